@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.25)
+project(Lamella VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Neural nets on a CPU, from the files that you already have")
+
+option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
+set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/Dependencies.cmake)
+
+# Without contraction, a * b + c rounds the same way wherever the compiler inlines it.
+add_compile_options(-ffp-contract=off -fno-semantic-interposition
+                    -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC 12 sees overlapping copies in std::string that are not there (its bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(LAMELLA_DEVELOP)
+  add_compile_options(-Werror)
+endif()
+if(LAMELLA_SANITIZE)
+  add_compile_options(-fsanitize=${LAMELLA_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${LAMELLA_SANITIZE})
+endif()
+
+# Tiles are arrays of vectors, which targets without a fixed vector size do not allow.
+set(LAMELLA_VECTOR_TARGETS
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+# The layers, each of which uses only those before it. A test holds that order.
+set(LAMELLA_LAYERS base kernels data features learner net pipeline)
+list(TRANSFORM LAMELLA_LAYERS REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
+file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
+add_library(lamella STATIC ${library_sources})
+add_library(Lamella::lamella ALIAS lamella)
+target_compile_features(lamella PUBLIC cxx_std_20)
+target_compile_definitions(lamella PRIVATE ${LAMELLA_VECTOR_TARGETS})
+set_source_files_properties(src/base/version.cc PROPERTIES
+                            COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
+target_include_directories(lamella PRIVATE src PUBLIC
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(lamella PRIVATE
+                      hwy::hwy fmt::fmt ZLIB::ZLIB PkgConfig::utf8proc Threads::Threads
+                      $<BUILD_INTERFACE:FastFloat::fast_float>
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)
+add_executable(lamella_program ${program_sources})
+set_target_properties(lamella_program PROPERTIES OUTPUT_NAME lamella)
+target_include_directories(lamella_program PRIVATE src)
+target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+include(cmake/Install.cmake)
+
+if(LAMELLA_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(tools)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,12 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Lamella)
+install(TARGETS lamella EXPORT LamellaTargets)
+install(TARGETS lamella_program)
+install(DIRECTORY include/lamella TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/lamella)
+install(EXPORT LamellaTargets NAMESPACE Lamella:: DESTINATION ${package_dir})
+write_basic_package_version_file(LamellaConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/LamellaConfig.cmake ${PROJECT_BINARY_DIR}/LamellaConfigVersion.cmake
+        DESTINATION ${package_dir})

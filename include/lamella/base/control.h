@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "lamella/base/options.h"
+
+namespace lamella {
+
+// Where a training run stands.
+struct Progress {
+  int epoch = 0;   // epochs finished
+  int epochs = 0;  // epochs planned; the run may stop sooner
+  double fraction = 0;
+  double seconds = 0;
+  // Mean losses of the last finished epoch.
+  std::optional<double> training_loss;
+  std::optional<double> validation_loss;
+};
+
+// How a call runs, as opposed to what it computes. The functions are optional, and are called only
+// on the caller's thread.
+struct Control {
+  std::optional<std::int64_t> threads;  // by default, the CPUs that this process may use
+  // Called after each epoch, and about ten times a second within a long one.
+  std::function<void(const Progress&)> on_progress;
+  // Polled often, so it must be cheap. Return true to stop.
+  std::function<bool()> should_stop;
+
+  [[nodiscard]] bool Cancelled() const { return should_stop && should_stop(); }
+
+  std::vector<Option> Declare();
+};
+
+}  // namespace lamella

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace lamella {
+
+// A file that appears whole or not at all. Bytes go to a temporary file beside it, which Commit
+// renames into place; without Commit, whatever was at the path stays as it was. A pipe or a device
+// is written directly, and "-" is standard output.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void Write(std::string_view bytes);
+  void Commit();
+
+ private:
+  [[noreturn]] void FailToWrite() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path temporary_;  // empty when writing directly, and after Commit
+  int descriptor_ = -1;
+};
+
+}  // namespace lamella

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lamella {
+
+// A column's values. It grows by whole blocks and never moves one that is full, so a table of
+// unknown length needs no spare room and leaves no holes in the heap.
+template <class T>
+class Cells {
+ public:
+  [[nodiscard]] std::size_t size() const {
+    return blocks_.empty() ? 0 : (blocks_.size() - 1) * kBlock + blocks_.back().size();
+  }
+  const T& operator[](std::size_t row) const { return blocks_[row / kBlock][row % kBlock]; }
+
+  void push_back(T value) {
+    if (blocks_.empty()) blocks_.emplace_back();
+    if (blocks_.back().size() == kBlock) blocks_.emplace_back().reserve(kBlock);
+    blocks_.back().push_back(value);
+  }
+
+ private:
+  static constexpr std::size_t kBlock = 4096;
+
+  std::vector<std::vector<T>> blocks_;
+};
+
+// Distinct strings, numbered from 0 in the order in which they were added.
+class Dictionary {
+ public:
+  // Returns the number of `text`, adding it if it is new.
+  std::uint32_t Add(std::string_view text);
+  [[nodiscard]] std::optional<std::uint32_t> Find(std::string_view text) const;
+
+  [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
+  std::string_view operator[](std::size_t code) const {
+    return std::string_view(text_).substr(starts_[code], starts_[code + 1] - starts_[code]);
+  }
+
+ private:
+  static constexpr std::uint32_t kFree = UINT32_MAX;
+
+  [[nodiscard]] std::size_t SlotOf(std::string_view text) const;
+
+  std::string text_;
+  std::vector<std::size_t> starts_ = {0};
+  std::vector<std::uint32_t> slots_ = {kFree, kFree};  // a hash table of codes, at most half full
+};
+
+}  // namespace lamella

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lamella/base/control.h"
+#include "lamella/base/options.h"
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// Overrides for the reader's guesses. An empty optional means that it guesses.
+struct ReadOptions {
+  std::optional<Format> format;
+  std::optional<char> delimiter;  // a space stands for any run of spaces and tabs
+  std::optional<bool> header;
+  std::optional<bool> quotes;
+  std::optional<std::int64_t> skip;
+  std::optional<DecimalMark> decimal;
+  std::vector<std::string> missing;
+  std::string encoding = "utf-8";
+  std::string labels;  // the label file that goes with an IDX file
+
+  std::vector<Option> Declare();
+};
+
+// Reads a delimited table, a LIBSVM file or an IDX file, gzipped or not; "-" is standard input.
+Table ReadTable(const std::filesystem::path& path, const ReadOptions& options = {},
+                const Control& control = {});
+
+}  // namespace lamella

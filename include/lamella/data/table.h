@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "lamella/data/cells.h"
+
+namespace lamella {
+
+// Cells of a number column that hold neither a number nor a spelling of "missing".
+struct Strays {
+  std::size_t count = 0;
+  std::size_t first_row = 0;
+  std::vector<std::string> words;  // the first few that differ
+
+  void Add(std::size_t row, std::string_view word);
+};
+
+struct NumberColumn {
+  Cells<double> values;  // NaN for a gap or a stray
+  Strays strays;
+  Strays ambiguous;  // such as 1,234 where nothing settles the decimal mark
+};
+
+// Cells as they were spelled. The empty string is a gap.
+struct TextColumn {
+  Dictionary levels;
+  Cells<std::uint32_t> codes;
+
+  std::string_view operator[](std::size_t row) const { return levels[codes[row]]; }
+};
+
+// `width` numbers in each row that share a unit, such as the pixels of an image.
+struct DenseColumn {
+  std::size_t width = 0;
+  std::vector<float> values;
+};
+
+// Row r has the entries from starts[r] up to starts[r + 1], by ascending index.
+struct SparseColumn {
+  std::vector<std::size_t> starts = {0};
+  std::vector<std::uint32_t> indices;
+  std::vector<float> values;
+};
+
+struct Column {
+  std::string name;
+  std::variant<NumberColumn, TextColumn, DenseColumn, SparseColumn> cells;
+
+  [[nodiscard]] std::size_t rows() const;
+};
+
+enum class Format { kTable, kLibsvm, kIdx };
+enum class DecimalMark { kPoint, kComma };
+
+// How text is read as numbers.
+struct NumberStyle {
+  std::optional<DecimalMark> decimal;  // settles cells that are valid either way
+  std::vector<std::string> missing;    // spellings of a gap, besides the usual ones
+};
+
+// Where a table came from, and what was inferred on the way.
+struct Source {
+  std::string name = "the table";
+  Format format = Format::kTable;
+  std::string description = "in memory";  // or such as "comma-separated, with a header"
+  bool has_header = true;
+  std::vector<std::string> fields;  // every column of the file, even those that were not read
+  NumberStyle style;
+  std::vector<std::string> notes;
+};
+
+// Named columns of equal length. Read one with ReadTable, or build one with Add.
+class Table {
+ public:
+  // Each throws Error if the name is taken or the length differs. A gap is NaN or "".
+  void Add(std::string name, std::span<const double> numbers);
+  void Add(std::string name, std::span<const std::string> text);
+  void Add(Column column);
+
+  [[nodiscard]] std::size_t rows() const { return columns_.empty() ? 0 : columns_[0].rows(); }
+  [[nodiscard]] std::span<const Column> columns() const { return columns_; }
+  [[nodiscard]] const Source& source() const { return source_; }
+
+  // The column of that name or, failing that, the only one that differs just in letter case or
+  // Unicode form. Null if there is none.
+  [[nodiscard]] const Column* Find(std::string_view name) const;
+
+  // For messages: "train.csv, line 12".
+  [[nodiscard]] std::string Where(std::size_t row) const;
+
+ private:
+  friend class Reader;
+
+  Source source_;
+  std::vector<Column> columns_;
+  Dictionary names_;
+  // Pairs of row and line, for each row that does not start on the line after the last one.
+  std::vector<std::pair<std::size_t, std::size_t>> lines_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace lamella {
+
+enum class Task { kClassification, kRegression };
+
+}  // namespace lamella

@@ -1,0 +1,19 @@
+#pragma once
+
+// The whole public interface.
+//
+//     const lamella::Trained trained = lamella::Train("penguins.csv", {.targets = {"species"}});
+//     trained.model.Save("penguins.lamella");
+//
+//     const lamella::Model model = lamella::Model::Load("penguins.lamella");
+//     const lamella::Predictions predictions = model.Predict(lamella::ReadTable("new.csv"));
+//
+// Faults are thrown as lamella::Error. The library never prints or exits, and its threads end with
+// each call.
+
+#include "lamella/base/text.h"
+#include "lamella/base/version.h"
+#include "lamella/kernels/instruction_set.h"
+#include "lamella/pipeline/learners.h"
+#include "lamella/pipeline/model.h"
+#include "lamella/pipeline/train.h"

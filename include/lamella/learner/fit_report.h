@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+namespace lamella {
+
+enum class StopReason {
+  kEpochs,         // it ran all the epochs that were planned
+  kEarlyStopping,  // the validation loss stopped improving
+  kSmallError,     // the training loss fell below --stop-error
+  kNoChange,       // the training loss changed by less than --tolerance
+  kTimeLimit,
+  kInterrupted,
+  kDiverged,
+};
+
+// The reason as one word, such as "early_stopping".
+std::string_view Name(StopReason reason);
+
+struct FitReport {
+  StopReason stop = StopReason::kEpochs;
+  int epochs = 0;      // epochs finished
+  int kept_epoch = 0;  // the epoch whose weights the model has; it may be an unfinished one
+  double seconds = 0;  // the learner alone, without reading, encoding and scoring
+};
+
+}  // namespace lamella

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace lamella {
+
+// All scores are weighted by the rows' weights.
+
+struct ClassScores {
+  double accuracy = 0;
+  double balanced_accuracy = 0;  // the mean recall of the classes that occur
+  double log_loss = 0;           // in nats, with probabilities of at least 1e-15
+  // The mean, over the classes that occur, of each against the rest. Empty if only one occurs.
+  std::optional<double> auc;
+  // confusion[actual][predicted]. Empty beyond 1,000 classes.
+  std::vector<std::vector<double>> confusion;
+};
+
+struct RegressionScores {
+  double rmse = 0;
+  double mae = 0;
+  std::optional<double> r2;  // empty if the actual values are all the same
+};
+
+}  // namespace lamella

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lamella/base/control.h"
+#include "lamella/base/error.h"
+#include "lamella/base/options.h"
+#include "lamella/data/read.h"
+#include "lamella/data/table.h"
+#include "lamella/features/task.h"
+#include "lamella/learner/fit_report.h"
+#include "lamella/pipeline/model.h"
+
+namespace lamella {
+
+// Overrides for the way that columns are treated.
+struct ColumnOptions {
+  std::vector<std::string> ignore;
+  std::vector<std::string> numbers;
+  std::vector<std::string> categories;
+
+  std::vector<Option> Declare();
+};
+
+struct TrainOptions {
+  std::vector<std::string> targets;  // LIBSVM and IDX data need none
+  std::string learner = "mlp";
+  Settings settings;  // the learner's own options
+  std::optional<Task> task;
+  // Automatic, or a fraction of the rows (0 for none), or a file.
+  std::variant<std::monostate, double, std::filesystem::path> validation;
+  std::string validation_labels;
+  std::string group;
+  std::string weight;
+  std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
+  bool scale = true;
+  std::int64_t seed = 0;
+  std::optional<double> time_limit;
+  ColumnOptions columns;
+  ReadOptions read;
+
+  std::vector<Option> Declare();  // all but those of `settings`, `columns` and `read`
+};
+
+struct Trained {
+  Model model;
+  Source source;
+  std::size_t rows = 0;  // that were read
+  FitReport fit;
+  // On rows that were held out of the fit, but did choose its epoch.
+  std::optional<Evaluation> validation;
+  // If none were held out: on the training rows, or on 200,000 of them.
+  std::optional<Evaluation> training;
+  std::vector<std::string> notes;
+};
+
+// Training diverged.
+class Diverged : public Error {
+ public:
+  Diverged(const std::string& message, std::optional<Model> best)
+      : Error(message), best_(std::move(best)) {}
+
+  // The best sound model from before that, if there was one.
+  [[nodiscard]] const std::optional<Model>& best() const { return best_; }
+
+ private:
+  std::optional<Model> best_;
+};
+
+// When cancelled, these return the best model so far, without scores, and with fit.stop set to
+// kInterrupted. They throw Interrupted if there is none yet.
+Trained Train(const std::filesystem::path& data, const TrainOptions& options,
+              const Control& control = {});
+Trained Train(const Table& table, const TrainOptions& options, const Control& control = {});
+
+struct DataInfo {
+  Source source;
+  std::size_t rows = 0;
+  std::vector<ColumnInfo> columns;
+  std::vector<std::string> notes;
+};
+
+// How training would see a file.
+DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns = {},
+                 const ReadOptions& read = {}, const Control& control = {});
+
+}  // namespace lamella

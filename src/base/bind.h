@@ -1,0 +1,91 @@
+#pragma once
+
+// The ways to bind an Option to a field, one for each kind of value.
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lamella/base/options.h"
+
+namespace lamella {
+
+struct Range {
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+  bool excludes_low = false;
+  bool excludes_high = true;
+};
+constexpr Range AtLeast(double low) { return {.low = low}; }
+constexpr Range Above(double low) { return {.low = low, .excludes_low = true}; }
+constexpr Range Between(double low, double high) {
+  return {.low = low, .high = high, .excludes_high = false};
+}
+inline constexpr Range kFraction = {.low = 0, .high = 1};
+
+// The whole of `text` as a number, whatever the locale.
+std::optional<double> ParseDouble(std::string_view text);
+
+// Both throw UsageError, naming the option, the value and the rule.
+double ParseReal(std::string_view option, std::string_view text, Range range);
+std::int64_t ParseWhole(std::string_view option, std::string_view text, Range range);
+
+// Lists are separated by commas; "\," is a comma within an item, and "\\" a backslash.
+std::vector<std::string> SplitList(std::string_view text);
+std::string JoinList(const std::vector<std::string>& items);
+
+Option BindFlag(const std::string& name, bool& field, std::string help);
+Option BindText(std::string name, std::string placeholder, std::string& field, std::string help);
+Option BindList(std::string name, std::string placeholder, std::vector<std::string>& field,
+                std::string help);
+Option BindNumber(const std::string& name, double& field, Range range, std::string_view help);
+Option BindNumber(const std::string& name, std::int64_t& field, Range range, std::string_view help);
+
+// An empty optional is spelled "auto": the value then follows from the data.
+template <class T>
+Option BindNumber(const std::string& name, std::optional<T>& field, Range range,
+                  std::string_view help) {
+  T unused{};
+  Option option = BindNumber(name, unused, range, help);
+  option.set = [name, &field, range](std::string_view text) {
+    field.reset();
+    if (text != "auto") BindNumber(name, field.emplace(), range, "").set(text);
+  };
+  option.get = [name, &field, range] {
+    T value = field.value_or(T{});
+    return field ? BindNumber(name, value, range, "").get() : "auto";
+  };
+  return option;
+}
+
+[[noreturn]] void FailChoice(std::string_view option, std::string_view text,
+                             std::string_view choices);
+
+template <class T>
+Option BindChoice(const std::string& name, T& field,
+                  std::vector<std::pair<std::string_view, std::type_identity_t<T>>> choices,
+                  std::string help) {
+  std::string words;
+  for (const auto& [word, value] : choices) words.append(words.empty() ? "" : "|").append(word);
+  const auto set = [name, &field, choices, words](std::string_view text) {
+    const auto found = std::ranges::find(choices, text, [](const auto& c) { return c.first; });
+    if (found == choices.end()) FailChoice(name, text, words);
+    field = found->second;
+  };
+  const auto get = [&field, choices] {
+    const auto found = std::ranges::find(choices, field, [](const auto& c) { return c.second; });
+    return found == choices.end() ? std::string() : std::string(found->first);
+  };
+  return {name, words, std::move(help), set, get};
+}
+
+// Holds fields that a C++ caller set directly to the rules that text from a command line meets.
+void Validate(std::span<const Option> options);
+
+}  // namespace lamella

@@ -1,0 +1,143 @@
+#include "lamella/base/options.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+std::string Describe(Range range) {
+  std::string rule = fmt::format("{} {}", range.excludes_low ? "above" : "at least", range.low);
+  if (std::isfinite(range.high)) {
+    rule += fmt::format(" and {} {}", range.excludes_high ? "below" : "at most", range.high);
+  }
+  return rule;
+}
+
+bool Holds(Range range, double value) {
+  return (range.excludes_low ? value > range.low : value >= range.low) &&
+         (range.excludes_high ? value < range.high : value <= range.high);
+}
+
+template <class T>
+std::optional<T> ParseAll(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+template <class T>
+T ParseInRange(std::string_view option, std::string_view text, Range range) {
+  const std::optional<T> value = ParseAll<T>(Trim(text));
+  if (!value || !Holds(range, static_cast<double>(*value))) {
+    Fail<UsageError>("--{} takes a {}number that is {}, not {}", option,
+                     std::integral<T> ? "whole " : "", Describe(range), Quoted(text));
+  }
+  return *value;
+}
+
+template <class T>
+Option BindInRange(const std::string& name, T& field, Range range, std::string_view help) {
+  return {
+      name, std::integral<T> ? "N" : "X", std::string(help),
+      [name, &field, range](std::string_view text) { field = ParseInRange<T>(name, text, range); },
+      [&field] { return fmt::format("{}", field); }};
+}
+
+}  // namespace
+
+void Apply(const Settings& settings, std::span<const Option> options, std::string_view owner) {
+  for (const auto& [name, value] : settings) {
+    const auto option = std::ranges::find(options, name, &Option::name);
+    if (option == options.end()) Fail<UsageError>("{} has no option {}", owner, Quoted(name));
+    option->set(value);
+  }
+}
+
+Settings Values(std::span<const Option> options) {
+  Settings values;
+  for (const Option& option : options) values[option.name] = option.get();
+  return values;
+}
+
+void Validate(std::span<const Option> options) {
+  for (const Option& option : options) option.set(option.get());
+}
+
+std::optional<double> ParseDouble(std::string_view text) { return ParseAll<double>(text); }
+
+double ParseReal(std::string_view option, std::string_view text, Range range) {
+  return ParseInRange<double>(option, text, range);
+}
+
+std::int64_t ParseWhole(std::string_view option, std::string_view text, Range range) {
+  return ParseInRange<std::int64_t>(option, text, range);
+}
+
+std::vector<std::string> SplitList(std::string_view text) {
+  if (text.empty()) return {};
+  std::vector<std::string> items(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::string_view rest = text.substr(i);
+    if (rest.starts_with("\\,") || rest.starts_with("\\\\")) {
+      items.back() += text[++i];
+    } else if (text[i] == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += text[i];
+    }
+  }
+  return items;
+}
+
+std::string JoinList(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) {
+    if (&item != items.data()) text += ',';
+    for (const char c : item) {
+      if (c == ',' || c == '\\') text += '\\';
+      text += c;
+    }
+  }
+  return text;
+}
+
+Option BindFlag(const std::string& name, bool& field, std::string help) {
+  Option option = BindChoice(name, field, {{"true", true}, {"false", false}}, std::move(help));
+  option.placeholder.clear();
+  return option;
+}
+
+Option BindText(std::string name, std::string placeholder, std::string& field, std::string help) {
+  return {std::move(name), std::move(placeholder), std::move(help),
+          [&field](std::string_view text) { field = text; }, [&field] { return field; }};
+}
+
+Option BindList(std::string name, std::string placeholder, std::vector<std::string>& field,
+                std::string help) {
+  return {std::move(name), std::move(placeholder), std::move(help),
+          [&field](std::string_view text) { field = SplitList(text); },
+          [&field] { return JoinList(field); }};
+}
+
+Option BindNumber(const std::string& name, double& field, Range range, std::string_view help) {
+  return BindInRange(name, field, range, help);
+}
+
+Option BindNumber(const std::string& name, std::int64_t& field, Range range,
+                  std::string_view help) {
+  return BindInRange(name, field, range, help);
+}
+
+void FailChoice(std::string_view option, std::string_view text, std::string_view choices) {
+  Fail<UsageError>("--{} takes {}, not {}", option, choices, Quoted(text));
+}
+
+}  // namespace lamella

@@ -1,0 +1,139 @@
+#include "base/team.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <exception>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "base/bind.h"
+
+namespace lamella {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The quota of one control group in CPUs, under either version of the interface.
+double QuotaOf(const fs::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? quota / period : std::numeric_limits<double>::infinity();
+}
+
+// The tightest quota among this process's control groups and their ancestors.
+double CpuQuota() {
+  double quota = std::numeric_limits<double>::infinity();
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    if (!controllers.empty() && !(controllers + ',').starts_with("cpu,")) continue;
+    fs::path group = fs::path("/sys/fs/cgroup") / controllers;
+    quota = std::min(quota, QuotaOf(group));
+    for (const fs::path& step : fs::path(path).relative_path()) {
+      quota = std::min(quota, QuotaOf(group /= step));
+    }
+  }
+  return quota;
+}
+
+// Returns once `flag` holds `wanted`: first spinning, then yielding, and at last asleep.
+void Await(const std::atomic<bool>& flag, bool wanted) {
+  constexpr int kSpins = 2000;
+  constexpr auto kPatience = std::chrono::milliseconds(1);
+  const auto start = std::chrono::steady_clock::now();
+  while (std::chrono::steady_clock::now() - start < kPatience) {
+    for (int spin = 0; spin < kSpins; ++spin) {
+      if (flag.load(std::memory_order_acquire) == wanted) return;
+    }
+    std::this_thread::yield();
+  }
+  flag.wait(!wanted);
+}
+
+void Signal(std::atomic<bool>& flag, bool value) {
+  flag.store(value);
+  flag.notify_all();
+}
+
+}  // namespace
+
+std::size_t AvailableCpus() {
+  cpu_set_t allowed;
+  const double cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                          ? CPU_COUNT(&allowed)
+                          : static_cast<int>(std::thread::hardware_concurrency());
+  return static_cast<std::size_t>(std::max(1.0, std::min(cpus, std::ceil(CpuQuota()))));
+}
+
+// `busy` passes the other fields back and forth: they are the helper's while it is true.
+struct alignas(64) Team::Helper {
+  explicit Helper(std::size_t member) : thread([this, member] { Serve(member); }) {}
+  ~Helper() {
+    Start(nullptr);
+    thread.join();
+  }
+  Helper(const Helper&) = delete;
+  Helper& operator=(const Helper&) = delete;
+
+  void Start(const std::function<void(std::size_t)>* next) {
+    job = next;
+    Signal(busy, true);
+  }
+
+  void Serve(std::size_t member) {
+    for (Await(busy, true); job != nullptr; Await(busy, true)) {
+      try {
+        (*job)(member);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      Signal(busy, false);
+    }
+  }
+
+  std::atomic<bool> busy = false;
+  const std::function<void(std::size_t)>* job = nullptr;  // null dismisses the helper
+  std::exception_ptr failure;
+  std::thread thread;
+};
+
+Team::Team(const Control& control)
+    : control_(control), size_(control.threads ? *control.threads : AvailableCpus()) {
+  Validate(Control{.threads = control.threads}.Declare());
+}
+
+Team::~Team() = default;
+
+void Team::RunOnHelpers(std::size_t members, const std::function<void(std::size_t)>& job) {
+  while (helpers_.size() + 1 < members) {
+    helpers_.push_back(std::make_unique<Helper>(helpers_.size() + 1));
+  }
+  for (std::size_t i = 0; i + 1 < members; ++i) helpers_[i]->Start(&job);
+  std::exception_ptr failure;
+  try {
+    job(0);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  for (std::size_t i = 0; i + 1 < members; ++i) {
+    Await(helpers_[i]->busy, false);
+    if (!helpers_[i]->failure) continue;
+    const std::exception_ptr thrown = std::exchange(helpers_[i]->failure, nullptr);
+    if (!failure) failure = thrown;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace lamella

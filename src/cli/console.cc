@@ -1,0 +1,62 @@
+#include "cli/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace lamella::cli {
+namespace {
+
+constexpr std::string_view kWipeLine = "\r\x1b[K";
+
+// Nothing can be done about a failure to report.
+void ToStandardError(std::string_view text) {
+  (void)std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+std::size_t TerminalWidth() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void PrintResult(std::string_view text) { OutputFile("-").Write(text); }
+
+void PrintMessage(std::string_view kind, std::string_view message) {
+  ToStandardError(fmt::format("{}: {}\n", kind, Printable(message)));
+}
+
+void PrintNotes(std::span<const std::string> notes) {
+  for (const std::string& note : notes) PrintMessage("note", note);
+}
+
+ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) == 1) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  if (terminal_ && shown_at_) ToStandardError(kWipeLine);
+}
+
+void ProgressDisplay::Show(const Progress& progress) {
+  constexpr std::size_t kBarWidth = 20;
+  const bool due = terminal_ ? !shown_at_ || progress.seconds >= *shown_at_ + 0.09
+                             : progress.seconds >= shown_at_.value_or(0) + 10;
+  if (!due) return;
+  shown_at_ = progress.seconds;
+
+  std::string line =
+      fmt::format("epoch {}/{}  {:.0f} s", progress.epoch, progress.epochs, progress.seconds);
+  if (progress.training_loss) line += fmt::format("  loss {:.4g}", *progress.training_loss);
+  if (progress.validation_loss)
+    line += fmt::format("  validation {:.4g}", *progress.validation_loss);
+  if (!terminal_) return ToStandardError(line + "\n");
+
+  const std::string done(static_cast<std::size_t>(progress.fraction * kBarWidth), '#');
+  line = fmt::format("[{:.<{}}] {}", done, kBarWidth, line);
+  // A line that wrapped could not be wiped.
+  ToStandardError(std::string(kWipeLine) + line.substr(0, TerminalWidth() - 1));
+}
+
+}  // namespace lamella::cli

@@ -1,0 +1,194 @@
+// The `lamella` program: its commands, and the exit status for each way that one can end.
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <atomic>
+#include <csignal>
+#include <exception>
+#include <new>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "lamella/lamella.h"
+
+namespace lamella::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+constexpr int kSignalled = 128;  // plus the signal's number
+
+constexpr const char* kExamples = R"(Examples:
+  lamella train penguins.csv --target species -o penguins.lamella
+  lamella predict penguins.lamella new.csv --keep id -o answers.csv
+  lamella evaluate penguins.lamella test.csv
+  lamella inspect penguins.csv
+
+Each command has its own --help.)";
+
+constexpr const char* kTrainExamples = R"(Examples:
+  lamella train houses.csv --target price --ignore address -o houses.lamella
+  lamella train visits.csv --target outcome --group patient --class-weight balanced
+  lamella train train-images.gz --labels train-labels.gz
+  lamella train xor.csv --target y --learner backprop --hidden 4 --validation 0 \
+      --activation sigmoid --loss squared --optimizer sgd --learning-rate 0.5 \
+      --momentum 0.9 --batch 1 --epochs 5000 --stop-error 0.001)";
+
+constexpr const char* kPredictExamples = R"(Examples:
+  lamella predict houses.lamella new.csv --keep id -o answers.csv
+  zcat new.csv.gz | lamella predict houses.lamella - | head)";
+
+constexpr const char* kEvaluateExamples = R"(Examples:
+  lamella evaluate houses.lamella test.csv
+  lamella evaluate images.lamella test-images.gz --labels test-labels.gz --json)";
+
+constexpr const char* kInspectExamples = R"(Examples:
+  lamella inspect houses.csv
+  lamella inspect houses.lamella --json)";
+
+constexpr const char* kDataHelp =
+    "A delimited table, a LIBSVM file or an IDX file, gzipped or not; - is standard input.";
+
+std::atomic<int> caught_signal = 0;
+
+// Without SA_RESTART, so that a read that waits on a pipe returns too.
+void CatchSignals() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) { caught_signal = signal; };
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+class Program {
+ public:
+  Program() {
+    call_.control.should_stop = [] { return caught_signal != 0; };
+    UseWrappedHelp(app_);
+    app_.allow_extras()->footer(kExamples)->require_subcommand(0, 1);
+    app_.set_version_flag("--version", [] {
+      return fmt::format("lamella {} ({} kernels)", Version(), InstructionSet());
+    });
+    AddTrain();
+    AddPredict();
+    AddEvaluate();
+    AddInspect();
+  }
+
+  void Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForVersion& version) {
+      return PrintResult(fmt::format("{}\n", version.what()));
+    } catch (const CLI::CallForHelp&) {
+      return PrintResult(app_.help());
+    } catch (const CLI::ParseError& error) {
+      const auto commands = app_.get_subcommands();
+      throw UsageError(fmt::format("{}; see lamella {}--help", error.what(),
+                                   commands.empty() ? "" : commands[0]->get_name() + " "));
+    }
+    RefuseLeftovers(app_);
+    if (app_.get_subcommands().empty()) {
+      throw UsageError("name a command: train, predict, evaluate or inspect; see lamella --help");
+    }
+  }
+
+ private:
+  CLI::App& AddCommand(const std::string& name, const std::string& help, const char* examples,
+                       const std::function<void()>& run) {
+    CLI::App& command = *app_.add_subcommand(name, help)->group("Commands")->footer(examples);
+    command.add_flag("-q,--quiet", call_.quiet, "Show no progress and no notes.");
+    AddOptions(command, "Options", call_.control.Declare());
+    return *command.callback([this, &command, run] {
+      RefuseLeftovers(app_);
+      RefuseLeftovers(command);
+      run();
+    });
+  }
+
+  void AddJsonFlag(CLI::App& command) {
+    command.add_flag("--json", call_.json, "Print the result as one JSON object.");
+  }
+
+  void AddModelAndData(CLI::App& command) {
+    command.add_option("MODEL", call_.model, "A file that train wrote.")->required();
+    command.add_option("DATA", call_.data, kDataHelp)->required();
+  }
+
+  void AddTrain() {
+    CLI::App& command = AddCommand("train", "Fit a model and save it", kTrainExamples,
+                                   [this] { RunTrain(call_, train_); });
+    command.add_option("DATA", call_.data, kDataHelp)->required();
+    command
+        .add_option("-o,--output", call_.output,
+                    "The model file. By default it is named after the data.")
+        ->type_name("MODEL");
+    AddJsonFlag(command);
+    AddOptions(command, "Training", train_.Declare());
+    AddOptions(command, "Columns", train_.columns.Declare());
+    AddLearnerOptions(command, "Networks", train_.settings);
+    AddOptions(command, "Reading", train_.read.Declare());
+  }
+
+  void AddPredict() {
+    CLI::App& command = AddCommand("predict", "Write a prediction for each row, as CSV",
+                                   kPredictExamples, [this] { RunPredict(call_, predict_); });
+    AddModelAndData(command);
+    command
+        .add_option("-o,--output", call_.output, "The file to write, instead of standard output.")
+        ->type_name("FILE");
+    AddOptions(command, "Options", predict_.Declare());
+    AddOptions(command, "Reading", predict_.read.Declare());
+  }
+
+  void AddEvaluate() {
+    CLI::App& command = AddCommand("evaluate", "Score a model on labelled rows", kEvaluateExamples,
+                                   [this] { RunEvaluate(call_, evaluate_); });
+    AddModelAndData(command);
+    AddJsonFlag(command);
+    AddOptions(command, "Options", evaluate_.Declare());
+    AddOptions(command, "Reading", evaluate_.read.Declare());
+  }
+
+  void AddInspect() {
+    CLI::App& command =
+        AddCommand("inspect", "Show how data would be read, or what a model holds",
+                   kInspectExamples, [this] { RunInspect(call_, train_.columns, train_.read); });
+    command.add_option("FILE", call_.data, "Data, or a model.")->required();
+    AddJsonFlag(command);
+    AddOptions(command, "Columns", train_.columns.Declare());
+    AddOptions(command, "Reading", train_.read.Declare());
+  }
+
+  CLI::App app_{"Trains neural nets on the files that you already have.", "lamella"};
+  Call call_;
+  TrainOptions train_;
+  PredictOptions predict_;
+  EvaluateOptions evaluate_;
+};
+
+int Report(std::string_view message, int status) {
+  const int signal = caught_signal;
+  PrintMessage("error", signal != 0 ? "interrupted" : message);
+  return signal != 0 ? kSignalled + signal : status;
+}
+
+int Main(int argc, char** argv) try {
+  CatchSignals();
+  Program().Run(argc, argv);
+  return 0;
+} catch (const UsageError& error) {
+  return Report(error.what(), kWrongCall);
+} catch (const std::bad_alloc&) {
+  return Report("out of memory; use fewer rows or columns, or a smaller --hidden", kFailure);
+} catch (const std::exception& error) {
+  return Report(error.what(), kFailure);
+}
+
+}  // namespace
+}  // namespace lamella::cli
+
+int main(int argc, char** argv) { return lamella::cli::Main(argc, argv); }

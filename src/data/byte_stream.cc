@@ -1,0 +1,43 @@
+#include "data/byte_stream.h"
+
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace lamella {
+
+ByteStream::ByteStream(const std::filesystem::path& path)
+    : name_(path == "-" ? "standard input" : path.string()),
+      file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe")) {
+  constexpr unsigned kBufferSize = 1 << 16;
+  constexpr std::size_t kHeadSize = 8;
+  if (!file_) Fail("cannot read {}: {}", name_, std::generic_category().message(errno));
+  gzbuffer(file_.get(), kBufferSize);
+  std::string head(kHeadSize, '\0');
+  head.resize(Read(head.data(), head.size()));
+  head_ = std::move(head);
+}
+
+bool ByteStream::gzipped() const { return gzdirect(file_.get()) == 0; }
+
+std::size_t ByteStream::Read(char* to, std::size_t size) {
+  std::size_t got = head_.copy(to, size);
+  head_.erase(0, got);
+  got += gzfread(to + got, 1, size - got, file_.get());
+  const int cause = errno;
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  if (status == Z_ERRNO && cause == EINTR) throw Interrupted();
+  if (status == Z_ERRNO) Fail("cannot read {}: {}", name_, std::generic_category().message(cause));
+  if (status != Z_OK) Fail("{} is a gzip file that is damaged or cut short; copy it again", name_);
+  return got;
+}
+
+void ByteStream::Close::operator()(gzFile_s* file) const { gzclose(file); }
+
+}  // namespace lamella

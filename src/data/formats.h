@@ -1,0 +1,28 @@
+#pragma once
+
+// One reader for each format. Reader::Open chooses among them.
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "data/byte_stream.h"
+#include "data/reader.h"
+#include "data/text_stream.h"
+
+namespace lamella {
+
+// How much text the guesses are made from.
+inline constexpr std::size_t kSniffedBytes = std::size_t{128} << 10;
+
+bool LooksLikeIdx(std::string_view first_bytes);
+std::unique_ptr<Reader> OpenIdx(ByteStream bytes, const ReadOptions& options);
+
+bool LooksLikeLibsvm(std::string_view first_lines);
+std::unique_ptr<Reader> OpenLibsvm(TextStream text);
+
+std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
+                                      std::span<const std::string> names);
+
+}  // namespace lamella

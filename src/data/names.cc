@@ -1,0 +1,36 @@
+#include "data/names.h"
+
+#include <string>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+
+std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name) {
+  if (const auto exact = names.Find(name)) return *exact;
+  const std::string folded = Folded(name);
+  std::optional<std::size_t> found;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (Folded(names[i]) != folded) continue;
+    if (found) return std::nullopt;
+    found = i;
+  }
+  return found;
+}
+
+void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
+  std::string remedy;
+  if (!source.has_header) remedy = "; add --header yes if its first row holds names";
+  if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
+  Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
+       Quoted(name), purpose, QuotedList(source.fields), remedy);
+}
+
+const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose) {
+  const Column* column = table.Find(name);
+  if (column == nullptr) FailForColumn(table.source(), name, purpose);
+  return *column;
+}
+
+}  // namespace lamella

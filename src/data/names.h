@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// The entry that equals `name` or, failing that, the only one that differs from it just in letter
+// case or Unicode form.
+std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name);
+
+// Throws Error, listing the columns that there are. `purpose` says who wants this one.
+[[noreturn]] void FailForColumn(const Source& source, std::string_view name,
+                                std::string_view purpose);
+
+const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose);
+
+}  // namespace lamella

@@ -1,0 +1,203 @@
+#include "data/numbers.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+constexpr std::array kGapSpellings = {"na"sv,   "n/a"sv,  "n.a."sv, "#n/a"sv,    "<na>"sv, "nan"sv,
+                                      "-nan"sv, "null"sv, "none"sv, "missing"sv, "nil"sv,  "\\n"sv,
+                                      "?"sv,    "."sv,    "-"sv,    "--"sv,      "–"sv,    "—"sv};
+constexpr std::array kSpaces = {" "sv, "\u00a0"sv, "\u202f"sv, "\u2009"sv};
+constexpr std::array kApostrophes = {"'"sv, "’"sv};
+constexpr std::array kCurrencies = {"$"sv, "€"sv, "£"sv, "¥"sv, "₹"sv};
+constexpr std::array kMinuses = {"-"sv, "−"sv};
+
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+// Each removes one of `marks` from an end of `text`, and says whether it did.
+bool TakePrefix(std::string_view& text, std::span<const std::string_view> marks) {
+  const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.starts_with(m); });
+  if (mark != marks.end()) text.remove_prefix(mark->size());
+  return mark != marks.end();
+}
+
+bool TakeSuffix(std::string_view& text, std::span<const std::string_view> marks) {
+  const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.ends_with(m); });
+  if (mark != marks.end()) text.remove_suffix(mark->size());
+  return mark != marks.end();
+}
+
+std::string_view TakeDigits(std::string_view& text) {
+  const auto count =
+      static_cast<std::size_t>(std::ranges::find_if_not(text, IsDigit) - text.begin());
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+// Takes the whole part of a number, and returns it without the marks that separate thousands.
+std::optional<std::string> TakeWholePart(std::string_view& text, std::string_view separator) {
+  std::string digits(TakeDigits(text));
+  const bool may_group = !digits.empty() && digits.size() <= 3 && digits[0] != '0';
+  while (TakePrefix(text, std::array{separator}) || TakePrefix(text, kSpaces) ||
+         TakePrefix(text, kApostrophes)) {
+    const std::string_view group = TakeDigits(text);
+    if (!may_group || group.size() != 3) return std::nullopt;
+    digits += group;
+  }
+  return digits;
+}
+
+std::optional<double> ParsePlain(std::string_view text, DecimalMark mark) {
+  const fast_float::parse_options options(fast_float::chars_format::general,
+                                          mark == DecimalMark::kPoint ? '.' : ',');
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
+  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+[[noreturn]] void FailForKind(const Table& table, const Column& column) {
+  Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name,
+       Quoted(column.name));
+}
+
+// A pointer that owns nothing.
+template <class T>
+std::shared_ptr<const T> Borrowed(const T* existing) {
+  return {std::shared_ptr<void>(), existing};
+}
+
+}  // namespace
+
+bool IsGap(std::string_view cell, std::span<const std::string> extra) {
+  cell = Trim(cell);
+  const auto spells = [&](std::string_view gap) {
+    return std::ranges::equal(cell, gap, {}, Lower);
+  };
+  return cell.empty() || std::ranges::any_of(kGapSpellings, spells) ||
+         std::ranges::find(extra, cell) != extra.end();
+}
+
+std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
+  if (const auto plain = ParsePlain(cell, mark)) return plain;
+  if (std::ranges::none_of(cell, IsDigit)) return std::nullopt;
+
+  cell = Trim(cell);
+  TakePrefix(cell, kSpaces);
+  TakeSuffix(cell, kSpaces);
+  bool negative = cell.starts_with('(') && cell.ends_with(')');
+  if (negative) cell = cell.substr(1, cell.size() - 2);
+  if (!negative && !TakePrefix(cell, std::array{"+"sv})) negative = TakePrefix(cell, kMinuses);
+  if (TakePrefix(cell, kCurrencies)) {
+    TakePrefix(cell, kSpaces);
+    negative = negative || TakePrefix(cell, kMinuses);
+  }
+  const bool per_cent = TakeSuffix(cell, std::array{"%"sv});
+  if (per_cent || TakeSuffix(cell, kCurrencies)) TakeSuffix(cell, kSpaces);
+
+  const auto whole = TakeWholePart(cell, mark == DecimalMark::kPoint ? "," : ".");
+  if (!whole || cell.starts_with('-')) return std::nullopt;
+  const std::optional<double> value = ParsePlain(*whole + std::string(cell), mark);
+  if (!value) return std::nullopt;
+  return (negative ? -*value : *value) / (per_cent ? 100 : 1);
+}
+
+Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
+  using enum Parsed::Kind;
+  const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
+  const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
+  std::optional<double> value = ParseNumber(cell, mark);
+  if (value && !style.decimal && cell.find(',') != std::string_view::npos &&
+      ParseNumber(cell, other)) {
+    return {kAmbiguous, kNan};
+  }
+  if (!value) value = ParseNumber(cell, other);
+  if (!value) return {IsGap(cell, style.missing) ? kGap : kWord, kNan};
+  const auto same = [&](const std::string& gap) { return ParseNumber(gap, mark) == value; };
+  if (std::ranges::any_of(style.missing, same)) return {kGap, kNan};
+  return {kNumber, *value};
+}
+
+bool MostlyNumbers(const TextColumn& column, const NumberStyle& style) {
+  std::vector<std::size_t> counts(column.levels.size());
+  for (std::size_t row = 0; row < column.codes.size(); ++row) ++counts[column.codes[row]];
+  struct {
+    std::size_t cells = 0;
+    std::size_t distinct = 0;
+  } numbers, words;  // NOLINT(readability-isolate-declaration): the type has no name
+  for (std::size_t level = 0; level < counts.size(); ++level) {
+    const Parsed::Kind kind = ParseCell(column.levels[level], style).kind;
+    if (kind == Parsed::Kind::kGap) continue;
+    auto& tally = kind == Parsed::Kind::kWord ? words : numbers;
+    tally.cells += counts[level];
+    ++tally.distinct;
+  }
+  if (words.cells == 0) return true;
+  // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
+  if (numbers.distinct <= 10) return words.cells == 1 && numbers.cells >= 4;
+  return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
+}
+
+NumberColumn ToNumbers(const TextColumn& column, const NumberStyle& style) {
+  std::vector<Parsed> levels(column.levels.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ParseCell(column.levels[i], style);
+  NumberColumn numbers;
+  for (std::size_t row = 0; row < column.codes.size(); ++row) {
+    const Parsed& cell = levels[column.codes[row]];
+    numbers.values.push_back(cell.value);
+    if (cell.kind == Parsed::Kind::kWord) numbers.strays.Add(row, column[row]);
+    if (cell.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
+  }
+  return numbers;
+}
+
+std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
+                                              std::span<const std::string> missing) {
+  NumberStyle style = table.source().style;
+  const auto applied = [&](const std::string& gap) {
+    return std::ranges::count(style.missing, gap) > 0;
+  };
+  auto numbers = Borrowed(std::get_if<NumberColumn>(&column.cells));
+  if (std::holds_alternative<TextColumn>(column.cells) || !std::ranges::all_of(missing, applied)) {
+    style.missing.insert(style.missing.end(), missing.begin(), missing.end());
+    numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style));
+  }
+  if (!numbers) FailForKind(table, column);
+  if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
+    Fail(
+        "{}: {} in column {} is ambiguous; add --decimal point if the comma separates thousands, "
+        "or --decimal comma if it starts the decimals",
+        table.Where(cells.first_row), Quoted(cells.words[0]), Quoted(column.name));
+  }
+  return numbers;
+}
+
+std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& column) {
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) return Borrowed(text);
+  const std::shared_ptr<const NumberColumn> numbers = AsNumbers(table, column);
+  auto text = std::make_shared<TextColumn>();
+  for (std::size_t row = 0; row < numbers->values.size(); ++row) {
+    const double value = numbers->values[row];
+    text->codes.push_back(text->levels.Add(std::isnan(value) ? "" : fmt::format("{}", value)));
+  }
+  return text;
+}
+
+}  // namespace lamella

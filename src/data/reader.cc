@@ -1,0 +1,177 @@
+#include "data/reader.h"
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/formats.h"
+#include "data/names.h"
+
+namespace lamella {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t kMostRows = UINT32_MAX - 1;
+
+void RefuseForeignFormats(const ByteStream& bytes) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kSignatures = {{
+      {"PK\x03\x04"sv, "a workbook or a zip archive"},
+      {"\xD0\xCF\x11\xE0"sv, "an old Excel workbook"},
+      {"PAR1\x15"sv, "a Parquet file"},
+      {"ARROW1\0"sv, "an Arrow file"},
+      {"\x93NUMPY"sv, "a NumPy array"},
+      {"BZh91AY&"sv, "compressed with bzip2"},
+      {"\xFD\x37zXZ"sv, "compressed with xz"},
+      {"\x28\xB5\x2F\xFD"sv, "compressed with zstd"},
+  }};
+  for (const auto& [signature, format] : kSignatures) {
+    if (!bytes.head().starts_with(signature)) continue;
+    Fail("{} is {}, which Lamella does not read; save the table as CSV, plain or gzipped",
+         bytes.name(), format);
+  }
+}
+
+std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& options,
+                                     std::span<const std::string> names) {
+  if (options.format ? options.format == Format::kIdx : LooksLikeIdx(bytes.head())) {
+    return OpenIdx(std::move(bytes), options);
+  }
+  if (!options.labels.empty()) {
+    Fail<UsageError>("--labels goes with an IDX file, and {} is not one", bytes.name());
+  }
+  RefuseForeignFormats(bytes);
+  TextStream text(std::move(bytes), options.encoding);
+  const bool table = options.delimiter || options.header;
+  if (options.format ? options.format == Format::kLibsvm
+                     : !table && LooksLikeLibsvm(text.Peek(kSniffedBytes))) {
+    return OpenLibsvm(std::move(text));
+  }
+  return OpenDelimited(std::move(text), options, names);
+}
+
+Option BindDelimiter(std::optional<char>& delimiter) {
+  const auto set = [&delimiter](std::string_view text) {
+    if (text == "auto") return delimiter.reset();
+    if (text == "tab" || text == "\\t") text = "\t";
+    if (text == "space") text = " ";
+    if (text.size() != 1 || text.find_first_of("\"\r\n0123456789.-+eE") == 0) {
+      FailChoice("delimiter", text, "tab, space, or one character that is no part of a number");
+    }
+    delimiter = text[0];
+  };
+  return {"delimiter", "CHAR|tab|space",
+          "What separates a table's fields. Auto tries tab, semicolon, pipe, comma and runs of "
+          "spaces.",
+          set, [&delimiter] { return delimiter ? std::string{*delimiter} : "auto"; }};
+}
+
+Option BindGuess(const std::string& name, std::optional<bool>& field, std::string help) {
+  return BindChoice(name, field, {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
+                    std::move(help));
+}
+
+}  // namespace
+
+std::vector<Option> ReadOptions::Declare() {
+  return {
+      BindChoice("format", format,
+                 {{"auto", std::nullopt},
+                  {"table", Format::kTable},
+                  {"libsvm", Format::kLibsvm},
+                  {"idx", Format::kIdx}},
+                 "The data's format. Auto goes by its content, not its name."),
+      BindDelimiter(delimiter),
+      BindGuess("header", header, "Whether the table's first row names its columns."),
+      BindGuess("quotes", quotes, "Whether double quotes can enclose a field."),
+      BindNumber("skip", skip, Between(0, 1000),
+                 "Lines above the table. Auto skips those that look like titles."),
+      BindChoice(
+          "decimal", decimal,
+          {{"auto", std::nullopt}, {"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
+          "The decimal mark, for numbers such as 1,234 that are valid either way."),
+      BindList("missing", "WORD,...", missing,
+               "More spellings of a gap, such as -999. The model remembers them."),
+      BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
+      BindText("labels", "FILE", labels, "The labels that go with an IDX file."),
+  };
+}
+
+std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const ReadOptions& options,
+                                     std::span<const std::string> names) {
+  Validate(ReadOptions(options).Declare());
+  ByteStream bytes(path);
+  const std::string name = bytes.name();
+  const bool gzipped = bytes.gzipped();
+  std::unique_ptr<Reader> reader = OpenByFormat(std::move(bytes), options, names);
+  reader->source_.name = name;
+  if (gzipped) reader->source_.description += ", gzipped";
+  reader->ReadAllAs(Reading::kInfer);
+  return reader;
+}
+
+Dictionary Reader::Fields() const {
+  Dictionary fields;
+  for (const std::string& field : source_.fields) fields.Add(field);
+  return fields;
+}
+
+void Reader::Require(std::span<const std::string> names, std::string_view purpose) const {
+  const Dictionary fields = Fields();
+  for (const std::string& name : names) {
+    if (!FindName(fields, name)) FailForColumn(source_, name, purpose);
+  }
+}
+
+void Reader::ReadAs(Reading reading, std::span<const std::string> names) {
+  const Dictionary fields = Fields();
+  for (const std::string& name : names) {
+    if (const auto field = FindName(fields, name)) readings_[*field] = reading;
+  }
+}
+
+Table Reader::EmptyTable() {
+  Table table;
+  for (Column& column : EmptyColumns()) table.Add(std::move(column));
+  table.source_ = source_;
+  return table;
+}
+
+Table Reader::ReadAll(Team& team) {
+  Table table = EmptyTable();
+  const Builder builder(table);
+  while (Append(builder, team)) {
+    team.StopIfCancelled();
+    if (table.rows() > kMostRows) Fail("{} has more than {} rows", source_.name, kMostRows);
+  }
+  if (table.lines_.empty()) Fail("{} has no rows of data", source_.name);
+  Settle(builder, team);
+  return table;
+}
+
+Table Reader::ReadChunk(Team& team) {
+  Table table = EmptyTable();
+  do {
+    team.StopIfCancelled();
+  } while (Append(Builder(table), team) && table.rows() == 0);
+  return table;
+}
+
+void Reader::Builder::SetLine(std::size_t row, std::size_t line) const {
+  auto& lines = table_.lines_;
+  if (lines.empty() || lines.back().second - lines.back().first != line - row) {
+    lines.emplace_back(row, line);
+  }
+}
+
+Table ReadTable(const std::filesystem::path& path, const ReadOptions& options,
+                const Control& control) {
+  const std::unique_ptr<Reader> reader = Reader::Open(path, options);
+  Team team(control);
+  return reader->ReadAll(team);
+}
+
+}  // namespace lamella

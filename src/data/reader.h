@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/team.h"
+#include "lamella/data/read.h"
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// What a caller wants made of a field.
+enum class Reading {
+  kSkip,
+  kNumber,
+  kText,
+  kInfer,  // numbers if the column is mostly numbers, and otherwise text
+  kLabel,  // text, which keeps the spelling of classes, unless it is plainly a quantity
+};
+
+// A file on its way into a Table, whole or in chunks.
+class Reader {
+ public:
+  // Looks at the start of the file to find its format and columns. `names` are columns that the
+  // caller expects.
+  static std::unique_ptr<Reader> Open(const std::filesystem::path& path, const ReadOptions& options,
+                                      std::span<const std::string> names = {});
+  virtual ~Reader() = default;
+
+  [[nodiscard]] const Source& source() const { return source_; }
+
+  // Names the fields of a file that has no header.
+  void Rename(std::vector<std::string> fields) { source_.fields = std::move(fields); }
+
+  // Throws Error unless the file has these columns. `purpose` says who wants them.
+  void Require(std::span<const std::string> names, std::string_view purpose) const;
+
+  // Each of these sets how some fields are read, and comes before any reading. At first all are
+  // inferred. Names that the file lacks are passed over. LIBSVM and IDX columns have fixed kinds.
+  void ReadAllAs(Reading reading) { readings_.assign(source_.fields.size(), reading); }
+  void ReadAs(Reading reading, std::span<const std::string> names);
+
+  // All rows that are left. Throws Error if there are none.
+  Table ReadAll(Team& team);
+
+  // The next few megabytes of rows; none at the end. Requires that no field is inferred.
+  Table ReadChunk(Team& team);
+
+ protected:
+  // A table in the making.
+  class Builder {
+   public:
+    explicit Builder(Table& table) : table_(table) {}
+    [[nodiscard]] std::span<Column> columns() const { return table_.columns_; }
+    [[nodiscard]] const Table& table() const { return table_; }
+    void SetLine(std::size_t row, std::size_t line) const;
+
+   private:
+    Table& table_;
+  };
+
+  // The columns that Append fills, with no rows.
+  virtual std::vector<Column> EmptyColumns() = 0;
+
+  // Appends some rows, and returns false if the file has ended instead.
+  virtual bool Append(const Builder& builder, Team& team) = 0;
+
+  // Settles the kinds that were to be inferred, now that all rows are known.
+  virtual void Settle(const Builder& /*builder*/, Team& /*team*/) {}
+
+  [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
+
+  Source source_;  // NOLINT(misc-non-private-member-variables-in-classes): each format fills it in
+
+ private:
+  [[nodiscard]] Dictionary Fields() const;
+  Table EmptyTable();
+
+  std::vector<Reading> readings_;
+};
+
+// The column of a LIBSVM or IDX file that holds the labels.
+inline constexpr const char* kLabelColumn = "label";
+
+}  // namespace lamella

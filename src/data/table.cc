@@ -1,0 +1,73 @@
+#include "lamella/data/table.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/overloaded.h"
+#include "base/strings.h"
+#include "data/names.h"
+
+namespace lamella {
+
+void Strays::Add(std::size_t row, std::string_view word) {
+  constexpr std::size_t kWordsKept = 3;
+  if (count++ == 0) first_row = row;
+  if (words.size() < kWordsKept && std::ranges::find(words, word) == words.end()) {
+    words.emplace_back(word);
+  }
+}
+
+std::size_t Column::rows() const {
+  return std::visit(
+      Overloaded{[](const NumberColumn& c) { return c.values.size(); },
+                 [](const TextColumn& c) { return c.codes.size(); },
+                 [](const DenseColumn& c) { return c.width == 0 ? 0 : c.values.size() / c.width; },
+                 [](const SparseColumn& c) { return c.starts.size() - 1; }},
+      cells);
+}
+
+void Table::Add(std::string name, std::span<const double> numbers) {
+  NumberColumn column;
+  for (const double number : numbers) column.values.push_back(number);
+  Add({std::move(name), std::move(column)});
+}
+
+void Table::Add(std::string name, std::span<const std::string> text) {
+  TextColumn column;
+  for (const std::string& cell : text) {
+    if (FindNonText(cell) != std::string::npos) {
+      Fail("column {} holds {}, which is not UTF-8 text", Quoted(name), Quoted(cell));
+    }
+    column.codes.push_back(column.levels.Add(cell));
+  }
+  Add({std::move(name), std::move(column)});
+}
+
+void Table::Add(Column column) {
+  if (FindNonText(column.name) != std::string::npos) {
+    Fail("the column name {} is not UTF-8 text", Quoted(column.name));
+  }
+  if (names_.Find(column.name)) Fail("the table already has a column {}", Quoted(column.name));
+  if (!columns_.empty() && column.rows() != rows()) {
+    Fail("column {} has {}, but the table has {}", Quoted(column.name), Count(column.rows(), "row"),
+         rows());
+  }
+  source_.fields.push_back(column.name);
+  names_.Add(column.name);
+  columns_.push_back(std::move(column));
+}
+
+const Column* Table::Find(std::string_view name) const {
+  const std::optional<std::size_t> index = FindName(names_, name);
+  return index ? &columns_[*index] : nullptr;
+}
+
+std::string Table::Where(std::size_t row) const {
+  if (lines_.empty()) return fmt::format("{}, row {}", source_.name, row + 1);
+  const auto& [known_row, line] =
+      *--std::ranges::upper_bound(lines_, row, {}, [](const auto& known) { return known.first; });
+  return fmt::format("{}, {} {}", source_.name, source_.format == Format::kIdx ? "row" : "line",
+                     line + row - known_row);
+}
+
+}  // namespace lamella

@@ -1,0 +1,69 @@
+#pragma once
+
+// Encoded rows: all that a learner sees of the data.
+
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "base/floats.h"
+#include "kernels/panels.h"
+
+namespace lamella {
+
+// A row stands for a vector of four parts, in this order.
+struct InputShape {
+  std::size_t numbers = 0;             // scaled numbers; a gap is zero
+  std::vector<std::uint32_t> flagged;  // for each of these numbers, 1 if it is a gap
+  std::vector<std::uint32_t> levels;   // for each category, that many inputs, at most one of them 1
+  std::size_t sparse = 0;              // numbers that are mostly zero
+
+  [[nodiscard]] std::size_t Width() const {
+    return std::accumulate(levels.begin(), levels.end(), numbers + flagged.size() + sparse);
+  }
+};
+
+// The code of a category's value that has no input.
+inline constexpr std::uint32_t kNoLevel = UINT32_MAX;
+
+// Rows are kept compact, one word for each cell, and are spelled out a batch at a time.
+struct Inputs {
+  InputShape shape;
+  std::size_t rows = 0;
+  Floats numbers;                    // rows x shape.numbers, with NaN for a gap
+  std::vector<std::uint32_t> codes;  // rows x shape.levels.size()
+  // Row r has the sparse entries from sparse_starts[r] up to sparse_starts[r + 1].
+  std::vector<std::size_t> sparse_starts;
+  std::vector<std::uint32_t> sparse_indices;
+  std::vector<float> sparse_values;
+
+  // Writes the vectors of the chosen rows. Requires out.cols == shape.Width().
+  void Expand(std::span<const std::uint32_t> chosen, kernels::View out) const;
+};
+
+// For each target, its number of classes; 0 for a number.
+using TargetShape = std::vector<std::size_t>;
+
+struct Examples {
+  Inputs inputs;
+  TargetShape classes;
+  std::vector<float> targets;  // rows x classes.size(): a class's index, or a scaled number
+  std::vector<float> weights;  // one for each row, with a mean of 1; empty if all are 1
+
+  [[nodiscard]] std::size_t rows() const { return inputs.rows; }
+  [[nodiscard]] float Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  [[nodiscard]] const float* TargetsOf(std::size_t row) const {
+    return targets.data() + row * classes.size();
+  }
+};
+
+// What a predictor writes for a row: each target's probabilities, or its one scaled number.
+inline std::size_t OutputWidth(const TargetShape& targets) {
+  std::size_t width = 0;
+  for (const std::size_t classes : targets) width += classes == 0 ? 1 : classes;
+  return width;
+}
+
+}  // namespace lamella

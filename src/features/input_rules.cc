@@ -1,0 +1,98 @@
+// Fits the rule for each kind of input column.
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "data/numbers.h"
+#include "features/input_encoder.h"
+
+namespace lamella {
+namespace {
+
+// Values enough to fix a centre and a spread.
+constexpr std::size_t kSampleSize = 1 << 16;
+
+std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows) {
+  std::vector<Weighted> values;
+  for (const std::size_t row : rows) {
+    if (std::isfinite(column.values[row])) values.push_back({column.values[row], rows.Weight(row)});
+  }
+  return values;
+}
+
+NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale) {
+  if (!scale) return {Scaler(), has_gaps};
+  std::vector<Weighted> values = FiniteValues(column, rows.Sample(kSampleSize));
+  // A sample can miss all that a mostly empty or mostly constant column has to show.
+  const auto differs = [&](const Weighted& item) { return item.value != values[0].value; };
+  if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
+  return {RobustScaler(values), has_gaps};
+}
+
+CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows) {
+  std::vector<double> weights(column.levels.size());
+  for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
+  std::vector<std::uint32_t> codes;
+  for (std::uint32_t code = 0; code < weights.size(); ++code) {
+    if (weights[code] > 0) codes.push_back(code);
+  }
+  // Ties go by spelling, so the order of the rows plays no part.
+  std::ranges::sort(codes, {},
+                    [&](auto code) { return std::pair(-weights[code], column.levels[code]); });
+  codes.resize(std::min(codes.size(), kMostLevels));
+
+  CategoryRule rule;
+  for (const std::uint32_t code : codes) {
+    if (rule.gap_level == kNoLevel && IsGap(column.levels[code], style.missing)) {
+      rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
+    }
+    rule.levels.emplace_back(column.levels[code]);
+  }
+  return rule;
+}
+
+DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
+  std::vector<Weighted> values;
+  for (const std::size_t row : rows.Sample(scale ? 1 + 16 * kSampleSize / column.width : 0)) {
+    for (const float value : std::span(column.values).subspan(row * column.width, column.width)) {
+      if (std::isfinite(value)) values.push_back({value, rows.Weight(row)});
+    }
+  }
+  return {column.width, values.empty() ? Scaler() : StandardScaler(values)};
+}
+
+SparseRule FitSparse(const SparseColumn& column, const Rows& rows, bool scale) {
+  std::unordered_map<std::uint32_t, float> largest;
+  for (const std::size_t row : rows) {
+    for (std::size_t i = column.starts[row]; i < column.starts[row + 1]; ++i) {
+      float& size = largest[column.indices[i]];
+      size = std::max(size, std::abs(column.values[i]));
+    }
+  }
+  SparseRule rule;
+  for (const auto& [index, size] : largest) rule.indices.push_back(index);
+  std::ranges::sort(rule.indices);
+  for (const std::uint32_t index : rule.indices) {
+    rule.factors.push_back(scale && std::isnormal(largest[index]) ? 1 / largest[index] : 1);
+  }
+  return rule;
+}
+
+}  // namespace
+
+InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
+                       const Rows& rows, bool scale) {
+  switch (info.kind) {
+    case ColumnKind::kNumber:
+      return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, scale)};
+    case ColumnKind::kDense:
+      return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, scale)};
+    case ColumnKind::kSparse:
+      return {column.name, FitSparse(std::get<SparseColumn>(column.cells), rows, scale)};
+    default:
+      return {column.name, FitCategory(*AsText(table, column), table.source().style, rows)};
+  }
+}
+
+}  // namespace lamella

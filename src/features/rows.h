@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// Some rows of a table, in the table's order, with their weights.
+struct Rows {
+  std::vector<std::uint32_t> indices;
+  std::shared_ptr<const NumberColumn> weights;  // of every row of the table; null if all are 1
+
+  static Rows AllOf(const Table& table) {
+    Rows rows{std::vector<std::uint32_t>(table.rows()), nullptr};
+    std::iota(rows.indices.begin(), rows.indices.end(), 0);
+    return rows;
+  }
+
+  // At most `most` of these rows, evenly spread.
+  [[nodiscard]] Rows Sample(std::size_t most) const {
+    Rows sample{std::vector<std::uint32_t>(std::min(most, size())), weights};
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      sample.indices[i] = indices[i * size() / sample.size()];
+    }
+    return sample;
+  }
+
+  [[nodiscard]] std::size_t size() const { return indices.size(); }
+  [[nodiscard]] auto begin() const { return indices.begin(); }
+  [[nodiscard]] auto end() const { return indices.end(); }
+  [[nodiscard]] double Weight(std::size_t table_row) const {
+    return weights ? weights->values[table_row] : 1;
+  }
+};
+
+}  // namespace lamella

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+namespace lamella {
+
+struct Weighted {
+  double value;
+  double weight;
+};
+
+// z = (x - centre) / scale.
+struct Scaler {
+  double centre = 0;
+  double scale = 1;
+  // Beyond +-3, z grows only as its logarithm. An outlier then keeps its rank but cannot swamp the
+  // other inputs, and the bulk of the values stays exactly linear.
+  bool tame_tails = false;
+
+  // NaN for a value that is not finite.
+  [[nodiscard]] float operator()(double x) const {
+    constexpr double kTail = 3;
+    constexpr double kLargest = std::numeric_limits<float>::max();
+    if (!std::isfinite(x)) return std::numeric_limits<float>::quiet_NaN();
+    const double z = (x - centre) / scale;
+    if (std::abs(z) <= kTail) return static_cast<float>(z);
+    const double size = std::min(std::abs(z), kLargest);
+    return static_cast<float>(
+        std::copysign(tame_tails ? kTail + std::log1p(size - kTail) : size, z));
+  }
+
+  [[nodiscard]] double Undo(double z) const { return centre + scale * z; }
+};
+
+// Both need at least one value. A spread of zero gives a scale of 1.
+
+// By the mean and the standard deviation.
+Scaler StandardScaler(std::span<const Weighted> values);
+
+// By the median and the quartiles, with tame tails; it matches StandardScaler on a normal
+// distribution. It reorders the values.
+Scaler RobustScaler(std::span<Weighted> values);
+
+}  // namespace lamella

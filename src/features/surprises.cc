@@ -1,0 +1,39 @@
+#include "features/surprises.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/strings.h"
+
+namespace lamella {
+
+void Surprises::Add(Kind kind, const Table& table, const std::string& column, const Strays& cells) {
+  if (cells.count == 0) return;
+  Tally& tally = tallies_[{kind, column}];
+  if (tally.count == 0) tally = {0, table.Where(cells.first_row), cells.words[0]};
+  tally.count += cells.count;
+}
+
+std::vector<std::string> Surprises::Notes() const {
+  struct Wording {
+    std::string_view cause;
+    std::string_view treatment;
+  };
+  constexpr std::array<Wording, 4> kWordings = {{
+      {"no finite number", "taken as gaps"},
+      {"a level that the model does not know", "taken as none of its levels"},
+      {"an index that no training row had", "passed over"},
+      {"a class that the model does not know", "counted as errors"},
+  }};
+  std::vector<std::string> notes;
+  for (const auto& [key, tally] : tallies_) {
+    const auto& [cause, treatment] = kWordings.at(static_cast<std::size_t>(key.first));
+    notes.push_back(fmt::format("column {} has {} with {}, {}; the first is {} in {}",
+                                Quoted(key.second), Count(tally.count, "cell"), cause, treatment,
+                                Quoted(tally.first_word), tally.first_place));
+  }
+  return notes;
+}
+
+}  // namespace lamella

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// Cells that could not be used as they stood. They are counted over all chunks of a file, so that
+// each column gets one note.
+class Surprises {
+ public:
+  enum class Kind { kStray, kNewLevel, kNewIndex, kNewClass };
+
+  void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
+
+  [[nodiscard]] std::vector<std::string> Notes() const;
+
+ private:
+  struct Tally {
+    std::size_t count = 0;
+    std::string first_place;
+    std::string first_word;
+  };
+
+  std::map<std::pair<Kind, std::string>, Tally> tallies_;
+};
+
+}  // namespace lamella

@@ -1,0 +1,120 @@
+#include "features/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "base/overloaded.h"
+#include "base/strings.h"
+#include "data/numbers.h"
+
+namespace lamella {
+namespace {
+
+using enum ColumnKind;
+
+// With fewer rows than this, any column may happen to have no repeats.
+constexpr std::size_t kRowsToTellAnId = 10;
+
+// Serial numbers are distinct whole numbers with few unused between them. Years, ages and other
+// measures can look the same, so the run must also number the rows from 0 or 1, or be far from 0.
+bool IsSerial(const NumberColumn& column, const Rows& rows, double low, double high) {
+  constexpr double kFarFromZero = 10'000;
+  const auto table_rows = static_cast<double>(column.values.size());
+  const bool numbers_rows = low >= 0 && high <= table_rows;
+  if (rows.size() < kRowsToTellAnId || high - low >= 2 * table_rows) return false;
+  if (!numbers_rows && low < kFarFromZero) return false;
+  std::vector<bool> seen(static_cast<std::size_t>(high - low) + 1);
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    if (value != std::floor(value) || seen[static_cast<std::size_t>(value - low)]) return false;
+    seen[static_cast<std::size_t>(value - low)] = true;
+  }
+  return true;
+}
+
+ColumnInfo SurveyNumbers(const NumberColumn& column, const Rows& rows, Verdict verdict) {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -low;
+  std::size_t gaps = 0;
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    if (std::isfinite(value)) {
+      low = std::min(low, value);
+      high = std::max(high, value);
+    } else {
+      ++gaps;
+    }
+  }
+  if (gaps == rows.size()) return {"", kEmpty, gaps, ""};
+  if (gaps == 0 && low == high) return {"", kConstant, 0, ""};
+  if (gaps == 0 && verdict == Verdict::kJudge && IsSerial(column, rows, low, high)) {
+    return {"", kId, 0, "serial numbers"};
+  }
+  return {"", kNumber, gaps, fmt::format("{:.7g} to {:.7g}", low, high)};
+}
+
+ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const Rows& rows,
+                      Verdict verdict) {
+  std::vector<std::uint32_t> counts(column.levels.size());
+  for (const std::size_t row : rows) ++counts[column.codes[row]];
+  std::size_t levels = 0;
+  std::size_t distinct = 0;  // levels that are not gaps
+  std::size_t gaps = 0;
+  std::size_t spaces = 0;
+  for (std::size_t level = 0; level < counts.size(); ++level) {
+    if (counts[level] == 0) continue;
+    ++levels;
+    if (IsGap(column.levels[level], style.missing)) {
+      gaps += counts[level];
+    } else {
+      ++distinct;
+      spaces += std::ranges::count(column.levels[level], ' ');
+    }
+  }
+  if (levels <= 1) return {"", distinct == 0 ? kEmpty : kConstant, gaps, ""};
+  const std::size_t filled = rows.size() - gaps;
+  const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
+  const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
+  if (verdict == Verdict::kJudge && (all_differ || most_differ)) {
+    return {"", spaces >= 2 * distinct ? kText : kId, gaps,
+            fmt::format("{} distinct in {}", distinct, Count(filled, "value"))};
+  }
+  return {"", kCategory, gaps, Count(levels, "level")};
+}
+
+}  // namespace
+
+std::string_view Name(ColumnKind kind) {
+  constexpr std::array kNames = {"number",   "category", "dense",  "sparse", "id",    "text",
+                                 "constant", "empty",    "target", "weight", "group", "ignored"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict) {
+  ColumnInfo info = std::visit(
+      Overloaded{
+          [&](const NumberColumn&) {
+            return SurveyNumbers(*AsNumbers(table, column), rows, verdict);
+          },
+          [&](const TextColumn& c) { return SurveyText(c, table.source().style, rows, verdict); },
+          [](const DenseColumn& c) {
+            return ColumnInfo{"", kDense, 0, Count(c.width, "value") + " in each row"};
+          },
+          [&](const SparseColumn& c) {
+            std::size_t entries = 0;
+            for (const std::size_t row : rows) entries += c.starts[row + 1] - c.starts[row];
+            const double mean = static_cast<double>(entries) / static_cast<double>(rows.size());
+            if (entries == 0) return ColumnInfo{"", kEmpty, 0, ""};
+            return ColumnInfo{"", kSparse, 0, fmt::format("{:.1f} non-zeros in a row", mean)};
+          }},
+      column.cells);
+  info.name = column.name;
+  return info;
+}
+
+}  // namespace lamella

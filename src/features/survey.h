@@ -1,0 +1,17 @@
+#pragma once
+
+#include "features/rows.h"
+#include "lamella/data/table.h"
+#include "lamella/features/column_info.h"
+
+namespace lamella {
+
+enum class Verdict {
+  kJudge,  // set the column aside if it looks like an id or free text
+  kTrust,  // the user vouches for it
+};
+
+// What a column holds in these rows, and so whether it can be an input. Names play no part.
+ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict);
+
+}  // namespace lamella

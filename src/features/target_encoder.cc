@@ -1,0 +1,171 @@
+#include "features/target_encoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/names.h"
+#include "data/numbers.h"
+#include "features/examples.h"
+#include "features/levels.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kMostNumbersAsClasses = 20;
+constexpr std::size_t kManyClasses = 1'000;
+constexpr std::size_t kMostClasses = 10'000;
+
+Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  if (text != nullptr && !MostlyNumbers(*text, table.source().style)) return Task::kClassification;
+  const auto numbers = AsNumbers(table, column);
+  std::set<double> distinct;
+  for (const std::size_t row : rows) {
+    const double value = numbers->values[row];
+    if (!std::isfinite(value)) continue;
+    if (value != std::floor(value)) return Task::kRegression;
+    if (table.source().format == Format::kTable) distinct.insert(value);
+    if (distinct.size() > kMostNumbersAsClasses) return Task::kRegression;
+  }
+  return Task::kClassification;
+}
+
+// Some spellings of "missing" are also real classes: None beside Mild, - beside +, NA beside EU.
+bool IsClass(std::string_view label, std::span<const std::string> others,
+             std::span<const std::string> missing) {
+  if (!IsGap(label, missing)) return true;
+  if (Trim(label).empty() || std::ranges::count(missing, label) > 0) return false;
+  const auto is_number = [](const std::string& other) { return LevelValue(other).has_value(); };
+  if (!others.empty() && std::ranges::all_of(others, is_number)) return false;
+  const auto is_code = [](const std::string& other) {
+    const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+    return other.size() >= 2 && other.size() <= 5 && std::ranges::all_of(other, capital);
+  };
+  const auto is_short_code = [&](const std::string& other) {
+    return is_code(other) && other.size() == 2;
+  };
+  if (label == "NA") {
+    return std::ranges::all_of(others, is_code) && std::ranges::any_of(others, is_short_code);
+  }
+  const std::string folded = Folded(label);
+  return folded == "none" || folded == "nil" || folded == "missing" || label == "-" ||
+         label == "--";
+}
+
+// Numbers come first, by value, and spellings of one value are one class. Words follow in order.
+std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
+  std::map<double, std::string> numbers;
+  std::set<std::string> words;
+  for (const std::string& label : labels) {
+    const std::optional<double> value = LevelValue(label);
+    if (!value) {
+      words.insert(label);
+    } else if (std::string& name = numbers.emplace(*value, label).first->second;
+               std::pair(label.size(), label) < std::pair(name.size(), name)) {
+      name = label;
+    }
+  }
+  std::vector<std::string> ordered;
+  ordered.reserve(numbers.size() + words.size());
+  for (const auto& [value, name] : numbers) ordered.push_back(name);
+  ordered.insert(ordered.end(), words.begin(), words.end());
+  return ordered;
+}
+
+std::vector<std::string> ListClasses(const Table& table, const Column& column, const Rows& rows) {
+  const auto text = AsText(table, column);
+  std::vector<std::uint32_t> counts(text->levels.size());
+  for (const std::size_t row : rows) ++counts[text->codes[row]];
+  const std::size_t distinct = counts.size() - std::ranges::count(counts, 0);
+  const std::size_t singles = std::ranges::count(counts, 1);
+  if (distinct > kMostClasses || (distinct > kManyClasses && 2 * singles > distinct)) {
+    Fail(
+        "{}: the target {} has {} classes, {} of them with one row, which is too many to learn; "
+        "if it is a quantity, use --task regression",
+        table.source().name, Quoted(column.name), distinct, singles);
+  }
+
+  const std::vector<std::string>& missing = table.source().style.missing;
+  std::vector<std::string> certain;
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view label = text->levels[code];
+    if (counts[code] > 0 && !IsGap(label, missing)) certain.emplace_back(label);
+  }
+  std::vector<std::string> labels;
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view label = text->levels[code];
+    if (counts[code] > 0 && IsClass(label, certain, missing)) labels.emplace_back(label);
+  }
+  return InOrder(labels);
+}
+
+}  // namespace
+
+TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
+                                    std::optional<Task> task) {
+  if ((task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
+    std::vector<std::string> classes = ListClasses(table, column, rows);
+    if (classes.empty())
+      Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
+    return {.column = column.name, .classes = std::move(classes)};
+  }
+  if (const auto numbers = AsNumbers(table, column); 2 * numbers->strays.count > table.rows()) {
+    Fail(
+        "{}: regression needs numbers, but the target {} holds words such as {}; use --task "
+        "classification",
+        table.Where(numbers->strays.first_row), Quoted(column.name),
+        Quoted(numbers->strays.words[0]));
+  }
+  return {.column = column.name};
+}
+
+void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Rows& training,
+                        bool scale) {
+  const double first = values[training.indices[0]];
+  if (std::ranges::all_of(training, [&](std::size_t row) { return values[row] == first; })) {
+    Fail(
+        "{}: the target {} is {} in every training row, so there is only one {}; check --target, "
+        "or add rows that differ",
+        table.source().name, Quoted(column),
+        classes.empty() ? fmt::format("{}", first) : Quoted(classes[static_cast<int>(first)]),
+        classes.empty() ? "value" : "class");
+  }
+  if (classes.empty()) {
+    std::vector<Weighted> weighted;
+    weighted.reserve(training.size());
+    for (const std::size_t row : training) weighted.push_back({values[row], training.Weight(row)});
+    const Scaler standard = StandardScaler(weighted);
+    baseline = {standard.centre};
+    scaler = scale ? standard : Scaler();
+    return;
+  }
+  baseline.assign(classes.size(), 0);
+  double total = 0;
+  for (const std::size_t row : training) {
+    baseline[static_cast<std::size_t>(values[row])] += training.Weight(row);
+    total += training.Weight(row);
+  }
+  for (double& share : baseline) share /= total;
+}
+
+TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string> missing) const {
+  const Column& found = RequireColumn(table, column, "which is the target");
+  if (classes.empty()) return TargetValues(AsNumbers(table, found, missing));
+  auto labels = AsText(table, found);
+  const std::vector<std::uint32_t> matches = MatchLevels(classes, labels->levels);
+  std::vector<double> values(matches.begin(), matches.end());
+  for (std::size_t code = 0; code < matches.size(); ++code) {
+    if (matches[code] != kNoLevel) continue;
+    const std::string_view label = labels->levels[code];
+    const bool gap = IsGap(label, missing) || IsGap(label, table.source().style.missing);
+    values[code] = gap ? std::numeric_limits<double>::quiet_NaN() : TargetValues::kUnknownClass;
+  }
+  return {std::move(labels), std::move(values)};
+}
+
+}  // namespace lamella

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "features/rows.h"
+#include "features/scaler.h"
+#include "lamella/data/table.h"
+#include "lamella/features/task.h"
+
+namespace lamella {
+
+// A target column as numbers: the value itself, or the index of its class. NaN is a gap.
+class TargetValues {
+ public:
+  static constexpr double kUnknownClass = -1;
+
+  explicit TargetValues(std::shared_ptr<const NumberColumn> numbers)
+      : numbers_(std::move(numbers)) {}
+  TargetValues(std::shared_ptr<const TextColumn> labels, std::vector<double> classes)
+      : labels_(std::move(labels)), classes_(std::move(classes)) {}
+
+  double operator[](std::size_t row) const {
+    return numbers_ ? numbers_->values[row] : classes_[labels_->codes[row]];
+  }
+  // Requires classes.
+  [[nodiscard]] std::string_view Label(std::size_t row) const { return (*labels_)[row]; }
+
+ private:
+  std::shared_ptr<const NumberColumn> numbers_;
+  std::shared_ptr<const TextColumn> labels_;
+  std::vector<double> classes_;  // for each spelling
+};
+
+struct TargetEncoder {
+  std::string column;
+  std::vector<std::string> classes;  // empty for regression
+  Scaler scaler;
+  // The best guess without any input: each class's share of the training rows, or their mean.
+  std::vector<double> baseline;
+
+  // Chooses the task if none is given, and lists the classes. Throws Error if the column cannot
+  // serve as a target.
+  static TargetEncoder Choose(const Table& table, const Column& column, const Rows& rows,
+                              std::optional<Task> task);
+
+  // Fits the scaler and the baseline. Throws Error if the rows all have the same target.
+  void Fit(const Table& table, const TargetValues& values, const Rows& training, bool scale);
+
+  // `missing` adds to the spellings of a gap that the table was read with.
+  [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;
+
+  // What a learner sees of a value from TargetValues.
+  [[nodiscard]] float Encode(double value) const {
+    return classes.empty() ? scaler(value) : static_cast<float>(value);
+  }
+};
+
+}  // namespace lamella

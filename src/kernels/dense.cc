@@ -1,0 +1,215 @@
+#include "kernels/dense.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/dense.cc"
+#include <hwy/foreach_target.h>  // before any other Highway header
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include "kernels/product-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lamella::kernels::HWY_NAMESPACE {
+namespace {
+
+// Endings: what becomes of a tile's sums as they leave the registers.
+
+struct AddBias {
+  View y;
+  const float* bias;
+
+  [[nodiscard]] HWY_INLINE AddBias At(std::size_t row, std::size_t col) const {
+    return {y.Rows(row, 0).Cols(col, 0), bias + col};
+  }
+  HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
+    Store(hn::Add(sum, Load(bias + col)), &y(row, col));
+  }
+};
+
+enum class Merge { kReplace, kAdd, kMultiply };
+
+template <Merge kMerge>
+struct Into {
+  View out;
+
+  [[nodiscard]] HWY_INLINE Into At(std::size_t row, std::size_t col) const {
+    return {out.Rows(row, 0).Cols(col, 0)};
+  }
+  HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
+    if constexpr (kMerge == Merge::kAdd) sum = hn::Add(sum, Load(&out(row, col)));
+    if constexpr (kMerge == Merge::kMultiply) sum = hn::Mul(sum, Load(&out(row, col)));
+    Store(sum, &out(row, col));
+  }
+};
+
+// Units: h(a) and h'(a).
+
+struct Response {
+  Vec value;
+  Vec slope;
+};
+
+HWY_INLINE Vec Sigmoid(Vec a) {
+  const Vec exponent = hn::Min(All(80), hn::Neg(a));  // keeps exp finite
+  return hn::Div(All(1), hn::Add(All(1), hn::Exp(Tag(), exponent)));
+}
+
+template <Activation kActivation>
+HWY_INLINE Response Respond(Vec a) {
+  if constexpr (kActivation == Activation::kRelu) {
+    const auto off = hn::Le(a, All(0));  // false for NaN, which must not be hidden
+    return {hn::IfThenZeroElse(off, a), hn::IfThenZeroElse(off, All(1))};
+  } else if constexpr (kActivation == Activation::kSigmoid) {
+    const Vec s = Sigmoid(a);
+    return {s, hn::NegMulAdd(s, s, s)};
+  } else if constexpr (kActivation == Activation::kTanh) {
+    const Vec t = hn::Tanh(Tag(), a);
+    return {t, hn::NegMulAdd(t, t, All(1))};
+  } else if constexpr (kActivation == Activation::kSilu) {
+    const Vec s = Sigmoid(a);
+    const Vec value = hn::Mul(a, s);
+    return {value, hn::MulAdd(value, hn::Sub(All(1), s), s)};
+  } else {
+    return {a, All(1)};
+  }
+}
+
+// Dropout's factor for a vector of units, from a hash of their positions.
+class Mask {
+ public:
+  explicit Mask(const Dropout& dropout)
+      : key_(dropout.key),
+        threshold_(static_cast<std::int32_t>(dropout.rate * 0x1p24F)),
+        scale_(1 / (1 - dropout.rate)) {}
+
+  [[nodiscard]] HWY_INLINE Vec At(std::uint32_t position) const {
+    const hn::RebindToUnsigned<Tag> bits;
+    const hn::RebindToSigned<Tag> integers;
+    auto x = hn::Add(hn::Iota(bits, 0), hn::Set(bits, position));
+    x = hn::Add(hn::Mul(x, hn::Set(bits, 0x9e3779b1)), hn::Set(bits, key_));
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(bits, 0x85ebca6b));
+    x = hn::Mul(hn::Xor(x, hn::ShiftRight<13>(x)), hn::Set(bits, 0xc2b2ae35));
+    const auto draw = hn::BitCast(integers, hn::ShiftRight<8>(x));
+    const auto dropped = hn::RebindMask(Tag(), hn::Lt(draw, hn::Set(integers, threshold_)));
+    return hn::IfThenZeroElse(dropped, All(scale_));
+  }
+
+ private:
+  std::uint32_t key_;
+  std::int32_t threshold_;
+  float scale_;
+};
+
+// Applies the units to `count` consecutive floats of a panel. `slope` may be null.
+template <Activation kActivation>
+HWY_INLINE void Activate(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::size_t count,
+                         const Dropout& dropout, std::uint32_t position) {
+  if (slope == nullptr) {
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      Store(Respond<kActivation>(Load(y + i)).value, y + i);
+    }
+  } else if (dropout.rate == 0) {
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      const Response unit = Respond<kActivation>(Load(y + i));
+      Store(unit.value, y + i);
+      Store(unit.slope, slope + i);
+    }
+  } else {
+    const Mask mask(dropout);
+    for (std::size_t i = 0; i < count; i += kLanes) {
+      const Response unit = Respond<kActivation>(Load(y + i));
+      const Vec factor = mask.At(position + i);
+      Store(hn::Mul(unit.value, factor), y + i);
+      Store(hn::Mul(unit.slope, factor), slope + i);
+    }
+  }
+}
+
+template <Activation kActivation>
+void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dropout, View y,
+                 View slope) {
+  constexpr std::size_t kPositionsInPanel = 1 << 16;  // more than the rows of any call need
+  const auto activate = [&](std::size_t row, std::size_t rows, std::size_t first,
+                            std::size_t panels) HWY_ATTR {
+    for (std::size_t col = first; col < first + panels * kPanel; col += kPanel) {
+      const auto position = col / kPanel * kPositionsInPanel + (dropout.first_row + row) * kPanel;
+      Activate<kActivation>(&y(row, col), slope.data ? &slope(row, col) : nullptr, rows * kPanel,
+                            dropout, static_cast<std::uint32_t>(position));
+    }
+  };
+  Product<Left::kPlain>(x, w, AddBias{y, bias}, activate);
+}
+
+}  // namespace
+
+void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
+             View y, View slope) {
+  using enum Activation;
+  switch (h) {
+    case kLinear:
+      return ForwardWith<kLinear>(x, w, bias, dropout, y, slope);
+    case kRelu:
+      return ForwardWith<kRelu>(x, w, bias, dropout, y, slope);
+    case kSigmoid:
+      return ForwardWith<kSigmoid>(x, w, bias, dropout, y, slope);
+    case kTanh:
+      return ForwardWith<kTanh>(x, w, bias, dropout, y, slope);
+    case kSilu:
+      return ForwardWith<kSilu>(x, w, bias, dropout, y, slope);
+  }
+}
+
+void Backward(ConstView delta, ConstView w_transposed, View below) {
+  Product<Left::kPlain>(delta, w_transposed, Into<Merge::kMultiply>{below});
+}
+
+void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient) {
+  if (accumulate) return Product<Left::kTransposed>(x, delta, Into<Merge::kAdd>{gradient});
+  Product<Left::kTransposed>(x, delta, Into<Merge::kReplace>{gradient});
+}
+
+void BiasGradient(ConstView delta, bool accumulate, float* gradient) {
+  for (std::size_t col = 0; col < Padded(delta.cols); col += kLanes) {
+    const float* column = &delta(0, col);
+    Vec sum = accumulate ? Load(gradient + col) : All(0);
+    for (std::size_t row = 0; row < delta.rows; ++row) {
+      sum = hn::Add(sum, Load(column + row * kPanel));
+    }
+    Store(sum, gradient + col);
+  }
+}
+
+}  // namespace lamella::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamella::kernels {
+
+HWY_EXPORT(Forward);
+HWY_EXPORT(Backward);
+HWY_EXPORT(WeightGradient);
+HWY_EXPORT(BiasGradient);
+
+void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) {
+  Forward(x, w, bias, h, {}, y, {});
+}
+
+void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
+             View y, View slope) {
+  HWY_DYNAMIC_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope);
+}
+
+void Backward(ConstView delta, ConstView w_transposed, View below) {
+  HWY_DYNAMIC_DISPATCH(Backward)(delta, w_transposed, below);
+}
+
+void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient) {
+  HWY_DYNAMIC_DISPATCH(WeightGradient)(x, delta, accumulate, gradient);
+}
+
+void BiasGradient(ConstView delta, bool accumulate, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(BiasGradient)(delta, accumulate, gradient);
+}
+
+}  // namespace lamella::kernels
+#endif

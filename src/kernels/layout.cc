@@ -1,0 +1,90 @@
+#include "kernels/layout.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/layout.cc"
+#include <hwy/foreach_target.h>  // before any other Highway header
+
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lamella::kernels::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE void CopyLineWithoutGaps(const float* from, float* to) {
+  for (std::size_t i = 0; i < kPanel; i += kLanes) {
+    const Vec values = hn::LoadU(Tag(), from + i);
+    Store(hn::IfThenZeroElse(hn::IsNaN(values), values), to + i);
+  }
+}
+
+// Transposes a square of vectors. Separating even from odd elements rotates the bits of an
+// element's index by one place, so log2(lanes) rounds swap the row's bits with the column's.
+HWY_INLINE void TransposeSquare(const float* from, float* to) {
+  Vec lines[kLanes];
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < kLanes; ++i) lines[i] = Load(from + i * kPanel);
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round < kLanes; round *= 2) {
+    Vec next[kLanes];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kLanes / 2; ++i) {
+      next[i] = hn::ConcatEven(Tag(), lines[2 * i + 1], lines[2 * i]);
+      next[i + kLanes / 2] = hn::ConcatOdd(Tag(), lines[2 * i + 1], lines[2 * i]);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < kLanes; ++i) lines[i] = next[i];
+  }
+#endif
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < kLanes; ++i) Store(lines[i], to + i * kPanel);
+}
+
+}  // namespace
+
+void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint32_t> rows,
+                View out) {
+  const std::size_t whole = cols / kPanel * kPanel;
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    const float* from = matrix + rows[r] * cols;
+    const float* ahead = matrix + rows[std::min(r + 4, rows.size() - 1)] * cols;
+    std::size_t col = 0;
+    for (; col < whole; col += kPanel) {
+      __builtin_prefetch(ahead + col);
+      CopyLineWithoutGaps(from + col, &out(r, col));
+    }
+    for (; col < out.cols; col += kPanel) {
+      for (std::size_t i = 0; i < kPanel; i += kLanes) Store(All(0), &out(r, col) + i);
+    }
+    for (col = whole; col < cols; ++col) out(r, col) = from[col] == from[col] ? from[col] : 0;
+  }
+}
+
+void Transpose(ConstView in, View out) {
+  for (std::size_t col = 0; col < Padded(in.cols); col += kLanes) {
+    for (std::size_t row = 0; row < Padded(in.rows); row += kLanes) {
+      TransposeSquare(&in(row, col), &out(col, row));
+    }
+  }
+}
+
+}  // namespace lamella::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamella::kernels {
+
+HWY_EXPORT(GatherRows);
+HWY_EXPORT(Transpose);
+
+void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint32_t> rows,
+                View out) {
+  HWY_DYNAMIC_DISPATCH(GatherRows)(matrix, cols, rows, out);
+}
+
+void Transpose(ConstView in, View out) { HWY_DYNAMIC_DISPATCH(Transpose)(in, out); }
+
+}  // namespace lamella::kernels
+#endif

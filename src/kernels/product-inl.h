@@ -1,0 +1,133 @@
+// The matrix product that every dense kernel is made of: a register tile and the walk over tiles.
+
+#if defined(LAMELLA_KERNELS_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LAMELLA_KERNELS_PRODUCT_INL_H
+#undef LAMELLA_KERNELS_PRODUCT_INL_H
+#else
+#define LAMELLA_KERNELS_PRODUCT_INL_H
+#endif
+
+#include <algorithm>
+#include <cstddef>
+
+#include "kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lamella::kernels::HWY_NAMESPACE {
+
+// A tile keeps its sums in registers, and leaves a few for the operands. That gives 6 x 64 with
+// AVX-512, 6 x 16 with AVX2 or NEON, and 3 x 16 with SSE.
+inline constexpr std::size_t kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+inline constexpr std::size_t kTilePanels = kLanes == kPanel ? 4 : 1;
+
+constexpr std::size_t TileRows(std::size_t panels) {
+  return std::clamp<std::size_t>(kSums / (panels * kPanel / kLanes), 1, 8);
+}
+
+// Whether the left operand is `a` or its transpose. Either is read in place.
+enum class Left { kPlain, kTransposed };
+
+// Computes one tile of left times `b`, and hands each vector of it to ending.Put(sum, row, col).
+template <Left kLeft, std::size_t kRows, std::size_t kPanels, class Ending>
+HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, std::size_t col,
+                       const Ending& shared_ending) {
+  constexpr bool kPlain = kLeft == Left::kPlain;
+  constexpr std::size_t kVectors = kPanels * kPanel / kLanes;
+  constexpr std::size_t kRowStep = kPlain ? kPanel : 1;
+  constexpr std::size_t kDepthStep = kPlain ? 1 : kPanel;
+  const std::size_t block_step = kPlain ? a.stride : kPanel * kPanel;
+  const std::size_t depth = b.rows;
+  const std::size_t stride = b.stride;
+
+  Vec sums[kRows][kVectors];
+#pragma GCC unroll 16
+  for (auto& sums_of_row : sums) {
+#pragma GCC unroll 16
+    for (Vec& sum : sums_of_row) sum = All(0);
+  }
+
+  const float* block = kPlain ? &a(row, 0) : &a(0, row);
+  const float* right = &b(0, col);
+  for (std::size_t done = 0; done < depth; done += kPanel, block += block_step) {
+    const float* left = block;
+    const float* const end = block + std::min(kPanel, depth - done) * kDepthStep;
+    if constexpr (kPlain) {  // the next panel is too far away for the hardware to guess
+#pragma GCC unroll 16
+      for (std::size_t r = 0; r < kRows; ++r) __builtin_prefetch(block + block_step + r * kPanel);
+    }
+    do {
+      Vec factors[kVectors];
+#pragma GCC unroll 16
+      for (std::size_t v = 0; v < kVectors; ++v) {
+        factors[v] = Load(right + v * kLanes / kPanel * stride + v * kLanes % kPanel);
+      }
+#pragma GCC unroll 16
+      for (std::size_t r = 0; r < kRows; ++r) {
+        const Vec scalar = All(left[r * kRowStep]);
+#pragma GCC unroll 16
+        for (std::size_t v = 0; v < kVectors; ++v) {
+          sums[r][v] = hn::MulAdd(scalar, factors[v], sums[r][v]);
+        }
+      }
+      left += kDepthStep;
+      right += kPanel;
+    } while (left != end);
+  }
+
+  const Ending ending = shared_ending.At(row, col);  // a copy, which no store can alias
+#pragma GCC unroll 16
+  for (std::size_t v = 0; v < kVectors; ++v) {
+#pragma GCC unroll 16
+    for (std::size_t r = 0; r < kRows; ++r) ending.Put(sums[r][v], r, v * kLanes);
+  }
+}
+
+// Picks the instance of Tile for a size that is known only at run time.
+template <Left kLeft, std::size_t kPanels = kTilePanels, std::size_t kRows = TileRows(kPanels),
+          class... Arguments>
+HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, const Arguments&... arguments) {
+  if constexpr (kPanels > 1 && kRows == TileRows(kPanels)) {
+    if (panels < kPanels) return TileOfSize<kLeft, kPanels - 1>(rows, panels, arguments...);
+  }
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return TileOfSize<kLeft, kPanels, kRows - 1>(rows, panels, arguments...);
+  }
+  Tile<kLeft, kRows, kPanels>(arguments...);
+}
+
+// Computes left times `b`, tile by tile, down one strip of `b` after another. After each tile it
+// calls finish(row, rows, col, panels), while the tile is still in the nearest cache.
+template <Left kLeft, class Ending, class Finish>
+HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
+                        const Finish& finish) {
+  const std::size_t height = kLeft == Left::kPlain ? a.rows : a.cols;
+  // The rows of a transposed tile are columns of `a`, and so must lie within one panel.
+  const std::size_t band = kLeft == Left::kPlain ? height : kPanel;
+  for (std::size_t col = 0; col < b.cols; col += kTilePanels * kPanel) {
+    const std::size_t panels = std::min(kTilePanels, PanelsIn(b.cols - col));
+    const std::size_t most = TileRows(panels);
+    for (std::size_t row = 0; row < height;) {
+      // Tiles of nearly equal height: a short last one would wait on the latency of its few sums.
+      const std::size_t end = std::min(height, row + band);
+      const std::size_t tiles = (end - row + most - 1) / most;
+      const std::size_t least = (end - row) / tiles;
+      const std::size_t taller = (end - row) % tiles;
+      for (std::size_t tile = 0; tile < tiles; ++tile) {
+        const std::size_t rows = tile < taller ? least + 1 : least;
+        TileOfSize<kLeft>(rows, panels, a, b, row, col, ending);
+        finish(row, rows, col, panels);
+        row += rows;
+      }
+    }
+  }
+}
+
+template <Left kLeft, class Ending>
+HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending) {
+  Product<kLeft>(a, b, ending, [](std::size_t, std::size_t, std::size_t, std::size_t) {});
+}
+
+}  // namespace lamella::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,25 @@
+#include "lamella/learner/fit_report.h"
+
+namespace lamella {
+
+std::string_view Name(StopReason reason) {
+  switch (reason) {
+    case StopReason::kEpochs:
+      return "epochs";
+    case StopReason::kEarlyStopping:
+      return "early_stopping";
+    case StopReason::kSmallError:
+      return "small_error";
+    case StopReason::kNoChange:
+      return "no_change";
+    case StopReason::kTimeLimit:
+      return "time_limit";
+    case StopReason::kInterrupted:
+      return "interrupted";
+    case StopReason::kDiverged:
+      break;
+  }
+  return "diverged";
+}
+
+}  // namespace lamella

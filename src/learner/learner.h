@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/team.h"
+#include "base/tensors.h"
+#include "features/examples.h"
+#include "lamella/base/options.h"
+#include "lamella/learner/fit_report.h"
+
+namespace lamella {
+
+// A fitted function from encoded rows to outputs. It is immutable, and knows nothing of training.
+class Predictor {
+ public:
+  virtual ~Predictor() = default;
+
+  // Returns rows x OutputWidth(). A row gets the same outputs alone as in any batch.
+  [[nodiscard]] virtual std::vector<float> Predict(const Inputs& inputs, Team& team) const = 0;
+
+  // One line for a person.
+  [[nodiscard]] virtual std::string Describe() const = 0;
+
+  // What Learner::Restore needs, besides the settings.
+  [[nodiscard]] virtual Tensors Save() const = 0;
+};
+
+// What a fit may use. The thread count has no effect on the result.
+struct FitContext {
+  std::uint64_t seed;
+  std::optional<double> seconds;  // the time that is left
+  Team& team;
+};
+
+struct Fitted {
+  std::unique_ptr<const Predictor> predictor;  // null if the run never had a sound one
+  Settings settings;                           // with each "auto" replaced by what was used
+  FitReport report;
+};
+
+// A way to fit a predictor, with its options.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  virtual std::vector<Option> Declare() = 0;
+
+  // Throws UsageError if options are at odds with one another. It needs no data, so a wrong call
+  // fails before any is read.
+  virtual void CheckOptions() const = 0;
+
+  // `validation` is null if no rows were held out.
+  [[nodiscard]] virtual Fitted Fit(const Examples& training, const Examples* validation,
+                                   const FitContext& context) const = 0;
+
+  // Rebuilds a predictor that was fitted with this learner's settings. Throws Error unless the
+  // tensors are sound and fit the shapes.
+  [[nodiscard]] virtual std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
+                                                                 const TargetShape& targets,
+                                                                 const Tensors& tensors) const = 0;
+};
+
+}  // namespace lamella

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+#include "lamella/learner/scores.h"
+
+namespace lamella {
+
+// The actual outcomes of some rows, of which there must be at least one.
+struct Outcomes {
+  std::span<const double> values;  // numbers, or indices of classes; negative for an unknown class
+  std::span<const double> weights;
+};
+
+// Rows of class probabilities. A stride of 0 gives every row the same ones.
+struct Probabilities {
+  const float* data;
+  std::size_t classes;
+  std::size_t stride;
+
+  std::span<const float> operator[](std::size_t row) const {
+    return {data + row * stride, classes};
+  }
+};
+
+// The first in a tie.
+inline std::size_t MostProbable(std::span<const float> probabilities) {
+  return std::ranges::max_element(probabilities) - probabilities.begin();
+}
+
+ClassScores ScoreClasses(const Probabilities& predicted, const Outcomes& actual);
+
+// A single prediction stands for every row.
+RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual);
+
+}  // namespace lamella

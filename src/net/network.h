@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/floats.h"
+#include "base/team.h"
+#include "features/examples.h"
+#include "kernels/panels.h"
+#include "net/options.h"
+#include "net/outputs.h"
+
+namespace lamella::net {
+
+// A dense layer, and where its parameters lie in a flat buffer. The same offsets serve the weights,
+// their gradient, their average and the optimizer's state.
+struct Layer {
+  std::size_t inputs;
+  std::size_t units;
+  Activation activation;  // linear in the last layer, whose units belong to Outputs
+  std::size_t weights;    // an inputs x units matrix of panels
+  std::size_t biases;
+
+  template <class T>
+  kernels::PanelView<T> WeightsIn(T* parameters) const {
+    return {parameters + weights, inputs, units, kernels::StrideFor(inputs)};
+  }
+};
+
+// The shape of a net. It holds no parameters, so that one net serves many sets of them.
+class Network {
+ public:
+  // Throws Error if the net would have more than a billion weights.
+  Network(std::size_t inputs, const TargetShape& targets, const Options& options);
+
+  [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
+  [[nodiscard]] Outputs& outputs() { return outputs_; }
+  [[nodiscard]] const Outputs& outputs() const { return outputs_; }
+
+  // Floats in a flat buffer. Those that only pad a panel are zero, and training keeps them so.
+  [[nodiscard]] std::size_t BufferSize() const { return buffer_size_; }
+  [[nodiscard]] std::size_t WeightCount() const;
+
+  [[nodiscard]] Floats RandomParameters(std::uint64_t seed) const;
+
+  // How many of the team's threads it pays to use on this many rows.
+  [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const Team& team) const;
+
+  // Runs the first `count` rows forward, in blocks and on several threads, and hands the last
+  // layer's sums to `use`. Throws Interrupted if cancelled.
+  using UseSums = std::function<void(std::span<const std::uint32_t> rows, kernels::View sums)>;
+  void Forward(const Floats& parameters, const Inputs& inputs, std::size_t count, Team& team,
+               const UseSums& use) const;
+
+  // The weighted mean loss of the first `count` examples, without dropout or penalty.
+  [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
+                                std::size_t count, Team& team) const;
+
+ private:
+  Outputs outputs_;
+  std::vector<Layer> layers_;
+  std::size_t buffer_size_ = 0;
+};
+
+}  // namespace lamella::net

@@ -1,0 +1,67 @@
+#include "net/optimizer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lamella::net {
+namespace {
+
+constexpr double kEpsilon = 1e-8;
+
+// Multiplies `power` by `base` and returns 1 - power, the weight that a running mean which began at
+// zero has gathered so far.
+double Gathered(double& power, double base) {
+  power = power < 1e-30 ? 0 : power * base;  // it would otherwise stick among the subnormals
+  return 1 - power;
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const Options& options, Floats& parameters)
+    : options_(options),
+      parameters_(parameters),
+      first_(options.optimizer != Rule::kSgd || *options.momentum > 0 ? parameters.size() : 0),
+      second_(options.optimizer != Rule::kSgd ? parameters.size() : 0),
+      average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()) {}
+
+void Optimizer::NextStep(double progress) {
+  double rate = *options_.learning_rate;
+  if (options_.schedule == Schedule::kDecay) rate *= std::min(1.0, 2 * (1 - progress));
+
+  kernels::Step& step = for_biases_;
+  step.averaging =
+      static_cast<float>((1 - options_.averaging) / Gathered(averaging_power_, options_.averaging));
+  if (options_.optimizer == Rule::kSgd) {
+    step.rate = static_cast<float>(rate);
+    step.beta1 = static_cast<float>(*options_.momentum);
+  } else {
+    // rate (m / c1) / (sqrt(v / c2) + eps) = (rate sqrt(c2) / c1) m / (sqrt(v) + eps sqrt(c2))
+    const double c1 = Gathered(beta1_power_, *options_.beta1);
+    const double root_c2 = std::sqrt(Gathered(beta2_power_, *options_.beta2));
+    step.rate = static_cast<float>(rate * root_c2 / c1);
+    step.epsilon = static_cast<float>(kEpsilon * root_c2);
+    step.beta1 = static_cast<float>(*options_.beta1);
+    step.beta2 = static_cast<float>(*options_.beta2);
+  }
+  for_weights_ = step;
+  for_weights_.penalty = static_cast<float>(options_.weight_penalty);
+  for_weights_.shrink = static_cast<float>(1 - rate * *options_.weight_decay);
+}
+
+void Optimizer::Apply(const GradientPiece& piece) {
+  const auto at = [&](Floats& all) { return all.size() > 0 ? &all[piece.offset] : nullptr; };
+  const kernels::Stretch stretch{.size = piece.values.size(),
+                                 .gradient = piece.values.data(),
+                                 .weights = at(parameters_),
+                                 .first = at(first_),
+                                 .second = at(second_),
+                                 .average = at(average_)};
+  const kernels::Step& step = piece.biases ? for_biases_ : for_weights_;
+  if (options_.optimizer == Rule::kSgd) {
+    kernels::SgdStep(step, stretch);
+  } else {
+    kernels::AdamStep(step, stretch);
+  }
+}
+
+}  // namespace lamella::net

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/floats.h"
+#include "kernels/update.h"
+#include "net/backprop.h"
+#include "net/options.h"
+
+namespace lamella::net {
+
+// Moves parameters by their gradient, and keeps their running average.
+class Optimizer {
+ public:
+  // Keeps references to both. Requires that no option is still "auto".
+  Optimizer(const Options& options, Floats& parameters);
+
+  // Begins a step. `progress` runs from 0 towards 1 over the planned steps.
+  void NextStep(double progress);
+
+  // Applies the current step to one piece. Different pieces may be applied at once.
+  void Apply(const GradientPiece& piece);
+
+  // The parameters to predict with: the average, if one is kept.
+  [[nodiscard]] const Floats& result() const {
+    return average_.size() > 0 ? average_ : parameters_;
+  }
+
+ private:
+  const Options& options_;
+  Floats& parameters_;
+  Floats first_;
+  Floats second_;
+  Floats average_;
+  // beta1^t, beta2^t and averaging^t after t steps.
+  double beta1_power_ = 1;
+  double beta2_power_ = 1;
+  double averaging_power_ = 1;
+  kernels::Step for_weights_;
+  kernels::Step for_biases_;  // the same, without penalty or decay
+};
+
+}  // namespace lamella::net

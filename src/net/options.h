@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/dense.h"
+#include "lamella/base/options.h"
+
+namespace lamella::net {
+
+using kernels::Activation;
+
+enum class Loss { kSquared, kCrossEntropy };
+enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax };
+enum class Rule { kSgd, kAdam, kAdamW };
+enum class Schedule { kConstant, kDecay };
+
+// The value of `batch` that means all rows.
+inline constexpr std::int64_t kFullBatch = 0;
+
+// An empty optional is "auto". The values here are those of `backprop`.
+struct Options {
+  std::vector<std::size_t> hidden = {100};
+  Activation activation = Activation::kRelu;
+  std::optional<OutputActivation> output_activation;
+  std::optional<Loss> loss;
+
+  Rule optimizer = Rule::kAdam;
+  std::optional<double> learning_rate;
+  std::optional<double> momentum;
+  std::optional<double> beta1;
+  std::optional<double> beta2;
+  Schedule schedule = Schedule::kConstant;
+  std::optional<std::int64_t> batch = 32;
+  bool keep_order = false;
+
+  std::optional<double> weight_decay;
+  double weight_penalty = 0;
+  double dropout = 0;
+  double averaging = 0;
+
+  std::optional<std::int64_t> epochs = 200;
+  std::optional<std::int64_t> patience;
+  double stop_error = 0;
+  double tolerance = 0;
+
+  std::vector<Option> Declare();
+};
+
+}  // namespace lamella::net

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "features/examples.h"
+#include "net/options.h"
+
+namespace lamella::net {
+
+// The output units of one target.
+struct Head {
+  std::size_t classes = 0;  // 0 for a number
+  OutputActivation activation = OutputActivation::kLinear;
+  Loss loss = Loss::kSquared;
+  // A number is offset + scale * output. That lets a bounded unit reach targets beyond its range.
+  float offset = 0;
+  float scale = 1;
+
+  // One unit for a number, and for two classes unless they share a softmax; else one for each
+  // class.
+  [[nodiscard]] std::size_t Units() const {
+    return classes == 0 || (classes == 2 && activation != OutputActivation::kSoftmax) ? 1 : classes;
+  }
+};
+
+// What follows the last layer's sums: the output units, and the loss that is measured on them.
+class Outputs {
+ public:
+  // Throws UsageError if the loss or the activation does not suit a target.
+  Outputs(const TargetShape& targets, const Options& options);
+
+  // Sets offset and scale for each number that has training targets beyond its unit's range.
+  void FitRanges(const Examples& training);
+
+  [[nodiscard]] std::size_t Units() const;
+  [[nodiscard]] std::span<Head> heads() { return heads_; }
+  [[nodiscard]] std::span<const Head> heads() const { return heads_; }
+
+  // Row r of `sums` belongs to example rows[r]. Writes its weighted loss to losses[r], and replaces
+  // its sums by `scale` times the derivatives of that loss.
+  void Differentiate(kernels::View sums, const Examples& examples,
+                     std::span<const std::uint32_t> rows, float scale,
+                     std::span<float> losses) const;
+
+  // Writes OutputWidth() numbers for each row of `sums`.
+  void Predict(kernels::ConstView sums, float* out) const;
+
+ private:
+  std::vector<Head> heads_;
+};
+
+}  // namespace lamella::net

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "lamella/learner/fit_report.h"
+#include "net/options.h"
+
+namespace lamella::net {
+
+// Decides from each epoch's losses whether it is the best so far, and whether to go on.
+class Stopping {
+ public:
+  struct Verdict {
+    bool best = false;  // by validation loss, or by training loss if there is none
+    std::optional<StopReason> stop;
+  };
+
+  // Keeps a reference to the options. `initial_loss` is that of the untrained net.
+  Stopping(const Options& options, double initial_loss);
+
+  Verdict Judge(double training_loss, std::optional<double> validation_loss);
+
+  // False if a training loss is so far above the untrained net's that the run has gone wrong.
+  [[nodiscard]] bool Sound(double training_loss) const { return training_loss <= ceiling_; }
+
+ private:
+  const Options& options_;
+  double ceiling_;
+  double best_loss_ = std::numeric_limits<double>::infinity();
+  double last_loss_ = std::numeric_limits<double>::infinity();
+  int epochs_ = 0;
+  // Lengths of the current runs of epochs.
+  int not_best_ = 0;
+  int unchanged_ = 0;
+  int unsound_ = 0;
+};
+
+}  // namespace lamella::net

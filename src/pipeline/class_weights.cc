@@ -1,0 +1,39 @@
+#include "pipeline/class_weights.h"
+
+#include <algorithm>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "features/examples.h"
+#include "features/levels.h"
+
+namespace lamella {
+
+std::vector<double> ClassWeights(std::span<const std::string> items, const TargetEncoder& target) {
+  constexpr double kHeaviest = 1e100;
+  std::vector<double> weights(target.classes.size(), 1);
+  if (items.size() == 1 && items[0] == "balanced") {
+    std::ranges::transform(target.baseline, weights.begin(),
+                           [](double share) { return share > 0 ? 1 / share : 0; });
+    return weights;
+  }
+  for (const std::string_view item : items) {
+    const std::size_t equals = item.rfind('=');  // a class may be named <=50K
+    if (equals == std::string_view::npos) {
+      FailChoice("class-weight", item, "balanced, or items such as yes=5,no=1");
+    }
+    Dictionary name;
+    name.Add(item.substr(0, equals));
+    const std::uint32_t index = MatchLevels(target.classes, name)[0];
+    if (index == kNoLevel) {
+      Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
+           Quoted(target.column), QuotedList(target.classes));
+    }
+    weights[index] = ParseReal("class-weight", item.substr(equals + 1), Between(0, kHeaviest));
+  }
+  if (std::ranges::max(weights) == 0) Fail<UsageError>("--class-weight leaves no class any weight");
+  return weights;
+}
+
+}  // namespace lamella

@@ -1,0 +1,104 @@
+#include "pipeline/column_plan.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/names.h"
+#include "data/numbers.h"
+#include "features/survey.h"
+
+namespace lamella {
+
+using enum ColumnKind;
+
+ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
+  Dictionary fields;
+  for (const std::string& field : source.fields) fields.Add(field);
+  const auto give = [&](std::span<const std::string> names, std::string_view option,
+                        ColumnKind kind) {
+    for (const std::string& name : names) {
+      const std::optional<std::size_t> field = FindName(fields, name);
+      if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
+      const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
+      if (kind == kTarget) targets_.push_back(entry->first);
+      // A column of weights or groups is no input anyway.
+      const bool agrees = kind == kIgnored && entry->second > kTarget;
+      if (is_new || agrees) continue;
+      Fail<UsageError>("--{} names {}, which is already given as {}; give it one role", option,
+                       Quoted(name), Name(entry->second));
+    }
+  };
+  const auto if_given = [](const std::string& name) {
+    return std::span(&name, name.empty() ? 0 : 1);
+  };
+  give(options.targets, "target", kTarget);
+  give(if_given(options.weight), "weight", kWeight);
+  give(if_given(options.group), "group", kGroup);
+  give(options.columns.ignore, "ignore", kIgnored);
+  give(options.columns.numbers, "numbers", kNumber);
+  give(options.columns.categories, "categories", kCategory);
+}
+
+void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
+  const Reading for_task = task == Task::kRegression ? Reading::kNumber : Reading::kText;
+  const std::map<ColumnKind, Reading> readings = {
+      {kTarget, task ? for_task : Reading::kLabel},
+      {kWeight, Reading::kNumber},
+      {kGroup, Reading::kText},
+      {kIgnored, Reading::kSkip},
+      {kNumber, Reading::kNumber},
+      {kCategory, Reading::kText},
+  };
+  std::map<Reading, std::vector<std::string>> names;
+  for (const auto& [name, kind] : given_) names[readings.at(kind)].push_back(name);
+  for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
+}
+
+ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
+                                   const Rows& rows) const {
+  const auto given = given_.find(field);
+  if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
+  const Column* column = table.Find(field);
+  if (given == given_.end()) return lamella::Survey(table, *column, rows, Verdict::kJudge);
+  Column converted{field, NumberColumn()};
+  if (given->second == kNumber) {
+    converted.cells = *AsNumbers(table, *column);
+  } else {
+    converted.cells = *AsText(table, *column);
+  }
+  return lamella::Survey(table, converted, rows, Verdict::kTrust);
+}
+
+std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team) const {
+  const std::vector<std::string>& fields = table.source().fields;
+  std::vector<ColumnInfo> columns(fields.size());
+  team.ForEach(fields.size(),
+               [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows); });
+  if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
+  // With nothing else to learn from, serial numbers are meant as the input, as in a plot of x and
+  // y.
+  for (ColumnInfo& info : columns) {
+    const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
+    if (column == nullptr || !std::holds_alternative<NumberColumn>(column->cells)) continue;
+    info = lamella::Survey(table, *column, rows, Verdict::kTrust);
+  }
+  return columns;
+}
+
+std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
+  std::map<ColumnKind, std::vector<std::string>> names;
+  for (const ColumnInfo& column : columns) names[column.kind].push_back(column.name);
+  std::vector<std::string> notes;
+  const auto note = [&](ColumnKind kind, std::string_view reason) {
+    if (!names.contains(kind)) return;
+    notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
+  };
+  note(kId, "id-like; --numbers or --categories takes such a column as an input");
+  note(kText, "free text; --categories takes such a column as an input");
+  note(kConstant, "constant");
+  note(kEmpty, "empty");
+  return notes;
+}
+
+}  // namespace lamella

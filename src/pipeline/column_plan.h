@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/team.h"
+#include "data/reader.h"
+#include "features/rows.h"
+#include "lamella/features/column_info.h"
+#include "lamella/pipeline/train.h"
+
+namespace lamella {
+
+// The roles and kinds that options give to the columns of one source.
+class ColumnPlan {
+ public:
+  // Throws Error for a column that the source lacks, and UsageError for one with two roles.
+  ColumnPlan(const Source& source, const TrainOptions& options);
+
+  // The source's own spellings of the targets.
+  [[nodiscard]] const std::vector<std::string>& targets() const { return targets_; }
+
+  // Tells the reader how to read each column.
+  void Instruct(Reader& reader, std::optional<Task> task) const;
+
+  // How each column of the source is treated, judging by these rows.
+  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team) const;
+
+ private:
+  [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
+                                       const Rows& rows) const;
+
+  std::map<std::string, ColumnKind> given_;
+  std::vector<std::string> targets_;
+};
+
+// Notes on the columns that were set aside.
+std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns);
+
+}  // namespace lamella

@@ -1,0 +1,28 @@
+#include "features/surprises.h"
+#include "lamella/pipeline/train.h"
+#include "pipeline/column_plan.h"
+#include "pipeline/model_parts.h"
+
+namespace lamella {
+
+DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns,
+                 const ReadOptions& read, const Control& control) {
+  Team team(control);
+  const std::unique_ptr<Reader> reader = Reader::Open(data, read);
+  const ColumnPlan plan(reader->source(), {.columns = columns});
+  plan.Instruct(*reader, std::nullopt);
+  const Table table = reader->ReadAll(team);
+
+  DataInfo info{table.source(), table.rows(), plan.Survey(table, Rows::AllOf(table), team),
+                table.source().notes};
+  Surprises surprises;
+  for (const Column& column : table.columns()) {
+    if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
+      surprises.Add(Surprises::Kind::kStray, table, column.name, numbers->strays);
+    }
+  }
+  Append(info.notes, surprises.Notes());
+  return info;
+}
+
+}  // namespace lamella

@@ -1,0 +1,116 @@
+#include "lamella/pipeline/model.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/csv_writer.h"
+#include "data/numbers.h"
+#include "pipeline/model_parts.h"
+#include "pipeline/scorer.h"
+
+namespace lamella {
+namespace {
+
+void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, CsvWriter& csv) {
+  for (const std::string& name : kept) csv.Text(name);
+  const bool several = model.targets.size() > 1;
+  for (const TargetInfo& target : model.targets) {
+    csv.Text(several ? "prediction_" + target.name : "prediction");
+  }
+  for (const TargetInfo& target : model.targets) {
+    for (const std::string& name : target.classes) {
+      csv.Text(several ? fmt::format("p_{}_{}", target.name, name) : "p_" + name);
+    }
+  }
+  csv.EndRow();
+}
+
+void WriteRows(const ModelInfo& model, const Table& table, std::span<const std::string> keep,
+               std::span<const TargetPredictions> predictions, CsvWriter& csv) {
+  std::vector<std::shared_ptr<const TextColumn>> kept;
+  for (const std::string& name : keep) kept.push_back(AsText(table, *table.Find(name)));
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    for (const auto& column : kept) csv.Text((*column)[row]);
+    for (std::size_t i = 0; i < predictions.size(); ++i) {
+      const std::vector<std::string>& classes = model.targets[i].classes;
+      if (classes.empty()) {
+        csv.Number(predictions[i].values[row]);
+      } else {
+        csv.Text(classes[predictions[i].labels[row]]);
+      }
+    }
+    for (std::size_t i = 0; i < predictions.size(); ++i) {
+      const std::size_t classes = model.targets[i].classes.size();
+      for (std::size_t k = 0; k < classes; ++k) {
+        csv.Number(predictions[i].probabilities[row * classes + k]);
+      }
+    }
+    csv.EndRow();
+  }
+}
+
+}  // namespace
+
+Model::Model(std::shared_ptr<const ModelParts> parts) : parts_(std::move(parts)) {}
+
+const ModelInfo& Model::info() const { return parts_->info; }
+
+std::string Model::Describe() const { return parts_->predictor->Describe(); }
+
+Predictions Model::Predict(const Table& table, const Control& control) const {
+  Team team(control);
+  Surprises surprises;
+  Predictions predictions{parts_->Predict(table, Rows::AllOf(table), team, surprises), {}};
+  predictions.notes = surprises.Notes();
+  return predictions;
+}
+
+Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
+                       const PredictOptions& options, const Control& control) const {
+  Team team(control);
+  const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
+  reader->Require(options.keep, "which --keep names");
+  reader->ReadAs(Reading::kText, options.keep);
+
+  CsvWriter csv(options.verbatim);
+  WriteHeader(info(), options.keep, csv);
+  Surprises surprises;
+  Written written{.notes = reader->source().notes};
+  for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
+    WriteRows(info(), chunk, options.keep,
+              parts_->Predict(chunk, Rows::AllOf(chunk), team, surprises), csv);
+    output.Write(csv.Take());
+  }
+  output.Write(csv.Take());
+
+  Append(written.notes, surprises.Notes());
+  if (csv.escaped_cells() > 0) {
+    written.notes.push_back(fmt::format(
+        "put an apostrophe before {} that a spreadsheet would run as a formula; --verbatim "
+        "turns that off",
+        Count(csv.escaped_cells(), "cell")));
+  }
+  return written;
+}
+
+Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
+                           const Control& control) const {
+  Team team(control);
+  Scorer scorer(*parts_);
+  scorer.Add(table, options.weight, team);
+  return scorer.Finish(table.source());
+}
+
+Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOptions& options,
+                           const Control& control) const {
+  Team team(control);
+  const std::unique_ptr<Reader> reader = parts_->OpenLabelled(data, options.read, options.weight);
+  Scorer scorer(*parts_);
+  for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0;) {
+    scorer.Add(chunk, options.weight, team);
+  }
+  return scorer.Finish(reader->source());
+}
+
+}  // namespace lamella

@@ -1,0 +1,102 @@
+#include "pipeline/model_parts.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "learner/metrics.h"
+
+namespace lamella {
+namespace {
+
+// The names of a file's fields, for a model that knows its columns only by position. The file must
+// have the columns of the training file, with or without the targets.
+std::vector<std::string> NamesByPosition(const ModelInfo& model, const Source& source) {
+  const bool with_targets = source.fields.size() == model.columns.size();
+  std::vector<std::string> names;
+  for (const ColumnInfo& column : model.columns) {
+    if (with_targets || column.kind != ColumnKind::kTarget) names.push_back(column.name);
+  }
+  if (names.size() != source.fields.size()) {
+    Fail(
+        "{} ({}) has {}. The model was trained without a header, so it needs the same {} in the "
+        "same order, or {} without the target",
+        source.name, source.description, Count(source.fields.size(), "column"),
+        model.columns.size(), names.size());
+  }
+  return names;
+}
+
+}  // namespace
+
+TargetShape ModelParts::Classes() const {
+  TargetShape classes;
+  for (const TargetEncoder& target : targets) classes.push_back(target.classes.size());
+  return classes;
+}
+
+std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
+                                         ReadOptions options) const {
+  std::vector<std::string> numbers;
+  std::vector<std::string> others;
+  for (const InputRule& input : inputs.rules) {
+    (std::holds_alternative<NumberRule>(input.rule) ? numbers : others).push_back(input.column);
+    if (std::holds_alternative<SparseRule>(input.rule) && !options.format) {
+      options.format = Format::kLibsvm;  // rows of zeros would not show it
+    }
+  }
+  // Rows of words alone do not show whether they have a header.
+  if (!has_header && numbers.empty() && !options.header) options.header = false;
+  Append(options.missing, inputs.missing);
+
+  std::vector<std::string> names = numbers;
+  Append(names, others);
+  std::unique_ptr<Reader> reader = Reader::Open(data, options, names);
+  if (!has_header) reader->Rename(NamesByPosition(info, reader->source()));
+  reader->Require(names, "which the model needs");
+  reader->ReadAllAs(Reading::kSkip);
+  reader->ReadAs(Reading::kNumber, numbers);
+  reader->ReadAs(Reading::kText, others);
+  return reader;
+}
+
+std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& data,
+                                                 const ReadOptions& options,
+                                                 const std::string& weight) const {
+  std::unique_ptr<Reader> reader = Open(data, options);
+  for (const TargetEncoder& target : targets) {
+    reader->Require({&target.column, 1}, "which is the target");
+    reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
+  }
+  if (!weight.empty()) reader->ReadAs(Reading::kNumber, {&weight, 1});
+  return reader;
+}
+
+std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
+                                                   Surprises& surprises) const {
+  const std::vector<float> outputs =
+      predictor->Predict(inputs.Encode(table, rows, team, surprises), team);
+  std::vector<TargetPredictions> predictions(targets.size());
+  std::span<const float> rest = outputs;
+  for (const std::size_t row : rows) {
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const auto own = rest.first(std::max<std::size_t>(targets[i].classes.size(), 1));
+      rest = rest.subspan(own.size());
+      if (!std::ranges::all_of(own, [](float output) { return std::isfinite(output); })) {
+        Fail("{}: these values are so large that the model overflows; check their units",
+             table.Where(row));
+      }
+      TargetPredictions& target = predictions[i];
+      if (targets[i].classes.empty()) {
+        target.values.push_back(targets[i].scaler.Undo(own[0]));
+      } else {
+        target.labels.push_back(static_cast<std::uint32_t>(MostProbable(own)));
+        target.probabilities.insert(target.probabilities.end(), own.begin(), own.end());
+      }
+    }
+  }
+  return predictions;
+}
+
+}  // namespace lamella

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/reader.h"
+#include "features/input_encoder.h"
+#include "features/target_encoder.h"
+#include "lamella/pipeline/model.h"
+#include "learner/learner.h"
+
+namespace lamella {
+
+// What a Model holds.
+struct ModelParts {
+  ModelInfo info;
+  bool has_header = true;  // without one, columns are known only by their position
+  InputEncoder inputs;
+  std::vector<TargetEncoder> targets;
+  std::unique_ptr<const Predictor> predictor;
+
+  [[nodiscard]] TargetShape Classes() const;
+
+  // Opens a file so that the model's inputs are read as the kinds that it knows, and nothing else.
+  [[nodiscard]] std::unique_ptr<Reader> Open(const std::filesystem::path& data,
+                                             ReadOptions options) const;
+
+  // The same, with the targets, and with the column of weights unless that name is empty.
+  [[nodiscard]] std::unique_ptr<Reader> OpenLabelled(const std::filesystem::path& data,
+                                                     const ReadOptions& options,
+                                                     const std::string& weight) const;
+
+  // Predictions for some rows, in the targets' own units.
+  std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
+                                         Surprises& surprises) const;
+};
+
+template <class T>
+void Append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace lamella

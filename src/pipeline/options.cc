@@ -1,0 +1,95 @@
+// The options of the pipeline's calls.
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/overloaded.h"
+#include "lamella/pipeline/learners.h"
+#include "lamella/pipeline/model.h"
+#include "lamella/pipeline/train.h"
+
+namespace lamella {
+namespace {
+
+Option BindValidation(decltype(TrainOptions::validation)& validation) {
+  const auto set = [&validation](std::string_view text) {
+    if (text == "auto") {
+      validation = std::monostate();
+    } else if (ParseDouble(text)) {
+      validation = ParseReal("validation", text, kFraction);
+    } else {
+      validation = std::filesystem::path(text);
+    }
+  };
+  const auto get = [&validation] {
+    return std::visit(Overloaded{[](std::monostate) { return std::string("auto"); },
+                                 [](double fraction) { return fmt::format("{}", fraction); },
+                                 [](const std::filesystem::path& file) {
+                                   return (std::filesystem::path(".") / file).string();
+                                 }},
+                      validation);
+  };
+  return {"validation", "FRACTION|FILE",
+          "The rows that choose the epoch and give the score; 0 for none. Auto holds out a tenth, "
+          "or up to a fifth of a small table, and none of fewer than 30 rows.",
+          set, get};
+}
+
+std::string LearnerChoices() {
+  std::string choices;
+  for (const std::string& name : LearnerNames()) choices += (choices.empty() ? "" : "|") + name;
+  return choices;
+}
+
+}  // namespace
+
+std::vector<Option> ColumnOptions::Declare() {
+  return {
+      BindList("ignore", "COLUMN,...", ignore, "Columns to leave out."),
+      BindList("numbers", "COLUMN,...", numbers,
+               "Columns to use as numbers, whatever they look like. Words become gaps."),
+      BindList("categories", "COLUMN,...", categories,
+               "Columns to use as categories, whatever they look like."),
+  };
+}
+
+std::vector<Option> TrainOptions::Declare() {
+  return {
+      BindList("target", "COLUMN,...", targets,
+               "The column or columns to predict. LIBSVM and IDX data need none."),
+      BindText("learner", LearnerChoices(), learner,
+               "mlp is the strongest recipe; backprop does just what its options say."),
+      BindChoice("task", task,
+                 {{"auto", std::nullopt},
+                  {"classification", Task::kClassification},
+                  {"regression", Task::kRegression}},
+                 "Auto takes words as classes, and whole numbers too if there are at most 20 of "
+                 "them or the data is LIBSVM or IDX."),
+      BindValidation(validation),
+      BindText("validation-labels", "FILE", validation_labels,
+               "The labels that go with an IDX validation file."),
+      BindText("group", "COLUMN", group,
+               "Rows with the same value here stay on one side of a split."),
+      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindList("class-weight", "balanced|CLASS=X,...", class_weight,
+               "Weights for the classes in the loss. balanced gives each the same total."),
+      BindChoice("scale", scale, {{"auto", true}, {"none", false}},
+                 "Whether numeric inputs and targets are scaled."),
+      BindNumber("seed", seed, AtLeast(0), "Seeds the split, the weights, the order and dropout."),
+      BindNumber("time-limit", time_limit, Above(0),
+                 "Seconds after which training stops and keeps its best model. Auto is no limit."),
+  };
+}
+
+std::vector<Option> PredictOptions::Declare() {
+  return {
+      BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
+      BindFlag("verbatim", verbatim,
+               "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
+  };
+}
+
+std::vector<Option> EvaluateOptions::Declare() {
+  return {BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows.")};
+}
+
+}  // namespace lamella

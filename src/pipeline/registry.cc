@@ -1,0 +1,69 @@
+#include "pipeline/registry.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "lamella/pipeline/learners.h"
+#include "net/learners.h"
+
+namespace lamella {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  std::unique_ptr<Learner> (*make)();
+};
+
+// A learner that is listed here gets the command line, the model file and the common tests.
+constexpr std::array kLearners = {
+    Entry{"mlp", net::MakeMlp},
+    Entry{"backprop", net::MakeBackprop},
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings) {
+  const auto* entry = std::ranges::find(kLearners, name, &Entry::name);
+  if (entry == kLearners.end()) {
+    Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
+                     QuotedList(LearnerNames()));
+  }
+  std::unique_ptr<Learner> learner = entry->make();
+  Apply(settings, learner->Declare(), name);
+  learner->CheckOptions();
+  return learner;
+}
+
+std::vector<std::string> LearnerNames() {
+  std::vector<std::string> names(kLearners.size());
+  std::ranges::transform(kLearners, names.begin(), &Entry::name);
+  return names;
+}
+
+std::vector<OptionInfo> LearnerOptions() {
+  std::vector<OptionInfo> options;
+  std::map<std::string, std::vector<std::pair<std::string_view, std::string>>> defaults;
+  for (const Entry& entry : kLearners) {
+    const std::unique_ptr<Learner> learner = entry.make();
+    for (const Option& option : learner->Declare()) {
+      auto& values = defaults[option.name];
+      if (values.empty()) options.push_back({option.name, option.placeholder, option.help, ""});
+      values.emplace_back(entry.name, option.get());
+    }
+  }
+  for (OptionInfo& option : options) {
+    const auto& values = defaults[option.name];
+    for (const auto& [learner, value] : values) {
+      option.defaults +=
+          fmt::format("{}{}: {}", option.defaults.empty() ? "" : "; ", learner, value);
+    }
+    const auto same = [&](const auto& value) { return value.second == values[0].second; };
+    if (std::ranges::all_of(values, same)) option.defaults = values[0].second;
+  }
+  return options;
+}
+
+}  // namespace lamella

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "lamella/base/options.h"
+#include "learner/learner.h"
+
+namespace lamella {
+
+// Throws UsageError for an unknown name, or for settings that this learner does not take.
+std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings);
+
+}  // namespace lamella

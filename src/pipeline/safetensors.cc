@@ -1,0 +1,140 @@
+#include "pipeline/safetensors.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace lamella {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "tensors are copied as they lie");
+
+using Json = nlohmann::json;
+using Values = decltype(Tensor::values);
+
+// In the order of Values: the widest first. Tensors are written in this order, which aligns them.
+constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F32", "U32", "U8"};
+
+constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
+
+// The checksum opens the header, so it can be checked before anything is parsed. Keys are written
+// in sorted order, and no other may sort before these two.
+constexpr std::string_view kOpening = R"({"__metadata__":{"crc32":")";
+constexpr std::string_view kZeros = "00000000";
+constexpr std::size_t kChecksumAt = kLengthBytes + kOpening.size();
+
+// The CRC-32 of a file with its own digits zeroed.
+std::string Checksum(std::string_view bytes) {
+  uLong crc = 0;
+  for (const std::string_view part :
+       {bytes.substr(0, kChecksumAt), kZeros, bytes.substr(kChecksumAt + kZeros.size())}) {
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+  }
+  return fmt::format("{:08x}", crc);
+}
+
+std::string_view BytesOf(const Values& values) {
+  return std::visit(
+      [](const auto& all) {
+        const auto bytes = std::as_bytes(std::span(all));
+        return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      },
+      values);
+}
+
+template <std::size_t kIndex = 0>
+Values ValuesFrom(std::string_view type, std::size_t count, std::string_view bytes) {
+  if constexpr (kIndex == kTypes.size()) {
+    Fail("a tensor has the unknown type {}", Quoted(type));
+  } else {
+    if (type != kTypes[kIndex]) return ValuesFrom<kIndex + 1>(type, count, bytes);
+    using T = typename std::variant_alternative_t<kIndex, Values>::value_type;
+    if (count * sizeof(T) != bytes.size()) Fail("a tensor's shape does not match its size");
+    std::vector<T> values(count);
+    if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());
+    if (!std::ranges::all_of(values, [](T value) { return std::isfinite(value); })) {
+      Fail("a tensor holds a number that is not finite");
+    }
+    return values;
+  }
+}
+
+Tensor TensorFrom(const Json& entry, std::string_view data) {
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::size_t, 2>>();
+  if (begin > end || end > data.size()) Fail("a tensor lies outside the file");
+  Tensor tensor{entry.at("shape").get<std::vector<std::size_t>>(), {}};
+  std::size_t count = 1;
+  for (const std::size_t size : tensor.shape) {
+    if (size > 0 && count > data.size() / size) Fail("a tensor is larger than the file");
+    count *= size;
+  }
+  tensor.values =
+      ValuesFrom(entry.at("dtype").get<std::string>(), count, data.substr(begin, end - begin));
+  return tensor;
+}
+
+}  // namespace
+
+bool LooksLikeSafetensors(std::string_view first_bytes) {
+  // The high bytes of the header's length are zero, as they are in no text.
+  return first_bytes.size() > kLengthBytes && first_bytes[kLengthBytes] == '{' &&
+         first_bytes.substr(4, 4) == std::string_view("\0\0\0\0", 4);
+}
+
+std::string Serialize(const Safetensors& contents) {
+  Json header;
+  header["__metadata__"]["crc32"] = kZeros;
+  for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
+  std::string data;
+  for (std::size_t type = 0; type < kTypes.size(); ++type) {
+    for (const auto& [name, tensor] : contents.tensors) {
+      if (tensor.values.index() != type) continue;
+      const std::size_t begin = data.size();
+      data += BytesOf(tensor.values);
+      header[name] = {{"dtype", kTypes.at(type)},
+                      {"shape", tensor.shape},
+                      {"data_offsets", {begin, data.size()}}};
+    }
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{text.size()});
+  std::string bytes = std::string(length.begin(), length.end()) + text + data;
+  return bytes.replace(kChecksumAt, kZeros.size(), Checksum(bytes));
+}
+
+Safetensors Deserialize(std::string_view bytes) {
+  if (bytes.size() < kChecksumAt + kZeros.size() ||
+      !bytes.substr(kLengthBytes).starts_with(kOpening)) {
+    Fail("it does not start as one does");
+  }
+  if (bytes.substr(kChecksumAt, kZeros.size()) != Checksum(bytes)) {
+    Fail("its checksum is wrong, so it was damaged or cut short");
+  }
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  bytes.remove_prefix(kLengthBytes);
+  if (length > bytes.size()) Fail("its header is longer than the file");
+
+  const std::string_view data = bytes.substr(length);
+  const Json header = Json::parse(bytes.substr(0, length));
+  Safetensors contents;
+  std::size_t used = 0;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") {
+      for (const auto& [key, value] : entry.items())
+        contents.metadata[key] = value.get<std::string>();
+      continue;
+    }
+    used += BytesOf((contents.tensors[name] = TensorFrom(entry, data)).values).size();
+    if (used > data.size()) Fail("its tensors overlap");
+  }
+  return contents;
+}
+
+}  // namespace lamella

@@ -1,0 +1,67 @@
+#include "pipeline/scorer.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "learner/metrics.h"
+
+namespace lamella {
+
+Scorer::Scorer(const ModelParts& model)
+    : model_(model), predicted_(model.targets.size()), actual_(model.targets.size()) {}
+
+void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
+  Add(table, left_out_.WithWeight(table, weight), team);
+}
+
+void Scorer::Add(const Table& table, Rows rows, Team& team) {
+  const std::vector<TargetValues> values =
+      ReadTargets(table, model_.targets, model_.inputs.missing);
+  left_out_.RemoveGaps(table, values, rows);
+  const std::vector<TargetPredictions> predicted = model_.Predict(table, rows, team, surprises_);
+  for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    Append(predicted_[i].values, predicted[i].values);
+    Append(predicted_[i].probabilities, predicted[i].probabilities);
+    Strays unknown;
+    for (const std::size_t row : rows) {
+      actual_[i].push_back(values[i][row]);
+      if (!model_.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+        unknown.Add(row, values[i].Label(row));
+      }
+    }
+    if (unknown.count > 0) unknown_class_ = unknown.words[0];
+    surprises_.Add(Surprises::Kind::kNewClass, table, model_.targets[i].column, unknown);
+  }
+}
+
+Evaluation Scorer::Finish(const Source& source) const {
+  if (weights_.empty()) Fail("{} has no rows with a target to score", source.name);
+  Evaluation evaluation{.rows = weights_.size(), .notes = source.notes};
+  for (std::size_t i = 0; i < actual_.size(); ++i) {
+    const TargetEncoder& target = model_.targets[i];
+    const Outcomes actual{actual_[i], weights_};
+    if (target.classes.empty()) {
+      evaluation.targets.emplace_back(Compared<RegressionScores>{
+          ScoreNumbers(predicted_[i].values, actual), ScoreNumbers(target.baseline, actual)});
+      continue;
+    }
+    if (std::ranges::max(actual.values) == TargetValues::kUnknownClass) {
+      Fail(
+          "{}: column {} has labels such as {}, but none of the model's classes, {}; spell them "
+          "as in training",
+          source.name, Quoted(target.column), Quoted(unknown_class_), QuotedList(target.classes));
+    }
+    const std::size_t classes = target.classes.size();
+    const std::vector<float> shares(target.baseline.begin(), target.baseline.end());
+    evaluation.targets.emplace_back(Compared<ClassScores>{
+        ScoreClasses({predicted_[i].probabilities.data(), classes, classes}, actual),
+        ScoreClasses({shares.data(), classes, 0}, actual)});
+  }
+  Append(evaluation.notes, left_out_.Notes());
+  Append(evaluation.notes, surprises_.Notes());
+  return evaluation;
+}
+
+}  // namespace lamella

@@ -1,0 +1,82 @@
+#include "pipeline/split.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "base/random.h"
+
+namespace lamella {
+namespace {
+
+std::vector<std::size_t> Sizes(const Rows& rows, const Strata& strata) {
+  std::vector<std::size_t> sizes(strata.count);
+  for (const std::size_t row : rows) ++sizes[strata.of(row)];
+  return sizes;
+}
+
+template <class HeldOut>
+Split Partition(const Rows& rows, const HeldOut& held_out) {
+  Split split{{{}, rows.weights}, {{}, rows.weights}};
+  split.training.indices.reserve(rows.size());
+  for (const std::uint32_t row : rows) {
+    (held_out(row) ? split.validation : split.training).indices.push_back(row);
+  }
+  return split;
+}
+
+}  // namespace
+
+Split SplitRows(const Rows& rows, std::size_t wanted, const Strata& strata, std::uint64_t seed) {
+  // Rounding the running total, not each share, makes the shares add up.
+  std::vector<std::size_t> left = Sizes(rows, strata);
+  std::vector<std::size_t> needed(strata.count);
+  const auto rounded = [&](std::size_t count) {
+    return (count * wanted + rows.size() / 2) / rows.size();
+  };
+  for (std::size_t stratum = 0, before = 0; stratum < strata.count; before += left[stratum++]) {
+    const std::size_t share = rounded(before + left[stratum]) - rounded(before);
+    needed[stratum] = std::min(share, std::max<std::size_t>(left[stratum], 1) - 1);
+  }
+  // Selection sampling: taking each row with the chance needed / left makes all subsets as likely.
+  Random random(seed, Purpose::kSplit);
+  return Partition(rows, [&](std::size_t row) {
+    const std::size_t stratum = strata.of(row);
+    const bool taken = random.Below(left[stratum]--) < needed[stratum];
+    needed[stratum] -= taken ? 1 : 0;
+    return taken;
+  });
+}
+
+Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
+                  const TextColumn& groups, std::uint64_t seed) {
+  std::vector<std::uint32_t> places(groups.levels.size());
+  std::iota(places.begin(), places.end(), 0);
+  Random(seed, Purpose::kSplit).Shuffle(std::span(places));
+  const auto place_of = [&](std::size_t row) { return places[groups.codes[row]]; };
+  std::vector<std::uint32_t> ordered = rows.indices;
+  std::ranges::sort(ordered, {}, place_of);
+
+  std::vector<std::size_t> left = Sizes(rows, strata);
+  std::vector<bool> held_out(places.size());
+  std::size_t held = 0;
+  for (auto next = ordered.begin(); next != ordered.end() && held < wanted;) {
+    const std::uint32_t place = place_of(*next);
+    std::map<std::size_t, std::size_t> members;  // by stratum
+    std::size_t size = 0;
+    for (; next != ordered.end() && place_of(*next) == place; ++next, ++size) {
+      ++members[strata.of(*next)];
+    }
+    const auto is_last = [&](const auto& member) { return member.second == left[member.first]; };
+    // The first group may overshoot, so long as most rows are left; others must bring it nearer.
+    const bool fits = 2 * held + size <= 2 * wanted || (held == 0 && 2 * size <= rows.size());
+    if (!fits || std::ranges::any_of(members, is_last)) continue;
+    for (const auto& [stratum, count] : members) left[stratum] -= count;
+    held_out[place] = true;
+    held += size;
+  }
+  return Partition(rows, [&](std::size_t row) { return held_out[place_of(row)]; });
+}
+
+}  // namespace lamella

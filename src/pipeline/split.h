@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "features/rows.h"
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+struct Split {
+  Rows training;
+  Rows validation;
+};
+
+// The classes that a split keeps in proportion. For regression there is one.
+struct Strata {
+  std::size_t count = 1;
+  std::function<std::size_t(std::size_t row)> of = [](std::size_t) { return 0; };
+};
+
+// Both hold out about `wanted` rows at random, but never the last row of a stratum.
+
+Split SplitRows(const Rows& rows, std::size_t wanted, const Strata& strata, std::uint64_t seed);
+
+// Rows with the same text in `groups` stay together.
+Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
+                  const TextColumn& groups, std::uint64_t seed);
+
+}  // namespace lamella

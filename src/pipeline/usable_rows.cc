@@ -1,0 +1,55 @@
+#include "pipeline/usable_rows.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/names.h"
+#include "data/numbers.h"
+
+namespace lamella {
+
+Rows LeftOut::WithWeight(const Table& table, const std::string& weight) {
+  constexpr double kHeaviest = 1e100;  // so that sums and their products stay finite
+  Rows rows = Rows::AllOf(table);
+  if (weight.empty()) return rows;
+  rows.weights = AsNumbers(table, RequireColumn(table, weight, "which --weight names"));
+  weightless_ += std::erase_if(rows.indices, [&](std::size_t row) {
+    const double value = rows.Weight(row);
+    if (value >= 0 && value <= kHeaviest) return value == 0;
+    Fail("{}: the weight in column {} is {}; it must be a number from 0 to {}", table.Where(row),
+         Quoted(weight), std::isnan(value) ? "missing" : fmt::format("{}", value), kHeaviest);
+  });
+  return rows;
+}
+
+void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows) {
+  std::erase_if(rows.indices, [&](std::size_t row) {
+    const auto has_value = [&](const TargetValues& target) { return std::isfinite(target[row]); };
+    if (std::ranges::all_of(targets, has_value)) return false;
+    if (unlabelled_++ == 0) first_unlabelled_ = table.Where(row);
+    return true;
+  });
+}
+
+std::vector<std::string> LeftOut::Notes() const {
+  std::vector<std::string> notes;
+  if (weightless_ > 0) {
+    notes.push_back(fmt::format("left out {} of weight 0", Count(weightless_, "row")));
+  }
+  if (unlabelled_ > 0) {
+    notes.push_back(fmt::format("left out {} whose target is missing; the first is in {}",
+                                Count(unlabelled_, "row"), first_unlabelled_));
+  }
+  return notes;
+}
+
+std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
+                                      std::span<const std::string> missing) {
+  std::vector<TargetValues> values;
+  for (const TargetEncoder& target : targets) values.push_back(target.Read(table, missing));
+  return values;
+}
+
+}  // namespace lamella
