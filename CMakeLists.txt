@@ -38,6 +38,10 @@ add_library(lamella STATIC ${library_sources})
 add_library(Lamella::lamella ALIAS lamella)
 target_compile_features(lamella PUBLIC cxx_std_20)
 target_compile_definitions(lamella PRIVATE ${LAMELLA_VECTOR_TARGETS})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Prefetch for writing. The x86-64 cores that lack it pass over it.
+  target_compile_options(lamella PRIVATE -mprfchw)
+endif()
 set_source_files_properties(src/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
 target_include_directories(lamella PRIVATE src PUBLIC

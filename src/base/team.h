@@ -14,10 +14,12 @@ namespace lamella {
 // The CPUs that this process may use, by its affinity mask and its control group's quota.
 std::size_t AvailableCpus();
 
-// Part `part` of 0 .. count - 1, cut into `parts` nearly equal stretches.
+// The items from `begin` up to `end`.
 struct Share {
-  Share(std::size_t count, std::size_t part, std::size_t parts)
-      : begin(count * part / parts), end(count * (part + 1) / parts) {}
+  // Part `part` of 0 .. count - 1, cut into `parts` nearly equal stretches.
+  static Share Even(std::size_t count, std::size_t part, std::size_t parts) {
+    return {count * part / parts, count * (part + 1) / parts};
+  }
   [[nodiscard]] std::size_t size() const { return end - begin; }
 
   std::size_t begin;
@@ -60,7 +62,7 @@ class Team {
     if (members == 0) return;
     std::atomic<bool> cancelled = false;
     Run(members, [&](std::size_t member) {
-      const Share share(count, member, members);
+      const Share share = Share::Even(count, member, members);
       for (std::size_t i = share.begin; i < share.end && !cancelled; ++i) {
         if (member == 0 && control_.Cancelled()) cancelled = true;
         job(i);

@@ -165,7 +165,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   std::string text = Read(trained.source, trained.rows);
   text += Columns(model.columns, model.targets, kMostColumnsListed) + "\n";
   text += Line("Trained",
-               fmt::format("{}, {}, on {} in {:.2f} s", model.learner, trained.model.Describe(),
+               fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
                            Count(model.training_rows, "row"), trained.fit.seconds));
   text += Line("Stopped", WhyItStopped(trained.fit));
   if (trained.validation) {
@@ -193,7 +193,7 @@ std::string Summary(const Model& model) {
   for (const auto& [name, value] : info.settings) {
     if (value != "auto") options.push_back({name, value});
   }
-  return Line("Model", fmt::format("{}, {}", info.learner, model.Describe())) +
+  return Line("Model", fmt::format("{} ({})", info.learner, model.Describe())) +
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
                           info.seed, info.stop_reason)) +

@@ -179,7 +179,7 @@ class DelimitedReader : public Reader {
       text_.Skip(slab.text.size(), slab.splitter->lines());
     }
     team.Run(count, [&](std::size_t member) {
-      const Share share(targets_.size(), member, count);
+      const Share share = Share::Even(targets_.size(), member, count);
       for (std::size_t i = share.begin; i < share.end; ++i) {
         for (const Slab& slab : slabs) AppendCells(slab, targets_[i], builder.columns()[i]);
       }

@@ -104,7 +104,7 @@ class Encoding {
   Inputs Finish(Team& team) && {
     const std::size_t blocks = (rows_.size() + kBlockRows - 1) / kBlockRows;
     team.ForEach(blocks, [&](std::size_t block) {
-      for (const auto& fill : fillers_) fill(Share(rows_.size(), block, blocks));
+      for (const auto& fill : fillers_) fill(Share::Even(rows_.size(), block, blocks));
     });
     return std::move(inputs_);
   }

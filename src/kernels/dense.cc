@@ -127,7 +127,7 @@ HWY_INLINE void Activate(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::
 
 template <Activation kActivation>
 void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dropout, View y,
-                 View slope) {
+                 View slope, Lookahead& ahead) {
   constexpr std::size_t kPositionsInPanel = 1 << 16;  // more than the rows of any call need
   const auto activate = [&](std::size_t row, std::size_t rows, std::size_t first,
                             std::size_t panels) HWY_ATTR {
@@ -137,35 +137,37 @@ void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dro
                             dropout, static_cast<std::uint32_t>(position));
     }
   };
-  Product<Left::kPlain>(x, w, AddBias{y, bias}, activate);
+  Product<Left::kPlain>(x, w, AddBias{y, bias}, ahead, activate);
 }
 
 }  // namespace
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope) {
+             View y, View slope, Lookahead& ahead) {
   using enum Activation;
   switch (h) {
     case kLinear:
-      return ForwardWith<kLinear>(x, w, bias, dropout, y, slope);
+      return ForwardWith<kLinear>(x, w, bias, dropout, y, slope, ahead);
     case kRelu:
-      return ForwardWith<kRelu>(x, w, bias, dropout, y, slope);
+      return ForwardWith<kRelu>(x, w, bias, dropout, y, slope, ahead);
     case kSigmoid:
-      return ForwardWith<kSigmoid>(x, w, bias, dropout, y, slope);
+      return ForwardWith<kSigmoid>(x, w, bias, dropout, y, slope, ahead);
     case kTanh:
-      return ForwardWith<kTanh>(x, w, bias, dropout, y, slope);
+      return ForwardWith<kTanh>(x, w, bias, dropout, y, slope, ahead);
     case kSilu:
-      return ForwardWith<kSilu>(x, w, bias, dropout, y, slope);
+      return ForwardWith<kSilu>(x, w, bias, dropout, y, slope, ahead);
   }
 }
 
 void Backward(ConstView delta, ConstView w_transposed, View below) {
-  Product<Left::kPlain>(delta, w_transposed, Into<Merge::kMultiply>{below});
+  Lookahead nothing;
+  Product<Left::kPlain>(delta, w_transposed, Into<Merge::kMultiply>{below}, nothing);
 }
 
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient) {
-  if (accumulate) return Product<Left::kTransposed>(x, delta, Into<Merge::kAdd>{gradient});
-  Product<Left::kTransposed>(x, delta, Into<Merge::kReplace>{gradient});
+void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient,
+                    Lookahead& ahead) {
+  if (accumulate) return Product<Left::kTransposed>(x, delta, Into<Merge::kAdd>{gradient}, ahead);
+  Product<Left::kTransposed>(x, delta, Into<Merge::kReplace>{gradient}, ahead);
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {
@@ -191,20 +193,22 @@ HWY_EXPORT(WeightGradient);
 HWY_EXPORT(BiasGradient);
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) {
-  Forward(x, w, bias, h, {}, y, {});
+  Lookahead nothing;
+  Forward(x, w, bias, h, {}, y, {}, nothing);
 }
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope) {
-  HWY_DYNAMIC_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope);
+             View y, View slope, Lookahead& ahead) {
+  HWY_DYNAMIC_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope, ahead);
 }
 
 void Backward(ConstView delta, ConstView w_transposed, View below) {
   HWY_DYNAMIC_DISPATCH(Backward)(delta, w_transposed, below);
 }
 
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient) {
-  HWY_DYNAMIC_DISPATCH(WeightGradient)(x, delta, accumulate, gradient);
+void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient,
+                    Lookahead& ahead) {
+  HWY_DYNAMIC_DISPATCH(WeightGradient)(x, delta, accumulate, gradient, ahead);
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {

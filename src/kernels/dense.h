@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/lookahead.h"
 #include "kernels/panels.h"
 
 namespace lamella::kernels {
@@ -26,13 +27,13 @@ void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y);
 // The same with dropout, and also slope = dy / d(x w + bias) for Backward.
 // Requires slope.stride == y.stride.
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope);
+             View y, View slope, Lookahead& ahead);
 
 // Turns the slopes of the layer below into its deltas: below *= delta w', element by element.
 void Backward(ConstView delta, ConstView w_transposed, View below);
 
 // gradient = x' delta, or with `accumulate`, gradient += x' delta.
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient);
+void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient, Lookahead& ahead);
 
 // The same for the biases: the column sums of delta. `gradient` is laid out as `bias` is.
 void BiasGradient(ConstView delta, bool accumulate, float* gradient);

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "kernels/lookahead.h"
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -30,7 +31,7 @@ enum class Left { kPlain, kTransposed };
 // Computes one tile of left times `b`, and hands each vector of it to ending.Put(sum, row, col).
 template <Left kLeft, std::size_t kRows, std::size_t kPanels, class Ending>
 HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, std::size_t col,
-                       const Ending& shared_ending) {
+                       const Ending& shared_ending, Lookahead& ahead) {
   constexpr bool kPlain = kLeft == Left::kPlain;
   constexpr std::size_t kVectors = kPanels * kPanel / kLanes;
   constexpr std::size_t kRowStep = kPlain ? kPanel : 1;
@@ -55,6 +56,7 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
 #pragma GCC unroll 16
       for (std::size_t r = 0; r < kRows; ++r) __builtin_prefetch(block + block_step + r * kPanel);
     }
+    ahead.Step();
     do {
       Vec factors[kVectors];
 #pragma GCC unroll 16
@@ -85,7 +87,7 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
 // Picks the instance of Tile for a size that is known only at run time.
 template <Left kLeft, std::size_t kPanels = kTilePanels, std::size_t kRows = TileRows(kPanels),
           class... Arguments>
-HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, const Arguments&... arguments) {
+HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, Arguments&... arguments) {
   if constexpr (kPanels > 1 && kRows == TileRows(kPanels)) {
     if (panels < kPanels) return TileOfSize<kLeft, kPanels - 1>(rows, panels, arguments...);
   }
@@ -99,10 +101,12 @@ HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, const Arguments
 // calls finish(row, rows, col, panels), while the tile is still in the nearest cache.
 template <Left kLeft, class Ending, class Finish>
 HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
-                        const Finish& finish) {
+                        Lookahead& ahead, const Finish& finish) {
   const std::size_t height = kLeft == Left::kPlain ? a.rows : a.cols;
   // The rows of a transposed tile are columns of `a`, and so must lie within one panel.
   const std::size_t band = kLeft == Left::kPlain ? height : kPanel;
+  const std::size_t strips = (PanelsIn(b.cols) + kTilePanels - 1) / kTilePanels;
+  ahead.Pace(strips * std::max<std::size_t>(height / 8, 1) * PanelsIn(b.rows));
   for (std::size_t col = 0; col < b.cols; col += kTilePanels * kPanel) {
     const std::size_t panels = std::min(kTilePanels, PanelsIn(b.cols - col));
     const std::size_t most = TileRows(panels);
@@ -114,7 +118,7 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
       const std::size_t taller = (end - row) % tiles;
       for (std::size_t tile = 0; tile < tiles; ++tile) {
         const std::size_t rows = tile < taller ? least + 1 : least;
-        TileOfSize<kLeft>(rows, panels, a, b, row, col, ending);
+        TileOfSize<kLeft>(rows, panels, a, b, row, col, ending, ahead);
         finish(row, rows, col, panels);
         row += rows;
       }
@@ -123,8 +127,9 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
 }
 
 template <Left kLeft, class Ending>
-HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending) {
-  Product<kLeft>(a, b, ending, [](std::size_t, std::size_t, std::size_t, std::size_t) {});
+HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
+                        Lookahead& ahead) {
+  Product<kLeft>(a, b, ending, ahead, [](std::size_t, std::size_t, std::size_t, std::size_t) {});
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE

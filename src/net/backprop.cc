@@ -13,10 +13,13 @@ namespace {
 
 using kernels::kPanel;
 
-constexpr std::size_t kBlockInputs = 64;
-constexpr std::size_t kBlockUnits = 64;
-constexpr std::size_t kScratchStride = kernels::StrideFor(kBlockInputs);
-constexpr std::size_t kScratchBiases = kBlockUnits / kPanel * kScratchStride;
+// The side of a block: a whole tile wide, and small enough for its gradient to stay in L1.
+constexpr std::size_t kSide = 64;
+constexpr std::size_t kScratchStride = kernels::StrideFor(kSide);
+constexpr std::size_t kScratchBiases = kSide / kPanel * kScratchStride;
+
+// A net of fewer floats trains within one core's L2 cache.
+constexpr std::size_t kCachedNet = 32'768;
 
 // Fewer rows for very wide inputs, so that a chunk of them stays within 32 MB.
 std::size_t ChunkRows(const Network& network, std::size_t batch) {
@@ -35,125 +38,163 @@ Backprop::Backprop(const Network& network, const Floats& parameters, const Examp
       dropout_(dropout),
       seed_(seed),
       losses_(ChunkRows(network, batch)),
-      blocks_(network.ThreadsFor(chunk_rows(), team)),
+      scratch_(network.ThreadsFor(chunk_rows(), team)),
+      by_rows_(scratch_.size()),
+      by_blocks_(scratch_.size()),
+      far_apart_(scratch_.size() > 1 || network.BufferSize() > kCachedNet),
       gradient_(batch > chunk_rows() ? network.BufferSize() : 0) {
   for (const Layer& layer : network.layers()) {
-    transposed_.emplace_back(layer.units, inputs_.empty() ? 0 : layer.inputs);
     inputs_.emplace_back(chunk_rows(), layer.inputs);
     deltas_.emplace_back(chunk_rows(), layer.units);
   }
-  ShareOutBlocks();
-  for (const std::vector<Block>& blocks : blocks_) {
-    scratch_.emplace_back(kScratchBiases + kBlockUnits);
-    for (const Block& block : blocks) Transpose(block);
-  }
+  const std::size_t widest = std::ranges::max(network.layers(), {}, &Layer::units).units;
+  for (Scratch& scratch : scratch_) scratch = {{widest, kSide}, Floats(kScratchBiases + kSide)};
+  CutIntoBlocks();
 }
 
-// Each thread keeps one run of blocks for good, so their optimizer state stays in its cache.
-void Backprop::ShareOutBlocks() {
-  std::vector<Block> blocks;
+void Backprop::CutIntoBlocks() {
+  work_done_ = {0};
   for (std::size_t index = 0; index < network_.layers().size(); ++index) {
     const Layer& layer = network_.layers()[index];
-    for (std::size_t input = 0; input < layer.inputs; input += kBlockInputs) {
-      for (std::size_t unit = 0; unit < layer.units; unit += kBlockUnits) {
-        blocks.push_back({index, input, std::min(kBlockInputs, layer.inputs - input), unit,
-                          std::min(kBlockUnits, layer.units - unit)});
+    for (std::size_t input = 0; input < layer.inputs; input += kSide) {
+      for (std::size_t unit = 0; unit < layer.units; unit += kSide) {
+        const std::size_t inputs = std::min(kSide, layer.inputs - input);
+        const std::size_t units = std::min(kSide, layer.units - unit);
+        if (input == 0) strips_.push_back({index, 0, layer.inputs, unit, units});
+        blocks_.push_back({index, input, inputs, unit, units});
+        work_done_.push_back(work_done_.back() + inputs * kernels::Padded(units));
       }
     }
   }
-  const auto cost = [](const Block& block) { return block.inputs * kernels::Padded(block.units); };
-  std::size_t total = 0;
-  for (const Block& block : blocks) total += cost(block);
-  std::size_t before = 0;
-  for (const Block& block : blocks) {
-    blocks_[(before + cost(block) / 2) * blocks_.size() / total].push_back(block);
-    before += cost(block);
-  }
 }
 
-double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const UseGradient* use) {
-  const std::size_t threads = blocks_.size();
-  team_.Run(threads, [&](std::size_t thread) {
+template <class T>
+kernels::PanelView<T> Backprop::WeightsOf(const Block& block, T* buffer) const {
+  const kernels::PanelView<T> all = network_.layers()[block.layer].WeightsIn(buffer);
+  return all.Rows(block.input, block.inputs).Cols(block.unit, block.units);
+}
+
+kernels::View Backprop::InputsOf(const Block& block, Share rows) {
+  return inputs_[block.layer].view().Rows(rows.begin, rows.size()).Cols(block.input, block.inputs);
+}
+
+kernels::View Backprop::OutputsOf(const Block& block, Share rows) {
+  return inputs_[block.layer + 1]
+      .view()
+      .Rows(rows.begin, rows.size())
+      .Cols(block.unit, block.units);
+}
+
+kernels::View Backprop::DeltasOf(const Block& block, Share rows) {
+  return deltas_[block.layer].view().Rows(rows.begin, rows.size()).Cols(block.unit, block.units);
+}
+
+double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink) {
+  by_rows_.Run(team_, rows.size(), [&](std::size_t thread, Share share) {
+    if (share.size() == 0) return;
     const kernels::FlushSubnormals flush;
-    const Share share(rows.size(), thread, threads);
-    if (share.size() > 0) Propagate(rows.subspan(share.begin, share.size()), share, scale);
+    const auto own = rows.subspan(share.begin, share.size());
+    examples_.inputs.Expand(own, InputsOf(strips_.front(), share));
+    Forward(share);
+    network_.outputs().Differentiate(deltas_.back().view().Rows(share.begin, share.size()),
+                                     examples_, own, scale,
+                                     std::span(losses_).subspan(share.begin));
+    Backward(share, scratch_[thread]);
   });
-  team_.Run(threads, [&](std::size_t thread) {
+  by_blocks_.Run(team_, work_done_.back(), [&](std::size_t thread, Share work) {
     const kernels::FlushSubnormals flush;
-    for (const Block& block : blocks_[thread]) {
-      SumGradient(block, rows.size(), scratch_[thread].data(), use);
-    }
+    const auto block_at = [&](std::size_t done) {
+      return blocks_.begin() + (std::ranges::lower_bound(work_done_, done) - work_done_.begin());
+    };
+    SumGradients({block_at(work.begin), block_at(work.end)}, {0, rows.size()}, scratch_[thread],
+                 sink);
   });
-  accumulating_ = use == nullptr;
+  accumulating_ = sink == nullptr;
   ++chunks_done_;
   return std::accumulate(losses_.begin(), losses_.begin() + std::ssize(rows), 0.0);
 }
 
-void Backprop::Propagate(std::span<const std::uint32_t> rows, Share share, float scale) {
-  const auto own = [&](kernels::Panels& all) { return all.view().Rows(share.begin, rows.size()); };
-  const std::span<const Layer> layers = network_.layers();
-  const std::size_t last = layers.size() - 1;
+// Leaves the last layer's sums, and the slopes of the other layers, where their deltas will be.
+void Backprop::Forward(Share rows) {
+  const std::size_t last = network_.layers().size() - 1;
   Random keys(seed_, Purpose::kDropout, chunks_done_);
+  for (auto strip = strips_.begin(); strip != strips_.end(); ++strip) {
+    const Layer& layer = network_.layers()[strip->layer];
+    const kernels::ConstView weights = WeightsOf(*strip, parameters_.data());
+    const float* biases = &parameters_[layer.biases + strip->unit];
+    if (strip->layer == last) {
+      kernels::Forward(InputsOf(*strip, rows), weights, biases, layer.activation,
+                       DeltasOf(*strip, rows));
+      continue;
+    }
+    kernels::Lookahead ahead;
+    if (const Block& next = strip[1]; far_apart_) {
+      ahead.WillRead(WeightsOf(next, parameters_.data()));
+      ahead.WillWrite(DeltasOf(next, rows));
+      if (next.layer < last) ahead.WillWrite(OutputsOf(next, rows));
+    }
+    const auto key = static_cast<std::uint32_t>(keys.Bits());
+    kernels::Forward(InputsOf(*strip, rows), weights, biases, layer.activation,
+                     {dropout_, key, rows.begin}, OutputsOf(*strip, rows), DeltasOf(*strip, rows),
+                     ahead);
+  }
+}
 
-  examples_.inputs.Expand(rows, own(inputs_[0]));
-  for (std::size_t i = 0; i <= last; ++i) {
-    const kernels::ConstView weights = layers[i].WeightsIn(parameters_.data());
-    const float* biases = &parameters_[layers[i].biases];
-    if (i == last) {
-      kernels::Forward(own(inputs_[i]), weights, biases, layers[i].activation, own(deltas_[i]));
-    } else {  // The slopes wait where the deltas will be.
-      const kernels::Dropout dropout{dropout_, static_cast<std::uint32_t>(keys.Bits()),
-                                     share.begin};
-      kernels::Forward(own(inputs_[i]), weights, biases, layers[i].activation, dropout,
-                       own(inputs_[i + 1]), own(deltas_[i]));
+// Each thread transposes the weights for itself. That is cheaper than fetching a shared copy from
+// another core.
+void Backprop::Backward(Share rows, Scratch& scratch) {
+  for (std::size_t index = network_.layers().size() - 1; index > 0; --index) {
+    const Layer& layer = network_.layers()[index];
+    for (std::size_t input = 0; input < layer.inputs; input += kSide) {
+      const Block band{index, input, std::min(kSide, layer.inputs - input), 0, layer.units};
+      const Block below{.layer = index - 1, .unit = band.input, .units = band.inputs};
+      const kernels::View transposed =
+          scratch.transposed.view().Rows(0, band.units).Cols(0, band.inputs);
+      kernels::Transpose(WeightsOf(band, parameters_.data()), transposed);
+      kernels::Backward(DeltasOf(band, rows), transposed, DeltasOf(below, rows));
     }
   }
-  network_.outputs().Differentiate(own(deltas_[last]), examples_, rows, scale,
-                                   std::span(losses_).subspan(share.begin));
-  for (std::size_t i = last; i > 0; --i) {
-    kernels::Backward(own(deltas_[i]), transposed_[i].view(), own(deltas_[i - 1]));
+}
+
+void Backprop::SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
+                            const GradientSink* sink) {
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    kernels::Lookahead ahead;
+    if (far_apart_ && sink != nullptr) {
+      for (const float* buffer : sink->buffers) ahead.WillWrite(WeightsOf(blocks[i], buffer));
+    }
+    if (far_apart_ && i + 1 < blocks.size()) {  // what this thread has not read before
+      const Block& next = blocks[i + 1];
+      if (next.unit == 0) ahead.WillRead(InputsOf(next, rows));
+      const bool first_band =
+          next.input == 0 || (i + 1) * kSide < network_.layers()[next.layer].units;
+      if (first_band) ahead.WillRead(DeltasOf(next, rows));
+    }
+    SumGradient(blocks[i], rows, scratch, sink, ahead);
   }
 }
 
-void Backprop::SumGradient(const Block& block, std::size_t rows, float* scratch,
-                           const UseGradient* use) {
-  const Layer& layer = network_.layers()[block.layer];
-  kernels::View weights{scratch, block.inputs, block.units, kScratchStride};
-  float* biases = scratch + kScratchBiases;
-  if (gradient_.size() > 0) {
-    weights = layer.WeightsIn(gradient_.data())
-                  .Rows(block.input, block.inputs)
-                  .Cols(block.unit, block.units);
-    biases = &gradient_[layer.biases + block.unit];
-  }
+// With the first block of each column go the column's biases.
+void Backprop::SumGradient(const Block& block, Share rows, Scratch& scratch,
+                           const GradientSink* sink, kernels::Lookahead& ahead) {
+  const std::size_t biases_at = network_.layers()[block.layer].biases + block.unit;
+  const bool whole = gradient_.size() > 0;
+  const kernels::View weights =
+      whole ? WeightsOf(block, gradient_.data())
+            : kernels::View{scratch.gradient.data(), block.inputs, block.units, kScratchStride};
+  float* biases = whole ? &gradient_[biases_at] : &scratch.gradient[kScratchBiases];
 
-  const kernels::ConstView x =
-      inputs_[block.layer].view().Rows(0, rows).Cols(block.input, block.inputs);
-  const kernels::ConstView delta =
-      deltas_[block.layer].view().Rows(0, rows).Cols(block.unit, block.units);
-  kernels::WeightGradient(x, delta, accumulating_, weights);
-  if (block.input == 0) kernels::BiasGradient(delta, accumulating_, biases);
-  if (use == nullptr) return;
+  kernels::WeightGradient(InputsOf(block, rows), DeltasOf(block, rows), accumulating_, weights,
+                          ahead);
+  if (block.input == 0) kernels::BiasGradient(DeltasOf(block, rows), accumulating_, biases);
+  if (sink == nullptr) return;
 
-  const kernels::ConstView current = layer.WeightsIn(parameters_.data());
+  const kernels::ConstView own = WeightsOf(block, parameters_.data());
   for (std::size_t unit = 0; unit < block.units; unit += kPanel) {
-    const std::size_t offset = &current(block.input, block.unit + unit) - parameters_.data();
-    (*use)({offset, {&weights(0, unit), block.inputs * kPanel}, false});
+    const std::size_t offset = &own(0, unit) - parameters_.data();
+    sink->take({offset, {&weights(0, unit), block.inputs * kPanel}, false});
   }
-  if (block.input == 0) {
-    (*use)({layer.biases + block.unit, {biases, kernels::Padded(block.units)}, true});
-  }
-  Transpose(block);
-}
-
-void Backprop::Transpose(const Block& block) {
-  if (block.layer == 0) return;
-  const kernels::ConstView weights = network_.layers()[block.layer].WeightsIn(parameters_.data());
-  kernels::Transpose(weights.Rows(block.input, block.inputs).Cols(block.unit, block.units),
-                     transposed_[block.layer]
-                         .view()
-                         .Rows(block.unit, block.units)
-                         .Cols(block.input, block.inputs));
+  if (block.input == 0) sink->take({biases_at, {biases, kernels::Padded(block.units)}, true});
 }
 
 }  // namespace lamella::net

@@ -6,9 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "base/balancer.h"
 #include "base/floats.h"
 #include "base/team.h"
 #include "features/examples.h"
+#include "kernels/lookahead.h"
 #include "kernels/panels.h"
 #include "net/network.h"
 
@@ -21,18 +23,23 @@ struct GradientPiece {
   bool biases;
 };
 
+// Where a gradient goes.
+struct GradientSink {
+  // May be called on several threads at once, for different pieces. It may change the parameters
+  // of the piece that it is given.
+  std::function<void(const GradientPiece&)> take;
+  // The flat buffers that it writes to, so that they can be fetched in good time.
+  std::vector<const float*> buffers;
+};
+
 // The loss of a batch and its gradient. It knows nothing of optimizers: each piece of the gradient
 // is handed on as soon as it is complete, while it is still in cache.
 //
 // A pass has two phases. Threads first share out the rows, and take them forward and back through
 // all layers. They then share out the weights, and sum each one's gradient over all rows in order.
-// No sum is ever split between threads, so their number cannot change a result.
+// No sum is ever split between threads, so neither their number nor their shares change a result.
 class Backprop {
  public:
-  // May be called on several threads at once, for different pieces. It may change the parameters
-  // of the piece that it is given; nothing else may change them while this object lives.
-  using UseGradient = std::function<void(const GradientPiece&)>;
-
   // Keeps references to the first four. No batch may have more than `batch` rows.
   Backprop(const Network& network, const Floats& parameters, const Examples& examples, Team& team,
            std::size_t batch, float dropout, std::uint64_t seed);
@@ -41,11 +48,11 @@ class Backprop {
   [[nodiscard]] std::size_t chunk_rows() const { return losses_.size(); }
 
   // Adds `scale` times the gradient of the rows' weighted losses, and returns the sum of those
-  // losses. `use` is null until the batch's last chunk, and then receives the whole gradient.
-  double Add(std::span<const std::uint32_t> rows, float scale, const UseGradient* use);
+  // losses. `sink` is null until the batch's last chunk, and then receives the whole gradient.
+  double Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink);
 
  private:
-  // Some rows and columns of one layer's weights. With the first rows go the columns' biases.
+  // Some rows and columns of one layer's weights.
   struct Block {
     std::size_t layer;
     std::size_t input;
@@ -54,10 +61,25 @@ class Backprop {
     std::size_t units;
   };
 
-  void ShareOutBlocks();
-  void Propagate(std::span<const std::uint32_t> rows, Share share, float scale);
-  void SumGradient(const Block& block, std::size_t rows, float* scratch, const UseGradient* use);
-  void Transpose(const Block& block);
+  struct Scratch {               // of one thread
+    kernels::Panels transposed;  // the weights from a few inputs of a layer
+    Floats gradient;             // of one block, and then of its biases
+  };
+
+  void CutIntoBlocks();
+  void Forward(Share rows);
+  void Backward(Share rows, Scratch& scratch);
+  void SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
+                    const GradientSink* sink);
+  void SumGradient(const Block& block, Share rows, Scratch& scratch, const GradientSink* sink,
+                   kernels::Lookahead& ahead);
+
+  // A block's part of a flat buffer, and of the matrices that go into and out of it.
+  template <class T>
+  kernels::PanelView<T> WeightsOf(const Block& block, T* buffer) const;
+  kernels::View InputsOf(const Block& block, Share rows);
+  kernels::View OutputsOf(const Block& block, Share rows);
+  kernels::View DeltasOf(const Block& block, Share rows);
 
   const Network& network_;
   const Floats& parameters_;
@@ -66,13 +88,17 @@ class Backprop {
   float dropout_;
   std::uint64_t seed_;
 
+  std::vector<Block> strips_;           // all inputs to a few units: the steps of the forward pass
+  std::vector<Block> blocks_;           // the steps of the gradient
+  std::vector<std::size_t> work_done_;  // before each of those blocks, and after the last
   std::vector<float> losses_;
-  std::vector<kernels::Panels> inputs_;      // of each layer
-  std::vector<kernels::Panels> deltas_;      // of each layer: dE / d(its sums)
-  std::vector<kernels::Panels> transposed_;  // the weights of each layer but the first
-  std::vector<std::vector<Block>> blocks_;   // of each thread
-  std::vector<Floats> scratch_;              // of each thread: one block's gradient
-  Floats gradient_;                          // only for batches of several chunks
+  std::vector<kernels::Panels> inputs_;  // of each layer
+  std::vector<kernels::Panels> deltas_;  // of each layer: dE / d(its sums)
+  std::vector<Scratch> scratch_;
+  Balancer by_rows_;
+  Balancer by_blocks_;
+  bool far_apart_;   // whether the data outgrows one core's cache, or passes between cores
+  Floats gradient_;  // only for batches of several chunks
   bool accumulating_ = false;
   std::uint64_t chunks_done_ = 0;
 };

@@ -89,7 +89,6 @@ class Descent {
 
   // Returns the mean loss of the rows as they were met, or nothing if time ran out.
   std::optional<double> PassOverRows() {
-    const Backprop::UseGradient apply = [this](const GradientPiece& p) { optimizer_.Apply(p); };
     const std::size_t rows = order_.size();
     double loss = 0;
     for (std::size_t first = 0; first < rows && std::isfinite(loss); first += batch_) {
@@ -100,7 +99,7 @@ class Descent {
         if (!MayGoOn(first)) return std::nullopt;
         const auto chunk = batch.first(std::min(batch.size(), backprop_.chunk_rows()));
         batch = batch.subspan(chunk.size());
-        loss += backprop_.Add(chunk, scale, batch.empty() ? &apply : nullptr);
+        loss += backprop_.Add(chunk, scale, batch.empty() ? &optimizer_.sink() : nullptr);
       }
       stepped_ = report_.epochs + 1;
     }

@@ -22,7 +22,12 @@ Optimizer::Optimizer(const Options& options, Floats& parameters)
       parameters_(parameters),
       first_(options.optimizer != Rule::kSgd || *options.momentum > 0 ? parameters.size() : 0),
       second_(options.optimizer != Rule::kSgd ? parameters.size() : 0),
-      average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()) {}
+      average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()) {
+  sink_.take = [this](const GradientPiece& piece) { Apply(piece); };
+  for (const Floats* buffer : {&parameters_, &first_, &second_, &average_}) {
+    if (buffer->size() > 0) sink_.buffers.push_back(buffer->data());
+  }
+}
 
 void Optimizer::NextStep(double progress) {
   double rate = *options_.learning_rate;

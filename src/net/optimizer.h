@@ -14,12 +14,14 @@ class Optimizer {
  public:
   // Keeps references to both. Requires that no option is still "auto".
   Optimizer(const Options& options, Floats& parameters);
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
 
   // Begins a step. `progress` runs from 0 towards 1 over the planned steps.
   void NextStep(double progress);
 
-  // Applies the current step to one piece. Different pieces may be applied at once.
-  void Apply(const GradientPiece& piece);
+  // Applies the current step to each piece that it is given.
+  [[nodiscard]] const GradientSink& sink() const { return sink_; }
 
   // The parameters to predict with: the average, if one is kept.
   [[nodiscard]] const Floats& result() const {
@@ -27,11 +29,14 @@ class Optimizer {
   }
 
  private:
+  void Apply(const GradientPiece& piece);
+
   const Options& options_;
   Floats& parameters_;
   Floats first_;
   Floats second_;
   Floats average_;
+  GradientSink sink_;
   // beta1^t, beta2^t and averaging^t after t steps.
   double beta1_power_ = 1;
   double beta2_power_ = 1;

@@ -33,7 +33,7 @@ class NetPredictor : public Predictor {
   [[nodiscard]] std::string Describe() const override {
     std::string sizes = std::to_string(network_.layers().front().inputs);
     for (const Layer& layer : network_.layers()) sizes += fmt::format("-{}", layer.units);
-    return fmt::format("a {} net with {} weights", sizes, network_.WeightCount());
+    return fmt::format("layers {}, {} weights", sizes, network_.WeightCount());
   }
 
   [[nodiscard]] Tensors Save() const override {

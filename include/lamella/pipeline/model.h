@@ -100,7 +100,7 @@ class Model {
   [[nodiscard]] std::string ToBytes() const;
 
   [[nodiscard]] const ModelInfo& info() const;
-  [[nodiscard]] std::string Describe() const;  // such as "a 4-16-3 net with 131 weights"
+  [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 
   [[nodiscard]] Predictions Predict(const Table& table, const Control& control = {}) const;
 

@@ -1,0 +1,4 @@
+add_executable(peak peak.cc)
+target_include_directories(peak PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(peak PRIVATE hwy::hwy fmt::fmt Threads::Threads)
+target_compile_definitions(peak PRIVATE ${LAMELLA_VECTOR_TARGETS})

@@ -1,0 +1,61 @@
+"""What the benchmarks share: where things are, how to run them, and how to print a table."""
+
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+THREADS = 2
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+Word = str | int | Path
+
+
+def run(*words: Word) -> str:
+    """Returns a program's output. Variables that would hold a BLAS library back are cleared."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("OPENBLAS_", "MKL_"))}
+    return subprocess.run(
+        [str(word) for word in words],
+        env=inherited | {"OMP_NUM_THREADS": str(THREADS)},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
+
+
+@dataclass(frozen=True)
+class Setup:
+    build: Path
+    peers: Path
+    scratch: Path
+
+    @property
+    def model(self) -> Path:
+        return self.scratch / "model.lamella"
+
+    def command(self, *words: Word) -> list[Word]:
+        return [self.build / "lamella", *words, "--quiet", "--threads", THREADS]
+
+    def lamella(self, *words: Word) -> Any:
+        return json.loads(run(*self.command(*words, "--json")))
+
+    def peer(self, blas: str, script: str, *words: Word) -> Any:
+        python = self.peers / blas / "bin" / "python"
+        return json.loads(run(python, Path(__file__).with_name(script), *words))
+
+
+def fashion(part: str) -> list[Word]:
+    """The arguments that name Fashion-MNIST's `train` or `t10k` part."""
+    images = FASHION / f"{part}-images-idx3-ubyte.gz"
+    return [images, "--labels", FASHION / f"{part}-labels-idx1-ubyte.gz"]
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]
+    print(f"\n{title}\n")
+    for row in [header, ["-" * width for width in widths], *rows]:
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,35 @@
+"""Runs the benchmarks and prints their tables. `make bench` installs the peers and calls this."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import accuracy
+import epochs
+import footprint
+import reading
+from common import THREADS, Setup, run
+
+SECTIONS = {
+    "epochs": epochs.measure,
+    "reading": reading.measure,
+    "footprint": footprint.measure,
+    "accuracy": accuracy.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--peers", type=Path, required=True)
+    parser.add_argument("sections", nargs="*", choices=list(SECTIONS))
+    arguments = parser.parse_args()
+
+    print(f"{run(arguments.build / 'lamella', '--version').strip()}, {THREADS} threads, f32")
+    for section in arguments.sections or SECTIONS:
+        with tempfile.TemporaryDirectory() as scratch:
+            SECTIONS[section](Setup(arguments.build, arguments.peers, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+// Prints docs/options.md from the option declarations. `make docs` runs it.
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lamella/lamella.h"
+
+namespace {
+
+std::string Code(std::string_view text) {
+  std::string cell;
+  for (const char c : text) cell += c == '|' ? std::string("\\|") : std::string{c};
+  return cell.empty() ? cell : "`" + cell + "`";
+}
+
+void PrintSection(std::string_view title, const std::vector<lamella::OptionInfo>& options) {
+  fmt::print("\n## {}\n\n| Option | Default | Meaning |\n|---|---|---|\n", title);
+  for (const auto& [name, placeholder, help, defaults] : options) {
+    const bool flag = placeholder.empty();
+    fmt::print("| {} | {} | {} |\n",
+               Code(fmt::format("--{}{}{}", name, flag ? "" : " ", placeholder)),
+               flag ? "" : defaults, help);
+  }
+}
+
+template <class Options>
+void PrintSection(std::string_view title) {
+  Options defaults;
+  std::vector<lamella::OptionInfo> options;
+  for (const lamella::Option& option : defaults.Declare()) {
+    options.push_back({option.name, option.placeholder, option.help, option.get()});
+  }
+  PrintSection(title, options);
+}
+
+}  // namespace
+
+int main() {
+  fmt::print(
+      "# Options\n\n"
+      "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
+      "Besides these, every command takes `--quiet`; `train` and `predict` take `-o`; and all but\n"
+      "`predict` take `--json`. In a list, `\\,` is a comma within a name.\n");
+  PrintSection<lamella::TrainOptions>("Training");
+  PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
+  PrintSection("Networks: train", lamella::LearnerOptions());
+  PrintSection<lamella::PredictOptions>("Predicting");
+  PrintSection<lamella::EvaluateOptions>("Evaluating");
+  PrintSection<lamella::ReadOptions>("Reading: every command");
+  PrintSection<lamella::Control>("Running: every command");
+}
