@@ -22,7 +22,9 @@ SEEDS = range(3)
 
 def lamella_error(setup: Setup, table: Table, train: Path, test: Path, seed: int) -> float:
     task = "regression" if table.regression else "classification"
-    setup.lamella("train", train, "--target", "y", "--task", task, "--seed", seed, "-o", setup.model)
+    setup.lamella(
+        "train", train, "--target", "y", "--task", task, "--seed", seed, "-o", setup.model
+    )
     scores = setup.lamella("evaluate", setup.model, test)
     return float(scores["rmse"] if table.regression else 1 - scores["accuracy"])
 
@@ -37,7 +39,9 @@ def sklearn_error(table: Table, train: pd.DataFrame, test: pd.DataFrame, seed: i
     )
     net = MLPClassifier(random_state=seed)
     if table.regression:
-        net = TransformedTargetRegressor(MLPRegressor(random_state=seed), transformer=StandardScaler())
+        net = TransformedTargetRegressor(
+            MLPRegressor(random_state=seed), transformer=StandardScaler()
+        )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         predicted = make_pipeline(prepare, net).fit(x, train["y"]).predict(test[x.columns])
     if table.regression:

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+add_executable(unit_tests ${test_sources})
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(unit_tests PRIVATE ${LAMELLA_VECTOR_TARGETS})
+target_compile_options(unit_tests PRIVATE -O1)  # the tests build faster; the library is as it ships
+target_link_libraries(unit_tests PRIVATE Lamella::lamella GTest::gmock_main hwy::hwy fmt::fmt
+                      ZLIB::ZLIB)
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+# Each of these drives the built program, or looks at the source tree.
+foreach(name cli project real_data install)
+  add_test(NAME ${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider
+           ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(${name} PROPERTIES
+                       ENVIRONMENT "LAMELLA_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endforeach()
+set_tests_properties(real_data PROPERTIES SKIP_REGULAR_EXPRESSION "LAMELLA_DATA names no folder")

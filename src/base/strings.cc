@@ -33,6 +33,15 @@ bool IsAsciiText(std::string_view bytes) {
   return seen < 0x80;
 }
 
+std::string Normalized(std::string_view text, int options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto length =
+      utf8proc_map(Bytes(text), std::ssize(text), &mapped,
+                   static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, &std::free);
+  return length < 0 ? std::string(text) : std::string(mapped, mapped + length);
+}
+
 }  // namespace
 
 std::size_t FindNonText(std::string_view bytes) {
@@ -49,13 +58,10 @@ std::size_t FindNonText(std::string_view bytes) {
   return std::string_view::npos;
 }
 
+std::string Composed(std::string_view text) { return Normalized(text, 0); }
+
 std::string Folded(std::string_view text) {
-  constexpr int kOptions = UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD;
-  utf8proc_uint8_t* folded = nullptr;
-  const auto length = utf8proc_map(Bytes(text), std::ssize(text), &folded,
-                                   static_cast<utf8proc_option_t>(kOptions));
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(folded, &std::free);
-  return length < 0 ? std::string(text) : std::string(folded, folded + length);
+  return Normalized(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
 }
 
 std::string Printable(std::string_view text) {

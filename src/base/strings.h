@@ -20,6 +20,9 @@ inline std::string_view Trim(std::string_view text) {
 // The offset of the first byte that is not UTF-8 text, or npos. A zero byte is not text.
 std::size_t FindNonText(std::string_view bytes);
 
+// Unicode's form C, in which an accented letter has only one spelling.
+std::string Composed(std::string_view text);
+
 // A form in which spellings that differ only in letter case or Unicode form are equal.
 std::string Folded(std::string_view text);
 

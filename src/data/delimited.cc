@@ -190,7 +190,9 @@ class DelimitedReader : public Reader {
   // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
   std::size_t CutSlabs(std::size_t most) {
     slabs_.resize(most);
-    for (std::size_t size = kSlabBytes;; size *= 2) {
+    // A wide table gets larger slabs, so that each column has a run of rows to append.
+    for (std::size_t size = std::clamp(plan_.size() << 10, kSlabBytes, 8 * kSlabBytes);;
+         size *= 2) {
       std::string_view text = text_.Peek(size * most);
       if (text.empty()) return 0;
       std::size_t count = 0;

@@ -61,7 +61,7 @@ Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& op
   const std::string delimiters = options.delimiter ? std::string{*options.delimiter} : "\t;|, ";
   Dialect best{options.delimiter.value_or(','), options.quotes.value_or(true)};
   double best_share = 0.3;
-  bool found = false;
+
   for (const char delimiter : delimiters) {
     Dialect dialect{delimiter, options.quotes.value_or(true)};
     Records split = Split(text, complete, dialect, kSampleRecords);
@@ -70,11 +70,10 @@ Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& op
       split = Split(text, complete, dialect, kSampleRecords);
     }
     const double share = CommonestWidth(split).share;
-    const bool weak = delimiter == ' ' && (found || share < 0.8);
+    const bool weak = delimiter == ' ' && (best_share >= 0.8 || share < 0.8);
     if (share <= best_share || weak) continue;
     best = dialect;
     best_share = share;
-    found = true;
   }
   return best;
 }
@@ -94,20 +93,22 @@ bool IsTitle(const Record& record, std::size_t fields) {
   return record.size() == 1 || 2 * filled < fields;
 }
 
+// 0, 1, 2, ..., with perhaps a word in the last place.
 bool CountsFromZero(const Record& record) {
   std::size_t count = 0;
   while (count < record.size() && record[count] == std::to_string(count)) ++count;
-  return count >= 2 && count + 1 >= record.size();
+  return count == record.size() || (count + 1 == record.size() && !IsNumber(record.back()));
 }
 
+// A header holds a name that the caller expects, or a word above a column of numbers. Failing
+// those, it is a row with no number, none of whose words recurs below.
 bool IsHeader(const Record& first, std::span<const Record> rest,
               std::span<const std::string> names) {
   std::set<std::string> expected;
   for (const std::string& name : names) {
     if (!IsNumber(name)) expected.insert(Folded(name));
   }
-  bool numbers_go_on = false;
-  bool words_recur = false;
+  bool like_data = false;
   bool last_is_new = true;
   for (std::size_t field = 0; field < first.size(); ++field) {
     const std::string& cell = first[field];
@@ -122,12 +123,12 @@ bool IsHeader(const Record& first, std::span<const Record> rest,
       repeats += record[field] == cell ? 1 : 0;
     }
     if (!IsNumber(cell) && repeats == 0 && numbers > 0 && numbers >= 9 * words) return true;
-    (IsNumber(cell) ? numbers_go_on : words_recur) |= IsNumber(cell) || repeats > 0;
+    like_data = like_data || IsNumber(cell) || repeats > 0;
     last_is_new = repeats == 0;
   }
   // pandas names its columns 0, 1, 2, ... when they have no names of their own.
   if (CountsFromZero(first) && last_is_new && first.size() > 2 && rest.size() > 2) return true;
-  return !numbers_go_on && !words_recur;
+  return !like_data;
 }
 
 std::optional<DecimalMark> GuessDecimalMark(std::span<const Record> sample) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <unordered_map>
 
+#include "base/strings.h"
 #include "data/numbers.h"
 #include "features/input_encoder.h"
 
@@ -33,21 +35,21 @@ NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps
 CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows) {
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
-  std::vector<std::uint32_t> codes;
-  for (std::uint32_t code = 0; code < weights.size(); ++code) {
-    if (weights[code] > 0) codes.push_back(code);
+  std::map<std::string, double> by_level;
+  for (std::size_t code = 0; code < weights.size(); ++code) {
+    if (weights[code] > 0) by_level[Composed(column.levels[code])] += weights[code];
   }
   // Ties go by spelling, so the order of the rows plays no part.
-  std::ranges::sort(codes, {},
-                    [&](auto code) { return std::pair(-weights[code], column.levels[code]); });
-  codes.resize(std::min(codes.size(), kMostLevels));
+  std::vector<std::pair<std::string, double>> ranked(by_level.begin(), by_level.end());
+  std::ranges::stable_sort(ranked, {}, [](const auto& level) { return -level.second; });
+  ranked.resize(std::min(ranked.size(), kMostLevels));
 
   CategoryRule rule;
-  for (const std::uint32_t code : codes) {
-    if (rule.gap_level == kNoLevel && IsGap(column.levels[code], style.missing)) {
+  for (const auto& [level, weight] : ranked) {
+    if (rule.gap_level == kNoLevel && IsGap(level, style.missing)) {
       rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
     }
-    rule.levels.emplace_back(column.levels[code]);
+    rule.levels.push_back(level);
   }
   return rule;
 }

@@ -38,15 +38,17 @@ std::vector<std::uint32_t> MatchLevels(std::span<const std::string> levels,
   }
   if (exact == spellings.size()) return matches;
 
-  std::unordered_map<std::string, std::uint32_t> loose;
-  for (std::uint32_t level = 0; level < levels.size(); ++level) {
-    const auto [entry, is_new] = loose.emplace(LooseForm(levels[level]), level);
-    if (!is_new) entry->second = kNoLevel;
-  }
-  for (std::size_t spelling = 0; spelling < spellings.size(); ++spelling) {
-    if (matches[spelling] != kNoLevel) continue;
-    const auto entry = loose.find(LooseForm(spellings[spelling]));
-    if (entry != loose.end()) matches[spelling] = entry->second;
+  for (const auto form_of : {Composed, LooseForm}) {
+    std::unordered_map<std::string, std::uint32_t> forms;
+    for (std::uint32_t level = 0; level < levels.size(); ++level) {
+      const auto [entry, is_new] = forms.emplace(form_of(levels[level]), level);
+      if (!is_new) entry->second = kNoLevel;
+    }
+    for (std::size_t spelling = 0; spelling < spellings.size(); ++spelling) {
+      if (matches[spelling] != kNoLevel) continue;
+      const auto entry = forms.find(form_of(spellings[spelling]));
+      if (entry != forms.end()) matches[spelling] = entry->second;
+    }
   }
   return matches;
 }

@@ -64,7 +64,7 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
   for (const std::string& label : labels) {
     const std::optional<double> value = LevelValue(label);
     if (!value) {
-      words.insert(label);
+      words.insert(Composed(label));
     } else if (std::string& name = numbers.emplace(*value, label).first->second;
                std::pair(label.size(), label) < std::pair(name.size(), name)) {
       name = label;

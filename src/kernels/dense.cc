@@ -50,8 +50,9 @@ struct Response {
 };
 
 HWY_INLINE Vec Sigmoid(Vec a) {
-  const Vec exponent = hn::Min(All(80), hn::Neg(a));  // keeps exp finite
-  return hn::Div(All(1), hn::Add(All(1), hn::Exp(Tag(), exponent)));
+  const Vec floor = All(-80);  // below it, exp(-a) nears the largest float
+  const Vec power = hn::Exp(Tag(), hn::Neg(hn::Max(floor, a)));
+  return hn::IfThenZeroElse(hn::Lt(a, floor), hn::Div(All(1), hn::Add(All(1), power)));
 }
 
 template <Activation kActivation>

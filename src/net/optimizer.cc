@@ -7,6 +7,7 @@ namespace lamella::net {
 namespace {
 
 constexpr double kEpsilon = 1e-8;
+constexpr float kBelowOne = 1 - 0x1p-24F;
 
 // Multiplies `power` by `base` and returns 1 - power, the weight that a running mean which began at
 // zero has gathered so far.
@@ -41,12 +42,13 @@ void Optimizer::NextStep(double progress) {
     step.beta1 = static_cast<float>(*options_.momentum);
   } else {
     // rate (m / c1) / (sqrt(v / c2) + eps) = (rate sqrt(c2) / c1) m / (sqrt(v) + eps sqrt(c2))
-    const double c1 = Gathered(beta1_power_, *options_.beta1);
-    const double root_c2 = std::sqrt(Gathered(beta2_power_, *options_.beta2));
+    // The corrections must match the betas as the kernel has them, in float.
+    step.beta1 = std::min(static_cast<float>(*options_.beta1), kBelowOne);
+    step.beta2 = std::min(static_cast<float>(*options_.beta2), kBelowOne);
+    const double c1 = Gathered(beta1_power_, step.beta1);
+    const double root_c2 = std::sqrt(Gathered(beta2_power_, step.beta2));
     step.rate = static_cast<float>(rate * root_c2 / c1);
     step.epsilon = static_cast<float>(kEpsilon * root_c2);
-    step.beta1 = static_cast<float>(*options_.beta1);
-    step.beta2 = static_cast<float>(*options_.beta2);
   }
   for_weights_ = step;
   for_weights_.penalty = static_cast<float>(options_.weight_penalty);

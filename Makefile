@@ -1,0 +1,76 @@
+# Each target installs what it needs. CONTRIBUTING.md says what they do.
+
+JOBS ?= $(shell nproc)
+export LAMELLA_DATA ?= $(abspath ../shared/data)
+
+CXX_FILES = $(shell find include src tests tools bench examples -name '*.cc' -o -name '*.h')
+TOOLS = build/python-tools
+PEERS = build/peers
+
+# $(call build,FOLDER,CMAKE OPTIONS,TARGETS)
+build = cmake -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) && \
+        cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
+DEVELOP = -DLAMELLA_DEVELOP=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$(1) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
+CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
+
+.PHONY: demo test sanitize lint format docs check-all bench clean develop
+.NOTPARALLEL:
+
+demo:
+	@scripts/install-packages build
+	$(call build,build,,lamella_program)
+	build/lamella train examples/penguins.csv --target species -o build/penguins.lamella
+	build/lamella predict build/penguins.lamella examples/penguins.csv --keep species -o build/answers.csv
+	head -n 4 build/answers.csv
+
+develop:
+	@scripts/install-packages develop
+	$(call build,build,$(DEVELOP))
+
+test: develop
+	$(CTEST) build
+
+sanitize:
+	@scripts/install-packages develop
+	$(call build,build/asan,$(call sanitized,"address,undefined"),unit_tests lamella_program)
+	$(CTEST) build/asan -E '^(install|project|real_data)$$'
+
+check-all: test lint sanitize
+	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
+	$(call build,build/tsan,$(call sanitized,thread),unit_tests)
+	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Streams|SameAlone|Cancelled'
+
+$(TOOLS)/ready: scripts/lint-requirements.txt
+	@scripts/install-packages lint
+	/usr/bin/python3 -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet -r $<
+	touch $@
+
+lint: $(TOOLS)/ready develop
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(TOOLS)/bin/ruff format --check
+	$(TOOLS)/bin/ruff check
+	$(TOOLS)/bin/mypy bench
+	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -t -P $(JOBS) -n 1 clang-tidy -p build --quiet
+
+format: $(TOOLS)/ready
+	@clang-format -i $(CXX_FILES)
+	$(TOOLS)/bin/ruff format
+
+docs: develop
+	build/tools/option_reference > docs/options.md
+
+CONDA = micromamba create --yes --quiet --override-channels -c conda-forge -p $(abspath $@) python=3.12
+$(PEERS)/openblas:
+	$(CONDA) 'pytorch=*=cpu_generic*' 'libblas=*=*openblas' pandas pyarrow scikit-learn
+$(PEERS)/mkl:
+	$(CONDA) 'pytorch=*=cpu_mkl*' numpy
+
+# SECTIONS picks among epochs, reading, footprint and accuracy.
+bench: develop $(PEERS)/openblas $(PEERS)/mkl
+	@scripts/install-packages bench
+	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
+
+clean:
+	rm -rf build

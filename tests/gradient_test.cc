@@ -1,0 +1,199 @@
+// Backpropagation against finite differences of a plain double network.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "base/random.h"
+#include "net/backprop.h"
+#include "reference.h"
+#include "support.h"
+
+namespace lamella::test {
+namespace {
+
+using net::Loss;
+using net::OutputActivation;
+
+double HeadLoss(const net::Head& head, std::span<const double> sums, double target) {
+  double normaliser = 0;
+  for (const double sum : sums) normaliser += std::exp(sum);
+  double loss = 0;
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    double output = sums[k];
+    if (head.activation == OutputActivation::kSigmoid) output = 1 / (1 + std::exp(-sums[k]));
+    if (head.activation == OutputActivation::kTanh) output = std::tanh(sums[k]);
+    if (head.activation == OutputActivation::kSoftmax) output = std::exp(sums[k]) / normaliser;
+    double wanted = target;
+    if (head.classes > 0) {
+      const bool on = target == (sums.size() == 1 ? 1 : static_cast<double>(k));
+      wanted = on ? 1 : head.activation == OutputActivation::kTanh ? -1 : 0;
+    }
+    if (head.loss == Loss::kSquared) {
+      loss += (wanted - output) * (wanted - output) / 2;
+    } else {
+      loss -= wanted * std::log(output);
+      if (head.activation == OutputActivation::kSigmoid)
+        loss -= (1 - wanted) * std::log(1 - output);
+    }
+  }
+  return loss;
+}
+
+double ReferenceLoss(const net::Network& network, const std::vector<double>& parameters,
+                     const Examples& examples) {
+  double total = 0;
+  for (std::size_t row = 0; row < examples.rows(); ++row) {
+    const float* numbers = &examples.inputs.numbers[row * examples.inputs.shape.numbers];
+    std::vector<double> values(numbers, numbers + examples.inputs.shape.numbers);
+    for (const net::Layer& layer : network.layers()) {
+      std::vector<double> next(layer.units);
+      for (std::size_t unit = 0; unit < layer.units; ++unit) {
+        double sum = parameters[layer.biases + unit];
+        for (std::size_t input = 0; input < layer.inputs; ++input) {
+          sum += values[input] * layer.WeightsIn(parameters.data())(input, unit);
+        }
+        next[unit] = Unit(layer.activation, sum);
+      }
+      values = next;
+    }
+    std::span<const double> sums = values;
+    const float* target = examples.TargetsOf(row);
+    for (const net::Head& head : network.outputs().heads()) {
+      total += examples.Weight(row) * HeadLoss(head, sums.first(head.Units()), *target++);
+      sums = sums.subspan(head.Units());
+    }
+  }
+  return total;
+}
+
+Examples RandomExamples(std::size_t rows, std::size_t inputs, const TargetShape& classes) {
+  Random random(3, Purpose::kSplit);
+  Examples examples{{.shape = {.numbers = inputs}, .rows = rows, .numbers = Floats(rows * inputs)},
+                    classes};
+  for (float& x : examples.inputs.numbers) x = static_cast<float>(4 * random.Uniform() - 2);
+  for (std::size_t row = 0; row < rows; ++row) {
+    examples.weights.push_back(static_cast<float>(2 * random.Uniform()));
+    for (const std::size_t count : classes) {
+      examples.targets.push_back(count == 0 ? static_cast<float>(random.Uniform())
+                                            : static_cast<float>(random.Below(count)));
+    }
+  }
+  return examples;
+}
+
+struct Computed {
+  double loss = 0;
+  std::vector<double> gradient;
+};
+
+Computed Backpropagate(const net::Network& network, const Floats& parameters,
+                       const Examples& examples, float dropout = 0) {
+  const Control control{.threads = 3};
+  Team team(control);
+  net::Backprop backprop(network, parameters, examples, team, examples.rows(), dropout, 1);
+  Computed computed{0, std::vector<double>(parameters.size())};
+  const net::GradientSink sink{[&](const net::GradientPiece& piece) {
+    for (std::size_t i = 0; i < piece.values.size(); ++i)
+      computed.gradient[piece.offset + i] += piece.values[i];
+  }};
+  std::vector<std::uint32_t> all(examples.rows());
+  std::iota(all.begin(), all.end(), 0);
+  for (std::span<const std::uint32_t> rest = all; !rest.empty();) {
+    const auto chunk = rest.first(std::min(rest.size(), backprop.chunk_rows()));
+    rest = rest.subspan(chunk.size());
+    computed.loss += backprop.Add(chunk, 1, rest.empty() ? &sink : nullptr);
+  }
+  return computed;
+}
+
+// Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
+void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
+  const net::Network network(examples.inputs.shape.Width(), examples.classes, options);
+  const Floats parameters = network.RandomParameters(5);
+  const Computed computed = Backpropagate(network, parameters, examples);
+  std::vector<double> exact(parameters.begin(), parameters.end());
+  const double loss = ReferenceLoss(network, exact, examples);
+  ASSERT_NEAR(computed.loss, loss, 1e-5 * loss);
+
+  constexpr double kNudge = 1e-6;
+  int nonzero = 0;
+  for (std::size_t i = 0; i < exact.size(); i += step) {
+    if (parameters[i] == 0) {
+      ASSERT_EQ(computed.gradient[i], 0) << "padding at " << i;
+      continue;
+    }
+    exact[i] += kNudge;
+    const double above = ReferenceLoss(network, exact, examples);
+    exact[i] -= 2 * kNudge;
+    const double below = ReferenceLoss(network, exact, examples);
+    exact[i] = parameters[i];
+    const double slope = (above - below) / (2 * kNudge);
+    ASSERT_NEAR(computed.gradient[i], slope, 1e-4 * std::abs(slope) + 1e-6 * loss) << "at " << i;
+    nonzero += std::abs(slope) > 1e-5 * loss ? 1 : 0;
+  }
+  EXPECT_GT(nonzero, 3);
+}
+
+TEST(Gradient, OfEveryHiddenUnit) {
+  for (const net::Activation activation : kActivations) {
+    SCOPED_TRACE(static_cast<int>(activation));
+    CheckGradient({.hidden = {19, 7, 5}, .activation = activation}, RandomExamples(7, 3, {4}));
+  }
+}
+
+TEST(Gradient, OfEveryOutputAndLoss) {
+  using enum OutputActivation;
+  for (const std::size_t classes : {0, 2, 3, 19}) {
+    for (const OutputActivation output : {kLinear, kSigmoid, kTanh, kSoftmax}) {
+      for (const Loss loss : {Loss::kSquared, Loss::kCrossEntropy}) {
+        SCOPED_TRACE(fmt::format("{} classes, output {}, loss {}", classes,
+                                 static_cast<int>(output), static_cast<int>(loss)));
+        const net::Options options{.hidden = {5},
+                                   .activation = net::Activation::kTanh,
+                                   .output_activation = output,
+                                   .loss = loss};
+        const bool needs_squared = output == kLinear || output == kTanh;
+        if ((classes == 0 && output == kSoftmax) || (needs_squared && loss != Loss::kSquared)) {
+          EXPECT_THROW(net::Network(3, {classes}, options), UsageError);
+        } else {
+          CheckGradient(options, RandomExamples(6, 3, {classes}));
+        }
+      }
+    }
+  }
+}
+
+TEST(Gradient, OfSeveralTargetsOfMixedKinds) {
+  CheckGradient({.hidden = {6}}, RandomExamples(5, 4, {0, 13, 0, 7, 2}));
+}
+
+TEST(Gradient, WithoutHiddenLayers) { CheckGradient({.hidden = {}}, RandomExamples(1, 18, {3})); }
+
+TEST(Gradient, AcrossBlocksChunksAndThreads) {
+  CheckGradient({.hidden = {130, 70}, .activation = net::Activation::kSilu},
+                RandomExamples(530, 67, {3}), 601);
+}
+
+// The first chunk of every run draws the same mask, so the loss is a smooth function to difference.
+TEST(Gradient, ThroughDropout) {
+  const Examples examples = RandomExamples(4, 3, {0});
+  const net::Network network(3, {0}, {.hidden = {8, 8}, .activation = net::Activation::kTanh});
+  Floats parameters = network.RandomParameters(5);
+  const Computed computed = Backpropagate(network, parameters, examples, 0.4F);
+  EXPECT_GT(std::abs(computed.loss - Backpropagate(network, parameters, examples).loss), 0.01);
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const float weight = parameters[i];
+    if (weight == 0) continue;
+    parameters[i] = weight + 0.004F;
+    const double above = Backpropagate(network, parameters, examples, 0.4F).loss;
+    parameters[i] = weight - 0.004F;
+    const double below = Backpropagate(network, parameters, examples, 0.4F).loss;
+    parameters[i] = weight;
+    ASSERT_NEAR(computed.gradient[i], (above - below) / 0.008, 2e-3) << "at " << i;
+  }
+}
+
+}  // namespace
+}  // namespace lamella::test

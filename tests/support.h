@@ -1,0 +1,69 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lamella/lamella.h"
+
+namespace lamella::test {
+
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::DoubleNear;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+
+// A folder that lasts as long as this object.
+class Folder {
+ public:
+  Folder();
+  ~Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path Write(std::string_view name, std::string_view bytes) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+std::string ReadFile(const std::filesystem::path& path);
+
+// Reads bytes as the file "data".
+Table ReadText(std::string_view bytes, const ReadOptions& options = {},
+               const Control& control = {});
+
+// A column's cells as text, with "" for a gap among numbers.
+std::vector<std::string> CellsOf(const Table& table, std::string_view column);
+
+// The message of the exception that `work` throws, which must be a Kind.
+template <class Kind = Error, class Work>
+std::string MessageOf(const Work& work) {
+  try {
+    (void)work();
+  } catch (const Kind& error) {
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return "";
+}
+
+// Numbers a and b, a colour, and two targets that follow from them: `label`, with three classes,
+// and `amount`.
+Table Toy(std::size_t rows, std::uint64_t seed = 0);
+
+// Trials for a randomised test: `quick`, times LAMELLA_EFFORT if that is set.
+int Trials(int quick);
+
+const ClassScores& ClassesOf(const Evaluation& evaluation, std::size_t target = 0);
+const RegressionScores& NumbersOf(const Evaluation& evaluation, std::size_t target = 0);
+
+}  // namespace lamella::test

@@ -1,0 +1,19 @@
+"""An installed copy serves a user's own CMake project, from wherever it is moved."""
+
+import subprocess
+from pathlib import Path
+
+from conftest import BUILD, PENGUINS, ROOT
+
+
+def run(*words):
+    return subprocess.check_output(words, text=True)
+
+
+def test_find_package():
+    run("cmake", "--install", BUILD, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    run("cmake", "-S", ROOT / "examples" / "consumer", "-B", "b", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "b")
+    assert run("b/classify", PENGUINS) == "Gentoo\n"
+    assert "64-64-3" in run(prefix / "bin" / "lamella", "inspect", "penguins.lamella")

@@ -1,0 +1,48 @@
+"""Public data sets, as they were published, from the folder that LAMELLA_DATA names."""
+
+import csv
+import os
+from pathlib import Path
+
+import pytest
+from conftest import as_json, lamella
+
+DATA = Path(os.environ.get("LAMELLA_DATA") or "/nonexistent").resolve()
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="LAMELLA_DATA names no folder")
+
+
+def test_titanic():
+    trained = as_json("train", DATA / "titanic/train.csv", "--target", "Survived", "-o", "m")
+    kinds = {column["name"]: column["kind"] for column in trained["columns"]}
+    assert [kinds[name] for name in ("PassengerId", "Name", "Age")] == ["id", "text", "number"]
+    assert trained["validation"]["accuracy"] > 0.75
+    lamella("predict", "m", DATA / "titanic/test.csv", "--keep", "PassengerId", "-o", "answers.csv")
+    with open("answers.csv") as file:
+        answers = list(csv.DictReader(file))
+    assert [int(row["PassengerId"]) for row in answers] == list(range(892, 1310))
+    assert 120 < sum(row["prediction"] == "1" for row in answers) < 190
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "rows", "metric", "floor"),
+    [
+        ("adult/adult.data.gz", ["--target", 15], 32561, "accuracy", 0.83),
+        ("ames/AmesHousing.txt", ["--target", "SalePrice"], 2930, "r2", 0.8),
+        ("bank-marketing/bank-full.csv.gz", ["--target", "y"], 45211, "auc", 0.88),
+        ("magic/magic04.data.gz", ["--target", 11], 19020, "accuracy", 0.83),
+        ("telco-churn/Telco-Customer-Churn.csv", ["--target", "Churn"], 7043, "auc", 0.8),
+        ("a9a/a9a.gz", [], 32561, "accuracy", 0.83),
+        ("cpusmall/cpusmall", ["--task", "regression"], 8192, "r2", 0.85),
+    ],
+)
+def test_trains_as_published(file, options, rows, metric, floor):
+    trained = as_json("train", DATA / file, *options, "--hidden", "64,64", "--epochs", 8)
+    assert trained["rows"] == rows
+    assert trained["validation"][metric] > floor
+
+
+def test_libsvm_labels_match_by_value():
+    lamella("train", DATA / "ijcnn1/ijcnn1.gz", "--hidden", "64,64", "--epochs", 8, "-o", "m")
+    scores = as_json("evaluate", "m", DATA / "ijcnn1/ijcnn1.t.gz")
+    assert scores["rows"] == 91701
+    assert scores["accuracy"] > 0.96
