@@ -108,12 +108,12 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
   const std::size_t strips = (PanelsIn(b.cols) + kTilePanels - 1) / kTilePanels;
   ahead.Pace(strips * std::max<std::size_t>(height / 8, 1) * PanelsIn(b.rows));
   for (std::size_t col = 0; col < b.cols; col += kTilePanels * kPanel) {
-    const std::size_t panels = std::min(kTilePanels, PanelsIn(b.cols - col));
+    const std::size_t panels = std::clamp<std::size_t>(PanelsIn(b.cols - col), 1, kTilePanels);
     const std::size_t most = TileRows(panels);
     for (std::size_t row = 0; row < height;) {
       // Tiles of nearly equal height: a short last one would wait on the latency of its few sums.
       const std::size_t end = std::min(height, row + band);
-      const std::size_t tiles = (end - row + most - 1) / most;
+      const std::size_t tiles = 1 + (end - row - 1) / most;
       const std::size_t least = (end - row) / tiles;
       const std::size_t taller = (end - row) % tiles;
       for (std::size_t tile = 0; tile < tiles; ++tile) {
