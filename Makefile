@@ -11,7 +11,9 @@ PEERS = build/peers
 build = cmake -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) && \
         cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 DEVELOP = -DLAMELLA_DEVELOP=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$(1) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
+ASAN = address,undefined
+TSAN = thread
+sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$($(1)) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 
 .PHONY: demo test sanitize lint format docs check-all bench clean develop
@@ -33,12 +35,12 @@ test: develop
 
 sanitize:
 	@scripts/install-packages develop
-	$(call build,build/asan,$(call sanitized,"address,undefined"),unit_tests lamella_program)
+	$(call build,build/asan,$(call sanitized,ASAN),unit_tests lamella_program)
 	$(CTEST) build/asan -E '^(install|project|real_data)$$'
 
 check-all: test lint sanitize
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
-	$(call build,build/tsan,$(call sanitized,thread),unit_tests)
+	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
 	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Streams|SameAlone|Cancelled'
 
 $(TOOLS)/ready: scripts/lint-requirements.txt

@@ -56,10 +56,17 @@ TEST(Delimited, TakesQuotesAsTextInAnUnquotedTabFile) {
 }
 
 TEST(Delimited, InfersTheHeader) {
-  const auto has_header = [](std::string_view text) { return ReadText(text).source().has_header; };
+  const auto has_header = [](std::string_view text) {
+    return ReadText(text).source().habits.has_header;
+  };
   EXPECT_TRUE(has_header("a,2020\n1,2\n3,4\n"));
   EXPECT_TRUE(has_header("colour,size\nred,big\nred,small\n"));
   EXPECT_TRUE(has_header("0,1,label\n.5,2,a\n.7,3,b\n.1,4,a\n"));
+  EXPECT_TRUE(has_header("0,1,2\n.5,2,0\n.7,3,2\n.1,4,1\n"));
+  EXPECT_TRUE(has_header("country,2019,2020,2021\nfr,5,2,0\nde,7,3,2\nit,1,4,1\n"));
+  EXPECT_THAT(ReadText("# a b\n" + Repeated("1 2\n", 9)).source().fields, ElementsAre("a", "b"));
+  EXPECT_FALSE(has_header("a,1,2,3\nb,4,5,6\nc,7,8,9\nd,1,2,3\n"));
+  EXPECT_FALSE(has_header("unknown,1.5,1\n2,2.5,0\n"));
   EXPECT_FALSE(has_header("1,2\n3,4\n"));
   EXPECT_FALSE(has_header("?,2,a\n3,4,b\n"));
   EXPECT_FALSE(has_header("red,big\nred,small\n"));
@@ -76,6 +83,8 @@ TEST(Delimited, NamesEveryColumn) {
 
 TEST(Delimited, KeepsBlankLinesOfASingleColumnAsGaps) {
   EXPECT_THAT(CellsOf(ReadText("x\n1\n\n3\n\n"), "x"), ElementsAre("1", "", "3"));
+  EXPECT_THAT(CellsOf(ReadText("x\n\n2\n"), "x"), ElementsAre("", "2"));
+  EXPECT_THAT(CellsOf(ReadText(",\n1,2\n"), "1"), ElementsAre("", "1"));
 }
 
 TEST(Delimited, TellsStrayWordsFromCategories) {
@@ -89,6 +98,21 @@ TEST(Delimited, TellsStrayWordsFromCategories) {
   EXPECT_THAT(std::get<NumberColumn>(table.Find("stray")->cells).strays.words, ElementsAre("oops"));
   EXPECT_FALSE(IsNumbers(table, "codes"));
   EXPECT_FALSE(IsNumbers(table, "late"));
+}
+
+TEST(Delimited, GivesAColumnTheSameKindWhereverItsWordsLie) {
+  const Table table =
+      ReadText("k,other\n" + Repeated("1,0\n2,0\n", 1000) + Repeated("3+,0\n", 500));
+  ASSERT_FALSE(IsNumbers(table, "k"));
+  const std::vector<std::string> cells = CellsOf(table, "k");
+  EXPECT_THAT(std::span(cells).subspan(1998, 3), ElementsAre("1", "2", "3+"));
+}
+
+TEST(Delimited, LetsEachColumnShowItsOwnDecimalMark) {
+  const Table table = ReadText("picks,v\n\"1,2\",0.512\n\"2,3\",8.954\n\"1,3\",1\n");
+  EXPECT_THAT(CellsOf(table, "v"), ElementsAre("0.512", "8.954", "1"));
+  EXPECT_THAT(MessageOf([] { return CellsOf(ReadText("a;b\n987;1\n1.234;2\n"), "a"); }),
+              HasSubstr("ambiguous"));
 }
 
 TEST(Delimited, StopsAtAnAmbiguousNumberUntilToldTheMark) {
@@ -127,8 +151,7 @@ TEST(Delimited, NamesTheLineOfAFault) {
       {"\"a,b\n1,2\n", "line 1: a quote opens"},
       {many + "1\r\n", "line 200002: this row has 1 field"},
       {many + "1,\xff\r\n", "line 200002: this is not UTF-8"},
-      {"a,b\n" + Repeated("1,2\n", 2000) + Repeated("x,2\ny,2\nz,2\n", 200),
-       "line 2002: column 'a' starts with numbers"},
+      {"a,h,y\n0,4,z\n1,\"5,x\n2,6,z\n3,7\",x\n4,5,z\n", "line 3: a quoted field runs on"},
       {"", "is empty"},
       {"a,b\n", "has no rows"},
       {"PK\x03\x04....", "workbook"},

@@ -141,6 +141,8 @@ TEST(Targets, AreClassesIfWordsOrAFewWholeNumbers) {
 TEST(Targets, TellGapsFromClassesThatLookLikeThem) {
   EXPECT_THAT(Classes({"MALE", "FEMALE", "NA", "", "?"}), ElementsAre("FEMALE", "MALE"));
   EXPECT_THAT(Classes({"0", "1", "None", "-"}), ElementsAre("0", "1"));
+  EXPECT_THAT(Classes({"YES", "NO", "NA"}), ElementsAre("NO", "YES"));
+  EXPECT_THAT(Classes({"1.1", "1.10", "V2", "V3"}), ElementsAre("1.1", "1.10", "V2", "V3"));
   EXPECT_THAT(Classes({"+", "-"}), ElementsAre("+", "-"));
   EXPECT_THAT(Classes({"Mild", "None"}), ElementsAre("Mild", "None"));
   EXPECT_THAT(Classes({"EU", "NA", "APAC"}), ElementsAre("APAC", "EU", "NA"));

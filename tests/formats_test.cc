@@ -29,8 +29,8 @@ TEST(Libsvm, NamesTheLineOfABadEntry) {
 }
 
 TEST(Libsvm, IsNotMistakenForATableOfTimes) {
-  for (const char* text : {"1\t05:25:00\n2\t15:25:00\n", "1\t15:25:00\n", "1 05:25\n", "12:30,5\n",
-                           "1\t12:30\t7\n", "12:30\t7\n"}) {
+  for (const char* text : {"1\t05:25:00\n2\t15:25:00\n", "1\t15:25:00\n", "1 05:25\n", "1\t5:25\n",
+                           "12:30,5\n", "1\t12:30\t7\n", "12:30\t7\n"}) {
     EXPECT_EQ(ReadText(text).source().format, Format::kTable) << text;
   }
 }

@@ -119,6 +119,8 @@ TEST_P(EveryLearner, TreatsRowsOfWeightZeroAsAbsent) {
   const Trained trained = Train(ReadText(with), options);
   EXPECT_TRUE(trained.model.ToBytes() == Train(ReadText(without), options).model.ToBytes());
   EXPECT_THAT(trained.notes, Contains("left out 60 rows of weight 0"));
+  for (int i = 0; i < 30; ++i) with += fmt::format("word{},p,0,0\n", i);
+  EXPECT_EQ(Train(ReadText(with), options).model.info().columns[0].kind, ColumnKind::kNumber);
 }
 
 TEST_P(EveryLearner, CountsAWeightAsCopies) {
@@ -193,6 +195,21 @@ TEST_P(EveryLearner, ReportsDivergenceAndNeverKeepsRuinedWeights) {
       }
     }
   }
+}
+
+TEST_P(EveryLearner, TellsDivergenceFromHardData) {
+  TrainOptions wild =
+      For("label",
+          {{"hidden", "16"}, {"learning-rate", "100"}, {"weight-decay", "0"}, {"epochs", "2"}});
+  wild.validation = 0.0;
+  EXPECT_THROW(Train(Toy(200), wild), Diverged);
+
+  std::string sorted = "x,y\n";
+  for (int i = 0; i < 2000; ++i)
+    sorted += fmt::format("{},{}\n", i / 100.0, std::pow(i / 100.0, 3));
+  TrainOptions unscaled = ForY({{"hidden", "16"}, {"epochs", "5"}});
+  unscaled.scale = false;
+  EXPECT_EQ(Train(ReadText(sorted), unscaled).fit.stop, StopReason::kEpochs);
 }
 
 TEST_P(EveryLearner, KeepsItsBestModelWhenCancelled) {

@@ -44,7 +44,8 @@ TEST_F(Pipeline, MatchesColumnsByNameInAnyDialect) {
   EXPECT_EQ(Predict(model, "B;note;A\r\nu;x;1,5\r\nv;x;8,5\r\n"), expected);
   EXPECT_EQ(Predict(model, "a,b\n"), "prediction,p_no,p_yes\n");
   EXPECT_THAT(MessageOf([&] { return Predict(model, "a,c\n1,u\n"); }), HasSubstr("no column 'b'"));
-  EXPECT_THAT(MessageOf([&] { return Predict(model, "a,b\nx,u\ny,u\n"); }), HasSubstr("line 2"));
+  EXPECT_THAT(MessageOf([&] { return Predict(model, "a,b\nx,u\ny,u\nz,u\n"); }),
+              HasSubstr("line 2"));
 }
 
 TEST_F(Pipeline, KeepsCellsAsTheyWereSpelled) {
@@ -72,7 +73,40 @@ TEST_F(Pipeline, StreamsManyChunksInOrder) {
 TEST_F(Pipeline, PlacesColumnsByPositionWithoutAHeader) {
   const Model model = Fit("no,1,5\nno,2,6\nyes,8,5\nyes,9,6\n", {.targets = {"1"}}).model;
   EXPECT_EQ(Predict(model, "1,6\n9,5\n"), Predict(model, "?,1,6\n?,9,5\n"));
+  for (const char* text : {"5,unknown\n2,6\n", "NA,NA\n2,6\n", ",\n2,6\n", "p,q\n5,5\n2,6\n"}) {
+    EXPECT_EQ(ReadText(Predict(model, text)).rows(), 2) << text;
+  }
   EXPECT_THAT(MessageOf([&] { return Predict(model, "1,2,3,4\n"); }), HasSubstr("4 columns"));
+}
+
+TEST_F(Pipeline, ReadsARowAloneAsTrainingWouldHave) {
+  const Model trained = Fit("1;2;y\n1.081;0,5;1,5\n5.000;0,7;9\n", {.targets = {"y"}}).model;
+  const Model model = Model::FromBytes(trained.ToBytes());
+  EXPECT_EQ(Predict(model, "2;1\n1;5.000\n"), Predict(model, "1,2\n5000,1\n"));
+  EXPECT_EQ(Predict(model, "1,2\nunknown,1\n"), Predict(model, "1,2\n,1\n"));
+}
+
+TEST_F(Pipeline, NeverTakesOneColumnForItsTwin) {
+  const Model model = Fit("t,T,y\n1,5,a\n2,6,b\n").model;
+  EXPECT_THAT(MessageOf([&] { return Predict(model, "t\n1\n"); }), HasSubstr("no column 'T'"));
+  EXPECT_THROW((void)model.Predict(ReadText("t\n1\n")), Error);
+}
+
+TEST_F(Pipeline, KeepsSerialNumbersThatAQuantityFollows) {
+  std::string text = "x,other,line,noise\n";
+  for (int i = 1; i <= 100; ++i)
+    text += fmt::format("{},{},{},{}\n", i, i % 3, 3000 * i, i * 37 % 101);
+  EXPECT_EQ(Fit(text, {.targets = {"line"}}).model.info().columns[0].kind, ColumnKind::kNumber);
+  EXPECT_EQ(Fit(text, {.targets = {"noise"}}).model.info().columns[0].kind, ColumnKind::kId);
+}
+
+TEST_F(Pipeline, TellsOfDoubtfulClassesAndLetsOptionsSettleThem) {
+  const std::string text = "x,y\n1,yes\n2,Yes\n3,None\n4,NA\n";
+  EXPECT_THAT(Fit(text).notes, AllOf(Contains(HasSubstr("'None' as a class")),
+                                     Contains(HasSubstr("'Yes' and 'yes'"))));
+  const TrainOptions options = {
+      .targets = {"y"}, .columns = {.categories = {"y"}}, .read = {.missing = {"None"}}};
+  EXPECT_THAT(Fit(text, options).model.info().targets[0].classes, ElementsAre("NA", "Yes", "yes"));
 }
 
 TEST_F(Pipeline, NamesThePredictionsOfSeveralTargets) {
@@ -129,6 +163,9 @@ TEST_F(Pipeline, ValidatesOnAnotherFile) {
   EXPECT_EQ(trained.model.info().training_rows, 4);
   EXPECT_EQ(trained.validation->rows, 3);
   EXPECT_THAT(trained.model.ToBytes(), Not(HasSubstr("held")));
+  EXPECT_THAT(trained.notes, IsEmpty());
+  options.validation = Write("held", "y,b,a\nyes,u,0\nno,u,10\n");
+  EXPECT_THAT(Fit(kTable, options).notes, ElementsAre(HasSubstr("no better than its baseline")));
 }
 
 // Each group has a level of its own that gives its class away, unless the group is kept together.
@@ -138,7 +175,8 @@ TEST_F(Pipeline, KeepsGroupsOutOfTheirOwnScore) {
   TrainOptions options = {.targets = {"y"}, .columns = {.ignore = {"patient"}}};
   EXPECT_LT(ClassesOf(*Fit(text, options).validation).log_loss, 0.1);
   options.group = "patient";
-  EXPECT_EQ(ClassesOf(*Fit(text, options).validation).auc.value_or(0.5), 0.5);
+  const Trained grouped = Fit(text, options);
+  EXPECT_EQ(ClassesOf(*grouped.validation).auc, 0.5);
 }
 
 TEST_F(Pipeline, SetsABaselineFromTheTrainingRows) {
@@ -177,6 +215,8 @@ TEST_F(Pipeline, RefusesWhatCannotBeLearned) {
   EXPECT_THAT(message("x,z\n1,a\n"), HasSubstr("its columns are 'x' and 'z'"));
   EXPECT_THAT(message(unique, {.task = Task::kClassification}), HasSubstr("--task regression"));
   EXPECT_THAT(message(kTable, {.task = Task::kRegression}), HasSubstr("--task classification"));
+  EXPECT_THAT(message(unique + "1,>8000\n"), AllOf(HasSubstr("line 2002"), HasSubstr("'>8000'")));
+  EXPECT_THAT(message("1 1:1\n", {.read = {.missing = {"-9"}}}), HasSubstr("for tables"));
   EXPECT_THAT(message("x,y,w\n1,a,1\n2,b,-1\n", {.weight = "w"}), HasSubstr("line 3"));
   EXPECT_THAT(message("x,y,w\n1,a,1\n2,b,\n", {.weight = "w"}), HasSubstr("line 3"));
   EXPECT_THAT(message(kTable, {.class_weight = {"maybe=2"}}), HasSubstr("'no' and 'yes'"));

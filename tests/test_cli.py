@@ -117,12 +117,13 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
         (("predict", "m.lamella", PENGUINS, "--epochs", 3), 2, "no option '--epochs'"),
         (("train", "ragged.csv", "--target", "y", "-o", "ragged.csv"), 2, "is an input"),
         (("predict", "m.lamella", PENGUINS, "-o", "m.lamella"), 2, "is an input"),
+        (("predict", "m.lamella", PENGUINS, "-o", "cut.lamella"), 2, "is a model"),
         (("train", "absent.csv", "--target", "y"), 1, "absent.csv: No such file"),
         (("train", ".", "--target", "y"), 1, "Is a directory"),
         (("train", PENGUINS, "--target", "y"), 1, "no column 'y'"),
         (("train", "ragged.csv", "--target", "y", "-o", "m.lamella"), 1, "ragged.csv, line 4"),
         ((*TRAIN, *ENDLESS, "-o", "absent/m"), 1, "cannot write absent/m"),
-        (("predict", "m.lamella", "ragged.csv", "-o", "cut.lamella"), 1, "no column"),
+        (("predict", "m.lamella", "ragged.csv", "-o", "old.csv"), 1, "no column"),
         (("predict", "cut.lamella", PENGUINS), 1, "damaged or cut short"),
         (("inspect", "cut.lamella"), 1, "damaged or cut short"),
         (("predict", PENGUINS, "m.lamella"), 1, "is not a Lamella model"),
@@ -131,6 +132,7 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
 )
 def test_a_fault_gets_one_message_and_changes_no_file(model, words, status, message):
     Path("ragged.csv").write_text("x,y\n1,a\n2,b\n3\n")
+    Path("old.csv").write_text("earlier answers")
     Path("cut.lamella").write_bytes(model.read_bytes()[:-9])
     before = {path: path.read_bytes() for path in Path().iterdir()}
     done = lamella(*words, status=status)

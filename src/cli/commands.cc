@@ -83,6 +83,10 @@ void RunTrain(const Call& call, const TrainOptions& options) {
 
 void RunPredict(const Call& call, const PredictOptions& options) {
   RefuseToOverwrite(call.output, {call.model, call.data, options.read.labels});
+  if (Model::IsModelFile(call.output)) {
+    throw UsageError(call.output +
+                     " is a model, which predictions would replace; give -o another name");
+  }
   const Model model = Model::Load(call.model);
   OutputFile output(call.output.empty() ? "-" : call.output);
   const Written written = model.Predict(call.data, output, options, call.control);

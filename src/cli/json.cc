@@ -1,5 +1,7 @@
 #include "cli/json.h"
 
+#include <cmath>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -24,6 +26,18 @@ Json Figures(const ClassScores& scores) {
 
 Json Figures(const RegressionScores& scores) {
   return {{"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", OrNull(scores.r2)}};
+}
+
+// Whole numbers where they are, as they are without weights.
+Json Counts(const std::vector<std::vector<double>>& matrix) {
+  Json json = matrix;
+  for (Json& row : json) {
+    for (Json& cell : row) {
+      const double count = cell;
+      if (count < 0x1p53 && count == std::floor(count)) cell = static_cast<std::int64_t>(count);
+    }
+  }
+  return json;
 }
 
 // For each figure, its mean over the targets that have it.
@@ -59,7 +73,7 @@ Json ToJson(const ModelInfo& model, const Evaluation& evaluation) {
     target["baseline"] = baselines.back();
     if (const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i])) {
       target["classes"] = model.targets[i].classes;
-      target["confusion"] = scores->model.confusion;
+      target["confusion"] = Counts(scores->model.confusion);
     }
     targets.push_back(std::move(target));
   }

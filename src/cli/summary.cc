@@ -163,6 +163,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   constexpr std::size_t kMostColumnsListed = 25;
   const ModelInfo& model = trained.model.info();
   std::string text = Read(trained.source, trained.rows);
+  text += Line("Columns", "as they are in the training rows");
   text += Columns(model.columns, model.targets, kMostColumnsListed) + "\n";
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),

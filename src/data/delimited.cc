@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "data/formats.h"
 #include "data/numbers.h"
+#include "data/odd_cells.h"
 #include "data/sniffer.h"
 #include "data/splitter.h"
 
@@ -37,17 +38,31 @@ struct Slab {
   std::vector<Odd> odd;
 };
 
-std::string Describe(const Sniffed& sniffed) {
+Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
+  Habits habits{sniffed.dialect.delimiter,
+                sniffed.header.has_value(),
+                {options.decimal ? options.decimal : sniffed.decimal, options.missing}};
+  habits.style.doubts_point = habits.delimiter == ';';
+  if (!expected.like) return habits;
+  const NumberStyle& known = expected.like->style;
+  habits.style.missing.insert(habits.style.missing.end(), known.missing.begin(),
+                              known.missing.end());
+  const bool alike = habits.delimiter == expected.like->delimiter || sniffed.fields == 1;
+  if (alike && !habits.style.decimal) habits.style.decimal = known.decimal;
+  return habits;
+}
+
+std::string Describe(const Habits& habits, Dialect dialect) {
   const auto separator = [](char delimiter) -> std::string {
     if (delimiter == ',') return "comma";
     if (delimiter == ';') return "semicolon";
     if (delimiter == '\t') return "tab";
     return delimiter == ' ' ? "space" : Quoted({&delimiter, 1});
   };
-  return fmt::format("{}-separated, {}{}{}", separator(sniffed.dialect.delimiter),
-                     sniffed.header ? "with a header" : "no header",
-                     sniffed.dialect.quotes ? "" : ", no quoting",
-                     sniffed.decimal == DecimalMark::kComma ? ", decimal commas" : "");
+  return fmt::format("{}-separated, {}{}{}", separator(dialect.delimiter),
+                     habits.has_header ? "with a header" : "no header",
+                     dialect.quotes ? "" : ", no quoting",
+                     habits.style.decimal == DecimalMark::kComma ? ", decimal commas" : "");
 }
 
 // A column without a name takes its position, and a repeated name takes a number.
@@ -75,8 +90,8 @@ std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::str
 
 class DelimitedReader : public Reader {
  public:
-  DelimitedReader(TextStream text, const ReadOptions& options, std::span<const std::string> names)
-      : text_(std::move(text)) {
+  DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
+      : text_(std::move(text)), doubts_quotes_(!options.quotes) {
     std::string_view start;
     // A very wide table needs a longer look to show a few rows.
     for (std::size_t size = kSniffedBytes; size <= 2 * kLongestRecord; size *= 4) {
@@ -86,18 +101,21 @@ class DelimitedReader : public Reader {
       } catch (const BadText& fault) {
         text_.Fail(fault);
       }
-      sniffed_ = Sniff(start, text_.complete(), options, names);
-      if (text_.complete() || sniffed_.sample.size() >= 4) break;
+      sniffed_ = Sniff(start, text_.complete(), options, expected);
+      if (text_.complete() || sniffed_.sample_rows >= 4) break;
     }
     const std::string& file = text_.bytes().name();
     if (sniffed_.fields > kMostFields) Fail("{} has more than {} columns", file, kMostFields);
     text_.Skip(sniffed_.rows_start, CountLines(start.substr(0, sniffed_.rows_start)));
     if (sniffed_.fields == 0) FailForLackOfRecords();
 
-    source_.description = Describe(sniffed_);
-    source_.has_header = sniffed_.header.has_value();
+    source_.habits = HabitsOf(sniffed_, options, expected);
+    source_.description = Describe(source_.habits, sniffed_.dialect);
     source_.fields = FieldNames(sniffed_, source_.notes);
-    source_.style = {sniffed_.decimal, options.missing};
+    for (const std::optional<DecimalMark>& own : sniffed_.decimals) {
+      styles_.push_back(source_.habits.style);
+      if (own) styles_.back().decimal = own;
+    }
     if (sniffed_.title_lines > 0) {
       source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
                                           Count(sniffed_.title_lines, "title line")));
@@ -108,7 +126,8 @@ class DelimitedReader : public Reader {
   struct Target {  // of one column of the table
     std::size_t field;
     bool numbers;
-    std::size_t slot;  // among a slab's columns of the same kind
+    std::size_t slot;   // among a slab's columns of the same kind
+    OddCells odd = {};  // if the column's kind is still open
   };
 
   // The file is empty, or else its first record has a broken quote.
@@ -122,24 +141,20 @@ class DelimitedReader : public Reader {
     Fail("{} is empty", text_.bytes().name());
   }
 
-  // Whether the sample holds only numbers and gaps, with more than `few` distinct numbers.
-  [[nodiscard]] bool SampleHasNumbers(std::size_t field, std::size_t few) const {
-    std::set<double> distinct;
-    for (const Record& record : sniffed_.sample) {
-      if (field >= record.size()) continue;
-      const Parsed cell = ParseCell(record[field], source_.style);
-      if (cell.kind == Parsed::Kind::kWord) return false;
-      if (cell.kind == Parsed::Kind::kNumber && distinct.size() <= few) distinct.insert(cell.value);
-    }
-    return distinct.size() > few;
+  // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
+  // Settle mends a wrong guess.
+  [[nodiscard]] bool SampleHasNumbers(std::size_t field, Reading reading) const {
+    const Census census = Census::Of(sniffed_.sample[field], styles_[field]);
+    if (reading == Reading::kLabel)
+      return census.words.cells == 0 && census.numbers.distinct > kMostNumbersAsClasses;
+    return census.numbers.cells > 0 && census.MostlyNumbers();
   }
 
   void Plan() {
     for (std::size_t field = 0; field < source_.fields.size(); ++field) {
       Reading reading = ReadingOf(field);
       if (reading == Reading::kInfer || reading == Reading::kLabel) {
-        const bool numbers = SampleHasNumbers(field, reading == Reading::kLabel ? 20 : 0);
-        reading = numbers ? Reading::kNumber : Reading::kText;
+        reading = SampleHasNumbers(field, reading) ? Reading::kNumber : Reading::kText;
       }
       plan_.push_back(reading);
       if (reading == Reading::kSkip) continue;
@@ -174,6 +189,8 @@ class DelimitedReader : public Reader {
       for (const Slab::Odd& odd : slab.odd) {
         auto& column = std::get<NumberColumn>(builder.columns()[odd.column].cells);
         (odd.ambiguous ? column.ambiguous : column.strays).Add(row + odd.row, odd.text);
+        Target& target = targets_[odd.column];
+        if (ReadingOf(target.field) == Reading::kInfer) target.odd.Add(row + odd.row, odd.text);
       }
       for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
       text_.Skip(slab.text.size(), slab.splitter->lines());
@@ -226,19 +243,48 @@ class DelimitedReader : public Reader {
     while (splitter.NextRecord()) {
       // With only one column, a blank line is a row with a gap.
       if (plan_.size() > 1 && splitter.TakeBlankLine()) continue;
+      const char* start = splitter.place();
       slab.lines.push_back(splitter.lines());
       ParseRecord(splitter, slab);
+      const bool spans_lines = splitter.lines() > slab.lines.back() + 1;
+      if (spans_lines && doubts_quotes_ && IsRowsWithoutQuotes({start, splitter.place()})) {
+        throw BadText{
+            start,
+            "a quoted field runs on from here over lines that each look like a row; add --quotes "
+            "no if quotes are plain text in this file, or --quotes yes if that is one field"};
+      }
     }
   }
 
+  // Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
+  [[nodiscard]] bool IsRowsWithoutQuotes(std::string_view record) const {
+    if (number_columns_ == 0 && plan_.size() < 4) return false;  // too little to tell by
+    Splitter lines(record, {sniffed_.dialect.delimiter, false});
+    while (lines.NextRecord()) {
+      std::size_t field = 0;
+      bool has_number = number_columns_ == 0;
+      for (; lines.HasField(); ++field) {
+        const std::string_view text = lines.TakeField();
+        if (field == plan_.size()) return false;
+        if (plan_[field] != Reading::kNumber) continue;
+        const Parsed::Kind kind = ParseCell(text, styles_[field]).kind;
+        if (kind == Parsed::Kind::kWord) return false;
+        has_number = has_number || kind == Parsed::Kind::kNumber;
+      }
+      if (field < plan_.size() || !has_number) return false;
+    }
+    return true;
+  }
+
   void ParseRecord(Splitter& splitter, Slab& slab) const {
-    const NumberStyle& style = source_.style;
-    const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
-    const bool bare_numbers = style.missing.empty() && mark != sniffed_.dialect.delimiter;
     const char* start = splitter.place();
     std::size_t field = 0;
     std::size_t column = 0;
     for (; field < plan_.size() && splitter.HasField(); ++field) {
+      const NumberStyle& style = styles_[field];
+      const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
+      const bool bare_numbers = style.missing.empty() && (style.decimal || !style.doubts_point) &&
+                                mark != sniffed_.dialect.delimiter;
       double value = 0;
       if (plan_[field] == Reading::kSkip) {
         splitter.TakeField();
@@ -262,11 +308,11 @@ class DelimitedReader : public Reader {
     bool ragged = field < plan_.size();
     for (; splitter.HasField(); ++field) ragged |= !splitter.TakeField().empty();
     if (!ragged) return;
-    throw BadText{start,
-                  fmt::format("this row has {}, but the {} has {}; mend the row, or give "
-                              "--delimiter or --skip if the file is not {}",
-                              Count(field, "field"), source_.has_header ? "header" : "first row",
-                              plan_.size(), source_.description)};
+    throw BadText{start, fmt::format("this row has {}, but the {} has {}; mend the row, or give "
+                                     "--delimiter or --skip if the file is not {}",
+                                     Count(field, "field"),
+                                     source_.habits.has_header ? "header" : "first row",
+                                     plan_.size(), source_.description)};
   }
 
   void AppendCells(const Slab& slab, const Target& target, Column& column) const {
@@ -286,24 +332,21 @@ class DelimitedReader : public Reader {
     team.ForEach(targets_.size(), [&](std::size_t i) {
       if (ReadingOf(targets_[i].field) != Reading::kInfer) return;
       Column& column = builder.columns()[i];
+      const NumberStyle& style = styles_[targets_[i].field];
       if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
-        if (MostlyNumbers(*text, source_.style)) column.cells = ToNumbers(*text, source_.style);
-        return;
+        if (Census::Of(*text, style).MostlyNumbers()) column.cells = ToNumbers(*text, style);
+      } else if (auto restored =
+                     targets_[i].odd.AsCategories(std::get<NumberColumn>(column.cells))) {
+        column.cells = std::move(*restored);
       }
-      // The spellings of the numbers are gone, so it is too late to make this a category.
-      const Strays& strays = std::get<NumberColumn>(column.cells).strays;
-      if (strays.words.size() <= 2 || strays.count * 10 <= column.rows()) return;
-      Fail(
-          "{}: column {} starts with numbers, but has {} such as {}; name it in --categories, or "
-          "in --numbers to take the words as gaps",
-          builder.table().Where(strays.first_row), Quoted(column.name), Count(strays.count, "word"),
-          Quoted(strays.words[0]));
     });
   }
 
   TextStream text_;
+  bool doubts_quotes_;
   Sniffed sniffed_;
-  std::vector<Reading> plan_;  // for each field: skip, number or text
+  std::vector<Reading> plan_;        // for each field: skip, number or text
+  std::vector<NumberStyle> styles_;  // for each field
   std::vector<Target> targets_;
   std::size_t number_columns_ = 0;
   std::size_t text_columns_ = 0;
@@ -313,8 +356,8 @@ class DelimitedReader : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
-                                      std::span<const std::string> names) {
-  return std::make_unique<DelimitedReader>(std::move(text), options, names);
+                                      const Expected& expected) {
+  return std::make_unique<DelimitedReader>(std::move(text), options, expected);
 }
 
 }  // namespace lamella

@@ -3,8 +3,7 @@
 // One reader for each format. Reader::Open chooses among them.
 
 #include <memory>
-#include <span>
-#include <string>
+
 #include <string_view>
 
 #include "data/byte_stream.h"
@@ -23,6 +22,6 @@ bool LooksLikeLibsvm(std::string_view first_lines);
 std::unique_ptr<Reader> OpenLibsvm(TextStream text);
 
 std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
-                                      std::span<const std::string> names);
+                                      const Expected& expected);
 
 }  // namespace lamella

@@ -130,9 +130,12 @@ bool LooksLikeLibsvm(std::string_view first_lines) {
   while (line.NextRecord()) {
     std::string_view word = TakeWord(line);
     double label = 0;
-    if (ParseFinite(word, label)) word = TakeWord(line);
+    const bool labelled = ParseFinite(word, label);
+    if (labelled) word = TakeWord(line);
     if (word.empty()) continue;
+    if (word.starts_with("qid:")) return true;  // so that the message is about this format
     const std::string_view next = TakeWord(line);
+    if (labelled && next.empty() && word.data()[-1] == '\t') return false;  // such as 1, 5:25
     return LooksLikePair(word) && (next.empty() || next.find(':') != std::string_view::npos);
   }
   return false;

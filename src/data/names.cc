@@ -7,6 +7,12 @@
 
 namespace lamella {
 
+Dictionary DictionaryOf(std::span<const std::string> names) {
+  Dictionary dictionary;
+  for (const std::string& name : names) dictionary.Add(name);
+  return dictionary;
+}
+
 std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name) {
   if (const auto exact = names.Find(name)) return *exact;
   const std::string folded = Folded(name);
@@ -21,7 +27,7 @@ std::optional<std::size_t> FindName(const Dictionary& names, std::string_view na
 
 void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
   std::string remedy;
-  if (!source.has_header) remedy = "; add --header yes if its first row holds names";
+  if (!source.habits.has_header) remedy = "; add --header yes if its first row holds names";
   if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
   Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
        Quoted(name), purpose, QuotedList(source.fields), remedy);

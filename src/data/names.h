@@ -2,11 +2,15 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "lamella/data/table.h"
 
 namespace lamella {
+
+Dictionary DictionaryOf(std::span<const std::string> names);
 
 // The entry that equals `name` or, failing that, the only one that differs from it just in letter
 // case or Unicode form.

@@ -124,7 +124,8 @@ Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
   const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
   const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
   std::optional<double> value = ParseNumber(cell, mark);
-  if (value && !style.decimal && cell.find(',') != std::string_view::npos &&
+  if (value && !style.decimal &&
+      cell.find_first_of(style.doubts_point ? ",." : ",") != std::string_view::npos &&
       ParseNumber(cell, other)) {
     return {kAmbiguous, kNan};
   }
@@ -135,27 +136,44 @@ Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
   return {kNumber, *value};
 }
 
-bool MostlyNumbers(const TextColumn& column, const NumberStyle& style) {
+void MarkVote::Add(std::string_view cell) {
+  if (cell.find_first_of(".,") == std::string_view::npos) return;
+  lead_of_point_ += ParseNumber(cell, DecimalMark::kPoint) ? 1 : 0;
+  lead_of_point_ -= ParseNumber(cell, DecimalMark::kComma) ? 1 : 0;
+}
+
+std::optional<DecimalMark> MarkVote::Winner() const {
+  if (lead_of_point_ == 0) return std::nullopt;
+  return lead_of_point_ > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
+}
+
+Census Census::Of(const TextColumn& column, const NumberStyle& style, const NumberColumn* weights) {
   std::vector<std::size_t> counts(column.levels.size());
-  for (std::size_t row = 0; row < column.codes.size(); ++row) ++counts[column.codes[row]];
-  struct {
-    std::size_t cells = 0;
-    std::size_t distinct = 0;
-  } numbers, words;  // NOLINT(readability-isolate-declaration): the type has no name
+  for (std::size_t row = 0; row < column.codes.size(); ++row) {
+    if (weights == nullptr || weights->values[row] != 0) ++counts[column.codes[row]];
+  }
+  Census census;
   for (std::size_t level = 0; level < counts.size(); ++level) {
     const Parsed::Kind kind = ParseCell(column.levels[level], style).kind;
-    if (kind == Parsed::Kind::kGap) continue;
-    auto& tally = kind == Parsed::Kind::kWord ? words : numbers;
+    if (kind == Parsed::Kind::kGap || counts[level] == 0) continue;
+    Tally& tally = kind == Parsed::Kind::kWord ? census.words : census.numbers;
     tally.cells += counts[level];
     ++tally.distinct;
   }
+  return census;
+}
+
+bool Census::MostlyNumbers() const {
   if (words.cells == 0) return true;
   // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
-  if (numbers.distinct <= 10) return words.cells == 1 && numbers.cells >= 4;
+  if (numbers.distinct <= kFewNumbers) return words.cells == 1 && numbers.cells >= 4;
   return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
 }
 
-NumberColumn ToNumbers(const TextColumn& column, const NumberStyle& style) {
+NumberColumn ToNumbers(const TextColumn& column, NumberStyle style) {
+  MarkVote vote;
+  for (std::size_t i = 0; i < column.levels.size(); ++i) vote.Add(column.levels[i]);
+  if (vote.Winner()) style.decimal = vote.Winner();
   std::vector<Parsed> levels(column.levels.size());
   for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ParseCell(column.levels[i], style);
   NumberColumn numbers;
@@ -168,9 +186,11 @@ NumberColumn ToNumbers(const TextColumn& column, const NumberStyle& style) {
   return numbers;
 }
 
+std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
+
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
                                               std::span<const std::string> missing) {
-  NumberStyle style = table.source().style;
+  NumberStyle style = table.source().habits.style;
   const auto applied = [&](const std::string& gap) {
     return std::ranges::count(style.missing, gap) > 0;
   };
@@ -182,8 +202,8 @@ std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& 
   if (!numbers) FailForKind(table, column);
   if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
     Fail(
-        "{}: {} in column {} is ambiguous; add --decimal point if the comma separates thousands, "
-        "or --decimal comma if it starts the decimals",
+        "{}: {} in column {} is ambiguous; name the mark that starts the decimals with "
+        "--decimal point or --decimal comma",
         table.Where(cells.first_row), Quoted(cells.words[0]), Quoted(column.name));
   }
   return numbers;
@@ -194,8 +214,7 @@ std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& colum
   const std::shared_ptr<const NumberColumn> numbers = AsNumbers(table, column);
   auto text = std::make_shared<TextColumn>();
   for (std::size_t row = 0; row < numbers->values.size(); ++row) {
-    const double value = numbers->values[row];
-    text->codes.push_back(text->levels.Add(std::isnan(value) ? "" : fmt::format("{}", value)));
+    text->codes.push_back(text->levels.Add(Spelled(numbers->values[row])));
   }
   return text;
 }

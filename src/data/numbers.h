@@ -29,10 +29,42 @@ struct Parsed {
 // A cell that is valid under just one decimal mark is read under that one.
 Parsed ParseCell(std::string_view cell, const NumberStyle& style);
 
-// Whether text is better read as numbers with a few stray words than as categories.
-bool MostlyNumbers(const TextColumn& column, const NumberStyle& style);
+// Counts the cells that are valid under only one decimal mark.
+class MarkVote {
+ public:
+  void Add(std::string_view cell);
+  void Add(const MarkVote& other) { lead_of_point_ += other.lead_of_point_; }
+  [[nodiscard]] std::optional<DecimalMark> Winner() const;
 
-NumberColumn ToNumbers(const TextColumn& column, const NumberStyle& style);
+ private:
+  std::ptrdiff_t lead_of_point_ = 0;
+};
+
+// The cells of a column that are not gaps.
+struct Census {
+  struct Tally {
+    std::size_t cells = 0;
+    std::size_t distinct = 0;
+  };
+  // Beyond this many distinct numbers, more make no difference.
+  static constexpr std::size_t kFewNumbers = 10;
+
+  // Cells of weight 0 do not count. `weights` may be null.
+  static Census Of(const TextColumn& column, const NumberStyle& style,
+                   const NumberColumn* weights = nullptr);
+
+  // Whether the column is better read as numbers with a few stray words than as categories.
+  [[nodiscard]] bool MostlyNumbers() const;
+
+  Tally numbers;
+  Tally words;
+};
+
+// The column's own decimal mark, if it shows one, comes before the style's.
+NumberColumn ToNumbers(const TextColumn& column, NumberStyle style);
+
+// The shortest spelling of a number; empty for NaN.
+std::string Spelled(double number);
 
 // A column as the kind that its user needs: itself if it is one, or else a converted copy. Both
 // throw Error for a dense or sparse column, and AsNumbers for a cell that is ambiguous.

@@ -36,7 +36,7 @@ void RefuseForeignFormats(const ByteStream& bytes) {
 }
 
 std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& options,
-                                     std::span<const std::string> names) {
+                                     const Expected& expected) {
   if (options.format ? options.format == Format::kIdx : LooksLikeIdx(bytes.head())) {
     return OpenIdx(std::move(bytes), options);
   }
@@ -50,7 +50,7 @@ std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& option
                      : !table && LooksLikeLibsvm(text.Peek(kSniffedBytes))) {
     return OpenLibsvm(std::move(text));
   }
-  return OpenDelimited(std::move(text), options, names);
+  return OpenDelimited(std::move(text), options, expected);
 }
 
 Option BindDelimiter(std::optional<char>& delimiter) {
@@ -101,33 +101,43 @@ std::vector<Option> ReadOptions::Declare() {
 }
 
 std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const ReadOptions& options,
-                                     std::span<const std::string> names) {
+                                     const Expected& expected) {
   Validate(ReadOptions(options).Declare());
   ByteStream bytes(path);
   const std::string name = bytes.name();
   const bool gzipped = bytes.gzipped();
-  std::unique_ptr<Reader> reader = OpenByFormat(std::move(bytes), options, names);
+  std::unique_ptr<Reader> reader = OpenByFormat(std::move(bytes), options, expected);
+  const bool for_tables = options.delimiter || options.header || options.quotes || options.skip ||
+                          options.decimal || !options.missing.empty();
+  if (for_tables && reader->source_.format != Format::kTable) {
+    Fail<UsageError>(
+        "--delimiter, --header, --quotes, --skip, --decimal and --missing are for tables, and {} "
+        "is in {}",
+        name, reader->source_.description);
+  }
   reader->source_.name = name;
   if (gzipped) reader->source_.description += ", gzipped";
   reader->ReadAllAs(Reading::kInfer);
   return reader;
 }
 
-Dictionary Reader::Fields() const {
-  Dictionary fields;
-  for (const std::string& field : source_.fields) fields.Add(field);
-  return fields;
+void Reader::Rename(std::vector<std::string> fields) {
+  if (source_.habits.has_header) {
+    source_.notes.push_back(fmt::format(
+        "passed over the header of {}, and took its columns by position", source_.name));
+  }
+  source_.fields = std::move(fields);
 }
 
 void Reader::Require(std::span<const std::string> names, std::string_view purpose) const {
-  const Dictionary fields = Fields();
+  const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
     if (!FindName(fields, name)) FailForColumn(source_, name, purpose);
   }
 }
 
 void Reader::ReadAs(Reading reading, std::span<const std::string> names) {
-  const Dictionary fields = Fields();
+  const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
     if (const auto field = FindName(fields, name)) readings_[*field] = reading;
   }

@@ -22,19 +22,27 @@ enum class Reading {
   kLabel,  // text, which keeps the spelling of classes, unless it is plainly a quantity
 };
 
+// What a caller knows of a table beforehand.
+struct Expected {
+  std::vector<std::string> names;  // of columns
+  std::optional<Habits> like;      // of a related file. They settle what this one leaves open
+};
+
+// A numeric target with more distinct values than this is a quantity, not classes.
+inline constexpr std::size_t kMostNumbersAsClasses = 20;
+
 // A file on its way into a Table, whole or in chunks.
 class Reader {
  public:
-  // Looks at the start of the file to find its format and columns. `names` are columns that the
-  // caller expects.
+  // Looks at the start of the file to find its format and columns.
   static std::unique_ptr<Reader> Open(const std::filesystem::path& path, const ReadOptions& options,
-                                      std::span<const std::string> names = {});
+                                      const Expected& expected = {});
   virtual ~Reader() = default;
 
   [[nodiscard]] const Source& source() const { return source_; }
 
-  // Names the fields of a file that has no header.
-  void Rename(std::vector<std::string> fields) { source_.fields = std::move(fields); }
+  // Gives the fields other names, by their position.
+  void Rename(std::vector<std::string> fields);
 
   // Throws Error unless the file has these columns. `purpose` says who wants them.
   void Require(std::span<const std::string> names, std::string_view purpose) const;
@@ -77,7 +85,6 @@ class Reader {
   Source source_;  // NOLINT(misc-non-private-member-variables-in-classes): each format fills it in
 
  private:
-  [[nodiscard]] Dictionary Fields() const;
   Table EmptyTable();
 
   std::vector<Reading> readings_;

@@ -13,28 +13,32 @@ namespace {
 
 constexpr std::size_t kSampleRecords = 1000;
 
+// Unless more of the records than this agree on a width, the table has a single column.
+constexpr double kLeastShare = 0.3;
+
 struct Records {
   std::vector<Record> records;
-  std::vector<std::size_t> starts;  // of each record, and one more for the end
-  bool broken = false;              // a bad quote ended them early
+  std::vector<std::string_view> texts;  // of each record
+  bool broken = false;                  // a bad quote ended them early
 };
 
-Records Split(std::string_view text, bool complete, Dialect dialect, std::size_t most) {
+Records Split(std::string_view text, bool complete, Dialect dialect) {
   Records split;
   Splitter splitter(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
-  const char* start = text.data();
+
   try {
-    for (; split.records.size() < most && splitter.NextRecord(); start = splitter.place()) {
+    while (split.records.size() < kSampleRecords && splitter.NextRecord()) {
+      const char* start = splitter.place();
       if (splitter.TakeBlankLine()) continue;
       Record record;
       while (splitter.HasField()) record.emplace_back(splitter.TakeField());
       split.records.push_back(std::move(record));
-      split.starts.push_back(start - text.data());
+      split.texts.emplace_back(start, splitter.place());
     }
   } catch (const BadText&) {
     split.broken = true;  // the reader will meet the fault again, and report it
   }
-  split.starts.push_back(start - text.data());
+
   return split;
 }
 
@@ -60,14 +64,14 @@ Width CommonestWidth(const Records& split) {
 Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& options) {
   const std::string delimiters = options.delimiter ? std::string{*options.delimiter} : "\t;|, ";
   Dialect best{options.delimiter.value_or(','), options.quotes.value_or(true)};
-  double best_share = 0.3;
+  double best_share = kLeastShare;
 
   for (const char delimiter : delimiters) {
     Dialect dialect{delimiter, options.quotes.value_or(true)};
-    Records split = Split(text, complete, dialect, kSampleRecords);
+    Records split = Split(text, complete, dialect);
     if (split.broken && delimiter == '\t' && !options.quotes) {  // tabs often come without quoting
       dialect.quotes = false;
-      split = Split(text, complete, dialect, kSampleRecords);
+      split = Split(text, complete, dialect);
     }
     const double share = CommonestWidth(split).share;
     const bool weak = delimiter == ' ' && (best_share >= 0.8 || share < 0.8);
@@ -93,55 +97,107 @@ bool IsTitle(const Record& record, std::size_t fields) {
   return record.size() == 1 || 2 * filled < fields;
 }
 
-// 0, 1, 2, ..., with perhaps a word in the last place.
-bool CountsFromZero(const Record& record) {
-  std::size_t count = 0;
-  while (count < record.size() && record[count] == std::to_string(count)) ++count;
-  return count == record.size() || (count + 1 == record.size() && !IsNumber(record.back()));
+// The numbers of a record, if there are several and they rise in equal steps.
+std::vector<double> EvenSteps(const Record& record) {
+  std::vector<double> steps;
+  for (const std::string& cell : record) {
+    const std::optional<double> value = ParseNumber(cell, DecimalMark::kPoint);
+    if (!value) continue;
+    steps.push_back(*value);
+    const std::size_t n = steps.size();
+    if (n >= 2 && (steps[1] <= steps[0] || steps[n - 1] - steps[n - 2] != steps[1] - steps[0]))
+      return {};
+  }
+  return steps.size() >= 2 ? steps : std::vector<double>();
 }
 
-// A header holds a name that the caller expects, or a word above a column of numbers. Failing
-// those, it is a row with no number, none of whose words recurs below.
-bool IsHeader(const Record& first, std::span<const Record> rest,
-              std::span<const std::string> names) {
+// How the cells of a first record compare with those below them.
+struct Evidence {
+  std::size_t numbers = 0;
+  std::size_t fractions = 0;    // numbers that are not whole
+  std::size_t new_numbers = 0;  // that do not recur
+  std::size_t new_words = 0;
+  std::size_t old_words = 0;
+  std::size_t above_numbers = 0;  // new words that top a column of numbers
+
+  Evidence(const Record& first, std::span<const Record> rest) {
+    for (std::size_t field = 0; field < first.size(); ++field) {
+      const std::string& cell = first[field];
+      if (IsGap(cell)) continue;
+      std::size_t filled = 0;
+      std::size_t numeric = 0;
+      bool recurs = false;
+      for (const Record& record : rest) {
+        if (field >= record.size() || IsGap(record[field])) continue;
+        ++filled;
+        numeric += static_cast<int>(IsNumber(record[field]));
+        recurs = recurs || record[field] == cell;
+      }
+      if (IsNumber(cell)) {
+        ++numbers;
+        fractions += static_cast<int>(cell.find_first_of(".,") != std::string::npos);
+        new_numbers += static_cast<int>(!recurs);
+      } else {
+        ++(recurs ? old_words : new_words);
+        above_numbers += static_cast<int>(!recurs && numeric > 0 && 10 * numeric >= 9 * filled);
+      }
+    }
+  }
+};
+
+bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
+                     std::span<const std::string> names) {
   std::set<std::string> expected;
   for (const std::string& name : names) {
-    if (!IsNumber(name)) expected.insert(Folded(name));
+    const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
+    if (!position || *position > static_cast<double>(first.size())) expected.insert(Folded(name));
   }
-  bool like_data = false;
-  bool last_is_new = true;
-  for (std::size_t field = 0; field < first.size(); ++field) {
-    const std::string& cell = first[field];
-    if (expected.contains(Folded(cell))) return true;
-    if (IsGap(cell)) continue;
-    std::size_t numbers = 0;
-    std::size_t words = 0;
-    std::size_t repeats = 0;
-    for (const Record& record : rest) {
-      if (field >= record.size() || IsGap(record[field])) continue;
-      ++(IsNumber(record[field]) ? numbers : words);
-      repeats += record[field] == cell ? 1 : 0;
-    }
-    if (!IsNumber(cell) && repeats == 0 && numbers > 0 && numbers >= 9 * words) return true;
-    like_data = like_data || IsNumber(cell) || repeats > 0;
-    last_is_new = repeats == 0;
-  }
-  // pandas names its columns 0, 1, 2, ... when they have no names of their own.
-  if (CountsFromZero(first) && last_is_new && first.size() > 2 && rest.size() > 2) return true;
-  return !like_data;
+  const auto is_expected = [&](const std::string& cell) { return expected.contains(Folded(cell)); };
+  if (std::ranges::any_of(first, is_expected)) return true;
+
+  const Evidence cells(first, rest);
+  if (cells.above_numbers > cells.fractions) return true;
+  if (cells.old_words > 0) return false;
+  if (cells.numbers == 0) return true;
+  // Names may be numbers: years or wavelengths beside a word, or pandas' own 0, 1, 2, ...
+  const std::vector<double> steps = EvenSteps(first);
+  if (steps.empty() || rest.size() < 3) return false;
+  if (steps.size() > 2 && !EvenSteps(rest[0]).empty()) return false;
+  const bool from_pandas = steps[0] == 0 && steps[1] == 1;
+  if (cells.new_words > 0) return from_pandas || steps.size() >= 3;
+  return from_pandas && steps.size() >= (cells.new_numbers > 0 ? 3 : 5);
 }
 
-std::optional<DecimalMark> GuessDecimalMark(std::span<const Record> sample) {
-  int lead_of_point = 0;
-  for (const Record& record : sample) {
-    for (const std::string& cell : record) {
-      if (cell.find_first_of(".,") == std::string::npos) continue;
-      lead_of_point += ParseNumber(cell, DecimalMark::kPoint) ? 1 : 0;
-      lead_of_point -= ParseNumber(cell, DecimalMark::kComma) ? 1 : 0;
+// NumPy writes its header as a comment, whose mark is then a field of its own.
+void Uncomment(Record& record, std::size_t fields) {
+  if (record.size() == fields + 1 && record[0] == "#") record.erase(record.begin());
+}
+
+bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected) {
+  if (!expected.like) return LooksLikeHeader(first, rest, expected.names);
+  if (expected.like->has_header) return true;
+  // Where none is expected, only words all along a row above numbers make one.
+  const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
+  return !rest.empty() && first.size() > 1 && std::ranges::all_of(first, is_word) &&
+         std::ranges::any_of(rest[0], IsNumber);
+}
+
+void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
+  sniffed.sample_rows = rows.size();
+  sniffed.sample.resize(sniffed.fields);
+  MarkVote all;
+  for (std::size_t field = 0; field < sniffed.fields; ++field) {
+    TextColumn& cells = sniffed.sample[field];
+    MarkVote own;
+    for (const Record& row : rows) {
+      if (field >= row.size()) continue;
+      cells.codes.push_back(cells.levels.Add(row[field]));
+      own.Add(row[field]);
     }
+    sniffed.decimals.push_back(own.Winner());
+    if (own.Winner() && Census::Of(cells, {}).MostlyNumbers()) all.Add(own);
   }
-  if (lead_of_point == 0) return std::nullopt;
-  return lead_of_point > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
+  sniffed.decimal = all.Winner();
 }
 
 std::string_view AfterLines(std::string_view text, std::size_t lines) {
@@ -155,7 +211,7 @@ std::string_view AfterLines(std::string_view text, std::size_t lines) {
 }  // namespace
 
 Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              std::span<const std::string> names) {
+              const Expected& expected) {
   std::string_view body = AfterLines(text, options.skip.value_or(0));
   ReadOptions known = options;
   if (body.starts_with("sep=") && body.size() > 5 && !IsLineEnd(body[4]) && IsLineEnd(body[5])) {
@@ -165,27 +221,30 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
 
   Sniffed sniffed;
   sniffed.dialect = GuessDialect(body, complete, known);
-  Records split = Split(body, complete, sniffed.dialect, kSampleRecords);
+  Records split = Split(body, complete, sniffed.dialect);
+  const std::span<const Record> records = split.records;
   const Width width = CommonestWidth(split);
+  if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width.fields);
   std::size_t first = 0;
-  while (!options.skip && first + 1 < split.records.size() &&
-         IsTitle(split.records[first], width.share > 0.3 ? width.fields : 1)) {
-    sniffed.title_lines += std::ranges::all_of(split.records[first], IsEmpty) ? 0 : 1;
+  while (!options.skip && first + 1 < records.size() &&
+         IsTitle(records[first], width.share > kLeastShare ? width.fields : 1)) {
     ++first;
   }
-  if (first < split.records.size()) {
-    const Record& record = split.records[first];
-    sniffed.fields = record.size();
-    const auto rest = std::span(split.records).subspan(first + 1);
-    if (options.header ? *options.header : IsHeader(record, rest, names)) {
-      sniffed.header = record;
-      ++first;
+  if (first < records.size()) {
+    sniffed.fields = records[first].size();
+    if (options.header ? *options.header
+                       : IsHeader(records[first], records.subspan(first + 1), expected)) {
+      sniffed.header = records[first];
     }
   }
-  sniffed.rows_start = text.size() - body.size() + split.starts[first];
-  split.records.erase(split.records.begin(), split.records.begin() + static_cast<int>(first));
-  sniffed.sample = std::move(split.records);
-  sniffed.decimal = options.decimal ? options.decimal : GuessDecimalMark(sniffed.sample);
+  // With no header to come, a row of the right width is data, however many gaps it has.
+  while (!sniffed.header && first > 0 && records[first - 1].size() == sniffed.fields) --first;
+  const auto has_text = [](const Record& record) { return !std::ranges::all_of(record, IsEmpty); };
+  sniffed.title_lines = std::ranges::count_if(records.first(first), has_text);
+
+  if (sniffed.header) ++first;
+  sniffed.rows_start = (first > 0 ? split.texts[first - 1].end() : body.begin()) - text.begin();
+  TakeSample(records.subspan(first), sniffed);
   return sniffed;
 }
 

@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
+
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "data/reader.h"
 #include "data/splitter.h"
 #include "lamella/data/read.h"
 
@@ -20,14 +21,16 @@ struct Sniffed {
   std::size_t title_lines = 0;  // lines with text above the table
   std::optional<Record> header;
   std::size_t fields = 0;
-  std::size_t rows_start = 0;  // the offset of the first row of data
+  std::size_t rows_start = 0;      // the offset of the first row of data
+  std::vector<TextColumn> sample;  // each field's cells in the first rows of data
+  std::size_t sample_rows = 0;
+  // The decimal mark that the numbers of the sample show: all together, and each field's own.
   std::optional<DecimalMark> decimal;
-  std::vector<Record> sample;  // the first rows of data
+  std::vector<std::optional<DecimalMark>> decimals;
 };
 
-// `text` is the file's first lines, and `complete` says whether it is all of them. `names` are
-// columns that the caller expects, whose presence marks a header. Throws BadText.
+// `text` is the file's first lines, and `complete` says whether it is all of them.
 Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              std::span<const std::string> names);
+              const Expected& expected);
 
 }  // namespace lamella

@@ -30,7 +30,8 @@ class Encoding {
   void Bind(const Column& column, const NumberRule& rule) {
     const auto numbers = AsNumbers(table_, column, missing_);
     const Strays& strays = numbers->strays;
-    if (strays.count == table_.rows() && strays.count > 0) {
+    // One or two words may be spellings of a gap, and a row must score the same alone.
+    if (strays.count == table_.rows() && strays.words.size() > 2) {
       Fail(
           "{}: the model takes column {} as numbers, but it holds only words such as {}; check "
           "the columns, or name a word that marks a gap in --missing",
@@ -64,7 +65,8 @@ class Encoding {
     std::vector<std::uint32_t> levels = MatchLevels(rule.levels, text->levels);
     for (std::size_t code = 0; code < levels.size(); ++code) {
       const std::string_view spelling = text->levels[code];
-      const bool gap = IsGap(spelling, missing_) || IsGap(spelling, table_.source().style.missing);
+      const bool gap =
+          IsGap(spelling, missing_) || IsGap(spelling, table_.source().habits.style.missing);
       if (levels[code] == kNoLevel && gap) levels[code] = rule.gap_level;
     }
     Strays unknown;

@@ -93,7 +93,7 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
     case ColumnKind::kSparse:
       return {column.name, FitSparse(std::get<SparseColumn>(column.cells), rows, scale)};
     default:
-      return {column.name, FitCategory(*AsText(table, column), table.source().style, rows)};
+      return {column.name, FitCategory(*AsText(table, column), table.source().habits.style, rows)};
   }
 }
 

@@ -101,7 +101,15 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
           [&](const NumberColumn&) {
             return SurveyNumbers(*AsNumbers(table, column), rows, verdict);
           },
-          [&](const TextColumn& c) { return SurveyText(c, table.source().style, rows, verdict); },
+          [&](const TextColumn& c) {
+            const NumberStyle& style = table.source().habits.style;
+            // It may have been taken for text only because of rows that do not count.
+            const bool numbers = verdict == Verdict::kJudge && rows.weights &&
+                                 Census::Of(c, style, rows.weights.get()).MostlyNumbers() &&
+                                 !Census::Of(c, style).MostlyNumbers();
+            return numbers ? SurveyNumbers(*AsNumbers(table, column), rows, verdict)
+                           : SurveyText(c, style, rows, verdict);
+          },
           [](const DenseColumn& c) {
             return ColumnInfo{"", kDense, 0, Count(c.width, "value") + " in each row"};
           },

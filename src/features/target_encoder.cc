@@ -10,19 +10,22 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
+#include "data/reader.h"
 #include "features/examples.h"
 #include "features/levels.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::size_t kMostNumbersAsClasses = 20;
 constexpr std::size_t kManyClasses = 1'000;
 constexpr std::size_t kMostClasses = 10'000;
 
 Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
-  if (text != nullptr && !MostlyNumbers(*text, table.source().style)) return Task::kClassification;
+  if (text != nullptr &&
+      !Census::Of(*text, table.source().habits.style, rows.weights.get()).MostlyNumbers()) {
+    return Task::kClassification;
+  }
   const auto numbers = AsNumbers(table, column);
   std::set<double> distinct;
   for (const std::size_t row : rows) {
@@ -36,10 +39,8 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
 }
 
 // Some spellings of "missing" are also real classes: None beside Mild, - beside +, NA beside EU.
-bool IsClass(std::string_view label, std::span<const std::string> others,
-             std::span<const std::string> missing) {
-  if (!IsGap(label, missing)) return true;
-  if (Trim(label).empty() || std::ranges::count(missing, label) > 0) return false;
+bool IsClass(std::string_view label, std::span<const std::string> others) {
+  if (!IsGap(label)) return true;
   const auto is_number = [](const std::string& other) { return LevelValue(other).has_value(); };
   if (!others.empty() && std::ranges::all_of(others, is_number)) return false;
   const auto is_code = [](const std::string& other) {
@@ -47,7 +48,7 @@ bool IsClass(std::string_view label, std::span<const std::string> others,
     return other.size() >= 2 && other.size() <= 5 && std::ranges::all_of(other, capital);
   };
   const auto is_short_code = [&](const std::string& other) {
-    return is_code(other) && other.size() == 2;
+    return other.size() == 2 && other != "NO";
   };
   if (label == "NA") {
     return std::ranges::all_of(others, is_code) && std::ranges::any_of(others, is_short_code);
@@ -57,27 +58,31 @@ bool IsClass(std::string_view label, std::span<const std::string> others,
          label == "--";
 }
 
-// Numbers come first, by value, and spellings of one value are one class. Words follow in order.
+// Whole numbers go by value, and spellings of one value are one class. Other labels go by spelling.
 std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
-  std::map<double, std::string> numbers;
-  std::set<std::string> words;
-  for (const std::string& label : labels) {
+  const auto is_whole = [](const std::string& label) {
     const std::optional<double> value = LevelValue(label);
-    if (!value) {
-      words.insert(Composed(label));
-    } else if (std::string& name = numbers.emplace(*value, label).first->second;
-               std::pair(label.size(), label) < std::pair(name.size(), name)) {
-      name = label;
-    }
+    return value && *value == std::floor(*value);
+  };
+  const bool by_value = std::ranges::all_of(labels, is_whole);
+  std::map<std::pair<double, std::string>, std::string> classes;
+  for (const std::string& label : labels) {
+    const std::string name = Composed(label);
+    std::string& kept =
+        classes
+            .emplace(by_value ? std::pair(*LevelValue(label), std::string()) : std::pair(0.0, name),
+                     name)
+            .first->second;
+    if (std::pair(name.size(), name) < std::pair(kept.size(), kept)) kept = name;
   }
   std::vector<std::string> ordered;
-  ordered.reserve(numbers.size() + words.size());
-  for (const auto& [value, name] : numbers) ordered.push_back(name);
-  ordered.insert(ordered.end(), words.begin(), words.end());
+  ordered.reserve(classes.size());
+  for (const auto& [key, name] : classes) ordered.push_back(name);
   return ordered;
 }
 
-std::vector<std::string> ListClasses(const Table& table, const Column& column, const Rows& rows) {
+std::vector<std::string> ListClasses(const Table& table, const Column& column, const Rows& rows,
+                                     bool literal) {
   const auto text = AsText(table, column);
   std::vector<std::uint32_t> counts(text->levels.size());
   for (const std::size_t row : rows) ++counts[text->codes[row]];
@@ -90,7 +95,7 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
         table.source().name, Quoted(column.name), distinct, singles);
   }
 
-  const std::vector<std::string>& missing = table.source().style.missing;
+  const std::vector<std::string>& missing = table.source().habits.style.missing;
   std::vector<std::string> certain;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
@@ -99,7 +104,9 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
   std::vector<std::string> labels;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
-    if (counts[code] > 0 && IsClass(label, certain, missing)) labels.emplace_back(label);
+    if (counts[code] == 0 || Trim(label).empty() || std::ranges::count(missing, label) > 0)
+      continue;
+    if (literal || IsClass(label, certain)) labels.emplace_back(label);
   }
   return InOrder(labels);
 }
@@ -107,21 +114,37 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
 }  // namespace
 
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
-                                    std::optional<Task> task) {
-  if ((task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
-    std::vector<std::string> classes = ListClasses(table, column, rows);
+                                    std::optional<Task> task, bool literal) {
+  if (literal || (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
+    std::vector<std::string> classes = ListClasses(table, column, rows, literal);
     if (classes.empty())
       Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
     return {.column = column.name, .classes = std::move(classes)};
   }
-  if (const auto numbers = AsNumbers(table, column); 2 * numbers->strays.count > table.rows()) {
-    Fail(
-        "{}: regression needs numbers, but the target {} holds words such as {}; use --task "
-        "classification",
-        table.Where(numbers->strays.first_row), Quoted(column.name),
-        Quoted(numbers->strays.words[0]));
-  }
   return {.column = column.name};
+}
+
+std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
+  std::vector<std::string> notes;
+  std::map<std::string, std::vector<std::string>> by_letters;
+  for (const std::string& name : classes) {
+    by_letters[Folded(name)].push_back(name);
+    if (!IsGap(name)) continue;
+    notes.push_back(fmt::format("took {} as a class of {}; if it marks a gap, name it in --missing",
+                                Quoted(name), Quoted(column)));
+  }
+  for (const auto& [letters, names] : by_letters) {
+    if (names.size() == 1) continue;
+    notes.push_back(
+        fmt::format("took {} as different classes of {}", QuotedList(names), Quoted(column)));
+  }
+  const auto is_number = [](const std::string& name) { return LevelValue(name).has_value(); };
+  if (classes.size() > 4 && 2 * classes.size() > rows && std::ranges::all_of(classes, is_number)) {
+    notes.push_back(
+        fmt::format("took the numbers of {} as classes; if it is a quantity, use --task regression",
+                    Quoted(column)));
+  }
+  return notes;
 }
 
 void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Rows& training,
@@ -155,14 +178,24 @@ void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Ro
 
 TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string> missing) const {
   const Column& found = RequireColumn(table, column, "which is the target");
-  if (classes.empty()) return TargetValues(AsNumbers(table, found, missing));
+  if (classes.empty()) {
+    auto numbers = AsNumbers(table, found, missing);
+    // Such a word may be >8000, and to drop those rows would bias the model.
+    if (const Strays& strays = numbers->strays; strays.count > 0) {
+      Fail(
+          "{}: the target {} is a quantity, but here it is {}; mend the cell, name the word in "
+          "--missing to leave such rows out, or use --task classification",
+          table.Where(strays.first_row), Quoted(column), Quoted(strays.words[0]));
+    }
+    return TargetValues(std::move(numbers));
+  }
   auto labels = AsText(table, found);
   const std::vector<std::uint32_t> matches = MatchLevels(classes, labels->levels);
   std::vector<double> values(matches.begin(), matches.end());
   for (std::size_t code = 0; code < matches.size(); ++code) {
     if (matches[code] != kNoLevel) continue;
     const std::string_view label = labels->levels[code];
-    const bool gap = IsGap(label, missing) || IsGap(label, table.source().style.missing);
+    const bool gap = IsGap(label, missing) || IsGap(label, table.source().habits.style.missing);
     values[code] = gap ? std::numeric_limits<double>::quiet_NaN() : TargetValues::kUnknownClass;
   }
   return {std::move(labels), std::move(values)};

@@ -44,9 +44,12 @@ struct TargetEncoder {
   std::vector<double> baseline;
 
   // Chooses the task if none is given, and lists the classes. Throws Error if the column cannot
-  // serve as a target.
+  // serve as a target. With `literal`, every label that is not empty is a class.
   static TargetEncoder Choose(const Table& table, const Column& column, const Rows& rows,
-                              std::optional<Task> task);
+                              std::optional<Task> task, bool literal = false);
+
+  // Notes on classes that the user may not have meant. `rows` is how many there are.
+  [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;
 
   // Fits the scaler and the baseline. Throws Error if the rows all have the same target.
   void Fit(const Table& table, const TargetValues& values, const Rows& training, bool scale);

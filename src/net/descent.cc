@@ -26,6 +26,19 @@ std::size_t BatchRows(const Options& options, std::size_t rows) {
   return *options.batch == kFullBatch ? rows : std::min<std::size_t>(*options.batch, rows);
 }
 
+// The squared loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge
+// target.
+double LossOfZeros(const Examples& examples) {
+  double loss = 0;
+  for (std::size_t target = 0; target < examples.classes.size(); ++target) {
+    for (std::size_t row = 0; row < examples.rows() && examples.classes[target] == 0; ++row) {
+      const double value = examples.TargetsOf(row)[target];
+      loss += examples.Weight(row) * value * value / 2;
+    }
+  }
+  return loss / static_cast<double>(examples.rows());
+}
+
 class Descent {
  public:
   Descent(const Network& network, Floats parameters, const Options& options,
@@ -41,7 +54,7 @@ class Descent {
         backprop_(network, parameters_, training, context.team, batch_,
                   static_cast<float>(options.dropout), context.seed),
         optimizer_(options, parameters_),
-        stopping_(options, ProbeLoss(parameters_)) {
+        stopping_(options, std::max(ProbeLoss(parameters_), LossOfZeros(training))) {
     std::iota(order_.begin(), order_.end(), 0);
     progress_.epochs = static_cast<int>(*options.epochs);
   }
@@ -54,11 +67,15 @@ class Descent {
       stop = StopReason::kInterrupted;
     }
     report_.stop = *stop;
-    if (*stop != StopReason::kDiverged && !Sound(optimizer_.result())) {
-      report_.stop = StopReason::kDiverged;
-    }
+    // Ruined last weights mean divergence, unless validation had already found better ones.
     const bool chosen_by_validation = validation_ != nullptr && kept_.size() > 0;
-    if (report_.stop != StopReason::kDiverged && !chosen_by_validation && stepped_ > 0) Keep();
+    if (*stop != StopReason::kDiverged && !chosen_by_validation && stepped_ > 0) {
+      if (Sound(optimizer_.result())) {
+        Keep();
+      } else if (*stop != StopReason::kInterrupted) {
+        report_.stop = StopReason::kDiverged;
+      }
+    }
     if (kept_.size() > 0 && !Sound(kept_)) {
       kept_ = Floats();
       report_.stop = StopReason::kDiverged;

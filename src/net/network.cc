@@ -86,7 +86,7 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_
         throw Interrupted();
       }
       rows.resize(std::min(block, count - first));
-      std::iota(rows.begin(), rows.end(), first);
+      for (std::size_t r = 0; r < rows.size(); ++r) rows[r] = (first + r) * inputs.rows / count;
       const auto at = [&](std::size_t depth) { return values[depth].view().Rows(0, rows.size()); };
       inputs.Expand(rows, at(0));
       for (std::size_t i = 0; i < layers_.size(); ++i) {
@@ -94,7 +94,7 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_
         kernels::Forward(at(i), layer.WeightsIn(parameters.data()), &parameters[layer.biases],
                          layer.activation, at(i + 1));
       }
-      use(rows, at(layers_.size()));
+      use(first, rows, at(layers_.size()));
     }
   });
 }
@@ -103,8 +103,8 @@ double Network::MeanLoss(const Floats& parameters, const Examples& examples, std
                          Team& team) const {
   std::vector<float> losses(count);
   Forward(parameters, examples.inputs, count, team,
-          [&](std::span<const std::uint32_t> rows, kernels::View sums) {
-            outputs_.Differentiate(sums, examples, rows, 1, std::span(losses).subspan(rows[0]));
+          [&](std::size_t first, std::span<const std::uint32_t> rows, kernels::View sums) {
+            outputs_.Differentiate(sums, examples, rows, 1, std::span(losses).subspan(first));
           });
   return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(count);
 }

@@ -49,13 +49,15 @@ class Network {
   // How many of the team's threads it pays to use on this many rows.
   [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const Team& team) const;
 
-  // Runs the first `count` rows forward, in blocks and on several threads, and hands the last
-  // layer's sums to `use`. Throws Interrupted if cancelled.
-  using UseSums = std::function<void(std::span<const std::uint32_t> rows, kernels::View sums)>;
+  // Runs `count` evenly spread rows forward, in blocks and on several threads, and hands the last
+  // layer's sums to `use`, with the place of the block among those rows. Throws Interrupted if
+  // cancelled.
+  using UseSums = std::function<void(std::size_t first, std::span<const std::uint32_t> rows,
+                                     kernels::View sums)>;
   void Forward(const Floats& parameters, const Inputs& inputs, std::size_t count, Team& team,
                const UseSums& use) const;
 
-  // The weighted mean loss of the first `count` examples, without dropout or penalty.
+  // The weighted mean loss of `count` evenly spread examples, without dropout or penalty.
   [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
                                 std::size_t count, Team& team) const;
 

@@ -23,10 +23,11 @@ class NetPredictor : public Predictor {
     for (const Head& head : network_.outputs().heads()) targets.push_back(head.classes);
     const std::size_t width = OutputWidth(targets);
     std::vector<float> outputs(inputs.rows * width);
-    network_.Forward(parameters_, inputs, inputs.rows, team,
-                     [&](std::span<const std::uint32_t> rows, kernels::View sums) {
-                       network_.outputs().Predict(sums, &outputs[rows[0] * width]);
-                     });
+    network_.Forward(
+        parameters_, inputs, inputs.rows, team,
+        [&](std::size_t first, std::span<const std::uint32_t> /*rows*/, kernels::View sums) {
+          network_.outputs().Predict(sums, &outputs[first * width]);
+        });
     return outputs;
   }
 

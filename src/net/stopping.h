@@ -21,19 +21,20 @@ class Stopping {
 
   Verdict Judge(double training_loss, std::optional<double> validation_loss);
 
-  // False if a training loss is so far above the untrained net's that the run has gone wrong.
-  [[nodiscard]] bool Sound(double training_loss) const { return training_loss <= ceiling_; }
+  // Whether weights with this training loss may be handed out: not if it is far above the
+  // untrained net's.
+  [[nodiscard]] bool Sound(double training_loss) const;
 
  private:
   const Options& options_;
-  double ceiling_;
+  double initial_loss_;
   double best_loss_ = std::numeric_limits<double>::infinity();
   double last_loss_ = std::numeric_limits<double>::infinity();
   int epochs_ = 0;
   // Lengths of the current runs of epochs.
   int not_best_ = 0;
   int unchanged_ = 0;
-  int unsound_ = 0;
+  int soaring_ = 0;
 };
 
 }  // namespace lamella::net

@@ -1,6 +1,7 @@
 #include "pipeline/column_plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/strings.h"
@@ -12,9 +13,32 @@ namespace lamella {
 
 using enum ColumnKind;
 
+namespace {
+
+// NaN if either is constant.
+double Correlation(const NumberColumn& x, const TargetValues& y, const Rows& rows) {
+  const auto count = static_cast<double>(rows.size());
+  double mean_x = 0;
+  double mean_y = 0;
+  for (const std::size_t row : rows) {
+    mean_x += x.values[row] / count;
+    mean_y += y[row] / count;
+  }
+  double xx = 0;
+  double xy = 0;
+  double yy = 0;
+  for (const std::size_t row : rows) {
+    xx += (x.values[row] - mean_x) * (x.values[row] - mean_x);
+    xy += (x.values[row] - mean_x) * (y[row] - mean_y);
+    yy += (y[row] - mean_y) * (y[row] - mean_y);
+  }
+  return xy / std::sqrt(xx * yy);
+}
+
+}  // namespace
+
 ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
-  Dictionary fields;
-  for (const std::string& field : source.fields) fields.Add(field);
+  const Dictionary fields = DictionaryOf(source.fields);
   const auto give = [&](std::span<const std::string> names, std::string_view option,
                         ColumnKind kind) {
     for (const std::string& name : names) {
@@ -22,9 +46,13 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
       if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
       const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
       if (kind == kTarget) targets_.push_back(entry->first);
-      // A column of weights or groups is no input anyway.
-      const bool agrees = kind == kIgnored && entry->second > kTarget;
-      if (is_new || agrees) continue;
+      const bool idle =
+          entry->second == kWeight || entry->second == kGroup || entry->second == kIgnored;
+      if (is_new || (kind == kIgnored && idle)) continue;
+      if (kind == kCategory && entry->second == kTarget && options.task != Task::kRegression) {
+        literal_.insert(entry->first);
+        continue;
+      }
       Fail<UsageError>("--{} names {}, which is already given as {}; give it one role", option,
                        Quoted(name), Name(entry->second));
     }
@@ -51,7 +79,9 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kCategory, Reading::kText},
   };
   std::map<Reading, std::vector<std::string>> names;
-  for (const auto& [name, kind] : given_) names[readings.at(kind)].push_back(name);
+  for (const auto& [name, kind] : given_) {
+    names[IsLiteral(name) ? Reading::kText : readings.at(kind)].push_back(name);
+  }
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
 
@@ -70,18 +100,23 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   return lamella::Survey(table, converted, rows, Verdict::kTrust);
 }
 
-std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team) const {
+std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team,
+                                           std::span<const TargetValues> quantities) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
   team.ForEach(fields.size(),
                [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows); });
-  if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
-  // With nothing else to learn from, serial numbers are meant as the input, as in a plot of x and
-  // y.
+  // Serial numbers are meant as an input if there is no other, or if a quantity follows them.
+  const bool others = std::ranges::any_of(columns, IsInput, &ColumnInfo::kind);
   for (ColumnInfo& info : columns) {
     const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
-    if (column == nullptr || !std::holds_alternative<NumberColumn>(column->cells)) continue;
-    info = lamella::Survey(table, *column, rows, Verdict::kTrust);
+    const auto* serial = column != nullptr ? std::get_if<NumberColumn>(&column->cells) : nullptr;
+    const auto follows = [&](const TargetValues& target) {
+      return std::abs(Correlation(*serial, target, rows)) > 0.5;
+    };
+    if (serial != nullptr && (!others || std::ranges::any_of(quantities, follows))) {
+      info = lamella::Survey(table, *column, rows, Verdict::kTrust);
+    }
   }
   return columns;
 }

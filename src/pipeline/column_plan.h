@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "base/team.h"
 #include "data/reader.h"
 #include "features/rows.h"
+#include "features/target_encoder.h"
 #include "lamella/features/column_info.h"
 #include "lamella/pipeline/train.h"
 
@@ -22,11 +24,18 @@ class ColumnPlan {
   // The source's own spellings of the targets.
   [[nodiscard]] const std::vector<std::string>& targets() const { return targets_; }
 
+  // Whether --categories names this target, which makes a class of every label.
+  [[nodiscard]] bool IsLiteral(const std::string& target) const {
+    return literal_.contains(target);
+  }
+
   // Tells the reader how to read each column.
   void Instruct(Reader& reader, std::optional<Task> task) const;
 
-  // How each column of the source is treated, judging by these rows.
-  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team) const;
+  // How each column of the source is treated, judging by these rows. `quantities` are the targets
+  // that are not classes.
+  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team,
+                                 std::span<const TargetValues> quantities = {}) const;
 
  private:
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
@@ -34,6 +43,7 @@ class ColumnPlan {
 
   std::map<std::string, ColumnKind> given_;
   std::vector<std::string> targets_;
+  std::set<std::string> literal_;
 };
 
 // Notes on the columns that were set aside.

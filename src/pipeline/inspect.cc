@@ -1,7 +1,7 @@
+#include "base/append.h"
 #include "features/surprises.h"
 #include "lamella/pipeline/train.h"
 #include "pipeline/column_plan.h"
-#include "pipeline/model_parts.h"
 
 namespace lamella {
 

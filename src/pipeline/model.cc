@@ -60,6 +60,7 @@ std::string Model::Describe() const { return parts_->predictor->Describe(); }
 
 Predictions Model::Predict(const Table& table, const Control& control) const {
   Team team(control);
+  parts_->RequireInputs(table.source());
   Surprises surprises;
   Predictions predictions{parts_->Predict(table, Rows::AllOf(table), team, surprises), {}};
   predictions.notes = surprises.Notes();
@@ -97,6 +98,7 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
 Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
+  parts_->RequireInputs(table.source());
   Scorer scorer(*parts_);
   scorer.Add(table, options.weight, team);
   return scorer.Finish(table.source());

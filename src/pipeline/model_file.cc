@@ -112,7 +112,13 @@ std::string InputName(std::size_t index) { return fmt::format("input.{}", index)
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
 
 Json PutSchema(const ModelParts& model, Tensors& tensors) {
-  Json schema = {{"has_header", model.has_header}, {"missing", model.inputs.missing}};
+  const Habits& habits = model.habits;
+  Json schema = {{"has_header", habits.has_header},
+                 {"delimiter", std::string{habits.delimiter}},
+                 {"decimal", nullptr},
+                 {"missing", habits.style.missing}};
+  if (habits.style.decimal)
+    schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
   std::size_t input = 0;
   for (const ColumnInfo& column : model.info.columns) {
     Json entry = Json::object();
@@ -138,8 +144,14 @@ Json PutSchema(const ModelParts& model, Tensors& tensors) {
 }
 
 void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
-  model.has_header = schema.at("has_header");
-  schema.at("missing").get_to(model.inputs.missing);
+  Habits& habits = model.habits;
+  habits.has_header = schema.at("has_header");
+  habits.delimiter = schema.at("delimiter").get<std::string>()[0];
+  if (const Json& mark = schema.at("decimal"); !mark.is_null()) {
+    habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;
+  }
+  schema.at("missing").get_to(habits.style.missing);
+  model.inputs.missing = habits.style.missing;
   Dictionary names;
   for (const Json& entry : schema.at("columns")) {
     const ColumnInfo column{entry.at("name"), KindNamed(entry.at("kind")), entry.at("gaps"),
@@ -190,7 +202,7 @@ Model Parse(std::string_view bytes, std::string_view name) try {
   info.training_rows = training.at("rows");
   info.stop_reason = training.at("stop_reason");
   model->predictor = MakeLearner(info.learner, info.settings)
-                         ->Restore(model->inputs.Shape(), model->Classes(), file.tensors);
+                         ->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors);
   return Model(model);
 } catch (const FromLaterRelease&) {
   throw;

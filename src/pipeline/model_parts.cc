@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/names.h"
 #include "learner/metrics.h"
 
 namespace lamella {
@@ -30,10 +31,21 @@ std::vector<std::string> NamesByPosition(const ModelInfo& model, const Source& s
 
 }  // namespace
 
-TargetShape ModelParts::Classes() const {
+TargetShape ModelParts::ClassCounts() const {
   TargetShape classes;
   for (const TargetEncoder& target : targets) classes.push_back(target.classes.size());
   return classes;
+}
+
+void ModelParts::RequireInputs(const Source& source) const {
+  const Dictionary fields = DictionaryOf(source.fields);
+  for (const InputRule& input : inputs.rules) {
+    const std::optional<std::size_t> field = FindName(fields, input.column);
+    const bool found =
+        field && (fields[*field] == input.column ||
+                  std::ranges::count(info.columns, fields[*field], &ColumnInfo::name) == 0);
+    if (!found) FailForColumn(source, input.column, "which the model needs");
+  }
 }
 
 std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
@@ -46,15 +58,9 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
       options.format = Format::kLibsvm;  // rows of zeros would not show it
     }
   }
-  // Rows of words alone do not show whether they have a header.
-  if (!has_header && numbers.empty() && !options.header) options.header = false;
-  Append(options.missing, inputs.missing);
-
-  std::vector<std::string> names = numbers;
-  Append(names, others);
-  std::unique_ptr<Reader> reader = Reader::Open(data, options, names);
-  if (!has_header) reader->Rename(NamesByPosition(info, reader->source()));
-  reader->Require(names, "which the model needs");
+  std::unique_ptr<Reader> reader = Reader::Open(data, options, {.like = habits});
+  if (!habits.has_header) reader->Rename(NamesByPosition(info, reader->source()));
+  RequireInputs(reader->source());
   reader->ReadAllAs(Reading::kSkip);
   reader->ReadAs(Reading::kNumber, numbers);
   reader->ReadAs(Reading::kText, others);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/append.h"
 #include "data/reader.h"
 #include "features/input_encoder.h"
 #include "features/target_encoder.h"
@@ -17,12 +18,16 @@ namespace lamella {
 // What a Model holds.
 struct ModelParts {
   ModelInfo info;
-  bool has_header = true;  // without one, columns are known only by their position
+  Habits habits;  // of the training file. Without a header, columns are known only by position
   InputEncoder inputs;
   std::vector<TargetEncoder> targets;
   std::unique_ptr<const Predictor> predictor;
 
-  [[nodiscard]] TargetShape Classes() const;
+  [[nodiscard]] TargetShape ClassCounts() const;
+
+  // Throws Error unless the source has each input. A column that differs only in letter case will
+  // do, unless training knew it as another column.
+  void RequireInputs(const Source& source) const;
 
   // Opens a file so that the model's inputs are read as the kinds that it knows, and nothing else.
   [[nodiscard]] std::unique_ptr<Reader> Open(const std::filesystem::path& data,
@@ -37,10 +42,5 @@ struct ModelParts {
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;
 };
-
-template <class T>
-void Append(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
-}
 
 }  // namespace lamella

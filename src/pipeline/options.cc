@@ -48,7 +48,8 @@ std::vector<Option> ColumnOptions::Declare() {
       BindList("numbers", "COLUMN,...", numbers,
                "Columns to use as numbers, whatever they look like. Words become gaps."),
       BindList("categories", "COLUMN,...", categories,
-               "Columns to use as categories, whatever they look like."),
+               "Columns to use as categories, whatever they look like. In a target, even NA is "
+               "then a class."),
   };
 }
 

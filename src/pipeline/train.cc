@@ -32,6 +32,15 @@ std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   return std::max(rows / 10, std::min<std::size_t>(rows / 5, 200));
 }
 
+bool BeatsBaseline(const Compared<ClassScores>& scores) {
+  return scores.model.log_loss < scores.baseline.log_loss ||
+         scores.model.balanced_accuracy > scores.baseline.balanced_accuracy;
+}
+
+bool BeatsBaseline(const Compared<RegressionScores>& scores) {
+  return scores.model.rmse < scores.baseline.rmse;
+}
+
 // The options with the target that the format implies, if they name none.
 TrainOptions WithTarget(TrainOptions options, const Source& source) {
   if (!options.targets.empty()) return options;
@@ -58,10 +67,14 @@ class Training {
     if (!options_.validation_labels.empty() && ValidationFile() == nullptr) {
       Fail<UsageError>("--validation-labels goes with --validation FILE");
     }
+    if (!options_.group.empty() && ValidationFile() != nullptr) {
+      Fail<UsageError>(
+          "--group shapes a split, and with --validation FILE there is none; use --ignore");
+    }
   }
 
   Table Read(const std::filesystem::path& data) {
-    const std::unique_ptr<Reader> reader = Reader::Open(data, options_.read, options_.targets);
+    const std::unique_ptr<Reader> reader = Reader::Open(data, options_.read, {options_.targets});
     options_ = WithTarget(options_, reader->source());
     ColumnPlan(reader->source(), options_).Instruct(*reader, options_.task);
     return reader->ReadAll(team_);
@@ -69,12 +82,12 @@ class Training {
 
   Trained Run(const Table& table) {
     notes_ = table.source().notes;
-    model_->has_header = table.source().has_header;
-    model_->inputs.missing = table.source().style.missing;
+    model_->habits = table.source().habits;
+    model_->inputs.missing = table.source().habits.style.missing;
     const ColumnPlan plan(table.source(), WithTarget(options_, table.source()));
     Split split = FitTargets(table, plan);
     FitInputs(table, plan, split.training);
-    const std::optional<Table> other = ReadValidationFile(split.validation);
+    const std::optional<Table> other = ReadValidationFile(table.source(), split.validation);
     const Table& held_out = other ? *other : table;
     const FitReport report = Fit(table, held_out, split);
 
@@ -99,8 +112,9 @@ class Training {
     Rows rows = left_out.WithWeight(table, options_.weight);
     if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
     for (const std::string& name : plan.targets()) {
-      model_->targets.push_back(
-          TargetEncoder::Choose(table, *table.Find(name), rows, options_.task));
+      model_->targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options_.task,
+                                                      plan.IsLiteral(name)));
+      Append(notes_, model_->targets.back().Doubts(rows.size()));
     }
     const std::vector<TargetValues> values = ReadTargets(table, model_->targets, {});
     left_out.RemoveGaps(table, values, rows);
@@ -142,7 +156,11 @@ class Training {
 
   void FitInputs(const Table& table, const ColumnPlan& plan, const Rows& training) {
     std::vector<ColumnInfo>& columns = model_->info.columns;
-    columns = plan.Survey(table, training, team_);
+    std::vector<TargetValues> quantities;
+    for (const TargetEncoder& target : model_->targets) {
+      if (target.classes.empty()) quantities.push_back(target.Read(table, {}));
+    }
+    columns = plan.Survey(table, training, team_, quantities);
     const std::vector<std::string> set_aside = NotesOn(columns);
     std::vector<const ColumnInfo*> inputs;
     for (const ColumnInfo& column : columns) {
@@ -160,24 +178,28 @@ class Training {
     });
   }
 
-  std::optional<Table> ReadValidationFile(Rows& rows) {
+  std::optional<Table> ReadValidationFile(const Source& training, Rows& rows) {
     if (ValidationFile() == nullptr) return std::nullopt;
     ReadOptions read = options_.read;
     read.labels = options_.validation_labels;
     Table table = model_->OpenLabelled(*ValidationFile(), read, options_.weight)->ReadAll(team_);
     LeftOut left_out;
-    rows =
-        left_out.WithWeight(table, table.Find(options_.weight) != nullptr ? options_.weight : "");
+    rows = left_out.WithWeight(table, options_.weight);
     left_out.RemoveGaps(table, ReadTargets(table, model_->targets, {}), rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(notes_, table.source().notes);
+    if (std::error_code absent;
+        std::filesystem::equivalent(*ValidationFile(), training.name, absent)) {
+      notes_.emplace_back(
+          "the validation file is the training file, so no row was really held out");
+    }
     Append(notes_, left_out.Notes());
     return table;
   }
 
   Examples Encode(const Table& table, const Rows& rows, Surprises& surprises) {
     const std::vector<TargetValues> values = ReadTargets(table, model_->targets, {});
-    Examples examples{model_->inputs.Encode(table, rows, team_, surprises), model_->Classes()};
+    Examples examples{model_->inputs.Encode(table, rows, team_, surprises), model_->ClassCounts()};
     examples.targets.reserve(rows.size() * values.size());
     for (const std::size_t row : rows) {
       for (std::size_t i = 0; i < values.size(); ++i) {
@@ -244,6 +266,13 @@ class Training {
                validated ? split.validation : split.training.Sample(kMostTrainingRowsScored),
                team_);
     Evaluation evaluation = scorer.Finish(held_out.source());
+    if (!std::ranges::all_of(evaluation.targets, [](const auto& target) {
+          return std::visit([](const auto& scores) { return BeatsBaseline(scores); }, target);
+        })) {
+      notes_.emplace_back(
+          "the model is no better than its baseline; the columns may say little about the target, "
+          "or it may need more rows or other options");
+    }
     evaluation.notes.clear();  // encoding these rows for the fit has given them all
     (validated ? trained.validation : trained.training) = std::move(evaluation);
   }

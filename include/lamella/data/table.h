@@ -64,6 +64,15 @@ enum class DecimalMark { kPoint, kComma };
 struct NumberStyle {
   std::optional<DecimalMark> decimal;  // settles cells that are valid either way
   std::vector<std::string> missing;    // spellings of a gap, besides the usual ones
+  // Without a decimal mark 1,234 is ambiguous. So is 1.234, if the file may well be European.
+  bool doubts_point = false;
+};
+
+// How a table was written.
+struct Habits {
+  char delimiter = ',';
+  bool has_header = true;
+  NumberStyle style;
 };
 
 // Where a table came from, and what was inferred on the way.
@@ -71,9 +80,8 @@ struct Source {
   std::string name = "the table";
   Format format = Format::kTable;
   std::string description = "in memory";  // or such as "comma-separated, with a header"
-  bool has_header = true;
+  Habits habits;
   std::vector<std::string> fields;  // every column of the file, even those that were not read
-  NumberStyle style;
   std::vector<std::string> notes;
 };
 
