@@ -11,8 +11,8 @@
 #include "data/formats.h"
 #include "data/numbers.h"
 #include "data/odd_cells.h"
+#include "data/slab.h"
 #include "data/sniffer.h"
-#include "data/splitter.h"
 
 namespace lamella {
 namespace {
@@ -20,23 +20,6 @@ namespace {
 constexpr std::size_t kSlabBytes = std::size_t{256} << 10;
 constexpr std::size_t kMostSlabs = 32;
 constexpr std::size_t kMostFields = 1'000'000;
-
-// The parsed records of one stretch of text.
-struct Slab {
-  struct Odd {  // a cell of a number column that is no number and no gap
-    std::size_t row;
-    std::size_t column;
-    std::string_view text;
-    bool ambiguous;
-  };
-
-  std::string_view text;
-  std::optional<Splitter> splitter;     // owns the text of fields that had doubled quotes
-  std::vector<double> numbers;          // rows x number columns
-  std::vector<std::string_view> words;  // rows x text columns
-  std::vector<std::size_t> lines;       // of each row, counted from the slab's start
-  std::vector<Odd> odd;
-};
 
 Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
   Habits habits{sniffed.dialect.delimiter,
@@ -91,7 +74,7 @@ std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::str
 class DelimitedReader : public Reader {
  public:
   DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
-      : text_(std::move(text)), doubts_quotes_(!options.quotes) {
+      : text_(std::move(text)) {
     std::string_view start;
     // A very wide table needs a longer look to show a few rows.
     for (std::size_t size = kSniffedBytes; size <= 2 * kLongestRecord; size *= 4) {
@@ -112,10 +95,7 @@ class DelimitedReader : public Reader {
     source_.habits = HabitsOf(sniffed_, options, expected);
     source_.description = Describe(source_.habits, sniffed_.dialect);
     source_.fields = FieldNames(sniffed_, source_.notes);
-    for (const std::optional<DecimalMark>& own : sniffed_.decimals) {
-      styles_.push_back(source_.habits.style);
-      if (own) styles_.back().decimal = own;
-    }
+    plan_ = {sniffed_.dialect, !options.quotes, &source_};
     if (sniffed_.title_lines > 0) {
       source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
                                           Count(sniffed_.title_lines, "title line")));
@@ -125,7 +105,6 @@ class DelimitedReader : public Reader {
  private:
   struct Target {  // of one column of the table
     std::size_t field;
-    bool numbers;
     std::size_t slot;   // among a slab's columns of the same kind
     OddCells odd = {};  // if the column's kind is still open
   };
@@ -143,33 +122,34 @@ class DelimitedReader : public Reader {
 
   // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
   // Settle mends a wrong guess.
-  [[nodiscard]] bool SampleHasNumbers(std::size_t field, Reading reading) const {
-    const Census census = Census::Of(sniffed_.sample[field], styles_[field]);
-    if (reading == Reading::kLabel)
-      return census.words.cells == 0 && census.numbers.distinct > kMostNumbersAsClasses;
-    return census.numbers.cells > 0 && census.MostlyNumbers();
+  static bool HasNumbers(const Census& sample, Reading reading) {
+    if (reading == Reading::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
+    return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
   }
 
   void Plan() {
     for (std::size_t field = 0; field < source_.fields.size(); ++field) {
+      NumberStyle style = source_.habits.style;
+      if (sniffed_.decimals[field]) style.decimal = sniffed_.decimals[field];
       Reading reading = ReadingOf(field);
       if (reading == Reading::kInfer || reading == Reading::kLabel) {
-        reading = SampleHasNumbers(field, reading) ? Reading::kNumber : Reading::kText;
+        const bool numbers = HasNumbers(Census::Of(sniffed_.sample[field], style), reading);
+        reading = numbers ? Reading::kNumber : Reading::kText;
       }
-      plan_.push_back(reading);
-      if (reading == Reading::kSkip) continue;
-      const bool numbers = reading == Reading::kNumber;
-      targets_.push_back({field, numbers, numbers ? number_columns_++ : text_columns_++});
+      if (reading != Reading::kSkip) {
+        targets_.push_back({field, reading == Reading::kNumber ? plan_.numbers : plan_.words});
+      }
+      plan_.Add(reading, style);
     }
     sniffed_.sample.clear();
   }
 
   std::vector<Column> EmptyColumns() override {
-    if (plan_.empty()) Plan();
+    if (plan_.fields.empty()) Plan();
     std::vector<Column> columns;
     for (const Target& target : targets_) {
       columns.push_back({source_.fields[target.field], NumberColumn()});
-      if (!target.numbers) columns.back().cells = TextColumn();
+      if (plan_.fields[target.field].reading == Reading::kText) columns.back().cells = TextColumn();
     }
     return columns;
   }
@@ -179,7 +159,7 @@ class DelimitedReader : public Reader {
     if (count == 0) return false;
     const std::span<Slab> slabs = std::span(slabs_).first(count);
     try {
-      team.ForEach(count, [&](std::size_t i) { Parse(slabs[i]); });
+      team.ForEach(count, [&](std::size_t i) { slabs[i].Parse(plan_); });
     } catch (const BadText& fault) {
       text_.Fail(fault);
     }
@@ -208,8 +188,8 @@ class DelimitedReader : public Reader {
   std::size_t CutSlabs(std::size_t most) {
     slabs_.resize(most);
     // A wide table gets larger slabs, so that each column has a run of rows to append.
-    for (std::size_t size = std::clamp(plan_.size() << 10, kSlabBytes, 8 * kSlabBytes);;
-         size *= 2) {
+    const std::size_t usual = std::clamp(plan_.fields.size() << 10, kSlabBytes, 8 * kSlabBytes);
+    for (std::size_t size = usual;; size *= 2) {
       std::string_view text = text_.Peek(size * most);
       if (text.empty()) return 0;
       std::size_t count = 0;
@@ -233,97 +213,15 @@ class DelimitedReader : public Reader {
     }
   }
 
-  void Parse(Slab& slab) const {
-    RequireUtf8(slab.text);
-    slab.numbers.clear();
-    slab.words.clear();
-    slab.lines.clear();
-    slab.odd.clear();
-    Splitter& splitter = slab.splitter.emplace(slab.text, sniffed_.dialect);
-    while (splitter.NextRecord()) {
-      // With only one column, a blank line is a row with a gap.
-      if (plan_.size() > 1 && splitter.TakeBlankLine()) continue;
-      const char* start = splitter.place();
-      slab.lines.push_back(splitter.lines());
-      ParseRecord(splitter, slab);
-      const bool spans_lines = splitter.lines() > slab.lines.back() + 1;
-      if (spans_lines && doubts_quotes_ && IsRowsWithoutQuotes({start, splitter.place()})) {
-        throw BadText{
-            start,
-            "a quoted field runs on from here over lines that each look like a row; add --quotes "
-            "no if quotes are plain text in this file, or --quotes yes if that is one field"};
-      }
-    }
-  }
-
-  // Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
-  [[nodiscard]] bool IsRowsWithoutQuotes(std::string_view record) const {
-    if (number_columns_ == 0 && plan_.size() < 4) return false;  // too little to tell by
-    Splitter lines(record, {sniffed_.dialect.delimiter, false});
-    while (lines.NextRecord()) {
-      std::size_t field = 0;
-      bool has_number = number_columns_ == 0;
-      for (; lines.HasField(); ++field) {
-        const std::string_view text = lines.TakeField();
-        if (field == plan_.size()) return false;
-        if (plan_[field] != Reading::kNumber) continue;
-        const Parsed::Kind kind = ParseCell(text, styles_[field]).kind;
-        if (kind == Parsed::Kind::kWord) return false;
-        has_number = has_number || kind == Parsed::Kind::kNumber;
-      }
-      if (field < plan_.size() || !has_number) return false;
-    }
-    return true;
-  }
-
-  void ParseRecord(Splitter& splitter, Slab& slab) const {
-    const char* start = splitter.place();
-    std::size_t field = 0;
-    std::size_t column = 0;
-    for (; field < plan_.size() && splitter.HasField(); ++field) {
-      const NumberStyle& style = styles_[field];
-      const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
-      const bool bare_numbers = style.missing.empty() && (style.decimal || !style.doubts_point) &&
-                                mark != sniffed_.dialect.delimiter;
-      double value = 0;
-      if (plan_[field] == Reading::kSkip) {
-        splitter.TakeField();
-        continue;
-      }
-      if (plan_[field] == Reading::kText) {
-        slab.words.push_back(splitter.TakeField());
-      } else if (bare_numbers && splitter.TakeNumber(mark, value)) {
-        slab.numbers.push_back(value);
-      } else {
-        const std::string_view text = splitter.TakeField();
-        const Parsed cell = ParseCell(text, style);
-        slab.numbers.push_back(cell.value);
-        const bool ambiguous = cell.kind == Parsed::Kind::kAmbiguous;
-        if (ambiguous || cell.kind == Parsed::Kind::kWord) {
-          slab.odd.push_back({slab.lines.size() - 1, column, text, ambiguous});
-        }
-      }
-      ++column;
-    }
-    bool ragged = field < plan_.size();
-    for (; splitter.HasField(); ++field) ragged |= !splitter.TakeField().empty();
-    if (!ragged) return;
-    throw BadText{start, fmt::format("this row has {}, but the {} has {}; mend the row, or give "
-                                     "--delimiter or --skip if the file is not {}",
-                                     Count(field, "field"),
-                                     source_.habits.has_header ? "header" : "first row",
-                                     plan_.size(), source_.description)};
-  }
-
   void AppendCells(const Slab& slab, const Target& target, Column& column) const {
     if (auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-      for (std::size_t i = target.slot; i < slab.numbers.size(); i += number_columns_) {
+      for (std::size_t i = target.slot; i < slab.numbers.size(); i += plan_.numbers) {
         numbers->values.push_back(slab.numbers[i]);
       }
       return;
     }
     auto& text = std::get<TextColumn>(column.cells);
-    for (std::size_t i = target.slot; i < slab.words.size(); i += text_columns_) {
+    for (std::size_t i = target.slot; i < slab.words.size(); i += plan_.words) {
       text.codes.push_back(text.levels.Add(slab.words[i]));
     }
   }
@@ -332,7 +230,7 @@ class DelimitedReader : public Reader {
     team.ForEach(targets_.size(), [&](std::size_t i) {
       if (ReadingOf(targets_[i].field) != Reading::kInfer) return;
       Column& column = builder.columns()[i];
-      const NumberStyle& style = styles_[targets_[i].field];
+      const NumberStyle& style = plan_.fields[targets_[i].field].style;
       if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
         if (Census::Of(*text, style).MostlyNumbers()) column.cells = ToNumbers(*text, style);
       } else if (auto restored =
@@ -343,13 +241,9 @@ class DelimitedReader : public Reader {
   }
 
   TextStream text_;
-  bool doubts_quotes_;
   Sniffed sniffed_;
-  std::vector<Reading> plan_;        // for each field: skip, number or text
-  std::vector<NumberStyle> styles_;  // for each field
+  RecordPlan plan_;
   std::vector<Target> targets_;
-  std::size_t number_columns_ = 0;
-  std::size_t text_columns_ = 0;
   std::vector<Slab> slabs_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "learner/metrics.h"
+#include "pipeline/usable_rows.h"
 
 namespace lamella {
 namespace {
@@ -77,6 +78,37 @@ std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& da
   }
   if (!weight.empty()) reader->ReadAs(Reading::kNumber, {&weight, 1});
   return reader;
+}
+
+Examples ModelParts::Encode(const Table& table, const Rows& rows,
+                            std::span<const double> class_weights, Team& team,
+                            Surprises& surprises) const {
+  const std::vector<TargetValues> values = ReadTargets(table, targets, {});
+  Examples examples{inputs.Encode(table, rows, team, surprises), ClassCounts()};
+  examples.targets.reserve(rows.size() * values.size());
+  for (const std::size_t row : rows) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const TargetEncoder& target = targets[i];
+      if (!target.classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+        Fail("{}: no training row has the class {}; the classes are {}", table.Where(row),
+             Quoted(values[i].Label(row)), QuotedList(target.classes));
+      }
+      examples.targets.push_back(target.Encode(values[i][row]));
+    }
+  }
+  if (!rows.weights && class_weights.empty()) return examples;
+
+  const auto weight_of = [&](std::size_t row) {
+    if (class_weights.empty()) return rows.Weight(row);
+    return rows.Weight(row) * class_weights[static_cast<std::size_t>(values[0][row])];
+  };
+  double mean = 0;
+  for (const std::size_t row : rows) mean += weight_of(row) / static_cast<double>(rows.size());
+  examples.weights.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    examples.weights.push_back(mean > 0 ? static_cast<float>(weight_of(row) / mean) : 1);
+  }
+  return examples;
 }
 
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,

@@ -38,6 +38,10 @@ struct ModelParts {
                                                      const ReadOptions& options,
                                                      const std::string& weight) const;
 
+  // Rows to learn from, none of which may lack a target. `class_weights` may be empty.
+  Examples Encode(const Table& table, const Rows& rows, std::span<const double> class_weights,
+                  Team& team, Surprises& surprises) const;
+
   // Predictions for some rows, in the targets' own units.
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/overloaded.h"
 #include "base/strings.h"
 #include "learner/metrics.h"
 
@@ -62,6 +63,17 @@ Evaluation Scorer::Finish(const Source& source) const {
   Append(evaluation.notes, left_out_.Notes());
   Append(evaluation.notes, surprises_.Notes());
   return evaluation;
+}
+
+bool BeatsBaseline(const Evaluation& evaluation) {
+  const Overloaded beats{
+      [](const Compared<ClassScores>& s) {
+        return s.model.log_loss < s.baseline.log_loss ||
+               s.model.balanced_accuracy > s.baseline.balanced_accuracy;
+      },
+      [](const Compared<RegressionScores>& s) { return s.model.rmse < s.baseline.rmse; }};
+  return std::ranges::all_of(evaluation.targets,
+                             [&](const auto& target) { return std::visit(beats, target); });
 }
 
 }  // namespace lamella

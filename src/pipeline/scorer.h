@@ -30,4 +30,7 @@ class Scorer {
   std::string unknown_class_;  // an example, for a message
 };
 
+// Whether the model does better than the baseline, in some way, on every target.
+bool BeatsBaseline(const Evaluation& evaluation);
+
 }  // namespace lamella

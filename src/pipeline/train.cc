@@ -32,15 +32,6 @@ std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   return std::max(rows / 10, std::min<std::size_t>(rows / 5, 200));
 }
 
-bool BeatsBaseline(const Compared<ClassScores>& scores) {
-  return scores.model.log_loss < scores.baseline.log_loss ||
-         scores.model.balanced_accuracy > scores.baseline.balanced_accuracy;
-}
-
-bool BeatsBaseline(const Compared<RegressionScores>& scores) {
-  return scores.model.rmse < scores.baseline.rmse;
-}
-
 // The options with the target that the format implies, if they name none.
 TrainOptions WithTarget(TrainOptions options, const Source& source) {
   if (!options.targets.empty()) return options;
@@ -197,42 +188,15 @@ class Training {
     return table;
   }
 
-  Examples Encode(const Table& table, const Rows& rows, Surprises& surprises) {
-    const std::vector<TargetValues> values = ReadTargets(table, model_->targets, {});
-    Examples examples{model_->inputs.Encode(table, rows, team_, surprises), model_->ClassCounts()};
-    examples.targets.reserve(rows.size() * values.size());
-    for (const std::size_t row : rows) {
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        const TargetEncoder& target = model_->targets[i];
-        if (!target.classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
-          Fail("{}: no training row has the class {}; the classes are {}", table.Where(row),
-               Quoted(values[i].Label(row)), QuotedList(target.classes));
-        }
-        examples.targets.push_back(target.Encode(values[i][row]));
-      }
-    }
-    if (!rows.weights && class_weights_.empty()) return examples;
-
-    const auto weight_of = [&](std::size_t row) {
-      if (class_weights_.empty()) return rows.Weight(row);
-      return rows.Weight(row) * class_weights_[static_cast<std::size_t>(values[0][row])];
-    };
-    double mean = 0;
-    for (const std::size_t row : rows) mean += weight_of(row) / static_cast<double>(rows.size());
-    examples.weights.reserve(rows.size());
-    for (const std::size_t row : rows) {
-      examples.weights.push_back(mean > 0 ? static_cast<float>(weight_of(row) / mean) : 1);
-    }
-    return examples;
-  }
-
   FitReport Fit(const Table& table, const Table& held_out, const Split& split) {
     Surprises surprises;
     Surprises expected;  // held-out rows of the same table have rare levels of their own
-    const Examples training = Encode(table, split.training, surprises);
+    const Examples training =
+        model_->Encode(table, split.training, class_weights_, team_, surprises);
     std::optional<Examples> validation;
     if (split.validation.size() > 0) {
-      validation = Encode(held_out, split.validation, &held_out == &table ? expected : surprises);
+      validation = model_->Encode(held_out, split.validation, class_weights_, team_,
+                                  &held_out == &table ? expected : surprises);
     }
     Append(notes_, surprises.Notes());
 
@@ -266,9 +230,7 @@ class Training {
                validated ? split.validation : split.training.Sample(kMostTrainingRowsScored),
                team_);
     Evaluation evaluation = scorer.Finish(held_out.source());
-    if (!std::ranges::all_of(evaluation.targets, [](const auto& target) {
-          return std::visit([](const auto& scores) { return BeatsBaseline(scores); }, target);
-        })) {
+    if (!BeatsBaseline(evaluation)) {
       notes_.emplace_back(
           "the model is no better than its baseline; the columns may say little about the target, "
           "or it may need more rows or other options");

@@ -1,0 +1,99 @@
+#include "data/slab.h"
+
+#include <fmt/core.h>
+
+#include "base/strings.h"
+#include "data/numbers.h"
+
+namespace lamella {
+namespace {
+
+// Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
+bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
+  if (plan.numbers == 0 && plan.fields.size() < 4) return false;  // too little to tell by
+  Splitter lines(record, {plan.dialect.delimiter, false});
+  while (lines.NextRecord()) {
+    bool has_number = plan.numbers == 0;
+    for (const RecordPlan::Field& field : plan.fields) {
+      if (!lines.HasField()) return false;
+      const std::string_view text = lines.TakeField();
+      if (field.reading != Reading::kNumber) continue;
+      const Parsed::Kind kind = ParseCell(text, field.style).kind;
+      if (kind == Parsed::Kind::kWord) return false;
+      has_number = has_number || kind == Parsed::Kind::kNumber;
+    }
+    if (lines.HasField() || !has_number) return false;
+  }
+  return true;
+}
+
+void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
+  const char* start = splitter.place();
+  std::size_t count = 0;
+  std::size_t column = 0;
+  for (; count < plan.fields.size() && splitter.HasField(); ++count) {
+    const RecordPlan::Field& field = plan.fields[count];
+    if (double value = 0; field.bare_mark != 0 && splitter.TakeNumber(field.bare_mark, value)) {
+      slab.numbers.push_back(value);
+      ++column;
+      continue;
+    }
+    const std::string_view text = splitter.TakeField();
+    if (field.reading == Reading::kSkip) continue;
+    if (field.reading == Reading::kText) {
+      slab.words.push_back(text);
+    } else {
+      const Parsed cell = ParseCell(text, field.style);
+      slab.numbers.push_back(cell.value);
+      const bool ambiguous = cell.kind == Parsed::Kind::kAmbiguous;
+      if (ambiguous || cell.kind == Parsed::Kind::kWord) {
+        slab.odd.push_back({slab.lines.size() - 1, column, text, ambiguous});
+      }
+    }
+    ++column;
+  }
+  bool ragged = count < plan.fields.size();
+  for (; splitter.HasField(); ++count) ragged |= !splitter.TakeField().empty();
+  if (!ragged) return;
+  throw BadText{start, fmt::format("this row has {}, but the {} has {}; mend the row, or give "
+                                   "--delimiter or --skip if the file is not {}",
+                                   Count(count, "field"),
+                                   plan.source->habits.has_header ? "header" : "first row",
+                                   plan.fields.size(), plan.source->description)};
+}
+
+}  // namespace
+
+void RecordPlan::Add(Reading reading, const NumberStyle& style) {
+  const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
+  const bool bare = reading == Reading::kNumber && style.missing.empty() &&
+                    (style.decimal || !style.doubts_point) && mark != dialect.delimiter;
+  fields.push_back({reading, style, bare ? mark : '\0'});
+  numbers += reading == Reading::kNumber ? 1 : 0;
+  words += reading == Reading::kText ? 1 : 0;
+}
+
+void Slab::Parse(const RecordPlan& plan) {
+  RequireUtf8(text);
+  numbers.clear();
+  words.clear();
+  lines.clear();
+  odd.clear();
+  Splitter& records = splitter.emplace(text, plan.dialect);
+  while (records.NextRecord()) {
+    // With only one column, a blank line is a row with a gap.
+    if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;
+    const char* start = records.place();
+    lines.push_back(records.lines());
+    ParseRecord(plan, records, *this);
+    const bool spans_lines = records.lines() > lines.back() + 1;
+    if (spans_lines && plan.doubts_quotes && IsRowsWithoutQuotes({start, records.place()}, plan)) {
+      throw BadText{start,
+                    "a quoted field runs on from here over lines that each look like a row; add "
+                    "--quotes no if quotes are plain text in this file, or --quotes yes if that "
+                    "is one field"};
+    }
+  }
+}
+
+}  // namespace lamella

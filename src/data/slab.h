@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "data/reader.h"
+#include "data/splitter.h"
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// What to make of each field of a record.
+struct RecordPlan {
+  struct Field {
+    Reading reading;  // skip, number or text
+    NumberStyle style;
+    // The decimal mark of a bare number, or 0 if even such a number needs a closer look.
+    char bare_mark;
+  };
+
+  void Add(Reading reading, const NumberStyle& style);
+
+  Dialect dialect;
+  bool doubts_quotes = true;
+  const Source* source = nullptr;  // for messages
+  std::vector<Field> fields;
+  std::size_t numbers = 0;  // fields of each kind
+  std::size_t words = 0;
+};
+
+// The parsed records of one stretch of text. Its buffers serve one stretch after another.
+struct Slab {
+  struct Odd {  // a cell of a number field that is no number and no gap
+    std::size_t row;
+    std::size_t column;  // among the fields that are not skipped
+    std::string_view text;
+    bool ambiguous;
+  };
+
+  // Parses `text`, which must be whole records. Throws BadText.
+  void Parse(const RecordPlan& plan);
+
+  std::string_view text;
+  std::optional<Splitter> splitter;     // owns the text of fields that had doubled quotes
+  std::vector<double> numbers;          // rows x plan.numbers
+  std::vector<std::string_view> words;  // rows x plan.words
+  std::vector<std::size_t> lines;       // of each row, counted from the slab's start
+  std::vector<Odd> odd;
+};
+
+}  // namespace lamella
