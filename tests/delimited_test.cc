@@ -184,8 +184,9 @@ TEST(Delimited, ReadsBackWhatTheWriterWrote) {
     std::vector<std::string> numbers;
     CsvWriter csv(/*verbatim=*/true);
     for (std::string& word : words) {
-      for (std::size_t n = random.Below(6); n > 0; --n)
+      for (std::size_t n = random.Below(6); n > 0; --n) {
         word.insert(0, pieces.at(random.Below(pieces.size())));
+      }
       const double number =
           std::ldexp(random.Uniform() - 0.5, static_cast<int>(random.Below(200)) - 100);
       numbers.push_back(fmt::format("{}", number));

@@ -31,8 +31,9 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, t};
   const net::Network network(1, {0}, options);
   std::vector<std::size_t> places;
-  for (const net::Layer& layer : network.layers())
+  for (const net::Layer& layer : network.layers()) {
     places.insert(places.end(), {layer.weights, layer.biases});
+  }
   Floats parameters(network.BufferSize());
   for (std::size_t i = 0; i < places.size(); ++i) parameters[places[i]] = start[i];
   const Control control;

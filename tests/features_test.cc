@@ -17,8 +17,9 @@ InputEncoder Fit(const Table& table, const Rows& rows, bool scale) {
   InputEncoder encoder;
   for (const Column& column : table.columns()) {
     const ColumnInfo info = Survey(table, column, rows, Verdict::kTrust);
-    if (IsInput(info.kind) && column.name != "label")
+    if (IsInput(info.kind) && column.name != "label") {
       encoder.rules.push_back(FitInputRule(table, column, info, rows, scale));
+    }
   }
   return encoder;
 }
@@ -32,8 +33,9 @@ std::vector<float> Vectors(const InputEncoder& encoder, const Table& table, Surp
   encoder.Encode(table, rows, team, surprises).Expand(rows.indices, matrix.view());
   std::vector<float> values;
   for (const std::size_t row : rows) {
-    for (std::size_t col = 0; col < matrix.view().cols; ++col)
+    for (std::size_t col = 0; col < matrix.view().cols; ++col) {
       values.push_back(matrix.view()(row, col));
+    }
   }
   return values;
 }

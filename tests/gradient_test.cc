@@ -34,8 +34,9 @@ double HeadLoss(const net::Head& head, std::span<const double> sums, double targ
       loss += (wanted - output) * (wanted - output) / 2;
     } else {
       loss -= wanted * std::log(output);
-      if (head.activation == OutputActivation::kSigmoid)
+      if (head.activation == OutputActivation::kSigmoid) {
         loss -= (1 - wanted) * std::log(1 - output);
+      }
     }
   }
   return loss;
@@ -95,8 +96,9 @@ Computed Backpropagate(const net::Network& network, const Floats& parameters,
   net::Backprop backprop(network, parameters, examples, team, examples.rows(), dropout, 1);
   Computed computed{0, std::vector<double>(parameters.size())};
   const net::GradientSink sink{[&](const net::GradientPiece& piece) {
-    for (std::size_t i = 0; i < piece.values.size(); ++i)
+    for (std::size_t i = 0; i < piece.values.size(); ++i) {
       computed.gradient[piece.offset + i] += piece.values[i];
+    }
   }};
   std::vector<std::uint32_t> all(examples.rows());
   std::iota(all.begin(), all.end(), 0);

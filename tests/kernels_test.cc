@@ -81,8 +81,9 @@ class Kernels : public testing::TestWithParam<std::int64_t> {
   Panels RandomMatrix(std::size_t rows, std::size_t cols) {
     Panels matrix(rows, cols);
     for (std::size_t r = 0; r < rows; ++r) {
-      for (std::size_t c = 0; c < kernels::Padded(cols); ++c)
+      for (std::size_t c = 0; c < kernels::Padded(cols); ++c) {
         matrix.view()(r, c) = c < cols ? Draw() : NAN;
+      }
     }
     return matrix;
   }

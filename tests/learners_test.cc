@@ -168,8 +168,9 @@ TEST_P(EveryLearner, TrainsOnEightRowsAndSaysThatItHeldNoneOut) {
 TEST_P(EveryLearner, StopsEarlyAndKeepsTheBestEpoch) {
   Random random(1, Purpose::kSplit);
   std::string noise = "a,b,y\n";
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; ++i) {
     noise += fmt::format("{},{},{}\n", random.Uniform(), random.Uniform(), random.Below(2));
+  }
   std::vector<double> losses;
   const Control control{.on_progress = [&](const Progress& progress) {
     if (progress.epoch > std::ssize(losses)) losses.push_back(*progress.validation_loss);
@@ -205,8 +206,9 @@ TEST_P(EveryLearner, TellsDivergenceFromHardData) {
   EXPECT_THROW(Train(Toy(200), wild), Diverged);
 
   std::string sorted = "x,y\n";
-  for (int i = 0; i < 2000; ++i)
+  for (int i = 0; i < 2000; ++i) {
     sorted += fmt::format("{},{}\n", i / 100.0, std::pow(i / 100.0, 3));
+  }
   TrainOptions unscaled = ForY({{"hidden", "16"}, {"epochs", "5"}});
   unscaled.scale = false;
   EXPECT_EQ(Train(ReadText(sorted), unscaled).fit.stop, StopReason::kEpochs);

@@ -59,14 +59,16 @@ TEST_F(Pipeline, KeepsCellsAsTheyWereSpelled) {
 TEST_F(Pipeline, StreamsManyChunksInOrder) {
   const Model model = Fit(kTable, kWithoutId).model;
   std::string text = "id,a,b\n";
-  for (int i = 0; i < 150'000; ++i)
+  for (int i = 0; i < 150'000; ++i) {
     text += fmt::format("{},{},{}\n", i, i % 2 == 0 ? 1 : 9, i % 1000 == 0 ? "w" : "u");
+  }
   const Table answers = ReadText(Predict(model, text, {.keep = {"id"}}));
   const std::vector<std::string> ids = CellsOf(answers, "id");
   const std::vector<std::string> labels = CellsOf(answers, "prediction");
   ASSERT_EQ(answers.rows(), 150'000);
-  for (int i = 0; i < 150'000; ++i)
+  for (int i = 0; i < 150'000; ++i) {
     ASSERT_EQ(ids[i] + labels[i], fmt::format("{}{}", i, i % 2 == 0 ? "no" : "yes"));
+  }
   EXPECT_THAT(notes(), ElementsAre(HasSubstr("150 cells")));
 }
 
@@ -86,6 +88,14 @@ TEST_F(Pipeline, ReadsARowAloneAsTrainingWouldHave) {
   EXPECT_EQ(Predict(model, "1,2\nunknown,1\n"), Predict(model, "1,2\n,1\n"));
 }
 
+TEST_F(Pipeline, ReadsALoneColumnWhole) {
+  const Model towns = Fit("town,y\nNew York,a\nSan Jose,b\n").model;
+  EXPECT_EQ(Predict(towns, "town\nNew York\nSan Jose\nSan Jose\nNew York\nSan Jose\n"),
+            Predict(towns, "town,k\nNew York,1\nSan Jose,1\nSan Jose,1\nNew York,1\nSan Jose,1\n"));
+  const Model sizes = Fit("x,y\n1,a\n3,b\n").model;
+  EXPECT_EQ(Predict(sizes, "x\n1,5\n2,5\n"), Predict(sizes, "x\n1.5\n2.5\n"));
+}
+
 TEST_F(Pipeline, NeverTakesOneColumnForItsTwin) {
   const Model model = Fit("t,T,y\n1,5,a\n2,6,b\n").model;
   EXPECT_THAT(MessageOf([&] { return Predict(model, "t\n1\n"); }), HasSubstr("no column 'T'"));
@@ -94,8 +104,9 @@ TEST_F(Pipeline, NeverTakesOneColumnForItsTwin) {
 
 TEST_F(Pipeline, KeepsSerialNumbersThatAQuantityFollows) {
   std::string text = "x,other,line,noise\n";
-  for (int i = 1; i <= 100; ++i)
+  for (int i = 1; i <= 100; ++i) {
     text += fmt::format("{},{},{},{}\n", i, i % 3, 3000 * i, i * 37 % 101);
+  }
   EXPECT_EQ(Fit(text, {.targets = {"line"}}).model.info().columns[0].kind, ColumnKind::kNumber);
   EXPECT_EQ(Fit(text, {.targets = {"noise"}}).model.info().columns[0].kind, ColumnKind::kId);
 }

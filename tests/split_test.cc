@@ -31,8 +31,9 @@ TEST(Split, KeepsClassesInProportionAndEachInTraining) {
 TEST(Split, KeepsGroupsTogether) {
   const Rows rows = Rows::AllOf(Toy(101));
   TextColumn groups;
-  for (const std::size_t row : rows)
+  for (const std::size_t row : rows) {
     groups.codes.push_back(groups.levels.Add(std::to_string(row % 17)));
+  }
   for (int seed = 0; seed < 50; ++seed) {
     const Split split = SplitGroups(rows, 20, kStrata, groups, seed);
     std::set<std::string_view> in_training;

@@ -49,8 +49,9 @@ void ProgressDisplay::Show(const Progress& progress) {
   std::string line =
       fmt::format("epoch {}/{}  {:.0f} s", progress.epoch, progress.epochs, progress.seconds);
   if (progress.training_loss) line += fmt::format("  loss {:.4g}", *progress.training_loss);
-  if (progress.validation_loss)
+  if (progress.validation_loss) {
     line += fmt::format("  validation {:.4g}", *progress.validation_loss);
+  }
   if (!terminal_) return ToStandardError(line + "\n");
 
   const std::string done(static_cast<std::size_t>(progress.fraction * kBarWidth), '#');

@@ -52,8 +52,9 @@ std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targ
                        SomeOf(target->classes));
   }
   if (column.kind > ColumnKind::kTarget) return "";
-  if (!IsInput(column.kind))
+  if (!IsInput(column.kind)) {
     return column.detail.empty() ? "set aside" : "set aside: " + column.detail;
+  }
   return column.gaps == 0 ? column.detail
                           : fmt::format("{}, {}", column.detail, Count(column.gaps, "gap"));
 }
@@ -127,8 +128,9 @@ std::string Scores(const ModelInfo& model, const Evaluation& evaluation, bool wi
     grid[0][0] = model.targets[i].name;
     text += (i > 0 ? "\n" : "") + Layout(grid, 3);
     const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i]);
-    if (with_confusion && scores != nullptr)
+    if (with_confusion && scores != nullptr) {
       text += Confusion(scores->model, model.targets[i].classes);
+    }
   }
   return text;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+
 #include <utility>
 
 #include "base/strings.h"
@@ -82,104 +82,9 @@ Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& op
   return best;
 }
 
-bool IsNumber(const std::string& cell) {
-  return ParseNumber(cell, DecimalMark::kPoint) || ParseNumber(cell, DecimalMark::kComma);
-}
-
-bool IsEmpty(const std::string& cell) { return cell.empty(); }
-
-// A title holds words, and far fewer cells than the table is wide.
-bool IsTitle(const Record& record, std::size_t fields) {
-  const std::size_t filled = record.size() - std::ranges::count_if(record, IsEmpty);
-  if (filled == 0) return true;
-  if (record.size() != fields && record[0].starts_with('#')) return true;
-  if (fields == 1 || record[0].empty() || std::ranges::any_of(record, IsNumber)) return false;
-  return record.size() == 1 || 2 * filled < fields;
-}
-
-// The numbers of a record, if there are several and they rise in equal steps.
-std::vector<double> EvenSteps(const Record& record) {
-  std::vector<double> steps;
-  for (const std::string& cell : record) {
-    const std::optional<double> value = ParseNumber(cell, DecimalMark::kPoint);
-    if (!value) continue;
-    steps.push_back(*value);
-    const std::size_t n = steps.size();
-    if (n >= 2 && (steps[1] <= steps[0] || steps[n - 1] - steps[n - 2] != steps[1] - steps[0]))
-      return {};
-  }
-  return steps.size() >= 2 ? steps : std::vector<double>();
-}
-
-// How the cells of a first record compare with those below them.
-struct Evidence {
-  std::size_t numbers = 0;
-  std::size_t fractions = 0;    // numbers that are not whole
-  std::size_t new_numbers = 0;  // that do not recur
-  std::size_t new_words = 0;
-  std::size_t old_words = 0;
-  std::size_t above_numbers = 0;  // new words that top a column of numbers
-
-  Evidence(const Record& first, std::span<const Record> rest) {
-    for (std::size_t field = 0; field < first.size(); ++field) {
-      const std::string& cell = first[field];
-      if (IsGap(cell)) continue;
-      std::size_t filled = 0;
-      std::size_t numeric = 0;
-      bool recurs = false;
-      for (const Record& record : rest) {
-        if (field >= record.size() || IsGap(record[field])) continue;
-        ++filled;
-        numeric += static_cast<int>(IsNumber(record[field]));
-        recurs = recurs || record[field] == cell;
-      }
-      if (IsNumber(cell)) {
-        ++numbers;
-        fractions += static_cast<int>(cell.find_first_of(".,") != std::string::npos);
-        new_numbers += static_cast<int>(!recurs);
-      } else {
-        ++(recurs ? old_words : new_words);
-        above_numbers += static_cast<int>(!recurs && numeric > 0 && 10 * numeric >= 9 * filled);
-      }
-    }
-  }
-};
-
-bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
-                     std::span<const std::string> names) {
-  std::set<std::string> expected;
-  for (const std::string& name : names) {
-    const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
-    if (!position || *position > static_cast<double>(first.size())) expected.insert(Folded(name));
-  }
-  const auto is_expected = [&](const std::string& cell) { return expected.contains(Folded(cell)); };
-  if (std::ranges::any_of(first, is_expected)) return true;
-
-  const Evidence cells(first, rest);
-  if (cells.above_numbers > cells.fractions) return true;
-  if (cells.old_words > 0) return false;
-  if (cells.numbers == 0) return true;
-  // Names may be numbers: years or wavelengths beside a word, or pandas' own 0, 1, 2, ...
-  const std::vector<double> steps = EvenSteps(first);
-  if (steps.empty() || rest.size() < 3) return false;
-  if (steps.size() > 2 && !EvenSteps(rest[0]).empty()) return false;
-  const bool from_pandas = steps[0] == 0 && steps[1] == 1;
-  if (cells.new_words > 0) return from_pandas || steps.size() >= 3;
-  return from_pandas && steps.size() >= (cells.new_numbers > 0 ? 3 : 5);
-}
-
 // NumPy writes its header as a comment, whose mark is then a field of its own.
 void Uncomment(Record& record, std::size_t fields) {
   if (record.size() == fields + 1 && record[0] == "#") record.erase(record.begin());
-}
-
-bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected) {
-  if (!expected.like) return LooksLikeHeader(first, rest, expected.names);
-  if (expected.like->has_header) return true;
-  // Where none is expected, only words all along a row above numbers make one.
-  const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
-  return !rest.empty() && first.size() > 1 && std::ranges::all_of(first, is_word) &&
-         std::ranges::any_of(rest[0], IsNumber);
 }
 
 void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
@@ -219,6 +124,12 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
     body = AfterLines(body, 1);
   }
 
+  // In the only column that is wanted, commas and spaces belong to the cells.
+  if (expected.names.size() == 1 &&
+      Trim(body.substr(0, body.find_first_of("\r\n"))) == expected.names[0]) {
+    known.delimiter = options.delimiter.value_or('\t');
+  }
+
   Sniffed sniffed;
   sniffed.dialect = GuessDialect(body, complete, known);
   Records split = Split(body, complete, sniffed.dialect);
@@ -239,7 +150,9 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
   }
   // With no header to come, a row of the right width is data, however many gaps it has.
   while (!sniffed.header && first > 0 && records[first - 1].size() == sniffed.fields) --first;
-  const auto has_text = [](const Record& record) { return !std::ranges::all_of(record, IsEmpty); };
+  const auto has_text = [](const Record& record) {
+    return !std::ranges::all_of(record, &std::string::empty);
+  };
   sniffed.title_lines = std::ranges::count_if(records.first(first), has_text);
 
   if (sniffed.header) ++first;

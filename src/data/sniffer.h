@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "data/header.h"
 #include "data/reader.h"
 #include "data/splitter.h"
 #include "lamella/data/read.h"
 
 namespace lamella {
-
-using Record = std::vector<std::string>;
 
 // What the start of a delimited file shows about the whole.
 struct Sniffed {

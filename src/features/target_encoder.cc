@@ -104,8 +104,9 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
   std::vector<std::string> labels;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
-    if (counts[code] == 0 || Trim(label).empty() || std::ranges::count(missing, label) > 0)
+    if (counts[code] == 0 || Trim(label).empty() || std::ranges::count(missing, label) > 0) {
       continue;
+    }
     if (literal || IsClass(label, certain)) labels.emplace_back(label);
   }
   return InOrder(labels);
@@ -117,8 +118,9 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
                                     std::optional<Task> task, bool literal) {
   if (literal || (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
     std::vector<std::string> classes = ListClasses(table, column, rows, literal);
-    if (classes.empty())
+    if (classes.empty()) {
       Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
+    }
     return {.column = column.name, .classes = std::move(classes)};
   }
   return {.column = column.name};

@@ -19,8 +19,9 @@ constexpr std::size_t kMostClassesInConfusion = 1000;
 double Auc(const Probabilities& predicted, const Outcomes& actual, std::size_t positive) {
   if (predicted.stride == 0) return 0.5;
   std::vector<std::pair<float, std::uint32_t>> ranked(actual.values.size());
-  for (std::uint32_t row = 0; row < ranked.size(); ++row)
+  for (std::uint32_t row = 0; row < ranked.size(); ++row) {
     ranked[row] = {predicted[row][positive], row};
+  }
   std::ranges::sort(ranked);
   double positives = 0;
   double negatives = 0;

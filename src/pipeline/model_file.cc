@@ -81,8 +81,9 @@ Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) 
 
 decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
                                   const Tensors& tensors) {
-  if (kind == ColumnKind::kNumber)
+  if (kind == ColumnKind::kNumber) {
     return NumberRule{GetScaler(json.at("scaler")), json.at("flag_gaps")};
+  }
   if (kind == ColumnKind::kDense) {
     const DenseRule rule{json.at("width"), GetScaler(json.at("scaler"))};
     if (rule.width == 0 || rule.width > UINT32_MAX) Fail("a dense column has no sound width");
@@ -117,8 +118,9 @@ Json PutSchema(const ModelParts& model, Tensors& tensors) {
                  {"delimiter", std::string{habits.delimiter}},
                  {"decimal", nullptr},
                  {"missing", habits.style.missing}};
-  if (habits.style.decimal)
+  if (habits.style.decimal) {
     schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
+  }
   std::size_t input = 0;
   for (const ColumnInfo& column : model.info.columns) {
     Json entry = Json::object();
@@ -175,8 +177,9 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     model.info.targets.push_back({target.column, target.classes});
     model.targets.push_back(std::move(target));
   }
-  if (model.inputs.Shape().Width() == 0 || model.targets.empty())
+  if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
     Fail("it has no input or no target");
+  }
 }
 
 // Thrown past the handler that reports damage.

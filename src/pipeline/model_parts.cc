@@ -53,13 +53,15 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
                                          ReadOptions options) const {
   std::vector<std::string> numbers;
   std::vector<std::string> others;
+  Expected expected{.like = habits};
   for (const InputRule& input : inputs.rules) {
     (std::holds_alternative<NumberRule>(input.rule) ? numbers : others).push_back(input.column);
+    if (habits.has_header) expected.names.push_back(input.column);
     if (std::holds_alternative<SparseRule>(input.rule) && !options.format) {
       options.format = Format::kLibsvm;  // rows of zeros would not show it
     }
   }
-  std::unique_ptr<Reader> reader = Reader::Open(data, options, {.like = habits});
+  std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);
   if (!habits.has_header) reader->Rename(NamesByPosition(info, reader->source()));
   RequireInputs(reader->source());
   reader->ReadAllAs(Reading::kSkip);

@@ -127,8 +127,9 @@ Safetensors Deserialize(std::string_view bytes) {
   std::size_t used = 0;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") {
-      for (const auto& [key, value] : entry.items())
+      for (const auto& [key, value] : entry.items()) {
         contents.metadata[key] = value.get<std::string>();
+      }
       continue;
     }
     used += BytesOf((contents.tensors[name] = TensorFrom(entry, data)).values).size();
