@@ -30,7 +30,7 @@ std::vector<float> Vectors(const InputEncoder& encoder, const Table& table, Surp
   Team team(control);
   const Rows rows = Rows::AllOf(table);
   kernels::Panels matrix(rows.size(), encoder.Shape().Width());
-  encoder.Encode(table, rows, team, surprises).Expand(rows.indices, matrix.view());
+  encoder.Encode(table, rows, {}, team, surprises).Expand(rows.indices, matrix.view());
   std::vector<float> values;
   for (const std::size_t row : rows) {
     for (std::size_t col = 0; col < matrix.view().cols; ++col) {

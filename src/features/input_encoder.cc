@@ -19,8 +19,9 @@ constexpr std::size_t kBlockRows = 256;
 // One call of Encode. Each rule is bound to its column in turn, and takes the next inputs.
 class Encoding {
  public:
-  Encoding(const InputEncoder& encoder, const Table& table, const Rows& rows, Surprises& surprises)
-      : missing_(encoder.missing), table_(table), rows_(rows), surprises_(surprises) {
+  Encoding(const InputEncoder& encoder, const Table& table, const Rows& rows,
+           std::span<const std::string> missing, Surprises& surprises)
+      : missing_(missing), table_(table), rows_(rows), surprises_(surprises) {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
     inputs_.numbers = Floats(rows.size() * inputs_.shape.numbers);
@@ -114,7 +115,7 @@ class Encoding {
  private:
   float* NumbersOf(std::size_t row) { return &inputs_.numbers[row * inputs_.shape.numbers]; }
 
-  const std::vector<std::string>& missing_;
+  std::span<const std::string> missing_;
   const Table& table_;
   const Rows& rows_;
   Surprises& surprises_;
@@ -145,9 +146,10 @@ InputShape InputEncoder::Shape() const {
   return shape;
 }
 
-Inputs InputEncoder::Encode(const Table& table, const Rows& rows, Team& team,
+Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
+                            std::span<const std::string> missing, Team& team,
                             Surprises& surprises) const {
-  Encoding encoding(*this, table, rows, surprises);
+  Encoding encoding(*this, table, rows, missing, surprises);
   for (const InputRule& input : rules) {
     team.StopIfCancelled();
     const Column& column = RequireColumn(table, input.column, "which the model needs");

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -54,12 +55,13 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
 // Turns the columns of a table, found by name, into a learner's inputs.
 struct InputEncoder {
   std::vector<InputRule> rules;
-  std::vector<std::string> missing;  // the user's own spellings of a gap
 
   [[nodiscard]] InputShape Shape() const;
 
-  // Throws Error if a column is absent or of a kind that cannot be converted.
-  Inputs Encode(const Table& table, const Rows& rows, Team& team, Surprises& surprises) const;
+  // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
+  // the spellings of a gap that the table was read with.
+  Inputs Encode(const Table& table, const Rows& rows, std::span<const std::string> missing,
+                Team& team, Surprises& surprises) const;
 };
 
 }  // namespace lamella

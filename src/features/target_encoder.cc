@@ -38,11 +38,12 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
   return Task::kClassification;
 }
 
+bool IsNumber(const std::string& label) { return LevelValue(label).has_value(); }
+
 // Some spellings of "missing" are also real classes: None beside Mild, - beside +, NA beside EU.
 bool IsClass(std::string_view label, std::span<const std::string> others) {
   if (!IsGap(label)) return true;
-  const auto is_number = [](const std::string& other) { return LevelValue(other).has_value(); };
-  if (!others.empty() && std::ranges::all_of(others, is_number)) return false;
+  if (!others.empty() && std::ranges::all_of(others, IsNumber)) return false;
   const auto is_code = [](const std::string& other) {
     const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
     return other.size() >= 2 && other.size() <= 5 && std::ranges::all_of(other, capital);
@@ -64,20 +65,18 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
     const std::optional<double> value = LevelValue(label);
     return value && *value == std::floor(*value);
   };
-  const bool by_value = std::ranges::all_of(labels, is_whole);
-  std::map<std::pair<double, std::string>, std::string> classes;
-  for (const std::string& label : labels) {
-    const std::string name = Composed(label);
-    std::string& kept =
-        classes
-            .emplace(by_value ? std::pair(*LevelValue(label), std::string()) : std::pair(0.0, name),
-                     name)
-            .first->second;
-    if (std::pair(name.size(), name) < std::pair(kept.size(), kept)) kept = name;
+  std::set<std::string> names;
+  for (const std::string& label : labels) names.insert(Composed(label));
+  if (!std::ranges::all_of(names, is_whole)) return {names.begin(), names.end()};
+
+  std::map<double, std::string> shortest;
+  for (const std::string& name : names) {
+    std::string& kept = shortest.emplace(*LevelValue(name), name).first->second;
+    if (name.size() < kept.size()) kept = name;
   }
   std::vector<std::string> ordered;
-  ordered.reserve(classes.size());
-  for (const auto& [key, name] : classes) ordered.push_back(name);
+  ordered.reserve(shortest.size());
+  for (const auto& [value, name] : shortest) ordered.push_back(name);
   return ordered;
 }
 
@@ -140,8 +139,7 @@ std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
     notes.push_back(
         fmt::format("took {} as different classes of {}", QuotedList(names), Quoted(column)));
   }
-  const auto is_number = [](const std::string& name) { return LevelValue(name).has_value(); };
-  if (classes.size() > 4 && 2 * classes.size() > rows && std::ranges::all_of(classes, is_number)) {
+  if (classes.size() > 4 && 2 * classes.size() > rows && std::ranges::all_of(classes, IsNumber)) {
     notes.push_back(
         fmt::format("took the numbers of {} as classes; if it is a quantity, use --task regression",
                     Quoted(column)));

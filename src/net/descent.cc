@@ -31,7 +31,8 @@ std::size_t BatchRows(const Options& options, std::size_t rows) {
 double LossOfZeros(const Examples& examples) {
   double loss = 0;
   for (std::size_t target = 0; target < examples.classes.size(); ++target) {
-    for (std::size_t row = 0; row < examples.rows() && examples.classes[target] == 0; ++row) {
+    if (examples.classes[target] > 0) continue;
+    for (std::size_t row = 0; row < examples.rows(); ++row) {
       const double value = examples.TargetsOf(row)[target];
       loss += examples.Weight(row) * value * value / 2;
     }

@@ -153,7 +153,6 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;
   }
   schema.at("missing").get_to(habits.style.missing);
-  model.inputs.missing = habits.style.missing;
   Dictionary names;
   for (const Json& entry : schema.at("columns")) {
     const ColumnInfo column{entry.at("name"), KindNamed(entry.at("kind")), entry.at("gaps"),

@@ -86,7 +86,8 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
                             std::span<const double> class_weights, Team& team,
                             Surprises& surprises) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-  Examples examples{inputs.Encode(table, rows, team, surprises), ClassCounts()};
+  Examples examples{inputs.Encode(table, rows, habits.style.missing, team, surprises),
+                    ClassCounts()};
   examples.targets.reserve(rows.size() * values.size());
   for (const std::size_t row : rows) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -116,7 +117,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
                                                    Surprises& surprises) const {
   const std::vector<float> outputs =
-      predictor->Predict(inputs.Encode(table, rows, team, surprises), team);
+      predictor->Predict(inputs.Encode(table, rows, habits.style.missing, team, surprises), team);
   std::vector<TargetPredictions> predictions(targets.size());
   std::span<const float> rest = outputs;
   for (const std::size_t row : rows) {

@@ -18,7 +18,7 @@ void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
 
 void Scorer::Add(const Table& table, Rows rows, Team& team) {
   const std::vector<TargetValues> values =
-      ReadTargets(table, model_.targets, model_.inputs.missing);
+      ReadTargets(table, model_.targets, model_.habits.style.missing);
   left_out_.RemoveGaps(table, values, rows);
   const std::vector<TargetPredictions> predicted = model_.Predict(table, rows, team, surprises_);
   for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));

@@ -74,7 +74,6 @@ class Training {
   Trained Run(const Table& table) {
     notes_ = table.source().notes;
     model_->habits = table.source().habits;
-    model_->inputs.missing = table.source().habits.style.missing;
     const ColumnPlan plan(table.source(), WithTarget(options_, table.source()));
     Split split = FitTargets(table, plan);
     FitInputs(table, plan, split.training);
