@@ -1,5 +1,6 @@
 """The program as a user meets it: its output, its files and its exit status."""
 
+import contextlib
 import csv
 import gzip
 import json
@@ -156,18 +157,29 @@ def test_divergence_leaves_the_best_model_beside_an_older_one(model):
     assert as_json("inspect", "m.lamella.partial")["stop_reason"] == "diverged"
 
 
-def test_ctrl_c_on_a_terminal_wipes_the_bar_and_keeps_both_models(model):
-    older = model.read_bytes()
+def interrupt_on_a_terminal(words, after):
+    """Presses Ctrl-C once the terminal shows `after`, and returns all that it showed."""
     screen, terminal = pty.openpty()
-    words = command(*TRAIN, *ENDLESS, "-o", model)
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=terminal) as process:
+    with subprocess.Popen(command(*words), stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
         shown = b""
-        while b"validation" not in shown:
+        while after not in shown:
             shown += os.read(screen, 1000)
         process.send_signal(signal.SIGINT)
+        # A terminal hands over its output in pieces, and fails the read after the last one.
+        with contextlib.suppress(OSError):
+            while piece := os.read(screen, 1000):
+                shown += piece
         assert process.wait() == 130
+    os.close(screen)
+    return shown
+
+
+def test_ctrl_c_on_a_terminal_wipes_the_bar_and_keeps_both_models(model):
+    older = model.read_bytes()
+    shown = interrupt_on_a_terminal((*TRAIN, *ENDLESS, "-o", model), after=b"validation")
     assert b"[....................] epoch" in shown
-    assert b"\x1b[Knote: wrote the best model so far to m.lamella.partial" in os.read(screen, 9000)
+    assert b"\x1b[Knote: wrote the best model so far to m.lamella.partial" in shown
     assert model.read_bytes() == older
     assert as_json("inspect", "m.lamella.partial")["stop_reason"] == "interrupted"
 
