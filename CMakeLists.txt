@@ -55,6 +55,8 @@ file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lamella_program ${program_sources})
 set_target_properties(lamella_program PROPERTIES OUTPUT_NAME lamella)
 target_include_directories(lamella_program PRIVATE src)
+# A release build uses only Highway's headers, and its library is slow to load.
+target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 include(cmake/Install.cmake)

@@ -1,6 +1,6 @@
 // Every kernel against plain double arithmetic, on every vector target that this CPU has.
 
-#include <hwy/targets.h>
+#include <hwy/detect_compiler_arch.h>
 
 #include <cfloat>
 #include <cmath>
@@ -70,11 +70,8 @@ Panels Transposed(ConstView in) {
   return out;
 }
 
-class Kernels : public testing::TestWithParam<std::int64_t> {
+class Kernels : public OnEachTarget {
  protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-
   float Draw() { return static_cast<float>(2 * random_.Uniform() - 1); }
 
   // Spare columns hold NaN, which would show wherever it leaked.
@@ -296,9 +293,7 @@ TEST_P(Kernels, StepsFollowTheirFormulas) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EachTarget, Kernels,
-                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+INSTANTIATE_TEST_SUITE_P(EachTarget, Kernels, OnEachTarget::All(), OnEachTarget::NameOf);
 
 #if HWY_ARCH_X86
 TEST(FlushSubnormals, FlushesOnlyWhileItLives) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/dispatch.h"
 #include "lamella/lamella.h"
 
 namespace lamella::test {
@@ -19,6 +20,24 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
+
+// Runs a test on every vector target that this CPU has.
+class OnEachTarget : public testing::TestWithParam<kernels::Target> {
+ public:
+  static auto All() {
+    return testing::ValuesIn(kernels::SupportedTargets().begin(),
+                             kernels::SupportedTargets().end());
+  }
+  static std::string NameOf(const testing::TestParamInfo<kernels::Target>& target) {
+    std::string name(Name(target.param));
+    std::erase(name, '-');
+    return name;
+  }
+
+ protected:
+  void SetUp() override { kernels::ChooseTarget(GetParam()); }
+  void TearDown() override { kernels::ChooseTarget(kernels::SupportedTargets().back()); }
+};
 
 // A folder that lasts as long as this object.
 class Folder {

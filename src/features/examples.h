@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "base/floats.h"
+#include "base/aligned.h"
 #include "kernels/panels.h"
 
 namespace lamella {

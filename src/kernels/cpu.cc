@@ -1,12 +1,10 @@
 #include "kernels/cpu.h"
 
-#include <hwy/targets.h>
+#include <hwy/detect_compiler_arch.h>
 
 #if HWY_ARCH_X86
 #include <pmmintrin.h>
 #endif
-
-#include "lamella/kernels/instruction_set.h"
 
 namespace lamella::kernels {
 namespace {
@@ -28,8 +26,3 @@ FlushSubnormals::FlushSubnormals() : saved_(Mode()) { SetMode(saved_ | kFlush); 
 FlushSubnormals::~FlushSubnormals() { SetMode(saved_); }
 
 }  // namespace lamella::kernels
-
-std::string_view lamella::InstructionSet() {
-  const auto best = hwy::SupportedAndGeneratedTargets().front();
-  return best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best);
-}

@@ -188,11 +188,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamella::kernels {
 
-HWY_EXPORT(Forward);
-HWY_EXPORT(Backward);
-HWY_EXPORT(WeightGradient);
-HWY_EXPORT(BiasGradient);
-
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) {
   Lookahead nothing;
   Forward(x, w, bias, h, {}, y, {}, nothing);
@@ -200,20 +195,20 @@ void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) 
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
              View y, View slope, Lookahead& ahead) {
-  HWY_DYNAMIC_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope, ahead);
+  LAMELLA_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope, ahead);
 }
 
 void Backward(ConstView delta, ConstView w_transposed, View below) {
-  HWY_DYNAMIC_DISPATCH(Backward)(delta, w_transposed, below);
+  LAMELLA_DISPATCH(Backward)(delta, w_transposed, below);
 }
 
 void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient,
                     Lookahead& ahead) {
-  HWY_DYNAMIC_DISPATCH(WeightGradient)(x, delta, accumulate, gradient, ahead);
+  LAMELLA_DISPATCH(WeightGradient)(x, delta, accumulate, gradient, ahead);
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(BiasGradient)(delta, accumulate, gradient);
+  LAMELLA_DISPATCH(BiasGradient)(delta, accumulate, gradient);
 }
 
 }  // namespace lamella::kernels

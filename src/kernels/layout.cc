@@ -19,29 +19,6 @@ HWY_INLINE void CopyLineWithoutGaps(const float* from, float* to) {
   }
 }
 
-// Transposes a square of vectors. Separating even from odd elements rotates the bits of an
-// element's index by one place, so log2(lanes) rounds swap the row's bits with the column's.
-HWY_INLINE void TransposeSquare(const float* from, float* to) {
-  Vec lines[kLanes];
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < kLanes; ++i) lines[i] = Load(from + i * kPanel);
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < kLanes; round *= 2) {
-    Vec next[kLanes];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(Tag(), lines[2 * i + 1], lines[2 * i]);
-      next[i + kLanes / 2] = hn::ConcatOdd(Tag(), lines[2 * i + 1], lines[2 * i]);
-    }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < kLanes; ++i) lines[i] = next[i];
-  }
-#endif
-#pragma GCC unroll 16
-  for (std::size_t i = 0; i < kLanes; ++i) Store(lines[i], to + i * kPanel);
-}
-
 }  // namespace
 
 void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint32_t> rows,
@@ -65,7 +42,14 @@ void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint
 void Transpose(ConstView in, View out) {
   for (std::size_t col = 0; col < Padded(in.cols); col += kLanes) {
     for (std::size_t row = 0; row < Padded(in.rows); row += kLanes) {
-      TransposeSquare(&in(row, col), &out(col, row));
+      const float* from = &in(row, col);
+      float* to = &out(col, row);
+      Vec square[kLanes];
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kLanes; ++i) square[i] = Load(from + i * kPanel);
+      TransposeSquare<float>(square);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kLanes; ++i) Store(square[i], to + i * kPanel);
     }
   }
 }
@@ -76,15 +60,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamella::kernels {
 
-HWY_EXPORT(GatherRows);
-HWY_EXPORT(Transpose);
-
 void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint32_t> rows,
                 View out) {
-  HWY_DYNAMIC_DISPATCH(GatherRows)(matrix, cols, rows, out);
+  LAMELLA_DISPATCH(GatherRows)(matrix, cols, rows, out);
 }
 
-void Transpose(ConstView in, View out) { HWY_DYNAMIC_DISPATCH(Transpose)(in, out); }
+void Transpose(ConstView in, View out) { LAMELLA_DISPATCH(Transpose)(in, out); }
 
 }  // namespace lamella::kernels
 #endif

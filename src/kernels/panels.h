@@ -3,7 +3,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "base/floats.h"
+#include "base/aligned.h"
 
 namespace lamella::kernels {
 
@@ -11,7 +11,7 @@ namespace lamella::kernels {
 inline constexpr std::size_t kPanel = 16;
 
 constexpr std::size_t PanelsIn(std::size_t cols) { return (cols + kPanel - 1) / kPanel; }
-constexpr std::size_t Padded(std::size_t cols) { return PanelsIn(cols) * kPanel; }
+constexpr std::size_t Padded(std::size_t cols) { return RoundUp(cols, kPanel); }
 
 // A matrix stored as panels of 16 columns, each panel one row after another:
 //

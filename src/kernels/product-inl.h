@@ -16,9 +16,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 
-// A tile keeps its sums in registers, and leaves a few for the operands. That gives 6 x 64 with
-// AVX-512, 6 x 16 with AVX2 or NEON, and 3 x 16 with SSE.
-inline constexpr std::size_t kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+// A tile is 6 x 64 with AVX-512, 6 x 16 with AVX2, and 3 x 16 with SSE.
 inline constexpr std::size_t kTilePanels = kLanes == kPanel ? 4 : 1;
 
 constexpr std::size_t TileRows(std::size_t panels) {

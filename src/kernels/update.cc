@@ -54,15 +54,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamella::kernels {
 
-HWY_EXPORT(SgdStep);
-HWY_EXPORT(AdamStep);
-
-void SgdStep(const Step& step, const Stretch& stretch) {
-  HWY_DYNAMIC_DISPATCH(SgdStep)(step, stretch);
-}
+void SgdStep(const Step& step, const Stretch& stretch) { LAMELLA_DISPATCH(SgdStep)(step, stretch); }
 
 void AdamStep(const Step& step, const Stretch& stretch) {
-  HWY_DYNAMIC_DISPATCH(AdamStep)(step, stretch);
+  LAMELLA_DISPATCH(AdamStep)(step, stretch);
 }
 
 }  // namespace lamella::kernels

@@ -11,6 +11,7 @@
 
 #include <cstddef>
 
+#include "kernels/dispatch.h"
 #include "kernels/panels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,14 +19,52 @@ namespace lamella::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<float, kPanel>;
-using Vec = hn::Vec<Tag>;
+// The widest vector that a cache line holds.
+template <class T>
+using TagOf = hn::CappedTag<T, 64 / sizeof(T)>;
+template <class T>
+using VecOf = hn::Vec<TagOf<T>>;
+template <class T>
+inline constexpr std::size_t kLanesOf = hn::MaxLanes(TagOf<T>());
 
-inline constexpr std::size_t kLanes = hn::MaxLanes(Tag());
+using Tag = TagOf<float>;
+using Vec = VecOf<float>;
+inline constexpr std::size_t kLanes = kLanesOf<float>;
+
+// The sums that a tile keeps in registers, leaving a few for the operands.
+inline constexpr std::size_t kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
 
 HWY_INLINE Vec All(float value) { return hn::Set(Tag(), value); }
-HWY_INLINE Vec Load(const float* from) { return hn::Load(Tag(), from); }
-HWY_INLINE void Store(Vec value, float* to) { hn::Store(value, Tag(), to); }
+
+template <class T>
+HWY_INLINE VecOf<T> Load(const T* from) {
+  return hn::Load(TagOf<T>(), from);
+}
+
+template <class T>
+HWY_INLINE void Store(VecOf<T> value, T* to) {
+  hn::Store(value, TagOf<T>(), to);
+}
+
+// Separating even from odd elements rotates the bits of an element's index by one place, so
+// log2(lanes) rounds swap the row's bits with the column's.
+template <class T>
+HWY_INLINE void TransposeSquare([[maybe_unused]] VecOf<T> (&lines)[kLanesOf<T>]) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr std::size_t kHalf = kLanesOf<T> / 2;
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round <= kHalf; round *= 2) {
+    VecOf<T> next[2 * kHalf];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kHalf; ++i) {
+      next[i] = hn::ConcatEven(TagOf<T>(), lines[2 * i + 1], lines[2 * i]);
+      next[i + kHalf] = hn::ConcatOdd(TagOf<T>(), lines[2 * i + 1], lines[2 * i]);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < 2 * kHalf; ++i) lines[i] = next[i];
+  }
+#endif
+}
 
 }  // namespace lamella::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

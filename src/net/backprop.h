@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "base/aligned.h"
 #include "base/balancer.h"
-#include "base/floats.h"
 #include "base/team.h"
 #include "features/examples.h"
 #include "kernels/lookahead.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/floats.h"
+#include "base/aligned.h"
 #include "features/examples.h"
 #include "lamella/learner/fit_report.h"
 #include "learner/learner.h"

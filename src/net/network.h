@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/floats.h"
+#include "base/aligned.h"
 #include "base/team.h"
 #include "features/examples.h"
 #include "kernels/panels.h"

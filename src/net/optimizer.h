@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/floats.h"
+#include "base/aligned.h"
 #include "kernels/update.h"
 #include "net/backprop.h"
 #include "net/options.h"

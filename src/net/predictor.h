@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/floats.h"
+#include "base/aligned.h"
 #include "base/tensors.h"
 #include "learner/learner.h"
 #include "net/network.h"
