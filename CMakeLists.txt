@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Lamella VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Neural nets on a CPU, from the files that you already have")
+        DESCRIPTION "Neural nets and SVMs on a CPU, from the files that you already have")
 
 option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
 set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -31,7 +31,7 @@ set(LAMELLA_VECTOR_TARGETS
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # The layers, each of which uses only those before it. A test holds that order.
-set(LAMELLA_LAYERS base kernels data features learner net pipeline)
+set(LAMELLA_LAYERS base kernels data features learner svm net pipeline formats)
 list(TRANSFORM LAMELLA_LAYERS REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
 add_library(lamella STATIC ${library_sources})

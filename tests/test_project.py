@@ -10,7 +10,7 @@ LAYERS = [
     *re.search(r"LAMELLA_LAYERS (.*)\)", (ROOT / "CMakeLists.txt").read_text())[1].split(),
     "cli",
 ]
-FAMILIES = ["net"]
+FAMILIES = ["svm", "net"]
 
 
 def fault(layer, public, included):
@@ -29,6 +29,8 @@ def fault(layer, public, included):
         return "the program uses only public headers"
     if layer in [*FAMILIES, "learner"] and used == "data":
         return "a learner knows no table or file"
+    if layer in FAMILIES and used in FAMILIES and used != layer:
+        return "no family knows another"
     if layer in FAMILIES and used == "features" and included != "features/examples.h":
         return "a family sees only encoded rows"
     return None
@@ -54,6 +56,7 @@ def test_every_include_keeps_to_the_layers():
         ("net", False, "hwy/highway.h"),
         ("net", False, "lamella/data/table.h"),
         ("net", False, "features/input_encoder.h"),
+        ("net", False, "svm/solver.h"),
         ("cli", False, "base/fail.h"),
         ("data", True, "fmt/core.h"),
     ],

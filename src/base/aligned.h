@@ -12,6 +12,9 @@ namespace lamella {
 // training reads rows at random and would otherwise wait on address translation.
 void* AllocateAligned(std::size_t bytes);
 
+// What such a block really takes.
+std::size_t AllocatedBytes(std::size_t bytes);
+
 // A fixed number of values, aligned for vector code.
 template <class T>
 class Aligned {

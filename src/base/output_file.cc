@@ -45,9 +45,10 @@ void OutputFile::Write(std::string_view bytes) {
   }
 }
 
-void OutputFile::Commit() {
+void OutputFile::Commit(Flush flush) {
   if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) FailToWrite();
+  if (flush == Flush::kNow && fsync(descriptor_) != 0) FailToWrite();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) FailToWrite();
   temporary_.clear();
 }
 

@@ -15,28 +15,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void RefuseToOverwrite(const fs::path& output, std::initializer_list<fs::path> inputs) {
-  for (const fs::path& input : inputs) {
-    std::error_code absent;
-    if (!fs::is_regular_file(output, absent)) return;
-    if (!fs::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) continue;
-    throw UsageError(fmt::format("{} is an input, so it cannot be the output; give -o another name",
-                                 output.string()));
-  }
-}
-
 // In the current directory: data/sales.csv.gz gives sales.lamella.
 std::string DefaultModelPath(fs::path data) {
   if (data.extension() == ".gz") data = data.stem();
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
 }
 
-// A model from a run that did not finish never replaces a file.
 std::string SavePartial(const Model& model, const std::string& output) {
-  std::string path = output;
-  for (int n = 1; fs::is_regular_file(path); ++n) {
-    path = output + ".partial" + (n > 1 ? std::to_string(n) : "");
-  }
+  std::string path = PartialPath(output);
   model.Save(path);
   return path;
 }
@@ -49,6 +35,25 @@ Trained TrainWithProgress(const Call& call, const TrainOptions& options) {
 }
 
 }  // namespace
+
+void RefuseToOverwrite(const fs::path& output, std::initializer_list<fs::path> inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code absent;
+    if (!fs::is_regular_file(output, absent)) return;
+    if (!fs::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) continue;
+    throw UsageError(
+        fmt::format("{} is an input, so it cannot be the output; give the output another name",
+                    output.string()));
+  }
+}
+
+std::string PartialPath(const std::string& output) {
+  std::string path = output;
+  for (int n = 1; fs::is_regular_file(path); ++n) {
+    path = output + ".partial" + (n > 1 ? std::to_string(n) : "");
+  }
+  return path;
+}
 
 void RunTrain(const Call& call, const TrainOptions& options) {
   std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;

@@ -2,6 +2,8 @@
 
 // What each command does, once its arguments are parsed. All throw on failure.
 
+#include <filesystem>
+#include <initializer_list>
 #include <string>
 
 #include "lamella/lamella.h"
@@ -17,6 +19,13 @@ struct Call {
   bool quiet = false;
   Control control;
 };
+
+// Throws UsageError if the output is one of the inputs.
+void RefuseToOverwrite(const std::filesystem::path& output,
+                       std::initializer_list<std::filesystem::path> inputs);
+
+// Where a model from a run that did not finish goes. It never replaces a file.
+std::string PartialPath(const std::string& output);
 
 void RunTrain(const Call& call, const TrainOptions& options);
 void RunPredict(const Call& call, const PredictOptions& options);

@@ -8,11 +8,13 @@
 #include <atomic>
 #include <csignal>
 #include <exception>
+#include <filesystem>
 #include <new>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/libsvm.h"
 #include "lamella/lamella.h"
 
 namespace lamella::cli {
@@ -63,10 +65,14 @@ void CatchSignals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
+Control UntilSignalled() {
+  return {.should_stop = [] { return caught_signal != 0; }};
+}
+
 class Program {
  public:
   Program() {
-    call_.control.should_stop = [] { return caught_signal != 0; };
+    call_.control = UntilSignalled();
     UseWrappedHelp(app_);
     app_.allow_extras()->footer(kExamples)->require_subcommand(0, 1);
     app_.set_version_flag("--version", [] {
@@ -76,6 +82,10 @@ class Program {
     AddPredict();
     AddEvaluate();
     AddInspect();
+    for (const LibsvmProgram& program :
+         LibsvmPrograms()) {  // only to list them: Run takes the call
+      app_.add_subcommand(program.name, program.purpose)->group("In place of LIBSVM");
+    }
   }
 
   void Run(int argc, char** argv) {
@@ -163,12 +173,26 @@ class Program {
     AddOptions(command, "Reading", train_.read.Declare());
   }
 
-  CLI::App app_{"Trains neural nets on the files that you already have.", "lamella"};
+  CLI::App app_{"Trains neural nets and SVMs on the files that you already have.", "lamella"};
   Call call_;
   TrainOptions train_;
   PredictOptions predict_;
   EvaluateOptions evaluate_;
 };
+
+// LIBSVM's programs are named by the first word, or by the name that this one was called under.
+void Run(int argc, char** argv) {
+  const std::vector<std::string> words(argv, argv + argc);
+  for (std::size_t i = 0; i < std::min<std::size_t>(words.size(), 2); ++i) {
+    const std::string name =
+        i == 0 ? std::filesystem::path(words[0]).filename().string() : words[1];
+    for (const LibsvmProgram& program : LibsvmPrograms()) {
+      if (name == program.name)
+        return program.run(std::span(words).subspan(i + 1), UntilSignalled());
+    }
+  }
+  Program().Run(argc, argv);
+}
 
 int Report(std::string_view message, int status) {
   const int signal = caught_signal;
@@ -178,12 +202,13 @@ int Report(std::string_view message, int status) {
 
 int Main(int argc, char** argv) try {
   CatchSignals();
-  Program().Run(argc, argv);
+  Run(argc, argv);
   return 0;
 } catch (const UsageError& error) {
   return Report(error.what(), kWrongCall);
 } catch (const std::bad_alloc&) {
-  return Report("out of memory; use fewer rows or columns, or a smaller --hidden", kFailure);
+  return Report("out of memory; use fewer rows or columns, or a smaller --hidden or --cache",
+                kFailure);
 } catch (const std::exception& error) {
   return Report(error.what(), kFailure);
 }

@@ -1,22 +1,17 @@
-// Reads LIBSVM's format: on each line a label, then index:value pairs, and perhaps a # comment.
+// A LIBSVM file as a table of a label and a sparse column.
 
-#include <fast_float/fast_float.h>
-
-#include <algorithm>
-#include <charconv>
+#include <cfloat>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "base/fail.h"
-#include "base/strings.h"
 #include "data/formats.h"
+#include "data/libsvm_lines.h"
 #include "data/splitter.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 constexpr Dialect kWords = {.delimiter = ' ', .quotes = false};
 
 // The next word of the line, or nothing if it has ended or only a comment is left.
@@ -27,36 +22,11 @@ std::string_view TakeWord(Splitter& line) {
   return "";
 }
 
-template <class T>
-bool ParseFinite(std::string_view text, T& value) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  const auto [stop, error] = fast_float::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && stop == text.end() && std::isfinite(value);
-}
-
 // An index and one colon. A time of day has a leading zero or a second colon.
 bool LooksLikePair(std::string_view word) {
   const std::size_t colon = word.find_first_not_of("0123456789");
   return colon > 0 && colon < word.size() && word[colon] == ':' && (colon == 1 || word[0] != '0') &&
          word.find_first_of(":,;", colon + 1) == std::string_view::npos;
-}
-
-using Entry = std::pair<std::uint32_t, float>;
-
-Entry ParseEntry(std::string_view word) {
-  Entry entry;
-  const auto [colon, error] = std::from_chars(word.begin(), word.end(), entry.first);
-  if (error == std::errc::result_out_of_range) {
-    throw BadText{word.data(), fmt::format("the index in {} is above the limit of {}", Quoted(word),
-                                           UINT32_MAX)};
-  }
-  if (error != std::errc() || colon == word.end() || *colon != ':' ||
-      !ParseFinite({colon + 1, word.end()}, entry.second)) {
-    throw BadText{word.data(), fmt::format("{} is not index:value with a finite value; mend it, or "
-                                           "add --format table if this is no LIBSVM file",
-                                           Quoted(word))};
-  }
-  return entry;
 }
 
 class LibsvmReader : public Reader {
@@ -72,54 +42,35 @@ class LibsvmReader : public Reader {
     return {{source_.fields[0], NumberColumn()}, {source_.fields[1], SparseColumn()}};
   }
 
-  bool Append(const Builder& builder, Team& /*team*/) override {
-    const std::string_view text = text_.Peek(kChunkBytes);
+  bool Append(const Builder& builder, Team& team) override {
     auto& labels = std::get<NumberColumn>(builder.columns()[0].cells).values;
     auto& features = std::get<SparseColumn>(builder.columns()[1].cells);
-    Splitter line(text, kWords);
-    try {
-      while (line.NextRecord()) {
-        const std::size_t number = text_.line() + line.lines();
-        std::string_view word = TakeWord(line);
-        if (word.empty()) continue;
-        double label = std::numeric_limits<double>::quiet_NaN();  // rows to predict may have none
-        if (word.find(':') == std::string_view::npos) {
-          if (!ParseFinite(word, label)) {
-            throw BadText{word.data(), fmt::format("the label {} is not a number", Quoted(word))};
-          }
-          word = TakeWord(line);
-        }
-        AppendEntries(word, line, features);
-        builder.SetLine(labels.size(), number);
-        labels.push_back(label);
+    const std::vector<LibsvmLines> pieces = ReadLibsvmLines(text_, 1, team);
+    for (const LibsvmLines& piece : pieces) {
+      for (std::size_t row = 0; row < piece.rows(); ++row) {
+        AppendEntries(piece, row, features);
+        builder.SetLine(labels.size(), piece.lines[row]);
+        labels.push_back(piece.labels[row]);
       }
-    } catch (const BadText& fault) {
-      text_.Fail(fault);
     }
-    text_.Skip(text.size(), line.lines());
-    return !text.empty();
+    return !pieces.empty();
   }
 
-  void AppendEntries(std::string_view first, Splitter& line, SparseColumn& features) {
-    entries_.clear();
-    for (std::string_view word = first; !word.empty(); word = TakeWord(line)) {
-      entries_.push_back(ParseEntry(word));
-    }
-    if (!std::ranges::is_sorted(entries_)) std::ranges::sort(entries_);
-    const auto twice = std::ranges::adjacent_find(entries_, {}, &Entry::first);
-    if (twice != entries_.end()) {
-      throw BadText{first.data(), fmt::format("index {} comes twice; keep one", twice->first)};
-    }
-    for (const auto& [index, value] : entries_) {
+  void AppendEntries(const LibsvmLines& piece, std::size_t row, SparseColumn& features) const {
+    for (std::size_t i = piece.starts[row]; i < piece.starts[row + 1]; ++i) {
+      if (std::abs(piece.values[i]) > FLT_MAX) {
+        Fail("{}, line {}: the value {} is beyond the limit of {:.2g}; use larger units",
+             source_.name, piece.lines[row], piece.values[i], FLT_MAX);
+      }
+      const auto value = static_cast<float>(piece.values[i]);
       if (value == 0) continue;
-      features.indices.push_back(index);
+      features.indices.push_back(piece.indices[i]);
       features.values.push_back(value);
     }
     features.starts.push_back(features.indices.size());
   }
 
   TextStream text_;
-  std::vector<Entry> entries_;
 };
 
 }  // namespace
@@ -129,8 +80,7 @@ bool LooksLikeLibsvm(std::string_view first_lines) {
   Splitter line(first_lines, kWords);
   while (line.NextRecord()) {
     std::string_view word = TakeWord(line);
-    double label = 0;
-    const bool labelled = ParseFinite(word, label);
+    const bool labelled = LibsvmNumber(word).has_value();
     if (labelled) word = TakeWord(line);
     if (word.empty()) continue;
     if (word.starts_with("qid:")) return true;  // so that the message is about this format

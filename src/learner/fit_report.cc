@@ -12,6 +12,12 @@ std::string_view Name(StopReason reason) {
       return "small_error";
     case StopReason::kNoChange:
       return "no_change";
+    case StopReason::kConverged:
+      return "converged";
+    case StopReason::kStepLimit:
+      return "step_limit";
+    case StopReason::kStalled:
+      return "stalled";
     case StopReason::kTimeLimit:
       return "time_limit";
     case StopReason::kInterrupted:

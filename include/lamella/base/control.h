@@ -18,6 +18,8 @@ struct Progress {
   // Mean losses of the last finished epoch.
   std::optional<double> training_loss;
   std::optional<double> validation_loss;
+  // For an SVM, which has no epochs: how far the problem at hand is from its optimum.
+  std::optional<double> gap;
 };
 
 // How a call runs, as opposed to what it computes. The functions are optional, and are called only

@@ -16,7 +16,10 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void Write(std::string_view bytes);
-  void Commit();
+
+  // With kLater the bytes reach the disk in the system's own time, as with an ordinary write.
+  enum class Flush { kNow, kLater };
+  void Commit(Flush flush = Flush::kNow);
 
  private:
   [[noreturn]] void FailToWrite() const;

@@ -9,6 +9,10 @@ enum class StopReason {
   kEarlyStopping,  // the validation loss stopped improving
   kSmallError,     // the training loss fell below --stop-error
   kNoChange,       // the training loss changed by less than --tolerance
+  kConverged,      // the gap of the optimality conditions is within --tolerance
+                   // From here on it fell short, each more gravely than the last.
+  kStepLimit,
+  kStalled,  // rounding left the solver nothing to gain
   kTimeLimit,
   kInterrupted,
   kDiverged,
@@ -19,7 +23,7 @@ std::string_view Name(StopReason reason);
 
 struct FitReport {
   StopReason stop = StopReason::kEpochs;
-  int epochs = 0;      // epochs finished
+  int epochs = 0;      // epochs finished; an SVM has none
   int kept_epoch = 0;  // the epoch whose weights the model has; it may be an unfinished one
   double seconds = 0;  // the learner alone, without reading, encoding and scoring
 };

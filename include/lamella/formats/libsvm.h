@@ -1,0 +1,73 @@
+#pragma once
+
+// LIBSVM's three programs, with its defaults, its files and its printed lines. Comments give the
+// flag of each option. Data may also be gzipped, or "-" for standard input.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lamella/base/control.h"
+#include "lamella/base/output_file.h"
+
+namespace lamella::libsvm {
+
+// What the program would print.
+struct Printed {
+  std::string lines;                  // on standard output, unless it is quiet
+  std::string result;                 // on standard output, always
+  std::vector<std::string> warnings;  // on standard error
+};
+
+struct TrainOptions {
+  std::int64_t type = 0;                           // -s
+  std::int64_t kernel = 2;                         // -t
+  std::int64_t degree = 3;                         // -d
+  double gamma = 0;                                // -g; 0 is one over the highest index
+  double coef0 = 0;                                // -r
+  double cost = 1;                                 // -c
+  double nu = 0.5;                                 // -n
+  double epsilon = 0.1;                            // -p
+  double cache = 100;                              // -m
+  double tolerance = 1e-3;                         // -e
+  bool shrinking = true;                           // -h
+  bool probability = false;                        // -b
+  std::vector<std::pair<double, double>> weights;  // -wLABEL WEIGHT
+};
+
+struct Trained {
+  std::vector<std::string> model;  // the text of the model file, in pieces
+  Printed printed;
+  bool interrupted = false;  // then the model is the best so far
+};
+
+Trained Train(const std::filesystem::path& data, const TrainOptions& options,
+              const Control& control = {});
+
+// svm-train -v. The folds are those of LIBSVM built with the GNU C library.
+Printed CrossValidate(const std::filesystem::path& data, const TrainOptions& options,
+                      std::int64_t folds, const Control& control = {});
+
+// The caller commits the output.
+Printed Predict(const std::filesystem::path& data, const std::filesystem::path& model,
+                bool probability, OutputFile& output, const Control& control = {});
+
+struct Interval {
+  double lower;
+  double upper;
+};
+
+struct ScaleOptions {
+  Interval inputs = {-1, 1};        // -l, -u
+  std::optional<Interval> targets;  // -y
+  std::filesystem::path save;       // -s
+  std::filesystem::path restore;    // -r
+};
+
+Printed Scale(const std::filesystem::path& data, const ScaleOptions& options, OutputFile& output,
+              const Control& control = {});
+
+}  // namespace lamella::libsvm

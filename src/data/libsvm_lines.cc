@@ -1,0 +1,162 @@
+#include "data/libsvm_lines.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kBytesForThread = std::size_t{1} << 20;
+constexpr std::size_t kFewestBytesForThread = std::size_t{64} << 10;
+
+constexpr bool IsBlank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool EndsWord(char c) { return IsBlank(c) || IsLineEnd(c); }
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+// Returns where the number ends, or null if no finite one starts here.
+const char* TakeNumber(const char* at, const char* end, double& value) {
+  if (at != end && *at == '+') ++at;
+  const auto [stop, error] = fast_float::from_chars(at, end, value);
+  return error == std::errc() && std::isfinite(value) ? stop : nullptr;
+}
+
+// The text must end with a line end, which spares the loops a test for its end.
+class Parser {
+ public:
+  Parser(std::string_view text, std::size_t labels, LibsvmLines& out)
+      : at_(text.data()), end_(text.data() + text.size()), labels_(labels), out_(out) {
+    const auto entries = static_cast<std::size_t>(std::ranges::count(text, ':'));
+    out_.indices.reserve(entries);
+    out_.values.reserve(entries);
+  }
+
+  // Numbers the lines from 0, and returns how many there were.
+  std::size_t Run() {
+    std::size_t line = 0;
+    for (; at_ != end_; ++line) {
+      if (HasWord()) {
+        TakeRow();
+        out_.lines.push_back(line);
+      }
+      at_ += *at_ == '\r' && at_ + 1 != end_ && at_[1] == '\n' ? 2 : 1;
+    }
+    return line;
+  }
+
+ private:
+  // Moves to the next word of the line, or else to its end.
+  bool HasWord() {
+    while (IsBlank(*at_)) ++at_;
+    if (*at_ == '#') at_ = std::find_if(at_, end_, IsLineEnd);
+    return !IsLineEnd(*at_);
+  }
+
+  [[nodiscard]] std::string_view Word() const { return {at_, std::find_if(at_, end_, EndsWord)}; }
+
+  void TakeRow() {
+    const char* const start = at_;
+    for (std::size_t i = 0; i < labels_; ++i) {
+      double& label = out_.labels.emplace_back(std::numeric_limits<double>::quiet_NaN());
+      if (!HasWord() || Word().find(':') != std::string_view::npos) continue;
+      const char* stop = TakeNumber(at_, end_, label);
+      if (stop == nullptr || !EndsWord(*stop)) {
+        throw BadText{at_, fmt::format("the label {} is not a number", Quoted(Word()))};
+      }
+      at_ = stop;
+    }
+    bool ascending = true;
+    for (std::int64_t last = -1; HasWord(); last = out_.indices.back()) {
+      TakeEntry();
+      ascending &= out_.indices.back() > last;
+    }
+    if (!ascending) SortRow(start);
+    out_.starts.push_back(out_.indices.size());
+  }
+
+  void TakeEntry() {
+    std::uint64_t index = 0;
+    const char* colon = at_;
+    for (; IsDigit(*colon) && index <= UINT32_MAX; ++colon) index = 10 * index + (*colon - '0');
+    if (index > UINT32_MAX) {
+      throw BadText{
+          at_, fmt::format("the index in {} is above the limit of {}", Quoted(Word()), UINT32_MAX)};
+    }
+    double value = 0;
+    const char* stop = colon != at_ && *colon == ':' ? TakeNumber(colon + 1, end_, value) : nullptr;
+    if (stop == nullptr || !EndsWord(*stop)) {
+      throw BadText{at_, fmt::format("{} is not index:value with a finite value; mend it, or "
+                                     "use lamella's --format table if this is no LIBSVM file",
+                                     Quoted(Word()))};
+    }
+    out_.indices.push_back(static_cast<std::uint32_t>(index));
+    out_.values.push_back(value);
+    at_ = stop;
+  }
+
+  void SortRow(const char* start) {
+    const std::size_t first = out_.starts.back();
+    std::vector<std::pair<std::uint32_t, double>> entries;
+    for (std::size_t i = first; i < out_.indices.size(); ++i)
+      entries.emplace_back(out_.indices[i], out_.values[i]);
+    std::ranges::sort(entries);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (i > 0 && entries[i].first == entries[i - 1].first) {
+        throw BadText{start, fmt::format("index {} comes twice; keep one", entries[i].first)};
+      }
+      std::tie(out_.indices[first + i], out_.values[first + i]) = entries[i];
+    }
+  }
+
+  const char* at_;
+  const char* end_;
+  std::size_t labels_;
+  LibsvmLines& out_;
+};
+
+}  // namespace
+
+std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, Team& team) {
+  const std::string_view ahead =
+      text.Peek(std::min<std::size_t>(team.size(), 16) * kBytesForThread);
+  if (ahead.empty()) return {};
+  const std::size_t count =
+      std::clamp<std::size_t>(ahead.size() / kFewestBytesForThread, 1, team.size());
+  const auto cut = [&](std::size_t piece) -> std::size_t {
+    if (piece == 0) return 0;
+    const std::size_t end = ahead.find_first_of("\r\n", ahead.size() * piece / count - 1);
+    return end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1);
+  };
+  std::vector<LibsvmLines> pieces(count);
+  std::vector<std::size_t> lines(count);
+  try {
+    team.Run(count, [&](std::size_t i) {
+      LibsvmLines piece;  // not in place, where threads would share cache lines
+      lines[i] = Parser(ahead.substr(cut(i), cut(i + 1) - cut(i)), labels, piece).Run();
+      pieces[i] = std::move(piece);
+    });
+  } catch (const BadText& fault) {
+    text.Fail(fault);
+  }
+  std::size_t passed = 0;
+  for (std::size_t i = 0; i < count; passed += lines[i++]) {
+    for (std::size_t& line : pieces[i].lines) line += text.line() + passed;
+  }
+  text.Skip(ahead.size(), passed);
+  return pieces;
+}
+
+std::optional<double> LibsvmNumber(std::string_view word) {
+  double value = 0;
+  if (word.empty() || TakeNumber(word.begin(), word.end(), value) != word.end())
+    return std::nullopt;
+  return value;
+}
+
+}  // namespace lamella

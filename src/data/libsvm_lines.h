@@ -1,0 +1,35 @@
+#pragma once
+
+// Parses LIBSVM's lines: some labels, then index:value pairs, and perhaps a # comment.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/team.h"
+#include "data/text_stream.h"
+
+namespace lamella {
+
+// The rows of a stretch of text. Row r has the entries from starts[r] up to starts[r + 1], by
+// ascending index, and zeros that were spelled out are among them.
+struct LibsvmLines {
+  std::vector<double> labels;  // a fixed number for each row; NaN where a line has none
+  std::vector<std::size_t> starts = {0};
+  std::vector<std::uint32_t> indices;
+  std::vector<double> values;
+  std::vector<std::size_t> lines;  // of the file
+
+  [[nodiscard]] std::size_t rows() const { return lines.size(); }
+};
+
+// Reads the next megabyte or so for each thread; nothing at the end. Throws Error for a bad line.
+std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, Team& team);
+
+// The whole of `word` as a finite number, which may start with a plus.
+std::optional<double> LibsvmNumber(std::string_view word);
+
+}  // namespace lamella

@@ -1,0 +1,95 @@
+#include "svm/decider.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace lamella::svm {
+
+using kernels::kStrip;
+
+namespace {
+
+constexpr std::size_t kChunk = Strip<float>::kChunk;
+
+// Floats will do for classes, where only the side counts, if the estimate of their error is within
+// the solver's usual tolerance. The true error is about a tenth of that estimate.
+bool FloatWillDo(const Machine& machine, const Rounding& rounding) {
+  const auto precise = [&](const Boundary& boundary) {
+    return rounding.in_float * boundary.terms.Length() < 1e-3;
+  };
+  return rounding.allows_float && std::ranges::all_of(machine.boundaries, precise);
+}
+
+}  // namespace
+
+Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
+    : machine_(machine),
+      layout_(Layout::For(support, machine.kernel)),
+      parts_(RoundUp(support.rows, kChunk) / kChunk) {
+  for (std::size_t boundary = 0; boundary < machine.boundaries.size(); ++boundary) {
+    const std::vector<std::uint32_t>& rows = machine.boundaries[boundary].terms.rows;
+    for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+      while (end < rows.size() && rows[end] / kChunk == rows[begin] / kChunk) ++end;
+      parts_[rows[begin] / kChunk].push_back({boundary, {begin, end}});
+    }
+  }
+  Crew crew(team);
+  const Crew::Shield shield(crew);  // a run that was cancelled still makes its model
+  if (IsClassification(machine.formulation) && IsOfDotProducts(machine.kernel.kind)) {
+    Points<float> points(support, layout_, crew);
+    if (FloatWillDo(machine, Rounding::For(layout_, machine.kernel, points.LargestSquare()))) {
+      support_.emplace(std::move(points));
+    }
+  }
+  if (!support_) support_.emplace(Points<double>(support, layout_, crew));
+}
+
+void Decider::Decide(const Vectors& rows, Team& team, const Sink& sink) const {
+  const double cycles =
+      static_cast<double>(rows.rows * (parts_.size() + 1) * kChunk) * layout_.cycles;
+  const auto decide = [&]<class T>(const Points<T>& support) {
+    Crew(team).ForEachStrip(rows.rows, cycles, [&](Share lanes, Crew::Bench& bench) {
+      DecideStrip(support, rows, lanes, bench.strip<T>(), sink);
+    });
+  };
+  std::visit(decide, *support_);
+}
+
+template <class T>
+void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, Share lanes,
+                          Strip<T>& strip, const Sink& sink) const {
+  const std::vector<Boundary>& boundaries = machine_.boundaries;
+  const Points<T> points(rows, layout_, lanes);
+  std::array<std::uint32_t, kStrip> list{};
+  std::iota(list.begin(), list.end(), 0);
+  strip.Load(machine_.kernel, points, RowList(list).first(lanes.size()));
+
+  Aligned<double> sums(boundaries.size() * kStrip);
+  std::array<const T*, kChunk> used{};
+  std::array<T, kChunk> factors{};
+  for (std::size_t chunk = 0; chunk < parts_.size(); ++chunk) {
+    const std::size_t first = chunk * kChunk;
+    std::iota(list.begin(), list.end(), first);
+    const auto lines = strip.Lines(
+        support, RowList(list).first(std::min(kChunk, support.squares().size() - first)));
+    for (const Part& part : parts_[chunk]) {
+      const Terms& terms = boundaries[part.boundary].terms;
+      for (std::size_t i = 0; i < part.terms.size(); ++i) {
+        used[i] = lines[terms.rows[part.terms.begin + i] - first];
+        factors[i] = static_cast<T>(terms.factors[part.terms.begin + i]);
+      }
+      kernels::Gram<T>::Accumulate(std::span(used).first(part.terms.size()), factors.data(), 0,
+                                   {&sums[part.boundary * kStrip], kStrip});
+    }
+  }
+
+  std::vector<double> decisions(boundaries.size());
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    for (std::size_t i = 0; i < boundaries.size(); ++i)
+      decisions[i] = sums[i * kStrip + lane] - boundaries[i].rho;
+    sink(lanes.begin + lane, decisions);
+  }
+}
+
+}  // namespace lamella::svm

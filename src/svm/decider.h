@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/team.h"
+#include "svm/crew.h"
+#include "svm/machine.h"
+#include "svm/points.h"
+
+namespace lamella::svm {
+
+// Works out a machine's decision values, 64 rows at a time. Each kernel value is computed once, for
+// all the boundaries that share it. A row gets the same values alone as in any batch.
+class Decider {
+ public:
+  // Gets one value for each boundary. It is called from several threads, once for each row.
+  using Sink = std::function<void(std::size_t row, std::span<const double> decisions)>;
+
+  // The machine must outlive it; the support vectors need not.
+  Decider(const Machine& machine, const Vectors& support, Team& team);
+
+  // The rows must be as wide as the support vectors, or for a precomputed kernel, wide enough for
+  // them. Values that overflow are passed on as they are.
+  void Decide(const Vectors& rows, Team& team, const Sink& sink) const;
+
+ private:
+  // The terms of one boundary among one chunk of support vectors.
+  struct Part {
+    std::size_t boundary;
+    Share terms;
+  };
+
+  template <class T>
+  void DecideStrip(const Points<T>& support, const Vectors& rows, Share lanes, Strip<T>& strip,
+                   const Sink& sink) const;
+
+  const Machine& machine_;
+  Layout layout_;
+  std::vector<std::vector<Part>> parts_;  // for each chunk
+  std::optional<std::variant<Points<float>, Points<double>>> support_;
+};
+
+}  // namespace lamella::svm

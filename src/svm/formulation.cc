@@ -1,0 +1,143 @@
+#include "svm/formulation.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace lamella::svm {
+namespace {
+
+using enum Formulation;
+
+// A coefficient of one sign, whose size is between 0 and `bound`.
+Variable Signed(std::uint32_t row, double sign, double bound, double linear) {
+  return {
+      .row = row, .lower = sign > 0 ? 0 : -bound, .upper = sign > 0 ? bound : 0, .linear = linear};
+}
+
+// Gives each sign a group, and shares out `total` within each, from the first row on.
+void FillGroups(std::span<Variable> variables, double total) {
+  std::array<double, 2> left = {total, total};
+  for (Variable& variable : variables) {
+    variable.group = variable.upper > 0 ? 0 : 1;
+    const double size = std::min(left.at(variable.group), variable.upper - variable.lower);
+    left.at(variable.group) -= size;
+    variable.value = variable.group == 0 ? size : -size;
+  }
+}
+
+// `weights` are those of the positive and the negative samples.
+std::vector<Variable> Pose(std::span<const Sample> samples, const Recipe& recipe,
+                           std::array<double, 2> weights) {
+  const Formulation formulation = recipe.formulation;
+  std::vector<Variable> variables;
+  variables.reserve(samples.size() * (IsRegression(formulation) ? 2 : 1));
+  for (const auto& [row, target, weight] : samples) {
+    const double cost = recipe.cost * weight;
+    if (IsRegression(formulation)) {
+      const double epsilon = formulation == kEpsilonSvr ? recipe.epsilon : 0;
+      variables.push_back(Signed(row, +1, cost, epsilon - target));
+      variables.push_back(Signed(row, -1, cost, -epsilon - target));
+    } else if (formulation != kCSvc) {
+      variables.push_back(Signed(row, formulation == kOneClass ? 1 : target, weight, 0));
+    } else if (recipe.squared_hinge) {
+      variables.push_back(Signed(row, target, std::numeric_limits<double>::infinity(), -target));
+      variables.back().ridge = 1 / (2 * cost);
+    } else {
+      variables.push_back(Signed(row, target, cost, -target));
+    }
+  }
+  const double total = recipe.nu * (weights[0] + weights[1]);
+  if (formulation == kOneClass) FillGroups(variables, total);
+  if (formulation == kNuSvr) FillGroups(variables, recipe.cost * total / 2);
+  // A fold may have too few of a class for a nu that suits all the rows.
+  if (formulation == kNuSvc) FillGroups(variables, std::min({total / 2, weights[0], weights[1]}));
+  return variables;
+}
+
+// Half the distance between the levels of the two groups.
+double Margin(const Solution& solution) { return (solution.levels[0] - solution.levels[1]) / 2; }
+
+// Solves again with smaller tolerances, until the gap is small beside the decision values.
+Solution SolveToScale(Solver& solver, const Recipe& recipe) {
+  const double least_tolerance = 1e-4 * recipe.tolerance;
+  const bool by_margin = recipe.formulation == kNuSvc;
+  for (double tolerance = recipe.tolerance;;) {
+    const Solution solution = solver.Solve(tolerance);
+    const double scale = by_margin ? Margin(solution) : std::abs(solution.levels[0]);
+    const bool fine =
+        recipe.scales_tolerance ? solution.gap <= recipe.tolerance * scale : scale > 0;
+    if (fine || solution.stop != StopReason::kConverged || tolerance <= least_tolerance) {
+      return solution;
+    }
+    tolerance = std::max({recipe.tolerance * scale / 2, tolerance / 30, least_tolerance});
+  }
+}
+
+// Turns the solver's answer into a decision function.
+Solved Interpret(const Solution& solution, std::span<const Variable> variables,
+                 std::span<const Sample> samples, const Recipe& recipe) {
+  const Formulation formulation = recipe.formulation;
+  const bool two_groups = formulation == kNuSvc || formulation == kNuSvr;
+  Run run{solution.stop, solution.steps, solution.gap, solution.objective};
+  run.rho = two_groups ? (solution.levels[0] + solution.levels[1]) / 2 : solution.levels[0];
+  if (formulation == kOneClass && recipe.scales_tolerance && std::isfinite(solution.ceiling) &&
+      solution.stop == StopReason::kConverged) {
+    run.rho = solution.ceiling - recipe.tolerance * std::min(1.0, std::abs(run.rho)) / 4;
+  }
+
+  Terms terms;
+  double total = 0;
+  const std::size_t sides = variables.size() / samples.size();
+  for (std::size_t i = 0; i < variables.size(); i += sides) {
+    const double value = variables[i].value + (sides == 2 ? variables[i + 1].value : 0);
+    terms.Add(variables[i].row, value);
+    total += std::abs(value);
+    run.bounded += std::abs(value) >= variables[i].upper - variables[i].lower ? 1 : 0;
+  }
+  run.support = terms.size();
+
+  if (formulation == kNuSvr) run.counterpart = -Margin(solution);
+  if (formulation == kNuSvc) {
+    // Dividing by the margin puts the free support vectors at +-1, as in C-SVC.
+    const double margin = Margin(solution);
+    run.has_margin = margin > (recipe.scales_tolerance ? solution.gap : 0);
+    const double scale = margin > 0 ? 1 / margin : 1;
+    for (double& factor : terms.factors) factor *= scale;
+    run.rho *= scale;
+    if (run.objective) *run.objective *= scale * scale;
+    run.counterpart = scale;
+  } else if ((formulation == kCSvc || formulation == kEpsilonSvr) &&
+             samples.front().weight == samples.back().weight) {
+    run.counterpart =
+        total / (recipe.cost * samples[0].weight * static_cast<double>(samples.size()));
+  }
+  return {{std::move(terms), run.rho}, run};
+}
+
+}  // namespace
+
+Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
+                     RowList asked, Crew& crew, const std::function<void(double gap)>& on_round) {
+  std::array<double, 2> weights = {0, 0};
+  for (const Sample& sample : samples) weights.at(sample.target > 0 ? 0 : 1) += sample.weight;
+  if (IsClassification(recipe.formulation) && (weights[0] == 0 || weights[1] == 0)) {
+    const double rho = weights[0] > 0 ? -1 : 1;
+    Solved constant{{.rho = rho}, {.rho = rho}, Aligned<double>(asked.size())};
+    std::ranges::fill(constant.decisions, -rho);
+    return constant;
+  }
+
+  std::vector<Variable> variables = Pose(samples, recipe, weights);
+  Solver solver(matrix, variables, crew, {recipe.shrinking, on_round});
+  const bool scaled =
+      recipe.formulation == kNuSvc || (recipe.formulation == kOneClass && recipe.scales_tolerance);
+  const Solution solution = scaled ? SolveToScale(solver, recipe) : solver.Solve(recipe.tolerance);
+  Solved solved = Interpret(solution, variables, samples, recipe);
+  solved.decisions = solver.Evaluate(solved.boundary.terms, asked);
+  for (double& decision : solved.decisions) decision -= solved.boundary.rho;
+  return solved;
+}
+
+}  // namespace lamella::svm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "svm/kernel.h"
+#include "svm/vectors.h"
+
+namespace lamella::svm {
+
+// How rows are held for a kernel. It follows from the shape of the data alone.
+struct Layout {
+  static Layout For(const Vectors& vectors, const Kernel& kernel);
+
+  bool dense = true;
+  // Subtracted from every row, if not empty. The RBF kernel does not notice, but its distances come
+  // from |x|^2 + |z|^2 - 2 x . z, which loses fewer digits near the origin.
+  std::vector<double> centre;
+  double terms = 0;   // of a dot product that are not zero
+  double cycles = 0;  // about what a kernel value costs
+};
+
+// What rounding does to a kernel's values.
+struct Rounding {
+  // `square` is the greatest |x|^2 of the rows as they are held.
+  static Rounding For(const Layout& layout, const Kernel& kernel, double square);
+
+  bool allows_float = false;
+  double in_float = 0;  // a cautious estimate of the error in one value
+  double in_double = 0;
+};
+
+}  // namespace lamella::svm

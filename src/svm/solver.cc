@@ -1,0 +1,334 @@
+#include "svm/solver.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
+#include "kernels/smo.h"
+
+namespace lamella::svm {
+namespace {
+#define TUNE(name, value)                                              \
+  ([] {                                                                \
+    static const double v = getenv(name) ? atof(getenv(name)) : value; \
+    return v;                                                          \
+  }())
+
+// A round shrinks the gap of its block by this factor. To go further would polish an answer that
+// the next round upsets.
+constexpr double kRoundGain = 0.1;
+
+// The solver aims below the tolerance, to leave room for rounding.
+constexpr double kAim = 0.5;
+
+// Checkpoints in a row that may improve neither the objective nor the gap.
+constexpr int kPatience = 4;
+
+constexpr std::size_t kSampleRows = 64;
+
+std::size_t BlockSize(const KernelMatrix& matrix, std::size_t variables) {
+  if (getenv("Q")) return std::min<size_t>(variables, atoi(getenv("Q")));
+  if (variables <= 512) return variables;
+  if (matrix.cached()) return 128;
+  return variables < 4096 ? 256 : 512;
+}
+
+}  // namespace
+
+Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, Options options)
+    : matrix_(matrix),
+      variables_(variables),
+      crew_(crew),
+      options_(std::move(options)),
+      block_size_(BlockSize(matrix, variables.size())),
+      most_steps_(std::max<std::size_t>(50'000'000, 500 * variables.size())),
+      in_double_(!matrix.rounding().allows_float),
+      checked_values_(variables.size()) {
+  constexpr double kLargeForFloat = 1e12;
+  for (const Variable& variable : variables) {
+    if (rows_.empty() || rows_.back() != variable.row) rows_.push_back(variable.row);
+    const double reach = std::isinf(variable.upper - variable.lower)
+                             ? 1 / variable.ridge
+                             : variable.upper - variable.lower;
+    in_double_ |= std::max({std::abs(variable.linear), variable.ridge, reach}) > kLargeForFloat;
+  }
+  checked_sums_.resize(rows_.size());
+}
+
+Solution Solver::Solve(double tolerance) {
+  StopReason stop = StopReason::kInterrupted;
+  try {
+    stop = Converge(tolerance);
+  } catch (const Interrupted&) {
+    if (active_.size() == 0) ActivateSample();
+  }
+  return {stop,
+          steps_,
+          gap_,
+          objective_,
+          {active_.Level(0), active_.Level(1)},
+          active_.bounds(0).ceiling};
+}
+
+StopReason Solver::Converge(double tolerance) {
+  if (active_.size() == 0) Checkpoint(true);
+  double best_objective = *objective_;
+  double best_gap = gap_;
+  for (int idle = 0;;) {
+    if (gap_ <= tolerance) {
+      if (IsPreciseTo((tolerance - gap_) / 4)) return StopReason::kConverged;
+      if (gap_ <= kAim * tolerance || steps_ >= most_steps_ || idle >= kPatience) {
+        SwitchToDouble();
+        continue;
+      }
+    }
+    if (steps_ >= most_steps_) return StopReason::kStepLimit;
+    if (idle >= kPatience) {
+      if (in_double_) return StopReason::kStalled;
+      SwitchToDouble();
+      idle = 0;
+    } else {
+      Descend(kAim * tolerance);
+      Checkpoint(false);
+      idle = *objective_ < best_objective || gap_ < best_gap ? 0 : idle + 1;
+    }
+    best_objective = std::min(best_objective, *objective_);
+    best_gap = std::min(best_gap, gap_);
+  }
+}
+
+// Runs rounds until a checkpoint is due.
+void Solver::Descend(double goal) {
+  const bool far = gap_ > TUNE("FAR", 300) * goal;
+  while (Round(goal) && gap_ > goal && steps_ < most_steps_) {
+    if (options_.on_round) options_.on_round(gap_);
+    // The errors of the kernel values add up at random.
+    if (!in_double_ &&
+        matrix_.rounding().in_float * std::sqrt(squares_) > TUNE("NOISE", 20) * gap_) {
+      return SwitchToDouble();
+    }
+    if (active_.size() == variables_.size()) continue;
+    // Some variables were shrunk by mistake. Find them before the last digits are worked out, and
+    // whenever the work at stake is much more than a checkpoint.
+    if (far && gap_ < TUNE("MID", 50) * goal) return;
+    if (cycles_ > TUNE("WORK", 8) * static_cast<double>(changed_ + 100) *
+                      static_cast<double>(rows_.size()) * matrix_.cycles())
+      return;
+  }
+}
+
+// Returns whether anything moved.
+bool Solver::Round(double goal) {
+  if (steps_ > 0) crew_.StopIfHalted();  // the first round is what makes a model
+  std::vector<std::uint32_t> chosen = active_.Choose(block_size_, block_size_ * TUNE("POOL", 4), options_.shrinking);
+  // A block that holds all that is left can go as far as its precision takes it.
+  const double gain = chosen.size() == active_.size() ? 1e-4 : TUNE("GAIN", kRoundGain);
+  const double gap = std::max(0.9 * goal, gain * gap_);
+  std::vector<double> values(chosen.size());
+  const std::size_t steps_before = steps_;
+  if (in_double_) {
+    SolveBlock<double>(chosen, gap, values);
+  } else {
+    SolveBlock<float>(chosen, gap, values);
+  }
+  const auto size = static_cast<double>(chosen.size());
+  cycles_ += size * size * matrix_.cycles() +
+             static_cast<double>(steps_ - steps_before) * (150 + size / 2);
+  if (getenv("LOG"))
+    fprintf(stderr, "round gap %g active %zu steps %zu double %d ", gap_, active_.size(),
+            steps_ - steps_before, in_double_);
+  Apply(std::move(chosen), values);
+  return steps_ > steps_before;
+}
+
+template <class T>
+void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
+                        std::span<double> values) {
+  const std::size_t size = chosen.size();
+  std::vector<std::uint32_t> rows(size);
+  std::vector<double> gradient(size);
+  std::vector<double> lower(size);
+  std::vector<double> upper(size);
+  std::size_t split = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    const Variable& variable = variables_[active_[chosen[i]].variable];
+    rows[i] = variable.row;
+    gradient[i] = active_[chosen[i]].gradient;
+    lower[i] = variable.lower;
+    upper[i] = variable.upper;
+    values[i] = variable.value;
+    split += variable.group == 0 ? 1 : 0;
+  }
+
+  // One more cache line in each row keeps a strip's lines from competing for the same cache sets.
+  const std::size_t stride = RoundUp(block_size_, kernels::kStrip) + 64 / sizeof(T);
+  auto& block = std::get<Aligned<T>>(blocks_);
+  if (block.size() == 0) block = Aligned<T>(block_size_ * stride);
+  {
+    const Crew::Shield shield(crew_);
+    matrix_.Block(rows, block.data(), stride, crew_);
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    T& diagonal = block[i * stride + i];
+    if (!std::isfinite(8 * diagonal)) FailOverflow();
+    diagonal += static_cast<T>(variables_[active_[chosen[i]].variable].ridge);
+  }
+  const std::size_t most_steps =
+      chosen.size() == variables_.size() ? 200'000 : TUNE("CAP", 20) * block_size_;
+  steps_ += kernels::Smo<T>({block.data(), stride, gradient, lower, upper, split}, gap, most_steps,
+                            values);
+}
+
+// Gives the chosen variables their new values, and brings the gradients up to date.
+void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> values) {
+  Terms moves;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const Variable& variable = variables_[active_[chosen[i]].variable];
+    moves.Add(variable.row, values[i] - variable.value);
+  }
+  if (getenv("LOG")) fprintf(stderr, "moved %zu\n", moves.size());
+  cycles_ += static_cast<double>((moves.size() + 50) * active_.size()) * matrix_.cycles();
+  Aligned<double> changes;
+  bool halted = false;
+  try {
+    changes = Evaluate(moves, active_.rows());
+  } catch (const Interrupted&) {  // the round still counts, and its own rows will give the level
+    halted = true;
+    const Crew::Shield shield(crew_);
+    chosen = active_.KeepOnly(chosen);
+    changes = EvaluateAfresh(moves, active_.rows());
+  }
+
+  // Free variables stay for the next round, since they will go on moving; newcomers go first.
+  std::size_t places = block_size_ * TUNE("KEEP", 0.5);
+  std::vector<double> steps(chosen.size());
+  std::vector<std::uint32_t> veterans;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    ActiveSet::Member& member = active_[chosen[i]];
+    Variable& variable = variables_[member.variable];
+    const double checked = checked_values_[member.variable];
+    changed_ += (values[i] != checked ? 1 : 0) - (variable.value != checked ? 1 : 0);
+    squares_ += values[i] * values[i] - variable.value * variable.value;
+    steps[i] = values[i] - std::exchange(variable.value, values[i]);
+    *objective_ += steps[i] * member.gradient / 2;
+    member.gradient += variable.ridge * steps[i];
+    member.Follow(variable);
+    const bool free = member.can_rise && member.can_fall;
+    if (free && member.stays) veterans.push_back(chosen[i]);
+    member.stays = free && !member.stays && places > 0;
+    places -= member.stays ? 1 : 0;
+  }
+  for (std::size_t i = 0; i < std::min(places, veterans.size()); ++i)
+    active_[veterans[i]].stays = true;
+
+  active_.Add(changes.data());
+  // The mean of the gradients before and after gives the exact change of a quadratic.
+  for (std::size_t i = 0; i < chosen.size(); ++i)
+    *objective_ += steps[i] * active_[chosen[i]].gradient / 2;
+  if (std::isnan(active_.gap())) FailOverflow();
+  if (halted) throw Interrupted();
+  gap_ = active_.gap();
+}
+
+// Computes every gradient again, in one product from the last checkpoint or from zero.
+void Solver::Checkpoint(bool from_scratch) {
+  Terms terms = Coefficients();
+  squares_ = terms.Length() * terms.Length();
+  Terms changes;
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    changes.Add(variables_[i].row, variables_[i].value - checked_values_[i]);
+  }
+  from_scratch |= changes.size() >= terms.size();
+  if (!from_scratch) terms = std::move(changes);
+  const Aligned<double> sums = Evaluate(terms, rows_);
+
+  from_scratch_ = from_scratch;
+  checked_length_ = std::hypot(from_scratch ? 0 : checked_length_, terms.Length());
+  for (std::size_t i = 0; i < rows_.size(); ++i)
+    checked_sums_[i] = (from_scratch ? 0 : checked_sums_[i]) + sums[i];
+  std::vector<ActiveSet::Member> members(variables_.size());
+  objective_ = 0;
+  for (std::size_t i = 0, at = 0; i < variables_.size(); ++i) {
+    const Variable& variable = variables_[i];
+    at += variable.row == rows_[at] ? 0 : 1;
+    members[i] = MemberFor(i, checked_sums_[at]);
+    *objective_ += variable.value * (members[i].gradient + variable.linear) / 2;
+    checked_values_[i] = variable.value;
+  }
+  active_.Reset(std::move(members));
+  gap_ = active_.gap();
+  if (getenv("LOG"))
+    fprintf(stderr, "CHECK terms %zu gap %g obj %f\n", terms.size(), gap_, *objective_);
+  if (std::isnan(gap_) || !std::isfinite(*objective_)) FailOverflow();
+  cycles_ = 0;
+  changed_ = 0;
+}
+
+void Solver::SwitchToDouble() {
+  in_double_ = true;
+  Checkpoint(true);
+}
+
+// Whether the gradients of the last checkpoint are as good as can be had, or within `error`. The
+// estimate for floats is cautious, so if it fails, some rows are worked out in double to see.
+bool Solver::IsPreciseTo(double error) {
+  const Rounding& rounding = matrix_.rounding();
+  if (in_double_) return from_scratch_ || rounding.in_double * checked_length_ <= error;
+  if (rounding.in_float * checked_length_ <= error) return true;
+  std::vector<std::uint32_t> sample(std::min(kSampleRows, rows_.size()));
+  const auto place = [&](std::size_t i) { return i * rows_.size() / sample.size(); };
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = rows_[place(i)];
+  const Aligned<double> exact = matrix_.EvaluateAfresh<double>(Coefficients(), sample, crew_);
+  double worst = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    worst = std::max(worst, std::abs(exact[i] - checked_sums_[place(i)]));
+  if (getenv("LOG"))
+    fprintf(stderr, "PROBE apriori %g measured %g allowed %g\n",
+            rounding.in_float * checked_length_, worst, error);
+  return worst <= error;
+}
+
+// For a run that was halted before it had any gradients: a few give a rough level.
+void Solver::ActivateSample() {
+  const Crew::Shield shield(crew_);
+  const std::size_t count = std::min(4 * kSampleRows + 1, variables_.size());
+  const auto place = [&](std::size_t i) { return i * variables_.size() / count; };
+  std::vector<std::uint32_t> rows(count);
+  for (std::size_t i = 0; i < count; ++i) rows[i] = variables_[place(i)].row;
+  const Aligned<double> sums = EvaluateAfresh(Coefficients(), rows);
+  std::vector<ActiveSet::Member> members(count);
+  for (std::size_t i = 0; i < count; ++i) members[i] = MemberFor(place(i), sums[i]);
+  active_.Reset(std::move(members));
+  gap_ = active_.gap();
+  if (std::isnan(gap_)) FailOverflow();
+}
+
+Aligned<double> Solver::Evaluate(const Terms& terms, RowList rows) {
+  return in_double_ ? matrix_.Evaluate<double>(terms, rows, crew_)
+                    : matrix_.Evaluate<float>(terms, rows, crew_);
+}
+
+Aligned<double> Solver::EvaluateAfresh(const Terms& terms, RowList rows) {
+  return in_double_ ? matrix_.EvaluateAfresh<double>(terms, rows, crew_)
+                    : matrix_.EvaluateAfresh<float>(terms, rows, crew_);
+}
+
+Terms Solver::Coefficients() const {
+  Terms terms;
+  for (const Variable& variable : variables_) terms.Add(variable.row, variable.value);
+  return terms;
+}
+
+// `sum` is Kb at the variable's row.
+ActiveSet::Member Solver::MemberFor(std::size_t variable, double sum) const {
+  const Variable& now = variables_[variable];
+  ActiveSet::Member member{.gradient = sum + now.ridge * now.value + now.linear,
+                           .variable = static_cast<std::uint32_t>(variable),
+                           .row = now.row,
+                           .group = static_cast<std::uint8_t>(now.group)};
+  member.Follow(now);
+  return member;
+}
+
+}  // namespace lamella::svm

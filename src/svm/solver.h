@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "lamella/learner/fit_report.h"
+#include "svm/active_set.h"
+#include "svm/kernel_matrix.h"
+
+namespace lamella::svm {
+
+struct Solution {
+  StopReason stop;  // kConverged, kStalled, kStepLimit, or kInterrupted if the crew was halted
+  std::size_t steps;
+  double gap;
+  std::optional<double> objective;  // unknown if it was halted at the very start
+  std::array<double, 2> levels;     // of each group
+  double ceiling;                   // the least gradient that can rise, in the first group
+};
+
+// Solves the problem of variable.h by rounds. Each picks a few hundred variables, solves for them
+// on their own block of the kernel matrix, and then updates the gradients of the active set from
+// just the variables that moved.
+//
+// Those running gradients gather rounding errors and leave out the variables that were shrunk
+// away, so they only steer. Convergence is judged at checkpoints, where every gradient is computed
+// again from the coefficients. Kernel values are floats for as long as their error is too small to
+// matter, and doubles from then on. Sums and coefficients are always doubles.
+class Solver {
+ public:
+  struct Options {
+    bool shrinking = true;
+    std::function<void(double gap)> on_round;
+  };
+
+  // The variables must be feasible. They are improved in place, and stay feasible.
+  Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, Options options);
+
+  // It may be called again with a smaller tolerance, unless it was halted. Throws Error if the
+  // kernel overflows.
+  Solution Solve(double tolerance);
+
+  // The value of some terms at some rows, as precise as the gradients are.
+  Aligned<double> Evaluate(const Terms& terms, RowList rows);
+
+ private:
+  StopReason Converge(double tolerance);
+  void Descend(double goal);
+  bool Round(double goal);
+  template <class T>
+  void SolveBlock(std::span<const std::uint32_t> chosen, double gap, std::span<double> values);
+  void Apply(std::vector<std::uint32_t> chosen, std::span<const double> values);
+
+  void Checkpoint(bool from_scratch);
+  void SwitchToDouble();
+  [[nodiscard]] bool IsPreciseTo(double error);
+  void ActivateSample();
+
+  Aligned<double> EvaluateAfresh(const Terms& terms, RowList rows);
+  [[nodiscard]] Terms Coefficients() const;
+  [[nodiscard]] ActiveSet::Member MemberFor(std::size_t variable, double sum) const;
+
+  KernelMatrix& matrix_;
+  std::span<Variable> variables_;
+  Crew& crew_;
+  Options options_;
+  std::size_t block_size_;
+  std::size_t most_steps_;
+  bool in_double_;
+
+  std::vector<std::uint32_t> rows_;     // of the variables, each once
+  std::vector<double> checked_values_;  // of each variable, at the last checkpoint
+  std::vector<double> checked_sums_;    // Kb of each row, then
+  double checked_length_ = 0;           // of all the terms that went into those sums
+  bool from_scratch_ = false;           // whether those were just the coefficients
+
+  ActiveSet active_;
+  std::tuple<Aligned<float>, Aligned<double>> blocks_;
+  std::optional<double> objective_;
+  double gap_ = 0;
+  double squares_ = 0;       // of the coefficients
+  double cycles_ = 0;        // spent since the last checkpoint
+  std::size_t changed_ = 0;  // variables that differ from the last checkpoint
+  std::size_t steps_ = 0;
+};
+
+}  // namespace lamella::svm

@@ -1,0 +1,206 @@
+#include "svm/trainer.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace lamella::svm {
+
+// One boundary to find.
+struct Trainer::Task {
+  std::uint32_t a = 0;  // its classes
+  std::uint32_t b = 0;
+  RowList positives;
+  RowList negatives;
+  std::vector<std::uint8_t> folds;  // of those rows, or empty
+
+  Solved solved;
+  Sigmoid sigmoid;
+  std::vector<Run> fold_runs;
+};
+
+Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe,
+                 double cache_megabytes, Team& team, Watch& watch)
+    : data_(data),
+      kernel_(kernel),
+      recipe_(recipe),
+      team_(team),
+      watch_(watch),
+      crew_(team, team.size(), [&watch] { return watch.Poll(); }) {
+  if (data.classes > kMostClasses) {
+    Fail("an SVM compares every pair of classes, so it takes at most {}, and there are {}",
+         kMostClasses, data.classes);
+  }
+  std::vector<std::uint32_t> classes(data.vectors.rows);
+  if (IsClassification(recipe.formulation)) {
+    std::ranges::transform(data.targets, classes.begin(),
+                           [](double k) { return static_cast<std::uint32_t>(k); });
+  }
+  Crew until_cancelled(team);
+  matrix_.emplace(data.vectors, kernel, Grouping(std::move(classes), data.classes),
+                  cache_megabytes * 0x1p20, until_cancelled);
+}
+
+void Trainer::CheckFeasible() const {
+  if (recipe_.formulation != Formulation::kNuSvc) return;
+  std::vector<double> weights(data_.classes);
+  for (std::size_t row = 0; row < data_.targets.size(); ++row) {
+    weights[static_cast<std::size_t>(data_.targets[row])] += data_.weights[row];
+  }
+  std::erase(weights, 0);
+  if (weights.empty()) return;
+  const auto [least, most] = std::ranges::minmax(weights);
+  if (recipe_.nu * (least + most) / 2 <= least) return;
+  const double limit = 2 * least / (least + most);
+  const double unit = std::pow(10, std::floor(std::log10(limit)) - 2);
+  Fail(
+      "specified nu is infeasible: with classes of {:g} and {:g} rows it can be at most {:.3g}, "
+      "and it is {}",
+      least, most, std::floor(limit / unit) * unit, recipe_.nu);
+}
+
+std::size_t Trainer::Problems(bool with_probabilities) const {
+  if (!IsClassification(recipe_.formulation)) return 1;
+  return PairsOf(data_.classes) * (with_probabilities ? 1 + kFolds : 1);
+}
+
+Training Trainer::Train(RowList rows, const Folds& folds) {
+  const bool classification = IsClassification(recipe_.formulation);
+  std::vector<std::vector<std::uint32_t>> members(data_.classes);
+  for (const std::uint32_t row : rows) {
+    if (data_.weights[row] == 0) continue;
+    members[classification ? static_cast<std::size_t>(data_.targets[row]) : 0].push_back(row);
+  }
+  std::vector<Task> tasks;
+  if (!classification) tasks.push_back({.positives = members[0]});
+  ForEachPair(data_.classes, [&](std::size_t /*pair*/, std::uint32_t a, std::uint32_t b) {
+    tasks.push_back({a, b, members[a], members[b]});
+    if (!folds) return;
+    std::vector<std::uint32_t> both = members[a];
+    both.insert(both.end(), members[b].begin(), members[b].end());
+    tasks.back().folds = folds(both);
+  });
+
+  if (team_.size() > 1 && tasks.size() >= 3 * team_.size()) {
+    SolveSideBySide(tasks);
+  } else {
+    for (Task& task : tasks) Solve(task, crew_, true);
+  }
+  Training training = Assemble(tasks, members);
+  if (!folds) training.machine.sigmoids.clear();
+  return training;
+}
+
+// With enough tasks, a thread for each beats sharing each among the threads.
+void Trainer::SolveSideBySide(std::span<Task> tasks) {
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> working = team_.size();
+  std::atomic<bool> failed = false;
+  team_.Run(team_.size(), [&](std::size_t member) {
+    Crew alone(team_, 1, [&] { return failed || (member == 0 ? watch_.Poll() : watch_.halted()); });
+    try {
+      for (std::size_t i = 0; !failed && (i = next++) < tasks.size();)
+        Solve(tasks[i], alone, member == 0);
+      --working;
+      // Only this thread may ask the caller whether to stop.
+      while (member == 0 && working > 0 && !failed) {
+        watch_.Poll();
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+      }
+    } catch (...) {
+      failed = true;
+      throw;
+    }
+  });
+}
+
+void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
+  if (on_caller) watch_.Poll();
+  if (watch_.OutOfPatience()) throw Interrupted();
+  const bool regression = IsRegression(recipe_.formulation);
+  std::vector<Sample> samples;
+  samples.reserve(task.positives.size() + task.negatives.size());
+  for (const std::uint32_t row : task.positives)
+    samples.push_back({row, regression ? data_.targets[row] : 1, data_.weights[row]});
+  for (const std::uint32_t row : task.negatives) samples.push_back({row, -1, data_.weights[row]});
+
+  task.solved = SolveOne(samples, {}, crew, on_caller);
+  if (task.solved.run.stop == StopReason::kConverged && !task.solved.run.has_margin) {
+    Fail(
+        "nu is {}, which is too small for the overlap of the classes, so there is no margin "
+        "between them; raise it",
+        recipe_.nu);
+  }
+  if (!task.folds.empty()) Calibrate(task, samples, crew, on_caller);
+  if (data_.classes > 2) matrix_->Forget(task.a, task.b);
+}
+
+void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller) {
+  std::vector<Judged> judged;
+  for (std::uint8_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<Sample> kept;
+    std::vector<Sample> held_out;
+    std::vector<std::uint32_t> asked;
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      (task.folds[i] == fold ? held_out : kept).push_back(samples[i]);
+      if (task.folds[i] == fold) asked.push_back(samples[i].row);
+    }
+    // A fold that holds all of a class can be judged only by a boundary that saw it.
+    const bool both = !kept.empty() && kept.front().target != kept.back().target;
+    const Solved solved = SolveOne(both ? kept : samples, asked, crew, on_caller);
+    task.fold_runs.push_back(solved.run);
+    for (std::size_t i = 0; i < solved.decisions.size() && i < held_out.size(); ++i) {
+      judged.push_back({solved.decisions[i], held_out[i].target > 0, held_out[i].weight});
+    }
+  }
+  task.sigmoid = FitSigmoid(judged);
+}
+
+Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew,
+                         bool on_caller) {
+  double widest = 2 * recipe_.tolerance;
+  const auto note = [&](double gap) {
+    widest = std::max(widest, gap);
+    if (on_caller) watch_.Note(gap, std::log(widest / gap) / std::log(widest / recipe_.tolerance));
+  };
+  Solved solved = SolveBoundary(*matrix_, samples, recipe_, asked, crew, note);
+  if (solved.run.stop == StopReason::kInterrupted) solved.run.stop = watch_.reason();
+  watch_.Finish(1);
+  return solved;
+}
+
+Training Trainer::Assemble(std::span<Task> tasks,
+                           std::span<const std::vector<std::uint32_t>> members) const {
+  constexpr std::uint32_t kUnused = UINT32_MAX;
+  std::vector<std::uint32_t> number_of(data_.vectors.rows, kUnused);
+  for (const Task& task : tasks) {
+    for (const std::uint32_t row : task.solved.boundary.terms.rows) number_of[row] = 0;
+  }
+  Training training{{recipe_.formulation, kernel_}};
+  for (const std::vector<std::uint32_t>& rows : members) {
+    const std::size_t before = training.support.size();
+    for (const std::uint32_t row : rows) {
+      if (number_of[row] == kUnused) continue;
+      number_of[row] = static_cast<std::uint32_t>(training.support.size());
+      training.support.push_back(row);
+    }
+    training.machine.support_counts.push_back(training.support.size() - before);
+  }
+  for (Task& task : tasks) {
+    for (std::uint32_t& row : task.solved.boundary.terms.rows) row = number_of[row];
+    training.stop = Worse(training.stop, task.solved.run.stop);
+    for (const Run& run : task.fold_runs) training.stop = Worse(training.stop, run.stop);
+    training.machine.boundaries.push_back(std::move(task.solved.boundary));
+    training.machine.sigmoids.push_back(task.sigmoid);
+    training.runs.push_back(task.solved.run);
+    training.fold_runs.push_back(std::move(task.fold_runs));
+  }
+  return training;
+}
+
+}  // namespace lamella::svm

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
+#include "svm/formulation.h"
+#include "svm/watch.h"
+
+namespace lamella::svm {
+
+// Of the reasons that the solver gives, the one that is further from convergence.
+constexpr StopReason Worse(StopReason a, StopReason b) { return std::max(a, b); }
+
+// Probabilities are calibrated on this many folds.
+inline constexpr std::size_t kFolds = 5;
+
+struct Dataset {
+  Vectors vectors;
+  std::size_t classes = 1;
+  std::vector<double> targets;  // a number, or the index of a class
+  std::vector<double> weights;  // for each row
+};
+
+struct Training {
+  Machine machine;
+  std::vector<std::uint32_t> support;        // the rows of the support vectors
+  std::vector<Run> runs;                     // for each boundary
+  std::vector<std::vector<Run>> fold_runs;   // for each boundary, those that calibrated it
+  StopReason stop = StopReason::kConverged;  // the worst of all those runs
+};
+
+// Trains machines on some of the rows of one dataset. They share the kernel values.
+class Trainer {
+ public:
+  // Gives each row of a pair of classes a fold. It is called for the pairs in their order.
+  using Folds = std::function<std::vector<std::uint8_t>(RowList rows)>;
+
+  // Keeps references to all but the kernel and the recipe.
+  Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe, double cache_megabytes,
+          Team& team, Watch& watch);
+
+  // Throws Error if nu is more than the classes' sizes allow.
+  void CheckFeasible() const;
+
+  // How many problems Train solves.
+  [[nodiscard]] std::size_t Problems(bool with_probabilities) const;
+
+  // With `folds`, classes get probabilities. When the watch halts, each boundary that is left gets
+  // one round. Throws Interrupted if the caller will not wait even for that.
+  Training Train(RowList rows, const Folds& folds = {});
+
+ private:
+  struct Task;
+
+  void Solve(Task& task, Crew& crew, bool on_caller);
+  void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller);
+  Solved SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew, bool on_caller);
+  void SolveSideBySide(std::span<Task> tasks);
+  [[nodiscard]] Training Assemble(std::span<Task> tasks,
+                                  std::span<const std::vector<std::uint32_t>> members) const;
+
+  const Dataset& data_;
+  Kernel kernel_;
+  Recipe recipe_;
+  Team& team_;
+  Watch& watch_;
+  Crew crew_;
+  std::optional<KernelMatrix> matrix_;
+};
+
+}  // namespace lamella::svm
