@@ -46,7 +46,9 @@ int main() {
       "`predict` take `--json`. In a list, `\\,` is a comma within a name.\n");
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
-  PrintSection("Networks: train", lamella::LearnerOptions());
+  for (const auto& [family, options] : lamella::LearnerOptions()) {
+    PrintSection(family + ": train", options);
+  }
   PrintSection<lamella::PredictOptions>("Predicting");
   PrintSection<lamella::EvaluateOptions>("Evaluating");
   PrintSection<lamella::ReadOptions>("Reading: every command");

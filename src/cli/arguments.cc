@@ -75,10 +75,18 @@ void AddOptions(CLI::App& command, const std::string& group, const std::vector<O
   }
 }
 
-void AddLearnerOptions(CLI::App& command, const std::string& group, Settings& settings) {
-  for (const OptionInfo& option : LearnerOptions()) {
-    Add(command, group, option,
-        [&settings, name = option.name](const std::string& value) { settings[name] = value; });
+void AddLearnerOptions(CLI::App& command, Settings& settings) {
+  for (const auto& [family, options] : LearnerOptions()) {
+    for (const OptionInfo& option : options) {
+      if (CLI::Option* namesake = command.get_option_no_throw("--" + option.name)) {
+        namesake->description(fmt::format("{} For {} it is {} [{}]: {}",
+                                          namesake->get_description(), family, option.placeholder,
+                                          option.defaults, option.help));
+        continue;
+      }
+      Add(command, family, option,
+          [&settings, name = option.name](const std::string& value) { settings[name] = value; });
+    }
   }
 }
 

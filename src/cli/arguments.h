@@ -18,7 +18,7 @@ void UseWrappedHelp(CLI::App& app);
 void AddOptions(CLI::App& command, const std::string& group, const std::vector<Option>& options);
 
 // Those that are given go into `settings`, for the chosen learner to check.
-void AddLearnerOptions(CLI::App& command, const std::string& group, Settings& settings);
+void AddLearnerOptions(CLI::App& command, Settings& settings);
 
 // Throws UsageError for the first word that parsing left over, with the likeliest intention.
 void RefuseLeftovers(const CLI::App& command);

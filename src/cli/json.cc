@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 namespace lamella::cli {
 namespace {
@@ -20,12 +21,21 @@ Json OrNull(std::optional<double> value) { return value ? Json(*value) : Json();
 Json Figures(const ClassScores& scores) {
   return {{"accuracy", scores.accuracy},
           {"balanced_accuracy", scores.balanced_accuracy},
-          {"log_loss", scores.log_loss},
+          {"log_loss", OrNull(scores.log_loss)},
           {"auc", OrNull(scores.auc)}};
 }
 
 Json Figures(const RegressionScores& scores) {
   return {{"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", OrNull(scores.r2)}};
+}
+
+template <class Scores>
+std::pair<Json, Json> WithBaseline(const Compared<Scores>& scores) {
+  return {Figures(scores.model), Figures(scores.baseline)};
+}
+
+std::pair<Json, Json> WithBaseline(const OutlierScores& scores) {
+  return {{{"outliers", scores.outliers}}, nullptr};
 }
 
 // Whole numbers where they are, as they are without weights.
@@ -62,12 +72,10 @@ Json ToJson(const ModelInfo& model, const Evaluation& evaluation) {
   std::vector<Json> baselines;
   Json targets = Json::array();
   for (std::size_t i = 0; i < model.targets.size(); ++i) {
-    std::visit(
-        [&](const auto& scores) {
-          figures.push_back(Figures(scores.model));
-          baselines.push_back(Figures(scores.baseline));
-        },
-        evaluation.targets[i]);
+    const auto [own, baseline] =
+        std::visit([](const auto& scores) { return WithBaseline(scores); }, evaluation.targets[i]);
+    figures.push_back(own);
+    baselines.push_back(baseline);
     Json target = {{"target", model.targets[i].name}};
     target.update(figures.back());
     target["baseline"] = baselines.back();
@@ -99,20 +107,38 @@ Json ToJson(std::span<const ColumnInfo> columns) {
   return json;
 }
 
+Json FactsOf(const TargetInfo& target) {
+  Json json = Json::object();
+  for (const Fact& fact : target.facts) {
+    const auto* counts = std::get_if<Fact::ByClass>(&fact.value);
+    if (counts == nullptr) {
+      std::visit([&](const auto& value) { json[fact.name] = value; }, fact.value);
+      continue;
+    }
+    for (std::size_t k = 0; k < counts->size(); ++k)
+      json[fact.name][target.classes[k]] = (*counts)[k];
+  }
+  return json;
+}
+
 Json ToJson(const ModelInfo& model) {
   Json targets = Json::array();
   for (const TargetInfo& target : model.targets) {
+    const char* task = target.classes.empty() ? "regression" : "classification";
     targets.push_back({{"name", target.name},
-                       {"task", target.classes.empty() ? "regression" : "classification"},
+                       {"task", target.one_class ? "one-class" : task},
                        {"classes", target.classes}});
+    targets.back().update(FactsOf(target));
   }
-  return {{"learner", model.learner},
-          {"training_rows", model.training_rows},
-          {"stop_reason", model.stop_reason},
-          {"seed", model.seed},
-          {"targets", targets},
-          {"columns", ToJson(model.columns)},
-          {"options", model.settings}};
+  Json json = {{"learner", model.learner},
+               {"training_rows", model.training_rows},
+               {"stop_reason", model.stop_reason},
+               {"seed", model.seed},
+               {"targets", targets},
+               {"columns", ToJson(model.columns)},
+               {"options", model.settings}};
+  if (targets.size() == 1) json.update(FactsOf(model.targets[0]));
+  return json;
 }
 
 }  // namespace

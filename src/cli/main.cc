@@ -36,6 +36,8 @@ constexpr const char* kTrainExamples = R"(Examples:
   lamella train houses.csv --target price --ignore address -o houses.lamella
   lamella train visits.csv --target outcome --group patient --class-weight balanced
   lamella train train-images.gz --labels train-labels.gz
+  lamella train cells.csv --target type --learner svm --cost 10 --probability
+  lamella train readings.csv --learner svm --one-class --nu 0.01
   lamella train xor.csv --target y --learner backprop --hidden 4 --validation 0 \
       --activation sigmoid --loss squared --optimizer sgd --learning-rate 0.5 \
       --momentum 0.9 --batch 1 --epochs 5000 --stop-error 0.001)";
@@ -82,8 +84,8 @@ class Program {
     AddPredict();
     AddEvaluate();
     AddInspect();
-    for (const LibsvmProgram& program :
-         LibsvmPrograms()) {  // only to list them: Run takes the call
+    // These are only listed here. Their calls never reach CLI11.
+    for (const LibsvmProgram& program : LibsvmPrograms()) {
       app_.add_subcommand(program.name, program.purpose)->group("In place of LIBSVM");
     }
   }
@@ -139,7 +141,7 @@ class Program {
     AddJsonFlag(command);
     AddOptions(command, "Training", train_.Declare());
     AddOptions(command, "Columns", train_.columns.Declare());
-    AddLearnerOptions(command, "Networks", train_.settings);
+    AddLearnerOptions(command, train_.settings);
     AddOptions(command, "Reading", train_.read.Declare());
   }
 

@@ -46,7 +46,7 @@ std::string SomeOf(std::span<const std::string> names) {
 
 std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targets) {
   const auto target = std::ranges::find(targets, column.name, &TargetInfo::name);
-  if (target != targets.end()) {
+  if (column.kind == ColumnKind::kTarget && target != targets.end()) {
     if (target->classes.empty()) return "regression";
     return fmt::format("classification, {}: {}", Count(target->classes.size(), "class"),
                        SomeOf(target->classes));
@@ -88,12 +88,18 @@ std::string Fraction(std::optional<double> score) {
 
 Grid ScoreRows(const Compared<ClassScores>& scores) {
   const auto& [model, baseline] = scores;
-  return {{"", "model", "baseline (commonest class)"},
-          {"accuracy", Fraction(model.accuracy), Fraction(baseline.accuracy)},
-          {"balanced accuracy", Fraction(model.balanced_accuracy),
-           Fraction(baseline.balanced_accuracy)},
-          {"log-loss", Fraction(model.log_loss), Fraction(baseline.log_loss)},
-          {"AUC", Fraction(model.auc), Fraction(baseline.auc)}};
+  Grid grid = {{"", "model", "baseline (commonest class)"},
+               {"accuracy", Fraction(model.accuracy), Fraction(baseline.accuracy)},
+               {"balanced accuracy", Fraction(model.balanced_accuracy),
+                Fraction(baseline.balanced_accuracy)}};
+  if (model.log_loss)
+    grid.push_back({"log-loss", Fraction(model.log_loss), Fraction(baseline.log_loss)});
+  grid.push_back({"AUC", Fraction(model.auc), Fraction(baseline.auc)});
+  return grid;
+}
+
+Grid ScoreRows(const OutlierScores& scores) {
+  return {{"", "model"}, {"share of outliers", Fraction(scores.outliers)}};
 }
 
 Grid ScoreRows(const Compared<RegressionScores>& scores) {
@@ -141,11 +147,54 @@ std::string WhyItStopped(const FitReport& fit) {
       {StopReason::kEarlyStopping, "as the validation loss no longer improved"},
       {StopReason::kSmallError, "as the training loss was below --stop-error"},
       {StopReason::kNoChange, "as the training loss no longer changed"},
+      {StopReason::kConverged, "as it had converged"},
+      {StopReason::kStepLimit, "at the limit on steps"},
+      {StopReason::kStalled, "as rounding left nothing to gain"},
       {StopReason::kTimeLimit, "at the time limit"},
       {StopReason::kInterrupted, "when interrupted"},
   };
+  const std::string_view reason = reasons.at(fit.stop);
+  if (fit.epochs == 0 && fit.kept_epoch == 0) {
+    return fmt::format("{}{}", reason,
+                       fit.stop == StopReason::kConverged ? "" : ", before it had converged");
+  }
   return fmt::format("after {}, {}; kept the weights of epoch {}", Count(fit.epochs, "epoch"),
-                     reasons.at(fit.stop), fit.kept_epoch);
+                     reason, fit.kept_epoch);
+}
+
+std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }
+std::string Words(std::size_t count, const TargetInfo& /*target*/) { return std::to_string(count); }
+std::string Words(double number, const TargetInfo& /*target*/) {
+  return fmt::format("{:.7g}", number);
+}
+std::string Words(const Fact::ByClass& counts, const TargetInfo& target) {
+  std::vector<std::string> items(counts.size());
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    items[k] = fmt::format("{}: {}", target.classes[k], counts[k]);
+  }
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+std::string Facts(const ModelInfo& model) {
+  std::string text;
+  for (const TargetInfo& target : model.targets) {
+    Grid grid;
+    for (const Fact& fact : target.facts) {
+      grid.push_back({fact.name, std::visit([&](const auto& value) { return Words(value, target); },
+                                            fact.value)});
+      std::ranges::replace(grid.back()[0], '_', ' ');
+    }
+    if (grid.empty()) continue;
+    text += "\n" + Printable(target.one_class ? "Fit" : "Fit to " + target.name) + "\n" +
+            Layout(grid, 2);
+  }
+  return text;
+}
+
+std::string_view RoleOfValidation(const Trained& trained) {
+  if (trained.refitted) return "held out of a first fit; the model was then fitted to all rows";
+  return trained.fit.kept_epoch > 0 ? "held out of the fit but used to choose the epoch"
+                                    : "held out of the fit";
 }
 
 // A word that a shell reads back as itself.
@@ -172,8 +221,9 @@ std::string Summary(const Trained& trained, const std::string& saved) {
                            Count(model.training_rows, "row"), trained.fit.seconds));
   text += Line("Stopped", WhyItStopped(trained.fit));
   if (trained.validation) {
-    text += Line("Scored", fmt::format("on {}, held out of the fit but used to choose the epoch",
-                                       Count(trained.validation->rows, "validation row")));
+    text +=
+        Line("Scored", fmt::format("on {}, {}", Count(trained.validation->rows, "validation row"),
+                                   RoleOfValidation(trained)));
     text += Scores(model, *trained.validation, false);
   } else if (trained.training) {
     text += Line("Scored", fmt::format("on {}; with none held out, expect worse on new rows",
@@ -200,8 +250,8 @@ std::string Summary(const Model& model) {
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
                           info.seed, info.stop_reason)) +
-         "\nColumns\n" + Columns(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" +
-         Layout(options, 2);
+         Facts(info) + "\nColumns\n" + Columns(info.columns, info.targets, SIZE_MAX) +
+         "\nOptions\n" + Layout(options, 2);
 }
 
 std::string Summary(const DataInfo& data) {

@@ -49,17 +49,24 @@ using TargetShape = std::vector<std::size_t>;
 struct Examples {
   Inputs inputs;
   TargetShape classes;
-  std::vector<float> targets;  // rows x classes.size(): a class's index, or a scaled number
-  std::vector<float> weights;  // one for each row, with a mean of 1; empty if all are 1
+  std::vector<float> targets;   // rows x classes.size(): a class's index, or a scaled number
+  std::vector<double> units;    // of each target: what 1 among its scaled numbers stands for
+  std::vector<double> weights;  // how many rows each counts as; empty if all are 1
+  double mean_weight = 1;
+  // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.
+  std::vector<std::uint32_t> own_inputs;
 
   [[nodiscard]] std::size_t rows() const { return inputs.rows; }
-  [[nodiscard]] float Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  [[nodiscard]] double Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  [[nodiscard]] float RelativeWeight(std::size_t row) const {
+    return mean_weight > 0 ? static_cast<float>(Weight(row) / mean_weight) : 1;
+  }
   [[nodiscard]] const float* TargetsOf(std::size_t row) const {
     return targets.data() + row * classes.size();
   }
 };
 
-// What a predictor writes for a row: each target's probabilities, or its one scaled number.
+// What a predictor writes for a row: each target's probabilities or scores, or its one number.
 inline std::size_t OutputWidth(const TargetShape& targets) {
   std::size_t width = 0;
   for (const std::size_t classes : targets) width += classes == 0 ? 1 : classes;

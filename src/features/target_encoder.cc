@@ -149,6 +149,7 @@ std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
 
 void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Rows& training,
                         bool scale) {
+  if (one_class) return;
   const double first = values[training.indices[0]];
   if (std::ranges::all_of(training, [&](std::size_t row) { return values[row] == first; })) {
     Fail(
@@ -177,6 +178,7 @@ void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Ro
 }
 
 TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string> missing) const {
+  if (one_class) return {};
   const Column& found = RequireColumn(table, column, "which is the target");
   if (classes.empty()) {
     auto numbers = AsNumbers(table, found, missing);

@@ -19,13 +19,15 @@ class TargetValues {
  public:
   static constexpr double kUnknownClass = -1;
 
+  TargetValues() = default;  // zero in every row
   explicit TargetValues(std::shared_ptr<const NumberColumn> numbers)
       : numbers_(std::move(numbers)) {}
   TargetValues(std::shared_ptr<const TextColumn> labels, std::vector<double> classes)
       : labels_(std::move(labels)), classes_(std::move(classes)) {}
 
   double operator[](std::size_t row) const {
-    return numbers_ ? numbers_->values[row] : classes_[labels_->codes[row]];
+    if (labels_) return classes_[labels_->codes[row]];
+    return numbers_ ? numbers_->values[row] : 0;
   }
   // Requires classes.
   [[nodiscard]] std::string_view Label(std::size_t row) const { return (*labels_)[row]; }
@@ -42,6 +44,11 @@ struct TargetEncoder {
   Scaler scaler;
   // The best guess without any input: each class's share of the training rows, or their mean.
   std::vector<double> baseline;
+  bool one_class = false;  // then there is no column, and every row is taken for an inlier
+
+  static TargetEncoder OneClass() {
+    return {.classes = {"inlier", "outlier"}, .baseline = {1, 0}, .one_class = true};
+  }
 
   // Chooses the task if none is given, and lists the classes. Throws Error if the column cannot
   // serve as a target. With `literal`, every label that is not empty is a class.

@@ -101,7 +101,8 @@ class Session {
 
   Trained Train() {
     const bool with_errors = options_.probability && IsRegression(recipe_.formulation);
-    watch_.Plan(trainer_->Problems(options_.probability) + (with_errors ? svm::kFolds : 0));
+    watch_.Plan(Problems(recipe_.formulation, dataset_.classes, options_.probability) +
+                (with_errors ? svm::kFolds : 0));
     Fit fit = FitOn(all_, options_.probability);
     if (with_errors && !watch_.halted()) fit.model.sigma = LaplaceScale();
     if (options_.probability && recipe_.formulation == kOneClass && !watch_.halted())
@@ -114,7 +115,8 @@ class Session {
 
   Printed CrossValidate(std::size_t folds) {
     const bool by_probability = options_.probability && IsClassification(recipe_.formulation);
-    watch_.Plan(std::min(folds, all_.size()) * trainer_->Problems(by_probability));
+    watch_.Plan(std::min(folds, all_.size()) *
+                Problems(recipe_.formulation, dataset_.classes, by_probability));
     const std::vector<double> predicted = OutOfFold(folds, by_probability);
     Scores scores;
     for (const std::uint32_t row : all_) scores.Add(predicted[row], *data_.rows()[row].labels);

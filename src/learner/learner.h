@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,7 @@
 #include "base/tensors.h"
 #include "features/examples.h"
 #include "lamella/base/options.h"
+#include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
 
 namespace lamella {
@@ -22,6 +24,11 @@ class Predictor {
 
   // Returns rows x OutputWidth(). A row gets the same outputs alone as in any batch.
   [[nodiscard]] virtual std::vector<float> Predict(const Inputs& inputs, Team& team) const = 0;
+
+  // If not, each class gets a score of any size, and the highest wins.
+  [[nodiscard]] virtual bool HasProbabilities() const { return true; }
+
+  [[nodiscard]] virtual std::vector<Fact> Facts(std::size_t /*target*/) const { return {}; }
 
   // One line for a person.
   [[nodiscard]] virtual std::string Describe() const = 0;
@@ -35,6 +42,15 @@ struct FitContext {
   std::uint64_t seed;
   std::optional<double> seconds;  // the time that is left
   Team& team;
+  // Deals the training rows into that many folds, as a split would.
+  std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
+};
+
+// What a learner asks of the pipeline.
+struct Needs {
+  bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
+  bool target = true;
+  bool kernel_matrix = false;  // the inputs are each row's kernel values with the training rows
 };
 
 struct Fitted {
@@ -54,7 +70,9 @@ class Learner {
   // fails before any is read.
   virtual void CheckOptions() const = 0;
 
-  // `validation` is null if no rows were held out.
+  [[nodiscard]] virtual Needs needs() const = 0;
+
+  // `validation` is null unless the learner needs held-out rows, and there are some.
   [[nodiscard]] virtual Fitted Fit(const Examples& training, const Examples* validation,
                                    const FitContext& context) const = 0;
 

@@ -14,9 +14,9 @@ namespace {
 constexpr double kLeastProbability = 1e-15;
 constexpr std::size_t kMostClassesInConfusion = 1000;
 
-// The chance that a row of this class has a higher probability of it than a row of another has.
+// The chance that a row of this class has a higher rating for it than a row of another has.
 // A tie counts half.
-double Auc(const Probabilities& predicted, const Outcomes& actual, std::size_t positive) {
+double Auc(const Ratings& predicted, const Outcomes& actual, std::size_t positive) {
   if (predicted.stride == 0) return 0.5;
   std::vector<std::pair<float, std::uint32_t>> ranked(actual.values.size());
   for (std::uint32_t row = 0; row < ranked.size(); ++row) {
@@ -46,7 +46,7 @@ double Total(std::span<const double> values) {
 
 }  // namespace
 
-ClassScores ScoreClasses(const Probabilities& predicted, const Outcomes& actual) {
+ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   const std::size_t classes = predicted.classes;
   ClassScores scores;
   if (classes <= kMostClassesInConfusion) {
@@ -54,19 +54,20 @@ ClassScores ScoreClasses(const Probabilities& predicted, const Outcomes& actual)
   }
   std::vector<double> weights(classes + 1);  // the last is for unknown classes
   std::vector<double> hits(classes + 1);
+  double loss = 0;
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     const bool known = actual.values[row] >= 0;
     const std::size_t truth = known ? static_cast<std::size_t>(actual.values[row]) : classes;
-    const std::size_t guess = MostProbable(predicted[row]);
+    const std::size_t guess = BestRated(predicted[row]);
     const double weight = actual.weights[row];
     const double probability = known ? predicted[row][truth] : 0;
     weights[truth] += weight;
     hits[truth] += guess == truth ? weight : 0;
-    scores.log_loss -= weight * std::log(std::max(probability, kLeastProbability));
+    loss -= weight * std::log(std::max(probability, kLeastProbability));
     if (known && !scores.confusion.empty()) scores.confusion[truth][guess] += weight;
   }
   scores.accuracy = Total(hits) / Total(weights);
-  scores.log_loss /= Total(weights);
+  if (predicted.are_probabilities) scores.log_loss = loss / Total(weights);
 
   const auto occurring = std::ranges::count_if(weights, [](double weight) { return weight > 0; });
   std::vector<double> aucs;

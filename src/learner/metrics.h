@@ -14,11 +14,12 @@ struct Outcomes {
   std::span<const double> weights;
 };
 
-// Rows of class probabilities. A stride of 0 gives every row the same ones.
-struct Probabilities {
+// Rows with a rating for each class. A stride of 0 gives every row the same ones.
+struct Ratings {
   const float* data;
   std::size_t classes;
   std::size_t stride;
+  bool are_probabilities = true;
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};
@@ -26,11 +27,11 @@ struct Probabilities {
 };
 
 // The first in a tie.
-inline std::size_t MostProbable(std::span<const float> probabilities) {
-  return std::ranges::max_element(probabilities) - probabilities.begin();
+inline std::size_t BestRated(std::span<const float> ratings) {
+  return std::ranges::max_element(ratings) - ratings.begin();
 }
 
-ClassScores ScoreClasses(const Probabilities& predicted, const Outcomes& actual);
+ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual);
 
 // A single prediction stands for every row.
 RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual);

@@ -34,7 +34,7 @@ double LossOfZeros(const Examples& examples) {
     if (examples.classes[target] > 0) continue;
     for (std::size_t row = 0; row < examples.rows(); ++row) {
       const double value = examples.TargetsOf(row)[target];
-      loss += examples.Weight(row) * value * value / 2;
+      loss += examples.RelativeWeight(row) * value * value / 2;
     }
   }
   return loss / static_cast<double>(examples.rows());

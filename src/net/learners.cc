@@ -40,6 +40,8 @@ class NetLearner : public Learner {
     }
   }
 
+  [[nodiscard]] Needs needs() const override { return {.held_out_rows = true}; }
+
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
                            const FitContext& context) const override {
     Options options = Resolved(static_cast<std::int64_t>(training.rows()));

@@ -173,7 +173,7 @@ void Outputs::Differentiate(kernels::View sums, const Examples& examples,
   for (const std::uint32_t row : rows) __builtin_prefetch(examples.TargetsOf(row));
   for (std::size_t r = 0; r < rows.size(); ++r) {
     const float* target = examples.TargetsOf(rows[r]);
-    const float weight = examples.Weight(rows[r]);
+    const float weight = examples.RelativeWeight(rows[r]);
     float loss = 0;
     std::size_t first = 0;
     for (const Head& head : heads_) {

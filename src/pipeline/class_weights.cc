@@ -14,8 +14,9 @@ std::vector<double> ClassWeights(std::span<const std::string> items, const Targe
   constexpr double kHeaviest = 1e100;
   std::vector<double> weights(target.classes.size(), 1);
   if (items.size() == 1 && items[0] == "balanced") {
+    const auto count = static_cast<double>(weights.size());
     std::ranges::transform(target.baseline, weights.begin(),
-                           [](double share) { return share > 0 ? 1 / share : 0; });
+                           [count](double share) { return share > 0 ? 1 / (count * share) : 0; });
     return weights;
   }
   for (const std::string_view item : items) {

@@ -18,9 +18,10 @@ void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, CsvW
   for (const TargetInfo& target : model.targets) {
     csv.Text(several ? "prediction_" + target.name : "prediction");
   }
+  const std::string prefix = model.has_probabilities ? "p_" : "score_";
   for (const TargetInfo& target : model.targets) {
     for (const std::string& name : target.classes) {
-      csv.Text(several ? fmt::format("p_{}_{}", target.name, name) : "p_" + name);
+      csv.Text(prefix + (several ? fmt::format("{}_{}", target.name, name) : name));
     }
   }
   csv.EndRow();
@@ -42,9 +43,9 @@ void WriteRows(const ModelInfo& model, const Table& table, std::span<const std::
     }
     for (std::size_t i = 0; i < predictions.size(); ++i) {
       const std::size_t classes = model.targets[i].classes.size();
-      for (std::size_t k = 0; k < classes; ++k) {
-        csv.Number(predictions[i].probabilities[row * classes + k]);
-      }
+      const std::vector<float>& ratings =
+          model.has_probabilities ? predictions[i].probabilities : predictions[i].scores;
+      for (std::size_t k = 0; k < classes; ++k) csv.Number(ratings[row * classes + k]);
     }
     csv.EndRow();
   }

@@ -136,6 +136,10 @@ Json PutSchema(const ModelParts& model, Tensors& tensors) {
   }
   for (std::size_t i = 0; i < model.targets.size(); ++i) {
     const TargetEncoder& target = model.targets[i];
+    if (target.one_class) {
+      schema["targets"].push_back({{"task", "one-class"}});
+      continue;
+    }
     if (!target.classes.empty()) PutStrings(ClassesName(i), target.classes, tensors);
     schema["targets"].push_back({{"name", target.column},
                                  {"task", target.classes.empty() ? "regression" : "classification"},
@@ -164,6 +168,10 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
   }
   for (const Json& entry : schema.at("targets")) {
+    if (entry.at("task") == "one-class") {
+      model.targets.push_back(TargetEncoder::OneClass());
+      continue;
+    }
     TargetEncoder target{.column = entry.at("name"), .scaler = GetScaler(entry.at("scaler"))};
     entry.at("baseline").get_to(target.baseline);
     if (entry.at("task") == "classification") {
@@ -173,7 +181,7 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     if (target.baseline.size() != OutputWidth({target.classes.size()})) {
       Fail("a target's baseline does not match its classes");
     }
-    model.info.targets.push_back({target.column, target.classes});
+
     model.targets.push_back(std::move(target));
   }
   if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
@@ -187,7 +195,7 @@ class FromLaterRelease : public Error {
   using Error::Error;
 };
 
-Model Parse(std::string_view bytes, std::string_view name) try {
+Model Parse(std::string_view bytes, std::string_view name, const KernelFunction& kernel) try {
   Safetensors file = Deserialize(bytes);
   if (file.metadata["format"] != "lamella") Fail("it is some other safetensors file");
   if (const std::string& version = file.metadata["format_version"]; version != kFormatVersion) {
@@ -203,8 +211,9 @@ Model Parse(std::string_view bytes, std::string_view name) try {
   info.seed = training.at("seed");
   info.training_rows = training.at("rows");
   info.stop_reason = training.at("stop_reason");
-  model->predictor = MakeLearner(info.learner, info.settings)
-                         ->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors);
+  const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
+  model->Complete(MakeLearner(info.learner, info.settings, custom ? kernel : nullptr)
+                      ->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
   return Model(model);
 } catch (const FromLaterRelease&) {
   throw;
@@ -246,9 +255,11 @@ void Model::Save(const std::filesystem::path& path) const {
   file.Commit();
 }
 
-Model Model::FromBytes(std::string_view bytes) { return Parse(bytes, "this"); }
+Model Model::FromBytes(std::string_view bytes, const KernelFunction& kernel) {
+  return Parse(bytes, "this", kernel);
+}
 
-Model Model::Load(const std::filesystem::path& path) {
+Model Model::Load(const std::filesystem::path& path, const KernelFunction& kernel) {
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
   ReadMore(file, kFirstBytes, bytes);
@@ -259,7 +270,7 @@ Model Model::Load(const std::filesystem::path& path) {
     Fail("{} is not a Lamella model; name a file that `lamella train` wrote", path.string());
   }
   while (file) ReadMore(file, std::max<std::size_t>(bytes.size(), 1 << 20), bytes);
-  return Parse(bytes, path.string());
+  return Parse(bytes, path.string(), kernel);
 }
 
 bool Model::IsModelFile(const std::filesystem::path& path) {

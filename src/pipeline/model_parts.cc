@@ -38,6 +38,15 @@ TargetShape ModelParts::ClassCounts() const {
   return classes;
 }
 
+void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
+  predictor = std::move(fitted);
+  info.has_probabilities = predictor->HasProbabilities();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const TargetEncoder& target = targets[i];
+    info.targets.push_back({target.column, target.classes, target.one_class, predictor->Facts(i)});
+  }
+}
+
 void ModelParts::RequireInputs(const Source& source) const {
   const Dictionary fields = DictionaryOf(source.fields);
   for (const InputRule& input : inputs.rules) {
@@ -75,6 +84,7 @@ std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& da
                                                  const std::string& weight) const {
   std::unique_ptr<Reader> reader = Open(data, options);
   for (const TargetEncoder& target : targets) {
+    if (target.one_class) continue;
     reader->Require({&target.column, 1}, "which is the target");
     reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
   }
@@ -88,6 +98,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
   Examples examples{inputs.Encode(table, rows, habits.style.missing, team, surprises),
                     ClassCounts()};
+  for (const TargetEncoder& target : targets) examples.units.push_back(target.scaler.scale);
   examples.targets.reserve(rows.size() * values.size());
   for (const std::size_t row : rows) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -101,15 +112,13 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
   }
   if (!rows.weights && class_weights.empty()) return examples;
 
-  const auto weight_of = [&](std::size_t row) {
-    if (class_weights.empty()) return rows.Weight(row);
-    return rows.Weight(row) * class_weights[static_cast<std::size_t>(values[0][row])];
-  };
-  double mean = 0;
-  for (const std::size_t row : rows) mean += weight_of(row) / static_cast<double>(rows.size());
+  examples.mean_weight = 0;
   examples.weights.reserve(rows.size());
   for (const std::size_t row : rows) {
-    examples.weights.push_back(mean > 0 ? static_cast<float>(weight_of(row) / mean) : 1);
+    const double factor =
+        class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(values[0][row])];
+    examples.weights.push_back(rows.Weight(row) * factor);
+    examples.mean_weight += examples.weights.back() / static_cast<double>(rows.size());
   }
   return examples;
 }
@@ -132,8 +141,9 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
       if (targets[i].classes.empty()) {
         target.values.push_back(targets[i].scaler.Undo(own[0]));
       } else {
-        target.labels.push_back(static_cast<std::uint32_t>(MostProbable(own)));
-        target.probabilities.insert(target.probabilities.end(), own.begin(), own.end());
+        target.labels.push_back(static_cast<std::uint32_t>(BestRated(own)));
+        std::vector<float>& ratings = info.has_probabilities ? target.probabilities : target.scores;
+        ratings.insert(ratings.end(), own.begin(), own.end());
       }
     }
   }

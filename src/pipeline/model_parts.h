@@ -25,6 +25,9 @@ struct ModelParts {
 
   [[nodiscard]] TargetShape ClassCounts() const;
 
+  // Takes the predictor, which is the last part, and completes `info` from it and the targets.
+  void Complete(std::unique_ptr<const Predictor> fitted);
+
   // Throws Error unless the source has each input. A column that differs only in letter case will
   // do, unless training knew it as another column.
   void RequireInputs(const Source& source) const;

@@ -28,10 +28,12 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
                                  }},
                       validation);
   };
-  return {"validation", "FRACTION|FILE",
-          "The rows that choose the epoch and give the score; 0 for none. Auto holds out a tenth, "
-          "or up to a fifth of a small table, and none of fewer than 30 rows.",
-          set, get};
+  return {
+      "validation", "FRACTION|FILE",
+      "The rows that give the score and choose a net's epoch; 0 for none. For a net, auto holds "
+      "out a tenth, or up to a fifth of a small table, and none of fewer than 30 rows. For svm it "
+      "is none, and after a fraction all the rows are fitted again.",
+      set, get};
 }
 
 std::string LearnerChoices() {
@@ -58,7 +60,8 @@ std::vector<Option> TrainOptions::Declare() {
       BindList("target", "COLUMN,...", targets,
                "The column or columns to predict. LIBSVM and IDX data need none."),
       BindText("learner", LearnerChoices(), learner,
-               "mlp is the strongest recipe; backprop does just what its options say."),
+               "mlp is the strongest recipe; backprop does just what its options say; svm is a "
+               "kernel support vector machine."),
       BindChoice("task", task,
                  {{"auto", std::nullopt},
                   {"classification", Task::kClassification},
@@ -75,7 +78,7 @@ std::vector<Option> TrainOptions::Declare() {
                "Weights for the classes in the loss. balanced gives each the same total."),
       BindChoice("scale", scale, {{"auto", true}, {"none", false}},
                  "Whether numeric inputs and targets are scaled."),
-      BindNumber("seed", seed, AtLeast(0), "Seeds the split, the weights, the order and dropout."),
+      BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
       BindNumber("time-limit", time_limit, Above(0),
                  "Seconds after which training stops and keeps its best model. Auto is no limit."),
   };

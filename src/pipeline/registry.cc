@@ -8,45 +8,29 @@
 #include "base/strings.h"
 #include "lamella/pipeline/learners.h"
 #include "net/learners.h"
+#include "svm/learner.h"
 
 namespace lamella {
 namespace {
 
 struct Entry {
   std::string_view name;
+  std::string_view family;
   std::unique_ptr<Learner> (*make)();
 };
 
 // A learner that is listed here gets the command line, the model file and the common tests.
 constexpr std::array kLearners = {
-    Entry{"mlp", net::MakeMlp},
-    Entry{"backprop", net::MakeBackprop},
+    Entry{"mlp", "Networks", net::MakeMlp},
+    Entry{"backprop", "Networks", net::MakeBackprop},
+    Entry{"svm", "SVMs", [] { return svm::MakeSvm(); }},
 };
 
-}  // namespace
-
-std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings) {
-  const auto* entry = std::ranges::find(kLearners, name, &Entry::name);
-  if (entry == kLearners.end()) {
-    Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
-                     QuotedList(LearnerNames()));
-  }
-  std::unique_ptr<Learner> learner = entry->make();
-  Apply(settings, learner->Declare(), name);
-  learner->CheckOptions();
-  return learner;
-}
-
-std::vector<std::string> LearnerNames() {
-  std::vector<std::string> names(kLearners.size());
-  std::ranges::transform(kLearners, names.begin(), &Entry::name);
-  return names;
-}
-
-std::vector<OptionInfo> LearnerOptions() {
+std::vector<OptionInfo> OptionsOf(std::string_view family) {
   std::vector<OptionInfo> options;
   std::map<std::string, std::vector<std::pair<std::string_view, std::string>>> defaults;
   for (const Entry& entry : kLearners) {
+    if (entry.family != family) continue;
     const std::unique_ptr<Learner> learner = entry.make();
     for (const Option& option : learner->Declare()) {
       auto& values = defaults[option.name];
@@ -64,6 +48,37 @@ std::vector<OptionInfo> LearnerOptions() {
     if (std::ranges::all_of(values, same)) option.defaults = values[0].second;
   }
   return options;
+}
+
+}  // namespace
+
+std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
+                                     const KernelFunction& kernel) {
+  const auto* entry = std::ranges::find(kLearners, name, &Entry::name);
+  if (entry == kLearners.end()) {
+    Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
+                     QuotedList(LearnerNames()));
+  }
+  if (kernel && name != "svm") Fail<UsageError>("{} takes no kernel function; svm does", name);
+  std::unique_ptr<Learner> learner = kernel ? svm::MakeSvm(kernel) : entry->make();
+  Apply(settings, learner->Declare(), name);
+  learner->CheckOptions();
+  return learner;
+}
+
+std::vector<std::string> LearnerNames() {
+  std::vector<std::string> names(kLearners.size());
+  std::ranges::transform(kLearners, names.begin(), &Entry::name);
+  return names;
+}
+
+std::vector<OptionGroup> LearnerOptions() {
+  std::vector<OptionGroup> groups;
+  for (const Entry& entry : kLearners) {
+    if (!groups.empty() && groups.back().family == entry.family) continue;
+    groups.push_back({std::string(entry.family), OptionsOf(entry.family)});
+  }
+  return groups;
 }
 
 }  // namespace lamella

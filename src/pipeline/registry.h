@@ -4,11 +4,13 @@
 #include <string_view>
 
 #include "lamella/base/options.h"
+#include "lamella/svm/kernel_function.h"
 #include "learner/learner.h"
 
 namespace lamella {
 
 // Throws UsageError for an unknown name, or for settings that this learner does not take.
-std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings);
+std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
+                                     const KernelFunction& kernel);
 
 }  // namespace lamella

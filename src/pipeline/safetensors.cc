@@ -18,7 +18,8 @@ using Json = nlohmann::json;
 using Values = decltype(Tensor::values);
 
 // In the order of Values: the widest first. Tensors are written in this order, which aligns them.
-constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F32", "U32", "U8"};
+constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F64", "F32", "U32",
+                                                                              "U8"};
 
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 

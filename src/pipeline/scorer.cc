@@ -25,6 +25,7 @@ void Scorer::Add(const Table& table, Rows rows, Team& team) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     Append(predicted_[i].values, predicted[i].values);
     Append(predicted_[i].probabilities, predicted[i].probabilities);
+    Append(predicted_[i].scores, predicted[i].scores);
     Strays unknown;
     for (const std::size_t row : rows) {
       actual_[i].push_back(values[i][row]);
@@ -55,10 +56,17 @@ Evaluation Scorer::Finish(const Source& source) const {
           source.name, Quoted(target.column), Quoted(unknown_class_), QuotedList(target.classes));
     }
     const std::size_t classes = target.classes.size();
+    const bool probable = model_.info.has_probabilities;
+    const std::vector<float>& ratings =
+        probable ? predicted_[i].probabilities : predicted_[i].scores;
+    ClassScores scores = ScoreClasses({ratings.data(), classes, classes, probable}, actual);
+    if (target.one_class) {
+      evaluation.targets.emplace_back(OutlierScores{1 - scores.accuracy});
+      continue;
+    }
     const std::vector<float> shares(target.baseline.begin(), target.baseline.end());
     evaluation.targets.emplace_back(Compared<ClassScores>{
-        ScoreClasses({predicted_[i].probabilities.data(), classes, classes}, actual),
-        ScoreClasses({shares.data(), classes, 0}, actual)});
+        std::move(scores), ScoreClasses({shares.data(), classes, 0, probable}, actual)});
   }
   Append(evaluation.notes, left_out_.Notes());
   Append(evaluation.notes, surprises_.Notes());
@@ -71,7 +79,8 @@ bool BeatsBaseline(const Evaluation& evaluation) {
         return s.model.log_loss < s.baseline.log_loss ||
                s.model.balanced_accuracy > s.baseline.balanced_accuracy;
       },
-      [](const Compared<RegressionScores>& s) { return s.model.rmse < s.baseline.rmse; }};
+      [](const Compared<RegressionScores>& s) { return s.model.rmse < s.baseline.rmse; },
+      [](const OutlierScores&) { return true; }};
   return std::ranges::all_of(evaluation.targets,
                              [&](const auto& target) { return std::visit(beats, target); });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+
 #include <vector>
 
 #include "base/random.h"
@@ -77,6 +78,33 @@ Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
     held += size;
   }
   return Partition(rows, [&](std::size_t row) { return held_out[place_of(row)]; });
+}
+
+// In a random order, each row or group joins the fold that has the least of its stratum.
+std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
+                                    const TextColumn* groups, std::uint64_t seed) {
+  std::vector<std::uint32_t> places(groups != nullptr ? groups->levels.size() : rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  Random(seed, Purpose::kSplit).Shuffle(std::span(places));
+  const auto place_of = [&](std::size_t i) {
+    return places[groups != nullptr ? groups->codes[rows.indices[i]] : i];
+  };
+  std::vector<std::uint32_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, place_of);
+
+  std::vector<std::uint8_t> folds(rows.size());
+  std::vector<std::vector<std::size_t>> sizes(strata.count, std::vector<std::size_t>(count));
+  std::size_t fold = 0;
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    std::vector<std::size_t>& own = sizes[strata.of(rows.indices[order[k]])];
+    if (k == 0 || place_of(order[k]) != place_of(order[k - 1])) {
+      fold = std::ranges::min_element(own) - own.begin();
+    }
+    ++own[fold];
+    folds[order[k]] = static_cast<std::uint8_t>(fold);
+  }
+  return folds;
 }
 
 }  // namespace lamella

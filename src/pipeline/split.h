@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "features/rows.h"
 #include "lamella/data/table.h"
@@ -27,5 +28,9 @@ Split SplitRows(const Rows& rows, std::size_t wanted, const Strata& strata, std:
 // Rows with the same text in `groups` stay together.
 Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
                   const TextColumn& groups, std::uint64_t seed);
+
+// A fold for each row, at random, with each stratum spread evenly. `groups` may be null.
+std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
+                                    const TextColumn* groups, std::uint64_t seed);
 
 }  // namespace lamella

@@ -8,21 +8,17 @@
 #include "base/fail.h"
 #include "base/stopwatch.h"
 #include "base/strings.h"
-#include "data/names.h"
-#include "data/numbers.h"
-#include "pipeline/class_weights.h"
-#include "pipeline/column_plan.h"
-#include "pipeline/model_parts.h"
+#include "pipeline/fitting.h"
 #include "pipeline/registry.h"
 #include "pipeline/scorer.h"
-#include "pipeline/split.h"
 #include "pipeline/usable_rows.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kFewestRowsToSplit = 30;
-constexpr std::size_t kMostTrainingRowsScored = 200'000;
+constexpr std::size_t kMostTrainingRowsScored = 20'000;
+constexpr std::size_t kMostScoredOutOfTime = 2'000;
 
 std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   if (const double* fraction = std::get_if<double>(&options.validation)) {
@@ -32,14 +28,20 @@ std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   return std::max(rows / 10, std::min<std::size_t>(rows / 5, 200));
 }
 
-// The options with the target that the format implies, if they name none.
-TrainOptions WithTarget(TrainOptions options, const Source& source) {
+// The options with the role that the format implies for its labels, if they give them none.
+TrainOptions WithLabels(TrainOptions options, const Source& source, const Needs& needs) {
+  const bool labelled =
+      source.format != Format::kTable && std::ranges::count(source.fields, kLabelColumn) > 0;
+  if (!needs.target) {
+    if (labelled) options.columns.ignore.emplace_back(kLabelColumn);
+    return options;
+  }
   if (!options.targets.empty()) return options;
   if (source.format == Format::kTable) {
     Fail<UsageError>("name the column to predict with --target; {} has {}", source.name,
                      QuotedList(source.fields));
   }
-  if (std::ranges::count(source.fields, kLabelColumn) == 0) {
+  if (!labelled) {
     Fail<UsageError>("{} is an IDX file, so name the file with its labels in --labels",
                      source.name);
   }
@@ -54,7 +56,11 @@ class Training {
   Training(TrainOptions options, const Control& control)
       : options_(std::move(options)), team_(control) {
     Validate(TrainOptions(options_).Declare());
-    learner_ = MakeLearner(options_.learner, options_.settings);
+    learner_ = MakeLearner(options_.learner, options_.settings, options_.kernel);
+    needs_ = learner_->needs();
+    if (!needs_.target && (!options_.targets.empty() || options_.task)) {
+      Fail<UsageError>("--one-class takes no --target or --task; --ignore leaves labels out");
+    }
     if (!options_.validation_labels.empty() && ValidationFile() == nullptr) {
       Fail<UsageError>("--validation-labels goes with --validation FILE");
     }
@@ -66,27 +72,35 @@ class Training {
 
   Table Read(const std::filesystem::path& data) {
     const std::unique_ptr<Reader> reader = Reader::Open(data, options_.read, {options_.targets});
-    options_ = WithTarget(options_, reader->source());
-    ColumnPlan(reader->source(), options_).Instruct(*reader, options_.task);
+    PlanFor(reader->source()).Instruct(*reader, options_.task);
     return reader->ReadAll(team_);
   }
 
   Trained Run(const Table& table) {
     notes_ = table.source().notes;
-    model_->habits = table.source().habits;
-    const ColumnPlan plan(table.source(), WithTarget(options_, table.source()));
-    Split split = FitTargets(table, plan);
-    FitInputs(table, plan, split.training);
-    const std::optional<Table> other = ReadValidationFile(table.source(), split.validation);
-    const Table& held_out = other ? *other : table;
-    const FitReport report = Fit(table, held_out, split);
+    const ColumnPlan plan = PlanFor(table.source());
+    Fitting::Job job{options_, *learner_, table, plan, {}, {}, team_};
+    const Rows rows = ChooseTargets(job);
+    Split split = HoldOut(job, rows);
+    const bool refits = !needs_.held_out_rows && split.validation.size() > 0;
 
-    Trained trained{Model(model_), table.source(), table.rows(), report};
+    Fitting first(job, split.training);
+    const std::optional<Table> other =
+        ReadValidationFile(*first.model(), table.source(), split.validation);
+    const Table& held_out = other ? *other : table;
+    first.Learn(held_out, split.validation, TimeLeft(refits ? 0.5 : 1));
+    Trained trained{Model(first.model()), table.source(), table.rows(), first.report()};
+    std::vector<std::string> fit_notes = first.notes();
     try {
-      if (report.stop != StopReason::kInterrupted) Score(table, held_out, split, trained);
+      if (trained.fit.stop != StopReason::kInterrupted) {
+        Score(*first.model(), held_out, split, trained);
+        if (refits) Refit(Fitting(job, rows), table, trained, fit_notes);
+      }
     } catch (const Interrupted&) {
       trained.fit.stop = StopReason::kInterrupted;
     }
+    Append(notes_, fit_notes);
+    Append(notes_, Warnings(trained));
     trained.notes = std::move(notes_);
     return trained;
   }
@@ -96,86 +110,59 @@ class Training {
     return std::get_if<std::filesystem::path>(&options_.validation);
   }
 
-  // Chooses the tasks and the rows, and splits those.
-  Split FitTargets(const Table& table, const ColumnPlan& plan) {
+  [[nodiscard]] ColumnPlan PlanFor(const Source& source) const {
+    return {source, WithLabels(options_, source, needs_)};
+  }
+
+  // That share of it.
+  [[nodiscard]] std::optional<double> TimeLeft(double share) const {
+    if (!options_.time_limit) return std::nullopt;
+    return share * (*options_.time_limit - clock_.Seconds());
+  }
+
+  // Chooses the tasks, and returns the rows that can be learned from.
+  Rows ChooseTargets(Fitting::Job& job) {
+    const Table& table = job.table;
     LeftOut left_out;
     Rows rows = left_out.WithWeight(table, options_.weight);
     if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
-    for (const std::string& name : plan.targets()) {
-      model_->targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options_.task,
-                                                      plan.IsLiteral(name)));
-      Append(notes_, model_->targets.back().Doubts(rows.size()));
+    if (!needs_.target) job.targets = {TargetEncoder::OneClass()};
+    for (const std::string& name : job.plan.targets()) {
+      job.targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options_.task,
+                                                  job.plan.IsLiteral(name)));
+      Append(notes_, job.targets.back().Doubts(rows.size()));
     }
-    const std::vector<TargetValues> values = ReadTargets(table, model_->targets, {});
-    left_out.RemoveGaps(table, values, rows);
+    job.values = ReadTargets(table, job.targets, {});
+    left_out.RemoveGaps(table, job.values, rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(notes_, left_out.Notes());
-
-    Split split = ValidationFile() != nullptr ? Split{rows, {}} : HoldOut(table, rows, values[0]);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      model_->targets[i].Fit(table, values[i], split.training, options_.scale);
-      model_->info.targets.push_back({model_->targets[i].column, model_->targets[i].classes});
-    }
-    if (!options_.class_weight.empty()) {
-      if (values.size() > 1 || model_->targets[0].classes.empty()) {
-        Fail<UsageError>("--class-weight needs a single target with classes; use --weight instead");
-      }
-      class_weights_ = ClassWeights(options_.class_weight, model_->targets[0]);
-    }
-    return split;
+    return rows;
   }
 
-  Split HoldOut(const Table& table, const Rows& rows, const TargetValues& first_target) {
-    Strata strata;
-    if (const std::size_t classes = model_->targets[0].classes.size(); classes > 0) {
-      strata = {classes,
-                [&](std::size_t row) { return static_cast<std::size_t>(first_target[row]); }};
-    }
-    const std::size_t wanted = RowsToHoldOut(options_, rows.size());
-    const bool grouped = !options_.group.empty();
-    Split split = grouped ? SplitGroups(rows, wanted, strata,
-                                        *AsText(table, *table.Find(options_.group)), options_.seed)
-                          : SplitRows(rows, wanted, strata, options_.seed);
+  Split HoldOut(const Fitting::Job& job, const Rows& rows) {
     const double* fraction = std::get_if<double>(&options_.validation);
-    if (split.validation.size() == 0 && (fraction == nullptr || *fraction > 0)) {
+    const bool asked = fraction != nullptr ? *fraction > 0 : needs_.held_out_rows;
+    if (!asked || ValidationFile() != nullptr) return {rows, {}};
+    const std::size_t wanted = RowsToHoldOut(options_, rows.size());
+    const auto groups = job.groups();
+    Split split = groups ? SplitGroups(rows, wanted, job.strata(), *groups, options_.seed)
+                         : SplitRows(rows, wanted, job.strata(), options_.seed);
+    if (split.validation.size() == 0) {
       notes_.push_back(fmt::format("held nothing out, since there are too few {}",
-                                   grouped && wanted > 0 ? "groups" : "rows"));
+                                   groups && wanted > 0 ? "groups" : "rows"));
     }
     return split;
   }
 
-  void FitInputs(const Table& table, const ColumnPlan& plan, const Rows& training) {
-    std::vector<ColumnInfo>& columns = model_->info.columns;
-    std::vector<TargetValues> quantities;
-    for (const TargetEncoder& target : model_->targets) {
-      if (target.classes.empty()) quantities.push_back(target.Read(table, {}));
-    }
-    columns = plan.Survey(table, training, team_, quantities);
-    const std::vector<std::string> set_aside = NotesOn(columns);
-    std::vector<const ColumnInfo*> inputs;
-    for (const ColumnInfo& column : columns) {
-      if (IsInput(column.kind)) inputs.push_back(&column);
-    }
-    if (inputs.empty()) {
-      Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
-           set_aside.empty() ? "" : ": Lamella " + set_aside[0]);
-    }
-    Append(notes_, set_aside);
-    model_->inputs.rules.resize(inputs.size());
-    team_.ForEach(inputs.size(), [&](std::size_t i) {
-      model_->inputs.rules[i] =
-          FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], training, options_.scale);
-    });
-  }
-
-  std::optional<Table> ReadValidationFile(const Source& training, Rows& rows) {
+  std::optional<Table> ReadValidationFile(const ModelParts& model, const Source& training,
+                                          Rows& rows) {
     if (ValidationFile() == nullptr) return std::nullopt;
     ReadOptions read = options_.read;
     read.labels = options_.validation_labels;
-    Table table = model_->OpenLabelled(*ValidationFile(), read, options_.weight)->ReadAll(team_);
+    Table table = model.OpenLabelled(*ValidationFile(), read, options_.weight)->ReadAll(team_);
     LeftOut left_out;
     rows = left_out.WithWeight(table, options_.weight);
-    left_out.RemoveGaps(table, ReadTargets(table, model_->targets, {}), rows);
+    left_out.RemoveGaps(table, ReadTargets(table, model.targets, {}), rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(notes_, table.source().notes);
     if (std::error_code absent;
@@ -187,63 +174,55 @@ class Training {
     return table;
   }
 
-  FitReport Fit(const Table& table, const Table& held_out, const Split& split) {
-    Surprises surprises;
-    Surprises expected;  // held-out rows of the same table have rare levels of their own
-    const Examples training =
-        model_->Encode(table, split.training, class_weights_, team_, surprises);
-    std::optional<Examples> validation;
-    if (split.validation.size() > 0) {
-      validation = model_->Encode(held_out, split.validation, class_weights_, team_,
-                                  &held_out == &table ? expected : surprises);
-    }
-    Append(notes_, surprises.Notes());
-
-    FitContext context{static_cast<std::uint64_t>(options_.seed), options_.time_limit, team_};
-    if (context.seconds) *context.seconds -= clock_.Seconds();
-    const Stopwatch fit_clock;
-    Fitted fitted = learner_->Fit(training, validation ? &*validation : nullptr, context);
-    fitted.report.seconds = fit_clock.Seconds();
-
-    model_->predictor = std::move(fitted.predictor);
-    model_->info.learner = options_.learner;
-    model_->info.settings = std::move(fitted.settings);
-    model_->info.seed = context.seed;
-    model_->info.training_rows = training.rows();
-    model_->info.stop_reason = Name(fitted.report.stop);
-    if (fitted.report.stop == StopReason::kDiverged) {
-      throw Diverged(
-          fmt::format("training on {} diverged by epoch {}; try a lower --learning-rate{}",
-                      table.source().name, std::max(fitted.report.epochs, 1),
-                      options_.scale ? "" : ", or --scale auto"),
-          model_->predictor ? std::optional(Model(model_)) : std::nullopt);
-    }
-    if (!model_->predictor) throw Interrupted();
-    return fitted.report;
+  void Score(const ModelParts& model, const Table& table, const Split& split, Trained& trained) {
+    const bool validated = split.validation.size() > 0;
+    const bool late = trained.fit.stop == StopReason::kTimeLimit;
+    const std::size_t most = late ? kMostScoredOutOfTime : kMostTrainingRowsScored;
+    Scorer scorer(model);
+    scorer.Add(table, validated ? split.validation : split.training.Sample(most), team_);
+    Evaluation evaluation = scorer.Finish(table.source());
+    evaluation.notes.clear();  // encoding these rows for the fit has given them all
+    (validated ? trained.validation : trained.training) = std::move(evaluation);
   }
 
-  void Score(const Table& table, const Table& held_out, const Split& split, Trained& trained) {
-    const bool validated = split.validation.size() > 0;
-    Scorer scorer(*model_);
-    scorer.Add(validated ? held_out : table,
-               validated ? split.validation : split.training.Sample(kMostTrainingRowsScored),
-               team_);
-    Evaluation evaluation = scorer.Finish(held_out.source());
-    if (!BeatsBaseline(evaluation)) {
-      notes_.emplace_back(
+  // A fit that is cut short does not replace one that was finished.
+  void Refit(Fitting second, const Table& table, Trained& trained,
+             std::vector<std::string>& fit_notes) {
+    second.Learn(table, {}, TimeLeft(1));
+    const StopReason stop = second.report().stop;
+    if (stop == StopReason::kInterrupted) throw Interrupted();
+    if (stop == StopReason::kTimeLimit && trained.fit.stop != StopReason::kTimeLimit) {
+      fit_notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
+      return;
+    }
+    trained.model = Model(second.model());
+    trained.fit = second.report();
+    trained.refitted = true;
+    fit_notes = second.notes();
+  }
+
+  [[nodiscard]] std::vector<std::string> Warnings(const Trained& trained) const {
+    std::vector<std::string> notes;
+    if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
+      notes.push_back(
+          fmt::format("the solver did not converge; try a lower --cost{}",
+                      options_.scale ? " or a wider --tolerance" : ", or --scale auto"));
+    }
+    const std::optional<Evaluation>& scores =
+        trained.validation ? trained.validation : trained.training;
+    if (scores && !BeatsBaseline(*scores)) {
+      notes.emplace_back(
           "the model is no better than its baseline; the columns may say little about the target, "
           "or it may need more rows or other options");
     }
-    evaluation.notes.clear();  // encoding these rows for the fit has given them all
-    (validated ? trained.validation : trained.training) = std::move(evaluation);
+    return notes;
   }
 
   const Stopwatch clock_;
   TrainOptions options_;
   Team team_;
   std::unique_ptr<Learner> learner_;
-  std::shared_ptr<ModelParts> model_ = std::make_shared<ModelParts>();
-  std::vector<double> class_weights_;
+  Needs needs_;
   std::vector<std::string> notes_;
 };
 

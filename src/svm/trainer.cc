@@ -64,11 +64,6 @@ void Trainer::CheckFeasible() const {
       least, most, std::floor(limit / unit) * unit, recipe_.nu);
 }
 
-std::size_t Trainer::Problems(bool with_probabilities) const {
-  if (!IsClassification(recipe_.formulation)) return 1;
-  return PairsOf(data_.classes) * (with_probabilities ? 1 + kFolds : 1);
-}
-
 Training Trainer::Train(RowList rows, const Folds& folds) {
   const bool classification = IsClassification(recipe_.formulation);
   std::vector<std::vector<std::uint32_t>> members(data_.classes);

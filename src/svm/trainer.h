@@ -20,6 +20,11 @@ constexpr StopReason Worse(StopReason a, StopReason b) { return std::max(a, b); 
 // Probabilities are calibrated on this many folds.
 inline constexpr std::size_t kFolds = 5;
 
+// How many problems it takes to train a machine.
+constexpr std::size_t Problems(Formulation formulation, std::size_t classes, bool probabilities) {
+  return IsClassification(formulation) ? PairsOf(classes) * (probabilities ? 1 + kFolds : 1) : 1;
+}
+
 struct Dataset {
   Vectors vectors;
   std::size_t classes = 1;
@@ -47,9 +52,6 @@ class Trainer {
 
   // Throws Error if nu is more than the classes' sizes allow.
   void CheckFeasible() const;
-
-  // How many problems Train solves.
-  [[nodiscard]] std::size_t Problems(bool with_probabilities) const;
 
   // With `folds`, classes get probabilities. When the watch halts, each boundary that is left gets
   // one round. Throws Interrupted if the caller will not wait even for that.

@@ -10,7 +10,8 @@ enum class StopReason {
   kSmallError,     // the training loss fell below --stop-error
   kNoChange,       // the training loss changed by less than --tolerance
   kConverged,      // the gap of the optimality conditions is within --tolerance
-                   // From here on it fell short, each more gravely than the last.
+
+  // From here on it fell short, each more gravely than the last.
   kStepLimit,
   kStalled,  // rounding left the solver nothing to gain
   kTimeLimit,

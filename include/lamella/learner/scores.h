@@ -10,7 +10,8 @@ namespace lamella {
 struct ClassScores {
   double accuracy = 0;
   double balanced_accuracy = 0;  // the mean recall of the classes that occur
-  double log_loss = 0;           // in nats, with probabilities of at least 1e-15
+  // In nats, with probabilities of at least 1e-15. Empty if the model has none.
+  std::optional<double> log_loss;
   // The mean, over the classes that occur, of each against the rest. Empty if only one occurs.
   std::optional<double> auc;
   // confusion[actual][predicted]. Empty beyond 1,000 classes.
@@ -21,6 +22,11 @@ struct RegressionScores {
   double rmse = 0;
   double mae = 0;
   std::optional<double> r2;  // empty if the actual values are all the same
+};
+
+// Of a model that has no target.
+struct OutlierScores {
+  double outliers = 0;  // their share of the rows
 };
 
 }  // namespace lamella

@@ -12,10 +12,15 @@ struct OptionInfo {
   std::string defaults;  // such as "relu", or "mlp: silu; backprop: relu"
 };
 
+struct OptionGroup {
+  std::string family;  // such as "Networks"
+  std::vector<OptionInfo> options;
+};
+
 // The names that TrainOptions::learner takes.
 std::vector<std::string> LearnerNames();
 
-// The options that any learner has, each once.
-std::vector<OptionInfo> LearnerOptions();
+// The options of each family of learners. Two families may give one name different meanings.
+std::vector<OptionGroup> LearnerOptions();
 
 }  // namespace lamella

@@ -15,13 +15,17 @@
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
+#include "lamella/learner/fact.h"
 #include "lamella/learner/scores.h"
+#include "lamella/svm/kernel_function.h"
 
 namespace lamella {
 
 struct TargetInfo {
   std::string name;
   std::vector<std::string> classes;  // empty for regression
+  bool one_class = false;            // then it has no name, and its classes are inlier and outlier
+  std::vector<Fact> facts;
 };
 
 // What a model is, and how it came about.
@@ -30,6 +34,7 @@ struct ModelInfo {
   Settings settings;  // the learner's options, as they were used
   std::vector<TargetInfo> targets;
   std::vector<ColumnInfo> columns;  // every column of the training data, in order
+  bool has_probabilities = true;    // for its classes; otherwise they get scores
   std::uint64_t seed = 0;
   std::size_t training_rows = 0;
   std::string stop_reason;
@@ -38,8 +43,9 @@ struct ModelInfo {
 // One target's predictions, row by row.
 struct TargetPredictions {
   std::vector<double> values;         // regression
-  std::vector<std::uint32_t> labels;  // classification: the index of the most probable class
+  std::vector<std::uint32_t> labels;  // classification: the index of the best class
   std::vector<float> probabilities;   // classification: rows x classes
+  std::vector<float> scores;          // in their place, if the model has none
 };
 
 struct Predictions {
@@ -56,7 +62,8 @@ struct Compared {
 
 struct Evaluation {
   std::size_t rows = 0;
-  std::vector<std::variant<Compared<ClassScores>, Compared<RegressionScores>>> targets;
+  std::vector<std::variant<Compared<ClassScores>, Compared<RegressionScores>, OutlierScores>>
+      targets;
   std::vector<std::string> notes;
 };
 
@@ -88,9 +95,10 @@ class Model {
  public:
   explicit Model(std::shared_ptr<const ModelParts> parts);
 
-  // Both throw Error unless the model is whole and sound.
-  static Model Load(const std::filesystem::path& path);
-  static Model FromBytes(std::string_view bytes);
+  // Both throw Error unless the model is whole and sound. One that was trained with a kernel
+  // function needs the same function to predict.
+  static Model Load(const std::filesystem::path& path, const KernelFunction& kernel = {});
+  static Model FromBytes(std::string_view bytes, const KernelFunction& kernel = {});
 
   // Whether a regular file starts as a model does.
   static bool IsModelFile(const std::filesystem::path& path);

@@ -32,7 +32,8 @@ struct ColumnOptions {
 struct TrainOptions {
   std::vector<std::string> targets;  // LIBSVM and IDX data need none
   std::string learner = "mlp";
-  Settings settings;  // the learner's own options
+  Settings settings;      // the learner's own options
+  KernelFunction kernel;  // for svm, in place of a built-in one
   std::optional<Task> task;
   // Automatic, or a fraction of the rows (0 for none), or a file.
   std::variant<std::monostate, double, std::filesystem::path> validation;
@@ -46,7 +47,7 @@ struct TrainOptions {
   ColumnOptions columns;
   ReadOptions read;
 
-  std::vector<Option> Declare();  // all but those of `settings`, `columns` and `read`
+  std::vector<Option> Declare();  // all but those of `settings`, `kernel`, `columns` and `read`
 };
 
 struct Trained {
@@ -54,9 +55,10 @@ struct Trained {
   Source source;
   std::size_t rows = 0;  // that were read
   FitReport fit;
-  // On rows that were held out of the fit, but did choose its epoch.
+  // On rows that were held out of a fit. They chose a net's epoch.
   std::optional<Evaluation> validation;
-  // If none were held out: on the training rows, or on 200,000 of them.
+  bool refitted = false;  // after that score, on all the rows
+  // If none were held out: on the training rows, or on 20,000 of them.
   std::optional<Evaluation> training;
   std::vector<std::string> notes;
 };

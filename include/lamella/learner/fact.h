@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace lamella {
+
+// Something that a model of one kind can tell about its fit to a target.
+struct Fact {
+  using ByClass = std::vector<std::size_t>;
+
+  std::string name;  // such as "support_vectors"
+  std::variant<std::string, std::size_t, double, ByClass> value;
+};
+
+}  // namespace lamella

@@ -1,0 +1,46 @@
+#include "pipeline/kernel_columns.h"
+
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+std::vector<std::uint32_t> BySerial(const Table& table, const Rows& rows,
+                                    const SparseColumn& column, const SparseRule& rule) {
+  std::vector<std::uint32_t> inputs;
+  for (const std::size_t row : rows) {
+    const std::size_t first = column.starts[row];
+    if (first == column.starts[row + 1] || column.indices[first] != 0 || column.values[first] < 1) {
+      Fail("{}: with a precomputed kernel a row must start with 0:SERIAL, counted from 1",
+           table.Where(row));
+    }
+    const double serial = column.values[first];
+    const auto found = std::ranges::lower_bound(rule.indices, serial);
+    const bool seen = found != rule.indices.end() && *found == serial;
+    inputs.push_back((seen ? found : rule.indices.end()) - rule.indices.begin());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
+                                     const InputEncoder& encoder) {
+  const InputRule& first = encoder.rules[0];
+  if (const auto* rule = std::get_if<SparseRule>(&first.rule); rule && encoder.rules.size() == 1) {
+    return BySerial(table, rows, std::get<SparseColumn>(table.Find(first.column)->cells), *rule);
+  }
+  const InputShape shape = encoder.Shape();
+  if (shape.numbers != table.rows() || shape.Width() != shape.numbers) {
+    Fail(
+        "{}: a precomputed kernel has one column of numbers for each row, without gaps, but there "
+        "are {} and {}; --ignore leaves other columns out",
+        table.source().name, Count(table.rows(), "row"), Count(shape.Width(), "input"));
+  }
+  return rows.indices;
+}
+
+}  // namespace lamella

@@ -1,0 +1,112 @@
+#include "svm/inputs.h"
+
+#include <cmath>
+
+#include "base/fail.h"
+
+namespace lamella::svm {
+namespace {
+
+// Adds a row's inputs, numbered from `first`.
+void Spell(const Inputs& inputs, std::size_t row, std::size_t first, EntryBuffer& buffer) {
+  const InputShape& shape = inputs.shape;
+  const float* numbers = inputs.numbers.data() + row * shape.numbers;
+  for (std::size_t i = 0; i < shape.numbers; ++i) {
+    if (!std::isnan(numbers[i])) buffer.Add(first + i, numbers[i]);
+  }
+  first += shape.numbers;
+  for (const std::uint32_t i : shape.flagged) buffer.Add(first++, std::isnan(numbers[i]) ? 1 : 0);
+  for (std::size_t category = 0; category < shape.levels.size(); ++category) {
+    const std::uint32_t code = inputs.codes[row * shape.levels.size() + category];
+    if (code != kNoLevel) buffer.Add(first + code, 1);
+    first += shape.levels[category];
+  }
+  if (shape.sparse == 0) return;
+  for (std::size_t i = inputs.sparse_starts[row]; i < inputs.sparse_starts[row + 1]; ++i) {
+    buffer.Add(first + inputs.sparse_indices[i], inputs.sparse_values[i]);
+  }
+}
+
+}  // namespace
+
+Vectors VectorsOf(const Inputs& inputs) {
+  return {inputs.rows, inputs.shape.Width(), [&inputs](std::size_t row, EntryBuffer& buffer) {
+            buffer.Clear();
+            Spell(inputs, row, 0, buffer);
+            return buffer.entries();
+          }};
+}
+
+Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> own_inputs) {
+  const auto get = [&inputs, own_inputs](std::size_t row, EntryBuffer& buffer) {
+    const std::size_t count = inputs.shape.numbers;
+    if (std::ranges::any_of(std::span(inputs.numbers.data() + row * count, count),
+                            [](float value) { return std::isnan(value); })) {
+      Fail("a value of the precomputed kernel is missing; every row needs all its columns");
+    }
+    buffer.Clear();
+    if (!own_inputs.empty()) buffer.Add(0, 1 + own_inputs[row]);
+    Spell(inputs, row, 1, buffer);
+    return buffer.entries();
+  };
+  return {inputs.rows, inputs.shape.Width() + 2, get};
+}
+
+Inputs CopyOf(const Vectors& vectors, std::size_t numbers) {
+  Inputs copy{.shape = {.numbers = numbers, .sparse = vectors.width - numbers},
+              .rows = vectors.rows,
+              .numbers = Floats(vectors.rows * numbers),
+              .sparse_starts = {0}};
+  EntryBuffer buffer;
+  for (std::size_t row = 0; row < vectors.rows; ++row) {
+    const auto [indices, values] = vectors.get(row, buffer);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      if (indices[i] < numbers) {
+        copy.numbers[row * numbers + indices[i]] = static_cast<float>(values[i]);
+      } else {
+        copy.sparse_indices.push_back(static_cast<std::uint32_t>(indices[i] - numbers));
+        copy.sparse_values.push_back(static_cast<float>(values[i]));
+      }
+    }
+    copy.sparse_starts.push_back(copy.sparse_indices.size());
+  }
+  return copy;
+}
+
+Spread SpreadOf(const Examples& examples) {
+  // Sums over an input's non-zeros, taken from the first of them so that an offset loses no digits.
+  struct Sums {
+    double origin = 0;
+    double weight = 0;
+    double deviations = 0;
+    double squares = 0;
+  };
+  const Vectors vectors = VectorsOf(examples.inputs);
+  std::vector<Sums> inputs(vectors.width);
+  double total = 0;
+  EntryBuffer buffer;
+  for (std::size_t row = 0; row < vectors.rows; ++row) {
+    const double weight = examples.Weight(row);
+    total += weight;
+    const auto [indices, values] = vectors.get(row, buffer);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      Sums& sums = inputs[indices[i]];
+      if (sums.weight == 0) sums.origin = values[i];
+      const double deviation = values[i] - sums.origin;
+      sums.weight += weight;
+      sums.deviations += weight * deviation;
+      sums.squares += weight * deviation * deviation;
+    }
+  }
+  Spread spread{};
+  for (const auto& [origin, weight, deviations, squares] : inputs) {
+    const double zeros = total - weight;
+    const double shift = (deviations - zeros * origin) / total;
+    const double variance = (squares + zeros * origin * origin) / total - shift * shift;
+    spread.variance += variance;
+    spread.mean_square += variance + (origin + shift) * (origin + shift);
+  }
+  return spread;
+}
+
+}  // namespace lamella::svm

@@ -1,0 +1,248 @@
+#include "svm/learner.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.h"
+#include "svm/inputs.h"
+#include "svm/options.h"
+#include "svm/predictor.h"
+#include "svm/tensors.h"
+#include "svm/trainer.h"
+
+namespace lamella::svm {
+namespace {
+
+using enum Formulation;
+
+constexpr double kEpsilonInDeviations = 0.05;
+
+// How many classes a machine has for a target.
+std::size_t ClassesOf(Formulation formulation, std::size_t classes) {
+  return IsClassification(formulation) ? classes : 1;
+}
+
+double Deviation(const Dataset& data) {
+  const double total = std::accumulate(data.weights.begin(), data.weights.end(), 0.0);
+  const double mean =
+      std::inner_product(data.targets.begin(), data.targets.end(), data.weights.begin(), 0.0) /
+      total;
+  double squares = 0;
+  for (std::size_t row = 0; row < data.targets.size(); ++row) {
+    squares += data.weights[row] * (data.targets[row] - mean) * (data.targets[row] - mean);
+  }
+  return std::sqrt(squares / total);
+}
+
+// Columns that are out of step with the rows show in any few values.
+void RequireSymmetry(const Vectors& rows) {
+  EntryBuffer buffer;
+  const auto input = [&](std::size_t row, double index) {
+    const auto [indices, values] = rows.get(row, buffer);
+    const auto found = std::ranges::lower_bound(indices, index);
+    return found != indices.end() && *found == index ? values[found - indices.begin()] : 0;
+  };
+  const auto value = [&](std::size_t i, std::size_t j) { return input(i, input(j, 0)); };
+  for (std::size_t i = 0; i + 1 < rows.rows; i += 1 + rows.rows / 100) {
+    const double there = value(i, i + 1);
+    const double back = value(i + 1, i);
+    const double size = std::abs(there) + std::abs(value(i, i)) + std::abs(value(i + 1, i + 1));
+    if (std::abs(there - back) <= 1e-3 * size) continue;
+    Fail(
+        "the precomputed kernel is not symmetric: two rows give each other {:g} and {:g}; its "
+        "columns must be in the order of its rows",
+        there, back);
+  }
+}
+
+// Turns the heads' training rows into places in one list, which has each row once.
+std::vector<std::uint32_t> PoolSupport(std::span<Head> heads, std::size_t rows) {
+  constexpr std::uint32_t kUnused = UINT32_MAX;
+  std::vector<std::uint32_t> pool;
+  std::vector<std::uint32_t> places(rows, kUnused);
+  for (Head& head : heads) {
+    for (std::uint32_t& row : head.support) {
+      if (places[row] == kUnused) {
+        places[row] = static_cast<std::uint32_t>(pool.size());
+        pool.push_back(row);
+      }
+      row = places[row];
+    }
+  }
+  return pool;
+}
+
+// Of the rows of a kernel matrix, a support vector needs only the first input.
+Vectors FirstInputs(const Vectors& rows) {
+  return {rows.rows, 1, [rows](std::size_t row, EntryBuffer& buffer) {
+            const Entries entries = rows.get(row, buffer);
+            return Entries{entries.indices.first(1), entries.values.first(1)};
+          }};
+}
+
+Head HeadOf(Training training) {
+  Head head{std::move(training.machine), std::move(training.support)};
+  for (const Run& run : training.runs) {
+    head.gap = std::max(head.gap, run.gap);
+    if (run.objective) head.objectives.push_back(*run.objective);
+  }
+  if (head.objectives.size() < training.runs.size()) head.objectives.clear();
+  return head;
+}
+
+class SvmLearner : public Learner {
+ public:
+  explicit SvmLearner(KernelFunction custom) : custom_(std::move(custom)) {
+    if (custom_) options_.kernel = KernelKind::kCustom;
+  }
+
+  std::vector<Option> Declare() override { return options_.Declare(); }
+
+  void CheckOptions() const override {
+    if (custom_ && options_.kernel != KernelKind::kCustom) {
+      Fail<UsageError>("give a kernel function or the {} kernel, not both", Name(options_.kernel));
+    }
+    options_.Check();
+  }
+
+  [[nodiscard]] Needs needs() const override {
+    return {.target = !options_.one_class,
+            .kernel_matrix = options_.kernel == KernelKind::kPrecomputed};
+  }
+
+  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
+                           const FitContext& context) const override {
+    Watch watch(context.team.control(), context.seconds);
+    Options options = Resolved(training);
+    const bool precomputed = options.kernel == KernelKind::kPrecomputed;
+    const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.own_inputs)
+                                        : VectorsOf(training.inputs);
+    if (precomputed) RequireSymmetry(vectors);
+    for (const std::size_t classes : training.classes) {
+      watch.Plan(Problems(options.FormulationFor(classes), classes, options.probability));
+    }
+
+    std::vector<Head> heads;
+    StopReason stop = StopReason::kConverged;
+    for (std::size_t target = 0; target < training.classes.size(); ++target) {
+      Training trained = TrainOne(training, vectors, target, options, context, watch);
+      stop = Worse(stop, trained.stop);
+      heads.push_back(HeadOf(std::move(trained)));
+    }
+    const std::vector<std::uint32_t> pool = PoolSupport(heads, training.rows());
+    Inputs support = precomputed ? CopyOf(FirstInputs(vectors.Only(pool)), 1)
+                                 : CopyOf(vectors.Only(pool), training.inputs.shape.numbers);
+    return {MakePredictor(std::move(heads), std::move(support), context.team),
+            Values(options.Declare()),
+            {.stop = stop}};
+  }
+
+  [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
+                                                         const TargetShape& targets,
+                                                         const Tensors& tensors) const override {
+    std::vector<Head> heads;
+    for (const std::size_t classes : targets) {
+      if (classes > kMostClasses || (options_.one_class && classes != 2)) {
+        Fail("no such SVM has {} classes", classes);
+      }
+      Machine machine{options_.FormulationFor(classes), KernelOf(options_)};
+      machine.support_counts.resize(ClassesOf(machine.formulation, classes));
+      if (options_.probability) machine.sigmoids.resize(PairsOf(machine.classes()));
+      heads.push_back({std::move(machine)});
+    }
+    Inputs support = ReadTensors(tensors, inputs, heads);
+    const Control alone{.threads = 1};
+    Team team(alone);
+    return MakePredictor(std::move(heads), std::move(support), team);
+  }
+
+ private:
+  // Throws UsageError for an option that none of the targets has a use for.
+  [[nodiscard]] Options Resolved(const Examples& training) const {
+    const auto any = [&](auto... formulations) {
+      return std::ranges::any_of(training.classes, [&](std::size_t classes) {
+        return ((options_.FormulationFor(classes) == formulations) || ...);
+      });
+    };
+    const auto refuse = [](bool unused, std::string_view option, std::string_view why) {
+      if (unused) Fail<UsageError>("--{} {}", option, why);
+    };
+    constexpr std::string_view kForClasses = "is for a target with classes; see --task";
+    const bool classes = any(kCSvc, kNuSvc);
+    const bool costs = any(kCSvc, kEpsilonSvr, kNuSvr);
+    refuse(options_.probability && !classes, "probability", kForClasses);
+    refuse(options_.squared_hinge && !classes, "loss", kForClasses);
+    refuse(options_.epsilon && !any(kEpsilonSvr), "epsilon", "is for regression; see --task");
+    refuse(options_.cost && !costs, "cost", "has no part in nu-SVC, where --nu takes its place");
+    refuse(options_.kernel == KernelKind::kCustom && !custom_, "kernel",
+           "custom needs a function, which only a C++ program can pass");
+
+    Options options = options_;
+    if (costs && !options.cost) options.cost = 1;
+    if (any(kCSvc) && !options.squared_hinge) options.squared_hinge = false;
+    if (options.one_class && !options.nu) options.nu = 0.1;
+    const bool polynomial = options.kernel == KernelKind::kPolynomial;
+    if (polynomial && !options.degree) options.degree = 3;
+    if (HasCoef0(options.kernel) && !options.coef0) options.coef0 = polynomial ? 1 : 0;
+    if (HasGamma(options.kernel) && !options.gamma) {
+      const Spread spread = SpreadOf(training);
+      const double size = options.kernel == KernelKind::kRbf ? spread.variance : spread.mean_square;
+      options.gamma = size > 0 ? 1 / size : 1;
+    }
+    return options;
+  }
+
+  [[nodiscard]] Kernel KernelOf(const Options& options) const {
+    const KernelFunction absent = [](auto, auto) -> double {
+      Fail("this model has a custom kernel; in C++, pass the function to Model::Load");
+    };
+    return {options.kernel, options.gamma.value_or(1), options.coef0.value_or(0),
+            options.degree.value_or(1), custom_ ? custom_ : absent};
+  }
+
+  // Records epsilon in the options if this is the only target.
+  Training TrainOne(const Examples& training, const Vectors& vectors, std::size_t target,
+                    Options& options, const FitContext& context, Watch& watch) const {
+    Recipe recipe{.formulation = options.FormulationFor(training.classes[target]),
+                  .cost = options.cost.value_or(1),
+                  .nu = options.nu.value_or(1),
+                  .squared_hinge = options.squared_hinge.value_or(false),
+                  .tolerance = options.tolerance,
+                  .scales_tolerance = true};
+    Dataset data{vectors, ClassesOf(recipe.formulation, training.classes[target])};
+    for (std::size_t row = 0; row < training.rows(); ++row) {
+      data.targets.push_back(training.TargetsOf(row)[target]);
+      data.weights.push_back(training.Weight(row));
+    }
+    if (recipe.formulation == kEpsilonSvr) {
+      const double unit = training.units[target];
+      recipe.epsilon =
+          options.epsilon ? *options.epsilon / unit : kEpsilonInDeviations * Deviation(data);
+      if (training.classes.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
+    }
+
+    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.team, watch);
+    trainer.CheckFeasible();
+    std::vector<std::uint32_t> rows(training.rows());
+    std::iota(rows.begin(), rows.end(), 0);
+    if (!options.probability || !IsClassification(recipe.formulation)) return trainer.Train(rows);
+    return trainer.Train(rows, [all = context.folds(kFolds)](RowList pair) {
+      std::vector<std::uint8_t> folds(pair.size());
+      std::ranges::transform(pair, folds.begin(), [&](std::uint32_t row) { return all[row]; });
+      return folds;
+    });
+  }
+
+  Options options_;
+  KernelFunction custom_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> MakeSvm(KernelFunction custom) {
+  return std::make_unique<SvmLearner>(std::move(custom));
+}
+
+}  // namespace lamella::svm

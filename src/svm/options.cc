@@ -1,0 +1,86 @@
+#include "svm/options.h"
+
+#include <array>
+#include <utility>
+
+#include "base/bind.h"
+#include "base/fail.h"
+
+namespace lamella::svm {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, KernelKind>, 6> kKernels = {{
+    {"rbf", KernelKind::kRbf},
+    {"linear", KernelKind::kLinear},
+    {"polynomial", KernelKind::kPolynomial},
+    {"sigmoid", KernelKind::kSigmoid},
+    {"precomputed", KernelKind::kPrecomputed},
+    {"custom", KernelKind::kCustom},
+}};
+
+constexpr double kLargest = 1e100;  // so that sums and their products stay finite
+
+}  // namespace
+
+std::string_view Name(KernelKind kind) {
+  return std::ranges::find(kKernels, kind, [](const auto& named) { return named.second; })->first;
+}
+
+std::vector<Option> Options::Declare() {
+  constexpr Range kPositive = {.high = kLargest, .excludes_low = true};
+  return {
+      BindChoice("kernel", kernel, {kKernels.begin(), kKernels.end()},
+                 "With precomputed, the data is the kernel matrix. A custom kernel is a function "
+                 "that a C++ program passes."),
+      BindNumber("cost", cost, kPositive,
+                 "C: the price of a margin error, against the width of the margin. Auto is 1."),
+      BindNumber("gamma", gamma, kPositive,
+                 "The kernel's factor, on the scaled inputs. Auto is 1 over their total variance "
+                 "for rbf, and otherwise 1 over a row's mean squared length."),
+      BindNumber("degree", degree, Between(1, 100), "Of the polynomial kernel. Auto is 3."),
+      BindNumber("coef0", coef0, Between(-kLargest, kLargest),
+                 "The kernel's constant term. Auto is 1 for polynomial, and 0 for sigmoid."),
+      BindNumber("nu", nu, {.high = 1, .excludes_low = true, .excludes_high = false},
+                 "Chooses nu-SVC or nu-SVR: at most this share of the rows are margin errors, and "
+                 "at least this share are support vectors. With --one-class, auto is 0.1."),
+      BindFlag("one-class", one_class,
+               "Learn, without a target, to tell rows like these from outliers."),
+      BindNumber("epsilon", epsilon, AtLeast(0),
+                 "Errors up to this cost nothing, in the target's own units. Auto is a twentieth "
+                 "of its standard deviation."),
+      BindChoice("loss", squared_hinge,
+                 {{"auto", std::nullopt}, {"hinge", false}, {"squared-hinge", true}},
+                 "For classes. Auto is hinge."),
+      BindFlag("probability", probability,
+               "Give classes probabilities, calibrated on five folds. It takes about four times "
+               "as long."),
+      BindNumber("tolerance", tolerance, Above(0),
+                 "The gap in the optimality conditions at which the solver has converged."),
+      BindNumber("cache", cache, AtLeast(0), "The most megabytes of kernel values to keep."),
+  };
+}
+
+void Options::Check() const {
+  const auto refuse = [](bool given, std::string_view option, std::string_view where) {
+    if (given) Fail<UsageError>("--{} does not apply {}", option, where);
+  };
+  const std::string to_kernel = fmt::format("to the {} kernel", Name(kernel));
+  refuse(gamma && !HasGamma(kernel), "gamma", to_kernel);
+  refuse(coef0 && !HasCoef0(kernel), "coef0", to_kernel);
+  refuse(degree && kernel != KernelKind::kPolynomial, "degree", to_kernel);
+  // Its coefficients have no bound, so with an indefinite kernel there may be no optimum.
+  refuse(squared_hinge == true && kernel == KernelKind::kSigmoid, "loss squared-hinge", to_kernel);
+  refuse(one_class && cost, "cost", "with --one-class; use --nu");
+  refuse(one_class && probability, "probability", "with --one-class");
+  const std::string_view by_nu = one_class ? "with --one-class" : "with --nu";
+  refuse((one_class || nu) && epsilon, "epsilon", by_nu);
+  refuse((one_class || nu) && squared_hinge == true, "loss squared-hinge", by_nu);
+}
+
+Formulation Options::FormulationFor(std::size_t classes) const {
+  if (one_class) return Formulation::kOneClass;
+  if (classes == 0) return nu ? Formulation::kNuSvr : Formulation::kEpsilonSvr;
+  return nu ? Formulation::kNuSvc : Formulation::kCSvc;
+}
+
+}  // namespace lamella::svm

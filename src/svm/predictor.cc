@@ -1,0 +1,91 @@
+#include "svm/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/strings.h"
+#include "svm/decider.h"
+#include "svm/inputs.h"
+#include "svm/options.h"
+#include "svm/tensors.h"
+
+namespace lamella::svm {
+namespace {
+
+std::size_t WidthOf(const Machine& machine) {
+  return machine.formulation == Formulation::kOneClass ? 2 : machine.classes();
+}
+
+std::vector<double> OutputsOf(const Machine& machine, std::span<const double> decisions) {
+  if (IsRegression(machine.formulation)) return {decisions[0]};
+  return machine.sigmoids.empty() ? machine.Scores(decisions) : machine.Probabilities(decisions);
+}
+
+class SvmPredictor : public Predictor {
+ public:
+  SvmPredictor(std::vector<Head> heads, Inputs vectors, Team& team)
+      : heads_(std::move(heads)), vectors_(std::move(vectors)) {
+    deciders_.reserve(heads_.size());
+    for (const Head& head : heads_) {
+      deciders_.emplace_back(head.machine, VectorsOf(vectors_).Only(head.support), team);
+      width_ += WidthOf(head.machine);
+    }
+  }
+
+  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+    const Vectors rows =
+        kernel() == KernelKind::kPrecomputed ? KernelRowsOf(inputs) : VectorsOf(inputs);
+    std::vector<float> outputs(inputs.rows * width_);
+    for (std::size_t i = 0, first = 0; i < heads_.size(); first += WidthOf(heads_[i++].machine)) {
+      deciders_[i].Decide(rows, team, [&](std::size_t row, std::span<const double> decisions) {
+        std::ranges::copy(OutputsOf(heads_[i].machine, decisions), &outputs[row * width_ + first]);
+      });
+    }
+    return outputs;
+  }
+
+  [[nodiscard]] bool HasProbabilities() const override {
+    return std::ranges::any_of(heads_,
+                               [](const Head& head) { return !head.machine.sigmoids.empty(); });
+  }
+
+  [[nodiscard]] std::vector<Fact> Facts(std::size_t target) const override {
+    constexpr std::array kFormulations = {"C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"};
+    const Head& head = heads_[target];
+    const Formulation formulation = head.machine.formulation;
+    std::vector<Fact> facts = {
+        {"formulation", kFormulations.at(static_cast<std::size_t>(formulation))},
+        {"kernel", std::string(Name(kernel()))},
+        {"support_vectors", head.support.size()}};
+    if (IsClassification(formulation)) {
+      facts.push_back({"support_vectors_by_class", head.machine.support_counts});
+    }
+    facts.push_back({"gap", head.gap});
+    if (head.objectives.size() == 1) facts.push_back({"objective", head.objectives[0]});
+    return facts;
+  }
+
+  [[nodiscard]] std::string Describe() const override {
+    return fmt::format("{} kernel, {}", Name(kernel()), Count(vectors_.rows, "support vector"));
+  }
+
+  [[nodiscard]] Tensors Save() const override { return TensorsOf(heads_, vectors_); }
+
+ private:
+  [[nodiscard]] KernelKind kernel() const { return heads_[0].machine.kernel.kind; }
+
+  std::vector<Head> heads_;
+  Inputs vectors_;
+  std::vector<Decider> deciders_;  // for each head
+  std::size_t width_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors,
+                                               Team& team) {
+  return std::make_unique<SvmPredictor>(std::move(heads), std::move(vectors), team);
+}
+
+}  // namespace lamella::svm

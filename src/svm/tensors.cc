@@ -1,0 +1,130 @@
+#include "svm/tensors.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "base/append.h"
+
+namespace lamella::svm {
+namespace {
+
+using Indices = std::vector<std::uint32_t>;
+
+constexpr const char* kDense = "svm.vectors.dense";
+constexpr const char* kEnds = "svm.vectors.ends";
+constexpr const char* kIndices = "svm.vectors.indices";
+constexpr const char* kValues = "svm.vectors.values";
+
+auto NamesOf(std::size_t head) {
+  return [head](std::string_view part) { return fmt::format("svm.{}.{}", head, part); };
+}
+
+void Require(bool sound) {
+  if (!sound) Fail("its support vectors and coefficients do not fit together");
+}
+
+// Checks lists that lie end to end, each of which ascends and stays below `limit`.
+void RequireLists(const Indices& ends, const Indices& items, std::size_t limit) {
+  Require(std::ranges::is_sorted(ends) && (ends.empty() ? 0 : ends.back()) == items.size());
+  std::uint32_t begin = 0;
+  for (const std::uint32_t end : ends) {
+    const auto list = std::span(items).subspan(begin, end - begin);
+    Require(std::ranges::adjacent_find(list, std::greater_equal()) == list.end());
+    Require(list.empty() || list.back() < limit);
+    begin = end;
+  }
+}
+
+void PutHead(const Head& head, std::size_t index, Tensors& tensors) {
+  const Machine& machine = head.machine;
+  Terms all;
+  Indices ends;
+  std::vector<double> rhos;
+  for (const auto& [terms, rho] : machine.boundaries) {
+    Append(all.rows, terms.rows);
+    Append(all.factors, terms.factors);
+    ends.push_back(static_cast<std::uint32_t>(all.size()));
+    rhos.push_back(rho);
+  }
+  std::vector<double> sigmoids;
+  for (const auto& [a, b] : machine.sigmoids) sigmoids.insert(sigmoids.end(), {a, b});
+
+  const auto name = NamesOf(index);
+  tensors[name("support")] = VectorTensor(head.support);
+  tensors[name("counts")] =
+      VectorTensor(Indices(machine.support_counts.begin(), machine.support_counts.end()));
+  tensors[name("ends")] = VectorTensor(std::move(ends));
+  tensors[name("terms")] = VectorTensor(std::move(all.rows));
+  tensors[name("coefficients")] = VectorTensor(std::move(all.factors));
+  tensors[name("rho")] = VectorTensor(std::move(rhos));
+  tensors[name("sigmoids")] = {{machine.sigmoids.size(), 2}, std::move(sigmoids)};
+  tensors[name("gap")] = VectorTensor(std::vector{head.gap});
+  tensors[name("objectives")] = VectorTensor(head.objectives);
+}
+
+void GetHead(const Tensors& tensors, std::size_t index, std::size_t vectors, Head& head) {
+  const auto name = NamesOf(index);
+  Machine& machine = head.machine;
+  head.support = ValuesOf<std::uint32_t>(tensors, name("support"));
+  Require(std::ranges::all_of(head.support, [&](std::size_t row) { return row < vectors; }));
+  const auto& counts = ValuesOf<std::uint32_t>(tensors, name("counts"), {machine.classes()});
+  Require(std::accumulate(counts.begin(), counts.end(), std::size_t{0}) == head.support.size());
+  machine.support_counts.assign(counts.begin(), counts.end());
+
+  const std::size_t pairs = std::max<std::size_t>(PairsOf(machine.classes()), 1);
+  const auto& ends = ValuesOf<std::uint32_t>(tensors, name("ends"), {pairs});
+  const auto& rows = ValuesOf<std::uint32_t>(tensors, name("terms"));
+  const auto& factors = ValuesOf<double>(tensors, name("coefficients"), {rows.size()});
+  const auto& rhos = ValuesOf<double>(tensors, name("rho"), {pairs});
+  RequireLists(ends, rows, head.support.size());
+  for (std::uint32_t pair = 0, begin = 0; pair < pairs; begin = ends[pair++]) {
+    machine.boundaries.push_back({{{rows.begin() + begin, rows.begin() + ends[pair]},
+                                   {factors.begin() + begin, factors.begin() + ends[pair]}},
+                                  rhos[pair]});
+  }
+  const auto& sigmoids = ValuesOf<double>(tensors, name("sigmoids"), {machine.sigmoids.size(), 2});
+  for (std::size_t pair = 0; pair < machine.sigmoids.size(); ++pair) {
+    machine.sigmoids[pair] = {sigmoids[2 * pair], sigmoids[2 * pair + 1]};
+  }
+  head.gap = ValuesOf<double>(tensors, name("gap"), {1})[0];
+  head.objectives = ValuesOf<double>(tensors, name("objectives"));
+  Require(head.objectives.empty() || head.objectives.size() == pairs);
+}
+
+}  // namespace
+
+Tensors TensorsOf(std::span<const Head> heads, const Inputs& vectors) {
+  Tensors tensors;
+  tensors[kDense] = {{vectors.rows, vectors.shape.numbers},
+                     std::vector(vectors.numbers.begin(), vectors.numbers.end())};
+  tensors[kEnds] =
+      VectorTensor(Indices(vectors.sparse_starts.begin() + 1, vectors.sparse_starts.end()));
+  tensors[kIndices] = VectorTensor(vectors.sparse_indices);
+  tensors[kValues] = VectorTensor(vectors.sparse_values);
+  for (std::size_t i = 0; i < heads.size(); ++i) PutHead(heads[i], i, tensors);
+  return tensors;
+}
+
+Inputs ReadTensors(const Tensors& tensors, const InputShape& inputs, std::span<Head> heads) {
+  const bool precomputed = heads[0].machine.kernel.kind == KernelKind::kPrecomputed;
+  const auto& ends = ValuesOf<std::uint32_t>(tensors, kEnds);
+  Inputs vectors{.shape = {.numbers = 1}, .rows = ends.size(), .sparse_starts = {0}};
+  if (!precomputed) {
+    vectors.shape = {.numbers = inputs.numbers, .sparse = inputs.Width() - inputs.numbers};
+  }
+  vectors.numbers = Floats(ValuesOf<float>(tensors, kDense, {ends.size(), vectors.shape.numbers}));
+  vectors.sparse_starts.insert(vectors.sparse_starts.end(), ends.begin(), ends.end());
+  vectors.sparse_indices = ValuesOf<std::uint32_t>(tensors, kIndices);
+  vectors.sparse_values = ValuesOf<float>(tensors, kValues, {vectors.sparse_indices.size()});
+  RequireLists(ends, vectors.sparse_indices, vectors.shape.sparse);
+  const auto is_column = [last = static_cast<double>(inputs.Width() + 1)](double column) {
+    return column >= 1 && column <= last;
+  };
+  Require(!precomputed || std::ranges::all_of(vectors.numbers, is_column));
+  for (std::size_t i = 0; i < heads.size(); ++i) GetHead(tensors, i, vectors.rows, heads[i]);
+  return vectors;
+}
+
+}  // namespace lamella::svm
