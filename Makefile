@@ -16,7 +16,7 @@ TSAN = thread
 sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$($(1)) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 
-.PHONY: demo test sanitize lint format docs check-all bench clean develop
+.PHONY: demo test sanitize lint format docs check-all check-libsvm bench clean develop
 .NOTPARALLEL:
 
 demo:
@@ -38,10 +38,13 @@ sanitize:
 	$(call build,build/asan,$(call sanitized,ASAN),unit_tests lamella_program)
 	$(CTEST) build/asan -E '^(install|project|real_data)$$'
 
-check-all: test lint sanitize
+check-all: test lint sanitize check-libsvm
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
 	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Streams|SameAlone|Cancelled'
+
+check-libsvm: develop $(PEERS)/libsvm
+	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
 
 $(TOOLS)/ready: scripts/lint-requirements.txt
 	@scripts/install-packages lint
@@ -68,9 +71,13 @@ $(PEERS)/openblas:
 	$(CONDA) 'pytorch=*=cpu_generic*' 'libblas=*=*openblas' pandas pyarrow scikit-learn
 $(PEERS)/mkl:
 	$(CONDA) 'pytorch=*=cpu_mkl*' numpy
+$(PEERS)/libsvm:
+	$(CONDA) libsvm=337 numpy pytest
+$(PEERS)/onedal:
+	$(CONDA) scikit-learn-intelex scikit-learn
 
-# SECTIONS picks among epochs, reading, footprint and accuracy.
-bench: develop $(PEERS)/openblas $(PEERS)/mkl
+# SECTIONS picks among epochs, svm, reading, footprint and accuracy.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

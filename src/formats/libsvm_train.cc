@@ -93,6 +93,7 @@ class Session {
       dataset_.vectors = Columns::Plain(data_, std::size_t{data_.highest_index()} + 1);
     }
     dataset_.weights.assign(all_.size(), 1);
+    dataset_.weights_shift_probabilities = false;
     for (const Data::Row& row : data_.rows()) dataset_.targets.push_back(*row.labels);
     if (IsClassification(recipe_.formulation)) NumberClasses();
     trainer_.emplace(dataset_, kernel, recipe_, options.cache, team_, watch_);
@@ -195,6 +196,9 @@ class Session {
 
   void Report(const svm::Run& run) {
     printed_.lines += Summary(run, recipe_.formulation);
+    if (run.stop == StopReason::kConverged && !run.has_margin) {
+      printed_.warnings.emplace_back("nu leaves no margin between two classes; raise -n");
+    }
     if (run.stop != StopReason::kStalled && run.stop != StopReason::kStepLimit) return;
     printed_.warnings.push_back(fmt::format(
         "{}: it did not converge, and the gap is still {:.3g}; scale the data, or lower -c",

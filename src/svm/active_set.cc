@@ -93,8 +93,16 @@ void ActiveSet::ListRows() {
 
 void ActiveSet::Shrink() {
   std::size_t kept = 0;
+  static const double theta = getenv("THETA") ? atof(getenv("THETA")) : 1;
+  std::array<Bounds, 2> near = bounds_;
+  for (std::size_t g = 0; g < 2; ++g) {
+    Bounds& b = near[g];
+    if (!(b.floor > b.ceiling)) continue;
+    const double level = (b.floor + b.ceiling) / 2;
+    b = {level + theta * (b.floor - level), level + theta * (b.ceiling - level)};
+  }
   for (const Member member : members_) {
-    const Bounds& bounds = bounds_[member.group];
+    const Bounds& bounds = near[member.group];
     const double rise = member.can_rise ? bounds.floor - member.gradient : -kInfinity;
     const double fall = member.can_fall ? member.gradient - bounds.ceiling : -kInfinity;
     members_[kept] = member;
@@ -121,8 +129,9 @@ std::vector<std::uint32_t> ActiveSet::Choose(std::size_t size, std::size_t pool,
 // Candidates are drawn at random, one in `thinning`, but the very worst are always among them.
 std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size, std::size_t thinning) {
   // For each group, those that should rise and those that should fall.
-  std::array<Highest, 4> lists = {Highest(size, -bounds_[0].floor), Highest(size, bounds_[0].ceiling),
-                                  Highest(size, -bounds_[1].floor), Highest(size, bounds_[1].ceiling)};
+  std::array<Highest, 4> lists = {
+      Highest(size, -bounds_[0].floor), Highest(size, bounds_[0].ceiling),
+      Highest(size, -bounds_[1].floor), Highest(size, bounds_[1].ceiling)};
   std::vector<std::uint32_t> chosen;
   Random random(0, Purpose::kShuffle, choices_++);
   const auto skip = [&] { return thinning > 1 ? random.Below(2 * thinning - 1) : 0; };
@@ -136,7 +145,8 @@ std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size, std::size_t th
       chosen.push_back(position);
     } else if (!is_drawn && member.gradient != bounds.floor && member.gradient != bounds.ceiling) {
       continue;
-    } else if (member.can_rise && (!member.can_fall || 2 * member.gradient < bounds.floor + bounds.ceiling)) {
+    } else if (member.can_rise &&
+               (!member.can_fall || 2 * member.gradient < bounds.floor + bounds.ceiling)) {
       lists[2 * member.group].Offer(-member.gradient, position);
     } else if (member.can_fall) {
       lists[2 * member.group + 1].Offer(member.gradient, position);
@@ -145,7 +155,8 @@ std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size, std::size_t th
   // Each list gets an equal share of the places, and what a short one leaves goes to the others.
   std::ranges::stable_sort(lists, {}, &Highest::size);
   for (std::size_t i = 0; i < lists.size(); ++i) {
-    const std::size_t share = std::min(lists[i].size(), (size - chosen.size()) / (lists.size() - i));
+    const std::size_t share =
+        std::min(lists[i].size(), (size - chosen.size()) / (lists.size() - i));
     for (const Highest::Item& item : lists[i].Cut(share)) chosen.push_back(item.position);
   }
   std::ranges::sort(chosen);

@@ -103,7 +103,7 @@ Solved Interpret(const Solution& solution, std::span<const Variable> variables,
     // Dividing by the margin puts the free support vectors at +-1, as in C-SVC.
     const double margin = Margin(solution);
     run.has_margin = margin > (recipe.scales_tolerance ? solution.gap : 0);
-    const double scale = margin > 0 ? 1 / margin : 1;
+    const double scale = std::isnormal(margin) ? 1 / margin : 1;
     for (double& factor : terms.factors) factor *= scale;
     run.rho *= scale;
     if (run.objective) *run.objective *= scale * scale;

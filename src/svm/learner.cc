@@ -57,6 +57,13 @@ void RequireSymmetry(const Vectors& rows) {
   }
 }
 
+void RequireMargins(const Training& training) {
+  for (const Run& run : training.runs) {
+    if (run.has_margin || run.stop != StopReason::kConverged) continue;
+    Fail("--nu is too small for the overlap of the classes, and leaves no margin; raise it");
+  }
+}
+
 // Turns the heads' training rows into places in one list, which has each row once.
 std::vector<std::uint32_t> PoolSupport(std::span<Head> heads, std::size_t rows) {
   constexpr std::uint32_t kUnused = UINT32_MAX;
@@ -128,6 +135,7 @@ class SvmLearner : public Learner {
     StopReason stop = StopReason::kConverged;
     for (std::size_t target = 0; target < training.classes.size(); ++target) {
       Training trained = TrainOne(training, vectors, target, options, context, watch);
+      RequireMargins(trained);
       stop = Worse(stop, trained.stop);
       heads.push_back(HeadOf(std::move(trained)));
     }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/smo.h"
+#include "svm/polish.h"
 
 namespace lamella::svm {
 namespace {
@@ -73,55 +74,51 @@ Solution Solver::Solve(double tolerance) {
 
 StopReason Solver::Converge(double tolerance) {
   if (active_.size() == 0) Checkpoint(true);
-  double best_objective = *objective_;
-  double best_gap = gap_;
-  for (int idle = 0;;) {
-    if (gap_ <= tolerance) {
-      if (IsPreciseTo((tolerance - gap_) / 4)) return StopReason::kConverged;
-      if (gap_ <= kAim * tolerance || steps_ >= most_steps_ || idle >= kPatience) {
-        SwitchToDouble();
-        continue;
-      }
-    }
-    if (steps_ >= most_steps_) return StopReason::kStepLimit;
-    if (idle >= kPatience) {
+  while (true) {
+    if (gap_ <= tolerance && IsPreciseTo((tolerance - gap_) / 4)) return StopReason::kConverged;
+    const bool exhausted = steps_ >= most_steps_;
+    const bool stalled = record_.idle >= kPatience;
+    if (gap_ <= kAim * tolerance || (gap_ <= tolerance && (exhausted || stalled))) {
+      SwitchToDouble();  // only rounding is in doubt
+    } else if (exhausted) {
+      return StopReason::kStepLimit;
+    } else if (stalled) {
       if (in_double_) return StopReason::kStalled;
       SwitchToDouble();
-      idle = 0;
-    } else {
-      Descend(kAim * tolerance);
+    } else if (Descend(kAim * tolerance)) {
       Checkpoint(false);
-      idle = *objective_ < best_objective || gap_ < best_gap ? 0 : idle + 1;
+    } else {
+      SwitchToDouble();
     }
-    best_objective = std::min(best_objective, *objective_);
-    best_gap = std::min(best_gap, gap_);
   }
 }
 
-// Runs rounds until a checkpoint is due.
-void Solver::Descend(double goal) {
+// Runs rounds until a checkpoint is due. Returns false if floats are no longer good enough.
+bool Solver::Descend(double goal) {
+  const double start_gap = gap_;
   const bool far = gap_ > TUNE("FAR", 300) * goal;
   while (Round(goal) && gap_ > goal && steps_ < most_steps_) {
     if (options_.on_round) options_.on_round(gap_);
     // The errors of the kernel values add up at random.
-    if (!in_double_ &&
-        matrix_.rounding().in_float * std::sqrt(squares_) > TUNE("NOISE", 20) * gap_) {
-      return SwitchToDouble();
-    }
+    const double noise = matrix_.rounding().in_float * std::sqrt(squares_);
+    if (!in_double_ && (zigzags_ || noise > TUNE("NOISE", 20) * gap_)) return false;
     if (active_.size() == variables_.size()) continue;
     // Some variables were shrunk by mistake. Find them before the last digits are worked out, and
     // whenever the work at stake is much more than a checkpoint.
-    if (far && gap_ < TUNE("MID", 50) * goal) return;
+    if (gap_ < start_gap * TUNE("DROP", 0)) break;
+    if (far && gap_ < TUNE("MID", 50) * goal) break;
     if (cycles_ > TUNE("WORK", 8) * static_cast<double>(changed_ + 100) *
                       static_cast<double>(rows_.size()) * matrix_.cycles())
-      return;
+      break;
   }
+  return true;
 }
 
 // Returns whether anything moved.
 bool Solver::Round(double goal) {
   if (steps_ > 0) crew_.StopIfHalted();  // the first round is what makes a model
-  std::vector<std::uint32_t> chosen = active_.Choose(block_size_, block_size_ * TUNE("POOL", 4), options_.shrinking);
+  std::vector<std::uint32_t> chosen =
+      active_.Choose(block_size_, block_size_ * TUNE("POOL", 4), options_.shrinking);
   // A block that holds all that is left can go as far as its precision takes it.
   const double gain = chosen.size() == active_.size() ? 1e-4 : TUNE("GAIN", kRoundGain);
   const double gap = std::max(0.9 * goal, gain * gap_);
@@ -174,10 +171,15 @@ void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
     if (!std::isfinite(8 * diagonal)) FailOverflow();
     diagonal += static_cast<T>(variables_[active_[chosen[i]].variable].ridge);
   }
-  const std::size_t most_steps =
-      chosen.size() == variables_.size() ? 200'000 : TUNE("CAP", 20) * block_size_;
-  steps_ += kernels::Smo<T>({block.data(), stride, gradient, lower, upper, split}, gap, most_steps,
-                            values);
+  const kernels::BoxedQuadratic<T> problem{block.data(), stride, gradient, lower, upper, split};
+  const std::vector<double> start(values.begin(), values.end());
+  const std::size_t most_steps = TUNE("CAP", 10) * (size + 32);
+  const std::size_t steps = kernels::Smo(problem, gap, most_steps, values);
+  steps_ += steps;
+  zigzags_ = steps == most_steps;
+  if constexpr (std::is_same_v<T, double>) {
+    if (zigzags_) Polish(problem, start, gap, TUNE("POL", 20) * most_steps * (size + 200), values);
+  }
 }
 
 // Gives the chosen variables their new values, and brings the gradients up to date.
@@ -261,11 +263,15 @@ void Solver::Checkpoint(bool from_scratch) {
   if (getenv("LOG"))
     fprintf(stderr, "CHECK terms %zu gap %g obj %f\n", terms.size(), gap_, *objective_);
   if (std::isnan(gap_) || !std::isfinite(*objective_)) FailOverflow();
+  const bool better = *objective_ < record_.objective || gap_ < record_.gap;
+  record_ = {std::min(record_.objective, *objective_), std::min(record_.gap, gap_),
+             better ? 0 : record_.idle + 1};
   cycles_ = 0;
   changed_ = 0;
 }
 
 void Solver::SwitchToDouble() {
+  if (!in_double_) record_ = {};
   in_double_ = true;
   Checkpoint(true);
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <tuple>
@@ -50,7 +51,7 @@ class Solver {
 
  private:
   StopReason Converge(double tolerance);
-  void Descend(double goal);
+  bool Descend(double goal);
   bool Round(double goal);
   template <class T>
   void SolveBlock(std::span<const std::uint32_t> chosen, double gap, std::span<double> values);
@@ -72,6 +73,7 @@ class Solver {
   std::size_t block_size_;
   std::size_t most_steps_;
   bool in_double_;
+  bool zigzags_ = false;  // whether SMO used up its steps in the last round
 
   std::vector<std::uint32_t> rows_;     // of the variables, each once
   std::vector<double> checked_values_;  // of each variable, at the last checkpoint
@@ -87,6 +89,13 @@ class Solver {
   double cycles_ = 0;        // spent since the last checkpoint
   std::size_t changed_ = 0;  // variables that differ from the last checkpoint
   std::size_t steps_ = 0;
+
+  // The best that checkpoints have shown at this precision, and how many have come since.
+  struct Record {
+    double objective = std::numeric_limits<double>::infinity();
+    double gap = std::numeric_limits<double>::infinity();
+    int idle = 0;
+  } record_;
 };
 
 }  // namespace lamella::svm

@@ -125,12 +125,6 @@ void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
   for (const std::uint32_t row : task.negatives) samples.push_back({row, -1, data_.weights[row]});
 
   task.solved = SolveOne(samples, {}, crew, on_caller);
-  if (task.solved.run.stop == StopReason::kConverged && !task.solved.run.has_margin) {
-    Fail(
-        "nu is {}, which is too small for the overlap of the classes, so there is no margin "
-        "between them; raise it",
-        recipe_.nu);
-  }
   if (!task.folds.empty()) Calibrate(task, samples, crew, on_caller);
   if (data_.classes > 2) matrix_->Forget(task.a, task.b);
 }
@@ -150,7 +144,8 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
     const Solved solved = SolveOne(both ? kept : samples, asked, crew, on_caller);
     task.fold_runs.push_back(solved.run);
     for (std::size_t i = 0; i < solved.decisions.size() && i < held_out.size(); ++i) {
-      judged.push_back({solved.decisions[i], held_out[i].target > 0, held_out[i].weight});
+      const double weight = data_.weights_shift_probabilities ? held_out[i].weight : 1;
+      judged.push_back({solved.decisions[i], held_out[i].target > 0, weight});
     }
   }
   task.sigmoid = FitSigmoid(judged);

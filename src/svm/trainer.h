@@ -30,6 +30,7 @@ struct Dataset {
   std::size_t classes = 1;
   std::vector<double> targets;  // a number, or the index of a class
   std::vector<double> weights;  // for each row
+  bool weights_shift_probabilities = true;
 };
 
 struct Training {
