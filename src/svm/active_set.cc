@@ -5,12 +5,14 @@
 #include <numeric>
 #include <utility>
 
-#include "base/random.h"
-
 namespace lamella::svm {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Shrinking keeps a member that would move if the level were this share of the way from the middle
+// of its bounds to the end. All the way is safer, but checkpoints mend mistakes for less.
+constexpr double kReach = 0.3;
 
 // Keeps the `size` highest of a stream of scores. Most fail one comparison and cost no more.
 class Highest {
@@ -36,9 +38,8 @@ class Highest {
 
   // The highest `count` so far, of which the last is the lowest.
   const std::vector<Item>& Cut(std::size_t count) {
-    if (count > 0)
-      std::nth_element(items_.begin(), items_.begin() + static_cast<std::ptrdiff_t>(count - 1),
-                       items_.end());
+    const auto last = static_cast<std::ptrdiff_t>(count) - 1;
+    if (count > 0) std::nth_element(items_.begin(), items_.begin() + last, items_.end());
     items_.resize(count);
     return items_;
   }
@@ -93,13 +94,10 @@ void ActiveSet::ListRows() {
 
 void ActiveSet::Shrink() {
   std::size_t kept = 0;
-  static const double theta = getenv("THETA") ? atof(getenv("THETA")) : 1;
   std::array<Bounds, 2> near = bounds_;
-  for (std::size_t g = 0; g < 2; ++g) {
-    Bounds& b = near[g];
-    if (!(b.floor > b.ceiling)) continue;
-    const double level = (b.floor + b.ceiling) / 2;
-    b = {level + theta * (b.floor - level), level + theta * (b.ceiling - level)};
+  for (Bounds& bounds : near) {
+    const double inward = (1 - kReach) * (bounds.floor - bounds.ceiling) / 2;
+    if (inward > 0) bounds = {bounds.floor - inward, bounds.ceiling + inward};
   }
   for (const Member member : members_) {
     const Bounds& bounds = near[member.group];
@@ -113,38 +111,30 @@ void ActiveSet::Shrink() {
   ListRows();
 }
 
-std::vector<std::uint32_t> ActiveSet::Choose(std::size_t size, std::size_t pool, bool shrink) {
+std::vector<std::uint32_t> ActiveSet::Choose(std::size_t size, bool shrink) {
   if (shrink && members_.size() > size) Shrink();
   std::vector<std::uint32_t> chosen;
   if (members_.size() <= size) {
     chosen.resize(members_.size());
     std::iota(chosen.begin(), chosen.end(), 0);
   } else {
-    chosen = Violators(size, shrink ? members_.size() / pool : 1);
+    chosen = Violators(size);
   }
   std::ranges::stable_partition(chosen, [&](std::uint32_t at) { return members_[at].group == 0; });
   return chosen;
 }
 
-// Candidates are drawn at random, one in `thinning`, but the very worst are always among them.
-std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size, std::size_t thinning) {
+std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size) const {
   // For each group, those that should rise and those that should fall.
   std::array<Highest, 4> lists = {
       Highest(size, -bounds_[0].floor), Highest(size, bounds_[0].ceiling),
       Highest(size, -bounds_[1].floor), Highest(size, bounds_[1].ceiling)};
   std::vector<std::uint32_t> chosen;
-  Random random(0, Purpose::kShuffle, choices_++);
-  const auto skip = [&] { return thinning > 1 ? random.Below(2 * thinning - 1) : 0; };
-  std::size_t drawn = skip();
   for (std::uint32_t position = 0; position < members_.size(); ++position) {
     const Member& member = members_[position];
     const Bounds& bounds = bounds_[member.group];
-    const bool is_drawn = position == drawn;
-    if (is_drawn) drawn += 1 + skip();
     if (member.stays) {
       chosen.push_back(position);
-    } else if (!is_drawn && member.gradient != bounds.floor && member.gradient != bounds.ceiling) {
-      continue;
     } else if (member.can_rise &&
                (!member.can_fall || 2 * member.gradient < bounds.floor + bounds.ceiling)) {
       lists[2 * member.group].Offer(-member.gradient, position);
@@ -161,6 +151,16 @@ std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size, std::size_t th
   }
   std::ranges::sort(chosen);
   return chosen;
+}
+
+void ActiveSet::Thin(std::size_t every) {
+  std::vector<Member> members;
+  std::size_t at = 0;
+  for (const Member& member : members_) {
+    at += member.row == rows_[at] ? 0 : 1;
+    if (at % every == 0) members.push_back(member);
+  }
+  Reset(std::move(members));
 }
 
 std::vector<std::uint32_t> ActiveSet::KeepOnly(std::span<const std::uint32_t> positions) {

@@ -42,10 +42,10 @@ class ActiveSet {
   // Returns the positions of at most `size` members, by group: those that stay, and the worst
   // violators. With `shrink`, it first drops the members that lie at a bound and well away from
   // the level, since they are unlikely to move again.
-  //
-// The very worst violators tend to be alike, so that a few steps mend them all and the rest of the
-// block is wasted. They are therefore taken from a random pool of about `pool` members.
-std::vector<std::uint32_t> Choose(std::size_t size, std::size_t pool, bool shrink);
+  std::vector<std::uint32_t> Choose(std::size_t size, bool shrink);
+
+  // Keeps the members of one row in every so many.
+  void Thin(std::size_t every);
 
   // Drops all but the members at these positions, and returns where they are now.
   std::vector<std::uint32_t> KeepOnly(std::span<const std::uint32_t> positions);
@@ -68,7 +68,7 @@ std::vector<std::uint32_t> Choose(std::size_t size, std::size_t pool, bool shrin
 
  private:
   void Shrink();
-std::vector<std::uint32_t> Violators(std::size_t size, std::size_t thinning);
+  [[nodiscard]] std::vector<std::uint32_t> Violators(std::size_t size) const;
   void ListRows();
   template <class Visit>
   void Measure(const Visit& visit);
@@ -77,7 +77,6 @@ std::vector<std::uint32_t> Violators(std::size_t size, std::size_t thinning);
   std::vector<std::uint32_t> rows_;
   std::array<Bounds, 2> bounds_;
   double gap_ = 0;
-std::uint64_t choices_ = 0;
 };
 
 }  // namespace lamella::svm

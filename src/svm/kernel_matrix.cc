@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
@@ -80,7 +81,8 @@ const Points<T>& KernelMatrix::PointsIn(Crew& crew) {
 template <class T>
 void KernelMatrix::Compute(RowList rows, RowList columns, std::span<T* const> out, Crew& crew) {
   const Points<T>& points = PointsIn<T>(crew);
-  if (!layout_.dense && 8 * rows.size() <= columns.size()) return ComputeAcross(rows, columns, out, crew);
+  if (!layout_.dense && 8 * rows.size() <= columns.size())
+    return ComputeAcross(rows, columns, out, crew);
   const double cycles = Product(rows.size() + 8, columns.size()) * layout_.cycles;
   crew.ForEachStrip(columns.size(), cycles, [&](Share lanes, Crew::Bench& bench) {
     Strip<T>& strip = bench.strip<T>();
@@ -92,26 +94,31 @@ void KernelMatrix::Compute(RowList rows, RowList columns, std::span<T* const> ou
 // A sparse strip is as costly to load as a hundred rows are to pass by it, so here the few rows
 // make the strips, and the values are turned round on their way out.
 template <class T>
-void KernelMatrix::ComputeAcross(RowList rows, RowList columns, std::span<T* const> out, Crew& crew) {
+void KernelMatrix::ComputeAcross(RowList rows, RowList columns, std::span<T* const> out,
+                                 Crew& crew) {
   constexpr std::size_t kColumnsInJob = 2048;
   const Points<T>& points = PointsIn<T>(crew);
   const std::size_t strips = RoundUp(rows.size(), kStrip) / kStrip;
   const std::size_t parts = RoundUp(columns.size(), kColumnsInJob) / kColumnsInJob;
-  crew.ForEach(strips * parts, Product(strips * kStrip, columns.size()) * layout_.cycles, [&](std::size_t job, Crew::Bench& bench) {
-    const std::size_t row = job / parts * kStrip;
-    const std::size_t lanes = std::min(kStrip, rows.size() - row);
-    Strip<T>& strip = bench.strip<T>();
-    strip.Load(kernel_, points, rows.subspan(row, lanes));
-    const Share part = Share::Even(columns.size(), job % parts, parts);
-    for (std::size_t first = part.begin; first < part.end; first += Strip<T>::kChunk) {
-      const auto lines = strip.Lines(points, columns.subspan(first, std::min(Strip<T>::kChunk, part.end - first)));
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        T* const to = out[row + lane] + first;
-        for (std::size_t i = 0; i < lines.size(); ++i) to[i] = lines[i][lane];
-      }
-    }
-  });
-  for (T* const line : out) std::fill(line + columns.size(), line + RoundUp(columns.size(), kStrip), 0);
+  crew.ForEach(strips * parts, Product(strips * kStrip, columns.size()) * layout_.cycles,
+               [&](std::size_t job, Crew::Bench& bench) {
+                 const std::size_t row = job / parts * kStrip;
+                 const std::size_t lanes = std::min(kStrip, rows.size() - row);
+                 Strip<T>& strip = bench.strip<T>();
+                 strip.Load(kernel_, points, rows.subspan(row, lanes));
+                 const Share part = Share::Even(columns.size(), job % parts, parts);
+                 for (std::size_t first = part.begin; first < part.end; first += Strip<T>::kChunk) {
+                   const auto lines = strip.Lines(
+                       points,
+                       columns.subspan(first, std::min(Strip<T>::kChunk, part.end - first)));
+                   for (std::size_t lane = 0; lane < lanes; ++lane) {
+                     T* const to = out[row + lane] + first;
+                     for (std::size_t i = 0; i < lines.size(); ++i) to[i] = lines[i][lane];
+                   }
+                 }
+               });
+  for (T* const line : out)
+    std::fill(line + columns.size(), line + RoundUp(columns.size(), kStrip), 0);
 }
 
 template <class T>
@@ -131,11 +138,14 @@ std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t a
   std::vector<T*> lines;
   ForEachRun(missing, grouping_, [&](Share run, std::uint32_t /*own*/) {
     const auto block = std::make_shared<Aligned<T>>(Aligned<T>::Unset(run.size() * stride));
-    for (T* const line : LinesOf(block->data(), run.size(), stride)) made.emplace_back(block, lines.emplace_back(line));
+    for (T* const line : LinesOf(block->data(), run.size(), stride))
+      made.emplace_back(block, lines.emplace_back(line));
   });
   Compute<T>(missing, columns, lines, crew);
   ForEachRun(missing, grouping_, [&](Share run, std::uint32_t /*own*/) {
-    cache_->Keep(kind, RowList(missing).subspan(run.begin, run.size()), std::span(made).subspan(run.begin, run.size()), AllocatedBytes(run.size() * stride * sizeof(T)));
+    cache_->Keep(kind, RowList(missing).subspan(run.begin, run.size()),
+                 std::span(made).subspan(run.begin, run.size()),
+                 AllocatedBytes(run.size() * stride * sizeof(T)));
   });
   for (std::size_t i = 0, next = 0; i < rows.size(); ++i) {
     if (!stretches[i]) stretches[i] = std::move(made[next++]);
@@ -229,14 +239,21 @@ Aligned<double> KernelMatrix::EvaluateAfresh(const Terms& terms, RowList targets
   if (terms.size() == 0) return sums;
   const Points<T>& points = PointsIn<T>(crew);
   const std::vector<T> factors(terms.factors.begin(), terms.factors.end());
+  // Every strip reads all the terms' rows, so sparse ones are first brought together.
+  std::optional<Points<T>> packed;
+  std::vector<std::uint32_t> places = terms.rows;
+  if (!layout_.dense && targets.size() > 16 * kStrip) {
+    packed.emplace(vectors_.Only(terms.rows), layout_, Share{0, terms.size()});
+    std::iota(places.begin(), places.end(), 0);
+  }
   const double cycles = Product(terms.size() + 16, targets.size()) * layout_.cycles;
   crew.ForEachStrip(targets.size(), cycles, [&](Share lanes, Crew::Bench& bench) {
     Strip<T>& strip = bench.strip<T>();
     strip.Load(kernel_, points, targets.subspan(lanes.begin, lanes.size()));
     for (std::size_t first = 0; first < terms.size(); first += strip.kChunk) {
       const RowList rows =
-          RowList(terms.rows).subspan(first, std::min(strip.kChunk, terms.size() - first));
-      Gram<T>::Accumulate(strip.Lines(points, rows), &factors[first], 0,
+          RowList(places).subspan(first, std::min(strip.kChunk, terms.size() - first));
+      Gram<T>::Accumulate(strip.Lines(packed ? *packed : points, rows), &factors[first], 0,
                           {&sums[lanes.begin], kStrip});
     }
   });

@@ -23,7 +23,7 @@ class KernelMatrix {
   KernelMatrix(Vectors vectors, Kernel kernel, Grouping grouping, double cache_bytes, Crew& crew);
 
   [[nodiscard]] const Rounding& rounding() const { return rounding_; }
-  [[nodiscard]] double cycles() const { return layout_.cycles; }
+
   [[nodiscard]] bool cached() const { return cache_.has_value(); }
 
   // out[i * stride + j] = K(rows[i], rows[j]). Each row has room for a multiple of 64 values.
@@ -50,8 +50,8 @@ class KernelMatrix {
   // out[i][j] = K(rows[i], columns[j]). Each line has room for a multiple of 64 values.
   template <class T>
   void Compute(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
-template <class T>
-void ComputeAcross(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
+  template <class T>
+  void ComputeAcross(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
 
   // The values of each row along a class, from the cache or else into it.
   template <class T>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/smo.h"
@@ -10,15 +10,23 @@
 
 namespace lamella::svm {
 namespace {
-#define TUNE(name, value)                                              \
-  ([] {                                                                \
-    static const double v = getenv(name) ? atof(getenv(name)) : value; \
-    return v;                                                          \
-  }())
 
 // A round shrinks the gap of its block by this factor. To go further would polish an answer that
 // the next round upsets.
 constexpr double kRoundGain = 0.1;
+
+// The same for each stage of the first sketch.
+constexpr double kSketchGain = 0.2;
+
+// When the gap of the active set has shrunk by this factor, a checkpoint looks for variables that
+// were dropped from it by mistake.
+constexpr double kCheckpointGain = 0.1;
+
+// Floats serve until the cautious estimate of their noise is this many times the gap.
+constexpr double kMostNoise = 20;
+
+// When SMO runs out of steps, conjugate gradients get this many times its work.
+constexpr double kPolishEffort = 20;
 
 // The solver aims below the tolerance, to leave room for rounding.
 constexpr double kAim = 0.5;
@@ -29,7 +37,6 @@ constexpr int kPatience = 4;
 constexpr std::size_t kSampleRows = 64;
 
 std::size_t BlockSize(const KernelMatrix& matrix, std::size_t variables) {
-  if (getenv("Q")) return std::min<size_t>(variables, atoi(getenv("Q")));
   if (variables <= 512) return variables;
   if (matrix.cached()) return 128;
   return variables < 4096 ? 256 : 512;
@@ -73,7 +80,10 @@ Solution Solver::Solve(double tolerance) {
 }
 
 StopReason Solver::Converge(double tolerance) {
-  if (active_.size() == 0) Checkpoint(true);
+  if (active_.size() == 0) {
+    Checkpoint(true);
+    Sketch(tolerance);
+  }
   while (true) {
     if (gap_ <= tolerance && IsPreciseTo((tolerance - gap_) / 4)) return StopReason::kConverged;
     const bool exhausted = steps_ >= most_steps_;
@@ -93,23 +103,32 @@ StopReason Solver::Converge(double tolerance) {
   }
 }
 
+// At first the worst violators are all alike, and each round updates every gradient for little
+// gain. So it solves roughly for a few of the rows, and then for more. A cache is filled by whole
+// rows, and would save nothing.
+void Solver::Sketch(double tolerance) {
+  if (matrix_.cached()) return;
+  for (std::size_t every = 16; every > 1; every /= 2) {
+    if (rows_.size() / every < 2 * block_size_ || gap_ <= tolerance) continue;
+    active_.Thin(every);
+    gap_ = active_.gap();
+    const double goal = std::max(tolerance, kSketchGain * gap_);
+    while (gap_ > goal && Round(goal) && !zigzags_) options_.on_round(gap_);
+    Checkpoint(false);
+  }
+}
+
 // Runs rounds until a checkpoint is due. Returns false if floats are no longer good enough.
 bool Solver::Descend(double goal) {
-  const double start_gap = gap_;
-  const bool far = gap_ > TUNE("FAR", 300) * goal;
-  while (Round(goal) && gap_ > goal && steps_ < most_steps_) {
-    if (options_.on_round) options_.on_round(gap_);
+  constexpr int kMostRounds = 1000;
+  const double start = gap_;
+  for (int round = 0; round < kMostRounds && Round(goal); ++round) {
+    options_.on_round(gap_);
+    if (gap_ <= goal || steps_ >= most_steps_) break;
     // The errors of the kernel values add up at random.
     const double noise = matrix_.rounding().in_float * std::sqrt(squares_);
-    if (!in_double_ && (zigzags_ || noise > TUNE("NOISE", 20) * gap_)) return false;
-    if (active_.size() == variables_.size()) continue;
-    // Some variables were shrunk by mistake. Find them before the last digits are worked out, and
-    // whenever the work at stake is much more than a checkpoint.
-    if (gap_ < start_gap * TUNE("DROP", 0)) break;
-    if (far && gap_ < TUNE("MID", 50) * goal) break;
-    if (cycles_ > TUNE("WORK", 8) * static_cast<double>(changed_ + 100) *
-                      static_cast<double>(rows_.size()) * matrix_.cycles())
-      break;
+    if (!in_double_ && (zigzags_ || noise > kMostNoise * gap_)) return false;
+    if (active_.size() < variables_.size() && gap_ < kCheckpointGain * start) break;
   }
   return true;
 }
@@ -117,10 +136,9 @@ bool Solver::Descend(double goal) {
 // Returns whether anything moved.
 bool Solver::Round(double goal) {
   if (steps_ > 0) crew_.StopIfHalted();  // the first round is what makes a model
-  std::vector<std::uint32_t> chosen =
-      active_.Choose(block_size_, block_size_ * TUNE("POOL", 4), options_.shrinking);
+  std::vector<std::uint32_t> chosen = active_.Choose(block_size_, options_.shrinking);
   // A block that holds all that is left can go as far as its precision takes it.
-  const double gain = chosen.size() == active_.size() ? 1e-4 : TUNE("GAIN", kRoundGain);
+  const double gain = chosen.size() == active_.size() ? 1e-4 : kRoundGain;
   const double gap = std::max(0.9 * goal, gain * gap_);
   std::vector<double> values(chosen.size());
   const std::size_t steps_before = steps_;
@@ -129,12 +147,6 @@ bool Solver::Round(double goal) {
   } else {
     SolveBlock<float>(chosen, gap, values);
   }
-  const auto size = static_cast<double>(chosen.size());
-  cycles_ += size * size * matrix_.cycles() +
-             static_cast<double>(steps_ - steps_before) * (150 + size / 2);
-  if (getenv("LOG"))
-    fprintf(stderr, "round gap %g active %zu steps %zu double %d ", gap_, active_.size(),
-            steps_ - steps_before, in_double_);
   Apply(std::move(chosen), values);
   return steps_ > steps_before;
 }
@@ -173,12 +185,13 @@ void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
   }
   const kernels::BoxedQuadratic<T> problem{block.data(), stride, gradient, lower, upper, split};
   const std::vector<double> start(values.begin(), values.end());
-  const std::size_t most_steps = TUNE("CAP", 10) * (size + 32);
+  const std::size_t most_steps = 10 * (size + 32);
   const std::size_t steps = kernels::Smo(problem, gap, most_steps, values);
   steps_ += steps;
   zigzags_ = steps == most_steps;
   if constexpr (std::is_same_v<T, double>) {
-    if (zigzags_) Polish(problem, start, gap, TUNE("POL", 20) * most_steps * (size + 200), values);
+    const auto spent = static_cast<double>(steps * (size + 200));
+    if (zigzags_) Polish(problem, start, gap, kPolishEffort * spent, values);
   }
 }
 
@@ -189,8 +202,6 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
     const Variable& variable = variables_[active_[chosen[i]].variable];
     moves.Add(variable.row, values[i] - variable.value);
   }
-  if (getenv("LOG")) fprintf(stderr, "moved %zu\n", moves.size());
-  cycles_ += static_cast<double>((moves.size() + 50) * active_.size()) * matrix_.cycles();
   Aligned<double> changes;
   bool halted = false;
   try {
@@ -203,14 +214,12 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
   }
 
   // Free variables stay for the next round, since they will go on moving; newcomers go first.
-  std::size_t places = block_size_ * TUNE("KEEP", 0.5);
+  std::size_t places = block_size_ / 2;
   std::vector<double> steps(chosen.size());
   std::vector<std::uint32_t> veterans;
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     ActiveSet::Member& member = active_[chosen[i]];
     Variable& variable = variables_[member.variable];
-    const double checked = checked_values_[member.variable];
-    changed_ += (values[i] != checked ? 1 : 0) - (variable.value != checked ? 1 : 0);
     squares_ += values[i] * values[i] - variable.value * variable.value;
     steps[i] = values[i] - std::exchange(variable.value, values[i]);
     *objective_ += steps[i] * member.gradient / 2;
@@ -260,14 +269,10 @@ void Solver::Checkpoint(bool from_scratch) {
   }
   active_.Reset(std::move(members));
   gap_ = active_.gap();
-  if (getenv("LOG"))
-    fprintf(stderr, "CHECK terms %zu gap %g obj %f\n", terms.size(), gap_, *objective_);
   if (std::isnan(gap_) || !std::isfinite(*objective_)) FailOverflow();
   const bool better = *objective_ < record_.objective || gap_ < record_.gap;
   record_ = {std::min(record_.objective, *objective_), std::min(record_.gap, gap_),
              better ? 0 : record_.idle + 1};
-  cycles_ = 0;
-  changed_ = 0;
 }
 
 void Solver::SwitchToDouble() {
@@ -289,9 +294,6 @@ bool Solver::IsPreciseTo(double error) {
   double worst = 0;
   for (std::size_t i = 0; i < sample.size(); ++i)
     worst = std::max(worst, std::abs(exact[i] - checked_sums_[place(i)]));
-  if (getenv("LOG"))
-    fprintf(stderr, "PROBE apriori %g measured %g allowed %g\n",
-            rounding.in_float * checked_length_, worst, error);
   return worst <= error;
 }
 

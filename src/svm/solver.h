@@ -36,7 +36,7 @@ class Solver {
  public:
   struct Options {
     bool shrinking = true;
-    std::function<void(double gap)> on_round;
+    std::function<void(double gap)> on_round = [](double) {};
   };
 
   // The variables must be feasible. They are improved in place, and stay feasible.
@@ -51,6 +51,7 @@ class Solver {
 
  private:
   StopReason Converge(double tolerance);
+  void Sketch(double tolerance);
   bool Descend(double goal);
   bool Round(double goal);
   template <class T>
@@ -85,9 +86,7 @@ class Solver {
   std::tuple<Aligned<float>, Aligned<double>> blocks_;
   std::optional<double> objective_;
   double gap_ = 0;
-  double squares_ = 0;       // of the coefficients
-  double cycles_ = 0;        // spent since the last checkpoint
-  std::size_t changed_ = 0;  // variables that differ from the last checkpoint
+  double squares_ = 0;  // of the coefficients
   std::size_t steps_ = 0;
 
   // The best that checkpoints have shown at this precision, and how many have come since.

@@ -1,6 +1,7 @@
 #include "svm/strip.h"
 
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 
 namespace lamella::svm {
@@ -34,8 +35,18 @@ void Strip<T>::Load(const Kernel& kernel, const Points<T>& points, RowList rows)
   }
 }
 
+// Gives a line to each input that the rows use, or if the inputs are few, to all of them.
 template <class T>
-void Strip<T>::LoadSparse(const Points<T>& points, RowList rows) {
+void Strip<T>::NumberInputs(const Points<T>& points, RowList rows) {
+  constexpr std::size_t kFewInputs = 160;
+  if (points.width() <= kFewInputs) {
+    if (inputs_.size() == points.width()) return;
+    inputs_.resize(points.width());
+    line_of_.resize(points.width());
+    std::iota(inputs_.begin(), inputs_.end(), 0);
+    std::iota(line_of_.begin(), line_of_.end(), 1);
+    return;
+  }
   for (const std::uint32_t input : inputs_) line_of_[input] = 0;
   line_of_.resize(points.width());
 
@@ -54,7 +65,13 @@ void Strip<T>::LoadSparse(const Points<T>& points, RowList rows) {
     }
   }
   inputs_.resize(used);
+}
 
+template <class T>
+void Strip<T>::LoadSparse(const Points<T>& points, RowList rows) {
+  NumberInputs(points, rows);
+  const kernels::SparseRows<T> z = points.sparse();
+  const std::size_t used = inputs_.size();
   MakeRoom(values_, (used + 1) * kStrip);
   std::fill_n(values_.data(), (used + 1) * kStrip, 0);
   for (std::size_t lane = 0; lane < rows.size(); ++lane) {

@@ -36,6 +36,7 @@ class Strip {
   std::span<const T* const> Lines(const Points<T>& x, RowList rows);
 
  private:
+  void NumberInputs(const Points<T>& points, RowList rows);
   void LoadSparse(const Points<T>& points, RowList rows);
   void Compute(const Points<T>& x, RowList rows, std::span<T* const> lines) const;
   void CallFunction(const Points<T>& x, RowList rows, std::span<T* const> lines) const;
