@@ -76,7 +76,7 @@ $(PEERS)/libsvm:
 $(PEERS)/onedal:
 	$(CONDA) scikit-learn-intelex scikit-learn
 
-# SECTIONS picks among epochs, svm, reading, footprint and accuracy.
+# SECTIONS picks among epochs, svm, svm-large, reading, footprint and accuracy.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

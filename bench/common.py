@@ -42,9 +42,16 @@ class Setup:
     def lamella(self, *words: Word) -> Any:
         return json.loads(run(*self.command(*words, "--json")))
 
-    def peer(self, blas: str, script: str, *words: Word) -> Any:
-        python = self.peers / blas / "bin" / "python"
+    def peer(self, name: str, script: str, *words: Word) -> Any:
+        python = self.peers / name / "bin" / "python"
         return json.loads(run(python, Path(__file__).with_name(script), *words))
+
+
+def peak_megabytes(setup: Setup, *words: Word) -> float:
+    """A program's peak resident memory."""
+    report = setup.scratch / "time.txt"
+    run("/usr/bin/time", "--format=%M", f"--output={report}", *words)
+    return int(report.read_text()) * 1024 / 1e6
 
 
 def fashion(part: str) -> list[Word]:

@@ -4,16 +4,13 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
-from common import Setup, Word, fashion, print_table, run
+from common import Setup, Word, fashion, peak_megabytes, print_table, run
 from reading import seconds_of, write_numbers
 
 
 def memory_row(setup: Setup, name: str, cells: int, data: list[Word]) -> list[str]:
-    report = setup.scratch / "time.txt"
-    train = setup.command("train", *data, "-o", setup.model, "--epochs", 1)
-    run("/usr/bin/time", "--format=%M", f"--output={report}", *train)
+    peak = peak_megabytes(setup, *setup.command("train", *data, "-o", setup.model, "--epochs", 1))
     floats = 4 * cells / 1e6
-    peak = int(report.read_text()) * 1024 / 1e6
     return [name, f"{floats:.0f}", f"{peak:.0f}", f"{3 * floats + 100:.0f}"]
 
 

@@ -8,10 +8,13 @@ import accuracy
 import epochs
 import footprint
 import reading
+import svm
 from common import THREADS, Setup, run
 
 SECTIONS = {
     "epochs": epochs.measure,
+    "svm": svm.measure,
+    "svm-large": svm.measure_large,
     "reading": reading.measure,
     "footprint": footprint.measure,
     "accuracy": accuracy.measure,
@@ -25,7 +28,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", choices=list(SECTIONS))
     arguments = parser.parse_args()
 
-    print(f"{run(arguments.build / 'lamella', '--version').strip()}, {THREADS} threads, f32")
+    print(f"{run(arguments.build / 'lamella', '--version').strip()}, {THREADS}  threads")
     for section in arguments.sections or SECTIONS:
         with tempfile.TemporaryDirectory() as scratch:
             SECTIONS[section](Setup(arguments.build, arguments.peers, Path(scratch)))

@@ -68,5 +68,5 @@ OTHERS = [
     Problem("heart_scale", partial(published, "heart_scale/heart_scale"), 1, 1 / 13),
     Problem("26 classes of 600", many_classes, 1, 1 / 16),
     Problem("cpusmall, SVR", partial(published, "cpusmall/cpusmall"), 100, 1 / 12, regression=True),
-    Problem("Fashion-MNIST, 60,000", partial(fashion, 60_000), 10, 0.01),
 ]
+LARGE = Problem("Fashion-MNIST, 60,000", partial(fashion, 60_000), 10, 0.01)

@@ -1,5 +1,8 @@
+import contextlib
 import json
 import os
+import pty
+import signal
 import subprocess
 from pathlib import Path
 
@@ -23,6 +26,24 @@ def lamella(*words, status=0, stdin=None):
 
 def as_json(*words, **options):
     return json.loads(lamella(*words, "--json", **options).stdout)
+
+
+def interrupt_on_a_terminal(words, after):
+    """Presses Ctrl-C once the terminal shows `after`, and returns all that it showed."""
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(command(*words), stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while after not in shown:
+            shown += os.read(screen, 1000)
+        process.send_signal(signal.SIGINT)
+        # A terminal hands over its output in pieces, and fails the read after the last one.
+        with contextlib.suppress(OSError):
+            while piece := os.read(screen, 1000):
+                shown += piece
+        assert process.wait() == 130
+    os.close(screen)
+    return shown
 
 
 @pytest.fixture(autouse=True)

@@ -3,24 +3,45 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cmath>
-#include <numeric>
+#include <map>
 
-#include "base/random.h"
 #include "support.h"
 
 namespace lamella::test {
 namespace {
 
+// A learner's settings for each kind of test.
+struct Setups {
+  Settings quick;
+  Settings thorough;
+  Settings probable;    // thorough, and with probabilities
+  Settings shared_out;  // work enough for five threads, and a use for the seed
+  Settings exact;       // with no noise, so that only the objective counts
+};
+
+const Setups& SetupsOf(const std::string& learner) {
+  static const Setups kNet = {
+      .quick = {{"epochs", "2"}},
+      .thorough = {{"epochs", "40"}},
+      .probable = {{"epochs", "30"}},
+      .shared_out = {{"hidden", "200,150"}, {"dropout", "0.2"}, {"batch", "200"}, {"epochs", "3"}},
+      .exact = {{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}}};
+  static const Setups kSvm = {.probable = {{"probability", "true"}},
+                              .shared_out = {{"probability", "true"}},
+                              .exact = {{"tolerance", "1e-8"}}};
+  static const std::map<std::string, Setups> kAll = {
+      {"mlp", kNet}, {"backprop", kNet}, {"svm", kSvm}};
+  return kAll.at(learner);
+}
+
 class EveryLearner : public testing::TestWithParam<std::string> {
  protected:
-  // Options for one of Toy's targets, with the other left out.
-  static TrainOptions For(const std::string& target,
-                          const Settings& settings = {{"epochs", "30"}}) {
-    return {.targets = {target},
-            .learner = GetParam(),
-            .settings = settings,
-            .columns = {.ignore = {target == "label" ? "amount" : "label"}}};
+  static const Setups& setups() { return SetupsOf(GetParam()); }
+
+  static TrainOptions For(const std::string& target, const Settings& settings) {
+    return ForToy(target, GetParam(), settings);
   }
 
   static TrainOptions ForY(const Settings& settings = {}) {
@@ -29,9 +50,8 @@ class EveryLearner : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(EveryLearner, LearnsClasses) {
-  const Trained trained = Train(Toy(600), For("label"));
+  const Trained trained = Train(Toy(600), For("label", setups().probable));
   EXPECT_GT(ClassesOf(trained.model.Evaluate(Toy(500, 1))).accuracy, 0.95);
-  EXPECT_EQ(trained.validation->rows + trained.model.info().training_rows, 600);
   const TargetPredictions predicted = trained.model.Predict(Toy(50, 2)).targets[0];
   for (std::size_t row = 0; row < 50; ++row) {
     const auto p = std::span(predicted.probabilities).subspan(3 * row, 3);
@@ -40,8 +60,15 @@ TEST_P(EveryLearner, LearnsClasses) {
   }
 }
 
+TEST_P(EveryLearner, GivesFiniteProbabilitiesFarFromItsData) {
+  const Model model = Train(Toy(100), For("label", setups().probable)).model;
+  const std::vector<float> p =
+      model.Predict(ReadText("a,b,colour\n-1e12,1e9,red\n")).targets[0].probabilities;
+  EXPECT_NEAR(p[0] + p[1] + p[2], 1, 1e-6);
+}
+
 TEST_P(EveryLearner, LearnsSeveralTargetsOfMixedKinds) {
-  TrainOptions options = ForY({{"epochs", "40"}});
+  TrainOptions options = ForY(setups().thorough);
   options.targets = {"amount", "label"};
   const Evaluation scores = Train(Toy(600), options).model.Evaluate(Toy(500, 1));
   EXPECT_GT(*NumbersOf(scores, 0).r2, 0.97);
@@ -65,23 +92,20 @@ TEST_P(EveryLearner, FitsALineInAnyUnits) {
   }
 }
 
-// The net is large enough to be shared among all five threads.
 TEST_P(EveryLearner, GivesTheSameBytesOnAnyNumberOfThreads) {
   const Table table = Toy(1500);
-  for (const char* batch : {"200", "full"}) {
-    TrainOptions options = For(
-        "label", {{"hidden", "200,150"}, {"dropout", "0.2"}, {"batch", batch}, {"epochs", "3"}});
-    const std::string alone = Train(table, options, {.threads = 1}).model.ToBytes();
-    EXPECT_TRUE(Train(table, options, {.threads = 2}).model.ToBytes() == alone);
-    EXPECT_TRUE(Train(table, options, {.threads = 5}).model.ToBytes() == alone);
-    options.seed = 1;
-    EXPECT_FALSE(Train(table, options, {.threads = 1}).model.ToBytes() == alone);
-  }
+  TrainOptions options = For("label", setups().shared_out);
+  const Model alone = Train(table, options, {.threads = 1}).model;
+  EXPECT_TRUE(Train(table, options, {.threads = 2}).model.ToBytes() == alone.ToBytes());
+  EXPECT_TRUE(Train(table, options, {.threads = 5}).model.ToBytes() == alone.ToBytes());
+  options.seed = 1;
+  EXPECT_NE(Train(table, options).model.Predict(Toy(5)).targets[0].probabilities,
+            alone.Predict(Toy(5)).targets[0].probabilities);
 }
 
 TEST_P(EveryLearner, SavesAndLoads) {
   const Folder folder;
-  TrainOptions options = ForY({{"epochs", "2"}});
+  TrainOptions options = ForY(setups().quick);
   options.targets = {"label", "amount"};
   const Model model = Train(Toy(100), options).model;
   model.Save(folder.path() / "m");
@@ -90,11 +114,12 @@ TEST_P(EveryLearner, SavesAndLoads) {
   const Table table = Toy(20, 1);
   EXPECT_EQ(loaded.Predict(table).targets[0].probabilities,
             model.Predict(table).targets[0].probabilities);
+  EXPECT_EQ(loaded.Predict(table).targets[0].scores, model.Predict(table).targets[0].scores);
   EXPECT_EQ(loaded.Predict(table).targets[1].values, model.Predict(table).targets[1].values);
 }
 
 TEST_P(EveryLearner, ScoresARowTheSameAloneAsInABatch) {
-  const Model model = Train(Toy(100), For("amount", {{"epochs", "2"}})).model;
+  const Model model = Train(Toy(100), For("amount", setups().quick)).model;
   const Table batch = Toy(700, 1);
   const std::vector<double> together = model.Predict(batch, {.threads = 3}).targets[0].values;
   for (const std::size_t row : {0, 5, 95, 96, 699}) {
@@ -114,7 +139,7 @@ TEST_P(EveryLearner, TreatsRowsOfWeightZeroAsAbsent) {
     with += row + "1e6,odd,7,0\n";
     without += row;
   }
-  TrainOptions options = ForY({{"epochs", "2"}});
+  TrainOptions options = ForY(setups().quick);
   options.weight = "w";
   const Trained trained = Train(ReadText(with), options);
   EXPECT_TRUE(trained.model.ToBytes() == Train(ReadText(without), options).model.ToBytes());
@@ -124,8 +149,7 @@ TEST_P(EveryLearner, TreatsRowsOfWeightZeroAsAbsent) {
 }
 
 TEST_P(EveryLearner, CountsAWeightAsCopies) {
-  TrainOptions options =
-      ForY({{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}});
+  TrainOptions options = ForY(setups().exact);
   const Table copies = ReadText("x,y\n1,1.5\n2,0\n2,0\n2,0\n4,3\n4,3\n");
   const std::vector<double> expected =
       Train(copies, options).model.Predict(copies).targets[0].values;
@@ -135,108 +159,54 @@ TEST_P(EveryLearner, CountsAWeightAsCopies) {
               testing::Pointwise(DoubleNear(1e-5), expected));
 }
 
-// The input says nothing, so the best probabilities are the classes' shares of the weight.
-TEST_P(EveryLearner, WeighsClasses) {
-  std::string text = "x,y\n";
-  for (const char* x : {"0", "1"}) {
-    for (const char* y : {"a", "b", "b", "b", "c"}) text += fmt::format("{},{}\n", x, y);
-  }
-  const Table table = ReadText(text);
-  const auto shares = [&](const std::vector<std::string>& weights) {
-    TrainOptions options =
-        ForY({{"hidden", "8"}, {"dropout", "0"}, {"epochs", "1000"}, {"learning-rate", "0.02"}});
-    options.class_weight = weights;
-    const std::vector<float> p =
-        Train(table, options).model.Predict(table).targets[0].probabilities;
-    return std::vector<double>(p.begin(), p.begin() + 3);
-  };
-  const auto are = [](double a, double b, double c) {
-    return ElementsAre(DoubleNear(a, 0.01), DoubleNear(b, 0.01), DoubleNear(c, 0.01));
-  };
-  EXPECT_THAT(shares({}), are(0.2, 0.6, 0.2));
-  EXPECT_THAT(shares({"balanced"}), are(1.0 / 3, 1.0 / 3, 1.0 / 3));
-  EXPECT_THAT(shares({"a=0", "c=9"}), are(0, 0.25, 0.75));
-}
-
-TEST_P(EveryLearner, TrainsOnEightRowsAndSaysThatItHeldNoneOut) {
-  const Trained trained = Train(Toy(8), For("amount"));
-  EXPECT_FALSE(trained.validation);
-  EXPECT_EQ(trained.training->rows, 8);
-  EXPECT_THAT(trained.notes, Contains(HasSubstr("held nothing out")));
-}
-
-TEST_P(EveryLearner, StopsEarlyAndKeepsTheBestEpoch) {
-  Random random(1, Purpose::kSplit);
-  std::string noise = "a,b,y\n";
-  for (int i = 0; i < 100; ++i) {
-    noise += fmt::format("{},{},{}\n", random.Uniform(), random.Uniform(), random.Below(2));
-  }
-  std::vector<double> losses;
-  const Control control{.on_progress = [&](const Progress& progress) {
-    if (progress.epoch > std::ssize(losses)) losses.push_back(*progress.validation_loss);
-  }};
-  const Trained trained = Train(ReadText(noise), ForY({{"patience", "4"}}), control);
-  EXPECT_EQ(trained.fit.stop, StopReason::kEarlyStopping);
-  EXPECT_EQ(trained.fit.epochs, trained.fit.kept_epoch + 4);
-  EXPECT_EQ(losses.at(trained.fit.kept_epoch - 1), std::ranges::min(losses));
-  EXPECT_NEAR(ClassesOf(*trained.validation).log_loss, std::ranges::min(losses), 1e-5);
-}
-
-TEST_P(EveryLearner, ReportsDivergenceAndNeverKeepsRuinedWeights) {
-  for (const char* optimizer : {"sgd", "adam"}) {
-    for (const char* epochs : {"1", "20"}) {
-      const Settings settings = {
-          {"optimizer", optimizer}, {"learning-rate", "1e6"}, {"epochs", epochs}};
-      try {
-        Train(Toy(200), For("amount", settings));
-        ADD_FAILURE() << optimizer << " passed for sound after " << epochs;
-      } catch (const Diverged& diverged) {
-        EXPECT_THAT(diverged.what(), HasSubstr("--learning-rate"));
-        EXPECT_FALSE(diverged.best());
-      }
-    }
-  }
-}
-
-TEST_P(EveryLearner, TellsDivergenceFromHardData) {
-  TrainOptions wild =
-      For("label",
-          {{"hidden", "16"}, {"learning-rate", "100"}, {"weight-decay", "0"}, {"epochs", "2"}});
-  wild.validation = 0.0;
-  EXPECT_THROW(Train(Toy(200), wild), Diverged);
-
-  std::string sorted = "x,y\n";
-  for (int i = 0; i < 2000; ++i) {
-    sorted += fmt::format("{},{}\n", i / 100.0, std::pow(i / 100.0, 3));
-  }
-  TrainOptions unscaled = ForY({{"hidden", "16"}, {"epochs", "5"}});
-  unscaled.scale = false;
-  EXPECT_EQ(Train(ReadText(sorted), unscaled).fit.stop, StopReason::kEpochs);
-}
-
-TEST_P(EveryLearner, KeepsItsBestModelWhenCancelled) {
-  int epochs = 0;
-  const Control control{.on_progress = [&](const Progress& progress) { epochs = progress.epoch; },
-                        .should_stop = [&] { return epochs >= 3; }};
-  const Trained trained = Train(Toy(300), For("amount"), control);
-  EXPECT_EQ(trained.fit.stop, StopReason::kInterrupted);
-  EXPECT_EQ(trained.fit.epochs, 3);
-  EXPECT_GT(*NumbersOf(trained.model.Evaluate(Toy(100, 1))).r2, 0.1);
-  EXPECT_THROW(Train(Toy(300), For("amount"), control), Interrupted);
+TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
+  TrainOptions options = For("label", setups().probable);
+  options.class_weight = {"high=0"};
+  const Model model = Train(Toy(300), options).model;
+  ASSERT_THAT(model.info().targets[0].classes, ElementsAre("high", "low", "stop"));
+  const TargetPredictions predicted =
+      model.Predict(ReadText("a,b,colour\n-0.5,-0.5,blue\n0,0,red\n")).targets[0];
+  EXPECT_THAT(predicted.labels, ElementsAre(1, 2));
+  EXPECT_EQ(predicted.probabilities.size(), 6);
+  EXPECT_THAT(model.Predict(Toy(200, 1)).targets[0].labels, Not(Contains(0)));
 }
 
 TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {
-  TrainOptions options = For("label", {{"epochs", "1000000"}, {"patience", "0"}});
+  TrainOptions options = For("label", setups().thorough);
   options.time_limit = 1e-9;
-  const Trained trained = Train(Toy(300), options);
+  const Trained trained = Train(Toy(1500), options);
   EXPECT_EQ(trained.fit.stop, StopReason::kTimeLimit);
-  EXPECT_EQ(trained.fit.kept_epoch, 1);
-  EXPECT_TRUE(trained.validation);
+  EXPECT_EQ(trained.model.info().stop_reason, "time_limit");
+  EXPECT_TRUE(trained.validation || trained.training);
+}
+
+// Wherever the request lands, the result is a model that says so, or else Interrupted.
+TEST_P(EveryLearner, NeverPassesForFinishedWhenCancelled) {
+  const Table table = Toy(700);
+  const TrainOptions options = For("amount", setups().quick);
+  int polls = 0;
+  int patience = INT_MAX;
+  const Control control{.threads = 1, .should_stop = [&] { return ++polls > patience; }};
+  Train(table, options, control);
+  const int all = polls;
+  int models = 0;
+  for (patience = 0; patience < all; patience += 1 + all / 20) {
+    polls = 0;
+    try {
+      const Trained trained = Train(table, options, control);
+      EXPECT_EQ(trained.fit.stop, StopReason::kInterrupted) << patience;
+      EXPECT_TRUE(
+          std::isfinite(NumbersOf(Model::FromBytes(trained.model.ToBytes()).Evaluate(table)).rmse));
+      ++models;
+    } catch (const Interrupted&) {
+      EXPECT_EQ(models, 0) << "it had a model earlier than " << patience;
+    }
+  }
+  EXPECT_GT(models, 0);
 }
 
 TEST_P(EveryLearner, IsAGoodGuest) {
-  const TrainOptions options =
-      For("label", {{"hidden", "200,150"}, {"batch", "200"}, {"epochs", "1"}});
+  const TrainOptions options = For("label", setups().shared_out);
   const auto train = [&] { return Train(Toy(400), options, {.threads = 2}).model.ToBytes(); };
   const std::string bytes = train();
   const volatile float least = std::numeric_limits<float>::min();

@@ -16,7 +16,7 @@ TEST(Metrics, OfTwoClassesByHand) {
       ScoreClasses({p.data(), 2, 2}, {Doubles{0, 0, 1, 1, 1}, Doubles(5, 1)});
   EXPECT_DOUBLE_EQ(scores.accuracy, 0.6);
   EXPECT_DOUBLE_EQ(scores.balanced_accuracy, (1.0 / 2 + 2.0 / 3) / 2);
-  EXPECT_DOUBLE_EQ(scores.log_loss, -std::log(0.75 * 0.25 * 0.75 * 0.875 * 0.375) / 5);
+  EXPECT_DOUBLE_EQ(*scores.log_loss, -std::log(0.75 * 0.25 * 0.75 * 0.875 * 0.375) / 5);
   EXPECT_DOUBLE_EQ(*scores.auc, 4.5 / 6);  // of six pairs, four are in order and one is tied
   EXPECT_THAT(scores.confusion, ElementsAre(ElementsAre(1, 1), ElementsAre(1, 2)));
 }
@@ -27,7 +27,7 @@ TEST(Metrics, CountAWeightAsCopies) {
   const ClassScores weighted = ScoreClasses({p.data(), 3, 3}, {Doubles{0, 2, 1}, Doubles{1, 1, 2}});
   const ClassScores copied = ScoreClasses({p.data(), 3, 3}, {Doubles{0, 2, 1, 1}, Doubles(4, 1)});
   EXPECT_DOUBLE_EQ(weighted.accuracy, 0.5);
-  EXPECT_DOUBLE_EQ(weighted.log_loss, copied.log_loss);
+  EXPECT_DOUBLE_EQ(*weighted.log_loss, *copied.log_loss);
   EXPECT_DOUBLE_EQ(*weighted.auc, *copied.auc);
   EXPECT_EQ(weighted.confusion, copied.confusion);
 }
@@ -36,7 +36,7 @@ TEST(Metrics, CountAnUnknownClassAsAnError) {
   const std::vector<float> p = {1, 0};
   const ClassScores scores = ScoreClasses({p.data(), 2, 0}, {Doubles{0, -1}, Doubles(2, 1)});
   EXPECT_EQ(scores.accuracy, 0.5);
-  EXPECT_DOUBLE_EQ(scores.log_loss, -std::log(1e-15) / 2);
+  EXPECT_DOUBLE_EQ(*scores.log_loss, -std::log(1e-15) / 2);
   EXPECT_EQ(ScoreClasses({p.data(), 2, 0}, {Doubles{0}, Doubles{1}}).auc, std::nullopt);
 }
 

@@ -79,5 +79,34 @@ TEST(ModelFile, GivesAWorkingModelOrAnErrorForAnyMetadata) {
   EXPECT_GT(opened, 20);
 }
 
+TEST(ModelFile, GivesAWorkingSvmOrAnErrorForAnyIndices) {
+  const std::string bytes =
+      Train(Toy(40), {.targets = {"label", "amount"}, .learner = "svm"}).model.ToBytes();
+  const Table table = Toy(3);
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : Deserialize(bytes).tensors) {
+    if (name.starts_with("svm") &&
+        std::holds_alternative<std::vector<std::uint32_t>>(tensor.values))
+      names.push_back(name);
+  }
+  int refused = 0;
+  for (int trial = 0; trial < Trials(300); ++trial) {
+    Random random(trial, Purpose::kSplit);
+    const std::string changed = Changed(bytes, [&](Safetensors& file) {
+      auto& values = std::get<std::vector<std::uint32_t>>(
+          file.tensors[names[random.Below(names.size())]].values);
+      values[random.Below(values.size())] = random.Bits() >> (32 + random.Below(32));
+    });
+    try {
+      ASSERT_TRUE(std::isfinite(
+          Model::FromBytes(changed).Predict(table, {.threads = 1}).targets[1].values[0]));
+    } catch (const Error& error) {
+      ASSERT_THAT(error.what(), HasSubstr("do not fit together"));
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 100);
+}
+
 }  // namespace
 }  // namespace lamella::test

@@ -44,5 +44,21 @@ TEST(Split, KeepsGroupsTogether) {
   }
 }
 
+TEST(Split, DealsFoldsEvenlyAndKeepsGroupsInOne) {
+  const Rows rows = Rows::AllOf(Toy(100));
+  std::vector<std::vector<int>> counts(2, std::vector<int>(5));
+  const std::vector<std::uint8_t> folds = DealFolds(rows, 5, kStrata, nullptr, 0);
+  for (const std::size_t row : rows) ++counts[kStrata.of(row)][folds[row]];
+  EXPECT_THAT(counts, ElementsAre(testing::Each(18), testing::Each(2)));
+  EXPECT_NE(DealFolds(rows, 5, kStrata, nullptr, 1), folds);
+
+  TextColumn groups;
+  for (const std::size_t row : rows)
+    groups.codes.push_back(groups.levels.Add(std::to_string(row % 20)));
+  const std::vector<std::uint8_t> grouped = DealFolds(rows, 5, kStrata, &groups, 0);
+  for (const std::size_t row : rows) ASSERT_EQ(grouped[row], grouped[row % 20]);
+  EXPECT_EQ(std::set(grouped.begin(), grouped.end()).size(), 5);
+}
+
 }  // namespace
 }  // namespace lamella::test

@@ -65,6 +65,14 @@ Table Toy(std::size_t rows, std::uint64_t seed) {
   return table;
 }
 
+TrainOptions ForToy(const std::string& target, const std::string& learner,
+                    const Settings& settings) {
+  return {.targets = {target},
+          .learner = learner,
+          .settings = settings,
+          .columns = {.ignore = {target == "label" ? "amount" : "label"}}};
+}
+
 int Trials(int quick) {
   const char* effort = std::getenv("LAMELLA_EFFORT");
   return effort == nullptr ? quick : quick * std::stoi(effort);

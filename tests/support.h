@@ -79,6 +79,10 @@ std::string MessageOf(const Work& work) {
 // and `amount`.
 Table Toy(std::size_t rows, std::uint64_t seed = 0);
 
+// Options for one of Toy's targets, with the other left out.
+TrainOptions ForToy(const std::string& target, const std::string& learner,
+                    const Settings& settings = {});
+
 // Trials for a randomised test: `quick`, times LAMELLA_EFFORT if that is set.
 int Trials(int quick);
 

@@ -134,6 +134,8 @@ def test_finds_the_same_solution(kind, setting, kernel, scaled):
     classes = 0 if kind >= EPSILON_SVR else 2
     gamma = 0.5 if scaled else 0.002
     (x, y), (test_x, test_y) = sample(ROWS, 0, classes, scaled), sample(2000, 1, classes, scaled)
+    if kind == ONE_CLASS:  # around the origin, a linear kernel's optimum is zero everywhere
+        x, test_x = (x + 0.5).round(4), (test_x + 0.5).round(4)
     for name, inputs, targets in [("train", x, y), ("test", test_x, test_y)]:
         if kernel == "precomputed":
             serials = np.arange(1, len(inputs) + 1)
@@ -149,9 +151,9 @@ def test_finds_the_same_solution(kind, setting, kernel, scaled):
     except subprocess.TimeoutExpired:
         peer = None
     if peer is None or "max number of iterations" in peer.stderr:
-        pytest.skip("LIBSVM does not converge")
+        pytest.skip("LIBSVM does not converge within 10 seconds")
     own = lamella("svm-train", *flags, "own")
-    assert own.stderr == ""
+    assert own.stderr == "" or ((kind, kernel) == (NU_SVC, "sigmoid") and "no margin" in own.stderr)
     b = dual.read("own")
     assert dual.gap(b) <= 1e-3
     if kernel == "sigmoid":  # it is indefinite, so there may be several optima

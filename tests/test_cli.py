@@ -1,20 +1,15 @@
 """The program as a user meets it: its output, its files and its exit status."""
 
-import contextlib
 import csv
 import gzip
 import json
-import os
-import pty
 import shlex
-import signal
 import struct
-import subprocess
 import zlib
 from pathlib import Path
 
 import pytest
-from conftest import PENGUINS, as_json, command, lamella
+from conftest import PENGUINS, as_json, interrupt_on_a_terminal, lamella
 
 TRAIN = ("train", PENGUINS, "--target", "species", "--hidden", 16)
 ENDLESS = ("--epochs", 10**9, "--patience", 0)
@@ -72,6 +67,27 @@ def test_several_targets_are_scored_each_and_together():
     assert "RMSE" in lamella("evaluate", "penguins.lamella", PENGUINS).stdout
 
 
+def test_an_svm_shows_its_support_vectors_and_writes_scores():
+    trained = as_json("train", PENGUINS, "--target", "sex", "--learner", "svm", "-o", "m")
+    assert (trained["stop_reason"], trained["validation"]) == ("converged", None)
+    assert trained["objective"] < 0
+    (target,) = as_json("inspect", "m")["targets"]
+    assert sum(target["support_vectors_by_class"].values()) == target["support_vectors"]
+    assert 0 <= target["gap"] <= 1e-3
+    for part in ("rbf kernel", "support vectors", "gap"):
+        assert part in lamella("inspect", "m").stdout
+    assert lamella("predict", "m", PENGUINS).stdout.startswith("prediction,score_female,score_male")
+    assert as_json("evaluate", "m", PENGUINS)["accuracy"] == trained["training"]["accuracy"] > 0.9
+
+
+def test_a_one_class_svm_needs_no_target():
+    lamella("train", PENGUINS, "--learner", "svm", "--one-class", "--nu", 0.2, "-o", "m")
+    answers = [line.split(",")[0] for line in lamella("predict", "m", PENGUINS).stdout.split()[1:]]
+    share = as_json("evaluate", "m", PENGUINS)["outliers"]
+    assert answers.count("outlier") / len(answers) == pytest.approx(share)
+    assert 0.15 < share <= 0.2
+
+
 def test_gzipped_standard_input_gives_the_same_model(model):
     lamella("train", "-", *TRAIN[2:], stdin=gzip.compress(PENGUINS.read_bytes()))
     assert Path("model.lamella").read_bytes() == model.read_bytes()
@@ -113,7 +129,7 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
         (("train", PENGUINS), 2, "--target"),
         ((*TRAIN, "--epoch", 3), 2, "did you mean --epochs?"),
         ((*TRAIN, "--dropout", 1), 2, "below 1"),
-        ((*TRAIN, "--learner", "tree"), 2, "'mlp' and 'backprop'"),
+        ((*TRAIN, "--learner", "tree"), 2, "'backprop' and 'svm'"),
         ((*TRAIN, "--momentum", 0.9), 2, "--optimizer sgd"),
         (("predict", "m.lamella", PENGUINS, "--epochs", 3), 2, "no option '--epochs'"),
         (("train", "ragged.csv", "--target", "y", "-o", "ragged.csv"), 2, "is an input"),
@@ -155,24 +171,6 @@ def test_divergence_leaves_the_best_model_beside_an_older_one(model):
     assert "m.lamella.partial" in done.stderr
     assert model.read_bytes() == older
     assert as_json("inspect", "m.lamella.partial")["stop_reason"] == "diverged"
-
-
-def interrupt_on_a_terminal(words, after):
-    """Presses Ctrl-C once the terminal shows `after`, and returns all that it showed."""
-    screen, terminal = pty.openpty()
-    with subprocess.Popen(command(*words), stdout=subprocess.PIPE, stderr=terminal) as process:
-        os.close(terminal)
-        shown = b""
-        while after not in shown:
-            shown += os.read(screen, 1000)
-        process.send_signal(signal.SIGINT)
-        # A terminal hands over its output in pieces, and fails the read after the last one.
-        with contextlib.suppress(OSError):
-            while piece := os.read(screen, 1000):
-                shown += piece
-        assert process.wait() == 130
-    os.close(screen)
-    return shown
 
 
 def test_ctrl_c_on_a_terminal_wipes_the_bar_and_keeps_both_models(model):

@@ -17,3 +17,4 @@ def test_find_package():
     run("cmake", "--build", "b")
     assert run("b/classify", PENGUINS) == "Gentoo\n"
     assert "64-64-3" in run(prefix / "bin" / "lamella", "inspect", "penguins.lamella")
+    assert [path.name for path in (prefix / "bin").iterdir()] == ["lamella"], "it hides no LIBSVM"

@@ -46,3 +46,24 @@ def test_libsvm_labels_match_by_value():
     scores = as_json("evaluate", "m", DATA / "ijcnn1/ijcnn1.t.gz")
     assert scores["rows"] == 91701
     assert scores["accuracy"] > 0.96
+
+
+def test_svm_finds_libsvm_objective_on_heart_scale():
+    """LIBSVM 3.37 prints obj = -100.877286, and gets 234 rows right."""
+    data = DATA / "heart_scale/heart_scale"
+    trained = as_json("train", data, "--learner", "svm", "--scale", "none", "--gamma", 1 / 13)
+    assert trained["objective"] == pytest.approx(-100.877286, rel=1e-6)
+    assert "obj = -100.877" in lamella("svm-train", data, "m").stdout
+    assert "(234/270)" in lamella("svm-predict", data, "m", "answers").stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "metric", "floor"),
+    [
+        ("ames/AmesHousing.txt", "SalePrice", "r2", 0.8),
+        ("titanic/train.csv", "Survived", "auc", 0.8),
+    ],
+)
+def test_svm_needs_no_preparation(file, target, metric, floor):
+    words = ("train", DATA / file, "--target", target, "--learner", "svm", "--validation", 0.2)
+    assert as_json(*words)["validation"][metric] > floor

@@ -65,6 +65,7 @@ void TextStream::Fill(std::size_t size) {
     text_.erase(0, kByteOrderMark.size());
   }
   if (!ended_) return;
+  lacks_last_end_ = !text_.empty() && !IsLineEnd(text_.back());
   text_.erase(text_.find_last_not_of("\r\n") + 1);
   if (!text_.empty()) text_ += '\n';
 }

@@ -40,6 +40,9 @@ class TextStream {
   // Whether the last Peek reached the end of the stream.
   [[nodiscard]] bool complete() const { return ended_; }
 
+  // Once it is complete: whether the last line had to be given its end.
+  [[nodiscard]] bool lacks_last_end() const { return lacks_last_end_; }
+
   // Moves past the first `size` bytes, which hold `lines` line ends.
   void Skip(std::size_t size, std::size_t lines);
 
@@ -64,6 +67,7 @@ class TextStream {
   std::size_t line_ = 1;
   bool begun_ = false;
   bool ended_ = false;
+  bool lacks_last_end_ = false;
 };
 
 }  // namespace lamella

@@ -237,9 +237,11 @@ LoadedModel ReadModel(const std::filesystem::path& path, Team& team) {
   svm::Machine& machine = model.machine;
   Data support = Data::ReadAll(text, ColumnsOf(machine), team);
   const std::vector<std::size_t> starts = ClassStarts(machine);
-  if (support.rows().size() != starts.back()) {
-    header.Reject(fmt::format("it should have {}, and has {}",
-                              Count(starts.back(), "support vector"), support.rows().size()));
+  if (text.lacks_last_end()) header.Reject("its last line has no end, so it may be cut short");
+  for (const std::size_t stated : {starts.back(), header.Counts("total_sv", 1, INT32_MAX)[0]}) {
+    if (support.rows().size() == stated) continue;
+    header.Reject(fmt::format("it should have {}, and has {}", Count(stated, "support vector"),
+                              support.rows().size()));
   }
   if (machine.kernel.kind == svm::KernelKind::kPrecomputed) support.RequireSerials(INT32_MAX);
   ForEachColumn(machine, [&](std::size_t boundary, std::size_t own, std::size_t column) {

@@ -65,9 +65,9 @@ HWY_INLINE Vec Decay(Vec x, float rate) {
   const Vec shifted = hn::MulAdd(x, factor, shifter);
   const Vec r = hn::MulSub(x, factor, hn::Sub(shifted, shifter));
   Vec power = All(1.53707048e-4F);  // a least-squares fit, good to 3e-9
-  
+
 #pragma GCC unroll 16
-for (const float term :
+  for (const float term :
        {1.33998483e-3F, 9.61837325e-3F, 5.55032904e-2F, 0.240226485F, 0.693147206F, 1.0F}) {
     power = hn::MulAdd(power, r, All(term));
   }
@@ -79,7 +79,8 @@ for (const float term :
 HWY_INLINE VecOf<double> Decay(VecOf<double> x, double rate) {
   constexpr auto kTerms = [] {
     std::array<double, 13> terms{1};
-    for (std::size_t k = 1; k < terms.size(); ++k) terms[k] = terms[k - 1] * std::numbers::ln2 / static_cast<double>(k);
+    for (std::size_t k = 1; k < terms.size(); ++k)
+      terms[k] = terms[k - 1] * std::numbers::ln2 / static_cast<double>(k);
     return terms;
   }();
   const TagOf<double> d;
@@ -90,8 +91,10 @@ HWY_INLINE VecOf<double> Decay(VecOf<double> x, double rate) {
   const auto r = hn::MulSub(x, factor, hn::Sub(shifted, shifter));
   auto power = hn::Set(d, kTerms.back());
 #pragma GCC unroll 16
-  for (std::size_t k = 2; k <= kTerms.size(); ++k) power = hn::MulAdd(power, r, hn::Set(d, kTerms[kTerms.size() - k]));
-  return hn::BitCast(d, hn::Add(hn::BitCast(integers, power), hn::ShiftLeft<52>(hn::BitCast(integers, shifted))));
+  for (std::size_t k = 2; k <= kTerms.size(); ++k)
+    power = hn::MulAdd(power, r, hn::Set(d, kTerms[kTerms.size() - k]));
+  return hn::BitCast(
+      d, hn::Add(hn::BitCast(integers, power), hn::ShiftLeft<52>(hn::BitCast(integers, shifted))));
 }
 
 // Adds a vector to as many doubles.

@@ -24,7 +24,8 @@ struct BoxedQuadratic {
 // stops when no gradient of a variable that can fall is more than `gap` above that of one that can
 // rise, or when a step changes nothing. Returns the number of steps.
 //
-// T must hold differences between gradients to a precision well within `gap`, and their squares.
+// T, less its last ten bits, must tell gradients apart that differ by `gap`, and hold their
+// squares.
 template <class T>
 std::size_t Smo(const BoxedQuadratic<T>& problem, double gap, std::size_t most_steps,
                 std::span<double> values);
