@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", choices=list(SECTIONS))
     arguments = parser.parse_args()
 
-    print(f"{run(arguments.build / 'lamella', '--version').strip()}, {THREADS}  threads")
+    print(f"{run(arguments.build / 'lamella', '--version').strip()}, {THREADS} threads")
     for section in arguments.sections or SECTIONS:
         with tempfile.TemporaryDirectory() as scratch:
             SECTIONS[section](Setup(arguments.build, arguments.peers, Path(scratch)))
