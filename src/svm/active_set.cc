@@ -153,6 +153,19 @@ std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size) const {
   return chosen;
 }
 
+std::vector<std::uint32_t> ActiveSet::Near(double reach) const {
+  std::vector<std::uint32_t> near;
+  for (const Member& member : members_) {
+    const auto [low, high] =
+        std::minmax(bounds_[member.group].floor, bounds_[member.group].ceiling);
+    if ((member.can_rise && member.gradient <= high + reach) ||
+        (member.can_fall && member.gradient >= low - reach)) {
+      near.push_back(member.variable);
+    }
+  }
+  return near;
+}
+
 void ActiveSet::Thin(std::size_t every) {
   std::vector<Member> members;
   std::size_t at = 0;

@@ -44,6 +44,9 @@ class ActiveSet {
   // the level, since they are unlikely to move again.
   std::vector<std::uint32_t> Choose(std::size_t size, bool shrink);
 
+  // The variables that would be violators, or set a bound, if gradients were off by `reach`.
+  [[nodiscard]] std::vector<std::uint32_t> Near(double reach) const;
+
   // Keeps the members of one row in every so many.
   void Thin(std::size_t every);
 

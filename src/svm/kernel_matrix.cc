@@ -121,11 +121,41 @@ void KernelMatrix::ComputeAcross(RowList rows, RowList columns, std::span<T* con
     std::fill(line + columns.size(), line + RoundUp(columns.size(), kStrip), 0);
 }
 
+// A round misses only a few rows, for which loading the strips would be half the work. So they are
+// kept, unless the class is so small that they would be mostly empty lanes.
+template <class T>
+void KernelMatrix::ComputeAlong(RowList rows, std::uint32_t along, std::span<T* const> out,
+                                Crew& crew) {
+  const RowList columns = grouping_.members[along];
+  if (!layout_.dense || columns.size() < 4 * kStrip) return Compute(rows, columns, out, crew);
+  const Points<T>& points = PointsIn<T>(crew);
+  const std::vector<Strip<T>>& strips = StripsOf<T>(along, crew);
+  const double cycles = Product(rows.size() + 4, columns.size()) * layout_.cycles;
+  crew.ForEachStrip(columns.size(), cycles, [&](Share lanes, Crew::Bench&) {
+    strips[lanes.begin / kStrip].Write(points, rows,
+                                       [&](std::size_t i) { return out[i] + lanes.begin; });
+  });
+}
+
+template <class T>
+const std::vector<Strip<T>>& KernelMatrix::StripsOf(std::uint32_t along, Crew& crew) {
+  const Points<T>& points = PointsIn<T>(crew);
+  const std::lock_guard lock(making_strips_);
+  std::vector<Strip<T>>& kept = std::get<StripsByClass<T>>(strips_)[along];
+  if (!kept.empty()) return kept;
+  const RowList rows = grouping_.members[along];
+  std::vector<Strip<T>> strips(RoundUp(rows.size(), kStrip) / kStrip);
+  crew.ForEachStrip(
+      rows.size(), Product(8, rows.size()) * layout_.cycles, [&](Share lanes, Crew::Bench&) {
+        strips[lanes.begin / kStrip].Load(kernel_, points, rows.subspan(lanes.begin, lanes.size()));
+      });
+  return kept = std::move(strips);
+}
+
 template <class T>
 std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t along, Crew& crew) {
   const RowCache::Kind kind{along, sizeof(T)};
-  const RowList columns = grouping_.members[along];
-  const std::size_t stride = RoundUp(columns.size(), kStrip);
+  const std::size_t stride = RoundUp(grouping_.members[along].size(), kStrip);
   std::vector<RowCache::Stretch> stretches = cache_->Find(kind, rows);
   std::vector<std::uint32_t> missing;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -141,7 +171,7 @@ std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t a
     for (T* const line : LinesOf(block->data(), run.size(), stride))
       made.emplace_back(block, lines.emplace_back(line));
   });
-  Compute<T>(missing, columns, lines, crew);
+  ComputeAlong<T>(missing, along, lines, crew);
   ForEachRun(missing, grouping_, [&](Share run, std::uint32_t /*own*/) {
     cache_->Keep(kind, RowList(missing).subspan(run.begin, run.size()),
                  std::span(made).subspan(run.begin, run.size()),

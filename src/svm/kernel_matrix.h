@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <tuple>
@@ -53,6 +54,14 @@ class KernelMatrix {
   template <class T>
   void ComputeAcross(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
 
+  // The same with all the rows of a class for columns.
+  template <class T>
+  void ComputeAlong(RowList rows, std::uint32_t along, std::span<T* const> out, Crew& crew);
+
+  // The dense rows of a class, loaded once and for all.
+  template <class T>
+  const std::vector<Strip<T>>& StripsOf(std::uint32_t along, Crew& crew);
+
   // The values of each row along a class, from the cache or else into it.
   template <class T>
   std::vector<RowCache::Stretch> Fetch(RowList rows, std::uint32_t along, Crew& crew);
@@ -73,6 +82,10 @@ class KernelMatrix {
   std::optional<RowCache> cache_;
   std::mutex making_points_;
   std::tuple<std::optional<Points<float>>, std::optional<Points<double>>> points_;
+  std::mutex making_strips_;
+  template <class T>
+  using StripsByClass = std::map<std::uint32_t, std::vector<Strip<T>>>;
+  std::tuple<StripsByClass<float>, StripsByClass<double>> strips_;
 };
 
 // Throws the Error for values that are not finite.

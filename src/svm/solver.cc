@@ -18,9 +18,13 @@ constexpr double kRoundGain = 0.1;
 // The same for each stage of the first sketch.
 constexpr double kSketchGain = 0.2;
 
-// When the gap of the active set has shrunk by this factor, a checkpoint looks for variables that
+// When the gap of the active set has shrunk by this factor, it is time to look for variables that
 // were dropped from it by mistake.
 constexpr double kCheckpointGain = 0.1;
+
+// Those are nearly always among the ones that lay within this many gaps of moving at the last
+// checkpoint. If they are few, a review of them saves all checkpoints but the last.
+constexpr double kWatchedReach = 0.5;
 
 // Floats serve until the cautious estimate of their noise is this many times the gap.
 constexpr double kMostNoise = 20;
@@ -42,6 +46,16 @@ std::size_t BlockSize(const KernelMatrix& matrix, std::size_t variables) {
   return variables < 4096 ? 256 : 512;
 }
 
+// `sum` is Kb at the variable's row.
+ActiveSet::Member MemberFor(const Variable& variable, std::size_t index, double sum) {
+  ActiveSet::Member member{.gradient = sum + variable.ridge * variable.value + variable.linear,
+                           .variable = static_cast<std::uint32_t>(index),
+                           .row = variable.row,
+                           .group = static_cast<std::uint8_t>(variable.group)};
+  member.Follow(variable);
+  return member;
+}
+
 }  // namespace
 
 Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, Options options)
@@ -52,7 +66,8 @@ Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, 
       block_size_(BlockSize(matrix, variables.size())),
       most_steps_(std::max<std::size_t>(50'000'000, 500 * variables.size())),
       in_double_(!matrix.rounding().allows_float),
-      checked_values_(variables.size()) {
+      checked_values_(variables.size()),
+      checked_sums_(variables.size()) {
   constexpr double kLargeForFloat = 1e12;
   for (const Variable& variable : variables) {
     if (rows_.empty() || rows_.back() != variable.row) rows_.push_back(variable.row);
@@ -61,7 +76,6 @@ Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, 
                              : variable.upper - variable.lower;
     in_double_ |= std::max({std::abs(variable.linear), variable.ridge, reach}) > kLargeForFloat;
   }
-  checked_sums_.resize(rows_.size());
 }
 
 Solution Solver::Solve(double tolerance) {
@@ -89,7 +103,9 @@ StopReason Solver::Converge(double tolerance) {
     const bool exhausted = steps_ >= most_steps_;
     const bool stalled = record_.idle >= kPatience;
     if (gap_ <= kAim * tolerance || (gap_ <= tolerance && (exhausted || stalled))) {
-      SwitchToDouble();  // only rounding is in doubt
+      // Only rounding is in doubt.
+      if (!in_double_ && ConfirmInDouble(tolerance)) return StopReason::kConverged;
+      SwitchToDouble();
     } else if (exhausted) {
       return StopReason::kStepLimit;
     } else if (stalled) {
@@ -121,14 +137,21 @@ void Solver::Sketch(double tolerance) {
 // Runs rounds until a checkpoint is due. Returns false if floats are no longer good enough.
 bool Solver::Descend(double goal) {
   constexpr int kMostRounds = 1000;
-  const double start = gap_;
+  const std::vector<std::uint32_t> watched = active_.Near(kWatchedReach * gap_);
+  const bool reviews = !matrix_.cached() && 2 * watched.size() < variables_.size();
+  double start = gap_;
   for (int round = 0; round < kMostRounds && Round(goal); ++round) {
     options_.on_round(gap_);
-    if (gap_ <= goal || steps_ >= most_steps_) break;
+    if (steps_ >= most_steps_) break;
     // The errors of the kernel values add up at random.
     const double noise = matrix_.rounding().in_float * std::sqrt(squares_);
-    if (!in_double_ && (zigzags_ || noise > kMostNoise * gap_)) return false;
-    if (active_.size() < variables_.size() && gap_ < kCheckpointGain * start) break;
+    if (gap_ > goal && !in_double_ && (zigzags_ || noise > kMostNoise * gap_)) return false;
+    if (active_.size() < variables_.size() && gap_ <= std::max(goal, kCheckpointGain * start)) {
+      if (!reviews) break;
+      Review(watched);
+      start = gap_;
+    }
+    if (gap_ <= goal) break;
   }
   return true;
 }
@@ -246,26 +269,22 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
 void Solver::Checkpoint(bool from_scratch) {
   Terms terms = Coefficients();
   squares_ = terms.Length() * terms.Length();
-  Terms changes;
-  for (std::size_t i = 0; i < variables_.size(); ++i) {
-    changes.Add(variables_[i].row, variables_[i].value - checked_values_[i]);
-  }
+  Terms changes = Changes();
   from_scratch |= changes.size() >= terms.size();
   if (!from_scratch) terms = std::move(changes);
   const Aligned<double> sums = Evaluate(terms, rows_);
 
   from_scratch_ = from_scratch;
   checked_length_ = std::hypot(from_scratch ? 0 : checked_length_, terms.Length());
-  for (std::size_t i = 0; i < rows_.size(); ++i)
-    checked_sums_[i] = (from_scratch ? 0 : checked_sums_[i]) + sums[i];
   std::vector<ActiveSet::Member> members(variables_.size());
   objective_ = 0;
   for (std::size_t i = 0, at = 0; i < variables_.size(); ++i) {
     const Variable& variable = variables_[i];
     at += variable.row == rows_[at] ? 0 : 1;
-    members[i] = MemberFor(i, checked_sums_[at]);
-    *objective_ += variable.value * (members[i].gradient + variable.linear) / 2;
+    checked_sums_[i] = (from_scratch ? 0 : checked_sums_[i]) + sums[at];
     checked_values_[i] = variable.value;
+    members[i] = MemberFor(variable, i, checked_sums_[i]);
+    *objective_ += variable.value * (members[i].gradient + variable.linear) / 2;
   }
   active_.Reset(std::move(members));
   gap_ = active_.gap();
@@ -273,6 +292,13 @@ void Solver::Checkpoint(bool from_scratch) {
   const bool better = *objective_ < record_.objective || gap_ < record_.gap;
   record_ = {std::min(record_.objective, *objective_), std::min(record_.gap, gap_),
              better ? 0 : record_.idle + 1};
+}
+
+// The same for just the watched variables, which include all that have moved.
+void Solver::Review(std::span<const std::uint32_t> watched) {
+  ActiveSet set = SetOf(watched, checked_sums_);
+  const Aligned<double> changes = Evaluate(Changes(), set.rows());
+  Activate(std::move(set), changes);
 }
 
 void Solver::SwitchToDouble() {
@@ -287,9 +313,9 @@ bool Solver::IsPreciseTo(double error) {
   const Rounding& rounding = matrix_.rounding();
   if (in_double_) return from_scratch_ || rounding.in_double * checked_length_ <= error;
   if (rounding.in_float * checked_length_ <= error) return true;
-  std::vector<std::uint32_t> sample(std::min(kSampleRows, rows_.size()));
-  const auto place = [&](std::size_t i) { return i * rows_.size() / sample.size(); };
-  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = rows_[place(i)];
+  std::vector<std::uint32_t> sample(std::min(kSampleRows, variables_.size()));
+  const auto place = [&](std::size_t i) { return i * variables_.size() / sample.size(); };
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = variables_[place(i)].row;
   const Aligned<double> exact = matrix_.EvaluateAfresh<double>(Coefficients(), sample, crew_);
   double worst = 0;
   for (std::size_t i = 0; i < sample.size(); ++i)
@@ -297,17 +323,28 @@ bool Solver::IsPreciseTo(double error) {
   return worst <= error;
 }
 
+// Works out in double the gradients that are near enough to their level for rounding to matter.
+bool Solver::ConfirmInDouble(double tolerance) {
+  ActiveSet set = SetOf(active_.Near(2 * matrix_.rounding().in_float * checked_length_));
+  const Aligned<double> sums = matrix_.EvaluateAfresh<double>(Coefficients(), set.rows(), crew_);
+  Activate(std::move(set), sums);
+  return gap_ <= tolerance;
+}
+
 // For a run that was halted before it had any gradients: a few give a rough level.
 void Solver::ActivateSample() {
   const Crew::Shield shield(crew_);
-  const std::size_t count = std::min(4 * kSampleRows + 1, variables_.size());
-  const auto place = [&](std::size_t i) { return i * variables_.size() / count; };
-  std::vector<std::uint32_t> rows(count);
-  for (std::size_t i = 0; i < count; ++i) rows[i] = variables_[place(i)].row;
-  const Aligned<double> sums = EvaluateAfresh(Coefficients(), rows);
-  std::vector<ActiveSet::Member> members(count);
-  for (std::size_t i = 0; i < count; ++i) members[i] = MemberFor(place(i), sums[i]);
-  active_.Reset(std::move(members));
+  std::vector<std::uint32_t> sample(std::min(4 * kSampleRows + 1, variables_.size()));
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = i * variables_.size() / sample.size();
+  ActiveSet set = SetOf(sample);
+  const Aligned<double> sums = EvaluateAfresh(Coefficients(), set.rows());
+  Activate(std::move(set), sums);
+}
+
+// `sums` has what the gradients of the set still lack, for each of its rows.
+void Solver::Activate(ActiveSet set, const Aligned<double>& sums) {
+  active_ = std::move(set);
+  active_.Add(sums.data());
   gap_ = active_.gap();
   if (std::isnan(gap_)) FailOverflow();
 }
@@ -328,15 +365,24 @@ Terms Solver::Coefficients() const {
   return terms;
 }
 
-// `sum` is Kb at the variable's row.
-ActiveSet::Member Solver::MemberFor(std::size_t variable, double sum) const {
-  const Variable& now = variables_[variable];
-  ActiveSet::Member member{.gradient = sum + now.ridge * now.value + now.linear,
-                           .variable = static_cast<std::uint32_t>(variable),
-                           .row = now.row,
-                           .group = static_cast<std::uint8_t>(now.group)};
-  member.Follow(now);
-  return member;
+// Since the last checkpoint.
+Terms Solver::Changes() const {
+  Terms changes;
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    changes.Add(variables_[i].row, variables_[i].value - checked_values_[i]);
+  }
+  return changes;
+}
+
+// `sums` stands for Kb at each variable, or is empty for zeros.
+ActiveSet Solver::SetOf(std::span<const std::uint32_t> chosen, std::span<const double> sums) const {
+  std::vector<ActiveSet::Member> members;
+  members.reserve(chosen.size());
+  for (const std::uint32_t i : chosen)
+    members.push_back(MemberFor(variables_[i], i, sums.empty() ? 0 : sums[i]));
+  ActiveSet set;
+  set.Reset(std::move(members));
+  return set;
 }
 
 }  // namespace lamella::svm

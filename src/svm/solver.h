@@ -59,13 +59,18 @@ class Solver {
   void Apply(std::vector<std::uint32_t> chosen, std::span<const double> values);
 
   void Checkpoint(bool from_scratch);
+  void Review(std::span<const std::uint32_t> watched);
   void SwitchToDouble();
   [[nodiscard]] bool IsPreciseTo(double error);
+  [[nodiscard]] bool ConfirmInDouble(double tolerance);
   void ActivateSample();
+  void Activate(ActiveSet set, const Aligned<double>& sums);
 
   Aligned<double> EvaluateAfresh(const Terms& terms, RowList rows);
   [[nodiscard]] Terms Coefficients() const;
-  [[nodiscard]] ActiveSet::Member MemberFor(std::size_t variable, double sum) const;
+  [[nodiscard]] Terms Changes() const;
+  [[nodiscard]] ActiveSet SetOf(std::span<const std::uint32_t> chosen,
+                                std::span<const double> sums = {}) const;
 
   KernelMatrix& matrix_;
   std::span<Variable> variables_;
@@ -78,7 +83,7 @@ class Solver {
 
   std::vector<std::uint32_t> rows_;     // of the variables, each once
   std::vector<double> checked_values_;  // of each variable, at the last checkpoint
-  std::vector<double> checked_sums_;    // Kb of each row, then
+  std::vector<double> checked_sums_;    // Kb at its row, then
   double checked_length_ = 0;           // of all the terms that went into those sums
   bool from_scratch_ = false;           // whether those were just the coefficients
 
