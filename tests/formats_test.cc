@@ -13,9 +13,9 @@ TEST(Libsvm, ReadsLabelsAndEntries) {
   EXPECT_EQ(table.source().format, Format::kLibsvm);
   EXPECT_THAT(CellsOf(table, "label"), ElementsAre("-1", "1", "1", ""));
   const auto& features = std::get<SparseColumn>(table.Find("features")->cells);
-  EXPECT_THAT(features.starts, ElementsAre(0, 0, 2, 3, 4));
-  EXPECT_THAT(features.indices, ElementsAre(0, 3'000'000'000, 5, 2));
-  EXPECT_THAT(features.values, ElementsAre(2, 0.1F, -3, 1));
+  EXPECT_THAT(features.starts, ElementsAre(0, 0, 2, 4, 5));
+  EXPECT_THAT(features.indices, ElementsAre(0, 3'000'000'000, 5, 7, 2));
+  EXPECT_THAT(features.values, ElementsAre(2, 0.1F, -3, 0, 1));
   EXPECT_THAT(table.Where(2), testing::EndsWith("line 5"));
 }
 

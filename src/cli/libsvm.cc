@@ -179,7 +179,10 @@ void RunSvmTrain(std::span<const std::string> given, Control control) {
   }
 
   const std::string path =
-      files.size() > 1 ? files[1] : std::filesystem::path(files[0]).filename().string() + ".model";
+      files.size() > 1
+          ? files[1]
+          : (files[0] == "-" ? "stdin" : std::filesystem::path(files[0]).filename().string()) +
+                ".model";
   RefuseToOverwrite(path, {files[0]});
   std::optional<OutputFile> output(path);  // better to fail now than after training
   const libsvm::Trained trained =

@@ -83,7 +83,7 @@ std::string Read(const Source& source, std::size_t rows) {
 }
 
 std::string Fraction(std::optional<double> score) {
-  return score ? fmt::format("{:.4f}", *score) : "n/a";
+  return score ? fmt::format("{:.4f}", std::abs(*score) < 5e-5 ? 0 : *score) : "n/a";
 }
 
 Grid ScoreRows(const Compared<ClassScores>& scores) {

@@ -62,10 +62,9 @@ class LibsvmReader : public Reader {
         Fail("{}, line {}: the value {} is beyond the limit of {:.2g}; use larger units",
              source_.name, piece.lines[row], piece.values[i], FLT_MAX);
       }
-      const auto value = static_cast<float>(piece.values[i]);
-      if (value == 0) continue;
+
       features.indices.push_back(piece.indices[i]);
-      features.values.push_back(value);
+      features.values.push_back(static_cast<float>(piece.values[i]));
     }
     features.starts.push_back(features.indices.size());
   }

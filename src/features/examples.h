@@ -51,6 +51,7 @@ struct Examples {
   TargetShape classes;
   std::vector<float> targets;   // rows x classes.size(): a class's index, or a scaled number
   std::vector<double> units;    // of each target: what 1 among its scaled numbers stands for
+  std::vector<double> spreads;  // of each target, among its scaled numbers
   std::vector<double> weights;  // how many rows each counts as; empty if all are 1
   double mean_weight = 1;
   // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.

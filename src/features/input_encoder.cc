@@ -90,6 +90,7 @@ class Encoding {
     inputs_.sparse_starts = {0};
     for (const std::size_t row : rows_) {
       for (std::size_t i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i) {
+        if (sparse->values[i] == 0) continue;
         const auto known = std::ranges::lower_bound(rule.indices, sparse->indices[i]);
         if (known == rule.indices.end() || *known != sparse->indices[i]) {
           unknown.Add(row, std::to_string(sparse->indices[i]));

@@ -68,6 +68,7 @@ SparseRule FitSparse(const SparseColumn& column, const Rows& rows, bool scale) {
   std::unordered_map<std::uint32_t, float> largest;
   for (const std::size_t row : rows) {
     for (std::size_t i = column.starts[row]; i < column.starts[row + 1]; ++i) {
+      if (column.values[i] == 0) continue;
       float& size = largest[column.indices[i]];
       size = std::max(size, std::abs(column.values[i]));
     }

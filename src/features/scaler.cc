@@ -44,6 +44,17 @@ Scaler StandardScaler(std::span<const Weighted> values) {
   return {origin + mean, deviation > 0 ? deviation : unit};
 }
 
+Scaler ResistantScaler(std::span<Weighted> values) {
+  const Scaler standard = StandardScaler(values);
+  const double median = Select(values, TotalWeight(values) / 2);
+  for (Weighted& item : values) item.value = std::abs(item.value - median);
+  const auto apart =
+      std::ranges::partition(values, [](const Weighted& item) { return item.value == 0; });
+  if (apart.empty()) return standard;
+  const double limit = 3 * Select(apart, TotalWeight(apart) / 2);
+  return standard.scale <= limit ? standard : Scaler{median, limit};
+}
+
 Scaler RobustScaler(std::span<Weighted> values) {
   constexpr double kQuartileRangeOfNormal = 1.349;
   const double total = TotalWeight(values);

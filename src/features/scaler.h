@@ -35,10 +35,14 @@ struct Scaler {
   [[nodiscard]] double Undo(double z) const { return centre + scale * z; }
 };
 
-// Both need at least one value. A spread of zero gives a scale of 1.
+// Each needs at least one value. A spread of zero gives a scale of 1.
 
 // By the mean and the standard deviation.
 Scaler StandardScaler(std::span<const Weighted> values);
+
+// The same, unless outliers make the deviation over three times the typical distance from the
+// median; then by those two. It overwrites the values.
+Scaler ResistantScaler(std::span<Weighted> values);
 
 // By the median and the quartiles, with tame tails; it matches StandardScaler on a normal
 // distribution. It reorders the values.

@@ -148,7 +148,7 @@ std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
 }
 
 void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Rows& training,
-                        bool scale) {
+                        bool scale, bool resist_outliers) {
   if (one_class) return;
   const double first = values[training.indices[0]];
   if (std::ranges::all_of(training, [&](std::size_t row) { return values[row] == first; })) {
@@ -165,7 +165,9 @@ void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Ro
     for (const std::size_t row : training) weighted.push_back({values[row], training.Weight(row)});
     const Scaler standard = StandardScaler(weighted);
     baseline = {standard.centre};
-    scaler = scale ? standard : Scaler();
+    const Scaler fitted = resist_outliers ? ResistantScaler(weighted) : standard;
+    spread = fitted.scale;
+    scaler = scale ? fitted : Scaler();
     return;
   }
   baseline.assign(classes.size(), 0);

@@ -44,6 +44,7 @@ struct TargetEncoder {
   Scaler scaler;
   // The best guess without any input: each class's share of the training rows, or their mean.
   std::vector<double> baseline;
+  double spread = 1;       // of a quantity in training; the model file does not keep it
   bool one_class = false;  // then there is no column, and every row is taken for an inlier
 
   static TargetEncoder OneClass() {
@@ -59,7 +60,8 @@ struct TargetEncoder {
   [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;
 
   // Fits the scaler and the baseline. Throws Error if the rows all have the same target.
-  void Fit(const Table& table, const TargetValues& values, const Rows& training, bool scale);
+  void Fit(const Table& table, const TargetValues& values, const Rows& training, bool scale,
+           bool resist_outliers);
 
   // `missing` adds to the spellings of a gap that the table was read with.
   [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;

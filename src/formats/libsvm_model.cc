@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <iterator>
 #include <map>
@@ -65,7 +66,7 @@ std::string WriteHeader(const Model& model, std::size_t total) {
   line("rho", machine.boundaries, &svm::Boundary::rho);
   if (classes) line("label", model.labels);
   if (model.sigma) line("probA", std::array{*model.sigma});
-  if (!machine.sigmoids.empty()) {
+  if (model.has_sigmoids) {
     line("probA", machine.sigmoids, &svm::Sigmoid::a);
     line("probB", machine.sigmoids, &svm::Sigmoid::b);
   }
@@ -106,7 +107,10 @@ class Header {
   [[nodiscard]] std::vector<double> Numbers(const std::string& key, std::size_t count) const {
     std::vector<double> numbers;
     for (const std::string& word : Words(key, count)) {
-      const std::optional<double> number = LibsvmNumber(word);
+      std::optional<double> number = LibsvmNumber(word);
+      // LIBSVM writes these if no variable can move one way, as when a class has no weight.
+      if (key == "rho" && (word == "inf" || word == "-inf"))
+        number = word == "inf" ? DBL_MAX : -DBL_MAX;
       if (!number) Reject(fmt::format("its {} has {}", key, Quoted(word)));
       numbers.push_back(*number);
     }
@@ -157,7 +161,8 @@ Model ModelOf(const Header& header) {
   machine.support_counts =
       classes ? header.Counts("nr_sv", count, INT32_MAX) : header.Counts("total_sv", 1, INT32_MAX);
   if (classes) model.labels = header.Numbers("label", count);
-  if (classes && header.Has("probA") && header.Has("probB")) {
+  model.has_sigmoids = classes && header.Has("probA") && header.Has("probB");
+  if (model.has_sigmoids) {
     const std::vector<double> a = header.Numbers("probA", pairs);
     const std::vector<double> b = header.Numbers("probB", pairs);
     for (std::size_t pair = 0; pair < pairs; ++pair) machine.sigmoids.push_back({a[pair], b[pair]});

@@ -19,12 +19,11 @@ inline constexpr std::size_t kDensityMarks = 10;
 struct Model {
   svm::Machine machine;
   std::vector<double> labels;   // of the classes
+  bool has_sigmoids = false;    // a single class has none, and may still say so
   std::optional<double> sigma;  // regression: the scale of a Laplace distribution of its errors
   std::vector<double> marks;    // one-class: decision values at which the probability steps up
 
-  [[nodiscard]] bool HasProbabilities() const {
-    return !machine.sigmoids.empty() || sigma || !marks.empty();
-  }
+  [[nodiscard]] bool HasProbabilities() const { return has_sigmoids || sigma || !marks.empty(); }
 
   // The label or the value for one row. With `probabilities`, it fills them in, and takes the most
   // probable class.

@@ -93,7 +93,7 @@ class Session {
       dataset_.vectors = Columns::Plain(data_, std::size_t{data_.highest_index()} + 1);
     }
     dataset_.weights.assign(all_.size(), 1);
-    dataset_.weights_shift_probabilities = false;
+    dataset_.calibrates_as_libsvm = true;
     for (const Data::Row& row : data_.rows()) dataset_.targets.push_back(*row.labels);
     if (IsClassification(recipe_.formulation)) NumberClasses();
     trainer_.emplace(dataset_, kernel, recipe_, options.cache, team_, watch_);
@@ -105,9 +105,14 @@ class Session {
     watch_.Plan(Problems(recipe_.formulation, dataset_.classes, options_.probability) +
                 (with_errors ? svm::kFolds : 0));
     Fit fit = FitOn(all_, options_.probability);
-    if (with_errors && !watch_.halted()) fit.model.sigma = LaplaceScale();
-    if (options_.probability && recipe_.formulation == kOneClass && !watch_.halted())
-      fit.model.marks = DensityMarks(fit);
+    try {
+      if (with_errors && !watch_.halted()) fit.model.sigma = LaplaceScale();
+      if (options_.probability && recipe_.formulation == kOneClass && !watch_.halted()) {
+        fit.model.marks = DensityMarks(fit);
+      }
+    } catch (const Interrupted&) {
+      watch_.Poll();  // the model is whole, but for its probabilities
+    }
     const Control to_the_end{.threads = team_.control().threads};
     Team writers(to_the_end);
     return {WriteModel(fit.model, data_, fit.support, watch_.halted() ? writers : team_), printed_,
@@ -191,7 +196,8 @@ class Session {
       Report(training.runs[i]);
     }
     if (classes) printed_.lines += fmt::format("Total nSV = {}\n", training.support.size());
-    return {{std::move(training.machine), labels_}, std::move(training.support)};
+    return {{std::move(training.machine), labels_, probability && classes},
+            std::move(training.support)};
   }
 
   void Report(const svm::Run& run) {

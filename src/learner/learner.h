@@ -50,7 +50,8 @@ struct FitContext {
 struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool target = true;
-  bool kernel_matrix = false;  // the inputs are each row's kernel values with the training rows
+  bool kernel_matrix = false;     // the inputs are each row's kernel values with the training rows
+  bool resists_outliers = false;  // its loss does, and so must the scale of a quantity
 };
 
 struct Fitted {

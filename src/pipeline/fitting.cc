@@ -23,6 +23,7 @@ std::shared_ptr<const TextColumn> Fitting::Job::groups() const {
 
 Fitting::Fitting(const Job& job, Rows rows) : job_(job), rows_(std::move(rows)) {
   model_->habits = job.table.source().habits;
+  model_->kernel_matrix = job.learner.needs().kernel_matrix;
   FitTargets();
   FitInputs();
 }
@@ -30,7 +31,8 @@ Fitting::Fitting(const Job& job, Rows rows) : job_(job), rows_(std::move(rows)) 
 void Fitting::FitTargets() {
   std::vector<TargetEncoder>& targets = model_->targets = job_.targets;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    targets[i].Fit(job_.table, job_.values[i], rows_, job_.options.scale);
+    targets[i].Fit(job_.table, job_.values[i], rows_, job_.options.scale,
+                   job_.learner.needs().resists_outliers);
   }
   if (job_.options.class_weight.empty()) return;
   if (targets.size() > 1 || targets[0].classes.empty() || targets[0].one_class) {
@@ -41,7 +43,7 @@ void Fitting::FitTargets() {
 
 void Fitting::FitInputs() {
   const Table& table = job_.table;
-  const bool kernel_matrix = job_.learner.needs().kernel_matrix;
+  const bool kernel_matrix = model_->kernel_matrix;
   std::vector<TargetValues> quantities;
   for (std::size_t i = 0; i < job_.targets.size(); ++i) {
     if (job_.targets[i].classes.empty()) quantities.push_back(job_.values[i]);
@@ -75,8 +77,10 @@ void Fitting::Learn(const Table& held_out, const Rows& validation, std::optional
   const Needs needs = job_.learner.needs();
   Surprises surprises;
   Surprises expected;  // held-out rows of the same table have rare levels of their own
+  std::vector<std::uint32_t> own_inputs;
+  if (needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, model_->inputs);
   Examples training = model_->Encode(table, rows_, class_weights_, job_.team, surprises);
-  if (needs.kernel_matrix) training.own_inputs = OwnInputs(table, rows_, model_->inputs);
+  training.own_inputs = std::move(own_inputs);
   std::optional<Examples> watched;
   if (validation.size() > 0) {
     watched = model_->Encode(held_out, validation, class_weights_, job_.team,

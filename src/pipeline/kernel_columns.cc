@@ -1,6 +1,7 @@
 #include "pipeline/kernel_columns.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/strings.h"
@@ -41,6 +42,27 @@ std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
         table.source().name, Count(table.rows(), "row"), Count(shape.Width(), "input"));
   }
   return rows.indices;
+}
+
+void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
+                         const Inputs& encoded) {
+  const InputRule& first = encoder.rules[0];
+  if (const auto* rule = std::get_if<SparseRule>(&first.rule)) {
+    const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
+    for (const std::size_t row : rows) {
+      const std::size_t end = column.starts[row + 1];
+      if (end > column.starts[row] && column.indices[end - 1] >= rule->indices.back()) continue;
+      Fail("{}: the model needs the kernel's values up to index {}, zeros too", table.Where(row),
+           rule->indices.back());
+    }
+  }
+  const auto* gap = std::ranges::find_if(encoded.numbers, [](float x) { return std::isnan(x); });
+  if (gap == encoded.numbers.end()) return;
+  const std::size_t at = gap - encoded.numbers.begin();
+  const std::size_t width = encoded.shape.numbers;
+  Fail("{}: a precomputed kernel needs all its values, and {} has a gap",
+       table.Where(rows.indices[at / width]),
+       Quoted(encoder.rules[std::min(at % width, encoder.rules.size() - 1)].column));
 }
 
 }  // namespace lamella

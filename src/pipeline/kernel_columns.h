@@ -13,4 +13,8 @@ namespace lamella {
 std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
                                      const InputEncoder& encoder);
 
+// Throws Error unless each of the encoded rows has all its values.
+void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
+                         const Inputs& encoded);
+
 }  // namespace lamella

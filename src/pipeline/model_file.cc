@@ -212,8 +212,9 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
   info.training_rows = training.at("rows");
   info.stop_reason = training.at("stop_reason");
   const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
-  model->Complete(MakeLearner(info.learner, info.settings, custom ? kernel : nullptr)
-                      ->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
+  const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
+  model->kernel_matrix = learner->needs().kernel_matrix;
+  model->Complete(learner->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
   return Model(model);
 } catch (const FromLaterRelease&) {
   throw;

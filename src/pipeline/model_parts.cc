@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "learner/metrics.h"
+#include "pipeline/kernel_columns.h"
 #include "pipeline/usable_rows.h"
 
 namespace lamella {
@@ -92,13 +93,22 @@ std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& da
   return reader;
 }
 
+Inputs ModelParts::EncodeInputs(const Table& table, const Rows& rows, Team& team,
+                                Surprises& surprises) const {
+  Inputs encoded = inputs.Encode(table, rows, habits.style.missing, team, surprises);
+  if (kernel_matrix) RequireKernelValues(table, rows, inputs, encoded);
+  return encoded;
+}
+
 Examples ModelParts::Encode(const Table& table, const Rows& rows,
                             std::span<const double> class_weights, Team& team,
                             Surprises& surprises) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-  Examples examples{inputs.Encode(table, rows, habits.style.missing, team, surprises),
-                    ClassCounts()};
-  for (const TargetEncoder& target : targets) examples.units.push_back(target.scaler.scale);
+  Examples examples{EncodeInputs(table, rows, team, surprises), ClassCounts()};
+  for (const TargetEncoder& target : targets) {
+    examples.units.push_back(target.scaler.scale);
+    examples.spreads.push_back(target.spread / target.scaler.scale);
+  }
   examples.targets.reserve(rows.size() * values.size());
   for (const std::size_t row : rows) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -126,7 +136,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
                                                    Surprises& surprises) const {
   const std::vector<float> outputs =
-      predictor->Predict(inputs.Encode(table, rows, habits.style.missing, team, surprises), team);
+      predictor->Predict(EncodeInputs(table, rows, team, surprises), team);
   std::vector<TargetPredictions> predictions(targets.size());
   std::span<const float> rest = outputs;
   for (const std::size_t row : rows) {

@@ -20,6 +20,7 @@ struct ModelParts {
   ModelInfo info;
   Habits habits;  // of the training file. Without a header, columns are known only by position
   InputEncoder inputs;
+  bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
   std::unique_ptr<const Predictor> predictor;
 
@@ -48,6 +49,9 @@ struct ModelParts {
   // Predictions for some rows, in the targets' own units.
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;
+
+ private:
+  Inputs EncodeInputs(const Table& table, const Rows& rows, Team& team, Surprises& surprises) const;
 };
 
 }  // namespace lamella

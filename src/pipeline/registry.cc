@@ -50,6 +50,19 @@ std::vector<OptionInfo> OptionsOf(std::string_view family) {
   return options;
 }
 
+void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
+  for (const auto& setting : settings) {
+    const auto has_it = [&](const Entry& entry) {
+      return std::ranges::count(entry.make()->Declare(), setting.first, &Option::name) > 0;
+    };
+    if (has_it(own)) continue;
+    if (const auto* other = std::ranges::find_if(kLearners, has_it); other != kLearners.end()) {
+      Fail<UsageError>("{} has no option {}; it goes with --learner {}", own.name,
+                       Quoted(setting.first), other->name);
+    }
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
@@ -61,6 +74,7 @@ std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& sett
   }
   if (kernel && name != "svm") Fail<UsageError>("{} takes no kernel function; svm does", name);
   std::unique_ptr<Learner> learner = kernel ? svm::MakeSvm(kernel) : entry->make();
+  RefuseOptionsOfOthers(*entry, settings);
   Apply(settings, learner->Declare(), name);
   learner->CheckOptions();
   return learner;

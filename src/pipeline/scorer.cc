@@ -79,7 +79,7 @@ bool BeatsBaseline(const Evaluation& evaluation) {
         return s.model.log_loss < s.baseline.log_loss ||
                s.model.balanced_accuracy > s.baseline.balanced_accuracy;
       },
-      [](const Compared<RegressionScores>& s) { return s.model.rmse < s.baseline.rmse; },
+      [](const Compared<RegressionScores>& s) { return s.model.rmse < 0.995 * s.baseline.rmse; },
       [](const OutlierScores&) { return true; }};
   return std::ranges::all_of(evaluation.targets,
                              [&](const auto& target) { return std::visit(beats, target); });

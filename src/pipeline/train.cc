@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kFewestRowsToSplit = 30;
 constexpr std::size_t kMostTrainingRowsScored = 20'000;
-constexpr std::size_t kMostScoredOutOfTime = 2'000;
+constexpr std::size_t kFewestRowsScored = 128;
 
 std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   if (const double* fraction = std::get_if<double>(&options.validation)) {
@@ -88,7 +88,7 @@ class Training {
     const std::optional<Table> other =
         ReadValidationFile(*first.model(), table.source(), split.validation);
     const Table& held_out = other ? *other : table;
-    first.Learn(held_out, split.validation, TimeLeft(refits ? 0.5 : 1));
+    first.Learn(held_out, split.validation, TimeLeft());
     Trained trained{Model(first.model()), table.source(), table.rows(), first.report()};
     std::vector<std::string> fit_notes = first.notes();
     try {
@@ -114,10 +114,9 @@ class Training {
     return {source, WithLabels(options_, source, needs_)};
   }
 
-  // That share of it.
-  [[nodiscard]] std::optional<double> TimeLeft(double share) const {
+  [[nodiscard]] std::optional<double> TimeLeft() const {
     if (!options_.time_limit) return std::nullopt;
-    return share * (*options_.time_limit - clock_.Seconds());
+    return *options_.time_limit - clock_.Seconds();
   }
 
   // Chooses the tasks, and returns the rows that can be learned from.
@@ -176,22 +175,31 @@ class Training {
 
   void Score(const ModelParts& model, const Table& table, const Split& split, Trained& trained) {
     const bool validated = split.validation.size() > 0;
-    const bool late = trained.fit.stop == StopReason::kTimeLimit;
-    const std::size_t most = late ? kMostScoredOutOfTime : kMostTrainingRowsScored;
-    Scorer scorer(model);
-    scorer.Add(table, validated ? split.validation : split.training.Sample(most), team_);
-    Evaluation evaluation = scorer.Finish(table.source());
+    const auto score = [&](const Rows& rows) {
+      Scorer scorer(model);
+      scorer.Add(table, rows, team_);
+      return scorer.Finish(table.source());
+    };
+    std::size_t most = kMostTrainingRowsScored;
+    if (!validated &&
+        trained.fit.stop == StopReason::kTimeLimit) {  // as many as take half a second
+      const Stopwatch trial;
+      score(split.training.Sample(kFewestRowsScored));
+      most = kFewestRowsScored *
+             static_cast<std::size_t>(std::clamp(0.5 / trial.Seconds(), 1.0, 16.0));
+    }
+    Evaluation evaluation = score(validated ? split.validation : split.training.Sample(most));
     evaluation.notes.clear();  // encoding these rows for the fit has given them all
     (validated ? trained.validation : trained.training) = std::move(evaluation);
   }
 
-  // A fit that is cut short does not replace one that was finished.
+  // A fit that is cut short does not replace the one that was scored.
   void Refit(Fitting second, const Table& table, Trained& trained,
              std::vector<std::string>& fit_notes) {
-    second.Learn(table, {}, TimeLeft(1));
-    const StopReason stop = second.report().stop;
-    if (stop == StopReason::kInterrupted) throw Interrupted();
-    if (stop == StopReason::kTimeLimit && trained.fit.stop != StopReason::kTimeLimit) {
+    const bool in_time = trained.fit.stop != StopReason::kTimeLimit;
+    if (in_time) second.Learn(table, {}, TimeLeft());
+    if (second.report().stop == StopReason::kInterrupted) throw Interrupted();
+    if (!in_time || second.report().stop == StopReason::kTimeLimit) {
       fit_notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
       return;
     }

@@ -28,6 +28,7 @@ Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
       layout_(Layout::For(support, machine.kernel)),
       parts_(RoundUp(support.rows, kChunk) / kChunk) {
   for (std::size_t boundary = 0; boundary < machine.boundaries.size(); ++boundary) {
+    rhos_.push_back(machine.boundaries[boundary].rho);
     const std::vector<std::uint32_t>& rows = machine.boundaries[boundary].terms.rows;
     for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
       while (end < rows.size() && rows[end] / kChunk == rows[begin] / kChunk) ++end;
@@ -61,11 +62,12 @@ void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, Share l
                           Strip<T>& strip, const Sink& sink) const {
   const std::vector<Boundary>& boundaries = machine_.boundaries;
   const Points<T> points(rows, layout_, lanes);
-  std::array<std::uint32_t, kStrip> list{};
-  std::iota(list.begin(), list.end(), 0);
-  strip.Load(machine_.kernel, points, RowList(list).first(lanes.size()));
+  std::array<std::uint32_t, kStrip> own{};
+  std::iota(own.begin(), own.end(), 0);
+  strip.Load(machine_.kernel, points, RowList(own).first(lanes.size()));
 
   Aligned<double> sums(boundaries.size() * kStrip);
+  std::array<std::uint32_t, kChunk> list{};
   std::array<const T*, kChunk> used{};
   std::array<T, kChunk> factors{};
   for (std::size_t chunk = 0; chunk < parts_.size(); ++chunk) {
@@ -84,11 +86,18 @@ void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, Share l
     }
   }
 
-  std::vector<double> decisions(boundaries.size());
-  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-    for (std::size_t i = 0; i < boundaries.size(); ++i)
-      decisions[i] = sums[i * kStrip + lane] - boundaries[i].rho;
-    sink(lanes.begin + lane, decisions);
+  // Rows are read out a cache line at a time, which counts when there are many boundaries.
+  constexpr std::size_t kTogether = 8;
+  const std::size_t count = boundaries.size();
+  std::vector<double> decisions(kTogether * count);
+  for (std::size_t first = 0; first < lanes.size(); first += kTogether) {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t j = 0; j < kTogether; ++j)
+        decisions[j * count + i] = sums[i * kStrip + first + j] - rhos_[i];
+    }
+    for (std::size_t j = 0; j < std::min(kTogether, lanes.size() - first); ++j) {
+      sink(lanes.begin + first + j, std::span(decisions).subspan(j * count, count));
+    }
   }
 }
 

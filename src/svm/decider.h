@@ -42,6 +42,7 @@ class Decider {
   const Machine& machine_;
   Layout layout_;
   std::vector<std::vector<Part>> parts_;  // for each chunk
+  std::vector<double> rhos_;
   std::optional<std::variant<Points<float>, Points<double>>> support_;
 };
 

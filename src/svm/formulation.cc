@@ -10,6 +10,16 @@ namespace {
 
 using enum Formulation;
 
+// A margin that is not this many times the gap may be nothing but its noise.
+constexpr double kClearMargin = 10;
+
+// Of the positive and the negative samples.
+std::array<double, 2> WeightsOf(std::span<const Sample> samples) {
+  std::array<double, 2> weights = {0, 0};
+  for (const Sample& sample : samples) weights.at(sample.target > 0 ? 0 : 1) += sample.weight;
+  return weights;
+}
+
 // A coefficient of one sign, whose size is between 0 and `bound`.
 Variable Signed(std::uint32_t row, double sign, double bound, double linear) {
   return {
@@ -27,7 +37,6 @@ void FillGroups(std::span<Variable> variables, double total) {
   }
 }
 
-// `weights` are those of the positive and the negative samples.
 std::vector<Variable> Pose(std::span<const Sample> samples, const Recipe& recipe,
                            std::array<double, 2> weights) {
   const Formulation formulation = recipe.formulation;
@@ -59,19 +68,28 @@ std::vector<Variable> Pose(std::span<const Sample> samples, const Recipe& recipe
 // Half the distance between the levels of the two groups.
 double Margin(const Solution& solution) { return (solution.levels[0] - solution.levels[1]) / 2; }
 
-// Solves again with smaller tolerances, until the gap is small beside the decision values.
-Solution SolveToScale(Solver& solver, const Recipe& recipe) {
-  const double least_tolerance = 1e-4 * recipe.tolerance;
-  const bool by_margin = recipe.formulation == kNuSvc;
-  for (double tolerance = recipe.tolerance;;) {
+// Of the decision values of nu-SVC or a one-class SVM.
+double ScaleOf(const Solution& solution, const Recipe& recipe) {
+  return recipe.formulation == kNuSvc ? Margin(solution) : std::abs(solution.levels[0]);
+}
+
+// Whether the gap is small beside the decision values.
+bool IsToScale(const Solution& solution, const Recipe& recipe) {
+  const double scale = ScaleOf(solution, recipe);
+  return recipe.scales_tolerance ? solution.gap <= recipe.tolerance * scale : scale > 0;
+}
+
+// Solves again with smaller tolerances until it is. `unit` is the size of a coefficient, up to 1.
+Solution SolveToScale(Solver& solver, const Recipe& recipe, double unit) {
+  const double first = recipe.tolerance * (recipe.scales_tolerance ? unit : 1);
+  const double least = 1e-4 * first;
+  for (double tolerance = first;;) {
     const Solution solution = solver.Solve(tolerance);
-    const double scale = by_margin ? Margin(solution) : std::abs(solution.levels[0]);
-    const bool fine =
-        recipe.scales_tolerance ? solution.gap <= recipe.tolerance * scale : scale > 0;
-    if (fine || solution.stop != StopReason::kConverged || tolerance <= least_tolerance) {
+    if (IsToScale(solution, recipe) || solution.stop != StopReason::kConverged ||
+        tolerance <= least) {
       return solution;
     }
-    tolerance = std::max({recipe.tolerance * scale / 2, tolerance / 30, least_tolerance});
+    tolerance = std::max({recipe.tolerance * ScaleOf(solution, recipe) / 2, tolerance / 30, least});
   }
 }
 
@@ -102,7 +120,7 @@ Solved Interpret(const Solution& solution, std::span<const Variable> variables,
   if (formulation == kNuSvc) {
     // Dividing by the margin puts the free support vectors at +-1, as in C-SVC.
     const double margin = Margin(solution);
-    run.has_margin = margin > (recipe.scales_tolerance ? solution.gap : 0);
+
     const double scale = std::isnormal(margin) ? 1 / margin : 1;
     for (double& factor : terms.factors) factor *= scale;
     run.rho *= scale;
@@ -118,25 +136,40 @@ Solved Interpret(const Solution& solution, std::span<const Variable> variables,
 
 }  // namespace
 
+Boundary ConstantBoundary(std::span<const Sample> samples) {
+  const std::array<double, 2> weights = WeightsOf(samples);
+  return {.rho = weights[0] > weights[1] ? -1.0 : 1.0};
+}
+
 Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
                      RowList asked, Crew& crew, const std::function<void(double gap)>& on_round) {
-  std::array<double, 2> weights = {0, 0};
-  for (const Sample& sample : samples) weights.at(sample.target > 0 ? 0 : 1) += sample.weight;
+  const std::array<double, 2> weights = WeightsOf(samples);
   if (IsClassification(recipe.formulation) && (weights[0] == 0 || weights[1] == 0)) {
-    const double rho = weights[0] > 0 ? -1 : 1;
-    Solved constant{{.rho = rho}, {.rho = rho}, Aligned<double>(asked.size())};
-    std::ranges::fill(constant.decisions, -rho);
+    const Boundary boundary = ConstantBoundary(samples);
+    Solved constant{boundary, {.rho = boundary.rho}, Aligned<double>(asked.size())};
+    std::ranges::fill(constant.decisions, -boundary.rho);
     return constant;
   }
 
   std::vector<Variable> variables = Pose(samples, recipe, weights);
+  const double unit = std::min(1.0, std::ranges::max(variables, {}, &Variable::value).value);
   Solver solver(matrix, variables, crew, {recipe.shrinking, on_round});
   const bool scaled =
       recipe.formulation == kNuSvc || (recipe.formulation == kOneClass && recipe.scales_tolerance);
-  const Solution solution = scaled ? SolveToScale(solver, recipe) : solver.Solve(recipe.tolerance);
+  const Solution solution =
+      scaled ? SolveToScale(solver, recipe, unit) : solver.Solve(recipe.tolerance);
   Solved solved = Interpret(solution, variables, samples, recipe);
-  solved.decisions = solver.Evaluate(solved.boundary.terms, asked);
-  for (double& decision : solved.decisions) decision -= solved.boundary.rho;
+  if (scaled && solution.stop == StopReason::kConverged && !IsToScale(solution, recipe)) {
+    solved.run.has_margin = ScaleOf(solution, recipe) > kClearMargin * solution.gap;
+    if (solved.run.has_margin) solved.run.stop = StopReason::kStalled;
+  }
+  try {
+    if (solution.stop == StopReason::kInterrupted) return solved;
+    solved.decisions = solver.Evaluate(solved.boundary.terms, asked);
+    for (double& decision : solved.decisions) decision -= solved.boundary.rho;
+  } catch (const Interrupted&) {
+    solved.run.stop = StopReason::kInterrupted;
+  }
   return solved;
 }
 

@@ -45,17 +45,22 @@ struct Run {
   std::optional<double> counterpart;
   std::size_t support = 0;
   std::size_t bounded = 0;
-  bool has_margin = true;  // nu-SVC finds none if nu is too small for the overlap of the classes
+  // nu-SVC finds none if nu is too small for the overlap of the classes, and the one-class SVM if
+  // the rows surround the kernel's origin.
+  bool has_margin = true;
 };
 
 struct Solved {
   Boundary boundary;  // in terms of the training rows
   Run run;
-  Aligned<double> decisions;  // of the rows that were asked about
+  Aligned<double> decisions;  // of the rows that were asked about; none if it was halted
 };
 
 // If a class has no samples, the boundary is a constant for the other.
 Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
                      RowList asked, Crew& crew, const std::function<void(double gap)>& on_round);
+
+// One that always decides for the class with more weight.
+Boundary ConstantBoundary(std::span<const Sample> samples);
 
 }  // namespace lamella::svm

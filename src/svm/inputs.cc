@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "base/fail.h"
-
 namespace lamella::svm {
 namespace {
 
@@ -39,11 +37,6 @@ Vectors VectorsOf(const Inputs& inputs) {
 
 Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> own_inputs) {
   const auto get = [&inputs, own_inputs](std::size_t row, EntryBuffer& buffer) {
-    const std::size_t count = inputs.shape.numbers;
-    if (std::ranges::any_of(std::span(inputs.numbers.data() + row * count, count),
-                            [](float value) { return std::isnan(value); })) {
-      Fail("a value of the precomputed kernel is missing; every row needs all its columns");
-    }
     buffer.Clear();
     if (!own_inputs.empty()) buffer.Add(0, 1 + own_inputs[row]);
     Spell(inputs, row, 1, buffer);

@@ -14,7 +14,7 @@ namespace lamella::svm {
 Vectors VectorsOf(const Inputs& inputs);
 
 // Rows of a kernel matrix, as KernelKind::kPrecomputed reads them. Only training rows have
-// `own_inputs`. Reading a row with a gap throws Error.
+// `own_inputs`.
 Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> own_inputs = {});
 
 // A copy whose first `numbers` inputs are dense, and whose others are sparse.

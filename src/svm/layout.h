@@ -7,13 +7,17 @@
 
 namespace lamella::svm {
 
+// The RBF kernel's distances come from |x|^2 + |z|^2 - 2 x . z, which loses digits far from the
+// origin. Where gamma |x|^2 is above this for both rows, they come from the differences instead. If
+// it is so for just one, either that one is not much further out, or their value is zero anyway.
+inline constexpr double kFarOut = 1e5;
+
 // How rows are held for a kernel. It follows from the shape of the data alone.
 struct Layout {
   static Layout For(const Vectors& vectors, const Kernel& kernel);
 
   bool dense = true;
-  // Subtracted from every row, if not empty. The RBF kernel does not notice, but its distances come
-  // from |x|^2 + |z|^2 - 2 x . z, which loses fewer digits near the origin.
+  // Subtracted from every row, if not empty. The RBF kernel does not notice, but for its rounding.
   std::vector<double> centre;
   double terms = 0;   // of a dot product that are not zero
   double cycles = 0;  // about what a kernel value costs

@@ -17,23 +17,11 @@ namespace {
 
 using enum Formulation;
 
-constexpr double kEpsilonInDeviations = 0.05;
+constexpr double kEpsilonInSpreads = 0.05;
 
 // How many classes a machine has for a target.
 std::size_t ClassesOf(Formulation formulation, std::size_t classes) {
   return IsClassification(formulation) ? classes : 1;
-}
-
-double Deviation(const Dataset& data) {
-  const double total = std::accumulate(data.weights.begin(), data.weights.end(), 0.0);
-  const double mean =
-      std::inner_product(data.targets.begin(), data.targets.end(), data.weights.begin(), 0.0) /
-      total;
-  double squares = 0;
-  for (std::size_t row = 0; row < data.targets.size(); ++row) {
-    squares += data.weights[row] * (data.targets[row] - mean) * (data.targets[row] - mean);
-  }
-  return std::sqrt(squares / total);
 }
 
 // Columns that are out of step with the rows show in any few values.
@@ -60,6 +48,11 @@ void RequireSymmetry(const Vectors& rows) {
 void RequireMargins(const Training& training) {
   for (const Run& run : training.runs) {
     if (run.has_margin || run.stop != StopReason::kConverged) continue;
+    if (training.machine.formulation == kOneClass) {
+      Fail(
+          "the rows surround the origin of this kernel, so no boundary sets them apart; use "
+          "--kernel rbf");
+    }
     Fail("--nu is too small for the overlap of the classes, and leaves no margin; raise it");
   }
 }
@@ -116,7 +109,8 @@ class SvmLearner : public Learner {
 
   [[nodiscard]] Needs needs() const override {
     return {.target = !options_.one_class,
-            .kernel_matrix = options_.kernel == KernelKind::kPrecomputed};
+            .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
+            .resists_outliers = true};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
@@ -227,7 +221,7 @@ class SvmLearner : public Learner {
     if (recipe.formulation == kEpsilonSvr) {
       const double unit = training.units[target];
       recipe.epsilon =
-          options.epsilon ? *options.epsilon / unit : kEpsilonInDeviations * Deviation(data);
+          options.epsilon ? *options.epsilon / unit : kEpsilonInSpreads * training.spreads[target];
       if (training.classes.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
     }
 

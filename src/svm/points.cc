@@ -64,6 +64,23 @@ void Points<T>::Fill(const Vectors& vectors, const Layout& layout, Share rows, s
 }
 
 template <class T>
+T Points<T>::SquaredDistance(std::size_t x, const Points& other, std::size_t z) const {
+  T sum = 0;
+  const auto add = [&sum](T difference) { sum += difference * difference; };
+  if (is_dense()) {
+    for (std::size_t k = 0; k < width_; ++k) add(DenseRow(x)[k] - other.DenseRow(z)[k]);
+    return sum;
+  }
+  for (std::size_t i = starts_[x], j = other.starts_[z];
+       i < starts_[x + 1] || j < other.starts_[z + 1];) {
+    const std::size_t own = i < starts_[x + 1] ? indices_[i] : SIZE_MAX;
+    const std::size_t theirs = j < other.starts_[z + 1] ? other.indices_[j] : SIZE_MAX;
+    add((own <= theirs ? values_[i++] : 0) - (theirs <= own ? other.values_[j++] : 0));
+  }
+  return sum;
+}
+
+template <class T>
 double Points<T>::LargestSquare() const {
   return squares_.empty() ? 0 : std::ranges::max(squares_);
 }

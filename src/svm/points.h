@@ -33,6 +33,9 @@ class Points {
     return {&matrix_[row * stride_], width_};
   }
 
+  // |x - z|^2 from the differences, with z among other points of the same layout.
+  [[nodiscard]] T SquaredDistance(std::size_t x, const Points& other, std::size_t z) const;
+
   // |x|^2 of each row.
   [[nodiscard]] std::span<const T> squares() const { return squares_; }
   [[nodiscard]] double LargestSquare() const;

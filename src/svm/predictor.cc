@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/strings.h"
@@ -17,7 +18,20 @@ std::size_t WidthOf(const Machine& machine) {
   return machine.formulation == Formulation::kOneClass ? 2 : machine.classes();
 }
 
-std::vector<double> OutputsOf(const Machine& machine, std::span<const double> decisions) {
+// A new level has no input, which puts it amid the known ones. To a one-class SVM it must be as far
+// from each of them as they are from one another.
+double WithNewLevelsApart(const Machine& machine, double decision,
+                          std::span<const std::uint32_t> codes) {
+  const auto count = static_cast<double>(std::ranges::count(codes, kNoLevel));
+  return decision +
+         (decision + machine.boundaries[0].rho) * std::expm1(-machine.kernel.gamma * count);
+}
+
+std::vector<double> OutputsOf(const Machine& machine, std::span<const double> decisions,
+                              std::span<const std::uint32_t> codes) {
+  if (machine.formulation == Formulation::kOneClass && machine.kernel.kind == KernelKind::kRbf) {
+    return machine.Scores(std::array{WithNewLevelsApart(machine, decisions[0], codes)});
+  }
   if (IsRegression(machine.formulation)) return {decisions[0]};
   return machine.sigmoids.empty() ? machine.Scores(decisions) : machine.Probabilities(decisions);
 }
@@ -36,10 +50,13 @@ class SvmPredictor : public Predictor {
   std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
     const Vectors rows =
         kernel() == KernelKind::kPrecomputed ? KernelRowsOf(inputs) : VectorsOf(inputs);
+    const std::size_t categories = inputs.shape.levels.size();
     std::vector<float> outputs(inputs.rows * width_);
     for (std::size_t i = 0, first = 0; i < heads_.size(); first += WidthOf(heads_[i++].machine)) {
       deciders_[i].Decide(rows, team, [&](std::size_t row, std::span<const double> decisions) {
-        std::ranges::copy(OutputsOf(heads_[i].machine, decisions), &outputs[row * width_ + first]);
+        const auto codes = std::span(inputs.codes).subspan(row * categories, categories);
+        std::ranges::copy(OutputsOf(heads_[i].machine, decisions, codes),
+                          &outputs[row * width_ + first]);
       });
     }
     return outputs;

@@ -7,6 +7,13 @@
 namespace lamella::svm {
 namespace {
 
+// Of the positive and the negative rows.
+std::pair<double, double> WeightsOf(std::span<const Judged> rows) {
+  std::pair<double, double> weights;
+  for (const Judged& row : rows) (row.positive ? weights.first : weights.second) += row.weight;
+  return weights;
+}
+
 // The cross-entropy of a sigmoid, and its derivatives by a and b.
 struct Misfit {
   double loss = 0;
@@ -39,9 +46,7 @@ Misfit MisfitOf(Sigmoid sigmoid, std::span<const Judged> rows, double positives,
 // Newton's method with a backtracking line search, as Lin, Lin and Weng (2007) advise.
 Sigmoid FitSigmoid(std::span<const Judged> rows) {
   constexpr int kMostSteps = 100;
-  double positives = 0;
-  double negatives = 0;
-  for (const Judged& row : rows) (row.positive ? positives : negatives) += row.weight;
+  const auto [positives, negatives] = WeightsOf(rows);
   constexpr double kCertain = 100;
   if (positives == 0 || negatives == 0) return {0, positives == 0 ? kCertain : -kCertain};
 
@@ -64,8 +69,14 @@ Sigmoid FitSigmoid(std::span<const Judged> rows) {
     }
     if (!improved) break;
   }
+  return best;
+}
+
+Sigmoid NearlyFlatSigmoid(std::span<const Judged> rows) {
   constexpr double kFaintSlope = -1e-3;  // enough to choose between classes of equal weight
-  return best.a < 0 ? best : Sigmoid{kFaintSlope, prior.b};
+  const auto [positives, negatives] = WeightsOf(rows);
+  if (positives == 0 || negatives == 0) return FitSigmoid(rows);
+  return {kFaintSlope, std::log((negatives + 1) / (positives + 1))};
 }
 
 // It minimises p'Qp, the sum of (wins(j, i) p[i] - wins(i, j) p[j])^2, with p summing to 1. There,

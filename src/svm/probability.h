@@ -23,9 +23,11 @@ struct Judged {
   double weight;
 };
 
-// Platt's fit, by maximum likelihood with his smoothed targets. The chance never falls as the
-// decision rises, as it could from a handful of held-out rows.
+// Platt's fit, by maximum likelihood with his smoothed targets.
 Sigmoid FitSigmoid(std::span<const Judged> rows);
+
+// In place of a fit that falls as the decision rises, as one from a handful of held-out rows can.
+Sigmoid NearlyFlatSigmoid(std::span<const Judged> rows);
 
 // The probabilities of k classes that agree best with wins[i * k + j], the chance of i given that
 // it is i or j. This is the second method of Wu, Lin and Weng (2004).

@@ -38,7 +38,8 @@ constexpr double kAim = 0.5;
 // Checkpoints in a row that may improve neither the objective nor the gap.
 constexpr int kPatience = 4;
 
-constexpr std::size_t kSampleRows = 64;
+// The true error of rounding is about this share of the cautious estimate.
+constexpr double kCaution = 0.1;
 
 std::size_t BlockSize(const KernelMatrix& matrix, std::size_t variables) {
   if (variables <= 512) return variables;
@@ -46,14 +47,13 @@ std::size_t BlockSize(const KernelMatrix& matrix, std::size_t variables) {
   return variables < 4096 ? 256 : 512;
 }
 
-// `sum` is Kb at the variable's row.
-ActiveSet::Member MemberFor(const Variable& variable, std::size_t index, double sum) {
-  ActiveSet::Member member{.gradient = sum + variable.ridge * variable.value + variable.linear,
-                           .variable = static_cast<std::uint32_t>(index),
-                           .row = variable.row,
-                           .group = static_cast<std::uint8_t>(variable.group)};
-  member.Follow(variable);
-  return member;
+// How far the objective would fall if this variable alone could move, at a price of `level`, and
+// the kernel had no curvature. These add up to the distance between the primal and the dual.
+double Slack(const Variable& variable, double gradient, double level) {
+  const double slope = gradient - level;
+  const double room = slope > 0 ? variable.value - variable.lower : variable.upper - variable.value;
+  const double step = variable.ridge > 0 ? std::min(room, std::abs(slope) / variable.ridge) : room;
+  return step * (std::abs(slope) - variable.ridge * step / 2);
 }
 
 }  // namespace
@@ -65,26 +65,25 @@ Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, 
       options_(std::move(options)),
       block_size_(BlockSize(matrix, variables.size())),
       most_steps_(std::max<std::size_t>(50'000'000, 500 * variables.size())),
-      in_double_(!matrix.rounding().allows_float),
-      checked_values_(variables.size()),
-      checked_sums_(variables.size()) {
-  constexpr double kLargeForFloat = 1e12;
-  for (const Variable& variable : variables) {
-    if (rows_.empty() || rows_.back() != variable.row) rows_.push_back(variable.row);
-    const double reach = std::isinf(variable.upper - variable.lower)
-                             ? 1 / variable.ridge
-                             : variable.upper - variable.lower;
-    in_double_ |= std::max({std::abs(variable.linear), variable.ridge, reach}) > kLargeForFloat;
+      gradients_(matrix, variables, crew) {}
+
+Solution Solver::Solve(double tolerance) {
+  try {
+    return Current(Converge(tolerance));
+  } catch (const Interrupted&) {
+    if (fallback_) {
+      for (std::size_t i = 0; i < variables_.size(); ++i)
+        variables_[i].value = fallback_->values[i];
+      return fallback_->solution;
+    }
+    // Without any gradients, a few give a rough level.
+    const Crew::Shield shield(crew_);
+    if (active_.size() == 0) Activate(gradients_.Afresh(gradients_.Sample(257), false));
+    return Current(StopReason::kInterrupted);
   }
 }
 
-Solution Solver::Solve(double tolerance) {
-  StopReason stop = StopReason::kInterrupted;
-  try {
-    stop = Converge(tolerance);
-  } catch (const Interrupted&) {
-    if (active_.size() == 0) ActivateSample();
-  }
+Solution Solver::Current(StopReason stop) const {
   return {stop,
           steps_,
           gap_,
@@ -95,28 +94,44 @@ Solution Solver::Solve(double tolerance) {
 
 StopReason Solver::Converge(double tolerance) {
   if (active_.size() == 0) {
-    Checkpoint(true);
+    Checkpoint();
     Sketch(tolerance);
   }
   while (true) {
-    if (gap_ <= tolerance && IsPreciseTo((tolerance - gap_) / 4)) return StopReason::kConverged;
+    const double margin = (tolerance - gap_) / 4;
+    if (gradients_.error() <= margin ||
+        (margin > 0 && !gradients_.in_double() && gradients_.SampledError() <= margin)) {
+      return StopReason::kConverged;
+    }
     const bool exhausted = steps_ >= most_steps_;
     const bool stalled = record_.idle >= kPatience;
-    if (gap_ <= kAim * tolerance || (gap_ <= tolerance && (exhausted || stalled))) {
-      // Only rounding is in doubt.
-      if (!in_double_ && ConfirmInDouble(tolerance)) return StopReason::kConverged;
+    if (gap_ <= (exhausted || stalled ? 1 : kAim) * tolerance) {
+      if (const std::optional<StopReason> verdict = JudgeRounding(tolerance)) return *verdict;
       SwitchToDouble();
     } else if (exhausted) {
       return StopReason::kStepLimit;
-    } else if (stalled) {
-      if (in_double_) return StopReason::kStalled;
-      SwitchToDouble();
-    } else if (Descend(kAim * tolerance)) {
-      Checkpoint(false);
+    } else if (stalled && gradients_.in_double()) {
+      return StopReason::kStalled;
+    } else if (!stalled && Descend(kAim * tolerance)) {
+      Checkpoint();
     } else {
       SwitchToDouble();
     }
   }
+}
+
+// For a gap that is small enough, if only it is true. Gives no verdict if a checkpoint in double
+// could tell more.
+std::optional<StopReason> Solver::JudgeRounding(double tolerance) {
+  if (gradients_.at_their_best()) {
+    return kCaution * gradients_.error() <= tolerance ? StopReason::kConverged
+                                                      : StopReason::kStalled;
+  }
+  if (gradients_.in_double()) return std::nullopt;
+  // Rounding matters only to the gradients that are near their level.
+  Activate(gradients_.Afresh(active_.Near(2 * gradients_.error()), true));
+  if (gap_ > tolerance) return std::nullopt;
+  return StopReason::kConverged;
 }
 
 // At first the worst violators are all alike, and each round updates every gradient for little
@@ -125,12 +140,12 @@ StopReason Solver::Converge(double tolerance) {
 void Solver::Sketch(double tolerance) {
   if (matrix_.cached()) return;
   for (std::size_t every = 16; every > 1; every /= 2) {
-    if (rows_.size() / every < 2 * block_size_ || gap_ <= tolerance) continue;
+    if (active_.rows().size() / every < 2 * block_size_ || gap_ <= tolerance) continue;
     active_.Thin(every);
     gap_ = active_.gap();
     const double goal = std::max(tolerance, kSketchGain * gap_);
     while (gap_ > goal && Round(goal) && !zigzags_) options_.on_round(gap_);
-    Checkpoint(false);
+    Checkpoint();
   }
 }
 
@@ -143,12 +158,13 @@ bool Solver::Descend(double goal) {
   for (int round = 0; round < kMostRounds && Round(goal); ++round) {
     options_.on_round(gap_);
     if (steps_ >= most_steps_) break;
-    // The errors of the kernel values add up at random.
+
     const double noise = matrix_.rounding().in_float * std::sqrt(squares_);
-    if (gap_ > goal && !in_double_ && (zigzags_ || noise > kMostNoise * gap_)) return false;
+    if (gap_ > goal && !gradients_.in_double() && (zigzags_ || noise > kMostNoise * gap_))
+      return false;
     if (active_.size() < variables_.size() && gap_ <= std::max(goal, kCheckpointGain * start)) {
       if (!reviews) break;
-      Review(watched);
+      Activate(gradients_.Review(watched));
       start = gap_;
     }
     if (gap_ <= goal) break;
@@ -165,7 +181,7 @@ bool Solver::Round(double goal) {
   const double gap = std::max(0.9 * goal, gain * gap_);
   std::vector<double> values(chosen.size());
   const std::size_t steps_before = steps_;
-  if (in_double_) {
+  if (gradients_.in_double()) {
     SolveBlock<double>(chosen, gap, values);
   } else {
     SolveBlock<float>(chosen, gap, values);
@@ -233,13 +249,10 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
     halted = true;
     const Crew::Shield shield(crew_);
     chosen = active_.KeepOnly(chosen);
-    changes = EvaluateAfresh(moves, active_.rows());
+    changes = gradients_.EvaluateAfresh(moves, active_.rows());
   }
 
-  // Free variables stay for the next round, since they will go on moving; newcomers go first.
-  std::size_t places = block_size_ / 2;
   std::vector<double> steps(chosen.size());
-  std::vector<std::uint32_t> veterans;
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     ActiveSet::Member& member = active_[chosen[i]];
     Variable& variable = variables_[member.variable];
@@ -248,14 +261,8 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
     *objective_ += steps[i] * member.gradient / 2;
     member.gradient += variable.ridge * steps[i];
     member.Follow(variable);
-    const bool free = member.can_rise && member.can_fall;
-    if (free && member.stays) veterans.push_back(chosen[i]);
-    member.stays = free && !member.stays && places > 0;
-    places -= member.stays ? 1 : 0;
   }
-  for (std::size_t i = 0; i < std::min(places, veterans.size()); ++i)
-    active_[veterans[i]].stays = true;
-
+  KeepFree(chosen);
   active_.Add(changes.data());
   // The mean of the gradients before and after gives the exact change of a quadratic.
   for (std::size_t i = 0; i < chosen.size(); ++i)
@@ -265,124 +272,55 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
   gap_ = active_.gap();
 }
 
-// Computes every gradient again, in one product from the last checkpoint or from zero.
-void Solver::Checkpoint(bool from_scratch) {
-  Terms terms = Coefficients();
-  squares_ = terms.Length() * terms.Length();
-  Terms changes = Changes();
-  from_scratch |= changes.size() >= terms.size();
-  if (!from_scratch) terms = std::move(changes);
-  const Aligned<double> sums = Evaluate(terms, rows_);
-
-  from_scratch_ = from_scratch;
-  checked_length_ = std::hypot(from_scratch ? 0 : checked_length_, terms.Length());
-  std::vector<ActiveSet::Member> members(variables_.size());
-  objective_ = 0;
-  for (std::size_t i = 0, at = 0; i < variables_.size(); ++i) {
-    const Variable& variable = variables_[i];
-    at += variable.row == rows_[at] ? 0 : 1;
-    checked_sums_[i] = (from_scratch ? 0 : checked_sums_[i]) + sums[at];
-    checked_values_[i] = variable.value;
-    members[i] = MemberFor(variable, i, checked_sums_[i]);
-    *objective_ += variable.value * (members[i].gradient + variable.linear) / 2;
+// Free variables stay for the next round, since they will go on moving. Newcomers go first.
+void Solver::KeepFree(std::span<const std::uint32_t> chosen) {
+  std::size_t places = block_size_ / 2;
+  std::vector<std::uint32_t> veterans;
+  for (const std::uint32_t position : chosen) {
+    ActiveSet::Member& member = active_[position];
+    const bool free = member.can_rise && member.can_fall;
+    if (free && member.stays) veterans.push_back(position);
+    member.stays = free && !member.stays && places > 0;
+    places -= member.stays ? 1 : 0;
   }
-  active_.Reset(std::move(members));
-  gap_ = active_.gap();
-  if (std::isnan(gap_) || !std::isfinite(*objective_)) FailOverflow();
-  const bool better = *objective_ < record_.objective || gap_ < record_.gap;
-  record_ = {std::min(record_.objective, *objective_), std::min(record_.gap, gap_),
-             better ? 0 : record_.idle + 1};
+  for (std::size_t i = 0; i < std::min(places, veterans.size()); ++i)
+    active_[veterans[i]].stays = true;
 }
 
-// The same for just the watched variables, which include all that have moved.
-void Solver::Review(std::span<const std::uint32_t> watched) {
-  ActiveSet set = SetOf(watched, checked_sums_);
-  const Aligned<double> changes = Evaluate(Changes(), set.rows());
-  Activate(std::move(set), changes);
+void Solver::Checkpoint() {
+  Activate(gradients_.Checkpoint());
+  Solution now = Current(StopReason::kInterrupted);
+  double objective = 0;
+  double slack = 0;
+  squares_ = 0;
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
+    const Variable& variable = variables_[i];
+    objective += variable.value * (active_[i].gradient + variable.linear) / 2;
+    slack += Slack(variable, active_[i].gradient, now.levels[variable.group]);
+    squares_ += variable.value * variable.value;
+  }
+  if (!std::isfinite(objective)) FailOverflow();
+  now.objective = objective_ = objective;
+
+  const bool better = objective < record_.objective || gap_ < record_.gap;
+  record_ = {std::min(record_.objective, objective), std::min(record_.gap, gap_),
+             better ? 0 : record_.idle + 1};
+  const double primal = slack - objective;
+  if (steps_ == 0 || (fallback_ && fallback_->primal <= primal)) return;
+  fallback_ = {primal, now, std::vector<double>(variables_.size())};
+  std::ranges::transform(variables_, fallback_->values.begin(), &Variable::value);
 }
 
 void Solver::SwitchToDouble() {
-  if (!in_double_) record_ = {};
-  in_double_ = true;
-  Checkpoint(true);
+  if (!gradients_.in_double()) record_ = {};
+  gradients_.UseDoubles();
+  Checkpoint();
 }
 
-// Whether the gradients of the last checkpoint are as good as can be had, or within `error`. The
-// estimate for floats is cautious, so if it fails, some rows are worked out in double to see.
-bool Solver::IsPreciseTo(double error) {
-  const Rounding& rounding = matrix_.rounding();
-  if (in_double_) return from_scratch_ || rounding.in_double * checked_length_ <= error;
-  if (rounding.in_float * checked_length_ <= error) return true;
-  std::vector<std::uint32_t> sample(std::min(kSampleRows, variables_.size()));
-  const auto place = [&](std::size_t i) { return i * variables_.size() / sample.size(); };
-  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = variables_[place(i)].row;
-  const Aligned<double> exact = matrix_.EvaluateAfresh<double>(Coefficients(), sample, crew_);
-  double worst = 0;
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    worst = std::max(worst, std::abs(exact[i] - checked_sums_[place(i)]));
-  return worst <= error;
-}
-
-// Works out in double the gradients that are near enough to their level for rounding to matter.
-bool Solver::ConfirmInDouble(double tolerance) {
-  ActiveSet set = SetOf(active_.Near(2 * matrix_.rounding().in_float * checked_length_));
-  const Aligned<double> sums = matrix_.EvaluateAfresh<double>(Coefficients(), set.rows(), crew_);
-  Activate(std::move(set), sums);
-  return gap_ <= tolerance;
-}
-
-// For a run that was halted before it had any gradients: a few give a rough level.
-void Solver::ActivateSample() {
-  const Crew::Shield shield(crew_);
-  std::vector<std::uint32_t> sample(std::min(4 * kSampleRows + 1, variables_.size()));
-  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = i * variables_.size() / sample.size();
-  ActiveSet set = SetOf(sample);
-  const Aligned<double> sums = EvaluateAfresh(Coefficients(), set.rows());
-  Activate(std::move(set), sums);
-}
-
-// `sums` has what the gradients of the set still lack, for each of its rows.
-void Solver::Activate(ActiveSet set, const Aligned<double>& sums) {
+void Solver::Activate(ActiveSet set) {
   active_ = std::move(set);
-  active_.Add(sums.data());
   gap_ = active_.gap();
   if (std::isnan(gap_)) FailOverflow();
-}
-
-Aligned<double> Solver::Evaluate(const Terms& terms, RowList rows) {
-  return in_double_ ? matrix_.Evaluate<double>(terms, rows, crew_)
-                    : matrix_.Evaluate<float>(terms, rows, crew_);
-}
-
-Aligned<double> Solver::EvaluateAfresh(const Terms& terms, RowList rows) {
-  return in_double_ ? matrix_.EvaluateAfresh<double>(terms, rows, crew_)
-                    : matrix_.EvaluateAfresh<float>(terms, rows, crew_);
-}
-
-Terms Solver::Coefficients() const {
-  Terms terms;
-  for (const Variable& variable : variables_) terms.Add(variable.row, variable.value);
-  return terms;
-}
-
-// Since the last checkpoint.
-Terms Solver::Changes() const {
-  Terms changes;
-  for (std::size_t i = 0; i < variables_.size(); ++i) {
-    changes.Add(variables_[i].row, variables_[i].value - checked_values_[i]);
-  }
-  return changes;
-}
-
-// `sums` stands for Kb at each variable, or is empty for zeros.
-ActiveSet Solver::SetOf(std::span<const std::uint32_t> chosen, std::span<const double> sums) const {
-  std::vector<ActiveSet::Member> members;
-  members.reserve(chosen.size());
-  for (const std::uint32_t i : chosen)
-    members.push_back(MemberFor(variables_[i], i, sums.empty() ? 0 : sums[i]));
-  ActiveSet set;
-  set.Reset(std::move(members));
-  return set;
 }
 
 }  // namespace lamella::svm

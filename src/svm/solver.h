@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "lamella/learner/fit_report.h"
-#include "svm/active_set.h"
-#include "svm/kernel_matrix.h"
+#include "svm/gradients.h"
 
 namespace lamella::svm {
 
@@ -31,7 +30,7 @@ struct Solution {
 // Those running gradients gather rounding errors and leave out the variables that were shrunk
 // away, so they only steer. Convergence is judged at checkpoints, where every gradient is computed
 // again from the coefficients. Kernel values are floats for as long as their error is too small to
-// matter, and doubles from then on. Sums and coefficients are always doubles.
+// matter, and doubles from then on.
 class Solver {
  public:
   struct Options {
@@ -42,35 +41,31 @@ class Solver {
   // The variables must be feasible. They are improved in place, and stay feasible.
   Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, Options options);
 
-  // It may be called again with a smaller tolerance, unless it was halted. Throws Error if the
-  // kernel overflows.
+  // It may be called again with a smaller tolerance, unless it was halted. Then the variables go
+  // back to the checkpoint with the best primal objective, since the dual's path to the optimum
+  // leads through poor models. Throws Error if the kernel overflows.
   Solution Solve(double tolerance);
 
   // The value of some terms at some rows, as precise as the gradients are.
-  Aligned<double> Evaluate(const Terms& terms, RowList rows);
+  Aligned<double> Evaluate(const Terms& terms, RowList rows) {
+    return gradients_.Evaluate(terms, rows);
+  }
 
  private:
   StopReason Converge(double tolerance);
+  std::optional<StopReason> JudgeRounding(double tolerance);
   void Sketch(double tolerance);
   bool Descend(double goal);
   bool Round(double goal);
   template <class T>
   void SolveBlock(std::span<const std::uint32_t> chosen, double gap, std::span<double> values);
   void Apply(std::vector<std::uint32_t> chosen, std::span<const double> values);
+  void KeepFree(std::span<const std::uint32_t> chosen);
 
-  void Checkpoint(bool from_scratch);
-  void Review(std::span<const std::uint32_t> watched);
+  void Checkpoint();
   void SwitchToDouble();
-  [[nodiscard]] bool IsPreciseTo(double error);
-  [[nodiscard]] bool ConfirmInDouble(double tolerance);
-  void ActivateSample();
-  void Activate(ActiveSet set, const Aligned<double>& sums);
-
-  Aligned<double> EvaluateAfresh(const Terms& terms, RowList rows);
-  [[nodiscard]] Terms Coefficients() const;
-  [[nodiscard]] Terms Changes() const;
-  [[nodiscard]] ActiveSet SetOf(std::span<const std::uint32_t> chosen,
-                                std::span<const double> sums = {}) const;
+  void Activate(ActiveSet set);
+  [[nodiscard]] Solution Current(StopReason stop) const;
 
   KernelMatrix& matrix_;
   std::span<Variable> variables_;
@@ -78,15 +73,9 @@ class Solver {
   Options options_;
   std::size_t block_size_;
   std::size_t most_steps_;
-  bool in_double_;
   bool zigzags_ = false;  // whether SMO used up its steps in the last round
 
-  std::vector<std::uint32_t> rows_;     // of the variables, each once
-  std::vector<double> checked_values_;  // of each variable, at the last checkpoint
-  std::vector<double> checked_sums_;    // Kb at its row, then
-  double checked_length_ = 0;           // of all the terms that went into those sums
-  bool from_scratch_ = false;           // whether those were just the coefficients
-
+  Gradients gradients_;
   ActiveSet active_;
   std::tuple<Aligned<float>, Aligned<double>> blocks_;
   std::optional<double> objective_;
@@ -100,6 +89,14 @@ class Solver {
     double gap = std::numeric_limits<double>::infinity();
     int idle = 0;
   } record_;
+
+  // The checkpoint to fall back on.
+  struct Fallback {
+    double primal;
+    Solution solution;
+    std::vector<double> values;
+  };
+  std::optional<Fallback> fallback_;
 };
 
 }  // namespace lamella::svm

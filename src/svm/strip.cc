@@ -1,6 +1,7 @@
 #include "svm/strip.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <type_traits>
 
@@ -21,13 +22,13 @@ void MakeRoom(Aligned<T>& array, std::size_t size) {
 template <class T>
 void Strip<T>::Load(const Kernel& kernel, const Points<T>& points, RowList rows) {
   kernel_ = &kernel;
+  points_ = &points;
+  rows_ = rows;
   for (std::size_t lane = 0; lane < kStrip; ++lane) {
     squares_[lane] = points.squares()[rows[std::min(lane, rows.size() - 1)]];
   }
-  if (!IsOfDotProducts(kernel.kind)) {
-    rows_.clear();
-    for (const std::uint32_t row : rows) rows_.push_back(points.DenseRow(row));
-  } else if (points.is_dense()) {
+  if (!IsOfDotProducts(kernel.kind)) return;
+  if (points.is_dense()) {
     MakeRoom(values_, points.dense().stride * kStrip);
     Gram<T>::Gather(points.dense(), rows, values_.data());
   } else {
@@ -105,10 +106,24 @@ void Strip<T>::Compute(const Points<T>& x, RowList rows, std::span<T* const> lin
   const auto coef0 = static_cast<T>(kernel.coef0);
   if (kernel.kind == KernelKind::kRbf) {
     Gram<T>::Rbf(gamma, x.squares().data(), rows, squares_.data(), lines);
+    if constexpr (std::is_same_v<T, double>) MendFarOut(x, rows, lines);
   } else if (kernel.kind == KernelKind::kPolynomial) {
     Gram<T>::Polynomial(gamma, coef0, static_cast<unsigned>(kernel.degree), lines);
   } else if (kernel.kind == KernelKind::kSigmoid) {
     Gram<T>::Sigmoid(gamma, coef0, lines);
+  }
+}
+
+template <class T>
+void Strip<T>::MendFarOut(const Points<T>& x, RowList rows, std::span<T* const> lines) const {
+  const double gamma = kernel_->gamma;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (gamma * x.squares()[rows[i]] <= kFarOut) continue;
+    for (std::size_t lane = 0; lane < rows_.size(); ++lane) {
+      if (gamma * squares_[lane] <= kFarOut) continue;
+      lines[i][lane] = static_cast<T>(
+          std::exp(-std::min(gamma * x.SquaredDistance(rows[i], *points_, rows_[lane]), 56.0)));
+    }
   }
 }
 
@@ -118,7 +133,8 @@ void Strip<T>::CallFunction(const Points<T>& x, RowList rows, std::span<T* const
   if constexpr (std::is_same_v<T, double>) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::span<const double> row = x.DenseRow(rows[i]);
-      const auto value = [&](std::span<const double> z) {
+      const auto value = [&](std::uint32_t lane_row) {
+        const std::span<const double> z = points_->DenseRow(lane_row);
         return kernel_->kind == KernelKind::kCustom ? kernel_->custom(row, z)
                                                     : z[static_cast<std::size_t>(row[0])];
       };

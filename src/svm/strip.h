@@ -18,7 +18,7 @@ class Strip {
   // Rows whose lines fit in the nearest cache together.
   static constexpr std::size_t kChunk = 48;
 
-  // The points must outlive the use of the strip. The list may not be empty.
+  // All three must outlive the use of the strip. The list may not be empty.
   void Load(const Kernel& kernel, const Points<T>& points, RowList rows);
 
   // Writes K(x[rows[i]], each row of the strip) to line_of(i), which has room for 64 values.
@@ -39,14 +39,17 @@ class Strip {
   void NumberInputs(const Points<T>& points, RowList rows);
   void LoadSparse(const Points<T>& points, RowList rows);
   void Compute(const Points<T>& x, RowList rows, std::span<T* const> lines) const;
+  void MendFarOut(const Points<T>& x, RowList rows, std::span<T* const> lines) const;
   void CallFunction(const Points<T>& x, RowList rows, std::span<T* const> lines) const;
 
   alignas(64) std::array<T, kernels::kStrip> squares_{};
   const Kernel* kernel_ = nullptr;
+  const Points<T>* points_ = nullptr;
+  RowList rows_;
   Aligned<T> values_;
-  std::vector<std::uint32_t> line_of_;    // sparse: for each input
-  std::vector<std::uint32_t> inputs_;     // sparse: those that have a line
-  std::vector<std::span<const T>> rows_;  // for a kernel that is a function of whole rows
+  std::vector<std::uint32_t> line_of_;  // sparse: for each input
+  std::vector<std::uint32_t> inputs_;   // sparse: those that have a line
+
   Aligned<T> scratch_;
   std::array<T*, kChunk> lines_{};
 };

@@ -107,6 +107,8 @@ void Trainer::SolveSideBySide(std::span<Task> tasks) {
         watch_.Poll();
         std::this_thread::sleep_for(std::chrono::microseconds(100));
       }
+    } catch (const Interrupted&) {
+      if (!failed.exchange(true)) throw;  // or else it would hide the fault that caused it
     } catch (...) {
       failed = true;
       throw;
@@ -116,7 +118,7 @@ void Trainer::SolveSideBySide(std::span<Task> tasks) {
 
 void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
   if (on_caller) watch_.Poll();
-  if (watch_.OutOfPatience()) throw Interrupted();
+
   const bool regression = IsRegression(recipe_.formulation);
   std::vector<Sample> samples;
   samples.reserve(task.positives.size() + task.negatives.size());
@@ -124,14 +126,24 @@ void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
     samples.push_back({row, regression ? data_.targets[row] : 1, data_.weights[row]});
   for (const std::uint32_t row : task.negatives) samples.push_back({row, -1, data_.weights[row]});
 
+  if (data_.classes > 2 && watch_.OutOfPatience()) {
+    task.solved = {ConstantBoundary(samples),
+                   {.stop = watch_.reason(), .gap = 2, .objective = std::nullopt}};
+    return;
+  }
   task.solved = SolveOne(samples, {}, crew, on_caller);
   if (!task.folds.empty()) Calibrate(task, samples, crew, on_caller);
   if (data_.classes > 2) matrix_->Forget(task.a, task.b);
 }
 
+// Once halted, it makes do with the folds that are finished.
 void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller) {
   std::vector<Judged> judged;
   for (std::uint8_t fold = 0; fold < kFolds; ++fold) {
+    if (watch_.halted()) {
+      task.fold_runs.push_back({.stop = watch_.reason()});
+      break;
+    }
     std::vector<Sample> kept;
     std::vector<Sample> held_out;
     std::vector<std::uint32_t> asked;
@@ -141,14 +153,37 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
     }
     // A fold that holds all of a class can be judged only by a boundary that saw it.
     const bool both = !kept.empty() && kept.front().target != kept.back().target;
-    const Solved solved = SolveOne(both ? kept : samples, asked, crew, on_caller);
+    const Solved solved =
+        SolveOne(both || data_.calibrates_as_libsvm ? kept : samples, asked, crew, on_caller);
     task.fold_runs.push_back(solved.run);
-    for (std::size_t i = 0; i < solved.decisions.size() && i < held_out.size(); ++i) {
-      const double weight = data_.weights_shift_probabilities ? held_out[i].weight : 1;
-      judged.push_back({solved.decisions[i], held_out[i].target > 0, weight});
-    }
+    if (solved.decisions.size() == 0) continue;
+    for (std::size_t i = 0; i < held_out.size(); ++i)
+      judged.push_back(Judge(held_out[i], solved.decisions[i]));
   }
+  if (judged.empty()) judged = JudgeSample(task.solved.boundary, samples, crew);
   task.sigmoid = FitSigmoid(judged);
+  if (task.sigmoid.a >= 0 && !data_.calibrates_as_libsvm) task.sigmoid = NearlyFlatSigmoid(judged);
+}
+
+Judged Trainer::Judge(const Sample& sample, double decision) const {
+  return {decision, sample.target > 0, data_.calibrates_as_libsvm ? 1 : sample.weight};
+}
+
+// A few of a boundary's own rows, for want of any that were held out.
+std::vector<Judged> Trainer::JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
+                                         Crew& crew) {
+  const Crew::Shield shield(crew);
+  std::vector<std::uint32_t> rows(std::min<std::size_t>(samples.size(), 256));
+  // The first and the last are among them, and so both classes.
+  const auto sample = [&](std::size_t i) {
+    return samples[i * (samples.size() - 1) / std::max<std::size_t>(rows.size() - 1, 1)];
+  };
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = sample(i).row;
+  const Aligned<double> sums = matrix_->EvaluateAfresh<double>(boundary.terms, rows, crew);
+  std::vector<Judged> judged;
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    judged.push_back(Judge(sample(i), sums[i] - boundary.rho));
+  return judged;
 }
 
 Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew,

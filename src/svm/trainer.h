@@ -30,7 +30,8 @@ struct Dataset {
   std::size_t classes = 1;
   std::vector<double> targets;  // a number, or the index of a class
   std::vector<double> weights;  // for each row
-  bool weights_shift_probabilities = true;
+  // Then weights play no part in the probabilities, and these may fall as the decision rises.
+  bool calibrates_as_libsvm = false;
 };
 
 struct Training {
@@ -55,7 +56,7 @@ class Trainer {
   void CheckFeasible() const;
 
   // With `folds`, classes get probabilities. When the watch halts, each boundary that is left gets
-  // one round. Throws Interrupted if the caller will not wait even for that.
+  // a rough start, and after a short while just a constant.
   Training Train(RowList rows, const Folds& folds = {});
 
  private:
@@ -63,6 +64,9 @@ class Trainer {
 
   void Solve(Task& task, Crew& crew, bool on_caller);
   void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller);
+  [[nodiscard]] Judged Judge(const Sample& sample, double decision) const;
+  std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
+                                  Crew& crew);
   Solved SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew, bool on_caller);
   void SolveSideBySide(std::span<Task> tasks);
   [[nodiscard]] Training Assemble(std::span<Task> tasks,

@@ -14,11 +14,11 @@ bool Watch::Poll() {
     progress_.seconds = now;
     control_.on_progress(progress_);
   }
-  if (!cancelled_ && control_.Cancelled()) {
-    cancelled_at_ = now;
-    cancelled_ = true;
+  if (control_.Cancelled()) cancelled_ = true;
+  if (!halted_ && (cancelled_ || (seconds_ && now >= *seconds_))) {
+    halted_at_ = now;
+    halted_ = true;
   }
-  if (cancelled_ || (seconds_ && now >= *seconds_)) halted_ = true;
   return halted_;
 }
 
@@ -27,6 +27,6 @@ void Watch::Note(double gap, double fraction) {
   fraction_ = std::clamp(fraction, 0.0, 1.0);
 }
 
-bool Watch::OutOfPatience() const { return cancelled_ && clock_.Seconds() > cancelled_at_ + 0.5; }
+bool Watch::OutOfPatience() const { return halted_ && clock_.Seconds() > halted_at_ + 0.3; }
 
 }  // namespace lamella::svm

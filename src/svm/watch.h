@@ -33,7 +33,7 @@ class Watch {
     return cancelled_ ? StopReason::kInterrupted : StopReason::kTimeLimit;
   }
 
-  // Whether the caller cancelled so long ago that even a rough model is no longer worth the wait.
+  // Whether it halted so long ago that even a rough boundary is no longer worth the wait.
   [[nodiscard]] bool OutOfPatience() const;
 
  private:
@@ -42,7 +42,7 @@ class Watch {
   std::optional<double> seconds_;
   std::atomic<bool> halted_ = false;
   std::atomic<bool> cancelled_ = false;
-  double cancelled_at_ = 0;
+  double halted_at_ = 0;
   std::atomic<std::size_t> planned_ = 0;
   std::atomic<std::size_t> finished_ = 0;
   double fraction_ = 0;

@@ -43,7 +43,7 @@ struct DenseColumn {
   std::vector<float> values;
 };
 
-// Row r has the entries from starts[r] up to starts[r + 1], by ascending index.
+// Row r has the entries from starts[r] up to starts[r + 1], by ascending index. Some may be zero.
 struct SparseColumn {
   std::vector<std::size_t> starts = {0};
   std::vector<std::uint32_t> indices;
