@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "features/input_encoder.h"
 #include "features/survey.h"
@@ -53,8 +54,15 @@ TEST(Inputs, AreNumbersThenFlagsThenLevels) {
 
 TEST(Inputs, AreScaledByQuartilesWithTameTails) {
   const auto near = [](double value) { return FloatNear(static_cast<float>(value), 1e-5F); };
-  EXPECT_THAT(Vectors("x\n1\n2\n3\n4\n1000\n", "x\n3\n5\n1003\n-1e308\n", true),
+  EXPECT_THAT(Vectors("x\n1\n2\n3\n4\n6\n", "x\n3\n5\n1003\n-1e308\n", true),
               ElementsAre(0, near(1.349), near(3 + std::log1p(674.5 - 3)), near(-91.722839)));
+}
+
+TEST(Inputs, AreShrunkIfManyLieInTheTails) {
+  const char* column = "x\n1\n2\n3\n4\n999999\n";
+  const std::vector<float> z = Vectors(column, column, true);
+  EXPECT_NEAR(std::inner_product(z.begin(), z.end(), z.begin(), 0.0) / 5, 2, 1e-5);
+  EXPECT_GT(z[3] - z[2], 0.1) << "the others must still differ";
 }
 
 TEST(Inputs, KeepSmallDifferencesAtALargeOffset) {

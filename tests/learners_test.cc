@@ -172,7 +172,7 @@ TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
 }
 
 TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {
-  TrainOptions options = For("label", setups().thorough);
+  TrainOptions options = For("label", setups().probable);
   options.time_limit = 1e-9;
   const Trained trained = Train(Toy(1500), options);
   EXPECT_EQ(trained.fit.stop, StopReason::kTimeLimit);

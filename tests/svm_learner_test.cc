@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <climits>
 #include <cmath>
 #include <numeric>
 
@@ -129,6 +130,17 @@ TEST(Svm, RefusesAMatrixThatIsNoKernel) {
   EXPECT_THAT(message(Disc(20).Dense()), HasSubstr("one column of numbers for each row"));
   EXPECT_THAT(message(ReadText("y,p,q,r\na,0.5,1,0\nb,1,0.5,0.2\na,0.2,0,1\n")),
               HasSubstr("not symmetric"));
+
+  const Disc disc(20);
+  const Model model = Train(disc.KernelWith(disc, true),
+                            {.learner = "svm", .settings = {{"kernel", "precomputed"}}})
+                          .model;
+  EXPECT_THAT(MessageOf([&] { return model.Predict(disc.KernelWith(Disc(19), true)); }),
+              HasSubstr("line 1: the model needs the kernel's values up to index 20"));
+  const Model small =
+      Train(ReadText("y,p,q\na,1,0.5\nb,0.5,1\n"), ForY({{"kernel", "precomputed"}})).model;
+  EXPECT_THAT(MessageOf([&] { return small.Predict(ReadText("p,q\n1,1\n1,NA\n")); }),
+              AllOf(HasSubstr("line 3"), HasSubstr("'q' has a gap")));
 }
 
 TEST(Svm, FitsAllRowsOnceUnlessAskedToValidate) {
@@ -163,11 +175,91 @@ TEST(Svm, BoundsAPolynomialOnHugeInputs) {
   EXPECT_EQ(scaled.fit.stop, StopReason::kConverged);
   EXPECT_EQ(ClassesOf(*scaled.training).accuracy, 1);
 
-  // As LIBSVM data, the constant column stays, and swamps the other.
+  // As LIBSVM data, the constant column stays. The kernel's values are near 1e29 and differ by
+  // 1e19.
   const Trained raw = Train(
       ReadText("0 1:1 2:99999\n1 1:2 2:99999\n"),
       {.learner = "svm", .settings = {{"kernel", "polynomial"}, {"gamma", "0.5"}}, .scale = false});
-  EXPECT_EQ(raw.fit.stop == StopReason::kConverged, FactOf<double>(raw.model, "gap") <= 1e-3);
+  EXPECT_EQ(raw.fit.stop, StopReason::kConverged);
+  EXPECT_THAT(ScoresOf(raw.model, ReadText("0 1:1 2:99999\n1 1:2 2:99999\n")),
+              Pointwise(FloatNear(1e-3), {1, -1, -1, 1}));
+}
+
+TEST(Svm, IsNotSwayedByAWildTargetOrAColumnOfMostlyZeros) {
+  const auto rows = [](int seed, std::string text) {
+    Random random(seed, Purpose::kSplit);
+    for (int i = 0; i < 600; ++i) {
+      const double x = random.Uniform();
+      const double noise = i % 10 < 7 ? 0 : std::exp(12 * random.Uniform());
+      text += fmt::format("{},{},{}\n", x, noise, std::sin(6 * x));
+    }
+    return ReadText(text);
+  };
+  const Model model = Train(rows(0, "x,noise,y\n0.5,0,999999\n"), ForY()).model;
+  EXPECT_GT(*NumbersOf(model.Evaluate(rows(1, "x,noise,y\n"))).r2, 0.95);
+}
+
+TEST(Svm, HasWorkableDefaultsForEachKernel) {
+  for (const char* kernel : {"linear", "polynomial", "sigmoid"}) {
+    const Model model = Train(Toy(500), ForToy("amount", "svm", {{"kernel", kernel}})).model;
+    EXPECT_GT(*NumbersOf(model.Evaluate(Toy(200, 1))).r2, 0.99) << kernel;
+  }
+}
+
+// Between checkpoints the solver passes through models that are worse than a coin.
+TEST(Svm, KeepsAGoodModelWhereverItIsCancelled) {
+  Random random(0, Purpose::kSplit);
+  std::string text = "x,y\n";
+  for (int i = 0; i < 2500; ++i) {
+    const double x = random.Uniform();
+    text += fmt::format("{},{:d}\n", x, (x > 0.5) != (random.Below(7) == 0));
+  }
+  const Table table = ReadText(text);
+  const Table ends = ReadText("x\n0.1\n0.3\n0.7\n0.9\n");
+  for (const char* probability : {"false", "true"}) {
+    const TrainOptions options = ForY({{"probability", probability}});
+    int polls = 0;
+    int patience = INT_MAX;
+    const Control control{.threads = 1, .should_stop = [&] { return ++polls > patience; }};
+    Train(table, options, control);
+    const int all = polls;
+    for (patience = all / 3; patience < all; patience += all / 12) {
+      polls = 0;
+      const Trained trained = Train(table, options, control);
+      EXPECT_EQ(trained.fit.stop, StopReason::kInterrupted);
+      EXPECT_THAT(trained.model.Predict(ends).targets[0].labels, ElementsAre(0, 0, 1, 1))
+          << patience << " of " << all;
+    }
+  }
+}
+
+TEST(Svm, TakesNuAsAShareOfWeightsOfAnySize) {
+  const Table plain = Toy(300);
+  Table table = Toy(300);
+  table.Add("w", std::vector(300, 0x1p-33));
+  for (const Settings& settings : {Settings{{"nu", "0.3"}}, {{"one-class", "true"}}}) {
+    TrainOptions options = ForToy("label", "svm", settings);
+    if (settings.contains("one-class")) options.targets = {};
+    const Model unweighted = Train(plain, options).model;
+    options.weight = "w";
+    EXPECT_EQ(Train(table, options).model.Predict(plain).targets[0].labels,
+              unweighted.Predict(plain).targets[0].labels);
+  }
+}
+
+TEST(Svm, TakesANewLevelForAnOutlier) {
+  std::string text = "x,planet\n";
+  for (int i = 0; i < 200; ++i)
+    text += fmt::format("{},{}\n", i % 97, i % 2 == 0 ? "Earth" : "Venus");
+  TrainOptions options{.learner = "svm", .settings = {{"one-class", "true"}}};
+  const Model model = Train(ReadText(text), options).model;
+  EXPECT_THAT(model.Predict(ReadText("x,planet\n25,Earth\n25,Mars\n")).targets[0].labels,
+              ElementsAre(0, 1));
+
+  options.settings["kernel"] = "linear";
+  options.columns.ignore = {"planet"};
+  EXPECT_THAT(MessageOf([&] { return Train(ReadText(text), options); }),
+              HasSubstr("surround the origin"));
 }
 
 TEST(Svm, SaysWhenItDidNotConverge) {

@@ -55,6 +55,8 @@ class Problem {
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
 
+  void Shift(std::size_t row, double by) { x_[row][0] += by; }
+
   [[nodiscard]] const svm::Dataset& data() const { return data_; }
 
   [[nodiscard]] svm::Training Train(const svm::Kernel& kernel, const svm::Recipe& recipe,
@@ -159,6 +161,22 @@ void ExpectOptimal(const Problem& problem, const svm::Recipe& recipe, const svm:
   }
 }
 
+void ExpectPlainSums(const Problem& problem, const svm::Training& training, double tolerance) {
+  const Control control{.threads = 2};
+  Team team(control);
+  const svm::Vectors& rows = problem.data().vectors;
+  std::vector<std::vector<double>> decisions(rows.rows);
+  svm::Decider(training.machine, rows.Only(training.support), team)
+      .Decide(rows, team, [&](std::size_t row, std::span<const double> values) {
+        decisions[row].assign(values.begin(), values.end());
+      });
+  for (std::size_t row = 0; row < decisions.size(); ++row) {
+    for (std::size_t pair = 0; pair < training.runs.size(); ++pair) {
+      ASSERT_NEAR(decisions[row].at(pair), problem.Decision(training, pair, row), tolerance);
+    }
+  }
+}
+
 const std::map<std::string, svm::Recipe> kRecipes = {
     {"Hinge", {.formulation = kCSvc, .cost = 3}},
     {"SquaredHinge", {.formulation = kCSvc, .cost = 3, .squared_hinge = true}},
@@ -218,6 +236,19 @@ TEST(Solver, IsOptimalAtExtremeCostsAndOnUnscaledRows) {
   }
 }
 
+// One wild row, and then two halves that lie far apart.
+TEST(Solver, LosesNoDigitsFarFromTheOrigin) {
+  for (const Shape shape : {kDense, kSparse}) {
+    for (const std::size_t every : {200, 2}) {
+      Problem problem({200, shape.width, shape.density}, 2);
+      for (std::size_t row = 0; row < 200; row += every) problem.Shift(row, 1e10);
+      const svm::Training training = problem.Train({KernelKind::kRbf, 1.5}, {});
+      ExpectOptimal(problem, {}, training);
+      ExpectPlainSums(problem, training, 1e-5);
+    }
+  }
+}
+
 TEST(Solver, SaysThatItStalledWhenDoublesCannotReachTheTolerance) {
   const svm::Training training =
       Problem({100, 5, 1}, 2).Train({KernelKind::kRbf}, {.tolerance = 1e-30});
@@ -243,23 +274,11 @@ TEST(Solver, SolvesEachPairAlikeWithAnyThreadsAndAnyRoomInTheCache) {
 }
 
 TEST(Decider, GivesThePlainSums) {
-  const Control control{.threads = 2};
-  Team team(control);
   for (const auto& [shape, classes] : {std::pair(kDense, 3), {kSparseCached, 3}, {kSparse, 1}}) {
     const Problem problem({150, shape.width, shape.density}, classes);
-    const svm::Training training =
-        problem.Train({KernelKind::kRbf, 1.5}, {classes > 1 ? kCSvc : kEpsilonSvr});
-    std::vector<std::vector<double>> decisions(150);
-    svm::Decider(training.machine, problem.data().vectors.Only(training.support), team)
-        .Decide(problem.data().vectors, team, [&](std::size_t row, std::span<const double> values) {
-          decisions[row].assign(values.begin(), values.end());
-        });
-    for (std::size_t row = 0; row < decisions.size(); ++row) {
-      for (std::size_t pair = 0; pair < training.runs.size(); ++pair) {
-        ASSERT_NEAR(decisions[row].at(pair), problem.Decision(training, pair, row),
+    ExpectPlainSums(problem,
+                    problem.Train({KernelKind::kRbf, 1.5}, {classes > 1 ? kCSvc : kEpsilonSvr}),
                     classes > 1 ? 1e-5 : 1e-12);
-      }
-    }
   }
 }
 

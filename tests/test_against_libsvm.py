@@ -16,6 +16,7 @@ C_SVC, NU_SVC, ONE_CLASS, EPSILON_SVR, NU_SVR = range(5)
 KERNELS = ["linear", "polynomial", "rbf", "sigmoid", "precomputed"]
 ROWS = 600  # more than one block of the solver
 EPSILON = 0.1
+MODELS = ["own", "peer"]
 
 
 def libsvm(program, *words, timeout=None):
@@ -166,6 +167,29 @@ def test_finds_the_same_solution(kind, setting, kernel, scaled):
     assert (abs(predictions("own") - predictions("peer")) <= tolerance).mean() >= 0.998
 
 
+@pytest.mark.parametrize("wild", [1e6, 1e12])
+def test_a_wild_cell_changes_nothing_else(wild):
+    x, y = sample(ROWS, 0)
+    write("test", x, y)
+    x[0, 0] = wild
+    write("train", x, y)
+    own, peer = (
+        float(re.search("obj = (.*),", text)[1]) for text in both("svm-train", "train WHO")
+    )
+    assert own == pytest.approx(peer, rel=1e-5)
+    assert (predictions("own") == predictions("peer")).mean() >= 0.998
+
+
+@pytest.mark.parametrize(("classes", "flags"), [(1, "-b 1"), (2, "-w1 0"), (2, "-s 2 -n 1")])
+def test_reads_degenerate_models(classes, flags):
+    write("test", *sample(50, 0, classes))
+    both("svm-train", f"{flags} test WHO")
+    for model in MODELS:
+        own, peer = both("svm-predict", f"-b {int('-b' in flags)} test {model} WHO.out")
+        assert own == peer
+        assert Path("own.out").read_text() == Path("peer.out").read_text()
+
+
 NUMBER = r"-?\d+\.?\d*(?:e[-+]\d+)?"
 
 
@@ -197,9 +221,12 @@ def test_prints_and_writes_the_same(classes, flags):
     write("test", *sample(200, 1, classes))
     close = {"rel": 1e-3, "abs": 1e-3}
     assert_alike(*both("svm-train", f"-e 1e-7 {flags} train WHO"), **close)
-    assert_alike(Path("own").read_text(), Path("peer").read_text(), **close)
+    # Rows on the one-class boundary fall to either side, which moves each mark by a row or two.
+    own, peer = (re.split("(?=prob_density_marks)|(?=SV\n)", Path(m).read_text()) for m in MODELS)
+    for own_part, peer_part in zip(own, peer, strict=True):
+        assert_alike(own_part, peer_part, **({"abs": 0.5} if "marks" in own_part else close))
     assert_alike(*both("svm-train", f"-e 1e-7 {flags} -v 4 -q train"), **close)
-    for model, probability in product(["own", "peer"], {0, int("-b 1" in flags)}):
+    for model, probability in product(MODELS, {0, int("-b 1" in flags)}):
         own, peer = both("svm-predict", f"-b {probability} test {model} WHO.out")
         assert own == peer
         assert_alike(Path("own.out").read_text(), Path("peer.out").read_text(), abs=1e-4)

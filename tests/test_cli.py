@@ -130,6 +130,7 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
         ((*TRAIN, "--epoch", 3), 2, "did you mean --epochs?"),
         ((*TRAIN, "--dropout", 1), 2, "below 1"),
         ((*TRAIN, "--learner", "tree"), 2, "'backprop' and 'svm'"),
+        ((*TRAIN, "--kernel", "rbf"), 2, "goes with --learner svm"),
         ((*TRAIN, "--momentum", 0.9), 2, "--optimizer sgd"),
         (("predict", "m.lamella", PENGUINS, "--epochs", 3), 2, "no option '--epochs'"),
         (("train", "ragged.csv", "--target", "y", "-o", "ragged.csv"), 2, "is an input"),

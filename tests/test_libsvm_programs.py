@@ -114,6 +114,13 @@ def test_a_link_of_that_name_is_the_program():
     assert Path("line.model").read_text() == LINE_MODEL
 
 
+def test_a_fault_on_one_thread_is_not_hidden_by_the_others():
+    clouds(3000, 5, 1)
+    Path("clouds").write_text(Path("clouds").read_text() + "2 1:1e100\n")
+    done = lamella("svm-train", "--threads", 2, "-b", 1, "-t", 1, "clouds", status=1)
+    assert "overflow" in done.stderr
+
+
 def test_a_stall_is_no_success():
     clouds(100, 2, 1)
     done = lamella("svm-train", "-e", 1e-30, "clouds")

@@ -61,7 +61,14 @@ Scaler RobustScaler(std::span<Weighted> values) {
   const double range = Select(values, total * 0.75) - Select(values, total * 0.25);
   const bool usable = range > 0 && std::isfinite(range);
   const double scale = usable ? range / kQuartileRangeOfNormal : StandardScaler(values).scale;
-  return {Select(values, total / 2), scale, true};
+  Scaler scaler{Select(values, total / 2), scale, true};
+
+  constexpr double kLargestMeanSquare = 2;
+  double mean_square = 0;
+  for (const auto& [value, weight] : values)
+    mean_square += std::pow(scaler(value), 2) * (weight / total);
+  if (mean_square > kLargestMeanSquare) scaler.gain = std::sqrt(kLargestMeanSquare / mean_square);
+  return scaler;
 }
 
 }  // namespace lamella

@@ -19,6 +19,7 @@ struct Scaler {
   // Beyond +-3, z grows only as its logarithm. An outlier then keeps its rank but cannot swamp the
   // other inputs, and the bulk of the values stays exactly linear.
   bool tame_tails = false;
+  double gain = 1;  // multiplies the result
 
   // NaN for a value that is not finite.
   [[nodiscard]] float operator()(double x) const {
@@ -26,12 +27,13 @@ struct Scaler {
     constexpr double kLargest = std::numeric_limits<float>::max();
     if (!std::isfinite(x)) return std::numeric_limits<float>::quiet_NaN();
     const double z = (x - centre) / scale;
-    if (std::abs(z) <= kTail) return static_cast<float>(z);
+    if (std::abs(z) <= kTail) return static_cast<float>(gain * z);
     const double size = std::min(std::abs(z), kLargest);
     return static_cast<float>(
-        std::copysign(tame_tails ? kTail + std::log1p(size - kTail) : size, z));
+        gain * std::copysign(tame_tails ? kTail + std::log1p(size - kTail) : size, z));
   }
 
+  // Requires plain tails and a gain of 1.
   [[nodiscard]] double Undo(double z) const { return centre + scale * z; }
 };
 
@@ -45,7 +47,8 @@ Scaler StandardScaler(std::span<const Weighted> values);
 Scaler ResistantScaler(std::span<Weighted> values);
 
 // By the median and the quartiles, with tame tails; it matches StandardScaler on a normal
-// distribution. It reorders the values.
+// distribution. If many values lie in the tails, the gain keeps the column from swamping the
+// others. It reorders the values.
 Scaler RobustScaler(std::span<Weighted> values);
 
 }  // namespace lamella

@@ -49,12 +49,16 @@ std::vector<std::string> GetStrings(const std::string& name, const Tensors& tens
 }
 
 Json PutScaler(const Scaler& scaler) {
-  return {{"centre", scaler.centre}, {"scale", scaler.scale}, {"tame_tails", scaler.tame_tails}};
+  return {{"centre", scaler.centre},
+          {"scale", scaler.scale},
+          {"tame_tails", scaler.tame_tails},
+          {"gain", scaler.gain}};
 }
 
 Scaler GetScaler(const Json& json) {
-  const Scaler scaler{json.at("centre"), json.at("scale"), json.at("tame_tails")};
+  const Scaler scaler{json.at("centre"), json.at("scale"), json.at("tame_tails"), json.at("gain")};
   if (!(scaler.scale > 0)) Fail("a scale is not above zero");
+  if (!(scaler.gain > 0 && scaler.gain <= 1)) Fail("a gain is not between 0 and 1");
   return scaler;
 }
 

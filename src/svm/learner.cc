@@ -187,11 +187,13 @@ class SvmLearner : public Learner {
     if (options.one_class && !options.nu) options.nu = 0.1;
     const bool polynomial = options.kernel == KernelKind::kPolynomial;
     if (polynomial && !options.degree) options.degree = 3;
-    if (HasCoef0(options.kernel) && !options.coef0) options.coef0 = polynomial ? 1 : 0;
+    if (HasCoef0(options.kernel) && !options.coef0) options.coef0 = polynomial ? 1 : -1;
     if (HasGamma(options.kernel) && !options.gamma) {
       const Spread spread = SpreadOf(training);
       const double size = options.kernel == KernelKind::kRbf ? spread.variance : spread.mean_square;
-      options.gamma = size > 0 ? 1 / size : 1;
+      // A sigmoid is close to a true kernel only while its argument stays below zero.
+      const double numerator = options.kernel == KernelKind::kSigmoid ? 0.1 : 1;
+      options.gamma = size > 0 ? numerator / size : 1;
     }
     return options;
   }

@@ -8,9 +8,16 @@ namespace {
 
 std::vector<double> Votes(std::size_t classes, std::span<const double> decisions) {
   std::vector<double> votes(classes);
-  ForEachPair(classes, [&](std::size_t pair, std::size_t a, std::size_t b) {
-    ++votes[decisions[pair] > 0 ? a : b];
-  });
+  // A class at a time, with its tally in a register: this is most of the work for many classes.
+  for (std::size_t a = 0, pair = 0; a < classes; ++a) {
+    std::uint32_t wins = 0;
+    for (std::size_t b = a + 1; b < classes; ++b) {
+      const std::uint32_t won = decisions[pair++] > 0 ? 1 : 0;
+      wins += won;
+      votes[b] += 1 - won;
+    }
+    votes[a] += wins;
+  }
   return votes;
 }
 

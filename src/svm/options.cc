@@ -34,12 +34,13 @@ std::vector<Option> Options::Declare() {
                  "that a C++ program passes."),
       BindNumber("cost", cost, kPositive,
                  "C: the price of a margin error, against the width of the margin. Auto is 1."),
-      BindNumber("gamma", gamma, kPositive,
-                 "The kernel's factor, on the scaled inputs. Auto is 1 over their total variance "
-                 "for rbf, and otherwise 1 over a row's mean squared length."),
+      BindNumber(
+          "gamma", gamma, kPositive,
+          "The kernel's factor, on the scaled inputs. Auto is 1 over their total variance "
+          "for rbf, and over a row's mean squared length, 1 for polynomial and 0.1 for sigmoid."),
       BindNumber("degree", degree, Between(1, 100), "Of the polynomial kernel. Auto is 3."),
       BindNumber("coef0", coef0, Between(-kLargest, kLargest),
-                 "The kernel's constant term. Auto is 1 for polynomial, and 0 for sigmoid."),
+                 "The kernel's constant term. Auto is 1 for polynomial, and -1 for sigmoid."),
       BindNumber("nu", nu, {.high = 1, .excludes_low = true, .excludes_high = false},
                  "Chooses nu-SVC or nu-SVR: at most this share of the rows are margin errors, and "
                  "at least this share are support vectors. With --one-class, auto is 0.1."),
@@ -47,7 +48,7 @@ std::vector<Option> Options::Declare() {
                "Learn, without a target, to tell rows like these from outliers."),
       BindNumber("epsilon", epsilon, AtLeast(0),
                  "Errors up to this cost nothing, in the target's own units. Auto is a twentieth "
-                 "of its standard deviation."),
+                 "of its spread."),
       BindChoice("loss", squared_hinge,
                  {{"auto", std::nullopt}, {"hinge", false}, {"squared-hinge", true}},
                  "For classes. Auto is hinge."),
