@@ -16,6 +16,9 @@ TSAN = thread
 sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$($(1)) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 
+# $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
+tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build --quiet $(2)
+
 .PHONY: demo test sanitize lint format docs check-all check-libsvm bench clean develop
 .NOTPARALLEL:
 
@@ -39,6 +42,7 @@ sanitize:
 	$(CTEST) build/asan -E '^(install|project|real_data)$$'
 
 check-all: test lint sanitize check-libsvm
+	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
 	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Streams|SameAlone|Cancelled'
@@ -57,7 +61,7 @@ lint: $(TOOLS)/ready develop
 	$(TOOLS)/bin/ruff format --check
 	$(TOOLS)/bin/ruff check
 	$(TOOLS)/bin/mypy bench
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -t -P $(JOBS) -n 1 clang-tidy -p build --quiet
+	@$(call tidy,$(CXX_FILES))
 
 format: $(TOOLS)/ready
 	@clang-format -i $(CXX_FILES)

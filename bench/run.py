@@ -7,14 +7,14 @@ from pathlib import Path
 import accuracy
 import epochs
 import footprint
+import kernel_svms
 import reading
-import svm
 from common import THREADS, Setup, run
 
 SECTIONS = {
     "epochs": epochs.measure,
-    "svm": svm.measure,
-    "svm-large": svm.measure_large,
+    "svm": kernel_svms.measure,
+    "svm-large": kernel_svms.measure_large,
     "reading": reading.measure,
     "footprint": footprint.measure,
     "accuracy": accuracy.measure,

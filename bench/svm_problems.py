@@ -19,7 +19,7 @@ def published(name: str) -> bytes:
 
 def as_libsvm(x: NDArray[np.float64], y: NDArray[np.generic]) -> bytes:
     lines = (
-        f"{label} {' '.join(f'{i}:{value:g}' for i, value in enumerate(row.tolist(), 1) if value)}\n"
+        f"{label} {' '.join(f'{i}:{v:g}' for i, v in enumerate(row.tolist(), 1) if v)}\n"
         for row, label in zip(x, y, strict=True)
     )
     return "".join(lines).encode()

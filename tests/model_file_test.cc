@@ -86,8 +86,9 @@ TEST(ModelFile, GivesAWorkingSvmOrAnErrorForAnyIndices) {
   std::vector<std::string> names;
   for (const auto& [name, tensor] : Deserialize(bytes).tensors) {
     if (name.starts_with("svm") &&
-        std::holds_alternative<std::vector<std::uint32_t>>(tensor.values))
+        std::holds_alternative<std::vector<std::uint32_t>>(tensor.values)) {
       names.push_back(name);
+    }
   }
   int refused = 0;
   for (int trial = 0; trial < Trials(300); ++trial) {

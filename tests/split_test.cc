@@ -53,8 +53,9 @@ TEST(Split, DealsFoldsEvenlyAndKeepsGroupsInOne) {
   EXPECT_NE(DealFolds(rows, 5, kStrata, nullptr, 1), folds);
 
   TextColumn groups;
-  for (const std::size_t row : rows)
+  for (const std::size_t row : rows) {
     groups.codes.push_back(groups.levels.Add(std::to_string(row % 20)));
+  }
   const std::vector<std::uint8_t> grouped = DealFolds(rows, 5, kStrata, &groups, 0);
   for (const std::size_t row : rows) ASSERT_EQ(grouped[row], grouped[row % 20]);
   EXPECT_EQ(std::set(grouped.begin(), grouped.end()).size(), 5);

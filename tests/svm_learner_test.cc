@@ -249,8 +249,9 @@ TEST(Svm, TakesNuAsAShareOfWeightsOfAnySize) {
 
 TEST(Svm, TakesANewLevelForAnOutlier) {
   std::string text = "x,planet\n";
-  for (int i = 0; i < 200; ++i)
+  for (int i = 0; i < 200; ++i) {
     text += fmt::format("{},{}\n", i % 97, i % 2 == 0 ? "Earth" : "Venus");
+  }
   TrainOptions options{.learner = "svm", .settings = {{"one-class", "true"}}};
   const Model model = Train(ReadText(text), options).model;
   EXPECT_THAT(model.Predict(ReadText("x,planet\n25,Earth\n25,Mars\n")).targets[0].labels,
@@ -298,8 +299,9 @@ TEST(Svm, GivesTwoRowsTheirOwnClassesAsMostProbable) {
 TEST(Svm, CalibratesOnRowsThatItHeldOut) {
   Random random(0, Purpose::kSplit);
   std::string text = "a,b,y\n";
-  for (int i = 0; i < 400; ++i)
+  for (int i = 0; i < 400; ++i) {
     text += fmt::format("{},{},{}\n", random.Uniform(), random.Uniform(), i % 2);
+  }
   const Table table = ReadText(text);
   const Model model = Train(table, ForY({{"gamma", "50"}, {"probability", "true"}})).model;
   EXPECT_THAT(model.Predict(table).targets[0].probabilities, testing::Each(FloatNear(0.5, 0.15)));
@@ -311,8 +313,9 @@ TEST(Svm, TakesEpsilonInTheUnitsOfTheTarget) {
   const std::vector<double> values = Train(table, options).model.Predict(table).targets[0].values;
   const std::vector<std::string> actual = CellsOf(table, "amount");
   double worst = 0;
-  for (std::size_t row = 0; row < values.size(); ++row)
+  for (std::size_t row = 0; row < values.size(); ++row) {
     worst = std::max(worst, std::abs(values[row] - std::stod(actual[row])));
+  }
   EXPECT_NEAR(worst, 2, 0.01);
 }
 

@@ -37,8 +37,9 @@ class Problem {
     Random random(shape.width, Purpose::kSplit);
     const double size = unit * std::sqrt(3 / shape.density / static_cast<double>(shape.width));
     for (std::vector<double>& row : x_) {
-      for (double& value : row)
+      for (double& value : row) {
         value = random.Uniform() < shape.density ? size * (2 * random.Uniform() - 0.8) : 0;
+      }
       const double y = std::sin(2 * std::accumulate(row.begin(), row.end(), 0.0) / unit) +
                        random.Uniform() - 0.5;
       const double bin = std::floor((y + 1.5) / 3 * static_cast<double>(classes));
@@ -85,8 +86,9 @@ class Problem {
                       std::span<const double> z) {
     double sum = 0;
     const bool rbf = kernel.kind == KernelKind::kRbf;
-    for (std::size_t k = 0; k < x.size(); ++k)
+    for (std::size_t k = 0; k < x.size(); ++k) {
       sum += rbf ? (x[k] - z[k]) * (x[k] - z[k]) : x[k] * z[k];
+    }
     if (rbf) return std::exp(-kernel.gamma * sum);
     if (kernel.kind == KernelKind::kLinear) return sum;
     sum = kernel.gamma * sum + kernel.coef0;
@@ -134,8 +136,9 @@ void ExpectOptimal(const Problem& problem, const svm::Recipe& recipe, const svm:
   ASSERT_EQ(run.stop, StopReason::kConverged);
   std::vector<double> coefficients(data.targets.size());
   const svm::Terms& terms = training.machine.boundaries[pair].terms;
-  for (std::size_t i = 0; i < terms.size(); ++i)
+  for (std::size_t i = 0; i < terms.size(); ++i) {
     coefficients[training.support[terms.rows[i]]] = terms.factors[i];
+  }
   double worst = 0;
   double weight = 0;
   for (std::size_t row = 0; row < coefficients.size(); ++row) {

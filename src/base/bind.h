@@ -69,7 +69,7 @@ Option BindNumber(const std::string& name, std::optional<T>& field, Range range,
 
 template <class T>
 Option BindChoice(const std::string& name, T& field,
-                  std::vector<std::pair<std::string_view, std::type_identity_t<T>>> choices,
+                  const std::vector<std::pair<std::string_view, std::type_identity_t<T>>>& choices,
                   std::string help) {
   std::string words;
   for (const auto& [word, value] : choices) words.append(words.empty() ? "" : "|").append(word);

@@ -47,8 +47,9 @@ void ProgressDisplay::Show(const Progress& progress) {
   shown_at_ = progress.seconds;
 
   std::string line = fmt::format("{:.0f} s", progress.seconds);
-  if (progress.epochs > 0)
+  if (progress.epochs > 0) {
     line = fmt::format("epoch {}/{}  {}", progress.epoch, progress.epochs, line);
+  }
   if (progress.gap) line += fmt::format("  gap {:.3g}", *progress.gap);
   if (progress.training_loss) line += fmt::format("  loss {:.4g}", *progress.training_loss);
   if (progress.validation_loss) {

@@ -115,8 +115,9 @@ Json FactsOf(const TargetInfo& target) {
       std::visit([&](const auto& value) { json[fact.name] = value; }, fact.value);
       continue;
     }
-    for (std::size_t k = 0; k < counts->size(); ++k)
+    for (std::size_t k = 0; k < counts->size(); ++k) {
       json[fact.name][target.classes[k]] = (*counts)[k];
+    }
   }
   return json;
 }

@@ -88,8 +88,9 @@ class Words {
       }
     }
     if (words_.size() < least) Refuse("needs more files");
-    if (words_.size() > most)
+    if (words_.size() > most) {
       Refuse(fmt::format("takes no further argument '{}', and options come first", words_[most]));
+    }
     return words_;
   }
 
@@ -103,8 +104,9 @@ class Words {
 
   std::int64_t Whole() {
     const double value = Real();
-    if (value != std::floor(value) || std::abs(value) > INT32_MAX)
+    if (value != std::floor(value) || std::abs(value) > INT32_MAX) {
       Refuse(fmt::format("needs a whole number after {}", flag_));
+    }
     return static_cast<std::int64_t>(value);
   }
 
@@ -167,8 +169,9 @@ void RunSvmTrain(std::span<const std::string> given, Control control) {
   const auto with_progress = [&](const auto& work) {
     ProgressDisplay display;
     Control watched = control;
-    if (!quiet && isatty(STDERR_FILENO) == 1)
+    if (!quiet && isatty(STDERR_FILENO) == 1) {
       watched.on_progress = [&](const Progress& now) { display.Show(now); };
+    }
     return work(watched);
   };
   if (folds) {

@@ -189,8 +189,9 @@ void Run(int argc, char** argv) {
     const std::string name =
         i == 0 ? std::filesystem::path(words[0]).filename().string() : words[1];
     for (const LibsvmProgram& program : LibsvmPrograms()) {
-      if (name == program.name)
+      if (name == program.name) {
         return program.run(std::span(words).subspan(i + 1), UntilSignalled());
+      }
     }
   }
   Program().Run(argc, argv);

@@ -92,8 +92,9 @@ Grid ScoreRows(const Compared<ClassScores>& scores) {
                {"accuracy", Fraction(model.accuracy), Fraction(baseline.accuracy)},
                {"balanced accuracy", Fraction(model.balanced_accuracy),
                 Fraction(baseline.balanced_accuracy)}};
-  if (model.log_loss)
+  if (model.log_loss) {
     grid.push_back({"log-loss", Fraction(model.log_loss), Fraction(baseline.log_loss)});
+  }
   grid.push_back({"AUC", Fraction(model.auc), Fraction(baseline.auc)});
   return grid;
 }

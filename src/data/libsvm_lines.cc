@@ -103,8 +103,9 @@ class Parser {
   void SortRow(const char* start) {
     const std::size_t first = out_.starts.back();
     std::vector<std::pair<std::uint32_t, double>> entries;
-    for (std::size_t i = first; i < out_.indices.size(); ++i)
+    for (std::size_t i = first; i < out_.indices.size(); ++i) {
       entries.emplace_back(out_.indices[i], out_.values[i]);
+    }
     std::ranges::sort(entries);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       if (i > 0 && entries[i].first == entries[i - 1].first) {
@@ -154,8 +155,9 @@ std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, T
 
 std::optional<double> LibsvmNumber(std::string_view word) {
   double value = 0;
-  if (word.empty() || TakeNumber(word.begin(), word.end(), value) != word.end())
+  if (word.empty() || TakeNumber(word.begin(), word.end(), value) != word.end()) {
     return std::nullopt;
+  }
   return value;
 }
 

@@ -65,8 +65,9 @@ Scaler RobustScaler(std::span<Weighted> values) {
 
   constexpr double kLargestMeanSquare = 2;
   double mean_square = 0;
-  for (const auto& [value, weight] : values)
+  for (const auto& [value, weight] : values) {
     mean_square += std::pow(scaler(value), 2) * (weight / total);
+  }
   if (mean_square > kLargestMeanSquare) scaler.gain = std::sqrt(kLargestMeanSquare / mean_square);
   return scaler;
 }

@@ -116,8 +116,9 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
           [&](const SparseColumn& c) {
             std::size_t entries = 0;
             for (const std::size_t row : rows) {
-              for (std::size_t i = c.starts[row]; i < c.starts[row + 1]; ++i)
+              for (std::size_t i = c.starts[row]; i < c.starts[row + 1]; ++i) {
                 entries += c.values[i] != 0 ? 1 : 0;
+              }
             }
             const double mean = static_cast<double>(entries) / static_cast<double>(rows.size());
             if (entries == 0) return ColumnInfo{"", kEmpty, 0, ""};

@@ -97,8 +97,9 @@ svm::Vectors Columns::View(const Data& data) const {
 
 svm::Vectors Columns::Plain(const Data& data, std::size_t width) {
   constexpr std::size_t kMostValuesInRow = 10'000'000;
-  if (width > kMostValuesInRow)
+  if (width > kMostValuesInRow) {
     Fail("a precomputed kernel may have indices up to {}", kMostValuesInRow);
+  }
   return {data.rows().size(), width,
           [&data](std::size_t row, svm::EntryBuffer&) { return data.rows()[row].entries; }};
 }

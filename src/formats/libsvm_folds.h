@@ -28,8 +28,10 @@ class Dealer {
         std::swap(rows[i], rows[i + static_cast<std::size_t>(drawn) % (rows.size() - i)]);
       }
       for (std::size_t fold = 0; fold < count; ++fold) {
-        for (std::size_t i = fold * rows.size() / count; i < (fold + 1) * rows.size() / count; ++i)
+        for (std::size_t i = fold * rows.size() / count; i < (fold + 1) * rows.size() / count;
+             ++i) {
           folds[fold].push_back(rows[i]);
+        }
       }
     }
     return folds;

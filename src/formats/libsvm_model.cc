@@ -54,8 +54,9 @@ std::string WriteHeader(const Model& model, std::size_t total) {
   const auto line = [&]<class Items, class Get = std::identity>(std::string_view key,
                                                                 const Items& items, Get get = {}) {
     text += key;
-    for (const auto& item : items)
+    for (const auto& item : items) {
       text += fmt::format(" {:.17g}", static_cast<double>(std::invoke(get, item)));
+    }
     text += '\n';
   };
   if (kernel.kind == svm::KernelKind::kPolynomial) line("degree", std::array{kernel.degree});
@@ -109,8 +110,9 @@ class Header {
     for (const std::string& word : Words(key, count)) {
       std::optional<double> number = LibsvmNumber(word);
       // LIBSVM writes these if no variable can move one way, as when a class has no weight.
-      if (key == "rho" && (word == "inf" || word == "-inf"))
+      if (key == "rho" && (word == "inf" || word == "-inf")) {
         number = word == "inf" ? DBL_MAX : -DBL_MAX;
+      }
       if (!number) Reject(fmt::format("its {} has {}", key, Quoted(word)));
       numbers.push_back(*number);
     }
@@ -121,8 +123,9 @@ class Header {
                                                 double most) const {
     const std::vector<double> numbers = Numbers(key, count);
     for (const double number : numbers) {
-      if (number < 0 || number > most || number != std::floor(number))
+      if (number < 0 || number > most || number != std::floor(number)) {
         Reject(fmt::format("its {} is {}", key, number));
+      }
     }
     return {numbers.begin(), numbers.end()};
   }
@@ -130,8 +133,9 @@ class Header {
  private:
   [[nodiscard]] const std::vector<std::string>& Words(const std::string& key,
                                                       std::size_t count) const {
-    if (!Has(key) || lines_.at(key).size() != count)
+    if (!Has(key) || lines_.at(key).size() != count) {
       Reject(fmt::format("it needs {} with {}", key, Count(count, "value")));
+    }
     return lines_.at(key);
   }
 
@@ -167,8 +171,9 @@ Model ModelOf(const Header& header) {
     const std::vector<double> b = header.Numbers("probB", pairs);
     for (std::size_t pair = 0; pair < pairs; ++pair) machine.sigmoids.push_back({a[pair], b[pair]});
   }
-  if (IsRegression(machine.formulation) && header.Has("probA"))
+  if (IsRegression(machine.formulation) && header.Has("probA")) {
     model.sigma = header.Numbers("probA", 1)[0];
+  }
   if (machine.formulation == svm::Formulation::kOneClass && header.Has("prob_density_marks")) {
     model.marks = header.Numbers("prob_density_marks", kDensityMarks);
   }
@@ -204,8 +209,9 @@ std::vector<std::string> WriteModel(const Model& model, const Data& data, svm::R
     const svm::Terms& terms = machine.boundaries[boundary].terms;
     for (std::size_t i = 0; i < terms.size(); ++i) {
       const std::size_t row = terms.rows[i];
-      if (row >= starts[own] && row < starts[own + 1])
+      if (row >= starts[own] && row < starts[own + 1]) {
         coefficients[row * columns + column] = terms.factors[i];
+      }
     }
   });
 
@@ -224,10 +230,12 @@ std::vector<std::string> WriteModel(const Model& model, const Data& data, svm::R
       const std::size_t written = precomputed ? 1 : entries.indices.size();
       line.resize(std::max(line.size(), (columns + written + 1) * kLongestItem));
       char* at = line.data();
-      for (std::size_t i = 0; i < columns; ++i)
+      for (std::size_t i = 0; i < columns; ++i) {
         at = fmt::format_to(at, FMT_COMPILE("{} "), coefficients[row * columns + i]);
-      for (std::size_t i = 0; i < written; ++i)
+      }
+      for (std::size_t i = 0; i < written; ++i) {
         at = fmt::format_to(at, FMT_COMPILE("{}:{} "), entries.indices[i], entries.values[i]);
+      }
       text.append(line.data(), at) += '\n';
     }
     pieces[1 + piece] = std::move(text);

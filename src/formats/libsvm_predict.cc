@@ -22,8 +22,9 @@ std::string Heading(const Model& model) {
 // Rows of kernel values, which must reach the serial number of every support vector.
 svm::Vectors KernelRows(const Data& rows, const Data& support) {
   double needed = 0;
-  for (const Data::Row& vector : support.rows())
+  for (const Data::Row& vector : support.rows()) {
     needed = std::max(needed, vector.entries.values[0]);
+  }
   for (std::size_t row = 0; row < rows.rows().size(); ++row) {
     const auto indices = rows.rows()[row].entries.indices;
     if (indices.empty() || indices.back() < needed) {
@@ -50,8 +51,9 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
   if (!probability && model.HasProbabilities()) {
     printed.lines = "Model supports probability estimates, but disabled in prediction.\n";
   }
-  if (probability && regression)
+  if (probability && regression) {
     printed.lines = fmt::format("{}{:g}\n", kLaplaceLines, *model.sigma);
+  }
   probability &= !regression;
   if (probability) output.Write(Heading(model));
 
@@ -75,8 +77,9 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
     };
     decider.Decide(precomputed ? KernelRows(chunk, loaded.support) : columns.View(chunk), team,
                    answer);
-    for (std::size_t row = 0; row < answers.size(); ++row)
+    for (std::size_t row = 0; row < answers.size(); ++row) {
       scores.Add(answers[row], *chunk.rows()[row].labels);
+    }
     output.Write(fmt::to_string(fmt::join(lines, "")));
   }
   if (scores.rows() == 0) Fail("{} has no rows of data", text.bytes().name());

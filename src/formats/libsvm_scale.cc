@@ -60,8 +60,9 @@ void Save(const Ranges& ranges, const std::filesystem::path& path) {
   };
   std::string text = ranges.targets ? "y\n" + line(*ranges.targets) + line(ranges.labels) : "";
   text += "x\n" + line(ranges.inputs);
-  for (const auto& [index, interval] : ranges.columns)
+  for (const auto& [index, interval] : ranges.columns) {
     text += fmt::format("{} {}", index, line(interval));
+  }
   OutputFile file(path);
   file.Write(text);
   file.Commit();
@@ -71,8 +72,9 @@ void Save(const Ranges& ranges, const std::filesystem::path& path) {
 Ranges Restore(const std::filesystem::path& path, Ranges ranges) {
   TextStream text(ByteStream(path), "utf-8");
   std::stringstream words;
-  for (std::string_view ahead; !(ahead = text.Peek(1 << 20)).empty(); text.Skip(ahead.size(), 0))
+  for (std::string_view ahead; !(ahead = text.Peek(1 << 20)).empty(); text.Skip(ahead.size(), 0)) {
     words << ahead;
+  }
   words.imbue(std::locale::classic());
   const auto interval = [&] {
     Interval read{};
@@ -100,8 +102,9 @@ Ranges Restore(const std::filesystem::path& path, Ranges ranges) {
 // Returns the number of entries written.
 std::size_t WriteRow(const Data& data, std::size_t row, const Ranges& ranges, std::string& text) {
   const auto checked = [&](double value) {
-    if (!std::isfinite(value))
+    if (!std::isfinite(value)) {
       Fail("{}: a value cannot be scaled, since its range is empty or too wide", data.Where(row));
+    }
     return value;
   };
   const double label = *data.rows()[row].labels;
@@ -130,8 +133,9 @@ Printed Scale(const std::filesystem::path& data_path, const ScaleOptions& option
   if (!ascends(options.inputs) || (options.targets && !ascends(*options.targets))) {
     Fail<UsageError>("inconsistent lower/upper specification");
   }
-  if (!options.save.empty() && !options.restore.empty())
+  if (!options.save.empty() && !options.restore.empty()) {
     Fail<UsageError>("cannot use -r and -s simultaneously");
+  }
   Team team(control);
   TextStream stream(ByteStream(data_path), "utf-8");
   const Data data = Data::ReadAll(stream, 1, team);

@@ -181,8 +181,9 @@ class Session {
       std::vector<std::uint8_t> fold_of(pair.size());
       const auto folds = dealer_.Deal({Numbers(pair.size())}, svm::kFolds);
       for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-        for (const std::uint32_t place : folds[fold])
+        for (const std::uint32_t place : folds[fold]) {
           fold_of[place] = static_cast<std::uint8_t>(fold);
+        }
       }
       return fold_of;
     };
@@ -229,8 +230,9 @@ class Session {
     }
     const bool stratified = IsClassification(recipe_.formulation) && count < all_.size();
     std::vector<std::vector<std::uint32_t>> strata(stratified ? dataset_.classes : 1);
-    for (const std::uint32_t row : all_)
+    for (const std::uint32_t row : all_) {
       strata[stratified ? static_cast<std::size_t>(dataset_.targets[row]) : 0].push_back(row);
+    }
     const auto folds = dealer_.Deal(std::move(strata), count);
 
     std::vector<double> predicted(all_.size());
@@ -253,8 +255,9 @@ class Session {
   // The mean size of the out-of-fold errors, without those beyond five deviations.
   double LaplaceScale() {
     std::vector<double> errors = OutOfFold(svm::kFolds, false);
-    for (const std::uint32_t row : all_)
+    for (const std::uint32_t row : all_) {
       errors[row] = std::abs(errors[row] - dataset_.targets[row]);
+    }
     const auto mean = [&] {
       return std::accumulate(errors.begin(), errors.end(), 0.0) /
              static_cast<double>(errors.size());

@@ -79,8 +79,9 @@ HWY_INLINE Vec Decay(Vec x, float rate) {
 HWY_INLINE VecOf<double> Decay(VecOf<double> x, double rate) {
   constexpr auto kTerms = [] {
     std::array<double, 13> terms{1};
-    for (std::size_t k = 1; k < terms.size(); ++k)
+    for (std::size_t k = 1; k < terms.size(); ++k) {
       terms[k] = terms[k - 1] * std::numbers::ln2 / static_cast<double>(k);
+    }
     return terms;
   }();
   const TagOf<double> d;
@@ -91,8 +92,9 @@ HWY_INLINE VecOf<double> Decay(VecOf<double> x, double rate) {
   const auto r = hn::MulSub(x, factor, hn::Sub(shifted, shifter));
   auto power = hn::Set(d, kTerms.back());
 #pragma GCC unroll 16
-  for (std::size_t k = 2; k <= kTerms.size(); ++k)
+  for (std::size_t k = 2; k <= kTerms.size(); ++k) {
     power = hn::MulAdd(power, r, hn::Set(d, kTerms[kTerms.size() - k]));
+  }
   return hn::BitCast(
       d, hn::Add(hn::BitCast(integers, power), hn::ShiftLeft<52>(hn::BitCast(integers, shifted))));
 }

@@ -1,6 +1,7 @@
 #include "kernels/layout.h"
 
 #include <algorithm>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/layout.cc"
@@ -35,7 +36,7 @@ void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint
     for (; col < out.cols; col += kPanel) {
       for (std::size_t i = 0; i < kPanel; i += kLanes) Store(All(0), &out(r, col) + i);
     }
-    for (col = whole; col < cols; ++col) out(r, col) = from[col] == from[col] ? from[col] : 0;
+    for (col = whole; col < cols; ++col) out(r, col) = std::isnan(from[col]) ? 0 : from[col];
   }
 }
 

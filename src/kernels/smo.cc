@@ -180,8 +180,9 @@ class Descent {
       const std::size_t end = group.end;
       ArgMax<T> best(group.begin);
       // The groups may share a vector, which moves only once.
-      if (t > group.begin)
+      if (t > group.begin) {
         best.Next(hn::Sub(Load(group.rise + group.begin), Load(gradient_ + group.begin)));
+      }
       for (; t < end; t += kLanesOf<T>) {
         const auto moved =
             hn::MulAdd(factor, hn::Sub(Load(rose + t), Load(fell + t)), Load(gradient_ + t));

@@ -54,7 +54,7 @@ Values ValuesFrom(std::string_view type, std::size_t count, std::string_view byt
     Fail("a tensor has the unknown type {}", Quoted(type));
   } else {
     if (type != kTypes[kIndex]) return ValuesFrom<kIndex + 1>(type, count, bytes);
-    using T = typename std::variant_alternative_t<kIndex, Values>::value_type;
+    using T = std::variant_alternative_t<kIndex, Values>::value_type;
     if (count * sizeof(T) != bytes.size()) Fail("a tensor's shape does not match its size");
     std::vector<T> values(count);
     if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());

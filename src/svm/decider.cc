@@ -92,8 +92,9 @@ void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, Share l
   std::vector<double> decisions(kTogether * count);
   for (std::size_t first = 0; first < lanes.size(); first += kTogether) {
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = 0; j < kTogether; ++j)
+      for (std::size_t j = 0; j < kTogether; ++j) {
         decisions[j * count + i] = sums[i * kStrip + first + j] - rhos_[i];
+      }
     }
     for (std::size_t j = 0; j < std::min(kTogether, lanes.size() - first); ++j) {
       sink(lanes.begin + first + j, std::span(decisions).subspan(j * count, count));

@@ -97,8 +97,9 @@ Terms Gradients::Coefficients() const {
 
 Terms Gradients::Changes() const {
   Terms changes;
-  for (std::size_t i = 0; i < variables_.size(); ++i)
+  for (std::size_t i = 0; i < variables_.size(); ++i) {
     changes.Add(variables_[i].row, variables_[i].value - values_[i]);
+  }
   return changes;
 }
 

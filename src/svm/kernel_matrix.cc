@@ -63,11 +63,13 @@ KernelMatrix::KernelMatrix(Vectors vectors, Kernel kernel, Grouping grouping, do
     }
   }
   double longest = 0;
-  for (const auto& rows : grouping_.members)
+  for (const auto& rows : grouping_.members) {
     longest = std::max(longest, static_cast<double>(rows.size()));
+  }
   const double needed = std::min(kFewestRowsCached, longest) * longest * sizeof(float);
-  if (layout_.cycles >= kCostlyCycles && cache_bytes >= needed)
+  if (layout_.cycles >= kCostlyCycles && cache_bytes >= needed) {
     cache_.emplace(grouping_, cache_bytes);
+  }
 }
 
 template <class T>
@@ -81,8 +83,9 @@ const Points<T>& KernelMatrix::PointsIn(Crew& crew) {
 template <class T>
 void KernelMatrix::Compute(RowList rows, RowList columns, std::span<T* const> out, Crew& crew) {
   const Points<T>& points = PointsIn<T>(crew);
-  if (!layout_.dense && 8 * rows.size() <= columns.size())
+  if (!layout_.dense && 8 * rows.size() <= columns.size()) {
     return ComputeAcross(rows, columns, out, crew);
+  }
   const double cycles = Product(rows.size() + 8, columns.size()) * layout_.cycles;
   crew.ForEachStrip(columns.size(), cycles, [&](Share lanes, Crew::Bench& bench) {
     Strip<T>& strip = bench.strip<T>();
@@ -117,8 +120,9 @@ void KernelMatrix::ComputeAcross(RowList rows, RowList columns, std::span<T* con
                    }
                  }
                });
-  for (T* const line : out)
+  for (T* const line : out) {
     std::fill(line + columns.size(), line + RoundUp(columns.size(), kStrip), 0);
+  }
 }
 
 // A round misses only a few rows, for which loading the strips would be half the work. So they are
@@ -168,8 +172,9 @@ std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t a
   std::vector<T*> lines;
   ForEachRun(missing, grouping_, [&](Share run, std::uint32_t /*own*/) {
     const auto block = std::make_shared<Aligned<T>>(Aligned<T>::Unset(run.size() * stride));
-    for (T* const line : LinesOf(block->data(), run.size(), stride))
+    for (T* const line : LinesOf(block->data(), run.size(), stride)) {
       made.emplace_back(block, lines.emplace_back(line));
+    }
   });
   ComputeAlong<T>(missing, along, lines, crew);
   ForEachRun(missing, grouping_, [&](Share run, std::uint32_t /*own*/) {
@@ -232,8 +237,9 @@ Aligned<double> KernelMatrix::Evaluate(const Terms& terms, RowList targets, Crew
   auto values = Aligned<double>::Unset(targets.size());
   ForEachRun(targets, grouping_, [&](Share run, std::uint32_t along) {
     const Aligned<double> all = EvaluateAlong<T>(terms, along, crew);
-    for (std::size_t i = run.begin; i < run.end; ++i)
+    for (std::size_t i = run.begin; i < run.end; ++i) {
       values[i] = all[grouping_.place_of[targets[i]]];
+    }
   });
   return values;
 }
@@ -251,8 +257,9 @@ Aligned<double> KernelMatrix::EvaluateAlong(const Terms& terms, std::uint32_t al
     const RowList rows = RowList(terms.rows).subspan(first, std::min(batch, terms.size() - first));
     const std::vector<RowCache::Stretch> stretches = Fetch<T>(rows, along, crew);
     std::vector<const T*> lines(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i)
+    for (std::size_t i = 0; i < rows.size(); ++i) {
       lines[i] = static_cast<const T*>(stretches[i].get());
+    }
     const std::size_t jobs = RoundUp(sums.size(), kColumnsInJob) / kColumnsInJob;
     crew.ForEach(jobs, Product(rows.size(), sums.size()) / 4, [&](std::size_t job, Crew::Bench&) {
       const Share strips = Share::Even(sums.size() / kStrip, job, jobs);

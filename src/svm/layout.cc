@@ -22,8 +22,9 @@ std::vector<double> Medians(const Vectors& vectors) {
   std::vector<double> columns(vectors.width * count);
   std::size_t next = 0;
   ForSample(vectors, count, [&](Entries row) {
-    for (std::size_t i = 0; i < row.indices.size(); ++i)
+    for (std::size_t i = 0; i < row.indices.size(); ++i) {
       columns[row.indices[i] * count + next] = row.values[i];
+    }
     ++next;
   });
   std::vector<double> medians(vectors.width);

@@ -40,11 +40,13 @@ std::vector<double> Machine::Scores(std::span<const double> decisions) const {
   });
   std::vector<double> scores = Votes(classes(), decisions);
   const std::size_t winner = Greatest(scores);
-  for (std::size_t k = 0; k < scores.size(); ++k)
+  for (std::size_t k = 0; k < scores.size(); ++k) {
     scores[k] += sums[k] / (std::abs(sums[k]) + 1) / 3;
+  }
   constexpr double kLead = 1e-3;  // of the winner of a tie
-  if (const std::size_t best = Greatest(scores); best != winner)
+  if (const std::size_t best = Greatest(scores); best != winner) {
     scores[winner] = scores[best] + kLead;
+  }
   return scores;
 }
 

@@ -117,13 +117,15 @@ void Polish(const kernels::BoxedQuadratic<double>& problem, std::span<const doub
   const auto size = static_cast<double>(face.size());
   std::vector<double> direction(face.size());
   double last_square = 0;
-  for (; budget > 0; budget -= (size + 200) * (size + 10)) {
+  const auto steps = static_cast<std::size_t>(std::ceil(budget / ((size + 200) * (size + 10))));
+  for (std::size_t step = 0; step < steps; ++step) {
     const std::vector<double> downhill = face.Downhill();
     if (std::ranges::all_of(downhill, [&](double x) { return std::abs(x) <= gap / 2; })) return;
     const double square = Dot(downhill, downhill);
     const double memory = last_square > 0 ? square / last_square : 0;
-    for (std::size_t i = 0; i < face.size(); ++i)
+    for (std::size_t i = 0; i < face.size(); ++i) {
       direction[i] = downhill[i] + memory * direction[i];
+    }
     face.Project(direction);
     const Face::Move move = face.Follow(direction, Dot(downhill, direction));
     if (move == Face::Move::kNone) return;

@@ -72,8 +72,9 @@ Solution Solver::Solve(double tolerance) {
     return Current(Converge(tolerance));
   } catch (const Interrupted&) {
     if (fallback_) {
-      for (std::size_t i = 0; i < variables_.size(); ++i)
+      for (std::size_t i = 0; i < variables_.size(); ++i) {
         variables_[i].value = fallback_->values[i];
+      }
       return fallback_->solution;
     }
     // Without any gradients, a few give a rough level.
@@ -160,8 +161,9 @@ bool Solver::Descend(double goal) {
     if (steps_ >= most_steps_) break;
 
     const double noise = matrix_.rounding().in_float * std::sqrt(squares_);
-    if (gap_ > goal && !gradients_.in_double() && (zigzags_ || noise > kMostNoise * gap_))
+    if (gap_ > goal && !gradients_.in_double() && (zigzags_ || noise > kMostNoise * gap_)) {
       return false;
+    }
     if (active_.size() < variables_.size() && gap_ <= std::max(goal, kCheckpointGain * start)) {
       if (!reviews) break;
       Activate(gradients_.Review(watched));
@@ -265,8 +267,9 @@ void Solver::Apply(std::vector<std::uint32_t> chosen, std::span<const double> va
   KeepFree(chosen);
   active_.Add(changes.data());
   // The mean of the gradients before and after gives the exact change of a quadratic.
-  for (std::size_t i = 0; i < chosen.size(); ++i)
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
     *objective_ += steps[i] * active_[chosen[i]].gradient / 2;
+  }
   if (std::isnan(active_.gap())) FailOverflow();
   if (halted) throw Interrupted();
   gap_ = active_.gap();
@@ -283,8 +286,9 @@ void Solver::KeepFree(std::span<const std::uint32_t> chosen) {
     member.stays = free && !member.stays && places > 0;
     places -= member.stays ? 1 : 0;
   }
-  for (std::size_t i = 0; i < std::min(places, veterans.size()); ++i)
+  for (std::size_t i = 0; i < std::min(places, veterans.size()); ++i) {
     active_[veterans[i]].stays = true;
+  }
 }
 
 void Solver::Checkpoint() {

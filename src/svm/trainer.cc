@@ -99,8 +99,9 @@ void Trainer::SolveSideBySide(std::span<Task> tasks) {
   team_.Run(team_.size(), [&](std::size_t member) {
     Crew alone(team_, 1, [&] { return failed || (member == 0 ? watch_.Poll() : watch_.halted()); });
     try {
-      for (std::size_t i = 0; !failed && (i = next++) < tasks.size();)
+      for (std::size_t i = 0; !failed && (i = next++) < tasks.size();) {
         Solve(tasks[i], alone, member == 0);
+      }
       --working;
       // Only this thread may ask the caller whether to stop.
       while (member == 0 && working > 0 && !failed) {
@@ -122,8 +123,9 @@ void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
   const bool regression = IsRegression(recipe_.formulation);
   std::vector<Sample> samples;
   samples.reserve(task.positives.size() + task.negatives.size());
-  for (const std::uint32_t row : task.positives)
+  for (const std::uint32_t row : task.positives) {
     samples.push_back({row, regression ? data_.targets[row] : 1, data_.weights[row]});
+  }
   for (const std::uint32_t row : task.negatives) samples.push_back({row, -1, data_.weights[row]});
 
   if (data_.classes > 2 && watch_.OutOfPatience()) {
@@ -157,8 +159,9 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
         SolveOne(both || data_.calibrates_as_libsvm ? kept : samples, asked, crew, on_caller);
     task.fold_runs.push_back(solved.run);
     if (solved.decisions.size() == 0) continue;
-    for (std::size_t i = 0; i < held_out.size(); ++i)
+    for (std::size_t i = 0; i < held_out.size(); ++i) {
       judged.push_back(Judge(held_out[i], solved.decisions[i]));
+    }
   }
   if (judged.empty()) judged = JudgeSample(task.solved.boundary, samples, crew);
   task.sigmoid = FitSigmoid(judged);
@@ -180,9 +183,10 @@ std::vector<Judged> Trainer::JudgeSample(const Boundary& boundary, std::span<con
   };
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = sample(i).row;
   const Aligned<double> sums = matrix_->EvaluateAfresh<double>(boundary.terms, rows, crew);
-  std::vector<Judged> judged;
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    judged.push_back(Judge(sample(i), sums[i] - boundary.rho));
+  std::vector<Judged> judged(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    judged[i] = Judge(sample(i), sums[i] - boundary.rho);
+  }
   return judged;
 }
 
