@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,24 @@ def run(*words: Word) -> str:
         text=True,
         check=True,
     ).stdout
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    printed: str
+
+
+def best_runs(*commands: Sequence[Word], seconds: float = 8) -> list[Timed]:
+    """Runs the programs in turn, each until it has had so many seconds or 300 runs."""
+    runs: list[list[Timed]] = [[] for _ in commands]
+    for _ in range(300):
+        for words, done in zip(commands, runs, strict=True):
+            if sum(each.seconds for each in done) < seconds:
+                start = time.perf_counter()
+                printed = run(*words)
+                done.append(Timed(time.perf_counter() - start, printed))
+    return [min(done, key=lambda each: each.seconds) for done in runs]
 
 
 @dataclass(frozen=True)

@@ -1,38 +1,18 @@
 """The time to train and apply kernel SVMs, against LIBSVM and oneDAL."""
 
 import re
-import time
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from common import THREADS, Setup, Word, peak_megabytes, print_table, run
+from common import THREADS, Setup, Word, best_runs, peak_megabytes, print_table, run
 from svm_problems import A9A, LARGE, MAIN, OTHERS, Problem, published
 
 CACHE = 2000
-SECONDS_OF_REPEATS = 8
-MOST_REPEATS = 200
 
 
-@dataclass(frozen=True)
-class Timed:
-    seconds: float
-    printed: str
-
-    @property
-    def objective(self) -> float:
-        """Summed over the pairs of classes."""
-        return sum(map(float, re.findall(r"obj = (\S+),", self.printed)))
-
-
-def best_run(*words: Word) -> Timed:
-    """Runs a program once, and again while there is time."""
-    runs: list[Timed] = []
-    while sum(each.seconds for each in runs) < SECONDS_OF_REPEATS and len(runs) < MOST_REPEATS:
-        start = time.perf_counter()
-        printed = run(*words)
-        runs.append(Timed(time.perf_counter() - start, printed))
-    return min(runs, key=lambda each: each.seconds)
+def objective(printed: str) -> float:
+    """Summed over the pairs of classes."""
+    return sum(map(float, re.findall(r"obj = (\S+),", printed)))
 
 
 class Contest:
@@ -56,10 +36,12 @@ class Contest:
     def train(self, problem: Problem, data: Path) -> tuple[float, list[str]]:
         """Returns how many times as fast Lamella is, and a line of the table."""
         flags: list[Word] = [*problem.flags, "-m", CACHE, data]
-        own = best_run(*self.own("svm-train"), *flags, self.own_model)
-        peer = best_run(self.peer("svm-train"), *flags, self.peer_model)
+        own, peer = best_runs(
+            [*self.own("svm-train"), *flags, self.own_model],
+            [self.peer("svm-train"), *flags, self.peer_model],
+        )
         ratio = peer.seconds / own.seconds
-        excess = (own.objective - peer.objective) / abs(peer.objective)
+        excess = 1 - objective(own.printed) / objective(peer.printed)
         megabytes = peak_megabytes(self.setup, *self.own("svm-train"), *flags, self.own_model)
         cells = [f"{own.seconds:.3g}", f"{peer.seconds:.3g}", f"{ratio:.1f}", f"{excess:+.0e}"]
         return ratio, [problem.name, *cells, f"{megabytes:.0f}"]
@@ -78,8 +60,11 @@ class Contest:
         """Times both on LIBSVM's last model, and compares their labels by their own models."""
         test, answers = self.setup.scratch / "test", self.setup.scratch / "answers"
         test.write_bytes(content)
-        own = best_run(*self.own("svm-predict"), test, self.peer_model, answers)
-        peer = best_run(self.peer("svm-predict"), test, self.peer_model, answers)
+        own, peer = best_runs(
+            [*self.own("svm-predict"), test, self.peer_model, answers],
+            [self.peer("svm-predict"), test, self.peer_model, answers],
+        )
+        run(self.peer("svm-predict"), test, self.peer_model, answers)
         theirs = answers.read_text().split()
         run(*self.own("svm-predict"), test, self.own_model, answers)
         same = sum(a == b for a, b in zip(answers.read_text().split(), theirs, strict=True))

@@ -41,7 +41,10 @@ TextStream::TextStream(ByteStream bytes, const std::string& encoding) : bytes_(s
 std::string_view TextStream::Peek(std::size_t size) {
   text_.erase(0, std::exchange(start_, 0));
   for (;; size *= 2) {
-    while (!ended_ && text_.size() < size) Fill(size - text_.size());
+    while (!ended_ && text_.size() < size) {
+      // In growing pieces, so that a small file touches little memory.
+      Fill(std::min(size - text_.size(), std::max<std::size_t>(text_.capacity(), 1 << 15)));
+    }
     if (ended_) return text_;
     // The line ends at the very end are held back: they may be half a CRLF, or trailing blanks.
     const std::string_view settled(text_.data(), text_.find_last_not_of("\r\n") + 1);
