@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/Dependencies.cmake)
 
 # Without contraction, a * b + c rounds the same way wherever the compiler inlines it.
-add_compile_options(-ffp-contract=off -fno-semantic-interposition
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
                     -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 sees overlapping copies in std::string that are not there (its bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
@@ -31,7 +31,7 @@ set(LAMELLA_VECTOR_TARGETS
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # The layers, each of which uses only those before it. A test holds that order.
-set(LAMELLA_LAYERS base kernels data features learner svm net pipeline formats)
+set(LAMELLA_LAYERS base kernels data features learner linear svm net pipeline formats)
 list(TRANSFORM LAMELLA_LAYERS REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
 add_library(lamella STATIC ${library_sources})
@@ -48,7 +48,7 @@ target_include_directories(lamella PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(lamella PRIVATE
                       hwy::hwy fmt::fmt ZLIB::ZLIB PkgConfig::utf8proc Threads::Threads
-                      $<BUILD_INTERFACE:FastFloat::fast_float>
+                      $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:FastFloat::fast_float>
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cc)

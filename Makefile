@@ -45,7 +45,7 @@ check-all: test lint sanitize check-libsvm
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
-	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Streams|SameAlone|Cancelled'
+	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled'
 
 check-libsvm: develop $(PEERS)/libsvm
 	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
@@ -79,9 +79,12 @@ $(PEERS)/libsvm:
 	$(CONDA) libsvm=337 numpy pytest
 $(PEERS)/onedal:
 	$(CONDA) scikit-learn-intelex scikit-learn
+$(PEERS)/vw:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet vowpalwabbit
 
-# SECTIONS picks among epochs, svm, svm-large, reading, footprint and accuracy.
-bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal)
+# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint and accuracy.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

@@ -8,13 +8,17 @@ import accuracy
 import epochs
 import footprint
 import kernel_svms
+import linear_models
 import reading
+import streams
 from common import THREADS, Setup, run
 
 SECTIONS = {
     "epochs": epochs.measure,
     "svm": kernel_svms.measure,
     "svm-large": kernel_svms.measure_large,
+    "linear": linear_models.measure,
+    "streams": streams.measure,
     "reading": reading.measure,
     "footprint": footprint.measure,
     "accuracy": accuracy.measure,

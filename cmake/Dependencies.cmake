@@ -8,5 +8,6 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 # These are headers only, so a user of the installed library does not need them.
 find_package(CLI11 2.1 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -29,7 +29,7 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
   const net::Options options = Plain(settings);
   const Examples examples{
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, t};
-  const net::Network network(1, {0}, options);
+  const net::Network network({.numbers = 1}, {0}, options);
   std::vector<std::size_t> places;
   for (const net::Layer& layer : network.layers()) {
     places.insert(places.end(), {layer.weights, layer.biases});

@@ -19,7 +19,7 @@ InputEncoder Fit(const Table& table, const Rows& rows, bool scale) {
   for (const Column& column : table.columns()) {
     const ColumnInfo info = Survey(table, column, rows, Verdict::kTrust);
     if (IsInput(info.kind) && column.name != "label") {
-      encoder.rules.push_back(FitInputRule(table, column, info, rows, scale));
+      encoder.rules.push_back(FitInputRule(table, column, info, rows, {.scale = scale}));
     }
   }
   return encoder;

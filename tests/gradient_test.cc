@@ -112,7 +112,7 @@ Computed Backpropagate(const net::Network& network, const Floats& parameters,
 
 // Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
-  const net::Network network(examples.inputs.shape.Width(), examples.classes, options);
+  const net::Network network(examples.inputs.shape, examples.classes, options);
   const Floats parameters = network.RandomParameters(5);
   const Computed computed = Backpropagate(network, parameters, examples);
   std::vector<double> exact(parameters.begin(), parameters.end());
@@ -158,7 +158,7 @@ TEST(Gradient, OfEveryOutputAndLoss) {
                                    .loss = loss};
         const bool needs_squared = output == kLinear || output == kTanh;
         if ((classes == 0 && output == kSoftmax) || (needs_squared && loss != Loss::kSquared)) {
-          EXPECT_THROW(net::Network(3, {classes}, options), UsageError);
+          EXPECT_THROW(net::Network({.numbers = 3}, {classes}, options), UsageError);
         } else {
           CheckGradient(options, RandomExamples(6, 3, {classes}));
         }
@@ -181,7 +181,8 @@ TEST(Gradient, AcrossBlocksChunksAndThreads) {
 // The first chunk of every run draws the same mask, so the loss is a smooth function to difference.
 TEST(Gradient, ThroughDropout) {
   const Examples examples = RandomExamples(4, 3, {0});
-  const net::Network network(3, {0}, {.hidden = {8, 8}, .activation = net::Activation::kTanh});
+  const net::Network network({.numbers = 3}, {0},
+                             {.hidden = {8, 8}, .activation = net::Activation::kTanh});
   Floats parameters = network.RandomParameters(5);
   const Computed computed = Backpropagate(network, parameters, examples, 0.4F);
   EXPECT_GT(std::abs(computed.loss - Backpropagate(network, parameters, examples).loss), 0.01);

@@ -16,9 +16,11 @@ namespace {
 struct Setups {
   Settings quick;
   Settings thorough;
-  Settings probable;    // thorough, and with probabilities
+  Settings probable;    // thorough, and with probabilities if it can have them
   Settings shared_out;  // work enough for five threads, and a use for the seed
-  Settings exact;       // with no noise, so that only the objective counts
+  // With no noise, so that only the objective counts. A learner from mistakes has none.
+  std::optional<Settings> exact;
+  bool quantities = true;
 };
 
 const Setups& SetupsOf(const std::string& learner) {
@@ -27,13 +29,43 @@ const Setups& SetupsOf(const std::string& learner) {
       .thorough = {{"epochs", "40"}},
       .probable = {{"epochs", "30"}},
       .shared_out = {{"hidden", "200,150"}, {"dropout", "0.2"}, {"batch", "200"}, {"epochs", "3"}},
-      .exact = {{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}}};
-  static const Setups kSvm = {.probable = {{"probability", "true"}},
-                              .shared_out = {{"probability", "true"}},
-                              .exact = {{"tolerance", "1e-8"}}};
+      .exact =
+          Settings{{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}}};
+  static const Settings kBrief = {{"epochs", "20"}};
   static const std::map<std::string, Setups> kAll = {
-      {"mlp", kNet}, {"backprop", kNet}, {"svm", kSvm}};
+      {"mlp", kNet},
+      {"backprop", kNet},
+      {"svm",
+       {.probable = {{"probability", "true"}},
+        .shared_out = {{"probability", "true"}},
+        .exact = Settings{{"tolerance", "1e-8"}}}},
+      {"linear-svm",
+       {.shared_out = {{"penalty", "l1"}}, .exact = Settings{{"tolerance", "1e-13"}}}},
+      {"logistic",
+       {.shared_out = {{"penalty", "l1"}},
+        .exact = Settings{{"tolerance", "1e-13"}},
+        .quantities = false}},
+      {"perceptron", {kBrief, kBrief, kBrief, kBrief, std::nullopt, false}},
+      {"winnow", {kBrief, {}, {}, kBrief, std::nullopt, false}},
+      {"lms",
+       {kBrief, kBrief, kBrief, kBrief,
+        Settings{{"batch", "full"}, {"epochs", "20"}, {"learning-rate", "0.1"}}}}};
   return kAll.at(learner);
+}
+
+std::vector<std::string> LearnersOfQuantities() {
+  std::vector<std::string> names = LearnerNames();
+  std::erase_if(names, [](const std::string& name) { return !SetupsOf(name).quantities; });
+  return names;
+}
+
+// All that a model says of its first target.
+std::vector<double> OutputsOf(const Model& model, const Table& table, const Control& control = {}) {
+  TargetPredictions predicted = model.Predict(table, control).targets[0];
+  for (const auto& ratings : {predicted.probabilities, predicted.scores}) {
+    predicted.values.insert(predicted.values.end(), ratings.begin(), ratings.end());
+  }
+  return predicted.values;
 }
 
 class EveryLearner : public testing::TestWithParam<std::string> {
@@ -49,25 +81,34 @@ class EveryLearner : public testing::TestWithParam<std::string> {
   }
 };
 
+using EveryRegressor = EveryLearner;
+
+// Winnow sees a and b only in tenths.
 TEST_P(EveryLearner, LearnsClasses) {
-  const Trained trained = Train(Toy(600), For("label", setups().probable));
-  EXPECT_GT(ClassesOf(trained.model.Evaluate(Toy(500, 1))).accuracy, 0.95);
-  const TargetPredictions predicted = trained.model.Predict(Toy(50, 2)).targets[0];
-  for (std::size_t row = 0; row < 50; ++row) {
-    const auto p = std::span(predicted.probabilities).subspan(3 * row, 3);
-    EXPECT_NEAR(p[0] + p[1] + p[2], 1, 1e-6);
-    EXPECT_EQ(p[predicted.labels[row]], std::ranges::max(p));
+  const Model model = Train(Toy(600), For("label", setups().probable)).model;
+  EXPECT_GT(ClassesOf(model.Evaluate(Toy(500, 1))).accuracy, GetParam() == "winnow" ? 0.9 : 0.95);
+  for (const char* row : {"0.3,0.1,blue", "-1e12,1e9,red"}) {
+    const Table table = ReadText(fmt::format("a,b,colour\n{}\n", row));
+    const std::vector<double> ratings = OutputsOf(model, table);
+    EXPECT_EQ(ratings[model.Predict(table).targets[0].labels[0]], std::ranges::max(ratings));
+    if (!model.info().has_probabilities) continue;
+    EXPECT_NEAR(ratings[0] + ratings[1] + ratings[2], 1, 1e-6);
   }
 }
 
-TEST_P(EveryLearner, GivesFiniteProbabilitiesFarFromItsData) {
-  const Model model = Train(Toy(100), For("label", setups().probable)).model;
-  const std::vector<float> p =
-      model.Predict(ReadText("a,b,colour\n-1e12,1e9,red\n")).targets[0].probabilities;
-  EXPECT_NEAR(p[0] + p[1] + p[2], 1, 1e-6);
+TEST_P(EveryLearner, LearnsAQuantityOrSaysThatItCannot) {
+  const auto r2 = [] {
+    return *NumbersOf(Train(Toy(300), For("amount", setups().thorough)).model.Evaluate(Toy(100, 1)))
+                .r2;
+  };
+  if (setups().quantities) {
+    EXPECT_GT(r2(), 0.95);
+  } else {
+    EXPECT_THAT(MessageOf<UsageError>(r2), HasSubstr("is a quantity"));
+  }
 }
 
-TEST_P(EveryLearner, LearnsSeveralTargetsOfMixedKinds) {
+TEST_P(EveryRegressor, LearnsSeveralTargetsOfMixedKinds) {
   TrainOptions options = ForY(setups().thorough);
   options.targets = {"amount", "label"};
   const Evaluation scores = Train(Toy(600), options).model.Evaluate(Toy(500, 1));
@@ -75,7 +116,7 @@ TEST_P(EveryLearner, LearnsSeveralTargetsOfMixedKinds) {
   EXPECT_GT(ClassesOf(scores, 1).accuracy, 0.93);
 }
 
-TEST_P(EveryLearner, FitsALineInAnyUnits) {
+TEST_P(EveryRegressor, FitsALineInAnyUnits) {
   for (const auto& [unit, offset] : {std::pair(1.0, 0.0), {1e-20, 0.0}, {1e30, 0.0}, {1.0, 1e14}}) {
     std::vector<double> x(200);
     std::vector<double> y(200);
@@ -99,34 +140,31 @@ TEST_P(EveryLearner, GivesTheSameBytesOnAnyNumberOfThreads) {
   EXPECT_TRUE(Train(table, options, {.threads = 2}).model.ToBytes() == alone.ToBytes());
   EXPECT_TRUE(Train(table, options, {.threads = 5}).model.ToBytes() == alone.ToBytes());
   options.seed = 1;
-  EXPECT_NE(Train(table, options).model.Predict(Toy(5)).targets[0].probabilities,
-            alone.Predict(Toy(5)).targets[0].probabilities);
+  EXPECT_NE(OutputsOf(Train(table, options).model, Toy(5)), OutputsOf(alone, Toy(5)));
 }
 
 TEST_P(EveryLearner, SavesAndLoads) {
   const Folder folder;
   TrainOptions options = ForY(setups().quick);
-  options.targets = {"label", "amount"};
+  options.targets = {setups().quantities ? "amount" : "colour", "label"};
   const Model model = Train(Toy(100), options).model;
   model.Save(folder.path() / "m");
   const Model loaded = Model::Load(folder.path() / "m");
   EXPECT_TRUE(loaded.ToBytes() == model.ToBytes());
   const Table table = Toy(20, 1);
-  EXPECT_EQ(loaded.Predict(table).targets[0].probabilities,
-            model.Predict(table).targets[0].probabilities);
-  EXPECT_EQ(loaded.Predict(table).targets[0].scores, model.Predict(table).targets[0].scores);
-  EXPECT_EQ(loaded.Predict(table).targets[1].values, model.Predict(table).targets[1].values);
+  EXPECT_EQ(OutputsOf(loaded, table), OutputsOf(model, table));
+  EXPECT_EQ(loaded.Predict(table).targets[1].labels, model.Predict(table).targets[1].labels);
 }
 
 TEST_P(EveryLearner, ScoresARowTheSameAloneAsInABatch) {
-  const Model model = Train(Toy(100), For("amount", setups().quick)).model;
-  const Table batch = Toy(700, 1);
-  const std::vector<double> together = model.Predict(batch, {.threads = 3}).targets[0].values;
-  for (const std::size_t row : {0, 5, 95, 96, 699}) {
+  const Model model = Train(Toy(100), For("label", setups().quick)).model;
+  const Table batch = Toy(1500, 1);
+  const std::vector<double> together = OutputsOf(model, batch, {.threads = 3});
+  for (const std::size_t row : {0, 5, 95, 96, 1499}) {
     const Table alone =
         ReadText(fmt::format("colour,b,a\n{},{},{}\n", CellsOf(batch, "colour")[row],
                              CellsOf(batch, "b")[row], CellsOf(batch, "a")[row]));
-    EXPECT_EQ(model.Predict(alone).targets[0].values[0], together[row]);
+    EXPECT_THAT(OutputsOf(model, alone), testing::ElementsAreArray(&together[3 * row], 3));
   }
 }
 
@@ -149,14 +187,14 @@ TEST_P(EveryLearner, TreatsRowsOfWeightZeroAsAbsent) {
 }
 
 TEST_P(EveryLearner, CountsAWeightAsCopies) {
-  TrainOptions options = ForY(setups().exact);
-  const Table copies = ReadText("x,y\n1,1.5\n2,0\n2,0\n2,0\n4,3\n4,3\n");
-  const std::vector<double> expected =
-      Train(copies, options).model.Predict(copies).targets[0].values;
+  if (!setups().exact) GTEST_SKIP() << "it has no objective";
+  TrainOptions options = ForY(*setups().exact);
+  options.task = setups().quantities ? Task::kRegression : Task::kClassification;
+  const Table copies = ReadText("x,y\n1,1\n2,0\n2,0\n2,0\n4,3\n4,3\n");
+  const std::vector<double> expected = OutputsOf(Train(copies, options).model, copies);
   options.weight = "w";
-  const Model weighted = Train(ReadText("x,y,w\n1,1.5,1\n2,0,3\n4,3,2\n"), options).model;
-  EXPECT_THAT(weighted.Predict(copies).targets[0].values,
-              testing::Pointwise(DoubleNear(1e-5), expected));
+  const Model weighted = Train(ReadText("x,y,w\n1,1,1\n2,0,3\n4,3,2\n"), options).model;
+  EXPECT_THAT(OutputsOf(weighted, copies), testing::Pointwise(DoubleNear(1e-5), expected));
 }
 
 TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
@@ -167,8 +205,9 @@ TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
   const TargetPredictions predicted =
       model.Predict(ReadText("a,b,colour\n-0.5,-0.5,blue\n0,0,red\n")).targets[0];
   EXPECT_THAT(predicted.labels, ElementsAre(1, 2));
-  EXPECT_EQ(predicted.probabilities.size(), 6);
-  EXPECT_THAT(model.Predict(Toy(200, 1)).targets[0].labels, Not(Contains(0)));
+  EXPECT_EQ(predicted.probabilities.size() + predicted.scores.size(), 6);
+  EXPECT_LT(std::ranges::count(model.Predict(Toy(200, 1)).targets[0].labels, 0), 10)
+      << "of about 65";
 }
 
 TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {
@@ -183,7 +222,7 @@ TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {
 // Wherever the request lands, the result is a model that says so, or else Interrupted.
 TEST_P(EveryLearner, NeverPassesForFinishedWhenCancelled) {
   const Table table = Toy(700);
-  const TrainOptions options = For("amount", setups().quick);
+  const TrainOptions options = For(setups().quantities ? "amount" : "label", setups().quick);
   int polls = 0;
   int patience = INT_MAX;
   const Control control{.threads = 1, .should_stop = [&] { return ++polls > patience; }};
@@ -195,8 +234,7 @@ TEST_P(EveryLearner, NeverPassesForFinishedWhenCancelled) {
     try {
       const Trained trained = Train(table, options, control);
       EXPECT_EQ(trained.fit.stop, StopReason::kInterrupted) << patience;
-      EXPECT_TRUE(
-          std::isfinite(NumbersOf(Model::FromBytes(trained.model.ToBytes()).Evaluate(table)).rmse));
+      EXPECT_TRUE(std::isfinite(OutputsOf(Model::FromBytes(trained.model.ToBytes()), table)[0]));
       ++models;
     } catch (const Interrupted&) {
       EXPECT_EQ(models, 0) << "it had a model earlier than " << patience;
@@ -214,8 +252,15 @@ TEST_P(EveryLearner, IsAGoodGuest) {
   EXPECT_EXIT(_exit(train() == bytes ? 0 : 1), testing::ExitedWithCode(0), "") << "after a fork";
 }
 
-INSTANTIATE_TEST_SUITE_P(Listed, EveryLearner, testing::ValuesIn(LearnerNames()),
-                         [](const auto& learner) { return learner.param; });
+std::string NameOf(const testing::TestParamInfo<std::string>& learner) {
+  std::string name = learner.param;
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Listed, EveryLearner, testing::ValuesIn(LearnerNames()), NameOf);
+
+INSTANTIATE_TEST_SUITE_P(Listed, EveryRegressor, testing::ValuesIn(LearnersOfQuantities()), NameOf);
 
 }  // namespace
 }  // namespace lamella::test

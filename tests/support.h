@@ -83,6 +83,13 @@ Table Toy(std::size_t rows, std::uint64_t seed = 0);
 TrainOptions ForToy(const std::string& target, const std::string& learner,
                     const Settings& settings = {});
 
+// Of the first target.
+template <class T>
+T FactOf(const Model& model, std::string_view name) {
+  const std::vector<Fact>& facts = model.info().targets[0].facts;
+  return std::get<T>(facts.at(std::ranges::find(facts, name, &Fact::name) - facts.begin()).value);
+}
+
 // Trials for a randomised test: `quick`, times LAMELLA_EFFORT if that is set.
 int Trials(int quick);
 

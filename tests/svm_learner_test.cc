@@ -19,12 +19,6 @@ TrainOptions ForY(const Settings& settings = {}, bool scale = true) {
   return {.targets = {"y"}, .learner = "svm", .settings = settings, .scale = scale};
 }
 
-template <class T>
-T FactOf(const Model& model, std::string_view name) {
-  const std::vector<Fact>& facts = model.info().targets[0].facts;
-  return std::get<T>(facts.at(std::ranges::find(facts, name, &Fact::name) - facts.begin()).value);
-}
-
 std::vector<float> ScoresOf(const Model& model, const Table& table) {
   return model.Predict(table).targets[0].scores;
 }

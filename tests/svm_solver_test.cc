@@ -64,7 +64,7 @@ class Problem {
                                     int threads = 2, double cache = 100) const {
     const Control control{.threads = threads};
     Team team(control);
-    svm::Watch watch(control, std::nullopt);
+    Watch watch(control, std::nullopt);
     std::vector<std::uint32_t> rows(x_.size());
     std::iota(rows.begin(), rows.end(), 0);
     return svm::Trainer(data_, kernel, recipe, cache, team, watch).Train(rows);

@@ -88,6 +88,28 @@ def test_a_one_class_svm_needs_no_target():
     assert 0.15 < share <= 0.2
 
 
+def test_a_class_can_follow_the_perceptron():
+    Path("or.csv").write_text("a,b,y\n0,0,no\n0,1,yes\n1,0,yes\n")
+    words = ("train", "or.csv", "--target", "y", "--learner", "perceptron", "--keep-order")
+    words += ("--scale", "none", "--initial-weights", "-1,2", "--trace", "steps.csv")
+    assert "separated the rows: the last had no mistake; " in lamella(*words).stdout
+    steps = Path("steps.csv").read_text().splitlines()
+    assert steps[:3] == ["epoch,line,a,b,bias", "1,2,-1,2,-1", "1,4,0,2,0"]
+    assert as_json(*words)["mistakes"] == len(steps) - 1
+    assert "strongest for yes" in lamella("inspect", "or.lamella").stdout
+    assert as_json("inspect", "or.lamella")["strongest"]["yes"][0].keys() == {"input", "weight"}
+
+
+def test_a_bad_line_in_a_pipe_costs_only_the_rest():
+    rows = "".join(f"{row % 2} {row % 2 + 1}:1\n" for row in range(5000))
+    words = ("train", "-", "--learner", "logistic", "--stream", "-o", "m")
+    done = lamella(*words, stdin=f"{rows}1 2:\n{rows}".encode(), status=1)
+    assert "line 5001" in done.stderr
+    assert as_json("inspect", "m")["training_rows"] == 5000
+    trained = as_json("train", "-", "--continue", "m", "-o", "m", stdin=rows.encode())
+    assert (trained["training_rows"], trained["progressive"]["accuracy"]) == (10_000, 1)
+
+
 def test_gzipped_standard_input_gives_the_same_model(model):
     lamella("train", "-", *TRAIN[2:], stdin=gzip.compress(PENGUINS.read_bytes()))
     assert Path("model.lamella").read_bytes() == model.read_bytes()
@@ -129,7 +151,7 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
         (("train", PENGUINS), 2, "--target"),
         ((*TRAIN, "--epoch", 3), 2, "did you mean --epochs?"),
         ((*TRAIN, "--dropout", 1), 2, "below 1"),
-        ((*TRAIN, "--learner", "tree"), 2, "'backprop' and 'svm'"),
+        ((*TRAIN, "--learner", "tree"), 2, "'backprop', 'svm'"),
         ((*TRAIN, "--kernel", "rbf"), 2, "goes with --learner svm"),
         ((*TRAIN, "--momentum", 0.9), 2, "--optimizer sgd"),
         (("predict", "m.lamella", PENGUINS, "--epochs", 3), 2, "no option '--epochs'"),

@@ -10,7 +10,7 @@ LAYERS = [
     *re.search(r"LAMELLA_LAYERS (.*)\)", (ROOT / "CMakeLists.txt").read_text())[1].split(),
     "cli",
 ]
-FAMILIES = ["svm", "net"]
+FAMILIES = ["linear", "svm", "net"]
 
 
 def fault(layer, public, included):

@@ -1,6 +1,7 @@
 """Public data sets, as they were published, from the folder that LAMELLA_DATA names."""
 
 import csv
+import gzip
 import os
 from pathlib import Path
 
@@ -67,3 +68,17 @@ def test_svm_finds_libsvm_objective_on_heart_scale():
 def test_svm_needs_no_preparation(file, target, metric, floor):
     words = ("train", DATA / file, "--target", target, "--learner", "svm", "--validation", 0.2)
     assert as_json(*words)["validation"][metric] > floor
+
+
+@pytest.mark.parametrize(
+    ("file", "floor"), [("sms-spam/SMSSpamCollection", 0.988), ("ag-news/test.csv.gz", 0.882)]
+)
+def test_linear_svm_on_raw_text(file, floor):
+    with (gzip.open if file.endswith(".gz") else open)(DATA / file, "rb") as published:
+        rows = published.readlines()
+    Path("train").write_bytes(b"".join(row for i, row in enumerate(rows) if i % 4 != 3))
+    Path("test").write_bytes(b"".join(rows[3::4]))
+    lamella("train", "train", "--target", 1, "--learner", "linear-svm", "-o", "m")
+    scores = as_json("evaluate", "m", "test")
+    assert scores["rows"] == len(rows) // 4
+    assert scores["accuracy"] >= floor

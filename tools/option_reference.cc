@@ -43,9 +43,11 @@ int main() {
       "# Options\n\n"
       "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
       "Besides these, every command takes `--quiet`; `train` and `predict` take `-o`; and all but\n"
-      "`predict` take `--json`. In a list, `\\,` is a comma within a name.\n");
+      "`predict` take `--json`. `train` also takes [`--continue MODEL`](streams.md#going-on).\n"
+      "In a list, `\\,` is a comma within a name.\n");
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
+  PrintSection<lamella::TextOptions>("Text: train");
   for (const auto& [family, options] : lamella::LearnerOptions()) {
     PrintSection(family + ": train", options);
   }

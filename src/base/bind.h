@@ -64,6 +64,19 @@ Option BindNumber(const std::string& name, std::optional<T>& field, Range range,
   return option;
 }
 
+// --batch: a number of rows, or "full".
+inline constexpr std::int64_t kFullBatch = 0;
+template <class T>
+Option BindBatch(T& batch, std::string help) {
+  const Option number = BindNumber("batch", batch, AtLeast(1), "");
+  const auto set = [&batch, number](std::string_view text) {
+    batch = kFullBatch;
+    if (text != "full") number.set(text);
+  };
+  return {"batch", "N|full", std::move(help), set,
+          [&batch, number] { return batch == kFullBatch ? "full" : number.get(); }};
+}
+
 [[noreturn]] void FailChoice(std::string_view option, std::string_view text,
                              std::string_view choices);
 

@@ -58,6 +58,8 @@ std::size_t FindNonText(std::string_view bytes) {
   return std::string_view::npos;
 }
 
+char32_t FirstCharacter(std::string_view text) { return std::max(FirstCodePoint(text).value, 0); }
+
 std::string Composed(std::string_view text) { return Normalized(text, 0); }
 
 std::string Folded(std::string_view text) {

@@ -20,6 +20,9 @@ inline std::string_view Trim(std::string_view text) {
 // The offset of the first byte that is not UTF-8 text, or npos. A zero byte is not text.
 std::size_t FindNonText(std::string_view bytes);
 
+// Zero if the text starts with none, as in the middle of one.
+char32_t FirstCharacter(std::string_view text);
+
 // Unicode's form C, in which an accented letter has only one spelling.
 std::string Composed(std::string_view text);
 

@@ -55,12 +55,18 @@ std::string PartialPath(const std::string& output) {
   return path;
 }
 
-void RunTrain(const Call& call, const TrainOptions& options) {
+void RunTrain(const Call& call, TrainOptions options) {
   std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;
   if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
   const auto* validation = std::get_if<fs::path>(&options.validation);
-  RefuseToOverwrite(path, {call.data, options.read.labels, options.validation_labels,
-                           validation != nullptr ? *validation : ""});
+  for (const std::string& output : {path, options.trace}) {
+    RefuseToOverwrite(output, {call.data, options.read.labels, options.validation_labels,
+                               validation != nullptr ? *validation : ""});
+  }
+  if (Model::IsModelFile(options.trace) || options.trace == path || options.trace == "-") {
+    throw UsageError("--trace needs a file of its own, which is no model");
+  }
+  if (!call.model.empty()) options.from = Model::Load(call.model);
   if (!fs::is_fifo(path)) {
     const OutputFile trial(path);  // better to fail now than after training
   }
@@ -77,10 +83,10 @@ void RunTrain(const Call& call, const TrainOptions& options) {
     if (!call.quiet) PrintNotes(trained.notes);
     PrintResult(call.json ? ToJson(trained, path) : Summary(trained, path));
     if (interrupted) throw Interrupted();
-  } catch (const Diverged& diverged) {
-    const std::optional<Model>& best = diverged.best();
+  } catch (const Unfinished& unfinished) {
+    const std::optional<Model>& best = unfinished.best();
     throw Error(
-        fmt::format("{}. {}", diverged.what(),
+        fmt::format("{}. {}", unfinished.what(),
                     best ? "The best model from before that is in " + SavePartial(*best, path)
                          : "No model was written"));
   }

@@ -27,7 +27,7 @@ void RefuseToOverwrite(const std::filesystem::path& output,
 // Where a model from a run that did not finish goes. It never replaces a file.
 std::string PartialPath(const std::string& output);
 
-void RunTrain(const Call& call, const TrainOptions& options);
+void RunTrain(const Call& call, TrainOptions options);
 void RunPredict(const Call& call, const PredictOptions& options);
 void RunEvaluate(const Call& call, const EvaluateOptions& options);
 void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOptions& read);

@@ -50,6 +50,7 @@ void ProgressDisplay::Show(const Progress& progress) {
   if (progress.epochs > 0) {
     line = fmt::format("epoch {}/{}  {}", progress.epoch, progress.epochs, line);
   }
+  if (progress.rows > 0) line += "  " + Count(progress.rows, "row");
   if (progress.gap) line += fmt::format("  gap {:.3g}", *progress.gap);
   if (progress.training_loss) line += fmt::format("  loss {:.4g}", *progress.training_loss);
   if (progress.validation_loss) {

@@ -107,18 +107,34 @@ Json ToJson(std::span<const ColumnInfo> columns) {
   return json;
 }
 
+// An object with an entry for each class.
+template <class T, class Convert>
+Json ByClass(const std::vector<T>& values, const TargetInfo& target, const Convert& convert) {
+  if (target.classes.empty()) return convert(values[0]);
+  Json json;
+  for (std::size_t k = 0; k < values.size(); ++k) json[target.classes[k]] = convert(values[k]);
+  return json;
+}
+
 Json FactsOf(const TargetInfo& target) {
+  const auto ranking = [](const std::vector<Fact::Ranked>& inputs) {
+    Json json = Json::array();
+    for (const auto& [input, weight] : inputs) {
+      json.push_back({{"input", input}, {"weight", weight}});
+    }
+    return json;
+  };
+  const auto convert = [&]<class T>(const T& value) -> Json {
+    if constexpr (std::is_same_v<T, Fact::ByClass>) {
+      return ByClass(value, target, std::identity());
+    } else if constexpr (std::is_same_v<T, Fact::Rankings>) {
+      return ByClass(value, target, ranking);
+    } else {
+      return value;
+    }
+  };
   Json json = Json::object();
-  for (const Fact& fact : target.facts) {
-    const auto* counts = std::get_if<Fact::ByClass>(&fact.value);
-    if (counts == nullptr) {
-      std::visit([&](const auto& value) { json[fact.name] = value; }, fact.value);
-      continue;
-    }
-    for (std::size_t k = 0; k < counts->size(); ++k) {
-      json[fact.name][target.classes[k]] = (*counts)[k];
-    }
-  }
+  for (const Fact& fact : target.facts) json[fact.name] = std::visit(convert, fact.value);
   return json;
 }
 
@@ -156,7 +172,8 @@ std::string ToJson(const Trained& trained, const std::string& saved) {
                {"epochs", trained.fit.epochs},
                {"kept_epoch", trained.fit.kept_epoch},
                {"validation", scores(trained.validation)},
-               {"training", scores(trained.training)}};
+               {"training", scores(trained.training)},
+               {"progressive", scores(trained.progressive)}};
   json.update(ToJson(model));
   json["stop_reason"] = Name(trained.fit.stop);
   json["notes"] = trained.notes;

@@ -37,6 +37,8 @@ constexpr const char* kTrainExamples = R"(Examples:
   lamella train visits.csv --target outcome --group patient --class-weight balanced
   lamella train train-images.gz --labels train-labels.gz
   lamella train cells.csv --target type --learner svm --cost 10 --probability
+  lamella train reviews.csv --target stars --learner linear-svm
+  zcat clicks.csv.gz | lamella train - --target clicked --learner logistic --stream
   lamella train readings.csv --learner svm --one-class --nu 0.01
   lamella train xor.csv --target y --learner backprop --hidden 4 --validation 0 \
       --activation sigmoid --loss squared --optimizer sgd --learning-rate 0.5 \
@@ -140,7 +142,13 @@ class Program {
         ->type_name("MODEL");
     AddJsonFlag(command);
     AddOptions(command, "Training", train_.Declare());
+    command
+        .add_option("--continue", call_.model,
+                    "A model of an online learner, which goes on learning from DATA.")
+        ->type_name("MODEL")
+        ->group("Training");
     AddOptions(command, "Columns", train_.columns.Declare());
+    AddOptions(command, "Text", train_.text.Declare());
     AddLearnerOptions(command, train_.settings);
     AddOptions(command, "Reading", train_.read.Declare());
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace lamella::cli {
@@ -95,7 +96,7 @@ Grid ScoreRows(const Compared<ClassScores>& scores) {
   if (model.log_loss) {
     grid.push_back({"log-loss", Fraction(model.log_loss), Fraction(baseline.log_loss)});
   }
-  grid.push_back({"AUC", Fraction(model.auc), Fraction(baseline.auc)});
+  if (model.auc) grid.push_back({"AUC", Fraction(model.auc), Fraction(baseline.auc)});
   return grid;
 }
 
@@ -148,6 +149,7 @@ std::string WhyItStopped(const FitReport& fit) {
       {StopReason::kEarlyStopping, "as the validation loss no longer improved"},
       {StopReason::kSmallError, "as the training loss was below --stop-error"},
       {StopReason::kNoChange, "as the training loss no longer changed"},
+      {StopReason::kSeparated, "as it had separated the rows: the last had no mistake"},
       {StopReason::kConverged, "as it had converged"},
       {StopReason::kStepLimit, "at the limit on steps"},
       {StopReason::kStalled, "as rounding left nothing to gain"},
@@ -155,12 +157,14 @@ std::string WhyItStopped(const FitReport& fit) {
       {StopReason::kInterrupted, "when interrupted"},
   };
   const std::string_view reason = reasons.at(fit.stop);
-  if (fit.epochs == 0 && fit.kept_epoch == 0) {
-    return fmt::format("{}{}", reason,
-                       fit.stop == StopReason::kConverged ? "" : ", before it had converged");
-  }
-  return fmt::format("after {}, {}; kept the weights of epoch {}", Count(fit.epochs, "epoch"),
-                     reason, fit.kept_epoch);
+  const bool short_of_it = fit.stop > StopReason::kConverged && fit.kept_epoch == 0;
+  return fmt::format(
+      "{}{}{}",
+      fit.epochs + fit.kept_epoch > 0 ? fmt::format("after {}, ", Count(fit.epochs, "epoch")) : "",
+      reason,
+      fit.kept_epoch > 0 ? fmt::format("; kept the weights of epoch {}", fit.kept_epoch)
+      : short_of_it      ? ", before it had converged"
+                         : "");
 }
 
 std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }
@@ -176,20 +180,49 @@ std::string Words(const Fact::ByClass& counts, const TargetInfo& target) {
   return fmt::to_string(fmt::join(items, ", "));
 }
 
+template <class T>
+Grid RowsOf(const std::string& name, const T& value, const TargetInfo& target) {
+  return {{name, Words(value, target)}};
+}
+
+Grid RowsOf(const std::string& name, const Fact::Rankings& rankings, const TargetInfo& target) {
+  Grid grid;
+  for (std::size_t k = 0; k < rankings.size(); ++k) {
+    std::string label =
+        target.classes.empty() ? name : fmt::format("{} for {}", name, target.classes[k]);
+    for (const auto& [input, weight] : rankings[k]) {
+      grid.push_back({std::exchange(label, ""), fmt::format("{:<10.4g} {}", weight, input)});
+    }
+  }
+  return grid;
+}
+
 std::string Facts(const ModelInfo& model) {
   std::string text;
   for (const TargetInfo& target : model.targets) {
     Grid grid;
     for (const Fact& fact : target.facts) {
-      grid.push_back({fact.name, std::visit([&](const auto& value) { return Words(value, target); },
-                                            fact.value)});
-      std::ranges::replace(grid.back()[0], '_', ' ');
+      std::string name = fact.name;
+      std::ranges::replace(name, '_', ' ');
+      const Grid rows =
+          std::visit([&](const auto& value) { return RowsOf(name, value, target); }, fact.value);
+      grid.insert(grid.end(), rows.begin(), rows.end());
     }
     if (grid.empty()) continue;
     text += "\n" + Printable(target.one_class ? "Fit" : "Fit to " + target.name) + "\n" +
             Layout(grid, 2);
   }
   return text;
+}
+
+// Of a learner that counts them.
+std::string Mistakes(const ModelInfo& model) {
+  std::optional<std::size_t> count;
+  for (const TargetInfo& target : model.targets) {
+    const auto fact = std::ranges::find(target.facts, "mistakes", &Fact::name);
+    if (fact != target.facts.end()) count = count.value_or(0) + std::get<std::size_t>(fact->value);
+  }
+  return count ? fmt::format("; {} in all", Count(*count, "mistake")) : "";
 }
 
 std::string_view RoleOfValidation(const Trained& trained) {
@@ -220,7 +253,13 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
                            Count(model.training_rows, "row"), trained.fit.seconds));
-  text += Line("Stopped", WhyItStopped(trained.fit));
+  text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model));
+  if (trained.progressive) {
+    text += Line("Scored",
+                 fmt::format("progressively on {}, each just before it was first learned from",
+                             Count(trained.progressive->rows, "row")));
+    text += Scores(model, *trained.progressive, false);
+  }
   if (trained.validation) {
     text +=
         Line("Scored", fmt::format("on {}, {}", Count(trained.validation->rows, "validation row"),

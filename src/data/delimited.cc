@@ -155,7 +155,7 @@ class DelimitedReader : public Reader {
   }
 
   bool Append(const Builder& builder, Team& team) override {
-    const std::size_t count = CutSlabs(std::min(team.size(), kMostSlabs));
+    const std::size_t count = CutSlabs(std::min(ShareCount(team), kMostSlabs));
     if (count == 0) return false;
     const std::span<Slab> slabs = std::span(slabs_).first(count);
     try {
@@ -175,14 +175,17 @@ class DelimitedReader : public Reader {
       for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
       text_.Skip(slab.text.size(), slab.splitter->lines());
     }
-    team.Run(count, [&](std::size_t member) {
-      const Share share = Share::Even(targets_.size(), member, count);
+    const std::size_t members = std::min(count, team.size());
+    team.Run(members, [&](std::size_t member) {
+      const Share share = Share::Even(targets_.size(), member, members);
       for (std::size_t i = share.begin; i < share.end; ++i) {
         for (const Slab& slab : slabs) AppendCells(slab, targets_[i], builder.columns()[i]);
       }
     });
     return true;
   }
+
+  bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
   // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
   std::size_t CutSlabs(std::size_t most) {
@@ -238,6 +241,13 @@ class DelimitedReader : public Reader {
         column.cells = std::move(*restored);
       }
     });
+    // Any further rows are read as those kinds.
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      const bool numbers = std::holds_alternative<NumberColumn>(builder.columns()[i].cells);
+      SetReading(targets_[i].field, numbers ? Reading::kNumber : Reading::kText);
+    }
+    targets_.clear();
+    plan_ = {plan_.dialect, plan_.doubts_quotes, &source_};
   }
 
   TextStream text_;

@@ -124,16 +124,16 @@ class IdxReader : public Reader {
       if (labels_) labels_->RequireEnd();
       return false;
     }
+    std::vector<float> values(rows * values_.width());
+    std::vector<double> labels(labels_ ? rows : 0);
+    values_.Read(std::span(values));
+    if (labels_) labels_->Read(std::span(labels));
     builder.SetLine(builder.table().rows(), done_ + 1);
     done_ += rows;
-    std::vector<float>& values = std::get<DenseColumn>(builder.columns()[0].cells).values;
-    values.resize(values.size() + rows * values_.width());
-    values_.Read(std::span(values).last(rows * values_.width()));
-    if (labels_) {
-      std::vector<double> labels(rows);
-      labels_->Read(std::span(labels));
-      auto& column = std::get<NumberColumn>(builder.columns()[1].cells);
-      for (const double label : labels) column.values.push_back(label);
+    std::vector<float>& all = std::get<DenseColumn>(builder.columns()[0].cells).values;
+    all.insert(all.end(), values.begin(), values.end());
+    for (const double label : labels) {
+      std::get<NumberColumn>(builder.columns()[1].cells).values.push_back(label);
     }
     return true;
   }

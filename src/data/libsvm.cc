@@ -1,5 +1,6 @@
 // A LIBSVM file as a table of a label and a sparse column.
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <utility>
@@ -13,6 +14,16 @@ namespace lamella {
 namespace {
 
 constexpr Dialect kWords = {.delimiter = ' ', .quotes = false};
+
+constexpr std::size_t kBytesForThread = 256 << 10;  // so that the text and its rows stay in cache
+
+// Room that is never touched costs nothing, while each move touches new pages.
+template <class T>
+void MakeRoom(std::vector<T>& values, std::size_t size) {
+  constexpr std::size_t kMostSpare = 1 << 22;
+  if (values.empty() || size <= values.capacity()) return;
+  values.reserve(size + std::max(size, std::min(16 * size, kMostSpare)));
+}
 
 // The next word of the line, or nothing if it has ended or only a comment is left.
 std::string_view TakeWord(Splitter& line) {
@@ -45,31 +56,40 @@ class LibsvmReader : public Reader {
   bool Append(const Builder& builder, Team& team) override {
     auto& labels = std::get<NumberColumn>(builder.columns()[0].cells).values;
     auto& features = std::get<SparseColumn>(builder.columns()[1].cells);
-    const std::vector<LibsvmLines> pieces = ReadLibsvmLines(text_, 1, team);
-    for (const LibsvmLines& piece : pieces) {
+    ReadLibsvmLines(text_, 1, ShareCount(team) * kBytesForThread, team, pieces_);
+    std::size_t entries = features.values.size();
+    for (const LibsvmLines& piece : pieces_) {
+      RequireFloats(piece);
+      entries += piece.values.size();
+    }
+    MakeRoom(features.indices, entries);
+    MakeRoom(features.values, entries);
+    for (const LibsvmLines& piece : pieces_) {
       for (std::size_t row = 0; row < piece.rows(); ++row) {
-        AppendEntries(piece, row, features);
         builder.SetLine(labels.size(), piece.lines[row]);
         labels.push_back(piece.labels[row]);
+        features.starts.push_back(features.indices.size() + piece.starts[row + 1]);
       }
+      features.indices.insert(features.indices.end(), piece.indices.begin(), piece.indices.end());
+      features.values.insert(features.values.end(), piece.values.begin(), piece.values.end());
     }
-    return !pieces.empty();
+    return !pieces_.empty();
   }
 
-  void AppendEntries(const LibsvmLines& piece, std::size_t row, SparseColumn& features) const {
-    for (std::size_t i = piece.starts[row]; i < piece.starts[row + 1]; ++i) {
-      if (std::abs(piece.values[i]) > FLT_MAX) {
-        Fail("{}, line {}: the value {} is beyond the limit of {:.2g}; use larger units",
-             source_.name, piece.lines[row], piece.values[i], FLT_MAX);
-      }
+  bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
-      features.indices.push_back(piece.indices[i]);
-      features.values.push_back(static_cast<float>(piece.values[i]));
-    }
-    features.starts.push_back(features.indices.size());
+  void RequireFloats(const LibsvmLines& piece) const {
+    const auto huge =
+        std::ranges::find_if(piece.values, [](double x) { return std::abs(x) > FLT_MAX; });
+    if (huge == piece.values.end()) return;
+    const auto after = std::ranges::upper_bound(
+        piece.starts, static_cast<std::size_t>(huge - piece.values.begin()));
+    Fail("{}, line {}: the value {} is beyond the limit of {:.2g}; use larger units", source_.name,
+         piece.lines[after - piece.starts.begin() - 1], *huge, FLT_MAX);
   }
 
   TextStream text_;
+  std::vector<LibsvmLines> pieces_;
 };
 
 }  // namespace

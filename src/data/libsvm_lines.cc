@@ -13,7 +13,6 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kBytesForThread = std::size_t{1} << 20;
 constexpr std::size_t kFewestBytesForThread = std::size_t{64} << 10;
 
 constexpr bool IsBlank(char c) { return c == ' ' || c == '\t'; }
@@ -32,13 +31,18 @@ class Parser {
  public:
   Parser(std::string_view text, std::size_t labels, LibsvmLines& out)
       : at_(text.data()), end_(text.data() + text.size()), labels_(labels), out_(out) {
-    const auto entries = static_cast<std::size_t>(std::ranges::count(text, ':'));
+    out_.labels.clear();
+    out_.starts = {0};
+    out_.indices.clear();
+    out_.values.clear();
+    out_.lines.clear();
+    const std::size_t entries = text.size() / 4;  // at most, as in "1:1 "
     out_.indices.reserve(entries);
     out_.values.reserve(entries);
   }
 
   // Numbers the lines from 0, and returns how many there were.
-  std::size_t Run() {
+  [[gnu::flatten]] std::size_t Run() {
     std::size_t line = 0;
     for (; at_ != end_; ++line) {
       if (HasWord()) {
@@ -123,22 +127,24 @@ class Parser {
 
 }  // namespace
 
-std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, Team& team) {
-  const std::string_view ahead =
-      text.Peek(std::min<std::size_t>(team.size(), 16) * kBytesForThread);
-  if (ahead.empty()) return {};
-  const std::size_t count =
-      std::clamp<std::size_t>(ahead.size() / kFewestBytesForThread, 1, team.size());
+void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, Team& team,
+                     std::vector<LibsvmLines>& pieces) {
+  bytes = std::min<std::size_t>(bytes, 16 << 20);
+  const std::string_view ahead = text.Peek(bytes);
+  if (ahead.empty()) return pieces.clear();
+  bytes = std::min(bytes, ahead.size());
+  const std::size_t count = std::clamp<std::size_t>(bytes / kFewestBytesForThread, 1, team.size());
   const auto cut = [&](std::size_t piece) -> std::size_t {
     if (piece == 0) return 0;
-    const std::size_t end = ahead.find_first_of("\r\n", ahead.size() * piece / count - 1);
+    const std::size_t end = ahead.find_first_of("\r\n", bytes * piece / count - 1);
     return end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1);
   };
-  std::vector<LibsvmLines> pieces(count);
+  pieces.resize(count);
   std::vector<std::size_t> lines(count);
   try {
     team.Run(count, [&](std::size_t i) {
-      LibsvmLines piece;  // not in place, where threads would share cache lines
+      LibsvmLines piece =
+          std::move(pieces[i]);  // not in place, where threads would share cache lines
       lines[i] = Parser(ahead.substr(cut(i), cut(i + 1) - cut(i)), labels, piece).Run();
       pieces[i] = std::move(piece);
     });
@@ -149,8 +155,7 @@ std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, T
   for (std::size_t i = 0; i < count; passed += lines[i++]) {
     for (std::size_t& line : pieces[i].lines) line += text.line() + passed;
   }
-  text.Skip(ahead.size(), passed);
-  return pieces;
+  text.Skip(cut(count), passed);
 }
 
 std::optional<double> LibsvmNumber(std::string_view word) {

@@ -26,8 +26,10 @@ struct LibsvmLines {
   [[nodiscard]] std::size_t rows() const { return lines.size(); }
 };
 
-// Reads the next megabyte or so for each thread; nothing at the end. Throws Error for a bad line.
-std::vector<LibsvmLines> ReadLibsvmLines(TextStream& text, std::size_t labels, Team& team);
+// Reads about that many bytes into some pieces, whose memory it reuses; none at the end. Throws
+// Error for a bad line.
+void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, Team& team,
+                     std::vector<LibsvmLines>& pieces);
 
 // The whole of `word` as a finite number, which may start with a plus.
 std::optional<double> LibsvmNumber(std::string_view word);

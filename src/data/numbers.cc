@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 #include <vector>
 
 #include "base/fail.h"
@@ -213,8 +215,12 @@ std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& colum
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) return Borrowed(text);
   const std::shared_ptr<const NumberColumn> numbers = AsNumbers(table, column);
   auto text = std::make_shared<TextColumn>();
+  std::unordered_map<std::uint64_t, std::uint32_t> codes;  // so that each value is spelled once
   for (std::size_t row = 0; row < numbers->values.size(); ++row) {
-    text->codes.push_back(text->levels.Add(Spelled(numbers->values[row])));
+    const double value = numbers->values[row];
+    const auto [known, is_new] = codes.try_emplace(std::bit_cast<std::uint64_t>(value));
+    if (is_new) known->second = text->levels.Add(Spelled(value));
+    text->codes.push_back(known->second);
   }
   return text;
 }

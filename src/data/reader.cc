@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "data/formats.h"
 #include "data/names.h"
+#include "data/records.h"
 
 namespace lamella {
 namespace {
@@ -150,31 +151,37 @@ Table Reader::EmptyTable() {
   return table;
 }
 
-Table Reader::ReadAll(Team& team) {
-  Table table = EmptyTable();
-  const Builder builder(table);
-  while (Append(builder, team)) {
+bool Reader::ReadMore(Table& table, Team& team) {
+  while (!ended_) {
     team.StopIfCancelled();
+    try {
+      if (Append(Builder(table), team)) return true;
+      ended_ = true;
+    } catch (const Error& error) {
+      team.StopIfCancelled();  // a signal also breaks a read
+      if (!streams_) throw;
+      if (!fault_) fault_ = error.what();
+      ended_ = !EndBeforeFault();
+    }
+  }
+  return false;
+}
+
+Table Reader::ReadAll(Team& team, std::size_t bytes) {
+  Table table = EmptyTable();
+  while ((bytes == SIZE_MAX || BytesOf(table) <= bytes) && ReadMore(table, team)) {
     if (table.rows() > kMostRows) Fail("{} has more than {} rows", source_.name, kMostRows);
   }
-  if (table.lines_.empty()) Fail("{} has no rows of data", source_.name);
-  Settle(builder, team);
+  if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
+  Settle(Builder(table), team);
   return table;
 }
 
 Table Reader::ReadChunk(Team& team) {
   Table table = EmptyTable();
-  do {
-    team.StopIfCancelled();
-  } while (Append(Builder(table), team) && table.rows() == 0);
-  return table;
-}
-
-void Reader::Builder::SetLine(std::size_t row, std::size_t line) const {
-  auto& lines = table_.lines_;
-  if (lines.empty() || lines.back().second - lines.back().first != line - row) {
-    lines.emplace_back(row, line);
+  while (ReadMore(table, team) && table.rows() == 0) {
   }
+  return table;
 }
 
 Table ReadTable(const std::filesystem::path& path, const ReadOptions& options,

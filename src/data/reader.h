@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -52,8 +53,16 @@ class Reader {
   void ReadAllAs(Reading reading) { readings_.assign(source_.fields.size(), reading); }
   void ReadAs(Reading reading, std::span<const std::string> names);
 
-  // All rows that are left. Throws Error if there are none.
-  Table ReadAll(Team& team);
+  // From here on a bad line is not thrown, but ends the file. And chunks no longer follow the
+  // number of
+  // threads, so what is inferred from the first of them cannot either.
+  void BeginStream() { streams_ = true; }
+  [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  [[nodiscard]] bool ended() const { return ended_; }
+
+  // All rows that are left, or as many as take a little over `bytes`. They settle what was to be
+  // inferred. Throws Error if there are none.
+  Table ReadAll(Team& team, std::size_t bytes = SIZE_MAX);
 
   // The next few megabytes of rows; none at the end. Requires that no field is inferred.
   Table ReadChunk(Team& team);
@@ -65,7 +74,7 @@ class Reader {
     explicit Builder(Table& table) : table_(table) {}
     [[nodiscard]] std::span<Column> columns() const { return table_.columns_; }
     [[nodiscard]] const Table& table() const { return table_; }
-    void SetLine(std::size_t row, std::size_t line) const;
+    void SetLine(std::size_t row, std::size_t line) const { table_.SetLine(row, line); }
 
    private:
     Table& table_;
@@ -74,20 +83,34 @@ class Reader {
   // The columns that Append fills, with no rows.
   virtual std::vector<Column> EmptyColumns() = 0;
 
-  // Appends some rows, and returns false if the file has ended instead.
+  // Appends some rows, and returns false if the file has ended instead. If it throws, it has
+  // appended none.
   virtual bool Append(const Builder& builder, Team& team) = 0;
 
   // Settles the kinds that were to be inferred, now that all rows are known.
   virtual void Settle(const Builder& /*builder*/, Team& /*team*/) {}
 
+  // After Append has thrown: ends the file just before the bad line, if it can.
+  virtual bool EndBeforeFault() { return false; }
+
+  // How many threads' worth of text to take at a time.
+  [[nodiscard]] std::size_t ShareCount(const Team& team) const {
+    return streams_ ? 2 : team.size();
+  }
+
+  void SetReading(std::size_t field, Reading reading) { readings_[field] = reading; }
   [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
 
   Source source_;  // NOLINT(misc-non-private-member-variables-in-classes): each format fills it in
 
  private:
   Table EmptyTable();
+  bool ReadMore(Table& table, Team& team);
 
   std::vector<Reading> readings_;
+  bool streams_ = false;
+  bool ended_ = false;
+  std::optional<std::string> fault_;
 };
 
 // The column of a LIBSVM or IDX file that holds the labels.

@@ -62,12 +62,22 @@ const Column* Table::Find(std::string_view name) const {
   return index ? &columns_[*index] : nullptr;
 }
 
-std::string Table::Where(std::size_t row) const {
-  if (lines_.empty()) return fmt::format("{}, row {}", source_.name, row + 1);
+void Table::SetLine(std::size_t row, std::size_t line) {
+  if (lines_.empty() || lines_.back().second - lines_.back().first != line - row) {
+    lines_.emplace_back(row, line);
+  }
+}
+
+std::size_t Table::Line(std::size_t row) const {
+  if (lines_.empty()) return row + 1;
   const auto& [known_row, line] =
       *--std::ranges::upper_bound(lines_, row, {}, [](const auto& known) { return known.first; });
-  return fmt::format("{}, {} {}", source_.name, source_.format == Format::kIdx ? "row" : "line",
-                     line + row - known_row);
+  return line + row - known_row;
+}
+
+std::string Table::Where(std::size_t row) const {
+  const bool has_lines = !lines_.empty() && source_.format != Format::kIdx;
+  return fmt::format("{}, {} {}", source_.name, has_lines ? "line" : "row", Line(row));
 }
 
 }  // namespace lamella

@@ -41,10 +41,10 @@ TextStream::TextStream(ByteStream bytes, const std::string& encoding) : bytes_(s
 std::string_view TextStream::Peek(std::size_t size) {
   text_.erase(0, std::exchange(start_, 0));
   for (;; size *= 2) {
-    while (!ended_ && text_.size() < size) {
-      // In growing pieces, so that a small file touches little memory.
-      Fill(std::min(size - text_.size(), std::max<std::size_t>(text_.capacity(), 1 << 15)));
-    }
+    if (!ended_) text_.reserve(size);
+    // In pieces, so that a small file touches little memory.
+    while (!ended_ && text_.size() < size)
+      Fill(std::min<std::size_t>(size - text_.size(), 1 << 17));
     if (ended_) return text_;
     // The line ends at the very end are held back: they may be half a CRLF, or trailing blanks.
     const std::string_view settled(text_.data(), text_.find_last_not_of("\r\n") + 1);
@@ -92,7 +92,15 @@ void TextStream::Skip(std::size_t size, std::size_t lines) {
   line_ += lines;
 }
 
-void TextStream::Fail(const BadText& fault) const {
+bool TextStream::EndBeforeFault() {
+  if (!fault_at_) return false;
+  const std::string_view before(text_.data(), *std::exchange(fault_at_, std::nullopt));
+  text_.resize(std::max(before.find_last_of("\r\n") + 1, start_));
+  return ended_ = true;
+}
+
+void TextStream::Fail(const BadText& fault) {
+  fault_at_ = fault.place - text_.data();
   const std::size_t line = line_ + CountLines({text_.data() + start_, fault.place});
   lamella::Fail("{}, line {}: {}", bytes_.name(), line, fault.message);
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,7 +50,10 @@ class TextStream {
   // The number of the first line ahead.
   [[nodiscard]] std::size_t line() const { return line_; }
 
-  [[noreturn]] void Fail(const BadText& fault) const;
+  [[noreturn]] void Fail(const BadText& fault);
+
+  // Ends the stream before the line that Fail last named. Returns false if it has named none since.
+  bool EndBeforeFault();
 
  private:
   struct CloseConverter {
@@ -65,6 +69,7 @@ class TextStream {
   std::string text_;
   std::size_t start_ = 0;  // of what is ahead
   std::size_t line_ = 1;
+  std::optional<std::size_t> fault_at_;
   bool begun_ = false;
   bool ended_ = false;
   bool lacks_last_end_ = false;

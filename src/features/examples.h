@@ -2,6 +2,7 @@
 
 // Encoded rows: all that a learner sees of the data.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
@@ -39,7 +40,40 @@ struct Inputs {
   std::vector<std::uint32_t> sparse_indices;
   std::vector<float> sparse_values;
 
-  // Writes the vectors of the chosen rows. Requires out.cols == shape.Width().
+  // Each calls visit(input, value) for what is not zero in one part of a row, in ascending order.
+  template <class Visit>
+  void ForEachNumber(std::size_t row, const Visit& visit) const {
+    for (std::size_t i = 0; i < shape.numbers; ++i) {
+      const float value = numbers[row * shape.numbers + i];
+      if (value != 0 && !std::isnan(value)) visit(i, value);
+    }
+  }
+
+  // The flags and the levels.
+  template <class Visit>
+  void ForEachIndicator(std::size_t row, const Visit& visit) const {
+    std::size_t input = shape.numbers;
+    for (const std::uint32_t number : shape.flagged) {
+      if (std::isnan(numbers[row * shape.numbers + number])) visit(input, 1.0F);
+      ++input;
+    }
+    for (std::size_t category = 0; category < shape.levels.size(); ++category) {
+      const std::uint32_t code = codes[row * shape.levels.size() + category];
+      if (code != kNoLevel) visit(input + code, 1.0F);
+      input += shape.levels[category];
+    }
+  }
+
+  template <class Visit>
+  void ForEachSparse(std::size_t row, const Visit& visit) const {
+    if (shape.sparse == 0) return;
+    const std::size_t first = shape.Width() - shape.sparse;
+    for (std::size_t i = sparse_starts[row]; i < sparse_starts[row + 1]; ++i) {
+      visit(first + sparse_indices[i], sparse_values[i]);
+    }
+  }
+
+  // Writes the vectors of the chosen rows. The sparse part is left out if `out` has no room for it.
   void Expand(std::span<const std::uint32_t> chosen, kernels::View out) const;
 };
 

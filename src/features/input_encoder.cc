@@ -1,10 +1,10 @@
 #include "features/input_encoder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "base/fail.h"
-#include "base/overloaded.h"
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
@@ -16,34 +16,60 @@ namespace {
 // Rows whose numbers are filled in together, column by column, while they are in cache.
 constexpr std::size_t kBlockRows = 256;
 
+// Each of these rows' cells, with spaces between them.
+TextColumn Joined(const Table& table, std::span<const std::string> names, const Rows& rows) {
+  std::vector<std::shared_ptr<const TextColumn>> columns;
+  for (const std::string& name : names) columns.push_back(AsText(table, *table.Find(name)));
+  std::vector<bool> wanted(table.rows());
+  for (const std::size_t row : rows) wanted[row] = true;
+  TextColumn joined;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    std::string cells;
+    for (std::size_t i = 0; wanted[row] && i < columns.size(); ++i)
+      (cells += (*columns[i])[row]) += ' ';
+    joined.codes.push_back(joined.levels.Add(cells));
+  }
+  return joined;
+}
+
 // One call of Encode. Each rule is bound to its column in turn, and takes the next inputs.
 class Encoding {
  public:
   Encoding(const InputEncoder& encoder, const Table& table, const Rows& rows,
-           std::span<const std::string> missing, Surprises& surprises)
-      : missing_(missing), table_(table), rows_(rows), surprises_(surprises) {
+           std::span<const std::string> missing, Team& team, Surprises& surprises)
+      : missing_(missing), table_(table), rows_(rows), team_(team), surprises_(surprises) {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
+    if (encoder.pool) text_length_ = 0.5 / std::sqrt(encoder.TextColumns().size());
     inputs_.numbers = Floats(rows.size() * inputs_.shape.numbers);
     inputs_.codes.resize(rows.size() * inputs_.shape.levels.size());
   }
 
   void Bind(const Column& column, const NumberRule& rule) {
-    const auto numbers = AsNumbers(table_, column, missing_);
-    const Strays& strays = numbers->strays;
-    // One or two words may be spellings of a gap, and a row must score the same alone.
-    if (strays.count == table_.rows() && strays.words.size() > 2) {
-      Fail(
-          "{}: the model takes column {} as numbers, but it holds only words such as {}; check "
-          "the columns, or name a word that marks a gap in --missing",
-          table_.Where(strays.first_row), Quoted(column.name), Quoted(strays.words[0]));
-    }
-    surprises_.Add(Surprises::Kind::kStray, table_, column.name, strays);
+    const auto numbers = NumbersIn(column);
     fillers_.emplace_back([this, numbers, rule, at = next_number_++](Share block) {
       for (std::size_t i = block.begin; i < block.end; ++i) {
         NumbersOf(i)[at] = rule.scaler(numbers->values[rows_.indices[i]]);
       }
     });
+  }
+
+  void Bind(const Column& column, const BinsRule& rule) {
+    const auto numbers = NumbersIn(column);
+    const std::uint32_t for_gap = rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
+    std::size_t at = next_category_++;
+    for (const std::size_t row : rows_) {
+      const double value = numbers->values[row];
+      inputs_.codes[at] = std::isfinite(value)
+                              ? std::ranges::lower_bound(rule.edges, value) - rule.edges.begin()
+                              : for_gap;
+      at += inputs_.shape.levels.size();
+    }
+  }
+
+  void Bind(const Column& column, const TextRule& rule) {
+    parts_.emplace_back(rule.Encode(*AsText(table_, column), rows_, text_length_, team_),
+                        rule.factors.size());
   }
 
   void Bind(const Column& column, const DenseRule& rule) {
@@ -69,6 +95,9 @@ class Encoding {
       const bool gap =
           IsGap(spelling, missing_) || IsGap(spelling, table_.source().habits.style.missing);
       if (levels[code] == kNoLevel && gap) levels[code] = rule.gap_level;
+      if (levels[code] == kNoLevel && rule.spare > 0) {
+        levels[code] = rule.levels.size() + StableHash(Folded(spelling)) % rule.spare;
+      }
     }
     Strays unknown;
     std::size_t at = next_category_++;
@@ -87,76 +116,103 @@ class Encoding {
            Quoted(column.name));
     }
     Strays unknown;
-    inputs_.sparse_starts = {0};
-    for (const std::size_t row : rows_) {
-      for (std::size_t i = sparse->starts[row]; i < sparse->starts[row + 1]; ++i) {
-        if (sparse->values[i] == 0) continue;
-        const auto known = std::ranges::lower_bound(rule.indices, sparse->indices[i]);
-        if (known == rule.indices.end() || *known != sparse->indices[i]) {
-          unknown.Add(row, std::to_string(sparse->indices[i]));
-          continue;
-        }
-        const auto input = static_cast<std::uint32_t>(known - rule.indices.begin());
-        inputs_.sparse_indices.push_back(input);
-        inputs_.sparse_values.push_back(sparse->values[i] * rule.factors[input]);
-      }
-      inputs_.sparse_starts.push_back(inputs_.sparse_indices.size());
-    }
+    parts_.emplace_back(rule.Encode(*sparse, rows_, unknown), rule.factors().size());
     surprises_.Add(Surprises::Kind::kNewIndex, table_, column.name, unknown);
   }
 
-  Inputs Finish(Team& team) && {
+  void BindPool(const TextRule& pool, std::span<const std::string> columns) {
+    parts_.emplace_back(pool.Encode(Joined(table_, columns, rows_), rows_, 1, team_),
+                        pool.factors.size());
+  }
+
+  Inputs Finish() && {
+    JoinParts();
     const std::size_t blocks = (rows_.size() + kBlockRows - 1) / kBlockRows;
-    team.ForEach(blocks, [&](std::size_t block) {
+    team_.ForEach(blocks, [&](std::size_t block) {
       for (const auto& fill : fillers_) fill(Share::Even(rows_.size(), block, blocks));
     });
     return std::move(inputs_);
   }
 
  private:
+  std::shared_ptr<const NumberColumn> NumbersIn(const Column& column) {
+    auto numbers = AsNumbers(table_, column, missing_);
+    const Strays& strays = numbers->strays;
+    // One or two words may be spellings of a gap, and a row must score the same alone.
+    if (strays.count == table_.rows() && strays.words.size() > 2) {
+      Fail(
+          "{}: the model takes column {} as numbers, but it holds only words such as {}; check "
+          "the columns, or name a word that marks a gap in --missing",
+          table_.Where(strays.first_row), Quoted(column.name), Quoted(strays.words[0]));
+    }
+    surprises_.Add(Surprises::Kind::kStray, table_, column.name, strays);
+    return numbers;
+  }
+
+  void JoinParts() {
+    if (parts_.empty()) return;
+    SparseColumn all;
+    if (parts_.size() == 1) all = std::move(parts_[0].first);
+    for (std::size_t row = 0; parts_.size() > 1 && row < rows_.size(); ++row) {
+      std::size_t first = 0;
+      for (const auto& [part, width] : parts_) {
+        for (std::size_t i = part.starts[row]; i < part.starts[row + 1]; ++i) {
+          all.indices.push_back(first + part.indices[i]);
+          all.values.push_back(part.values[i]);
+        }
+        first += width;
+      }
+      all.starts.push_back(all.indices.size());
+    }
+    inputs_.sparse_starts = std::move(all.starts);
+    inputs_.sparse_indices = std::move(all.indices);
+    inputs_.sparse_values = std::move(all.values);
+  }
+
   float* NumbersOf(std::size_t row) { return &inputs_.numbers[row * inputs_.shape.numbers]; }
 
   std::span<const std::string> missing_;
   const Table& table_;
   const Rows& rows_;
+  Team& team_;
   Surprises& surprises_;
   Inputs inputs_;
-  std::vector<std::function<void(Share)>> fillers_;  // each writes one column's numbers
+  double text_length_ = 1;  // of the terms of one column
+
+  std::vector<std::function<void(Share)>> fillers_;          // each writes one column's numbers
+  std::vector<std::pair<SparseColumn, std::size_t>> parts_;  // sparse inputs, and their widths
   std::size_t next_number_ = 0;
   std::size_t next_category_ = 0;
 };
 
 }  // namespace
 
-InputShape InputEncoder::Shape() const {
-  InputShape shape;
+std::vector<std::string> InputEncoder::TextColumns() const {
+  std::vector<std::string> columns;
   for (const InputRule& input : rules) {
-    std::visit(
-        Overloaded{[&](const NumberRule& rule) {
-                     if (rule.flag_gaps) shape.flagged.push_back(shape.numbers);
-                     ++shape.numbers;
-                   },
-                   [&](const CategoryRule& rule) { shape.levels.push_back(rule.levels.size()); },
-                   [&](const DenseRule& rule) { shape.numbers += rule.width; },
-                   [&](const SparseRule& rule) {
-                     if (shape.sparse > 0) Fail("only one column may be sparse");
-                     shape.sparse = rule.indices.size();
-                   }},
-        input.rule);
+    if (std::holds_alternative<TextRule>(input.rule)) columns.push_back(input.column);
   }
-  return shape;
+  return columns;
+}
+
+void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeeds& needs) {
+  const std::vector<std::string> columns = TextColumns();
+  if (columns.size() < 2) return;
+  pool =
+      TextRule::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms, needs.spare);
 }
 
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
                             std::span<const std::string> missing, Team& team,
                             Surprises& surprises) const {
-  Encoding encoding(*this, table, rows, missing, surprises);
+  Encoding encoding(*this, table, rows, missing, team, surprises);
   for (const InputRule& input : rules) {
     team.StopIfCancelled();
     const Column& column = RequireColumn(table, input.column, "which the model needs");
     std::visit([&](const auto& rule) { encoding.Bind(column, rule); }, input.rule);
   }
-  return std::move(encoding).Finish(team);
+  if (pool) encoding.BindPool(*pool, TextColumns());
+  return std::move(encoding).Finish();
 }
 
 }  // namespace lamella

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -11,7 +12,9 @@
 #include "features/examples.h"
 #include "features/rows.h"
 #include "features/scaler.h"
+#include "features/sparse_rule.h"
 #include "features/surprises.h"
+#include "features/text_rule.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
@@ -29,6 +32,15 @@ struct NumberRule {
 struct CategoryRule {
   std::vector<std::string> levels;
   std::uint32_t gap_level = kNoLevel;  // for a spelling of "missing" that is not itself a level
+  std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
+};
+
+// A number as one of a few ranges, each with an input.
+struct BinsRule {
+  std::vector<double> edges;  // ascending. A range takes in its upper edge
+  bool flag_gaps = false;     // with a last input of their own
+
+  [[nodiscard]] std::size_t bins() const { return edges.size() + (flag_gaps ? 2 : 1); }
 };
 
 // One scaler for all the values, since they share a unit.
@@ -37,26 +49,41 @@ struct DenseRule {
   Scaler scaler;
 };
 
-// An input for each index that training saw. Values are only multiplied, so zeros stay zeros.
-struct SparseRule {
-  std::vector<std::uint32_t> indices;  // ascending
-  std::vector<float> factors;
-};
-
 struct InputRule {
   std::string column;
-  std::variant<NumberRule, CategoryRule, DenseRule, SparseRule> rule;
+  std::variant<NumberRule, BinsRule, CategoryRule, TextRule, DenseRule, SparseRule> rule;
+};
+
+// What rules are fitted for.
+struct InputNeeds {
+  bool scale = true;
+  bool binary = false;  // numbers that are not already 0 or 1 get bins
+  TextOptions text;
+  std::size_t most_terms = 250'000;
+  // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
+  std::size_t spare = 0;
 };
 
 // Fits the rule for a column whose kind is an input.
 InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
-                       const Rows& rows, bool scale);
+                       const Rows& rows, const InputNeeds& needs);
 
 // Turns the columns of a table, found by name, into a learner's inputs.
 struct InputEncoder {
   std::vector<InputRule> rules;
+  // With several columns of text: the terms of all of them together, as the last inputs. A word
+  // then teaches the same weight wherever it stands, and a column's own inputs learn only the
+  // difference.
+  std::optional<TextRule> pool;
+
+  // Call this once the rules are fitted.
+  void FitPool(const Table& table, const Rows& rows, const InputNeeds& needs);
+  [[nodiscard]] std::vector<std::string> TextColumns() const;
 
   [[nodiscard]] InputShape Shape() const;
+
+  // An input as a person knows it, such as "age", "colour=red" or "review: not good".
+  [[nodiscard]] std::string NameOf(std::size_t input) const;
 
   // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
   // the spellings of a gap that the table was read with.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <unordered_map>
+#include <numeric>
 
 #include "base/strings.h"
 #include "data/numbers.h"
@@ -64,20 +64,25 @@ DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
   return {column.width, values.empty() ? Scaler() : StandardScaler(values)};
 }
 
-SparseRule FitSparse(const SparseColumn& column, const Rows& rows, bool scale) {
-  std::unordered_map<std::uint32_t, float> largest;
-  for (const std::size_t row : rows) {
-    for (std::size_t i = column.starts[row]; i < column.starts[row + 1]; ++i) {
-      if (column.values[i] == 0) continue;
-      float& size = largest[column.indices[i]];
-      size = std::max(size, std::abs(column.values[i]));
-    }
+// A few values get a bin each. Many are cut into tenths.
+decltype(InputRule::rule) FitBinary(const NumberColumn& column, const Rows& rows, bool has_gaps) {
+  constexpr std::size_t kMostBins = 10;
+  std::map<double, double> weights;
+  double total = 0;
+  for (const auto& [value, weight] : FiniteValues(column, rows.Sample(kSampleSize))) {
+    weights[value] += weight;
+    total += weight;
   }
-  SparseRule rule;
-  for (const auto& [index, size] : largest) rule.indices.push_back(index);
-  std::ranges::sort(rule.indices);
-  for (const std::uint32_t index : rule.indices) {
-    rule.factors.push_back(scale && std::isnormal(largest[index]) ? 1 / largest[index] : 1);
+  if (std::ranges::all_of(weights,
+                          [](const auto& item) { return item.first == 0 || item.first == 1; })) {
+    return NumberRule{Scaler(), has_gaps};
+  }
+  BinsRule rule{.flag_gaps = has_gaps};
+  const auto bin_at = [&](double weight) { return std::floor(weight / total * kMostBins); };
+  double below = 0;
+  for (auto item = weights.begin(); std::next(item) != weights.end(); below += item++->second) {
+    if (weights.size() > kMostBins && bin_at(below + item->second) == bin_at(below)) continue;
+    rule.edges.push_back(std::midpoint(item->first, std::next(item)->first));
   }
   return rule;
 }
@@ -85,16 +90,26 @@ SparseRule FitSparse(const SparseColumn& column, const Rows& rows, bool scale) {
 }  // namespace
 
 InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
-                       const Rows& rows, bool scale) {
+                       const Rows& rows, const InputNeeds& needs) {
   switch (info.kind) {
     case ColumnKind::kNumber:
-      return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, scale)};
+      if (needs.binary) {
+        return {column.name, FitBinary(*AsNumbers(table, column), rows, info.gaps > 0)};
+      }
+      return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, needs.scale)};
+    case ColumnKind::kText:
+      return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
+                                         needs.spare)};
     case ColumnKind::kDense:
-      return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, scale)};
+      return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale)};
     case ColumnKind::kSparse:
-      return {column.name, FitSparse(std::get<SparseColumn>(column.cells), rows, scale)};
+      return {column.name, SparseRule::Fit(std::get<SparseColumn>(column.cells), rows, needs.scale,
+                                           needs.spare)};
     default:
-      return {column.name, FitCategory(*AsText(table, column), table.source().habits.style, rows)};
+      CategoryRule rule = FitCategory(*AsText(table, column), table.source().habits.style, rows);
+      rule.spare =
+          std::min(needs.spare, rule.levels.size() < kMostLevels ? kMostLevels : needs.spare);
+      return {column.name, std::move(rule)};
   }
 }
 

@@ -11,6 +11,7 @@
 #include "base/overloaded.h"
 #include "base/strings.h"
 #include "data/numbers.h"
+#include "features/input_encoder.h"
 
 namespace lamella {
 namespace {
@@ -58,6 +59,18 @@ ColumnInfo SurveyNumbers(const NumberColumn& column, const Rows& rows, Verdict v
   return {"", kNumber, gaps, fmt::format("{:.7g} to {:.7g}", low, high)};
 }
 
+// Roughly: those between spaces that start with no digit, and for a script without spaces, half its
+// characters. So a date is not text.
+std::size_t CountWords(std::string_view text) {
+  std::size_t halves = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool starts = text[i] != ' ' && (i == 0 || text[i - 1] == ' ');
+    if (starts && (text[i] < '+' || text[i] > '9')) halves += 2;
+    if (IsUnspaced(FirstCharacter(text.substr(i)))) ++halves;
+  }
+  return halves / 2;
+}
+
 ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const Rows& rows,
                       Verdict verdict) {
   std::vector<std::uint32_t> counts(column.levels.size());
@@ -65,7 +78,7 @@ ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const 
   std::size_t levels = 0;
   std::size_t distinct = 0;  // levels that are not gaps
   std::size_t gaps = 0;
-  std::size_t spaces = 0;
+  std::size_t words = 0;
   for (std::size_t level = 0; level < counts.size(); ++level) {
     if (counts[level] == 0) continue;
     ++levels;
@@ -73,25 +86,29 @@ ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const 
       gaps += counts[level];
     } else {
       ++distinct;
-      spaces += std::ranges::count(column.levels[level], ' ');
+      words += CountWords(column.levels[level]);
     }
   }
   if (levels <= 1) return {"", distinct == 0 ? kEmpty : kConstant, gaps, ""};
   const std::size_t filled = rows.size() - gaps;
   const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
   const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
-  if (verdict == Verdict::kJudge && (all_differ || most_differ)) {
-    return {"", spaces >= 2 * distinct ? kText : kId, gaps,
-            fmt::format("{} distinct in {}", distinct, Count(filled, "value"))};
+  const std::string variety = fmt::format("{} distinct in {}", distinct, Count(filled, "value"));
+  const bool varied = all_differ || most_differ || distinct > kMostLevels;
+  const bool sentences = distinct == filled && words >= 4 * distinct;
+  if (verdict == Verdict::kText ||
+      (verdict == Verdict::kJudge && (sentences || (varied && words >= 3 * distinct)))) {
+    return {"", kText, gaps, variety};
   }
+  if (verdict == Verdict::kJudge && (all_differ || most_differ)) return {"", kId, gaps, variety};
   return {"", kCategory, gaps, Count(levels, "level")};
 }
 
 }  // namespace
 
 std::string_view Name(ColumnKind kind) {
-  constexpr std::array kNames = {"number",   "category", "dense",  "sparse", "id",    "text",
-                                 "constant", "empty",    "target", "weight", "group", "ignored"};
+  constexpr std::array kNames = {"number",   "category", "text",   "dense",  "sparse", "id",
+                                 "constant", "empty",    "target", "weight", "group",  "ignored"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -7,8 +7,9 @@
 namespace lamella {
 
 enum class Verdict {
-  kJudge,  // set the column aside if it looks like an id or free text
+  kJudge,  // tell ids and free text from categories and numbers
   kTrust,  // the user vouches for it
+  kText,   // as free text
 };
 
 // What a column holds in these rows, and so whether it can be an input. Names play no part.

@@ -108,15 +108,19 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
     }
     if (literal || IsClass(label, certain)) labels.emplace_back(label);
   }
-  return InOrder(labels);
+  return labels;
 }
 
 }  // namespace
 
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
-                                    std::optional<Task> task, bool literal) {
-  if (literal || (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
+                                    std::optional<Task> task, bool literal,
+                                    std::span<const std::string> declared) {
+  if (literal || !declared.empty() ||
+      (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
     std::vector<std::string> classes = ListClasses(table, column, rows, literal);
+    classes.insert(classes.end(), declared.begin(), declared.end());
+    classes = InOrder(classes);
     if (classes.empty()) {
       Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
     }
@@ -147,8 +151,8 @@ std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
   return notes;
 }
 
-void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Rows& training,
-                        bool scale, bool resist_outliers) {
+void TargetEncoder::RequireVariety(const Table& table, const TargetValues& values,
+                                   const Rows& training) const {
   if (one_class) return;
   const double first = values[training.indices[0]];
   if (std::ranges::all_of(training, [&](std::size_t row) { return values[row] == first; })) {
@@ -159,6 +163,11 @@ void TargetEncoder::Fit(const Table& table, const TargetValues& values, const Ro
         classes.empty() ? fmt::format("{}", first) : Quoted(classes[static_cast<int>(first)]),
         classes.empty() ? "value" : "class");
   }
+}
+
+void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool scale,
+                        bool resist_outliers) {
+  if (one_class) return;
   if (classes.empty()) {
     std::vector<Weighted> weighted;
     weighted.reserve(training.size());

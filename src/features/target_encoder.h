@@ -52,16 +52,20 @@ struct TargetEncoder {
   }
 
   // Chooses the task if none is given, and lists the classes. Throws Error if the column cannot
-  // serve as a target. With `literal`, every label that is not empty is a class.
+  // serve as a target. With `literal`, every label that is not empty is a class. `declared` are
+  // classes even if the rows lack them.
   static TargetEncoder Choose(const Table& table, const Column& column, const Rows& rows,
-                              std::optional<Task> task, bool literal = false);
+                              std::optional<Task> task, bool literal = false,
+                              std::span<const std::string> declared = {});
 
   // Notes on classes that the user may not have meant. `rows` is how many there are.
   [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;
 
-  // Fits the scaler and the baseline. Throws Error if the rows all have the same target.
-  void Fit(const Table& table, const TargetValues& values, const Rows& training, bool scale,
-           bool resist_outliers);
+  // Throws Error if the rows all have the same target.
+  void RequireVariety(const Table& table, const TargetValues& values, const Rows& training) const;
+
+  // Fits the scaler and the baseline.
+  void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers);
 
   // `missing` adds to the spellings of a gap that the table was read with.
   [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;

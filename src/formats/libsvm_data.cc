@@ -23,7 +23,8 @@ Data Data::ReadSome(TextStream& text, Team& team) {
 
 bool Data::Append(TextStream& text, std::size_t labels, Team& team) {
   team.StopIfCancelled();
-  std::vector<LibsvmLines> pieces = ReadLibsvmLines(text, labels, team);
+  std::vector<LibsvmLines> pieces;
+  ReadLibsvmLines(text, labels, team.size() << 20, team, pieces);
   for (LibsvmLines& read : pieces) {
     const LibsvmLines& piece = pieces_.emplace_back(std::move(read));
     for (std::size_t r = 0; r < piece.rows(); ++r) {

@@ -295,7 +295,7 @@ class Session {
   const TrainOptions& options_;
   svm::Recipe recipe_;
   Team team_;
-  svm::Watch watch_;
+  Watch watch_;
   Data data_;
   Columns columns_;
   std::vector<std::uint32_t> all_;

@@ -6,6 +6,8 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <type_traits>
+
 #include "kernels/product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -103,8 +105,8 @@ class Mask {
 
 // Applies the units to `count` consecutive floats of a panel. `slope` may be null.
 template <Activation kActivation>
-HWY_INLINE void Activate(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::size_t count,
-                         const Dropout& dropout, std::uint32_t position) {
+HWY_INLINE void ActivateRun(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::size_t count,
+                            const Dropout& dropout, std::uint32_t position) {
   if (slope == nullptr) {
     for (std::size_t i = 0; i < count; i += kLanes) {
       Store(Respond<kActivation>(Load(y + i)).value, y + i);
@@ -126,18 +128,42 @@ HWY_INLINE void Activate(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::
   }
 }
 
+// The same for some rows of some panels.
+template <Activation kActivation>
+HWY_INLINE void ActivateBlock(const Dropout& dropout, View y, View slope, std::size_t row,
+                              std::size_t rows, std::size_t first, std::size_t panels) {
+  constexpr std::size_t kPositionsInPanel = 1 << 16;  // more than the rows of any call need
+  for (std::size_t col = first; col < first + panels * kPanel; col += kPanel) {
+    const auto position = col / kPanel * kPositionsInPanel + (dropout.first_row + row) * kPanel;
+    ActivateRun<kActivation>(&y(row, col), slope.data ? &slope(row, col) : nullptr, rows * kPanel,
+                             dropout, static_cast<std::uint32_t>(position));
+  }
+}
+
+// Calls use(constant), with the activation as a type.
+template <class Use>
+HWY_INLINE void WithActivation(Activation h, const Use& use) {
+  using enum Activation;
+  switch (h) {
+    case kLinear:
+      return use(std::integral_constant<Activation, kLinear>());
+    case kRelu:
+      return use(std::integral_constant<Activation, kRelu>());
+    case kSigmoid:
+      return use(std::integral_constant<Activation, kSigmoid>());
+    case kTanh:
+      return use(std::integral_constant<Activation, kTanh>());
+    case kSilu:
+      return use(std::integral_constant<Activation, kSilu>());
+  }
+}
+
 template <Activation kActivation>
 void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dropout, View y,
                  View slope, Lookahead& ahead) {
-  constexpr std::size_t kPositionsInPanel = 1 << 16;  // more than the rows of any call need
-  const auto activate = [&](std::size_t row, std::size_t rows, std::size_t first,
-                            std::size_t panels) HWY_ATTR {
-    for (std::size_t col = first; col < first + panels * kPanel; col += kPanel) {
-      const auto position = col / kPanel * kPositionsInPanel + (dropout.first_row + row) * kPanel;
-      Activate<kActivation>(&y(row, col), slope.data ? &slope(row, col) : nullptr, rows * kPanel,
-                            dropout, static_cast<std::uint32_t>(position));
-    }
-  };
+  const auto activate =
+      [&](std::size_t row, std::size_t rows, std::size_t first, std::size_t panels)
+          HWY_ATTR { ActivateBlock<kActivation>(dropout, y, slope, row, rows, first, panels); };
   Product<Left::kPlain>(x, w, AddBias{y, bias}, ahead, activate);
 }
 
@@ -145,19 +171,15 @@ void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dro
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
              View y, View slope, Lookahead& ahead) {
-  using enum Activation;
-  switch (h) {
-    case kLinear:
-      return ForwardWith<kLinear>(x, w, bias, dropout, y, slope, ahead);
-    case kRelu:
-      return ForwardWith<kRelu>(x, w, bias, dropout, y, slope, ahead);
-    case kSigmoid:
-      return ForwardWith<kSigmoid>(x, w, bias, dropout, y, slope, ahead);
-    case kTanh:
-      return ForwardWith<kTanh>(x, w, bias, dropout, y, slope, ahead);
-    case kSilu:
-      return ForwardWith<kSilu>(x, w, bias, dropout, y, slope, ahead);
-  }
+  WithActivation(h, [&](auto constant) HWY_ATTR {
+    ForwardWith<constant()>(x, w, bias, dropout, y, slope, ahead);
+  });
+}
+
+void Activate(Activation h, const Dropout& dropout, View y, View slope) {
+  WithActivation(h, [&](auto constant) HWY_ATTR {
+    ActivateBlock<constant()>(dropout, y, slope, 0, y.rows, 0, PanelsIn(y.cols));
+  });
 }
 
 void Backward(ConstView delta, ConstView w_transposed, View below) {
@@ -196,6 +218,10 @@ void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
              View y, View slope, Lookahead& ahead) {
   LAMELLA_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope, ahead);
+}
+
+void Activate(Activation h, const Dropout& dropout, View y, View slope) {
+  LAMELLA_DISPATCH(Activate)(h, dropout, y, slope);
 }
 
 void Backward(ConstView delta, ConstView w_transposed, View below) {

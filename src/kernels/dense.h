@@ -29,6 +29,9 @@ void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y);
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
              View y, View slope, Lookahead& ahead);
 
+// The second half of that, on sums in place. `slope` may be empty.
+void Activate(Activation h, const Dropout& dropout, View y, View slope);
+
 // Turns the slopes of the layer below into its deltas: below *= delta w', element by element.
 void Backward(ConstView delta, ConstView w_transposed, View below);
 

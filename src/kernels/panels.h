@@ -13,6 +13,10 @@ inline constexpr std::size_t kPanel = 16;
 constexpr std::size_t PanelsIn(std::size_t cols) { return (cols + kPanel - 1) / kPanel; }
 constexpr std::size_t Padded(std::size_t cols) { return RoundUp(cols, kPanel); }
 
+constexpr std::size_t OffsetIn(std::size_t stride, std::size_t row, std::size_t col) {
+  return col / kPanel * stride + row * kPanel + col % kPanel;
+}
+
 // A matrix stored as panels of 16 columns, each panel one row after another:
 //
 //     element (r, c) is data[c / 16 * stride + r * 16 + c % 16]
@@ -27,9 +31,7 @@ struct PanelView {
   std::size_t cols = 0;
   std::size_t stride = 0;  // floats from one panel to the next
 
-  T& operator()(std::size_t row, std::size_t col) const {
-    return data[col / kPanel * stride + row * kPanel + col % kPanel];
-  }
+  T& operator()(std::size_t row, std::size_t col) const { return data[OffsetIn(stride, row, col)]; }
   [[nodiscard]] PanelView Rows(std::size_t first, std::size_t count) const {
     return {data + first * kPanel, count, cols, stride};
   }

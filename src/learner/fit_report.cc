@@ -12,6 +12,10 @@ std::string_view Name(StopReason reason) {
       return "small_error";
     case StopReason::kNoChange:
       return "no_change";
+    case StopReason::kSeparated:
+      return "separated";
+    case StopReason::kBadInput:
+      return "bad_input";
     case StopReason::kConverged:
       return "converged";
     case StopReason::kStepLimit:

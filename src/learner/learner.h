@@ -17,6 +17,9 @@
 
 namespace lamella {
 
+// An input as a person knows it, such as "age" or "colour=red".
+using InputNamer = std::function<std::string(std::size_t input)>;
+
 // A fitted function from encoded rows to outputs. It is immutable, and knows nothing of training.
 class Predictor {
  public:
@@ -28,7 +31,10 @@ class Predictor {
   // If not, each class gets a score of any size, and the highest wins.
   [[nodiscard]] virtual bool HasProbabilities() const { return true; }
 
-  [[nodiscard]] virtual std::vector<Fact> Facts(std::size_t /*target*/) const { return {}; }
+  [[nodiscard]] virtual std::vector<Fact> Facts(std::size_t /*target*/,
+                                                const InputNamer& /*name_of*/) const {
+    return {};
+  }
 
   // One line for a person.
   [[nodiscard]] virtual std::string Describe() const = 0;
@@ -50,8 +56,11 @@ struct FitContext {
 struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool target = true;
+  bool classes = false;           // it cannot learn a quantity
+  bool binary_inputs = false;     // it takes any input above zero for 1, so numbers must be binned
   bool kernel_matrix = false;     // the inputs are each row's kernel values with the training rows
   bool resists_outliers = false;  // its loss does, and so must the scale of a quantity
+  std::size_t most_terms = 250'000;  // of a column of text, by default
 };
 
 struct Fitted {
@@ -69,19 +78,23 @@ class Learner {
 
   // Throws UsageError if options are at odds with one another. It needs no data, so a wrong call
   // fails before any is read.
-  virtual void CheckOptions() const = 0;
+  virtual void CheckOptions() const {}
 
   [[nodiscard]] virtual Needs needs() const = 0;
-
-  // `validation` is null unless the learner needs held-out rows, and there are some.
-  [[nodiscard]] virtual Fitted Fit(const Examples& training, const Examples* validation,
-                                   const FitContext& context) const = 0;
 
   // Rebuilds a predictor that was fitted with this learner's settings. Throws Error unless the
   // tensors are sound and fit the shapes.
   [[nodiscard]] virtual std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                                  const TargetShape& targets,
                                                                  const Tensors& tensors) const = 0;
+};
+
+// One that takes all its rows at once. The others are in online.h.
+class BatchLearner : public Learner {
+ public:
+  // `validation` is null unless the learner needs held-out rows, and there are some.
+  [[nodiscard]] virtual Fitted Fit(const Examples& training, const Examples* validation,
+                                   const FitContext& context) const = 0;
 };
 
 }  // namespace lamella

@@ -1,7 +1,9 @@
 #include "learner/metrics.h"
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -15,29 +17,41 @@ constexpr double kLeastProbability = 1e-15;
 constexpr std::size_t kMostClassesInConfusion = 1000;
 
 // The chance that a row of this class has a higher rating for it than a row of another has.
-// A tie counts half.
-double Auc(const Ratings& predicted, const Outcomes& actual, std::size_t positive) {
-  if (predicted.stride == 0) return 0.5;
-  std::vector<std::pair<float, std::uint32_t>> ranked(actual.values.size());
-  for (std::uint32_t row = 0; row < ranked.size(); ++row) {
-    ranked[row] = {predicted[row][positive], row};
+// A tie counts half. Only the class's own rows are sorted, and the others are looked up among them.
+template <class RatingOf>
+double Auc(const RatingOf& rating_of, const Outcomes& actual, std::size_t positive) {
+  const auto is_own = [&](std::size_t row) {
+    return actual.values[row] == static_cast<double>(positive);
+  };
+  std::vector<std::pair<double, double>> own;
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    if (is_own(row)) own.emplace_back(rating_of(row), actual.weights[row]);
   }
-  std::ranges::sort(ranked);
-  double positives = 0;
+  std::ranges::sort(own, std::greater());
+  std::vector<double> ratings;
+  std::vector<double> above = {0};  // the weight of the rows above each of those
+  for (const auto& [rating, weight] : own) {
+    if (ratings.empty() || rating != ratings.back()) {
+      ratings.push_back(rating);
+      above.push_back(above.back());
+    }
+    above.back() += weight;
+  }
   double negatives = 0;
   double area = 0;
-  for (auto next = ranked.begin(); next != ranked.end();) {
-    double tied_positives = 0;
-    double tied_negatives = 0;
-    for (const float score = next->first; next != ranked.end() && next->first == score; ++next) {
-      const bool is_positive = actual.values[next->second] == static_cast<double>(positive);
-      (is_positive ? tied_positives : tied_negatives) += actual.weights[next->second];
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    if (is_own(row)) continue;
+    const double rating = rating_of(row);
+    std::size_t at = 0;  // as std::lower_bound, but without a branch to mispredict
+    for (std::size_t step = std::bit_floor(ratings.size()); step > 0; step /= 2) {
+      const std::size_t next = std::min(at + step, ratings.size());
+      at = ratings[next - 1] > rating ? next : at;
     }
-    area += tied_positives * (negatives + tied_negatives / 2);
-    positives += tied_positives;
-    negatives += tied_negatives;
+    const bool tied = at < ratings.size() && ratings[at] == rating;
+    area += actual.weights[row] * (above[at] + above[at + (tied ? 1 : 0)]) / 2;
+    negatives += actual.weights[row];
   }
-  return area / (positives * negatives);
+  return area / (above.back() * negatives);
 }
 
 double Total(std::span<const double> values) {
@@ -46,37 +60,76 @@ double Total(std::span<const double> values) {
 
 }  // namespace
 
-ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
-  const std::size_t classes = predicted.classes;
-  ClassScores scores;
-  if (classes <= kMostClassesInConfusion) {
-    scores.confusion.assign(classes, std::vector<double>(classes));
-  }
-  std::vector<double> weights(classes + 1);  // the last is for unknown classes
-  std::vector<double> hits(classes + 1);
-  double loss = 0;
-  for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    const bool known = actual.values[row] >= 0;
-    const std::size_t truth = known ? static_cast<std::size_t>(actual.values[row]) : classes;
-    const std::size_t guess = BestRated(predicted[row]);
-    const double weight = actual.weights[row];
-    const double probability = known ? predicted[row][truth] : 0;
-    weights[truth] += weight;
-    hits[truth] += guess == truth ? weight : 0;
-    loss -= weight * std::log(std::max(probability, kLeastProbability));
-    if (known && !scores.confusion.empty()) scores.confusion[truth][guess] += weight;
-  }
-  scores.accuracy = Total(hits) / Total(weights);
-  if (predicted.are_probabilities) scores.log_loss = loss / Total(weights);
+ClassTally::ClassTally(std::size_t classes, bool of_probabilities)
+    : weights_(classes + 1), hits_(classes + 1) {
+  if (of_probabilities) loss_ = 0;
+  if (classes <= kMostClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
+}
 
-  const auto occurring = std::ranges::count_if(weights, [](double weight) { return weight > 0; });
-  std::vector<double> aucs;
-  for (std::size_t k = 0; k <= classes; ++k) {
-    if (weights[k] == 0) continue;
-    scores.balanced_accuracy += hits[k] / weights[k] / static_cast<double>(occurring);
-    if (k < classes && occurring > 1) aucs.push_back(Auc(predicted, actual, k));
+void ClassTally::Add(std::span<const float> ratings, double actual, double weight) {
+  const bool known = actual >= 0;
+  const std::size_t truth = known ? static_cast<std::size_t>(actual) : ratings.size();
+  const std::size_t guess = BestRated(ratings);
+  weights_[truth] += weight;
+  hits_[truth] += guess == truth ? weight : 0;
+  if (loss_) {
+    *loss_ -= weight * std::log(std::max<double>(known ? ratings[truth] : 0, kLeastProbability));
   }
-  if (!aucs.empty()) scores.auc = Total(aucs) / static_cast<double>(aucs.size());
+  if (known && !confusion_.empty()) confusion_[truth][guess] += weight;
+}
+
+ClassScores ClassTally::Scores() const {
+  ClassScores scores{.accuracy = Total(hits_) / Total(weights_), .confusion = confusion_};
+  if (loss_) scores.log_loss = *loss_ / Total(weights_);
+  const auto occurring = static_cast<double>(weights_.size() - std::ranges::count(weights_, 0));
+  for (std::size_t k = 0; k < weights_.size(); ++k) {
+    if (weights_[k] > 0) scores.balanced_accuracy += hits_[k] / weights_[k] / occurring;
+  }
+  return scores;
+}
+
+// The mean and the deviations are kept by West's method.
+void NumberTally::Add(double predicted, double actual, double weight) {
+  weight_ += weight;
+  const double deviation = actual - mean_;
+  mean_ += deviation * (weight / weight_);
+  deviations_ += weight * deviation * (actual - mean_);
+  squares_ += weight * (predicted - actual) * (predicted - actual);
+  sizes_ += weight * std::abs(predicted - actual);
+}
+
+RegressionScores NumberTally::Scores(double unit) const {
+  RegressionScores scores{unit * std::sqrt(squares_ / weight_), unit * (sizes_ / weight_)};
+  if (deviations_ > 0) scores.r2 = 1 - squares_ / deviations_;
+  return scores;
+}
+
+ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
+  ClassTally tally(predicted.classes, predicted.are_probabilities);
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    tally.Add(predicted[row], actual.values[row], actual.weights[row]);
+  }
+  ClassScores scores = tally.Scores();
+
+  const std::span<const double> weights = tally.weights();
+  if (weights.size() - std::ranges::count(weights, 0) < 2) return scores;
+  scores.auc = 0.5;
+  if (predicted.stride == 0) return scores;
+  if (predicted.classes == 2) {  // by the odds, which keep their digits at both ends
+    const std::size_t rarer = weights[1] < weights[0] ? 1 : 0;
+    const auto odds = [&](std::size_t row) {
+      const double own = predicted[row][rarer];
+      return predicted.are_probabilities ? own / predicted[row][1 - rarer] : own;
+    };
+    scores.auc = Auc(odds, actual, rarer);
+    return scores;
+  }
+  std::vector<double> aucs;
+  for (std::size_t k = 0; k < predicted.classes; ++k) {
+    if (weights[k] > 0)
+      aucs.push_back(Auc([&](std::size_t row) { return predicted[row][k]; }, actual, k));
+  }
+  scores.auc = Total(aucs) / static_cast<double>(aucs.size());
   return scores;
 }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "lamella/learner/scores.h"
 
@@ -30,6 +32,41 @@ struct Ratings {
 inline std::size_t BestRated(std::span<const float> ratings) {
   return std::ranges::max_element(ratings) - ratings.begin();
 }
+
+// All the scores of classes but the AUC, a row at a time.
+class ClassTally {
+ public:
+  ClassTally(std::size_t classes, bool of_probabilities);
+
+  // `actual` is as in Outcomes.
+  void Add(std::span<const float> ratings, double actual, double weight);
+
+  // Of each class, and then of unknown ones.
+  [[nodiscard]] std::span<const double> weights() const { return weights_; }
+  [[nodiscard]] ClassScores Scores() const;
+
+ private:
+  std::vector<double> weights_;
+  std::vector<double> hits_;
+  std::optional<double> loss_;
+  std::vector<std::vector<double>> confusion_;
+};
+
+// The scores of a quantity, a row at a time. The values' squares must not overflow.
+class NumberTally {
+ public:
+  void Add(double predicted, double actual, double weight);
+
+  // `unit` is what 1 among the values stands for.
+  [[nodiscard]] RegressionScores Scores(double unit) const;
+
+ private:
+  double weight_ = 0;
+  double mean_ = 0;
+  double deviations_ = 0;  // squared, from that mean
+  double squares_ = 0;
+  double sizes_ = 0;
+};
 
 ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual);
 

@@ -39,6 +39,7 @@ Backprop::Backprop(const Network& network, const Floats& parameters, const Examp
       seed_(seed),
       losses_(ChunkRows(network, batch)),
       scratch_(network.ThreadsFor(chunk_rows(), team)),
+      sparse_(network, examples.inputs),
       by_rows_(scratch_.size()),
       by_blocks_(scratch_.size()),
       far_apart_(scratch_.size() > 1 || network.BufferSize() > kCachedNet),
@@ -95,7 +96,7 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     const kernels::FlushSubnormals flush;
     const auto own = rows.subspan(share.begin, share.size());
     examples_.inputs.Expand(own, InputsOf(strips_.front(), share));
-    Forward(share);
+    Forward(own, share);
     network_.outputs().Differentiate(deltas_.back().view().Rows(share.begin, share.size()),
                                      examples_, own, scale,
                                      std::span(losses_).subspan(share.begin));
@@ -109,19 +110,33 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     SumGradients({block_at(work.begin), block_at(work.end)}, {0, rows.size()}, scratch_[thread],
                  sink);
   });
+  if (network_.sparse().inputs > 0) {
+    sparse_.Add(rows, deltas_[0].view(), gradient_.data(), team_, scratch_.size(), sink);
+  }
   accumulating_ = sink == nullptr;
   ++chunks_done_;
   return std::accumulate(losses_.begin(), losses_.begin() + std::ssize(rows), 0.0);
 }
 
 // Leaves the last layer's sums, and the slopes of the other layers, where their deltas will be.
-void Backprop::Forward(Share rows) {
+void Backprop::Forward(std::span<const std::uint32_t> own, Share rows) {
   const std::size_t last = network_.layers().size() - 1;
   Random keys(seed_, Purpose::kDropout, chunks_done_);
   for (auto strip = strips_.begin(); strip != strips_.end(); ++strip) {
     const Layer& layer = network_.layers()[strip->layer];
     const kernels::ConstView weights = WeightsOf(*strip, parameters_.data());
     const float* biases = &parameters_[layer.biases + strip->unit];
+    if (strip->layer == 0 && network_.sparse().inputs > 0) {
+      const kernels::View sums = last == 0 ? DeltasOf(*strip, rows) : OutputsOf(*strip, rows);
+      kernels::Forward(InputsOf(*strip, rows), weights, biases, Activation::kLinear, sums);
+      network_.AddSparse(parameters_, examples_.inputs, own, strip->unit, sums);
+      const auto key = static_cast<std::uint32_t>(keys.Bits());
+      if (last > 0) {
+        kernels::Activate(layer.activation, {dropout_, key, rows.begin}, sums,
+                          DeltasOf(*strip, rows));
+      }
+      continue;
+    }
     if (strip->layer == last) {
       kernels::Forward(InputsOf(*strip, rows), weights, biases, layer.activation,
                        DeltasOf(*strip, rows));
@@ -192,9 +207,11 @@ void Backprop::SumGradient(const Block& block, Share rows, Scratch& scratch,
   const kernels::ConstView own = WeightsOf(block, parameters_.data());
   for (std::size_t unit = 0; unit < block.units; unit += kPanel) {
     const std::size_t offset = &own(0, unit) - parameters_.data();
-    sink->take({offset, {&weights(0, unit), block.inputs * kPanel}, false});
+    sink->take({offset, {&weights(0, unit), block.inputs * kPanel}, GradientPiece::Kind::kWeights});
   }
-  if (block.input == 0) sink->take({biases_at, {biases, kernels::Padded(block.units)}, true});
+  if (block.input == 0) {
+    sink->take({biases_at, {biases, kernels::Padded(block.units)}, GradientPiece::Kind::kBiases});
+  }
 }
 
 }  // namespace lamella::net

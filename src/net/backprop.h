@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+
 #include <span>
 #include <vector>
 
@@ -13,24 +13,9 @@
 #include "kernels/lookahead.h"
 #include "kernels/panels.h"
 #include "net/network.h"
+#include "net/sparse_gradient.h"
 
 namespace lamella::net {
-
-// The gradient for a stretch of the flat parameter buffer.
-struct GradientPiece {
-  std::size_t offset;
-  std::span<const float> values;
-  bool biases;
-};
-
-// Where a gradient goes.
-struct GradientSink {
-  // May be called on several threads at once, for different pieces. It may change the parameters
-  // of the piece that it is given.
-  std::function<void(const GradientPiece&)> take;
-  // The flat buffers that it writes to, so that they can be fetched in good time.
-  std::vector<const float*> buffers;
-};
 
 // The loss of a batch and its gradient. It knows nothing of optimizers: each piece of the gradient
 // is handed on as soon as it is complete, while it is still in cache.
@@ -67,7 +52,7 @@ class Backprop {
   };
 
   void CutIntoBlocks();
-  void Forward(Share rows);
+  void Forward(std::span<const std::uint32_t> own, Share rows);
   void Backward(Share rows, Scratch& scratch);
   void SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
                     const GradientSink* sink);
@@ -95,6 +80,7 @@ class Backprop {
   std::vector<kernels::Panels> inputs_;  // of each layer
   std::vector<kernels::Panels> deltas_;  // of each layer: dE / d(its sums)
   std::vector<Scratch> scratch_;
+  SparseGradient sparse_;
   Balancer by_rows_;
   Balancer by_blocks_;
   bool far_apart_;   // whether the data outgrows one core's cache, or passes between cores

@@ -24,7 +24,7 @@ void IfAuto(std::optional<T>& option, std::type_identity_t<T> value) {
   option = option.value_or(value);
 }
 
-class NetLearner : public Learner {
+class NetLearner : public BatchLearner {
  public:
   NetLearner(Options options, AdamDefaults adam) : options_(std::move(options)), adam_(adam) {}
 
@@ -40,12 +40,14 @@ class NetLearner : public Learner {
     }
   }
 
-  [[nodiscard]] Needs needs() const override { return {.held_out_rows = true}; }
+  [[nodiscard]] Needs needs() const override {
+    return {.held_out_rows = true, .most_terms = 20'000};
+  }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
                            const FitContext& context) const override {
     Options options = Resolved(static_cast<std::int64_t>(training.rows()));
-    Network network(training.inputs.shape.Width(), training.classes, options);
+    Network network(training.inputs.shape, training.classes, options);
     network.outputs().FitRanges(training);
     Descended descended = Descend(network, network.RandomParameters(context.seed), options,
                                   training, validation, context);
@@ -59,7 +61,7 @@ class NetLearner : public Learner {
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const TargetShape& targets,
                                                          const Tensors& tensors) const override {
-    return RestorePredictor(Network(inputs.Width(), targets, options_), tensors);
+    return RestorePredictor(Network(inputs, targets, options_), tensors);
   }
 
  private:

@@ -9,11 +9,15 @@
 #include "base/random.h"
 #include "kernels/cpu.h"
 #include "kernels/dense.h"
+#include "kernels/sparse.h"
 
 namespace lamella::net {
 namespace {
 
 constexpr std::size_t kMostWeights = 1'000'000'000;
+
+// Up to this many sparse inputs are spelled out, and so get exactly the steps of dense ones.
+constexpr std::size_t kMostSpelledOut = 1024;
 
 // Rows that go through all layers together: enough to reuse the weights, few enough to stay cached.
 constexpr std::size_t kBlockRows = 96;
@@ -23,26 +27,39 @@ constexpr std::size_t kWorkForThread = 1'000'000;
 
 }  // namespace
 
-Network::Network(std::size_t inputs, const TargetShape& targets, const Options& options)
-    : outputs_(targets, options) {
+Network::Network(const InputShape& inputs, const TargetShape& targets, const Options& options)
+    : inputs_(inputs.Width()), outputs_(targets, options) {
+  if (inputs.sparse > kMostSpelledOut) sparse_.inputs = inputs.sparse;
+  std::size_t width =
+      std::max<std::size_t>(inputs_ - sparse_.inputs, 1);  // if need be, one that is always zero
   const auto add = [&](std::size_t units, Activation activation) {
-    const std::size_t biases = buffer_size_ + kernels::PanelsIn(units) * kernels::StrideFor(inputs);
-    layers_.push_back({inputs, units, activation, buffer_size_, biases});
+    const std::size_t biases = buffer_size_ + kernels::PanelsIn(units) * kernels::StrideFor(width);
+    layers_.push_back({width, units, activation, buffer_size_, biases});
     buffer_size_ = biases + kernels::Padded(units);
-    inputs = units;
+    width = units;
   };
   for (const std::size_t units : options.hidden) add(units, options.activation);
   add(outputs_.Units(), Activation::kLinear);
+  sparse_.stride = kernels::Padded(layers_[0].units);
+  sparse_.weights = buffer_size_;
+  buffer_size_ += sparse_.inputs * sparse_.stride;
   if (WeightCount() > kMostWeights) {
     Fail("a net with {} inputs would have {} weights, and the limit is {}; use a smaller --hidden",
-         layers_.front().inputs, WeightCount(), kMostWeights);
+         inputs_, WeightCount(), kMostWeights);
   }
 }
 
 std::size_t Network::WeightCount() const {
   std::size_t count = 0;
-  for (const Layer& layer : layers_) count += (layer.inputs + 1) * layer.units;
+  for (std::size_t i = 0; i < layers_.size(); ++i) count += (InputsOf(i) + 1) * layers_[i].units;
   return count;
+}
+
+std::size_t Network::OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const {
+  const std::size_t dense = inputs_ - sparse_.inputs;
+  if (layer == 0 && input >= dense) return sparse_.OffsetOf(input - dense) + unit;
+  return layers_[layer].weights +
+         kernels::OffsetIn(kernels::StrideFor(layers_[layer].inputs), input, unit);
 }
 
 // Weights and biases are uniform. Squashing units take Glorot and Bengio's range, which keeps the
@@ -53,13 +70,15 @@ Floats Network::RandomParameters(std::uint64_t seed) const {
     const Layer& layer = layers_[index];
     const Activation hidden = layers_.front().activation;
     const bool squashes = hidden == Activation::kSigmoid || hidden == Activation::kTanh;
-    const double range = squashes ? std::sqrt(6 / static_cast<double>(layer.inputs + layer.units))
-                                  : std::sqrt(1 / static_cast<double>(layer.inputs));
+    const double range = squashes
+                             ? std::sqrt(6 / static_cast<double>(InputsOf(index) + layer.units))
+                             : std::sqrt(1 / static_cast<double>(InputsOf(index)));
     Random random(seed, Purpose::kWeights, index);
     const auto draw = [&] { return static_cast<float>((2 * random.Uniform() - 1) * range); };
-    const kernels::View weights = layer.WeightsIn(parameters.data());
-    for (std::size_t input = 0; input < layer.inputs; ++input) {
-      for (std::size_t unit = 0; unit < layer.units; ++unit) weights(input, unit) = draw();
+    for (std::size_t input = 0; input < InputsOf(index); ++input) {
+      for (std::size_t unit = 0; unit < layer.units; ++unit) {
+        parameters[OffsetOf(index, input, unit)] = draw();
+      }
     }
     std::generate_n(&parameters[layer.biases], layer.units, draw);
   }
@@ -67,7 +86,22 @@ Floats Network::RandomParameters(std::uint64_t seed) const {
 }
 
 std::size_t Network::ThreadsFor(std::size_t rows, const Team& team) const {
-  return std::clamp<std::size_t>(rows * buffer_size_ / kWorkForThread, 1, team.size());
+  // A row's sparse inputs are few, but they come from all over memory.
+  const std::size_t work =
+      sparse_.weights + std::min<std::size_t>(sparse_.inputs, 512) * sparse_.stride;
+  return std::clamp<std::size_t>(rows * work / kWorkForThread, 1, team.size());
+}
+
+void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
+                        std::span<const std::uint32_t> rows, std::size_t unit,
+                        kernels::View sums) const {
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    const std::size_t first = inputs.sparse_starts[rows[r]];
+    kernels::AddLines(
+        std::span(inputs.sparse_indices).subspan(first, inputs.sparse_starts[rows[r] + 1] - first),
+        inputs.sparse_values.data() + first, &parameters[sparse_.weights + unit], sparse_.stride,
+        sums.Rows(r, 1));
+  }
 }
 
 void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_t count, Team& team,
@@ -91,8 +125,12 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_
       inputs.Expand(rows, at(0));
       for (std::size_t i = 0; i < layers_.size(); ++i) {
         const Layer& layer = layers_[i];
+        const bool partial = i == 0 && sparse_.inputs > 0;
         kernels::Forward(at(i), layer.WeightsIn(parameters.data()), &parameters[layer.biases],
-                         layer.activation, at(i + 1));
+                         partial ? Activation::kLinear : layer.activation, at(i + 1));
+        if (!partial) continue;
+        AddSparse(parameters, inputs, rows, 0, at(1));
+        kernels::Activate(layer.activation, {}, at(1), {});
       }
       use(first, rows, at(layers_.size()));
     }

@@ -30,11 +30,27 @@ struct Layer {
   }
 };
 
+// The first layer's weights from sparse inputs, if those are too many to spell out.
+struct SparseLayer {
+  std::size_t inputs = 0;
+  std::size_t stride = 0;  // each has a line of so many floats
+  std::size_t weights = 0;
+
+  [[nodiscard]] std::size_t OffsetOf(std::size_t input) const { return weights + input * stride; }
+};
+
 // The shape of a net. It holds no parameters, so that one net serves many sets of them.
 class Network {
  public:
   // Throws Error if the net would have more than a billion weights.
-  Network(std::size_t inputs, const TargetShape& targets, const Options& options);
+  Network(const InputShape& inputs, const TargetShape& targets, const Options& options);
+
+  // With the sparse ones, which the first of the layers may lack.
+  [[nodiscard]] std::size_t InputsOf(std::size_t layer) const {
+    return layer == 0 ? inputs_ : layers_[layer].inputs;
+  }
+  [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
+  [[nodiscard]] const SparseLayer& sparse() const { return sparse_; }
 
   [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
   [[nodiscard]] Outputs& outputs() { return outputs_; }
@@ -49,6 +65,10 @@ class Network {
   // How many of the team's threads it pays to use on this many rows.
   [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const Team& team) const;
 
+  // Adds the sparse layer's part to the first layer's sums of some rows, from that unit on.
+  void AddSparse(const Floats& parameters, const Inputs& inputs,
+                 std::span<const std::uint32_t> rows, std::size_t unit, kernels::View sums) const;
+
   // Runs `count` evenly spread rows forward, in blocks and on several threads, and hands the last
   // layer's sums to `use`, with the place of the block among those rows. Throws Interrupted if
   // cancelled.
@@ -62,7 +82,9 @@ class Network {
                                 std::size_t count, Team& team) const;
 
  private:
+  std::size_t inputs_;
   Outputs outputs_;
+  SparseLayer sparse_;
   std::vector<Layer> layers_;
   std::size_t buffer_size_ = 0;
 };

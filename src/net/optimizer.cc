@@ -63,7 +63,9 @@ void Optimizer::Apply(const GradientPiece& piece) {
                                  .first = at(first_),
                                  .second = at(second_),
                                  .average = at(average_)};
-  const kernels::Step& step = piece.biases ? for_biases_ : for_weights_;
+  kernels::Step step = piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
+  // An average of their few steps would stay near the start.
+  if (piece.kind == GradientPiece::Kind::kSparseWeights) step.averaging = 1;
   if (options_.optimizer == Rule::kSgd) {
     kernels::SgdStep(step, stretch);
   } else {

@@ -4,7 +4,7 @@
 
 #include "base/aligned.h"
 #include "kernels/update.h"
-#include "net/backprop.h"
+#include "net/gradient.h"
 #include "net/options.h"
 
 namespace lamella::net {

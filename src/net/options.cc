@@ -26,18 +26,6 @@ Option BindHidden(std::vector<std::size_t>& hidden) {
   return {"hidden", "N,...|none", "Units in each hidden layer.", set, get};
 }
 
-Option BindBatch(std::optional<std::int64_t>& batch) {
-  const Option number = BindNumber("batch", batch, AtLeast(1), "");
-  const auto set = [&batch, number](std::string_view text) {
-    batch = kFullBatch;
-    if (text != "full") number.set(text);
-  };
-  return {"batch", "N|full",
-          "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows from "
-          "32 to 256 with the rows.",
-          set, [&batch, number] { return batch == kFullBatch ? "full" : number.get(); }};
-}
-
 }  // namespace
 
 std::vector<Option> Options::Declare() {
@@ -78,7 +66,9 @@ std::vector<Option> Options::Declare() {
       BindChoice(
           "schedule", schedule, {{"constant", Schedule::kConstant}, {"decay", Schedule::kDecay}},
           "With decay, the rate falls in a line to zero over the second half of the epochs."),
-      BindBatch(batch),
+      BindBatch(batch,
+                "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows "
+                "from 32 to 256 with the rows."),
       BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
       BindNumber("weight-decay", weight_decay, AtLeast(0),
                  "Each step shrinks the weights by this times the rate, apart from the gradient. "

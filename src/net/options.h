@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/bind.h"
 #include "kernels/dense.h"
 #include "lamella/base/options.h"
 
@@ -18,7 +19,6 @@ enum class Rule { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay };
 
 // The value of `batch` that means all rows.
-inline constexpr std::int64_t kFullBatch = 0;
 
 // An empty optional is "auto". The values here are those of `backprop`.
 struct Options {

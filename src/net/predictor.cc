@@ -13,6 +13,21 @@ std::string WeightsName(std::size_t layer) { return fmt::format("net.{}.weight",
 std::string BiasesName(std::size_t layer) { return fmt::format("net.{}.bias", layer); }
 constexpr const char* kRangesName = "net.output_ranges";
 
+// Calls visit(place in its tensor, place in the flat buffer) for each weight of a layer.
+template <class Visit>
+void ForEachWeight(const Network& network, std::size_t layer, const Visit& visit) {
+  const std::size_t inputs = network.InputsOf(layer);
+  const std::size_t units = network.layers()[layer].units;
+  for (std::size_t first = 0; first < units; first += kernels::kPanel) {
+    for (std::size_t input = 0; input < inputs; ++input) {
+      const std::size_t own = network.OffsetOf(layer, input, first);
+      for (std::size_t i = 0; i < std::min(kernels::kPanel, units - first); ++i) {
+        visit((first + i) * inputs + input, own + i);
+      }
+    }
+  }
+}
+
 class NetPredictor : public Predictor {
  public:
   NetPredictor(Network network, Floats parameters)
@@ -32,7 +47,7 @@ class NetPredictor : public Predictor {
   }
 
   [[nodiscard]] std::string Describe() const override {
-    std::string sizes = std::to_string(network_.layers().front().inputs);
+    std::string sizes = std::to_string(network_.InputsOf(0));
     for (const Layer& layer : network_.layers()) sizes += fmt::format("-{}", layer.units);
     return fmt::format("layers {}, {} weights", sizes, network_.WeightCount());
   }
@@ -41,14 +56,11 @@ class NetPredictor : public Predictor {
     Tensors tensors;
     for (std::size_t index = 0; index < network_.layers().size(); ++index) {
       const Layer& layer = network_.layers()[index];
-      const kernels::ConstView panels = layer.WeightsIn(parameters_.data());
-      std::vector<float> weights(layer.units * layer.inputs);
-      for (std::size_t unit = 0; unit < layer.units; ++unit) {
-        for (std::size_t input = 0; input < layer.inputs; ++input) {
-          weights[unit * layer.inputs + input] = panels(input, unit);
-        }
-      }
-      tensors[WeightsName(index)] = {{layer.units, layer.inputs}, std::move(weights)};
+      const std::size_t inputs = network_.InputsOf(index);
+      std::vector<float> weights(layer.units * inputs);
+      ForEachWeight(network_, index,
+                    [&](std::size_t saved, std::size_t own) { weights[saved] = parameters_[own]; });
+      tensors[WeightsName(index)] = {{layer.units, inputs}, std::move(weights)};
       const float* biases = &parameters_[layer.biases];
       tensors[BiasesName(index)] = VectorTensor(std::vector(biases, biases + layer.units));
     }
@@ -75,7 +87,7 @@ std::unique_ptr<const Predictor> RestorePredictor(Network network, const Tensors
   const std::span<const Layer> layers = network.layers();
   const auto weights_of = [&](std::size_t index) -> const std::vector<float>& {
     return ValuesOf<float>(tensors, WeightsName(index),
-                           {layers[index].units, layers[index].inputs});
+                           {layers[index].units, network.InputsOf(index)});
   };
   // Nothing is allocated on the word of the settings alone.
   for (std::size_t index = 0; index < layers.size(); ++index) weights_of(index);
@@ -84,12 +96,8 @@ std::unique_ptr<const Predictor> RestorePredictor(Network network, const Tensors
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const Layer& layer = layers[index];
     const std::vector<float>& weights = weights_of(index);
-    const kernels::View panels = layer.WeightsIn(parameters.data());
-    for (std::size_t unit = 0; unit < layer.units; ++unit) {
-      for (std::size_t input = 0; input < layer.inputs; ++input) {
-        panels(input, unit) = weights[unit * layer.inputs + input];
-      }
-    }
+    ForEachWeight(network, index,
+                  [&](std::size_t saved, std::size_t own) { parameters[own] = weights[saved]; });
     std::ranges::copy(ValuesOf<float>(tensors, BiasesName(index), {layer.units}),
                       &parameters[layer.biases]);
   }

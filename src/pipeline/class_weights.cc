@@ -16,7 +16,7 @@ std::vector<double> ClassWeights(std::span<const std::string> items, const Targe
   if (items.size() == 1 && items[0] == "balanced") {
     const auto count = static_cast<double>(weights.size());
     std::ranges::transform(target.baseline, weights.begin(),
-                           [count](double share) { return share > 0 ? 1 / (count * share) : 0; });
+                           [count](double share) { return share > 0 ? 1 / (count * share) : 1; });
     return weights;
   }
   for (const std::string_view item : items) {

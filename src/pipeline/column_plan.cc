@@ -66,6 +66,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
   give(options.columns.ignore, "ignore", kIgnored);
   give(options.columns.numbers, "numbers", kNumber);
   give(options.columns.categories, "categories", kCategory);
+  give(options.columns.text, "text", kText);
 }
 
 void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
@@ -77,6 +78,7 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kIgnored, Reading::kSkip},
       {kNumber, Reading::kNumber},
       {kCategory, Reading::kText},
+      {kText, Reading::kText},
   };
   std::map<Reading, std::vector<std::string>> names;
   for (const auto& [name, kind] : given_) {
@@ -97,7 +99,8 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   } else {
     converted.cells = *AsText(table, *column);
   }
-  return lamella::Survey(table, converted, rows, Verdict::kTrust);
+  return lamella::Survey(table, converted, rows,
+                         given->second == kText ? Verdict::kText : Verdict::kTrust);
 }
 
 std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team,
@@ -129,8 +132,8 @@ std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
     if (!names.contains(kind)) return;
     notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
   };
-  note(kId, "id-like; --numbers or --categories takes such a column as an input");
-  note(kText, "free text; --categories takes such a column as an input");
+  note(kId, "id-like; --numbers, --categories or --text takes such a column as an input");
+
   note(kConstant, "constant");
   note(kEmpty, "empty");
   return notes;

@@ -4,112 +4,147 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "base/stopwatch.h"
-#include "data/numbers.h"
 #include "pipeline/class_weights.h"
 #include "pipeline/kernel_columns.h"
+#include "pipeline/online_run.h"
 
 namespace lamella {
+namespace {
 
-Strata Fitting::Job::strata() const {
-  if (targets[0].classes.empty()) return {};
-  return {targets[0].classes.size(),
-          [this](std::size_t row) { return static_cast<std::size_t>(values[0][row]); }};
+// For each column that may bring new indices or terms. Each has a weight for every output.
+std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
+  return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
 }
 
-std::shared_ptr<const TextColumn> Fitting::Job::groups() const {
-  return options.group.empty() ? nullptr : AsText(table, *table.Find(options.group));
-}
+}  // namespace
 
-Fitting::Fitting(const Job& job, Rows rows) : job_(job), rows_(std::move(rows)) {
-  model_->habits = job.table.source().habits;
-  model_->kernel_matrix = job.learner.needs().kernel_matrix;
-  FitTargets();
-  FitInputs();
-}
-
-void Fitting::FitTargets() {
-  std::vector<TargetEncoder>& targets = model_->targets = job_.targets;
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    targets[i].Fit(job_.table, job_.values[i], rows_, job_.options.scale,
-                   job_.learner.needs().resists_outliers);
+Fitting::Fitting(Job& job, const Labelled& data, Rows rows, bool sample)
+    : job_(job), data_(data), rows_(std::move(rows)) {
+  if (job.from() != nullptr) {
+    *model_ = *job.from();
+    model_->predictor = nullptr;
+  } else {
+    model_->habits = data.table.source().habits;
+    model_->kernel_matrix = job.needs.kernel_matrix;
+    FitTargets();
+    FitInputs(sample);
   }
-  if (job_.options.class_weight.empty()) return;
+  if (job.options.class_weight.empty()) return;
+  const std::vector<TargetEncoder>& targets = model_->targets;
   if (targets.size() > 1 || targets[0].classes.empty() || targets[0].one_class) {
     Fail<UsageError>("--class-weight needs a single target with classes; use --weight instead");
   }
-  class_weights_ = ClassWeights(job_.options.class_weight, targets[0]);
+  class_weights_ = ClassWeights(job.options.class_weight, targets[0]);
 }
 
-void Fitting::FitInputs() {
-  const Table& table = job_.table;
-  const bool kernel_matrix = model_->kernel_matrix;
-  std::vector<TargetValues> quantities;
-  for (std::size_t i = 0; i < job_.targets.size(); ++i) {
-    if (job_.targets[i].classes.empty()) quantities.push_back(job_.values[i]);
+void Fitting::FitTargets() {
+  model_->targets = data_.targets;
+  for (std::size_t i = 0; i < data_.targets.size(); ++i) {
+    if (job_.options.classes.empty()) {
+      model_->targets[i].RequireVariety(data_.table, data_.values[i], rows_);
+    }
+    model_->targets[i].Fit(data_.values[i], rows_, job_.options.scale, job_.needs.resists_outliers);
   }
+}
+
+void Fitting::FitInputs(bool sample) {
+  const Table& table = data_.table;
+  const Needs& needs = job_.needs;
+  // A constant is wanted in a kernel matrix, and by a learner that is followed by hand.
+  const bool literal = needs.kernel_matrix || needs.binary_inputs ||
+                       (job_.online() != nullptr && !job_.options.scale);
   std::vector<ColumnInfo>& columns = model_->info.columns;
-  columns = job_.plan.Survey(table, rows_, job_.team, quantities);
+  columns = job_.PlanFor(table.source()).Survey(table, rows_, job_.team, data_.quantities());
   std::vector<const ColumnInfo*> inputs;
+  std::size_t open_ended = 1;
   for (ColumnInfo& column : columns) {
-    if (kernel_matrix && column.kind == ColumnKind::kConstant &&
-        std::holds_alternative<NumberColumn>(table.Find(column.name)->cells)) {
-      column.kind = ColumnKind::kNumber;
+    if (column.kind == ColumnKind::kConstant) {
+      const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
+      if (sample || (numbers && literal)) {
+        column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
+      }
     }
     if (IsInput(column.kind)) inputs.push_back(&column);
+    open_ended += column.kind == ColumnKind::kText || column.kind == ColumnKind::kCategory ? 1 : 0;
   }
   notes_ = NotesOn(columns);
   if (inputs.empty()) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
+  const InputNeeds input_needs{
+      .scale = job_.options.scale && !needs.kernel_matrix,
+      .binary = needs.binary_inputs,
+      .text = job_.options.text,
+      .most_terms = needs.most_terms,
+      .spare = sample ? SpareInputs(model_->ClassCounts(), open_ended) : 0};
   model_->inputs.rules.resize(inputs.size());
   job_.team.ForEach(inputs.size(), [&](std::size_t i) {
-    model_->inputs.rules[i] = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_,
-                                           job_.options.scale && !kernel_matrix);
+    model_->inputs.rules[i] =
+        FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_, input_needs);
   });
+  model_->inputs.FitPool(table, rows_, input_needs);
 }
 
-void Fitting::Learn(const Table& held_out, const Rows& validation, std::optional<double> seconds) {
-  const Stopwatch clock;
-  const TrainOptions& options = job_.options;
-  const Table& table = job_.table;
-  const Needs needs = job_.learner.needs();
+void Fitting::Learn(const Table& held_out, const Rows& validation) {
+  const Table& table = data_.table;
+  const OnlineLearner* online = job_.online();
+  // An online learner's scores need the rows' own weights, so it applies those of the classes
+  // itself.
+  const auto class_weights = online != nullptr ? std::span<const double>() : class_weights_;
   Surprises surprises;
   Surprises expected;  // held-out rows of the same table have rare levels of their own
   std::vector<std::uint32_t> own_inputs;
-  if (needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, model_->inputs);
-  Examples training = model_->Encode(table, rows_, class_weights_, job_.team, surprises);
+  if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, model_->inputs);
+  Examples training = model_->Encode(table, rows_, class_weights, job_.team, surprises);
   training.own_inputs = std::move(own_inputs);
   std::optional<Examples> watched;
   if (validation.size() > 0) {
-    watched = model_->Encode(held_out, validation, class_weights_, job_.team,
+    watched = model_->Encode(held_out, validation, class_weights, job_.team,
                              &held_out == &table ? expected : surprises);
-    if (!needs.held_out_rows) watched.reset();  // their faults have shown before the long wait
+    if (!job_.needs.held_out_rows) watched.reset();  // their faults have shown before the long wait
   }
   Append(notes_, surprises.Notes());
+  Complete(online != nullptr ? LearnOnline(*online, training)
+                             : LearnAtOnce(training, watched ? &*watched : nullptr),
+           training.rows(), table.source());
+}
 
-  const auto seed = static_cast<std::uint64_t>(options.seed);
+Fitted Fitting::LearnOnline(const OnlineLearner& learner, const Examples& training) {
+  const Predictor* from = job_.from() != nullptr ? job_.from()->predictor.get() : nullptr;
+  OnlineRun run(learner, *model_, job_.options, job_.team.control(),
+                {training, training.rows(), class_weights_, from}, job_.TimeLeft());
+  run.Load(training, data_.table, rows_);
+  Fitted fitted = run.Finish(run.RunOnLoaded());
+  progressive_ = run.Progressive();
+  return fitted;
+}
+
+Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation) {
+  const auto seed = static_cast<std::uint64_t>(job_.options.seed);
   const auto folds = [&](std::size_t count) {
-    return DealFolds(rows_, count, job_.strata(), job_.groups().get(), seed);
+    return DealFolds(rows_, count, data_.strata(), data_.groups.get(), seed);
   };
-  const double encoded_at = clock.Seconds();
-  if (seconds) *seconds -= encoded_at;
-  Fitted fitted =
-      job_.learner.Fit(training, watched ? &*watched : nullptr, {seed, seconds, job_.team, folds});
-  report_ = fitted.report;
-  report_.seconds = clock.Seconds() - encoded_at;
+  const Stopwatch clock;
+  Fitted fitted = dynamic_cast<const BatchLearner&>(*job_.learner)
+                      .Fit(training, validation, {seed, job_.TimeLeft(), job_.team, folds});
+  fitted.report.seconds = clock.Seconds();
+  return fitted;
+}
 
+void Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) {
+  const TrainOptions& options = job_.options;
+  report_ = fitted.report;
   ModelInfo& info = model_->info;
   info.learner = options.learner;
   info.settings = std::move(fitted.settings);
-  info.seed = seed;
-  info.training_rows = training.rows();
+  info.seed = options.seed;
+  info.training_rows += rows;
   info.stop_reason = Name(report_.stop);
   if (fitted.predictor) model_->Complete(std::move(fitted.predictor));
   if (report_.stop == StopReason::kDiverged) {
     throw Diverged(fmt::format("training on {} diverged by epoch {}; try a lower --learning-rate{}",
-                               table.source().name, std::max(report_.epochs, 1),
+                               source.name, std::max(report_.epochs, 1),
                                options.scale ? "" : ", or --scale auto"),
                    model_->predictor ? std::optional(Model(model_)) : std::nullopt);
   }

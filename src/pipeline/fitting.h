@@ -5,48 +5,43 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/column_plan.h"
-#include "pipeline/model_parts.h"
-#include "pipeline/split.h"
+#include "pipeline/job.h"
 
 namespace lamella {
 
 // Makes one model from some rows of a table: first its encoders, and then its predictor.
 class Fitting {
  public:
-  // What all the fits of a run share. It must outlive them.
-  struct Job {
-    const TrainOptions& options;
-    const Learner& learner;
-    const Table& table;
-    const ColumnPlan& plan;
-    std::vector<TargetEncoder> targets;  // chosen, but not yet fitted
-    std::vector<TargetValues> values;
-    Team& team;
+  // Fits the encoders, unless the job goes on from a model. With `sample`, the rows stand for many
+  // more, and the encoders leave room for what those may bring. Keeps references to the first two.
+  Fitting(Job& job, const Labelled& data, Rows rows, bool sample = false);
 
-    [[nodiscard]] Strata strata() const;  // the classes of the first target
-    [[nodiscard]] std::shared_ptr<const TextColumn> groups() const;  // null if there are none
-  };
+  // Fits the predictor to those rows. Throws as Complete does.
+  void Learn(const Table& held_out, const Rows& validation);
 
-  // Fits the encoders.
-  Fitting(const Job& job, Rows rows);
-
-  // Fits the predictor. Throws Diverged, or Interrupted if it was cancelled before it had one.
-  void Learn(const Table& held_out, const Rows& validation, std::optional<double> seconds);
+  // Takes a predictor that was fitted to so many rows. Throws Diverged, or Interrupted if the fit
+  // was cancelled before it had one.
+  void Complete(Fitted fitted, std::size_t rows, const Source& source);
 
   [[nodiscard]] const std::shared_ptr<ModelParts>& model() const { return model_; }
+  [[nodiscard]] const std::vector<double>& class_weights() const { return class_weights_; }
   [[nodiscard]] const FitReport& report() const { return report_; }
+  [[nodiscard]] const std::optional<Evaluation>& progressive() const { return progressive_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
   void FitTargets();
-  void FitInputs();
+  void FitInputs(bool sample);
+  Fitted LearnOnline(const OnlineLearner& learner, const Examples& training);
+  Fitted LearnAtOnce(const Examples& training, const Examples* validation);
 
-  const Job& job_;
+  Job& job_;
+  const Labelled& data_;
   Rows rows_;
   std::shared_ptr<ModelParts> model_ = std::make_shared<ModelParts>();
   std::vector<double> class_weights_;
   FitReport report_;
+  std::optional<Evaluation> progressive_;
   std::vector<std::string> notes_;
 };
 

@@ -19,9 +19,9 @@ std::vector<std::uint32_t> BySerial(const Table& table, const Rows& rows,
            table.Where(row));
     }
     const double serial = column.values[first];
-    const auto found = std::ranges::lower_bound(rule.indices, serial);
-    const bool seen = found != rule.indices.end() && *found == serial;
-    inputs.push_back((seen ? found : rule.indices.end()) - rule.indices.begin());
+    const auto found = std::ranges::lower_bound(rule.indices(), serial);
+    const bool seen = found != rule.indices().end() && *found == serial;
+    inputs.push_back((seen ? found : rule.indices().end()) - rule.indices().begin());
   }
   return inputs;
 }
@@ -51,9 +51,9 @@ void RequireKernelValues(const Table& table, const Rows& rows, const InputEncode
     const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
     for (const std::size_t row : rows) {
       const std::size_t end = column.starts[row + 1];
-      if (end > column.starts[row] && column.indices[end - 1] >= rule->indices.back()) continue;
+      if (end > column.starts[row] && column.indices[end - 1] >= rule->indices().back()) continue;
       Fail("{}: the model needs the kernel's values up to index {}, zeros too", table.Where(row),
-           rule->indices.back());
+           rule->indices().back());
     }
   }
   const auto* gap = std::ranges::find_if(encoded.numbers, [](float x) { return std::isnan(x); });

@@ -108,12 +108,8 @@ Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
 Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
-  const std::unique_ptr<Reader> reader = parts_->OpenLabelled(data, options.read, options.weight);
-  Scorer scorer(*parts_);
-  for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0;) {
-    scorer.Add(chunk, options.weight, team);
-  }
-  return scorer.Finish(reader->source());
+  return ScoreAll(*parts_, *parts_->OpenLabelled(data, options.read, options.weight),
+                  options.weight, team);
 }
 
 }  // namespace lamella

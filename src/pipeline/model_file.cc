@@ -23,11 +23,12 @@ using Json = nlohmann::json;
 constexpr std::string_view kFormatVersion = "1";
 
 // A list of strings is two tensors: all their bytes, and where each one ends.
-void PutStrings(const std::string& name, const std::vector<std::string>& strings,
-                Tensors& tensors) {
+template <class Strings>
+void PutStrings(const std::string& name, const Strings& strings, Tensors& tensors) {
   std::vector<std::uint8_t> text;
   std::vector<std::uint32_t> ends;
-  for (const std::string& string : strings) {
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    const std::string_view string = strings[i];
     text.insert(text.end(), string.begin(), string.end());
     ends.push_back(static_cast<std::uint32_t>(text.size()));
   }
@@ -62,29 +63,60 @@ Scaler GetScaler(const Json& json) {
   return scaler;
 }
 
+Json PutTextRule(const TextRule& rule, const std::string& name, Tensors& tensors) {
+  PutStrings(name + ".terms", rule.terms, tensors);
+  tensors[name + ".factors"] = VectorTensor(rule.factors);
+  return {{"word_ngrams", rule.shape.words},
+          {"char_ngrams", {rule.shape.shortest, rule.shape.longest}}};
+}
+
 Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) {
   return std::visit(
-      Overloaded{
-          [](const NumberRule& rule) -> Json {
-            return {{"scaler", PutScaler(rule.scaler)}, {"flag_gaps", rule.flag_gaps}};
-          },
-          [&](const CategoryRule& rule) -> Json {
-            PutStrings(name + ".levels", rule.levels, tensors);
-            return {{"gap_level", rule.gap_level == kNoLevel ? Json() : Json(rule.gap_level)}};
-          },
-          [](const DenseRule& rule) -> Json {
-            return {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
-          },
-          [&](const SparseRule& rule) {
-            tensors[name + ".indices"] = VectorTensor(rule.indices);
-            tensors[name + ".factors"] = VectorTensor(rule.factors);
-            return Json::object();
-          }},
+      Overloaded{[](const NumberRule& rule) -> Json {
+                   return {{"scaler", PutScaler(rule.scaler)}, {"flag_gaps", rule.flag_gaps}};
+                 },
+                 [&](const CategoryRule& rule) -> Json {
+                   PutStrings(name + ".levels", rule.levels, tensors);
+                   return {
+                       {"gap_level", rule.gap_level == kNoLevel ? Json() : Json(rule.gap_level)},
+                       {"spare", rule.spare}};
+                 },
+                 [](const BinsRule& rule) -> Json {
+                   return {{"edges", rule.edges}, {"flag_gaps", rule.flag_gaps}};
+                 },
+                 [&](const TextRule& rule) { return PutTextRule(rule, name, tensors); },
+                 [](const DenseRule& rule) -> Json {
+                   return {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
+                 },
+                 [&](const SparseRule& rule) {
+                   tensors[name + ".indices"] = VectorTensor(rule.indices());
+                   tensors[name + ".factors"] = VectorTensor(rule.factors());
+                   return Json::object();
+                 }},
       input.rule);
+}
+
+TextRule GetTextRule(const Json& json, const std::string& name, const Tensors& tensors) {
+  const Json& characters = json.at("char_ngrams");
+  TextRule rule{{json.at("word_ngrams"), characters.at(0), characters.at(1)},
+                {},
+                ValuesOf<float>(tensors, name + ".factors")};
+  for (const std::string& term : GetStrings(name + ".terms", tensors)) rule.terms.Add(term);
+  if (std::max(rule.shape.words, rule.shape.longest) > kLongestTerm ||
+      rule.factors.size() < std::max<std::size_t>(rule.terms.size(), 1)) {
+    Fail("the terms of a column do not fit their factors");
+  }
+  return rule;
 }
 
 decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
                                   const Tensors& tensors) {
+  if (kind == ColumnKind::kText) return GetTextRule(json, name, tensors);
+  if (kind == ColumnKind::kNumber && json.contains("edges")) {
+    const BinsRule rule{json.at("edges"), json.at("flag_gaps")};
+    if (!std::ranges::is_sorted(rule.edges)) Fail("its bins are out of order");
+    return rule;
+  }
   if (kind == ColumnKind::kNumber) {
     return NumberRule{GetScaler(json.at("scaler")), json.at("flag_gaps")};
   }
@@ -95,10 +127,17 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
   }
   if (kind == ColumnKind::kSparse) {
     const auto& indices = ValuesOf<std::uint32_t>(tensors, name + ".indices");
-    if (indices.empty() || !std::ranges::is_sorted(indices)) Fail("its indices are out of order");
-    return SparseRule{indices, ValuesOf<float>(tensors, name + ".factors", {indices.size()})};
+    const auto& factors = ValuesOf<float>(tensors, name + ".factors");
+    if (factors.empty() || factors.size() < indices.size() ||
+        std::ranges::adjacent_find(indices, std::greater_equal()) != indices.end()) {
+      Fail("its indices are out of order");
+    }
+    return SparseRule(indices, factors);
   }
-  CategoryRule rule{GetStrings(name + ".levels", tensors)};
+  CategoryRule rule{.levels = GetStrings(name + ".levels", tensors), .spare = json.at("spare")};
+  if (rule.levels.empty() || rule.spare > INT32_MAX) {
+    Fail("a category has no sound number of inputs");
+  }
   if (const Json& gap = json.at("gap_level"); !gap.is_null()) {
     rule.gap_level = gap;
     if (rule.gap_level >= rule.levels.size()) Fail("a category's gap is none of its levels");
@@ -138,6 +177,7 @@ Json PutSchema(const ModelParts& model, Tensors& tensors) {
                   {"detail", column.detail}});
     schema["columns"].push_back(std::move(entry));
   }
+  if (model.inputs.pool) schema["pool"] = PutTextRule(*model.inputs.pool, "pool", tensors);
   for (std::size_t i = 0; i < model.targets.size(); ++i) {
     const TargetEncoder& target = model.targets[i];
     if (target.one_class) {
@@ -171,6 +211,8 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
   }
+  if (model.inputs.TextColumns().size() > 1)
+    model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);
   for (const Json& entry : schema.at("targets")) {
     if (entry.at("task") == "one-class") {
       model.targets.push_back(TargetEncoder::OneClass());

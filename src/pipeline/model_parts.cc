@@ -42,9 +42,11 @@ TargetShape ModelParts::ClassCounts() const {
 void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   predictor = std::move(fitted);
   info.has_probabilities = predictor->HasProbabilities();
+  info.targets.clear();
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const TargetEncoder& target = targets[i];
-    info.targets.push_back({target.column, target.classes, target.one_class, predictor->Facts(i)});
+    info.targets.push_back(
+        {target.column, target.classes, target.one_class, predictor->Facts(i, Namer())});
   }
 }
 
@@ -65,7 +67,9 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   std::vector<std::string> others;
   Expected expected{.like = habits};
   for (const InputRule& input : inputs.rules) {
-    (std::holds_alternative<NumberRule>(input.rule) ? numbers : others).push_back(input.column);
+    const bool number = std::holds_alternative<NumberRule>(input.rule) ||
+                        std::holds_alternative<BinsRule>(input.rule);
+    (number ? numbers : others).push_back(input.column);
     if (habits.has_header) expected.names.push_back(input.column);
     if (std::holds_alternative<SparseRule>(input.rule) && !options.format) {
       options.format = Format::kLibsvm;  // rows of zeros would not show it
@@ -104,6 +108,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
                             std::span<const double> class_weights, Team& team,
                             Surprises& surprises) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
+  RequireKnownClasses(table, rows, targets, values);
   Examples examples{EncodeInputs(table, rows, team, surprises), ClassCounts()};
   for (const TargetEncoder& target : targets) {
     examples.units.push_back(target.scaler.scale);
@@ -112,12 +117,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
   examples.targets.reserve(rows.size() * values.size());
   for (const std::size_t row : rows) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const TargetEncoder& target = targets[i];
-      if (!target.classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
-        Fail("{}: no training row has the class {}; the classes are {}", table.Where(row),
-             Quoted(values[i].Label(row)), QuotedList(target.classes));
-      }
-      examples.targets.push_back(target.Encode(values[i][row]));
+      examples.targets.push_back(targets[i].Encode(values[i][row]));
     }
   }
   if (!rows.weights && class_weights.empty()) return examples;

@@ -22,9 +22,12 @@ struct ModelParts {
   InputEncoder inputs;
   bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
-  std::unique_ptr<const Predictor> predictor;
+  std::shared_ptr<const Predictor> predictor;
 
   [[nodiscard]] TargetShape ClassCounts() const;
+  [[nodiscard]] InputNamer Namer() const {
+    return [this](std::size_t input) { return inputs.NameOf(input); };
+  }
 
   // Takes the predictor, which is the last part, and completes `info` from it and the targets.
   void Complete(std::unique_ptr<const Predictor> fitted);

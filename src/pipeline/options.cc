@@ -31,7 +31,8 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
   return {
       "validation", "FRACTION|FILE",
       "The rows that give the score and choose a net's epoch; 0 for none. For a net, auto holds "
-      "out a tenth, or up to a fifth of a small table, and none of fewer than 30 rows. For svm it "
+      "out a tenth, or up to a fifth of a small table, and none of fewer than 30 rows. For the "
+      "others it "
       "is none, and after a fraction all the rows are fitted again.",
       set, get};
 }
@@ -52,6 +53,7 @@ std::vector<Option> ColumnOptions::Declare() {
       BindList("categories", "COLUMN,...", categories,
                "Columns to use as categories, whatever they look like. In a target, even NA is "
                "then a class."),
+      BindList("text", "COLUMN,...", text, "Columns to use as free text, whatever they look like."),
   };
 }
 
@@ -61,7 +63,8 @@ std::vector<Option> TrainOptions::Declare() {
                "The column or columns to predict. LIBSVM and IDX data need none."),
       BindText("learner", LearnerChoices(), learner,
                "mlp is the strongest recipe; backprop does just what its options say; svm is a "
-               "kernel support vector machine."),
+               "kernel support vector machine; the others are linear, and the last three of them "
+               "learn online."),
       BindChoice("task", task,
                  {{"auto", std::nullopt},
                   {"classification", Task::kClassification},
@@ -81,6 +84,13 @@ std::vector<Option> TrainOptions::Declare() {
       BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
       BindNumber("time-limit", time_limit, Above(0),
                  "Seconds after which training stops and keeps its best model. Auto is no limit."),
+      BindList("classes", "CLASS,...", classes,
+               "For an online learner: classes that may come later than the first rows."),
+      BindNumber(
+          "buffer", buffer, Between(0.01, 1e7),
+          "Megabytes of rows that an online learner holds in memory. A longer file is streamed."),
+      BindText("trace", "FILE", trace,
+               "Write an online learner's weights to this CSV file after each change."),
   };
 }
 

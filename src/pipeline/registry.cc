@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "lamella/pipeline/learners.h"
+#include "linear/learners.h"
 #include "net/learners.h"
 #include "svm/learner.h"
 
@@ -17,6 +18,11 @@ struct Entry {
   std::string_view name;
   std::string_view family;
   std::unique_ptr<Learner> (*make)();
+  std::string_view flag;  // the option that chooses it over an earlier one of its name
+
+  [[nodiscard]] std::string Called() const {
+    return fmt::format("{}{}{}", name, flag.empty() ? "" : " --", flag);
+  }
 };
 
 // A learner that is listed here gets the command line, the model file and the common tests.
@@ -24,6 +30,12 @@ constexpr std::array kLearners = {
     Entry{"mlp", "Networks", net::MakeMlp},
     Entry{"backprop", "Networks", net::MakeBackprop},
     Entry{"svm", "SVMs", [] { return svm::MakeSvm(); }},
+    Entry{"linear-svm", "Linear models", linear::MakeLinearSvm},
+    Entry{"logistic", "Linear models", linear::MakeLogistic},
+    Entry{"perceptron", "Online learners", linear::MakePerceptron},
+    Entry{"winnow", "Online learners", linear::MakeWinnow},
+    Entry{"lms", "Online learners", linear::MakeLms},
+    Entry{"logistic", "Online learners", linear::MakeStreamingLogistic, "stream"},
 };
 
 std::vector<OptionInfo> OptionsOf(std::string_view family) {
@@ -46,6 +58,14 @@ std::vector<OptionInfo> OptionsOf(std::string_view family) {
     }
     const auto same = [&](const auto& value) { return value.second == values[0].second; };
     if (std::ranges::all_of(values, same)) option.defaults = values[0].second;
+    if (std::cmp_equal(values.size(), std::ranges::count(kLearners, family, &Entry::family))) {
+      continue;
+    }
+    std::string owners;
+    for (const auto& value : values) {
+      owners += fmt::format("{}{}", owners.empty() ? "" : ", ", value.first);
+    }
+    option.help = fmt::format("({}) {}", owners, option.help);
   }
   return options;
 }
@@ -56,10 +76,13 @@ void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
       return std::ranges::count(entry.make()->Declare(), setting.first, &Option::name) > 0;
     };
     if (has_it(own)) continue;
-    if (const auto* other = std::ranges::find_if(kLearners, has_it); other != kLearners.end()) {
-      Fail<UsageError>("{} has no option {}; it goes with --learner {}", own.name,
-                       Quoted(setting.first), other->name);
+    std::string others;
+    for (const Entry& other : kLearners) {
+      if (has_it(other)) others += (others.empty() ? "" : " or ") + other.Called();
     }
+    if (others.empty()) continue;
+    Fail<UsageError>("{} has no option {}; it goes with --learner {}", own.Called(),
+                     Quoted(setting.first), others);
   }
 }
 
@@ -67,8 +90,14 @@ void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
 
 std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
                                      const KernelFunction& kernel) {
-  const auto* entry = std::ranges::find(kLearners, name, &Entry::name);
-  if (entry == kLearners.end()) {
+  const Entry* entry = nullptr;
+  for (const Entry& listed : kLearners) {
+    if (listed.name == name &&
+        (listed.flag.empty() || settings.contains(std::string(listed.flag)))) {
+      entry = &listed;
+    }
+  }
+  if (entry == nullptr) {
     Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
                      QuotedList(LearnerNames()));
   }
@@ -81,8 +110,10 @@ std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& sett
 }
 
 std::vector<std::string> LearnerNames() {
-  std::vector<std::string> names(kLearners.size());
-  std::ranges::transform(kLearners, names.begin(), &Entry::name);
+  std::vector<std::string> names;
+  for (const Entry& entry : kLearners) {
+    if (entry.flag.empty()) names.emplace_back(entry.name);
+  }
   return names;
 }
 

@@ -91,22 +91,25 @@ std::string Serialize(const Safetensors& contents) {
   Json header;
   header["__metadata__"]["crc32"] = kZeros;
   for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
-  std::string data;
+  std::vector<std::string_view> data;
+  std::size_t size = 0;
   for (std::size_t type = 0; type < kTypes.size(); ++type) {
     for (const auto& [name, tensor] : contents.tensors) {
       if (tensor.values.index() != type) continue;
-      const std::size_t begin = data.size();
-      data += BytesOf(tensor.values);
-      header[name] = {{"dtype", kTypes.at(type)},
-                      {"shape", tensor.shape},
-                      {"data_offsets", {begin, data.size()}}};
+      const std::size_t begin = size;
+      size += data.emplace_back(BytesOf(tensor.values)).size();
+      header[name] = {
+          {"dtype", kTypes.at(type)}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
     }
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{text.size()});
-  std::string bytes = std::string(length.begin(), length.end()) + text + data;
-  return bytes.replace(kChecksumAt, kZeros.size(), Checksum(bytes));
+  std::string bytes = std::string(length.begin(), length.end()) + text;
+  bytes.reserve(bytes.size() + size);
+  for (const std::string_view values : data) bytes += values;
+  bytes.replace(kChecksumAt, kZeros.size(), Checksum(bytes));
+  return bytes;
 }
 
 Safetensors Deserialize(std::string_view bytes) {

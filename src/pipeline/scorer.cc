@@ -73,6 +73,13 @@ Evaluation Scorer::Finish(const Source& source) const {
   return evaluation;
 }
 
+Evaluation ScoreAll(const ModelParts& model, Reader& reader, const std::string& weight,
+                    Team& team) {
+  Scorer scorer(model);
+  for (Table chunk; (chunk = reader.ReadChunk(team)).rows() > 0;) scorer.Add(chunk, weight, team);
+  return scorer.Finish(reader.source());
+}
+
 bool BeatsBaseline(const Evaluation& evaluation) {
   const Overloaded beats{
       [](const Compared<ClassScores>& s) {

@@ -30,6 +30,9 @@ class Scorer {
   std::string unknown_class_;  // an example, for a message
 };
 
+// Scores the rest of a file that ModelParts::OpenLabelled opened.
+Evaluation ScoreAll(const ModelParts& model, Reader& reader, const std::string& weight, Team& team);
+
 // Whether the model does better than the baseline, in some way, on every target.
 bool BeatsBaseline(const Evaluation& evaluation);
 

@@ -4,14 +4,12 @@
 #include <cmath>
 #include <utility>
 
-#include "base/bind.h"
 #include "base/fail.h"
 #include "base/stopwatch.h"
 #include "base/strings.h"
 #include "pipeline/fitting.h"
-#include "pipeline/registry.h"
 #include "pipeline/scorer.h"
-#include "pipeline/usable_rows.h"
+#include "pipeline/stream.h"
 
 namespace lamella {
 namespace {
@@ -28,124 +26,53 @@ std::size_t RowsToHoldOut(const TrainOptions& options, std::size_t rows) {
   return std::max(rows / 10, std::min<std::size_t>(rows / 5, 200));
 }
 
-// The options with the role that the format implies for its labels, if they give them none.
-TrainOptions WithLabels(TrainOptions options, const Source& source, const Needs& needs) {
-  const bool labelled =
-      source.format != Format::kTable && std::ranges::count(source.fields, kLabelColumn) > 0;
-  if (!needs.target) {
-    if (labelled) options.columns.ignore.emplace_back(kLabelColumn);
-    return options;
-  }
-  if (!options.targets.empty()) return options;
-  if (source.format == Format::kTable) {
-    Fail<UsageError>("name the column to predict with --target; {} has {}", source.name,
-                     QuotedList(source.fields));
-  }
-  if (!labelled) {
-    Fail<UsageError>("{} is an IDX file, so name the file with its labels in --labels",
-                     source.name);
-  }
-  options.targets = {kLabelColumn};
-  return options;
-}
-
-// One run, from a table to a scored model. Its steps come in the order in which they are declared.
+// From a table to a scored model. Its steps come in the order in which they are declared.
 class Training {
  public:
-  // Checks the options, before anything is read.
-  Training(TrainOptions options, const Control& control)
-      : options_(std::move(options)), team_(control) {
-    Validate(TrainOptions(options_).Declare());
-    learner_ = MakeLearner(options_.learner, options_.settings, options_.kernel);
-    needs_ = learner_->needs();
-    if (!needs_.target && (!options_.targets.empty() || options_.task)) {
-      Fail<UsageError>("--one-class takes no --target or --task; --ignore leaves labels out");
-    }
-    if (!options_.validation_labels.empty() && ValidationFile() == nullptr) {
-      Fail<UsageError>("--validation-labels goes with --validation FILE");
-    }
-    if (!options_.group.empty() && ValidationFile() != nullptr) {
-      Fail<UsageError>(
-          "--group shapes a split, and with --validation FILE there is none; use --ignore");
-    }
-  }
-
-  Table Read(const std::filesystem::path& data) {
-    const std::unique_ptr<Reader> reader = Reader::Open(data, options_.read, {options_.targets});
-    PlanFor(reader->source()).Instruct(*reader, options_.task);
-    return reader->ReadAll(team_);
-  }
+  explicit Training(Job& job) : job_(job), options_(job.options), notes_(job.notes) {}
 
   Trained Run(const Table& table) {
-    notes_ = table.source().notes;
-    const ColumnPlan plan = PlanFor(table.source());
-    Fitting::Job job{options_, *learner_, table, plan, {}, {}, team_};
-    const Rows rows = ChooseTargets(job);
-    Split split = HoldOut(job, rows);
-    const bool refits = !needs_.held_out_rows && split.validation.size() > 0;
+    if (job_.from() != nullptr) job_.from()->RequireInputs(table.source());
+    LeftOut left_out;
+    const Labelled data(job_, table, left_out);
+    Append(notes_, data.Doubts());
+    Append(notes_, left_out.Notes());
+    Split split = HoldOut(data);
+    const bool refits = !job_.needs.held_out_rows && split.validation.size() > 0;
 
-    Fitting first(job, split.training);
+    Fitting first(job_, data, split.training);
     const std::optional<Table> other =
         ReadValidationFile(*first.model(), table.source(), split.validation);
     const Table& held_out = other ? *other : table;
-    first.Learn(held_out, split.validation, TimeLeft());
-    Trained trained{Model(first.model()), table.source(), table.rows(), first.report()};
+    first.Learn(held_out, split.validation);
+    Trained trained{.model = Model(first.model()),
+                    .source = table.source(),
+                    .rows = table.rows(),
+                    .fit = first.report(),
+                    .progressive = first.progressive()};
     std::vector<std::string> fit_notes = first.notes();
     try {
       if (trained.fit.stop != StopReason::kInterrupted) {
         Score(*first.model(), held_out, split, trained);
-        if (refits) Refit(Fitting(job, rows), table, trained, fit_notes);
+        if (refits) Refit(Fitting(job_, data, data.rows), table, trained, fit_notes);
       }
     } catch (const Interrupted&) {
       trained.fit.stop = StopReason::kInterrupted;
     }
     Append(notes_, fit_notes);
-    Append(notes_, Warnings(trained));
-    trained.notes = std::move(notes_);
     return trained;
   }
 
  private:
-  [[nodiscard]] const std::filesystem::path* ValidationFile() const {
-    return std::get_if<std::filesystem::path>(&options_.validation);
-  }
-
-  [[nodiscard]] ColumnPlan PlanFor(const Source& source) const {
-    return {source, WithLabels(options_, source, needs_)};
-  }
-
-  [[nodiscard]] std::optional<double> TimeLeft() const {
-    if (!options_.time_limit) return std::nullopt;
-    return *options_.time_limit - clock_.Seconds();
-  }
-
-  // Chooses the tasks, and returns the rows that can be learned from.
-  Rows ChooseTargets(Fitting::Job& job) {
-    const Table& table = job.table;
-    LeftOut left_out;
-    Rows rows = left_out.WithWeight(table, options_.weight);
-    if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
-    if (!needs_.target) job.targets = {TargetEncoder::OneClass()};
-    for (const std::string& name : job.plan.targets()) {
-      job.targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options_.task,
-                                                  job.plan.IsLiteral(name)));
-      Append(notes_, job.targets.back().Doubts(rows.size()));
-    }
-    job.values = ReadTargets(table, job.targets, {});
-    left_out.RemoveGaps(table, job.values, rows);
-    if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
-    Append(notes_, left_out.Notes());
-    return rows;
-  }
-
-  Split HoldOut(const Fitting::Job& job, const Rows& rows) {
+  Split HoldOut(const Labelled& data) {
+    const Rows& rows = data.rows;
     const double* fraction = std::get_if<double>(&options_.validation);
-    const bool asked = fraction != nullptr ? *fraction > 0 : needs_.held_out_rows;
-    if (!asked || ValidationFile() != nullptr) return {rows, {}};
+    const bool asked = fraction != nullptr ? *fraction > 0 : job_.needs.held_out_rows;
+    if (!asked || job_.ValidationFile() != nullptr) return {rows, {}};
     const std::size_t wanted = RowsToHoldOut(options_, rows.size());
-    const auto groups = job.groups();
-    Split split = groups ? SplitGroups(rows, wanted, job.strata(), *groups, options_.seed)
-                         : SplitRows(rows, wanted, job.strata(), options_.seed);
+    const auto& groups = data.groups;
+    Split split = groups ? SplitGroups(rows, wanted, data.strata(), *groups, options_.seed)
+                         : SplitRows(rows, wanted, data.strata(), options_.seed);
     if (split.validation.size() == 0) {
       notes_.push_back(fmt::format("held nothing out, since there are too few {}",
                                    groups && wanted > 0 ? "groups" : "rows"));
@@ -155,17 +82,18 @@ class Training {
 
   std::optional<Table> ReadValidationFile(const ModelParts& model, const Source& training,
                                           Rows& rows) {
-    if (ValidationFile() == nullptr) return std::nullopt;
+    if (job_.ValidationFile() == nullptr) return std::nullopt;
     ReadOptions read = options_.read;
     read.labels = options_.validation_labels;
-    Table table = model.OpenLabelled(*ValidationFile(), read, options_.weight)->ReadAll(team_);
+    Table table =
+        model.OpenLabelled(*job_.ValidationFile(), read, options_.weight)->ReadAll(job_.team);
     LeftOut left_out;
     rows = left_out.WithWeight(table, options_.weight);
     left_out.RemoveGaps(table, ReadTargets(table, model.targets, {}), rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(notes_, table.source().notes);
     if (std::error_code absent;
-        std::filesystem::equivalent(*ValidationFile(), training.name, absent)) {
+        std::filesystem::equivalent(*job_.ValidationFile(), training.name, absent)) {
       notes_.emplace_back(
           "the validation file is the training file, so no row was really held out");
     }
@@ -177,7 +105,7 @@ class Training {
     const bool validated = split.validation.size() > 0;
     const auto score = [&](const Rows& rows) {
       Scorer scorer(model);
-      scorer.Add(table, rows, team_);
+      scorer.Add(table, rows, job_.team);
       return scorer.Finish(table.source());
     };
     std::size_t most = kMostTrainingRowsScored;
@@ -197,7 +125,7 @@ class Training {
   void Refit(Fitting second, const Table& table, Trained& trained,
              std::vector<std::string>& fit_notes) {
     const bool in_time = trained.fit.stop != StopReason::kTimeLimit;
-    if (in_time) second.Learn(table, {}, TimeLeft());
+    if (in_time) second.Learn(table, {});
     if (second.report().stop == StopReason::kInterrupted) throw Interrupted();
     if (!in_time || second.report().stop == StopReason::kTimeLimit) {
       fit_notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
@@ -205,45 +133,59 @@ class Training {
     }
     trained.model = Model(second.model());
     trained.fit = second.report();
+    trained.progressive = second.progressive();
     trained.refitted = true;
     fit_notes = second.notes();
   }
 
-  [[nodiscard]] std::vector<std::string> Warnings(const Trained& trained) const {
-    std::vector<std::string> notes;
-    if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
-      notes.push_back(
-          fmt::format("the solver did not converge; try a lower --cost{}",
-                      options_.scale ? " or a wider --tolerance" : ", or --scale auto"));
-    }
-    const std::optional<Evaluation>& scores =
-        trained.validation ? trained.validation : trained.training;
-    if (scores && !BeatsBaseline(*scores)) {
-      notes.emplace_back(
-          "the model is no better than its baseline; the columns may say little about the target, "
-          "or it may need more rows or other options");
-    }
-    return notes;
-  }
-
-  const Stopwatch clock_;
-  TrainOptions options_;
-  Team team_;
-  std::unique_ptr<Learner> learner_;
-  Needs needs_;
-  std::vector<std::string> notes_;
+  Job& job_;
+  const TrainOptions& options_;
+  std::vector<std::string>& notes_;
 };
+
+Trained WithNotes(const Job& job, Trained trained) {
+  std::vector<std::string>& notes = trained.notes = trained.source.notes;
+  Append(notes, job.notes);
+  if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
+    notes.push_back(
+        fmt::format("the solver did not converge; try a lower --cost{}",
+                    job.options.scale ? " or a wider --tolerance" : ", or --scale auto"));
+  }
+  const std::optional<Evaluation>& scores = trained.validation ? trained.validation
+                                            : trained.training ? trained.training
+                                                               : trained.progressive;
+  if (scores && !BeatsBaseline(*scores)) {
+    notes.emplace_back(
+        "the model is no better than its baseline; the columns may say little about the target, "
+        "or it may need more rows or other options");
+  }
+  return trained;
+}
+
+Trained TrainOnline(Job& job, Feed feed) {
+  Table start = feed.ReadStart(static_cast<std::size_t>(job.options.buffer * 0x1p20));
+  Trained trained =
+      feed.ended() ? Training(job).Run(start) : TrainOnStream(job, feed, std::move(start));
+  if (!feed.fault() || trained.fit.stop == StopReason::kInterrupted) return trained;
+  auto parts = std::make_shared<ModelParts>(trained.model.parts());
+  parts->info.stop_reason = Name(StopReason::kBadInput);
+  throw Unfinished(fmt::format("{}. It learned from the {} before that", *feed.fault(),
+                               Count(feed.rows(), "row")),
+                   Model(parts));
+}
 
 }  // namespace
 
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control) {
-  Training training(options, control);
-  return training.Run(training.Read(data));
+  Job job(options, control);
+  if (job.online() != nullptr) return WithNotes(job, TrainOnline(job, Feed(job, job.Open(data))));
+  return WithNotes(job, Training(job).Run(job.Open(data)->ReadAll(job.team)));
 }
 
 Trained Train(const Table& table, const TrainOptions& options, const Control& control) {
-  return Training(options, control).Run(table);
+  Job job(options, control);
+  return WithNotes(job, Training(job).Run(table));
 }
 
 }  // namespace lamella

@@ -45,6 +45,21 @@ std::vector<std::string> LeftOut::Notes() const {
   return notes;
 }
 
+void RequireKnownClasses(const Table& table, const Rows& rows,
+                         std::span<const TargetEncoder> targets,
+                         std::span<const TargetValues> values) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i].classes.empty()) continue;
+    for (const std::size_t row : rows) {
+      if (values[i][row] != TargetValues::kUnknownClass) continue;
+      Fail(
+          "{}: no training row so far has the class {}; the classes are {}, and an online learner "
+          "takes more in --classes",
+          table.Where(row), Quoted(values[i].Label(row)), QuotedList(targets[i].classes));
+    }
+  }
+}
+
 std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
                                       std::span<const std::string> missing) {
   std::vector<TargetValues> values;

@@ -30,6 +30,11 @@ class LeftOut {
   std::string first_unlabelled_;
 };
 
+// Throws Error for the first row with a class that its target lacks.
+void RequireKnownClasses(const Table& table, const Rows& rows,
+                         std::span<const TargetEncoder> targets,
+                         std::span<const TargetValues> values);
+
 std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
                                       std::span<const std::string> missing);
 

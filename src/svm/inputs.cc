@@ -7,22 +7,10 @@ namespace {
 
 // Adds a row's inputs, numbered from `first`.
 void Spell(const Inputs& inputs, std::size_t row, std::size_t first, EntryBuffer& buffer) {
-  const InputShape& shape = inputs.shape;
-  const float* numbers = inputs.numbers.data() + row * shape.numbers;
-  for (std::size_t i = 0; i < shape.numbers; ++i) {
-    if (!std::isnan(numbers[i])) buffer.Add(first + i, numbers[i]);
-  }
-  first += shape.numbers;
-  for (const std::uint32_t i : shape.flagged) buffer.Add(first++, std::isnan(numbers[i]) ? 1 : 0);
-  for (std::size_t category = 0; category < shape.levels.size(); ++category) {
-    const std::uint32_t code = inputs.codes[row * shape.levels.size() + category];
-    if (code != kNoLevel) buffer.Add(first + code, 1);
-    first += shape.levels[category];
-  }
-  if (shape.sparse == 0) return;
-  for (std::size_t i = inputs.sparse_starts[row]; i < inputs.sparse_starts[row + 1]; ++i) {
-    buffer.Add(first + inputs.sparse_indices[i], inputs.sparse_values[i]);
-  }
+  const auto add = [&](std::size_t input, float value) { buffer.Add(first + input, value); };
+  inputs.ForEachNumber(row, add);
+  inputs.ForEachIndicator(row, add);
+  inputs.ForEachSparse(row, add);
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ Head HeadOf(Training training) {
   return head;
 }
 
-class SvmLearner : public Learner {
+class SvmLearner : public BatchLearner {
  public:
   explicit SvmLearner(KernelFunction custom) : custom_(std::move(custom)) {
     if (custom_) options_.kernel = KernelKind::kCustom;

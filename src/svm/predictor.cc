@@ -67,7 +67,8 @@ class SvmPredictor : public Predictor {
                                [](const Head& head) { return !head.machine.sigmoids.empty(); });
   }
 
-  [[nodiscard]] std::vector<Fact> Facts(std::size_t target) const override {
+  [[nodiscard]] std::vector<Fact> Facts(std::size_t target,
+                                        const InputNamer& /*name_of*/) const override {
     constexpr std::array kFormulations = {"C-SVC", "nu-SVC", "one-class", "epsilon-SVR", "nu-SVR"};
     const Head& head = heads_[target];
     const Formulation formulation = head.machine.formulation;

@@ -1,10 +1,7 @@
 #include "svm/trainer.h"
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
 #include <cmath>
-#include <thread>
 #include <utility>
 
 #include "base/fail.h"
@@ -82,39 +79,17 @@ Training Trainer::Train(RowList rows, const Folds& folds) {
   });
 
   if (team_.size() > 1 && tasks.size() >= 3 * team_.size()) {
-    SolveSideBySide(tasks);
+    // With enough tasks, a thread for each beats sharing each among the threads.
+    watch_.ShareOut(team_, tasks.size(), [&](std::size_t i, bool on_caller) {
+      Crew alone(team_, 1, [&] { return on_caller ? watch_.Poll() : watch_.halted(); });
+      Solve(tasks[i], alone, on_caller);
+    });
   } else {
     for (Task& task : tasks) Solve(task, crew_, true);
   }
   Training training = Assemble(tasks, members);
   if (!folds) training.machine.sigmoids.clear();
   return training;
-}
-
-// With enough tasks, a thread for each beats sharing each among the threads.
-void Trainer::SolveSideBySide(std::span<Task> tasks) {
-  std::atomic<std::size_t> next = 0;
-  std::atomic<std::size_t> working = team_.size();
-  std::atomic<bool> failed = false;
-  team_.Run(team_.size(), [&](std::size_t member) {
-    Crew alone(team_, 1, [&] { return failed || (member == 0 ? watch_.Poll() : watch_.halted()); });
-    try {
-      for (std::size_t i = 0; !failed && (i = next++) < tasks.size();) {
-        Solve(tasks[i], alone, member == 0);
-      }
-      --working;
-      // Only this thread may ask the caller whether to stop.
-      while (member == 0 && working > 0 && !failed) {
-        watch_.Poll();
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
-      }
-    } catch (const Interrupted&) {
-      if (!failed.exchange(true)) throw;  // or else it would hide the fault that caused it
-    } catch (...) {
-      failed = true;
-      throw;
-    }
-  });
 }
 
 void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {

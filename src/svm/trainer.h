@@ -9,13 +9,10 @@
 #include <vector>
 
 #include "base/team.h"
+#include "learner/watch.h"
 #include "svm/formulation.h"
-#include "svm/watch.h"
 
 namespace lamella::svm {
-
-// Of the reasons that the solver gives, the one that is further from convergence.
-constexpr StopReason Worse(StopReason a, StopReason b) { return std::max(a, b); }
 
 // Probabilities are calibrated on this many folds.
 inline constexpr std::size_t kFolds = 5;
@@ -68,7 +65,7 @@ class Trainer {
   std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
                                   Crew& crew);
   Solved SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew, bool on_caller);
-  void SolveSideBySide(std::span<Task> tasks);
+
   [[nodiscard]] Training Assemble(std::span<Task> tasks,
                                   std::span<const std::vector<std::uint32_t>> members) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -15,6 +16,7 @@ struct Progress {
   int epochs = 0;  // epochs planned; the run may stop sooner
   double fraction = 0;
   double seconds = 0;
+  std::size_t rows = 0;  // that an online learner has read or learned from
   // Mean losses of the last finished epoch.
   std::optional<double> training_loss;
   std::optional<double> validation_loss;

@@ -39,6 +39,7 @@ class Dictionary {
   [[nodiscard]] std::optional<std::uint32_t> Find(std::string_view text) const;
 
   [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
+  [[nodiscard]] std::size_t bytes() const { return text_.size() + 16 * size(); }  // roughly
   std::string_view operator[](std::size_t code) const {
     return std::string_view(text_).substr(starts_[code], starts_[code + 1] - starts_[code]);
   }

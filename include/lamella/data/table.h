@@ -101,11 +101,18 @@ class Table {
   // Unicode form. Null if there is none.
   [[nodiscard]] const Column* Find(std::string_view name) const;
 
+  // The line of its file that a row starts on, or else its number. Both count from 1.
+  [[nodiscard]] std::size_t Line(std::size_t row) const;
+
   // For messages: "train.csv, line 12".
   [[nodiscard]] std::string Where(std::size_t row) const;
 
  private:
   friend class Reader;
+  friend class Records;
+  friend Table FirstRows(const Table& table, std::size_t count);
+
+  void SetLine(std::size_t row, std::size_t line);
 
   Source source_;
   std::vector<Column> columns_;

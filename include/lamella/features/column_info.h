@@ -10,11 +10,11 @@ enum class ColumnKind {
   // Inputs.
   kNumber,
   kCategory,
+  kText,
   kDense,
   kSparse,
   // Set aside, because of what they hold.
   kId,
-  kText,
   kConstant,
   kEmpty,
   // Given another role by an option.

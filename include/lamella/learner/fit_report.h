@@ -9,6 +9,7 @@ enum class StopReason {
   kEarlyStopping,  // the validation loss stopped improving
   kSmallError,     // the training loss fell below --stop-error
   kNoChange,       // the training loss changed by less than --tolerance
+  kSeparated,      // an epoch had no mistake
   kConverged,      // the gap of the optimality conditions is within --tolerance
 
   // From here on it fell short, each more gravely than the last.
@@ -16,11 +17,15 @@ enum class StopReason {
   kStalled,  // rounding left the solver nothing to gain
   kTimeLimit,
   kInterrupted,
+  kBadInput,  // a stream had a bad line, and it learned from the rows before that
   kDiverged,
 };
 
 // The reason as one word, such as "early_stopping".
 std::string_view Name(StopReason reason);
+
+// Of two reasons, the one that is further from success.
+constexpr StopReason Worse(StopReason a, StopReason b) { return a < b ? b : a; }
 
 struct FitReport {
   StopReason stop = StopReason::kEpochs;

@@ -107,6 +107,7 @@ class Model {
   void Save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string ToBytes() const;
 
+  [[nodiscard]] const ModelParts& parts() const { return *parts_; }  // for the library itself
   [[nodiscard]] const ModelInfo& info() const;
   [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 

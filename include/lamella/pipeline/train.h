@@ -15,6 +15,7 @@
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 #include "lamella/features/task.h"
+#include "lamella/features/text_options.h"
 #include "lamella/learner/fit_report.h"
 #include "lamella/pipeline/model.h"
 
@@ -25,6 +26,7 @@ struct ColumnOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> numbers;
   std::vector<std::string> categories;
+  std::vector<std::string> text;
 
   std::vector<Option> Declare();
 };
@@ -45,9 +47,16 @@ struct TrainOptions {
   std::int64_t seed = 0;
   std::optional<double> time_limit;
   ColumnOptions columns;
+  TextOptions text;
   ReadOptions read;
 
-  std::vector<Option> Declare();  // all but those of `settings`, `kernel`, `columns` and `read`
+  // For the online learners.
+  std::optional<Model> from;  // to go on from
+  std::vector<std::string> classes;
+  double buffer = 16;  // megabytes
+  std::string trace;
+
+  std::vector<Option> Declare();  // all but `settings`, `kernel`, `from` and the three structs
 };
 
 struct Trained {
@@ -60,13 +69,15 @@ struct Trained {
   bool refitted = false;  // after that score, on all the rows
   // If none were held out: on the training rows, or on 20,000 of them.
   std::optional<Evaluation> training;
+  // Of an online learner: on each row of its first epoch, just before it learned from it.
+  std::optional<Evaluation> progressive;
   std::vector<std::string> notes;
 };
 
-// Training diverged.
-class Diverged : public Error {
+// Training could not go on, as at a bad line late in a stream.
+class Unfinished : public Error {
  public:
-  Diverged(const std::string& message, std::optional<Model> best)
+  Unfinished(const std::string& message, std::optional<Model> best)
       : Error(message), best_(std::move(best)) {}
 
   // The best sound model from before that, if there was one.
@@ -74,6 +85,11 @@ class Diverged : public Error {
 
  private:
   std::optional<Model> best_;
+};
+
+class Diverged : public Unfinished {
+ public:
+  using Unfinished::Unfinished;
 };
 
 // When cancelled, these return the best model so far, without scores, and with fit.stop set to

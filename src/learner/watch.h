@@ -2,13 +2,14 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <optional>
 
 #include "base/stopwatch.h"
-#include "lamella/base/control.h"
+#include "base/team.h"
 #include "lamella/learner/fit_report.h"
 
-namespace lamella::svm {
+namespace lamella {
 
 // Keeps the time of a fit that solves many problems, reports its progress, and tells its threads
 // when to halt.
@@ -22,6 +23,10 @@ class Watch {
   bool Poll();
   // `fraction` is how far its problem has come.
   void Note(double gap, double fraction);
+
+  // Calls job(i, on_caller) for i in 0 .. count - 1, each on whichever thread is free, and polls
+  // until all are done. A job that throws halts the others.
+  void ShareOut(Team& team, std::size_t count, const std::function<void(std::size_t, bool)>& job);
 
   // These are for any thread.
   void Plan(std::size_t problems) { planned_ += problems; }
@@ -42,11 +47,11 @@ class Watch {
   std::optional<double> seconds_;
   std::atomic<bool> halted_ = false;
   std::atomic<bool> cancelled_ = false;
-  double halted_at_ = 0;
+  std::atomic<double> halted_at_ = 0;
   std::atomic<std::size_t> planned_ = 0;
   std::atomic<std::size_t> finished_ = 0;
   double fraction_ = 0;
   Progress progress_;
 };
 
-}  // namespace lamella::svm
+}  // namespace lamella

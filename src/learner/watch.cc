@@ -1,8 +1,10 @@
-#include "svm/watch.h"
+#include "learner/watch.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
-namespace lamella::svm {
+namespace lamella {
 
 bool Watch::Poll() {
   constexpr double kSecondsBetweenReports = 0.1;
@@ -27,6 +29,28 @@ void Watch::Note(double gap, double fraction) {
   fraction_ = std::clamp(fraction, 0.0, 1.0);
 }
 
+void Watch::ShareOut(Team& team, std::size_t count,
+                     const std::function<void(std::size_t, bool)>& job) {
+  const std::size_t members = std::min(team.size(), count);
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> working = members;
+  std::atomic<bool> failed = false;
+  team.Run(members, [&](std::size_t member) {
+    try {
+      for (std::size_t i = 0; !failed && (i = next++) < count;) job(i, member == 0);
+    } catch (...) {
+      const bool first = !failed.exchange(true);
+      halted_ = true;
+      if (first) throw;  // any other may be only its echo
+    }
+    --working;
+    while (member == 0 && working > 0 && !failed) {
+      Poll();
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  });
+}
+
 bool Watch::OutOfPatience() const { return halted_ && clock_.Seconds() > halted_at_ + 0.3; }
 
-}  // namespace lamella::svm
+}  // namespace lamella

@@ -1,0 +1,137 @@
+#include "data/records.h"
+
+#include <cstdint>
+#include <cstring>
+
+#include "base/overloaded.h"
+
+namespace lamella {
+namespace {
+
+template <class T>
+void Put(const T* values, std::size_t count, std::string& bytes) {
+  if (count > 0) bytes.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+}
+
+template <class T>
+void Put(T value, std::string& bytes) {
+  Put(&value, 1, bytes);
+}
+
+template <class T>
+T Take(std::string_view& bytes) {
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof(T));
+  bytes.remove_prefix(sizeof(T));
+  return value;
+}
+
+template <class T>
+void Take(std::string_view& bytes, std::size_t count, std::vector<T>& values) {
+  if (count == 0) return;
+  values.resize(values.size() + count);
+  std::memcpy(&values[values.size() - count], bytes.data(), count * sizeof(T));
+  bytes.remove_prefix(count * sizeof(T));
+}
+
+using Length = std::uint32_t;
+
+}  // namespace
+
+Records::Records(const Table& like) {
+  for (const Column& column : like.columns()) {
+    Column empty{column.name,
+                 std::visit([]<class Kind>(const Kind&) { return decltype(Column::cells)(Kind()); },
+                            column.cells)};
+    if (auto* dense = std::get_if<DenseColumn>(&empty.cells)) {
+      dense->width = std::get<DenseColumn>(column.cells).width;
+    }
+    empty_.Add(std::move(empty));
+  }
+  empty_.source_ = like.source();
+}
+
+void Records::Append(const Table& table, std::size_t row, std::string& bytes) {
+  const std::size_t start = bytes.size();
+  Put(Length{0}, bytes);
+  Put(table.Line(row), bytes);
+  for (const Column& column : table.columns()) {
+    std::visit(
+        Overloaded{[&](const NumberColumn& c) { Put(c.values[row], bytes); },
+                   [&](const TextColumn& c) {
+                     Put(static_cast<Length>(c[row].size()), bytes);
+                     bytes += c[row];
+                   },
+                   [&](const DenseColumn& c) { Put(&c.values[row * c.width], c.width, bytes); },
+                   [&](const SparseColumn& c) {
+                     const std::size_t count = c.starts[row + 1] - c.starts[row];
+                     Put(static_cast<Length>(count), bytes);
+                     Put(c.indices.data() + c.starts[row], count, bytes);
+                     Put(c.values.data() + c.starts[row], count, bytes);
+                   }},
+        column.cells);
+  }
+  const auto length = static_cast<Length>(bytes.size() - start - sizeof(Length));
+  std::memcpy(&bytes[start], &length, sizeof(length));
+}
+
+void Records::Split(std::string_view bytes, std::vector<std::string_view>& records) {
+  while (!bytes.empty()) {
+    const auto length = Take<Length>(bytes);
+    records.push_back(bytes.substr(0, length));
+    bytes.remove_prefix(length);
+  }
+}
+
+Table Records::ToTable(std::span<const std::string_view> records) const {
+  Table table = empty_;
+  for (std::string_view bytes : records) {
+    table.SetLine(table.rows(), Take<std::size_t>(bytes));
+    for (Column& column : table.columns_) {
+      std::visit(Overloaded{[&](NumberColumn& c) { c.values.push_back(Take<double>(bytes)); },
+                            [&](TextColumn& c) {
+                              const auto length = Take<Length>(bytes);
+                              c.codes.push_back(c.levels.Add(bytes.substr(0, length)));
+                              bytes.remove_prefix(length);
+                            },
+                            [&](DenseColumn& c) { Take(bytes, c.width, c.values); },
+                            [&](SparseColumn& c) {
+                              const auto count = Take<Length>(bytes);
+                              Take(bytes, count, c.indices);
+                              Take(bytes, count, c.values);
+                              c.starts.push_back(c.values.size());
+                            }},
+                 column.cells);
+    }
+  }
+  return table;
+}
+
+std::size_t BytesOf(const Table& table) {
+  const Overloaded bytes_of{
+      [](const NumberColumn& c) { return 8 * c.values.size(); },
+      [](const TextColumn& c) { return 4 * c.codes.size() + c.levels.bytes(); },
+      [](const DenseColumn& c) { return 4 * c.values.size(); },
+      [](const SparseColumn& c) { return 8 * (c.starts.size() + c.values.size()); }};
+  std::size_t bytes = 0;
+  for (const Column& column : table.columns()) bytes += std::visit(bytes_of, column.cells);
+  return bytes;
+}
+
+Table FirstRows(const Table& table, std::size_t count) {
+  std::string bytes;
+  for (std::size_t row = 0; row < count; ++row) Records::Append(table, row, bytes);
+  std::vector<std::string_view> records;
+  Records::Split(bytes, records);
+  Table first = Records(table).ToTable(records);
+  for (std::size_t i = 0; i < first.columns_.size(); ++i) {
+    const auto* all = std::get_if<NumberColumn>(&table.columns()[i].cells);
+    if (all == nullptr) continue;
+    auto& own = std::get<NumberColumn>(first.columns_[i].cells);
+    if (all->strays.first_row < count) own.strays = all->strays;
+    if (all->ambiguous.first_row < count) own.ambiguous = all->ambiguous;
+  }
+  return first;
+}
+
+}  // namespace lamella

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// Rows of tables that have the same columns, as bytes, which only this process reads.
+class Records {
+ public:
+  // Keeps the source and the kinds of the columns.
+  explicit Records(const Table& like);
+
+  // A stray becomes a gap.
+  static void Append(const Table& table, std::size_t row, std::string& bytes);
+
+  // Adds each record of `bytes` to a list.
+  static void Split(std::string_view bytes, std::vector<std::string_view>& records);
+
+  // Each row still knows its line.
+  [[nodiscard]] Table ToTable(std::span<const std::string_view> records) const;
+
+ private:
+  Table empty_;
+};
+
+// About what its cells take in memory.
+std::size_t BytesOf(const Table& table);
+
+// A copy of the first rows.
+Table FirstRows(const Table& table, std::size_t count);
+
+}  // namespace lamella

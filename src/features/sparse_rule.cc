@@ -1,0 +1,118 @@
+#include "features/sparse_rule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "features/examples.h"
+
+namespace lamella {
+namespace {
+
+// Indices below this are looked up in an array.
+constexpr std::uint32_t kLow = 1 << 22;
+
+// Spare inputs may come in any order, and twice. Returns how many entries are left.
+std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count) {
+  std::vector<std::pair<std::uint32_t, float>> entries(count);
+  for (std::size_t i = 0; i < count; ++i) entries[i] = {inputs[i], values[i]};
+  std::ranges::sort(entries);
+  std::size_t kept = 0;
+  for (const auto& [input, value] : entries) {
+    if (kept > 0 && inputs[kept - 1] == input) {
+      values[kept - 1] += value;
+    } else {
+      inputs[kept] = input;
+      values[kept++] = value;
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors)
+    : indices_(std::move(indices)), factors_(std::move(factors)) {
+  for (std::uint32_t input = 0; input < indices_.size() && indices_[input] < kLow; ++input) {
+    low_inputs_.resize(indices_[input], kNoLevel);
+    low_inputs_.push_back(input);
+  }
+}
+
+SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool scale,
+                           std::size_t spare) {
+  std::vector<float> low;
+  std::map<std::uint32_t, float> high;
+  bool unit_rows = true;
+  for (const std::size_t row : rows) {
+    double square = 0;
+    for (std::size_t i = column.starts[row]; i < column.starts[row + 1]; ++i) {
+      const std::uint32_t index = column.indices[i];
+      if (index >= low.size() && index < kLow) low.resize(index + 1);
+      float& largest = index < kLow ? low[index] : high[index];
+      largest = std::max(largest, std::abs(column.values[i]));
+      square += double{column.values[i]} * column.values[i];
+    }
+    unit_rows &= square == 0 || std::abs(square - 1) < 0.01;
+  }
+  std::vector<std::uint32_t> indices;
+  std::vector<float> factors;
+  const auto add = [&](std::uint32_t index, float largest) {
+    if (largest == 0) return;
+    indices.push_back(index);
+    factors.push_back(scale && !unit_rows && std::isnormal(largest) ? 1 / largest : 1);
+  };
+  for (std::uint32_t index = 0; index < low.size(); ++index) add(index, low[index]);
+  for (const auto& [index, largest] : high) add(index, largest);
+
+  std::vector<float> ranked = factors.empty() ? std::vector<float>{1} : factors;
+  const auto median = ranked.begin() + std::ssize(ranked) / 2;
+  std::ranges::nth_element(ranked, median);
+  factors.resize(factors.size() + spare, *median);
+  return {std::move(indices), std::move(factors)};
+}
+
+std::uint32_t SparseRule::InputOf(std::uint32_t index) const {
+  if (index < kLow) return index < low_inputs_.size() ? low_inputs_[index] : kNoLevel;
+  const auto found = std::ranges::lower_bound(indices_, index);
+  return found != indices_.end() && *found == index ? found - indices_.begin() : kNoLevel;
+}
+
+SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
+                                Strays& unknown) const {
+  const std::size_t spare = factors_.size() - indices_.size();
+  SparseColumn out;
+  std::size_t entries = 0;
+  for (const std::size_t row : rows) entries += column.starts[row + 1] - column.starts[row];
+  out.indices.resize(entries);
+  out.values.resize(entries);
+  out.starts.reserve(rows.size() + 1);
+  for (const std::size_t row : rows) {
+    std::uint32_t* const inputs = out.indices.data() + out.starts.back();
+    float* const values = out.values.data() + out.starts.back();
+    std::size_t count = 0;
+    bool ascending = true;
+    for (std::size_t i = column.starts[row], end = column.starts[row + 1]; i < end; ++i) {
+      if (column.values[i] == 0) continue;
+      std::uint32_t input = InputOf(column.indices[i]);
+      if (input == kNoLevel) [[unlikely]] {
+        if (spare == 0) {
+          unknown.Add(row, std::to_string(column.indices[i]));
+          continue;
+        }
+        input = indices_.size() + column.indices[i] % spare;
+        ascending = false;
+      }
+      inputs[count] = input;
+      values[count++] = column.values[i] * factors_[input];
+    }
+    if (!ascending) count = SortAndMerge(inputs, values, count);
+    out.starts.push_back(out.starts.back() + count);
+  }
+  out.indices.resize(out.starts.back());
+  out.values.resize(out.starts.back());
+  return out;
+}
+
+}  // namespace lamella

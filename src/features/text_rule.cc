@@ -1,0 +1,177 @@
+#include "features/text_rule.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/aligned.h"
+#include "base/append.h"
+#include "base/bind.h"
+#include "base/fail.h"
+
+namespace lamella {
+namespace {
+
+constexpr double kMostInputs = 1 << 26;
+
+// The weight of the rows that have each term.
+class Frequencies {
+ public:
+  void Add(std::size_t term, std::size_t document, double weight) {
+    if (term >= weights_.size()) {
+      weights_.resize(term + 1);
+      last_.resize(term + 1, UINT32_MAX);
+    }
+    if (std::exchange(last_[term], document) != document) weights_[term] += weight;
+  }
+
+  double operator[](std::size_t term) const { return term < weights_.size() ? weights_[term] : 0; }
+
+ private:
+  std::vector<double> weights_;
+  std::vector<std::uint32_t> last_;
+};
+
+Option BindCharacters(TextOptions& options) {
+  const auto set = [&options](std::string_view text) {
+    options.shortest_char_ngram = options.longest_char_ngram = 0;
+    if (text == "none") return;
+    const std::vector<std::string> sizes = SplitList(text);
+    if (sizes.empty() || sizes.size() > 2) {
+      FailChoice("char-ngrams", text, "none, a length, or two such as 3,5");
+    }
+    options.shortest_char_ngram =
+        ParseWhole("char-ngrams", sizes.front(), Between(1, kLongestTerm));
+    options.longest_char_ngram =
+        ParseWhole("char-ngrams", sizes.back(),
+                   Between(static_cast<double>(options.shortest_char_ngram), kLongestTerm));
+  };
+  const auto get = [&options] {
+    return options.longest_char_ngram == 0
+               ? "none"
+               : fmt::format("{},{}", options.shortest_char_ngram, options.longest_char_ngram);
+  };
+  return {"char-ngrams", "FROM,TO|none",
+          "Also take runs of so many characters within each word as terms.", set, get};
+}
+
+}  // namespace
+
+std::vector<Option> TextOptions::Declare() {
+  return {
+      BindNumber("word-ngrams", word_ngrams, Between(0, kLongestTerm),
+                 "The longest run of words that is a term: 2 for words and pairs."),
+      BindCharacters(*this),
+      BindNumber("vocabulary", vocabulary, Between(1, kMostInputs),
+                 "The most terms of a column to keep: the commonest. Auto is 20,000 for a net, and "
+                 "otherwise 250,000."),
+      BindNumber("hash", hash, Between(0, kMostInputs),
+                 "Keep no vocabulary, and spread a column's terms over this many inputs; 0 for no "
+                 "hashing."),
+      BindChoice("idf", idf, {{"yes", true}, {"no", false}}, "Whether rare terms count for more."),
+  };
+}
+
+std::uint32_t StableHash(std::string_view text) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+}
+
+TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOptions& options,
+                       std::size_t most_terms, std::size_t spare) {
+  TextRule rule{{static_cast<std::size_t>(options.word_ngrams),
+                 static_cast<std::size_t>(options.shortest_char_ngram),
+                 static_cast<std::size_t>(options.longest_char_ngram)}};
+  // A row of weight k is k rows, but weights that are all small stand for no less than one.
+  std::vector<double> weights(column.levels.size());
+  for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double one = std::min(1.0, total / static_cast<double>(rows.size()));
+
+  Dictionary seen;
+  Frequencies frequencies;
+  TermSplitter splitter(rule.shape);
+  for (std::size_t level = 0; level < weights.size(); ++level) {
+    if (weights[level] == 0) continue;
+    splitter.Split(column.levels[level], [&](std::string_view term) {
+      frequencies.Add(options.hash > 0 ? StableHash(term) % options.hash : seen.Add(term), level,
+                      weights[level]);
+    });
+  }
+  const auto add_factor = [&](double frequency) {
+    rule.factors.push_back(
+        options.idf ? static_cast<float>(1 + std::log((total + one) / (frequency + one))) : 1);
+  };
+  for (std::int64_t input = 0; input < options.hash; ++input) add_factor(frequencies[input]);
+  if (options.hash > 0) return rule;
+
+  // A run of words that came only once says nothing that its words do not.
+  std::vector<std::uint32_t> kept;
+  for (std::uint32_t term = 0; term < seen.size(); ++term) {
+    const bool word = seen[term].find_first_of(" [") == std::string_view::npos;
+    if (word || frequencies[term] > 1.5 * one) kept.push_back(term);
+  }
+  // Ties go by spelling, so the order of the rows plays no part.
+  std::ranges::sort(kept, {},
+                    [&](std::uint32_t term) { return std::pair(-frequencies[term], seen[term]); });
+  kept.resize(std::min<std::size_t>(kept.size(), options.vocabulary.value_or(most_terms)));
+  for (const std::uint32_t term : kept) {
+    rule.terms.Add(seen[term]);
+    add_factor(frequencies[term]);
+  }
+  for (std::size_t input = 0; input < std::max<std::size_t>(spare, kept.empty() ? 1 : 0); ++input) {
+    add_factor(0);
+  }
+  return rule;
+}
+
+SparseColumn TextRule::Encode(const TextColumn& column, const Rows& rows, double length,
+                              Team& team) const {
+  constexpr std::size_t kRowsInPiece = 256;
+  const std::size_t hashed = factors.size() - terms.size();
+  std::vector<SparseColumn> pieces(RoundUp(rows.size(), kRowsInPiece) / kRowsInPiece);
+  team.ForEach(pieces.size(), [&](std::size_t index) {
+    SparseColumn piece;
+    TermSplitter splitter(shape);
+    std::vector<std::uint32_t> inputs;
+    const std::function<void(std::string_view)> take = [&](std::string_view term) {
+      if (const auto known = terms.Find(term)) {
+        inputs.push_back(*known);
+      } else if (hashed > 0) {
+        inputs.push_back(terms.size() + StableHash(term) % hashed);
+      }
+    };
+    const Share share = Share::Even(rows.size(), index, pieces.size());
+    for (std::size_t i = share.begin; i < share.end; ++i) {
+      inputs.clear();
+      splitter.Split(column[rows.indices[i]], take);
+      std::ranges::sort(inputs);
+      double square = 0;
+      for (auto run = inputs.begin(), end = run; run != inputs.end(); run = end) {
+        while (end != inputs.end() && *end == *run) ++end;
+        const double value = factors[*run] * (end - run == 1 ? 1 : 1 + std::log(end - run));
+        piece.indices.push_back(*run);
+        piece.values.push_back(static_cast<float>(value));
+        square += value * value;
+      }
+      for (float& value : std::span(piece.values).subspan(piece.starts.back())) {
+        value /= static_cast<float>(std::sqrt(square) / length);
+      }
+      piece.starts.push_back(piece.values.size());
+    }
+    pieces[index] = std::move(piece);
+  });
+
+  SparseColumn all;
+  for (const SparseColumn& piece : pieces) {
+    for (const std::size_t end : std::span(piece.starts).subspan(1)) {
+      all.starts.push_back(all.values.size() + end);
+    }
+    Append(all.indices, piece.indices);
+    Append(all.values, piece.values);
+  }
+  return all;
+}
+
+}  // namespace lamella

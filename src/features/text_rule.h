@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/team.h"
+#include "features/rows.h"
+#include "features/terms.h"
+#include "lamella/data/table.h"
+#include "lamella/features/text_options.h"
+
+namespace lamella {
+
+// The same on every machine and in every release, since models depend on it.
+std::uint32_t StableHash(std::string_view text);
+
+// A term that occurs n times has the value (1 + ln n) x its factor, and a cell's values are then
+// scaled to a given length.
+struct TextRule {
+  TermShape shape;
+  Dictionary terms;
+  // For each of those, and then for any inputs that all other terms share by their hash.
+  std::vector<float> factors;
+
+  // The inverse document frequencies come from these rows.
+  static TextRule Fit(const TextColumn& column, const Rows& rows, const TextOptions& options,
+                      std::size_t most_terms, std::size_t spare);
+
+  [[nodiscard]] SparseColumn Encode(const TextColumn& column, const Rows& rows, double length,
+                                    Team& team) const;
+};
+
+}  // namespace lamella

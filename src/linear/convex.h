@@ -1,0 +1,51 @@
+#pragma once
+
+// The problem of logistic regression and the linear SVM, and its two solvers.
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "learner/watch.h"
+#include "linear/design.h"
+#include "linear/loss.h"
+#include "linear/predictor.h"
+
+namespace lamella::linear {
+
+// For each unit of a target: minimise |w|^2 / 2, or the sum of |w|, plus the rows' losses.
+struct Convex {
+  [[nodiscard]] std::size_t classes() const { return examples.classes[target]; }
+  [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
+  [[nodiscard]] float TargetOf(std::size_t row) const { return examples.TargetsOf(row)[target]; }
+
+  const Design& design;
+  const Examples& examples;
+  std::size_t target;
+  std::variant<Hinge, Logistic> loss;
+  bool l1;
+  double cost;
+  double bias;       // the value of a constant input, whose weight is penalised like any other
+  double tolerance;  // of the duality gap, as a share of the objective
+  std::int64_t epochs;
+  std::uint64_t seed;
+};
+
+// Of some units. Any halt of the watch counts as an interruption.
+struct Outcome {
+  StopReason stop;
+  int epochs;
+  double primal;  // summed over the units
+  double gap;     // the widest
+};
+
+// Each solver writes the best weights that it finds into `head`. If the objective overflows, it
+// stops, and that is its outcome's `primal`.
+std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, Team& team, Watch& watch);
+std::vector<Outcome> SolveByNewton(const Convex& problem, Head& head, Team& team, Watch& watch);
+
+// Whether Newton's method can solve it, and would be the faster.
+bool SuitsNewton(const Convex& problem);
+
+}  // namespace lamella::linear

@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <cmath>
+
+#include "linear/loss.h"
+#include "linear/rule.h"
+
+namespace lamella::linear {
+namespace {
+
+// w += r (t - o) x, as a mean over the batch. The output o is the sum, or its sigmoid.
+//
+// Without a given rate each weight gets its own, as in Ross, Mineiro and Langford (2013). It
+// divides by the largest size that its input has had, so units do not matter, and by the root of
+// its squared gradients so far. A full batch has no noise to calm, and takes the largest rate that
+// is sure to be stable instead.
+class DeltaRule : public Rule {
+ public:
+  DeltaRule(const RuleOptions& options, std::size_t inputs, std::size_t classes)
+      : options_(options),
+        adapts_(!options.learning_rate),
+        classes_(classes),
+        inputs_(inputs),
+        units_(UnitsFor(classes)),
+        weights_((inputs + 1) * units_),
+        sizes_(adapts_ ? inputs + 1 : 0),
+        squares_(adapts_ && options.batch != kFullBatch ? weights_.size() : 0),
+        gradient_(options.batch != 1 ? weights_.size() : 0),
+        is_touched_(options.batch != 1 ? inputs + 1 : 0),
+        errors_(units_) {}
+
+  bool Learn(const Lesson& lesson, std::span<double> sums) override {
+    if (adapts_) Measure(lesson);
+    SumWithBias(lesson.x, weights_, options_.bias, sums);
+    for (std::size_t k = 0; k < units_; ++k) {
+      const double wanted = Wanted(classes_, k, lesson.target);
+      const double error =
+          options_.logistic ? wanted / (1 + std::exp(wanted * sums[k])) : wanted - sums[k];
+      errors_[k] = lesson.weight * error;
+      epoch_error_ += errors_[k] * error;
+    }
+    if (options_.batch != 1) return AddToBatch(lesson.x);
+    if (adapts_) {
+      for (std::size_t k = 0; k < units_; ++k) StepAdaptively(lesson, k);
+      return true;
+    }
+    ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
+      for (std::size_t k = 0; k < units_; ++k) {
+        weights_[input * units_ + k] += *options_.learning_rate * errors_[k] * value;
+      }
+    });
+    return true;
+  }
+
+  void Expect(const Row& x) const override {
+    if (squares_.size() == 0) return;
+    for (const std::size_t index : x.indices) {
+      const std::size_t input = x.dense.size() + index;
+      __builtin_prefetch(&sizes_[input]);
+      __builtin_prefetch(&weights_[input * units_]);
+      __builtin_prefetch(&squares_[input * units_]);
+    }
+  }
+
+  bool Flush() override {
+    if (in_batch_ == 0) return false;
+    const auto rows = static_cast<double>(std::exchange(in_batch_, 0));
+    const double stride = adapts_ ? Stride() : 0;
+    for (const std::size_t input : touched_) {
+      for (std::size_t i = input * units_; i < (input + 1) * units_; ++i) {
+        const double gradient = std::exchange(gradient_[i], 0) / rows;
+        if (!adapts_) {
+          weights_[i] += *options_.learning_rate * gradient;
+        } else if (options_.batch == kFullBatch) {
+          weights_[i] += gradient / sizes_[input] / sizes_[input] /
+                         (Curvature() * tally_.lengths / tally_.rows);
+        } else {
+          weights_[i] += stride * gradient * Rate(i, gradient, sizes_[input]);
+        }
+      }
+      is_touched_[input] = false;
+    }
+    touched_.clear();
+    return true;
+  }
+
+  std::optional<StopReason> EndEpoch() override {
+    const double before = std::exchange(last_error_, epoch_error_);
+    if (std::abs(std::exchange(epoch_error_, 0) - before) < options_.tolerance * before) {
+      return StopReason::kNoChange;
+    }
+    return std::nullopt;
+  }
+
+  // Beside that of weights of zero. An adaptive step cannot overshoot.
+  [[nodiscard]] double Loss(std::span<const Lesson> lessons) const override {
+    if (adapts_) return 0;
+    std::vector<double> sums(units_);
+    double loss = 0;
+    double at_zero = 1e-300;
+    const auto of = [&](double y, double f) {
+      return options_.logistic ? Logistic::Primal(1, y, f) : (y - f) * (y - f);
+    };
+    for (const Lesson& lesson : lessons) {
+      SumWithBias(lesson.x, weights_, options_.bias, sums);
+      for (std::size_t k = 0; k < units_; ++k) {
+        loss += of(Wanted(classes_, k, lesson.target), sums[k]);
+        at_zero += of(Wanted(classes_, k, lesson.target), 0);
+      }
+    }
+    return loss / at_zero;
+  }
+
+  [[nodiscard]] Head Snapshot() const override { return HeadOf(classes_, weights_, options_.bias); }
+
+  State state() override {
+    return {{"current", weights_},
+            {"sizes", sizes_},
+            {"squares", squares_},
+            {"rows", {&tally_.rows, 1}},
+            {"lengths", {&tally_.lengths, 1}},
+            {"target_squares", {&tally_.target_squares, 1}}};
+  }
+
+ private:
+  template <class Visit>
+  void ForEachInputAndBias(const Row& x, const Visit& visit) const {
+    ForEachInput(x, visit);
+    if (options_.bias != 0) visit(inputs_, options_.bias);
+  }
+
+  [[nodiscard]] double Curvature() const { return options_.logistic ? Logistic::kCurvature : 1; }
+
+  // When an input outgrows its size, its weights shrink to match.
+  void Measure(const Lesson& lesson) {
+    double length = 0;
+    ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
+      double& size = sizes_[input];
+      if (std::abs(value) > size) {
+        for (std::size_t k = 0; k < units_ && size > 0; ++k) {
+          weights_[input * units_ + k] *= size / std::abs(value);
+        }
+        size = std::abs(value);
+      }
+      length += value * value / (size * size);
+    });
+    tally_.rows += 1;
+    tally_.lengths += lesson.weight * length;
+    tally_.target_squares += classes_ == 0 ? double{lesson.target} * lesson.target : 1;
+  }
+
+  // What all adaptive rates share: the size of the targets, over that of a row.
+  [[nodiscard]] double Stride() const {
+    return (options_.logistic ? 1 : 0.25) *
+           std::sqrt(tally_.target_squares / (tally_.lengths + 1e-300));
+  }
+
+  // Takes a weight's gradient into its history.
+  double Rate(std::size_t weight, double gradient, double size) {
+    squares_[weight] += gradient * gradient;
+    return 1 / (size * std::sqrt(squares_[weight]) + 1e-300);
+  }
+
+  // The step is cut to what it would be if the error fell along the way, so it never overshoots.
+  void StepAdaptively(const Lesson& lesson, std::size_t unit) {
+    const double error = errors_[unit];
+    if (std::abs(error) < 1e-100) return;
+    moves_.resize(std::max(moves_.size(), lesson.x.dense.size() + lesson.x.indices.size() + 1));
+    double* move = moves_.data();
+    double reach = 0;  // of the sum, for a step of 1
+    ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
+      *move = value * Rate(input * units_ + unit, error * value, sizes_[input]);
+      reach += *move++ * value;
+    });
+    const double miss = std::abs(error) / lesson.weight;
+    const double curvature = lesson.weight * (options_.logistic ? miss * (1 - miss) : 1);
+    const double step = error / (1 / Stride() + reach * curvature);
+    move = moves_.data();
+    ForEachInputAndBias(lesson.x, [&](std::size_t input, double /*value*/) {
+      weights_[input * units_ + unit] += step * *move++;
+    });
+  }
+
+  bool AddToBatch(const Row& x) {
+    ForEachInputAndBias(x, [&](std::size_t input, double value) {
+      if (!is_touched_[input]) touched_.push_back(input);
+      is_touched_[input] = true;
+      for (std::size_t k = 0; k < units_; ++k) gradient_[input * units_ + k] += errors_[k] * value;
+    });
+    return ++in_batch_ == options_.batch && Flush();
+  }
+
+  RuleOptions options_;
+  bool adapts_;
+  std::size_t classes_;
+  std::size_t inputs_;
+  std::size_t units_;
+  Aligned<double> weights_;
+
+  // For adaptive rates.
+  Aligned<double> sizes_;    // the largest of each input
+  Aligned<double> squares_;  // of each weight's gradients
+  struct {
+    double rows = 0;
+    double lengths = 0;  // squared, with each input over its size
+    double target_squares = 0;
+  } tally_;
+  std::vector<double> moves_;
+
+  // For batches.
+  std::vector<double> gradient_;
+  std::vector<bool> is_touched_;
+  std::vector<std::size_t> touched_;
+  std::int64_t in_batch_ = 0;
+
+  std::vector<double> errors_;  // of the row at hand, times its weight
+  double epoch_error_ = 0;      // squared
+  double last_error_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Rule> MakeDeltaRule(const RuleOptions& options, std::size_t inputs,
+                                    std::size_t classes) {
+  return std::make_unique<DeltaRule>(options, inputs, classes);
+}
+
+}  // namespace lamella::linear

@@ -1,0 +1,187 @@
+#include "linear/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "linear/design.h"
+
+namespace lamella::linear {
+namespace {
+
+constexpr std::size_t kStrongestShown = 10;
+
+std::string Prefix(std::size_t target) { return fmt::format("linear.{}.", target); }
+
+// Keeps the inputs with the greatest strengths above zero.
+class Podium {
+ public:
+  void Offer(float strength, std::size_t input) {
+    if (strength <= bar_) return;
+    const auto place =
+        std::ranges::find_if(best_, [&](const auto& other) { return other.first < strength; });
+    best_.insert(place, {strength, input});
+    if (best_.size() > kStrongestShown) best_.pop_back();
+    if (best_.size() == kStrongestShown) bar_ = best_.back().first;
+  }
+
+  [[nodiscard]] const std::vector<std::pair<float, std::size_t>>& best() const { return best_; }
+
+ private:
+  float bar_ = 0;
+  std::vector<std::pair<float, std::size_t>> best_;
+};
+
+// For each class, the inputs that speak most for it. For a quantity, those that move it most.
+Fact::Rankings Strongest(const Head& head, const InputNamer& name_of) {
+  const std::size_t units = head.biases.size();
+  const auto weight = [&](std::size_t input, std::size_t k) {
+    if (head.classes == 2) return k == 0 ? -head.weights[input] : head.weights[input];
+    return head.weights[input * units + k];
+  };
+  std::vector<Podium> podiums(std::max<std::size_t>(head.classes, 1));
+  for (std::size_t input = 0; input < head.weights.size() / units; ++input) {
+    for (std::size_t k = 0; k < podiums.size(); ++k) {
+      podiums[k].Offer(head.classes == 0 ? std::abs(weight(input, k)) : weight(input, k), input);
+    }
+  }
+  Fact::Rankings rankings(podiums.size());
+  for (std::size_t k = 0; k < podiums.size(); ++k) {
+    for (const auto& [strength, input] : podiums[k].best()) {
+      rankings[k].push_back({name_of(input), weight(input, k)});
+    }
+  }
+  return rankings;
+}
+
+std::string Disjunction(const std::vector<std::uint32_t>& literals, const InputNamer& name_of) {
+  std::string text;
+  for (const std::uint32_t literal : literals) {
+    text += fmt::format("{}{}{}", text.empty() ? "" : " or ", literal % 2 == 1 ? "not " : "",
+                        name_of(literal / 2));
+  }
+  return text;
+}
+
+class LinearPredictor : public Predictor {
+ public:
+  LinearPredictor(std::vector<Head> heads, Form form) : heads_(std::move(heads)), form_(form) {
+    for (const Head& head : heads_) width_ += OutputWidth({head.classes});
+  }
+
+  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+    constexpr std::size_t kRowsInJob = 1024;
+    const Design design(inputs, form_.binary);
+    std::vector<float> outputs(inputs.rows * width_);
+    const std::size_t jobs = RoundUp(inputs.rows, kRowsInJob) / kRowsInJob;
+    team.ForEach(jobs, [&](std::size_t job) {
+      const Share rows = Share::Even(inputs.rows, job, jobs);
+      float* out = &outputs[rows.begin * width_];
+      std::vector<double> sums;
+      for (std::size_t row = rows.begin; row < rows.end; ++row) {
+        for (const Head& head : heads_) {
+          Sum(head, design[row], sums);
+          out = WriteOutputs(head.classes, sums, form_.logistic, out);
+        }
+      }
+    });
+    return outputs;
+  }
+
+  [[nodiscard]] bool HasProbabilities() const override { return form_.logistic; }
+
+  [[nodiscard]] std::vector<Fact> Facts(std::size_t target,
+                                        const InputNamer& name_of) const override {
+    const Tensors& records = heads_[target].records;
+    std::vector<Fact> facts;
+    for (const char* name : {kObjective, kGap}) {
+      if (records.contains(name)) facts.push_back({name, ValuesOf<double>(records, name, {1})[0]});
+    }
+    if (records.contains(kMistakes)) {
+      const double count = std::clamp(ValuesOf<double>(records, kMistakes, {1})[0], 0.0, 0x1p63);
+      facts.push_back({kMistakes, static_cast<std::size_t>(count)});
+    }
+    if (records.contains(kDisjunction)) {
+      facts.push_back(
+          {kDisjunction, Disjunction(ValuesOf<std::uint32_t>(records, kDisjunction), name_of)});
+    }
+    facts.push_back({"strongest", Strongest(heads_[target], name_of)});
+    return facts;
+  }
+
+  [[nodiscard]] std::string Describe() const override {
+    std::size_t used = 0;
+    for (const Head& head : heads_) {
+      used += head.weights.size() - std::ranges::count(head.weights, 0);
+    }
+    return fmt::format("{}, {} not zero",
+                       Count(heads_[0].weights.size() / heads_[0].biases.size(), "input"),
+                       Count(used, "weight"));
+  }
+
+  [[nodiscard]] Tensors Save() const override {
+    Tensors tensors;
+    for (std::size_t target = 0; target < heads_.size(); ++target) {
+      const Head& head = heads_[target];
+      const std::size_t units = head.biases.size();
+      tensors[Prefix(target) + "weight"] = {{head.weights.size() / units, units}, head.weights};
+      tensors[Prefix(target) + "bias"] = VectorTensor(head.biases);
+      for (const auto& [name, tensor] : head.records) tensors[Prefix(target) + name] = tensor;
+    }
+    return tensors;
+  }
+
+ private:
+  // The bias comes last, so that it cannot round a tie away.
+  static void Sum(const Head& head, const Row& x, std::vector<double>& sums) {
+    sums.assign(head.biases.size(), 0);
+    SumInputs(x, head.weights.data(), sums);
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += head.biases[k];
+  }
+
+  std::vector<Head> heads_;
+  Form form_;
+  std::size_t width_ = 0;
+};
+
+}  // namespace
+
+float* WriteOutputs(std::size_t classes, std::span<const double> sums, bool logistic, float* out) {
+  if (classes == 0) return std::ranges::copy(sums, out).out;
+  const std::array pair = {-sums[0], sums[0]};
+  if (classes == 2) sums = pair;
+  if (!logistic) return std::ranges::copy(sums, out).out;
+  // Each unit's chance over the greatest, which keeps its digits even if all are tiny.
+  const double top = std::ranges::max(sums);
+  const double shift = std::min(top, 0.0);
+  double total = 0;
+  for (std::size_t k = 0; k < classes; ++k) {
+    total += out[k] = static_cast<float>(1 / (std::exp(shift) + std::exp(shift - sums[k])));
+  }
+  return std::transform(out, out + classes, out,
+                        [total](double p) { return static_cast<float>(p / total); });
+}
+
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form form) {
+  return std::make_unique<LinearPredictor>(std::move(heads), form);
+}
+
+std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs,
+                            const TargetShape& targets) {
+  std::vector<Head> heads;
+  for (const std::size_t classes : targets) {
+    const std::string prefix = Prefix(heads.size());
+    const std::size_t units = UnitsFor(classes);
+    Head head{classes, ValuesOf<float>(tensors, prefix + "weight", {inputs, units}),
+              ValuesOf<double>(tensors, prefix + "bias", {units})};
+    for (const auto& [name, tensor] : tensors) {
+      const std::string own = name.starts_with(prefix) ? name.substr(prefix.size()) : "";
+      if (!own.empty() && own != "weight" && own != "bias") head.records[own] = tensor;
+    }
+    heads.push_back(std::move(head));
+  }
+  return heads;
+}
+
+}  // namespace lamella::linear

@@ -1,0 +1,167 @@
+#include "pipeline/job.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/numbers.h"
+#include "pipeline/registry.h"
+
+namespace lamella {
+namespace {
+
+// The options with the role that the format implies for its labels, if they give them none.
+TrainOptions WithLabels(TrainOptions options, const Source& source, const Needs& needs) {
+  const bool labelled =
+      source.format != Format::kTable && std::ranges::count(source.fields, kLabelColumn) > 0;
+  if (!needs.target) {
+    if (labelled) options.columns.ignore.emplace_back(kLabelColumn);
+    return options;
+  }
+  if (!options.targets.empty()) return options;
+  if (source.format == Format::kTable) {
+    Fail<UsageError>("name the column to predict with --target; {} has {}", source.name,
+                     QuotedList(source.fields));
+  }
+  if (!labelled) {
+    Fail<UsageError>("{} is an IDX file, so name the file with its labels in --labels",
+                     source.name);
+  }
+  options.targets = {kLabelColumn};
+  return options;
+}
+
+// A model that goes on keeps its learner and its columns, and the settings that are not given anew.
+void Inherit(const ModelInfo& model, TrainOptions& options) {
+  TrainOptions plain;
+  const auto differs = [](auto& given, auto& usual) {
+    return Values(given.Declare()) != Values(usual.Declare());
+  };
+  std::vector<std::string> targets;
+  for (const TargetInfo& target : model.targets) targets.push_back(target.name);
+  if (differs(options.columns, plain.columns) || differs(options.text, plain.text) ||
+      options.task || !options.scale || !options.classes.empty() ||
+      options.settings.contains("initial-weights") ||
+      (!options.targets.empty() && options.targets != targets) ||
+      (options.learner != plain.learner && options.learner != model.learner)) {
+    Fail<UsageError>(
+        "with --continue, the model settles the learner, the targets, the columns and the first "
+        "weights");
+  }
+  options.learner = model.learner;
+  options.targets = std::move(targets);
+  for (const auto& [name, value] : model.settings) {
+    if (name != "epochs" && name != "keep-order") options.settings.try_emplace(name, value);
+  }
+}
+
+}  // namespace
+
+Job::Job(TrainOptions given, const Control& control) : options(std::move(given)), team(control) {
+  Validate(TrainOptions(options).Declare());
+  Validate(TextOptions(options.text).Declare());
+  if (options.from) Inherit(options.from->info(), options);
+  learner = MakeLearner(options.learner, options.settings, options.kernel);
+  needs = learner->needs();
+  const auto refuse = [](bool fault, std::string_view message) {
+    if (fault) Fail<UsageError>("{}", message);
+  };
+  refuse(!needs.target && (!options.targets.empty() || options.task),
+         "--one-class takes no --target or --task; --ignore leaves labels out");
+  refuse(!options.validation_labels.empty() && ValidationFile() == nullptr,
+         "--validation-labels goes with --validation FILE");
+  refuse(!options.group.empty() && ValidationFile() != nullptr,
+         "--group shapes a split, and with --validation FILE there is none; use --ignore");
+  refuse(options.text.word_ngrams == 0 && options.text.longest_char_ngram == 0,
+         "--word-ngrams 0 leaves no terms without --char-ngrams");
+  refuse(options.text.hash > 0 && options.text.vocabulary,
+         "--hash keeps no vocabulary; give it or --vocabulary");
+  refuse(
+      online() == nullptr && (options.from || !options.trace.empty() || !options.classes.empty()),
+      "--continue, --trace and --classes are for the online learners: perceptron, winnow, lms and "
+      "logistic --stream");
+  refuse(
+      !options.classes.empty() && (options.targets.size() > 1 || options.task == Task::kRegression),
+      "--classes needs a single target with classes");
+}
+
+std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
+  if (from() != nullptr) {
+    std::unique_ptr<Reader> reader = from()->OpenLabelled(data, options.read, options.weight);
+    reader->ReadAs(Reading::kText, {&options.group, options.group.empty() ? 0U : 1U});
+    return reader;
+  }
+  std::unique_ptr<Reader> reader = Reader::Open(data, options.read, {options.targets});
+  PlanFor(reader->source()).Instruct(*reader, options.task);
+  return reader;
+}
+
+ColumnPlan Job::PlanFor(const Source& source) const {
+  return {source, WithLabels(options, source, needs)};
+}
+
+std::optional<double> Job::TimeLeft() const {
+  if (!options.time_limit) return std::nullopt;
+  return *options.time_limit - clock.Seconds();
+}
+
+const std::filesystem::path* Job::ValidationFile() const {
+  return std::get_if<std::filesystem::path>(&options.validation);
+}
+
+const OnlineLearner* Job::online() const {
+  return dynamic_cast<const OnlineLearner*>(learner.get());
+}
+
+const ModelParts* Job::from() const { return options.from ? &options.from->parts() : nullptr; }
+
+Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table(data) {
+  const TrainOptions& options = job.options;
+  const ColumnPlan plan = job.PlanFor(table.source());
+  if (!options.group.empty()) groups = AsText(table, *table.Find(options.group));
+  rows = left_out.WithWeight(table, options.weight);
+  if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
+  if (job.from() != nullptr) {
+    targets = job.from()->targets;
+  } else if (!job.needs.target) {
+    targets = {TargetEncoder::OneClass()};
+  } else {
+    for (const std::string& name : plan.targets()) {
+      targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options.task,
+                                              plan.IsLiteral(name), options.classes));
+      if (!job.needs.classes || !targets.back().classes.empty()) continue;
+      Fail<UsageError>(
+          "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "
+          "--task classification",
+          options.learner, Quoted(name));
+    }
+  }
+  values = ReadTargets(table, targets, {});
+  left_out.RemoveGaps(table, values, rows);
+  if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
+}
+
+Strata Labelled::strata() const {
+  if (targets[0].classes.empty()) return {};
+  return {targets[0].classes.size(), [this](std::size_t row) {
+            return static_cast<std::size_t>(std::max(values[0][row], 0.0));
+          }};
+}
+
+std::vector<TargetValues> Labelled::quantities() const {
+  std::vector<TargetValues> some;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i].classes.empty()) some.push_back(values[i]);
+  }
+  return some;
+}
+
+std::vector<std::string> Labelled::Doubts() const {
+  std::vector<std::string> doubts;
+  for (const TargetEncoder& target : targets) Append(doubts, target.Doubts(rows.size()));
+  return doubts;
+}
+
+}  // namespace lamella

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/stopwatch.h"
+#include "learner/online.h"
+#include "pipeline/column_plan.h"
+#include "pipeline/model_parts.h"
+#include "pipeline/split.h"
+#include "pipeline/usable_rows.h"
+
+namespace lamella {
+
+// What all the steps of one call of Train share.
+class Job {
+ public:
+  // Checks the options, before anything is read.
+  Job(TrainOptions given, const Control& control);
+
+  // Opens the data so that each column is read as this run needs it.
+  [[nodiscard]] std::unique_ptr<Reader> Open(const std::filesystem::path& data) const;
+
+  [[nodiscard]] ColumnPlan PlanFor(const Source& source) const;
+  [[nodiscard]] std::optional<double> TimeLeft() const;
+  [[nodiscard]] const std::filesystem::path* ValidationFile() const;
+
+  // Null for a learner that takes all its rows at once.
+  [[nodiscard]] const OnlineLearner* online() const;
+  // The model that it goes on from, or null.
+  [[nodiscard]] const ModelParts* from() const;
+
+  const Stopwatch clock;
+  TrainOptions options;
+  Team team;
+  std::unique_ptr<Learner> learner;
+  Needs needs;
+  std::vector<std::string> notes;
+};
+
+// A table with its targets, which are chosen but not yet fitted, and the rows that can teach them.
+struct Labelled {
+  // Throws Error if there are no such rows. The table must outlive it.
+  Labelled(const Job& job, const Table& data, LeftOut& left_out);
+
+  [[nodiscard]] Strata strata() const;  // the classes of the first target
+  [[nodiscard]] std::vector<TargetValues> quantities() const;
+  [[nodiscard]] std::vector<std::string> Doubts() const;
+
+  const Table& table;
+  std::shared_ptr<const TextColumn> groups;  // or null
+  Rows rows;
+  std::vector<TargetEncoder> targets;
+  std::vector<TargetValues> values;
+};
+
+}  // namespace lamella

@@ -1,0 +1,180 @@
+#include "pipeline/online_run.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kMostWeightsTraced = 1000;
+constexpr double kSecondsBetweenReports = 0.1;
+
+// The baseline knows the classes' shares in hindsight.
+Compared<ClassScores> Compare(const ClassTally& tally, bool of_probabilities) {
+  const auto weights = tally.weights().first(tally.weights().size() - 1);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<float> shares(weights.size());
+  std::ranges::transform(weights, shares.begin(),
+                         [total](double weight) { return weight / total; });
+  ClassTally baseline(shares.size(), of_probabilities);
+  for (std::size_t k = 0; k < shares.size(); ++k) {
+    baseline.Add(shares, static_cast<double>(k), weights[k]);
+  }
+  return {tally.Scores(), baseline.Scores()};
+}
+
+}  // namespace
+
+OnlineRun::OnlineRun(const OnlineLearner& learner, const ModelParts& model,
+                     const TrainOptions& options, const Control& control, OnlineSetup setup,
+                     std::optional<double> seconds)
+    : learner_(learner),
+      model_(model),
+      control_(control),
+      seed_(options.seed),
+      seconds_(seconds),
+      rows_in_epoch_(setup.rows) {
+  if (!options.trace.empty()) {
+    const std::size_t count = setup.sample.inputs.shape.Width();
+    if (model.targets.size() > 1 || count > kMostWeightsTraced) {
+      Fail<UsageError>("--trace is for a single target and at most {} inputs, and there are {}",
+                       kMostWeightsTraced, count);
+    }
+    setup.trace = [this](const Update& update) {
+      const auto line =
+          update.row ? std::optional(table_->Line(rows_->indices[*update.row])) : std::nullopt;
+      trace_->Add(report_.epochs + 1, line, update.weights);
+    };
+  }
+  fit_ = learner.Start(setup);
+  if (setup.trace) {
+    trace_.emplace(options.trace, fit_->WeightNames(model.Namer(), model.targets[0].classes));
+  }
+  progress_.epochs = fit_->epochs();
+  for (const TargetEncoder& target : model.targets) {
+    if (target.classes.empty()) {
+      tallies_.emplace_back(NumberTallies());
+    } else {
+      tallies_.emplace_back(ClassTally(target.classes.size(), fit_->HasProbabilities()));
+    }
+  }
+}
+
+void OnlineRun::Load(const Examples& examples, const Table& table, const Rows& rows) {
+  examples_ = &examples;
+  table_ = &table;
+  rows_ = &rows;
+  judged_ = false;
+  fit_->Load(examples);
+}
+
+void OnlineRun::Learn(std::span<const std::uint32_t> order) {
+  const std::size_t width = OutputWidth(examples_->classes);
+  const std::size_t most = std::max<std::size_t>((1 << 16) / width, 1);
+  for (std::size_t first = 0; first < order.size(); first += most) {
+    const auto rows = order.subspan(first, std::min(most, order.size() - first));
+    forecasts_.resize(report_.epochs == 0 ? rows.size() * width : 0);
+    const Stopwatch clock;
+    fit_->Learn(rows, forecasts_);
+    report_.seconds += clock.Seconds();
+    if (report_.epochs == 0) Tally(rows);
+  }
+  steps_ += order.size();
+}
+
+void OnlineRun::Tally(std::span<const std::uint32_t> order) {
+  const float* forecast = forecasts_.data();
+  for (const std::size_t row : order) {
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+      const TargetEncoder& target = model_.targets[i];
+      const double actual = examples_->TargetsOf(row)[i];
+      const double weight = examples_->Weight(row);
+      if (auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
+        numbers->model.Add(*forecast++, actual, weight);
+        numbers->baseline.Add(target.Encode(target.baseline[0]), actual, weight);
+      } else {
+        std::get<ClassTally>(tallies_[i]).Add({forecast, target.classes.size()}, actual, weight);
+        forecast += target.classes.size();
+      }
+    }
+  }
+  rows_seen_ += order.size();
+}
+
+std::optional<StopReason> OnlineRun::Poll() {
+  if (control_.Cancelled()) return StopReason::kInterrupted;
+  if (!std::exchange(judged_, true) && fit_->HasDiverged()) return StopReason::kDiverged;
+  const double now = clock_.Seconds();
+  if (control_.on_progress &&
+      (now >= progress_.seconds + kSecondsBetweenReports || progress_.epoch < report_.epochs)) {
+    progress_.epoch = report_.epochs;
+    progress_.seconds = now;
+    progress_.rows = steps_;
+    if (rows_in_epoch_) {
+      progress_.fraction =
+          static_cast<double>(steps_) / static_cast<double>(*rows_in_epoch_) / progress_.epochs;
+    }
+    control_.on_progress(progress_);
+  }
+  if (seconds_ && now >= *seconds_) return StopReason::kTimeLimit;
+  return std::nullopt;
+}
+
+std::optional<StopReason> OnlineRun::EndEpoch() {
+  std::optional<StopReason> stop = fit_->EndEpoch();
+  if (++report_.epochs == progress_.epochs && !stop) stop = StopReason::kEpochs;
+  judged_ = false;
+  const std::optional<StopReason> polled = Poll();
+  return stop && polled == StopReason::kTimeLimit ? stop : std::max(stop, polled);
+}
+
+std::optional<Random> OnlineRun::Shuffle() const {
+  if (learner_.keeps_order()) return std::nullopt;
+  return Random(seed_, Purpose::kShuffle, report_.epochs);
+}
+
+StopReason OnlineRun::RunOnLoaded() {
+  constexpr std::size_t kRowsBetweenPolls = 512;
+  std::vector<std::uint32_t> order(examples_->rows());
+  std::iota(order.begin(), order.end(), 0);
+  while (true) {
+    if (std::optional<Random> random = Shuffle()) random->Shuffle(std::span(order));
+    for (std::size_t first = 0; first < order.size(); first += kRowsBetweenPolls) {
+      if (const auto stop = first > 0 ? Poll() : std::nullopt) return *stop;
+      Learn(std::span(order).subspan(first, std::min(kRowsBetweenPolls, order.size() - first)));
+    }
+    if (const std::optional<StopReason> stop = EndEpoch()) return *stop;
+  }
+}
+
+Fitted OnlineRun::Finish(StopReason stop) {
+  Fitted fitted = Snapshot(stop);
+  if (trace_) trace_->Commit();
+  return fitted;
+}
+
+Fitted OnlineRun::Snapshot(StopReason stop) {
+  Fitted fitted = fit_->Snapshot();
+  fitted.report = report_;
+  fitted.report.stop = fitted.predictor ? stop : StopReason::kDiverged;
+  return fitted;
+}
+
+Evaluation OnlineRun::Progressive() const {
+  Evaluation evaluation{.rows = rows_seen_};
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+    if (const auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
+      const double unit = model_.targets[i].scaler.scale;
+      evaluation.targets.emplace_back(
+          Compared<RegressionScores>{numbers->model.Scores(unit), numbers->baseline.Scores(unit)});
+    } else {
+      evaluation.targets.emplace_back(
+          Compare(std::get<ClassTally>(tallies_[i]), fit_->HasProbabilities()));
+    }
+  }
+  return evaluation;
+}
+
+}  // namespace lamella

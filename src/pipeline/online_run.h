@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/random.h"
+#include "base/stopwatch.h"
+#include "lamella/pipeline/train.h"
+#include "learner/metrics.h"
+#include "learner/online.h"
+#include "pipeline/model_parts.h"
+#include "pipeline/trace.h"
+
+namespace lamella {
+
+// An online fit, with its epochs, its progress, its trace and its progressive scores. One thread at
+// a time may call it.
+class OnlineRun {
+ public:
+  // Keeps references to the first four.
+  OnlineRun(const OnlineLearner& learner, const ModelParts& model, const TrainOptions& options,
+            const Control& control, OnlineSetup setup, std::optional<double> seconds);
+
+  // All three must last as OnlineFit::Load asks.
+  void Load(const Examples& examples, const Table& table, const Rows& rows);
+  void Learn(std::span<const std::uint32_t> order);
+
+  // These give a reason to stop, if there is one, and are for the caller's thread.
+  std::optional<StopReason> Poll();
+  std::optional<StopReason> EndEpoch();
+
+  // For this epoch, unless the rows keep their order.
+  [[nodiscard]] std::optional<Random> Shuffle() const;
+
+  // All the epochs over the loaded rows.
+  StopReason RunOnLoaded();
+
+  // The rows of the first epoch so far.
+  [[nodiscard]] std::size_t rows() const { return rows_seen_; }
+
+  // It can go on learning after the first, but the second closes the trace.
+  Fitted Snapshot(StopReason stop);
+  Fitted Finish(StopReason stop);
+
+  // Of what the model said of each of those rows, just before it learned from it.
+  [[nodiscard]] Evaluation Progressive() const;
+
+ private:
+  struct NumberTallies {
+    NumberTally model;
+    NumberTally baseline;
+  };
+
+  void Tally(std::span<const std::uint32_t> order);
+
+  const Stopwatch clock_;
+  const OnlineLearner& learner_;
+  const ModelParts& model_;
+  const Control& control_;
+  std::uint64_t seed_;
+  std::optional<double> seconds_;
+  std::optional<std::size_t> rows_in_epoch_;
+  std::optional<Trace> trace_;
+  std::unique_ptr<OnlineFit> fit_;
+
+  const Examples* examples_ = nullptr;
+  const Table* table_ = nullptr;
+  const Rows* rows_ = nullptr;
+  bool judged_ = false;  // whether the loaded rows have been asked about divergence
+
+  std::vector<float> forecasts_;
+  std::vector<std::variant<ClassTally, NumberTallies>> tallies_;
+  std::size_t rows_seen_ = 0;
+  std::size_t steps_ = 0;
+  FitReport report_;
+  Progress progress_;
+};
+
+}  // namespace lamella
