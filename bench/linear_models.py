@@ -69,7 +69,11 @@ def contest(setup: Setup, data: Path, learner: str) -> tuple[float, list[str]]:
     least = min(objective(peer_weights(path)) for path in models.values())
     excess = objective(own_weights(setup.model, x.shape[1])) / least - 1
     ratio = min(peer.seconds for peer in peers) / own.seconds
-    return ratio, [*(f"{run.seconds:.3g}" for run in [own, *peers]), f"{ratio:.1f}", f"{excess:+.3%}"]
+    return ratio, [
+        *(f"{run.seconds:.3g}" for run in [own, *peers]),
+        f"{ratio:.1f}",
+        f"{excess:+.3%}",
+    ]
 
 
 def text_accuracy(setup: Setup, rows: list[str]) -> str:
@@ -91,7 +95,7 @@ def measure(setup: Setup) -> None:
             lines.append([name, learner, *cells])
     lines.append(["geometric mean", "", "", "", "", f"{geometric_mean(ratios):.1f}", ""])
     print_table(
-        "Seconds to train, as a whole process, at best. The objective is over LIBLINEAR's lower one.",
+        "Seconds to train, as a whole process. The objective is over LIBLINEAR's lower one.",
         ["set", "learner", "Lamella", "LIBLINEAR, dual", "primal", "ratio", "objective"],
         lines,
     )

@@ -21,7 +21,9 @@ def write_documents(path: Path, megabytes: int, peer_path: Path) -> None:
             values[:, 1:] *= indices[:, 1:] != indices[:, :-1]
             values /= np.linalg.norm(values, axis=1, keepdims=True)
             odds = (truth[indices] * values).sum(axis=1) + random.logistic(size=ROWS_AT_ONCE)
-            for label, row, sizes in zip(np.sign(odds), indices.tolist(), values.tolist(), strict=True):
+            for label, row, sizes in zip(
+                np.sign(odds), indices.tolist(), values.tolist(), strict=True
+            ):
                 pairs = " ".join([f"{i}:{v:.4f}" for i, v in zip(row, sizes, strict=True) if v])
                 own.write(f"{label:.0f} {pairs}\n")
                 peer.write(f"{label:.0f} | {pairs}\n")
@@ -39,11 +41,16 @@ def measure(setup: Setup) -> None:
     )
     loss = setup.lamella("train", data, *pure)["progressive"]["log_loss"]
     print_table(
-        f"One pass of logistic regression over {data.stat().st_size / 1e6:.0f} MB, as a whole process.",
+        f"A pass of logistic regression on {data.stat().st_size / 1e6:.0f} MB, whole process.",
         ["trainer", "seconds", "ratio", "progressive log-loss"],
         [
             ["Lamella", f"{own.seconds:.3g}", "1.0", f"{loss:.4f}"],
-            ["Vowpal Wabbit", f"{peer.seconds:.3g}", f"{peer.seconds / own.seconds:.1f}", f"{float(peer.printed):.4f}"],
+            [
+                "Vowpal Wabbit",
+                f"{peer.seconds:.3g}",
+                f"{peer.seconds / own.seconds:.1f}",
+                f"{float(peer.printed):.4f}",
+            ],
         ],
     )
 
@@ -54,6 +61,10 @@ def measure(setup: Setup) -> None:
     for copies in (1, 10):
         with data.open("wb") as file:
             file.writelines([piece] * copies)
-        peaks = (peak_megabytes(setup, *setup.command("train", data, *way)) for way in (options, pure))
+        peaks = (
+            peak_megabytes(setup, *setup.command("train", data, *way)) for way in (options, pure)
+        )
         lines.append([f"{200 * copies} MB", *(f"{peak:.0f}" for peak in peaks)])
-    print_table("Peak resident memory of those rows, in MB.", ["file", "shuffled", "--keep-order"], lines)
+    print_table(
+        "Peak resident memory of those rows, in MB.", ["file", "shuffled", "--keep-order"], lines
+    )

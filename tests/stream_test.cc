@@ -65,6 +65,90 @@ TEST_F(Stream, ScoresAFractionBeforeItLearnsFromThatToo) {
               HasSubstr("too few groups"));
 }
 
+std::string Repeated(std::string_view line, int times) {
+  std::string text;
+  for (int i = 0; i < times; ++i) text += line;
+  return text;
+}
+
+TEST_F(Stream, WaitsForColumnsAndTargetsThatStartEmpty) {
+  const std::string pad(100, 'p');
+  std::string text =
+      "pad,x,shop,y\n" + Repeated(pad + ",,,\n", kRows) + Repeated(pad + ",,,a\n", kRows);
+  for (int row = 0; row < kRows; ++row) {
+    text += fmt::format("{},{},{},{}\n", pad, row % 100, row % 3 == 0 ? "odd" : "plain",
+                        row % 3 == 0     ? "c"
+                        : row % 100 < 50 ? "a"
+                                         : "b");
+  }
+  const Trained trained = TrainOn(text);
+  EXPECT_EQ(trained.rows, 3 * kRows);
+  EXPECT_EQ(trained.model.info().training_rows, 2 * kRows);
+  EXPECT_EQ(trained.model.info().columns[1].kind, ColumnKind::kNumber);
+  EXPECT_THAT(trained.model.Predict(ReadText("pad,x,shop\np,5.5,plain\np,95.5,plain\np,5,odd\n"))
+                  .targets[0]
+                  .labels,
+              ElementsAre(0, 1, 2));
+}
+
+TEST_F(Stream, StopsWhereNumbersTurnIntoACategory) {
+  const std::string text =
+      Sales(0, kRows, false) + Repeated("0,A1,plain,a\n0,B2,plain,b\n0,C3,plain,c\n", kRows);
+  EXPECT_THAT(MessageOf<Unfinished>([&] { return TrainOn(text); }),
+              testing::AllOf(HasSubstr("line 30002"), HasSubstr("--categories")));
+}
+
+TEST_F(Stream, TellsABadLineFromAFaultOfTheWholeTable) {
+  options_.buffer = 16;
+  std::string text = "x,y\n";
+  for (int row = 0; row < 5000; ++row) text += fmt::format("{0},c{0}\n", row);
+  EXPECT_THAT(MessageOf([&] { return TrainOn(text); }), HasSubstr("has 5000 classes"));
+  EXPECT_THAT(
+      MessageOf([&] { return TrainOn("x,y\n" + Repeated("1,a\n2,a\n", 1000) + "1,2,3\n"); }),
+      HasSubstr("line 2002"));
+}
+
+TEST_F(Stream, SaysWhenASortedFileFlattersItsScore) {
+  options_.settings = {{"keep-order", "true"}};
+  options_.classes = {"a", "b", "c"};
+  EXPECT_THAT(TrainOn(Sales(0, kRows, true)).notes, Contains(HasSubstr("flatters")));
+  EXPECT_THAT(TrainOn(Sales(0, kRows, false)).notes, testing::Not(Contains(HasSubstr("flatters"))));
+}
+
+TEST_F(Stream, IsNotRuinedByIndicesThatCancelOrByQuietRows) {
+  options_ = {.learner = "lms", .settings = {{"keep-order", "true"}}, .buffer = 0.2};
+  const std::string good = Repeated("1 1:1\n0 2:1\n", 2 * kRows);
+  EXPECT_EQ(TrainOn(good + "1 1:1 100:1 364:-1\n" + good).fit.stop, StopReason::kEpochs);
+  options_.settings["learning-rate"] = "0.001";
+  options_.task = Task::kRegression;
+  options_.scale = false;
+  EXPECT_EQ(TrainOn(good + Repeated("0 2:1\n", 8 * kRows)).fit.stop, StopReason::kEpochs);
+}
+
+TEST_F(Stream, GoesOnWithTheWeightsOfItsRowsAndClasses) {
+  const std::string first = "x,w,y\n1,1,a\n2,1,b\n3,1,b\n";
+  const std::string rest = "1.5,9,b\n2.5,9,a\n";
+  options_ = {.targets = {"y"},
+              .learner = "perceptron",
+              .settings = {{"keep-order", "true"}, {"epochs", "1"}, {"average", "no"}},
+              .weight = "w",
+              .class_weight = {"a=4"},
+              .scale = false};
+  // The mean weight is 2. So the steps are -2, 0.5, 0.5, 4.5 and -18, times (x, 1).
+  options_ = {.settings = {{"keep-order", "true"}}, .from = TrainOn(first).model};
+  EXPECT_THAT(TrainOn("x,w,y\n" + rest).model.Predict(ReadText("x\n0\n1\n")).targets[0].scores,
+              ElementsAre(14.5, -14.5, 52.25, -52.25));
+}
+
+TEST_F(Stream, KeepsItsMeanWhenItGoesOnWithAFewRows) {
+  const Model model = TrainOn(Sales(0, kRows, false)).model;
+  const Table fresh = ReadText(Sales(kRows, kRows + 1000, false));
+  options_ = {.settings = {{"epochs", "50"}}, .from = model};
+  const Model after = TrainOn("id,x,shop,y\n0,0.5,plain,b\n1,2.5,plain,a\n").model;
+  EXPECT_NEAR(ClassesOf(after.Evaluate(fresh)).accuracy, ClassesOf(model.Evaluate(fresh)).accuracy,
+              0.01);
+}
+
 TEST_F(Stream, GivesTheSameBytesOnAnyNumberOfThreads) {
   const std::string text = Sales(0, kRows, false);
   options_.learner = "logistic";

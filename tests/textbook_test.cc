@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "base/random.h"
 #include "linear/rule.h"
@@ -91,21 +90,25 @@ TEST(Winnow, FiresWhenItJustReachesTheThreshold) {
   EXPECT_THAT(trained.model.Predict(table).targets[0].labels, ElementsAre(1, 0, 0));
 }
 
-// Of learning the disjunction of the first k of n inputs.
-double WinnowMistakes(std::size_t k, std::size_t n, bool eliminate) {
+// Of learning the disjunction of the first k of n inputs. Of the others, a crowded row has a third
+// on, which leads to false alarms.
+double WinnowMistakes(std::size_t k, std::size_t n, bool eliminate, bool crowded = false) {
   const auto rule =
       linear::MakeWinnowRule({.threshold = static_cast<double>(n), .eliminate = eliminate}, n, 2);
   Random random(n, Purpose::kSplit, k);
-  const std::vector<float> ones(40, 1);
+  const std::vector<float> ones(n, 1);
   double sum = 0;
-  for (int row = 0; row < 3000; ++row) {
-    std::set<std::uint32_t> on;
-    for (std::size_t i = random.Below(30); i > 0; --i) on.insert(k + random.Below(n - k));
-    if (row % 2 == 0) on.insert(random.Below(k));
-    const std::vector<std::uint32_t> indices(on.begin(), on.end());
-    rule->Learn({{{}, indices, ones.data()}, row % 2 == 0 ? 1.0F : 0.0F, 1}, {&sum, 1});
+  double mistakes = 0;
+  for (std::size_t row = 0; row < (crowded ? 150 * k : 3000); ++row) {
+    std::vector<std::uint32_t> on;
+    if (row % 2 == 0) on.push_back(random.Below(k));
+    const std::size_t longest_gap = crowded ? 5 : n / 8;
+    for (std::size_t i = k + random.Below(longest_gap); i < n; i += 1 + random.Below(longest_gap))
+      on.push_back(i);
+    mistakes +=
+        rule->Learn({{{}, on, ones.data()}, row % 2 == 0 ? 1.0F : 0.0F, 1}, {&sum, 1}) ? 1 : 0;
   }
-  return rule->state().back().second[0];
+  return mistakes;
 }
 
 TEST(Winnow, KeepsItsMistakeBoundAndGrowsAsTheLogarithm) {
@@ -115,6 +118,8 @@ TEST(Winnow, KeepsItsMistakeBoundAndGrowsAsTheLogarithm) {
         const double bound =
             (eliminate ? 2 : 3) * static_cast<double>(k) * std::ceil(std::log2(n)) + 1;
         EXPECT_LE(WinnowMistakes(k, n, eliminate), bound) << k << " of " << n;
+        if (k * n > 200'000) continue;
+        EXPECT_LE(WinnowMistakes(k, n, eliminate, true), bound) << k << " of " << n << ", crowded";
       }
       // Each doubling of n costs each relevant input one more promotion.
       const double more =

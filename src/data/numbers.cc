@@ -12,6 +12,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 
 namespace lamella {
 namespace {
@@ -188,6 +189,19 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style) {
   return numbers;
 }
 
+bool IsEmpty(const Column& column) {
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
+    const Census census = Census::Of(*text, {});
+    return census.numbers.cells + census.words.cells == 0;
+  }
+  const auto* numbers = std::get_if<NumberColumn>(&column.cells);
+  if (numbers == nullptr || numbers->strays.count + numbers->ambiguous.count > 0) return false;
+  for (std::size_t row = 0; row < numbers->values.size(); ++row) {
+    if (!std::isnan(numbers->values[row])) return false;
+  }
+  return true;
+}
+
 std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
 
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
@@ -203,10 +217,10 @@ std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& 
   }
   if (!numbers) FailForKind(table, column);
   if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
-    Fail(
-        "{}: {} in column {} is ambiguous; name the mark that starts the decimals with "
-        "--decimal point or --decimal comma",
-        table.Where(cells.first_row), Quoted(cells.words[0]), Quoted(column.name));
+    throw BadRow(table, cells.first_row,
+                 "{} in column {} is ambiguous; name the mark that starts the decimals with "
+                 "--decimal point or --decimal comma",
+                 Quoted(cells.words[0]), Quoted(column.name));
   }
   return numbers;
 }

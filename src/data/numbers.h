@@ -63,6 +63,9 @@ struct Census {
 // The column's own decimal mark, if it shows one, comes before the style's.
 NumberColumn ToNumbers(const TextColumn& column, NumberStyle style);
 
+// Whether it is a column of numbers or text that has only gaps.
+bool IsEmpty(const Column& column);
+
 // The shortest spelling of a number; empty for NaN.
 std::string Spelled(double number);
 

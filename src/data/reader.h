@@ -54,8 +54,7 @@ class Reader {
   void ReadAs(Reading reading, std::span<const std::string> names);
 
   // From here on a bad line is not thrown, but ends the file. And chunks no longer follow the
-  // number of
-  // threads, so what is inferred from the first of them cannot either.
+  // number of threads, so what is inferred from the first of them cannot either.
   void BeginStream() { streams_ = true; }
   [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
   [[nodiscard]] bool ended() const { return ended_; }
@@ -98,6 +97,7 @@ class Reader {
     return streams_ ? 2 : team.size();
   }
 
+  [[nodiscard]] bool streams() const { return streams_; }
   void SetReading(std::size_t field, Reading reading) { readings_[field] = reading; }
   [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
 

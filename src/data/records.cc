@@ -1,5 +1,6 @@
 #include "data/records.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -110,7 +111,13 @@ Table Records::ToTable(std::span<const std::string_view> records) const {
 std::size_t BytesOf(const Table& table) {
   const Overloaded bytes_of{
       [](const NumberColumn& c) { return 8 * c.values.size(); },
-      [](const TextColumn& c) { return 4 * c.codes.size() + c.levels.bytes(); },
+      [](const TextColumn& c) {  // a cell that recurs is stored once, but encoded each time
+        const std::size_t stride = 1 + c.codes.size() / 256;
+        std::size_t spelled = 0;
+        for (std::size_t row = 0; row < c.codes.size(); row += stride)
+          spelled += stride * c[row].size();
+        return 4 * c.codes.size() + std::max(c.levels.bytes(), spelled);
+      },
       [](const DenseColumn& c) { return 4 * c.values.size(); },
       [](const SparseColumn& c) { return 8 * (c.starts.size() + c.values.size()); }};
   std::size_t bytes = 0;
@@ -118,20 +125,23 @@ std::size_t BytesOf(const Table& table) {
   return bytes;
 }
 
-Table FirstRows(const Table& table, std::size_t count) {
+Table Records::Slice(const Table& table, Share rows) {
   std::string bytes;
-  for (std::size_t row = 0; row < count; ++row) Records::Append(table, row, bytes);
+  for (std::size_t row = rows.begin; row < rows.end; ++row) Append(table, row, bytes);
   std::vector<std::string_view> records;
-  Records::Split(bytes, records);
-  Table first = Records(table).ToTable(records);
-  for (std::size_t i = 0; i < first.columns_.size(); ++i) {
+  Split(bytes, records);
+  Table slice = Records(table).ToTable(records);
+  for (std::size_t i = 0; i < slice.columns_.size(); ++i) {
     const auto* all = std::get_if<NumberColumn>(&table.columns()[i].cells);
     if (all == nullptr) continue;
-    auto& own = std::get<NumberColumn>(first.columns_[i].cells);
-    if (all->strays.first_row < count) own.strays = all->strays;
-    if (all->ambiguous.first_row < count) own.ambiguous = all->ambiguous;
+    for (Strays NumberColumn::*kind : {&NumberColumn::strays, &NumberColumn::ambiguous}) {
+      const std::size_t first = (all->*kind).first_row;
+      if (first < rows.begin || first >= rows.end) continue;
+      Strays& own = std::get<NumberColumn>(slice.columns_[i].cells).*kind = all->*kind;
+      own.first_row -= rows.begin;
+    }
   }
-  return first;
+  return slice;
 }
 
 }  // namespace lamella

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/team.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
@@ -25,14 +26,14 @@ class Records {
   // Each row still knows its line.
   [[nodiscard]] Table ToTable(std::span<const std::string_view> records) const;
 
+  // A copy of some rows. A column's strays all go to the slice that has the first of them.
+  static Table Slice(const Table& table, Share rows);
+
  private:
   Table empty_;
 };
 
 // About what its cells take in memory.
 std::size_t BytesOf(const Table& table);
-
-// A copy of the first rows.
-Table FirstRows(const Table& table, std::size_t count);
 
 }  // namespace lamella

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
@@ -54,6 +55,7 @@ void Spool::Rewind(std::optional<Random> shuffle) {
   if (next_block_ == 0 && !buffer_.empty()) EndBlock();
   if (std::fflush(file_.get()) != 0) FailToSpool();
   shuffle_ = shuffle;
+  std::ranges::sort(blocks_, {}, &Block::begin);
   if (shuffle_) shuffle_->Shuffle(std::span(blocks_));
   next_block_ = next_record_ = 0;
   ahead_.clear();

@@ -198,8 +198,8 @@ std::vector<std::string> InputEncoder::TextColumns() const {
 void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeeds& needs) {
   const std::vector<std::string> columns = TextColumns();
   if (columns.size() < 2) return;
-  pool =
-      TextRule::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms, needs.spare);
+  pool = TextRule::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms,
+                       needs.spare, needs.poll);
 }
 
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,9 +20,6 @@
 #include "lamella/features/column_info.h"
 
 namespace lamella {
-
-// A category has inputs for at most this many levels: the heaviest.
-inline constexpr std::size_t kMostLevels = 1000;
 
 // A gap becomes the scaler's centre.
 struct NumberRule {
@@ -60,8 +58,10 @@ struct InputNeeds {
   bool binary = false;  // numbers that are not already 0 or 1 get bins
   TextOptions text;
   std::size_t most_terms = 250'000;
+  std::size_t most_levels = 1000;
   // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
   std::size_t spare = 0;
+  std::function<void()> poll = [] {};  // called now and then while text is fitted, and may throw
 };
 
 // Fits the rule for a column whose kind is an input.

@@ -32,7 +32,8 @@ NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps
   return {RobustScaler(values), has_gaps};
 }
 
-CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows) {
+CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows,
+                         std::size_t most) {
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
   std::map<std::string, double> by_level;
@@ -42,7 +43,7 @@ CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, con
   // Ties go by spelling, so the order of the rows plays no part.
   std::vector<std::pair<std::string, double>> ranked(by_level.begin(), by_level.end());
   std::ranges::stable_sort(ranked, {}, [](const auto& level) { return -level.second; });
-  ranked.resize(std::min(ranked.size(), kMostLevels));
+  ranked.resize(std::min(ranked.size(), most));
 
   CategoryRule rule;
   for (const auto& [level, weight] : ranked) {
@@ -99,16 +100,20 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
       return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, needs.scale)};
     case ColumnKind::kText:
       return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
-                                         needs.spare)};
+                                         needs.spare, needs.poll)};
     case ColumnKind::kDense:
       return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale)};
     case ColumnKind::kSparse:
       return {column.name, SparseRule::Fit(std::get<SparseColumn>(column.cells), rows, needs.scale,
                                            needs.spare)};
     default:
-      CategoryRule rule = FitCategory(*AsText(table, column), table.source().habits.style, rows);
+      constexpr std::size_t kFewLevels = 1000;
+      const std::size_t most =
+          needs.spare > 0 ? std::min(needs.most_levels, needs.spare) : needs.most_levels;
+      CategoryRule rule =
+          FitCategory(*AsText(table, column), table.source().habits.style, rows, most);
       rule.spare =
-          std::min(needs.spare, rule.levels.size() < kMostLevels ? kMostLevels : needs.spare);
+          rule.levels.size() < kFewLevels ? std::min(needs.spare, kFewLevels) : needs.spare;
       return {column.name, std::move(rule)};
   }
 }

@@ -20,12 +20,11 @@ std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count
   std::ranges::sort(entries);
   std::size_t kept = 0;
   for (const auto& [input, value] : entries) {
-    if (kept > 0 && inputs[kept - 1] == input) {
-      values[kept - 1] += value;
-    } else {
-      inputs[kept] = input;
-      values[kept++] = value;
-    }
+    const bool again = kept > 0 && inputs[kept - 1] == input;
+    const float sum = again ? values[--kept] + value : value;
+    inputs[kept] = input;
+    values[kept] = sum;
+    kept += sum != 0 ? 1 : 0;
   }
   return kept;
 }
@@ -69,7 +68,7 @@ SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool sc
   std::vector<float> ranked = factors.empty() ? std::vector<float>{1} : factors;
   const auto median = ranked.begin() + std::ssize(ranked) / 2;
   std::ranges::nth_element(ranked, median);
-  factors.resize(factors.size() + spare, *median);
+  factors.resize(factors.size() + std::min(spare, 256 + 4 * factors.size()), *median);
   return {std::move(indices), std::move(factors)};
 }
 
@@ -105,7 +104,8 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
         ascending = false;
       }
       inputs[count] = input;
-      values[count++] = column.values[i] * factors_[input];
+      values[count] = column.values[i] * factors_[input];
+      count += values[count] != 0 ? 1 : 0;
     }
     if (!ascending) count = SortAndMerge(inputs, values, count);
     out.starts.push_back(out.starts.back() + count);

@@ -11,7 +11,7 @@
 #include "base/overloaded.h"
 #include "base/strings.h"
 #include "data/numbers.h"
-#include "features/input_encoder.h"
+#include "features/terms.h"
 
 namespace lamella {
 namespace {
@@ -19,6 +19,7 @@ namespace {
 using enum ColumnKind;
 
 // With fewer rows than this, any column may happen to have no repeats.
+constexpr std::size_t kManyLevels = 1000;
 constexpr std::size_t kRowsToTellAnId = 10;
 
 // Serial numbers are distinct whole numbers with few unused between them. Years, ages and other
@@ -94,7 +95,7 @@ ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const 
   const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
   const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
   const std::string variety = fmt::format("{} distinct in {}", distinct, Count(filled, "value"));
-  const bool varied = all_differ || most_differ || distinct > kMostLevels;
+  const bool varied = all_differ || most_differ || distinct > kManyLevels;
   const bool sentences = distinct == filled && words >= 4 * distinct;
   if (verdict == Verdict::kText ||
       (verdict == Verdict::kJudge && (sentences || (varied && words >= 3 * distinct)))) {

@@ -8,6 +8,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/names.h"
 #include "data/numbers.h"
 #include "data/reader.h"
@@ -195,10 +196,11 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
     auto numbers = AsNumbers(table, found, missing);
     // Such a word may be >8000, and to drop those rows would bias the model.
     if (const Strays& strays = numbers->strays; strays.count > 0) {
-      Fail(
-          "{}: the target {} is a quantity, but here it is {}; mend the cell, name the word in "
+      throw BadRow(
+          table, strays.first_row,
+          "the target {} is a quantity, but here it is {}; mend the cell, name the word in "
           "--missing to leave such rows out, or use --task classification",
-          table.Where(strays.first_row), Quoted(column), Quoted(strays.words[0]));
+          Quoted(column), Quoted(strays.words[0]));
     }
     return TargetValues(std::move(numbers));
   }

@@ -11,13 +11,15 @@
 namespace lamella {
 namespace {
 
-enum class Role { kGap, kLetter, kMark, kAlone };
+enum class Role { kUnseen, kGap, kLetter, kMark, kAlone };
 
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool StartsCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; }
 
 Role RoleOf(utf8proc_int32_t character) {
   const utf8proc_category_t category = utf8proc_category(character);
+  constexpr char32_t kZeroWidthSpace = 0x200B;
+  if (category == UTF8PROC_CATEGORY_CF && character != kZeroWidthSpace) return Role::kUnseen;
   if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) return Role::kMark;
   if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO) {
     return IsUnspaced(character) ? Role::kAlone : Role::kLetter;
@@ -59,6 +61,10 @@ void TermSplitter::FindWords(std::string_view text) {
                                 std::ssize(text), &character);
     }
     Role role = length > 0 ? RoleOf(character) : Role::kGap;
+    if (role == Role::kUnseen) {  // such as a soft hyphen
+      text.remove_prefix(length);
+      continue;
+    }
     if (role == Role::kAlone || (role == Role::kLetter && last != role)) {
       starts_.push_back((line_ += ' ').size());
     }

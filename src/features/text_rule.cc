@@ -79,14 +79,15 @@ std::uint32_t StableHash(std::string_view text) {
 }
 
 TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOptions& options,
-                       std::size_t most_terms, std::size_t spare) {
+                       std::size_t most_terms, std::size_t spare,
+                       const std::function<void()>& poll) {
   TextRule rule{{static_cast<std::size_t>(options.word_ngrams),
                  static_cast<std::size_t>(options.shortest_char_ngram),
                  static_cast<std::size_t>(options.longest_char_ngram)}};
   // A row of weight k is k rows, but weights that are all small stand for no less than one.
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   const double one = std::min(1.0, total / static_cast<double>(rows.size()));
 
   Dictionary seen;
@@ -94,6 +95,11 @@ TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOpt
   TermSplitter splitter(rule.shape);
   for (std::size_t level = 0; level < weights.size(); ++level) {
     if (weights[level] == 0) continue;
+    if (spare > 0 && seen.size() > 4 * spare) {
+      total -= weights[level];
+      continue;
+    }
+    poll();
     splitter.Split(column.levels[level], [&](std::string_view term) {
       frequencies.Add(options.hash > 0 ? StableHash(term) % options.hash : seen.Add(term), level,
                       weights[level]);
@@ -115,7 +121,9 @@ TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOpt
   // Ties go by spelling, so the order of the rows plays no part.
   std::ranges::sort(kept, {},
                     [&](std::uint32_t term) { return std::pair(-frequencies[term], seen[term]); });
-  kept.resize(std::min<std::size_t>(kept.size(), options.vocabulary.value_or(most_terms)));
+  kept.resize(std::min<std::size_t>(
+      kept.size(),
+      options.vocabulary.value_or(spare > 0 ? std::min(spare, most_terms) : most_terms)));
   for (const std::uint32_t term : kept) {
     rule.terms.Add(seen[term]);
     add_factor(frequencies[term]);

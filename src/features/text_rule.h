@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -24,9 +25,11 @@ struct TextRule {
   // For each of those, and then for any inputs that all other terms share by their hash.
   std::vector<float> factors;
 
-  // The inverse document frequencies come from these rows.
-  static TextRule Fit(const TextColumn& column, const Rows& rows, const TextOptions& options,
-                      std::size_t most_terms, std::size_t spare);
+  // The inverse document frequencies come from these rows. With spare inputs, which take what it
+  // misses, it keeps no more terms than that, and reads only enough rows to find them.
+  static TextRule Fit(
+      const TextColumn& column, const Rows& rows, const TextOptions& options,
+      std::size_t most_terms, std::size_t spare, const std::function<void()>& poll = [] {});
 
   [[nodiscard]] SparseColumn Encode(const TextColumn& column, const Rows& rows, double length,
                                     Team& team) const;

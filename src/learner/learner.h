@@ -61,6 +61,7 @@ struct Needs {
   bool kernel_matrix = false;     // the inputs are each row's kernel values with the training rows
   bool resists_outliers = false;  // its loss does, and so must the scale of a quantity
   std::size_t most_terms = 250'000;  // of a column of text, by default
+  std::size_t most_levels = 1000;    // of a category: the heaviest
 };
 
 struct Fitted {

@@ -22,6 +22,8 @@ struct Update {
 };
 
 struct OnlineSetup {
+  static constexpr std::size_t kRowsInSample = 4096;  // more are of no use
+
   const Examples& sample;  // rows like those to come
   // How many there are. It is unknown in a pure pass, which has a single epoch.
   std::optional<std::size_t> rows;

@@ -25,7 +25,7 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // What the panels of a target share.
-struct Rows {
+struct Cases {
   // All that a step needs to know of a row, in one cache line.
   struct alignas(64) Case {
     Row x;
@@ -35,7 +35,7 @@ struct Rows {
     std::uint32_t visits;  // in each pass: more for a row that is slow to settle
   };
 
-  explicit Rows(const Convex& problem) : cases(Aligned<Case>::Unset(problem.design.rows())) {
+  explicit Cases(const Convex& problem) : cases(Aligned<Case>::Unset(problem.design.rows())) {
     const Design& design = problem.design;
     double used = 0;
     for (std::size_t row = 0; row < design.rows(); ++row) {
@@ -63,7 +63,7 @@ class Panel {
  public:
   using Lanes = std::array<double, kUnits>;
 
-  Panel(const Convex& problem, const Loss& loss, const Rows& rows, Share units, Head& head)
+  Panel(const Convex& problem, const Loss& loss, const Cases& rows, Share units, Head& head)
       : problem_(problem),
         loss_(loss),
         rows_(rows),
@@ -109,7 +109,7 @@ class Panel {
     for (std::uint32_t i = 0; i < rows_.cases[row].visits; ++i) active_.push_back(row);
   }
 
-  [[nodiscard]] double WantedOf(const Rows::Case& row, std::size_t lane) const {
+  [[nodiscard]] double WantedOf(const Cases::Case& row, std::size_t lane) const {
     return Wanted(head_.classes, first_ + lane, row.target);
   }
 
@@ -133,7 +133,7 @@ class Panel {
         __builtin_prefetch(&duals_[active_[i + 16]]);
         Prefetch(rows_.cases[active_[i + 6]].x);
       }
-      const Rows::Case& row = rows_.cases[active_[i]];
+      const Cases::Case& row = rows_.cases[active_[i]];
       const Lanes sums = Sums(row.x);
       Lanes moves{};
       bool moved = false;
@@ -205,7 +205,7 @@ class Panel {
     active_.clear();
 
     for (std::uint32_t i = 0; i < rows_.cases.size(); ++i) {
-      const Rows::Case& row = rows_.cases[i];
+      const Cases::Case& row = rows_.cases[i];
       if (row.cost == 0) continue;
       const Lanes sums = Sums(row.x);
       bool rests = true;
@@ -255,7 +255,7 @@ class Panel {
 
   const Convex& problem_;
   const Loss loss_;
-  const Rows& rows_;
+  const Cases& rows_;
   Head& head_;
   const std::size_t first_;
   const std::size_t count_;
@@ -289,7 +289,7 @@ std::size_t PanelsFor(const Convex& problem) {
 }  // namespace
 
 std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, Team& team, Watch& watch) {
-  const Rows rows(problem);
+  const Cases rows(problem);
   std::vector<Outcome> outcomes(PanelsFor(problem));
   watch.Plan(outcomes.size());
   watch.ShareOut(team, outcomes.size(), [&](std::size_t panel, bool on_caller) {

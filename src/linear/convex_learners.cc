@@ -57,7 +57,7 @@ class ConvexLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.classes = logistic_, .resists_outliers = !squared_};
+    return {.classes = logistic_, .resists_outliers = !squared_, .most_levels = kMostLevels};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,

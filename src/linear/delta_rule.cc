@@ -37,7 +37,9 @@ class DeltaRule : public Rule {
           options_.logistic ? wanted / (1 + std::exp(wanted * sums[k])) : wanted - sums[k];
       errors_[k] = lesson.weight * error;
       epoch_error_ += errors_[k] * error;
+      zero_losses_ += wanted * wanted;
     }
+    ++lessons_;
     if (options_.batch != 1) return AddToBatch(lesson.x);
     if (adapts_) {
       for (std::size_t k = 0; k < units_; ++k) StepAdaptively(lesson, k);
@@ -91,8 +93,9 @@ class DeltaRule : public Rule {
     return std::nullopt;
   }
 
-  // Beside that of weights of zero. An adaptive step cannot overshoot.
-  [[nodiscard]] double Loss(std::span<const Lesson> lessons) const override {
+  // An adaptive step cannot overshoot. The rows at hand may all have a target of zero, so the rows
+  // so far count too.
+  [[nodiscard]] double Excess(std::span<const Lesson> lessons) const override {
     if (adapts_) return 0;
     std::vector<double> sums(units_);
     double loss = 0;
@@ -107,15 +110,18 @@ class DeltaRule : public Rule {
         at_zero += of(Wanted(classes_, k, lesson.target), 0);
       }
     }
-    return loss / at_zero;
+    return loss /
+           std::max(at_zero, zero_losses_ / (lessons_ + 1) * static_cast<double>(lessons.size()));
   }
 
   [[nodiscard]] Head Snapshot() const override { return HeadOf(classes_, weights_, options_.bias); }
 
-  State state() override {
+  std::span<double> weights() override { return weights_; }
+
+  std::vector<Part> state() override {
     return {{"current", weights_},
-            {"sizes", sizes_},
-            {"squares", squares_},
+            {"sizes", sizes_, false},
+            {"squares", squares_, false},
             {"rows", {&tally_.rows, 1}},
             {"lengths", {&tally_.lengths, 1}},
             {"target_squares", {&tally_.target_squares, 1}}};
@@ -215,6 +221,8 @@ class DeltaRule : public Rule {
   std::vector<double> errors_;  // of the row at hand, times its weight
   double epoch_error_ = 0;      // squared
   double last_error_ = 0;
+  double lessons_ = 0;
+  double zero_losses_ = 0;  // the squared errors that no weights would have had on those
 };
 
 }  // namespace

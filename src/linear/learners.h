@@ -6,6 +6,9 @@
 
 namespace lamella::linear {
 
+// A level costs only one weight for each unit.
+inline constexpr std::size_t kMostLevels = 250'000;
+
 // Those that solve a convex problem to a tolerance.
 std::unique_ptr<Learner> MakeLogistic();
 std::unique_ptr<Learner> MakeLinearSvm();

@@ -18,8 +18,8 @@ namespace {
 using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 
-// The objective's terms for some rows. The constant input comes last.
-struct Terms {
+// The objective of some rows, to second order. The constant input comes last.
+struct Expansion {
   double value = 0;
   Vector gradient;
   Matrix hessian;  // its upper triangle
@@ -44,7 +44,7 @@ class Newton {
 
   Outcome Run(Head& head) {
     Vector w = Vector::Zero(size_);
-    Terms here = TermsAt(w);
+    Expansion here = ExpandAt(w);
     if (watch_.halted()) return {StopReason::kInterrupted, 0, ValueAtZero(), 1};
     Outcome outcome{StopReason::kStepLimit, 1, here.value, 1};
     Vector direction;
@@ -59,7 +59,7 @@ class Newton {
         direction = -here.hessian.selfadjointView<Eigen::Upper>().ldlt().solve(here.gradient);
         step = 1;
       }
-      Terms there = TermsAt(w + step * direction);
+      Expansion there = ExpandAt(w + step * direction);
       if (watch_.halted()) continue;
       // Near the optimum, rounding hides a fall of the value before it hides one of the gradient.
       const double slope = step * here.gradient.dot(direction);
@@ -102,8 +102,8 @@ class Newton {
                     sum);
   }
 
-  // They are incomplete if the watch halts.
-  Terms TermsAt(const Vector& w) {
+  // It is incomplete if the watch halts.
+  Expansion ExpandAt(const Vector& w) {
     const std::size_t members = std::min(team_.size(), blocks_.size());
     team_.Run(members, [&](std::size_t member) {
       for (std::size_t block = member; block < blocks_.size(); block += members) {
@@ -111,8 +111,8 @@ class Newton {
         Add(Share::Even(curvatures_.size(), block, blocks_.size()), w, blocks_[block]);
       }
     });
-    Terms total{w.squaredNorm() / 2, w, Matrix::Identity(size_, size_)};
-    for (const Terms& block : blocks_) {
+    Expansion total{w.squaredNorm() / 2, w, Matrix::Identity(size_, size_)};
+    for (const Expansion& block : blocks_) {
       total.value += block.value;
       total.gradient += block.gradient;
       total.hessian += block.hessian;
@@ -121,7 +121,7 @@ class Newton {
   }
 
   // The Hessian is kept from pass to pass, and mended for rows whose curvature has changed much.
-  void Add(Share rows, const Vector& w, Terms& terms) {
+  void Add(Share rows, const Vector& w, Expansion& sums) {
     double value = 0;
     Vector gradient = Vector::Zero(size_);
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
@@ -134,10 +134,10 @@ class Newton {
       const double change = local.curvature - curvatures_[row];
       if (std::abs(change) <= 0.2 * local.curvature) continue;
       curvatures_[row] = local.curvature;
-      AddSquare(x, change, terms.hessian);
+      AddSquare(x, change, sums.hessian);
     }
-    terms.value = value;
-    terms.gradient = std::move(gradient);
+    sums.value = value;
+    sums.gradient = std::move(gradient);
   }
 
   void AddRow(const Row& x, double factor, double* sums) const {
@@ -172,7 +172,7 @@ class Newton {
   Watch& watch_;
   const Eigen::Index size_;
   std::vector<double> curvatures_;  // as the Hessian has them
-  std::vector<Terms> blocks_;
+  std::vector<Expansion> blocks_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <array>
+
 #include <cmath>
-#include <limits>
+
 #include <optional>
 #include <utility>
 
@@ -9,12 +9,13 @@
 #include "learner/online.h"
 #include "linear/learners.h"
 #include "linear/online_options.h"
+#include "linear/pocket.h"
 
 namespace lamella::linear {
 namespace {
 
 constexpr std::size_t kProbeRows = 256;
-constexpr std::size_t kRowsForPocket = 4096;
+
 constexpr std::size_t kInputsInCache = 10'000;
 
 // A loss this many times that of the start, and that of no weights, means divergence.
@@ -22,6 +23,21 @@ constexpr double kRuin = 100;
 
 Form FormOf(const OnlineOptions& options) {
   return {options.kind == RuleKind::kWinnow, options.rule.logistic};
+}
+
+// Records of the first head: a row weight that counts as 1, and the classes' weights.
+constexpr const char* kUnitWeight = "unit_weight";
+constexpr const char* kClassWeights = "class_weights";
+
+std::unique_ptr<Rule> MakeRule(OnlineOptions& options, std::size_t inputs, std::size_t classes) {
+  RuleOptions& rule = options.rule;
+  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, classes);
+  if (options.kind == RuleKind::kPerceptron) {
+    rule.learning_rate = rule.learning_rate.value_or(1);
+    return MakePerceptronRule(rule, inputs, classes);
+  }
+  rule.threshold = rule.threshold.value_or(static_cast<double>((rule.negations ? 2 : 1) * inputs));
+  return MakeWinnowRule(rule, inputs, classes);
 }
 
 // Runs a rule for each target.
@@ -34,29 +50,25 @@ class RuleFit : public OnlineFit {
         class_weights_(setup.class_weights.begin(), setup.class_weights.end()),
         trace_(setup.trace),
         epochs_(options_.epochs.value_or(
-            options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
-    RuleOptions& rule = options_.rule;
-    if (options_.kind == RuleKind::kPerceptron) rule.learning_rate = rule.learning_rate.value_or(1);
-    if (options_.kind == RuleKind::kWinnow) {
-      rule.threshold =
-          rule.threshold.value_or(static_cast<double>((rule.negations ? 2 : 1) * inputs_));
-    }
-    const auto make = std::array{MakePerceptronRule, MakeWinnowRule, MakeDeltaRule}.at(
-        static_cast<std::size_t>(options_.kind));
-    for (const std::size_t classes : targets_) rules_.push_back(make(rule, inputs_, classes));
-    if (setup.from != nullptr) {
-      Resume(HeadsFrom(setup.from->Save(), inputs_, targets_));
-    } else if (!options_.initial_weights.empty()) {
-      for (std::size_t target = 0; target < rules_.size(); ++target) Initialise(target);
-    }
-
-    if (options_.kind == RuleKind::kWinnow && !options_.epochs) pockets_.resize(rules_.size());
-
+            setup.from != nullptr
+                ? 1
+                : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
+    for (const std::size_t classes : targets_)
+      rules_.push_back(MakeRule(options_, inputs_, classes));
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
     if (total > 0) unit_weight_ = total / static_cast<double>(examples_->rows());
-    first_loss_ = ProbeLoss();
+
+    std::vector<Head> earlier;
+    if (setup.from != nullptr) Resume(earlier = HeadsFrom(setup.from->Save(), inputs_, targets_));
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      if (earlier.empty() && !options_.initial_weights.empty()) Initialise(target);
+      if (options_.kind != RuleKind::kWinnow) continue;
+      Pocket& pocket = pockets_.emplace_back(Spread(OnlineSetup::kRowsInSample, target));
+      if (!earlier.empty()) pocket.Offer(std::move(earlier[target]));
+    }
+    first_excess_ = Excess();
   }
 
   [[nodiscard]] int epochs() const override { return static_cast<int>(epochs_); }
@@ -79,7 +91,7 @@ class RuleFit : public OnlineFit {
         Lesson lesson = LessonOf(rows[i], target);
         lesson.scored = !forecasts.empty();
         if (rule.Learn(lesson, sums) && trace_) {
-          trace_({rows[i], rule.state()[0].second});
+          trace_({rows[i], rule.weights()});
         }
         if (forecasts.empty()) continue;
         WriteOutputs(targets_[target], sums, options_.rule.logistic, &forecasts[i * width + first]);
@@ -89,19 +101,23 @@ class RuleFit : public OnlineFit {
 
   std::optional<StopReason> EndEpoch() override {
     Flush();
-    std::vector<std::optional<StopReason>> reasons;
-    for (const auto& rule : rules_) reasons.push_back(rule->EndEpoch());
-    for (std::size_t target = 0; target < pockets_.size(); ++target) FillPocket(target);
-    return std::ranges::min(reasons);
+    std::optional<StopReason> reason;
+    bool all_done = true;
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      reason = rules_[target]->EndEpoch();
+      all_done &= reason.has_value();
+      if (UsesPockets()) pockets_[target].Offer(rules_[target]->Snapshot());
+    }
+    return all_done ? reason : std::nullopt;
   }
 
   [[nodiscard]] bool HasDiverged() override {
-    return !(ProbeLoss() <= kRuin * std::max(first_loss_, 1.0));
+    return !(Excess() <= kRuin * std::max(first_excess_, 1.0));
   }
 
   Fitted Snapshot() override {
     Flush();
-    for (std::size_t target = 0; target < pockets_.size(); ++target) FillPocket(target);
+
     Fitted fitted{nullptr, Values(options_.Declare())};
     const auto finite = [](const auto& values) {
       return std::ranges::all_of(values, [](auto value) { return std::isfinite(value); });
@@ -109,13 +125,17 @@ class RuleFit : public OnlineFit {
     std::vector<Head> heads;
     for (std::size_t target = 0; target < rules_.size(); ++target) {
       const auto& rule = rules_[target];
-      Head& head = heads.emplace_back(pockets_.empty() ? rule->Snapshot() : pockets_[target].head);
+      Head& head = heads.emplace_back(rule->Snapshot());
+      if (UsesPockets()) head = pockets_[target].Offer(std::move(head));
+      if (!pockets_.empty()) pockets_[target].CheckDisjunction(head);
       if (!finite(head.weights)) return fitted;
-      for (const auto& [name, values] : rule->state()) {
+      for (const auto& [name, values, required] : rule->state()) {
         if (!finite(values)) return fitted;
         head.records[name] = VectorTensor(std::vector(values.begin(), values.end()));
       }
     }
+    heads[0].records[kUnitWeight] = VectorTensor(std::vector{unit_weight_});
+    heads[0].records[kClassWeights] = VectorTensor(class_weights_);
     if (!HasDiverged()) fitted.predictor = MakePredictor(std::move(heads), FormOf(options_));
     return fitted;
   }
@@ -123,7 +143,7 @@ class RuleFit : public OnlineFit {
   [[nodiscard]] std::vector<std::string> WeightNames(
       const InputNamer& name_of, std::span<const std::string> classes) const override {
     const std::size_t units = UnitsFor(targets_[0]);
-    std::vector<std::string> names(rules_[0]->state()[0].second.size());
+    std::vector<std::string> names(rules_[0]->weights().size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::size_t input = i / units;
       names[i] = input < inputs_           ? name_of(input)
@@ -135,47 +155,34 @@ class RuleFit : public OnlineFit {
   }
 
  private:
-  // The weights that have ended an epoch with the fewest errors (Gallant, 1990). On rows that it
-  // cannot separate, Winnow never settles, and its last weights are a matter of luck.
-  struct Pocket {
-    double errors = std::numeric_limits<double>::infinity();
-    Head head;
-  };
-
-  void FillPocket(std::size_t target) {
-    Head head = rules_[target]->Snapshot();
-    const std::size_t count = std::min(kRowsForPocket, examples_->rows());
-    std::vector<double> sums;
-    double errors = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Lesson lesson = LessonOf(i * examples_->rows() / count, target);
-      sums = head.biases;
-      SumInputs(lesson.x, head.weights.data(), sums);
-      if (head.classes == 2) sums.insert(sums.begin(), 0);
-      const auto guess = static_cast<float>(std::ranges::max_element(sums) - sums.begin());
-      if (guess != lesson.target) errors += lesson.weight / static_cast<double>(count);
-    }
-    if (errors <= pockets_[target].errors) pockets_[target] = {errors, std::move(head)};
-  }
+  // A run of given epochs is the textbook's, to its last step.
+  [[nodiscard]] bool UsesPockets() const { return !pockets_.empty() && !options_.epochs; }
 
   void Resume(const std::vector<Head>& heads) {
     for (std::size_t target = 0; target < rules_.size(); ++target) {
-      for (const auto& [name, values] : rules_[target]->state()) {
+      for (const auto& [name, values, required] : rules_[target]->state()) {
         const std::vector<double>& saved = ValuesOf<double>(heads[target].records, name);
         if (saved.size() == values.size()) {
           std::ranges::copy(saved, values.begin());
-        } else if (name == "current" || name == "lag") {
-          // The rates can start afresh, but not these.
-          Fail<UsageError>("a model cannot go on with another --average or --negations");
+        } else if (required) {
+          Fail<UsageError>(
+              "the model's state does not fit; it cannot go on with another --average or "
+              "--negations");
         }
       }
       rules_[target]->Resume();
+    }
+    if (!class_weights_.empty()) return;
+    unit_weight_ = ValuesOf<double>(heads[0].records, kUnitWeight, {1})[0];
+    class_weights_ = ValuesOf<double>(heads[0].records, kClassWeights);
+    if (unit_weight_ <= 0 || (!class_weights_.empty() && class_weights_.size() != targets_[0])) {
+      Fail("the model's weights of rows and classes are not sound");
     }
   }
 
   void Initialise(std::size_t target) {
     const std::vector<double>& given = options_.initial_weights;
-    const std::span<double> weights = rules_[target]->state()[0].second;
+    const std::span<double> weights = rules_[target]->weights();
     const bool winnow = options_.kind == RuleKind::kWinnow;
     const std::size_t without_bias = weights.size() - (winnow ? 0 : UnitsFor(targets_[target]));
     if (winnow && std::ranges::min(given) < 0) {
@@ -203,21 +210,24 @@ class RuleFit : public OnlineFit {
     return {(*design_)[row], examples_->TargetsOf(row)[target], WeightOf(row)};
   }
 
-  [[nodiscard]] double ProbeLoss() const {
-    double loss = 0;
-    std::vector<Lesson> lessons(std::min(kProbeRows, examples_->rows()));
-    for (std::size_t target = 0; target < rules_.size(); ++target) {
-      for (std::size_t i = 0; i < lessons.size(); ++i) {
-        lessons[i] = LessonOf(i * examples_->rows() / lessons.size(), target);
-      }
-      loss += rules_[target]->Loss(lessons);
-    }
-    return loss;
+  // At most so many of the loaded rows.
+  [[nodiscard]] std::vector<Lesson> Spread(std::size_t most, std::size_t target) const {
+    std::vector<Lesson> lessons(std::min(most, examples_->rows()));
+    for (std::size_t i = 0; i < lessons.size(); ++i)
+      lessons[i] = LessonOf(i * examples_->rows() / lessons.size(), target);
+    return lessons;
+  }
+
+  [[nodiscard]] double Excess() const {
+    double excess = 0;
+    for (std::size_t target = 0; target < rules_.size(); ++target)
+      excess += rules_[target]->Excess(Spread(kProbeRows, target));
+    return excess;
   }
 
   void Flush() {
     for (const auto& rule : rules_) {
-      if (rule->Flush() && trace_) trace_({std::nullopt, rule->state()[0].second});
+      if (rule->Flush() && trace_) trace_({std::nullopt, rule->weights()});
     }
   }
 
@@ -228,9 +238,9 @@ class RuleFit : public OnlineFit {
   std::function<void(const Update&)> trace_;
   std::int64_t epochs_;
   std::vector<std::unique_ptr<Rule>> rules_;
-  std::vector<Pocket> pockets_;  // for each target, or none
+  std::vector<Pocket> pockets_;  // for each of Winnow's targets
   double unit_weight_ = 1;
-  double first_loss_ = 0;
+  double first_excess_ = 0;
   const Examples* examples_ = nullptr;
   std::optional<Design> design_;
 };
@@ -249,7 +259,8 @@ class RuleLearner : public OnlineLearner {
 
   [[nodiscard]] Needs needs() const override {
     return {.classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
-            .binary_inputs = FormOf(options_).binary};
+            .binary_inputs = FormOf(options_).binary,
+            .most_levels = kMostLevels};
   }
 
   [[nodiscard]] bool keeps_order() const override { return options_.keep_order; }

@@ -52,11 +52,11 @@ class Perceptron : public Rule {
   }
 
   // After a clean epoch the weights would never change again. Their mean is taken as if it had run
-  // on until that separates the rows too.
+  // on until that separates the rows too, unless it also stands for other rows.
   std::optional<StopReason> EndEpoch() override {
     const double needed = std::exchange(steps_needed_, 0);
     if (!std::exchange(clean_, true)) return std::nullopt;
-    steps_ = std::max(steps_, 1.1 * needed);
+    if (!has_past_) steps_ = std::max(steps_, 1.1 * needed);
     return StopReason::kSeparated;
   }
 
@@ -66,12 +66,16 @@ class Perceptron : public Rule {
     return HeadOf(classes_, weights, options_.bias);
   }
 
-  State state() override {
+  std::span<double> weights() override { return weights_; }
+
+  std::vector<Part> state() override {
     return {{"current", weights_},
             {"lag", lag_},
             {"steps", {&steps_, 1}},
             {kMistakes, {&mistakes_, 1}}};
   }
+
+  void Resume() override { has_past_ = steps_ > 0; }
 
  private:
   [[nodiscard]] double Lead(std::span<const double> sums, std::size_t of, std::size_t over) const {
@@ -100,6 +104,8 @@ class Perceptron : public Rule {
   std::vector<double> lags_;
   double steps_ = 0;
   double mistakes_ = 0;
+  bool has_past_ = false;  // whether it goes on from a model
+
   bool clean_ = true;        // whether this epoch has had no mistake
   double steps_needed_ = 0;  // for the mean to get the rows of this epoch right
 };

@@ -56,16 +56,22 @@ class Rule {
   // Returns a reason if another epoch would bring nothing.
   virtual std::optional<StopReason> EndEpoch() = 0;
 
-  // The mean loss of some rows now, if the rule can diverge.
-  [[nodiscard]] virtual double Loss(std::span<const Lesson> /*lessons*/) const { return 0; }
+  // How many times its loss on some rows exceeds that of no weights, if the rule can diverge.
+  [[nodiscard]] virtual double Excess(std::span<const Lesson> /*lessons*/) const { return 0; }
 
   // Without its state.
   [[nodiscard]] virtual Head Snapshot() const = 0;
 
-  // All that it needs to go on, by name. The first is the weights as a textbook has them: for each
-  // input, and then for each further one, a weight for each unit.
-  using State = std::vector<std::pair<std::string, std::span<double>>>;
-  virtual State state() = 0;
+  // As a textbook has them: for each input, and then for each further one, a weight for each unit.
+  virtual std::span<double> weights() = 0;
+
+  // All that it needs to go on.
+  struct Part {
+    std::string name;
+    std::span<double> values;
+    bool required = true;  // or else it can start afresh, when other options give it another size
+  };
+  virtual std::vector<Part> state() = 0;
 
   // Call this after writing to the state.
   virtual void Resume() {}

@@ -72,7 +72,9 @@ class Winnow : public Rule {
     return head;
   }
 
-  State state() override {
+  std::span<double> weights() override { return weights_; }
+
+  std::vector<Part> state() override {
     return {
         {"current", weights_}, {"on_in_negatives", on_in_negatives_}, {kMistakes, {&mistakes_, 1}}};
   }

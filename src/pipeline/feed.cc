@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/fail.h"
+#include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/numbers.h"
 #include "data/records.h"
 
@@ -11,11 +12,28 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kFewestRowsWorthKeeping = 1000;
+constexpr std::size_t kSlices = 8;  // of the first buffer, which may be too much to encode at once
 
-// Throws Error for an ambiguous number.
+// Throws BadRow for an ambiguous number.
 void CheckNumbers(const Table& table) {
   for (const Column& column : table.columns()) {
     if (std::holds_alternative<NumberColumn>(column.cells)) AsNumbers(table, column);
+  }
+}
+
+// Throws BadRow where a column that was taken for numbers turns out to be a category.
+void CheckKinds(const Table& table, std::span<const std::string> known_numbers) {
+  constexpr std::size_t kFewStrays = 100;
+  for (const Column& column : table.columns()) {
+    const auto* numbers = std::get_if<NumberColumn>(&column.cells);
+    if (numbers == nullptr || std::ranges::count(known_numbers, column.name) > 0) continue;
+    const Strays& strays = numbers->strays;
+    if (strays.words.size() <= 2 || strays.count <= std::max(kFewStrays, table.rows() / 10))
+      continue;
+    throw BadRow(table, strays.first_row,
+                 "column {0} had numbers so far, but now has many words such as {1}; name it in "
+                 "--categories, or in --numbers to take those for gaps",
+                 Quoted(column.name), Quoted(strays.words[0]));
   }
 }
 
@@ -33,17 +51,42 @@ Feed::Feed(Job& job, std::unique_ptr<Reader> reader)
   reader_->BeginStream();
 }
 
-Table Feed::ReadStart(std::size_t bytes) {
-  Table table = reader_->ReadAll(job_.team, bytes);
+Table Feed::ReadStart() {
+  Table table = reader_->ReadAll(job_.team, job_.BufferBytes());
+  const auto is_unlabelled = [&](const std::string& target) {
+    const Column* column = table.Find(target);
+    return column != nullptr && IsEmpty(*column);
+  };
+  while (!ended() && std::ranges::any_of(job_.options.targets, is_unlabelled)) {
+    Table next = reader_->ReadChunk(job_.team);
+    if (next.rows() == 0) break;
+    left_out_.CountUnlabelled(table);
+    rows_ += table.rows();
+    table = std::move(next);
+  }
   LeftOut uncounted;
   CutBeforeFault(table, [&](const Table& some) {
+    CheckNumbers(some);
     const Labelled labelled(job_, some, uncounted);
     RequireKnownClasses(some, labelled.rows, labelled.targets, labelled.values);
-    CheckNumbers(some);
   });
   if (fault() && table.rows() < kFewestRowsWorthKeeping) throw Error(*fault());
-  rows_ = table.rows();
+  rows_ += table.rows();
   return table;
+}
+
+void Feed::PutBack(Table start) {
+  rows_ -= start.rows();
+  put_back_ = std::move(start);
+  slices_left_ = kSlices;
+}
+
+Table Feed::ReadChunk() {
+  if (slices_left_ == 0) return reader_->ReadChunk(team_);
+  Table slice =
+      Records::Slice(put_back_, Share::Even(put_back_.rows(), kSlices - slices_left_, kSlices));
+  if (--slices_left_ == 0) put_back_ = Table();
+  return slice;
 }
 
 std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool closed) {
@@ -53,12 +96,15 @@ std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool clo
     left_out.RemoveGaps(table, values, rows);
     if (closed) RequireKnownClasses(table, rows, targets, values);
     CheckNumbers(table);
+
     return rows;
   };
   while (!ended()) {
-    Chunk chunk{reader_->ReadChunk(team_)};
+    const bool is_new = slices_left_ == 0;
+    Chunk chunk{ReadChunk()};
     LeftOut with_these;
     CutBeforeFault(chunk.table, [&](const Table& some) {
+      if (is_new) CheckKinds(some, job_.options.columns.numbers);
       LeftOut trial = left_out_;
       chunk.rows = usable(some, trial);
       with_these = trial;
@@ -70,27 +116,16 @@ std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool clo
   return std::nullopt;
 }
 
-// The checks look at whole columns, so the first bad row is found by halving. The last check that
-// passes is of the rows that are kept.
+// The last check is of the rows that are kept, unless there are none.
 void Feed::CutBeforeFault(Table& table, const std::function<void(const Table&)>& check) {
-  const auto passes = [&](const Table& some) {
+  while (table.rows() > 0) {
     try {
-      check(some);
-      return true;
-    } catch (const UsageError&) {
-      throw;
-    } catch (const Error& error) {
-      fault_ = error.what();
-      return false;
+      return check(table);
+    } catch (const BadRow& bad) {
+      fault_ = bad.what();
+      table = Records::Slice(table, {0, bad.row()});
     }
-  };
-  if (passes(table)) return;
-  std::size_t good = 0;
-  for (std::size_t bad = table.rows(); good + 1 < bad;) {
-    const std::size_t middle = (good + bad) / 2;
-    (passes(FirstRows(table, middle)) ? good : bad) = middle;
   }
-  table = FirstRows(table, good);
 }
 
 }  // namespace lamella

@@ -18,7 +18,7 @@ std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
 
 }  // namespace
 
-Fitting::Fitting(Job& job, const Labelled& data, Rows rows, bool sample)
+Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
     : job_(job), data_(data), rows_(std::move(rows)) {
   if (job.from() != nullptr) {
     *model_ = *job.from();
@@ -27,7 +27,7 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, bool sample)
     model_->habits = data.table.source().habits;
     model_->kernel_matrix = job.needs.kernel_matrix;
     FitTargets();
-    FitInputs(sample);
+    FitInputs(rest == Rest::kToCome);
   }
   if (job.options.class_weight.empty()) return;
   const std::vector<TargetEncoder>& targets = model_->targets;
@@ -72,17 +72,21 @@ void Fitting::FitInputs(bool sample) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
-  const InputNeeds input_needs{
-      .scale = job_.options.scale && !needs.kernel_matrix,
-      .binary = needs.binary_inputs,
-      .text = job_.options.text,
-      .most_terms = needs.most_terms,
-      .spare = sample ? SpareInputs(model_->ClassCounts(), open_ended) : 0};
+  const InputNeeds input_needs{.scale = job_.options.scale && !needs.kernel_matrix,
+                               .binary = needs.binary_inputs,
+                               .text = job_.options.text,
+                               .most_terms = needs.most_terms,
+                               .most_levels = needs.most_levels,
+                               .spare = sample ? SpareInputs(model_->ClassCounts(), open_ended) : 0,
+                               .poll = [this] { job_.team.StopIfCancelled(); }};
   model_->inputs.rules.resize(inputs.size());
-  job_.team.ForEach(inputs.size(), [&](std::size_t i) {
+  const auto fit = [&](std::size_t i, bool text) {
+    if (text != (inputs[i]->kind == ColumnKind::kText)) return;
     model_->inputs.rules[i] =
         FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_, input_needs);
-  });
+  };
+  job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
+  for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
   model_->inputs.FitPool(table, rows_, input_needs);
 }
 
@@ -105,18 +109,16 @@ void Fitting::Learn(const Table& held_out, const Rows& validation) {
     if (!job_.needs.held_out_rows) watched.reset();  // their faults have shown before the long wait
   }
   Append(notes_, surprises.Notes());
-  Complete(online != nullptr ? LearnOnline(*online, training)
+  Complete(online != nullptr ? LearnOnline(training)
                              : LearnAtOnce(training, watched ? &*watched : nullptr),
            training.rows(), table.source());
 }
 
-Fitted Fitting::LearnOnline(const OnlineLearner& learner, const Examples& training) {
-  const Predictor* from = job_.from() != nullptr ? job_.from()->predictor.get() : nullptr;
-  OnlineRun run(learner, *model_, job_.options, job_.team.control(),
-                {training, training.rows(), class_weights_, from}, job_.TimeLeft());
+Fitted Fitting::LearnOnline(const Examples& training) {
+  OnlineRun run(job_, *model_, training, training.rows(), class_weights_);
   run.Load(training, data_.table, rows_);
   Fitted fitted = run.Finish(run.RunOnLoaded());
-  progressive_ = run.Progressive();
+  progressive_ = run.Progressive(notes_);
   return fitted;
 }
 

@@ -12,9 +12,13 @@ namespace lamella {
 // Makes one model from some rows of a table: first its encoders, and then its predictor.
 class Fitting {
  public:
-  // Fits the encoders, unless the job goes on from a model. With `sample`, the rows stand for many
-  // more, and the encoders leave room for what those may bring. Keeps references to the first two.
-  Fitting(Job& job, const Labelled& data, Rows rows, bool sample = false);
+  // Whether the rows stand for many more, so that the encoders must leave room for what those
+  // bring.
+  enum class Rest { kNone, kToCome };
+
+  // Fits the encoders, unless the job goes on from a model. Keeps a reference to the job, and for
+  // Learn, to the data.
+  Fitting(Job& job, const Labelled& data, Rows rows, Rest rest = Rest::kNone);
 
   // Fits the predictor to those rows. Throws as Complete does.
   void Learn(const Table& held_out, const Rows& validation);
@@ -32,7 +36,7 @@ class Fitting {
  private:
   void FitTargets();
   void FitInputs(bool sample);
-  Fitted LearnOnline(const OnlineLearner& learner, const Examples& training);
+  Fitted LearnOnline(const Examples& training);
   Fitted LearnAtOnce(const Examples& training, const Examples* validation);
 
   Job& job_;

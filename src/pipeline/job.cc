@@ -47,11 +47,13 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
       (!options.targets.empty() && options.targets != targets) ||
       (options.learner != plain.learner && options.learner != model.learner)) {
     Fail<UsageError>(
-        "with --continue, the model settles the learner, the targets, the columns and the first "
-        "weights");
+        "with --continue, the model settles the learner, the targets and their classes, the "
+        "columns and the first weights; leave out the options for those");
   }
   options.learner = model.learner;
   options.targets = std::move(targets);
+  const auto weights = std::ranges::find(model.columns, ColumnKind::kWeight, &ColumnInfo::kind);
+  if (options.weight.empty() && weights != model.columns.end()) options.weight = weights->name;
   for (const auto& [name, value] : model.settings) {
     if (name != "epochs" && name != "keep-order") options.settings.try_emplace(name, value);
   }
@@ -109,6 +111,17 @@ std::optional<double> Job::TimeLeft() const {
 
 const std::filesystem::path* Job::ValidationFile() const {
   return std::get_if<std::filesystem::path>(&options.validation);
+}
+
+std::unique_ptr<Reader> Job::OpenValidationFile(const ModelParts& model, const Source& training) {
+  if (ValidationFile() == nullptr) return nullptr;
+  if (std::error_code absent;
+      std::filesystem::equivalent(*ValidationFile(), training.name, absent)) {
+    notes.emplace_back("the validation file is the training file, so no row was really held out");
+  }
+  ReadOptions read = options.read;
+  read.labels = options.validation_labels;
+  return model.OpenLabelled(*ValidationFile(), read, options.weight);
 }
 
 const OnlineLearner* Job::online() const {

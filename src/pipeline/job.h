@@ -26,6 +26,11 @@ class Job {
   [[nodiscard]] ColumnPlan PlanFor(const Source& source) const;
   [[nodiscard]] std::optional<double> TimeLeft() const;
   [[nodiscard]] const std::filesystem::path* ValidationFile() const;
+  // Null if there is none. `training` is where the other rows are from.
+  std::unique_ptr<Reader> OpenValidationFile(const ModelParts& model, const Source& training);
+  [[nodiscard]] std::size_t BufferBytes() const {
+    return static_cast<std::size_t>(options.buffer * 0x1p20);
+  }
 
   // Null for a learner that takes all its rows at once.
   [[nodiscard]] const OnlineLearner* online() const;

@@ -9,6 +9,7 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostWeightsTraced = 1000;
+constexpr std::size_t kRowsToTellRuns = 200;
 constexpr double kSecondsBetweenReports = 0.1;
 
 // The baseline knows the classes' shares in hindsight.
@@ -27,15 +28,17 @@ Compared<ClassScores> Compare(const ClassTally& tally, bool of_probabilities) {
 
 }  // namespace
 
-OnlineRun::OnlineRun(const OnlineLearner& learner, const ModelParts& model,
-                     const TrainOptions& options, const Control& control, OnlineSetup setup,
-                     std::optional<double> seconds)
-    : learner_(learner),
+OnlineRun::OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
+                     std::optional<std::size_t> rows, std::span<const double> class_weights)
+    : learner_(*job.online()),
       model_(model),
-      control_(control),
-      seed_(options.seed),
-      seconds_(seconds),
-      rows_in_epoch_(setup.rows) {
+      control_(job.team.control()),
+      seed_(job.options.seed),
+      seconds_(job.TimeLeft()),
+      rows_in_epoch_(rows) {
+  const TrainOptions& options = job.options;
+  OnlineSetup setup{sample, rows, class_weights,
+                    job.from() != nullptr ? job.from()->predictor.get() : nullptr};
   if (!options.trace.empty()) {
     const std::size_t count = setup.sample.inputs.shape.Width();
     if (model.targets.size() > 1 || count > kMostWeightsTraced) {
@@ -48,7 +51,7 @@ OnlineRun::OnlineRun(const OnlineLearner& learner, const ModelParts& model,
       trace_->Add(report_.epochs + 1, line, update.weights);
     };
   }
-  fit_ = learner.Start(setup);
+  fit_ = learner_.Start(setup);
   if (setup.trace) {
     trace_.emplace(options.trace, fit_->WeightNames(model.Namer(), model.targets[0].classes));
   }
@@ -87,6 +90,11 @@ void OnlineRun::Learn(std::span<const std::uint32_t> order) {
 void OnlineRun::Tally(std::span<const std::uint32_t> order) {
   const float* forecast = forecasts_.data();
   for (const std::size_t row : order) {
+    const double change =
+        *examples_->TargetsOf(row) - std::exchange(last_target_, *examples_->TargetsOf(row));
+    errors_of_repeating_ += model_.targets[0].classes.empty() ? change * change
+                            : change != 0                     ? 1
+                                                              : 0;
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       const TargetEncoder& target = model_.targets[i];
       const double actual = examples_->TargetsOf(row)[i];
@@ -127,7 +135,8 @@ std::optional<StopReason> OnlineRun::EndEpoch() {
   if (++report_.epochs == progress_.epochs && !stop) stop = StopReason::kEpochs;
   judged_ = false;
   const std::optional<StopReason> polled = Poll();
-  return stop && polled == StopReason::kTimeLimit ? stop : std::max(stop, polled);
+  const bool done_in_time = stop && polled == StopReason::kTimeLimit;
+  return polled && !done_in_time ? polled : stop;
 }
 
 std::optional<Random> OnlineRun::Shuffle() const {
@@ -162,7 +171,7 @@ Fitted OnlineRun::Snapshot(StopReason stop) {
   return fitted;
 }
 
-Evaluation OnlineRun::Progressive() const {
+Evaluation OnlineRun::Progressive(std::vector<std::string>& notes) const {
   Evaluation evaluation{.rows = rows_seen_};
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     if (const auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
@@ -174,7 +183,24 @@ Evaluation OnlineRun::Progressive() const {
           Compare(std::get<ClassTally>(tallies_[i]), fit_->HasProbabilities()));
     }
   }
+  if (learner_.keeps_order() && rows_seen_ >= kRowsToTellRuns &&
+      errors_of_repeating_ < 0.7 * static_cast<double>(rows_seen_) * ErrorOfRepeatingByChance()) {
+    notes.emplace_back(
+        "rows that follow each other have like targets, as in a sorted file, so the progressive "
+        "score flatters the model; leave out --keep-order, or give --validation FILE");
+  }
   return evaluation;
+}
+
+double OnlineRun::ErrorOfRepeatingByChance() const {
+  if (const auto* numbers = std::get_if<NumberTallies>(tallies_.data())) {
+    const RegressionScores scores = numbers->baseline.Scores(1);
+    return scores.r2 ? 2 * scores.rmse * scores.rmse / (1 - *scores.r2) : 0;  // twice the variance
+  }
+  const std::span<const double> weights = std::get<ClassTally>(tallies_[0]).weights();
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  return 1 -
+         std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0) / (total * total);
 }
 
 }  // namespace lamella

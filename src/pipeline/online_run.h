@@ -13,7 +13,7 @@
 #include "lamella/pipeline/train.h"
 #include "learner/metrics.h"
 #include "learner/online.h"
-#include "pipeline/model_parts.h"
+#include "pipeline/job.h"
 #include "pipeline/trace.h"
 
 namespace lamella {
@@ -22,9 +22,9 @@ namespace lamella {
 // a time may call it.
 class OnlineRun {
  public:
-  // Keeps references to the first four.
-  OnlineRun(const OnlineLearner& learner, const ModelParts& model, const TrainOptions& options,
-            const Control& control, OnlineSetup setup, std::optional<double> seconds);
+  // Keeps references to the first two. The others are as in OnlineSetup.
+  OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
+            std::optional<std::size_t> rows, std::span<const double> class_weights);
 
   // All three must last as OnlineFit::Load asks.
   void Load(const Examples& examples, const Table& table, const Rows& rows);
@@ -47,8 +47,9 @@ class OnlineRun {
   Fitted Snapshot(StopReason stop);
   Fitted Finish(StopReason stop);
 
-  // Of what the model said of each of those rows, just before it learned from it.
-  [[nodiscard]] Evaluation Progressive() const;
+  // Of what the model said of each of those rows, just before it learned from it. It adds a note if
+  // that flatters the model.
+  Evaluation Progressive(std::vector<std::string>& notes) const;
 
  private:
   struct NumberTallies {
@@ -57,6 +58,7 @@ class OnlineRun {
   };
 
   void Tally(std::span<const std::uint32_t> order);
+  [[nodiscard]] double ErrorOfRepeatingByChance() const;
 
   const Stopwatch clock_;
   const OnlineLearner& learner_;
@@ -75,6 +77,9 @@ class OnlineRun {
 
   std::vector<float> forecasts_;
   std::vector<std::variant<ClassTally, NumberTallies>> tallies_;
+  // Of the first target: the last row's, and the squared errors of guessing that for the next.
+  float last_target_ = 0;
+  double errors_of_repeating_ = 0;
   std::size_t rows_seen_ = 0;
   std::size_t steps_ = 0;
   FitReport report_;

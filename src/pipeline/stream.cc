@@ -45,82 +45,125 @@ class Streaming {
   Streaming(Job& job, Feed& feed) : job_(job), feed_(feed), learner_(*job.online()) {}
 
   Trained Run(Table start) {
-    if (const double* fraction = std::get_if<double>(&job_.options.validation);
-        fraction != nullptr && *fraction > 0) {
-      held_out_.emplace(start, BufferBytes());
-    }
+    const double* fraction = std::get_if<double>(&job_.options.validation);
+    if (fraction != nullptr && *fraction > 0) held_out_.emplace(start, job_.BufferBytes());
     const bool pure = learner_.keeps_order() && !learner_.repeats();
-    Table sample = pure ? std::move(start) : SpoolAll(std::move(start));
-    LeftOut counted_before;
-    Labelled labelled(job_, sample, pure ? feed_.left_out() : counted_before);
-    if (pure) HoldOut(sample, labelled.rows);
-    if (labelled.rows.size() == 0 || (spool_ && spool_->rows() == 0)) {
-      Fail("{} has too few groups to hold some out", feed_.source().name);
-    }
-    Fitting fitting(job_, labelled, labelled.rows, true);
-    model_ = fitting.model().get();
-    Append(job_.notes, labelled.Doubts());
-    Append(job_.notes, fitting.notes());
-    std::unique_ptr<Reader> validation = OpenValidationFile();
-
-    Surprises again;
-    examples_ = model_->Encode(sample, labelled.rows, {}, job_.team, pure ? surprises_ : again);
-    const Predictor* from = job_.from() != nullptr ? job_.from()->predictor.get() : nullptr;
-    OnlineRun run(learner_, *model_, job_.options, job_.team.control(),
-                  {examples_, pure ? std::nullopt : std::optional(spool_->rows()),
-                   fitting.class_weights(), from},
-                  job_.TimeLeft());
-    loaded_ = {std::move(sample), labelled.rows};
-    StopReason stop = pure ? PassOnce(run) : PassOverSpool(run);
-    if (cut_short_) stop = Worse(stop, StopReason::kTimeLimit);
-
-    std::optional<Evaluation> scores;
-    bool refitted = false;
-    if (held_out_ && stop != StopReason::kInterrupted) {
-      fitting.Complete(run.Snapshot(stop), 0, feed_.source());
-      scores = ScoreHeldOut(stop);
-      if (scores && stop != StopReason::kTimeLimit) {
-        held_out_->Rewind(run.Shuffle());
-        const auto cut = Pass(
-            run, [&] { return NextOf(*held_out_); }, surprises_);
-        stop = cut.value_or(stop);
-        refitted = !cut;
-      }
-    }
-    fitting.Complete(run.Finish(stop), run.rows() + (refitted ? held_out_->rows() : 0),
-                     feed_.source());
-
-    Append(job_.notes, feed_.left_out().Notes());
-    Append(job_.notes, surprises_.Notes());
-    Trained trained{.model = Model(fitting.model()),
-                    .source = feed_.source(),
-                    .rows = feed_.rows(),
-                    .fit = fitting.report()};
-    trained.refitted = refitted;
-    trained.validation = std::move(scores);
-    if (run.rows() > 0) trained.progressive = run.Progressive();
-    if (validation && stop != StopReason::kInterrupted && !feed_.fault()) {
-      Validate(*validation, trained);
-    }
-    return trained;
+    const StopReason stop =
+        pure ? LearnAsTheyCome(std::move(start)) : LearnFromSpool(std::move(start));
+    return Finish(cut_short_ ? Worse(stop, StopReason::kTimeLimit) : stop);
   }
 
  private:
-  [[nodiscard]] std::size_t BufferBytes() const {
-    return static_cast<std::size_t>(job_.options.buffer * 0x1p20);
+  using Next = std::function<std::optional<Chunk>()>;
+
+  StopReason LearnAsTheyCome(Table start) {
+    sample_ = std::move(start);
+    LeftOut uncounted;
+    Labelled labelled(job_, sample_, uncounted);
+    std::erase_if(labelled.rows.indices, HeldOutIn(sample_));
+    Begin(labelled, std::nullopt);
+    feed_.PutBack(std::move(sample_));
+    const std::optional<StopReason> stop = Pass([&] {
+      std::optional<Chunk> chunk = feed_.Next(model_->targets, true);
+      if (chunk) HoldOut(*chunk);
+      return chunk;
+    });
+    return stop ? *stop : *run_->EndEpoch();
   }
 
-  // Moves a row aside by its line, or by its group.
-  void HoldOut(const Table& table, Rows& rows) {
-    if (!held_out_) return;
+  StopReason LearnFromSpool(Table start) {
+    const Specimens specimens = SpoolAll(std::move(start));
+    spool_->Rewind(learner_.keeps_order()
+                       ? std::nullopt
+                       : std::optional(Random(job_.options.seed, Purpose::kSplit)));
+    const auto some = spool_->Next(SIZE_MAX);
+    std::vector<std::string_view> records(some.begin(), some.end());
+    Records::Split(specimens.bytes(), records);
+    sample_ = spool_->records().ToTable(records);
+    ReadTextAsNumbers();
+    LeftOut counted_before;
+    Labelled labelled(job_, sample_, counted_before);
+    if (some.empty() || labelled.quantities().size() == labelled.targets.size())
+      labelled.rows.indices.resize(some.size());
+    Begin(labelled, spool_->rows());
+    sample_ = Table();
+
+    std::optional<StopReason> stop;
+    for (bool first = true; !stop; first = false) {
+      const Surprises so_far = surprises_;
+      spool_->Rewind(run_->Shuffle());
+      stop = Pass([&] { return NextOf(*spool_); });
+      if (!stop) stop = run_->EndEpoch();
+      if (!first) surprises_ = so_far;
+    }
+    spool_.reset();
+    return *stop;
+  }
+
+  // Fits the encoders, and starts the run.
+  void Begin(const Labelled& sample, std::optional<std::size_t> rows) {
+    if (sample.rows.size() == 0)
+      Fail("{} has too few groups to hold some out", feed_.source().name);
+    fitting_.emplace(job_, sample, sample.rows, Fitting::Rest::kToCome);
+    model_ = fitting_->model().get();
+    Append(job_.notes, sample.Doubts());
+    Append(job_.notes, fitting_->notes());
+    validation_ = job_.OpenValidationFile(*model_, feed_.source());
+    Surprises met_again;
+    const std::size_t count =
+        std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
+    examples_ = model_->Encode(sample.table, sample.rows.Sample(count), {}, job_.team, met_again);
+    run_.emplace(job_, *model_, examples_, rows, fitting_->class_weights());
+  }
+
+  Trained Finish(StopReason stop) {
+    std::optional<Evaluation> scores;
+    bool refitted = false;
+    if (held_out_ && stop != StopReason::kInterrupted) {
+      fitting_->Complete(run_->Snapshot(stop), 0, feed_.source());
+      scores = ScoreHeldOut(stop);
+    }
+    if (scores && stop != StopReason::kTimeLimit) {
+      held_out_->Rewind(run_->Shuffle());
+      const std::optional<StopReason> cut = Pass([&] { return NextOf(*held_out_); });
+      stop = cut.value_or(stop);
+      refitted = !cut;
+    }
+    const std::size_t rows = run_->rows() + (refitted ? held_out_->rows() : 0);
+    fitting_->Complete(run_->Finish(stop), rows, feed_.source());
+
+    Append(job_.notes, feed_.left_out().Notes());
+    Append(job_.notes, surprises_.Notes());
+    Trained trained{.model = Model(fitting_->model()),
+                    .source = feed_.source(),
+                    .rows = feed_.rows(),
+                    .fit = fitting_->report(),
+                    .validation = std::move(scores),
+                    .refitted = refitted};
+    if (run_->rows() > 0) trained.progressive = run_->Progressive(job_.notes);
+    if (validation_ && stop != StopReason::kInterrupted && !feed_.fault())
+      Validate(*validation_, trained);
+    return trained;
+  }
+
+  // A row is held out by its line, or by its group.
+  [[nodiscard]] std::function<bool(std::size_t row)> HeldOutIn(const Table& table) const {
     const TrainOptions& options = job_.options;
-    const auto groups = options.group.empty() ? nullptr : AsText(table, *table.Find(options.group));
-    std::erase_if(rows.indices, [&](std::size_t row) {
+    if (!held_out_) return [](std::size_t) { return false; };
+    return [&, groups = options.group.empty()
+                            ? nullptr
+                            : AsText(table, *table.Find(options.group))](std::size_t row) {
       const std::size_t key = groups ? StableHash((*groups)[row]) : table.Line(row);
-      const bool held = Random(options.seed, Purpose::kSplit, key).Uniform() <
-                        std::get<double>(options.validation);
-      if (held) held_out_->Add(table, row);
-      return held;
+      return Random(options.seed, Purpose::kSplit, key).Uniform() <
+             std::get<double>(options.validation);
+    };
+  }
+
+  void HoldOut(Chunk& chunk) {
+    std::erase_if(chunk.rows.indices, [&, is_held_out = HeldOutIn(chunk.table)](std::size_t row) {
+      if (!is_held_out(row)) return false;
+      held_out_->Add(chunk.table, row);
+      return true;
     });
   }
 
@@ -129,7 +172,6 @@ class Streaming {
       job_.notes.emplace_back("held nothing out, since there are too few groups");
       return std::nullopt;
     }
-    spool_.reset();
     constexpr std::size_t kMostRatings = 1 << 21;
     Scorer scorer(*model_);
     held_out_->Rewind(Random(job_.options.seed, Purpose::kSplit));
@@ -147,22 +189,21 @@ class Streaming {
     return std::nullopt;
   }
 
-  // Returns a sample from all over the stream.
-  Table SpoolAll(Table start) {
+  Specimens SpoolAll(Table start) {
     const bool closed = job_.from() != nullptr;
     std::optional<Chunk> chunk = Chunk{std::move(start)};
     std::vector<TargetEncoder> targets;
     {
       const Labelled labelled(job_, chunk->table, feed_.left_out());
-      if (!closed) SetSerialsAside(labelled);
+      if (!closed) SurveyStart(labelled);
       chunk->rows = labelled.rows;
       targets = labelled.targets;
     }
-    spool_.emplace(chunk->table, BufferBytes());
+    spool_.emplace(chunk->table, job_.BufferBytes());
     Specimens specimens;
     for (; chunk; chunk = feed_.Next(targets, closed)) {
       specimens.Add(*chunk, targets);
-      HoldOut(chunk->table, chunk->rows);
+      HoldOut(*chunk);
       for (const std::size_t row : chunk->rows) spool_->Add(chunk->table, row);
       for (const Column& column : chunk->table.columns()) {
         const auto* numbers = std::get_if<NumberColumn>(&column.cells);
@@ -181,38 +222,33 @@ class Streaming {
       break;
     }
     job_.team.StopIfCancelled();
+    return specimens;
+  }
 
-    spool_->Rewind(learner_.keeps_order()
-                       ? std::nullopt
-                       : std::optional(Random(job_.options.seed, Purpose::kSplit)));
-    const auto some = spool_->Next(SIZE_MAX);
-    std::vector<std::string_view> records(some.begin(), some.end());
-    Records::Split(specimens.bytes(), records);
-    return spool_->records().ToTable(records);
+  // A column that the first buffer left empty was spooled as text.
+  void ReadTextAsNumbers() {
+    for (const std::string& name : empty_at_first_) {
+      const Census census =
+          Census::Of(*AsText(sample_, *sample_.Find(name)), sample_.source().habits.style);
+      if (census.numbers.cells > 0 && census.MostlyNumbers())
+        job_.options.columns.numbers.push_back(name);
+    }
   }
 
   // A shuffled sample no longer shows that a column just counts the rows.
-  void SetSerialsAside(const Labelled& start) {
+  void SurveyStart(const Labelled& start) {
     const Table& table = start.table;
     std::vector<ColumnInfo> columns =
         job_.PlanFor(table.source()).Survey(table, start.rows, job_.team, start.quantities());
+    for (const ColumnInfo& column : columns) {
+      if (column.kind == ColumnKind::kEmpty) empty_at_first_.push_back(column.name);
+    }
     std::erase_if(columns, [&](const ColumnInfo& column) {
       return column.kind != ColumnKind::kId ||
              !std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
     });
     for (const ColumnInfo& column : columns) job_.options.columns.ignore.push_back(column.name);
     Append(job_.notes, NotesOn(columns));
-  }
-
-  StopReason PassOnce(OnlineRun& run) {
-    Learn(run);
-    const auto next = [&] {
-      std::optional<Chunk> chunk = feed_.Next(model_->targets, true);
-      if (chunk) HoldOut(chunk->table, chunk->rows);
-      return chunk;
-    };
-    const std::optional<StopReason> stop = Pass(run, next, surprises_);
-    return stop ? *stop : *run.EndEpoch();
   }
 
   [[nodiscard]] std::optional<Chunk> NextOf(Spool& spool) const {
@@ -223,57 +259,37 @@ class Streaming {
     return chunk;
   }
 
-  StopReason PassOverSpool(OnlineRun& run) {
-    const auto next = [&] { return NextOf(*spool_); };
-    Surprises again;
-    for (Surprises* surprises = &surprises_;; surprises = &again) {
-      spool_->Rewind(run.Shuffle());
-      if (const std::optional<StopReason> stop = Pass(run, next, *surprises)) return *stop;
-      if (const std::optional<StopReason> stop = run.EndEpoch()) return *stop;
-    }
-  }
-
   // The caller's thread reads each chunk while another learns from the one before.
-  std::optional<StopReason> Pass(OnlineRun& run, const std::function<std::optional<Chunk>()>& next,
-                                 Surprises& surprises) {
-    const Control alone{.threads = 1};
-    Team learners(alone);
+  std::optional<StopReason> Pass(const Next& next) try {
     const std::size_t members = std::min<std::size_t>(job_.team.size(), 2);
     std::optional<Chunk> ready;
     do {
       std::optional<Chunk> following;
-      bool cancelled = false;
       job_.team.Run(members, [&](std::size_t member) {
-        if (member == members - 1 && ready) {
-          loaded_ = std::move(*ready);
-          examples_ = model_->Encode(loaded_.table, loaded_.rows, {}, learners, surprises);
-          Learn(run);
-        }
-        try {
-          if (member == 0) following = next();
-        } catch (const Interrupted&) {
-          cancelled = true;
-        }
+        if (member == members - 1 && ready) Learn(std::move(*ready));
+        if (member == 0) following = next();
       });
-      if (cancelled) return StopReason::kInterrupted;
-      if (const std::optional<StopReason> stop = ready ? run.Poll() : std::nullopt) return stop;
+      if (const std::optional<StopReason> stop = ready ? run_->Poll() : std::nullopt) return stop;
       ready = std::move(following);
     } while (ready);
     return std::nullopt;
+  } catch (const Interrupted&) {
+    return StopReason::kInterrupted;
+  } catch (const Error& error) {
+    if (run_->rows() == 0) throw;
+    feed_.End(error);
+    return StopReason::kBadInput;
   }
 
-  void Learn(OnlineRun& run) const {
+  void Learn(Chunk chunk) {
+    const Control one_thread{.threads = 1};
+    Team alone(one_thread);
+    examples_ = model_->Encode(chunk.table, chunk.rows, {}, alone, surprises_);
+    loaded_ = std::move(chunk);
     std::vector<std::uint32_t> order(examples_.rows());
     std::iota(order.begin(), order.end(), 0);
-    run.Load(examples_, loaded_.table, loaded_.rows);
-    run.Learn(order);
-  }
-
-  [[nodiscard]] std::unique_ptr<Reader> OpenValidationFile() const {
-    if (job_.ValidationFile() == nullptr) return nullptr;
-    ReadOptions read = job_.options.read;
-    read.labels = job_.options.validation_labels;
-    return model_->OpenLabelled(*job_.ValidationFile(), read, job_.options.weight);
+    run_->Load(examples_, loaded_.table, loaded_.rows);
+    run_->Learn(order);
   }
 
   void Validate(Reader& reader, Trained& trained) const try {
@@ -288,7 +304,12 @@ class Streaming {
   Job& job_;
   Feed& feed_;
   const OnlineLearner& learner_;
+  Table sample_;  // the rows that the encoders are fitted on
+  std::vector<std::string> empty_at_first_;
+  std::optional<Fitting> fitting_;
   const ModelParts* model_ = nullptr;
+  std::optional<OnlineRun> run_;
+  std::unique_ptr<Reader> validation_;
   std::optional<Spool> spool_;
   std::optional<Spool> held_out_;
   bool cut_short_ = false;

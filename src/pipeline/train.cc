@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <typeinfo>
 #include <utility>
 
 #include "base/fail.h"
@@ -31,9 +32,8 @@ class Training {
  public:
   explicit Training(Job& job) : job_(job), options_(job.options), notes_(job.notes) {}
 
-  Trained Run(const Table& table) {
+  Trained Run(const Table& table, LeftOut left_out = {}) {
     if (job_.from() != nullptr) job_.from()->RequireInputs(table.source());
-    LeftOut left_out;
     const Labelled data(job_, table, left_out);
     Append(notes_, data.Doubts());
     Append(notes_, left_out.Notes());
@@ -82,21 +82,14 @@ class Training {
 
   std::optional<Table> ReadValidationFile(const ModelParts& model, const Source& training,
                                           Rows& rows) {
-    if (job_.ValidationFile() == nullptr) return std::nullopt;
-    ReadOptions read = options_.read;
-    read.labels = options_.validation_labels;
-    Table table =
-        model.OpenLabelled(*job_.ValidationFile(), read, options_.weight)->ReadAll(job_.team);
+    const std::unique_ptr<Reader> reader = job_.OpenValidationFile(model, training);
+    if (!reader) return std::nullopt;
+    Table table = reader->ReadAll(job_.team);
     LeftOut left_out;
     rows = left_out.WithWeight(table, options_.weight);
     left_out.RemoveGaps(table, ReadTargets(table, model.targets, {}), rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(notes_, table.source().notes);
-    if (std::error_code absent;
-        std::filesystem::equivalent(*job_.ValidationFile(), training.name, absent)) {
-      notes_.emplace_back(
-          "the validation file is the training file, so no row was really held out");
-    }
     Append(notes_, left_out.Notes());
     return table;
   }
@@ -151,9 +144,8 @@ Trained WithNotes(const Job& job, Trained trained) {
         fmt::format("the solver did not converge; try a lower --cost{}",
                     job.options.scale ? " or a wider --tolerance" : ", or --scale auto"));
   }
-  const std::optional<Evaluation>& scores = trained.validation ? trained.validation
-                                            : trained.training ? trained.training
-                                                               : trained.progressive;
+  std::optional<Evaluation> scores = trained.validation ? trained.validation : trained.training;
+  if (!scores && trained.fit.epochs <= 1) scores = trained.progressive;
   if (scores && !BeatsBaseline(*scores)) {
     notes.emplace_back(
         "the model is no better than its baseline; the columns may say little about the target, "
@@ -162,15 +154,25 @@ Trained WithNotes(const Job& job, Trained trained) {
   return trained;
 }
 
+Trained TrainOnFeed(Job& job, Feed& feed) try {
+  Table start = feed.ReadStart();
+  if (!feed.ended()) return TrainOnStream(job, feed, std::move(start));
+  Trained trained = Training(job).Run(start, feed.left_out());
+  trained.rows = feed.rows();
+  return trained;
+} catch (const Error& error) {
+  // Rows that a bad line cut short may be unfit for other reasons, but that line is the cause.
+  if (feed.fault() && typeid(error) == typeid(Error)) throw Error(*feed.fault());
+  throw;
+}
+
 Trained TrainOnline(Job& job, Feed feed) {
-  Table start = feed.ReadStart(static_cast<std::size_t>(job.options.buffer * 0x1p20));
-  Trained trained =
-      feed.ended() ? Training(job).Run(start) : TrainOnStream(job, feed, std::move(start));
+  Trained trained = TrainOnFeed(job, feed);
   if (!feed.fault() || trained.fit.stop == StopReason::kInterrupted) return trained;
   auto parts = std::make_shared<ModelParts>(trained.model.parts());
   parts->info.stop_reason = Name(StopReason::kBadInput);
   throw Unfinished(fmt::format("{}. It learned from the {} before that", *feed.fault(),
-                               Count(feed.rows(), "row")),
+                               Count(trained.progressive ? trained.progressive->rows : 0, "row")),
                    Model(parts));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/names.h"
 #include "data/numbers.h"
 
@@ -18,10 +19,16 @@ Rows LeftOut::WithWeight(const Table& table, const std::string& weight) {
   weightless_ += std::erase_if(rows.indices, [&](std::size_t row) {
     const double value = rows.Weight(row);
     if (value >= 0 && value <= kHeaviest) return value == 0;
-    Fail("{}: the weight in column {} is {}; it must be a number from 0 to {}", table.Where(row),
-         Quoted(weight), std::isnan(value) ? "missing" : fmt::format("{}", value), kHeaviest);
+    throw BadRow(table, row, "the weight in column {} is {}; it must be a number from 0 to {}",
+                 Quoted(weight), std::isnan(value) ? "missing" : fmt::format("{}", value),
+                 kHeaviest);
   });
   return rows;
+}
+
+void LeftOut::CountUnlabelled(const Table& table) {
+  if (unlabelled_ == 0) first_unlabelled_ = table.Where(0);
+  unlabelled_ += table.rows();
 }
 
 void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows) {
@@ -52,10 +59,11 @@ void RequireKnownClasses(const Table& table, const Rows& rows,
     if (targets[i].classes.empty()) continue;
     for (const std::size_t row : rows) {
       if (values[i][row] != TargetValues::kUnknownClass) continue;
-      Fail(
-          "{}: no training row so far has the class {}; the classes are {}, and an online learner "
-          "takes more in --classes",
-          table.Where(row), Quoted(values[i].Label(row)), QuotedList(targets[i].classes));
+      throw BadRow(
+          table, row,
+          "no training row so far has the class {}; the classes are {}. A new model can be told of "
+          "more in --classes, or take numbers as a quantity with --task regression",
+          Quoted(values[i].Label(row)), QuotedList(targets[i].classes));
     }
   }
 }

@@ -22,6 +22,8 @@ class LeftOut {
 
   void RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows);
 
+  void CountUnlabelled(const Table& table);  // all its rows
+
   [[nodiscard]] std::vector<std::string> Notes() const;
 
  private:
