@@ -8,7 +8,6 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
-#include "features/levels.h"
 
 namespace lamella {
 namespace {
@@ -89,7 +88,7 @@ class Encoding {
 
   void Bind(const Column& column, const CategoryRule& rule) {
     const auto text = AsText(table_, column);
-    std::vector<std::uint32_t> levels = MatchLevels(rule.levels, text->levels);
+    std::vector<std::uint32_t> levels = rule.matcher.Match(rule.levels, text->levels);
     for (std::size_t code = 0; code < levels.size(); ++code) {
       const std::string_view spelling = text->levels[code];
       const bool gap =

@@ -11,6 +11,7 @@
 
 #include "base/team.h"
 #include "features/examples.h"
+#include "features/levels.h"
 #include "features/rows.h"
 #include "features/scaler.h"
 #include "features/sparse_rule.h"
@@ -31,6 +32,7 @@ struct CategoryRule {
   std::vector<std::string> levels;
   std::uint32_t gap_level = kNoLevel;  // for a spelling of "missing" that is not itself a level
   std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
+  LevelMatcher matcher;
 };
 
 // A number as one of a few ranges, each with an input.

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "base/strings.h"
 #include "data/numbers.h"
@@ -26,28 +26,27 @@ std::optional<double> LevelValue(std::string_view level) {
   return cell.value;
 }
 
-std::vector<std::uint32_t> MatchLevels(std::span<const std::string> levels,
-                                       const Dictionary& spellings) {
+std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> levels,
+                                               const Dictionary& spellings) const {
+  constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
+      [](std::string_view spelling) { return std::string(spelling); }, Composed, LooseForm};
   std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
-  std::size_t exact = 0;
-  for (std::uint32_t level = 0; level < levels.size(); ++level) {
-    if (const auto spelling = spellings.Find(levels[level])) {
-      matches[*spelling] = level;
-      ++exact;
-    }
-  }
-  if (exact == spellings.size()) return matches;
-
-  for (const auto form_of : {Composed, LooseForm}) {
-    std::unordered_map<std::string, std::uint32_t> forms;
-    for (std::uint32_t level = 0; level < levels.size(); ++level) {
-      const auto [entry, is_new] = forms.emplace(form_of(levels[level]), level);
-      if (!is_new) entry->second = kNoLevel;
-    }
-    for (std::size_t spelling = 0; spelling < spellings.size(); ++spelling) {
-      if (matches[spelling] != kNoLevel) continue;
-      const auto entry = forms.find(form_of(spellings[spelling]));
-      if (entry != forms.end()) matches[spelling] = entry->second;
+  for (std::size_t form = 0; form < kForms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
+    Index& index = (*indices_)[form];
+    std::call_once(index.built, [&] {
+      for (std::uint32_t level = 0; level < levels.size(); ++level) {
+        const std::uint32_t code = index.forms.Add(kFormsOf[form](levels[level]));
+        if (code < index.levels.size()) {
+          index.levels[code] = kNoLevel;
+        } else {
+          index.levels.push_back(level);
+        }
+      }
+    });
+    for (std::size_t i = 0; i < spellings.size(); ++i) {
+      if (matches[i] != kNoLevel) continue;
+      if (const auto code = index.forms.Find(kFormsOf[form](spellings[i])))
+        matches[i] = index.levels[*code];
     }
   }
   return matches;

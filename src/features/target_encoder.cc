@@ -205,7 +205,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
     return TargetValues(std::move(numbers));
   }
   auto labels = AsText(table, found);
-  const std::vector<std::uint32_t> matches = MatchLevels(classes, labels->levels);
+  const std::vector<std::uint32_t> matches = LevelMatcher().Match(classes, labels->levels);
   std::vector<double> values(matches.begin(), matches.end());
   for (std::size_t code = 0; code < matches.size(); ++code) {
     if (matches[code] != kNoLevel) continue;

@@ -17,6 +17,8 @@ constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool StartsCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; }
 
 Role RoleOf(utf8proc_int32_t character) {
+  if (character == ' ') return Role::kGap;  // these two are most of them
+  if (character >= 'a' && character <= 'z') return Role::kLetter;
   const utf8proc_category_t category = utf8proc_category(character);
   constexpr char32_t kZeroWidthSpace = 0x200B;
   if (category == UTF8PROC_CATEGORY_CF && character != kZeroWidthSpace) return Role::kUnseen;

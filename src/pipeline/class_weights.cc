@@ -26,7 +26,7 @@ std::vector<double> ClassWeights(std::span<const std::string> items, const Targe
     }
     Dictionary name;
     name.Add(item.substr(0, equals));
-    const std::uint32_t index = MatchLevels(target.classes, name)[0];
+    const std::uint32_t index = LevelMatcher().Match(target.classes, name)[0];
     if (index == kNoLevel) {
       Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
            Quoted(target.column), QuotedList(target.classes));

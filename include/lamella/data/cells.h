@@ -47,11 +47,16 @@ class Dictionary {
  private:
   static constexpr std::uint32_t kFree = UINT32_MAX;
 
-  [[nodiscard]] std::size_t SlotOf(std::string_view text) const;
+  struct Slot {
+    std::uint32_t code = kFree;
+    std::uint32_t hash = 0;  // spares a look at the text of most others
+  };
+
+  [[nodiscard]] std::size_t SlotOf(std::string_view text, std::uint32_t hash) const;
 
   std::string text_;
   std::vector<std::size_t> starts_ = {0};
-  std::vector<std::uint32_t> slots_ = {kFree, kFree};  // a hash table of codes, at most half full
+  std::vector<Slot> slots_ = std::vector<Slot>(2);  // a hash table, at most half full
 };
 
 }  // namespace lamella
