@@ -1,11 +1,52 @@
 // LIBSVM and IDX files.
 
+#include <fmt/core.h>
+
+#include "base/random.h"
+#include "data/libsvm_lines.h"
 #include "support.h"
 
 namespace lamella::test {
 namespace {
 
 using namespace std::string_literals;
+
+// Short plain entries take a quicker way than the others.
+TEST(Libsvm, ReadsTheSameValuesAsStrtodForAnySpelling) {
+  Random random(0, Purpose::kSplit);
+  const auto digits = [&](std::size_t count) {
+    std::string text(count, '0');
+    for (char& digit : text) digit = static_cast<char>('0' + random.Below(10));
+    return text;
+  };
+  std::string text;
+  std::vector<std::uint32_t> indices;
+  std::vector<double> values;
+  for (int row = 0; row < Trials(2000); ++row) {
+    text += "1";
+    for (std::uint32_t index = random.Below(9); index < 400'000'000;
+         index += 1 + random.Below(index + 1)) {
+      std::string value = (random.Below(3) == 0 ? "-" : "") + digits(1 + random.Below(4));
+      if (random.Below(4) > 0) value += "." + digits(random.Below(13));
+      if (random.Below(40) == 0) value += "e-3";
+      text += fmt::format("{}{}:{}", random.Below(20) == 0 ? " \t" : " ", index, value);
+      indices.push_back(index);
+      values.push_back(std::strtod(value.c_str(), nullptr));
+    }
+    text += row % 2 == 0 ? "\n" : " \r\n";
+  }
+  const Folder folder;
+  TextStream stream(ByteStream(folder.Write("data", text)), "utf-8");
+  const Control control{.threads = 1};
+  Team team(control);
+  std::vector<LibsvmLines> pieces;
+  ReadLibsvmLines(stream, 1, 1 << 20, team, pieces);
+  ASSERT_GT(pieces[0].values.size(), 10'000);
+  EXPECT_TRUE(
+      std::ranges::equal(pieces[0].indices, std::span(indices).first(pieces[0].indices.size())));
+  EXPECT_TRUE(
+      std::ranges::equal(pieces[0].values, std::span(values).first(pieces[0].values.size())));
+}
 
 TEST(Libsvm, ReadsLabelsAndEntries) {
   const Table table =

@@ -3,7 +3,10 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -24,6 +27,21 @@ const char* TakeNumber(const char* at, const char* end, double& value) {
   if (at != end && *at == '+') ++at;
   const auto [stop, error] = fast_float::from_chars(at, end, value);
   return error == std::errc() && std::isfinite(value) ? stop : nullptr;
+}
+
+// Takes up to eight digits. How many an index has varies too much for a loop, whose end would be
+// mispredicted. Requires eight bytes.
+std::uint32_t TakeDigits(const char*& at) {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, at, sizeof(bytes));
+  bytes ^= '0' * kEach;
+  const int count = std::countr_zero((bytes | (bytes + 0x76 * kEach)) & 0x80 * kEach) / 8;
+  at += count;
+  bytes = bytes << (32 - 4 * count) << (32 - 4 * count);
+  bytes = (10 * bytes + (bytes >> 8)) & 0x00FF00FF00FF00FF;
+  bytes = (100 * bytes + (bytes >> 16)) & 0x0000FFFF0000FFFF;
+  return static_cast<std::uint32_t>(10'000 * bytes + (bytes >> 32));
 }
 
 // The text must end with a line end, which spares the loops a test for its end.
@@ -76,12 +94,48 @@ class Parser {
       at_ = stop;
     }
     bool ascending = true;
+    bool plain = true;
     for (std::int64_t last = -1; HasWord(); last = out_.indices.back()) {
+      if (plain && TakePlainEntries(last)) continue;
+      plain = false;
       TakeEntry();
       ascending &= out_.indices.back() > last;
     }
     if (!ascending) SortRow(start);
     out_.starts.push_back(out_.indices.size());
+  }
+
+  // Takes a run of ascending entries such as 123:-4.567, as most are, and returns whether there was
+  // one. Their digits fit in a double, so a division rounds them rightly.
+  bool TakePlainEntries(std::int64_t last) {
+    static constexpr std::array kTens = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    std::array<std::uint32_t, 64> indices;
+    std::array<double, indices.size()> values;
+    std::size_t count = 0;
+    const char* taken = at_;
+    for (const char* at = at_; count < indices.size() && end_ - at > 8 && IsDigit(*at); ++at) {
+      const std::uint32_t index = TakeDigits(at);
+      if (*at != ':' || index <= last) break;
+      const bool negative = at[1] == '-';
+      const char* const first = at += negative ? 2 : 1;
+      std::uint64_t digits = 0;
+      for (; IsDigit(*at); ++at) digits = 10 * digits + (*at - '0');
+      if (at == first) break;
+      const char* const decimals = at += *at == '.' ? 1 : 0;
+      for (; IsDigit(*at); ++at) digits = 10 * digits + (*at - '0');
+      if (at - first >= std::ssize(kTens) || !EndsWord(*at)) break;
+      last = indices[count] = index;
+      values[count++] = std::copysign(
+          static_cast<double>(static_cast<std::int64_t>(digits)) / kTens[at - decimals],
+          negative ? -1.0 : 1.0);
+      taken = at;
+      if (*at != ' ') break;
+    }
+    at_ = taken;
+    out_.indices.insert(out_.indices.end(), indices.begin(), indices.begin() + count);
+    out_.values.insert(out_.values.end(), values.begin(), values.begin() + count);
+    return count > 0;
   }
 
   void TakeEntry() {

@@ -5,8 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "features/examples.h"
-
 namespace lamella {
 namespace {
 
@@ -34,8 +32,8 @@ std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count
 SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors)
     : indices_(std::move(indices)), factors_(std::move(factors)) {
   for (std::uint32_t input = 0; input < indices_.size() && indices_[input] < kLow; ++input) {
-    low_inputs_.resize(indices_[input], kNoLevel);
-    low_inputs_.push_back(input);
+    low_uses_.resize(indices_[input]);
+    low_uses_.push_back({input, factors_[input]});
   }
 }
 
@@ -72,10 +70,12 @@ SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool sc
   return {std::move(indices), std::move(factors)};
 }
 
-std::uint32_t SparseRule::InputOf(std::uint32_t index) const {
-  if (index < kLow) return index < low_inputs_.size() ? low_inputs_[index] : kNoLevel;
+inline SparseRule::Use SparseRule::UseOf(std::uint32_t index) const {
+  if (index < low_uses_.size()) return low_uses_[index];
   const auto found = std::ranges::lower_bound(indices_, index);
-  return found != indices_.end() && *found == index ? found - indices_.begin() : kNoLevel;
+  if (found == indices_.end() || *found != index) return {};
+  const auto input = static_cast<std::uint32_t>(found - indices_.begin());
+  return {input, factors_[input]};
 }
 
 SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
@@ -94,18 +94,22 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
     bool ascending = true;
     for (std::size_t i = column.starts[row], end = column.starts[row + 1]; i < end; ++i) {
       if (column.values[i] == 0) continue;
-      std::uint32_t input = InputOf(column.indices[i]);
+      auto [input, factor] = UseOf(column.indices[i]);
       if (input == kNoLevel) [[unlikely]] {
         if (spare == 0) {
           unknown.Add(row, std::to_string(column.indices[i]));
           continue;
         }
         input = indices_.size() + column.indices[i] % spare;
+        factor = factors_[input];
         ascending = false;
       }
       inputs[count] = input;
-      values[count] = column.values[i] * factors_[input];
-      count += values[count] != 0 ? 1 : 0;
+      values[count] = column.values[i] * factor;
+      if (values[count] == 0) [[unlikely]] {
+        continue;
+      }
+      ++count;
     }
     if (!ascending) count = SortAndMerge(inputs, values, count);
     out.starts.push_back(out.starts.back() + count);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "features/examples.h"
 #include "features/rows.h"
 #include "lamella/data/table.h"
 
@@ -26,11 +27,16 @@ class SparseRule {
   SparseColumn Encode(const SparseColumn& column, const Rows& rows, Strays& unknown) const;
 
  private:
-  [[nodiscard]] std::uint32_t InputOf(std::uint32_t index) const;
+  struct Use {
+    std::uint32_t input = kNoLevel;
+    float factor = 0;
+  };
+
+  [[nodiscard]] Use UseOf(std::uint32_t index) const;
 
   std::vector<std::uint32_t> indices_;
   std::vector<float> factors_;
-  std::vector<std::uint32_t> low_inputs_;  // of each low index
+  std::vector<Use> low_uses_;  // of each low index
 };
 
 }  // namespace lamella

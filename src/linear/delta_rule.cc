@@ -7,6 +7,8 @@
 namespace lamella::linear {
 namespace {
 
+constexpr double kTiny = 1e-300;  // to divide by in place of zero
+
 // w += r (t - o) x, as a mean over the batch. The output o is the sum, or its sigmoid.
 //
 // Without a given rate each weight gets its own, as in Ross, Mineiro and Langford (2013). It
@@ -22,7 +24,7 @@ class DeltaRule : public Rule {
         inputs_(inputs),
         units_(UnitsFor(classes)),
         weights_((inputs + 1) * units_),
-        sizes_(adapts_ ? inputs + 1 : 0),
+        scales_(adapts_ ? inputs + 1 : 0),
         squares_(adapts_ && options.batch != kFullBatch ? weights_.size() : 0),
         gradient_(options.batch != 1 ? weights_.size() : 0),
         is_touched_(options.batch != 1 ? inputs + 1 : 0),
@@ -57,7 +59,7 @@ class DeltaRule : public Rule {
     if (squares_.size() == 0) return;
     for (const std::size_t index : x.indices) {
       const std::size_t input = x.dense.size() + index;
-      __builtin_prefetch(&sizes_[input]);
+      __builtin_prefetch(&scales_[input]);
       __builtin_prefetch(&weights_[input * units_]);
       __builtin_prefetch(&squares_[input * units_]);
     }
@@ -73,10 +75,11 @@ class DeltaRule : public Rule {
         if (!adapts_) {
           weights_[i] += *options_.learning_rate * gradient;
         } else if (options_.batch == kFullBatch) {
-          weights_[i] += gradient / sizes_[input] / sizes_[input] /
+          weights_[i] += gradient * scales_[input] * scales_[input] /
                          (Curvature() * tally_.lengths / tally_.rows);
         } else {
-          weights_[i] += stride * gradient * Rate(i, gradient, sizes_[input]);
+          squares_[i] += gradient * gradient;
+          weights_[i] += stride * gradient * scales_[input] / std::sqrt(squares_[i] + kTiny);
         }
       }
       is_touched_[input] = false;
@@ -99,7 +102,7 @@ class DeltaRule : public Rule {
     if (adapts_) return 0;
     std::vector<double> sums(units_);
     double loss = 0;
-    double at_zero = 1e-300;
+    double at_zero = kTiny;
     const auto of = [&](double y, double f) {
       return options_.logistic ? Logistic::Primal(1, y, f) : (y - f) * (y - f);
     };
@@ -120,7 +123,7 @@ class DeltaRule : public Rule {
 
   std::vector<Part> state() override {
     return {{"current", weights_},
-            {"sizes", sizes_, false},
+            {"scales", scales_, false},
             {"squares", squares_, false},
             {"rows", {&tally_.rows, 1}},
             {"lengths", {&tally_.lengths, 1}},
@@ -140,14 +143,13 @@ class DeltaRule : public Rule {
   void Measure(const Lesson& lesson) {
     double length = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
-      double& size = sizes_[input];
-      if (std::abs(value) > size) {
-        for (std::size_t k = 0; k < units_ && size > 0; ++k) {
-          weights_[input * units_ + k] *= size / std::abs(value);
-        }
-        size = std::abs(value);
+      double& scale = scales_[input];
+      if (scale == 0 || std::abs(value) * scale > 1 + 1e-9) [[unlikely]] {
+        for (std::size_t k = 0; k < units_ && scale > 0; ++k)
+          weights_[input * units_ + k] /= std::abs(value) * scale;
+        scale = 1 / std::abs(value);
       }
-      length += value * value / (size * size);
+      length += value * scale * (value * scale);
     });
     tally_.rows += 1;
     tally_.lengths += lesson.weight * length;
@@ -157,26 +159,29 @@ class DeltaRule : public Rule {
   // What all adaptive rates share: the size of the targets, over that of a row.
   [[nodiscard]] double Stride() const {
     return (options_.logistic ? 1 : 0.25) *
-           std::sqrt(tally_.target_squares / (tally_.lengths + 1e-300));
-  }
-
-  // Takes a weight's gradient into its history.
-  double Rate(std::size_t weight, double gradient, double size) {
-    squares_[weight] += gradient * gradient;
-    return 1 / (size * std::sqrt(squares_[weight]) + 1e-300);
+           std::sqrt(tally_.target_squares / (tally_.lengths + kTiny));
   }
 
   // The step is cut to what it would be if the error fell along the way, so it never overshoots.
   void StepAdaptively(const Lesson& lesson, std::size_t unit) {
     const double error = errors_[unit];
     if (std::abs(error) < 1e-100) return;
-    moves_.resize(std::max(moves_.size(), lesson.x.dense.size() + lesson.x.indices.size() + 1));
-    double* move = moves_.data();
-    double reach = 0;  // of the sum, for a step of 1
+    const std::size_t most = lesson.x.dense.size() + lesson.x.indices.size() + 1;
+    if (moves_.size() < most) {
+      moves_.resize(most);
+      histories_.resize(most);
+    }
+    std::size_t count = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
-      *move = value * Rate(input * units_ + unit, error * value, sizes_[input]);
-      reach += *move++ * value;
+      moves_[count] = value * scales_[input];
+      histories_[count++] = squares_[input * units_ + unit] += error * value * (error * value);
     });
+    // A loop of its own, so that the roots are taken in vectors.
+    for (std::size_t i = 0; i < count; ++i) moves_[i] /= std::sqrt(histories_[i] + kTiny);
+    const double* move = moves_.data();
+    double reach = 0;  // of the sum, for a step of 1
+    ForEachInputAndBias(lesson.x,
+                        [&](std::size_t /*input*/, double value) { reach += *move++ * value; });
     const double miss = std::abs(error) / lesson.weight;
     const double curvature = lesson.weight * (options_.logistic ? miss * (1 - miss) : 1);
     const double step = error / (1 / Stride() + reach * curvature);
@@ -203,14 +208,15 @@ class DeltaRule : public Rule {
   Aligned<double> weights_;
 
   // For adaptive rates.
-  Aligned<double> sizes_;    // the largest of each input
+  Aligned<double> scales_;   // 1 over the largest size of each input
   Aligned<double> squares_;  // of each weight's gradients
   struct {
     double rows = 0;
     double lengths = 0;  // squared, with each input over its size
     double target_squares = 0;
   } tally_;
-  std::vector<double> moves_;
+  std::vector<double> moves_;  // for the inputs of the row at hand
+  std::vector<double> histories_;
 
   // For batches.
   std::vector<double> gradient_;
