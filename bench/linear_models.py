@@ -62,10 +62,10 @@ def contest(setup: Setup, data: Path, learner: str) -> tuple[float, list[str]]:
 
     options: list[Word] = ["--learner", learner, "--scale", "none", "--bias", 0]
     models = {solver: setup.scratch / f"peer{solver}" for solver in SOLVERS[learner]}
-    own, *peers = best_runs(
-        setup.command("train", data, *options, "-o", setup.model),
-        *(["liblinear-train", "-q", "-s", solver, data, path] for solver, path in models.items()),
-    )
+    rivals: list[list[Word]] = [
+        ["liblinear-train", "-q", "-s", solver, data, path] for solver, path in models.items()
+    ]
+    own, *peers = best_runs(setup.command("train", data, *options, "-o", setup.model), *rivals)
     least = min(objective(peer_weights(path)) for path in models.values())
     excess = objective(own_weights(setup.model, x.shape[1])) / least - 1
     ratio = min(peer.seconds for peer in peers) / own.seconds

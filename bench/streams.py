@@ -1,5 +1,6 @@
 """One pass over a long file against Vowpal Wabbit, and the memory that streams take."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ def write_documents(path: Path, megabytes: int, peer_path: Path) -> None:
 def measure(setup: Setup) -> None:
     data, peer_data = setup.scratch / "data", setup.scratch / "data.vw"
     write_documents(data, 500, peer_data)
+    os.sync()  # so that the writing is over
     options: list[Word] = ["--learner", "logistic", "--stream", "-o", setup.model]
     pure: list[Word] = [*options, "--keep-order"]
     own, peer = best_runs(

@@ -118,7 +118,7 @@ TEST_F(Stream, SaysWhenASortedFileFlattersItsScore) {
 TEST_F(Stream, IsNotRuinedByIndicesThatCancelOrByQuietRows) {
   options_ = {.learner = "lms", .settings = {{"keep-order", "true"}}, .buffer = 0.2};
   const std::string good = Repeated("1 1:1\n0 2:1\n", 2 * kRows);
-  EXPECT_EQ(TrainOn(good + "1 1:1 100:1 364:-1\n" + good).fit.stop, StopReason::kEpochs);
+  EXPECT_EQ(TrainOn(good + "1 1:1 100:1 357:-1\n" + good).fit.stop, StopReason::kEpochs);
   options_.settings["learning-rate"] = "0.001";
   options_.task = Task::kRegression;
   options_.scale = false;

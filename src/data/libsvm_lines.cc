@@ -39,9 +39,9 @@ std::uint32_t TakeDigits(const char*& at) {
   const int count = std::countr_zero((bytes | (bytes + 0x76 * kEach)) & 0x80 * kEach) / 8;
   at += count;
   bytes = bytes << (32 - 4 * count) << (32 - 4 * count);
-  bytes = (10 * bytes + (bytes >> 8)) & 0x00FF00FF00FF00FF;
-  bytes = (100 * bytes + (bytes >> 16)) & 0x0000FFFF0000FFFF;
-  return static_cast<std::uint32_t>(10'000 * bytes + (bytes >> 32));
+  bytes = (bytes * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;  // pairs of digits, and then fours
+  bytes = (bytes * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+  return static_cast<std::uint32_t>(bytes * (1 + (std::uint64_t{10'000} << 32)) >> 32);
 }
 
 // The text must end with a line end, which spares the loops a test for its end.
@@ -108,27 +108,27 @@ class Parser {
   // Takes a run of ascending entries such as 123:-4.567, as most are, and returns whether there was
   // one. Their digits fit in a double, so a division rounds them rightly.
   bool TakePlainEntries(std::int64_t last) {
-    static constexpr std::array kTens = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                         1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    static constexpr std::array kTens = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
     std::array<std::uint32_t, 64> indices;
     std::array<double, indices.size()> values;
     std::size_t count = 0;
     const char* taken = at_;
-    for (const char* at = at_; count < indices.size() && end_ - at > 8 && IsDigit(*at); ++at) {
+    for (const char* at = at_; count < indices.size() && end_ - at > 20 && IsDigit(*at); ++at) {
       const std::uint32_t index = TakeDigits(at);
       if (*at != ':' || index <= last) break;
       const bool negative = at[1] == '-';
-      const char* const first = at += negative ? 2 : 1;
-      std::uint64_t digits = 0;
-      for (; IsDigit(*at); ++at) digits = 10 * digits + (*at - '0');
-      if (at == first) break;
-      const char* const decimals = at += *at == '.' ? 1 : 0;
-      for (; IsDigit(*at); ++at) digits = 10 * digits + (*at - '0');
-      if (at - first >= std::ssize(kTens) || !EndsWord(*at)) break;
+      at += negative ? 2 : 1;
+      if (!IsDigit(*at)) break;
+      double value = *at++ - '0';
+      if (*at == '.') {
+        const char* const first = ++at;
+        const std::uint32_t decimals = TakeDigits(at);
+        value = (value * kTens[at - first] + decimals) / kTens[at - first];
+      }
+      if (!EndsWord(*at)) break;
       last = indices[count] = index;
-      values[count++] = std::copysign(
-          static_cast<double>(static_cast<std::int64_t>(digits)) / kTens[at - decimals],
-          negative ? -1.0 : 1.0);
+      values[count++] = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) |
+                                              std::uint64_t{negative} << 63);
       taken = at;
       if (*at != ' ') break;
     }

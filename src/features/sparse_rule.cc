@@ -66,7 +66,7 @@ SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool sc
   std::vector<float> ranked = factors.empty() ? std::vector<float>{1} : factors;
   const auto median = ranked.begin() + std::ssize(ranked) / 2;
   std::ranges::nth_element(ranked, median);
-  factors.resize(factors.size() + std::min(spare, 256 + 4 * factors.size()), *median);
+  factors.resize(factors.size() + std::min(spare, 256 + factors.size() / 2), *median);
   return {std::move(indices), std::move(factors)};
 }
 
@@ -93,6 +93,8 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
     std::size_t count = 0;
     bool ascending = true;
     for (std::size_t i = column.starts[row], end = column.starts[row + 1]; i < end; ++i) {
+      const std::uint32_t soon = column.indices[std::min(i + 48, column.indices.size() - 1)];
+      if (soon < low_uses_.size()) __builtin_prefetch(&low_uses_[soon]);
       if (column.values[i] == 0) continue;
       auto [input, factor] = UseOf(column.indices[i]);
       if (input == kNoLevel) [[unlikely]] {

@@ -24,8 +24,7 @@ class DeltaRule : public Rule {
         inputs_(inputs),
         units_(UnitsFor(classes)),
         weights_((inputs + 1) * units_),
-        scales_(adapts_ ? inputs + 1 : 0),
-        squares_(adapts_ && options.batch != kFullBatch ? weights_.size() : 0),
+        history_(adapts_ ? (inputs + 1) * (1 + units_) : 0),
         gradient_(options.batch != 1 ? weights_.size() : 0),
         is_touched_(options.batch != 1 ? inputs + 1 : 0),
         errors_(units_) {}
@@ -56,12 +55,11 @@ class DeltaRule : public Rule {
   }
 
   void Expect(const Row& x) const override {
-    if (squares_.size() == 0) return;
+    if (!adapts_) return;
     for (const std::size_t index : x.indices) {
       const std::size_t input = x.dense.size() + index;
-      __builtin_prefetch(&scales_[input]);
       __builtin_prefetch(&weights_[input * units_]);
-      __builtin_prefetch(&squares_[input * units_]);
+      __builtin_prefetch(&history_[input * (1 + units_)]);
     }
   }
 
@@ -75,11 +73,11 @@ class DeltaRule : public Rule {
         if (!adapts_) {
           weights_[i] += *options_.learning_rate * gradient;
         } else if (options_.batch == kFullBatch) {
-          weights_[i] += gradient * scales_[input] * scales_[input] /
-                         (Curvature() * tally_.lengths / tally_.rows);
+          weights_[i] +=
+              gradient * Scale(input) * Scale(input) / (Curvature() * tally_.lengths / tally_.rows);
         } else {
-          squares_[i] += gradient * gradient;
-          weights_[i] += stride * gradient * scales_[input] / std::sqrt(squares_[i] + kTiny);
+          const double squares = Squares(input, i % units_) += gradient * gradient;
+          weights_[i] += stride * gradient * Scale(input) / std::sqrt(squares + kTiny);
         }
       }
       is_touched_[input] = false;
@@ -123,8 +121,7 @@ class DeltaRule : public Rule {
 
   std::vector<Part> state() override {
     return {{"current", weights_},
-            {"scales", scales_, false},
-            {"squares", squares_, false},
+            {"history", history_, false},
             {"rows", {&tally_.rows, 1}},
             {"lengths", {&tally_.lengths, 1}},
             {"target_squares", {&tally_.target_squares, 1}}};
@@ -137,13 +134,19 @@ class DeltaRule : public Rule {
     if (options_.bias != 0) visit(inputs_, options_.bias);
   }
 
+  // One over the largest size of an input, and the sum of a weight's squared gradients.
+  double& Scale(std::size_t input) { return history_[input * (1 + units_)]; }
+  double& Squares(std::size_t input, std::size_t unit) {
+    return history_[input * (1 + units_) + 1 + unit];
+  }
+
   [[nodiscard]] double Curvature() const { return options_.logistic ? Logistic::kCurvature : 1; }
 
   // When an input outgrows its size, its weights shrink to match.
   void Measure(const Lesson& lesson) {
     double length = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
-      double& scale = scales_[input];
+      double& scale = Scale(input);
       if (scale == 0 || std::abs(value) * scale > 1 + 1e-9) [[unlikely]] {
         for (std::size_t k = 0; k < units_ && scale > 0; ++k)
           weights_[input * units_ + k] /= std::abs(value) * scale;
@@ -169,15 +172,15 @@ class DeltaRule : public Rule {
     const std::size_t most = lesson.x.dense.size() + lesson.x.indices.size() + 1;
     if (moves_.size() < most) {
       moves_.resize(most);
-      histories_.resize(most);
+      squares_.resize(most);
     }
     std::size_t count = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
-      moves_[count] = value * scales_[input];
-      histories_[count++] = squares_[input * units_ + unit] += error * value * (error * value);
+      moves_[count] = value * Scale(input);
+      squares_[count++] = Squares(input, unit) += error * value * (error * value);
     });
     // A loop of its own, so that the roots are taken in vectors.
-    for (std::size_t i = 0; i < count; ++i) moves_[i] /= std::sqrt(histories_[i] + kTiny);
+    for (std::size_t i = 0; i < count; ++i) moves_[i] /= std::sqrt(squares_[i] + kTiny);
     const double* move = moves_.data();
     double reach = 0;  // of the sum, for a step of 1
     ForEachInputAndBias(lesson.x,
@@ -208,15 +211,14 @@ class DeltaRule : public Rule {
   Aligned<double> weights_;
 
   // For adaptive rates.
-  Aligned<double> scales_;   // 1 over the largest size of each input
-  Aligned<double> squares_;  // of each weight's gradients
+  Aligned<double> history_;  // each input has its scale and its squares side by side
   struct {
     double rows = 0;
     double lengths = 0;  // squared, with each input over its size
     double target_squares = 0;
   } tally_;
   std::vector<double> moves_;  // for the inputs of the row at hand
-  std::vector<double> histories_;
+  std::vector<double> squares_;
 
   // For batches.
   std::vector<double> gradient_;
