@@ -138,8 +138,9 @@ TEST(Convex, ConvergesOnWideRowsAtAnyCost) {
   std::string text;
   for (int row = 0; row < 500; ++row) {
     text += fmt::format("{} 1:{}", row % 7, row % 7 + 3 * random.Uniform());
-    for (std::size_t i = 0; i < 10; ++i)
+    for (std::size_t i = 0; i < 10; ++i) {
       text += fmt::format(" {}:1", 2 + 100 * i + random.Below(100));
+    }
     text += '\n';
   }
   for (const Settings& loss :

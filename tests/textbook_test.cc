@@ -103,8 +103,9 @@ double WinnowMistakes(std::size_t k, std::size_t n, bool eliminate, bool crowded
     std::vector<std::uint32_t> on;
     if (row % 2 == 0) on.push_back(random.Below(k));
     const std::size_t longest_gap = crowded ? 5 : n / 8;
-    for (std::size_t i = k + random.Below(longest_gap); i < n; i += 1 + random.Below(longest_gap))
+    for (std::size_t i = k + random.Below(longest_gap); i < n; i += 1 + random.Below(longest_gap)) {
       on.push_back(i);
+    }
     mistakes +=
         rule->Learn({{{}, on, ones.data()}, row % 2 == 0 ? 1.0F : 0.0F, 1}, {&sum, 1}) ? 1 : 0;
   }

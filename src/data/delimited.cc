@@ -241,8 +241,9 @@ class DelimitedReader : public Reader {
         column.cells = std::move(*restored);
       }
       // Later rows may fill a column that is empty so far with anything, and text can hold that.
-      if (streams() && !ended() && IsEmpty(column))
+      if (streams() && !ended() && IsEmpty(column)) {
         column.cells = TextColumn(*AsText(builder.table(), column));
+      }
     });
     // Any further rows are read as those kinds.
     for (std::size_t i = 0; i < targets_.size(); ++i) {

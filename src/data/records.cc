@@ -114,8 +114,9 @@ std::size_t BytesOf(const Table& table) {
       [](const TextColumn& c) {  // a cell that recurs is stored once, but encoded each time
         const std::size_t stride = 1 + c.codes.size() / 256;
         std::size_t spelled = 0;
-        for (std::size_t row = 0; row < c.codes.size(); row += stride)
+        for (std::size_t row = 0; row < c.codes.size(); row += stride) {
           spelled += stride * c[row].size();
+        }
         return 4 * c.codes.size() + std::max(c.levels.bytes(), spelled);
       },
       [](const DenseColumn& c) { return 4 * c.values.size(); },

@@ -43,8 +43,9 @@ std::string_view TextStream::Peek(std::size_t size) {
   for (;; size *= 2) {
     if (!ended_) text_.reserve(size);
     // In pieces, so that a small file touches little memory.
-    while (!ended_ && text_.size() < size)
+    while (!ended_ && text_.size() < size) {
       Fill(std::min<std::size_t>(size - text_.size(), 1 << 17));
+    }
     if (ended_) return text_;
     // The line ends at the very end are held back: they may be half a CRLF, or trailing blanks.
     const std::string_view settled(text_.data(), text_.find_last_not_of("\r\n") + 1);

@@ -24,8 +24,9 @@ TextColumn Joined(const Table& table, std::span<const std::string> names, const 
   TextColumn joined;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     std::string cells;
-    for (std::size_t i = 0; wanted[row] && i < columns.size(); ++i)
+    for (std::size_t i = 0; wanted[row] && i < columns.size(); ++i) {
       (cells += (*columns[i])[row]) += ' ';
+    }
     joined.codes.push_back(joined.levels.Add(cells));
   }
   return joined;

@@ -45,8 +45,9 @@ std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> leve
     });
     for (std::size_t i = 0; i < spellings.size(); ++i) {
       if (matches[i] != kNoLevel) continue;
-      if (const auto code = index.forms.Find(kFormsOf[form](spellings[i])))
+      if (const auto code = index.forms.Find(kFormsOf[form](spellings[i]))) {
         matches[i] = index.levels[*code];
+      }
     }
   }
   return matches;

@@ -126,8 +126,9 @@ ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   }
   std::vector<double> aucs;
   for (std::size_t k = 0; k < predicted.classes; ++k) {
-    if (weights[k] > 0)
+    if (weights[k] > 0) {
       aucs.push_back(Auc([&](std::size_t row) { return predicted[row][k]; }, actual, k));
+    }
   }
   scores.auc = Total(aucs) / static_cast<double>(aucs.size());
   return scores;

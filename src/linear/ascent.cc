@@ -49,7 +49,9 @@ struct Cases {
     }
     load /= std::max(used, 1.0);
     for (Case& row : cases) {
-      if (row.cost > 0) row.visits = std::max(row.cost * row.square / load, 1.0);
+      if (row.cost > 0) {
+        row.visits = static_cast<std::uint32_t>(std::fmax(row.cost * row.square / load, 1.0));
+      }
     }
   }
 

@@ -148,8 +148,9 @@ class DeltaRule : public Rule {
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
       double& scale = Scale(input);
       if (scale == 0 || std::abs(value) * scale > 1 + 1e-9) [[unlikely]] {
-        for (std::size_t k = 0; k < units_ && scale > 0; ++k)
+        for (std::size_t k = 0; k < units_ && scale > 0; ++k) {
           weights_[input * units_ + k] /= std::abs(value) * scale;
+        }
         scale = 1 / std::abs(value);
       }
       length += value * scale * (value * scale);

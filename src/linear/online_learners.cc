@@ -53,8 +53,9 @@ class RuleFit : public OnlineFit {
             setup.from != nullptr
                 ? 1
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
-    for (const std::size_t classes : targets_)
+    for (const std::size_t classes : targets_) {
       rules_.push_back(MakeRule(options_, inputs_, classes));
+    }
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
@@ -213,15 +214,17 @@ class RuleFit : public OnlineFit {
   // At most so many of the loaded rows.
   [[nodiscard]] std::vector<Lesson> Spread(std::size_t most, std::size_t target) const {
     std::vector<Lesson> lessons(std::min(most, examples_->rows()));
-    for (std::size_t i = 0; i < lessons.size(); ++i)
+    for (std::size_t i = 0; i < lessons.size(); ++i) {
       lessons[i] = LessonOf(i * examples_->rows() / lessons.size(), target);
+    }
     return lessons;
   }
 
   [[nodiscard]] double Excess() const {
     double excess = 0;
-    for (std::size_t target = 0; target < rules_.size(); ++target)
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
       excess += rules_[target]->Excess(Spread(kProbeRows, target));
+    }
     return excess;
   }
 

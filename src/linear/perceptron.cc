@@ -22,8 +22,9 @@ class Perceptron : public Rule {
 
   bool Learn(const Lesson& lesson, std::span<double> sums) override {
     SumWithBias(lesson.x, weights_, options_.bias, own_);
-    if (options_.average && (lesson.scored || clean_))
+    if (options_.average && (lesson.scored || clean_)) {
       SumWithBias(lesson.x, lag_, options_.bias, lags_);
+    }
     for (std::size_t k = 0; k < sums.size(); ++k) {
       sums[k] = own_[k] - lags_[k] / std::max(steps_, 1.0);
     }

@@ -22,8 +22,9 @@ const Head& Pocket::Offer(Head head) {
       for (std::size_t k = 0; k < units; ++k) sums[k] += head.weights[input * units + k];
     }
     if (head.classes == 2) sums.insert(sums.begin(), 0);
-    if (static_cast<float>(std::ranges::max_element(sums) - sums.begin()) != row.target)
+    if (static_cast<float>(std::ranges::max_element(sums) - sums.begin()) != row.target) {
       errors += row.weight;
+    }
   }
   if (errors <= errors_) {
     errors_ = errors;

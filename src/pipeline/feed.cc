@@ -28,8 +28,9 @@ void CheckKinds(const Table& table, std::span<const std::string> known_numbers) 
     const auto* numbers = std::get_if<NumberColumn>(&column.cells);
     if (numbers == nullptr || std::ranges::count(known_numbers, column.name) > 0) continue;
     const Strays& strays = numbers->strays;
-    if (strays.words.size() <= 2 || strays.count <= std::max(kFewStrays, table.rows() / 10))
+    if (strays.words.size() <= 2 || strays.count <= std::max(kFewStrays, table.rows() / 10)) {
       continue;
+    }
     throw BadRow(table, strays.first_row,
                  "column {0} had numbers so far, but now has many words such as {1}; name it in "
                  "--categories, or in --numbers to take those for gaps",

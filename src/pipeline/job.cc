@@ -40,6 +40,7 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
     return Values(given.Declare()) != Values(usual.Declare());
   };
   std::vector<std::string> targets;
+  targets.reserve(model.targets.size());
   for (const TargetInfo& target : model.targets) targets.push_back(target.name);
   if (differs(options.columns, plain.columns) || differs(options.text, plain.text) ||
       options.task || !options.scale || !options.classes.empty() ||

@@ -113,7 +113,7 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
                                   const Tensors& tensors) {
   if (kind == ColumnKind::kText) return GetTextRule(json, name, tensors);
   if (kind == ColumnKind::kNumber && json.contains("edges")) {
-    const BinsRule rule{json.at("edges"), json.at("flag_gaps")};
+    BinsRule rule{json.at("edges"), json.at("flag_gaps")};
     if (!std::ranges::is_sorted(rule.edges)) Fail("its bins are out of order");
     return rule;
   }
@@ -211,8 +211,9 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
   }
-  if (model.inputs.TextColumns().size() > 1)
+  if (model.inputs.TextColumns().size() > 1) {
     model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);
+  }
   for (const Json& entry : schema.at("targets")) {
     if (entry.at("task") == "one-class") {
       model.targets.push_back(TargetEncoder::OneClass());

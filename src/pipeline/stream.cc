@@ -83,8 +83,9 @@ class Streaming {
     ReadTextAsNumbers();
     LeftOut counted_before;
     Labelled labelled(job_, sample_, counted_before);
-    if (some.empty() || labelled.quantities().size() == labelled.targets.size())
+    if (some.empty() || labelled.quantities().size() == labelled.targets.size()) {
       labelled.rows.indices.resize(some.size());
+    }
     Begin(labelled, spool_->rows());
     sample_ = Table();
 
@@ -102,8 +103,9 @@ class Streaming {
 
   // Fits the encoders, and starts the run.
   void Begin(const Labelled& sample, std::optional<std::size_t> rows) {
-    if (sample.rows.size() == 0)
+    if (sample.rows.size() == 0) {
       Fail("{} has too few groups to hold some out", feed_.source().name);
+    }
     fitting_.emplace(job_, sample, sample.rows, Fitting::Rest::kToCome);
     model_ = fitting_->model().get();
     Append(job_.notes, sample.Doubts());
@@ -141,8 +143,9 @@ class Streaming {
                     .validation = std::move(scores),
                     .refitted = refitted};
     if (run_->rows() > 0) trained.progressive = run_->Progressive(job_.notes);
-    if (validation_ && stop != StopReason::kInterrupted && !feed_.fault())
+    if (validation_ && stop != StopReason::kInterrupted && !feed_.fault()) {
       Validate(*validation_, trained);
+    }
     return trained;
   }
 
@@ -230,8 +233,9 @@ class Streaming {
     for (const std::string& name : empty_at_first_) {
       const Census census =
           Census::Of(*AsText(sample_, *sample_.Find(name)), sample_.source().habits.style);
-      if (census.numbers.cells > 0 && census.MostlyNumbers())
+      if (census.numbers.cells > 0 && census.MostlyNumbers()) {
         job_.options.columns.numbers.push_back(name);
+      }
     }
   }
 
