@@ -79,12 +79,16 @@ $(PEERS)/libsvm:
 	$(CONDA) libsvm=337 numpy pytest
 $(PEERS)/onedal:
 	$(CONDA) scikit-learn-intelex scikit-learn
+$(PEERS)/boosted:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet catboost lightgbm pandas scikit-learn
 $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
 
-# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint and accuracy.
-bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw)
+# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, tables,
+# recipe and images.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

@@ -1,85 +1,127 @@
-"""Test error at default settings, against scikit-learn's MLP."""
+"""Test error and time at default settings, against boosted trees, and what each default earns."""
 
+import io
 import os
-import warnings
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean, mean, median
 
 import pandas as pd
-import sklearn
-from common import Setup, fashion, print_table
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
-from sklearn.metrics import root_mean_squared_error
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from common import Setup, Word, fashion, print_table, run
 from tables import Table, load_all
 
 SEEDS = range(3)
+WITHOUT: dict[str, list[Word]] = {
+    "embeddings": ["--embedding", 0],
+    "the ensemble": ["--members", 1],
+    "calibration": ["--calibrate", "no"],
+    "weight averaging": ["--averaging", 0],
+    "dropout": ["--dropout", 0],
+    "the schedule": ["--schedule", "constant", "--warmup", 0],
+}
+
+Result = dict[str, float]
 
 
-def lamella_error(setup: Setup, table: Table, train: Path, test: Path, seed: int) -> float:
-    task = "regression" if table.regression else "classification"
-    setup.lamella(
-        "train", train, "--target", "y", "--task", task, "--seed", seed, "-o", setup.model
-    )
-    scores = setup.lamella("evaluate", setup.model, test)
-    return float(scores["rmse"] if table.regression else 1 - scores["accuracy"])
+def tables() -> Iterator[Table]:
+    folder = Path(os.environ["LAMELLA_DATA"])
+    if not folder.is_dir():
+        raise SystemExit(f"The nine tables need LAMELLA_DATA, which names no folder ({folder}).")
+    return load_all(folder)
 
 
-def sklearn_error(table: Table, train: pd.DataFrame, test: pd.DataFrame, seed: int) -> float:
-    """With the preparation that it needs: imputed, scaled and one-hot inputs, a scaled target."""
-    x = train.drop(columns="y")
-    numbers = x.select_dtypes("number").columns
-    prepare = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
-    net = MLPClassifier(random_state=seed)
-    if table.regression:
-        net = TransformedTargetRegressor(
-            MLPRegressor(random_state=seed), transformer=StandardScaler()
-        )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        predicted = make_pipeline(prepare, net).fit(x, train["y"]).predict(test[x.columns])
-    if table.regression:
-        return float(root_mean_squared_error(test["y"], predicted))
-    return float((test["y"] != predicted).mean())
-
-
-def measure_tables(setup: Setup, folder: Path) -> None:
+def write(setup: Setup, table: Table) -> list[Word]:
+    """Returns the task and the two files."""
     train, test = setup.scratch / "train.csv", setup.scratch / "test.csv"
-    lines = []
-    ratios = []
-    for table in load_all(folder):
-        table.train.to_csv(train, index=False)
-        table.test.to_csv(test, index=False)
-        typed = pd.read_csv(train), pd.read_csv(test)
-        own = mean(lamella_error(setup, table, train, test, seed) for seed in SEEDS)
-        peer = mean(sklearn_error(table, *typed, seed) for seed in SEEDS)
-        ratios.append(own / peer)
-        metric = "RMSE" if table.regression else "error rate"
-        lines.append([table.name, metric, f"{own:.5g}", f"{peer:.5g}", f"{own / peer:.3f}"])
-    lines.append(["geometric mean", "", "", "", f"{geometric_mean(ratios):.3f}"])
+    table.train.to_csv(train, index=False)
+    table.test.to_csv(test, index=False)
+    return ["regression" if table.regression else "classification", train, test]
+
+
+def lamella(setup: Setup, problem: list[Word], *options: Word) -> Result:
+    task, train, test = problem
+    start = time.perf_counter()
+    setup.lamella("train", train, "--target", "y", "--task", task, *options, "-o", setup.model)
+    seconds = time.perf_counter() - start
+    scores = setup.lamella("evaluate", setup.model, test)
+    if task == "classification":
+        return {"seconds": seconds, "error": 1 - scores["accuracy"], "log_loss": scores["log_loss"]}
+    printed = run(*setup.command("predict", setup.model, test, "--interval", "0.9", "--keep", "y"))
+    rows = pd.read_csv(io.StringIO(printed))
+    covered = rows["y"].between(rows["lower"], rows["upper"]).mean()
+    return {"seconds": seconds, "error": scores["rmse"], "covered": covered}
+
+
+def over_seeds(setup: Setup, problem: list[Word], *options: Word) -> Result:
+    results = [lamella(setup, problem, *options, "--seed", seed) for seed in SEEDS]
+    return {key: mean(result[key] for result in results) for key in results[0]}
+
+
+def compare(title: str, own: dict[str, Result], peer: dict[str, Result]) -> None:
+    def ratios(key: str) -> dict[str, float]:
+        return {name: own[name][key] / peer[name][key] for name in own if key in own[name]}
+
+    errors, losses = ratios("error"), ratios("log_loss")
+    lines = [
+        [
+            name,
+            *(f"{side[name]['error']:.5g}" for side in (own, peer)),
+            f"{errors[name]:.3f}",
+            f"{losses[name]:.3f}" if name in losses else "",
+            f"{own[name]['covered']:.1%}" if "covered" in own[name] else "",
+            *(f"{side[name]['seconds']:.1f}" for side in (own, peer)),
+        ]
+        for name in own
+    ]
+    totals = [f"{sum(each['seconds'] for each in side.values()):.1f}" for side in (own, peer)]
+    summaries: dict[str, Callable[[list[float]], float]] = {
+        "geometric mean": geometric_mean,
+        "median": median,
+    }
+    for label, summary in summaries.items():
+        cells = (f"{summary(list(values.values())):.3f}" for values in (errors, losses))
+        lines.append([label, "", "", *cells, "", "", ""])
+    lines.append(["total", "", "", "", "", "", *totals])
+    header = ["table", "error", "peer's", "ratio", "log-loss ratio", "covered", "seconds", "peer's"]
+    print_table(f"{title}: Lamella's are means of {len(SEEDS)} seeds.", header, lines)
+
+
+def measure_tables(setup: Setup) -> None:
+    for preset, peer in (("balanced", "catboost"), ("fast", "lightgbm")):
+        own, others = {}, {}
+        for table in tables():
+            problem = write(setup, table)
+            own[table.name] = over_seeds(setup, problem, "--preset", preset)
+            others[table.name] = setup.peer("boosted", "boosted_fit.py", peer, *problem)
+        compare(f"--preset {preset} against {peer}", own, others)
+
+
+def measure_recipe(setup: Setup) -> None:
+    """On training rows alone: 2,000 of each table teach, and others of them score."""
+    ratios: dict[str, list[float]] = {part: [] for part in WITHOUT}
+    for table in tables():
+        rows = table.train.sample(frac=1, random_state=0)
+        size = min(2000, len(rows) * 3 // 4)
+        problem = write(setup, table._replace(train=rows[:size], test=rows[size:]))
+        key = "error" if table.regression else "log_loss"
+        whole = lamella(setup, problem)[key]
+        for part, options in WITHOUT.items():
+            ratios[part].append(lamella(setup, problem, *options)[key] / whole)
     print_table(
-        f"Test error: mean of {len(SEEDS)} seeds. scikit-learn {sklearn.__version__}.",
-        ["table", "metric", "Lamella", "scikit-learn", "ratio"],
-        lines,
+        "Log-loss or RMSE without a part of mlp, over that with it.",
+        ["without", "geometric mean", "least", "most"],
+        [
+            [part, *(f"{summary(values):.3f}" for summary in (geometric_mean, min, max))]
+            for part, values in ratios.items()
+        ],
     )
 
 
-def measure(setup: Setup) -> None:
+def measure_images(setup: Setup) -> None:
     lines = []
     for seed in SEEDS:
         trained = setup.lamella("train", *fashion("train"), "--seed", seed, "-o", setup.model)
         accuracy = setup.lamella("evaluate", setup.model, *fashion("t10k"))["accuracy"]
         lines.append([str(seed), f"{accuracy:.4f}", f"{trained['fit_seconds']:.1f}"])
     print_table("Fashion-MNIST at default settings.", ["seed", "test accuracy", "seconds"], lines)
-
-    folder = Path(os.environ["LAMELLA_DATA"])
-    if folder.is_dir():
-        measure_tables(setup, folder)
-    else:
-        print(f"\nSkipped the nine tables: LAMELLA_DATA names no folder ({folder}).")

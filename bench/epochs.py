@@ -10,9 +10,14 @@ import numpy as np
 import pandas as pd
 from common import FASHION, THREADS, Setup, Word, fashion, print_table, run
 
-ROUNDS = 7
+ROUNDS = 5
 EPOCHS = 5
-BUILDS = {"openblas": "PyTorch, OpenBLAS", "mkl": "PyTorch, MKL"}
+OWN = {"auto": "Lamella", "f32": "Lamella, f32"}
+PEERS = {
+    ("openblas", "f32"): "PyTorch, OpenBLAS",
+    ("openblas", "bf16"): "PyTorch, bf16",
+    ("mkl", "f32"): "PyTorch, MKL",
+}
 
 
 @dataclass(frozen=True)
@@ -70,11 +75,11 @@ def table_data(scratch: Path) -> Data:
     return Data(rows, [train, "--target", "y"], [test], arrays)
 
 
-def time_lamella(setup: Setup, work: Workload, seed: int) -> dict[str, float]:
+def time_lamella(setup: Setup, work: Workload, seed: int, precision: str) -> dict[str, float]:
     trained = setup.lamella(
         *("train", *work.data.train, "-o", setup.model, "--learner", "backprop"),
         *("--hidden", work.hidden, "--batch", work.batch, "--epochs", EPOCHS),
-        *("--validation", 0, "--seed", seed),
+        *("--validation", 0, "--seed", seed, "--precision", precision),
     )
     accuracy = setup.lamella("evaluate", setup.model, *work.data.test)["accuracy"]
     return {"seconds": trained["fit_seconds"] / trained["epochs"], "accuracy": accuracy}
@@ -94,9 +99,11 @@ def measure(setup: Setup) -> None:
     for seed in range(ROUNDS):
         peak = max(peak, float(run(setup.build / "bench" / "peak", THREADS)))
         for work in workloads:
-            results.setdefault((work.name, "Lamella"), []).append(time_lamella(setup, work, seed))
-            for blas, trainer in BUILDS.items():
-                arguments = (work.data.arrays, work.hidden, work.batch, EPOCHS, seed)
+            for precision, trainer in OWN.items():
+                result = time_lamella(setup, work, seed, precision)
+                results.setdefault((work.name, trainer), []).append(result)
+            for (blas, precision), trainer in PEERS.items():
+                arguments = (work.data.arrays, work.hidden, work.batch, EPOCHS, seed, precision)
                 result = setup.peer(blas, "torch_epochs.py", *arguments)
                 results.setdefault((work.name, trainer), []).append(result)
                 versions[blas] = result["version"]
@@ -104,7 +111,7 @@ def measure(setup: Setup) -> None:
     rows = []
     for work in workloads:
         own = [result["seconds"] for result in results[work.name, "Lamella"]]
-        for trainer in ["Lamella", *BUILDS.values()]:
+        for trainer in [*OWN.values(), *PEERS.values()]:
             seconds = [result["seconds"] for result in results[work.name, trainer]]
             accuracy = mean(result["accuracy"] for result in results[work.name, trainer])
             rate = work.gflop / min(seconds)
@@ -122,6 +129,6 @@ def measure(setup: Setup) -> None:
     builds = ", ".join(f"{version} with {blas}" for blas, version in versions.items())
     print_table(
         f"An epoch: best (median) of {ROUNDS}. Peak {peak:.0f} GFLOP/s. PyTorch {builds}.",
-        ["workload", "trainer", "seconds", "over Lamella's", "GFLOP/s", "of peak", "accuracy"],
+        ["workload", "trainer", "seconds", "over Lamella's", "GFLOP/s", "of f32 peak", "accuracy"],
         rows,
     )

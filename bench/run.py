@@ -21,7 +21,9 @@ SECTIONS = {
     "streams": streams.measure,
     "reading": reading.measure,
     "footprint": footprint.measure,
-    "accuracy": accuracy.measure,
+    "tables": accuracy.measure_tables,
+    "recipe": accuracy.measure_recipe,
+    "images": accuracy.measure_images,
 }
 
 

@@ -1,4 +1,4 @@
-"""Times PyTorch on one workload: torch_epochs.py DATA.npz HIDDEN BATCH EPOCHS SEED."""
+"""Times PyTorch on one workload: torch_epochs.py DATA.npz HIDDEN BATCH EPOCHS SEED PRECISION."""
 
 import json
 import sys
@@ -30,8 +30,9 @@ def main() -> None:
         start = time.perf_counter()
         for rows in torch.randperm(len(x)).split(batch):
             optimizer.zero_grad()
-            outputs = net(x.index_select(0, rows))
-            torch.nn.functional.cross_entropy(outputs, y.index_select(0, rows)).backward()
+            with torch.autocast("cpu", torch.bfloat16, enabled=sys.argv[6] == "bf16"):
+                outputs = net(x.index_select(0, rows))
+            torch.nn.functional.cross_entropy(outputs.float(), y.index_select(0, rows)).backward()
             optimizer.step()
         seconds.append(time.perf_counter() - start)
 

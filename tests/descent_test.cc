@@ -1,9 +1,9 @@
 // Steps that can be followed by hand, and the reasons to stop.
 
-#include "net/descent.h"
-
 #include <cmath>
+#include <numeric>
 
+#include "net/member.h"
 #include "net/stopping.h"
 #include "support.h"
 
@@ -12,10 +12,10 @@ namespace {
 
 net::Options Plain(const Settings& settings) {
   net::Options options;
-  Settings all = {{"hidden", "none"},    {"optimizer", "sgd"},  {"learning-rate", "0.1"},
-                  {"momentum", "0"},     {"beta1", "0.9"},      {"beta2", "0.999"},
-                  {"weight-decay", "0"}, {"batch", "full"},     {"epochs", "1"},
-                  {"patience", "0"},     {"keep-order", "true"}};
+  Settings all = {{"hidden", "none"},    {"optimizer", "sgd"},   {"learning-rate", "0.1"},
+                  {"momentum", "0"},     {"beta1", "0.9"},       {"beta2", "0.999"},
+                  {"weight-decay", "0"}, {"batch", "full"},      {"epochs", "1"},
+                  {"patience", "0"},     {"keep-order", "true"}, {"precision", "f32"}};
   for (const auto& [name, value] : settings) all[name] = value;
   Apply(all, options.Declare(), "the test");
   return options;
@@ -34,14 +34,16 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
   for (const net::Layer& layer : network.layers()) {
     places.insert(places.end(), {layer.weights, layer.biases});
   }
-  Floats parameters(network.BufferSize());
-  for (std::size_t i = 0; i < places.size(); ++i) parameters[places[i]] = start[i];
-  const Control control;
-  Team team(control);
-  const net::Descended descended =
-      net::Descend(network, std::move(parameters), options, examples, nullptr, {0, {}, team});
+  std::vector<std::uint32_t> rows(x.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  net::Member member(network, options, {&examples, rows}, 0, 1, 1);
+  for (std::size_t i = 0; i < places.size(); ++i) member.parameters()[places[i]] = start[i];
+  for (int epoch = 0; epoch < *options.epochs; ++epoch) {
+    member.Advance(SIZE_MAX, 0);
+    member.EndEpoch();
+  }
   std::vector<double> result(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) result[i] = descended.parameters[places[i]];
+  for (std::size_t i = 0; i < places.size(); ++i) result[i] = member.Result()[places[i]];
   return result;
 }
 

@@ -13,6 +13,8 @@
 namespace lamella::test {
 namespace {
 
+using Sizes = std::vector<std::size_t>;
+using kernels::Precision;
 using net::Loss;
 using net::OutputActivation;
 
@@ -89,11 +91,13 @@ struct Computed {
   std::vector<double> gradient;
 };
 
-Computed Backpropagate(const net::Network& network, const Floats& parameters,
-                       const Examples& examples, float dropout = 0) {
+Computed Backpropagate(const net::Network& network, Floats& parameters, const Examples& examples,
+                       float dropout = 0, Precision precision = Precision::kF32,
+                       net::Curves* curves = nullptr) {
   const Control control{.threads = 3};
   Team team(control);
-  net::Backprop backprop(network, parameters, examples, team, examples.rows(), dropout, 1);
+  net::Backprop backprop(network, parameters, examples, team,
+                         {examples.rows(), dropout, 1, precision}, curves);
   Computed computed{0, std::vector<double>(parameters.size())};
   const net::GradientSink sink{[&](const net::GradientPiece& piece) {
     for (std::size_t i = 0; i < piece.values.size(); ++i) {
@@ -113,7 +117,7 @@ Computed Backpropagate(const net::Network& network, const Floats& parameters,
 // Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
   const net::Network network(examples.inputs.shape, examples.classes, options);
-  const Floats parameters = network.RandomParameters(5);
+  Floats parameters = network.RandomParameters(5);
   const Computed computed = Backpropagate(network, parameters, examples);
   std::vector<double> exact(parameters.begin(), parameters.end());
   const double loss = ReferenceLoss(network, exact, examples);
@@ -141,7 +145,7 @@ void CheckGradient(const net::Options& options, const Examples& examples, std::s
 TEST(Gradient, OfEveryHiddenUnit) {
   for (const net::Activation activation : kActivations) {
     SCOPED_TRACE(static_cast<int>(activation));
-    CheckGradient({.hidden = {19, 7, 5}, .activation = activation}, RandomExamples(7, 3, {4}));
+    CheckGradient({.hidden = Sizes{19, 7, 5}, .activation = activation}, RandomExamples(7, 3, {4}));
   }
 }
 
@@ -152,7 +156,7 @@ TEST(Gradient, OfEveryOutputAndLoss) {
       for (const Loss loss : {Loss::kSquared, Loss::kCrossEntropy}) {
         SCOPED_TRACE(fmt::format("{} classes, output {}, loss {}", classes,
                                  static_cast<int>(output), static_cast<int>(loss)));
-        const net::Options options{.hidden = {5},
+        const net::Options options{.hidden = Sizes{5},
                                    .activation = net::Activation::kTanh,
                                    .output_activation = output,
                                    .loss = loss};
@@ -168,21 +172,85 @@ TEST(Gradient, OfEveryOutputAndLoss) {
 }
 
 TEST(Gradient, OfSeveralTargetsOfMixedKinds) {
-  CheckGradient({.hidden = {6}}, RandomExamples(5, 4, {0, 13, 0, 7, 2}));
+  CheckGradient({.hidden = Sizes{6}}, RandomExamples(5, 4, {0, 13, 0, 7, 2}));
 }
 
-TEST(Gradient, WithoutHiddenLayers) { CheckGradient({.hidden = {}}, RandomExamples(1, 18, {3})); }
+TEST(Gradient, WithoutHiddenLayers) {
+  CheckGradient({.hidden = Sizes{}}, RandomExamples(1, 18, {3}));
+}
 
 TEST(Gradient, AcrossBlocksChunksAndThreads) {
-  CheckGradient({.hidden = {130, 70}, .activation = net::Activation::kSilu},
+  CheckGradient({.hidden = Sizes{130, 70}, .activation = net::Activation::kSilu},
                 RandomExamples(530, 67, {3}), 601);
+}
+
+TEST(Gradient, ThroughAnEmbedding) {
+  Examples examples = RandomExamples(40, 2, {0});
+  Inputs& inputs = examples.inputs;
+  inputs.shape.levels = {3};
+  inputs.numbers[5] = NAN;
+  for (std::uint32_t row = 0; row < 40; ++row) {
+    inputs.codes.push_back(row % 4 == 3 ? kNoLevel : row % 4);
+  }
+  for (const std::size_t width : {4, 8, 16}) {
+    const net::Network network(inputs.shape, {0},
+                               {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
+                               {inputs.shape, width, net::ChooseKnots(examples)});
+    net::Curves curves(network.embedding(), network.BufferSize(), 1);
+    Floats parameters = network.RandomParameters(5, curves.BufferSize());
+    Random random(0, Purpose::kWeights);
+    for (float& value : std::span(parameters).subspan(network.BufferSize())) {
+      value = static_cast<float>(random.Uniform() - 0.4);
+    }
+    const auto run = [&] {
+      curves.DrawTables(parameters);
+      return Backpropagate(network, parameters, examples, 0, Precision::kF32, &curves);
+    };
+    const Computed computed = run();
+    int checked = 0;
+    for (std::size_t i = network.BufferSize(); i < parameters.size(); ++i) {
+      if (computed.gradient[i] == 0) continue;
+      const float value = std::exchange(parameters[i], parameters[i] + 0.01F);
+      const double above = run().loss;
+      parameters[i] = value - 0.01F;
+      const double below = run().loss;
+      parameters[i] = value;
+      ASSERT_NEAR(computed.gradient[i], (above - below) / 0.02,
+                  2e-3 * (1 + std::abs(computed.gradient[i])))
+          << "at " << i;
+      ++checked;
+    }
+    EXPECT_GT(checked, 15 * width);
+  }
+}
+
+TEST(Gradient, InBf16IsNearThatInFloats) {
+  const Examples examples = RandomExamples(530, 67, {3});
+  const net::Network network(examples.inputs.shape, {3},
+                             {.hidden = Sizes{130, 70, 33}, .activation = net::Activation::kSilu});
+  Floats parameters = network.RandomParameters(5);
+  const std::vector<double> exact = Backpropagate(network, parameters, examples).gradient;
+  for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
+    const std::vector<double> rough =
+        Backpropagate(network, parameters, examples, 0, precision).gradient;
+    for (const net::Layer& layer : network.layers()) {
+      double size = 0;
+      double error = 0;
+      for (std::size_t i = layer.weights; i < layer.biases; ++i) {
+        size += exact[i] * exact[i];
+        error += (rough[i] - exact[i]) * (rough[i] - exact[i]);
+      }
+      EXPECT_LT(std::sqrt(error / size), 0.01);
+      EXPECT_GT(std::sqrt(error / size), 1e-5);
+    }
+  }
 }
 
 // The first chunk of every run draws the same mask, so the loss is a smooth function to difference.
 TEST(Gradient, ThroughDropout) {
   const Examples examples = RandomExamples(4, 3, {0});
   const net::Network network({.numbers = 3}, {0},
-                             {.hidden = {8, 8}, .activation = net::Activation::kTanh});
+                             {.hidden = Sizes{8, 8}, .activation = net::Activation::kTanh});
   Floats parameters = network.RandomParameters(5);
   const Computed computed = Backpropagate(network, parameters, examples, 0.4F);
   EXPECT_GT(std::abs(computed.loss - Backpropagate(network, parameters, examples).loss), 0.01);

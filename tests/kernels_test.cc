@@ -10,6 +10,7 @@
 #include "kernels/cpu.h"
 #include "kernels/dense.h"
 #include "kernels/layout.h"
+#include "kernels/pairs.h"
 #include "kernels/update.h"
 #include "reference.h"
 #include "support.h"
@@ -20,6 +21,7 @@ namespace {
 using kernels::Activation;
 using kernels::ConstView;
 using kernels::Panels;
+using kernels::Precision;
 using kernels::View;
 
 struct Shape {
@@ -95,6 +97,45 @@ class Kernels : public OnEachTarget {
   Random random_{1, Purpose::kWeights};
 };
 
+// Eight bits, with halves away from zero.
+Panels RoundedToBf16(ConstView in) {
+  Panels out(in.rows, in.cols);
+  ForEachCell(in, [&](std::size_t r, std::size_t c) {
+    int exponent = 0;
+    const float digits = std::round(256 * std::frexp(in(r, c), &exponent));
+    out.view()(r, c) = std::ldexp(digits, exponent - 8);
+  });
+  return out;
+}
+
+TEST_P(Kernels, MultiplyInBf16) {
+  for (const Shape& shape : AwkwardShapes()) {
+    const Panels x = RandomMatrix(shape.rows, shape.depth);
+    const Panels turned = Transposed(x.view());
+    const Panels w = RandomMatrix(shape.depth, shape.cols);
+    const Panels rough_x = RoundedToBf16(x.view());
+    const Panels rough_w = RoundedToBf16(w.view());
+    std::array rooms = {Panels(shape.rows, shape.depth), Panels(shape.depth, shape.rows),
+                        Panels(shape.depth, shape.cols)};
+    const ConstView right = kernels::PairRows(w.view(), rooms[2].view());
+    const Floats zeros(kernels::Padded(shape.cols));
+    for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
+      Panels y(shape.rows, shape.cols);
+      Panels gradient(shape.rows, shape.cols);
+      kernels::Lookahead none;
+      kernels::Forward(precision, kernels::PairColumns(x.view(), rooms[0].view()), right,
+                       zeros.data(), Activation::kLinear, {}, y.view(), {}, none);
+      kernels::WeightGradient(precision, kernels::PairRows(turned.view(), rooms[1].view()), right,
+                              false, gradient.view(), none);
+      ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
+        const Sum sum = Dot(rough_x.view(), r, rough_w.view(), c);
+        EXPECT_NEAR(y.view()(r, c), sum.value, sum.slack);
+        EXPECT_NEAR(gradient.view()(r, c), sum.value, sum.slack);
+      });
+    }
+  }
+}
+
 TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
   for (const Shape& shape : AwkwardShapes()) {
     const Panels x = RandomMatrix(shape.rows, shape.depth);
@@ -108,7 +149,8 @@ TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
       ahead.WillRead(w.view());
       ahead.WillWrite(y.view());
       kernels::Forward(x.view(), w.view(), bias.data(), h, plain.view());
-      kernels::Forward(x.view(), w.view(), bias.data(), h, {}, y.view(), slope.view(), ahead);
+      kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(),
+                       slope.view(), ahead);
       ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
         const auto [a, slack] = Dot(x.view(), r, w.view(), c, bias[c]);
         const double tolerance = 1.1 * slack + 8 * FLT_EPSILON * (1 + std::abs(a));
@@ -145,8 +187,9 @@ TEST_P(Kernels, ARowIsTheSameInAnyTile) {
   Panels slope(29, 83);
   kernels::Lookahead none;
   const auto run = [&](std::size_t first, std::size_t count, View y) {
-    kernels::Forward(x.view().Rows(first, count), w.view(), bias.data(), Activation::kSilu,
-                     {0.3F, 7, first}, y.Rows(first, count), slope.view().Rows(first, count), none);
+    kernels::Forward(Precision::kF32, x.view().Rows(first, count), w.view(), bias.data(),
+                     Activation::kSilu, {0.3F, 7, first}, y.Rows(first, count),
+                     slope.view().Rows(first, count), none);
   };
   run(0, 29, together.view());
   for (std::size_t row = 0; row < 29; ++row) run(row, 1, alone.view());
@@ -165,8 +208,8 @@ TEST_P(Kernels, DropoutSilencesItsShareIndependently) {
     Panels y(kSide, kSide);
     Panels slope(kSide, kSide);
     kernels::Lookahead none;
-    kernels::Forward(x.view(), w.view(), ones.data(), Activation::kLinear, {0.25F, key, 0},
-                     y.view(), slope.view(), none);
+    kernels::Forward(Precision::kF32, x.view(), w.view(), ones.data(), Activation::kLinear,
+                     {0.25F, key, 0}, y.view(), slope.view(), none);
     ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
       EXPECT_THAT(y.view()(r, c), testing::AnyOf(0.0F, 1 / 0.75F));
       EXPECT_EQ(y.view()(r, c), slope.view()(r, c));
@@ -197,7 +240,7 @@ TEST_P(Kernels, BackwardScalesSlopes) {
     const Panels w = RandomMatrix(shape.depth, shape.cols);
     Panels below = RandomMatrix(shape.rows, shape.cols);
     const Panels slopes = Transposed(below.view());
-    kernels::Backward(delta.view(), w.view(), below.view());
+    kernels::Backward(Precision::kF32, delta.view(), w.view(), below.view());
     ForEachCell(below.view(), [&](std::size_t r, std::size_t c) {
       const Sum sum = Dot(delta.view(), r, w.view(), c);
       EXPECT_NEAR(below.view()(r, c), sum.value * slopes.view()(c, r), sum.slack);
@@ -214,7 +257,8 @@ TEST_P(Kernels, GradientsReplaceOrAccumulate) {
     Floats biases = RandomVector(shape.cols);
     for (const int times : {1, 2}) {
       kernels::Lookahead none;
-      kernels::WeightGradient(x.view(), delta.view(), times > 1, weights.view(), none);
+      kernels::WeightGradient(Precision::kF32, x.view(), delta.view(), times > 1, weights.view(),
+                              none);
       kernels::BiasGradient(delta.view(), times > 1, biases.data());
       ForEachCell(weights.view(), [&](std::size_t r, std::size_t c) {
         const Sum sum = Dot(x_transposed.view(), r, delta.view(), c);

@@ -26,9 +26,13 @@ struct Setups {
 const Setups& SetupsOf(const std::string& learner) {
   static const Setups kNet = {
       .quick = {{"epochs", "2"}},
-      .thorough = {{"epochs", "40"}},
+      .thorough = {{"epochs", "40"}, {"members", "2"}},
       .probable = {{"epochs", "30"}},
-      .shared_out = {{"hidden", "200,150"}, {"dropout", "0.2"}, {"batch", "200"}, {"epochs", "3"}},
+      .shared_out = {{"hidden", "200,150"},
+                     {"dropout", "0.2"},
+                     {"batch", "200"},
+                     {"epochs", "3"},
+                     {"members", "2"}},
       .exact =
           Settings{{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}}};
   static const Settings kBrief = {{"epochs", "20"}};
@@ -128,7 +132,8 @@ TEST_P(EveryRegressor, FitsALineInAnyUnits) {
     Table table;
     table.Add("x", x);
     table.Add("y", y);
-    EXPECT_GT(*NumbersOf(Train(table, ForY()).model.Evaluate(table)).r2, 0.99)
+    const Settings settings = GetParam() == "mlp" ? Settings{{"members", "1"}} : Settings();
+    EXPECT_GT(*NumbersOf(Train(table, ForY(settings)).model.Evaluate(table)).r2, 0.99)
         << unit << " " << offset;
   }
 }

@@ -2,12 +2,27 @@
 
 #include <cmath>
 
+#include "learner/decisions.h"
 #include "support.h"
 
 namespace lamella::test {
 namespace {
 
 using Doubles = std::vector<double>;
+
+// By falling probability, the classes are 1, 0, 1, 0, 0.
+TEST(RarerClass, HasItsScoresAndItsBestThreshold) {
+  const std::vector<float> p = {0.25, 0.75, 0.375, 0.625, 0.625, 0.375, 0.75, 0.25, 1, 0};
+  const std::vector<double> classes = {1, 0, 1, 0, 0};
+  const std::vector<double> weights(5, 1);
+  const RarerClass rarer = *ScoreClasses({p.data(), 2, 2}, {classes, weights}).rarer;
+  EXPECT_EQ(rarer.index, 1);
+  EXPECT_THAT((std::array{rarer.precision, rarer.recall, rarer.f1}), testing::Each(0.5));
+  EXPECT_DOUBLE_EQ(*rarer.average_precision, (1 + 2.0 / 3) / 2);
+  EXPECT_EQ(BestThreshold({p.data(), 2, 2}, {classes, weights}, Aim::kF1).probability, 0.3125);
+  EXPECT_EQ(BestThreshold({p.data(), 2, 2}, {classes, weights}, Aim::kAccuracy).probability,
+            0.6875);
+}
 
 TEST(Metrics, OfTwoClassesByHand) {
   const std::vector<float> p = {0.75F, 0.25F,  0.25F,  0.75F,  0.25F,

@@ -44,12 +44,16 @@ TEST(ModelFile, IsRefusedWhenItsPartsDisagree) {
               HasSubstr("upgrade Lamella"));
   EXPECT_THAT(message([](auto& f) { f.metadata["learner"] = "other"; }), HasSubstr("no learner"));
   EXPECT_THAT(message([](auto& f) { f.metadata["schema"] = "[]"; }), HasSubstr("malformed"));
-  EXPECT_THAT(message([](auto& f) { f.metadata["options"] = R"({"hidden":"30000,30000"})"; }),
+  EXPECT_THAT(message([](auto& f) {
+                f.metadata["options"] = R"({"members":"1","embedding":"0","hidden":"30000,30000"})";
+              }),
               HasSubstr("wrong shape"));
   EXPECT_THAT(message([](auto& f) { f.tensors.erase("net.1.bias"); }), HasSubstr("missing"));
   EXPECT_THAT(message([](auto& f) { f.tensors["net.0.bias"].shape = {2'000'000'000}; }),
               HasSubstr("larger than the file"));
-  EXPECT_THAT(message([](auto& f) { f.tensors["net.0.bias"].values = std::vector<float>(3, NAN); }),
+  EXPECT_THAT(message([](auto& f) {
+                std::get<std::vector<float>>(f.tensors["net.0.bias"].values)[0] = NAN;
+              }),
               HasSubstr("not finite"));
   EXPECT_THAT(message([](auto& f) {
                 f.tensors["input.2.levels.ends"] = VectorTensor<std::uint32_t>({9, 2, 99});

@@ -24,8 +24,10 @@ class EveryNet : public testing::TestWithParam<std::string> {
 
 TEST_P(EveryNet, HoldsRowsOutByDefault) {
   const Trained trained = Train(Toy(600), For("label", {{"epochs", "1"}}));
-  EXPECT_EQ(trained.validation->rows, 120);
-  EXPECT_EQ(trained.model.info().training_rows, 480);
+  const bool by_folds = GetParam() == "mlp";
+  EXPECT_EQ(trained.out_of_fold, by_folds);
+  EXPECT_EQ(trained.validation->rows, by_folds ? 600 : 120);
+  EXPECT_EQ(trained.model.info().training_rows, by_folds ? 600 : 480);
 }
 
 TEST_P(EveryNet, GivesTheSameBytesOnAnyNumberOfThreadsInAFullBatch) {
@@ -77,7 +79,8 @@ TEST_P(EveryNet, StopsEarlyAndKeepsTheBestEpoch) {
   const Control control{.on_progress = [&](const Progress& progress) {
     if (progress.epoch > std::ssize(losses)) losses.push_back(*progress.validation_loss);
   }};
-  const Trained trained = Train(ReadText(noise), ForY({{"patience", "4"}}), control);
+  const Trained trained =
+      Train(ReadText(noise), ForY({{"patience", "4"}, {"members", "1"}}), control);
   EXPECT_EQ(trained.fit.stop, StopReason::kEarlyStopping);
   EXPECT_EQ(trained.fit.epochs, trained.fit.kept_epoch + 4);
   EXPECT_EQ(losses.at(trained.fit.kept_epoch - 1), std::ranges::min(losses));
@@ -131,6 +134,72 @@ TEST_P(EveryNet, KeepsAnUnfinishedEpochAtTheTimeLimit) {
   TrainOptions options = For("label", {{"epochs", "1000000"}, {"patience", "0"}});
   options.time_limit = 1e-9;
   EXPECT_EQ(Train(Toy(300), options).fit.kept_epoch, 1);
+}
+
+// Each row has a twin with the same noise, so only a split by group can tell that there is nothing
+// to learn.
+TEST(Mlp, ScoresNoRowByANetThatLearnedFromItsGroup) {
+  Random random(0, Purpose::kSplit);
+  std::string text = "pair,a,b,y\n";
+  for (int i = 0; i < 150; ++i) {
+    const std::string line =
+        fmt::format("p{},{},{},{}\n", i, random.Uniform(), random.Uniform(), random.Below(2));
+    text += line + line;
+  }
+  TrainOptions options{
+      .targets = {"y"},
+      .settings = {
+          {"members", "8"}, {"hidden", "32"}, {"epochs", "100"}, {"learning-rate", "0.02"}}};
+  options.columns.ignore = {"pair"};
+  EXPECT_GT(ClassesOf(*Train(ReadText(text), options).validation).accuracy, 0.7);
+  options.columns.ignore = {};
+  options.group = "pair";
+  EXPECT_LT(ClassesOf(*Train(ReadText(text), options).validation).accuracy, 0.62);
+}
+
+TEST(Mlp, LearnsASharpCurveThroughItsEmbedding) {
+  std::string text = "x,y\n";
+  for (int i = 0; i < 2000; ++i) {
+    text += fmt::format("{},{}.5\n", i * 7 % 2000 / 100.0, i * 7 % 2000 / 100 % 2);
+  }
+  const auto r2 = [&](const char* embedding) {
+    const Settings settings = {
+        {"embedding", embedding}, {"members", "1"}, {"hidden", "32"}, {"epochs", "30"}};
+    return *NumbersOf(*Train(ReadText(text), {.targets = {"y"}, .settings = settings}).validation)
+                .r2;
+  };
+  EXPECT_GT(r2("8"), 0.7);
+  EXPECT_LT(r2("0"), 0.3);
+}
+
+// x gives the chance of the rare class, and the mean of a quantity whose noise is uniform on (0,
+// 1).
+Table Chances(std::size_t rows, int seed) {
+  Random random(seed, Purpose::kSplit);
+  std::string text = "x,y,amount\n";
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double x = random.Uniform();
+    text += fmt::format("{},{},{}\n", x, random.Uniform() < 0.4 * x * x ? "fraud" : "sound",
+                        5 * x + random.Uniform());
+  }
+  return ReadText(text);
+}
+
+TEST(Mlp, GivesHonestProbabilitiesThresholdsAndIntervals) {
+  const TrainOptions options{.targets = {"y", "amount"},
+                             .settings = {{"members", "4"}, {"hidden", "16"}, {"epochs", "20"}},
+                             .threshold_for = Aim::kF1};
+  const Model model = Model::FromBytes(Train(Chances(4000, 0), options).model.ToBytes());
+  const Predictions predicted = model.Predict(ReadText("x\n0.3\n0.9\n"));
+  EXPECT_NEAR(predicted.targets[0].probabilities[0], 0.036, 0.02);
+  EXPECT_NEAR(predicted.targets[0].probabilities[2], 0.324, 0.05);
+  EXPECT_THAT(predicted.targets[0].labels, ElementsAre(1, 0));
+  // The best threshold for F1 is half of the best F1, which is 0.39 here.
+  EXPECT_NEAR(model.info().targets[0].threshold->probability, 0.195, 0.07);
+  EXPECT_NEAR(ClassesOf(model.Evaluate(Chances(4000, 1))).rarer->f1, 0.39, 0.04);
+  const auto [below, above] = model.info().targets[1].Interval(0.8);
+  EXPECT_NEAR(below, -0.4, 0.05);
+  EXPECT_NEAR(above, 0.4, 0.05);
 }
 
 INSTANTIATE_TEST_SUITE_P(Listed, EveryNet, testing::Values("mlp", "backprop"),

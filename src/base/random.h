@@ -7,7 +7,14 @@
 
 namespace lamella {
 
-enum class Purpose : std::uint64_t { kSplit = 1, kWeights, kShuffle, kDropout };
+enum class Purpose : std::uint64_t {
+  kSplit = 1,
+  kWeights,
+  kShuffle,
+  kDropout,
+  kEmbedding,
+  kMember
+};
 
 // SplitMix64. A stream is keyed by the work that it serves and never by the thread that runs it,
 // so results do not depend on how work is shared out.

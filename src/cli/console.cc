@@ -47,6 +47,9 @@ void ProgressDisplay::Show(const Progress& progress) {
   shown_at_ = progress.seconds;
 
   std::string line = fmt::format("{:.0f} s", progress.seconds);
+  if (progress.epochs > 0 && progress.fraction > 0.02 && progress.seconds >= 1) {
+    line += fmt::format(", up to {:.0f} s left", progress.seconds * (1 / progress.fraction - 1));
+  }
   if (progress.epochs > 0) {
     line = fmt::format("epoch {}/{}  {}", progress.epoch, progress.epochs, line);
   }

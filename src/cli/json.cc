@@ -19,10 +19,17 @@ std::string Dump(const Json& json) {
 Json OrNull(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
 Json Figures(const ClassScores& scores) {
-  return {{"accuracy", scores.accuracy},
-          {"balanced_accuracy", scores.balanced_accuracy},
-          {"log_loss", OrNull(scores.log_loss)},
-          {"auc", OrNull(scores.auc)}};
+  Json json = {{"accuracy", scores.accuracy},
+               {"balanced_accuracy", scores.balanced_accuracy},
+               {"log_loss", OrNull(scores.log_loss)},
+               {"auc", OrNull(scores.auc)}};
+  if (const auto& rarer = scores.rarer) {
+    json.update({{"precision", rarer->precision},
+                 {"recall", rarer->recall},
+                 {"f1", rarer->f1},
+                 {"average_precision", OrNull(rarer->average_precision)}});
+  }
+  return json;
 }
 
 Json Figures(const RegressionScores& scores) {
@@ -81,6 +88,9 @@ Json ToJson(const ModelInfo& model, const Evaluation& evaluation) {
     target["baseline"] = baselines.back();
     if (const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i])) {
       target["classes"] = model.targets[i].classes;
+      if (scores->model.rarer) {
+        target["rarer_class"] = model.targets[i].classes[scores->model.rarer->index];
+      }
       target["confusion"] = Counts(scores->model.confusion);
     }
     targets.push_back(std::move(target));
@@ -145,6 +155,10 @@ Json ToJson(const ModelInfo& model) {
     targets.push_back({{"name", target.name},
                        {"task", target.one_class ? "one-class" : task},
                        {"classes", target.classes}});
+    if (const auto& threshold = target.threshold) {
+      targets.back()["threshold"] = {{"class", target.classes[threshold->of_class]},
+                                     {"probability", threshold->probability}};
+    }
     targets.back().update(FactsOf(target));
   }
   Json json = {{"learner", model.learner},
@@ -172,6 +186,7 @@ std::string ToJson(const Trained& trained, const std::string& saved) {
                {"epochs", trained.fit.epochs},
                {"kept_epoch", trained.fit.kept_epoch},
                {"validation", scores(trained.validation)},
+               {"out_of_fold", trained.out_of_fold},
                {"training", scores(trained.training)},
                {"progressive", scores(trained.progressive)}};
   json.update(ToJson(model));

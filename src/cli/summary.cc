@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <utility>
@@ -113,6 +114,35 @@ Grid ScoreRows(const Compared<RegressionScores>& scores) {
           {"R²", Fraction(model.r2), Fraction(baseline.r2)}};
 }
 
+// Accuracy says little when a class is rare.
+Grid RarerRows(const Compared<ClassScores>& scores, const TargetInfo& target) {
+  const auto& model = scores.model.rarer;
+  const auto& baseline = scores.baseline.rarer;
+  if (!model || !baseline || (model->share > 0.3 && !target.threshold)) return {};
+  const std::string& name = target.classes[model->index];
+  Grid grid = {{"precision for " + name, Fraction(model->precision), Fraction(baseline->precision)},
+               {"recall", Fraction(model->recall), Fraction(baseline->recall)},
+               {"F1", Fraction(model->f1), Fraction(baseline->f1)}};
+  if (model->average_precision) {
+    grid.push_back({"average precision", Fraction(model->average_precision),
+                    Fraction(baseline->average_precision)});
+  }
+  return grid;
+}
+
+std::string Thresholds(const ModelInfo& model) {
+  std::string text;
+  for (const TargetInfo& target : model.targets) {
+    if (!target.threshold) continue;
+    text +=
+        Line("Decides",
+             fmt::format("{} is {} from a probability of {:.4g}, as chosen on the validation rows",
+                         target.name, target.classes[target.threshold->of_class],
+                         target.threshold->probability));
+  }
+  return text;
+}
+
 std::string Confusion(const ClassScores& scores, const std::vector<std::string>& classes) {
   constexpr std::size_t kMostShown = 20;
   if (scores.confusion.empty()) return "";
@@ -134,8 +164,11 @@ std::string Scores(const ModelInfo& model, const Evaluation& evaluation, bool wi
     Grid grid =
         std::visit([](const auto& scores) { return ScoreRows(scores); }, evaluation.targets[i]);
     grid[0][0] = model.targets[i].name;
-    text += (i > 0 ? "\n" : "") + Layout(grid, 3);
     const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i]);
+    if (scores != nullptr) {
+      std::ranges::move(RarerRows(*scores, model.targets[i]), std::back_inserter(grid));
+    }
+    text += (i > 0 ? "\n" : "") + Layout(grid, 3);
     if (with_confusion && scores != nullptr) {
       text += Confusion(scores->model, model.targets[i].classes);
     }
@@ -226,6 +259,7 @@ std::string Mistakes(const ModelInfo& model) {
 }
 
 std::string_view RoleOfValidation(const Trained& trained) {
+  if (trained.out_of_fold) return "each by the nets that held it out; they also chose the epoch";
   if (trained.refitted) return "held out of a first fit; the model was then fitted to all rows";
   return trained.fit.kept_epoch > 0 ? "held out of the fit but used to choose the epoch"
                                     : "held out of the fit";
@@ -253,7 +287,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
                            Count(model.training_rows, "row"), trained.fit.seconds));
-  text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model));
+  text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model)) + Thresholds(model);
   if (trained.progressive) {
     text += Line("Scored",
                  fmt::format("progressively on {}, each just before it was first learned from",
@@ -290,8 +324,8 @@ std::string Summary(const Model& model) {
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
                           info.seed, info.stop_reason)) +
-         Facts(info) + "\nColumns\n" + Columns(info.columns, info.targets, SIZE_MAX) +
-         "\nOptions\n" + Layout(options, 2);
+         Thresholds(info) + Facts(info) + "\nColumns\n" +
+         Columns(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" + Layout(options, 2);
 }
 
 std::string Summary(const DataInfo& data) {

@@ -28,19 +28,26 @@ struct AddBias {
   }
 };
 
-enum class Merge { kReplace, kAdd, kMultiply };
-
-template <Merge kMerge>
-struct Into {
+struct Multiply {
   View out;
 
-  [[nodiscard]] HWY_INLINE Into At(std::size_t row, std::size_t col) const {
+  [[nodiscard]] HWY_INLINE Multiply At(std::size_t row, std::size_t col) const {
     return {out.Rows(row, 0).Cols(col, 0)};
   }
   HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
-    if constexpr (kMerge == Merge::kAdd) sum = hn::Add(sum, Load(&out(row, col)));
-    if constexpr (kMerge == Merge::kMultiply) sum = hn::Mul(sum, Load(&out(row, col)));
-    Store(sum, &out(row, col));
+    Store(hn::Mul(sum, Load(&out(row, col))), &out(row, col));
+  }
+};
+
+struct Sum {
+  View out;
+  bool accumulate;
+
+  [[nodiscard]] HWY_INLINE Sum At(std::size_t row, std::size_t col) const {
+    return {out.Rows(row, 0).Cols(col, 0), accumulate};
+  }
+  HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
+    Store(accumulate ? hn::Add(sum, Load(&out(row, col))) : sum, &out(row, col));
   }
 };
 
@@ -158,21 +165,26 @@ HWY_INLINE void WithActivation(Activation h, const Use& use) {
   }
 }
 
-template <Activation kActivation>
-void ForwardWith(ConstView x, ConstView w, const float* bias, const Dropout& dropout, View y,
-                 View slope, Lookahead& ahead) {
-  const auto activate =
-      [&](std::size_t row, std::size_t rows, std::size_t first, std::size_t panels)
-          HWY_ATTR { ActivateBlock<kActivation>(dropout, y, slope, row, rows, first, panels); };
-  Product<Left::kPlain>(x, w, AddBias{y, bias}, ahead, activate);
+// Calls use(arithmetic).
+template <class Use>
+HWY_INLINE void WithPrecision(Precision precision, const Use& use) {
+  if (precision == Precision::kF32) return use(Singles());
+  if (precision == Precision::kBf16 && HasBf16()) return use(NativePairs());
+  use(PortablePairs());
 }
 
 }  // namespace
 
-void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope, Lookahead& ahead) {
-  WithActivation(h, [&](auto constant) HWY_ATTR {
-    ForwardWith<constant()>(x, w, bias, dropout, y, slope, ahead);
+void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
+             const Dropout& dropout, View y, View slope, Lookahead& ahead) {
+  const auto activate = [&](std::size_t row, std::size_t rows, std::size_t first,
+                            std::size_t panels) HWY_ATTR {
+    WithActivation(h, [&](auto constant) HWY_ATTR {
+      ActivateBlock<constant()>(dropout, y, slope, row, rows, first, panels);
+    });
+  };
+  WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
+    Product<Left::kPlain, Arithmetic>(x, w, AddBias{y, bias}, ahead, activate);
   });
 }
 
@@ -182,15 +194,18 @@ void Activate(Activation h, const Dropout& dropout, View y, View slope) {
   });
 }
 
-void Backward(ConstView delta, ConstView w_transposed, View below) {
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below) {
   Lookahead nothing;
-  Product<Left::kPlain>(delta, w_transposed, Into<Merge::kMultiply>{below}, nothing);
+  WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
+    Product<Left::kPlain, Arithmetic>(delta, w_transposed, Multiply{below}, nothing);
+  });
 }
 
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient,
-                    Lookahead& ahead) {
-  if (accumulate) return Product<Left::kTransposed>(x, delta, Into<Merge::kAdd>{gradient}, ahead);
-  Product<Left::kTransposed>(x, delta, Into<Merge::kReplace>{gradient}, ahead);
+void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
+                    View gradient, Lookahead& ahead) {
+  WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
+    Product<Left::kTransposed, Arithmetic>(x, delta, Sum{gradient, accumulate}, ahead);
+  });
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {
@@ -212,25 +227,25 @@ namespace lamella::kernels {
 
 void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) {
   Lookahead nothing;
-  Forward(x, w, bias, h, {}, y, {}, nothing);
+  Forward(Precision::kF32, x, w, bias, h, {}, y, {}, nothing);
 }
 
-void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope, Lookahead& ahead) {
-  LAMELLA_DISPATCH(Forward)(x, w, bias, h, dropout, y, slope, ahead);
+void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
+             const Dropout& dropout, View y, View slope, Lookahead& ahead) {
+  LAMELLA_DISPATCH(Forward)(precision, x, w, bias, h, dropout, y, slope, ahead);
 }
 
 void Activate(Activation h, const Dropout& dropout, View y, View slope) {
   LAMELLA_DISPATCH(Activate)(h, dropout, y, slope);
 }
 
-void Backward(ConstView delta, ConstView w_transposed, View below) {
-  LAMELLA_DISPATCH(Backward)(delta, w_transposed, below);
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below) {
+  LAMELLA_DISPATCH(Backward)(precision, delta, w_transposed, below);
 }
 
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient,
-                    Lookahead& ahead) {
-  LAMELLA_DISPATCH(WeightGradient)(x, delta, accumulate, gradient, ahead);
+void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
+                    View gradient, Lookahead& ahead) {
+  LAMELLA_DISPATCH(WeightGradient)(precision, x, delta, accumulate, gradient, ahead);
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {

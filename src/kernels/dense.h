@@ -13,6 +13,10 @@ namespace lamella::kernels {
 
 enum class Activation { kLinear, kRelu, kSigmoid, kTanh, kSilu };
 
+// With bf16, both operands of a product must come from PairRows, but for a left operand that is not
+// transposed, which comes from PairColumns. Sums are floats either way.
+enum class Precision { kF32, kBf16, kPortableBf16 };
+
 // Zeroes each unit with probability `rate`, and scales the others by 1 / (1 - rate). Whether a unit
 // is dropped depends only on the key, its column, and its row counted from `first_row`.
 struct Dropout {
@@ -26,17 +30,18 @@ void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y);
 
 // The same with dropout, and also slope = dy / d(x w + bias) for Backward.
 // Requires slope.stride == y.stride.
-void Forward(ConstView x, ConstView w, const float* bias, Activation h, const Dropout& dropout,
-             View y, View slope, Lookahead& ahead);
+void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
+             const Dropout& dropout, View y, View slope, Lookahead& ahead);
 
 // The second half of that, on sums in place. `slope` may be empty.
 void Activate(Activation h, const Dropout& dropout, View y, View slope);
 
 // Turns the slopes of the layer below into its deltas: below *= delta w', element by element.
-void Backward(ConstView delta, ConstView w_transposed, View below);
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below);
 
 // gradient = x' delta, or with `accumulate`, gradient += x' delta.
-void WeightGradient(ConstView x, ConstView delta, bool accumulate, View gradient, Lookahead& ahead);
+void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
+                    View gradient, Lookahead& ahead);
 
 // The same for the biases: the column sums of delta. `gradient` is laid out as `bias` is.
 void BiasGradient(ConstView delta, bool accumulate, float* gradient);

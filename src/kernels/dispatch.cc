@@ -45,6 +45,14 @@ std::span<const Target> SupportedTargets() {
   return std::span(kAll).first(static_cast<std::size_t>(BestTarget()) + 1);
 }
 
+#if HWY_ARCH_X86
+bool HasBf16() { return ChosenTarget() == Target::kAvx512 && __builtin_cpu_supports("avx512bf16"); }
+bool HasFastBf16() { return HasBf16() && __builtin_cpu_is("amd"); }
+#else
+bool HasBf16() { return false; }
+bool HasFastBf16() { return false; }
+#endif
+
 Target ChosenTarget() { return Chosen().load(std::memory_order_relaxed); }
 
 void ChooseTarget(Target target) { Chosen() = target; }

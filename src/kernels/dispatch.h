@@ -22,6 +22,11 @@ std::span<const Target> SupportedTargets();
 Target ChosenTarget();
 void ChooseTarget(Target target);
 
+// Whether this CPU has dot products of bf16 pairs, and whether they beat its floats. They do on
+// AMD's since Zen 4, while Intel's are said to be slower.
+bool HasBf16();
+bool HasFastBf16();
+
 // A copy is null where the baseline surpasses its target, or the architecture lacks it.
 template <class Kernel>
 Kernel* Choose(Kernel* baseline, decltype(baseline) sse4, decltype(baseline) avx2,

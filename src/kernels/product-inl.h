@@ -26,8 +26,36 @@ constexpr std::size_t TileRows(std::size_t panels) {
 // Whether the left operand is `a` or its transpose. Either is read in place.
 enum class Left { kPlain, kTransposed };
 
+// How a tile multiplies. For the last two, each float of an operand holds a pair of bf16 numbers.
+struct Singles {
+  static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
+};
+
+struct PortablePairs {
+  static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
+    const hn::RebindToUnsigned<Tag> bits;
+    const auto low = [&](Vec x) HWY_ATTR {
+      return hn::BitCast(Tag(), hn::ShiftLeft<16>(hn::BitCast(bits, x)));
+    };
+    const Vec high = hn::BitCast(Tag(), hn::Set(bits, 0xFFFF0000));
+    return hn::MulAdd(low(a), low(b), hn::MulAdd(hn::And(a, high), hn::And(b, high), sum));
+  }
+};
+
+#if HWY_TARGET == HWY_AVX3
+// Highway 1.0 lacks this instruction, and its intrinsic would need a target of its own.
+struct NativePairs {
+  static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return sum;
+  }
+};
+#else
+using NativePairs = PortablePairs;
+#endif
+
 // Computes one tile of left times `b`, and hands each vector of it to ending.Put(sum, row, col).
-template <Left kLeft, std::size_t kRows, std::size_t kPanels, class Ending>
+template <Left kLeft, class Arithmetic, std::size_t kRows, std::size_t kPanels, class Ending>
 HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, std::size_t col,
                        const Ending& shared_ending, Lookahead& ahead) {
   constexpr bool kPlain = kLeft == Left::kPlain;
@@ -66,7 +94,7 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
         const Vec scalar = All(left[r * kRowStep]);
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < kVectors; ++v) {
-          sums[r][v] = hn::MulAdd(scalar, factors[v], sums[r][v]);
+          sums[r][v] = Arithmetic::MulAdd(scalar, factors[v], sums[r][v]);
         }
       }
       left += kDepthStep;
@@ -83,21 +111,25 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
 }
 
 // Picks the instance of Tile for a size that is known only at run time.
-template <Left kLeft, std::size_t kPanels = kTilePanels, std::size_t kRows = TileRows(kPanels),
-          class... Arguments>
+template <Left kLeft, class Arithmetic, std::size_t kPanels = kTilePanels,
+          std::size_t kRows = TileRows(kPanels), class... Arguments>
 HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, Arguments&... arguments) {
   if constexpr (kPanels > 1 && kRows == TileRows(kPanels)) {
-    if (panels < kPanels) return TileOfSize<kLeft, kPanels - 1>(rows, panels, arguments...);
+    if (panels < kPanels) {
+      return TileOfSize<kLeft, Arithmetic, kPanels - 1>(rows, panels, arguments...);
+    }
   }
   if constexpr (kRows > 1) {
-    if (rows < kRows) return TileOfSize<kLeft, kPanels, kRows - 1>(rows, panels, arguments...);
+    if (rows < kRows) {
+      return TileOfSize<kLeft, Arithmetic, kPanels, kRows - 1>(rows, panels, arguments...);
+    }
   }
-  Tile<kLeft, kRows, kPanels>(arguments...);
+  Tile<kLeft, Arithmetic, kRows, kPanels>(arguments...);
 }
 
 // Computes left times `b`, tile by tile, down one strip of `b` after another. After each tile it
 // calls finish(row, rows, col, panels), while the tile is still in the nearest cache.
-template <Left kLeft, class Ending, class Finish>
+template <Left kLeft, class Arithmetic = Singles, class Ending, class Finish>
 HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
                         Lookahead& ahead, const Finish& finish) {
   const std::size_t height = kLeft == Left::kPlain ? a.rows : a.cols;
@@ -116,7 +148,7 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
       const std::size_t taller = (end - row) % tiles;
       for (std::size_t tile = 0; tile < tiles; ++tile) {
         const std::size_t rows = tile < taller ? least + 1 : least;
-        TileOfSize<kLeft>(rows, panels, a, b, row, col, ending, ahead);
+        TileOfSize<kLeft, Arithmetic>(rows, panels, a, b, row, col, ending, ahead);
         finish(row, rows, col, panels);
         row += rows;
       }
@@ -124,10 +156,11 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
   }
 }
 
-template <Left kLeft, class Ending>
+template <Left kLeft, class Arithmetic = Singles, class Ending>
 HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
                         Lookahead& ahead) {
-  Product<kLeft>(a, b, ending, ahead, [](std::size_t, std::size_t, std::size_t, std::size_t) {});
+  Product<kLeft, Arithmetic>(a, b, ending, ahead,
+                             [](std::size_t, std::size_t, std::size_t, std::size_t) {});
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE

@@ -50,11 +50,13 @@ struct FitContext {
   Team& team;
   // Deals the training rows into that many folds, as a split would.
   std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
+  bool by_folds = false;  // whether those are to be its held-out rows
 };
 
 // What a learner asks of the pipeline.
 struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
+  bool folds = false;          // by default, it would hold out each row from one of its members
   bool target = true;
   bool classes = false;           // it cannot learn a quantity
   bool binary_inputs = false;     // it takes any input above zero for 1, so numbers must be binned
@@ -64,10 +66,18 @@ struct Needs {
   std::size_t most_levels = 1000;    // of a category: the heaviest
 };
 
+// Of a fit by folds: the training rows that a member held out, in order, and its outputs for them.
+struct OutOfFold {
+  std::vector<std::uint32_t> rows;
+  std::vector<float> outputs;
+  bool learned = true;  // by the other members, if there are any
+};
+
 struct Fitted {
   std::unique_ptr<const Predictor> predictor;  // null if the run never had a sound one
   Settings settings;                           // with each "auto" replaced by what was used
   FitReport report;
+  OutOfFold out_of_fold;
 };
 
 // A way to fit a predictor, with its options.

@@ -54,14 +54,36 @@ double Auc(const RatingOf& rating_of, const Outcomes& actual, std::size_t positi
   return area / (above.back() * negatives);
 }
 
+// The mean, over the rows of a class, of its share among the rows that are rated at least as high.
+template <class RatingOf>
+double AveragePrecision(const RatingOf& rating_of, const Outcomes& actual, std::size_t positive) {
+  std::vector<std::pair<double, std::uint32_t>> ranked(actual.values.size());
+  for (std::uint32_t row = 0; row < ranked.size(); ++row) ranked[row] = {-rating_of(row), row};
+  std::ranges::sort(ranked);
+  double all = 0;
+  double hits = 0;
+  double counted = 0;
+  double sum = 0;
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    const std::size_t row = ranked[i].second;
+    all += actual.weights[row];
+    hits += actual.values[row] == static_cast<double>(positive) ? actual.weights[row] : 0;
+    if (i + 1 == ranked.size() || ranked[i + 1].first != ranked[i].first) {
+      sum += (hits - std::exchange(counted, hits)) * hits / all;
+    }
+  }
+  return sum / hits;
+}
+
 double Total(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 }  // namespace
 
-ClassTally::ClassTally(std::size_t classes, bool of_probabilities)
-    : weights_(classes + 1), hits_(classes + 1) {
+ClassTally::ClassTally(std::size_t classes, bool of_probabilities,
+                       std::optional<Threshold> threshold)
+    : threshold_(threshold), weights_(classes + 1), hits_(classes + 1) {
   if (of_probabilities) loss_ = 0;
   if (classes <= kMostClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
 }
@@ -69,7 +91,7 @@ ClassTally::ClassTally(std::size_t classes, bool of_probabilities)
 void ClassTally::Add(std::span<const float> ratings, double actual, double weight) {
   const bool known = actual >= 0;
   const std::size_t truth = known ? static_cast<std::size_t>(actual) : ratings.size();
-  const std::size_t guess = BestRated(ratings);
+  const std::size_t guess = ChosenClass(ratings, threshold_);
   weights_[truth] += weight;
   hits_[truth] += guess == truth ? weight : 0;
   if (loss_) {
@@ -85,6 +107,12 @@ ClassScores ClassTally::Scores() const {
   for (std::size_t k = 0; k < weights_.size(); ++k) {
     if (weights_[k] > 0) scores.balanced_accuracy += hits_[k] / weights_[k] / occurring;
   }
+  const std::size_t rarer = weights_[1] <= weights_[0] ? 1 : 0;
+  if (confusion_.size() != 2 || weights_[rarer] == 0) return scores;
+  const double hits = hits_[rarer];
+  const double chosen = hits + confusion_[1 - rarer][rarer];
+  scores.rarer = {rarer, weights_[rarer] / Total(weights_), chosen > 0 ? hits / chosen : 0,
+                  hits / weights_[rarer], 2 * hits / (chosen + weights_[rarer])};
   return scores;
 }
 
@@ -105,7 +133,7 @@ RegressionScores NumberTally::Scores(double unit) const {
 }
 
 ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
-  ClassTally tally(predicted.classes, predicted.are_probabilities);
+  ClassTally tally(predicted.classes, predicted.are_probabilities, predicted.threshold);
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     tally.Add(predicted[row], actual.values[row], actual.weights[row]);
   }
@@ -114,14 +142,16 @@ ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   const std::span<const double> weights = tally.weights();
   if (weights.size() - std::ranges::count(weights, 0) < 2) return scores;
   scores.auc = 0.5;
+  if (scores.rarer) scores.rarer->average_precision = scores.rarer->share;
   if (predicted.stride == 0) return scores;
   if (predicted.classes == 2) {  // by the odds, which keep their digits at both ends
-    const std::size_t rarer = weights[1] < weights[0] ? 1 : 0;
+    const std::size_t rarer = weights[1] <= weights[0] ? 1 : 0;
     const auto odds = [&](std::size_t row) {
       const double own = predicted[row][rarer];
       return predicted.are_probabilities ? own / predicted[row][1 - rarer] : own;
     };
     scores.auc = Auc(odds, actual, rarer);
+    if (scores.rarer) scores.rarer->average_precision = AveragePrecision(odds, actual, rarer);
     return scores;
   }
   std::vector<double> aucs;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lamella/learner/scores.h"
+#include "lamella/learner/threshold.h"
 
 namespace lamella {
 
@@ -22,21 +23,25 @@ struct Ratings {
   std::size_t classes;
   std::size_t stride;
   bool are_probabilities = true;
+  std::optional<Threshold> threshold;
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};
   }
 };
 
-// The first in a tie.
-inline std::size_t BestRated(std::span<const float> ratings) {
-  return std::ranges::max_element(ratings) - ratings.begin();
+// The best rated, and the first in a tie, unless there is a threshold.
+inline std::size_t ChosenClass(std::span<const float> ratings,
+                               const std::optional<Threshold>& threshold) {
+  if (!threshold) return std::ranges::max_element(ratings) - ratings.begin();
+  return ratings[threshold->of_class] >= threshold->probability ? threshold->of_class
+                                                                : 1 - threshold->of_class;
 }
 
 // All the scores of classes but the AUC, a row at a time.
 class ClassTally {
  public:
-  ClassTally(std::size_t classes, bool of_probabilities);
+  ClassTally(std::size_t classes, bool of_probabilities, std::optional<Threshold> threshold = {});
 
   // `actual` is as in Outcomes.
   void Add(std::span<const float> ratings, double actual, double weight);
@@ -46,6 +51,7 @@ class ClassTally {
   [[nodiscard]] ClassScores Scores() const;
 
  private:
+  std::optional<Threshold> threshold_;
   std::vector<double> weights_;
   std::vector<double> hits_;
   std::optional<double> loss_;

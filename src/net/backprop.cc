@@ -7,11 +7,13 @@
 #include "kernels/cpu.h"
 #include "kernels/dense.h"
 #include "kernels/layout.h"
+#include "kernels/pairs.h"
 
 namespace lamella::net {
 namespace {
 
 using kernels::kPanel;
+using kernels::Precision;
 
 // The side of a block: a whole tile wide, and small enough for its gradient to stay in L1.
 constexpr std::size_t kSide = 64;
@@ -29,27 +31,37 @@ std::size_t ChunkRows(const Network& network, std::size_t batch) {
 
 }  // namespace
 
-Backprop::Backprop(const Network& network, const Floats& parameters, const Examples& examples,
-                   Team& team, std::size_t batch, float dropout, std::uint64_t seed)
+Backprop::Backprop(const Network& network, Floats& parameters, const Examples& examples, Team& team,
+                   const Plan& plan, Curves* curves)
     : network_(network),
       parameters_(parameters),
       examples_(examples),
       team_(team),
-      dropout_(dropout),
-      seed_(seed),
-      losses_(ChunkRows(network, batch)),
+      plan_(plan),
+      curves_(curves),
+      losses_(ChunkRows(network, plan.batch)),
+      embedded_deltas_(chunk_rows(), network.embedding().outputs()),
+      places_(chunk_rows() * network.embedding().columns().size()),
       scratch_(network.ThreadsFor(chunk_rows(), team)),
       sparse_(network, examples.inputs),
       by_rows_(scratch_.size()),
       by_blocks_(scratch_.size()),
       far_apart_(scratch_.size() > 1 || network.BufferSize() > kCachedNet),
-      gradient_(batch > chunk_rows() ? network.BufferSize() : 0) {
+      gradient_(plan.batch > chunk_rows() ? network.BufferSize() : 0) {
   for (const Layer& layer : network.layers()) {
     inputs_.emplace_back(chunk_rows(), layer.inputs);
     deltas_.emplace_back(chunk_rows(), layer.units);
   }
   const std::size_t widest = std::ranges::max(network.layers(), {}, &Layer::units).units;
-  for (Scratch& scratch : scratch_) scratch = {{widest, kSide}, Floats(kScratchBiases + kSide)};
+  const std::size_t deepest = std::max(widest, network.layers().front().inputs);
+  for (Scratch& scratch : scratch_) {
+    scratch = {{widest, kSide}, Floats(kScratchBiases + kSide)};
+    if (plan.precision == Precision::kF32) continue;
+    const std::size_t pairs = deepest / 2 + kPanel;
+    scratch.left = {chunk_rows(), std::max(pairs, kSide)};
+    scratch.right = {pairs, kSide};
+    scratch.deltas = {chunk_rows() / 2 + kPanel, widest};
+  }
   CutIntoBlocks();
 }
 
@@ -67,6 +79,12 @@ void Backprop::CutIntoBlocks() {
       }
     }
   }
+}
+
+// A narrow layer would gain nothing, and the first and last may need all their digits.
+Precision Backprop::PrecisionOf(std::size_t layer) const {
+  const Layer& own = network_.layers()[layer];
+  return std::min(own.inputs, own.units) < 2 * kPanel ? Precision::kF32 : plan_.precision;
 }
 
 template <class T>
@@ -95,8 +113,10 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     if (share.size() == 0) return;
     const kernels::FlushSubnormals flush;
     const auto own = rows.subspan(share.begin, share.size());
-    examples_.inputs.Expand(own, InputsOf(strips_.front(), share));
-    Forward(own, share);
+    network_.embedding().Expand(parameters_, examples_.inputs, own,
+                                InputsOf(strips_.front(), share),
+                                places_.empty() ? nullptr : &places_[share.begin], chunk_rows());
+    Forward(own, share, scratch_[thread]);
     network_.outputs().Differentiate(deltas_.back().view().Rows(share.begin, share.size()),
                                      examples_, own, scale,
                                      std::span(losses_).subspan(share.begin));
@@ -109,6 +129,8 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     };
     SumGradients({block_at(work.begin), block_at(work.end)}, {0, rows.size()}, scratch_[thread],
                  sink);
+    SumTableGradients(Share::Even(network_.embedding().columns().size(), thread, scratch_.size()),
+                      rows.size(), sink);
   });
   if (network_.sparse().inputs > 0) {
     sparse_.Add(rows, deltas_[0].view(), gradient_.data(), team_, scratch_.size(), sink);
@@ -119,79 +141,118 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
 }
 
 // Leaves the last layer's sums, and the slopes of the other layers, where their deltas will be.
-void Backprop::Forward(std::span<const std::uint32_t> own, Share rows) {
+void Backprop::Forward(std::span<const std::uint32_t> own, Share rows, Scratch& scratch) {
   const std::size_t last = network_.layers().size() - 1;
-  Random keys(seed_, Purpose::kDropout, chunks_done_);
+  Random keys(plan_.seed, Purpose::kDropout, chunks_done_);
+  kernels::ConstView inputs;
   for (auto strip = strips_.begin(); strip != strips_.end(); ++strip) {
     const Layer& layer = network_.layers()[strip->layer];
-    const kernels::ConstView weights = WeightsOf(*strip, parameters_.data());
-    const float* biases = &parameters_[layer.biases + strip->unit];
-    if (strip->layer == 0 && network_.sparse().inputs > 0) {
-      const kernels::View sums = last == 0 ? DeltasOf(*strip, rows) : OutputsOf(*strip, rows);
-      kernels::Forward(InputsOf(*strip, rows), weights, biases, Activation::kLinear, sums);
-      network_.AddSparse(parameters_, examples_.inputs, own, strip->unit, sums);
-      const auto key = static_cast<std::uint32_t>(keys.Bits());
-      if (last > 0) {
-        kernels::Activate(layer.activation, {dropout_, key, rows.begin}, sums,
-                          DeltasOf(*strip, rows));
-      }
-      continue;
-    }
-    if (strip->layer == last) {
-      kernels::Forward(InputsOf(*strip, rows), weights, biases, layer.activation,
-                       DeltasOf(*strip, rows));
-      continue;
+    const Precision precision = PrecisionOf(strip->layer);
+    kernels::ConstView weights = WeightsOf(*strip, parameters_.data());
+    if (strip->unit == 0) inputs = InputsOf(*strip, rows);
+    if (precision != Precision::kF32) {
+      if (strip->unit == 0) inputs = kernels::PairColumns(inputs, scratch.left.view());
+      weights = kernels::PairRows(weights, scratch.right.view());
     }
     kernels::Lookahead ahead;
-    if (const Block& next = strip[1]; far_apart_) {
+    if (far_apart_ && strip->layer < last) {
+      const Block& next = strip[1];
       ahead.WillRead(WeightsOf(next, parameters_.data()));
       ahead.WillWrite(DeltasOf(next, rows));
       if (next.layer < last) ahead.WillWrite(OutputsOf(next, rows));
     }
-    const auto key = static_cast<std::uint32_t>(keys.Bits());
-    kernels::Forward(InputsOf(*strip, rows), weights, biases, layer.activation,
-                     {dropout_, key, rows.begin}, OutputsOf(*strip, rows), DeltasOf(*strip, rows),
+    const float* biases = &parameters_[layer.biases + strip->unit];
+    const kernels::View outputs =
+        strip->layer == last ? DeltasOf(*strip, rows) : OutputsOf(*strip, rows);
+    const kernels::View slopes = strip->layer == last ? kernels::View() : DeltasOf(*strip, rows);
+    const kernels::Dropout dropout{plan_.dropout, static_cast<std::uint32_t>(keys.Bits()),
+                                   rows.begin};
+    if (strip->layer > 0 || network_.sparse().inputs == 0) {
+      kernels::Forward(precision, inputs, weights, biases, layer.activation, dropout, outputs,
+                       slopes, ahead);
+      continue;
+    }
+    kernels::Forward(precision, inputs, weights, biases, Activation::kLinear, {}, outputs, {},
                      ahead);
+    network_.AddSparse(parameters_, examples_.inputs, own, strip->unit, outputs);
+    kernels::Activate(layer.activation, dropout, outputs, slopes);
   }
 }
 
 // Each thread transposes the weights for itself. That is cheaper than fetching a shared copy from
 // another core.
 void Backprop::Backward(Share rows, Scratch& scratch) {
-  for (std::size_t index = network_.layers().size() - 1; index > 0; --index) {
-    const Layer& layer = network_.layers()[index];
-    for (std::size_t input = 0; input < layer.inputs; input += kSide) {
-      const Block band{index, input, std::min(kSide, layer.inputs - input), 0, layer.units};
-      const Block below{.layer = index - 1, .unit = band.input, .units = band.inputs};
+  const kernels::View embedded = embedded_deltas_.view();
+  for (std::size_t col = 0; col < embedded.cols; col += kPanel) {
+    std::fill_n(&embedded(rows.begin, col), rows.size() * kPanel, 1);  // an embedding's slopes
+  }
+  for (std::size_t index = network_.layers().size(); index-- > 0;) {
+    const kernels::View all = index > 0 ? deltas_[index - 1].view() : embedded;
+    if (all.cols == 0) return;
+    const kernels::View below = all.Rows(rows.begin, rows.size());
+    const Precision precision = PrecisionOf(index);
+    kernels::ConstView deltas = deltas_[index].view().Rows(rows.begin, rows.size());
+    const std::size_t units = deltas.cols;
+    if (precision != Precision::kF32) deltas = kernels::PairColumns(deltas, scratch.left.view());
+    for (std::size_t input = 0; input < below.cols; input += kSide) {
+      const Block band{index, input, std::min(kSide, below.cols - input), 0, units};
       const kernels::View transposed =
-          scratch.transposed.view().Rows(0, band.units).Cols(0, band.inputs);
+          scratch.transposed.view().Rows(0, units).Cols(0, band.inputs);
       kernels::Transpose(WeightsOf(band, parameters_.data()), transposed);
-      kernels::Backward(DeltasOf(band, rows), transposed, DeltasOf(below, rows));
+      kernels::Backward(precision, deltas,
+                        precision == Precision::kF32
+                            ? transposed
+                            : kernels::PairRows(transposed, scratch.right.view()),
+                        below.Cols(input, band.inputs));
     }
   }
 }
 
 void Backprop::SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
                             const GradientSink* sink) {
+  kernels::ConstView inputs;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const Block& block = blocks[i];
+    // Whether this thread has yet to read the deltas of a block.
+    const auto is_fresh = [&](std::size_t j) {
+      return blocks[j].input == 0 || j * kSide < network_.layers()[blocks[j].layer].units;
+    };
     kernels::Lookahead ahead;
     if (far_apart_ && sink != nullptr) {
-      for (const float* buffer : sink->buffers) ahead.WillWrite(WeightsOf(blocks[i], buffer));
+      for (const float* buffer : sink->buffers) ahead.WillWrite(WeightsOf(block, buffer));
     }
-    if (far_apart_ && i + 1 < blocks.size()) {  // what this thread has not read before
-      const Block& next = blocks[i + 1];
-      if (next.unit == 0) ahead.WillRead(InputsOf(next, rows));
-      const bool first_band =
-          next.input == 0 || (i + 1) * kSide < network_.layers()[next.layer].units;
-      if (first_band) ahead.WillRead(DeltasOf(next, rows));
+    if (far_apart_ && i + 1 < blocks.size()) {
+      if (blocks[i + 1].unit == 0) ahead.WillRead(InputsOf(blocks[i + 1], rows));
+      if (is_fresh(i + 1)) ahead.WillRead(DeltasOf(blocks[i + 1], rows));
     }
-    SumGradient(blocks[i], rows, scratch, sink, ahead);
+    kernels::ConstView deltas = DeltasOf(block, rows);
+    if (PrecisionOf(block.layer) == Precision::kF32) {
+      inputs = InputsOf(block, rows);
+    } else {
+      if (i == 0 || block.unit == 0) {
+        inputs = kernels::PairRows(InputsOf(block, rows), scratch.left.view());
+      }
+      const kernels::View room = scratch.deltas.view().Cols(block.unit, block.units);
+      deltas = is_fresh(i) ? kernels::PairRows(deltas, room)
+                           : kernels::ConstView(room.Rows(0, inputs.rows));
+    }
+    SumGradient(block, rows, inputs, deltas, scratch, sink, ahead);
+  }
+}
+
+void Backprop::SumTableGradients(Share columns, std::size_t rows, const GradientSink* sink) {
+  const std::size_t width = network_.embedding().width();
+  for (std::size_t c = columns.begin; c < columns.end; ++c) {
+    kernels::Spread(embedded_deltas_.view(), c * width, width,
+                    std::span(places_).subspan(c * chunk_rows(), rows), curves_->TableGradient(c));
+    if (sink != nullptr) curves_->Step(c, parameters_, *sink);
   }
 }
 
 // With the first block of each column go the column's biases.
-void Backprop::SumGradient(const Block& block, Share rows, Scratch& scratch,
-                           const GradientSink* sink, kernels::Lookahead& ahead) {
+void Backprop::SumGradient(const Block& block, Share rows, kernels::ConstView inputs,
+                           kernels::ConstView deltas, Scratch& scratch, const GradientSink* sink,
+                           kernels::Lookahead& ahead) {
   const std::size_t biases_at = network_.layers()[block.layer].biases + block.unit;
   const bool whole = gradient_.size() > 0;
   const kernels::View weights =
@@ -199,8 +260,7 @@ void Backprop::SumGradient(const Block& block, Share rows, Scratch& scratch,
             : kernels::View{scratch.gradient.data(), block.inputs, block.units, kScratchStride};
   float* biases = whole ? &gradient_[biases_at] : &scratch.gradient[kScratchBiases];
 
-  kernels::WeightGradient(InputsOf(block, rows), DeltasOf(block, rows), accumulating_, weights,
-                          ahead);
+  kernels::WeightGradient(PrecisionOf(block.layer), inputs, deltas, accumulating_, weights, ahead);
   if (block.input == 0) kernels::BiasGradient(DeltasOf(block, rows), accumulating_, biases);
   if (sink == nullptr) return;
 

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-
 #include <span>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "features/examples.h"
 #include "kernels/lookahead.h"
 #include "kernels/panels.h"
+#include "net/curves.h"
 #include "net/network.h"
 #include "net/sparse_gradient.h"
 
@@ -25,9 +25,16 @@ namespace lamella::net {
 // No sum is ever split between threads, so neither their number nor their shares change a result.
 class Backprop {
  public:
-  // Keeps references to the first four. No batch may have more than `batch` rows.
-  Backprop(const Network& network, const Floats& parameters, const Examples& examples, Team& team,
-           std::size_t batch, float dropout, std::uint64_t seed);
+  struct Plan {
+    std::size_t batch;  // the most rows that one may have
+    float dropout = 0;
+    std::uint64_t seed = 0;
+    kernels::Precision precision = kernels::Precision::kF32;
+  };
+
+  // Keeps references to the first four, and to the curves, which a net with an embedding needs.
+  Backprop(const Network& network, Floats& parameters, const Examples& examples, Team& team,
+           const Plan& plan, Curves* curves = nullptr);
 
   // A batch is taken in chunks of at most this many rows.
   [[nodiscard]] std::size_t chunk_rows() const { return losses_.size(); }
@@ -49,15 +56,22 @@ class Backprop {
   struct Scratch {               // of one thread
     kernels::Panels transposed;  // the weights from a few inputs of a layer
     Floats gradient;             // of one block, and then of its biases
+    // Operands as pairs of bf16.
+    kernels::Panels left;
+    kernels::Panels right;
+    kernels::Panels deltas;
   };
 
   void CutIntoBlocks();
-  void Forward(std::span<const std::uint32_t> own, Share rows);
+  [[nodiscard]] kernels::Precision PrecisionOf(std::size_t layer) const;
+  void Forward(std::span<const std::uint32_t> own, Share rows, Scratch& scratch);
   void Backward(Share rows, Scratch& scratch);
   void SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
                     const GradientSink* sink);
-  void SumGradient(const Block& block, Share rows, Scratch& scratch, const GradientSink* sink,
+  void SumGradient(const Block& block, Share rows, kernels::ConstView inputs,
+                   kernels::ConstView deltas, Scratch& scratch, const GradientSink* sink,
                    kernels::Lookahead& ahead);
+  void SumTableGradients(Share columns, std::size_t rows, const GradientSink* sink);
 
   // A block's part of a flat buffer, and of the matrices that go into and out of it.
   template <class T>
@@ -67,11 +81,11 @@ class Backprop {
   kernels::View DeltasOf(const Block& block, Share rows);
 
   const Network& network_;
-  const Floats& parameters_;
+  Floats& parameters_;
   const Examples& examples_;
   Team& team_;
-  float dropout_;
-  std::uint64_t seed_;
+  Plan plan_;
+  Curves* curves_;
 
   std::vector<Block> strips_;           // all inputs to a few units: the steps of the forward pass
   std::vector<Block> blocks_;           // the steps of the gradient
@@ -79,6 +93,8 @@ class Backprop {
   std::vector<float> losses_;
   std::vector<kernels::Panels> inputs_;  // of each layer
   std::vector<kernels::Panels> deltas_;  // of each layer: dE / d(its sums)
+  kernels::Panels embedded_deltas_;
+  std::vector<kernels::Place> places_;  // for each embedded column, of each row
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;
   Balancer by_rows_;

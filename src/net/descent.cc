@@ -1,7 +1,11 @@
 #include "net/descent.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cmath>
+#include <deque>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -10,8 +14,8 @@
 #include "base/random.h"
 #include "base/stopwatch.h"
 #include "lamella/base/error.h"
-#include "net/backprop.h"
-#include "net/optimizer.h"
+#include "net/held_out.h"
+#include "net/member.h"
 #include "net/stopping.h"
 
 namespace lamella::net {
@@ -19,12 +23,12 @@ namespace {
 
 constexpr double kSecondsBetweenReports = 0.1;
 
-// Training rows enough to tell a sound net from a ruined one.
-constexpr std::size_t kProbeRows = 256;
+// One twin keeps its curves smooth, and the other follows the data closely.
+constexpr std::array kBoldnessOfTwins = {0.25, 4.0};
 
-std::size_t BatchRows(const Options& options, std::size_t rows) {
-  return *options.batch == kFullBatch ? rows : std::min<std::size_t>(*options.batch, rows);
-}
+// The multiplications of a forward pass that a member does in one turn. It takes milliseconds: long
+// enough to pay for filling the cache, and short enough for the caller to stay in touch.
+constexpr std::size_t kWorkInTurn = 1'000'000'000;
 
 // The squared loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge
 // target.
@@ -40,23 +44,43 @@ double LossOfZeros(const Examples& examples) {
   return loss / static_cast<double>(examples.rows());
 }
 
+template <class Wanted>
+Selection Select(const Examples& examples, const Wanted& wanted) {
+  Selection selection{&examples};
+  selection.rows.reserve(examples.rows());  // what it leaves untouched costs nothing
+
+  for (std::uint32_t row = 0; row < examples.rows(); ++row) {
+    if (wanted(row)) selection.rows.push_back(row);
+  }
+  return selection;
+}
+
+// The members keep abreast, and so can be judged together after each epoch. Threads take whole
+// members, which spares them the barriers of sharing a step, until there are threads to spare.
 class Descent {
  public:
-  Descent(const Network& network, Floats parameters, const Options& options,
-          const Examples& training, const Examples* validation, const FitContext& context)
-      : network_(network),
-        options_(options),
-        training_(training),
-        validation_(validation),
-        context_(context),
-        batch_(BatchRows(options, training.rows())),
-        parameters_(std::move(parameters)),
-        order_(training.rows()),
-        backprop_(network, parameters_, training, context.team, batch_,
-                  static_cast<float>(options.dropout), context.seed),
-        optimizer_(options, parameters_),
-        stopping_(options, std::max(ProbeLoss(parameters_), LossOfZeros(training))) {
-    std::iota(order_.begin(), order_.end(), 0);
+  Descent(const Network& network, const Options& options, const Examples& training,
+          std::span<const std::uint8_t> folds, const Examples* validation,
+          const FitContext& context)
+      : network_(network), options_(options), context_(context), by_folds_(!folds.empty()) {
+    const auto count = static_cast<std::size_t>(*options.members);
+    std::vector<Selection> held_out;
+    const std::size_t twins = TwinsOf(options);
+    for (std::size_t m = 0; m < count; ++m) {
+      const auto in_fold = [&](std::size_t row) { return by_folds_ && folds[row] == m / twins; };
+      members_.emplace_back(
+          network, options, Select(training, std::not_fn(in_fold)),
+          m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
+          std::max<std::size_t>(context.team.size() / count, 1),
+          twins == 1 ? 1 : kBoldnessOfTwins.at(m % 2));
+      if (m % twins > 0) continue;
+      if (by_folds_) held_out.push_back(Select(training, in_fold));
+      if (validation != nullptr) {
+        held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
+      }
+    }
+    if (!held_out.empty()) held_out_.emplace(network, std::move(held_out), twins);
+    stopping_.emplace(options, std::max(ProbeLoss(), LossOfZeros(training)));
     progress_.epochs = static_cast<int>(*options.epochs);
   }
 
@@ -69,121 +93,145 @@ class Descent {
     }
     report_.stop = *stop;
     // Ruined last weights mean divergence, unless validation had already found better ones.
-    const bool chosen_by_validation = validation_ != nullptr && kept_.size() > 0;
+    const bool chosen_by_validation = held_out_ && !kept_.empty();
     if (*stop != StopReason::kDiverged && !chosen_by_validation && stepped_ > 0) {
-      if (Sound(optimizer_.result())) {
-        Keep();
+      const auto sound = [&](Member& member) { return Sound(member, member.Result()); };
+      if (std::ranges::all_of(members_, sound)) {
+        Keep({});
       } else if (*stop != StopReason::kInterrupted) {
         report_.stop = StopReason::kDiverged;
       }
     }
-    if (kept_.size() > 0 && !Sound(kept_)) {
-      kept_ = Floats();
+    for (std::size_t m = 0; m < kept_.size(); ++m) {
+      if (Sound(members_[m], kept_[m])) continue;
+      kept_.clear();
       report_.stop = StopReason::kDiverged;
     }
-    return {std::move(kept_), report_};
+    if (!by_folds_ || kept_.empty() || report_.stop > StopReason::kTimeLimit) {
+      return {std::move(kept_), report_};
+    }
+    ForEachMember([&](std::size_t m) { held_out_->Forward(m, kept_[m], members_[m].team()); });
+    held_out_->Pool();
+    return {std::move(kept_), report_, held_out_->Predictions()};
   }
 
  private:
   std::optional<StopReason> Epoch() {
-    if (!options_.keep_order) {
-      Random(context_.seed, Purpose::kShuffle, report_.epochs).Shuffle(std::span(order_));
+    const bool whole = PassOverRows();
+    double loss = whole ? 0 : ProbeLoss();
+    if (whole) {
+      for (Member& member : members_) {
+        loss += member.EndEpoch() / static_cast<double>(members_.size());
+      }
+      progress_.training_loss = loss;
     }
-    const std::optional<double> loss = PassOverRows();
-    if (loss) progress_.training_loss = loss;
-    if (validation_ != nullptr) {
-      progress_.validation_loss =
-          network_.MeanLoss(optimizer_.result(), *validation_, validation_->rows(), context_.team);
+    std::vector<float> sharpness;
+    if (held_out_) {
+      ForEachMember(
+          [&](std::size_t m) { held_out_->Forward(m, members_[m].Result(), members_[m].team()); });
+      held_out_->Pool();
+      sharpness = options_.calibrate ? held_out_->FitSharpness()
+                                     : std::vector<float>(network_.outputs().Units(), 1);
+      progress_.validation_loss = held_out_->MeanLoss(sharpness);
     }
     // An epoch that the time limit cut short still competes with the others.
-    const Stopping::Verdict verdict =
-        stopping_.Judge(loss ? *loss : ProbeLoss(optimizer_.result()), progress_.validation_loss);
-    if (verdict.best) Keep();
-    if (!loss) return StopReason::kTimeLimit;
+    const Stopping::Verdict verdict = stopping_->Judge(loss, progress_.validation_loss);
+    if (verdict.best) Keep(sharpness);
+    if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
-    Report(0);
-    return verdict.stop;
+    Report();
+    return verdict.stop && hurried_ ? Worse(*verdict.stop, StopReason::kTimeLimit) : verdict.stop;
   }
 
-  // Returns the mean loss of the rows as they were met, or nothing if time ran out.
-  std::optional<double> PassOverRows() {
-    const std::size_t rows = order_.size();
-    double loss = 0;
-    for (std::size_t first = 0; first < rows && std::isfinite(loss); first += batch_) {
-      std::span<const std::uint32_t> batch(&order_[first], std::min(batch_, rows - first));
-      const float scale = 1 / static_cast<float>(batch.size());
-      optimizer_.NextStep(Fraction(first));
-      while (!batch.empty()) {
-        if (!MayGoOn(first)) return std::nullopt;
-        const auto chunk = batch.first(std::min(batch.size(), backprop_.chunk_rows()));
-        batch = batch.subspan(chunk.size());
-        loss += backprop_.Add(chunk, scale, batch.empty() ? &optimizer_.sink() : nullptr);
-      }
-      stepped_ = report_.epochs + 1;
+  // Returns false if time ran out. The first step is always taken, so that there is something to
+  // return.
+  bool PassOverRows() {
+    const std::size_t work = members_[0].chunk_rows() * network_.WorkForRow() + 100'000;
+    const std::size_t chunks = std::max<std::size_t>(kWorkInTurn / work, 1);
+    while (!std::ranges::all_of(members_, &Member::EpochIsDone)) {
+      context_.team.StopIfCancelled();
+      if (clock_.Seconds() - progress_.seconds >= kSecondsBetweenReports) Report();
+      const double haste = std::min(Haste(), 1.0);
+      if (haste == 1 && stepped_ > 0) return false;
+      // Until it is clearly behind, a run is exactly as it would be without a limit.
+      hurried_ |= options_.schedule == Schedule::kDecay && haste > members_[0].Fraction() + 0.05;
+      ForEachMember([&](std::size_t m) {
+        members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0);
+      });
+      if (std::ranges::all_of(members_, &Member::HasStepped)) stepped_ = report_.epochs + 1;
     }
-    return loss / static_cast<double>(rows);
+    return true;
   }
 
-  // The first step is always taken, so that there is something to return.
-  bool MayGoOn(std::size_t rows_done) {
-    context_.team.StopIfCancelled();
-    const double now = clock_.Seconds();
-    if (now - progress_.seconds >= kSecondsBetweenReports) Report(rows_done);
-    return stepped_ == 0 || !context_.seconds || now < *context_.seconds;
+  // The share of the time that is gone. The schedule keeps up with it.
+  [[nodiscard]] double Haste() const {
+    if (!context_.seconds) return 0;
+    return *context_.seconds > 0 ? clock_.Seconds() / *context_.seconds : 1;
   }
 
-  [[nodiscard]] double Fraction(std::size_t rows_done) const {
-    return (report_.epochs + static_cast<double>(rows_done) / static_cast<double>(order_.size())) /
-           progress_.epochs;
+  template <class Job>
+  void ForEachMember(const Job& job) {
+    std::atomic<std::size_t> next = 0;
+    context_.team.Run(std::min(members_.size(), context_.team.size()), [&](std::size_t /*thread*/) {
+      for (std::size_t m = next++; m < members_.size(); m = next++) job(m);
+    });
   }
 
-  void Report(std::size_t rows_done) {
-    progress_.fraction = Fraction(rows_done);
+  void Report() {
+    progress_.fraction = std::min(std::max(members_[0].Fraction(), Haste()), 1.0);
     progress_.seconds = clock_.Seconds();
     if (const auto& watch = context_.team.control().on_progress) watch(progress_);
   }
 
-  void Keep() {
-    if (kept_.size() == 0) kept_ = Floats(parameters_.size());
-    std::ranges::copy(optimizer_.result(), kept_.begin());
+  // The sharpness goes into the last layer.
+  void Keep(std::span<const float> sharpness) {
+    while (kept_.size() < members_.size()) kept_.emplace_back(network_.BufferSize());
+    ForEachMember([&](std::size_t m) {
+      std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
+      const std::size_t last = network_.layers().size() - 1;
+      for (std::size_t unit = 0; unit < sharpness.size(); ++unit) {
+        if (sharpness[unit] == 1) continue;
+        kept_[m][network_.layers()[last].biases + unit] *= sharpness[unit];
+        for (std::size_t input = 0; input < network_.InputsOf(last); ++input) {
+          kept_[m][network_.OffsetOf(last, input, unit)] *= sharpness[unit];
+        }
+      }
+    });
     report_.kept_epoch = stepped_;
   }
 
-  [[nodiscard]] double ProbeLoss(const Floats& parameters) const {
-    const std::size_t rows = std::min(kProbeRows, training_.rows());
-    const Control uninterrupted{.threads = 1};
-    Team alone(uninterrupted);
-    return network_.MeanLoss(parameters, training_, rows, alone);
+  double ProbeLoss() {
+    double loss = 0;
+    for (Member& member : members_) loss += member.ProbeLoss(member.Result());
+    return loss / static_cast<double>(members_.size());
   }
 
-  [[nodiscard]] bool Sound(const Floats& parameters) const {
+  bool Sound(Member& member, const Floats& parameters) const {
     return std::ranges::all_of(parameters, [](float w) { return std::isfinite(w); }) &&
-           stopping_.Sound(ProbeLoss(parameters));
+           stopping_->Sound(member.ProbeLoss(parameters));
   }
 
   const Stopwatch clock_;
   const Network& network_;
   const Options& options_;
-  const Examples& training_;
-  const Examples* validation_;
   const FitContext& context_;
-  std::size_t batch_;
-  Floats parameters_;
-  std::vector<std::uint32_t> order_;
-  Backprop backprop_;
-  Optimizer optimizer_;
-  Stopping stopping_;
-  Floats kept_;
-  int stepped_ = 0;  // the epoch, counted from 1, of the last step
+  const bool by_folds_;
+  std::deque<Member> members_;
+  std::optional<HeldOut> held_out_;
+  std::optional<Stopping> stopping_;
+  std::vector<Floats> kept_;
+  int stepped_ = 0;       // the epoch, counted from 1, of the last step
+  bool hurried_ = false;  // whether the time limit has changed the schedule
   Progress progress_;
   FitReport report_;
 };
 
 }  // namespace
 
-Descended Descend(const Network& network, Floats parameters, const Options& options,
-                  const Examples& training, const Examples* validation, const FitContext& context) {
-  return Descent(network, std::move(parameters), options, training, validation, context).Run();
+Descended Descend(const Network& network, const Options& options, const Examples& training,
+                  std::span<const std::uint8_t> folds, const Examples* validation,
+                  const FitContext& context) {
+  return Descent(network, options, training, folds, validation, context).Run();
 }
 
 }  // namespace lamella::net

@@ -10,14 +10,20 @@
 namespace lamella::net {
 
 struct Descended {
-  Floats parameters;  // empty if the run never had sound ones
+  std::vector<Floats> members;  // none if the run never had sound ones
   FitReport report;
+  OutOfFold out_of_fold;
 };
 
-// Gradient descent from the given parameters. It returns those of the epoch with the best
-// validation loss or, without validation rows, the last. After divergence it returns the best that
-// were sound. Requires that no option is still "auto".
-Descended Descend(const Network& network, Floats parameters, const Options& options,
-                  const Examples& training, const Examples* validation, const FitContext& context);
+// Gradient descent for each member of an ensemble. With `folds`, each member or pair of twins holds
+// out one. Otherwise all of them have all the rows, and are judged on `validation`, which may be
+// null.
+//
+// It returns the parameters of the epoch with the best held-out loss or, without such rows, the
+// last. After divergence it returns the best that were sound. Requires that no option is still
+// "auto".
+Descended Descend(const Network& network, const Options& options, const Examples& training,
+                  std::span<const std::uint8_t> folds, const Examples* validation,
+                  const FitContext& context);
 
 }  // namespace lamella::net

@@ -14,6 +14,8 @@ struct GradientPiece {
   std::size_t offset;
   std::span<const float> values;
   Kind kind;
+  float pace = 1;   // multiplies the learning rate
+  float decay = 1;  // and this the weight decay
 };
 
 // Where a gradient goes.

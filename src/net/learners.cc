@@ -1,7 +1,7 @@
 #include "net/learners.h"
 
 #include <algorithm>
-#include <bit>
+
 #include <utility>
 
 #include "base/fail.h"
@@ -9,24 +9,28 @@
 #include "net/network.h"
 #include "net/options.h"
 #include "net/predictor.h"
+#include "net/recipe.h"
 
 namespace lamella::net {
 namespace {
 
-// The values that "auto" has under Adam, where the two learners differ.
-struct AdamDefaults {
-  double learning_rate;
-  double beta2;
-};
-
-template <class T>
-void IfAuto(std::optional<T>& option, std::type_identity_t<T> value) {
-  option = option.value_or(value);
+// A few members still hold out only a small share each. There are no folds if the rows do not
+// divide.
+std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
+                                   const FitContext& context) {
+  if (!context.by_folds) return {};
+  const auto members = static_cast<std::size_t>(*options.members) / TwinsOf(options);
+  const std::size_t fewest =
+      std::clamp<std::size_t>(rows * members / 10'000, rows < 2000 ? 5 : 10, 100);
+  std::vector<std::uint8_t> folds =
+      context.folds(members >= 4 && rows < 100'000 ? members : std::max(members, fewest));
+  if (std::ranges::count(folds, folds[0]) == std::ssize(folds)) folds.clear();
+  return folds;
 }
 
 class NetLearner : public BatchLearner {
  public:
-  NetLearner(Options options, AdamDefaults adam) : options_(std::move(options)), adam_(adam) {}
+  explicit NetLearner(Options options) : options_(std::move(options)) {}
 
   std::vector<Option> Declare() override { return options_.Declare(); }
 
@@ -41,19 +45,26 @@ class NetLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.held_out_rows = true, .most_terms = 20'000};
+    return {.held_out_rows = true, .folds = options_.preset.has_value(), .most_terms = 20'000};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
                            const FitContext& context) const override {
-    Options options = Resolved(static_cast<std::int64_t>(training.rows()));
-    Network network(training.inputs.shape, training.classes, options);
+    Options options =
+        Resolved(options_, training.inputs.shape, static_cast<std::int64_t>(training.rows()));
+    const InputShape& shape = training.inputs.shape;
+    Network network(shape, training.classes, options,
+                    *options.embedding > 0
+                        ? Embedding(shape, *options.embedding, ChooseKnots(training))
+                        : Embedding());
     network.outputs().FitRanges(training);
-    Descended descended = Descend(network, network.RandomParameters(context.seed), options,
-                                  training, validation, context);
-    Fitted fitted{nullptr, Values(options.Declare()), descended.report};
-    if (descended.parameters.size() > 0) {
-      fitted.predictor = MakePredictor(std::move(network), std::move(descended.parameters));
+    const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
+    Descended descended = Descend(network, options, training, folds, validation, context);
+    descended.out_of_fold.learned = *options.members > 1;
+    Fitted fitted{nullptr, Values(options.Declare()), descended.report,
+                  std::move(descended.out_of_fold)};
+    if (!descended.members.empty()) {
+      fitted.predictor = MakePredictor(std::move(network), std::move(descended.members));
     }
     return fitted;
   }
@@ -61,58 +72,31 @@ class NetLearner : public BatchLearner {
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const TargetShape& targets,
                                                          const Tensors& tensors) const override {
-    return RestorePredictor(Network(inputs, targets, options_), tensors);
+    return RestorePredictor(inputs, targets, options_, tensors);
   }
 
  private:
-  [[nodiscard]] Options Resolved(std::int64_t rows) const {
-    constexpr std::int64_t kUsualEpochs = 40;
-    constexpr std::int64_t kMostEpochs = 500;
-    constexpr std::int64_t kFewestSteps = 2'500;
-    constexpr std::int64_t kMostSteps = 100'000;
-
-    Options options = options_;
-    if (options.optimizer == Rule::kSgd) {
-      IfAuto(options.learning_rate, 0.05);
-      IfAuto(options.momentum, 0);
-    } else {
-      IfAuto(options.learning_rate, adam_.learning_rate);
-      IfAuto(options.beta1, 0.9);
-      IfAuto(options.beta2, adam_.beta2);
-    }
-    IfAuto(options.weight_decay, options.optimizer == Rule::kAdamW ? 0.1 : 0);
-
-    const auto batch = std::bit_floor(std::clamp<std::uint64_t>(rows / 50, 32, 256));
-    IfAuto(options.batch, static_cast<std::int64_t>(batch));
-    const std::int64_t steps = *options.batch == kFullBatch ? 1 : (rows - 1) / *options.batch + 1;
-    const std::int64_t epochs = std::clamp(kUsualEpochs, kFewestSteps / steps, kMostSteps / steps);
-    IfAuto(options.epochs, std::clamp<std::int64_t>(epochs, 2, kMostEpochs));
-    IfAuto(options.patience, std::max<std::int64_t>(10, *options.epochs / 4));
-    return options;
-  }
-
   Options options_;
-  AdamDefaults adam_;
 };
 
 }  // namespace
 
 std::unique_ptr<Learner> MakeMlp() {
-  Options options;
-  options.hidden = {256, 256, 256};
-  options.activation = Activation::kSilu;
-  options.optimizer = Rule::kAdamW;
-  options.schedule = Schedule::kDecay;
-  options.batch.reset();
-  options.dropout = 0.1;
-  options.averaging = 0.98;
-  options.epochs.reset();
-  return std::make_unique<NetLearner>(options, AdamDefaults{.learning_rate = 3e-3, .beta2 = 0.95});
+  return std::make_unique<NetLearner>(Options{.preset = Preset::kBalanced,
+                                              .members = {},
+                                              .embedding = {},
+                                              .hidden = {},
+
+                                              .optimizer = Rule::kAdamW,
+                                              .schedule = Schedule::kDecay,
+                                              .warmup = 0.05,
+                                              .batch = {},
+                                              .dropout = {},
+                                              .averaging = 0.98,
+                                              .calibrate = true,
+                                              .epochs = {}});
 }
 
-std::unique_ptr<Learner> MakeBackprop() {
-  return std::make_unique<NetLearner>(Options(),
-                                      AdamDefaults{.learning_rate = 1e-3, .beta2 = 0.999});
-}
+std::unique_ptr<Learner> MakeBackprop() { return std::make_unique<NetLearner>(Options()); }
 
 }  // namespace lamella::net

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -27,8 +28,12 @@ constexpr std::size_t kWorkForThread = 1'000'000;
 
 }  // namespace
 
-Network::Network(const InputShape& inputs, const TargetShape& targets, const Options& options)
-    : inputs_(inputs.Width()), outputs_(targets, options) {
+Network::Network(const InputShape& inputs, const TargetShape& targets, const Options& options,
+                 Embedding embedding)
+    : embedding_(std::move(embedding)),
+      inputs_(embedding_.empty() ? inputs.Width() : embedding_.outputs() + inputs.sparse),
+      outputs_(targets, options),
+      buffer_size_(embedding_.BufferSize()) {
   if (inputs.sparse > kMostSpelledOut) sparse_.inputs = inputs.sparse;
   std::size_t width =
       std::max<std::size_t>(inputs_ - sparse_.inputs, 1);  // if need be, one that is always zero
@@ -38,7 +43,7 @@ Network::Network(const InputShape& inputs, const TargetShape& targets, const Opt
     buffer_size_ = biases + kernels::Padded(units);
     width = units;
   };
-  for (const std::size_t units : options.hidden) add(units, options.activation);
+  for (const std::size_t units : *options.hidden) add(units, options.activation);
   add(outputs_.Units(), Activation::kLinear);
   sparse_.stride = kernels::Padded(layers_[0].units);
   sparse_.weights = buffer_size_;
@@ -51,6 +56,7 @@ Network::Network(const InputShape& inputs, const TargetShape& targets, const Opt
 
 std::size_t Network::WeightCount() const {
   std::size_t count = 0;
+  for (const auto& column : embedding_.columns()) count += column.entries * embedding_.width();
   for (std::size_t i = 0; i < layers_.size(); ++i) count += (InputsOf(i) + 1) * layers_[i].units;
   return count;
 }
@@ -63,9 +69,10 @@ std::size_t Network::OffsetOf(std::size_t layer, std::size_t input, std::size_t 
 }
 
 // Weights and biases are uniform. Squashing units take Glorot and Bengio's range, which keeps the
-// variance of signals level in both directions; the others take 1 / sqrt(inputs).
-Floats Network::RandomParameters(std::uint64_t seed) const {
-  Floats parameters(buffer_size_);
+// variance of signals level in both directions; the others take 1 / sqrt(inputs), or twice that
+// after an embedding, which starts small.
+Floats Network::RandomParameters(std::uint64_t seed, std::size_t size) const {
+  Floats parameters(std::max(size, buffer_size_));
   for (std::size_t index = 0; index < layers_.size(); ++index) {
     const Layer& layer = layers_[index];
     const Activation hidden = layers_.front().activation;
@@ -73,8 +80,9 @@ Floats Network::RandomParameters(std::uint64_t seed) const {
     const double range = squashes
                              ? std::sqrt(6 / static_cast<double>(InputsOf(index) + layer.units))
                              : std::sqrt(1 / static_cast<double>(InputsOf(index)));
+    const double gain = !embedding_.empty() && !squashes && index + 1 < layers_.size() ? 2 : 1;
     Random random(seed, Purpose::kWeights, index);
-    const auto draw = [&] { return static_cast<float>((2 * random.Uniform() - 1) * range); };
+    const auto draw = [&] { return static_cast<float>((2 * random.Uniform() - 1) * range * gain); };
     for (std::size_t input = 0; input < InputsOf(index); ++input) {
       for (std::size_t unit = 0; unit < layer.units; ++unit) {
         parameters[OffsetOf(index, input, unit)] = draw();
@@ -85,11 +93,14 @@ Floats Network::RandomParameters(std::uint64_t seed) const {
   return parameters;
 }
 
+// A row's sparse inputs are few, but they come from all over memory.
+std::size_t Network::WorkForRow() const {
+  return sparse_.weights - embedding_.BufferSize() +
+         std::min<std::size_t>(sparse_.inputs, 512) * sparse_.stride;
+}
+
 std::size_t Network::ThreadsFor(std::size_t rows, const Team& team) const {
-  // A row's sparse inputs are few, but they come from all over memory.
-  const std::size_t work =
-      sparse_.weights + std::min<std::size_t>(sparse_.inputs, 512) * sparse_.stride;
-  return std::clamp<std::size_t>(rows * work / kWorkForThread, 1, team.size());
+  return std::clamp<std::size_t>(rows * WorkForRow() / kWorkForThread, 1, team.size());
 }
 
 void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
@@ -104,8 +115,9 @@ void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
   }
 }
 
-void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_t count, Team& team,
-                      const UseSums& use) const {
+void Network::Forward(const Floats& parameters, const Inputs& inputs,
+                      std::span<const std::uint32_t> all, Team& team, const UseSums& use) const {
+  const std::size_t count = all.size();
   const std::size_t block = std::min(kBlockRows, count);
   std::atomic<std::size_t> next = 0;
   team.Run(ThreadsFor(count - block, team), [&](std::size_t member) {
@@ -113,16 +125,15 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_
     std::vector<kernels::Panels> values;
     values.emplace_back(block, layers_.front().inputs);
     for (const Layer& layer : layers_) values.emplace_back(block, layer.units);
-    std::vector<std::uint32_t> rows;
+    std::vector<kernels::Place> places(block);
     for (std::size_t first = 0; (first = next.fetch_add(block)) < count;) {
       if (member == 0 && team.control().Cancelled()) {
         next = count;
         throw Interrupted();
       }
-      rows.resize(std::min(block, count - first));
-      for (std::size_t r = 0; r < rows.size(); ++r) rows[r] = (first + r) * inputs.rows / count;
+      const auto rows = all.subspan(first, std::min(block, count - first));
       const auto at = [&](std::size_t depth) { return values[depth].view().Rows(0, rows.size()); };
-      inputs.Expand(rows, at(0));
+      embedding_.Expand(parameters, inputs, rows, at(0), places.data(), 0);
       for (std::size_t i = 0; i < layers_.size(); ++i) {
         const Layer& layer = layers_[i];
         const bool partial = i == 0 && sparse_.inputs > 0;
@@ -137,14 +148,14 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs, std::size_
   });
 }
 
-double Network::MeanLoss(const Floats& parameters, const Examples& examples, std::size_t count,
-                         Team& team) const {
-  std::vector<float> losses(count);
-  Forward(parameters, examples.inputs, count, team,
-          [&](std::size_t first, std::span<const std::uint32_t> rows, kernels::View sums) {
-            outputs_.Differentiate(sums, examples, rows, 1, std::span(losses).subspan(first));
+double Network::MeanLoss(const Floats& parameters, const Examples& examples,
+                         std::span<const std::uint32_t> rows, Team& team) const {
+  std::vector<float> losses(rows.size());
+  Forward(parameters, examples.inputs, rows, team,
+          [&](std::size_t first, std::span<const std::uint32_t> block, kernels::View sums) {
+            outputs_.Differentiate(sums, examples, block, 1, std::span(losses).subspan(first));
           });
-  return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(count);
+  return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(rows.size());
 }
 
 }  // namespace lamella::net

@@ -10,6 +10,7 @@
 #include "base/team.h"
 #include "features/examples.h"
 #include "kernels/panels.h"
+#include "net/embedding.h"
 #include "net/options.h"
 #include "net/outputs.h"
 
@@ -43,13 +44,15 @@ struct SparseLayer {
 class Network {
  public:
   // Throws Error if the net would have more than a billion weights.
-  Network(const InputShape& inputs, const TargetShape& targets, const Options& options);
+  Network(const InputShape& inputs, const TargetShape& targets, const Options& options,
+          Embedding embedding = {});
 
   // With the sparse ones, which the first of the layers may lack.
   [[nodiscard]] std::size_t InputsOf(std::size_t layer) const {
     return layer == 0 ? inputs_ : layers_[layer].inputs;
   }
   [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
+  [[nodiscard]] const Embedding& embedding() const { return embedding_; }
   [[nodiscard]] const SparseLayer& sparse() const { return sparse_; }
 
   [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
@@ -60,7 +63,11 @@ class Network {
   [[nodiscard]] std::size_t BufferSize() const { return buffer_size_; }
   [[nodiscard]] std::size_t WeightCount() const;
 
-  [[nodiscard]] Floats RandomParameters(std::uint64_t seed) const;
+  // In a buffer of at least that size. The embedding is left at zero.
+  [[nodiscard]] Floats RandomParameters(std::uint64_t seed, std::size_t size = 0) const;
+
+  // About how many multiplications its forward pass takes.
+  [[nodiscard]] std::size_t WorkForRow() const;
 
   // How many of the team's threads it pays to use on this many rows.
   [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const Team& team) const;
@@ -69,19 +76,19 @@ class Network {
   void AddSparse(const Floats& parameters, const Inputs& inputs,
                  std::span<const std::uint32_t> rows, std::size_t unit, kernels::View sums) const;
 
-  // Runs `count` evenly spread rows forward, in blocks and on several threads, and hands the last
-  // layer's sums to `use`, with the place of the block among those rows. Throws Interrupted if
-  // cancelled.
+  // Runs some rows forward, in blocks and on several threads, and hands the last layer's sums to
+  // `use`, with the place of the block among those rows. Throws Interrupted if cancelled.
   using UseSums = std::function<void(std::size_t first, std::span<const std::uint32_t> rows,
                                      kernels::View sums)>;
-  void Forward(const Floats& parameters, const Inputs& inputs, std::size_t count, Team& team,
-               const UseSums& use) const;
+  void Forward(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
+               Team& team, const UseSums& use) const;
 
-  // The weighted mean loss of `count` evenly spread examples, without dropout or penalty.
+  // The weighted mean loss of some examples, without dropout or penalty.
   [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
-                                std::size_t count, Team& team) const;
+                                std::span<const std::uint32_t> rows, Team& team) const;
 
  private:
+  Embedding embedding_;
   std::size_t inputs_;
   Outputs outputs_;
   SparseLayer sparse_;

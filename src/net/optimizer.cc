@@ -34,6 +34,8 @@ void Optimizer::NextStep(double progress) {
   double rate = *options_.learning_rate;
   if (options_.schedule == Schedule::kDecay) rate *= std::min(1.0, 2 * (1 - progress));
 
+  if (progress < options_.warmup) rate *= std::max(progress / options_.warmup, 0.01);
+
   kernels::Step& step = for_biases_;
   step.averaging =
       static_cast<float>((1 - options_.averaging) / Gathered(averaging_power_, options_.averaging));
@@ -64,6 +66,10 @@ void Optimizer::Apply(const GradientPiece& piece) {
                                  .second = at(second_),
                                  .average = at(average_)};
   kernels::Step step = piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
+  if (piece.pace != 1 || piece.decay != 1) {
+    step.rate *= piece.pace;
+    step.shrink = 1 - (1 - step.shrink) * piece.decay * piece.pace;
+  }
   // An average of their few steps would stay near the start.
   if (piece.kind == GradientPiece::Kind::kSparseWeights) step.averaging = 1;
   if (options_.optimizer == Rule::kSgd) {

@@ -24,9 +24,7 @@ class Optimizer {
   [[nodiscard]] const GradientSink& sink() const { return sink_; }
 
   // The parameters to predict with: the average, if one is kept.
-  [[nodiscard]] const Floats& result() const {
-    return average_.size() > 0 ? average_ : parameters_;
-  }
+  [[nodiscard]] Floats& result() { return average_.size() > 0 ? average_ : parameters_; }
 
  private:
   void Apply(const GradientPiece& piece);

@@ -1,5 +1,7 @@
 #include "net/options.h"
 
+#include <fmt/format.h>
+
 #include <string>
 
 #include "base/bind.h"
@@ -10,18 +12,18 @@ namespace {
 constexpr double kMostUnits = 65'536;
 constexpr double kMostEpochs = 1e9;
 
-Option BindHidden(std::vector<std::size_t>& hidden) {
+Option BindHidden(std::optional<std::vector<std::size_t>>& hidden) {
   const auto set = [&hidden](std::string_view text) {
-    hidden.clear();
+    if (text == "auto") return hidden.reset();
+    hidden.emplace();
     if (text == "none" || text == "0") return;
     for (const std::string& item : SplitList(text)) {
-      hidden.push_back(ParseWhole("hidden", item, Between(1, kMostUnits)));
+      hidden->push_back(ParseWhole("hidden", item, Between(1, kMostUnits)));
     }
   };
-  const auto get = [&hidden] {
-    std::vector<std::string> items(hidden.size());
-    std::ranges::transform(hidden, items.begin(), [](std::size_t n) { return std::to_string(n); });
-    return items.empty() ? "none" : JoinList(items);
+  const auto get = [&hidden]() -> std::string {
+    if (!hidden) return "auto";
+    return hidden->empty() ? "none" : fmt::to_string(fmt::join(*hidden, ","));
   };
   return {"hidden", "N,...|none", "Units in each hidden layer.", set, get};
 }
@@ -29,7 +31,14 @@ Option BindHidden(std::vector<std::size_t>& hidden) {
 }  // namespace
 
 std::vector<Option> Options::Declare() {
-  return {
+  std::vector<Option> options = {
+      BindNumber("members", members, Between(1, 64),
+                 "Nets in the ensemble. Unless --validation is given, each holds out one fold of "
+                 "the rows."),
+      BindChoice("embedding", embedding,
+                 {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
+                 "How many learned inputs stand for each number and category; 0 for the scaled and "
+                 "one-hot values."),
       BindHidden(hidden),
       BindChoice("activation", activation,
                  {{"relu", Activation::kRelu},
@@ -55,9 +64,10 @@ std::vector<Option> Options::Declare() {
       BindChoice("optimizer", optimizer,
                  {{"sgd", Rule::kSgd}, {"adam", Rule::kAdam}, {"adamw", Rule::kAdamW}},
                  "The update rule. adamw is adam with weight decay on by default."),
-      BindNumber("learning-rate", learning_rate, Above(0),
-                 "The step size, applied to the mean gradient of a batch. Auto is 0.05 for sgd; "
-                 "for Adam it is 0.001 in backprop and 0.003 in mlp."),
+      BindNumber(
+          "learning-rate", learning_rate, Above(0),
+          "The step size, applied to the mean gradient of a batch. Auto is 0.05 for sgd; "
+          "for Adam it is 0.001 in backprop and 0.004 in mlp, or 0.002 without an embedding."),
       BindNumber("momentum", momentum, kFraction,
                  "For sgd: the share of its last move that a weight repeats. Auto is 0."),
       BindNumber("beta1", beta1, kFraction, "For Adam: decay of the mean gradient. Auto is 0.9."),
@@ -66,13 +76,21 @@ std::vector<Option> Options::Declare() {
       BindChoice(
           "schedule", schedule, {{"constant", Schedule::kConstant}, {"decay", Schedule::kDecay}},
           "With decay, the rate falls in a line to zero over the second half of the epochs."),
+      BindNumber("warmup", warmup, kFraction,
+                 "The share of the epochs over which the rate first rises from zero."),
       BindBatch(batch,
                 "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows "
                 "from 32 to 256 with the rows."),
       BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
+      BindChoice("precision", precision,
+                 {{"auto", std::nullopt},
+                  {"f32", kernels::Precision::kF32},
+                  {"bf16", kernels::Precision::kBf16}},
+                 "Of the large matrix products in training. Auto is bf16 for a large net under "
+                 "Adam on an AMD Zen 4 or later."),
       BindNumber("weight-decay", weight_decay, AtLeast(0),
                  "Each step shrinks the weights by this times the rate, apart from the gradient. "
-                 "Auto is 0.1 for adamw, and otherwise 0."),
+                 "Auto is 0.05 to 0.1 for adamw, and otherwise 0."),
       BindNumber("weight-penalty", weight_penalty, AtLeast(0),
                  "Adds half of this, times the sum of the squared weights, to the mean loss."),
       BindNumber("dropout", dropout, kFraction,
@@ -81,17 +99,30 @@ std::vector<Option> Options::Declare() {
                  "Predict with a running average of the weights that decays by this at each step; "
                  "0 for none."),
       BindNumber("epochs", epochs, Between(1, kMostEpochs),
-                 "The most passes over the rows. Auto is 40, with more for a small table and fewer "
+                 "The most passes over the rows. Auto follows --preset, with more for a small "
+                 "table and fewer "
                  "for a huge one."),
       BindNumber("patience", patience, Between(0, kMostEpochs),
                  "Stop after this many epochs without a better validation loss; 0 never stops. "
-                 "Auto is a quarter of the epochs, and at least 10."),
+                 "Auto is three tenths of the epochs, and at least 10."),
       BindNumber("stop-error", stop_error, AtLeast(0),
                  "Stop when the mean training loss of an epoch is below this."),
       BindNumber("tolerance", tolerance, AtLeast(0),
                  "Stop when the training loss has changed by less than this share of itself in "
                  "each of five epochs in a row."),
+      BindChoice(
+          "calibrate", calibrate, {{"yes", true}, {"no", false}},
+          "Fit a temperature for the softmax on the held-out rows, and choose the epoch with it."),
   };
+  if (preset) {
+    options.insert(options.begin(), BindChoice("preset", *preset,
+                                               {{"fast", Preset::kFast},
+                                                {"balanced", Preset::kBalanced},
+                                                {"best", Preset::kBest}},
+                                               "How much time to spend. It settles the options "
+                                               "that are auto, along with the table's shape."));
+  }
+  return options;
 }
 
 }  // namespace lamella::net

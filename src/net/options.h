@@ -17,12 +17,14 @@ enum class Loss { kSquared, kCrossEntropy };
 enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax };
 enum class Rule { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay };
-
-// The value of `batch` that means all rows.
+enum class Preset { kFast, kBalanced, kBest };
 
 // An empty optional is "auto". The values here are those of `backprop`.
 struct Options {
-  std::vector<std::size_t> hidden = {100};
+  std::optional<Preset> preset;  // only mlp has one
+  std::optional<std::int64_t> members = 1;
+  std::optional<std::size_t> embedding = 0;
+  std::optional<std::vector<std::size_t>> hidden = std::vector<std::size_t>{100};
   Activation activation = Activation::kRelu;
   std::optional<OutputActivation> output_activation;
   std::optional<Loss> loss;
@@ -33,13 +35,16 @@ struct Options {
   std::optional<double> beta1;
   std::optional<double> beta2;
   Schedule schedule = Schedule::kConstant;
+  double warmup = 0;
   std::optional<std::int64_t> batch = 32;
   bool keep_order = false;
+  std::optional<kernels::Precision> precision;
 
   std::optional<double> weight_decay;
   double weight_penalty = 0;
-  double dropout = 0;
+  std::optional<double> dropout = 0;
   double averaging = 0;
+  bool calibrate = false;
 
   std::optional<std::int64_t> epochs = 200;
   std::optional<std::int64_t> patience;
@@ -48,5 +53,10 @@ struct Options {
 
   std::vector<Option> Declare();
 };
+
+// How many members hold out the same rows.
+inline std::size_t TwinsOf(const Options& options) {
+  return *options.members >= 8 && *options.members % 2 == 0 ? 2 : 1;
+}
 
 }  // namespace lamella::net

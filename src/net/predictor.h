@@ -9,9 +9,12 @@
 
 namespace lamella::net {
 
-std::unique_ptr<const Predictor> MakePredictor(Network network, Floats parameters);
+// It gives the output units the mean of the members' sums.
+std::unique_ptr<const Predictor> MakePredictor(Network network, std::vector<Floats> members);
 
-// The inverse of Predictor::Save. Throws Error unless the tensors fit the network.
-std::unique_ptr<const Predictor> RestorePredictor(Network network, const Tensors& tensors);
+// The inverse of Predictor::Save. Throws Error unless the tensors fit the options and the shapes.
+std::unique_ptr<const Predictor> RestorePredictor(const InputShape& inputs,
+                                                  const TargetShape& targets,
+                                                  const Options& options, const Tensors& tensors);
 
 }  // namespace lamella::net

@@ -23,6 +23,10 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
   if (job.from() != nullptr) {
     *model_ = *job.from();
     model_->predictor = nullptr;
+    for (TargetInfo& target : model_->info.targets) {
+      target.errors.clear();
+    }  // they were of the old weights
+
   } else {
     model_->habits = data.table.source().habits;
     model_->kernel_matrix = job.needs.kernel_matrix;
@@ -90,7 +94,7 @@ void Fitting::FitInputs(bool sample) {
   model_->inputs.FitPool(table, rows_, input_needs);
 }
 
-void Fitting::Learn(const Table& held_out, const Rows& validation) {
+void Fitting::Learn(const Table& held_out, const Rows& validation, bool by_folds) {
   const Table& table = data_.table;
   const OnlineLearner* online = job_.online();
   // An online learner's scores need the rows' own weights, so it applies those of the classes
@@ -110,7 +114,7 @@ void Fitting::Learn(const Table& held_out, const Rows& validation) {
   }
   Append(notes_, surprises.Notes());
   Complete(online != nullptr ? LearnOnline(training)
-                             : LearnAtOnce(training, watched ? &*watched : nullptr),
+                             : LearnAtOnce(training, watched ? &*watched : nullptr, by_folds),
            training.rows(), table.source());
 }
 
@@ -122,14 +126,15 @@ Fitted Fitting::LearnOnline(const Examples& training) {
   return fitted;
 }
 
-Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation) {
+Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds) {
   const auto seed = static_cast<std::uint64_t>(job_.options.seed);
   const auto folds = [&](std::size_t count) {
     return DealFolds(rows_, count, data_.strata(), data_.groups.get(), seed);
   };
   const Stopwatch clock;
-  Fitted fitted = dynamic_cast<const BatchLearner&>(*job_.learner)
-                      .Fit(training, validation, {seed, job_.TimeLeft(), job_.team, folds});
+  Fitted fitted =
+      dynamic_cast<const BatchLearner&>(*job_.learner)
+          .Fit(training, validation, {seed, job_.TimeLeft(), job_.team, folds, by_folds});
   fitted.report.seconds = clock.Seconds();
   return fitted;
 }
@@ -137,11 +142,12 @@ Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation
 void Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) {
   const TrainOptions& options = job_.options;
   report_ = fitted.report;
+  out_of_fold_ = std::move(fitted.out_of_fold);
   ModelInfo& info = model_->info;
   info.learner = options.learner;
   info.settings = std::move(fitted.settings);
   info.seed = options.seed;
-  info.training_rows += rows;
+  info.training_rows += rows - (out_of_fold_.learned ? 0 : out_of_fold_.rows.size());
   info.stop_reason = Name(report_.stop);
   if (fitted.predictor) model_->Complete(std::move(fitted.predictor));
   if (report_.stop == StopReason::kDiverged) {

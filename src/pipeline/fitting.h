@@ -21,7 +21,7 @@ class Fitting {
   Fitting(Job& job, const Labelled& data, Rows rows, Rest rest = Rest::kNone);
 
   // Fits the predictor to those rows. Throws as Complete does.
-  void Learn(const Table& held_out, const Rows& validation);
+  void Learn(const Table& held_out, const Rows& validation, bool by_folds = false);
 
   // Takes a predictor that was fitted to so many rows. Throws Diverged, or Interrupted if the fit
   // was cancelled before it had one.
@@ -29,6 +29,7 @@ class Fitting {
 
   [[nodiscard]] const std::shared_ptr<ModelParts>& model() const { return model_; }
   [[nodiscard]] const std::vector<double>& class_weights() const { return class_weights_; }
+  [[nodiscard]] const OutOfFold& out_of_fold() const { return out_of_fold_; }
   [[nodiscard]] const FitReport& report() const { return report_; }
   [[nodiscard]] const std::optional<Evaluation>& progressive() const { return progressive_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
@@ -37,7 +38,7 @@ class Fitting {
   void FitTargets();
   void FitInputs(bool sample);
   Fitted LearnOnline(const Examples& training);
-  Fitted LearnAtOnce(const Examples& training, const Examples* validation);
+  Fitted LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds);
 
   Job& job_;
   const Labelled& data_;
@@ -45,6 +46,7 @@ class Fitting {
   std::shared_ptr<ModelParts> model_ = std::make_shared<ModelParts>();
   std::vector<double> class_weights_;
   FitReport report_;
+  OutOfFold out_of_fold_;
   std::optional<Evaluation> progressive_;
   std::vector<std::string> notes_;
 };

@@ -73,6 +73,11 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   };
   refuse(!needs.target && (!options.targets.empty() || options.task),
          "--one-class takes no --target or --task; --ignore leaves labels out");
+  const double* fraction = std::get_if<double>(&options.validation);
+  refuse(options.threshold_for &&
+             (fraction != nullptr ? *fraction == 0
+                                  : !needs.held_out_rows && ValidationFile() == nullptr),
+         "--threshold-for is tuned on held-out rows; give --validation FRACTION or FILE");
   refuse(!options.validation_labels.empty() && ValidationFile() == nullptr,
          "--validation-labels goes with --validation FILE");
   refuse(!options.group.empty() && ValidationFile() != nullptr,

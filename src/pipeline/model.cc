@@ -1,5 +1,7 @@
 #include "lamella/pipeline/model.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/fail.h"
@@ -12,7 +14,25 @@
 namespace lamella {
 namespace {
 
-void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, CsvWriter& csv) {
+// For each target, what to add to its prediction for each further column.
+using Margins = std::vector<std::vector<double>>;
+
+Margins MarginsFor(const ModelInfo& model, std::optional<double> interval) {
+  Margins margins(model.targets.size());
+  if (!interval) return margins;
+  for (std::size_t i = 0; i < margins.size(); ++i) {
+    if (!model.targets[i].classes.empty()) continue;
+    const auto [below, above] = model.targets[i].Interval(*interval);
+    margins[i] = {below, above};
+  }
+  if (std::ranges::all_of(margins, &std::vector<double>::empty)) {
+    Fail<UsageError>("--interval is for a quantity, and this model predicts classes");
+  }
+  return margins;
+}
+
+void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, const Margins& margins,
+                 CsvWriter& csv) {
   for (const std::string& name : kept) csv.Text(name);
   const bool several = model.targets.size() > 1;
   for (const TargetInfo& target : model.targets) {
@@ -24,11 +44,18 @@ void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, CsvW
       csv.Text(prefix + (several ? fmt::format("{}_{}", target.name, name) : name));
     }
   }
+  for (std::size_t i = 0; i < margins.size(); ++i) {
+    if (margins[i].empty()) continue;
+    for (const std::string end : {"lower", "upper"}) {
+      csv.Text(several ? end + "_" + model.targets[i].name : end);
+    }
+  }
   csv.EndRow();
 }
 
 void WriteRows(const ModelInfo& model, const Table& table, std::span<const std::string> keep,
-               std::span<const TargetPredictions> predictions, CsvWriter& csv) {
+               std::span<const TargetPredictions> predictions, const Margins& margins,
+               CsvWriter& csv) {
   std::vector<std::shared_ptr<const TextColumn>> kept;
   for (const std::string& name : keep) kept.push_back(AsText(table, *table.Find(name)));
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -47,11 +74,32 @@ void WriteRows(const ModelInfo& model, const Table& table, std::span<const std::
           model.has_probabilities ? predictions[i].probabilities : predictions[i].scores;
       for (std::size_t k = 0; k < classes; ++k) csv.Number(ratings[row * classes + k]);
     }
+    for (std::size_t i = 0; i < predictions.size(); ++i) {
+      for (const double margin : margins[i]) csv.Number(predictions[i].values[row] + margin);
+    }
     csv.EndRow();
   }
 }
 
 }  // namespace
+
+std::pair<double, double> TargetInfo::Interval(double share) const {
+  if (!(share > 0 && share < 1)) {
+    Fail<UsageError>("an interval's share must be between 0 and 1, not {}", share);
+  }
+  if (errors.empty()) {
+    Fail(
+        "the model has no intervals for {}, since fewer than 20 rows were held out; train it with "
+        "--validation",
+        Quoted(name));
+  }
+  const auto quantile = [&](double level) {
+    const double place = level * static_cast<double>(errors.size() - 1);
+    return std::lerp(errors[static_cast<std::size_t>(place)],
+                     errors[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
+  };
+  return {quantile((1 - share) / 2), quantile((1 + share) / 2)};
+}
 
 Model::Model(std::shared_ptr<const ModelParts> parts) : parts_(std::move(parts)) {}
 
@@ -70,18 +118,19 @@ Predictions Model::Predict(const Table& table, const Control& control) const {
 
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
                        const PredictOptions& options, const Control& control) const {
+  const Margins margins = MarginsFor(info(), options.interval);
   Team team(control);
   const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
   reader->Require(options.keep, "which --keep names");
   reader->ReadAs(Reading::kText, options.keep);
 
   CsvWriter csv(options.verbatim);
-  WriteHeader(info(), options.keep, csv);
+  WriteHeader(info(), options.keep, margins, csv);
   Surprises surprises;
   Written written{.notes = reader->source().notes};
   for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
     WriteRows(info(), chunk, options.keep,
-              parts_->Predict(chunk, Rows::AllOf(chunk), team, surprises), csv);
+              parts_->Predict(chunk, Rows::AllOf(chunk), team, surprises), margins, csv);
     output.Write(csv.Take());
   }
   output.Write(csv.Take());

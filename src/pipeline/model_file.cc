@@ -153,6 +153,7 @@ ColumnKind KindNamed(const std::string& name) {
 }
 
 std::string InputName(std::size_t index) { return fmt::format("input.{}", index); }
+std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
 
 Json PutSchema(const ModelParts& model, Tensors& tensors) {
@@ -189,6 +190,12 @@ Json PutSchema(const ModelParts& model, Tensors& tensors) {
                                  {"task", target.classes.empty() ? "regression" : "classification"},
                                  {"scaler", PutScaler(target.scaler)},
                                  {"baseline", target.baseline}});
+    const TargetInfo& info = model.info.targets[i];
+    if (info.threshold) {
+      schema["targets"].back()["threshold"] = {{"class", info.threshold->of_class},
+                                               {"probability", info.threshold->probability}};
+    }
+    if (!info.errors.empty()) tensors[ErrorsName(i)] = VectorTensor(info.errors);
   }
   return schema;
 }
@@ -215,6 +222,7 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
     model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);
   }
   for (const Json& entry : schema.at("targets")) {
+    TargetInfo& info = model.info.targets.emplace_back();
     if (entry.at("task") == "one-class") {
       model.targets.push_back(TargetEncoder::OneClass());
       continue;
@@ -229,6 +237,15 @@ void GetSchema(const Json& schema, const Tensors& tensors, ModelParts& model) {
       Fail("a target's baseline does not match its classes");
     }
 
+    if (entry.contains("threshold")) {
+      info.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
+      if (target.classes.size() != 2 || info.threshold->of_class > 1) {
+        Fail("a threshold is not for one of two classes");
+      }
+    }
+    if (const std::string name = ErrorsName(model.targets.size()); tensors.contains(name)) {
+      info.errors = ValuesOf<double>(tensors, name);
+    }
     model.targets.push_back(std::move(target));
   }
   if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
@@ -317,6 +334,9 @@ Model Model::Load(const std::filesystem::path& path, const KernelFunction& kerne
   if (!LooksLikeSafetensors(bytes)) {
     Fail("{} is not a Lamella model; name a file that `lamella train` wrote", path.string());
   }
+  std::error_code unknown;  // as for a pipe
+  const std::size_t size = std::filesystem::file_size(path, unknown);
+  if (!unknown) ReadMore(file, size, bytes);
   while (file) ReadMore(file, std::max<std::size_t>(bytes.size(), 1 << 20), bytes);
   return Parse(bytes, path.string(), kernel);
 }

@@ -42,11 +42,12 @@ TargetShape ModelParts::ClassCounts() const {
 void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   predictor = std::move(fitted);
   info.has_probabilities = predictor->HasProbabilities();
-  info.targets.clear();
+  info.targets.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const TargetEncoder& target = targets[i];
-    info.targets.push_back(
-        {target.column, target.classes, target.one_class, predictor->Facts(i, Namer())});
+    TargetInfo& own = info.targets[i];
+    own = {target.column, target.classes, target.one_class, predictor->Facts(i, Namer()),
+           own.threshold, own.errors};
   }
 }
 
@@ -135,8 +136,11 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
                                                    Surprises& surprises) const {
-  const std::vector<float> outputs =
-      predictor->Predict(EncodeInputs(table, rows, team, surprises), team);
+  return Decode(predictor->Predict(EncodeInputs(table, rows, team, surprises), team), table, rows);
+}
+
+std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs,
+                                                  const Table& table, const Rows& rows) const {
   std::vector<TargetPredictions> predictions(targets.size());
   std::span<const float> rest = outputs;
   for (const std::size_t row : rows) {
@@ -151,7 +155,8 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
       if (targets[i].classes.empty()) {
         target.values.push_back(targets[i].scaler.Undo(own[0]));
       } else {
-        target.labels.push_back(static_cast<std::uint32_t>(BestRated(own)));
+        target.labels.push_back(
+            static_cast<std::uint32_t>(ChosenClass(own, info.targets[i].threshold)));
         std::vector<float>& ratings = info.has_probabilities ? target.probabilities : target.scores;
         ratings.insert(ratings.end(), own.begin(), own.end());
       }

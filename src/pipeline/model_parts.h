@@ -30,6 +30,7 @@ struct ModelParts {
   }
 
   // Takes the predictor, which is the last part, and completes `info` from it and the targets.
+  // Thresholds and errors stay.
   void Complete(std::unique_ptr<const Predictor> fitted);
 
   // Throws Error unless the source has each input. A column that differs only in letter case will
@@ -52,6 +53,10 @@ struct ModelParts {
   // Predictions for some rows, in the targets' own units.
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;
+
+  // The same from the predictor's outputs for them.
+  [[nodiscard]] std::vector<TargetPredictions> Decode(std::span<const float> outputs,
+                                                      const Table& table, const Rows& rows) const;
 
  private:
   Inputs EncodeInputs(const Table& table, const Rows& rows, Team& team, Surprises& surprises) const;

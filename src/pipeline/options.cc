@@ -28,13 +28,12 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
                                  }},
                       validation);
   };
-  return {
-      "validation", "FRACTION|FILE",
-      "The rows that give the score and choose a net's epoch; 0 for none. For a net, auto holds "
-      "out a tenth, or up to a fifth of a small table, and none of fewer than 30 rows. For the "
-      "others it "
-      "is none, and after a fraction all the rows are fitted again.",
-      set, get};
+  return {"validation", "FRACTION|FILE",
+          "The rows that give the score and choose a net's epoch; 0 for none. For mlp, auto gives "
+          "each member a fold. For backprop it holds out a tenth, or up to a fifth of a small "
+          "table. Both hold out none of fewer than 30 rows. For the others it is none, and after a "
+          "fraction all the rows are fitted again.",
+          set, get};
 }
 
 std::string LearnerChoices() {
@@ -79,11 +78,19 @@ std::vector<Option> TrainOptions::Declare() {
       BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
       BindList("class-weight", "balanced|CLASS=X,...", class_weight,
                "Weights for the classes in the loss. balanced gives each the same total."),
+      BindChoice("threshold-for", threshold_for,
+                 {{"none", std::nullopt},
+                  {"f1", Aim::kF1},
+                  {"balanced-accuracy", Aim::kBalancedAccuracy},
+                  {"accuracy", Aim::kAccuracy}},
+                 "Of two classes, give the rarer to rows above the probability that makes this "
+                 "score best on the held-out rows."),
       BindChoice("scale", scale, {{"auto", true}, {"none", false}},
                  "Whether numeric inputs and targets are scaled."),
       BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
       BindNumber("time-limit", time_limit, Above(0),
-                 "Seconds after which training stops and keeps its best model. Auto is no limit."),
+                 "Seconds after which training stops and keeps its best model. mlp shortens its "
+                 "schedule to fit. Auto is no limit."),
       BindList("classes", "CLASS,...", classes,
                "For an online learner: classes that may come later than the first rows."),
       BindNumber(
@@ -97,6 +104,9 @@ std::vector<Option> TrainOptions::Declare() {
 std::vector<Option> PredictOptions::Declare() {
   return {
       BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
+      BindNumber("interval", interval, {.high = 0.99, .excludes_low = true},
+                 "For a quantity, add the columns lower and upper: a range that should hold this "
+                 "share of the actual values, such as 0.9. Auto is none."),
       BindFlag("verbatim", verbatim,
                "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
   };

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "learner/metrics.h"
+#include "learner/decisions.h"
 
 namespace lamella {
 
@@ -17,10 +17,15 @@ void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
 }
 
 void Scorer::Add(const Table& table, Rows rows, Team& team) {
+  left_out_.RemoveGaps(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
+                       rows);
+  Add(table, rows, model_.Predict(table, rows, team, surprises_));
+}
+
+void Scorer::Add(const Table& table, const Rows& rows,
+                 std::span<const TargetPredictions> predicted) {
   const std::vector<TargetValues> values =
       ReadTargets(table, model_.targets, model_.habits.style.missing);
-  left_out_.RemoveGaps(table, values, rows);
-  const std::vector<TargetPredictions> predicted = model_.Predict(table, rows, team, surprises_);
   for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
   for (std::size_t i = 0; i < values.size(); ++i) {
     Append(predicted_[i].values, predicted[i].values);
@@ -35,6 +40,19 @@ void Scorer::Add(const Table& table, Rows rows, Team& team) {
     }
     if (unknown.count > 0) unknown_class_ = unknown.words[0];
     surprises_.Add(Surprises::Kind::kNewClass, table, model_.targets[i].column, unknown);
+  }
+}
+
+void Scorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
+  for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
+    const Outcomes actual{actual_[i], weights_};
+    if (targets[i].classes.empty()) {
+      targets[i].errors = ErrorQuantiles(predicted_[i].values, actual);
+    }
+    if (aim && targets[i].classes.size() == 2 && model_.info.has_probabilities) {
+      targets[i].threshold =
+          BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual, *aim);
+    }
   }
 }
 
@@ -59,7 +77,8 @@ Evaluation Scorer::Finish(const Source& source) const {
     const bool probable = model_.info.has_probabilities;
     const std::vector<float>& ratings =
         probable ? predicted_[i].probabilities : predicted_[i].scores;
-    ClassScores scores = ScoreClasses({ratings.data(), classes, classes, probable}, actual);
+    ClassScores scores = ScoreClasses(
+        {ratings.data(), classes, classes, probable, model_.info.targets[i].threshold}, actual);
     if (target.one_class) {
       evaluation.targets.emplace_back(OutlierScores{1 - scores.accuracy});
       continue;

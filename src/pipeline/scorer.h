@@ -16,6 +16,11 @@ class Scorer {
   // Adds the rows that have a target and a weight above zero. `weight` may be empty.
   void Add(const Table& table, const std::string& weight, Team& team);
   void Add(const Table& table, Rows rows, Team& team);
+  // Rows that all have a target, with their predictions.
+  void Add(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
+
+  // Gives the model's targets their errors and, for an aim, their thresholds.
+  void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const;
 
   // Throws Error if there is nothing to score. `source` is where the rows came from.
   [[nodiscard]] Evaluation Finish(const Source& source) const;

@@ -90,8 +90,12 @@ std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const S
     return places[groups != nullptr ? groups->codes[rows.indices[i]] : i];
   };
   std::vector<std::uint32_t> order(rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, place_of);
+  if (groups == nullptr) {
+    for (std::uint32_t i = 0; i < order.size(); ++i) order[places[i]] = i;
+  } else {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, place_of);
+  }
 
   std::vector<std::uint8_t> folds(rows.size());
   std::vector<std::vector<std::size_t>> sizes(strata.count, std::vector<std::size_t>(count));

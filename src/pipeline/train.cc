@@ -36,15 +36,23 @@ class Training {
     if (job_.from() != nullptr) job_.from()->RequireInputs(table.source());
     const Labelled data(job_, table, left_out);
     Append(notes_, data.Doubts());
+    if (options_.threshold_for &&
+        std::ranges::none_of(
+            data.targets, [](const TargetEncoder& target) { return target.classes.size() == 2; })) {
+      Fail<UsageError>("--threshold-for needs a target with two classes");
+    }
     Append(notes_, left_out.Notes());
-    Split split = HoldOut(data);
+    const bool by_folds = job_.needs.folds &&
+                          std::holds_alternative<std::monostate>(options_.validation) &&
+                          data.rows.size() >= kFewestRowsToSplit;
+    Split split = by_folds ? Split() : HoldOut(data);
     const bool refits = !job_.needs.held_out_rows && split.validation.size() > 0;
 
-    Fitting first(job_, data, split.training);
+    Fitting first(job_, data, by_folds ? data.rows : split.training);
     const std::optional<Table> other =
         ReadValidationFile(*first.model(), table.source(), split.validation);
     const Table& held_out = other ? *other : table;
-    first.Learn(held_out, split.validation);
+    first.Learn(held_out, split.validation, by_folds);
     Trained trained{.model = Model(first.model()),
                     .source = table.source(),
                     .rows = table.rows(),
@@ -53,7 +61,12 @@ class Training {
     std::vector<std::string> fit_notes = first.notes();
     try {
       if (trained.fit.stop != StopReason::kInterrupted) {
-        Score(*first.model(), held_out, split, trained);
+        if (first.out_of_fold().rows.empty()) {
+          if (by_folds) split.training = data.rows;
+          Score(*first.model(), held_out, split, trained);
+        } else {
+          ScoreOutOfFold(first, data, trained);
+        }
         if (refits) Refit(Fitting(job_, data, data.rows), table, trained, fit_notes);
       }
     } catch (const Interrupted&) {
@@ -94,11 +107,24 @@ class Training {
     return table;
   }
 
-  void Score(const ModelParts& model, const Table& table, const Split& split, Trained& trained) {
+  void ScoreOutOfFold(const Fitting& fitting, const Labelled& data, Trained& trained) {
+    Rows rows{fitting.out_of_fold().rows, data.rows.weights};
+    for (std::uint32_t& row : rows.indices) row = data.rows.indices[row];
+    ModelParts& model = *fitting.model();
+    Scorer scorer(model);
+    scorer.Add(data.table, rows, model.Decode(fitting.out_of_fold().outputs, data.table, rows));
+    scorer.Calibrate(options_.threshold_for, model.info.targets);
+    trained.validation = scorer.Finish(data.table.source());
+    trained.validation->notes.clear();
+    trained.out_of_fold = true;
+  }
+
+  void Score(ModelParts& model, const Table& table, const Split& split, Trained& trained) {
     const bool validated = split.validation.size() > 0;
     const auto score = [&](const Rows& rows) {
       Scorer scorer(model);
       scorer.Add(table, rows, job_.team);
+      if (validated) scorer.Calibrate(options_.threshold_for, model.info.targets);
       return scorer.Finish(table.source());
     };
     std::size_t most = kMostTrainingRowsScored;
@@ -124,6 +150,10 @@ class Training {
       fit_notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
       return;
     }
+    for (std::size_t i = 0; const TargetInfo& scored : trained.model.info().targets) {
+      second.model()->info.targets[i].threshold = scored.threshold;
+      second.model()->info.targets[i++].errors = scored.errors;
+    }
     trained.model = Model(second.model());
     trained.fit = second.report();
     trained.progressive = second.progressive();
@@ -146,6 +176,13 @@ Trained WithNotes(const Job& job, Trained trained) {
   }
   std::optional<Evaluation> scores = trained.validation ? trained.validation : trained.training;
   if (!scores && trained.fit.epochs <= 1) scores = trained.progressive;
+  const auto has_threshold = [](const TargetInfo& target) { return target.threshold.has_value(); };
+  if (job.options.threshold_for &&
+      std::ranges::none_of(trained.model.info().targets, has_threshold)) {
+    notes.emplace_back(
+        "chose no threshold, since that takes probabilities for two classes, and held-out rows of "
+        "a table that is in memory");
+  }
   if (scores && !BeatsBaseline(*scores)) {
     notes.emplace_back(
         "the model is no better than its baseline; the columns may say little about the target, "

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <vector>
 
 namespace lamella {
 
 // All scores are weighted by the rows' weights.
+
+// How well the rarer of two classes is found.
+struct RarerClass {
+  std::size_t index;
+  double share;      // of the rows
+  double precision;  // 0 if no row is given the class
+  double recall;
+  double f1;
+  std::optional<double> average_precision;  // over all thresholds
+};
 
 struct ClassScores {
   double accuracy = 0;
@@ -16,6 +27,7 @@ struct ClassScores {
   std::optional<double> auc;
   // confusion[actual][predicted]. Empty beyond 1,000 classes.
   std::vector<std::vector<double>> confusion;
+  std::optional<RarerClass> rarer;  // among these rows, if there are two classes and it occurs
 };
 
 struct RegressionScores {

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -17,6 +19,7 @@
 #include "lamella/features/column_info.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/scores.h"
+#include "lamella/learner/threshold.h"
 #include "lamella/svm/kernel_function.h"
 
 namespace lamella {
@@ -26,6 +29,14 @@ struct TargetInfo {
   std::vector<std::string> classes;  // empty for regression
   bool one_class = false;            // then it has no name, and its classes are inlier and outlier
   std::vector<Fact> facts;
+  std::optional<Threshold> threshold;
+  // Of a quantity: evenly spaced quantiles of actual - predicted on held-out rows, if there were
+  // enough.
+  std::vector<double> errors;
+
+  // What to add to a prediction for the two ends of a range that holds this share of actual values.
+  // Throws Error if there are no errors to go by.
+  [[nodiscard]] std::pair<double, double> Interval(double share) const;
 };
 
 // What a model is, and how it came about.
@@ -70,6 +81,7 @@ struct Evaluation {
 struct PredictOptions {
   std::vector<std::string> keep;
   bool verbatim = false;
+  std::optional<double> interval;
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`

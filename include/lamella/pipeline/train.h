@@ -43,6 +43,7 @@ struct TrainOptions {
   std::string group;
   std::string weight;
   std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
+  std::optional<Aim> threshold_for;
   bool scale = true;
   std::int64_t seed = 0;
   std::optional<double> time_limit;
@@ -66,7 +67,8 @@ struct Trained {
   FitReport fit;
   // On rows that were held out of a fit. They chose a net's epoch.
   std::optional<Evaluation> validation;
-  bool refitted = false;  // after that score, on all the rows
+  bool out_of_fold = false;  // each was scored by the members that held it out
+  bool refitted = false;     // after that score, on all the rows
   // If none were held out: on the training rows, or on 20,000 of them.
   std::optional<Evaluation> training;
   // Of an online learner: on each row of its first epoch, just before it learned from it.

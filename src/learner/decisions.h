@@ -1,0 +1,19 @@
+#pragma once
+
+// What rows that a model has not learned from say about how to use its outputs.
+
+#include <span>
+#include <vector>
+
+#include "lamella/learner/threshold.h"
+#include "learner/metrics.h"
+
+namespace lamella {
+
+// Requires the probabilities of two classes.
+Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim aim);
+
+// Of actual - predicted, at 0, 0.5, 1, ..., 100 per cent. There are none for too few rows.
+std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Outcomes& actual);
+
+}  // namespace lamella
