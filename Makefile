@@ -41,8 +41,10 @@ sanitize:
 	$(call build,build/asan,$(call sanitized,ASAN),unit_tests lamella_program)
 	$(CTEST) build/asan -E '^(install|project|real_data)$$'
 
+# The analyser takes the flags of utf8proc for values outside their enum.
+NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
 check-all: test lint sanitize check-libsvm
-	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*')
+	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
 	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled'

@@ -9,11 +9,14 @@ import pytest
 from conftest import as_json, lamella
 
 DATA = Path(os.environ.get("LAMELLA_DATA") or "/nonexistent").resolve()
+BRIEF = ("--members", 2, "--hidden", "64,64", "--epochs", 8)
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="LAMELLA_DATA names no folder")
 
 
 def test_titanic():
-    trained = as_json("train", DATA / "titanic/train.csv", "--target", "Survived", "-o", "m")
+    trained = as_json(
+        "train", DATA / "titanic/train.csv", "--target", "Survived", *BRIEF, "-o", "m"
+    )
     kinds = {column["name"]: column["kind"] for column in trained["columns"]}
     assert [kinds[name] for name in ("PassengerId", "Name", "Age")] == ["id", "text", "number"]
     assert trained["validation"]["accuracy"] > 0.75
@@ -37,13 +40,13 @@ def test_titanic():
     ],
 )
 def test_trains_as_published(file, options, rows, metric, floor):
-    trained = as_json("train", DATA / file, *options, "--hidden", "64,64", "--epochs", 8)
+    trained = as_json("train", DATA / file, *options, *BRIEF)
     assert trained["rows"] == rows
     assert trained["validation"][metric] > floor
 
 
 def test_libsvm_labels_match_by_value():
-    lamella("train", DATA / "ijcnn1/ijcnn1.gz", "--hidden", "64,64", "--epochs", 8, "-o", "m")
+    lamella("train", DATA / "ijcnn1/ijcnn1.gz", *BRIEF, "-o", "m")
     scores = as_json("evaluate", "m", DATA / "ijcnn1/ijcnn1.t.gz")
     assert scores["rows"] == 91701
     assert scores["accuracy"] > 0.96
