@@ -186,6 +186,7 @@ std::unique_ptr<const Predictor> RestorePredictor(const InputShape& inputs,
   while (members.size() < count) {
     Floats& parameters = members.emplace_back(network.BufferSize());
     const auto take = [&](const float*& from, std::size_t size, std::size_t offset) {
+      // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): tables exist if columns do
       std::copy_n(std::exchange(from, from + size), size, &parameters[offset]);
     };
     for (const auto& [table, entries] : embedding.columns()) {

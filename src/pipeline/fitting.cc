@@ -13,6 +13,7 @@ namespace {
 
 // For each column that may bring new indices or terms. Each has a weight for every output.
 std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a target
   return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
 }
 

@@ -163,6 +163,7 @@ class Streaming {
   }
 
   void HoldOut(Chunk& chunk) {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): std::function owns it
     std::erase_if(chunk.rows.indices, [&, is_held_out = HeldOutIn(chunk.table)](std::size_t row) {
       if (!is_held_out(row)) return false;
       held_out_->Add(chunk.table, row);
