@@ -31,7 +31,7 @@ class Lookahead {
   }
 
  private:
-  static constexpr std::size_t kCapacity = 6;
+  static constexpr std::size_t kCapacity = 8;
 
   struct Entry {
     ConstView matrix;

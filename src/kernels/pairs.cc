@@ -34,10 +34,6 @@ HWY_INLINE void Pair(const float* low, const float* high, std::size_t lines, std
   }
 }
 
-constexpr std::size_t PairsIn(std::size_t depth) {
-  return depth / (2 * kPanel) * kPanel + std::min(depth % (2 * kPanel), kPanel);
-}
-
 }  // namespace
 
 ConstView PairRows(ConstView in, View room) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/random.h"
 #include "kernels/cpu.h"
@@ -51,15 +52,22 @@ Backprop::Backprop(const Network& network, Floats& parameters, const Examples& e
   for (const Layer& layer : network.layers()) {
     inputs_.emplace_back(chunk_rows(), layer.inputs);
     deltas_.emplace_back(chunk_rows(), layer.units);
+    const std::size_t index = rounded_.size();
+    Rounded& rounded = rounded_.emplace_back();
+    if (PrecisionOf(index) == Precision::kF32) continue;
+    rounded.weights = {kernels::PairsIn(layer.inputs), layer.units};
+    if (index > 0 || !network.embedding().empty()) {
+      rounded.transposed = {kernels::PairsIn(layer.units), layer.inputs};
+    }
   }
   const std::size_t widest = std::ranges::max(network.layers(), {}, &Layer::units).units;
   const std::size_t deepest = std::max(widest, network.layers().front().inputs);
   for (Scratch& scratch : scratch_) {
-    scratch = {{widest, kSide}, Floats(kScratchBiases + kSide)};
+    scratch = {{std::max(widest, kSide), kSide}, Floats(kScratchBiases + kSide)};
     if (plan.precision == Precision::kF32) continue;
     const std::size_t pairs = deepest / 2 + kPanel;
     scratch.left = {chunk_rows(), std::max(pairs, kSide)};
-    scratch.right = {pairs, kSide};
+
     scratch.deltas = {chunk_rows() / 2 + kPanel, widest};
   }
   CutIntoBlocks();
@@ -93,6 +101,16 @@ kernels::PanelView<T> Backprop::WeightsOf(const Block& block, T* buffer) const {
   return all.Rows(block.input, block.inputs).Cols(block.unit, block.units);
 }
 
+kernels::View Backprop::RoundedOf(const Block& block) {
+  const kernels::View all = rounded_[block.layer].weights.view();
+  return all.Rows(block.input / 2, kernels::PairsIn(block.inputs)).Cols(block.unit, block.units);
+}
+
+kernels::ConstView Backprop::OperandOf(const Block& strip) {
+  return PrecisionOf(strip.layer) == Precision::kF32 ? WeightsOf(strip, parameters_.data())
+                                                     : RoundedOf(strip);
+}
+
 kernels::View Backprop::InputsOf(const Block& block, Share rows) {
   return inputs_[block.layer].view().Rows(rows.begin, rows.size()).Cols(block.input, block.inputs);
 }
@@ -109,6 +127,9 @@ kernels::View Backprop::DeltasOf(const Block& block, Share rows) {
 }
 
 double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink) {
+  if (!std::exchange(begun_, true)) {
+    for (const Block& block : blocks_) Round(block, scratch_[0]);
+  }
   by_rows_.Run(team_, rows.size(), [&](std::size_t thread, Share share) {
     if (share.size() == 0) return;
     const kernels::FlushSubnormals flush;
@@ -140,6 +161,17 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
   return std::accumulate(losses_.begin(), losses_.begin() + std::ssize(rows), 0.0);
 }
 
+void Backprop::Round(const Block& block, Scratch& scratch) {
+  if (PrecisionOf(block.layer) == Precision::kF32) return;
+  const kernels::ConstView weights = WeightsOf(block, parameters_.data());
+  kernels::PairRows(weights, RoundedOf(block));
+  const kernels::View all = rounded_[block.layer].transposed.view();
+  if (all.cols == 0) return;
+  const kernels::View turned = scratch.transposed.view().Rows(0, block.units).Cols(0, block.inputs);
+  kernels::Transpose(weights, turned);
+  kernels::PairRows(turned, all.Rows(block.unit / 2, 0).Cols(block.input, block.inputs));
+}
+
 // Leaves the last layer's sums, and the slopes of the other layers, where their deltas will be.
 void Backprop::Forward(std::span<const std::uint32_t> own, Share rows, Scratch& scratch) {
   const std::size_t last = network_.layers().size() - 1;
@@ -148,16 +180,15 @@ void Backprop::Forward(std::span<const std::uint32_t> own, Share rows, Scratch& 
   for (auto strip = strips_.begin(); strip != strips_.end(); ++strip) {
     const Layer& layer = network_.layers()[strip->layer];
     const Precision precision = PrecisionOf(strip->layer);
-    kernels::ConstView weights = WeightsOf(*strip, parameters_.data());
-    if (strip->unit == 0) inputs = InputsOf(*strip, rows);
-    if (precision != Precision::kF32) {
-      if (strip->unit == 0) inputs = kernels::PairColumns(inputs, scratch.left.view());
-      weights = kernels::PairRows(weights, scratch.right.view());
+    const kernels::ConstView weights = OperandOf(*strip);
+    if (strip->unit == 0) {
+      inputs = InputsOf(*strip, rows);
+      if (precision != Precision::kF32) inputs = kernels::PairColumns(inputs, scratch.left.view());
     }
     kernels::Lookahead ahead;
     if (far_apart_ && strip->layer < last) {
       const Block& next = strip[1];
-      ahead.WillRead(WeightsOf(next, parameters_.data()));
+      ahead.WillRead(OperandOf(next));
       ahead.WillWrite(DeltasOf(next, rows));
       if (next.layer < last) ahead.WillWrite(OutputsOf(next, rows));
     }
@@ -179,8 +210,8 @@ void Backprop::Forward(std::span<const std::uint32_t> own, Share rows, Scratch& 
   }
 }
 
-// Each thread transposes the weights for itself. That is cheaper than fetching a shared copy from
-// another core.
+// In f32, each thread transposes the weights for itself. That is cheaper than fetching a shared
+// copy from another core.
 void Backprop::Backward(Share rows, Scratch& scratch) {
   const kernels::View embedded = embedded_deltas_.view();
   for (std::size_t col = 0; col < embedded.cols; col += kPanel) {
@@ -191,19 +222,18 @@ void Backprop::Backward(Share rows, Scratch& scratch) {
     if (all.cols == 0) return;
     const kernels::View below = all.Rows(rows.begin, rows.size());
     const Precision precision = PrecisionOf(index);
-    kernels::ConstView deltas = deltas_[index].view().Rows(rows.begin, rows.size());
-    const std::size_t units = deltas.cols;
-    if (precision != Precision::kF32) deltas = kernels::PairColumns(deltas, scratch.left.view());
+    const kernels::ConstView deltas = deltas_[index].view().Rows(rows.begin, rows.size());
+    if (precision != Precision::kF32) {
+      kernels::Backward(precision, kernels::PairColumns(deltas, scratch.left.view()),
+                        rounded_[index].transposed.view().Cols(0, below.cols), below);
+      continue;
+    }
     for (std::size_t input = 0; input < below.cols; input += kSide) {
-      const Block band{index, input, std::min(kSide, below.cols - input), 0, units};
+      const Block band{index, input, std::min(kSide, below.cols - input), 0, deltas.cols};
       const kernels::View transposed =
-          scratch.transposed.view().Rows(0, units).Cols(0, band.inputs);
+          scratch.transposed.view().Rows(0, band.units).Cols(0, band.inputs);
       kernels::Transpose(WeightsOf(band, parameters_.data()), transposed);
-      kernels::Backward(precision, deltas,
-                        precision == Precision::kF32
-                            ? transposed
-                            : kernels::PairRows(transposed, scratch.right.view()),
-                        below.Cols(input, band.inputs));
+      kernels::Backward(precision, deltas, transposed, below.Cols(input, band.inputs));
     }
   }
 }
@@ -220,6 +250,7 @@ void Backprop::SumGradients(std::span<const Block> blocks, Share rows, Scratch& 
     kernels::Lookahead ahead;
     if (far_apart_ && sink != nullptr) {
       for (const float* buffer : sink->buffers) ahead.WillWrite(WeightsOf(block, buffer));
+      if (PrecisionOf(block.layer) != Precision::kF32) ahead.WillWrite(RoundedOf(block));
     }
     if (far_apart_ && i + 1 < blocks.size()) {
       if (blocks[i + 1].unit == 0) ahead.WillRead(InputsOf(blocks[i + 1], rows));
@@ -272,6 +303,7 @@ void Backprop::SumGradient(const Block& block, Share rows, kernels::ConstView in
   if (block.input == 0) {
     sink->take({biases_at, {biases, kernels::Padded(block.units)}, GradientPiece::Kind::kBiases});
   }
+  Round(block, scratch);
 }
 
 }  // namespace lamella::net

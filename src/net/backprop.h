@@ -33,6 +33,7 @@ class Backprop {
   };
 
   // Keeps references to the first four, and to the curves, which a net with an embedding needs.
+  // From the first chunk on, only a sink may change the parameters.
   Backprop(const Network& network, Floats& parameters, const Examples& examples, Team& team,
            const Plan& plan, Curves* curves = nullptr);
 
@@ -58,12 +59,19 @@ class Backprop {
     Floats gradient;             // of one block, and then of its biases
     // Operands as pairs of bf16.
     kernels::Panels left;
-    kernels::Panels right;
     kernels::Panels deltas;
+  };
+
+  // A layer's weights as pairs of bf16. The thread that moves a block rounds it at once, so the
+  // floats never leave that core, and the others fetch only half the bytes.
+  struct Rounded {
+    kernels::Panels weights;
+    kernels::Panels transposed;  // empty if no deltas go below the layer
   };
 
   void CutIntoBlocks();
   [[nodiscard]] kernels::Precision PrecisionOf(std::size_t layer) const;
+  void Round(const Block& block, Scratch& scratch);
   void Forward(std::span<const std::uint32_t> own, Share rows, Scratch& scratch);
   void Backward(Share rows, Scratch& scratch);
   void SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
@@ -76,6 +84,8 @@ class Backprop {
   // A block's part of a flat buffer, and of the matrices that go into and out of it.
   template <class T>
   kernels::PanelView<T> WeightsOf(const Block& block, T* buffer) const;
+  kernels::View RoundedOf(const Block& block);
+  kernels::ConstView OperandOf(const Block& strip);  // whichever of those two its precision takes
   kernels::View InputsOf(const Block& block, Share rows);
   kernels::View OutputsOf(const Block& block, Share rows);
   kernels::View DeltasOf(const Block& block, Share rows);
@@ -95,12 +105,14 @@ class Backprop {
   std::vector<kernels::Panels> deltas_;  // of each layer: dE / d(its sums)
   kernels::Panels embedded_deltas_;
   std::vector<kernels::Place> places_;  // for each embedded column, of each row
+  std::vector<Rounded> rounded_;        // of each layer
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;
   Balancer by_rows_;
   Balancer by_blocks_;
   bool far_apart_;   // whether the data outgrows one core's cache, or passes between cores
   Floats gradient_;  // only for batches of several chunks
+  bool begun_ = false;
   bool accumulating_ = false;
   std::uint64_t chunks_done_ = 0;
 };
