@@ -15,10 +15,16 @@ SEEDS = range(3)
 WITHOUT: dict[str, list[Word]] = {
     "embeddings": ["--embedding", 0],
     "the ensemble": ["--members", 1],
+    "twins": ["--twins", "no"],
+    "bends in the embeddings": ["--bend", 0],
+    "a shallow smooth twin": ["--smooth-hidden", "96,96,96"],
+    "label smoothing": ["--label-smoothing", 0],
     "calibration": ["--calibrate", "no"],
+    "weight decay": ["--weight-decay", 0],
     "weight averaging": ["--averaging", 0],
     "dropout": ["--dropout", 0],
-    "the schedule": ["--schedule", "constant", "--warmup", 0],
+    "the warm-up": ["--warmup", 0],
+    "the falling rate": ["--schedule", "constant"],
 }
 
 Result = dict[str, float]

@@ -36,7 +36,7 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
   }
   std::vector<std::uint32_t> rows(x.size());
   std::iota(rows.begin(), rows.end(), 0);
-  net::Member member(network, options, {&examples, rows}, 0, 1, 1);
+  net::Member member(network, options, {&examples, rows}, 0, 1);
   for (std::size_t i = 0; i < places.size(); ++i) member.parameters()[places[i]] = start[i];
   for (int epoch = 0; epoch < *options.epochs; ++epoch) {
     member.Advance(SIZE_MAX, 0);

@@ -41,6 +41,8 @@ std::vector<std::string> SplitList(std::string_view text);
 std::string JoinList(const std::vector<std::string>& items);
 
 Option BindFlag(const std::string& name, bool& field, std::string help);
+Option BindYesOrNo(const std::string& name, bool& field, std::string help);
+Option BindYesOrNo(const std::string& name, std::optional<bool>& field, std::string help);
 Option BindText(std::string name, std::string placeholder, std::string& field, std::string help);
 Option BindList(std::string name, std::string placeholder, std::vector<std::string>& field,
                 std::string help);

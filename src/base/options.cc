@@ -115,6 +115,15 @@ Option BindFlag(const std::string& name, bool& field, std::string help) {
   return option;
 }
 
+Option BindYesOrNo(const std::string& name, bool& field, std::string help) {
+  return BindChoice(name, field, {{"yes", true}, {"no", false}}, std::move(help));
+}
+
+Option BindYesOrNo(const std::string& name, std::optional<bool>& field, std::string help) {
+  return BindChoice(name, field, {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
+                    std::move(help));
+}
+
 Option BindText(std::string name, std::string placeholder, std::string& field, std::string help) {
   return {std::move(name), std::move(placeholder), std::move(help),
           [&field](std::string_view text) { field = text; }, [&field] { return field; }};

@@ -70,11 +70,6 @@ Option BindDelimiter(std::optional<char>& delimiter) {
           set, [&delimiter] { return delimiter ? std::string{*delimiter} : "auto"; }};
 }
 
-Option BindGuess(const std::string& name, std::optional<bool>& field, std::string help) {
-  return BindChoice(name, field, {{"auto", std::nullopt}, {"yes", true}, {"no", false}},
-                    std::move(help));
-}
-
 }  // namespace
 
 std::vector<Option> ReadOptions::Declare() {
@@ -86,8 +81,8 @@ std::vector<Option> ReadOptions::Declare() {
                   {"idx", Format::kIdx}},
                  "The data's format. Auto goes by its content, not its name."),
       BindDelimiter(delimiter),
-      BindGuess("header", header, "Whether the table's first row names its columns."),
-      BindGuess("quotes", quotes, "Whether double quotes can enclose a field."),
+      BindYesOrNo("header", header, "Whether the table's first row names its columns."),
+      BindYesOrNo("quotes", quotes, "Whether double quotes can enclose a field."),
       BindNumber("skip", skip, Between(0, 1000),
                  "Lines above the table. Auto skips those that look like titles."),
       BindChoice(

@@ -70,7 +70,7 @@ std::vector<Option> TextOptions::Declare() {
       BindNumber("hash", hash, Between(0, kMostInputs),
                  "Keep no vocabulary, and spread a column's terms over this many inputs; 0 for no "
                  "hashing."),
-      BindChoice("idf", idf, {{"yes", true}, {"no", false}}, "Whether rare terms count for more."),
+      BindYesOrNo("idf", idf, "Whether rare terms count for more."),
   };
 }
 

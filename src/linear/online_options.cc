@@ -26,10 +26,6 @@ Option BindWeights(std::vector<double>& weights) {
           }};
 }
 
-Option BindYesOrNo(const std::string& name, bool& field, std::string help) {
-  return BindChoice(name, field, {{"yes", true}, {"no", false}}, std::move(help));
-}
-
 }  // namespace
 
 std::vector<Option> OnlineOptions::Declare() {

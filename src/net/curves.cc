@@ -11,10 +11,10 @@ namespace lamella::net {
 using kernels::kPanel;
 using kernels::Padded;
 
-Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double boldness)
+Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double bend)
     : embedding_(embedding),
       seed_(seed),
-      boldness_(boldness),
+      bend_(bend),
       first_(first),
       end_(first),
       of_tables_(embedding.BufferSize()) {
@@ -30,7 +30,7 @@ Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed
     for (std::size_t lane = 0; lane < width; ++lane) {
       const double share =
           (static_cast<double>(lane) + random.Uniform()) / static_cast<double>(width);
-      const double cycles = std::pow(12 * std::sqrt(boldness), share) / 2;
+      const double cycles = std::pow(12 * std::sqrt(bend), share) / 2;
       const double phase = random.Uniform();
       for (std::size_t k = 0; k < knots; ++k) {
         const double rank = static_cast<double>(k) / static_cast<double>(knots);
@@ -99,9 +99,9 @@ void Curves::Step(std::size_t column, Floats& parameters, const GradientSink& si
     take(gradient.own, basis.entries * basis.width, 3, 1);
   } else {
     take(gradient.slope, basis.width, 1, 0);
-    take(gradient.swing, basis.width, 2 * boldness_, 1);
-    take(gradient.steps, knots * basis.width, 5 * boldness_ / static_cast<double>(knots), 1);
-    take(gradient.own, basis.entries * basis.width, 0.05 * boldness_, 30);
+    take(gradient.swing, basis.width, 2 * bend_, 1);
+    take(gradient.steps, knots * basis.width, 5 * bend_ / static_cast<double>(knots), 1);
+    take(gradient.own, basis.entries * basis.width, 0.05 * bend_, 30);
   }
   kernels::DrawCurve(basis, curve, &parameters[embedding_.columns()[column].table]);
 }

@@ -16,9 +16,9 @@ namespace lamella::net {
 // kernels::Curve. The parameters lie after the net's, and only training has them.
 class Curves {
  public:
-  // Keeps a reference to the embedding. `first` is the offset of the parameters. `boldness`
+  // Keeps a reference to the embedding. `first` is the offset of the parameters. `bend`
   // multiplies the rate at which a number's curve may bend.
-  Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double boldness = 1);
+  Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double bend = 1);
 
   // Of the net's parameters with these.
   [[nodiscard]] std::size_t BufferSize() const { return end_; }
@@ -49,7 +49,7 @@ class Curves {
 
   const Embedding& embedding_;
   std::uint64_t seed_;
-  double boldness_;
+  double bend_;
   std::size_t first_;
   std::size_t end_;
   std::vector<Column> columns_;

@@ -1,7 +1,7 @@
 #include "net/descent.h"
 
 #include <algorithm>
-#include <array>
+
 #include <atomic>
 #include <cmath>
 #include <deque>
@@ -23,9 +23,6 @@ namespace {
 
 constexpr double kSecondsBetweenReports = 0.1;
 
-// One twin keeps its curves smooth, and the other follows the data closely.
-constexpr std::array kBoldnessOfTwins = {0.25, 4.0};
-
 // The multiplications of a forward pass that a member does in one turn. It takes milliseconds: long
 // enough to pay for filling the cache, and short enough for the caller to stay in touch.
 constexpr std::size_t kWorkInTurn = 1'000'000'000;
@@ -45,43 +42,46 @@ double LossOfZeros(const Examples& examples) {
 }
 
 template <class Wanted>
-Selection Select(const Examples& examples, const Wanted& wanted) {
-  Selection selection{&examples};
-  selection.rows.reserve(examples.rows());  // what it leaves untouched costs nothing
-
+std::vector<std::uint32_t> Select(const Examples& examples, const Wanted& wanted) {
+  std::vector<std::uint32_t> rows;
+  rows.reserve(examples.rows());  // what it leaves untouched costs nothing
   for (std::uint32_t row = 0; row < examples.rows(); ++row) {
-    if (wanted(row)) selection.rows.push_back(row);
+    if (wanted(row)) rows.push_back(row);
   }
-  return selection;
+  return rows;
 }
 
 // The members keep abreast, and so can be judged together after each epoch. Threads take whole
 // members, which spares them the barriers of sharing a step, until there are threads to spare.
 class Descent {
  public:
-  Descent(const Network& network, const Options& options, const Examples& training,
-          std::span<const std::uint8_t> folds, const Examples* validation,
-          const FitContext& context)
-      : network_(network), options_(options), context_(context), by_folds_(!folds.empty()) {
-    const auto count = static_cast<std::size_t>(*options.members);
-    std::vector<Selection> held_out;
-    const std::size_t twins = TwinsOf(options);
-    for (std::size_t m = 0; m < count; ++m) {
-      const auto in_fold = [&](std::size_t row) { return by_folds_ && folds[row] == m / twins; };
+  Descent(std::span<Breed> breeds, const Examples& training, std::span<const std::uint8_t> folds,
+          const Examples* validation, const FitContext& context)
+      : breeds_(breeds),
+        options_(breeds[0].options),
+        context_(context),
+        by_folds_(!folds.empty()),
+        breed_size_(*options_.members),
+        kept_(breeds.size() * breed_size_) {
+    std::vector<std::vector<std::uint32_t>> held_out;
+    for (std::size_t m = 0; m < kept_.size(); ++m) {
+      const auto in_fold = [&](std::size_t row) {
+        return by_folds_ && folds[row] == m % breed_size_;
+      };
       members_.emplace_back(
-          network, options, Select(training, std::not_fn(in_fold)),
+          BreedOf(m).network, BreedOf(m).options,
+          Selection{&training, Select(training, std::not_fn(in_fold))},
           m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
-          std::max<std::size_t>(context.team.size() / count, 1),
-          twins == 1 ? 1 : kBoldnessOfTwins.at(m % 2));
-      if (m % twins > 0) continue;
+          std::max<std::size_t>(context.team.size() / kept_.size(), 1));
+      if (m >= breed_size_) continue;
       if (by_folds_) held_out.push_back(Select(training, in_fold));
       if (validation != nullptr) {
         held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
       }
     }
-    if (!held_out.empty()) held_out_.emplace(network, std::move(held_out), twins);
-    stopping_.emplace(options, std::max(ProbeLoss(), LossOfZeros(training)));
-    progress_.epochs = static_cast<int>(*options.epochs);
+    if (!held_out.empty()) held_out_.emplace(breeds, by_folds_ ? training : *validation, held_out);
+    stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
+    progress_.epochs = static_cast<int>(*options_.epochs);
   }
 
   Descended Run() {
@@ -92,30 +92,27 @@ class Descent {
       stop = StopReason::kInterrupted;
     }
     report_.stop = *stop;
-    // Ruined last weights mean divergence, unless validation had already found better ones.
-    const bool chosen_by_validation = held_out_ && !kept_.empty();
-    if (*stop != StopReason::kDiverged && !chosen_by_validation && stepped_ > 0) {
-      const auto sound = [&](Member& member) { return Sound(member, member.Result()); };
-      if (std::ranges::all_of(members_, sound)) {
-        Keep({});
-      } else if (*stop != StopReason::kInterrupted) {
-        report_.stop = StopReason::kDiverged;
-      }
-    }
+    const bool validated = held_out_ && held_out_->HasKept();
+    if (!validated && *stop != StopReason::kDiverged && stepped_ > 0) KeepLast();
+    if (report_.kept_epoch == 0) return {report_};
     for (std::size_t m = 0; m < kept_.size(); ++m) {
       if (Sound(members_[m], kept_[m])) continue;
-      kept_.clear();
       report_.stop = StopReason::kDiverged;
+      return {report_};
     }
-    if (!by_folds_ || kept_.empty() || report_.stop > StopReason::kTimeLimit) {
-      return {std::move(kept_), report_};
+    const bool recalibrates = validated && options_.calibrate && breeds_.size() > 1;
+    const Sharpness sharpness = recalibrates ? held_out_->CalibrateKept() : Sharpness();
+    for (std::size_t m = 0; m < kept_.size(); ++m) {
+      BreedOf(m).network.ScaleOutputs(sharpness, kept_[m]);
+      BreedOf(m).members.push_back(std::move(kept_[m]));
     }
-    ForEachMember([&](std::size_t m) { held_out_->Forward(m, kept_[m], members_[m].team()); });
-    held_out_->Pool();
-    return {std::move(kept_), report_, held_out_->Predictions()};
+    if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) return {report_};
+    return {report_, held_out_->Predictions()};
   }
 
  private:
+  Breed& BreedOf(std::size_t member) { return breeds_[member / breed_size_]; }
+
   std::optional<StopReason> Epoch() {
     const bool whole = PassOverRows();
     double loss = whole ? 0 : ProbeLoss();
@@ -125,28 +122,52 @@ class Descent {
       }
       progress_.training_loss = loss;
     }
-    std::vector<float> sharpness;
-    if (held_out_) {
-      ForEachMember(
-          [&](std::size_t m) { held_out_->Forward(m, members_[m].Result(), members_[m].team()); });
-      held_out_->Pool();
-      sharpness = options_.calibrate ? held_out_->FitSharpness()
-                                     : std::vector<float>(network_.outputs().Units(), 1);
-      progress_.validation_loss = held_out_->MeanLoss(sharpness);
-    }
     // An epoch that the time limit cut short still competes with the others.
-    const Stopping::Verdict verdict = stopping_->Judge(loss, progress_.validation_loss);
-    if (verdict.best) Keep(sharpness);
+    const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Judge(loss);
     if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
     Report();
-    return verdict.stop && hurried_ ? Worse(*verdict.stop, StopReason::kTimeLimit) : verdict.stop;
+    return stop && hurried_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
+  }
+
+  std::optional<StopReason> Judge(double training_loss) {
+    const auto [best, stop] = stopping_->Judge(training_loss, std::nullopt);
+    if (best) ForEachMember([&](std::size_t m) { Keep(m); });
+    if (best) report_.kept_epoch = stepped_;
+    return stop;
+  }
+
+  std::optional<StopReason> Validate(double training_loss) {
+    ForEachMember([&](std::size_t m) {
+      held_out_->Forward(m / breed_size_, m % breed_size_, members_[m].Result(),
+                         members_[m].team());
+    });
+    std::vector<Sharpness> sharpness(breeds_.size());
+    if (options_.calibrate) {
+      context_.team.ForEach(breeds_.size(), [&](std::size_t breed) {
+        sharpness[breed] = held_out_->Calibrate(breed);
+      });
+    }
+    const HeldOut::Choice choice = held_out_->Choose();
+    progress_.validation_loss = choice.loss;
+    const auto [best, stop] = stopping_->Judge(training_loss, choice.loss);
+    if (!best) return stop;
+    held_out_->Keep(choice);
+    ForEachMember([&](std::size_t m) {
+      if (!choice.renewed[m / breed_size_]) return;
+      Keep(m);
+      BreedOf(m).network.ScaleOutputs(sharpness[m / breed_size_], kept_[m]);
+    });
+    report_.kept_epoch = stepped_;
+    return stop;
   }
 
   // Returns false if time ran out. The first step is always taken, so that there is something to
   // return.
   bool PassOverRows() {
-    const std::size_t work = members_[0].chunk_rows() * network_.WorkForRow() + 100'000;
+    const std::size_t for_row =
+        std::max(breeds_.front().network.WorkForRow(), breeds_.back().network.WorkForRow());
+    const std::size_t work = members_[0].chunk_rows() * for_row + 100'000;
     const std::size_t chunks = std::max<std::size_t>(kWorkInTurn / work, 1);
     while (!std::ranges::all_of(members_, &Member::EpochIsDone)) {
       context_.team.StopIfCancelled();
@@ -183,21 +204,20 @@ class Descent {
     if (const auto& watch = context_.team.control().on_progress) watch(progress_);
   }
 
-  // The sharpness goes into the last layer.
-  void Keep(std::span<const float> sharpness) {
-    while (kept_.size() < members_.size()) kept_.emplace_back(network_.BufferSize());
-    ForEachMember([&](std::size_t m) {
-      std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
-      const std::size_t last = network_.layers().size() - 1;
-      for (std::size_t unit = 0; unit < sharpness.size(); ++unit) {
-        if (sharpness[unit] == 1) continue;
-        kept_[m][network_.layers()[last].biases + unit] *= sharpness[unit];
-        for (std::size_t input = 0; input < network_.InputsOf(last); ++input) {
-          kept_[m][network_.OffsetOf(last, input, unit)] *= sharpness[unit];
-        }
-      }
-    });
-    report_.kept_epoch = stepped_;
+  void Keep(std::size_t m) {
+    if (kept_[m].size() == 0) kept_[m] = Floats::Unset(BreedOf(m).network.BufferSize());
+    std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
+  }
+
+  // Ruined last weights mean divergence.
+  void KeepLast() {
+    const auto sound = [&](Member& member) { return Sound(member, member.Result()); };
+    if (std::ranges::all_of(members_, sound)) {
+      ForEachMember([&](std::size_t m) { Keep(m); });
+      report_.kept_epoch = stepped_;
+    } else if (report_.stop != StopReason::kInterrupted) {
+      report_.stop = StopReason::kDiverged;
+    }
   }
 
   double ProbeLoss() {
@@ -212,11 +232,12 @@ class Descent {
   }
 
   const Stopwatch clock_;
-  const Network& network_;
-  const Options& options_;
+  std::span<Breed> breeds_;
+  const Options& options_;  // those of the schedule, which all the breeds share
   const FitContext& context_;
   const bool by_folds_;
-  std::deque<Member> members_;
+  const std::size_t breed_size_;
+  std::deque<Member> members_;  // of one breed, and then of the other
   std::optional<HeldOut> held_out_;
   std::optional<Stopping> stopping_;
   std::vector<Floats> kept_;
@@ -228,10 +249,10 @@ class Descent {
 
 }  // namespace
 
-Descended Descend(const Network& network, const Options& options, const Examples& training,
+Descended Descend(std::span<Breed> breeds, const Examples& training,
                   std::span<const std::uint8_t> folds, const Examples* validation,
                   const FitContext& context) {
-  return Descent(network, options, training, folds, validation, context).Run();
+  return Descent(breeds, training, folds, validation, context).Run();
 }
 
 }  // namespace lamella::net

@@ -1,49 +1,62 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "learner/learner.h"
-#include "net/member.h"
+#include "net/breed.h"
+#include "net/temperature.h"
 
 namespace lamella::net {
 
-// The last layer's sums for the rows that each member has not learned from.
+// The last layer's sums for the rows that each member has not learned from: as they are now, and as
+// they were at the epoch that each breed keeps. The breeds are judged by their mean.
 class HeldOut {
  public:
-  // Keeps a reference to the network. Each selection, of the same examples, is held out by so many
-  // members in a row.
-  HeldOut(const Network& network, std::vector<Selection> selections, std::size_t twins);
+  struct Choice {
+    std::bitset<2> renewed;  // the breeds that would keep this epoch
+    double loss;
+  };
+
+  // Keeps references to the first two. Member k of each breed holds out folds[k].
+  HeldOut(std::span<const Breed> breeds, const Examples& examples,
+          std::span<const std::vector<std::uint32_t>> folds);
 
   // Threads may do this for different members at once.
-  void Forward(std::size_t member, const Floats& parameters, Team& team);
+  void Forward(std::size_t breed, std::size_t member, const Floats& parameters, Team& team);
 
-  // Takes the mean of those that share a selection, which all that follows goes by.
-  void Pool();
+  // Multiplies a breed's new sums by the sharpness that gives the least loss, and returns it.
+  Sharpness Calibrate(std::size_t breed);
 
-  // For each unit, the factor on its sums that gives the least loss: one over the temperature. It
-  // is 1 but for a softmax under cross-entropy.
-  [[nodiscard]] std::vector<float> FitSharpness() const;
+  // The best use of the new sums.
+  [[nodiscard]] Choice Choose() const;
+  void Keep(const Choice& choice);
+  [[nodiscard]] bool HasKept() const { return !kept_[0].empty(); }
 
-  // With twins, it is an estimate for the whole ensemble: the gain from one to two is half of all
-  // that averaging can bring.
-  [[nodiscard]] double MeanLoss(std::span<const float> sharpness) const;
+  // The same as Calibrate, for the mean of the kept sums.
+  Sharpness CalibrateKept();
 
-  // Requires that no two selections share a row.
+  // From the kept sums. Requires that no two folds share a row.
   [[nodiscard]] OutOfFold Predictions() const;
 
  private:
-  [[nodiscard]] float FitSharpness(std::size_t target, std::size_t first_unit) const;
+  using Sums = std::vector<float>;  // rows x units
 
-  [[nodiscard]] double MeanLoss(std::span<const std::vector<float>> all,
-                                std::span<const float> sharpness) const;
+  [[nodiscard]] const Outputs& outputs() const { return breeds_[0].network.outputs(); }
 
-  const Network& network_;
-  std::vector<Selection> selections_;
-  std::size_t twins_;
-  std::vector<std::vector<float>> own_sums_;  // for each member, rows x units
-  std::vector<std::vector<float>> sums_;      // for each selection
+  // Calls use(first, sums) for each block of rows, with the mean of the breeds.
+  template <class Use>
+  void ForEachBlock(std::bitset<2> renewed, const Use& use) const;
+
+  std::span<const Breed> breeds_;
+  const Examples& examples_;
+  std::vector<std::uint32_t> rows_;  // of one fold after another
+  std::vector<std::size_t> starts_ = {0};
+  std::vector<Sums> new_;  // for each breed
+  std::vector<Sums> kept_;
 };
 
 }  // namespace lamella::net

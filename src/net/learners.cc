@@ -1,7 +1,6 @@
 #include "net/learners.h"
 
 #include <algorithm>
-
 #include <utility>
 
 #include "base/fail.h"
@@ -10,20 +9,16 @@
 #include "net/options.h"
 #include "net/predictor.h"
 #include "net/recipe.h"
+#include "net/tensors.h"
 
 namespace lamella::net {
 namespace {
 
-// A few members still hold out only a small share each. There are no folds if the rows do not
-// divide.
+// There are none if the rows do not divide.
 std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context) {
   if (!context.by_folds) return {};
-  const auto members = static_cast<std::size_t>(*options.members) / TwinsOf(options);
-  const std::size_t fewest =
-      std::clamp<std::size_t>(rows * members / 10'000, rows < 2000 ? 5 : 10, 100);
-  std::vector<std::uint8_t> folds =
-      context.folds(members >= 4 && rows < 100'000 ? members : std::max(members, fewest));
+  std::vector<std::uint8_t> folds = context.folds(FoldCount(options, rows));
   if (std::ranges::count(folds, folds[0]) == std::ssize(folds)) folds.clear();
   return folds;
 }
@@ -42,6 +37,13 @@ class NetLearner : public BatchLearner {
     if (sgd && (options_.beta1 || options_.beta2)) {
       Fail<UsageError>("--beta1 and --beta2 are for Adam; with --optimizer sgd use --momentum");
     }
+    const bool twins = options_.twins.value_or(options_.smooth_hidden.has_value());
+    if (twins && options_.members.value_or(2) % 2 > 0) {
+      Fail<UsageError>("twins need an even number of --members");
+    }
+    if (!twins && options_.smooth_hidden) {
+      Fail<UsageError>("--smooth-hidden is for --twins yes");
+    }
   }
 
   [[nodiscard]] Needs needs() const override {
@@ -50,29 +52,28 @@ class NetLearner : public BatchLearner {
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
                            const FitContext& context) const override {
-    Options options =
-        Resolved(options_, training.inputs.shape, static_cast<std::int64_t>(training.rows()));
     const InputShape& shape = training.inputs.shape;
-    Network network(shape, training.classes, options,
-                    *options.embedding > 0
-                        ? Embedding(shape, *options.embedding, ChooseKnots(training))
-                        : Embedding());
-    network.outputs().FitRanges(training);
+    Options options = Resolved(options_, shape, static_cast<std::int64_t>(training.rows()));
     const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
-    Descended descended = Descend(network, options, training, folds, validation, context);
-    descended.out_of_fold.learned = *options.members > 1;
+    ResolveSmoothing(options, validation != nullptr || !folds.empty());
+    std::vector<Breed> breeds = MakeBreeds(
+        options, shape, training.classes, *options.embedding > 0 ? ChooseKnots(training) : Knots());
+    for (Breed& breed : breeds) {
+      breed.network.outputs().FitRanges(training);
+      breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
+    }
+    Descended descended = Descend(breeds, training, folds, validation, context);
+    descended.out_of_fold.learned = *breeds[0].options.members > 1;
     Fitted fitted{nullptr, Values(options.Declare()), descended.report,
                   std::move(descended.out_of_fold)};
-    if (!descended.members.empty()) {
-      fitted.predictor = MakePredictor(std::move(network), std::move(descended.members));
-    }
+    if (!breeds[0].members.empty()) fitted.predictor = MakePredictor(std::move(breeds));
     return fitted;
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const TargetShape& targets,
                                                          const Tensors& tensors) const override {
-    return RestorePredictor(inputs, targets, options_, tensors);
+    return MakePredictor(RestoreBreeds(inputs, targets, options_, tensors));
   }
 
  private:
@@ -84,14 +85,15 @@ class NetLearner : public BatchLearner {
 std::unique_ptr<Learner> MakeMlp() {
   return std::make_unique<NetLearner>(Options{.preset = Preset::kBalanced,
                                               .members = {},
+                                              .twins = {},
                                               .embedding = {},
                                               .hidden = {},
-
                                               .optimizer = Rule::kAdamW,
                                               .schedule = Schedule::kDecay,
                                               .warmup = 0.05,
                                               .batch = {},
                                               .dropout = {},
+                                              .label_smoothing = {},
                                               .averaging = 0.98,
                                               .calibrate = true,
                                               .epochs = {}});

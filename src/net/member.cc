@@ -20,7 +20,7 @@ Floats FirstParameters(const Network& network, const Curves& curves, std::uint64
 }  // namespace
 
 Member::Member(const Network& network, const Options& options, Selection training,
-               std::uint64_t seed, std::size_t threads, double boldness)
+               std::uint64_t seed, std::size_t threads)
     : network_(network),
       options_(options),
       examples_(*training.examples),
@@ -31,7 +31,7 @@ Member::Member(const Network& network, const Options& options, Selection trainin
       probe_(std::min(kProbeRows, order_.size())),
       batch_(*options.batch == kFullBatch ? order_.size()
                                           : std::min<std::size_t>(*options.batch, order_.size())),
-      curves_(network.embedding(), network.BufferSize(), seed, boldness),
+      curves_(network.embedding(), network.BufferSize(), seed, options.bend),
       parameters_(FirstParameters(network, curves_, seed)),
       backprop_(network, parameters_, examples_, team_,
                 {batch_, static_cast<float>(*options.dropout), seed, *options.precision}, &curves_),

@@ -20,10 +20,9 @@ struct Selection {
 // One net of an ensemble in training. It moves a little at a time, so that many can keep abreast.
 class Member {
  public:
-  // Keeps references to the first two. Requires that no option is still "auto". `boldness` is as
-  // for Curves.
+  // Keeps references to the first two. Requires that no option is still "auto".
   Member(const Network& network, const Options& options, Selection training, std::uint64_t seed,
-         std::size_t threads, double boldness);
+         std::size_t threads);
 
   // Takes at most so many chunks of rows, and stops at the end of its epoch. The schedule is at
   // least `haste` of the way through.

@@ -35,8 +35,8 @@ Network::Network(const InputShape& inputs, const TargetShape& targets, const Opt
       outputs_(targets, options),
       buffer_size_(embedding_.BufferSize()) {
   if (inputs.sparse > kMostSpelledOut) sparse_.inputs = inputs.sparse;
-  std::size_t width =
-      std::max<std::size_t>(inputs_ - sparse_.inputs, 1);  // if need be, one that is always zero
+  // With no dense input, it gets one that is always zero.
+  std::size_t width = std::max<std::size_t>(inputs_ - sparse_.inputs, 1);
   const auto add = [&](std::size_t units, Activation activation) {
     const std::size_t biases = buffer_size_ + kernels::PanelsIn(units) * kernels::StrideFor(width);
     layers_.push_back({width, units, activation, buffer_size_, biases});
@@ -91,6 +91,16 @@ Floats Network::RandomParameters(std::uint64_t seed, std::size_t size) const {
     std::generate_n(&parameters[layer.biases], layer.units, draw);
   }
   return parameters;
+}
+
+void Network::ScaleOutputs(std::span<const float> factors, Floats& parameters) const {
+  const std::size_t last = layers_.size() - 1;
+  for (std::size_t unit = 0; unit < factors.size(); ++unit) {
+    parameters[layers_[last].biases + unit] *= factors[unit];
+    for (std::size_t input = 0; input < InputsOf(last); ++input) {
+      parameters[OffsetOf(last, input, unit)] *= factors[unit];
+    }
+  }
 }
 
 // A row's sparse inputs are few, but they come from all over memory.

@@ -66,6 +66,9 @@ class Network {
   // In a buffer of at least that size. The embedding is left at zero.
   [[nodiscard]] Floats RandomParameters(std::uint64_t seed, std::size_t size = 0) const;
 
+  // Multiplies the sums of each output unit by its factor.
+  void ScaleOutputs(std::span<const float> factors, Floats& parameters) const;
+
   // About how many multiplications its forward pass takes.
   [[nodiscard]] std::size_t WorkForRow() const;
 

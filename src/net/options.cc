@@ -12,20 +12,21 @@ namespace {
 constexpr double kMostUnits = 65'536;
 constexpr double kMostEpochs = 1e9;
 
-Option BindHidden(std::optional<std::vector<std::size_t>>& hidden) {
-  const auto set = [&hidden](std::string_view text) {
+Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t>>& hidden,
+                  std::string help) {
+  const auto set = [name, &hidden](std::string_view text) {
     if (text == "auto") return hidden.reset();
     hidden.emplace();
     if (text == "none" || text == "0") return;
     for (const std::string& item : SplitList(text)) {
-      hidden->push_back(ParseWhole("hidden", item, Between(1, kMostUnits)));
+      hidden->push_back(ParseWhole(name, item, Between(1, kMostUnits)));
     }
   };
   const auto get = [&hidden]() -> std::string {
     if (!hidden) return "auto";
     return hidden->empty() ? "none" : fmt::to_string(fmt::join(*hidden, ","));
   };
-  return {"hidden", "N,...|none", "Units in each hidden layer.", set, get};
+  return {name, "N,...|none", std::move(help), set, get};
 }
 
 }  // namespace
@@ -35,11 +36,19 @@ std::vector<Option> Options::Declare() {
       BindNumber("members", members, Between(1, 64),
                  "Nets in the ensemble. Unless --validation is given, each holds out one fold of "
                  "the rows."),
+      BindYesOrNo("twins", twins,
+                  "Whether the members come in pairs that share a fold: a bold net and a smooth "
+                  "one. Auto is yes for an even number of 8 or more with an embedding."),
       BindChoice("embedding", embedding,
                  {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
                  "How many learned inputs stand for each number and category; 0 for the scaled and "
                  "one-hot values."),
-      BindHidden(hidden),
+      BindNumber("bend", bend, Between(0, 100),
+                 "How fast a number's embedding may depart from a straight line. A bold twin takes "
+                 "four times this, and a smooth one a quarter."),
+      BindHidden("hidden", hidden, "Units in each hidden layer."),
+      BindHidden("smooth-hidden", smooth_hidden,
+                 "The same for a smooth twin. Auto is what --hidden says, if that is given."),
       BindChoice("activation", activation,
                  {{"relu", Activation::kRelu},
                   {"silu", Activation::kSilu},
@@ -95,13 +104,15 @@ std::vector<Option> Options::Declare() {
                  "Adds half of this, times the sum of the squared weights, to the mean loss."),
       BindNumber("dropout", dropout, kFraction,
                  "The chance that a hidden unit is silent for a training row."),
+      BindNumber("label-smoothing", label_smoothing, kFraction,
+                 "The share of each label that is spread over the classes, except for a bold twin. "
+                 "Auto is 0.1 for twins that are calibrated."),
       BindNumber("averaging", averaging, kFraction,
                  "Predict with a running average of the weights that decays by this at each step; "
                  "0 for none."),
       BindNumber("epochs", epochs, Between(1, kMostEpochs),
                  "The most passes over the rows. Auto follows --preset, with more for a small "
-                 "table and fewer "
-                 "for a huge one."),
+                 "table and fewer for a huge one."),
       BindNumber("patience", patience, Between(0, kMostEpochs),
                  "Stop after this many epochs without a better validation loss; 0 never stops. "
                  "Auto is three tenths of the epochs, and at least 10."),
@@ -110,8 +121,8 @@ std::vector<Option> Options::Declare() {
       BindNumber("tolerance", tolerance, AtLeast(0),
                  "Stop when the training loss has changed by less than this share of itself in "
                  "each of five epochs in a row."),
-      BindChoice(
-          "calibrate", calibrate, {{"yes", true}, {"no", false}},
+      BindYesOrNo(
+          "calibrate", calibrate,
           "Fit a temperature for the softmax on the held-out rows, and choose the epoch with it."),
   };
   if (preset) {

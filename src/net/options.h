@@ -23,8 +23,11 @@ enum class Preset { kFast, kBalanced, kBest };
 struct Options {
   std::optional<Preset> preset;  // only mlp has one
   std::optional<std::int64_t> members = 1;
+  std::optional<bool> twins = false;
   std::optional<std::size_t> embedding = 0;
+  double bend = 1;
   std::optional<std::vector<std::size_t>> hidden = std::vector<std::size_t>{100};
+  std::optional<std::vector<std::size_t>> smooth_hidden;
   Activation activation = Activation::kRelu;
   std::optional<OutputActivation> output_activation;
   std::optional<Loss> loss;
@@ -43,6 +46,7 @@ struct Options {
   std::optional<double> weight_decay;
   double weight_penalty = 0;
   std::optional<double> dropout = 0;
+  std::optional<double> label_smoothing = 0;
   double averaging = 0;
   bool calibrate = false;
 
@@ -53,10 +57,5 @@ struct Options {
 
   std::vector<Option> Declare();
 };
-
-// How many members hold out the same rows.
-inline std::size_t TwinsOf(const Options& options) {
-  return *options.members >= 8 && *options.members % 2 == 0 ? 2 : 1;
-}
 
 }  // namespace lamella::net

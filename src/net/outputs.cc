@@ -57,10 +57,12 @@ float Softmax(const In& sums, std::size_t size, const Out& out) {
 // Each of these returns the loss E, and replaces each sum a by scale * dE/da.
 
 // E = -log p[label], so dE/da = p - t.
-float SoftmaxCrossEntropy(const Units<float>& units, std::size_t label, float scale) {
+float SoftmaxCrossEntropy(const Head& head, const Units<float>& units, std::size_t label,
+                          float scale) {
   const float own_sum = units[label];
   const float loss = Softmax(units, units.size, units) - own_sum;
-  units[label] -= 1;
+  units[label] -= 1 - head.smoothing;
+  for (std::size_t k = 0; k < head.shares.size(); ++k) units[k] -= head.shares[k];
   for (std::size_t k = 0; k < units.size; ++k) units[k] *= scale;
   return loss;
 }
@@ -161,6 +163,20 @@ void Outputs::FitRanges(const Examples& training) {
   }
 }
 
+void Outputs::SmoothLabels(double smoothing, const Examples& training) {
+  for (std::size_t target = 0; target < heads_.size(); ++target) {
+    Head& head = heads_[target];
+    if (smoothing == 0 || !head.IsLogistic()) continue;
+    std::vector<double> shares(head.classes);
+    for (std::size_t row = 0; row < training.rows(); ++row) {
+      shares[static_cast<std::size_t>(training.TargetsOf(row)[target])] +=
+          smoothing * training.RelativeWeight(row) / static_cast<double>(training.rows());
+    }
+    head.smoothing = static_cast<float>(smoothing);
+    head.shares.assign(shares.begin(), shares.end());
+  }
+}
+
 std::size_t Outputs::Units() const {
   std::size_t units = 0;
   for (const Head& head : heads_) units += head.Units();
@@ -181,7 +197,7 @@ void Outputs::Differentiate(kernels::View sums, const Examples& examples,
       if (head.activation != kSoftmax) {
         loss += SeparateUnits(head, units, *target, scale * weight);
       } else if (head.loss == Loss::kCrossEntropy) {
-        loss += SoftmaxCrossEntropy(units, static_cast<std::size_t>(*target), scale * weight);
+        loss += SoftmaxCrossEntropy(head, units, static_cast<std::size_t>(*target), scale * weight);
       } else {
         loss += SoftmaxSquared(units, static_cast<std::size_t>(*target), scale * weight);
       }

@@ -18,6 +18,14 @@ struct Head {
   // A number is offset + scale * output. That lets a bounded unit reach targets beyond its range.
   float offset = 0;
   float scale = 1;
+  // With label smoothing, a row's label keeps only 1 - smoothing, and each class gets its share
+  // here.
+  float smoothing = 0;
+  std::vector<float> shares;
+
+  [[nodiscard]] bool IsLogistic() const {
+    return activation == OutputActivation::kSoftmax && loss == Loss::kCrossEntropy;
+  }
 
   // One unit for a number, and for two classes unless they share a softmax; else one for each
   // class.
@@ -34,6 +42,10 @@ class Outputs {
 
   // Sets offset and scale for each number that has training targets beyond its unit's range.
   void FitRanges(const Examples& training);
+
+  // From here on, the derivatives of a softmax's cross-entropy are for labels that give up this
+  // share to all the classes, each by its part of the rows. Equal parts would swamp a rare class.
+  void SmoothLabels(double smoothing, const Examples& training);
 
   [[nodiscard]] std::size_t Units() const;
   [[nodiscard]] std::span<Head> heads() { return heads_; }

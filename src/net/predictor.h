@@ -1,20 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
-#include "base/aligned.h"
-#include "base/tensors.h"
 #include "learner/learner.h"
-#include "net/network.h"
+#include "net/breed.h"
 
 namespace lamella::net {
 
 // It gives the output units the mean of the members' sums.
-std::unique_ptr<const Predictor> MakePredictor(Network network, std::vector<Floats> members);
-
-// The inverse of Predictor::Save. Throws Error unless the tensors fit the options and the shapes.
-std::unique_ptr<const Predictor> RestorePredictor(const InputShape& inputs,
-                                                  const TargetShape& targets,
-                                                  const Options& options, const Tensors& tensors);
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Breed> breeds);
 
 }  // namespace lamella::net

@@ -19,39 +19,47 @@ struct Size {
   std::vector<std::size_t> hidden;
   std::int64_t epochs;
   std::int64_t fewest_steps;  // a small table gets more epochs
-  double dropout = 0;
+  double dropout = 0.2;
   double weight_decay = 0.1;
+  std::optional<std::vector<std::size_t>> smooth_hidden;  // if it differs
 };
 
 constexpr std::size_t kMostColumnsEmbedded = 256;
 constexpr std::size_t kMostSparseInputsOfTable = 4096;
 
+std::size_t ColumnsOf(const InputShape& shape) { return shape.numbers + shape.levels.size(); }
+
 Size SizeFor(Preset preset, const InputShape& shape, std::int64_t rows) {
-  const auto by_preset = [preset](std::int64_t fast, std::int64_t balanced, std::int64_t best) {
-    return preset == Preset::kFast ? fast : preset == Preset::kBalanced ? balanced : best;
+  const auto by_preset = [preset](int fast, int balanced, int best) {
+    return static_cast<std::uint32_t>(preset == Preset::kFast       ? fast
+                                      : preset == Preset::kBalanced ? balanced
+                                                                    : best);
   };
-  if (shape.sparse >
-      kMostSparseInputsOfTable) {  // text, where the first layer is nearly all the net
-    return {by_preset(1, 2, 4), {64, 64}, by_preset(4, 8, 12), 500, 0.2};
+  // Text, where the first layer is nearly all the net.
+  if (shape.sparse > kMostSparseInputsOfTable) {
+    return {by_preset(1, 2, 4), {64, 64}, by_preset(4, 8, 12), 500};
   }
-  if (shape.numbers + shape.levels.size() > kMostColumnsEmbedded) {  // such as an image
-    const auto units = static_cast<std::size_t>(by_preset(256, 384, 512));
-    return {by_preset(1, 2, 12), {units, 256}, by_preset(15, 40, 60), 2500, 0.2};
+  // Such as an image.
+  if (ColumnsOf(shape) > kMostColumnsEmbedded) {
+    return {by_preset(1, 2, 12), {by_preset(256, 384, 512), 256}, by_preset(15, 40, 60), 2500};
   }
   // Many narrow nets beat a few wide ones, until there are rows enough to fill those.
-  const std::int64_t members = rows < 5000        ? by_preset(8, 20, 32)
-                               : rows < 100'000   ? by_preset(4, 16, 24)
-                               : rows < 1'000'000 ? by_preset(2, 4, 12)
-                                                  : by_preset(1, 2, 4);
-  const auto units = static_cast<std::size_t>(rows < 5000      ? by_preset(64, 96, 128)
-                                              : rows < 100'000 ? by_preset(128, 128, 256)
-                                                               : by_preset(128, 256, 256));
-  return {members, {units, units, units}, by_preset(30, 60, 100), by_preset(1500, 2500, 5000), 0.03,
-          0.05};
+  const auto table = [&](std::int64_t members, std::size_t units) {
+    return Size{
+        members, {units, units, units}, by_preset(30, 60, 100), by_preset(1500, 2500, 5000), 0.03,
+        0.05};
+  };
+  if (rows >= 1'000'000) return table(by_preset(1, 2, 4), by_preset(128, 256, 256));
+  if (rows >= 100'000) return table(by_preset(2, 4, 12), by_preset(128, 256, 256));
+  if (rows >= 5000) return table(by_preset(4, 16, 24), by_preset(128, 128, 256));
+  // With so few rows, much of what depth can learn is noise.
+  Size small = table(by_preset(8, 20, 32), by_preset(64, 96, 128));
+  small.smooth_hidden.emplace(1, by_preset(64, 128, 256));
+  return small;
 }
 
 std::size_t EmbeddingFor(const InputShape& shape) {
-  const std::size_t columns = shape.numbers + shape.levels.size();
+  const std::size_t columns = ColumnsOf(shape);
   return columns <= 32 ? 8 : columns <= kMostColumnsEmbedded ? 4 : 0;
 }
 
@@ -71,10 +79,18 @@ void ResolveRule(Options& options, double weight_decay) {
 
 Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
   constexpr std::int64_t kMostSteps = 60'000;
+
   const Size size = SizeFor(options.preset.value_or(Preset::kBalanced), shape, rows);
-  IfAuto(options.members, size.members);
   IfAuto(options.embedding, EmbeddingFor(shape));
-  if (shape.numbers + shape.levels.size() == 0) options.embedding = 0;
+  if (ColumnsOf(shape) == 0) options.embedding = 0;
+  if (options.smooth_hidden) options.twins = true;
+  IfAuto(options.members, size.members + (options.twins == true ? size.members % 2 : 0));
+  IfAuto(options.twins,
+         *options.members >= 8 && *options.members % 2 == 0 && *options.embedding > 0);
+  if (*options.twins) {
+    IfAuto(options.smooth_hidden,
+           options.hidden.value_or(size.smooth_hidden.value_or(size.hidden)));
+  }
   IfAuto(options.hidden, size.hidden);
   IfAuto(options.dropout, size.dropout);
   ResolveRule(options, size.weight_decay);
@@ -94,6 +110,17 @@ Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
                     options.optimizer != Rule::kSgd && kernels::HasFastBf16();
   IfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
   return options;
+}
+
+void ResolveSmoothing(Options& options, bool holds_out) {
+  IfAuto(options.label_smoothing, *options.twins && options.calibrate && holds_out ? 0.1 : 0);
+}
+
+// A few members still hold out only a small share each.
+std::size_t FoldCount(const Options& options, std::size_t rows) {
+  const auto alike = static_cast<std::size_t>(*options.members / (*options.twins ? 2 : 1));
+  if (alike >= 4 && rows < 100'000) return alike;
+  return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
 }
 
 }  // namespace lamella::net

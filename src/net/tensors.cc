@@ -1,0 +1,179 @@
+#include "net/tensors.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/append.h"
+#include "base/fail.h"
+
+namespace lamella::net {
+namespace {
+
+constexpr const char* kRangesName = "net.output_ranges";
+constexpr const char* kKnotsName = "net.embedding.knots";
+constexpr const char* kKnotEndsName = "net.embedding.knot_ends";
+
+// The names of one breed's tensors.
+struct Names {
+  std::string_view prefix;
+
+  [[nodiscard]] std::string Weights(std::size_t layer) const {
+    return fmt::format("{}.{}.weight", prefix, layer);
+  }
+  [[nodiscard]] std::string Biases(std::size_t layer) const {
+    return fmt::format("{}.{}.bias", prefix, layer);
+  }
+  [[nodiscard]] std::string Tables() const { return fmt::format("{}.embedding.tables", prefix); }
+};
+
+constexpr std::array kNames = {Names{"net"}, Names{"net.smooth"}};
+
+std::size_t EntriesOf(const Embedding& embedding) {
+  std::size_t entries = 0;
+  for (const Embedding::Column& column : embedding.columns()) entries += column.entries;
+  return entries;
+}
+
+Knots KnotsFrom(const Tensors& tensors) {
+  const std::vector<float>& all = ValuesOf<float>(tensors, kKnotsName);
+  Knots knots;
+  std::uint32_t begin = 0;
+  for (const std::uint32_t end : ValuesOf<std::uint32_t>(tensors, kKnotEndsName)) {
+    if (end < begin || end > all.size()) Fail("the knots of a number lie outside their tensor");
+    knots.emplace_back(all.begin() + std::exchange(begin, end), all.begin() + end);
+  }
+  return knots;
+}
+
+// Calls visit(place in its tensor, place in the flat buffer) for each weight of a layer. A member's
+// are saved as units x inputs, the way PyTorch's Linear holds them.
+template <class Visit>
+void ForEachWeight(const Network& network, std::size_t layer, const Visit& visit) {
+  const std::size_t inputs = network.InputsOf(layer);
+  const std::size_t units = network.layers()[layer].units;
+  for (std::size_t first = 0; first < units; first += kernels::kPanel) {
+    for (std::size_t input = 0; input < inputs; ++input) {
+      const std::size_t own = network.OffsetOf(layer, input, first);
+      for (std::size_t i = 0; i < std::min(kernels::kPanel, units - first); ++i) {
+        visit((first + i) * inputs + input, own + i);
+      }
+    }
+  }
+}
+
+void SaveKnots(const Knots& knots, Tensors& tensors) {
+  std::vector<float> all;
+  std::vector<std::uint32_t> ends;
+  for (const std::vector<float>& own : knots) {
+    Append(all, own);
+    ends.push_back(static_cast<std::uint32_t>(all.size()));
+  }
+  tensors[kKnotsName] = VectorTensor(std::move(all));
+  tensors[kKnotEndsName] = VectorTensor(std::move(ends));
+}
+
+void SaveMembers(const Breed& breed, Names names, Tensors& tensors) {
+  const Network& network = breed.network;
+  const std::size_t count = breed.members.size();
+  for (std::size_t index = 0; index < network.layers().size(); ++index) {
+    const Layer& layer = network.layers()[index];
+    const std::size_t inputs = network.InputsOf(index);
+    std::vector<float> weights(count * layer.units * inputs);
+    std::vector<float> biases;
+    for (const Floats& parameters : breed.members) {
+      float* const out = &weights[biases.size() * inputs];
+      ForEachWeight(network, index,
+                    [&](std::size_t saved, std::size_t own) { out[saved] = parameters[own]; });
+      Append(biases, std::span(&parameters[layer.biases], layer.units));
+    }
+    tensors[names.Weights(index)] = {{count, layer.units, inputs}, std::move(weights)};
+    tensors[names.Biases(index)] = {{count, layer.units}, std::move(biases)};
+  }
+  const Embedding& embedding = network.embedding();
+  if (embedding.empty()) return;
+  std::vector<float> tables;
+  for (const Floats& parameters : breed.members) {
+    for (const auto& [table, entries] : embedding.columns()) {
+      Append(tables, std::span(&parameters[table], entries * embedding.width()));
+    }
+  }
+  tensors[names.Tables()] = {{count, EntriesOf(embedding), embedding.width()}, std::move(tables)};
+}
+
+void RestoreMembers(const Tensors& tensors, Names names, Breed& breed) {
+  const Network& network = breed.network;
+  const Embedding& embedding = network.embedding();
+  const std::span<const Layer> layers = network.layers();
+  const auto count = static_cast<std::size_t>(*breed.options.members);
+
+  // Nothing is allocated on the word of the settings alone.
+  std::vector<std::span<const float>> weights;
+  std::vector<std::span<const float>> biases;
+  for (std::size_t index = 0; index < layers.size(); ++index) {
+    const std::size_t units = layers[index].units;
+    weights.emplace_back(
+        ValuesOf<float>(tensors, names.Weights(index), {count, units, network.InputsOf(index)}));
+    biases.emplace_back(ValuesOf<float>(tensors, names.Biases(index), {count, units}));
+  }
+  std::span<const float> tables;
+  if (!embedding.empty()) {
+    tables =
+        ValuesOf<float>(tensors, names.Tables(), {count, EntriesOf(embedding), embedding.width()});
+  }
+
+  const auto take = [](std::span<const float>& from, std::size_t size) {
+    return std::exchange(from, from.subspan(size)).first(size);
+  };
+  while (breed.members.size() < count) {
+    Floats& parameters = breed.members.emplace_back(network.BufferSize());
+    for (const auto& [table, entries] : embedding.columns()) {
+      std::ranges::copy(take(tables, entries * embedding.width()), &parameters[table]);
+    }
+    for (std::size_t index = 0; index < layers.size(); ++index) {
+      const Layer& layer = layers[index];
+      const auto in = take(weights[index], layer.units * network.InputsOf(index));
+      ForEachWeight(network, index,
+                    [&](std::size_t saved, std::size_t own) { parameters[own] = in[saved]; });
+      std::ranges::copy(take(biases[index], layer.units), &parameters[layer.biases]);
+    }
+  }
+}
+
+}  // namespace
+
+Tensors TensorsOf(std::span<const Breed> breeds) {
+  Tensors tensors;
+  for (std::size_t i = 0; i < breeds.size(); ++i) SaveMembers(breeds[i], kNames.at(i), tensors);
+  const Network& network = breeds[0].network;
+  if (!network.embedding().empty()) SaveKnots(network.embedding().knots(), tensors);
+  std::vector<float> ranges;
+  for (const Head& head : network.outputs().heads()) {
+    ranges.insert(ranges.end(), {head.offset, head.scale});
+  }
+  tensors[kRangesName] = {{ranges.size() / 2, 2}, std::move(ranges)};
+  return tensors;
+}
+
+std::vector<Breed> RestoreBreeds(const InputShape& inputs, const TargetShape& targets,
+                                 const Options& options, const Tensors& tensors) {
+  if (!options.members || !options.embedding || !options.hidden || !options.twins ||
+      (*options.twins && !options.smooth_hidden)) {
+    Fail("its options leave the net's shape open");
+  }
+  std::vector<Breed> breeds =
+      MakeBreeds(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
+  const std::vector<float>& ranges = ValuesOf<float>(tensors, kRangesName, {targets.size(), 2});
+  for (std::size_t i = 0; i < breeds.size(); ++i) {
+    RestoreMembers(tensors, kNames.at(i), breeds[i]);
+    for (std::size_t at = 0; Head & head : breeds[i].network.outputs().heads()) {
+      head.offset = ranges[at++];
+      head.scale = ranges[at++];
+    }
+  }
+  return breeds;
+}
+
+}  // namespace lamella::net
