@@ -23,7 +23,6 @@ WITHOUT: dict[str, list[Word]] = {
     "weight decay": ["--weight-decay", 0],
     "weight averaging": ["--averaging", 0],
     "dropout": ["--dropout", 0],
-    "the warm-up": ["--warmup", 0],
     "the falling rate": ["--schedule", "constant"],
 }
 
@@ -103,24 +102,52 @@ def measure_tables(setup: Setup) -> None:
         compare(f"--preset {preset} against {peer}", own, others)
 
 
+def losses_without(setup: Setup, words: list[Word], parts: list[str]) -> dict[str, float]:
+    """`words` train a model, and name rows that score it."""
+
+    def loss(*options: Word) -> float:
+        *training, scored = words
+        setup.lamella("train", *training, *options, "-o", setup.model)
+        scores = setup.lamella("evaluate", setup.model, scored)
+        return float(scores.get("log_loss") or scores["rmse"])
+
+    whole = loss()
+    return {part: loss(*WITHOUT[part]) / whole for part in parts}
+
+
 def measure_recipe(setup: Setup) -> None:
-    """On training rows alone: 2,000 of each table teach, and others of them score."""
-    ratios: dict[str, list[float]] = {part: [] for part in WITHOUT}
-    for table in tables():
-        rows = table.train.sample(frac=1, random_state=0)
-        size = min(2000, len(rows) * 3 // 4)
-        problem = write(setup, table._replace(train=rows[:size], test=rows[size:]))
-        key = "error" if table.regression else "log_loss"
-        whole = lamella(setup, problem)[key]
-        for part, options in WITHOUT.items():
-            ratios[part].append(lamella(setup, problem, *options)[key] / whole)
+    """On training rows alone: some of each table teach, and the others score."""
+    columns: dict[str, dict[str, str]] = {}
+    for title, most, preset, absent in (
+        ("500 rows", 500, "balanced", ["dropout"]),
+        ("whole, fast", 10**6, "fast", ["dropout", "a shallow smooth twin"]),
+    ):
+        results = []
+        parts = [part for part in WITHOUT if part not in absent]
+        for table in tables():
+            rows = table.train.sample(frac=1, random_state=0)
+            size = min(most, len(rows) * 3 // 4)
+            task, train, rest = write(setup, table._replace(train=rows[:size], test=rows[size:]))
+            words = [train, "--target", "y", "--task", task, "--preset", preset, rest]
+            results.append(losses_without(setup, words, parts))
+        columns[title] = {}
+        for part in parts:
+            ratios = [result[part] for result in results]
+            columns[title][part] = f"{geometric_mean(ratios):.3f} ({max(ratios):.3f})"
+
+    def image_loss(*options: Word) -> float:
+        words = (*fashion("train"), "--preset", "fast", "--validation", 0.1, "-o", setup.model)
+        return float(setup.lamella("train", *words, *options)["validation"]["log_loss"])
+
+    whole = image_loss()
+    columns["images, fast"] = {
+        part: f"{image_loss(*WITHOUT[part]) / whole:.3f}"
+        for part in ("calibration", "weight decay", "weight averaging", "dropout", "the falling rate")
+    }
     print_table(
-        "Log-loss or RMSE without a part of mlp, over that with it.",
-        ["without", "geometric mean", "least", "most"],
-        [
-            [part, *(f"{summary(values):.3f}" for summary in (geometric_mean, min, max))]
-            for part, values in ratios.items()
-        ],
+        "Log-loss or RMSE without a part of mlp, over that with it: geometric mean (most).",
+        ["without", *columns],
+        [[part, *(column.get(part, "") for column in columns.values())] for part in WITHOUT],
     )
 
 

@@ -90,7 +90,7 @@ std::unique_ptr<Learner> MakeMlp() {
                                               .hidden = {},
                                               .optimizer = Rule::kAdamW,
                                               .schedule = Schedule::kDecay,
-                                              .warmup = 0.05,
+
                                               .batch = {},
                                               .dropout = {},
                                               .label_smoothing = {},

@@ -34,8 +34,6 @@ void Optimizer::NextStep(double progress) {
   double rate = *options_.learning_rate;
   if (options_.schedule == Schedule::kDecay) rate *= std::min(1.0, 2 * (1 - progress));
 
-  if (progress < options_.warmup) rate *= std::max(progress / options_.warmup, 0.01);
-
   kernels::Step& step = for_biases_;
   step.averaging =
       static_cast<float>((1 - options_.averaging) / Gathered(averaging_power_, options_.averaging));

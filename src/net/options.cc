@@ -38,7 +38,7 @@ std::vector<Option> Options::Declare() {
                  "the rows."),
       BindYesOrNo("twins", twins,
                   "Whether the members come in pairs that share a fold: a bold net and a smooth "
-                  "one. Auto is yes for an even number of 8 or more with an embedding."),
+                  "one. Auto is yes for an even number of 4 or more with an embedding."),
       BindChoice("embedding", embedding,
                  {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
                  "How many learned inputs stand for each number and category; 0 for the scaled and "
@@ -85,8 +85,6 @@ std::vector<Option> Options::Declare() {
       BindChoice(
           "schedule", schedule, {{"constant", Schedule::kConstant}, {"decay", Schedule::kDecay}},
           "With decay, the rate falls in a line to zero over the second half of the epochs."),
-      BindNumber("warmup", warmup, kFraction,
-                 "The share of the epochs over which the rate first rises from zero."),
       BindBatch(batch,
                 "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows "
                 "from 32 to 256 with the rows."),

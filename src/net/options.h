@@ -38,7 +38,6 @@ struct Options {
   std::optional<double> beta1;
   std::optional<double> beta2;
   Schedule schedule = Schedule::kConstant;
-  double warmup = 0;
   std::optional<std::int64_t> batch = 32;
   bool keep_order = false;
   std::optional<kernels::Precision> precision;

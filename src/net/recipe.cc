@@ -46,7 +46,7 @@ Size SizeFor(Preset preset, const InputShape& shape, std::int64_t rows) {
   // Many narrow nets beat a few wide ones, until there are rows enough to fill those.
   const auto table = [&](std::int64_t members, std::size_t units) {
     return Size{
-        members, {units, units, units}, by_preset(30, 60, 100), by_preset(1500, 2500, 5000), 0.03,
+        members, {units, units, units}, by_preset(30, 60, 100), by_preset(1500, 2500, 5000), 0,
         0.05};
   };
   if (rows >= 1'000'000) return table(by_preset(1, 2, 4), by_preset(128, 256, 256));
@@ -86,7 +86,7 @@ Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
   if (options.smooth_hidden) options.twins = true;
   IfAuto(options.members, size.members + (options.twins == true ? size.members % 2 : 0));
   IfAuto(options.twins,
-         *options.members >= 8 && *options.members % 2 == 0 && *options.embedding > 0);
+         *options.members >= 4 && *options.members % 2 == 0 && *options.embedding > 0);
   if (*options.twins) {
     IfAuto(options.smooth_hidden,
            options.hidden.value_or(size.smooth_hidden.value_or(size.hidden)));
