@@ -45,7 +45,8 @@ TEST(ModelFile, IsRefusedWhenItsPartsDisagree) {
   EXPECT_THAT(message([](auto& f) { f.metadata["learner"] = "other"; }), HasSubstr("no learner"));
   EXPECT_THAT(message([](auto& f) { f.metadata["schema"] = "[]"; }), HasSubstr("malformed"));
   EXPECT_THAT(message([](auto& f) {
-                f.metadata["options"] = R"({"members":"1","embedding":"0","hidden":"30000,30000"})";
+                f.metadata["options"] =
+                    R"({"members":"1","twins":"no","embedding":"0","hidden":"30000,30000"})";
               }),
               HasSubstr("wrong shape"));
   EXPECT_THAT(message([](auto& f) { f.tensors.erase("net.1.bias"); }), HasSubstr("missing"));

@@ -172,6 +172,69 @@ TEST(Mlp, LearnsASharpCurveThroughItsEmbedding) {
   EXPECT_LT(r2("0"), 0.3);
 }
 
+TEST(Mlp, FindsTheFewColumnsThatMatterInAWideTable) {
+  Random random(0, Purpose::kSplit);
+  Table table;
+  std::vector<double> y(300);
+  for (int column = 0; column < 300; ++column) {
+    std::vector<double> x(y.size());
+    for (std::size_t row = 0; row < y.size(); ++row) {
+      x[row] = random.Uniform();
+      y[row] += column % 100 == 0 ? x[row] : 0;
+    }
+    table.Add(fmt::format("x{}", column), x);
+  }
+  table.Add("y", y);
+  const Trained trained = Train(table, {.targets = {"y"}, .settings = {{"members", "2"}}});
+  EXPECT_GT(*NumbersOf(*trained.validation).r2, 0.8);
+}
+
+TEST(Mlp, LearnsFromWhereTheGapsAre) {
+  Random random(0, Purpose::kSplit);
+  std::string text = "x,other,y\n";
+  for (int i = 0; i < 400; ++i) {
+    const std::string x = i % 5 == 0 ? "" : std::to_string(random.Uniform());
+    text += fmt::format("{},{},{}\n", x, random.Uniform(), x.empty() ? "gap" : "given");
+  }
+  const Settings settings = {{"members", "4"}, {"hidden", "32"}, {"epochs", "40"}};
+  const Trained trained = Train(ReadText(text), {.targets = {"y"}, .settings = settings});
+  EXPECT_GT(ClassesOf(*trained.validation).accuracy, 0.98);
+}
+
+// Each twin may keep another epoch, and the model must be the very pair that had the least loss.
+TEST(Mlp, KeepsTheTwinsThatWereJudged) {
+  double least = INFINITY;
+  const Control control{.on_progress = [&](const Progress& progress) {
+    least = std::min(least, progress.validation_loss.value_or(least));
+  }};
+  TrainOptions options = ForToy("amount", "mlp",
+                                {{"members", "2"},
+                                 {"smooth-hidden", "8"},
+                                 {"hidden", "16,16"},
+                                 {"epochs", "60"},
+                                 {"learning-rate", "0.1"}});
+  options.validation = 0.3;
+  options.scale = false;
+  const Trained trained = Train(Toy(200), options, control);
+  EXPECT_THAT(trained.model.Describe(), HasSubstr("2 nets with layers 24-16-16-1 or 24-8-1"));
+  EXPECT_NEAR(std::pow(NumbersOf(*trained.validation).rmse, 2) / 2, least, 1e-3 * least);
+}
+
+// x tells the class, so each probability tends to 0.8 for its own rows, plus 0.2 of its share.
+TEST(Mlp, SmoothsLabelsTowardsTheSharesOfTheClasses) {
+  const Table table = ReadText("x,y\n0,a\n1,b\n1,b\n1,b\n");
+  const Settings settings = {
+      {"members", "1"}, {"hidden", "8"}, {"label-smoothing", "0.2"}, {"epochs", "1000"}};
+  const std::vector<float> p = Train(table, {.targets = {"y"}, .settings = settings})
+                                   .model.Predict(table)
+                                   .targets[0]
+                                   .probabilities;
+  EXPECT_NEAR(p[0], 0.85, 0.005);
+  EXPECT_NEAR(p[3], 0.95, 0.005);
+  const Model plain = Train(table, {.targets = {"y"}, .settings = {{"epochs", "1"}}}).model;
+  EXPECT_EQ(plain.info().settings.at("label-smoothing"), "0") << "no temperature could undo it";
+}
+
 // x gives the chance of the rare class, and the mean of a quantity whose noise is uniform on (0,
 // 1).
 Table Chances(std::size_t rows, int seed) {

@@ -20,6 +20,7 @@ struct InputShape {
   std::vector<std::uint32_t> flagged;  // for each of these numbers, 1 if it is a gap
   std::vector<std::uint32_t> levels;   // for each category, that many inputs, at most one of them 1
   std::size_t sparse = 0;              // numbers that are mostly zero
+  bool pixels = false;                 // whether the numbers share a unit, as those of an image do
 
   [[nodiscard]] std::size_t Width() const {
     return std::accumulate(levels.begin(), levels.end(), numbers + flagged.size() + sparse);

@@ -81,6 +81,7 @@ InputShape InputEncoder::Shape() const {
     shape.numbers += numbers;
     if (levels > 0) shape.levels.push_back(levels);
     shape.sparse += sparse;
+    shape.pixels |= std::holds_alternative<DenseRule>(input.rule);
   }
   if (pool) shape.sparse += pool->factors.size();
   return shape;

@@ -21,15 +21,24 @@ struct Size {
   std::int64_t fewest_steps;  // a small table gets more epochs
   double dropout = 0.2;
   double weight_decay = 0.1;
-  std::optional<std::vector<std::size_t>> smooth_hidden;  // if it differs
+  std::vector<std::size_t> smooth_hidden;  // if it differs
 };
 
-constexpr std::size_t kMostColumnsEmbedded = 256;
+constexpr std::int64_t kFewRows = 5000;
+constexpr std::size_t kManyColumns = 256;
 constexpr std::size_t kMostSparseInputsOfTable = 4096;
 
 std::size_t ColumnsOf(const InputShape& shape) { return shape.numbers + shape.levels.size(); }
 
-Size SizeFor(Preset preset, const InputShape& shape, std::int64_t rows) {
+// A wide table gains most, since the columns' scales learn which of them matter. But with rows
+// enough, a plain first layer finds that out at a quarter of the cost. Pixels all matter alike.
+std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
+  const std::size_t columns = ColumnsOf(shape);
+  if (columns <= kManyColumns) return columns <= 32 ? 8 : 4;
+  return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;
+}
+
+Size SizeFor(Preset preset, const InputShape& shape, bool embedded, std::int64_t rows) {
   const auto by_preset = [preset](int fast, int balanced, int best) {
     return static_cast<std::uint32_t>(preset == Preset::kFast       ? fast
                                       : preset == Preset::kBalanced ? balanced
@@ -37,10 +46,19 @@ Size SizeFor(Preset preset, const InputShape& shape, std::int64_t rows) {
   };
   // Text, where the first layer is nearly all the net.
   if (shape.sparse > kMostSparseInputsOfTable) {
-    return {by_preset(1, 2, 4), {64, 64}, by_preset(4, 8, 12), 500};
+    return {by_preset(1, 2, 4), {64}, by_preset(4, 8, 12), 500};
   }
-  // Such as an image.
-  if (ColumnsOf(shape) > kMostColumnsEmbedded) {
+  if (ColumnsOf(shape) > kManyColumns) {
+    if (embedded)
+      return {by_preset(4, 8, 16),
+              {64, 64},
+              by_preset(10, 20, 40),
+              by_preset(200, 400, 800),
+              0,
+              0.05,
+              {64}};
+    if (rows < kFewRows)
+      return {by_preset(2, 5, 12), {128}, by_preset(15, 40, 60), by_preset(800, 1500, 2500)};
     return {by_preset(1, 2, 12), {by_preset(256, 384, 512), 256}, by_preset(15, 40, 60), 2500};
   }
   // Many narrow nets beat a few wide ones, until there are rows enough to fill those.
@@ -51,16 +69,11 @@ Size SizeFor(Preset preset, const InputShape& shape, std::int64_t rows) {
   };
   if (rows >= 1'000'000) return table(by_preset(1, 2, 4), by_preset(128, 256, 256));
   if (rows >= 100'000) return table(by_preset(2, 4, 12), by_preset(128, 256, 256));
-  if (rows >= 5000) return table(by_preset(4, 16, 24), by_preset(128, 128, 256));
+  if (rows >= kFewRows) return table(by_preset(4, 16, 24), by_preset(128, 128, 256));
   // With so few rows, much of what depth can learn is noise.
   Size small = table(by_preset(8, 20, 32), by_preset(64, 96, 128));
-  small.smooth_hidden.emplace(1, by_preset(64, 128, 256));
+  small.smooth_hidden = {by_preset(64, 128, 256)};
   return small;
-}
-
-std::size_t EmbeddingFor(const InputShape& shape) {
-  const std::size_t columns = ColumnsOf(shape);
-  return columns <= 32 ? 8 : columns <= kMostColumnsEmbedded ? 4 : 0;
 }
 
 void ResolveRule(Options& options, double weight_decay) {
@@ -80,16 +93,17 @@ void ResolveRule(Options& options, double weight_decay) {
 Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
   constexpr std::int64_t kMostSteps = 60'000;
 
-  const Size size = SizeFor(options.preset.value_or(Preset::kBalanced), shape, rows);
-  IfAuto(options.embedding, EmbeddingFor(shape));
+  IfAuto(options.embedding, EmbeddingFor(shape, rows));
   if (ColumnsOf(shape) == 0) options.embedding = 0;
+  const Size size =
+      SizeFor(options.preset.value_or(Preset::kBalanced), shape, *options.embedding > 0, rows);
   if (options.smooth_hidden) options.twins = true;
   IfAuto(options.members, size.members + (options.twins == true ? size.members % 2 : 0));
   IfAuto(options.twins,
          *options.members >= 4 && *options.members % 2 == 0 && *options.embedding > 0);
   if (*options.twins) {
     IfAuto(options.smooth_hidden,
-           options.hidden.value_or(size.smooth_hidden.value_or(size.hidden)));
+           options.hidden.value_or(size.smooth_hidden.empty() ? size.hidden : size.smooth_hidden));
   }
   IfAuto(options.hidden, size.hidden);
   IfAuto(options.dropout, size.dropout);
