@@ -22,6 +22,9 @@ TEST(RarerClass, HasItsScoresAndItsBestThreshold) {
   EXPECT_EQ(BestThreshold({p.data(), 2, 2}, {classes, weights}, Aim::kF1).probability, 0.3125);
   EXPECT_EQ(BestThreshold({p.data(), 2, 2}, {classes, weights}, Aim::kAccuracy).probability,
             0.6875);
+  const std::vector<double> hidden = {0, 0, 1, 0, 0};
+  EXPECT_EQ(BestThreshold({p.data(), 2, 2}, {hidden, weights}, Aim::kAccuracy).probability, 0.875)
+      << "never to choose it is best";
 }
 
 TEST(Metrics, OfTwoClassesByHand) {

@@ -176,7 +176,7 @@ TEST_F(Pipeline, ValidatesOnAnotherFile) {
   EXPECT_THAT(trained.model.ToBytes(), Not(HasSubstr("held")));
   EXPECT_THAT(trained.notes, IsEmpty());
   options.validation = Write("held", "y,b,a\nyes,u,0\nno,u,10\n");
-  EXPECT_THAT(Fit(kTable, options).notes, ElementsAre(HasSubstr("no better than its baseline")));
+  EXPECT_THAT(Fit(kTable, options).notes, Contains(HasSubstr("no better than its baseline")));
 }
 
 // Each group has a level of its own that gives its class away, unless the group is kept together.

@@ -61,5 +61,21 @@ TEST(Split, DealsFoldsEvenlyAndKeepsGroupsInOne) {
   EXPECT_EQ(std::set(grouped.begin(), grouped.end()).size(), 5);
 }
 
+TEST(Split, SpreadsSmallClassesOverAllFoldsAndSparesWhatOthersCannotTeach) {
+  const Rows rows = Rows::AllOf(Toy(21));
+  const Strata pairs{11, [](std::size_t row) { return row / 2; }};
+  std::vector<std::uint8_t> folds = DealFolds(rows, 5, pairs, nullptr, 0);
+  for (int fold = 0; fold < 5; ++fold) EXPECT_GE(std::ranges::count(folds, fold), 4);
+  SpareFromFolds(rows, pairs, nullptr, folds);
+  EXPECT_EQ(std::ranges::find(folds, kNoFold) - folds.begin(), 20);
+
+  TextColumn groups;
+  for (const std::size_t row : rows)
+    groups.codes.push_back(groups.levels.Add(row < 15 ? "most" : "rest"));
+  folds = DealFolds(rows, 5, {}, &groups, 0);
+  SpareFromFolds(rows, {}, &groups, folds);
+  EXPECT_EQ(std::ranges::count(folds, kNoFold), 15);
+}
+
 }  // namespace
 }  // namespace lamella::test

@@ -191,13 +191,15 @@ std::string WhyItStopped(const FitReport& fit) {
   };
   const std::string_view reason = reasons.at(fit.stop);
   const bool short_of_it = fit.stop > StopReason::kConverged && fit.kept_epoch == 0;
-  return fmt::format(
-      "{}{}{}",
-      fit.epochs + fit.kept_epoch > 0 ? fmt::format("after {}, ", Count(fit.epochs, "epoch")) : "",
-      reason,
-      fit.kept_epoch > 0 ? fmt::format("; kept the weights of epoch {}", fit.kept_epoch)
-      : short_of_it      ? ", before it had converged"
-                         : "");
+  return fmt::format("{}{}{}",
+                     fit.kept_epoch > fit.epochs ? fmt::format("during epoch {}, ", fit.kept_epoch)
+                     : fit.epochs > 0 ? fmt::format("after {}, ", Count(fit.epochs, "epoch"))
+                                      : "",
+                     reason,
+                     fit.kept_epoch > 0
+                         ? fmt::format("; kept the weights of epoch {}", fit.kept_epoch)
+                     : short_of_it ? ", before it had converged"
+                                   : "");
 }
 
 std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }

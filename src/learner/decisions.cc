@@ -24,7 +24,8 @@ Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim ai
   const auto chance = [&](std::size_t row) -> double { return predicted[row][rarer]; };
   std::ranges::stable_sort(order, std::greater(), chance);
 
-  Threshold best{rarer, 0.5};
+  // To begin with, no row reaches it.
+  Threshold best{rarer, std::midpoint(chance(order[0]), 1.0)};
   double best_score = 0;
   double hits = 0;
   double false_alarms = 0;

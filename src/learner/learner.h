@@ -43,6 +43,8 @@ class Predictor {
   [[nodiscard]] virtual Tensors Save() const = 0;
 };
 
+inline constexpr std::uint8_t kNoFold = UINT8_MAX;
+
 // What a fit may use. The thread count has no effect on the result.
 struct FitContext {
   std::uint64_t seed;
@@ -50,7 +52,7 @@ struct FitContext {
   Team& team;
   // Deals the training rows into that many folds, as a split would.
   std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
-  bool by_folds = false;  // whether those are to be its held-out rows
+  bool by_folds = false;  // whether those are to be its held-out rows. Some may then have kNoFold
 };
 
 // What a learner asks of the pipeline.

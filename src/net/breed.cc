@@ -17,7 +17,7 @@ std::vector<Breed> MakeBreeds(const Options& options, const InputShape& inputs,
   constexpr double kContrast = 4;
   Options bold = options;
   Options smooth = options;
-  bold.members = smooth.members = *options.members / 2;
+  bold.members = smooth.members = BreedSize(options);
   bold.bend *= kContrast;
   bold.label_smoothing = 0;
   smooth.bend /= kContrast;

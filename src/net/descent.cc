@@ -25,7 +25,11 @@ constexpr double kSecondsBetweenReports = 0.1;
 
 // The multiplications of a forward pass that a member does in one turn. It takes milliseconds: long
 // enough to pay for filling the cache, and short enough for the caller to stay in touch.
-constexpr std::size_t kWorkInTurn = 1'000'000'000;
+constexpr double kWorkInTurn = 1e9;
+// And those of one thread while all the members have a turn. A shorter time limit has shorter
+// rounds.
+constexpr double kWorkInRound = 8e9;
+constexpr double kLongLimit = 10;
 
 // The squared loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge
 // target.
@@ -82,6 +86,7 @@ class Descent {
     if (!held_out.empty()) held_out_.emplace(breeds, by_folds_ ? training : *validation, held_out);
     stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
+    set_up_seconds_ = clock_.Seconds();
   }
 
   Descended Run() {
@@ -168,7 +173,11 @@ class Descent {
     const std::size_t for_row =
         std::max(breeds_.front().network.WorkForRow(), breeds_.back().network.WorkForRow());
     const std::size_t work = members_[0].chunk_rows() * for_row + 100'000;
-    const std::size_t chunks = std::max<std::size_t>(kWorkInTurn / work, 1);
+    const double for_round =
+        kWorkInRound * std::clamp(context_.seconds.value_or(kLongLimit) / kLongLimit, 0.0, 1.0);
+    const double for_turn = for_round * static_cast<double>(context_.team.size()) /
+                            static_cast<double>(members_.size());
+    const std::size_t chunks = 1 + static_cast<std::size_t>(std::min(for_turn, kWorkInTurn)) / work;
     while (!std::ranges::all_of(members_, &Member::EpochIsDone)) {
       context_.team.StopIfCancelled();
       if (clock_.Seconds() - progress_.seconds >= kSecondsBetweenReports) Report();
@@ -187,7 +196,8 @@ class Descent {
   // The share of the time that is gone. The schedule keeps up with it.
   [[nodiscard]] double Haste() const {
     if (!context_.seconds) return 0;
-    return *context_.seconds > 0 ? clock_.Seconds() / *context_.seconds : 1;
+    const double for_steps = *context_.seconds - set_up_seconds_;
+    return for_steps > 0 ? (clock_.Seconds() - set_up_seconds_) / for_steps : 1;
   }
 
   template <class Job>
@@ -241,6 +251,7 @@ class Descent {
   std::optional<HeldOut> held_out_;
   std::optional<Stopping> stopping_;
   std::vector<Floats> kept_;
+  double set_up_seconds_ = 0;
   int stepped_ = 0;       // the epoch, counted from 1, of the last step
   bool hurried_ = false;  // whether the time limit has changed the schedule
   Progress progress_;

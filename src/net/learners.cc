@@ -19,7 +19,9 @@ std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context) {
   if (!context.by_folds) return {};
   std::vector<std::uint8_t> folds = context.folds(FoldCount(options, rows));
-  if (std::ranges::count(folds, folds[0]) == std::ssize(folds)) folds.clear();
+  constexpr std::ptrdiff_t kFewestHeldOut = 5;
+  const auto held_out = [&](std::uint8_t fold) { return fold < BreedSize(options); };
+  if (std::ranges::count_if(folds, held_out) < kFewestHeldOut) folds.clear();
   return folds;
 }
 

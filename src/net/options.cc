@@ -33,9 +33,10 @@ Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t
 
 std::vector<Option> Options::Declare() {
   std::vector<Option> options = {
-      BindNumber("members", members, Between(1, 64),
-                 "Nets in the ensemble. Unless --validation is given, each holds out one fold of "
-                 "the rows."),
+      BindNumber(
+          "members", members, Between(1, 64),
+          "Nets in the ensemble. In mlp, unless --validation is given, each holds out one fold of "
+          "the rows."),
       BindYesOrNo("twins", twins,
                   "Whether the members come in pairs that share a fold: a bold net and a smooth "
                   "one. Auto is yes for an even number of 4 or more with an embedding."),

@@ -57,4 +57,9 @@ struct Options {
   std::vector<Option> Declare();
 };
 
+// The members that are alike, and so hold out different folds. Requires that neither is "auto".
+inline std::int64_t BreedSize(const Options& options) {
+  return *options.members / (*options.twins ? 2 : 1);
+}
+
 }  // namespace lamella::net

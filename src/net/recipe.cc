@@ -132,7 +132,7 @@ void ResolveSmoothing(Options& options, bool holds_out) {
 
 // A few members still hold out only a small share each.
 std::size_t FoldCount(const Options& options, std::size_t rows) {
-  const auto alike = static_cast<std::size_t>(*options.members / (*options.twins ? 2 : 1));
+  const auto alike = static_cast<std::size_t>(BreedSize(options));
   if (alike >= 4 && rows < 100'000) return alike;
   return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
 }

@@ -130,7 +130,10 @@ Fitted Fitting::LearnOnline(const Examples& training) {
 Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds) {
   const auto seed = static_cast<std::uint64_t>(job_.options.seed);
   const auto folds = [&](std::size_t count) {
-    return DealFolds(rows_, count, data_.strata(), data_.groups.get(), seed);
+    std::vector<std::uint8_t> dealt =
+        DealFolds(rows_, count, data_.strata(), data_.groups.get(), seed);
+    if (by_folds) SpareFromFolds(rows_, data_.strata(), data_.groups.get(), dealt);
+    return dealt;
   };
   const Stopwatch clock;
   Fitted fitted =

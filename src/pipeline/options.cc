@@ -104,7 +104,7 @@ std::vector<Option> TrainOptions::Declare() {
 std::vector<Option> PredictOptions::Declare() {
   return {
       BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
-      BindNumber("interval", interval, {.high = 0.99, .excludes_low = true},
+      BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
                  "For a quantity, add the columns lower and upper: a range that should hold this "
                  "share of the actual values, such as 0.9. Auto is none."),
       BindFlag("verbatim", verbatim,

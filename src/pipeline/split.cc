@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include <vector>
 
@@ -80,7 +82,8 @@ Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
   return Partition(rows, [&](std::size_t row) { return held_out[place_of(row)]; });
 }
 
-// In a random order, each row or group joins the fold that has the least of its stratum.
+// In a random order, each row or group joins the fold that has the least of its stratum, and then
+// the fewest rows.
 std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
                                     const TextColumn* groups, std::uint64_t seed) {
   std::vector<std::uint32_t> places(groups != nullptr ? groups->levels.size() : rows.size());
@@ -99,16 +102,39 @@ std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const S
 
   std::vector<std::uint8_t> folds(rows.size());
   std::vector<std::vector<std::size_t>> sizes(strata.count, std::vector<std::size_t>(count));
+  std::vector<std::size_t> totals(count);
   std::size_t fold = 0;
   for (std::size_t k = 0; k < order.size(); ++k) {
     std::vector<std::size_t>& own = sizes[strata.of(rows.indices[order[k]])];
     if (k == 0 || place_of(order[k]) != place_of(order[k - 1])) {
-      fold = std::ranges::min_element(own) - own.begin();
+      for (std::size_t other = fold = 0; other < count; ++other) {
+        if (std::pair(own[other], totals[other]) < std::pair(own[fold], totals[fold])) fold = other;
+      }
     }
     ++own[fold];
+    ++totals[fold];
     folds[order[k]] = static_cast<std::uint8_t>(fold);
   }
   return folds;
+}
+
+void SpareFromFolds(const Rows& rows, const Strata& strata, const TextColumn* groups,
+                    std::span<std::uint8_t> folds) {
+  std::vector<std::size_t> sizes(strata.count);
+  std::map<std::pair<std::uint32_t, std::size_t>, std::size_t> parts;  // by group and stratum
+  for (const std::size_t row : rows) {
+    ++sizes[strata.of(row)];
+    if (groups != nullptr) ++parts[{groups->codes[row], strata.of(row)}];
+  }
+  std::set<std::uint32_t> spared;
+  for (const auto& [key, size] : parts) {
+    if (2 * size > sizes[key.second]) spared.insert(key.first);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t row = rows.indices[i];
+    if (groups != nullptr ? spared.contains(groups->codes[row]) : sizes[strata.of(row)] == 1)
+      folds[i] = kNoFold;
+  }
 }
 
 }  // namespace lamella

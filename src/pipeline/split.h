@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "features/rows.h"
 #include "lamella/data/table.h"
+#include "learner/learner.h"
 
 namespace lamella {
 
@@ -32,5 +34,10 @@ Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
 // A fold for each row, at random, with each stratum spread evenly. `groups` may be null.
 std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
                                     const TextColumn* groups, std::uint64_t seed);
+
+// Gives kNoFold to each row or group that has over half of a stratum, which the rest could not
+// teach.
+void SpareFromFolds(const Rows& rows, const Strata& strata, const TextColumn* groups,
+                    std::span<std::uint8_t> folds);
 
 }  // namespace lamella

@@ -62,7 +62,11 @@ class Training {
     try {
       if (trained.fit.stop != StopReason::kInterrupted) {
         if (first.out_of_fold().rows.empty()) {
-          if (by_folds) split.training = data.rows;
+          if (by_folds) {
+            split.training = data.rows;
+            notes_.push_back(fmt::format("held nothing out, since there are too few {}",
+                                         data.groups ? "groups" : "rows of each class"));
+          }
           Score(*first.model(), held_out, split, trained);
         } else {
           ScoreOutOfFold(first, data, trained);
@@ -180,8 +184,17 @@ Trained WithNotes(const Job& job, Trained trained) {
   if (job.options.threshold_for &&
       std::ranges::none_of(trained.model.info().targets, has_threshold)) {
     notes.emplace_back(
-        "chose no threshold, since that takes probabilities for two classes, and held-out rows of "
+        "chose no threshold, since that takes probabilities (for svm, --probability) for two "
+        "classes, and held-out rows of "
         "a table that is in memory");
+  }
+  const auto* classes =
+      scores ? std::get_if<Compared<ClassScores>>(scores->targets.data()) : nullptr;
+  if (classes != nullptr && classes->model.rarer && classes->model.rarer->recall == 0 &&
+      classes->model.log_loss && !job.options.threshold_for) {
+    notes.emplace_back(
+        "it finds no row of the rarer class; to trade accuracy for those, give --threshold-for f1 "
+        "or --class-weight balanced");
   }
   if (scores && !BeatsBaseline(*scores)) {
     notes.emplace_back(
