@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean, mean, median
 
 import pandas as pd
+import sklearn.datasets
 from common import Setup, Word, fashion, print_table, run
 from tables import Table, load_all
 
@@ -115,19 +116,39 @@ def losses_without(setup: Setup, words: list[Word], parts: list[str]) -> dict[st
     return {part: loss(*WITHOUT[part]) / whole for part in parts}
 
 
+def within_training(most: int) -> Iterator[Table]:
+    """At most so many training rows of each table teach, and the others of them score."""
+    for table in tables():
+        rows = table.train.sample(frac=1, random_state=0)
+        size = min(most, len(rows) * 3 // 4)
+        yield table._replace(train=rows[:size], test=rows[size:])
+
+
+def bundled() -> Iterator[Table]:
+    """scikit-learn's small sets. Each half teaches once, and the other scores."""
+    for name in ("iris", "wine", "breast_cancer", "digits", "diabetes"):
+        x, y = getattr(sklearn.datasets, f"load_{name}")(return_X_y=True)
+        rows = pd.DataFrame(x).add_prefix("x").assign(y=y)
+        for half in (0, 1):
+            yield Table(
+                name=name,
+                regression=name == "diabetes",
+                train=rows[half::2],
+                test=rows[1 - half :: 2],
+            )
+
+
 def measure_recipe(setup: Setup) -> None:
-    """On training rows alone: some of each table teach, and the others score."""
     columns: dict[str, dict[str, str]] = {}
-    for title, most, preset, absent in (
-        ("500 rows", 500, "balanced", ["dropout"]),
-        ("whole, fast", 10**6, "fast", ["dropout", "a shallow smooth twin"]),
+    for title, some, preset, absent in (
+        ("bundled sets", bundled(), "balanced", ["dropout"]),
+        ("500 rows", within_training(500), "balanced", ["dropout"]),
+        ("whole, fast", within_training(10**6), "fast", ["dropout", "a shallow smooth twin"]),
     ):
         results = []
         parts = [part for part in WITHOUT if part not in absent]
-        for table in tables():
-            rows = table.train.sample(frac=1, random_state=0)
-            size = min(most, len(rows) * 3 // 4)
-            task, train, rest = write(setup, table._replace(train=rows[:size], test=rows[size:]))
+        for table in some:
+            task, train, rest = write(setup, table)
             words = [train, "--target", "y", "--task", task, "--preset", preset, rest]
             results.append(losses_without(setup, words, parts))
         columns[title] = {}
@@ -142,7 +163,13 @@ def measure_recipe(setup: Setup) -> None:
     whole = image_loss()
     columns["images, fast"] = {
         part: f"{image_loss(*WITHOUT[part]) / whole:.3f}"
-        for part in ("calibration", "weight decay", "weight averaging", "dropout", "the falling rate")
+        for part in (
+            "calibration",
+            "weight decay",
+            "weight averaging",
+            "dropout",
+            "the falling rate",
+        )
     }
     print_table(
         "Log-loss or RMSE without a part of mlp, over that with it: geometric mean (most).",

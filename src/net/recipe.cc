@@ -64,12 +64,12 @@ Size SizeFor(Preset preset, const InputShape& shape, bool embedded, std::int64_t
   // Many narrow nets beat a few wide ones, until there are rows enough to fill those.
   const auto table = [&](std::int64_t members, std::size_t units) {
     return Size{
-        members, {units, units, units}, by_preset(30, 60, 100), by_preset(1500, 2500, 5000), 0,
+        members, {units, units, units}, by_preset(25, 60, 100), by_preset(1500, 2500, 5000), 0,
         0.05};
   };
   if (rows >= 1'000'000) return table(by_preset(1, 2, 4), by_preset(128, 256, 256));
   if (rows >= 100'000) return table(by_preset(2, 4, 12), by_preset(128, 256, 256));
-  if (rows >= kFewRows) return table(by_preset(4, 16, 24), by_preset(128, 128, 256));
+  if (rows >= kFewRows) return table(by_preset(4, 16, 24), by_preset(96, 128, 256));
   // With so few rows, much of what depth can learn is noise.
   Size small = table(by_preset(8, 20, 32), by_preset(64, 96, 128));
   small.smooth_hidden = {by_preset(64, 128, 256)};
