@@ -18,6 +18,8 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interpositio
                     -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 sees overlapping copies in std::string that are not there (its bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# Clang finds a deprecated call within libstdc++ 12's own stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 if(LAMELLA_DEVELOP)
   add_compile_options(-Werror)
 endif()

@@ -19,7 +19,7 @@ CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 # $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
 tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build --quiet $(2)
 
-.PHONY: demo test sanitize lint format docs check-all check-libsvm bench clean develop
+.PHONY: demo test sanitize lint format docs check-all check-libsvm fuzz models bench clean develop
 .NOTPARALLEL:
 
 demo:
@@ -43,7 +43,7 @@ sanitize:
 
 # The analyser takes the flags of utf8proc for values outside their enum.
 NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
-check-all: test lint sanitize check-libsvm
+check-all: test lint sanitize check-libsvm fuzz
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
@@ -51,6 +51,17 @@ check-all: test lint sanitize check-libsvm
 
 check-libsvm: develop $(PEERS)/libsvm
 	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
+
+FUZZ = fuzzer-no-link,address,undefined
+FUZZ_SECONDS ?= 30
+FUZZERS = $(patsubst tests/fuzz/%.cc,fuzz_%,$(wildcard tests/fuzz/*.cc))
+fuzz: develop
+	@scripts/install-packages fuzz
+	$(call build,build/fuzz,$(call sanitized,FUZZ) -DCMAKE_CXX_COMPILER=clang++-22,$(FUZZERS))
+	tests/fuzz/run build/fuzz/tests/fuzz build/lamella $(FUZZ_SECONDS)
+
+models: develop
+	/usr/bin/python3 -B tests/test_saved_models.py
 
 $(TOOLS)/ready: scripts/lint-requirements.txt
 	@scripts/install-packages lint
@@ -88,8 +99,8 @@ $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
 
-# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, tables,
-# recipe and images.
+# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, scaling,
+# tables, recipe and images.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

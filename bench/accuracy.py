@@ -157,7 +157,7 @@ def measure_recipe(setup: Setup) -> None:
             columns[title][part] = f"{geometric_mean(ratios):.3f} ({max(ratios):.3f})"
 
     def image_loss(*options: Word) -> float:
-        words = (*fashion("train"), "--preset", "fast", "--validation", 0.1, "-o", setup.model)
+        words = (*fashion("train"), "--preset", "fast", "--validation", "0.1", "-o", setup.model)
         return float(setup.lamella("train", *words, *options)["validation"]["log_loss"])
 
     whole = image_loss()

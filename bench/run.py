@@ -10,6 +10,7 @@ import footprint
 import kernel_svms
 import linear_models
 import reading
+import scaling
 import streams
 from common import THREADS, Setup, run
 
@@ -21,6 +22,7 @@ SECTIONS = {
     "streams": streams.measure,
     "reading": reading.measure,
     "footprint": footprint.measure,
+    "scaling": scaling.measure,
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,
     "images": accuracy.measure_images,

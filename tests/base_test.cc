@@ -5,6 +5,7 @@
 
 #include "base/balancer.h"
 #include "base/bind.h"
+#include "base/machine.h"
 #include "base/strings.h"
 #include "base/team.h"
 #include "support.h"
@@ -73,6 +74,22 @@ TEST(Team, FollowsTheAffinityMask) {
     ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
     EXPECT_EQ(AvailableCpus(), 1);
   }).join();
+}
+
+TEST(Machine, HasTheTightestQuotaOfItsControlGroups) {
+  const Folder root;
+  for (const char* folder :
+       {"proc/self", "sys/fs/cgroup/jobs/own", "sys/fs/cgroup/cpu,cpuacct/old"}) {
+    std::filesystem::create_directories(root.path() / folder);
+  }
+  root.Write("sys/fs/cgroup/jobs/cpu.max", "100000 100000\n");
+  root.Write("sys/fs/cgroup/jobs/own/cpu.max", "max 100000\n");
+  root.Write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_quota_us", "250000\n");
+  root.Write("sys/fs/cgroup/cpu,cpuacct/old/cpu.cfs_period_us", "100000\n");
+  root.Write("proc/self/cgroup", "0::/jobs/own\n");
+  EXPECT_EQ(CpuQuota(root.path()), 1);
+  root.Write("proc/self/cgroup", "5:cpuset:/jobs\n4:cpu,cpuacct:/old\n");
+  EXPECT_EQ(CpuQuota(root.path()), 2.5);
 }
 
 TEST(Balancer, CoversAllWorkAsItMovesItFromASlowThread) {

@@ -78,13 +78,14 @@ TEST(Delimited, InfersTheHeader) {
 TEST(Delimited, NamesEveryColumn) {
   const Table table = ReadText(",a,a\n1,2,3\n");
   EXPECT_THAT(table.source().fields, ElementsAre("1", "a", "a_3"));
-  EXPECT_THAT(table.source().notes, ElementsAre(HasSubstr("repeats 'a'")));
+  EXPECT_THAT(table.source().notes,
+              ElementsAre(HasSubstr("repeats 'a'"), HasSubstr("position: '1'")));
 }
 
 TEST(Delimited, KeepsBlankLinesOfASingleColumnAsGaps) {
   EXPECT_THAT(CellsOf(ReadText("x\n1\n\n3\n\n"), "x"), ElementsAre("1", "", "3"));
   EXPECT_THAT(CellsOf(ReadText("x\n\n2\n"), "x"), ElementsAre("", "2"));
-  EXPECT_THAT(CellsOf(ReadText(",\n1,2\n"), "1"), ElementsAre("", "1"));
+  EXPECT_THAT(CellsOf(ReadText(",\n1,2\n", {.tidy = false}), "1"), ElementsAre("", "1"));
 }
 
 TEST(Delimited, TellsStrayWordsFromCategories) {
@@ -229,10 +230,11 @@ TEST(Numbers, AreReadAsPeopleWriteThem) {
       {"-1.5e3", -1500}, {"+.5", 0.5},     {"1,234.5", 1234.5}, {"1.234,5", 1234.5},
       {"1'234", 1234},   {"-$5", -5},      {"$-5", -5},         {"5 €", 5},
       {"(12)", -12},     {"12.5%", 0.125}, {"−3", -3},          {"0,123", 0.123},
-      {"1.234", 1.234}};
+      {"1.234", 1.234},  {"7.5-", -7.5},   {"１２．５", 12.5},  {"R$ 3,50", 3.5},
+      {"1.1%", 0.011}};
   for (const auto& [text, value] : numbers) EXPECT_EQ(ParseCell(text, {}).value, value) << text;
   for (const char* word : {"1.2.3", "12,34,5", "2020-01-02", "5:30", "--5", "+-5", "1e999", "inf",
-                           "0x1f", "1 2", "5a", "$"}) {
+                           "0x1f", "1 2", "5a", "$", "10²"}) {
     EXPECT_EQ(ParseCell(word, {}).kind, Parsed::Kind::kWord) << word;
   }
 }

@@ -116,6 +116,31 @@ TEST(ByHand, TheTextbookRule) {
               ElementsAre(0.5 + 0.0625 * 2, -1 + 0.0625, 2 + 0.125 * 0.5, -1 + 0.125));
 }
 
+// The input is on only in the first of thousands of steps. Adam's means for its weight then decay,
+// and would stick among the subnormals, where each step is many times as slow.
+TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
+  std::vector<float> x(3000);
+  x[0] = 1;
+  const net::Options options = Plain({{"optimizer", "adam"}, {"beta2", "0.95"}, {"batch", "1"}});
+  const Examples examples{
+      {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, x};
+  const net::Network network({.numbers = 1}, {0}, options);
+  std::vector<std::uint32_t> rows(x.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  Floats parameters = network.RandomParameters(0);
+  const Control control;
+  Team team(control);
+  net::Backprop backprop(network, parameters, examples, team, {1});
+  net::Optimizer optimizer(options, parameters);
+  for (const std::uint32_t& row : rows) {
+    optimizer.NextStep(0);
+    backprop.Add({&row, 1}, 1, &optimizer.sink());
+  }
+  for (const float* buffer : optimizer.sink().buffers) {
+    EXPECT_NE(std::fpclassify(buffer[network.OffsetOf(0, 0, 0)]), FP_SUBNORMAL);
+  }
+}
+
 TEST(Xor, NeedsAHiddenLayer) {
   const Table table = ReadText("a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n");
   const auto train = [&](const std::string& hidden) {

@@ -5,8 +5,11 @@
 
 #include <climits>
 #include <cmath>
+#include <locale>
 #include <map>
+#include <numeric>
 
+#include "pipeline/safetensors.h"
 #include "support.h"
 
 namespace lamella::test {
@@ -213,6 +216,140 @@ TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
   EXPECT_EQ(predicted.probabilities.size() + predicted.scores.size(), 6);
   EXPECT_LT(std::ranges::count(model.Predict(Toy(200, 1)).targets[0].labels, 0), 10)
       << "of about 65";
+}
+
+// Rows of Toy, with `a` in other units and some idle columns, sorted by their class if asked.
+Table Disguised(std::size_t rows, std::uint64_t seed, double unit, double offset, bool sorted) {
+  const Table toy = Toy(rows, seed);
+  const auto a = CellsOf(toy, "a");
+  const auto b = CellsOf(toy, "b");
+  const auto colour = CellsOf(toy, "colour");
+  const auto label = CellsOf(toy, "label");
+  std::vector<std::string> lines(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    lines[row] = fmt::format("{},{},{},{},99999,,{}\n", label[row], colour[row], b[row],
+                             std::stod(a[row]) * unit + offset,
+                             row == 7   ? "inf"
+                             : row == 8 ? "1e30"
+                                        : "0");
+  }
+  if (sorted) std::ranges::sort(lines);
+  return ReadText(std::accumulate(lines.begin(), lines.end(),
+                                  std::string("y,colour,b,a,constant,empty,wild\n")));
+}
+
+TEST_P(EveryLearner, IsNotSwayedByUnitsOffsetsIdleColumnsOrTheOrderOfRows) {
+  for (const auto& [unit, offset] : {std::pair(1e-30, 0.0), {1e25, 0.0}, {1.0, 1.7e12}}) {
+    const Trained trained = Train(Disguised(600, 0, unit, offset, true), ForY(setups().thorough));
+    EXPECT_THAT(trained.notes, Contains(HasSubstr("'inf'")));
+    EXPECT_GT(ClassesOf(trained.model.Evaluate(Disguised(400, 1, unit, offset, false))).accuracy,
+              GetParam() == "winnow" ? 0.85 : 0.92)
+        << unit << " " << offset;
+  }
+}
+
+TEST_P(EveryLearner, GivesTwoRowsTheirOwnClassesAndKeepsAClassOfOneRow) {
+  const Table two = ReadText("x,y\n1,a\n2,b\n");
+  const Settings few = GetParam() == "mlp"   ? Settings{{"members", "2"}}
+                       : GetParam() == "svm" ? setups().probable
+                                             : Settings();
+  EXPECT_THAT(Train(two, ForY(few)).model.Predict(two).targets[0].labels, ElementsAre(0, 1));
+
+  std::string text = "x,y\n50,rare\n";
+  for (int i = 0; i < 60; ++i) text += fmt::format("{},{}\n", i % 2, i % 2 == 0 ? "even" : "odd");
+  TrainOptions options = ForY(setups().thorough);
+  options.validation = 0.5;
+  const Model model = Train(ReadText(text), options).model;
+  EXPECT_THAT(model.info().targets[0].classes, ElementsAre("even", "odd", "rare"));
+}
+
+TEST_P(EveryLearner, RefusesALabelForEachRowAndAWeightThatIsNoCount) {
+  std::string text = "x,y\n";
+  for (int i = 0; i < 47'000; ++i) text += fmt::format("{},{}\n", i % 7, i);
+  TrainOptions options = ForY();
+  options.task = Task::kClassification;
+  EXPECT_THAT(MessageOf([&] { return Train(ReadText(text), options); }),
+              HasSubstr("--task regression"));
+  options.weight = "w";
+  for (const std::string weight : {"-1", "NaN", "inf"}) {
+    EXPECT_THAT(MessageOf([&] { return Train(ReadText("x,y,w\n1,a,1\n2,b," + weight), options); }),
+                HasSubstr("line 3"));
+  }
+}
+
+TEST_P(EveryLearner, GivesOneModelForDenseAndSparseRows) {
+  if (!setups().exact) GTEST_SKIP() << "it has no objective";
+  std::string dense = "label,a,b\n";
+  std::string sparse;
+  for (int i = 0; i < 24; ++i) {
+    dense += fmt::format("{},{},{}\n", i % 3 / 2, i % 3, i % 5 * 0.25);
+    sparse += fmt::format("{} 1:{} 3000000000:{}\n", i % 3 / 2, i % 3, i % 5 * 0.25);
+  }
+  TrainOptions options{
+      .targets = {"label"}, .learner = GetParam(), .settings = *setups().exact, .scale = false};
+  if (GetParam() == "mlp") options.settings["embedding"] = "0";
+  const auto outputs = [&](const Table& table) {
+    return OutputsOf(Train(table, options).model, table);
+  };
+  EXPECT_THAT(outputs(ReadText(sparse)),
+              testing::Pointwise(DoubleNear(1e-4), outputs(ReadText(dense))));
+}
+
+TEST_P(EveryLearner, HasTheSameBytesInALocaleOfDecimalCommas) {
+  struct German : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const TrainOptions options = For("label", setups().quick);
+  const std::string bytes = Train(Toy(1200), options).model.ToBytes();
+  const std::locale before = std::locale::global(std::locale(std::locale(), new German));
+  EXPECT_TRUE(Train(Toy(1200), options).model.ToBytes() == bytes);
+  EXPECT_TRUE(Model::FromBytes(bytes).ToBytes() == bytes);
+  std::locale::global(before);
+}
+
+TEST_P(EveryLearner, GivesAWorkingModelOrAnErrorForAnyChangeToItsFile) {
+  const Safetensors whole =
+      Deserialize(Train(Toy(40), For("label", setups().quick)).model.ToBytes());
+  int refused = 0;
+  for (const auto& [name, tensor] : whole.tensors) {
+    for (const bool absent : {false, true}) {
+      Safetensors file = whole;
+      std::visit(
+          [&file, &key = name]<class T>(const std::vector<T>&) {
+            file.tensors[key] = VectorTensor(std::vector<T>(1));
+          },
+          tensor.values);
+      if (absent) file.tensors.erase(name);
+      try {
+        EXPECT_EQ(OutputsOf(Model::FromBytes(Serialize(file)), Toy(2)).size(), 6) << name;
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 8);
+}
+
+TEST_P(EveryLearner, SavesOnlyFiniteWeightsAtAnAbsurdRateOrCost) {
+  const bool convex = GetParam().ends_with("svm") || GetParam() == "logistic";
+  const char* name = convex ? "cost" : GetParam() == "winnow" ? "factor" : "learning-rate";
+  std::vector<Settings> all = {setups().quick};
+  all[0][name] = convex || GetParam() == "winnow" ? "1e5" : "1e30";
+  if (GetParam() == "logistic") all.push_back({{"stream", "true"}, {"learning-rate", "1e300"}});
+  for (const Settings& settings : all) {
+    std::optional<Model> model;
+    try {
+      model = Train(Toy(60), For("label", settings)).model;
+    } catch (const Diverged& diverged) {
+      EXPECT_THAT(diverged.what(), HasSubstr("--learning-rate"));
+      model = diverged.best();
+    }
+    if (model) {
+      EXPECT_TRUE(std::isfinite(OutputsOf(Model::FromBytes(model->ToBytes()), Toy(1))[0]));
+    }
+  }
 }
 
 TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {

@@ -114,7 +114,7 @@ TEST_F(Pipeline, KeepsSerialNumbersThatAQuantityFollows) {
 TEST_F(Pipeline, TellsOfDoubtfulClassesAndLetsOptionsSettleThem) {
   const std::string text = "x,y\n1,yes\n2,Yes\n3,None\n4,NA\n";
   EXPECT_THAT(Fit(text).notes, AllOf(Contains(HasSubstr("'None' as a class")),
-                                     Contains(HasSubstr("'Yes' and 'yes'"))));
+                                     Contains(HasSubstr("'yes' for the class 'Yes'"))));
   const TrainOptions options = {
       .targets = {"y"}, .columns = {.categories = {"y"}}, .read = {.missing = {"None"}}};
   EXPECT_THAT(Fit(text, options).model.info().targets[0].classes, ElementsAre("NA", "Yes", "yes"));
@@ -196,7 +196,7 @@ TEST_F(Pipeline, SetsABaselineFromTheTrainingRows) {
       model.Evaluate(Write("test", "x,y,w\n1,a,3\n2,b,1\n2,new,1\n"), {.weight = "w"});
   EXPECT_DOUBLE_EQ(std::get<Compared<ClassScores>>(scores.targets[0]).baseline.accuracy, 0.2);
   EXPECT_THAT(scores.notes, ElementsAre(HasSubstr("'new'")));
-  EXPECT_THAT(MessageOf([&] { return model.Evaluate(Write("test", "x,y\n1,a.\n")); }),
+  EXPECT_THAT(MessageOf([&] { return model.Evaluate(Write("test", "x,y\n1,c\n")); }),
               HasSubstr("none of the model's classes"));
 }
 

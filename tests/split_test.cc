@@ -70,8 +70,9 @@ TEST(Split, SpreadsSmallClassesOverAllFoldsAndSparesWhatOthersCannotTeach) {
   EXPECT_EQ(std::ranges::find(folds, kNoFold) - folds.begin(), 20);
 
   TextColumn groups;
-  for (const std::size_t row : rows)
+  for (const std::size_t row : rows) {
     groups.codes.push_back(groups.levels.Add(row < 15 ? "most" : "rest"));
+  }
   folds = DealFolds(rows, 5, {}, &groups, 0);
   SpareFromFolds(rows, {}, &groups, folds);
   EXPECT_EQ(std::ranges::count(folds, kNoFold), 15);

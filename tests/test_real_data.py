@@ -2,6 +2,8 @@
 
 import csv
 import gzip
+import io
+import json
 import os
 from pathlib import Path
 
@@ -85,3 +87,80 @@ def test_linear_svm_on_raw_text(file, floor):
     scores = as_json("evaluate", "m", "test")
     assert scores["rows"] == len(rows) // 4
     assert scores["accuracy"] >= floor
+
+
+PUBLISHED = [
+    ("promoters/promoters.data", "1", 106),
+    ("splice/splice.data", "1", 3190),
+    ("monks/monks-1.train", "1", 124),
+    ("monks/monks-2.test", "1", 432),
+    ("monks/monks-3.train", "1", 122),
+    ("w8a/w8a.gz", None, 49749),
+    ("heart_scale/heart_scale", None, 270),
+    ("abalone/abalone_scale", None, 4177),
+    ("reuters-money-fx/money-fx.trn.gz", None, 7770),
+    ("sector/sector.scale.gz", None, 6412),
+    ("california-housing/*.csv*", "median_house_value", 20640),
+    ("wine-quality/*red.csv", "quality", 1599),
+    ("wine-quality/*white.csv", "quality", 4898),
+    ("ames/kaggle-train.csv", "SalePrice", 1460),
+    ("penguins/penguins.csv", "species", 344),
+    ("penguins/penguins_raw.csv", "Species", 344),
+    ("phoneme/phoneme.csv", "6", 5404),
+    ("electricity/elec.csv.gz", "class", 45312),
+    ("covertype/*.gz", "Cover_Type", 50000),
+    ("give-me-some-credit/cs-training.csv.gz", "SeriousDlqin2yrs", 150000),
+    ("sunspots/*.csv", "Sunspots", 2820),
+    ("melbourne-temperatures/*.csv", "Temp", 3650),
+    ("beijing-pm25/pollution.csv.gz", "pm2.5", 43824),
+    ("etth1/*.gz", "OT", 17420),
+]
+
+
+@pytest.mark.parametrize(("pattern", "target", "rows"), PUBLISHED)
+def test_every_other_set_beats_its_baseline(pattern, target, rows):
+    file = min(DATA.glob(pattern))
+    brief = ("--members", 1, "--hidden", 32, "--epochs", 2 if rows > 10_000 else 30)
+    trained = as_json("train", file, *(("--target", target) if target else ()), *brief)
+    assert trained["rows"] == rows
+    scores = trained["validation"]
+    loss = "rmse" if "rmse" in scores else "log_loss"
+    assert scores[loss] < scores["baseline"][loss]
+
+
+def test_adult_test_has_a_title_and_full_stops():
+    lamella(
+        "train", DATA / "adult/adult.data.gz", "--target", 15, "--learner", "logistic", "-o", "m"
+    )
+    scores = as_json("evaluate", "m", DATA / "adult/adult.test.gz")
+    assert (scores["rows"], scores["accuracy"] > 0.84) == (16281, True)
+
+
+def parsed(file, header):
+    """Every cell of a file, as a model that needs only the first column keeps them."""
+    Path("seed").write_text(f'"{header[0]}",target\nu,a\nv,b\n')
+    lamella("train", "seed", "--target", "target", "--learner", "svm", "-o", "m")
+    printed = lamella("predict", "m", file, "--keep", ",".join(header), "--verbatim").stdout
+    return [row[: len(header)] for row in csv.reader(io.StringIO(printed, newline=""))]
+
+
+CASES = sorted(DATA.glob("csv-conformance/*/csv*/*.csv"))
+# Where docs/input.md says that the reader differs from RFC 4180.
+LENIENT = {
+    "leading-space": [["1", "leading space", "3"]],
+    "trailing-space": [["1", "trailing space", "3"]],
+    "bad-unescaped-quote": [["1", 'This "quotes" must be escaped', "3"]],
+    "empty-one-column": [],
+}
+
+
+@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
+def test_csv_conformance(file):
+    answer = file.parent.parent / "json" / f"{file.stem}.json"
+    if file.stem == "all-empty" or not (answer.exists() or file.stem in LENIENT):
+        lamella("inspect", file, "--header", "yes", status=1)
+        return
+    header = file.read_text().splitlines()[0].split(",")
+    rows = LENIENT[file.stem] if file.stem in LENIENT else json.loads(answer.read_text())
+    rows = [[row[name] for name in header] if isinstance(row, dict) else row for row in rows]
+    assert parsed(file, header) == [header, *(row for row in rows if row != header)]

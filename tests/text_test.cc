@@ -82,7 +82,7 @@ TEST(Text, IsFoundAndMixedWithOtherColumnsByEveryLearner) {
     if (learner == "winnow") options.settings = {{"negations", "true"}};
     const Model model = Model::FromBytes(Train(table, options).model.ToBytes());
     EXPECT_EQ(model.info().columns[0].kind, ColumnKind::kText);
-    EXPECT_EQ(model.info().columns[2].kind, ColumnKind::kId) << "a date is not text";
+    EXPECT_EQ(model.info().columns[2].kind, ColumnKind::kDate) << "a date is not text";
     // The least-squares plane itself is wrong for the good reviews with a high price.
     EXPECT_GT(ClassesOf(model.Evaluate(Reviews(400, 1))).accuracy, learner == "lms" ? 0.88 : 0.95)
         << learner;

@@ -9,10 +9,26 @@
 #include <system_error>
 
 #include "base/fail.h"
+#include "lamella/base/text.h"
 
 namespace lamella {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+std::string NameOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+std::string PrintableLines(std::string_view text) {
+  std::string lines;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+       text.remove_prefix(end + 1)) {
+    (lines += Printable(text.substr(0, end))) += '\n';
+  }
+  return lines + Printable(text);
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const fs::path& path) : path_(path) {
   struct stat existing {};
@@ -27,9 +43,17 @@ OutputFile::OutputFile(const fs::path& path) : path_(path) {
     temporary_ = path_.parent_path() / fmt::format(".lamella-{:08x}.tmp", std::random_device()());
     // A private file must not become readable by being replaced.
     const mode_t mode = exists ? existing.st_mode & ACCESSPERMS : DEFFILEMODE;
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    // A file without a name vanishes even after a kill, but not every file system has those.
+    descriptor_ = open(fs::absolute(temporary_).parent_path().c_str(),
+                       O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    unnamed_ = descriptor_ >= 0 && access(NameOf(descriptor_).c_str(), F_OK) == 0;
+    if (!unnamed_) {
+      if (descriptor_ >= 0) close(descriptor_);
+      descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    }
   }
   if (descriptor_ < 0) FailToWrite();
+  terminal_ = isatty(descriptor_) == 1;
 }
 
 OutputFile::~OutputFile() {
@@ -38,6 +62,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::Write(std::string_view bytes) {
+  const std::string shown = terminal_ ? PrintableLines(bytes) : "";
+  if (terminal_) bytes = shown;
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
     if (written < 0) FailToWrite();
@@ -48,6 +74,10 @@ void OutputFile::Write(std::string_view bytes) {
 void OutputFile::Commit(Flush flush) {
   if (temporary_.empty()) return;
   if (flush == Flush::kNow && fsync(descriptor_) != 0) FailToWrite();
+  if (unnamed_ && linkat(AT_FDCWD, NameOf(descriptor_).c_str(), AT_FDCWD, temporary_.c_str(),
+                         AT_SYMLINK_FOLLOW) != 0) {
+    FailToWrite();
+  }
   if (rename(temporary_.c_str(), path_.c_str()) != 0) FailToWrite();
   temporary_.clear();
 }

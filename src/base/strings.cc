@@ -34,6 +34,7 @@ bool IsAsciiText(std::string_view bytes) {
 }
 
 std::string Normalized(std::string_view text, int options) {
+  if ((options & UTF8PROC_CASEFOLD) == 0 && IsAsciiText(text)) return std::string(text);
   utf8proc_uint8_t* mapped = nullptr;
   const auto length =
       utf8proc_map(Bytes(text), std::ssize(text), &mapped,
@@ -61,6 +62,8 @@ std::size_t FindNonText(std::string_view bytes) {
 char32_t FirstCharacter(std::string_view text) { return std::max(FirstCodePoint(text).value, 0); }
 
 std::string Composed(std::string_view text) { return Normalized(text, 0); }
+
+std::string Plain(std::string_view text) { return Normalized(text, UTF8PROC_COMPAT); }
 
 std::string Folded(std::string_view text) {
   return Normalized(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);

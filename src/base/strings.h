@@ -26,6 +26,9 @@ char32_t FirstCharacter(std::string_view text);
 // Unicode's form C, in which an accented letter has only one spelling.
 std::string Composed(std::string_view text);
 
+// Form KC, in which wide letters and no-break spaces are plain ones too.
+std::string Plain(std::string_view text);
+
 // A form in which spellings that differ only in letter case or Unicode form are equal.
 std::string Folded(std::string_view text);
 

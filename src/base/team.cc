@@ -6,47 +6,17 @@
 #include <chrono>
 #include <cmath>
 #include <exception>
-#include <filesystem>
-#include <fstream>
-#include <limits>
-#include <string>
+
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "base/bind.h"
+#include "base/fail.h"
+#include "base/machine.h"
 
 namespace lamella {
 namespace {
-
-namespace fs = std::filesystem;
-
-// The quota of one control group in CPUs, under either version of the interface.
-double QuotaOf(const fs::path& group) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? quota / period : std::numeric_limits<double>::infinity();
-}
-
-// The tightest quota among this process's control groups and their ancestors.
-double CpuQuota() {
-  double quota = std::numeric_limits<double>::infinity();
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() && !(controllers + ',').starts_with("cpu,")) continue;
-    fs::path group = fs::path("/sys/fs/cgroup") / controllers;
-    quota = std::min(quota, QuotaOf(group));
-    for (const fs::path& step : fs::path(path).relative_path()) {
-      quota = std::min(quota, QuotaOf(group /= step));
-    }
-  }
-  return quota;
-}
 
 // Returns once `flag` holds `wanted`: first spinning, then yielding, and at last asleep.
 void Await(const std::atomic<bool>& flag, bool wanted) {
@@ -79,7 +49,10 @@ std::size_t AvailableCpus() {
 
 // `busy` passes the other fields back and forth: they are the helper's while it is true.
 struct alignas(64) Team::Helper {
-  explicit Helper(std::size_t member) : thread([this, member] { Serve(member); }) {}
+  explicit Helper(std::size_t member) try : thread([this, member] { Serve(member); }) {
+  } catch (const std::system_error& error) {
+    Fail("cannot start thread {}: {}; give fewer --threads", member + 1, error.what());
+  }
   ~Helper() {
     Start(nullptr);
     thread.join();

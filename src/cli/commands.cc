@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <filesystem>
 #include <initializer_list>
 #include <system_error>
@@ -19,6 +20,12 @@ namespace fs = std::filesystem;
 std::string DefaultModelPath(fs::path data) {
   if (data.extension() == ".gz") data = data.stem();
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
+}
+
+// Neither need exist yet.
+bool SamePlace(const fs::path& one, const fs::path& other) {
+  return !one.empty() && !other.empty() &&
+         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
 }
 
 std::string SavePartial(const Model& model, const std::string& output) {
@@ -59,13 +66,20 @@ void RunTrain(const Call& call, TrainOptions options) {
   std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;
   if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
   const auto* validation = std::get_if<fs::path>(&options.validation);
-  for (const std::string& output : {path, options.trace}) {
+  for (const std::string& output : {path, options.trace, options.checkpoint}) {
     RefuseToOverwrite(output, {call.data, options.read.labels, options.validation_labels,
                                validation != nullptr ? *validation : ""});
   }
-  if (Model::IsModelFile(options.trace) || options.trace == path || options.trace == "-") {
+  RefuseToOverwrite(path, {options.resume});
+  if (Model::IsModelFile(options.trace) || SamePlace(options.trace, path) ||
+      SamePlace(options.trace, options.checkpoint) || options.trace == "-") {
     throw UsageError("--trace needs a file of its own, which is no model");
   }
+  if (SamePlace(options.checkpoint, path) || options.checkpoint == "-") {
+    throw UsageError("--checkpoint needs a file of its own");
+  }
+  // A closed pipe must not cost the model.
+  (void)std::signal(SIGPIPE, SIG_IGN);
   if (!call.model.empty()) options.from = Model::Load(call.model);
   if (!fs::is_fifo(path)) {
     const OutputFile trial(path);  // better to fail now than after training
@@ -93,18 +107,20 @@ void RunTrain(const Call& call, TrainOptions options) {
 }
 
 void RunPredict(const Call& call, const PredictOptions& options) {
-  RefuseToOverwrite(call.output, {call.model, call.data, options.read.labels});
+  const bool to_file = !call.output.empty() && call.output != "-";
+  RefuseToOverwrite(to_file ? call.output : "/dev/stdout",
+                    {call.model, call.data, options.read.labels});
   if (Model::IsModelFile(call.output)) {
     throw UsageError(call.output +
                      " is a model, which predictions would replace; give -o another name");
   }
   const Model model = Model::Load(call.model);
-  OutputFile output(call.output.empty() ? "-" : call.output);
+  OutputFile output(to_file ? call.output : "-");
   const Written written = model.Predict(call.data, output, options, call.control);
   output.Commit();
   if (call.quiet) return;
   PrintNotes(written.notes);
-  if (call.output.empty() || call.output == "-") return;
+  if (!to_file) return;
   PrintMessage("note",
                fmt::format("wrote {} to {}", Count(written.rows, "prediction"), call.output));
 }

@@ -19,6 +19,9 @@ class ByteStream {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool gzipped() const;
 
+  // The share of the file that has been read; 1 if its size is unknown.
+  [[nodiscard]] double Progress() const;
+
   // The first few bytes. Requires that Read has not been called.
   [[nodiscard]] std::string_view head() const { return head_; }
 
@@ -33,6 +36,7 @@ class ByteStream {
   std::string name_;
   std::unique_ptr<gzFile_s, Close> file_;
   std::string head_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace lamella

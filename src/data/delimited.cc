@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/formats.h"
@@ -13,19 +14,20 @@
 #include "data/odd_cells.h"
 #include "data/slab.h"
 #include "data/sniffer.h"
+#include "data/tidier.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kSlabBytes = std::size_t{256} << 10;
 constexpr std::size_t kMostSlabs = 32;
-constexpr std::size_t kMostFields = 1'000'000;
 
 Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
   Habits habits{sniffed.dialect.delimiter,
                 sniffed.header.has_value(),
                 {options.decimal ? options.decimal : sniffed.decimal, options.missing}};
   habits.style.doubts_point = habits.delimiter == ';';
+  habits.date_order = options.date_order;
   if (!expected.like) return habits;
   const NumberStyle& known = expected.like->style;
   habits.style.missing.insert(habits.style.missing.end(), known.missing.begin(),
@@ -54,6 +56,7 @@ std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::str
   std::set<std::string> taken(given.begin(), given.end());
   std::set<std::string> seen;
   std::vector<std::string> names;
+  std::vector<std::string> unnamed;
   for (const std::string& name : given) {
     if (!name.empty() && seen.insert(name).second) {
       names.push_back(name);
@@ -66,36 +69,59 @@ std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::str
       notes.push_back(fmt::format("the header repeats {}; column {} is named {}", Quoted(name),
                                   position, Quoted(unique)));
     }
+    if (name.empty() && sniffed.header) unnamed.push_back(unique);
     names.push_back(unique);
   }
+  if (!unnamed.empty()) {
+    notes.push_back("columns without a name go by their position: " + QuotedList(unnamed));
+  }
   return names;
+}
+
+// The file is empty, or else its first record has a broken quote.
+[[noreturn]] void FailForLackOfRecords(TextStream& text, Dialect dialect) {
+  try {
+    Splitter splitter(text.Peek(kSniffedBytes), dialect);
+    for (splitter.NextRecord(); splitter.HasField();) splitter.TakeField();
+  } catch (const BadText& fault) {
+    text.Fail(fault);
+  }
+  Fail("{} is empty", text.bytes().name());
+}
+
+// Leaves the stream at the first row of data.
+Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected& expected) {
+  // A very wide table needs a longer look to show a few rows.
+  for (std::size_t size = kSniffedBytes;; size *= 4) {
+    const std::string_view start = text.Peek(size);
+    try {
+      RequireUtf8(start);
+    } catch (const BadText& fault) {
+      text.Fail(fault);
+    }
+    Sniffed sniffed = Sniff(start, text.complete(), options, expected);
+    if (sniffed.fields > kMostFields) {
+      Fail("{} has more than {} columns, which is the limit; save wide data in LIBSVM format",
+           text.bytes().name(), kMostFields);
+    }
+    if (!text.complete() && sniffed.sample_rows < 4 && size < kLongestRecord) continue;
+    text.Skip(sniffed.rows_start, CountLines(start.substr(0, sniffed.rows_start)));
+    if (sniffed.fields == 0) FailForLackOfRecords(text, sniffed.dialect);
+    return sniffed;
+  }
 }
 
 class DelimitedReader : public Reader {
  public:
   DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
-      : text_(std::move(text)) {
-    std::string_view start;
-    // A very wide table needs a longer look to show a few rows.
-    for (std::size_t size = kSniffedBytes; size <= 2 * kLongestRecord; size *= 4) {
-      start = text_.Peek(size);
-      try {
-        RequireUtf8(start);
-      } catch (const BadText& fault) {
-        text_.Fail(fault);
-      }
-      sniffed_ = Sniff(start, text_.complete(), options, expected);
-      if (text_.complete() || sniffed_.sample_rows >= 4) break;
-    }
-    const std::string& file = text_.bytes().name();
-    if (sniffed_.fields > kMostFields) Fail("{} has more than {} columns", file, kMostFields);
-    text_.Skip(sniffed_.rows_start, CountLines(start.substr(0, sniffed_.rows_start)));
-    if (sniffed_.fields == 0) FailForLackOfRecords();
-
+      : text_(std::move(text)),
+        sniffed_(SniffStart(text_, options, expected)),
+        tidier_(sniffed_, options.tidy) {
     source_.habits = HabitsOf(sniffed_, options, expected);
+    source_.date_orders = sniffed_.date_orders;
     source_.description = Describe(source_.habits, sniffed_.dialect);
     source_.fields = FieldNames(sniffed_, source_.notes);
-    plan_ = {sniffed_.dialect, !options.quotes, &source_};
+    plan_ = {.dialect = sniffed_.dialect, .doubts_quotes = !options.quotes, .source = &source_};
     if (sniffed_.title_lines > 0) {
       source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
                                           Count(sniffed_.title_lines, "title line")));
@@ -109,17 +135,6 @@ class DelimitedReader : public Reader {
     OddCells odd = {};  // if the column's kind is still open
   };
 
-  // The file is empty, or else its first record has a broken quote.
-  [[noreturn]] void FailForLackOfRecords() {
-    try {
-      Splitter splitter(text_.Peek(kSniffedBytes), sniffed_.dialect);
-      for (splitter.NextRecord(); splitter.HasField();) splitter.TakeField();
-    } catch (const BadText& fault) {
-      text_.Fail(fault);
-    }
-    Fail("{} is empty", text_.bytes().name());
-  }
-
   // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
   // Settle mends a wrong guess.
   static bool HasNumbers(const Census& sample, Reading reading) {
@@ -132,6 +147,8 @@ class DelimitedReader : public Reader {
       NumberStyle style = source_.habits.style;
       if (sniffed_.decimals[field]) style.decimal = sniffed_.decimals[field];
       Reading reading = ReadingOf(field);
+      style.truths = reading == Reading::kZeroOrOne;
+      if (style.truths) reading = Reading::kNumber;
       if (reading == Reading::kInfer || reading == Reading::kLabel) {
         const bool numbers = HasNumbers(Census::Of(sniffed_.sample[field], style), reading);
         reading = numbers ? Reading::kNumber : Reading::kText;
@@ -141,7 +158,7 @@ class DelimitedReader : public Reader {
       }
       plan_.Add(reading, style);
     }
-    sniffed_.sample.clear();
+    tidier_.Instruct(plan_, keeps_empty_rows());
   }
 
   std::vector<Column> EmptyColumns() override {
@@ -156,7 +173,11 @@ class DelimitedReader : public Reader {
 
   bool Append(const Builder& builder, Team& team) override {
     const std::size_t count = CutSlabs(std::min(ShareCount(team), kMostSlabs));
-    if (count == 0) return false;
+    if (count == 0) {
+      tidier_.AddTail(text_.Peek(0));
+      lamella::Append(source_.notes, tidier_.Notes());
+      return false;
+    }
     const std::span<Slab> slabs = std::span(slabs_).first(count);
     try {
       team.ForEach(count, [&](std::size_t i) { slabs[i].Parse(plan_); });
@@ -173,6 +194,7 @@ class DelimitedReader : public Reader {
         if (ReadingOf(target.field) == Reading::kInfer) target.odd.Add(row + odd.row, odd.text);
       }
       for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
+      tidier_.Add(slab);
       text_.Skip(slab.text.size(), slab.splitter->lines());
     }
     const std::size_t members = std::min(count, team.size());
@@ -185,6 +207,8 @@ class DelimitedReader : public Reader {
     return true;
   }
 
+  [[nodiscard]] double Progress() const override { return text_.bytes().Progress(); }
+
   bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
   // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
@@ -194,7 +218,8 @@ class DelimitedReader : public Reader {
     const std::size_t usual = std::clamp(plan_.fields.size() << 10, kSlabBytes, 8 * kSlabBytes);
     for (std::size_t size = usual;; size *= 2) {
       std::string_view text = text_.Peek(size * most);
-      if (text.empty()) return 0;
+      if (size <= kLongestRecord) text = tidier_.WithoutTail(text);
+      if (text.empty() && text_.complete()) return 0;
       std::size_t count = 0;
       while (count < most && !text.empty()) {
         std::size_t end = std::min(text.find_first_of("\r\n", size), text.size() - 1);
@@ -248,14 +273,16 @@ class DelimitedReader : public Reader {
     // Any further rows are read as those kinds.
     for (std::size_t i = 0; i < targets_.size(); ++i) {
       const bool numbers = std::holds_alternative<NumberColumn>(builder.columns()[i].cells);
+      if (ReadingOf(targets_[i].field) == Reading::kZeroOrOne) continue;
       SetReading(targets_[i].field, numbers ? Reading::kNumber : Reading::kText);
     }
     targets_.clear();
-    plan_ = {plan_.dialect, plan_.doubts_quotes, &source_};
+    plan_ = {.dialect = plan_.dialect, .doubts_quotes = plan_.doubts_quotes, .source = &source_};
   }
 
   TextStream text_;
-  Sniffed sniffed_;
+  const Sniffed sniffed_;
+  Tidier tidier_;
   RecordPlan plan_;
   std::vector<Target> targets_;
   std::vector<Slab> slabs_;

@@ -1,6 +1,7 @@
 #include "data/header.h"
 
 #include <algorithm>
+
 #include <optional>
 #include <set>
 
@@ -63,15 +64,55 @@ struct Evidence {
   }
 };
 
-bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
-                     std::span<const std::string> names) {
+// Those that could be a position do not count.
+std::size_t CountNames(const Record& record, std::span<const std::string> names) {
   std::set<std::string> expected;
   for (const std::string& name : names) {
     const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
-    if (!position || *position > static_cast<double>(first.size())) expected.insert(Folded(name));
+    if (!position || *position > static_cast<double>(record.size())) expected.insert(Folded(name));
   }
-  const auto is_expected = [&](const std::string& cell) { return expected.contains(Folded(cell)); };
-  if (std::ranges::any_of(first, is_expected)) return true;
+  return std::ranges::count_if(
+      record, [&](const std::string& cell) { return expected.erase(Folded(cell)) > 0; });
+}
+
+std::size_t CountFilled(const Record& record) {
+  return record.size() - std::ranges::count_if(record, &std::string::empty);
+}
+
+// A title holds words, and far fewer cells than the table has columns that are not empty.
+bool IsTitle(const Record& record, std::size_t fields, std::size_t columns) {
+  const std::size_t filled = CountFilled(record);
+  if (filled == 0) return true;
+  if (record.size() != fields && record[0].starts_with('#')) return true;
+  if (fields == 1 || (record[0].empty() && filled > 1) || std::ranges::any_of(record, IsNumber)) {
+    return false;
+  }
+  return record.size() == 1 || 2 * filled < columns;
+}
+
+// A record soon after `first` that has names which that lacks, and is fuller than any before it.
+std::optional<std::size_t> HeaderByNames(std::span<const Record> records, std::size_t first,
+                                         std::size_t fields, std::span<const std::string> names) {
+  constexpr std::size_t kMostTitles = 30;
+  if (first >= records.size() || names.empty() || CountNames(records[first], names) > 0) {
+    return std::nullopt;
+  }
+  std::size_t fullest = 0;
+  for (std::size_t i = first; i + 1 < std::min(records.size(), first + kMostTitles); ++i) {
+    if (records[i].size() != fields) continue;
+    const std::size_t filled = CountFilled(records[i]);
+    if ((filled > fullest || fields == 1) && CountNames(records[i], names) > 0 &&
+        Evidence(records[i], records.subspan(i + 1)).old_words == 0) {
+      return i;
+    }
+    fullest = std::max(fullest, filled);
+  }
+  return std::nullopt;
+}
+
+bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
+                     std::span<const std::string> names) {
+  if (CountNames(first, names) > 0) return true;
 
   const Evidence cells(first, rest);
   if (cells.above_numbers > cells.fractions) return true;
@@ -88,12 +129,37 @@ bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
 
 }  // namespace
 
-bool IsTitle(const Record& record, std::size_t fields) {
-  const std::size_t filled = record.size() - std::ranges::count_if(record, &std::string::empty);
-  if (filled == 0) return true;
-  if (record.size() != fields && record[0].starts_with('#')) return true;
-  if (fields == 1 || record[0].empty() || std::ranges::any_of(record, IsNumber)) return false;
-  return record.size() == 1 || 2 * filled < fields;
+std::size_t CountTitles(std::span<const Record> records, std::size_t fields,
+                        const Expected& expected) {
+  std::vector<bool> used(fields);
+  for (const Record& record : records) {
+    for (std::size_t i = 0; i < std::min(fields, record.size()); ++i) {
+      used[i] = used[i] || !record[i].empty();
+    }
+  }
+  const std::size_t columns = std::ranges::count(used, true);
+  std::size_t titles = 0;
+  while (titles + 1 < records.size() && IsTitle(records[titles], fields, columns)) ++titles;
+  return HeaderByNames(records, titles, fields, expected.names).value_or(titles);
+}
+
+bool IsUnits(const Record& first, std::span<const Record> rest) {
+  constexpr std::size_t kFewestRows = 3;
+  if (first.size() < 2 || rest.size() < kFewestRows) return false;
+  const auto is_digits = [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_of("0123456789") == 0 && !cell.starts_with("1/");
+  };
+  // Such as unknown, which a row of data may have in place of one number.
+  const auto is_long_word = [](const std::string& cell) {
+    return cell.size() > 4 &&
+           std::ranges::all_of(cell, [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; });
+  };
+  const Evidence cells(first, rest);
+  if (std::ranges::any_of(first, is_digits) ||
+      (cells.above_numbers < 2 && std::ranges::any_of(first, is_long_word))) {
+    return false;
+  }
+  return cells.numbers + cells.old_words == 0 && 2 * cells.above_numbers > cells.new_words;
 }
 
 bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected) {

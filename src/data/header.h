@@ -1,6 +1,6 @@
 #pragma once
 
-// What the first records of a table are: titles, a header, or already data.
+// The records above a table's data: titles, a header and units.
 
 #include <cstddef>
 #include <span>
@@ -13,9 +13,13 @@ namespace lamella {
 
 using Record = std::vector<std::string>;
 
-// A title holds words, and far fewer cells than the table has fields.
-bool IsTitle(const Record& record, std::size_t fields);
+// How many of the first records are titles, where the table has so many fields.
+std::size_t CountTitles(std::span<const Record> records, std::size_t fields,
+                        const Expected& expected);
 
 bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected);
+
+// Whether the first record after a header has only units, such as kg or [m/s], above numbers.
+bool IsUnits(const Record& first, std::span<const Record> rest);
 
 }  // namespace lamella

@@ -56,6 +56,7 @@ class IdxFile {
   }
 
   [[nodiscard]] const std::string& name() const { return bytes_.name(); }
+  [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] std::string shape() const { return shape_.empty() ? "1" : shape_; }
@@ -116,6 +117,8 @@ class IdxReader : public Reader {
     if (labels_) columns.push_back({kLabelColumn, NumberColumn()});
     return columns;
   }
+
+  [[nodiscard]] double Progress() const override { return values_.bytes().Progress(); }
 
   bool Append(const Builder& builder, Team& /*team*/) override {
     const std::size_t rows = std::min(values_.rows() - done_, 1 + kChunkValues / values_.width());

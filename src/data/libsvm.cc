@@ -76,6 +76,8 @@ class LibsvmReader : public Reader {
     return !pieces_.empty();
   }
 
+  [[nodiscard]] double Progress() const override { return text_.bytes().Progress(); }
+
   bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
   void RequireFloats(const LibsvmLines& piece) const {

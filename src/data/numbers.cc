@@ -21,12 +21,26 @@ using namespace std::string_view_literals;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-constexpr std::array kGapSpellings = {"na"sv,   "n/a"sv,  "n.a."sv, "#n/a"sv,    "<na>"sv, "nan"sv,
-                                      "-nan"sv, "null"sv, "none"sv, "missing"sv, "nil"sv,  "\\n"sv,
-                                      "?"sv,    "."sv,    "-"sv,    "--"sv,      "–"sv,    "—"sv};
+constexpr std::array kGapSpellings = {
+    "na"sv,   "n/a"sv,  "n.a."sv,    "#n/a"sv, "<na>"sv, "nan"sv,    "-nan"sv,
+    "null"sv, "none"sv, "missing"sv, "nil"sv,  "#na"sv,  "(null)"sv, "(blank)"sv,
+    "\\n"sv,  "?"sv,    "."sv,       "-"sv,    "--"sv,   "–"sv,      "—"sv};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kTruths = {
+    {{"false", "true"},
+     {"no", "yes"},
+     {"f", "t"},
+     {"n", "y"},
+     {"0", "1"},
+     {"off", "on"},
+     {"falsch", "wahr"},
+     {"faux", "vrai"},
+     {"falso", "verdadero"}}};
 constexpr std::array kSpaces = {" "sv, "\u00a0"sv, "\u202f"sv, "\u2009"sv};
 constexpr std::array kApostrophes = {"'"sv, "’"sv};
-constexpr std::array kCurrencies = {"$"sv, "€"sv, "£"sv, "¥"sv, "₹"sv};
+constexpr std::array kCurrencies = {"US$"sv, "R$"sv,  "$"sv,   "€"sv,   "£"sv,  "¥"sv,
+                                    "₹"sv,   "₩"sv,   "₽"sv, "₺"sv,   "₪"sv,  "₴"sv,
+                                    "₫"sv,   "₱"sv,   "฿"sv,   "zł"sv,  "Kč"sv, "kr"sv,
+                                    "USD"sv, "EUR"sv, "GBP"sv, "CHF"sv, "JPY"sv};
 constexpr std::array kMinuses = {"-"sv, "−"sv};
 
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
@@ -76,6 +90,46 @@ std::optional<double> ParsePlain(std::string_view text, DecimalMark mark) {
   return value;
 }
 
+std::optional<double> ParseDressed(std::string_view cell, DecimalMark mark) {
+  if (std::ranges::none_of(cell, IsDigit)) {
+    const bool accountants_zero = TakePrefix(cell, kCurrencies) && Trim(cell) == "-";
+    return accountants_zero ? std::optional(0.0) : std::nullopt;
+  }
+  cell = Trim(cell);
+  TakePrefix(cell, kSpaces);
+  TakeSuffix(cell, kSpaces);
+  bool negative = cell.starts_with('(') && cell.ends_with(')');
+  if (negative) cell = cell.substr(1, cell.size() - 2);
+  if (!negative && !TakePrefix(cell, std::array{"+"sv})) negative = TakePrefix(cell, kMinuses);
+  if (TakePrefix(cell, kCurrencies)) {
+    TakePrefix(cell, kSpaces);
+    negative = negative || TakePrefix(cell, kMinuses);
+  }
+  const bool per_cent = TakeSuffix(cell, std::array{"%"sv});
+  if (per_cent || TakeSuffix(cell, kCurrencies)) TakeSuffix(cell, kSpaces);
+  negative = negative || TakeSuffix(cell, kMinuses);
+
+  const auto whole = TakeWholePart(cell, mark == DecimalMark::kPoint ? "," : ".");
+  if (!whole || cell.starts_with('-')) return std::nullopt;
+  // A shift of the exponent rounds once, so 12.3% is exactly what 0.123 is.
+  const bool shifts = per_cent && cell.find_first_of("eE") == std::string_view::npos;
+  const auto value = ParsePlain(*whole + std::string(cell) + (shifts ? "e-2" : ""), mark);
+  if (!value) return std::nullopt;
+  return (negative ? -*value : *value) / (per_cent && !shifts ? 100 : 1);
+}
+
+bool Spells(std::string_view cell, std::string_view lower_case) {
+  return std::ranges::equal(Trim(cell), lower_case, {}, Lower);
+}
+
+bool IsFailedNumber(std::string_view cell) {
+  constexpr std::array kFailures = {"#div/0!"sv, "#value!"sv, "#ref!"sv,    "#num!"sv, "#name?"sv,
+                                    "#null!"sv,  "inf"sv,     "infinity"sv, "∞"sv};
+  TakePrefix(cell, std::array{"+"sv, "-"sv});
+  return std::ranges::any_of(kFailures,
+                             [&](std::string_view failure) { return Spells(cell, failure); });
+}
+
 [[noreturn]] void FailForKind(const Table& table, const Column& column) {
   Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name,
        Quoted(column.name));
@@ -91,35 +145,24 @@ std::shared_ptr<const T> Borrowed(const T* existing) {
 
 bool IsGap(std::string_view cell, std::span<const std::string> extra) {
   cell = Trim(cell);
-  const auto spells = [&](std::string_view gap) {
-    return std::ranges::equal(cell, gap, {}, Lower);
-  };
-  return cell.empty() || std::ranges::any_of(kGapSpellings, spells) ||
+  const auto spells = [&](std::string_view gap) { return Spells(cell, gap); };
+  return cell.empty() || cell == "NaT" || std::ranges::any_of(kGapSpellings, spells) ||
          std::ranges::find(extra, cell) != extra.end();
 }
 
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
   if (const auto plain = ParsePlain(cell, mark)) return plain;
-  if (std::ranges::none_of(cell, IsDigit)) return std::nullopt;
+  constexpr std::string_view kStartOfWideForm = "\xEF\xBC";
+  if (cell.find(kStartOfWideForm) != std::string_view::npos) return ParseDressed(Plain(cell), mark);
+  return ParseDressed(cell, mark);
+}
 
-  cell = Trim(cell);
-  TakePrefix(cell, kSpaces);
-  TakeSuffix(cell, kSpaces);
-  bool negative = cell.starts_with('(') && cell.ends_with(')');
-  if (negative) cell = cell.substr(1, cell.size() - 2);
-  if (!negative && !TakePrefix(cell, std::array{"+"sv})) negative = TakePrefix(cell, kMinuses);
-  if (TakePrefix(cell, kCurrencies)) {
-    TakePrefix(cell, kSpaces);
-    negative = negative || TakePrefix(cell, kMinuses);
+std::optional<bool> ParseTruth(std::string_view cell) {
+  for (const auto& [no, yes] : kTruths) {
+    if (Spells(cell, no)) return false;
+    if (Spells(cell, yes)) return true;
   }
-  const bool per_cent = TakeSuffix(cell, std::array{"%"sv});
-  if (per_cent || TakeSuffix(cell, kCurrencies)) TakeSuffix(cell, kSpaces);
-
-  const auto whole = TakeWholePart(cell, mark == DecimalMark::kPoint ? "," : ".");
-  if (!whole || cell.starts_with('-')) return std::nullopt;
-  const std::optional<double> value = ParsePlain(*whole + std::string(cell), mark);
-  if (!value) return std::nullopt;
-  return (negative ? -*value : *value) / (per_cent ? 100 : 1);
+  return std::nullopt;
 }
 
 Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
@@ -133,6 +176,9 @@ Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
     return {kAmbiguous, kNan};
   }
   if (!value) value = ParseNumber(cell, other);
+  if (const auto truth = !value && style.truths ? ParseTruth(cell) : std::nullopt) {
+    value = *truth ? 1 : 0;
+  }
   if (!value) return {IsGap(cell, style.missing) ? kGap : kWord, kNan};
   const auto same = [&](const std::string& gap) { return ParseNumber(gap, mark) == value; };
   if (std::ranges::any_of(style.missing, same)) return {kGap, kNan};
@@ -159,6 +205,8 @@ Census Census::Of(const TextColumn& column, const NumberStyle& style, const Numb
   for (std::size_t level = 0; level < counts.size(); ++level) {
     const Parsed::Kind kind = ParseCell(column.levels[level], style).kind;
     if (kind == Parsed::Kind::kGap || counts[level] == 0) continue;
+    if (kind == Parsed::Kind::kWord && IsFailedNumber(column.levels[level])) continue;
+    census.truths |= kind == Parsed::Kind::kWord && ParseTruth(column.levels[level]);
     Tally& tally = kind == Parsed::Kind::kWord ? census.words : census.numbers;
     tally.cells += counts[level];
     ++tally.distinct;
@@ -168,6 +216,7 @@ Census Census::Of(const TextColumn& column, const NumberStyle& style, const Numb
 
 bool Census::MostlyNumbers() const {
   if (words.cells == 0) return true;
+  if (truths && numbers.distinct <= 2) return false;
   // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
   if (numbers.distinct <= kFewNumbers) return words.cells == 1 && numbers.cells >= 4;
   return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
@@ -205,8 +254,9 @@ bool IsEmpty(const Column& column) {
 std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
 
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
-                                              std::span<const std::string> missing) {
+                                              std::span<const std::string> missing, bool truths) {
   NumberStyle style = table.source().habits.style;
+  style.truths = truths;
   const auto applied = [&](const std::string& gap) {
     return std::ranges::count(style.missing, gap) > 0;
   };

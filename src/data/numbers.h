@@ -17,8 +17,11 @@ namespace lamella {
 bool IsGap(std::string_view cell, std::span<const std::string> extra = {});
 
 // The finite value of a cell under one decimal mark. It may have a sign, an exponent, separated
-// thousands, a currency sign, a per cent sign, or an accountant's brackets.
+// thousands, a currency sign, a per cent sign, or an accountant's brackets or last minus.
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark);
+
+// Of a word such as true, NO or Y, or of 0 or 1.
+std::optional<bool> ParseTruth(std::string_view cell);
 
 struct Parsed {
   enum class Kind { kNumber, kGap, kWord, kAmbiguous };
@@ -57,7 +60,8 @@ struct Census {
   [[nodiscard]] bool MostlyNumbers() const;
 
   Tally numbers;
-  Tally words;
+  Tally words;  // but for infinities and the errors of a spreadsheet, which speak for neither
+  bool truths = false;  // whether one of them is false or true
 };
 
 // The column's own decimal mark, if it shows one, comes before the style's.
@@ -71,9 +75,11 @@ std::string Spelled(double number);
 
 // A column as the kind that its user needs: itself if it is one, or else a converted copy. Both
 // throw Error for a dense or sparse column, and AsNumbers for a cell that is ambiguous.
-// `missing` adds to the spellings of a gap that the table was read with.
+// `missing` adds to the spellings of a gap that the table was read with, and `truths` is as in
+// NumberStyle.
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
-                                              std::span<const std::string> missing = {});
+                                              std::span<const std::string> missing = {},
+                                              bool truths = false);
 std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& column);
 
 }  // namespace lamella

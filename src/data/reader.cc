@@ -1,12 +1,13 @@
 #include "data/reader.h"
 
-#include <array>
 #include <cstdint>
 #include <utility>
 
 #include "base/bind.h"
 #include "base/fail.h"
+#include "base/machine.h"
 #include "base/strings.h"
+#include "data/foreign.h"
 #include "data/formats.h"
 #include "data/names.h"
 #include "data/records.h"
@@ -14,27 +15,7 @@
 namespace lamella {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t kMostRows = UINT32_MAX - 1;
-
-void RefuseForeignFormats(const ByteStream& bytes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kSignatures = {{
-      {"PK\x03\x04"sv, "a workbook or a zip archive"},
-      {"\xD0\xCF\x11\xE0"sv, "an old Excel workbook"},
-      {"PAR1\x15"sv, "a Parquet file"},
-      {"ARROW1\0"sv, "an Arrow file"},
-      {"\x93NUMPY"sv, "a NumPy array"},
-      {"BZh91AY&"sv, "compressed with bzip2"},
-      {"\xFD\x37zXZ"sv, "compressed with xz"},
-      {"\x28\xB5\x2F\xFD"sv, "compressed with zstd"},
-  }};
-  for (const auto& [signature, format] : kSignatures) {
-    if (!bytes.head().starts_with(signature)) continue;
-    Fail("{} is {}, which Lamella does not read; save the table as CSV, plain or gzipped",
-         bytes.name(), format);
-  }
-}
 
 std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& options,
                                      const Expected& expected) {
@@ -44,9 +25,12 @@ std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& option
   if (!options.labels.empty()) {
     Fail<UsageError>("--labels goes with an IDX file, and {} is not one", bytes.name());
   }
-  RefuseForeignFormats(bytes);
+  RefuseForeignBytes(bytes.name(), bytes.head());
   TextStream text(std::move(bytes), options.encoding);
   const bool table = options.delimiter || options.header;
+  if (!options.format && !table && !options.skip) {
+    RefuseForeignText(text.bytes().name(), text.Peek(kSniffedBytes));
+  }
   if (options.format ? options.format == Format::kLibsvm
                      : !table && LooksLikeLibsvm(text.Peek(kSniffedBytes))) {
     return OpenLibsvm(std::move(text));
@@ -89,6 +73,16 @@ std::vector<Option> ReadOptions::Declare() {
           "decimal", decimal,
           {{"auto", std::nullopt}, {"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
           "The decimal mark, for numbers such as 1,234 that are valid either way."),
+      BindChoice("date-order", date_order,
+                 {{"auto", std::nullopt},
+                  {"dmy", DateOrder::kDayFirst},
+                  {"mdy", DateOrder::kMonthFirst},
+                  {"ymd", DateOrder::kYearFirst}},
+                 "The order of day, month and year, for dates such as 01/02/2024 that are valid in "
+                 "several."),
+      BindYesOrNo("tidy", tidy,
+                  "Whether to pass over empty rows, repeats of the header, a first row of units "
+                  "and a last row of totals."),
       BindList("missing", "WORD,...", missing,
                "More spellings of a gap, such as -999. The model remembers them."),
       BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
@@ -104,11 +98,12 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
   const bool gzipped = bytes.gzipped();
   std::unique_ptr<Reader> reader = OpenByFormat(std::move(bytes), options, expected);
   const bool for_tables = options.delimiter || options.header || options.quotes || options.skip ||
-                          options.decimal || !options.missing.empty();
+                          options.decimal || options.date_order || !options.tidy ||
+                          !options.missing.empty();
   if (for_tables && reader->source_.format != Format::kTable) {
     Fail<UsageError>(
-        "--delimiter, --header, --quotes, --skip, --decimal and --missing are for tables, and {} "
-        "is in {}",
+        "--delimiter, --header, --quotes, --skip, --decimal, --date-order, --tidy and --missing "
+        "are for tables, and {} is in {}",
         name, reader->source_.description);
   }
   reader->source_.name = name;
@@ -164,11 +159,21 @@ bool Reader::ReadMore(Table& table, Team& team) {
 
 Table Reader::ReadAll(Team& team, std::size_t bytes) {
   Table table = EmptyTable();
+  double next_look = 8e6;
   while ((bytes == SIZE_MAX || BytesOf(table) <= bytes) && ReadMore(table, team)) {
     if (table.rows() > kMostRows) Fail("{} has more than {} rows", source_.name, kMostRows);
+    if (bytes < SIZE_MAX) continue;
+    // The rows so far tell what the others will take.
+    const auto taken = static_cast<double>(BytesOfCells(table));
+    if (taken < next_look) continue;
+    next_look = 1.25 * taken;
+    RequireMemory(
+        std::max(taken / Progress() - taken, taken / 4), "reading " + source_.name,
+        "use fewer rows or columns, or a learner that streams, such as logistic --stream");
   }
   if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
   Settle(Builder(table), team);
+  table.source_.notes = source_.notes;
   return table;
 }
 

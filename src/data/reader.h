@@ -18,6 +18,7 @@ namespace lamella {
 enum class Reading {
   kSkip,
   kNumber,
+  kZeroOrOne,  // numbers, among which words for false and true count
   kText,
   kInfer,  // numbers if the column is mostly numbers, and otherwise text
   kLabel,  // text, which keeps the spelling of classes, unless it is plainly a quantity
@@ -53,6 +54,9 @@ class Reader {
   void ReadAllAs(Reading reading) { readings_.assign(source_.fields.size(), reading); }
   void ReadAs(Reading reading, std::span<const std::string> names);
 
+  // An empty row among others is then a row of gaps, so that answers stay in line with the file.
+  void KeepEmptyRows() { keeps_empty_rows_ = true; }
+
   // From here on a bad line is not thrown, but ends the file. And chunks no longer follow the
   // number of threads, so what is inferred from the first of them cannot either.
   void BeginStream() { streams_ = true; }
@@ -86,6 +90,9 @@ class Reader {
   // appended none.
   virtual bool Append(const Builder& builder, Team& team) = 0;
 
+  // As of ByteStream.
+  [[nodiscard]] virtual double Progress() const = 0;
+
   // Settles the kinds that were to be inferred, now that all rows are known.
   virtual void Settle(const Builder& /*builder*/, Team& /*team*/) {}
 
@@ -97,6 +104,7 @@ class Reader {
     return streams_ ? 2 : team.size();
   }
 
+  [[nodiscard]] bool keeps_empty_rows() const { return keeps_empty_rows_; }
   [[nodiscard]] bool streams() const { return streams_; }
   void SetReading(std::size_t field, Reading reading) { readings_[field] = reading; }
   [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
@@ -108,6 +116,7 @@ class Reader {
   bool ReadMore(Table& table, Team& team);
 
   std::vector<Reading> readings_;
+  bool keeps_empty_rows_ = false;
   bool streams_ = false;
   bool ended_ = false;
   std::optional<std::string> fault_;

@@ -108,21 +108,30 @@ Table Records::ToTable(std::span<const std::string_view> records) const {
   return table;
 }
 
-std::size_t BytesOf(const Table& table) {
+std::size_t BytesOfCells(const Table& table) {
   const Overloaded bytes_of{
       [](const NumberColumn& c) { return 8 * c.values.size(); },
-      [](const TextColumn& c) {  // a cell that recurs is stored once, but encoded each time
-        const std::size_t stride = 1 + c.codes.size() / 256;
-        std::size_t spelled = 0;
-        for (std::size_t row = 0; row < c.codes.size(); row += stride) {
-          spelled += stride * c[row].size();
-        }
-        return 4 * c.codes.size() + std::max(c.levels.bytes(), spelled);
-      },
+      [](const TextColumn& c) { return 4 * c.codes.size(); },
       [](const DenseColumn& c) { return 4 * c.values.size(); },
       [](const SparseColumn& c) { return 8 * (c.starts.size() + c.values.size()); }};
   std::size_t bytes = 0;
   for (const Column& column : table.columns()) bytes += std::visit(bytes_of, column.cells);
+  return bytes;
+}
+
+std::size_t BytesOf(const Table& table) {
+  std::size_t bytes = BytesOfCells(table);
+  for (const Column& column : table.columns()) {
+    const auto* text = std::get_if<TextColumn>(&column.cells);
+    if (text == nullptr) continue;
+    // A cell that recurs is stored once, but encoded each time.
+    const std::size_t stride = 1 + text->codes.size() / 256;
+    std::size_t spelled = 0;
+    for (std::size_t row = 0; row < text->codes.size(); row += stride) {
+      spelled += stride * (*text)[row].size();
+    }
+    bytes += std::max(text->levels.bytes(), spelled);
+  }
   return bytes;
 }
 

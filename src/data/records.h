@@ -33,7 +33,10 @@ class Records {
   Table empty_;
 };
 
-// About what its cells take in memory.
+// What it takes in memory, without the spellings of text.
+std::size_t BytesOfCells(const Table& table);
+
+// About what it takes with them.
 std::size_t BytesOf(const Table& table);
 
 }  // namespace lamella

@@ -79,10 +79,19 @@ void Slab::Parse(const RecordPlan& plan) {
   words.clear();
   lines.clear();
   odd.clear();
+  empty_rows = headers = 0;
   Splitter& records = splitter.emplace(text, plan.dialect);
   while (records.NextRecord()) {
     // With only one column, a blank line is a row with a gap.
     if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;
+    if (plan.drops_empty_rows && records.TakeEmptyRow()) {
+      ++empty_rows;
+      continue;
+    }
+    if (!plan.header.empty() && records.TakeLine(plan.header)) {
+      ++headers;
+      continue;
+    }
     const char* start = records.place();
     lines.push_back(records.lines());
     ParseRecord(plan, records, *this);

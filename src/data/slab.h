@@ -24,6 +24,8 @@ struct RecordPlan {
 
   Dialect dialect;
   bool doubts_quotes = true;
+  std::string_view header;  // a line that is passed over, unless this is empty
+  bool drops_empty_rows = false;
   const Source* source = nullptr;  // for messages
   std::vector<Field> fields;
   std::size_t numbers = 0;  // fields of each kind
@@ -48,6 +50,8 @@ struct Slab {
   std::vector<std::string_view> words;  // rows x plan.words
   std::vector<std::size_t> lines;       // of each row, counted from the slab's start
   std::vector<Odd> odd;
+  std::size_t empty_rows = 0;  // these two were passed over
+  std::size_t headers = 0;
 };
 
 }  // namespace lamella

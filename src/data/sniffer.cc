@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "data/dates.h"
 #include "data/numbers.h"
 
 namespace lamella {
@@ -25,13 +26,18 @@ struct Records {
 Records Split(std::string_view text, bool complete, Dialect dialect) {
   Records split;
   Splitter splitter(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
-
+  std::size_t cells = 0;
   try {
-    while (split.records.size() < kSampleRecords && splitter.NextRecord()) {
+    while (split.records.size() < kSampleRecords && cells <= 8 * kMostFields &&
+           splitter.NextRecord()) {
       const char* start = splitter.place();
       if (splitter.TakeBlankLine()) continue;
       Record record;
-      while (splitter.HasField()) record.emplace_back(splitter.TakeField());
+      while (splitter.HasField()) {
+        const std::string_view field = splitter.TakeField();
+        if (record.size() <= kMostFields) record.emplace_back(field);
+      }
+      cells += record.size();
       split.records.push_back(std::move(record));
       split.texts.emplace_back(start, splitter.place());
     }
@@ -100,6 +106,8 @@ void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
       own.Add(row[field]);
     }
     sniffed.decimals.push_back(own.Winner());
+    const std::optional<OrderVote> dates = VoteOfDates(cells, {});
+    sniffed.date_orders.push_back(dates ? dates->Winner() : std::nullopt);
     if (own.Winner() && Census::Of(cells, {}).MostlyNumbers()) all.Add(own);
   }
   sniffed.decimal = all.Winner();
@@ -136,11 +144,9 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
   const std::span<const Record> records = split.records;
   const Width width = CommonestWidth(split);
   if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width.fields);
-  std::size_t first = 0;
-  while (!options.skip && first + 1 < records.size() &&
-         IsTitle(records[first], width.share > kLeastShare ? width.fields : 1)) {
-    ++first;
-  }
+  std::size_t first =
+      options.skip ? 0
+                   : CountTitles(records, width.share > kLeastShare ? width.fields : 1, expected);
   if (first < records.size()) {
     sniffed.fields = records[first].size();
     if (options.header ? *options.header
@@ -155,9 +161,17 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
   };
   sniffed.title_lines = std::ranges::count_if(records.first(first), has_text);
 
-  if (sniffed.header) ++first;
+  if (sniffed.fields > kMostFields) return sniffed;
+  if (sniffed.header) {
+    const std::string_view line = split.texts[first++];
+    sniffed.header_text = line.substr(0, line.find_last_not_of("\r\n") + 1);
+    sniffed.has_units = options.tidy && first < records.size() &&
+                        IsUnits(records[first], records.subspan(first + 1));
+    if (sniffed.has_units) ++first;
+  }
   sniffed.rows_start = (first > 0 ? split.texts[first - 1].end() : body.begin()) - text.begin();
   TakeSample(records.subspan(first), sniffed);
+
   return sniffed;
 }
 

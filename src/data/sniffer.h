@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,18 +13,23 @@
 
 namespace lamella {
 
+inline constexpr std::size_t kMostFields = 250'000;
+
 // What the start of a delimited file shows about the whole.
 struct Sniffed {
   Dialect dialect;
   std::size_t title_lines = 0;  // lines with text above the table
   std::optional<Record> header;
-  std::size_t fields = 0;
+  std::string header_text;  // as it stands, without its line end
+  bool has_units = false;
+  std::size_t fields = 0;          // it stops counting just past the limit
   std::size_t rows_start = 0;      // the offset of the first row of data
   std::vector<TextColumn> sample;  // each field's cells in the first rows of data
   std::size_t sample_rows = 0;
   // The decimal mark that the numbers of the sample show: all together, and each field's own.
   std::optional<DecimalMark> decimal;
   std::vector<std::optional<DecimalMark>> decimals;
+  std::vector<std::optional<DateOrder>> date_orders;  // of each field
 };
 
 // `text` is the file's first lines, and `complete` says whether it is all of them.

@@ -48,6 +48,27 @@ bool Splitter::TakeBlankLine() {
   return true;
 }
 
+bool Splitter::TakeLine(std::string_view text) {
+  std::string_view rest(at_, end_);
+  if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
+  if (!rest.starts_with(text) || rest.size() == text.size() || !IsLineEnd(rest[text.size()])) {
+    return false;
+  }
+  at_ = &rest[text.size()];
+  lines_ += CountLines(text);
+  FinishField();
+  return true;
+}
+
+bool Splitter::TakeEmptyRow() {
+  const char* end = at_;
+  while (*end == dialect_.delimiter || IsPadding(*end, dialect_)) ++end;
+  if (!IsLineEnd(*end)) return false;
+  at_ = end;
+  FinishField();
+  return true;
+}
+
 std::string_view Splitter::TakeField() {
   SkipPadding();
   if (*at_ == '"' && dialect_.quotes) return TakeQuoted();

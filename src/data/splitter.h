@@ -35,6 +35,12 @@ class Splitter {
   // Takes a blank line, if that is what the record is.
   bool TakeBlankLine();
 
+  // Takes the record if that is all that it holds.
+  bool TakeLine(std::string_view text);
+
+  // Takes the record if it has only delimiters and padding.
+  bool TakeEmptyRow();
+
   // The view lasts as long as the text and this splitter do.
   std::string_view TakeField();
 

@@ -46,12 +46,15 @@ std::string_view TextStream::Peek(std::size_t size) {
     while (!ended_ && text_.size() < size) {
       Fill(std::min<std::size_t>(size - text_.size(), 1 << 17));
     }
+    if (text_.size() > kLongestRecord && text_.find_first_of("\r\n") > kLongestRecord) {
+      Fail({text_.data(), "this line is longer than the limit of 64 MB"});
+    }
     if (ended_) return text_;
     // The line ends at the very end are held back: they may be half a CRLF, or trailing blanks.
     const std::string_view settled(text_.data(), text_.find_last_not_of("\r\n") + 1);
     const std::size_t end = settled.find_last_of("\r\n");
     if (end != std::string::npos) return settled.substr(0, end + 1);
-    if (size > kLongestRecord) Fail({text_.data(), "this line is longer than the limit of 64 MB"});
+    if (size > 2 * kLongestRecord) Fail({text_.data(), "there is no row here in over 64 MB"});
   }
 }
 
@@ -64,7 +67,6 @@ void TextStream::Fill(std::size_t size) {
   ended_ = got < size;
   if (converter_) Convert();
 
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (!std::exchange(begun_, true) && text_.starts_with(kByteOrderMark)) {
     text_.erase(0, kByteOrderMark.size());
   }

@@ -12,6 +12,8 @@ namespace lamella {
 
 inline constexpr std::size_t kLongestRecord = std::size_t{64} << 20;
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 constexpr bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 
 // Line ends in `text`, where LF, CRLF and CR each count once.

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/fail.h"
+#include "base/machine.h"
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
@@ -41,29 +42,47 @@ class Encoding {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
     if (encoder.pool) text_length_ = 0.5 / std::sqrt(encoder.TextColumns().size());
+    RequireMemory(4 * static_cast<double>(rows.size() *
+                                          (inputs_.shape.numbers + inputs_.shape.levels.size())),
+                  "encoding " + table.source().name, "use fewer rows or columns");
     inputs_.numbers = Floats(rows.size() * inputs_.shape.numbers);
     inputs_.codes.resize(rows.size() * inputs_.shape.levels.size());
   }
 
   void Bind(const Column& column, const NumberRule& rule) {
-    const auto numbers = NumbersIn(column);
-    fillers_.emplace_back([this, numbers, rule, at = next_number_++](Share block) {
-      for (std::size_t i = block.begin; i < block.end; ++i) {
-        NumbersOf(i)[at] = rule.scaler(numbers->values[rows_.indices[i]]);
-      }
-    });
+    Fill(NumbersIn(column, rule.zero_or_one), rule);
   }
 
-  void Bind(const Column& column, const BinsRule& rule) {
-    const auto numbers = NumbersIn(column);
-    const std::uint32_t for_gap = rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
-    std::size_t at = next_category_++;
+  void Bind(const Column& column, const BinsRule& rule) { Fill(NumbersIn(column, false), rule); }
+
+  void Bind(const Column& column, const DateRule& rule) {
+    const auto dates =
+        std::make_shared<NumberColumn>(ReadDates(table_, column, rule.form, missing_));
+    Admit(Surprises::Kind::kNoDate, column, dates->strays);
+    std::visit([&](const auto& moment) { Fill(dates, moment); }, rule.moment);
+    for (const Cycle cycle : rule.cycles) {
+      FillCodes([&](std::size_t row) {
+        return std::isnan(dates->values[row]) ? kNoLevel : StepIn(cycle, dates->values[row]);
+      });
+    }
+  }
+
+  void Bind(const Column& column, const SymbolsRule& rule) {
+    const auto text = AsText(table_, column);
+    std::vector<std::string_view> cells(table_.rows());
+    Strays odd;
     for (const std::size_t row : rows_) {
-      const double value = numbers->values[row];
-      inputs_.codes[at] = std::isfinite(value)
-                              ? std::ranges::lower_bound(rule.edges, value) - rule.edges.begin()
-                              : for_gap;
-      at += inputs_.shape.levels.size();
+      if (IsGap((*text)[row], missing_)) continue;
+      const std::string_view cell = cells[row] = (*text)[row];
+      bool known = cell.size() <= rule.length && (!rule.even || cell.size() == rule.length);
+      for (std::size_t place = 0; known && place < cell.size(); ++place) {
+        known = rule.CodeAt(cell, place) != kNoLevel;
+      }
+      if (!known) odd.Add(row, cell);
+    }
+    surprises_.Add(Surprises::Kind::kOddSymbols, table_, column.name, odd);
+    for (std::size_t place = 0; place < rule.length; ++place) {
+      FillCodes([&](std::size_t row) { return rule.CodeAt(cells[row], place); });
     }
   }
 
@@ -100,12 +119,10 @@ class Encoding {
       }
     }
     Strays unknown;
-    std::size_t at = next_category_++;
-    for (const std::size_t row : rows_) {
-      inputs_.codes[at] = levels[text->codes[row]];
-      if (inputs_.codes[at] == kNoLevel) unknown.Add(row, (*text)[row]);
-      at += inputs_.shape.levels.size();
-    }
+    FillCodes([&](std::size_t row) {
+      if (levels[text->codes[row]] == kNoLevel) unknown.Add(row, (*text)[row]);
+      return levels[text->codes[row]];
+    });
     surprises_.Add(Surprises::Kind::kNewLevel, table_, column.name, unknown);
   }
 
@@ -135,18 +152,47 @@ class Encoding {
   }
 
  private:
-  std::shared_ptr<const NumberColumn> NumbersIn(const Column& column) {
-    auto numbers = AsNumbers(table_, column, missing_);
-    const Strays& strays = numbers->strays;
-    // One or two words may be spellings of a gap, and a row must score the same alone.
+  std::shared_ptr<const NumberColumn> NumbersIn(const Column& column, bool truths) {
+    auto numbers = AsNumbers(table_, column, missing_, truths);
+    Admit(Surprises::Kind::kStray, column, numbers->strays);
+    return numbers;
+  }
+
+  // One or two words may be spellings of a gap, and a row must score the same alone.
+  void Admit(Surprises::Kind kind, const Column& column, const Strays& strays) {
     if (strays.count == table_.rows() && strays.words.size() > 2) {
       Fail(
-          "{}: the model takes column {} as numbers, but it holds only words such as {}; check "
+          "{}: the model takes column {} as {}, but it holds only words such as {}; check "
           "the columns, or name a word that marks a gap in --missing",
-          table_.Where(strays.first_row), Quoted(column.name), Quoted(strays.words[0]));
+          table_.Where(strays.first_row), Quoted(column.name),
+          kind == Surprises::Kind::kNoDate ? "dates or times" : "numbers", Quoted(strays.words[0]));
     }
-    surprises_.Add(Surprises::Kind::kStray, table_, column.name, strays);
-    return numbers;
+    surprises_.Add(kind, table_, column.name, strays);
+  }
+
+  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberRule& rule) {
+    fillers_.emplace_back([this, numbers, rule, at = next_number_++](Share block) {
+      for (std::size_t i = block.begin; i < block.end; ++i) {
+        NumbersOf(i)[at] = rule.scaler(numbers->values[rows_.indices[i]]);
+      }
+    });
+  }
+
+  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const BinsRule& rule) {
+    FillCodes([&](std::size_t row) -> std::uint32_t {
+      const double value = numbers->values[row];
+      if (!std::isfinite(value)) return rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
+      return std::ranges::lower_bound(rule.edges, value) - rule.edges.begin();
+    });
+  }
+
+  template <class CodeOf>
+  void FillCodes(const CodeOf& code_of) {
+    std::size_t at = next_category_++;
+    for (const std::size_t row : rows_) {
+      inputs_.codes[at] = code_of(row);
+      at += inputs_.shape.levels.size();
+    }
   }
 
   void JoinParts() {

@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "base/team.h"
+#include "features/calendar.h"
 #include "features/examples.h"
 #include "features/levels.h"
 #include "features/rows.h"
 #include "features/scaler.h"
 #include "features/sparse_rule.h"
 #include "features/surprises.h"
+#include "features/symbols_rule.h"
 #include "features/text_rule.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
@@ -25,7 +27,8 @@ namespace lamella {
 // A gap becomes the scaler's centre.
 struct NumberRule {
   Scaler scaler;
-  bool flag_gaps = false;  // with an input of their own, if training had any
+  bool flag_gaps = false;    // with an input of their own, if training had any
+  bool zero_or_one = false;  // as all of training was. Words for false and true are then those
 };
 
 struct CategoryRule {
@@ -43,6 +46,13 @@ struct BinsRule {
   [[nodiscard]] std::size_t bins() const { return edges.size() + (flag_gaps ? 2 : 1); }
 };
 
+// The moment itself is a number, and its step in each cycle is a category.
+struct DateRule {
+  DateForm form;
+  std::variant<NumberRule, BinsRule> moment;
+  std::vector<Cycle> cycles;
+};
+
 // One scaler for all the values, since they share a unit.
 struct DenseRule {
   std::size_t width = 0;
@@ -51,7 +61,9 @@ struct DenseRule {
 
 struct InputRule {
   std::string column;
-  std::variant<NumberRule, BinsRule, CategoryRule, TextRule, DenseRule, SparseRule> rule;
+  std::variant<NumberRule, BinsRule, CategoryRule, DateRule, SymbolsRule, TextRule, DenseRule,
+               SparseRule>
+      rule;
 };
 
 // What rules are fitted for.

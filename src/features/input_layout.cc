@@ -10,28 +10,45 @@
 namespace lamella {
 namespace {
 
-// How many inputs a rule has in each of the four parts of an InputShape.
-using Counts = std::array<std::size_t, 4>;
-constexpr std::size_t kFlags = 1;
+// Each adds a rule's inputs to a shape.
 
-Counts CountsOf(const InputRule& input) {
-  return std::visit(Overloaded{[](const NumberRule& rule) {
-                                 return Counts{1, rule.flag_gaps ? 1U : 0U};
-                               },
-                               [](const DenseRule& rule) { return Counts{rule.width}; },
-                               [](const BinsRule& rule) {
-                                 return Counts{0, 0, rule.bins()};
-                               },
-                               [](const CategoryRule& rule) {
-                                 return Counts{0, 0, rule.levels.size() + rule.spare};
-                               },
-                               [](const TextRule& rule) {
-                                 return Counts{0, 0, 0, rule.factors.size()};
-                               },
-                               [](const SparseRule& rule) {
-                                 return Counts{0, 0, 0, rule.factors().size()};
-                               }},
-                    input.rule);
+void AddTo(InputShape& shape, const NumberRule& rule) {
+  if (rule.flag_gaps) shape.flagged.push_back(shape.numbers);
+  ++shape.numbers;
+}
+
+void AddTo(InputShape& shape, const DenseRule& rule) {
+  shape.numbers += rule.width;
+  shape.pixels = true;
+}
+
+void AddTo(InputShape& shape, const BinsRule& rule) { shape.levels.push_back(rule.bins()); }
+
+void AddTo(InputShape& shape, const CategoryRule& rule) {
+  shape.levels.push_back(rule.levels.size() + rule.spare);
+}
+
+void AddTo(InputShape& shape, const DateRule& rule) {
+  std::visit([&](const auto& moment) { AddTo(shape, moment); }, rule.moment);
+  for (const Cycle cycle : rule.cycles) shape.levels.push_back(InfoOf(cycle).steps);
+}
+
+void AddTo(InputShape& shape, const SymbolsRule& rule) {
+  shape.levels.insert(shape.levels.end(), rule.length, rule.alphabet.size());
+}
+
+void AddTo(InputShape& shape, const TextRule& rule) { shape.sparse += rule.factors.size(); }
+
+void AddTo(InputShape& shape, const SparseRule& rule) { shape.sparse += rule.factors().size(); }
+
+// The four parts of an InputShape.
+enum Part : std::size_t { kNumbers, kFlags, kLevels, kSparse };
+
+std::size_t CountIn(Part part, const InputRule& input) {
+  InputShape own;
+  std::visit([&](const auto& rule) { AddTo(own, rule); }, input.rule);
+  const std::size_t levels = own.Width() - own.numbers - own.flagged.size() - own.sparse;
+  return std::array{own.numbers, own.flagged.size(), levels, own.sparse}.at(part);
 }
 
 std::string NameOfBin(const std::string& column, const std::vector<double>& edges,
@@ -52,22 +69,43 @@ std::string NameOfTerm(const std::string& column, const TextRule& rule, std::siz
                                : NameOfHash(column, i - rule.terms.size());
 }
 
-std::string NameWithin(const InputRule& input, std::size_t i) {
+// Months and weekdays count from 1.
+std::string NameOfStep(const std::string& column, const DateRule& rule, std::size_t i) {
+  if (const auto* bins = std::get_if<BinsRule>(&rule.moment)) {
+    if (i < bins->bins()) {
+      return i > bins->edges.size() ? column + " is missing"
+                                    : fmt::format("{} in period {}", column, i + 1);
+    }
+    i -= bins->bins();
+  }
+  auto cycle = rule.cycles.begin();
+  while (i >= InfoOf(*cycle).steps) i -= InfoOf(*cycle++).steps;
+  return fmt::format("{} {}={}", column, InfoOf(*cycle).name, *cycle == Cycle::kHour ? i : i + 1);
+}
+
+std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
   const std::string& column = input.column;
   return std::visit(
-      Overloaded{[&](const NumberRule&) { return column; },
-                 [&](const DenseRule&) { return fmt::format("{}[{}]", column, i); },
-                 [&](const BinsRule& rule) { return NameOfBin(column, rule.edges, i); },
-                 [&](const CategoryRule& rule) {
-                   return i < rule.levels.size() ? column + "=" + rule.levels[i]
-                                                 : NameOfHash(column, i - rule.levels.size());
-                 },
-                 [&](const TextRule& rule) { return NameOfTerm(column, rule, i); },
-                 [&](const SparseRule& rule) {
-                   return i < rule.indices().size()
-                              ? fmt::format("{}[{}]", column, rule.indices()[i])
-                              : NameOfHash(column, i - rule.indices().size());
-                 }},
+      Overloaded{
+          [&](const NumberRule&) { return column; },
+          [&](const DenseRule&) { return fmt::format("{}[{}]", column, i); },
+          [&](const BinsRule& rule) { return NameOfBin(column, rule.edges, i); },
+          [&](const CategoryRule& rule) {
+            return i < rule.levels.size() ? column + "=" + rule.levels[i]
+                                          : NameOfHash(column, i - rule.levels.size());
+          },
+          [&](const DateRule& rule) {
+            return part == kNumbers ? column : NameOfStep(column, rule, i);
+          },
+          [&](const SymbolsRule& rule) {
+            const std::size_t symbols = rule.alphabet.size();
+            return fmt::format("{}[{}]={}", column, i / symbols + 1, rule.alphabet[i % symbols]);
+          },
+          [&](const TextRule& rule) { return NameOfTerm(column, rule, i); },
+          [&](const SparseRule& rule) {
+            return i < rule.indices().size() ? fmt::format("{}[{}]", column, rule.indices()[i])
+                                             : NameOfHash(column, i - rule.indices().size());
+          }},
       input.rule);
 }
 
@@ -76,23 +114,18 @@ std::string NameWithin(const InputRule& input, std::size_t i) {
 InputShape InputEncoder::Shape() const {
   InputShape shape;
   for (const InputRule& input : rules) {
-    const auto [numbers, flags, levels, sparse] = CountsOf(input);
-    if (flags > 0) shape.flagged.push_back(shape.numbers);
-    shape.numbers += numbers;
-    if (levels > 0) shape.levels.push_back(levels);
-    shape.sparse += sparse;
-    shape.pixels |= std::holds_alternative<DenseRule>(input.rule);
+    std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
   }
   if (pool) shape.sparse += pool->factors.size();
   return shape;
 }
 
 std::string InputEncoder::NameOf(std::size_t input) const {
-  for (std::size_t part = 0; part < Counts().size(); ++part) {
+  for (const Part part : {kNumbers, kFlags, kLevels, kSparse}) {
     for (const InputRule& rule : rules) {
-      const std::size_t count = CountsOf(rule)[part];
+      const std::size_t count = CountIn(part, rule);
       if (input < count) {
-        return part == kFlags ? rule.column + " is missing" : NameWithin(rule, input);
+        return part == kFlags ? rule.column + " is missing" : NameWithin(rule, part, input);
       }
       input -= count;
     }

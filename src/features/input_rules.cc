@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "data/numbers.h"
 #include "features/input_encoder.h"
+#include "features/spellings.h"
 
 namespace lamella {
 namespace {
@@ -24,29 +25,27 @@ std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows)
 }
 
 NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale) {
-  if (!scale) return {Scaler(), has_gaps};
+  const bool zero_or_one = std::ranges::all_of(rows, [&](std::size_t row) {
+    const double value = column.values[row];
+    return value == 0 || value == 1 || std::isnan(value);
+  });
+  if (!scale) return {Scaler(), has_gaps, zero_or_one};
   std::vector<Weighted> values = FiniteValues(column, rows.Sample(kSampleSize));
   // A sample can miss all that a mostly empty or mostly constant column has to show.
   const auto differs = [&](const Weighted& item) { return item.value != values[0].value; };
   if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
-  return {RobustScaler(values), has_gaps};
+  return {RobustScaler(values), has_gaps, zero_or_one};
 }
 
 CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows,
                          std::size_t most) {
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
-  std::map<std::string, double> by_level;
-  for (std::size_t code = 0; code < weights.size(); ++code) {
-    if (weights[code] > 0) by_level[Composed(column.levels[code])] += weights[code];
-  }
-  // Ties go by spelling, so the order of the rows plays no part.
-  std::vector<std::pair<std::string, double>> ranked(by_level.begin(), by_level.end());
-  std::ranges::stable_sort(ranked, {}, [](const auto& level) { return -level.second; });
+  std::vector<Level> ranked = MergeSpellings(column.levels, weights);
   ranked.resize(std::min(ranked.size(), most));
 
   CategoryRule rule;
-  for (const auto& [level, weight] : ranked) {
+  for (const auto& [level, weight, variants] : ranked) {
     if (rule.gap_level == kNoLevel && IsGap(level, style.missing)) {
       rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
     }
@@ -66,7 +65,8 @@ DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
 }
 
 // A few values get a bin each. Many are cut into tenths.
-decltype(InputRule::rule) FitBinary(const NumberColumn& column, const Rows& rows, bool has_gaps) {
+std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const Rows& rows,
+                                             bool has_gaps) {
   constexpr std::size_t kMostBins = 10;
   std::map<double, double> weights;
   double total = 0;
@@ -76,7 +76,7 @@ decltype(InputRule::rule) FitBinary(const NumberColumn& column, const Rows& rows
   }
   if (std::ranges::all_of(weights,
                           [](const auto& item) { return item.first == 0 || item.first == 1; })) {
-    return NumberRule{Scaler(), has_gaps};
+    return NumberRule{Scaler(), has_gaps, true};
   }
   BinsRule rule{.flag_gaps = has_gaps};
   const auto bin_at = [&](double weight) { return std::floor(weight / total * kMostBins); };
@@ -88,6 +88,26 @@ decltype(InputRule::rule) FitBinary(const NumberColumn& column, const Rows& rows
   return rule;
 }
 
+// A cycle counts if the rows differ in it, and span it. Otherwise it could not tell of later rows.
+DateRule FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
+                 bool binary) {
+  DateRule rule{FormOfDates(table, column)};
+  const NumberColumn dates = ReadDates(table, column, rule.form);
+  rule.moment = binary ? FitBinary(dates, rows, has_gaps) : FitNumber(dates, rows, has_gaps, true);
+  const std::vector<Weighted> values = FiniteValues(dates, rows);
+  const auto extremes = std::ranges::minmax(values, {}, &Weighted::value);
+  for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
+    const bool spans = rule.form.has_dates
+                           ? extremes.max.value - extremes.min.value >= InfoOf(cycle).seconds
+                           : cycle == Cycle::kHour;
+    const auto differs = [&](const Weighted& item) {
+      return StepIn(cycle, item.value) != StepIn(cycle, values[0].value);
+    };
+    if (spans && std::ranges::any_of(values, differs)) rule.cycles.push_back(cycle);
+  }
+  return rule;
+}
+
 }  // namespace
 
 InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
@@ -95,9 +115,18 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
   switch (info.kind) {
     case ColumnKind::kNumber:
       if (needs.binary) {
-        return {column.name, FitBinary(*AsNumbers(table, column), rows, info.gaps > 0)};
+        return std::visit(
+            [&](const auto& rule) {
+              return InputRule{column.name, rule};
+            },
+            FitBinary(*AsNumbers(table, column), rows, info.gaps > 0));
       }
       return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, needs.scale)};
+    case ColumnKind::kDate:
+      return {column.name, FitDate(table, column, rows, info.gaps > 0, needs.binary)};
+    case ColumnKind::kSymbols:
+      return {column.name,
+              SymbolsRule::Fit(*AsText(table, column), rows, table.source().habits.style)};
     case ColumnKind::kText:
       return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
                                          needs.spare, needs.poll)};

@@ -8,13 +8,14 @@
 #include "base/strings.h"
 #include "data/numbers.h"
 #include "features/examples.h"
+#include "features/spellings.h"
 
 namespace lamella {
 namespace {
 
 std::string LooseForm(std::string_view spelling) {
   const std::optional<double> value = LevelValue(spelling);
-  return value ? fmt::format("{}", *value + 0.0) : Folded(Trim(spelling));  // -0 + 0 is 0
+  return value ? fmt::format("{}", *value + 0.0) : Folded(Tidied(spelling));  // -0 + 0 is 0
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ std::optional<double> LevelValue(std::string_view level) {
 std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> levels,
                                                const Dictionary& spellings) const {
   constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
-      [](std::string_view spelling) { return std::string(spelling); }, Composed, LooseForm};
+      [](std::string_view spelling) { return std::string(spelling); }, Tidied, LooseForm};
   std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
   for (std::size_t form = 0; form < kForms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
     Index& index = (*indices_)[form];
@@ -49,6 +50,13 @@ std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> leve
         matches[i] = index.levels[*code];
       }
     }
+  }
+  if (std::ranges::count(matches, kNoLevel) == 0) return matches;
+  const std::vector<std::optional<bool>> truths = TruthsOf(levels);
+  for (std::size_t i = 0; i < spellings.size() && !truths.empty(); ++i) {
+    if (matches[i] != kNoLevel) continue;
+    const std::optional<bool> truth = ParseTruth(LooseForm(spellings[i]));
+    if (truth) matches[i] = std::ranges::find(truths, truth) - truths.begin();
   }
   return matches;
 }

@@ -19,7 +19,7 @@ std::optional<double> LevelValue(std::string_view level);
 
 // For each of `spellings`, the index of the level that it names, or kNoLevel. Files spell the same
 // thing differently, so a spelling that is no level still names the only one with its value (1.0
-// and 1) or its letters (TRUE and True).
+// and 1), its letters (TRUE and True) or its truth (yes and true).
 class LevelMatcher {
  public:
   // Each call, on it or its copies, must have the same levels. Threads may call it at once.

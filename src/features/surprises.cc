@@ -20,8 +20,10 @@ std::vector<std::string> Surprises::Notes() const {
     std::string_view cause;
     std::string_view treatment;
   };
-  constexpr std::array<Wording, 4> kWordings = {{
+  constexpr std::array<Wording, 6> kWordings = {{
       {"no finite number", "taken as gaps"},
+      {"no date or time", "taken as gaps"},
+      {"a length or a symbol that training did not have", "taken as far as they fit"},
       {"a level that the model does not know", "taken as none of its levels"},
       {"an index that no training row had", "passed over"},
       {"a class that the model does not know", "counted as errors"},

@@ -6,11 +6,16 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "data/dates.h"
 #include "data/numbers.h"
+#include "features/calendar.h"
+#include "features/spellings.h"
+#include "features/symbols_rule.h"
 #include "features/terms.h"
 
 namespace lamella {
@@ -18,8 +23,8 @@ namespace {
 
 using enum ColumnKind;
 
-// With fewer rows than this, any column may happen to have no repeats.
 constexpr std::size_t kManyLevels = 1000;
+// With fewer rows than this, any column may happen to have no repeats.
 constexpr std::size_t kRowsToTellAnId = 10;
 
 // Serial numbers are distinct whole numbers with few unused between them. Years, ages and other
@@ -39,25 +44,61 @@ bool IsSerial(const NumberColumn& column, const Rows& rows, double low, double h
   return true;
 }
 
-ColumnInfo SurveyNumbers(const NumberColumn& column, const Rows& rows, Verdict verdict) {
+struct Extent {
   double low = std::numeric_limits<double>::infinity();
-  double high = -low;
+  double high = -std::numeric_limits<double>::infinity();
   std::size_t gaps = 0;
-  for (const std::size_t row : rows) {
-    const double value = column.values[row];
-    if (std::isfinite(value)) {
-      low = std::min(low, value);
-      high = std::max(high, value);
-    } else {
-      ++gaps;
+
+  Extent(const NumberColumn& column, const Rows& rows) {
+    for (const std::size_t row : rows) {
+      const double value = column.values[row];
+      if (std::isfinite(value)) {
+        low = std::min(low, value);
+        high = std::max(high, value);
+      } else {
+        ++gaps;
+      }
     }
   }
-  if (gaps == rows.size()) return {"", kEmpty, gaps, ""};
-  if (gaps == 0 && low == high) return {"", kConstant, 0, ""};
-  if (gaps == 0 && verdict == Verdict::kJudge && IsSerial(column, rows, low, high)) {
-    return {"", kId, 0, "serial numbers"};
+
+  [[nodiscard]] std::optional<ColumnInfo> IfIdle() const {
+    if (low > high) return ColumnInfo{"", kEmpty, gaps, ""};
+    if (gaps == 0 && low == high) return ColumnInfo{"", kConstant, 0, ""};
+    return std::nullopt;
   }
-  return {"", kNumber, gaps, fmt::format("{:.7g} to {:.7g}", low, high)};
+};
+
+ColumnInfo SurveyDates(const Table& table, const Column& column, const Rows& rows) {
+  const DateForm form = FormOfDates(table, column);
+  const Extent extent(ReadDates(table, column, form), rows);
+  if (const std::optional<ColumnInfo> idle = extent.IfIdle()) return *idle;
+  return {"", kDate, extent.gaps,
+          fmt::format("{} to {}", SpelledMoment(extent.low, form.has_dates),
+                      SpelledMoment(extent.high, form.has_dates))};
+}
+
+// Such as 20240131, in every row that has a value.
+bool IsCompactDates(const NumberColumn& column, const Extent& extent) {
+  if (extent.low < 1900'01'01 || extent.high > 2100'12'31) return false;
+  for (std::size_t row = 0; row < column.values.size(); ++row) {
+    const double value = column.values[row];
+    if (!std::isnan(value) && !ParseMoment(Spelled(value), DateOrder::kYearFirst)) return false;
+  }
+  return true;
+}
+
+ColumnInfo SurveyNumbers(const Table& table, const Column& column, const Rows& rows,
+                         Verdict verdict) {
+  const auto numbers = AsNumbers(table, column);
+  const Extent extent(*numbers, rows);
+  if (const std::optional<ColumnInfo> idle = extent.IfIdle()) return *idle;
+  if (verdict == Verdict::kJudge) {
+    if (IsCompactDates(*numbers, extent)) return SurveyDates(table, column, rows);
+    if (extent.gaps == 0 && IsSerial(*numbers, rows, extent.low, extent.high)) {
+      return {"", kId, 0, "serial numbers"};
+    }
+  }
+  return {"", kNumber, extent.gaps, fmt::format("{:.7g} to {:.7g}", extent.low, extent.high)};
 }
 
 // Roughly: those between spaces that start with no digit, and for a script without spaces, half its
@@ -72,61 +113,81 @@ std::size_t CountWords(std::string_view text) {
   return halves / 2;
 }
 
-ColumnInfo SurveyText(const TextColumn& column, const NumberStyle& style, const Rows& rows,
-                      Verdict verdict) {
-  std::vector<std::uint32_t> counts(column.levels.size());
-  for (const std::size_t row : rows) ++counts[column.codes[row]];
+// Of the spellings that some rows have.
+struct Variety {
   std::size_t levels = 0;
   std::size_t distinct = 0;  // levels that are not gaps
-  std::size_t gaps = 0;
-  std::size_t words = 0;
-  for (std::size_t level = 0; level < counts.size(); ++level) {
-    if (counts[level] == 0) continue;
-    ++levels;
-    if (IsGap(column.levels[level], style.missing)) {
-      gaps += counts[level];
-    } else {
-      ++distinct;
-      words += CountWords(column.levels[level]);
+  std::size_t words = 0;     // in those
+  std::size_t gaps = 0;      // rows
+
+  Variety(const Dictionary& spellings, std::span<const std::uint32_t> counts,
+          const NumberStyle& style) {
+    for (std::size_t level = 0; level < counts.size(); ++level) {
+      if (counts[level] == 0) continue;
+      ++levels;
+      if (IsGap(spellings[level], style.missing)) {
+        gaps += counts[level];
+      } else {
+        ++distinct;
+        words += CountWords(spellings[level]);
+      }
     }
   }
+};
+
+ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows, Verdict verdict) {
+  const auto& column = std::get<TextColumn>(whole.cells);
+  const NumberStyle& style = table.source().habits.style;
+  std::vector<std::uint32_t> counts(column.levels.size());
+  for (const std::size_t row : rows) ++counts[column.codes[row]];
+  const bool judge = verdict == Verdict::kJudge;
+  if (judge ? VoteOfDates(column, style, counts).has_value() : verdict == Verdict::kDates) {
+    return SurveyDates(table, whole, rows);
+  }
+  const auto [levels, distinct, words, gaps] = Variety(column.levels, counts, style);
   if (levels <= 1) return {"", distinct == 0 ? kEmpty : kConstant, gaps, ""};
+
   const std::size_t filled = rows.size() - gaps;
   const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
   const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
-  const std::string variety = fmt::format("{} distinct in {}", distinct, Count(filled, "value"));
   const bool varied = all_differ || most_differ || distinct > kManyLevels;
-  const bool sentences = distinct == filled && words >= 4 * distinct;
-  if (verdict == Verdict::kText ||
-      (verdict == Verdict::kJudge && (sentences || (varied && words >= 3 * distinct)))) {
-    return {"", kText, gaps, variety};
+  if (judge ? varied : verdict == Verdict::kSymbols) {
+    const SymbolsRule rule = SymbolsRule::Fit(column, rows, style);
+    if (judge ? rule.IsLikeASequence() : !rule.alphabet.empty()) {
+      return {"", kSymbols, gaps, fmt::format("{} of {}", rule.length, rule.alphabet)};
+    }
   }
-  if (verdict == Verdict::kJudge && (all_differ || most_differ)) return {"", kId, gaps, variety};
-  return {"", kCategory, gaps, Count(levels, "level")};
+  const std::string variety = fmt::format("{} distinct in {}", distinct, Count(filled, "value"));
+  const bool sentences =
+      (distinct == filled && words >= 4 * distinct) || (varied && words >= 3 * distinct);
+  if (judge ? sentences : verdict == Verdict::kText) return {"", kText, gaps, variety};
+  if (judge && (all_differ || most_differ)) return {"", kId, gaps, variety};
+  const std::vector<double> weights(counts.begin(), counts.end());
+  const std::size_t merged = MergeSpellings(column.levels, weights).size();
+  return {"", merged > 1 ? kCategory : kConstant, gaps, Count(merged, "level")};
 }
 
 }  // namespace
 
 std::string_view Name(ColumnKind kind) {
-  constexpr std::array kNames = {"number",   "category", "text",   "dense",  "sparse", "id",
-                                 "constant", "empty",    "target", "weight", "group",  "ignored"};
+  constexpr std::array kNames = {"number", "category", "date",  "symbols",  "text",
+                                 "dense",  "sparse",   "id",    "constant", "empty",
+                                 "target", "weight",   "group", "ignored"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
 ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict) {
   ColumnInfo info = std::visit(
       Overloaded{
-          [&](const NumberColumn&) {
-            return SurveyNumbers(*AsNumbers(table, column), rows, verdict);
-          },
+          [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict); },
           [&](const TextColumn& c) {
             const NumberStyle& style = table.source().habits.style;
             // It may have been taken for text only because of rows that do not count.
             const bool numbers = verdict == Verdict::kJudge && rows.weights &&
                                  Census::Of(c, style, rows.weights.get()).MostlyNumbers() &&
                                  !Census::Of(c, style).MostlyNumbers();
-            return numbers ? SurveyNumbers(*AsNumbers(table, column), rows, verdict)
-                           : SurveyText(c, style, rows, verdict);
+            return numbers ? SurveyNumbers(table, column, rows, verdict)
+                           : SurveyText(table, column, rows, verdict);
           },
           [](const DenseColumn& c) {
             return ColumnInfo{"", kDense, 0, Count(c.width, "value") + " in each row"};

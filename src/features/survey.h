@@ -7,9 +7,11 @@
 namespace lamella {
 
 enum class Verdict {
-  kJudge,  // tell ids and free text from categories and numbers
+  kJudge,  // tell ids, dates and free text from categories and numbers
   kTrust,  // the user vouches for it
   kText,   // as free text
+  kDates,
+  kSymbols,
 };
 
 // What a column holds in these rows, and so whether it can be an input. Names play no part.

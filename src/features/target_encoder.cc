@@ -14,6 +14,7 @@
 #include "data/reader.h"
 #include "features/examples.h"
 #include "features/levels.h"
+#include "features/spellings.h"
 
 namespace lamella {
 namespace {
@@ -81,8 +82,8 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
   return ordered;
 }
 
-std::vector<std::string> ListClasses(const Table& table, const Column& column, const Rows& rows,
-                                     bool literal) {
+std::vector<Level> ListClasses(const Table& table, const Column& column, const Rows& rows,
+                               bool literal) {
   const auto text = AsText(table, column);
   std::vector<std::uint32_t> counts(text->levels.size());
   for (const std::size_t row : rows) ++counts[text->codes[row]];
@@ -101,15 +102,17 @@ std::vector<std::string> ListClasses(const Table& table, const Column& column, c
     const std::string_view label = text->levels[code];
     if (counts[code] > 0 && !IsGap(label, missing)) certain.emplace_back(label);
   }
-  std::vector<std::string> labels;
+  std::vector<double> weights(counts.size());
+  std::vector<Level> as_spelled;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
     if (counts[code] == 0 || Trim(label).empty() || std::ranges::count(missing, label) > 0) {
       continue;
     }
-    if (literal || IsClass(label, certain)) labels.emplace_back(label);
+    as_spelled.push_back({std::string(label)});
+    if (IsClass(label, certain)) weights[code] = counts[code];
   }
-  return labels;
+  return literal ? as_spelled : MergeSpellings(text->levels, weights);
 }
 
 }  // namespace
@@ -119,19 +122,26 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
                                     std::span<const std::string> declared) {
   if (literal || !declared.empty() ||
       (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
-    std::vector<std::string> classes = ListClasses(table, column, rows, literal);
-    classes.insert(classes.end(), declared.begin(), declared.end());
-    classes = InOrder(classes);
-    if (classes.empty()) {
+    TargetEncoder target{.column = column.name};
+    for (const Level& level : ListClasses(table, column, rows, literal)) {
+      target.classes.push_back(level.name);
+      if (level.variants.empty()) continue;
+      target.merges.push_back(
+          fmt::format("took {} for the class {}; naming {} in --categories keeps them apart",
+                      QuotedList(level.variants), Quoted(level.name), Quoted(column.name)));
+    }
+    target.classes.insert(target.classes.end(), declared.begin(), declared.end());
+    target.classes = InOrder(target.classes);
+    if (target.classes.empty()) {
       Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
     }
-    return {.column = column.name, .classes = std::move(classes)};
+    return target;
   }
   return {.column = column.name};
 }
 
 std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = merges;
   std::map<std::string, std::vector<std::string>> by_letters;
   for (const std::string& name : classes) {
     by_letters[Folded(name)].push_back(name);

@@ -44,8 +44,9 @@ struct TargetEncoder {
   Scaler scaler;
   // The best guess without any input: each class's share of the training rows, or their mean.
   std::vector<double> baseline;
-  double spread = 1;       // of a quantity in training; the model file does not keep it
-  bool one_class = false;  // then there is no column, and every row is taken for an inlier
+  double spread = 1;                // of a quantity in training; the model file does not keep it
+  bool one_class = false;           // then there is no column, and every row is taken for an inlier
+  std::vector<std::string> merges;  // notes on the labels that became one class
 
   static TargetEncoder OneClass() {
     return {.classes = {"inlier", "outlier"}, .baseline = {1, 0}, .one_class = true};

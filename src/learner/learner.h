@@ -14,6 +14,7 @@
 #include "lamella/base/options.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
+#include "learner/checkpoint.h"
 
 namespace lamella {
 
@@ -53,12 +54,14 @@ struct FitContext {
   // Deals the training rows into that many folds, as a split would.
   std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
   bool by_folds = false;  // whether those are to be its held-out rows. Some may then have kNoFold
+  Checkpoint* checkpoint = nullptr;  // only if the learner resumes
 };
 
 // What a learner asks of the pipeline.
 struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool folds = false;          // by default, it would hold out each row from one of its members
+  bool resumes = false;        // it can go on from a checkpoint
   bool target = true;
   bool classes = false;           // it cannot learn a quantity
   bool binary_inputs = false;     // it takes any input above zero for 1, so numbers must be binned

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/archive.h"
 #include "lamella/learner/scores.h"
 #include "lamella/learner/threshold.h"
 
@@ -50,6 +51,12 @@ class ClassTally {
   [[nodiscard]] std::span<const double> weights() const { return weights_; }
   [[nodiscard]] ClassScores Scores() const;
 
+  void Carry(Archive& archive) {
+    archive.Carry(weights_, hits_);
+    if (loss_) archive.Carry(*loss_);
+    for (std::vector<double>& row : confusion_) archive.Carry(row);
+  }
+
  private:
   std::optional<Threshold> threshold_;
   std::vector<double> weights_;
@@ -65,6 +72,8 @@ class NumberTally {
 
   // `unit` is what 1 among the values stands for.
   [[nodiscard]] RegressionScores Scores(double unit) const;
+
+  void Carry(Archive& archive) { archive.Carry(weight_, mean_, deviations_, squares_, sizes_); }
 
  private:
   double weight_ = 0;

@@ -50,6 +50,9 @@ class OnlineFit {
   // Returns a reason if another epoch would bring nothing.
   virtual std::optional<StopReason> EndEpoch() = 0;
 
+  // Between epochs.
+  virtual void Carry(Archive& archive) = 0;
+
   // Judged on some of the loaded rows.
   [[nodiscard]] virtual bool HasDiverged() = 0;
 

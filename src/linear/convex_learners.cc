@@ -65,6 +65,7 @@ class ConvexLearner : public BatchLearner {
     if (epsilon_ > 0 && std::ranges::count(training.classes, 0) == 0) {
       Fail<UsageError>("--epsilon is for regression; see --task");
     }
+    RequireRoomForWeights(training.inputs.shape.Width(), training.classes, 3 * sizeof(float));
     Watch watch(context.team.control(), context.seconds);
     const Design design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};

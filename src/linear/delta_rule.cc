@@ -127,6 +127,8 @@ class DeltaRule : public Rule {
             {"target_squares", {&tally_.target_squares, 1}}};
   }
 
+  void CarryRest(Archive& archive) override { archive.Carry(last_error_, lessons_, zero_losses_); }
+
  private:
   template <class Visit>
   void ForEachInputAndBias(const Row& x, const Visit& visit) const {

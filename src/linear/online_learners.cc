@@ -1,7 +1,5 @@
 #include <algorithm>
-
 #include <cmath>
-
 #include <optional>
 #include <utility>
 
@@ -53,6 +51,7 @@ class RuleFit : public OnlineFit {
             setup.from != nullptr
                 ? 1
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
+    RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
     for (const std::size_t classes : targets_) {
       rules_.push_back(MakeRule(options_, inputs_, classes));
     }
@@ -110,6 +109,17 @@ class RuleFit : public OnlineFit {
       if (UsesPockets()) pockets_[target].Offer(rules_[target]->Snapshot());
     }
     return all_done ? reason : std::nullopt;
+  }
+
+  void Carry(Archive& archive) override {
+    bool pockets = UsesPockets();
+    archive.Carry(pockets);
+    Archive::Require(pockets == UsesPockets());
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      for (const Rule::Part& part : rules_[target]->state()) archive.Carry(part.values);
+      rules_[target]->CarryRest(archive);
+      if (pockets) pockets_[target].Carry(archive, rules_[target]->Snapshot());
+    }
   }
 
   [[nodiscard]] bool HasDiverged() override {
@@ -261,7 +271,8 @@ class RuleLearner : public OnlineLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
+    return {.resumes = true,
+            .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
             .binary_inputs = FormOf(options_).binary,
             .most_levels = kMostLevels};
   }

@@ -77,6 +77,7 @@ class Perceptron : public Rule {
   }
 
   void Resume() override { has_past_ = steps_ > 0; }
+  void CarryRest(Archive& archive) override { archive.Carry(has_past_, lags_); }
 
  private:
   [[nodiscard]] double Lead(std::span<const double> sums, std::size_t of, std::size_t over) const {

@@ -33,6 +33,21 @@ const Head& Pocket::Offer(Head head) {
   return best_;
 }
 
+void Pocket::Carry(Archive& archive, const Head& like) {
+  if (best_.biases.empty()) best_ = {like.classes, like.weights, like.biases};
+  std::vector<std::uint32_t> literals;
+  if (best_.records.contains(kDisjunction)) {
+    literals = ValuesOf<std::uint32_t>(best_.records, kDisjunction);
+  }
+  std::size_t count = literals.size();
+  archive.Carry(errors_, best_.weights, best_.biases, count);
+  Archive::Require(count <= 2 * best_.weights.size());
+  literals.resize(count);
+  archive.Carry(literals);
+  best_.records.erase(kDisjunction);
+  if (count > 0) best_.records[kDisjunction] = VectorTensor(std::move(literals));
+}
+
 void Pocket::CheckDisjunction(Head& head) const {
   constexpr std::size_t kMostLiterals = 100;
   if (!head.records.contains(kDisjunction)) return;

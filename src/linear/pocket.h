@@ -19,6 +19,9 @@ class Pocket {
   // A tie goes to the later. Returns the best so far.
   const Head& Offer(Head head);
 
+  // `like` gives the shape of a head.
+  void Carry(Archive& archive, const Head& like);
+
   // Removes the head's disjunction, unless it is right for nearly all those rows.
   void CheckDisjunction(Head& head) const;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/machine.h"
 #include "linear/design.h"
 
 namespace lamella::linear {
@@ -146,6 +147,19 @@ class LinearPredictor : public Predictor {
 };
 
 }  // namespace
+
+void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes) {
+  constexpr std::size_t kMostWeights = 1'000'000'000;
+  constexpr std::string_view kRemedy =
+      "use fewer classes or columns, or a smaller --vocabulary or --hash";
+  std::size_t weights = 0;
+  for (const std::size_t classes : targets) weights += inputs * UnitsFor(classes);
+  if (weights > kMostWeights) {
+    Fail("the model would have {} weights, and the limit is {}; {}", weights, kMostWeights,
+         kRemedy);
+  }
+  RequireMemory(bytes * static_cast<double>(weights), "training", kRemedy);
+}
 
 float* WriteOutputs(std::size_t classes, std::span<const double> sums, bool logistic, float* out) {
   if (classes == 0) return std::ranges::copy(sums, out).out;

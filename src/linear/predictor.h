@@ -40,6 +40,9 @@ struct Form {
   bool logistic = false;  // then classes get probabilities
 };
 
+// Throws Error if the weights would pass their limit, or not fit in memory at so many bytes each.
+void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes);
+
 // Turns the sums of a target's units into its outputs, and returns where those end.
 float* WriteOutputs(std::size_t classes, std::span<const double> sums, bool logistic, float* out);
 

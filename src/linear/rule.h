@@ -75,6 +75,9 @@ class Rule {
 
   // Call this after writing to the state.
   virtual void Resume() {}
+
+  // What else it needs to go on with the same run, between epochs.
+  virtual void CarryRest(Archive& archive) = 0;
 };
 
 std::unique_ptr<Rule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,

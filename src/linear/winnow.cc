@@ -80,6 +80,7 @@ class Winnow : public Rule {
   }
 
   void Resume() override { TotalNegations(); }
+  void CarryRest(Archive& archive) override { archive.Carry(negation_totals_); }
 
  private:
   // A model's unit fires above zero, and a sum that just reaches the threshold must. With

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/aligned.h"
+#include "base/archive.h"
 #include "base/balancer.h"
 #include "base/team.h"
 #include "features/examples.h"
@@ -43,6 +44,9 @@ class Backprop {
   // Adds `scale` times the gradient of the rows' weighted losses, and returns the sum of those
   // losses. `sink` is null until the batch's last chunk, and then receives the whole gradient.
   double Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink);
+
+  // Between batches, and before the first chunk if it loads.
+  void Carry(Archive& archive) { archive.Carry(chunks_done_); }
 
  private:
   // Some rows and columns of one layer's weights.

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/fail.h"
 #include "base/random.h"
 #include "base/stopwatch.h"
-#include "lamella/base/error.h"
 #include "net/held_out.h"
 #include "net/member.h"
 #include "net/stopping.h"
@@ -90,7 +90,7 @@ class Descent {
   }
 
   Descended Run() {
-    std::optional<StopReason> stop;
+    std::optional<StopReason> stop = Resume();
     try {
       while (!stop) stop = Epoch();
     } catch (const Interrupted&) {
@@ -118,6 +118,40 @@ class Descent {
  private:
   Breed& BreedOf(std::size_t member) { return breeds_[member / breed_size_]; }
 
+  // Returns a reason if the run had ended.
+  std::optional<StopReason> Resume() {
+    if (context_.checkpoint == nullptr) return std::nullopt;
+    context_.checkpoint->Resume([this](Archive& archive) { Carry(archive); });
+    Offer(true);
+    return stopping_->Reason(held_out_.has_value());
+  }
+
+  void Offer(bool last) {
+    if (context_.checkpoint == nullptr) return;
+    context_.checkpoint->Offer([this](Archive& archive) { Carry(archive); }, last);
+  }
+
+  void Carry(Archive& archive) {
+    std::int64_t planned = *options_.epochs;
+    archive.Carry(planned, report_.epochs, report_.kept_epoch, stepped_);
+    Archive::Require(report_.epochs >= 0 && report_.epochs <= planned);
+    if (options_.schedule == Schedule::kDecay ? planned != *options_.epochs
+                                              : planned > *options_.epochs) {
+      Fail<UsageError>(
+          "the checkpoint is of a run of {} epochs; only --schedule constant can go on to more, "
+          "and none to fewer",
+          planned);
+    }
+    stopping_->Carry(archive);
+    if (held_out_) held_out_->Carry(archive);
+    for (std::size_t m = 0; m < members_.size(); ++m) {
+      members_[m].Carry(archive, report_.epochs);
+      if (report_.kept_epoch == 0) continue;
+      if (archive.loading()) Keep(m);
+      archive.Carry(kept_[m]);
+    }
+  }
+
   std::optional<StopReason> Epoch() {
     const bool whole = PassOverRows();
     double loss = whole ? 0 : ProbeLoss();
@@ -131,6 +165,7 @@ class Descent {
     const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Judge(loss);
     if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
+    if (stop != StopReason::kDiverged) Offer(stop.has_value());
     Report();
     return stop && hurried_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
   }
@@ -184,7 +219,9 @@ class Descent {
       const double haste = std::min(Haste(), 1.0);
       if (haste == 1 && stepped_ > 0) return false;
       // Until it is clearly behind, a run is exactly as it would be without a limit.
-      hurried_ |= options_.schedule == Schedule::kDecay && haste > members_[0].Fraction() + 0.05;
+      // A checkpoint is of the whole schedule.
+      hurried_ |= context_.checkpoint == nullptr && options_.schedule == Schedule::kDecay &&
+                  haste > members_[0].Fraction() + 0.05;
       ForEachMember([&](std::size_t m) {
         members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0);
       });

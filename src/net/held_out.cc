@@ -84,6 +84,15 @@ void HeldOut::Keep(const Choice& choice) {
   }
 }
 
+void HeldOut::Carry(Archive& archive) {
+  bool has_kept = HasKept();
+  archive.Carry(has_kept);
+  for (Sums& sums : kept_) {
+    sums.resize(has_kept ? new_[0].size() : 0);
+    archive.Carry(sums);
+  }
+}
+
 Sharpness HeldOut::CalibrateKept() {
   Sums& mean = new_[0];
   std::ranges::transform(kept_.front(), kept_.back(), mean.begin(),

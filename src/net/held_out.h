@@ -42,6 +42,8 @@ class HeldOut {
   // From the kept sums. Requires that no two folds share a row.
   [[nodiscard]] OutOfFold Predictions() const;
 
+  void Carry(Archive& archive);
+
  private:
   using Sums = std::vector<float>;  // rows x units
 

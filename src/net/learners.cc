@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/machine.h"
 #include "net/descent.h"
 #include "net/network.h"
 #include "net/options.h"
@@ -14,15 +15,42 @@
 namespace lamella::net {
 namespace {
 
+std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> folds) {
+  return std::ranges::count_if(folds, [&](std::uint8_t fold) { return fold < BreedSize(options); });
+}
+
 // There are none if the rows do not divide.
 std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context) {
   if (!context.by_folds) return {};
   std::vector<std::uint8_t> folds = context.folds(FoldCount(options, rows));
-  constexpr std::ptrdiff_t kFewestHeldOut = 5;
-  const auto held_out = [&](std::uint8_t fold) { return fold < BreedSize(options); };
-  if (std::ranges::count_if(folds, held_out) < kFewestHeldOut) folds.clear();
+  constexpr std::size_t kFewestHeldOut = 5;
+  if (RowsHeldOut(options, folds) < kFewestHeldOut) folds.clear();
   return folds;
+}
+
+// A member has its weights and those that it keeps, and the optimizer has up to three more of each.
+void RequireRoom(std::span<const Breed> breeds, const Examples& training,
+                 const Examples* validation, std::size_t in_folds, bool checkpoints) {
+  constexpr std::size_t kMostWeights = 1'000'000'000;
+  constexpr std::string_view kRemedy = "use a smaller --hidden or fewer --members";
+  std::size_t weights = 0;
+  std::size_t floats = 0;
+  for (const auto& [options, network, fitted] : breeds) {
+    const auto members = static_cast<std::size_t>(*options.members);
+    const std::size_t copies = 2 + (options.optimizer == Rule::kSgd ? 0 : 2) +
+                               (options.averaging > 0 ? 1 : 0) +
+                               (options.precision == kernels::Precision::kF32 ? 0 : 1);
+    const std::size_t held_out = validation != nullptr ? members * validation->rows() : in_folds;
+    weights += members * network.WeightCount();
+    floats += members * (copies * network.BufferSize() + training.rows()) +
+              2 * held_out * network.outputs().Units();
+  }
+  if (weights > kMostWeights) {
+    Fail("the nets would have {} weights, and the limit is {}; {}", weights, kMostWeights, kRemedy);
+  }
+  // A checkpoint holds all that twice more, and the work on a batch takes a little.
+  RequireMemory(4 * (checkpoints ? 3.1 : 1.1) * static_cast<double>(floats), "training", kRemedy);
 }
 
 class NetLearner : public BatchLearner {
@@ -49,7 +77,10 @@ class NetLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.held_out_rows = true, .folds = options_.preset.has_value(), .most_terms = 20'000};
+    return {.held_out_rows = true,
+            .folds = options_.preset.has_value(),
+            .resumes = true,
+            .most_terms = 20'000};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
@@ -64,6 +95,8 @@ class NetLearner : public BatchLearner {
       breed.network.outputs().FitRanges(training);
       breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
     }
+    RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),
+                context.checkpoint != nullptr);
     Descended descended = Descend(breeds, training, folds, validation, context);
     descended.out_of_fold.learned = *breeds[0].options.members > 1;
     Fitted fitted{nullptr, Values(options.Declare()), descended.report,

@@ -42,9 +42,7 @@ Member::Member(const Network& network, const Options& options, Selection trainin
 }
 
 void Member::Advance(std::size_t chunks, double haste) {
-  if (done_ == 0 && !options_.keep_order) {
-    Random(seed_, Purpose::kShuffle, epoch_).Shuffle(std::span(order_));
-  }
+  if (done_ == 0) Shuffle();
   for (; chunks > 0 && !EpochIsDone(); --chunks) {
     const std::size_t first = done_ / batch_ * batch_;
     const std::size_t end = std::min(first + batch_, order_.size());
@@ -68,6 +66,17 @@ double Member::EndEpoch() {
   ++epoch_;
   done_ = 0;
   return std::exchange(loss_, 0) / static_cast<double>(order_.size());
+}
+
+void Member::Carry(Archive& archive, int epochs) {
+  archive.Carry(parameters_, stepped_);
+  backprop_.Carry(archive);
+  optimizer_.Carry(archive);
+  for (; epoch_ < epochs; ++epoch_) Shuffle();  // each epoch's order comes from the last
+}
+
+void Member::Shuffle() {
+  if (!options_.keep_order) Random(seed_, Purpose::kShuffle, epoch_).Shuffle(std::span(order_));
 }
 
 const Floats& Member::Result() {

@@ -43,9 +43,14 @@ class Member {
   // The mean loss of enough training rows to tell a sound net from a ruined one.
   double ProbeLoss(const Floats& parameters);
 
+  // Between epochs, of which it has had so many.
+  void Carry(Archive& archive, int epochs);
+
   Team& team() { return team_; }
 
  private:
+  void Shuffle();
+
   const Network& network_;
   const Options& options_;
   const Examples& examples_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/aligned.h"
+#include "base/archive.h"
 #include "kernels/update.h"
 #include "net/gradient.h"
 #include "net/options.h"
@@ -25,6 +26,10 @@ class Optimizer {
 
   // The parameters to predict with: the average, if one is kept.
   [[nodiscard]] Floats& result() { return average_.size() > 0 ? average_ : parameters_; }
+
+  void Carry(Archive& archive) {
+    archive.Carry(first_, second_, average_, beta1_power_, beta2_power_, averaging_power_);
+  }
 
  private:
   void Apply(const GradientPiece& piece);

@@ -30,8 +30,9 @@ class NetPredictor : public Predictor {
       if (count == 1) return heads.Predict(sums, &outputs[first * width]);
       const kernels::View mean = totals.view().Rows(first, sums.rows);
       for (std::size_t r = 0; r < sums.rows; ++r) {
-        for (std::size_t k = 0; k < sums.cols; ++k)
+        for (std::size_t k = 0; k < sums.cols; ++k) {
           mean(r, k) += sums(r, k) / static_cast<float>(count);
+        }
       }
       if (done + 1 == count) heads.Predict(mean, &outputs[first * width]);
     };

@@ -49,7 +49,7 @@ Size SizeFor(Preset preset, const InputShape& shape, bool embedded, std::int64_t
     return {by_preset(1, 2, 4), {64}, by_preset(4, 8, 12), 500};
   }
   if (ColumnsOf(shape) > kManyColumns) {
-    if (embedded)
+    if (embedded) {
       return {by_preset(4, 8, 16),
               {64, 64},
               by_preset(10, 20, 40),
@@ -57,8 +57,10 @@ Size SizeFor(Preset preset, const InputShape& shape, bool embedded, std::int64_t
               0,
               0.05,
               {64}};
-    if (rows < kFewRows)
+    }
+    if (rows < kFewRows) {
       return {by_preset(2, 5, 12), {128}, by_preset(15, 40, 60), by_preset(800, 1500, 2500)};
+    }
     return {by_preset(1, 2, 12), {by_preset(256, 384, 512), 256}, by_preset(15, 40, 60), 2500};
   }
   // Many narrow nets beat a few wide ones, until there are rows enough to fill those.

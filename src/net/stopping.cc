@@ -35,15 +35,18 @@ Stopping::Verdict Stopping::Judge(double training_loss, std::optional<double> va
   soaring_ = soaring ? soaring_ + 1 : 0;
   if (best) best_loss_ = loss;
   last_loss_ = training_loss;
+  return {best, Reason(validation_loss.has_value())};
+}
 
-  if (soaring_ >= kSoaringEpochs) return {best, StopReason::kDiverged};
-  if (training_loss < options_.stop_error) return {best, StopReason::kSmallError};
-  if (unchanged_ >= kUnchangedEpochs) return {best, StopReason::kNoChange};
-  if (epochs_ >= *options_.epochs) return {best, StopReason::kEpochs};
-  if (validation_loss && *options_.patience > 0 && not_best_ >= *options_.patience) {
-    return {best, StopReason::kEarlyStopping};
+std::optional<StopReason> Stopping::Reason(bool validated) const {
+  if (soaring_ >= kSoaringEpochs) return StopReason::kDiverged;
+  if (last_loss_ < options_.stop_error) return StopReason::kSmallError;
+  if (unchanged_ >= kUnchangedEpochs) return StopReason::kNoChange;
+  if (epochs_ >= *options_.epochs) return StopReason::kEpochs;
+  if (validated && *options_.patience > 0 && not_best_ >= *options_.patience) {
+    return StopReason::kEarlyStopping;
   }
-  return {best, std::nullopt};
+  return std::nullopt;
 }
 
 }  // namespace lamella::net

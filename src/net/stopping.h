@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/archive.h"
 #include "lamella/learner/fit_report.h"
 #include "net/options.h"
 
@@ -20,6 +21,13 @@ class Stopping {
   Stopping(const Options& options, double initial_loss);
 
   Verdict Judge(double training_loss, std::optional<double> validation_loss);
+
+  // As of the last verdict.
+  [[nodiscard]] std::optional<StopReason> Reason(bool validated) const;
+
+  void Carry(Archive& archive) {
+    archive.Carry(initial_loss_, best_loss_, last_loss_, epochs_, not_best_, unchanged_, soaring_);
+  }
 
   // Whether weights with this training loss may be handed out: not if it is far above the
   // untrained net's.

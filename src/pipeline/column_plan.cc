@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
+#include "data/tidier.h"
 #include "features/survey.h"
 
 namespace lamella {
@@ -66,6 +67,8 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
   give(options.columns.ignore, "ignore", kIgnored);
   give(options.columns.numbers, "numbers", kNumber);
   give(options.columns.categories, "categories", kCategory);
+  give(options.columns.dates, "dates", kDate);
+  give(options.columns.symbols, "symbols", kSymbols);
   give(options.columns.text, "text", kText);
 }
 
@@ -78,6 +81,8 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kIgnored, Reading::kSkip},
       {kNumber, Reading::kNumber},
       {kCategory, Reading::kText},
+      {kDate, Reading::kText},
+      {kSymbols, Reading::kText},
       {kText, Reading::kText},
   };
   std::map<Reading, std::vector<std::string>> names;
@@ -99,8 +104,12 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   } else {
     converted.cells = *AsText(table, *column);
   }
-  return lamella::Survey(table, converted, rows,
-                         given->second == kText ? Verdict::kText : Verdict::kTrust);
+  const std::map<ColumnKind, Verdict> verdicts = {{kNumber, Verdict::kTrust},
+                                                  {kCategory, Verdict::kTrust},
+                                                  {kDate, Verdict::kDates},
+                                                  {kSymbols, Verdict::kSymbols},
+                                                  {kText, Verdict::kText}};
+  return lamella::Survey(table, converted, rows, verdicts.at(given->second));
 }
 
 std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team,
@@ -124,6 +133,34 @@ std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
   return columns;
 }
 
+std::vector<std::string> ColumnPlan::Doubts(const Table& table,
+                                            std::span<const ColumnInfo> columns) const {
+  constexpr std::size_t kMostLevels = 10'000;
+  std::vector<std::string> notes;
+  for (const ColumnInfo& info : columns) {
+    if ((info.kind != kCategory && info.kind != kId) || given_.contains(info.name)) continue;
+    const auto* text = std::get_if<TextColumn>(&table.Find(info.name)->cells);
+    if (text == nullptr || text->levels.size() > kMostLevels) continue;
+    const Census census = Census::Of(*text, table.source().habits.style);
+    if (info.kind == kCategory && census.numbers.cells > census.words.cells &&
+        census.numbers.distinct > Census::kFewNumbers) {
+      notes.push_back(fmt::format(
+          "took {} as a category, since it has {} among its numbers; --numbers takes those as gaps",
+          Quoted(info.name), Count(census.words.cells, "word")));
+    }
+    std::vector<std::size_t> counts(text->levels.size());
+    for (std::size_t row = 0; row < table.rows(); ++row) ++counts[text->codes[row]];
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      if (counts[text->codes[row]] > 1 || !NamesTotals((*text)[row])) continue;
+      notes.push_back(
+          fmt::format("{} has {} and was read as data; remove such rows if they are sums of others",
+                      table.Where(row), Quoted((*text)[row])));
+      break;
+    }
+  }
+  return notes;
+}
+
 std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
   std::map<ColumnKind, std::vector<std::string>> names;
   for (const ColumnInfo& column : columns) names[column.kind].push_back(column.name);
@@ -133,7 +170,6 @@ std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
     notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
   };
   note(kId, "id-like; --numbers, --categories or --text takes such a column as an input");
-
   note(kConstant, "constant");
   note(kEmpty, "empty");
   return notes;

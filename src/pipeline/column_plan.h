@@ -37,6 +37,10 @@ class ColumnPlan {
   std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team,
                                  std::span<const TargetValues> quantities = {}) const;
 
+  // Notes on columns of text that the user may have meant otherwise.
+  [[nodiscard]] std::vector<std::string> Doubts(const Table& table,
+                                                std::span<const ColumnInfo> columns) const;
+
  private:
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
                                        const Rows& rows) const;

@@ -25,8 +25,8 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
     *model_ = *job.from();
     model_->predictor = nullptr;
     for (TargetInfo& target : model_->info.targets) {
-      target.errors.clear();
-    }  // they were of the old weights
+      target.errors.clear();  // they were of the old weights
+    }
 
   } else {
     model_->habits = data.table.source().habits;
@@ -73,6 +73,7 @@ void Fitting::FitInputs(bool sample) {
     open_ended += column.kind == ColumnKind::kText || column.kind == ColumnKind::kCategory ? 1 : 0;
   }
   notes_ = NotesOn(columns);
+  Append(notes_, job_.PlanFor(table.source()).Doubts(table, columns));
   if (inputs.empty()) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
@@ -122,7 +123,14 @@ void Fitting::Learn(const Table& held_out, const Rows& validation, bool by_folds
 Fitted Fitting::LearnOnline(const Examples& training) {
   OnlineRun run(job_, *model_, training, training.rows(), class_weights_);
   run.Load(training, data_.table, rows_);
-  Fitted fitted = run.Finish(run.RunOnLoaded());
+  std::optional<StopReason> stop;
+  if (job_.checkpoints) {
+    Fingerprint rows;
+    rows.Add(training);
+    rows.AddAll(class_weights_);
+    stop = run.Resume(*job_.checkpoints->Begin(rows));
+  }
+  Fitted fitted = run.Finish(stop ? *stop : run.RunOnLoaded());
   progressive_ = run.Progressive(notes_);
   return fitted;
 }
@@ -135,10 +143,18 @@ Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation
     if (by_folds) SpareFromFolds(rows_, data_.strata(), data_.groups.get(), dealt);
     return dealt;
   };
+  Checkpoint* checkpoint = nullptr;
+  if (job_.checkpoints) {
+    Fingerprint rows;
+    rows.Add(training);
+    if (validation != nullptr) rows.Add(*validation);
+    if (by_folds) rows.AddAll(folds(2));
+    checkpoint = job_.checkpoints->Begin(rows);
+  }
   const Stopwatch clock;
-  Fitted fitted =
-      dynamic_cast<const BatchLearner&>(*job_.learner)
-          .Fit(training, validation, {seed, job_.TimeLeft(), job_.team, folds, by_folds});
+  Fitted fitted = dynamic_cast<const BatchLearner&>(*job_.learner)
+                      .Fit(training, validation,
+                           {seed, job_.TimeLeft(), job_.team, folds, by_folds, checkpoint});
   fitted.report.seconds = clock.Seconds();
   return fitted;
 }

@@ -21,6 +21,7 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
       surprises.Add(Surprises::Kind::kStray, table, column.name, numbers->strays);
     }
   }
+  Append(info.notes, plan.Doubts(table, info.columns));
   Append(info.notes, surprises.Notes());
   return info;
 }

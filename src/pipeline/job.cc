@@ -66,6 +66,7 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   Validate(TrainOptions(options).Declare());
   Validate(TextOptions(options.text).Declare());
   if (options.from) Inherit(options.from->info(), options);
+  if (!options.checkpoint.empty() || !options.resume.empty()) checkpoints.emplace(options);
   learner = MakeLearner(options.learner, options.settings, options.kernel);
   needs = learner->needs();
   const auto refuse = [](bool fault, std::string_view message) {
@@ -73,6 +74,10 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   };
   refuse(!needs.target && (!options.targets.empty() || options.task),
          "--one-class takes no --target or --task; --ignore leaves labels out");
+  refuse(checkpoints && !needs.resumes,
+         "--checkpoint and --resume are for the nets and the online learners, which go by epochs");
+  refuse(!options.resume.empty() && !options.trace.empty(),
+         "--trace would lack the steps before --resume");
   const double* fraction = std::get_if<double>(&options.validation);
   refuse(options.threshold_for &&
              (fraction != nullptr ? *fraction == 0

@@ -7,6 +7,7 @@
 
 #include "base/stopwatch.h"
 #include "learner/online.h"
+#include "pipeline/checkpoints.h"
 #include "pipeline/column_plan.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/split.h"
@@ -42,6 +43,7 @@ class Job {
   Team team;
   std::unique_ptr<Learner> learner;
   Needs needs;
+  std::optional<Checkpoints> checkpoints;  // if either file is named
   std::vector<std::string> notes;
 };
 

@@ -8,11 +8,14 @@
 #include "base/strings.h"
 #include "data/csv_writer.h"
 #include "data/numbers.h"
+#include "data/records.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/scorer.h"
 
 namespace lamella {
 namespace {
+
+constexpr std::size_t kMostOutputs = 1 << 20;  // that are held at once
 
 // For each target, what to add to its prediction for each further column.
 using Margins = std::vector<std::vector<double>>;
@@ -123,18 +126,28 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
   reader->Require(options.keep, "which --keep names");
   reader->ReadAs(Reading::kText, options.keep);
+  reader->KeepEmptyRows();
 
   CsvWriter csv(options.verbatim);
   WriteHeader(info(), options.keep, margins, csv);
   Surprises surprises;
-  Written written{.notes = reader->source().notes};
+  Written written;
+  const std::size_t most_rows = 1 + kMostOutputs / OutputWidth(parts_->ClassCounts());
   for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
-    WriteRows(info(), chunk, options.keep,
-              parts_->Predict(chunk, Rows::AllOf(chunk), team, surprises), margins, csv);
-    output.Write(csv.Take());
+    // Many classes make far more output than input.
+    const std::size_t slices = (chunk.rows() - 1) / most_rows + 1;
+    for (std::size_t i = 0; i < slices; ++i) {
+      const Table slice =
+          slices > 1 ? Records::Slice(chunk, Share::Even(chunk.rows(), i, slices)) : Table();
+      const Table& rows = slices > 1 ? slice : chunk;
+      WriteRows(info(), rows, options.keep,
+                parts_->Predict(rows, Rows::AllOf(rows), team, surprises), margins, csv);
+      output.Write(csv.Take());
+    }
   }
   output.Write(csv.Take());
 
+  written.notes = reader->source().notes;
   Append(written.notes, surprises.Notes());
   if (csv.escaped_cells() > 0) {
     written.notes.push_back(fmt::format(

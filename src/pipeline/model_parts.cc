@@ -65,12 +65,16 @@ void ModelParts::RequireInputs(const Source& source) const {
 std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
                                          ReadOptions options) const {
   std::vector<std::string> numbers;
+  std::vector<std::string> truths;
   std::vector<std::string> others;
   Expected expected{.like = habits};
   for (const InputRule& input : inputs.rules) {
-    const bool number = std::holds_alternative<NumberRule>(input.rule) ||
-                        std::holds_alternative<BinsRule>(input.rule);
-    (number ? numbers : others).push_back(input.column);
+    const auto* number = std::get_if<NumberRule>(&input.rule);
+    if (number != nullptr) {
+      (number->zero_or_one ? truths : numbers).push_back(input.column);
+    } else {
+      (std::holds_alternative<BinsRule>(input.rule) ? numbers : others).push_back(input.column);
+    }
     if (habits.has_header) expected.names.push_back(input.column);
     if (std::holds_alternative<SparseRule>(input.rule) && !options.format) {
       options.format = Format::kLibsvm;  // rows of zeros would not show it
@@ -81,6 +85,7 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   RequireInputs(reader->source());
   reader->ReadAllAs(Reading::kSkip);
   reader->ReadAs(Reading::kNumber, numbers);
+  reader->ReadAs(Reading::kZeroOrOne, truths);
   reader->ReadAs(Reading::kText, others);
   return reader;
 }

@@ -131,12 +131,47 @@ std::optional<StopReason> OnlineRun::Poll() {
 }
 
 std::optional<StopReason> OnlineRun::EndEpoch() {
-  std::optional<StopReason> stop = fit_->EndEpoch();
-  if (++report_.epochs == progress_.epochs && !stop) stop = StopReason::kEpochs;
+  settled_ = fit_->EndEpoch();
+  ++report_.epochs;
+  const std::optional<StopReason> stop = Ending();
   judged_ = false;
   const std::optional<StopReason> polled = Poll();
+  if (checkpoint_ != nullptr && polled != StopReason::kDiverged) {
+    checkpoint_->Offer([this](Archive& archive) { Carry(archive); }, stop || polled);
+  }
   const bool done_in_time = stop && polled == StopReason::kTimeLimit;
   return polled && !done_in_time ? polled : stop;
+}
+
+std::optional<StopReason> OnlineRun::Ending() const {
+  return !settled_ && report_.epochs == progress_.epochs ? StopReason::kEpochs : settled_;
+}
+
+std::optional<StopReason> OnlineRun::Resume(Checkpoint& checkpoint) {
+  checkpoint_ = &checkpoint;
+  const auto state = [this](Archive& archive) { Carry(archive); };
+  checkpoint.Resume(state);
+  checkpoint.Offer(state, true);
+  return Ending();
+}
+
+void OnlineRun::Carry(Archive& archive) {
+  int settled = settled_ ? static_cast<int>(*settled_) : -1;
+  archive.Carry(report_.epochs, settled, last_target_, errors_of_repeating_, rows_seen_, steps_);
+  Archive::Require(report_.epochs >= 0 && settled <= static_cast<int>(StopReason::kConverged));
+  if (report_.epochs > progress_.epochs) {
+    Fail<UsageError>("the checkpoint is already past --epochs, at {}", report_.epochs);
+  }
+  if (settled >= 0) settled_ = static_cast<StopReason>(settled);
+  for (auto& tally : tallies_) {
+    if (auto* numbers = std::get_if<NumberTallies>(&tally)) {
+      numbers->model.Carry(archive);
+      numbers->baseline.Carry(archive);
+    } else {
+      std::get<ClassTally>(tally).Carry(archive);
+    }
+  }
+  fit_->Carry(archive);
 }
 
 std::optional<Random> OnlineRun::Shuffle() const {
@@ -148,6 +183,10 @@ StopReason OnlineRun::RunOnLoaded() {
   constexpr std::size_t kRowsBetweenPolls = 512;
   std::vector<std::uint32_t> order(examples_->rows());
   std::iota(order.begin(), order.end(), 0);
+  // Each epoch shuffles the order of the last, so a resumed run takes those turns again.
+  for (int epoch = 0; epoch < report_.epochs && !learner_.keeps_order(); ++epoch) {
+    Random(seed_, Purpose::kShuffle, epoch).Shuffle(std::span(order));
+  }
   while (true) {
     if (std::optional<Random> random = Shuffle()) random->Shuffle(std::span(order));
     for (std::size_t first = 0; first < order.size(); first += kRowsBetweenPolls) {

@@ -34,6 +34,9 @@ class OnlineRun {
   std::optional<StopReason> Poll();
   std::optional<StopReason> EndEpoch();
 
+  // Goes on from the checkpoint, and offers it each epoch. Returns a reason if the run had ended.
+  std::optional<StopReason> Resume(Checkpoint& checkpoint);
+
   // For this epoch, unless the rows keep their order.
   [[nodiscard]] std::optional<Random> Shuffle() const;
 
@@ -57,6 +60,8 @@ class OnlineRun {
     NumberTally baseline;
   };
 
+  void Carry(Archive& archive);
+  [[nodiscard]] std::optional<StopReason> Ending() const;
   void Tally(std::span<const std::uint32_t> order);
   [[nodiscard]] double ErrorOfRepeatingByChance() const;
 
@@ -69,6 +74,9 @@ class OnlineRun {
   std::optional<std::size_t> rows_in_epoch_;
   std::optional<Trace> trace_;
   std::unique_ptr<OnlineFit> fit_;
+
+  Checkpoint* checkpoint_ = nullptr;
+  std::optional<StopReason> settled_;  // why the learner would gain nothing from another epoch
 
   const Examples* examples_ = nullptr;
   const Table* table_ = nullptr;

@@ -52,6 +52,11 @@ std::vector<Option> ColumnOptions::Declare() {
       BindList("categories", "COLUMN,...", categories,
                "Columns to use as categories, whatever they look like. In a target, even NA is "
                "then a class."),
+      BindList(
+          "dates", "COLUMN,...", dates,
+          "Columns to use as dates or times, whatever they look like. Other words become gaps."),
+      BindList("symbols", "COLUMN,...", symbols,
+               "Columns to use as strings in which each place is a category, as in DNA."),
       BindList("text", "COLUMN,...", text, "Columns to use as free text, whatever they look like."),
   };
 }
@@ -91,6 +96,10 @@ std::vector<Option> TrainOptions::Declare() {
       BindNumber("time-limit", time_limit, Above(0),
                  "Seconds after which training stops and keeps its best model. mlp shortens its "
                  "schedule to fit. Auto is no limit."),
+      BindText("checkpoint", "FILE", checkpoint,
+               "Save the state of a net or an online learner here, between epochs."),
+      BindText("resume", "FILE", resume,
+               "Go on from a checkpoint, to the weights that an unbroken run would have had."),
       BindList("classes", "CLASS,...", classes,
                "For an online learner: classes that may come later than the first rows."),
       BindNumber(

@@ -5,9 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "base/machine.h"
 
 namespace lamella {
 namespace {
@@ -21,6 +26,7 @@ using Values = decltype(Tensor::values);
 constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F64", "F32", "U32",
                                                                               "U8"};
 
+constexpr std::size_t kMostBytes = 16'000'000'000;
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 
 // The checksum opens the header, so it can be checked before anything is parsed. Keys are written
@@ -58,7 +64,8 @@ Values ValuesFrom(std::string_view type, std::size_t count, std::string_view byt
     if (count * sizeof(T) != bytes.size()) Fail("a tensor's shape does not match its size");
     std::vector<T> values(count);
     if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());
-    if (!std::ranges::all_of(values, [](T value) { return std::isfinite(value); })) {
+    if (std::ranges::count_if(values, [](T value) { return std::isfinite(value); }) <
+        std::ssize(values)) {
       Fail("a tensor holds a number that is not finite");
     }
     return values;
@@ -87,6 +94,31 @@ bool LooksLikeSafetensors(std::string_view first_bytes) {
          first_bytes.substr(4, 4) == std::string_view("\0\0\0\0", 4);
 }
 
+std::optional<std::string> ReadSafetensors(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes;
+  const auto read_more = [&](std::size_t size) {
+    const std::size_t had = bytes.size();
+    if (had + size > kMostBytes) {
+      Fail("{} is larger than the limit of 16 GB for a model", path.string());
+    }
+    // The bytes, their tensors, and what is made of those.
+    RequireMemory(3 * static_cast<double>(size), "opening " + path.string(), "free some");
+    bytes.resize(had + size);
+    bytes.resize(had + file.read(&bytes[had], static_cast<std::streamsize>(size)).gcount());
+  };
+  read_more(2 * kLengthBytes);
+  if (!file.is_open() || file.bad()) {
+    Fail("cannot read {}: {}", path.string(), std::generic_category().message(errno));
+  }
+  if (!LooksLikeSafetensors(bytes)) return std::nullopt;
+  std::error_code unknown;  // as for a pipe
+  const std::size_t size = std::filesystem::file_size(path, unknown);
+  if (!unknown) read_more(size);
+  while (file) read_more(std::max<std::size_t>(bytes.size(), 1 << 20));
+  return bytes;
+}
+
 std::string Serialize(const Safetensors& contents) {
   Json header;
   header["__metadata__"]["crc32"] = kZeros;
@@ -102,6 +134,7 @@ std::string Serialize(const Safetensors& contents) {
           {"dtype", kTypes.at(type)}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
     }
   }
+  if (size > kMostBytes) Fail("the model would be larger than the limit of 16 GB; make it smaller");
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{text.size()});

@@ -2,6 +2,8 @@
 
 // The container of a model file: safetensors, with a checksum among its metadata.
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,10 @@ struct Safetensors {
 // Whether a file's first bytes are those of a safetensors file.
 bool LooksLikeSafetensors(std::string_view first_bytes);
 
+// The bytes of a file, unless it starts otherwise. Throws Error if it cannot be read or held.
+std::optional<std::string> ReadSafetensors(const std::filesystem::path& path);
+
+// Throws Error past the limit on a file's size.
 std::string Serialize(const Safetensors& contents);
 
 // Throws Error, or nlohmann's exception, unless the bytes are whole and every float is finite.

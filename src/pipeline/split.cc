@@ -132,8 +132,9 @@ void SpareFromFolds(const Rows& rows, const Strata& strata, const TextColumn* gr
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t row = rows.indices[i];
-    if (groups != nullptr ? spared.contains(groups->codes[row]) : sizes[strata.of(row)] == 1)
+    if (groups != nullptr ? spared.contains(groups->codes[row]) : sizes[strata.of(row)] == 1) {
       folds[i] = kNoFold;
+    }
   }
 }
 

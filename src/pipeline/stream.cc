@@ -48,6 +48,11 @@ class Streaming {
     const double* fraction = std::get_if<double>(&job_.options.validation);
     if (fraction != nullptr && *fraction > 0) held_out_.emplace(start, job_.BufferBytes());
     const bool pure = learner_.keeps_order() && !learner_.repeats();
+    if (pure && job_.checkpoints) {
+      Fail<UsageError>(
+          "a single pass in the file's order has no epochs for --checkpoint or --resume; its model "
+          "can go on with --continue");
+    }
     const StopReason stop =
         pure ? LearnAsTheyCome(std::move(start)) : LearnFromSpool(std::move(start));
     return Finish(cut_short_ ? Worse(stop, StopReason::kTimeLimit) : stop);
@@ -90,6 +95,11 @@ class Streaming {
     sample_ = Table();
 
     std::optional<StopReason> stop;
+    if (job_.checkpoints) {
+      fingerprint_.Add(examples_);
+      fingerprint_.AddAll(fitting_->class_weights());
+      stop = run_->Resume(*job_.checkpoints->Begin(fingerprint_));
+    }
     for (bool first = true; !stop; first = false) {
       const Surprises so_far = surprises_;
       spool_->Rewind(run_->Shuffle());
@@ -209,6 +219,7 @@ class Streaming {
       specimens.Add(*chunk, targets);
       HoldOut(*chunk);
       for (const std::size_t row : chunk->rows) spool_->Add(chunk->table, row);
+      if (job_.checkpoints) AddToFingerprint(*chunk);
       for (const Column& column : chunk->table.columns()) {
         const auto* numbers = std::get_if<NumberColumn>(&column.cells);
         if (numbers != nullptr) {
@@ -218,7 +229,8 @@ class Streaming {
       if (const auto& watch = job_.team.control().on_progress) {
         watch({.seconds = job_.clock.Seconds(), .rows = feed_.rows()});
       }
-      cut_short_ = job_.TimeLeft() && *job_.TimeLeft() < job_.clock.Seconds() && !feed_.ended();
+      cut_short_ = !job_.checkpoints && job_.TimeLeft() &&
+                   *job_.TimeLeft() < job_.clock.Seconds() && !feed_.ended();
       if (!cut_short_) continue;
       job_.notes.push_back(
           fmt::format("read only {}, so as to leave half of --time-limit for learning",
@@ -227,6 +239,12 @@ class Streaming {
     }
     job_.team.StopIfCancelled();
     return specimens;
+  }
+
+  void AddToFingerprint(const Chunk& chunk) {
+    std::string bytes;
+    for (const std::size_t row : chunk.rows) Records::Append(chunk.table, row, bytes);
+    fingerprint_.Add(bytes);
   }
 
   // A column that the first buffer left empty was spooled as text.
@@ -318,6 +336,7 @@ class Streaming {
   std::optional<Spool> spool_;
   std::optional<Spool> held_out_;
   bool cut_short_ = false;
+  Fingerprint fingerprint_;
   Surprises surprises_;
   Chunk loaded_;
   Examples examples_;  // of that chunk

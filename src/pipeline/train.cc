@@ -173,6 +173,9 @@ class Training {
 Trained WithNotes(const Job& job, Trained trained) {
   std::vector<std::string>& notes = trained.notes = trained.source.notes;
   Append(notes, job.notes);
+  if (job.checkpoints && job.checkpoints->fault()) {
+    notes.push_back("went on after a checkpoint failed: " + *job.checkpoints->fault());
+  }
   if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
     notes.push_back(
         fmt::format("the solver did not converge; try a lower --cost{}",

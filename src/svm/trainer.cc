@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/machine.h"
 
 namespace lamella::svm {
 
@@ -38,9 +39,12 @@ Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe
     std::ranges::transform(data.targets, classes.begin(),
                            [](double k) { return static_cast<std::uint32_t>(k); });
   }
+  // A smaller cache changes no result. That of a few rows never fills.
+  double cache_bytes = cache_megabytes * 0x1p20;
+  if (data.vectors.rows > 2000) cache_bytes = std::min(cache_bytes, std::max(FreeBytes(), 0.0) / 3);
   Crew until_cancelled(team);
-  matrix_.emplace(data.vectors, kernel, Grouping(std::move(classes), data.classes),
-                  cache_megabytes * 0x1p20, until_cancelled);
+  matrix_.emplace(data.vectors, kernel, Grouping(std::move(classes), data.classes), cache_bytes,
+                  until_cancelled);
 }
 
 void Trainer::CheckFeasible() const {

@@ -7,7 +7,8 @@ namespace lamella {
 
 // A file that appears whole or not at all. Bytes go to a temporary file beside it, which Commit
 // renames into place; without Commit, whatever was at the path stays as it was. A pipe or a device
-// is written directly, and "-" is standard output.
+// is written directly, and "-" is standard output. A terminal gets escapes in place of control
+// characters.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -27,6 +28,8 @@ class OutputFile {
   std::filesystem::path path_;
   std::filesystem::path temporary_;  // empty when writing directly, and after Commit
   int descriptor_ = -1;
+  bool unnamed_ = false;  // whether the temporary file gets its name only in Commit
+  bool terminal_ = false;
 };
 
 }  // namespace lamella

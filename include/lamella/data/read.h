@@ -20,7 +20,9 @@ struct ReadOptions {
   std::optional<bool> quotes;
   std::optional<std::int64_t> skip;
   std::optional<DecimalMark> decimal;
+  std::optional<DateOrder> date_order;
   std::vector<std::string> missing;
+  bool tidy = true;  // whether rows that are not data are passed over
   std::string encoding = "utf-8";
   std::string labels;  // the label file that goes with an IDX file
 

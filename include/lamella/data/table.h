@@ -60,12 +60,15 @@ struct Column {
 enum class Format { kTable, kLibsvm, kIdx };
 enum class DecimalMark { kPoint, kComma };
 
+enum class DateOrder { kDayFirst, kMonthFirst, kYearFirst };
+
 // How text is read as numbers.
 struct NumberStyle {
   std::optional<DecimalMark> decimal;  // settles cells that are valid either way
   std::vector<std::string> missing;    // spellings of a gap, besides the usual ones
   // Without a decimal mark 1,234 is ambiguous. So is 1.234, if the file may well be European.
   bool doubts_point = false;
+  bool truths = false;  // whether words for false and true are 0 and 1
 };
 
 // How a table was written.
@@ -73,6 +76,7 @@ struct Habits {
   char delimiter = ',';
   bool has_header = true;
   NumberStyle style;
+  std::optional<DateOrder> date_order;  // of dates such as 01/02/03, if the user named it
 };
 
 // Where a table came from, and what was inferred on the way.
@@ -82,6 +86,7 @@ struct Source {
   std::string description = "in memory";  // or such as "comma-separated, with a header"
   Habits habits;
   std::vector<std::string> fields;  // every column of the file, even those that were not read
+  std::vector<std::optional<DateOrder>> date_orders;  // that the first cells of each field show
   std::vector<std::string> notes;
 };
 

@@ -10,6 +10,8 @@ enum class ColumnKind {
   // Inputs.
   kNumber,
   kCategory,
+  kDate,
+  kSymbols,
   kText,
   kDense,
   kSparse,

@@ -26,6 +26,8 @@ struct ColumnOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> numbers;
   std::vector<std::string> categories;
+  std::vector<std::string> dates;
+  std::vector<std::string> symbols;
   std::vector<std::string> text;
 
   std::vector<Option> Declare();
@@ -47,6 +49,8 @@ struct TrainOptions {
   bool scale = true;
   std::int64_t seed = 0;
   std::optional<double> time_limit;
+  std::string checkpoint;  // a file to write between epochs
+  std::string resume;      // and one to go on from
   ColumnOptions columns;
   TextOptions text;
   ReadOptions read;

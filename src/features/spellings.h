@@ -1,0 +1,31 @@
+#pragma once
+
+// The ways in which people spell one level or class.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lamella/data/cells.h"
+
+namespace lamella {
+
+// Without wide letters, no-break spaces, padding or a last full stop.
+std::string Tidied(std::string_view spelling);
+
+// For each spelling, false or true, if all but the gaps are one of those. Otherwise it is empty.
+std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings);
+
+struct Level {
+  std::string name;  // its heaviest spelling
+  double weight = 0;
+  std::vector<std::string> variants;  // the others
+};
+
+// The levels that spellings stand for, heaviest first. Spellings of weight 0 are left out.
+std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights);
+
+}  // namespace lamella

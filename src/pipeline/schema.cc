@@ -1,0 +1,300 @@
+#include "pipeline/schema.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/overloaded.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+using Json = nlohmann::json;
+
+// A list of strings is two tensors: all their bytes, and where each one ends.
+template <class Strings>
+void PutStrings(const std::string& name, const Strings& strings, Tensors& tensors) {
+  std::vector<std::uint8_t> text;
+  std::vector<std::uint32_t> ends;
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    const std::string_view string = strings[i];
+    text.insert(text.end(), string.begin(), string.end());
+    ends.push_back(static_cast<std::uint32_t>(text.size()));
+  }
+  tensors[name + ".text"] = VectorTensor(std::move(text));
+  tensors[name + ".ends"] = VectorTensor(std::move(ends));
+}
+
+std::vector<std::string> GetStrings(const std::string& name, const Tensors& tensors) {
+  const auto& text = ValuesOf<std::uint8_t>(tensors, name + ".text");
+  std::vector<std::string> strings;
+  std::uint32_t begin = 0;
+  for (const std::uint32_t end : ValuesOf<std::uint32_t>(tensors, name + ".ends")) {
+    if (end < begin || end > text.size()) Fail("the list {} is out of order", Quoted(name));
+    strings.emplace_back(text.begin() + begin, text.begin() + end);
+    if (FindNonText(strings.back()) != std::string::npos) Fail("{} is not text", Quoted(name));
+    begin = end;
+  }
+  return strings;
+}
+
+Json PutScaler(const Scaler& scaler) {
+  return {{"centre", scaler.centre},
+          {"scale", scaler.scale},
+          {"tame_tails", scaler.tame_tails},
+          {"gain", scaler.gain}};
+}
+
+Scaler GetScaler(const Json& json) {
+  const Scaler scaler{json.at("centre"), json.at("scale"), json.at("tame_tails"), json.at("gain")};
+  if (!(scaler.scale > 0)) Fail("a scale is not above zero");
+  if (!(scaler.gain > 0 && scaler.gain <= 1)) Fail("a gain is not between 0 and 1");
+  return scaler;
+}
+
+Json PutTextRule(const TextRule& rule, const std::string& name, Tensors& tensors) {
+  PutStrings(name + ".terms", rule.terms, tensors);
+  tensors[name + ".factors"] = VectorTensor(rule.factors);
+  return {{"word_ngrams", rule.shape.words},
+          {"char_ngrams", {rule.shape.shortest, rule.shape.longest}}};
+}
+
+Json PutNumber(const NumberRule& rule) {
+  return {{"scaler", PutScaler(rule.scaler)},
+          {"flag_gaps", rule.flag_gaps},
+          {"zero_or_one", rule.zero_or_one}};
+}
+
+Json PutNumber(const BinsRule& rule) {
+  return {{"edges", rule.edges}, {"flag_gaps", rule.flag_gaps}};
+}
+
+std::variant<NumberRule, BinsRule> GetNumber(const Json& json) {
+  if (!json.contains("edges")) {
+    return NumberRule{GetScaler(json.at("scaler")), json.at("flag_gaps"), json.at("zero_or_one")};
+  }
+  BinsRule rule{json.at("edges"), json.at("flag_gaps")};
+  if (!std::ranges::is_sorted(rule.edges)) Fail("its bins are out of order");
+  return rule;
+}
+
+constexpr std::array<std::string_view, 3> kDateOrders = {"dmy", "mdy", "ymd"};
+
+Json PutDate(const DateRule& rule) {
+  Json json = std::visit([](const auto& moment) { return PutNumber(moment); }, rule.moment);
+  json["order"] =
+      rule.form.order ? Json(kDateOrders.at(static_cast<std::size_t>(*rule.form.order))) : Json();
+  json["has_dates"] = rule.form.has_dates;
+  json["cycles"] = Json::array();
+  for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
+  return json;
+}
+
+DateRule GetDate(const Json& json) {
+  DateRule rule{{.has_dates = json.at("has_dates")}, GetNumber(json)};
+  if (const Json& order = json.at("order"); !order.is_null()) {
+    const auto* const found = std::ranges::find(kDateOrders, order.get<std::string>());
+    if (found == kDateOrders.end()) Fail("its dates have an unknown order");
+    rule.form.order = static_cast<DateOrder>(found - kDateOrders.begin());
+  }
+  for (const Json& name : json.at("cycles")) {
+    const auto* const found = std::ranges::find(kCycles, name.get<std::string>(), &CycleInfo::name);
+    if (found == kCycles.end()) Fail("its dates have an unknown cycle");
+    rule.cycles.push_back(static_cast<Cycle>(found - kCycles.begin()));
+  }
+  return rule;
+}
+
+Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) {
+  return std::visit(
+      Overloaded{
+          [](const NumberRule& rule) { return PutNumber(rule); },
+          [&](const CategoryRule& rule) -> Json {
+            PutStrings(name + ".levels", rule.levels, tensors);
+            return {{"gap_level", rule.gap_level == kNoLevel ? Json() : Json(rule.gap_level)},
+                    {"spare", rule.spare}};
+          },
+          [](const BinsRule& rule) { return PutNumber(rule); },
+          [](const DateRule& rule) { return PutDate(rule); },
+          [](const SymbolsRule& rule) -> Json {
+            return {{"length", rule.length}, {"alphabet", rule.alphabet}, {"even", rule.even}};
+          },
+          [&](const TextRule& rule) { return PutTextRule(rule, name, tensors); },
+          [](const DenseRule& rule) -> Json {
+            return {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
+          },
+          [&](const SparseRule& rule) {
+            tensors[name + ".indices"] = VectorTensor(rule.indices());
+            tensors[name + ".factors"] = VectorTensor(rule.factors());
+            return Json::object();
+          }},
+      input.rule);
+}
+
+TextRule GetTextRule(const Json& json, const std::string& name, const Tensors& tensors) {
+  const Json& characters = json.at("char_ngrams");
+  TextRule rule{{json.at("word_ngrams"), characters.at(0), characters.at(1)},
+                {},
+                ValuesOf<float>(tensors, name + ".factors")};
+  for (const std::string& term : GetStrings(name + ".terms", tensors)) rule.terms.Add(term);
+  if (std::max(rule.shape.words, rule.shape.longest) > kLongestTerm ||
+      rule.factors.size() < std::max<std::size_t>(rule.terms.size(), 1)) {
+    Fail("the terms of a column do not fit their factors");
+  }
+  return rule;
+}
+
+decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
+                                  const Tensors& tensors) {
+  if (kind == ColumnKind::kText) return GetTextRule(json, name, tensors);
+  if (kind == ColumnKind::kDate) return GetDate(json);
+  if (kind == ColumnKind::kNumber) {
+    return std::visit([](const auto& rule) -> decltype(InputRule::rule) { return rule; },
+                      GetNumber(json));
+  }
+  if (kind == ColumnKind::kSymbols) {
+    SymbolsRule rule{json.at("length"), json.at("alphabet"), json.at("even")};
+    if (rule.length > SymbolsRule::kLongest || rule.alphabet.empty()) {
+      Fail("its symbols are not sound");
+    }
+    return rule;
+  }
+  if (kind == ColumnKind::kDense) {
+    const DenseRule rule{json.at("width"), GetScaler(json.at("scaler"))};
+    if (rule.width == 0 || rule.width > UINT32_MAX) Fail("a dense column has no sound width");
+    return rule;
+  }
+  if (kind == ColumnKind::kSparse) {
+    const auto& indices = ValuesOf<std::uint32_t>(tensors, name + ".indices");
+    const auto& factors = ValuesOf<float>(tensors, name + ".factors");
+    if (factors.empty() || factors.size() < indices.size() ||
+        std::ranges::adjacent_find(indices, std::greater_equal()) != indices.end()) {
+      Fail("its indices are out of order");
+    }
+    return SparseRule(indices, factors);
+  }
+  CategoryRule rule{.levels = GetStrings(name + ".levels", tensors), .spare = json.at("spare")};
+  if (rule.levels.empty() || rule.spare > INT32_MAX) {
+    Fail("a category has no sound number of inputs");
+  }
+  if (const Json& gap = json.at("gap_level"); !gap.is_null()) {
+    rule.gap_level = gap;
+    if (rule.gap_level >= rule.levels.size()) Fail("a category's gap is none of its levels");
+  }
+  return rule;
+}
+
+ColumnKind KindNamed(const std::string& name) {
+  for (int kind = 0; kind <= static_cast<int>(ColumnKind::kIgnored); ++kind) {
+    if (Name(static_cast<ColumnKind>(kind)) == name) return static_cast<ColumnKind>(kind);
+  }
+  Fail("a column has the unknown kind {}", Quoted(name));
+}
+
+std::string InputName(std::size_t index) { return fmt::format("input.{}", index); }
+std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
+std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
+
+}  // namespace
+
+std::string PutSchema(const ModelParts& model, Tensors& tensors) {
+  const Habits& habits = model.habits;
+  Json schema = {{"has_header", habits.has_header},
+                 {"delimiter", std::string{habits.delimiter}},
+                 {"decimal", nullptr},
+                 {"missing", habits.style.missing}};
+  if (habits.style.decimal) {
+    schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
+  }
+  std::size_t input = 0;
+  for (const ColumnInfo& column : model.info.columns) {
+    Json entry = Json::object();
+    if (IsInput(column.kind)) {
+      entry = PutRule(model.inputs.rules[input], InputName(input), tensors);
+      ++input;
+    }
+    entry.update({{"name", column.name},
+                  {"kind", Name(column.kind)},
+                  {"gaps", column.gaps},
+                  {"detail", column.detail}});
+    schema["columns"].push_back(std::move(entry));
+  }
+  if (model.inputs.pool) schema["pool"] = PutTextRule(*model.inputs.pool, "pool", tensors);
+  for (std::size_t i = 0; i < model.targets.size(); ++i) {
+    const TargetEncoder& target = model.targets[i];
+    if (target.one_class) {
+      schema["targets"].push_back({{"task", "one-class"}});
+      continue;
+    }
+    if (!target.classes.empty()) PutStrings(ClassesName(i), target.classes, tensors);
+    schema["targets"].push_back({{"name", target.column},
+                                 {"task", target.classes.empty() ? "regression" : "classification"},
+                                 {"scaler", PutScaler(target.scaler)},
+                                 {"baseline", target.baseline}});
+    const TargetInfo& info = model.info.targets[i];
+    if (info.threshold) {
+      schema["targets"].back()["threshold"] = {{"class", info.threshold->of_class},
+                                               {"probability", info.threshold->probability}};
+    }
+    if (!info.errors.empty()) tensors[ErrorsName(i)] = VectorTensor(info.errors);
+  }
+  return schema.dump();
+}
+
+void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model) {
+  const Json schema = Json::parse(text);
+  Habits& habits = model.habits;
+  habits.has_header = schema.at("has_header");
+  habits.delimiter = schema.at("delimiter").get<std::string>()[0];
+  if (const Json& mark = schema.at("decimal"); !mark.is_null()) {
+    habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;
+  }
+  schema.at("missing").get_to(habits.style.missing);
+  Dictionary names;
+  for (const Json& entry : schema.at("columns")) {
+    const ColumnInfo column{entry.at("name"), KindNamed(entry.at("kind")), entry.at("gaps"),
+                            entry.at("detail")};
+    if (names.Add(column.name) != model.info.columns.size()) Fail("two columns have one name");
+    model.info.columns.push_back(column);
+    if (!IsInput(column.kind)) continue;
+    const std::string name = InputName(model.inputs.rules.size());
+    model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
+  }
+  if (model.inputs.TextColumns().size() > 1) {
+    model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);
+  }
+  for (const Json& entry : schema.at("targets")) {
+    TargetInfo& info = model.info.targets.emplace_back();
+    if (entry.at("task") == "one-class") {
+      model.targets.push_back(TargetEncoder::OneClass());
+      continue;
+    }
+    TargetEncoder target{.column = entry.at("name"), .scaler = GetScaler(entry.at("scaler"))};
+    entry.at("baseline").get_to(target.baseline);
+    if (entry.at("task") == "classification") {
+      target.classes = GetStrings(ClassesName(model.targets.size()), tensors);
+      if (target.classes.size() < 2) Fail("a target has fewer than two classes");
+    }
+    if (target.baseline.size() != OutputWidth({target.classes.size()})) {
+      Fail("a target's baseline does not match its classes");
+    }
+
+    if (entry.contains("threshold")) {
+      info.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
+      if (target.classes.size() != 2 || info.threshold->of_class > 1) {
+        Fail("a threshold is not for one of two classes");
+      }
+    }
+    if (const std::string name = ErrorsName(model.targets.size()); tensors.contains(name)) {
+      info.errors = ValuesOf<double>(tensors, name);
+    }
+    model.targets.push_back(std::move(target));
+  }
+  if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
+    Fail("it has no input or no target");
+  }
+}
+
+}  // namespace lamella

@@ -1,0 +1,11 @@
+# Without libFuzzer they are only compiled, so that they stay in step with the library.
+foreach(name data cells model libsvm_files options)
+  if(LAMELLA_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.cc)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cc)
+  endif()
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz_${name} PRIVATE Lamella::lamella fmt::fmt ZLIB::ZLIB)
+endforeach()

@@ -1,0 +1,67 @@
+"""Each learner's saved model still opens, and predicts what it did. `make models` rewrites them."""
+
+import csv
+import io
+import re
+
+import pytest
+from conftest import ROOT, as_json, lamella
+
+FOLDER = ROOT / "tests" / "models"
+ROWS = FOLDER / "rows.csv"
+CLASSES = ("--target", "late", "--ignore", "hours")
+BOTH = ("--target", "late,hours", "--validation", 0.5)
+RECIPES = {
+    "mlp": (
+        *BOTH,
+        "--members",
+        4,
+        "--hidden",
+        "4,4",
+        "--smooth-hidden",
+        3,
+        "--embedding",
+        4,
+        "--epochs",
+        30,
+    ),
+    "backprop": (*BOTH, "--hidden", 4, "--threshold-for", "f1"),
+    "svm": (*BOTH, "--probability"),
+    "linear-svm": BOTH,
+    "logistic": CLASSES,
+    "perceptron": CLASSES,
+    "winnow": CLASSES,
+    "lms": BOTH,
+}
+
+
+def cells(text):
+    def value(cell):
+        return float(cell) if re.fullmatch(r"[-+.e\d]+", cell) else cell
+
+    return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
+
+
+@pytest.mark.parametrize("learner", RECIPES)
+def test_a_saved_model_predicts_what_it_did(learner):
+    model = FOLDER / f"{learner}.lamella"
+    expected = cells(model.with_suffix(".csv").read_text())
+    assert cells(lamella("predict", model, ROWS).stdout) == pytest.approx(
+        expected, rel=1e-4, abs=1e-5
+    )
+    kinds = {column["kind"] for column in as_json("inspect", model)["columns"]}
+    assert kinds >= {"number", "category", "date", "symbols", "text"}
+
+
+def test_every_learner_has_one():
+    listed = re.search(
+        r"--learner (mlp\S+)", lamella("train", "--help").stdout.split("Training:")[1]
+    )
+    assert listed[1].split("|") == list(RECIPES)
+
+
+if __name__ == "__main__":
+    for name, options in RECIPES.items():
+        path = FOLDER / f"{name}.lamella"
+        lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
+        lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
