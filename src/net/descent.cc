@@ -83,7 +83,9 @@ class Descent {
         held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
       }
     }
-    if (!held_out.empty()) held_out_.emplace(breeds, by_folds_ ? training : *validation, held_out);
+    if (!held_out.empty()) {
+      held_out_.emplace(breeds, validation != nullptr ? *validation : training, held_out);
+    }
     stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
     set_up_seconds_ = clock_.Seconds();
