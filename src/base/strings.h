@@ -17,6 +17,9 @@ inline std::string_view Trim(std::string_view text) {
   return text;
 }
 
+// For ASCII alone.
+constexpr char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
 // The offset of the first byte that is not UTF-8 text, or npos. A zero byte is not text.
 std::size_t FindNonText(std::string_view bytes);
 

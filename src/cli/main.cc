@@ -67,9 +67,8 @@ void CatchSignals() {
   action.sa_handler = [](int signal) { caught_signal = signal; };
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
-  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
-    sigaction(SIGHUP, &action, nullptr);
-  }                                     // but for nohup
+  // Under nohup it stays ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
   (void)std::signal(SIGXFSZ, SIG_IGN);  // a write past a size limit then fails like any other
 }
 

@@ -207,7 +207,7 @@ std::string InLowerCase(std::string_view cell) {
   constexpr std::size_t kLongest = 80;
   if (cell.size() > kLongest) return "";
   std::string text = Plain(cell);
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : text) c = Lower(c);
   // ISO's basic form, such as 20240131t103000, gets its colons.
   if (text.find_first_not_of(kDigits) == 8 && text[8] == 't' && text.size() >= 15 &&
       text[11] != ':') {

@@ -147,7 +147,7 @@ bool IsUnits(const Record& first, std::span<const Record> rest) {
   constexpr std::size_t kFewestRows = 3;
   if (first.size() < 2 || rest.size() < kFewestRows) return false;
   const auto is_digits = [](const std::string& cell) {
-    return !cell.empty() && cell.find_first_of("0123456789") == 0 && !cell.starts_with("1/");
+    return cell.find_first_of("0123456789") == 0 && !cell.starts_with("1/");
   };
   // Such as unknown, which a row of data may have in place of one number.
   const auto is_long_word = [](const std::string& cell) {

@@ -44,7 +44,6 @@ constexpr std::array kCurrencies = {"US$"sv, "R$"sv,  "$"sv,   "€"sv,   "£"sv
 constexpr std::array kMinuses = {"-"sv, "−"sv};
 
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-constexpr char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 // Each removes one of `marks` from an end of `text`, and says whether it did.
 bool TakePrefix(std::string_view& text, std::span<const std::string_view> marks) {

@@ -53,8 +53,9 @@ std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings
   std::vector<std::optional<bool>> truths;
   std::set<std::string> folded;
   for (const std::string& spelling : spellings) {
-    if (!truths.emplace_back(ParseTruth(Tidied(spelling))) && !IsGap(spelling)) return {};
-    folded.insert(Folded(Tidied(spelling)));
+    const std::string tidied = Tidied(spelling);
+    if (!truths.emplace_back(ParseTruth(tidied)) && !IsGap(spelling)) return {};
+    folded.insert(Folded(tidied));
   }
   // N and F alone may be near and far.
   const bool doubtful = (folded.contains("n") && folded.contains("f") &&

@@ -14,7 +14,7 @@ class Checkpoint {
   virtual ~Checkpoint() = default;
 
   // Loads the state, if there is one.
-  virtual bool Resume(const State& state) = 0;
+  virtual void Resume(const State& state) = 0;
 
   // Saves it if it is the last, or if one is due.
   virtual void Offer(const State& state, bool last) = 0;

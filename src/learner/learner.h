@@ -44,6 +44,9 @@ class Predictor {
   [[nodiscard]] virtual Tensors Save() const = 0;
 };
 
+// Of a net, an ensemble or a linear model.
+inline constexpr std::size_t kMostWeights = 1'000'000'000;
+
 inline constexpr std::uint8_t kNoFold = UINT8_MAX;
 
 // What a fit may use. The thread count has no effect on the result.

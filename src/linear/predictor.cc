@@ -149,7 +149,6 @@ class LinearPredictor : public Predictor {
 }  // namespace
 
 void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes) {
-  constexpr std::size_t kMostWeights = 1'000'000'000;
   constexpr std::string_view kRemedy =
       "use fewer classes or columns, or a smaller --vocabulary or --hash";
   std::size_t weights = 0;

@@ -32,7 +32,6 @@ std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
 // A member has its weights and those that it keeps, and the optimizer has up to three more of each.
 void RequireRoom(std::span<const Breed> breeds, const Examples& training,
                  const Examples* validation, std::size_t in_folds, bool checkpoints) {
-  constexpr std::size_t kMostWeights = 1'000'000'000;
   constexpr std::string_view kRemedy = "use a smaller --hidden or fewer --members";
   std::size_t weights = 0;
   std::size_t floats = 0;

@@ -11,11 +11,10 @@
 #include "kernels/cpu.h"
 #include "kernels/dense.h"
 #include "kernels/sparse.h"
+#include "learner/learner.h"
 
 namespace lamella::net {
 namespace {
-
-constexpr std::size_t kMostWeights = 1'000'000'000;
 
 // Up to this many sparse inputs are spelled out, and so get exactly the steps of dense ones.
 constexpr std::size_t kMostSpelledOut = 1024;

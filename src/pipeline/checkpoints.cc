@@ -130,13 +130,12 @@ Checkpoint* Checkpoints::Begin(Fingerprint rows) {
   return this;
 }
 
-bool Checkpoints::Resume(const State& state) {
-  if (!file_.tensors.contains(NameOfFit())) return false;
+void Checkpoints::Resume(const State& state) {
+  if (!file_.tensors.contains(NameOfFit())) return;
   const std::vector<std::uint8_t>& bytes = ValuesOf<std::uint8_t>(file_.tensors, NameOfFit());
   Archive archive(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
   state(archive);
   archive.RequireEnd();
-  return true;
 }
 
 // Saving takes at most a tenth of the time.

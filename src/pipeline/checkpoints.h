@@ -43,7 +43,7 @@ class Checkpoints : public Checkpoint {
   // Starts the next fit. Throws Error if the earlier run's was on other rows.
   Checkpoint* Begin(Fingerprint rows);
 
-  bool Resume(const State& state) override;
+  void Resume(const State& state) override;
   void Offer(const State& state, bool last) override;
 
   // Why a save after the first one failed, if any did.

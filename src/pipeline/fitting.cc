@@ -59,7 +59,8 @@ void Fitting::FitInputs(bool sample) {
   const bool literal = needs.kernel_matrix || needs.binary_inputs ||
                        (job_.online() != nullptr && !job_.options.scale);
   std::vector<ColumnInfo>& columns = model_->info.columns;
-  columns = job_.PlanFor(table.source()).Survey(table, rows_, job_.team, data_.quantities());
+  const ColumnPlan plan = job_.PlanFor(table.source());
+  columns = plan.Survey(table, rows_, job_.team, data_.quantities());
   std::vector<const ColumnInfo*> inputs;
   std::size_t open_ended = 1;
   for (ColumnInfo& column : columns) {
@@ -73,7 +74,7 @@ void Fitting::FitInputs(bool sample) {
     open_ended += column.kind == ColumnKind::kText || column.kind == ColumnKind::kCategory ? 1 : 0;
   }
   notes_ = NotesOn(columns);
-  Append(notes_, job_.PlanFor(table.source()).Doubts(table, columns));
+  Append(notes_, plan.Doubts(table, columns));
   if (inputs.empty()) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
