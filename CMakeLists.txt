@@ -3,6 +3,7 @@ project(Lamella VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural nets and SVMs on a CPU, from the files that you already have")
 
 option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
+option(LAMELLA_PYTHON "Build the Python module" ${SKBUILD})
 set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -11,7 +12,11 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-include(cmake/Dependencies.cmake)
+if(SKBUILD)
+  include(cmake/WheelDependencies.cmake)
+else()
+  include(cmake/Dependencies.cmake)
+endif()
 
 # Without contraction, a * b + c rounds the same way wherever the compiler inlines it.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
@@ -61,7 +66,12 @@ target_include_directories(lamella_program PRIVATE src)
 target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-include(cmake/Install.cmake)
+if(LAMELLA_PYTHON)
+  add_subdirectory(src/python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(LAMELLA_DEVELOP)
   enable_testing()

@@ -4,13 +4,14 @@ JOBS ?= $(shell nproc)
 export LAMELLA_DATA ?= $(abspath ../shared/data)
 
 CXX_FILES = $(shell find include src tests tools bench examples -name '*.cc' -o -name '*.h')
-TOOLS = build/python-tools
+VENV = build/venv
 PEERS = build/peers
 
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS)
 build = cmake -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) && \
         cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
 DEVELOP = -DLAMELLA_DEVELOP=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+PYTHON = -DLAMELLA_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 ASAN = address,undefined
 TSAN = thread
 sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$($(1)) -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1'
@@ -29,9 +30,15 @@ demo:
 	build/lamella predict build/penguins.lamella examples/penguins.csv --keep species -o build/answers.csv
 	head -n 4 build/answers.csv
 
-develop:
+$(VENV)/ready: scripts/requirements.txt
 	@scripts/install-packages develop
-	$(call build,build,$(DEVELOP))
+	/usr/bin/python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+develop: $(VENV)/ready
+	@scripts/install-packages develop
+	$(call build,build,$(DEVELOP) $(PYTHON))
 
 test: develop
 	$(CTEST) build
@@ -63,25 +70,22 @@ fuzz: develop
 models: develop
 	/usr/bin/python3 -B tests/test_saved_models.py
 
-$(TOOLS)/ready: scripts/lint-requirements.txt
+lint: develop
 	@scripts/install-packages lint
-	/usr/bin/python3 -m venv $(TOOLS)
-	$(TOOLS)/bin/pip install --quiet -r $<
-	touch $@
-
-lint: $(TOOLS)/ready develop
 	@clang-format --dry-run --Werror $(CXX_FILES)
-	$(TOOLS)/bin/ruff format --check
-	$(TOOLS)/bin/ruff check
-	$(TOOLS)/bin/mypy bench
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy python/lamella bench tools
 	@$(call tidy,$(CXX_FILES))
 
-format: $(TOOLS)/ready
+format: $(VENV)/ready
+	@scripts/install-packages lint
 	@clang-format -i $(CXX_FILES)
-	$(TOOLS)/bin/ruff format
+	$(VENV)/bin/ruff format
 
 docs: develop
 	build/tools/option_reference > docs/options.md
+	PYTHONPATH=build/python $(VENV)/bin/python -B tools/parameter_stubs.py > python/lamella/_declared.pyi
 
 CONDA = micromamba create --yes --quiet --override-channels -c conda-forge -p $(abspath $@) python=3.12
 $(PEERS)/openblas:

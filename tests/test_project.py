@@ -6,9 +6,10 @@ import subprocess
 import pytest
 from conftest import BUILD, ROOT
 
+FRONTS = ["cli", "python"]
 LAYERS = [
     *re.search(r"LAMELLA_LAYERS (.*)\)", (ROOT / "CMakeLists.txt").read_text())[1].split(),
-    "cli",
+    *FRONTS,
 ]
 FAMILIES = ["linear", "svm", "net"]
 
@@ -25,8 +26,8 @@ def fault(layer, public, included):
         return None
     if LAYERS.index(used) > LAYERS.index(layer):
         return "a layer uses only those before it"
-    if layer == "cli" and used != "cli" and not is_public:
-        return "the program uses only public headers"
+    if layer in FRONTS and used != layer and not is_public:
+        return "the program and the module use only public headers"
     if layer in [*FAMILIES, "learner"] and used == "data":
         return "a learner knows no table or file"
     if layer in FAMILIES and used in FAMILIES and used != layer:
@@ -58,6 +59,7 @@ def test_every_include_keeps_to_the_layers():
         ("net", False, "features/input_encoder.h"),
         ("net", False, "svm/solver.h"),
         ("cli", False, "base/fail.h"),
+        ("python", False, "cli/console.h"),
         ("data", True, "fmt/core.h"),
     ],
 )

@@ -26,6 +26,15 @@ class Archive {
     (CarryOne(items), ...);
   }
 
+  // With its length.
+  void CarryList(std::vector<double>& list) {
+    std::size_t size = list.size();
+    CarryOne(size);
+    Require(!loading() || size <= in_.size());
+    list.resize(size);
+    CarryOne(list);
+  }
+
   // Throws Error if what was loaded cannot be right.
   static void Require(bool sound) {
     if (!sound) Fail("the checkpoint does not fit this run; train without --resume");

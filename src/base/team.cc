@@ -84,7 +84,7 @@ struct alignas(64) Team::Helper {
 
 Team::Team(const Control& control)
     : control_(control), size_(control.threads ? *control.threads : AvailableCpus()) {
-  Validate(Control{.threads = control.threads}.Declare());
+  if (size_ != 1) Validate(Control{.threads = control.threads}.Declare());
 }
 
 Team::~Team() = default;

@@ -11,9 +11,6 @@
 
 namespace lamella {
 
-// The CPUs that this process may use, by its affinity mask and its control group's quota.
-std::size_t AvailableCpus();
-
 // The items from `begin` up to `end`.
 struct Share {
   // Part `part` of 0 .. count - 1, cut into `parts` nearly equal stretches.

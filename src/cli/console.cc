@@ -46,19 +46,7 @@ void ProgressDisplay::Show(const Progress& progress) {
   if (!due) return;
   shown_at_ = progress.seconds;
 
-  std::string line = fmt::format("{:.0f} s", progress.seconds);
-  if (progress.epochs > 0 && progress.fraction > 0.02 && progress.seconds >= 1) {
-    line += fmt::format(", up to {:.0f} s left", progress.seconds * (1 / progress.fraction - 1));
-  }
-  if (progress.epochs > 0) {
-    line = fmt::format("epoch {}/{}  {}", progress.epoch, progress.epochs, line);
-  }
-  if (progress.rows > 0) line += "  " + Count(progress.rows, "row");
-  if (progress.gap) line += fmt::format("  gap {:.3g}", *progress.gap);
-  if (progress.training_loss) line += fmt::format("  loss {:.4g}", *progress.training_loss);
-  if (progress.validation_loss) {
-    line += fmt::format("  validation {:.4g}", *progress.validation_loss);
-  }
+  std::string line = progress.Describe();
   if (!terminal_) return ToStandardError(line + "\n");
 
   const std::string done(static_cast<std::size_t>(progress.fraction * kBarWidth), '#');

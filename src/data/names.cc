@@ -27,11 +27,10 @@ std::optional<std::size_t> FindName(const Dictionary& names, std::string_view na
 
 void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
   std::string remedy;
-  if (source.format == Format::kTable && source.name != Source().name) {
-    remedy = "; if the file was misread, give --delimiter or --skip";
-  }
-  if (!source.habits.has_header) {
-    remedy = "; add --header yes if its first row holds names, or give --delimiter or --skip";
+  if (source.format == Format::kTable && source.IsFile()) {
+    remedy = source.habits.has_header
+                 ? "; if the file was misread, give --delimiter or --skip"
+                 : "; add --header yes if its first row holds names, or give --delimiter or --skip";
   }
   if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
   Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,

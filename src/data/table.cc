@@ -26,6 +26,9 @@ std::size_t Column::rows() const {
       cells);
 }
 
+Table::Table(std::string name, Habits habits)
+    : source_{.name = std::move(name), .habits = std::move(habits)} {}
+
 void Table::Add(std::string name, std::span<const double> numbers) {
   NumberColumn column;
   for (const double number : numbers) column.values.push_back(number);
@@ -34,18 +37,19 @@ void Table::Add(std::string name, std::span<const double> numbers) {
 
 void Table::Add(std::string name, std::span<const std::string> text) {
   TextColumn column;
-  for (const std::string& cell : text) {
-    if (FindNonText(cell) != std::string::npos) {
-      Fail("column {} holds {}, which is not UTF-8 text", Quoted(name), Quoted(cell));
-    }
-    column.codes.push_back(column.levels.Add(cell));
-  }
+  for (const std::string& cell : text) column.codes.push_back(column.levels.Add(cell));
   Add({std::move(name), std::move(column)});
 }
 
 void Table::Add(Column column) {
   if (FindNonText(column.name) != std::string::npos) {
     Fail("the column name {} is not UTF-8 text", Quoted(column.name));
+  }
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  for (std::size_t i = 0; text != nullptr && !source_.IsFile() && i < text->levels.size(); ++i) {
+    if (FindNonText(text->levels[i]) == std::string::npos) continue;
+    Fail("column {} holds {}, which is not UTF-8 text", Quoted(column.name),
+         Quoted(text->levels[i]));
   }
   if (names_.Find(column.name)) Fail("the table already has a column {}", Quoted(column.name));
   if (!columns_.empty() && column.rows() != rows()) {

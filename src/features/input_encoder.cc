@@ -1,6 +1,7 @@
 #include "features/input_encoder.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <functional>
 
@@ -132,6 +133,12 @@ class Encoding {
       Fail("{}: the model takes {} as index:value pairs", table_.source().name,
            Quoted(column.name));
     }
+    if (rule.width() && !sparse->width && std::ranges::count(sparse->indices, 0) > 0) {
+      Fail(
+          "{} has the index 0, but the model was trained on a matrix, whose columns count from 1; "
+          "write the file with those indices, as by zero_based=False",
+          table_.source().name);
+    }
     Strays unknown;
     parts_.emplace_back(rule.Encode(*sparse, rows_, unknown), rule.factors().size());
     surprises_.Add(Surprises::Kind::kNewIndex, table_, column.name, unknown);
@@ -148,6 +155,7 @@ class Encoding {
     team_.ForEach(blocks, [&](std::size_t block) {
       for (const auto& fill : fillers_) fill(Share::Even(rows_.size(), block, blocks));
     });
+    if (saw_infinity_) CountInfinities();
     return std::move(inputs_);
   }
 
@@ -155,7 +163,19 @@ class Encoding {
   std::shared_ptr<const NumberColumn> NumbersIn(const Column& column, bool truths) {
     auto numbers = AsNumbers(table_, column, missing_, truths);
     Admit(Surprises::Kind::kStray, column, numbers->strays);
+    bound_.emplace_back(&column, numbers);
     return numbers;
+  }
+
+  // A reader has made strays of them, but a table in memory may hold some.
+  void CountInfinities() {
+    for (const auto& [column, numbers] : bound_) {
+      Strays cells;
+      for (const std::size_t row : rows_) {
+        if (std::isinf(numbers->values[row])) cells.Add(row, Spelled(numbers->values[row]));
+      }
+      surprises_.Add(Surprises::Kind::kStray, table_, column->name, cells);
+    }
   }
 
   // One or two words may be spellings of a gap, and a row must score the same alone.
@@ -173,7 +193,9 @@ class Encoding {
   void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberRule& rule) {
     fillers_.emplace_back([this, numbers, rule, at = next_number_++](Share block) {
       for (std::size_t i = block.begin; i < block.end; ++i) {
-        NumbersOf(i)[at] = rule.scaler(numbers->values[rows_.indices[i]]);
+        const double value = numbers->values[rows_.indices[i]];
+        if (std::isinf(value)) saw_infinity_ = true;
+        NumbersOf(i)[at] = rule.scaler(value);
       }
     });
   }
@@ -181,6 +203,7 @@ class Encoding {
   void Fill(const std::shared_ptr<const NumberColumn>& numbers, const BinsRule& rule) {
     FillCodes([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
+      if (std::isinf(value)) saw_infinity_ = true;
       if (!std::isfinite(value)) return rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
       return std::ranges::lower_bound(rule.edges, value) - rule.edges.begin();
     });
@@ -227,6 +250,8 @@ class Encoding {
 
   std::vector<std::function<void(Share)>> fillers_;          // each writes one column's numbers
   std::vector<std::pair<SparseColumn, std::size_t>> parts_;  // sparse inputs, and their widths
+  std::vector<std::pair<const Column*, std::shared_ptr<const NumberColumn>>> bound_;
+  std::atomic<bool> saw_infinity_ = false;
   std::size_t next_number_ = 0;
   std::size_t next_category_ = 0;
 };

@@ -75,6 +75,7 @@ struct InputNeeds {
   std::size_t most_levels = 1000;
   // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
   std::size_t spare = 0;
+  bool whole_width = false;            // as in SparseRule::Fit
   std::function<void()> poll = [] {};  // called now and then while text is fitted, and may throw
 };
 
@@ -98,6 +99,7 @@ struct InputEncoder {
 
   // An input as a person knows it, such as "age", "colour=red" or "review: not good".
   [[nodiscard]] std::string NameOf(std::size_t input) const;
+  [[nodiscard]] std::vector<InputInfo> Describe() const;  // each input
 
   // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
   // the spellings of a gap that the table was read with.

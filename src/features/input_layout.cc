@@ -6,9 +6,12 @@
 
 #include "base/overloaded.h"
 #include "features/input_encoder.h"
+#include "features/spellings.h"
 
 namespace lamella {
 namespace {
+
+constexpr const char* kPoolName = "any text";
 
 // Each adds a rule's inputs to a shape.
 
@@ -109,6 +112,30 @@ std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
       input.rule);
 }
 
+InputInfo DescribeWithin(const InputRule& input, Part part, std::size_t i) {
+  if (part == kFlags) return {input.column + " is missing", input.column};
+  InputInfo info{NameWithin(input, part, i), input.column};
+  const auto scaled = [&](std::size_t place, const Scaler& scaler) {
+    info = {info.name, info.column, place, scaler.centre, scaler.scale / scaler.gain};
+  };
+  std::visit(Overloaded{[&](const NumberRule& rule) { scaled(0, rule.scaler); },
+                        [&](const DenseRule& rule) { scaled(i, rule.scaler); },
+                        [&](const SparseRule& rule) {
+                          if (i >= rule.indices().size()) return;
+                          scaled(rule.indices()[i] - rule.FirstIndex(),
+                                 {.gain = rule.factors()[i]});
+                        },
+                        [&](const CategoryRule& rule) {
+                          if (rule.levels.size() != 2 || rule.spare > 0) return;
+                          const auto truths = TruthsOf(rule.levels);
+                          if (truths.empty() || !truths[0] || !truths[1]) return;
+                          scaled(0, *truths[i] ? Scaler() : Scaler{1, -1});
+                        },
+                        [](const auto&) {}},
+             input.rule);
+  return info;
+}
+
 }  // namespace
 
 InputShape InputEncoder::Shape() const {
@@ -124,13 +151,25 @@ std::string InputEncoder::NameOf(std::size_t input) const {
   for (const Part part : {kNumbers, kFlags, kLevels, kSparse}) {
     for (const InputRule& rule : rules) {
       const std::size_t count = CountIn(part, rule);
-      if (input < count) {
-        return part == kFlags ? rule.column + " is missing" : NameWithin(rule, part, input);
-      }
+      if (input < count) return DescribeWithin(rule, part, input).name;
       input -= count;
     }
   }
-  return pool && input < pool->factors.size() ? NameOfTerm("any text", *pool, input) : "?";
+  return pool && input < pool->factors.size() ? NameOfTerm(kPoolName, *pool, input) : "?";
+}
+
+std::vector<InputInfo> InputEncoder::Describe() const {
+  std::vector<InputInfo> inputs;
+  for (const Part part : {kNumbers, kFlags, kLevels, kSparse}) {
+    for (const InputRule& rule : rules) {
+      const std::size_t count = CountIn(part, rule);
+      for (std::size_t i = 0; i < count; ++i) inputs.push_back(DescribeWithin(rule, part, i));
+    }
+  }
+  for (std::size_t i = 0; pool && i < pool->factors.size(); ++i) {
+    inputs.push_back({NameOfTerm(kPoolName, *pool, i)});
+  }
+  return inputs;
 }
 
 }  // namespace lamella

@@ -134,7 +134,7 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
       return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale)};
     case ColumnKind::kSparse:
       return {column.name, SparseRule::Fit(std::get<SparseColumn>(column.cells), rows, needs.scale,
-                                           needs.spare)};
+                                           needs.whole_width, needs.spare)};
     default:
       constexpr std::size_t kFewLevels = 1000;
       const std::size_t most =

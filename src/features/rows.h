@@ -15,8 +15,9 @@ struct Rows {
   std::vector<std::uint32_t> indices;
   std::shared_ptr<const NumberColumn> weights;  // of every row of the table; null if all are 1
 
-  static Rows AllOf(const Table& table) {
-    Rows rows{std::vector<std::uint32_t>(table.rows()), nullptr};
+  static Rows AllOf(const Table& table) { return First(table.rows()); }
+  static Rows First(std::size_t count) {
+    Rows rows{std::vector<std::uint32_t>(count), nullptr};
     std::iota(rows.indices.begin(), rows.indices.end(), 0);
     return rows;
   }

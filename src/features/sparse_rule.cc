@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 
 namespace lamella {
@@ -29,8 +30,9 @@ std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count
 
 }  // namespace
 
-SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors)
-    : indices_(std::move(indices)), factors_(std::move(factors)) {
+SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors,
+                       std::optional<std::size_t> width)
+    : indices_(std::move(indices)), factors_(std::move(factors)), width_(width) {
   for (std::uint32_t input = 0; input < indices_.size() && indices_[input] < kLow; ++input) {
     low_uses_.resize(indices_[input]);
     low_uses_.push_back({input, factors_[input]});
@@ -38,7 +40,7 @@ SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> fa
 }
 
 SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool scale,
-                           std::size_t spare) {
+                           bool whole_width, std::size_t spare) {
   std::vector<float> low;
   std::map<std::uint32_t, float> high;
   bool unit_rows = true;
@@ -66,8 +68,15 @@ SparseRule SparseRule::Fit(const SparseColumn& column, const Rows& rows, bool sc
   std::vector<float> ranked = factors.empty() ? std::vector<float>{1} : factors;
   const auto median = ranked.begin() + std::ssize(ranked) / 2;
   std::ranges::nth_element(ranked, median);
-  factors.resize(factors.size() + std::min(spare, 256 + factors.size() / 2), *median);
-  return {std::move(indices), std::move(factors)};
+  if (!whole_width || column.width.value_or(kLow) >= kLow) {
+    factors.resize(factors.size() + std::min(spare, 256 + factors.size() / 2), *median);
+    return {std::move(indices), std::move(factors), column.width};
+  }
+  std::vector<float> all_factors(*column.width, *median);
+  for (std::size_t i = 0; i < indices.size(); ++i) all_factors.at(indices[i] - 1) = factors[i];
+  indices.resize(all_factors.size());
+  std::iota(indices.begin(), indices.end(), 1);
+  return {std::move(indices), std::move(all_factors), column.width};
 }
 
 inline SparseRule::Use SparseRule::UseOf(std::uint32_t index) const {
@@ -99,7 +108,9 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
       auto [input, factor] = UseOf(column.indices[i]);
       if (input == kNoLevel) [[unlikely]] {
         if (spare == 0) {
-          unknown.Add(row, std::to_string(column.indices[i]));
+          if (!width_ || column.indices[i] > *width_) {
+            unknown.Add(row, std::to_string(column.indices[i]));
+          }
           continue;
         }
         input = indices_.size() + column.indices[i] % spare;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "features/examples.h"
@@ -14,16 +15,24 @@ namespace lamella {
 class SparseRule {
  public:
   // The indices ascend. Factors beyond theirs are for spare inputs, which other indices share.
-  SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors);
+  SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors,
+             std::optional<std::size_t> width);
 
   // With `scale`, each index is divided by its largest size, unless the rows have a length of 1.
-  static SparseRule Fit(const SparseColumn& column, const Rows& rows, bool scale,
+  // With `whole_width`, the columns of a matrix that are all zero get inputs too, up to four
+  // million.
+  static SparseRule Fit(const SparseColumn& column, const Rows& rows, bool scale, bool whole_width,
                         std::size_t spare);
 
+  // As in SparseColumn.
+  [[nodiscard]] std::optional<std::size_t> width() const { return width_; }
+  [[nodiscard]] std::uint32_t FirstIndex() const {
+    return !indices_.empty() && indices_[0] == 0 ? 0 : 1;
+  }
   [[nodiscard]] const std::vector<std::uint32_t>& indices() const { return indices_; }
   [[nodiscard]] const std::vector<float>& factors() const { return factors_; }
 
-  // Entries that have no input go to `unknown`.
+  // Entries that have no input go to `unknown`, unless they are within the width.
   SparseColumn Encode(const SparseColumn& column, const Rows& rows, Strays& unknown) const;
 
  private:
@@ -36,6 +45,7 @@ class SparseRule {
 
   std::vector<std::uint32_t> indices_;
   std::vector<float> factors_;
+  std::optional<std::size_t> width_;
   std::vector<Use> low_uses_;  // of each low index
 };
 

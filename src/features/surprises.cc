@@ -15,6 +15,19 @@ void Surprises::Add(Kind kind, const Table& table, const std::string& column, co
   tally.count += cells.count;
 }
 
+void Surprises::Add(const Surprises& other) {
+  for (const auto& [key, tally] : other.tallies_) {
+    const auto [own, is_new] = tallies_.emplace(key, tally);
+    if (!is_new) own->second.count += tally.count;
+  }
+}
+
+std::size_t Surprises::Cells() const {
+  std::size_t count = 0;
+  for (const auto& [key, tally] : tallies_) count += tally.count;
+  return count;
+}
+
 std::vector<std::string> Surprises::Notes() const {
   struct Wording {
     std::string_view cause;

@@ -19,6 +19,9 @@ class Surprises {
 
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
 
+  void Add(const Surprises& other);
+
+  [[nodiscard]] std::size_t Cells() const;
   [[nodiscard]] std::vector<std::string> Notes() const;
 
  private:

@@ -181,11 +181,12 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
       Overloaded{
           [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict); },
           [&](const TextColumn& c) {
-            const NumberStyle& style = table.source().habits.style;
-            // It may have been taken for text only because of rows that do not count.
-            const bool numbers = verdict == Verdict::kJudge && rows.weights &&
-                                 Census::Of(c, style, rows.weights.get()).MostlyNumbers() &&
-                                 !Census::Of(c, style).MostlyNumbers();
+            // A reader has judged all the rows, but some may not count. Others have not judged it.
+            const bool open =
+                verdict == Verdict::kJudge && (rows.weights || !table.source().IsFile());
+            const Census census =
+                open ? Census::Of(c, table.source().habits.style, rows.weights.get()) : Census();
+            const bool numbers = census.numbers.cells > 0 && census.MostlyNumbers();
             return numbers ? SurveyNumbers(table, column, rows, verdict)
                            : SurveyText(table, column, rows, verdict);
           },

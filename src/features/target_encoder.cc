@@ -82,11 +82,11 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
   return ordered;
 }
 
-std::vector<Level> ListClasses(const Table& table, const Column& column, const Rows& rows,
-                               bool literal) {
-  const auto text = AsText(table, column);
-  std::vector<std::uint32_t> counts(text->levels.size());
-  for (const std::size_t row : rows) ++counts[text->codes[row]];
+// The rows of each spelling. Throws Error if there are too many for classes.
+std::vector<std::uint32_t> CountLabels(const Table& table, const Column& column,
+                                       const TextColumn& text, const Rows& rows) {
+  std::vector<std::uint32_t> counts(text.levels.size());
+  for (const std::size_t row : rows) ++counts[text.codes[row]];
   const std::size_t distinct = counts.size() - std::ranges::count(counts, 0);
   const std::size_t singles = std::ranges::count(counts, 1);
   if (distinct > kMostClasses || (distinct > kManyClasses && 2 * singles > distinct)) {
@@ -95,6 +95,13 @@ std::vector<Level> ListClasses(const Table& table, const Column& column, const R
         "if it is a quantity, use --task regression",
         table.source().name, Quoted(column.name), distinct, singles);
   }
+  return counts;
+}
+
+std::vector<Level> ListClasses(const Table& table, const Column& column, const Rows& rows,
+                               bool literal) {
+  const auto text = AsText(table, column);
+  const std::vector<std::uint32_t> counts = CountLabels(table, column, *text, rows);
 
   const std::vector<std::string>& missing = table.source().habits.style.missing;
   std::vector<std::string> certain;
@@ -140,7 +147,25 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
   return {.column = column.name};
 }
 
+TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, const Rows& rows,
+                                   std::span<const std::string> labels, bool all) {
+  const auto text = AsText(table, column);
+  const std::vector<std::uint32_t> counts = CountLabels(table, column, *text, rows);
+  TargetEncoder target{.column = column.name, .given = true};
+  for (const std::string& label : labels) {
+    const std::optional<std::uint32_t> code = text->levels.Find(label);
+    if (all || (code && counts[*code] > 0)) target.classes.push_back(label);
+  }
+  if (target.classes.empty() || target.classes.size() > kMostClasses ||
+      DictionaryOf(labels).size() < labels.size()) {
+    Fail<UsageError>("the labels of {} must differ, be at most {}, and include those of the rows",
+                     Quoted(column.name), kMostClasses);
+  }
+  return target;
+}
+
 std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
+  if (given) return {};
   std::vector<std::string> notes = merges;
   std::map<std::string, std::vector<std::string>> by_letters;
   for (const std::string& name : classes) {

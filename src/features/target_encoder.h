@@ -46,6 +46,7 @@ struct TargetEncoder {
   std::vector<double> baseline;
   double spread = 1;                // of a quantity in training; the model file does not keep it
   bool one_class = false;           // then there is no column, and every row is taken for an inlier
+  bool given = false;               // whether the caller chose the classes
   std::vector<std::string> merges;  // notes on the labels that became one class
 
   static TargetEncoder OneClass() {
@@ -58,6 +59,10 @@ struct TargetEncoder {
   static TargetEncoder Choose(const Table& table, const Column& column, const Rows& rows,
                               std::optional<Task> task, bool literal = false,
                               std::span<const std::string> declared = {});
+
+  // With exactly these classes, but for those that the rows lack, unless `all` are wanted.
+  static TargetEncoder Given(const Table& table, const Column& column, const Rows& rows,
+                             std::span<const std::string> labels, bool all);
 
   // Notes on classes that the user may not have meant. `rows` is how many there are.
   [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;

@@ -21,14 +21,16 @@ namespace {
 constexpr std::size_t kTileRows = 6;
 constexpr std::size_t kTileVectors = kSums / kTileRows;
 
+constexpr std::size_t kTermsInRun = 8;  // of a weighted sum, before it moves to a double
+
 // A dense strip is cut into bands of a tile's width, each of which is contiguous.
 template <class T>
 constexpr std::size_t kBand = (kTileVectors * kLanesOf<T>);
 
-template <class T>
+template <std::size_t kRows, class T>
 HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band, T* const* out,
                           std::size_t lane) {
-  VecOf<T> sums[kTileRows][kTileVectors];
+  VecOf<T> sums[kRows][kTileVectors];
 #pragma GCC unroll 16
   for (auto& sums_of_row : sums) {
 #pragma GCC unroll 16
@@ -40,7 +42,7 @@ HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band
 #pragma GCC unroll 16
     for (std::size_t v = 0; v < kTileVectors; ++v) factors[v] = Load(band + v * kLanesOf<T>);
 #pragma GCC unroll 16
-    for (std::size_t r = 0; r < kTileRows; ++r) {
+    for (std::size_t r = 0; r < kRows; ++r) {
       const auto scalar = hn::Set(TagOf<T>(), rows[r][k]);
 #pragma GCC unroll 16
       for (std::size_t v = 0; v < kTileVectors; ++v) {
@@ -50,7 +52,7 @@ HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band
     band += kBand<T>;
   } while (++k < width);
 #pragma GCC unroll 16
-  for (std::size_t r = 0; r < kTileRows; ++r) {
+  for (std::size_t r = 0; r < kRows; ++r) {
     T* const line = out[r] + lane;
 #pragma GCC unroll 16
     for (std::size_t v = 0; v < kTileVectors; ++v) Store(sums[r][v], line + v * kLanesOf<T>);
@@ -146,7 +148,11 @@ void DenseDots(DenseRows<T> x, RowList rows, const T* strip, std::span<T* const>
         from[r] = x.values + rows[i] * x.stride;
         to[r] = out[i];
       }
-      DenseTile(from, x.width, strip + lane * x.stride, to, lane);
+      if (rows.size() == 1) {
+        DenseTile<1>(from, x.width, strip + lane * x.stride, to, lane);
+      } else {
+        DenseTile<kTileRows>(from, x.width, strip + lane * x.stride, to, lane);
+      }
     }
   }
 }
@@ -230,10 +236,9 @@ void Sigmoid(T gamma, T offset, std::span<T* const> lines) {
 template <class T>
 void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t first,
                 std::span<double> sums) {
-  constexpr std::size_t kTerms = 8;
   constexpr std::size_t kVectors = 4;
-  for (std::size_t begin = 0; begin < lines.size(); begin += kTerms) {
-    const std::size_t end = std::min(begin + kTerms, lines.size());
+  for (std::size_t begin = 0; begin < lines.size(); begin += kTermsInRun) {
+    const std::size_t end = std::min(begin + kTermsInRun, lines.size());
     for (std::size_t c = 0; c < sums.size(); c += kVectors * kLanesOf<T>) {
       VecOf<T> terms[kVectors];
 #pragma GCC unroll 16
@@ -248,6 +253,19 @@ void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t f
 #pragma GCC unroll 16
       for (std::size_t v = 0; v < kVectors; ++v) AddTo(terms[v], &sums[c + v * kLanesOf<T>]);
     }
+  }
+}
+
+template <class T>
+void AccumulateOne(const T* values, RowList rows, const double* factors, double& sum) {
+  const hn::CappedTag<T, 1> one;
+  for (std::size_t begin = 0; begin < rows.size(); begin += kTermsInRun) {
+    auto run = hn::Zero(one);
+    for (std::size_t i = begin; i < std::min(begin + kTermsInRun, rows.size()); ++i) {
+      run =
+          hn::MulAdd(hn::Set(one, static_cast<T>(factors[i])), hn::Set(one, values[rows[i]]), run);
+    }
+    sum += hn::GetLane(run);
   }
 }
 
@@ -296,6 +314,11 @@ template <class T>
 void Gram<T>::Accumulate(std::span<const T* const> lines, const T* factors, std::size_t first,
                          std::span<double> sums) {
   LAMELLA_DISPATCH(Accumulate<T>)(lines, factors, first, sums);
+}
+
+template <class T>
+void Gram<T>::AccumulateOne(const T* values, RowList rows, const double* factors, double& sum) {
+  LAMELLA_DISPATCH(AccumulateOne<T>)(values, rows, factors, sum);
 }
 
 template struct Gram<float>;

@@ -68,6 +68,9 @@ struct Gram {
   // than eight terms are added in T. `sums` starts on a cache line.
   static void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t first,
                          std::span<double> sums);
+
+  // sum += the sum of factors[i] * values[rows[i]], rounded just as in one lane of Accumulate.
+  static void AccumulateOne(const T* values, RowList rows, const double* factors, double& sum);
 };
 
 }  // namespace lamella::kernels

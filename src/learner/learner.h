@@ -29,6 +29,12 @@ class Predictor {
   // Returns rows x OutputWidth(). A row gets the same outputs alone as in any batch.
   [[nodiscard]] virtual std::vector<float> Predict(const Inputs& inputs, Team& team) const = 0;
 
+  // The values that the first target's class follows from: one for each unit of a linear model or
+  // boundary of an SVM, row by row. Throws UsageError if it has none.
+  [[nodiscard]] virtual std::vector<double> Decide(const Inputs& /*inputs*/, Team& /*team*/) const {
+    Fail<UsageError>("this model has probabilities, but no decision values");
+  }
+
   // If not, each class gets a score of any size, and the highest wins.
   [[nodiscard]] virtual bool HasProbabilities() const { return true; }
 
@@ -66,10 +72,11 @@ struct Needs {
   bool folds = false;          // by default, it would hold out each row from one of its members
   bool resumes = false;        // it can go on from a checkpoint
   bool target = true;
-  bool classes = false;           // it cannot learn a quantity
-  bool binary_inputs = false;     // it takes any input above zero for 1, so numbers must be binned
-  bool kernel_matrix = false;     // the inputs are each row's kernel values with the training rows
-  bool resists_outliers = false;  // its loss does, and so must the scale of a quantity
+  bool classes = false;        // it cannot learn a quantity
+  bool binary_inputs = false;  // it takes any input above zero for 1, so numbers must be binned
+  bool kernel_matrix = false;  // the inputs are each row's kernel values with the training rows
+  bool distances = false;      // even an input that never varied in training sets a new row apart
+  bool resists_outliers = false;     // its loss does, and so must the scale of a quantity
   std::size_t most_terms = 250'000;  // of a column of text, by default
   std::size_t most_levels = 1000;    // of a category: the heaviest
 };
@@ -86,6 +93,8 @@ struct Fitted {
   Settings settings;                           // with each "auto" replaced by what was used
   FitReport report;
   OutOfFold out_of_fold;
+  LossCurves curves;
+  std::vector<std::uint32_t> support;  // the training row of each vector that the predictor keeps
 };
 
 // A way to fit a predictor, with its options.

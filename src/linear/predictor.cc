@@ -72,22 +72,24 @@ class LinearPredictor : public Predictor {
   }
 
   std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
-    constexpr std::size_t kRowsInJob = 1024;
-    const Design design(inputs, form_.binary);
     std::vector<float> outputs(inputs.rows * width_);
-    const std::size_t jobs = RoundUp(inputs.rows, kRowsInJob) / kRowsInJob;
-    team.ForEach(jobs, [&](std::size_t job) {
-      const Share rows = Share::Even(inputs.rows, job, jobs);
-      float* out = &outputs[rows.begin * width_];
-      std::vector<double> sums;
-      for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        for (const Head& head : heads_) {
-          Sum(head, design[row], sums);
-          out = WriteOutputs(head.classes, sums, form_.logistic, out);
-        }
+    ForEachRow(inputs, team, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
+      float* out = &outputs[row * width_];
+      for (const Head& head : heads_) {
+        Sum(head, x, sums);
+        out = WriteOutputs(head.classes, sums, form_.logistic, out);
       }
     });
     return outputs;
+  }
+
+  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
+    std::vector<double> decisions(inputs.rows * heads_[0].biases.size());
+    ForEachRow(inputs, team, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
+      Sum(heads_[0], x, sums);
+      std::ranges::copy(sums, &decisions[row * sums.size()]);
+    });
+    return decisions;
   }
 
   [[nodiscard]] bool HasProbabilities() const override { return form_.logistic; }
@@ -134,6 +136,19 @@ class LinearPredictor : public Predictor {
   }
 
  private:
+  // Calls visit(row, x, sums), where the last is room to work in.
+  template <class Visit>
+  void ForEachRow(const Inputs& inputs, Team& team, const Visit& visit) const {
+    constexpr std::size_t kRowsInJob = 1024;
+    const Design design(inputs, form_.binary);
+    const std::size_t jobs = RoundUp(inputs.rows, kRowsInJob) / kRowsInJob;
+    team.ForEach(jobs, [&](std::size_t job) {
+      const Share rows = Share::Even(inputs.rows, job, jobs);
+      std::vector<double> sums;
+      for (std::size_t row = rows.begin; row < rows.end; ++row) visit(row, design[row], sums);
+    });
+  }
+
   // The bias comes last, so that it cannot round a tie away.
   static void Sum(const Head& head, const Row& x, std::vector<double>& sums) {
     sums.assign(head.biases.size(), 0);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -101,11 +102,11 @@ class Descent {
     report_.stop = *stop;
     const bool validated = held_out_ && held_out_->HasKept();
     if (!validated && *stop != StopReason::kDiverged && stepped_ > 0) KeepLast();
-    if (report_.kept_epoch == 0) return {report_};
+    if (report_.kept_epoch == 0) return {report_, curves_};
     for (std::size_t m = 0; m < kept_.size(); ++m) {
       if (Sound(members_[m], kept_[m])) continue;
       report_.stop = StopReason::kDiverged;
-      return {report_};
+      return {report_, curves_};
     }
     const bool recalibrates = validated && options_.calibrate && breeds_.size() > 1;
     const Sharpness sharpness = recalibrates ? held_out_->CalibrateKept() : Sharpness();
@@ -113,8 +114,10 @@ class Descent {
       BreedOf(m).network.ScaleOutputs(sharpness, kept_[m]);
       BreedOf(m).members.push_back(std::move(kept_[m]));
     }
-    if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) return {report_};
-    return {report_, held_out_->Predictions()};
+    if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) {
+      return {report_, curves_};
+}
+    return {report_, curves_, held_out_->Predictions()};
   }
 
  private:
@@ -144,6 +147,8 @@ class Descent {
           "and none to fewer",
           planned);
     }
+    archive.CarryList(curves_.training);
+    archive.CarryList(curves_.validation);
     stopping_->Carry(archive);
     if (held_out_) held_out_->Carry(archive);
     for (std::size_t m = 0; m < members_.size(); ++m) {
@@ -167,7 +172,10 @@ class Descent {
     const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Judge(loss);
     if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
-    if (stop != StopReason::kDiverged) Offer(stop.has_value());
+    if (stop != StopReason::kDiverged) {
+      Record();
+      Offer(stop.has_value());
+    }
     Report();
     return stop && hurried_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
   }
@@ -253,6 +261,15 @@ class Descent {
     if (const auto& watch = context_.team.control().on_progress) watch(progress_);
   }
 
+  // A model file holds only finite numbers.
+  void Record() {
+    const auto finite = [](double loss) {
+      return std::fmin(loss, std::numeric_limits<double>::max());
+    };
+    if (progress_.training_loss) curves_.training.push_back(finite(*progress_.training_loss));
+    if (progress_.validation_loss) curves_.validation.push_back(finite(*progress_.validation_loss));
+  }
+
   void Keep(std::size_t m) {
     if (kept_[m].size() == 0) kept_[m] = Floats::Unset(BreedOf(m).network.BufferSize());
     std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
@@ -295,6 +312,7 @@ class Descent {
   bool hurried_ = false;  // whether the time limit has changed the schedule
   Progress progress_;
   FitReport report_;
+  LossCurves curves_;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace lamella::net {
 
 struct Descended {
   FitReport report;
+  LossCurves curves;
   OutOfFold out_of_fold;
 };
 

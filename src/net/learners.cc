@@ -99,7 +99,7 @@ class NetLearner : public BatchLearner {
     Descended descended = Descend(breeds, training, folds, validation, context);
     descended.out_of_fold.learned = *breeds[0].options.members > 1;
     Fitted fitted{nullptr, Values(options.Declare()), descended.report,
-                  std::move(descended.out_of_fold)};
+                  std::move(descended.out_of_fold), std::move(descended.curves)};
     if (!breeds[0].members.empty()) fitted.predictor = MakePredictor(std::move(breeds));
     return fitted;
   }

@@ -38,7 +38,8 @@ double Correlation(const NumberColumn& x, const TargetValues& y, const Rows& row
 
 }  // namespace
 
-ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options) {
+ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
+    : plain_numbers_(options.columns.plain_numbers) {
   const Dictionary fields = DictionaryOf(source.fields);
   const auto give = [&](std::span<const std::string> names, std::string_view option,
                         ColumnKind kind) {
@@ -97,7 +98,10 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   const auto given = given_.find(field);
   if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
   const Column* column = table.Find(field);
-  if (given == given_.end()) return lamella::Survey(table, *column, rows, Verdict::kJudge);
+  if (given == given_.end()) {
+    const bool plain = plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells);
+    return lamella::Survey(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge);
+  }
   Column converted{field, NumberColumn()};
   if (given->second == kNumber) {
     converted.cells = *AsNumbers(table, *column);

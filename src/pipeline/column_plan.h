@@ -48,9 +48,10 @@ class ColumnPlan {
   std::map<std::string, ColumnKind> given_;
   std::vector<std::string> targets_;
   std::set<std::string> literal_;
+  bool plain_numbers_;
 };
 
-// Notes on the columns that were set aside.
+// Notes on the columns that were set aside, with that on ids first.
 std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns);
 
 }  // namespace lamella

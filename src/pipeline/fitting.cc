@@ -17,6 +17,17 @@ std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
   return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
 }
 
+Settings PreparationOf(TrainOptions options) {
+  TrainOptions usual;
+  Settings all = Values(options.text.Declare());
+  Settings defaults = Values(usual.text.Declare());
+  defaults.merge(Values(usual.Declare()));
+  const Settings given = Values(options.Declare());
+  for (const char* name : {"scale", "class-weight", "threshold-for"}) all[name] = given.at(name);
+  std::erase_if(all, [&](const auto& item) { return defaults.at(item.first) == item.second; });
+  return all;
+}
+
 }  // namespace
 
 Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
@@ -27,12 +38,13 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
     for (TargetInfo& target : model_->info.targets) {
       target.errors.clear();  // they were of the old weights
     }
-
   } else {
     model_->habits = data.table.source().habits;
     model_->kernel_matrix = job.needs.kernel_matrix;
-    FitTargets();
-    FitInputs(rest == Rest::kToCome);
+    model_->info.preparation = PreparationOf(job.options);
+    model_->info.tags = job.options.tags;
+    FitTargets(job.options.more_to_come);
+    FitInputs(rest == Rest::kToCome || job.options.more_to_come);
   }
   if (job.options.class_weight.empty()) return;
   const std::vector<TargetEncoder>& targets = model_->targets;
@@ -42,10 +54,15 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
   class_weights_ = ClassWeights(job.options.class_weight, targets[0]);
 }
 
-void Fitting::FitTargets() {
+void Fitting::Doubt(const std::vector<std::string>& notes) {
+  Append(notes_, notes);
+  Append(doubts_, notes);
+}
+
+void Fitting::FitTargets(bool sample) {
   model_->targets = data_.targets;
   for (std::size_t i = 0; i < data_.targets.size(); ++i) {
-    if (job_.options.classes.empty()) {
+    if (job_.options.classes.empty() && !(sample && data_.targets[i].classes.size() != 1)) {
       model_->targets[i].RequireVariety(data_.table, data_.values[i], rows_);
     }
     model_->targets[i].Fit(data_.values[i], rows_, job_.options.scale, job_.needs.resists_outliers);
@@ -55,9 +72,10 @@ void Fitting::FitTargets() {
 void Fitting::FitInputs(bool sample) {
   const Table& table = data_.table;
   const Needs& needs = job_.needs;
-  // A constant is wanted in a kernel matrix, and by a learner that is followed by hand.
-  const bool literal = needs.kernel_matrix || needs.binary_inputs ||
-                       (job_.online() != nullptr && !job_.options.scale);
+  // A constant is wanted in a kernel matrix, and by a learner that is followed by hand or by a
+  // peer.
+  const bool as_they_are = !job_.options.scale && (job_.online() != nullptr || needs.distances);
+  const bool literal = needs.kernel_matrix || needs.binary_inputs || as_they_are;
   std::vector<ColumnInfo>& columns = model_->info.columns;
   const ColumnPlan plan = job_.PlanFor(table.source());
   columns = plan.Survey(table, rows_, job_.team, data_.quantities());
@@ -74,7 +92,8 @@ void Fitting::FitInputs(bool sample) {
     open_ended += column.kind == ColumnKind::kText || column.kind == ColumnKind::kCategory ? 1 : 0;
   }
   notes_ = NotesOn(columns);
-  Append(notes_, plan.Doubts(table, columns));
+  if (std::ranges::count(columns, ColumnKind::kId, &ColumnInfo::kind) > 0) doubts_ = {notes_[0]};
+  Doubt(plan.Doubts(table, columns));
   if (inputs.empty()) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
@@ -85,6 +104,7 @@ void Fitting::FitInputs(bool sample) {
                                .most_terms = needs.most_terms,
                                .most_levels = needs.most_levels,
                                .spare = sample ? SpareInputs(model_->ClassCounts(), open_ended) : 0,
+                               .whole_width = as_they_are || sample,
                                .poll = [this] { job_.team.StopIfCancelled(); }};
   model_->inputs.rules.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
@@ -115,7 +135,7 @@ void Fitting::Learn(const Table& held_out, const Rows& validation, bool by_folds
                              &held_out == &table ? expected : surprises);
     if (!job_.needs.held_out_rows) watched.reset();  // their faults have shown before the long wait
   }
-  Append(notes_, surprises.Notes());
+  Doubt(surprises.Notes());
   Complete(online != nullptr ? LearnOnline(training)
                              : LearnAtOnce(training, watched ? &*watched : nullptr, by_folds),
            training.rows(), table.source());
@@ -165,6 +185,8 @@ void Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) {
   report_ = fitted.report;
   out_of_fold_ = std::move(fitted.out_of_fold);
   ModelInfo& info = model_->info;
+  for (const std::size_t row : fitted.support) support_.push_back(rows_.indices[row]);
+  info.curves = std::move(fitted.curves);
   info.learner = options.learner;
   info.settings = std::move(fitted.settings);
   info.seed = options.seed;

@@ -33,9 +33,12 @@ class Fitting {
   [[nodiscard]] const FitReport& report() const { return report_; }
   [[nodiscard]] const std::optional<Evaluation>& progressive() const { return progressive_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }  // among those
+  [[nodiscard]] const std::vector<std::size_t>& support() const { return support_; }
 
  private:
-  void FitTargets();
+  void Doubt(const std::vector<std::string>& notes);
+  void FitTargets(bool sample);
   void FitInputs(bool sample);
   Fitted LearnOnline(const Examples& training);
   Fitted LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds);
@@ -49,6 +52,8 @@ class Fitting {
   OutOfFold out_of_fold_;
   std::optional<Evaluation> progressive_;
   std::vector<std::string> notes_;
+  std::vector<std::string> doubts_;
+  std::vector<std::size_t> support_;
 };
 
 }  // namespace lamella

@@ -65,6 +65,9 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
 Job::Job(TrainOptions given, const Control& control) : options(std::move(given)), team(control) {
   Validate(TrainOptions(options).Declare());
   Validate(TextOptions(options.text).Declare());
+  if (options.from && !from()->members.empty()) {
+    Fail<UsageError>("a joined model cannot go on learning; go on with its members");
+  }
   if (options.from) Inherit(options.from->info(), options);
   if (!options.checkpoint.empty() || !options.resume.empty()) checkpoints.emplace(options);
   learner = MakeLearner(options.learner, options.settings, options.kernel);
@@ -95,6 +98,9 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
       online() == nullptr && (options.from || !options.trace.empty() || !options.classes.empty()),
       "--continue, --trace and --classes are for the online learners: perceptron, winnow, lms and "
       "logistic --stream");
+  refuse(online() == nullptr && options.more_to_come, "only an online learner can take more rows");
+  refuse(!options.labels.empty() && options.labels.size() != options.targets.size(),
+         "there must be a list of labels for each target");
   refuse(
       !options.classes.empty() && (options.targets.size() > 1 || options.task == Task::kRegression),
       "--classes needs a single target with classes");
@@ -153,8 +159,13 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
     targets = {TargetEncoder::OneClass()};
   } else {
     for (const std::string& name : plan.targets()) {
-      targets.push_back(TargetEncoder::Choose(table, *table.Find(name), rows, options.task,
-                                              plan.IsLiteral(name), options.classes));
+      const Column& column = *table.Find(name);
+      targets.push_back(options.labels.empty()
+                            ? TargetEncoder::Choose(table, column, rows, options.task,
+                                                    plan.IsLiteral(name), options.classes)
+                            : TargetEncoder::Given(table, column, rows,
+                                                   options.labels[targets.size()],
+                                                   job.online() != nullptr));
       if (!job.needs.classes || !targets.back().classes.empty()) continue;
       Fail<UsageError>(
           "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "

@@ -45,6 +45,7 @@ class Job {
   Needs needs;
   std::optional<Checkpoints> checkpoints;  // if either file is named
   std::vector<std::string> notes;
+  std::vector<std::string> doubts;  // among those
 };
 
 // A table with its targets, which are chosen but not yet fitted, and the rows that can teach them.

@@ -9,6 +9,7 @@
 #include "data/csv_writer.h"
 #include "data/numbers.h"
 #include "data/records.h"
+#include "pipeline/matrix_rows.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/scorer.h"
 
@@ -16,6 +17,18 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostOutputs = 1 << 20;  // that are held at once
+
+// A few rows take less time than it takes to count the CPUs.
+Control SuitedTo(std::size_t rows, Control control) {
+  constexpr std::size_t kFewRows = 64;
+  if (rows <= kFewRows && !control.threads) control.threads = 1;
+  return control;
+}
+
+std::vector<double> Finite(std::vector<double> values) {
+  if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return values;
+  Fail("some values are so large that the model overflows; check their units");
+}
 
 // For each target, what to add to its prediction for each further column.
 using Margins = std::vector<std::vector<double>>;
@@ -108,15 +121,49 @@ Model::Model(std::shared_ptr<const ModelParts> parts) : parts_(std::move(parts))
 
 const ModelInfo& Model::info() const { return parts_->info; }
 
-std::string Model::Describe() const { return parts_->predictor->Describe(); }
+std::span<const Model> Model::members() const { return parts_->members; }
+
+std::string Model::Describe() const {
+  if (members().empty()) return parts_->predictor->Describe();
+  return fmt::format("{} joined, the first of them with {}", Count(members().size(), "model"),
+                     members()[0].parts().predictor->Describe());
+}
+
+std::vector<InputInfo> Model::DescribeInputs() const { return parts_->inputs.Describe(); }
+
+Tensors Model::Weights() const { return parts_->predictor ? parts_->predictor->Save() : Tensors(); }
 
 Predictions Model::Predict(const Table& table, const Control& control) const {
-  Team team(control);
+  const Control suited = SuitedTo(table.rows(), control);
+  Team team(suited);
   parts_->RequireInputs(table.source());
   Surprises surprises;
-  Predictions predictions{parts_->Predict(table, Rows::AllOf(table), team, surprises), {}};
-  predictions.notes = surprises.Notes();
-  return predictions;
+  return {parts_->Predict(table, Rows::AllOf(table), team, surprises), surprises.Notes()};
+}
+
+Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
+  const Control suited = SuitedTo(matrix.rows(), control);
+  Team team(suited);
+  const std::optional<Inputs> inputs = EncodeDirectly(*parts_, matrix, team);
+  if (!inputs) return Predict(TableOf(*parts_, matrix), control);
+  return {parts_->Decode(parts_->predictor->Predict(*inputs, team), Table(kMatrixName, {}),
+                         Rows::First(matrix.rows()))};
+}
+
+Decisions Model::Decide(const Table& table, const Control& control) const {
+  const Control suited = SuitedTo(table.rows(), control);
+  Team team(suited);
+  parts_->RequireInputs(table.source());
+  Surprises surprises;
+  return {Finite(parts_->Decide(table, team, surprises)), surprises.Notes()};
+}
+
+Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
+  const Control suited = SuitedTo(matrix.rows(), control);
+  Team team(suited);
+  const std::optional<Inputs> inputs = EncodeDirectly(*parts_, matrix, team);
+  if (!inputs) return Decide(TableOf(*parts_, matrix), control);
+  return {Finite(parts_->predictor->Decide(*inputs, team))};
 }
 
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,

@@ -27,6 +27,65 @@ class OtherFormat : public Error {
   using Error::Error;
 };
 
+constexpr const char* kTrainingLosses = "losses.training";
+constexpr const char* kValidationLosses = "losses.validation";
+
+std::string PrefixOf(std::size_t member) { return fmt::format("member.{}.", member); }
+
+// Moves out the entries whose names start with the prefix, which they lose.
+template <class Map>
+Map Take(Map& all, const std::string& prefix) {
+  Map some;
+  for (auto next = all.lower_bound(prefix); next != all.end() && next->first.starts_with(prefix);
+       ++next) {
+    some[next->first.substr(prefix.size())] = std::move(next->second);
+  }
+  return some;
+}
+
+// Each of these two is for a model that was not joined.
+
+Safetensors PutModel(const ModelParts& model) {
+  const ModelInfo& info = model.info;
+  Safetensors file{.tensors = model.predictor->Save()};
+  Json training = {
+      {"seed", info.seed}, {"rows", info.training_rows}, {"stop_reason", info.stop_reason}};
+  if (!info.preparation.empty()) training["preparation"] = info.preparation;
+  if (!info.tags.empty()) training["tags"] = info.tags;
+  if (!info.curves.training.empty()) {
+    file.tensors[kTrainingLosses] = VectorTensor(info.curves.training);
+    file.tensors[kValidationLosses] = VectorTensor(info.curves.validation);
+  }
+  file.metadata = {{"learner", info.learner},
+                   {"options", Json(info.settings).dump()},
+                   {"schema", PutSchema(model, file.tensors)},
+                   {"training", training.dump()}};
+  return file;
+}
+
+Model GetModel(Safetensors& file, const KernelFunction& kernel) {
+  const auto model = std::make_shared<ModelParts>();
+  GetSchema(file.metadata["schema"], file.tensors, *model);
+  ModelInfo& info = model->info;
+  info.learner = file.metadata["learner"];
+  Json::parse(file.metadata["options"]).get_to(info.settings);
+  const Json training = Json::parse(file.metadata["training"]);
+  info.seed = training.at("seed");
+  info.training_rows = training.at("rows");
+  info.stop_reason = training.at("stop_reason");
+  info.preparation = training.value("preparation", Settings());
+  info.tags = training.value("tags", Settings());
+  if (file.tensors.contains(kTrainingLosses)) {
+    info.curves = {ValuesOf<double>(file.tensors, kTrainingLosses),
+                   ValuesOf<double>(file.tensors, kValidationLosses)};
+  }
+  const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
+  const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
+  model->kernel_matrix = learner->needs().kernel_matrix;
+  model->Complete(learner->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
+  return Model(model);
+}
+
 Model Parse(std::string_view bytes, std::string_view name, const KernelFunction& kernel) try {
   Safetensors file = Deserialize(bytes);
   if (file.metadata["format"] == kCheckpointFormat) {
@@ -38,20 +97,13 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
     Fail<OtherFormat>("{} has format version {}, and this release reads {}; upgrade Lamella", name,
                       Quoted(version), kFormatVersion);
   }
-  const auto model = std::make_shared<ModelParts>();
-  GetSchema(file.metadata["schema"], file.tensors, *model);
-  ModelInfo& info = model->info;
-  info.learner = file.metadata["learner"];
-  Json::parse(file.metadata["options"]).get_to(info.settings);
-  const Json training = Json::parse(file.metadata["training"]);
-  info.seed = training.at("seed");
-  info.training_rows = training.at("rows");
-  info.stop_reason = training.at("stop_reason");
-  const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
-  const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
-  model->kernel_matrix = learner->needs().kernel_matrix;
-  model->Complete(learner->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
-  return Model(model);
+  if (!file.metadata.contains("members")) return GetModel(file, kernel);
+  std::vector<Model> members;
+  for (std::size_t i = 0; std::to_string(i) != file.metadata["members"]; ++i) {
+    Safetensors member{Take(file.metadata, PrefixOf(i)), Take(file.tensors, PrefixOf(i))};
+    members.push_back(GetModel(member, kernel));
+  }
+  return Model::Join(members);
 } catch (const OtherFormat&) {
   throw;
 } catch (const Error& error) {
@@ -63,16 +115,23 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
 }  // namespace
 
 std::string Model::ToBytes() const {
-  const ModelInfo& model = info();
-  Safetensors file{.tensors = parts_->predictor->Save()};
-  const Json training = {
-      {"seed", model.seed}, {"rows", model.training_rows}, {"stop_reason", model.stop_reason}};
-  file.metadata = {{"format", "lamella"},
-                   {"format_version", std::string(kFormatVersion)},
-                   {"learner", model.learner},
-                   {"options", Json(model.settings).dump()},
-                   {"schema", PutSchema(*parts_, file.tensors)},
-                   {"training", training.dump()}};
+  Safetensors file;
+  if (members().empty()) {
+    file = PutModel(*parts_);
+  } else {
+    file.metadata["members"] = std::to_string(members().size());
+  }
+  for (std::size_t i = 0; i < members().size(); ++i) {
+    Safetensors member = PutModel(members()[i].parts());
+    for (auto& [name, value] : member.metadata) {
+      file.metadata[PrefixOf(i) + name] = std::move(value);
+}
+    for (auto& [name, tensor] : member.tensors) {
+      file.tensors[PrefixOf(i) + name] = std::move(tensor);
+}
+  }
+  file.metadata["format"] = "lamella";
+  file.metadata["format_version"] = kFormatVersion;
   return Serialize(file);
 }
 

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "learner/metrics.h"
+#include "pipeline/join.h"
 #include "pipeline/kernel_columns.h"
 #include "pipeline/usable_rows.h"
 
@@ -14,12 +15,17 @@ namespace lamella {
 namespace {
 
 // The names of a file's fields, for a model that knows its columns only by position. The file must
-// have the columns of the training file, with or without the targets.
+// have the columns of the training file, perhaps without the targets, or without all those that had
+// a role.
 std::vector<std::string> NamesByPosition(const ModelInfo& model, const Source& source) {
-  const bool with_targets = source.fields.size() == model.columns.size();
   std::vector<std::string> names;
-  for (const ColumnInfo& column : model.columns) {
-    if (with_targets || column.kind != ColumnKind::kTarget) names.push_back(column.name);
+  for (const auto wanted : {+[](ColumnKind) { return true; }, IsFeature,
+                            +[](ColumnKind kind) { return kind != ColumnKind::kTarget; }}) {
+    names.clear();
+    for (const ColumnInfo& column : model.columns) {
+      if (wanted(column.kind)) names.push_back(column.name);
+    }
+    if (names.size() == source.fields.size()) break;
   }
   if (names.size() != source.fields.size()) {
     Fail(
@@ -41,24 +47,46 @@ TargetShape ModelParts::ClassCounts() const {
 
 void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   predictor = std::move(fitted);
+  info.has_header = habits.has_header;
   info.has_probabilities = predictor->HasProbabilities();
   info.targets.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const TargetEncoder& target = targets[i];
     TargetInfo& own = info.targets[i];
-    own = {target.column, target.classes, target.one_class, predictor->Facts(i, Namer()),
-           own.threshold, own.errors};
+    own = {target.column, target.classes, target.one_class,     predictor->Facts(i, Namer()),
+           own.threshold, own.errors,     target.scaler.centre, target.scaler.scale};
   }
+  auto input = inputs.rules.begin();
+  for (ColumnInfo& column : info.columns) {
+    if (!IsInput(column.kind)) continue;
+    const auto& rule = input++->rule;
+    if (const auto* dense = std::get_if<DenseRule>(&rule)) column.width = dense->width;
+    if (const auto* sparse = std::get_if<SparseRule>(&rule)) {
+      column.first_index = sparse->FirstIndex();
+      column.open_ended = !sparse->width();
+      const std::size_t last = sparse->indices().empty() ? 0 : sparse->indices().back();
+      column.width = sparse->width().value_or(last + 1 - column.first_index);
+    }
+  }
+}
+
+std::vector<const InputRule*> ModelParts::AllRules() const {
+  std::vector<const InputRule*> all;
+  for (const InputRule& input : inputs.rules) all.push_back(&input);
+  for (const Model& member : members) {
+    for (const InputRule& input : member.parts().inputs.rules) all.push_back(&input);
+  }
+  return all;
 }
 
 void ModelParts::RequireInputs(const Source& source) const {
   const Dictionary fields = DictionaryOf(source.fields);
-  for (const InputRule& input : inputs.rules) {
-    const std::optional<std::size_t> field = FindName(fields, input.column);
+  for (const InputRule* input : AllRules()) {
+    const std::optional<std::size_t> field = FindName(fields, input->column);
     const bool found =
-        field && (fields[*field] == input.column ||
+        field && (fields[*field] == input->column ||
                   std::ranges::count(info.columns, fields[*field], &ColumnInfo::name) == 0);
-    if (!found) FailForColumn(source, input.column, "which the model needs");
+    if (!found) FailForColumn(source, input->column, "which the model needs");
   }
 }
 
@@ -68,15 +96,15 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   std::vector<std::string> truths;
   std::vector<std::string> others;
   Expected expected{.like = habits};
-  for (const InputRule& input : inputs.rules) {
-    const auto* number = std::get_if<NumberRule>(&input.rule);
+  for (const InputRule* input : AllRules()) {
+    const auto* number = std::get_if<NumberRule>(&input->rule);
     if (number != nullptr) {
-      (number->zero_or_one ? truths : numbers).push_back(input.column);
+      (number->zero_or_one ? truths : numbers).push_back(input->column);
     } else {
-      (std::holds_alternative<BinsRule>(input.rule) ? numbers : others).push_back(input.column);
+      (std::holds_alternative<BinsRule>(input->rule) ? numbers : others).push_back(input->column);
     }
-    if (habits.has_header) expected.names.push_back(input.column);
-    if (std::holds_alternative<SparseRule>(input.rule) && !options.format) {
+    if (habits.has_header) expected.names.push_back(input->column);
+    if (std::holds_alternative<SparseRule>(input->rule) && !options.format) {
       options.format = Format::kLibsvm;  // rows of zeros would not show it
     }
   }
@@ -86,7 +114,7 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   reader->ReadAllAs(Reading::kSkip);
   reader->ReadAs(Reading::kNumber, numbers);
   reader->ReadAs(Reading::kZeroOrOne, truths);
-  reader->ReadAs(Reading::kText, others);
+  reader->ReadAs(Reading::kText, others);  // last, since text serves members that disagree
   return reader;
 }
 
@@ -141,7 +169,13 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
                                                    Surprises& surprises) const {
+  if (!members.empty()) return PredictJointly(*this, table, rows, team, surprises);
   return Decode(predictor->Predict(EncodeInputs(table, rows, team, surprises), team), table, rows);
+}
+
+std::vector<double> ModelParts::Decide(const Table& table, Team& team, Surprises& surprises) const {
+  if (!members.empty()) return DecideJointly(*this, table, team, surprises);
+  return predictor->Decide(EncodeInputs(table, Rows::AllOf(table), team, surprises), team);
 }
 
 std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs,

@@ -23,6 +23,7 @@ struct ModelParts {
   bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
   std::shared_ptr<const Predictor> predictor;
+  std::vector<Model> members;  // of a joined model, which has no inputs or predictor of its own
 
   [[nodiscard]] TargetShape ClassCounts() const;
   [[nodiscard]] InputNamer Namer() const {
@@ -54,11 +55,17 @@ struct ModelParts {
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;
 
-  // The same from the predictor's outputs for them.
+  // As in Decisions, for all the rows.
+  std::vector<double> Decide(const Table& table, Team& team, Surprises& surprises) const;
+
+  // Predictions from the predictor's outputs for some rows.
   [[nodiscard]] std::vector<TargetPredictions> Decode(std::span<const float> outputs,
                                                       const Table& table, const Rows& rows) const;
 
  private:
+  // Its own, or those of all its members.
+  [[nodiscard]] std::vector<const InputRule*> AllRules() const;
+
   Inputs EncodeInputs(const Table& table, const Rows& rows, Team& team, Surprises& surprises) const;
 };
 

@@ -117,6 +117,15 @@ std::vector<std::string> LearnerNames() {
   return names;
 }
 
+std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings) {
+  const std::unique_ptr<Learner> learner = MakeLearner(name, settings, nullptr);
+  std::vector<OptionInfo> options;
+  for (const Option& option : learner->Declare()) {
+    options.push_back({option.name, option.placeholder, option.help, option.get()});
+  }
+  return options;
+}
+
 std::vector<OptionGroup> LearnerOptions() {
   std::vector<OptionGroup> groups;
   for (const Entry& entry : kLearners) {

@@ -125,10 +125,10 @@ Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) 
           [](const DenseRule& rule) -> Json {
             return {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
           },
-          [&](const SparseRule& rule) {
+          [&](const SparseRule& rule) -> Json {
             tensors[name + ".indices"] = VectorTensor(rule.indices());
             tensors[name + ".factors"] = VectorTensor(rule.factors());
-            return Json::object();
+            return rule.width() ? Json{{"width", *rule.width()}} : Json::object();
           }},
       input.rule);
 }
@@ -173,7 +173,12 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
         std::ranges::adjacent_find(indices, std::greater_equal()) != indices.end()) {
       Fail("its indices are out of order");
     }
-    return SparseRule(indices, factors);
+    if (!json.contains("width")) return SparseRule(indices, factors, std::nullopt);
+    const std::size_t width = json["width"];
+    if (width > UINT32_MAX || (!indices.empty() && (indices[0] == 0 || indices.back() > width))) {
+      Fail("its indices lie outside its width");
+    }
+    return SparseRule(indices, factors, width);
   }
   CategoryRule rule{.levels = GetStrings(name + ".levels", tensors), .spare = json.at("spare")};
   if (rule.levels.empty() || rule.spare > INT32_MAX) {

@@ -120,6 +120,8 @@ class Streaming {
     model_ = fitting_->model().get();
     Append(job_.notes, sample.Doubts());
     Append(job_.notes, fitting_->notes());
+    job_.doubts = sample.Doubts();
+    Append(job_.doubts, fitting_->doubts());
     validation_ = job_.OpenValidationFile(*model_, feed_.source());
     Surprises met_again;
     const std::size_t count =

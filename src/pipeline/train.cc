@@ -35,7 +35,8 @@ class Training {
   Trained Run(const Table& table, LeftOut left_out = {}) {
     if (job_.from() != nullptr) job_.from()->RequireInputs(table.source());
     const Labelled data(job_, table, left_out);
-    Append(notes_, data.Doubts());
+    job_.doubts = data.Doubts();
+    Append(notes_, job_.doubts);
     if (options_.threshold_for &&
         std::ranges::none_of(
             data.targets, [](const TargetEncoder& target) { return target.classes.size() == 2; })) {
@@ -57,7 +58,9 @@ class Training {
                     .source = table.source(),
                     .rows = table.rows(),
                     .fit = first.report(),
-                    .progressive = first.progressive()};
+                    .progressive = first.progressive(),
+                    .support = first.support()};
+    Append(job_.doubts, first.doubts());
     std::vector<std::string> fit_notes = first.notes();
     try {
       if (trained.fit.stop != StopReason::kInterrupted) {
@@ -125,6 +128,7 @@ class Training {
 
   void Score(ModelParts& model, const Table& table, const Split& split, Trained& trained) {
     const bool validated = split.validation.size() > 0;
+    if (!validated && !options_.scores_training) return;
     const auto score = [&](const Rows& rows) {
       Scorer scorer(model);
       scorer.Add(table, rows, job_.team);
@@ -161,6 +165,7 @@ class Training {
     trained.model = Model(second.model());
     trained.fit = second.report();
     trained.progressive = second.progressive();
+    trained.support = second.support();
     trained.refitted = true;
     fit_notes = second.notes();
   }
@@ -173,6 +178,7 @@ class Training {
 Trained WithNotes(const Job& job, Trained trained) {
   std::vector<std::string>& notes = trained.notes = trained.source.notes;
   Append(notes, job.notes);
+  trained.doubts = job.doubts;
   if (job.checkpoints && job.checkpoints->fault()) {
     notes.push_back("went on after a checkpoint failed: " + *job.checkpoints->fault());
   }
@@ -188,8 +194,8 @@ Trained WithNotes(const Job& job, Trained trained) {
       std::ranges::none_of(trained.model.info().targets, has_threshold)) {
     notes.emplace_back(
         "chose no threshold, since that takes probabilities (for svm, --probability) for two "
-        "classes, and held-out rows of "
-        "a table that is in memory");
+        "classes, and held-out rows of a table that is in memory");
+    trained.doubts.push_back(notes.back());
   }
   const auto* classes =
       scores ? std::get_if<Compared<ClassScores>>(scores->targets.data()) : nullptr;

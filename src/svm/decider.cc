@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t kChunk = Strip<float>::kChunk;
 
+constexpr std::size_t kFewRows = 8;
+constexpr std::size_t kFewSparseInputs = 1024;  // a strip has a word for each, and may have a line
+
 // Floats will do for classes, where only the side counts, if the estimate of their error is within
 // the solver's usual tolerance. The true error is about a tenth of that estimate.
 bool FloatWillDo(const Machine& machine, const Rounding& rounding) {
@@ -49,12 +52,50 @@ Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
 void Decider::Decide(const Vectors& rows, Team& team, const Sink& sink) const {
   const double cycles =
       static_cast<double>(rows.rows * (parts_.size() + 1) * kChunk) * layout_.cycles;
+  const bool few = rows.rows <= kFewRows && IsOfDotProducts(machine_.kernel.kind) &&
+                   (layout_.dense || rows.width <= kFewSparseInputs);
   const auto decide = [&]<class T>(const Points<T>& support) {
+    if (few) return DecideFew(support, rows, sink);
     Crew(team).ForEachStrip(rows.rows, cycles, [&](Share lanes, Crew::Bench& bench) {
       DecideStrip(support, rows, lanes, bench.strip<T>(), sink);
     });
   };
   std::visit(decide, *support_);
+}
+
+template <class T>
+void Decider::DecideFew(const Points<T>& support, const Vectors& rows, const Sink& sink) const {
+  auto& strips = std::get<std::vector<Strip<T>>>(sideways_->strips);
+  std::call_once(sideways_->built, [&] {
+    std::vector<std::uint32_t>& all = sideways_->rows;
+    all.resize(support.squares().size());
+    std::iota(all.begin(), all.end(), 0);
+    strips.resize(RoundUp(all.size(), kStrip) / kStrip);
+    for (std::size_t first = 0; first < all.size(); first += kStrip) {
+      strips[first / kStrip].Load(
+          machine_.kernel, support,
+          RowList(all).subspan(first, std::min(kStrip, all.size() - first)));
+    }
+  });
+
+  const Points<T> points(rows, layout_, Share{0, rows.rows});
+  auto values = Aligned<T>::Unset(strips.size() * kStrip);
+  for (std::uint32_t row = 0; row < rows.rows; ++row) {
+    for (std::size_t i = 0; i < strips.size(); ++i) {
+      strips[i].Write(points, RowList(&row, 1), [&](std::size_t) { return &values[i * kStrip]; });
+    }
+    std::vector<double> decisions(rhos_.size());
+    for (const std::vector<Part>& parts : parts_) {
+      for (const auto& [boundary, own] : parts) {
+        const Terms& terms = machine_.boundaries[boundary].terms;
+        kernels::Gram<T>::AccumulateOne(values.data(),
+                                        RowList(terms.rows).subspan(own.begin, own.size()),
+                                        &terms.factors[own.begin], decisions[boundary]);
+      }
+    }
+    for (std::size_t i = 0; i < decisions.size(); ++i) decisions[i] -= rhos_[i];
+    sink(row, decisions);
+  }
 }
 
 template <class T>

@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -39,11 +42,23 @@ class Decider {
   void DecideStrip(const Points<T>& support, const Vectors& rows, Share lanes, Strip<T>& strip,
                    const Sink& sink) const;
 
+  // A few rows would leave most lanes idle. So the support vectors take the lanes, in strips that
+  // are laid out when first needed.
+  template <class T>
+  void DecideFew(const Points<T>& support, const Vectors& rows, const Sink& sink) const;
+
+  struct Sideways {
+    std::once_flag built;
+    std::vector<std::uint32_t> rows;
+    std::tuple<std::vector<Strip<float>>, std::vector<Strip<double>>> strips;
+  };
+
   const Machine& machine_;
   Layout layout_;
   std::vector<std::vector<Part>> parts_;  // for each chunk
   std::vector<double> rhos_;
   std::optional<std::variant<Points<float>, Points<double>>> support_;
+  std::unique_ptr<Sideways> sideways_ = std::make_unique<Sideways>();
 };
 
 }  // namespace lamella::svm

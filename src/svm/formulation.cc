@@ -153,7 +153,7 @@ Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, cons
 
   std::vector<Variable> variables = Pose(samples, recipe, weights);
   const double unit = std::min(1.0, std::ranges::max(variables, {}, &Variable::value).value);
-  Solver solver(matrix, variables, crew, {recipe.shrinking, on_round});
+  Solver solver(matrix, variables, crew, {recipe.shrinking, on_round, recipe.most_steps});
   const bool scaled =
       recipe.formulation == kNuSvc || (recipe.formulation == kOneClass && recipe.scales_tolerance);
   const Solution solution =

@@ -25,6 +25,7 @@ struct Recipe {
   // tolerance then says little. This holds the gap to their scale. It also puts the one-class
   // threshold just outside the rows on the margin, which would otherwise fall on either side.
   bool scales_tolerance = false;
+  std::optional<std::size_t> most_steps;
 };
 
 struct Sample {

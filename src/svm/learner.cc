@@ -110,6 +110,7 @@ class SvmLearner : public BatchLearner {
   [[nodiscard]] Needs needs() const override {
     return {.target = !options_.one_class,
             .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
+            .distances = true,
             .resists_outliers = true};
   }
 
@@ -126,19 +127,21 @@ class SvmLearner : public BatchLearner {
     }
 
     std::vector<Head> heads;
-    StopReason stop = StopReason::kConverged;
+    FitReport report{.stop = StopReason::kConverged};
     for (std::size_t target = 0; target < training.classes.size(); ++target) {
       Training trained = TrainOne(training, vectors, target, options, context, watch);
       RequireMargins(trained);
-      stop = Worse(stop, trained.stop);
+      report.stop = Worse(report.stop, trained.stop);
+      for (const Run& run : trained.runs) report.steps.push_back(run.steps);
       heads.push_back(HeadOf(std::move(trained)));
     }
     const std::vector<std::uint32_t> pool = PoolSupport(heads, training.rows());
     Inputs support = precomputed ? CopyOf(FirstInputs(vectors.Only(pool)), 1)
                                  : CopyOf(vectors.Only(pool), training.inputs.shape.numbers);
-    return {MakePredictor(std::move(heads), std::move(support), context.team),
-            Values(options.Declare()),
-            {.stop = stop}};
+    return {.predictor = MakePredictor(std::move(heads), std::move(support), context.team),
+            .settings = Values(options.Declare()),
+            .report = report,
+            .support = pool};
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
@@ -214,7 +217,8 @@ class SvmLearner : public BatchLearner {
                   .nu = options.nu.value_or(1),
                   .squared_hinge = options.squared_hinge.value_or(false),
                   .tolerance = options.tolerance,
-                  .scales_tolerance = true};
+                  .scales_tolerance = true,
+                  .most_steps = options.steps};
     Dataset data{vectors, ClassesOf(recipe.formulation, training.classes[target])};
     for (std::size_t row = 0; row < training.rows(); ++row) {
       data.targets.push_back(training.TargetsOf(row)[target]);

@@ -57,6 +57,9 @@ std::vector<Option> Options::Declare() {
                "as long."),
       BindNumber("tolerance", tolerance, Above(0),
                  "The gap in the optimality conditions at which the solver has converged."),
+      BindNumber("steps", steps, AtLeast(1),
+                 "Give up on a boundary in the round that passes so many steps of the solver. Auto "
+                 "is 50 million, or more for over 100,000 rows."),
       BindNumber("cache", cache, AtLeast(0), "The most megabytes of kernel values to keep."),
   };
 }

@@ -25,6 +25,7 @@ struct Options {
   std::optional<bool> squared_hinge;
   bool probability = false;
   double tolerance = 1e-3;
+  std::optional<std::int64_t> steps;
   double cache = 500;
 
   std::vector<Option> Declare();

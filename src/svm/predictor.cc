@@ -27,11 +27,7 @@ double WithNewLevelsApart(const Machine& machine, double decision,
          (decision + machine.boundaries[0].rho) * std::expm1(-machine.kernel.gamma * count);
 }
 
-std::vector<double> OutputsOf(const Machine& machine, std::span<const double> decisions,
-                              std::span<const std::uint32_t> codes) {
-  if (machine.formulation == Formulation::kOneClass && machine.kernel.kind == KernelKind::kRbf) {
-    return machine.Scores(std::array{WithNewLevelsApart(machine, decisions[0], codes)});
-  }
+std::vector<double> OutputsOf(const Machine& machine, std::span<const double> decisions) {
   if (IsRegression(machine.formulation)) return {decisions[0]};
   return machine.sigmoids.empty() ? machine.Scores(decisions) : machine.Probabilities(decisions);
 }
@@ -48,18 +44,21 @@ class SvmPredictor : public Predictor {
   }
 
   std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
-    const Vectors rows =
-        kernel() == KernelKind::kPrecomputed ? KernelRowsOf(inputs) : VectorsOf(inputs);
-    const std::size_t categories = inputs.shape.levels.size();
     std::vector<float> outputs(inputs.rows * width_);
     for (std::size_t i = 0, first = 0; i < heads_.size(); first += WidthOf(heads_[i++].machine)) {
-      deciders_[i].Decide(rows, team, [&](std::size_t row, std::span<const double> decisions) {
-        const auto codes = std::span(inputs.codes).subspan(row * categories, categories);
-        std::ranges::copy(OutputsOf(heads_[i].machine, decisions, codes),
-                          &outputs[row * width_ + first]);
+      DecideFor(i, inputs, team, [&](std::size_t row, std::span<const double> decisions) {
+        std::ranges::copy(OutputsOf(heads_[i].machine, decisions), &outputs[row * width_ + first]);
       });
     }
     return outputs;
+  }
+
+  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
+    std::vector<double> all(inputs.rows * heads_[0].machine.boundaries.size());
+    DecideFor(0, inputs, team, [&](std::size_t row, std::span<const double> decisions) {
+      std::ranges::copy(decisions, &all[row * decisions.size()]);
+    });
+    return all;
   }
 
   [[nodiscard]] bool HasProbabilities() const override {
@@ -92,6 +91,21 @@ class SvmPredictor : public Predictor {
 
  private:
   [[nodiscard]] KernelKind kernel() const { return heads_[0].machine.kernel.kind; }
+
+  void DecideFor(std::size_t head, const Inputs& inputs, Team& team,
+                 const Decider::Sink& sink) const {
+    const Machine& machine = heads_[head].machine;
+    const Vectors rows =
+        kernel() == KernelKind::kPrecomputed ? KernelRowsOf(inputs) : VectorsOf(inputs);
+    if (machine.formulation != Formulation::kOneClass || kernel() != KernelKind::kRbf) {
+      return deciders_[head].Decide(rows, team, sink);
+    }
+    const std::size_t categories = inputs.shape.levels.size();
+    deciders_[head].Decide(rows, team, [&](std::size_t row, std::span<const double> decisions) {
+      const auto codes = std::span(inputs.codes).subspan(row * categories, categories);
+      sink(row, std::array{WithNewLevelsApart(machine, decisions[0], codes)});
+    });
+  }
 
   std::vector<Head> heads_;
   Inputs vectors_;

@@ -64,7 +64,8 @@ Solver::Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, 
       crew_(crew),
       options_(std::move(options)),
       block_size_(BlockSize(matrix, variables.size())),
-      most_steps_(std::max<std::size_t>(50'000'000, 500 * variables.size())),
+      most_steps_(
+          options_.most_steps.value_or(std::max<std::size_t>(50'000'000, 500 * variables.size()))),
       gradients_(matrix, variables, crew) {}
 
 Solution Solver::Solve(double tolerance) {

@@ -36,6 +36,7 @@ class Solver {
   struct Options {
     bool shrinking = true;
     std::function<void(double gap)> on_round = [](double) {};
+    std::optional<std::size_t> most_steps;
   };
 
   // The variables must be feasible. They are improved in place, and stay feasible.

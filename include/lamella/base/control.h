@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "lamella/base/options.h"
@@ -22,7 +23,12 @@ struct Progress {
   std::optional<double> validation_loss;
   // For an SVM, which has no epochs: how far the problem at hand is from its optimum.
   std::optional<double> gap;
+
+  [[nodiscard]] std::string Describe() const;  // such as "epoch 3/60  2 s  loss 0.31"
 };
+
+// The CPUs that this process may use, by its affinity mask and its control group's quota.
+std::size_t AvailableCpus();
 
 // How a call runs, as opposed to what it computes. The functions are optional, and are called only
 // on the caller's thread.

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lamella/data/matrix.h"
+
 namespace lamella {
 
 // A column's values. It grows by whole blocks and never moves one that is full, so a table of
@@ -29,6 +31,26 @@ class Cells {
   static constexpr std::size_t kBlock = 4096;
 
   std::vector<std::vector<T>> blocks_;
+};
+
+// A column's numbers: its own, or those in one column of a matrix.
+class Numbers {
+ public:
+  Numbers() = default;
+  Numbers(const Matrix& matrix, std::size_t column) : matrix_(matrix), column_(column) {}
+
+  [[nodiscard]] std::size_t size() const { return matrix_ ? matrix_->rows() : own_.size(); }
+  double operator[](std::size_t row) const {
+    return matrix_ ? (*matrix_)(row, column_) : own_[row];
+  }
+
+  // Requires that they are its own.
+  void push_back(double value) { own_.push_back(value); }
+
+ private:
+  Cells<double> own_;
+  std::optional<Matrix> matrix_;
+  std::size_t column_ = 0;
 };
 
 // Distinct strings, numbered from 0 in the order in which they were added.

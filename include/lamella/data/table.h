@@ -24,7 +24,7 @@ struct Strays {
 };
 
 struct NumberColumn {
-  Cells<double> values;  // NaN for a gap or a stray
+  Numbers values;  // NaN for a gap or a stray
   Strays strays;
   Strays ambiguous;  // such as 1,234 where nothing settles the decimal mark
 };
@@ -48,6 +48,8 @@ struct SparseColumn {
   std::vector<std::size_t> starts = {0};
   std::vector<std::uint32_t> indices;
   std::vector<float> values;
+  // The columns of the matrix that it is, if it is one. Their indices count from 1, as LIBSVM's do.
+  std::optional<std::size_t> width;
 };
 
 struct Column {
@@ -88,11 +90,17 @@ struct Source {
   std::vector<std::string> fields;  // every column of the file, even those that were not read
   std::vector<std::optional<DateOrder>> date_orders;  // that the first cells of each field show
   std::vector<std::string> notes;
+
+  [[nodiscard]] bool IsFile() const { return description != Source().description; }
 };
 
 // Named columns of equal length. Read one with ReadTable, or build one with Add.
 class Table {
  public:
+  Table() = default;
+  // The name is for messages. Without a header, a model knows its columns by position.
+  Table(std::string name, Habits habits);
+
   // Each throws Error if the name is taken or the length differs. A gap is NaN or "".
   void Add(std::string name, std::span<const double> numbers);
   void Add(std::string name, std::span<const std::string> text);

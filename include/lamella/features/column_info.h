@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,12 +32,33 @@ std::string_view Name(ColumnKind kind);
 
 constexpr bool IsInput(ColumnKind kind) { return kind <= ColumnKind::kSparse; }
 
+// Whether new rows are expected to have such a column, even if the model does not use it.
+constexpr bool IsFeature(ColumnKind kind) {
+  return kind < ColumnKind::kTarget || kind == ColumnKind::kIgnored;
+}
+
 // How a column is treated.
 struct ColumnInfo {
   std::string name;
   ColumnKind kind = ColumnKind::kIgnored;
   std::size_t gaps = 0;
   std::string detail;  // for a person, such as "3 levels"
+  // In a model: the columns of a matrix that it stands for. Only dense and sparse ones have more.
+  std::size_t width = 1;
+  // Of a sparse one: the index of the first of those, and whether training just saw no more.
+  std::size_t first_index = 1;
+  bool open_ended = false;
+};
+
+// One of the numbers that a learner sees of a row.
+struct InputInfo {
+  std::string name;  // such as "age", "colour=red" or "review: not good"
+  std::string column;
+  // If it is (x - centre) / scale for a value x, but for outliers: which of that column's values.
+  // False and true count as 0 and 1.
+  std::optional<std::size_t> place;
+  double centre = 0;
+  double scale = 1;
 };
 
 }  // namespace lamella

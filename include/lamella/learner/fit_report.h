@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
+#include <vector>
 
 namespace lamella {
 
@@ -32,6 +34,13 @@ struct FitReport {
   int epochs = 0;      // epochs finished; an SVM has none
   int kept_epoch = 0;  // the epoch whose weights the model has; it may be an unfinished one
   double seconds = 0;  // the learner alone, without reading, encoding and scoring
+  std::vector<std::size_t> steps;  // of an SVM's solver, for each boundary
+};
+
+// A net's mean loss after each epoch. For a quantity it is on the scaled target.
+struct LossCurves {
+  std::vector<double> training;
+  std::vector<double> validation;  // empty if no rows were held out
 };
 
 }  // namespace lamella

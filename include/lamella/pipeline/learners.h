@@ -1,7 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "lamella/base/options.h"
 
 namespace lamella {
 
@@ -19,6 +22,10 @@ struct OptionGroup {
 
 // The names that TrainOptions::learner takes.
 std::vector<std::string> LearnerNames();
+
+// The options of one learner, whose values are its defaults. `settings` matter only where they
+// choose between learners of one name. Throws UsageError if there is none such.
+std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings = {});
 
 // The options of each family of learners. Two families may give one name different meanings.
 std::vector<OptionGroup> LearnerOptions();

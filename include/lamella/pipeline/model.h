@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,10 +15,13 @@
 #include "lamella/base/control.h"
 #include "lamella/base/options.h"
 #include "lamella/base/output_file.h"
+#include "lamella/base/tensor.h"
+#include "lamella/data/matrix.h"
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 #include "lamella/learner/fact.h"
+#include "lamella/learner/fit_report.h"
 #include "lamella/learner/scores.h"
 #include "lamella/learner/threshold.h"
 #include "lamella/svm/kernel_function.h"
@@ -33,6 +37,9 @@ struct TargetInfo {
   // Of a quantity: evenly spaced quantiles of actual - predicted on held-out rows, if there were
   // enough.
   std::vector<double> errors;
+  // A quantity is centre + scale * what the learner gives.
+  double centre = 0;
+  double scale = 1;
 
   // What to add to a prediction for the two ends of a range that holds this share of actual values.
   // Throws Error if there are no errors to go by.
@@ -45,10 +52,15 @@ struct ModelInfo {
   Settings settings;  // the learner's options, as they were used
   std::vector<TargetInfo> targets;
   std::vector<ColumnInfo> columns;  // every column of the training data, in order
+  bool has_header = true;           // if not, a file or an array has the columns by position
   bool has_probabilities = true;    // for its classes; otherwise they get scores
   std::uint64_t seed = 0;
   std::size_t training_rows = 0;
   std::string stop_reason;
+  LossCurves curves;
+  // The options for scaling, text, class weights and thresholds, where they were not the defaults.
+  Settings preparation;
+  Settings tags;  // as in TrainOptions
 };
 
 // One target's predictions, row by row.
@@ -61,6 +73,13 @@ struct TargetPredictions {
 
 struct Predictions {
   std::vector<TargetPredictions> targets;  // in the order of ModelInfo::targets
+  std::vector<std::string> notes;
+};
+
+// The values that the first target's class follows from, row by row: the sums of a linear model's
+// units, or the decisions of an SVM's boundaries, which are above zero for the first of a pair.
+struct Decisions {
+  std::vector<double> values;
   std::vector<std::string> notes;
 };
 
@@ -112,6 +131,10 @@ class Model {
   static Model Load(const std::filesystem::path& path, const KernelFunction& kernel = {});
   static Model FromBytes(std::string_view bytes, const KernelFunction& kernel = {});
 
+  // One model that predicts the mean of several, each by its share of their training rows. They
+  // need one learner, and the same columns, targets and classes. Throws Error otherwise.
+  static Model Join(std::span<const Model> members);
+
   // Whether a regular file starts as a model does.
   static bool IsModelFile(const std::filesystem::path& path);
 
@@ -123,7 +146,19 @@ class Model {
   [[nodiscard]] const ModelInfo& info() const;
   [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 
+  [[nodiscard]] std::span<const Model> members() const;  // that were joined, or none
+
+  // The learner's inputs, and its tensors as docs/model-file.md names them. A joined model has
+  // none.
+  [[nodiscard]] std::vector<InputInfo> DescribeInputs() const;
+  [[nodiscard]] Tensors Weights() const;
+
+  // A matrix has the training data's columns in their order, without the target, weight and group.
   [[nodiscard]] Predictions Predict(const Table& table, const Control& control = {}) const;
+  [[nodiscard]] Predictions Predict(const Matrix& matrix, const Control& control = {}) const;
+  // A net has none, and throws UsageError.
+  [[nodiscard]] Decisions Decide(const Table& table, const Control& control = {}) const;
+  [[nodiscard]] Decisions Decide(const Matrix& matrix, const Control& control = {}) const;
 
   // Streams a file through the model in constant memory, and writes one CSV row for each of its
   // rows. The caller commits the output.

@@ -29,8 +29,9 @@ struct ColumnOptions {
   std::vector<std::string> dates;
   std::vector<std::string> symbols;
   std::vector<std::string> text;
+  bool plain_numbers = false;  // then no column of numbers is taken for an id or a date
 
-  std::vector<Option> Declare();
+  std::vector<Option> Declare();  // all the lists
 };
 
 struct TrainOptions {
@@ -55,13 +56,20 @@ struct TrainOptions {
   TextOptions text;
   ReadOptions read;
 
+  // For each target, or none: its classes, exactly as the table spells them and in the order
+  // wanted. One that no row has is left out, unless the learner is online.
+  std::vector<std::vector<std::string>> labels;
+  Settings tags;                // which the model just keeps for the caller
+  bool scores_training = true;  // whether Trained::training is wanted
+
   // For the online learners.
   std::optional<Model> from;  // to go on from
+  bool more_to_come = false;  // whether to leave room for what later rows bring, as in a stream
   std::vector<std::string> classes;
   double buffer = 16;  // megabytes
   std::string trace;
 
-  std::vector<Option> Declare();  // all but `settings`, `kernel`, `from` and the three structs
+  std::vector<Option> Declare();  // those that a command line can give, but for `settings`
 };
 
 struct Trained {
@@ -77,7 +85,9 @@ struct Trained {
   std::optional<Evaluation> training;
   // Of an online learner: on each row of its first epoch, just before it learned from it.
   std::optional<Evaluation> progressive;
+  std::vector<std::size_t> support;  // the table's row for each of an SVM's vectors
   std::vector<std::string> notes;
+  std::vector<std::string> doubts;  // those of the notes that say that data may be misunderstood
 };
 
 // Training could not go on, as at a bad line late in a stream.

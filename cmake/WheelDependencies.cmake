@@ -1,0 +1,98 @@
+# The targets of Dependencies.cmake, for a wheel. Each library is compiled in, so that the wheel
+# needs only the system's C and C++ libraries and zlib. One that is not installed is downloaded.
+
+option(LAMELLA_USE_INSTALLED "Look for installed libraries before downloading them" ON)
+set(LAMELLA_SOURCE_POOLS https://deb.debian.org/debian/pool/main https://archive.debian.org/debian/pool/main
+    CACHE STRING "Where to download Debian's archives of the libraries' sources")
+
+enable_language(C)
+find_package(Threads REQUIRED)
+set(missing)
+
+# Defines a target from an archive, or adds the library's Debian package to `missing`.
+function(bring target package archive sha256)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" "INCLUDE" "SOURCES;DEFINE")
+  if(TARGET ${target})
+    return()
+  endif()
+  set(folder ${PROJECT_BINARY_DIR}/brought/${package})
+  foreach(pool ${LAMELLA_SOURCE_POOLS})
+    message(STATUS "Downloading ${pool}/${archive}")
+    file(DOWNLOAD ${pool}/${archive} ${folder}.archive INACTIVITY_TIMEOUT 30 TLS_VERIFY ON)
+    file(SHA256 ${folder}.archive received)
+    if(received STREQUAL sha256)
+      break()
+    endif()
+  endforeach()
+  if(NOT received STREQUAL sha256)
+    set(missing ${missing} ${package} PARENT_SCOPE)
+    return()
+  endif()
+  file(ARCHIVE_EXTRACT INPUT ${folder}.archive DESTINATION ${folder})
+  file(GLOB root ${folder}/*)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${root}/${arg_INCLUDE})
+  if(arg_SOURCES)
+    list(TRANSFORM arg_SOURCES PREPEND ${root}/)
+    add_library(${package} STATIC ${arg_SOURCES})
+    target_include_directories(${package} PRIVATE ${root}/${arg_INCLUDE})
+    target_compile_definitions(${package} PRIVATE ${arg_DEFINE})
+    target_link_libraries(${target} INTERFACE ${package})
+  endif()
+endfunction()
+
+if(LAMELLA_USE_INSTALLED)
+  find_package(ZLIB QUIET)
+  find_package(CLI11 2.1 QUIET)
+  find_package(Eigen3 3.4 QUIET)
+  find_package(FastFloat QUIET)
+  find_package(nlohmann_json 3.11 QUIET)
+
+  # Of these two the headers will do.
+  find_path(hwy_headers hwy/highway.h)
+  find_path(fmt_headers fmt/format-inl.h)
+  if(hwy_headers)
+    add_library(hwy::hwy INTERFACE IMPORTED)
+    target_include_directories(hwy::hwy INTERFACE ${hwy_headers})
+  endif()
+  if(fmt_headers)
+    add_library(fmt::fmt INTERFACE IMPORTED)
+    target_include_directories(fmt::fmt INTERFACE ${fmt_headers})
+    target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  endif()
+
+  find_path(utf8proc_headers utf8proc.h)
+  find_library(utf8proc_archive libutf8proc.a)
+  if(utf8proc_headers AND utf8proc_archive)
+    add_library(PkgConfig::utf8proc INTERFACE IMPORTED)
+    target_include_directories(PkgConfig::utf8proc INTERFACE ${utf8proc_headers})
+    target_link_libraries(PkgConfig::utf8proc INTERFACE ${utf8proc_archive})
+  endif()
+endif()
+
+bring(CLI11::CLI11 libcli11-dev c/cli11/cli11_2.1.2+ds.orig.tar.xz
+      8143d20b688e98ccce8e24562d3b68e5f47c12e896c42c7ca8553dbde5bed55d INCLUDE include)
+bring(Eigen3::Eigen libeigen3-dev e/eigen3/eigen3_3.4.0.orig.tar.bz2
+      b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626 INCLUDE .)
+bring(FastFloat::fast_float libfast-float-dev f/fast-float/fast-float_3.9.0.orig.tar.gz
+      a10443e13748291709b422b2da49fc6753a1a43bf24205d4600595dfe3d811bb INCLUDE include)
+bring(fmt::fmt libfmt-dev f/fmtlib/fmtlib_9.1.0+ds1.orig.tar.gz
+      84ce1c2d0be3a9863935137969dcec6970125caac032f82474640bfc81463583 INCLUDE include
+      SOURCES src/format.cc)
+bring(hwy::hwy libhwy-dev h/highway/highway_1.0.3.orig.tar.gz
+      566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e INCLUDE .)
+bring(nlohmann_json::nlohmann_json nlohmann-json3-dev n/nlohmann-json3/nlohmann-json3_3.11.2.orig.tar.gz
+      d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273 INCLUDE include)
+bring(PkgConfig::utf8proc libutf8proc-dev u/utf8proc/utf8proc_2.8.0.orig.tar.gz
+      a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc INCLUDE .
+      SOURCES utf8proc.c)
+bring(ZLIB::ZLIB zlib1g-dev z/zlib/zlib_1.2.13.dfsg.orig.tar.bz2
+      71feb7947e3c00ef125f83b79a4e529bde31171e5babe48b391f06758d1ab0a1 INCLUDE .
+      SOURCES adler32.c crc32.c deflate.c gzclose.c gzlib.c gzread.c gzwrite.c inffast.c inflate.c
+              inftrees.c trees.c zutil.c DEFINE HAVE_UNISTD_H)
+
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Lamella needs C++ libraries that are not installed and could not be "
+                      "downloaded. On Debian or Ubuntu: apt-get install ${missing}")
+endif()

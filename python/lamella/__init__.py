@@ -1,0 +1,46 @@
+"""Neural nets and SVMs on a CPU, as scikit-learn estimators that take tables as they are.
+
+>>> model = lamella.MLPClassifier().fit(frame.drop(columns="species"), frame["species"])
+>>> model.save("penguins.lamella")
+>>> lamella.load("penguins.lamella").predict(new_frame)
+"""
+
+from ._core import version as __version__
+from ._linear import (
+    LinearSVC,
+    LinearSVR,
+    LMSClassifier,
+    LMSRegressor,
+    LogisticRegression,
+    OnlineLogisticRegression,
+    Perceptron,
+    Winnow,
+)
+from ._messages import DataWarning
+from ._models import join, load
+from ._nets import BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
+from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+
+__all__ = [
+    "SVC",
+    "SVR",
+    "BackpropClassifier",
+    "BackpropRegressor",
+    "DataWarning",
+    "LMSClassifier",
+    "LMSRegressor",
+    "LinearSVC",
+    "LinearSVR",
+    "LogisticRegression",
+    "MLPClassifier",
+    "MLPRegressor",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "OnlineLogisticRegression",
+    "Perceptron",
+    "Winnow",
+    "__version__",
+    "join",
+    "load",
+]

@@ -1,0 +1,316 @@
+"""What all the estimators share: from parameters and data to a model, and back to rows."""
+
+import errno
+import numbers
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core, _targets
+from ._columns import Array, read
+from ._declarations import COLUMN_OPTIONS, Declaration
+from ._features import Features, Layout, add_column
+from ._messages import DataWarning, ProgressLine, warn
+from ._options import Settings, in_python, join_list
+
+Answer = TypeVar("Answer")
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_UNCONVERGED = {
+    "epochs": "it reached max_iter",
+    "step_limit": "it reached max_iter; raise that, lower C or scale the inputs",
+    "stalled": "rounding left the solver nothing to gain; lower C or raise tol",
+    "time_limit": "it reached time_limit",
+}
+
+
+class Job:
+    """One call of the library's training, as it is put together."""
+
+    def __init__(
+        self, features: Features, table: _core.Table, names: Iterable[str], settings: Settings
+    ) -> None:
+        self.features = features
+        self.table = table
+        self.settings = settings
+        self.start: _core.Model | None = None
+        self.more_to_come = False
+        self.classes: list[Array] = []  # of each target
+        self.labels: list[list[str]] = []  # the same, as the model spells them
+        self.tags: Settings = {}
+        self._taken = {name.casefold() for name in names}
+
+    def add(self, name: str, cells: Any) -> str:
+        """Adds a column beside the features, and returns the name that was free for it."""
+        while name.casefold() in self._taken:
+            name += "_"
+        self._taken.add(name.casefold())
+        add_column(self.table, name, cells)
+        return name
+
+    def options(self) -> _core.TrainOptions:
+        is_array = self.features.names is None and self.start is None
+        options = _core.TrainOptions(self.settings, plain_numbers=is_array)
+        options.labels, options.tags, options.more_to_come = (
+            self.labels,
+            self.tags,
+            self.more_to_come,
+        )
+        if self.start is not None:
+            options.start = self.start
+        return options
+
+
+class Estimator(BaseEstimator):
+    _declaration: ClassVar[Declaration]
+    _takes_several_targets: ClassVar[bool] = False
+
+    scale: bool
+    n_jobs: int | None
+    verbose: bool | int
+    random_state: int | np.random.RandomState | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learns from the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, or a table of pandas, Polars or Arrow
+            Columns may be numbers, categories, dates or text, and may have gaps.
+        y : array or series
+        sample_weight : array, optional
+            A row of weight k counts as k rows.
+        groups : array, optional
+            Rows with the same value here are held out together.
+        """
+        return self._run(self._job(X, y, sample_weight, groups))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file, which `lamella.load` and the `lamella` command open."""
+        check_is_fitted(self)
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+        try:
+            self._model.save(path)
+        except ValueError as error:
+            raise OSError(str(error)) from None
+
+    @property
+    def members_(self) -> list[Self]:
+        """The estimators that `lamella.join` made this one of."""
+        if not (members := self._fitted().members):
+            raise AttributeError("only a joined model has members_")
+        return [self._like(member) for member in members]
+
+    # Training.
+
+    def _settings(self, features: Features) -> Settings:
+        """The parameters, as the library's options. Subclasses add those with other meanings."""
+        settings = {"learner": self._declaration.learner, **self._declaration.settings}
+        for each in self._declaration.parameters:
+            value = getattr(self, each.name)
+            if each.option and value is not None and each.option.name not in COLUMN_OPTIONS:
+                settings[each.option.name] = each.option.spelled(value)
+        seed = self.random_state
+        if not isinstance(seed, numbers.Integral):
+            seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
+        settings["seed"] = str(seed)
+        if not isinstance(getattr(self, "validation_fraction", None), numbers.Real | None):
+            raise ValueError("validation_fraction must be a number")
+        return settings
+
+    def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
+        features = Features(X, fewest_rows=2)
+        job = self._first_job(features, self._settings(features))
+        self._add_targets(job, y)
+        self._add_roles(job, sample_weight, groups)
+        return job
+
+    def _first_job(self, features: Features, settings: Settings) -> Job:
+        names = features.training_names()
+        table = _core.Table(features.names is not None or features.is_sparse, self._reading())
+        roles = self._roles(names)
+        if features.is_sparse:
+            if roles:
+                raise ValueError(f"{next(iter(roles.values()))} does not apply to a sparse matrix")
+            features.add_as_sparse(table, names[0])
+        else:
+            declared = features.add_to(
+                table,
+                names,
+                as_text={name for name, role in roles.items() if role == "categories"},
+                truths_as_numbers=settings.get("scale") == "none",
+            )
+            roles = declared | roles
+        for role in set(roles.values()):
+            settings[role] = join_list(name for name in roles if roles[name] == role)
+        return Job(features, table, names, settings)
+
+    def _roles(self, names: list[str]) -> dict[str, str]:
+        """The option that names each column, if one does. A number is a position, from 0."""
+        roles: dict[str, str] = {}
+        for role in COLUMN_OPTIONS:
+            columns = getattr(self, role)
+            for column in [columns] if np.isscalar(columns) else () if columns is None else columns:
+                if isinstance(column, numbers.Integral):
+                    if not -len(names) <= int(column) < len(names):
+                        raise ValueError(f"{role} has {column}, but X has {len(names)} columns")
+                    column = names[int(column)]
+                if roles.setdefault(str(column), role) != role:
+                    raise ValueError(f"{column!r} is in both {roles[str(column)]} and {role}")
+        return roles
+
+    def _reading(self) -> Settings:
+        given = {"decimal": self.decimal, "date-order": self.date_order}
+        return {name: str(value) for name, value in given.items() if value is not None}
+
+    def _add_targets(self, job: Job, y: Any) -> None:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        columns = _targets.columns_of(y, job.features.rows, several=self._takes_several_targets)
+        usual = "label" if job.features.is_sparse else "target"
+        names = [name or usual for name, _ in columns]
+        if len(columns) > 1:
+            names = [name or f"{usual}_{i + 1}" for i, (name, _) in enumerate(columns)]
+        if job.start is not None:
+            names = [target.name for target in job.start.info.targets]
+        if len(names) != len(columns):
+            raise ValueError(
+                f"y has {len(columns)} columns, and the model has {len(names)} targets"
+            )
+        job.settings["target"] = join_list(
+            job.add(name, self._target(job, i, column))
+            for i, (name, (_, column)) in enumerate(zip(names, columns, strict=True))
+        )
+
+    def _target(self, job: Job, index: int, column: Any) -> Any:
+        """One target's cells."""
+        raise NotImplementedError
+
+    def _add_roles(self, job: Job, sample_weight: Any, groups: Any) -> None:
+        rows = job.features.rows
+        if sample_weight is not None:
+            job.settings["weight"] = job.add("sample_weight", _targets.weights(sample_weight, rows))
+        if groups is not None:
+            column = _targets.columns_of(groups, rows, several=False)[0][1]
+            job.settings["group"] = job.add("groups", read(column, as_codes=True))
+
+    def _run(self, job: Job) -> Self:
+        progress = ProgressLine() if self.verbose else None
+        summary: list[str] = []
+        try:
+            trained, interruption = self._call(
+                lambda: _core.train(job.table, job.options(), self.n_jobs, progress)
+            )
+            # As on the command line, a run that was cut short does not replace a whole one.
+            if interruption is None or not self.__sklearn_is_fitted__():
+                self._keep(trained, job)
+            if interruption is not None:
+                raise interruption
+            summary = [f"{trained.model}; stop reason: {self.stop_reason_}"]
+            summary += [f"note: {note}" for note in self.notes_]
+        finally:
+            if progress:
+                progress.close(summary)
+        self._warn(trained.doubts)
+        if self._fell_short(trained, job):
+            reason = _UNCONVERGED[self.stop_reason_]
+            warn(f"{type(self).__name__} did not converge: {reason}", ConvergenceWarning)
+        return self
+
+    def _fell_short(self, trained: _core.Trained, job: Job) -> bool:
+        if self.stop_reason_ != "epochs":
+            return self.stop_reason_ in _UNCONVERGED
+        # Epochs that Lamella chose are a schedule, and the user's are a limit.
+        limited = getattr(self, "max_iter", None) is not None and not job.more_to_come
+        return limited and trained.kept_epoch in (0, trained.epochs)
+
+    def _keep(self, trained: _core.Trained, job: Job) -> None:
+        self._adopt(trained.model)
+        self.notes_ = [self._in_python(note) for note in trained.notes]
+        self.n_iter_: Any = trained.epochs
+        if trained.validation_score is not None:
+            self.validation_score_ = trained.validation_score
+
+    # The fitted state.
+
+    def _adopt(self, model: _core.Model) -> None:
+        """Sets all that follows from the model alone."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self._model = model
+        self._layout = Layout(model.info)
+        self._derived: dict[str, Any] = {}
+        self.n_features_in_ = self._layout.width
+        if self._layout.is_named:
+            self.feature_names_in_ = np.array(self._layout.names, dtype=object)
+        self.stop_reason_ = model.info.stop_reason
+        self.column_kinds_ = {c.name: c.kind for c in model.info.columns if c.is_feature}
+
+    def _like(self, model: _core.Model) -> Self:
+        other = type(self)(**self.get_params(deep=False))
+        other._adopt(model)
+        return other
+
+    def _restore(self, settings: Settings) -> None:
+        """The inverse of _settings, for the options that a model file keeps."""
+        for each in self._declaration.parameters:
+            if each.option and settings.get(each.option.name, "auto") != "auto":
+                setattr(self, each.name, each.option.value(settings[each.option.name]))
+        self.random_state = int(settings["seed"])
+
+    def _fitted(self) -> _core.Model:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._takes_several_targets
+        return tags
+
+    # Predicting.
+
+    def _ask(self, method: Callable[[Any, int | None], tuple[Answer, list[str]]], X: Any) -> Answer:
+        """Calls one of the model's methods. For a single row, checks cost more than the answer."""
+        try:
+            answer, notes = method(self._rows(X), self.n_jobs)
+        except ValueError as error:
+            raise ValueError(self._in_python(str(error))) from None
+        if notes:
+            self._warn(notes)
+        return answer
+
+    def _rows(self, X: Any) -> Any:
+        layout = self._layout
+        ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
+        if ready and layout.takes_matrices and X.shape[1] == layout.width and len(X) > 0:
+            return X
+        return layout.rows(Features(X), type(self).__name__, self._reading())
+
+    # Messages.
+
+    def _call(self, work: Callable[[], Answer]) -> Answer:
+        try:
+            return work()
+        except ValueError as error:
+            raise ValueError(self._in_python(str(error))) from None
+
+    def _in_python(self, text: str) -> str:
+        return in_python(text, self._declaration.names)
+
+    def _warn(self, notes: list[str]) -> None:
+        for note in notes:
+            warn(self._in_python(note), DataWarning)

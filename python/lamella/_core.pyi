@@ -1,0 +1,108 @@
+"""The C++ library, as src/python binds it. Its faults are ValueError."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A matrix is aligned, of float32 or float64, and has the model's features in their order.
+_Rows: TypeAlias = Table | NDArray[Any]
+_Notes: TypeAlias = list[str]
+_Doubles: TypeAlias = NDArray[np.float64]
+
+version: str
+
+class Table:
+    def __init__(self, has_header: bool, reading: Mapping[str, str]) -> None: ...
+    def add_numbers(self, names: Sequence[str], array: NDArray[Any]) -> None:
+        """Adds each column of a matrix, which it keeps and does not copy."""
+    def add_text(self, name: str, codes: NDArray[Any], levels: Sequence[str]) -> None:
+        """A code of -1 is a gap."""
+    def add_sparse(
+        self,
+        name: str,
+        starts: NDArray[Any],
+        indices: NDArray[Any],
+        values: NDArray[Any],
+        width: int,
+        first_index: int,
+    ) -> None: ...
+
+class ColumnInfo:
+    name: str
+    kind: str
+    is_input: bool
+    is_feature: bool
+    width: int
+    first_index: int
+    open_ended: bool
+
+class TargetInfo:
+    name: str
+    classes: list[str]
+    one_class: bool
+    centre: float
+    scale: float
+    def interval(self, share: float) -> tuple[float, float]: ...
+
+class ModelInfo:
+    learner: str
+    settings: dict[str, str]
+    preparation: dict[str, str]
+    tags: dict[str, str]
+    targets: list[TargetInfo]
+    columns: list[ColumnInfo]
+    has_header: bool
+    has_probabilities: bool
+    seed: int
+    training_rows: int
+    stop_reason: str
+    training_losses: list[float]
+    validation_losses: list[float]
+
+class Model:
+    info: ModelInfo
+    members: list[Model]
+    @staticmethod
+    def load(path: str | PathLike[str]) -> Model: ...
+    @staticmethod
+    def join(members: Sequence[Model]) -> Model: ...
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def predict(self, rows: _Rows, jobs: int | None) -> tuple[list[NDArray[Any]], _Notes]:
+        """For each target, its values or the indices of its classes."""
+    def rate(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Notes]:
+        """For each target, its classes' probabilities, or else their scores."""
+    def decide(self, rows: _Rows, jobs: int | None) -> tuple[_Doubles, _Notes]: ...
+    def weights(self) -> dict[str, NDArray[Any]]: ...
+    def inputs(self) -> tuple[list[str], NDArray[np.int64], _Doubles, _Doubles]:
+        """Their names, their positions among the features or -1, their centres and their scales."""
+
+class TrainOptions:
+    labels: list[list[str]]
+    tags: dict[str, str]
+    start: Model | None
+    more_to_come: bool
+    def __init__(self, settings: Mapping[str, str], plain_numbers: bool) -> None: ...
+
+class Trained:
+    model: Model
+    epochs: int
+    kept_epoch: int
+    steps: list[int]
+    support: NDArray[np.int64]
+    validation_score: float | None
+    notes: _Notes
+    doubts: _Notes
+
+def options(learner: str, settings: Mapping[str, str]) -> list[tuple[str, str, str, str, bool]]:
+    """The name, placeholder, help and default of each, and whether it is the learner's own."""
+
+def train(
+    table: Table,
+    options: TrainOptions,
+    jobs: int | None,
+    show: Callable[[float, str], None] | None,
+) -> tuple[Trained, BaseException | None]:
+    """With what Python raised meanwhile, if that cut the run short."""

@@ -1,0 +1,221 @@
+"""Which parameters each estimator has. Most are options, and take all else from the library."""
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ._options import NAMES, Option, Settings, in_python, options_of
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: str
+    default: Any
+    help: str
+    option: Option | None = None  # if the value just needs to be spelled for it
+
+
+@dataclass(frozen=True)
+class Declaration:
+    learner: str
+    settings: Settings  # that are the same for every fit
+    parameters: tuple[Parameter, ...]
+    positional: int  # so many of them, as in scikit-learn
+    names: Mapping[str, str]  # of the options that have another here
+
+    def docstring(self) -> str:
+        lines = ["Parameters", "----------"]
+        for each in self.parameters:
+            lines.append(f"{each.name} : {each.annotation}, default={each.default!r}")
+            lines += textwrap.wrap(each.help, 88, initial_indent="    ", subsequent_indent="    ")
+        return "\n".join(lines)
+
+
+COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text")
+_COMMON_OPTIONS = (
+    *("scale", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
+    *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf"),
+)
+
+# Those whose meaning is scikit-learn's and not the option's. The estimators apply them.
+_OWN = {
+    each.name: each
+    for each in [
+        Parameter(
+            "random_state",
+            "int | RandomState | None",
+            0,
+            "Seeds the splits, the weights, the order and dropout. None draws a seed from NumPy.",
+        ),
+        Parameter(
+            "n_jobs",
+            "int | None",
+            None,
+            "Threads to use; the result is the same for any number. -1 is all the CPUs that the "
+            "affinity and quota allow. So is None, except in a worker of joblib or Dask.",
+        ),
+        Parameter("verbose", "bool | int", False, "Whether to show progress, and then the notes."),
+        Parameter(
+            "class_weight",
+            'Mapping[Any, float] | Literal["balanced"] | None',
+            None,
+            "Weights for the classes in the loss. balanced gives each the same total.",
+        ),
+        Parameter(
+            "alpha",
+            "float",
+            0.0,
+            "Adds half of this, times the sum of the squared weights, to the summed loss of a "
+            "batch. As in scikit-learn, a batch_size of auto counts as 200 rows.",
+        ),
+        Parameter(
+            "early_stopping",
+            "bool",
+            True,
+            "Whether rows are held out to choose the epoch. False is a validation_fraction of 0.",
+        ),
+        Parameter(
+            "kernel",
+            'Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any]',
+            "rbf",
+            "With precomputed, X is the kernel matrix. A function takes two sets of rows, as "
+            "they were given, and returns their matrix.",
+        ),
+        Parameter(
+            "gamma",
+            'float | Literal["scale", "auto"]',
+            "scale",
+            "The kernel's factor, on the scaled inputs. auto is 1 / n_features. scale follows "
+            "their variance; with scale=False it is 1 / (n_features * X.var()).",
+        ),
+        Parameter(
+            "decision_function_shape",
+            'Literal["ovr", "ovo"]',
+            "ovr",
+            "Of more than two classes: a score for each, or the decision for each pair.",
+        ),
+        Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
+        Parameter("l1_ratio", "float | None", None, "0 is the penalty l2, and 1 is l1."),
+        Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
+        *(
+            Parameter(name, "object", None, "Has no effect: any solver finds the same optimum.")
+            for name in ["dual", "shrinking", "solver"]
+        ),
+    ]
+}
+
+_HELP = {
+    "keep-order": "Whether each epoch takes the rows in a new order.",
+    "validation": "The share of the rows that give validation_score_ and choose a net's epoch. "
+    "None is a fold for each member of an MLP, about a tenth for a Backprop net, and none for the "
+    "others, which fit all the rows again after a share.",
+}
+
+
+def _declare(
+    learner: str,
+    own: Sequence[str],
+    *,
+    settings: Settings | None = None,
+    common: Sequence[str] = (),
+    without: Sequence[str] = (),
+    defaults: Mapping[str, Any] | None = None,
+    first: Sequence[str] = (),
+    names: Mapping[str, str] = NAMES,
+    losses: Mapping[str, str] | None = None,
+) -> Declaration:
+    settings, defaults = settings or {}, defaults or {}
+    options = options_of(learner, settings, {"loss": losses or {}})
+    chosen = [each for each in options.values() if each.of_learner]
+    chosen += [options[name] for name in (*common, *_COMMON_OPTIONS)]
+    parameters = {}
+    for option in chosen:
+        if option.name in without or option.name in settings:
+            continue
+        name = names.get(option.name, option.name.replace("-", "_"))
+        default = defaults.get(name, option.value(option.default))
+        annotation = option.annotation + (" | None" if default is None else "")
+        text = in_python(_HELP.get(option.name, option.help), names)
+        text = re.sub(r"\b[Aa]uto\b", "None", text) if default is None else text
+        parameters[name] = Parameter(name, annotation, default, text, option)
+    for name in (*own, "random_state", "n_jobs", "verbose"):
+        option_of_name = parameters[name].option if name in parameters else None
+        parameters[name] = replace(_OWN[name], option=option_of_name)
+    ordered = [parameters.pop(name) for name in first] + list(parameters.values())
+    return Declaration(learner, settings, tuple(ordered), len(first), names)
+
+
+def _net(learner: str, classes: bool) -> Declaration:
+    return _declare(
+        learner,
+        ["alpha", "early_stopping", *(["class_weight"] if classes else [])],
+        common=["checkpoint", "resume", *(["threshold-for"] if classes else [])],
+        without=[] if classes else ["calibrate", "label-smoothing"],
+        first=["hidden_layer_sizes", "activation"],
+        names={**NAMES, "learning-rate": "learning_rate_init"},
+        losses={"squared": "squared_error"},
+    )
+
+
+def _svm(*without: str, classes: bool = False, **more: Any) -> Declaration:
+    for_classes = ["decision_function_shape", "class_weight"] if classes else []
+    return _declare(
+        "svm",
+        ["kernel", "gamma", "shrinking", *for_classes],
+        common=["threshold-for"] if classes else [],
+        without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
+        **more,
+    )
+
+
+def _online(learner: str, *own: str, common: Sequence[str] = (), **more: Any) -> Declaration:
+    files = ["checkpoint", "resume", "trace"]
+    return _declare(learner, [*own, "warm_start"], common=[*files, *common], **more)
+
+
+_SVM_DEFAULTS = {"C": 1.0, "degree": 3, "nu": 0.5, "max_iter": -1}
+
+DECLARATIONS = {
+    "MLPClassifier": _net("mlp", classes=True),
+    "MLPRegressor": _net("mlp", classes=False),
+    "BackpropClassifier": _net("backprop", classes=True),
+    "BackpropRegressor": _net("backprop", classes=False),
+    "SVC": _svm("nu", classes=True, defaults=_SVM_DEFAULTS),
+    "NuSVC": _svm("cost", "loss", classes=True, defaults=_SVM_DEFAULTS),
+    "SVR": _svm("nu", defaults=_SVM_DEFAULTS),
+    "NuSVR": _svm("epsilon", defaults=_SVM_DEFAULTS),
+    "OneClassSVM": _svm(
+        *("cost", "epsilon", "validation"),
+        settings={"one-class": "true"},
+        defaults={**_SVM_DEFAULTS, "nu": 0.1},
+    ),
+    "LinearSVC": _declare(
+        "linear-svm",
+        ["fit_intercept", "class_weight", "dual"],
+        without=["epsilon"],
+        first=["penalty", "loss"],
+    ),
+    "LinearSVR": _declare(
+        "linear-svm",
+        ["fit_intercept", "dual"],
+        losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
+    ),
+    "LogisticRegression": _declare(
+        "logistic",
+        ["l1_ratio", "fit_intercept", "class_weight", "dual", "solver"],
+        common=["threshold-for"],
+        first=["penalty"],
+    ),
+    "OnlineLogisticRegression": _online(
+        *("logistic", "fit_intercept", "class_weight"),
+        common=["threshold-for"],
+        settings={"stream": "true"},
+    ),
+    "Perceptron": _online("perceptron", "fit_intercept", "class_weight"),
+    "Winnow": _online("winnow", "class_weight"),
+    "LMSClassifier": _online("lms", "fit_intercept", "class_weight"),
+    "LMSRegressor": _online("lms", "fit_intercept"),
+}

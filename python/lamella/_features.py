@@ -1,0 +1,206 @@
+"""X, whatever it came as, and the table that the library gets of it."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from . import _core
+from ._columns import Array, Coded, as_floats, is_a, read
+from ._messages import warn
+from ._options import Settings
+
+SPARSE_NAME = "features"  # as in a LIBSVM file
+
+
+class Features:
+    """Either a matrix of numbers, dense or sparse, or a list of columns of any kind."""
+
+    def __init__(self, X: Any, *, fewest_rows: int = 1) -> None:
+        self.matrix: Any = None
+        self.columns: list[Any] = []
+        names: Sequence[Any] = ()
+        if is_a(X, "pandas", "DataFrame"):
+            names, self.columns = X.columns, [column for _, column in X.items()]
+        elif is_a(X, "polars", "DataFrame"):
+            names, self.columns = X.columns, X.get_columns()
+        elif is_a(X, "pyarrow", "Table", "RecordBatch"):
+            names, self.columns = X.column_names, X.columns
+        elif isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+            names, self.columns = X.dtype.names, [X[name] for name in X.dtype.names]
+        else:
+            self._take_array(X, fewest_rows)
+
+        named = any(isinstance(name, str) for name in names)
+        self.names = [str(name) for name in names] if named else None
+        if self.matrix is not None:
+            self.rows, self.width = self.matrix.shape
+        else:
+            self.rows, self.width = len(self.columns[0]) if self.columns else 0, len(self.columns)
+        if self.rows < fewest_rows or self.width == 0:
+            raise ValueError(
+                f"X has {self.rows} sample(s) and {self.width} feature(s), while a minimum of "
+                f"{fewest_rows} and 1 is required"
+            )
+
+    def _take_array(self, X: Any, fewest_rows: int) -> None:
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+        if isinstance(X, list | tuple) and np.asarray(X[:1]).dtype.kind in "US":
+            X = np.array(X, dtype=object)  # or numbers would become text too
+        if sparse.issparse(X) and hasattr(X, "check_format"):
+            type(X)(X).check_format()  # SciPy's conversions trust the indices
+        X = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=fewest_rows,
+        )
+        if sparse.issparse(X) or X.dtype.kind in "biuf":
+            self.matrix = X if sparse.issparse(X) else as_floats(X)
+        else:
+            self.columns = list(X.T)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.matrix))
+
+    def numbers(self) -> Any:
+        """As one matrix, or None unless all the columns are numbers or truths."""
+        if self.matrix is not None:
+            return self.matrix
+        columns = [_truths_as_numbers(read(column)) for column in self.columns]
+        if any(isinstance(column, Coded) for column in columns):
+            return None
+        return np.column_stack(columns)
+
+    def add_to(
+        self,
+        table: _core.Table,
+        names: Sequence[str | None],
+        *,
+        as_text: Collection[str],
+        truths_as_numbers: bool = False,
+    ) -> dict[str, str]:
+        """Adds the columns that are given names, and returns the roles that their types declare."""
+        if self.matrix is not None:
+            table.add_numbers([name or "" for name in names], _dense(self.matrix))
+            return {}
+        roles: dict[str, str] = {}
+        for name, column in zip(names, self.columns, strict=True):
+            if name is None:
+                continue
+            cells = read(column, as_codes=name in as_text)
+            add_column(table, name, _truths_as_numbers(cells) if truths_as_numbers else cells)
+            if isinstance(cells, Coded) and cells.role:
+                roles[name] = cells.role
+        return roles
+
+    def add_as_sparse(self, table: _core.Table, name: str, first_index: int = 1) -> None:
+        matrix = self.numbers()
+        if matrix is None:
+            raise ValueError("the model was trained on a sparse matrix, so X must be numbers")
+        if not sparse.issparse(matrix):
+            matrix = sparse.csr_array(matrix)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        values = as_floats(matrix.data)
+        table.add_sparse(name, matrix.indptr, matrix.indices, values, self.width, first_index)
+
+    def training_names(self) -> list[str]:
+        """As a file would have them: a place, from 1, stands in for a name or tells twins apart."""
+        if self.names is None:
+            return [SPARSE_NAME] if self.is_sparse else [str(i + 1) for i in range(self.width)]
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise ValueError(f"X has several columns named {repeated[0]!r}")
+        return self.names
+
+
+def add_column(table: _core.Table, name: str, cells: Array | Coded) -> None:
+    if isinstance(cells, Coded):
+        table.add_text(name, np.ascontiguousarray(cells.codes, np.int64), cells.spelled())
+    else:
+        table.add_numbers([name], cells[:, np.newaxis])
+
+
+def _dense(matrix: Any) -> Array:
+    return as_floats(matrix.toarray()) if sparse.issparse(matrix) else matrix
+
+
+def _truths_as_numbers(cells: Array | Coded) -> Array | Coded:
+    if isinstance(cells, Coded) and all(isinstance(v, bool | np.bool_) for v in cells.values):
+        return np.array([*cells.values, np.nan], np.float32)[cells.codes]
+    return cells
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+class Layout:
+    """The columns that a model expects of X."""
+
+    def __init__(self, info: _core.ModelInfo) -> None:
+        columns = [column for column in info.columns if column.is_feature]
+        self.names = [column.name for column in columns]
+        self.width = sum(column.width for column in columns)
+        self.inputs = {column.name for column in columns if column.is_input}
+        self.text = {c.name for c in columns if c.is_input and c.kind not in ("number", "date")}
+        packed = [column for column in columns if column.kind in ("dense", "sparse")]
+        self.is_packed = bool(packed)
+        self.is_sparse = self.is_packed and packed[0].kind == "sparse"
+        self.first_index = packed[0].first_index if packed else 1
+        self.open_ended = self.is_packed and packed[0].open_ended
+        self.is_named = info.has_header and not packed
+        self.takes_matrices = not self.is_named and not self.is_sparse
+
+    def rows(self, features: Features, owner: str, reading: Settings) -> _core.Table | Array:
+        """In the form that is quickest to predict from."""
+        if self.is_sparse or (features.matrix is None and not self.is_packed):
+            return self.table(features, owner, reading)
+        self._check_positions(features, owner)
+        if (matrix := features.numbers()) is None:
+            raise ValueError("the model was trained on images, so X must be numbers")
+        return _dense(matrix)
+
+    def table(self, features: Features, owner: str, reading: Settings) -> _core.Table:
+        table = _core.Table(True, reading)
+        names: Sequence[str | None] = self.names
+        if self.is_named and features.names is not None:
+            names = self._wanted(features.training_names())
+        else:
+            self._check_positions(features, owner)
+        if self.is_sparse:
+            features.add_as_sparse(table, self.names[0], self.first_index)
+        else:
+            features.add_to(table, names, as_text=self.text)
+        return table
+
+    def _wanted(self, names: list[str]) -> Sequence[str | None]:
+        """The library matches the names. This only spares it the columns that cannot match."""
+        if self.inputs <= set(names):
+            return [name if name in self.inputs else None for name in names]
+        folded = set(map(_folded, self.inputs))
+        if folded <= set(map(_folded, names)):
+            return [name if _folded(name) in folded else None for name in names]
+        return names  # for its message to list
+
+    def _check_positions(self, features: Features, owner: str) -> None:
+        if features.width != self.width and not self.open_ended:
+            raise ValueError(
+                f"X has {features.width} features, but {owner} is expecting {self.width} features "
+                "as input."
+            )
+        if self.is_named:
+            warn(
+                f"X does not have valid feature names, but {owner} was fitted with feature names",
+                UserWarning,
+            )
+        elif features.names is not None:
+            warn(f"X has feature names, but {owner} was fitted without feature names", UserWarning)

@@ -1,0 +1,46 @@
+"""Weights on a learner's scaled inputs, as weights on the columns that the user gave."""
+
+import numpy as np
+
+from . import _core
+from ._columns import Array
+
+
+class Inputs:
+    """If each of X's columns is a number, there is a weight for each, in their order. Otherwise
+    there is one for each of the learner's inputs: a number, a level, a term and so on.
+    """
+
+    def __init__(self, model: _core.Model) -> None:
+        self._names, self._positions, self._centres, self._scales = model.inputs()
+        self._features = [column for column in model.info.columns if column.is_feature]
+        self._width = sum(column.width for column in self._features)
+        starts = np.cumsum([0, *(column.width for column in self._features)])
+        known = self._positions[self._positions >= 0]
+        with_values = set(np.searchsorted(starts, known, "right") - 1)
+        self._as_columns = all(i in with_values for i, c in enumerate(self._features) if c.is_input)
+
+    def names(self) -> Array:
+        names = self._names
+        if self._as_columns:
+            names = [
+                c.name if c.width == 1 else f"{c.name}[{i}]"
+                for c in self._features
+                for i in range(c.width)
+            ]
+        return np.array(names, dtype=object)
+
+    def unscaled(self, weights: Array, biases: Array) -> tuple[Array, Array]:
+        """From weights of inputs x units."""
+        weights = weights / self._scales[:, np.newaxis]
+        biases = biases - self._centres @ weights
+        if not self._as_columns:
+            return weights, biases
+        known = self._positions >= 0
+        own = np.zeros((self._width, weights.shape[1]))
+        np.add.at(own, self._positions[known], weights[known])
+        return own, biases
+
+    def __len__(self) -> int:
+        """The number of the learner's inputs."""
+        return len(self._names)

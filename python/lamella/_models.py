@@ -1,0 +1,65 @@
+"""Estimators from models that were trained elsewhere."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from . import _core, _linear, _nets, _svm
+from ._base import Estimator
+
+Joined = TypeVar("Joined", bound=Estimator)
+
+# For each learner, and the option that chooses among its forms: its classifier and its regressor.
+_ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
+    ("mlp", ""): (_nets.MLPClassifier, _nets.MLPRegressor),
+    ("backprop", ""): (_nets.BackpropClassifier, _nets.BackpropRegressor),
+    ("svm", "one-class"): (_svm.OneClassSVM,),
+    ("svm", "nu"): (_svm.NuSVC, _svm.NuSVR),
+    ("svm", ""): (_svm.SVC, _svm.SVR),
+    ("linear-svm", ""): (_linear.LinearSVC, _linear.LinearSVR),
+    ("logistic", "stream"): (_linear.OnlineLogisticRegression,),
+    ("logistic", ""): (_linear.LogisticRegression,),
+    ("perceptron", ""): (_linear.Perceptron,),
+    ("winnow", ""): (_linear.Winnow,),
+    ("lms", ""): (_linear.LMSClassifier, _linear.LMSRegressor),
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Opens a model file, from `save` or from `lamella train`, as the estimator that it is.
+
+    Unlike a pickle, the file can run no code. Its parameters are those that training used.
+    """
+    os.stat(path)  # for the usual error
+    model = _core.Model.load(path)
+    info = model.info
+    has_classes = {bool(target.classes) for target in info.targets}
+    if len(has_classes) > 1:
+        raise ValueError(
+            f"{path} predicts both classes and quantities, as no estimator does; use the lamella "
+            "command, or train a model for each"
+        )
+    settings = info.settings
+    kinds = next(
+        kinds
+        for (learner, option), kinds in _ESTIMATORS.items()
+        if learner == info.learner
+        and (not option or settings.get(option, "auto") not in ("auto", "false"))
+    )
+    estimator = kinds[0 if True in has_classes else -1]()
+    estimator._adopt(model)
+    estimator._restore({**settings, **info.preparation, "seed": str(info.seed)})
+    return estimator
+
+
+def join(estimators: Iterable[Joined]) -> Joined:
+    """One estimator that predicts the mean of several, each by its share of their training rows.
+
+    They must be fitted and of one kind, with the same columns and classes.
+    """
+    members = list(estimators)
+    if not members or not all(isinstance(member, Estimator) for member in members):
+        raise TypeError("join takes one or more of Lamella's estimators")
+    if len(set(map(type, members))) > 1:
+        raise ValueError("models can be joined only if they are of one kind")
+    return members[0]._like(_core.Model.join([member._fitted() for member in members]))

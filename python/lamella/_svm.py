@@ -1,0 +1,260 @@
+"""The kernel support vector machines."""
+
+import itertools
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import OutlierMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metaestimators import available_if
+
+from . import _core, _declared
+from ._attributes import fitted
+from ._base import Estimator, Job
+from ._columns import Array, is_a
+from ._features import Features
+from ._inputs import Inputs
+from ._options import Settings
+from ._tasks import Classifier, Regressor, logarithms
+
+# The kernels that each option applies to. As in scikit-learn, the others pass it over.
+_KERNELS_WITH = {
+    "gamma": ("rbf", "polynomial", "sigmoid"),
+    "coef0": ("polynomial", "sigmoid"),
+    "degree": ("polynomial",),
+}
+
+
+def _variance(matrix: Any) -> float:
+    if not sparse.issparse(matrix):
+        return float(np.nanvar(matrix, dtype=np.float64))
+    matrix = matrix.astype(np.float64)
+    cells = float(matrix.shape[0]) * matrix.shape[1]
+    return float(np.square(matrix.data).sum() / cells - (matrix.data.sum() / cells) ** 2)
+
+
+def _rows_of(X: Any, rows: Array) -> Any:
+    if is_a(X, "pyarrow", "Table", "RecordBatch"):
+        return X.take(rows)
+    features = Features(X)
+    if features.matrix is not None:
+        return features.matrix[rows].astype(np.float64)
+    some = _safe_indexing(X, rows)
+    numbers = Features(some).numbers() if len(rows) else None
+    return some if numbers is None else numbers
+
+
+class KernelMachine(Estimator):
+    kernel: Any
+    gamma: Any
+
+    @fitted
+    def n_support_(self) -> Array:
+        """The number of support vectors, for each class."""
+        return self._tensor("counts").astype(np.int32)
+
+    @fitted
+    def dual_coef_(self) -> Array:
+        """The support vectors' coefficients, laid out as scikit-learn's are."""
+        counts = self.n_support_
+        class_of = np.repeat(np.arange(len(counts)), counts)
+        dual = np.zeros((max(len(counts) - 1, 1), len(class_of)))
+        pairs = list(itertools.combinations(range(len(counts)), 2)) or [(0, 1)]
+        for (a, b), (places, factors) in zip(pairs, self._terms(), strict=True):
+            dual[np.where(class_of[places] == a, b - 1, a), places] = factors
+        return dual
+
+    @fitted
+    def intercept_(self) -> Array:
+        """The constant of each boundary. With the linear kernel, it goes with `coef_`."""
+        return self._linear()[1] if self._is_linear() else self._constants()
+
+    @fitted
+    def coef_(self) -> Array:
+        """With the linear kernel, each boundary's weights, in the units of X."""
+        if not self._is_linear():
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        return self._linear()[0].T
+
+    def _is_linear(self) -> bool:
+        return self._model.info.settings["kernel"] == "linear"
+
+    def _tensor(self, name: str) -> Array:
+        if len(self._model.info.targets) > 1:
+            raise AttributeError("the model has a machine for each of several targets")
+        return self._model.weights()[f"svm.0.{name}"]
+
+    def _factor(self) -> float:
+        """From the library's decisions to scikit-learn's, which favour the second of two classes."""
+        return -1 if len(self.n_support_) == 2 else self._model.info.targets[0].scale
+
+    def _terms(self) -> list[tuple[Array, Array]]:
+        """For each boundary, places among the support vectors and their coefficients."""
+        cuts = self._tensor("ends")[:-1]
+        factors = self._factor() * self._tensor("coefficients")
+        return list(
+            zip(np.split(self._tensor("terms"), cuts), np.split(factors, cuts), strict=True)
+        )
+
+    def _constants(self) -> Array:
+        return self._model.info.targets[0].centre - self._factor() * self._tensor("rho")
+
+    def _linear(self) -> tuple[Array, Array]:
+        tensors, inputs = self._model.weights(), Inputs(self._model)
+        dense = tensors["svm.vectors.dense"]
+        starts = np.append(0, tensors["svm.vectors.ends"])
+        rest = sparse.csr_array(
+            (tensors["svm.vectors.values"], tensors["svm.vectors.indices"], starts),
+            shape=(len(dense), len(inputs) - dense.shape[1]),
+        )
+        support = self._tensor("support")
+        weights = [
+            np.append(factors @ dense[support[places]], factors @ rest[support[places]])
+            for places, factors in self._terms()
+        ]
+        return inputs.unscaled(np.transpose(weights), self._constants())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        rows = self.kernel(X, X) if callable(self.kernel) else X
+        super().fit(rows, y, sample_weight, groups)
+        self._kernel_rows = X if callable(self.kernel) else None
+        if callable(self.kernel) and np.ndim(X) == 2:
+            self.n_features_in_ = np.shape(X)[1]
+        precomputed = self._model.info.settings["kernel"] == "precomputed"
+        self.support_vectors_ = np.empty((0, 0)) if precomputed else _rows_of(X, self.support_)
+        return self
+
+    fit.__doc__ = Estimator.fit.__doc__
+
+    def _settings(self, features: Features) -> Settings:
+        settings = super()._settings(features)
+        kernel = settings["kernel"] = "precomputed" if callable(self.kernel) else settings["kernel"]
+        if kernel == "precomputed" and features.is_sparse:
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        if settings.get("steps") == "-1":
+            del settings["steps"]
+        if settings.get("gamma") == "auto":
+            settings["gamma"] = str(1 / features.width)
+        if settings.get("scale") == "none":
+            settings = self._as_in_scikit_learn(features, settings)
+        if settings.get("gamma") == "scale":
+            del settings["gamma"]
+        return {k: v for k, v in settings.items() if kernel in _KERNELS_WITH.get(k, [kernel])}
+
+    def _as_in_scikit_learn(self, features: Features, settings: Settings) -> Settings:
+        """Lamella's own defaults suit scaled inputs."""
+        defaults = {"coef0": "0"} | ({"epsilon": "0.1"} if hasattr(self, "epsilon") else {})
+        wants_gamma = (
+            settings["kernel"] in _KERNELS_WITH["gamma"] and settings.get("gamma") == "scale"
+        )
+        if wants_gamma and (matrix := features.numbers()) is not None:
+            variance = _variance(matrix)
+            settings["gamma"] = str(1 / (features.width * variance) if variance > 0 else 1)
+        return defaults | settings
+
+    def _keep(self, trained: _core.Trained, job: Job) -> None:
+        super()._keep(trained, job)
+        self.support_ = trained.support[self._tensor("support")].astype(np.int32)
+        self.n_iter_ = np.array(trained.steps) if isinstance(self, Classifier) else trained.steps[0]
+
+    def _fell_short(self, trained: _core.Trained, job: Job) -> bool:
+        return self.stop_reason_ != "converged"
+
+    def _adopt(self, model: _core.Model) -> None:
+        super()._adopt(model)
+        self._kernel_rows = None
+
+    def _rows(self, X: Any) -> Any:
+        rows = X if self._kernel_rows is None else self.kernel(X, self._kernel_rows)
+        return super()._rows(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = tags.input_tags.allow_nan = not tags.input_tags.pairwise
+        return tags
+
+
+def _gives_probabilities(machine: Any) -> bool:
+    is_fitted = machine.__sklearn_is_fitted__()
+    if not (machine._model.info.has_probabilities if is_fitted else machine.probability):
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class KernelClassifier(KernelMachine, Classifier):
+    decision_function_shape: str
+
+    def decision_function(self, X: Any) -> Array:
+        """Of two classes, the decision for the second. Of more, see `decision_function_shape`."""
+        decisions = self._decisions(X)
+        if decisions.shape[1] == 1:
+            return self._scores(-decisions)
+        if self.decision_function_shape == "ovo":
+            return decisions
+        # A class's votes, plus less than a third for their conviction.
+        count = len(self._classes[0])
+        first, second = (sparse.eye(count, format="csr")[k] for k in np.triu_indices(count, 1))
+        votes = (decisions > 0) @ first + (decisions <= 0) @ second
+        sums = decisions @ (first - second)
+        return self._scores(votes + sums / (3 * (np.abs(sums) + 1)))
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, in the order of `classes_`. It needs `probability=True`."""
+        return self._probabilities(X)
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`."""
+        return logarithms(self._probabilities(X))
+
+    def _settings(self, features: Features) -> Settings:
+        if self.decision_function_shape not in ("ovr", "ovo"):
+            raise ValueError("decision_function_shape must be 'ovr' or 'ovo'")
+        return super()._settings(features)
+
+
+class SVC(_declared.SVCParameters, KernelClassifier):
+    """A kernel support vector machine, with each pair of classes told apart."""
+
+
+class NuSVC(_declared.NuSVCParameters, KernelClassifier):
+    """As `SVC`, with the share of margin errors in the place of their cost."""
+
+
+class SVR(_declared.SVRParameters, KernelMachine, Regressor):
+    """Kernel support vector regression."""
+
+
+class NuSVR(_declared.NuSVRParameters, KernelMachine, Regressor):
+    """As `SVR`, with the share of support vectors in the place of epsilon."""
+
+
+class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
+    """Tells rows like those of training from outliers."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learns from the rows of X. `y` is not used."""
+        return super().fit(X, None, sample_weight, groups)
+
+    def predict(self, X: Any) -> Array:
+        """1 for an inlier, and -1 for an outlier."""
+        return np.where(self._ask(self._fitted().predict, X)[0], -1, 1)
+
+    def decision_function(self, X: Any) -> Array:
+        """Below zero for an outlier."""
+        return self._ask(self._fitted().decide, X)[:, 0]
+
+    def score_samples(self, X: Any) -> Array:
+        """The decision, before `offset_` is taken from it."""
+        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+
+    @fitted
+    def offset_(self) -> Array:
+        """The score at the boundary."""
+        return -self._constants()
+
+    def _add_targets(self, job: Job, y: Any) -> None:
+        """It has none."""

@@ -1,0 +1,112 @@
+"""y and the weights, and the classes that a model's labels stand for."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array, column_or_1d
+
+from ._columns import Array, Coded, as_floats, is_a, read, spelled
+from ._features import Features
+
+
+def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
+    """Each target, with its name or the empty string."""
+    if sparse.issparse(y):
+        y = y.toarray()
+    if is_a(y, "pandas", "Series") or is_a(y, "polars", "Series"):
+        columns = [(y.name if isinstance(y.name, str) else "", y)]
+    elif is_a(y, "pyarrow", "Array", "ChunkedArray"):
+        columns = [("", y)]
+    elif not several or (array := np.asarray(y)).ndim != 2 or array.shape[1] < 2:
+        columns = [("", column_or_1d(y, warn=True))]
+    elif (frame := Features(y)).names:
+        columns = list(zip(frame.training_names(), frame.columns, strict=True))
+    else:
+        columns = [("", column) for column in array.T]
+    _require_length(len(columns[0][1]), rows)
+    return columns
+
+
+def _require_length(length: int, rows: int) -> None:
+    if length != rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: [{rows}, {length}]"
+        )
+
+
+def quantity(column: Any) -> Array:
+    cells = read(column)
+    if isinstance(cells, Coded):
+        cells = np.array([*cells.values, np.nan], np.float64)[cells.codes]
+    return check_array(cells, ensure_2d=False, input_name="y")  # type: ignore[no-any-return]
+
+
+def labels(column: Any, classes: Array | None = None) -> Coded:
+    """Coded by `classes`, or by the sorted labels that occur."""
+    cells = read(column, as_codes=True)
+    assert isinstance(cells, Coded)
+    if cells.codes.min() < 0:
+        raise ValueError("Input y contains NaN.")
+    used = np.flatnonzero(np.bincount(cells.codes))
+    found = _as_array(cells.values)[used]
+    if found.dtype.kind == "f":
+        check_array(found, ensure_2d=False, input_name="y")
+    if classes is None:
+        classes = sorted_classes(found)
+    place_of = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in found.tolist() if label not in place_of]:
+        raise ValueError(f"y has the label {unknown[0]!r}, which is not among {classes.tolist()}")
+    places = np.zeros(len(cells.values), np.int64)
+    places[used] = [place_of[label] for label in found.tolist()]
+    return Coded(places[cells.codes], classes)
+
+
+def sorted_classes(found: Any) -> Array:
+    found = _as_array(found)
+    if found.dtype.kind == "f" and (found != np.floor(found)).any():
+        raise ValueError(
+            "Unknown label type: continuous. A classifier needs classes; for a quantity, use a "
+            "regressor"
+        )
+    return np.unique(found)
+
+
+def _as_array(values: Any) -> Array:
+    """A list with text stays a list of objects, so that numbers among it are not made text."""
+    has_text = isinstance(values, list) and any(isinstance(value, str) for value in values)
+    return np.array(values, dtype=object) if has_text else np.asarray(values)
+
+
+def weights(sample_weight: Any, rows: int) -> Array:
+    array = np.asarray(sample_weight, np.float64)
+    if array.ndim == 0:
+        array = np.full(rows, array)
+    if array.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {array.shape}, and X has {rows} rows")
+    if not array.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return as_floats(array)
+
+
+def classes_named(names: Sequence[str], *, as_text: bool = False) -> Array:
+    """A model keeps its classes as text. These are what pandas would read from a file of them."""
+    if not as_text:
+        if [name.lower() for name in names] == ["false", "true"]:
+            return np.array([False, True])
+        for kind in (int, float):
+            with contextlib.suppress(ValueError):
+                numbers = np.array([kind(name) for name in names if "_" not in name])
+                if len(set(numbers[numbers == numbers])) == len(names):
+                    return numbers
+    return np.array(names, dtype=object)
+
+
+def is_text(classes: Array) -> bool:
+    return all(isinstance(label, str | bytes) for label in classes)
+
+
+def names_of(classes: Array) -> list[str]:
+    return [spelled(label) for label in classes]

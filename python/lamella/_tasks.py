@@ -1,0 +1,173 @@
+"""Classifiers and regressors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from . import _core, _targets
+from ._base import Estimator, Job
+from ._columns import Array, Coded
+from ._options import Settings, join_list, split_list
+
+# A tag of the model. Its labels are text, even if they look like numbers.
+_TEXT_LABELS = {"python.labels": "str"}
+
+
+def _side_by_side(columns: list[Array]) -> Array:
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    class_weight: Any
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row; with several targets, a column for each."""
+        places = self._ask(self._fitted().predict, X)
+        if len(places) == 1:
+            return self._classes[0].take(places[0])
+        return _side_by_side([own.take(p) for own, p in zip(self._classes, places, strict=True)])
+
+    def _probabilities(self, X: Any) -> Any:
+        each = self._ask(self._fitted().rate, X)
+        if len(each) == 1:
+            return self._for_all_classes(each[0], 0)
+        return np.column_stack([own[:, 1] for own in each]) if self._is_multilabel() else each
+
+    def _decisions(self, X: Any) -> Array:
+        model = self._fitted()
+        if len(self._classes) > 1:
+            raise ValueError("decision_function is for a single target")
+        return self._ask(model.decide, X)
+
+    def _scores(self, decisions: Array) -> Array:
+        """From one column for the second of two classes, or one for each of more."""
+        if decisions.shape[1] > 1:
+            return self._for_all_classes(decisions, -np.inf)
+        if len(self.classes_) == 2:
+            return decisions[:, 0]
+        return self._for_all_classes(np.hstack([-decisions, decisions]), -np.inf)
+
+    def _for_all_classes(self, ratings: Array, lowest: float) -> Array:
+        """The model lacks a class whose rows all had a weight of 0."""
+        if ratings.shape[1] == len(self.classes_):
+            return ratings
+        wide = np.full((len(ratings), len(self.classes_)), lowest, np.float64)
+        wide[:, np.isin(self.classes_, self._classes[0])] = ratings
+        return wide
+
+    def _is_multilabel(self) -> bool:
+        return len(self._classes) > 1 and all(own.tolist() == [0, 1] for own in self._classes)
+
+    def _target(self, job: Job, index: int, column: Any) -> Coded:
+        given = job.classes[index] if index < len(job.classes) else None
+        cells = _targets.labels(column, given)
+        classes = np.asarray(cells.values)
+        if given is None:
+            job.classes.append(classes)
+        if job.start is None:
+            job.labels.append(_targets.names_of(classes))
+            job.tags |= _TEXT_LABELS if _targets.is_text(classes) else {}
+        names = job.labels[index] if job.start is None else job.start.info.targets[index].classes
+        if self.class_weight is not None:
+            job.settings["class-weight"] = self._class_weights(classes, names)
+        return Coded(cells.codes, names)
+
+    def _class_weights(self, classes: Array, names: list[str]) -> str:
+        if not isinstance(self.class_weight, Mapping):
+            return str(self.class_weight)
+        name_of = dict(zip(classes.tolist(), names, strict=True))
+        weights = self.class_weight
+        if name_of.keys() <= weights.keys():  # then any other is just absent from these rows
+            weights = {label: weights[label] for label in name_of}
+        return join_list(f"{name_of.get(label, label)}={x}" for label, x in weights.items())
+
+    def _adopt(self, model: _core.Model) -> None:
+        super()._adopt(model)
+        as_text = _TEXT_LABELS.items() <= model.info.tags.items()
+        self._set_classes(
+            [_targets.classes_named(t.classes, as_text=as_text) for t in model.info.targets]
+        )
+
+    def _keep(self, trained: _core.Trained, job: Job) -> None:
+        super()._keep(trained, job)
+        if job.start is not None:
+            return self._set_classes(job.classes)
+        kept = [set(target.classes) for target in trained.model.info.targets]
+        self._set_classes(
+            [
+                classes[[name in own for name in names]]
+                for classes, names, own in zip(job.classes, job.labels, kept, strict=True)
+            ]
+        )
+        if len(job.classes) == 1:
+            self.classes_ = job.classes[0]
+
+    def _set_classes(self, classes: list[Array]) -> None:
+        self._classes = classes  # that the model has, for each target
+        self.classes_: Any = classes[0] if len(classes) == 1 else classes
+        if self._is_multilabel():
+            self.classes_ = np.arange(len(classes))
+
+    def _like(self, model: _core.Model) -> Any:
+        other = super()._like(model)
+        other._set_classes(self._classes)
+        return other
+
+    def _restore(self, settings: Settings) -> None:
+        super()._restore(settings)
+        if (text := settings.get("class-weight")) in (None, "balanced"):
+            self.class_weight = text
+            return
+        label_of = dict(
+            zip(self._model.info.targets[0].classes, self.classes_.tolist(), strict=True)
+        )
+        pairs = (item.rpartition("=") for item in split_list(text or ""))
+        self.class_weight = {label_of.get(name, name): float(x) for name, _, x in pairs}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._takes_several_targets
+        return tags
+
+
+class ProbableClassifier(Classifier):
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, in the order of `classes_`.
+
+        For several targets of 0 and 1 it is that of 1 for each, and for others a list of arrays.
+        """
+        return self._probabilities(X)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`."""
+        return logarithms(self._probabilities(X))
+
+
+def logarithms(probabilities: Array | list[Array]) -> Any:
+    if isinstance(probabilities, list):
+        return [logarithms(each) for each in probabilities]
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> Array:
+        """The quantity for each row; with several targets, a column for each."""
+        return _side_by_side(self._ask(self._fitted().predict, X))
+
+    def predict_interval(self, X: Any, share: float = 0.9) -> tuple[Array, Array]:
+        """The ends of a range that should hold this share of the actual values.
+
+        It comes from the errors on held-out rows, so it needs a net or a `validation_fraction`.
+        """
+        targets = self._fitted().info.targets
+        below, above = self._call(lambda: np.transpose([t.interval(share) for t in targets]))
+        predicted = self.predict(X)
+        return predicted + below, predicted + above
+
+    def _target(self, job: Job, index: int, column: Any) -> Array:
+        if job.start is None:
+            job.settings["task"] = "regression"
+        return _targets.quantity(column)

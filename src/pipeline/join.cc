@@ -1,0 +1,163 @@
+#include "pipeline/join.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "learner/metrics.h"
+
+namespace lamella {
+namespace {
+
+double ShareOf(const Model& member, const ModelInfo& whole) {
+  return static_cast<double>(member.info().training_rows) /
+         static_cast<double>(whole.training_rows);
+}
+
+template <class T>
+void AddShare(std::vector<T>& sums, const std::vector<T>& terms, double share) {
+  sums.resize(terms.size());
+  for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += static_cast<T>(share * terms[i]);
+}
+
+// Calls visit(member, share, surprises).
+template <class Visit>
+void ForEachMember(const ModelParts& model, Surprises& surprises, const Visit& visit) {
+  std::optional<Surprises> fewest;
+  for (const Model& member : model.members) {
+    Surprises own;
+    visit(member.parts(), ShareOf(member, model.info), own);
+    if (!fewest || own.Cells() < fewest->Cells()) fewest = std::move(own);
+  }
+  if (fewest) surprises.Add(*fewest);
+}
+
+void RequireAlike(const ModelParts& first, const ModelParts& other) {
+  const auto require = [](bool same, std::string_view what) {
+    if (!same) Fail("models can be joined only if they have the same {}", what);
+  };
+  const ModelInfo& a = first.info;
+  const ModelInfo& b = other.info;
+  if (other.kernel_matrix) Fail("a precomputed kernel has columns that no other model shares");
+  if (b.training_rows == 0 || b.training_rows > UINT64_C(1) << 48) {
+    Fail("a member has no sound number of rows");
+}
+  require(a.learner == b.learner && a.has_probabilities == b.has_probabilities, "learner");
+  require(std::ranges::equal(a.columns, b.columns,
+                             [](const ColumnInfo& x, const ColumnInfo& y) {
+                               return x.name == y.name && IsFeature(x.kind) == IsFeature(y.kind);
+                             }),
+          "columns");
+  require(std::ranges::equal(a.targets, b.targets,
+                             [](const TargetInfo& x, const TargetInfo& y) {
+                               return x.name == y.name && x.classes == y.classes &&
+                                      x.one_class == y.one_class;
+                             }),
+          "targets and classes");
+}
+
+// A column is an input if it is one for any member.
+void JoinColumns(const std::vector<ColumnInfo>& more, std::vector<ColumnInfo>& columns) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::size_t gaps = columns[i].gaps + more[i].gaps;
+    const std::size_t width = std::max(columns[i].width, more[i].width);
+    if (!IsInput(columns[i].kind) || more[i].first_index < columns[i].first_index) {
+      columns[i] = more[i];
+}
+    columns[i].gaps = gaps;
+    columns[i].width = width;
+    columns[i].detail.clear();
+  }
+}
+
+// The members' errors are, if anything, wider than those of their mean.
+void JoinTarget(std::size_t index, ModelParts& joined) {
+  const TargetInfo& first = joined.members[0].info().targets[index];
+  TargetInfo target{first.name, first.classes, first.one_class};
+  std::vector<double> baseline;
+  bool all_have_errors = true;
+  std::optional<double> bar = 0;  // for the second class
+  for (const Model& member : joined.members) {
+    const TargetInfo& own = member.info().targets[index];
+    const double share = ShareOf(member, joined.info);
+    AddShare(baseline, member.parts().targets[index].baseline, share);
+    AddShare(target.errors, own.errors, share);
+    all_have_errors &= own.errors.size() == first.errors.size();
+    if (!own.threshold) bar.reset();
+    if (!bar || !own.threshold) continue;
+    const auto [of_class, probability] = *own.threshold;
+    *bar += share * (of_class == 1 ? probability : 1 - probability);
+  }
+  if (!all_have_errors) target.errors.clear();
+  if (bar) target.threshold = {1, *bar};
+  joined.info.targets[index] = std::move(target);
+  joined.targets[index].baseline = std::move(baseline);
+  joined.targets[index].scaler = Scaler();
+}
+
+}  // namespace
+
+Model Model::Join(std::span<const Model> members) {
+  const auto joined = std::make_shared<ModelParts>();
+  for (const Model& model : members) {
+    for (const Model& member : model.members().empty() ? std::span(&model, 1) : model.members()) {
+      joined->members.push_back(member);
+    }
+  }
+  if (joined->members.empty()) Fail<UsageError>("there are no models to join");
+  if (joined->members.size() == 1) return joined->members[0];
+
+  const ModelParts& first = joined->members[0].parts();
+  joined->habits = first.habits;
+  joined->targets = first.targets;
+  ModelInfo& info = joined->info = first.info;
+  info.curves = {};
+  RequireAlike(first, first);
+  for (const Model& member : std::span(joined->members).subspan(1)) {
+    RequireAlike(first, member.parts());
+    const ModelInfo& own = member.info();
+    JoinColumns(own.columns, info.columns);
+    info.training_rows += own.training_rows;
+    if (own.stop_reason != info.stop_reason) info.stop_reason = "various";
+    std::erase_if(info.settings, [&](const auto& setting) {
+      const auto found = own.settings.find(setting.first);
+      return found == own.settings.end() || *found != setting;
+    });
+  }
+  for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(i, *joined);
+  return Model(joined);
+}
+
+std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
+                                              const Rows& rows, Team& team, Surprises& surprises) {
+  std::vector<TargetPredictions> means(model.targets.size());
+  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
+    for (std::size_t i = 0; const TargetPredictions& one : member.Predict(table, rows, team, own)) {
+      AddShare(means[i].values, one.values, share);
+      AddShare(means[i].probabilities, one.probabilities, share);
+      AddShare(means[i++].scores, one.scores, share);
+    }
+  });
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    const TargetInfo& target = model.info.targets[i];
+    const std::size_t classes = target.classes.size();
+    const std::span ratings(model.info.has_probabilities ? means[i].probabilities
+                                                         : means[i].scores);
+    for (std::size_t at = 0; at < ratings.size(); at += classes) {
+      means[i].labels.push_back(ChosenClass(ratings.subspan(at, classes), target.threshold));
+    }
+  }
+  return means;
+}
+
+std::vector<double> DecideJointly(const ModelParts& model, const Table& table, Team& team,
+                                  Surprises& surprises) {
+  std::vector<double> means;
+  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
+    AddShare(means, member.Decide(table, team, own), share);
+  });
+  return means;
+}
+
+}  // namespace lamella

@@ -1,0 +1,102 @@
+#include "pipeline/matrix_rows.h"
+
+#include <atomic>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+void RequireWidth(const ModelInfo& model, const Matrix& matrix) {
+  std::size_t width = 0;
+  for (const ColumnInfo& column : model.columns) {
+    if (column.kind == ColumnKind::kSparse) {
+      Fail("the model takes {} as a sparse column, so give it a table", Quoted(column.name));
+    }
+    width += IsFeature(column.kind) ? column.width : 0;
+  }
+  if (matrix.columns() == width) return;
+  Fail("{} has {}, but the model takes {}", kMatrixName, Count(matrix.columns(), "column"), width);
+}
+
+struct Origin {
+  std::size_t column;
+  const Scaler* scaler;
+};
+
+// For each input. There are none unless all are scaled numbers.
+std::vector<Origin> OriginsOf(const ModelParts& model) {
+  std::vector<Origin> origins;
+  origins.reserve(model.inputs.rules.size());
+  auto input = model.inputs.rules.begin();
+  std::size_t next = 0;
+  for (const ColumnInfo& column : model.info.columns) {
+    if (IsInput(column.kind)) {
+      const auto& rule = input++->rule;
+      if (const auto* number = std::get_if<NumberRule>(&rule)) {
+        origins.push_back({next, &number->scaler});
+      } else if (const auto* dense = std::get_if<DenseRule>(&rule)) {
+        for (std::size_t i = 0; i < column.width; ++i) {
+          origins.push_back({next + i, &dense->scaler});
+}
+      } else {
+        return {};
+      }
+    }
+    next += IsFeature(column.kind) ? column.width : 0;
+  }
+  return origins;
+}
+
+}  // namespace
+
+Table TableOf(const ModelParts& model, const Matrix& matrix) {
+  RequireWidth(model.info, matrix);
+  Table table(kMatrixName, {});
+  std::size_t next = 0;
+  for (const ColumnInfo& column : model.info.columns) {
+    if (!IsFeature(column.kind)) continue;
+    if (column.kind == ColumnKind::kDense) {
+      DenseColumn dense{column.width, std::vector<float>(matrix.rows() * column.width)};
+      for (std::size_t i = 0; i < dense.values.size(); ++i) {
+        dense.values[i] = static_cast<float>(matrix(i / column.width, next + i % column.width));
+      }
+      table.Add({column.name, std::move(dense)});
+    } else {
+      table.Add({column.name, NumberColumn{Numbers(matrix, next)}});
+    }
+    next += column.width;
+  }
+  return table;
+}
+
+std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matrix, Team& team) {
+  constexpr std::size_t kBlockRows = 256;
+  RequireWidth(model.info, matrix);
+  if (!model.members.empty() || model.kernel_matrix || !model.habits.style.missing.empty()) {
+    return std::nullopt;
+}
+  const std::vector<Origin> origins = OriginsOf(model);
+  if (origins.empty()) return std::nullopt;
+
+  Inputs inputs{model.inputs.Shape(), matrix.rows(), Floats::Unset(matrix.rows() * origins.size())};
+  std::atomic<bool> infinite = false;
+  const std::size_t blocks = RoundUp(matrix.rows(), kBlockRows) / kBlockRows;
+  team.ForEach(blocks, [&](std::size_t block) {
+    const Share rows = Share::Even(matrix.rows(), block, blocks);
+    float* out = &inputs.numbers[rows.begin * origins.size()];
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      for (const auto& [column, scaler] : origins) {
+        const double value = matrix(row, column);
+        if (std::isinf(value)) infinite = true;
+        *out++ = (*scaler)(value);
+      }
+    }
+  });
+  if (infinite) return std::nullopt;
+  return inputs;
+}
+
+}  // namespace lamella

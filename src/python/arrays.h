@@ -1,0 +1,50 @@
+#pragma once
+
+// NumPy's arrays, in and out. Neither way copies.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lamella/lamella.h"
+
+namespace lamella::python {
+
+namespace nb = nanobind;
+
+// Of floats or doubles, with any strides.
+using Grid = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
+
+template <class T>
+using List = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+inline Matrix MatrixOf(const Grid& grid) {
+  const auto view = [&](const auto* values) {
+    return Matrix(values, grid.shape(0), grid.shape(1), grid.stride(0), grid.stride(1));
+  };
+  if (grid.dtype() == nb::dtype<double>()) return view(static_cast<const double*>(grid.data()));
+  if (grid.dtype() == nb::dtype<float>()) return view(static_cast<const float*>(grid.data()));
+  throw nb::type_error("a matrix must be of float32 or float64");
+}
+
+template <class T>
+nb::object ToArray(std::vector<T> values, std::span<const std::size_t> shape) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  T* const data = owned->data();
+  const nb::capsule owner(
+      owned.release(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  return nb::ndarray<nb::numpy, T>(data, shape.size(), shape.data(), owner).cast();
+}
+
+template <class T>
+nb::object ToArray(std::vector<T> values) {
+  const std::size_t size = values.size();
+  return ToArray(std::move(values), {&size, 1});
+}
+
+}  // namespace lamella::python

@@ -1,0 +1,19 @@
+#pragma once
+
+// The parts of the module lamella._core. python/lamella/_core.pyi describes them.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace lamella::python {
+
+void BindTable(nanobind::module_& module);
+void BindModel(nanobind::module_& module);
+void BindTraining(nanobind::module_& module);
+
+}  // namespace lamella::python

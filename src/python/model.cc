@@ -1,0 +1,183 @@
+// A Model: what it predicts, what it holds, and its file.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "python/arrays.h"
+#include "python/bindings.h"
+#include "python/call.h"
+
+namespace lamella::python {
+namespace {
+
+using namespace nb::literals;
+using Jobs = std::optional<std::int64_t>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+// Returns ask(rows, control), where the rows are a table or a matrix.
+template <class Ask>
+auto AskOf(nb::handle rows, Jobs jobs, const Ask& ask) {
+  Call call(jobs);
+  const auto run = [&](const auto& own) {
+    auto answer = call.Run([&](const Control& control) { return ask(own, control); });
+    call.Raise();
+    return answer;
+  };
+  if (nb::isinstance<Table>(rows)) return run(nb::cast<const Table&>(rows));
+  const Grid grid = nb::cast<Grid>(rows, false);
+  return run(MatrixOf(grid));
+}
+
+Predictions PredictionsOf(const Model& model, nb::handle rows, Jobs jobs) {
+  return AskOf(rows, jobs, [&](const auto& own, const Control& control) {
+    return model.Predict(own, control);
+  });
+}
+
+nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
+  Predictions predictions = PredictionsOf(model, rows, jobs);
+  nb::list arrays;
+  for (TargetPredictions& target : predictions.targets) {
+    arrays.append(target.labels.empty() ? ToArray(std::move(target.values))
+                                        : ToArray(std::move(target.labels)));
+  }
+  return nb::make_tuple(arrays, predictions.notes);
+}
+
+nb::tuple Rate(const Model& model, nb::handle rows, Jobs jobs) {
+  const Predictions predictions = PredictionsOf(model, rows, jobs);
+  nb::list arrays;
+  for (std::size_t i = 0; const TargetPredictions& target : predictions.targets) {
+    const std::size_t classes = model.info().targets[i++].classes.size();
+    const std::vector<float>& given = target.scores.empty() ? target.probabilities : target.scores;
+    std::vector<double> ratings(given.begin(), given.end());
+    // Those that sum to 1 as floats must do so as doubles.
+    for (std::size_t at = 0; at < target.probabilities.size(); at += classes) {
+      const auto row = std::span(ratings).subspan(at, classes);
+      const double total = std::accumulate(row.begin(), row.end(), 0.0);
+      for (double& probability : row) probability /= total;
+    }
+    arrays.append(ToArray(std::move(ratings), std::array{target.labels.size(), classes}));
+  }
+  return nb::make_tuple(arrays, predictions.notes);
+}
+
+nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
+  std::size_t count = 0;
+  Decisions decisions = AskOf(rows, jobs, [&](const auto& own, const Control& control) {
+    count = own.rows();
+    return model.Decide(own, control);
+  });
+  const std::array shape = {count, count == 0 ? 0 : decisions.values.size() / count};
+  return nb::make_tuple(ToArray(std::move(decisions.values), shape), decisions.notes);
+}
+
+nb::dict Weights(const Model& model) {
+  nb::dict arrays;
+  for (auto& [name, tensor] : model.Weights()) {
+    const auto convert = [&shape = tensor.shape](auto& values) {
+      return ToArray(std::move(values), shape);
+    };
+    arrays[name.c_str()] = std::visit(convert, tensor.values);
+  }
+  return arrays;
+}
+
+nb::tuple Inputs(const Model& model) {
+  std::map<std::string, std::size_t> starts;
+  for (std::size_t next = 0; const ColumnInfo& column : model.info().columns) {
+    if (IsFeature(column.kind)) starts[column.name] = std::exchange(next, next + column.width);
+  }
+  nb::list names;
+  std::vector<std::int64_t> positions;
+  std::vector<double> centres;
+  std::vector<double> scales;
+  for (const InputInfo& input : model.DescribeInputs()) {
+    names.append(input.name);
+    positions.push_back(input.place ? static_cast<std::int64_t>(starts[input.column] + *input.place)
+                                    : -1);
+    centres.push_back(input.centre);
+    scales.push_back(input.scale);
+  }
+  return nb::make_tuple(names, ToArray(std::move(positions)), ToArray(std::move(centres)),
+                        ToArray(std::move(scales)));
+}
+
+nb::bytes ToBytes(const Model& model) {
+  const std::string bytes = [&] {
+    const nb::gil_scoped_release released;
+    return model.ToBytes();
+  }();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+void FromBytes(Model* model, const nb::bytes& bytes) {
+  const std::string_view view(bytes.c_str(), bytes.size());
+  const nb::gil_scoped_release released;
+  new (model) Model(Model::FromBytes(view));
+}
+
+void BindInfo(nb::module_& module) {
+  nb::class_<ColumnInfo>(module, "ColumnInfo")
+      .def_ro("name", &ColumnInfo::name)
+      .def_prop_ro("kind", [](const ColumnInfo& column) { return std::string(Name(column.kind)); })
+      .def_prop_ro("is_input", [](const ColumnInfo& column) { return IsInput(column.kind); })
+      .def_prop_ro("is_feature", [](const ColumnInfo& column) { return IsFeature(column.kind); })
+      .def_ro("width", &ColumnInfo::width)
+      .def_ro("first_index", &ColumnInfo::first_index)
+      .def_ro("open_ended", &ColumnInfo::open_ended);
+  nb::class_<TargetInfo>(module, "TargetInfo")
+      .def_ro("name", &TargetInfo::name)
+      .def_ro("classes", &TargetInfo::classes)
+      .def_ro("one_class", &TargetInfo::one_class)
+      .def_ro("centre", &TargetInfo::centre)
+      .def_ro("scale", &TargetInfo::scale)
+      .def("interval", &TargetInfo::Interval, "share"_a);
+  nb::class_<ModelInfo>(module, "ModelInfo")
+      .def_ro("learner", &ModelInfo::learner)
+      .def_ro("settings", &ModelInfo::settings)
+      .def_ro("preparation", &ModelInfo::preparation)
+      .def_ro("tags", &ModelInfo::tags)
+      .def_ro("targets", &ModelInfo::targets)
+      .def_ro("columns", &ModelInfo::columns)
+      .def_ro("has_header", &ModelInfo::has_header)
+      .def_ro("has_probabilities", &ModelInfo::has_probabilities)
+      .def_ro("seed", &ModelInfo::seed)
+      .def_ro("training_rows", &ModelInfo::training_rows)
+      .def_ro("stop_reason", &ModelInfo::stop_reason)
+      .def_prop_ro("training_losses", [](const ModelInfo& info) { return info.curves.training; })
+      .def_prop_ro("validation_losses",
+                   [](const ModelInfo& info) { return info.curves.validation; });
+}
+
+}  // namespace
+
+void BindModel(nb::module_& module) {
+  BindInfo(module);
+  nb::class_<Model>(module, "Model")
+      .def_static(
+          "load", [](const std::filesystem::path& path) { return Model::Load(path); }, "path"_a,
+          Unlocked())
+      .def_static(
+          "join", [](const std::vector<Model>& members) { return Model::Join(members); },
+          "members"_a)
+      .def("save", &Model::Save, "path"_a, Unlocked())
+      .def("__getstate__", ToBytes)
+      .def("__setstate__", FromBytes)
+      .def("__repr__", &Model::Describe)
+      .def_prop_ro("info", &Model::info)
+      .def_prop_ro("members",
+                   [](const Model& model) {
+                     return std::vector(model.members().begin(), model.members().end());
+                   })
+      .def("predict", Predict, "rows"_a, "jobs"_a.none())
+      .def("rate", Rate, "rows"_a, "jobs"_a.none())
+      .def("decide", Decide, "rows"_a, "jobs"_a.none())
+      .def("weights", Weights)
+      .def("inputs", Inputs);
+}
+
+}  // namespace lamella::python

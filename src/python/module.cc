@@ -1,0 +1,20 @@
+#include <exception>
+
+#include "lamella/lamella.h"
+#include "python/bindings.h"
+
+// NOLINTNEXTLINE: the names and the code are nanobind's
+NB_MODULE(_core, module) {
+  nanobind::set_leak_warnings(false);  // a model may well be alive when Python exits
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const lamella::Error& error) {
+      PyErr_SetString(PyExc_ValueError, error.what());
+    }
+  });
+  module.attr("version") = std::string(lamella::Version());
+  lamella::python::BindTable(module);
+  lamella::python::BindModel(module);
+  lamella::python::BindTraining(module);
+}
