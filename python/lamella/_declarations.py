@@ -108,6 +108,9 @@ _OWN = {
 }
 
 _HELP = {
+    "categories": "Columns to use as categories, whatever they look like.",
+    "nu": "At most this share of the rows are margin errors, and at least this share are support "
+    "vectors.",
     "keep-order": "Whether each epoch takes the rows in a new order.",
     "validation": "The share of the rows that give validation_score_ and choose a net's epoch. "
     "None is a fold for each member of an MLP, about a tenth for a Backprop net, and none for the "
@@ -139,7 +142,10 @@ def _declare(
         default = defaults.get(name, option.value(option.default))
         annotation = option.annotation + (" | None" if default is None else "")
         text = in_python(_HELP.get(option.name, option.help), names)
-        text = re.sub(r"\b[Aa]uto\b", "None", text) if default is None else text
+        if default is None:
+            text = re.sub(r"\b[Aa]uto\b", "None", text)
+        elif name in defaults:
+            text = re.sub(r" [^.]*\b[Aa]uto is .*", "", text)
         parameters[name] = Parameter(name, annotation, default, text, option)
     for name in (*own, "random_state", "n_jobs", "verbose"):
         option_of_name = parameters[name].option if name in parameters else None

@@ -20,6 +20,9 @@ SPARSE_NAME = "features"  # as in a LIBSVM file
 class Features:
     """Either a matrix of numbers, dense or sparse, or a list of columns of any kind."""
 
+    rows: int
+    width: int
+
     def __init__(self, X: Any, *, fewest_rows: int = 1) -> None:
         self.matrix: Any = None
         self.columns: list[Any] = []
@@ -49,7 +52,7 @@ class Features:
 
     def _take_array(self, X: Any, fewest_rows: int) -> None:
         if isinstance(X, np.ma.MaskedArray):
-            X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+            X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
         if isinstance(X, list | tuple) and np.asarray(X[:1]).dtype.kind in "US":
             X = np.array(X, dtype=object)  # or numbers would become text too
         if sparse.issparse(X) and hasattr(X, "check_format"):
@@ -75,9 +78,8 @@ class Features:
         if self.matrix is not None:
             return self.matrix
         columns = [_truths_as_numbers(read(column)) for column in self.columns]
-        if any(isinstance(column, Coded) for column in columns):
-            return None
-        return np.column_stack(columns)
+        arrays = [column for column in columns if not isinstance(column, Coded)]
+        return np.column_stack(arrays) if len(arrays) == len(columns) else None
 
     def add_to(
         self,
@@ -114,7 +116,7 @@ class Features:
         table.add_sparse(name, matrix.indptr, matrix.indices, values, self.width, first_index)
 
     def training_names(self) -> list[str]:
-        """As a file would have them: a place, from 1, stands in for a name or tells twins apart."""
+        """As in a file, columns without names are numbered from 1."""
         if self.names is None:
             return [SPARSE_NAME] if self.is_sparse else [str(i + 1) for i in range(self.width)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:

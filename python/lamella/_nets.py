@@ -66,7 +66,7 @@ class Net(Estimator):
 
     def _rows_in_batch(self, rows: int) -> int:
         if isinstance(self.batch_size, numbers.Integral):
-            return int(np.clip(self.batch_size, 1, rows))
+            return min(max(int(self.batch_size), 1), rows)
         return rows if self.batch_size == "full" else min(_USUAL_BATCH, rows)
 
     def _settings(self, features: Features) -> Settings:

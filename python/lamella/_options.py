@@ -125,8 +125,8 @@ def options_of(
 ) -> dict[str, Option]:
     """A learner's options, and then the common ones."""
     return {
-        name: Option(name, *rest, values.get(name, VALUES.get(name, {})))
-        for name, *rest in _core.options(learner, settings)
+        given[0]: Option(*given, values=values.get(given[0], VALUES.get(given[0], {})))
+        for given in _core.options(learner, settings)
     }
 
 

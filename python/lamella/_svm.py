@@ -86,7 +86,7 @@ class KernelMachine(Estimator):
         return self._model.weights()[f"svm.0.{name}"]
 
     def _factor(self) -> float:
-        """From the library's decisions to scikit-learn's, which favour the second of two classes."""
+        """To scikit-learn's decisions, which are in y's units, or for the second of two classes."""
         return -1 if len(self.n_support_) == 2 else self._model.info.targets[0].scale
 
     def _terms(self) -> list[tuple[Array, Array]]:
@@ -184,7 +184,7 @@ def _gives_probabilities(machine: Any) -> bool:
 
 
 class KernelClassifier(KernelMachine, Classifier):
-    decision_function_shape: str
+    decision_function_shape: Any
 
     def decision_function(self, X: Any) -> Array:
         """Of two classes, the decision for the second. Of more, see `decision_function_shape`."""

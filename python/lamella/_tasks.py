@@ -21,6 +21,7 @@ def _side_by_side(columns: list[Array]) -> Array:
 
 class Classifier(ClassifierMixin, Estimator):
     class_weight: Any
+    classes_: Any
 
     def predict(self, X: Any) -> Array:
         """The class of each row; with several targets, a column for each."""
@@ -106,7 +107,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _set_classes(self, classes: list[Array]) -> None:
         self._classes = classes  # that the model has, for each target
-        self.classes_: Any = classes[0] if len(classes) == 1 else classes
+        self.classes_ = classes[0] if len(classes) == 1 else classes
         if self._is_multilabel():
             self.classes_ = np.arange(len(classes))
 

@@ -116,7 +116,7 @@ class Descent {
     }
     if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) {
       return {report_, curves_};
-}
+    }
     return {report_, curves_, held_out_->Predictions()};
   }
 

@@ -136,4 +136,12 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   }
 }
 
+void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
+                            const kernels::Place* places, std::size_t stride) const {
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    kernels::LookUp(&parameters[columns_[c].table], width_, {places + c * stride, out.rows}, out,
+                    c * width_);
+  }
+}
+
 }  // namespace lamella::net

@@ -44,6 +44,10 @@ class Embedding {
   void Expand(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> rows,
               kernels::View out, kernels::Place* places, std::size_t stride) const;
 
+  // Turns what Expand wrote into the same for another member.
+  void ExpandAgain(const Floats& parameters, kernels::View out, const kernels::Place* places,
+                   std::size_t stride) const;
+
  private:
   std::size_t width_ = 0;
   Knots knots_;

@@ -31,8 +31,9 @@ HeldOut::HeldOut(std::span<const Breed> breeds, const Examples& examples,
 void HeldOut::Forward(std::size_t breed, std::size_t member, const Floats& parameters, Team& team) {
   const std::size_t start = starts_[member];
   breeds_[breed].network.Forward(
-      parameters, examples_.inputs, std::span(rows_).subspan(start, starts_[member + 1] - start),
-      team, [&](std::size_t first, std::span<const std::uint32_t> /*rows*/, kernels::View sums) {
+      {&parameters, 1}, examples_.inputs,
+      std::span(rows_).subspan(start, starts_[member + 1] - start), team,
+      [&](std::size_t first, std::span<const std::uint32_t> /*rows*/, kernels::View sums) {
         float* out = &new_[breed][(start + first) * sums.cols];
         for (std::size_t r = 0; r < sums.rows; ++r) {
           for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);

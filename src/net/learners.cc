@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/machine.h"
+#include "net/copies.h"
 #include "net/descent.h"
 #include "net/network.h"
 #include "net/options.h"
@@ -27,6 +28,14 @@ std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
   constexpr std::size_t kFewestHeldOut = 5;
   if (RowsHeldOut(options, folds) < kFewestHeldOut) folds.clear();
   return folds;
+}
+
+// Then only rounding could tell a weight from copies, or one order of the rows from another. It is
+// cheap to rule that out, and over many steps it would grow to a per cent.
+bool IsOneSmallBatch(const Options& options, std::size_t rows) {
+  constexpr std::size_t kMostRows = 1024;
+  const bool whole = *options.batch == kFullBatch || std::cmp_greater_equal(*options.batch, rows);
+  return whole && rows <= kMostRows && *options.dropout == 0;
 }
 
 // A member has its weights and those that it keeps, and the optimizer has up to three more of each.
@@ -82,11 +91,14 @@ class NetLearner : public BatchLearner {
             .most_terms = 20'000};
   }
 
-  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
+  [[nodiscard]] Fitted Fit(const Examples& given, const Examples* validation,
                            const FitContext& context) const override {
-    const InputShape& shape = training.inputs.shape;
-    Options options = Resolved(options_, shape, static_cast<std::int64_t>(training.rows()));
-    const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
+    const InputShape& shape = given.inputs.shape;
+    Options options = Resolved(options_, shape, static_cast<std::int64_t>(given.rows()));
+    const std::vector<std::uint8_t> folds = FoldsFor(options, given.rows(), context);
+    std::optional<Examples> merged;
+    if (folds.empty() && IsOneSmallBatch(options, given.rows())) merged = WithCopiesMerged(given);
+    const Examples& training = merged ? *merged : given;
     ResolveSmoothing(options, validation != nullptr || !folds.empty());
     std::vector<Breed> breeds = MakeBreeds(
         options, shape, training.classes, *options.embedding > 0 ? ChooseKnots(training) : Knots());

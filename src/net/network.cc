@@ -124,35 +124,47 @@ void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
   }
 }
 
-void Network::Forward(const Floats& parameters, const Inputs& inputs,
+kernels::View Network::ThroughLayers(const Floats& parameters, const Inputs& inputs,
+                                     std::span<const std::uint32_t> rows,
+                                     std::span<kernels::Panels> values) const {
+  const auto at = [&](std::size_t depth) { return values[depth].view().Rows(0, rows.size()); };
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    const Layer& layer = layers_[i];
+    const bool partial = i == 0 && sparse_.inputs > 0;
+    kernels::Forward(at(i), layer.WeightsIn(parameters.data()), &parameters[layer.biases],
+                     partial ? Activation::kLinear : layer.activation, at(i + 1));
+    if (!partial) continue;
+    AddSparse(parameters, inputs, rows, 0, at(1));
+    kernels::Activate(layer.activation, {}, at(1), {});
+  }
+  return at(layers_.size());
+}
+
+void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
                       std::span<const std::uint32_t> all, Team& team, const UseSums& use) const {
   const std::size_t count = all.size();
   const std::size_t block = std::min(kBlockRows, count);
   std::atomic<std::size_t> next = 0;
-  team.Run(ThreadsFor(count - block, team), [&](std::size_t member) {
+  team.Run(ThreadsFor((count - block) * members.size(), team), [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;
     std::vector<kernels::Panels> values;
     values.emplace_back(block, layers_.front().inputs);
     for (const Layer& layer : layers_) values.emplace_back(block, layer.units);
-    std::vector<kernels::Place> places(block);
+    const std::size_t stride = members.size() > 1 ? block : 0;
+    std::vector<kernels::Place> places(block + stride * embedding_.columns().size());
     for (std::size_t first = 0; (first = next.fetch_add(block)) < count;) {
-      if (member == 0 && team.control().Cancelled()) {
+      if (thread == 0 && team.control().Cancelled()) {
         next = count;
         throw Interrupted();
       }
       const auto rows = all.subspan(first, std::min(block, count - first));
-      const auto at = [&](std::size_t depth) { return values[depth].view().Rows(0, rows.size()); };
-      embedding_.Expand(parameters, inputs, rows, at(0), places.data(), 0);
-      for (std::size_t i = 0; i < layers_.size(); ++i) {
-        const Layer& layer = layers_[i];
-        const bool partial = i == 0 && sparse_.inputs > 0;
-        kernels::Forward(at(i), layer.WeightsIn(parameters.data()), &parameters[layer.biases],
-                         partial ? Activation::kLinear : layer.activation, at(i + 1));
-        if (!partial) continue;
-        AddSparse(parameters, inputs, rows, 0, at(1));
-        kernels::Activate(layer.activation, {}, at(1), {});
+      const kernels::View expanded = values.front().view().Rows(0, rows.size());
+      embedding_.Expand(members[0], inputs, rows, expanded, places.data(), stride);
+      for (const Floats& parameters : members) {
+        if (&parameters != members.data())
+          embedding_.ExpandAgain(parameters, expanded, places.data(), stride);
+        use(first, rows, ThroughLayers(parameters, inputs, rows, values));
       }
-      use(first, rows, at(layers_.size()));
     }
   });
 }
@@ -160,7 +172,7 @@ void Network::Forward(const Floats& parameters, const Inputs& inputs,
 double Network::MeanLoss(const Floats& parameters, const Examples& examples,
                          std::span<const std::uint32_t> rows, Team& team) const {
   std::vector<float> losses(rows.size());
-  Forward(parameters, examples.inputs, rows, team,
+  Forward({&parameters, 1}, examples.inputs, rows, team,
           [&](std::size_t first, std::span<const std::uint32_t> block, kernels::View sums) {
             outputs_.Differentiate(sums, examples, block, 1, std::span(losses).subspan(first));
           });

@@ -80,17 +80,23 @@ class Network {
                  std::span<const std::uint32_t> rows, std::size_t unit, kernels::View sums) const;
 
   // Runs some rows forward, in blocks and on several threads, and hands the last layer's sums to
-  // `use`, with the place of the block among those rows. Throws Interrupted if cancelled.
+  // `use`, with the place of the block among those rows. A block goes through each member in turn.
+  // Throws Interrupted if cancelled.
   using UseSums = std::function<void(std::size_t first, std::span<const std::uint32_t> rows,
                                      kernels::View sums)>;
-  void Forward(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
-               Team& team, const UseSums& use) const;
+  void Forward(std::span<const Floats> members, const Inputs& inputs,
+               std::span<const std::uint32_t> all, Team& team, const UseSums& use) const;
 
   // The weighted mean loss of some examples, without dropout or penalty.
   [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
                                 std::span<const std::uint32_t> rows, Team& team) const;
 
  private:
+  // From the first of `values` to the last, which it returns.
+  kernels::View ThroughLayers(const Floats& parameters, const Inputs& inputs,
+                              std::span<const std::uint32_t> rows,
+                              std::span<kernels::Panels> values) const;
+
   Embedding embedding_;
   std::size_t inputs_;
   Outputs outputs_;

@@ -24,7 +24,7 @@ class NetPredictor : public Predictor {
     std::vector<float> outputs(inputs.rows * width);
     const std::size_t count = breeds_.size() * breeds_[0].members.size();
     kernels::Panels totals(count > 1 ? inputs.rows : 0, heads.Units());
-    std::size_t done = 0;
+
     const auto add = [&](std::size_t first, std::span<const std::uint32_t> /*rows*/,
                          kernels::View sums) {
       if (count == 1) return heads.Predict(sums, &outputs[first * width]);
@@ -34,14 +34,9 @@ class NetPredictor : public Predictor {
           mean(r, k) += sums(r, k) / static_cast<float>(count);
         }
       }
-      if (done + 1 == count) heads.Predict(mean, &outputs[first * width]);
     };
-    for (const Breed& breed : breeds_) {
-      for (const Floats& parameters : breed.members) {
-        breed.network.Forward(parameters, inputs, all, team, add);
-        ++done;
-      }
-    }
+    for (const Breed& breed : breeds_) breed.network.Forward(breed.members, inputs, all, team, add);
+    if (count > 1) heads.Predict(totals.view(), outputs.data());
     return outputs;
   }
 

@@ -42,7 +42,7 @@ void RequireAlike(const ModelParts& first, const ModelParts& other) {
   if (other.kernel_matrix) Fail("a precomputed kernel has columns that no other model shares");
   if (b.training_rows == 0 || b.training_rows > UINT64_C(1) << 48) {
     Fail("a member has no sound number of rows");
-}
+  }
   require(a.learner == b.learner && a.has_probabilities == b.has_probabilities, "learner");
   require(std::ranges::equal(a.columns, b.columns,
                              [](const ColumnInfo& x, const ColumnInfo& y) {
@@ -64,7 +64,7 @@ void JoinColumns(const std::vector<ColumnInfo>& more, std::vector<ColumnInfo>& c
     const std::size_t width = std::max(columns[i].width, more[i].width);
     if (!IsInput(columns[i].kind) || more[i].first_index < columns[i].first_index) {
       columns[i] = more[i];
-}
+    }
     columns[i].gaps = gaps;
     columns[i].width = width;
     columns[i].detail.clear();

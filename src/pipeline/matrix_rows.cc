@@ -40,7 +40,7 @@ std::vector<Origin> OriginsOf(const ModelParts& model) {
       } else if (const auto* dense = std::get_if<DenseRule>(&rule)) {
         for (std::size_t i = 0; i < column.width; ++i) {
           origins.push_back({next + i, &dense->scaler});
-}
+        }
       } else {
         return {};
       }
@@ -77,7 +77,7 @@ std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matr
   RequireWidth(model.info, matrix);
   if (!model.members.empty() || model.kernel_matrix || !model.habits.style.missing.empty()) {
     return std::nullopt;
-}
+  }
   const std::vector<Origin> origins = OriginsOf(model);
   if (origins.empty()) return std::nullopt;
 

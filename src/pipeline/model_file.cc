@@ -125,10 +125,10 @@ std::string Model::ToBytes() const {
     Safetensors member = PutModel(members()[i].parts());
     for (auto& [name, value] : member.metadata) {
       file.metadata[PrefixOf(i) + name] = std::move(value);
-}
+    }
     for (auto& [name, tensor] : member.tensors) {
       file.tensors[PrefixOf(i) + name] = std::move(tensor);
-}
+    }
   }
   file.metadata["format"] = "lamella";
   file.metadata["format_version"] = kFormatVersion;

@@ -58,7 +58,7 @@ void AddSparse(Table& table, std::string name, const List<Index>& starts,
   const auto require = [](bool sound) {
     if (!sound) {
       throw Error("the sparse matrix is malformed: its indices are out of order or range");
-}
+    }
   };
   SparseColumn column{.starts = {starts.data(), starts.data() + starts.size()}, .width = width};
   require(!column.starts.empty() && column.starts[0] == 0 &&
