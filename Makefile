@@ -20,7 +20,8 @@ CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 # $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
 tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build --quiet $(2)
 
-.PHONY: demo test sanitize lint format docs check-all check-libsvm fuzz models bench clean develop
+.PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel fuzz models \
+        wheel bench clean develop
 .NOTPARALLEL:
 
 demo:
@@ -50,7 +51,7 @@ sanitize:
 
 # The analyser takes the flags of utf8proc for values outside their enum.
 NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
-check-all: test lint sanitize check-libsvm fuzz
+check-all: test lint sanitize check-libsvm check-wheel fuzz
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
@@ -58,6 +59,12 @@ check-all: test lint sanitize check-libsvm fuzz
 
 check-libsvm: develop $(PEERS)/libsvm
 	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
+
+wheel: $(VENV)/ready
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir build/wheel .
+
+check-wheel: $(VENV)/ready $(PEERS)/openblas
+	$(VENV)/bin/python -B -m pytest -q -rP -p no:cacheprovider tests/test_wheel.py
 
 FUZZ = fuzzer-no-link,address,undefined
 FUZZ_SECONDS ?= 30
@@ -104,7 +111,7 @@ $(PEERS)/vw:
 	$@/bin/pip install --quiet vowpalwabbit
 
 # SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, scaling,
-# tables, recipe and images.
+# tables, recipe, images, python and cluster.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

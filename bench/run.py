@@ -9,6 +9,7 @@ import epochs
 import footprint
 import kernel_svms
 import linear_models
+import python_package
 import reading
 import scaling
 import streams
@@ -26,6 +27,8 @@ SECTIONS = {
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,
     "images": accuracy.measure_images,
+    "python": python_package.measure_calls,
+    "cluster": python_package.measure_cluster,
 }
 
 

@@ -21,3 +21,14 @@ foreach(name cli faults saved_models libsvm_programs project real_data install)
                        ENVIRONMENT "LAMELLA_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
 set_tests_properties(real_data PROPERTIES SKIP_REGULAR_EXPRESSION "LAMELLA_DATA names no folder")
+
+if(LAMELLA_PYTHON)
+  set(plain PYTHONDONTWRITEBYTECODE=1 OMP_NUM_THREADS=1)  # since the tests run side by side
+  file(GLOB package_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file ${package_tests})
+    string(REGEX REPLACE ".*/test_(.*)\\.py" "python_\\1" name ${file})
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${file})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT
+        "LAMELLA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python;${plain}")
+  endforeach()
+endif()

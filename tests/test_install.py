@@ -18,3 +18,11 @@ def test_find_package():
     assert run("b/classify", PENGUINS) == "Gentoo\n"
     assert "64-64-3" in run(prefix / "bin" / "lamella", "inspect", "penguins.lamella")
     assert [path.name for path in (prefix / "bin").iterdir()] == ["lamella"], "it hides no LIBSVM"
+
+
+def test_a_wheels_build_names_the_libraries_that_it_can_neither_find_nor_bring():
+    options = ["SKBUILD=ON", "LAMELLA_USE_INSTALLED=OFF", f"LAMELLA_SOURCE_POOLS=file://{ROOT}"]
+    words = ["cmake", "-S", ROOT, "-B", "bare", *(f"-D{option}" for option in options)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "apt-get install libcli11-dev libeigen3-dev" in " ".join(done.stderr.split())

@@ -121,8 +121,9 @@ class Estimator(BaseEstimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
         settings["seed"] = str(seed)
-        if not isinstance(getattr(self, "validation_fraction", None), numbers.Real | None):
-            raise ValueError("validation_fraction must be a number")
+        for name in ["validation_fraction", "alpha", "n_jobs"]:  # which the library does not parse
+            if not isinstance(value := getattr(self, name, None), numbers.Real | None):
+                raise ValueError(f"{name} must be a number, not {value!r}")
         return settings
 
     def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_CELLS = (str, numbers.Number, np.bool_, datetime.date, datetime.time, np.datetime64)
+_FEW_WHOLE_NUMBERS = 100
+_CELLS = (numbers.Number, np.bool_, datetime.date, datetime.time, np.datetime64)
 
 
 class Coded(NamedTuple):
@@ -30,6 +31,8 @@ class Coded(NamedTuple):
 
 
 def spelled(value: Any) -> str:
+    if isinstance(value, str):
+        value = value.encode()  # which refuses a lone surrogate
     if isinstance(value, bytes):
         return value.decode()
     if not isinstance(value, _CELLS):
@@ -71,6 +74,8 @@ def _of_numpy(array: Array, as_codes: bool) -> Array | Coded:
         return as_floats(array)
     if kind in "OT":
         return _of_objects(array.astype(object, copy=False), as_codes)
+    if kind == "i" and (span := int(array.max()) - int(low := array.min())) < _FEW_WHOLE_NUMBERS:
+        return Coded(array - low, low + np.arange(span + 1, dtype=array.dtype))  # without a search
     known = array == array
     values = np.unique(array if known.all() else array[known])
     codes = np.where(known, np.searchsorted(values, array), -1)

@@ -18,6 +18,7 @@ class Table:
     def __init__(self, has_header: bool, reading: Mapping[str, str]) -> None: ...
     def add_numbers(self, names: Sequence[str], array: NDArray[Any]) -> None:
         """Adds each column of a matrix, which it keeps and does not copy."""
+    def add_dense(self, name: str, array: NDArray[Any]) -> None: ...
     def add_text(self, name: str, codes: NDArray[Any], levels: Sequence[str]) -> None:
         """A code of -1 is a gap."""
     def add_sparse(

@@ -225,3 +225,10 @@ DECLARATIONS = {
     "LMSClassifier": _online("lms", "fit_intercept", "class_weight"),
     "LMSRegressor": _online("lms", "fit_intercept"),
 }
+
+# A model that can only predict.
+_FOR_PREDICTING = ("decimal", "date_order", "n_jobs")
+DECLARATIONS["MixedModel"] = replace(
+    DECLARATIONS["SVC"],
+    parameters=tuple(p for p in DECLARATIONS["SVC"].parameters if p.name in _FOR_PREDICTING),
+)

@@ -11,7 +11,7 @@ from ._declarations import DECLARATIONS, Declaration
 
 def _make(name: str, declaration: Declaration) -> type:
     def document(cls: type) -> None:
-        if cls.__module__.startswith("lamella."):
+        if cls.__module__.startswith(f"{__package__}."):
             cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{declaration.docstring()}"
 
     def on_subclass(cls: type, **keywords: object) -> None:

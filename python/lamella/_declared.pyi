@@ -672,3 +672,10 @@ class LMSRegressorParameters:
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class MixedModelParameters:
+    _: KW_ONLY
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    n_jobs: int | None = None

@@ -64,8 +64,11 @@ class Features:
             ensure_all_finite=False,
             ensure_min_samples=fewest_rows,
         )
-        if sparse.issparse(X) or X.dtype.kind in "biuf":
-            self.matrix = X if sparse.issparse(X) else as_floats(X)
+        if sparse.issparse(X):
+            self.matrix = X if X.has_canonical_format else X.copy()
+            self.matrix.sum_duplicates()
+        elif X.dtype.kind in "biuf":
+            self.matrix = as_floats(X)
         else:
             self.columns = list(X.T)
 
@@ -80,6 +83,11 @@ class Features:
         columns = [_truths_as_numbers(read(column)) for column in self.columns]
         arrays = [column for column in columns if not isinstance(column, Coded)]
         return np.column_stack(arrays) if len(arrays) == len(columns) else None
+
+    def only_numbers(self) -> Any:
+        if (matrix := self.numbers()) is None:
+            raise ValueError("the model was trained on a matrix, so X must be all numbers")
+        return matrix
 
     def add_to(
         self,
@@ -104,14 +112,7 @@ class Features:
         return roles
 
     def add_as_sparse(self, table: _core.Table, name: str, first_index: int = 1) -> None:
-        matrix = self.numbers()
-        if matrix is None:
-            raise ValueError("the model was trained on a sparse matrix, so X must be numbers")
-        if not sparse.issparse(matrix):
-            matrix = sparse.csr_array(matrix)
-        if not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
+        matrix = self.matrix if self.is_sparse else sparse.csr_array(self.only_numbers())
         values = as_floats(matrix.data)
         table.add_sparse(name, matrix.indptr, matrix.indices, values, self.width, first_index)
 
@@ -167,9 +168,7 @@ class Layout:
         if self.is_sparse or (features.matrix is None and not self.is_packed):
             return self.table(features, owner, reading)
         self._check_positions(features, owner)
-        if (matrix := features.numbers()) is None:
-            raise ValueError("the model was trained on images, so X must be numbers")
-        return _dense(matrix)
+        return _dense(features.only_numbers())
 
     def table(self, features: Features, owner: str, reading: Settings) -> _core.Table:
         table = _core.Table(True, reading)
@@ -180,6 +179,8 @@ class Layout:
             self._check_positions(features, owner)
         if self.is_sparse:
             features.add_as_sparse(table, self.names[0], self.first_index)
+        elif self.is_packed:
+            table.add_dense(self.names[0], _dense(features.only_numbers()))
         else:
             features.add_to(table, names, as_text=self.text)
         return table

@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from . import _core, _linear, _nets, _svm
+import numpy as np
+
+from . import _core, _declared, _linear, _nets, _svm
 from ._base import Estimator
+from ._columns import Array
+from ._targets import classes_named
 
 Joined = TypeVar("Joined", bound=Estimator)
 
@@ -25,6 +29,21 @@ _ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
 }
 
 
+class MixedModel(_declared.MixedModelParameters, Estimator):
+    """A model from the command line whose targets are both classes and quantities."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> NoReturn:
+        raise TypeError("only `lamella train` fits classes and quantities together")
+
+    def predict(self, X: Any) -> Array:
+        """An array of objects, with a column for each target."""
+        answers = self._ask(self._fitted().predict, X)
+        for i, target in enumerate(self._model.info.targets):
+            if target.classes:
+                answers[i] = classes_named(target.classes)[answers[i]]
+        return np.column_stack([column.astype(object) for column in answers])
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Opens a model file, from `save` or from `lamella train`, as the estimator that it is.
 
@@ -35,10 +54,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     info = model.info
     has_classes = {bool(target.classes) for target in info.targets}
     if len(has_classes) > 1:
-        raise ValueError(
-            f"{path} predicts both classes and quantities, as no estimator does; use the lamella "
-            "command, or train a model for each"
-        )
+        mixed = MixedModel()
+        mixed._adopt(model)
+        return mixed
     settings = info.settings
     kinds = next(
         kinds

@@ -129,7 +129,8 @@ class KernelMachine(Estimator):
 
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
-        kernel = settings["kernel"] = "precomputed" if callable(self.kernel) else settings["kernel"]
+        kernel = "precomputed" if callable(self.kernel) else settings.get("kernel", "None")
+        settings["kernel"] = kernel
         if kernel == "precomputed" and features.is_sparse:
             raise TypeError("Sparse precomputed kernels are not supported.")
         if settings.get("steps") == "-1":

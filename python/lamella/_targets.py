@@ -61,7 +61,8 @@ def labels(column: Any, classes: Array | None = None) -> Coded:
         raise ValueError(f"y has the label {unknown[0]!r}, which is not among {classes.tolist()}")
     places = np.zeros(len(cells.values), np.int64)
     places[used] = [place_of[label] for label in found.tolist()]
-    return Coded(places[cells.codes], classes)
+    in_order = (places[used] == used).all()
+    return Coded(cells.codes if in_order else places[cells.codes], classes)
 
 
 def sorted_classes(found: Any) -> Array:

@@ -17,6 +17,14 @@ void Strays::Add(std::size_t row, std::string_view word) {
   }
 }
 
+DenseColumn DenseColumn::Of(const Matrix& matrix, std::size_t first, std::size_t width) {
+  DenseColumn dense{width, std::vector<float>(matrix.rows() * width)};
+  for (std::size_t i = 0; i < dense.values.size(); ++i) {
+    dense.values[i] = static_cast<float>(matrix(i / width, first + i % width));
+  }
+  return dense;
+}
+
 std::size_t Column::rows() const {
   return std::visit(
       Overloaded{[](const NumberColumn& c) { return c.values.size(); },

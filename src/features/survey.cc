@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
+
 #include <optional>
 #include <vector>
 
+#include "base/aligned.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
 #include "data/dates.h"
@@ -44,34 +45,22 @@ bool IsSerial(const NumberColumn& column, const Rows& rows, double low, double h
   return true;
 }
 
-struct Extent {
-  double low = std::numeric_limits<double>::infinity();
-  double high = -std::numeric_limits<double>::infinity();
-  std::size_t gaps = 0;
+Extent ExtentOf(const NumberColumn& column, const Rows& rows) {
+  Extent extent;
+  extent.Add(column, rows.indices);
+  return extent;
+}
 
-  Extent(const NumberColumn& column, const Rows& rows) {
-    for (const std::size_t row : rows) {
-      const double value = column.values[row];
-      if (std::isfinite(value)) {
-        low = std::min(low, value);
-        high = std::max(high, value);
-      } else {
-        ++gaps;
-      }
-    }
-  }
-
-  [[nodiscard]] std::optional<ColumnInfo> IfIdle() const {
-    if (low > high) return ColumnInfo{"", kEmpty, gaps, ""};
-    if (gaps == 0 && low == high) return ColumnInfo{"", kConstant, 0, ""};
-    return std::nullopt;
-  }
-};
+std::optional<ColumnInfo> IfIdle(const Extent& extent) {
+  if (extent.low > extent.high) return ColumnInfo{"", kEmpty, extent.gaps, ""};
+  if (extent.gaps == 0 && extent.low == extent.high) return ColumnInfo{"", kConstant, 0, ""};
+  return std::nullopt;
+}
 
 ColumnInfo SurveyDates(const Table& table, const Column& column, const Rows& rows) {
   const DateForm form = FormOfDates(table, column);
-  const Extent extent(ReadDates(table, column, form), rows);
-  if (const std::optional<ColumnInfo> idle = extent.IfIdle()) return *idle;
+  const Extent extent = ExtentOf(ReadDates(table, column, form), rows);
+  if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   return {"", kDate, extent.gaps,
           fmt::format("{} to {}", SpelledMoment(extent.low, form.has_dates),
                       SpelledMoment(extent.high, form.has_dates))};
@@ -88,10 +77,10 @@ bool IsCompactDates(const NumberColumn& column, const Extent& extent) {
 }
 
 ColumnInfo SurveyNumbers(const Table& table, const Column& column, const Rows& rows,
-                         Verdict verdict) {
+                         Verdict verdict, const std::optional<Extent>& known) {
   const auto numbers = AsNumbers(table, column);
-  const Extent extent(*numbers, rows);
-  if (const std::optional<ColumnInfo> idle = extent.IfIdle()) return *idle;
+  const Extent extent = known ? *known : ExtentOf(*numbers, rows);
+  if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   if (verdict == Verdict::kJudge) {
     if (IsCompactDates(*numbers, extent)) return SurveyDates(table, column, rows);
     if (extent.gaps == 0 && IsSerial(*numbers, rows, extent.low, extent.high)) {
@@ -176,10 +165,47 @@ std::string_view Name(ColumnKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict) {
+void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows) {
+  Extent own = *this;  // in registers
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    if (std::isfinite(value)) {
+      own.low = std::min(own.low, value);
+      own.high = std::max(own.high, value);
+    } else {
+      ++own.gaps;
+    }
+  }
+  *this = own;
+}
+
+std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows, Team& team) {
+  constexpr std::size_t kBlockRows = 256;
+  constexpr std::size_t kMostTogether = 64;
+  const std::span<const Column> columns = table.columns();
+  std::vector<std::optional<Extent>> extents(columns.size());
+  const std::size_t groups = RoundUp(columns.size() / kMostTogether + 1, team.size());
+  team.ForEach(groups, [&](std::size_t group) {
+    const Share own = Share::Even(columns.size(), group, groups);
+    for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
+      const auto block =
+          std::span(rows.indices).subspan(first, std::min(kBlockRows, rows.size() - first));
+      for (std::size_t i = own.begin; i < own.end; ++i) {
+        const auto* numbers = std::get_if<NumberColumn>(&columns[i].cells);
+        if (numbers != nullptr) {
+          (extents[i] ? *extents[i] : extents[i].emplace()).Add(*numbers, block);
+        }
+      }
+    }
+  });
+  return extents;
+}
+
+ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
+                  const std::optional<Extent>& extent) {
   ColumnInfo info = std::visit(
       Overloaded{
-          [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict); },
+          [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict, extent); },
           [&](const TextColumn& c) {
             // A reader has judged all the rows, but some may not count. Others have not judged it.
             const bool open =
@@ -187,7 +213,7 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
             const Census census =
                 open ? Census::Of(c, table.source().habits.style, rows.weights.get()) : Census();
             const bool numbers = census.numbers.cells > 0 && census.MostlyNumbers();
-            return numbers ? SurveyNumbers(table, column, rows, verdict)
+            return numbers ? SurveyNumbers(table, column, rows, verdict, std::nullopt)
                            : SurveyText(table, column, rows, verdict);
           },
           [](const DenseColumn& c) {

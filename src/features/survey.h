@@ -1,10 +1,28 @@
 #pragma once
 
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
 #include "features/rows.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
 namespace lamella {
+
+struct Extent {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -std::numeric_limits<double>::infinity();
+  std::size_t gaps = 0;
+
+  void Add(const NumberColumn& column, std::span<const std::uint32_t> rows);
+};
+
+// Of each of the table's columns that holds numbers. Neighbours are read together, since in a
+// borrowed matrix they may share cache lines.
+std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows, Team& team);
 
 enum class Verdict {
   kJudge,  // tell ids, dates and free text from categories and numbers
@@ -15,6 +33,7 @@ enum class Verdict {
 };
 
 // What a column holds in these rows, and so whether it can be an input. Names play no part.
-ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict);
+ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
+                  const std::optional<Extent>& extent = {});
 
 }  // namespace lamella

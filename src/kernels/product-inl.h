@@ -19,6 +19,9 @@ namespace lamella::kernels::HWY_NAMESPACE {
 // A tile is 6 x 64 with AVX-512, 6 x 16 with AVX2, and 3 x 16 with SSE.
 inline constexpr std::size_t kTilePanels = kLanes == kPanel ? 4 : 1;
 
+// A single row uses each weight once, and would wait for it.
+inline constexpr std::size_t kFloatsAhead = 24 * kPanel;
+
 constexpr std::size_t TileRows(std::size_t panels) {
   return std::clamp<std::size_t>(kSums / (panels * kPanel / kLanes), 1, 8);
 }
@@ -87,7 +90,9 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
       Vec factors[kVectors];
 #pragma GCC unroll 16
       for (std::size_t v = 0; v < kVectors; ++v) {
-        factors[v] = Load(right + v * kLanes / kPanel * stride + v * kLanes % kPanel);
+        const float* const weights = right + v * kLanes / kPanel * stride + v * kLanes % kPanel;
+        factors[v] = Load(weights);
+        if constexpr (kRows == 1) __builtin_prefetch(weights + kFloatsAhead);
       }
 #pragma GCC unroll 16
       for (std::size_t r = 0; r < kRows; ++r) {

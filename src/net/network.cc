@@ -161,8 +161,9 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
       const kernels::View expanded = values.front().view().Rows(0, rows.size());
       embedding_.Expand(members[0], inputs, rows, expanded, places.data(), stride);
       for (const Floats& parameters : members) {
-        if (&parameters != members.data())
+        if (&parameters != members.data()) {
           embedding_.ExpandAgain(parameters, expanded, places.data(), stride);
+        }
         use(first, rows, ThroughLayers(parameters, inputs, rows, values));
       }
     }

@@ -8,7 +8,6 @@
 #include "data/names.h"
 #include "data/numbers.h"
 #include "data/tidier.h"
-#include "features/survey.h"
 
 namespace lamella {
 
@@ -93,14 +92,15 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
 
-ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
-                                   const Rows& rows) const {
+ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field, const Rows& rows,
+                                   std::span<const std::optional<Extent>> extents) const {
   const auto given = given_.find(field);
   if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
   const Column* column = table.Find(field);
   if (given == given_.end()) {
     const bool plain = plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells);
-    return lamella::Survey(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge);
+    return lamella::Survey(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge,
+                           extents[column - table.columns().data()]);
   }
   Column converted{field, NumberColumn()};
   if (given->second == kNumber) {
@@ -120,8 +120,9 @@ std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
                                            std::span<const TargetValues> quantities) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
+  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, team);
   team.ForEach(fields.size(),
-               [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows); });
+               [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows, extents); });
   // Serial numbers are meant as an input if there is no other, or if a quantity follows them.
   const bool others = std::ranges::any_of(columns, IsInput, &ColumnInfo::kind);
   for (ColumnInfo& info : columns) {

@@ -9,6 +9,7 @@
 #include "base/team.h"
 #include "data/reader.h"
 #include "features/rows.h"
+#include "features/survey.h"
 #include "features/target_encoder.h"
 #include "lamella/features/column_info.h"
 #include "lamella/pipeline/train.h"
@@ -43,7 +44,8 @@ class ColumnPlan {
 
  private:
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
-                                       const Rows& rows) const;
+                                       const Rows& rows,
+                                       std::span<const std::optional<Extent>> extents) const;
 
   std::map<std::string, ColumnKind> given_;
   std::vector<std::string> targets_;

@@ -59,11 +59,7 @@ Table TableOf(const ModelParts& model, const Matrix& matrix) {
   for (const ColumnInfo& column : model.info.columns) {
     if (!IsFeature(column.kind)) continue;
     if (column.kind == ColumnKind::kDense) {
-      DenseColumn dense{column.width, std::vector<float>(matrix.rows() * column.width)};
-      for (std::size_t i = 0; i < dense.values.size(); ++i) {
-        dense.values[i] = static_cast<float>(matrix(i / column.width, next + i % column.width));
-      }
-      table.Add({column.name, std::move(dense)});
+      table.Add({column.name, DenseColumn::Of(matrix, next, column.width)});
     } else {
       table.Add({column.name, NumberColumn{Numbers(matrix, next)}});
     }

@@ -31,6 +31,10 @@ void AddNumbers(Table& table, std::vector<std::string> names, nb::handle array) 
   }
 }
 
+void AddDense(Table& table, std::string name, const Grid& array) {
+  table.Add({std::move(name), DenseColumn::Of(MatrixOf(array), 0, array.shape(1))});
+}
+
 void AddText(Table& table, std::string name, const List<std::int64_t>& codes,
              const std::vector<std::string>& levels) {
   constexpr std::uint32_t kUnseen = UINT32_MAX;
@@ -93,6 +97,7 @@ void BindTable(nb::module_& module) {
   nb::class_<Table> table(module, "Table");
   table.def("__init__", Construct, "has_header"_a, "reading"_a)
       .def("add_numbers", AddNumbers, "names"_a, "array"_a, nb::keep_alive<1, 3>())
+      .def("add_dense", AddDense, "name"_a, "array"_a)
       .def("add_text", AddText, "name"_a, "codes"_a, "levels"_a);
   BindSparse<std::int64_t, double, float>(table);
   BindSparse<std::int32_t, double, float>(table);

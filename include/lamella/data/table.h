@@ -39,6 +39,9 @@ struct TextColumn {
 
 // `width` numbers in each row that share a unit, such as the pixels of an image.
 struct DenseColumn {
+  // A copy of so many columns of a matrix.
+  static DenseColumn Of(const Matrix& matrix, std::size_t first, std::size_t width);
+
   std::size_t width = 0;
   std::vector<float> values;
 };
