@@ -3,7 +3,7 @@ project(Lamella VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural nets and SVMs on a CPU, from the files that you already have")
 
 option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
-option(LAMELLA_PYTHON "Build the Python module" ${SKBUILD})
+option(LAMELLA_PYTHON "Build the Python module" OFF)
 set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

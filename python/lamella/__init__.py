@@ -6,19 +6,11 @@
 """
 
 from ._core import version as __version__
-from ._linear import (
-    LinearSVC,
-    LinearSVR,
-    LMSClassifier,
-    LMSRegressor,
-    LogisticRegression,
-    OnlineLogisticRegression,
-    Perceptron,
-    Winnow,
-)
+from ._linear import LinearSVC, LinearSVR, LogisticRegression
 from ._messages import DataWarning
 from ._models import join, load
 from ._nets import BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
+from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 __all__ = [

@@ -13,9 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core, _targets
-from ._columns import Array, read
+from ._columns import Array, codes_of
 from ._declarations import COLUMN_OPTIONS, Declaration
-from ._features import Features, Layout, add_column
+from ._features import Features, Layout, add_column, columns_named
 from ._messages import DataWarning, ProgressLine, warn
 from ._options import Settings, in_python, join_list
 
@@ -41,6 +41,7 @@ class Job:
         self.settings = settings
         self.start: _core.Model | None = None
         self.more_to_come = False
+        self.target_names: list[str] = []
         self.classes: list[Array] = []  # of each target
         self.labels: list[list[str]] = []  # the same, as the model spells them
         self.tags: Settings = {}
@@ -70,6 +71,7 @@ class Job:
 class Estimator(BaseEstimator):
     _declaration: ClassVar[Declaration]
     _takes_several_targets: ClassVar[bool] = False
+    __metadata_request__fit: ClassVar = {"groups": False}  # those of a splitter are not for us
 
     scale: bool
     n_jobs: int | None
@@ -121,9 +123,11 @@ class Estimator(BaseEstimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
         settings["seed"] = str(seed)
-        for name in ["validation_fraction", "alpha", "n_jobs"]:  # which the library does not parse
-            if not isinstance(value := getattr(self, name, None), numbers.Real | None):
-                raise ValueError(f"{name} must be a number, not {value!r}")
+        # The library takes a word for a file here, and does not parse the other.
+        if not isinstance(getattr(self, "validation_fraction", None), numbers.Real | None):
+            raise ValueError("validation_fraction must be a number or None")
+        if not isinstance(self.n_jobs, numbers.Integral | None):
+            raise ValueError("n_jobs must be a whole number or None")
         return settings
 
     def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
@@ -154,17 +158,12 @@ class Estimator(BaseEstimator):
         return Job(features, table, names, settings)
 
     def _roles(self, names: list[str]) -> dict[str, str]:
-        """The option that names each column, if one does. A number is a position, from 0."""
+        """The option that names each column, if one does."""
         roles: dict[str, str] = {}
         for role in COLUMN_OPTIONS:
-            columns = getattr(self, role)
-            for column in [columns] if np.isscalar(columns) else () if columns is None else columns:
-                if isinstance(column, numbers.Integral):
-                    if not -len(names) <= int(column) < len(names):
-                        raise ValueError(f"{role} has {column}, but X has {len(names)} columns")
-                    column = names[int(column)]
-                if roles.setdefault(str(column), role) != role:
-                    raise ValueError(f"{column!r} is in both {roles[str(column)]} and {role}")
+            for name in columns_named(getattr(self, role), names, role):
+                if roles.setdefault(name, role) != role:
+                    raise ValueError(f"{name!r} is in both {roles[name]} and {role}")
         return roles
 
     def _reading(self) -> Settings:
@@ -181,8 +180,7 @@ class Estimator(BaseEstimator):
         names = [name or usual for name, _ in columns]
         if len(columns) > 1:
             names = [name or f"{usual}_{i + 1}" for i, (name, _) in enumerate(columns)]
-        if job.start is not None:
-            names = [target.name for target in job.start.info.targets]
+        names = job.target_names = job.target_names or names
         if len(names) != len(columns):
             raise ValueError(
                 f"y has {len(columns)} columns, and the model has {len(names)} targets"
@@ -202,7 +200,7 @@ class Estimator(BaseEstimator):
             job.settings["weight"] = job.add("sample_weight", _targets.weights(sample_weight, rows))
         if groups is not None:
             column = _targets.columns_of(groups, rows, several=False)[0][1]
-            job.settings["group"] = job.add("groups", read(column, as_codes=True))
+            job.settings["group"] = job.add("groups", codes_of(column))
 
     def _run(self, job: Job) -> Self:
         progress = ProgressLine() if self.verbose else None
@@ -285,16 +283,14 @@ class Estimator(BaseEstimator):
     # Predicting.
 
     def _ask(self, method: Callable[[Any, int | None], tuple[Answer, list[str]]], X: Any) -> Answer:
-        """Calls one of the model's methods. For a single row, checks cost more than the answer."""
-        try:
-            answer, notes = method(self._rows(X), self.n_jobs)
-        except ValueError as error:
-            raise ValueError(self._in_python(str(error))) from None
+        """Calls one of the model's methods."""
+        answer, notes = self._call(lambda: method(self._rows(X), self.n_jobs))
         if notes:
             self._warn(notes)
         return answer
 
     def _rows(self, X: Any) -> Any:
+        """For a single row, the usual checks would cost far more than the answer."""
         layout = self._layout
         ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
         if ready and layout.takes_matrices and X.shape[1] == layout.width and len(X) > 0:

@@ -5,9 +5,8 @@ None of the last three is imported: whoever holds one of their objects has done 
 
 import contextlib
 import datetime
-import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _FEW_WHOLE_NUMBERS = 100
-_CELLS = (numbers.Number, np.bool_, datetime.date, datetime.time, np.datetime64)
 
 
 class Coded(NamedTuple):
@@ -35,7 +33,9 @@ def spelled(value: Any) -> str:
         value = value.encode()  # which refuses a lone surrogate
     if isinstance(value, bytes):
         return value.decode()
-    if not isinstance(value, _CELLS):
+    if isinstance(value, datetime.timedelta):
+        return str(value.total_seconds())
+    if isinstance(value, Collection):
         raise TypeError(
             f"a cell of the argument must be a string, a number or a date, not {type(value)}"
         )
@@ -62,6 +62,32 @@ def read(column: Any, *, as_codes: bool = False) -> Array | Coded:
     elif is_a(column, "pyarrow", "Array", "ChunkedArray"):
         column = _of_arrow(column, as_codes)
     return column if isinstance(column, Coded) else _of_numpy(np.asarray(column), as_codes)
+
+
+def stacked(columns: Sequence[Any]) -> Array | Coded:
+    """A copy of them all, end to end."""
+    parts = [read(column) for column in columns]
+    if not (coded := [part for part in parts if isinstance(part, Coded)]):
+        return np.concatenate(parts)  # type: ignore[arg-type]
+    codes = []
+    values: list[Any] = []
+    for part in parts:
+        own = part if isinstance(part, Coded) else codes_of(part)
+        codes.append(np.where(own.codes < 0, -1, own.codes.astype(np.int64) + len(values)))
+        values += own.spelled() if own.role == "dates" else list(own.values)
+    return Coded(np.concatenate(codes), values, coded[0].role)
+
+
+def codes_of(column: Any) -> Coded:
+    cells = read(column, as_codes=True)
+    assert isinstance(cells, Coded)
+    return cells
+
+
+def unmasked(array: Any) -> Array:
+    if not np.ma.is_masked(array):
+        return np.asarray(array)
+    return np.ma.filled(array.astype(np.float64 if array.dtype.kind in "biuf" else object), np.nan)
 
 
 def _of_numpy(array: Array, as_codes: bool) -> Array | Coded:

@@ -43,7 +43,6 @@ class ColumnInfo:
 class TargetInfo:
     name: str
     classes: list[str]
-    one_class: bool
     centre: float
     scale: float
     def interval(self, share: float) -> tuple[float, float]: ...

@@ -98,12 +98,8 @@ _OWN = {
             "Of more than two classes: a score for each, or the decision for each pair.",
         ),
         Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
-        Parameter("l1_ratio", "float | None", None, "0 is the penalty l2, and 1 is l1."),
+        Parameter("l1_ratio", "float", 0.0, "1 is the penalty l1. There is nothing between."),
         Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
-        *(
-            Parameter(name, "object", None, "Has no effect: any solver finds the same optimum.")
-            for name in ["dual", "shrinking", "solver"]
-        ),
     ]
 }
 
@@ -129,6 +125,7 @@ def _declare(
     first: Sequence[str] = (),
     names: Mapping[str, str] = NAMES,
     losses: Mapping[str, str] | None = None,
+    idle: Mapping[str, str] | None = None,
 ) -> Declaration:
     settings, defaults = settings or {}, defaults or {}
     options = options_of(learner, settings, {"loss": losses or {}})
@@ -140,18 +137,24 @@ def _declare(
             continue
         name = names.get(option.name, option.name.replace("-", "_"))
         default = defaults.get(name, option.value(option.default))
-        annotation = option.annotation + (" | None" if default is None else "")
+        annotation = option.annotation + (" | None" if default is None or name == "penalty" else "")
         text = in_python(_HELP.get(option.name, option.help), names)
         if default is None:
             text = re.sub(r"\b[Aa]uto\b", "None", text)
         elif name in defaults:
             text = re.sub(r" [^.]*\b[Aa]uto is .*", "", text)
         parameters[name] = Parameter(name, annotation, default, text, option)
+    for name, reason in (idle or {}).items():
+        parameters[name] = Parameter(name, "object", None, f"Has no effect: {reason}.")
     for name in (*own, "random_state", "n_jobs", "verbose"):
         option_of_name = parameters[name].option if name in parameters else None
         parameters[name] = replace(_OWN[name], option=option_of_name)
     ordered = [parameters.pop(name) for name in first] + list(parameters.values())
     return Declaration(learner, settings, tuple(ordered), len(first), names)
+
+
+def _same_optimum(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "the optimum is the same either way")
 
 
 def _net(learner: str, classes: bool) -> Declaration:
@@ -170,7 +173,8 @@ def _svm(*without: str, classes: bool = False, **more: Any) -> Declaration:
     for_classes = ["decision_function_shape", "class_weight"] if classes else []
     return _declare(
         "svm",
-        ["kernel", "gamma", "shrinking", *for_classes],
+        ["kernel", "gamma", *for_classes],
+        idle=_same_optimum("shrinking"),
         common=["threshold-for"] if classes else [],
         without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
         **more,
@@ -200,18 +204,21 @@ DECLARATIONS = {
     ),
     "LinearSVC": _declare(
         "linear-svm",
-        ["fit_intercept", "class_weight", "dual"],
+        ["fit_intercept", "class_weight"],
+        idle=_same_optimum("dual"),
         without=["epsilon"],
         first=["penalty", "loss"],
     ),
     "LinearSVR": _declare(
         "linear-svm",
-        ["fit_intercept", "dual"],
+        ["fit_intercept"],
+        idle=_same_optimum("dual"),
         losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
     ),
     "LogisticRegression": _declare(
         "logistic",
-        ["l1_ratio", "fit_intercept", "class_weight", "dual", "solver"],
+        ["l1_ratio", "fit_intercept", "class_weight"],
+        idle=_same_optimum("dual", "solver", "warm_start"),
         common=["threshold-for"],
         first=["penalty"],
     ),
@@ -220,7 +227,12 @@ DECLARATIONS = {
         common=["threshold-for"],
         settings={"stream": "true"},
     ),
-    "Perceptron": _online("perceptron", "fit_intercept", "class_weight"),
+    "Perceptron": _online(
+        "perceptron",
+        "fit_intercept",
+        "class_weight",
+        idle={"tol": "it stops after an epoch without a mistake"},
+    ),
     "Winnow": _online("winnow", "class_weight"),
     "LMSClassifier": _online("lms", "fit_intercept", "class_weight"),
     "LMSRegressor": _online("lms", "fit_intercept"),

@@ -28,6 +28,7 @@ def _make(name: str, declaration: Declaration) -> type:
     ]
     namespace = {"_declaration": declaration, "__init_subclass__": classmethod(on_subclass)}
     made = dataclasses.make_dataclass(name, fields, namespace=namespace, eq=False, repr=False)
+    made.__init__.__qualname__ = name.removesuffix("Parameters")  # type: ignore[misc]
     return made
 
 

@@ -399,7 +399,7 @@ class OneClassSVMParameters:
 
 @dataclass(eq=False, repr=False)
 class LinearSVCParameters:
-    penalty: Literal["l2", "l1"] = "l2"
+    penalty: Literal["l2", "l1"] | None = "l2"
     loss: Literal["squared_hinge", "hinge"] = "squared_hinge"
     _: KW_ONLY
     C: float = 1.0
@@ -422,9 +422,9 @@ class LinearSVCParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    dual: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    dual: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -433,7 +433,7 @@ class LinearSVCParameters:
 class LinearSVRParameters:
     _: KW_ONLY
     C: float = 1.0
-    penalty: Literal["l2", "l1"] = "l2"
+    penalty: Literal["l2", "l1"] | None = "l2"
     intercept_scaling: float = 1.0
     tol: float = 0.001
     max_iter: int = 10000
@@ -455,15 +455,15 @@ class LinearSVRParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
-    fit_intercept: bool = True
     dual: object = None
+    fit_intercept: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
 class LogisticRegressionParameters:
-    penalty: Literal["l2", "l1"] = "l2"
+    penalty: Literal["l2", "l1"] | None = "l2"
     _: KW_ONLY
     C: float = 1.0
     intercept_scaling: float = 1.0
@@ -486,11 +486,12 @@ class LogisticRegressionParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
-    l1_ratio: float | None = None
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     dual: object = None
     solver: object = None
+    warm_start: object = None
+    l1_ratio: float = 0.0
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -560,6 +561,7 @@ class PerceptronParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    tol: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False

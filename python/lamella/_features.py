@@ -1,5 +1,7 @@
 """X, whatever it came as, and the table that the library gets of it."""
 
+import copy
+import itertools
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,7 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from . import _core
-from ._columns import Array, Coded, as_floats, is_a, read
+from ._columns import Array, Coded, as_floats, is_a, read, stacked, unmasked
 from ._messages import warn
 from ._options import Settings
 
@@ -52,7 +54,7 @@ class Features:
 
     def _take_array(self, X: Any, fewest_rows: int) -> None:
         if isinstance(X, np.ma.MaskedArray):
-            X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "biuf" else object), np.nan)
+            X = unmasked(X)
         if isinstance(X, list | tuple) and np.asarray(X[:1]).dtype.kind in "US":
             X = np.array(X, dtype=object)  # or numbers would become text too
         if sparse.issparse(X) and hasattr(X, "check_format"):
@@ -116,6 +118,21 @@ class Features:
         values = as_floats(matrix.data)
         table.add_sparse(name, matrix.indptr, matrix.indices, values, self.width, first_index)
 
+    def after(self, earlier: "Features | None") -> "Features":
+        """A copy of the earlier rows and then these, which must have the same columns."""
+        parts = [self] if earlier is None else [earlier, self]
+        both = copy.copy(parts[0])
+        both.rows = sum(part.rows for part in parts)
+        if both.is_sparse:
+            both.matrix = sparse.vstack([sparse.csr_array(p.only_numbers()) for p in parts], "csr")
+            both.matrix = both.matrix.copy()
+        elif all(part.matrix is not None for part in parts):
+            both.matrix = np.vstack([_dense(part.matrix) for part in parts])
+        else:
+            columns = [p.columns if p.matrix is None else _dense(p.matrix).T for p in parts]
+            both.matrix, both.columns = None, [stacked(own) for own in zip(*columns, strict=True)]
+        return both
+
     def training_names(self) -> list[str]:
         """As in a file, columns without names are numbered from 1."""
         if self.names is None:
@@ -123,6 +140,21 @@ class Features:
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             raise ValueError(f"X has several columns named {repeated[0]!r}")
         return self.names
+
+
+def columns_named(given: Any, names: list[str], parameter: str) -> list[str]:
+    """From a parameter that has names, positions from 0, a mask, one of those, or None."""
+    if given is None:
+        return []
+    items = [given] if np.isscalar(given) else list(given)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise ValueError(f"{parameter} is a mask of {len(items)}, for {len(names)} columns")
+        return list(itertools.compress(names, items))
+    for item in items:
+        if isinstance(item, int | np.integer) and not -len(names) <= item < len(names):
+            raise ValueError(f"{parameter} has {item}, but X has {len(names)} columns")
+    return [names[item] if isinstance(item, int | np.integer) else str(item) for item in items]
 
 
 def add_column(table: _core.Table, name: str, cells: Array | Coded) -> None:

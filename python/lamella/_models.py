@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from . import _core, _declared, _linear, _nets, _svm
+from . import _core, _declared, _linear, _nets, _online, _svm
 from ._base import Estimator
 from ._columns import Array
 from ._targets import classes_named
@@ -21,11 +21,11 @@ _ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
     ("svm", "nu"): (_svm.NuSVC, _svm.NuSVR),
     ("svm", ""): (_svm.SVC, _svm.SVR),
     ("linear-svm", ""): (_linear.LinearSVC, _linear.LinearSVR),
-    ("logistic", "stream"): (_linear.OnlineLogisticRegression,),
+    ("logistic", "stream"): (_online.OnlineLogisticRegression,),
     ("logistic", ""): (_linear.LogisticRegression,),
-    ("perceptron", ""): (_linear.Perceptron,),
-    ("winnow", ""): (_linear.Winnow,),
-    ("lms", ""): (_linear.LMSClassifier, _linear.LMSRegressor),
+    ("perceptron", ""): (_online.Perceptron,),
+    ("winnow", ""): (_online.Winnow,),
+    ("lms", ""): (_online.LMSClassifier, _online.LMSRegressor),
 }
 
 
@@ -80,4 +80,6 @@ def join(estimators: Iterable[Joined]) -> Joined:
         raise TypeError("join takes one or more of Lamella's estimators")
     if len(set(map(type, members))) > 1:
         raise ValueError("models can be joined only if they are of one kind")
-    return members[0]._like(_core.Model.join([member._fitted() for member in members]))
+    joined = members[0]._like(_core.Model.join([member._fitted() for member in members]))
+    joined.notes_ = list(dict.fromkeys(n for each in members for n in getattr(each, "notes_", [])))
+    return joined

@@ -20,7 +20,7 @@ _USUAL_BATCH = 200  # scikit-learn's, which its alpha is relative to
 class Net(Estimator):
     _takes_several_targets = True
 
-    alpha: float
+    alpha: Any
     batch_size: Any
     early_stopping: bool
 
@@ -38,6 +38,11 @@ class Net(Estimator):
     def loss_(self) -> float:
         """The last of `loss_curve_`."""
         return float(self.loss_curve_[-1]) if self.loss_curve_ else float("nan")
+
+    @fitted
+    def best_loss_(self) -> float:
+        """The least of `loss_curve_`."""
+        return float(min(self.loss_curve_, default=np.nan))
 
     @fitted
     def coefs_(self) -> list[Array]:
@@ -71,6 +76,10 @@ class Net(Estimator):
 
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
+        if not isinstance(self.alpha, numbers.Real):
+            raise ValueError("alpha must be a number")
+        if settings.get("schedule") in ("adaptive", "invscaling"):
+            settings["schedule"] = "decay"
         settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
         if not self.early_stopping:
             settings["validation"] = "0"

@@ -104,6 +104,8 @@ class Option:
         if text in (words := self.words):
             return words[text]
         number = _TYPES.get(self.placeholder, ("", None))[1]
+        if self.placeholder == "COLUMN,...":
+            return split_list(text)
         if number is None or text == "full":
             return text
         return tuple(map(number, text.split(","))) if "," in self.placeholder else number(text)

@@ -1,89 +1,41 @@
-"""The work on one partition of a Dask DataFrame, and what follows from surveys of them all."""
+"""What a worker does with the partitions of a Dask DataFrame."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ._messages import Warned, collected
-
-ROWS_LENT = 10  # of a class, to a partition that has none
-
-
-@dataclass(frozen=True)
-class Roles:
-    target: Any
-    weight: Any
-    has_classes: bool
-
-    def usable(self, part: Any) -> Any:
-        return part if self.weight is None else part[part[self.weight] != 0]
-
-    def features(self, part: Any) -> Any:
-        return part.drop(columns=[name for name in (self.target, self.weight) if name is not None])
+from ._surveys import Roles
 
 
-@dataclass(frozen=True)
-class Survey:
-    rows: int
-    sums: dict[Any, float]  # the rows of each class, or under None the sum of a quantity
-    spread: float  # the sum of a quantity's squared deviations
-    counters: set[Any]  # the columns that go up by one from row to row
-
-
-def survey(part: Any, roles: Roles) -> Survey:
-    whole = roles.features(part).select_dtypes("integer")
-    counters = {name for name in whole if (whole[name].diff().iloc[1:] == 1).all(skipna=False)}
-    part = roles.usable(part)
-    if roles.target is None or len(part) == 0:
-        return Survey(len(part), {}, 0, counters)
-    target = part[roles.target]
-    if not roles.has_classes:
-        return Survey(len(part), {None: target.sum()}, target.var(ddof=0) * len(part), counters)
-    counts = target.value_counts()
-    return Survey(len(part), counts[counts > 0].to_dict(), 0, counters)
-
-
-def are_unlike(surveys: Sequence[Survey]) -> bool:
-    """Whether the target differs between partitions by more than chance, and by enough to matter.
-
-    That is a hundredth of its variance or, for a rare class, half of its share.
-    """
-    filled = [each for each in surveys if each.rows > 0]
-    rows = np.array([each.rows for each in filled])
-    for key in {key for each in filled for key in each.sums}:
-        means = np.array([each.sums.get(key, 0) for each in filled]) / rows
-        mean = np.average(means, weights=rows)
-        between = np.average((means - mean) ** 2, weights=rows)
-        if key is None:
-            variance = enough = between + sum(each.spread for each in filled) / rows.sum()
-        else:
-            variance = mean * (1 - mean)
-            enough = min(variance, 25 * mean**2)
-        if between > enough / 100 and between * rows.sum() > variance * (3 * len(rows) + 20):
-            return True
-    return False
-
-
-def lend(part: Any, roles: Roles, classes: Collection[Any]) -> Any:
-    part = roles.usable(part)
-    wanted = part[part[roles.target].isin(classes)]
-    return wanted.groupby(roles.target, observed=True).head(ROWS_LENT)
-
-
-def fit(estimator: Any, parts: list[Any], lent: list[Any], roles: Roles) -> tuple[Any, Warned]:
+def fit(
+    estimator: Any, parts: list[Any], roles: Roles, examples: Any, members: int
+) -> tuple[Any, Warned]:
     """Returns the warnings too, since those of a worker would go unseen."""
     rows = pd.concat(parts)
-    if lent:
-        pool = pd.concat(lent)
-        lacking = set(pool[roles.target]) - set(roles.usable(rows)[roles.target].unique())
-        rows = pd.concat([rows, lend(pool, roles, lacking)]) if lacking else rows
-    y, weights = (None if name is None else rows[name] for name in (roles.target, roles.weight))
+    weights = None if roles.weight is None else rows[roles.weight]
+    if len(borrowed := _lacking(rows, roles, examples)):
+        # All the members together then count such a row about once more.
+        rows = pd.concat([rows, borrowed])
+        weights = (
+            np.ones(len(rows)) if roles.weight is None else np.array(rows[roles.weight], float)
+        )
+        weights[-len(borrowed) :] /= members
+    y = None if roles.target is None else rows[roles.target]
     with collected() as warned:
         estimator.fit(roles.features(rows), y, sample_weight=weights)
     return estimator, warned
+
+
+def _lacking(rows: Any, roles: Roles, examples: Any) -> Any:
+    """A member must know every class, and a quantity must vary."""
+    if roles.target is None:
+        return examples
+    own = roles.usable(rows)[roles.target].unique()
+    if not roles.has_classes and len(own) > 1:
+        return examples[:0]
+    return examples[~examples[roles.target].isin(own)]
 
 
 def with_keys(part: Any, name: str, partition_info: dict[str, Any] | None = None) -> Any:
@@ -93,5 +45,6 @@ def with_keys(part: Any, name: str, partition_info: dict[str, Any] | None = None
 
 
 def predict(part: Any, estimator: Any, method: str, names: list[str], kind: Any) -> Any:
-    answers = getattr(estimator, method)(part) if len(part) else np.empty((0, len(names)))
+    rows = part.rename(columns=str) if hasattr(estimator, "feature_names_in_") else part
+    answers = getattr(estimator, method)(rows) if len(part) else np.empty((0, len(names)))
     return pd.DataFrame(answers, part.index, names).astype(kind)

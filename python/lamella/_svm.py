@@ -189,17 +189,21 @@ class KernelClassifier(KernelMachine, Classifier):
 
     def decision_function(self, X: Any) -> Array:
         """Of two classes, the decision for the second. Of more, see `decision_function_shape`."""
+        model = self._fitted()
+        by_votes = len(self.classes_) > 2 and self.decision_function_shape == "ovr"
+        if by_votes and model.members and not model.info.has_probabilities:
+            return self._ask(model.rate, X)[0]  # the mean of its members' votes
         decisions = self._decisions(X)
         if decisions.shape[1] == 1:
-            return self._scores(-decisions)
-        if self.decision_function_shape == "ovo":
+            return -decisions[:, 0]
+        if not by_votes:
             return decisions
         # A class's votes, plus less than a third for their conviction.
-        count = len(self._classes[0])
+        count = len(self.classes_)
         first, second = (sparse.eye(count, format="csr")[k] for k in np.triu_indices(count, 1))
         votes = (decisions > 0) @ first + (decisions <= 0) @ second
         sums = decisions @ (first - second)
-        return self._scores(votes + sums / (3 * (np.abs(sums) + 1)))
+        return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
@@ -250,12 +254,15 @@ class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
 
     def score_samples(self, X: Any) -> Array:
         """The decision, before `offset_` is taken from it."""
-        return self.decision_function(X) + self.offset_  # type: ignore[no-any-return]
+        return self.decision_function(X) + self.offset_
 
-    @fitted
+    @property
     def offset_(self) -> Array:
         """The score at the boundary."""
-        return -self._constants()
+        if not (members := self._fitted().members):
+            return -self._constants()
+        rows = [member.info.training_rows for member in members]
+        return np.asarray(np.average([each.offset_ for each in self.members_], 0, rows))
 
     def _add_targets(self, job: Job, y: Any) -> None:
         """It has none."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
-from ._columns import Array, Coded, as_floats, is_a, read, spelled
+from ._columns import Array, Coded, as_floats, codes_of, is_a, read, spelled, unmasked
 from ._features import Features
 
 
@@ -16,6 +16,8 @@ def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
     """Each target, with its name or the empty string."""
     if sparse.issparse(y):
         y = y.toarray()
+    if isinstance(y, np.ma.MaskedArray):
+        y = unmasked(y)
     if is_a(y, "pandas", "Series") or is_a(y, "polars", "Series"):
         columns = [(y.name if isinstance(y.name, str) else "", y)]
     elif is_a(y, "pyarrow", "Array", "ChunkedArray"):
@@ -46,8 +48,7 @@ def quantity(column: Any) -> Array:
 
 def labels(column: Any, classes: Array | None = None) -> Coded:
     """Coded by `classes`, or by the sorted labels that occur."""
-    cells = read(column, as_codes=True)
-    assert isinstance(cells, Coded)
+    cells = codes_of(column)
     if cells.codes.min() < 0:
         raise ValueError("Input y contains NaN.")
     used = np.flatnonzero(np.bincount(cells.codes))
@@ -82,7 +83,7 @@ def _as_array(values: Any) -> Array:
 
 
 def weights(sample_weight: Any, rows: int) -> Array:
-    array = np.asarray(sample_weight, np.float64)
+    array = unmasked(sample_weight).astype(np.float64, copy=False)
     if array.ndim == 0:
         array = np.full(rows, array)
     if array.shape != (rows,):

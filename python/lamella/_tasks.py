@@ -33,7 +33,7 @@ class Classifier(ClassifierMixin, Estimator):
     def _probabilities(self, X: Any) -> Any:
         each = self._ask(self._fitted().rate, X)
         if len(each) == 1:
-            return self._for_all_classes(each[0], 0)
+            return each[0]
         return np.column_stack([own[:, 1] for own in each]) if self._is_multilabel() else each
 
     def _decisions(self, X: Any) -> Array:
@@ -42,22 +42,6 @@ class Classifier(ClassifierMixin, Estimator):
             raise ValueError("decision_function is for a single target")
         return self._ask(model.decide, X)
 
-    def _scores(self, decisions: Array) -> Array:
-        """From one column for the second of two classes, or one for each of more."""
-        if decisions.shape[1] > 1:
-            return self._for_all_classes(decisions, -np.inf)
-        if len(self.classes_) == 2:
-            return decisions[:, 0]
-        return self._for_all_classes(np.hstack([-decisions, decisions]), -np.inf)
-
-    def _for_all_classes(self, ratings: Array, lowest: float) -> Array:
-        """The model lacks a class whose rows all had a weight of 0."""
-        if ratings.shape[1] == len(self.classes_):
-            return ratings
-        wide = np.full((len(ratings), len(self.classes_)), lowest, np.float64)
-        wide[:, np.isin(self.classes_, self._classes[0])] = ratings
-        return wide
-
     def _is_multilabel(self) -> bool:
         return len(self._classes) > 1 and all(own.tolist() == [0, 1] for own in self._classes)
 
@@ -65,6 +49,9 @@ class Classifier(ClassifierMixin, Estimator):
         given = job.classes[index] if index < len(job.classes) else None
         cells = _targets.labels(column, given)
         classes = np.asarray(cells.values)
+        if given is None and len(job.target_names) > 1 and classes.tolist() in ([0], [1]):
+            classes = np.arange(2).astype(classes.dtype)  # one of many flags may never change
+            cells = _targets.labels(column, classes)
         if given is None:
             job.classes.append(classes)
         if job.start is None:
@@ -93,20 +80,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _keep(self, trained: _core.Trained, job: Job) -> None:
         super()._keep(trained, job)
-        if job.start is not None:
-            return self._set_classes(job.classes)
-        kept = [set(target.classes) for target in trained.model.info.targets]
-        self._set_classes(
-            [
-                classes[[name in own for name in names]]
-                for classes, names, own in zip(job.classes, job.labels, kept, strict=True)
-            ]
-        )
-        if len(job.classes) == 1:
-            self.classes_ = job.classes[0]
+        self._set_classes(job.classes)
 
     def _set_classes(self, classes: list[Array]) -> None:
-        self._classes = classes  # that the model has, for each target
+        self._classes = classes  # for each target
         self.classes_ = classes[0] if len(classes) == 1 else classes
         if self._is_multilabel():
             self.classes_ = np.arange(len(classes))

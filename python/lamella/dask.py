@@ -4,8 +4,8 @@
 >>> lamella.dask.predict(model, frame).to_csv("answers-*.csv")
 """
 
+import copy
 import itertools
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import dask
@@ -14,17 +14,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 
-from . import _partitions
+from . import _partitions, _surveys
 from ._base import Estimator
 from ._messages import DataWarning, warn
 from ._models import join
-from ._partitions import Roles, Survey
+from ._surveys import Roles, Survey
 
 __all__ = ["fit", "predict", "predict_proba"]
 
 Fitted = TypeVar("Fitted", bound=Estimator)
 
-_FEWEST_ROWS = 100
 _KEY = "__lamella_key__"
 
 
@@ -53,26 +52,29 @@ def fit(
     -------
     An ordinary fitted estimator, which needs no Dask.
     """
-    if not isinstance(estimator, Estimator) or not isinstance(X, dd.DataFrame):
-        raise TypeError("fit takes one of Lamella's estimators and a Dask DataFrame")
-    frame, target = _with_column(X, y, "target")
+    _require(estimator, X)
+    frame, target = _with_column(X.rename(columns={name: str(name) for name in X}), y, "target")
     frame, weight = _with_column(frame, sample_weight, "sample_weight")
     roles = Roles(target, weight, is_classifier(estimator))
+    if target is None and (is_classifier(estimator) or is_regressor(estimator)):
+        raise ValueError(f"{type(estimator).__name__} requires y: a column's name, or a Series")
 
     parts = frame.to_delayed()
-    surveys = dask.compute(*(dask.delayed(_partitions.survey)(part, roles) for part in parts))
-    groups = _groups([each.rows for each in surveys])
+    surveys = dask.compute(*(dask.delayed(_surveys.survey)(part, roles) for part in parts))
+    groups = _surveys.groups_of(surveys)
+    if not (surveys := [each for each in surveys if each.rows > 0]):
+        raise ValueError("X has no rows")
+    pattern, ignored = _without_ids(estimator, surveys, list(roles.features(frame._meta)))
     if shuffle is None:
-        shuffle = len(groups) > 1 and _partitions.are_unlike(surveys)
-    lent = _loans(parts, surveys, roles, len(groups) if shuffle else None)
+        shuffle = len(groups) > 1 and _surveys.are_unlike(surveys, ignored)
     if shuffle:
         shares = [[part] for part in _shuffled(frame, len(groups)).to_delayed()]
     else:
         shares = [[parts[i] for i in group] for group in groups]
 
-    pattern = _without_ids(estimator, surveys, roles.features(frame._meta).columns)
+    examples = dask.delayed(roles.examples(pd.concat([each.examples for each in surveys])))
     tasks = [
-        dask.delayed(_partitions.fit)(_seeded(pattern, i), share, lent, roles)
+        dask.delayed(_partitions.fit)(_seeded(pattern, i), share, roles, examples, len(shares))
         for i, share in enumerate(shares)
     ]
     members, warned = zip(*dask.compute(*tasks), strict=True)
@@ -84,6 +86,7 @@ def fit(
 
 def predict(estimator: Estimator, X: Any) -> Any:
     """A lazy Series named `prediction`, with X's index. Other columns than the model's may stay."""
+    _require(estimator, X)
     estimator._fitted()
     kind = np.float64 if is_regressor(estimator) else np.int64
     if is_classifier(estimator):
@@ -93,6 +96,7 @@ def predict(estimator: Estimator, X: Any) -> Any:
 
 def predict_proba(estimator: Estimator, X: Any) -> Any:
     """A lazy DataFrame with X's index, and a column such as `p_yes` for each class."""
+    _require(estimator, X)
     estimator._fitted()
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(f"{estimator} gives no probabilities")
@@ -100,11 +104,17 @@ def predict_proba(estimator: Estimator, X: Any) -> Any:
     return _map(estimator, "predict_proba", X, names, np.float64)
 
 
+def _require(estimator: object, X: object) -> None:
+    if not isinstance(estimator, Estimator) or not isinstance(X, dd.DataFrame):
+        raise TypeError("it takes one of Lamella's estimators and a Dask DataFrame")
+
+
 def _map(estimator: Estimator, method: str, X: Any, names: list[str], kind: Any) -> Any:
     if len(estimator._fitted().info.targets) > 1:
         raise ValueError("prediction on Dask is for a single target")
     meta = _partitions.predict(X._meta, estimator, method, names, kind)
-    shared = dask.delayed(estimator, traverse=False)  # one copy in the graph, for all partitions
+    # One copy for all the partitions, which a later fit does not change.
+    shared = dask.delayed(copy.copy(estimator), traverse=False)
     return X.map_partitions(_partitions.predict, shared, method, names, kind, meta=meta)
 
 
@@ -115,48 +125,25 @@ def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
         if name in frame.columns:
             raise ValueError(f"X already has a column {name!r}; give its name, or drop it")
         return frame.assign(**{name: given}), name
-    if given is not None and not pd.api.types.is_scalar(given):
+    if given is None:
+        return frame, None
+    if not pd.api.types.is_scalar(given):
         raise TypeError(f"the {usual} must be the name of a column, or a Dask Series")
-    if given is not None and given not in frame.columns:
+    if str(given) not in frame.columns:
         raise ValueError(f"X has no column {given!r}; its columns are {list(frame.columns)}")
-    return frame, given
+    return frame, str(given)
 
 
-def _groups(sizes: list[int]) -> list[list[int]]:
-    """Each partition makes a member, but one with very few rows joins its neighbour."""
-    groups: list[list[int]] = []
-    rows = 0  # in the last group
-    for place, size in enumerate(sizes):
-        if not groups or min(rows, size) >= _FEWEST_ROWS:
-            groups.append([])
-            rows = 0
-        groups[-1].append(place)
-        rows += size
-    return groups
-
-
-def _loans(
-    parts: list[Any], surveys: Sequence[Survey], roles: Roles, dealt_into: int | None
-) -> list[Any]:
-    """A few rows of each class that a member may lack, since each must know them all."""
-    wanted: dict[int, list[Any]] = {}
-    for label in {label for each in surveys for label in each.sums} if roles.has_classes else ():
-        counts = np.array([each.sums.get(label, 0) for each in surveys])
-        if counts.sum() < 50 * dealt_into if dealt_into else counts.min() == 0:
-            wanted.setdefault(int(counts.argmax()), []).append(label)
-    return [dask.delayed(_partitions.lend)(parts[i], roles, wanted[i]) for i in sorted(wanted)]
-
-
-def _without_ids(estimator: Any, surveys: Sequence[Survey], columns: Any) -> Any:
-    """A member sees too few of the row numbers to know them, and they may give the class away."""
-    ids = [name for name in columns if all(name in each.counters for each in surveys)]
-    roles = estimator._roles([str(name) for name in columns])
-    ids = [name for name in ids if isinstance(name, str) and name not in roles]
-    if not ids or len(ids) == len(columns) or is_regressor(estimator):
-        return estimator
+def _without_ids(estimator: Any, surveys: list[Survey], names: list[str]) -> tuple[Any, list[str]]:
+    """With all that it ignores. Ids may give a class away, but for a quantity they may be meant."""
+    roles = estimator._roles(names)
+    ignored = [name for name in names if roles.get(name) == "ignore"]
+    ids = [name for name in _surveys.ids_of(surveys) if name not in roles]
+    if not ids or len(ids + ignored) == len(names) or is_regressor(estimator):
+        return estimator, ignored
     warn(f"set aside {ids} as id-like; numbers takes such a column as an input", DataWarning)
-    ignored = [name for name, role in roles.items() if role == "ignore"]
-    return clone(estimator).set_params(ignore=ignored + ids)
+    ignore = [name for name, role in roles.items() if role == "ignore"] + ids
+    return clone(estimator).set_params(ignore=ignore), ignored + ids
 
 
 def _shuffled(frame: Any, count: int) -> Any:

@@ -69,6 +69,7 @@ struct InputRule {
 // What rules are fitted for.
 struct InputNeeds {
   bool scale = true;
+  bool centre = true;
   bool binary = false;  // numbers that are not already 0 or 1 get bins
   TextOptions text;
   std::size_t most_terms = 250'000;

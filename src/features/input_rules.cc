@@ -64,6 +64,12 @@ DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
   return {column.width, values.empty() ? Scaler() : StandardScaler(values)};
 }
 
+template <class Rule>
+Rule CentredAs(const InputNeeds& needs, Rule rule) {
+  if (!needs.centre) rule.scaler = rule.scaler.Uncentred();
+  return rule;
+}
+
 // A few values get a bin each. Many are cut into tenths.
 std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const Rows& rows,
                                              bool has_gaps) {
@@ -121,7 +127,8 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
             },
             FitBinary(*AsNumbers(table, column), rows, info.gaps > 0));
       }
-      return {column.name, FitNumber(*AsNumbers(table, column), rows, info.gaps > 0, needs.scale)};
+      return {column.name, CentredAs(needs, FitNumber(*AsNumbers(table, column), rows,
+                                                      info.gaps > 0, needs.scale))};
     case ColumnKind::kDate:
       return {column.name, FitDate(table, column, rows, info.gaps > 0, needs.binary)};
     case ColumnKind::kSymbols:
@@ -131,7 +138,8 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
       return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
                                          needs.spare, needs.poll)};
     case ColumnKind::kDense:
-      return {column.name, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale)};
+      return {column.name,
+              CentredAs(needs, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale))};
     case ColumnKind::kSparse:
       return {column.name, SparseRule::Fit(std::get<SparseColumn>(column.cells), rows, needs.scale,
                                            needs.whole_width, needs.spare)};

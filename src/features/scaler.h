@@ -33,6 +33,9 @@ struct Scaler {
         gain * std::copysign(tame_tails ? kTail + std::log1p(size - kTail) : size, z));
   }
 
+  // One that keeps zero at zero, and brings typical values near 1.
+  [[nodiscard]] Scaler Uncentred() const { return {0, std::hypot(centre, scale)}; }
+
   // Requires plain tails and a gain of 1.
   [[nodiscard]] double Undo(double z) const { return centre + scale * z; }
 };

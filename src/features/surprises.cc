@@ -15,16 +15,17 @@ void Surprises::Add(Kind kind, const Table& table, const std::string& column, co
   tally.count += cells.count;
 }
 
-void Surprises::Add(const Surprises& other) {
+void Surprises::Add(const Surprises& other, const std::string& column) {
   for (const auto& [key, tally] : other.tallies_) {
+    if (key.second != column) continue;
     const auto [own, is_new] = tallies_.emplace(key, tally);
     if (!is_new) own->second.count += tally.count;
   }
 }
 
-std::size_t Surprises::Cells() const {
+std::size_t Surprises::CellsIn(const std::string& column) const {
   std::size_t count = 0;
-  for (const auto& [key, tally] : tallies_) count += tally.count;
+  for (const auto& [key, tally] : tallies_) count += key.second == column ? tally.count : 0;
   return count;
 }
 

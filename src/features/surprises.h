@@ -19,9 +19,9 @@ class Surprises {
 
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
 
-  void Add(const Surprises& other);
+  void Add(const Surprises& other, const std::string& column);
 
-  [[nodiscard]] std::size_t Cells() const;
+  [[nodiscard]] std::size_t CellsIn(const std::string& column) const;
   [[nodiscard]] std::vector<std::string> Notes() const;
 
  private:

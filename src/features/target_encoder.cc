@@ -148,20 +148,14 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
 }
 
 TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, const Rows& rows,
-                                   std::span<const std::string> labels, bool all) {
-  const auto text = AsText(table, column);
-  const std::vector<std::uint32_t> counts = CountLabels(table, column, *text, rows);
-  TargetEncoder target{.column = column.name, .given = true};
-  for (const std::string& label : labels) {
-    const std::optional<std::uint32_t> code = text->levels.Find(label);
-    if (all || (code && counts[*code] > 0)) target.classes.push_back(label);
-  }
-  if (target.classes.empty() || target.classes.size() > kMostClasses ||
+                                   const std::vector<std::string>& labels) {
+  CountLabels(table, column, *AsText(table, column), rows);
+  if (labels.empty() || labels.size() > kMostClasses ||
       DictionaryOf(labels).size() < labels.size()) {
-    Fail<UsageError>("the labels of {} must differ, be at most {}, and include those of the rows",
-                     Quoted(column.name), kMostClasses);
+    Fail<UsageError>("the labels of {} must differ, and be from 1 to {}", Quoted(column.name),
+                     kMostClasses);
   }
-  return target;
+  return {.column = column.name, .classes = labels, .given = true};
 }
 
 std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
@@ -202,7 +196,7 @@ void TargetEncoder::RequireVariety(const Table& table, const TargetValues& value
 }
 
 void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool scale,
-                        bool resist_outliers) {
+                        bool resist_outliers, bool centre) {
   if (one_class) return;
   if (classes.empty()) {
     std::vector<Weighted> weighted;
@@ -212,7 +206,7 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
     baseline = {standard.centre};
     const Scaler fitted = resist_outliers ? ResistantScaler(weighted) : standard;
     spread = fitted.scale;
-    scaler = scale ? fitted : Scaler();
+    if (scale) scaler = centre ? fitted : fitted.Uncentred();
     return;
   }
   baseline.assign(classes.size(), 0);

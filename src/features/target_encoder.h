@@ -60,9 +60,9 @@ struct TargetEncoder {
                               std::optional<Task> task, bool literal = false,
                               std::span<const std::string> declared = {});
 
-  // With exactly these classes, but for those that the rows lack, unless `all` are wanted.
+  // With exactly these classes.
   static TargetEncoder Given(const Table& table, const Column& column, const Rows& rows,
-                             std::span<const std::string> labels, bool all);
+                             const std::vector<std::string>& labels);
 
   // Notes on classes that the user may not have meant. `rows` is how many there are.
   [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;
@@ -71,7 +71,8 @@ struct TargetEncoder {
   void RequireVariety(const Table& table, const TargetValues& values, const Rows& training) const;
 
   // Fits the scaler and the baseline.
-  void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers);
+  void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers,
+           bool centre);
 
   // `missing` adds to the spellings of a gap that the table was read with.
   [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;

@@ -72,10 +72,11 @@ struct Needs {
   bool folds = false;          // by default, it would hold out each row from one of its members
   bool resumes = false;        // it can go on from a checkpoint
   bool target = true;
-  bool classes = false;        // it cannot learn a quantity
-  bool binary_inputs = false;  // it takes any input above zero for 1, so numbers must be binned
-  bool kernel_matrix = false;  // the inputs are each row's kernel values with the training rows
-  bool distances = false;      // even an input that never varied in training sets a new row apart
+  bool classes = false;         // it cannot learn a quantity
+  bool binary_inputs = false;   // it takes any input above zero for 1, so numbers must be binned
+  bool kernel_matrix = false;   // the inputs are each row's kernel values with the training rows
+  bool through_origin = false;  // it has no bias, and centring the inputs would bring one back
+  bool distances = false;       // even an input that never varied in training sets a new row apart
   bool resists_outliers = false;     // its loss does, and so must the scale of a quantity
   std::size_t most_terms = 250'000;  // of a column of text, by default
   std::size_t most_levels = 1000;    // of a category: the heaviest

@@ -57,7 +57,10 @@ class ConvexLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.classes = logistic_, .resists_outliers = !squared_, .most_levels = kMostLevels};
+    return {.classes = logistic_,
+            .through_origin = bias_ == 0,
+            .resists_outliers = !squared_,
+            .most_levels = kMostLevels};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,

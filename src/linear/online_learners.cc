@@ -274,6 +274,7 @@ class RuleLearner : public OnlineLearner {
     return {.resumes = true,
             .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
             .binary_inputs = FormOf(options_).binary,
+            .through_origin = options_.rule.bias == 0,
             .most_levels = kMostLevels};
   }
 

@@ -20,7 +20,9 @@ std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
+  all.merge(Values(options.columns.Declare()));
   Settings defaults = Values(usual.text.Declare());
+  defaults.merge(Values(usual.columns.Declare()));
   defaults.merge(Values(usual.Declare()));
   const Settings given = Values(options.Declare());
   for (const char* name : {"scale", "class-weight", "threshold-for"}) all[name] = given.at(name);
@@ -62,10 +64,14 @@ void Fitting::Doubt(const std::vector<std::string>& notes) {
 void Fitting::FitTargets(bool sample) {
   model_->targets = data_.targets;
   for (std::size_t i = 0; i < data_.targets.size(); ++i) {
-    if (job_.options.classes.empty() && !(sample && data_.targets[i].classes.size() != 1)) {
+    // Later rows may differ, and one of several targets may have no use for its other classes.
+    const TargetEncoder& target = data_.targets[i];
+    const bool excused = sample || (target.given && data_.targets.size() > 1);
+    if (job_.options.classes.empty() && (!excused || target.classes.size() == 1)) {
       model_->targets[i].RequireVariety(data_.table, data_.values[i], rows_);
     }
-    model_->targets[i].Fit(data_.values[i], rows_, job_.options.scale, job_.needs.resists_outliers);
+    model_->targets[i].Fit(data_.values[i], rows_, job_.options.scale, job_.needs.resists_outliers,
+                           !job_.needs.through_origin);
   }
 }
 
@@ -99,6 +105,7 @@ void Fitting::FitInputs(bool sample) {
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
   const InputNeeds input_needs{.scale = job_.options.scale && !needs.kernel_matrix,
+                               .centre = !needs.through_origin,
                                .binary = needs.binary_inputs,
                                .text = job_.options.text,
                                .most_terms = needs.most_terms,

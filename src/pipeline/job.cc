@@ -160,12 +160,11 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   } else {
     for (const std::string& name : plan.targets()) {
       const Column& column = *table.Find(name);
-      targets.push_back(options.labels.empty()
-                            ? TargetEncoder::Choose(table, column, rows, options.task,
-                                                    plan.IsLiteral(name), options.classes)
-                            : TargetEncoder::Given(table, column, rows,
-                                                   options.labels[targets.size()],
-                                                   job.online() != nullptr));
+      targets.push_back(
+          options.labels.empty()
+              ? TargetEncoder::Choose(table, column, rows, options.task, plan.IsLiteral(name),
+                                      options.classes)
+              : TargetEncoder::Given(table, column, rows, options.labels[targets.size()]));
       if (!job.needs.classes || !targets.back().classes.empty()) continue;
       Fail<UsageError>(
           "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "

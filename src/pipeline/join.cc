@@ -1,6 +1,7 @@
 #include "pipeline/join.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "base/fail.h"
@@ -24,50 +25,64 @@ void AddShare(std::vector<T>& sums, const std::vector<T>& terms, double share) {
 // Calls visit(member, share, surprises).
 template <class Visit>
 void ForEachMember(const ModelParts& model, Surprises& surprises, const Visit& visit) {
-  std::optional<Surprises> fewest;
-  for (const Model& member : model.members) {
-    Surprises own;
-    visit(member.parts(), ShareOf(member, model.info), own);
-    if (!fewest || own.Cells() < fewest->Cells()) fewest = std::move(own);
+  std::vector<Surprises> own(model.members.size());
+  std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const ModelParts& member = model.members[i].parts();
+    visit(member, ShareOf(model.members[i], model.info), own[i]);
+    for (const InputRule& input : member.inputs.rules) {
+      std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
+      if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
+    }
   }
-  if (fewest) surprises.Add(*fewest);
+  for (const auto& [column, member] : least_surprised) {
+    surprises.Add(own[member], std::string(column));
+  }
 }
 
-void RequireAlike(const ModelParts& first, const ModelParts& other) {
+using Features = std::map<std::string_view, const ColumnInfo*>;
+
+Features FeaturesOf(const ModelInfo& model) {
+  Features features;
+  for (const ColumnInfo& column : model.columns) {
+    if (IsFeature(column.kind)) features[column.name] = &column;
+  }
+  return features;
+}
+
+void RequireJoinable(const ModelParts& member) {
+  constexpr std::size_t kMostRows = std::size_t{1} << 48;  // so that their sum cannot wrap
+  if (member.kernel_matrix) Fail("a precomputed kernel has columns that no other model shares");
+  if (member.info.training_rows == 0 || member.info.training_rows > kMostRows) {
+    Fail("a member has no sound number of rows");
+  }
+}
+
+void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   const auto require = [](bool same, std::string_view what) {
     if (!same) Fail("models can be joined only if they have the same {}", what);
   };
-  const ModelInfo& a = first.info;
-  const ModelInfo& b = other.info;
-  if (other.kernel_matrix) Fail("a precomputed kernel has columns that no other model shares");
-  if (b.training_rows == 0 || b.training_rows > UINT64_C(1) << 48) {
-    Fail("a member has no sound number of rows");
-  }
+  const auto same_name = [](const auto& x, const auto& y) { return x.first == y.first; };
+  const auto same_classes = [](const TargetInfo& x, const TargetInfo& y) {
+    return x.classes == y.classes && x.one_class == y.one_class;
+  };
   require(a.learner == b.learner && a.has_probabilities == b.has_probabilities, "learner");
-  require(std::ranges::equal(a.columns, b.columns,
-                             [](const ColumnInfo& x, const ColumnInfo& y) {
-                               return x.name == y.name && IsFeature(x.kind) == IsFeature(y.kind);
-                             }),
-          "columns");
-  require(std::ranges::equal(a.targets, b.targets,
-                             [](const TargetInfo& x, const TargetInfo& y) {
-                               return x.name == y.name && x.classes == y.classes &&
-                                      x.one_class == y.one_class;
-                             }),
-          "targets and classes");
+  require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
+  require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
 
-// A column is an input if it is one for any member.
-void JoinColumns(const std::vector<ColumnInfo>& more, std::vector<ColumnInfo>& columns) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::size_t gaps = columns[i].gaps + more[i].gaps;
-    const std::size_t width = std::max(columns[i].width, more[i].width);
-    if (!IsInput(columns[i].kind) || more[i].first_index < columns[i].first_index) {
-      columns[i] = more[i];
+// A column is an input if it is one for any member, and numbers only if it is for all of those.
+void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
+  for (ColumnInfo& column : columns) {
+    if (!IsFeature(column.kind)) continue;
+    const ColumnInfo& other = *more.at(column.name);
+    if (IsInput(other.kind) && (!IsInput(column.kind) || column.kind == ColumnKind::kNumber)) {
+      column.kind = other.kind;
     }
-    columns[i].gaps = gaps;
-    columns[i].width = width;
-    columns[i].detail.clear();
+    column.gaps += other.gaps;
+    column.detail.clear();
+    column.width = std::max(column.width, other.width);
+    column.first_index = std::min(column.first_index, other.first_index);
   }
 }
 
@@ -113,11 +128,11 @@ Model Model::Join(std::span<const Model> members) {
   joined->targets = first.targets;
   ModelInfo& info = joined->info = first.info;
   info.curves = {};
-  RequireAlike(first, first);
+  for (const Model& member : joined->members) RequireJoinable(member.parts());
   for (const Model& member : std::span(joined->members).subspan(1)) {
-    RequireAlike(first, member.parts());
     const ModelInfo& own = member.info();
-    JoinColumns(own.columns, info.columns);
+    RequireAlike(first.info, own);
+    JoinColumns(FeaturesOf(own), info.columns);
     info.training_rows += own.training_rows;
     if (own.stop_reason != info.stop_reason) info.stop_reason = "various";
     std::erase_if(info.settings, [&](const auto& setting) {

@@ -8,8 +8,8 @@
 
 namespace lamella {
 
-// As the functions of ModelParts. The surprises are those of the member that had the fewest, since
-// a level that is new to one may be known to the others.
+// As the functions of ModelParts. A column's surprises are those of the member that had the fewest
+// in it, since a level that is new to one may be known to the others.
 std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
                                               const Rows& rows, Team& team, Surprises& surprises);
 std::vector<double> DecideJointly(const ModelParts& model, const Table& table, Team& team,

@@ -132,7 +132,7 @@ void BindInfo(nb::module_& module) {
   nb::class_<TargetInfo>(module, "TargetInfo")
       .def_ro("name", &TargetInfo::name)
       .def_ro("classes", &TargetInfo::classes)
-      .def_ro("one_class", &TargetInfo::one_class)
+
       .def_ro("centre", &TargetInfo::centre)
       .def_ro("scale", &TargetInfo::scale)
       .def("interval", &TargetInfo::Interval, "share"_a);

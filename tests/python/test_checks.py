@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 from conftest import CLASSIFIERS, ESTIMATORS, ROOT, answers, blobs, customers, quick
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils._test_common.instance_generator import PER_ESTIMATOR_XFAIL_CHECKS
@@ -102,6 +103,17 @@ def test_the_docstring_has_each_parameter_and_no_option(kind):
     for name in kind().get_params():
         assert f"\n{name} : " in kind.__doc__
     assert " --" not in kind.__doc__
+
+
+def test_weights_select_features_by_a_threshold():
+    chosen = SelectFromModel(lamella.LogisticRegression()).fit(*blobs(columns=8)).get_support()
+    assert np.flatnonzero(chosen).tolist() == [0, 1, 2]
+
+
+def test_a_splitters_groups_are_not_asked_for():
+    with config_context(enable_metadata_routing=True):
+        given = {"cv": GroupKFold(3), "params": {"groups": np.arange(120) % 7}}
+        assert cross_val_score(lamella.SVC(), *blobs(), **given).mean() > 0.8
 
 
 def test_a_subclass_keeps_its_parameters():

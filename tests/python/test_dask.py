@@ -92,7 +92,7 @@ def test_a_class_of_one_row_reaches_every_member():
 
 
 def test_sorted_rows_are_dealt_out_and_their_numbers_are_no_input():
-    rows = table().sort_values("y", ignore_index=True).reset_index(names="row")
+    rows = table().sort_values("y", ignore_index=True).reset_index(names="row").drop(index=5)
     with pytest.warns(lamella.DataWarning, match="id-like"):
         joined = lamella.dask.fit(lamella.SVC(), dd.from_pandas(rows, npartitions=3), "y")
     assert accuracy(joined) > 0.83
@@ -104,6 +104,33 @@ def test_sorted_rows_are_dealt_out_and_their_numbers_are_no_input():
     assert (fits[0] == fits[1]).all()
 
 
+def test_partitions_that_differ_only_in_a_feature_are_dealt_out_too():
+    rows = table().assign(site=np.repeat(["x", "y", "z"], 400))
+    rows["y"] = (rows["b"] > rows["b"].median()) ^ (rows["site"] == "y")
+    frame = dd.from_pandas(rows, npartitions=3)
+    assert lamella.dask.fit(lamella.SVC(), frame, "y").score(rows, rows["y"]) > 0.9
+    ordered = rows[["a", "b"]].sort_values("a", ignore_index=True)
+    joined = lamella.dask.fit(lamella.OneClassSVM(), dd.from_pandas(ordered, npartitions=6))
+    assert np.mean(joined.predict(ordered) == -1) < 0.2
+
+
+def test_like_partitions_stay_where_they_are():
+    rows = table()
+    joined = lamella.dask.fit(lamella.SVC(), dd.from_pandas(rows, npartitions=4), "y")
+    first = lamella.SVC().fit(rows[list("abcd")][:300], rows["y"][:300])
+    assert (answers(joined.members_[0], rows) == answers(first, rows)).all()
+
+
+def test_a_quantity_may_be_constant_in_a_partition_and_names_may_be_numbers():
+    rows = pd.DataFrame(blobs(1200)[0])
+    rows[4] = 100.0 * (rows.index == 7)
+    frame = dd.from_pandas(rows, npartitions=4)
+    joined = lamella.dask.fit(lamella.LinearSVR(), frame, 4)
+    lazy = lamella.dask.predict(joined, frame)
+    joined.fit(rows.rename(columns=str), rows[0] + 1000)
+    assert lazy.mean().compute() == pytest.approx(rows[4].mean(), abs=0.1)
+
+
 def test_tiny_and_empty_partitions_join_their_neighbours():
     rows = table()
     cuts = [0, 0, 1, 600, 602, 1199, 1200]
@@ -111,6 +138,8 @@ def test_tiny_and_empty_partitions_join_their_neighbours():
     joined = lamella.dask.fit(lamella.SVC(), frame, "y")
     assert joined._model.info.training_rows >= 1200
     assert len(joined.members_) == 2
+    many = lamella.dask.fit(lamella.SVC(), dd.from_pandas(rows, npartitions=24), "y")
+    assert len(many.members_) == 12
 
 
 @pytest.mark.parametrize("shuffle", [False, True])

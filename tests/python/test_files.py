@@ -70,6 +70,7 @@ def test_a_frame_and_its_csv_give_the_same_model_both_ways(kind):
 def test_a_loaded_model_has_its_parameters_and_attributes():
     X, y = blobs()
     given = {"C": 3.0, "scale": False, "class_weight": {1: 2.0}, "fit_intercept": False}
+    given["ignore"] = ["2"]
     fitted = lamella.LinearSVC(loss="hinge", random_state=4, **given).fit(X, y)
     fitted.save("m.lamella")
     loaded = lamella.load(Path("m.lamella"))
@@ -163,6 +164,18 @@ def test_a_joined_model_is_the_mean_of_its_members_here_and_on_the_command_line(
     X.to_csv("rows.csv", index=False)
     assert_same(predicted("m.lamella", "rows.csv"), joined, X)
     assert (answers(lamella.load("m.lamella").members_[1], X) == answers(members[1], X)).all()
+
+
+def test_members_may_differ_in_all_but_their_columns_and_classes():
+    X, y = blobs(classes=4)
+    X = pd.DataFrame(X, columns=list("abcd")).assign(k=["u", "v"] * 60)
+    first = lamella.SVC().fit(X.assign(k="u")[:40], pd.Series(y[:40], name="y"))
+    joined = lamella.join([first, lamella.SVC().fit(X[X.columns[::-1]], y, sample_weight=1 + y)])
+    assert (joined.decision_function(X).argmax(axis=1) == joined.predict(X)).all()
+    with pytest.warns(lamella.DataWarning, match="the first is 'new'"):
+        joined.predict(X.assign(k="new"))
+    alone = lamella.OneClassSVM().fit(X)
+    assert_allclose(lamella.join([alone, alone]).score_samples(X), alone.score_samples(X))
 
 
 def test_only_like_models_are_joined():

@@ -195,6 +195,10 @@ def test_codes_are_categories_if_their_type_or_a_parameter_says_so():
         assert fitted.score(pd.DataFrame({"a,b": codes}), y) == 1
     array = (codes % 3)[:, np.newaxis]
     assert lamella.LinearSVC(categories=[0]).fit(array, y).score(array, y) == 1
+    masked = lamella.LinearSVC(categories=[False, True]).fit(np.hstack([array, array]), y)
+    assert masked.column_kinds_ == {"1": "number", "2": "category"}
+    bins = pd.DataFrame({"bin": pd.cut(codes % 3, 3)})
+    assert lamella.LinearSVC().fit(bins, y).score(bins, y) == 1
 
 
 def test_an_id_is_set_aside_in_a_table_but_not_in_an_array():
@@ -240,6 +244,7 @@ def with_indices(*indices, starts=(0, 1, 2)):
         (np.ones((2, 2)), [0, 1], "no column to learn from"),
         (np.eye(2), [0, 1, 1], "inconsistent numbers"),
         (np.eye(2), [0, None], "y contains NaN"),
+        (np.eye(2), np.ma.masked_array([0, 1], [0, 1]), "y contains NaN"),
         (np.eye(2), np.array([0, "a"], object), "not supported between"),
         (np.eye(2), [0.5, 1], "continuous"),
         (np.eye(2), [1, 1], "only one class"),

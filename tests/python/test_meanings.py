@@ -195,14 +195,31 @@ def test_a_class_without_weight_keeps_its_column(kind):
     assert fitted.classes_.tolist() == ["a", "b", "c"]
     assert (fitted.classes_[answers(fitted, X).argmax(axis=1)] == fitted.predict(X)).all()
     assert np.mean(fitted.predict(X[y == 2]) == "c") > 0.7
+    assert np.mean(fitted.predict(X) == "a") < 0.05
+    fitted.save("m.lamella")
+    assert answers(lamella.load("m.lamella"), X).shape == (120, 3)
+
+
+def test_an_svm_gives_such_a_class_no_chance():
+    X, y = blobs()
+    chances = lamella.SVC(probability=True).fit(X, y, sample_weight=y > 0).predict_proba(X)
+    assert chances[:, 0].max() < 0.1
+
+
+@pytest.mark.parametrize("kind", [lamella.LinearSVR, lamella.LMSRegressor, lamella.Perceptron])
+def test_no_intercept_means_none_with_scaling_too(kind):
+    X, y = blobs()
+    fitted = kind(fit_intercept=False).fit(X + 5, y + 100)
+    assert not fitted.intercept_.any()
+    assert not answers(fitted, np.zeros((1, 4))).any()
 
 
 def test_a_net_takes_several_targets():
     X, y = blobs(300)
-    flags = np.column_stack([y == 0, y == 1]).astype(int)
+    flags = np.column_stack([y == 0, y == 1, y == 9]).astype(int)
     labels = quick(lamella.MLPClassifier).fit(X, flags)
     assert np.mean((labels.predict_proba(X) > 0.5) == flags) > 0.85
-    assert labels.predict(X).shape == (300, 2)
+    assert labels.predict(X).shape == (300, 3)
     both = pd.DataFrame({"low": X[:, 0], "high": 1000 * X[:, 1]})
     assert quick(lamella.MLPRegressor).fit(X, both).score(X, both) > 0.95
 
@@ -262,14 +279,27 @@ ONLINE = [kind for kind in CLASSIFIERS + REGRESSORS if hasattr(kind, "partial_fi
 @pytest.mark.parametrize("size", [1, 40])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_partial_fits_add_up_to_one_pass(kind, size):
-    X, y = blobs()
+    X, y = blobs(320)
     X = (X > 1).astype(float)
     given = {"scale": False, "shuffle": False}
     classes = {"classes": [0, 1, 2]} if kind in CLASSIFIERS else {}
     stepped = kind(**given)
-    for first in range(0, 120, size):
+    for first in range(0, 320, size):
         stepped.partial_fit(X[first : first + size], y[first : first + size], **classes)
     assert_allclose(answers(stepped, X), answers(kind(max_iter=1, **given).fit(X, y), X), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [lamella.Winnow, lamella.LMSRegressor])
+@pytest.mark.parametrize("form", ["array", "frame"])
+def test_partial_fit_a_row_at_a_time_still_finds_the_scales(kind, form):
+    X, labels, value = customers(400)
+    X = X[["age", "member", "city", "since"]].assign(age=X["age"] + 1000)
+    X = X if form == "frame" else X[["age", "member"]].to_numpy(float)
+    y, classes = (labels, [["no", "yes"]]) if kind is lamella.Winnow else (1000 * value, [])
+    learner = kind()
+    for row in range(400):
+        learner.partial_fit(X[row : row + 1], y[row : row + 1], *classes)
+    assert learner.score(X, y) > 0.7
 
 
 @pytest.mark.parametrize("form", ["levels", "sparse"])

@@ -58,7 +58,8 @@ struct ModelInfo {
   std::size_t training_rows = 0;
   std::string stop_reason;
   LossCurves curves;
-  // The options for scaling, text, class weights and thresholds, where they were not the defaults.
+  // The options for scaling, columns, text, class weights and thresholds, where they were not the
+  // defaults.
   Settings preparation;
   Settings tags;  // as in TrainOptions
 };
@@ -132,7 +133,7 @@ class Model {
   static Model FromBytes(std::string_view bytes, const KernelFunction& kernel = {});
 
   // One model that predicts the mean of several, each by its share of their training rows. They
-  // need one learner, and the same columns, targets and classes. Throws Error otherwise.
+  // need one learner, and the same columns and classes. Throws Error otherwise.
   static Model Join(std::span<const Model> members);
 
   // Whether a regular file starts as a model does.

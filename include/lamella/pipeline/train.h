@@ -57,7 +57,7 @@ struct TrainOptions {
   ReadOptions read;
 
   // For each target, or none: its classes, exactly as the table spells them and in the order
-  // wanted. One that no row has is left out, unless the learner is online.
+  // wanted. The rows may lack some.
   std::vector<std::vector<std::string>> labels;
   Settings tags;                // which the model just keeps for the caller
   bool scores_training = true;  // whether Trained::training is wanted

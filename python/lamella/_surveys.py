@@ -1,0 +1,125 @@
+"""A glance at each partition of a Dask DataFrame, and what follows from them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_ROWS_IN_SAMPLE = 300
+_FEWEST_ROWS = 100  # for a member
+_LARGE_SHARE = 0.02  # of a column's variance, if it lies between the partitions
+_COMMON = 0.01  # the least share of the rows for a level to be looked at
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str | None
+    weight: str | None
+    has_classes: bool
+
+    def usable(self, part: Any) -> Any:
+        return part if self.weight is None else part[part[self.weight] != 0]
+
+    def features(self, part: Any) -> Any:
+        return part.drop(columns=[name for name in (self.target, self.weight) if name is not None])
+
+    def examples(self, part: Any) -> Any:
+        """A row of each class, or the rows with the least and the greatest quantity."""
+        if self.target is None:
+            return part[:0]
+        distinct = part.drop_duplicates(self.target)
+        if self.has_classes or len(distinct) < 2:
+            return distinct
+        return distinct.sort_values(self.target).iloc[[0, -1]]
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: int
+    sample: Any
+    examples: Any
+    class_sizes: dict[Any, int]
+    spans: dict[str, tuple[int, int]]  # of the columns whose cells are distinct whole numbers
+
+
+def survey(part: Any, roles: Roles) -> Survey:
+    part = roles.usable(part)
+    whole = roles.features(part).select_dtypes("integer").dropna(axis=1)
+    return Survey(
+        len(part),
+        part.sample(min(len(part), _ROWS_IN_SAMPLE), random_state=0),
+        roles.examples(part),
+        part[roles.target].value_counts().to_dict() if roles.has_classes else {},
+        {name: (cells.min(), cells.max()) for name, cells in whole.items() if cells.is_unique},
+    )
+
+
+def groups_of(surveys: Sequence[Survey]) -> list[list[int]]:
+    """The partitions of each member: one, or as many neighbours as it takes to have some rows."""
+    groups: list[list[int]] = [[]]
+    own, left = 0, sum(each.rows for each in surveys)
+    for place, each in enumerate(surveys):
+        if min(own, left) >= _FEWEST_ROWS:
+            groups.append([])
+            own = 0
+        groups[-1].append(place)
+        own, left = own + each.rows, left - each.rows
+    return groups
+
+
+def ids_of(surveys: Sequence[Survey]) -> list[str]:
+    """Serial numbers, which a member cannot tell from its few of them.
+
+    As in the library, they leave few unused, and either count the rows or are far from zero.
+    """
+    rows = sum(each.rows for each in surveys)
+    ids = []
+    for name in surveys[0].spans:
+        if all(name in each.spans for each in surveys):
+            spans = [each.spans[name] for each in surveys]
+            low, high = int(min(spans)[0]), int(max(end for _, end in spans))
+            if rows - 1 <= high - low < 2 * rows and (low >= 10_000 or 0 <= low < rows):
+                ids.append(name)
+    return ids
+
+
+def are_unlike(surveys: Sequence[Survey], passed_over: Sequence[str]) -> bool:
+    """Whether a column differs between partitions by more than chance, and by enough to matter."""
+    rows = np.array([each.rows for each in surveys])
+    for label in {label for each in surveys for label in each.class_sizes}:
+        shares = np.array([each.class_sizes.get(label, 0) for each in surveys]) / rows
+        share = np.average(shares, weights=rows)
+        # A rare class has little variance to explain, so it counts if it is off by about its share.
+        enough = min(share * (1 - share) * _LARGE_SHARE, share**2 / 2)
+        if _differ(shares, rows, share * (1 - share), enough):
+            return True
+
+    sample = pd.concat([each.sample for each in surveys]).drop(columns=passed_over)
+    sizes = np.array([len(each.sample) for each in surveys])
+    for _, column in sample.items():
+        for values in _measures(column):
+            means = np.add.reduceat(values, np.cumsum(sizes) - sizes) / sizes
+            if _differ(means, sizes, values.var(), values.var() * _LARGE_SHARE):
+                return True
+    return False
+
+
+def _measures(column: Any) -> Iterator[Any]:
+    """Numbers whose means would show that a column differs: its ranks, gaps and common levels."""
+    yield column.isna().to_numpy(np.float64)
+    if column.dtype.kind in "iufmM":
+        ranks = column.rank(pct=True).to_numpy(np.float64, na_value=0.5)
+        yield from (ranks, np.abs(ranks - 0.5))
+        return
+    codes = column.factorize()[0] + 1
+    for code in np.flatnonzero(np.bincount(codes) >= _COMMON * len(codes)):
+        yield (codes == code).astype(np.float64)
+
+
+def _differ(means: Any, sizes: Any, variance: float, enough: float) -> bool:
+    between = np.average((means - np.average(means, weights=sizes)) ** 2, weights=sizes)
+    # By chance, this statistic is chi-squared with about as many degrees as there are means.
+    beyond_chance = len(means) + 6 * np.sqrt(2 * len(means)) + 10
+    return bool(between > enough + 1e-12 and between * sizes.sum() > variance * beyond_chance)
