@@ -47,13 +47,18 @@ test: develop
 sanitize:
 	@scripts/install-packages develop
 	$(call build,build/asan,$(call sanitized,ASAN),unit_tests lamella_program)
-	$(CTEST) build/asan -E '^(install|project|real_data)$$'
+	$(CTEST) build/asan -E '^(install|project|real_data|python_.*)$$'
 
 # The analyser takes the flags of utf8proc for values outside their enum.
 NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
+# Python is not built with ASan, and frees little when it exits.
+UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0 \
+             LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
 check-all: test lint sanitize check-libsvm check-wheel fuzz
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
+	$(call build,build/asan,$(PYTHON),_core)
+	$(UNDER_ASAN) $(CTEST) build/asan -R '^python_(inputs|files)$$'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
 	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled'
 
@@ -75,7 +80,7 @@ fuzz: develop
 	tests/fuzz/run build/fuzz/tests/fuzz build/lamella $(FUZZ_SECONDS)
 
 models: develop
-	/usr/bin/python3 -B tests/test_saved_models.py
+	PYTHONPATH=build/python $(VENV)/bin/python -B tests/test_saved_models.py
 
 lint: develop
 	@scripts/install-packages lint

@@ -44,8 +44,9 @@ def measure_fits(setup: Setup) -> None:
         for form, X in [("array", array), ("DataFrame", with_words(array))]:
             path = setup.scratch / "rows.csv"
             pd.DataFrame(X).add_prefix("c").assign(y=y).to_csv(path, index=False)
-            native, python = [], []
-            for _ in range(ROUNDS):
+            native: list[float] = []
+            python: list[float] = []
+            while len(python) < ROUNDS or sum(python) < 4:
                 native.append(float(run(setup.build / "bench" / "train_call", path, "y", *words)))
                 start = time.perf_counter()
                 estimator.fit(X, y)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from common import print_table
 from distributed import Client, LocalCluster
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 
 import lamella
 import lamella.dask
@@ -27,10 +27,18 @@ def tables(folder: Path) -> list[tuple[str, Any, str]]:
 
 
 def scores(estimators: list[Any], rows: Any, target: str) -> list[str]:
-    """Of the best of them, by each measure."""
-    error = min(np.mean(each.predict(rows) != rows[target]) for each in estimators)
-    loss = min(log_loss(rows[target], each.predict_proba(rows)) for each in estimators)
-    return [f"{100 * error:.2f}%", f"{loss:.4f}"]
+    """The range of each measure over them."""
+    y = rows[target]
+    measures = []
+    for estimator in estimators:
+        chances = estimator.predict_proba(rows)
+        ratings = chances[:, 1] if chances.shape[1] == 2 else chances
+        error = 100 * np.mean(estimator.predict(rows) != y)
+        measures.append([error, log_loss(y, chances), roc_auc_score(y, ratings, multi_class="ovr")])
+    return [
+        " to ".join(dict.fromkeys(f"{value:.{digits}f}" for value in (min(own), max(own))))
+        for own, digits in zip(np.transpose(measures), (2, 4, 4), strict=True)
+    ]
 
 
 def main() -> None:
@@ -49,9 +57,9 @@ def main() -> None:
             lines += [
                 [name, "One fit", *scores([single], test, target), f"{middle - start:.0f}"],
                 ["", "Joined", *scores([joined], test, target), f"{end - middle:.0f}"],
-                ["", "Its best member", *scores(joined.members_, test, target), ""],
+                ["", "Its members", *scores(joined.members_, test, target), ""],
             ]
-    print_table("On a cluster", ["", "Model", "Test error", "Log-loss", "Seconds"], lines)
+    print_table("On a cluster", ["", "Model", "Error, %", "Log-loss", "AUC", "Seconds"], lines)
 
 
 if __name__ == "__main__":

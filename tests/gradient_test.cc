@@ -192,10 +192,12 @@ TEST(Gradient, ThroughAnEmbedding) {
   for (std::uint32_t row = 0; row < 40; ++row) {
     inputs.codes.push_back(row % 4 == 3 ? kNoLevel : row % 4);
   }
+  const Control alone{.threads = 1};
+  Team serial(alone);
   for (const std::size_t width : {4, 8, 16}) {
     const net::Network network(inputs.shape, {0},
                                {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
-                               {inputs.shape, width, net::ChooseKnots(examples)});
+                               {inputs.shape, width, net::ChooseKnots(examples, serial)});
     net::Curves curves(network.embedding(), network.BufferSize(), 1);
     Floats parameters = network.RandomParameters(5, curves.BufferSize());
     Random random(0, Purpose::kWeights);

@@ -42,7 +42,7 @@ def cells(text):
     return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
 
 
-@pytest.mark.parametrize("learner", RECIPES)
+@pytest.mark.parametrize("learner", [*RECIPES, "joined"])
 def test_a_saved_model_predicts_what_it_did(learner):
     model = FOLDER / f"{learner}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
@@ -65,3 +65,10 @@ if __name__ == "__main__":
         path = FOLDER / f"{name}.lamella"
         lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
         lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
+
+    import lamella as package
+
+    path = FOLDER / "joined.lamella"
+    member = package.load(FOLDER / "logistic.lamella")
+    package.join([member, member]).save(path)
+    lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))

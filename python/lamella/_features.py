@@ -82,9 +82,12 @@ class Features:
         """As one matrix, or None unless all the columns are numbers or truths."""
         if self.matrix is not None:
             return self.matrix
-        columns = [_truths_as_numbers(read(column)) for column in self.columns]
-        arrays = [column for column in columns if not isinstance(column, Coded)]
-        return np.column_stack(arrays) if len(arrays) == len(columns) else None
+        arrays = []
+        for column in self.columns:
+            if isinstance(cells := _truths_as_numbers(read(column)), Coded):
+                return None
+            arrays.append(cells)
+        return np.column_stack(arrays)
 
     def only_numbers(self) -> Any:
         if (matrix := self.numbers()) is None:

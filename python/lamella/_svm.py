@@ -34,15 +34,11 @@ def _variance(matrix: Any) -> float:
     return float(np.square(matrix.data).sum() / cells - (matrix.data.sum() / cells) ** 2)
 
 
-def _rows_of(X: Any, rows: Array) -> Any:
-    if is_a(X, "pyarrow", "Table", "RecordBatch"):
-        return X.take(rows)
-    features = Features(X)
-    if features.matrix is not None:
-        return features.matrix[rows].astype(np.float64)
-    some = _safe_indexing(X, rows)
-    numbers = Features(some).numbers() if len(rows) else None
-    return some if numbers is None else numbers
+def _rows_of(X: Any, features: Features, rows: Array) -> Any:
+    """As a matrix if they are all numbers, and otherwise as they were given."""
+    if (numbers := features.numbers()) is not None:
+        return numbers[rows].astype(np.float64)
+    return X.take(rows) if is_a(X, "pyarrow", "Table", "RecordBatch") else _safe_indexing(X, rows)
 
 
 class KernelMachine(Estimator):
@@ -117,12 +113,15 @@ class KernelMachine(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         rows = self.kernel(X, X) if callable(self.kernel) else X
-        super().fit(rows, y, sample_weight, groups)
+        job = self._job(rows, y, sample_weight, groups)
+        self._run(job)
         self._kernel_rows = X if callable(self.kernel) else None
         if callable(self.kernel) and np.ndim(X) == 2:
             self.n_features_in_ = np.shape(X)[1]
         precomputed = self._model.info.settings["kernel"] == "precomputed"
-        self.support_vectors_ = np.empty((0, 0)) if precomputed else _rows_of(X, self.support_)
+        self.support_vectors_ = (
+            np.empty((0, 0)) if precomputed else _rows_of(X, job.features, self.support_)
+        )
         return self
 
     fit.__doc__ = Estimator.fit.__doc__

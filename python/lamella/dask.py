@@ -113,9 +113,8 @@ def _map(estimator: Estimator, method: str, X: Any, names: list[str], kind: Any)
     if len(estimator._fitted().info.targets) > 1:
         raise ValueError("prediction on Dask is for a single target")
     meta = _partitions.predict(X._meta, estimator, method, names, kind)
-    # One copy for all the partitions, which a later fit does not change.
-    shared = dask.delayed(copy.copy(estimator), traverse=False)
-    return X.map_partitions(_partitions.predict, shared, method, names, kind, meta=meta)
+    now = copy.copy(estimator)  # which a later fit does not change
+    return X.map_partitions(_partitions.predict, now, method, names, kind, meta=meta)
 
 
 def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:

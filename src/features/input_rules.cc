@@ -18,6 +18,7 @@ constexpr std::size_t kSampleSize = 1 << 16;
 
 std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows) {
   std::vector<Weighted> values;
+  values.reserve(rows.size());
   for (const std::size_t row : rows) {
     if (std::isfinite(column.values[row])) values.push_back({column.values[row], rows.Weight(row)});
   }

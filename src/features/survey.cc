@@ -181,23 +181,27 @@ void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows
 
 std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows, Team& team) {
   constexpr std::size_t kBlockRows = 256;
+  constexpr std::size_t kRowsBetweenPolls = 1 << 18;
   constexpr std::size_t kMostTogether = 64;
   const std::span<const Column> columns = table.columns();
   std::vector<std::optional<Extent>> extents(columns.size());
   const std::size_t groups = RoundUp(columns.size() / kMostTogether + 1, team.size());
-  team.ForEach(groups, [&](std::size_t group) {
-    const Share own = Share::Even(columns.size(), group, groups);
-    for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
-      const auto block =
-          std::span(rows.indices).subspan(first, std::min(kBlockRows, rows.size() - first));
+  const auto add = [&](Share own, std::size_t first, std::size_t end) {
+    for (; first < end; first += kBlockRows) {
+      const auto block = std::span(rows.indices).subspan(first, std::min(kBlockRows, end - first));
       for (std::size_t i = own.begin; i < own.end; ++i) {
         const auto* numbers = std::get_if<NumberColumn>(&columns[i].cells);
-        if (numbers != nullptr) {
-          (extents[i] ? *extents[i] : extents[i].emplace()).Add(*numbers, block);
-        }
+        if (numbers == nullptr) continue;
+        (extents[i] ? *extents[i] : extents[i].emplace()).Add(*numbers, block);
       }
     }
-  });
+  };
+  for (std::size_t first = 0; first < rows.size(); first += kRowsBetweenPolls) {
+    team.ForEach(groups, [&](std::size_t group) {
+      add(Share::Even(columns.size(), group, groups), first,
+          std::min(first + kRowsBetweenPolls, rows.size()));
+    });
+  }
   return extents;
 }
 

@@ -72,14 +72,13 @@ kernels::Place PlaceAmong(std::span<const float> knots, float value) {
 
 }  // namespace
 
-Knots ChooseKnots(const Examples& examples) {
+Knots ChooseKnots(const Examples& examples, Team& team) {
   const double total = examples.mean_weight * static_cast<double>(examples.rows());
   const double rows = std::max(total, static_cast<double>(examples.rows()));
   const double shares = std::clamp(0.7 * std::sqrt(rows), 4.0, 256.0);
   Knots knots(examples.inputs.shape.numbers);
-  for (std::size_t i = 0; i < knots.size(); ++i) {
-    knots[i] = KnotsOf(DistinctValues(examples, i), shares);
-  }
+  team.ForEach(knots.size(),
+               [&](std::size_t i) { knots[i] = KnotsOf(DistinctValues(examples, i), shares); });
   return knots;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/aligned.h"
+#include "base/team.h"
 #include "features/examples.h"
 #include "kernels/curves.h"
 
@@ -14,7 +15,7 @@ namespace lamella::net {
 // For each number, the ascending values at which its embedding may bend. There are at least two.
 using Knots = std::vector<std::vector<float>>;
 
-Knots ChooseKnots(const Examples& examples);
+Knots ChooseKnots(const Examples& examples, Team& team);
 
 // Turns each number and category into `width` inputs of the first layer, by a table of its own. The
 // tables lie at the start of a net's parameters.

@@ -100,8 +100,9 @@ class NetLearner : public BatchLearner {
     if (folds.empty() && IsOneSmallBatch(options, given.rows())) merged = WithCopiesMerged(given);
     const Examples& training = merged ? *merged : given;
     ResolveSmoothing(options, validation != nullptr || !folds.empty());
-    std::vector<Breed> breeds = MakeBreeds(
-        options, shape, training.classes, *options.embedding > 0 ? ChooseKnots(training) : Knots());
+    std::vector<Breed> breeds =
+        MakeBreeds(options, shape, training.classes,
+                   *options.embedding > 0 ? ChooseKnots(training, context.team) : Knots());
     for (Breed& breed : breeds) {
       breed.network.outputs().FitRanges(training);
       breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);

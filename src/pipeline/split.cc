@@ -100,13 +100,19 @@ std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const S
     std::ranges::stable_sort(order, {}, place_of);
   }
 
+  // Reads at random go in a loop of their own, where they need not wait for one another.
+  std::vector<std::uint32_t> strata_in_order(rows.size());
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    strata_in_order[k] = strata.of(rows.indices[order[k]]);
+  }
+
   std::vector<std::uint8_t> folds(rows.size());
   std::vector<std::vector<std::size_t>> sizes(strata.count, std::vector<std::size_t>(count));
   std::vector<std::size_t> totals(count);
   std::size_t fold = 0;
   for (std::size_t k = 0; k < order.size(); ++k) {
-    std::vector<std::size_t>& own = sizes[strata.of(rows.indices[order[k]])];
-    if (k == 0 || place_of(order[k]) != place_of(order[k - 1])) {
+    std::vector<std::size_t>& own = sizes[strata_in_order[k]];
+    if (groups == nullptr || k == 0 || place_of(order[k]) != place_of(order[k - 1])) {
       for (std::size_t other = fold = 0; other < count; ++other) {
         if (std::pair(own[other], totals[other]) < std::pair(own[fold], totals[fold])) fold = other;
       }

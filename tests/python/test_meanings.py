@@ -183,7 +183,9 @@ def test_labels_come_back_as_they_were_given(kind, names):
     fitted = quick(kind).fit(X, y)
     assert fitted.classes_.tolist() == sorted(names)
     assert fitted.predict(X).dtype == y.dtype
-    assert (answers(fitted, X) == answers(quick(kind).fit(X, np.unique_inverse(y)[1]), X)).all()
+    assert (
+        answers(fitted, X) == answers(quick(kind).fit(X, np.unique(y, return_inverse=True)[1]), X)
+    ).all()
     fitted.save("m.lamella")
     assert lamella.load("m.lamella").predict(X).tolist() == fitted.predict(X).tolist()
 
