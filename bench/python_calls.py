@@ -46,14 +46,15 @@ def measure_fits(setup: Setup) -> None:
             pd.DataFrame(X).add_prefix("c").assign(y=y).to_csv(path, index=False)
             native: list[float] = []
             python: list[float] = []
-            while len(python) < ROUNDS or sum(python) < 4:
+            while len(python) < 15 or sum(python) < 4:
                 native.append(float(run(setup.build / "bench" / "train_call", path, "y", *words)))
                 start = time.perf_counter()
                 estimator.fit(X, y)
                 python.append(time.perf_counter() - start)
-            times = [f"{min(each):.3f}" for each in (native, python)]
+            times = [f"{np.median(each):.3f}" for each in (native, python)]
             name = type(estimator).__name__
-            lines.append([name, f"{count:,}", form, *times, f"{min(python) / min(native):.2f}"])
+            ratio = np.median(np.divide(python, native))  # of runs that met the same noise
+            lines.append([name, f"{count:,}", form, *times, f"{ratio:.2f}"])
     print_table("Seconds to fit", ["", "Rows", "X", "C++", "Python", "Ratio"], lines)
 
 
