@@ -154,7 +154,7 @@ LENIENT = {
 }
 
 
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", CASES, ids=[file.stem for file in CASES])
 def test_csv_conformance(file):
     answer = file.parent.parent / "json" / f"{file.stem}.json"
     if file.stem == "all-empty" or not (answer.exists() or file.stem in LENIENT):
