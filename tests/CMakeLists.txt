@@ -5,7 +5,13 @@ file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
 add_executable(unit_tests ${test_sources})
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(unit_tests PRIVATE ${LAMELLA_VECTOR_TARGETS})
-target_compile_options(unit_tests PRIVATE -O1)  # the tests build faster; the library is as it ships
+# So that the tests build faster. The library is as it ships.
+if(LAMELLA_SANITIZE)
+  target_compile_options(unit_tests PRIVATE -O0)
+  target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <filesystem> <fmt/format.h>)
+else()
+  target_compile_options(unit_tests PRIVATE -O1)
+endif()
 target_link_libraries(unit_tests PRIVATE Lamella::lamella GTest::gmock_main hwy::hwy fmt::fmt
                       ZLIB::ZLIB)
 include(GoogleTest)
