@@ -25,9 +25,9 @@ std::vector<double> Sample(std::size_t rows) {
 
 Table Borrowing(const Matrix& matrix) {
   Table table;
-  std::vector<double> classes;
+  std::vector<double> classes(matrix.rows());
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
-    classes.push_back(std::floor(3 * matrix(row, 0)));
+    classes[row] = std::floor(3 * matrix(row, 0));
   }
   table.Add("y", classes);
   for (std::size_t i = 0; i < kColumns; ++i) {

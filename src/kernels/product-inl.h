@@ -19,9 +19,6 @@ namespace lamella::kernels::HWY_NAMESPACE {
 // A tile is 6 x 64 with AVX-512, 6 x 16 with AVX2, and 3 x 16 with SSE.
 inline constexpr std::size_t kTilePanels = kLanes == kPanel ? 4 : 1;
 
-// A single row uses each weight once, and would wait for it.
-inline constexpr std::size_t kFloatsAhead = 24 * kPanel;
-
 constexpr std::size_t TileRows(std::size_t panels) {
   return std::clamp<std::size_t>(kSums / (panels * kPanel / kLanes), 1, 8);
 }
@@ -57,6 +54,13 @@ struct NativePairs {
 using NativePairs = PortablePairs;
 #endif
 
+// A single row uses each weight once, and would wait for it.
+template <std::size_t kRows>
+HWY_INLINE Vec LoadFor(const float* weights) {
+  if constexpr (kRows == 1) __builtin_prefetch(weights + 24 * kPanel);
+  return Load(weights);
+}
+
 // Computes one tile of left times `b`, and hands each vector of it to ending.Put(sum, row, col).
 template <Left kLeft, class Arithmetic, std::size_t kRows, std::size_t kPanels, class Ending>
 HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, std::size_t col,
@@ -90,9 +94,7 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
       Vec factors[kVectors];
 #pragma GCC unroll 16
       for (std::size_t v = 0; v < kVectors; ++v) {
-        const float* const weights = right + v * kLanes / kPanel * stride + v * kLanes % kPanel;
-        factors[v] = Load(weights);
-        if constexpr (kRows == 1) __builtin_prefetch(weights + kFloatsAhead);
+        factors[v] = LoadFor<kRows>(right + v * kLanes / kPanel * stride + v * kLanes % kPanel);
       }
 #pragma GCC unroll 16
       for (std::size_t r = 0; r < kRows; ++r) {

@@ -72,6 +72,7 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
 
 std::vector<const InputRule*> ModelParts::AllRules() const {
   std::vector<const InputRule*> all;
+  all.reserve(inputs.rules.size());
   for (const InputRule& input : inputs.rules) all.push_back(&input);
   for (const Model& member : members) {
     for (const InputRule& input : member.parts().inputs.rules) all.push_back(&input);
