@@ -66,7 +66,7 @@ target_include_directories(lamella_program PRIVATE src)
 target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-# These spare a sanitized build minutes. The plain one has none, since clang-tidy reads its commands.
+# The plain build has no precompiled headers, since clang-tidy reads its commands.
 if(LAMELLA_SANITIZE)
   foreach(target lamella lamella_program)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem>
