@@ -160,7 +160,10 @@ Printed Scale(const std::filesystem::path& data_path, const ScaleOptions& option
     team.StopIfCancelled();
     before += data.rows()[row].entries.indices.size();
     after += WriteRow(data, row, ranges, text);
-    if (text.size() > 1 << 16) output.Write(std::exchange(text, {}));
+    if (text.size() > 1 << 16) {
+      output.Write(text);
+      text.clear();
+    }
   }
   output.Write(text);
   if (after > before) {
