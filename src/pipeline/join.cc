@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "base/fail.h"
 #include "base/strings.h"
@@ -92,20 +91,21 @@ void JoinTarget(std::size_t index, ModelParts& joined) {
   TargetInfo target{first.name, first.classes, first.one_class};
   std::vector<double> baseline;
   bool all_have_errors = true;
-  std::optional<double> bar = 0;  // for the second class
+  bool all_have_thresholds = true;
+  double bar = 0;  // for the second class
   for (const Model& member : joined.members) {
     const TargetInfo& own = member.info().targets[index];
     const double share = ShareOf(member, joined.info);
     AddShare(baseline, member.parts().targets[index].baseline, share);
     AddShare(target.errors, own.errors, share);
     all_have_errors &= own.errors.size() == first.errors.size();
-    if (!own.threshold) bar.reset();
-    if (!bar || !own.threshold) continue;
+    all_have_thresholds &= own.threshold.has_value();
+    if (!own.threshold) continue;
     const auto [of_class, probability] = *own.threshold;
-    *bar += share * (of_class == 1 ? probability : 1 - probability);
+    bar += share * (of_class == 1 ? probability : 1 - probability);
   }
   if (!all_have_errors) target.errors.clear();
-  if (bar) target.threshold = {1, *bar};
+  if (all_have_thresholds) target.threshold = {1, bar};
   joined.info.targets[index] = std::move(target);
   joined.targets[index].baseline = std::move(baseline);
   joined.targets[index].scaler = Scaler();
