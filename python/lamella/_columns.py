@@ -27,6 +27,10 @@ class Coded(NamedTuple):
             return np.datetime_as_string(self.values, unit="auto").tolist()  # type: ignore[no-any-return]
         return [spelled(value) for value in self.values]
 
+    def as_numbers(self, kind: type[np.floating[Any]]) -> Array:
+        numbers: Array = np.array([*self.values, np.nan], kind)[self.codes]
+        return numbers
+
 
 def spelled(value: Any) -> str:
     if isinstance(value, str):

@@ -173,7 +173,7 @@ def _dense(matrix: Any) -> Array:
 
 def _truths_as_numbers(cells: Array | Coded) -> Array | Coded:
     if isinstance(cells, Coded) and all(isinstance(v, bool | np.bool_) for v in cells.values):
-        return np.array([*cells.values, np.nan], np.float32)[cells.codes]
+        return cells.as_numbers(np.float32)
     return cells
 
 

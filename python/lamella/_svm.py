@@ -79,7 +79,11 @@ class KernelMachine(Estimator):
     def _tensor(self, name: str) -> Array:
         if len(self._model.info.targets) > 1:
             raise AttributeError("the model has a machine for each of several targets")
-        return self._model.weights()[f"svm.0.{name}"]
+        if "machine" not in self._derived:  # since weights() copies the support vectors too
+            tensors = self._model.weights().items()
+            self._derived["machine"] = {k: v for k, v in tensors if k.startswith("svm.0.")}
+        tensor: Array = self._derived["machine"][f"svm.0.{name}"]
+        return tensor
 
     def _factor(self) -> float:
         """To scikit-learn's decisions, which are in y's units, or for the second of two classes."""
@@ -157,9 +161,6 @@ class KernelMachine(Estimator):
         super()._keep(trained, job)
         self.support_ = trained.support[self._tensor("support")].astype(np.int32)
         self.n_iter_ = np.array(trained.steps) if isinstance(self, Classifier) else trained.steps[0]
-
-    def _fell_short(self, trained: _core.Trained, job: Job) -> bool:
-        return self.stop_reason_ != "converged"
 
     def _adopt(self, model: _core.Model) -> None:
         super()._adopt(model)

@@ -28,21 +28,17 @@ def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
         columns = list(zip(frame.training_names(), frame.columns, strict=True))
     else:
         columns = [("", column) for column in array.T]
-    _require_length(len(columns[0][1]), rows)
-    return columns
-
-
-def _require_length(length: int, rows: int) -> None:
-    if length != rows:
+    if (length := len(columns[0][1])) != rows:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: [{rows}, {length}]"
         )
+    return columns
 
 
 def quantity(column: Any) -> Array:
     cells = read(column)
     if isinstance(cells, Coded):
-        cells = np.array([*cells.values, np.nan], np.float64)[cells.codes]
+        cells = cells.as_numbers(np.float64)
     return check_array(cells, ensure_2d=False, input_name="y")  # type: ignore[no-any-return]
 
 

@@ -28,7 +28,7 @@ class Classifier(ClassifierMixin, Estimator):
         places = self._ask(self._fitted().predict, X)
         if len(places) == 1:
             return self._classes[0].take(places[0])
-        return _side_by_side([own.take(p) for own, p in zip(self._classes, places, strict=True)])
+        return np.column_stack([own.take(p) for own, p in zip(self._classes, places, strict=True)])
 
     def _probabilities(self, X: Any) -> Any:
         each = self._ask(self._fitted().rate, X)
