@@ -38,10 +38,11 @@ set(LAMELLA_VECTOR_TARGETS
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
 # The layers, each of which uses only those before it. A test holds that order.
-set(LAMELLA_LAYERS base kernels data features learner linear svm net pipeline formats)
+set(LAMELLA_LAYERS base kernels data features learner linear svm net pipeline selection formats report)
 list(TRANSFORM LAMELLA_LAYERS REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
-add_library(lamella STATIC ${library_sources})
+include(cmake/ReportAssets.cmake)
+add_library(lamella STATIC ${library_sources} ${report_assets})
 add_library(Lamella::lamella ALIAS lamella)
 target_compile_features(lamella PUBLIC cxx_std_20)
 target_compile_definitions(lamella PRIVATE ${LAMELLA_VECTOR_TARGETS})

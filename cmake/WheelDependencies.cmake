@@ -9,26 +9,39 @@ enable_language(C)
 find_package(Threads REQUIRED)
 set(missing)
 
-# Defines a target from an archive, or adds the library's Debian package to `missing`.
-function(bring target package archive sha256)
-  cmake_parse_arguments(PARSE_ARGV 4 arg "" "INCLUDE" "SOURCES;DEFINE")
-  if(TARGET ${target})
-    return()
-  endif()
+# Unpacks an archive into `folder`, or adds the library's Debian package to `missing` and returns.
+macro(fetch package archive sha256)
   set(folder ${PROJECT_BINARY_DIR}/brought/${package})
   foreach(pool ${LAMELLA_SOURCE_POOLS})
     message(STATUS "Downloading ${pool}/${archive}")
     file(DOWNLOAD ${pool}/${archive} ${folder}.archive INACTIVITY_TIMEOUT 30 TLS_VERIFY ON)
     file(SHA256 ${folder}.archive received)
-    if(received STREQUAL sha256)
+    if(received STREQUAL ${sha256})
       break()
     endif()
   endforeach()
-  if(NOT received STREQUAL sha256)
+  if(NOT received STREQUAL ${sha256})
     set(missing ${missing} ${package} PARENT_SCOPE)
     return()
   endif()
   file(ARCHIVE_EXTRACT INPUT ${folder}.archive DESTINATION ${folder})
+endmacro()
+
+# Its source would need Node.js to build, so this takes Debian's package.
+function(bring_chart_js)
+  fetch(libjs-chart.js n/node-chart.js/libjs-chart.js_3.9.1+~0.2.1-2_all.deb
+        16456ab02ad662f480ae3f4d0769a069f69133d0a957821925bbdd648ae5390a)
+  file(ARCHIVE_EXTRACT INPUT ${folder}/data.tar.xz DESTINATION ${folder})
+  set(LAMELLA_CHART_JS ${folder}/usr/share/javascript/chart.js/chart.min.js PARENT_SCOPE)
+endfunction()
+
+# Defines a target from an archive.
+function(bring target package archive sha256)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" "INCLUDE" "SOURCES;DEFINE")
+  if(TARGET ${target})
+    return()
+  endif()
+  fetch(${package} ${archive} ${sha256})
   file(GLOB root ${folder}/*)
   add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${root}/${arg_INCLUDE})
@@ -47,6 +60,7 @@ if(LAMELLA_USE_INSTALLED)
   find_package(Eigen3 3.4 QUIET)
   find_package(FastFloat QUIET)
   find_package(nlohmann_json 3.11 QUIET)
+  find_file(LAMELLA_CHART_JS share/javascript/chart.js/chart.min.js PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
 
   # Of these two the headers will do.
   find_path(hwy_headers hwy/highway.h)
@@ -91,8 +105,12 @@ bring(ZLIB::ZLIB zlib1g-dev z/zlib/zlib_1.2.13.dfsg.orig.tar.bz2
       SOURCES adler32.c crc32.c deflate.c gzclose.c gzlib.c gzread.c gzwrite.c inffast.c inflate.c
               inftrees.c trees.c zutil.c DEFINE HAVE_UNISTD_H)
 
+if(NOT LAMELLA_CHART_JS)
+  bring_chart_js()
+endif()
+
 if(missing)
   list(JOIN missing " " missing)
-  message(FATAL_ERROR "Lamella needs C++ libraries that are not installed and could not be "
+  message(FATAL_ERROR "Lamella needs libraries that are not installed and could not be "
                       "downloaded. On Debian or Ubuntu: apt-get install ${missing}")
 endif()

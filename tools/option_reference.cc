@@ -36,14 +36,27 @@ void PrintSection(std::string_view title) {
   PrintSection(title, options);
 }
 
+void PrintRanges() {
+  fmt::print("\n## What tune varies\n\n| Learner | Option | Range |\n|---|---|---|\n");
+  for (const std::string& learner : lamella::LearnerNames()) {
+    for (const auto& [option, range] : lamella::RangesOfLearner(learner)) {
+      fmt::print("| {} | `--{}` | {} |\n", learner, option, range);
+    }
+  }
+}
+
 }  // namespace
 
 int main() {
   fmt::print(
       "# Options\n\n"
       "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
-      "Besides these, every command takes `--quiet`; `train` and `predict` take `-o`; and all but\n"
-      "`predict` take `--json`. `train` also takes [`--continue MODEL`](streams.md#going-on).\n"
+      "Besides these, every command takes `--quiet`. All but `evaluate` and `inspect` take `-o`, "
+      "and all but\n"
+      "`predict` and `report` take `--json`. `train` also takes [`--continue "
+      "MODEL`](streams.md#going-on).\n"
+      "`cv` and `tune` take the options of `train`, a few of them [with another "
+      "meaning](choosing.md).\n"
       "In a list, `\\,` is a comma within a name.\n");
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
@@ -53,6 +66,10 @@ int main() {
   }
   PrintSection<lamella::PredictOptions>("Predicting");
   PrintSection<lamella::EvaluateOptions>("Evaluating");
+  PrintSection<lamella::CvOptions>("Cross-validating");
+  PrintSection<lamella::TuneOptions>("Tuning");
+  PrintRanges();
+  PrintSection<lamella::ReportOptions>("Reporting");
   PrintSection<lamella::ReadOptions>("Reading: every command");
   PrintSection<lamella::Control>("Running: every command");
 }

@@ -18,3 +18,7 @@
 #include "lamella/pipeline/learners.h"
 #include "lamella/pipeline/model.h"
 #include "lamella/pipeline/train.h"
+#include "lamella/report/html.h"
+#include "lamella/report/text.h"
+#include "lamella/selection/cross_validate.h"
+#include "lamella/selection/tune.h"

@@ -8,7 +8,8 @@
 namespace lamella {
 
 std::string Progress::Describe() const {
-  std::string line = epochs > 0 ? fmt::format("epoch {}/{}  ", epoch, epochs) : "";
+  std::string line = stage.empty() ? "" : stage + "  ";
+  if (epochs > 0) line += fmt::format("epoch {}/{}  ", epoch, epochs);
   line += fmt::format("{:.0f} s", seconds);
   if (epochs > 0 && fraction > 0.02 && seconds >= 1) {
     line += fmt::format(", up to {:.0f} s left", seconds * (1 / fraction - 1));

@@ -13,7 +13,10 @@ enum class Purpose : std::uint64_t {
   kShuffle,
   kDropout,
   kEmbedding,
-  kMember
+  kMember,
+  kRestart,
+  kSample,
+  kSearch,
 };
 
 // SplitMix64. A stream is keyed by the work that it serves and never by the thread that runs it,
@@ -39,13 +42,13 @@ class Random {
     for (std::size_t n = items.size(); n > 1; --n) std::swap(items[n - 1], items[Below(n)]);
   }
 
- private:
   static std::uint64_t Mix(std::uint64_t x) {
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
     x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
     return x ^ (x >> 31);
   }
 
+ private:
   std::uint64_t state_;
 };
 

@@ -8,8 +8,6 @@
 #include <system_error>
 
 #include "cli/console.h"
-#include "cli/json.h"
-#include "cli/summary.h"
 
 namespace lamella::cli {
 namespace {
@@ -34,11 +32,73 @@ std::string SavePartial(const Model& model, const std::string& output) {
   return path;
 }
 
-Trained TrainWithProgress(const Call& call, const TrainOptions& options) {
+// Returns work(control).
+template <class Work>
+auto WithProgress(const Call& call, const Work& work) {
   ProgressDisplay display;
   Control control = call.control;
   if (!call.quiet) control.on_progress = [&](const Progress& progress) { display.Show(progress); };
-  return Train(call.data, options, control);
+  return work(control);
+}
+
+// Checks where the model and a run's other files are to go, and returns the model's path. `log` is
+// the file that an option of that name writes.
+std::string PathForModel(const Call& call, const TrainOptions& options, std::string_view option,
+                         const std::string& log) {
+  std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;
+  if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
+  const auto* validation = std::get_if<fs::path>(&options.validation);
+  for (const std::string& output : {path, log, options.checkpoint}) {
+    RefuseToOverwrite(output, {call.data, options.read.labels, options.validation_labels,
+                               validation != nullptr ? *validation : ""});
+  }
+  RefuseToOverwrite(path, {options.resume});
+  if (Model::IsModelFile(log) || SamePlace(log, path) || SamePlace(log, options.checkpoint) ||
+      log == "-") {
+    throw UsageError(fmt::format("--{} needs a file of its own, which is no model", option));
+  }
+  if (SamePlace(options.checkpoint, path) || options.checkpoint == "-") {
+    throw UsageError("--checkpoint needs a file of its own");
+  }
+  // A closed pipe must not cost the model.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  if (!fs::is_fifo(path)) {
+    const OutputFile trial(path);  // better to fail now than after training
+  }
+  return path;
+}
+
+bool WasInterrupted(const Trained& trained) { return trained.fit.stop == StopReason::kInterrupted; }
+bool WasInterrupted(const Tuned& tuned) { return tuned.interrupted; }
+
+// Saves the model that work(control) makes, and prints how it came about.
+template <class Work>
+void MakeModel(const Call& call, std::string path, const Work& work) try {
+  const auto made = WithProgress(call, work);
+  if (WasInterrupted(made)) {
+    path = SavePartial(made.model, path);
+    PrintMessage("note", "wrote the best model so far to " + path);
+  } else {
+    made.model.Save(path);
+  }
+  if (!call.quiet) PrintNotes(made.notes);
+  PrintResult(call.json ? ToJson(made, path) : Summary(made, path));
+  if (WasInterrupted(made)) throw Interrupted();
+} catch (const Unfinished& unfinished) {
+  const std::optional<Model>& best = unfinished.best();
+  throw Error(fmt::format("{}. {}", unfinished.what(),
+                          best ? "The best model from before that is in " + SavePartial(*best, path)
+                               : "No model was written"));
+}
+
+// For what is no model.
+void CheckOutput(const Call& call, const ReadOptions& read, std::string_view what) {
+  RefuseToOverwrite(call.output.empty() || call.output == "-" ? "/dev/stdout" : call.output,
+                    {call.model, call.data, read.labels});
+  if (Model::IsModelFile(call.output)) {
+    throw UsageError(fmt::format("{} is a model, which {} would replace; give -o another name",
+                                 call.output, what));
+  }
 }
 
 }  // namespace
@@ -63,57 +123,68 @@ std::string PartialPath(const std::string& output) {
 }
 
 void RunTrain(const Call& call, TrainOptions options) {
-  std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;
-  if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
-  const auto* validation = std::get_if<fs::path>(&options.validation);
-  for (const std::string& output : {path, options.trace, options.checkpoint}) {
-    RefuseToOverwrite(output, {call.data, options.read.labels, options.validation_labels,
-                               validation != nullptr ? *validation : ""});
-  }
-  RefuseToOverwrite(path, {options.resume});
-  if (Model::IsModelFile(options.trace) || SamePlace(options.trace, path) ||
-      SamePlace(options.trace, options.checkpoint) || options.trace == "-") {
-    throw UsageError("--trace needs a file of its own, which is no model");
-  }
-  if (SamePlace(options.checkpoint, path) || options.checkpoint == "-") {
-    throw UsageError("--checkpoint needs a file of its own");
-  }
-  // A closed pipe must not cost the model.
-  (void)std::signal(SIGPIPE, SIG_IGN);
+  const std::string path = PathForModel(call, options, "trace", options.trace);
   if (!call.model.empty()) options.from = Model::Load(call.model);
-  if (!fs::is_fifo(path)) {
-    const OutputFile trial(path);  // better to fail now than after training
-  }
+  MakeModel(call, path, [&](const Control& control) { return Train(call.data, options, control); });
+}
 
+void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options) {
+  if (call.output == "-")
+    throw UsageError("-o needs a file, since standard output takes the summary");
+  CheckOutput(call, training.read, "predictions");
+  std::optional<OutputFile> output;
+  if (!call.output.empty()) output.emplace(call.output);
+  const std::vector<TrainOptions> contenders = ForEachLearner(
+      training, call.learners.empty() ? std::vector{training.learner} : call.learners);
+  const CrossValidated validated = WithProgress(call, [&](const Control& control) {
+    return CrossValidate(call.data, contenders, options, output ? &*output : nullptr, control);
+  });
+  if (output) output->Commit();
+  if (!call.quiet) PrintNotes(validated.notes);
+  if (!call.quiet && output)
+    PrintMessage("note", "wrote the out-of-fold predictions to " + call.output);
+  PrintResult(call.json ? ToJson(validated) : Summary(validated));
+}
+
+// Unless the user names a checkpoint, there is one beside the model for as long as it is
+// unfinished.
+void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
+  const std::string path = PathForModel(call, training, "log", options.log);
+  options.learners = call.learners;
+  options.picks_up =
+      training.checkpoint.empty() && (!fs::exists(path) || fs::is_regular_file(path));
+  if (options.picks_up) training.checkpoint = path + ".search";
   try {
-    const Trained trained = TrainWithProgress(call, options);
-    const bool interrupted = trained.fit.stop == StopReason::kInterrupted;
-    if (interrupted) {
-      path = SavePartial(trained.model, path);
-      PrintMessage("note", "wrote the best model so far to " + path);
-    } else {
-      trained.model.Save(path);
+    MakeModel(call, path,
+              [&](const Control& control) { return Tune(call.data, training, options, control); });
+  } catch (const Interrupted&) {
+    if (fs::exists(training.checkpoint)) {
+      PrintMessage("note",
+                   fmt::format("the trials are in {}; {} goes on from them", training.checkpoint,
+                               options.picks_up ? "the same command" : "--resume"));
     }
-    if (!call.quiet) PrintNotes(trained.notes);
-    PrintResult(call.json ? ToJson(trained, path) : Summary(trained, path));
-    if (interrupted) throw Interrupted();
-  } catch (const Unfinished& unfinished) {
-    const std::optional<Model>& best = unfinished.best();
-    throw Error(
-        fmt::format("{}. {}", unfinished.what(),
-                    best ? "The best model from before that is in " + SavePartial(*best, path)
-                         : "No model was written"));
+    throw;
   }
+  if (std::error_code gone; options.picks_up) fs::remove(training.checkpoint, gone);
+}
+
+void RunReport(const Call& call, ReportOptions options) {
+  CheckOutput(call, options.read, "the report");
+  const Model model = Model::Load(call.model);
+  OutputFile output(call.output);
+  if (options.title.empty()) options.title = fs::path(call.model).filename().string();
+  const Reported reported = Report(model, fs::path(call.data), options, call.control);
+  output.Write(reported.html);
+  output.Commit();
+  if (!call.quiet) PrintNotes(reported.notes);
+  if (call.output == "-") return;
+  for (const std::string& sentence : reported.verdict) PrintResult(Printable(sentence) + "\n");
+  if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
 }
 
 void RunPredict(const Call& call, const PredictOptions& options) {
   const bool to_file = !call.output.empty() && call.output != "-";
-  RefuseToOverwrite(to_file ? call.output : "/dev/stdout",
-                    {call.model, call.data, options.read.labels});
-  if (Model::IsModelFile(call.output)) {
-    throw UsageError(call.output +
-                     " is a model, which predictions would replace; give -o another name");
-  }
+  CheckOutput(call, options.read, "predictions");
   const Model model = Model::Load(call.model);
   OutputFile output(to_file ? call.output : "-");
   const Written written = model.Predict(call.data, output, options, call.control);

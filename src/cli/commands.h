@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <string>
+#include <vector>
 
 #include "lamella/lamella.h"
 
@@ -15,6 +16,7 @@ struct Call {
   std::string model;
   std::string data;
   std::string output;
+  std::vector<std::string> learners;
   bool json = false;
   bool quiet = false;
   Control control;
@@ -28,6 +30,9 @@ void RefuseToOverwrite(const std::filesystem::path& output,
 std::string PartialPath(const std::string& output);
 
 void RunTrain(const Call& call, TrainOptions options);
+void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options);
+void RunTune(const Call& call, TrainOptions training, TuneOptions options);
+void RunReport(const Call& call, ReportOptions options);
 void RunPredict(const Call& call, const PredictOptions& options);
 void RunEvaluate(const Call& call, const EvaluateOptions& options);
 void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOptions& read);

@@ -41,6 +41,7 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::Show(const Progress& progress) {
   constexpr std::size_t kBarWidth = 20;
+  if (progress.seconds < shown_at_) shown_at_ = 0;  // another fit has begun
   const bool due = terminal_ ? !shown_at_ || progress.seconds >= *shown_at_ + 0.09
                              : progress.seconds >= shown_at_.value_or(0) + 10;
   if (!due) return;

@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <exception>
@@ -29,6 +30,9 @@ constexpr const char* kExamples = R"(Examples:
   lamella predict penguins.lamella new.csv --keep id -o answers.csv
   lamella evaluate penguins.lamella test.csv
   lamella inspect penguins.csv
+  lamella cv penguins.csv --target species --learner mlp,svm
+  lamella tune penguins.csv --target species --time-limit 30
+  lamella report penguins.lamella test.csv -o report.html
 
 Each command has its own --help.)";
 
@@ -51,6 +55,22 @@ constexpr const char* kPredictExamples = R"(Examples:
 constexpr const char* kEvaluateExamples = R"(Examples:
   lamella evaluate houses.lamella test.csv
   lamella evaluate images.lamella test-images.gz --labels test-labels.gz --json)";
+
+constexpr const char* kCvExamples = R"(Examples:
+  lamella cv houses.csv --target price --repeats 3 --keep id -o out-of-fold.csv
+  lamella cv visits.csv --target outcome --group patient --learner mlp,svm,logistic
+  lamella cv sales.csv --target units --time date
+  lamella cv genes.csv --target tumour --select filter --learner linear-svm --folds loo)";
+
+constexpr const char* kTuneExamples = R"(Examples:
+  lamella tune houses.csv --target price --time-limit 120 -o houses.lamella
+  lamella tune churn.csv --target left --time-limit 60 --metric auc --log trials.csv
+  lamella tune cells.libsvm --learner svm --time-limit 600 \
+      --grid cost=0.5..2048x4 --grid gamma=0.001,0.01,0.1)";
+
+constexpr const char* kReportExamples = R"(Examples:
+  lamella report houses.lamella test.csv -o houses.html
+  lamella report cells.lamella test.csv --surface radius,texture -o cells.html)";
 
 constexpr const char* kInspectExamples = R"(Examples:
   lamella inspect houses.csv
@@ -89,6 +109,9 @@ class Program {
     AddPredict();
     AddEvaluate();
     AddInspect();
+    AddCv();
+    AddTune();
+    AddReport();
     // These are only listed here. Their calls never reach CLI11.
     for (const LibsvmProgram& program : LibsvmPrograms()) {
       app_.add_subcommand(program.name, program.purpose)->group("In place of LIBSVM");
@@ -109,7 +132,9 @@ class Program {
     }
     RefuseLeftovers(app_);
     if (app_.get_subcommands().empty()) {
-      throw UsageError("name a command: train, predict, evaluate or inspect; see lamella --help");
+      throw UsageError(
+          "name a command: train, predict, evaluate, inspect, cv, tune or report; see lamella "
+          "--help");
     }
   }
 
@@ -135,34 +160,100 @@ class Program {
     command.add_option("DATA", call_.data, kDataHelp)->required();
   }
 
-  void AddTrain() {
-    CLI::App& command = AddCommand("train", "Fit a model and save it", kTrainExamples,
-                                   [this] { RunTrain(call_, train_); });
+  static CLI::Option* AddOutput(CLI::App& command, std::string& path, const std::string& type,
+                                const std::string& help) {
+    return command.add_option("-o,--output", path, help)->type_name(type);
+  }
+
+  // Those of training, where `own` takes the place of any of the same name. One without help is
+  // left out.
+  void AddTraining(CLI::App& command, const std::vector<Option>& own = {}) {
     command.add_option("DATA", call_.data, kDataHelp)->required();
-    command
-        .add_option("-o,--output", call_.output,
-                    "The model file. By default it is named after the data.")
-        ->type_name("MODEL");
     AddJsonFlag(command);
-    AddOptions(command, "Training", train_.Declare());
-    command
-        .add_option("--continue", call_.model,
-                    "A model of an online learner, which goes on learning from DATA.")
-        ->type_name("MODEL")
-        ->group("Training");
+    std::vector<Option> options = train_.Declare();
+    for (const Option& change : own) {
+      Option& option = *std::ranges::find(options, change.name, &Option::name);
+      option.help = change.help;
+      if (change.set) option = change;
+    }
+    std::erase_if(options, [](const Option& option) { return option.help.empty(); });
+    AddOptions(command, "Training", options);
     AddOptions(command, "Columns", train_.columns.Declare());
     AddOptions(command, "Text", train_.text.Declare());
     AddLearnerOptions(command, train_.settings);
     AddOptions(command, "Reading", train_.read.Declare());
   }
 
+  void AddTrain() {
+    CLI::App& command = AddCommand("train", "Fit a model and save it", kTrainExamples,
+                                   [this] { RunTrain(call_, train_); });
+    AddOutput(command, call_.output, "MODEL",
+              "The model file. By default it is named after the data.");
+    AddTraining(command);
+    command
+        .add_option("--continue", call_.model,
+                    "A model of an online learner, which goes on learning from DATA.")
+        ->type_name("MODEL")
+        ->group("Training");
+  }
+
+  void AddCv() {
+    CLI::App& command = AddCommand("cv", "Score a way to train, or compare several, on folds",
+                                   kCvExamples, [this] { RunCv(call_, train_, cv_); });
+    AddOutput(command, call_.output, "FILE", "Write the out-of-fold predictions here, as CSV.");
+    AddOptions(command, "Cross-validation", cv_.Declare());
+    AddTraining(
+        command,
+        {BindLearners(call_.learners,
+                      "Those of train: one, or several to compare. The default is mlp."),
+         {.name = "validation",
+          .help = "Within each fold, the share of its training rows that is held out as in train."},
+         {.name = "time-limit", .help = "Seconds for all the fits together. Auto is no limit."},
+         {"validation-labels"},
+         {"checkpoint"},
+         {"resume"},
+         {"buffer"},
+         {"trace"}});
+  }
+
+  void AddTune() {
+    CLI::App& command = AddCommand("tune", "Search for a better model within a time limit",
+                                   kTuneExamples, [this] { RunTune(call_, train_, tune_); });
+    AddOutput(command, call_.output, "MODEL",
+              "The model file. By default it is named after the data.");
+    AddOptions(command, "Search", tune_.Declare());
+    AddTraining(
+        command,
+        {BindLearners(call_.learners,
+                      "Those of train. One gives its best trial, and several the best mixture. The "
+                      "default is mlp, svm and a linear model."),
+         {.name = "validation",
+          .help = "The rows that choose nothing and give the final score; 0 for none. Auto is a "
+                  "fifth, up to 10,000. After a fraction, the model is fitted to all the rows."},
+         {.name = "time-limit",
+          .help = "Seconds for the search and the last fits together. It is required."},
+         {.name = "checkpoint",
+          .help = "Keep the trials here. By default they are in MODEL.search until the model is "
+                  "written, and the same command goes on from them."},
+         {.name = "resume", .help = "Go on from the trials in a checkpoint."},
+         {"buffer"},
+         {"trace"}});
+  }
+
+  void AddReport() {
+    CLI::App& command = AddCommand("report", "Write an HTML page on how a model does, and why",
+                                   kReportExamples, [this] { RunReport(call_, report_); });
+    AddModelAndData(command);
+    AddOutput(command, call_.output, "FILE", "The page to write.")->required();
+    AddOptions(command, "Options", report_.Declare());
+    AddOptions(command, "Reading", report_.read.Declare());
+  }
+
   void AddPredict() {
     CLI::App& command = AddCommand("predict", "Write a prediction for each row, as CSV",
                                    kPredictExamples, [this] { RunPredict(call_, predict_); });
     AddModelAndData(command);
-    command
-        .add_option("-o,--output", call_.output, "The file to write, instead of standard output.")
-        ->type_name("FILE");
+    AddOutput(command, call_.output, "FILE", "The file to write, instead of standard output.");
     AddOptions(command, "Options", predict_.Declare());
     AddOptions(command, "Reading", predict_.read.Declare());
   }
@@ -191,6 +282,9 @@ class Program {
   TrainOptions train_;
   PredictOptions predict_;
   EvaluateOptions evaluate_;
+  CvOptions cv_;
+  TuneOptions tune_;
+  ReportOptions report_;
 };
 
 // LIBSVM's programs are named by the first word, or by the name that this one was called under.
@@ -208,7 +302,7 @@ void Run(int argc, char** argv) {
   Program().Run(argc, argv);
 }
 
-int Report(std::string_view message, int status) {
+int Complain(std::string_view message, int status) {
   const int signal = caught_signal;
   PrintMessage("error", signal != 0 ? "interrupted" : message);
   return signal != 0 ? kSignalled + signal : status;
@@ -219,12 +313,12 @@ int Main(int argc, char** argv) try {
   Run(argc, argv);
   return 0;
 } catch (const UsageError& error) {
-  return Report(error.what(), kWrongCall);
+  return Complain(error.what(), kWrongCall);
 } catch (const std::bad_alloc&) {
-  return Report("out of memory; use fewer rows or columns, or a smaller --hidden or --cache",
-                kFailure);
+  return Complain("out of memory; use fewer rows or columns, or a smaller --hidden or --cache",
+                  kFailure);
 } catch (const std::exception& error) {
-  return Report(error.what(), kFailure);
+  return Complain(error.what(), kFailure);
 }
 
 }  // namespace

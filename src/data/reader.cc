@@ -134,6 +134,16 @@ void Reader::ReadAs(Reading reading, std::span<const std::string> names) {
   }
 }
 
+void Reader::KeepSpellings(std::span<const std::string> names) {
+  const Dictionary fields = DictionaryOf(source_.fields);
+  for (const std::string& name : names) {
+    const std::optional<std::size_t> field = FindName(fields, name);
+    if (field && std::exchange(readings_[*field], Reading::kText) == Reading::kInfer) {
+      source_.unjudged.push_back(source_.fields[*field]);
+    }
+  }
+}
+
 Table Reader::EmptyTable() {
   Table table;
   for (Column& column : EmptyColumns()) table.Add(std::move(column));

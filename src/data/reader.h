@@ -54,6 +54,9 @@ class Reader {
   void ReadAllAs(Reading reading) { readings_.assign(source_.fields.size(), reading); }
   void ReadAs(Reading reading, std::span<const std::string> names);
 
+  // Reads these fields as text, and leaves it to training to infer what it would have inferred.
+  void KeepSpellings(std::span<const std::string> names);
+
   // An empty row among others is then a row of gaps, so that answers stay in line with the file.
   void KeepEmptyRows() { keeps_empty_rows_ = true; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 
 #include "base/overloaded.h"
 
@@ -135,12 +136,18 @@ std::size_t BytesOf(const Table& table) {
   return bytes;
 }
 
-Table Records::Slice(const Table& table, Share rows) {
+Table Records::Pick(const Table& table, std::span<const std::uint32_t> rows) {
   std::string bytes;
-  for (std::size_t row = rows.begin; row < rows.end; ++row) Append(table, row, bytes);
+  for (const std::size_t row : rows) Append(table, row, bytes);
   std::vector<std::string_view> records;
   Split(bytes, records);
-  Table slice = Records(table).ToTable(records);
+  return Records(table).ToTable(records);
+}
+
+Table Records::Slice(const Table& table, Share rows) {
+  std::vector<std::uint32_t> stretch(rows.size());
+  std::iota(stretch.begin(), stretch.end(), rows.begin);
+  Table slice = Pick(table, stretch);
   for (std::size_t i = 0; i < slice.columns_.size(); ++i) {
     const auto* all = std::get_if<NumberColumn>(&table.columns()[i].cells);
     if (all == nullptr) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,7 +27,10 @@ class Records {
   // Each row still knows its line.
   [[nodiscard]] Table ToTable(std::span<const std::string_view> records) const;
 
-  // A copy of some rows. A column's strays all go to the slice that has the first of them.
+  // A copy of these rows, in this order. A stray becomes a gap.
+  static Table Pick(const Table& table, std::span<const std::uint32_t> rows);
+
+  // A copy of a stretch. A column's strays all go to the slice that has the first of them.
   static Table Slice(const Table& table, Share rows);
 
  private:

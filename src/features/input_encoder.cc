@@ -109,16 +109,8 @@ class Encoding {
 
   void Bind(const Column& column, const CategoryRule& rule) {
     const auto text = AsText(table_, column);
-    std::vector<std::uint32_t> levels = rule.matcher.Match(rule.levels, text->levels);
-    for (std::size_t code = 0; code < levels.size(); ++code) {
-      const std::string_view spelling = text->levels[code];
-      const bool gap =
-          IsGap(spelling, missing_) || IsGap(spelling, table_.source().habits.style.missing);
-      if (levels[code] == kNoLevel && gap) levels[code] = rule.gap_level;
-      if (levels[code] == kNoLevel && rule.spare > 0) {
-        levels[code] = rule.levels.size() + StableHash(Folded(spelling)) % rule.spare;
-      }
-    }
+    const std::vector<std::uint32_t> levels =
+        rule.CodesOf(text->levels, table_.source().habits.style, missing_);
     Strays unknown;
     FillCodes([&](std::size_t row) {
       if (levels[text->codes[row]] == kNoLevel) unknown.Add(row, (*text)[row]);
@@ -257,6 +249,43 @@ class Encoding {
 };
 
 }  // namespace
+
+std::vector<std::uint32_t> CategoryRule::CodesOf(const Dictionary& spellings,
+                                                 const NumberStyle& style,
+                                                 std::span<const std::string> missing) const {
+  std::vector<std::uint32_t> codes = matcher.Match(levels, spellings);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    const bool gap = IsGap(spellings[i], missing) || IsGap(spellings[i], style.missing);
+    if (codes[i] == kNoLevel && gap) codes[i] = gap_level;
+    if (codes[i] == kNoLevel && spare > 0) {
+      codes[i] = levels.size() + StableHash(Folded(spellings[i])) % spare;
+    }
+  }
+  return codes;
+}
+
+std::shared_ptr<const NumberColumn> InputRule::NumbersIn(
+    const Table& table, std::span<const std::string> missing) const {
+  const Column& cells = *table.Find(column);
+  if (const auto* date = std::get_if<DateRule>(&rule)) {
+    return std::make_shared<NumberColumn>(ReadDates(table, cells, date->form, missing));
+  }
+  const auto* number = std::get_if<NumberRule>(&rule);
+  if (number == nullptr && !std::holds_alternative<BinsRule>(rule)) return nullptr;
+  return AsNumbers(table, cells, missing, number != nullptr && number->zero_or_one);
+}
+
+std::optional<Profile> InputRule::ProfileOf(const Table& table, const Rows& rows,
+                                            std::span<const std::string> missing) const {
+  if (const auto numbers = NumbersIn(table, missing)) {
+    return profile ? profile->Beside(*numbers, rows) : Profile::OfNumbers(*numbers, rows);
+  }
+  const auto* category = std::get_if<CategoryRule>(&rule);
+  if (category == nullptr) return std::nullopt;
+  const auto text = AsText(table, *table.Find(column));
+  return Profile::OfLevels(
+      *text, category->CodesOf(text->levels, table.source().habits.style, missing), rows);
+}
 
 std::vector<std::string> InputEncoder::TextColumns() const {
   std::vector<std::string> columns;

@@ -10,9 +10,11 @@
 #include <vector>
 
 #include "base/team.h"
+#include "features/attribute.h"
 #include "features/calendar.h"
 #include "features/examples.h"
 #include "features/levels.h"
+#include "features/profile.h"
 #include "features/rows.h"
 #include "features/scaler.h"
 #include "features/sparse_rule.h"
@@ -36,6 +38,11 @@ struct CategoryRule {
   std::uint32_t gap_level = kNoLevel;  // for a spelling of "missing" that is not itself a level
   std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
   LevelMatcher matcher;
+
+  // The code of each spelling. `missing` adds to the spellings of a gap that `style` has.
+  [[nodiscard]] std::vector<std::uint32_t> CodesOf(const Dictionary& spellings,
+                                                   const NumberStyle& style,
+                                                   std::span<const std::string> missing) const;
 };
 
 // A number as one of a few ranges, each with an input.
@@ -64,6 +71,16 @@ struct InputRule {
   std::variant<NumberRule, BinsRule, CategoryRule, DateRule, SymbolsRule, TextRule, DenseRule,
                SparseRule>
       rule;
+  std::optional<Profile> profile;  // in training
+
+  // The cells as numbers or moments. Null unless it takes them so.
+  [[nodiscard]] std::shared_ptr<const NumberColumn> NumbersIn(
+      const Table& table, std::span<const std::string> missing) const;
+
+  // That of some rows, in the parts of its own unless it has none yet. Only numbers, dates and
+  // categories have one.
+  [[nodiscard]] std::optional<Profile> ProfileOf(const Table& table, const Rows& rows,
+                                                 std::span<const std::string> missing) const;
 };
 
 // What rules are fitted for.
@@ -101,6 +118,11 @@ struct InputEncoder {
   // An input as a person knows it, such as "age", "colour=red" or "review: not good".
   [[nodiscard]] std::string NameOf(std::size_t input) const;
   [[nodiscard]] std::vector<InputInfo> Describe() const;  // each input
+
+  // Unless `by_index`, a sparse or dense column is left out.
+  [[nodiscard]] std::vector<Attribute> Attributes(bool by_index = true) const;
+  // With only these attributes, none of which is of a dense column. Its pool is yet to be fitted.
+  [[nodiscard]] InputEncoder Only(std::span<const Attribute> attributes) const;
 
   // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
   // the spellings of a gap that the table was read with.

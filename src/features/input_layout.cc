@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
+#include <string_view>
 
 #include "base/overloaded.h"
 #include "features/input_encoder.h"
@@ -145,6 +147,51 @@ InputShape InputEncoder::Shape() const {
   }
   if (pool) shape.sparse += pool->factors.size();
   return shape;
+}
+
+std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
+  std::vector<Attribute> attributes;
+  InputShape shape;
+  for (const InputRule& input : rules) {
+    const std::size_t number = shape.numbers;
+    const std::size_t category = shape.levels.size();
+    const std::size_t entry = shape.sparse;
+    std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
+    if (const auto* dense = std::get_if<DenseRule>(&input.rule)) {
+      for (std::uint32_t i = 0; by_index && i < dense->width; ++i) {
+        attributes.push_back({input.column, i, {number + i, number + i + 1}});
+      }
+    } else if (const auto* sparse = std::get_if<SparseRule>(&input.rule)) {
+      for (std::size_t i = 0; by_index && i < sparse->indices().size(); ++i) {
+        attributes.push_back({.column = input.column,
+                              .index = sparse->indices()[i],
+                              .sparse = {entry + i, entry + i + 1}});
+      }
+    } else {
+      attributes.push_back({input.column,
+                            std::nullopt,
+                            {number, shape.numbers},
+                            {category, shape.levels.size()},
+                            {entry, shape.sparse}});
+    }
+  }
+  return attributes;
+}
+
+InputEncoder InputEncoder::Only(std::span<const Attribute> attributes) const {
+  std::map<std::string_view, std::vector<std::uint32_t>> indices;
+  for (const Attribute& attribute : attributes) {
+    indices[attribute.column].push_back(attribute.index.value_or(0));
+  }
+  InputEncoder narrow;
+  for (const InputRule& input : rules) {
+    const auto own = indices.find(input.column);
+    if (own == indices.end()) continue;
+    const auto* sparse = std::get_if<SparseRule>(&input.rule);
+    narrow.rules.push_back(sparse != nullptr ? InputRule{input.column, sparse->Only(own->second)}
+                                             : input);
+  }
+  return narrow;
 }
 
 std::string InputEncoder::NameOf(std::size_t input) const {

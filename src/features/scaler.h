@@ -14,6 +14,7 @@ struct Weighted {
 
 // z = (x - centre) / scale.
 struct Scaler {
+  static constexpr double kTail = 3;
   double centre = 0;
   double scale = 1;
   // Beyond +-3, z grows only as its logarithm. An outlier then keeps its rank but cannot swamp the
@@ -23,7 +24,6 @@ struct Scaler {
 
   // NaN for a value that is not finite.
   [[nodiscard]] float operator()(double x) const {
-    constexpr double kTail = 3;
     constexpr double kLargest = std::numeric_limits<float>::max();
     if (!std::isfinite(x)) return std::numeric_limits<float>::quiet_NaN();
     const double z = (x - centre) / scale;
@@ -36,8 +36,12 @@ struct Scaler {
   // One that keeps zero at zero, and brings typical values near 1.
   [[nodiscard]] Scaler Uncentred() const { return {0, std::hypot(centre, scale)}; }
 
-  // Requires plain tails and a gain of 1.
-  [[nodiscard]] double Undo(double z) const { return centre + scale * z; }
+  [[nodiscard]] double Undo(double z) const {
+    const double size = std::abs(z / gain);
+    return centre +
+           scale * std::copysign(
+                       tame_tails && size > kTail ? kTail + std::expm1(size - kTail) : size, z);
+  }
 };
 
 // Each needs at least one value. A spread of zero gives a scale of 1.

@@ -31,8 +31,11 @@ std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count
 }  // namespace
 
 SparseRule::SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors,
-                       std::optional<std::size_t> width)
-    : indices_(std::move(indices)), factors_(std::move(factors)), width_(width) {
+                       std::optional<std::size_t> width, bool selected)
+    : indices_(std::move(indices)),
+      factors_(std::move(factors)),
+      width_(width),
+      selected_(selected) {
   for (std::uint32_t input = 0; input < indices_.size() && indices_[input] < kLow; ++input) {
     low_uses_.resize(indices_[input]);
     low_uses_.push_back({input, factors_[input]});
@@ -87,6 +90,14 @@ inline SparseRule::Use SparseRule::UseOf(std::uint32_t index) const {
   return {input, factors_[input]};
 }
 
+SparseRule SparseRule::Only(std::vector<std::uint32_t> indices) const {
+  std::ranges::sort(indices);
+  std::vector<float> factors(indices.size());
+  std::ranges::transform(indices, factors.begin(),
+                         [&](std::uint32_t i) { return UseOf(i).factor; });
+  return {std::move(indices), std::move(factors), width_, true};
+}
+
 SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
                                 Strays& unknown) const {
   const std::size_t spare = factors_.size() - indices_.size();
@@ -108,7 +119,7 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
       auto [input, factor] = UseOf(column.indices[i]);
       if (input == kNoLevel) [[unlikely]] {
         if (spare == 0) {
-          if (!width_ || column.indices[i] > *width_) {
+          if (width_ ? column.indices[i] > *width_ : !selected_) {
             unknown.Add(row, std::to_string(column.indices[i]));
           }
           continue;

@@ -16,13 +16,17 @@ class SparseRule {
  public:
   // The indices ascend. Factors beyond theirs are for spare inputs, which other indices share.
   SparseRule(std::vector<std::uint32_t> indices, std::vector<float> factors,
-             std::optional<std::size_t> width);
+             std::optional<std::size_t> width, bool selected = false);
 
   // With `scale`, each index is divided by its largest size, unless the rows have a length of 1.
   // With `whole_width`, the columns of a matrix that are all zero get inputs too, up to four
   // million.
   static SparseRule Fit(const SparseColumn& column, const Rows& rows, bool scale, bool whole_width,
                         std::size_t spare);
+
+  // With some of its indices, in any order. It passes over all others without a word.
+  [[nodiscard]] SparseRule Only(std::vector<std::uint32_t> indices) const;
+  [[nodiscard]] bool selected() const { return selected_; }
 
   // As in SparseColumn.
   [[nodiscard]] std::optional<std::size_t> width() const { return width_; }
@@ -46,6 +50,7 @@ class SparseRule {
   std::vector<std::uint32_t> indices_;
   std::vector<float> factors_;
   std::optional<std::size_t> width_;
+  bool selected_;
   std::vector<Use> low_uses_;  // of each low index
 };
 

@@ -159,9 +159,9 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
 }  // namespace
 
 std::string_view Name(ColumnKind kind) {
-  constexpr std::array kNames = {"number", "category", "date",  "symbols",  "text",
-                                 "dense",  "sparse",   "id",    "constant", "empty",
-                                 "target", "weight",   "group", "ignored"};
+  constexpr std::array kNames = {"number",     "category", "date",   "symbols",  "text",
+                                 "dense",      "sparse",   "id",     "constant", "empty",
+                                 "unselected", "target",   "weight", "group",    "ignored"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -212,8 +212,10 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
           [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict, extent); },
           [&](const TextColumn& c) {
             // A reader has judged all the rows, but some may not count. Others have not judged it.
-            const bool open =
-                verdict == Verdict::kJudge && (rows.weights || !table.source().IsFile());
+            const Source& source = table.source();
+            const bool open = verdict == Verdict::kJudge &&
+                              (rows.weights || !source.IsFile() ||
+                               std::ranges::count(source.unjudged, column.name) > 0);
             const Census census =
                 open ? Census::Of(c, table.source().habits.style, rows.weights.get()) : Census();
             const bool numbers = census.numbers.cells > 0 && census.MostlyNumbers();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,6 +16,7 @@
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
 #include "learner/checkpoint.h"
+#include "learner/search_space.h"
 
 namespace lamella {
 
@@ -43,6 +45,9 @@ class Predictor {
     return {};
   }
 
+  // The training rows that it keeps, if any. Their flags and levels are among their sparse inputs.
+  [[nodiscard]] virtual const Inputs* SupportVectors() const { return nullptr; }
+
   // One line for a person.
   [[nodiscard]] virtual std::string Describe() const = 0;
 
@@ -63,7 +68,11 @@ struct FitContext {
   // Deals the training rows into that many folds, as a split would.
   std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
   bool by_folds = false;  // whether those are to be its held-out rows. Some may then have kNoFold
-  Checkpoint* checkpoint = nullptr;  // only if the learner resumes
+  Checkpoint* checkpoint = nullptr;    // only if the learner resumes
+  std::optional<std::size_t> members;  // if Needs::sizes_itself: about so many
+  // What a fit leaves for the next, which has the same Examples, and differs only in
+  // SearchSpace::path.
+  std::any* warmth = nullptr;
 };
 
 // What a learner asks of the pipeline.
@@ -71,6 +80,9 @@ struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool folds = false;          // by default, it would hold out each row from one of its members
   bool resumes = false;        // it can go on from a checkpoint
+  bool sizes_itself = false;   // it is an ensemble, and the options leave its size open
+  bool convex = false;         // it reaches the same optimum from any start
+  bool probabilities = true;   // its classes get them
   bool target = true;
   bool classes = false;         // it cannot learn a quantity
   bool binary_inputs = false;   // it takes any input above zero for 1, so numbers must be binned
@@ -110,6 +122,8 @@ class Learner {
   virtual void CheckOptions() const {}
 
   [[nodiscard]] virtual Needs needs() const = 0;
+
+  [[nodiscard]] virtual SearchSpace Space() const = 0;
 
   // Rebuilds a predictor that was fitted with this learner's settings. Throws Error unless the
   // tensors are sound and fit the shapes.

@@ -13,7 +13,6 @@
 namespace lamella {
 namespace {
 
-constexpr double kLeastProbability = 1e-15;
 constexpr std::size_t kMostClassesInConfusion = 1000;
 
 // The chance that a row of this class has a higher rating for it than a row of another has.
@@ -88,10 +87,10 @@ ClassTally::ClassTally(std::size_t classes, bool of_probabilities,
   if (classes <= kMostClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
 }
 
-void ClassTally::Add(std::span<const float> ratings, double actual, double weight) {
+void ClassTally::Add(std::span<const float> ratings, std::size_t guess, double actual,
+                     double weight) {
   const bool known = actual >= 0;
   const std::size_t truth = known ? static_cast<std::size_t>(actual) : ratings.size();
-  const std::size_t guess = ChosenClass(ratings, threshold_);
   weights_[truth] += weight;
   hits_[truth] += guess == truth ? weight : 0;
   if (loss_) {
@@ -133,9 +132,12 @@ RegressionScores NumberTally::Scores(double unit) const {
 }
 
 ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
-  ClassTally tally(predicted.classes, predicted.are_probabilities, predicted.threshold);
+  ClassTally tally(predicted.classes, predicted.are_probabilities);
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    tally.Add(predicted[row], actual.values[row], actual.weights[row]);
+    const std::size_t guess = predicted.chosen.empty()
+                                  ? ChosenClass(predicted[row], predicted.threshold)
+                                  : predicted.chosen[row];
+    tally.Add(predicted[row], guess, actual.values[row], actual.weights[row]);
   }
   ClassScores scores = tally.Scores();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "lamella/learner/threshold.h"
 
 namespace lamella {
+
+inline constexpr double kLeastProbability = 1e-15;  // that log-loss reckons with
 
 // The actual outcomes of some rows, of which there must be at least one.
 struct Outcomes {
@@ -25,6 +28,7 @@ struct Ratings {
   std::size_t stride;
   bool are_probabilities = true;
   std::optional<Threshold> threshold;
+  std::span<const std::uint32_t> chosen;  // each row's class, unless it follows from these
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};
@@ -45,7 +49,10 @@ class ClassTally {
   ClassTally(std::size_t classes, bool of_probabilities, std::optional<Threshold> threshold = {});
 
   // `actual` is as in Outcomes.
-  void Add(std::span<const float> ratings, double actual, double weight);
+  void Add(std::span<const float> ratings, double actual, double weight) {
+    Add(ratings, ChosenClass(ratings, threshold_), actual, weight);
+  }
+  void Add(std::span<const float> ratings, std::size_t guess, double actual, double weight);
 
   // Of each class, and then of unknown ones.
   [[nodiscard]] std::span<const double> weights() const { return weights_; }

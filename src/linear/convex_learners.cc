@@ -57,10 +57,20 @@ class ConvexLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.classes = logistic_,
+    return {.convex = true,
+            .probabilities = logistic_,
+            .classes = logistic_,
             .through_origin = bias_ == 0,
             .resists_outliers = !squared_,
             .most_levels = kMostLevels};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    SearchSpace space{{{"cost", 1e-3, 100}, {.option = "penalty", .choices = {"l2", "l1"}}}};
+    if (!logistic_) {
+      space.dimensions.push_back({.option = "loss", .choices = {"squared-hinge", "hinge"}});
+    }
+    return space;
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,

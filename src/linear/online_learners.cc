@@ -272,10 +272,22 @@ class RuleLearner : public OnlineLearner {
 
   [[nodiscard]] Needs needs() const override {
     return {.resumes = true,
+            .probabilities = options_.rule.logistic,
             .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
             .binary_inputs = FormOf(options_).binary,
             .through_origin = options_.rule.bias == 0,
             .most_levels = kMostLevels};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    const Dimension epochs{"epochs", 0.05, 4, 1};
+    if (options_.kind == RuleKind::kWinnow) {
+      return {{epochs,
+               {"threshold", 0.1, 2},
+               {.option = "factor", .choices = {"1.05", "1.2", "1.5", "2"}}}};
+    }
+    if (options_.kind == RuleKind::kPerceptron) return {{epochs, {"bias", 0.1, 10}}};
+    return {{epochs, {.option = "batch", .choices = {"1", "8", "64"}}}};
   }
 
   [[nodiscard]] bool keeps_order() const override { return options_.keep_order; }

@@ -88,13 +88,39 @@ class NetLearner : public BatchLearner {
     return {.held_out_rows = true,
             .folds = options_.preset.has_value(),
             .resumes = true,
+            .sizes_itself = !options_.members,
             .most_terms = 20'000};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    const Dimension dropout{.option = "dropout", .choices = {"0", "0.1", "0.2", "0.3"}};
+    const Dimension activation{.option = "activation", .choices = {"relu", "silu", "tanh"}};
+    if (!options_.preset) {
+      return {{{"hidden", 0.25, 4, 1},
+               {"learning-rate", 0.1, 10},
+               {"batch", 0.5, 8},
+               dropout,
+               activation,
+               {.option = "weight-decay", .choices = {"0", "0.01", "0.1", "1"}}}};
+    }
+    return {{{"hidden", 0.7, 3, 1.5},
+             {"epochs", 0.6, 5, 1},
+             {"learning-rate", 0.25, 2},
+             {"weight-decay", 0.1, 8},
+             {"bend", 0.1, 10},
+             dropout,
+             {.option = "activation", .choices = {"relu", "silu"}},
+             {.option = "embedding", .choices = {"4", "8", "16"}}}};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& given, const Examples* validation,
                            const FitContext& context) const override {
     const InputShape& shape = given.inputs.shape;
     Options options = Resolved(options_, shape, static_cast<std::int64_t>(given.rows()));
+    if (context.members) {
+      options.members =
+          RoundUp(std::min<std::size_t>(*context.members, kMostMembers), *options.twins ? 2 : 1);
+    }
     const std::vector<std::uint8_t> folds = FoldsFor(options, given.rows(), context);
     std::optional<Examples> merged;
     if (folds.empty() && IsOneSmallBatch(options, given.rows())) merged = WithCopiesMerged(given);
@@ -110,6 +136,7 @@ class NetLearner : public BatchLearner {
     RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),
                 context.checkpoint != nullptr);
     Descended descended = Descend(breeds, training, folds, validation, context);
+    descended.report.members = *options.members;
     descended.out_of_fold.learned = *breeds[0].options.members > 1;
     Fitted fitted{nullptr, Values(options.Declare()), descended.report,
                   std::move(descended.out_of_fold), std::move(descended.curves)};

@@ -34,7 +34,7 @@ Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t
 std::vector<Option> Options::Declare() {
   std::vector<Option> options = {
       BindNumber(
-          "members", members, Between(1, 64),
+          "members", members, Between(1, kMostMembers),
           "Nets in the ensemble. In mlp, unless --validation is given, each holds out one fold of "
           "the rows."),
       BindYesOrNo("twins", twins,

@@ -19,6 +19,8 @@ enum class Rule { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay };
 enum class Preset { kFast, kBalanced, kBest };
 
+inline constexpr std::size_t kMostMembers = 64;
+
 // An empty optional is "auto". The values here are those of `backprop`.
 struct Options {
   std::optional<Preset> preset;  // only mlp has one

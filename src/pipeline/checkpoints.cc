@@ -11,9 +11,6 @@
 #include "pipeline/registry.h"
 
 namespace lamella {
-namespace {
-
-constexpr std::string_view kSettingPrefix = "option.";
 
 Safetensors ReadCheckpoint(const std::string& path) {
   const std::optional<std::string> bytes = ReadSafetensors(path);
@@ -35,12 +32,20 @@ Safetensors ReadCheckpoint(const std::string& path) {
   return file;
 }
 
-// By its header alone, so that one which is damaged can still be replaced.
-bool IsCheckpoint(const std::string& path) {
+// It goes by the header alone, so that one which is damaged can still be replaced.
+void RefuseToReplaceOtherFile(const std::string& path) {
+  if (std::error_code absent;
+      !std::filesystem::is_regular_file(path, absent) || std::filesystem::is_empty(path))
+    return;
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return LooksLikeSafetensors(start) && start.find(kCheckpointFormat) != std::string::npos;
+  if (LooksLikeSafetensors(start) && start.find(kCheckpointFormat) != std::string::npos) return;
+  Fail<UsageError>("{} is not a checkpoint, so --checkpoint will not replace it", path);
 }
+
+namespace {
+
+constexpr std::string_view kSettingPrefix = "option.";
 
 Settings SettingsOf(const TrainOptions& options) {
   return Values(MakeLearner(options.learner, options.settings, options.kernel)->Declare());
@@ -68,12 +73,11 @@ void Fingerprint::Add(const Examples& examples) {
 Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(options.checkpoint) {
   if (!from_.empty()) {
     file_ = ReadCheckpoint(from_);
+    if (file_.metadata.contains("search"))
+      Fail("{} is of a search; give it to lamella tune", from_);
     Inherit(options);
   }
-  if (std::error_code absent; std::filesystem::is_regular_file(to_, absent) && !IsCheckpoint(to_) &&
-                              std::filesystem::file_size(to_) > 0) {
-    Fail<UsageError>("{} is not a checkpoint, so --checkpoint will not replace it", to_);
-  }
+  RefuseToReplaceOtherFile(to_);
   Fingerprint parent;
   if (options.from) parent.Add(options.from->ToBytes());
   if (const std::string own = std::to_string(parent.value());

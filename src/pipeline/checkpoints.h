@@ -15,6 +15,12 @@ namespace lamella {
 
 inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint";
 
+// Throws Error unless it is a sound one, of this release.
+Safetensors ReadCheckpoint(const std::string& path);
+
+// Throws UsageError if a checkpoint there would cost some other file.
+void RefuseToReplaceOtherFile(const std::string& path);
+
 // A CRC-32 of what a fit learns from.
 class Fingerprint {
  public:

@@ -10,7 +10,14 @@
 
 namespace lamella {
 
-std::vector<double> ClassWeights(std::span<const std::string> items, const TargetEncoder& target) {
+std::vector<double> ClassWeightsOf(const TrainOptions& options,
+                                   std::span<const TargetEncoder> targets) {
+  const std::vector<std::string>& items = options.class_weight;
+  const TargetEncoder& target = targets[0];
+  if (items.empty()) return {};
+  if (targets.size() > 1 || target.classes.empty() || target.one_class) {
+    Fail<UsageError>("--class-weight needs a single target with classes; use --weight instead");
+  }
   constexpr double kHeaviest = 1e100;
   std::vector<double> weights(target.classes.size(), 1);
   if (items.size() == 1 && items[0] == "balanced") {

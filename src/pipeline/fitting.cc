@@ -1,11 +1,13 @@
 #include "pipeline/fitting.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/fail.h"
 #include "pipeline/class_weights.h"
 #include "pipeline/kernel_columns.h"
+#include "pipeline/leaks.h"
 #include "pipeline/online_run.h"
 
 namespace lamella {
@@ -17,6 +19,11 @@ std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
   return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
 }
 
+// As a learner does that is followed by hand, or by a peer.
+bool TakesInputsAsTheyAre(const Job& job) {
+  return !job.options.scale && (job.online() != nullptr || job.needs.distances);
+}
+
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
@@ -25,7 +32,9 @@ Settings PreparationOf(TrainOptions options) {
   defaults.merge(Values(usual.columns.Declare()));
   defaults.merge(Values(usual.Declare()));
   const Settings given = Values(options.Declare());
-  for (const char* name : {"scale", "class-weight", "threshold-for"}) all[name] = given.at(name);
+  for (const char* name : {"scale", "class-weight", "threshold-for", "select", "select-count",
+                           "restarts", "restarts-keep"})
+    all[name] = given.at(name);
   std::erase_if(all, [&](const auto& item) { return defaults.at(item.first) == item.second; });
   return all;
 }
@@ -35,25 +44,44 @@ Settings PreparationOf(TrainOptions options) {
 Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
     : job_(job), data_(data), rows_(std::move(rows)) {
   if (job.from() != nullptr) {
-    *model_ = *job.from();
-    model_->predictor = nullptr;
-    for (TargetInfo& target : model_->info.targets) {
+    encoders_ = *job.from();
+    encoders_.predictor = nullptr;
+    encoders_.seen = {};  // it has no room for more rows
+    for (TargetInfo& target : encoders_.info.targets) {
       target.errors.clear();  // they were of the old weights
     }
   } else {
-    model_->habits = data.table.source().habits;
-    model_->kernel_matrix = job.needs.kernel_matrix;
-    model_->info.preparation = PreparationOf(job.options);
-    model_->info.tags = job.options.tags;
+    encoders_.habits = data.table.source().habits;
+    encoders_.kernel_matrix = job.needs.kernel_matrix;
+    encoders_.info.preparation = PreparationOf(job.options);
+    encoders_.info.tags = job.options.tags;
     FitTargets(job.options.more_to_come);
     FitInputs(rest == Rest::kToCome || job.options.more_to_come);
   }
-  if (job.options.class_weight.empty()) return;
-  const std::vector<TargetEncoder>& targets = model_->targets;
-  if (targets.size() > 1 || targets[0].classes.empty() || targets[0].one_class) {
-    Fail<UsageError>("--class-weight needs a single target with classes; use --weight instead");
+  class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
+}
+
+Fitting::Fitting(Job& job, const Fitting& other, Rows rows, std::span<const Attribute> attributes)
+    : job_(job),
+      data_(other.data_),
+      rows_(std::move(rows)),
+      encoders_{.habits = other.encoders_.habits,
+                .inputs = other.encoders_.inputs.Only(attributes),
+                .targets = other.encoders_.targets},
+      class_weights_(other.class_weights_) {
+  encoders_.inputs.FitPool(data_.table, rows_, NeedsOfInputs());
+}
+
+void Fitting::Keep(std::span<const Attribute> attributes) {
+  encoders_.inputs = encoders_.inputs.Only(attributes);
+  encoders_.inputs.FitPool(data_.table, rows_, NeedsOfInputs());
+  std::set<std::string_view> kept;
+  for (const Attribute& attribute : attributes) kept.insert(attribute.column);
+  for (ColumnInfo& column : encoders_.info.columns) {
+    if (!IsInput(column.kind) || kept.contains(column.name)) continue;
+    column.kind = ColumnKind::kUnselected;
+    column.detail.clear();
   }
-  class_weights_ = ClassWeights(job.options.class_weight, targets[0]);
 }
 
 void Fitting::Doubt(const std::vector<std::string>& notes) {
@@ -62,27 +90,38 @@ void Fitting::Doubt(const std::vector<std::string>& notes) {
 }
 
 void Fitting::FitTargets(bool sample) {
-  model_->targets = data_.targets;
+  encoders_.targets = data_.targets;
   for (std::size_t i = 0; i < data_.targets.size(); ++i) {
     // Later rows may differ, and one of several targets may have no use for its other classes.
     const TargetEncoder& target = data_.targets[i];
     const bool excused = sample || (target.given && data_.targets.size() > 1);
     if (job_.options.classes.empty() && (!excused || target.classes.size() == 1)) {
-      model_->targets[i].RequireVariety(data_.table, data_.values[i], rows_);
+      encoders_.targets[i].RequireVariety(data_.table, data_.values[i], rows_);
     }
-    model_->targets[i].Fit(data_.values[i], rows_, job_.options.scale, job_.needs.resists_outliers,
-                           !job_.needs.through_origin);
+    encoders_.targets[i].Fit(data_.values[i], rows_, job_.options.scale,
+                             job_.needs.resists_outliers, !job_.needs.through_origin);
   }
+}
+
+InputNeeds Fitting::NeedsOfInputs(std::size_t spare) const {
+  const Needs& needs = job_.needs;
+  return {.scale = job_.options.scale && !needs.kernel_matrix,
+          .centre = !needs.through_origin,
+          .binary = needs.binary_inputs,
+          .text = job_.options.text,
+          .most_terms = needs.most_terms,
+          .most_levels = needs.most_levels,
+          .spare = spare,
+          .whole_width = TakesInputsAsTheyAre(job_) || spare > 0,
+          .poll = [this] { job_.team.StopIfCancelled(); }};
 }
 
 void Fitting::FitInputs(bool sample) {
   const Table& table = data_.table;
   const Needs& needs = job_.needs;
-  // A constant is wanted in a kernel matrix, and by a learner that is followed by hand or by a
-  // peer.
-  const bool as_they_are = !job_.options.scale && (job_.online() != nullptr || needs.distances);
-  const bool literal = needs.kernel_matrix || needs.binary_inputs || as_they_are;
-  std::vector<ColumnInfo>& columns = model_->info.columns;
+  const bool keeps_constants =
+      needs.kernel_matrix || needs.binary_inputs || TakesInputsAsTheyAre(job_);
+  std::vector<ColumnInfo>& columns = encoders_.info.columns;
   const ColumnPlan plan = job_.PlanFor(table.source());
   columns = plan.Survey(table, rows_, job_.team, data_.quantities());
   std::vector<const ColumnInfo*> inputs;
@@ -90,7 +129,7 @@ void Fitting::FitInputs(bool sample) {
   for (ColumnInfo& column : columns) {
     if (column.kind == ColumnKind::kConstant) {
       const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
-      if (sample || (numbers && literal)) {
+      if (sample || (numbers && keeps_constants)) {
         column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
       }
     }
@@ -104,109 +143,150 @@ void Fitting::FitInputs(bool sample) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
-  const InputNeeds input_needs{.scale = job_.options.scale && !needs.kernel_matrix,
-                               .centre = !needs.through_origin,
-                               .binary = needs.binary_inputs,
-                               .text = job_.options.text,
-                               .most_terms = needs.most_terms,
-                               .most_levels = needs.most_levels,
-                               .spare = sample ? SpareInputs(model_->ClassCounts(), open_ended) : 0,
-                               .whole_width = as_they_are || sample,
-                               .poll = [this] { job_.team.StopIfCancelled(); }};
-  model_->inputs.rules.resize(inputs.size());
+  const InputNeeds input_needs =
+      NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
+  const Rows glance = GlanceAt(rows_, inputs.size());
+  encoders_.inputs.rules.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
-    model_->inputs.rules[i] =
-        FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_, input_needs);
+    InputRule& input = encoders_.inputs.rules[i];
+    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_, input_needs);
+    input.profile = input.ProfileOf(table, glance, {});
   };
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
-  model_->inputs.FitPool(table, rows_, input_needs);
+  encoders_.inputs.FitPool(table, rows_, input_needs);
 }
 
-void Fitting::Learn(const Table& held_out, const Rows& validation, bool by_folds) {
+void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched) {
   const Table& table = data_.table;
-  const OnlineLearner* online = job_.online();
   // An online learner's scores need the rows' own weights, so it applies those of the classes
   // itself.
-  const auto class_weights = online != nullptr ? std::span<const double>() : class_weights_;
+  const auto class_weights = job_.online() != nullptr ? std::span<const double>() : class_weights_;
   Surprises surprises;
   Surprises expected;  // held-out rows of the same table have rare levels of their own
   std::vector<std::uint32_t> own_inputs;
-  if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, model_->inputs);
-  Examples training = model_->Encode(table, rows_, class_weights, job_.team, surprises);
-  training.own_inputs = std::move(own_inputs);
-  std::optional<Examples> watched;
+  if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, encoders_.inputs);
+  training_ = encoders_.Encode(table, rows_, class_weights, job_.team, surprises);
+  training_.own_inputs = std::move(own_inputs);
   if (validation.size() > 0) {
-    watched = model_->Encode(held_out, validation, class_weights, job_.team,
-                             &held_out == &table ? expected : surprises);
-    if (!job_.needs.held_out_rows) watched.reset();  // their faults have shown before the long wait
+    validation_ = encoders_.Encode(held_out, validation, class_weights, job_.team,
+                                   &held_out == &table ? expected : surprises);
   }
+  watched_ = watched && validation_ && job_.needs.held_out_rows;
   Doubt(surprises.Notes());
-  Complete(online != nullptr ? LearnOnline(training)
-                             : LearnAtOnce(training, watched ? &*watched : nullptr, by_folds),
-           training.rows(), table.source());
 }
 
-Fitted Fitting::LearnOnline(const Examples& training) {
-  OnlineRun run(job_, *model_, training, training.rows(), class_weights_);
-  run.Load(training, data_.table, rows_);
+std::vector<std::string> Fitting::Screen(bool by_folds) {
+  if (job_.from() != nullptr) return {};
+  if (!job_.needs.kernel_matrix) Doubt(GiveAways(encoders_, training_, job_.team));
+
+  RowHashes hashes = HashRows(training_.inputs, job_.team);
+  std::vector<std::uint32_t> sides(hashes.size());
+  if (validation_) {
+    Append(hashes, HashRows(validation_->inputs, job_.team));
+    sides.resize(hashes.size(), 1);
+  } else if (by_folds) {
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      sides[i] = 1 + (data_.groups ? data_.groups->codes[rows_.indices[i]] : i);
+    }
+  }
+  std::vector<std::string> doubts;
+  if (job_.scores && (validation_ || by_folds)) {
+    doubts = Duplicates(hashes, sides, training_.inputs, job_.team);
+  }
+  if (!watched_) {
+    hashes.resize(training_.rows());
+    validation_.reset();
+  }
+  if (!job_.options.more_to_come) encoders_.seen = RowSketch::Of(hashes);
+  return doubts;
+}
+
+Fit Fitting::Learn(const Attempt& attempt) const {
+  if (job_.online() != nullptr) return LearnOnline(attempt);
+  return Complete(LearnAtOnce(attempt), training_.rows(), data_.table.source());
+}
+
+Fit Fitting::LearnOnline(const Attempt& attempt) const {
+  OnlineRun run(job_, encoders_, training_, training_.rows(), class_weights_, attempt.seed,
+                attempt.seconds);
+  run.Load(training_, data_.table, rows_);
   std::optional<StopReason> stop;
   if (job_.checkpoints) {
     Fingerprint rows;
-    rows.Add(training);
+    rows.Add(training_);
     rows.AddAll(class_weights_);
     stop = run.Resume(*job_.checkpoints->Begin(rows));
   }
-  Fitted fitted = run.Finish(stop ? *stop : run.RunOnLoaded());
-  progressive_ = run.Progressive(notes_);
-  return fitted;
+  Fit fit = Complete(run.Finish(stop ? *stop : run.RunOnLoaded()), training_.rows(),
+                     data_.table.source());
+  // Columns that were chosen on these rows know them beforehand.
+  if (!job_.options.select) fit.progressive = run.Progressive(fit.notes);
+  return fit;
 }
 
-Fitted Fitting::LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds) {
-  const auto seed = static_cast<std::uint64_t>(job_.options.seed);
+Fitted Fitting::LearnAtOnce(const Attempt& attempt) const {
   const auto folds = [&](std::size_t count) {
     std::vector<std::uint8_t> dealt =
-        DealFolds(rows_, count, data_.strata(), data_.groups.get(), seed);
-    if (by_folds) SpareFromFolds(rows_, data_.strata(), data_.groups.get(), dealt);
+        DealFolds(rows_, count, data_.strata(), data_.groups.get(), job_.options.seed);
+    if (attempt.by_folds) SpareFromFolds(rows_, data_.strata(), data_.groups.get(), dealt);
     return dealt;
   };
+  const Examples* validation = watched_ ? &*validation_ : nullptr;
   Checkpoint* checkpoint = nullptr;
   if (job_.checkpoints) {
     Fingerprint rows;
-    rows.Add(training);
+    rows.Add(training_);
     if (validation != nullptr) rows.Add(*validation);
-    if (by_folds) rows.AddAll(folds(2));
+    if (attempt.by_folds) rows.AddAll(folds(2));
     checkpoint = job_.checkpoints->Begin(rows);
   }
   const Stopwatch clock;
-  Fitted fitted = dynamic_cast<const BatchLearner&>(*job_.learner)
-                      .Fit(training, validation,
-                           {seed, job_.TimeLeft(), job_.team, folds, by_folds, checkpoint});
+  Fitted fitted =
+      dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
+                                                                   : *job_.learner)
+          .Fit(training_, validation,
+               {attempt.seed, attempt.seconds, job_.team, folds, attempt.by_folds, checkpoint,
+                job_.needs.sizes_itself ? job_.members : std::nullopt, attempt.warmth});
   fitted.report.seconds = clock.Seconds();
   return fitted;
 }
 
-void Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) {
+Fit Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) const {
   const TrainOptions& options = job_.options;
-  report_ = fitted.report;
-  out_of_fold_ = std::move(fitted.out_of_fold);
-  ModelInfo& info = model_->info;
-  for (const std::size_t row : fitted.support) support_.push_back(rows_.indices[row]);
+  const OutOfFold& out_of_fold = fitted.out_of_fold;
+  Fit fit{std::make_shared<ModelParts>(encoders_), fitted.report};
+  ModelInfo& info = fit.model->info;
+  for (const std::size_t row : fitted.support) fit.support.push_back(rows_.indices[row]);
   info.curves = std::move(fitted.curves);
   info.learner = options.learner;
   info.settings = std::move(fitted.settings);
   info.seed = options.seed;
-  info.training_rows += rows - (out_of_fold_.learned ? 0 : out_of_fold_.rows.size());
-  info.stop_reason = Name(report_.stop);
-  if (fitted.predictor) model_->Complete(std::move(fitted.predictor));
-  if (report_.stop == StopReason::kDiverged) {
+  info.training_rows += rows - (out_of_fold.learned ? 0 : out_of_fold.rows.size());
+  info.stop_reason = Name(fit.report.stop);
+  if (fitted.predictor) fit.model->Complete(std::move(fitted.predictor));
+  if (fit.report.stop == StopReason::kDiverged) {
     throw Diverged(fmt::format("training on {} diverged by epoch {}; try a lower --learning-rate{}",
-                               source.name, std::max(report_.epochs, 1),
+                               source.name, std::max(fit.report.epochs, 1),
                                options.scale ? "" : ", or --scale auto"),
-                   model_->predictor ? std::optional(Model(model_)) : std::nullopt);
+                   fit.model->predictor ? std::optional(Model(fit.model)) : std::nullopt);
   }
-  if (!model_->predictor) throw Interrupted();
+  if (!fit.model->predictor) throw Interrupted();
+  if (out_of_fold.rows.empty()) return fit;
+  fit.held_out = {out_of_fold.rows, rows_.weights};
+  for (std::uint32_t& row : fit.held_out.indices) row = rows_.indices[row];
+  fit.out_of_fold = fit.model->Decode(out_of_fold.outputs, data_.table, fit.held_out);
+  return fit;
+}
+
+Judge Fitting::JudgeOf(const Table& table, const Rows& rows) const {
+  return {encoders_.targets,
+          &table == &data_.table ? data_.values : ReadTargets(table, encoders_.targets, {}),
+          rows,
+          job_.needs.probabilities,
+          std::nullopt,
+          class_weights_};
 }
 
 }  // namespace lamella

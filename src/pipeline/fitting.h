@@ -1,15 +1,39 @@
 #pragma once
 
+#include <any>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "pipeline/job.h"
+#include "pipeline/judge.h"
 
 namespace lamella {
 
-// Makes one model from some rows of a table: first its encoders, and then its predictor.
+// One run of a learner.
+struct Attempt {
+  std::uint64_t seed;
+  std::optional<double> seconds;
+  bool by_folds = false;             // as in FitContext, like `warmth`
+  const Learner* learner = nullptr;  // in place of the job's, with the same needs
+  std::any* warmth = nullptr;
+};
+
+// A model, with what its making showed.
+struct Fit {
+  std::shared_ptr<ModelParts> model;
+  FitReport report;
+  std::vector<std::size_t> support;  // as in Trained, like the next two
+  std::optional<Evaluation> progressive;
+  std::optional<Restarts> restarts;
+  Rows held_out;  // by the members of a fit by folds
+  Predicted out_of_fold;
+  std::vector<std::string> notes;
+};
+
+// Makes models from some rows of a table. It fits the encoders and encodes the rows once, and can
+// then learn from them any number of times.
 class Fitting {
  public:
   // Whether the rows stand for many more, so that the encoders must leave room for what those
@@ -17,43 +41,59 @@ class Fitting {
   enum class Rest { kNone, kToCome };
 
   // Fits the encoders, unless the job goes on from a model. Keeps a reference to the job, and for
-  // Learn, to the data.
+  // all but Complete, to the data.
   Fitting(Job& job, const Labelled& data, Rows rows, Rest rest = Rest::kNone);
 
-  // Fits the predictor to those rows. Throws as Complete does.
-  void Learn(const Table& held_out, const Rows& validation, bool by_folds = false);
+  // With the encoders of another, for just these attributes.
+  Fitting(Job& job, const Fitting& other, Rows rows, std::span<const Attribute> attributes);
+
+  // Drops the other attributes. It comes before Encode.
+  void Keep(std::span<const Attribute> attributes);
+
+  // With `watched`, the learner gets the validation rows if it can use some. They are encoded in
+  // any case, so that their faults show before the long wait.
+  void Encode(const Table& held_out, const Rows& validation, bool watched);
+
+  // Looks for what would make a score too good, and has the model remember its rows. It comes after
+  // Encode. It returns its doubts about the split, which `by_folds` says is one into folds.
+  std::vector<std::string> Screen(bool by_folds);
+
+  // Requires Encode. Throws as Complete does.
+  [[nodiscard]] Fit Learn(const Attempt& attempt) const;
 
   // Takes a predictor that was fitted to so many rows. Throws Diverged, or Interrupted if the fit
   // was cancelled before it had one.
-  void Complete(Fitted fitted, std::size_t rows, const Source& source);
+  [[nodiscard]] Fit Complete(Fitted fitted, std::size_t rows, const Source& source) const;
 
-  [[nodiscard]] const std::shared_ptr<ModelParts>& model() const { return model_; }
+  // By the loss that the learner lowers, or the nearest to it.
+  [[nodiscard]] Judge JudgeOf(const Table& table, const Rows& rows) const;
+
+  [[nodiscard]] Job& job() const { return job_; }
+  [[nodiscard]] const Labelled& data() const { return data_; }
+  [[nodiscard]] const Rows& rows() const { return rows_; }
+  [[nodiscard]] const ModelParts& encoders() const { return encoders_; }
   [[nodiscard]] const std::vector<double>& class_weights() const { return class_weights_; }
-  [[nodiscard]] const OutOfFold& out_of_fold() const { return out_of_fold_; }
-  [[nodiscard]] const FitReport& report() const { return report_; }
-  [[nodiscard]] const std::optional<Evaluation>& progressive() const { return progressive_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }  // among those
-  [[nodiscard]] const std::vector<std::size_t>& support() const { return support_; }
 
  private:
   void Doubt(const std::vector<std::string>& notes);
   void FitTargets(bool sample);
   void FitInputs(bool sample);
-  Fitted LearnOnline(const Examples& training);
-  Fitted LearnAtOnce(const Examples& training, const Examples* validation, bool by_folds);
+  [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;
+  [[nodiscard]] Fit LearnOnline(const Attempt& attempt) const;
+  [[nodiscard]] Fitted LearnAtOnce(const Attempt& attempt) const;
 
   Job& job_;
   const Labelled& data_;
   Rows rows_;
-  std::shared_ptr<ModelParts> model_ = std::make_shared<ModelParts>();
+  ModelParts encoders_;  // a model without its predictor
   std::vector<double> class_weights_;
-  FitReport report_;
-  OutOfFold out_of_fold_;
-  std::optional<Evaluation> progressive_;
+  Examples training_;
+  std::optional<Examples> validation_;
+  bool watched_ = false;
   std::vector<std::string> notes_;
   std::vector<std::string> doubts_;
-  std::vector<std::size_t> support_;
 };
 
 }  // namespace lamella

@@ -62,6 +62,16 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
 
 }  // namespace
 
+TrainOptions ForOneFit(TrainOptions options) {
+  options.checkpoint = options.resume = options.trace = options.validation_labels = "";
+  options.time_limit.reset();
+  if (std::holds_alternative<std::filesystem::path>(options.validation)) {
+    options.validation = std::monostate();
+    options.threshold_for.reset();
+  }
+  return options;
+}
+
 Job::Job(TrainOptions given, const Control& control) : options(std::move(given)), team(control) {
   Validate(TrainOptions(options).Declare());
   Validate(TextOptions(options.text).Declare());
@@ -99,6 +109,18 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
       "--continue, --trace and --classes are for the online learners: perceptron, winnow, lms and "
       "logistic --stream");
   refuse(online() == nullptr && options.more_to_come, "only an online learner can take more rows");
+  const bool restarts = options.restarts > 1;
+  refuse(options.select_count && !options.select, "--select-count goes with --select");
+  refuse(options.select && (!needs.target || needs.kernel_matrix),
+         "--select needs a target, and columns that are not a kernel's values");
+  refuse(options.mixes_restarts && !restarts, "--restarts-keep goes with --restarts");
+  refuse(restarts && needs.convex,
+         "--restarts is for the nets and the online learners; this one reaches the same optimum "
+         "from any start");
+  refuse((restarts || options.select) && (options.from || options.more_to_come),
+         "--select and --restarts need all the rows at once, so they cannot go on from a model");
+  refuse(restarts && !options.trace.empty(),
+         "--trace follows one run, so it cannot go with --restarts");
   refuse(!options.labels.empty() && options.labels.size() != options.targets.size(),
          "there must be a list of labels for each target");
   refuse(
@@ -147,6 +169,20 @@ const OnlineLearner* Job::online() const {
 
 const ModelParts* Job::from() const { return options.from ? &options.from->parts() : nullptr; }
 
+void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
+  bool two_classes = false;
+  for (const TargetEncoder& target : targets) {
+    two_classes |= target.classes.size() == 2;
+    if (!job.needs.classes || !target.classes.empty()) continue;
+    Fail<UsageError>(
+        "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "
+        "--task classification",
+        job.options.learner, Quoted(target.column));
+  }
+  if (job.options.threshold_for && !two_classes)
+    Fail<UsageError>("--threshold-for needs a target with two classes");
+}
+
 Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table(data) {
   const TrainOptions& options = job.options;
   const ColumnPlan plan = job.PlanFor(table.source());
@@ -165,16 +201,26 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
               ? TargetEncoder::Choose(table, column, rows, options.task, plan.IsLiteral(name),
                                       options.classes)
               : TargetEncoder::Given(table, column, rows, options.labels[targets.size()]));
-      if (!job.needs.classes || !targets.back().classes.empty()) continue;
-      Fail<UsageError>(
-          "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "
-          "--task classification",
-          options.learner, Quoted(name));
     }
   }
+  RequireLearnable(job, targets);
   values = ReadTargets(table, targets, {});
   left_out.RemoveGaps(table, values, rows);
   if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
+}
+
+Labelled Labelled::Only(Rows some) const {
+  Labelled part = *this;
+  part.rows = std::move(some);
+  return part;
+}
+
+std::vector<TargetInfo> Labelled::Describe() const {
+  std::vector<TargetInfo> infos(targets.size());
+  std::ranges::transform(targets, infos.begin(), [](const TargetEncoder& target) {
+    return TargetInfo{target.column, target.classes};
+  });
+  return infos;
 }
 
 Strata Labelled::strata() const {

@@ -15,6 +15,10 @@
 
 namespace lamella {
 
+// The options for one of many fits to parts of a table that is in memory: with no files or time
+// limit.
+TrainOptions ForOneFit(TrainOptions options);
+
 // What all the steps of one call of Train share.
 class Job {
  public:
@@ -44,16 +48,24 @@ class Job {
   std::unique_ptr<Learner> learner;
   Needs needs;
   std::optional<Checkpoints> checkpoints;  // if either file is named
+  // These two are for a job that is part of a larger one.
+  bool scores = true;                  // whether its own score is wanted
+  std::optional<std::size_t> members;  // as in FitContext
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // among those
 };
+
+// Throws UsageError if the job's learner or options do not suit these targets.
+void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets);
 
 // A table with its targets, which are chosen but not yet fitted, and the rows that can teach them.
 struct Labelled {
   // Throws Error if there are no such rows. The table must outlive it.
   Labelled(const Job& job, const Table& data, LeftOut& left_out);
 
-  [[nodiscard]] Strata strata() const;  // the classes of the first target
+  [[nodiscard]] Labelled Only(Rows some) const;
+  [[nodiscard]] std::vector<TargetInfo> Describe() const;  // just the names and classes
+  [[nodiscard]] Strata strata() const;                     // the classes of the first target
   [[nodiscard]] std::vector<TargetValues> quantities() const;
   [[nodiscard]] std::vector<std::string> Doubts() const;
 

@@ -1,25 +1,17 @@
 #include "pipeline/join.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "learner/metrics.h"
+
+#include "pipeline/predictions.h"
 
 namespace lamella {
 namespace {
-
-double ShareOf(const Model& member, const ModelInfo& whole) {
-  return static_cast<double>(member.info().training_rows) /
-         static_cast<double>(whole.training_rows);
-}
-
-template <class T>
-void AddShare(std::vector<T>& sums, const std::vector<T>& terms, double share) {
-  sums.resize(terms.size());
-  for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += static_cast<T>(share * terms[i]);
-}
 
 // Calls visit(member, share, surprises).
 template <class Visit>
@@ -28,7 +20,7 @@ void ForEachMember(const ModelParts& model, Surprises& surprises, const Visit& v
   std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
   for (std::size_t i = 0; i < own.size(); ++i) {
     const ModelParts& member = model.members[i].parts();
-    visit(member, ShareOf(model.members[i], model.info), own[i]);
+    visit(member, model.shares[i], own[i]);
     for (const InputRule& input : member.inputs.rules) {
       std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
       if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
@@ -49,14 +41,6 @@ Features FeaturesOf(const ModelInfo& model) {
   return features;
 }
 
-void RequireJoinable(const ModelParts& member) {
-  constexpr std::size_t kMostRows = std::size_t{1} << 48;  // so that their sum cannot wrap
-  if (member.kernel_matrix) Fail("a precomputed kernel has columns that no other model shares");
-  if (member.info.training_rows == 0 || member.info.training_rows > kMostRows) {
-    Fail("a member has no sound number of rows");
-  }
-}
-
 void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   const auto require = [](bool same, std::string_view what) {
     if (!same) Fail("models can be joined only if they have the same {}", what);
@@ -65,7 +49,10 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   const auto same_classes = [](const TargetInfo& x, const TargetInfo& y) {
     return x.classes == y.classes && x.one_class == y.one_class;
   };
-  require(a.learner == b.learner && a.has_probabilities == b.has_probabilities, "learner");
+  const auto has_classes = [](const TargetInfo& target) { return !target.classes.empty(); };
+  require(
+      a.has_probabilities == b.has_probabilities || std::ranges::none_of(a.targets, has_classes),
+      "kind of answer");
   require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
@@ -79,7 +66,7 @@ void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
       column.kind = other.kind;
     }
     column.gaps += other.gaps;
-    column.detail.clear();
+    if (column.detail != other.detail) column.detail.clear();
     column.width = std::max(column.width, other.width);
     column.first_index = std::min(column.first_index, other.first_index);
   }
@@ -93,11 +80,11 @@ void JoinTarget(std::size_t index, ModelParts& joined) {
   bool all_have_errors = true;
   bool all_have_thresholds = true;
   double bar = 0;  // for the second class
-  for (const Model& member : joined.members) {
+  for (std::size_t i = 0; const Model& member : joined.members) {
     const TargetInfo& own = member.info().targets[index];
-    const double share = ShareOf(member, joined.info);
-    AddShare(baseline, member.parts().targets[index].baseline, share);
-    AddShare(target.errors, own.errors, share);
+    const double share = joined.shares[i++];
+    AddMultiple(baseline, member.parts().targets[index].baseline, share);
+    AddMultiple(target.errors, own.errors, share);
     all_have_errors &= own.errors.size() == first.errors.size();
     all_have_thresholds &= own.threshold.has_value();
     if (!own.threshold) continue;
@@ -111,66 +98,105 @@ void JoinTarget(std::size_t index, ModelParts& joined) {
   joined.targets[index].scaler = Scaler();
 }
 
-}  // namespace
-
-Model Model::Join(std::span<const Model> members) {
-  const auto joined = std::make_shared<ModelParts>();
-  for (const Model& model : members) {
-    for (const Model& member : model.members().empty() ? std::span(&model, 1) : model.members()) {
-      joined->members.push_back(member);
+std::shared_ptr<ModelParts> Flattened(std::span<const Model> models,
+                                      std::span<const double> weights, std::size_t training_rows) {
+  if (models.size() == 1) return std::make_shared<ModelParts>(models[0].parts());
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<Model> members;
+  std::vector<double> shares;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const ModelParts& model = models[i].parts();
+    Append(members, model.members.empty() ? models.subspan(i, 1) : model.members);
+    for (const double share : model.members.empty() ? std::vector{1.0} : model.shares) {
+      shares.push_back(share * weights[i] / total);
     }
   }
-  if (joined->members.empty()) Fail<UsageError>("there are no models to join");
-  if (joined->members.size() == 1) return joined->members[0];
+  return Joined(std::move(members), std::move(shares), training_rows);
+}
 
+}  // namespace
+
+std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<double> shares,
+                                   std::size_t training_rows) {
+  if (members.empty() || shares.size() != members.size() || !(std::ranges::min(shares) > 0) ||
+      !(std::abs(std::accumulate(shares.begin(), shares.end(), 0.0) - 1) < 1e-9)) {
+    Fail("the members' shares do not add up to 1");
+  }
+  auto joined = std::make_shared<ModelParts>();
+  joined->members = std::move(members);
+  joined->shares = std::move(shares);
   const ModelParts& first = joined->members[0].parts();
   joined->habits = first.habits;
   joined->targets = first.targets;
   ModelInfo& info = joined->info = first.info;
   info.curves = {};
-  for (const Model& member : joined->members) RequireJoinable(member.parts());
+  info.training_rows = training_rows;
+  if (std::ranges::any_of(joined->Singles(), &ModelParts::kernel_matrix)) {
+    Fail("a precomputed kernel has columns that no other model shares");
+  }
+  auto rows = static_cast<double>(first.info.training_rows);
   for (const Model& member : std::span(joined->members).subspan(1)) {
     const ModelInfo& own = member.info();
     RequireAlike(first.info, own);
     JoinColumns(FeaturesOf(own), info.columns);
-    info.training_rows += own.training_rows;
+    rows += static_cast<double>(own.training_rows);
+    if (own.learner != info.learner) info.learner = kMixture;
     if (own.stop_reason != info.stop_reason) info.stop_reason = "various";
     std::erase_if(info.settings, [&](const auto& setting) {
       const auto found = own.settings.find(setting.first);
       return found == own.settings.end() || *found != setting;
     });
   }
+  // Members that learned from the same rows have each counted the same gaps.
+  const double once = std::min(static_cast<double>(training_rows) / std::max(rows, 1.0), 1.0);
+  for (ColumnInfo& column : info.columns)
+    column.gaps = std::llround(once * static_cast<double>(column.gaps));
   for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(i, *joined);
-  return Model(joined);
+  return joined;
+}
+
+std::shared_ptr<ModelParts> Mixed(std::span<const Model> models, std::span<const double> weights) {
+  std::size_t rows = 0;
+  for (const Model& model : models) rows = std::max(rows, model.info().training_rows);
+  return Flattened(models, weights, rows);
+}
+
+Model Model::Join(std::span<const Model> members) {
+  constexpr std::size_t kMostRows = std::size_t{1} << 48;  // so that their sum cannot wrap
+  if (members.empty()) Fail<UsageError>("there are no models to join");
+  std::vector<double> weights;
+  std::size_t rows = 0;
+  for (const Model& member : members) {
+    const ModelInfo& own = member.info();
+    if (own.learner != members[0].info().learner ||
+        own.has_probabilities != members[0].info().has_probabilities) {
+      Fail("models can be joined only if they have the same learner");
+    }
+    if (own.training_rows == 0 || own.training_rows > kMostRows)
+      Fail("a member has no sound number of rows");
+    weights.push_back(static_cast<double>(own.training_rows));
+    rows += own.training_rows;
+  }
+  return Model(Flattened(members, weights, rows));
 }
 
 std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
                                               const Rows& rows, Team& team, Surprises& surprises) {
-  std::vector<TargetPredictions> means(model.targets.size());
+  Predicted means;
   ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
-    for (std::size_t i = 0; const TargetPredictions& one : member.Predict(table, rows, team, own)) {
-      AddShare(means[i].values, one.values, share);
-      AddShare(means[i].probabilities, one.probabilities, share);
-      AddShare(means[i++].scores, one.scores, share);
-    }
+    AddShare(means, member.Predict(table, rows, team, own), share);
   });
-  for (std::size_t i = 0; i < means.size(); ++i) {
-    const TargetInfo& target = model.info.targets[i];
-    const std::size_t classes = target.classes.size();
-    const std::span ratings(model.info.has_probabilities ? means[i].probabilities
-                                                         : means[i].scores);
-    for (std::size_t at = 0; at < ratings.size(); at += classes) {
-      means[i].labels.push_back(ChosenClass(ratings.subspan(at, classes), target.threshold));
-    }
-  }
+  ChooseLabels(model.info.targets, means);
   return means;
 }
 
 std::vector<double> DecideJointly(const ModelParts& model, const Table& table, Team& team,
                                   Surprises& surprises) {
+  if (model.info.learner == kMixture)
+    Fail<UsageError>("a mixture of learners has no decision values");
   std::vector<double> means;
   ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
-    AddShare(means, member.Decide(table, team, own), share);
+    AddMultiple(means, member.Decide(table, team, own), share);
   });
   return means;
 }

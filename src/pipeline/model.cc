@@ -6,9 +6,11 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/csv_writer.h"
-#include "data/numbers.h"
 #include "data/records.h"
+#include "data/reservoir.h"
+#include "pipeline/answers.h"
+#include "pipeline/explain.h"
+#include "pipeline/importance.h"
 #include "pipeline/matrix_rows.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/scorer.h"
@@ -30,71 +32,21 @@ std::vector<double> Finite(std::vector<double> values) {
   Fail("some values are so large that the model overflows; check their units");
 }
 
-// For each target, what to add to its prediction for each further column.
-using Margins = std::vector<std::vector<double>>;
-
-Margins MarginsFor(const ModelInfo& model, std::optional<double> interval) {
-  Margins margins(model.targets.size());
-  if (!interval) return margins;
-  for (std::size_t i = 0; i < margins.size(); ++i) {
-    if (!model.targets[i].classes.empty()) continue;
-    const auto [below, above] = model.targets[i].Interval(*interval);
-    margins[i] = {below, above};
+// `feed` gives the scorer its rows.
+template <class Feed>
+Evaluation Score(const ModelParts& model, const EvaluateOptions& options, Team& team,
+                 const Feed& feed) {
+  Reservoir sample;
+  Scorer scorer(model, [&](const Table& table, const Rows& rows, auto /*predicted*/) {
+    if (options.importance) sample.Add(table, rows.indices);
+  });
+  Evaluation evaluation = scorer.Finish(feed(scorer));
+  if (options.importance) {
+    const Table table = sample.ToTable();
+    evaluation.importance =
+        ImportanceIn(model, table, LeftOut().WithWeight(table, options.weight), team);
   }
-  if (std::ranges::all_of(margins, &std::vector<double>::empty)) {
-    Fail<UsageError>("--interval is for a quantity, and this model predicts classes");
-  }
-  return margins;
-}
-
-void WriteHeader(const ModelInfo& model, std::span<const std::string> kept, const Margins& margins,
-                 CsvWriter& csv) {
-  for (const std::string& name : kept) csv.Text(name);
-  const bool several = model.targets.size() > 1;
-  for (const TargetInfo& target : model.targets) {
-    csv.Text(several ? "prediction_" + target.name : "prediction");
-  }
-  const std::string prefix = model.has_probabilities ? "p_" : "score_";
-  for (const TargetInfo& target : model.targets) {
-    for (const std::string& name : target.classes) {
-      csv.Text(prefix + (several ? fmt::format("{}_{}", target.name, name) : name));
-    }
-  }
-  for (std::size_t i = 0; i < margins.size(); ++i) {
-    if (margins[i].empty()) continue;
-    for (const std::string end : {"lower", "upper"}) {
-      csv.Text(several ? end + "_" + model.targets[i].name : end);
-    }
-  }
-  csv.EndRow();
-}
-
-void WriteRows(const ModelInfo& model, const Table& table, std::span<const std::string> keep,
-               std::span<const TargetPredictions> predictions, const Margins& margins,
-               CsvWriter& csv) {
-  std::vector<std::shared_ptr<const TextColumn>> kept;
-  for (const std::string& name : keep) kept.push_back(AsText(table, *table.Find(name)));
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    for (const auto& column : kept) csv.Text((*column)[row]);
-    for (std::size_t i = 0; i < predictions.size(); ++i) {
-      const std::vector<std::string>& classes = model.targets[i].classes;
-      if (classes.empty()) {
-        csv.Number(predictions[i].values[row]);
-      } else {
-        csv.Text(classes[predictions[i].labels[row]]);
-      }
-    }
-    for (std::size_t i = 0; i < predictions.size(); ++i) {
-      const std::size_t classes = model.targets[i].classes.size();
-      const std::vector<float>& ratings =
-          model.has_probabilities ? predictions[i].probabilities : predictions[i].scores;
-      for (std::size_t k = 0; k < classes; ++k) csv.Number(ratings[row * classes + k]);
-    }
-    for (std::size_t i = 0; i < predictions.size(); ++i) {
-      for (const double margin : margins[i]) csv.Number(predictions[i].values[row] + margin);
-    }
-    csv.EndRow();
-  }
+  return evaluation;
 }
 
 }  // namespace
@@ -122,6 +74,8 @@ Model::Model(std::shared_ptr<const ModelParts> parts) : parts_(std::move(parts))
 const ModelInfo& Model::info() const { return parts_->info; }
 
 std::span<const Model> Model::members() const { return parts_->members; }
+
+std::span<const double> Model::shares() const { return parts_->shares; }
 
 std::string Model::Describe() const {
   if (members().empty()) return parts_->predictor->Describe();
@@ -166,42 +120,49 @@ Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
   return {Finite(parts_->predictor->Decide(*inputs, team))};
 }
 
+Explanations Model::Explain(const Table& table, std::size_t reasons, const Control& control) const {
+  Team team(control);
+  parts_->RequireInputs(table.source());
+  Surprises surprises;
+  const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), team, surprises);
+  return {ReasonsFor(*parts_, table, predicted, reasons, team), surprises.Notes()};
+}
+
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
                        const PredictOptions& options, const Control& control) const {
-  const Margins margins = MarginsFor(info(), options.interval);
+  Answers answers(info(), options);
   Team team(control);
   const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
   reader->Require(options.keep, "which --keep names");
   reader->ReadAs(Reading::kText, options.keep);
   reader->KeepEmptyRows();
 
-  CsvWriter csv(options.verbatim);
-  WriteHeader(info(), options.keep, margins, csv);
+  answers.WriteHeader();
   Surprises surprises;
   Written written;
-  const std::size_t most_rows = 1 + kMostOutputs / OutputWidth(parts_->ClassCounts());
+  const auto write = [&](const Table& table) {
+    const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), team, surprises);
+    const auto reasons = ReasonsFor(*parts_, table, predicted, answers.reasons(), team);
+    answers.KeepFrom(table);
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      answers.WriteRow(row, {}, predicted, row, reasons);
+    output.Write(answers.Take());
+  };
+  const std::size_t most_rows =
+      1 + kMostOutputs / (OutputWidth(parts_->ClassCounts()) + 8 * answers.reasons());
   for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
     // Many classes make far more output than input.
     const std::size_t slices = (chunk.rows() - 1) / most_rows + 1;
-    for (std::size_t i = 0; i < slices; ++i) {
-      const Table slice =
-          slices > 1 ? Records::Slice(chunk, Share::Even(chunk.rows(), i, slices)) : Table();
-      const Table& rows = slices > 1 ? slice : chunk;
-      WriteRows(info(), rows, options.keep,
-                parts_->Predict(rows, Rows::AllOf(rows), team, surprises), margins, csv);
-      output.Write(csv.Take());
+    if (slices == 1) write(chunk);
+    for (std::size_t i = 0; slices > 1 && i < slices; ++i) {
+      write(Records::Slice(chunk, Share::Even(chunk.rows(), i, slices)));
     }
   }
-  output.Write(csv.Take());
+  output.Write(answers.Take());
 
   written.notes = reader->source().notes;
   Append(written.notes, surprises.Notes());
-  if (csv.escaped_cells() > 0) {
-    written.notes.push_back(fmt::format(
-        "put an apostrophe before {} that a spreadsheet would run as a formula; --verbatim "
-        "turns that off",
-        Count(csv.escaped_cells(), "cell")));
-  }
+  Append(written.notes, answers.Notes());
   return written;
 }
 
@@ -209,16 +170,20 @@ Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
   parts_->RequireInputs(table.source());
-  Scorer scorer(*parts_);
-  scorer.Add(table, options.weight, team);
-  return scorer.Finish(table.source());
+  return Score(*parts_, options, team, [&](Scorer& scorer) {
+    scorer.Add(table, options.weight, team);
+    return table.source();
+  });
 }
 
 Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
-  return ScoreAll(*parts_, *parts_->OpenLabelled(data, options.read, options.weight),
-                  options.weight, team);
+  return Score(*parts_, options, team, [&](Scorer& scorer) {
+    const std::unique_ptr<Reader> reader = parts_->OpenLabelled(data, options.read, options.weight);
+    scorer.AddAll(*reader, options.weight, team);
+    return reader->source();
+  });
 }
 
 }  // namespace lamella

@@ -30,6 +30,8 @@ class OtherFormat : public Error {
 constexpr const char* kTrainingLosses = "losses.training";
 constexpr const char* kValidationLosses = "losses.validation";
 
+constexpr const char* kSeen = "seen.bits";
+
 std::string PrefixOf(std::size_t member) { return fmt::format("member.{}.", member); }
 
 // Moves out the entries whose names start with the prefix, which they lose.
@@ -52,6 +54,10 @@ Safetensors PutModel(const ModelParts& model) {
       {"seed", info.seed}, {"rows", info.training_rows}, {"stop_reason", info.stop_reason}};
   if (!info.preparation.empty()) training["preparation"] = info.preparation;
   if (!info.tags.empty()) training["tags"] = info.tags;
+  if (!model.seen.bits.empty()) {
+    training["seen"] = {{"every", model.seen.every}, {"twins", model.seen.twins}};
+    file.tensors[kSeen] = VectorTensor(model.seen.bits);
+  }
   if (!info.curves.training.empty()) {
     file.tensors[kTrainingLosses] = VectorTensor(info.curves.training);
     file.tensors[kValidationLosses] = VectorTensor(info.curves.validation);
@@ -75,6 +81,11 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   info.stop_reason = training.at("stop_reason");
   info.preparation = training.value("preparation", Settings());
   info.tags = training.value("tags", Settings());
+  if (training.contains("seen")) {
+    model->seen = {ValuesOf<std::uint8_t>(file.tensors, kSeen), training["seen"].at("every"),
+                   training["seen"].at("twins")};
+    if (model->seen.every == 0) Fail("its sketch of the training rows covers none");
+  }
   if (file.tensors.contains(kTrainingLosses)) {
     info.curves = {ValuesOf<double>(file.tensors, kTrainingLosses),
                    ValuesOf<double>(file.tensors, kValidationLosses)};
@@ -97,13 +108,11 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
     Fail<OtherFormat>("{} has format version {}, and this release reads {}; upgrade Lamella", name,
                       Quoted(version), kFormatVersion);
   }
-  if (!file.metadata.contains("members")) return GetModel(file, kernel);
-  std::vector<Model> members;
-  for (std::size_t i = 0; std::to_string(i) != file.metadata["members"]; ++i) {
+  if (!file.metadata.contains("mixture")) return GetModel(file, kernel);
+  return GetMixture(file.metadata["mixture"], file.tensors, [&](std::size_t i) {
     Safetensors member{Take(file.metadata, PrefixOf(i)), Take(file.tensors, PrefixOf(i))};
-    members.push_back(GetModel(member, kernel));
-  }
-  return Model::Join(members);
+    return GetModel(member, kernel);
+  });
 } catch (const OtherFormat&) {
   throw;
 } catch (const Error& error) {
@@ -119,7 +128,7 @@ std::string Model::ToBytes() const {
   if (members().empty()) {
     file = PutModel(*parts_);
   } else {
-    file.metadata["members"] = std::to_string(members().size());
+    file.metadata["mixture"] = PutMixture(*parts_, file.tensors);
   }
   for (std::size_t i = 0; i < members().size(); ++i) {
     Safetensors member = PutModel(members()[i].parts());

@@ -70,12 +70,18 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   }
 }
 
+std::vector<const ModelParts*> ModelParts::Singles() const {
+  if (members.empty()) return {this};
+  std::vector<const ModelParts*> singles(members.size());
+  std::ranges::transform(members, singles.begin(),
+                         [](const Model& member) { return &member.parts(); });
+  return singles;
+}
+
 std::vector<const InputRule*> ModelParts::AllRules() const {
   std::vector<const InputRule*> all;
-  all.reserve(inputs.rules.size());
-  for (const InputRule& input : inputs.rules) all.push_back(&input);
-  for (const Model& member : members) {
-    for (const InputRule& input : member.parts().inputs.rules) all.push_back(&input);
+  for (const ModelParts* single : Singles()) {
+    for (const InputRule& input : single->inputs.rules) all.push_back(&input);
   }
   return all;
 }

@@ -9,6 +9,7 @@
 #include "base/append.h"
 #include "data/reader.h"
 #include "features/input_encoder.h"
+#include "features/row_sketch.h"
 #include "features/target_encoder.h"
 #include "lamella/pipeline/model.h"
 #include "learner/learner.h"
@@ -23,7 +24,9 @@ struct ModelParts {
   bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
   std::shared_ptr<const Predictor> predictor;
+  RowSketch seen;              // the rows that the learner met
   std::vector<Model> members;  // of a joined model, which has no inputs or predictor of its own
+  std::vector<double> shares;  // of those, in its predictions
 
   [[nodiscard]] TargetShape ClassCounts() const;
   [[nodiscard]] InputNamer Namer() const {
@@ -62,9 +65,11 @@ struct ModelParts {
   [[nodiscard]] std::vector<TargetPredictions> Decode(std::span<const float> outputs,
                                                       const Table& table, const Rows& rows) const;
 
- private:
   // Its own, or those of all its members.
   [[nodiscard]] std::vector<const InputRule*> AllRules() const;
+
+  // Its members, or itself.
+  [[nodiscard]] std::vector<const ModelParts*> Singles() const;
 
   Inputs EncodeInputs(const Table& table, const Rows& rows, Team& team, Surprises& surprises) const;
 };

@@ -29,12 +29,13 @@ Compared<ClassScores> Compare(const ClassTally& tally, bool of_probabilities) {
 }  // namespace
 
 OnlineRun::OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
-                     std::optional<std::size_t> rows, std::span<const double> class_weights)
+                     std::optional<std::size_t> rows, std::span<const double> class_weights,
+                     std::uint64_t seed, std::optional<double> seconds)
     : learner_(*job.online()),
       model_(model),
       control_(job.team.control()),
-      seed_(job.options.seed),
-      seconds_(job.TimeLeft()),
+      seed_(seed),
+      seconds_(seconds),
       rows_in_epoch_(rows) {
   const TrainOptions& options = job.options;
   OnlineSetup setup{sample, rows, class_weights,

@@ -22,9 +22,10 @@ namespace lamella {
 // a time may call it.
 class OnlineRun {
  public:
-  // Keeps references to the first two. The others are as in OnlineSetup.
+  // Keeps references to the first two. The next three are as in OnlineSetup.
   OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
-            std::optional<std::size_t> rows, std::span<const double> class_weights);
+            std::optional<std::size_t> rows, std::span<const double> class_weights,
+            std::uint64_t seed, std::optional<double> seconds);
 
   // All three must last as OnlineFit::Load asks.
   void Load(const Examples& examples, const Table& table, const Rows& rows);

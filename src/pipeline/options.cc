@@ -44,6 +44,10 @@ std::string LearnerChoices() {
 
 }  // namespace
 
+Option BindLearners(std::vector<std::string>& learners, std::string help) {
+  return BindList("learner", "NAME,...", learners, std::move(help));
+}
+
 std::vector<Option> ColumnOptions::Declare() {
   return {
       BindList("ignore", "COLUMN,...", ignore, "Columns to leave out."),
@@ -90,6 +94,20 @@ std::vector<Option> TrainOptions::Declare() {
                   {"accuracy", Aim::kAccuracy}},
                  "Of two classes, give the rarer to rows above the probability that makes this "
                  "score best on the held-out rows."),
+      BindChoice(
+          "select", select,
+          {{"none", std::nullopt},
+           {"filter", Select::kFilter},
+           {"forward", Select::kForward},
+           {"backward", Select::kBackward}},
+          "Keep only some columns: by their mutual information with the target, or by adding or "
+          "dropping one at a time and trying the learner on folds of the training rows."),
+      BindNumber("select-count", select_count, AtLeast(1),
+                 "How many columns to keep. Auto is those that help more than chance would."),
+      BindNumber("restarts", restarts, Between(1, 1000),
+                 "Runs of a net or an online learner, each from a seed of its own."),
+      BindChoice("restarts-keep", mixes_restarts, {{"best", false}, {"mix", true}},
+                 "Keep the run with the least loss, or predict the mean of them all."),
       BindChoice("scale", scale, {{"auto", true}, {"none", false}},
                  "Whether numeric inputs and targets are scaled."),
       BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
@@ -116,13 +134,19 @@ std::vector<Option> PredictOptions::Declare() {
       BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
                  "For a quantity, add the columns lower and upper: a range that should hold this "
                  "share of the actual values, such as 0.9. Auto is none."),
+      BindFlag(
+          "explain", explain,
+          "Add the columns that count most in each prediction, as reason_1, effect_1 and so on."),
+      BindNumber("reasons", reasons, Between(1, 1000), "How many of those --explain gives."),
       BindFlag("verbatim", verbatim,
                "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
   };
 }
 
 std::vector<Option> EvaluateOptions::Declare() {
-  return {BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows.")};
+  return {BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+          BindFlag("importance", importance,
+                   "Also measure how much worse the score gets when each column is shuffled.")};
 }
 
 }  // namespace lamella

@@ -20,6 +20,9 @@ struct Entry {
   std::unique_ptr<Learner> (*make)();
   std::string_view flag;  // the option that chooses it over an earlier one of its name
 
+  [[nodiscard]] bool Has(std::string_view option) const {
+    return std::ranges::count(make()->Declare(), option, &Option::name) > 0;
+  }
   [[nodiscard]] std::string Called() const {
     return fmt::format("{}{}{}", name, flag.empty() ? "" : " --", flag);
   }
@@ -72,13 +75,10 @@ std::vector<OptionInfo> OptionsOf(std::string_view family) {
 
 void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
   for (const auto& setting : settings) {
-    const auto has_it = [&](const Entry& entry) {
-      return std::ranges::count(entry.make()->Declare(), setting.first, &Option::name) > 0;
-    };
-    if (has_it(own)) continue;
+    if (own.Has(setting.first)) continue;
     std::string others;
     for (const Entry& other : kLearners) {
-      if (has_it(other)) others += (others.empty() ? "" : " or ") + other.Called();
+      if (other.Has(setting.first)) others += (others.empty() ? "" : " or ") + other.Called();
     }
     if (others.empty()) continue;
     Fail<UsageError>("{} has no option {}; it goes with --learner {}", own.Called(),
@@ -86,24 +86,29 @@ void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
   }
 }
 
+const Entry& EntryFor(std::string_view name, const Settings& settings) {
+  const Entry* entry = nullptr;
+  for (const Entry& listed : kLearners) {
+    if (listed.name == name && (listed.flag.empty() || settings.contains(listed.flag)))
+      entry = &listed;
+  }
+  if (entry != nullptr) return *entry;
+  Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
+                   QuotedList(LearnerNames()));
+}
+
 }  // namespace
+
+bool HasOption(std::string_view name, const Settings& settings, std::string_view option) {
+  return EntryFor(name, settings).Has(option);
+}
 
 std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
                                      const KernelFunction& kernel) {
-  const Entry* entry = nullptr;
-  for (const Entry& listed : kLearners) {
-    if (listed.name == name &&
-        (listed.flag.empty() || settings.contains(std::string(listed.flag)))) {
-      entry = &listed;
-    }
-  }
-  if (entry == nullptr) {
-    Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),
-                     QuotedList(LearnerNames()));
-  }
+  const Entry& entry = EntryFor(name, settings);
   if (kernel && name != "svm") Fail<UsageError>("{} takes no kernel function; svm does", name);
-  std::unique_ptr<Learner> learner = kernel ? svm::MakeSvm(kernel) : entry->make();
-  RefuseOptionsOfOthers(*entry, settings);
+  std::unique_ptr<Learner> learner = kernel ? svm::MakeSvm(kernel) : entry.make();
+  RefuseOptionsOfOthers(entry, settings);
   Apply(settings, learner->Declare(), name);
   learner->CheckOptions();
   return learner;

@@ -13,4 +13,7 @@ namespace lamella {
 std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
                                      const KernelFunction& kernel);
 
+// Whether the learner that MakeLearner would choose has this option. It checks no setting.
+bool HasOption(std::string_view name, const Settings& settings, std::string_view option);
+
 }  // namespace lamella

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "pipeline/join.h"
 
 namespace lamella {
 namespace {
@@ -128,7 +129,9 @@ Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) 
           [&](const SparseRule& rule) -> Json {
             tensors[name + ".indices"] = VectorTensor(rule.indices());
             tensors[name + ".factors"] = VectorTensor(rule.factors());
-            return rule.width() ? Json{{"width", *rule.width()}} : Json::object();
+            Json json = rule.width() ? Json{{"width", *rule.width()}} : Json::object();
+            if (rule.selected()) json["selected"] = true;
+            return json;
           }},
       input.rule);
 }
@@ -173,12 +176,13 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
         std::ranges::adjacent_find(indices, std::greater_equal()) != indices.end()) {
       Fail("its indices are out of order");
     }
-    if (!json.contains("width")) return SparseRule(indices, factors, std::nullopt);
+    const bool selected = json.value("selected", false);
+    if (!json.contains("width")) return SparseRule(indices, factors, std::nullopt, selected);
     const std::size_t width = json["width"];
     if (width > UINT32_MAX || (!indices.empty() && (indices[0] == 0 || indices.back() > width))) {
       Fail("its indices lie outside its width");
     }
-    return SparseRule(indices, factors, width);
+    return SparseRule(indices, factors, width, selected);
   }
   CategoryRule rule{.levels = GetStrings(name + ".levels", tensors), .spare = json.at("spare")};
   if (rule.levels.empty() || rule.spare > INT32_MAX) {
@@ -201,6 +205,57 @@ ColumnKind KindNamed(const std::string& name) {
 std::string InputName(std::size_t index) { return fmt::format("input.{}", index); }
 std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
+
+void PutCalibration(const TargetInfo& target, std::size_t index, Json& entry, Tensors& tensors) {
+  if (target.threshold) {
+    entry["threshold"] = {{"class", target.threshold->of_class},
+                          {"probability", target.threshold->probability}};
+  }
+  if (!target.errors.empty()) tensors[ErrorsName(index)] = VectorTensor(target.errors);
+}
+
+void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors,
+                    TargetInfo& target) {
+  target.threshold.reset();
+  if (entry.contains("threshold")) {
+    target.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
+    if (target.classes.size() != 2 || target.threshold->of_class > 1) {
+      Fail("a threshold is not for one of two classes");
+    }
+  }
+  const std::string name = ErrorsName(index);
+  target.errors = tensors.contains(name) ? ValuesOf<double>(tensors, name) : std::vector<double>();
+}
+
+void PutProfiles(const InputEncoder& inputs, Tensors& tensors) {
+  std::vector<double> deciles;
+  std::vector<double> shares;
+  for (const InputRule& input : inputs.rules) {
+    Append(deciles, input.profile.value_or(Profile()).deciles);
+    Append(shares, input.profile.value_or(Profile()).shares);
+  }
+  tensors["inputs.deciles"] = {{inputs.rules.size(), Profile().deciles.size()}, std::move(deciles)};
+  tensors["inputs.shares"] = {{inputs.rules.size(), Profile().shares.size()}, std::move(shares)};
+}
+
+void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
+  Profile profile;
+  const std::size_t count = inputs.rules.size();
+  const double* deciles =
+      ValuesOf<double>(tensors, "inputs.deciles", {count, profile.deciles.size()}).data();
+  const double* shares =
+      ValuesOf<double>(tensors, "inputs.shares", {count, profile.shares.size()}).data();
+  for (InputRule& input : inputs.rules) {
+    deciles = std::ranges::copy_n(deciles, profile.deciles.size(), profile.deciles.begin()).in;
+    shares = std::ranges::copy_n(shares, profile.shares.size(), profile.shares.begin()).in;
+    const auto [least, most] = std::ranges::minmax(profile.shares);
+    const bool wild_date =
+        std::holds_alternative<DateRule>(input.rule) &&
+        std::ranges::any_of(profile.deciles, [](double x) { return std::abs(x) > 1e12; });
+    if (least < 0 || most > 1 || wild_date) Fail("a column's profile is not sound");
+    if (most > 0) input.profile = profile;
+  }
+}
 
 }  // namespace
 
@@ -238,13 +293,9 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
                                  {"task", target.classes.empty() ? "regression" : "classification"},
                                  {"scaler", PutScaler(target.scaler)},
                                  {"baseline", target.baseline}});
-    const TargetInfo& info = model.info.targets[i];
-    if (info.threshold) {
-      schema["targets"].back()["threshold"] = {{"class", info.threshold->of_class},
-                                               {"probability", info.threshold->probability}};
-    }
-    if (!info.errors.empty()) tensors[ErrorsName(i)] = VectorTensor(info.errors);
+    PutCalibration(model.info.targets[i], i, schema["targets"].back(), tensors);
   }
+  PutProfiles(model.inputs, tensors);
   return schema.dump();
 }
 
@@ -267,6 +318,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
   }
+  GetProfiles(tensors, model.inputs);
   if (model.inputs.TextColumns().size() > 1) {
     model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);
   }
@@ -286,20 +338,35 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
       Fail("a target's baseline does not match its classes");
     }
 
-    if (entry.contains("threshold")) {
-      info.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
-      if (target.classes.size() != 2 || info.threshold->of_class > 1) {
-        Fail("a threshold is not for one of two classes");
-      }
-    }
-    if (const std::string name = ErrorsName(model.targets.size()); tensors.contains(name)) {
-      info.errors = ValuesOf<double>(tensors, name);
-    }
+    info.classes = target.classes;
+    GetCalibration(entry, model.targets.size(), tensors, info);
     model.targets.push_back(std::move(target));
   }
   if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
     Fail("it has no input or no target");
   }
+}
+
+std::string PutMixture(const ModelParts& model, Tensors& tensors) {
+  Json json = {{"shares", model.shares}, {"rows", model.info.training_rows}};
+  for (std::size_t i = 0; i < model.targets.size(); ++i) {
+    PutCalibration(model.info.targets[i], i, json["targets"].emplace_back(Json::object()), tensors);
+  }
+  return json.dump();
+}
+
+Model GetMixture(std::string_view text, const Tensors& tensors,
+                 const std::function<Model(std::size_t)>& member) {
+  const Json json = Json::parse(text);
+  const std::vector<double> shares = json.at("shares");
+  std::vector<Model> members;
+  members.reserve(shares.size());
+  for (std::size_t i = 0; i < shares.size(); ++i) members.push_back(member(i));
+  const auto model = Joined(std::move(members), shares, json.at("rows"));
+  for (std::size_t i = 0; i < model->targets.size(); ++i) {
+    GetCalibration(json.at("targets").at(i), i, tensors, model->info.targets[i]);
+  }
+  return Model(model);
 }
 
 }  // namespace lamella

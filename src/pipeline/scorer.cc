@@ -9,8 +9,11 @@
 
 namespace lamella {
 
-Scorer::Scorer(const ModelParts& model)
-    : model_(model), predicted_(model.targets.size()), actual_(model.targets.size()) {}
+Scorer::Scorer(const ModelParts& model, Observer observer)
+    : model_(model),
+      observer_(std::move(observer)),
+      predicted_(model.targets.size()),
+      actual_(model.targets.size()) {}
 
 void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
   Add(table, left_out_.WithWeight(table, weight), team);
@@ -27,10 +30,9 @@ void Scorer::Add(const Table& table, const Rows& rows,
   const std::vector<TargetValues> values =
       ReadTargets(table, model_.targets, model_.habits.style.missing);
   for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
+  AppendRows(predicted_, predicted);
+  if (observer_) observer_(table, rows, predicted);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    Append(predicted_[i].values, predicted[i].values);
-    Append(predicted_[i].probabilities, predicted[i].probabilities);
-    Append(predicted_[i].scores, predicted[i].scores);
     Strays unknown;
     for (const std::size_t row : rows) {
       actual_[i].push_back(values[i][row]);
@@ -41,6 +43,10 @@ void Scorer::Add(const Table& table, const Rows& rows,
     if (unknown.count > 0) unknown_class_ = unknown.words[0];
     surprises_.Add(Surprises::Kind::kNewClass, table, model_.targets[i].column, unknown);
   }
+}
+
+void Scorer::AddAll(Reader& reader, const std::string& weight, Team& team) {
+  for (Table chunk; (chunk = reader.ReadChunk(team)).rows() > 0;) Add(chunk, weight, team);
 }
 
 void Scorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
@@ -75,10 +81,11 @@ Evaluation Scorer::Finish(const Source& source) const {
     }
     const std::size_t classes = target.classes.size();
     const bool probable = model_.info.has_probabilities;
-    const std::vector<float>& ratings =
-        probable ? predicted_[i].probabilities : predicted_[i].scores;
-    ClassScores scores = ScoreClasses(
-        {ratings.data(), classes, classes, probable, model_.info.targets[i].threshold}, actual);
+    Ratings ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
+                    model_.info.targets[i].threshold};
+    // A threshold may be newer than the labels. Without one, they may be those of many models.
+    if (!ratings.threshold) ratings.chosen = predicted_[i].labels;
+    ClassScores scores = ScoreClasses(ratings, actual);
     if (target.one_class) {
       evaluation.targets.emplace_back(OutlierScores{1 - scores.accuracy});
       continue;
@@ -90,13 +97,6 @@ Evaluation Scorer::Finish(const Source& source) const {
   Append(evaluation.notes, left_out_.Notes());
   Append(evaluation.notes, surprises_.Notes());
   return evaluation;
-}
-
-Evaluation ScoreAll(const ModelParts& model, Reader& reader, const std::string& weight,
-                    Team& team) {
-  Scorer scorer(model);
-  for (Table chunk; (chunk = reader.ReadChunk(team)).rows() > 0;) scorer.Add(chunk, weight, team);
-  return scorer.Finish(reader.source());
 }
 
 bool BeatsBaseline(const Evaluation& evaluation) {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "learner/metrics.h"
 #include "pipeline/model_parts.h"
+#include "pipeline/predictions.h"
 #include "pipeline/usable_rows.h"
 
 namespace lamella {
@@ -11,7 +14,11 @@ namespace lamella {
 // Gathers predictions and outcomes, from one table or from the chunks of a file, and scores them.
 class Scorer {
  public:
-  explicit Scorer(const ModelParts& model);
+  using Observer =
+      std::function<void(const Table&, const Rows&, std::span<const TargetPredictions>)>;
+
+  // The observer, if there is one, sees all that is added.
+  explicit Scorer(const ModelParts& model, Observer observer = {});
 
   // Adds the rows that have a target and a weight above zero. `weight` may be empty.
   void Add(const Table& table, const std::string& weight, Team& team);
@@ -19,24 +26,29 @@ class Scorer {
   // Rows that all have a target, with their predictions.
   void Add(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
 
+  void AddAll(Reader& reader, const std::string& weight, Team& team);  // that OpenLabelled opened
+
   // Gives the model's targets their errors and, for an aim, their thresholds.
   void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const;
 
   // Throws Error if there is nothing to score. `source` is where the rows came from.
   [[nodiscard]] Evaluation Finish(const Source& source) const;
 
+  [[nodiscard]] const TargetPredictions& predicted(std::size_t target) const {
+    return predicted_[target];
+  }
+  [[nodiscard]] Outcomes actual(std::size_t target) const { return {actual_[target], weights_}; }
+
  private:
   const ModelParts& model_;
-  std::vector<TargetPredictions> predicted_;
+  Observer observer_;
+  Predicted predicted_;
   std::vector<std::vector<double>> actual_;
   std::vector<double> weights_;
   LeftOut left_out_;
   Surprises surprises_;
   std::string unknown_class_;  // an example, for a message
 };
-
-// Scores the rest of a file that ModelParts::OpenLabelled opened.
-Evaluation ScoreAll(const ModelParts& model, Reader& reader, const std::string& weight, Team& team);
 
 // Whether the model does better than the baseline, in some way, on every target.
 bool BeatsBaseline(const Evaluation& evaluation);

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <set>
 #include <utility>
-
 #include <vector>
 
 #include "base/random.h"
@@ -20,7 +19,7 @@ std::vector<std::size_t> Sizes(const Rows& rows, const Strata& strata) {
 }
 
 template <class HeldOut>
-Split Partition(const Rows& rows, const HeldOut& held_out) {
+Split Partition(const Rows& rows, HeldOut held_out) {
   Split split{{{}, rows.weights}, {{}, rows.weights}};
   split.training.indices.reserve(rows.size());
   for (const std::uint32_t row : rows) {
@@ -82,6 +81,12 @@ Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
   return Partition(rows, [&](std::size_t row) { return held_out[place_of(row)]; });
 }
 
+Split SplitOff(const Rows& rows, std::size_t wanted, const Strata& strata, const TextColumn* groups,
+               std::uint64_t seed) {
+  return groups != nullptr ? SplitGroups(rows, wanted, strata, *groups, seed)
+                           : SplitRows(rows, wanted, strata, seed);
+}
+
 // In a random order, each row or group joins the fold that has the least of its stratum, and then
 // the fewest rows.
 std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
@@ -122,6 +127,16 @@ std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const S
     folds[order[k]] = static_cast<std::uint8_t>(fold);
   }
   return folds;
+}
+
+std::vector<Split> SplitsOf(const Rows& rows, std::span<const std::uint8_t> folds) {
+  std::vector<Split> splits;
+  for (const std::uint8_t fold : std::set(folds.begin(), folds.end())) {
+    Split split =
+        Partition(rows, [&, next = folds.begin()](std::size_t) mutable { return *next++ == fold; });
+    if (split.training.size() > 0) splits.push_back(std::move(split));
+  }
+  return splits;
 }
 
 void SpareFromFolds(const Rows& rows, const Strata& strata, const TextColumn* groups,

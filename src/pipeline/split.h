@@ -31,9 +31,16 @@ Split SplitRows(const Rows& rows, std::size_t wanted, const Strata& strata, std:
 Split SplitGroups(const Rows& rows, std::size_t wanted, const Strata& strata,
                   const TextColumn& groups, std::uint64_t seed);
 
+// By whichever of those two suits. `groups` may be null.
+Split SplitOff(const Rows& rows, std::size_t wanted, const Strata& strata, const TextColumn* groups,
+               std::uint64_t seed);
+
 // A fold for each row, at random, with each stratum spread evenly. `groups` may be null.
 std::vector<std::uint8_t> DealFolds(const Rows& rows, std::size_t count, const Strata& strata,
                                     const TextColumn* groups, std::uint64_t seed);
+
+// For each fold that has some of the rows but not all, those rows held out of the others.
+std::vector<Split> SplitsOf(const Rows& rows, std::span<const std::uint8_t> folds);
 
 // Gives kNoFold to each row or group that has over half of a stratum, which the rest could not
 // teach.

@@ -117,7 +117,7 @@ class Streaming {
       Fail("{} has too few groups to hold some out", feed_.source().name);
     }
     fitting_.emplace(job_, sample, sample.rows, Fitting::Rest::kToCome);
-    model_ = fitting_->model().get();
+    model_ = &fitting_->encoders();
     Append(job_.notes, sample.Doubts());
     Append(job_.notes, fitting_->notes());
     job_.doubts = sample.Doubts();
@@ -127,15 +127,16 @@ class Streaming {
     const std::size_t count =
         std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
     examples_ = model_->Encode(sample.table, sample.rows.Sample(count), {}, job_.team, met_again);
-    run_.emplace(job_, *model_, examples_, rows, fitting_->class_weights());
+    run_.emplace(job_, *model_, examples_, rows, fitting_->class_weights(), job_.options.seed,
+                 job_.TimeLeft());
   }
 
   Trained Finish(StopReason stop) {
     std::optional<Evaluation> scores;
     bool refitted = false;
     if (held_out_ && stop != StopReason::kInterrupted) {
-      fitting_->Complete(run_->Snapshot(stop), 0, feed_.source());
-      scores = ScoreHeldOut(stop);
+      scores =
+          ScoreHeldOut(*fitting_->Complete(run_->Snapshot(stop), 0, feed_.source()).model, stop);
     }
     if (scores && stop != StopReason::kTimeLimit) {
       held_out_->Rewind(run_->Shuffle());
@@ -144,14 +145,14 @@ class Streaming {
       refitted = !cut;
     }
     const std::size_t rows = run_->rows() + (refitted ? held_out_->rows() : 0);
-    fitting_->Complete(run_->Finish(stop), rows, feed_.source());
+    const Fit fit = fitting_->Complete(run_->Finish(stop), rows, feed_.source());
 
     Append(job_.notes, feed_.left_out().Notes());
     Append(job_.notes, surprises_.Notes());
-    Trained trained{.model = Model(fitting_->model()),
+    Trained trained{.model = Model(fit.model),
                     .source = feed_.source(),
                     .rows = feed_.rows(),
-                    .fit = fitting_->report(),
+                    .fit = fit.report,
                     .validation = std::move(scores),
                     .refitted = refitted};
     if (run_->rows() > 0) trained.progressive = run_->Progressive(job_.notes);
@@ -183,13 +184,13 @@ class Streaming {
     });
   }
 
-  std::optional<Evaluation> ScoreHeldOut(StopReason& stop) try {
+  std::optional<Evaluation> ScoreHeldOut(const ModelParts& model, StopReason& stop) try {
     if (held_out_->rows() == 0) {
       job_.notes.emplace_back("held nothing out, since there are too few groups");
       return std::nullopt;
     }
     constexpr std::size_t kMostRatings = 1 << 21;
-    Scorer scorer(*model_);
+    Scorer scorer(model);
     held_out_->Rewind(Random(job_.options.seed, Purpose::kSplit));
     for (std::size_t ratings = 0; ratings < kMostRatings;) {
       const std::optional<Chunk> chunk = NextOf(*held_out_);
@@ -318,7 +319,9 @@ class Streaming {
   }
 
   void Validate(Reader& reader, Trained& trained) const try {
-    trained.validation = ScoreAll(*model_, reader, job_.options.weight, job_.team);
+    Scorer scorer(trained.model.parts());
+    scorer.AddAll(reader, job_.options.weight, job_.team);
+    trained.validation = scorer.Finish(reader.source());
     Append(job_.notes, std::exchange(trained.validation->notes, {}));
   } catch (const Interrupted&) {
     trained.fit.stop = StopReason::kInterrupted;
@@ -332,7 +335,7 @@ class Streaming {
   Table sample_;  // the rows that the encoders are fitted on
   std::vector<std::string> empty_at_first_;
   std::optional<Fitting> fitting_;
-  const ModelParts* model_ = nullptr;
+  const ModelParts* model_ = nullptr;  // just its encoders
   std::optional<OnlineRun> run_;
   std::unique_ptr<Reader> validation_;
   std::optional<Spool> spool_;

@@ -65,6 +65,37 @@ std::vector<Variable> Pose(std::span<const Sample> samples, const Recipe& recipe
   return variables;
 }
 
+// The optimum is piecewise linear in the cost, so this goes on along the line through the last two.
+// Where that meets the bounds, the sign that is left with too much gives it up.
+void StartFrom(const Start& start, double cost, std::span<Variable> variables) {
+  const auto& [before, last] = start;
+
+  const double reach = (cost - last.cost) / (last.cost - before.cost);
+  double excess = 0;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    Variable& variable = variables[i];
+    const double slope = last.values[i] - (before.values.empty() ? 0 : before.values[i]);
+    const double bound = variable.upper > 0 ? variable.upper : variable.lower;
+
+    const double size = (last.values[i] + reach * slope) / bound;
+    variable.value = size > 1 - 1e-9 ? bound : size > 0 ? size * bound : 0;
+    excess += variable.value;
+  }
+  for (const bool only_free : {true, false}) {
+    const auto gives = [&](const Variable& variable) {
+      return variable.value * excess > 0 &&
+             (!only_free || (variable.value != variable.lower && variable.value != variable.upper));
+    };
+    double sum = 0;
+    for (const Variable& variable : variables) sum += gives(variable) ? variable.value : 0;
+    if (sum == 0) continue;
+    const double kept = std::max(1 - excess / sum, 0.0);
+    for (Variable& variable : variables) variable.value *= gives(variable) ? kept : 1;
+    if (kept > 0) return;
+    excess -= sum;
+  }
+}
+
 // Half the distance between the levels of the two groups.
 double Margin(const Solution& solution) { return (solution.levels[0] - solution.levels[1]) / 2; }
 
@@ -142,7 +173,8 @@ Boundary ConstantBoundary(std::span<const Sample> samples) {
 }
 
 Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
-                     RowList asked, Crew& crew, const std::function<void(double gap)>& on_round) {
+                     RowList asked, Start* start, Crew& crew,
+                     const std::function<void(double gap)>& on_round) {
   const std::array<double, 2> weights = WeightsOf(samples);
   if (IsClassification(recipe.formulation) && (weights[0] == 0 || weights[1] == 0)) {
     const Boundary boundary = ConstantBoundary(samples);
@@ -153,11 +185,20 @@ Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, cons
 
   std::vector<Variable> variables = Pose(samples, recipe, weights);
   const double unit = std::min(1.0, std::ranges::max(variables, {}, &Variable::value).value);
-  Solver solver(matrix, variables, crew, {recipe.shrinking, on_round, recipe.most_steps});
+  const bool follows = start != nullptr && !recipe.squared_hinge &&
+                       (recipe.formulation == kCSvc || recipe.formulation == kEpsilonSvr);
+  const bool warm = follows && !start->last.values.empty() && recipe.cost > start->last.cost;
+  if (warm) StartFrom(*start, recipe.cost, variables);
+  Solver solver(matrix, variables, crew, {recipe.shrinking, on_round, recipe.most_steps, !warm});
   const bool scaled =
       recipe.formulation == kNuSvc || (recipe.formulation == kOneClass && recipe.scales_tolerance);
   const Solution solution =
       scaled ? SolveToScale(solver, recipe, unit) : solver.Solve(recipe.tolerance);
+  if (follows && solution.stop == StopReason::kConverged) {
+    *start = {warm ? std::move(start->last) : Start::Optimum(),
+              {recipe.cost, std::vector<double>(variables.size())}};
+    std::ranges::transform(variables, start->last.values.begin(), &Variable::value);
+  }
   Solved solved = Interpret(solution, variables, samples, recipe);
   if (scaled && solution.stop == StopReason::kConverged && !IsToScale(solution, recipe)) {
     solved.run.has_margin = ScaleOf(solution, recipe) > kClearMargin * solution.gap;

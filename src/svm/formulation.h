@@ -57,9 +57,22 @@ struct Solved {
   Aligned<double> decisions;  // of the rows that were asked about; none if it was halted
 };
 
-// If a class has no samples, the boundary is a constant for the other.
+// The last two optima of the same problem, at lower costs. At first both are that of no cost.
+struct Start {
+  struct Optimum {
+    double cost = 0;
+    std::vector<double> values;  // of its variables, or none for zeros
+  };
+
+  Optimum before;
+  Optimum last;
+};
+
+// If a class has no samples, the boundary is a constant for the other. It sets out from `start`,
+// unless that is null, and leaves its own optimum there.
 Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
-                     RowList asked, Crew& crew, const std::function<void(double gap)>& on_round);
+                     RowList asked, Start* start, Crew& crew,
+                     const std::function<void(double gap)>& on_round);
 
 // One that always decides for the class with more weight.
 Boundary ConstantBoundary(std::span<const Sample> samples);

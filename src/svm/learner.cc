@@ -108,10 +108,21 @@ class SvmLearner : public BatchLearner {
   }
 
   [[nodiscard]] Needs needs() const override {
-    return {.target = !options_.one_class,
+    return {.convex = true,
+            .probabilities = options_.probability,
+            .target = !options_.one_class,
             .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
             .distances = true,
             .resists_outliers = true};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    return {.dimensions = {{"cost", 0.1, 300, 0.3},
+                           {"gamma", 0.02, 30},
+                           {"nu", 0.1, 1.5},
+                           {"epsilon", 0.2, 8}},
+            .path = "cost",
+            .for_probabilities = {{"probability", "true"}}};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
@@ -231,7 +242,14 @@ class SvmLearner : public BatchLearner {
       if (training.classes.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
     }
 
-    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.team, watch);
+    Warmth* warmth = nullptr;
+    if (context.warmth != nullptr) {
+      if (target == 0 && !context.warmth->has_value()) {
+        *context.warmth = std::vector<Warmth>(training.classes.size());
+      }
+      warmth = &std::any_cast<std::vector<Warmth>&>(*context.warmth)[target];
+    }
+    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.team, watch, warmth);
     trainer.CheckFeasible();
     std::vector<std::uint32_t> rows(training.rows());
     std::iota(rows.begin(), rows.end(), 0);

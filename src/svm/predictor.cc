@@ -83,6 +83,8 @@ class SvmPredictor : public Predictor {
     return facts;
   }
 
+  [[nodiscard]] const Inputs* SupportVectors() const override { return &vectors_; }
+
   [[nodiscard]] std::string Describe() const override {
     return fmt::format("{} kernel, {}", Name(kernel()), Count(vectors_.rows, "support vector"));
   }

@@ -97,7 +97,7 @@ Solution Solver::Current(StopReason stop) const {
 StopReason Solver::Converge(double tolerance) {
   if (active_.size() == 0) {
     Checkpoint();
-    Sketch(tolerance);
+    if (options_.cold) Sketch(tolerance);
   }
   while (true) {
     const double margin = (tolerance - gap_) / 4;

@@ -37,6 +37,7 @@ class Solver {
     bool shrinking = true;
     std::function<void(double gap)> on_round = [](double) {};
     std::optional<std::size_t> most_steps;
+    bool cold = true;  // whether the variables start far from the optimum
   };
 
   // The variables must be feasible. They are improved in place, and stay feasible.

@@ -16,6 +16,11 @@ struct Trainer::Task {
   RowList positives;
   RowList negatives;
   std::vector<std::uint8_t> folds;  // of those rows, or empty
+  std::span<Start> starts;          // as in Warmth, or none
+
+  [[nodiscard]] Start* StartOf(std::size_t i) const {
+    return starts.empty() ? nullptr : &starts[i];
+  }
 
   Solved solved;
   Sigmoid sigmoid;
@@ -23,13 +28,16 @@ struct Trainer::Task {
 };
 
 Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe,
-                 double cache_megabytes, Team& team, Watch& watch)
+                 double cache_megabytes, Team& team, Watch& watch, Warmth* warmth)
     : data_(data),
       kernel_(kernel),
       recipe_(recipe),
       team_(team),
       watch_(watch),
-      crew_(team, team.size(), [&watch] { return watch.Poll(); }) {
+      crew_(team, team.size(), [&watch] { return watch.Poll(); }),
+      warmth_(warmth),
+      matrix_(warmth != nullptr ? warmth->matrix : nullptr) {
+  if (matrix_) return;
   if (data.classes > kMostClasses) {
     Fail("an SVM compares every pair of classes, so it takes at most {}, and there are {}",
          kMostClasses, data.classes);
@@ -43,8 +51,10 @@ Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe
   double cache_bytes = cache_megabytes * 0x1p20;
   if (data.vectors.rows > 2000) cache_bytes = std::min(cache_bytes, std::max(FreeBytes(), 0.0) / 3);
   Crew until_cancelled(team);
-  matrix_.emplace(data.vectors, kernel, Grouping(std::move(classes), data.classes), cache_bytes,
-                  until_cancelled);
+  matrix_ = std::make_shared<KernelMatrix>(data.vectors, kernel,
+                                           Grouping(std::move(classes), data.classes), cache_bytes,
+                                           until_cancelled);
+  if (warmth != nullptr) warmth->matrix = matrix_;
 }
 
 void Trainer::CheckFeasible() const {
@@ -82,6 +92,11 @@ Training Trainer::Train(RowList rows, const Folds& folds) {
     tasks.back().folds = folds(both);
   });
 
+  if (warmth_ != nullptr) {
+    warmth_->starts.resize(tasks.size());
+    for (std::size_t i = 0; i < tasks.size(); ++i) tasks[i].starts = warmth_->starts[i];
+  }
+
   if (team_.size() > 1 && tasks.size() >= 3 * team_.size()) {
     // With enough tasks, a thread for each beats sharing each among the threads.
     watch_.ShareOut(team_, tasks.size(), [&](std::size_t i, bool on_caller) {
@@ -112,9 +127,9 @@ void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
                    {.stop = watch_.reason(), .gap = 2, .objective = std::nullopt}};
     return;
   }
-  task.solved = SolveOne(samples, {}, crew, on_caller);
+  task.solved = SolveOne(samples, {}, task.StartOf(0), crew, on_caller);
   if (!task.folds.empty()) Calibrate(task, samples, crew, on_caller);
-  if (data_.classes > 2) matrix_->Forget(task.a, task.b);
+  if (data_.classes > 2 && warmth_ == nullptr) matrix_->Forget(task.a, task.b);
 }
 
 // Once halted, it makes do with the folds that are finished.
@@ -134,8 +149,8 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
     }
     // A fold that holds all of a class can be judged only by a boundary that saw it.
     const bool both = !kept.empty() && kept.front().target != kept.back().target;
-    const Solved solved =
-        SolveOne(both || data_.calibrates_as_libsvm ? kept : samples, asked, crew, on_caller);
+    const Solved solved = SolveOne(both || data_.calibrates_as_libsvm ? kept : samples, asked,
+                                   task.StartOf(1 + fold), crew, on_caller);
     task.fold_runs.push_back(solved.run);
     if (solved.decisions.size() == 0) continue;
     for (std::size_t i = 0; i < held_out.size(); ++i) {
@@ -169,14 +184,14 @@ std::vector<Judged> Trainer::JudgeSample(const Boundary& boundary, std::span<con
   return judged;
 }
 
-Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew,
+Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew,
                          bool on_caller) {
   double widest = 2 * recipe_.tolerance;
   const auto note = [&](double gap) {
     widest = std::max(widest, gap);
     if (on_caller) watch_.Note(gap, std::log(widest / gap) / std::log(widest / recipe_.tolerance));
   };
-  Solved solved = SolveBoundary(*matrix_, samples, recipe_, asked, crew, note);
+  Solved solved = SolveBoundary(*matrix_, samples, recipe_, asked, start, crew, note);
   if (solved.run.stop == StopReason::kInterrupted) solved.run.stop = watch_.reason();
   watch_.Finish(1);
   return solved;

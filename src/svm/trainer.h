@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -39,6 +41,12 @@ struct Training {
   StopReason stop = StopReason::kConverged;  // the worst of all those runs
 };
 
+// What one trainer leaves for the next, which trains on the same rows at another cost.
+struct Warmth {
+  std::shared_ptr<KernelMatrix> matrix;
+  std::vector<std::array<Start, 1 + kFolds>> starts;  // for each boundary: its own, and its folds'
+};
+
 // Trains machines on some of the rows of one dataset. They share the kernel values.
 class Trainer {
  public:
@@ -47,7 +55,7 @@ class Trainer {
 
   // Keeps references to all but the kernel and the recipe.
   Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe, double cache_megabytes,
-          Team& team, Watch& watch);
+          Team& team, Watch& watch, Warmth* warmth = nullptr);
 
   // Throws Error if nu is more than the classes' sizes allow.
   void CheckFeasible() const;
@@ -64,7 +72,8 @@ class Trainer {
   [[nodiscard]] Judged Judge(const Sample& sample, double decision) const;
   std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
                                   Crew& crew);
-  Solved SolveOne(std::span<const Sample> samples, RowList asked, Crew& crew, bool on_caller);
+  Solved SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew,
+                  bool on_caller);
 
   [[nodiscard]] Training Assemble(std::span<Task> tasks,
                                   std::span<const std::vector<std::uint32_t>> members) const;
@@ -75,7 +84,8 @@ class Trainer {
   Team& team_;
   Watch& watch_;
   Crew crew_;
-  std::optional<KernelMatrix> matrix_;
+  Warmth* warmth_;  // or null
+  std::shared_ptr<KernelMatrix> matrix_;
 };
 
 }  // namespace lamella::svm

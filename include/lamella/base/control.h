@@ -23,6 +23,7 @@ struct Progress {
   std::optional<double> validation_loss;
   // For an SVM, which has no epochs: how far the problem at hand is from its optimum.
   std::optional<double> gap;
+  std::string stage;  // of work that makes many fits, such as "fold 3/5"
 
   [[nodiscard]] std::string Describe() const;  // such as "epoch 3/60  2 s  loss 0.31"
 };

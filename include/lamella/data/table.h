@@ -92,6 +92,7 @@ struct Source {
   Habits habits;
   std::vector<std::string> fields;  // every column of the file, even those that were not read
   std::vector<std::optional<DateOrder>> date_orders;  // that the first cells of each field show
+  std::vector<std::string> unjudged;  // fields that were read as text, though they may be numbers
   std::vector<std::string> notes;
 
   [[nodiscard]] bool IsFile() const { return description != Source().description; }
@@ -124,6 +125,7 @@ class Table {
   [[nodiscard]] std::string Where(std::size_t row) const;
 
  private:
+  friend class Probe;
   friend class Reader;
   friend class Records;
   friend Table FirstRows(const Table& table, std::size_t count);

@@ -20,6 +20,7 @@ enum class ColumnKind {
   kId,
   kConstant,
   kEmpty,
+  kUnselected,
   // Given another role by an option.
   kTarget,
   kWeight,

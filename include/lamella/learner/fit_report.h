@@ -31,9 +31,10 @@ constexpr StopReason Worse(StopReason a, StopReason b) { return a < b ? b : a; }
 
 struct FitReport {
   StopReason stop = StopReason::kEpochs;
-  int epochs = 0;      // epochs finished; an SVM has none
-  int kept_epoch = 0;  // the epoch whose weights the model has; it may be an unfinished one
-  double seconds = 0;  // the learner alone, without reading, encoding and scoring
+  int epochs = 0;           // epochs finished; an SVM has none
+  int kept_epoch = 0;       // the epoch whose weights the model has; it may be an unfinished one
+  double seconds = 0;       // the learner alone, without reading, encoding and scoring
+  std::size_t members = 1;  // of an ensemble
   std::vector<std::size_t> steps;  // of an SVM's solver, for each boundary
 };
 

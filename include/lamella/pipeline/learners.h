@@ -23,6 +23,9 @@ struct OptionGroup {
 // The names that TrainOptions::learner takes.
 std::vector<std::string> LearnerNames();
 
+// --learner, for a command that takes several.
+Option BindLearners(std::vector<std::string>& learners, std::string help);
+
 // The options of one learner, whose values are its defaults. `settings` matter only where they
 // choose between learners of one name. Throws UsageError if there is none such.
 std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings = {});

@@ -46,6 +46,9 @@ struct TargetInfo {
   [[nodiscard]] std::pair<double, double> Interval(double share) const;
 };
 
+// The learner of a model whose members have several.
+inline constexpr std::string_view kMixture = "mixture";
+
 // What a model is, and how it came about.
 struct ModelInfo {
   std::string learner;
@@ -58,8 +61,8 @@ struct ModelInfo {
   std::size_t training_rows = 0;
   std::string stop_reason;
   LossCurves curves;
-  // The options for scaling, columns, text, class weights and thresholds, where they were not the
-  // defaults.
+  // The options for scaling, columns, text, class weights, thresholds, selection and restarts,
+  // where they were not the defaults.
   Settings preparation;
   Settings tags;  // as in TrainOptions
 };
@@ -84,6 +87,18 @@ struct Decisions {
   std::vector<std::string> notes;
 };
 
+// What a column adds to one row's prediction, against typical cells of training in its place: to
+// the quantity, to the log-odds of the predicted class, or else to the lead of that class's score.
+struct Reason {
+  std::string column;  // empty where a row has no more reasons
+  double effect = 0;
+};
+
+struct Explanations {
+  std::vector<std::vector<Reason>> targets;  // for each: rows x reasons, the strongest first
+  std::vector<std::string> notes;
+};
+
 // A model's scores, beside those of always guessing from the training rows' targets alone.
 template <class Scores>
 struct Compared {
@@ -91,17 +106,35 @@ struct Compared {
   Scores baseline;
 };
 
+// How much worse a model gets when the cells of one column are shuffled among the rows.
+struct Importance {
+  struct OfColumn {
+    std::string name;
+    double loss;   // of the metric: its fall, or its rise where lower is better
+    double error;  // the standard error of that, from the shuffles and the rows
+  };
+
+  std::string metric;
+  double score = 0;  // with nothing shuffled
+  std::size_t rows = 0;
+  std::vector<OfColumn> columns;  // the most important first
+  std::size_t unmeasured = 0;     // of a wide table: those that say least about the target
+};
+
 struct Evaluation {
   std::size_t rows = 0;
   std::vector<std::variant<Compared<ClassScores>, Compared<RegressionScores>, OutlierScores>>
       targets;
   std::vector<std::string> notes;
+  std::optional<Importance> importance;  // if it was asked for
 };
 
 struct PredictOptions {
   std::vector<std::string> keep;
   bool verbatim = false;
   std::optional<double> interval;
+  bool explain = false;
+  std::int64_t reasons = 3;
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
@@ -109,6 +142,7 @@ struct PredictOptions {
 
 struct EvaluateOptions {
   std::string weight;
+  bool importance = false;
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
@@ -148,6 +182,7 @@ class Model {
   [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 
   [[nodiscard]] std::span<const Model> members() const;  // that were joined, or none
+  [[nodiscard]] std::span<const double> shares() const;  // of those, in its predictions
 
   // The learner's inputs, and its tensors as docs/model-file.md names them. A joined model has
   // none.
@@ -160,6 +195,9 @@ class Model {
   // A net has none, and throws UsageError.
   [[nodiscard]] Decisions Decide(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Decisions Decide(const Matrix& matrix, const Control& control = {}) const;
+
+  [[nodiscard]] Explanations Explain(const Table& table, std::size_t reasons,
+                                     const Control& control = {}) const;
 
   // Streams a file through the model in constant memory, and writes one CSV row for each of its
   // rows. The caller commits the output.

@@ -34,6 +34,9 @@ struct ColumnOptions {
   std::vector<Option> Declare();  // all the lists
 };
 
+// A way to choose among the columns.
+enum class Select { kFilter, kForward, kBackward };
+
 struct TrainOptions {
   std::vector<std::string> targets;  // LIBSVM and IDX data need none
   std::string learner = "mlp";
@@ -47,6 +50,10 @@ struct TrainOptions {
   std::string weight;
   std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
   std::optional<Aim> threshold_for;
+  std::optional<Select> select;
+  std::optional<std::int64_t> select_count;
+  std::int64_t restarts = 1;
+  bool mixes_restarts = false;
   bool scale = true;
   std::int64_t seed = 0;
   std::optional<double> time_limit;
@@ -72,6 +79,13 @@ struct TrainOptions {
   std::vector<Option> Declare();  // those that a command line can give, but for `settings`
 };
 
+// Runs that differ only in their seed.
+struct Restarts {
+  std::string metric;
+  std::vector<double> scores;       // of those that ended soundly
+  std::optional<std::size_t> kept;  // or else they were mixed
+};
+
 struct Trained {
   Model model;
   Source source;
@@ -85,6 +99,7 @@ struct Trained {
   std::optional<Evaluation> training;
   // Of an online learner: on each row of its first epoch, just before it learned from it.
   std::optional<Evaluation> progressive;
+  std::optional<Restarts> restarts;
   std::vector<std::size_t> support;  // the table's row for each of an SVM's vectors
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // those of the notes that say that data may be misunderstood

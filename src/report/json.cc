@@ -1,12 +1,14 @@
-#include "cli/json.h"
-
 #include <cmath>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <span>
 #include <utility>
 
-namespace lamella::cli {
+#include "lamella/report/text.h"
+#include "report/figures.h"
+
+namespace lamella {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -17,33 +19,6 @@ std::string Dump(const Json& json) {
 }
 
 Json OrNull(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
-Json Figures(const ClassScores& scores) {
-  Json json = {{"accuracy", scores.accuracy},
-               {"balanced_accuracy", scores.balanced_accuracy},
-               {"log_loss", OrNull(scores.log_loss)},
-               {"auc", OrNull(scores.auc)}};
-  if (const auto& rarer = scores.rarer) {
-    json.update({{"precision", rarer->precision},
-                 {"recall", rarer->recall},
-                 {"f1", rarer->f1},
-                 {"average_precision", OrNull(rarer->average_precision)}});
-  }
-  return json;
-}
-
-Json Figures(const RegressionScores& scores) {
-  return {{"rmse", scores.rmse}, {"mae", scores.mae}, {"r2", OrNull(scores.r2)}};
-}
-
-template <class Scores>
-std::pair<Json, Json> WithBaseline(const Compared<Scores>& scores) {
-  return {Figures(scores.model), Figures(scores.baseline)};
-}
-
-std::pair<Json, Json> WithBaseline(const OutlierScores& scores) {
-  return {{{"outliers", scores.outliers}}, nullptr};
-}
 
 // Whole numbers where they are, as they are without weights.
 Json Counts(const std::vector<std::vector<double>>& matrix) {
@@ -74,22 +49,37 @@ Json MeanFigures(const std::vector<Json>& targets) {
   return lists;
 }
 
-Json ToJson(const ModelInfo& model, const Evaluation& evaluation) {
+Json ToJson(std::span<const Figure> figures, std::span<const std::optional<Spread>> spreads) {
+  Json json;
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    json["mean"][figures[i].key] = spreads[i] ? Json(spreads[i]->mean) : Json();
+    json["spread"][figures[i].key] = spreads[i] ? Json(spreads[i]->deviation) : Json();
+  }
+  return json;
+}
+
+// `folds` adds the spread of each figure over those.
+Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
+            std::span<const Evaluation> folds = {}) {
   std::vector<Json> figures;
   std::vector<Json> baselines;
   Json targets = Json::array();
-  for (std::size_t i = 0; i < model.targets.size(); ++i) {
-    const auto [own, baseline] =
-        std::visit([](const auto& scores) { return WithBaseline(scores); }, evaluation.targets[i]);
-    figures.push_back(own);
-    baselines.push_back(baseline);
-    Json target = {{"target", model.targets[i].name}};
+  for (std::size_t i = 0; i < infos.size(); ++i) {
+    const std::vector<Figure> list = FiguresOf(evaluation, infos, i);
+    figures.emplace_back();
+    baselines.emplace_back();
+    for (const Figure& figure : list) {
+      figures.back()[figure.key] = OrNull(figure.value);
+      if (!infos[i].one_class) baselines.back()[figure.key] = OrNull(figure.baseline);
+    }
+    Json target = {{"target", infos[i].name}};
     target.update(figures.back());
     target["baseline"] = baselines.back();
+    if (!folds.empty()) target.update(ToJson(list, SpreadsOf(list, folds, infos, i)));
     if (const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i])) {
-      target["classes"] = model.targets[i].classes;
+      target["classes"] = infos[i].classes;
       if (scores->model.rarer) {
-        target["rarer_class"] = model.targets[i].classes[scores->model.rarer->index];
+        target["rarer_class"] = infos[i].classes[scores->model.rarer->index];
       }
       target["confusion"] = Counts(scores->model.confusion);
     }
@@ -148,7 +138,8 @@ Json FactsOf(const TargetInfo& target) {
   return json;
 }
 
-Json ToJson(const ModelInfo& model) {
+Json InfoOf(const Model& whole) {
+  const ModelInfo& model = whole.info();
   Json targets = Json::array();
   for (const TargetInfo& target : model.targets) {
     const char* task = target.classes.empty() ? "regression" : "classification";
@@ -169,7 +160,55 @@ Json ToJson(const ModelInfo& model) {
                {"columns", ToJson(model.columns)},
                {"options", model.settings}};
   if (targets.size() == 1) json.update(FactsOf(model.targets[0]));
+  for (std::size_t i = 0; const Model& member : whole.members()) {
+    json["members"].push_back({{"share", whole.shares()[i++]},
+                               {"learner", member.info().learner},
+                               {"options", member.info().settings}});
+  }
   return json;
+}
+
+Json ToJson(const Importance& importance) {
+  Json columns = Json::array();
+  for (const auto& [name, loss, error] : importance.columns) {
+    columns.push_back({{"name", name}, {"importance", loss}, {"standard_error", error}});
+  }
+  return {{"metric", importance.metric},
+          {"score", importance.score},
+          {"rows", importance.rows},
+          {"columns", columns},
+          {"unmeasured", importance.unmeasured}};
+}
+
+Json ToJson(const Contender& contender) {
+  Json json = {{"learner", contender.name}};
+  json.update(ToJson(contender.targets, contender.pooled, contender.folds));
+  for (const Evaluation& fold : contender.folds) {
+    Json& own = json["by_fold"].emplace_back(ToJson(contender.targets, fold));
+    for (const char* key : {"target", "classes", "confusion"}) own.erase(key);
+  }
+  json["fit_seconds"] = contender.seconds;
+  return json;
+}
+
+Json ToJson(const Searched& search) {
+  Json trials = Json::array();
+  for (const Trial& trial : search.trials) {
+    trials.push_back({{"learner", trial.learner},
+                      {"options", trial.settings},
+                      {"folds", trial.folds},
+                      {"score", OrNull(trial.score)},
+                      {"seconds", trial.seconds},
+                      {"share", trial.share},
+                      {"fault", trial.fault.empty() ? Json() : Json(trial.fault)}});
+  }
+  return {{"metric", search.metric},
+          {"method", search.method},
+          {"rows", search.rows},
+          {"folds", search.folds},
+          {"score", OrNull(search.score)},
+          {"default_score", OrNull(search.default_score)},
+          {"trials", trials}};
 }
 
 }  // namespace
@@ -177,7 +216,7 @@ Json ToJson(const ModelInfo& model) {
 std::string ToJson(const Trained& trained, const std::string& saved) {
   const ModelInfo& model = trained.model.info();
   const auto scores = [&](const std::optional<Evaluation>& evaluation) {
-    return evaluation ? ToJson(model, *evaluation) : Json();
+    return evaluation ? ToJson(model.targets, *evaluation) : Json();
   };
   Json json = {{"model", saved},
                {"rows", trained.rows},
@@ -189,20 +228,60 @@ std::string ToJson(const Trained& trained, const std::string& saved) {
                {"out_of_fold", trained.out_of_fold},
                {"training", scores(trained.training)},
                {"progressive", scores(trained.progressive)}};
-  json.update(ToJson(model));
+  if (const auto& restarts = trained.restarts) {
+    json["restarts"] = {{"metric", restarts->metric},
+                        {"scores", restarts->scores},
+                        {"kept", restarts->kept ? Json(*restarts->kept + 1) : Json()}};
+  }
+  json.update(InfoOf(trained.model));
   json["stop_reason"] = Name(trained.fit.stop);
   json["notes"] = trained.notes;
   return Dump(json);
 }
 
+std::string ToJson(const Tuned& tuned, const std::string& saved) {
+  Json json = {{"model", saved},
+               {"rows", tuned.rows},
+               {"format", tuned.source.description},
+               {"seconds", tuned.seconds},
+               {"validation",
+                tuned.validation ? ToJson(tuned.model.info().targets, *tuned.validation) : Json()},
+               {"search", ToJson(tuned.search)}};
+  json.update(InfoOf(tuned.model));
+  if (tuned.interrupted) json["stop_reason"] = Name(StopReason::kInterrupted);
+  json["notes"] = tuned.notes;
+  return Dump(json);
+}
+
+// The best contender's keys are the object's own.
+std::string ToJson(const CrossValidated& validated) {
+  const std::vector<Contender>& contenders = validated.contenders;
+  Json json = ToJson(contenders[validated.best]);
+  json.update(
+      {{"folds", validated.folds}, {"repeats", validated.repeats}, {"method", validated.method}});
+  if (contenders.size() > 1) json["metric"] = validated.metric;
+  for (std::size_t i = 0; contenders.size() > 1 && i < contenders.size(); ++i)
+    json["learners"].push_back(ToJson(contenders[i]));
+  for (const auto& [other, lead, p_value, clear] : validated.comparisons) {
+    json["comparisons"].push_back({{"best", contenders[validated.best].name},
+                                   {"other", contenders[other].name},
+                                   {"lead", lead},
+                                   {"p_value", p_value},
+                                   {"clear", clear}});
+  }
+  json["notes"] = validated.notes;
+  return Dump(json);
+}
+
 std::string ToJson(const Model& model, const Evaluation& evaluation) {
-  Json json = ToJson(model.info(), evaluation);
+  Json json = ToJson(model.info().targets, evaluation);
+  if (evaluation.importance) json["importance"] = ToJson(*evaluation.importance);
   json["notes"] = evaluation.notes;
   return Dump(json);
 }
 
 std::string ToJson(const Model& model) {
-  Json json = ToJson(model.info());
+  Json json = InfoOf(model);
   json["description"] = model.Describe();
   return Dump(json);
 }
@@ -214,4 +293,4 @@ std::string ToJson(const DataInfo& data) {
                {"notes", data.notes}});
 }
 
-}  // namespace lamella::cli
+}  // namespace lamella

@@ -1,0 +1,28 @@
+#pragma once
+
+// Results as the program prints them: as text for a person, or as one JSON object on one line.
+
+#include <string>
+
+#include "lamella/pipeline/train.h"
+#include "lamella/selection/cross_validate.h"
+#include "lamella/selection/tune.h"
+
+namespace lamella {
+
+// `saved` is the model's path, and may be empty.
+std::string Summary(const Trained& trained, const std::string& saved);
+std::string Summary(const Tuned& tuned, const std::string& saved);
+std::string Summary(const CrossValidated& validated);
+std::string Summary(const Model& model, const Evaluation& evaluation, const std::string& data);
+std::string Summary(const Model& model);
+std::string Summary(const DataInfo& data);
+
+std::string ToJson(const Trained& trained, const std::string& saved);
+std::string ToJson(const Tuned& tuned, const std::string& saved);
+std::string ToJson(const CrossValidated& validated);
+std::string ToJson(const Model& model, const Evaluation& evaluation);
+std::string ToJson(const Model& model);
+std::string ToJson(const DataInfo& data);
+
+}  // namespace lamella

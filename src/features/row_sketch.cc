@@ -1,0 +1,142 @@
+#include "features/row_sketch.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/random.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kMostRows = 1 << 14;  // that are looked at
+constexpr std::size_t kBytesPerRow = 2;
+
+// Twins have one hash, so a sample by hash has both or neither.
+std::uint64_t EveryFor(std::size_t rows) { return std::bit_ceil(rows / kMostRows + 1); }
+
+std::uint64_t HashOf(std::uint64_t place, std::uint32_t word) {
+  const std::uint64_t product = (place << 32 | word) * 0x9e3779b97f4a7c15;
+  return (product ^ (product >> 32)) * 0xbf58476d1ce4e5b9;
+}
+
+std::uint64_t HashOf(std::uint64_t place, float value) {
+  return HashOf(place, std::bit_cast<std::uint32_t>(value + 0.0F));  // -0 becomes 0
+}
+
+// `row_of(row, place)` is the row whose cell stands in that place.
+template <class RowOf, class HashRest>
+RowHashes HashAll(const Inputs& inputs, Team& team, const RowOf& row_of, const HashRest& rest) {
+  constexpr std::size_t kBlockRows = 4096;
+  const std::size_t numbers = inputs.shape.numbers;
+  const std::size_t categories = inputs.shape.levels.size();
+  RowHashes hashes(inputs.rows);
+  const std::size_t blocks = RoundUp(inputs.rows, kBlockRows) / kBlockRows;
+  team.ForEach(blocks, [&](std::size_t block) {
+    const Share rows = Share::Even(inputs.rows, block, blocks);
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      std::uint64_t sum = inputs.shape.sparse > 0 ? rest(row, numbers + categories) : 0;
+      for (std::size_t i = 0; i < numbers; ++i) {
+        sum += HashOf(i, inputs.numbers[row_of(row, i) * numbers + i]);
+      }
+      for (std::size_t i = 0; i < categories; ++i) {
+        sum += HashOf(numbers + i, inputs.codes[row_of(row, numbers + i) * categories + i]);
+      }
+      hashes[row] = Random::Mix(sum);
+    }
+  });
+  return hashes;
+}
+
+std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) % (8 * bytes); }
+
+}  // namespace
+
+RowHashes HashRows(const Inputs& inputs, Team& team) {
+  return HashAll(
+      inputs, team, [](std::size_t row, std::size_t /*place*/) { return row; },
+      [&](std::size_t row, std::size_t first) {
+        std::uint64_t sum = 0;
+        for (std::size_t i = inputs.sparse_starts[row]; i < inputs.sparse_starts[row + 1]; ++i) {
+          sum += HashOf(first + inputs.sparse_indices[i], inputs.sparse_values[i]);
+        }
+        return sum;
+      });
+}
+
+// Sparse inputs are so many that no two rows would have the same.
+RowHashes HashScrambledRows(const Inputs& inputs, Team& team) {
+  std::vector<std::size_t> shifts(inputs.shape.numbers + inputs.shape.levels.size());
+  Random random(0, Purpose::kShuffle);
+  for (std::size_t& shift : shifts) shift = random.Below(inputs.rows);
+  return HashAll(
+      inputs, team,
+      [&](std::size_t row, std::size_t place) { return (row + shifts[place]) % inputs.rows; },
+      [](std::size_t row, std::size_t /*first*/) { return row; });
+}
+
+double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides) {
+  const std::uint64_t every = EveryFor(hashes.size());
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> rows;
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    if ((hashes[i] & (every - 1)) == 0) rows.emplace_back(hashes[i], sides[i]);
+  }
+  std::ranges::sort(rows);
+  double asked = 0;
+  double twins = 0;
+  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+    double count = 0;
+    for (; end < rows.size() && rows[end].first == rows[first].first; ++end) {
+      count += rows[end].second > 0 ? 1 : 0;
+    }
+    asked += count;
+    twins += rows[first].second != rows[end - 1].second ? count : 0;
+  }
+  return twins / std::max(asked, 1.0);
+}
+
+RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
+  RowSketch sketch{.every = EveryFor(hashes.size())};
+  RowHashes covered;
+  std::ranges::copy_if(hashes, std::back_inserter(covered),
+                       [&](std::uint64_t hash) { return (hash & (sketch.every - 1)) == 0; });
+  std::ranges::sort(covered);
+  std::size_t distinct = 0;
+  std::size_t twins = 0;
+  for (std::size_t first = 0, end = 0; first < covered.size(); first = end, ++distinct) {
+    while (end < covered.size() && covered[end] == covered[first]) ++end;
+    twins += end - first > 1 ? end - first : 0;
+  }
+  if (covered.empty()) return {};
+  sketch.twins = static_cast<double>(twins) / static_cast<double>(covered.size());
+  sketch.bits.resize(kBytesPerRow * std::min(distinct, kMostRows));
+  for (const std::uint64_t hash : covered) {
+    const std::size_t bit = BitOf(hash, sketch.bits.size());
+    sketch.bits[bit / 8] |= 1U << (bit % 8);
+  }
+  return sketch;
+}
+
+std::optional<RowSketch::Overlap> RowSketch::OverlapWith(
+    std::span<const std::uint64_t> hashes) const {
+  constexpr double kFewestRows = 5;
+  if (bits.empty()) return std::nullopt;
+  double covered = 0;
+  double passed = 0;
+  for (const std::uint64_t hash : hashes) {
+    if (hash % every != 0) continue;
+    const std::size_t bit = BitOf(hash, bits.size());
+    ++covered;
+    passed += bits[bit / 8] >> (bit % 8) & 1U;
+  }
+  double chance = 0;
+  for (const std::uint8_t byte : bits) chance += std::popcount(byte);
+  chance /= 8 * static_cast<double>(bits.size());
+  if (covered < kFewestRows || chance == 1) return std::nullopt;
+  return Overlap{(passed / covered - chance) / (1 - chance),
+                 std::sqrt(chance / (1 - chance) / covered)};
+}
+
+}  // namespace lamella

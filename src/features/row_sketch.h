@@ -1,0 +1,45 @@
+#pragma once
+
+// Tells rows that a learner has met from new ones, by their encoded inputs.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
+#include "features/examples.h"
+
+namespace lamella {
+
+using RowHashes = std::vector<std::uint64_t>;
+
+RowHashes HashRows(const Inputs& inputs, Team& team);
+
+// As if each column had been shuffled by itself. Rows then repeat only as often as the few values
+// of their columns make them.
+RowHashes HashScrambledRows(const Inputs& inputs, Team& team);
+
+// Of the rows on the sides from 1 up: the share that have a twin on another side.
+double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides);
+
+// A Bloom filter with one hash, of at most 32 kB. One new row in sixteen passes it too, so it tells
+// how many of some rows were met, and says little about any one of them.
+struct RowSketch {
+  struct Overlap {
+    double share;
+    double error;  // its standard error, if no row was met
+  };
+
+  static RowSketch Of(std::span<const std::uint64_t> hashes);
+
+  // Nothing if it covers too few of these rows.
+  [[nodiscard]] std::optional<Overlap> OverlapWith(std::span<const std::uint64_t> hashes) const;
+
+  std::vector<std::uint8_t> bits;  // none if the rows are unknown
+  std::uint64_t every = 1;         // it covers the hashes that are multiples of this
+  double twins = 0;                // the share of the rows that are just like another
+};
+
+}  // namespace lamella

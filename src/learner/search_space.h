@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lamella/base/options.h"
+
+namespace lamella {
+
+// An option that a search varies. Its range is relative to the value that the defaults gave it on
+// the data at hand, so it suits any table. It is left alone where that value is "auto" or 0, or is
+// none of the choices.
+struct Dimension {
+  std::string option;
+  // Each number in the value is multiplied by one factor between these, drawn evenly in its
+  // logarithm.
+  double low = 1;
+  double high = 1;
+  double effort = 0;                 // a fit's time grows as about this power of the factor
+  std::vector<std::string> choices;  // in place of all that
+};
+
+struct SearchSpace {
+  std::vector<Dimension> dimensions;
+  std::string path;            // an option along whose rising values fits can share their work
+  Settings for_probabilities;  // that give its classes some, where they have none
+};
+
+}  // namespace lamella

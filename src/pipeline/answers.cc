@@ -1,0 +1,118 @@
+#include "pipeline/answers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/names.h"
+#include "data/numbers.h"
+
+namespace lamella {
+
+Answers::Answers(const ModelInfo& model, const PredictOptions& options)
+    : model_(model), options_(options), margins_(model.targets.size()), csv_(options.verbatim) {
+  Validate(PredictOptions(options).Declare());
+  if (!options.explain && options.reasons != PredictOptions().reasons) {
+    Fail<UsageError>("--reasons goes with --explain");
+  }
+  if (!options.interval) return;
+  for (std::size_t i = 0; i < margins_.size(); ++i) {
+    if (!model.targets[i].classes.empty()) continue;
+    const auto [below, above] = model.targets[i].Interval(*options.interval);
+    margins_[i] = {below, above};
+  }
+  if (std::ranges::all_of(margins_, &std::vector<double>::empty)) {
+    Fail<UsageError>("--interval is for a quantity, and this model predicts classes");
+  }
+}
+
+std::vector<std::string> Answers::NamesOfAnswers() const {
+  std::vector<std::string> names;
+  const auto of = [&](const TargetInfo& target) {
+    return model_.targets.size() > 1 ? "_" + target.name : "";
+  };
+  for (const TargetInfo& target : model_.targets) names.push_back("prediction" + of(target));
+  for (const TargetInfo& target : model_.targets) {
+    for (const std::string& name : target.classes) {
+      names.push_back(
+          fmt::format("{}{}_{}", model_.has_probabilities ? "p" : "score", of(target), name));
+    }
+  }
+  for (std::size_t i = 0; i < margins_.size(); ++i) {
+    if (margins_[i].empty()) continue;
+    for (const char* end : {"lower", "upper"}) names.push_back(end + of(model_.targets[i]));
+  }
+  for (const TargetInfo& target : model_.targets) {
+    for (std::size_t i = 1; i <= reasons(); ++i) {
+      for (const char* word : {"reason", "effect"})
+        names.push_back(fmt::format("{}_{}{}", word, i, of(target)));
+    }
+  }
+  return names;
+}
+
+void Answers::WriteHeader(std::span<const std::string> own) {
+  for (const std::string& name : options_.keep) csv_.Text(name);
+  for (const std::string& name : own) csv_.Text(name);
+  for (const std::string& name : NamesOfAnswers()) csv_.Text(name);
+  csv_.EndRow();
+}
+
+void Answers::KeepFrom(const Table& table) {
+  kept_.clear();
+  for (const std::string& name : options_.keep) {
+    kept_.push_back(AsText(table, RequireColumn(table, name, "which --keep names")));
+  }
+}
+
+void Answers::WriteStart(std::size_t row, std::span<const std::string> own) {
+  for (const auto& column : kept_) csv_.Text((*column)[row]);
+  for (const std::string& cell : own) csv_.Text(cell);
+}
+
+void Answers::WriteRow(std::size_t row, std::span<const std::string> own,
+                       const Predicted& predicted, std::size_t place,
+                       std::span<const std::vector<Reason>> reasons) {
+  WriteStart(row, own);
+  for (std::size_t i = 0; i < predicted.size(); ++i) {
+    const std::vector<std::string>& classes = model_.targets[i].classes;
+    if (classes.empty()) {
+      csv_.Number(predicted[i].values[place]);
+    } else {
+      csv_.Text(classes[predicted[i].labels[place]]);
+    }
+  }
+  for (std::size_t i = 0; i < predicted.size(); ++i) {
+    const std::size_t classes = model_.targets[i].classes.size();
+    for (std::size_t k = 0; k < classes; ++k)
+      csv_.Number(RatingsOf(predicted[i])[place * classes + k]);
+  }
+  for (std::size_t i = 0; i < predicted.size(); ++i) {
+    for (const double margin : margins_[i]) csv_.Number(predicted[i].values[place] + margin);
+  }
+  for (const std::span<const Reason> all : reasons) {
+    for (const auto& [column, effect] : all.subspan(place * this->reasons(), this->reasons())) {
+      csv_.Text(column);
+      csv_.Number(column.empty() ? std::nanf("") : static_cast<float>(effect));
+    }
+  }
+  csv_.EndRow();
+}
+
+void Answers::WriteUnanswered(std::size_t row, std::span<const std::string> own) {
+  WriteStart(row, own);
+  for (std::size_t i = NamesOfAnswers().size(); i > 0; --i) csv_.Text("");
+  csv_.EndRow();
+}
+
+std::vector<std::string> Answers::Notes() const {
+  if (csv_.escaped_cells() == 0) return {};
+  return {
+      fmt::format("put an apostrophe before {} that a spreadsheet would run as a formula; "
+                  "--verbatim turns that off",
+                  Count(csv_.escaped_cells(), "cell"))};
+}
+
+}  // namespace lamella

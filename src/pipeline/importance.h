@@ -1,0 +1,32 @@
+#pragma once
+
+// Permutation importance.
+
+#include <span>
+#include <vector>
+
+#include "pipeline/judge.h"
+#include "pipeline/model_parts.h"
+
+namespace lamella {
+
+// Each attribute costs a prediction of all the rows, so only so many are measured, on fewer rows
+// the more there are.
+inline constexpr std::size_t kMostShuffled = 300;
+std::size_t RowsToShuffle(std::size_t attributes);
+
+// The rise in a judge's loss.
+struct Harm {
+  double mean;
+  double error;
+};
+
+// For each attribute, of shuffling its cells among these rows, which the judge has too.
+std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, const Rows& rows,
+                                  std::span<const Attribute> attributes, const Judge& judge,
+                                  std::size_t shuffles, Team& team);
+
+// In rows that all have their targets. Throws UsageError if the model has none.
+Importance ImportanceIn(const ModelParts& model, const Table& table, Rows rows, Team& team);
+
+}  // namespace lamella

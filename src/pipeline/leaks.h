@@ -1,0 +1,22 @@
+#pragma once
+
+// Notes on what would make a score better than new rows will be.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/model_parts.h"
+
+namespace lamella {
+
+// On columns that each tell a target by themselves, in these rows that the model encoded.
+std::vector<std::string> GiveAways(const ModelParts& model, const Examples& examples, Team& team);
+
+// On rows that lie on both sides of a split, unless chance would repeat as many. The sides are as
+// for ShareWithTwins, and `inputs` are rows like them.
+std::vector<std::string> Duplicates(std::span<const std::uint64_t> hashes,
+                                    std::span<const std::uint32_t> sides, const Inputs& inputs,
+                                    Team& team);
+
+}  // namespace lamella

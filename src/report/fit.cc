@@ -1,0 +1,247 @@
+// The predictions against the actual values.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/random.h"
+#include "base/strings.h"
+#include "report/study.h"
+
+namespace lamella::report {
+namespace {
+
+using enum Cell::Look;
+using Mark = Series::Mark;
+
+constexpr std::size_t kMostCurves = 6;
+constexpr std::size_t kMostClassesInMatrix = 20;
+constexpr std::size_t kMostDots = 2000;
+
+Axis ShareAxis(std::string label) { return {std::move(label), Axis::Kind::kShare, Point{0, 1}}; }
+Series Diagonal(double low = 0, double high = 1) {
+  return {"", Mark::kGuide, {{low, low}, {high, high}}};
+}
+
+void AddConfusion(const std::vector<std::vector<double>>& matrix,
+                  std::span<const std::string> classes, Page& page) {
+  Cells header = {{"Actual ↓ Predicted →"}};
+  std::vector<Cells> rows;
+  for (std::size_t actual = 0; actual < classes.size(); ++actual) {
+    header.push_back({Brief(classes[actual], 24), kNumber});
+    const double total = std::accumulate(matrix[actual].begin(), matrix[actual].end(), 0.0);
+    Cells& row = rows.emplace_back(1, Cell{Brief(classes[actual], 24), kHeading});
+    for (const double count : matrix[actual])
+      row.push_back({Number(count), kShaded, total > 0 ? count / total : 0});
+    row.push_back({total > 0 ? Percent(matrix[actual][actual] / total) : "", kNumber});
+  }
+  header.push_back({"Found", kNumber});
+  page.Table("Confusion matrix", header, rows);
+}
+
+// For more classes than a matrix can show.
+void AddCommonestErrors(const std::vector<std::vector<double>>& matrix,
+                        std::span<const std::string> classes, Page& page) {
+  std::vector<std::tuple<double, std::size_t, std::size_t>> errors;
+  for (std::size_t actual = 0; actual < matrix.size(); ++actual) {
+    for (std::size_t said = 0; said < matrix.size(); ++said) {
+      if (said != actual && matrix[actual][said] > 0)
+        errors.emplace_back(-matrix[actual][said], actual, said);
+    }
+  }
+  std::ranges::sort(errors);
+  std::vector<Cells> rows;
+  for (const auto& [count, actual, said] :
+       std::span(errors).first(std::min(errors.size(), kMostClassesInMatrix))) {
+    const double total = std::accumulate(matrix[actual].begin(), matrix[actual].end(), 0.0);
+    rows.push_back({{Brief(classes[actual])},
+                    {Brief(classes[said])},
+                    {Number(-count), kNumber},
+                    {Percent(-count / total), kNumber}});
+  }
+  if (!rows.empty())
+    page.Table("The commonest confusions",
+               {{"Actual"}, {"Predicted"}, {"Rows", kNumber}, {"Of that class", kNumber}}, rows);
+}
+
+struct Rated {
+  float rating;
+  bool hit;
+  double weight;
+};
+
+// The highest first. Without a class, each row is rated for the one that it is given.
+std::vector<Rated> RatedFor(const Study& study, std::optional<std::size_t> wanted) {
+  const Outcomes actual = study.actual();
+  std::vector<Rated> rows(actual.values.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::size_t k = wanted.value_or(study.predicted().labels[row]);
+    rows[row] = {RatingsOf(study.predicted())[row * study.info().classes.size() + k],
+                 actual.values[row] == static_cast<double>(k), actual.weights[row]};
+  }
+  std::ranges::stable_sort(rows, std::greater(), &Rated::rating);
+  return rows;
+}
+
+// Adds a class to both charts, with a point for each threshold that moves it visibly.
+void AddCurves(std::span<const Rated> rows, const std::string& name, Chart& roc, Chart& precision) {
+  constexpr double kVisible = 0.004;
+  double positives = 0;
+  double negatives = 0;
+  for (const Rated& row : rows) (row.hit ? positives : negatives) += row.weight;
+  if (positives == 0 || negatives == 0) return;
+  std::vector<Point>& rates =
+      roc.series.emplace_back(name, Mark::kLine, std::vector<Point>{{0, 0}}).points;
+  std::vector<Point>& shares = precision.series.emplace_back(name).points;
+  double hits = 0;
+  double alarms = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    (rows[i].hit ? hits : alarms) += rows[i].weight;
+    const bool last = i + 1 == rows.size();
+    const Point point = {alarms / negatives, hits / positives};
+    if (!last && (rows[i + 1].rating == rows[i].rating ||
+                  point[0] - rates.back()[0] + point[1] - rates.back()[1] < kVisible))
+      continue;
+    rates.push_back(point);
+    shares.push_back({point[1], hits / (hits + alarms)});
+  }
+}
+
+// Parts of equal width, each widened until it has rows enough.
+Series Calibration(std::span<const Rated> rows) {
+  const std::size_t fewest = std::clamp<std::size_t>(rows.size() / 10, 5, 50);
+  Series series{"", Mark::kLineAndDots};
+  double said = 0;
+  double hits = 0;
+  double total = 0;
+  for (std::size_t i = 0, first = 0; i < rows.size(); ++i) {
+    said += rows[i].weight * rows[i].rating;
+    hits += rows[i].hit ? rows[i].weight : 0;
+    total += rows[i].weight;
+    const std::size_t left = rows.size() - i - 1;
+    if (left > 0 && (i + 1 - first < fewest || left < fewest ||
+                     std::ceil(10 * rows[i + 1].rating) == std::ceil(10 * rows[i].rating)))
+      continue;
+    series.points.push_back({said / total, hits / total});
+    said = hits = total = 0;
+    first = i + 1;
+  }
+  return series;
+}
+
+void AddForClasses(const Study& study, Page& page) {
+  const std::vector<std::string>& classes = study.info().classes;
+  const ClassScores& scores =
+      std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]).model;
+  (classes.size() <= kMostClassesInMatrix ? AddConfusion : AddCommonestErrors)(scores.confusion,
+                                                                               classes, page);
+
+  const std::vector<std::size_t> shown = study.ClassesToShow(kMostCurves);
+  const bool two = classes.size() == 2;
+  const std::string own = two ? Quoted(classes[shown[0]]) : "a class";
+  const std::string which = two || shown.size() < kMostCurves || classes.size() == kMostCurves
+                                ? ""
+                                : fmt::format(" These are the {} commonest classes.", kMostCurves);
+  Chart roc{
+      "ROC",
+      fmt::format(
+          "As the bar for {} falls. The nearer the top left the better; the diagonal is chance.{}",
+          own, which),
+      ShareAxis("false alarms among the other rows"), ShareAxis("rows found (recall)")};
+  Chart precision{"Precision and recall", "The nearer the top right the better.",
+                  ShareAxis("rows found (recall)"), ShareAxis("right when it says so (precision)")};
+  for (const std::size_t k : shown) {
+    study.team.StopIfCancelled();
+    AddCurves(RatedFor(study, k), two ? "" : Brief(classes[k], 24), roc, precision);
+  }
+  std::vector<Chart> charts;
+  if (!roc.series.empty()) {
+    roc.series.push_back(Diagonal());
+    if (scores.rarer) {
+      precision.series.push_back(
+          {"", Mark::kGuide, {{0, scores.rarer->share}, {1, scores.rarer->share}}});
+      precision.caption += " The level line is chance.";
+    }
+    charts = {std::move(roc), std::move(precision)};
+  }
+  if (study.model.info.has_probabilities) {
+    charts.push_back(
+        {"Calibration",
+         "On the diagonal, its probabilities can be taken at their word.",
+         ShareAxis(two ? "probability of " + own : "probability of the predicted class"),
+         ShareAxis("how often that was right"),
+         {Calibration(RatedFor(study, two ? std::optional(shown[0]) : std::nullopt)), Diagonal()}});
+  }
+  page.Charts(std::move(charts));
+  if (!study.model.info.has_probabilities)
+    page.Paragraph(
+        "The model gives scores and no probabilities, so it has no calibration to show.");
+}
+
+// Of all but the wildest hundredth.
+Series Histogram(std::vector<Weighted> values) {
+  std::ranges::sort(values, {}, &Weighted::value);
+  const double low = values[values.size() / 200].value;
+  const double high = values[values.size() - 1 - values.size() / 200].value;
+  const auto bars = static_cast<std::size_t>(std::clamp(std::sqrt(values.size()), 5.0, 40.0));
+  const double width = high > low ? (high - low) / static_cast<double>(bars) : 1;
+  Series series{"", Mark::kBars, std::vector<Point>(bars)};
+  double total = 0;
+  for (const auto& [value, weight] : values) {
+    total += weight;
+    if (value >= low && value <= high)
+      series.points[std::min(static_cast<std::size_t>((value - low) / width), bars - 1)][1] +=
+          weight;
+  }
+  for (std::size_t i = 0; i < bars; ++i)
+    series.points[i] = {low + width * (static_cast<double>(i) + 0.5), series.points[i][1] / total};
+  return series;
+}
+
+void AddForQuantity(const Study& study, Page& page) {
+  const Outcomes actual = study.actual();
+  const std::vector<double>& predicted = study.predicted().values;
+  std::vector<std::uint32_t> rows = Rows::First(predicted.size()).indices;
+  Random(0, Purpose::kSample).Shuffle(std::span(rows));
+  rows.resize(std::min(rows.size(), kMostDots));
+  Series pairs{"", Mark::kDots};
+  Series residuals{"", Mark::kDots};
+  for (const std::size_t row : rows) {
+    pairs.points.push_back({predicted[row], actual.values[row]});
+    residuals.points.push_back({predicted[row], actual.values[row] - predicted[row]});
+  }
+  std::vector<Weighted> errors(predicted.size());
+  for (std::size_t row = 0; row < errors.size(); ++row)
+    errors[row] = {actual.values[row] - predicted[row], actual.weights[row]};
+  const auto [low, high] = std::ranges::minmax(pairs.points);
+  const std::string some = rows.size() < predicted.size()
+                               ? fmt::format(" These are {} of the rows.", Number(kMostDots))
+                               : "";
+  page.Charts({{"Predicted against actual",
+                "A row on the dashed line is predicted exactly." + some,
+                {"predicted"},
+                {"actual"},
+                {std::move(pairs), Diagonal(low[0], high[0])}},
+               {"Residuals",
+                "A bend means a bias there, and a funnel means that the errors grow.",
+                {"predicted"},
+                {"actual less predicted"},
+                {std::move(residuals), {"", Mark::kGuide, {{low[0], 0}, {high[0], 0}}}}},
+               {"Sizes of the errors",
+                predicted.size() >= 200 ? "Without the wildest 1%." : "",
+                {"actual less predicted"},
+                {"share of the rows", Axis::Kind::kShare},
+                {Histogram(std::move(errors))}}});
+}
+
+}  // namespace
+
+void AddFit(const Study& study, Page& page) {
+  if (study.info().one_class) return;
+  page.Section("Where it is right and wrong");
+  (study.info().classes.empty() ? AddForQuantity : AddForClasses)(study, page);
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,101 @@
+#include "lamella/report/html.h"
+
+#include <fmt/core.h>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "report/study.h"
+
+namespace lamella {
+namespace {
+
+using report::Study;
+
+// A page is passed around, so it names the file but not its folder.
+std::string WithoutFolder(std::string text, const Source& source) {
+  const std::string name = std::filesystem::path(source.name).filename().string();
+  for (std::size_t at = 0;
+       name != source.name && (at = text.find(source.name, at)) != std::string::npos;
+       at += name.size()) {
+    text.replace(at, source.name.size(), name);
+  }
+  return text;
+}
+
+Reported Write(Study& study, const Source& source) {
+  study.Finish(source);
+  const TargetInfo& target = study.info();
+  const ModelInfo& model = study.model.info;
+  const std::string purpose =
+      target.one_class ? "finds outliers" : "predicts " + Quoted(target.name);
+  report::Page page(
+      study.options.title.empty() ? "A model that " + purpose : study.options.title,
+      fmt::format("{} {}{}. It is scored here on {} {} of {}.",
+                  model.learner == kMixture ? "A mixture of learners that"
+                                            : "A model of " + model.learner + " that",
+                  purpose,
+                  model.targets.size() > 1
+                      ? fmt::format(", one of its {} targets", model.targets.size())
+                      : "",
+                  report::Number(static_cast<double>(study.evaluation.rows)),
+                  study.evaluation.rows == 1 ? "row" : "rows", WithoutFolder(source.name, source)));
+  Reported reported{.rows = study.evaluation.rows,
+                    .verdict = AddVerdict(study, page),
+                    .notes = study.evaluation.notes};
+  for (const auto add : {report::AddTraining, report::AddFit, report::AddInfluences,
+                         report::AddSurface, report::AddWorstRows, report::AddColumns}) {
+    study.team.StopIfCancelled();
+    add(study, page);
+  }
+  constexpr std::size_t kMostNotes = 30;
+  for (std::size_t i = 0; i < std::min(reported.notes.size(), kMostNotes); ++i) {
+    page.Paragraph("Note: " + WithoutFolder(reported.notes[i], source) + ".");
+  }
+  reported.html = page.Finish();
+  return reported;
+}
+
+void Check(const ReportOptions& options) {
+  if (!options.surface.empty() &&
+      (options.surface.size() != 2 || options.surface[0] == options.surface[1])) {
+    Fail<UsageError>("--surface takes two columns");
+  }
+}
+
+}  // namespace
+
+std::vector<Option> ReportOptions::Declare() {
+  return {
+      BindList("surface", "COLUMN,...", surface,
+               "The two columns of numbers that the decision surface lies over. By default, the "
+               "most important."),
+      BindText("target", "COLUMN", target,
+               "Which of several targets to report on. By default, the first."),
+      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindText("title", "TEXT", title, "The page's heading."),
+  };
+}
+
+Reported Report(const Model& model, const std::filesystem::path& data, const ReportOptions& options,
+                const Control& control) {
+  Check(options);
+  Team team(control);
+  Study study(model, options, team);
+  const std::unique_ptr<Reader> reader =
+      study.model.OpenLabelled(data, options.read, options.weight);
+  study.scorer.AddAll(*reader, options.weight, team);
+  return Write(study, reader->source());
+}
+
+Reported Report(const Model& model, const Table& table, const ReportOptions& options,
+                const Control& control) {
+  Check(options);
+  Team team(control);
+  Study study(model, options, team);
+  study.model.RequireInputs(table.source());
+  study.scorer.Add(table, options.weight, team);
+  return Write(study, table.source());
+}
+
+}  // namespace lamella

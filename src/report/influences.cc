@@ -1,0 +1,157 @@
+// Importance and partial dependence.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "pipeline/probe.h"
+#include "report/numbers.h"
+
+namespace lamella::report {
+namespace {
+
+using enum Cell::Look;
+
+constexpr std::size_t kMostBars = 15;
+constexpr std::size_t kMostCharts = 6;
+constexpr std::size_t kMostClasses = 5;
+constexpr std::size_t kMostSteps = 20;
+constexpr std::size_t kRowsAveraged = 500;
+
+void AddImportance(const Importance& importance, Page& page) {
+  const std::size_t shown = std::min(importance.columns.size(), kMostBars);
+  const std::size_t all = importance.columns.size() + importance.unmeasured;
+  page.Paragraph(fmt::format(
+      "Each column was shuffled in turn among {} rows, on which {} is {}. The longer its bar, the "
+      "worse that made the score. "
+      "Columns that say the same thing share the credit, and none of this shows a cause.{}",
+      Number(static_cast<double>(importance.rows)), importance.metric, Number(importance.score, 3),
+      shown < all
+          ? fmt::format(" These are the first {} of {}.", shown, Number(static_cast<double>(all)))
+          : ""));
+  std::vector<Cells> rows;
+  const double longest = importance.columns[0].loss;
+  for (const auto& [name, loss, error] : std::span(importance.columns).first(shown)) {
+    rows.push_back({{Brief(name), kHeading},
+                    {"", kBar, loss > 0 ? loss / longest : 0},
+                    {Number(loss, 2), kNumber},
+                    {"± " + Number(2 * error, 2), kNumber}});
+  }
+  page.Table("Importance", {{"Column"}, {""}, {"Worse by", kNumber}, {"95%", kNumber}}, rows);
+}
+
+// The cells that a column is set to in turn, and where each lies on its axis.
+struct Steps {
+  Axis axis;
+  std::vector<std::pair<double, Probe::Value>> cells;
+};
+
+Steps StepsOf(const Study& study, const Attribute& attribute) {
+  const InputRule& input = RuleFor(study.model, attribute.column);
+  Steps steps{AxisFor(input, "")};
+  if (const auto* category = std::get_if<CategoryRule>(&input.rule)) {
+    for (const std::string& level :
+         std::span(category->levels).first(std::min(category->levels.size(), Profile::kParts))) {
+      steps.cells.emplace_back(steps.cells.size(), level);
+      steps.axis.names.push_back(level.empty() ? "(empty)" : Brief(level, 18));
+    }
+    return steps;
+  }
+  const std::vector<double> values = SortedFinite(NumbersOf(study, study.sample, attribute));
+  for (std::size_t i = 0; i < kMostSteps && !values.empty(); ++i) {
+    // The ends reach the rare values of a column that is mostly one.
+    const bool flat = values[values.size() / 50] == values[values.size() * 49 / 50];
+    const double share = static_cast<double>(i) / (kMostSteps - 1);
+    const double value = values[std::lround((flat ? share : 0.02 + 0.96 * share) *
+                                            static_cast<double>(values.size() - 1))];
+    if (steps.cells.empty() || value > steps.cells.back().first)
+      steps.cells.emplace_back(value, Probe::ValueOf(input, value));
+  }
+  return steps;
+}
+
+std::optional<Chart> Dependence(const Study& study, const Attribute& attribute, Probe& probe,
+                                const Rows& rows) {
+  const Steps steps = StepsOf(study, attribute);
+  if (steps.cells.size() < 2) return std::nullopt;
+  const std::vector<std::string>& classes = study.info().classes;
+  const std::vector<std::size_t> shown =
+      classes.empty() ? std::vector<std::size_t>{0} : study.ClassesToShow(kMostClasses);
+  const bool levels = !steps.axis.names.empty();
+  Chart chart{Brief(attribute.Name()), "", steps.axis, {Brief(study.info().name, 30)}};
+  if (!classes.empty()) {
+    const bool probable = study.model.info.has_probabilities;
+    chart.y = {fmt::format("{}{}", probable ? "probability" : "score",
+                           classes.size() == 2 ? " of " + Brief(classes[shown[0]], 20) : ""),
+               probable ? Axis::Kind::kShare : Axis::Kind::kNumber};
+  }
+  for (const std::size_t k : shown) {
+    chart.series.push_back({classes.size() > 2 ? Brief(classes[k], 24) : "",
+                            levels ? Series::Mark::kDots : Series::Mark::kLine});
+  }
+  for (const auto& [place, cell] : steps.cells) {
+    const TargetPredictions predicted =
+        probe.Predict(probe.Set(attribute, {&cell, 1}))[study.target];
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      double sum = 0;
+      double total = 0;
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        const double weight = rows.Weight(rows.indices[row]);
+        sum += weight * (classes.empty() ? predicted.values[row]
+                                         : RatingsOf(predicted)[row * classes.size() + shown[i]]);
+        total += weight;
+      }
+      chart.series[i].points.push_back(levels ? Point{sum / total, place}
+                                              : Point{place, sum / total});
+    }
+  }
+  if (levels) std::swap(chart.x, chart.y);  // names read best down the side
+  return chart;
+}
+
+// So that a column that hardly matters does not look as steep as one that does.
+void ShareOneScale(std::span<Chart> charts) {
+  std::vector<double> effects;
+  for (const Chart& chart : charts) {
+    for (const Series& series : chart.series) {
+      for (const Point& point : series.points)
+        effects.push_back(point[chart.y.names.empty() ? 1 : 0]);
+    }
+  }
+  const auto [low, high] = std::ranges::minmax(effects);
+  for (Chart& chart : charts) {
+    Axis& axis = chart.y.names.empty() ? chart.y : chart.x;
+    const double margin = 0.05 * (high - low);
+    if (low < high)
+      axis.range = axis.kind == Axis::Kind::kShare ? Point{0, std::min(high + margin, 1.0)}
+                                                   : Point{low - margin, high + margin};
+  }
+}
+
+}  // namespace
+
+void AddInfluences(const Study& study, Page& page) {
+  if (!study.evaluation.importance) return;
+  page.Section("What it goes by");
+  AddImportance(*study.evaluation.importance, page);
+
+  const Rows rows = study.rows.Sample(kRowsAveraged);
+  Probe probe(study.model, study.sample, rows.indices, study.team);
+  std::vector<Chart> charts;
+  for (const Attribute& attribute : study.attributes) {
+    if (charts.size() == kMostCharts) break;
+    if (std::optional<Chart> chart = Dependence(study, attribute, probe, rows))
+      charts.push_back(std::move(*chart));
+  }
+  if (charts.empty()) return;
+  ShareOneScale(charts);
+  page.Section("How each column moves it");
+  page.Paragraph(
+      "Partial dependence: the mean prediction when one column is set to each value in all rows, "
+      "and the others are left as they are.");
+  page.Charts(std::move(charts));
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,131 @@
+#include "report/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "lamella/base/text.h"
+#include "report/figures.h"
+
+namespace lamella {
+namespace {
+
+std::string Confusion(const ClassScores& scores, const std::vector<std::string>& classes) {
+  constexpr std::size_t kMostShown = 20;
+  if (scores.confusion.empty()) return "";
+  if (classes.size() > kMostShown) return "\n  --json gives the confusion matrix.\n";
+  Grid grid = {classes};
+  grid[0].insert(grid[0].begin(), "actual \\ predicted");
+  for (std::size_t actual = 0; actual < classes.size(); ++actual) {
+    grid.push_back({classes[actual]});
+    for (const double weight : scores.confusion[actual]) {
+      grid.back().push_back(fmt::format("{:.9g}", weight));
+    }
+  }
+  return "\n" + Layout(grid, 1);
+}
+
+// A word that a shell reads back as itself.
+std::string ForShell(const std::string& word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
+  };
+  if (std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string{c};
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::string Layout(Grid grid, std::size_t left) {
+  std::vector<std::size_t> widths;
+  for (auto& row : grid) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], DisplayWidth(row[i]));
+    }
+  }
+  std::string text;
+  for (const auto& row : grid) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - DisplayWidth(row[i]), ' ');
+      text += "  " + (i < left ? row[i] + padding : padding + row[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+std::string Line(std::string_view label, std::string_view text) {
+  return fmt::format("{:<9}{}\n", label, Printable(text));
+}
+
+std::string ColumnTable(std::span<const ColumnInfo> columns, std::span<const TargetInfo> targets,
+                        std::size_t most) {
+  Grid grid;
+  std::map<ColumnKind, std::vector<std::string>> by_kind;
+  for (const ColumnInfo& column : columns) {
+    if (columns.size() > most && column.kind != ColumnKind::kTarget) {
+      by_kind[column.kind].push_back(column.name);
+    } else {
+      grid.push_back({column.name, std::string(Name(column.kind)), Treatment(column, targets)});
+    }
+  }
+  for (const auto& [kind, names] : by_kind) {
+    grid.push_back({Count(names.size(), "column"), std::string(Name(kind)), SomeOf(names)});
+  }
+  return Layout(grid, 3);
+}
+
+std::string ReadLine(const Source& source, std::size_t rows) {
+  return Line("Read", fmt::format("{} ({}): {}, {}", source.name, source.description,
+                                  Count(rows, "row"), Count(source.fields.size(), "column")));
+}
+
+std::string ThresholdLines(const ModelInfo& model) {
+  std::string text;
+  for (const TargetInfo& target : model.targets) {
+    if (!target.threshold) continue;
+    text +=
+        Line("Decides",
+             fmt::format("{} is {} from a probability of {:.4g}, as chosen on the validation rows",
+                         target.name, target.classes[target.threshold->of_class],
+                         target.threshold->probability));
+  }
+  return text;
+}
+
+std::string SavedLines(const std::string& path) {
+  if (path.empty()) return "";
+  return "\n" + Line("Saved", path) +
+         Line("Next",
+              fmt::format("lamella predict {} NEW_DATA -o predictions.csv", ForShell(path)));
+}
+
+std::string_view BaselineHeading(const TargetInfo& target) {
+  return target.classes.empty() ? "baseline (training mean)" : "baseline (commonest class)";
+}
+
+std::string ScoreTables(std::span<const TargetInfo> targets, const Evaluation& evaluation,
+                        bool with_confusion) {
+  std::string text;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    Grid grid = {{targets[i].name, "model", std::string(BaselineHeading(targets[i]))}};
+    for (const Figure& figure : FiguresOf(evaluation, targets, i)) {
+      if (figure.worth_showing)
+        grid.push_back(
+            {figure.label, figure.Spelled(figure.value), figure.Spelled(figure.baseline)});
+    }
+    for (std::size_t row = 0; targets[i].one_class && row < grid.size(); ++row)
+      grid[row].pop_back();
+    text += (i > 0 ? "\n" : "") + Layout(grid, 3);
+    const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i]);
+    if (with_confusion && scores != nullptr) text += Confusion(scores->model, targets[i].classes);
+  }
+  return text;
+}
+
+}  // namespace lamella

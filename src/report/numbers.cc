@@ -1,0 +1,30 @@
+#include "report/numbers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "pipeline/probe.h"
+
+namespace lamella::report {
+
+std::vector<double> NumbersOf(const Study& study, const Table& table, const Attribute& attribute) {
+  if (attribute.index) return ValuesAt(*table.Find(attribute.column), *attribute.index);
+  const auto numbers = RuleFor(study.model, attribute.column).NumbersIn(table, study.missing());
+  std::vector<double> values(numbers ? table.rows() : 0);
+  for (std::size_t row = 0; row < values.size(); ++row) values[row] = numbers->values[row];
+  return values;
+}
+
+std::vector<double> SortedFinite(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  std::ranges::sort(values);
+  return values;
+}
+
+Axis AxisFor(const InputRule& input, std::string label) {
+  using enum Axis::Kind;
+  const auto* date = std::get_if<DateRule>(&input.rule);
+  return {std::move(label), date == nullptr ? kNumber : date->form.has_dates ? kDate : kTime};
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,144 @@
+// The summaries of cross-validation and of a search.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
+
+#include "lamella/base/text.h"
+#include "lamella/report/text.h"
+#include "report/figures.h"
+#include "report/layout.h"
+
+namespace lamella {
+namespace {
+
+std::string Spelled(const Figure& figure, const std::optional<Spread>& spread) {
+  return spread ? figure.Spelled(spread->mean) + " ± " + figure.Spelled(spread->deviation) : "";
+}
+
+Grid Alone(const Contender& contender, std::size_t target) {
+  const TargetInfo& info = contender.targets[target];
+  Grid grid = {{info.name, "all folds", "mean ± deviation of a fold",
+                info.classes.empty() ? "baseline (mean)" : std::string(BaselineHeading(info))}};
+  const std::vector<Figure> figures = FiguresOf(contender.pooled, contender.targets, target);
+  const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
+  for (std::size_t i = 0; const Figure& figure : figures) {
+    const std::string spread = Spelled(figure, spreads[i++]);
+    if (figure.worth_showing)
+      grid.push_back(
+          {figure.label, figure.Spelled(figure.value), spread, figure.Spelled(figure.baseline)});
+  }
+  return grid;
+}
+
+// A column for each contender, with the deviation of a fold.
+Grid SideBySide(std::span<const Contender> contenders, std::size_t target) {
+  Grid grid = {{contenders[0].targets[target].name}};
+  std::vector<std::string> baselines = {"baseline"};
+  for (const Contender& contender : contenders) {
+    const std::vector<Figure> figures = FiguresOf(contender.pooled, contender.targets, target);
+    const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
+    grid.resize(1 + figures.size());
+    baselines.resize(grid.size());
+    grid[0].push_back(contender.name);
+    for (std::size_t i = 0; i < figures.size(); ++i) {
+      const Figure& figure = figures[i];
+      if (grid[1 + i].empty()) grid[1 + i].push_back(figure.label);
+      grid[1 + i].push_back(figure.Spelled(figure.value) +
+                            (spreads[i] ? " ± " + figure.Spelled(spreads[i]->deviation) : ""));
+      if (figure.worth_showing) baselines[1 + i] = figure.Spelled(figure.baseline);
+    }
+  }
+  for (std::size_t i = 0; i < grid.size(); ++i) grid[i].push_back(baselines[i]);
+  std::erase_if(grid, [](const std::vector<std::string>& row) { return row.back().empty(); });
+  return grid;
+}
+
+std::string Score(std::optional<double> score) {
+  return score ? fmt::format("{:.5g}", *score) : "n/a";
+}
+
+std::string TrialTable(const Searched& search) {
+  std::vector<Trial> chosen;
+  std::ranges::copy_if(search.trials, std::back_inserter(chosen),
+                       [](const Trial& trial) { return trial.share > 0; });
+  if (chosen.empty()) return "";
+  std::ranges::stable_sort(chosen, std::greater(), &Trial::share);
+  Grid grid = {{"share", "learner", search.metric, "options"}};
+  for (const Trial& trial : chosen) {
+    grid.push_back({fmt::format("{:.2f}", trial.share), trial.learner, Score(trial.score),
+                    trial.settings.empty() ? "its defaults" : AsArguments(trial.settings)});
+  }
+  std::string text =
+      fmt::format("by {} on those folds, which flatter it: {}", search.metric, Score(search.score));
+  if (search.default_score)
+    text += fmt::format(", against {} for the defaults of {}", Score(search.default_score),
+                        search.trials[0].learner);
+  return Line("Chose", text) + Layout(grid, 4);
+}
+
+}  // namespace
+
+std::string Summary(const CrossValidated& validated) {
+  const std::vector<Contender>& contenders = validated.contenders;
+  const Contender& best = contenders[validated.best];
+  std::string text = ReadLine(validated.source, validated.rows);
+  text += Line(
+      "Scored",
+      fmt::format("{} on {} in {}{}, each by a fit that never saw it",
+                  contenders.size() > 1 ? Count(contenders.size(), "learner") : best.name,
+                  Count(best.pooled.rows, "row"), validated.method,
+                  validated.repeats > 1 ? fmt::format(" dealt {} times", validated.repeats) : ""));
+  for (std::size_t i = 0; i < best.targets.size(); ++i) {
+    text += (i > 0 ? "\n" : "") +
+            Layout(contenders.size() > 1 ? SideBySide(contenders, i) : Alone(best, i), SIZE_MAX);
+  }
+  if (contenders.size() > 1) text += "  Each is over all folds, ± the deviation of one.\n\n";
+  for (std::string_view label = "Compared";
+       const auto& [other, lead, p_value, clear] : validated.comparisons) {
+    text += Line(std::exchange(label, ""),
+                 fmt::format("{} leads {} by {:.3g} in {}, which is {} (p = {:.2g})", best.name,
+                             contenders[other].name, lead, validated.metric,
+                             clear ? "more than the noise" : "within the noise", p_value));
+  }
+  return text;
+}
+
+std::string Summary(const Tuned& tuned, const std::string& saved) {
+  const ModelInfo& model = tuned.model.info();
+  const Searched& search = tuned.search;
+  std::map<std::string, std::size_t> counts;
+  for (const Trial& trial : search.trials)
+    counts[trial.learner] += trial.folds > 0 || !trial.fault.empty() ? 1 : 0;
+  std::vector<std::string> tried;
+  tried.reserve(counts.size());
+  for (const auto& [learner, count] : counts)
+    tried.push_back(Count(count, "trial") + " of " + learner);
+
+  std::string text =
+      ReadLine(tuned.source, tuned.rows) + Line("Columns", "as they are in the training rows");
+  text += ColumnTable(model.columns, model.targets) + "\n";
+  text += Line("Searched", fmt::format("{}, on {} of {}", fmt::join(tried, ", "), search.method,
+                                       Count(search.rows, "row")));
+  text += TrialTable(search);
+  text += Line("Trained",
+               fmt::format("{} ({}) on {}; {:.1f} s in all{}", model.learner,
+                           tuned.model.Describe(), Count(model.training_rows, "row"), tuned.seconds,
+                           tuned.interrupted ? ", until it was interrupted" : ""));
+  text += ThresholdLines(model);
+  if (tuned.validation) {
+    text +=
+        Line("Scored",
+             fmt::format(
+                 "on {} that chose nothing{}", Count(tuned.validation->rows, "validation row"),
+                 tuned.refitted ? ", held out of a first fit; the model was then fitted to all rows"
+                                : ""));
+    text += ScoreTables(model.targets, *tuned.validation);
+  }
+  return text + SavedLines(saved);
+}
+
+}  // namespace lamella

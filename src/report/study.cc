@@ -1,0 +1,101 @@
+#include "report/study.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/names.h"
+#include "pipeline/importance.h"
+#include "pipeline/probe.h"
+
+namespace lamella::report {
+namespace {
+
+constexpr std::size_t kWorstRows = 12;
+
+// Above zero if the prediction is wrong, and the larger the surer it was.
+double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
+                  double actual) {
+  if (classes == 0) return std::abs(predicted.values[row] - actual);
+  if (predicted.labels[row] == actual) return 0;
+  const auto ratings = std::span(RatingsOf(predicted)).subspan(row * classes, classes);
+  const auto level = [&](std::size_t k) {
+    return predicted.scores.empty() ? std::log(ratings[k] + 1e-40) : ratings[k];
+  };
+  if (actual < 0) return 1e-9;  // the model could not have known
+  return std::exp(
+      std::asinh(level(predicted.labels[row]) - level(static_cast<std::size_t>(actual))));
+}
+
+}  // namespace
+
+Study::Study(const Model& of, const ReportOptions& given, Team& threads)
+    : whole(of),
+      model(of.parts()),
+      options(given),
+      team(threads),
+      scorer(model,
+             [this](const Table& table, const Rows& some, std::span<const TargetPredictions> all) {
+               Observe(table, some, all[target]);
+             }) {
+  if (options.target.empty()) return;
+  std::vector<std::string> names(model.targets.size());
+  std::ranges::transform(model.targets, names.begin(), &TargetEncoder::column);
+  const std::optional<std::size_t> found = FindName(DictionaryOf(names), options.target);
+  if (!found)
+    Fail<UsageError>("the model does not predict {}, but {}", Quoted(options.target),
+                     QuotedList(names));
+  target = *found;
+}
+
+void Study::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
+  reservoir_.Add(table, some.indices);
+  const TargetValues values = model.targets[target].Read(table, missing());
+  for (std::size_t i = 0; const std::size_t row : some) {
+    const double size = SizeOfMiss(own, info().classes.size(), i++, values[row]);
+    if (size <= (misses_.size() < kWorstRows ? 0 : misses_.back().size)) continue;
+    const auto place = std::ranges::upper_bound(misses_, size, std::greater(), &Miss::size);
+    Records::Append(table, row, misses_.insert(place, {size})->record);
+    misses_.resize(std::min(misses_.size(), kWorstRows));
+  }
+}
+
+void Study::Finish(const Source& source) {
+  evaluation = scorer.Finish(source);
+  sample = reservoir_.ToTable();
+  rows = LeftOut().WithWeight(sample, options.weight);
+  std::vector<std::string_view> records;
+  for (const Miss& miss : misses_) Records::Split(miss.record, records);
+  worst = Records(sample).ToTable(records);
+
+  attributes = AttributesOf(model);
+  if (info().one_class || model.kernel_matrix) return;
+  evaluation.importance = ImportanceIn(model, sample, rows, team);
+  std::map<std::string, Attribute> by_name;
+  for (const Attribute& attribute : attributes) by_name.emplace(attribute.Name(), attribute);
+  attributes.clear();
+  for (const Importance::OfColumn& column : evaluation.importance->columns)
+    attributes.push_back(by_name.at(column.name));
+}
+
+std::vector<std::size_t> Study::ClassesToShow(std::size_t most) const {
+  if (info().classes.empty()) return {};
+  std::vector<double> weights(info().classes.size());
+  for (std::size_t row = 0; row < actual().values.size(); ++row) {
+    if (actual().values[row] >= 0)
+      weights[static_cast<std::size_t>(actual().values[row])] += actual().weights[row];
+  }
+  if (weights.size() == 2) return {weights[1] <= weights[0] ? 1U : 0U};
+  std::vector<std::size_t> classes(weights.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  std::erase_if(classes, [&](std::size_t k) { return weights[k] == 0; });
+  std::ranges::stable_sort(classes, std::greater(), [&](std::size_t k) { return weights[k]; });
+  classes.resize(std::min(classes.size(), most));
+  std::ranges::sort(classes);
+  return classes;
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,207 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lamella/base/text.h"
+#include "lamella/report/text.h"
+#include "report/figures.h"
+#include "report/layout.h"
+
+namespace lamella {
+namespace {
+
+std::string WhyItStopped(const FitReport& fit) {
+  const std::map<StopReason, std::string_view> reasons = {
+      {StopReason::kEpochs, "all that were planned"},
+      {StopReason::kEarlyStopping, "as the validation loss no longer improved"},
+      {StopReason::kSmallError, "as the training loss was below --stop-error"},
+      {StopReason::kNoChange, "as the training loss no longer changed"},
+      {StopReason::kSeparated, "as it had separated the rows: the last had no mistake"},
+      {StopReason::kConverged, "as it had converged"},
+      {StopReason::kStepLimit, "at the limit on steps"},
+      {StopReason::kStalled, "as rounding left nothing to gain"},
+      {StopReason::kTimeLimit, "at the time limit"},
+      {StopReason::kInterrupted, "when interrupted"},
+  };
+  const std::string_view reason = reasons.at(fit.stop);
+  const bool short_of_it = fit.stop > StopReason::kConverged && fit.kept_epoch == 0;
+  return fmt::format("{}{}{}",
+                     fit.kept_epoch > fit.epochs ? fmt::format("during epoch {}, ", fit.kept_epoch)
+                     : fit.epochs > 0 ? fmt::format("after {}, ", Count(fit.epochs, "epoch"))
+                                      : "",
+                     reason,
+                     fit.kept_epoch > 0
+                         ? fmt::format("; kept the weights of epoch {}", fit.kept_epoch)
+                     : short_of_it ? ", before it had converged"
+                                   : "");
+}
+
+std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }
+std::string Words(std::size_t count, const TargetInfo& /*target*/) { return std::to_string(count); }
+std::string Words(double number, const TargetInfo& /*target*/) {
+  return fmt::format("{:.7g}", number);
+}
+std::string Words(const Fact::ByClass& counts, const TargetInfo& target) {
+  std::vector<std::string> items(counts.size());
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    items[k] = fmt::format("{}: {}", target.classes[k], counts[k]);
+  }
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+template <class T>
+Grid RowsOf(const std::string& name, const T& value, const TargetInfo& target) {
+  return {{name, Words(value, target)}};
+}
+
+Grid RowsOf(const std::string& name, const Fact::Rankings& rankings, const TargetInfo& target) {
+  Grid grid;
+  for (std::size_t k = 0; k < rankings.size(); ++k) {
+    std::string label =
+        target.classes.empty() ? name : fmt::format("{} for {}", name, target.classes[k]);
+    for (const auto& [input, weight] : rankings[k]) {
+      grid.push_back({std::exchange(label, ""), fmt::format("{:<10.4g} {}", weight, input)});
+    }
+  }
+  return grid;
+}
+
+std::string Facts(const ModelInfo& model) {
+  std::string text;
+  for (const TargetInfo& target : model.targets) {
+    Grid grid;
+    for (const Fact& fact : target.facts) {
+      std::string name = fact.name;
+      std::ranges::replace(name, '_', ' ');
+      const Grid rows =
+          std::visit([&](const auto& value) { return RowsOf(name, value, target); }, fact.value);
+      grid.insert(grid.end(), rows.begin(), rows.end());
+    }
+    if (grid.empty()) continue;
+    text += "\n" + Printable(target.one_class ? "Fit" : "Fit to " + target.name) + "\n" +
+            Layout(grid, 2);
+  }
+  return text;
+}
+
+// Of a learner that counts them.
+std::string Mistakes(const ModelInfo& model) {
+  std::optional<std::size_t> count;
+  for (const TargetInfo& target : model.targets) {
+    const auto fact = std::ranges::find(target.facts, "mistakes", &Fact::name);
+    if (fact != target.facts.end()) count = count.value_or(0) + std::get<std::size_t>(fact->value);
+  }
+  return count ? fmt::format("; {} in all", Count(*count, "mistake")) : "";
+}
+
+std::string RoleOfValidation(const Trained& trained) {
+  const std::string_view chosen =
+      trained.restarts && trained.restarts->kept ? "the epoch and the run" : "the epoch";
+  if (trained.out_of_fold)
+    return fmt::format("each by the nets that held it out; they also chose {}", chosen);
+  if (trained.refitted) return "held out of a first fit; the model was then fitted to all rows";
+  return trained.fit.kept_epoch > 0
+             ? fmt::format("held out of the fit but used to choose {}", chosen)
+             : "held out of the fit";
+}
+
+std::string RestartsLine(const std::optional<Restarts>& restarts) {
+  if (!restarts || restarts->scores.empty()) return "";
+  const auto [least, most] = std::ranges::minmax(restarts->scores);
+  return Line(
+      "Restarts",
+      fmt::format("{}, with {} from {:.4g} to {:.4g}; {}", Count(restarts->scores.size(), "run"),
+                  restarts->metric, least, most,
+                  restarts->kept ? fmt::format("kept run {}", *restarts->kept + 1) : "mixed them"));
+}
+
+std::string ImportanceTable(const std::optional<Importance>& importance) {
+  constexpr std::size_t kMostShown = 30;
+  if (!importance) return "";
+  Grid grid = {{"column", importance->metric + " worse by", "standard error"}};
+  for (const auto& [name, loss, error] : importance->columns) {
+    if (grid.size() <= kMostShown)
+      grid.push_back({name, fmt::format("{:.4g}", loss), fmt::format("{:.2g}", error)});
+  }
+  return "\n" +
+         Line("Shuffled",
+              fmt::format("each column among {}, on which {} is {:.4g}",
+                          Count(importance->rows, "row"), importance->metric, importance->score)) +
+         Layout(grid, 3) +
+         (importance->columns.size() > kMostShown ? "  --json gives the others.\n" : "") +
+         (importance->unmeasured > 0
+              ? fmt::format("  The {} that say least about the target were not measured.\n",
+                            importance->unmeasured)
+              : "");
+}
+
+std::string MemberTable(const Model& model) {
+  if (model.members().empty()) return "";
+  Grid grid;
+  for (std::size_t i = 0; const Model& member : model.members()) {
+    grid.push_back(
+        {fmt::format("{:.3f}", model.shares()[i++]), member.info().learner, member.Describe()});
+  }
+  return "\nMembers\n" + Layout(grid, 3);
+}
+
+}  // namespace
+
+std::string Summary(const Trained& trained, const std::string& saved) {
+  const ModelInfo& model = trained.model.info();
+  std::string text = ReadLine(trained.source, trained.rows);
+  text += Line("Columns", "as they are in the training rows");
+  text += ColumnTable(model.columns, model.targets) + "\n";
+  text += Line("Trained",
+               fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
+                           Count(model.training_rows, "row"), trained.fit.seconds));
+  text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model)) +
+          RestartsLine(trained.restarts) + ThresholdLines(model);
+  if (trained.progressive) {
+    text += Line("Scored",
+                 fmt::format("progressively on {}, each just before it was first learned from",
+                             Count(trained.progressive->rows, "row")));
+    text += ScoreTables(model.targets, *trained.progressive);
+  }
+  if (trained.validation) {
+    text +=
+        Line("Scored", fmt::format("on {}, {}", Count(trained.validation->rows, "validation row"),
+                                   RoleOfValidation(trained)));
+    text += ScoreTables(model.targets, *trained.validation);
+  } else if (trained.training) {
+    text += Line("Scored", fmt::format("on {}; with none held out, expect worse on new rows",
+                                       Count(trained.training->rows, "training row")));
+    text += ScoreTables(model.targets, *trained.training);
+  }
+  return text + SavedLines(saved);
+}
+
+std::string Summary(const Model& model, const Evaluation& evaluation, const std::string& data) {
+  return Line("Scored", fmt::format("on {} of {}", Count(evaluation.rows, "row"), data)) +
+         ScoreTables(model.info().targets, evaluation, true) +
+         ImportanceTable(evaluation.importance);
+}
+
+std::string Summary(const Model& model) {
+  const ModelInfo& info = model.info();
+  Grid options;
+  for (const auto& [name, value] : info.settings) {
+    if (value != "auto") options.push_back({name, value});
+  }
+  return Line("Model", fmt::format("{} ({})", info.learner, model.Describe())) +
+         Line("Trained",
+              fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
+                          info.seed, info.stop_reason)) +
+         ThresholdLines(info) + MemberTable(model) + Facts(info) + "\nColumns\n" +
+         ColumnTable(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" + Layout(options, 2);
+}
+
+std::string Summary(const DataInfo& data) {
+  return ReadLine(data.source, data.rows) + ColumnTable(data.columns, {}, SIZE_MAX);
+}
+
+}  // namespace lamella

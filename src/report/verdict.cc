@@ -1,0 +1,224 @@
+// The score, how sure it is, the baseline, and whether the rows are new.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/strings.h"
+#include "report/figures.h"
+#include "report/study.h"
+
+namespace lamella::report {
+namespace {
+
+constexpr double kZ = 1.96;  // for 95%
+
+// The mean of something over the rows, by their weights.
+struct Mean {
+  template <class Of>
+  Mean(const Outcomes& actual, const Of& of) {
+    const double total = std::accumulate(actual.weights.begin(), actual.weights.end(), 0.0);
+    double concentration = 0;
+    for (std::size_t row = 0; row < actual.weights.size(); ++row)
+      value += actual.weights[row] / total * of(row);
+    for (std::size_t row = 0; row < actual.weights.size(); ++row) {
+      error += std::pow(actual.weights[row] / total * (of(row) - value), 2);
+      concentration += std::pow(actual.weights[row] / total, 2);
+    }
+    rows = 1 / concentration;
+    error = rows > 1.5 ? std::sqrt(error * rows / (rows - 1)) : std::abs(value);
+  }
+
+  [[nodiscard]] int ClearSign() const {
+    return std::abs(value) <= kZ * error || rows < 5 ? 0 : value > 0 ? 1 : -1;
+  }
+
+  // Wilson's, for a share.
+  [[nodiscard]] Point Interval() const {
+    const double z2 = kZ * kZ / rows;
+    const double half = std::sqrt(z2 * std::max(value * (1 - value), 0.0) + z2 * z2 / 4);
+    return {std::max((value + z2 / 2 - half) / (1 + z2), 0.0),
+            std::min((value + z2 / 2 + half) / (1 + z2), 1.0)};
+  }
+
+  double value = 0;
+  double error = 0;  // its standard error
+  double rows = 0;   // Kish's effective number
+};
+
+struct Verdict {
+  std::vector<Card> cards;
+  std::vector<std::string> sentences;
+};
+
+std::string_view Judged(const Mean& lead) {
+  return std::array{"clearly worse than", "not clearly better than", "clearly better than"}.at(
+      lead.ClearSign() + 1);
+}
+
+Card ShareCard(std::string label, const Mean& share) {
+  const auto [low, high] = share.Interval();
+  return {std::move(label), Percent(share.value),
+          fmt::format("95% interval: {} to {}", Percent(low), Percent(high))};
+}
+
+Verdict OnClasses(const Study& study) {
+  const Outcomes actual = study.actual();
+  const std::vector<double>& shares = study.model.targets[study.target].baseline;
+  const std::size_t commonest = std::ranges::max_element(shares) - shares.begin();
+  const auto right = [&](std::size_t row) {
+    return study.predicted().labels[row] == actual.values[row] ? 1.0 : 0.0;
+  };
+  const Mean accuracy(actual, right);
+  if (study.info().one_class) {
+    const Mean outliers(actual, [&](std::size_t row) { return 1 - right(row); });
+    return {
+        {ShareCard("Outliers", outliers)},
+        {fmt::format("The model takes {} of these rows for outliers.", Percent(outliers.value))}};
+  }
+  const Mean lead(actual, [&](std::size_t row) {
+    return right(row) - (actual.values[row] == static_cast<double>(commonest) ? 1 : 0);
+  });
+  const auto& [model, baseline] =
+      std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]);
+  const std::string guess = Quoted(study.info().classes[commonest]);
+  const auto [low, high] = accuracy.Interval();
+  Verdict verdict{
+      {ShareCard("Accuracy", accuracy),
+       {"Baseline", Percent(baseline.accuracy), "always guessing " + guess, lead.ClearSign() <= 0}},
+      {fmt::format(
+           "The model is right on {} of these rows; on more rows like them, expect {} to {}.",
+           Percent(accuracy.value), Percent(low), Percent(high)),
+       fmt::format("That is {} always guessing {}, which is right on {}.", Judged(lead), guess,
+                   Percent(baseline.accuracy))}};
+  // By chance, the AUC has a variance of 1 / (12 n p (1 - p)).
+  if (lead.ClearSign() <= 0 && model.rarer && model.auc &&
+      (*model.auc - 0.5) *
+              std::sqrt(12 * accuracy.rows * model.rarer->share * (1 - model.rarer->share)) >
+          kZ) {
+    verdict.sentences.push_back(
+        fmt::format("It does rank the rows of {} above the others, with an AUC of {:.2f}, so it "
+                    "can still help to find them.",
+                    Quoted(study.info().classes[model.rarer->index]), *model.auc));
+  }
+  return verdict;
+}
+
+Verdict OnQuantity(const Study& study) {
+  const Outcomes actual = study.actual();
+  const auto& [model, baseline] =
+      std::get<Compared<RegressionScores>>(study.evaluation.targets[study.target]);
+  const double guess = study.model.targets[study.target].baseline[0];
+  const double unit = std::max({model.rmse, baseline.rmse, 1e-300});
+  const auto square = [&](double said, std::size_t row) {
+    return std::pow((said - actual.values[row]) / unit, 2);
+  };
+  const Mean own(actual,
+                 [&](std::size_t row) { return square(study.predicted().values[row], row); });
+  const Mean lead(actual, [&](std::size_t row) {
+    return square(guess, row) - square(study.predicted().values[row], row);
+  });
+  // In the logarithm, since a mean square is skewed and cannot be below zero.
+  const double factor = own.value > 0 ? std::exp(kZ * own.error / own.value / 2) : 1;
+  const std::string interval =
+      fmt::format("{} to {}", Number(model.rmse / factor, 3), Number(model.rmse * factor, 3));
+  return {{{"Error (RMSE)", Number(model.rmse, 3), "95% interval: " + interval},
+           {"Baseline", Number(baseline.rmse, 3), "always guessing the mean, " + Number(guess),
+            lead.ClearSign() <= 0}},
+          {fmt::format("The model's root mean square error is {} on these rows; on more rows like "
+                       "them, expect {}.",
+                       Number(model.rmse, 3), interval),
+           fmt::format("That is {} always guessing the mean, whose error is {}.", Judged(lead),
+                       Number(baseline.rmse, 3))}};
+}
+
+struct Seen {
+  RowSketch::Overlap overlap;
+  double twins;  // as in RowSketch
+};
+
+// Members may have learned from the same rows, or each from its own.
+std::optional<Seen> SeenBy(const Study& study) {
+  Seen seen{};
+  double rows = 0;
+  for (const ModelParts* single : study.model.Singles())
+    rows += static_cast<double>(single->info.training_rows);
+  const double factor = static_cast<double>(study.model.info.training_rows) / std::max(rows, 1.0);
+  for (const ModelParts* single : study.model.Singles()) {
+    Surprises met_before;
+    const auto own = single->seen.OverlapWith(HashRows(
+        single->EncodeInputs(study.sample, study.rows, study.team, met_before), study.team));
+    if (!own) return std::nullopt;
+    seen = {{seen.overlap.share + factor * own->share, seen.overlap.error + factor * own->error},
+            std::max(seen.twins, single->seen.twins)};
+  }
+  return seen;
+}
+
+void AddNovelty(const Study& study, Verdict& verdict) {
+  const auto say = [&](std::string figure, std::string detail, bool warns, std::string sentence) {
+    verdict.cards.push_back({"Seen in training", std::move(figure), std::move(detail), warns});
+    verdict.sentences.push_back(std::move(sentence));
+  };
+  const std::optional<Seen> seen = SeenBy(study);
+  if (!seen || seen->overlap.error > 0.25) {
+    const bool recorded = !study.model.Singles()[0]->seen.bits.empty();
+    return say("Unknown", recorded ? "too few rows to tell" : "the model has no record of its rows",
+               true,
+               "It cannot be told whether these rows were seen in training. If they were, the "
+               "score is too good.");
+  }
+  const auto [share, error] = seen->overlap;
+  const double noise = 3 * error + 0.005;
+  const std::string about = share > 0.995 ? "All" : fmt::format("About {:.0f}%", 100 * share);
+  if (share <= noise) {
+    say("No", fmt::format("fewer than {:.0f}% of these rows, if any", std::ceil(100 * noise)),
+        false, "These rows were not seen in training, so the score is a fair one.");
+  } else if (share <= 1.25 * seen->twins + noise && seen->twins > 0.01) {
+    const bool tells = 1.25 * seen->twins + noise < 0.95;
+    say(tells ? "Only repeats" : "Unknown",
+        fmt::format("{} match a training row", about == "All" ? "all" : about), !tells,
+        fmt::format("{} of these rows have the same inputs as a training row, but {:.0f}% of the "
+                    "training rows repeat one another too. {}",
+                    about, 100 * seen->twins,
+                    tells ? "The score is fair if future rows repeat as often."
+                          : "So it cannot be told whether they are new."));
+  } else {
+    say(share > 0.9 ? "Yes" : "Partly", fmt::format("{} of these rows", about), true,
+        fmt::format("{} of these rows were seen in training, so the score is too good. Report on "
+                    "other rows, or cross-validate.",
+                    about));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> AddVerdict(const Study& study, Page& page) {
+  using enum Cell::Look;
+  Verdict verdict = study.info().classes.empty() ? OnQuantity(study) : OnClasses(study);
+  AddNovelty(study, verdict);
+  page.Section("Verdict");
+  std::string text;
+  for (const std::string& sentence : verdict.sentences)
+    text += (text.empty() ? "" : " ") + sentence;
+  page.Paragraph(text, true);
+  page.Cards(verdict.cards);
+  if (study.info().one_class) return verdict.sentences;
+
+  std::vector<Cells> rows;
+  for (const Figure& figure : FiguresOf(study.evaluation, study.model.info.targets, study.target)) {
+    const auto cell = [&](std::optional<double> value) {
+      return Cell{
+          value && figure.kind == Figure::Kind::kSize ? Number(*value) : figure.Spelled(value),
+          kNumber};
+    };
+    if (figure.worth_showing)
+      rows.push_back({{Brief(figure.label), kHeading}, cell(figure.value), cell(figure.baseline)});
+  }
+  page.Table("", {{"Score"}, {"Model", kNumber}, {"Baseline", kNumber}}, rows);
+  return verdict.sentences;
+}
+
+}  // namespace lamella::report

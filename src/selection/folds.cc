@@ -1,0 +1,171 @@
+#include "selection/folds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/dates.h"
+#include "data/names.h"
+#include "data/numbers.h"
+#include "pipeline/leaks.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kUsualFolds = 5;
+constexpr std::size_t kMostDealt = 250;
+
+// Of each of the rows. Without a column it is the row's place.
+std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
+  std::vector<double> times(data.rows.begin(), data.rows.end());
+  if (name.empty()) return times;
+  const Table& table = data.table;
+  const Column& column = RequireColumn(table, name, "which --time names");
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  const std::shared_ptr<const NumberColumn> numbers =
+      text != nullptr && VoteOfDates(*text, table.source().habits.style)
+          ? std::make_shared<NumberColumn>(ReadDates(table, column, FormOfDates(table, column)))
+          : AsNumbers(table, column);
+  for (std::size_t i = 0; const std::size_t row : data.rows) {
+    if (!std::isfinite(times[i++] = numbers->values[row])) {
+      throw BadRow(table, row,
+                   "column {} has no date or number here, so --time cannot place the row",
+                   Quoted(name));
+    }
+  }
+  return times;
+}
+
+// For each time, how many are earlier.
+std::vector<std::size_t> RanksOf(const std::vector<double>& times) {
+  std::vector<double> sorted = times;
+  std::ranges::sort(sorted);
+  std::vector<std::size_t> ranks(times.size());
+  std::ranges::transform(times, ranks.begin(), [&](double time) {
+    return std::ranges::lower_bound(sorted, time) - sorted.begin();
+  });
+  return ranks;
+}
+
+// Renumbers them from `first` without holes, and returns how many differ.
+std::size_t Compact(std::vector<std::uint32_t>& sides, std::uint32_t first) {
+  const std::set distinct(sides.begin(), sides.end());
+  const std::vector sorted(distinct.begin(), distinct.end());
+  for (std::uint32_t& side : sides)
+    side = first + (std::ranges::lower_bound(sorted, side) - sorted.begin());
+  return sorted.size();
+}
+
+Strata StrataFor(const Labelled& data, const FoldOptions& options) {
+  return options.split == Splitting::kShuffled ? Strata() : data.strata();
+}
+
+}  // namespace
+
+bool IsForward(const FoldOptions& folds) {
+  return folds.split == Splitting::kForward || !folds.time.empty();
+}
+
+void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
+  Validate(FoldOptions(folds).Declare());
+  const auto refuse = [](bool fault, std::string_view message) {
+    if (fault) Fail<UsageError>("{}", message);
+  };
+  refuse(!folds.time.empty() && folds.split.value_or(Splitting::kForward) != Splitting::kForward,
+         "--time goes with --split forward");
+  refuse(IsForward(folds) && !training.group.empty(),
+         "a forward split goes by time, so it cannot also keep to --group");
+  refuse(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
+         "a forward split needs a number of --folds");
+  refuse(training.from || training.more_to_come || !training.trace.empty(),
+         "--continue and --trace are for train, which makes one fit");
+}
+
+Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOptions& folds,
+                   std::span<const std::string> as_text) {
+  const std::unique_ptr<Reader> reader = job.Open(data);
+  reader->Require(as_text, "which --keep names");
+  reader->KeepSpellings(as_text);
+  if (!folds.time.empty()) {
+    reader->Require({&folds.time, 1}, "which --time names");
+    reader->KeepSpellings({&folds.time, 1});
+  }
+  return reader->ReadAll(job.team);
+}
+
+Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wanted,
+               std::uint64_t seed) {
+  if (!IsForward(options))
+    return SplitOff(data.rows, wanted, StrataFor(data, options), data.groups.get(), seed);
+  Split split{{{}, data.rows.weights}, {{}, data.rows.weights}};
+  for (std::size_t i = 0; const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
+    (rank + wanted >= data.rows.size() && rank > 0 ? split.validation : split.training)
+        .indices.push_back(data.rows.indices[i++]);
+  }
+  return split;
+}
+
+Folds::Folds(const Labelled& data, const FoldOptions& options, std::uint64_t seed)
+    : rows_(data.rows), forward_(IsForward(options)), size_(options.count.value_or(kUsualFolds)) {
+  const std::size_t wanted = size_;
+  if (forward_) {
+    // Rows of one time have one rank, and so stay together.
+    for (const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
+      sides_.push_back(rank * (std::min(size_, rows_.size()) + 1) / rows_.size());
+    }
+    size_ = Compact(sides_, 0) - 1;
+    method_ = Count(size_, "fold") + " forward in " +
+              (options.time.empty() ? "the file's order" : Quoted(options.time));
+  } else if (size_ == FoldOptions::kLeaveOneOut || size_ == rows_.size()) {
+    LeaveOneOut(data);
+  } else {
+    Deal(data, options, seed);
+  }
+  if (size_ >= (forward_ ? 1 : 2) && (!options.count || size_ >= wanted)) return;
+  Fail("{} has too few {} for {}{}", data.table.source().name,
+       forward_      ? "distinct times"
+       : data.groups ? "groups"
+                     : "rows",
+       wanted > 0 ? Count(wanted, "fold") : "folds",
+       size_ > 1 ? fmt::format("; give --folds {}", size_) : "");
+}
+
+void Folds::LeaveOneOut(const Labelled& data) {
+  for (const std::uint32_t row : rows_)
+    sides_.push_back(data.groups ? data.groups->codes[row] : row);
+  size_ = Compact(sides_, 1);
+  method_ = fmt::format("{} of one {} each", Count(size_, "fold"), data.groups ? "group" : "row");
+}
+
+void Folds::Deal(const Labelled& data, const FoldOptions& options, std::uint64_t seed) {
+  if (size_ > kMostDealt) Fail<UsageError>("--folds takes at most {}, or loo", kMostDealt);
+  const Strata strata = StrataFor(data, options);
+  const std::vector<std::uint8_t> dealt = DealFolds(rows_, size_, strata, data.groups.get(), seed);
+  sides_.assign(dealt.begin(), dealt.end());
+  size_ = Compact(sides_, 1);
+  method_ = fmt::format("{} {} folds{}", size_, strata.count > 1 ? "stratified" : "shuffled",
+                        data.groups ? " of whole groups" : "");
+}
+
+Split Folds::operator[](std::size_t fold) const {
+  Split split{{{}, rows_.weights}, {{}, rows_.weights}};
+  for (std::size_t i = 0; i < sides_.size(); ++i) {
+    if (forward_ && sides_[i] > fold + 1) continue;
+    (sides_[i] == fold + 1 ? split.validation : split.training).indices.push_back(rows_.indices[i]);
+  }
+  return split;
+}
+
+std::vector<std::string> DuplicatesAcross(const ModelParts& model, const Labelled& data,
+                                          std::span<const std::uint32_t> sides, Team& team) {
+  Surprises expected;
+  const Inputs inputs = model.Singles()[0]->EncodeInputs(data.table, data.rows, team, expected);
+  return Duplicates(HashRows(inputs, team), sides, inputs, team);
+}
+
+}  // namespace lamella

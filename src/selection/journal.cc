@@ -1,0 +1,196 @@
+#include "selection/journal.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "data/csv_writer.h"
+#include "data/records.h"
+#include "lamella/base/version.h"
+
+namespace lamella {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string IdentityOf(const Race& race, TrainOptions training, TuneOptions options) {
+  training.time_limit.reset();
+  training.checkpoint = training.resume = options.log = "";
+  const Json given = {Values(training.Declare()),
+                      Values(training.columns.Declare()),
+                      Values(training.text.Declare()),
+                      Values(training.read.Declare()),
+                      training.settings,
+                      Values(options.Declare()),
+                      options.learners};
+  Fingerprint fingerprint;
+  fingerprint.Add(given.dump(-1, ' ', false, Json::error_handler_t::replace));
+  for (const std::string& field : race.data().table.source().fields) fingerprint.Add(field);
+  for (std::string bytes; const std::size_t row : race.data().rows) {
+    bytes.clear();
+    Records::Append(race.data().table, row, bytes);
+    fingerprint.Add(bytes);
+  }
+  return std::to_string(fingerprint.value());
+}
+
+Safetensors Put(const Race& race) {
+  Json runners = Json::array();
+  std::vector<double> values;
+  std::vector<float> ratings;
+  for (const Runner& runner : race.runners) {
+    Json laps = Json::array();
+    for (const std::optional<Lap>& lap : runner.laps) {
+      laps.push_back(lap ? Json{lap->seconds, lap->members, lap->hurried} : Json());
+      if (!lap) continue;
+      for (const TargetPredictions& target : lap->predicted) {
+        Append(values, target.values);
+        Append(ratings, RatingsOf(target));
+      }
+    }
+    // With more time, it may not be too slow.
+    runners.push_back({runner.family, runner.settings, runner.fault == kTooSlow ? "" : runner.fault,
+                       std::move(laps)});
+  }
+  return {
+      {{"runners", runners.dump(-1, ' ', false, Json::error_handler_t::replace)},
+       {"centres", Json(race.centres).dump()}},
+      {{"values", VectorTensor(std::move(values))}, {"ratings", VectorTensor(std::move(ratings))}}};
+}
+
+template <class T>
+std::vector<T> Take(std::span<const T>& rest, std::size_t count) {
+  Archive::Require(count <= rest.size());
+  const auto own = std::exchange(rest, rest.subspan(count)).first(count);
+  return {own.begin(), own.end()};
+}
+
+void Get(Safetensors& file, Race& race) {
+  std::span<const double> values = ValuesOf<double>(file.tensors, "values");
+  std::span<const float> ratings = ValuesOf<float>(file.tensors, "ratings");
+  const std::vector<TargetInfo> targets = race.data().Describe();
+  Json::parse(file.metadata["centres"]).get_to(race.centres);
+  Archive::Require(race.centres.size() == race.families.size());
+  for (const Json& entry : Json::parse(file.metadata["runners"])) {
+    const std::size_t family = entry.at(0);
+    Archive::Require(family < race.families.size());
+    Runner& runner = race.runners[race.Enter(family, entry.at(1))];
+    runner.fault = entry.at(2);
+    for (std::size_t fold = 0; fold < race.folds(); ++fold) {
+      const Json& lap = entry.at(3).at(fold);
+      if (lap.is_null()) continue;
+      const std::size_t rows = race.split(fold).validation.size();
+      Predicted predicted(targets.size());
+      for (std::size_t i = 0; TargetPredictions & own : predicted) {
+        const std::size_t classes = targets[i++].classes.size();
+        own.values = Take(values, classes == 0 ? rows : 0);
+        (race.families[family].needs.probabilities ? own.probabilities : own.scores) =
+            Take(ratings, rows * classes);
+      }
+      ChooseLabels(targets, predicted);
+      const double loss = race.judge(fold).Loss(predicted);
+      if (!lap.at(2))
+        runner.laps[fold] = {std::move(predicted), loss, lap.at(0),
+                             std::max<std::size_t>(lap.at(1).get<std::size_t>(), 1)};
+    }
+  }
+}
+
+std::string LogOf(const Race& race, const Blend& blend) {
+  CsvWriter csv(false);
+  const std::string metric = race.judge(0).NameOfScore();
+  for (const char* name :
+       {"trial", "learner", "options", "folds", metric.c_str(), "seconds", "share", "fault"})
+    csv.Text(name);
+  csv.EndRow();
+  for (std::size_t number = 0; const Trial& trial : TrialsOf(race, blend)) {
+    csv.Text(std::to_string(++number));
+    csv.Text(trial.learner);
+    std::string options;
+    for (const auto& [name, value] : trial.settings)
+      options += fmt::format("{}{}={}", options.empty() ? "" : " ", name, value);
+    csv.Text(options);
+    csv.Text(std::to_string(trial.folds));
+    csv.Number(trial.score.value_or(std::nan("")));
+    csv.Number(std::round(1000 * trial.seconds) / 1000);
+    csv.Number(static_cast<float>(trial.share));
+    csv.Text(trial.fault);
+    csv.EndRow();
+  }
+  return csv.Take();
+}
+
+void Replace(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.Write(bytes);
+  file.Commit(OutputFile::Flush::kLater);
+}
+
+}  // namespace
+
+std::vector<Trial> TrialsOf(const Race& race, const Blend& blend) {
+  std::vector<Trial> trials;
+  for (const Runner& runner : race.runners) {
+    Trial& trial =
+        trials.emplace_back(race.families[runner.family].options.learner, runner.settings,
+                            runner.done(), std::nullopt, runner.Seconds(), runner.fault);
+    if (trial.folds > 0) trial.score = race.judge(0).ScoreOf(runner.Loss(trial.folds));
+  }
+  for (const auto& [runner, share] : blend.parts) trials[runner].share = share;
+  return trials;
+}
+
+Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& options)
+    : race_(race), checkpoint_(training.checkpoint), log_(options.log) {
+  RefuseToReplaceOtherFile(checkpoint_);
+  if (!checkpoint_.empty() || !training.resume.empty())
+    identity_ = IdentityOf(race, training, options);
+  if (!training.resume.empty()) {
+    Resume(training.resume, true);
+  } else if (std::error_code absent;
+             options.picks_up && std::filesystem::exists(checkpoint_, absent)) {
+    try {
+      Resume(checkpoint_, false);
+    } catch (const Error&) {
+      notes_.push_back(fmt::format("began anew, since {} was not of this search", checkpoint_));
+    }
+  }
+  WriteBoth({});
+}
+
+void Journal::Resume(const std::string& path, bool asked) try {
+  Safetensors file = ReadCheckpoint(path);
+  if (file.metadata["search"] != identity_) {
+    Fail("{} is not of this search; give the same data and options, but for --time-limit", path);
+  }
+  Get(file, race_);
+  notes_.push_back(fmt::format("went on from the {} in {}{}", Count(race_.runners.size(), "trial"),
+                               path, asked ? "" : ", which an unfinished run left"));
+} catch (const Json::exception&) {
+  Fail("{} is not a sound checkpoint: its header is malformed", path);
+}
+
+void Journal::Offer() {
+  const Stopwatch& clock = race_.job().clock;
+  const double start = clock.Seconds();
+  if (start < due_) return;
+  Write({});
+  due_ = start + std::max(0.2, 50 * (clock.Seconds() - start));
+}
+
+// A full disk must not cost the search.
+void Journal::Write(const Blend& blend) try { WriteBoth(blend); } catch (const Error& error) {
+  if (!std::exchange(failed_, true))
+    notes_.push_back(fmt::format("went on after a log or checkpoint failed: {}", error.what()));
+}
+
+void Journal::WriteBoth(const Blend& blend) const {
+  if (!log_.empty()) Replace(log_, LogOf(race_, blend));
+  if (checkpoint_.empty()) return;
+  Safetensors file = Put(race_);
+  file.metadata.insert({{"format", std::string(kCheckpointFormat)},
+                        {"version", std::string(Version())},
+                        {"search", identity_}});
+  Replace(checkpoint_, Serialize(file));
+}
+
+}  // namespace lamella
