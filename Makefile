@@ -20,7 +20,7 @@ CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 # $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
 tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build --quiet $(2)
 
-.PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel fuzz models \
+.PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel check-report fuzz models \
         wheel bench clean develop
 .NOTPARALLEL:
 
@@ -54,16 +54,20 @@ NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
 # Python is not built with ASan, and frees little when it exits.
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0 \
              LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
-check-all: test lint sanitize check-libsvm check-wheel fuzz
+check-all: test lint sanitize check-libsvm check-wheel check-report fuzz
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/asan,$(PYTHON),_core)
 	$(UNDER_ASAN) $(CTEST) build/asan -R '^python_(inputs|files)$$'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
-	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled'
+	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled|Search'
 
 check-libsvm: develop $(PEERS)/libsvm
 	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
+
+check-report: develop $(PEERS)/browser
+	@scripts/install-packages browser
+	$(PEERS)/browser/bin/python -B -m pytest -q -p no:cacheprovider tests/test_browser.py
 
 wheel: $(VENV)/ready
 	$(VENV)/bin/pip wheel --no-deps --wheel-dir build/wheel .
@@ -111,12 +115,15 @@ $(PEERS)/onedal:
 $(PEERS)/boosted:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet catboost lightgbm pandas scikit-learn
+$(PEERS)/browser:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet playwright pytest
 $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
 
 # SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, scaling,
-# tables, recipe, images, python and cluster.
+# tables, recipe, images, tune, grid, python and cluster.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

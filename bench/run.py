@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import choosing
 import epochs
 import footprint
 import kernel_svms
@@ -27,6 +28,8 @@ SECTIONS = {
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,
     "images": accuracy.measure_images,
+    "tune": choosing.measure_tuning,
+    "grid": choosing.measure_grid,
     "python": python_package.measure_calls,
     "cluster": python_package.measure_cluster,
 }

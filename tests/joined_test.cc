@@ -141,12 +141,12 @@ TEST(Joined, RefusesUnlikeModelsAndUnsoundFiles) {
 
   const Model joined = Model::Join(std::vector{model, model});
   EXPECT_THAT(MessageOf([&] { return Train(table, {.from = joined}); }), HasSubstr("cannot go on"));
-  for (const char* count : {"0", "3", "-1", "x"}) {
+  for (const char* shares : {"[]", "[0.5]", "[0.5,0.25,0.25]", "[2,-1]", "7"}) {
     Safetensors file = Deserialize(joined.ToBytes());
-    file.metadata["members"] = count;
+    file.metadata["mixture"] = std::string(R"({"rows":9,"targets":[{}],"shares":)") + shares + "}";
     EXPECT_THAT(MessageOf([&] { return Model::FromBytes(Serialize(file)); }),
                 HasSubstr("not a sound"))
-        << count;
+        << shares;
   }
 }
 

@@ -385,6 +385,23 @@ TEST_P(EveryLearner, NeverPassesForFinishedWhenCancelled) {
   EXPECT_GT(models, 0);
 }
 
+TEST_P(EveryLearner, IsCrossValidatedTunedAndReportedOn) {
+  const Table table = Haystack(120, 4, 1);
+  TrainOptions options = ForToy("label", GetParam(), SetupsOf(GetParam()).thorough);
+  options.select = Select::kFilter;
+  EXPECT_GT(CrossValidate(table, {&options, 1}, {.folds = {2}}).contenders[0].score, 0.7);
+
+  const std::string option = GetParam() == "svm" ? "cost" : "epochs";
+  options.settings.erase(option);
+  options.time_limit = 1e6;
+  const Tuned tuned = Tune(
+      table, options, {.learners = {GetParam()}, .grid = {{option, {"30", "60"}}}, .folds = {2}});
+  EXPECT_THAT(InputsOf(tuned.model), ElementsAre("x0"));
+  EXPECT_EQ(tuned.model.Explain(table, 1).targets[0][0].column, "x0");
+  EXPECT_THAT(Report(tuned.model, Haystack(200, 4, 1, 1)).verdict,
+              ElementsAre(testing::_, HasSubstr("is clearly better"), testing::_));
+}
+
 TEST_P(EveryLearner, IsAGoodGuest) {
   const TrainOptions options = For("label", setups().shared_out);
   const auto train = [&] { return Train(Toy(400), options, {.threads = 2}).model.ToBytes(); };

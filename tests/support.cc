@@ -1,9 +1,12 @@
 #include "support.h"
 
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <numbers>
 
+#include "base/append.h"
 #include "base/random.h"
 #include "data/numbers.h"
 
@@ -63,6 +66,40 @@ Table Toy(std::size_t rows, std::uint64_t seed) {
   table.Add("label", label);
   table.Add("amount", amount);
   return table;
+}
+
+Table Haystack(std::size_t rows, std::size_t columns, std::size_t useful, std::uint64_t seed) {
+  Random random(seed, Purpose::kSplit);
+  const auto noise = [&] {
+    std::vector<double> values(rows);
+    for (double& value : values) {
+      value = std::sqrt(-2 * std::log1p(-random.Uniform()));
+      value *= std::cos(2 * std::numbers::pi * random.Uniform());
+    }
+    return values;
+  };
+  Table table;
+  std::vector<double> amount;
+  AddMultiple(amount, noise(), 0.5);
+  for (std::size_t i = 0; i < columns; ++i) {
+    const std::vector<double> values = noise();
+    table.Add("x" + std::to_string(i), values);
+    if (i < useful) AddMultiple(amount, values, 1);
+  }
+  std::vector<std::string> label(rows);
+  std::ranges::transform(amount, label.begin(),
+                         [](double value) { return value > 0 ? "up" : "down"; });
+  table.Add("label", label);
+  table.Add("amount", amount);
+  return table;
+}
+
+std::vector<std::string> InputsOf(const Model& model) {
+  std::vector<std::string> names;
+  for (const ColumnInfo& column : model.info().columns) {
+    if (IsInput(column.kind)) names.push_back(column.name);
+  }
+  return names;
 }
 
 TrainOptions ForToy(const std::string& target, const std::string& learner,

@@ -79,7 +79,14 @@ std::string MessageOf(const Work& work) {
 // and `amount`.
 Table Toy(std::size_t rows, std::uint64_t seed = 0);
 
-// Options for one of Toy's targets, with the other left out.
+// Columns x0, x1 and so on of normal noise. `amount` is the sum of the first `useful` and a little
+// more noise, and `label` is its sign.
+Table Haystack(std::size_t rows, std::size_t columns, std::size_t useful, std::uint64_t seed = 0);
+
+// The names of the columns that a model takes as inputs.
+std::vector<std::string> InputsOf(const Model& model);
+
+// Options for one of those tables' targets, with the other left out.
 TrainOptions ForToy(const std::string& target, const std::string& learner,
                     const Settings& settings = {});
 

@@ -6,18 +6,21 @@
 """
 
 from ._core import version as __version__
+from ._folds import CrossValidation, cross_validate
 from ._linear import LinearSVC, LinearSVR, LogisticRegression
 from ._messages import DataWarning
 from ._models import join, load
 from ._nets import BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from ._tuned import TunedClassifier, TunedRegressor
 
 __all__ = [
     "SVC",
     "SVR",
     "BackpropClassifier",
     "BackpropRegressor",
+    "CrossValidation",
     "DataWarning",
     "LMSClassifier",
     "LMSRegressor",
@@ -31,8 +34,11 @@ __all__ = [
     "OneClassSVM",
     "OnlineLogisticRegression",
     "Perceptron",
+    "TunedClassifier",
+    "TunedRegressor",
     "Winnow",
     "__version__",
+    "cross_validate",
     "join",
     "load",
 ]

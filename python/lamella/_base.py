@@ -16,6 +16,7 @@ from . import _core, _targets
 from ._columns import Array, codes_of
 from ._declarations import COLUMN_OPTIONS, Declaration
 from ._features import Features, Layout, add_column, columns_named
+from ._insights import Insights
 from ._messages import DataWarning, ProgressLine, warn
 from ._options import Settings, in_python, join_list
 
@@ -68,7 +69,7 @@ class Job:
         return options
 
 
-class Estimator(BaseEstimator):
+class Estimator(Insights, BaseEstimator):
     _declaration: ClassVar[Declaration]
     _takes_several_targets: ClassVar[bool] = False
     __metadata_request__fit: ClassVar = {"groups": False}  # those of a splitter are not for us
@@ -105,12 +106,23 @@ class Estimator(BaseEstimator):
 
     @property
     def members_(self) -> list[Self]:
-        """The estimators that `lamella.join` made this one of."""
+        """The estimators whose weighted mean this one is, as after `lamella.join`."""
         if not (members := self._fitted().members):
             raise AttributeError("only a joined model has members_")
         return [self._like(member) for member in members]
 
+    @property
+    def shares_(self) -> Array:
+        """The weight of each of `members_`."""
+        if not (shares := self._fitted().shares):
+            raise AttributeError("only a joined model has shares_")
+        return np.array(shares)
+
     # Training.
+
+    def _is_one_fit(self) -> bool:
+        """Whether the library can train it by itself, on any of the rows."""
+        return True
 
     def _settings(self, features: Features) -> Settings:
         """The parameters, as the library's options. Subclasses add those with other meanings."""
@@ -296,6 +308,13 @@ class Estimator(BaseEstimator):
         if ready and layout.takes_matrices and X.shape[1] == layout.width and len(X) > 0:
             return X
         return layout.rows(Features(X), type(self).__name__, self._reading())
+
+    def _table(self, X: Any) -> tuple[_core.Table, int]:
+        """With its number of rows."""
+        if self._fitted().info.settings.get("kernel") == "precomputed":
+            raise ValueError("this needs a model of X's own columns, and not of a kernel's values")
+        features = Features(X)
+        return self._layout.table(features, type(self).__name__, self._reading()), features.rows
 
     # Messages.
 

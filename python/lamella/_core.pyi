@@ -65,6 +65,7 @@ class ModelInfo:
 class Model:
     info: ModelInfo
     members: list[Model]
+    shares: list[float]
     @staticmethod
     def load(path: str | PathLike[str]) -> Model: ...
     @staticmethod
@@ -75,6 +76,16 @@ class Model:
     def rate(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Notes]:
         """For each target, its classes' probabilities, or else their scores."""
     def decide(self, rows: _Rows, jobs: int | None) -> tuple[_Doubles, _Notes]: ...
+    def explain(
+        self, table: Table, count: int, jobs: int | None
+    ) -> tuple[list[tuple[list[str], _Doubles]], _Notes]:
+        """For each target, the columns and their effects, row after row."""
+    def importance(self, table: Table, weight: str, jobs: int | None) -> tuple[str, _Notes]:
+        """As the JSON of `evaluate --importance`."""
+    def report(
+        self, table: Table, settings: Mapping[str, str], jobs: int | None
+    ) -> tuple[tuple[str, list[str]], _Notes]:
+        """The page, and the sentences of its verdict."""
     def weights(self) -> dict[str, NDArray[Any]]: ...
     def inputs(self) -> tuple[list[str], NDArray[np.int64], _Doubles, _Doubles]:
         """Their names, their positions among the features or -1, their centres and their scales."""
@@ -106,3 +117,30 @@ def train(
     show: Callable[[float, str], None] | None,
 ) -> tuple[Trained, BaseException | None]:
     """With what Python raised meanwhile, if that cut the run short."""
+
+def search_options() -> list[tuple[str, str, str, str, bool]]:
+    """As `options`, for those of a search."""
+
+def ranges(learner: str, settings: Mapping[str, str]) -> dict[str, str]:
+    """The options that a search varies."""
+
+def cross_validate(
+    table: Table,
+    contenders: Sequence[TrainOptions],
+    settings: Mapping[str, str],
+    jobs: int | None,
+    show: Callable[[float, str], None] | None,
+) -> tuple[str, str, NDArray[np.int64], list[tuple[list[NDArray[Any]], list[_Doubles]]], _Notes]:
+    """The JSON, the summary, a row and a fold for each prediction, what `predict` and `rate`
+    would give for each contender, and the doubts."""
+
+def tune(
+    table: Table,
+    training: TrainOptions,
+    learners: Sequence[str],
+    grid: Sequence[tuple[str, Sequence[str]]],
+    settings: Mapping[str, str],
+    jobs: int | None,
+    show: Callable[[float, str], None] | None,
+) -> tuple[Model, str, str, _Notes, BaseException | None]:
+    """The model, the JSON, the summary, the doubts, and what Python raised meanwhile."""

@@ -37,8 +37,9 @@ class Declaration:
 COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text")
 _COMMON_OPTIONS = (
     *("scale", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
-    *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf"),
+    *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf", "select", "select-count"),
 )
+_RESTARTS = ("restarts", "restarts-keep")
 
 # Those whose meaning is scikit-learn's and not the option's. The estimators apply them.
 _OWN = {
@@ -100,6 +101,19 @@ _OWN = {
         Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
         Parameter("l1_ratio", "float", 0.0, "1 is the penalty l1. There is nothing between."),
         Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
+        Parameter(
+            "estimator",
+            "Any",
+            None,
+            "One of Lamella's, whose best trial is wanted. The parameters that it was given stay as "
+            "they are. None gives the best mixture of nets, SVMs and linear models.",
+        ),
+        Parameter(
+            "grid",
+            "Mapping[str, Sequence[Any]] | None",
+            None,
+            "Values for some of the estimator's parameters, in place of its own ranges.",
+        ),
     ]
 }
 
@@ -126,6 +140,7 @@ def _declare(
     names: Mapping[str, str] = NAMES,
     losses: Mapping[str, str] | None = None,
     idle: Mapping[str, str] | None = None,
+    helps: Mapping[str, str] = _HELP,
 ) -> Declaration:
     settings, defaults = settings or {}, defaults or {}
     options = options_of(learner, settings, {"loss": losses or {}})
@@ -138,7 +153,7 @@ def _declare(
         name = names.get(option.name, option.name.replace("-", "_"))
         default = defaults.get(name, option.value(option.default))
         annotation = option.annotation + (" | None" if default is None or name == "penalty" else "")
-        text = in_python(_HELP.get(option.name, option.help), names)
+        text = in_python({**_HELP, **helps}.get(option.name, option.help), names)
         if default is None:
             text = re.sub(r"\b[Aa]uto\b", "None", text)
         elif name in defaults:
@@ -161,7 +176,7 @@ def _net(learner: str, classes: bool) -> Declaration:
     return _declare(
         learner,
         ["alpha", "early_stopping", *(["class_weight"] if classes else [])],
-        common=["checkpoint", "resume", *(["threshold-for"] if classes else [])],
+        common=[*_RESTARTS, "checkpoint", "resume", *(["threshold-for"] if classes else [])],
         without=[] if classes else ["calibrate", "label-smoothing"],
         first=["hidden_layer_sizes", "activation"],
         names={**NAMES, "learning-rate": "learning_rate_init"},
@@ -183,7 +198,26 @@ def _svm(*without: str, classes: bool = False, **more: Any) -> Declaration:
 
 def _online(learner: str, *own: str, common: Sequence[str] = (), **more: Any) -> Declaration:
     files = ["checkpoint", "resume", "trace"]
-    return _declare(learner, [*own, "warm_start"], common=[*files, *common], **more)
+    return _declare(learner, [*own, "warm_start"], common=[*_RESTARTS, *files, *common], **more)
+
+
+def _search(classes: bool) -> Declaration:
+    own = ["metric", "drop", "log", "folds", "split", "time", "checkpoint", "resume"]
+    return _declare(
+        "mlp",
+        ["estimator", "grid", *(["class_weight"] if classes else [])],
+        common=[*own, *(["threshold-for"] if classes else [])],
+        without=[name for name, each in options_of("mlp", {}, {}).items() if each.of_learner],
+        defaults={"time_limit": 60},
+        first=["estimator", "grid"],
+        helps={
+            "time-limit": "Seconds for the search and the last fits together.",
+            "validation": "The share of the rows that choose nothing and give validation_score_. "
+            "None is a fifth, up to 10,000. The model is then fitted to all the rows.",
+            "checkpoint": "Keep the trials in this file.",
+            "resume": "Go on from the trials in a checkpoint.",
+        },
+    )
 
 
 _SVM_DEFAULTS = {"C": 1.0, "degree": 3, "nu": 0.5, "max_iter": -1}
@@ -198,7 +232,7 @@ DECLARATIONS = {
     "SVR": _svm("nu", defaults=_SVM_DEFAULTS),
     "NuSVR": _svm("epsilon", defaults=_SVM_DEFAULTS),
     "OneClassSVM": _svm(
-        *("cost", "epsilon", "validation"),
+        *("cost", "epsilon", "validation", "select", "select-count"),
         settings={"one-class": "true"},
         defaults={**_SVM_DEFAULTS, "nu": 0.1},
     ),
@@ -236,6 +270,8 @@ DECLARATIONS = {
     "Winnow": _online("winnow", "class_weight"),
     "LMSClassifier": _online("lms", "fit_intercept", "class_weight"),
     "LMSRegressor": _online("lms", "fit_intercept"),
+    "TunedClassifier": _search(classes=True),
+    "TunedRegressor": _search(classes=False),
 }
 
 # A model that can only predict.

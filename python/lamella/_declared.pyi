@@ -41,6 +41,8 @@ class MLPClassifierParameters:
     stop_error: float = 0.0
     tol: float = 0.0
     calibrate: bool = True
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
@@ -60,6 +62,8 @@ class MLPClassifierParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -96,6 +100,8 @@ class MLPRegressorParameters:
     n_iter_no_change: int | None = None
     stop_error: float = 0.0
     tol: float = 0.0
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     scale: bool = True
@@ -114,6 +120,8 @@ class MLPRegressorParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -150,6 +158,8 @@ class BackpropClassifierParameters:
     stop_error: float = 0.0
     tol: float = 0.0
     calibrate: bool = False
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
@@ -169,6 +179,8 @@ class BackpropClassifierParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -204,6 +216,8 @@ class BackpropRegressorParameters:
     n_iter_no_change: int | None = None
     stop_error: float = 0.0
     tol: float = 0.0
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     scale: bool = True
@@ -222,6 +236,8 @@ class BackpropRegressorParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -257,6 +273,8 @@ class SVCParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -293,6 +311,8 @@ class NuSVCParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -328,6 +348,8 @@ class SVRParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -361,6 +383,8 @@ class NuSVRParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -422,6 +446,8 @@ class LinearSVCParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     dual: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -455,6 +481,8 @@ class LinearSVRParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     dual: object = None
     fit_intercept: bool = True
     random_state: int | RandomState | None = 0
@@ -486,6 +514,8 @@ class LogisticRegressionParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     dual: object = None
     solver: object = None
     warm_start: object = None
@@ -506,6 +536,8 @@ class OnlineLogisticRegressionParameters:
     intercept_scaling: float = 1.0
     batch_size: int | Literal["auto", "full"] = 1
     tol: float = 1e-09
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -526,6 +558,8 @@ class OnlineLogisticRegressionParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -542,6 +576,8 @@ class PerceptronParameters:
     eta0: float | None = None
     intercept_scaling: float = 1.0
     average: bool = True
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -561,6 +597,8 @@ class PerceptronParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     tol: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -579,6 +617,8 @@ class WinnowParameters:
     threshold: float | None = None
     eliminate: bool = False
     negations: bool = False
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -598,6 +638,8 @@ class WinnowParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
     random_state: int | RandomState | None = 0
@@ -614,6 +656,8 @@ class LMSClassifierParameters:
     intercept_scaling: float = 1.0
     batch_size: int | Literal["auto", "full"] = 1
     tol: float = 1e-09
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -633,6 +677,8 @@ class LMSClassifierParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -650,6 +696,8 @@ class LMSRegressorParameters:
     intercept_scaling: float = 1.0
     batch_size: int | Literal["auto", "full"] = 1
     tol: float = 1e-09
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -669,8 +717,82 @@ class LMSRegressorParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     fit_intercept: bool = True
     warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class TunedClassifierParameters:
+    estimator: Any = None
+    grid: Mapping[str, Sequence[Any]] | None = None
+    _: KW_ONLY
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    drop: bool = True
+    log: str | PathLike[str] | None = None
+    folds: int | Literal["loo"] | None = None
+    split: Literal["stratified", "shuffled", "forward"] | None = None
+    time: str | None = None
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    scale: bool = True
+    validation_fraction: float | None = None
+    time_limit: float = 60
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class TunedRegressorParameters:
+    estimator: Any = None
+    grid: Mapping[str, Sequence[Any]] | None = None
+    _: KW_ONLY
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    drop: bool = True
+    log: str | PathLike[str] | None = None
+    folds: int | Literal["loo"] | None = None
+    split: Literal["stratified", "shuffled", "forward"] | None = None
+    time: str | None = None
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    scale: bool = True
+    validation_fraction: float | None = None
+    time_limit: float = 60
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False

@@ -6,27 +6,14 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from . import _core, _declared, _linear, _nets, _online, _svm
+from . import _core, _declared
 from ._base import Estimator
 from ._columns import Array
+from ._kinds import estimator_of
 from ._targets import classes_named
+from ._tuned import TunedClassifier, TunedRegressor
 
 Joined = TypeVar("Joined", bound=Estimator)
-
-# For each learner, and the option that chooses among its forms: its classifier and its regressor.
-_ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
-    ("mlp", ""): (_nets.MLPClassifier, _nets.MLPRegressor),
-    ("backprop", ""): (_nets.BackpropClassifier, _nets.BackpropRegressor),
-    ("svm", "one-class"): (_svm.OneClassSVM,),
-    ("svm", "nu"): (_svm.NuSVC, _svm.NuSVR),
-    ("svm", ""): (_svm.SVC, _svm.SVR),
-    ("linear-svm", ""): (_linear.LinearSVC, _linear.LinearSVR),
-    ("logistic", "stream"): (_online.OnlineLogisticRegression,),
-    ("logistic", ""): (_linear.LogisticRegression,),
-    ("perceptron", ""): (_online.Perceptron,),
-    ("winnow", ""): (_online.Winnow,),
-    ("lms", ""): (_online.LMSClassifier, _online.LMSRegressor),
-}
 
 
 class MixedModel(_declared.MixedModelParameters, Estimator):
@@ -57,17 +44,12 @@ def load(path: str | os.PathLike[str]) -> Any:
         mixed = MixedModel()
         mixed._adopt(model)
         return mixed
-    settings = info.settings
-    kinds = next(
-        kinds
-        for (learner, option), kinds in _ESTIMATORS.items()
-        if learner == info.learner
-        and (not option or settings.get(option, "auto") not in ("auto", "false"))
-    )
-    estimator = kinds[0 if True in has_classes else -1]()
-    estimator._adopt(model)
-    estimator._restore({**settings, **info.preparation, "seed": str(info.seed)})
-    return estimator
+    if info.learner != "mixture":
+        return estimator_of(model)
+    tuned = TunedClassifier() if True in has_classes else TunedRegressor()
+    tuned._adopt(model)
+    tuned._restore({**info.preparation, "seed": str(info.seed)})
+    return tuned
 
 
 def join(estimators: Iterable[Joined]) -> Joined:

@@ -45,6 +45,7 @@ VALUES: dict[str, dict[str, Any]] = {
     "output-activation": {"linear": "identity", "sigmoid": "logistic"},
     "scale": {"auto": True, "none": False},
     "threshold-for": {"none": None},
+    "select": {"none": None},
     "char-ngrams": {"none": None},
     "hidden": {"none": ()},
     "smooth-hidden": {"none": ()},
@@ -55,11 +56,13 @@ _TYPES: dict[str, tuple[str, type | None]] = {
     "N": ("int", int),
     "X": ("float", float),
     "N|full": ('int | Literal["auto", "full"]', int),
+    "N|loo": ('int | Literal["loo"]', int),
     "FRACTION|FILE": ("float", float),
     "N,...|none": ("int | Sequence[int]", int),
     "FROM,TO|none": ("tuple[int, int]", int),
     "X,...": ("float | Sequence[float]", float),
     "COLUMN,...": ("Sequence[str | int]", None),
+    "COLUMN": ("str", None),
     "FILE": ("str | PathLike[str]", None),
 }
 
@@ -106,7 +109,7 @@ class Option:
         number = _TYPES.get(self.placeholder, ("", None))[1]
         if self.placeholder == "COLUMN,...":
             return split_list(text)
-        if number is None or text == "full":
+        if number is None or text in ("full", "loo"):
             return text
         return tuple(map(number, text.split(","))) if "," in self.placeholder else number(text)
 
@@ -125,10 +128,10 @@ class Option:
 def options_of(
     learner: str, settings: Settings, values: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Option]:
-    """A learner's options, and then the common ones."""
+    """Those of a search, those of a learner, and then the common ones."""
     return {
         given[0]: Option(*given, values=values.get(given[0], VALUES.get(given[0], {})))
-        for given in _core.options(learner, settings)
+        for given in [*_core.search_options(), *_core.options(learner, settings)]
     }
 
 

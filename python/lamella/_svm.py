@@ -130,6 +130,9 @@ class KernelMachine(Estimator):
 
     fit.__doc__ = Estimator.fit.__doc__
 
+    def _is_one_fit(self) -> bool:
+        return not callable(self.kernel)
+
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
         kernel = "precomputed" if callable(self.kernel) else settings.get("kernel", "None")

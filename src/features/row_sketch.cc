@@ -68,12 +68,11 @@ RowHashes HashRows(const Inputs& inputs, Team& team) {
 
 // Sparse inputs are so many that no two rows would have the same.
 RowHashes HashScrambledRows(const Inputs& inputs, Team& team) {
-  std::vector<std::size_t> shifts(inputs.shape.numbers + inputs.shape.levels.size());
-  Random random(0, Purpose::kShuffle);
-  for (std::size_t& shift : shifts) shift = random.Below(inputs.rows);
   return HashAll(
       inputs, team,
-      [&](std::size_t row, std::size_t place) { return (row + shifts[place]) % inputs.rows; },
+      [&](std::size_t row, std::size_t place) {
+        return Random(row, Purpose::kShuffle, place).Below(inputs.rows);
+      },
       [](std::size_t row, std::size_t /*first*/) { return row; });
 }
 

@@ -17,8 +17,8 @@ using RowHashes = std::vector<std::uint64_t>;
 
 RowHashes HashRows(const Inputs& inputs, Team& team);
 
-// As if each column had been shuffled by itself. Rows then repeat only as often as the few values
-// of their columns make them.
+// As if each cell had been drawn from its column at random. Rows then repeat only as often as the
+// few values of their columns make them.
 RowHashes HashScrambledRows(const Inputs& inputs, Team& team);
 
 // Of the rows on the sides from 1 up: the share that have a twin on another side.

@@ -16,12 +16,13 @@ struct Dimension {
   // logarithm.
   double low = 1;
   double high = 1;
+  double first = 1;                  // the factor to try before any is drawn
   double effort = 0;                 // a fit's time grows as about this power of the factor
-  std::vector<std::string> choices;  // in place of all that
+  std::vector<std::string> choices;  // in place of all that, with the likeliest first
 };
 
 struct SearchSpace {
-  std::vector<Dimension> dimensions;
+  std::vector<Dimension> dimensions;  // the likeliest to gain first
   std::string path;            // an option along whose rising values fits can share their work
   Settings for_probabilities;  // that give its classes some, where they have none
 };

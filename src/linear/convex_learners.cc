@@ -66,9 +66,9 @@ class ConvexLearner : public BatchLearner {
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    SearchSpace space{{{"cost", 1e-3, 100}, {.option = "penalty", .choices = {"l2", "l1"}}}};
+    SearchSpace space{{{"cost", 1e-3, 100, 0.1}, {.option = "penalty", .choices = {"l1", "l2"}}}};
     if (!logistic_) {
-      space.dimensions.push_back({.option = "loss", .choices = {"squared-hinge", "hinge"}});
+      space.dimensions.push_back({.option = "loss", .choices = {"hinge", "squared-hinge"}});
     }
     return space;
   }

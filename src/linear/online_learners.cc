@@ -280,14 +280,14 @@ class RuleLearner : public OnlineLearner {
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    const Dimension epochs{"epochs", 0.05, 4, 1};
+    const Dimension epochs{"epochs", 0.05, 4, 0.2, 1};
     if (options_.kind == RuleKind::kWinnow) {
       return {{epochs,
-               {"threshold", 0.1, 2},
-               {.option = "factor", .choices = {"1.05", "1.2", "1.5", "2"}}}};
+               {"threshold", 0.1, 2, 0.5},
+               {.option = "factor", .choices = {"1.2", "1.05", "1.5", "2"}}}};
     }
-    if (options_.kind == RuleKind::kPerceptron) return {{epochs, {"bias", 0.1, 10}}};
-    return {{epochs, {.option = "batch", .choices = {"1", "8", "64"}}}};
+    if (options_.kind == RuleKind::kPerceptron) return {{epochs, {"bias", 0.1, 10, 3}}};
+    return {{epochs, {.option = "batch", .choices = {"8", "1", "64"}}}};
   }
 
   [[nodiscard]] bool keeps_order() const override { return options_.keep_order; }

@@ -24,7 +24,8 @@ std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> fo
 std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context) {
   if (!context.by_folds) return {};
-  std::vector<std::uint8_t> folds = context.folds(FoldCount(options, rows));
+  std::vector<std::uint8_t> folds =
+      context.folds((context.members ? SparingFoldCount : FoldCount)(options, rows));
   constexpr std::size_t kFewestHeldOut = 5;
   if (RowsHeldOut(options, folds) < kFewestHeldOut) folds.clear();
   return folds;
@@ -93,24 +94,23 @@ class NetLearner : public BatchLearner {
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    const Dimension dropout{.option = "dropout", .choices = {"0", "0.1", "0.2", "0.3"}};
-    const Dimension activation{.option = "activation", .choices = {"relu", "silu", "tanh"}};
+    const Dimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
     if (!options_.preset) {
-      return {{{"hidden", 0.25, 4, 1},
-               {"learning-rate", 0.1, 10},
-               {"batch", 0.5, 8},
+      return {{{"hidden", 0.25, 4, 2.5, 1},
+               {"learning-rate", 0.1, 10, 3},
                dropout,
-               activation,
-               {.option = "weight-decay", .choices = {"0", "0.01", "0.1", "1"}}}};
+               {.option = "activation", .choices = {"silu", "relu", "tanh"}},
+               {.option = "weight-decay", .choices = {"0.1", "0", "0.01", "1"}},
+               {"batch", 0.5, 8, 4}}};
     }
-    return {{{"hidden", 0.7, 3, 1.5},
-             {"epochs", 0.6, 5, 1},
-             {"learning-rate", 0.25, 2},
-             {"weight-decay", 0.1, 8},
-             {"bend", 0.1, 10},
+    return {{{"epochs", 0.6, 5, 2.5, 1},
+             {"weight-decay", 0.1, 10, 6},
+             {.option = "activation", .choices = {"silu", "relu"}},
              dropout,
-             {.option = "activation", .choices = {"relu", "silu"}},
-             {.option = "embedding", .choices = {"4", "8", "16"}}}};
+             {"hidden", 0.7, 3, 2, 1.5},
+             {"bend", 0.1, 10, 0.3},
+             {"learning-rate", 0.25, 2, 0.5},
+             {.option = "embedding", .choices = {"16", "4", "8"}}}};
   }
 
   [[nodiscard]] Fitted Fit(const Examples& given, const Examples* validation,

@@ -139,4 +139,10 @@ std::size_t FoldCount(const Options& options, std::size_t rows) {
   return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
 }
 
+std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
+  constexpr std::size_t kRowsEnough = 1500;
+  const auto alike = static_cast<std::size_t>(BreedSize(options));
+  return std::max(alike, std::clamp<std::size_t>(rows * alike / kRowsEnough, 10, 50));
+}
+
 }  // namespace lamella::net

@@ -17,4 +17,8 @@ void ResolveSmoothing(Options& options, bool holds_out);
 // The folds to deal the rows into. There may be more than the members hold out.
 std::size_t FoldCount(const Options& options, std::size_t rows);
 
+// The same for an ensemble whose size the caller chose, perhaps as one of several. Its members hold
+// out just enough rows between them to choose the epoch.
+std::size_t SparingFoldCount(const Options& options, std::size_t rows);
+
 }  // namespace lamella::net

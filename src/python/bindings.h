@@ -8,6 +8,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 namespace lamella::python {
@@ -15,5 +16,6 @@ namespace lamella::python {
 void BindTable(nanobind::module_& module);
 void BindModel(nanobind::module_& module);
 void BindTraining(nanobind::module_& module);
+void BindSelection(nanobind::module_& module);
 
 }  // namespace lamella::python

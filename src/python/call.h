@@ -34,6 +34,14 @@ class Call {
     }
   }
 
+  // The same, for work whose result is of no use if it was cut short.
+  template <class Work>
+  auto RunWhole(const Work& work) {
+    auto result = Run(work);
+    Raise();
+    return result;
+  }
+
   // What Python raised while the work went on to a result, or None.
   [[nodiscard]] nb::object raised() const;
   void Raise() const;

@@ -3,9 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <numeric>
+
 #include <utility>
 
+#include "python/answers.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/call.h"
@@ -22,9 +23,7 @@ template <class Ask>
 auto AskOf(nb::handle rows, Jobs jobs, const Ask& ask) {
   Call call(jobs);
   const auto run = [&](const auto& own) {
-    auto answer = call.Run([&](const Control& control) { return ask(own, control); });
-    call.Raise();
-    return answer;
+    return call.RunWhole([&](const Control& control) { return ask(own, control); });
   };
   if (nb::isinstance<Table>(rows)) return run(nb::cast<const Table&>(rows));
   const Grid grid = nb::cast<Grid>(rows, false);
@@ -39,30 +38,44 @@ Predictions PredictionsOf(const Model& model, nb::handle rows, Jobs jobs) {
 
 nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
   Predictions predictions = PredictionsOf(model, rows, jobs);
-  nb::list arrays;
-  for (TargetPredictions& target : predictions.targets) {
-    arrays.append(target.labels.empty() ? ToArray(std::move(target.values))
-                                        : ToArray(std::move(target.labels)));
-  }
-  return nb::make_tuple(arrays, predictions.notes);
+  return nb::make_tuple(AnswersOf(std::move(predictions.targets)), predictions.notes);
 }
 
 nb::tuple Rate(const Model& model, nb::handle rows, Jobs jobs) {
   const Predictions predictions = PredictionsOf(model, rows, jobs);
-  nb::list arrays;
-  for (std::size_t i = 0; const TargetPredictions& target : predictions.targets) {
-    const std::size_t classes = model.info().targets[i++].classes.size();
-    const std::vector<float>& given = target.scores.empty() ? target.probabilities : target.scores;
-    std::vector<double> ratings(given.begin(), given.end());
-    // Those that sum to 1 as floats must do so as doubles.
-    for (std::size_t at = 0; at < target.probabilities.size(); at += classes) {
-      const auto row = std::span(ratings).subspan(at, classes);
-      const double total = std::accumulate(row.begin(), row.end(), 0.0);
-      for (double& probability : row) probability /= total;
+  return nb::make_tuple(RatingsOf(predictions.targets, model.info().targets), predictions.notes);
+}
+
+nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Jobs jobs) {
+  const Explanations all = Call(jobs).RunWhole(
+      [&](const Control& control) { return model.Explain(table, count, control); });
+  nb::list targets;
+  for (const std::vector<Reason>& reasons : all.targets) {
+    nb::list columns;
+    std::vector<double> effects(reasons.size());
+    for (std::size_t i = 0; const auto& [column, effect] : reasons) {
+      columns.append(column);
+      effects[i++] = effect;
     }
-    arrays.append(ToArray(std::move(ratings), std::array{target.labels.size(), classes}));
+    targets.append(nb::make_tuple(columns, ToArray(std::move(effects))));
   }
-  return nb::make_tuple(arrays, predictions.notes);
+  return nb::make_tuple(targets, all.notes);
+}
+
+nb::tuple MeasureImportance(const Model& model, const Table& table, const std::string& weight,
+                            Jobs jobs) {
+  const Evaluation evaluation = Call(jobs).RunWhole([&](const Control& control) {
+    return model.Evaluate(table, {.weight = weight, .importance = true}, control);
+  });
+  return nb::make_tuple(ToJson(model, evaluation), evaluation.notes);
+}
+
+nb::tuple WriteReport(const Model& model, const Table& table, const Settings& settings, Jobs jobs) {
+  ReportOptions options;
+  Apply(settings, options.Declare(), "a report");
+  const Reported reported = Call(jobs).RunWhole(
+      [&](const Control& control) { return Report(model, table, options, control); });
+  return nb::make_tuple(nb::make_tuple(reported.html, reported.verdict), reported.notes);
 }
 
 nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
@@ -176,6 +189,13 @@ void BindModel(nb::module_& module) {
       .def("predict", Predict, "rows"_a, "jobs"_a.none())
       .def("rate", Rate, "rows"_a, "jobs"_a.none())
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
+      .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
+      .def("importance", MeasureImportance, "table"_a, "weight"_a, "jobs"_a.none())
+      .def("report", WriteReport, "table"_a, "settings"_a, "jobs"_a.none())
+      .def_prop_ro("shares",
+                   [](const Model& model) {
+                     return std::vector(model.shares().begin(), model.shares().end());
+                   })
       .def("weights", Weights)
       .def("inputs", Inputs);
 }

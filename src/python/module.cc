@@ -17,4 +17,5 @@ NB_MODULE(_core, module) {
   lamella::python::BindTable(module);
   lamella::python::BindModel(module);
   lamella::python::BindTraining(module);
+  lamella::python::BindSelection(module);
 }

@@ -9,7 +9,7 @@ const INK = "#1b1f24";
 
 const nth = (list, i) => list[i % list.length];
 
-function datasetOf({ name, mark, points }, i) {
+function datasetOf({ name, mark, points, style: i }) {
   const colour = nth(COLOURS, i);
   const common = { label: name, data: points.map(([x, y]) => ({ x, y })), borderColor: colour, backgroundColor: colour };
   const line = { showLine: true, borderWidth: 2, borderDash: nth(DASHES, i), pointRadius: 0, pointHitRadius: 6, backgroundColor: "#fff0" };
@@ -26,7 +26,7 @@ function datasetOf({ name, mark, points }, i) {
         backgroundColor: colour + (crowded ? "70" : "b0"),
       },
       bars: { type: "bar", barPercentage: 0.95, categoryPercentage: 1 },
-      guide: { ...line, borderColor: "#8a939d", borderWidth: 1.5, borderDash: [5, 5], pointHitRadius: 0 },
+      guide: { ...line, order: -1, borderColor: "#555e68", borderWidth: 1.5, borderDash: [5, 5], pointHitRadius: 0 },
       rings: { pointRadius: 6.5, borderColor: INK, borderWidth: 0.8, backgroundColor: "#fff0" },
     }[mark],
   };

@@ -16,7 +16,7 @@ namespace {
 using enum Cell::Look;
 using Mark = Series::Mark;
 
-constexpr std::size_t kMostCurves = 6;
+constexpr std::size_t kMostCurves = Study::kMostStyles;
 constexpr std::size_t kMostClassesInMatrix = 20;
 constexpr std::size_t kMostDots = 2000;
 
@@ -86,15 +86,14 @@ std::vector<Rated> RatedFor(const Study& study, std::optional<std::size_t> wante
 }
 
 // Adds a class to both charts, with a point for each threshold that moves it visibly.
-void AddCurves(std::span<const Rated> rows, const std::string& name, Chart& roc, Chart& precision) {
+void AddCurves(std::span<const Rated> rows, const Series& blank, Chart& roc, Chart& precision) {
   constexpr double kVisible = 0.004;
   double positives = 0;
   double negatives = 0;
   for (const Rated& row : rows) (row.hit ? positives : negatives) += row.weight;
   if (positives == 0 || negatives == 0) return;
-  std::vector<Point>& rates =
-      roc.series.emplace_back(name, Mark::kLine, std::vector<Point>{{0, 0}}).points;
-  std::vector<Point>& shares = precision.series.emplace_back(name).points;
+  std::vector<Point>& rates = roc.series.emplace_back(blank).points = {{0, 0}};
+  std::vector<Point>& shares = precision.series.emplace_back(blank).points;
   double hits = 0;
   double alarms = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -154,7 +153,9 @@ void AddForClasses(const Study& study, Page& page) {
                   ShareAxis("rows found (recall)"), ShareAxis("right when it says so (precision)")};
   for (const std::size_t k : shown) {
     study.team.StopIfCancelled();
-    AddCurves(RatedFor(study, k), two ? "" : Brief(classes[k], 24), roc, precision);
+    AddCurves(RatedFor(study, k),
+              {.name = two ? "" : Brief(classes[k], 24), .style = study.StyleOf(k)}, roc,
+              precision);
   }
   std::vector<Chart> charts;
   if (!roc.series.empty()) {

@@ -31,13 +31,11 @@ Reported Write(Study& study, const Source& source) {
       target.one_class ? "finds outliers" : "predicts " + Quoted(target.name);
   report::Page page(
       study.options.title.empty() ? "A model that " + purpose : study.options.title,
-      fmt::format("{} {}{}. It is scored here on {} {} of {}.",
-                  model.learner == kMixture ? "A mixture of learners that"
-                                            : "A model of " + model.learner + " that",
-                  purpose,
+      fmt::format("It {}{} with {}, and is scored here on {} {} of {}.", purpose,
                   model.targets.size() > 1
-                      ? fmt::format(", one of its {} targets", model.targets.size())
+                      ? fmt::format(" (one of its {} targets)", model.targets.size())
                       : "",
+                  model.learner == kMixture ? "a mixture of learners" : model.learner,
                   report::Number(static_cast<double>(study.evaluation.rows)),
                   study.evaluation.rows == 1 ? "row" : "rows", WithoutFolder(source.name, source)));
   Reported reported{.rows = study.evaluation.rows,

@@ -33,11 +33,18 @@ void AddImportance(const Importance& importance, Page& page) {
           : ""));
   std::vector<Cells> rows;
   const double longest = importance.columns[0].loss;
+  const double decimals =
+      2 - std::floor(std::log10(std::max(longest, 2 * importance.columns[0].error)));
+  const auto spelled = [&](double value) {  // all to one place, so that they line up
+    if (decimals <= 0) return Number(std::round(value), 4);
+    return decimals > 8 ? Number(value, 2)
+                        : fmt::format("{:.{}f}", value, static_cast<int>(decimals));
+  };
   for (const auto& [name, loss, error] : std::span(importance.columns).first(shown)) {
     rows.push_back({{Brief(name), kHeading},
                     {"", kBar, loss > 0 ? loss / longest : 0},
-                    {Number(loss, 2), kNumber},
-                    {"± " + Number(2 * error, 2), kNumber}});
+                    {spelled(loss), kNumber},
+                    {"± " + spelled(2 * error), kNumber}});
   }
   page.Table("Importance", {{"Column"}, {""}, {"Worse by", kNumber}, {"95%", kNumber}}, rows);
 }
@@ -89,7 +96,9 @@ std::optional<Chart> Dependence(const Study& study, const Attribute& attribute, 
   }
   for (const std::size_t k : shown) {
     chart.series.push_back({classes.size() > 2 ? Brief(classes[k], 24) : "",
-                            levels ? Series::Mark::kDots : Series::Mark::kLine});
+                            levels ? Series::Mark::kDots : Series::Mark::kLine,
+                            {},
+                            study.StyleOf(k)});
   }
   for (const auto& [place, cell] : steps.cells) {
     const TargetPredictions predicted =

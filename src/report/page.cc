@@ -51,9 +51,11 @@ Json JsonOf(const Axis& axis) {
 Json JsonOf(const Chart& chart) {
   constexpr std::array kMarks = {"line", "dots", "lineAndDots", "bars", "guide", "rings"};
   Json json = {{"x", JsonOf(chart.x)}, {"y", JsonOf(chart.y)}, {"series", Json::array()}};
-  for (const auto& [name, mark, points] : chart.series) {
-    json["series"].push_back(
-        {{"name", name}, {"mark", kMarks.at(static_cast<std::size_t>(mark))}, {"points", points}});
+  for (const auto& [name, mark, points, style] : chart.series) {
+    json["series"].push_back({{"name", name},
+                              {"mark", kMarks.at(static_cast<std::size_t>(mark))},
+                              {"points", points},
+                              {"style", style.value_or(json["series"].size())}});
   }
   if (const auto& regions = chart.regions) {
     json["regions"] = {{"names", regions->names},
@@ -115,7 +117,10 @@ void Page::Charts(std::vector<Chart> charts) {
   for (Chart& chart : charts) {
     body_ += fmt::format(
         R"(<figure{}>{}<div class="plot"><canvas role="img" aria-label="{}"></canvas></div>{}</figure>)",
-        chart.regions ? R"( class="wide")" : "", Element("h3", chart.title), Escaped(chart.title),
+        chart.regions        ? R"( class="wide tall")"
+        : charts.size() == 1 ? R"( class="wide")"
+                             : "",
+        Element("h3", chart.title), Escaped(chart.title),
         chart.caption.empty() ? "" : Element("figcaption", chart.caption));
     charts_.push_back(std::move(chart));
   }
@@ -152,11 +157,10 @@ std::string Page::Finish() const {
 }
 
 std::string Number(double value, int digits) {
-  if (!(std::abs(value) >= 1000 && std::abs(value) < 1e15))
-    return fmt::format(
-        "{:.{}g}", value + 0.0,
-        std::max(digits, std::abs(value) >= 10 ? 3 + (std::abs(value) >= 999 ? 1 : 0) : 1));
-  std::string text = fmt::format("{:.0f}", std::abs(value));
+  const double size = std::abs(value);
+  if (!(size >= std::min(std::pow(10, digits - 1), 1000.0) && size < 1e15))
+    return fmt::format("{:.{}g}", value + 0.0, digits);
+  std::string text = fmt::format("{:.0f}", size);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
   return (value < 0 ? "-" : "") + text;
 }

@@ -17,6 +17,7 @@ struct Series {
   std::string name;  // for the legend, if it is to be there
   Mark mark = Mark::kLine;
   std::vector<Point> points;
+  std::optional<std::size_t> style;  // its colour, dashes and shape, if not by its place
 };
 
 // A square grid that fills a chart, row by row from its lower left corner.

@@ -81,6 +81,12 @@ void Study::Finish(const Source& source) {
     attributes.push_back(by_name.at(column.name));
 }
 
+std::size_t Study::StyleOf(std::size_t own) const {
+  if (info().classes.size() <= 2) return 0;
+  const std::vector<std::size_t> styled = ClassesToShow(kMostStyles);
+  return std::ranges::find(styled, own) - styled.begin();
+}
+
 std::vector<std::size_t> Study::ClassesToShow(std::size_t most) const {
   if (info().classes.empty()) return {};
   std::vector<double> weights(info().classes.size());

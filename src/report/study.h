@@ -37,6 +37,10 @@ class Study {
   // Those that charts have room for: the rarer of two, or the commonest few of more.
   [[nodiscard]] std::vector<std::size_t> ClassesToShow(std::size_t most) const;
 
+  // So that a class looks the same in every chart. Requires that it is among the first kMostStyles.
+  [[nodiscard]] std::size_t StyleOf(std::size_t own) const;
+  static constexpr std::size_t kMostStyles = 8;
+
   const Model& whole;
   const ModelParts& model;
   const ReportOptions& options;

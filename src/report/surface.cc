@@ -17,8 +17,7 @@ namespace {
 
 constexpr std::size_t kSide = 81;
 constexpr std::size_t kMostDots = 400;
-constexpr std::size_t kMostRings = 250;
-constexpr std::size_t kMostHues = 8;
+constexpr std::size_t kMostRings = 200;
 
 struct Side {
   Attribute attribute;
@@ -72,7 +71,7 @@ std::vector<Side> LikeliestSides(const Study& study) {
     if (sides.size() == kMostTried) break;
     if (std::optional<Side> side = SideOf(study, attribute)) sides.push_back(std::move(*side));
   }
-  std::ranges::stable_partition(sides, [](const Side& side) { return side.distinct > 5; });
+  std::ranges::stable_partition(sides, [](const Side& side) { return side.distinct > 10; });
   sides.resize(std::min<std::size_t>(sides.size(), 2));
   return sides;
 }
@@ -159,7 +158,7 @@ Regions OfClasses(const Study& study, const TargetPredictions& predicted,
 Regions OfQuantity(std::span<const double> values) {
   const auto [low, high] = std::ranges::minmax(values);
   Regions regions{.ordered = true, .cells = std::vector<std::uint32_t>(values.size())};
-  const double rough = (high - low) / 7;
+  const double rough = (high - low) / 10;
   if (!(rough > 1e-9 * std::max(std::abs(high), 1e-290))) {
     regions.names = {Number(low)};
     return regions;
@@ -241,7 +240,7 @@ void AddSurface(const Study& study, Page& page) {
   if (sides.size() < 2) return;
   const std::size_t count = study.info().classes.size();
   const std::vector<std::size_t> classes =
-      count == 2 ? std::vector<std::size_t>{0, 1} : study.ClassesToShow(kMostHues);
+      count == 2 ? std::vector<std::size_t>{0, 1} : study.ClassesToShow(Study::kMostStyles);
   const TargetPredictions predicted = PredictOver(study, sides);
   const auto axis = [&](std::size_t i) {
     return Axis{.label = Brief(sides[i].attribute.Name(), 40), .range = sides[i].range};

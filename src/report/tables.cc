@@ -168,7 +168,7 @@ void AddWorstRows(const Study& study, Page& page) {
       {table.source().IsFile() && table.source().format != Format::kIdx ? "Line" : "Row", kNumber},
       {"Actual", look},
       {"Predicted", look},
-      {target.classes.empty()               ? "Error"
+      {target.classes.empty()               ? "Residual"
        : study.model.info.has_probabilities ? "Probability"
                                             : "Score",
        kNumber}};
@@ -184,7 +184,7 @@ void AddWorstRows(const Study& study, Page& page) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
     if (target.classes.empty()) {
       for (const double value :
-           {actual[row], predicted.values[row], predicted.values[row] - actual[row]})
+           {actual[row], predicted.values[row], actual[row] - predicted.values[row]})
         cells.push_back({Number(value), kNumber});
     } else {
       const float rating =

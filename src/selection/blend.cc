@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kOfEachFamily = 8;  // that are tried
-constexpr std::size_t kMostParts = 5;
+// An ensemble was tried at its smallest, so any two gain from being mixed, but less than it seems.
+constexpr std::size_t kMostPartsOfFamily = 3;
 constexpr std::size_t kRounds = 12;
 
 // The best first.
@@ -96,7 +98,11 @@ Blend BlendOf(const Race& race, std::size_t folds, const Forecast& forecast, dou
     for (std::size_t i = 0; i < finalists.size(); ++i) {
       Blend more = With(last, finalists[i], predictions[i], 1 / static_cast<double>(round));
       const bool grows = round > 1 && more.parts.size() > last.parts.size();
-      if (grows && (more.parts.size() > kMostParts || forecast.All(more, 0) > seconds)) continue;
+      const auto kin = std::ranges::count(
+          more.parts, race.runners[finalists[i]].family,
+          [&](const Blend::Part& part) { return race.runners[part.runner].family; });
+      if (grows && (std::cmp_greater(kin, kMostPartsOfFamily) || forecast.All(more, 0) > seconds))
+        continue;
       ChooseLabels(targets, more.predicted);
       more.loss = judge.Loss(more.predicted);
       if (!next || more.loss < next->loss) next = std::move(more);

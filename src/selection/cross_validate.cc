@@ -234,9 +234,10 @@ class CrossValidation {
       teaching += static_cast<double>(split.training.size());
       const Judge judge = JudgeOf(split.validation);
       const auto loss_of =
-          [&](std::size_t contender) {  // a mean over rows, as the test takes it for
+          [&](std::size_t contender) {  // the RMSE of one row would be its absolute error
             const double loss = judge.Loss(runs[contender * fits + fold].predicted);
-            return judge.metric() == Metric::kRmse && !judge.several() ? loss * loss : loss;
+            return judge.metric() == Metric::kRmse && folds_ == data_.rows.size() ? loss * loss
+                                                                                  : loss;
           };
       for (std::size_t i = 0; i < differences.size(); ++i)
         differences[i].push_back(loss_of(i) - loss_of(result_.best));

@@ -52,8 +52,8 @@ Safetensors Put(const Race& race) {
                        std::move(laps)});
   }
   return {
-      {{"runners", runners.dump(-1, ' ', false, Json::error_handler_t::replace)},
-       {"centres", Json(race.centres).dump()}},
+      {{"search.runners", runners.dump(-1, ' ', false, Json::error_handler_t::replace)},
+       {"search.centres", Json(race.centres).dump()}},
       {{"values", VectorTensor(std::move(values))}, {"ratings", VectorTensor(std::move(ratings))}}};
 }
 
@@ -68,9 +68,9 @@ void Get(Safetensors& file, Race& race) {
   std::span<const double> values = ValuesOf<double>(file.tensors, "values");
   std::span<const float> ratings = ValuesOf<float>(file.tensors, "ratings");
   const std::vector<TargetInfo> targets = race.data().Describe();
-  Json::parse(file.metadata["centres"]).get_to(race.centres);
+  Json::parse(file.metadata["search.centres"]).get_to(race.centres);
   Archive::Require(race.centres.size() == race.families.size());
-  for (const Json& entry : Json::parse(file.metadata["runners"])) {
+  for (const Json& entry : Json::parse(file.metadata["search.runners"])) {
     const std::size_t family = entry.at(0);
     Archive::Require(family < race.families.size());
     Runner& runner = race.runners[race.Enter(family, entry.at(1))];

@@ -27,63 +27,87 @@ bool Applies(const Dimension& dimension, const Settings& centre) {
   return std::ranges::count(dimension.choices, centre.at(dimension.option)) > 0;
 }
 
-// To two digits, so that a person can read and retype it.
-std::string Scaled(const Family& family, const Settings& centre, const std::string& option,
-                   double factor) {
+}  // namespace
+
+Proposer::Proposer(const Family& family, const Settings& centre)
+    : family_(family), centre_(centre), dimensions_(family.space.dimensions) {
+  std::erase_if(dimensions_,
+                [&](const Dimension& dimension) { return !Applies(dimension, centre); });
+}
+
+std::vector<Settings> Proposer::Opening(std::size_t index, double most_effort) const {
+  const auto& [option, low, high, first, effort, choices] = dimensions_[index];
+  Settings settings;
+  Set(settings, option,
+      !choices.empty()
+          ? choices[choices[0] == centre_.at(option) ? 1 : 0]
+          : Scaled(option,
+                   effort > 0 ? std::min(first, std::pow(most_effort, 1 / effort)) : first));
+  return AlongPath(settings);
+}
+
+std::vector<Settings> Proposer::Afresh(Random& random) const {
+  Settings settings;
+  for (const auto& [option, low, high, first, effort, choices] :
+       Some(std::max<std::size_t>(2, (dimensions_.size() + random.Below(2)) / 2), random)) {
+    Set(settings, option,
+        choices.empty() ? Scaled(option, low * std::pow(high / low, random.Uniform()))
+                        : choices[random.Below(choices.size())]);
+  }
+  return AlongPath(settings);
+}
+
+std::vector<Settings> Proposer::Near(Settings parent, Random& random) const {
+  for (const auto& [option, low, high, first, effort, choices] :
+       Some(1 + random.Below(2), random)) {
+    const double factor =
+        FactorOf(parent, centre_, option) * std::pow(high / low, 0.7 * (random.Uniform() - 0.5));
+    Set(parent, option,
+        choices.empty() ? Scaled(option, std::clamp(factor, low, high))
+                        : choices[random.Below(choices.size())]);
+  }
+  return AlongPath(parent);
+}
+
+std::vector<Settings> Proposer::Both(Settings one, const Settings& other) const {
+  one.insert(other.begin(), other.end());
+  return AlongPath(one);
+}
+
+std::vector<Dimension> Proposer::Some(std::size_t count, Random& random) const {
+  std::vector<Dimension> some = dimensions_;
+  random.Shuffle(std::span(some));
+  some.resize(std::min(count, some.size()));
+  return some;
+}
+
+void Proposer::Set(Settings& settings, const std::string& option, const std::string& value) const {
+  settings[option] = value;
+  if (value == centre_.at(option)) settings.erase(option);
+}
+
+// To two digits, so that a person can read and retype it. A list is of layers, which fill the
+// vector registers in steps of 32.
+std::string Proposer::Scaled(const std::string& option, double factor) const {
   const std::vector<OptionInfo> options =
-      OptionsOfLearner(family.options.learner, family.options.settings);
-  const bool whole = std::ranges::find(options, option, &OptionInfo::name)->placeholder[0] == 'N';
-  std::vector<std::string> items = SplitList(centre.at(option));
+      OptionsOfLearner(family_.options.learner, family_.options.settings);
+  const std::string& kind = std::ranges::find(options, option, &OptionInfo::name)->placeholder;
+  std::vector<std::string> items = SplitList(centre_.at(option));
   for (std::string& item : items) {
     double value = *ParseDouble(fmt::format("{:.1e}", *ParseDouble(item) * factor));
-    // Sizes in steps of 32 fill the vector registers.
-    if (whole)
-      value = value > 48 && option != "epochs" ? 32 * std::round(value / 32)
-                                               : std::max(std::round(value), 1.0);
+    const double step = kind.starts_with("N,") && value > 48 ? 32 : 1;
+    if (kind.starts_with('N')) value = step * std::max(std::round(value / step), 1.0);
     item = fmt::format("{}", value);
   }
   return JoinList(items);
 }
 
-void Set(Settings& settings, const Settings& centre, const std::string& option,
-         const std::string& value) {
-  settings[option] = value;
-  if (value == centre.at(option)) settings.erase(option);
-}
-
-}  // namespace
-
-std::vector<Settings> Propose(const Family& family, const Settings& centre, const Settings* parent,
-                              Random& random) {
-  std::vector<Dimension> dimensions = family.space.dimensions;
-  std::erase_if(dimensions,
-                [&](const Dimension& dimension) { return !Applies(dimension, centre); });
-  random.Shuffle(std::span(dimensions));
-  const std::size_t count = dimensions.size();
-  const std::size_t moves =
-      std::min(count, parent != nullptr ? 1 + random.Below(2)
-                                        : std::max<std::size_t>(2, (count + random.Below(2)) / 2));
-  Settings settings = parent != nullptr ? *parent : Settings();
-  for (const Dimension& dimension : std::span(dimensions).first(moves)) {
-    const std::string& option = dimension.option;
-    if (!dimension.choices.empty()) {
-      Set(settings, centre, option, dimension.choices[random.Below(dimension.choices.size())]);
-      continue;
-    }
-    const double span = dimension.high / dimension.low;
-    const double factor = parent != nullptr ? FactorOf(settings, centre, option) *
-                                                  std::pow(span, 0.7 * (random.Uniform() - 0.5))
-                                            : dimension.low * std::pow(span, random.Uniform());
-    Set(settings, centre, option,
-        Scaled(family, centre, option, std::clamp(factor, dimension.low, dimension.high)));
-  }
-
-  const std::string& path = family.space.path;
-  if (std::ranges::count(dimensions, path, &Dimension::option) == 0) return {settings};
+std::vector<Settings> Proposer::AlongPath(const Settings& settings) const {
+  const std::string& path = family_.space.path;
+  if (std::ranges::count(dimensions_, path, &Dimension::option) == 0) return {settings};
   std::vector<Settings> steps;
   for (const double step : {1 / kStepOnPath, 1.0, kStepOnPath}) {
-    steps.emplace_back(settings)[path] =
-        Scaled(family, centre, path, step * FactorOf(settings, centre, path));
+    steps.emplace_back(settings)[path] = Scaled(path, step * FactorOf(settings, centre_, path));
   }
   return steps;
 }

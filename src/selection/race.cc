@@ -14,7 +14,7 @@ namespace lamella {
 namespace {
 
 // More would tell trials apart little better.
-constexpr std::size_t kRowsEnough = 12'000;
+constexpr std::size_t kRowsEnough = 8000;
 constexpr std::size_t kMostFolds = 250;
 
 }  // namespace

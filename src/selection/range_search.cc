@@ -12,6 +12,7 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostTrials = 3000;
+constexpr std::size_t kParents = 5;
 constexpr std::size_t kDraws = 40;  // for a trial that is new, and that there is time for
 
 // Lanes take heats as they fall free, as in asynchronous successive halving. All but Run and Work
@@ -28,7 +29,8 @@ class RangeSearch {
         most_(span_ / 3 / static_cast<double>(race.folds())),
         deadline_(*job_.options.time_limit - kShareForLastFits * span_),
         spent_(race.families.size()),
-        shares_(race.families.size()) {
+        shares_(race.families.size()),
+        opened_(race.families.size()) {
     for (std::size_t family = 0; family < race.families.size(); ++family) race.Enter(family, {});
     for (const Runner& runner : race.runners) spent_[runner.family] += runner.Seconds();
     shares_[0] = 1;
@@ -120,7 +122,7 @@ class RangeSearch {
     }
     // The first family is the likeliest to gain, and any other may have poor defaults.
     const auto claim = [&](std::size_t family) {
-      return shares_[family] + (family == 0 ? 0.4 : 0.06);
+      return shares_[family] + (family == 0 ? 0.6 : 0.07);
     };
     std::vector<std::size_t> families(race_.families.size());
     std::iota(families.begin(), families.end(), 0);
@@ -167,19 +169,29 @@ class RangeSearch {
   }
 
   std::optional<Heat> Newcomer(std::size_t index) {
-    const Family& family = race_.families[index];
     const std::optional<Lap>& usual = race_.runners[index].laps[0];
     if (!usual || usual->hurried || race_.runners.size() >= kMostTrials) return std::nullopt;
-    const std::vector<std::size_t> first_fold = Standings(index, 1);
+    const Proposer proposer(race_.families[index], race_.centres[index]);
     std::vector<std::size_t> parents = Standings(index, race_.folds());
-    if (parents.size() < 4) parents = first_fold;
+    if (parents.size() < 2 * kParents) parents = Standings(index, 1);
     Random random(job_.options.seed, Purpose::kSearch, race_.runners.size());
-    for (std::size_t draw = 0; draw < kDraws; ++draw) {
-      const bool afresh = first_fold.size() < 4 || random.Uniform() < 0.35;
-      const std::size_t rank = afresh ? 0 : random.Below(1 + random.Below(4));
+    const auto parent = [&] {
+      return race_
+          .runners[parents[random.Below(1 + random.Below(std::min(kParents, parents.size())))]]
+          .settings;
+    };
+    const auto draw = [&] {
+      const double way = parents.empty() ? 0 : random.Uniform();
+      if (way < 0.2) return proposer.Afresh(random);
+      const Settings one = parent();
+      return way < 0.6 ? proposer.Near(one, random) : proposer.Both(one, parent());
+    };
+    for (std::size_t i = 0; i < kDraws; ++i) {
+      std::size_t& opened = opened_[index];
       std::vector<Settings> steps =
-          Propose(family, race_.centres[index],
-                  afresh ? nullptr : &race_.runners[parents[rank]].settings, random);
+          opened < proposer.openings()
+              ? proposer.Opening(opened++, std::max(0.85 * most_ / usual->seconds, 1.0))
+              : draw();
       std::erase_if(steps, [&](const Settings& settings) {
         const double seconds = ExpectedSeconds(index, settings);
         return race_.Has(index, settings) || seconds > most_ ||
@@ -203,6 +215,7 @@ class RangeSearch {
   double reconsider_at_ = 0;
   std::vector<double> spent_;                              // by each family
   std::vector<double> shares_;                             // of each in the mixture
+  std::vector<std::size_t> opened_;                        // the openings that each has had
   std::set<std::pair<std::size_t, std::size_t>> running_;  // runners and their folds
 };
 

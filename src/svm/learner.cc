@@ -117,10 +117,10 @@ class SvmLearner : public BatchLearner {
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    return {.dimensions = {{"cost", 0.1, 300, 0.3},
-                           {"gamma", 0.02, 30},
-                           {"nu", 0.1, 1.5},
-                           {"epsilon", 0.2, 8}},
+    return {.dimensions = {{"cost", 0.1, 300, 8, 0.3},
+                           {"gamma", 0.02, 30, 5},
+                           {"nu", 0.1, 1.5, 0.5},
+                           {"epsilon", 0.2, 8, 3}},
             .path = "cost",
             .for_probabilities = {{"probability", "true"}}};
   }

@@ -16,5 +16,5 @@ void lamella::fuzz::Try(std::string_view bytes) {
   const MemoryFile rows(
       "route,sent,kilos,carrier,fragile,remark\nNS,2024-01-31,2,post,1,ring twice\n,,,new,,\n");
   OutputFile output("/dev/null");
-  model.Predict(rows.path(), output, {}, kOneThread);
+  model.Predict(rows.path(), output, {.explain = true}, kOneThread);
 }

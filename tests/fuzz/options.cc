@@ -7,11 +7,12 @@
 void lamella::fuzz::Try(std::string_view bytes) {
   if (bytes.empty()) return;
   TrainOptions train;
+  TuneOptions tune;
   const auto net = MakeLearner("mlp", {}, {});
   const auto online = MakeLearner("winnow", {}, {});
   std::vector<Option> options = train.Declare();
-  for (const auto& more :
-       {train.read.Declare(), train.text.Declare(), net->Declare(), online->Declare()}) {
+  for (const auto& more : {train.read.Declare(), train.text.Declare(), net->Declare(),
+                           online->Declare(), tune.Declare()}) {
     Append(options, more);
   }
   const Option& option = options[static_cast<unsigned char>(bytes[0]) % options.size()];

@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("LAMELLA_BUILD", ROOT / "build")) / "lamella"
 
 ESTIMATORS = [
-    kind for name in lamella.__all__ if hasattr(kind := getattr(lamella, name), "get_params")
+    kind
+    for name in lamella.__all__
+    if hasattr(kind := getattr(lamella, name), "get_params") and not name.startswith("Tuned")
 ]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
 REGRESSORS = [kind for kind in ESTIMATORS if is_regressor(kind())]

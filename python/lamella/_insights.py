@@ -1,0 +1,119 @@
+"""What a fitted estimator goes by: its reasons for a row, its columns' importance, and the report."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from . import _core, _targets
+from ._columns import Array, codes_of
+from ._features import add_column
+from ._options import join_list
+
+Answer = TypeVar("Answer")
+
+
+class Reasons(NamedTuple):
+    """Both have a row for each of X's, with the strongest reason first."""
+
+    columns: Array
+    effects: Array
+
+
+class Importance(NamedTuple):
+    """The most important column comes first."""
+
+    metric: str
+    columns: list[str]
+    losses: Array  # how much worse the metric got
+    errors: Array  # the standard errors of those
+
+
+class Insights:
+    """A part of every estimator, which gives it these."""
+
+    n_jobs: int | None
+    _fitted: Callable[[], _core.Model]
+    _table: Callable[[Any], tuple[_core.Table, int]]
+    _call: Callable[[Callable[[], Any]], Any]
+    _warn: Callable[[list[str]], None]
+
+    def explain(self, X: Any, reasons: int = 3) -> Any:
+        """The columns that count most in each row's prediction, as `columns` and `effects`.
+
+        An effect is what the cell adds, against typical ones of training: to a quantity, or to the
+        log-odds or the score of the predicted class. Several targets give a list.
+        """
+        if not 1 <= reasons <= 1000:
+            raise ValueError("reasons must be from 1 to 1000")
+        table, rows = self._table(X)
+        each = [
+            Reasons(np.array(columns, dtype=object).reshape(rows, -1), effects.reshape(rows, -1))
+            for columns, effects in self._consult(
+                lambda: self._fitted().explain(table, reasons, self.n_jobs)
+            )
+        ]
+        return each[0] if len(each) == 1 else each
+
+    def importance(self, X: Any, y: Any, sample_weight: Any = None) -> Importance:
+        """How much worse the score on these rows gets when each of X's columns is shuffled."""
+        table, weight = self._labelled(X, y, sample_weight)
+        text = self._consult(lambda: self._fitted().importance(table, weight, self.n_jobs))
+        found = json.loads(text)["importance"]
+        columns = found["columns"]
+        figures = (np.array([c[key] for c in columns]) for key in ("importance", "standard_error"))
+        return Importance(found["metric"], [column["name"] for column in columns], *figures)
+
+    def report(
+        self,
+        X: Any,
+        y: Any,
+        path: str | os.PathLike[str],
+        *,
+        sample_weight: Any = None,
+        surface: Sequence[str] = (),
+        target: str = "",
+        title: str = "",
+    ) -> str:
+        """Writes the page of `lamella report` for these rows, and returns its verdict.
+
+        `surface` names the two columns of the decision surface, and `target` one of several.
+        """
+        table, weight = self._labelled(X, y, sample_weight)
+        settings = {
+            "weight": weight,
+            "surface": join_list(surface),
+            "target": target,
+            "title": title,
+        }
+        html, verdict = self._consult(lambda: self._fitted().report(table, settings, self.n_jobs))
+        Path(path).write_text(html, encoding="utf-8")
+        return " ".join(verdict)
+
+    def _consult(self, work: Callable[[], tuple[Answer, list[str]]]) -> Answer:
+        answer: Answer
+        answer, notes = self._call(work)
+        self._warn(notes)
+        return answer
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Table, str]:
+        """With the name of its column of weights, if it has one."""
+        table, rows = self._table(X)
+        info = self._fitted().info
+        targets = [target for target in info.targets if target.name]  # one class has no name
+        columns = _targets.columns_of(y, rows, several=len(targets) > 1) if targets else []
+        if len(columns) != len(targets):
+            raise ValueError(
+                f"y has {len(columns)} columns, and the model has {len(targets)} targets"
+            )
+        for target, (_, column) in zip(targets, columns, strict=True):
+            cells = codes_of(column) if target.classes else _targets.quantity(column)
+            add_column(table, target.name, cells)
+        if sample_weight is None:
+            return table, ""
+        name = "sample_weight" + "_" * max(len(column.name) for column in info.columns)
+        add_column(table, name, _targets.weights(sample_weight, rows))
+        return table, name

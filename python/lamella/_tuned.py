@@ -1,0 +1,199 @@
+"""Estimators that search for their own options within a time limit."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from sklearn.base import clone, is_classifier
+from sklearn.utils.metaestimators import available_if
+
+from . import _core, _declared
+from ._base import Estimator, Job
+from ._columns import Array
+from ._features import Features
+from ._folds import time_column
+from ._kinds import estimator_of
+from ._messages import ProgressLine
+from ._options import Settings
+from ._tasks import Classifier, Regressor, logarithms
+
+_OF_SEARCH = ("metric", "drop", "log", "folds", "split")
+
+
+def _given(estimator: Estimator) -> list[str]:
+    """Its parameters that are not the defaults."""
+    return [
+        each.name
+        for each in estimator._declaration.parameters
+        if repr(getattr(estimator, each.name)) != repr(each.default)
+    ]
+
+
+class Search(Estimator):
+    _takes_several_targets = True
+
+    estimator: Any
+    grid: Mapping[str, Sequence[Any]] | None
+    time: Any
+
+    @property
+    def members_(self) -> list[Any]:
+        """The estimators whose weighted mean this one is."""
+        if not (members := self._fitted().members):
+            raise AttributeError("only a mixture has members_")
+        return [self._of_kind(member) for member in members]
+
+    @property
+    def best_estimator_(self) -> Any:
+        """The same model as an estimator of its own kind, unless it mixes several."""
+        if self._fitted().info.learner == "mixture":
+            raise AttributeError("a mixture has members_ in place of best_estimator_")
+        return self._of_kind(self._model)
+
+    def _of_kind(self, model: _core.Model) -> Estimator:
+        return estimator_of(model)
+
+    def _is_one_fit(self) -> bool:
+        return False
+
+    def _settings(self, features: Features) -> Settings:
+        settings = super()._settings(features)
+        del settings["learner"]
+        settings.pop("time", None)
+        if self.estimator is None:
+            if self.grid:
+                raise ValueError("a grid needs an estimator, whose parameters it names")
+            return settings
+        own = self.estimator
+        if not (isinstance(own, Estimator) and own._is_one_fit()) or is_classifier(
+            own
+        ) != is_classifier(self):
+            raise TypeError(f"{type(self).__name__} cannot search for the options of {own!r}")
+        given = _given(own)
+        if shared := [name for name in given if name in self.get_params(deep=False)]:
+            raise ValueError(f"give {shared[0]} to {type(self).__name__}, and not to its estimator")
+
+        # An estimator passes on its defaults too, which the library would take for given.
+        chosen = own._settings(features)
+        ranges = _core.ranges(chosen["learner"], dict(own._declaration.settings))
+        usual = type(own)()._settings(features)
+        for name in map(self._option, self.grid or {}):
+            chosen.pop(name, None)
+        for name in () if self.grid else ranges.keys() - {"nu"}:  # nu also chooses the machine
+            if name in chosen and chosen[name] == usual.get(name):
+                del chosen[name]
+        return chosen | settings
+
+    def _option(self, parameter: str) -> str:
+        for each in self.estimator._declaration.parameters:
+            if each.name == parameter and each.option and each.option.of_learner:
+                return str(each.option.name)
+        raise ValueError(f"the grid cannot vary {parameter!r} of {type(self.estimator).__name__}")
+
+    def _axes(self, features: Features) -> list[tuple[str, list[str]]]:
+        """Each value as the estimator itself would spell it."""
+
+        def spelled(parameter: str, value: Any) -> str:
+            settings = clone(self.estimator).set_params(**{parameter: value})._settings(features)
+            return str(settings.get(self._option(parameter), "auto"))
+
+        return [
+            (self._option(parameter), [spelled(parameter, value) for value in values])
+            for parameter, values in (self.grid or {}).items()
+        ]
+
+    def _run(self, job: Job) -> Self:
+        search = {name: job.settings.pop(name) for name in _OF_SEARCH if name in job.settings}
+        if self.time is not None:
+            search["time"] = time_column(job, self.time)
+        learners = [job.settings["learner"]] if "learner" in job.settings else []
+        axes = self._axes(job.features)
+        progress = ProgressLine() if self.verbose else None
+        lines = []
+        try:
+            model, text, summary, doubts, interruption = self._call(
+                lambda: _core.tune(
+                    job.table, job.options(), learners, axes, search, self.n_jobs, progress
+                )
+            )
+            if interruption is None or not self.__sklearn_is_fitted__():
+                self._keep_search(model, job, json.loads(text), axes)
+                self.summary_ = summary
+            if interruption is not None:
+                raise interruption
+            lines = summary.splitlines()
+        finally:
+            if progress:
+                progress.close(lines)
+        self._warn(doubts)
+        return self
+
+    def _keep_search(
+        self, model: _core.Model, job: Job, found: dict[str, Any], axes: list[tuple[str, list[str]]]
+    ) -> None:
+        self._adopt(model)
+        self.notes_ = [self._in_python(note) for note in found["notes"]]
+        self.trials_ = found["search"]["trials"]
+        if scores := found["validation"]:
+            self.validation_scores_ = scores
+            self.validation_score_ = scores["accuracy" if is_classifier(self) else "r2"]
+        best = max(self.trials_, key=lambda trial: trial["share"])["options"]
+        if self.grid:
+            self.best_params_ = {
+                parameter: list(values)[spellings.index(best[option])]
+                for (parameter, values), (option, spellings) in zip(
+                    self.grid.items(), axes, strict=True
+                )
+            }
+        elif self.estimator is not None:
+            self.best_params_ = {
+                each.name: getattr(estimator_of(model), each.name)
+                for each in self.estimator._declaration.parameters
+                if each.option and each.option.name in best
+            }
+
+
+def _has_probabilities(search: Any) -> bool:
+    if search.__sklearn_is_fitted__():
+        return bool(search._model.info.has_probabilities)
+    asked = search.metric == "log_loss" or search.threshold_for is not None
+    return asked or search.estimator is None or hasattr(search.estimator, "predict_proba")
+
+
+def _has_decisions(search: Any) -> bool:
+    return hasattr(search.estimator, "decision_function") and not _has_probabilities(search)
+
+
+class TunedClassifier(_declared.TunedClassifierParameters, Search, Classifier):
+    """The best trial of an estimator, or the best mixture of several kinds, that time allows."""
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, in the order of `classes_`."""
+        return self._probabilities(X)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`."""
+        return logarithms(self._probabilities(X))
+
+    @available_if(_has_decisions)
+    def decision_function(self, X: Any) -> Array:
+        """That of `best_estimator_`."""
+        self._fitted()
+        decisions: Array = self.best_estimator_.decision_function(X)
+        return decisions
+
+    def _keep_search(self, model: _core.Model, job: Job, found: Any, axes: Any) -> None:
+        super()._keep_search(model, job, found, axes)
+        self._set_classes(job.classes)
+
+    def _of_kind(self, model: _core.Model) -> Estimator:
+        estimator = estimator_of(model)
+        assert isinstance(estimator, Classifier)
+        estimator._set_classes(self._classes)
+        return estimator
+
+
+class TunedRegressor(_declared.TunedRegressorParameters, Search, Regressor):
+    """The best trial of an estimator, or the best mixture of several kinds, that time allows."""
