@@ -106,7 +106,7 @@ def measure_grid(setup: Setup) -> None:
         for name, values in (("cost", COSTS), ("gamma", GAMMAS))
     ]
     for name, drop in (("tune", "yes"), ("tune --drop no", "no")):
-        words = (data, "--learner", "svm", *grid, "--folds", 5, "--validation", 0, "--drop", drop)
+        words: list[Word] = [data, *grid, "--folds", 5, "--validation", 0, "--drop", drop]
         start = time.perf_counter()
         tuned = setup.lamella("tune", *words, "--time-limit", 3600, "-o", setup.model)
         chosen = float(tuned["options"]["cost"]), float(tuned["options"]["gamma"])

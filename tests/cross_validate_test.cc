@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "base/chances.h"
 #include "data/records.h"
-#include "selection/t_test.h"
 #include "support.h"
 
 namespace lamella::test {
@@ -115,6 +115,16 @@ TEST(CrossValidate, AForwardFoldLearnsFromEarlierTimesAlone) {
   EXPECT_EQ(validated.contenders[0].predictions[0].values, expected);
 }
 
+TEST(CrossValidate, ForwardFoldsWaitForARareEvent) {
+  std::string text = "x,y\n";
+  for (int row = 0; row < 60; ++row)
+    text += std::to_string(row % 7) + (row > 24 && row % 7 == 0 ? ",yes\n" : ",no\n");
+  const CrossValidated validated = Cv(ReadText(text), {.targets = {"y"}, .learner = "logistic"},
+                                      {.folds = {5, Splitting::kForward}});
+  EXPECT_EQ(validated.folds, 3);
+  EXPECT_EQ(validated.scored[0].row, 30);
+}
+
 // Each fold's own commonest class would be wrong on every row.
 TEST(CrossValidate, LeavingOneOutKeepsAFairBaseline) {
   const Table table = ReadText("x,y\n1,a\n2.5,a\n3,a\n7,b\n8,b\n9,b\n");
@@ -159,6 +169,7 @@ TEST(CrossValidate, TheTestMatchesTheTables) {
            {1, 12.7062}, {2, 4.3027}, {4, 2.7764}, {9, 2.2622}, {1000, 1.9623}}) {
     EXPECT_NEAR(StudentTails(critical, freedom), 0.05, 1e-5);
   }
+  EXPECT_NEAR(BinomialTail(8, 10, 0.5), 56 / 1024.0, 1e-12);
   // A mean of 3 and a variance of 2.5 give t = 3 / sqrt((1/5 + 1/4) 2.5) = sqrt(8).
   EXPECT_NEAR(CorrectedPValue(std::array{1.0, 2.0, 3.0, 4.0, 5.0}, 0.25), 0.047421, 1e-6);
   EXPECT_EQ(CorrectedPValue(std::array{0.0, 0.0}, 1), 1);

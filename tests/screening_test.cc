@@ -1,6 +1,8 @@
 // Restarts, and the warnings of a score that is too good.
 
 #include <array>
+
+#include <fmt/core.h>
 #include <cmath>
 
 #include "data/records.h"
@@ -115,6 +117,26 @@ TEST(Leaks, RowsThatMustRepeatAreNoCopies) {
   EXPECT_THAT(Train(Toy(300), options).doubts, IsEmpty());
 }
 
+TEST(Leaks, DistinctRowsOfFlagsAreNoCopies) {
+  std::string text;
+  for (int row = 0; row < 1000; ++row) {
+    text += fmt::format("{} {}:1 {}:1 {}:1\n", row % 2, 1 + row % 10, 31 + row / 10 % 10,
+                        61 + row / 100);
+  }
+  TrainOptions options{.learner = "logistic"};
+  EXPECT_THAT(CrossValidate(ReadText(text), {&options, 1}).doubts, IsEmpty());
+  options.select = Select::kFilter;
+  options.select_count = 3;
+  EXPECT_THAT(CrossValidate(ReadText(text), {&options, 1}).doubts, IsEmpty());
+}
+
+TEST(Leaks, AColumnIsNamedEvenIfItAloneIsSelected) {
+  const TrainOptions options{
+      .targets = {"label"}, .learner = "logistic", .select = Select::kFilter, .select_count = 1};
+  EXPECT_THAT(Train(Haystack(200, 3, 1), options).doubts,
+              ElementsAre(HasSubstr("'amount' alone gives")));
+}
+
 TEST(RowSketch, TellsHowManyRowsWereMetButNotWhich) {
   for (const std::size_t rows : {2000, 100'000}) {
     const Control control;
@@ -131,6 +153,10 @@ TEST(RowSketch, TellsHowManyRowsWereMetButNotWhich) {
     EXPECT_NEAR(share_from(rows / 4), 0.75, 0.02);
     EXPECT_NEAR(share_from(rows), 0, 0.02);
     EXPECT_FALSE(sketch.OverlapWith(std::span(hashes).first(1)));
+    // Not even a new row that passes by luck, and comes many times, is taken for a leak.
+    RowHashes few(hashes.end() - 200, hashes.end());
+    few.resize(400, hashes[0] - hashes[0] % sketch.every);
+    EXPECT_FALSE(sketch.OverlapWith(few)->clear);
   }
 }
 

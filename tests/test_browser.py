@@ -19,7 +19,9 @@ LEARNERS = {
 COLOURED = """() => [...document.querySelectorAll("canvas")].map((canvas) => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   let count = 0;
-  for (let i = 0; i < data.length; i += 4) count += data[i + 3] > 200 && Math.abs(data[i] - data[i + 2]) > 60;
+  for (let i = 0; i < data.length; i += 4) {
+    count += data[i + 3] > 200 && Math.abs(data[i] - data[i + 2]) > 60;
+  }
   return count;
 })"""
 

@@ -73,12 +73,29 @@ def test_tune_writes_a_model_and_a_log_and_nothing_else():
     assert "upper" in lamella("predict", "m.lamella", PENGUINS, "--interval", 0.9).stdout
 
 
+def test_a_cell_drops_an_option_that_its_kernel_lacks():
+    grid = ("--grid", "kernel=rbf,linear", "--grid", "gamma=0.1,1", "--time-limit", 1000)
+    trials = as_json("tune", *SPECIES, *grid)["search"]["trials"]
+    assert [trial["options"].get("gamma") for trial in trials] == ["0.1", "1", None]
+    assert all(trial["folds"] == 5 for trial in trials)
+
+
+def test_another_search_costs_a_checkpoint_nothing():
+    search = ("tune", *SPECIES, *GRID, "--checkpoint", "c")
+    lamella(*search)
+    assert "went on from the 8 trials" in lamella(*search).stderr
+    assert "moved the checkpoint" in lamella(*search, "--seed", 1).stderr
+    assert "went on from the 8 trials" in lamella(*search[:-2], "--resume", "c.old").stderr
+
+
 def test_a_validation_file_scores_the_model_itself():
     lines = PENGUINS.read_text().splitlines(keepends=True)
     Path("a.csv").write_text("".join(lines[::2]))
     Path("b.csv").write_text("".join(lines[:1] + lines[1::2]))
     tuned = as_json("tune", "a.csv", *MASS[1:], *GRID, "--validation", "b.csv")
     assert tuned["validation"]["rmse"] == as_json("evaluate", "a.lamella", "b.csv")["rmse"]
+    done = lamella("tune", PENGUINS, *MASS[1:], *GRID, "--validation", "b.csv")
+    assert "100% of the held-out rows have the same inputs" in done.stderr
 
 
 def test_the_same_command_goes_on_after_ctrl_c():

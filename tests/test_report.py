@@ -1,6 +1,7 @@
 """What the report says. test_browser.py sees it drawn."""
 
 import html
+import itertools
 import json
 import re
 from pathlib import Path
@@ -31,15 +32,13 @@ def test_two_classes_get_the_scores_and_curves_of_evaluate():
     scores = as_json("evaluate", "m.lamella", "new.csv")
     verdict, text, charts = report()
     assert f"right on {scores['accuracy']:.1%}" in verdict
-    assert (
-        f"clearly better than always guessing 'no', which is right on {scores['baseline']['accuracy']:.1%}"
-        in verdict
-    )
+    assert "is clearly better than always guessing 'no'" in verdict
+    assert f"which is right on {scores['baseline']['accuracy']:.1%}" in verdict
     low, high = map(float, re.search(r"expect (.*?)% to (.*?)%", verdict).groups())
     error = (scores["accuracy"] * (1 - scores["accuracy"]) / 400) ** 0.5
     assert high - low == pytest.approx(2 * 196 * error, rel=0.05)
     points = charts["ROC"]["series"][0]["points"]
-    area = sum((b[0] - a[0]) * (a[1] + b[1]) / 2 for a, b in zip(points, points[1:], strict=False))
+    area = sum((b[0] - a[0]) * (a[1] + b[1]) / 2 for a, b in itertools.pairwise(points))
     assert area == pytest.approx(scores["auc"], abs=1e-3)
     assert all(abs(said - was) < 0.2 for said, was in charts["Calibration"]["series"][0]["points"])
     assert HOSTILE in text
@@ -48,7 +47,7 @@ def test_two_classes_get_the_scores_and_curves_of_evaluate():
 
 def test_it_tells_whether_the_rows_were_seen():
     train("hours", "--learner", "linear-svm")
-    assert "were not seen in training" in report()[0]
+    assert "no sign that these rows were seen" in report()[0]
     assert "All of these rows were seen in training" in report("old.csv")[0]
     old, new = (Path(name).read_text().splitlines(keepends=True) for name in ("old.csv", "new.csv"))
     Path("some.csv").write_text("".join(old[:201] + new[1:201]))
@@ -110,7 +109,37 @@ def test_drift_and_the_worst_row_are_named():
         file.write("10,50,van,2024-01-01,no,a,999\n")
     text = report()[1]
     assert "'kilos' has drifted from training" in text
+    assert "'kilos' has drifted: most cells were 6." in text
     assert re.search(r"Residual[^\d]*(\d\)>)?[^\d]*402\s+999", text)
+
+
+def test_drift_shows_in_a_column_that_is_mostly_one_value():
+    def write(name, flag, refund):
+        rows = (
+            f"{flag(i)},{refund * (i % 9 == 0) * (1 + i % 7)},{i % 50 / 7}" for i in range(2000)
+        )
+        Path(name).write_text("flag,refund,y\n" + "\n".join(rows))
+
+    write("old.csv", lambda i: int(i % 20 > 0), 1)
+    write("new.csv", lambda i: 0, 1000)
+    lamella("train", "old.csv", "--target", "y", "--learner", "lms", "-o", "m.lamella")
+    assert "'flag' and 'refund' have drifted" in report()[0]
+
+
+def test_importance_is_for_the_target_at_hand():
+    rows = (f"{i % 17},{i % 23},{i % 17 * 1.1 + i % 3},{i % 23 * 1.1 + i % 3}" for i in range(391))
+    Path("new.csv").write_text("a,b,p,q\n" + "\n".join(rows))
+    lamella("train", "new.csv", "--target", "p,q", "--learner", "linear-svm", "-o", "m.lamella")
+    for target, column in ("pa", "qb"):
+        assert re.search(rf"95%\s+{column}\s", report("new.csv", "--target", target)[1])
+
+
+def test_a_few_rows_prove_nothing():
+    train("hours", "--learner", "linear-svm")
+    write_rows("new.csv", 2, seed=1)
+    verdict = report()[0]
+    assert "too few to say what to expect" in verdict
+    assert "is clearly" not in verdict
 
 
 def test_a_model_of_noise_is_not_praised():

@@ -210,6 +210,8 @@ class Estimator(Insights, BaseEstimator):
         rows = job.features.rows
         if sample_weight is not None:
             job.settings["weight"] = job.add("sample_weight", _targets.weights(sample_weight, rows))
+        if np.isscalar(groups):
+            raise TypeError("groups takes a value for each row, such as X[name]")
         if groups is not None:
             column = _targets.columns_of(groups, rows, several=False)[0][1]
             job.settings["group"] = job.add("groups", codes_of(column))

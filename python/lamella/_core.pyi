@@ -138,7 +138,7 @@ def tune(
     table: Table,
     training: TrainOptions,
     learners: Sequence[str],
-    grid: Sequence[tuple[str, Sequence[str]]],
+    cells: Sequence[Mapping[str, str]],
     settings: Mapping[str, str],
     jobs: int | None,
     show: Callable[[float, str], None] | None,

@@ -105,14 +105,15 @@ _OWN = {
             "estimator",
             "Any",
             None,
-            "One of Lamella's, whose best trial is wanted. The parameters that it was given stay as "
-            "they are. None gives the best mixture of nets, SVMs and linear models.",
+            "One of Lamella's, whose best trial is wanted. Those of its parameters that are not "
+            "the defaults stay as they are. None gives the best mixture of nets, SVMs and linear "
+            "models.",
         ),
         Parameter(
             "grid",
-            "Mapping[str, Sequence[Any]] | None",
+            "Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None",
             None,
-            "Values for some of the estimator's parameters, in place of its own ranges.",
+            "Values for some of the estimator's parameters, as GridSearchCV takes them.",
         ),
     ]
 }

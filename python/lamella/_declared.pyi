@@ -728,7 +728,7 @@ class LMSRegressorParameters:
 @dataclass(eq=False, repr=False)
 class TunedClassifierParameters:
     estimator: Any = None
-    grid: Mapping[str, Sequence[Any]] | None = None
+    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
     metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
     drop: bool = True
@@ -765,7 +765,7 @@ class TunedClassifierParameters:
 @dataclass(eq=False, repr=False)
 class TunedRegressorParameters:
     estimator: Any = None
-    grid: Mapping[str, Sequence[Any]] | None = None
+    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
     metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
     drop: bool = True

@@ -1,4 +1,4 @@
-"""What a fitted estimator goes by: its reasons for a row, its columns' importance, and the report."""
+"""What a fitted estimator goes by: its reasons, its columns' importance, and the report."""
 
 import json
 import os
@@ -45,7 +45,8 @@ class Insights:
         """The columns that count most in each row's prediction, as `columns` and `effects`.
 
         An effect is what the cell adds, against typical ones of training: to a quantity, or to the
-        log-odds or the score of the predicted class. Several targets give a list.
+        log-odds or the score of the predicted class. Several targets give a list. As in
+        `importance`, nameless columns count from 1.
         """
         if not 1 <= reasons <= 1000:
             raise ValueError("reasons must be from 1 to 1000")
@@ -74,24 +75,34 @@ class Insights:
         path: str | os.PathLike[str],
         *,
         sample_weight: Any = None,
-        surface: Sequence[str] = (),
+        surface: Sequence[str | int] = (),
         target: str = "",
         title: str = "",
     ) -> str:
         """Writes the page of `lamella report` for these rows, and returns its verdict.
 
-        `surface` names the two columns of the decision surface, and `target` one of several.
+        `surface` has the two columns of the decision surface, by name or by position from 0, and
+        `target` names one of several. The page counts rows and nameless columns from 1.
         """
         table, weight = self._labelled(X, y, sample_weight)
         settings = {
             "weight": weight,
-            "surface": join_list(surface),
+            "surface": join_list(map(self._name_of, surface)),
             "target": target,
             "title": title,
         }
         html, verdict = self._consult(lambda: self._fitted().report(table, settings, self.n_jobs))
         Path(path).write_text(html, encoding="utf-8")
         return " ".join(verdict)
+
+    def _name_of(self, column: str | int) -> str:
+        if isinstance(column, str):
+            return column
+        features = [each for each in self._fitted().info.columns if each.is_feature]
+        if features[0].kind not in ("sparse", "dense"):
+            return features[column].name
+        first = features[0].first_index if features[0].kind == "sparse" else 0
+        return f"{features[0].name}[{first + column}]"
 
     def _consult(self, work: Callable[[], tuple[Answer, list[str]]]) -> Answer:
         answer: Answer

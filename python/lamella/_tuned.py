@@ -1,10 +1,11 @@
 """Estimators that search for their own options within a time limit."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.metaestimators import available_if
 
 from . import _core, _declared
@@ -16,6 +17,9 @@ from ._kinds import estimator_of
 from ._messages import ProgressLine
 from ._options import Settings
 from ._tasks import Classifier, Regressor, logarithms
+
+# A combination of the grid's parameters, and the options in which it differs from the others.
+Cell = tuple[dict[str, Any], Settings]
 
 _OF_SEARCH = ("metric", "drop", "log", "folds", "split")
 
@@ -33,7 +37,7 @@ class Search(Estimator):
     _takes_several_targets = True
 
     estimator: Any
-    grid: Mapping[str, Sequence[Any]] | None
+    grid: Any
     time: Any
 
     @property
@@ -60,64 +64,61 @@ class Search(Estimator):
         settings = super()._settings(features)
         del settings["learner"]
         settings.pop("time", None)
-        if self.estimator is None:
+        if (own := self.estimator) is None:
             if self.grid:
                 raise ValueError("a grid needs an estimator, whose parameters it names")
             return settings
-        own = self.estimator
-        if not (isinstance(own, Estimator) and own._is_one_fit()) or is_classifier(
-            own
-        ) != is_classifier(self):
+        fits = isinstance(own, Estimator) and own._is_one_fit()
+        if not fits or is_classifier(own) != is_classifier(self):
             raise TypeError(f"{type(self).__name__} cannot search for the options of {own!r}")
-        given = _given(own)
-        if shared := [name for name in given if name in self.get_params(deep=False)]:
-            raise ValueError(f"give {shared[0]} to {type(self).__name__}, and not to its estimator")
+        self._refuse_shared(_given(own))
+        return settings
 
-        # An estimator passes on its defaults too, which the library would take for given.
-        chosen = own._settings(features)
-        ranges = _core.ranges(chosen["learner"], dict(own._declaration.settings))
-        usual = type(own)()._settings(features)
-        for name in map(self._option, self.grid or {}):
-            chosen.pop(name, None)
-        for name in () if self.grid else ranges.keys() - {"nu"}:  # nu also chooses the machine
-            if name in chosen and chosen[name] == usual.get(name):
-                del chosen[name]
-        return chosen | settings
+    def _refuse_shared(self, names: Iterable[str]) -> None:
+        if shared := set(names) & self.get_params(deep=False).keys():
+            raise ValueError(
+                f"give {min(shared)} to {type(self).__name__}, and not to its estimator or grid"
+            )
 
-    def _option(self, parameter: str) -> str:
-        for each in self.estimator._declaration.parameters:
-            if each.name == parameter and each.option and each.option.of_learner:
-                return str(each.option.name)
-        raise ValueError(f"the grid cannot vary {parameter!r} of {type(self.estimator).__name__}")
+    def _open_settings(self, features: Features) -> Settings:
+        """An estimator passes on its defaults too, which the library would take for given."""
+        chosen: Settings = self.estimator._settings(features)
+        usual = type(self.estimator)()._settings(features)
+        ranges = _core.ranges(chosen["learner"], self.estimator._declaration.settings)
+        free = ranges.keys() - {"nu"}  # which also chooses the machine
+        return {k: v for k, v in chosen.items() if k not in free or v != usual.get(k)}
 
-    def _axes(self, features: Features) -> list[tuple[str, list[str]]]:
-        """Each value as the estimator itself would spell it."""
-
-        def spelled(parameter: str, value: Any) -> str:
-            settings = clone(self.estimator).set_params(**{parameter: value})._settings(features)
-            return str(settings.get(self._option(parameter), "auto"))
-
-        return [
-            (self._option(parameter), [spelled(parameter, value) for value in values])
-            for parameter, values in (self.grid or {}).items()
-        ]
+    def _cells(self, features: Features) -> tuple[Settings, list[Cell]]:
+        """With the options that they all share. Each is spelled by the estimator itself."""
+        combinations = list(ParameterGrid(self.grid))
+        self._refuse_shared(name for combination in combinations for name in combination)
+        each = [clone(self.estimator).set_params(**own)._settings(features) for own in combinations]
+        shared = {k: v for k, v in each[0].items() if all(own.get(k) == v for own in each)}
+        rest = [{k: v for k, v in own.items() if k not in shared} for own in each]
+        return shared, list(zip(combinations, rest, strict=True))
 
     def _run(self, job: Job) -> Self:
+        cells: list[Cell] = []
+        if self.grid:
+            shared, cells = self._cells(job.features)
+            job.settings = shared | job.settings
+        elif self.estimator is not None:
+            job.settings = self._open_settings(job.features) | job.settings
         search = {name: job.settings.pop(name) for name in _OF_SEARCH if name in job.settings}
         if self.time is not None:
             search["time"] = time_column(job, self.time)
         learners = [job.settings["learner"]] if "learner" in job.settings else []
-        axes = self._axes(job.features)
+        options = [own for _, own in cells]
         progress = ProgressLine() if self.verbose else None
         lines = []
         try:
             model, text, summary, doubts, interruption = self._call(
                 lambda: _core.tune(
-                    job.table, job.options(), learners, axes, search, self.n_jobs, progress
+                    job.table, job.options(), learners, options, search, self.n_jobs, progress
                 )
             )
             if interruption is None or not self.__sklearn_is_fitted__():
-                self._keep_search(model, job, json.loads(text), axes)
+                self._keep_search(model, job, json.loads(text), cells)
                 self.summary_ = summary
             if interruption is not None:
                 raise interruption
@@ -129,7 +130,7 @@ class Search(Estimator):
         return self
 
     def _keep_search(
-        self, model: _core.Model, job: Job, found: dict[str, Any], axes: list[tuple[str, list[str]]]
+        self, model: _core.Model, job: Job, found: dict[str, Any], cells: list[Cell]
     ) -> None:
         self._adopt(model)
         self.notes_ = [self._in_python(note) for note in found["notes"]]
@@ -138,13 +139,8 @@ class Search(Estimator):
             self.validation_scores_ = scores
             self.validation_score_ = scores["accuracy" if is_classifier(self) else "r2"]
         best = max(self.trials_, key=lambda trial: trial["share"])["options"]
-        if self.grid:
-            self.best_params_ = {
-                parameter: list(values)[spellings.index(best[option])]
-                for (parameter, values), (option, spellings) in zip(
-                    self.grid.items(), axes, strict=True
-                )
-            }
+        if cells:
+            self.best_params_ = next(parameters for parameters, own in cells if own == best)
         elif self.estimator is not None:
             self.best_params_ = {
                 each.name: getattr(estimator_of(model), each.name)
@@ -167,25 +163,25 @@ def _has_decisions(search: Any) -> bool:
 class TunedClassifier(_declared.TunedClassifierParameters, Search, Classifier):
     """The best trial of an estimator, or the best mixture of several kinds, that time allows."""
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         """Each class's probability, in the order of `classes_`."""
         return self._probabilities(X)
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of `predict_proba`."""
         return logarithms(self._probabilities(X))
 
-    @available_if(_has_decisions)
+    @available_if(_has_decisions)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Array:
         """That of `best_estimator_`."""
         self._fitted()
         decisions: Array = self.best_estimator_.decision_function(X)
         return decisions
 
-    def _keep_search(self, model: _core.Model, job: Job, found: Any, axes: Any) -> None:
-        super()._keep_search(model, job, found, axes)
+    def _keep_search(self, model: _core.Model, job: Job, found: Any, cells: Any) -> None:
+        super()._keep_search(model, job, found, cells)
         self._set_classes(job.classes)
 
     def _of_kind(self, model: _core.Model) -> Estimator:

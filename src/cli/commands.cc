@@ -14,8 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// In the current directory: data/sales.csv.gz gives sales.lamella.
-std::string DefaultModelPath(fs::path data) {
+// By default it is in the current directory: data/sales.csv.gz gives sales.lamella.
+std::string ModelPathOf(const Call& call) {
+  if (!call.output.empty()) return call.output;
+  fs::path data = call.data;
   if (data.extension() == ".gz") data = data.stem();
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
 }
@@ -45,7 +47,7 @@ auto WithProgress(const Call& call, const Work& work) {
 // the file that an option of that name writes.
 std::string PathForModel(const Call& call, const TrainOptions& options, std::string_view option,
                          const std::string& log) {
-  std::string path = call.output.empty() ? DefaultModelPath(call.data) : call.output;
+  std::string path = ModelPathOf(call);
   if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
   const auto* validation = std::get_if<fs::path>(&options.validation);
   for (const std::string& output : {path, log, options.checkpoint}) {
@@ -149,23 +151,25 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
 // Unless the user names a checkpoint, there is one beside the model for as long as it is
 // unfinished.
 void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
+  const std::string beside = ModelPathOf(call);
+  if (training.checkpoint.empty()) training.checkpoint = training.resume;
+  const bool own =
+      training.checkpoint.empty() && (!fs::exists(beside) || fs::is_regular_file(beside));
+  if (own) training.checkpoint = beside + ".search";
   const std::string path = PathForModel(call, training, "log", options.log);
   options.learners = call.learners;
-  options.picks_up =
-      training.checkpoint.empty() && (!fs::exists(path) || fs::is_regular_file(path));
-  if (options.picks_up) training.checkpoint = path + ".search";
   try {
     MakeModel(call, path,
               [&](const Control& control) { return Tune(call.data, training, options, control); });
   } catch (const Interrupted&) {
     if (fs::exists(training.checkpoint)) {
       PrintMessage("note",
-                   fmt::format("the trials are in {}; {} goes on from them", training.checkpoint,
-                               options.picks_up ? "the same command" : "--resume"));
+                   fmt::format("the trials are in {}, and the same command goes on from them",
+                               training.checkpoint));
     }
     throw;
   }
-  if (std::error_code gone; options.picks_up) fs::remove(training.checkpoint, gone);
+  if (std::error_code gone; own) fs::remove(training.checkpoint, gone);
 }
 
 void RunReport(const Call& call, ReportOptions options) {

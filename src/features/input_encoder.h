@@ -73,12 +73,16 @@ struct InputRule {
       rule;
   std::optional<Profile> profile;  // in training
 
+  [[nodiscard]] bool CanHaveProfile() const {
+    return std::holds_alternative<NumberRule>(rule) || std::holds_alternative<BinsRule>(rule) ||
+           std::holds_alternative<DateRule>(rule) || std::holds_alternative<CategoryRule>(rule);
+  }
+
   // The cells as numbers or moments. Null unless it takes them so.
   [[nodiscard]] std::shared_ptr<const NumberColumn> NumbersIn(
       const Table& table, std::span<const std::string> missing) const;
 
-  // That of some rows, in the parts of its own unless it has none yet. Only numbers, dates and
-  // categories have one.
+  // That of some rows, between its own deciles if it has some yet.
   [[nodiscard]] std::optional<Profile> ProfileOf(const Table& table, const Rows& rows,
                                                  std::span<const std::string> missing) const;
 };

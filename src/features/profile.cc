@@ -36,9 +36,9 @@ Profile Profile::OfNumbers(const NumberColumn& column, const Rows& rows) {
   double below = 0;
   for (const auto& [value, weight] : values) {
     below += weight;
-    while (next + 1 < kParts && below * kParts >= total * static_cast<double>(next + 1)) {
+    while (next < kParts && below * kParts >= total * static_cast<double>(next))
       profile.deciles.at(next++) = value;
-    }
+    profile.deciles.back() = value;
   }
   return profile.Beside(column, rows);
 }
@@ -54,7 +54,12 @@ Profile Profile::Beside(const NumberColumn& column, const Rows& rows) const {
   return {deciles, SharesOf(rows, [&](std::size_t row) -> std::size_t {
             const double value = column.values[row];
             if (!std::isfinite(value)) return kGaps;
-            return std::ranges::count_if(deciles, [value](double end) { return end < value; });
+            if (value < deciles.front() || value > deciles.back()) return kOthers;
+            // A part takes in its upper end, but a value that fills the next part has that to
+            // itself.
+            const std::size_t part =
+                std::lower_bound(&deciles[1], &deciles.back(), value) - &deciles[1];
+            return part + 2 < kParts && deciles.at(part + 2) == value ? part + 1 : part;
           })};
 }
 

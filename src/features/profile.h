@@ -14,7 +14,7 @@ namespace lamella {
 // what a typical cell is, and which later rows can be held against.
 struct Profile {
   static constexpr std::size_t kParts = 10;
-  static constexpr std::size_t kOthers = kParts;  // the share of the rarer levels
+  static constexpr std::size_t kOthers = kParts;  // the rarer levels, or numbers beyond the range
   static constexpr std::size_t kGaps = kParts + 1;
 
   static Profile OfNumbers(const NumberColumn& column, const Rows& rows);
@@ -28,7 +28,7 @@ struct Profile {
   // The share of the cells that would have to move to make this like the other.
   [[nodiscard]] double DistanceTo(const Profile& other) const;
 
-  std::array<double, kParts - 1> deciles{};  // a part takes in its upper end
+  std::array<double, kParts + 1> deciles{};  // from the least number to the greatest
   std::array<double, kParts + 2> shares{};   // of those parts, or of the commonest levels
 };
 

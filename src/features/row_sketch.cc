@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
+#include <iterator>
 #include <utility>
 
+#include "base/chances.h"
 #include "base/random.h"
 
 namespace lamella {
@@ -18,8 +19,7 @@ constexpr std::size_t kBytesPerRow = 2;
 std::uint64_t EveryFor(std::size_t rows) { return std::bit_ceil(rows / kMostRows + 1); }
 
 std::uint64_t HashOf(std::uint64_t place, std::uint32_t word) {
-  const std::uint64_t product = (place << 32 | word) * 0x9e3779b97f4a7c15;
-  return (product ^ (product >> 32)) * 0xbf58476d1ce4e5b9;
+  return Random::Mix(place << 32 | word);
 }
 
 std::uint64_t HashOf(std::uint64_t place, float value) {
@@ -50,6 +50,14 @@ RowHashes HashAll(const Inputs& inputs, Team& team, const RowOf& row_of, const H
   return hashes;
 }
 
+RowHashes SortedMultiples(std::span<const std::uint64_t> hashes, std::uint64_t every) {
+  RowHashes some;
+  std::ranges::copy_if(hashes, std::back_inserter(some),
+                       [&](std::uint64_t hash) { return (hash & (every - 1)) == 0; });
+  std::ranges::sort(some);
+  return some;
+}
+
 std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) % (8 * bytes); }
 
 }  // namespace
@@ -66,14 +74,23 @@ RowHashes HashRows(const Inputs& inputs, Team& team) {
       });
 }
 
-// Sparse inputs are so many that no two rows would have the same.
 RowHashes HashScrambledRows(const Inputs& inputs, Team& team) {
-  return HashAll(
-      inputs, team,
-      [&](std::size_t row, std::size_t place) {
-        return Random(row, Purpose::kShuffle, place).Below(inputs.rows);
-      },
-      [](std::size_t row, std::size_t /*first*/) { return row; });
+  constexpr std::size_t kFewSparse = 64;  // of more, no two rows would have the same
+  const auto donor = [&](std::size_t row, std::size_t place) {
+    return Random(row, Purpose::kShuffle, place).Below(inputs.rows);
+  };
+  return HashAll(inputs, team, donor, [&](std::size_t row, std::size_t first) -> std::uint64_t {
+    if (inputs.shape.sparse > kFewSparse) return row;
+    std::uint64_t sum = 0;
+    for (std::size_t input = 0; input < inputs.shape.sparse; ++input) {
+      const std::size_t from = donor(row, first + input);
+      for (std::size_t i = inputs.sparse_starts[from]; i < inputs.sparse_starts[from + 1]; ++i) {
+        if (inputs.sparse_indices[i] == input)
+          sum += HashOf(first + input, inputs.sparse_values[i]);
+      }
+    }
+    return sum;
+  });
 }
 
 double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides) {
@@ -98,10 +115,7 @@ double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std
 
 RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
   RowSketch sketch{.every = EveryFor(hashes.size())};
-  RowHashes covered;
-  std::ranges::copy_if(hashes, std::back_inserter(covered),
-                       [&](std::uint64_t hash) { return (hash & (sketch.every - 1)) == 0; });
-  std::ranges::sort(covered);
+  const RowHashes covered = SortedMultiples(hashes, sketch.every);
   std::size_t distinct = 0;
   std::size_t twins = 0;
   for (std::size_t first = 0, end = 0; first < covered.size(); first = end, ++distinct) {
@@ -120,22 +134,30 @@ RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
 
 std::optional<RowSketch::Overlap> RowSketch::OverlapWith(
     std::span<const std::uint64_t> hashes) const {
-  constexpr double kFewestRows = 5;
+  constexpr std::size_t kFewestRows = 3;
+  constexpr double kRareLuck = 1e-3;
   if (bits.empty()) return std::nullopt;
-  double covered = 0;
-  double passed = 0;
-  for (const std::uint64_t hash : hashes) {
-    if (hash % every != 0) continue;
+  const auto passes = [&](std::uint64_t hash) {
     const std::size_t bit = BitOf(hash, bits.size());
-    ++covered;
-    passed += bits[bit / 8] >> (bit % 8) & 1U;
-  }
+    return (bits[bit / 8] >> (bit % 8) & 1U) != 0;
+  };
+  const auto count_in = [&](const RowHashes& some) {
+    return static_cast<std::size_t>(std::ranges::count_if(some, passes));
+  };
   double chance = 0;
   for (const std::uint8_t byte : bits) chance += std::popcount(byte);
   chance /= 8 * static_cast<double>(bits.size());
-  if (covered < kFewestRows || chance == 1) return std::nullopt;
-  return Overlap{(passed / covered - chance) / (1 - chance),
-                 std::sqrt(chance / (1 - chance) / covered)};
+
+  RowHashes covered = SortedMultiples(hashes, every);
+  const double passed =
+      static_cast<double>(count_in(covered)) / static_cast<double>(covered.size());
+  // Copies of one row have the same luck.
+  covered.erase(std::ranges::unique(covered).begin(), covered.end());
+  if (covered.size() < kFewestRows || chance == 1) return std::nullopt;
+  const auto count = static_cast<double>(covered.size());
+  return Overlap{std::max((passed - chance) / (1 - chance), 0.0),
+                 3 * std::sqrt(chance / (1 - chance) / count) + 1 / count,
+                 BinomialTail(count_in(covered), covered.size(), chance) < kRareLuck};
 }
 
 }  // namespace lamella

@@ -29,7 +29,8 @@ double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std
 struct RowSketch {
   struct Overlap {
     double share;
-    double error;  // its standard error, if no row was met
+    double unnoticed;  // a share that might have passed for chance
+    bool clear;        // whether more rows pass than chance would let
   };
 
   static RowSketch Of(std::span<const std::uint64_t> hashes);
@@ -38,7 +39,7 @@ struct RowSketch {
   [[nodiscard]] std::optional<Overlap> OverlapWith(std::span<const std::uint64_t> hashes) const;
 
   std::vector<std::uint8_t> bits;  // none if the rows are unknown
-  std::uint64_t every = 1;         // it covers the hashes that are multiples of this
+  std::uint64_t every = 1;         // a power of 2. It covers the hashes that are multiples of it
   double twins = 0;                // the share of the rows that are just like another
 };
 

@@ -110,6 +110,18 @@ struct Fitted {
   std::vector<std::uint32_t> support;  // the training row of each vector that the predictor keeps
 };
 
+// An option that the others leave no part for.
+class Inapplicable : public UsageError {
+ public:
+  Inapplicable(std::string_view option, std::string_view where)
+      : UsageError(fmt::format("--{} does not apply {}", option, where)), option_(option) {}
+
+  [[nodiscard]] std::string_view option() const { return option_; }
+
+ private:
+  std::string_view option_;  // a literal
+};
+
 // A way to fit a predictor, with its options.
 class Learner {
  public:

@@ -29,7 +29,7 @@ std::map<Probe::Value, double> TypicalCells(const InputRule& input) {
   const double gaps = shares[Profile::kGaps];
   if (gaps > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = gaps;
   for (std::size_t i = 0; i < kFew; ++i)
-    cells[Probe::ValueOf(input, deciles.at(2 * i))] += (1 - gaps) / kFew;
+    cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - gaps) / kFew;
   return cells;
 }
 

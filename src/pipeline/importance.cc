@@ -72,7 +72,9 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
   return harms;
 }
 
-Importance ImportanceIn(const ModelParts& model, const Table& table, Rows rows, Team& team) {
+std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& table, Rows rows,
+                                       std::optional<std::size_t> target, Team& team) {
+  constexpr std::size_t kFewestRows = 5;
   if (model.targets[0].one_class)
     Fail<UsageError>("importance needs a target, and a one-class model has none");
   const std::vector<TargetValues> values =
@@ -85,14 +87,15 @@ Importance ImportanceIn(const ModelParts& model, const Table& table, Rows rows, 
     }
     return false;
   });
-  if (rows.size() == 0) Fail("{} has no rows with the model's classes", table.source().name);
+  if (rows.size() < kFewestRows) return std::nullopt;
   std::vector<Attribute> attributes = AttributesOf(model);
   const std::size_t all = attributes.size();
   if (all > kMostShuffled) attributes = Likeliest(model, table, rows, attributes, team);
 
   const std::size_t most = RowsToShuffle(attributes.size());
   rows = rows.Sample(most);
-  const Judge judge(model.targets, values, rows, model.info.has_probabilities);
+  Judge judge(model.targets, values, rows, model.info.has_probabilities);
+  if (target) judge = judge.Only(*target);
   const std::vector<Harm> harms =
       HarmOfShuffling(model, table, rows, attributes, judge,
                       std::min<std::size_t>(2 * most / rows.size(), 10), team);

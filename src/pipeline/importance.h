@@ -26,7 +26,9 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
                                   std::span<const Attribute> attributes, const Judge& judge,
                                   std::size_t shuffles, Team& team);
 
-// In rows that all have their targets. Throws UsageError if the model has none.
-Importance ImportanceIn(const ModelParts& model, const Table& table, Rows rows, Team& team);
+// For one target or for all, in rows that all have theirs. Nothing if there are too few with
+// classes that the model knows. Throws UsageError if it has no target.
+std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& table, Rows rows,
+                                       std::optional<std::size_t> target, Team& team);
 
 }  // namespace lamella

@@ -60,7 +60,7 @@ Judge::Judge(std::span<const TargetEncoder> targets, std::span<const TargetValue
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
     const Metric usual = classes == 0 ? kRmse : probabilities ? kLogLoss : kAccuracy;
-    Target target{metric && Suits(*metric, classes, probabilities) ? *metric : usual, classes};
+    Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : usual, classes};
     for (const std::size_t row : rows) target.actual.push_back(values[i][row]);
     if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
     targets_.push_back(std::move(target));
@@ -73,10 +73,16 @@ Judge::Judge(std::span<const TargetEncoder> targets, std::span<const TargetValue
                                            : "a quantity for its target; see --task");
 }
 
+Judge Judge::Only(std::size_t target) const {
+  Judge one = *this;
+  one.targets_ = {targets_[target]};
+  return one;
+}
+
 double Judge::Loss(std::span<const TargetPredictions> predicted) const {
-  if (!several()) return LossOf(targets_[0], predicted[0]) * targets_[0].deviation;
+  if (!several()) return LossOf(targets_[0], predicted[targets_[0].index]) * targets_[0].deviation;
   double sum = 0;
-  for (std::size_t i = 0; i < targets_.size(); ++i) sum += LossOf(targets_[i], predicted[i]);
+  for (const Target& target : targets_) sum += LossOf(target, predicted[target.index]);
   return sum / static_cast<double>(targets_.size());
 }
 
@@ -90,9 +96,9 @@ std::string Judge::NameOfScore() const {
 
 std::vector<double> Judge::RowLosses(std::span<const TargetPredictions> predicted) const {
   std::vector<double> losses(weights_.size());
-  for (std::size_t i = 0; i < targets_.size(); ++i) {
+  for (const Target& target : targets_) {
     for (std::size_t row = 0; row < losses.size(); ++row) {
-      losses[row] += weights_[row] * RowLoss(targets_[i], predicted[i], row);
+      losses[row] += weights_[row] * RowLoss(target, predicted[target.index], row);
     }
   }
   return losses;

@@ -20,6 +20,9 @@ class Judge {
         const Rows& rows, bool probabilities, std::optional<Metric> metric = {},
         std::span<const double> class_weights = {});
 
+  // Of one target alone. It still takes the predictions for all.
+  [[nodiscard]] Judge Only(std::size_t target) const;
+
   [[nodiscard]] Metric metric() const { return targets_[0].metric; }
   [[nodiscard]] bool several() const { return targets_.size() > 1; }
 
@@ -37,6 +40,7 @@ class Judge {
 
  private:
   struct Target {
+    std::size_t index;
     Metric metric;
     std::size_t classes;
     std::vector<double> actual;

@@ -83,7 +83,9 @@ bool Tells(const Attribute& attribute, const Inputs& inputs, std::span<const std
 
 std::vector<std::string> GiveAways(const ModelParts& model, const Examples& examples, Team& team) {
   const std::vector<Attribute> attributes = model.inputs.Attributes(false);
-  if (attributes.size() < 2) return {};  // one alone is meant to tell it
+  const bool selected =
+      std::ranges::count(model.info.columns, ColumnKind::kUnselected, &ColumnInfo::kind) > 0;
+  if (model.inputs.rules.size() < 2 && !selected) return {};  // one alone is meant to tell it
   std::vector<std::uint32_t> rows =
       GlanceAt(Rows::First(examples.rows()), attributes.size() * model.targets.size()).indices;
   Random(0, Purpose::kSample).Shuffle(std::span(rows));

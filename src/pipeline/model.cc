@@ -44,7 +44,8 @@ Evaluation Score(const ModelParts& model, const EvaluateOptions& options, Team& 
   if (options.importance) {
     const Table table = sample.ToTable();
     evaluation.importance =
-        ImportanceIn(model, table, LeftOut().WithWeight(table, options.weight), team);
+        ImportanceIn(model, table, LeftOut().WithWeight(table, options.weight), std::nullopt, team);
+    if (!evaluation.importance) Fail("{} has too few rows to shuffle", table.source().name);
   }
   return evaluation;
 }

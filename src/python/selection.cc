@@ -1,7 +1,7 @@
 // Cross-validation and the search. Their figures come as the program's JSON.
 
 #include <cstdint>
-#include <map>
+
 #include <utility>
 
 #include "python/answers.h"
@@ -36,12 +36,11 @@ nb::tuple CrossValidateOn(const Table& table, const std::vector<TrainOptions>& c
 }
 
 nb::tuple TuneOn(const Table& table, const TrainOptions& training,
-                 std::vector<std::string> learners,
-                 const std::vector<std::pair<std::string, std::vector<std::string>>>& grid,
+                 std::vector<std::string> learners, std::vector<Settings> cells,
                  const Settings& settings, Jobs jobs, nb::handle show) {
-  TuneOptions options{std::move(learners)};
+  TuneOptions options{.learners = std::move(learners), .cells = std::move(cells)};
   Apply(settings, options.Declare(), "a search");
-  for (const auto& [option, values] : grid) options.grid.push_back({option, values});
+
   Call call(jobs, show);
   const Tuned tuned =
       call.Run([&](const Control& control) { return Tune(table, training, options, control); });
@@ -63,7 +62,7 @@ nb::list SearchOptions() {
 void BindSelection(nb::module_& module) {
   module.def("cross_validate", CrossValidateOn, "table"_a, "contenders"_a, "settings"_a,
              "jobs"_a.none(), "show"_a.none());
-  module.def("tune", TuneOn, "table"_a, "training"_a, "learners"_a, "grid"_a, "settings"_a,
+  module.def("tune", TuneOn, "table"_a, "training"_a, "learners"_a, "cells"_a, "settings"_a,
              "jobs"_a.none(), "show"_a.none());
   module.def("search_options", SearchOptions);
   module.def("ranges", RangesOfLearner, "learner"_a, "settings"_a);

@@ -26,7 +26,7 @@ function datasetOf({ name, mark, points, style: i }) {
         backgroundColor: colour + (crowded ? "70" : "b0"),
       },
       bars: { type: "bar", barPercentage: 0.95, categoryPercentage: 1 },
-      guide: { ...line, order: -1, borderColor: "#555e68", borderWidth: 1.5, borderDash: [5, 5], pointHitRadius: 0 },
+      guide: { ...line, order: -1, borderColor: "#1b1f2470", borderWidth: 1, borderDash: [], pointHitRadius: 0 },
       rings: { pointRadius: 6.5, borderColor: INK, borderWidth: 0.8, backgroundColor: "#fff0" },
     }[mark],
   };
@@ -43,6 +43,8 @@ function spelled(axis, value, step = 0) {
   return value.toLocaleString("en", { notation, maximumSignificantDigits: Math.min(Math.max(digits, 1), 15) });
 }
 
+const stepOf = (ticks) => (ticks.length > 1 ? ticks[1].value - ticks[0].value : 0);
+
 function scaleOf(axis) {
   const named = axis.names.length > 0;
   const [min, max] = named ? [-0.5, axis.names.length - 0.5] : (axis.range ?? []);
@@ -55,13 +57,17 @@ function scaleOf(axis) {
     grid: { color: "#1b1f2414", offset: false },
     afterBuildTicks: (scale) => {
       if (named) scale.ticks = axis.names.map((_, value) => ({ value }));
+      // Long labels have no room at every tick.
+      const widest = Math.max(...scale.ticks.map(({ value }) => spelled(axis, value, stepOf(scale.ticks)).length));
+      const stride = scale.isHorizontal() ? Math.ceil((scale.ticks.length * (8 * widest + 8)) / scale.chart.width) : 1;
+      scale.ticks = scale.ticks.filter((_, i) => i % stride === 0);
     },
     ticks: {
-      autoSkip: !named,
+      autoSkip: false,
       maxTicksLimit: named ? undefined : 7,
       maxRotation: 0,
       includeBounds: false,
-      callback: (value, _, ticks) => spelled(axis, value, ticks.length > 1 ? ticks[1].value - ticks[0].value : 0),
+      callback: (value, _, ticks) => spelled(axis, value, stepOf(ticks)),
     },
   };
 }

@@ -27,12 +27,17 @@ Series Diagonal(double low = 0, double high = 1) {
 
 void AddConfusion(const std::vector<std::vector<double>>& matrix,
                   std::span<const std::string> classes, Page& page) {
+  // Long names would push the matrix off the page.
+  const bool numbered = std::ranges::any_of(
+      classes, [&](const std::string& name) { return name.size() * classes.size() > 80; });
   Cells header = {{"Actual ↓ Predicted →"}};
   std::vector<Cells> rows;
   for (std::size_t actual = 0; actual < classes.size(); ++actual) {
-    header.push_back({Brief(classes[actual], 24), kNumber});
+    const std::string number = std::to_string(actual + 1);
+    header.push_back({numbered ? number : classes[actual], kNumber});
     const double total = std::accumulate(matrix[actual].begin(), matrix[actual].end(), 0.0);
-    Cells& row = rows.emplace_back(1, Cell{Brief(classes[actual], 24), kHeading});
+    Cells& row = rows.emplace_back(
+        1, Cell{(numbered ? number + ". " : "") + Brief(classes[actual]), kHeading});
     for (const double count : matrix[actual])
       row.push_back({Number(count), kShaded, total > 0 ? count / total : 0});
     row.push_back({total > 0 ? Percent(matrix[actual][actual] / total) : "", kNumber});
@@ -150,7 +155,7 @@ void AddForClasses(const Study& study, Page& page) {
           own, which),
       ShareAxis("false alarms among the other rows"), ShareAxis("rows found (recall)")};
   Chart precision{"Precision and recall", "The nearer the top right the better.",
-                  ShareAxis("rows found (recall)"), ShareAxis("right when it says so (precision)")};
+                  ShareAxis("rows found (recall)"), ShareAxis("precision")};
   for (const std::size_t k : shown) {
     study.team.StopIfCancelled();
     AddCurves(RatedFor(study, k),
@@ -221,7 +226,7 @@ void AddForQuantity(const Study& study, Page& page) {
                                ? fmt::format(" These are {} of the rows.", Number(kMostDots))
                                : "";
   page.Charts({{"Predicted against actual",
-                "A row on the dashed line is predicted exactly." + some,
+                "A row on the line is predicted exactly." + some,
                 {"predicted"},
                 {"actual"},
                 {std::move(pairs), Diagonal(low[0], high[0])}},

@@ -27,7 +27,8 @@ void AddImportance(const Importance& importance, Page& page) {
       "Each column was shuffled in turn among {} rows, on which {} is {}. The longer its bar, the "
       "worse that made the score. "
       "Columns that say the same thing share the credit, and none of this shows a cause.{}",
-      Number(static_cast<double>(importance.rows)), importance.metric, Number(importance.score, 3),
+      Number(static_cast<double>(importance.rows)),
+      importance.metric == "rmse" ? "RMSE" : importance.metric, Number(importance.score, 3),
       shown < all
           ? fmt::format(" These are the first {} of {}.", shown, Number(static_cast<double>(all)))
           : ""));
@@ -36,6 +37,7 @@ void AddImportance(const Importance& importance, Page& page) {
   const double decimals =
       2 - std::floor(std::log10(std::max(longest, 2 * importance.columns[0].error)));
   const auto spelled = [&](double value) {  // all to one place, so that they line up
+    if (std::abs(value) < 0.5 * std::pow(10, -decimals)) value = 0;
     if (decimals <= 0) return Number(std::round(value), 4);
     return decimals > 8 ? Number(value, 2)
                         : fmt::format("{:.{}f}", value, static_cast<int>(decimals));

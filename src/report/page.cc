@@ -158,11 +158,21 @@ std::string Page::Finish() const {
 
 std::string Number(double value, int digits) {
   const double size = std::abs(value);
-  if (!(size >= std::min(std::pow(10, digits - 1), 1000.0) && size < 1e15))
-    return fmt::format("{:.{}g}", value + 0.0, digits);
-  std::string text = fmt::format("{:.0f}", size);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  if (!(size >= 10 && size < 1e15)) return fmt::format("{:.{}g}", value + 0.0, digits);
+  std::string text =
+      fmt::format("{:.{}f}", size, std::max(digits - 1 - static_cast<int>(std::log10(size)), 0));
+  const std::size_t point = std::min(text.find('.'), text.size());
+  if (point < text.size())
+    text.erase(text.find_last_not_of('0') == point ? point : text.find_last_not_of('0') + 1);
+  for (std::size_t end = point; end > 3; end -= 3) text.insert(end - 3, ",");
   return (value < 0 ? "-" : "") + text;
+}
+
+std::string NumberTo(double value, double step) {
+  if (!(step > 0) || value == 0) return Number(value, 6);
+  return Number(value, static_cast<int>(std::clamp(1 + std::floor(std::log10(std::abs(value))) -
+                                                       std::floor(std::log10(step)),
+                                                   2.0, 15.0)));
 }
 
 // It does not round a few errors away.
@@ -174,9 +184,13 @@ std::string Percent(double share) {
 }
 
 std::string Brief(std::string_view text, std::size_t most) {
-  if (text.size() <= most + 3) return Printable(text);
-  while (most > 0 && (text[most] & 0xC0) == 0x80) --most;
-  return Printable(text.substr(0, most)) + "…";
+  std::vector<std::size_t> starts;  // of its characters
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if ((text[i] & 0xC0) != 0x80) starts.push_back(i);
+  }
+  if (starts.size() <= most) return Printable(text);
+  return Printable(text.substr(0, starts[most / 2])) + "…" +
+         Printable(text.substr(starts[starts.size() - (most - 1) / 2]));
 }
 
 }  // namespace lamella::report

@@ -83,10 +83,12 @@ class Page {
   std::vector<Chart> charts_;
 };
 
-// For people: 12,345 and 0.0123, with about so many digits; 86.2%; and text cut to a readable
-// length.
+// For people: 12,345 and 0.0123, with so many digits or more, or with enough to show a step.
 std::string Number(double value, int digits = 4);
+std::string NumberTo(double value, double step);
 std::string Percent(double share);
+
+// With at most so many characters. It loses the middle, since like names often differ at one end.
 std::string Brief(std::string_view text, std::size_t most = 60);
 
 }  // namespace lamella::report

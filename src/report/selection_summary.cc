@@ -130,12 +130,10 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
                            tuned.interrupted ? ", until it was interrupted" : ""));
   text += ThresholdLines(model);
   if (tuned.validation) {
-    text +=
-        Line("Scored",
-             fmt::format(
-                 "on {} that chose nothing{}", Count(tuned.validation->rows, "validation row"),
-                 tuned.refitted ? ", held out of a first fit; the model was then fitted to all rows"
-                                : ""));
+    text += Line(
+        "Scored",
+        fmt::format("on {} that chose nothing{}", Count(tuned.validation->rows, "validation row"),
+                    tuned.refitted ? ", held out of a first fit; the last fit had them too" : ""));
     text += ScoreTables(model.targets, *tuned.validation);
   }
   return text + SavedLines(saved);

@@ -21,13 +21,8 @@ double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::
                   double actual) {
   if (classes == 0) return std::abs(predicted.values[row] - actual);
   if (predicted.labels[row] == actual) return 0;
-  const auto ratings = std::span(RatingsOf(predicted)).subspan(row * classes, classes);
-  const auto level = [&](std::size_t k) {
-    return predicted.scores.empty() ? std::log(ratings[k] + 1e-40) : ratings[k];
-  };
-  if (actual < 0) return 1e-9;  // the model could not have known
-  return std::exp(
-      std::asinh(level(predicted.labels[row]) - level(static_cast<std::size_t>(actual))));
+  if (actual < 0) return 1e-30;  // the model could not have known
+  return std::exp(std::asinh(RatingsOf(predicted)[row * classes + predicted.labels[row]]));
 }
 
 }  // namespace
@@ -71,9 +66,11 @@ void Study::Finish(const Source& source) {
   for (const Miss& miss : misses_) Records::Split(miss.record, records);
   worst = Records(sample).ToTable(records);
 
+  drifts = DriftsIn(model, sample, rows, team);
   attributes = AttributesOf(model);
   if (info().one_class || model.kernel_matrix) return;
-  evaluation.importance = ImportanceIn(model, sample, rows, team);
+  evaluation.importance = ImportanceIn(model, sample, rows, target, team);
+  if (!evaluation.importance) return;
   std::map<std::string, Attribute> by_name;
   for (const Attribute& attribute : attributes) by_name.emplace(attribute.Name(), attribute);
   attributes.clear();

@@ -7,6 +7,7 @@
 #include "data/reservoir.h"
 #include "lamella/report/html.h"
 #include "pipeline/scorer.h"
+#include "report/drift.h"
 #include "report/page.h"
 
 namespace lamella::report {
@@ -53,6 +54,7 @@ class Study {
   Rows rows;                          // of that
   Table worst;                        // the worst first
   std::vector<Attribute> attributes;  // the most important first
+  Drifts drifts;
 
  private:
   void Observe(const Table& table, const Rows& some, const TargetPredictions& own);

@@ -86,9 +86,9 @@ TargetPredictions PredictOver(const Study& study, std::span<const Side> sides) {
   for (const InputRule* input : study.model.AllRules()) {
     if (!input->profile) continue;
     const auto* category = std::get_if<CategoryRule>(&input->rule);
-    const Probe::Value typical = category != nullptr
-                                     ? category->levels[0]
-                                     : Probe::ValueOf(*input, input->profile->deciles[4]);
+    const Probe::Value typical =
+        category != nullptr ? category->levels[0]
+                            : Probe::ValueOf(*input, input->profile->deciles[Profile::kParts / 2]);
     probe.Apply(probe.Set({input->column}, {&typical, 1}));
   }
   std::vector<Probe::Value> across(kSide);
@@ -171,7 +171,7 @@ Regions OfQuantity(std::span<const double> values) {
     regions.cells[i] = static_cast<std::uint32_t>(std::floor(values[i] / step) - first);
   for (std::size_t band = 0, last = std::ranges::max(regions.cells); band <= last; ++band) {
     regions.names.push_back(
-        fmt::format("{} to {}", Number(edge(band), 6), Number(edge(band + 1), 6)));
+        fmt::format("{} to {}", NumberTo(edge(band), step), NumberTo(edge(band + 1), step)));
   }
   AddBorders(regions, [&](std::size_t a, std::size_t b) {
     return (edge(std::max(regions.cells[a], regions.cells[b])) - values[a]) /

@@ -7,10 +7,10 @@
 #include <map>
 
 #include "base/strings.h"
-#include "data/numbers.h"
+
 #include "pipeline/probe.h"
 #include "report/figures.h"
-#include "report/numbers.h"
+#include "report/study.h"
 
 namespace lamella::report {
 namespace {
@@ -44,72 +44,8 @@ Cell CellOf(const Table& table, const Attribute& attribute, std::size_t row) {
   if (attribute.index) return {Number(ValuesAt(column, *attribute.index)[row]), kNumber};
   const auto* numbers = std::get_if<NumberColumn>(&column.cells);
   if (numbers == nullptr) return {Brief(std::get<TextColumn>(column.cells)[row], 80)};
-  return {std::isnan(numbers->values[row]) ? "" : fmt::format("{:.8g}", numbers->values[row]),
+  return {std::isnan(numbers->values[row]) ? "" : fmt::format("{:.12g}", numbers->values[row]),
           kNumber};
-}
-
-struct Drift {
-  double distance = 0;
-  bool clear = false;
-  std::string how;
-};
-
-std::string NameOfPart(const InputRule& input, std::size_t part) {
-  if (part == Profile::kGaps) return "gaps";
-  const auto& levels = std::get<CategoryRule>(input.rule).levels;
-  if (part == Profile::kOthers)
-    return levels.size() > Profile::kParts ? "rare or new levels" : "new levels";
-  return Quoted(levels.at(part));
-}
-
-// For numbers it tells of the medians, unless the gaps changed most.
-std::string HowItMoved(const Study& study, const InputRule& input, const Profile& now) {
-  const Profile& then = *input.profile;
-  const auto change = [&](std::size_t part) {
-    return std::abs(now.shares.at(part) - then.shares.at(part));
-  };
-  std::size_t most = Profile::kGaps;
-  const auto* category = std::get_if<CategoryRule>(&input.rule);
-  for (std::size_t part = 0; category != nullptr && part <= Profile::kOthers; ++part) {
-    if ((part < category->levels.size() || part == Profile::kOthers) && change(part) > change(most))
-      most = part;
-  }
-  if (category != nullptr || 2 * change(most) > now.DistanceTo(then)) {
-    return fmt::format("{}: from {:.0f}% to {:.0f}%", NameOfPart(input, most),
-                       100 * then.shares.at(most), 100 * now.shares.at(most));
-  }
-  const auto* date = std::get_if<DateRule>(&input.rule);
-  const auto middle = [&](const Profile& profile) {
-    const auto spelled = [&](std::size_t i) {
-      return date != nullptr ? SpelledMoment(profile.deciles.at(i), date->form.has_dates)
-                             : Number(profile.deciles.at(i));
-    };
-    return spelled(0) + " to " + spelled(8);
-  };
-  return fmt::format(
-      "most were {}, and now are {}", middle(then),
-      middle(Profile::OfNumbers(*input.NumbersIn(study.sample, study.missing()), study.rows)));
-}
-
-std::optional<Drift> DriftOf(const Study& study, const InputRule& input) {
-  constexpr double kWorthTelling = 0.05;
-  if (!input.profile) return std::nullopt;
-  const Profile now = *input.ProfileOf(study.sample, study.rows, study.missing());
-  const ModelParts& first = *study.model.Singles()[0];
-  const std::size_t glanced =
-      GlanceAt(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
-               first.inputs.rules.size())
-          .size();
-  // Twice the distance that two samples of these sizes would have by chance.
-  const double variance =
-      1 / static_cast<double>(glanced) + 1 / static_cast<double>(study.rows.size());
-  double noise = 0;
-  for (const double share : input.profile->shares)
-    noise += 0.8 * std::sqrt(share * (1 - share) * variance);
-  Drift drift{now.DistanceTo(*input.profile)};
-  drift.clear = drift.distance > kWorthTelling + noise;
-  if (drift.clear) drift.how = HowItMoved(study, input, now);
-  return drift;
 }
 
 }  // namespace
@@ -173,7 +109,7 @@ void AddWorstRows(const Study& study, Page& page) {
                                             : "Score",
        kNumber}};
   for (const Attribute& attribute : attributes)
-    header.push_back({Brief(attribute.Name(), 30), CellOf(table, attribute, 0).look});
+    header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
 
   Surprises met_before;
   const TargetPredictions predicted =
@@ -185,12 +121,13 @@ void AddWorstRows(const Study& study, Page& page) {
     if (target.classes.empty()) {
       for (const double value :
            {actual[row], predicted.values[row], actual[row] - predicted.values[row]})
-        cells.push_back({Number(value), kNumber});
+        cells.push_back(
+            {NumberTo(value, std::abs(actual[row] - predicted.values[row]) / 30), kNumber});
     } else {
       const float rating =
           RatingsOf(predicted)[row * target.classes.size() + predicted.labels[row]];
-      Append(cells, {{target.one_class ? "" : Brief(actual.Label(row), 30)},
-                     {Brief(target.classes[predicted.labels[row]], 30)},
+      Append(cells, {{target.one_class ? "" : Brief(actual.Label(row))},
+                     {Brief(target.classes[predicted.labels[row]])},
                      {predicted.scores.empty() ? Percent(rating) : Number(rating, 3), kNumber}});
     }
     for (const Attribute& attribute : attributes) cells.push_back(CellOf(table, attribute, row));
@@ -202,53 +139,47 @@ void AddWorstRows(const Study& study, Page& page) {
 
 void AddColumns(const Study& study, Page& page) {
   constexpr std::size_t kMostListed = 150;
-  std::map<std::string_view, std::optional<Drift>> drifts;
-  std::vector<std::string> drifted;
-  for (const InputRule* input : study.model.AllRules()) {
-    if (drifts.contains(input->column)) continue;
-    study.team.StopIfCancelled();
-    const std::optional<Drift>& drift = drifts[input->column] = DriftOf(study, *input);
-    if (drift && drift->clear) drifted.push_back(input->column);
+  constexpr std::size_t kMostTold = 10;
+  const Drifts& drifts = study.drifts;
+  std::vector<std::string> drifted = Drifted(drifts);
+  page.Section("How each column was read");
+  if (!drifts.empty()) {
+    page.Paragraph(
+        std::string(drifted.empty() ? "No column has clearly drifted from training. " : "") +
+        "Drift is the share of these cells that would have to change to match training; small "
+        "samples show some by chance.");
   }
-  const bool measured =
-      std::ranges::any_of(drifts, [](const auto& entry) { return entry.second.has_value(); });
+  drifted.resize(std::min(drifted.size(), kMostTold));
+  for (const std::string& column : drifted)
+    page.Paragraph(fmt::format("{} has drifted: {}.", Quoted(column), drifts.at(column).how));
+
   std::vector<ColumnInfo> columns = study.model.info.columns;
-  const std::size_t all = columns.size();
-  if (all > kMostListed) {
+  if (columns.size() > kMostListed) {
+    page.Paragraph(fmt::format("These are {} of {} columns, by falling drift.", kMostListed,
+                               Number(static_cast<double>(columns.size()))));
     std::ranges::stable_sort(columns, std::greater(), [&](const ColumnInfo& column) {
       const auto drift = drifts.find(column.name);
-      return drift == drifts.end() ? (column.kind == ColumnKind::kTarget ? 2 : -1)
-                                   : drift->second.value_or(Drift()).distance;
+      return drift != drifts.end()                ? drift->second.distance
+             : column.kind == ColumnKind::kTarget ? 2
+                                                  : -1;
     });
     columns.resize(kMostListed);
   }
   std::vector<Cells> rows;
   for (const ColumnInfo& column : columns) {
     Cells& cells =
-        rows.emplace_back(Cells{{Brief(column.name), kHeading},
+        rows.emplace_back(Cells{{Brief(column.name, 200), kHeading},
                                 {std::string(Name(column.kind))},
-                                {Brief(Treatment(column, study.model.info.targets), 120)}});
-    if (!measured) continue;
-    const auto found = drifts.find(column.name);
-    const std::optional<Drift> drift = found != drifts.end() ? found->second : std::nullopt;
-    cells.push_back({drift ? fmt::format("{:.0f}%", 100 * drift->distance) : "", kNumber});
-    if (!drifted.empty())
-      cells.push_back(drift && drift->clear ? Cell{"Drifted: " + drift->how, kWarning} : Cell());
+                                {Brief(Treatment(column, study.model.info.targets), 200)}});
+    if (const auto drift = drifts.find(column.name); drift != drifts.end()) {
+      const bool clear = !drift->second.how.empty();
+      cells.push_back({fmt::format("{}{:.0f}%", clear ? "▲ " : "", 100 * drift->second.distance),
+                       clear ? kWarning : kNumber});
+    } else if (!drifts.empty()) {
+      cells.emplace_back();
+    }
   }
-  page.Section("How each column was read");
-  if (measured) {
-    page.Paragraph(
-        (drifted.empty()
-             ? std::string("No column has clearly drifted from training.")
-             : fmt::format("{} {} drifted from training, so trust the model less on such rows.",
-                           QuotedList(drifted), drifted.size() > 1 ? "have" : "has")) +
-        " Drift is the share of these cells that would have to change to match training; small "
-        "samples show some by chance.");
-  }
-  if (all > kMostListed)
-    page.Paragraph(fmt::format("These are {} of {} columns, by falling drift.", kMostListed,
-                               Number(static_cast<double>(all))));
-  Cells header = {{"Column"}, {"Read as"}, {"In training"}, {"Drift", kNumber}, {""}};
+  Cells header = {{"Column"}, {"Kind"}, {"In training"}, {"Drift", kNumber}};
   header.resize(rows[0].size());
   page.Table("", header, rows);
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/chances.h"
 #include "base/strings.h"
 #include "report/figures.h"
 #include "report/study.h"
@@ -13,7 +14,8 @@
 namespace lamella::report {
 namespace {
 
-constexpr double kZ = 1.96;  // for 95%
+constexpr double kZ = 1.96;        // for 95%
+constexpr double kFewestRows = 5;  // that a spread can be told from
 
 // The mean of something over the rows, by their weights.
 struct Mean {
@@ -28,11 +30,12 @@ struct Mean {
       concentration += std::pow(actual.weights[row] / total, 2);
     }
     rows = 1 / concentration;
-    error = rows > 1.5 ? std::sqrt(error * rows / (rows - 1)) : std::abs(value);
+    error = rows > 1.5 ? std::sqrt(error * rows / (rows - 1)) : 0;
   }
 
-  [[nodiscard]] int ClearSign() const {
-    return std::abs(value) <= kZ * error || rows < 5 ? 0 : value > 0 ? 1 : -1;
+  [[nodiscard]] bool IsClearlyNotZero() const {
+    return rows >= kFewestRows && value != 0 &&
+           StudentTails(value / error, std::min<std::size_t>(std::lround(rows) - 1, 1000)) < 0.05;
   }
 
   // Wilson's, for a share.
@@ -53,9 +56,9 @@ struct Verdict {
   std::vector<std::string> sentences;
 };
 
-std::string_view Judged(const Mean& lead) {
-  return std::array{"clearly worse than", "not clearly better than", "clearly better than"}.at(
-      lead.ClearSign() + 1);
+std::string_view Judged(double lead, bool clear) {
+  if (clear) return lead > 0 ? "clearly better than" : "clearly worse than";
+  return lead >= 0 ? "not clearly better than" : "no better than";
 }
 
 Card ShareCard(std::string label, const Mean& share) {
@@ -78,23 +81,41 @@ Verdict OnClasses(const Study& study) {
         {ShareCard("Outliers", outliers)},
         {fmt::format("The model takes {} of these rows for outliers.", Percent(outliers.value))}};
   }
-  const Mean lead(actual, [&](std::size_t row) {
+  const auto lead_in = [&](std::size_t row) {
     return right(row) - (actual.values[row] == static_cast<double>(commonest) ? 1 : 0);
-  });
+  };
+  const Mean lead(actual, lead_in);
+  // Only the rows on which the two differ say anything, and they may be few: McNemar's exact test.
+  std::array<std::size_t, 3> counts{};
+  for (std::size_t row = 0; row < actual.values.size(); ++row)
+    ++counts.at(static_cast<std::size_t>(lead_in(row) + 1));
+  const std::size_t differing = counts[0] + counts[2];
+  const bool clear =
+      lead.IsClearlyNotZero() &&
+      (differing > 100 || BinomialTail(std::max(counts[0], counts[2]), differing, 0.5) < 0.025);
+  const bool better = clear && lead.value > 0;
   const auto& [model, baseline] =
       std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]);
   const std::string guess = Quoted(study.info().classes[commonest]);
   const auto [low, high] = accuracy.Interval();
   Verdict verdict{
       {ShareCard("Accuracy", accuracy),
-       {"Baseline", Percent(baseline.accuracy), "always guessing " + guess, lead.ClearSign() <= 0}},
+       {"Baseline", Percent(baseline.accuracy), "always guessing " + guess, !better}},
       {fmt::format(
            "The model is right on {} of these rows; on more rows like them, expect {} to {}.",
            Percent(accuracy.value), Percent(low), Percent(high)),
-       fmt::format("That is {} always guessing {}, which is right on {}.", Judged(lead), guess,
-                   Percent(baseline.accuracy))}};
+       fmt::format("That is {} always guessing {}, which is right on {}.",
+                   Judged(lead.value, clear), guess, Percent(baseline.accuracy))}};
+  if (const Mean unknown(actual,
+                         [&](std::size_t row) { return actual.values[row] < 0 ? 1.0 : 0.0; });
+      unknown.value > 0) {
+    verdict.sentences.push_back(
+        fmt::format("{} of the rows have a class that the model does not know. They count as "
+                    "errors, and are not in the confusion matrix.",
+                    Percent(unknown.value)));
+  }
   // By chance, the AUC has a variance of 1 / (12 n p (1 - p)).
-  if (lead.ClearSign() <= 0 && model.rarer && model.auc &&
+  if (!better && model.rarer && model.auc &&
       (*model.auc - 0.5) *
               std::sqrt(12 * accuracy.rows * model.rarer->share * (1 - model.rarer->share)) >
           kZ) {
@@ -122,16 +143,21 @@ Verdict OnQuantity(const Study& study) {
   });
   // In the logarithm, since a mean square is skewed and cannot be below zero.
   const double factor = own.value > 0 ? std::exp(kZ * own.error / own.value / 2) : 1;
+  const bool enough = own.rows >= kFewestRows;
+  const bool clear = lead.IsClearlyNotZero();
   const std::string interval =
       fmt::format("{} to {}", Number(model.rmse / factor, 3), Number(model.rmse * factor, 3));
-  return {{{"Error (RMSE)", Number(model.rmse, 3), "95% interval: " + interval},
-           {"Baseline", Number(baseline.rmse, 3), "always guessing the mean, " + Number(guess),
-            lead.ClearSign() <= 0}},
-          {fmt::format("The model's root mean square error is {} on these rows; on more rows like "
-                       "them, expect {}.",
-                       Number(model.rmse, 3), interval),
-           fmt::format("That is {} always guessing the mean, whose error is {}.", Judged(lead),
-                       Number(baseline.rmse, 3))}};
+  return {{{"Error (RMSE)", Number(model.rmse, 3),
+            enough ? "95% interval: " + interval : "too few rows for an interval"},
+           {"Baseline", Number(baseline.rmse, 3),
+            "always guessing the mean, " + NumberTo(guess, baseline.rmse / 100),
+            !clear || lead.value < 0}},
+          {fmt::format("The model's root mean square error is {} on these rows; {}.",
+                       Number(model.rmse, 3),
+                       enough ? "on more rows like them, expect " + interval
+                              : "they are too few to say what to expect"),
+           fmt::format("That is {} always guessing the mean, whose error is {}.",
+                       Judged(lead.value, clear), Number(baseline.rmse, 3))}};
 }
 
 struct Seen {
@@ -151,8 +177,10 @@ std::optional<Seen> SeenBy(const Study& study) {
     const auto own = single->seen.OverlapWith(HashRows(
         single->EncodeInputs(study.sample, study.rows, study.team, met_before), study.team));
     if (!own) return std::nullopt;
-    seen = {{seen.overlap.share + factor * own->share, seen.overlap.error + factor * own->error},
-            std::max(seen.twins, single->seen.twins)};
+    seen.overlap.share += own->clear ? factor * own->share : 0;
+    seen.overlap.unnoticed += factor * own->unnoticed;
+    seen.overlap.clear |= own->clear;
+    seen.twins = std::max(seen.twins, single->seen.twins);
   }
   return seen;
 }
@@ -163,32 +191,36 @@ void AddNovelty(const Study& study, Verdict& verdict) {
     verdict.sentences.push_back(std::move(sentence));
   };
   const std::optional<Seen> seen = SeenBy(study);
-  if (!seen || seen->overlap.error > 0.25) {
+  if (!seen || (!seen->overlap.clear && seen->overlap.unnoticed > 0.5)) {
     const bool recorded = !study.model.Singles()[0]->seen.bits.empty();
     return say("Unknown", recorded ? "too few rows to tell" : "the model has no record of its rows",
                true,
                "It cannot be told whether these rows were seen in training. If they were, the "
-               "score is too good.");
+               "model looks too good.");
   }
-  const auto [share, error] = seen->overlap;
-  const double noise = 3 * error + 0.005;
-  const std::string about = share > 0.995 ? "All" : fmt::format("About {:.0f}%", 100 * share);
-  if (share <= noise) {
-    say("No", fmt::format("fewer than {:.0f}% of these rows, if any", std::ceil(100 * noise)),
-        false, "These rows were not seen in training, so the score is a fair one.");
-  } else if (share <= 1.25 * seen->twins + noise && seen->twins > 0.01) {
-    const bool tells = 1.25 * seen->twins + noise < 0.95;
-    say(tells ? "Only repeats" : "Unknown",
-        fmt::format("{} match a training row", about == "All" ? "all" : about), !tells,
+  const auto [share, unnoticed, clear] = seen->overlap;
+  const std::string about =
+      share > 0.995 ? "All" : fmt::format("About {:.0f}%", std::max(100 * share, 1.0));
+  const double by_repeats = 1.25 * seen->twins + unnoticed;
+  if (!clear) {
+    const std::string bound = fmt::format("{:.0f}%", std::ceil(100 * unnoticed));
+    say(unnoticed <= 0.15 ? "No" : "None found", fmt::format("up to {} could go unnoticed", bound),
+        false,
+        fmt::format("There is no sign that these rows were seen in training, though exact copies "
+                    "could make up {} of them unnoticed.",
+                    bound));
+  } else if (share <= by_repeats && seen->twins > 0.01) {
+    say(by_repeats < 0.95 ? "Only repeats" : "Unknown", about + " match a training row",
+        by_repeats >= 0.95,
         fmt::format("{} of these rows have the same inputs as a training row, but {:.0f}% of the "
                     "training rows repeat one another too. {}",
                     about, 100 * seen->twins,
-                    tells ? "The score is fair if future rows repeat as often."
-                          : "So it cannot be told whether they are new."));
+                    by_repeats < 0.95 ? "That does no harm if future rows repeat as often."
+                                      : "So it cannot be told whether they are new."));
   } else {
-    say(share > 0.9 ? "Yes" : "Partly", fmt::format("{} of these rows", about), true,
-        fmt::format("{} of these rows were seen in training, so the score is too good. Report on "
-                    "other rows, or cross-validate.",
+    say(share > 0.9 ? "Yes" : "Partly", about + " of these rows", true,
+        fmt::format("{} of these rows were seen in training, so the model looks too good. Report "
+                    "on other rows, or cross-validate.",
                     about));
   }
 }
@@ -199,12 +231,21 @@ std::vector<std::string> AddVerdict(const Study& study, Page& page) {
   using enum Cell::Look;
   Verdict verdict = study.info().classes.empty() ? OnQuantity(study) : OnClasses(study);
   AddNovelty(study, verdict);
+  if (const std::vector<std::string> drifted = Drifted(study.drifts); !drifted.empty()) {
+    verdict.sentences.push_back(
+        fmt::format("{} {} drifted from training.",
+                    drifted.size() > 4 ? Count(drifted.size(), "column") : QuotedList(drifted),
+                    drifted.size() > 1 ? "have" : "has"));
+  }
   page.Section("Verdict");
   std::string text;
   for (const std::string& sentence : verdict.sentences)
     text += (text.empty() ? "" : " ") + sentence;
   page.Paragraph(text, true);
   page.Cards(verdict.cards);
+  if (!study.options.weight.empty())
+    page.Paragraph(
+        "The scores are weighted. For the intervals, a heavy row is still only one observation.");
   if (study.info().one_class) return verdict.sentences;
 
   std::vector<Cells> rows;

@@ -6,16 +6,17 @@
 #include <utility>
 
 #include "base/bind.h"
+#include "base/chances.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/strings.h"
 #include "pipeline/answers.h"
 #include "pipeline/judge.h"
+#include "pipeline/leaks.h"
 #include "pipeline/scorer.h"
 #include "pipeline/side_by_side.h"
 #include "pipeline/training.h"
 #include "selection/folds.h"
-#include "selection/t_test.h"
 
 namespace lamella {
 namespace {
@@ -251,12 +252,30 @@ class CrossValidation {
     }
   }
 
+  [[nodiscard]] std::vector<std::string> LoneClasses() const {
+    const Strata strata = data_.strata();
+    std::vector<std::size_t> counts(strata.count);
+    for (const std::size_t row : data_.rows) ++counts[strata.of(row)];
+    std::vector<std::string> lone;
+    for (std::size_t k = 0; k < data_.targets[0].classes.size(); ++k) {
+      if (counts[k] == 1) lone.push_back(data_.targets[0].classes[k]);
+    }
+    if (lone.empty()) return {};
+    return {
+        fmt::format("a class of one row cannot be both learned and scored, which drags down the "
+                    "log-loss, the AUC and the balanced accuracy: {}",
+                    QuotedList(lone))};
+  }
+
   // What training had to say comes from the first fold alone.
   void Annotate() {
     std::vector<std::string>& doubts = result_.doubts;
     Append(doubts, data_.Doubts());
-    Append(doubts,
-           DuplicatesAcross(firsts_[0].model->parts(), data_, repeats_[0].sides(), job_.team));
+    Surprises expected;
+    const Inputs inputs = firsts_[0].model->parts().Singles()[0]->EncodeInputs(
+        data_.table, data_.rows, job_.team, expected);
+    Append(doubts, Duplicates(HashRows(inputs, job_.team), repeats_[0].sides(), inputs, job_.team));
+    Append(doubts, LoneClasses());
     result_.notes = data_.table.source().notes;
     Append(result_.notes, left_out_.Notes());
     Append(result_.notes, doubts);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/bind.h"
 #include "base/fail.h"
@@ -32,6 +33,20 @@ std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOpt
   return learners;
 }
 
+// Such as gamma beside the linear kernel. Any other fault shows when the cell is tried.
+void DropIdleOptions(const TrainOptions& training, Settings& cell) {
+  for (bool dropped = true; std::exchange(dropped, false);) {
+    Settings all = cell;
+    all.insert(training.settings.begin(), training.settings.end());
+    try {
+      MakeLearner(training.learner, all, training.kernel);
+    } catch (const UsageError& error) {
+      const auto* idle = dynamic_cast<const Inapplicable*>(&error);
+      dropped = idle != nullptr && cell.erase(std::string(idle->option())) > 0;
+    }
+  }
+}
+
 std::vector<Settings> CellsOf(const TrainOptions& training,
                               std::span<const TuneOptions::Axis> grid) {
   std::vector<Settings> cells(1);
@@ -48,6 +63,7 @@ std::vector<Settings> CellsOf(const TrainOptions& training,
     }
     cells = std::move(more);
   }
+  for (Settings& cell : cells) DropIdleOptions(training, cell);
   return cells;
 }
 
@@ -102,6 +118,9 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
                      QuotedList(learners));
   }
 
+  if (!options.cells.empty() && (learners.size() > 1 || !options.grid.empty()))
+    Fail<UsageError>("a list of cells is for one learner, and no grid");
+
   TrainOptions common = ForOneFit(training);
   common.validation = std::monostate();
   common.threshold_for.reset();  // the search has rows of its own for that
@@ -112,6 +131,7 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
     if (!family.needs.target) Fail<UsageError>("a search needs a target, which --one-class lacks");
     if (family.needs.kernel_matrix && learners.size() > 1)
       Fail<UsageError>("--kernel precomputed goes with --learner svm");
+    family.cells = options.cells;
     if (options.grid.empty()) continue;
     CheckValues(family.options, options.grid);
     family.cells = CellsOf(family.options, options.grid);

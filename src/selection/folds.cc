@@ -12,7 +12,6 @@
 #include "data/dates.h"
 #include "data/names.h"
 #include "data/numbers.h"
-#include "pipeline/leaks.h"
 
 namespace lamella {
 namespace {
@@ -114,25 +113,45 @@ Folds::Folds(const Labelled& data, const FoldOptions& options, std::uint64_t see
     : rows_(data.rows), forward_(IsForward(options)), size_(options.count.value_or(kUsualFolds)) {
   const std::size_t wanted = size_;
   if (forward_) {
-    // Rows of one time have one rank, and so stay together.
-    for (const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
-      sides_.push_back(rank * (std::min(size_, rows_.size()) + 1) / rows_.size());
-    }
-    size_ = Compact(sides_, 0) - 1;
-    method_ = Count(size_, "fold") + " forward in " +
-              (options.time.empty() ? "the file's order" : Quoted(options.time));
+    CutByTime(data, options);
   } else if (size_ == FoldOptions::kLeaveOneOut || size_ == rows_.size()) {
     LeaveOneOut(data);
   } else {
     Deal(data, options, seed);
   }
-  if (size_ >= (forward_ ? 1 : 2) && (!options.count || size_ >= wanted)) return;
+  if (size_ >= (forward_ ? 1 : 2) && (!options.count || size_ >= wanted)) {
+    if (forward_) SkipMonotonousStart(data);
+    return;
+  }
   Fail("{} has too few {} for {}{}", data.table.source().name,
        forward_      ? "distinct times"
        : data.groups ? "groups"
                      : "rows",
        wanted > 0 ? Count(wanted, "fold") : "folds",
        size_ > 1 ? fmt::format("; give --folds {}", size_) : "");
+}
+
+// Rows of one time have one rank, and so stay together.
+void Folds::CutByTime(const Labelled& data, const FoldOptions& options) {
+  for (const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
+    sides_.push_back(rank * (std::min(size_, rows_.size()) + 1) / rows_.size());
+  }
+  size_ = Compact(sides_, 0) - 1;
+  method_ = " forward in " + (options.time.empty() ? "the file's order" : Quoted(options.time));
+}
+
+// Nothing can be learned before a rare event has first come, so those folds only teach.
+void Folds::SkipMonotonousStart(const Labelled& data) {
+  const std::size_t earliest = rows_.indices[std::ranges::min_element(sides_) - sides_.begin()];
+  auto skipped = static_cast<std::uint32_t>(size_ - 1);
+  for (std::size_t i = 0; i < sides_.size(); ++i) {
+    if (data.values[0][rows_.indices[i]] != data.values[0][earliest])
+      skipped = std::min(skipped, sides_[i]);
+  }
+  for (std::uint32_t& side : sides_) side -= std::min(side, skipped);
+  size_ -= skipped;
+  method_ =
+      Count(size_, "fold") + method_ + (skipped > 0 ? " (from when the target first varies)" : "");
 }
 
 void Folds::LeaveOneOut(const Labelled& data) {
@@ -159,13 +178,6 @@ Split Folds::operator[](std::size_t fold) const {
     (sides_[i] == fold + 1 ? split.validation : split.training).indices.push_back(rows_.indices[i]);
   }
   return split;
-}
-
-std::vector<std::string> DuplicatesAcross(const ModelParts& model, const Labelled& data,
-                                          std::span<const std::uint32_t> sides, Team& team) {
-  Surprises expected;
-  const Inputs inputs = model.Singles()[0]->EncodeInputs(data.table, data.rows, team, expected);
-  return Duplicates(HashRows(inputs, team), sides, inputs, team);
 }
 
 }  // namespace lamella

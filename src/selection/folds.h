@@ -36,6 +36,8 @@ class Folds {
   [[nodiscard]] std::span<const std::uint32_t> sides() const { return sides_; }
 
  private:
+  void CutByTime(const Labelled& data, const FoldOptions& options);
+  void SkipMonotonousStart(const Labelled& data);
   void LeaveOneOut(const Labelled& data);
   void Deal(const Labelled& data, const FoldOptions& options, std::uint64_t seed);
 
@@ -45,9 +47,5 @@ class Folds {
   std::vector<std::uint32_t> sides_;
   std::string method_;
 };
-
-// A note if many rows have twins on other sides, to the eyes of this model.
-std::vector<std::string> DuplicatesAcross(const ModelParts& model, const Labelled& data,
-                                          std::span<const std::uint32_t> sides, Team& team);
 
 }  // namespace lamella

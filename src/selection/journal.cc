@@ -21,7 +21,8 @@ std::string IdentityOf(const Race& race, TrainOptions training, TuneOptions opti
                       Values(training.read.Declare()),
                       training.settings,
                       Values(options.Declare()),
-                      options.learners};
+                      options.learners,
+                      options.cells};
   Fingerprint fingerprint;
   fingerprint.Add(given.dump(-1, ' ', false, Json::error_handler_t::replace));
   for (const std::string& field : race.data().table.source().fields) fingerprint.Add(field);
@@ -145,26 +146,30 @@ Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& op
   if (!checkpoint_.empty() || !training.resume.empty())
     identity_ = IdentityOf(race, training, options);
   if (!training.resume.empty()) {
-    Resume(training.resume, true);
-  } else if (std::error_code absent;
-             options.picks_up && std::filesystem::exists(checkpoint_, absent)) {
+    Resume(training.resume);
+  } else if (std::error_code absent; std::filesystem::is_regular_file(checkpoint_, absent) &&
+                                     !std::filesystem::is_empty(checkpoint_)) {
     try {
-      Resume(checkpoint_, false);
+      Resume(checkpoint_);
     } catch (const Error&) {
-      notes_.push_back(fmt::format("began anew, since {} was not of this search", checkpoint_));
+      const std::string aside = checkpoint_ + ".old";
+      RefuseToReplaceOtherFile(aside);
+      std::filesystem::rename(checkpoint_, aside);
+      notes_.push_back(
+          fmt::format("began anew, and moved the checkpoint of another run to {}", aside));
     }
   }
   WriteBoth({});
 }
 
-void Journal::Resume(const std::string& path, bool asked) try {
+void Journal::Resume(const std::string& path) try {
   Safetensors file = ReadCheckpoint(path);
   if (file.metadata["search"] != identity_) {
     Fail("{} is not of this search; give the same data and options, but for --time-limit", path);
   }
   Get(file, race_);
-  notes_.push_back(fmt::format("went on from the {} in {}{}", Count(race_.runners.size(), "trial"),
-                               path, asked ? "" : ", which an unfinished run left"));
+  notes_.push_back(
+      fmt::format("went on from the {} in {}", Count(race_.runners.size(), "trial"), path));
 } catch (const Json::exception&) {
   Fail("{} is not a sound checkpoint: its header is malformed", path);
 }

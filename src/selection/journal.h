@@ -24,7 +24,7 @@ class Journal {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  void Resume(const std::string& path, bool asked);
+  void Resume(const std::string& path);
   void WriteBoth(const Blend& blend) const;
 
   Race& race_;

@@ -15,6 +15,7 @@ namespace lamella {
 namespace {
 
 constexpr double kMostMembers = 48;  // of one part: more would only slow its predictions
+constexpr double kGrace = 0.05;      // of the time limit
 constexpr double kLeastSeconds = 1e-3;
 
 }  // namespace
@@ -62,7 +63,7 @@ Model LastFits::Mix(const std::vector<std::optional<Model>>& models) const {
 
 Model LastFits::Rehearse() {
   const std::size_t count = blend_.parts.size();
-  const double seconds = 0.4 * *job_.TimeLeft() /
+  const double seconds = std::max(0.4 * *job_.TimeLeft(), kGrace * *job_.options.time_limit / 2) /
                          std::ceil(static_cast<double>(count) / static_cast<double>(race_.lanes()));
   rehearsed_.resize(count);
   SideBySide(
@@ -85,7 +86,8 @@ LastFits::Order LastFits::OrderFor(std::span<const std::size_t> parts, bool fill
   }
   const double seconds =
       std::max(left - fewest_of_others, left / static_cast<double>(parts.size()) / 2);
-  if (!SizesItself(parts[0])) return {seconds};
+  // A solver that stops short is worth much less, so it may run a little over.
+  if (!SizesItself(parts[0])) return {std::max(seconds, 0.0) + kGrace * *job_.options.time_limit};
   const double affordable =
       for_one_in_all > 0 ? 0.97 * left / for_one_in_all * blend_.parts[parts[0]].share : 0;
   if (!fills_time && affordable >= Forecast::kMembersEnough / 2) return {seconds};
@@ -131,6 +133,7 @@ Model LastFits::Finish(const Labelled& data, bool fills_time) {
     if (!rehearsed_.empty() &&
         rehearsed_[part]->info().stop_reason != trained.model.info().stop_reason) {
       models[part] = rehearsed_[part];
+      complete_ = false;
       doubts_.back() += ", so the model has the one that lacks the validation rows";
     }
     notes_.push_back(doubts_.back());

@@ -22,6 +22,7 @@ class LastFits {
   // On all these rows. With `fills_time`, ensembles get as many members as there is time for.
   Model Finish(const Labelled& data, bool fills_time);
 
+  [[nodiscard]] bool complete() const { return complete_; }  // unless a rehearsal had to stand in
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }  // among those
 
@@ -45,6 +46,7 @@ class LastFits {
   std::optional<Aim> aim_;
   std::vector<std::optional<Model>> rehearsed_;
   double pace_ = 1;  // how much longer than foretold the last ensemble took
+  bool complete_ = true;
   std::vector<std::string> notes_;
   std::vector<std::string> doubts_;
 };

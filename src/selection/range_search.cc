@@ -86,11 +86,13 @@ class RangeSearch {
     const Runner& first = race_.runners[0];
     if (start < reconsider_at_ || (first.done() < race_.folds() && first.fault.empty())) return;
     const Blend blend = BlendOf(race_, Depth(), forecast_, kShareForLastFits * span_);
-    reconsider_at_ = start + std::max(span_ / 200, 50 * (job_.clock.Seconds() - start));
+    const double taken = job_.clock.Seconds() - start;
+    reconsider_at_ = start + std::max(span_ / 200, 50 * taken);
     if (blend.parts.empty()) return;
     std::ranges::fill(shares_, 0);
     for (const auto& [runner, share] : blend.parts) shares_[race_.runners[runner].family] += share;
-    const double needed = 1.1 * forecast_.All(blend, Forecast::kMembersEnough) + 0.02 * span_;
+    const double needed =
+        1.1 * forecast_.All(blend, Forecast::kMembersEnough) + 2 * taken + 0.03 * span_;
     deadline_ = *job_.options.time_limit - std::min(needed, kShareForLastFits * span_);
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "pipeline/leaks.h"
 #include "pipeline/scorer.h"
 #include "selection/journal.h"
 #include "selection/last_fits.h"
@@ -54,7 +55,7 @@ class Tuning {
   }
 
   Tuned Run() {
-    RequireValidationFile();
+    Screen();
     bool interrupted = false;
     try {
       Search();
@@ -69,7 +70,7 @@ class Tuning {
                 data_.table.rows(),
                 Summary(),
                 std::move(validation_),
-                !interrupted && split_.validation.size() > 0,
+                refitted_,
                 interrupted,
                 job_.clock.Seconds()};
     Annotate(tuned);
@@ -77,19 +78,31 @@ class Tuning {
   }
 
  private:
-  // A file that is not there must not cost the search.
-  void RequireValidationFile() const {
-    if (job_.ValidationFile() == nullptr) return;
-    ReadOptions read = training_.read;
-    read.labels = training_.validation_labels;
-    if (std::error_code absent; !std::filesystem::is_fifo(*job_.ValidationFile(), absent))
-      Reader::Open(*job_.ValidationFile(), read);
+  // Reads any validation file before the long wait, and looks for copies among the rows that will
+  // score.
+  void Screen() {
+    if (split_.validation.size() == 0 && job_.ValidationFile() == nullptr) return;
+    const Fitting fitting(job_, searched_, searched_.rows);
+    if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source()))
+      file_ = reader->ReadAll(job_.team);
+    Surprises expected;
+    const Inputs inputs =
+        fitting.encoders().EncodeInputs(data_.table, searched_.rows, job_.team, expected);
+    RowHashes hashes = HashRows(inputs, job_.team);
+    std::vector<std::uint32_t> sides(hashes.size());
+    Append(hashes,
+           HashRows(fitting.encoders().EncodeInputs(file_ ? *file_ : data_.table,
+                                                    file_ ? Rows::AllOf(*file_) : split_.validation,
+                                                    job_.team, expected),
+                    job_.team));
+    sides.resize(hashes.size(), 1);
+    for (const std::string& doubt : Duplicates(hashes, sides, inputs, job_.team)) Doubt(doubt);
   }
 
   void Search() {
     const double for_last_fits = kShareForLastFits * *job_.TimeLeft();
     const std::size_t folds =
-        (options_.grid.empty() ? SearchRanges : SearchGrid)(race_, forecast_, options_.drops);
+        (options_.IsFinite() ? SearchGrid : SearchRanges)(race_, forecast_, options_.drops);
     blend_ = BlendOf(race_, folds, forecast_, std::min(for_last_fits, 0.9 * *job_.TimeLeft()));
     if (blend_.parts.empty()) {
       const auto sound = std::ranges::find_if(race_.runners, [](const Runner& runner) {
@@ -102,7 +115,7 @@ class Tuning {
     } else if (const std::optional<Lap>& usual = race_.runners[0].laps[0];
                usual && usual->hurried) {
       Doubt("even the defaults had to hurry, so there was little search; raise --time-limit");
-    } else if (!options_.grid.empty()) {
+    } else if (options_.IsFinite()) {
       const std::size_t untried = std::ranges::count_if(race_.runners, [](const Runner& runner) {
         return runner.done() == 0 && runner.fault.empty();
       });
@@ -113,7 +126,17 @@ class Tuning {
                         Count(untried, "cell"), Count(folds, "fold")));
       }
     }
+    NoteFaults();
     journal_.Write(blend_);
+  }
+
+  // Ranges are meant to reach too far now and then, but each cell of a grid was asked for.
+  void NoteFaults() {
+    const auto failed = [](const Runner& runner) { return !runner.fault.empty(); };
+    const std::size_t count = std::ranges::count_if(race_.runners, failed);
+    if (count == 0 || !options_.IsFinite()) return;
+    Doubt(fmt::format("{} of the grid failed; the first: {}", Count(count, "cell"),
+                      std::ranges::find_if(race_.runners, failed)->fault));
   }
 
   void Finish() {
@@ -123,24 +146,18 @@ class Tuning {
       Scorer scorer(model_->parts());
       scorer.Add(data_.table, split_.validation, job_.team);
       (validation_ = scorer.Finish(data_.table.source()))->notes.clear();
-      std::vector<std::uint32_t> sides;
-      for (const std::uint32_t row : data_.rows)
-        sides.push_back(std::ranges::binary_search(split_.validation.indices, row) ? 1 : 0);
-      for (const std::string& doubt : DuplicatesAcross(model_->parts(), data_, sides, job_.team))
-        Doubt(doubt);
     }
-    model_ = fits.Finish(data_, options_.grid.empty());
+    model_ = fits.Finish(data_, !options_.IsFinite());
+    refitted_ = split_.validation.size() > 0 && fits.complete();
     Append(job_.notes, fits.notes());
     Append(job_.doubts, fits.doubts());
-    if (job_.ValidationFile() != nullptr) ScoreFile();
+    if (file_) ScoreFile();
   }
 
   void ScoreFile() try {
-    const std::unique_ptr<Reader> reader =
-        job_.OpenValidationFile(model_->parts(), data_.table.source());
     Scorer scorer(model_->parts());
-    scorer.AddAll(*reader, training_.weight, job_.team);
-    validation_ = scorer.Finish(reader->source());
+    scorer.Add(*file_, training_.weight, job_.team);
+    validation_ = scorer.Finish(file_->source());
     Append(job_.notes, std::exchange(validation_->notes, {}));
   } catch (const Interrupted&) {
     throw;
@@ -193,7 +210,9 @@ class Tuning {
   Journal journal_;
   Blend blend_;
   std::optional<Model> model_;  // the rehearsal's, and then the last
+  std::optional<Table> file_;   // of --validation
   std::optional<Evaluation> validation_;
+  bool refitted_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/bind.h"
-#include "base/fail.h"
+#include "learner/learner.h"
 
 namespace lamella::svm {
 namespace {
@@ -66,7 +66,7 @@ std::vector<Option> Options::Declare() {
 
 void Options::Check() const {
   const auto refuse = [](bool given, std::string_view option, std::string_view where) {
-    if (given) Fail<UsageError>("--{} does not apply {}", option, where);
+    if (given) throw Inapplicable(option, where);
   };
   const std::string to_kernel = fmt::format("to the {} kernel", Name(kernel));
   refuse(gamma && !HasGamma(kernel), "gamma", to_kernel);

@@ -66,6 +66,15 @@ def test_a_grid_has_the_estimators_own_names():
         lamella.TunedClassifier(lamella.SVC(scale=False)).fit(X, y)
 
 
+def test_a_grid_may_change_the_kernel_that_other_parameters_depend_on():
+    X, _ = haystack()
+    X, y = X[:200, :2], X[:200, 0] * X[:200, 1] > 0
+    grid = [{"kernel": ["linear"]}, {"kernel": ["poly"], "degree": [1, 2]}]
+    search = lamella.TunedClassifier(lamella.SVC(coef0=0.25), grid).fit(X, y)
+    assert search.best_params_ == {"kernel": "poly", "degree": 2}
+    assert (search.best_estimator_.degree, search.best_estimator_.coef0) == (2, 0.25)
+
+
 def test_a_search_leaves_given_parameters_alone():
     X, y = haystack()
     search = lamella.TunedRegressor(lamella.SVR(gamma=0.01), time_limit=1).fit(X[:80], y[:80])
@@ -136,6 +145,6 @@ def test_reasons_importance_and_the_report_agree_with_the_command():
     importance = model.importance(X, y)
     assert importance.columns == [column["name"] for column in expected["importance"]["columns"]]
 
-    verdict = model.report(X, y, "r.html", surface=["year", "bill_depth_mm"], sample_weight=2)
+    verdict = model.report(X, y, "r.html", surface=[-1, "bill_depth_mm"], sample_weight=2)
     assert verdict.split() == command("report", "m.lamella", PENGUINS, "-o", "other.html").split()
     assert "Over year and bill_depth_mm" in Path("r.html").read_text()

@@ -22,14 +22,14 @@ struct TuneOptions {
   // target.
   std::vector<std::string> learners;
   std::vector<Axis> grid;
+  std::vector<Settings> cells;  // in place of a grid, for one learner
   FoldOptions folds;
   std::optional<Metric> metric;
   bool drops = true;
   std::string log;
-  // Whether a search that TrainOptions::checkpoint holds goes on unasked, if it is this one.
-  bool picks_up = false;
 
-  std::vector<Option> Declare();  // with those of `folds`, but for `learners` and `picks_up`
+  [[nodiscard]] bool IsFinite() const { return !grid.empty() || !cells.empty(); }
+  std::vector<Option> Declare();  // with those of `folds`, but for `learners` and `cells`
 };
 
 struct Trial {
@@ -72,7 +72,8 @@ struct Tuned {
 Settings RangesOfLearner(std::string_view name, const Settings& settings = {});
 
 // Searches until there is just time left for the last fits. `training` needs a time limit. Its
-// validation rows give the final score, and its checkpoints are those of the search.
+// validation rows give the final score. Its checkpoint is that of the search, which goes on from
+// there if that was the same search.
 //
 // When cancelled, these return the best model so far, and throw Interrupted if there is none.
 Tuned Tune(const std::filesystem::path& data, const TrainOptions& training,

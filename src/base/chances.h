@@ -5,6 +5,9 @@
 
 namespace lamella {
 
+// The chance of at least so many hits in so many tries, each with a chance above 0 and below 1.
+double BinomialTail(std::size_t hits, std::size_t tries, double chance);
+
 // The chance that Student's t lies further from zero than this.
 double StudentTails(double t, std::size_t freedom);
 

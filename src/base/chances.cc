@@ -1,4 +1,4 @@
-#include "selection/t_test.h"
+#include "base/chances.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,17 @@
 #include <numeric>
 
 namespace lamella {
+
+double BinomialTail(std::size_t hits, std::size_t tries, double chance) {
+  double logarithm = static_cast<double>(tries) * std::log(chance);  // of the term for k
+  double sum = 0;
+  for (std::size_t k = tries; k > hits; --k) {
+    sum += std::exp(logarithm);
+    logarithm += std::log(static_cast<double>(k) / static_cast<double>(tries - k + 1) *
+                          (1 - chance) / chance);
+  }
+  return sum + std::exp(logarithm);
+}
 
 // The finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4.
 double StudentTails(double t, std::size_t freedom) {

@@ -1,0 +1,101 @@
+#include "report/drift.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "report/page.h"
+
+namespace lamella::report {
+namespace {
+
+constexpr double kWorthTelling = 0.05;
+
+// Twice the distance that two samples of these sizes would have by chance.
+double NoiseOf(const Profile& profile, std::size_t then, std::size_t now) {
+  const double variance = 1 / static_cast<double>(then) + 1 / static_cast<double>(now);
+  double noise = 0;
+  for (const double share : profile.shares)
+    noise += 0.8 * std::sqrt(share * (1 - share) * variance);
+  return noise;
+}
+
+std::string Moved(std::string_view what, const Profile& then, const Profile& now,
+                  std::size_t part) {
+  return fmt::format("{} went from {:.0f}% to {:.0f}%", what, 100 * then.shares.at(part),
+                     100 * now.shares.at(part));
+}
+
+std::string OfLevels(const CategoryRule& rule, const Profile& then, const Profile& now) {
+  const auto change = [&](std::size_t part) {
+    return std::abs(now.shares.at(part) - then.shares.at(part));
+  };
+  std::size_t most = Profile::kOthers;
+  for (std::size_t part = 0; part < std::min(rule.levels.size(), Profile::kParts); ++part) {
+    if (change(part) > change(most)) most = part;
+  }
+  if (most != Profile::kOthers) return Moved(Quoted(rule.levels[most]), then, now, most);
+  return Moved(rule.levels.size() > Profile::kParts ? "rare or new levels" : "new levels", then,
+               now, most);
+}
+
+// `own` has the deciles of the new rows, and `now` their shares between those of training.
+std::string OfNumbers(const InputRule& input, const Profile& now, const Profile& own) {
+  const Profile& then = *input.profile;
+  if (2 * std::abs(now.shares[Profile::kGaps] - then.shares[Profile::kGaps]) >
+      now.DistanceTo(then)) {
+    return Moved("gaps", then, now, Profile::kGaps);
+  }
+  const bool in_tails = own.deciles[1] == then.deciles[1] && own.deciles[9] == then.deciles[9];
+  const auto* date = std::get_if<DateRule>(&input.rule);
+  const auto range = [&](const Profile& profile) {
+    const double low = profile.deciles.at(in_tails ? 0 : 1);
+    const double high = profile.deciles.at(in_tails ? 10 : 9);
+    const auto spelled = [&](double value) {
+      return date != nullptr ? SpelledMoment(value, date->form.has_dates)
+                             : NumberTo(value, (high - low) / 30);
+    };
+    return low == high ? spelled(low) : spelled(low) + " to " + spelled(high);
+  };
+  return fmt::format("{} cells were {}, and are now {}", in_tails ? "its" : "most", range(then),
+                     range(own));
+}
+
+}  // namespace
+
+Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, Team& team) {
+  const ModelParts& first = *model.Singles()[0];
+  const std::size_t glanced =
+      GlanceAt(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
+               first.inputs.rules.size())
+          .size();
+  const std::span<const std::string> missing = model.habits.style.missing;
+  Drifts drifts;
+  for (const InputRule* input : model.AllRules()) {
+    if (!input->profile || drifts.contains(input->column)) continue;
+    team.StopIfCancelled();
+    const Profile now = *input->ProfileOf(table, rows, missing);
+    Drift& drift = drifts[input->column] = {now.DistanceTo(*input->profile)};
+    if (drift.distance <= kWorthTelling + NoiseOf(*input->profile, glanced, rows.size())) continue;
+    const auto* category = std::get_if<CategoryRule>(&input->rule);
+    drift.how =
+        category != nullptr
+            ? OfLevels(*category, *input->profile, now)
+            : OfNumbers(*input, now, Profile::OfNumbers(*input->NumbersIn(table, missing), rows));
+  }
+  return drifts;
+}
+
+std::vector<std::string> Drifted(const Drifts& drifts) {
+  std::vector<std::string> columns;
+  for (const auto& [column, drift] : drifts) {
+    if (!drift.how.empty()) columns.push_back(column);
+  }
+  std::ranges::stable_sort(columns, std::greater(),
+                           [&](const std::string& column) { return drifts.at(column).distance; });
+  return columns;
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "pipeline/model_parts.h"
+
+namespace lamella::report {
+
+// How a column differs from training.
+struct Drift {
+  double distance = 0;  // as in Profile
+  std::string how;      // in words, if it is more than chance and worth telling
+};
+
+using Drifts = std::map<std::string, Drift, std::less<>>;
+
+// Of the columns that have a profile.
+Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, Team& team);
+
+// The columns that have a `how`, the furthest first.
+std::vector<std::string> Drifted(const Drifts& drifts);
+
+}  // namespace lamella::report
