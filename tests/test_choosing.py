@@ -106,6 +106,12 @@ def test_the_same_command_goes_on_after_ctrl_c():
     assert not Path("penguins.lamella.search").exists()
 
 
+def test_a_search_that_fails_leaves_nothing_behind():
+    words = ("--learner", "lms", "--grid", "learning-rate=1e9,1e10", "--time-limit", 1000)
+    assert "diverged" in lamella("tune", *MASS, *words, status=1).stderr
+    assert list(Path().iterdir()) == []
+
+
 def test_selected_columns_are_all_that_predict_needs():
     done = lamella("train", *MASS, "--learner", "lms", "--select", "forward", "--select-count", 1)
     assert "selected 1 of 7 columns: 'flipper_length_mm'" in done.stderr

@@ -105,13 +105,21 @@ class Program {
     app_.set_version_flag("--version", [] {
       return fmt::format("lamella {} ({} kernels)", Version(), InstructionSet());
     });
-    AddTrain();
-    AddPredict();
-    AddEvaluate();
-    AddInspect();
-    AddCv();
-    AddTune();
-    AddReport();
+    AddCommand("train", "Fit a model and save it", kTrainExamples, &Program::DeclareTrain,
+               [this] { RunTrain(call_, train_); });
+    AddCommand("predict", "Write a prediction for each row, as CSV", kPredictExamples,
+               &Program::DeclarePredict, [this] { RunPredict(call_, predict_); });
+    AddCommand("evaluate", "Score a model on labelled rows", kEvaluateExamples,
+               &Program::DeclareEvaluate, [this] { RunEvaluate(call_, evaluate_); });
+    AddCommand("inspect", "Show how data would be read, or what a model holds", kInspectExamples,
+               &Program::DeclareInspect,
+               [this] { RunInspect(call_, train_.columns, train_.read); });
+    AddCommand("cv", "Score a way to train, or compare several, on folds", kCvExamples,
+               &Program::DeclareCv, [this] { RunCv(call_, train_, cv_); });
+    AddCommand("tune", "Search for a better model within a time limit", kTuneExamples,
+               &Program::DeclareTune, [this] { RunTune(call_, train_, tune_); });
+    AddCommand("report", "Write an HTML page on how a model does, and why", kReportExamples,
+               &Program::DeclareReport, [this] { RunReport(call_, report_); });
     // These are only listed here. Their calls never reach CLI11.
     for (const LibsvmProgram& program : LibsvmPrograms()) {
       app_.add_subcommand(program.name, program.purpose)->group("In place of LIBSVM");
@@ -139,12 +147,16 @@ class Program {
   }
 
  private:
-  CLI::App& AddCommand(const std::string& name, const std::string& help, const char* examples,
-                       const std::function<void()>& run) {
+  // Only the command that is named gets its options, since all of them would take milliseconds.
+  void AddCommand(const std::string& name, const std::string& help, const char* examples,
+                  void (Program::*declare)(CLI::App&), const std::function<void()>& run) {
     CLI::App& command = *app_.add_subcommand(name, help)->group("Commands")->footer(examples);
-    command.add_flag("-q,--quiet", call_.quiet, "Show no progress and no notes.");
-    AddOptions(command, "Options", call_.control.Declare());
-    return *command.callback([this, &command, run] {
+    command.preparse_callback([this, &command, declare](std::size_t /*words*/) {
+      command.add_flag("-q,--quiet", call_.quiet, "Show no progress and no notes.");
+      AddOptions(command, "Options", call_.control.Declare());
+      (this->*declare)(command);
+    });
+    command.callback([this, &command, run] {
       RefuseLeftovers(app_);
       RefuseLeftovers(command);
       run();
@@ -184,9 +196,7 @@ class Program {
     AddOptions(command, "Reading", train_.read.Declare());
   }
 
-  void AddTrain() {
-    CLI::App& command = AddCommand("train", "Fit a model and save it", kTrainExamples,
-                                   [this] { RunTrain(call_, train_); });
+  void DeclareTrain(CLI::App& command) {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddTraining(command);
@@ -197,9 +207,7 @@ class Program {
         ->group("Training");
   }
 
-  void AddCv() {
-    CLI::App& command = AddCommand("cv", "Score a way to train, or compare several, on folds",
-                                   kCvExamples, [this] { RunCv(call_, train_, cv_); });
+  void DeclareCv(CLI::App& command) {
     AddOutput(command, call_.output, "FILE", "Write the out-of-fold predictions here, as CSV.");
     AddOptions(command, "Cross-validation", cv_.Declare());
     AddTraining(
@@ -216,9 +224,7 @@ class Program {
          {"trace"}});
   }
 
-  void AddTune() {
-    CLI::App& command = AddCommand("tune", "Search for a better model within a time limit",
-                                   kTuneExamples, [this] { RunTune(call_, train_, tune_); });
+  void DeclareTune(CLI::App& command) {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddOptions(command, "Search", tune_.Declare());
@@ -234,43 +240,34 @@ class Program {
           .help = "Seconds for the search and the last fits together. It is required."},
          {.name = "checkpoint",
           .help = "Keep the trials here. By default they are in MODEL.search until the model is "
-                  "written, and the same command goes on from them."},
+                  "written. The same search goes on from them."},
          {.name = "resume", .help = "Go on from the trials in a checkpoint."},
          {"buffer"},
          {"trace"}});
   }
 
-  void AddReport() {
-    CLI::App& command = AddCommand("report", "Write an HTML page on how a model does, and why",
-                                   kReportExamples, [this] { RunReport(call_, report_); });
+  void DeclareReport(CLI::App& command) {
     AddModelAndData(command);
     AddOutput(command, call_.output, "FILE", "The page to write.")->required();
     AddOptions(command, "Options", report_.Declare());
     AddOptions(command, "Reading", report_.read.Declare());
   }
 
-  void AddPredict() {
-    CLI::App& command = AddCommand("predict", "Write a prediction for each row, as CSV",
-                                   kPredictExamples, [this] { RunPredict(call_, predict_); });
+  void DeclarePredict(CLI::App& command) {
     AddModelAndData(command);
     AddOutput(command, call_.output, "FILE", "The file to write, instead of standard output.");
     AddOptions(command, "Options", predict_.Declare());
     AddOptions(command, "Reading", predict_.read.Declare());
   }
 
-  void AddEvaluate() {
-    CLI::App& command = AddCommand("evaluate", "Score a model on labelled rows", kEvaluateExamples,
-                                   [this] { RunEvaluate(call_, evaluate_); });
+  void DeclareEvaluate(CLI::App& command) {
     AddModelAndData(command);
     AddJsonFlag(command);
     AddOptions(command, "Options", evaluate_.Declare());
     AddOptions(command, "Reading", evaluate_.read.Declare());
   }
 
-  void AddInspect() {
-    CLI::App& command =
-        AddCommand("inspect", "Show how data would be read, or what a model holds",
-                   kInspectExamples, [this] { RunInspect(call_, train_.columns, train_.read); });
+  void DeclareInspect(CLI::App& command) {
     command.add_option("FILE", call_.data, "Data, or a model.")->required();
     AddJsonFlag(command);
     AddOptions(command, "Columns", train_.columns.Declare());

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <iterator>
+#include <numeric>
 #include <utility>
 
 #include "base/chances.h"
@@ -50,12 +50,22 @@ RowHashes HashAll(const Inputs& inputs, Team& team, const RowOf& row_of, const H
   return hashes;
 }
 
+// Hashes are spread evenly, so a count of their first bits puts each nearly in its place.
 RowHashes SortedMultiples(std::span<const std::uint64_t> hashes, std::uint64_t every) {
-  RowHashes some;
-  std::ranges::copy_if(hashes, std::back_inserter(some),
-                       [&](std::uint64_t hash) { return (hash & (every - 1)) == 0; });
-  std::ranges::sort(some);
-  return some;
+  const int shift = 64 - std::bit_width(hashes.size() / every | 1);
+  const auto is_multiple = [&](std::uint64_t hash) { return (hash & (every - 1)) == 0; };
+  std::vector<std::uint32_t> starts((UINT64_MAX >> shift) + 2);
+  for (const std::uint64_t hash : hashes) starts[(hash >> shift) + 1] += is_multiple(hash) ? 1 : 0;
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  RowHashes sorted(starts.back());
+  for (const std::uint64_t hash : hashes) {
+    if (is_multiple(hash)) sorted[starts[hash >> shift]++] = hash;
+  }
+  for (std::uint32_t first = 0; const std::uint32_t end : starts) {
+    if (end > first + 1) std::sort(sorted.begin() + first, sorted.begin() + end);
+    first = end;
+  }
+  return sorted;
 }
 
 std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) % (8 * bytes); }
@@ -116,13 +126,13 @@ double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std
 RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
   RowSketch sketch{.every = EveryFor(hashes.size())};
   const RowHashes covered = SortedMultiples(hashes, sketch.every);
+  if (covered.empty()) return {};
   std::size_t distinct = 0;
   std::size_t twins = 0;
   for (std::size_t first = 0, end = 0; first < covered.size(); first = end, ++distinct) {
     while (end < covered.size() && covered[end] == covered[first]) ++end;
     twins += end - first > 1 ? end - first : 0;
   }
-  if (covered.empty()) return {};
   sketch.twins = static_cast<double>(twins) / static_cast<double>(covered.size());
   sketch.bits.resize(kBytesPerRow * std::min(distinct, kMostRows));
   for (const std::uint64_t hash : covered) {

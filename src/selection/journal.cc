@@ -1,6 +1,9 @@
 #include "selection/journal.h"
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/fail.h"
 #include "data/csv_writer.h"
@@ -48,9 +51,8 @@ Safetensors Put(const Race& race) {
         Append(ratings, RatingsOf(target));
       }
     }
-    // With more time, it may not be too slow.
-    runners.push_back({runner.family, runner.settings, runner.fault == kTooSlow ? "" : runner.fault,
-                       std::move(laps)});
+    // One that failed is tried again: with more time, it may not be too slow.
+    runners.push_back({runner.family, runner.settings, std::move(laps)});
   }
   return {
       {{"search.runners", runners.dump(-1, ' ', false, Json::error_handler_t::replace)},
@@ -75,9 +77,9 @@ void Get(Safetensors& file, Race& race) {
     const std::size_t family = entry.at(0);
     Archive::Require(family < race.families.size());
     Runner& runner = race.runners[race.Enter(family, entry.at(1))];
-    runner.fault = entry.at(2);
+
     for (std::size_t fold = 0; fold < race.folds(); ++fold) {
-      const Json& lap = entry.at(3).at(fold);
+      const Json& lap = entry.at(2).at(fold);
       if (lap.is_null()) continue;
       const std::size_t rows = race.split(fold).validation.size();
       Predicted predicted(targets.size());
@@ -143,6 +145,9 @@ std::vector<Trial> TrialsOf(const Race& race, const Blend& blend) {
 Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& options)
     : race_(race), checkpoint_(training.checkpoint), log_(options.log) {
   RefuseToReplaceOtherFile(checkpoint_);
+  if (!checkpoint_.empty()) {
+    const OutputFile trial(checkpoint_);  // better to fail now than later
+  }
   if (!checkpoint_.empty() || !training.resume.empty())
     identity_ = IdentityOf(race, training, options);
   if (!training.resume.empty()) {
@@ -190,7 +195,8 @@ void Journal::Write(const Blend& blend) try { WriteBoth(blend); } catch (const E
 
 void Journal::WriteBoth(const Blend& blend) const {
   if (!log_.empty()) Replace(log_, LogOf(race_, blend));
-  if (checkpoint_.empty()) return;
+  const auto has_run = [](const Runner& runner) { return runner.done() > 0; };
+  if (checkpoint_.empty() || std::ranges::none_of(race_.runners, has_run)) return;
   Safetensors file = Put(race_);
   file.metadata.insert({{"format", std::string(kCheckpointFormat)},
                         {"version", std::string(Version())},
