@@ -76,8 +76,9 @@ TEST(Select, BackwardKeepsAPairThatTellsOnlyTogether) {
     return std::get<NumberColumn>(table.Find(name)->cells).values[row];
   };
   std::vector<std::string> y(table.rows());
-  for (std::size_t row = 0; row < y.size(); ++row)
+  for (std::size_t row = 0; row < y.size(); ++row) {
     y[row] = x("x1", row) * x("x3", row) > 0 ? "same" : "other";
+  }
   table.Add("y", y);
   const TrainOptions options{.targets = {"y"}, .learner = "svm", .select = Select::kBackward};
   EXPECT_THAT(InputsOf(Train(table, options).model), ElementsAre("x1", "x3"));

@@ -72,8 +72,9 @@ TEST(CrossValidate, FoldsAreStratifiedAndRepeatsDiffer) {
 
   const Contender& own = validated.contenders[0];
   double right = 0;
-  for (const Evaluation& fold : own.folds)
+  for (const Evaluation& fold : own.folds) {
     right += ClassesOf(fold).accuracy * static_cast<double>(fold.rows);
+  }
   EXPECT_EQ(own.pooled.rows, 203);
   EXPECT_NEAR(ClassesOf(own.pooled).accuracy, right / 406, 1e-12);
 }
@@ -86,8 +87,9 @@ TEST(CrossValidate, GroupsStayTogether) {
   ASSERT_EQ(folds.size(), 3);
   for (const auto& fold : folds) {
     std::set<std::uint32_t> colours;
-    for (const std::size_t row : fold)
+    for (const std::size_t row : fold) {
       colours.insert(std::get<TextColumn>(table.Find("colour")->cells).codes[row]);
+    }
     EXPECT_EQ(colours.size(), 1);
   }
   EXPECT_THAT(MessageOf([&] { return Cv(table, options, {.folds = {5}}); }),
@@ -97,8 +99,9 @@ TEST(CrossValidate, GroupsStayTogether) {
 TEST(CrossValidate, AForwardFoldLearnsFromEarlierTimesAlone) {
   Table table = Toy(112);
   std::vector<std::string> day(table.rows());
-  for (std::size_t row = 0; row < day.size(); ++row)
+  for (std::size_t row = 0; row < day.size(); ++row) {
     day[row] = std::to_string(1 + row * 5 % 28) + "/02/2023";
+  }
   table.Add("day", day);
   TrainOptions options = ForToy("amount", "svm");
   options.columns.ignore.emplace_back("day");
@@ -117,8 +120,9 @@ TEST(CrossValidate, AForwardFoldLearnsFromEarlierTimesAlone) {
 
 TEST(CrossValidate, ForwardFoldsWaitForARareEvent) {
   std::string text = "x,y\n";
-  for (int row = 0; row < 60; ++row)
+  for (int row = 0; row < 60; ++row) {
     text += std::to_string(row % 7) + (row > 24 && row % 7 == 0 ? ",yes\n" : ",no\n");
+  }
   const CrossValidated validated = Cv(ReadText(text), {.targets = {"y"}, .learner = "logistic"},
                                       {.folds = {5, Splitting::kForward}});
   EXPECT_EQ(validated.folds, 3);
@@ -145,8 +149,9 @@ TEST(CrossValidate, ColumnsChosenInsideTheFoldsScoreChanceOnNoise) {
 
   // Chosen beforehand, the same noise looks like knowledge.
   Table narrow;
-  for (const std::string& name : InputsOf(Train(table, options).model))
+  for (const std::string& name : InputsOf(Train(table, options).model)) {
     narrow.Add(*table.Find(name));
+  }
   narrow.Add(*table.Find("label"));
   EXPECT_GT(Cv(narrow, {.targets = {"label"}, .learner = "logistic"}).contenders[0].score, 0.8);
 }

@@ -42,8 +42,9 @@ TEST(Restarts, MixIntoTheMeanOfTheRuns) {
   EXPECT_THAT(model.shares(), testing::Each(0.25));
   EXPECT_EQ(model.info().training_rows, 300);
   float mean = 0;
-  for (const Model& member : model.members())
+  for (const Model& member : model.members()) {
     mean += member.Predict(table).targets[0].probabilities[0] / 4;
+  }
   EXPECT_FLOAT_EQ(model.Predict(table).targets[0].probabilities[0], mean);
   double mean_loss = 0;
   for (const double loss : trained.restarts->scores) mean_loss += loss / 4;
@@ -90,8 +91,9 @@ TEST(Leaks, AColumnThatGivesTheTargetAwayIsNamed) {
 Table Doubled(std::size_t rows) {
   std::vector<std::uint32_t> twice(2 * rows);
   std::vector<std::string> pair(twice.size());
-  for (std::size_t i = 0; i < twice.size(); ++i)
+  for (std::size_t i = 0; i < twice.size(); ++i) {
     pair[i] = "p" + std::to_string(twice[i] = i % rows);
+  }
   Table table = Records::Pick(Toy(rows), twice);
   table.Add("pair", pair);
   return table;

@@ -101,9 +101,10 @@ TEST(Search, TheRowsThatGiveTheScoreChooseNothing) {
     Table table;
     for (const char* name : {"a", "b", "colour", "label"}) table.Add(*toy.Find(name));
     std::vector<double> amount(100);
-    for (std::size_t row = 0; row < 100; ++row)
+    for (std::size_t row = 0; row < 100; ++row) {
       amount[row] =
           std::get<NumberColumn>(toy.Find("amount")->cells).values[row] + (row < 80 ? 0 : shift);
+    }
     table.Add("amount", amount);
     TuneOptions options = kSvmGrid;
     options.folds.split = Splitting::kForward;
@@ -127,8 +128,9 @@ TEST(Search, SeveralFamiliesMakeOneWeightedModel) {
   ASSERT_GT(model.members().size(), 1);
   for (const Trial& trial : tuned.search.trials) EXPECT_LT(*tuned.search.score, *trial.score);
   double mean = 0;
-  for (std::size_t i = 0; const Model& member : model.members())
+  for (std::size_t i = 0; const Model& member : model.members()) {
     mean += model.shares()[i++] * member.Predict(table).targets[0].probabilities[0];
+  }
   EXPECT_NEAR(model.Predict(table).targets[0].probabilities[0], mean, 1e-6);
   EXPECT_EQ(model.info().targets[0].threshold->probability,
             tuned.model.info().targets[0].threshold->probability);
@@ -201,8 +203,9 @@ TEST(Search, EveryLearnerTakesWhatItsRangesPropose) {
     const Proposer proposer(family, centre);
     std::set<Settings> distinct;
     const auto check = [&](const std::vector<Settings>& steps) {
-      for (const Settings& settings : steps)
+      for (const Settings& settings : steps) {
         EXPECT_NO_THROW(MakeLearner(learner, settings, nullptr)) << learner;
+      }
       distinct.insert(steps[0]);
       return steps[0];
     };

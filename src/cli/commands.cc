@@ -131,8 +131,9 @@ void RunTrain(const Call& call, TrainOptions options) {
 }
 
 void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options) {
-  if (call.output == "-")
+  if (call.output == "-") {
     throw UsageError("-o needs a file, since standard output takes the summary");
+  }
   CheckOutput(call, training.read, "predictions");
   std::optional<OutputFile> output;
   if (!call.output.empty()) output.emplace(call.output);
@@ -143,8 +144,9 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
   });
   if (output) output->Commit();
   if (!call.quiet) PrintNotes(validated.notes);
-  if (!call.quiet && output)
+  if (!call.quiet && output) {
     PrintMessage("note", "wrote the out-of-fold predictions to " + call.output);
+  }
   PrintResult(call.json ? ToJson(validated) : Summary(validated));
 }
 

@@ -36,8 +36,9 @@ Profile Profile::OfNumbers(const NumberColumn& column, const Rows& rows) {
   double below = 0;
   for (const auto& [value, weight] : values) {
     below += weight;
-    while (next < kParts && below * kParts >= total * static_cast<double>(next))
+    while (next < kParts && below * kParts >= total * static_cast<double>(next)) {
       profile.deciles.at(next++) = value;
+    }
     profile.deciles.back() = value;
   }
   return profile.Beside(column, rows);

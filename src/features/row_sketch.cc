@@ -52,7 +52,7 @@ RowHashes HashAll(const Inputs& inputs, Team& team, const RowOf& row_of, const H
 
 // Hashes are spread evenly, so a count of their first bits puts each nearly in its place.
 RowHashes SortedMultiples(std::span<const std::uint64_t> hashes, std::uint64_t every) {
-  const int shift = 64 - std::bit_width(hashes.size() / every | 1);
+  const auto shift = 64 - std::bit_width(hashes.size() / every | 1);
   const auto is_multiple = [&](std::uint64_t hash) { return (hash & (every - 1)) == 0; };
   std::vector<std::uint32_t> starts((UINT64_MAX >> shift) + 2);
   for (const std::uint64_t hash : hashes) starts[(hash >> shift) + 1] += is_multiple(hash) ? 1 : 0;
@@ -95,8 +95,9 @@ RowHashes HashScrambledRows(const Inputs& inputs, Team& team) {
     for (std::size_t input = 0; input < inputs.shape.sparse; ++input) {
       const std::size_t from = donor(row, first + input);
       for (std::size_t i = inputs.sparse_starts[from]; i < inputs.sparse_starts[from + 1]; ++i) {
-        if (inputs.sparse_indices[i] == input)
+        if (inputs.sparse_indices[i] == input) {
           sum += HashOf(first + input, inputs.sparse_values[i]);
+        }
       }
     }
     return sum;

@@ -119,9 +119,7 @@ SparseColumn SparseRule::Encode(const SparseColumn& column, const Rows& rows,
       auto [input, factor] = UseOf(column.indices[i]);
       if (input == kNoLevel) [[unlikely]] {
         if (spare == 0) {
-          if (width_ ? column.indices[i] > *width_ : !selected_) {
-            unknown.Add(row, std::to_string(column.indices[i]));
-          }
+          if (IsUnexpected(column.indices[i])) unknown.Add(row, std::to_string(column.indices[i]));
           continue;
         }
         input = indices_.size() + column.indices[i] % spare;

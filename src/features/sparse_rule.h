@@ -46,6 +46,9 @@ class SparseRule {
   };
 
   [[nodiscard]] Use UseOf(std::uint32_t index) const;
+  [[nodiscard]] bool IsUnexpected(std::uint32_t unused_index) const {
+    return width_ ? unused_index > *width_ : !selected_;
+  }
 
   std::vector<std::uint32_t> indices_;
   std::vector<float> factors_;

@@ -30,6 +30,7 @@ Answers::Answers(const ModelInfo& model, const PredictOptions& options)
 
 std::vector<std::string> Answers::NamesOfAnswers() const {
   std::vector<std::string> names;
+  names.reserve(model_.targets.size());
   const auto of = [&](const TargetInfo& target) {
     return model_.targets.size() > 1 ? "_" + target.name : "";
   };
@@ -46,8 +47,9 @@ std::vector<std::string> Answers::NamesOfAnswers() const {
   }
   for (const TargetInfo& target : model_.targets) {
     for (std::size_t i = 1; i <= reasons(); ++i) {
-      for (const char* word : {"reason", "effect"})
+      for (const char* word : {"reason", "effect"}) {
         names.push_back(fmt::format("{}_{}{}", word, i, of(target)));
+      }
     }
   }
   return names;
@@ -86,8 +88,9 @@ void Answers::WriteRow(std::size_t row, std::span<const std::string> own,
   }
   for (std::size_t i = 0; i < predicted.size(); ++i) {
     const std::size_t classes = model_.targets[i].classes.size();
-    for (std::size_t k = 0; k < classes; ++k)
+    for (std::size_t k = 0; k < classes; ++k) {
       csv_.Number(RatingsOf(predicted[i])[place * classes + k]);
+    }
   }
   for (std::size_t i = 0; i < predicted.size(); ++i) {
     for (const double margin : margins_[i]) csv_.Number(predicted[i].values[place] + margin);

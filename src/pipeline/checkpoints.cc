@@ -35,8 +35,9 @@ Safetensors ReadCheckpoint(const std::string& path) {
 // It goes by the header alone, so that one which is damaged can still be replaced.
 void RefuseToReplaceOtherFile(const std::string& path) {
   if (std::error_code absent;
-      !std::filesystem::is_regular_file(path, absent) || std::filesystem::is_empty(path))
+      !std::filesystem::is_regular_file(path, absent) || std::filesystem::is_empty(path)) {
     return;
+  }
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   if (LooksLikeSafetensors(start) && start.find(kCheckpointFormat) != std::string::npos) return;
@@ -73,8 +74,9 @@ void Fingerprint::Add(const Examples& examples) {
 Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(options.checkpoint) {
   if (!from_.empty()) {
     file_ = ReadCheckpoint(from_);
-    if (file_.metadata.contains("search"))
+    if (file_.metadata.contains("search")) {
       Fail("{} is of a search; give it to lamella tune", from_);
+    }
     Inherit(options);
   }
   RefuseToReplaceOtherFile(to_);

@@ -28,8 +28,9 @@ std::map<Probe::Value, double> TypicalCells(const InputRule& input) {
   }
   const double gaps = shares[Profile::kGaps];
   if (gaps > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = gaps;
-  for (std::size_t i = 0; i < kFew; ++i)
+  for (std::size_t i = 0; i < kFew; ++i) {
     cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - gaps) / kFew;
+  }
   return cells;
 }
 
@@ -148,8 +149,9 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelParts& model, const Table
       if (std::holds_alternative<SparseRule>(input->rule)) {
         block.AgainstZeros(input->column);
       } else if (const auto* dense = std::get_if<DenseRule>(&input->rule)) {
-        for (std::uint32_t i = 0; i < dense->width; ++i)
+        for (std::uint32_t i = 0; i < dense->width; ++i) {
           block.AgainstTypical({input->column, i}, *input);
+        }
       } else {
         block.AgainstTypical({input->column}, *input);
       }

@@ -33,8 +33,9 @@ Settings PreparationOf(TrainOptions options) {
   defaults.merge(Values(usual.Declare()));
   const Settings given = Values(options.Declare());
   for (const char* name : {"scale", "class-weight", "threshold-for", "select", "select-count",
-                           "restarts", "restarts-keep"})
+                           "restarts", "restarts-keep"}) {
     all[name] = given.at(name);
+  }
   std::erase_if(all, [&](const auto& item) { return defaults.at(item.first) == item.second; });
   return all;
 }

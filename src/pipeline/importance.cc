@@ -75,15 +75,17 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
 std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& table, Rows rows,
                                        std::optional<std::size_t> target, Team& team) {
   constexpr std::size_t kFewestRows = 5;
-  if (model.targets[0].one_class)
+  if (model.targets[0].one_class) {
     Fail<UsageError>("importance needs a target, and a one-class model has none");
+  }
   const std::vector<TargetValues> values =
       ReadTargets(table, model.targets, model.habits.style.missing);
   // A class that the model lacks is missed whatever is shuffled.
   std::erase_if(rows.indices, [&](std::size_t row) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!model.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass)
+      if (!model.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
         return true;
+      }
     }
     return false;
   });

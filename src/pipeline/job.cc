@@ -60,6 +60,21 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
   }
 }
 
+void CheckSelectionAndRestarts(const TrainOptions& options, const Needs& needs) {
+  const bool restarts = options.restarts > 1;
+  RefuseIf(options.select_count && !options.select, "--select-count goes with --select");
+  RefuseIf(options.select && (!needs.target || needs.kernel_matrix),
+           "--select needs a target, and columns that are not a kernel's values");
+  RefuseIf(options.mixes_restarts && !restarts, "--restarts-keep goes with --restarts");
+  RefuseIf(restarts && needs.convex,
+           "--restarts is for the nets and the online learners; this one reaches the same optimum "
+           "from any start");
+  RefuseIf((restarts || options.select) && (options.from || options.more_to_come),
+           "--select and --restarts need all the rows at once, so they cannot go on from a model");
+  RefuseIf(restarts && !options.trace.empty(),
+           "--trace follows one run, so it cannot go with --restarts");
+}
+
 }  // namespace
 
 TrainOptions ForOneFit(TrainOptions options) {
@@ -82,48 +97,37 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   if (!options.checkpoint.empty() || !options.resume.empty()) checkpoints.emplace(options);
   learner = MakeLearner(options.learner, options.settings, options.kernel);
   needs = learner->needs();
-  const auto refuse = [](bool fault, std::string_view message) {
-    if (fault) Fail<UsageError>("{}", message);
-  };
-  refuse(!needs.target && (!options.targets.empty() || options.task),
-         "--one-class takes no --target or --task; --ignore leaves labels out");
-  refuse(checkpoints && !needs.resumes,
-         "--checkpoint and --resume are for the nets and the online learners, which go by epochs");
-  refuse(!options.resume.empty() && !options.trace.empty(),
-         "--trace would lack the steps before --resume");
+
+  RefuseIf(!needs.target && (!options.targets.empty() || options.task),
+           "--one-class takes no --target or --task; --ignore leaves labels out");
+  RefuseIf(
+      checkpoints && !needs.resumes,
+      "--checkpoint and --resume are for the nets and the online learners, which go by epochs");
+  RefuseIf(!options.resume.empty() && !options.trace.empty(),
+           "--trace would lack the steps before --resume");
   const double* fraction = std::get_if<double>(&options.validation);
-  refuse(options.threshold_for &&
-             (fraction != nullptr ? *fraction == 0
-                                  : !needs.held_out_rows && ValidationFile() == nullptr),
-         "--threshold-for is tuned on held-out rows; give --validation FRACTION or FILE");
-  refuse(!options.validation_labels.empty() && ValidationFile() == nullptr,
-         "--validation-labels goes with --validation FILE");
-  refuse(!options.group.empty() && ValidationFile() != nullptr,
-         "--group shapes a split, and with --validation FILE there is none; use --ignore");
-  refuse(options.text.word_ngrams == 0 && options.text.longest_char_ngram == 0,
-         "--word-ngrams 0 leaves no terms without --char-ngrams");
-  refuse(options.text.hash > 0 && options.text.vocabulary,
-         "--hash keeps no vocabulary; give it or --vocabulary");
-  refuse(
+  RefuseIf(options.threshold_for &&
+               (fraction != nullptr ? *fraction == 0
+                                    : !needs.held_out_rows && ValidationFile() == nullptr),
+           "--threshold-for is tuned on held-out rows; give --validation FRACTION or FILE");
+  RefuseIf(!options.validation_labels.empty() && ValidationFile() == nullptr,
+           "--validation-labels goes with --validation FILE");
+  RefuseIf(!options.group.empty() && ValidationFile() != nullptr,
+           "--group shapes a split, and with --validation FILE there is none; use --ignore");
+  RefuseIf(options.text.word_ngrams == 0 && options.text.longest_char_ngram == 0,
+           "--word-ngrams 0 leaves no terms without --char-ngrams");
+  RefuseIf(options.text.hash > 0 && options.text.vocabulary,
+           "--hash keeps no vocabulary; give it or --vocabulary");
+  RefuseIf(
       online() == nullptr && (options.from || !options.trace.empty() || !options.classes.empty()),
       "--continue, --trace and --classes are for the online learners: perceptron, winnow, lms and "
       "logistic --stream");
-  refuse(online() == nullptr && options.more_to_come, "only an online learner can take more rows");
-  const bool restarts = options.restarts > 1;
-  refuse(options.select_count && !options.select, "--select-count goes with --select");
-  refuse(options.select && (!needs.target || needs.kernel_matrix),
-         "--select needs a target, and columns that are not a kernel's values");
-  refuse(options.mixes_restarts && !restarts, "--restarts-keep goes with --restarts");
-  refuse(restarts && needs.convex,
-         "--restarts is for the nets and the online learners; this one reaches the same optimum "
-         "from any start");
-  refuse((restarts || options.select) && (options.from || options.more_to_come),
-         "--select and --restarts need all the rows at once, so they cannot go on from a model");
-  refuse(restarts && !options.trace.empty(),
-         "--trace follows one run, so it cannot go with --restarts");
-  refuse(!options.labels.empty() && options.labels.size() != options.targets.size(),
-         "there must be a list of labels for each target");
-  refuse(
+  RefuseIf(online() == nullptr && options.more_to_come,
+           "only an online learner can take more rows");
+  CheckSelectionAndRestarts(options, needs);
+  RefuseIf(!options.labels.empty() && options.labels.size() != options.targets.size(),
+           "there must be a list of labels for each target");
+  RefuseIf(
       !options.classes.empty() && (options.targets.size() > 1 || options.task == Task::kRegression),
       "--classes needs a single target with classes");
 }
@@ -179,8 +183,9 @@ void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
         "--task classification",
         job.options.learner, Quoted(target.column));
   }
-  if (job.options.threshold_for && !two_classes)
+  if (job.options.threshold_for && !two_classes) {
     Fail<UsageError>("--threshold-for needs a target with two classes");
+  }
 }
 
 Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table(data) {

@@ -149,8 +149,9 @@ std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<doubl
   }
   // Members that learned from the same rows have each counted the same gaps.
   const double once = std::min(static_cast<double>(training_rows) / std::max(rows, 1.0), 1.0);
-  for (ColumnInfo& column : info.columns)
+  for (ColumnInfo& column : info.columns) {
     column.gaps = std::llround(once * static_cast<double>(column.gaps));
+  }
   for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(i, *joined);
   return joined;
 }
@@ -172,8 +173,9 @@ Model Model::Join(std::span<const Model> members) {
         own.has_probabilities != members[0].info().has_probabilities) {
       Fail("models can be joined only if they have the same learner");
     }
-    if (own.training_rows == 0 || own.training_rows > kMostRows)
+    if (own.training_rows == 0 || own.training_rows > kMostRows) {
       Fail("a member has no sound number of rows");
+    }
     weights.push_back(static_cast<double>(own.training_rows));
     rows += own.training_rows;
   }
@@ -192,8 +194,9 @@ std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Tab
 
 std::vector<double> DecideJointly(const ModelParts& model, const Table& table, Team& team,
                                   Surprises& surprises) {
-  if (model.info.learner == kMixture)
+  if (model.info.learner == kMixture) {
     Fail<UsageError>("a mixture of learners has no decision values");
+  }
   std::vector<double> means;
   ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
     AddMultiple(means, member.Decide(table, team, own), share);

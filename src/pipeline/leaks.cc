@@ -21,8 +21,9 @@ class Roughness {
   Roughness(const Examples& examples, std::span<const std::uint32_t> rows, std::size_t target)
       : classes_(examples.classes[target] > 0), heights_(rows.size()) {
     std::vector<Key> sorted(rows.size());
-    for (std::uint32_t i = 0; i < rows.size(); ++i)
+    for (std::uint32_t i = 0; i < rows.size(); ++i) {
       sorted[i] = {examples.TargetsOf(rows[i])[target], i};
+    }
     std::vector<Key> shuffled = sorted;
     std::ranges::sort(sorted);
     for (std::size_t i = 0, rank = 0; i < sorted.size(); ++i) {

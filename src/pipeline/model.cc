@@ -145,8 +145,9 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
     const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), team, surprises);
     const auto reasons = ReasonsFor(*parts_, table, predicted, answers.reasons(), team);
     answers.KeepFrom(table);
-    for (std::size_t row = 0; row < table.rows(); ++row)
+    for (std::size_t row = 0; row < table.rows(); ++row) {
       answers.WriteRow(row, {}, predicted, row, reasons);
+    }
     output.Write(answers.Take());
   };
   const std::size_t most_rows =

@@ -52,8 +52,9 @@ std::vector<double> ValuesAt(const Column& column, std::uint32_t index) {
     const auto own = std::span(sparse.indices)
                          .subspan(sparse.starts[row], sparse.starts[row + 1] - sparse.starts[row]);
     const auto found = std::ranges::lower_bound(own, index);
-    if (found != own.end() && *found == index)
+    if (found != own.end() && *found == index) {
       values[row] = sparse.values[&*found - sparse.indices.data()];
+    }
   }
   return values;
 }
@@ -93,8 +94,9 @@ Probe::Change Probe::Moved(const Attribute& attribute,
     return {attribute, std::move(moved)};
   }
   NumberColumn moved;
-  for (const std::size_t row : donors)
+  for (const std::size_t row : donors) {
     moved.values.push_back(std::get<NumberColumn>(column.cells).values[row]);
+  }
   return {attribute, std::move(moved)};
 }
 
@@ -102,14 +104,16 @@ Probe::Change Probe::Set(const Attribute& attribute, std::span<const Value> valu
   const auto value = [&](std::size_t row) -> const Value& { return values[row % values.size()]; };
   if (std::holds_alternative<std::string>(values[0])) {
     TextColumn text;
-    for (const std::size_t row : rows_)
+    for (const std::size_t row : rows_) {
       text.codes.push_back(text.levels.Add(std::get<std::string>(value(row))));
+    }
     return {attribute, std::move(text)};
   }
   std::vector<double> numbers(rows_.size());
   for (const std::size_t row : rows_) numbers[row] = std::get<double>(value(row));
-  if (attribute.index)
+  if (attribute.index) {
     return {attribute, WithValuesAt(*table_.Find(attribute.column), *attribute.index, numbers)};
+  }
   NumberColumn column;
   for (const double number : numbers) column.values.push_back(number);
   return {attribute, std::move(column)};

@@ -31,7 +31,7 @@ class Probe {
   // Each row takes the attribute's cell from the row that `donors` names.
   [[nodiscard]] Change Moved(const Attribute& attribute,
                              std::span<const std::uint32_t> donors) const;
-  // Each row takes a value, or all take the only one.
+  // The rows take the values in turn, over and over.
   [[nodiscard]] Change Set(const Attribute& attribute, std::span<const Value> values) const;
 
   // With a change that lasts for just this call, or for good.

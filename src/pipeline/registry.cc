@@ -89,8 +89,9 @@ void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
 const Entry& EntryFor(std::string_view name, const Settings& settings) {
   const Entry* entry = nullptr;
   for (const Entry& listed : kLearners) {
-    if (listed.name == name && (listed.flag.empty() || settings.contains(listed.flag)))
+    if (listed.name == name && (listed.flag.empty() || settings.contains(listed.flag))) {
       entry = &listed;
+    }
   }
   if (entry != nullptr) return *entry;
   Fail<UsageError>("there is no learner {}; there are {}", Quoted(name),

@@ -99,8 +99,9 @@ Evidence FromTable(std::span<const double> cells, std::size_t width) {
   }
   double statistic = 0;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i] > 0)
+    if (cells[i] > 0) {
       statistic += 2 * cells[i] * std::log(cells[i] * total / across[i / width] / down[i % width]);
+    }
   }
   double freedom = 1;
   double thinness = 1;
@@ -134,8 +135,9 @@ class Target {
                     : Variable{{{values.begin(), values.end()}, examples.classes[index]}};
     for (const std::size_t resolution : kResolutions) cuts_.push_back(variable_.Cut(resolution));
     totals_.resize(cuts_[0].count);
-    for (std::size_t row = 0; row < values.size(); ++row)
+    for (std::size_t row = 0; row < values.size(); ++row) {
       totals_[cuts_[0].of[row]] += weights_[row];
+    }
   }
 
   // The most that it shows in any of a few ways, beyond what has this chance.
@@ -270,8 +272,9 @@ double RelevanceOf(const Attribute& attribute, const Inputs& inputs, const Trans
       continue;
     }
     std::vector<float> values(inputs.rows);
-    for (std::size_t at = own.begin; at < own.end; ++at)
+    for (std::size_t at = own.begin; at < own.end; ++at) {
       values[sparse.rows[at]] = sparse.values[at];
+    }
     weigh(Variable::OfNumbers(values));
   }
   return most;

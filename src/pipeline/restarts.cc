@@ -73,9 +73,9 @@ class Restarting {
     const bool mixes = job_.options.mixes_restarts;
     if (kept_.empty()) kept_.push_back(fit);  // in case it is cancelled while it is judged
     const double loss = Record(fit);
-    if (mixes && restarts_.scores.size() > 1)
+    if (mixes && restarts_.scores.size() > 1) {
       kept_.push_back(std::move(fit));
-    else if (!mixes && loss < least_) {
+    } else if (!mixes && loss < least_) {
       least_ = loss;
       kept_[0] = std::move(fit);
       restarts_.kept = restarts_.scores.size() - 1;

@@ -252,8 +252,9 @@ void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
     const bool wild_date =
         std::holds_alternative<DateRule>(input.rule) &&
         std::ranges::any_of(profile.deciles, [](double x) { return std::abs(x) > 1e12; });
-    if (least < 0 || most > 1 || wild_date || !std::ranges::is_sorted(profile.deciles))
+    if (least < 0 || most > 1 || wild_date || !std::ranges::is_sorted(profile.deciles)) {
       Fail("a column's profile is not sound");
+    }
 
     if (input.CanHaveProfile()) input.profile = profile;
   }

@@ -48,15 +48,17 @@ class Wrapper {
     const Rows sample = fitting.rows().Sample(kMostRows);
     splits_ = SplitsOf(sample, DealFolds(sample, sample.size() < 2000 ? 5 : 3, data.strata(),
                                          data.groups.get(), job_.options.seed));
-    if (splits_.empty())
+    if (splits_.empty()) {
       Fail("{} has too few {} for --select to try the learner on folds", table_.source().name,
            data.groups ? "groups" : "rows");
+    }
     rows_.weights = sample.weights;
     for (const Split& split : splits_) Append(rows_.indices, split.validation.indices);
     Surprises met_again;
     examples_ = fitting.encoders().Encode(table_, rows_, {}, job_.team, met_again);
-    if (job_.options.select_count)
+    if (job_.options.select_count) {
       wanted_ = std::min<std::size_t>(*job_.options.select_count, all_.size());
+    }
   }
 
   Wrapped Forward() {
@@ -90,8 +92,9 @@ class Wrapper {
       path.back().fits.clear();
       path.push_back(std::move(next));
       if (!wanted_ && path.back().attributes.size() < Choice(path).attributes.size() &&
-          ++idle_ == kPatience)
+          ++idle_ == kPatience) {
         break;
+      }
       if (&Choice(path) == &path.back()) idle_ = 0;
     }
     if (!wanted_) return {Choice(path).attributes, in_time_};
@@ -184,9 +187,10 @@ class Wrapper {
     std::vector<Fit> fits(candidates.size() * folds);
     std::optional<double> each;  // so that even one step cannot overrun by much
     const std::size_t lanes = LanesFor(job_.team, table_, rows_.size());
-    if (seconds_)
+    if (seconds_) {
       each =
           *seconds_ / 2 / std::ceil(static_cast<double>(fits.size()) / static_cast<double>(lanes));
+    }
     SideBySide(
         job_.team, lanes, fits.size(),
         [&](std::size_t i, const Control& control) {

@@ -148,7 +148,7 @@ function draw(canvas, { x, y, series, regions }) {
         legend: {
           display: series.some(({ name }) => name !== ""),
           position: "bottom",
-          labels: { usePointStyle: !lines, boxHeight: lines ? 0 : 7, boxWidth: lines ? 30 : 7, padding: 8, filter: ({ text }) => text !== "" },
+          labels: { usePointStyle: !lines, boxHeight: 7, boxWidth: lines ? 28 : 7, padding: 8, filter: ({ text }) => text !== "" },
         },
         tooltip: { callbacks: { label } },
       },

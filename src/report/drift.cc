@@ -17,8 +17,9 @@ constexpr double kWorthTelling = 0.05;
 double NoiseOf(const Profile& profile, std::size_t then, std::size_t now) {
   const double variance = 1 / static_cast<double>(then) + 1 / static_cast<double>(now);
   double noise = 0;
-  for (const double share : profile.shares)
+  for (const double share : profile.shares) {
     noise += 0.8 * std::sqrt(share * (1 - share) * variance);
+  }
   return noise;
 }
 

@@ -90,8 +90,9 @@ std::vector<std::optional<Spread>> SpreadsOf(std::span<const Figure> figures,
 
 std::string AsArguments(const Settings& settings) {
   std::string text;
-  for (const auto& [name, value] : settings)
+  for (const auto& [name, value] : settings) {
     text += fmt::format("{}--{} {}", text.empty() ? "" : " ", name, value);
+  }
   return text;
 }
 
@@ -109,8 +110,9 @@ std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targ
                        SomeOf(target->classes));
   }
   if (column.kind > ColumnKind::kTarget) return "";
-  if (!IsInput(column.kind))
+  if (!IsInput(column.kind)) {
     return column.detail.empty() ? "set aside" : "set aside: " + column.detail;
+  }
   if (column.gaps == 0) return column.detail;
   return column.detail + (column.detail.empty() ? "" : ", ") + Count(column.gaps, "gap");
 }

@@ -38,8 +38,9 @@ void AddConfusion(const std::vector<std::vector<double>>& matrix,
     const double total = std::accumulate(matrix[actual].begin(), matrix[actual].end(), 0.0);
     Cells& row = rows.emplace_back(
         1, Cell{(numbered ? number + ". " : "") + Brief(classes[actual]), kHeading});
-    for (const double count : matrix[actual])
+    for (const double count : matrix[actual]) {
       row.push_back({Number(count), kShaded, total > 0 ? count / total : 0});
+    }
     row.push_back({total > 0 ? Percent(matrix[actual][actual] / total) : "", kNumber});
   }
   header.push_back({"Found", kNumber});
@@ -52,8 +53,9 @@ void AddCommonestErrors(const std::vector<std::vector<double>>& matrix,
   std::vector<std::tuple<double, std::size_t, std::size_t>> errors;
   for (std::size_t actual = 0; actual < matrix.size(); ++actual) {
     for (std::size_t said = 0; said < matrix.size(); ++said) {
-      if (said != actual && matrix[actual][said] > 0)
+      if (said != actual && matrix[actual][said] > 0) {
         errors.emplace_back(-matrix[actual][said], actual, said);
+      }
     }
   }
   std::ranges::sort(errors);
@@ -66,9 +68,10 @@ void AddCommonestErrors(const std::vector<std::vector<double>>& matrix,
                     {Number(-count), kNumber},
                     {Percent(-count / total), kNumber}});
   }
-  if (!rows.empty())
+  if (!rows.empty()) {
     page.Table("The commonest confusions",
                {{"Actual"}, {"Predicted"}, {"Rows", kNumber}, {"Of that class", kNumber}}, rows);
+  }
 }
 
 struct Rated {
@@ -106,8 +109,9 @@ void AddCurves(std::span<const Rated> rows, const Series& blank, Chart& roc, Cha
     const bool last = i + 1 == rows.size();
     const Point point = {alarms / negatives, hits / positives};
     if (!last && (rows[i + 1].rating == rows[i].rating ||
-                  point[0] - rates.back()[0] + point[1] - rates.back()[1] < kVisible))
+                  point[0] - rates.back()[0] + point[1] - rates.back()[1] < kVisible)) {
       continue;
+    }
     rates.push_back(point);
     shares.push_back({point[1], hits / (hits + alarms)});
   }
@@ -126,8 +130,9 @@ Series Calibration(std::span<const Rated> rows) {
     total += rows[i].weight;
     const std::size_t left = rows.size() - i - 1;
     if (left > 0 && (i + 1 - first < fewest || left < fewest ||
-                     std::ceil(10 * rows[i + 1].rating) == std::ceil(10 * rows[i].rating)))
+                     std::ceil(10 * rows[i + 1].rating) == std::ceil(10 * rows[i].rating))) {
       continue;
+    }
     series.points.push_back({said / total, hits / total});
     said = hits = total = 0;
     first = i + 1;
@@ -181,9 +186,10 @@ void AddForClasses(const Study& study, Page& page) {
          {Calibration(RatedFor(study, two ? std::optional(shown[0]) : std::nullopt)), Diagonal()}});
   }
   page.Charts(std::move(charts));
-  if (!study.model.info.has_probabilities)
+  if (!study.model.info.has_probabilities) {
     page.Paragraph(
         "The model gives scores and no probabilities, so it has no calibration to show.");
+  }
 }
 
 // Of all but the wildest hundredth.
@@ -197,12 +203,14 @@ Series Histogram(std::vector<Weighted> values) {
   double total = 0;
   for (const auto& [value, weight] : values) {
     total += weight;
-    if (value >= low && value <= high)
+    if (value >= low && value <= high) {
       series.points[std::min(static_cast<std::size_t>((value - low) / width), bars - 1)][1] +=
           weight;
+    }
   }
-  for (std::size_t i = 0; i < bars; ++i)
+  for (std::size_t i = 0; i < bars; ++i) {
     series.points[i] = {low + width * (static_cast<double>(i) + 0.5), series.points[i][1] / total};
+  }
   return series;
 }
 
@@ -219,8 +227,9 @@ void AddForQuantity(const Study& study, Page& page) {
     residuals.points.push_back({predicted[row], actual.values[row] - predicted[row]});
   }
   std::vector<Weighted> errors(predicted.size());
-  for (std::size_t row = 0; row < errors.size(); ++row)
+  for (std::size_t row = 0; row < errors.size(); ++row) {
     errors[row] = {actual.values[row] - predicted[row], actual.weights[row]};
+  }
   const auto [low, high] = std::ranges::minmax(pairs.points);
   const std::string some = rows.size() < predicted.size()
                                ? fmt::format(" These are {} of the rows.", Number(kMostDots))

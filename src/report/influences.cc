@@ -75,8 +75,9 @@ Steps StepsOf(const Study& study, const Attribute& attribute) {
     const double share = static_cast<double>(i) / (kMostSteps - 1);
     const double value = values[std::lround((flat ? share : 0.02 + 0.96 * share) *
                                             static_cast<double>(values.size() - 1))];
-    if (steps.cells.empty() || value > steps.cells.back().first)
+    if (steps.cells.empty() || value > steps.cells.back().first) {
       steps.cells.emplace_back(value, Probe::ValueOf(input, value));
+    }
   }
   return steps;
 }
@@ -127,17 +128,19 @@ void ShareOneScale(std::span<Chart> charts) {
   std::vector<double> effects;
   for (const Chart& chart : charts) {
     for (const Series& series : chart.series) {
-      for (const Point& point : series.points)
+      for (const Point& point : series.points) {
         effects.push_back(point[chart.y.names.empty() ? 1 : 0]);
+      }
     }
   }
   const auto [low, high] = std::ranges::minmax(effects);
   for (Chart& chart : charts) {
     Axis& axis = chart.y.names.empty() ? chart.y : chart.x;
     const double margin = 0.05 * (high - low);
-    if (low < high)
+    if (low < high) {
       axis.range = axis.kind == Axis::Kind::kShare ? Point{0, std::min(high + margin, 1.0)}
                                                    : Point{low - margin, high + margin};
+    }
   }
 }
 
@@ -153,8 +156,9 @@ void AddInfluences(const Study& study, Page& page) {
   std::vector<Chart> charts;
   for (const Attribute& attribute : study.attributes) {
     if (charts.size() == kMostCharts) break;
-    if (std::optional<Chart> chart = Dependence(study, attribute, probe, rows))
+    if (std::optional<Chart> chart = Dependence(study, attribute, probe, rows)) {
       charts.push_back(std::move(*chart));
+    }
   }
   if (charts.empty()) return;
   ShareOneScale(charts);

@@ -260,8 +260,9 @@ std::string ToJson(const CrossValidated& validated) {
   json.update(
       {{"folds", validated.folds}, {"repeats", validated.repeats}, {"method", validated.method}});
   if (contenders.size() > 1) json["metric"] = validated.metric;
-  for (std::size_t i = 0; contenders.size() > 1 && i < contenders.size(); ++i)
+  for (std::size_t i = 0; contenders.size() > 1 && i < contenders.size(); ++i) {
     json["learners"].push_back(ToJson(contenders[i]));
+  }
   for (const auto& [other, lead, p_value, clear] : validated.comparisons) {
     json["comparisons"].push_back({{"best", contenders[validated.best].name},
                                    {"other", contenders[other].name},

@@ -115,12 +115,14 @@ std::string ScoreTables(std::span<const TargetInfo> targets, const Evaluation& e
   for (std::size_t i = 0; i < targets.size(); ++i) {
     Grid grid = {{targets[i].name, "model", std::string(BaselineHeading(targets[i]))}};
     for (const Figure& figure : FiguresOf(evaluation, targets, i)) {
-      if (figure.worth_showing)
+      if (figure.worth_showing) {
         grid.push_back(
             {figure.label, figure.Spelled(figure.value), figure.Spelled(figure.baseline)});
+      }
     }
-    for (std::size_t row = 0; targets[i].one_class && row < grid.size(); ++row)
+    for (std::size_t row = 0; targets[i].one_class && row < grid.size(); ++row) {
       grid[row].pop_back();
+    }
     text += (i > 0 ? "\n" : "") + Layout(grid, 3);
     const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i]);
     if (with_confusion && scores != nullptr) text += Confusion(scores->model, targets[i].classes);

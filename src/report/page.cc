@@ -69,8 +69,9 @@ Json JsonOf(const Chart& chart) {
 // Within a script element, nothing but a < can end it.
 std::string ForScript(const Json& json) {
   std::string text;
-  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace))
+  for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
     text += c == '<' ? std::string("\\u003c") : std::string{c};
+  }
   return text;
 }
 
@@ -162,8 +163,9 @@ std::string Number(double value, int digits) {
   std::string text =
       fmt::format("{:.{}f}", size, std::max(digits - 1 - static_cast<int>(std::log10(size)), 0));
   const std::size_t point = std::min(text.find('.'), text.size());
-  if (point < text.size())
+  if (point < text.size()) {
     text.erase(text.find_last_not_of('0') == point ? point : text.find_last_not_of('0') + 1);
+  }
   for (std::size_t end = point; end > 3; end -= 3) text.insert(end - 3, ",");
   return (value < 0 ? "-" : "") + text;
 }

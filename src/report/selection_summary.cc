@@ -27,9 +27,10 @@ Grid Alone(const Contender& contender, std::size_t target) {
   const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
   for (std::size_t i = 0; const Figure& figure : figures) {
     const std::string spread = Spelled(figure, spreads[i++]);
-    if (figure.worth_showing)
+    if (figure.worth_showing) {
       grid.push_back(
           {figure.label, figure.Spelled(figure.value), spread, figure.Spelled(figure.baseline)});
+    }
   }
   return grid;
 }
@@ -74,9 +75,10 @@ std::string TrialTable(const Searched& search) {
   }
   std::string text =
       fmt::format("by {} on those folds, which flatter it: {}", search.metric, Score(search.score));
-  if (search.default_score)
+  if (search.default_score) {
     text += fmt::format(", against {} for the defaults of {}", Score(search.default_score),
                         search.trials[0].learner);
+  }
   return Line("Chose", text) + Layout(grid, 4);
 }
 
@@ -111,12 +113,14 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
   const ModelInfo& model = tuned.model.info();
   const Searched& search = tuned.search;
   std::map<std::string, std::size_t> counts;
-  for (const Trial& trial : search.trials)
+  for (const Trial& trial : search.trials) {
     counts[trial.learner] += trial.folds > 0 || !trial.fault.empty() ? 1 : 0;
+  }
   std::vector<std::string> tried;
   tried.reserve(counts.size());
-  for (const auto& [learner, count] : counts)
+  for (const auto& [learner, count] : counts) {
     tried.push_back(Count(count, "trial") + " of " + learner);
+  }
 
   std::string text =
       ReadLine(tuned.source, tuned.rows) + Line("Columns", "as they are in the training rows");

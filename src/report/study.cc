@@ -40,9 +40,10 @@ Study::Study(const Model& of, const ReportOptions& given, Team& threads)
   std::vector<std::string> names(model.targets.size());
   std::ranges::transform(model.targets, names.begin(), &TargetEncoder::column);
   const std::optional<std::size_t> found = FindName(DictionaryOf(names), options.target);
-  if (!found)
+  if (!found) {
     Fail<UsageError>("the model does not predict {}, but {}", Quoted(options.target),
                      QuotedList(names));
+  }
   target = *found;
 }
 
@@ -74,8 +75,9 @@ void Study::Finish(const Source& source) {
   std::map<std::string, Attribute> by_name;
   for (const Attribute& attribute : attributes) by_name.emplace(attribute.Name(), attribute);
   attributes.clear();
-  for (const Importance::OfColumn& column : evaluation.importance->columns)
+  for (const Importance::OfColumn& column : evaluation.importance->columns) {
     attributes.push_back(by_name.at(column.name));
+  }
 }
 
 std::size_t Study::StyleOf(std::size_t own) const {
@@ -88,8 +90,9 @@ std::vector<std::size_t> Study::ClassesToShow(std::size_t most) const {
   if (info().classes.empty()) return {};
   std::vector<double> weights(info().classes.size());
   for (std::size_t row = 0; row < actual().values.size(); ++row) {
-    if (actual().values[row] >= 0)
+    if (actual().values[row] >= 0) {
       weights[static_cast<std::size_t>(actual().values[row])] += actual().weights[row];
+    }
   }
   if (weights.size() == 2) return {weights[1] <= weights[0] ? 1U : 0U};
   std::vector<std::size_t> classes(weights.size());

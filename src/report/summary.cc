@@ -101,8 +101,9 @@ std::string Mistakes(const ModelInfo& model) {
 std::string RoleOfValidation(const Trained& trained) {
   const std::string_view chosen =
       trained.restarts && trained.restarts->kept ? "the epoch and the run" : "the epoch";
-  if (trained.out_of_fold)
+  if (trained.out_of_fold) {
     return fmt::format("each by the nets that held it out; they also chose {}", chosen);
+  }
   if (trained.refitted) return "held out of a first fit; the model was then fitted to all rows";
   return trained.fit.kept_epoch > 0
              ? fmt::format("held out of the fit but used to choose {}", chosen)
@@ -124,8 +125,9 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
   if (!importance) return "";
   Grid grid = {{"column", importance->metric + " worse by", "standard error"}};
   for (const auto& [name, loss, error] : importance->columns) {
-    if (grid.size() <= kMostShown)
+    if (grid.size() <= kMostShown) {
       grid.push_back({name, fmt::format("{:.4g}", loss), fmt::format("{:.2g}", error)});
+    }
   }
   return "\n" +
          Line("Shuffled",

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
+#include <map>
 
 #include "base/fail.h"
 #include "base/strings.h"
@@ -26,15 +28,14 @@ struct Side {
   std::size_t distinct;
 
   [[nodiscard]] bool Holds(double value) const { return value >= range[0] && value <= range[1]; }
-  [[nodiscard]] double At(std::size_t step) const {
-    return std::lerp(range[0], range[1], static_cast<double>(step) / (kSide - 1));
-  }
+  [[nodiscard]] double At(double share) const { return std::lerp(range[0], range[1], share); }
 };
 
 // Nothing unless it is numbers that vary.
 std::optional<Side> SideOf(const Study& study, const Attribute& attribute) {
-  if (std::holds_alternative<DateRule>(RuleFor(study.model, attribute.column).rule))
+  if (std::holds_alternative<DateRule>(RuleFor(study.model, attribute.column).rule)) {
     return std::nullopt;
+  }
   std::vector<double> values = NumbersOf(study, study.sample, attribute);
   std::vector<double> sorted = SortedFinite(values);
   if (sorted.empty() || sorted.front() == sorted.back()) return std::nullopt;
@@ -52,12 +53,14 @@ std::vector<Side> NamedSides(const Study& study) {
   std::vector<Side> sides;
   for (const std::string& name : study.options.surface) {
     const std::optional<std::size_t> found = FindName(DictionaryOf(names), name);
-    if (!found)
+    if (!found) {
       Fail<UsageError>("--surface names {}, but the model's inputs are {}", Quoted(name),
                        QuotedList(names));
+    }
     std::optional<Side> side = SideOf(study, all[*found]);
-    if (!side)
+    if (!side) {
       Fail<UsageError>("--surface needs numbers that vary, and {} holds none", Quoted(name));
+    }
     sides.push_back(std::move(*side));
   }
   return sides;
@@ -76,107 +79,155 @@ std::vector<Side> LikeliestSides(const Study& study) {
   return sides;
 }
 
-// Over the grid. Columns without a typical cell, such as text, are those of one row.
-TargetPredictions PredictOver(const Study& study, std::span<const Side> sides) {
-  constexpr std::size_t kLinesAtOnce = 9;
-  Probe probe(
-      study.model, study.sample,
-      std::vector<std::uint32_t>(kSide * kLinesAtOnce, study.rows.indices[study.rows.size() / 2]),
-      study.team);
-  for (const InputRule* input : study.model.AllRules()) {
-    if (!input->profile) continue;
-    const auto* category = std::get_if<CategoryRule>(&input->rule);
-    const Probe::Value typical =
-        category != nullptr ? category->levels[0]
-                            : Probe::ValueOf(*input, input->profile->deciles[Profile::kParts / 2]);
-    probe.Apply(probe.Set({input->column}, {&typical, 1}));
+// The model over the two sides, each from 0 to 1. Columns without a typical cell, such as text, are
+// those of one row.
+class Plane {
+ public:
+  Plane(const Study& study, std::span<const Side> sides)
+      : sides_(sides),
+        target_(study.target),
+        probe_(study.model, study.sample,
+               std::vector<std::uint32_t>(kBatch, study.rows.indices[study.rows.size() / 2]),
+               study.team) {
+    for (const InputRule* input : study.model.AllRules()) {
+      if (!input->profile) continue;
+      const auto* category = std::get_if<CategoryRule>(&input->rule);
+      const Probe::Value typical =
+          category != nullptr
+              ? category->levels[0]
+              : Probe::ValueOf(*input, input->profile->deciles[Profile::kParts / 2]);
+      probe_.Apply(probe_.Set({input->column}, {&typical, 1}));
+    }
   }
-  std::vector<Probe::Value> across(kSide);
-  for (std::size_t i = 0; i < kSide; ++i) across[i] = sides[0].At(i);
-  probe.Apply(probe.Set(sides[0].attribute, across));
-  Predicted all;
-  for (std::size_t line = 0; line < kSide; line += kLinesAtOnce) {
-    std::vector<Probe::Value> up(kSide * kLinesAtOnce);
-    for (std::size_t i = 0; i < up.size(); ++i) up[i] = sides[1].At(line + i / kSide);
-    AppendRows(all, probe.Predict(probe.Set(sides[1].attribute, up)));
+
+  // The quantity, or the index of the class.
+  std::vector<double> At(std::span<const Point> points) {
+    std::vector<double> answers;
+    for (std::size_t first = 0; first < points.size(); first += kBatch) {
+      const auto batch = points.subspan(first, std::min(kBatch, points.size() - first));
+      for (const std::size_t axis : {0, 1}) {
+        std::vector<Probe::Value> values(batch.size());
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+          values[i] = sides_[axis].At(batch[i].at(axis));
+        }
+        probe_.Apply(probe_.Set(sides_[axis].attribute, values));
+      }
+      const TargetPredictions predicted = probe_.Predict()[target_];
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        answers.push_back(predicted.labels.empty() ? predicted.values[i] : predicted.labels[i]);
+      }
+    }
+    return answers;
   }
-  return all[study.target];
+
+ private:
+  static constexpr std::size_t kBatch = 256;
+
+  std::span<const Side> sides_;
+  std::size_t target_;
+  Probe probe_;
+};
+
+Point PlaceOf(std::size_t cell) {
+  return {static_cast<double>(cell % kSide) / (kSide - 1),
+          std::floor(static_cast<double>(cell) / kSide) / (kSide - 1)};
 }
 
-// Marching squares. `crossing(a, b)` is how far from one cell to its neighbour their border lies.
-void AddBorders(Regions& regions, const std::function<double(std::size_t, std::size_t)>& crossing) {
-  const auto place = [](std::size_t cell) {
-    return Point{static_cast<double>(cell % kSide), std::floor(static_cast<double>(cell) / kSide)};
-  };
-  const auto rounded = [](double steps) { return std::round(1e4 * steps / (kSide - 1)) / 1e4; };
-  for (std::size_t cell = 0; cell + kSide + 1 < kSide * kSide; ++cell) {
+Point Between(const Point& a, const Point& b) { return {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2}; }
+
+using RegionOf = std::function<std::uint32_t(double answer)>;
+using Edge = std::pair<std::size_t, std::size_t>;  // neighbouring cells, the lower first
+
+// Where a border crosses each edge that has one. Votes jump, so it is found by bisection.
+std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const RegionOf& region_of,
+                                Plane& plane) {
+  constexpr int kHalvings = 4;
+  std::vector<Edge> edges;
+  std::vector<std::array<Point, 2>> ends;
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+    for (const std::size_t next : {cell % kSide + 1 < kSide ? cell + 1 : cell, cell + kSide}) {
+      if (next >= cells.size() || cells[next] == cells[cell]) continue;
+      edges.emplace_back(cell, next);
+      ends.push_back({PlaceOf(cell), PlaceOf(next)});
+    }
+  }
+  std::vector<Point> middles(edges.size());
+  for (int halving = 0;; ++halving) {
+    std::ranges::transform(ends, middles.begin(),
+                           [](const auto& own) { return Between(own[0], own[1]); });
+    if (halving == kHalvings) break;
+    for (std::size_t i = 0; const double answer : plane.At(middles)) {
+      ends[i].at(region_of(answer) == cells[edges[i].first] ? 0 : 1) = middles[i];
+      ++i;
+    }
+  }
+  std::map<Edge, Point> crossings;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    crossings[edges[i]] = {std::round(1e4 * middles[i][0]) / 1e4,
+                           std::round(1e4 * middles[i][1]) / 1e4};
+  }
+  return crossings;
+}
+
+// Fills in the cells, and their borders by marching squares.
+void Survey(std::span<const double> answers, const RegionOf& region_of, Plane& plane,
+            Regions& regions) {
+  std::ranges::transform(answers, std::back_inserter(regions.cells), region_of);
+  const std::map<Edge, Point> crossings = Crossings(regions.cells, region_of, plane);
+  for (std::size_t cell = 0; cell + kSide < answers.size(); ++cell) {
     if (cell % kSide == kSide - 1) continue;
-    const std::array corners = {cell, cell + 1, cell + kSide + 1, cell + kSide, cell};
+    const std::size_t above = cell + kSide;
     std::vector<Point> ends;
-    for (std::size_t i = 0; i < 4; ++i) {
-      const auto [a, b] = std::minmax(corners.at(i), corners.at(i + 1));
-      if (regions.cells[a] == regions.cells[b]) continue;
-      const double way = crossing(a, b);
-      const double t = way >= 0 && way <= 1 ? way : 0.5;
-      ends.push_back({rounded(std::lerp(place(a)[0], place(b)[0], t)),
-                      rounded(std::lerp(place(a)[1], place(b)[1], t))});
+    for (const Edge& edge :
+         {Edge{cell, cell + 1}, {cell, above}, {cell + 1, above + 1}, {above, above + 1}}) {
+      if (const auto found = crossings.find(edge); found != crossings.end()) {
+        ends.push_back(found->second);
+      }
     }
     if (ends.size() == 2) regions.borders.push_back({ends[0], ends[1]});
-    const Point middle = {rounded(place(cell)[0] + 0.5), rounded(place(cell)[1] + 0.5)};
-    for (std::size_t i = 0; ends.size() > 2 && i < ends.size(); ++i)
-      regions.borders.push_back({ends[i], middle});
+    for (std::size_t i = 0; ends.size() > 2 && i < ends.size(); ++i) {
+      regions.borders.push_back({ends[i], Between(Between(ends[0], ends[1]), ends[2])});
+    }
   }
 }
 
 // `order` has the classes that have a series, and gets any others that occur.
-Regions OfClasses(const Study& study, const TargetPredictions& predicted,
-                  std::vector<std::size_t> order) {
-  const TargetInfo& target = study.info();
+Regions OfClasses(std::span<const double> labels, const TargetInfo& target,
+                  std::vector<std::size_t> order, Plane& plane) {
   Regions regions;
-  for (const std::size_t label : predicted.labels) {
-    if (std::ranges::count(order, label) == 0) order.push_back(label);
-    regions.cells.push_back(std::ranges::find(order, label) - order.begin());
-  }
-  for (const std::size_t k : order) regions.names.push_back(Brief(target.classes[k], 24));
-  const auto rating = [&](std::size_t cell, std::size_t k) {
-    return RatingsOf(predicted)[cell * target.classes.size() + k];
+  const auto region_of = [&](double label) {
+    const std::size_t region =
+        std::ranges::find(order, static_cast<std::size_t>(label)) - order.begin();
+    if (region == order.size()) order.push_back(static_cast<std::size_t>(label));
+    return static_cast<std::uint32_t>(region);
   };
-  AddBorders(regions, [&](std::size_t a, std::size_t b) {
-    const auto lead = [&](std::size_t cell) -> double {
-      if (target.threshold)
-        return rating(cell, target.threshold->of_class) - target.threshold->probability;
-      const double own = rating(cell, predicted.labels[a]);
-      const double other = rating(cell, predicted.labels[b]);
-      return predicted.scores.empty() ? std::log(own / other) : own - other;
-    };
-    return lead(a) / (lead(a) - lead(b));
-  });
+  Survey(labels, region_of, plane, regions);
+  for (const std::size_t k : order) regions.names.push_back(Brief(target.classes[k], 24));
   return regions;
 }
 
 // Bands between round numbers.
-Regions OfQuantity(std::span<const double> values) {
-  const auto [low, high] = std::ranges::minmax(values);
-  Regions regions{.ordered = true, .cells = std::vector<std::uint32_t>(values.size())};
-  const double rough = (high - low) / 10;
-  if (!(rough > 1e-9 * std::max(std::abs(high), 1e-290))) {
-    regions.names = {Number(low)};
-    return regions;
+Regions OfQuantity(std::span<const double> values, Plane& plane) {
+  const std::ranges::minmax_result<double> range = std::ranges::minmax(values);
+  const double rough = (range.max - range.min) / 10;
+  if (!(rough > 1e-9 * std::max(std::abs(range.max), 1e-290))) {
+    return {{Number(range.min)}, true, std::vector<std::uint32_t>(values.size())};
   }
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
-  const double first = std::floor(low / step);
-  const auto edge = [&](std::size_t band) { return (first + static_cast<double>(band)) * step; };
-  for (std::size_t i = 0; i < values.size(); ++i)
-    regions.cells[i] = static_cast<std::uint32_t>(std::floor(values[i] / step) - first);
-  for (std::size_t band = 0, last = std::ranges::max(regions.cells); band <= last; ++band) {
-    regions.names.push_back(
-        fmt::format("{} to {}", NumberTo(edge(band), step), NumberTo(edge(band + 1), step)));
+  const double first = std::floor(range.min / step);
+  const auto region_of = [&](double value) {
+    return static_cast<std::uint32_t>(std::floor(std::clamp(value, range.min, range.max) / step) -
+                                      first);
+  };
+  const auto edge = [&](std::size_t band) {
+    return NumberTo((first + static_cast<double>(band)) * step, step);
+  };
+  Regions regions{.ordered = true};
+  for (std::size_t band = 0; band <= region_of(range.max); ++band) {
+    regions.names.push_back(edge(band) + " to " + edge(band + 1));
   }
-  AddBorders(regions, [&](std::size_t a, std::size_t b) {
-    return (edge(std::max(regions.cells[a], regions.cells[b])) - values[a]) /
-           (values[b] - values[a]);
-  });
+  Survey(values, region_of, plane, regions);
   return regions;
 }
 
@@ -184,8 +235,9 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
                          std::span<const std::size_t> classes) {
   const TargetValues actual = study.model.targets[study.target].Read(study.sample, study.missing());
   std::vector<Series> all(std::max<std::size_t>(classes.size(), 1), {"", Series::Mark::kDots});
-  for (std::size_t i = 0; i < classes.size() && !study.info().one_class; ++i)
+  for (std::size_t i = 0; i < classes.size() && !study.info().one_class; ++i) {
     all[i].name = Brief(study.info().classes[classes[i]], 24);
+  }
 
   for (const std::size_t row : study.rows.Sample(classes.empty() ? kMostDots / 2 : kMostDots)) {
     const std::size_t series =
@@ -193,8 +245,9 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
                                 return static_cast<double>(k);
                               }) - classes.begin();
     const Point point = {sides[0].values[row], sides[1].values[row]};
-    if (series < all.size() && sides[0].Holds(point[0]) && sides[1].Holds(point[1]))
+    if (series < all.size() && sides[0].Holds(point[0]) && sides[1].Holds(point[1])) {
       all[series].points.push_back(point);
+    }
   }
   return all;
 }
@@ -241,20 +294,25 @@ void AddSurface(const Study& study, Page& page) {
   const std::size_t count = study.info().classes.size();
   const std::vector<std::size_t> classes =
       count == 2 ? std::vector<std::size_t>{0, 1} : study.ClassesToShow(Study::kMostStyles);
-  const TargetPredictions predicted = PredictOver(study, sides);
+  Plane plane(study, sides);
+  std::vector<Point> grid(kSide * kSide);
+  for (std::size_t cell = 0; cell < grid.size(); ++cell) grid[cell] = PlaceOf(cell);
+  const std::vector<double> answers = plane.At(grid);
   const auto axis = [&](std::size_t i) {
     return Axis{.label = Brief(sides[i].attribute.Name(), 40), .range = sides[i].range};
   };
-  Chart chart{fmt::format("Over {} and {}", axis(0).label, axis(1).label),
-              count == 0 ? "The darker, the higher the prediction. The dots are some of the rows."
-                         : "Each region is labelled with the class that it predicts. The marks are "
-                           "some of the rows, by their actual class.",
-              axis(0),
-              axis(1),
-              Dots(study, sides, classes),
-              count == 0 ? OfQuantity(predicted.values) : OfClasses(study, predicted, classes)};
-  if (std::optional<Series> rings = SupportVectors(study.model, sides))
+  Chart chart{
+      fmt::format("Over {} and {}", axis(0).label, axis(1).label),
+      count == 0 ? "The darker, the higher the prediction. The dots are some of the rows."
+                 : "Each region is labelled with the class that it predicts. The marks are "
+                   "some of the rows, by their actual class.",
+      axis(0),
+      axis(1),
+      Dots(study, sides, classes),
+      count == 0 ? OfQuantity(answers, plane) : OfClasses(answers, study.info(), classes, plane)};
+  if (std::optional<Series> rings = SupportVectors(study.model, sides)) {
     chart.series.push_back(std::move(*rings));
+  }
   if (study.attributes.size() > 2) {
     chart.caption +=
         " All other columns are held at a typical value, so a row may be predicted otherwise than "

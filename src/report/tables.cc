@@ -21,8 +21,9 @@ Series CurveOf(std::string name, std::span<const double> losses) {
   constexpr std::size_t kMostPoints = 500;
   Series series{std::move(name),
                 losses.size() < 3 ? Series::Mark::kLineAndDots : Series::Mark::kLine};
-  for (const std::size_t i : Rows::First(losses.size()).Sample(kMostPoints))
+  for (const std::size_t i : Rows::First(losses.size()).Sample(kMostPoints)) {
     series.points.push_back({static_cast<double>(i + 1), losses[i]});
+  }
   return series;
 }
 
@@ -46,6 +47,22 @@ Cell CellOf(const Table& table, const Attribute& attribute, std::size_t row) {
   if (numbers == nullptr) return {Brief(std::get<TextColumn>(column.cells)[row], 80)};
   return {std::isnan(numbers->values[row]) ? "" : fmt::format("{:.12g}", numbers->values[row]),
           kNumber};
+}
+
+// The actual value, the prediction, and how far off or how sure that was.
+Cells OutcomeOf(const TargetInfo& target, const TargetValues& actual,
+                const TargetPredictions& predicted, std::size_t row) {
+  if (target.classes.empty()) {
+    const double residual = actual[row] - predicted.values[row];
+    const auto cell = [&](double value) {
+      return Cell{NumberTo(value, std::abs(residual) / 30), kNumber};
+    };
+    return {cell(actual[row]), cell(predicted.values[row]), cell(residual)};
+  }
+  const float rating = RatingsOf(predicted)[row * target.classes.size() + predicted.labels[row]];
+  return {{target.one_class ? "" : Brief(actual.Label(row))},
+          {Brief(target.classes[predicted.labels[row]])},
+          {predicted.scores.empty() ? Percent(rating) : Number(rating, 3), kNumber}};
 }
 
 }  // namespace
@@ -90,8 +107,9 @@ void AddWorstRows(const Study& study, Page& page) {
   const Table& table = study.worst;
   const TargetInfo& target = study.info();
   page.Section(target.one_class ? "The oddest rows" : "The worst rows");
-  if (table.rows() == 0)
+  if (table.rows() == 0) {
     return page.Paragraph(target.one_class ? "It finds no outlier." : "It gets no row wrong.");
+  }
   page.Paragraph(target.one_class ? "These are the surest outliers."
                  : target.classes.empty()
                      ? "These have the largest errors. Some may be faults in the data."
@@ -108,8 +126,9 @@ void AddWorstRows(const Study& study, Page& page) {
        : study.model.info.has_probabilities ? "Probability"
                                             : "Score",
        kNumber}};
-  for (const Attribute& attribute : attributes)
+  for (const Attribute& attribute : attributes) {
     header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
+  }
 
   Surprises met_before;
   const TargetPredictions predicted =
@@ -118,18 +137,7 @@ void AddWorstRows(const Study& study, Page& page) {
   std::vector<Cells> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
-    if (target.classes.empty()) {
-      for (const double value :
-           {actual[row], predicted.values[row], actual[row] - predicted.values[row]})
-        cells.push_back(
-            {NumberTo(value, std::abs(actual[row] - predicted.values[row]) / 30), kNumber});
-    } else {
-      const float rating =
-          RatingsOf(predicted)[row * target.classes.size() + predicted.labels[row]];
-      Append(cells, {{target.one_class ? "" : Brief(actual.Label(row))},
-                     {Brief(target.classes[predicted.labels[row]])},
-                     {predicted.scores.empty() ? Percent(rating) : Number(rating, 3), kNumber}});
-    }
+    Append(cells, OutcomeOf(target, actual, predicted, row));
     for (const Attribute& attribute : attributes) cells.push_back(CellOf(table, attribute, row));
     if (target.one_class) cells.erase(cells.begin() + 1, cells.begin() + 3);
   }
@@ -150,8 +158,9 @@ void AddColumns(const Study& study, Page& page) {
         "samples show some by chance.");
   }
   drifted.resize(std::min(drifted.size(), kMostTold));
-  for (const std::string& column : drifted)
+  for (const std::string& column : drifted) {
     page.Paragraph(fmt::format("{} has drifted: {}.", Quoted(column), drifts.at(column).how));
+  }
 
   std::vector<ColumnInfo> columns = study.model.info.columns;
   if (columns.size() > kMostListed) {

@@ -23,8 +23,9 @@ struct Mean {
   Mean(const Outcomes& actual, const Of& of) {
     const double total = std::accumulate(actual.weights.begin(), actual.weights.end(), 0.0);
     double concentration = 0;
-    for (std::size_t row = 0; row < actual.weights.size(); ++row)
+    for (std::size_t row = 0; row < actual.weights.size(); ++row) {
       value += actual.weights[row] / total * of(row);
+    }
     for (std::size_t row = 0; row < actual.weights.size(); ++row) {
       error += std::pow(actual.weights[row] / total * (of(row) - value), 2);
       concentration += std::pow(actual.weights[row] / total, 2);
@@ -87,8 +88,9 @@ Verdict OnClasses(const Study& study) {
   const Mean lead(actual, lead_in);
   // Only the rows on which the two differ say anything, and they may be few: McNemar's exact test.
   std::array<std::size_t, 3> counts{};
-  for (std::size_t row = 0; row < actual.values.size(); ++row)
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
     ++counts.at(static_cast<std::size_t>(lead_in(row) + 1));
+  }
   const std::size_t differing = counts[0] + counts[2];
   const bool clear =
       lead.IsClearlyNotZero() &&
@@ -169,8 +171,9 @@ struct Seen {
 std::optional<Seen> SeenBy(const Study& study) {
   Seen seen{};
   double rows = 0;
-  for (const ModelParts* single : study.model.Singles())
+  for (const ModelParts* single : study.model.Singles()) {
     rows += static_cast<double>(single->info.training_rows);
+  }
   const double factor = static_cast<double>(study.model.info.training_rows) / std::max(rows, 1.0);
   for (const ModelParts* single : study.model.Singles()) {
     Surprises met_before;
@@ -239,13 +242,15 @@ std::vector<std::string> AddVerdict(const Study& study, Page& page) {
   }
   page.Section("Verdict");
   std::string text;
-  for (const std::string& sentence : verdict.sentences)
+  for (const std::string& sentence : verdict.sentences) {
     text += (text.empty() ? "" : " ") + sentence;
+  }
   page.Paragraph(text, true);
   page.Cards(verdict.cards);
-  if (!study.options.weight.empty())
+  if (!study.options.weight.empty()) {
     page.Paragraph(
         "The scores are weighted. For the intervals, a heavy row is still only one observation.");
+  }
   if (study.info().one_class) return verdict.sentences;
 
   std::vector<Cells> rows;
@@ -255,8 +260,9 @@ std::vector<std::string> AddVerdict(const Study& study, Page& page) {
           value && figure.kind == Figure::Kind::kSize ? Number(*value) : figure.Spelled(value),
           kNumber};
     };
-    if (figure.worth_showing)
+    if (figure.worth_showing) {
       rows.push_back({{Brief(figure.label), kHeading}, cell(figure.value), cell(figure.baseline)});
+    }
   }
   page.Table("", {{"Score"}, {"Model", kNumber}, {"Baseline", kNumber}}, rows);
   return verdict.sentences;

@@ -101,8 +101,9 @@ Blend BlendOf(const Race& race, std::size_t folds, const Forecast& forecast, dou
       const auto kin = std::ranges::count(
           more.parts, race.runners[finalists[i]].family,
           [&](const Blend::Part& part) { return race.runners[part.runner].family; });
-      if (grows && (std::cmp_greater(kin, kMostPartsOfFamily) || forecast.All(more, 0) > seconds))
+      if (grows && (std::cmp_greater(kin, kMostPartsOfFamily) || forecast.All(more, 0) > seconds)) {
         continue;
+      }
       ChooseLabels(targets, more.predicted);
       more.loss = judge.Loss(more.predicted);
       if (!next || more.loss < next->loss) next = std::move(more);

@@ -40,8 +40,9 @@ const TrainOptions& Checked(std::span<const TrainOptions> contenders, const CvOp
           "--validation FILE");
     }
     const Control none;
-    if (!Job(contender, none).needs.target)
+    if (!Job(contender, none).needs.target) {
       Fail<UsageError>("cv needs a target, which --one-class lacks");
+    }
   }
   return contenders[0];
 }
@@ -240,8 +241,9 @@ class CrossValidation {
             return judge.metric() == Metric::kRmse && folds_ == data_.rows.size() ? loss * loss
                                                                                   : loss;
           };
-      for (std::size_t i = 0; i < differences.size(); ++i)
+      for (std::size_t i = 0; i < differences.size(); ++i) {
         differences[i].push_back(loss_of(i) - loss_of(result_.best));
+      }
     }
     for (std::size_t i = 0; i < differences.size(); ++i) {
       if (i == result_.best) continue;
@@ -310,8 +312,9 @@ class CrossValidation {
       const Contender& contender = result_.contenders[block / repeats_.size()];
       const std::size_t repeat = block % repeats_.size();
       std::vector<std::size_t> places(data_.table.rows(), kUnscored);
-      for (std::size_t i = repeat * each; i < (repeat + 1) * each; ++i)
+      for (std::size_t i = repeat * each; i < (repeat + 1) * each; ++i) {
         places[result_.scored[i].row] = i;
+      }
       for (std::size_t row = 0; const std::size_t place : places) {
         const auto cells = own_cells(
             contender.name, std::to_string(repeat + 1),
@@ -344,8 +347,9 @@ class CrossValidation {
 CrossValidated CrossValidate(const std::filesystem::path& data,
                              std::span<const TrainOptions> contenders, const CvOptions& options,
                              OutputFile* output, const Control& control) {
-  if (output == nullptr && !options.keep.empty())
+  if (output == nullptr && !options.keep.empty()) {
     Fail<UsageError>("--keep goes with -o, which writes the predictions");
+  }
   Job job(Checked(contenders, options), control);
   const Table table = ReadForFolds(job, data, options.folds, options.keep);
   return CrossValidation(job, table, contenders, options).Finish(output);

@@ -26,10 +26,11 @@ std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOpt
       return HasOption(learner, training.settings, axis.option);
     });
   });
-  if (learners.empty())
+  if (learners.empty()) {
     Fail<UsageError>(
         "none of mlp, svm, logistic and linear-svm has all the options in --grid; name one in "
         "--learner");
+  }
   return learners;
 }
 
@@ -55,8 +56,9 @@ std::vector<Settings> CellsOf(const TrainOptions& training,
     if (training.settings.contains(option) || cells[0].contains(option) || values.empty()) {
       Fail<UsageError>("give the values of {} once, in --grid or as an option", Quoted(option));
     }
-    if (cells.size() * values.size() > kMostCells)
+    if (cells.size() * values.size() > kMostCells) {
       Fail<UsageError>("--grid may have {} combinations", kMostCells);
+    }
     std::vector<Settings> more;
     for (const Settings& cell : cells) {
       for (const std::string& value : values) more.emplace_back(cell)[option] = value;
@@ -102,13 +104,15 @@ Settings RangesOfLearner(std::string_view name, const Settings& settings) {
 }
 
 std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions& options) {
-  if (!training.time_limit)
+  if (!training.time_limit) {
     Fail<UsageError>("say how long the search may take, in --time-limit SECONDS");
+  }
   Validate(TrainOptions(training).Declare());
   CheckFolds(options.folds, training);
   const std::vector<std::string> learners = LearnersFor(training, options);
-  if (std::set(learners.begin(), learners.end()).size() < learners.size())
+  if (std::set(learners.begin(), learners.end()).size() < learners.size()) {
     Fail<UsageError>("name each learner once");
+  }
   for (const TuneOptions::Axis& axis : options.grid) {
     const auto has_it = [&](const std::string& learner) {
       return HasOption(learner, training.settings, axis.option);
@@ -118,8 +122,9 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
                      QuotedList(learners));
   }
 
-  if (!options.cells.empty() && (learners.size() > 1 || !options.grid.empty()))
+  if (!options.cells.empty() && (learners.size() > 1 || !options.grid.empty())) {
     Fail<UsageError>("a list of cells is for one learner, and no grid");
+  }
 
   TrainOptions common = ForOneFit(training);
   common.validation = std::monostate();
@@ -129,8 +134,9 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
     Family& family = families.emplace_back(std::move(own));
     Describe(family);
     if (!family.needs.target) Fail<UsageError>("a search needs a target, which --one-class lacks");
-    if (family.needs.kernel_matrix && learners.size() > 1)
+    if (family.needs.kernel_matrix && learners.size() > 1) {
       Fail<UsageError>("--kernel precomputed goes with --learner svm");
+    }
     family.cells = options.cells;
     if (options.grid.empty()) continue;
     CheckValues(family.options, options.grid);
@@ -149,8 +155,9 @@ std::vector<Family> SuitedToTargets(std::vector<Family> families, const Labelled
              (classes && !family.needs.probabilities && family.space.for_probabilities.empty());
     });
   }
-  if (families.empty())
+  if (families.empty()) {
     Fail<UsageError>("no learner suits both these targets and --grid; name one in --learner");
+  }
   const bool wanted =
       families.size() > 1 || training.threshold_for || options.metric == Metric::kLogLoss;
   for (Family& family : families) {

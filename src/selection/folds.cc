@@ -31,7 +31,8 @@ std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
           ? std::make_shared<NumberColumn>(ReadDates(table, column, FormOfDates(table, column)))
           : AsNumbers(table, column);
   for (std::size_t i = 0; const std::size_t row : data.rows) {
-    if (!std::isfinite(times[i++] = numbers->values[row])) {
+    times[i++] = numbers->values[row];
+    if (!std::isfinite(numbers->values[row])) {
       throw BadRow(table, row,
                    "column {} has no date or number here, so --time cannot place the row",
                    Quoted(name));
@@ -55,8 +56,9 @@ std::vector<std::size_t> RanksOf(const std::vector<double>& times) {
 std::size_t Compact(std::vector<std::uint32_t>& sides, std::uint32_t first) {
   const std::set distinct(sides.begin(), sides.end());
   const std::vector sorted(distinct.begin(), distinct.end());
-  for (std::uint32_t& side : sides)
+  for (std::uint32_t& side : sides) {
     side = first + (std::ranges::lower_bound(sorted, side) - sorted.begin());
+  }
   return sorted.size();
 }
 
@@ -72,17 +74,15 @@ bool IsForward(const FoldOptions& folds) {
 
 void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
   Validate(FoldOptions(folds).Declare());
-  const auto refuse = [](bool fault, std::string_view message) {
-    if (fault) Fail<UsageError>("{}", message);
-  };
-  refuse(!folds.time.empty() && folds.split.value_or(Splitting::kForward) != Splitting::kForward,
-         "--time goes with --split forward");
-  refuse(IsForward(folds) && !training.group.empty(),
-         "a forward split goes by time, so it cannot also keep to --group");
-  refuse(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
-         "a forward split needs a number of --folds");
-  refuse(training.from || training.more_to_come || !training.trace.empty(),
-         "--continue and --trace are for train, which makes one fit");
+
+  RefuseIf(!folds.time.empty() && folds.split.value_or(Splitting::kForward) != Splitting::kForward,
+           "--time goes with --split forward");
+  RefuseIf(IsForward(folds) && !training.group.empty(),
+           "a forward split goes by time, so it cannot also keep to --group");
+  RefuseIf(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
+           "a forward split needs a number of --folds");
+  RefuseIf(training.from || training.more_to_come || !training.trace.empty(),
+           "--continue and --trace are for train, which makes one fit");
 }
 
 Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOptions& folds,
@@ -99,8 +99,9 @@ Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOption
 
 Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wanted,
                std::uint64_t seed) {
-  if (!IsForward(options))
+  if (!IsForward(options)) {
     return SplitOff(data.rows, wanted, StrataFor(data, options), data.groups.get(), seed);
+  }
   Split split{{{}, data.rows.weights}, {{}, data.rows.weights}};
   for (std::size_t i = 0; const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
     (rank + wanted >= data.rows.size() && rank > 0 ? split.validation : split.training)
@@ -145,8 +146,9 @@ void Folds::SkipMonotonousStart(const Labelled& data) {
   const std::size_t earliest = rows_.indices[std::ranges::min_element(sides_) - sides_.begin()];
   auto skipped = static_cast<std::uint32_t>(size_ - 1);
   for (std::size_t i = 0; i < sides_.size(); ++i) {
-    if (data.values[0][rows_.indices[i]] != data.values[0][earliest])
+    if (data.values[0][rows_.indices[i]] != data.values[0][earliest]) {
       skipped = std::min(skipped, sides_[i]);
+    }
   }
   for (std::uint32_t& side : sides_) side -= std::min(side, skipped);
   size_ -= skipped;
@@ -155,8 +157,9 @@ void Folds::SkipMonotonousStart(const Labelled& data) {
 }
 
 void Folds::LeaveOneOut(const Labelled& data) {
-  for (const std::uint32_t row : rows_)
+  for (const std::uint32_t row : rows_) {
     sides_.push_back(data.groups ? data.groups->codes[row] : row);
+  }
   size_ = Compact(sides_, 1);
   method_ = fmt::format("{} of one {} each", Count(size_, "fold"), data.groups ? "group" : "row");
 }

@@ -91,9 +91,10 @@ void Get(Safetensors& file, Race& race) {
       }
       ChooseLabels(targets, predicted);
       const double loss = race.judge(fold).Loss(predicted);
-      if (!lap.at(2))
+      if (!lap.at(2)) {
         runner.laps[fold] = {std::move(predicted), loss, lap.at(0),
                              std::max<std::size_t>(lap.at(1).get<std::size_t>(), 1)};
+      }
     }
   }
 }
@@ -102,15 +103,17 @@ std::string LogOf(const Race& race, const Blend& blend) {
   CsvWriter csv(false);
   const std::string metric = race.judge(0).NameOfScore();
   for (const char* name :
-       {"trial", "learner", "options", "folds", metric.c_str(), "seconds", "share", "fault"})
+       {"trial", "learner", "options", "folds", metric.c_str(), "seconds", "share", "fault"}) {
     csv.Text(name);
+  }
   csv.EndRow();
   for (std::size_t number = 0; const Trial& trial : TrialsOf(race, blend)) {
     csv.Text(std::to_string(++number));
     csv.Text(trial.learner);
     std::string options;
-    for (const auto& [name, value] : trial.settings)
+    for (const auto& [name, value] : trial.settings) {
       options += fmt::format("{}{}={}", options.empty() ? "" : " ", name, value);
+    }
     csv.Text(options);
     csv.Text(std::to_string(trial.folds));
     csv.Number(trial.score.value_or(std::nan("")));
@@ -148,8 +151,9 @@ Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& op
   if (!checkpoint_.empty()) {
     const OutputFile trial(checkpoint_);  // better to fail now than later
   }
-  if (!checkpoint_.empty() || !training.resume.empty())
+  if (!checkpoint_.empty() || !training.resume.empty()) {
     identity_ = IdentityOf(race, training, options);
+  }
   if (!training.resume.empty()) {
     Resume(training.resume);
   } else if (std::error_code absent; std::filesystem::is_regular_file(checkpoint_, absent) &&
@@ -189,8 +193,9 @@ void Journal::Offer() {
 
 // A full disk must not cost the search.
 void Journal::Write(const Blend& blend) try { WriteBoth(blend); } catch (const Error& error) {
-  if (!std::exchange(failed_, true))
+  if (!std::exchange(failed_, true)) {
     notes_.push_back(fmt::format("went on after a log or checkpoint failed: {}", error.what()));
+  }
 }
 
 void Journal::WriteBoth(const Blend& blend) const {

@@ -35,17 +35,19 @@ std::vector<std::string> ValuesIn(std::string text) {
     return {text};
   }
   const std::size_t times = text.find('x', dots);
-  if (times == std::string::npos)
+  if (times == std::string::npos) {
     Fail<UsageError>("--grid takes a range as FROM..TOxFACTOR, such as 0.01..100x10, not {}",
                      Quoted(text));
+  }
   const double from = ParseReal("grid", text.substr(0, dots), Above(0));
   const double to = ParseReal("grid", text.substr(dots + 2, times - dots - 2), AtLeast(from));
   const double factor = ParseReal("grid", text.substr(times + 1), Above(1));
   std::vector<std::string> values;
   for (double value = from; value <= to * (1 + 1e-6);
        value *= factor) {  // NOLINT(bugprone-float-loop-counter)
-    if (values.size() == kMostSteps)
+    if (values.size() == kMostSteps) {
       Fail<UsageError>("the range {} has over {} steps", Quoted(text), kMostSteps);
+    }
     values.push_back(fmt::format("{:.12g}", value));
   }
   return values;
@@ -57,17 +59,19 @@ Option BindGrid(std::vector<TuneOptions::Axis>& grid) {
     for (const std::string& item : SplitList(text)) {
       const std::size_t equals = item.find('=');
       if (equals != std::string::npos) grid.push_back({item.substr(0, equals)});
-      if (grid.empty())
+      if (grid.empty()) {
         Fail<UsageError>("--grid takes OPTION=VALUE,..., such as cost=1,10,100, not {}",
                          Quoted(text));
+      }
       Append(grid.back().values, ValuesIn(item.substr(equals + 1)));
     }
   };
   const auto get = [&grid] {
     std::vector<std::string> items;
     for (const auto& [option, values] : grid) {
-      for (const std::string& value : values)
+      for (const std::string& value : values) {
         items.push_back(&value == values.data() ? fmt::format("{}={}", option, value) : value);
+      }
     }
     return JoinList(items);
   };

@@ -115,8 +115,9 @@ std::vector<Settings> Proposer::AlongPath(const Settings& settings) const {
 double EffortOf(const Family& family, const Settings& centre, const Settings& settings) {
   double effort = 1;
   for (const Dimension& dimension : family.space.dimensions) {
-    if (dimension.effort > 0)
+    if (dimension.effort > 0) {
       effort *= std::pow(FactorOf(settings, centre, dimension.option), dimension.effort);
+    }
   }
   return effort;
 }

@@ -55,8 +55,9 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
   class_weights_ = ClassWeightsOf(job.options, targets);
 
   const Folds all(data, options.folds, job.options.seed);
-  if (all.size() > kMostFolds)
+  if (all.size() > kMostFolds) {
     Fail<UsageError>("a search takes at most {} folds, and these are {}", kMostFolds, all.size());
+  }
   // The last of a forward split has the most to learn from.
   for (std::size_t fold = all.size(), rows = 0;
        fold > 0 && (options.folds.count || rows < kRowsEnough); --fold) {
@@ -68,15 +69,17 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
 
 Rows Race::RowsOf(std::size_t folds) const {
   Rows rows{{}, data_.rows.weights};
-  for (std::size_t fold = 0; fold < folds; ++fold)
+  for (std::size_t fold = 0; fold < folds; ++fold) {
     Append(rows.indices, splits_[fold].validation.indices);
+  }
   return rows;
 }
 
 Predicted Race::PredictionsOf(const Runner& runner, std::size_t folds) const {
   Predicted predicted;
-  for (std::size_t fold = 0; fold < folds; ++fold)
+  for (std::size_t fold = 0; fold < folds; ++fold) {
     AppendRows(predicted, runner.laps[fold]->predicted);
+  }
   return predicted;
 }
 
@@ -174,8 +177,9 @@ bool Race::RunLap(std::size_t index, const Fitting& fitting, std::size_t fold, A
 
   const std::lock_guard lock(mutex);
   Runner& runner = runners[index];
-  if (runner.settings.empty() && centres[runner.family].empty())
+  if (runner.settings.empty() && centres[runner.family].empty()) {
     centres[runner.family] = fit.model->info.settings;
+  }
   if (fold == 0 && (!best || lap.loss < best_loss_)) {
     best = Model(fit.model);
     best_loss_ = lap.loss;

@@ -75,8 +75,9 @@ class RangeSearch {
 
   [[nodiscard]] std::size_t Depth() const {
     std::size_t depth = 0;
-    for (const Runner& runner : race_.runners)
+    for (const Runner& runner : race_.runners) {
       depth = std::max(depth, runner.fault.empty() ? runner.done() : 0);
+    }
     return depth;
   }
 
@@ -144,8 +145,9 @@ class RangeSearch {
   [[nodiscard]] std::vector<std::size_t> Standings(std::size_t family, std::size_t folds) const {
     std::vector<std::size_t> field;
     for (std::size_t i = 0; const Runner& runner : race_.runners) {
-      if (runner.family == family && runner.fault.empty() && runner.done() >= folds)
+      if (runner.family == family && runner.fault.empty() && runner.done() >= folds) {
         field.push_back(i);
+      }
       ++i;
     }
     std::ranges::stable_sort(field, {},

@@ -29,8 +29,9 @@ std::size_t RowsToSetAside(const TrainOptions& training, std::size_t rows) {
 TrainOptions ForWhole(const Family& first, const TrainOptions& training) {
   TrainOptions options = first.options;
   options.time_limit = training.time_limit;
-  if (const auto* file = std::get_if<std::filesystem::path>(&training.validation))
+  if (const auto* file = std::get_if<std::filesystem::path>(&training.validation)) {
     options.validation = *file;
+  }
   options.validation_labels = training.validation_labels;
   return options;
 }
@@ -83,8 +84,9 @@ class Tuning {
   void Screen() {
     if (split_.validation.size() == 0 && job_.ValidationFile() == nullptr) return;
     const Fitting fitting(job_, searched_, searched_.rows);
-    if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source()))
+    if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source())) {
       file_ = reader->ReadAll(job_.team);
+    }
     Surprises expected;
     const Inputs inputs =
         fitting.encoders().EncodeInputs(data_.table, searched_.rows, job_.team, expected);
