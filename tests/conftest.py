@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -29,12 +30,12 @@ def as_json(*words, **options):
 
 
 def interrupt_on_a_terminal(words, after):
-    """Presses Ctrl-C once the terminal shows `after`, and returns all that it showed."""
+    """Presses Ctrl-C once the terminal matches `after`, and returns all that it showed."""
     screen, terminal = pty.openpty()
     with subprocess.Popen(command(*words), stdout=subprocess.PIPE, stderr=terminal) as process:
         os.close(terminal)
         shown = b""
-        while after not in shown:
+        while not re.search(after, shown):
             shown += os.read(screen, 1000)
         process.send_signal(signal.SIGINT)
         # A terminal hands over its output in pieces, and fails the read after the last one.

@@ -100,7 +100,7 @@ def test_a_validation_file_scores_the_model_itself():
 
 def test_the_same_command_goes_on_after_ctrl_c():
     search = ("tune", *SPECIES, "--learner", "backprop", "--epochs", 20, "--time-limit")
-    shown = interrupt_on_a_terminal((*search, 1000), after=b"trials")
+    shown = interrupt_on_a_terminal((*search, 1000), after=rb"[1-9]\d* trial")
     assert b"penguins.lamella.search" in shown
     assert "went on from the" in lamella(*search, 0.5).stderr
     assert not Path("penguins.lamella.search").exists()
