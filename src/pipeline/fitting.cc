@@ -42,8 +42,8 @@ Settings PreparationOf(TrainOptions options) {
 
 }  // namespace
 
-Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
-    : job_(job), data_(data), rows_(std::move(rows)) {
+Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
+    : job_(job), data_(data), rows_(rows) {
   if (job.from() != nullptr) {
     encoders_ = *job.from();
     encoders_.predictor = nullptr;
@@ -62,10 +62,11 @@ Fitting::Fitting(Job& job, const Labelled& data, Rows rows, Rest rest)
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
 }
 
-Fitting::Fitting(Job& job, const Fitting& other, Rows rows, std::span<const Attribute> attributes)
+Fitting::Fitting(Job& job, const Fitting& other, const Rows& rows,
+                 std::span<const Attribute> attributes)
     : job_(job),
       data_(other.data_),
-      rows_(std::move(rows)),
+      rows_(rows),
       encoders_{.habits = other.encoders_.habits,
                 .inputs = other.encoders_.inputs.Only(attributes),
                 .targets = other.encoders_.targets},

@@ -41,11 +41,11 @@ class Fitting {
   enum class Rest { kNone, kToCome };
 
   // Fits the encoders, unless the job goes on from a model. Keeps a reference to the job, and for
-  // all but Complete, to the data.
-  Fitting(Job& job, const Labelled& data, Rows rows, Rest rest = Rest::kNone);
+  // all but Complete, to the data and the rows.
+  Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest = Rest::kNone);
 
   // With the encoders of another, for just these attributes.
-  Fitting(Job& job, const Fitting& other, Rows rows, std::span<const Attribute> attributes);
+  Fitting(Job& job, const Fitting& other, const Rows& rows, std::span<const Attribute> attributes);
 
   // Drops the other attributes. It comes before Encode.
   void Keep(std::span<const Attribute> attributes);
@@ -86,7 +86,7 @@ class Fitting {
 
   Job& job_;
   const Labelled& data_;
-  Rows rows_;
+  const Rows& rows_;
   ModelParts encoders_;  // a model without its predictor
   std::vector<double> class_weights_;
   Examples training_;

@@ -59,13 +59,14 @@ class Training {
   }
 
  private:
+  // Empty if nothing is held out: a copy of all the rows would be large.
   Split HoldOut() {
     const Rows& rows = data_.rows;
     const double* fraction = std::get_if<double>(&options_.validation);
     // Columns that were chosen on all the rows would flatter any fold of them.
     const bool needed = by_folds_ ? options_.select && job_.scores : watches_;
     if (!(fraction != nullptr ? *fraction > 0 : needed) || job_.ValidationFile() != nullptr) {
-      return {rows, {}};
+      return {};
     }
     const std::size_t wanted = RowsToHoldOut(options_, rows.size());
     Split split = SplitOff(rows, wanted, data_.strata(), data_.groups.get(), options_.seed);
@@ -79,7 +80,7 @@ class Training {
 
   // With `again`, a second fit is to come, and may need to choose its columns too.
   Fit FitTo(Split& split, bool again, std::vector<std::string>& doubts) {
-    Fitting fitting(job_, data_, split.training);
+    Fitting fitting(job_, data_, split.validation.size() > 0 ? split.training : data_.rows);
     const std::string selected = SelectAttributes(fitting, again ? 0.25 : 0.5);
     ReadValidationFile(fitting.encoders(), split.validation);
     fitting.Encode(held_out(), split.validation, watches_);
@@ -148,9 +149,9 @@ class Training {
   bool Refit(Fit& scored) {
     std::optional<Fit> second;
     if (scored.report.stop != StopReason::kTimeLimit) {
-      Split all{data_.rows, {}};
+      Split none;
       std::vector<std::string> said_before;
-      second = FitTo(all, false, said_before);
+      second = FitTo(none, false, said_before);
       if (second->report.stop == StopReason::kInterrupted) throw Interrupted();
     }
     if (!second || second->report.stop == StopReason::kTimeLimit) {
