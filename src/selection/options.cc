@@ -43,12 +43,13 @@ std::vector<std::string> ValuesIn(std::string text) {
   const double to = ParseReal("grid", text.substr(dots + 2, times - dots - 2), AtLeast(from));
   const double factor = ParseReal("grid", text.substr(times + 1), Above(1));
   std::vector<std::string> values;
-  for (double value = from; value <= to * (1 + 1e-6);
-       value *= factor) {  // NOLINT(bugprone-float-loop-counter)
+  double value = from;
+  while (value <= to * (1 + 1e-6)) {
     if (values.size() == kMostSteps) {
       Fail<UsageError>("the range {} has over {} steps", Quoted(text), kMostSteps);
     }
     values.push_back(fmt::format("{:.12g}", value));
+    value *= factor;
   }
   return values;
 }
