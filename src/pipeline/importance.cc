@@ -48,14 +48,16 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
   const Predicted plain = probe.Predict();
   const double loss = judge.Loss(plain);
   const std::vector<double> row_losses = judge.RowLosses(plain);
+  std::vector<std::vector<std::uint32_t>> orders(shuffles, Rows::First(rows.size()).indices);
+  for (std::size_t i = 0; i < shuffles; ++i) {
+    Random(0, Purpose::kShuffle, i).Shuffle(std::span(orders[i]));
+  }
   std::vector<Harm> harms;
   for (const Attribute& attribute : attributes) {
     double mean = 0;
     std::vector<double> rises;
     AddMultiple(rises, row_losses, -1);
-    for (std::size_t shuffle = 0; shuffle < shuffles; ++shuffle) {
-      std::vector<std::uint32_t> donors = Rows::First(rows.size()).indices;
-      Random(0, Purpose::kShuffle, shuffle).Shuffle(std::span(donors));
+    for (const std::vector<std::uint32_t>& donors : orders) {
       const Predicted shuffled = probe.Predict(probe.Moved(attribute, donors));
       mean += (judge.Loss(shuffled) - loss) / static_cast<double>(shuffles);
       AddMultiple(rises, judge.RowLosses(shuffled), 1 / static_cast<double>(shuffles));

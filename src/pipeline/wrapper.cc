@@ -86,16 +86,14 @@ class Wrapper {
     start.resize(std::min(start.size(), std::max(kMostShuffled, wanted_.value_or(0))));
     std::vector<Subset> path(1);
     BestOf({start}, path[0]);
-    while (path.back().attributes.size() > wanted_.value_or(1) && !OutOfTime()) {
+    std::size_t idle = 0;
+    while (idle < kPatience && path.back().attributes.size() > wanted_.value_or(1) &&
+           !OutOfTime()) {
       Subset next;
       BestOf(Smaller(path.back()), next);
       path.back().fits.clear();
       path.push_back(std::move(next));
-      if (!wanted_ && path.back().attributes.size() < Choice(path).attributes.size() &&
-          ++idle_ == kPatience) {
-        break;
-      }
-      if (&Choice(path) == &path.back()) idle_ = 0;
+      if (!wanted_) idle = &Choice(path) == &path.back() ? 0 : idle + 1;
     }
     if (!wanted_) return {Choice(path).attributes, in_time_};
     path.back().attributes.resize(*wanted_);
@@ -238,7 +236,6 @@ class Wrapper {
   std::vector<Split> splits_;
   Rows rows_;          // of those folds in turn
   Examples examples_;  // the same, with all the attributes
-  std::size_t idle_ = 0;
   bool in_time_ = true;
 };
 
