@@ -55,7 +55,8 @@ set_source_files_properties(src/base/version.cc PROPERTIES
 target_include_directories(lamella PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(lamella PRIVATE
-                      hwy::hwy fmt::fmt ZLIB::ZLIB PkgConfig::utf8proc Threads::Threads
+                      hwy::hwy fmt::fmt ZLIB::ZLIB PNG::PNG PkgConfig::turbojpeg PkgConfig::utf8proc
+                      Threads::Threads
                       $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:FastFloat::fast_float>
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

@@ -2,9 +2,11 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(ZLIB)
+find_dependency(PNG)
 find_dependency(fmt)
 find_dependency(hwy)
 find_dependency(PkgConfig)
 pkg_check_modules(utf8proc REQUIRED QUIET IMPORTED_TARGET libutf8proc)
+pkg_check_modules(turbojpeg REQUIRED QUIET IMPORTED_TARGET libturbojpeg)
 
 include(${CMAKE_CURRENT_LIST_DIR}/LamellaTargets.cmake)

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "net/member.h"
+#include "net/start.h"
 #include "net/stopping.h"
 #include "support.h"
 
@@ -31,8 +32,8 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, t};
   const net::Network network({.numbers = 1}, {0}, options);
   std::vector<std::size_t> places;
-  for (const net::Layer& layer : network.layers()) {
-    places.insert(places.end(), {layer.weights, layer.biases});
+  for (const std::size_t layer : network.WeightedLayers()) {
+    places.insert(places.end(), {network.OffsetOf(layer, 0, 0), network.layers()[layer].biases});
   }
   std::vector<std::uint32_t> rows(x.size());
   std::iota(rows.begin(), rows.end(), 0);
@@ -127,7 +128,7 @@ TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
   const net::Network network({.numbers = 1}, {0}, options);
   std::vector<std::uint32_t> rows(x.size());
   std::iota(rows.begin(), rows.end(), 0);
-  Floats parameters = network.RandomParameters(0);
+  Floats parameters = net::FirstParameters(network, 0);
   const Control control;
   Team team(control);
   net::Backprop backprop(network, parameters, examples, team, {1});

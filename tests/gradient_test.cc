@@ -7,7 +7,9 @@
 
 #include "base/random.h"
 #include "net/backprop.h"
+#include "net/start.h"
 #include "reference.h"
+#include "reference_net.h"
 #include "support.h"
 
 namespace lamella::test {
@@ -18,63 +20,13 @@ using kernels::Precision;
 using net::Loss;
 using net::OutputActivation;
 
-double HeadLoss(const net::Head& head, std::span<const double> sums, double target) {
-  double normaliser = 0;
-  for (const double sum : sums) normaliser += std::exp(sum);
-  double loss = 0;
-  for (std::size_t k = 0; k < sums.size(); ++k) {
-    double output = sums[k];
-    if (head.activation == OutputActivation::kSigmoid) output = 1 / (1 + std::exp(-sums[k]));
-    if (head.activation == OutputActivation::kTanh) output = std::tanh(sums[k]);
-    if (head.activation == OutputActivation::kSoftmax) output = std::exp(sums[k]) / normaliser;
-    double wanted = target;
-    if (head.classes > 0) {
-      const bool on = target == (sums.size() == 1 ? 1 : static_cast<double>(k));
-      wanted = on ? 1 : head.activation == OutputActivation::kTanh ? -1 : 0;
-    }
-    if (head.loss == Loss::kSquared) {
-      loss += (wanted - output) * (wanted - output) / 2;
-    } else {
-      loss -= wanted * std::log(output);
-      if (head.activation == OutputActivation::kSigmoid) {
-        loss -= (1 - wanted) * std::log(1 - output);
-      }
-    }
-  }
-  return loss;
-}
-
-double ReferenceLoss(const net::Network& network, const std::vector<double>& parameters,
-                     const Examples& examples) {
-  double total = 0;
-  for (std::size_t row = 0; row < examples.rows(); ++row) {
-    const float* numbers = &examples.inputs.numbers[row * examples.inputs.shape.numbers];
-    std::vector<double> values(numbers, numbers + examples.inputs.shape.numbers);
-    for (const net::Layer& layer : network.layers()) {
-      std::vector<double> next(layer.units);
-      for (std::size_t unit = 0; unit < layer.units; ++unit) {
-        double sum = parameters[layer.biases + unit];
-        for (std::size_t input = 0; input < layer.inputs; ++input) {
-          sum += values[input] * layer.WeightsIn(parameters.data())(input, unit);
-        }
-        next[unit] = Unit(layer.activation, sum);
-      }
-      values = next;
-    }
-    std::span<const double> sums = values;
-    const float* target = examples.TargetsOf(row);
-    for (const net::Head& head : network.outputs().heads()) {
-      total += examples.Weight(row) * HeadLoss(head, sums.first(head.Units()), *target++);
-      sums = sums.subspan(head.Units());
-    }
-  }
-  return total;
-}
-
 Examples RandomExamples(std::size_t rows, std::size_t inputs, const TargetShape& classes) {
   Random random(3, Purpose::kSplit);
   Examples examples{{.shape = {.numbers = inputs}, .rows = rows, .numbers = Floats(rows * inputs)},
                     classes};
+  std::vector<InputColumn> columns(inputs);
+  for (std::size_t i = 0; i < inputs; ++i) columns[i] = {std::to_string(i), {i, i + 1}};
+  examples.inputs.shape.columns = std::make_shared<std::vector<InputColumn>>(columns);
   for (float& x : examples.inputs.numbers) x = static_cast<float>(4 * random.Uniform() - 2);
   for (std::size_t row = 0; row < rows; ++row) {
     examples.weights.push_back(static_cast<float>(2 * random.Uniform()));
@@ -93,11 +45,11 @@ struct Computed {
 
 Computed Backpropagate(const net::Network& network, Floats& parameters, const Examples& examples,
                        float dropout = 0, Precision precision = Precision::kF32,
-                       net::Curves* curves = nullptr) {
+                       net::Curves* curves = nullptr, float slope_weight = 0) {
   const Control control{.threads = 3};
   Team team(control);
   net::Backprop backprop(network, parameters, examples, team,
-                         {examples.rows(), dropout, 1, precision}, curves);
+                         {examples.rows(), dropout, 1, precision, slope_weight}, curves);
   Computed computed{0, std::vector<double>(parameters.size())};
   const net::GradientSink sink{[&](const net::GradientPiece& piece) {
     for (std::size_t i = 0; i < piece.values.size(); ++i) {
@@ -117,25 +69,29 @@ Computed Backpropagate(const net::Network& network, Floats& parameters, const Ex
 // Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
   const net::Network network(examples.inputs.shape, examples.classes, options);
-  Floats parameters = network.RandomParameters(5);
-  const Computed computed = Backpropagate(network, parameters, examples);
+  Floats parameters = net::FirstParameters(network, 5);
+  const Computed computed =
+      Backpropagate(network, parameters, examples, 0, Precision::kF32, nullptr,
+                    static_cast<float>(options.slope_weight.value_or(0)));
   std::vector<double> exact(parameters.begin(), parameters.end());
-  const double loss = ReferenceLoss(network, exact, examples);
-  ASSERT_NEAR(computed.loss, loss, 1e-5 * loss);
+  const double loss = ReferenceLoss(network, exact, examples, options);
+  if (examples.slopes.empty()) {
+    ASSERT_NEAR(computed.loss, loss, 1e-5 * loss);
+  }
 
-  constexpr double kNudge = 1e-6;
+  const double nudge = examples.slopes.empty() ? 1e-6 : 1e-4;  // those are differences themselves
   int nonzero = 0;
   for (std::size_t i = 0; i < exact.size(); i += step) {
     if (parameters[i] == 0) {
       ASSERT_EQ(computed.gradient[i], 0) << "padding at " << i;
       continue;
     }
-    exact[i] += kNudge;
-    const double above = ReferenceLoss(network, exact, examples);
-    exact[i] -= 2 * kNudge;
-    const double below = ReferenceLoss(network, exact, examples);
+    exact[i] += nudge;
+    const double above = ReferenceLoss(network, exact, examples, options);
+    exact[i] -= 2 * nudge;
+    const double below = ReferenceLoss(network, exact, examples, options);
     exact[i] = parameters[i];
-    const double slope = (above - below) / (2 * kNudge);
+    const double slope = (above - below) / (2 * nudge);
     ASSERT_NEAR(computed.gradient[i], slope, 1e-4 * std::abs(slope) + 1e-6 * loss) << "at " << i;
     nonzero += std::abs(slope) > 1e-5 * loss ? 1 : 0;
   }
@@ -184,6 +140,101 @@ TEST(Gradient, AcrossBlocksChunksAndThreads) {
                 RandomExamples(530, 67, {3}), 601);
 }
 
+net::Options Smooth(const std::string& text) {
+  return {.net = text, .activation = net::Activation::kTanh};
+}
+
+constexpr const char* kBranches = R"(
+    left = columns(4, 0, 1)
+    right = columns(2, 3, 4)
+    a = dense(left, units=17, activation=sigmoid)
+    b = dense(right, units=17, activation=silu)
+    both = sum(a, b, a, activation=tanh)
+    twin = dense(right, tie=a)
+    all = join(both, twin)
+    back = dense(both, tie=a, transposed=yes)
+    output = dense(all, input, back, b))";
+
+TEST(Gradient, ThroughBranchesSumsJoinsAndTies) {
+  CheckGradient(Smooth(kBranches), RandomExamples(6, 5, {3}));
+}
+
+TEST(Gradient, OfATiedAutoencoder) {
+  for (const std::string activation : {"linear", "sigmoid"}) {
+    net::Options options = Smooth(
+        "code = dense(input, units=67, activation=sigmoid) "
+        "output = dense(code, tie=code, transposed=yes, activation=" +
+        activation + ")");
+    options.autoencode = true;
+    CheckGradient(options, RandomExamples(3, 70, {2}), 23);
+  }
+}
+
+TEST(Gradient, ThroughAnOutputThatIsASum) {
+  CheckGradient(Smooth("a = dense(input, units=3) b = dense(a, units=3) output = sum(a, b)"),
+                RandomExamples(5, 2, {3}));
+}
+
+using GradientOnTarget = OnEachTarget;
+
+TEST_P(GradientOnTarget, ThroughWindowsAndPools) {
+  CheckGradient(Smooth(R"(
+      image = join(input, shape=7x5x2)
+      a = window(image, size=3, units=16, padded=yes)
+      b = max_pool(a, size=2)
+      c = window(b, size=2x1, units=19, padded=yes, activation=silu)
+      d = join(b, c)
+      e = mean_pool(d, size=3x1)
+      f = window(image, size=2x3, stride=2x1, units=2)
+      g = max_pool(f, size=1x3)
+      h = max_pool(image, size=4)
+      output = dense(e, g, f, h))"),
+                RandomExamples(2, 70, {3}), 13);
+}
+
+INSTANTIATE_TEST_SUITE_P(, GradientOnTarget, OnEachTarget::All(), OnEachTarget::NameOf);
+
+TEST(Gradient, OfTimeDelaysThatAreTiedAcrossGroupsAndChunks) {
+  CheckGradient(Smooth(R"(
+      series = join(input, shape=6x2)
+      a = window(series, size=3, units=2, padded=yes)
+      b = window(a, size=3, tie=a)
+      c = window(b, size=2, units=3)
+      output = max_pool(c, size=3))"),
+                RandomExamples(530, 12, {3}));
+}
+
+TEST(Gradient, OfSlopesWithGaps) {
+  using enum net::Activation;
+  Examples examples = RandomExamples(4, 5, {0, 3, 0});
+  examples.slope_columns = {{0, 1}, {2, 1}, {0, 4}};
+  examples.slopes = {1, -1, 0.5, NAN, 2, 0, NAN, NAN, NAN, -0.3F, 0.7F, NAN};
+  for (const net::Activation activation : {kTanh, kSigmoid, kSilu, kLinear}) {
+    CheckGradient({.hidden = Sizes{6, 4}, .activation = activation, .slope_weight = 3}, examples);
+  }
+  for (const OutputActivation output : {OutputActivation::kSigmoid, OutputActivation::kTanh}) {
+    net::Options options = Smooth(kBranches);
+    options.output_activation = output;
+    options.slope_weight = 0.5;
+    CheckGradient(options, examples, 3);
+  }
+}
+
+TEST(Gradient, OfAFrozenLayerIsNeverHandedOnButPassesThroughIt) {
+  const Examples examples = RandomExamples(5, 3, {0});
+  const auto gradient = [&](const std::string& frozen) {
+    const net::Network network(examples.inputs.shape, {0},
+                               Smooth("a = dense(input, units=4) b = dense(a, units=4, frozen=" +
+                                      frozen + ") output = dense(b)"));
+    Floats parameters = net::FirstParameters(network, 5);
+    return std::pair(Backpropagate(network, parameters, examples).gradient,
+                     network.graph().weights);
+  };
+  auto [expected, weights] = gradient("no");
+  std::fill(&expected[weights[1].offset], &expected[weights[2].offset], 0);
+  EXPECT_EQ(gradient("yes").first, expected);
+}
+
 TEST(Gradient, ThroughAnEmbedding) {
   Examples examples = RandomExamples(40, 2, {0});
   Inputs& inputs = examples.inputs;
@@ -199,7 +250,7 @@ TEST(Gradient, ThroughAnEmbedding) {
                                {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
                                {inputs.shape, width, net::ChooseKnots(examples, serial)});
     net::Curves curves(network.embedding(), network.BufferSize(), 1);
-    Floats parameters = network.RandomParameters(5, curves.BufferSize());
+    Floats parameters = net::FirstParameters(network, 5, {}, curves.BufferSize());
     Random random(0, Purpose::kWeights);
     for (float& value : std::span(parameters).subspan(network.BufferSize())) {
       value = static_cast<float>(random.Uniform() - 0.4);
@@ -226,19 +277,17 @@ TEST(Gradient, ThroughAnEmbedding) {
   }
 }
 
-TEST(Gradient, InBf16IsNearThatInFloats) {
-  const Examples examples = RandomExamples(530, 67, {3});
-  const net::Network network(examples.inputs.shape, {3},
-                             {.hidden = Sizes{130, 70, 33}, .activation = net::Activation::kSilu});
-  Floats parameters = network.RandomParameters(5);
+void CheckBf16(const net::Options& options, const Examples& examples) {
+  const net::Network network(examples.inputs.shape, {3}, options);
+  Floats parameters = net::FirstParameters(network, 5);
   const std::vector<double> exact = Backpropagate(network, parameters, examples).gradient;
   for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
     const std::vector<double> rough =
         Backpropagate(network, parameters, examples, 0, precision).gradient;
-    for (const net::Layer& layer : network.layers()) {
+    for (const net::Weights& weights : network.graph().weights) {
       double size = 0;
       double error = 0;
-      for (std::size_t i = layer.weights; i < layer.biases; ++i) {
+      for (std::size_t i = weights.offset; i < network.layers()[weights.users[0]].biases; ++i) {
         size += exact[i] * exact[i];
         error += (rough[i] - exact[i]) * (rough[i] - exact[i]);
       }
@@ -248,12 +297,21 @@ TEST(Gradient, InBf16IsNearThatInFloats) {
   }
 }
 
+TEST(Gradient, InBf16IsNearThatInFloats) {
+  CheckBf16({.hidden = Sizes{130, 70, 33}, .activation = net::Activation::kSilu},
+            RandomExamples(530, 67, {3}));
+  CheckBf16({.net = "a = dense(input, units=180) b = join(a, shape=6x6x5) "
+                    "c = window(b, size=3, units=35, padded=yes) output = dense(c, a)",
+             .activation = net::Activation::kSilu},
+            RandomExamples(40, 33, {3}));
+}
+
 // The first chunk of every run draws the same mask, so the loss is a smooth function to difference.
 TEST(Gradient, ThroughDropout) {
   const Examples examples = RandomExamples(4, 3, {0});
   const net::Network network({.numbers = 3}, {0},
                              {.hidden = Sizes{8, 8}, .activation = net::Activation::kTanh});
-  Floats parameters = network.RandomParameters(5);
+  Floats parameters = net::FirstParameters(network, 5);
   const Computed computed = Backpropagate(network, parameters, examples, 0.4F);
   EXPECT_GT(std::abs(computed.loss - Backpropagate(network, parameters, examples).loss), 0.01);
   for (std::size_t i = 0; i < parameters.size(); ++i) {

@@ -148,7 +148,9 @@ TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
       kernels::Lookahead ahead;
       ahead.WillRead(w.view());
       ahead.WillWrite(y.view());
-      kernels::Forward(x.view(), w.view(), bias.data(), h, plain.view());
+      kernels::Lookahead nothing;
+      kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, plain.view(), {},
+                       nothing);
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(),
                        slope.view(), ahead);
       ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
@@ -172,7 +174,9 @@ TEST_P(Kernels, UnitsSaturateCleanly) {
   for (const Activation h : kActivations) {
     for (const float a : {-1e30F, -1000.0F, -89.0F, -20.0F, 0.0F, 20.0F, 89.0F, 105.0F, 1e30F}) {
       x.view()(0, 0) = a;
-      kernels::Forward(x.view(), w.view(), bias.data(), h, y.view());
+      kernels::Lookahead nothing;
+      kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(), {},
+                       nothing);
       EXPECT_NEAR(y.view()(0, 0), Unit(h, a), 1e-6 * (1 + std::abs(Unit(h, a)))) << a;
     }
   }
@@ -240,7 +244,7 @@ TEST_P(Kernels, BackwardScalesSlopes) {
     const Panels w = RandomMatrix(shape.depth, shape.cols);
     Panels below = RandomMatrix(shape.rows, shape.cols);
     const Panels slopes = Transposed(below.view());
-    kernels::Backward(Precision::kF32, delta.view(), w.view(), below.view());
+    kernels::Backward(Precision::kF32, delta.view(), w.view(), true, below.view());
     ForEachCell(below.view(), [&](std::size_t r, std::size_t c) {
       const Sum sum = Dot(delta.view(), r, w.view(), c);
       EXPECT_NEAR(below.view()(r, c), sum.value * slopes.view()(c, r), sum.slack);

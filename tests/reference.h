@@ -18,6 +18,8 @@ inline double Unit(kernels::Activation activation, double a) {
       return std::tanh(a);
     case kernels::Activation::kSilu:
       return a / (1 + std::exp(-a));
+    case kernels::Activation::kThreshold:
+      return a > 0 ? 1 : 0;
     default:
       return a;
   }

@@ -159,7 +159,7 @@ def test_the_model_is_a_safetensors_file_with_a_checksum(model):
         (("predict", "m.lamella", PENGUINS, "-o", "m.lamella"), 2, "is an input"),
         (("predict", "m.lamella", PENGUINS, "-o", "cut.lamella"), 2, "is a model"),
         (("train", "absent.csv", "--target", "y"), 1, "absent.csv: No such file"),
-        (("train", ".", "--target", "y"), 1, "Is a directory"),
+        (("train", ".", "--target", "y"), 1, "a folder with no PNG"),
         (("train", PENGUINS, "--target", "y"), 1, "no column 'y'"),
         (("train", "ragged.csv", "--target", "y", "-o", "m.lamella"), 1, "ragged.csv, line 4"),
         ((*TRAIN, *ENDLESS, "-o", "absent/m"), 1, "cannot write absent/m"),

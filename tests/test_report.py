@@ -17,7 +17,7 @@ def report(data="new.csv", *options):
     page = Path("r.html").read_text()
     assert str(Path.cwd()) not in page
     body, _, rest = page.partition('<script type="application/json" id="charts">')
-    titles = map(html.unescape, re.findall(r'aria-label="(.*?)"', body))
+    titles = map(html.unescape, re.findall(r'<canvas .*?aria-label="(.*?)"', body))
     charts = dict(zip(titles, json.loads(rest.partition("</script>")[0]), strict=True))
     return verdict, html.unescape(re.sub(r"<.*?>", " ", body)), charts
 

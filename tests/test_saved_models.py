@@ -42,7 +42,7 @@ def cells(text):
     return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
 
 
-@pytest.mark.parametrize("learner", [*RECIPES, "joined", "mixture"])
+@pytest.mark.parametrize("learner", [*RECIPES, "graph", "joined", "mixture"])
 def test_a_saved_model_predicts_what_it_did(learner):
     model = FOLDER / f"{learner}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
@@ -65,6 +65,11 @@ if __name__ == "__main__":
         path = FOLDER / f"{name}.lamella"
         lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
         lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
+
+    path = FOLDER / "graph.lamella"
+    pruned = ("--net", FOLDER / "graph.net", "--members", 2, "--prune", 0.5, "--prune-by", "units")
+    lamella("train", ROWS, *BOTH, "--text", "remark", *pruned, "-o", path)
+    lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
 
     path = FOLDER / "mixture.lamella"
     search = ("--learner", "svm,logistic", "--grid", "cost=0.3,3", "--threshold-for", "f1")

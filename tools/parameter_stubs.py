@@ -12,7 +12,9 @@ from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, Literal
 
-from numpy.random import RandomState"""
+from numpy.random import RandomState
+
+from ._blueprint import Net"""
 
 
 def main() -> None:

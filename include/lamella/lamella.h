@@ -15,6 +15,7 @@
 #include "lamella/base/version.h"
 #include "lamella/formats/libsvm.h"
 #include "lamella/kernels/instruction_set.h"
+#include "lamella/net/blueprint.h"
 #include "lamella/pipeline/learners.h"
 #include "lamella/pipeline/model.h"
 #include "lamella/pipeline/train.h"

@@ -5,12 +5,13 @@
 >>> lamella.load("penguins.lamella").predict(new_frame)
 """
 
+from ._blueprint import Net, letter_windows
 from ._core import version as __version__
 from ._folds import CrossValidation, cross_validate
 from ._linear import LinearSVC, LinearSVR, LogisticRegression
 from ._messages import DataWarning
 from ._models import join, load
-from ._nets import BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
+from ._nets import Autoencoder, BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ._tuned import TunedClassifier, TunedRegressor
@@ -18,6 +19,7 @@ from ._tuned import TunedClassifier, TunedRegressor
 __all__ = [
     "SVC",
     "SVR",
+    "Autoencoder",
     "BackpropClassifier",
     "BackpropRegressor",
     "CrossValidation",
@@ -29,6 +31,7 @@ __all__ = [
     "LogisticRegression",
     "MLPClassifier",
     "MLPRegressor",
+    "Net",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
@@ -40,5 +43,6 @@ __all__ = [
     "__version__",
     "cross_validate",
     "join",
+    "letter_windows",
     "load",
 ]

@@ -86,6 +86,14 @@ class Model:
         self, table: Table, settings: Mapping[str, str], jobs: int | None
     ) -> tuple[tuple[str, list[str]], _Notes]:
         """The page, and the sentences of its verdict."""
+    def slopes(self, table: Table, jobs: int | None) -> tuple[tuple[list[str], _Doubles], _Notes]:
+        """The names of the slopes, and rows x those."""
+    def activations(
+        self, table: Table, layers: Sequence[str], jobs: int | None
+    ) -> tuple[tuple[list[str], _Doubles], _Notes]:
+        """The names of the units, and rows x those."""
+    def layers(self) -> list[tuple[str, int, str]]:
+        """Each one's name and size, and the name of its own weights if it has some."""
     def weights(self) -> dict[str, NDArray[Any]]: ...
     def inputs(self) -> tuple[list[str], NDArray[np.int64], _Doubles, _Doubles]:
         """Their names, their positions among the features or -1, their centres and their scales."""
@@ -107,6 +115,8 @@ class Trained:
     notes: _Notes
     doubts: _Notes
 
+def net_text(file_or_text: str) -> str: ...
+def windows(words: Sequence[str], size: int) -> list[list[str]]: ...
 def options(learner: str, settings: Mapping[str, str]) -> list[tuple[str, str, str, str, bool]]:
     """The name, placeholder, help and default of each, and whether it is the learner's own."""
 

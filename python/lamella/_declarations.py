@@ -34,12 +34,15 @@ class Declaration:
         return "\n".join(lines)
 
 
-COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text")
+COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text", "images")
 _COMMON_OPTIONS = (
     *("scale", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
     *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf", "select", "select-count"),
+    *("image-size", "colour"),
 )
 _RESTARTS = ("restarts", "restarts-keep")
+_FILES = ("checkpoint", "resume", "trace")
+_FOR_CLASSES = ("calibrate", "label-smoothing")
 
 # Those whose meaning is scikit-learn's and not the option's. The estimators apply them.
 _OWN = {
@@ -122,6 +125,8 @@ _HELP = {
     "categories": "Columns to use as categories, whatever they look like.",
     "nu": "At most this share of the rows are margin errors, and at least this share are support "
     "vectors.",
+    "net": "Any graph of layers in place of --hidden: a `lamella.Net`, a file, or its text.",
+    "images": "Columns with the paths of images. They are found without this if the files are there.",
     "keep-order": "Whether each epoch takes the rows in a new order.",
     "validation": "The share of the rows that give validation_score_ and choose a net's epoch. "
     "None is a fold for each member of an MLP, about a tenth for a Backprop net, and none for the "
@@ -177,8 +182,8 @@ def _net(learner: str, classes: bool) -> Declaration:
     return _declare(
         learner,
         ["alpha", "early_stopping", *(["class_weight"] if classes else [])],
-        common=[*_RESTARTS, "checkpoint", "resume", *(["threshold-for"] if classes else [])],
-        without=[] if classes else ["calibrate", "label-smoothing"],
+        common=[*_RESTARTS, *_FILES, *(["threshold-for"] if classes else [])],
+        without=["autoencode", "nu", *(["slope-weight"] if classes else _FOR_CLASSES)],
         first=["hidden_layer_sizes", "activation"],
         names={**NAMES, "learning-rate": "learning_rate_init"},
         losses={"squared": "squared_error"},
@@ -198,8 +203,7 @@ def _svm(*without: str, classes: bool = False, **more: Any) -> Declaration:
 
 
 def _online(learner: str, *own: str, common: Sequence[str] = (), **more: Any) -> Declaration:
-    files = ["checkpoint", "resume", "trace"]
-    return _declare(learner, [*own, "warm_start"], common=[*_RESTARTS, *files, *common], **more)
+    return _declare(learner, [*own, "warm_start"], common=[*_RESTARTS, *_FILES, *common], **more)
 
 
 def _search(classes: bool) -> Declaration:
@@ -228,6 +232,19 @@ DECLARATIONS = {
     "MLPRegressor": _net("mlp", classes=False),
     "BackpropClassifier": _net("backprop", classes=True),
     "BackpropRegressor": _net("backprop", classes=False),
+    "Autoencoder": _declare(
+        "mlp",
+        ["alpha", "early_stopping"],
+        settings={"autoencode": "true"},
+        common=_FILES,
+        without=[
+            *("members", "twins", "embedding", "bend", "smooth-hidden", "loss", "slope-weight"),
+            *("select", "select-count", *_FOR_CLASSES),
+        ],
+        first=["hidden_layer_sizes", "activation"],
+        names={**NAMES, "learning-rate": "learning_rate_init"},
+        helps={"nu": "The share of the held-out rows that count as outliers. Auto is 0.01."},
+    ),
     "SVC": _svm("nu", classes=True, defaults=_SVM_DEFAULTS),
     "NuSVC": _svm("cost", "loss", classes=True, defaults=_SVM_DEFAULTS),
     "SVR": _svm("nu", defaults=_SVM_DEFAULTS),

@@ -9,10 +9,12 @@ from typing import Any, Literal
 
 from numpy.random import RandomState
 
+from ._blueprint import Net
+
 @dataclass(eq=False, repr=False)
 class MLPClassifierParameters:
     hidden_layer_sizes: int | Sequence[int] | None = None
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] = "relu"
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
     _: KW_ONLY
     preset: Literal["fast", "balanced", "best"] = "balanced"
     members: int | None = None
@@ -20,8 +22,10 @@ class MLPClassifierParameters:
     embedding: Literal[0, 4, 8, 16] | None = None
     bend: float = 1.0
     smooth_hidden: int | Sequence[int] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity"] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
     loss: Literal["cross_entropy", "squared_error"] | None = None
+    initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
@@ -41,10 +45,14 @@ class MLPClassifierParameters:
     stop_error: float = 0.0
     tol: float = 0.0
     calibrate: bool = True
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
     validation_fraction: float | None = None
@@ -55,6 +63,7 @@ class MLPClassifierParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -64,6 +73,8 @@ class MLPClassifierParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -73,7 +84,7 @@ class MLPClassifierParameters:
 @dataclass(eq=False, repr=False)
 class MLPRegressorParameters:
     hidden_layer_sizes: int | Sequence[int] | None = None
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] = "relu"
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
     _: KW_ONLY
     preset: Literal["fast", "balanced", "best"] = "balanced"
     members: int | None = None
@@ -81,8 +92,11 @@ class MLPRegressorParameters:
     embedding: Literal[0, 4, 8, 16] | None = None
     bend: float = 1.0
     smooth_hidden: int | Sequence[int] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity"] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
     loss: Literal["cross_entropy", "squared_error"] | None = None
+    slope_weight: float | None = None
+    initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
@@ -100,10 +114,14 @@ class MLPRegressorParameters:
     n_iter_no_change: int | None = None
     stop_error: float = 0.0
     tol: float = 0.0
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
     scale: bool = True
     validation_fraction: float | None = None
     time_limit: float | None = None
@@ -113,6 +131,7 @@ class MLPRegressorParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -122,6 +141,8 @@ class MLPRegressorParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -129,16 +150,18 @@ class MLPRegressorParameters:
 
 @dataclass(eq=False, repr=False)
 class BackpropClassifierParameters:
-    hidden_layer_sizes: int | Sequence[int] = (100,)
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] = "relu"
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
     _: KW_ONLY
     members: int = 1
     twins: bool = False
     embedding: Literal[0, 4, 8, 16] = 0
     bend: float = 1.0
     smooth_hidden: int | Sequence[int] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity"] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
     loss: Literal["cross_entropy", "squared_error"] | None = None
+    initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adam"
     learning_rate_init: float | None = None
     momentum: float | None = None
@@ -158,10 +181,14 @@ class BackpropClassifierParameters:
     stop_error: float = 0.0
     tol: float = 0.0
     calibrate: bool = False
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
     validation_fraction: float | None = None
@@ -172,6 +199,7 @@ class BackpropClassifierParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -181,6 +209,8 @@ class BackpropClassifierParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -189,16 +219,19 @@ class BackpropClassifierParameters:
 
 @dataclass(eq=False, repr=False)
 class BackpropRegressorParameters:
-    hidden_layer_sizes: int | Sequence[int] = (100,)
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] = "relu"
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
     _: KW_ONLY
     members: int = 1
     twins: bool = False
     embedding: Literal[0, 4, 8, 16] = 0
     bend: float = 1.0
     smooth_hidden: int | Sequence[int] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity"] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
     loss: Literal["cross_entropy", "squared_error"] | None = None
+    slope_weight: float | None = None
+    initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adam"
     learning_rate_init: float | None = None
     momentum: float | None = None
@@ -216,10 +249,14 @@ class BackpropRegressorParameters:
     n_iter_no_change: int | None = None
     stop_error: float = 0.0
     tol: float = 0.0
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
     scale: bool = True
     validation_fraction: float | None = None
     time_limit: float | None = None
@@ -229,6 +266,7 @@ class BackpropRegressorParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -238,6 +276,65 @@ class BackpropRegressorParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    early_stopping: bool = True
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class AutoencoderParameters:
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
+    _: KW_ONLY
+    preset: Literal["fast", "balanced", "best"] = "balanced"
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
+    initial_range: float | None = None
+    nu: float | None = None
+    solver: Literal["sgd", "adam", "adamw"] = "adamw"
+    learning_rate_init: float | None = None
+    momentum: float | None = None
+    beta_1: float | None = None
+    beta_2: float | None = None
+    learning_rate: Literal["constant", "decay"] = "decay"
+    batch_size: int | Literal["auto", "full"] | None = None
+    shuffle: bool = True
+    precision: Literal["f32", "bf16"] | None = None
+    weight_decay: float | None = None
+    alpha: float = 0.0
+    dropout: float | None = None
+    averaging: float = 0.98
+    max_iter: int | None = None
+    n_iter_no_change: int | None = None
+    stop_error: float = 0.0
+    tol: float = 0.0
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    scale: bool = True
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -266,6 +363,7 @@ class SVCParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -275,6 +373,8 @@ class SVCParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -304,6 +404,7 @@ class NuSVCParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -313,6 +414,8 @@ class NuSVCParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -341,6 +444,7 @@ class SVRParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -350,6 +454,8 @@ class SVRParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -376,6 +482,7 @@ class NuSVRParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -385,6 +492,8 @@ class NuSVRParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -409,6 +518,7 @@ class OneClassSVMParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -416,6 +526,8 @@ class OneClassSVMParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -439,6 +551,7 @@ class LinearSVCParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -448,6 +561,8 @@ class LinearSVCParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     dual: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -474,6 +589,7 @@ class LinearSVRParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -483,6 +599,8 @@ class LinearSVRParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     dual: object = None
     fit_intercept: bool = True
     random_state: int | RandomState | None = 0
@@ -507,6 +625,7 @@ class LogisticRegressionParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -516,6 +635,8 @@ class LogisticRegressionParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     dual: object = None
     solver: object = None
     warm_start: object = None
@@ -551,6 +672,7 @@ class OnlineLogisticRegressionParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -560,6 +682,8 @@ class OnlineLogisticRegressionParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -590,6 +714,7 @@ class PerceptronParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -599,6 +724,8 @@ class PerceptronParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     tol: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -631,6 +758,7 @@ class WinnowParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -640,6 +768,8 @@ class WinnowParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
     random_state: int | RandomState | None = 0
@@ -670,6 +800,7 @@ class LMSClassifierParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -679,6 +810,8 @@ class LMSClassifierParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -710,6 +843,7 @@ class LMSRegressorParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -719,6 +853,8 @@ class LMSRegressorParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     fit_intercept: bool = True
     warm_start: bool = False
     random_state: int | RandomState | None = 0
@@ -748,6 +884,7 @@ class TunedClassifierParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -757,6 +894,8 @@ class TunedClassifierParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -784,6 +923,7 @@ class TunedRegressorParameters:
     dates: Sequence[str | int] | None = None
     symbols: Sequence[str | int] | None = None
     text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     word_ngrams: int = 2
@@ -793,6 +933,8 @@ class TunedRegressorParameters:
     idf: bool = True
     select: Literal["filter", "forward", "backward"] | None = None
     select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False

@@ -5,6 +5,8 @@ from ._base import Estimator
 
 # For each learner, and the option that chooses among its forms: its classifier and its regressor.
 _ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
+    ("mlp", "autoencode"): (_nets.Autoencoder,),
+    ("backprop", "autoencode"): (_nets.Autoencoder,),
     ("mlp", ""): (_nets.MLPClassifier, _nets.MLPRegressor),
     ("backprop", ""): (_nets.BackpropClassifier, _nets.BackpropRegressor),
     ("svm", "one-class"): (_svm.OneClassSVM,),

@@ -1,28 +1,32 @@
 """The neural nets."""
 
 import numbers
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import TransformerMixin
 
 from . import _declared
 from ._attributes import fitted
-from ._base import Estimator
+from ._base import Estimator, Job
+from ._blueprint import text_of
 from ._columns import Array
-from ._features import Features
+from ._features import Features, columns_named
 from ._inputs import Inputs
-from ._options import Settings
+from ._options import Settings, join_list
 from ._tasks import ProbableClassifier, Regressor
 
 _USUAL_BATCH = 200  # scikit-learn's, which its alpha is relative to
 
 
-class Net(Estimator):
+class NetEstimator(Estimator):
     _takes_several_targets = True
 
     alpha: Any
     batch_size: Any
     early_stopping: bool
+    net: Any
 
     @fitted
     def loss_curve_(self) -> list[float]:
@@ -54,10 +58,31 @@ class Net(Estimator):
         """Each layer's biases, under the same condition."""
         return [biases for _, biases in self._layers()]
 
+    @fitted
+    def weights_(self) -> dict[str, Array]:
+        """Those of each layer that has its own, as members x units x inputs, on the scaled inputs."""
+        tensors = self._model.weights()
+        return {name: tensors[tensor] for name, _, tensor in self._model.layers() if tensor}
+
+    @fitted
+    def layers_(self) -> dict[str, int]:
+        """The units of each layer, by its name."""
+        return {name: size for name, size, _ in self._model.layers()}
+
+    def activations(self, X: Any, layer: str = "last") -> Array:
+        """What the units of a layer give for each row, in the first net if there are several.
+
+        The layer is one of `layers_`, or the "last" or the "narrowest" hidden one.
+        """
+        table, _ = self._table(X)
+        return self._consult(lambda: self._fitted().activations(table, [layer], self.n_jobs))[1]
+
     def _layers(self) -> list[tuple[Array, Array]]:
         info, tensors = self._model.info, self._model.weights()
         if (info.settings["members"], info.settings["embedding"]) != ("1", "0"):
             raise AttributeError("only a net with members=1 and embedding=0 has plain layers")
+        if info.settings.get("net"):
+            raise AttributeError("a net of any graph has weights_ in place of plain layers")
         layers: list[tuple[Array, Array]] = []
         while (name := f"net.{len(layers)}") + ".weight" in tensors:
             weights, biases = tensors[f"{name}.weight"][0].T, tensors[f"{name}.bias"][0]
@@ -78,6 +103,8 @@ class Net(Estimator):
         settings = super()._settings(features)
         if not isinstance(self.alpha, numbers.Real):
             raise ValueError("alpha must be a number")
+        if self.net is not None:
+            settings["net"] = text_of(self.net)
         if settings.get("schedule") in ("adaptive", "invscaling"):
             settings["schedule"] = "decay"
         settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
@@ -93,17 +120,85 @@ class Net(Estimator):
         self.alpha *= self._rows_in_batch(self._model.info.training_rows)
 
 
-class MLPClassifier(_declared.MLPClassifierParameters, Net, ProbableClassifier):
+class NetRegressor(NetEstimator, Regressor):
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, slopes: Any = None
+    ) -> Self:
+        """Learns from the rows, as the other estimators do.
+
+        `slopes` are those of a single target along X's columns, with NaN where one is unknown: an
+        array of X's shape, or a mapping from some columns to a value for each row.
+        """
+        job = self._job(X, y, sample_weight, groups)
+        if slopes is not None:
+            self._add_slopes(job, slopes)
+        return self._run(job)
+
+    def predict_slopes(self, X: Any) -> Array:
+        """The slope of the prediction along each of X's columns of numbers, in their own units.
+
+        With several targets, the columns of each follow those of the last.
+        """
+        table, _ = self._table(X)
+        return self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]
+
+    def _add_slopes(self, job: Job, slopes: Any) -> None:
+        names = job.features.training_names()
+        if not isinstance(slopes, Mapping):
+            if np.shape(slopes) != (job.features.rows, len(names)):
+                raise ValueError("slopes must have the shape of X, or be a mapping of its columns")
+            slopes = dict(enumerate(np.asarray(slopes, dtype=float).T))
+        given = zip(columns_named(list(slopes), names, "slopes"), slopes.values(), strict=True)
+        columns = {name: np.asarray(values, dtype=float) for name, values in given}
+        job.settings["slopes"] = join_list(
+            f"{job.add('slope', values)}={name}"
+            for name, values in columns.items()
+            if not np.isnan(values).all()
+        )
+
+
+class MLPClassifier(_declared.MLPClassifierParameters, NetEstimator, ProbableClassifier):
     """A calibrated ensemble of nets, whose size and schedule follow the table's shape."""
 
 
-class MLPRegressor(_declared.MLPRegressorParameters, Net, Regressor):
+class MLPRegressor(_declared.MLPRegressorParameters, NetRegressor):
     """An ensemble of nets, whose size and schedule follow the table's shape."""
 
 
-class BackpropClassifier(_declared.BackpropClassifierParameters, Net, ProbableClassifier):
+class BackpropClassifier(_declared.BackpropClassifierParameters, NetEstimator, ProbableClassifier):
     """One plain net that does just what its parameters say."""
 
 
-class BackpropRegressor(_declared.BackpropRegressorParameters, Net, Regressor):
+class BackpropRegressor(_declared.BackpropRegressorParameters, NetRegressor):
     """One plain net that does just what its parameters say."""
+
+
+class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, NetEstimator):
+    """A net that learns to give back its inputs through a narrow layer, and so to encode them."""
+
+    _takes_several_targets = False
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learns from the rows of X. `y` is not used."""
+        return super().fit(X, None, sample_weight, groups)
+
+    def transform(self, X: Any) -> Array:
+        """Each row's code: what the narrowest hidden layer gives."""
+        return self.activations(X, "narrowest")
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Those of the code's units."""
+        hidden = list(self.layers_.items())[1:-1]
+        name, units = min(hidden, key=lambda layer: layer[1])
+        return np.array([f"{name}_{unit + 1}" for unit in range(units)], dtype=object)
+
+    def decision_function(self, X: Any) -> Array:
+        """How far a row's error is below that of an outlier."""
+        return self._ask(self._fitted().decide, X)[:, 0]
+
+    def predict(self, X: Any) -> Array:
+        """1 for an inlier, and -1 for an outlier."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _add_targets(self, job: Job, y: Any) -> None:
+        """It has none."""

@@ -63,6 +63,8 @@ _TYPES: dict[str, tuple[str, type | None]] = {
     "X,...": ("float | Sequence[float]", float),
     "COLUMN,...": ("Sequence[str | int]", None),
     "COLUMN": ("str", None),
+    "NET": ("Net | str | PathLike[str]", None),
+    "N|WxH": ("int | tuple[int, int]", None),
     "FILE": ("str | PathLike[str]", None),
 }
 
@@ -109,6 +111,8 @@ class Option:
         number = _TYPES.get(self.placeholder, ("", None))[1]
         if self.placeholder == "COLUMN,...":
             return split_list(text)
+        if self.placeholder == "N|WxH":
+            return tuple(map(int, text.split("x"))) if "x" in text else int(text)
         if number is None or text in ("full", "loo"):
             return text
         return tuple(map(number, text.split(","))) if "," in self.placeholder else number(text)
@@ -118,7 +122,11 @@ class Option:
         if isinstance(value, np.generic | np.ndarray):
             value = value.tolist()
         if isinstance(value, list | tuple | range):
-            return join_list(value) or "none"
+            return (
+                "x".join(map(str, value))
+                if self.placeholder == "N|WxH"
+                else join_list(value) or "none"
+            )
         for word, meant in self.words.items():
             if type(meant) is type(value) and meant == value:
                 return word
@@ -141,6 +149,7 @@ def in_python(text: str, names: Mapping[str, str]) -> str:
         "--scale auto": "scale=True",
         "--scale none": "scale=False",
         "--keep-order": "shuffle=False",
+        "--activations gives": "transform gives",
         "--task regression": "a regressor",
         "--task classification": "a classifier",
         "--validation FRACTION or FILE": "validation_fraction",

@@ -15,6 +15,8 @@ class Balancer {
  public:
   explicit Balancer(std::size_t threads);
 
+  [[nodiscard]] std::size_t threads() const { return members_.size(); }
+
   // Calls job(thread, share) on each thread, with shares that make up 0 .. count - 1.
   template <class Job>
   void Run(Team& team, std::size_t count, const Job& job) {

@@ -49,6 +49,12 @@ Option BindList(std::string name, std::string placeholder, std::vector<std::stri
 Option BindNumber(const std::string& name, double& field, Range range, std::string_view help);
 Option BindNumber(const std::string& name, std::int64_t& field, Range range, std::string_view help);
 
+// Such as 28x28: from count.first to count.second whole numbers, each at most `most`. None is
+// "auto".
+Option BindSizes(const std::string& name, const std::string& placeholder,
+                 std::vector<std::size_t>& field, std::pair<std::size_t, std::size_t> count,
+                 double most, std::string help);
+
 // An empty optional is spelled "auto": the value then follows from the data.
 template <class T>
 Option BindNumber(const std::string& name, std::optional<T>& field, Range range,

@@ -1,6 +1,6 @@
 #include "lamella/base/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>
@@ -143,6 +143,23 @@ Option BindNumber(const std::string& name, double& field, Range range, std::stri
 Option BindNumber(const std::string& name, std::int64_t& field, Range range,
                   std::string_view help) {
   return BindInRange(name, field, range, help);
+}
+
+Option BindSizes(const std::string& name, const std::string& placeholder,
+                 std::vector<std::size_t>& field, std::pair<std::size_t, std::size_t> count,
+                 double most, std::string help) {
+  const auto set = [=, &field](std::string_view text) {
+    field.clear();
+    if (text == "auto") return;
+    for (std::size_t start = 0, end = 0; end < text.size(); start = end + 1) {
+      end = text.find('x', start);
+      field.push_back(ParseWhole(name, text.substr(start, end - start), Between(1, most)));
+    }
+    if (field.size() < count.first || field.size() > count.second)
+      FailChoice(name, text, placeholder);
+  };
+  return {name, placeholder, std::move(help), set,
+          [&field] { return field.empty() ? "auto" : fmt::to_string(fmt::join(field, "x")); }};
 }
 
 void FailChoice(std::string_view option, std::string_view text, std::string_view choices) {

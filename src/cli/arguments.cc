@@ -9,6 +9,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "lamella/net/blueprint.h"
+
 namespace lamella::cli {
 namespace {
 
@@ -84,8 +86,9 @@ void AddLearnerOptions(CLI::App& command, Settings& settings) {
                                           option.defaults, option.help));
         continue;
       }
-      Add(command, family, option,
-          [&settings, name = option.name](const std::string& value) { settings[name] = value; });
+      Add(command, family, option, [&settings, option](const std::string& value) {
+        settings[option.name] = option.placeholder == "NET" ? Blueprint::TextOf(value) : value;
+      });
     }
   }
 }

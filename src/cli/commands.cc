@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 std::string ModelPathOf(const Call& call) {
   if (!call.output.empty()) return call.output;
   fs::path data = call.data;
+  if (data != "-" && fs::is_directory(data))
+    return fs::canonical(data).filename().string() + ".lamella";
   if (data.extension() == ".gz") data = data.stem();
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
 }

@@ -39,6 +39,7 @@ Each command has its own --help.)";
 constexpr const char* kTrainExamples = R"(Examples:
   lamella train houses.csv --target price --ignore address -o houses.lamella
   lamella train visits.csv --target outcome --group patient --class-weight balanced
+  lamella train photos/ --image-size 32 --net small-convolution.net
   lamella train train-images.gz --labels train-labels.gz
   lamella train cells.csv --target type --learner svm --cost 10 --probability
   lamella train reviews.csv --target stars --learner linear-svm
@@ -77,7 +78,8 @@ constexpr const char* kInspectExamples = R"(Examples:
   lamella inspect houses.lamella --json)";
 
 constexpr const char* kDataHelp =
-    "A delimited table, a LIBSVM file or an IDX file, gzipped or not; - is standard input.";
+    "A delimited table, a LIBSVM file or an IDX file, gzipped or not, or a folder of images; - is "
+    "standard input.";
 
 std::atomic<int> caught_signal = 0;
 

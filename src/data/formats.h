@@ -18,6 +18,8 @@ inline constexpr std::size_t kSniffedBytes = std::size_t{128} << 10;
 bool LooksLikeIdx(std::string_view first_bytes);
 std::unique_ptr<Reader> OpenIdx(ByteStream bytes, const ReadOptions& options);
 
+std::unique_ptr<Reader> OpenImages(const std::filesystem::path& path);
+
 bool LooksLikeLibsvm(std::string_view first_lines);
 std::unique_ptr<Reader> OpenLibsvm(TextStream text);
 

@@ -1,6 +1,8 @@
 // Reads MNIST's format: two zero bytes, a type, a number of dimensions, their sizes, and then the
 // values. All numbers are big-endian.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -47,8 +49,9 @@ class IdxFile {
     rows_ = BigEndian<std::uint32_t>(Take(4));
     for (char i = 1; i < dimensions; ++i) {
       const auto size = BigEndian<std::uint32_t>(Take(4));
-      shape_ += fmt::format("{}{}", i > 1 ? " x " : "", size);
+
       width_ *= size;
+      sides_.push_back(size);
       if (width_ == 0 || width_ > kMostWidth) {
         Fail("{} claims {} values in a row, but there must be 1 to {}", name(), width_, kMostWidth);
       }
@@ -59,7 +62,15 @@ class IdxFile {
   [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t width() const { return width_; }
-  [[nodiscard]] std::string shape() const { return shape_.empty() ? "1" : shape_; }
+  [[nodiscard]] std::string shape() const {
+    return sides_.empty() ? "1" : fmt::to_string(fmt::join(sides_, " x "));
+  }
+
+  // Two dimensions are the lines and columns of an image, and a third its channels.
+  [[nodiscard]] std::optional<MapShape> map() const {
+    if (sides_.size() < 2 || sides_.size() > 3) return std::nullopt;
+    return MapShape{sides_[1], sides_[0], width_ / sides_[0] / sides_[1]};
+  }
 
   template <class Out>
   void Read(std::span<Out> values) {
@@ -92,7 +103,7 @@ class IdxFile {
   char type_ = 0;
   std::size_t rows_ = 0;
   std::size_t width_ = 1;
-  std::string shape_;
+  std::vector<std::size_t> sides_;
 };
 
 class IdxReader : public Reader {
@@ -113,7 +124,8 @@ class IdxReader : public Reader {
 
  private:
   std::vector<Column> EmptyColumns() override {
-    std::vector<Column> columns = {{source_.fields[0], DenseColumn{values_.width(), {}}}};
+    std::vector<Column> columns = {
+        {source_.fields[0], DenseColumn{values_.width(), {}, values_.map()}}};
     if (labels_) columns.push_back({kLabelColumn, NumberColumn()});
     return columns;
   }

@@ -9,8 +9,10 @@
 #include "base/strings.h"
 #include "data/foreign.h"
 #include "data/formats.h"
+#include "data/images.h"
 #include "data/names.h"
 #include "data/records.h"
+#include "data/windows.h"
 
 namespace lamella {
 namespace {
@@ -93,37 +95,54 @@ std::vector<Option> ReadOptions::Declare() {
 std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const ReadOptions& options,
                                      const Expected& expected) {
   Validate(ReadOptions(options).Declare());
-  ByteStream bytes(path);
-  const std::string name = bytes.name();
-  const bool gzipped = bytes.gzipped();
-  std::unique_ptr<Reader> reader = OpenByFormat(std::move(bytes), options, expected);
+  std::error_code absent;
+  std::optional<ByteStream> bytes;
+  if (path == "-" || !std::filesystem::is_directory(path, absent)) bytes.emplace(path);
+  const std::string name = bytes ? bytes->name() : path.string();
+  const bool gzipped = bytes && bytes->gzipped();
+  const bool images = !bytes || (IsImageName(name) && LooksLikeImage(bytes->head()));
+  if (images && (options.format || !options.labels.empty())) {
+    Fail<UsageError>("--format and --labels are not for images, which {} holds", name);
+  }
+  std::unique_ptr<Reader> reader =
+      images ? OpenImages(path) : OpenByFormat(std::move(*bytes), options, expected);
   const bool for_tables = options.delimiter || options.header || options.quotes || options.skip ||
                           options.decimal || options.date_order || !options.tidy ||
                           !options.missing.empty();
   if (for_tables && reader->source_.format != Format::kTable) {
     Fail<UsageError>(
         "--delimiter, --header, --quotes, --skip, --decimal, --date-order, --tidy and --missing "
-        "are for tables, and {} is in {}",
-        name, reader->source_.description);
+        "are for tables, and {} is {}{}",
+        name, images ? "" : "in ", reader->source_.description);
   }
   reader->source_.name = name;
+  if (!images && std::filesystem::is_regular_file(path, absent))
+    reader->source_.folder = path.parent_path();
   if (gzipped) reader->source_.description += ", gzipped";
   reader->ReadAllAs(Reading::kInfer);
   return reader;
 }
 
 void Reader::Rename(std::vector<std::string> fields) {
-  if (source_.habits.has_header) {
+  if (source_.format == Format::kTable && source_.habits.has_header) {
     source_.notes.push_back(fmt::format(
         "passed over the header of {}, and took its columns by position", source_.name));
   }
   source_.fields = std::move(fields);
 }
 
+void Reader::Slide(const LetterWindow& window) { windowed_ = WithWindow(source_, window); }
+
+Table Reader::Windowed(Table table) {
+  if (!windowed_) return table;
+  windowed_->notes = source_.notes;
+  return table.Windowed(*windowed_->habits.window);
+}
+
 void Reader::Require(std::span<const std::string> names, std::string_view purpose) const {
-  const Dictionary fields = DictionaryOf(source_.fields);
+  const Dictionary fields = DictionaryOf(source().fields);
   for (const std::string& name : names) {
-    if (!FindName(fields, name)) FailForColumn(source_, name, purpose);
+    if (!FindName(fields, name)) FailForColumn(source(), name, purpose);
   }
 }
 
@@ -145,6 +164,7 @@ void Reader::KeepSpellings(std::span<const std::string> names) {
 }
 
 Table Reader::EmptyTable() {
+  if (windowed_) ReadAs(Reading::kText, {&windowed_->habits.window->column, 1});
   Table table;
   for (Column& column : EmptyColumns()) table.Add(std::move(column));
   table.source_ = source_;
@@ -184,14 +204,14 @@ Table Reader::ReadAll(Team& team, std::size_t bytes) {
   if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
   Settle(Builder(table), team);
   table.source_.notes = source_.notes;
-  return table;
+  return Windowed(std::move(table));
 }
 
 Table Reader::ReadChunk(Team& team) {
   Table table = EmptyTable();
   while (ReadMore(table, team) && table.rows() == 0) {
   }
-  return table;
+  return Windowed(std::move(table));
 }
 
 Table ReadTable(const std::filesystem::path& path, const ReadOptions& options,

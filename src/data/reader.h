@@ -41,10 +41,14 @@ class Reader {
                                       const Expected& expected = {});
   virtual ~Reader() = default;
 
-  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const Source& source() const { return windowed_ ? *windowed_ : source_; }
 
   // Gives the fields other names, by their position.
   void Rename(std::vector<std::string> fields);
+
+  // From here on it gives a row for each letter, as Table::Windowed does. It comes after any
+  // Rename.
+  void Slide(const LetterWindow& window);
 
   // Throws Error unless the file has these columns. `purpose` says who wants them.
   void Require(std::span<const std::string> names, std::string_view purpose) const;
@@ -117,15 +121,18 @@ class Reader {
  private:
   Table EmptyTable();
   bool ReadMore(Table& table, Team& team);
+  Table Windowed(Table table);
 
   std::vector<Reading> readings_;
+  std::optional<Source> windowed_;
   bool keeps_empty_rows_ = false;
   bool streams_ = false;
   bool ended_ = false;
   std::optional<std::string> fault_;
 };
 
-// The column of a LIBSVM or IDX file that holds the labels.
+// The column that holds the labels in any format but a table, and that with the paths in a folder.
 inline constexpr const char* kLabelColumn = "label";
+inline constexpr const char* kImageColumn = "image";
 
 }  // namespace lamella

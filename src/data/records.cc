@@ -47,6 +47,7 @@ Records::Records(const Table& like) {
                             column.cells)};
     if (auto* dense = std::get_if<DenseColumn>(&empty.cells)) {
       dense->width = std::get<DenseColumn>(column.cells).width;
+      dense->map = std::get<DenseColumn>(column.cells).map;
     }
     empty_.Add(std::move(empty));
   }

@@ -88,7 +88,7 @@ std::size_t Table::Line(std::size_t row) const {
 }
 
 std::string Table::Where(std::size_t row) const {
-  const bool has_lines = !lines_.empty() && source_.format != Format::kIdx;
+  const bool has_lines = !lines_.empty() && source_.HasLines();
   return fmt::format("{}, {} {}", source_.name, has_lines ? "line" : "row", Line(row));
 }
 

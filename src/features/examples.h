@@ -5,14 +5,27 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <numeric>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/aligned.h"
+#include "base/team.h"
 #include "kernels/panels.h"
+#include "lamella/base/map_shape.h"
 
 namespace lamella {
+
+// Where a column of the data lies in each part of an InputShape.
+struct InputColumn {
+  std::string name;
+  Share numbers;
+  Share categories;
+  Share sparse;
+  MapShape map;  // just its positions, if it is an image or a string of symbols
+};
 
 // A row stands for a vector of four parts, in this order.
 struct InputShape {
@@ -21,6 +34,7 @@ struct InputShape {
   std::vector<std::uint32_t> levels;   // for each category, that many inputs, at most one of them 1
   std::size_t sparse = 0;              // numbers that are mostly zero
   bool pixels = false;                 // whether the numbers share a unit, as those of an image do
+  std::shared_ptr<const std::vector<InputColumn>> columns;  // given only to fit and to restore
 
   [[nodiscard]] std::size_t Width() const {
     return std::accumulate(levels.begin(), levels.end(), numbers + flagged.size() + sparse);
@@ -74,12 +88,32 @@ struct Inputs {
     }
   }
 
+  // The same for all of a row's inputs, zero or not.
+  template <class Visit>
+  void ForEachInput(std::size_t row, const Visit& visit) const {
+    std::size_t next = 0;
+    const auto up_to = [&](std::size_t input, float value) {
+      while (next < input) visit(next++, 0.0F);
+      visit(next++, value);
+    };
+    ForEachNumber(row, up_to);
+    ForEachIndicator(row, up_to);
+    ForEachSparse(row, up_to);
+    for (const std::size_t end = shape.Width(); next < end;) visit(next++, 0.0F);
+  }
+
   // Writes the vectors of the chosen rows. The sparse part is left out if `out` has no room for it.
   void Expand(std::span<const std::uint32_t> chosen, kernels::View out) const;
 };
 
 // For each target, its number of classes; 0 for a number.
 using TargetShape = std::vector<std::size_t>;
+
+// The slopes of one target along one of the inputs' numbers.
+struct SlopeColumn {
+  std::size_t target;
+  std::size_t number;
+};
 
 struct Examples {
   Inputs inputs;
@@ -91,6 +125,8 @@ struct Examples {
   double mean_weight = 1;
   // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.
   std::vector<std::uint32_t> own_inputs;
+  std::vector<SlopeColumn> slope_columns;
+  std::vector<float> slopes;  // rows x those, as scaled as the rest, with NaN for a gap
 
   [[nodiscard]] std::size_t rows() const { return inputs.rows; }
   [[nodiscard]] double Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }

@@ -107,6 +107,19 @@ class Encoding {
     next_number_ += rule.width;
   }
 
+  void Bind(const Column& column, const ImageRule& rule) {
+    const auto paths = AsText(table_, column);
+    Strays gaps;
+    for (const std::size_t row : rows_) {
+      if (IsGap((*paths)[row], table_.source().habits.style.missing)) gaps.Add(row, (*paths)[row]);
+    }
+    surprises_.Add(Surprises::Kind::kNoImage, table_, column.name, gaps);
+    team_.ForEach(rows_.size(), [&](std::size_t i) {
+      rule.Encode(table_, *paths, rows_.indices[i], NumbersOf(i) + next_number_);
+    });
+    next_number_ += rule.shape.size();
+  }
+
   void Bind(const Column& column, const CategoryRule& rule) {
     const auto text = AsText(table_, column);
     const std::vector<std::uint32_t> levels =

@@ -13,6 +13,7 @@
 #include "features/attribute.h"
 #include "features/calendar.h"
 #include "features/examples.h"
+#include "features/image_rule.h"
 #include "features/levels.h"
 #include "features/profile.h"
 #include "features/rows.h"
@@ -64,12 +65,13 @@ struct DateRule {
 struct DenseRule {
   std::size_t width = 0;
   Scaler scaler;
+  std::optional<MapShape> map;
 };
 
 struct InputRule {
   std::string column;
-  std::variant<NumberRule, BinsRule, CategoryRule, DateRule, SymbolsRule, TextRule, DenseRule,
-               SparseRule>
+  std::variant<NumberRule, BinsRule, CategoryRule, DateRule, SymbolsRule, TextRule, ImageRule,
+               DenseRule, SparseRule>
       rule;
   std::optional<Profile> profile;  // in training
 
@@ -93,6 +95,8 @@ struct InputNeeds {
   bool centre = true;
   bool binary = false;  // numbers that are not already 0 or 1 get bins
   TextOptions text;
+  std::vector<std::size_t> image_size;  // as in ImageRule::Fit, like the next
+  std::optional<bool> colour;
   std::size_t most_terms = 250'000;
   std::size_t most_levels = 1000;
   // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
@@ -118,6 +122,9 @@ struct InputEncoder {
   [[nodiscard]] std::vector<std::string> TextColumns() const;
 
   [[nodiscard]] InputShape Shape() const;
+  [[nodiscard]] std::vector<InputColumn> Columns() const;  // for each rule
+  [[nodiscard]] InputShape ShapeWithColumns() const;
+  [[nodiscard]] std::size_t Pixels() const;  // the inputs that come from files
 
   // An input as a person knows it, such as "age", "colour=red" or "review: not good".
   [[nodiscard]] std::string NameOf(std::size_t input) const;

@@ -27,6 +27,8 @@ void AddTo(InputShape& shape, const DenseRule& rule) {
   shape.pixels = true;
 }
 
+void AddTo(InputShape& shape, const ImageRule& rule) { AddTo(shape, DenseRule{rule.shape.size()}); }
+
 void AddTo(InputShape& shape, const BinsRule& rule) { shape.levels.push_back(rule.bins()); }
 
 void AddTo(InputShape& shape, const CategoryRule& rule) {
@@ -94,6 +96,7 @@ std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
       Overloaded{
           [&](const NumberRule&) { return column; },
           [&](const DenseRule&) { return fmt::format("{}[{}]", column, i); },
+          [&](const ImageRule&) { return fmt::format("{}[{}]", column, i); },
           [&](const BinsRule& rule) { return NameOfBin(column, rule.edges, i); },
           [&](const CategoryRule& rule) {
             return i < rule.levels.size() ? column + "=" + rule.levels[i]
@@ -149,14 +152,49 @@ InputShape InputEncoder::Shape() const {
   return shape;
 }
 
-std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
-  std::vector<Attribute> attributes;
+std::vector<InputColumn> InputEncoder::Columns() const {
+  const Overloaded map_of{[](const ImageRule& rule) { return rule.shape; },
+                          [](const DenseRule& rule) { return rule.map.value_or(MapShape()); },
+                          [](const SymbolsRule& rule) { return MapShape{rule.length}; },
+                          [](const auto&) { return MapShape(); }};
+  std::vector<InputColumn> columns;
+  columns.reserve(rules.size());
   InputShape shape;
   for (const InputRule& input : rules) {
     const std::size_t number = shape.numbers;
     const std::size_t category = shape.levels.size();
     const std::size_t entry = shape.sparse;
     std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
+    columns.push_back({input.column,
+                       {number, shape.numbers},
+                       {category, shape.levels.size()},
+                       {entry, shape.sparse},
+                       std::visit(map_of, input.rule)});
+  }
+  return columns;
+}
+
+InputShape InputEncoder::ShapeWithColumns() const {
+  InputShape shape = Shape();
+  shape.columns = std::make_shared<const std::vector<InputColumn>>(Columns());
+  return shape;
+}
+
+std::size_t InputEncoder::Pixels() const {
+  std::size_t pixels = 0;
+  for (const InputRule& input : rules) {
+    if (const auto* image = std::get_if<ImageRule>(&input.rule)) pixels += image->shape.size();
+  }
+  return pixels;
+}
+
+std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
+  std::vector<Attribute> attributes;
+  const std::vector<InputColumn> columns = Columns();
+  for (std::size_t place = 0; const InputRule& input : rules) {
+    const InputColumn& column = columns[place++];
+    const std::size_t number = column.numbers.begin;
+    const std::size_t entry = column.sparse.begin;
     if (const auto* dense = std::get_if<DenseRule>(&input.rule)) {
       for (std::uint32_t i = 0; by_index && i < dense->width; ++i) {
         attributes.push_back({input.column, i, {number + i, number + i + 1}});
@@ -168,11 +206,8 @@ std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
                               .sparse = {entry + i, entry + i + 1}});
       }
     } else {
-      attributes.push_back({input.column,
-                            std::nullopt,
-                            {number, shape.numbers},
-                            {category, shape.levels.size()},
-                            {entry, shape.sparse}});
+      attributes.push_back(
+          {input.column, std::nullopt, column.numbers, column.categories, column.sparse});
     }
   }
   return attributes;

@@ -62,7 +62,7 @@ DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
       if (std::isfinite(value)) values.push_back({value, rows.Weight(row)});
     }
   }
-  return {column.width, values.empty() ? Scaler() : StandardScaler(values)};
+  return {column.width, values.empty() ? Scaler() : StandardScaler(values), column.map};
 }
 
 template <class Rule>
@@ -138,6 +138,10 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
     case ColumnKind::kText:
       return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
                                          needs.spare, needs.poll)};
+    case ColumnKind::kImage:
+      return {column.name,
+              CentredAs(needs, ImageRule::Fit(table, *AsText(table, column), rows, needs.image_size,
+                                              needs.colour, needs.scale))};
     case ColumnKind::kDense:
       return {column.name,
               CentredAs(needs, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale))};

@@ -33,6 +33,12 @@ struct Scaler {
         gain * std::copysign(tame_tails ? kTail + std::log1p(size - kTail) : size, z));
   }
 
+  // dz / dx where it gave z.
+  [[nodiscard]] double SlopeAt(double z) const {
+    const double beyond = std::max(std::abs(z / gain) - kTail, 0.0);
+    return std::isnan(z) ? z : gain / scale * (tame_tails ? std::exp(-beyond) : 1);
+  }
+
   // One that keeps zero at zero, and brings typical values near 1.
   [[nodiscard]] Scaler Uncentred() const { return {0, std::hypot(centre, scale)}; }
 

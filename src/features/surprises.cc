@@ -34,9 +34,10 @@ std::vector<std::string> Surprises::Notes() const {
     std::string_view cause;
     std::string_view treatment;
   };
-  constexpr std::array<Wording, 6> kWordings = {{
+  constexpr std::array<Wording, 7> kWordings = {{
       {"no finite number", "taken as gaps"},
       {"no date or time", "taken as gaps"},
+      {"no path", "taken as blank images"},
       {"a length or a symbol that training did not have", "taken as far as they fit"},
       {"a level that the model does not know", "taken as none of its levels"},
       {"an index that no training row had", "passed over"},

@@ -15,7 +15,7 @@ namespace lamella {
 // each column gets one note.
 class Surprises {
  public:
-  enum class Kind { kStray, kNoDate, kOddSymbols, kNewLevel, kNewIndex, kNewClass };
+  enum class Kind { kStray, kNoDate, kNoImage, kOddSymbols, kNewLevel, kNewIndex, kNewClass };
 
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
 

@@ -15,6 +15,7 @@
 #include "data/dates.h"
 #include "data/numbers.h"
 #include "features/calendar.h"
+#include "features/image_rule.h"
 #include "features/spellings.h"
 #include "features/symbols_rule.h"
 #include "features/terms.h"
@@ -134,6 +135,9 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
     return SurveyDates(table, whole, rows);
   }
   const auto [levels, distinct, words, gaps] = Variety(column.levels, counts, style);
+  if (distinct > 0 && (judge ? HoldsImages(table, column, rows) : verdict == Verdict::kImages)) {
+    return {"", kImage, gaps, Count(distinct, "file")};
+  }
   if (levels <= 1) return {"", distinct == 0 ? kEmpty : kConstant, gaps, ""};
 
   const std::size_t filled = rows.size() - gaps;
@@ -159,9 +163,9 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
 }  // namespace
 
 std::string_view Name(ColumnKind kind) {
-  constexpr std::array kNames = {"number",     "category", "date",   "symbols",  "text",
-                                 "dense",      "sparse",   "id",     "constant", "empty",
-                                 "unselected", "target",   "weight", "group",    "ignored"};
+  constexpr std::array kNames = {"number", "category", "date",  "symbols",  "text",   "image",
+                                 "dense",  "sparse",   "id",    "constant", "empty",  "unselected",
+                                 "target", "weight",   "group", "slope",    "ignored"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -25,11 +25,12 @@ struct Extent {
 std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows, Team& team);
 
 enum class Verdict {
-  kJudge,  // tell ids, dates and free text from categories and numbers
+  kJudge,  // tell ids, dates, images and free text from categories and numbers
   kTrust,  // the user vouches for it
   kText,   // as free text
   kDates,
   kSymbols,
+  kImages,
 };
 
 // What a column holds in these rows, and so whether it can be an input. Names play no part.

@@ -30,12 +30,13 @@ struct AddBias {
 
 struct Multiply {
   View out;
+  bool multiply;
 
   [[nodiscard]] HWY_INLINE Multiply At(std::size_t row, std::size_t col) const {
-    return {out.Rows(row, 0).Cols(col, 0)};
+    return {out.Rows(row, 0).Cols(col, 0), multiply};
   }
   HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
-    Store(hn::Mul(sum, Load(&out(row, col))), &out(row, col));
+    Store(multiply ? hn::Mul(sum, Load(&out(row, col))) : sum, &out(row, col));
   }
 };
 
@@ -79,9 +80,23 @@ HWY_INLINE Response Respond(Vec a) {
     const Vec s = Sigmoid(a);
     const Vec value = hn::Mul(a, s);
     return {value, hn::MulAdd(value, hn::Sub(All(1), s), s)};
+  } else if constexpr (kActivation == Activation::kThreshold) {
+    return {hn::IfThenElseZero(hn::Gt(a, All(0)), All(1)), All(0)};
   } else {
     return {a, All(1)};
   }
+}
+
+// h''(a)
+HWY_INLINE Vec BendAt(Activation h, Vec a) {
+  if (h == Activation::kTanh) {
+    const auto [value, slope] = Respond<Activation::kTanh>(a);
+    return hn::Mul(hn::Mul(All(-2), value), slope);
+  }
+  if (h != Activation::kSigmoid && h != Activation::kSilu) return All(0);
+  const auto [value, slope] = Respond<Activation::kSigmoid>(a);
+  const Vec skew = hn::NegMulAdd(All(2), value, All(1));
+  return hn::Mul(slope, h == Activation::kSilu ? hn::MulAdd(a, skew, All(2)) : skew);
 }
 
 // Dropout's factor for a vector of units, from a hash of their positions.
@@ -115,6 +130,7 @@ template <Activation kActivation>
 HWY_INLINE void ActivateRun(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::size_t count,
                             const Dropout& dropout, std::uint32_t position) {
   if (slope == nullptr) {
+    if (kActivation == Activation::kLinear) return;
     for (std::size_t i = 0; i < count; i += kLanes) {
       Store(Respond<kActivation>(Load(y + i)).value, y + i);
     }
@@ -162,6 +178,8 @@ HWY_INLINE void WithActivation(Activation h, const Use& use) {
       return use(std::integral_constant<Activation, kTanh>());
     case kSilu:
       return use(std::integral_constant<Activation, kSilu>());
+    case kThreshold:
+      return use(std::integral_constant<Activation, kThreshold>());
   }
 }
 
@@ -194,10 +212,19 @@ void Activate(Activation h, const Dropout& dropout, View y, View slope) {
   });
 }
 
-void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below) {
+void Bend(Activation h, View sums) {
+  for (std::size_t col = 0; col < Padded(sums.cols); col += kLanes) {
+    for (std::size_t row = 0; row < sums.rows; ++row) {
+      Store(BendAt(h, Load(&sums(row, col))), &sums(row, col));
+    }
+  }
+}
+
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
+              View below) {
   Lookahead nothing;
   WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
-    Product<Left::kPlain, Arithmetic>(delta, w_transposed, Multiply{below}, nothing);
+    Product<Left::kPlain, Arithmetic>(delta, w_transposed, Multiply{below, multiply}, nothing);
   });
 }
 
@@ -225,11 +252,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamella::kernels {
 
-void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y) {
-  Lookahead nothing;
-  Forward(Precision::kF32, x, w, bias, h, {}, y, {}, nothing);
-}
-
 void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
              const Dropout& dropout, View y, View slope, Lookahead& ahead) {
   LAMELLA_DISPATCH(Forward)(precision, x, w, bias, h, dropout, y, slope, ahead);
@@ -239,8 +261,11 @@ void Activate(Activation h, const Dropout& dropout, View y, View slope) {
   LAMELLA_DISPATCH(Activate)(h, dropout, y, slope);
 }
 
-void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below) {
-  LAMELLA_DISPATCH(Backward)(precision, delta, w_transposed, below);
+void Bend(Activation h, View sums) { LAMELLA_DISPATCH(Bend)(h, sums); }
+
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
+              View below) {
+  LAMELLA_DISPATCH(Backward)(precision, delta, w_transposed, multiply, below);
 }
 
 void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,

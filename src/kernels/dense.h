@@ -11,7 +11,7 @@
 
 namespace lamella::kernels {
 
-enum class Activation { kLinear, kRelu, kSigmoid, kTanh, kSilu };
+enum class Activation { kLinear, kRelu, kSigmoid, kTanh, kSilu, kThreshold };
 
 // With bf16, both operands of a product must come from PairRows, but for a left operand that is not
 // transposed, which comes from PairColumns. Sums are floats either way.
@@ -25,10 +25,8 @@ struct Dropout {
   std::size_t first_row = 0;
 };
 
-// y = h(x w + bias). `bias` is aligned, and padded to whole panels.
-void Forward(ConstView x, ConstView w, const float* bias, Activation h, View y);
-
-// The same with dropout, and also slope = dy / d(x w + bias) for Backward.
+// y = h(x w + bias) with dropout, and slope = dy / d(x w + bias) for Backward, unless that is
+// empty. `bias` is aligned, and padded to whole panels.
 // Requires slope.stride == y.stride.
 void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
              const Dropout& dropout, View y, View slope, Lookahead& ahead);
@@ -36,8 +34,12 @@ void Forward(Precision precision, ConstView x, ConstView w, const float* bias, A
 // The second half of that, on sums in place. `slope` may be empty.
 void Activate(Activation h, const Dropout& dropout, View y, View slope);
 
-// Turns the slopes of the layer below into its deltas: below *= delta w', element by element.
-void Backward(Precision precision, ConstView delta, ConstView w_transposed, View below);
+// Replaces sums a by h''(a).
+void Bend(Activation h, View sums);
+
+// below = delta w'. With `multiply` it multiplies what is there, and so turns slopes into deltas.
+void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
+              View below);
 
 // gradient = x' delta, or with `accumulate`, gradient += x' delta.
 void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,

@@ -17,6 +17,7 @@ HWY_INLINE void Update(const Step step, const Stretch stretch, const Rule move) 
     Vec w = Load(stretch.weights + i);
     const Vec g = hn::MulAdd(All(step.penalty), w, Load(stretch.gradient + i));
     w = hn::MulAdd(All(step.shrink), w, move(g, i));
+    if (stretch.mask != nullptr) w = hn::Mul(w, Load(stretch.mask + i));
     Store(w, stretch.weights + i);
     if (stretch.average == nullptr) continue;
     const Vec average = Load(stretch.average + i);

@@ -12,13 +12,14 @@ struct Stretch {
   std::size_t size = 0;
   const float* gradient = nullptr;
   float* weights = nullptr;
-  float* first = nullptr;    // SGD: the last move, or null without momentum. Adam: the mean
-  float* second = nullptr;   // Adam: the mean square
-  float* average = nullptr;  // null if no average is kept
+  float* first = nullptr;       // SGD: the last move, or null without momentum. Adam: the mean
+  float* second = nullptr;      // Adam: the mean square
+  float* average = nullptr;     // null if no average is kept
+  const float* mask = nullptr;  // null if it is all ones
 };
 
 // With g = gradient + penalty w, every rule finds a move and then does
-//     w = shrink w + move;    average += averaging (w - average)
+//     w = mask (shrink w + move);    average += averaging (w - average)
 struct Step {
   float rate = 0;
   float penalty = 0;

@@ -15,6 +15,7 @@
 #include "lamella/base/options.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
+#include "lamella/learner/layer_info.h"
 #include "learner/checkpoint.h"
 #include "learner/search_space.h"
 
@@ -35,6 +36,22 @@ class Predictor {
   // boundary of an SVM, row by row. Throws UsageError if it has none.
   [[nodiscard]] virtual std::vector<double> Decide(const Inputs& /*inputs*/, Team& /*team*/) const {
     Fail<UsageError>("this model has probabilities, but no decision values");
+  }
+
+  // The slope of a target's output along each of the inputs' numbers, row by row. Requires a
+  // quantity.
+  [[nodiscard]] virtual std::vector<float> Slopes(const Inputs& /*inputs*/, std::size_t /*target*/,
+                                                  Team& /*team*/) const {
+    Fail<UsageError>("only a net gives slopes");
+  }
+
+  // Of a net, or the first of an ensemble: the input, and then the others in order.
+  [[nodiscard]] virtual std::vector<LayerInfo> Layers() const { return {}; }
+  // What the units of one of those others give, row by row.
+  [[nodiscard]] virtual std::vector<float> Activations(const Inputs& /*inputs*/,
+                                                       std::size_t /*layer*/,
+                                                       Team& /*team*/) const {
+    Fail<UsageError>("only a net has layers");
   }
 
   // If not, each class gets a score of any size, and the highest wins.
@@ -60,6 +77,13 @@ inline constexpr std::size_t kMostWeights = 1'000'000'000;
 
 inline constexpr std::uint8_t kNoFold = UINT8_MAX;
 
+// Where a table of a run's progress goes: first the names of its columns, and then each epoch.
+struct Tracing {
+  InputNamer name_of;
+  std::function<void(std::span<const std::string> names)> begin;
+  std::function<void(int epoch, std::span<const double> values)> add;
+};
+
 // What a fit may use. The thread count has no effect on the result.
 struct FitContext {
   std::uint64_t seed;
@@ -73,6 +97,7 @@ struct FitContext {
   // What a fit leaves for the next, which has the same Examples, and differs only in
   // SearchSpace::path.
   std::any* warmth = nullptr;
+  const Tracing* tracing = nullptr;  // only if the learner traces
 };
 
 // What a learner asks of the pipeline.
@@ -80,6 +105,10 @@ struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool folds = false;          // by default, it would hold out each row from one of its members
   bool resumes = false;        // it can go on from a checkpoint
+  bool traces = false;         // by epoch
+  bool slopes = false;         // it can learn from those of its targets
+  bool fixed_inputs = false;   // its options count on each, even one that never varies
+  bool given_weights = false;  // which are in the data's own units, so nothing is scaled
   bool sizes_itself = false;   // it is an ensemble, and the options leave its size open
   bool convex = false;         // it reaches the same optimum from any start
   bool probabilities = true;   // its classes get them

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "net/curves.h"
 #include "net/network.h"
 #include "net/sparse_gradient.h"
+#include "net/tangents.h"
 
 namespace lamella::net {
 
@@ -23,7 +25,8 @@ namespace lamella::net {
 //
 // A pass has two phases. Threads first share out the rows, and take them forward and back through
 // all layers. They then share out the weights, and sum each one's gradient over all rows in order.
-// No sum is ever split between threads, so neither their number nor their shares change a result.
+// A window has few weights and many values, so its gradient is summed in the first phase, over
+// fixed groups of rows. Neither the number of threads nor their shares change a result.
 class Backprop {
  public:
   struct Plan {
@@ -31,6 +34,7 @@ class Backprop {
     float dropout = 0;
     std::uint64_t seed = 0;
     kernels::Precision precision = kernels::Precision::kF32;
+    float slope_weight = 0;
   };
 
   // Keeps references to the first four, and to the curves, which a net with an embedding needs.
@@ -39,17 +43,20 @@ class Backprop {
            const Plan& plan, Curves* curves = nullptr);
 
   // A batch is taken in chunks of at most this many rows.
+  static std::size_t ChunkRows(const Network& network, std::size_t batch);
   [[nodiscard]] std::size_t chunk_rows() const { return losses_.size(); }
 
   // Adds `scale` times the gradient of the rows' weighted losses, and returns the sum of those
-  // losses. `sink` is null until the batch's last chunk, and then receives the whole gradient.
+  // losses, without the part of any slopes. `sink` is null until the batch's last chunk, and then
+  // receives the whole gradient.
   double Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink);
 
   // Between batches, and before the first chunk if it loads.
   void Carry(Archive& archive) { archive.Carry(chunks_done_); }
 
  private:
-  // Some rows and columns of one layer's weights.
+  // Some rows and columns of one layer's weights. With the first rows go the columns' biases. A
+  // layer with a tie has only those, in blocks of no rows.
   struct Block {
     std::size_t layer;
     std::size_t input;
@@ -58,32 +65,48 @@ class Backprop {
     std::size_t units;
   };
 
-  struct Scratch {               // of one thread
-    kernels::Panels transposed;  // the weights from a few inputs of a layer
-    Floats gradient;             // of one block, and then of its biases
-    // Operands as pairs of bf16.
+  struct Scratch {  // of one thread
+    Pass pass;
+    Floats gradient;  // of one block, and then of its biases
+    // For bf16: a block that is being rounded, and operands as pairs.
+    kernels::Panels transposed;
     kernels::Panels left;
     kernels::Panels deltas;
   };
 
-  // A layer's weights as pairs of bf16. The thread that moves a block rounds it at once, so the
-  // floats never leave that core, and the others fetch only half the bytes.
-  struct Rounded {
-    kernels::Panels weights;
+  // What it keeps for each layer.
+  struct Stage {
+    kernels::Precision precision = kernels::Precision::kF32;
+    bool plain = false;  // dense, and the only user of its weights in training
+    // Its weights as pairs of bf16. The thread that moves a block rounds it at once, so the floats
+    // never leave that core, and the others fetch only half the bytes.
+    kernels::Panels rounded;
     kernels::Panels transposed;  // empty if no deltas go below the layer
+    // Of a window: the gradient of each group of rows.
+    std::vector<kernels::Panels> partial_weights;
+    std::vector<Floats> partial_biases;
   };
 
+  [[nodiscard]] Stage StageOf(std::size_t index) const;
   void CutIntoBlocks();
-  [[nodiscard]] kernels::Precision PrecisionOf(std::size_t layer) const;
   void Round(const Block& block, Scratch& scratch);
   void Forward(std::span<const std::uint32_t> own, Share rows, Scratch& scratch);
+  kernels::Lookahead AheadOf(const Block& strip, Share rows);
   void Backward(Share rows, Scratch& scratch);
+  void FindDeltas(std::size_t index, Share rows, Scratch& scratch);
   void SumGradients(std::span<const Block> blocks, Share rows, Scratch& scratch,
                     const GradientSink* sink);
-  void SumGradient(const Block& block, Share rows, kernels::ConstView inputs,
-                   kernels::ConstView deltas, Scratch& scratch, const GradientSink* sink,
-                   kernels::Lookahead& ahead);
+  void SumPlain(std::span<const Block> blocks, std::size_t i, Share rows, Scratch& scratch,
+                const GradientSink* sink, kernels::View gradient);
+  void SumOverUsers(const Block& block, Share rows, kernels::View gradient);
+  void SumBiases(const Block& block, Share rows, float* gradient);
+  void HandOn(const Block& block, kernels::View weights, const float* biases,
+              const GradientSink& sink);
   void SumTableGradients(Share columns, std::size_t rows, const GradientSink* sink);
+
+  [[nodiscard]] std::size_t GroupsIn(std::size_t rows) const {
+    return (rows + group_ - 1) / group_;
+  }
 
   // A block's part of a flat buffer, and of the matrices that go into and out of it.
   template <class T>
@@ -91,7 +114,7 @@ class Backprop {
   kernels::View RoundedOf(const Block& block);
   kernels::ConstView OperandOf(const Block& strip);  // whichever of those two its precision takes
   kernels::View InputsOf(const Block& block, Share rows);
-  kernels::View OutputsOf(const Block& block, Share rows);
+  kernels::View OutputsOf(const Block& block, Share rows);  // for the last layer, its deltas
   kernels::View DeltasOf(const Block& block, Share rows);
 
   const Network& network_;
@@ -101,15 +124,17 @@ class Backprop {
   Plan plan_;
   Curves* curves_;
 
-  std::vector<Block> strips_;           // all inputs to a few units: the steps of the forward pass
+  // The steps of the forward pass: all inputs to a few units of a plain layer, or all of any other.
+  std::vector<Block> strips_;
   std::vector<Block> blocks_;           // the steps of the gradient
   std::vector<std::size_t> work_done_;  // before each of those blocks, and after the last
   std::vector<float> losses_;
-  std::vector<kernels::Panels> inputs_;  // of each layer
-  std::vector<kernels::Panels> deltas_;  // of each layer: dE / d(its sums)
-  kernels::Panels embedded_deltas_;
+  std::size_t group_;  // rows that go to a thread together
+  Sheets values_;
+  Sheets deltas_;  // dE / d(a layer's sums)
+  std::optional<Tangents> tangents_;
   std::vector<kernels::Place> places_;  // for each embedded column, of each row
-  std::vector<Rounded> rounded_;        // of each layer
+  std::vector<Stage> stages_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;
   Balancer by_rows_;

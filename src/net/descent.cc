@@ -61,10 +61,11 @@ std::vector<std::uint32_t> Select(const Examples& examples, const Wanted& wanted
 class Descent {
  public:
   Descent(std::span<Breed> breeds, const Examples& training, std::span<const std::uint8_t> folds,
-          const Examples* validation, const FitContext& context)
+          const Examples* validation, const FitContext& context, Tracer* tracer)
       : breeds_(breeds),
         options_(breeds[0].options),
         context_(context),
+        tracer_(tracer),
         by_folds_(!folds.empty()),
         breed_size_(*options_.members),
         kept_(breeds.size() * breed_size_) {
@@ -73,17 +74,20 @@ class Descent {
       const auto in_fold = [&](std::size_t row) {
         return by_folds_ && folds[row] == m % breed_size_;
       };
+      const Floats start =
+          BreedOf(m).members.empty() ? Floats() : std::move(BreedOf(m).members[m % breed_size_]);
       members_.emplace_back(
           BreedOf(m).network, BreedOf(m).options,
           Selection{&training, Select(training, std::not_fn(in_fold))},
           m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
-          std::max<std::size_t>(context.team.size() / kept_.size(), 1));
+          std::max<std::size_t>(context.team.size() / kept_.size(), 1), start);
       if (m >= breed_size_) continue;
       if (by_folds_) held_out.push_back(Select(training, in_fold));
       if (validation != nullptr) {
         held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
       }
     }
+    for (Breed& breed : breeds) breed.members.clear();
     if (!held_out.empty()) {
       held_out_.emplace(breeds, validation != nullptr ? *validation : training, held_out);
     }
@@ -93,6 +97,8 @@ class Descent {
   }
 
   Descended Run() {
+    Trace();
+    if (*options_.epochs == 0) return Untrained();
     std::optional<StopReason> stop = Resume();
     try {
       while (!stop) stop = Epoch();
@@ -122,6 +128,20 @@ class Descent {
 
  private:
   Breed& BreedOf(std::size_t member) { return breeds_[member / breed_size_]; }
+
+  Descended Untrained() {
+    for (std::size_t m = 0; m < kept_.size(); ++m) {
+      Keep(m);
+      BreedOf(m).members.push_back(std::move(kept_[m]));
+    }
+    return {};
+  }
+
+  void Trace() {
+    if (tracer_ == nullptr) return;
+    tracer_->Add(report_.epochs, progress_.training_loss.value_or(NAN),
+                 progress_.validation_loss.value_or(NAN), members_[0].Result(), members_[0].team());
+  }
 
   // Returns a reason if the run had ended.
   std::optional<StopReason> Resume() {
@@ -172,6 +192,7 @@ class Descent {
     const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Judge(loss);
     if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
+    Trace();
     if (stop != StopReason::kDiverged) {
       Record();
       Offer(stop.has_value());
@@ -270,8 +291,11 @@ class Descent {
     if (progress_.validation_loss) curves_.validation.push_back(finite(*progress_.validation_loss));
   }
 
+  // A later stage needs the curves too.
   void Keep(std::size_t m) {
-    if (kept_[m].size() == 0) kept_[m] = Floats::Unset(BreedOf(m).network.BufferSize());
+    const std::size_t size =
+        options_.HasStages() ? members_[m].parameters().size() : BreedOf(m).network.BufferSize();
+    if (kept_[m].size() == 0) kept_[m] = Floats::Unset(size);
     std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
   }
 
@@ -301,6 +325,7 @@ class Descent {
   std::span<Breed> breeds_;
   const Options& options_;  // those of the schedule, which all the breeds share
   const FitContext& context_;
+  Tracer* tracer_;
   const bool by_folds_;
   const std::size_t breed_size_;
   std::deque<Member> members_;  // of one breed, and then of the other
@@ -319,8 +344,8 @@ class Descent {
 
 Descended Descend(std::span<Breed> breeds, const Examples& training,
                   std::span<const std::uint8_t> folds, const Examples* validation,
-                  const FitContext& context) {
-  return Descent(breeds, training, folds, validation, context).Run();
+                  const FitContext& context, Tracer* tracer) {
+  return Descent(breeds, training, folds, validation, context, tracer).Run();
 }
 
 }  // namespace lamella::net

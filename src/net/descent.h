@@ -7,6 +7,7 @@
 #include "lamella/learner/fit_report.h"
 #include "learner/learner.h"
 #include "net/breed.h"
+#include "net/tracer.h"
 
 namespace lamella::net {
 
@@ -21,10 +22,10 @@ struct Descended {
 // null.
 //
 // Each breed gets the parameters of the epoch with the best held-out loss or, without such rows,
-// the last. After divergence it gets the best that were sound, which may be none. Requires that no
-// option is still "auto".
+// the last. After divergence it gets the best that were sound, which may be none. A breed that has
+// members goes on from them. Requires that no option is still "auto". `tracer` may be null.
 Descended Descend(std::span<Breed> breeds, const Examples& training,
                   std::span<const std::uint8_t> folds, const Examples* validation,
-                  const FitContext& context);
+                  const FitContext& context, Tracer* tracer);
 
 }  // namespace lamella::net

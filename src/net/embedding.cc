@@ -135,6 +135,20 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   }
 }
 
+float Embedding::SlopeAlong(const Floats& parameters, std::size_t number, float value,
+                            kernels::ConstView slopes) const {
+  if (empty()) return slopes(0, number);
+  const std::vector<float>& knots = knots_[number];
+  if (!(value >= knots.front() && value <= knots.back())) return 0;
+  const std::size_t at = PlaceAmong(knots, value).entry;
+  const float* entry = &parameters[columns_[number].table + at * width_];
+  float rise = 0;
+  for (std::size_t i = 0; i < width_; ++i) {
+    rise += slopes(0, number * width_ + i) * (entry[width_ + i] - entry[i]);
+  }
+  return rise / (knots[at + 1] - knots[at]);
+}
+
 void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
                             const kernels::Place* places, std::size_t stride) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {

@@ -49,6 +49,10 @@ class Embedding {
   void ExpandAgain(const Floats& parameters, kernels::View out, const kernels::Place* places,
                    std::size_t stride) const;
 
+  // The slope along a number at that value, given one row of slopes along the first layer's inputs.
+  [[nodiscard]] float SlopeAlong(const Floats& parameters, std::size_t number, float value,
+                                 kernels::ConstView slopes) const;
+
  private:
   std::size_t width_ = 0;
   Knots knots_;

@@ -33,7 +33,8 @@ void HeldOut::Forward(std::size_t breed, std::size_t member, const Floats& param
   breeds_[breed].network.Forward(
       {&parameters, 1}, examples_.inputs,
       std::span(rows_).subspan(start, starts_[member + 1] - start), team,
-      [&](std::size_t first, std::span<const std::uint32_t> /*rows*/, kernels::View sums) {
+      [&](std::size_t first, std::span<const std::uint32_t> rows, Sheets& values) {
+        const kernels::View sums = breeds_[breed].network.SumsIn(values, rows.size());
         float* out = &new_[breed][(start + first) * sums.cols];
         for (std::size_t r = 0; r < sums.rows; ++r) {
           for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);

@@ -5,12 +5,15 @@
 
 #include "base/fail.h"
 #include "base/machine.h"
+#include "net/backprop.h"
 #include "net/copies.h"
 #include "net/descent.h"
 #include "net/network.h"
 #include "net/options.h"
+#include "net/plans.h"
 #include "net/predictor.h"
 #include "net/recipe.h"
+#include "net/reshaping.h"
 #include "net/tensors.h"
 
 namespace lamella::net {
@@ -52,7 +55,11 @@ void RequireRoom(std::span<const Breed> breeds, const Examples& training,
                                (options.precision == kernels::Precision::kF32 ? 0 : 1);
     const std::size_t held_out = validation != nullptr ? members * validation->rows() : in_folds;
     weights += members * network.WeightCount();
-    floats += members * (copies * network.BufferSize() + training.rows()) +
+    const std::size_t chunk = Backprop::ChunkRows(
+        network, *options.batch == kFullBatch ? training.rows() : *options.batch);
+    const std::size_t sheets = 2 + 2 * training.slope_columns.size();
+    floats += members * (copies * network.BufferSize() + training.rows() +
+                         sheets * chunk * network.WideValues()) +
               2 * held_out * network.outputs().Units();
   }
   if (weights > kMostWeights) {
@@ -62,92 +69,125 @@ void RequireRoom(std::span<const Breed> breeds, const Examples& training,
   RequireMemory(4 * (checkpoints ? 3.1 : 1.1) * static_cast<double>(floats), "training", kRemedy);
 }
 
+SearchSpace SpaceOfStack(const Options& options) {
+  const Dimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
+  if (!options.preset) {
+    return {{{"hidden", 0.25, 4, 2.5, 1},
+             {"learning-rate", 0.1, 10, 3},
+             dropout,
+             {.option = "activation", .choices = {"silu", "relu", "tanh"}},
+             {.option = "weight-decay", .choices = {"0.1", "0", "0.01", "1"}},
+             {"batch", 0.5, 8, 4}}};
+  }
+  return {{{"epochs", 0.6, 5, 2.5, 1},
+           {"weight-decay", 0.1, 10, 6},
+           {.option = "activation", .choices = {"silu", "relu"}},
+           dropout,
+           {"hidden", 0.7, 3, 2, 1.5},
+           {"bend", 0.1, 10, 0.3},
+           {"learning-rate", 0.25, 2, 0.5},
+           {.option = "embedding", .choices = {"16", "4", "8"}}}};
+}
+
 class NetLearner : public BatchLearner {
  public:
   explicit NetLearner(Options options) : options_(std::move(options)) {}
 
   std::vector<Option> Declare() override { return options_.Declare(); }
 
-  void CheckOptions() const override {
-    const bool sgd = options_.optimizer == Rule::kSgd;
-    if (!sgd && options_.momentum) {
-      Fail<UsageError>("--momentum is for --optimizer sgd; Adam's counterpart is --beta1");
-    }
-    if (sgd && (options_.beta1 || options_.beta2)) {
-      Fail<UsageError>("--beta1 and --beta2 are for Adam; with --optimizer sgd use --momentum");
-    }
-    const bool twins = options_.twins.value_or(options_.smooth_hidden.has_value());
-    if (twins && options_.members.value_or(2) % 2 > 0) {
-      Fail<UsageError>("twins need an even number of --members");
-    }
-    if (!twins && options_.smooth_hidden) {
-      Fail<UsageError>("--smooth-hidden is for --twins yes");
-    }
-  }
+  void CheckOptions() const override { options_.Check(); }
 
   [[nodiscard]] Needs needs() const override {
-    return {.held_out_rows = true,
-            .folds = options_.preset.has_value(),
+    const bool learns = HasSomethingToLearn(options_);
+    return {.held_out_rows = learns,
+            .folds = learns && options_.preset && !options_.autoencode,
             .resumes = true,
-            .sizes_itself = !options_.members,
-            .most_terms = 20'000};
+            .traces = true,
+            .slopes = true,
+            .fixed_inputs = !options_.net.empty(),
+            .given_weights = GivesWeights(options_),
+            .sizes_itself = !options_.members && options_.grow == 0,
+            .probabilities = !options_.autoencode,
+            .target = !options_.autoencode,
+            .most_terms = options_.autoencode ? 1000U : 20'000U};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    const Dimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
-    if (!options_.preset) {
-      return {{{"hidden", 0.25, 4, 2.5, 1},
-               {"learning-rate", 0.1, 10, 3},
-               dropout,
-               {.option = "activation", .choices = {"silu", "relu", "tanh"}},
-               {.option = "weight-decay", .choices = {"0.1", "0", "0.01", "1"}},
-               {"batch", 0.5, 8, 4}}};
-    }
-    return {{{"epochs", 0.6, 5, 2.5, 1},
-             {"weight-decay", 0.1, 10, 6},
-             {.option = "activation", .choices = {"silu", "relu"}},
-             dropout,
-             {"hidden", 0.7, 3, 2, 1.5},
-             {"bend", 0.1, 10, 0.3},
-             {"learning-rate", 0.25, 2, 0.5},
-             {.option = "embedding", .choices = {"16", "4", "8"}}}};
+    SearchSpace space = SpaceOfStack(options_);
+    std::erase_if(space.dimensions, [&](const Dimension& dimension) {
+      return (dimension.option == "hidden" && (options_.grow > 0 || !options_.net.empty())) ||
+             ((dimension.option == "embedding" || dimension.option == "bend") &&
+              !options_.net.empty());
+    });
+    return space;
   }
 
   [[nodiscard]] Fitted Fit(const Examples& given, const Examples* validation,
                            const FitContext& context) const override {
     const InputShape& shape = given.inputs.shape;
-    Options options = Resolved(options_, shape, static_cast<std::int64_t>(given.rows()));
+    Options options = Resolved(options_, given);
     if (context.members) {
       options.members =
           RoundUp(std::min<std::size_t>(*context.members, kMostMembers), *options.twins ? 2 : 1);
     }
     const std::vector<std::uint8_t> folds = FoldsFor(options, given.rows(), context);
     std::optional<Examples> merged;
-    if (folds.empty() && IsOneSmallBatch(options, given.rows())) merged = WithCopiesMerged(given);
+    RefuseIf(options.grow > 0 && validation == nullptr && folds.empty(),
+             "--grow needs held-out rows; give --validation FRACTION or FILE");
+    RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.tracing != nullptr),
+             "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
+             "or --trace");
+    if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows()))
+      merged = WithCopiesMerged(given);
     const Examples& training = merged ? *merged : given;
-    ResolveSmoothing(options, validation != nullptr || !folds.empty());
-    std::vector<Breed> breeds =
-        MakeBreeds(options, shape, training.classes,
-                   *options.embedding > 0 ? ChooseKnots(training, context.team) : Knots());
+    const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.team) : Knots();
+    if (!options.net.empty()) {
+      options.calibrate &=
+          MakeBreeds(options, shape, training.classes, knots)[0].network.CanScaleOutputs();
+    }
+    ResolveSmoothing(options, given, validation != nullptr || !folds.empty());
+    std::vector<Breed> breeds = MakeBreeds(options, shape, training.classes, knots);
     for (Breed& breed : breeds) {
       breed.network.outputs().FitRanges(training);
       breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
     }
     RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),
                 context.checkpoint != nullptr);
-    Descended descended = Descend(breeds, training, folds, validation, context);
+    std::optional<Tracer> tracer;
+    if (context.tracing != nullptr) tracer.emplace(*context.tracing, breeds[0].network, given);
+    const Stage stage = [&](std::span<Breed> own, std::optional<double> seconds) {
+      FitContext part = context;
+      part.seconds = seconds;
+      return Descend(own, training, folds, validation, part, tracer ? &*tracer : nullptr);
+    };
+    Descended descended = options.grow > 0    ? Grow(breeds, stage, context)
+                          : options.prune > 0 ? Prune(breeds, training, stage, context)
+                                              : stage(breeds, context.seconds);
+    if (tracer) descended.curves.history = std::move(*tracer).Finish();
     descended.report.members = *options.members;
     descended.out_of_fold.learned = *breeds[0].options.members > 1;
     Fitted fitted{nullptr, Values(options.Declare()), descended.report,
                   std::move(descended.out_of_fold), std::move(descended.curves)};
-    if (!breeds[0].members.empty()) fitted.predictor = MakePredictor(std::move(breeds));
+    if (breeds[0].members.empty()) return fitted;
+    if (options.autoencode) {
+      const Control patient{.threads = context.team.size()};  // an interrupted run needs this too
+      Team team(patient);
+      const Misfit misfit =
+          Misfit::Of(breeds[0], validation != nullptr ? *validation : given, *options.nu, team);
+      fitted.predictor = MakeAutoencoder(std::move(breeds), misfit);
+    } else {
+      fitted.predictor = MakePredictor(std::move(breeds));
+    }
     return fitted;
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const TargetShape& targets,
                                                          const Tensors& tensors) const override {
-    return MakePredictor(RestoreBreeds(inputs, targets, options_, tensors));
+    if (options_.autoencode && targets != TargetShape{2}) Fail("an autoencoder has targets");
+    std::vector<Breed> breeds = RestoreBreeds(inputs, targets, options_, tensors);
+    return options_.autoencode ? MakeAutoencoder(std::move(breeds), Misfit::From(tensors))
+                               : MakePredictor(std::move(breeds));
   }
 
  private:
@@ -161,7 +201,6 @@ std::unique_ptr<Learner> MakeMlp() {
                                               .members = {},
                                               .twins = {},
                                               .embedding = {},
-                                              .hidden = {},
                                               .optimizer = Rule::kAdamW,
                                               .schedule = Schedule::kDecay,
 

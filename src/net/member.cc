@@ -5,14 +5,16 @@
 #include <utility>
 
 #include "base/random.h"
+#include "net/start.h"
 
 namespace lamella::net {
 namespace {
 
 constexpr std::size_t kProbeRows = 256;
 
-Floats FirstParameters(const Network& network, const Curves& curves, std::uint64_t seed) {
-  Floats parameters = network.RandomParameters(seed, curves.BufferSize());
+Floats StartOf(const Network& network, const Options& options, const Curves& curves,
+               std::uint64_t seed) {
+  Floats parameters = FirstParameters(network, seed, options.initial_range, curves.BufferSize());
   curves.Randomise(parameters);
   return parameters;
 }
@@ -20,7 +22,7 @@ Floats FirstParameters(const Network& network, const Curves& curves, std::uint64
 }  // namespace
 
 Member::Member(const Network& network, const Options& options, Selection training,
-               std::uint64_t seed, std::size_t threads)
+               std::uint64_t seed, std::size_t threads, const Floats& start)
     : network_(network),
       options_(options),
       examples_(*training.examples),
@@ -32,10 +34,16 @@ Member::Member(const Network& network, const Options& options, Selection trainin
       batch_(*options.batch == kFullBatch ? order_.size()
                                           : std::min<std::size_t>(*options.batch, order_.size())),
       curves_(network.embedding(), network.BufferSize(), seed, options.bend),
-      parameters_(FirstParameters(network, curves_, seed)),
+      parameters_(start.size() > 0 ? Floats(std::span(start))
+                                   : StartOf(network, options, curves_, seed)),
       backprop_(network, parameters_, examples_, team_,
-                {batch_, static_cast<float>(*options.dropout), seed, *options.precision}, &curves_),
-      optimizer_(options, parameters_) {
+                {batch_, static_cast<float>(*options.dropout), seed, *options.precision,
+                 static_cast<float>(options.slope_weight.value_or(0))},
+                &curves_),
+      optimizer_(options, parameters_,
+                 MaskOf(network, parameters_.size(),
+                        start.size() > 0 && options.prune > 0 && !options.prunes_units ? &start
+                                                                                       : nullptr)) {
   for (std::size_t i = 0; i < probe_.size(); ++i) {
     probe_[i] = order_[i * order_.size() / probe_.size()];
   }

@@ -20,9 +20,11 @@ struct Selection {
 // One net of an ensemble in training. It moves a little at a time, so that many can keep abreast.
 class Member {
  public:
-  // Keeps references to the first two. Requires that no option is still "auto".
+  // Keeps references to the first two. Requires that no option is still "auto". It goes on from
+  // `start`, unless that is empty. Weights that are zero there stay so if the options prune
+  // weights.
   Member(const Network& network, const Options& options, Selection training, std::uint64_t seed,
-         std::size_t threads);
+         std::size_t threads, const Floats& start = {});
 
   // Takes at most so many chunks of rows, and stops at the end of its epoch. The schedule is at
   // least `haste` of the way through.

@@ -4,105 +4,114 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/aligned.h"
 #include "base/team.h"
 #include "features/examples.h"
-#include "kernels/panels.h"
 #include "net/embedding.h"
+#include "net/graph.h"
 #include "net/options.h"
 #include "net/outputs.h"
+#include "net/pass.h"
 
 namespace lamella::net {
-
-// A dense layer, and where its parameters lie in a flat buffer. The same offsets serve the weights,
-// their gradient, their average and the optimizer's state.
-struct Layer {
-  std::size_t inputs;
-  std::size_t units;
-  Activation activation;  // linear in the last layer, whose units belong to Outputs
-  std::size_t weights;    // an inputs x units matrix of panels
-  std::size_t biases;
-
-  template <class T>
-  kernels::PanelView<T> WeightsIn(T* parameters) const {
-    return {parameters + weights, inputs, units, kernels::StrideFor(inputs)};
-  }
-};
-
-// The first layer's weights from sparse inputs, if those are too many to spell out.
-struct SparseLayer {
-  std::size_t inputs = 0;
-  std::size_t stride = 0;  // each has a line of so many floats
-  std::size_t weights = 0;
-
-  [[nodiscard]] std::size_t OffsetOf(std::size_t input) const { return weights + input * stride; }
-};
 
 // The shape of a net. It holds no parameters, so that one net serves many sets of them.
 class Network {
  public:
-  // Throws Error if the net would have more than a billion weights.
+  // Throws UsageError if the blueprint does not fit the data, and Error if the net would have more
+  // than a billion weights.
   Network(const InputShape& inputs, const TargetShape& targets, const Options& options,
           Embedding embedding = {});
 
-  // With the sparse ones, which the first of the layers may lack.
-  [[nodiscard]] std::size_t InputsOf(std::size_t layer) const {
-    return layer == 0 ? inputs_ : layers_[layer].inputs;
-  }
-  [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
-  [[nodiscard]] const Embedding& embedding() const { return embedding_; }
-  [[nodiscard]] const SparseLayer& sparse() const { return sparse_; }
+  // The same net, but for the sizes of its layers.
+  [[nodiscard]] Network Resized(Blueprint blueprint) const;
 
-  [[nodiscard]] std::span<const Layer> layers() const { return layers_; }
+  [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] std::span<const Layer> layers() const { return graph_.layers; }
+  [[nodiscard]] std::size_t last() const { return graph_.layers.size() - 1; }
+  [[nodiscard]] const Embedding& embedding() const { return embedding_; }
+  [[nodiscard]] const SparseWeights& sparse() const { return graph_.sparse; }
   [[nodiscard]] Outputs& outputs() { return outputs_; }
   [[nodiscard]] const Outputs& outputs() const { return outputs_; }
 
+  // Requires that the layer has a plan.
+  [[nodiscard]] const LayerPlan& PlanOf(std::size_t layer) const {
+    return blueprint_.layers[*graph_.layers[layer].plan];
+  }
+  // As that has it, wherever it is applied.
+  [[nodiscard]] Activation ActivationOf(std::size_t layer) const;
+  // Those with weights, in order.
+  [[nodiscard]] std::vector<std::size_t> WeightedLayers() const;
+  // What a layer's plan takes from: the input, or layers with plans.
+  [[nodiscard]] std::vector<std::size_t> SourcesOf(std::size_t layer) const;
+
+  // Of each unit of a layer with weights. They include the sparse ones.
+  [[nodiscard]] std::size_t InputsOf(std::size_t layer) const {
+    return layer == 1 && sparse().inputs > 0 ? graph_.inputs : graph_.layers[layer].field.size();
+  }
+  [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
+
   // Floats in a flat buffer. Those that only pad a panel are zero, and training keeps them so.
-  [[nodiscard]] std::size_t BufferSize() const { return buffer_size_; }
+  [[nodiscard]] std::size_t BufferSize() const { return graph_.buffer_size; }
   [[nodiscard]] std::size_t WeightCount() const;
 
-  // In a buffer of at least that size. The embedding is left at zero.
-  [[nodiscard]] Floats RandomParameters(std::uint64_t seed, std::size_t size = 0) const;
-
+  // Whether ScaleOutputs would change nothing else, and nothing that is frozen.
+  [[nodiscard]] bool CanScaleOutputs() const;
   // Multiplies the sums of each output unit by its factor.
   void ScaleOutputs(std::span<const float> factors, Floats& parameters) const;
 
   // About how many multiplications its forward pass takes.
   [[nodiscard]] std::size_t WorkForRow() const;
 
+  // The floats that one row takes in the input and the maps, which may be far wider than the rest.
+  [[nodiscard]] std::size_t WideValues() const;
+
   // How many of the team's threads it pays to use on this many rows.
   [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const Team& team) const;
 
-  // Adds the sparse layer's part to the first layer's sums of some rows, from that unit on.
+  // Adds the sparse inputs' part to the first layer's sums of some rows, from that unit on.
   void AddSparse(const Floats& parameters, const Inputs& inputs,
                  std::span<const std::uint32_t> rows, std::size_t unit, kernels::View sums) const;
 
-  // Runs some rows forward, in blocks and on several threads, and hands the last layer's sums to
-  // `use`, with the place of the block among those rows. A block goes through each member in turn.
-  // Throws Interrupted if cancelled.
-  using UseSums = std::function<void(std::size_t first, std::span<const std::uint32_t> rows,
-                                     kernels::View sums)>;
+  // Takes the rows whose input layer is in `values` through the others. It notes their slopes too,
+  // unless that is null.
+  void ThroughLayers(const Floats& parameters, const Inputs& inputs,
+                     std::span<const std::uint32_t> rows, Pass& pass, Sheets& values,
+                     Sheets* slopes = nullptr) const;
+
+  // Runs some rows forward, in blocks and on several threads, and hands `use` the place of the
+  // block among those rows, and the values of all layers. For the last those are its sums. A block
+  // goes through each member in turn. Throws Interrupted if cancelled.
+  using UseBlock =
+      std::function<void(std::size_t first, std::span<const std::uint32_t> rows, Sheets& values)>;
   void Forward(std::span<const Floats> members, const Inputs& inputs,
-               std::span<const std::uint32_t> all, Team& team, const UseSums& use) const;
+               std::span<const std::uint32_t> all, Team& team, const UseBlock& use) const;
+  [[nodiscard]] kernels::View SumsIn(Sheets& values, std::size_t rows) const {
+    return values.Of(last(), {0, rows});
+  }
+
+  // The outputs of a layer's units, row by row.
+  [[nodiscard]] std::vector<float> Activations(const Floats& parameters, const Inputs& inputs,
+                                               std::span<const std::uint32_t> rows,
+                                               std::size_t layer, Team& team) const;
 
   // The weighted mean loss of some examples, without dropout or penalty.
   [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
                                 std::span<const std::uint32_t> rows, Team& team) const;
 
  private:
-  // From the first of `values` to the last, which it returns.
-  kernels::View ThroughLayers(const Floats& parameters, const Inputs& inputs,
-                              std::span<const std::uint32_t> rows,
-                              std::span<kernels::Panels> values) const;
+  void Build();
 
+  InputShape inputs_;
+  Activation usual_;
+  Blueprint blueprint_;
   Embedding embedding_;
-  std::size_t inputs_;
   Outputs outputs_;
-  SparseLayer sparse_;
-  std::vector<Layer> layers_;
-  std::size_t buffer_size_ = 0;
+  Graph graph_;
 };
 
 }  // namespace lamella::net

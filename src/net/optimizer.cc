@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lamella::net {
 namespace {
@@ -18,12 +19,13 @@ double Gathered(double& power, double base) {
 
 }  // namespace
 
-Optimizer::Optimizer(const Options& options, Floats& parameters)
+Optimizer::Optimizer(const Options& options, Floats& parameters, Floats mask)
     : options_(options),
       parameters_(parameters),
       first_(options.optimizer != Rule::kSgd || *options.momentum > 0 ? parameters.size() : 0),
       second_(options.optimizer != Rule::kSgd ? parameters.size() : 0),
-      average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()) {
+      average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()),
+      mask_(std::move(mask)) {
   sink_.take = [this](const GradientPiece& piece) { Apply(piece); };
   for (const Floats* buffer : {&parameters_, &first_, &second_, &average_}) {
     if (buffer->size() > 0) sink_.buffers.push_back(buffer->data());
@@ -62,7 +64,8 @@ void Optimizer::Apply(const GradientPiece& piece) {
                                  .weights = at(parameters_),
                                  .first = at(first_),
                                  .second = at(second_),
-                                 .average = at(average_)};
+                                 .average = at(average_),
+                                 .mask = at(mask_)};
   kernels::Step step = piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
   if (piece.pace != 1 || piece.decay != 1) {
     step.rate *= piece.pace;

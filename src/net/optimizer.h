@@ -13,8 +13,9 @@ namespace lamella::net {
 // Moves parameters by their gradient, and keeps their running average.
 class Optimizer {
  public:
-  // Keeps references to both. Requires that no option is still "auto".
-  Optimizer(const Options& options, Floats& parameters);
+  // Keeps references to the first two. Requires that no option is still "auto". Parameters stay
+  // zero where the mask is, unless that is empty.
+  Optimizer(const Options& options, Floats& parameters, Floats mask = {});
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
 
@@ -39,6 +40,7 @@ class Optimizer {
   Floats first_;
   Floats second_;
   Floats average_;
+  Floats mask_;
   GradientSink sink_;
   // beta1^t, beta2^t and averaging^t after t steps.
   double beta1_power_ = 1;

@@ -5,11 +5,12 @@
 #include <string>
 
 #include "base/bind.h"
+#include "base/fail.h"
+#include "lamella/net/blueprint.h"
 
 namespace lamella::net {
 namespace {
 
-constexpr double kMostUnits = 65'536;
 constexpr double kMostEpochs = 1e9;
 
 Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t>>& hidden,
@@ -27,6 +28,14 @@ Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t
     return hidden->empty() ? "none" : fmt::to_string(fmt::join(*hidden, ","));
   };
   return {name, "N,...|none", std::move(help), set, get};
+}
+
+template <class T>
+Option BindActivation(const std::string& name, std::optional<T>& field,
+                      std::span<const std::pair<std::string_view, T>> names, std::string help) {
+  std::vector<std::pair<std::string_view, std::optional<T>>> choices = {{"auto", std::nullopt}};
+  choices.insert(choices.end(), names.begin(), names.end());
+  return BindChoice(name, field, choices, std::move(help));
 }
 
 }  // namespace
@@ -47,30 +56,37 @@ std::vector<Option> Options::Declare() {
       BindNumber("bend", bend, Between(0, 100),
                  "How fast a number's embedding may depart from a straight line. A bold twin takes "
                  "four times this, and a smooth one a quarter."),
-      BindHidden("hidden", hidden, "Units in each hidden layer."),
+      BindHidden("hidden", hidden,
+                 "Units in each hidden layer. Auto is 100 in backprop, and 1 with --grow."),
       BindHidden("smooth-hidden", smooth_hidden,
                  "The same for a smooth twin. Auto is what --hidden says, if that is given."),
-      BindChoice("activation", activation,
-                 {{"relu", Activation::kRelu},
-                  {"silu", Activation::kSilu},
-                  {"sigmoid", Activation::kSigmoid},
-                  {"tanh", Activation::kTanh},
-                  {"linear", Activation::kLinear}},
-                 "The hidden units."),
-      BindChoice("output-activation", output_activation,
-                 {{"auto", std::nullopt},
-                  {"softmax", OutputActivation::kSoftmax},
-                  {"sigmoid", OutputActivation::kSigmoid},
-                  {"tanh", OutputActivation::kTanh},
-                  {"linear", OutputActivation::kLinear}},
-                 "The output units. Auto is linear for a number; for classes it is softmax, or "
-                 "sigmoid under the squared loss."),
+      BindText("net", "NET", net, "Any graph of layers in place of --hidden: a file, or its text."),
+      // Only a layer that is built by hand has a use for threshold units.
+      BindActivation<Activation>("activation", activation, std::span(kActivationNames).first(5),
+                                 "The hidden units. Auto is relu, or silu with --slopes."),
+      BindActivation<OutputActivation>(
+          "output-activation", output_activation, kOutputActivationNames,
+          "The output units. Auto is linear for a number; for classes it is softmax, or "
+          "sigmoid under the squared loss."),
       BindChoice("loss", loss,
                  {{"auto", std::nullopt},
                   {"cross-entropy", Loss::kCrossEntropy},
                   {"squared", Loss::kSquared}},
                  "Auto is cross-entropy for classes on softmax or sigmoid outputs, and otherwise "
                  "squared."),
+      BindNumber(
+          "slope-weight", slope_weight, AtLeast(0),
+          "The weight in the loss of each error in --slopes, beside 1 for the values'. Auto is 1."),
+      BindNumber("initial-range", initial_range, Between(0, 1e6),
+                 "The first weights are uniform between minus and plus this. Auto follows each "
+                 "layer's size."),
+      BindFlag(
+          "autoencode", autoencode,
+          "Learn to give back the inputs, with no target. It predicts which rows are outliers, and "
+          "--activations gives their codes."),
+      BindNumber("nu", nu, kFraction,
+                 "With --autoencode: the share of the held-out rows that count as outliers. Auto "
+                 "is 0.01."),
       BindChoice("optimizer", optimizer,
                  {{"sgd", Rule::kSgd}, {"adam", Rule::kAdam}, {"adamw", Rule::kAdamW}},
                  "The update rule. adamw is adam with weight decay on by default."),
@@ -105,12 +121,13 @@ std::vector<Option> Options::Declare() {
                  "The chance that a hidden unit is silent for a training row."),
       BindNumber("label-smoothing", label_smoothing, kFraction,
                  "The share of each label that is spread over the classes, except for a bold twin. "
-                 "Auto is 0.1 for twins that are calibrated."),
+                 "Auto is 0.1 if it is calibrated, for twins and for under 5,000 images."),
       BindNumber("averaging", averaging, kFraction,
                  "Predict with a running average of the weights that decays by this at each step; "
                  "0 for none."),
-      BindNumber("epochs", epochs, Between(1, kMostEpochs),
-                 "The most passes over the rows. Auto follows --preset, with more for a small "
+      BindNumber("epochs", epochs, Between(0, kMostEpochs),
+                 "The most passes over the rows; 0 keeps the first weights. Auto follows --preset, "
+                 "with more for a small "
                  "table and fewer for a huge one."),
       BindNumber("patience", patience, Between(0, kMostEpochs),
                  "Stop after this many epochs without a better validation loss; 0 never stops. "
@@ -123,6 +140,14 @@ std::vector<Option> Options::Declare() {
       BindYesOrNo(
           "calibrate", calibrate,
           "Fit a temperature for the softmax on the held-out rows, and choose the epoch with it."),
+      BindNumber("grow", grow, Between(0, kMostUnits),
+                 "Add units to the last hidden layer, one at a time and up to this many, while the "
+                 "validation loss falls."),
+      BindNumber("prune", prune, kFraction,
+                 "After training, remove this share of the weights or units in four rounds, each "
+                 "followed by a quarter of the epochs."),
+      BindChoice("prune-by", prunes_units, {{"weights", false}, {"units", true}},
+                 "Set the smallest weights to zero, or take the weakest hidden units out."),
   };
   if (preset) {
     options.insert(options.begin(), BindChoice("preset", *preset,
@@ -133,6 +158,25 @@ std::vector<Option> Options::Declare() {
                                                "that are auto, along with the table's shape."));
   }
   return options;
+}
+
+void Options::Check() const {
+  const bool sgd = optimizer == Rule::kSgd;
+  RefuseIf(!sgd && momentum, "--momentum is for --optimizer sgd; Adam's counterpart is --beta1");
+  RefuseIf(sgd && (beta1 || beta2),
+           "--beta1 and --beta2 are for Adam; with --optimizer sgd use --momentum");
+  const bool paired = twins.value_or(smooth_hidden.has_value());
+  RefuseIf(paired && members.value_or(2) % 2 > 0, "twins need an even number of --members");
+  RefuseIf(!paired && smooth_hidden, "--smooth-hidden is for --twins yes");
+  RefuseIf(!net.empty() && (hidden || smooth_hidden),
+           "--net gives the layers, so leave out --hidden");
+  RefuseIf(nu && !autoencode, "a net takes --nu only with --autoencode");
+  RefuseIf(autoencode && (paired || members.value_or(1) > 1 || embedding.value_or(0) > 0),
+           "--autoencode takes one net, without an embedding");
+  RefuseIf(prunes_units && prune == 0, "--prune-by goes with --prune");
+  RefuseIf(grow > 0 && (prune > 0 || paired), "--grow cannot go with --prune or with twins");
+  RefuseIf(HasStages() && epochs == 0, "--grow and --prune need some --epochs");
+  if (!net.empty()) Blueprint::Parse(net);
 }
 
 }  // namespace lamella::net

@@ -13,7 +13,7 @@ using enum OutputActivation;
 
 // One row's units of one head, within a matrix.
 template <class T>
-struct Units {
+struct Stretch {
   kernels::PanelView<T> matrix;
   std::size_t row;
   std::size_t first;
@@ -33,10 +33,11 @@ float Wanted(const Head& head, float target, std::size_t unit) {
 
 float Activate(OutputActivation activation, float sum) {
   if (activation == kSigmoid) return 1 / (1 + std::exp(-sum));
+  if (activation == kThreshold) return sum > 0 ? 1 : 0;
   return activation == kTanh ? std::tanh(sum) : sum;
 }
 
-// h'(a), from h(a).
+// h'(a), from h(a). A threshold unit takes 1, and so learns by the perceptron's rule.
 float Slope(OutputActivation activation, float output) {
   if (activation == kSigmoid) return output * (1 - output);
   return activation == kTanh ? 1 - output * output : 1;
@@ -57,7 +58,7 @@ float Softmax(const In& sums, std::size_t size, const Out& out) {
 // Each of these returns the loss E, and replaces each sum a by scale * dE/da.
 
 // E = -log p[label], so dE/da = p - t.
-float SoftmaxCrossEntropy(const Head& head, const Units<float>& units, std::size_t label,
+float SoftmaxCrossEntropy(const Head& head, const Stretch<float>& units, std::size_t label,
                           float scale) {
   const float own_sum = units[label];
   const float loss = Softmax(units, units.size, units) - own_sum;
@@ -68,7 +69,7 @@ float SoftmaxCrossEntropy(const Head& head, const Units<float>& units, std::size
 }
 
 // E = sum (p - t)^2 / 2, so dE/da = p ((p - t) - sum p (p - t)).
-float SoftmaxSquared(const Units<float>& units, std::size_t label, float scale) {
+float SoftmaxSquared(const Stretch<float>& units, std::size_t label, float scale) {
   Softmax(units, units.size, units);
   const auto error = [&](std::size_t k) { return units[k] - (k == label ? 1.0F : 0.0F); };
   float loss = 0;
@@ -82,7 +83,7 @@ float SoftmaxSquared(const Units<float>& units, std::size_t label, float scale) 
 }
 
 // Units that do not depend on one another.
-float SeparateUnits(const Head& head, const Units<float>& units, float target, float scale) {
+float SeparateUnits(const Head& head, const Stretch<float>& units, float target, float scale) {
   float loss = 0;
   for (std::size_t k = 0; k < units.size; ++k) {
     const float sum = units[k];
@@ -100,8 +101,20 @@ float SeparateUnits(const Head& head, const Units<float>& units, float target, f
   return loss;
 }
 
+// Units that give back the inputs, under the squared loss.
+float CopiedUnits(const Head& head, const Stretch<float>& units, const Inputs& inputs,
+                  std::size_t row, float scale) {
+  float loss = 0;
+  inputs.ForEachInput(row, [&](std::size_t k, float wanted) {
+    const float output = Activate(head.activation, units[k]);
+    loss += (output - wanted) * (output - wanted) / 2;
+    units[k] = scale * (output - wanted) * Slope(head.activation, output);
+  });
+  return loss;
+}
+
 // Separate units are read as shares of certainty, which are then made to sum to one.
-void SeparateProbabilities(const Head& head, const Units<const float>& units, float* out) {
+void SeparateProbabilities(const Head& head, const Stretch<const float>& units, float* out) {
   const auto certainty = [&](std::size_t k) {
     return (Activate(head.activation, units[k]) - Off(head)) / (1 - Off(head));
   };
@@ -120,10 +133,10 @@ void SeparateProbabilities(const Head& head, const Units<const float>& units, fl
   for (std::size_t k = 0; k < units.size; ++k) out[k] /= total;
 }
 
-Head HeadFor(std::size_t classes, const Options& options) {
+Head HeadFor(std::size_t classes, const Options& options, std::optional<OutputActivation> planned) {
   const OutputActivation for_classes = options.loss == Loss::kSquared ? kSigmoid : kSoftmax;
   const OutputActivation activation =
-      options.output_activation.value_or(classes == 0 ? kLinear : for_classes);
+      planned.value_or(options.output_activation.value_or(classes == 0 ? kLinear : for_classes));
   const bool gives_probabilities = activation == kSoftmax || activation == kSigmoid;
   const Loss loss = options.loss.value_or(classes > 0 && gives_probabilities ? Loss::kCrossEntropy
                                                                              : Loss::kSquared);
@@ -142,15 +155,30 @@ Head HeadFor(std::size_t classes, const Options& options) {
 
 }  // namespace
 
-Outputs::Outputs(const TargetShape& targets, const Options& options) {
-  for (const std::size_t classes : targets) heads_.push_back(HeadFor(classes, options));
+Head::Derivatives Head::DerivativesAt(float sum) const {
+  if (activation == kThreshold) return {0, 0};
+  const float output = Activate(activation, sum);
+  const float slope = Slope(activation, output);
+  if (activation == kLinear) return {slope, 0};
+  return {slope, slope * (activation == kSigmoid ? 1 - 2 * output : -2 * output)};
+}
+
+Outputs::Outputs(const InputShape& inputs, const TargetShape& targets, const Options& options,
+                 std::optional<OutputActivation> planned) {
+  RefuseIf(planned && options.output_activation && planned != options.output_activation,
+           "the net gives its output another activation than --output-activation does");
+  if (options.autoencode) {
+    heads_.emplace_back(HeadFor(0, options, planned)).copies = inputs.Width();
+    return;
+  }
+  for (const std::size_t classes : targets) heads_.push_back(HeadFor(classes, options, planned));
 }
 
 void Outputs::FitRanges(const Examples& training) {
   constexpr float kMargin = 0.1F;  // a unit reaches the ends of its range only at infinity
   for (std::size_t target = 0; target < heads_.size(); ++target) {
     Head& head = heads_[target];
-    if (head.classes > 0 || head.activation == kLinear) continue;
+    if (head.classes > 0 || head.copies > 0 || head.activation == kLinear) continue;
     float low = std::numeric_limits<float>::max();
     float high = -low;
     for (std::size_t row = 0; row < training.rows(); ++row) {
@@ -177,9 +205,9 @@ void Outputs::SmoothLabels(double smoothing, const Examples& training) {
   }
 }
 
-std::size_t Outputs::Units() const {
+std::size_t Outputs::FirstUnitOf(std::size_t target) const {
   std::size_t units = 0;
-  for (const Head& head : heads_) units += head.Units();
+  for (const Head& head : heads().first(target)) units += head.Units();
   return units;
 }
 
@@ -193,8 +221,10 @@ void Outputs::Differentiate(kernels::View sums, const Examples& examples,
     float loss = 0;
     std::size_t first = 0;
     for (const Head& head : heads_) {
-      const net::Units<float> units{sums, r, first, head.Units()};
-      if (head.activation != kSoftmax) {
+      const Stretch<float> units{sums, r, first, head.Units()};
+      if (head.copies > 0) {
+        loss += CopiedUnits(head, units, examples.inputs, rows[r], scale * weight);
+      } else if (head.activation != kSoftmax) {
         loss += SeparateUnits(head, units, *target, scale * weight);
       } else if (head.loss == Loss::kCrossEntropy) {
         loss += SoftmaxCrossEntropy(head, units, static_cast<std::size_t>(*target), scale * weight);
@@ -208,11 +238,36 @@ void Outputs::Differentiate(kernels::View sums, const Examples& examples,
   }
 }
 
+void Outputs::Respond(kernels::View sums) const {
+  for (std::size_t row = 0; row < sums.rows; ++row) {
+    std::size_t first = 0;
+    for (const Head& head : heads_) {
+      const Stretch<float> units{sums, row, first, head.Units()};
+      if (head.activation == kSoftmax) Softmax(units, units.size, units);
+      for (std::size_t k = 0; k < units.size; ++k) units[k] = Activate(head.activation, units[k]);
+      first += units.size;
+    }
+  }
+}
+
+std::vector<float> Outputs::WantedFor(const Examples& examples, std::size_t row) const {
+  std::vector<float> wanted;
+  if (heads_[0].copies > 0) {
+    examples.inputs.ForEachInput(row, [&](std::size_t /*input*/, float x) { wanted.push_back(x); });
+    return wanted;
+  }
+  for (const float* target = examples.TargetsOf(row); const Head& head : heads_) {
+    for (std::size_t k = 0; k < head.Units(); ++k) wanted.push_back(Wanted(head, *target, k));
+    ++target;
+  }
+  return wanted;
+}
+
 void Outputs::Predict(kernels::ConstView sums, float* out) const {
   for (std::size_t row = 0; row < sums.rows; ++row) {
     std::size_t first = 0;
     for (const Head& head : heads_) {
-      const net::Units<const float> units{sums, row, first, head.Units()};
+      const Stretch<const float> units{sums, row, first, head.Units()};
       if (head.classes == 0) {
         *out = head.offset + head.scale * Activate(head.activation, units[0]);
       } else if (head.activation == kSoftmax) {

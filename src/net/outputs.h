@@ -22,6 +22,14 @@ struct Head {
   // here.
   float smoothing = 0;
   std::vector<float> shares;
+  std::size_t copies = 0;  // in an autoencoder: the inputs, each of which has a unit
+
+  // Of an output that is no softmax, by its sum.
+  struct Derivatives {
+    float slope;
+    float bend;
+  };
+  [[nodiscard]] Derivatives DerivativesAt(float sum) const;
 
   [[nodiscard]] bool IsLogistic() const {
     return activation == OutputActivation::kSoftmax && loss == Loss::kCrossEntropy;
@@ -30,6 +38,7 @@ struct Head {
   // One unit for a number, and for two classes unless they share a softmax; else one for each
   // class.
   [[nodiscard]] std::size_t Units() const {
+    if (copies > 0) return copies;
     return classes == 0 || (classes == 2 && activation != OutputActivation::kSoftmax) ? 1 : classes;
   }
 };
@@ -37,8 +46,10 @@ struct Head {
 // What follows the last layer's sums: the output units, and the loss that is measured on them.
 class Outputs {
  public:
-  // Throws UsageError if the loss or the activation does not suit a target.
-  Outputs(const TargetShape& targets, const Options& options);
+  // Throws UsageError if the loss or the activation does not suit a target. `planned` is that of
+  // a blueprint.
+  Outputs(const InputShape& inputs, const TargetShape& targets, const Options& options,
+          std::optional<OutputActivation> planned);
 
   // Sets offset and scale for each number that has training targets beyond its unit's range.
   void FitRanges(const Examples& training);
@@ -47,7 +58,8 @@ class Outputs {
   // share to all the classes, each by its part of the rows. Equal parts would swamp a rare class.
   void SmoothLabels(double smoothing, const Examples& training);
 
-  [[nodiscard]] std::size_t Units() const;
+  [[nodiscard]] std::size_t Units() const { return FirstUnitOf(heads_.size()); }
+  [[nodiscard]] std::size_t FirstUnitOf(std::size_t target) const;
   [[nodiscard]] std::span<Head> heads() { return heads_; }
   [[nodiscard]] std::span<const Head> heads() const { return heads_; }
 
@@ -56,6 +68,11 @@ class Outputs {
   void Differentiate(kernels::View sums, const Examples& examples,
                      std::span<const std::uint32_t> rows, float scale,
                      std::span<float> losses) const;
+
+  // Replaces sums by what the units give.
+  void Respond(kernels::View sums) const;
+  // And what they should give for one example.
+  [[nodiscard]] std::vector<float> WantedFor(const Examples& examples, std::size_t row) const;
 
   // Writes OutputWidth() numbers for each row of `sums`.
   void Predict(kernels::ConstView sums, float* out) const;

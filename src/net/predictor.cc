@@ -2,68 +2,251 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
+#include "net/plans.h"
+#include "net/start.h"
+#include "net/tangents.h"
 #include "net/tensors.h"
 
 namespace lamella::net {
 namespace {
+
+constexpr const char* kMisfitName = "net.misfit";
+
+std::vector<std::uint32_t> AllRowsOf(const Inputs& inputs) {
+  std::vector<std::uint32_t> all(inputs.rows);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+std::string SizesOf(const Network& network) {
+  const Layer& input = network.layers()[0];
+  const bool slides = std::ranges::any_of(network.layers(), [](const Layer& layer) {
+    return layer.kind == Layer::Kind::kWindow || layer.kind == Layer::Kind::kPool;
+  });
+  std::string sizes = slides ? input.shape.Text() : std::to_string(network.graph().inputs);
+  for (const Layer& layer : network.layers()) {
+    if (layer.plan) sizes += "-" + layer.shape.Text();
+  }
+  return sizes;
+}
+
+std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, Team& team) {
+  const Network& network = breed.network;
+  std::vector<double> errors(inputs.rows);
+  network.Forward(breed.members, inputs, AllRowsOf(inputs), team,
+                  [&](std::size_t /*first*/, std::span<const std::uint32_t> rows, Sheets& values) {
+                    const kernels::View outputs = network.SumsIn(values, rows.size());
+                    network.outputs().Respond(outputs);
+                    for (std::size_t r = 0; r < rows.size(); ++r) {
+                      double squares = 0;
+                      inputs.ForEachInput(rows[r], [&](std::size_t k, double x) {
+                        squares += (outputs(r, k) - x) * (outputs(r, k) - x);
+                      });
+                      errors[rows[r]] = std::sqrt(squares / static_cast<double>(outputs.cols));
+                    }
+                  });
+  return errors;
+}
 
 class NetPredictor : public Predictor {
  public:
   explicit NetPredictor(std::vector<Breed> breeds) : breeds_(std::move(breeds)) {}
 
   std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
-    const Outputs& heads = breeds_[0].network.outputs();
+    const Outputs& heads = first().network.outputs();
     TargetShape targets;
     for (const Head& head : heads.heads()) targets.push_back(head.classes);
-    const std::size_t width = OutputWidth(targets);
-    std::vector<std::uint32_t> all(inputs.rows);
-    std::iota(all.begin(), all.end(), 0);
-    std::vector<float> outputs(inputs.rows * width);
-    const std::size_t count = breeds_.size() * breeds_[0].members.size();
-    kernels::Panels totals(count > 1 ? inputs.rows : 0, heads.Units());
-
-    const auto add = [&](std::size_t first, std::span<const std::uint32_t> /*rows*/,
-                         kernels::View sums) {
-      if (count == 1) return heads.Predict(sums, &outputs[first * width]);
-      const kernels::View mean = totals.view().Rows(first, sums.rows);
-      for (std::size_t r = 0; r < sums.rows; ++r) {
-        for (std::size_t k = 0; k < sums.cols; ++k) {
-          mean(r, k) += sums(r, k) / static_cast<float>(count);
-        }
-      }
-    };
-    for (const Breed& breed : breeds_) breed.network.Forward(breed.members, inputs, all, team, add);
-    if (count > 1) heads.Predict(totals.view(), outputs.data());
+    std::vector<float> outputs(inputs.rows * OutputWidth(targets));
+    if (count() > 1) {
+      heads.Predict(MeanSums(inputs, team).view(), outputs.data());
+      return outputs;
+    }
+    first().network.Forward(
+        first().members, inputs, AllRowsOf(inputs), team,
+        [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
+          heads.Predict(first().network.SumsIn(values, rows.size()),
+                        &outputs[place * OutputWidth(targets)]);
+        });
     return outputs;
+  }
+
+  std::vector<float> Slopes(const Inputs& inputs, std::size_t target, Team& team) const override {
+    const Head& head = first().network.outputs().heads()[target];
+    const std::size_t unit = first().network.outputs().FirstUnitOf(target);
+    std::vector<float> slopes;
+    for (const Breed& breed : breeds_) {
+      for (const Floats& parameters : breed.members) {
+        AddMultiple(slopes, SlopesOfSum(breed.network, parameters, inputs, unit, team),
+                    head.scale / static_cast<double>(count()));
+      }
+    }
+    const kernels::Panels sums = MeanSums(inputs, team);
+    for (std::size_t at = 0; at < slopes.size(); ++at) {
+      slopes[at] *= head.DerivativesAt(sums.view()(at / inputs.shape.numbers, unit)).slope;
+    }
+    return slopes;
+  }
+
+  [[nodiscard]] std::vector<LayerInfo> Layers() const override {
+    const Network& network = first().network;
+    const MapShape input = network.layers()[0].shape;
+    std::vector<LayerInfo> infos = {
+        {.name = std::string(kInputName),
+         .kind = std::string(kInputName),
+         .shape = input.positions() > 1 ? input : MapShape{.channels = network.graph().inputs}}};
+    for (std::size_t weighted = 0; const Layer& layer : network.layers()) {
+      if (!layer.plan) continue;
+      const LayerPlan& plan = network.blueprint().layers[*layer.plan];
+      LayerInfo& info = infos.emplace_back(LayerInfo{
+          plan.name, std::string(Name(plan.kind)),
+          plan.kind == LayerKind::kColumns ? std::vector{std::string(kInputName)} : plan.from,
+          layer.shape,
+          std::string(plan.name == kOutputName
+                          ? NameIn(kOutputActivationNames, network.outputs().heads()[0].activation)
+                          : NameIn(kActivationNames,
+                                   network.ActivationOf(&layer - network.layers().data()))),
+          plan.tie, layer.HasWeights() && !layer.learns, "", layer.field});
+      if (info.activation == "linear") info.activation.clear();
+      if (layer.HasWeights() && plan.tie.empty()) info.tensor = NameOfWeights(weighted);
+      weighted += layer.HasWeights() ? 1 : 0;
+    }
+    return infos;
+  }
+
+  std::vector<float> Activations(const Inputs& inputs, std::size_t layer,
+                                 Team& team) const override {
+    const Network& network = first().network;
+    const auto own = std::ranges::find(network.layers(), layer - 1, &Layer::plan);
+    const bool is_output = layer == network.blueprint().layers.size();
+    return network.Activations(first().members[0], inputs, AllRowsOf(inputs),
+                               is_output ? network.last() : own - network.layers().begin(), team);
   }
 
   [[nodiscard]] std::string Describe() const override {
     std::string sizes;
     std::size_t weights = 0;
-    for (const Breed& breed : breeds_) {
-      std::string own = std::to_string(breed.network.InputsOf(0));
-      for (const Layer& layer : breed.network.layers()) own += fmt::format("-{}", layer.units);
+    std::size_t pruned = 0;
+    for (const auto& [options, network, members] : breeds_) {
+      const std::string own = SizesOf(network);
       if (own != sizes) sizes += (sizes.empty() ? "" : " or ") + own;
-      weights += breed.members.size() * breed.network.WeightCount();
+      weights += members.size() * network.WeightCount();
+      if (options.prune == 0 || options.prunes_units) continue;
+      for (const Floats& parameters : members) {
+        ForEachFreeWeight(network, [&](std::size_t at) { pruned += parameters[at] == 0 ? 1 : 0; });
+      }
     }
-    const std::size_t count = breeds_.size() * breeds_[0].members.size();
-    return fmt::format("{}layers {}, {} weights",
-                       count > 1 ? fmt::format("{} nets with ", count) : "", sizes, weights);
+    return fmt::format("{}layers {}, {} weights{}",
+                       count() > 1 ? fmt::format("{} nets with ", count()) : "", sizes, weights,
+                       pruned > 0 ? fmt::format(", {} of them pruned", pruned) : "");
   }
 
   [[nodiscard]] Tensors Save() const override { return TensorsOf(breeds_); }
 
+ protected:
+  [[nodiscard]] const Breed& first() const { return breeds_[0]; }
+
  private:
+  [[nodiscard]] std::size_t count() const { return breeds_.size() * first().members.size(); }
+
+  kernels::Panels MeanSums(const Inputs& inputs, Team& team) const {
+    const std::vector<std::uint32_t> all = AllRowsOf(inputs);
+    kernels::Panels totals(inputs.rows, first().network.outputs().Units());
+    for (const Breed& breed : breeds_) {
+      breed.network.Forward(
+          breed.members, inputs, all, team,
+          [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
+            const kernels::View sums = breed.network.SumsIn(values, rows.size());
+            const kernels::View mean = totals.view().Rows(place, sums.rows);
+            for (std::size_t r = 0; r < sums.rows; ++r) {
+              for (std::size_t k = 0; k < sums.cols; ++k) {
+                mean(r, k) += sums(r, k) / static_cast<float>(count());
+              }
+            }
+          });
+    }
+    return totals;
+  }
+
   std::vector<Breed> breeds_;
+};
+
+class Autoencoder : public NetPredictor {
+ public:
+  Autoencoder(std::vector<Breed> breeds, Misfit misfit)
+      : NetPredictor(std::move(breeds)), misfit_(misfit) {}
+
+  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+    std::vector<float> scores;
+    for (const double margin : Decide(inputs, team)) {
+      scores.insert(scores.end(), {static_cast<float>(margin), static_cast<float>(-margin)});
+    }
+    return scores;
+  }
+
+  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
+    std::vector<double> margins = ErrorsOf(first(), inputs, team);
+    for (double& margin : margins) margin = misfit_.most - margin;
+    return margins;
+  }
+
+  [[nodiscard]] bool HasProbabilities() const override { return false; }
+
+  [[nodiscard]] std::vector<Fact> Facts(std::size_t /*target*/,
+                                        const InputNamer& /*name_of*/) const override {
+    return {{"reconstruction_error", misfit_.usual}, {"largest_error_of_inlier", misfit_.most}};
+  }
+
+  [[nodiscard]] std::string Describe() const override {
+    return fmt::format("{}; it rebuilds the inputs with an error of {:.3g}",
+                       NetPredictor::Describe(), misfit_.usual);
+  }
+
+  [[nodiscard]] Tensors Save() const override {
+    Tensors tensors = NetPredictor::Save();
+    tensors[kMisfitName] = VectorTensor(std::vector{misfit_.usual, misfit_.most});
+    return tensors;
+  }
+
+ private:
+  Misfit misfit_;
 };
 
 }  // namespace
 
+Misfit Misfit::Of(const Breed& breed, const Examples& examples, double share, Team& team) {
+  const std::vector<double> errors = ErrorsOf(breed, examples.inputs, team);
+  std::vector<std::uint32_t> order = AllRowsOf(examples.inputs);
+  std::ranges::sort(order, std::greater(),
+                    [&](std::size_t row) { return std::pair(errors[row], row); });
+  Misfit misfit{0, 0};
+  double above = 0;
+  for (const std::size_t row : order) {
+    if (above <= share) misfit.most = errors[row];
+    const double weight = examples.RelativeWeight(row) / static_cast<double>(order.size());
+    misfit.usual += weight * errors[row] * errors[row];
+    above += weight;
+  }
+  misfit.usual = std::sqrt(misfit.usual);
+  return misfit;
+}
+
+Misfit Misfit::From(const Tensors& tensors) {
+  const std::vector<double>& values = ValuesOf<double>(tensors, kMisfitName, {2});
+  return {values[0], values[1]};
+}
+
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Breed> breeds) {
   return std::make_unique<NetPredictor>(std::move(breeds));
+}
+
+std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<Breed> breeds, Misfit misfit) {
+  return std::make_unique<Autoencoder>(std::move(breeds), misfit);
 }
 
 }  // namespace lamella::net

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
+#include "base/fail.h"
 #include "kernels/dispatch.h"
+#include "net/plans.h"
 
 namespace lamella::net {
 namespace {
@@ -78,6 +81,37 @@ Size SizeFor(Preset preset, const InputShape& shape, bool embedded, std::int64_t
   return small;
 }
 
+// Narrow in the middle, since a net that is as wide as its inputs need only copy them.
+std::vector<std::size_t> BottleneckFor(std::size_t inputs) {
+  const std::size_t wide = inputs > kManyColumns ? 256 : 64;
+  return {wide, std::clamp<std::size_t>(inputs / 3, 1, 32), wide};
+}
+
+// What the recipes for tables must leave alone.
+void ResolveSpecialNets(Options& options, const Examples& training) {
+  if (!training.slopes.empty()) {
+    RefuseIf(options.embedding.value_or(0) > 0 || options.dropout.value_or(0) > 0,
+             "--slopes needs a net without --embedding and --dropout");
+    options.embedding = 0;
+    options.dropout = 0;
+    IfAuto(options.activation, Activation::kSilu);
+    IfAuto(options.slope_weight, 1);
+  }
+  RefuseIf(options.slope_weight && training.slopes.empty(), "--slope-weight goes with --slopes");
+  if (options.autoencode || !options.net.empty()) IfAuto(options.embedding, 0);
+  if (options.autoencode || options.grow > 0 || GivesWeights(options)) {
+    IfAuto(options.members, options.twins == true ? 2 : 1);
+    IfAuto(options.twins, false);
+    IfAuto(options.dropout, 0);
+  }
+  if (options.autoencode) IfAuto(options.nu, 0.01);
+  if (!HasSomethingToLearn(options)) options.epochs = 0;
+  if (!options.net.empty()) return;
+  if (options.grow > 0) IfAuto(options.hidden, {1});
+  if (options.autoencode) IfAuto(options.hidden, BottleneckFor(training.inputs.shape.Width()));
+  if (!options.preset) IfAuto(options.hidden, {100});
+}
+
 void ResolveRule(Options& options, double weight_decay) {
   if (options.optimizer == Rule::kSgd) {
     IfAuto(options.learning_rate, 0.05);
@@ -92,9 +126,13 @@ void ResolveRule(Options& options, double weight_decay) {
 
 }  // namespace
 
-Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
+Options Resolved(Options options, const Examples& training) {
   constexpr std::int64_t kMostSteps = 60'000;
 
+  const InputShape& shape = training.inputs.shape;
+  const auto rows = static_cast<std::int64_t>(training.rows());
+  ResolveSpecialNets(options, training);
+  IfAuto(options.activation, Activation::kRelu);
   IfAuto(options.embedding, EmbeddingFor(shape, rows));
   if (ColumnsOf(shape) == 0) options.embedding = 0;
   const Size size =
@@ -103,11 +141,11 @@ Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
   IfAuto(options.members, size.members + (options.twins == true ? size.members % 2 : 0));
   IfAuto(options.twins,
          *options.members >= 4 && *options.members % 2 == 0 && *options.embedding > 0);
-  if (*options.twins) {
+  if (*options.twins && options.net.empty()) {
     IfAuto(options.smooth_hidden,
            options.hidden.value_or(size.smooth_hidden.empty() ? size.hidden : size.smooth_hidden));
   }
-  IfAuto(options.hidden, size.hidden);
+  if (options.net.empty()) IfAuto(options.hidden, size.hidden);
   IfAuto(options.dropout, size.dropout);
   ResolveRule(options, size.weight_decay);
 
@@ -119,17 +157,20 @@ Options Resolved(Options options, const InputShape& shape, std::int64_t rows) {
   IfAuto(options.epochs, std::clamp<std::int64_t>(epochs, 2, 500));
   IfAuto(options.patience, std::max<std::int64_t>(10, *options.epochs * 3 / 10));
 
-  const bool large =
-      *options.batch >= 32 &&
-      std::ranges::any_of(*options.hidden, [](std::size_t units) { return units >= 128; });
+  const bool large = *options.batch >= 32 &&
+                     std::ranges::any_of(BlueprintOf(options).layers, [](const LayerPlan& plan) {
+                       return plan.units >= (plan.kind == LayerKind::kWindow ? 32 : 128);
+                     });
   const bool bf16 = (large || (options.preset && *options.embedding > 0)) &&
                     options.optimizer != Rule::kSgd && kernels::HasFastBf16();
   IfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
   return options;
 }
 
-void ResolveSmoothing(Options& options, bool holds_out) {
-  IfAuto(options.label_smoothing, *options.twins && options.calibrate && holds_out ? 0.1 : 0);
+void ResolveSmoothing(Options& options, const Examples& training, bool holds_out) {
+  const bool few_images = training.inputs.shape.pixels && training.rows() < kFewRows;
+  IfAuto(options.label_smoothing,
+         (*options.twins || few_images) && options.calibrate && holds_out ? 0.1 : 0);
 }
 
 // A few members still hold out only a small share each.

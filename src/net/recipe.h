@@ -9,10 +9,10 @@ namespace lamella::net {
 
 // The options with a value for each that was "auto", but for the smoothing. It goes by the shape of
 // the rows alone.
-Options Resolved(Options options, const InputShape& shape, std::int64_t rows);
+Options Resolved(Options options, const Examples& training);
 
 // Smoothed labels need a temperature to undo them, and that needs held-out rows.
-void ResolveSmoothing(Options& options, bool holds_out);
+void ResolveSmoothing(Options& options, const Examples& training, bool holds_out);
 
 // The folds to deal the rows into. There may be more than the members hold out.
 std::size_t FoldCount(const Options& options, std::size_t rows);

@@ -27,7 +27,7 @@ void SparseGradient::ListEntries(std::span<const std::uint32_t> rows) {
 
 void SparseGradient::Add(std::span<const std::uint32_t> rows, kernels::ConstView deltas,
                          float* whole, Team& team, std::size_t threads, const GradientSink* sink) {
-  const SparseLayer& layer = network_.sparse();
+  const SparseWeights& layer = network_.sparse();
   ListEntries(rows);
   team.Run(threads, [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;

@@ -17,7 +17,7 @@ constexpr const char* kKnotsName = "net.embedding.knots";
 constexpr const char* kKnotEndsName = "net.embedding.knot_ends";
 
 // The names of one breed's tensors.
-struct Names {
+struct TensorNames {
   std::string_view prefix;
 
   [[nodiscard]] std::string Weights(std::size_t layer) const {
@@ -29,7 +29,7 @@ struct Names {
   [[nodiscard]] std::string Tables() const { return fmt::format("{}.embedding.tables", prefix); }
 };
 
-constexpr std::array kNames = {Names{"net"}, Names{"net.smooth"}};
+constexpr std::array kNames = {TensorNames{"net"}, TensorNames{"net.smooth"}};
 
 std::size_t EntriesOf(const Embedding& embedding) {
   std::size_t entries = 0;
@@ -48,12 +48,13 @@ Knots KnotsFrom(const Tensors& tensors) {
   return knots;
 }
 
-// Calls visit(place in its tensor, place in the flat buffer) for each weight of a layer. A member's
-// are saved as units x inputs, the way PyTorch's Linear holds them.
+// Calls visit(place in its tensor, place in the flat buffer) for each of a layer's own weights. A
+// member's are saved as units x inputs, the way PyTorch's Linear holds them.
 template <class Visit>
 void ForEachWeight(const Network& network, std::size_t layer, const Visit& visit) {
+  if (!network.PlanOf(layer).tie.empty()) return;
   const std::size_t inputs = network.InputsOf(layer);
-  const std::size_t units = network.layers()[layer].units;
+  const std::size_t units = network.layers()[layer].shape.channels;
   for (std::size_t first = 0; first < units; first += kernels::kPanel) {
     for (std::size_t input = 0; input < inputs; ++input) {
       const std::size_t own = network.OffsetOf(layer, input, first);
@@ -75,22 +76,24 @@ void SaveKnots(const Knots& knots, Tensors& tensors) {
   tensors[kKnotEndsName] = VectorTensor(std::move(ends));
 }
 
-void SaveMembers(const Breed& breed, Names names, Tensors& tensors) {
+void SaveMembers(const Breed& breed, TensorNames names, Tensors& tensors) {
   const Network& network = breed.network;
   const std::size_t count = breed.members.size();
-  for (std::size_t index = 0; index < network.layers().size(); ++index) {
-    const Layer& layer = network.layers()[index];
+  for (std::size_t place = 0; const std::size_t index : network.WeightedLayers()) {
+    const std::size_t units = network.layers()[index].shape.channels;
     const std::size_t inputs = network.InputsOf(index);
-    std::vector<float> weights(count * layer.units * inputs);
+    const bool owns = network.PlanOf(index).tie.empty();
+    std::vector<float> weights(owns ? count * units * inputs : 0);
     std::vector<float> biases;
     for (const Floats& parameters : breed.members) {
-      float* const out = &weights[biases.size() * inputs];
-      ForEachWeight(network, index,
-                    [&](std::size_t saved, std::size_t own) { out[saved] = parameters[own]; });
-      Append(biases, std::span(&parameters[layer.biases], layer.units));
+      const std::size_t first = biases.size() * inputs;
+      ForEachWeight(network, index, [&](std::size_t saved, std::size_t own) {
+        weights[first + saved] = parameters[own];
+      });
+      Append(biases, std::span(&parameters[network.layers()[index].biases], units));
     }
-    tensors[names.Weights(index)] = {{count, layer.units, inputs}, std::move(weights)};
-    tensors[names.Biases(index)] = {{count, layer.units}, std::move(biases)};
+    if (owns) tensors[names.Weights(place)] = {{count, units, inputs}, std::move(weights)};
+    tensors[names.Biases(place++)] = {{count, units}, std::move(biases)};
   }
   const Embedding& embedding = network.embedding();
   if (embedding.empty()) return;
@@ -103,20 +106,34 @@ void SaveMembers(const Breed& breed, Names names, Tensors& tensors) {
   tensors[names.Tables()] = {{count, EntriesOf(embedding), embedding.width()}, std::move(tables)};
 }
 
-void RestoreMembers(const Tensors& tensors, Names names, Breed& breed) {
+// The options give the sizes that training began with, and the biases those that it ended with.
+Network AsItEnded(const Breed& breed, const Tensors& tensors, TensorNames names) {
+  Blueprint blueprint = breed.network.blueprint();
+  for (std::size_t place = 0; LayerPlan & plan : blueprint.layers) {
+    if (!plan.HasWeights()) continue;
+    plan.units =
+        std::ssize(ValuesOf<float>(tensors, names.Biases(place++))) / *breed.options.members;
+  }
+  return breed.network.Resized(std::move(blueprint));
+}
+
+void RestoreMembers(const Tensors& tensors, TensorNames names, Breed& breed) {
   const Network& network = breed.network;
   const Embedding& embedding = network.embedding();
-  const std::span<const Layer> layers = network.layers();
+  const std::vector<std::size_t> layers = network.WeightedLayers();
   const auto count = static_cast<std::size_t>(*breed.options.members);
 
   // Nothing is allocated on the word of the settings alone.
   std::vector<std::span<const float>> weights;
   std::vector<std::span<const float>> biases;
-  for (std::size_t index = 0; index < layers.size(); ++index) {
-    const std::size_t units = layers[index].units;
-    weights.emplace_back(
-        ValuesOf<float>(tensors, names.Weights(index), {count, units, network.InputsOf(index)}));
-    biases.emplace_back(ValuesOf<float>(tensors, names.Biases(index), {count, units}));
+  for (const std::size_t index : layers) {
+    const std::size_t units = network.layers()[index].shape.channels;
+    std::span<const float>& own = weights.emplace_back();
+    if (network.PlanOf(index).tie.empty()) {
+      own = ValuesOf<float>(tensors, names.Weights(biases.size()),
+                            {count, units, network.InputsOf(index)});
+    }
+    biases.emplace_back(ValuesOf<float>(tensors, names.Biases(biases.size()), {count, units}));
   }
   std::span<const float> tables;
   if (!embedding.empty()) {
@@ -132,17 +149,20 @@ void RestoreMembers(const Tensors& tensors, Names names, Breed& breed) {
     for (const auto& [table, entries] : embedding.columns()) {
       std::ranges::copy(take(tables, entries * embedding.width()), &parameters[table]);
     }
-    for (std::size_t index = 0; index < layers.size(); ++index) {
-      const Layer& layer = layers[index];
-      const auto in = take(weights[index], layer.units * network.InputsOf(index));
-      ForEachWeight(network, index,
+    for (std::size_t place = 0; place < layers.size(); ++place) {
+      const Layer& layer = network.layers()[layers[place]];
+      const auto in =
+          take(weights[place], weights[place].size() / (count + 1 - breed.members.size()));
+      ForEachWeight(network, layers[place],
                     [&](std::size_t saved, std::size_t own) { parameters[own] = in[saved]; });
-      std::ranges::copy(take(biases[index], layer.units), &parameters[layer.biases]);
+      std::ranges::copy(take(biases[place], layer.shape.channels), &parameters[layer.biases]);
     }
   }
 }
 
 }  // namespace
+
+std::string NameOfWeights(std::size_t place) { return kNames[0].Weights(place); }
 
 Tensors TensorsOf(std::span<const Breed> breeds) {
   Tensors tensors;
@@ -159,14 +179,15 @@ Tensors TensorsOf(std::span<const Breed> breeds) {
 
 std::vector<Breed> RestoreBreeds(const InputShape& inputs, const TargetShape& targets,
                                  const Options& options, const Tensors& tensors) {
-  if (!options.members || !options.embedding || !options.hidden || !options.twins ||
-      (*options.twins && !options.smooth_hidden)) {
+  if (!options.members || !options.embedding || !options.twins ||
+      (options.net.empty() && (!options.hidden || (*options.twins && !options.smooth_hidden)))) {
     Fail("its options leave the net's shape open");
   }
   std::vector<Breed> breeds =
       MakeBreeds(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
   const std::vector<float>& ranges = ValuesOf<float>(tensors, kRangesName, {targets.size(), 2});
   for (std::size_t i = 0; i < breeds.size(); ++i) {
+    if (options.HasStages()) breeds[i].network = AsItEnded(breeds[i], tensors, kNames.at(i));
     RestoreMembers(tensors, kNames.at(i), breeds[i]);
     for (std::size_t at = 0; Head & head : breeds[i].network.outputs().heads()) {
       head.offset = ranges[at++];

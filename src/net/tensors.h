@@ -3,6 +3,7 @@
 // Fitted nets as the tensors of a model file.
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/tensors.h"
@@ -11,6 +12,9 @@
 namespace lamella::net {
 
 Tensors TensorsOf(std::span<const Breed> breeds);
+
+// Of a layer of the first breed, by its place among those with weights.
+std::string NameOfWeights(std::size_t place);
 
 // Throws Error unless the tensors fit the options and the shapes.
 std::vector<Breed> RestoreBreeds(const InputShape& inputs, const TargetShape& targets,

@@ -55,10 +55,11 @@ std::vector<std::string> Answers::NamesOfAnswers() const {
   return names;
 }
 
-void Answers::WriteHeader(std::span<const std::string> own) {
+void Answers::WriteHeader(std::span<const std::string> own, std::span<const std::string> readings) {
   for (const std::string& name : options_.keep) csv_.Text(name);
   for (const std::string& name : own) csv_.Text(name);
   for (const std::string& name : NamesOfAnswers()) csv_.Text(name);
+  for (const std::string& name : readings) csv_.Text(name);
   csv_.EndRow();
 }
 
@@ -76,7 +77,8 @@ void Answers::WriteStart(std::size_t row, std::span<const std::string> own) {
 
 void Answers::WriteRow(std::size_t row, std::span<const std::string> own,
                        const Predicted& predicted, std::size_t place,
-                       std::span<const std::vector<Reason>> reasons) {
+                       std::span<const std::vector<Reason>> reasons,
+                       std::span<const std::vector<double>> readings) {
   WriteStart(row, own);
   for (std::size_t i = 0; i < predicted.size(); ++i) {
     const std::vector<std::string>& classes = model_.targets[i].classes;
@@ -99,6 +101,14 @@ void Answers::WriteRow(std::size_t row, std::span<const std::string> own,
     for (const auto& [column, effect] : all.subspan(place * this->reasons(), this->reasons())) {
       csv_.Text(column);
       csv_.Number(column.empty() ? std::nanf("") : static_cast<float>(effect));
+    }
+  }
+  for (const std::span<const double> all : readings) {
+    const std::size_t width =
+        all.size() / std::max(predicted[0].values.size(), predicted[0].labels.size());
+    for (const double value : all.subspan(place * width, width)) {
+      const auto narrow = static_cast<float>(value);  // it has no more digits than that
+      std::isnormal(narrow) ? csv_.Number(narrow) : csv_.Number(value);
     }
   }
   csv_.EndRow();

@@ -11,7 +11,7 @@
 namespace lamella {
 
 // Predictions as CSV: kept columns, the caller's own, the predictions, the classes' ratings, the
-// ends of intervals, and reasons.
+// ends of intervals, reasons, and further readings.
 class Answers {
  public:
   // Keeps references to both. Throws if the model cannot give what the options ask.
@@ -19,14 +19,17 @@ class Answers {
 
   [[nodiscard]] std::size_t reasons() const { return options_.explain ? options_.reasons : 0; }
 
-  void WriteHeader(std::span<const std::string> own = {});
+  void WriteHeader(std::span<const std::string> own = {},
+                   std::span<const std::string> readings = {});
 
   // Where the kept columns of the next rows are. It must last as long.
   void KeepFrom(const Table& table);
 
-  // For that row of the table, with what stands at `place` among the predictions and the reasons.
+  // For that row of the table, with what stands at `place` among the predictions, the reasons and
+  // each group of readings.
   void WriteRow(std::size_t row, std::span<const std::string> own, const Predicted& predicted,
-                std::size_t place, std::span<const std::vector<Reason>> reasons = {});
+                std::size_t place, std::span<const std::vector<Reason>> reasons = {},
+                std::span<const std::vector<double>> readings = {});
   void WriteUnanswered(std::size_t row, std::span<const std::string> own);
 
   std::string Take() { return csv_.Take(); }  // the text so far

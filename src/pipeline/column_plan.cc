@@ -8,6 +8,8 @@
 #include "data/names.h"
 #include "data/numbers.h"
 #include "data/tidier.h"
+#include "data/windows.h"
+#include "pipeline/slopes.h"
 
 namespace lamella {
 
@@ -70,6 +72,23 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
   give(options.columns.dates, "dates", kDate);
   give(options.columns.symbols, "symbols", kSymbols);
   give(options.columns.text, "text", kText);
+  give(options.columns.images, "images", kImage);
+  for (const SlopeItem& item : SlopeItem::Parse(options.columns.slopes))
+    give({&item.column, 1}, "slopes", kSlope);
+
+  // What these make is taken just as it is spelled.
+  const std::optional<LetterWindow>& window = source.habits.window;
+  if (!window && !options.columns.window.empty()) {
+    Fail<UsageError>("with --window, a table in memory needs Table::Windowed first");
+  }
+  if (window) {
+    given_.try_emplace(source.fields[*FindName(fields, window->column)], kIgnored);
+    for (const std::string& name : ColumnsOf(*window)) given_.try_emplace(name, kCategory);
+  }
+  if (source.format == Format::kImages) given_.try_emplace(source.fields[0], kImage);
+  if ((window || source.format == Format::kImages) && options.task != Task::kRegression) {
+    literal_.insert(targets_.begin(), targets_.end());
+  }
 }
 
 void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
@@ -84,6 +103,8 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kDate, Reading::kText},
       {kSymbols, Reading::kText},
       {kText, Reading::kText},
+      {kImage, Reading::kText},
+      {kSlope, Reading::kNumber},
   };
   std::map<Reading, std::vector<std::string>> names;
   for (const auto& [name, kind] : given_) {
@@ -108,11 +129,9 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   } else {
     converted.cells = *AsText(table, *column);
   }
-  const std::map<ColumnKind, Verdict> verdicts = {{kNumber, Verdict::kTrust},
-                                                  {kCategory, Verdict::kTrust},
-                                                  {kDate, Verdict::kDates},
-                                                  {kSymbols, Verdict::kSymbols},
-                                                  {kText, Verdict::kText}};
+  const std::map<ColumnKind, Verdict> verdicts = {
+      {kNumber, Verdict::kTrust},    {kCategory, Verdict::kTrust}, {kDate, Verdict::kDates},
+      {kSymbols, Verdict::kSymbols}, {kText, Verdict::kText},      {kImage, Verdict::kImages}};
   return lamella::Survey(table, converted, rows, verdicts.at(given->second));
 }
 
@@ -174,7 +193,7 @@ std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
     if (!names.contains(kind)) return;
     notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
   };
-  note(kId, "id-like; --numbers, --categories or --text takes such a column as an input");
+  note(kId, "id-like; --numbers, --categories, --text or --images takes such a column as an input");
   note(kConstant, "constant");
   note(kEmpty, "empty");
   return notes;

@@ -25,7 +25,7 @@ class ColumnPlan {
   // The source's own spellings of the targets.
   [[nodiscard]] const std::vector<std::string>& targets() const { return targets_; }
 
-  // Whether --categories names this target, which makes a class of every label.
+  // Whether every label of this target is a class, as when --categories names it.
   [[nodiscard]] bool IsLiteral(const std::string& target) const {
     return literal_.contains(target);
   }

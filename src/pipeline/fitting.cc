@@ -9,6 +9,8 @@
 #include "pipeline/kernel_columns.h"
 #include "pipeline/leaks.h"
 #include "pipeline/online_run.h"
+#include "pipeline/slopes.h"
+#include "pipeline/trace.h"
 
 namespace lamella {
 namespace {
@@ -21,7 +23,8 @@ std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
 
 // As a learner does that is followed by hand, or by a peer.
 bool TakesInputsAsTheyAre(const Job& job) {
-  return !job.options.scale && (job.online() != nullptr || job.needs.distances);
+  return job.needs.fixed_inputs ||
+         (!job.options.scale && (job.online() != nullptr || job.needs.distances));
 }
 
 Settings PreparationOf(TrainOptions options) {
@@ -111,6 +114,8 @@ InputNeeds Fitting::NeedsOfInputs(std::size_t spare) const {
           .centre = !needs.through_origin,
           .binary = needs.binary_inputs,
           .text = job_.options.text,
+          .image_size = job_.options.columns.image_size,
+          .colour = job_.options.columns.colour,
           .most_terms = needs.most_terms,
           .most_levels = needs.most_levels,
           .spare = spare,
@@ -158,6 +163,13 @@ void Fitting::FitInputs(bool sample) {
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
   encoders_.inputs.FitPool(table, rows_, input_needs);
+  for (std::size_t i = 0; ColumnInfo & column : columns) {
+    const auto* image =
+        IsInput(column.kind) ? std::get_if<ImageRule>(&encoders_.inputs.rules[i++].rule) : nullptr;
+    if (image == nullptr) continue;
+    column.detail = fmt::format("as {} x {} pixels, {}", image->shape.width, image->shape.height,
+                                image->shape.channels > 1 ? "in colour" : "grey");
+  }
 }
 
 void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched) {
@@ -171,6 +183,10 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, encoders_.inputs);
   training_ = encoders_.Encode(table, rows_, class_weights, job_.team, surprises);
   training_.own_inputs = std::move(own_inputs);
+  training_.inputs.shape = encoders_.inputs.ShapeWithColumns();
+  if (const std::vector<std::string>& slopes = job_.options.columns.slopes; !slopes.empty()) {
+    AddSlopes(SlopeItem::Parse(slopes), encoders_, table, rows_, surprises, training_);
+  }
   if (validation.size() > 0) {
     validation_ = encoders_.Encode(held_out, validation, class_weights, job_.team,
                                    &held_out == &table ? expected : surprises);
@@ -194,7 +210,8 @@ std::vector<std::string> Fitting::Screen(bool by_folds) {
     }
   }
   std::vector<std::string> doubts;
-  if (job_.scores && (validation_ || by_folds)) {
+  // Different words share windows, as new ones will.
+  if (job_.scores && (validation_ || by_folds) && !encoders_.habits.window) {
     doubts = Duplicates(hashes, sides, training_.inputs, job_.team);
   }
   if (!watched_) {
@@ -244,14 +261,20 @@ Fitted Fitting::LearnAtOnce(const Attempt& attempt) const {
     if (attempt.by_folds) rows.AddAll(folds(2));
     checkpoint = job_.checkpoints->Begin(rows);
   }
+  std::optional<Trace> trace;
+  const Tracing tracing{
+      encoders_.Namer(),
+      [&](std::span<const std::string> names) { trace.emplace(job_.options.trace, names, false); },
+      [&](int epoch, std::span<const double> values) { trace->Add(epoch, std::nullopt, values); }};
   const Stopwatch clock;
-  Fitted fitted =
-      dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
-                                                                   : *job_.learner)
-          .Fit(training_, validation,
-               {attempt.seed, attempt.seconds, job_.team, folds, attempt.by_folds, checkpoint,
-                job_.needs.sizes_itself ? job_.members : std::nullopt, attempt.warmth});
+  Fitted fitted = dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
+                                                                               : *job_.learner)
+                      .Fit(training_, validation,
+                           {attempt.seed, attempt.seconds, job_.team, folds, attempt.by_folds,
+                            checkpoint, job_.needs.sizes_itself ? job_.members : std::nullopt,
+                            attempt.warmth, job_.options.trace.empty() ? nullptr : &tracing});
   fitted.report.seconds = clock.Seconds();
+  if (trace) trace->Commit();
   return fitted;
 }
 

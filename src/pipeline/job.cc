@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "data/numbers.h"
 #include "pipeline/registry.h"
+#include "pipeline/slopes.h"
 
 namespace lamella {
 namespace {
@@ -24,6 +25,9 @@ TrainOptions WithLabels(TrainOptions options, const Source& source, const Needs&
   if (source.format == Format::kTable) {
     Fail<UsageError>("name the column to predict with --target; {} has {}", source.name,
                      QuotedList(source.fields));
+  }
+  if (!labelled && source.format == Format::kImages) {
+    Fail("{} has no labels; put the images in a subfolder for each class", source.name);
   }
   if (!labelled) {
     Fail<UsageError>("{} is an IDX file, so name the file with its labels in --labels",
@@ -75,6 +79,16 @@ void CheckSelectionAndRestarts(const TrainOptions& options, const Needs& needs) 
            "--trace follows one run, so it cannot go with --restarts");
 }
 
+void CheckColumns(const TrainOptions& options, const Needs& needs) {
+  const ColumnOptions& columns = options.columns;
+  Validate(ColumnOptions(columns).Declare());
+  const bool slopes = !SlopeItem::Parse(columns.slopes).empty();
+  RefuseIf(slopes && (!needs.slopes || !needs.target || options.select),
+           "--slopes is for a net with a target, and cannot go with --select");
+  RefuseIf(columns.window.empty() && columns.window_size != ColumnOptions().window_size,
+           "--window-size goes with --window");
+}
+
 }  // namespace
 
 TrainOptions ForOneFit(TrainOptions options) {
@@ -97,9 +111,12 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   if (!options.checkpoint.empty() || !options.resume.empty()) checkpoints.emplace(options);
   learner = MakeLearner(options.learner, options.settings, options.kernel);
   needs = learner->needs();
+  if (needs.given_weights) options.scale = false;
+  // A word's letters stay on one side of a split.
+  if (options.group.empty() && ValidationFile() == nullptr) options.group = options.columns.window;
 
   RefuseIf(!needs.target && (!options.targets.empty() || options.task),
-           "--one-class takes no --target or --task; --ignore leaves labels out");
+           "--one-class and --autoencode take no --target or --task; --ignore leaves labels out");
   RefuseIf(
       checkpoints && !needs.resumes,
       "--checkpoint and --resume are for the nets and the online learners, which go by epochs");
@@ -118,13 +135,15 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
            "--word-ngrams 0 leaves no terms without --char-ngrams");
   RefuseIf(options.text.hash > 0 && options.text.vocabulary,
            "--hash keeps no vocabulary; give it or --vocabulary");
-  RefuseIf(
-      online() == nullptr && (options.from || !options.trace.empty() || !options.classes.empty()),
-      "--continue, --trace and --classes are for the online learners: perceptron, winnow, lms and "
-      "logistic --stream");
+  RefuseIf(online() == nullptr && (options.from || !options.classes.empty()),
+           "--continue and --classes are for the online learners: perceptron, winnow, lms and "
+           "logistic --stream");
+  RefuseIf(online() == nullptr && !needs.traces && !options.trace.empty(),
+           "--trace is for the nets and the online learners");
   RefuseIf(online() == nullptr && options.more_to_come,
            "only an online learner can take more rows");
   CheckSelectionAndRestarts(options, needs);
+  CheckColumns(options, needs);
   RefuseIf(!options.labels.empty() && options.labels.size() != options.targets.size(),
            "there must be a list of labels for each target");
   RefuseIf(
@@ -139,6 +158,9 @@ std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
     return reader;
   }
   std::unique_ptr<Reader> reader = Reader::Open(data, options.read, {options.targets});
+  if (const ColumnOptions& columns = options.columns; !columns.window.empty()) {
+    reader->Slide({columns.window, static_cast<std::size_t>(columns.window_size), options.targets});
+  }
   PlanFor(reader->source()).Instruct(*reader, options.task);
   return reader;
 }
@@ -245,6 +267,7 @@ std::vector<TargetValues> Labelled::quantities() const {
 
 std::vector<std::string> Labelled::Doubts() const {
   std::vector<std::string> doubts;
+  if (table.source().habits.window) return doubts;  // any symbol is a class
   for (const TargetEncoder& target : targets) Append(doubts, target.Doubts(rows.size()));
   return doubts;
 }

@@ -1,6 +1,7 @@
 #include "lamella/pipeline/model.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -8,12 +9,15 @@
 #include "base/strings.h"
 #include "data/records.h"
 #include "data/reservoir.h"
+#include "data/windows.h"
+#include "pipeline/activations.h"
 #include "pipeline/answers.h"
 #include "pipeline/explain.h"
 #include "pipeline/importance.h"
 #include "pipeline/matrix_rows.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/scorer.h"
+#include "pipeline/slopes.h"
 
 namespace lamella {
 namespace {
@@ -30,6 +34,14 @@ Control SuitedTo(std::size_t rows, Control control) {
 std::vector<double> Finite(std::vector<double> values) {
   if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return values;
   Fail("some values are so large that the model overflows; check their units");
+}
+
+// Rows that the user did not write need something to tell them by.
+std::vector<std::string> KeptByDefault(const Source& source) {
+  if (source.format == Format::kImages) return {source.fields[0]};
+  const std::optional<LetterWindow>& window = source.habits.window;
+  if (!window) return {};
+  return {window->column, ColumnsOf(*window)[window->size / 2]};
 }
 
 // `feed` gives the scorer its rows.
@@ -88,6 +100,8 @@ std::vector<InputInfo> Model::DescribeInputs() const { return parts_->inputs.Des
 
 Tensors Model::Weights() const { return parts_->predictor ? parts_->predictor->Save() : Tensors(); }
 
+std::vector<LayerInfo> Model::Layers() const { return parts_->Singles()[0]->predictor->Layers(); }
+
 Predictions Model::Predict(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
   Team team(suited);
@@ -129,29 +143,56 @@ Explanations Model::Explain(const Table& table, std::size_t reasons, const Contr
   return {ReasonsFor(*parts_, table, predicted, reasons, team), surprises.Notes()};
 }
 
+Readings Model::Slopes(const Table& table, const Control& control) const {
+  Team team(control);
+  parts_->RequireInputs(table.source());
+  Surprises surprises;
+  return {NamesOfSlopes(*parts_), SlopesAt(*parts_, table, team, surprises), surprises.Notes()};
+}
+
+Readings Model::Activations(const Table& table, const std::vector<std::string>& layers,
+                            const Control& control) const {
+  const lamella::Activations activations(*parts_, layers);
+  Team team(control);
+  parts_->RequireInputs(table.source());
+  Surprises surprises;
+  return {activations.names(), activations.At(table, team, surprises), surprises.Notes()};
+}
+
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
-                       const PredictOptions& options, const Control& control) const {
+                       const PredictOptions& given, const Control& control) const {
+  PredictOptions options = given;
   Answers answers(info(), options);
+  const lamella::Activations activations(*parts_, options.activations);
+  std::vector<std::string> readings =
+      options.slopes ? NamesOfSlopes(*parts_) : std::vector<std::string>();
+  Append(readings, activations.names());
   Team team(control);
   const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
+  if (options.keep.empty()) options.keep = KeptByDefault(reader->source());
   reader->Require(options.keep, "which --keep names");
   reader->ReadAs(Reading::kText, options.keep);
   reader->KeepEmptyRows();
 
-  answers.WriteHeader();
+  answers.WriteHeader({}, readings);
   Surprises surprises;
   Written written;
   const auto write = [&](const Table& table) {
     const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), team, surprises);
     const auto reasons = ReasonsFor(*parts_, table, predicted, answers.reasons(), team);
+    Surprises again;
+    const std::array numbers = {
+        options.slopes ? SlopesAt(*parts_, table, team, again) : std::vector<double>(),
+        activations.At(table, team, again)};
     answers.KeepFrom(table);
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      answers.WriteRow(row, {}, predicted, row, reasons);
+      answers.WriteRow(row, {}, predicted, row, reasons, numbers);
     }
     output.Write(answers.Take());
   };
   const std::size_t most_rows =
-      1 + kMostOutputs / (OutputWidth(parts_->ClassCounts()) + 8 * answers.reasons());
+      1 + kMostOutputs / (OutputWidth(parts_->ClassCounts()) + 8 * answers.reasons() +
+                          readings.size() + parts_->Singles()[0]->inputs.Pixels() / 16);
   for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
     // Many classes make far more output than input.
     const std::size_t slices = (chunk.rows() - 1) / most_rows + 1;

@@ -45,6 +45,31 @@ Map Take(Map& all, const std::string& prefix) {
   return some;
 }
 
+constexpr const char* kTracedEpochs = "trace.epochs";
+
+std::string NameOfChart(std::size_t index) { return fmt::format("trace.{}", index); }
+
+Json PutHistory(const History& history, Tensors& tensors) {
+  tensors[kTracedEpochs] = VectorTensor(history.epochs);
+  Json charts = Json::array();
+  for (const auto& [title, lines, values] : history.charts) {
+    tensors[NameOfChart(charts.size())] = {{history.epochs.size(), lines.size()}, values};
+    charts.push_back({{"title", title}, {"lines", lines}});
+  }
+  return charts;
+}
+
+History GetHistory(const Json& charts, const Tensors& tensors) {
+  History history{ValuesOf<double>(tensors, kTracedEpochs)};
+  for (const Json& json : charts) {
+    History::Chart chart{json.at("title"), json.at("lines")};
+    chart.values = ValuesOf<double>(tensors, NameOfChart(history.charts.size()),
+                                    {history.epochs.size(), chart.lines.size()});
+    history.charts.push_back(std::move(chart));
+  }
+  return history;
+}
+
 // Each of these two is for a model that was not joined.
 
 Safetensors PutModel(const ModelParts& model) {
@@ -62,6 +87,8 @@ Safetensors PutModel(const ModelParts& model) {
     file.tensors[kTrainingLosses] = VectorTensor(info.curves.training);
     file.tensors[kValidationLosses] = VectorTensor(info.curves.validation);
   }
+  if (!info.curves.history.charts.empty())
+    training["trace"] = PutHistory(info.curves.history, file.tensors);
   file.metadata = {{"learner", info.learner},
                    {"options", Json(info.settings).dump()},
                    {"schema", PutSchema(model, file.tensors)},
@@ -90,10 +117,12 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
     info.curves = {ValuesOf<double>(file.tensors, kTrainingLosses),
                    ValuesOf<double>(file.tensors, kValidationLosses)};
   }
+  if (training.contains("trace")) info.curves.history = GetHistory(training["trace"], file.tensors);
   const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
   const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
   model->kernel_matrix = learner->needs().kernel_matrix;
-  model->Complete(learner->Restore(model->inputs.Shape(), model->ClassCounts(), file.tensors));
+  model->Complete(
+      learner->Restore(model->inputs.ShapeWithColumns(), model->ClassCounts(), file.tensors));
   return Model(model);
 }
 

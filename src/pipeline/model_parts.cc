@@ -6,9 +6,11 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/names.h"
+#include "data/windows.h"
 #include "learner/metrics.h"
 #include "pipeline/join.h"
 #include "pipeline/kernel_columns.h"
+#include "pipeline/predictions.h"
 #include "pipeline/usable_rows.h"
 
 namespace lamella {
@@ -17,13 +19,18 @@ namespace {
 // The names of a file's fields, for a model that knows its columns only by position. The file must
 // have the columns of the training file, perhaps without the targets, or without all those that had
 // a role.
-std::vector<std::string> NamesByPosition(const ModelInfo& model, const Source& source) {
+std::vector<std::string> NamesByPosition(const ModelParts& model, const Source& source) {
+  const std::optional<LetterWindow>& window = model.habits.window;
+  if (window && source.fields.size() == 1) return {window->column};
+  const auto columns =
+      std::span(model.info.columns).first(model.info.columns.size() - (window ? window->size : 0));
   std::vector<std::string> names;
   for (const auto wanted : {+[](ColumnKind) { return true; }, IsFeature,
                             +[](ColumnKind kind) { return kind != ColumnKind::kTarget; }}) {
     names.clear();
-    for (const ColumnInfo& column : model.columns) {
-      if (wanted(column.kind)) names.push_back(column.name);
+    for (const ColumnInfo& column : columns) {
+      if (wanted(column.kind) || (window && column.name == window->column))
+        names.push_back(column.name);
     }
     if (names.size() == source.fields.size()) break;
   }
@@ -31,9 +38,18 @@ std::vector<std::string> NamesByPosition(const ModelInfo& model, const Source& s
     Fail(
         "{} ({}) has {}. The model was trained without a header, so it needs the same {} in the "
         "same order, or {} without the target",
-        source.name, source.description, Count(source.fields.size(), "column"),
-        model.columns.size(), names.size());
+        source.name, source.description, Count(source.fields.size(), "column"), columns.size(),
+        names.size());
   }
+  return names;
+}
+
+// A folder's images and labels stand for the model's, whatever its table called them.
+std::vector<std::string> NamesInFolder(const ModelParts& model, const Source& source) {
+  std::vector<std::string> names = source.fields;
+  const auto image = std::ranges::find(model.info.columns, ColumnKind::kImage, &ColumnInfo::kind);
+  if (image != model.info.columns.end()) names[0] = image->name;
+  if (names.size() > 1 && !model.targets[0].one_class) names[1] = model.targets[0].column;
   return names;
 }
 
@@ -115,8 +131,14 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
       options.format = Format::kLibsvm;  // rows of zeros would not show it
     }
   }
+  if (habits.has_header && habits.window) expected.names = {habits.window->column};
   std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);
-  if (!habits.has_header) reader->Rename(NamesByPosition(info, reader->source()));
+  if (reader->source().format == Format::kImages) {
+    reader->Rename(NamesInFolder(*this, reader->source()));
+  } else if (!habits.has_header) {
+    reader->Rename(NamesByPosition(*this, reader->source()));
+  }
+  if (habits.window) reader->Slide(*habits.window);
   RequireInputs(reader->source());
   reader->ReadAllAs(Reading::kSkip);
   reader->ReadAs(Reading::kNumber, numbers);
@@ -177,7 +199,21 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows, Team& team,
                                                    Surprises& surprises) const {
   if (!members.empty()) return PredictJointly(*this, table, rows, team, surprises);
-  return Decode(predictor->Predict(EncodeInputs(table, rows, team, surprises), team), table, rows);
+  const auto predict = [&](const Rows& some) {
+    return Decode(predictor->Predict(EncodeInputs(table, some, team, surprises), team), table,
+                  some);
+  };
+  // A short table can name a great many pixels.
+  constexpr std::size_t kMostPixels = 1 << 24;
+  const std::size_t parts = std::min(rows.size(), rows.size() * inputs.Pixels() / kMostPixels + 1);
+  if (parts <= 1) return predict(rows);
+  Predicted all;
+  for (std::size_t i = 0; i < parts; ++i) {
+    const Share share = Share::Even(rows.size(), i, parts);
+    const auto own = std::span(rows.indices).subspan(share.begin, share.size());
+    AppendRows(all, predict({{own.begin(), own.end()}}));
+  }
+  return all;
 }
 
 std::vector<double> ModelParts::Decide(const Table& table, Team& team, Surprises& surprises) const {

@@ -3,6 +3,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
+#include "features/image_rule.h"
 #include "lamella/pipeline/learners.h"
 #include "lamella/pipeline/model.h"
 #include "lamella/pipeline/train.h"
@@ -62,13 +63,31 @@ std::vector<Option> ColumnOptions::Declare() {
       BindList("symbols", "COLUMN,...", symbols,
                "Columns to use as strings in which each place is a category, as in DNA."),
       BindList("text", "COLUMN,...", text, "Columns to use as free text, whatever they look like."),
+      BindList("images", "COLUMN,...", images,
+               "Columns with the paths of images, from the table's folder. They are found without "
+               "this if the files are there."),
+      BindSizes("image-size", "N|WxH", image_size, {1, 2}, ImageRule::kLongestSide,
+                "The pixels that each image is stretched to. Auto is their usual size, scaled down "
+                "to at most 2,304 pixels."),
+      BindYesOrNo(
+          "colour", colour,
+          "Whether images have three channels or one. Auto is yes if a sample has any colour."),
+      BindList("slopes", "COLUMN=INPUT,...", slopes,
+               "For a net: columns with the target's slope along an input, which may have gaps. "
+               "With several "
+               "targets, write COLUMN=TARGET:INPUT."),
+      BindText("window", "COLUMN", window,
+               "Make a row of each letter of this column, with its neighbours. Each target has a "
+               "symbol for each letter."),
+      BindNumber("window-size", window_size, Between(1, LetterWindow::kWidest),
+                 "The letters in that window, an odd number."),
   };
 }
 
 std::vector<Option> TrainOptions::Declare() {
   return {
       BindList("target", "COLUMN,...", targets,
-               "The column or columns to predict. LIBSVM and IDX data need none."),
+               "The column or columns to predict. Only a table needs one."),
       BindText("learner", LearnerChoices(), learner,
                "mlp is the strongest recipe; backprop does just what its options say; svm is a "
                "kernel support vector machine; the others are linear, and the last three of them "
@@ -124,7 +143,9 @@ std::vector<Option> TrainOptions::Declare() {
           "buffer", buffer, Between(0.01, 1e7),
           "Megabytes of rows that an online learner holds in memory. A longer file is streamed."),
       BindText("trace", "FILE", trace,
-               "Write an online learner's weights to this CSV file after each change."),
+               "Write a CSV file of an online learner's weights after each change, or of a net's "
+               "errors, hidden "
+               "values and weights after each epoch."),
   };
 }
 
@@ -138,6 +159,11 @@ std::vector<Option> PredictOptions::Declare() {
           "explain", explain,
           "Add the columns that count most in each prediction, as reason_1, effect_1 and so on."),
       BindNumber("reasons", reasons, Between(1, 1000), "How many of those --explain gives."),
+      BindFlag("slopes", slopes,
+               "For a net, add the slope of each quantity along each column of numbers."),
+      BindList("activations", "LAYER,...", activations,
+               "For a net, add what the units of these layers give. last and narrowest choose "
+               "among the hidden ones."),
       BindFlag("verbatim", verbatim,
                "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
   };

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "data/windows.h"
 #include "pipeline/join.h"
 
 namespace lamella {
@@ -53,6 +54,26 @@ Scaler GetScaler(const Json& json) {
   if (!(scaler.scale > 0)) Fail("a scale is not above zero");
   if (!(scaler.gain > 0 && scaler.gain <= 1)) Fail("a gain is not between 0 and 1");
   return scaler;
+}
+
+Json PutMap(const MapShape& map) { return {map.width, map.height, map.channels}; }
+
+MapShape GetMap(const Json& json, std::size_t longest) {
+  const MapShape map{json.at(0), json.at(1), json.at(2)};
+  const auto [least, most] = std::minmax({map.width, map.height, map.channels});
+  if (least == 0 || most > longest || map.positions() > UINT32_MAX)
+    Fail("an image has no sound size");
+  return map;
+}
+
+LetterWindow GetWindow(const Json& json, std::span<const ColumnInfo> columns) {
+  LetterWindow window{json.at("column"), json.at("size"), json.at("aligned")};
+  if (window.size % 2 == 0 || window.size >= columns.size() ||
+      !std::ranges::equal(ColumnsOf(window), columns.last(window.size), {}, {},
+                          &ColumnInfo::name)) {
+    Fail("its window does not match its columns");
+  }
+  return window;
 }
 
 Json PutTextRule(const TextRule& rule, const std::string& name, Tensors& tensors) {
@@ -123,8 +144,13 @@ Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) 
             return {{"length", rule.length}, {"alphabet", rule.alphabet}, {"even", rule.even}};
           },
           [&](const TextRule& rule) { return PutTextRule(rule, name, tensors); },
-          [](const DenseRule& rule) -> Json {
-            return {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
+          [](const ImageRule& rule) -> Json {
+            return {{"scaler", PutScaler(rule.scaler)}, {"map", PutMap(rule.shape)}};
+          },
+          [](const DenseRule& rule) {
+            Json json = {{"scaler", PutScaler(rule.scaler)}, {"width", rule.width}};
+            if (rule.map) json["map"] = PutMap(*rule.map);
+            return json;
           },
           [&](const SparseRule& rule) -> Json {
             tensors[name + ".indices"] = VectorTensor(rule.indices());
@@ -149,6 +175,23 @@ TextRule GetTextRule(const Json& json, const std::string& name, const Tensors& t
   return rule;
 }
 
+ImageRule GetImage(const Json& json) {
+  const ImageRule rule{GetMap(json.at("map"), ImageRule::kLongestSide),
+                       GetScaler(json.at("scaler"))};
+  if (rule.shape.channels != 1 && rule.shape.channels != 3)
+    Fail("an image has neither 1 channel nor 3");
+  return rule;
+}
+
+DenseRule GetDense(const Json& json) {
+  DenseRule rule{json.at("width"), GetScaler(json.at("scaler"))};
+  if (json.contains("map")) rule.map = GetMap(json["map"], UINT32_MAX);
+  if (rule.width == 0 || rule.width > UINT32_MAX || (rule.map && rule.map->size() != rule.width)) {
+    Fail("a dense column has no sound width");
+  }
+  return rule;
+}
+
 decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
                                   const Tensors& tensors) {
   if (kind == ColumnKind::kText) return GetTextRule(json, name, tensors);
@@ -164,11 +207,8 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
     }
     return rule;
   }
-  if (kind == ColumnKind::kDense) {
-    const DenseRule rule{json.at("width"), GetScaler(json.at("scaler"))};
-    if (rule.width == 0 || rule.width > UINT32_MAX) Fail("a dense column has no sound width");
-    return rule;
-  }
+  if (kind == ColumnKind::kImage) return GetImage(json);
+  if (kind == ColumnKind::kDense) return GetDense(json);
   if (kind == ColumnKind::kSparse) {
     const auto& indices = ValuesOf<std::uint32_t>(tensors, name + ".indices");
     const auto& factors = ValuesOf<float>(tensors, name + ".factors");
@@ -271,6 +311,10 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
   if (habits.style.decimal) {
     schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
   }
+  if (const std::optional<LetterWindow>& window = habits.window) {
+    schema["window"] = {
+        {"column", window->column}, {"size", window->size}, {"aligned", window->aligned}};
+  }
   std::size_t input = 0;
   for (const ColumnInfo& column : model.info.columns) {
     Json entry = Json::object();
@@ -321,6 +365,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
   }
+  if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
   GetProfiles(tensors, model.inputs);
   if (model.inputs.TextColumns().size() > 1) {
     model.inputs.pool = GetTextRule(schema.at("pool"), "pool", tensors);

@@ -88,6 +88,33 @@ nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
   return nb::make_tuple(ToArray(std::move(decisions.values), shape), decisions.notes);
 }
 
+nb::tuple ToPython(Readings readings, std::size_t rows) {
+  const std::array shape = {rows, readings.names.size()};
+  return nb::make_tuple(nb::make_tuple(readings.names, ToArray(std::move(readings.values), shape)),
+                        readings.notes);
+}
+
+nb::tuple Slopes(const Model& model, const Table& table, Jobs jobs) {
+  return ToPython(
+      Call(jobs).RunWhole([&](const Control& control) { return model.Slopes(table, control); }),
+      table.rows());
+}
+
+nb::tuple Activations(const Model& model, const Table& table,
+                      const std::vector<std::string>& layers, Jobs jobs) {
+  return ToPython(Call(jobs).RunWhole([&](const Control& control) {
+    return model.Activations(table, layers, control);
+  }),
+                  table.rows());
+}
+
+nb::list Layers(const Model& model) {
+  nb::list layers;
+  for (const LayerInfo& layer : model.Layers())
+    layers.append(nb::make_tuple(layer.name, layer.shape.size(), layer.tensor));
+  return layers;
+}
+
 nb::dict Weights(const Model& model) {
   nb::dict arrays;
   for (auto& [name, tensor] : model.Weights()) {
@@ -190,6 +217,9 @@ void BindModel(nb::module_& module) {
       .def("rate", Rate, "rows"_a, "jobs"_a.none())
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
+      .def("slopes", Slopes, "table"_a, "jobs"_a.none())
+      .def("activations", Activations, "table"_a, "layers"_a, "jobs"_a.none())
+      .def("layers", Layers)
       .def("importance", MeasureImportance, "table"_a, "weight"_a, "jobs"_a.none())
       .def("report", WriteReport, "table"_a, "settings"_a, "jobs"_a.none())
       .def_prop_ro("shares",

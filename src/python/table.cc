@@ -84,6 +84,20 @@ void AddSparse(Table& table, std::string name, const List<Index>& starts,
   table.Add({std::move(name), std::move(column)});
 }
 
+// Letters x size.
+std::vector<std::vector<std::string>> Windows(const std::vector<std::string>& words,
+                                              std::size_t size) {
+  Table table;
+  table.Add("word", words);
+  const Table windowed = table.Windowed({"word", size});
+  std::vector<std::vector<std::string>> rows(windowed.rows());
+  for (const Column& column : windowed.columns().subspan(1)) {
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      rows[row].emplace_back(std::get<TextColumn>(column.cells)[row]);
+  }
+  return rows;
+}
+
 template <class Index, class... Values>
 void BindSparse(nb::class_<Table>& table) {
   (table.def("add_sparse", AddSparse<Index, Values>, "name"_a, "starts"_a, "indices"_a, "values"_a,
@@ -94,6 +108,7 @@ void BindSparse(nb::class_<Table>& table) {
 }  // namespace
 
 void BindTable(nb::module_& module) {
+  module.def("windows", Windows, "words"_a, "size"_a);
   nb::class_<Table> table(module, "Table");
   table.def("__init__", Construct, "has_header"_a, "reading"_a)
       .def("add_numbers", AddNumbers, "names"_a, "array"_a, nb::keep_alive<1, 3>())

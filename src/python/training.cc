@@ -93,6 +93,7 @@ void BindTraining(nb::module_& module) {
       .def_prop_ro("validation_score", ValidationScore)
       .def_ro("notes", &Trained::notes)
       .def_ro("doubts", &Trained::doubts);
+  module.def("net_text", &Blueprint::TextOf, "file_or_text"_a);
   module.def("options", Options, "learner"_a, "settings"_a);
   module.def("train", TrainOn, "table"_a, "options"_a, "jobs"_a.none(), "show"_a.none());
 }

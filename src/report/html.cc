@@ -41,8 +41,9 @@ Reported Write(Study& study, const Source& source) {
   Reported reported{.rows = study.evaluation.rows,
                     .verdict = AddVerdict(study, page),
                     .notes = study.evaluation.notes};
-  for (const auto add : {report::AddTraining, report::AddFit, report::AddInfluences,
-                         report::AddSurface, report::AddWorstRows, report::AddColumns}) {
+  for (const auto add :
+       {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
+        report::AddInside, report::AddWorstRows, report::AddColumns}) {
     study.team.StopIfCancelled();
     add(study, page);
   }

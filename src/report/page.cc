@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "data/images.h"
 #include "lamella/base/text.h"
 #include "lamella/base/version.h"
 #include "report/assets.h"
@@ -75,6 +76,15 @@ std::string ForScript(const Json& json) {
   return text;
 }
 
+// Any byte may stand in a data URL as a percent sign and its two digits.
+std::string UrlOf(const Picture& picture) {
+  std::string url = "data:image/png,";
+  for (const char byte : EncodePng(picture.shape, picture.values)) {
+    url += fmt::format("%{:02X}", static_cast<std::uint8_t>(byte));
+  }
+  return url;
+}
+
 }  // namespace
 
 Page::Page(std::string_view title, std::string_view subtitle)
@@ -124,6 +134,19 @@ void Page::Charts(std::vector<Chart> charts) {
         Element("h3", chart.title), Escaped(chart.title),
         chart.caption.empty() ? "" : Element("figcaption", chart.caption));
     charts_.push_back(std::move(chart));
+  }
+  body_ += "</div>\n";
+}
+
+void Page::Draw(const Diagram& diagram) { body_ += diagram.Svg(Escaped) + "\n"; }
+
+void Page::Pictures(std::string_view title, std::string_view caption,
+                    const std::vector<Picture>& pictures) {
+  body_ += Element("h3", title) + Element("p", caption) +
+           fmt::format(R"(<div class="pictures{}">)", pictures.size() == 1 ? " single" : "");
+  for (const Picture& picture : pictures) {
+    body_ += fmt::format(R"(<figure><img alt="{}" src="{}">{}</figure>)", Escaped(picture.label),
+                         UrlOf(picture), Element("figcaption", picture.label));
   }
   body_ += "</div>\n";
 }

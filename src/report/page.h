@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "lamella/base/map_shape.h"
+#include "report/diagram.h"
+
 namespace lamella::report {
 
 using Point = std::array<double, 2>;
@@ -63,6 +66,12 @@ struct Card {
   bool warns = false;
 };
 
+struct Picture {
+  std::string label;
+  MapShape shape;  // grey or in colour
+  std::vector<std::uint8_t> values;
+};
+
 // An HTML page, from top to bottom. All that it is given is plain text.
 class Page {
  public:
@@ -73,6 +82,9 @@ class Page {
   void Cards(const std::vector<Card>& cards);
   void Table(std::string_view caption, const Cells& header, const std::vector<Cells>& rows);
   void Charts(std::vector<Chart> charts);
+  void Draw(const Diagram& diagram);
+  void Pictures(std::string_view title, std::string_view caption,
+                const std::vector<Picture>& pictures);
 
   [[nodiscard]] std::string Finish() const;
 

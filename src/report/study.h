@@ -69,6 +69,7 @@ void AddTraining(const Study& study, Page& page);
 void AddFit(const Study& study, Page& page);
 void AddInfluences(const Study& study, Page& page);
 void AddSurface(const Study& study, Page& page);
+void AddInside(const Study& study, Page& page);
 void AddWorstRows(const Study& study, Page& page);
 void AddColumns(const Study& study, Page& page);
 

@@ -141,6 +141,18 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
               : "");
 }
 
+std::string LayerTable(const Model& model) {
+  Grid grid;
+  for (const LayerInfo& layer :
+       model.members().empty() ? model.Layers() : std::vector<LayerInfo>()) {
+    grid.push_back(
+        {layer.name, layer.shape.Text(), layer.activation,
+         layer.from.empty() ? "" : fmt::format("{} of {}", layer.kind, fmt::join(layer.from, ", ")),
+         (layer.tie.empty() ? "" : "tied to " + layer.tie + " ") + (layer.frozen ? "frozen" : "")});
+  }
+  return grid.empty() ? "" : "\nLayers\n" + Layout(grid, 5);
+}
+
 std::string MemberTable(const Model& model) {
   if (model.members().empty()) return "";
   Grid grid;
@@ -192,14 +204,15 @@ std::string Summary(const Model& model) {
   const ModelInfo& info = model.info();
   Grid options;
   for (const auto& [name, value] : info.settings) {
-    if (value != "auto") options.push_back({name, value});
+    if (value != "auto" && name != "net") options.push_back({name, value});
   }
   return Line("Model", fmt::format("{} ({})", info.learner, model.Describe())) +
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
                           info.seed, info.stop_reason)) +
-         ThresholdLines(info) + MemberTable(model) + Facts(info) + "\nColumns\n" +
-         ColumnTable(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" + Layout(options, 2);
+         ThresholdLines(info) + MemberTable(model) + LayerTable(model) + Facts(info) +
+         "\nColumns\n" + ColumnTable(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" +
+         Layout(options, 2);
 }
 
 std::string Summary(const DataInfo& data) {

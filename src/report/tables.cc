@@ -88,7 +88,7 @@ void AddTraining(const Study& study, Page& page) {
     page.Table("", {{"Share", kNumber}, {"Learner"}, {"Size"}}, table);
   }
   for (const ModelParts* single : study.model.Singles()) {
-    const auto& [training, validation] = single->info.curves;
+    const auto& [training, validation, history] = single->info.curves;
     if (training.empty()) continue;
     Chart chart{members.empty() ? "Loss by epoch" : "Loss by epoch, of the first net",
                 validation.empty() ? "No rows were held out."
@@ -118,14 +118,13 @@ void AddWorstRows(const Study& study, Page& page) {
       std::span(study.attributes)
           .first(study.model.kernel_matrix ? 0 : std::min(study.attributes.size(), kMostColumns));
   const Cell::Look look = target.classes.empty() ? kNumber : kText;
-  Cells header = {
-      {table.source().IsFile() && table.source().format != Format::kIdx ? "Line" : "Row", kNumber},
-      {"Actual", look},
-      {"Predicted", look},
-      {target.classes.empty()               ? "Residual"
-       : study.model.info.has_probabilities ? "Probability"
-                                            : "Score",
-       kNumber}};
+  Cells header = {{table.source().IsFile() && table.source().HasLines() ? "Line" : "Row", kNumber},
+                  {"Actual", look},
+                  {"Predicted", look},
+                  {target.classes.empty()               ? "Residual"
+                   : study.model.info.has_probabilities ? "Probability"
+                                                        : "Score",
+                   kNumber}};
   for (const Attribute& attribute : attributes) {
     header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
   }

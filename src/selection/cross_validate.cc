@@ -41,7 +41,7 @@ const TrainOptions& Checked(std::span<const TrainOptions> contenders, const CvOp
     }
     const Control none;
     if (!Job(contender, none).needs.target) {
-      Fail<UsageError>("cv needs a target, which --one-class lacks");
+      Fail<UsageError>("cv needs a target, which --one-class and --autoencode lack");
     }
   }
   return contenders[0];

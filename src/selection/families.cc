@@ -133,7 +133,8 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
   for (TrainOptions& own : ForEachLearner(common, learners)) {
     Family& family = families.emplace_back(std::move(own));
     Describe(family);
-    if (!family.needs.target) Fail<UsageError>("a search needs a target, which --one-class lacks");
+    if (!family.needs.target)
+      Fail<UsageError>("a search needs a target, which --one-class and --autoencode lack");
     if (family.needs.kernel_matrix && learners.size() > 1) {
       Fail<UsageError>("--kernel precomputed goes with --learner svm");
     }

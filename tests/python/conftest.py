@@ -20,12 +20,13 @@ ESTIMATORS = [
 ]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
 REGRESSORS = [kind for kind in ESTIMATORS if is_regressor(kind())]
+WITHOUT_TARGET = (lamella.OneClassSVM, lamella.Autoencoder)
 
 
 def quick(kind, **parameters):
     """At its defaults, but for an ensemble's size."""
-    small = {"preset": "fast", "members": 4} if "preset" in kind().get_params() else {}
-    return kind(**small | parameters)
+    small = {"preset": "fast", "members": 4}
+    return kind(**{name: small[name] for name in small.keys() & kind().get_params()} | parameters)
 
 
 def answers(estimator, X):

@@ -8,7 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ESTIMATORS, REGRESSORS, ROOT, answers, blobs, command, customers, quick
+from conftest import (
+    ESTIMATORS,
+    REGRESSORS,
+    ROOT,
+    WITHOUT_TARGET,
+    answers,
+    blobs,
+    command,
+    customers,
+    quick,
+)
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
@@ -24,6 +34,7 @@ OPTIONS = {
     "SV": "svm",
     "NuSV": "svm --nu 0.5",
     "OneClassSVM": "svm --one-class",
+    "Autoencoder": "mlp --preset fast --autoencode",
     "LinearSV": "linear-svm",
     "LogisticRegression": "logistic",
     "OnlineLogisticRegression": "logistic --stream",
@@ -38,7 +49,7 @@ def predicted(model, data):
 
 
 def assert_same(written, estimator, X):
-    if isinstance(estimator, lamella.OneClassSVM):
+    if isinstance(estimator, WITHOUT_TARGET):
         assert_allclose(written["score_inlier"], estimator.decision_function(X), atol=1e-5)
     elif type(estimator) in REGRESSORS:
         assert_allclose(written["prediction"], estimator.predict(X), rtol=1e-6)
@@ -54,7 +65,7 @@ def test_a_frame_and_its_csv_give_the_same_model_both_ways(kind):
     y = value if kind in REGRESSORS else labels
     X.assign(y=y).to_csv("rows.csv", index=False)
     options = next(words for start, words in OPTIONS.items() if kind.__name__.startswith(start))
-    role = "--ignore" if kind is lamella.OneClassSVM else "--target"
+    role = "--ignore" if kind in WITHOUT_TARGET else "--target"
     command("train", "rows.csv", role, "y", "--learner", *options.split(), "-o", "theirs.lamella")
     ours = quick(kind).fit(X, y)
     ours.save("ours.lamella")

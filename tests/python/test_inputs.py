@@ -114,7 +114,7 @@ def test_an_index_of_three_billion_needs_no_room(kind):
     X = sparse.csr_array((np.ones(60), y * 3_000_000_000, np.arange(61)), shape=(60, 2**32 - 1))
     fitted = quick(kind, scale=False).fit(X, y)
     assert fitted.n_features_in_ == 2**32 - 1
-    assert kind is lamella.OneClassSVM or fitted.score(X, y) > 0.9
+    assert kind in WITHOUT_TARGET or fitted.score(X, y) > 0.9
 
 
 FRAMES = [

@@ -29,7 +29,9 @@ struct ReadOptions {
   std::vector<Option> Declare();
 };
 
-// Reads a delimited table, a LIBSVM file or an IDX file, gzipped or not; "-" is standard input.
+// Reads a delimited table, a LIBSVM file or an IDX file, gzipped or not; "-" is standard input. A
+// folder of images, or one image, gives their paths in the column "image" and their subfolders in
+// "label".
 Table ReadTable(const std::filesystem::path& path, const ReadOptions& options = {},
                 const Control& control = {});
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "lamella/base/map_shape.h"
 #include "lamella/data/cells.h"
 
 namespace lamella {
@@ -44,6 +46,7 @@ struct DenseColumn {
 
   std::size_t width = 0;
   std::vector<float> values;
+  std::optional<MapShape> map;  // if they are an image
 };
 
 // Row r has the entries from starts[r] up to starts[r + 1], by ascending index. Some may be zero.
@@ -62,7 +65,7 @@ struct Column {
   [[nodiscard]] std::size_t rows() const;
 };
 
-enum class Format { kTable, kLibsvm, kIdx };
+enum class Format { kTable, kLibsvm, kIdx, kImages };
 enum class DecimalMark { kPoint, kComma };
 
 enum class DateOrder { kDayFirst, kMonthFirst, kYearFirst };
@@ -76,17 +79,28 @@ struct NumberStyle {
   bool truths = false;  // whether words for false and true are 0 and 1
 };
 
+// A window that slides over the letters of a column, and makes a row at each.
+struct LetterWindow {
+  static constexpr std::size_t kWidest = 101;
+
+  std::string column;
+  std::size_t size = 7;              // odd: the letter, and its neighbours on both sides
+  std::vector<std::string> aligned;  // columns with a symbol for each letter, such as the targets
+};
+
 // How a table was written.
 struct Habits {
   char delimiter = ',';
   bool has_header = true;
   NumberStyle style;
   std::optional<DateOrder> date_order;  // of dates such as 01/02/03, if the user named it
+  std::optional<LetterWindow> window;
 };
 
 // Where a table came from, and what was inferred on the way.
 struct Source {
   std::string name = "the table";
+  std::filesystem::path folder;  // that the paths of images start from; empty for the current one
   Format format = Format::kTable;
   std::string description = "in memory";  // or such as "comma-separated, with a header"
   Habits habits;
@@ -96,6 +110,9 @@ struct Source {
   std::vector<std::string> notes;
 
   [[nodiscard]] bool IsFile() const { return description != Source().description; }
+  [[nodiscard]] bool HasLines() const {
+    return format == Format::kTable || format == Format::kLibsvm;
+  }
 };
 
 // Named columns of equal length. Read one with ReadTable, or build one with Add.
@@ -117,6 +134,11 @@ class Table {
   // The column of that name or, failing that, the only one that differs just in letter case or
   // Unicode form. Null if there is none.
   [[nodiscard]] const Column* Find(std::string_view name) const;
+
+  // With a row for each letter. It has the window as further columns, such as word[-1], word[0] and
+  // word[+1], which are empty beyond the ends. An aligned column keeps that letter's symbol, and
+  // any other its whole cell. Throws Error if an aligned cell has another length.
+  [[nodiscard]] Table Windowed(const LetterWindow& window) const;
 
   // The line of its file that a row starts on, or else its number. Both count from 1.
   [[nodiscard]] std::size_t Line(std::size_t row) const;

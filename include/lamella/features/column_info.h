@@ -14,6 +14,7 @@ enum class ColumnKind {
   kDate,
   kSymbols,
   kText,
+  kImage,
   kDense,
   kSparse,
   // Set aside, because of what they hold.
@@ -25,6 +26,7 @@ enum class ColumnKind {
   kTarget,
   kWeight,
   kGroup,
+  kSlope,
   kIgnored,
 };
 

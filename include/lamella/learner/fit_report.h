@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -38,10 +39,23 @@ struct FitReport {
   std::vector<std::size_t> steps;  // of an SVM's solver, for each boundary
 };
 
+// Part of what --trace wrote of a net.
+struct History {
+  struct Chart {
+    std::string title;
+    std::vector<std::string> lines;
+    std::vector<double> values;  // epochs x lines
+  };
+
+  std::vector<double> epochs;
+  std::vector<Chart> charts;
+};
+
 // A net's mean loss after each epoch. For a quantity it is on the scaled target.
 struct LossCurves {
   std::vector<double> training;
   std::vector<double> validation;  // empty if no rows were held out
+  History history;                 // empty unless it was traced
 };
 
 }  // namespace lamella

@@ -22,6 +22,7 @@
 #include "lamella/features/column_info.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
+#include "lamella/learner/layer_info.h"
 #include "lamella/learner/scores.h"
 #include "lamella/learner/threshold.h"
 #include "lamella/svm/kernel_function.h"
@@ -99,6 +100,13 @@ struct Explanations {
   std::vector<std::string> notes;
 };
 
+// Further numbers for each row.
+struct Readings {
+  std::vector<std::string> names;
+  std::vector<double> values;  // rows x names
+  std::vector<std::string> notes;
+};
+
 // A model's scores, beside those of always guessing from the training rows' targets alone.
 template <class Scores>
 struct Compared {
@@ -130,11 +138,14 @@ struct Evaluation {
 };
 
 struct PredictOptions {
-  std::vector<std::string> keep;
+  std::vector<std::string>
+      keep;  // if empty, what names an image of a folder or a letter of a window
   bool verbatim = false;
   std::optional<double> interval;
   bool explain = false;
   std::int64_t reasons = 3;
+  bool slopes = false;
+  std::vector<std::string> activations;
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
@@ -188,6 +199,7 @@ class Model {
   // none.
   [[nodiscard]] std::vector<InputInfo> DescribeInputs() const;
   [[nodiscard]] Tensors Weights() const;
+  [[nodiscard]] std::vector<LayerInfo> Layers() const;  // of a net, or of the first of several
 
   // A matrix has the training data's columns in their order, without the target, weight and group.
   [[nodiscard]] Predictions Predict(const Table& table, const Control& control = {}) const;
@@ -197,6 +209,13 @@ class Model {
   [[nodiscard]] Decisions Decide(const Matrix& matrix, const Control& control = {}) const;
 
   [[nodiscard]] Explanations Explain(const Table& table, std::size_t reasons,
+                                     const Control& control = {}) const;
+
+  // These two are for nets, and throw UsageError otherwise. A slope is that of a quantity along a
+  // column of numbers, in their own units, and NaN at a gap. Layers are named as in Layers(), or as
+  // the "last" or the "narrowest" hidden one.
+  [[nodiscard]] Readings Slopes(const Table& table, const Control& control = {}) const;
+  [[nodiscard]] Readings Activations(const Table& table, const std::vector<std::string>& layers,
                                      const Control& control = {}) const;
 
   // Streams a file through the model in constant memory, and writes one CSV row for each of its

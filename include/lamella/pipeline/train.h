@@ -29,16 +29,23 @@ struct ColumnOptions {
   std::vector<std::string> dates;
   std::vector<std::string> symbols;
   std::vector<std::string> text;
+  std::vector<std::string> images;
+  std::vector<std::size_t> image_size;  // the width, and the height if it differs
+  std::optional<bool> colour;
+  std::vector<std::string> slopes;  // items such as "dy_dx=x"
+  // A table in memory needs Table::Windowed first.
+  std::string window;
+  std::int64_t window_size = 7;
   bool plain_numbers = false;  // then no column of numbers is taken for an id or a date
 
-  std::vector<Option> Declare();  // all the lists
+  std::vector<Option> Declare();  // all but `plain_numbers`
 };
 
 // A way to choose among the columns.
 enum class Select { kFilter, kForward, kBackward };
 
 struct TrainOptions {
-  std::vector<std::string> targets;  // LIBSVM and IDX data need none
+  std::vector<std::string> targets;  // only a table needs one
   std::string learner = "mlp";
   Settings settings;      // the learner's own options
   KernelFunction kernel;  // for svm, in place of a built-in one
@@ -69,12 +76,13 @@ struct TrainOptions {
   Settings tags;                // which the model just keeps for the caller
   bool scores_training = true;  // whether Trained::training is wanted
 
+  std::string trace;  // a file to write
+
   // For the online learners.
   std::optional<Model> from;  // to go on from
   bool more_to_come = false;  // whether to leave room for what later rows bring, as in a stream
   std::vector<std::string> classes;
   double buffer = 16;  // megabytes
-  std::string trace;
 
   std::vector<Option> Declare();  // those that a command line can give, but for `settings`
 };

@@ -1,0 +1,16 @@
+#pragma once
+
+// A camera stores a JPEG as its sensor lay, and notes in an Exif tag how to turn it.
+
+#include <string_view>
+
+#include "data/images.h"
+
+namespace lamella {
+
+// From 1 to 8, as Exif counts them. It is 1, upright, if the file has no sound tag.
+int OrientationOf(std::string_view jpeg);
+
+Image Upright(Image image, int orientation);
+
+}  // namespace lamella
