@@ -68,8 +68,20 @@ target_include_directories(lamella_program PRIVATE src)
 target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-# The plain build has no precompiled headers, since clang-tidy reads its commands.
+# These save time, but not in the plain build, whose commands clang-tidy reads.
 if(LAMELLA_SANITIZE)
+  # Each layer is compiled as one file, so its private names must differ. Highway's files include
+  # themselves.
+  set_target_properties(lamella PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(lamella PRIVATE -Wno-shadow)
+  foreach(layer ${LAMELLA_LAYERS})
+    file(GLOB sources src/${layer}/*.cc)
+    if(NOT layer STREQUAL kernels)
+      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
+    endif()
+  endforeach()
+  # Its unrolled tiles would take minutes to optimise.
+  set_source_files_properties(src/kernels/dense.cc PROPERTIES COMPILE_OPTIONS -Og)
   foreach(target lamella lamella_program)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem>
                               <functional> <map> <memory> <numeric> <optional> <span> <string>

@@ -92,6 +92,7 @@ lint: develop
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy python/lamella bench tools
+	$(VENV)/bin/mypy examples/classics
 	@$(call tidy,$(CXX_FILES))
 
 format: $(VENV)/ready
@@ -122,7 +123,7 @@ $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
 
-# SECTIONS picks among epochs, svm, svm-large, linear, streams, reading, footprint, scaling,
+# SECTIONS picks among epochs, tied, svm, svm-large, linear, streams, reading, footprint, scaling,
 # tables, recipe, images, tune, grid, python and cluster.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
 	@scripts/install-packages bench

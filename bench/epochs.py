@@ -1,6 +1,7 @@
 """Seconds an epoch, against PyTorch and against the machine's peak."""
 
 import gzip
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from common import FASHION, THREADS, Setup, Word, fashion, print_table, run
 
+TIED_NET = Path(__file__).parent.parent / "examples" / "classics" / "fashion.net"
 ROUNDS = 5
 EPOCHS = 5
 OWN = {"auto": "Lamella", "f32": "Lamella, f32"}
@@ -75,13 +77,14 @@ def table_data(scratch: Path) -> Data:
     return Data(rows, [train, "--target", "y"], [test], arrays)
 
 
-def time_lamella(setup: Setup, work: Workload, seed: int, precision: str) -> dict[str, float]:
+def time_lamella(
+    setup: Setup, data: Data, options: Sequence[Word], seed: int, precision: str
+) -> dict[str, float]:
     trained = setup.lamella(
-        *("train", *work.data.train, "-o", setup.model, "--learner", "backprop"),
-        *("--hidden", work.hidden, "--batch", work.batch, "--epochs", EPOCHS),
+        *("train", *data.train, "-o", setup.model, "--learner", "backprop", *options),
         *("--validation", 0, "--seed", seed, "--precision", precision),
     )
-    accuracy = setup.lamella("evaluate", setup.model, *work.data.test)["accuracy"]
+    accuracy = setup.lamella("evaluate", setup.model, *data.test)["accuracy"]
     return {"seconds": trained["fit_seconds"] / trained["epochs"], "accuracy": accuracy}
 
 
@@ -100,7 +103,8 @@ def measure(setup: Setup) -> None:
         peak = max(peak, float(run(setup.build / "bench" / "peak", THREADS)))
         for work in workloads:
             for precision, trainer in OWN.items():
-                result = time_lamella(setup, work, seed, precision)
+                options = ("--hidden", work.hidden, "--batch", work.batch, "--epochs", EPOCHS)
+                result = time_lamella(setup, work.data, options, seed, precision)
                 results.setdefault((work.name, trainer), []).append(result)
             for (blas, precision), trainer in PEERS.items():
                 arguments = (work.data.arrays, work.hidden, work.batch, EPOCHS, seed, precision)
@@ -130,5 +134,33 @@ def measure(setup: Setup) -> None:
     print_table(
         f"An epoch: best (median) of {ROUNDS}. Peak {peak:.0f} GFLOP/s. PyTorch {builds}.",
         ["workload", "trainer", "seconds", "over Lamella's", "GFLOP/s", "of f32 peak", "accuracy"],
+        rows,
+    )
+
+
+def measure_tied(setup: Setup) -> None:
+    data = fashion_data(setup.scratch)
+    batch, epochs, rounds = 128, 2, 3
+    results: dict[str, list[dict[str, float]]] = {}
+    for seed in range(rounds):
+        for precision, trainer in OWN.items():
+            options = ("--net", TIED_NET, "--batch", batch, "--epochs", epochs)
+            result = time_lamella(setup, data, options, seed, precision)
+            results.setdefault(trainer, []).append(result)
+        for (blas, precision), trainer in PEERS.items():
+            result = setup.peer(
+                blas, "torch_windows.py", data.arrays, batch, epochs, seed, precision
+            )
+            results.setdefault(trainer, []).append(result)
+
+    own = min(result["seconds"] for result in results["Lamella"])
+    rows = []
+    for trainer, runs in results.items():
+        best = min(result["seconds"] for result in runs)
+        accuracy = mean(result["accuracy"] for result in runs)
+        rows.append([trainer, f"{best:.2f}", f"{best / own:.1f}", f"{accuracy:.4f}"])
+    print_table(
+        f"An epoch of a convolutional net: best of {rounds}.",
+        ["trainer", "seconds", "over Lamella's", "accuracy"],
         rows,
     )

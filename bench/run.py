@@ -18,6 +18,7 @@ from common import THREADS, Setup, run
 
 SECTIONS = {
     "epochs": epochs.measure,
+    "tied": epochs.measure_tied,
     "svm": kernel_svms.measure,
     "svm-large": kernel_svms.measure_large,
     "linear": linear_models.measure,

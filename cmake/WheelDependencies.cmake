@@ -10,11 +10,13 @@ find_package(Threads REQUIRED)
 set(missing)
 
 # Unpacks an archive into `folder`, or adds the library's Debian package to `missing` and returns.
+# Further arguments are other addresses to try.
 macro(fetch package archive sha256)
   set(folder ${PROJECT_BINARY_DIR}/brought/${package})
-  foreach(pool ${LAMELLA_SOURCE_POOLS})
-    message(STATUS "Downloading ${pool}/${archive}")
-    file(DOWNLOAD ${pool}/${archive} ${folder}.archive INACTIVITY_TIMEOUT 30 TLS_VERIFY ON)
+  list(TRANSFORM LAMELLA_SOURCE_POOLS APPEND /${archive} OUTPUT_VARIABLE addresses)
+  foreach(address ${addresses} ${ARGN})
+    message(STATUS "Downloading ${address}")
+    file(DOWNLOAD ${address} ${folder}.archive INACTIVITY_TIMEOUT 30 TLS_VERIFY ON)
     file(SHA256 ${folder}.archive received)
     if(received STREQUAL ${sha256})
       break()
@@ -52,6 +54,39 @@ function(bring target package archive sha256)
     target_compile_definitions(${package} PRIVATE ${arg_DEFINE})
     target_link_libraries(${target} INTERFACE ${package})
   endif()
+endfunction()
+
+# These two are always built, since Debian's archives of them cannot go into a Python module. They
+# read strangers' files, so keep them recent.
+function(bring_png)
+  fetch(libpng libp/libpng1.6/libpng1.6_1.6.58.orig.tar.gz
+        a9d4df463d36a6e5f9c29bd6f4967312d17e996c1854f3511f833924eb1993cf
+        https://github.com/pnggroup/libpng/archive/refs/tags/v1.6.58.tar.gz)
+  file(GLOB root ${folder}/*)
+  configure_file(${root}/scripts/pnglibconf.h.prebuilt ${root}/pnglibconf.h COPYONLY)
+  file(GLOB sources ${root}/png*.c)
+  list(FILTER sources EXCLUDE REGEX pngtest)
+  add_library(png STATIC ${sources})
+  target_compile_definitions(png PRIVATE PNG_ARM_NEON_OPT=0)
+  target_include_directories(png SYSTEM PUBLIC ${root})
+  target_link_libraries(png PUBLIC ZLIB::ZLIB)
+  add_library(PNG::PNG ALIAS png)
+endfunction()
+
+function(bring_turbojpeg)
+  fetch(libjpeg-turbo libj/libjpeg-turbo/libjpeg-turbo_2.1.5.orig.tar.gz
+        254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
+  file(GLOB root ${folder}/*)
+  include(ExternalProject)
+  ExternalProject_Add(turbojpeg SOURCE_DIR ${root} BINARY_DIR ${folder}.build
+      CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DENABLE_SHARED=OFF
+                 -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
+      BUILD_COMMAND ${CMAKE_COMMAND} --build . --target turbojpeg-static
+      BUILD_BYPRODUCTS ${folder}.build/libturbojpeg.a INSTALL_COMMAND "")
+  add_library(PkgConfig::turbojpeg STATIC IMPORTED)
+  set_target_properties(PkgConfig::turbojpeg PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${root}
+                        IMPORTED_LOCATION ${folder}.build/libturbojpeg.a)
+  add_dependencies(PkgConfig::turbojpeg turbojpeg)
 endfunction()
 
 if(LAMELLA_USE_INSTALLED)
@@ -105,6 +140,9 @@ bring(ZLIB::ZLIB zlib1g-dev z/zlib/zlib_1.2.13.dfsg.orig.tar.bz2
       SOURCES adler32.c crc32.c deflate.c gzclose.c gzlib.c gzread.c gzwrite.c inffast.c inflate.c
               inftrees.c trees.c zutil.c DEFINE HAVE_UNISTD_H)
 
+bring_png()
+bring_turbojpeg()
+
 if(NOT LAMELLA_CHART_JS)
   bring_chart_js()
 endif()
@@ -112,5 +150,6 @@ endif()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "Lamella needs libraries that are not installed and could not be "
-                      "downloaded. On Debian or Ubuntu: apt-get install ${missing}")
+                      "downloaded: ${missing}. Those named as Debian's packages can be installed. "
+                      "For others, set LAMELLA_SOURCE_POOLS to a mirror.")
 endif()

@@ -66,7 +66,7 @@ def plane(rows=60, seed=0):
         ("a = join(input, shape=2x1) output = window(a, size=3)", "3x1 does not fit the 2x1"),
         ("a = join(input, shape=2x1) output = window(a, size=65536x65536, padded=yes)", "values"),
         (
-            "a = dense(input, units=2) b = dense(a, units=2, activation=threshold) output = dense(b)",
+            "a=dense(input, units=2) b=dense(a, units=2, activation=threshold) output=dense(b)",
             "layer 'a': no error comes back to it",
         ),
         ("output = dense(a)", "there is no layer 'a'"),

@@ -126,7 +126,7 @@ _HELP = {
     "nu": "At most this share of the rows are margin errors, and at least this share are support "
     "vectors.",
     "net": "Any graph of layers in place of --hidden: a `lamella.Net`, a file, or its text.",
-    "images": "Columns with the paths of images. They are found without this if the files are there.",
+    "images": "Columns with the paths of images. Without it they are found if the files exist.",
     "keep-order": "Whether each epoch takes the rows in a new order.",
     "validation": "The share of the rows that give validation_score_ and choose a net's epoch. "
     "None is a fold for each member of an MLP, about a tenth for a Backprop net, and none for the "

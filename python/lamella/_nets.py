@@ -60,7 +60,7 @@ class NetEstimator(Estimator):
 
     @fitted
     def weights_(self) -> dict[str, Array]:
-        """Those of each layer that has its own, as members x units x inputs, on the scaled inputs."""
+        """Of each layer that has its own: members x units x inputs, on the scaled inputs."""
         tensors = self._model.weights()
         return {name: tensors[tensor] for name, _, tensor in self._model.layers() if tensor}
 

@@ -17,7 +17,8 @@ inline std::string_view Trim(std::string_view text) {
   return text;
 }
 
-// For ASCII alone.
+// Both are for ASCII alone.
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 // The offset of the first byte that is not UTF-8 text, or npos. A zero byte is not text.

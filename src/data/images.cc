@@ -103,7 +103,7 @@ bool IsNetpbm(std::string_view bytes) {
          (bytes[2] == '#' || kBlanks.find(bytes[2]) != std::string_view::npos);
 }
 
-std::size_t TakeNumber(std::string_view& rest) {
+std::size_t TakeWhole(std::string_view& rest) {
   for (bool comment = false; !rest.empty(); rest.remove_prefix(1)) {
     comment = rest[0] == '#' || (comment && rest[0] != '\n' && rest[0] != '\r');
     if (!comment && kBlanks.find(rest[0]) == std::string_view::npos) break;
@@ -117,10 +117,10 @@ std::size_t TakeNumber(std::string_view& rest) {
 
 Image DecodeNetpbm(std::string_view bytes) {
   std::string_view rest = bytes.substr(2);
-  const std::size_t width = TakeNumber(rest);
+  const std::size_t width = TakeWhole(rest);
   const MapShape shape =
-      Checked(width, TakeNumber(rest), bytes[1] == '3' || bytes[1] == '6' ? 3 : 1);
-  const std::size_t white = TakeNumber(rest);
+      Checked(width, TakeWhole(rest), bytes[1] == '3' || bytes[1] == '6' ? 3 : 1);
+  const std::size_t white = TakeWhole(rest);
   if (white == 0 || white > UINT16_MAX) Fail("its largest value is not from 1 to 65535");
   const bool spelled = bytes[1] < '5';
   const std::size_t depth = spelled || white > UINT8_MAX ? 2 : 1;
@@ -128,7 +128,7 @@ Image DecodeNetpbm(std::string_view bytes) {
   Image image{shape, std::vector<float>(shape.size())};
   const auto* next = reinterpret_cast<const std::uint8_t*>(rest.data()) + 1;
   for (float& value : image.values) {
-    std::size_t level = spelled ? TakeNumber(rest) : *next++;
+    std::size_t level = spelled ? TakeWhole(rest) : *next++;
     if (!spelled && depth == 2) level = level << 8 | *next++;
     if (level > white) Fail("a pixel is above its largest value");
     value = static_cast<float>(level) / static_cast<float>(white);

@@ -20,7 +20,6 @@ constexpr std::size_t kFewestBytesForThread = std::size_t{64} << 10;
 
 constexpr bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool EndsWord(char c) { return IsBlank(c) || IsLineEnd(c); }
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 // Returns where the number ends, or null if no finite one starts here.
 const char* TakeNumber(const char* at, const char* end, double& value) {

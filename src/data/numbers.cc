@@ -43,8 +43,6 @@ constexpr std::array kCurrencies = {"US$"sv, "R$"sv,  "$"sv,   "€"sv,   "£"sv
                                     "USD"sv, "EUR"sv, "GBP"sv, "CHF"sv, "JPY"sv};
 constexpr std::array kMinuses = {"-"sv, "−"sv};
 
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 // Each removes one of `marks` from an end of `text`, and says whether it did.
 bool TakePrefix(std::string_view& text, std::span<const std::string_view> marks) {
   const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.starts_with(m); });

@@ -17,14 +17,14 @@ constexpr std::size_t kSampleRecords = 1000;
 // Unless more of the records than this agree on a width, the table has a single column.
 constexpr double kLeastShare = 0.3;
 
-struct Records {
+struct Sample {
   std::vector<Record> records;
   std::vector<std::string_view> texts;  // of each record
   bool broken = false;                  // a bad quote ended them early
 };
 
-Records Split(std::string_view text, bool complete, Dialect dialect) {
-  Records split;
+Sample Split(std::string_view text, bool complete, Dialect dialect) {
+  Sample split;
   Splitter splitter(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
   std::size_t cells = 0;
   try {
@@ -53,7 +53,7 @@ struct Width {
   double share = 0;        // of the records that have it
 };
 
-Width CommonestWidth(const Records& split) {
+Width CommonestWidth(const Sample& split) {
   std::map<std::size_t, std::size_t> counts;
   for (const Record& record : split.records) ++counts[record.size()];
   const auto total = static_cast<double>(split.records.size() + (split.broken ? 1 : 0));
@@ -74,7 +74,7 @@ Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& op
 
   for (const char delimiter : delimiters) {
     Dialect dialect{delimiter, options.quotes.value_or(true)};
-    Records split = Split(text, complete, dialect);
+    Sample split = Split(text, complete, dialect);
     if (split.broken && delimiter == '\t' && !options.quotes) {  // tabs often come without quoting
       dialect.quotes = false;
       split = Split(text, complete, dialect);
@@ -140,7 +140,7 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
 
   Sniffed sniffed;
   sniffed.dialect = GuessDialect(body, complete, known);
-  Records split = Split(body, complete, sniffed.dialect);
+  Sample split = Split(body, complete, sniffed.dialect);
   const std::span<const Record> records = split.records;
   const Width width = CommonestWidth(split);
   if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width.fields);

@@ -38,7 +38,7 @@ void Push(TextColumn& column, const Letters& letters, std::size_t place) {
   column.codes.push_back(column.levels.Add(place < letters.size() ? Trim(letters[place]) : ""));
 }
 
-TextColumn Split(const Table& table, const Column& column, const TextColumn& words) {
+TextColumn ByLetter(const Table& table, const Column& column, const TextColumn& words) {
   const auto text = AsText(table, column);
   TextColumn split;
   Letters own;
@@ -110,7 +110,7 @@ Table Table::Windowed(const LetterWindow& window) const {
   for (const Column& column : columns_) {
     const auto names_it = [&](const std::string& name) { return Find(name) == &column; };
     table.Add(std::ranges::any_of(window.aligned, names_it)
-                  ? Column{column.name, Split(*this, column, *words)}
+                  ? Column{column.name, ByLetter(*this, column, *words)}
                   : Repeated(column, origins));
   }
   for (std::size_t i = 0; std::string & name : ColumnsOf(window)) {

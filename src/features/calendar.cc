@@ -55,12 +55,12 @@ std::optional<DateOrder> OrderFor(const Table& table, const Column& column, cons
                Quoted(text[row]), Quoted(column.name));
 }
 
-enum class Reading { kMoment, kGap, kStray, kOtherOrder, kNumber };
+enum class CellKind { kMoment, kGap, kStray, kOtherOrder, kNumber };
 
-Reading ReadingOfOdd(std::string_view cell, const NumberStyle& style, DateOrder order) {
-  if (ParseCell(cell, style).kind == Parsed::Kind::kNumber) return Reading::kNumber;
+CellKind ReadingOfOdd(std::string_view cell, const NumberStyle& style, DateOrder order) {
+  if (ParseCell(cell, style).kind == Parsed::Kind::kNumber) return CellKind::kNumber;
   const bool in_other = !ParseMoment(cell, order) && OrderVote().Add(cell);
-  return in_other ? Reading::kOtherOrder : Reading::kStray;
+  return in_other ? CellKind::kOtherOrder : CellKind::kStray;
 }
 
 }  // namespace
@@ -91,27 +91,27 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   const NumberStyle& style = table.source().habits.style;
   const DateOrder order = OrderFor(table, column, *text, form.order).value_or(kAnyOrder);
   std::vector<double> seconds(text->levels.size(), std::numeric_limits<double>::quiet_NaN());
-  std::vector<Reading> readings(seconds.size(), Reading::kGap);
+  std::vector<CellKind> readings(seconds.size(), CellKind::kGap);
   for (std::size_t level = 0; level < seconds.size(); ++level) {
     const std::string_view cell = text->levels[level];
     if (IsGap(cell, missing) || IsGap(cell, style.missing) || IsNoDate(cell)) continue;
     const std::optional<Moment> moment = ParseMoment(cell, order);
     const bool fits = moment && moment->has_date == form.has_dates;
-    readings[level] = fits ? Reading::kMoment : ReadingOfOdd(cell, style, order);
+    readings[level] = fits ? CellKind::kMoment : ReadingOfOdd(cell, style, order);
     if (fits) seconds[level] = moment->seconds;
   }
   NumberColumn dates;
   for (std::size_t row = 0; row < text->codes.size(); ++row) {
     dates.values.push_back(seconds[text->codes[row]]);
-    const Reading reading = readings[text->codes[row]];
-    if (reading == Reading::kStray) dates.strays.Add(row, (*text)[row]);
-    if (reading == Reading::kNumber) {
+    const CellKind reading = readings[text->codes[row]];
+    if (reading == CellKind::kStray) dates.strays.Add(row, (*text)[row]);
+    if (reading == CellKind::kNumber) {
       throw BadRow(table, row,
                    "column {} is taken as dates or times, but here it is the number {}; save it as "
                    "a date, or name it in --missing if it marks a gap",
                    Quoted(column.name), Quoted((*text)[row]));
     }
-    if (reading == Reading::kOtherOrder) {
+    if (reading == CellKind::kOtherOrder) {
       throw BadRow(table, row,
                    "the date {} in column {} has its day, month and year in another order than "
                    "those before it or in training; mend it, or name the file's in --date-order",

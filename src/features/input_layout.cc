@@ -49,7 +49,7 @@ void AddTo(InputShape& shape, const TextRule& rule) { shape.sparse += rule.facto
 void AddTo(InputShape& shape, const SparseRule& rule) { shape.sparse += rule.factors().size(); }
 
 // The four parts of an InputShape.
-enum Part : std::size_t { kNumbers, kFlags, kLevels, kSparse };
+enum Part : std::size_t { kNumbers, kFlags, kLevels, kEntries };
 
 std::size_t CountIn(Part part, const InputRule& input) {
   InputShape own;
@@ -230,7 +230,7 @@ InputEncoder InputEncoder::Only(std::span<const Attribute> attributes) const {
 }
 
 std::string InputEncoder::NameOf(std::size_t input) const {
-  for (const Part part : {kNumbers, kFlags, kLevels, kSparse}) {
+  for (const Part part : {kNumbers, kFlags, kLevels, kEntries}) {
     for (const InputRule& rule : rules) {
       const std::size_t count = CountIn(part, rule);
       if (input < count) return DescribeWithin(rule, part, input).name;
@@ -242,7 +242,7 @@ std::string InputEncoder::NameOf(std::size_t input) const {
 
 std::vector<InputInfo> InputEncoder::Describe() const {
   std::vector<InputInfo> inputs;
-  for (const Part part : {kNumbers, kFlags, kLevels, kSparse}) {
+  for (const Part part : {kNumbers, kFlags, kLevels, kEntries}) {
     for (const InputRule& rule : rules) {
       const std::size_t count = CountIn(part, rule);
       for (std::size_t i = 0; i < count; ++i) inputs.push_back(DescribeWithin(rule, part, i));

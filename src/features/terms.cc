@@ -13,7 +13,6 @@ namespace {
 
 enum class Role { kUnseen, kGap, kLetter, kMark, kAlone };
 
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool StartsCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; }
 
 Role RoleOf(utf8proc_int32_t character) {

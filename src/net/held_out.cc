@@ -8,7 +8,7 @@
 namespace lamella::net {
 namespace {
 
-constexpr std::size_t kBlockRows = 256;
+constexpr std::size_t kRowsJudged = 256;
 
 void Sharpen(const Sharpness& sharpness, std::span<float> sums) {
   for (auto sum = sums.begin(); sum != sums.end();) {
@@ -54,9 +54,9 @@ void HeldOut::ForEachBlock(std::bitset<2> renewed, const Use& use) const {
   const std::size_t last = breeds_.size() - 1;
   const float* one = (renewed[0] ? new_ : kept_)[0].data();
   const float* other = (renewed[last] ? new_ : kept_)[last].data();
-  kernels::Panels block(std::min(kBlockRows, rows_.size()), units);
-  for (std::size_t first = 0; first < rows_.size(); first += kBlockRows) {
-    const kernels::View sums = block.view().Rows(0, std::min(kBlockRows, rows_.size() - first));
+  kernels::Panels block(std::min(kRowsJudged, rows_.size()), units);
+  for (std::size_t first = 0; first < rows_.size(); first += kRowsJudged) {
+    const kernels::View sums = block.view().Rows(0, std::min(kRowsJudged, rows_.size() - first));
     for (std::size_t r = 0; r < sums.rows; ++r) {
       for (std::size_t k = 0; k < units; ++k) sums(r, k) = *one++ / 2 + *other++ / 2;
     }
@@ -65,7 +65,7 @@ void HeldOut::ForEachBlock(std::bitset<2> renewed, const Use& use) const {
 }
 
 HeldOut::Choice HeldOut::Choose() const {
-  std::vector<float> losses(kBlockRows);
+  std::vector<float> losses(kRowsJudged);
   const auto judge = [&](std::bitset<2> renewed) {
     double total = 0;
     ForEachBlock(renewed, [&](std::size_t first, kernels::View sums) {

@@ -18,7 +18,7 @@ namespace lamella::report {
 namespace {
 
 constexpr std::size_t kSide = 81;
-constexpr std::size_t kMostDots = 400;
+constexpr std::size_t kMostMarks = 400;
 constexpr std::size_t kMostRings = 200;
 
 struct Side {
@@ -239,7 +239,7 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
     all[i].name = Brief(study.info().classes[classes[i]], 24);
   }
 
-  for (const std::size_t row : study.rows.Sample(classes.empty() ? kMostDots / 2 : kMostDots)) {
+  for (const std::size_t row : study.rows.Sample(classes.empty() ? kMostMarks / 2 : kMostMarks)) {
     const std::size_t series =
         classes.empty() ? 0 : std::ranges::find(classes, actual[row], [](std::size_t k) {
                                 return static_cast<double>(k);

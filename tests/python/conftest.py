@@ -25,7 +25,7 @@ WITHOUT_TARGET = (lamella.OneClassSVM, lamella.Autoencoder)
 
 def quick(kind, **parameters):
     """At its defaults, but for an ensemble's size."""
-    small = {"preset": "fast", "members": 4}
+    small = {"preset": "fast", "members": 4} if "preset" in kind().get_params() else {}
     return kind(**{name: small[name] for name in small.keys() & kind().get_params()} | parameters)
 
 

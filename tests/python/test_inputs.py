@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import ESTIMATORS, answers, blobs, customers, quick
+from conftest import ESTIMATORS, WITHOUT_TARGET, answers, blobs, customers, quick
 from numpy.testing import assert_allclose
 from scipy import sparse
 
