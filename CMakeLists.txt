@@ -4,6 +4,7 @@ project(Lamella VERSION 0.1.0 LANGUAGES CXX
 
 option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
 option(LAMELLA_PYTHON "Build the Python module" OFF)
+option(LAMELLA_UNITY "Compile each layer as one file, which halves the time of a first build" ON)
 set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -68,25 +69,19 @@ target_include_directories(lamella_program PRIVATE src)
 target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-# These save time, but not in the plain build, whose commands clang-tidy reads.
-if(LAMELLA_SANITIZE)
-  # Each layer is compiled as one file, so its private names must differ. Highway's files include
-  # themselves.
+if(LAMELLA_UNITY)
   set_target_properties(lamella PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  target_compile_options(lamella PRIVATE -Wno-shadow)
+  set_target_properties(lamella_program PROPERTIES UNITY_BUILD ON)
+  list(REMOVE_ITEM LAMELLA_LAYERS kernels)  # Highway's files include themselves
   foreach(layer ${LAMELLA_LAYERS})
     file(GLOB sources src/${layer}/*.cc)
-    if(NOT layer STREQUAL kernels)
-      set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
-    endif()
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
   endforeach()
+  target_compile_options(lamella PRIVATE -Wno-shadow)  # a local may match another file's private name
+endif()
+if(LAMELLA_SANITIZE)
   # Its unrolled tiles would take minutes to optimise.
   set_source_files_properties(src/kernels/dense.cc PROPERTIES COMPILE_OPTIONS -Og)
-  foreach(target lamella lamella_program)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem>
-                              <functional> <map> <memory> <numeric> <optional> <span> <string>
-                              <variant> <vector> <fmt/format.h>)
-  endforeach()
 endif()
 
 if(LAMELLA_PYTHON)

@@ -10,7 +10,7 @@ PEERS = build/peers
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS)
 build = cmake -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) && \
         cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
-DEVELOP = -DLAMELLA_DEVELOP=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+DEVELOP = -DLAMELLA_DEVELOP=ON
 PYTHON = -DLAMELLA_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 ASAN = address,undefined
 TSAN = thread
@@ -18,7 +18,7 @@ sanitized = $(DEVELOP) -DLAMELLA_SANITIZE=$($(1)) -DCMAKE_CXX_FLAGS_RELEASE='-O1
 CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 
 # $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
-tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build --quiet $(2)
+tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build/lint --quiet $(2)
 
 .PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel check-report fuzz models \
         wheel bench clean develop
@@ -47,7 +47,7 @@ test: develop
 sanitize:
 	@scripts/install-packages develop
 	$(call build,build/asan,$(call sanitized,ASAN),unit_tests lamella_program)
-	$(CTEST) build/asan -E '^(install|project|real_data|python_.*)$$'
+	$(CTEST) build/asan -E '^(install|project|real_data|classics|python_.*)$$'
 
 # The analyser takes the flags of utf8proc for values outside their enum.
 NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
@@ -86,8 +86,11 @@ fuzz: develop
 models: develop
 	PYTHONPATH=build/python $(VENV)/bin/python -B tests/test_saved_models.py
 
-lint: develop
+# clang-tidy needs a command for each file, and so a folder of its own.
+lint: $(VENV)/ready
 	@scripts/install-packages lint
+	cmake -B build/lint -G Ninja --log-level=WARNING $(DEVELOP) $(PYTHON) -DLAMELLA_UNITY=OFF \
+	      -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check

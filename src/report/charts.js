@@ -12,7 +12,7 @@ const nth = (list, i) => list[i % list.length];
 function datasetOf({ name, mark, points, style: i }) {
   const colour = nth(COLOURS, i);
   const common = { label: name, data: points.map(([x, y]) => ({ x, y })), borderColor: colour, backgroundColor: colour };
-  const line = { showLine: true, borderWidth: 2, borderDash: nth(DASHES, i), pointRadius: 0, pointHitRadius: 6, backgroundColor: "#fff0" };
+  const line = { showLine: true, borderWidth: 2, borderDash: nth(DASHES, i + Math.floor(i / COLOURS.length)), pointRadius: 0, pointHitRadius: 6, backgroundColor: "#fff0" };
   const crowded = points.length > 500;
   return {
     ...common,

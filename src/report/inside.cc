@@ -58,8 +58,8 @@ void AddUnitPictures(const LayerInfo& layer, std::span<const float> weights, Pag
                                  weights.subspan(unit * shape.size(), shape.size())));
   }
   page.Pictures("Weights into " + Brief(layer.name),
-                fmt::format("What {} of its {} look for: light is positive, and dark negative.",
-                            units, Count(layer.shape.channels, "unit")),
+                fmt::format("What {} look for: light is positive, and dark negative.",
+                            units < layer.shape.channels ? fmt::format("its first {} units", units) : "its units"),
                 pictures);
 }
 
