@@ -50,14 +50,14 @@ struct Noisy {
   std::vector<double> weights;
 };
 
-struct Case {
+struct Convex {
   std::string learner;
   std::string loss;
   std::size_t classes;
 };
 
 // Of one unit. The last weight is the bias.
-double Objective(const Noisy& data, const Case& c, bool l1, std::size_t unit,
+double Objective(const Noisy& data, const Convex& c, bool l1, std::size_t unit,
                  const std::vector<double>& w) {
   double total = 0;
   for (const double weight : w) total += l1 ? std::abs(weight) : weight * weight / 2;
@@ -95,14 +95,14 @@ double Search(const std::function<double(const std::vector<double>&)>& objective
 
 TEST(Convex, ComesWithinItsToleranceOfTheOptimum) {
   const Noisy data;
-  const std::vector<Case> cases = {{"logistic", "", 2},
-                                   {"logistic", "", 10},
-                                   {"linear-svm", "hinge", 2},
-                                   {"linear-svm", "squared-hinge", 2},
-                                   {"linear-svm", "hinge", 0},
-                                   {"linear-svm", "squared-hinge", 0},
-                                   {"linear-svm", "squared-hinge", 10}};
-  for (const Case& c : cases) {
+  const std::vector<Convex> cases = {{"logistic", "", 2},
+                                     {"logistic", "", 10},
+                                     {"linear-svm", "hinge", 2},
+                                     {"linear-svm", "squared-hinge", 2},
+                                     {"linear-svm", "hinge", 0},
+                                     {"linear-svm", "squared-hinge", 0},
+                                     {"linear-svm", "squared-hinge", 10}};
+  for (const Convex& c : cases) {
     for (const bool l1 : {false, true}) {
       SCOPED_TRACE(fmt::format("{} {}, {} classes, L1: {}", c.learner, c.loss, c.classes, l1));
       TrainOptions options{.targets = {"y"}, .learner = c.learner, .weight = "w", .scale = false};

@@ -23,8 +23,8 @@ std::vector<std::vector<std::uint32_t>> RowsByFold(const CrossValidated& validat
 
 // What a model of just the rows that `teaches` says of the held-out ones.
 template <class Teaches>
-std::vector<double> ByHand(const Table& table, const TrainOptions& options,
-                           std::span<const std::uint32_t> held_out, const Teaches& teaches) {
+std::vector<double> FoldByHand(const Table& table, const TrainOptions& options,
+                               std::span<const std::uint32_t> held_out, const Teaches& teaches) {
   std::vector<std::uint32_t> rows;
   for (std::uint32_t row = 0; row < table.rows(); ++row) {
     if (teaches(row)) rows.push_back(row);
@@ -42,7 +42,7 @@ TEST(CrossValidate, EachFoldIsWhatTrainingWithoutItGives) {
     const CrossValidated validated = Cv(table, options, {.folds = {3}});
     std::vector<double> expected;
     for (const auto& fold : RowsByFold(validated)) {
-      const std::vector<double> own = ByHand(table, options, fold, [&](std::uint32_t row) {
+      const std::vector<double> own = FoldByHand(table, options, fold, [&](std::uint32_t row) {
         return !std::ranges::binary_search(fold, row);
       });
       expected.insert(expected.end(), own.begin(), own.end());
@@ -111,7 +111,7 @@ TEST(CrossValidate, AForwardFoldLearnsFromEarlierTimesAlone) {
     EXPECT_EQ(fold.size(), 28);
     for (const std::size_t row : fold) EXPECT_EQ(row * 5 % 28 / 7, first / 7);
     const std::vector<double> own =
-        ByHand(table, options, fold, [&](std::uint32_t row) { return row * 5 % 28 < first; });
+        FoldByHand(table, options, fold, [&](std::uint32_t row) { return row * 5 % 28 < first; });
     expected.insert(expected.end(), own.begin(), own.end());
     first += 7;
   }

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kColumns = 5;
 
 // Row by row. The second column is constant, and the last has gaps.
-std::vector<double> Sample(std::size_t rows) {
+std::vector<double> SomeRows(std::size_t rows) {
   Random random(1, Purpose::kSplit);
   std::vector<double> values(rows * kColumns);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -36,7 +36,7 @@ Table Borrowing(const Matrix& matrix) {
   return table;
 }
 
-Model Fit(const Table& table, const std::string& learner, const std::string& target = "y") {
+Model FitPart(const Table& table, const std::string& learner, const std::string& target = "y") {
   const Settings brief = {{"epochs", "3"}};
   return Train(table, {.targets = {target},
                        .learner = learner,
@@ -55,14 +55,14 @@ INSTANTIATE_TEST_SUITE_P(Listed, AnyLearner, testing::ValuesIn(LearnerNames()));
 
 TEST_P(AnyLearner, PredictsFromAMatrixOfAnyLayoutAsFromItsTable) {
   constexpr std::size_t kRows = 300;
-  const std::vector<double> values = Sample(kRows);
+  const std::vector<double> values = SomeRows(kRows);
   const Matrix matrix(values.data(), kRows, kColumns);
   std::vector<float> by_column(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     by_column[i] = static_cast<float>(matrix(i % kRows, i / kRows));
   }
   const Table table = Borrowing(matrix);
-  const Model model = Fit(table, GetParam());
+  const Model model = FitPart(table, GetParam());
   const std::vector<float> expected = RatingsOf(model.Predict(table));
   EXPECT_EQ(RatingsOf(model.Predict(matrix)), expected);
   EXPECT_EQ(RatingsOf(model.Predict(Matrix(by_column.data(), kRows, kColumns, 1, kRows))),
@@ -75,8 +75,8 @@ TEST_P(AnyLearner, PredictsFromAMatrixOfAnyLayoutAsFromItsTable) {
 
 TEST_P(AnyLearner, JoinsIntoTheMeanByRowsAndSavesWhole) {
   const Table table = Toy(200);
-  const std::vector<Model> members = {Fit(Toy(100), GetParam(), "label"),
-                                      Fit(table, GetParam(), "label")};
+  const std::vector<Model> members = {FitPart(Toy(100), GetParam(), "label"),
+                                      FitPart(table, GetParam(), "label")};
   const Model joined = Model::Join(members);
   const double share = static_cast<double>(members[0].info().training_rows) /
                        static_cast<double>(joined.info().training_rows);
@@ -99,7 +99,7 @@ class FewRows : public OnEachTarget {};
 INSTANTIATE_TEST_SUITE_P(Targets, FewRows, OnEachTarget::All(), OnEachTarget::NameOf);
 
 TEST_P(FewRows, GetTheVeryDecisionsThatTheyGetAmongMany) {
-  const std::vector<double> values = Sample(500);
+  const std::vector<double> values = SomeRows(500);
   const Matrix matrix(values.data(), 500, kColumns);
   for (const char* kernel : {"rbf", "linear", "polynomial", "sigmoid"}) {
     for (const Task task : {Task::kClassification, Task::kRegression}) {
@@ -132,12 +132,12 @@ TEST(Joined, ReadsAColumnAsEachMemberKnowsIt) {
 
 TEST(Joined, RefusesUnlikeModelsAndUnsoundFiles) {
   const Table table = Toy(60);
-  const Model model = Fit(table, "lms", "label");
+  const Model model = FitPart(table, "lms", "label");
   const auto refusal = [&](const Model& other) {
     return MessageOf([&] { return Model::Join(std::vector{model, other}); });
   };
-  EXPECT_THAT(refusal(Fit(table, "perceptron", "label")), HasSubstr("the same learner"));
-  EXPECT_THAT(refusal(Fit(table, "lms", "amount")), HasSubstr("the same columns"));
+  EXPECT_THAT(refusal(FitPart(table, "perceptron", "label")), HasSubstr("the same learner"));
+  EXPECT_THAT(refusal(FitPart(table, "lms", "amount")), HasSubstr("the same columns"));
 
   const Model joined = Model::Join(std::vector{model, model});
   EXPECT_THAT(MessageOf([&] { return Train(table, {.from = joined}); }), HasSubstr("cannot go on"));

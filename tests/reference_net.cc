@@ -112,8 +112,9 @@ Map Unweighted(const LayerPlan& plan, const std::vector<Map>& sources) {
   Map out = Joined(sources, std::ranges::all_of(sources, [&](const Map& source) {
                      return source.shape.positions() == sources[0].shape.positions();
                    }));
-  if (!plan.shape.empty())
+  if (!plan.shape.empty()) {
     out.shape = {plan.shape[0], plan.shape.size() > 2 ? plan.shape[1] : 1, plan.shape.back()};
+  }
   return out;
 }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr int kRows = 30'000;  // about three of the reader's chunks
 
 // Three classes follow from x, unless the shop is one of its own. Sorted, all of that drifts.
-std::string Sales(int first, int last, bool sorted) {
+std::string SalesFile(int first, int last, bool sorted) {
   std::string text = "id,x,shop,y\n";
   for (int row = first; row < last; ++row) {
     Random random(row, Purpose::kSplit);
@@ -39,9 +39,9 @@ class Stream : public testing::Test {
 };
 
 TEST_F(Stream, IsNotSpoiledByTheOrderOfTheRows) {
-  const Table fresh = ReadText(Sales(kRows, kRows + 1000, false));
+  const Table fresh = ReadText(SalesFile(kRows, kRows + 1000, false));
   options_.settings = {{"epochs", "1"}};
-  const Trained trained = TrainOn(Sales(0, kRows, true) + "0,1.5,plain,rare\n");
+  const Trained trained = TrainOn(SalesFile(0, kRows, true) + "0,1.5,plain,rare\n");
   EXPECT_THAT(trained.model.info().targets[0].classes, ElementsAre("a", "b", "c", "rare"));
   EXPECT_THAT(trained.notes, Contains(HasSubstr("set aside 'id'")));
   EXPECT_EQ(trained.progressive->rows, kRows + 1);
@@ -53,7 +53,7 @@ TEST_F(Stream, ScoresAFractionBeforeItLearnsFromThatToo) {
   options_.validation = 0.2;
   for (const char* keep_order : {"false", "true"}) {
     options_.settings = {{"keep-order", keep_order}};
-    const Trained trained = TrainOn(Sales(0, kRows, false));
+    const Trained trained = TrainOn(SalesFile(0, kRows, false));
     EXPECT_NEAR(trained.validation->rows, 0.2 * kRows, 300);
     EXPECT_GT(ClassesOf(*trained.validation).accuracy, 0.97);
     EXPECT_EQ(trained.progressive->rows + trained.validation->rows, kRows);
@@ -61,11 +61,11 @@ TEST_F(Stream, ScoresAFractionBeforeItLearnsFromThatToo) {
   }
   options_.group = "shop";
   options_.validation = 0.999;
-  EXPECT_THAT(MessageOf([&] { return TrainOn(Sales(0, kRows, false)); }),
+  EXPECT_THAT(MessageOf([&] { return TrainOn(SalesFile(0, kRows, false)); }),
               HasSubstr("too few groups"));
 }
 
-std::string Repeated(std::string_view line, int times) {
+std::string RepeatedRows(std::string_view line, int times) {
   std::string text;
   for (int i = 0; i < times; ++i) text += line;
   return text;
@@ -74,7 +74,7 @@ std::string Repeated(std::string_view line, int times) {
 TEST_F(Stream, WaitsForColumnsAndTargetsThatStartEmpty) {
   const std::string pad(100, 'p');
   std::string text =
-      "pad,x,shop,y\n" + Repeated(pad + ",,,\n", kRows) + Repeated(pad + ",,,a\n", kRows);
+      "pad,x,shop,y\n" + RepeatedRows(pad + ",,,\n", kRows) + RepeatedRows(pad + ",,,a\n", kRows);
   for (int row = 0; row < kRows; ++row) {
     text += fmt::format("{},{},{},{}\n", pad, row % 100, row % 3 == 0 ? "odd" : "plain",
                         row % 3 == 0     ? "c"
@@ -92,8 +92,8 @@ TEST_F(Stream, WaitsForColumnsAndTargetsThatStartEmpty) {
 }
 
 TEST_F(Stream, StopsWhereNumbersTurnIntoACategory) {
-  const std::string text =
-      Sales(0, kRows, false) + Repeated("0,A1,plain,a\n0,B2,plain,b\n0,C3,plain,c\n", kRows);
+  const std::string text = SalesFile(0, kRows, false) +
+                           RepeatedRows("0,A1,plain,a\n0,B2,plain,b\n0,C3,plain,c\n", kRows);
   EXPECT_THAT(MessageOf<Unfinished>([&] { return TrainOn(text); }),
               testing::AllOf(HasSubstr("line 30002"), HasSubstr("--categories")));
 }
@@ -104,25 +104,26 @@ TEST_F(Stream, TellsABadLineFromAFaultOfTheWholeTable) {
   for (int row = 0; row < 5000; ++row) text += fmt::format("{0},c{0}\n", row);
   EXPECT_THAT(MessageOf([&] { return TrainOn(text); }), HasSubstr("has 5000 classes"));
   EXPECT_THAT(
-      MessageOf([&] { return TrainOn("x,y\n" + Repeated("1,a\n2,a\n", 1000) + "1,2,3\n"); }),
+      MessageOf([&] { return TrainOn("x,y\n" + RepeatedRows("1,a\n2,a\n", 1000) + "1,2,3\n"); }),
       HasSubstr("line 2002"));
 }
 
 TEST_F(Stream, SaysWhenASortedFileFlattersItsScore) {
   options_.settings = {{"keep-order", "true"}};
   options_.classes = {"a", "b", "c"};
-  EXPECT_THAT(TrainOn(Sales(0, kRows, true)).notes, Contains(HasSubstr("flatters")));
-  EXPECT_THAT(TrainOn(Sales(0, kRows, false)).notes, testing::Not(Contains(HasSubstr("flatters"))));
+  EXPECT_THAT(TrainOn(SalesFile(0, kRows, true)).notes, Contains(HasSubstr("flatters")));
+  EXPECT_THAT(TrainOn(SalesFile(0, kRows, false)).notes,
+              testing::Not(Contains(HasSubstr("flatters"))));
 }
 
 TEST_F(Stream, IsNotRuinedByIndicesThatCancelOrByQuietRows) {
   options_ = {.learner = "lms", .settings = {{"keep-order", "true"}}, .buffer = 0.2};
-  const std::string good = Repeated("1 1:1\n0 2:1\n", 2 * kRows);
+  const std::string good = RepeatedRows("1 1:1\n0 2:1\n", 2 * kRows);
   EXPECT_EQ(TrainOn(good + "1 1:1 100:1 357:-1\n" + good).fit.stop, StopReason::kEpochs);
   options_.settings["learning-rate"] = "0.001";
   options_.task = Task::kRegression;
   options_.scale = false;
-  EXPECT_EQ(TrainOn(good + Repeated("0 2:1\n", 8 * kRows)).fit.stop, StopReason::kEpochs);
+  EXPECT_EQ(TrainOn(good + RepeatedRows("0 2:1\n", 8 * kRows)).fit.stop, StopReason::kEpochs);
 }
 
 TEST_F(Stream, GoesOnWithTheWeightsOfItsRowsAndClasses) {
@@ -141,8 +142,8 @@ TEST_F(Stream, GoesOnWithTheWeightsOfItsRowsAndClasses) {
 }
 
 TEST_F(Stream, KeepsItsMeanWhenItGoesOnWithAFewRows) {
-  const Model model = TrainOn(Sales(0, kRows, false)).model;
-  const Table fresh = ReadText(Sales(kRows, kRows + 1000, false));
+  const Model model = TrainOn(SalesFile(0, kRows, false)).model;
+  const Table fresh = ReadText(SalesFile(kRows, kRows + 1000, false));
   options_ = {.settings = {{"epochs", "50"}}, .from = model};
   const Model after = TrainOn("id,x,shop,y\n0,0.5,plain,b\n1,2.5,plain,a\n").model;
   EXPECT_NEAR(ClassesOf(after.Evaluate(fresh)).accuracy, ClassesOf(model.Evaluate(fresh)).accuracy,
@@ -150,7 +151,7 @@ TEST_F(Stream, KeepsItsMeanWhenItGoesOnWithAFewRows) {
 }
 
 TEST_F(Stream, GivesTheSameBytesOnAnyNumberOfThreads) {
-  const std::string text = Sales(0, kRows, false);
+  const std::string text = SalesFile(0, kRows, false);
   options_.learner = "logistic";
   for (const char* keep_order : {"false", "true"}) {
     options_.settings = {{"stream", "true"}, {"keep-order", keep_order}};
@@ -163,7 +164,7 @@ TEST_F(Stream, GivesTheSameBytesOnAnyNumberOfThreads) {
 TEST_F(Stream, TakesTheSameStepsInOnePassAsInMemoryOrInTwoParts) {
   options_.scale = false;
   options_.columns.ignore = {"id"};
-  const Table fresh = ReadText(Sales(kRows, kRows + 100, false));
+  const Table fresh = ReadText(SalesFile(kRows, kRows + 100, false));
   const auto scores = [&](const Trained& trained) {
     return trained.model.Predict(fresh).targets[0].scores;
   };
@@ -172,14 +173,14 @@ TEST_F(Stream, TakesTheSameStepsInOnePassAsInMemoryOrInTwoParts) {
     options_ = plain;
     options_.learner = learner;
     options_.settings = {{"keep-order", "true"}, {"epochs", "1"}};
-    const Trained streamed = TrainOn(Sales(0, kRows, false));
-    const Trained whole = Train(ReadText(Sales(0, kRows, false)), options_);
+    const Trained streamed = TrainOn(SalesFile(0, kRows, false));
+    const Trained whole = Train(ReadText(SalesFile(0, kRows, false)), options_);
     EXPECT_EQ(scores(streamed), scores(whole));
     EXPECT_EQ(ClassesOf(*streamed.progressive).confusion, ClassesOf(*whole.progressive).confusion);
 
-    const Model first = Model::FromBytes(TrainOn(Sales(0, 500, false)).model.ToBytes());
+    const Model first = Model::FromBytes(TrainOn(SalesFile(0, 500, false)).model.ToBytes());
     options_ = {.settings = options_.settings, .from = first, .buffer = 0.2};
-    const Trained second = TrainOn(Sales(500, kRows, false));
+    const Trained second = TrainOn(SalesFile(500, kRows, false));
     EXPECT_EQ(scores(second), scores(whole));
     EXPECT_EQ(second.model.info().training_rows, kRows);
   }
@@ -222,7 +223,7 @@ TEST_F(Stream, LearnsLevelsIndicesAndClassesThatComeLate) {
 }
 
 TEST_F(Stream, KeepsWhatItLearnedBeforeABadLine) {
-  const std::string good = Sales(0, kRows, false);
+  const std::string good = SalesFile(0, kRows, false);
   const auto check = [&](const std::string& line, const char* cause) {
     try {
       TrainOn(good + line + "1,1,plain,a\n");
@@ -249,9 +250,9 @@ TEST_F(Stream, KeepsItsModelWhenCancelled) {
   int epochs = 0;
   const Control control{.on_progress = [&](const Progress& progress) { epochs = progress.epoch; },
                         .should_stop = [&] { return epochs >= 2; }};
-  const Trained trained = TrainOn(Sales(0, kRows, false), control);
+  const Trained trained = TrainOn(SalesFile(0, kRows, false), control);
   EXPECT_EQ(trained.fit.stop, StopReason::kInterrupted);
-  EXPECT_GT(ClassesOf(trained.model.Evaluate(ReadText(Sales(0, 500, false)))).accuracy, 0.95);
+  EXPECT_GT(ClassesOf(trained.model.Evaluate(ReadText(SalesFile(0, 500, false)))).accuracy, 0.95);
 }
 
 TEST(Spool, GivesBackEachRowOnceInEveryPass) {

@@ -18,21 +18,21 @@ using enum svm::Formulation;
 using svm::KernelKind;
 
 // Each takes another path through the kernel matrix.
-struct Shape {
+struct DataShape {
   std::size_t rows;
   std::size_t width;
   double density;
 };
-constexpr Shape kDense = {600, 5, 1};
-constexpr Shape kSparse = {600, 40, 0.2};
-constexpr Shape kDenseCached = {600, 80, 1};
-constexpr Shape kSparseCached = {600, 200, 0.2};
-constexpr Shape kSketched = {2200, 3, 1};
+constexpr DataShape kDense = {600, 5, 1};
+constexpr DataShape kSparse = {600, 40, 0.2};
+constexpr DataShape kDenseCached = {600, 80, 1};
+constexpr DataShape kSparseCached = {600, 200, 0.2};
+constexpr DataShape kSketched = {2200, 3, 1};
 
 // Noisy rows of unequal weight, whose mean squared length is near 1.
 class Problem {
  public:
-  Problem(Shape shape, std::size_t classes, double unit = 1)
+  Problem(DataShape shape, std::size_t classes, double unit = 1)
       : x_(shape.rows, std::vector<double>(shape.width)) {
     Random random(shape.width, Purpose::kSplit);
     const double size = unit * std::sqrt(3 / shape.density / static_cast<double>(shape.width));
@@ -190,7 +190,7 @@ const std::map<std::string, svm::Recipe> kRecipes = {
 
 class EveryFormulation : public testing::TestWithParam<std::string> {
  protected:
-  void Check(Shape shape, const svm::Kernel& kernel, double unit = 1) const {
+  void Check(DataShape shape, const svm::Kernel& kernel, double unit = 1) const {
     SCOPED_TRACE(fmt::format("width {}, kernel {}, C {}", shape.width,
                              static_cast<int>(kernel.kind), recipe_.cost));
     const Problem problem(shape, IsClassification(recipe_.formulation) ? 2 : 1, unit);
@@ -207,7 +207,7 @@ TEST_P(EveryFormulation, IsOptimalWithEachKernel) {
 }
 
 TEST_P(EveryFormulation, IsOptimalWithEachShapeOfData) {
-  for (const Shape shape : {kDense, kSparse, kDenseCached, kSparseCached, kSketched}) {
+  for (const DataShape shape : {kDense, kSparse, kDenseCached, kSparseCached, kSketched}) {
     Check(shape, {KernelKind::kRbf, 1.5});
   }
 }
@@ -241,7 +241,7 @@ TEST(Solver, IsOptimalAtExtremeCostsAndOnUnscaledRows) {
 
 // One wild row, and then two halves that lie far apart.
 TEST(Solver, LosesNoDigitsFarFromTheOrigin) {
-  for (const Shape shape : {kDense, kSparse}) {
+  for (const DataShape shape : {kDense, kSparse}) {
     for (const std::size_t every : {200, 2}) {
       Problem problem({200, shape.width, shape.density}, 2);
       for (std::size_t row = 0; row < 200; row += every) problem.Shift(row, 1e10);

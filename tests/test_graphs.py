@@ -83,6 +83,19 @@ def test_a_fault_in_a_net_is_named_with_its_place(net, message):
     assert message in done.stderr
 
 
+def test_no_output_replaces_the_nets_file():
+    Path("my.net").write_text("output = dense(input)")
+    for option in ("-o", "--trace"):
+        lamella("train", plane(), "--target", "y", "--net", "my.net", option, "my.net", status=2)
+    assert Path("my.net").read_text() == "output = dense(input)"
+
+
+def test_a_search_keeps_to_the_net():
+    grid = ("--grid", "epochs=1,2", "--time-limit", 100, "--members", 1)
+    lamella("tune", plane(), "--target", "y", "--net", "output = dense(input)", *grid, "-o", "m")
+    assert "layers 2-1," in lamella("inspect", "m").stdout
+
+
 def test_a_net_by_hand_computes_in_the_datas_own_units():
     Path("my.net").write_bytes(
         b"\xef\xbb\xbf# In any order, and as Windows saves it.\r\n"

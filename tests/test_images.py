@@ -102,6 +102,12 @@ def test_a_table_has_paths_from_its_own_folder():
     assert any("1 cell with no path" in note for note in trained["notes"])
     assert as_json("evaluate", "list.lamella", folder_of("test"))["accuracy"] == 1
 
+    Path("data/windows.csv").write_text(Path("data/list.csv").read_text().replace("/", "\\"))
+    assert rows("list.lamella", "data/windows.csv") == rows("list.lamella", "data/list.csv")
+    Path("moved.csv").write_text(Path("data/list.csv").read_text())
+    assert "there is no file 'photos/left/0.png'" in lamella("inspect", "moved.csv").stderr
+    lamella("predict", "list.lamella", "data/list.csv", "-o", paths[0], status=2)
+
     paths[3].unlink()
     refused = lamella("predict", "list.lamella", "data/list.csv", status=1)
     assert f"line 5: cannot read the image {paths[3]}: No such file" in refused.stderr
@@ -163,3 +169,6 @@ def test_what_is_no_set_of_images_is_refused():
     assert "a subfolder for each class" in lamella("train", "flat", status=1).stderr
     Path(folder_of("train"), "top", "huge.pgm").write_bytes(b"P5 999999 999999 255\n")
     assert "999999 x 999999 pixels" in lamella("train", "train", status=1).stderr
+    for part in ("train", "test"):
+        folder_of(f"split/{part}")
+    assert "such as 'split/train'" in lamella("train", "split", status=1).stderr

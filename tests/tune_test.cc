@@ -72,8 +72,8 @@ TEST(Search, AWarmStartReachesTheSameOptimumInFewerSteps) {
     std::array<std::size_t, 2> steps{};
     for (const char* cost : {"0.5", "0.7", "1", "1.4", "2", "2.8"}) {
       const auto learner = MakeLearner("svm", {{"cost", cost}}, nullptr);
-      const Fit cold = fitting.Learn({.learner = learner.get()});
-      const Fit warm = fitting.Learn({.learner = learner.get(), .warmth = &warmth});
+      const auto cold = fitting.Learn({.learner = learner.get()});
+      const auto warm = fitting.Learn({.learner = learner.get(), .warmth = &warmth});
       EXPECT_NEAR(FactOf<double>(Model(warm.model), "objective") /
                       FactOf<double>(Model(cold.model), "objective"),
                   1, 1e-5);

@@ -79,4 +79,6 @@ def text_of(net: "Net | str | os.PathLike[str]") -> str:
 
 def letter_windows(words: Iterable[str], size: int = 7) -> Array:
     """A row for each letter of each word, with its neighbours, which are "" beyond the ends."""
-    return np.array(_core.windows(list(words), size), dtype=object).reshape(-1, size)
+    return np.array(_core.windows([word or "" for word in words], size), dtype=object).reshape(
+        -1, size
+    )

@@ -1,7 +1,6 @@
 """The neural nets."""
 
 import numbers
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -127,24 +126,30 @@ class NetRegressor(NetEstimator, Regressor):
         """Learns from the rows, as the other estimators do.
 
         `slopes` are those of a single target along X's columns, with NaN where one is unknown: an
-        array of X's shape, or a mapping from some columns to a value for each row.
+        array of X's shape, or a pandas frame or a mapping with some of X's columns.
         """
         job = self._job(X, y, sample_weight, groups)
         if slopes is not None:
             self._add_slopes(job, slopes)
         return self._run(job)
 
-    def predict_slopes(self, X: Any) -> Array:
-        """The slope of the prediction along each of X's columns of numbers, in their own units.
+    def predict_slopes(self, X: Any) -> Any:
+        """The slope of the prediction along each of X's columns, in their own units.
 
-        With several targets, the columns of each follow those of the last.
+        It is NaN at a gap, and for a column that is no input of numbers. Several targets give a list.
         """
-        table, _ = self._table(X)
-        return self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]
+        table, rows = self._table(X)
+        found = self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]
+        numbers = [kind == "number" for kind in self.column_kinds_.values()]
+        each = np.full((len(self._model.info.targets), rows, len(numbers)), np.nan)
+        each[:, :, numbers] = np.split(found, len(each), axis=1)
+        return each[0] if len(each) == 1 else list(each)
 
     def _add_slopes(self, job: Job, slopes: Any) -> None:
         names = job.features.training_names()
-        if not isinstance(slopes, Mapping):
+        if hasattr(slopes, "items"):
+            slopes = dict(slopes.items())
+        else:
             if np.shape(slopes) != (job.features.rows, len(names)):
                 raise ValueError("slopes must have the shape of X, or be a mapping of its columns")
             slopes = dict(enumerate(np.asarray(slopes, dtype=float).T))

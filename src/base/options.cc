@@ -155,8 +155,9 @@ Option BindSizes(const std::string& name, const std::string& placeholder,
       end = text.find('x', start);
       field.push_back(ParseWhole(name, text.substr(start, end - start), Between(1, most)));
     }
-    if (field.size() < count.first || field.size() > count.second)
+    if (field.size() < count.first || field.size() > count.second) {
       FailChoice(name, text, placeholder);
+    }
   };
   return {name, placeholder, std::move(help), set,
           [&field] { return field.empty() ? "auto" : fmt::to_string(fmt::join(field, "x")); }};

@@ -9,8 +9,6 @@
 #include <numeric>
 #include <sstream>
 
-#include "lamella/net/blueprint.h"
-
 namespace lamella::cli {
 namespace {
 
@@ -86,9 +84,8 @@ void AddLearnerOptions(CLI::App& command, Settings& settings) {
                                           option.defaults, option.help));
         continue;
       }
-      Add(command, family, option, [&settings, option](const std::string& value) {
-        settings[option.name] = option.placeholder == "NET" ? Blueprint::TextOf(value) : value;
-      });
+      Add(command, family, option,
+          [&settings, name = option.name](const std::string& value) { settings[name] = value; });
     }
   }
 }

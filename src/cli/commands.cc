@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 std::string ModelPathOf(const Call& call) {
   if (!call.output.empty()) return call.output;
   fs::path data = call.data;
-  if (data != "-" && fs::is_directory(data))
+  if (data != "-" && fs::is_directory(data)) {
     return fs::canonical(data).filename().string() + ".lamella";
+  }
   if (data.extension() == ".gz") data = data.stem();
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
 }
@@ -53,7 +54,7 @@ std::string PathForModel(const Call& call, const TrainOptions& options, std::str
   if (path == "-") throw UsageError("-o needs a file, since standard output takes the summary");
   const auto* validation = std::get_if<fs::path>(&options.validation);
   for (const std::string& output : {path, log, options.checkpoint}) {
-    RefuseToOverwrite(output, {call.data, options.read.labels, options.validation_labels,
+    RefuseToOverwrite(output, {call.data, call.net, options.read.labels, options.validation_labels,
                                validation != nullptr ? *validation : ""});
   }
   RefuseToOverwrite(path, {options.resume});
@@ -98,7 +99,7 @@ void MakeModel(const Call& call, std::string path, const Work& work) try {
 // For what is no model.
 void CheckOutput(const Call& call, const ReadOptions& read, std::string_view what) {
   RefuseToOverwrite(call.output.empty() || call.output == "-" ? "/dev/stdout" : call.output,
-                    {call.model, call.data, read.labels});
+                    {call.model, call.data, call.net, read.labels});
   if (Model::IsModelFile(call.output)) {
     throw UsageError(fmt::format("{} is a model, which {} would replace; give -o another name",
                                  call.output, what));
@@ -108,9 +109,12 @@ void CheckOutput(const Call& call, const ReadOptions& read, std::string_view wha
 }  // namespace
 
 void RefuseToOverwrite(const fs::path& output, std::initializer_list<fs::path> inputs) {
+  std::error_code absent;
+  if (!fs::is_regular_file(output, absent)) return;
+  if (IsImageName(output.string())) {
+    throw UsageError(fmt::format("{} is an image; give the output another name", output.string()));
+  }
   for (const fs::path& input : inputs) {
-    std::error_code absent;
-    if (!fs::is_regular_file(output, absent)) return;
     if (!fs::equivalent(output, input == "-" ? "/dev/stdin" : input, absent)) continue;
     throw UsageError(
         fmt::format("{} is an input, so it cannot be the output; give the output another name",

@@ -16,6 +16,7 @@ struct Call {
   std::string model;
   std::string data;
   std::string output;
+  std::string net;  // as it was given
   std::vector<std::string> learners;
   bool json = false;
   bool quiet = false;

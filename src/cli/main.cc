@@ -11,6 +11,7 @@
 #include <exception>
 #include <filesystem>
 #include <new>
+#include <utility>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -161,6 +162,9 @@ class Program {
     command.callback([this, &command, run] {
       RefuseLeftovers(app_);
       RefuseLeftovers(command);
+      if (const auto net = train_.settings.find("net"); net != train_.settings.end()) {
+        call_.net = std::exchange(net->second, Blueprint::TextOf(net->second));
+      }
       run();
     });
   }
@@ -232,9 +236,10 @@ class Program {
     AddOptions(command, "Search", tune_.Declare());
     AddTraining(
         command,
-        {BindLearners(call_.learners,
-                      "Those of train. One gives its best trial, and several the best mixture. The "
-                      "default is mlp, svm and a linear model."),
+        {BindLearners(
+             call_.learners,
+             "Those of train. One gives its best trial, and several the best mixture. The "
+             "default is mlp, svm and a linear model, or with --net or --slopes just mlp."),
          {.name = "validation",
           .help = "The rows that choose nothing and give the final score; 0 for none. Auto is a "
                   "fifth, up to 10,000. After a fraction, the model is fitted to all the rows."},

@@ -31,8 +31,9 @@ class ImageReader : public Reader {
     source_.fields = {kImageColumn};
     if (folder) List(path);
     if (!folder) Add(path.filename());
-    if (std::ranges::any_of(paths_, &fs::path::has_parent_path))
+    if (std::ranges::any_of(paths_, &fs::path::has_parent_path)) {
       source_.fields.emplace_back(kLabelColumn);
+    }
   }
 
  private:
@@ -43,8 +44,9 @@ class ImageReader : public Reader {
                                                fs::directory_options::follow_directory_symlink);
          next != fs::end(next); ++next) {
       const std::string name = next->path().filename().string();
-      if (next.depth() > kDeepest)
+      if (next.depth() > kDeepest) {
         Fail("{} has over {} levels; do its links form a loop?", folder.string(), kDeepest);
+      }
       if (IsHidden(name)) {
         next.disable_recursion_pending();
       } else if (!next->is_directory()) {
@@ -54,6 +56,7 @@ class ImageReader : public Reader {
     }
     std::ranges::sort(paths_);
     std::ranges::sort(others);
+    RefuseSplits(folder);
     if (paths_.empty()) {
       Fail("{} is a folder with no PNG, JPEG, PGM or PPM file{}", folder.string(),
            others.empty()
@@ -68,6 +71,22 @@ class ImageReader : public Reader {
          error.code().message());
   }
 
+  // Such as train/cat/1.jpg beside test/cat/2.jpg.
+  void RefuseSplits(const fs::path& folder) const {
+    const auto in_split = [](const fs::path& path) {
+      const std::string top = Folded(path.begin()->string());
+      return std::distance(path.begin(), path.end()) > 2 && (top == "train" || top == "training");
+    };
+    const auto other_split = [](const fs::path& path) {
+      const std::string top = Folded(path.begin()->string());
+      return top.starts_with("test") || top.starts_with("val");
+    };
+    const auto found = std::ranges::find_if(paths_, in_split);
+    if (found == paths_.end() || std::ranges::none_of(paths_, other_split)) return;
+    Fail("{} holds parts of a split, and not classes; name one, such as {}", folder.string(),
+         Quoted((folder / *found->begin()).string()));
+  }
+
   void Add(const fs::path& path) {
     if (FindNonText(path.string()) != std::string::npos) {
       Fail("the name {} is not UTF-8 text; rename it", Quoted(path.string()));
@@ -76,8 +95,8 @@ class ImageReader : public Reader {
   }
 
   std::vector<Column> EmptyColumns() override {
-    std::vector<Column> columns;
-    for (const std::string& field : source_.fields) columns.push_back({field, TextColumn()});
+    std::vector<Column> columns = {{source_.fields[0], TextColumn()}};
+    if (source_.fields.size() > 1) columns.push_back({source_.fields[1], TextColumn()});
     return columns;
   }
 

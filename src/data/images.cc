@@ -39,8 +39,9 @@ Image FromBytes(const MapShape& shape, std::span<const std::uint8_t> bytes) {
 Image DecodePng(std::string_view bytes) {
   png_image png{.version = PNG_IMAGE_VERSION};
   const std::unique_ptr<png_image, decltype(&png_image_free)> guard(&png, png_image_free);
-  if (png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()) == 0)
+  if (png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()) == 0) {
     Fail("{}", png.message);
+  }
   png.format &= PNG_FORMAT_FLAG_COLOR;
   png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // so that 16 bits mean what 8 do
   const MapShape shape = Checked(png.width, png.height, PNG_IMAGE_PIXEL_CHANNELS(png.format));
@@ -151,8 +152,9 @@ bool LooksLikeImage(std::string_view bytes) {
 }
 
 Image DecodeImage(std::string_view bytes, std::size_t least_side) {
-  if (!LooksLikeImage(bytes))
+  if (!LooksLikeImage(bytes)) {
     Fail("{}", bytes.empty() ? "it is empty" : "it is no PNG, JPEG, PGM or PPM file");
+  }
   if (bytes.starts_with(kPngStart)) return DecodePng(bytes);
   return bytes.starts_with(kJpegStart) ? DecodeJpeg(bytes, least_side) : DecodeNetpbm(bytes);
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lamella/base/map_shape.h"
+#include "lamella/data/read.h"
 
 namespace lamella {
 
@@ -16,9 +17,6 @@ struct Image {
   MapShape shape;
   std::vector<float> values;
 };
-
-// By its ending, in either case.
-bool IsImageName(std::string_view name);
 
 // By its first bytes.
 bool LooksLikeImage(std::string_view bytes);

@@ -33,7 +33,9 @@ void FailForColumn(const Source& source, std::string_view name, std::string_view
                  : "; add --header yes if its first row holds names, or give --delimiter or --skip";
   }
   if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
-  if (source.format == Format::kImages) remedy = "; a subfolder for each class gives the labels";
+  if (source.format == Format::kImages && source.fields.size() == 1) {
+    remedy = "; a subfolder for each class gives the labels";
+  }
   Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
        Quoted(name), purpose, QuotedList(source.fields), remedy);
 }

@@ -116,8 +116,9 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
         name, images ? "" : "in ", reader->source_.description);
   }
   reader->source_.name = name;
-  if (!images && std::filesystem::is_regular_file(path, absent))
+  if (!images && std::filesystem::is_regular_file(path, absent)) {
     reader->source_.folder = path.parent_path();
+  }
   if (gzipped) reader->source_.description += ", gzipped";
   reader->ReadAllAs(Reading::kInfer);
   return reader;

@@ -29,8 +29,9 @@ template <class Visit>
 void ForEachPlace(const TextColumn& words, const Visit& visit) {
   for (std::size_t row = 0; row < words.codes.size(); ++row) {
     const Letters letters = LettersOf(words[row]);
-    for (std::size_t place = 0; place == 0 || place < letters.size(); ++place)
+    for (std::size_t place = 0; place == 0 || place < letters.size(); ++place) {
       visit(row, place, letters);
+    }
   }
 }
 

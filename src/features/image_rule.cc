@@ -45,9 +45,16 @@ bool IsBlank(const Table& table, std::string_view cell) {
   return IsGap(cell, table.source().habits.style.missing);
 }
 
+// A table may have been written on Windows.
+std::filesystem::path PathOf(const Table& table, std::string_view cell) {
+  std::string path(cell);
+  if (table.source().format != Format::kImages) std::ranges::replace(path, '\\', '/');
+  return table.source().folder / path;
+}
+
 Image ImageAt(const Table& table, const TextColumn& paths, std::size_t row,
               std::size_t least_side) try {
-  return ReadImage(table.source().folder / paths[row], least_side);
+  return ReadImage(PathOf(table, paths[row]), least_side);
 } catch (const Error& error) {
   if (table.source().format == Format::kImages) throw;
   Fail("{}: {}", table.Where(row), error.what());
@@ -137,7 +144,7 @@ bool HoldsImages(const Table& table, const TextColumn& paths, const Rows& rows) 
   const auto is_named = [&](std::size_t row) { return IsImageName(paths[row]); };
   const auto is_there = [&](std::size_t row) {
     std::error_code absent;
-    return std::filesystem::is_regular_file(table.source().folder / paths[row], absent);
+    return std::filesystem::is_regular_file(PathOf(table, paths[row]), absent);
   };
   return std::cmp_greater(10 * std::ranges::count_if(sample, is_named), 9 * sample.size()) &&
          std::ranges::any_of(sample, is_there);

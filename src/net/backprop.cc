@@ -224,8 +224,9 @@ void Backprop::Forward(std::span<const std::uint32_t> own, Share rows, Scratch& 
         strip.layer == network_.last() || !layer.HasSlopes() ? View() : DeltasOf(strip, rows)};
     if (stage.plain && strip.unit == 0) {
       inputs = InputsOf(strip, rows);
-      if (stage.precision != Precision::kF32)
+      if (stage.precision != Precision::kF32) {
         inputs = kernels::PairColumns(inputs, scratch.left.view());
+      }
     }
     const bool partial = strip.layer == 1 && network_.sparse().inputs > 0;
     const Units first = partial ? Units{units.biases} : units;
@@ -372,8 +373,9 @@ void Backprop::SumOverUsers(const Block& block, Share rows, View gradient) {
 
 void Backprop::SumBiases(const Block& block, Share rows, float* gradient) {
   const std::vector<Floats>& partials = stages_[block.layer].partial_biases;
-  if (partials.empty())
+  if (partials.empty()) {
     return kernels::BiasGradient(DeltasOf(block, rows), accumulating_, gradient);
+  }
   for (std::size_t i = 0; i < GroupsIn(rows.size()); ++i) {
     const ConstView own{&partials[i][block.unit], 1, block.units, kPanel};
     kernels::BiasGradient(own, accumulating_ || i > 0, gradient);

@@ -241,11 +241,13 @@ Blueprint Blueprint::Parse(std::string_view text) {
 std::string Blueprint::TextOf(const std::string& file_or_text) {
   const std::filesystem::path path = file_or_text;
   std::error_code absent;
-  if (file_or_text.find('=') != std::string::npos && !std::filesystem::exists(path, absent))
+  if (file_or_text.find('=') != std::string::npos && !std::filesystem::exists(path, absent)) {
     return file_or_text;
+  }
   std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path))
+  if (!file || std::filesystem::is_directory(path)) {
     Fail("cannot read the net in {}", path.string());
+  }
   std::string text;
   for (std::array<char, 4096> block{}; file && text.size() <= kMostBytes;) {
     text.append(block.data(), file.read(block.data(), block.size()).gcount());

@@ -67,7 +67,8 @@ class Builder {
     }
     const std::size_t last = graph_.layers.size() - 1;
     if (const MapShape shape = At(last).shape; shape.size() != outputs_) {
-      Refuse("it has {} units, but the targets need {}", shape.Text(), outputs_);
+      Refuse("it has {}, but the targets need {}; a quantity (see --task) needs one",
+             Count(shape.size(), "unit"), outputs_);
     }
     AsOneRow({last});
     SettleTies();
@@ -83,6 +84,13 @@ class Builder {
   template <class... Args>
   [[noreturn]] void Refuse(fmt::format_string<Args...> fault, Args&&... args) const {
     FailAt(*plan_, fmt::format(fault, std::forward<Args>(args)...));
+  }
+
+  // Flags are easy to overlook when counting inputs.
+  [[nodiscard]] std::string_view Hint() const {
+    return places_.HasFlags()
+               ? "; a number with gaps also has a flag, unless columns(...) gives a shape"
+               : "";
   }
 
   [[nodiscard]] const Layer& At(std::size_t index) const { return graph_.layers[index]; }
@@ -112,6 +120,7 @@ class Builder {
   Layer Make() {
     if (plan_->kind == LayerKind::kColumns) return Columns();
     std::vector<std::size_t> sources;
+    sources.reserve(plan_->from.size());
     for (const std::string& name : plan_->from) sources.push_back(by_name_.at(name));
     switch (plan_->kind) {
       case LayerKind::kDense:
@@ -287,8 +296,8 @@ class Builder {
       }
       for (std::size_t i = 0; i < rows->size(); ++i) {
         if ((*rows)[i].size() == inputs) continue;
-        Refuse("row {} of its {} has {}, but it takes {}", i + 1, key,
-               Count((*rows)[i].size(), "value"), Count(inputs, "input"));
+        Refuse("row {} of its {} has {}, but it takes {}{}", i + 1, key,
+               Count((*rows)[i].size(), "value"), Count(inputs, "input"), Hint());
       }
     }
     if (!plan_->biases.empty() && plan_->biases.size() != units) {
@@ -306,9 +315,9 @@ class Builder {
         std::pair offered(shared.inputs, shared.units);
         if (layer.transposed) std::swap(offered.first, offered.second);
         if (offered != std::pair(layer.field.size(), layer.shape.channels)) {
-          Refuse("it takes {} inputs to {} units, but the {}weights of {} take {} to {}",
+          Refuse("it takes {} inputs to {} units, but the {}weights of {} take {} to {}{}",
                  layer.field.size(), layer.shape.channels, layer.transposed ? "transposed " : "",
-                 Quoted(plan_->tie), offered.first, offered.second);
+                 Quoted(plan_->tie), offered.first, offered.second, Hint());
         }
         shared.users.push_back(index);
       }

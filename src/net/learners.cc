@@ -137,8 +137,9 @@ class NetLearner : public BatchLearner {
     RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.tracing != nullptr),
              "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
              "or --trace");
-    if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows()))
+    if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows())) {
       merged = WithCopiesMerged(given);
+    }
     const Examples& training = merged ? *merged : given;
     const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.team) : Knots();
     if (!options.net.empty()) {

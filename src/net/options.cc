@@ -7,6 +7,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "lamella/net/blueprint.h"
+#include "net/plans.h"
 
 namespace lamella::net {
 namespace {
@@ -175,8 +176,11 @@ void Options::Check() const {
            "--autoencode takes one net, without an embedding");
   RefuseIf(prunes_units && prune == 0, "--prune-by goes with --prune");
   RefuseIf(grow > 0 && (prune > 0 || paired), "--grow cannot go with --prune or with twins");
-  RefuseIf(HasStages() && epochs == 0, "--grow and --prune need some --epochs");
+  RefuseIf(grow > 0 && hidden && !hidden->empty() && std::cmp_less_equal(grow, hidden->back()),
+           "--grow is the most units that it may reach, so it must be above --hidden");
   if (!net.empty()) Blueprint::Parse(net);
+  RefuseIf(HasStages() && !HasSomethingToLearn(*this),
+           "--grow and --prune need some --epochs, and a layer that learns");
 }
 
 }  // namespace lamella::net

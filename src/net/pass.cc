@@ -127,8 +127,9 @@ void Pass::Forward(std::size_t index, const float* parameters, Sheets& values, S
 void Pass::ThroughWeights(const Layer& reader, const float* parameters, ConstView deltas,
                           View below, bool multiply) {
   const ConstView weights = graph_.weights[reader.weights].In(parameters);
-  if (reader.transposed)
+  if (reader.transposed) {
     return kernels::Backward(Precision::kF32, deltas, weights, multiply, below);
+  }
   const ConstView left = AsLeft(reader, deltas);
   ForEachBand(weights, [&](std::size_t col, ConstView band) {
     kernels::Backward(PrecisionOf(reader), left, AsRows(reader, band, right_), multiply,

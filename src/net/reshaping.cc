@@ -174,6 +174,7 @@ Breed WithFewerUnits(Breed breed, const Network& first, double share, const Exam
     const auto units = static_cast<double>(first.layers()[layer].shape.channels);
     const auto count = static_cast<std::size_t>(std::max(1.0, std::round(share * units)));
     std::vector<Origins> origins;
+    origins.reserve(breed.members.size());
     for (Floats& parameters : breed.members) {
       origins.push_back(
           {{layer, KeepStrongest(breed.network, layer, count, training, parameters, team)}});
@@ -257,7 +258,7 @@ Descended Grow(std::vector<Breed>& breeds, const Stage& stage, const FitContext&
   stages.Keep();
   double best = stages.LastLoss();
   std::vector<Breed> trial;
-  for (const Breed& breed : breeds) trial.push_back(CopyOf(breed));
+  std::ranges::transform(breeds, std::back_inserter(trial), CopyOf);
   for (int idle = 0;
        sound && idle < kIdleUnits && !stages.OutOfTime() &&
        std::cmp_less(trial[0].network.layers()[layer].cols(), breeds[0].options.grow);) {

@@ -25,8 +25,9 @@ void ForEachFreeWeight(const Network& network, const Visit& visit) {
   for (const Weights& weights : network.graph().weights) {
     const std::size_t owner = weights.users[0];
     for (std::size_t i = 0; network.layers()[owner].learns && i < network.InputsOf(owner); ++i) {
-      for (std::size_t unit = 0; unit < weights.units; ++unit)
+      for (std::size_t unit = 0; unit < weights.units; ++unit) {
         visit(network.OffsetOf(owner, i, unit));
+      }
     }
   }
 }

@@ -115,8 +115,9 @@ void Tracer::Add(int epoch, double training_loss, double validation_loss, const 
   for (const std::size_t offset : weights_) values.push_back(parameters[offset]);
   tracing_.add(epoch, values);
 
-  if (!std::all_of(values.begin() + 2, values.end(), [](double x) { return std::abs(x) < 1e30; }))
+  if (!std::all_of(values.begin() + 2, values.end(), [](double x) { return std::abs(x) < 1e30; })) {
     return;
+  }
   const auto is_between = [&](const auto& kept) {
     return static_cast<int>(kept[0]) % stride_ != 0;
   };

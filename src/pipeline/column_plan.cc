@@ -73,8 +73,9 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
   give(options.columns.symbols, "symbols", kSymbols);
   give(options.columns.text, "text", kText);
   give(options.columns.images, "images", kImage);
-  for (const SlopeItem& item : SlopeItem::Parse(options.columns.slopes))
+  for (const SlopeItem& item : SlopeItem::Parse(options.columns.slopes)) {
     give({&item.column, 1}, "slopes", kSlope);
+  }
 
   // What these make is taken just as it is spelled.
   const std::optional<LetterWindow>& window = source.habits.window;
@@ -164,6 +165,11 @@ std::vector<std::string> ColumnPlan::Doubts(const Table& table,
   for (const ColumnInfo& info : columns) {
     if ((info.kind != kCategory && info.kind != kId) || given_.contains(info.name)) continue;
     const auto* text = std::get_if<TextColumn>(&table.Find(info.name)->cells);
+    if (text != nullptr && IsImageName((*text)[0])) {
+      notes.push_back(fmt::format("read no images from {}, since there is no file {}",
+                                  Quoted(info.name),
+                                  Quoted((table.source().folder / (*text)[0]).string())));
+    }
     if (text == nullptr || text->levels.size() > kMostLevels) continue;
     const Census census = Census::Of(*text, table.source().habits.style);
     if (info.kind == kCategory && census.numbers.cells > census.words.cells &&

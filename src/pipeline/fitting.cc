@@ -27,6 +27,19 @@ bool TakesInputsAsTheyAre(const Job& job) {
          (!job.options.scale && (job.online() != nullptr || job.needs.distances));
 }
 
+void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
+                    std::span<ColumnInfo> columns) {
+  RefuseIf(inputs.Pixels() == 0 && (!options.image_size.empty() || options.colour),
+           "--image-size and --colour are for a folder of images or a column of their paths");
+  for (const InputRule& input : inputs.rules) {
+    const auto* image = std::get_if<ImageRule>(&input.rule);
+    if (image == nullptr) continue;
+    std::ranges::find(columns, input.column, &ColumnInfo::name)->detail =
+        fmt::format("as {} x {} pixels, {}", image->shape.width, image->shape.height,
+                    image->shape.channels > 1 ? "in colour" : "grey");
+  }
+}
+
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
@@ -163,13 +176,7 @@ void Fitting::FitInputs(bool sample) {
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
   encoders_.inputs.FitPool(table, rows_, input_needs);
-  for (std::size_t i = 0; ColumnInfo & column : columns) {
-    const auto* image =
-        IsInput(column.kind) ? std::get_if<ImageRule>(&encoders_.inputs.rules[i++].rule) : nullptr;
-    if (image == nullptr) continue;
-    column.detail = fmt::format("as {} x {} pixels, {}", image->shape.width, image->shape.height,
-                                image->shape.channels > 1 ? "in colour" : "grey");
-  }
+  DescribeImages(job_.options.columns, encoders_.inputs, columns);
 }
 
 void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched) {

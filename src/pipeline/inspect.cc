@@ -9,8 +9,9 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
                  const ReadOptions& read, const Control& control) {
   Team team(control);
   const std::unique_ptr<Reader> reader = Reader::Open(data, read);
-  if (!columns.window.empty())
+  if (!columns.window.empty()) {
     reader->Slide({columns.window, static_cast<std::size_t>(columns.window_size)});
+  }
   const ColumnPlan plan(reader->source(), {.columns = columns});
   plan.Instruct(*reader, std::nullopt);
   const Table table = reader->ReadAll(team);

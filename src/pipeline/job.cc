@@ -83,8 +83,9 @@ void CheckColumns(const TrainOptions& options, const Needs& needs) {
   const ColumnOptions& columns = options.columns;
   Validate(ColumnOptions(columns).Declare());
   const bool slopes = !SlopeItem::Parse(columns.slopes).empty();
-  RefuseIf(slopes && (!needs.slopes || !needs.target || options.select),
-           "--slopes is for a net with a target, and cannot go with --select");
+  RefuseIf(slopes && (!needs.slopes || !needs.target), "--slopes is for a net with a target");
+  RefuseIf(options.select && (slopes || needs.fixed_inputs),
+           "--slopes and --net count on their columns, so they cannot go with --select");
   RefuseIf(columns.window.empty() && columns.window_size != ColumnOptions().window_size,
            "--window-size goes with --window");
 }

@@ -160,18 +160,18 @@ Readings Model::Activations(const Table& table, const std::vector<std::string>& 
 }
 
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
-                       const PredictOptions& given, const Control& control) const {
-  PredictOptions options = given;
-  Answers answers(info(), options);
+                       const PredictOptions& options, const Control& control) const {
+  PredictOptions settled = options;
+  Answers answers(info(), settled);
   const lamella::Activations activations(*parts_, options.activations);
   std::vector<std::string> readings =
       options.slopes ? NamesOfSlopes(*parts_) : std::vector<std::string>();
   Append(readings, activations.names());
   Team team(control);
   const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
-  if (options.keep.empty()) options.keep = KeptByDefault(reader->source());
-  reader->Require(options.keep, "which --keep names");
-  reader->ReadAs(Reading::kText, options.keep);
+  if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
+  reader->Require(settled.keep, "which --keep names");
+  reader->ReadAs(Reading::kText, settled.keep);
   reader->KeepEmptyRows();
 
   answers.WriteHeader({}, readings);

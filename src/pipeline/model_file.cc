@@ -87,8 +87,9 @@ Safetensors PutModel(const ModelParts& model) {
     file.tensors[kTrainingLosses] = VectorTensor(info.curves.training);
     file.tensors[kValidationLosses] = VectorTensor(info.curves.validation);
   }
-  if (!info.curves.history.charts.empty())
+  if (!info.curves.history.charts.empty()) {
     training["trace"] = PutHistory(info.curves.history, file.tensors);
+  }
   file.metadata = {{"learner", info.learner},
                    {"options", Json(info.settings).dump()},
                    {"schema", PutSchema(model, file.tensors)},

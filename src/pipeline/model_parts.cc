@@ -29,8 +29,9 @@ std::vector<std::string> NamesByPosition(const ModelParts& model, const Source& 
                             +[](ColumnKind kind) { return kind != ColumnKind::kTarget; }}) {
     names.clear();
     for (const ColumnInfo& column : columns) {
-      if (wanted(column.kind) || (window && column.name == window->column))
+      if (wanted(column.kind) || (window && column.name == window->column)) {
         names.push_back(column.name);
+      }
     }
     if (names.size() == source.fields.size()) break;
   }

@@ -61,8 +61,9 @@ Json PutMap(const MapShape& map) { return {map.width, map.height, map.channels};
 MapShape GetMap(const Json& json, std::size_t longest) {
   const MapShape map{json.at(0), json.at(1), json.at(2)};
   const auto [least, most] = std::minmax({map.width, map.height, map.channels});
-  if (least == 0 || most > longest || map.positions() > UINT32_MAX)
+  if (least == 0 || most > longest || map.positions() > UINT32_MAX) {
     Fail("an image has no sound size");
+  }
   return map;
 }
 
@@ -178,8 +179,9 @@ TextRule GetTextRule(const Json& json, const std::string& name, const Tensors& t
 ImageRule GetImage(const Json& json) {
   const ImageRule rule{GetMap(json.at("map"), ImageRule::kLongestSide),
                        GetScaler(json.at("scaler"))};
-  if (rule.shape.channels != 1 && rule.shape.channels != 3)
+  if (rule.shape.channels != 1 && rule.shape.channels != 3) {
     Fail("an image has neither 1 channel nor 3");
+  }
   return rule;
 }
 

@@ -110,8 +110,9 @@ nb::tuple Activations(const Model& model, const Table& table,
 
 nb::list Layers(const Model& model) {
   nb::list layers;
-  for (const LayerInfo& layer : model.Layers())
+  for (const LayerInfo& layer : model.Layers()) {
     layers.append(nb::make_tuple(layer.name, layer.shape.size(), layer.tensor));
+  }
   return layers;
 }
 

@@ -92,8 +92,9 @@ std::vector<std::vector<std::string>> Windows(const std::vector<std::string>& wo
   const Table windowed = table.Windowed({"word", size});
   std::vector<std::vector<std::string>> rows(windowed.rows());
   for (const Column& column : windowed.columns().subspan(1)) {
-    for (std::size_t row = 0; row < rows.size(); ++row)
+    for (std::size_t row = 0; row < rows.size(); ++row) {
       rows[row].emplace_back(std::get<TextColumn>(column.cells)[row]);
+    }
   }
   return rows;
 }

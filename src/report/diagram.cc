@@ -24,8 +24,9 @@ std::string Diagram::Svg(std::string (*markup)(std::string_view)) const {
   std::vector<std::size_t> counts;  // of each level
   for (const Box& box : boxes) {
     Place place;
-    for (const std::size_t from : box.from)
+    for (const std::size_t from : box.from) {
       place.level = std::max(place.level, places[from].level + 1);
+    }
     counts.resize(std::max(counts.size(), place.level + 1));
     place.order = counts[place.level]++;
     places.push_back(place);

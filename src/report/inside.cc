@@ -19,8 +19,9 @@ Diagram DiagramOf(std::span<const LayerInfo> layers) {
   Diagram diagram;
   for (const LayerInfo& layer : layers) {
     std::string detail = layer.kind == "input" ? "" : layer.kind + " ";
-    if (layer.kind == "window")
+    if (layer.kind == "window") {
       detail += fmt::format("{}x{} to ", layer.field.width, layer.field.height);
+    }
     detail += layer.shape.Text();
     if (!layer.activation.empty()) detail += ", " + layer.activation;
     if (!layer.tie.empty()) detail += ", tied to " + layer.tie;
@@ -39,8 +40,9 @@ Picture PictureOf(std::string label, const MapShape& shape, std::span<const floa
   float largest = 1e-30F;
   for (const float weight : weights) largest = std::max(largest, std::abs(weight));
   Picture picture{std::move(label), shape};
-  for (const float weight : weights)
+  for (const float weight : weights) {
     picture.values.push_back(std::lround(127.5 * (1 + weight / largest)));
+  }
   return picture;
 }
 
@@ -53,13 +55,15 @@ void AddUnitPictures(const LayerInfo& layer, std::span<const float> weights, Pag
   std::vector<Picture> pictures;
   const std::size_t units =
       std::min({layer.shape.channels, kMostPictures, kMostPixels / shape.size()});
+  pictures.reserve(units);
   for (std::size_t unit = 0; unit < units; ++unit) {
     pictures.push_back(PictureOf(fmt::format("{}_{}", Brief(layer.name, 12), unit + 1), shape,
                                  weights.subspan(unit * shape.size(), shape.size())));
   }
   page.Pictures("Weights into " + Brief(layer.name),
                 fmt::format("What {} look for: light is positive, and dark negative.",
-                            units < layer.shape.channels ? fmt::format("its first {} units", units) : "its units"),
+                            units < layer.shape.channels ? fmt::format("its first {} units", units)
+                                                         : "its units"),
                 pictures);
 }
 
@@ -68,8 +72,9 @@ void AddSheet(const LayerInfo& layer, std::size_t inputs, std::span<const float>
   const MapShape shape{std::min<std::size_t>(inputs, 400),
                        std::min<std::size_t>(layer.shape.channels, 128)};
   std::vector<float> shown;
-  for (std::size_t unit = 0; unit < shape.height; ++unit)
+  for (std::size_t unit = 0; unit < shape.height; ++unit) {
     Append(shown, weights.subspan(unit * inputs, shape.width));
+  }
   page.Pictures(
       "Weights into " + Brief(layer.name),
       "A line for each unit, and a column for each input: light is positive, and dark negative.",
@@ -89,8 +94,9 @@ void AddFirstWeights(const Predictor& net, std::span<const LayerInfo> layers, Pa
   };
   const Tensors tensors = net.Save();
   for (std::size_t shown = 0; const LayerInfo& layer : layers) {
-    if (layer.tensor.empty() || !std::ranges::all_of(layer.from, is_raw) || ++shown > kMostLayers)
+    if (layer.tensor.empty() || !std::ranges::all_of(layer.from, is_raw) || ++shown > kMostLayers) {
       continue;
+    }
     const std::vector<float>& weights = ValuesOf<float>(tensors, layer.tensor);
     if (layer.field.positions() > 1 && layer.field.size() <= kMostPixels) {
       AddUnitPictures(layer, weights, page);

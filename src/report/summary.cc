@@ -27,6 +27,7 @@ std::string WhyItStopped(const FitReport& fit) {
       {StopReason::kTimeLimit, "at the time limit"},
       {StopReason::kInterrupted, "when interrupted"},
   };
+  if (fit.stop == StopReason::kEpochs && fit.epochs == 0) return "at once, with the first weights";
   const std::string_view reason = reasons.at(fit.stop);
   const bool short_of_it = fit.stop > StopReason::kConverged && fit.kept_epoch == 0;
   return fmt::format("{}{}{}",

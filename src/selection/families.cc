@@ -20,6 +20,7 @@ constexpr std::size_t kMostCells = 10'000;
 
 std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOptions& options) {
   if (!options.learners.empty()) return options.learners;
+  if (training.settings.contains("net") || !training.columns.slopes.empty()) return {"mlp"};
   std::vector<std::string> learners = {"mlp", "svm", "logistic", "linear-svm"};
   std::erase_if(learners, [&](const std::string& learner) {
     return !std::ranges::all_of(options.grid, [&](const TuneOptions::Axis& axis) {
@@ -133,8 +134,9 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
   for (TrainOptions& own : ForEachLearner(common, learners)) {
     Family& family = families.emplace_back(std::move(own));
     Describe(family);
-    if (!family.needs.target)
+    if (!family.needs.target) {
       Fail<UsageError>("a search needs a target, which --one-class and --autoencode lack");
+    }
     if (family.needs.kernel_matrix && learners.size() > 1) {
       Fail<UsageError>("--kernel precomputed goes with --learner svm");
     }

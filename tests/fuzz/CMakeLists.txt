@@ -1,5 +1,5 @@
 # Without libFuzzer they are only compiled, so that they stay in step with the library.
-foreach(name data cells model libsvm_files options)
+foreach(name data cells model libsvm_files options image net)
   if(LAMELLA_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${name} ${name}.cc)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

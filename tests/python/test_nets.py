@@ -55,6 +55,9 @@ def test_slopes_come_as_an_array_or_by_column():
     assert by_column.predict_slopes(X)[:, 0] == pytest.approx(slopes, abs=5e-4)
     as_array = clone(net).fit(X, y, slopes=np.column_stack([slopes, np.full(7, np.nan)]))
     assert (as_array.predict(X) == by_column.predict(X)).all()
+    as_frame = clone(net).fit(X[["w", "x"]], y, slopes=pd.DataFrame({"x": slopes}))
+    assert as_frame.predict_slopes(X[["w", "x"]])[:, 1] == pytest.approx(slopes, abs=5e-4)
+    assert np.isnan(clone(net).fit(X.assign(w=1), y).predict_slopes(X)[:, 1]).all()
     joined = lamella.join([by_column, net.fit(X, y)])
     mean = (by_column.predict_slopes(X) + net.predict_slopes(X)) / 2
     assert joined.predict_slopes(X) == pytest.approx(mean)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lamella/base/control.h"
@@ -34,5 +35,8 @@ struct ReadOptions {
 // "label".
 Table ReadTable(const std::filesystem::path& path, const ReadOptions& options = {},
                 const Control& control = {});
+
+// By its ending, in either case.
+bool IsImageName(std::string_view name);
 
 }  // namespace lamella
