@@ -53,7 +53,7 @@ Map Pooled(const LayerPlan& plan, const Map& map) {
   Map out;
   for (const Map& patch : PatchesOf(plan, map, out.shape)) {
     for (std::size_t channel = 0; channel < patch.shape.channels; ++channel) {
-      double largest = -INFINITY;
+      double largest = -HUGE_VAL;
       double mean = 0;
       for (std::size_t i = channel; i < patch.values.size(); i += patch.shape.channels) {
         largest = std::max(largest, patch.values[i]);

@@ -136,7 +136,7 @@ class NetRegressor(NetEstimator, Regressor):
     def predict_slopes(self, X: Any) -> Any:
         """The slope of the prediction along each of X's columns, in their own units.
 
-        It is NaN at a gap, and for a column that is no input of numbers. Several targets give a list.
+        It is NaN at a gap, and for a column that is not a number. Several targets give a list.
         """
         table, rows = self._table(X)
         found = self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]

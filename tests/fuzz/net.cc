@@ -1,5 +1,8 @@
 // A net's text. It must read back, and then train or be refused.
 
+#include <algorithm>
+#include <cmath>
+
 #include "target.h"
 
 void lamella::fuzz::Try(std::string_view bytes) {
