@@ -150,6 +150,6 @@ endif()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "Lamella needs libraries that are not installed and could not be "
-                      "downloaded: ${missing}. Those named as Debian's packages can be installed. "
-                      "For others, set LAMELLA_SOURCE_POOLS to a mirror.")
+                      "downloaded: ${missing}. Install those that are named as Debian's packages "
+                      "with apt-get, or set LAMELLA_SOURCE_POOLS to a mirror.")
 endif()

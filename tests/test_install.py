@@ -25,4 +25,4 @@ def test_a_wheels_build_names_the_libraries_that_it_can_neither_find_nor_bring()
     words = ["cmake", "-S", ROOT, "-B", "bare", *(f"-D{option}" for option in options)]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode != 0
-    assert "apt-get install libcli11-dev libeigen3-dev" in " ".join(done.stderr.split())
+    assert "downloaded: libcli11-dev libeigen3-dev" in " ".join(done.stderr.split())

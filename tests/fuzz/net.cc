@@ -14,8 +14,9 @@ void lamella::fuzz::Try(std::string_view bytes) {
   }
   for (const LayerPlan& plan : blueprint.layers) {
     if (plan.units > 99 ||
-        std::ranges::any_of(plan.size, [](std::size_t size) { return size > 9; }))
+        std::ranges::any_of(plan.size, [](std::size_t size) { return size > 9; })) {
       return;
+    }
   }
   Table table;
   table.Add("code", std::vector<std::string>{"ACGTAC", "GGTACA", "TTACGA", ""});
