@@ -53,7 +53,7 @@ int main() {
       "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
       "Besides these, every command takes `--quiet`. All but `evaluate` and `inspect` take `-o`, "
       "and all but\n"
-      "`predict` and `report` take `--json`. `train` also takes [`--continue "
+      "`predict`, `forecast` and `report` take `--json`. `train` also takes [`--continue "
       "MODEL`](streams.md#going-on).\n"
       "`cv` and `tune` take the options of `train`, a few of them [with another "
       "meaning](choosing.md).\n"
@@ -61,10 +61,12 @@ int main() {
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
   PrintSection<lamella::TextOptions>("Text: train");
+  PrintSection<lamella::SeriesOptions>("Series: train");
   for (const auto& [family, options] : lamella::LearnerOptions()) {
     PrintSection(family + ": train", options);
   }
   PrintSection<lamella::PredictOptions>("Predicting");
+  PrintSection<lamella::ForecastOptions>("Forecasting");
   PrintSection<lamella::EvaluateOptions>("Evaluating");
   PrintSection<lamella::CvOptions>("Cross-validating");
   PrintSection<lamella::TuneOptions>("Tuning");

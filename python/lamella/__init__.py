@@ -13,6 +13,7 @@ from ._messages import DataWarning
 from ._models import join, load
 from ._nets import Autoencoder, BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
+from ._series import Forecaster
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ._tuned import TunedClassifier, TunedRegressor
 
@@ -24,6 +25,7 @@ __all__ = [
     "BackpropRegressor",
     "CrossValidation",
     "DataWarning",
+    "Forecaster",
     "LMSClassifier",
     "LMSRegressor",
     "LinearSVC",

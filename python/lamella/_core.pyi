@@ -47,7 +47,17 @@ class TargetInfo:
     scale: float
     def interval(self, share: float) -> tuple[float, float]: ...
 
+class SeriesInfo:
+    time: list[str]
+    sequence: str
+    ahead: list[str]
+    has_dates: bool
+    linear_path: bool
+    season: int
+    lags: int
+
 class ModelInfo:
+    series: SeriesInfo | None
     learner: str
     settings: dict[str, str]
     preparation: dict[str, str]
@@ -92,6 +102,11 @@ class Model:
         self, table: Table, layers: Sequence[str], jobs: int | None
     ) -> tuple[tuple[list[str], _Doubles], _Notes]:
         """The names of the units, and rows x those."""
+    def forecast(
+        self, table: Table, steps: int, interval: float | None, jobs: int | None
+    ) -> tuple[tuple[list[str], list[str], list[tuple[list[float], ...]]], _Notes]:
+        """Each row's series and time, and each target's values, lower ends and upper ends."""
+    def backtest(self, table: Table, steps: int | None, jobs: int | None) -> tuple[str, _Notes]: ...
     def layers(self) -> list[tuple[str, int, str]]:
         """Each one's name and size, and the name of its own weights if it has some."""
     def weights(self) -> dict[str, NDArray[Any]]: ...

@@ -10,6 +10,7 @@ from . import _core, _declared
 from ._base import Estimator
 from ._columns import Array
 from ._kinds import estimator_of
+from ._series import forecaster_of
 from ._targets import classes_named
 from ._tuned import TunedClassifier, TunedRegressor
 
@@ -44,6 +45,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         mixed = MixedModel()
         mixed._adopt(model)
         return mixed
+    if info.series is not None:
+        return forecaster_of(estimator_of(model))
     if info.learner != "mixture":
         return estimator_of(model)
     tuned = TunedClassifier() if True in has_classes else TunedRegressor()

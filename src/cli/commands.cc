@@ -106,6 +106,22 @@ void CheckOutput(const Call& call, const ReadOptions& read, std::string_view wha
   }
 }
 
+// Calls write(model, output).
+template <class Write>
+void WritePredictions(const Call& call, const ReadOptions& read, const Write& write) {
+  const bool to_file = !call.output.empty() && call.output != "-";
+  CheckOutput(call, read, "predictions");
+  const Model model = Model::Load(call.model);
+  OutputFile output(to_file ? call.output : "-");
+  const Written written = write(model, output);
+  output.Commit();
+  if (call.quiet) return;
+  PrintNotes(written.notes);
+  if (!to_file) return;
+  PrintMessage("note",
+               fmt::format("wrote {} to {}", Count(written.rows, "prediction"), call.output));
+}
+
 }  // namespace
 
 void RefuseToOverwrite(const fs::path& output, std::initializer_list<fs::path> inputs) {
@@ -195,17 +211,15 @@ void RunReport(const Call& call, ReportOptions options) {
 }
 
 void RunPredict(const Call& call, const PredictOptions& options) {
-  const bool to_file = !call.output.empty() && call.output != "-";
-  CheckOutput(call, options.read, "predictions");
-  const Model model = Model::Load(call.model);
-  OutputFile output(to_file ? call.output : "-");
-  const Written written = model.Predict(call.data, output, options, call.control);
-  output.Commit();
-  if (call.quiet) return;
-  PrintNotes(written.notes);
-  if (!to_file) return;
-  PrintMessage("note",
-               fmt::format("wrote {} to {}", Count(written.rows, "prediction"), call.output));
+  WritePredictions(call, options.read, [&](const Model& model, OutputFile& output) {
+    return model.Predict(call.data, output, options, call.control);
+  });
+}
+
+void RunForecast(const Call& call, const ForecastOptions& options) {
+  WritePredictions(call, options.read, [&](const Model& model, OutputFile& output) {
+    return model.Forecast(call.data, output, options, call.control);
+  });
 }
 
 void RunEvaluate(const Call& call, const EvaluateOptions& options) {

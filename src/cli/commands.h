@@ -35,6 +35,7 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
 void RunTune(const Call& call, TrainOptions training, TuneOptions options);
 void RunReport(const Call& call, ReportOptions options);
 void RunPredict(const Call& call, const PredictOptions& options);
+void RunForecast(const Call& call, const ForecastOptions& options);
 void RunEvaluate(const Call& call, const EvaluateOptions& options);
 void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOptions& read);
 

@@ -54,6 +54,10 @@ constexpr const char* kPredictExamples = R"(Examples:
   lamella predict houses.lamella new.csv --keep id -o answers.csv
   zcat new.csv.gz | lamella predict houses.lamella - | head)";
 
+constexpr const char* kForecastExamples = R"(Examples:
+  lamella train sales.csv --target units --time date --sequence shop --ahead price
+  lamella forecast sales.lamella sales.csv --steps 14 -o next.csv)";
+
 constexpr const char* kEvaluateExamples = R"(Examples:
   lamella evaluate houses.lamella test.csv
   lamella evaluate images.lamella test-images.gz --labels test-labels.gz --json)";
@@ -112,6 +116,8 @@ class Program {
                [this] { RunTrain(call_, train_); });
     AddCommand("predict", "Write a prediction for each row, as CSV", kPredictExamples,
                &Program::DeclarePredict, [this] { RunPredict(call_, predict_); });
+    AddCommand("forecast", "Continue a series, as CSV", kForecastExamples,
+               &Program::DeclareForecast, [this] { RunForecast(call_, forecast_); });
     AddCommand("evaluate", "Score a model on labelled rows", kEvaluateExamples,
                &Program::DeclareEvaluate, [this] { RunEvaluate(call_, evaluate_); });
     AddCommand("inspect", "Show how data would be read, or what a model holds", kInspectExamples,
@@ -144,8 +150,8 @@ class Program {
     RefuseLeftovers(app_);
     if (app_.get_subcommands().empty()) {
       throw UsageError(
-          "name a command: train, predict, evaluate, inspect, cv, tune or report; see lamella "
-          "--help");
+          "name a command: train, predict, forecast, evaluate, inspect, cv, tune or report; see "
+          "lamella --help");
     }
   }
 
@@ -206,6 +212,7 @@ class Program {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddTraining(command);
+    AddOptions(command, "Series", train_.series.Declare());
     command
         .add_option("--continue", call_.model,
                     "A model of an online learner, which goes on learning from DATA.")
@@ -267,6 +274,13 @@ class Program {
     AddOptions(command, "Reading", predict_.read.Declare());
   }
 
+  void DeclareForecast(CLI::App& command) {
+    AddModelAndData(command);
+    AddOutput(command, call_.output, "FILE", "The file to write, instead of standard output.");
+    AddOptions(command, "Options", forecast_.Declare());
+    AddOptions(command, "Reading", forecast_.read.Declare());
+  }
+
   void DeclareEvaluate(CLI::App& command) {
     AddModelAndData(command);
     AddJsonFlag(command);
@@ -285,6 +299,7 @@ class Program {
   Call call_;
   TrainOptions train_;
   PredictOptions predict_;
+  ForecastOptions forecast_;
   EvaluateOptions evaluate_;
   CvOptions cv_;
   TuneOptions tune_;

@@ -39,7 +39,7 @@ double Correlation(const NumberColumn& x, const TargetValues& y, const Rows& row
 
 }  // namespace
 
-ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
+ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const SeriesRule* series)
     : plain_numbers_(options.columns.plain_numbers) {
   const Dictionary fields = DictionaryOf(source.fields);
   const auto give = [&](std::span<const std::string> names, std::string_view option,
@@ -77,6 +77,20 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
     give({&item.column, 1}, "slopes", kSlope);
   }
 
+  for (const std::string& name : options.series.time) {
+    const std::optional<std::size_t> field = FindName(fields, name);
+    if (field) given_.erase(source.fields[*field]);  // a frame declares its dates as such
+    RefuseIf(field && std::ranges::count(targets_, source.fields[*field]) > 0,
+             "--time names a target");
+    give({&name, 1}, "time", kTime);
+  }
+  if (const std::string& name = options.series.sequence; !name.empty()) {
+    const std::optional<std::size_t> field = FindName(fields, name);
+    if (!field) FailForColumn(source, name, "which --sequence names");
+    given_.try_emplace(source.fields[*field], kCategory);
+  }
+  if (series != nullptr) GiveRolesOf(*series, source);
+
   // What these make is taken just as it is spelled.
   const std::optional<LetterWindow>& window = source.habits.window;
   if (!window && !options.columns.window.empty()) {
@@ -92,6 +106,18 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options)
   }
 }
 
+// No cell of a row's own time is an input, unless it is known ahead.
+void ColumnPlan::GiveRolesOf(const SeriesRule& series, const Source& source) {
+  for (const std::string& field : source.fields) {
+    const bool known = field == series.sequence || std::ranges::count(series.ahead, field) > 0;
+    const auto given = given_.find(field);
+    if (known || (given != given_.end() && !IsInput(given->second))) continue;
+    given_[field] =
+        std::ranges::count(series.past, field, &SeriesRule::Past::column) > 0 ? kPast : kIgnored;
+  }
+  for (const ColumnInfo& added : series.Added()) given_[added.name] = added.kind;
+}
+
 void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
   const Reading for_task = task == Task::kRegression ? Reading::kNumber : Reading::kText;
   const std::map<ColumnKind, Reading> readings = {
@@ -105,6 +131,7 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kSymbols, Reading::kText},
       {kText, Reading::kText},
       {kImage, Reading::kText},
+      {kTime, Reading::kText},
       {kSlope, Reading::kNumber},
   };
   std::map<Reading, std::vector<std::string>> names;

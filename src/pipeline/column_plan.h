@@ -9,6 +9,7 @@
 #include "base/team.h"
 #include "data/reader.h"
 #include "features/rows.h"
+#include "features/series_rule.h"
 #include "features/survey.h"
 #include "features/target_encoder.h"
 #include "lamella/features/column_info.h"
@@ -19,8 +20,9 @@ namespace lamella {
 // The roles and kinds that options give to the columns of one source.
 class ColumnPlan {
  public:
-  // Throws Error for a column that the source lacks, and UsageError for one with two roles.
-  ColumnPlan(const Source& source, const TrainOptions& options);
+  // Throws Error for a column that the source lacks, and UsageError for one with two roles. With
+  // the rule of a series, the source has its lags.
+  ColumnPlan(const Source& source, const TrainOptions& options, const SeriesRule* series = nullptr);
 
   // The source's own spellings of the targets.
   [[nodiscard]] const std::vector<std::string>& targets() const { return targets_; }
@@ -43,6 +45,7 @@ class ColumnPlan {
                                                 std::span<const ColumnInfo> columns) const;
 
  private:
+  void GiveRolesOf(const SeriesRule& series, const Source& source);
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
                                        const Rows& rows,
                                        std::span<const std::optional<Extent>> extents) const;

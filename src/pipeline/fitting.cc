@@ -74,6 +74,8 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     encoders_.info.tags = job.options.tags;
     FitTargets(job.options.more_to_come);
     FitInputs(rest == Rest::kToCome || job.options.more_to_come);
+    encoders_.series = job.series;
+    if (job.series && job.options.series.linear_path) FitPath();
   }
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
 }
@@ -177,6 +179,28 @@ void Fitting::FitInputs(bool sample) {
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
   encoders_.inputs.FitPool(table, rows_, input_needs);
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
+}
+
+// The targets are then scaled by what it leaves.
+void Fitting::FitPath() {
+  std::vector<std::string> numbers;
+  for (const InputRule& input : encoders_.inputs.rules) {
+    if (std::holds_alternative<NumberRule>(input.rule)) numbers.push_back(input.column);
+  }
+  if (numbers.empty()) return;
+  const Table& table = data_.table;
+  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), data_.values);
+  for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
+    const auto left = std::make_shared<NumberColumn>();
+    for (const double start : encoders_.path.At(table, Rows::AllOf(table), i)) {
+      left->values.push_back(data_.values[i][left->values.size()] - start);
+    }
+    const std::vector<double> mean = target.baseline;
+    target.Fit(TargetValues(left), rows_, job_.options.scale, job_.needs.resists_outliers,
+               !job_.needs.through_origin);
+    target.baseline = mean;
+    ++i;
+  }
 }
 
 void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched) {

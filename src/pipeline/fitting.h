@@ -80,6 +80,7 @@ class Fitting {
   void Doubt(const std::vector<std::string>& notes);
   void FitTargets(bool sample);
   void FitInputs(bool sample);
+  void FitPath();
   [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;
   [[nodiscard]] Fit LearnOnline(const Attempt& attempt) const;
   [[nodiscard]] Fitted LearnAtOnce(const Attempt& attempt) const;

@@ -90,6 +90,30 @@ void CheckColumns(const TrainOptions& options, const Needs& needs) {
            "--window-size goes with --window");
 }
 
+// A series is validated on its last rows by default, since that gives its intervals.
+void SettleSeries(TrainOptions& options, const Needs& needs) {
+  SeriesOptions& series = options.series;
+  Validate(series.Declare());
+  if (series.time.empty()) {
+    RefuseIf(Values(series.Declare()) != Values(SeriesOptions().Declare()),
+             "--sequence, --ahead, --step, --season, --lags, --horizon and --linear-path go with "
+             "--time");
+    return;
+  }
+  RefuseIf(!needs.target || needs.classes || options.task == Task::kClassification,
+           "--time forecasts a quantity, so it needs a learner and a target for one");
+  RefuseIf(std::holds_alternative<std::filesystem::path>(options.validation),
+           "a series is validated on its own last rows, so --validation takes a fraction");
+  RefuseIf(!options.group.empty() || options.from || options.more_to_come ||
+               options.mixes_restarts || options.select || !options.columns.slopes.empty() ||
+               needs.kernel_matrix,
+           "--time cannot go with --group, --window, --continue, --restarts-keep mix, --select, "
+           "--slopes or a "
+           "precomputed kernel");
+  options.task = Task::kRegression;
+  if (std::holds_alternative<std::monostate>(options.validation)) options.validation = 0.15;
+}
+
 }  // namespace
 
 TrainOptions ForOneFit(TrainOptions options) {
@@ -145,6 +169,7 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
            "only an online learner can take more rows");
   CheckSelectionAndRestarts(options, needs);
   CheckColumns(options, needs);
+  SettleSeries(options, needs);
   RefuseIf(!options.labels.empty() && options.labels.size() != options.targets.size(),
            "there must be a list of labels for each target");
   RefuseIf(
@@ -167,7 +192,7 @@ std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
 }
 
 ColumnPlan Job::PlanFor(const Source& source) const {
-  return {source, WithLabels(options, source, needs)};
+  return {source, WithLabels(options, source, needs), series.get()};
 }
 
 std::optional<double> Job::TimeLeft() const {

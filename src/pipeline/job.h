@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -51,6 +52,11 @@ class Job {
   // These two are for a job that is part of a larger one.
   bool scores = true;                  // whether its own score is wanted
   std::optional<std::size_t> members;  // as in FitContext
+  // And these three for a series, once it has its lags: how to split it, and who else wants the
+  // model that was fitted without the validation rows.
+  std::shared_ptr<const SeriesRule> series;
+  std::function<Split(double share)> hold_out;
+  std::function<void(const ModelParts&, const Rows& validation)> on_validation;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // among those
 };

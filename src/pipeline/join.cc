@@ -53,6 +53,7 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   require(
       a.has_probabilities == b.has_probabilities || std::ranges::none_of(a.targets, has_classes),
       "kind of answer");
+  if (a.series || b.series) Fail("models of a series cannot be joined");
   require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }

@@ -10,6 +10,7 @@ namespace lamella {
 namespace {
 
 void RequireWidth(const ModelInfo& model, const Matrix& matrix) {
+  if (model.series) Fail("the model is of a series, so give it a table");
   std::size_t width = 0;
   for (const ColumnInfo& column : model.columns) {
     if (column.kind == ColumnKind::kSparse) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/records.h"
@@ -17,6 +18,7 @@
 #include "pipeline/matrix_rows.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/scorer.h"
+#include "pipeline/series.h"
 #include "pipeline/slopes.h"
 
 namespace lamella {
@@ -48,6 +50,8 @@ std::vector<std::string> KeptByDefault(const Source& source) {
 template <class Feed>
 Evaluation Score(const ModelParts& model, const EvaluateOptions& options, Team& team,
                  const Feed& feed) {
+  Validate(EvaluateOptions(options).Declare());
+  RefuseIf(options.steps && !model.series, "--steps is for a model of a series");
   Reservoir sample;
   Scorer scorer(model, [&](const Table& table, const Rows& rows, auto /*predicted*/) {
     if (options.importance) sample.Add(table, rows.indices);
@@ -105,9 +109,9 @@ std::vector<LayerInfo> Model::Layers() const { return parts_->Singles()[0]->pred
 Predictions Model::Predict(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
   Team team(suited);
-  parts_->RequireInputs(table.source());
   Surprises surprises;
-  return {parts_->Predict(table, Rows::AllOf(table), team, surprises), surprises.Notes()};
+  return {parts_->Predict(*parts_->Prepared(table), Rows::AllOf(table), team, surprises),
+          surprises.Notes()};
 }
 
 Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
@@ -137,10 +141,10 @@ Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
 
 Explanations Model::Explain(const Table& table, std::size_t reasons, const Control& control) const {
   Team team(control);
-  parts_->RequireInputs(table.source());
+  const auto prepared = parts_->Prepared(table);
   Surprises surprises;
-  const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), team, surprises);
-  return {ReasonsFor(*parts_, table, predicted, reasons, team), surprises.Notes()};
+  const Predicted predicted = parts_->Predict(*prepared, Rows::AllOf(table), team, surprises);
+  return {ReasonsFor(*parts_, *prepared, predicted, reasons, team), surprises.Notes()};
 }
 
 Readings Model::Slopes(const Table& table, const Control& control) const {
@@ -154,9 +158,9 @@ Readings Model::Activations(const Table& table, const std::vector<std::string>& 
                             const Control& control) const {
   const lamella::Activations activations(*parts_, layers);
   Team team(control);
-  parts_->RequireInputs(table.source());
   Surprises surprises;
-  return {activations.names(), activations.At(table, team, surprises), surprises.Notes()};
+  return {activations.names(), activations.At(*parts_->Prepared(table), team, surprises),
+          surprises.Notes()};
 }
 
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
@@ -168,11 +172,18 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
       options.slopes ? NamesOfSlopes(*parts_) : std::vector<std::string>();
   Append(readings, activations.names());
   Team team(control);
-  const std::unique_ptr<Reader> reader = parts_->Open(data, options.read);
-  if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
-  reader->Require(settled.keep, "which --keep names");
-  reader->ReadAs(Reading::kText, settled.keep);
-  reader->KeepEmptyRows();
+  std::unique_ptr<Reader> reader;
+  Table chunk;
+  if (parts_->series) {
+    chunk = *parts_->Prepared(ReadSeries(*parts_, data, options.read, team, options.keep));
+  } else {
+    reader = parts_->Open(data, options.read);
+    if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
+    reader->Require(settled.keep, "which --keep names");
+    reader->ReadAs(Reading::kText, settled.keep);
+    reader->KeepEmptyRows();
+    chunk = reader->ReadChunk(team);
+  }
 
   answers.WriteHeader({}, readings);
   Surprises surprises;
@@ -193,7 +204,9 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   const std::size_t most_rows =
       1 + kMostOutputs / (OutputWidth(parts_->ClassCounts()) + 8 * answers.reasons() +
                           readings.size() + parts_->Singles()[0]->inputs.Pixels() / 16);
-  for (Table chunk; (chunk = reader->ReadChunk(team)).rows() > 0; written.rows += chunk.rows()) {
+  written.notes = chunk.source().notes;
+  for (; chunk.rows() > 0; chunk = reader ? reader->ReadChunk(team) : Table()) {
+    written.rows += chunk.rows();
     // Many classes make far more output than input.
     const std::size_t slices = (chunk.rows() - 1) / most_rows + 1;
     if (slices == 1) write(chunk);
@@ -203,7 +216,7 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   }
   output.Write(answers.Take());
 
-  written.notes = reader->source().notes;
+  if (reader) written.notes = reader->source().notes;
   Append(written.notes, surprises.Notes());
   Append(written.notes, answers.Notes());
   return written;
@@ -212,16 +225,26 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
 Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
-  parts_->RequireInputs(table.source());
-  return Score(*parts_, options, team, [&](Scorer& scorer) {
-    scorer.Add(table, options.weight, team);
-    return table.source();
+  std::optional<Backtest> backtest;
+  Evaluation evaluation = Score(*parts_, options, team, [&](Scorer& scorer) {
+    if (!parts_->series) {
+      scorer.Add(*parts_->Prepared(table), options.weight, team);
+      return table.source();
+    }
+    const SeriesScores scores(*parts_, table, options.weight, options.steps, scorer, team);
+    backtest = scores.backtest;
+    return scores.source;
   });
+  evaluation.backtest = std::move(backtest);
+  return evaluation;
 }
 
 Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
+  if (parts_->series)
+    return Evaluate(ReadSeries(*parts_, data, options.read, team, {}, options.weight), options,
+                    control);
   return Score(*parts_, options, team, [&](Scorer& scorer) {
     const std::unique_ptr<Reader> reader = parts_->OpenLabelled(data, options.read, options.weight);
     scorer.AddAll(*reader, options.weight, team);

@@ -13,6 +13,7 @@
 #include "pipeline/registry.h"
 #include "pipeline/safetensors.h"
 #include "pipeline/schema.h"
+#include "pipeline/series_file.h"
 
 namespace lamella {
 namespace {
@@ -94,12 +95,14 @@ Safetensors PutModel(const ModelParts& model) {
                    {"options", Json(info.settings).dump()},
                    {"schema", PutSchema(model, file.tensors)},
                    {"training", training.dump()}};
+  if (model.series) file.metadata["series"] = PutSeries(model, file.tensors);
   return file;
 }
 
 Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   const auto model = std::make_shared<ModelParts>();
   GetSchema(file.metadata["schema"], file.tensors, *model);
+  if (file.metadata.contains("series")) GetSeries(file.metadata["series"], file.tensors, *model);
   ModelInfo& info = model->info;
   info.learner = file.metadata["learner"];
   Json::parse(file.metadata["options"]).get_to(info.settings);

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/windows.h"
+#include "features/timeline.h"
 #include "learner/metrics.h"
 #include "pipeline/join.h"
 #include "pipeline/kernel_columns.h"
@@ -22,8 +23,9 @@ namespace {
 std::vector<std::string> NamesByPosition(const ModelParts& model, const Source& source) {
   const std::optional<LetterWindow>& window = model.habits.window;
   if (window && source.fields.size() == 1) return {window->column};
-  const auto columns =
-      std::span(model.info.columns).first(model.info.columns.size() - (window ? window->size : 0));
+  const auto columns = std::span(model.info.columns)
+                           .first(model.info.columns.size() - (window ? window->size : 0) -
+                                  (model.series ? model.series->Added().size() : 0));
   std::vector<std::string> names;
   for (const auto wanted : {+[](ColumnKind) { return true; }, IsFeature,
                             +[](ColumnKind kind) { return kind != ColumnKind::kTarget; }}) {
@@ -66,6 +68,17 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   predictor = std::move(fitted);
   info.has_header = habits.has_header;
   info.has_probabilities = predictor->HasProbabilities();
+  if (series) {
+    const Clock& clock = series->clock;
+    info.series = {clock.columns,
+                   series->sequence,
+                   series->ahead,
+                   clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates),
+                   !path.columns.empty(),
+                   clock.StepInWords(),
+                   series->season,
+                   series->history};
+  }
   info.targets.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const TargetEncoder& target = targets[i];
@@ -114,6 +127,13 @@ void ModelParts::RequireInputs(const Source& source) const {
   }
 }
 
+std::shared_ptr<const Table> ModelParts::Prepared(const Table& table) const {
+  std::shared_ptr<const Table> prepared(std::shared_ptr<void>(), &table);
+  if (series) prepared = std::make_shared<Table>(Timeline(*series, table).Unrolled());
+  RequireInputs(prepared->source());
+  return prepared;
+}
+
 std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
                                          ReadOptions options) const {
   std::vector<std::string> numbers;
@@ -133,6 +153,13 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
     }
   }
   if (habits.has_header && habits.window) expected.names = {habits.window->column};
+  if (series) {
+    Append(others, series->clock.columns);
+    if (!series->sequence.empty()) others.push_back(series->sequence);
+    for (const SeriesRule::Past& past : series->past)
+      (past.category ? others : truths).push_back(past.column);
+    if (habits.has_header) expected.names = {series->clock.columns[0], series->past[0].column};
+  }
   std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);
   if (reader->source().format == Format::kImages) {
     reader->Rename(NamesInFolder(*this, reader->source()));
@@ -140,7 +167,7 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
     reader->Rename(NamesByPosition(*this, reader->source()));
   }
   if (habits.window) reader->Slide(*habits.window);
-  RequireInputs(reader->source());
+  if (!series) RequireInputs(reader->source());
   reader->ReadAllAs(Reading::kSkip);
   reader->ReadAs(Reading::kNumber, numbers);
   reader->ReadAs(Reading::kZeroOrOne, truths);
@@ -178,10 +205,12 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
     examples.units.push_back(target.scaler.scale);
     examples.spreads.push_back(target.spread / target.scaler.scale);
   }
-  examples.targets.reserve(rows.size() * values.size());
-  for (const std::size_t row : rows) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      examples.targets.push_back(targets[i].Encode(values[i][row]));
+  examples.targets.resize(rows.size() * values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::vector<double> start = path.At(table, rows, i);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      examples.targets[r * values.size() + i] =
+          targets[i].Encode(values[i][rows.indices[r]] - (start.empty() ? 0 : start[r]));
     }
   }
   if (!rows.weights && class_weights.empty()) return examples;
@@ -244,6 +273,9 @@ std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs
         ratings.insert(ratings.end(), own.begin(), own.end());
       }
     }
+  }
+  for (std::size_t i = 0; i < targets.size() && !path.columns.empty(); ++i) {
+    AddMultiple(predictions[i].values, path.At(table, rows, i), 1);
   }
   return predictions;
 }

@@ -10,9 +10,11 @@
 #include "data/reader.h"
 #include "features/input_encoder.h"
 #include "features/row_sketch.h"
+#include "features/series_rule.h"
 #include "features/target_encoder.h"
 #include "lamella/pipeline/model.h"
 #include "learner/learner.h"
+#include "pipeline/linear_path.h"
 
 namespace lamella {
 
@@ -24,7 +26,9 @@ struct ModelParts {
   bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
   std::shared_ptr<const Predictor> predictor;
-  RowSketch seen;              // the rows that the learner met
+  std::shared_ptr<const SeriesRule> series;  // or null
+  LinearPath path;                           // which the predictor adds to
+  RowSketch seen;                            // the rows that the learner met
   std::vector<Model> members;  // of a joined model, which has no inputs or predictor of its own
   std::vector<double> shares;  // of those, in its predictions
 
@@ -40,6 +44,10 @@ struct ModelParts {
   // Throws Error unless the source has each input. A column that differs only in letter case will
   // do, unless training knew it as another column.
   void RequireInputs(const Source& source) const;
+
+  // The table with all the inputs: itself, or for a series a copy with the lags. Throws as the
+  // last.
+  [[nodiscard]] std::shared_ptr<const Table> Prepared(const Table& table) const;
 
   // Opens a file so that the model's inputs are read as the kinds that it knows, and nothing else.
   [[nodiscard]] std::unique_ptr<Reader> Open(const std::filesystem::path& data,

@@ -170,9 +170,12 @@ std::vector<Option> PredictOptions::Declare() {
 }
 
 std::vector<Option> EvaluateOptions::Declare() {
-  return {BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
-          BindFlag("importance", importance,
-                   "Also measure how much worse the score gets when each column is shuffled.")};
+  return {
+      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindFlag("importance", importance,
+               "Also measure how much worse the score gets when each column is shuffled."),
+      BindNumber("steps", steps, Between(1, 1000),
+                 "For a series, how far ahead to backtest. Auto is the --horizon of training.")};
 }
 
 }  // namespace lamella

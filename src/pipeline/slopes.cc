@@ -96,6 +96,7 @@ void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const 
 }
 
 std::vector<std::string> NamesOfSlopes(const ModelParts& model) {
+  RefuseIf(model.series != nullptr, "--slopes is not for a series");
   for (const ModelParts* single : model.Singles()) {
     RefuseIf(single->predictor->Layers().empty(),
              "--slopes is for a net, or a mixture of nothing else");

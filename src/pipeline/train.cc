@@ -9,6 +9,7 @@
 
 #include "base/strings.h"
 #include "pipeline/scorer.h"
+#include "pipeline/series.h"
 #include "pipeline/stream.h"
 #include "pipeline/training.h"
 
@@ -16,6 +17,7 @@ namespace lamella {
 namespace {
 
 Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
+  if (!job.options.series.time.empty()) return TrainOnSeries(job, table);
   if (job.from() != nullptr) job.from()->RequireInputs(table.source());
   const Labelled data(job, table, left_out);
   job.doubts = data.Doubts();
@@ -89,7 +91,8 @@ Trained TrainOnline(Job& job, Feed feed) {
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control) {
   Job job(options, control);
-  const bool streams = job.online() != nullptr && !options.select && options.restarts == 1;
+  const bool streams = job.online() != nullptr && !options.select && options.restarts == 1 &&
+                       options.series.time.empty();
   if (streams) return WithNotes(job, TrainOnline(job, Feed(job, job.Open(data))));
   return WithNotes(job, TrainOnTable(job, job.Open(data)->ReadAll(job.team)));
 }

@@ -69,7 +69,9 @@ class Training {
       return {};
     }
     const std::size_t wanted = RowsToHoldOut(options_, rows.size());
-    Split split = SplitOff(rows, wanted, data_.strata(), data_.groups.get(), options_.seed);
+    Split split = job_.hold_out
+                      ? job_.hold_out(*fraction)
+                      : SplitOff(rows, wanted, data_.strata(), data_.groups.get(), options_.seed);
     if (split.validation.size() == 0) NoteTooFew(data_.groups && wanted > 0 ? "groups" : "rows");
     return split;
   }
@@ -114,6 +116,7 @@ class Training {
     Scorer scorer(model);
     if (split.validation.size() > 0) {
       scorer.Add(held_out(), split.validation, job_.team);
+      if (job_.on_validation) job_.on_validation(model, split.validation);
     } else if (fit.held_out.size() > 0 && !(options_.select && job_.scores)) {
       scorer.Add(data_.table, fit.held_out, fit.out_of_fold);
       trained.out_of_fold = true;

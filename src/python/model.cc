@@ -108,6 +108,24 @@ nb::tuple Activations(const Model& model, const Table& table,
                   table.rows());
 }
 
+nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
+                   std::optional<double> interval, Jobs jobs) {
+  const Forecasts all = Call(jobs).RunWhole([&](const Control& control) {
+    return model.Forecast(table, {steps, interval}, control);
+  });
+  nb::list targets;
+  for (const auto& [values, lower, upper] : all.targets)
+    targets.append(nb::make_tuple(values, lower, upper));
+  return nb::make_tuple(nb::make_tuple(all.sequences, all.times, targets), all.notes);
+}
+
+nb::tuple RunBacktest(const Model& model, const Table& table, std::optional<std::int64_t> steps,
+                      Jobs jobs) {
+  const Evaluation evaluation = Call(jobs).RunWhole(
+      [&](const Control& control) { return model.Evaluate(table, {.steps = steps}, control); });
+  return nb::make_tuple(ToJson(model, evaluation), std::vector<std::string>());
+}
+
 nb::list Layers(const Model& model) {
   nb::list layers;
   for (const LayerInfo& layer : model.Layers()) {
@@ -177,7 +195,16 @@ void BindInfo(nb::module_& module) {
       .def_ro("centre", &TargetInfo::centre)
       .def_ro("scale", &TargetInfo::scale)
       .def("interval", &TargetInfo::Interval, "share"_a);
+  nb::class_<SeriesInfo>(module, "SeriesInfo")
+      .def_ro("time", &SeriesInfo::time)
+      .def_ro("sequence", &SeriesInfo::sequence)
+      .def_ro("ahead", &SeriesInfo::ahead)
+      .def_ro("has_dates", &SeriesInfo::has_dates)
+      .def_ro("linear_path", &SeriesInfo::linear_path)
+      .def_ro("season", &SeriesInfo::season)
+      .def_ro("lags", &SeriesInfo::lags);
   nb::class_<ModelInfo>(module, "ModelInfo")
+      .def_ro("series", &ModelInfo::series)
       .def_ro("learner", &ModelInfo::learner)
       .def_ro("settings", &ModelInfo::settings)
       .def_ro("preparation", &ModelInfo::preparation)
@@ -220,6 +247,8 @@ void BindModel(nb::module_& module) {
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
       .def("slopes", Slopes, "table"_a, "jobs"_a.none())
       .def("activations", Activations, "table"_a, "layers"_a, "jobs"_a.none())
+      .def("forecast", Forecast, "table"_a, "steps"_a, "interval"_a.none(), "jobs"_a.none())
+      .def("backtest", RunBacktest, "table"_a, "steps"_a.none(), "jobs"_a.none())
       .def("layers", Layers)
       .def("importance", MeasureImportance, "table"_a, "weight"_a, "jobs"_a.none())
       .def("report", WriteReport, "table"_a, "settings"_a, "jobs"_a.none())

@@ -36,7 +36,9 @@ nb::list Options(const std::string& learner, const Settings& settings) {
 }
 
 void Set(TrainOptions& options, Settings settings) {
-  for (const Option& option : CommonOptions(options)) {
+  std::vector<Option> all = CommonOptions(options);
+  std::ranges::move(options.series.Declare(), std::back_inserter(all));
+  for (const Option& option : all) {
     if (const auto given = settings.extract(option.name)) option.set(given.mapped());
   }
   options.settings = std::move(settings);

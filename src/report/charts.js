@@ -27,6 +27,7 @@ function datasetOf({ name, mark, points, style: i }) {
       },
       bars: { type: "bar", barPercentage: 0.95, categoryPercentage: 1 },
       guide: { ...line, order: -1, borderColor: "#1b1f2470", borderWidth: 1, borderDash: [], pointHitRadius: 0 },
+      band: { ...line, borderWidth: 0, fill: "shape", backgroundColor: colour + "30" },
       rings: { pointRadius: 6.5, borderColor: INK, borderWidth: 0.8, backgroundColor: "#fff0" },
     }[mark],
   };

@@ -5,6 +5,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "report/horizons.h"
 #include "report/study.h"
 
 namespace lamella {
@@ -23,7 +24,7 @@ std::string WithoutFolder(std::string text, const Source& source) {
   return text;
 }
 
-Reported Write(Study& study, const Source& source) {
+Reported Write(Study& study, const Source& source, const SeriesScores* series = nullptr) {
   study.Finish(source);
   const TargetInfo& target = study.info();
   const ModelInfo& model = study.model.info;
@@ -41,6 +42,7 @@ Reported Write(Study& study, const Source& source) {
   Reported reported{.rows = study.evaluation.rows,
                     .verdict = AddVerdict(study, page),
                     .notes = study.evaluation.notes};
+  if (series != nullptr) report::AddForecast(study, *series, page);
   for (const auto add :
        {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
         report::AddInside, report::AddWorstRows, report::AddColumns}) {
@@ -80,6 +82,10 @@ Reported Report(const Model& model, const std::filesystem::path& data, const Rep
                 const Control& control) {
   Check(options);
   Team team(control);
+  if (model.parts().series) {
+    return Report(model, ReadSeries(model.parts(), data, options.read, team, {}, options.weight),
+                  options, control);
+  }
   Study study(model, options, team);
   const std::unique_ptr<Reader> reader =
       study.model.OpenLabelled(data, options.read, options.weight);
@@ -92,6 +98,10 @@ Reported Report(const Model& model, const Table& table, const ReportOptions& opt
   Check(options);
   Team team(control);
   Study study(model, options, team);
+  if (study.model.series) {
+    const SeriesScores scores(study.model, table, options.weight, std::nullopt, study.scorer, team);
+    return Write(study, scores.source, &scores);
+  }
   study.model.RequireInputs(table.source());
   study.scorer.Add(table, options.weight, team);
   return Write(study, table.source());

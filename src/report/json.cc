@@ -58,6 +58,19 @@ Json ToJson(std::span<const Figure> figures, std::span<const std::optional<Sprea
   return json;
 }
 
+Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
+  Json json = Json::array();
+  for (const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
+    json.push_back({{"steps", steps},
+                    {"forecasts", count},
+                    {"rmse", rmse},
+                    {"naive_rmse", naive},
+                    {"seasonal_naive_rmse", OrNull(seasonal)},
+                    {"coverage", OrNull(coverage)}});
+  }
+  return json;
+}
+
 // `folds` adds the spread of each figure over those.
 Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
             std::span<const Evaluation> folds = {}) {
@@ -83,6 +96,7 @@ Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
       }
       target["confusion"] = Counts(scores->model.confusion);
     }
+    if (evaluation.backtest) target["horizons"] = ToJson(evaluation.backtest->targets[i]);
     targets.push_back(std::move(target));
   }
   Json json = {{"rows", evaluation.rows}};
@@ -159,6 +173,12 @@ Json InfoOf(const Model& whole) {
                {"targets", targets},
                {"columns", ToJson(model.columns)},
                {"options", model.settings}};
+  if (const auto& series = model.series) {
+    json["series"] = {{"time", series->time},
+                      {"step", series->step},
+                      {"season", series->season},
+                      {"lags", series->lags}};
+  }
   if (targets.size() == 1) json.update(FactsOf(model.targets[0]));
   for (std::size_t i = 0; const Model& member : whole.members()) {
     json["members"].push_back({{"share", whole.shares()[i++]},

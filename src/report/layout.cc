@@ -98,11 +98,12 @@ std::string ThresholdLines(const ModelInfo& model) {
   return text;
 }
 
-std::string SavedLines(const std::string& path) {
+std::string SavedLines(const std::string& path, bool series) {
   if (path.empty()) return "";
   return "\n" + Line("Saved", path) +
-         Line("Next",
-              fmt::format("lamella predict {} NEW_DATA -o predictions.csv", ForShell(path)));
+         Line("Next", series ? fmt::format("lamella forecast {} DATA --steps 12", ForShell(path))
+                             : fmt::format("lamella predict {} NEW_DATA -o predictions.csv",
+                                           ForShell(path)));
 }
 
 std::string_view BaselineHeading(const TargetInfo& target) {

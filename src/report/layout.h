@@ -18,7 +18,7 @@ std::string Layout(Grid grid, std::size_t left);
 std::string Line(std::string_view label, std::string_view text);
 
 std::string ReadLine(const Source& source, std::size_t rows);
-std::string SavedLines(const std::string& path);  // none for no path
+std::string SavedLines(const std::string& path, bool series = false);  // none for no path
 std::string ThresholdLines(const ModelInfo& model);
 
 // Beyond `most` columns, those of one kind share a line.

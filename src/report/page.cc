@@ -50,7 +50,7 @@ Json JsonOf(const Axis& axis) {
 }
 
 Json JsonOf(const Chart& chart) {
-  constexpr std::array kMarks = {"line", "dots", "lineAndDots", "bars", "guide", "rings"};
+  constexpr std::array kMarks = {"line", "dots", "lineAndDots", "bars", "guide", "rings", "band"};
   Json json = {{"x", JsonOf(chart.x)}, {"y", JsonOf(chart.y)}, {"series", Json::array()}};
   for (const auto& [name, mark, points, style] : chart.series) {
     json["series"].push_back({{"name", name},

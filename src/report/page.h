@@ -15,7 +15,7 @@ namespace lamella::report {
 using Point = std::array<double, 2>;
 
 struct Series {
-  enum class Mark { kLine, kDots, kLineAndDots, kBars, kGuide, kRings };
+  enum class Mark { kLine, kDots, kLineAndDots, kBars, kGuide, kRings, kBand };
 
   std::string name;  // for the legend, if it is to be there
   Mark mark = Mark::kLine;

@@ -9,6 +9,7 @@
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
 #include "report/figures.h"
+#include "report/horizons.h"
 #include "report/layout.h"
 
 namespace lamella {
@@ -142,6 +143,27 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
               : "");
 }
 
+std::string SeriesLine(const ModelInfo& model) {
+  if (!model.series) return "";
+  const SeriesInfo& series = *model.series;
+  return Line("Series", fmt::format("in steps of {}, with {} and {}{}", series.step,
+                                    series.season > 1 ? fmt::format("a season of {}", series.season)
+                                                      : "no season",
+                                    Count(series.lags, "lag"),
+                                    series.linear_path ? "; a linear path comes first" : ""));
+}
+
+std::string BacktestTables(const ModelInfo& model, const std::optional<Backtest>& backtest) {
+  std::string text;
+  for (std::size_t i = 0; backtest && i < backtest->targets.size(); ++i) {
+    text += "\n" +
+            Line("Backtest", fmt::format("of {}, from {}", model.targets[i].name,
+                                         Count(backtest->origins, "origin"))) +
+            Layout(HorizonGrid(backtest->targets[i]), 0);
+  }
+  return text;
+}
+
 std::string LayerTable(const Model& model) {
   Grid grid;
   for (const LayerInfo& layer :
@@ -168,7 +190,7 @@ std::string MemberTable(const Model& model) {
 
 std::string Summary(const Trained& trained, const std::string& saved) {
   const ModelInfo& model = trained.model.info();
-  std::string text = ReadLine(trained.source, trained.rows);
+  std::string text = ReadLine(trained.source, trained.rows) + SeriesLine(model);
   text += Line("Columns", "as they are in the training rows");
   text += ColumnTable(model.columns, model.targets) + "\n";
   text += Line("Trained",
@@ -192,13 +214,13 @@ std::string Summary(const Trained& trained, const std::string& saved) {
                                        Count(trained.training->rows, "training row")));
     text += ScoreTables(model.targets, *trained.training);
   }
-  return text + SavedLines(saved);
+  return text + SavedLines(saved, model.series.has_value());
 }
 
 std::string Summary(const Model& model, const Evaluation& evaluation, const std::string& data) {
   return Line("Scored", fmt::format("on {} of {}", Count(evaluation.rows, "row"), data)) +
          ScoreTables(model.info().targets, evaluation, true) +
-         ImportanceTable(evaluation.importance);
+         BacktestTables(model.info(), evaluation.backtest) + ImportanceTable(evaluation.importance);
 }
 
 std::string Summary(const Model& model) {
@@ -211,9 +233,9 @@ std::string Summary(const Model& model) {
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
                           info.seed, info.stop_reason)) +
-         ThresholdLines(info) + MemberTable(model) + LayerTable(model) + Facts(info) +
-         "\nColumns\n" + ColumnTable(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" +
-         Layout(options, 2);
+         SeriesLine(info) + ThresholdLines(info) + MemberTable(model) + LayerTable(model) +
+         Facts(info) + "\nColumns\n" + ColumnTable(info.columns, info.targets, SIZE_MAX) +
+         "\nOptions\n" + Layout(options, 2);
 }
 
 std::string Summary(const DataInfo& data) {

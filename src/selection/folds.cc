@@ -81,6 +81,8 @@ void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
            "a forward split goes by time, so it cannot also keep to --group");
   RefuseIf(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
            "a forward split needs a number of --folds");
+  RefuseIf(!training.series.time.empty(),
+           "cv and tune do not take a series; evaluate backtests its model");
   RefuseIf(training.from || training.more_to_come || !training.trace.empty(),
            "--continue and --trace are for train, which makes one fit");
 }

@@ -126,6 +126,7 @@ class Table {
   void Add(std::string name, std::span<const double> numbers);
   void Add(std::string name, std::span<const std::string> text);
   void Add(Column column);
+  void Note(std::string note) { source_.notes.push_back(std::move(note)); }
 
   [[nodiscard]] std::size_t rows() const { return columns_.empty() ? 0 : columns_[0].rows(); }
   [[nodiscard]] std::span<const Column> columns() const { return columns_; }

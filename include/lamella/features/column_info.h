@@ -27,6 +27,8 @@ enum class ColumnKind {
   kWeight,
   kGroup,
   kSlope,
+  kTime,
+  kPast,  // of a series: only its earlier values are inputs
   kIgnored,
 };
 
@@ -37,7 +39,7 @@ constexpr bool IsInput(ColumnKind kind) { return kind <= ColumnKind::kSparse; }
 
 // Whether new rows are expected to have such a column, even if the model does not use it.
 constexpr bool IsFeature(ColumnKind kind) {
-  return kind < ColumnKind::kTarget || kind == ColumnKind::kIgnored;
+  return kind < ColumnKind::kTarget || kind >= ColumnKind::kTime;
 }
 
 // How a column is treated.

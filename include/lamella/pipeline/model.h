@@ -25,6 +25,7 @@
 #include "lamella/learner/layer_info.h"
 #include "lamella/learner/scores.h"
 #include "lamella/learner/threshold.h"
+#include "lamella/pipeline/forecast.h"
 #include "lamella/svm/kernel_function.h"
 
 namespace lamella {
@@ -62,6 +63,7 @@ struct ModelInfo {
   std::size_t training_rows = 0;
   std::string stop_reason;
   LossCurves curves;
+  std::optional<SeriesInfo> series;
   // The options for scaling, columns, text, class weights, thresholds, selection and restarts,
   // where they were not the defaults.
   Settings preparation;
@@ -135,6 +137,7 @@ struct Evaluation {
       targets;
   std::vector<std::string> notes;
   std::optional<Importance> importance;  // if it was asked for
+  std::optional<Backtest> backtest;      // of a series. The other scores are for one step ahead
 };
 
 struct PredictOptions {
@@ -154,6 +157,7 @@ struct PredictOptions {
 struct EvaluateOptions {
   std::string weight;
   bool importance = false;
+  std::optional<std::int64_t> steps;
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
@@ -222,6 +226,13 @@ class Model {
   // rows. The caller commits the output.
   Written Predict(const std::filesystem::path& data, OutputFile& output,
                   const PredictOptions& options = {}, const Control& control = {}) const;
+
+  // For a model of a series, which also predicts each row of a table from the rows before it, and
+  // so reads a file whole. The second writes CSV.
+  [[nodiscard]] Forecasts Forecast(const Table& table, const ForecastOptions& options,
+                                   const Control& control = {}) const;
+  Written Forecast(const std::filesystem::path& data, OutputFile& output,
+                   const ForecastOptions& options, const Control& control = {}) const;
 
   [[nodiscard]] Evaluation Evaluate(const Table& table, const EvaluateOptions& options = {},
                                     const Control& control = {}) const;

@@ -14,6 +14,7 @@
 #include "lamella/base/options.h"
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
+#include "lamella/features/series_options.h"
 #include "lamella/features/task.h"
 #include "lamella/features/text_options.h"
 #include "lamella/learner/fit_report.h"
@@ -68,6 +69,7 @@ struct TrainOptions {
   std::string resume;      // and one to go on from
   ColumnOptions columns;
   TextOptions text;
+  SeriesOptions series;
   ReadOptions read;
 
   // For each target, or none: its classes, exactly as the table spells them and in the order

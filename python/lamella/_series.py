@@ -1,0 +1,143 @@
+"""Forecasting a series with any of the regressors."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core
+from ._columns import Array
+from ._features import Features
+from ._nets import MLPRegressor
+from ._options import join_list
+from ._tasks import Regressor
+
+Names = str | Sequence[str]
+
+
+def _listed(names: Names) -> str:
+    return join_list([names] if isinstance(names, str) else names)
+
+
+class Forecaster(BaseEstimator):
+    """Learns the next step of a series from those before it, and so goes on for any number.
+
+    Its methods take one table, with the times, the targets and any other columns.
+
+    Parameters
+    ----------
+    estimator : one of Lamella's regressors, default=None
+        What learns from the lags. None is `MLPRegressor()`.
+    time, target : str or list of str
+        The columns with the time, and those to forecast.
+    sequence : str, default=None
+        The column that tells many series apart.
+    ahead : str or list of str, default=()
+        Columns that are known ahead. Of any other it sees only the past.
+    step, season, lags, horizon, linear_path
+        As the command's options. None follows from the data.
+    """
+
+    def __init__(
+        self,
+        estimator: Regressor | None = None,
+        *,
+        time: Names,
+        target: Names,
+        sequence: str | None = None,
+        ahead: Names = (),
+        step: float | str | None = None,
+        season: int | None = None,
+        lags: int | None = None,
+        horizon: int | None = None,
+        linear_path: bool = True,
+    ) -> None:
+        self.estimator = estimator
+        self.time = time
+        self.target = target
+        self.sequence = sequence
+        self.ahead = ahead
+        self.step = step
+        self.season = season
+        self.lags = lags
+        self.horizon = horizon
+        self.linear_path = linear_path
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Learns from the table. `y` is not used, since the targets are in it."""
+        learner = MLPRegressor() if self.estimator is None else clone(self.estimator)
+        if not isinstance(learner, Regressor):
+            raise TypeError("estimator must be one of Lamella's regressors")
+        features = Features(X)
+        job = learner._first_job(features, learner._settings(features))
+        given = {name: getattr(self, name) for name in ("sequence", "step", "season", "lags", "horizon")}
+        job.settings |= {name: str(value) for name, value in given.items() if value is not None}
+        job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
+        job.settings["linear-path"] = "yes" if self.linear_path else "no"
+        self.estimator_ = learner._run(job)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """For each row, the forecast from the rows before it."""
+        values = self._consult(lambda model, table, jobs: model.predict(table, jobs), X)
+        return values[0] if len(values) == 1 else np.column_stack(values)
+
+    def forecast(self, X: Any, steps: int, interval: float | None = None) -> dict[str, Array]:
+        """The columns of `lamella forecast` by their names, as `pandas.DataFrame` takes them.
+
+        Rows after the last target give the columns that are known ahead.
+        """
+        names, times, targets = self._consult(
+            lambda model, table, jobs: model.forecast(table, steps, interval, jobs), X
+        )
+        info = self.estimator_._model.info
+        series = info.series
+        assert series is not None
+        columns = {series.sequence: np.array(names, dtype=object)} if names else {}
+        moments = np.array(times, dtype="datetime64" if series.has_dates else object)
+        columns[series.time[0] if len(series.time) == 1 else "time"] = moments
+        for i, word in enumerate(["prediction", "lower", "upper"]):
+            for target, own in zip(info.targets, targets, strict=True):
+                if own[i]:
+                    columns[f"{word}_{target.name}" if len(targets) > 1 else word] = np.array(own[i])
+        return columns
+
+    def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:
+        """What `lamella evaluate --json` prints: the scores one step ahead, and by horizon."""
+        text = self._consult(lambda model, table, jobs: model.backtest(table, steps, jobs), X)
+        return dict(json.loads(text))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file, which `lamella.load` and the `lamella` command open."""
+        check_is_fitted(self)
+        self.estimator_.save(path)
+
+    def _consult(self, ask: Any, X: Any) -> Any:
+        check_is_fitted(self)
+        learner, features = self.estimator_, Features(X)
+        table = _core.Table(True, learner._reading())
+        categories = {name for name, kind in learner.column_kinds_.items() if kind == "category"}
+        features.add_to(table, features.training_names(), as_text=categories)
+        return learner._consult(lambda: ask(learner._model, table, learner.n_jobs))
+
+
+def forecaster_of(learner: Any) -> Forecaster:
+    """Around a fitted estimator whose model is of a series."""
+    info = learner._model.info
+    series = info.series
+    whole = Forecaster(
+        clone(learner),
+        time=series.time,
+        target=[target.name for target in info.targets],
+        sequence=series.sequence or None,
+        ahead=series.ahead,
+        season=series.season,
+        lags=series.lags,
+        linear_path=series.linear_path,
+    )
+    whole.estimator_ = learner
+    return whole

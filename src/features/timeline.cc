@@ -1,0 +1,200 @@
+#include "features/timeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/names.h"
+#include "data/numbers.h"
+#include "data/records.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::uint32_t kNoRow = UINT32_MAX;
+
+}  // namespace
+
+std::vector<std::uint32_t> SeriesOfRows(const Table& table, const std::string& column) {
+  std::vector<std::uint32_t> owners(table.rows());
+  if (column.empty()) return owners;
+  const auto names = AsText(table, RequireColumn(table, column, "which tells the series apart"));
+  Dictionary met;
+  for (std::size_t row = 0; row < owners.size(); ++row) owners[row] = met.Add((*names)[row]);
+  return owners;
+}
+
+Timeline::Timeline(const SeriesRule& rule, const Table& table) : rule_(rule), table_(table) {
+  if (table.rows() == 0) Fail("{} has no rows of data", table.source().name);
+  PlaceRows();
+  levels_.resize(rule.past.size());
+  for (std::size_t column = 0; column < rule.past.size(); ++column) Fill(column);
+}
+
+void Timeline::PlaceRows() {
+  const std::vector<double> times = rule_.clock.TimesIn(table_);
+  const std::vector<std::uint32_t> owners = SeriesOfRows(table_, rule_.sequence);
+  std::vector<std::uint32_t> order(times.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t row) { return std::pair(owners[row], times[row]); });
+
+  steps_.resize(times.size());
+  const auto most = static_cast<double>(20 * times.size() + 10'000);
+  for (const std::uint32_t row : order) {
+    const double exact = rule_.clock.PlaceOf(times[row]);
+    const double place = std::round(exact);
+    if (owners[row] == series_.size())
+      series_.push_back({static_cast<std::int64_t>(std::clamp(place, -1e15, 1e15))});
+    Series& own = series_.back();
+    const double skipped = place - static_cast<double>(own.first) - static_cast<double>(own.size());
+    if (!(skipped >= -1 && static_cast<double>(length_) + skipped <= most)) {
+      throw BadRow(
+          table_, row,
+          "{} is {:.0f} steps of {} after the time before it; mend it, or give another --step",
+          rule_.clock.Spelled(times[row]), skipped + 1, rule_.clock.StepInWords());
+    }
+    const auto note = [&](Strays& kind) {
+      kind.Add(row, kind.count > 0 ? "" : rule_.clock.Spelled(times[row]));
+    };
+    if (std::abs(exact - place) > 0.01) note(moved_);
+    if (skipped < 0) note(repeated_);
+    for (auto step = static_cast<std::ptrdiff_t>(skipped); step >= 0; --step, ++length_) {
+      own.rows.push_back(step > 0 ? own.rows.back() : kNoRow);
+      if (step > 0) note(gaps_);
+    }
+    own.rows.back() = row;
+    steps_[row] = {owners[row], own.size() - 1};
+  }
+}
+
+void Timeline::Fill(std::size_t column) {
+  const SeriesRule::Past& past = rule_.past[column];
+  const Column& cells = RequireColumn(table_, past.column, "whose past the model needs");
+  if (past.category) levels_[column] = AsText(table_, cells);
+  const auto numbers = past.category ? nullptr : AsNumbers(table_, cells, {}, true);
+  if (numbers) surprises_.Add(Surprises::Kind::kStray, table_, cells.name, numbers->strays);
+
+  std::vector<std::vector<std::uint32_t>> counts;
+  for (Series& own : series_) {
+    own.actual.emplace_back(own.size(), NAN);
+    counts.emplace_back(own.size());
+  }
+  for (std::size_t row = 0; row < steps_.size(); ++row) {
+    const auto [series, at] = steps_[row];
+    const double value = numbers ? numbers->values[row] : levels_[column]->codes[row];
+    if (!std::isfinite(value)) continue;
+    double& mean = series_[series].actual[column][at];
+    const std::uint32_t count = ++counts[series][at];
+    mean = count == 1 || past.category ? value : mean + (value - mean) / count;
+  }
+  for (Series& own : series_) {
+    std::vector<double>& known = own.known.emplace_back(own.actual[column]);
+    for (std::size_t at = 1; at < known.size(); ++at) {
+      if (std::isnan(known[at])) known[at] = known[at - 1];
+    }
+  }
+}
+
+void Timeline::RequireRegular() const {
+  if (5 * repeated_.count > steps_.size()) {
+    throw BadRow(
+        table_, repeated_.first_row,
+        "{} comes again here, and so do the times of {}; name the column that tells the series "
+        "apart in --sequence, or all those of the time in --time",
+        repeated_.words[0], Count(repeated_.count, "row"));
+  }
+  if (5 * gaps_.count > 3 * length_) {
+    Fail(
+        "{} has no even step: at {}, the commonest, {} of {} steps have no row; give --step, or a "
+        "--time "
+        "column that counts the rows",
+        table_.source().name, rule_.clock.StepInWords(), gaps_.count, length_);
+  }
+}
+
+std::vector<std::string> Timeline::Notes() const {
+  std::vector<std::string> notes = surprises_.Notes();
+  const auto note = [&](const Strays& kind, std::string_view noun, std::string_view treatment) {
+    if (kind.count == 0) return;
+    notes.push_back(fmt::format("{} {} {} in {}", Count(kind.count, noun), treatment, kind.words[0],
+                                table_.Where(kind.first_row)));
+  };
+  note(moved_, "row", "lay between two steps, and went to the nearer; the first is");
+  note(repeated_, "row", "had the time of another, and later rows see their mean; the first is");
+  note(gaps_, "step", "had no row, and later rows see the last value there; the first is before");
+  return notes;
+}
+
+double Timeline::TimeAt(Step step) const {
+  return rule_.clock.TimeAt(series_[step.series].first + static_cast<std::int64_t>(step.at));
+}
+
+bool Timeline::HasRowAt(Step step) const {
+  const Series& own = series_[step.series];
+  return step.at < own.size() && steps_[own.rows[step.at]].at == step.at;
+}
+
+// Before a series begins it is taken to have been as it began, which its first row must not see.
+void Timeline::AddColumns(std::span<const Step> steps, const Lookup& value, Table& table) const {
+  for (std::size_t column = 0; const SeriesRule::Past& past : rule_.past) {
+    for (const std::size_t lag : past.lags) {
+      NumberColumn numbers;
+      TextColumn words;
+      for (std::size_t i = 0; i < steps.size(); ++i) {
+        const std::size_t at = steps[i].at;
+        const double cell = at == 0 ? NAN : value(i, column, at - std::min(at, lag));
+        if (!past.category) {
+          numbers.values.push_back(cell);
+          continue;
+        }
+        words.codes.push_back(words.levels.Add(
+            std::isnan(cell) ? "" : levels_[column]->levels[static_cast<std::size_t>(cell)]));
+      }
+      table.Add(past.category ? Column{past.NameAt(lag), std::move(words)}
+                              : Column{past.NameAt(lag), std::move(numbers)});
+    }
+    ++column;
+  }
+  for (const Cycle cycle : rule_.cycles) {
+    TextColumn words;
+    for (const Step step : steps) {
+      words.codes.push_back(words.levels.Add(
+          std::to_string(StepIn(cycle, TimeAt(step)) + (cycle == Cycle::kHour ? 0 : 1))));
+    }
+    table.Add({rule_.NameOf(cycle), std::move(words)});
+  }
+}
+
+Table Timeline::Unrolled() const {
+  RequireMemory(
+      8 * static_cast<double>(steps_.size() * (rule_.Added().size() + table_.columns().size())),
+      "the lags of " + table_.source().name, "use fewer rows or --lags");
+  Table table = table_;
+  AddColumns(
+      steps_,
+      [&](std::size_t row, std::size_t column, std::size_t at) {
+        return series_[steps_[row].series].known[column][at];
+      },
+      table);
+  for (std::string& note : Notes()) table.Note(std::move(note));
+  return table;
+}
+
+Table Timeline::RowsAt(std::span<const Step> steps, const Lookup& value) const {
+  std::vector<std::uint32_t> rows(steps.size());
+  std::ranges::transform(steps, rows.begin(), [&](Step step) {
+    const Series& own = series_[step.series];
+    return own.rows[std::min(step.at, own.size() - 1)];
+  });
+  Table table = Records::Pick(table_, rows);
+  AddColumns(steps, value, table);
+  return table;
+}
+
+}  // namespace lamella

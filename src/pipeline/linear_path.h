@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "features/rows.h"
+#include "features/target_encoder.h"
+
+namespace lamella {
+
+// For each target, the least-squares line through some columns of numbers. It is computed in double
+// from the cells themselves, so it follows a trend beyond the range that a learner has seen.
+struct LinearPath {
+  std::vector<std::string> columns;  // none if there is no path
+  std::vector<double> means;         // of those. A gap counts as its mean
+  std::vector<double> weights;       // targets x (columns + 1), with the target's mean last
+
+  static LinearPath Fit(const Table& table, const Rows& rows, std::vector<std::string> columns,
+                        std::span<const TargetValues> targets);
+
+  // For each of the rows. Empty if there is no path.
+  [[nodiscard]] std::vector<double> At(const Table& table, const Rows& rows,
+                                       std::size_t target) const;
+};
+
+}  // namespace lamella

@@ -1,0 +1,33 @@
+#pragma once
+
+// A model of a series, on the whole of a table.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "features/timeline.h"
+#include "pipeline/job.h"
+#include "pipeline/scorer.h"
+
+namespace lamella {
+
+Trained TrainOnSeries(Job& job, const Table& table);
+
+// Throws UsageError unless the model is of a series.
+Table ReadSeries(const ModelParts& model, const std::filesystem::path& data,
+                 const ReadOptions& options, Team& team, std::span<const std::string> keep = {},
+                 const std::string& weight = "");
+
+// Gives a scorer the rows to score one step ahead, and tries further steps from them.
+struct SeriesScores {
+  SeriesScores(const ModelParts& model, const Table& table, const std::string& weight,
+               std::optional<std::size_t> steps, Scorer& scorer, Team& team);
+
+  Timeline timeline;
+  Source source;  // with the notes on all that
+  Backtest backtest;
+};
+
+}  // namespace lamella

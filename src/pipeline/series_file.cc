@@ -1,0 +1,116 @@
+#include "pipeline/series_file.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+
+namespace lamella {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::array<std::string_view, 4> kUnits = {"number", "second", "weekday", "month"};
+constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
+
+std::string NameOfErrors(std::size_t target) { return fmt::format("series.{}.errors", target); }
+
+template <class Enum, class Names, class Projection = std::identity>
+Enum Among(const Names& names, const Json& word, Projection projection = {}) {
+  const auto found = std::ranges::find(names, word.get<std::string>(), projection);
+  if (found == names.end())
+    Fail("its series has the unknown word {}", Quoted(word.get<std::string>()));
+  return static_cast<Enum>(found - names.begin());
+}
+
+Json PutClock(const Clock& clock) {
+  Json json = {{"columns", clock.columns},
+               {"unit", kUnits.at(static_cast<std::size_t>(clock.unit))},
+               {"step", clock.step},
+               {"origin", clock.origin},
+               {"month_ends", clock.month_ends}};
+  if (clock.form) json["has_dates"] = clock.form->has_dates;
+  if (clock.form && clock.form->order)
+    json["order"] = kOrders.at(static_cast<std::size_t>(*clock.form->order));
+  return json;
+}
+
+Clock GetClock(const Json& json) {
+  Clock clock{json.at("columns"), std::nullopt,      Among<Clock::Unit>(kUnits, json.at("unit")),
+              json.at("step"),    json.at("origin"), json.at("month_ends")};
+  if (json.contains("has_dates")) clock.form = {.has_dates = json["has_dates"]};
+  if (clock.form && json.contains("order"))
+    clock.form->order = Among<DateOrder>(kOrders, json["order"]);
+  return clock;
+}
+
+bool IsSound(const SeriesRule& rule, const ModelParts& model) {
+  const auto fits = [](std::size_t lag) { return lag >= 1 && lag <= SeriesRule::kLongestLag; };
+  const Clock& clock = rule.clock;
+  const bool dated = clock.unit != Clock::Unit::kNumber;
+  return !clock.columns.empty() && clock.columns.size() <= 6 && clock.step > 0 &&
+         fits(rule.season) && fits(rule.history) && (dated || rule.cycles.empty()) &&
+         (!dated || std::max(std::abs(clock.origin), std::abs(rule.end)) < 3e11) &&
+         rule.past.size() >= rule.targets && OutputWidth(model.ClassCounts()) == rule.targets &&
+         std::ranges::all_of(
+             rule.past, [&](const auto& past) { return std::ranges::all_of(past.lags, fits); }) &&
+         rule.Added().size() < model.info.columns.size();
+}
+
+}  // namespace
+
+std::string PutSeries(const ModelParts& model, Tensors& tensors) {
+  const SeriesRule& rule = *model.series;
+  Json json = {{"clock", PutClock(rule.clock)}, {"sequence", rule.sequence}, {"ahead", rule.ahead},
+               {"season", rule.season},         {"history", rule.history},   {"end", rule.end},
+               {"cycles", Json::array()},       {"path", model.path.columns}};
+  for (const auto& [column, category, lags] : rule.past) {
+    json["past"].push_back({{"column", column}, {"category", category}, {"lags", lags}});
+  }
+  for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
+  for (std::size_t target = 0; const auto& horizons : rule.errors) {
+    std::vector<double> all;
+    for (const std::vector<double>& quantiles : horizons) Append(all, quantiles);
+    tensors[NameOfErrors(target++)] = {{horizons.size(), horizons.empty() ? 0 : horizons[0].size()},
+                                       std::move(all)};
+  }
+  tensors["series.path.means"] = VectorTensor(model.path.means);
+  tensors["series.path.weights"] = VectorTensor(model.path.weights);
+  return json.dump();
+}
+
+void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model) {
+  const Json json = Json::parse(text);
+  SeriesRule rule{.clock = GetClock(json.at("clock")),
+                  .sequence = json.at("sequence"),
+                  .ahead = json.at("ahead"),
+                  .targets = model.targets.size(),
+                  .season = json.at("season"),
+                  .history = json.at("history"),
+                  .end = json.at("end")};
+  for (const Json& past : json.at("past"))
+    rule.past.push_back({past.at("column"), past.at("category"), past.at("lags")});
+  for (const Json& name : json.at("cycles"))
+    rule.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));
+  for (std::size_t target = 0; target < rule.targets && tensors.contains(NameOfErrors(0));
+       ++target) {
+    const std::span<const double> all = ValuesOf<double>(tensors, NameOfErrors(target));
+    std::vector<std::vector<double>>& horizons = rule.errors.emplace_back();
+    const std::vector<std::size_t>& shape = tensors.at(NameOfErrors(target)).shape;
+    if (shape.size() != 2) Fail("the errors of its series are not a table");
+    for (std::size_t at = 0; at < all.size(); at += shape[1]) {
+      const auto own = all.subspan(at, shape[1]);
+      horizons.emplace_back(own.begin(), own.end());
+    }
+  }
+  if (!IsSound(rule, model)) Fail("its series is not sound");
+  json.at("path").get_to(model.path.columns);
+  const std::size_t count = model.path.columns.size();
+  model.path.means = ValuesOf<double>(tensors, "series.path.means", {count});
+  model.path.weights = ValuesOf<double>(tensors, "series.path.weights",
+                                        {count == 0 ? 0 : rule.targets * (count + 1)});
+  model.series = std::make_shared<SeriesRule>(std::move(rule));
+}
+
+}  // namespace lamella

@@ -1,0 +1,88 @@
+#include "report/horizons.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/numbers.h"
+#include "pipeline/forecasting.h"
+
+namespace lamella {
+
+Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons) {
+  Grid grid = {{"steps ahead", "RMSE", "naive", "seasonal naive", "in the 90% interval"}};
+  const std::size_t stride = RoundUp(horizons.size(), 6) / 6;
+  for (std::size_t i = 0; const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
+    if (++i > 2 && i % stride > 0 && i < horizons.size()) continue;
+    grid.push_back({std::to_string(steps), report::Number(rmse), report::Number(naive),
+                    seasonal ? report::Number(*seasonal) : "",
+                    coverage ? report::Percent(*coverage) : ""});
+  }
+  return grid;
+}
+
+namespace report {
+namespace {
+
+// Without the future of the columns that are known ahead, it starts as far before the end.
+Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t steps) {
+  const SeriesRule& rule = timeline.rule();
+  const Timeline::Series& own = timeline.series()[0];
+  const std::vector<double>& actual = own.actual[study.target];
+  std::size_t last = own.size() - 1;
+  while (last > 0 && std::isnan(actual[last])) --last;
+  if (!rule.ahead.empty()) last = std::min(last, own.size() - 1 - std::min(steps, own.size() - 1));
+
+  Chart chart{
+      rule.sequence.empty() ? "History and forecast" : "History and forecast of the first series",
+      "",
+      {rule.clock.columns.size() == 1 ? Brief(rule.clock.columns[0]) : "time",
+       rule.clock.unit == Clock::Unit::kNumber ? Axis::Kind::kNumber : Axis::Kind::kDate},
+      {Brief(study.info().name)},
+      {{"actual"}, {"forecast"}}};
+  for (std::size_t at = last - std::min(last, 6 * steps);
+       at < std::min(own.size(), last + steps + 1); ++at) {
+    if (!std::isnan(actual[at]))
+      chart.series[0].points.push_back({timeline.TimeAt({0, at}), actual[at]});
+  }
+  const Timeline::Step origin{0, last};
+  const std::vector<double> path =
+      Project(study.model, timeline, {&origin, 1}, steps, study.team)[0];
+  Series band{"90% interval", Series::Mark::kBand, {}, 1};
+  for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
+    const Point point = {timeline.TimeAt({0, last + ahead}),
+                         path[(ahead - 1) * rule.targets + study.target]};
+    chart.series[1].points.push_back(point);
+    const auto margins = MarginsAt(rule, study.target, ahead, Backtest::kShare);
+    if (!margins) continue;
+    // Out along its upper edge, and back along its lower.
+    band.points.insert(
+        band.points.begin() + std::ssize(band.points) / 2,
+        {{point[0], point[1] + margins->second}, {point[0], point[1] + margins->first}});
+  }
+  if (!band.points.empty()) chart.series.push_back(std::move(band));
+  return chart;
+}
+
+}  // namespace
+
+void AddForecast(const Study& study, const SeriesScores& scores, Page& page) {
+  const std::vector<Backtest::AtHorizon>& horizons = scores.backtest.targets[study.target];
+  if (horizons.empty()) return;
+  page.Section("Looking ahead");
+  page.Charts({ForecastChart(study, scores.timeline, horizons.back().steps)});
+  page.Paragraph(
+      fmt::format("It forecast from {} origins. The naive forecast repeats the last value, and the "
+                  "seasonal one the last season. The rest of this page is about one step ahead.",
+                  Number(static_cast<double>(scores.backtest.origins))));
+  std::vector<Cells> rows;
+  for (const std::vector<std::string>& texts : HorizonGrid(horizons)) {
+    Cells& cells = rows.emplace_back();
+    for (const std::string& text : texts) cells.push_back({text, Cell::Look::kNumber});
+  }
+  page.Table("", rows[0], {rows.begin() + 1, rows.end()});
+}
+
+}  // namespace report
+}  // namespace lamella

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "pipeline/series.h"
+#include "report/layout.h"
+#include "report/study.h"
+
+namespace lamella {
+
+// A header, and a row for each of up to eight horizons.
+Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons);
+
+namespace report {
+
+// The section with a series' history, its forecast, and the errors by horizon.
+void AddForecast(const Study& study, const SeriesScores& scores, Page& page);
+
+}  // namespace report
+}  // namespace lamella
