@@ -9,6 +9,7 @@ from conftest import ROOT, as_json, lamella
 
 FOLDER = ROOT / "tests" / "models"
 ROWS = FOLDER / "rows.csv"
+SALES = FOLDER / "sales.csv"
 CLASSES = ("--target", "late", "--ignore", "hours")
 BOTH = ("--target", "late,hours", "--validation", 0.5)
 RECIPES = {
@@ -53,6 +54,11 @@ def test_a_saved_model_predicts_what_it_did(learner):
     assert kinds >= {"number", "category", "date", "symbols", "text"}
 
 
+def test_a_saved_series_forecasts_what_it_did():
+    printed = lamella("forecast", FOLDER / "series.lamella", SALES, "--steps", 5).stdout
+    assert cells(printed) == pytest.approx(cells((FOLDER / "series.csv").read_text()), rel=1e-4)
+
+
 def test_every_learner_has_one():
     listed = re.search(
         r"--learner (mlp\S+)", lamella("train", "--help").stdout.split("Training:")[1]
@@ -75,6 +81,11 @@ if __name__ == "__main__":
     search = ("--learner", "svm,logistic", "--grid", "cost=0.3,3", "--threshold-for", "f1")
     lamella("tune", ROWS, *CLASSES, "--text", "remark", *search, "--time-limit", 100, "-o", path)
     lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
+
+    path = FOLDER / "series.lamella"
+    series = ("--time", "date", "--sequence", "shop", "--ahead", "price", "--lags", 7, "--horizon", 3)
+    lamella("train", SALES, "--target", "units", "--learner", "linear-svm", *series, "-o", path)
+    lamella("forecast", path, SALES, "--steps", 5, "-o", path.with_suffix(".csv"))
 
     import lamella as package
 

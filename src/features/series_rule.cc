@@ -111,8 +111,7 @@ std::vector<Option> SeriesOptions::Declare() {
   return {
       BindList("time", "COLUMN,...", time,
                "Take the rows as a series, and learn the next step from those before. It names a "
-               "date or a "
-               "number, a date and its hour, or a year, a month and so on."),
+               "date or a number, a date and its hour, or a year, a month and so on."),
       BindText("sequence", "COLUMN", sequence,
                "The column that tells many series in one file apart."),
       BindList("ahead", "COLUMN,...", ahead,
@@ -123,12 +122,10 @@ std::vector<Option> SeriesOptions::Declare() {
                "the commonest."),
       BindNumber("season", season, longest,
                  "Steps after which the series repeats; 1 for none. Auto is a day, a week or a "
-                 "year, or without "
-                 "dates what the changes show."),
+                 "year, or without dates what the changes show."),
       BindNumber("lags", lags, Between(1, 2000),
                  "How many earlier values of each target it sees. Auto is two seasons, from 36 to "
-                 "96, and fewer "
-                 "for a short series."),
+                 "96, and fewer for a short series."),
       BindNumber("horizon", horizon, Between(1, 1000),
                  "The steps ahead that intervals are measured for. Auto is 24."),
       BindYesOrNo("linear-path", linear_path,
@@ -157,11 +154,13 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
     if (column.kind == ColumnKind::kTarget && known) {
       Fail<UsageError>("{} is a target, so it cannot be known ahead", Quoted(column.name));
     }
-    if (!known && column.kind == ColumnKind::kNumber)
+    if (known) continue;
+    if (column.kind == ColumnKind::kNumber) {
       rule.past.push_back({column.name, false, FirstLags(kLagsOfOthers)});
-    if (!known && column.kind == ColumnKind::kCategory)
-      rule.past.push_back({column.name, true, {1}});
+    }
+    if (column.kind == ColumnKind::kCategory) rule.past.push_back({column.name, true, {1}});
   }
+  std::ranges::stable_sort(rule.past, {}, &Past::category);
 
   const std::vector<std::vector<double>> times = DistinctTimes(table, rule);
   const std::size_t fewest = kFewestSteps + options.lags.value_or(0);
@@ -174,7 +173,12 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
   const Timeline timeline(rule, table);
   timeline.RequireRegular();
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options, rule);
+  rule.horizons.resize(rule.targets);
   return rule;
+}
+
+std::span<const SeriesRule::Past> SeriesRule::Numbers() const {
+  return {past.begin(), std::ranges::find(past, true, &Past::category)};
 }
 
 std::string SeriesRule::NameOf(Cycle cycle) const {

@@ -103,17 +103,15 @@ void Timeline::Fill(std::size_t column) {
 
 void Timeline::RequireRegular() const {
   if (5 * repeated_.count > steps_.size()) {
-    throw BadRow(
-        table_, repeated_.first_row,
-        "{} comes again here, and so do the times of {}; name the column that tells the series "
-        "apart in --sequence, or all those of the time in --time",
-        repeated_.words[0], Count(repeated_.count, "row"));
+    throw BadRow(table_, repeated_.first_row,
+                 "{} comes again here, and so do the times of {}; name the column that tells the "
+                 "series apart in --sequence, or all those of the time in --time",
+                 repeated_.words[0], Count(repeated_.count, "row"));
   }
   if (5 * gaps_.count > 3 * length_) {
     Fail(
         "{} has no even step: at {}, the commonest, {} of {} steps have no row; give --step, or a "
-        "--time "
-        "column that counts the rows",
+        "--time column that counts the rows",
         table_.source().name, rule_.clock.StepInWords(), gaps_.count, length_);
   }
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "data/numbers.h"
 #include "pipeline/class_weights.h"
 #include "pipeline/kernel_columns.h"
 #include "pipeline/leaks.h"
@@ -181,7 +182,8 @@ void Fitting::FitInputs(bool sample) {
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
 }
 
-// The targets are then scaled by what it leaves.
+// It follows the other numbers of the series too, which a long forecast needs. The targets are then
+// scaled by what it leaves.
 void Fitting::FitPath() {
   std::vector<std::string> numbers;
   for (const InputRule& input : encoders_.inputs.rules) {
@@ -189,7 +191,11 @@ void Fitting::FitPath() {
   }
   if (numbers.empty()) return;
   const Table& table = data_.table;
-  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), data_.values);
+  std::vector<TargetValues> followed(data_.values.begin(), data_.values.end());
+  for (const SeriesRule::Past& other : job_.series->Numbers().subspan(followed.size())) {
+    followed.emplace_back(AsNumbers(table, *table.Find(other.column), {}, true));
+  }
+  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), followed);
   for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
     const auto left = std::make_shared<NumberColumn>();
     for (const double start : encoders_.path.At(table, Rows::AllOf(table), i)) {

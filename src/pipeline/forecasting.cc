@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/bind.h"
 #include "base/fail.h"
@@ -18,18 +19,113 @@ using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
 
-// One forecast of a target whose outcome is known.
+// Three forecasts of one target at one step, in the order of a blend.
+struct Guesses {
+  std::array<double, 3> values;
+  double unrest;  // the size of the changes that led up to the origin
+
+  [[nodiscard]] double Blended(const std::array<double, 3>& blend) const {
+    return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
+  }
+};
+
+// For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next. The other
+// numbers follow the linear path, or else stay as they last were, as categories do.
+std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
+                                         std::span<const Step> origins, std::size_t steps,
+                                         Team& team) {
+  const std::size_t width = timeline.rule().Numbers().size();
+  const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
+  RequireMemory(96 * static_cast<double>(origins.size() * steps * width), "the forecast",
+                "ask for fewer --steps");
+  std::vector<std::vector<double>> paths(origins.size(), std::vector<double>(steps * width));
+  const auto value = [&](std::size_t i, std::size_t column, std::size_t at) {
+    const auto [series, last] = origins[i];
+    if (at > last && column < followed) return paths[i][(at - last - 1) * width + column];
+    return timeline.series()[series].known[column][std::min(at, last)];
+  };
+  std::vector<Step> next(origins.begin(), origins.end());
+  for (std::size_t done = 0; done < steps && !next.empty(); ++done) {
+    for (Step& step : next) ++step.at;
+    const Table table = timeline.RowsAt(next, value);
+    const Rows rows = Rows::AllOf(table);
+    Surprises unsaid;
+    const auto predicted = model.Predict(table, rows, team, unsaid);
+    for (std::size_t column = 0; column < followed; ++column) {
+      const std::vector<double> values =
+          column < predicted.size() ? predicted[column].values : model.path.At(table, rows, column);
+      for (std::size_t i = 0; i < paths.size(); ++i) paths[i][done * width + column] = values[i];
+    }
+  }
+  return paths;
+}
+
+// The mean size of the last changes. A longer stretch counts a little, so that a calm one gives no
+// interval of zero width. For a series that never moved it is 1.
+double Unrest(std::span<const double> known) {
+  const auto mean_change = [&](std::size_t steps) {
+    double sum = 0;
+    double count = 0;
+    for (std::size_t i = known.size() - std::min(steps, known.size() - 1); i < known.size(); ++i) {
+      if (std::isnan(known[i - 1])) continue;
+      sum += std::abs(known[i] - known[i - 1]);
+      ++count;
+    }
+    return sum / std::max(count, 1.0);
+  };
+  const double unrest = mean_change(48) + 0.1 * mean_change(2000);
+  return unrest > 0 ? unrest : 1;
+}
+
+// For each origin: steps x targets.
+std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
+                                            std::span<const Step> origins, std::size_t steps,
+                                            Team& team) {
+  const SeriesRule& rule = timeline.rule();
+  const std::size_t width = rule.Numbers().size();
+  const std::vector<std::vector<double>> paths = Project(model, timeline, origins, steps, team);
+  std::vector<std::vector<Guesses>> all;
+  for (const auto [series, last] : origins) {
+    const std::vector<double>& path = paths[all.size()];
+    std::vector<Guesses>& own = all.emplace_back(steps * rule.targets);
+    for (std::size_t target = 0; target < rule.targets; ++target) {
+      const auto known = std::span(timeline.series()[series].known[target]).first(last + 1);
+      const double unrest = Unrest(known);
+      for (std::size_t done = 0; done < steps; ++done) {
+        const double projected = path[done * width + target];
+        const double naive = std::isnan(known.back()) ? projected : known.back();
+        const std::size_t back = RoundUp(done + 1, rule.season) - done - 1;
+        const double seasonal = back > last ? naive : known[last - back];
+        own[done * rule.targets + target] = {
+            {projected, naive, std::isnan(seasonal) ? naive : seasonal}, unrest};
+      }
+    }
+  }
+  return all;
+}
+
+Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> horizons,
+                  std::size_t steps, double share) {
+  if (horizons.empty()) return {guesses.values[0], std::nullopt};
+  const std::size_t measured = std::min(steps, horizons.size());
+  const auto& [blend, errors] = horizons[measured - 1];
+  const double value = guesses.Blended(blend);
+  const auto [below, above] = TargetInfo{.errors = errors}.Interval(share);
+  const double more = (std::sqrt(static_cast<double>(steps) / static_cast<double>(measured)) - 1) *
+                      (above - below) / 2;
+  return {value, std::pair(value + guesses.unrest * (below - more),
+                           value + guesses.unrest * (above + more))};
+}
+
 struct Outcome {
-  Step origin;
-  double error;  // actual - forecast
+  Guesses guesses;
   double actual;
 };
 
 // For each target and horizon.
-using Trials = std::vector<std::vector<std::vector<Outcome>>>;
-
-Trials TryFrom(const ModelParts& model, const Timeline& timeline, const Rows& rows,
-               std::size_t steps, Team& team) {
+std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
+                                                       const Timeline& timeline, const Rows& rows,
+                                                       std::size_t steps, Team& team) {
   std::vector<Step> origins;
   for (const std::size_t row : rows.Sample(kMostOrigins)) {
     const auto [series, at] = timeline.StepOf(row);
@@ -38,43 +134,55 @@ Trials TryFrom(const ModelParts& model, const Timeline& timeline, const Rows& ro
   const std::size_t targets = model.targets.size();
   steps = std::min(
       steps, std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size)->size());
-  const std::vector<std::vector<double>> paths = Project(model, timeline, origins, steps, team);
-  Trials trials(targets, std::vector<std::vector<Outcome>>(steps));
+  const auto guesses = GuessFrom(model, timeline, origins, steps, team);
+  std::vector trials(targets, std::vector<std::vector<Outcome>>(steps));
   for (std::size_t i = 0; i < origins.size(); ++i) {
     const Timeline::Series& own = timeline.series()[origins[i].series];
     const std::size_t count = targets * std::min(steps, own.size() - 1 - origins[i].at);
     for (std::size_t k = 0; k < count; ++k) {
       const double actual = own.actual[k % targets][origins[i].at + 1 + k / targets];
       if (std::isnan(actual) || std::isnan(own.known[k % targets][origins[i].at])) continue;
-      trials[k % targets][k / targets].push_back({origins[i], actual - paths[i][k], actual});
+      trials[k % targets][k / targets].push_back({guesses[i][k], actual});
     }
   }
   return trials;
 }
 
-Backtest::AtHorizon Summarise(const Timeline& timeline, std::size_t target, std::size_t steps,
+double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& blend) {
+  double squares = 0;
+  for (const auto& [guesses, actual] : outcomes)
+    squares += std::pow(actual - guesses.Blended(blend), 2);
+  return std::sqrt(squares / static_cast<double>(outcomes.size()));
+}
+
+// In tenths that add up to one.
+std::array<double, 3> BestBlend(std::span<const Outcome> outcomes) {
+  std::vector<std::array<double, 3>> blends;
+  for (int own = 10; own >= 0; --own) {
+    for (int naive = 10 - own; naive >= 0; --naive) {
+      blends.push_back({own / 10.0, naive / 10.0, (10 - own - naive) / 10.0});
+    }
+  }
+  return std::ranges::min(blends, {}, [&](const auto& blend) { return RmseOf(outcomes, blend); });
+}
+
+Backtest::AtHorizon Summarise(const SeriesRule& rule, std::size_t target, std::size_t steps,
                               std::span<const Outcome> outcomes) {
-  const std::size_t season = timeline.rule().season;
-  const auto margins = MarginsAt(timeline.rule(), target, steps, Backtest::kShare);
-  std::array<double, 3> squares{};
+  double squares = 0;
   double covered = 0;
-  for (const auto& [origin, error, actual] : outcomes) {
-    const std::vector<double>& known = timeline.series()[origin.series].known[target];
-    const std::size_t back = RoundUp(steps, season) - steps;
-    const double seasonal = known[origin.at - std::min(back, origin.at)];
-    squares[0] += error * error;
-    squares[1] += std::pow(actual - known[origin.at], 2);
-    squares[2] += std::pow(actual - (std::isnan(seasonal) ? known[origin.at] : seasonal), 2);
-    covered += margins && error >= margins->first && error <= margins->second ? 1 : 0;
+  for (const auto& [guesses, actual] : outcomes) {
+    const auto [value, interval] =
+        OutlookOf(guesses, rule.horizons[target], steps, Backtest::kShare);
+    squares += std::pow(actual - value, 2);
+    if (interval && actual >= interval->first && actual <= interval->second) ++covered;
   }
   const auto count = static_cast<double>(outcomes.size());
-  for (double& sum : squares) sum = std::sqrt(sum / count);
   return {steps,
           outcomes.size(),
-          squares[0],
-          squares[1],
-          season > 1 ? std::optional(squares[2]) : std::nullopt,
-          margins ? std::optional(covered / count) : std::nullopt};
+          std::sqrt(squares / count),
+          RmseOf(outcomes, {0, 1, 0}),
+          rule.season > 1 ? std::optional(RmseOf(outcomes, {0, 0, 1})) : std::nullopt,
+          rule.horizons[target].empty() ? std::nullopt : std::optional(covered / count)};
 }
 
 std::string NameOfSeries(const Timeline& timeline, std::size_t series) {
@@ -127,65 +235,48 @@ void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std:
 
 }  // namespace
 
-std::optional<std::pair<double, double>> MarginsAt(const SeriesRule& rule, std::size_t target,
-                                                   std::size_t steps, double share) {
-  if (rule.errors.empty() || rule.errors[target].empty()) return std::nullopt;
-  const std::size_t measured = std::min(steps, rule.errors[target].size());
-  const auto [below, above] =
-      TargetInfo{.errors = rule.errors[target][measured - 1]}.Interval(share);
-  const double more = (std::sqrt(static_cast<double>(steps) / static_cast<double>(measured)) - 1) *
-                      (above - below) / 2;
-  return std::pair(below - more, above + more);
-}
-
 std::vector<Option> ForecastOptions::Declare() {
   return {
       BindNumber("steps", steps, Between(1, 100'000), "How many steps to go on for."),
       BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
                  "The share of the actual values that the columns lower and upper should hold. "
-                 "Auto is 0.9, "
-                 "if rows were held out in training.")};
+                 "Auto is 0.9, if rows were held out in training.")};
 }
 
-std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
-                                         std::span<const Step> origins, std::size_t steps,
-                                         Team& team) {
-  const std::size_t targets = model.targets.size();
-  RequireMemory(64 * static_cast<double>(origins.size() * steps * targets), "the forecast",
-                "ask for fewer --steps");
-  std::vector<std::vector<double>> paths(origins.size());
-  const auto value = [&](std::size_t i, std::size_t column, std::size_t at) {
-    const auto [series, last] = origins[i];
-    if (at > last && column < targets) return paths[i][(at - last - 1) * targets + column];
-    return timeline.series()[series].known[column][std::min(at, last)];
-  };
-  std::vector<Step> next(origins.begin(), origins.end());
-  for (std::size_t done = 0; done < steps && !next.empty(); ++done) {
-    for (Step& step : next) ++step.at;
-    const Table table = timeline.RowsAt(next, value);
-    Surprises unsaid;
-    for (const TargetPredictions& predicted :
-         model.Predict(table, Rows::AllOf(table), team, unsaid)) {
-      for (std::size_t i = 0; i < paths.size(); ++i) paths[i].push_back(predicted.values[i]);
+std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
+                                            std::span<const Step> origins, std::size_t steps,
+                                            double share, Team& team) {
+  const SeriesRule& rule = timeline.rule();
+  std::vector<std::vector<Outlook>> all;
+  for (const std::vector<Guesses>& guesses : GuessFrom(model, timeline, origins, steps, team)) {
+    std::vector<Outlook>& own = all.emplace_back();
+    for (std::size_t k = 0; k < guesses.size(); ++k) {
+      own.push_back(
+          OutlookOf(guesses[k], rule.horizons[k % rule.targets], k / rule.targets + 1, share));
     }
   }
-  return paths;
+  return all;
 }
 
-std::vector<std::vector<std::vector<double>>> ErrorsByHorizon(const ModelParts& model,
+// The first step is the model's alone, so that it agrees with a prediction.
+std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& model,
                                                               const Timeline& timeline,
                                                               const Rows& rows, std::size_t steps,
                                                               Team& team) {
-  std::vector<std::vector<std::vector<double>>> all;
-  for (const auto& horizons : TryFrom(model, timeline, rows, steps, team)) {
-    std::vector<std::vector<double>>& own = all.emplace_back();
-    for (const std::vector<Outcome>& outcomes : horizons) {
+  std::vector<std::vector<SeriesRule::Horizon>> all;
+  for (const auto& trials : TryFrom(model, timeline, rows, steps, team)) {
+    std::vector<SeriesRule::Horizon>& own = all.emplace_back();
+    for (const std::vector<Outcome>& outcomes : trials) {
+      SeriesRule::Horizon horizon;
+      if (!own.empty()) horizon.blend = BestBlend(outcomes);
       std::vector<double> errors(outcomes.size());
-      std::ranges::transform(outcomes, errors.begin(), &Outcome::error);
-      std::vector<double> quantiles = ErrorQuantiles(
-          std::vector<double>(errors.size()), {errors, std::vector<double>(errors.size(), 1)});
-      if (quantiles.empty()) break;
-      own.push_back(std::move(quantiles));
+      std::ranges::transform(outcomes, errors.begin(), [&](const Outcome& outcome) {
+        return (outcome.actual - outcome.guesses.Blended(horizon.blend)) / outcome.guesses.unrest;
+      });
+      horizon.errors = ErrorQuantiles(std::vector<double>(errors.size()),
+                                      {errors, std::vector<double>(errors.size(), 1)});
+      if (horizon.errors.empty()) break;
+      own.push_back(std::move(horizon));
     }
   }
   return all;
@@ -198,7 +289,8 @@ Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Row
     const std::size_t target = backtest.targets.size();
     std::vector<Backtest::AtHorizon>& own = backtest.targets.emplace_back();
     for (std::size_t i = 0; i < horizons.size(); ++i) {
-      if (!horizons[i].empty()) own.push_back(Summarise(timeline, target, i + 1, horizons[i]));
+      if (!horizons[i].empty())
+        own.push_back(Summarise(timeline.rule(), target, i + 1, horizons[i]));
     }
   }
   return backtest;
@@ -210,10 +302,9 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   const SeriesRule& rule = timeline.rule();
   const auto steps = static_cast<std::size_t>(options.steps);
   const std::size_t targets = model.targets.size();
-  const bool measured =
-      !rule.errors.empty() &&
-      std::ranges::none_of(rule.errors, [](const auto& own) { return own.empty(); });
-  if (options.interval && !measured) {
+  const std::size_t measured =
+      std::ranges::min(rule.horizons, {}, [](const auto& own) { return own.size(); }).size();
+  if (options.interval && measured == 0) {
     Fail(
         "the model has no intervals, since fewer than 20 rows were held out; train it with "
         "--validation");
@@ -223,7 +314,8 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   RequireFuture(timeline, origins, steps);
 
   Forecasts forecasts{.targets = std::vector<Forecasts::OfTarget>(targets)};
-  const std::vector<std::vector<double>> paths = Project(model, timeline, origins, steps, team);
+  const auto outlooks =
+      LookAhead(model, timeline, origins, steps, options.interval.value_or(Backtest::kShare), team);
   for (const auto [series, last] : origins) {
     if (!rule.sequence.empty())
       forecasts.sequences.resize(steps * (series + 1), NameOfSeries(timeline, series));
@@ -232,19 +324,19 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
       if (k % targets == 0)
         forecasts.times.push_back(rule.clock.Spelled(timeline.TimeAt({series, last + ahead})));
       Forecasts::OfTarget& own = forecasts.targets[k % targets];
-      own.values.push_back(paths[series][k]);
-      if (!measured) continue;
-      const auto [below, above] =
-          *MarginsAt(rule, k % targets, ahead, options.interval.value_or(Backtest::kShare));
-      own.lower.push_back(own.values.back() + below);
-      own.upper.push_back(own.values.back() + above);
+      const auto& [value, interval] = outlooks[series][k];
+      if (!std::isfinite(value)) Fail("the forecast grows without bound; ask for fewer --steps");
+      own.values.push_back(value);
+      if (measured == 0) continue;
+      own.lower.push_back(interval->first);
+      own.upper.push_back(interval->second);
     }
   }
-  if (measured && steps > rule.errors[0].size()) {
+  if (measured > 0 && steps > measured) {
     forecasts.notes.push_back(
         fmt::format("the intervals were measured for {}, and widen by a rule beyond; --horizon in "
                     "training measures more",
-                    Count(rule.errors[0].size(), "step")));
+                    Count(measured, "step")));
   }
   return forecasts;
 }

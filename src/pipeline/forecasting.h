@@ -12,22 +12,23 @@
 
 namespace lamella {
 
-// For each origin, which is the last step that is known: steps x targets. Each prediction becomes a
-// lag of the next, and any other past column stays as it last was.
-std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
-                                         std::span<const Timeline::Step> origins, std::size_t steps,
-                                         Team& team);
+// A forecast of one target at one step.
+struct Outlook {
+  double value;
+  std::optional<std::pair<double, double>> interval;  // if errors were measured
+};
 
-// As SeriesRule::errors, from just before a sample of these rows.
-std::vector<std::vector<std::vector<double>>> ErrorsByHorizon(const ModelParts& model,
+// For each origin, which is the last step that is known: steps x targets. Beyond the horizons that
+// were measured, the interval for `share` widens as a random walk's would.
+std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
+                                            std::span<const Timeline::Step> origins,
+                                            std::size_t steps, double share, Team& team);
+
+// For each target, from just before a sample of these rows.
+std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& model,
                                                               const Timeline& timeline,
                                                               const Rows& rows, std::size_t steps,
                                                               Team& team);
-
-// What to add to a forecast for the ends of an interval, if any errors were measured. Beyond their
-// horizons it widens as a random walk's would.
-std::optional<std::pair<double, double>> MarginsAt(const SeriesRule& rule, std::size_t target,
-                                                   std::size_t steps, double share);
 
 Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Rows& rows,
                     std::size_t steps, Team& team);

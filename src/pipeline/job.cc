@@ -108,8 +108,7 @@ void SettleSeries(TrainOptions& options, const Needs& needs) {
                options.mixes_restarts || options.select || !options.columns.slopes.empty() ||
                needs.kernel_matrix,
            "--time cannot go with --group, --window, --continue, --restarts-keep mix, --select, "
-           "--slopes or a "
-           "precomputed kernel");
+           "--slopes or a precomputed kernel");
   options.task = Task::kRegression;
   if (std::holds_alternative<std::monostate>(options.validation)) options.validation = 0.15;
 }
@@ -227,8 +226,8 @@ void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
     two_classes |= target.classes.size() == 2;
     if (!job.needs.classes || !target.classes.empty()) continue;
     Fail<UsageError>(
-        "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give "
-        "--task classification",
+        "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give --task "
+        "classification",
         job.options.learner, Quoted(target.column));
   }
   if (job.options.threshold_for && !two_classes) {

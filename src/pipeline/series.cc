@@ -72,8 +72,8 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   Append(job.notes, left_out.Notes());
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
   job.on_validation = [&](const ModelParts& model, const Rows& rows) {
-    rule->errors =
-        ErrorsByHorizon(model, timeline, rows, options.horizon.value_or(kUsualHorizon), job.team);
+    rule->horizons =
+        MeasureHorizons(model, timeline, rows, options.horizon.value_or(kUsualHorizon), job.team);
   };
   Trained trained = TrainOnRows(job, data);
   trained.source.fields = table.source().fields;
@@ -100,10 +100,9 @@ SeriesScores::SeriesScores(const ModelParts& model, const Table& table, const st
   source = unrolled.source();
   const Rows rows = RowsToScore(timeline, LeftOut().WithWeight(table, weight), source.notes);
   scorer.Add(unrolled, rows, team);
-  const auto& errors = model.series->errors;
-  backtest = BacktestOn(
-      model, timeline, rows,
-      steps.value_or(errors.empty() || errors[0].empty() ? kUsualHorizon : errors[0].size()), team);
+  const std::size_t measured = model.series->horizons[0].size();
+  backtest = BacktestOn(model, timeline, rows,
+                        steps.value_or(measured > 0 ? measured : kUsualHorizon), team);
 }
 
 Forecasts Model::Forecast(const Table& table, const ForecastOptions& options,

@@ -14,7 +14,23 @@ using Json = nlohmann::json;
 constexpr std::array<std::string_view, 4> kUnits = {"number", "second", "weekday", "month"};
 constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
 
-std::string NameOfErrors(std::size_t target) { return fmt::format("series.{}.errors", target); }
+constexpr std::size_t kBlended = 3;
+
+std::string NameOfHorizons(std::size_t target) { return fmt::format("series.{}.horizons", target); }
+
+std::vector<SeriesRule::Horizon> GetHorizons(const Tensors& tensors, std::size_t target) {
+  const std::span<const double> all = ValuesOf<double>(tensors, NameOfHorizons(target));
+  const std::vector<std::size_t>& shape = tensors.at(NameOfHorizons(target)).shape;
+  if (shape.size() != 2 || (!all.empty() && shape[1] <= kBlended)) {
+    Fail("the horizons of its series are not sound");
+  }
+  std::vector<SeriesRule::Horizon> horizons;
+  for (std::size_t at = 0; at < all.size(); at += shape[1]) {
+    const auto own = all.subspan(at, shape[1]);
+    horizons.push_back({{own[0], own[1], own[2]}, {own.begin() + kBlended, own.end()}});
+  }
+  return horizons;
+}
 
 template <class Enum, class Names, class Projection = std::identity>
 Enum Among(const Names& names, const Json& word, Projection projection = {}) {
@@ -52,7 +68,8 @@ bool IsSound(const SeriesRule& rule, const ModelParts& model) {
   return !clock.columns.empty() && clock.columns.size() <= 6 && clock.step > 0 &&
          fits(rule.season) && fits(rule.history) && (dated || rule.cycles.empty()) &&
          (!dated || std::max(std::abs(clock.origin), std::abs(rule.end)) < 3e11) &&
-         rule.past.size() >= rule.targets && OutputWidth(model.ClassCounts()) == rule.targets &&
+         rule.Numbers().size() >= rule.targets &&
+         OutputWidth(model.ClassCounts()) == rule.targets &&
          std::ranges::all_of(
              rule.past, [&](const auto& past) { return std::ranges::all_of(past.lags, fits); }) &&
          rule.Added().size() < model.info.columns.size();
@@ -69,11 +86,14 @@ std::string PutSeries(const ModelParts& model, Tensors& tensors) {
     json["past"].push_back({{"column", column}, {"category", category}, {"lags", lags}});
   }
   for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
-  for (std::size_t target = 0; const auto& horizons : rule.errors) {
+  for (std::size_t target = 0; const auto& horizons : rule.horizons) {
     std::vector<double> all;
-    for (const std::vector<double>& quantiles : horizons) Append(all, quantiles);
-    tensors[NameOfErrors(target++)] = {{horizons.size(), horizons.empty() ? 0 : horizons[0].size()},
-                                       std::move(all)};
+    for (const auto& [blend, errors] : horizons) {
+      all.insert(all.end(), blend.begin(), blend.end());
+      Append(all, errors);
+    }
+    const std::size_t width = horizons.empty() ? 0 : all.size() / horizons.size();
+    tensors[NameOfHorizons(target++)] = {{horizons.size(), width}, std::move(all)};
   }
   tensors["series.path.means"] = VectorTensor(model.path.means);
   tensors["series.path.weights"] = VectorTensor(model.path.weights);
@@ -93,23 +113,15 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
     rule.past.push_back({past.at("column"), past.at("category"), past.at("lags")});
   for (const Json& name : json.at("cycles"))
     rule.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));
-  for (std::size_t target = 0; target < rule.targets && tensors.contains(NameOfErrors(0));
-       ++target) {
-    const std::span<const double> all = ValuesOf<double>(tensors, NameOfErrors(target));
-    std::vector<std::vector<double>>& horizons = rule.errors.emplace_back();
-    const std::vector<std::size_t>& shape = tensors.at(NameOfErrors(target)).shape;
-    if (shape.size() != 2) Fail("the errors of its series are not a table");
-    for (std::size_t at = 0; at < all.size(); at += shape[1]) {
-      const auto own = all.subspan(at, shape[1]);
-      horizons.emplace_back(own.begin(), own.end());
-    }
+  for (std::size_t target = 0; target < rule.targets; ++target) {
+    rule.horizons.push_back(GetHorizons(tensors, target));
   }
   if (!IsSound(rule, model)) Fail("its series is not sound");
   json.at("path").get_to(model.path.columns);
   const std::size_t count = model.path.columns.size();
   model.path.means = ValuesOf<double>(tensors, "series.path.means", {count});
   model.path.weights = ValuesOf<double>(tensors, "series.path.weights",
-                                        {count == 0 ? 0 : rule.targets * (count + 1)});
+                                        {count == 0 ? 0 : rule.Numbers().size() * (count + 1)});
   model.series = std::make_shared<SeriesRule>(std::move(rule));
 }
 

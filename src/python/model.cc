@@ -123,7 +123,7 @@ nb::tuple RunBacktest(const Model& model, const Table& table, std::optional<std:
                       Jobs jobs) {
   const Evaluation evaluation = Call(jobs).RunWhole(
       [&](const Control& control) { return model.Evaluate(table, {.steps = steps}, control); });
-  return nb::make_tuple(ToJson(model, evaluation), std::vector<std::string>());
+  return nb::make_tuple(ToJson(model, evaluation), evaluation.notes);
 }
 
 nb::list Layers(const Model& model) {

@@ -47,19 +47,17 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
       chart.series[0].points.push_back({timeline.TimeAt({0, at}), actual[at]});
   }
   const Timeline::Step origin{0, last};
-  const std::vector<double> path =
-      Project(study.model, timeline, {&origin, 1}, steps, study.team)[0];
+  const std::vector<Outlook> outlooks =
+      LookAhead(study.model, timeline, {&origin, 1}, steps, Backtest::kShare, study.team)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
-    const Point point = {timeline.TimeAt({0, last + ahead}),
-                         path[(ahead - 1) * rule.targets + study.target]};
-    chart.series[1].points.push_back(point);
-    const auto margins = MarginsAt(rule, study.target, ahead, Backtest::kShare);
-    if (!margins) continue;
+    const double time = timeline.TimeAt({0, last + ahead});
+    const auto& [value, interval] = outlooks[(ahead - 1) * rule.targets + study.target];
+    chart.series[1].points.push_back({time, value});
+    if (!interval) continue;
     // Out along its upper edge, and back along its lower.
-    band.points.insert(
-        band.points.begin() + std::ssize(band.points) / 2,
-        {{point[0], point[1] + margins->second}, {point[0], point[1] + margins->first}});
+    band.points.insert(band.points.begin() + std::ssize(band.points) / 2,
+                       {{time, interval->second}, {time, interval->first}});
   }
   if (!band.points.empty()) chart.series.push_back(std::move(band));
   return chart;

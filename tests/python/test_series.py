@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import lamella
+
+
+@pytest.fixture
+def sales():
+    days = np.arange(300)
+    wave = 50 + 10 * np.sin(2 * np.pi * days / 7) + np.random.default_rng(0).normal(0, 0.2, 300)
+    dates = pd.date_range("2024-01-01", periods=300)
+    shops = [pd.DataFrame({"date": dates, "shop": shop, "units": shop * wave}) for shop in (1, 2)]
+    return pd.concat(shops, ignore_index=True)
+
+
+@pytest.fixture
+def fitted(sales):
+    options = {"time": "date", "target": "units", "sequence": "shop"}
+    return clone(lamella.Forecaster(lamella.LinearSVR(), **options)).fit(sales)
+
+
+def test_a_forecast_continues_each_series(sales, fitted):
+    ahead = pd.DataFrame(fitted.forecast(sales, steps=3))
+    assert list(ahead) == ["shop", "date", "prediction", "lower", "upper"]
+    assert list(ahead["date"]) == list(pd.date_range("2024-10-27", periods=3)) * 2
+    wave = 50 + 10 * np.sin(2 * np.pi * np.arange(300, 303) / 7)
+    np.testing.assert_allclose(ahead["prediction"], np.r_[wave, 2 * wave], atol=1)
+
+
+def test_a_backtest_begins_with_the_predictions(sales, fitted):
+    earlier = clone(fitted).fit(sales[sales["date"] < "2024-09-01"])
+    errors = (earlier.predict(sales) - sales["units"])[sales["date"] >= "2024-09-01"]
+    with pytest.warns(UserWarning, match="only as history"):
+        horizons = earlier.backtest(sales, steps=2)["horizons"]
+    assert horizons[0]["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_a_saved_one_comes_back_as_a_forecaster(sales, fitted, tmp_path):
+    fitted.save(tmp_path / "m")
+    again = lamella.load(tmp_path / "m")
+    np.testing.assert_equal(again.forecast(sales, 5), fitted.forecast(sales, 5))
+
+
+def test_a_classifier_is_refused(sales):
+    with pytest.raises(TypeError, match="regressors"):
+        lamella.Forecaster(lamella.SVC(), time="date", target="units").fit(sales)

@@ -1,0 +1,261 @@
+"""Series: the clock, the lags, forecasts and backtests."""
+
+import csv
+import datetime as dt
+import io
+import math
+import random
+from pathlib import Path
+
+import pytest
+from conftest import as_json, lamella
+
+LINE = ("--learner", "lms")
+SMALL = ("--members", 1, "--hidden", "16,16", "--epochs", 10)
+MONDAY = dt.datetime(2024, 1, 1)
+
+
+def write(name, header, rows):
+    with open(name, "w", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return name
+
+
+def day(i):
+    return (MONDAY + dt.timedelta(days=i)).date()
+
+
+def weekly(count, noise=1.0, seed=0):
+    """A trend, a weekly wave and noise."""
+    draw = random.Random(seed)
+    return [(day(i), smooth(i) + draw.gauss(0, noise)) for i in range(count)]
+
+
+def smooth(i):
+    return 100 + 0.5 * i + 20 * math.sin(2 * math.pi * i / 7)
+
+
+def train(file, *options, time="date", target="y"):
+    return lamella("train", file, "--time", time, "--target", target, *options, "-o", "m")
+
+
+def table(*words):
+    return list(csv.DictReader(io.StringIO(lamella(*words).stdout)))
+
+
+def numbers(rows, column="prediction"):
+    return [float(row[column]) for row in rows]
+
+
+@pytest.mark.parametrize("learner", ["mlp", "backprop", "svm", "linear-svm", "lms"])
+def test_every_regressor_continues_a_trend_and_a_season(learner):
+    train(write("a.csv", "date,y", weekly(400)), "--learner", learner, *SMALL * (learner == "mlp"))
+    rows = table("forecast", "m", "a.csv", "--steps", 14)
+    assert [row["date"] for row in rows] == [str(day(i)) for i in range(400, 414)]
+    assert numbers(rows) == pytest.approx([smooth(i) for i in range(400, 414)], abs=3)
+    assert all(float(r["lower"]) < float(r["upper"]) < float(r["lower"]) + 10 for r in rows)
+
+
+def months(count, of_month):
+    return [of_month(2001 + i // 12, i % 12 + 1) for i in range(count)]
+
+
+def last_day(year, month):
+    return dt.date(year + month // 12, month % 12 + 1, 1) - dt.timedelta(days=1)
+
+
+@pytest.mark.parametrize(
+    ("times", "step", "coming"),
+    [
+        (months(48, "{}-{:02}".format), "1 month", ["2005-01-01", "2005-02-01"]),
+        (months(37, last_day), "1 month", ["2004-02-29", "2004-03-31"]),
+        (months(96, "{}-{:02}-01".format)[::3], "3 months", ["2009-01-01", "2009-04-01"]),
+        ([day(i) for i in range(39) if i % 7 < 5], "1 weekday", ["2024-02-09", "2024-02-12"]),
+        ([day(28 * i) for i in range(20)], "28 days", [str(day(560)), str(day(588))]),
+        ([day(i).strftime("%d/%m/%Y") for i in range(59)], "1 day", ["2024-02-29", "2024-03-01"]),
+        (
+            [MONDAY + dt.timedelta(minutes=15 * i) for i in range(95)],
+            "15 minutes",
+            ["2024-01-01 23:45:00", "2024-01-02 00:00:00"],
+        ),
+        (range(1950, 2000), "1", ["2000", "2001"]),
+        ([f"{i / 10:.1f}" for i in range(50)], "0.1", ["5", "5.1"]),
+    ],
+)
+def test_the_calendar_goes_on(times, step, coming):
+    train(write("a.csv", "date,y", [(t, math.sin(i)) for i, t in enumerate(times)]), *LINE)
+    assert as_json("inspect", "m")["series"]["step"] == step
+    assert [row["date"] for row in table("forecast", "m", "a.csv", "--steps", 2)] == coming
+
+
+def test_a_time_in_parts_is_the_same_time():
+    moments = [(MONDAY + dt.timedelta(hours=i), y) for i, (_, y) in enumerate(weekly(200))]
+    train(write("a.csv", "time,y", moments), *LINE, time="time")
+    whole = table("forecast", "m", "a.csv", "--steps", 3)
+    write("b.csv", "year,month,day,hour,y", [(*t.timetuple()[:4], y) for t, y in moments])
+    train("b.csv", *LINE, time="year,month,day,hour")
+    assert table("forecast", "m", "b.csv", "--steps", 3) == whole
+
+
+def test_the_order_of_the_rows_does_not_matter():
+    rows = weekly(200)
+    train(write("a.csv", "date,y", rows), *LINE)
+    write("b.csv", "date,y", reversed(rows))
+    assert table("predict", "m", "b.csv")[::-1] == table("predict", "m", "a.csv")
+    assert table("forecast", "m", "b.csv") == table("forecast", "m", "a.csv")
+
+
+def test_later_rows_change_no_earlier_prediction():
+    rows = [(t, y, y % 5) for t, y in weekly(200)]
+    train(write("a.csv", "date,y,other", rows), *SMALL)
+    write("b.csv", "date,y,other", rows[:150] + [(t, -y, 9) for t, y, _ in rows[150:]])
+    first, second = (numbers(table("predict", "m", name)) for name in ("a.csv", "b.csv"))
+    assert first[:151] == second[:151]
+    assert first[151] != second[151]
+
+
+def test_without_a_blend_a_forecast_is_its_own_predictions_fed_back():
+    rows = weekly(200)
+    train(write("a.csv", "date,y", rows), *SMALL, "--horizon", 1)
+    ahead = numbers(table("forecast", "m", "a.csv", "--steps", 5))
+    write("b.csv", "date,y", rows + [(day(200 + i), y) for i, y in enumerate(ahead)])
+    assert numbers(table("predict", "m", "b.csv"))[200:] == pytest.approx(ahead, rel=1e-5)
+
+
+def test_validation_is_the_end_and_reaches_no_fit():
+    rows = weekly(400)
+    jump = rows[:370] + [(t, y + 1000) for t, y in rows[370:]]
+    options = ("--time", "date", "--target", "y", *LINE)
+    calm = as_json("train", write("a.csv", "date,y", rows), *options)["validation"]["rmse"]
+    assert calm < 2
+    assert as_json("train", write("b.csv", "date,y", jump), *options)["validation"]["rmse"] > 100
+
+
+def test_a_forecast_follows_the_other_columns_too():
+    def angle(i):
+        return 2 * math.pi * i / 17.3
+
+    rows = [(i, math.cos(angle(i)), math.sin(angle(i))) for i in range(400)]
+    train(write("a.csv", "t,other,y", rows), *LINE, "--lags", 1, "--horizon", 1, time="t")
+    ahead = numbers(table("forecast", "m", "a.csv", "--steps", 20))
+    assert ahead == pytest.approx([math.sin(angle(i)) for i in range(400, 420)], abs=0.02)
+
+
+def test_a_model_that_fails_far_ahead_gives_way_to_the_last_value():
+    draw = random.Random(3)
+    rows = [(i, draw.gauss(0, 1) + 30 * (i >= 800)) for i in range(1000)]
+    rows[:800] = [(i, y + rows[i - 1][1]) for i, y in rows[:800]]
+    train(write("a.csv", "t,y", rows), *LINE, "--lags", 1, time="t")
+    assert numbers(table("forecast", "m", "a.csv", "--steps", 24))[-1] == pytest.approx(30, abs=4)
+
+
+def test_intervals_follow_the_size_of_each_series():
+    rows = [(t, size, size * y) for size in (1, 100) for t, y in weekly(400, seed=size)]
+    train(write("a.csv", "date,size,y", rows), *LINE, "--sequence", "size")
+    small, large = (float(r["upper"]) - float(r["lower"]) for r in table("forecast", "m", "a.csv"))
+    assert large > 50 * small
+
+
+def priced(count):
+    draw = random.Random(1)
+    prices = [draw.uniform(1, 9) for _ in range(count)]
+    return [(day(i), price, 50 - 4 * price + draw.gauss(0, 0.1)) for i, price in enumerate(prices)]
+
+
+def test_a_column_is_seen_at_its_own_step_only_if_known_ahead():
+    options = (write("a.csv", "date,price,y", priced(300)), "--time", "date", "--target", "y")
+    assert as_json("train", *options, *LINE)["validation"]["rmse"] > 7
+    assert as_json("train", *options, *LINE, "--ahead", "price")["validation"]["rmse"] < 0.3
+
+
+def test_a_forecast_needs_what_is_known_ahead():
+    train(write("a.csv", "date,price,y", priced(300)), *LINE, "--ahead", "price")
+    write("b.csv", "date,price,y", [*priced(300), (day(300), 2, ""), (day(301), 8, "")])
+    assert numbers(table("forecast", "m", "b.csv", "--steps", 2)) == pytest.approx([42, 18], abs=1)
+    said = lamella("forecast", "m", "b.csv", "--steps", 3, status=1).stderr
+    assert f"has no 'price' for {day(302)}" in said
+
+
+def test_many_series_and_targets_keep_their_own_pasts():
+    rows = [(t, shop, k * y, -y) for t, y in weekly(300, 0.1) for shop, k in [("n", 1), ("s", 3)]]
+    write("a.csv", "date,shop,y,z", rows)
+    said = lamella("train", "a.csv", "--time", "date", "--target", "y", status=1).stderr
+    assert "--sequence" in said
+    train("a.csv", *LINE, "--sequence", "shop", target="y,z")
+    ahead = table("forecast", "m", "a.csv", "--steps", 2)
+    assert [row["shop"] for row in ahead] == ["n", "n", "s", "s"]
+    coming = [smooth(300), smooth(301)]
+    assert numbers(ahead, "prediction_y") == pytest.approx(coming + [3 * y for y in coming], abs=2)
+    assert numbers(ahead, "prediction_z") == pytest.approx([-y for y in coming] * 2, abs=2)
+
+
+def test_gaps_repeats_and_missing_targets_get_their_treatment_and_a_note():
+    rows = weekly(200)
+    untidy = [*rows[:190], (day(191), ""), (day(192), 10), (day(192), 20), *rows[193:]]
+    said = train(write("b.csv", "date,y", untidy), *LINE)
+    assert "1 step had no row" in said.stdout + said.stderr
+    assert "1 row had the time of another" in said.stdout + said.stderr
+    last = rows[189][1]
+    tidy = [*rows[:190], (day(190), last), (day(191), last), (day(192), 15), *rows[193:]]
+    write("a.csv", "date,y", tidy)
+    assert table("forecast", "m", "b.csv") == table("forecast", "m", "a.csv")
+
+
+def test_a_backtest_scores_later_rows_beside_the_naive_forecasts():
+    rows = weekly(2400)
+    train(write("a.csv", "date,y", rows[:2000]), *LINE)
+    scores = as_json("evaluate", "m", write("b.csv", "date,y", rows), "--steps", 8)
+    y = [value for _, value in rows]
+
+    def repeating(back, steps):
+        errors = [y[i] - y[i - back] for i in range(1999 + steps, 2400)]
+        return math.sqrt(sum(error**2 for error in errors) / len(errors))
+
+    assert scores["rows"] == 400
+    assert scores["horizons"][0]["rmse"] == pytest.approx(scores["rmse"])
+    for steps, horizon in enumerate(scores["horizons"], 1):
+        assert horizon["forecasts"] == 401 - steps
+        assert horizon["naive_rmse"] == pytest.approx(repeating(steps, steps))
+        assert horizon["seasonal_naive_rmse"] == pytest.approx(repeating(7 + 7 * (steps > 7), steps))
+        assert horizon["rmse"] < horizon["seasonal_naive_rmse"]
+        assert 0.8 < horizon["coverage"] < 0.97
+    assert len(scores["horizons"]) == 8
+
+
+def test_a_net_learns_what_no_line_can():
+    draw, x = random.Random(2), [0.1, 0.1]
+    while len(x) < 1000:
+        x.append(1 - 1.4 * x[-1] ** 2 + 0.3 * x[-2])
+    write("a.csv", "t,y", [(t, y + draw.gauss(0, 0.01)) for t, y in enumerate(x)])
+    options = ("a.csv", "--time", "t", "--target", "y", "--lags", 4)
+    line = as_json("train", *options, *LINE)["validation"]["rmse"]
+    assert as_json("train", *options, *SMALL[:4])["validation"]["rmse"] < line / 3
+
+
+def test_the_report_has_the_forecast():
+    train(write("a.csv", "date,y", weekly(300)), *LINE)
+    lamella("report", "m", write("b.csv", "date,y", weekly(400)), "-o", "r.html")
+    page = Path("r.html").read_text()
+    assert all(words in page for words in ("Looking ahead", "90% interval", "seasonal naive"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (weekly(8), "too short for a series: it has 8 distinct times"),
+        ([*weekly(50), ("", 1)], "no sound time"),
+        ([*weekly(50), ("2924-01-01", 1)], "after the time before it"),
+        ([(day(i * i), i % 3) for i in range(40)], "no even step"),
+    ],
+)
+def test_a_series_that_cannot_be_followed_is_refused(rows, words):
+    write("a.csv", "date,y", rows)
+    assert words in lamella("train", "a.csv", "--time", "date", "--target", "y", status=1).stderr
+
+
+def test_a_forecast_needs_a_series_and_enough_of_it():
+    train(write("a.csv", "date,y", weekly(300)), *LINE)
+    write("b.csv", "date,y", weekly(5))
+    assert "a forecast needs 36" in lamella("forecast", "m", "b.csv", status=1).stderr
+    lamella("train", "a.csv", "--target", "y", *LINE, "-o", "m")
+    assert "train one with --time" in lamella("forecast", "m", "a.csv", status=2).stderr
