@@ -83,7 +83,18 @@ if __name__ == "__main__":
     lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
 
     path = FOLDER / "series.lamella"
-    series = ("--time", "date", "--sequence", "shop", "--ahead", "price", "--lags", 7, "--horizon", 3)
+    series = (
+        "--time",
+        "date",
+        "--sequence",
+        "shop",
+        "--ahead",
+        "price",
+        "--lags",
+        7,
+        "--horizon",
+        3,
+    )
     lamella("train", SALES, "--target", "units", "--learner", "linear-svm", *series, "-o", path)
     lamella("forecast", path, SALES, "--steps", 5, "-o", path.with_suffix(".csv"))
 

@@ -216,7 +216,9 @@ def test_a_backtest_scores_later_rows_beside_the_naive_forecasts():
     for steps, horizon in enumerate(scores["horizons"], 1):
         assert horizon["forecasts"] == 401 - steps
         assert horizon["naive_rmse"] == pytest.approx(repeating(steps, steps))
-        assert horizon["seasonal_naive_rmse"] == pytest.approx(repeating(7 + 7 * (steps > 7), steps))
+        assert horizon["seasonal_naive_rmse"] == pytest.approx(
+            repeating(7 + 7 * (steps > 7), steps)
+        )
         assert horizon["rmse"] < horizon["seasonal_naive_rmse"]
         assert 0.8 < horizon["coverage"] < 0.97
     assert len(scores["horizons"]) == 8

@@ -74,7 +74,9 @@ class Forecaster(BaseEstimator):
             raise TypeError("estimator must be one of Lamella's regressors")
         features = Features(X)
         job = learner._first_job(features, learner._settings(features))
-        given = {name: getattr(self, name) for name in ("sequence", "step", "season", "lags", "horizon")}
+        given = {
+            name: getattr(self, name) for name in ("sequence", "step", "season", "lags", "horizon")
+        }
         job.settings |= {name: str(value) for name, value in given.items() if value is not None}
         job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
         job.settings["linear-path"] = "yes" if self.linear_path else "no"
@@ -103,7 +105,9 @@ class Forecaster(BaseEstimator):
         for i, word in enumerate(["prediction", "lower", "upper"]):
             for target, own in zip(info.targets, targets, strict=True):
                 if own[i]:
-                    columns[f"{word}_{target.name}" if len(targets) > 1 else word] = np.array(own[i])
+                    columns[f"{word}_{target.name}" if len(targets) > 1 else word] = np.array(
+                        own[i]
+                    )
         return columns
 
     def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:

@@ -174,7 +174,7 @@ double Clock::SecondsInStep() const {
 std::string Clock::Spelled(double time) const {
   if (unit == Unit::kNumber) return fmt::format("{:.15g}", time);
   const double seconds = std::round(1e6 * std::fmod(WithinDay(time), 60)) / 1e6;
-  const std::string of_day =
+  std::string of_day =
       fmt::format("{}:{}{:.8g}", SpelledMoment(time, false), seconds < 10 ? "0" : "", seconds);
   if (form && !form->has_dates) return of_day;
   const bool whole_days = WithinDay(origin) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);

@@ -17,8 +17,8 @@ constexpr std::size_t kFewestSteps = 12;
 constexpr std::size_t kUsualLags = 36;
 constexpr std::size_t kMostUsualLags = 96;
 constexpr std::size_t kLagsOfOthers = 2;
-constexpr std::array<double, 3> kCycleSeconds = {365.25 * 86'400, 7 * 86'400,
-                                                 86'400};  // as kCycles
+// In the order of kCycles.
+constexpr std::array<double, 3> kCycleSeconds = {365.25 * 86'400, 7 * 86'400, 86'400};
 
 std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesRule& rule) {
   const std::vector<double> times = rule.clock.TimesIn(table);
@@ -38,11 +38,11 @@ std::vector<std::size_t> CalendarSeasons(const Clock& clock) {
   if (clock.unit == Clock::Unit::kNumber) return {};
   if (clock.unit == Clock::Unit::kWeekday) return {5};
   std::vector<std::size_t> seasons;
-  for (auto cycle = kCycleSeconds.rbegin(); cycle != kCycleSeconds.rend(); ++cycle) {
-    const double steps = *cycle / clock.SecondsInStep();
+  for (const double cycle : kCycleSeconds) {
+    const double steps = cycle / clock.SecondsInStep();
     if (steps >= 2 && steps <= SeriesRule::kLongestLag &&
         std::abs(steps - std::round(steps)) < 0.3) {
-      seasons.push_back(std::lround(steps));
+      seasons.insert(seasons.begin(), std::lround(steps));
     }
   }
   return seasons;

@@ -49,8 +49,9 @@ void Timeline::PlaceRows() {
   for (const std::uint32_t row : order) {
     const double exact = rule_.clock.PlaceOf(times[row]);
     const double place = std::round(exact);
-    if (owners[row] == series_.size())
+    if (owners[row] == series_.size()) {
       series_.push_back({static_cast<std::int64_t>(std::clamp(place, -1e15, 1e15))});
+    }
     Series& own = series_.back();
     const double skipped = place - static_cast<double>(own.first) - static_cast<double>(own.size());
     if (!(skipped >= -1 && static_cast<double>(length_) + skipped <= most)) {

@@ -77,18 +77,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
     give({&item.column, 1}, "slopes", kSlope);
   }
 
-  for (const std::string& name : options.series.time) {
-    const std::optional<std::size_t> field = FindName(fields, name);
-    if (field) given_.erase(source.fields[*field]);  // a frame declares its dates as such
-    RefuseIf(field && std::ranges::count(targets_, source.fields[*field]) > 0,
-             "--time names a target");
-    give({&name, 1}, "time", kTime);
-  }
-  if (const std::string& name = options.series.sequence; !name.empty()) {
-    const std::optional<std::size_t> field = FindName(fields, name);
-    if (!field) FailForColumn(source, name, "which --sequence names");
-    given_.try_emplace(source.fields[*field], kCategory);
-  }
+  GiveTimes(options.series, source);
   if (series != nullptr) GiveRolesOf(*series, source);
 
   // What these make is taken just as it is spelled.
@@ -104,6 +93,22 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
   if ((window || source.format == Format::kImages) && options.task != Task::kRegression) {
     literal_.insert(targets_.begin(), targets_.end());
   }
+}
+
+// A time may have been declared as a date, as a frame's is.
+void ColumnPlan::GiveTimes(const SeriesOptions& options, const Source& source) {
+  if (options.time.empty()) return;
+  const Dictionary fields = DictionaryOf(source.fields);
+  const auto field_of = [&](const std::string& name, std::string_view why) {
+    const std::optional<std::size_t> field = FindName(fields, name);
+    if (!field) FailForColumn(source, name, why);
+    RefuseIf(std::ranges::count(targets_, source.fields[*field]) > 0,
+             "--time and --sequence cannot name a target");
+    return source.fields[*field];
+  };
+  for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
+  if (options.sequence.empty()) return;
+  given_.try_emplace(field_of(options.sequence, "which --sequence names"), kCategory);
 }
 
 // No cell of a row's own time is an input, unless it is known ahead.

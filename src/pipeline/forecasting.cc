@@ -150,8 +150,9 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
 
 double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& blend) {
   double squares = 0;
-  for (const auto& [guesses, actual] : outcomes)
+  for (const auto& [guesses, actual] : outcomes) {
     squares += std::pow(actual - guesses.Blended(blend), 2);
+  }
   return std::sqrt(squares / static_cast<double>(outcomes.size()));
 }
 
@@ -223,8 +224,9 @@ void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std:
     for (const auto [series, last] : origins) {
       for (std::size_t at = last + 1; at <= last + steps; ++at) {
         if (timeline.HasRowAt({series, at}) &&
-            !(*cells)[timeline.series()[series].rows[at]].empty())
+            !(*cells)[timeline.series()[series].rows[at]].empty()) {
           continue;
+        }
         Fail("{} has no {} for {}; add a row for each step to come, with that column and no target",
              WhichSeries(timeline, series), Quoted(name),
              timeline.rule().clock.Spelled(timeline.TimeAt({series, at})));
@@ -289,8 +291,9 @@ Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Row
     const std::size_t target = backtest.targets.size();
     std::vector<Backtest::AtHorizon>& own = backtest.targets.emplace_back();
     for (std::size_t i = 0; i < horizons.size(); ++i) {
-      if (!horizons[i].empty())
+      if (!horizons[i].empty()) {
         own.push_back(Summarise(timeline.rule(), target, i + 1, horizons[i]));
+      }
     }
   }
   return backtest;
@@ -317,12 +320,14 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   const auto outlooks =
       LookAhead(model, timeline, origins, steps, options.interval.value_or(Backtest::kShare), team);
   for (const auto [series, last] : origins) {
-    if (!rule.sequence.empty())
+    if (!rule.sequence.empty()) {
       forecasts.sequences.resize(steps * (series + 1), NameOfSeries(timeline, series));
+    }
     for (std::size_t k = 0; k < steps * targets; ++k) {
       const std::size_t ahead = k / targets + 1;
-      if (k % targets == 0)
+      if (k % targets == 0) {
         forecasts.times.push_back(rule.clock.Spelled(timeline.TimeAt({series, last + ahead})));
+      }
       Forecasts::OfTarget& own = forecasts.targets[k % targets];
       const auto& [value, interval] = outlooks[series][k];
       if (!std::isfinite(value)) Fail("the forecast grows without bound; ask for fewer --steps");

@@ -242,9 +242,10 @@ Evaluation Model::Evaluate(const Table& table, const EvaluateOptions& options,
 Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOptions& options,
                            const Control& control) const {
   Team team(control);
-  if (parts_->series)
+  if (parts_->series) {
     return Evaluate(ReadSeries(*parts_, data, options.read, team, {}, options.weight), options,
                     control);
+  }
   return Score(*parts_, options, team, [&](Scorer& scorer) {
     const std::unique_ptr<Reader> reader = parts_->OpenLabelled(data, options.read, options.weight);
     scorer.AddAll(*reader, options.weight, team);

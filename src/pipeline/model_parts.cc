@@ -56,6 +56,15 @@ std::vector<std::string> NamesInFolder(const ModelParts& model, const Source& so
   return names;
 }
 
+void AddColumnsOf(const SeriesRule& series, std::vector<std::string>& numbers,
+                  std::vector<std::string>& text) {
+  Append(text, series.clock.columns);
+  if (!series.sequence.empty()) text.push_back(series.sequence);
+  for (const SeriesRule::Past& past : series.past) {
+    (past.category ? text : numbers).push_back(past.column);
+  }
+}
+
 }  // namespace
 
 TargetShape ModelParts::ClassCounts() const {
@@ -154,10 +163,7 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   }
   if (habits.has_header && habits.window) expected.names = {habits.window->column};
   if (series) {
-    Append(others, series->clock.columns);
-    if (!series->sequence.empty()) others.push_back(series->sequence);
-    for (const SeriesRule::Past& past : series->past)
-      (past.category ? others : truths).push_back(past.column);
+    AddColumnsOf(*series, truths, others);
     if (habits.has_header) expected.names = {series->clock.columns[0], series->past[0].column};
   }
   std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);

@@ -67,8 +67,9 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   LeftOut left_out;
   const Labelled all(job, unrolled, left_out);
   const Labelled data = all.Only(WithHistory(timeline, all.rows));
-  if (data.rows.size() < 2)
+  if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
+  }
   Append(job.notes, left_out.Notes());
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
   job.on_validation = [&](const ModelParts& model, const Rows& rows) {

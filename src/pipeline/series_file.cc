@@ -35,8 +35,9 @@ std::vector<SeriesRule::Horizon> GetHorizons(const Tensors& tensors, std::size_t
 template <class Enum, class Names, class Projection = std::identity>
 Enum Among(const Names& names, const Json& word, Projection projection = {}) {
   const auto found = std::ranges::find(names, word.get<std::string>(), projection);
-  if (found == names.end())
+  if (found == names.end()) {
     Fail("its series has the unknown word {}", Quoted(word.get<std::string>()));
+  }
   return static_cast<Enum>(found - names.begin());
 }
 
@@ -47,8 +48,9 @@ Json PutClock(const Clock& clock) {
                {"origin", clock.origin},
                {"month_ends", clock.month_ends}};
   if (clock.form) json["has_dates"] = clock.form->has_dates;
-  if (clock.form && clock.form->order)
+  if (clock.form && clock.form->order) {
     json["order"] = kOrders.at(static_cast<std::size_t>(*clock.form->order));
+  }
   return json;
 }
 
@@ -56,8 +58,9 @@ Clock GetClock(const Json& json) {
   Clock clock{json.at("columns"), std::nullopt,      Among<Clock::Unit>(kUnits, json.at("unit")),
               json.at("step"),    json.at("origin"), json.at("month_ends")};
   if (json.contains("has_dates")) clock.form = {.has_dates = json["has_dates"]};
-  if (clock.form && json.contains("order"))
+  if (clock.form && json.contains("order")) {
     clock.form->order = Among<DateOrder>(kOrders, json["order"]);
+  }
   return clock;
 }
 
@@ -109,10 +112,12 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
                   .season = json.at("season"),
                   .history = json.at("history"),
                   .end = json.at("end")};
-  for (const Json& past : json.at("past"))
+  for (const Json& past : json.at("past")) {
     rule.past.push_back({past.at("column"), past.at("category"), past.at("lags")});
-  for (const Json& name : json.at("cycles"))
+  }
+  for (const Json& name : json.at("cycles")) {
     rule.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));
+  }
   for (std::size_t target = 0; target < rule.targets; ++target) {
     rule.horizons.push_back(GetHorizons(tensors, target));
   }

@@ -114,8 +114,9 @@ nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
     return model.Forecast(table, {steps, interval}, control);
   });
   nb::list targets;
-  for (const auto& [values, lower, upper] : all.targets)
+  for (const auto& [values, lower, upper] : all.targets) {
     targets.append(nb::make_tuple(values, lower, upper));
+  }
   return nb::make_tuple(nb::make_tuple(all.sequences, all.times, targets), all.notes);
 }
 

@@ -14,7 +14,8 @@ Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons) {
   Grid grid = {{"steps ahead", "RMSE", "naive", "seasonal naive", "in the 90% interval"}};
   const std::size_t stride = RoundUp(horizons.size(), 6) / 6;
   for (std::size_t i = 0; const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
-    if (++i > 2 && i % stride > 0 && i < horizons.size()) continue;
+    ++i;
+    if (i > 2 && i % stride > 0 && i < horizons.size()) continue;
     grid.push_back({std::to_string(steps), report::Number(rmse), report::Number(naive),
                     seasonal ? report::Number(*seasonal) : "",
                     coverage ? report::Percent(*coverage) : ""});
@@ -43,8 +44,9 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
       {{"actual"}, {"forecast"}}};
   for (std::size_t at = last - std::min(last, 6 * steps);
        at < std::min(own.size(), last + steps + 1); ++at) {
-    if (!std::isnan(actual[at]))
+    if (!std::isnan(actual[at])) {
       chart.series[0].points.push_back({timeline.TimeAt({0, at}), actual[at]});
+    }
   }
   const Timeline::Step origin{0, last};
   const std::vector<Outlook> outlooks =

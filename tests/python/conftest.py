@@ -16,7 +16,8 @@ PROGRAM = Path(os.environ.get("LAMELLA_BUILD", ROOT / "build")) / "lamella"
 ESTIMATORS = [
     kind
     for name in lamella.__all__
-    if hasattr(kind := getattr(lamella, name), "get_params") and not name.startswith(("Tuned", "Forecaster"))
+    if hasattr(kind := getattr(lamella, name), "get_params")
+    and not name.startswith(("Tuned", "Forecaster"))
 ]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
 REGRESSORS = [kind for kind in ESTIMATORS if is_regressor(kind())]
