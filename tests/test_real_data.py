@@ -164,3 +164,20 @@ def test_csv_conformance(file):
     rows = LENIENT[file.stem] if file.stem in LENIENT else json.loads(answer.read_text())
     rows = [[row[name] for name in header] if isinstance(row, dict) else row for row in rows]
     assert parsed(file, header) == [header, *(row for row in rows if row != header)]
+
+
+@pytest.mark.parametrize(
+    ("file", "time", "target", "autoregression"),
+    [
+        ("sunspots/monthly-sunspots.csv", "Month", "Sunspots", 18.2),
+        ("melbourne-temperatures/daily-min-temperatures.csv", "Date", "Temp", 2.22),
+    ],
+)
+def test_a_series_is_forecast_as_well_as_by_36_lags(file, time, target, autoregression):
+    lines = (DATA / file).read_text().splitlines()
+    Path("first.csv").write_text("\n".join(lines[: len(lines) * 4 // 5]))
+    lamella("train", "first.csv", "--time", time, "--target", target, "--members", 2, "-o", "m")
+    first, *_, last = as_json("evaluate", "m", DATA / file)["horizons"]
+    assert first["rmse"] < 1.02 * autoregression
+    assert 0.85 < first["coverage"] < 0.95
+    assert last["rmse"] < min(last["naive_rmse"], last["seasonal_naive_rmse"])

@@ -255,6 +255,25 @@ def test_a_series_that_cannot_be_followed_is_refused(rows, words):
     assert words in lamella("train", "a.csv", "--time", "date", "--target", "y", status=1).stderr
 
 
+def test_a_short_series_has_intervals_or_says_why_not():
+    train(write("a.csv", "date,y", weekly(90)), *LINE)
+    assert "lower" in table("forecast", "m", "a.csv")[0]
+    train(write("a.csv", "date,y", weekly(30)), *LINE)
+    assert "no intervals" in lamella("forecast", "m", "a.csv").stderr
+
+
+def test_what_does_not_go_with_a_series_is_refused():
+    train(write("a.csv", "date,y", weekly(90)), *LINE)
+    for options, words in [
+        (("--continue", "m"), "cannot be continued"),
+        (("--time", "date", "--ahead", "date"), "give it one role"),
+        (("--time", "y"), "cannot name a target"),
+        (("--time", "date", "--learner", "logistic"), "forecasts a quantity"),
+        (("--lags", 3), "go with --time"),
+    ]:
+        assert words in lamella("train", "a.csv", "--target", "y", *options, status=2).stderr
+
+
 def test_a_forecast_needs_a_series_and_enough_of_it():
     train(write("a.csv", "date,y", weekly(300)), *LINE)
     write("b.csv", "date,y", weekly(5))

@@ -337,6 +337,10 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
       own.upper.push_back(interval->second);
     }
   }
+  if (measured == 0) {
+    forecasts.notes.emplace_back(
+        "there are no intervals, since fewer than 20 rows were held out in training");
+  }
   if (measured > 0 && steps > measured) {
     forecasts.notes.push_back(
         fmt::format("the intervals were measured for {}, and widen by a rule beyond; --horizon in "

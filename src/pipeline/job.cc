@@ -90,7 +90,6 @@ void CheckColumns(const TrainOptions& options, const Needs& needs) {
            "--window-size goes with --window");
 }
 
-// A series is validated on its last rows by default, since that gives its intervals.
 void SettleSeries(TrainOptions& options, const Needs& needs) {
   SeriesOptions& series = options.series;
   Validate(series.Declare());
@@ -109,8 +108,14 @@ void SettleSeries(TrainOptions& options, const Needs& needs) {
                needs.kernel_matrix,
            "--time cannot go with --group, --window, --continue, --restarts-keep mix, --select, "
            "--slopes or a precomputed kernel");
+  for (const std::string& name : series.ahead) {
+    if (std::ranges::count(series.time, name) + std::ranges::count(options.columns.ignore, name) >
+        0) {
+      Fail<UsageError>("--ahead names {}, which is the time or is ignored; give it one role",
+                       Quoted(name));
+    }
+  }
   options.task = Task::kRegression;
-  if (std::holds_alternative<std::monostate>(options.validation)) options.validation = 0.15;
 }
 
 }  // namespace
@@ -128,6 +133,8 @@ TrainOptions ForOneFit(TrainOptions options) {
 Job::Job(TrainOptions given, const Control& control) : options(std::move(given)), team(control) {
   Validate(TrainOptions(options).Declare());
   Validate(TextOptions(options.text).Declare());
+  RefuseIf(options.from && from()->series,
+           "a model of a series cannot be continued; train it anew");
   if (options.from && !from()->members.empty()) {
     Fail<UsageError>("a joined model cannot go on learning; go on with its members");
   }

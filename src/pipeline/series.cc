@@ -71,6 +71,10 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }
   Append(job.notes, left_out.Notes());
+  // Every learner holds rows out, and a short series a larger share, since that gives intervals.
+  if (std::holds_alternative<std::monostate>(job.options.validation)) {
+    job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
+  }
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
   job.on_validation = [&](const ModelParts& model, const Rows& rows) {
     rule->horizons =

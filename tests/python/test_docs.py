@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT, run_python
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/dask.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/dask.md", "docs/series.md"])
 def test_the_examples_run(page):
     shutil.copy(ROOT / "examples" / "penguins.csv", ".")
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
