@@ -38,7 +38,7 @@ RECIPES = {
 
 def cells(text):
     def value(cell):
-        return float(cell) if re.fullmatch(r"[-+.e\d]+", cell) else cell
+        return float(cell) if re.fullmatch(r"-?[.\d]+(e[-+]?\d+)?", cell) else cell
 
     return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
 
@@ -55,7 +55,7 @@ def test_a_saved_model_predicts_what_it_did(learner):
 
 
 def test_a_saved_series_forecasts_what_it_did():
-    printed = lamella("forecast", FOLDER / "series.lamella", SALES, "--steps", 5).stdout
+    printed = lamella("forecast", FOLDER / "series.lamella", SALES, "--steps", 3).stdout
     assert cells(printed) == pytest.approx(cells((FOLDER / "series.csv").read_text()), rel=1e-4)
 
 
@@ -96,7 +96,7 @@ if __name__ == "__main__":
         3,
     )
     lamella("train", SALES, "--target", "units", "--learner", "linear-svm", *series, "-o", path)
-    lamella("forecast", path, SALES, "--steps", 5, "-o", path.with_suffix(".csv"))
+    lamella("forecast", path, SALES, "--steps", 3, "-o", path.with_suffix(".csv"))
 
     import lamella as package
 

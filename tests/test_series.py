@@ -150,10 +150,69 @@ def test_a_model_that_fails_far_ahead_gives_way_to_the_last_value():
 
 
 def test_intervals_follow_the_size_of_each_series():
-    rows = [(t, size, size * y) for size in (1, 100) for t, y in weekly(400, seed=size)]
+    rows = [(t, size, size * y) for size in (1, 50) for t, y in weekly(400, seed=size)]
     train(write("a.csv", "date,size,y", rows), *LINE, "--sequence", "size")
     small, large = (float(r["upper"]) - float(r["lower"]) for r in table("forecast", "m", "a.csv"))
-    assert large > 50 * small
+    assert large > 25 * small
+
+
+def steady(count, seed=0):
+    draw = random.Random(seed)
+    return [100 + draw.gauss(0, 1) for _ in range(count)]
+
+
+def ahead_of(values, *options):
+    train(write("a.csv", "t,y", enumerate(values)), *options, time="t")
+    return table("forecast", "m", "a.csv", "--steps", 3)
+
+
+@pytest.mark.parametrize("options", [SMALL, LINE])
+def test_a_new_level_in_the_last_rows_is_followed(options):
+    rows = ahead_of([y + 30 * (i >= 260) for i, y in enumerate(steady(300))], *options)
+    assert numbers(rows) == pytest.approx([130] * 3, abs=4)
+    assert all(float(r["lower"]) < float(r["prediction"]) < float(r["upper"]) for r in rows)
+
+
+@pytest.mark.parametrize("back", [1, 3, 100])
+def test_a_spike_does_not_bend_a_forecast(back):
+    values = steady(300)
+    values[-back] *= 10
+    assert numbers(ahead_of(values, *LINE)) == pytest.approx([100] * 3, abs=2)
+    assert "1 value jumped ten times as far" in lamella("forecast", "m", "a.csv").stderr
+
+
+def test_regular_gaps_do_not_end_the_horizons():
+    rows = [row for i, row in enumerate(weekly(700)) if i % 7 not in (4, 5)]
+    train(write("a.csv", "date,y", rows), *LINE)
+    assert "measured for" not in lamella("forecast", "m", "a.csv", "--steps", 21).stderr
+
+
+def test_series_of_very_unlike_sizes_are_refused():
+    write("a.csv", "date,size,y", [(t, k, k * y) for k in (1, 1000) for t, y in weekly(50)])
+    options = ("--time", "date", "--target", "y", "--sequence", "size")
+    assert "too unlike" in lamella("train", "a.csv", *options, status=1).stderr
+
+
+def test_a_column_known_ahead_may_be_blank_as_usual_and_a_new_level_is_noted():
+    rows = [(i, "feast" * (i % 11 == 0), y + 20 * (i % 11 == 0)) for i, y in enumerate(steady(296))]
+    write("a.csv", "t,day,y", [*rows, (296, "", ""), (297, "feast", ""), (298, "fair", "")])
+    train("a.csv", *LINE, "--ahead", "day", time="t")
+    assert numbers(table("forecast", "m", "a.csv", "--steps", 2)) == pytest.approx(
+        [100, 120], abs=4
+    )
+    assert "'fair'" in lamella("forecast", "m", "a.csv", "--steps", 3).stderr
+
+
+def test_training_ends_with_its_last_target():
+    rows = weekly(300)
+    train(write("a.csv", "date,y", rows[:250] + [(t, "") for t, _ in rows[250:]]), *LINE)
+    assert as_json("evaluate", "m", write("b.csv", "date,y", rows))["rows"] == 50
+
+
+def test_rows_of_another_step_are_refused():
+    train(write("a.csv", "date,y", weekly(400)), *LINE)
+    write("b.csv", "date,y", weekly(400)[::7])
+    assert "steps of 1 day" in lamella("forecast", "m", "b.csv", status=1).stderr
 
 
 def priced(count):
@@ -247,7 +306,7 @@ def test_the_report_has_the_forecast():
         (weekly(8), "too short for a series: it has 8 distinct times"),
         ([*weekly(50), ("", 1)], "no sound time"),
         ([*weekly(50), ("2924-01-01", 1)], "after the time before it"),
-        ([(day(i * i), i % 3) for i in range(40)], "no even step"),
+        ([(day(i * i), i % 3) for i in range(40)], "does not go in steps of"),
     ],
 )
 def test_a_series_that_cannot_be_followed_is_refused(rows, words):

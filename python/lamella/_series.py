@@ -26,7 +26,8 @@ def _listed(names: Names) -> str:
 class Forecaster(BaseEstimator):
     """Learns the next step of a series from those before it, and so goes on for any number.
 
-    Its methods take one table, with the times, the targets and any other columns.
+    Its methods take one table, with the times, the targets and any other columns. A frame
+    whose index has the times needs `reset_index()`.
 
     Parameters
     ----------
@@ -99,9 +100,12 @@ class Forecaster(BaseEstimator):
         info = self.estimator_._model.info
         series = info.series
         assert series is not None
-        columns = {series.sequence: np.array(names, dtype=object)} if names else {}
-        moments = np.array(times, dtype="datetime64" if series.has_dates else object)
-        columns[series.time[0] if len(series.time) == 1 else "time"] = moments
+        columns = {}
+        if names:
+            given = {str(name): name for name in X[series.sequence]}
+            columns[series.sequence] = np.array([given.get(name, name) for name in names])
+        kind = "datetime64" if series.has_dates else object if ":" in times[0] else float
+        columns[series.time[0] if len(series.time) == 1 else "time"] = np.array(times, dtype=kind)
         for i, word in enumerate(["prediction", "lower", "upper"]):
             for target, own in zip(info.targets, targets, strict=True):
                 if own[i]:

@@ -104,6 +104,36 @@ void FitLags(const Timeline::Series& longest, const SeriesOptions& options, Seri
   }
 }
 
+double TimeOfLastTarget(const Timeline& timeline) {
+  std::optional<double> last;
+  for (std::size_t row = 0; row < timeline.table().rows(); ++row) {
+    const Timeline::Step step = timeline.StepOf(row);
+    if (std::isnan(timeline.series()[step.series].actual[0][step.at])) continue;
+    last = std::max(last, std::optional(timeline.TimeAt(step)));
+  }
+  return last.value_or(timeline.rule().clock.origin);
+}
+
+// One model in one unit serves all the series, so its errors on the largest would drown the least.
+void RequireLikeSizes(const Timeline& timeline) {
+  constexpr double kWidestRatio = 100;
+  for (std::size_t target = 0; target < timeline.rule().targets; ++target) {
+    std::vector<double> sizes;
+    for (const Timeline::Series& own : timeline.series()) {
+      double size = 0;
+      for (const double value : own.known[target]) size = std::fmax(size, std::abs(value));
+      if (size > 0) sizes.push_back(size);
+    }
+    if (sizes.empty()) continue;
+    const auto [least, most] = std::ranges::minmax(sizes);
+    if (most <= kWidestRatio * least) continue;
+    Fail(
+        "{} reaches {:g} in one series and only {:g} in another, which is too unlike for one "
+        "model; train them apart, or divide each by its size",
+        Quoted(timeline.rule().past[target].column), most, least);
+  }
+}
+
 }  // namespace
 
 std::vector<Option> SeriesOptions::Declare() {
@@ -169,9 +199,9 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
          Count(times[0].size(), "distinct time"), fewest);
   }
   rule.clock.FitStep(times, options.step);
-  rule.end = std::ranges::max(times, {}, [](const auto& own) { return own.back(); }).back();
   const Timeline timeline(rule, table);
-  timeline.RequireRegular();
+  rule.end = TimeOfLastTarget(timeline);
+  RequireLikeSizes(timeline);
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options, rule);
   rule.horizons.resize(rule.targets);
   return rule;

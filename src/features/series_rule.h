@@ -29,8 +29,8 @@ struct SeriesRule {
 
   // What held-out rows showed about looking some steps ahead.
   struct Horizon {
-    std::array<double, 3> blend = {1, 0, 0};  // of the model's, the naive and the seasonal forecast
-    std::vector<double> errors;  // quantiles of actual - blend, in units of the recent unrest
+    std::array<double, 3> blend;  // of the model's, the naive and the seasonal forecast
+    std::vector<double> errors;   // quantiles of actual - blend, in units of the recent unrest
   };
 
   Clock clock;

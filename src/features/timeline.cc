@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/append.h"
 #include "base/fail.h"
@@ -18,6 +19,31 @@ namespace {
 
 constexpr std::uint32_t kNoRow = UINT32_MAX;
 
+// Jumps of over ten times the largest so far, once 20 are known. Only earlier values decide, and a
+// value that stays as far away is a new level.
+std::vector<std::size_t> SpikesIn(std::span<const double> values) {
+  std::vector<std::size_t> spikes;
+  double last = NAN;
+  double largest = 0;
+  std::size_t jumps = 0;
+  bool after_spike = false;
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    if (std::isnan(values[at])) continue;
+    const double jump = std::abs(values[at] - last);
+    after_spike = !after_spike && jumps >= 20 && jump > 10 * largest;
+    if (after_spike) {
+      spikes.push_back(at);
+      continue;
+    }
+    if (jump > 0) {
+      largest = std::max(largest, jump);
+      ++jumps;
+    }
+    last = values[at];
+  }
+  return spikes;
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> SeriesOfRows(const Table& table, const std::string& column) {
@@ -32,6 +58,7 @@ std::vector<std::uint32_t> SeriesOfRows(const Table& table, const std::string& c
 Timeline::Timeline(const SeriesRule& rule, const Table& table) : rule_(rule), table_(table) {
   if (table.rows() == 0) Fail("{} has no rows of data", table.source().name);
   PlaceRows();
+  RequireRegular();
   levels_.resize(rule.past.size());
   for (std::size_t column = 0; column < rule.past.size(); ++column) Fill(column);
 }
@@ -96,6 +123,11 @@ void Timeline::Fill(std::size_t column) {
   }
   for (Series& own : series_) {
     std::vector<double>& known = own.known.emplace_back(own.actual[column]);
+    if (!past.category) {
+      for (const std::size_t at : SpikesIn(known)) {
+        spikes_.Add(own.rows[at], fmt::format("{:g}", std::exchange(known[at], NAN)));
+      }
+    }
     for (std::size_t at = 1; at < known.size(); ++at) {
       if (std::isnan(known[at])) known[at] = known[at - 1];
     }
@@ -111,8 +143,8 @@ void Timeline::RequireRegular() const {
   }
   if (5 * gaps_.count > 3 * length_) {
     Fail(
-        "{} has no even step: at {}, the commonest, {} of {} steps have no row; give --step, or a "
-        "--time column that counts the rows",
+        "{} does not go in steps of {}: {} of {} have no row; in training, give --step or a --time "
+        "column that counts the rows",
         table_.source().name, rule_.clock.StepInWords(), gaps_.count, length_);
   }
 }
@@ -127,6 +159,9 @@ std::vector<std::string> Timeline::Notes() const {
   note(moved_, "row", "lay between two steps, and went to the nearer; the first is");
   note(repeated_, "row", "had the time of another, and later rows see their mean; the first is");
   note(gaps_, "step", "had no row, and later rows see the last value there; the first is before");
+  note(spikes_, "value",
+       "jumped ten times as far as any before, and later rows see the last value there; the first "
+       "is");
   return notes;
 }
 
@@ -137,6 +172,15 @@ double Timeline::TimeAt(Step step) const {
 bool Timeline::HasRowAt(Step step) const {
   const Series& own = series_[step.series];
   return step.at < own.size() && steps_[own.rows[step.at]].at == step.at;
+}
+
+bool Timeline::HasSpikeAt(Step step) const {
+  const Series& own = series_[step.series];
+  for (std::size_t target = 0; target < rule_.targets; ++target) {
+    const double actual = own.actual[target][step.at];
+    if (!std::isnan(actual) && actual != own.known[target][step.at]) return true;
+  }
+  return false;
 }
 
 // Before a series begins it is taken to have been as it began, which its first row must not see.

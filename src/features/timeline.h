@@ -26,7 +26,8 @@ class Timeline {
     std::vector<std::uint32_t> rows;  // of each step, or else of the last before it
     // For each of the rule's past columns, at each step: its number or code, with NaN for a gap.
     std::vector<std::vector<double>> actual;
-    std::vector<std::vector<double>> known;  // the same, with the last value in place of a gap
+    std::vector<std::vector<double>>
+        known;  // the same, with the last value in place of a gap or a spike
 
     [[nodiscard]] std::size_t size() const { return rows.size(); }
   };
@@ -36,11 +37,9 @@ class Timeline {
     std::size_t at;
   };
 
-  // Keeps references to both. Throws Error if a row has no time, or one that is far from the rest.
+  // Keeps references to both. Throws Error if a row has no time or one that is far from the rest,
+  // if most steps have no row, or if many have several.
   Timeline(const SeriesRule& rule, const Table& table);
-
-  // Throws Error if most steps have no row, or many have several.
-  void RequireRegular() const;
 
   [[nodiscard]] const SeriesRule& rule() const { return rule_; }
   [[nodiscard]] const Table& table() const { return table_; }
@@ -48,6 +47,7 @@ class Timeline {
   [[nodiscard]] Step StepOf(std::size_t row) const { return steps_[row]; }
   [[nodiscard]] double TimeAt(Step step) const;
   [[nodiscard]] bool HasRowAt(Step step) const;
+  [[nodiscard]] bool HasSpikeAt(Step step) const;        // in a target
   [[nodiscard]] std::vector<std::string> Notes() const;  // on how the rows were placed
 
   // The table, with the rule's columns added from what came before each row.
@@ -60,6 +60,7 @@ class Timeline {
 
  private:
   void PlaceRows();
+  void RequireRegular() const;
   void Fill(std::size_t column);
   void AddColumns(std::span<const Step> steps, const Lookup& value, Table& table) const;
   const SeriesRule& rule_;
@@ -71,6 +72,7 @@ class Timeline {
   Strays moved_;
   Strays repeated_;
   Strays gaps_;  // by the row after each
+  Strays spikes_;
   std::size_t length_ = 0;
 };
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "data/numbers.h"
 #include "pipeline/class_weights.h"
 #include "pipeline/kernel_columns.h"
 #include "pipeline/leaks.h"
@@ -182,8 +181,7 @@ void Fitting::FitInputs(bool sample) {
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
 }
 
-// It follows the other numbers of the series too, which a long forecast needs. The targets are then
-// scaled by what it leaves.
+// The targets are then scaled by what it leaves.
 void Fitting::FitPath() {
   std::vector<std::string> numbers;
   for (const InputRule& input : encoders_.inputs.rules) {
@@ -191,11 +189,7 @@ void Fitting::FitPath() {
   }
   if (numbers.empty()) return;
   const Table& table = data_.table;
-  std::vector<TargetValues> followed(data_.values.begin(), data_.values.end());
-  for (const SeriesRule::Past& other : job_.series->Numbers().subspan(followed.size())) {
-    followed.emplace_back(AsNumbers(table, *table.Find(other.column), {}, true));
-  }
-  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), followed);
+  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), data_.values, *job_.series);
   for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
     const auto left = std::make_shared<NumberColumn>();
     for (const double start : encoders_.path.At(table, Rows::AllOf(table), i)) {
@@ -247,8 +241,8 @@ std::vector<std::string> Fitting::Screen(bool by_folds) {
     }
   }
   std::vector<std::string> doubts;
-  // Different words share windows, as new ones will.
-  if (job_.scores && (validation_ || by_folds) && !encoders_.habits.window) {
+  // Different words share windows, as new ones will, and so do different times.
+  if (job_.scores && (validation_ || by_folds) && !encoders_.habits.window && !job_.series) {
     doubts = Duplicates(hashes, sides, training_.inputs, job_.team);
   }
   if (!watched_) {

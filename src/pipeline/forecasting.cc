@@ -18,6 +18,7 @@ namespace {
 using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
+constexpr std::array<double, 3> kAlone = {1, 0, 0};
 
 // Three forecasts of one target at one step, in the order of a blend.
 struct Guesses {
@@ -33,7 +34,7 @@ struct Guesses {
 // numbers follow the linear path, or else stay as they last were, as categories do.
 std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
                                          std::span<const Step> origins, std::size_t steps,
-                                         Team& team) {
+                                         Team& team, Surprises& surprises) {
   const std::size_t width = timeline.rule().Numbers().size();
   const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
   RequireMemory(96 * static_cast<double>(origins.size() * steps * width), "the forecast",
@@ -49,8 +50,7 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     for (Step& step : next) ++step.at;
     const Table table = timeline.RowsAt(next, value);
     const Rows rows = Rows::AllOf(table);
-    Surprises unsaid;
-    const auto predicted = model.Predict(table, rows, team, unsaid);
+    const auto predicted = model.Predict(table, rows, team, surprises);
     for (std::size_t column = 0; column < followed; ++column) {
       const std::vector<double> values =
           column < predicted.size() ? predicted[column].values : model.path.At(table, rows, column);
@@ -61,7 +61,7 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
 }
 
 // The mean size of the last changes. A longer stretch counts a little, so that a calm one gives no
-// interval of zero width. For a series that never moved it is 1.
+// interval of zero width.
 double Unrest(std::span<const double> known) {
   const auto mean_change = [&](std::size_t steps) {
     double sum = 0;
@@ -73,17 +73,17 @@ double Unrest(std::span<const double> known) {
     }
     return sum / std::max(count, 1.0);
   };
-  const double unrest = mean_change(48) + 0.1 * mean_change(2000);
-  return unrest > 0 ? unrest : 1;
+  return mean_change(48) + 0.1 * mean_change(2000);
 }
 
 // For each origin: steps x targets.
 std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Step> origins, std::size_t steps,
-                                            Team& team) {
+                                            Team& team, Surprises& surprises) {
   const SeriesRule& rule = timeline.rule();
   const std::size_t width = rule.Numbers().size();
-  const std::vector<std::vector<double>> paths = Project(model, timeline, origins, steps, team);
+  const std::vector<std::vector<double>> paths =
+      Project(model, timeline, origins, steps, team, surprises);
   std::vector<std::vector<Guesses>> all;
   for (const auto [series, last] : origins) {
     const std::vector<double>& path = paths[all.size()];
@@ -110,11 +110,10 @@ Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> h
   const std::size_t measured = std::min(steps, horizons.size());
   const auto& [blend, errors] = horizons[measured - 1];
   const double value = guesses.Blended(blend);
-  const auto [below, above] = TargetInfo{.errors = errors}.Interval(share);
-  const double more = (std::sqrt(static_cast<double>(steps) / static_cast<double>(measured)) - 1) *
-                      (above - below) / 2;
-  return {value, std::pair(value + guesses.unrest * (below - more),
-                           value + guesses.unrest * (above + more))};
+  const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
+  const double margin =
+      growth * guesses.unrest * TargetInfo{.errors = errors}.Interval(share).second;
+  return {value, std::pair(value - margin, value + margin)};
 }
 
 struct Outcome {
@@ -134,7 +133,8 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
   const std::size_t targets = model.targets.size();
   steps = std::min(
       steps, std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size)->size());
-  const auto guesses = GuessFrom(model, timeline, origins, steps, team);
+  Surprises said_before;
+  const auto guesses = GuessFrom(model, timeline, origins, steps, team, said_before);
   std::vector trials(targets, std::vector<std::vector<Outcome>>(steps));
   for (std::size_t i = 0; i < origins.size(); ++i) {
     const Timeline::Series& own = timeline.series()[origins[i].series];
@@ -165,6 +165,22 @@ std::array<double, 3> BestBlend(std::span<const Outcome> outcomes) {
     }
   }
   return std::ranges::min(blends, {}, [&](const auto& blend) { return RmseOf(outcomes, blend); });
+}
+
+// Quantiles, if enough origins had moved. Each error counts with both signs, since a bias on these
+// rows is gone once they are learned.
+std::vector<double> ErrorsOf(std::span<const Outcome> outcomes,
+                             const std::array<double, 3>& blend) {
+  constexpr std::size_t kFewest = 20;
+  std::vector<double> errors;
+  for (const auto& [guesses, actual] : outcomes) {
+    if (guesses.unrest == 0) continue;
+    const double error = (actual - guesses.Blended(blend)) / guesses.unrest;
+    errors.insert(errors.end(), {-error, error});
+  }
+  if (errors.size() < 2 * kFewest) return {};
+  return ErrorQuantiles(std::vector<double>(errors.size()),
+                        {errors, std::vector<double>(errors.size(), 1)});
 }
 
 Backtest::AtHorizon Summarise(const SeriesRule& rule, std::size_t target, std::size_t steps,
@@ -217,16 +233,18 @@ Step LastKnown(const Timeline& timeline, std::size_t series) {
   return {series, length - 1};
 }
 
+// A blank is a value like any other in a column that mostly has one, such as holidays.
 void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std::size_t steps) {
   const Table& table = timeline.table();
   for (const std::string& name : timeline.rule().ahead) {
     const auto cells = AsText(table, RequireColumn(table, name, "which is known ahead"));
+    const auto is_blank = [&](std::size_t row) { return (*cells)[row].empty(); };
     for (const auto [series, last] : origins) {
+      const std::vector<std::uint32_t>& rows = timeline.series()[series].rows;
+      const bool usual = std::cmp_greater(
+          2 * std::ranges::count_if(std::span(rows).first(last + 1), is_blank), last);
       for (std::size_t at = last + 1; at <= last + steps; ++at) {
-        if (timeline.HasRowAt({series, at}) &&
-            !(*cells)[timeline.series()[series].rows[at]].empty()) {
-          continue;
-        }
+        if (timeline.HasRowAt({series, at}) && (usual || !is_blank(rows[at]))) continue;
         Fail("{} has no {} for {}; add a row for each step to come, with that column and no target",
              WhichSeries(timeline, series), Quoted(name),
              timeline.rule().clock.Spelled(timeline.TimeAt({series, at})));
@@ -247,10 +265,11 @@ std::vector<Option> ForecastOptions::Declare() {
 
 std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Step> origins, std::size_t steps,
-                                            double share, Team& team) {
+                                            double share, Team& team, Surprises& surprises) {
   const SeriesRule& rule = timeline.rule();
   std::vector<std::vector<Outlook>> all;
-  for (const std::vector<Guesses>& guesses : GuessFrom(model, timeline, origins, steps, team)) {
+  for (const std::vector<Guesses>& guesses :
+       GuessFrom(model, timeline, origins, steps, team, surprises)) {
     std::vector<Outlook>& own = all.emplace_back();
     for (std::size_t k = 0; k < guesses.size(); ++k) {
       own.push_back(
@@ -260,7 +279,8 @@ std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timel
   return all;
 }
 
-// The first step is the model's alone, so that it agrees with a prediction.
+// The first step is the model's alone, so that it agrees with a prediction, unless that did far
+// worse.
 std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& model,
                                                               const Timeline& timeline,
                                                               const Rows& rows, std::size_t steps,
@@ -268,17 +288,13 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
   std::vector<std::vector<SeriesRule::Horizon>> all;
   for (const auto& trials : TryFrom(model, timeline, rows, steps, team)) {
     std::vector<SeriesRule::Horizon>& own = all.emplace_back();
-    for (const std::vector<Outcome>& outcomes : trials) {
-      SeriesRule::Horizon horizon;
-      if (!own.empty()) horizon.blend = BestBlend(outcomes);
-      std::vector<double> errors(outcomes.size());
-      std::ranges::transform(outcomes, errors.begin(), [&](const Outcome& outcome) {
-        return (outcome.actual - outcome.guesses.Blended(horizon.blend)) / outcome.guesses.unrest;
-      });
-      horizon.errors = ErrorQuantiles(std::vector<double>(errors.size()),
-                                      {errors, std::vector<double>(errors.size(), 1)});
-      if (horizon.errors.empty()) break;
-      own.push_back(std::move(horizon));
+    for (std::size_t done = 0; done < trials.size(); ++done) {
+      std::array<double, 3> blend = BestBlend(trials[done]);
+      if (done == 0 && RmseOf(trials[0], kAlone) < 1.25 * RmseOf(trials[0], blend)) blend = kAlone;
+      std::vector<double> errors = ErrorsOf(trials[done], blend);
+      if (errors.empty() && own.empty()) break;
+      if (errors.empty()) continue;
+      own.resize(done + 1, {blend, std::move(errors)});  // also for any that regular gaps hid
     }
   }
   return all;
@@ -317,8 +333,10 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   RequireFuture(timeline, origins, steps);
 
   Forecasts forecasts{.targets = std::vector<Forecasts::OfTarget>(targets)};
-  const auto outlooks =
-      LookAhead(model, timeline, origins, steps, options.interval.value_or(Backtest::kShare), team);
+  Surprises surprises;
+  const auto outlooks = LookAhead(model, timeline, origins, steps,
+                                  options.interval.value_or(Backtest::kShare), team, surprises);
+  forecasts.notes = surprises.Notes();
   for (const auto [series, last] : origins) {
     if (!rule.sequence.empty()) {
       forecasts.sequences.resize(steps * (series + 1), NameOfSeries(timeline, series));

@@ -22,7 +22,8 @@ struct Outlook {
 // were measured, the interval for `share` widens as a random walk's would.
 std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Timeline::Step> origins,
-                                            std::size_t steps, double share, Team& team);
+                                            std::size_t steps, double share, Team& team,
+                                            Surprises& surprises);
 
 // For each target, from just before a sample of these rows.
 std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& model,

@@ -56,7 +56,7 @@ class Job {
   // model that was fitted without the validation rows.
   std::shared_ptr<const SeriesRule> series;
   std::function<Split(double share)> hold_out;
-  std::function<void(const ModelParts&, const Rows& validation)> on_validation;
+  std::function<void(ModelParts&, const Rows& validation)> on_validation;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // among those
 };

@@ -29,7 +29,10 @@ Scaler SpreadOf(const Values& values, const Rows& rows) {
 // By the normal equations on standard scores. The ridge is a hundredth of a row for each
 // column: enough for columns that repeat one another, and too little to bend a trend.
 LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std::string> columns,
-                           std::span<const TargetValues> targets) {
+                           std::vector<TargetValues> targets, const SeriesRule& rule) {
+  for (const SeriesRule::Past& other : rule.Numbers().subspan(targets.size())) {
+    targets.emplace_back(NumbersNamed(table, other.column));
+  }
   LinearPath path{std::move(columns)};
   const auto count = std::ssize(path.columns);
   std::vector<std::shared_ptr<const NumberColumn>> inputs;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
 #include "features/rows.h"
+#include "features/series_rule.h"
 #include "features/target_encoder.h"
 
 namespace lamella {
@@ -16,8 +16,9 @@ struct LinearPath {
   std::vector<double> means;         // of those. A gap counts as its mean
   std::vector<double> weights;       // targets x (columns + 1), with the target's mean last
 
+  // After the targets it follows the rule's other numbers, which a long forecast needs.
   static LinearPath Fit(const Table& table, const Rows& rows, std::vector<std::string> columns,
-                        std::span<const TargetValues> targets);
+                        std::vector<TargetValues> targets, const SeriesRule& rule);
 
   // For each of the rows. Empty if there is no path.
   [[nodiscard]] std::vector<double> At(const Table& table, const Rows& rows,

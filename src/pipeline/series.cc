@@ -37,6 +37,26 @@ Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
   return split;
 }
 
+// A net has not learned from the latest rows, which say most about the next. So the path is fitted
+// again, to what the net leaves of all the rows.
+void RenewPath(const Labelled& data, ModelParts& model, Team& team) {
+  Surprises said_before;
+  std::vector<TargetValues> targets;
+  for (const auto& predicted : model.Predict(data.table, data.rows, team, said_before)) {
+    const std::size_t target = targets.size();
+    const std::vector<double> line = model.path.At(data.table, data.rows, target);
+    std::vector<double> left(data.table.rows());
+    for (std::size_t i = 0; const std::size_t row : data.rows) {
+      left[row] = data.values[target][row] - (predicted.values[i] - line[i]);
+      ++i;
+    }
+    const auto column = std::make_shared<NumberColumn>();
+    for (const double value : left) column->values.push_back(value);
+    targets.emplace_back(column);
+  }
+  model.path = LinearPath::Fit(data.table, data.rows, model.path.columns, targets, *model.series);
+}
+
 void WriteHeader(const ModelInfo& model, const Forecasts& forecasts, CsvWriter& csv) {
   const SeriesInfo& series = *model.series;
   if (!series.sequence.empty()) csv.Text(series.sequence);
@@ -66,7 +86,10 @@ Trained TrainOnSeries(Job& job, const Table& table) {
 
   LeftOut left_out;
   const Labelled all(job, unrolled, left_out);
-  const Labelled data = all.Only(WithHistory(timeline, all.rows));
+  Rows rows = WithHistory(timeline, all.rows);
+  std::erase_if(rows.indices,
+                [&](std::size_t row) { return timeline.HasSpikeAt(timeline.StepOf(row)); });
+  const Labelled data = all.Only(std::move(rows));
   if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }
@@ -76,9 +99,10 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
   }
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
-  job.on_validation = [&](const ModelParts& model, const Rows& rows) {
-    rule->horizons =
-        MeasureHorizons(model, timeline, rows, options.horizon.value_or(kUsualHorizon), job.team);
+  job.on_validation = [&](ModelParts& model, const Rows& held_out) {
+    rule->horizons = MeasureHorizons(model, timeline, held_out,
+                                     options.horizon.value_or(kUsualHorizon), job.team);
+    if (job.needs.held_out_rows && !model.path.columns.empty()) RenewPath(data, model, job.team);
   };
   Trained trained = TrainOnRows(job, data);
   trained.source.fields = table.source().fields;

@@ -49,8 +49,9 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
     }
   }
   const Timeline::Step origin{0, last};
-  const std::vector<Outlook> outlooks =
-      LookAhead(study.model, timeline, {&origin, 1}, steps, Backtest::kShare, study.team)[0];
+  Surprises said_before;
+  const std::vector<Outlook> outlooks = LookAhead(study.model, timeline, {&origin, 1}, steps,
+                                                  Backtest::kShare, study.team, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});

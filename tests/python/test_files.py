@@ -144,7 +144,11 @@ def test_the_saved_models_open(path):
     rows = pd.read_csv(path.with_name("rows.csv"))
     written = pd.read_csv(path.with_suffix(".csv")).filter(like="prediction")
     estimator = lamella.load(path)
-    ours = pd.DataFrame(estimator.predict(rows), columns=written.columns)
+    if isinstance(estimator, lamella.Forecaster):
+        values = estimator.forecast(pd.read_csv(path.with_name("sales.csv")), 3)["prediction"]
+    else:
+        values = estimator.predict(rows)
+    ours = pd.DataFrame(values, columns=written.columns)
     pd.testing.assert_frame_equal(ours, written, check_dtype=False, rtol=1e-4)
 
 

@@ -24,6 +24,7 @@ def fitted(sales):
 def test_a_forecast_continues_each_series(sales, fitted):
     ahead = pd.DataFrame(fitted.forecast(sales, steps=3))
     assert list(ahead) == ["shop", "date", "prediction", "lower", "upper"]
+    assert list(ahead["shop"]) == [1, 1, 1, 2, 2, 2]
     assert list(ahead["date"]) == list(pd.date_range("2024-10-27", periods=3)) * 2
     wave = 50 + 10 * np.sin(2 * np.pi * np.arange(300, 303) / 7)
     np.testing.assert_allclose(ahead["prediction"], np.r_[wave, 2 * wave], atol=1)
