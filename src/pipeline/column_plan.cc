@@ -77,8 +77,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
     give({&item.column, 1}, "slopes", kSlope);
   }
 
-  GiveTimes(options.series, source);
-  if (series != nullptr) GiveRolesOf(*series, source);
+  GiveSeries(options.series, series, source);
 
   // What these make is taken just as it is spelled.
   const std::optional<LetterWindow>& window = source.habits.window;
@@ -96,7 +95,8 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
 }
 
 // A time may have been declared as a date, as a frame's is.
-void ColumnPlan::GiveTimes(const SeriesOptions& options, const Source& source) {
+void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesRule* series,
+                            const Source& source) {
   if (options.time.empty()) return;
   const Dictionary fields = DictionaryOf(source.fields);
   const auto field_of = [&](const std::string& name, std::string_view why) {
@@ -107,8 +107,10 @@ void ColumnPlan::GiveTimes(const SeriesOptions& options, const Source& source) {
     return source.fields[*field];
   };
   for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
-  if (options.sequence.empty()) return;
-  given_.try_emplace(field_of(options.sequence, "which --sequence names"), kCategory);
+  if (!options.sequence.empty()) {
+    given_.try_emplace(field_of(options.sequence, "which --sequence names"), kCategory);
+  }
+  if (series != nullptr) GiveRolesOf(*series, source);
 }
 
 // No cell of a row's own time is an input, unless it is known ahead.

@@ -45,7 +45,7 @@ class ColumnPlan {
                                                 std::span<const ColumnInfo> columns) const;
 
  private:
-  void GiveTimes(const SeriesOptions& options, const Source& source);
+  void GiveSeries(const SeriesOptions& options, const SeriesRule* series, const Source& source);
   void GiveRolesOf(const SeriesRule& series, const Source& source);
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
                                        const Rows& rows,
