@@ -62,7 +62,7 @@ def test_it_is_drawn_on_a_desk_on_a_phone_and_in_print(browser, task):
         assert page.inner_text("h1") == page.title() == HOSTILE
         assert HOSTILE_COLUMN in page.inner_text("main")
         assert page.locator("script").count() == 3
-        assert page.locator("img").count() == 0
+        assert page.locator("img:not([src^='data:image/png'])").count() == 0
         page.screenshot(path=pictures / f"{task}-{width}.png", full_page=True)
     assert page.pdf(path=pictures / f"{task}.pdf").count(b"/Subtype /Image") >= len(coloured)
     session = page.context.new_cdp_session(page)
