@@ -61,7 +61,7 @@ int main() {
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
   PrintSection<lamella::TextOptions>("Text: train");
-  PrintSection<lamella::SeriesOptions>("Series: train");
+  PrintSection<lamella::SeriesOptions>("Series and sequences: train");
   for (const auto& [family, options] : lamella::LearnerOptions()) {
     PrintSection(family + ": train", options);
   }

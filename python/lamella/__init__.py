@@ -6,6 +6,7 @@
 """
 
 from ._blueprint import Net, letter_windows
+from ._core import State
 from ._core import version as __version__
 from ._folds import CrossValidation, cross_validate
 from ._linear import LinearSVC, LinearSVR, LogisticRegression
@@ -13,6 +14,7 @@ from ._messages import DataWarning
 from ._models import join, load
 from ._nets import Autoencoder, BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
+from ._recurrent import RecurrentClassifier, RecurrentRegressor
 from ._series import Forecaster
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from ._tuned import TunedClassifier, TunedRegressor
@@ -39,6 +41,9 @@ __all__ = [
     "OneClassSVM",
     "OnlineLogisticRegression",
     "Perceptron",
+    "RecurrentClassifier",
+    "RecurrentRegressor",
+    "State",
     "TunedClassifier",
     "TunedRegressor",
     "Winnow",

@@ -303,6 +303,10 @@ class Estimator(Insights, BaseEstimator):
             self._warn(notes)
         return answer
 
+    def _answers(self, columns: list[Array]) -> Array:
+        """From what the library predicts for each target."""
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
     def _rows(self, X: Any) -> Any:
         """For a single row, the usual checks would cost far more than the answer."""
         layout = self._layout

@@ -34,6 +34,7 @@ class Declaration:
         return "\n".join(lines)
 
 
+CELLS = ("gru", "elman", "jordan", "gamma")
 COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text", "images")
 _COMMON_OPTIONS = (
     *("scale", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
@@ -101,6 +102,21 @@ _OWN = {
             "ovr",
             "Of more than two classes: a score for each, or the decision for each pair.",
         ),
+        Parameter("cell", f"Literal{list(CELLS)}".replace("'", '"'), "gru", "What is fed back."),
+        Parameter(
+            "sequence",
+            "str | int | None",
+            None,
+            "If X is a table: the column that tells its sequences apart. Their steps are in the "
+            "order of the rows.",
+        ),
+        Parameter(
+            "label_per",
+            'Literal["sequence", "step"] | None',
+            None,
+            "What gets a label. None is the sequence, unless y has one for each step of a list, or "
+            "changes within a sequence of a table.",
+        ),
         Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
         Parameter("l1_ratio", "float", 0.0, "1 is the penalty l1. There is nothing between."),
         Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
@@ -147,9 +163,13 @@ def _declare(
     losses: Mapping[str, str] | None = None,
     idle: Mapping[str, str] | None = None,
     helps: Mapping[str, str] = _HELP,
+    kin: Sequence[str] = (),
 ) -> Declaration:
     settings, defaults = settings or {}, defaults or {}
     options = options_of(learner, settings, {"loss": losses or {}})
+    for other in kin:  # their own options are passed on only if they are set
+        own = options_of(other, settings, {}).items()
+        options |= {name: replace(each, default="auto") for name, each in own if name not in options}
     chosen = [each for each in options.values() if each.of_learner]
     chosen += [options[name] for name in (*common, *_COMMON_OPTIONS)]
     parameters = {}
@@ -187,6 +207,25 @@ def _net(learner: str, classes: bool) -> Declaration:
         first=["hidden_layer_sizes", "activation"],
         names={**NAMES, "learning-rate": "learning_rate_init"},
         losses={"squared": "squared_error"},
+    )
+
+
+def _recurrent(classes: bool) -> Declaration:
+    own = ["cell", "sequence", "label_per", "alpha", "early_stopping"]
+    return _declare(
+        "gru",
+        [*own, *(["class_weight"] if classes else [])],
+        kin=CELLS,
+        common=[*_RESTARTS, "checkpoint", "resume", *(["threshold-for"] if classes else [])],
+        without=["precision", "select", "select-count", *([] if classes else _FOR_CLASSES)],
+        first=["cell", "hidden_layer_sizes"],
+        names={**NAMES, "learning-rate": "learning_rate_init"},
+        losses={"squared": "squared_error"},
+        helps={
+            "activation": "The hidden units, except in a gru. Auto is tanh.",
+            "taps": "For gamma: the leaky units in the memory of each input. Auto is 6.",
+            "context-decay": "For jordan: the share of the context that stays. Auto is 0.5.",
+        },
     )
 
 
@@ -232,6 +271,8 @@ DECLARATIONS = {
     "MLPRegressor": _net("mlp", classes=False),
     "BackpropClassifier": _net("backprop", classes=True),
     "BackpropRegressor": _net("backprop", classes=False),
+    "RecurrentClassifier": _recurrent(classes=True),
+    "RecurrentRegressor": _recurrent(classes=False),
     "Autoencoder": _declare(
         "mlp",
         ["alpha", "early_stopping"],

@@ -190,6 +190,8 @@ class Layout:
         self.width = sum(column.width for column in columns)
         self.inputs = {column.name for column in columns if column.is_input}
         self.text = {c.name for c in columns if c.is_input and c.kind not in ("number", "date")}
+        if info.sequences is not None:
+            self.inputs |= {c.name for c in columns if c.kind in ("sequence", "time")}
         packed = [column for column in columns if column.kind in ("dense", "sparse")]
         self.is_packed = bool(packed)
         self.is_sparse = self.is_packed and packed[0].kind == "sparse"

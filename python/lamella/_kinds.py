@@ -1,7 +1,8 @@
 """The estimator that goes with each learner."""
 
-from . import _core, _linear, _nets, _online, _svm
+from . import _core, _linear, _nets, _online, _recurrent, _svm
 from ._base import Estimator
+from ._declarations import CELLS
 
 # For each learner, and the option that chooses among its forms: its classifier and its regressor.
 _ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
@@ -18,6 +19,10 @@ _ESTIMATORS: dict[tuple[str, str], tuple[type[Estimator], ...]] = {
     ("perceptron", ""): (_online.Perceptron,),
     ("winnow", ""): (_online.Winnow,),
     ("lms", ""): (_online.LMSClassifier, _online.LMSRegressor),
+    **{
+        (cell, ""): (_recurrent.RecurrentClassifier, _recurrent.RecurrentRegressor)
+        for cell in CELLS
+    },
 }
 
 

@@ -19,13 +19,14 @@ from ._tasks import ProbableClassifier, Regressor
 _USUAL_BATCH = 200  # scikit-learn's, which its alpha is relative to
 
 
-class NetEstimator(Estimator):
+class DescentEstimator(Estimator):
+    """What the feed-forward and the recurrent nets share."""
+
     _takes_several_targets = True
 
     alpha: Any
     batch_size: Any
     early_stopping: bool
-    net: Any
 
     @fitted
     def loss_curve_(self) -> list[float]:
@@ -46,6 +47,33 @@ class NetEstimator(Estimator):
     def best_loss_(self) -> float:
         """The least of `loss_curve_`."""
         return float(min(self.loss_curve_, default=np.nan))
+
+    def _rows_in_batch(self, rows: int) -> int:
+        if isinstance(self.batch_size, numbers.Integral):
+            return min(max(int(self.batch_size), 1), rows)
+        return rows if self.batch_size == "full" else min(_USUAL_BATCH, rows)
+
+    def _settings(self, features: Features) -> Settings:
+        settings = super()._settings(features)
+        if not isinstance(self.alpha, numbers.Real):
+            raise ValueError("alpha must be a number")
+        if settings.get("schedule") in ("adaptive", "invscaling"):
+            settings["schedule"] = "decay"
+        settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
+        if not self.early_stopping:
+            settings["validation"] = "0"
+        # As in scikit-learn, those of the other solver are passed over.
+        for name in ["beta1", "beta2"] if settings.get("optimizer") == "sgd" else ["momentum"]:
+            settings.pop(name, None)
+        return settings
+
+    def _restore(self, settings: Settings) -> None:
+        super()._restore(settings)
+        self.alpha *= self._rows_in_batch(self._model.info.training_rows)
+
+
+class NetEstimator(DescentEstimator):
+    net: Any
 
     @fitted
     def coefs_(self) -> list[Array]:
@@ -93,30 +121,11 @@ class NetEstimator(Estimator):
             layers[-1] = layers[-1][0] * scales, layers[-1][1] * scales + centres
         return layers
 
-    def _rows_in_batch(self, rows: int) -> int:
-        if isinstance(self.batch_size, numbers.Integral):
-            return min(max(int(self.batch_size), 1), rows)
-        return rows if self.batch_size == "full" else min(_USUAL_BATCH, rows)
-
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
-        if not isinstance(self.alpha, numbers.Real):
-            raise ValueError("alpha must be a number")
         if self.net is not None:
             settings["net"] = text_of(self.net)
-        if settings.get("schedule") in ("adaptive", "invscaling"):
-            settings["schedule"] = "decay"
-        settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
-        if not self.early_stopping:
-            settings["validation"] = "0"
-        # As in scikit-learn, those of the other solver are passed over.
-        for name in ["beta1", "beta2"] if settings.get("optimizer") == "sgd" else ["momentum"]:
-            settings.pop(name, None)
         return settings
-
-    def _restore(self, settings: Settings) -> None:
-        super()._restore(settings)
-        self.alpha *= self._rows_in_batch(self._model.info.training_rows)
 
 
 class NetRegressor(NetEstimator, Regressor):

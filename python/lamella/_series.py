@@ -1,4 +1,4 @@
-"""Forecasting a series with any of the regressors."""
+"""Forecasting a series with any of the estimators."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from ._columns import Array
 from ._features import Features
 from ._nets import MLPRegressor
 from ._options import join_list
-from ._tasks import Regressor
+from ._tasks import Classifier, Regressor
 
 Names = str | Sequence[str]
 
@@ -32,7 +32,7 @@ class Forecaster(BaseEstimator):
     Parameters
     ----------
     estimator : one of Lamella's regressors, default=None
-        What learns from the lags. None is `MLPRegressor()`.
+        What learns from the past. None is `MLPRegressor()`. A classifier predicts just one step.
     time, target : str or list of str
         The columns with the time, and those to forecast.
     sequence : str, default=None
@@ -45,7 +45,7 @@ class Forecaster(BaseEstimator):
 
     def __init__(
         self,
-        estimator: Regressor | None = None,
+        estimator: Regressor | Classifier | None = None,
         *,
         time: Names,
         target: Names,
@@ -71,8 +71,8 @@ class Forecaster(BaseEstimator):
     def fit(self, X: Any, y: None = None) -> Self:
         """Learns from the table. `y` is not used, since the targets are in it."""
         learner = MLPRegressor() if self.estimator is None else clone(self.estimator)
-        if not isinstance(learner, Regressor):
-            raise TypeError("estimator must be one of Lamella's regressors")
+        if not isinstance(learner, Regressor | Classifier):
+            raise TypeError("estimator must be one of Lamella's regressors or classifiers")
         features = Features(X)
         job = learner._first_job(features, learner._settings(features))
         given = {
@@ -80,39 +80,45 @@ class Forecaster(BaseEstimator):
         }
         job.settings |= {name: str(value) for name, value in given.items() if value is not None}
         job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
-        job.settings["linear-path"] = "yes" if self.linear_path else "no"
+        quantities = isinstance(learner, Regressor)
+        job.settings["task"] = "regression" if quantities else "classification"
+        job.settings["linear-path"] = "yes" if self.linear_path and quantities else "no"
         self.estimator_ = learner._run(job)
         return self
 
     def predict(self, X: Any) -> Array:
         """For each row, the forecast from the rows before it."""
         values = self._consult(lambda model, table, jobs: model.predict(table, jobs), X)
-        return values[0] if len(values) == 1 else np.column_stack(values)
+        return self.estimator_._answers(values)
+
+    def step(self, X: Any, state: _core.State) -> Array:
+        """Takes the next rows of one live series, and gives each what `predict` would.
+
+        Begin with a new `lamella.State()`, which this brings up to date. A row with no target asks
+        for a forecast, and may come again once that is known.
+        """
+        values = self._consult(lambda model, table, _: model.step(table, state), X)
+        return self.estimator_._answers(values)
 
     def forecast(self, X: Any, steps: int, interval: float | None = None) -> dict[str, Array]:
         """The columns of `lamella forecast` by their names, as `pandas.DataFrame` takes them.
 
         Rows after the last target give the columns that are known ahead.
         """
-        names, times, targets = self._consult(
+        header, names, times, targets = self._consult(
             lambda model, table, jobs: model.forecast(table, steps, interval, jobs), X
         )
-        info = self.estimator_._model.info
-        series = info.series
+        series = self.estimator_._model.info.series
         assert series is not None
-        columns = {}
+        columns = []
         if names:
             given = {str(name): name for name in X[series.sequence]}
-            columns[series.sequence] = np.array([given.get(name, name) for name in names])
+            columns.append(np.array([given.get(name, name) for name in names]))
         kind = "datetime64" if series.has_dates else object if ":" in times[0] else float
-        columns[series.time[0] if len(series.time) == 1 else "time"] = np.array(times, dtype=kind)
-        for i, word in enumerate(["prediction", "lower", "upper"]):
-            for target, own in zip(info.targets, targets, strict=True):
-                if own[i]:
-                    columns[f"{word}_{target.name}" if len(targets) > 1 else word] = np.array(
-                        own[i]
-                    )
-        return columns
+        columns.append(np.array(times, dtype=kind))
+        columns += [np.array(own[0]) for own in targets]
+        columns += [np.array(end) for own in targets for end in own[1:] if end]
+        return dict(zip(header, columns, strict=True))
 
     def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:
         """What `lamella evaluate --json` prints: the scores one step ahead, and by horizon."""

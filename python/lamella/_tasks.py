@@ -15,23 +15,23 @@ from ._options import Settings, join_list, split_list
 _TEXT_LABELS = {"python.labels": "str"}
 
 
-def _side_by_side(columns: list[Array]) -> Array:
-    return columns[0] if len(columns) == 1 else np.column_stack(columns)
-
-
 class Classifier(ClassifierMixin, Estimator):
     class_weight: Any
     classes_: Any
 
     def predict(self, X: Any) -> Array:
         """The class of each row; with several targets, a column for each."""
-        places = self._ask(self._fitted().predict, X)
-        if len(places) == 1:
-            return self._classes[0].take(places[0])
-        return np.column_stack([own.take(p) for own, p in zip(self._classes, places, strict=True)])
+        return self._answers(self._ask(self._fitted().predict, X))
+
+    def _answers(self, columns: list[Array]) -> Array:
+        if len(columns) == 1:
+            return self._classes[0].take(columns[0])
+        return np.column_stack([own.take(p) for own, p in zip(self._classes, columns, strict=True)])
 
     def _probabilities(self, X: Any) -> Any:
-        each = self._ask(self._fitted().rate, X)
+        return self._arranged(self._ask(self._fitted().rate, X))
+
+    def _arranged(self, each: list[Array]) -> Any:
         if len(each) == 1:
             return each[0]
         return np.column_stack([own[:, 1] for own in each]) if self._is_multilabel() else each
@@ -80,7 +80,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _keep(self, trained: _core.Trained, job: Job) -> None:
         super()._keep(trained, job)
-        self._set_classes(job.classes)
+        self._set_classes(job.classes or self._classes)
 
     def _set_classes(self, classes: list[Array]) -> None:
         self._classes = classes  # for each target
@@ -133,7 +133,7 @@ def logarithms(probabilities: Array | list[Array]) -> Any:
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         """The quantity for each row; with several targets, a column for each."""
-        return _side_by_side(self._ask(self._fitted().predict, X))
+        return self._answers(self._ask(self._fitted().predict, X))
 
     def predict_interval(self, X: Any, share: float = 0.9) -> tuple[Array, Array]:
         """The ends of a range that should hold this share of the actual values.

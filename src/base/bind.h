@@ -72,16 +72,16 @@ Option BindNumber(const std::string& name, std::optional<T>& field, Range range,
   return option;
 }
 
-// --batch: a number of rows, or "full".
+// A count, or "full".
 inline constexpr std::int64_t kFullBatch = 0;
 template <class T>
-Option BindBatch(T& batch, std::string help) {
-  const Option number = BindNumber("batch", batch, AtLeast(1), "");
+Option BindBatch(T& batch, std::string help, const std::string& name = "batch") {
+  const Option number = BindNumber(name, batch, AtLeast(1), "");
   const auto set = [&batch, number](std::string_view text) {
     batch = kFullBatch;
     if (text != "full") number.set(text);
   };
-  return {"batch", "N|full", std::move(help), set,
+  return {name, "N|full", std::move(help), set,
           [&batch, number] { return batch == kFullBatch ? "full" : number.get(); }};
 }
 

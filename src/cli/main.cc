@@ -212,7 +212,7 @@ class Program {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddTraining(command);
-    AddOptions(command, "Series", train_.series.Declare());
+    AddOptions(command, "Series and sequences", train_.series.Declare());
     command
         .add_option("--continue", call_.model,
                     "A model of an online learner, which goes on learning from DATA.")
@@ -223,6 +223,7 @@ class Program {
   void DeclareCv(CLI::App& command) {
     AddOutput(command, call_.output, "FILE", "Write the out-of-fold predictions here, as CSV.");
     AddOptions(command, "Cross-validation", cv_.Declare());
+    AddOptions(command, "Sequences", train_.series.DeclareSequences());
     AddTraining(
         command,
         {BindLearners(call_.learners,
@@ -241,12 +242,13 @@ class Program {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddOptions(command, "Search", tune_.Declare());
+    AddOptions(command, "Sequences", train_.series.DeclareSequences());
     AddTraining(
         command,
-        {BindLearners(
-             call_.learners,
-             "Those of train. One gives its best trial, and several the best mixture. The "
-             "default is mlp, svm and a linear model, or with --net or --slopes just mlp."),
+        {BindLearners(call_.learners,
+                      "Those of train. One gives its best trial, and several the best mixture. The "
+                      "default is mlp, svm and a linear model, or with --net or --slopes just mlp, "
+                      "or with --sequence gru."),
          {.name = "validation",
           .help = "The rows that choose nothing and give the final score; 0 for none. Auto is a "
                   "fifth, up to 10,000. After a fraction, the model is fitted to all the rows."},

@@ -44,6 +44,12 @@ struct InputShape {
 // The code of a category's value that has no input.
 inline constexpr std::uint32_t kNoLevel = UINT32_MAX;
 
+// The steps that lead up to a row: from the start of its sequence to the one that answers it.
+struct Lead {
+  std::uint32_t first;
+  std::uint32_t last;
+};
+
 // Rows are kept compact, one word for each cell, and are spelled out a batch at a time.
 struct Inputs {
   InputShape shape;
@@ -54,6 +60,19 @@ struct Inputs {
   std::vector<std::size_t> sparse_starts;
   std::vector<std::uint32_t> sparse_indices;
   std::vector<float> sparse_values;
+  // For a learner that remembers: one sequence after another, and each row's place among them.
+  // Without these, each row is a sequence of one step.
+  std::unique_ptr<const Inputs> steps;
+  std::vector<Lead> leads;
+
+  [[nodiscard]] const Inputs& Steps() const { return steps ? *steps : *this; }
+  [[nodiscard]] Lead LeadOf(std::uint32_t row) const { return steps ? leads[row] : Lead{row, row}; }
+
+  [[nodiscard]] std::vector<std::uint32_t> AllRows() const {
+    std::vector<std::uint32_t> all(rows);
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
 
   // Each calls visit(input, value) for what is not zero in one part of a row, in ascending order.
   template <class Visit>

@@ -13,6 +13,7 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostRows = 1 << 14;  // that are looked at
+constexpr std::uint32_t kMostSteps = 32;
 constexpr std::size_t kBytesPerRow = 2;
 
 // Twins have one hash, so a sample by hash has both or neither.
@@ -72,7 +73,21 @@ std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) %
 
 }  // namespace
 
+// The last steps that lead up to a row are part of it.
 RowHashes HashRows(const Inputs& inputs, Team& team) {
+  if (inputs.steps) {
+    const RowHashes steps = HashRows(*inputs.steps, team);
+    RowHashes hashes(inputs.rows);
+    std::ranges::transform(inputs.leads, hashes.begin(), [&](Lead lead) {
+      std::uint64_t hash = 0;
+      for (std::size_t step = std::max(lead.first + kMostSteps, lead.last) - kMostSteps;
+           step <= lead.last; ++step) {
+        hash = Random::Mix(hash + steps[step]);
+      }
+      return hash;
+    });
+    return hashes;
+  }
   return HashAll(
       inputs, team, [](std::size_t row, std::size_t /*place*/) { return row; },
       [&](std::size_t row, std::size_t first) {

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/names.h"
+#include "data/numbers.h"
 #include "features/timeline.h"
 
 namespace lamella {
@@ -16,13 +17,14 @@ namespace {
 constexpr std::size_t kFewestSteps = 12;
 constexpr std::size_t kUsualLags = 36;
 constexpr std::size_t kMostUsualLags = 96;
+constexpr std::size_t kLagsOfClasses = 8;
 constexpr std::size_t kLagsOfOthers = 2;
 // In the order of kCycles.
 constexpr std::array<double, 3> kCycleSeconds = {365.25 * 86'400, 7 * 86'400, 86'400};
 
 std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesRule& rule) {
   const std::vector<double> times = rule.clock.TimesIn(table);
-  const std::vector<std::uint32_t> owners = SeriesOfRows(table, rule.sequence);
+  const std::vector<std::uint32_t> owners = SequenceOfRows(table, rule.sequence);
   std::vector<std::vector<double>> series(std::ranges::max(owners) + 1);
   for (std::size_t row = 0; row < times.size(); ++row) series[owners[row]].push_back(times[row]);
   for (std::vector<double>& own : series) {
@@ -82,10 +84,12 @@ void FitLags(const Timeline::Series& longest, const SeriesOptions& options, Seri
   std::vector<std::size_t> seasons = CalendarSeasons(rule.clock);
   std::erase_if(seasons, [&](std::size_t season) { return 2 * season > steps; });
   if (options.season) seasons = {static_cast<std::size_t>(*options.season)};
+  if (seasons.empty() && rule.use.classes) seasons = {1};
   // The last rows are for validation.
   if (seasons.empty()) seasons = {SeasonIn(std::span(longest.known[0]).first(steps * 4 / 5))};
   rule.season = seasons[0];
-  const std::size_t usual = std::clamp(2 * rule.season, kUsualLags, kMostUsualLags);
+  const std::size_t usual =
+      rule.use.classes ? kLagsOfClasses : std::clamp(2 * rule.season, kUsualLags, kMostUsualLags);
   rule.history = options.lags.value_or(
       std::min(usual, std::max(steps / 6, std::min(rule.season + 1, steps / 3))));
   std::vector<std::size_t> lags = FirstLags(rule.history);
@@ -96,6 +100,9 @@ void FitLags(const Timeline::Series& longest, const SeriesOptions& options, Seri
     }
   }
   for (std::size_t i = 0; i < rule.targets; ++i) rule.past[i].lags = lags;
+  if (rule.use.recurrent && (rule.use.classes || !options.linear_path)) {
+    for (SeriesRule::Past& past : rule.past) past.lags = {1};
+  }
 
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
     const double period =
@@ -114,36 +121,40 @@ double TimeOfLastTarget(const Timeline& timeline) {
   return last.value_or(timeline.rule().clock.origin);
 }
 
-// One model in one unit serves all the series, so its errors on the largest would drown the least.
-void RequireLikeSizes(const Timeline& timeline) {
-  constexpr double kWidestRatio = 100;
+// In one unit, the errors on the largest series would drown those on the least.
+bool HaveUnlikeSizes(const Timeline& timeline) {
+  constexpr double kWidestRatio = 4;
   for (std::size_t target = 0; target < timeline.rule().targets; ++target) {
     std::vector<double> sizes;
     for (const Timeline::Series& own : timeline.series()) {
-      double size = 0;
-      for (const double value : own.known[target]) size = std::fmax(size, std::abs(value));
-      if (size > 0) sizes.push_back(size);
+      if (own.sizes[target].back() > 0) sizes.push_back(own.sizes[target].back());
     }
-    if (sizes.empty()) continue;
-    const auto [least, most] = std::ranges::minmax(sizes);
-    if (most <= kWidestRatio * least) continue;
-    Fail(
-        "{} reaches {:g} in one series and only {:g} in another, which is too unlike for one "
-        "model; train them apart, or divide each by its size",
-        Quoted(timeline.rule().past[target].column), most, least);
+    if (!sizes.empty() && std::ranges::max(sizes) > kWidestRatio * std::ranges::min(sizes))
+      return true;
   }
+  return false;
 }
 
 }  // namespace
 
+std::vector<Option> SeriesOptions::DeclareSequences() {
+  return {
+      BindText("sequence", "COLUMN", sequence,
+               "The column that tells many sequences or series in one file apart."),
+      BindChoice(
+          "label-per", label_per,
+          {{"auto", std::nullopt}, {"sequence", LabelPer::kSequence}, {"step", LabelPer::kStep}},
+          "What a recurrent net gives a label to. Auto is the sequence, unless the target changes "
+          "within one.")};
+}
+
 std::vector<Option> SeriesOptions::Declare() {
   const auto longest = Between(1, SeriesRule::kLongestLag);
-  return {
+  std::vector<Option> options = {
       BindList("time", "COLUMN,...", time,
                "Take the rows as a series, and learn the next step from those before. It names a "
-               "date or a number, a date and its hour, or a year, a month and so on."),
-      BindText("sequence", "COLUMN", sequence,
-               "The column that tells many series in one file apart."),
+               "date or a number, a date and its hour, or a year, a month and so on. Of sequences "
+               "with labels, it only orders the steps."),
       BindList("ahead", "COLUMN,...", ahead,
                "Columns that are known ahead, such as a holiday or a price. Of any other it sees "
                "only the past."),
@@ -162,11 +173,14 @@ std::vector<Option> SeriesOptions::Declare() {
                   "Whether a least-squares line through the lags comes first, and the learner "
                   "takes what it leaves."),
   };
+  std::ranges::copy(DeclareSequences(), std::inserter(options, options.begin() + 1));
+  return options;
 }
 
-SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> columns,
-                           std::span<const std::string> targets, const SeriesOptions& options) {
-  SeriesRule rule{.clock = Clock::For(table, options.time), .targets = targets.size()};
+SeriesRule SeriesRule::Begin(const Table& table, std::span<const ColumnInfo> columns,
+                             std::span<const std::string> targets, const SeriesOptions& options,
+                             Use use) {
+  SeriesRule rule{.clock = Clock::For(table, options.time), .targets = targets.size(), .use = use};
   const auto own_names = [&](std::span<const std::string> names) {
     std::vector<std::string> own(names.size());
     std::ranges::transform(names, own.begin(), [&](const std::string& name) {
@@ -177,7 +191,7 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
   rule.clock.columns = own_names(options.time);
   rule.ahead = own_names(options.ahead);
   if (!options.sequence.empty()) rule.sequence = own_names({&options.sequence, 1})[0];
-  for (const std::string& target : targets) rule.past.push_back({target});
+  for (const std::string& target : targets) rule.past.push_back({target, use.classes});
   for (const ColumnInfo& column : columns) {
     const bool known =
         column.name == rule.sequence || std::ranges::count(rule.ahead, column.name) > 0;
@@ -190,7 +204,7 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
     }
     if (column.kind == ColumnKind::kCategory) rule.past.push_back({column.name, true, {1}});
   }
-  std::ranges::stable_sort(rule.past, {}, &Past::category);
+  std::ranges::stable_sort(std::span(rule.past).subspan(rule.targets), {}, &Past::category);
 
   const std::vector<std::vector<double>> times = DistinctTimes(table, rule);
   const std::size_t fewest = kFewestSteps + options.lags.value_or(0);
@@ -199,12 +213,21 @@ SeriesRule SeriesRule::Fit(const Table& table, std::span<const ColumnInfo> colum
          Count(times[0].size(), "distinct time"), fewest);
   }
   rule.clock.FitStep(times, options.step);
-  const Timeline timeline(rule, table);
-  rule.end = TimeOfLastTarget(timeline);
-  RequireLikeSizes(timeline);
-  FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options, rule);
-  rule.horizons.resize(rule.targets);
   return rule;
+}
+
+void SeriesRule::Fit(const Timeline& timeline, const SeriesOptions& options) {
+  end = TimeOfLastTarget(timeline);
+  relative = !use.classes && HaveUnlikeSizes(timeline);
+  FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options,
+          *this);
+  horizons.resize(targets);
+}
+
+std::size_t SeriesRule::LongestLag() const {
+  std::size_t longest = 0;
+  for (const Past& own : past) longest = std::max(longest, std::ranges::max(own.lags));
+  return longest;
 }
 
 std::span<const SeriesRule::Past> SeriesRule::Numbers() const {
@@ -220,12 +243,83 @@ std::vector<ColumnInfo> SeriesRule::Added() const {
   std::vector<ColumnInfo> added;
   for (const Past& own : past) {
     for (const std::size_t lag : own.lags) {
-      added.push_back(
-          {own.NameAt(lag), own.category ? ColumnKind::kCategory : ColumnKind::kNumber});
+      const ColumnKind kind = own.category ? ColumnKind::kCategory : ColumnKind::kNumber;
+      added.push_back({own.NameAt(lag), use.recurrent && lag > 1 ? ColumnKind::kPast : kind});
     }
+    if (relative && !own.category) added.push_back({own.NameOfSize(), ColumnKind::kIgnored});
   }
   for (const Cycle cycle : cycles) added.push_back({NameOf(cycle), ColumnKind::kCategory});
   return added;
+}
+
+void SeriesRule::AddColumns(std::span<const double> times, const History& before,
+                            Table& table) const {
+  const auto add = [&](const std::string& name, auto cells) {
+    if (std::ranges::count(table.columns(), name, &Column::name) > 0) {
+      Fail("{} has a column {}, which is the name of one that a series adds; rename it",
+           table.source().name, Quoted(name));
+    }
+    table.Add({name, std::move(cells)});
+  };
+  const auto add_numbers = [&](const std::string& name, const auto& of_row) {
+    NumberColumn cells;
+    for (std::size_t row = 0; row < times.size(); ++row) cells.values.push_back(of_row(row));
+    add(name, std::move(cells));
+  };
+  const auto add_words = [&](const std::string& name, const auto& of_row) {
+    TextColumn cells;
+    for (std::size_t row = 0; row < times.size(); ++row)
+      cells.codes.push_back(cells.levels.Add(of_row(row)));
+    add(name, std::move(cells));
+  };
+  for (std::size_t column = 0; const Past& own : past) {
+    const auto size = [&](std::size_t row) { return relative ? before.size(row, column) : 1; };
+    for (const std::size_t lag : own.lags) {
+      const auto word = [&](std::size_t row) { return before.word(row, column, lag); };
+      const auto number = [&](std::size_t row) {
+        return InSizes(before.number(row, column, lag), size(row));
+      };
+      own.category ? add_words(own.NameAt(lag), word) : add_numbers(own.NameAt(lag), number);
+    }
+    if (relative && !own.category) add_numbers(own.NameOfSize(), size);
+    ++column;
+  }
+  for (const Cycle cycle : cycles) {
+    add_words(NameOf(cycle), [&](std::size_t row) {
+      return std::to_string(StepIn(cycle, times[row]) + (cycle == Cycle::kHour ? 0 : 1));
+    });
+  }
+}
+
+const NumberColumn* SeriesRule::SizesIn(const Table& table, std::size_t column) const {
+  if (!relative) return nullptr;
+  return &std::get<NumberColumn>(
+      RequireColumn(table, past[column].NameOfSize(), "which a series adds").cells);
+}
+
+Sequences SeriesRule::In(const Table& table) const {
+  std::vector<double> places = clock.TimesIn(table);
+  for (double& place : places) place = std::round(clock.PlaceOf(place));
+  return {SequenceOfRows(table, sequence), places, Sequences::Ties::kOneStep};
+}
+
+PastCells::PastCells(const SeriesRule& rule, std::size_t column, const Table& table,
+                     Surprises& surprises)
+    : is_target(column < rule.targets) {
+  const Column& cells =
+      RequireColumn(table, rule.past[column].column, "whose past the model needs");
+  if (rule.past[column].category) {
+    words = AsText(table, cells);
+    return;
+  }
+  numbers = AsNumbers(table, cells, {}, true);
+  surprises.Add(Surprises::Kind::kStray, table, cells.name, numbers->strays);
+}
+
+// A blank is a level like any other, unless it is a target that is yet to come.
+double PastCells::operator[](std::size_t row) const {
+  if (numbers) return std::isfinite(numbers->values[row]) ? numbers->values[row] : NAN;
+  return is_target && (*words)[row].empty() ? NAN : static_cast<double>(words->codes[row]);
 }
 
 }  // namespace lamella

@@ -163,10 +163,10 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
 }  // namespace
 
 std::string_view Name(ColumnKind kind) {
-  constexpr std::array kNames = {"number", "category",   "date",   "symbols", "text",
-                                 "image",  "dense",      "sparse", "id",      "constant",
-                                 "empty",  "unselected", "target", "weight",  "group",
-                                 "slope",  "time",       "past",   "ignored"};
+  constexpr std::array kNames = {"number", "category",   "date",     "symbols", "text",
+                                 "image",  "dense",      "sparse",   "id",      "constant",
+                                 "empty",  "unselected", "target",   "weight",  "group",
+                                 "slope",  "time",       "sequence", "past",    "ignored"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

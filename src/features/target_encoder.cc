@@ -22,22 +22,10 @@ namespace {
 constexpr std::size_t kManyClasses = 1'000;
 constexpr std::size_t kMostClasses = 10'000;
 
-Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
+bool HoldsWords(const Table& table, const Column& column, const Rows& rows) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
-  if (text != nullptr &&
-      !Census::Of(*text, table.source().habits.style, rows.weights.get()).MostlyNumbers()) {
-    return Task::kClassification;
-  }
-  const auto numbers = AsNumbers(table, column);
-  std::set<double> distinct;
-  for (const std::size_t row : rows) {
-    const double value = numbers->values[row];
-    if (!std::isfinite(value)) continue;
-    if (value != std::floor(value)) return Task::kRegression;
-    if (table.source().format == Format::kTable) distinct.insert(value);
-    if (distinct.size() > kMostNumbersAsClasses) return Task::kRegression;
-  }
-  return Task::kClassification;
+  return text != nullptr &&
+         !Census::Of(*text, table.source().habits.style, rows.weights.get()).MostlyNumbers();
 }
 
 bool IsNumber(const std::string& label) { return LevelValue(label).has_value(); }
@@ -123,6 +111,24 @@ std::vector<Level> ListClasses(const Table& table, const Column& column, const R
 }
 
 }  // namespace
+
+Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
+  if (HoldsWords(table, column, rows)) return Task::kClassification;
+  const auto numbers = AsNumbers(table, column);
+  std::set<double> distinct;
+  for (const std::size_t row : rows) {
+    const double value = numbers->values[row];
+    if (!std::isfinite(value)) continue;
+    if (value != std::floor(value)) return Task::kRegression;
+    if (table.source().format == Format::kTable) distinct.insert(value);
+    if (distinct.size() > kMostNumbersAsClasses) return Task::kRegression;
+  }
+  return Task::kClassification;
+}
+
+Task TaskOfSeries(const Table& table, const Column& column) {
+  return HoldsWords(table, column, {}) ? Task::kClassification : Task::kRegression;
+}
 
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
                                     std::optional<Task> task, bool literal,

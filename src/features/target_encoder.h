@@ -38,6 +38,11 @@ class TargetValues {
   std::vector<double> classes_;  // for each spelling
 };
 
+// Classes, for words and for a few whole numbers.
+Task GuessTask(const Table& table, const Column& column, const Rows& rows);
+// Classes only for words, since a series of small counts is common.
+Task TaskOfSeries(const Table& table, const Column& column);
+
 struct TargetEncoder {
   std::string column;
   std::vector<std::string> classes;  // empty for regression

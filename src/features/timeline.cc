@@ -10,50 +10,15 @@
 #include "base/machine.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
-#include "data/names.h"
-#include "data/numbers.h"
 #include "data/records.h"
+#include "features/trail.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::uint32_t kNoRow = UINT32_MAX;
 
-// Jumps of over ten times the largest so far, once 20 are known. Only earlier values decide, and a
-// value that stays as far away is a new level.
-std::vector<std::size_t> SpikesIn(std::span<const double> values) {
-  std::vector<std::size_t> spikes;
-  double last = NAN;
-  double largest = 0;
-  std::size_t jumps = 0;
-  bool after_spike = false;
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    if (std::isnan(values[at])) continue;
-    const double jump = std::abs(values[at] - last);
-    after_spike = !after_spike && jumps >= 20 && jump > 10 * largest;
-    if (after_spike) {
-      spikes.push_back(at);
-      continue;
-    }
-    if (jump > 0) {
-      largest = std::max(largest, jump);
-      ++jumps;
-    }
-    last = values[at];
-  }
-  return spikes;
-}
-
 }  // namespace
-
-std::vector<std::uint32_t> SeriesOfRows(const Table& table, const std::string& column) {
-  std::vector<std::uint32_t> owners(table.rows());
-  if (column.empty()) return owners;
-  const auto names = AsText(table, RequireColumn(table, column, "which tells the series apart"));
-  Dictionary met;
-  for (std::size_t row = 0; row < owners.size(); ++row) owners[row] = met.Add((*names)[row]);
-  return owners;
-}
 
 Timeline::Timeline(const SeriesRule& rule, const Table& table) : rule_(rule), table_(table) {
   if (table.rows() == 0) Fail("{} has no rows of data", table.source().name);
@@ -65,7 +30,7 @@ Timeline::Timeline(const SeriesRule& rule, const Table& table) : rule_(rule), ta
 
 void Timeline::PlaceRows() {
   const std::vector<double> times = rule_.clock.TimesIn(table_);
-  const std::vector<std::uint32_t> owners = SeriesOfRows(table_, rule_.sequence);
+  const std::vector<std::uint32_t> owners = SequenceOfRows(table_, rule_.sequence);
   std::vector<std::uint32_t> order(times.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
@@ -103,10 +68,8 @@ void Timeline::PlaceRows() {
 
 void Timeline::Fill(std::size_t column) {
   const SeriesRule::Past& past = rule_.past[column];
-  const Column& cells = RequireColumn(table_, past.column, "whose past the model needs");
-  if (past.category) levels_[column] = AsText(table_, cells);
-  const auto numbers = past.category ? nullptr : AsNumbers(table_, cells, {}, true);
-  if (numbers) surprises_.Add(Surprises::Kind::kStray, table_, cells.name, numbers->strays);
+  const PastCells cells(rule_, column, table_, surprises_);
+  levels_[column] = cells.words;
 
   std::vector<std::vector<std::uint32_t>> counts;
   for (Series& own : series_) {
@@ -115,21 +78,22 @@ void Timeline::Fill(std::size_t column) {
   }
   for (std::size_t row = 0; row < steps_.size(); ++row) {
     const auto [series, at] = steps_[row];
-    const double value = numbers ? numbers->values[row] : levels_[column]->codes[row];
-    if (!std::isfinite(value)) continue;
+    const double value = cells[row];
+    if (std::isnan(value)) continue;
     double& mean = series_[series].actual[column][at];
     const std::uint32_t count = ++counts[series][at];
     mean = count == 1 || past.category ? value : mean + (value - mean) / count;
   }
   for (Series& own : series_) {
     std::vector<double>& known = own.known.emplace_back(own.actual[column]);
-    if (!past.category) {
-      for (const std::size_t at : SpikesIn(known)) {
+    std::vector<double>& sizes = own.sizes.emplace_back(own.size());
+    Trail trail;
+    for (std::size_t at = 0; at < known.size(); ++at) {
+      if (!past.category && trail.Add(known[at])) {
         spikes_.Add(own.rows[at], fmt::format("{:g}", std::exchange(known[at], NAN)));
       }
-    }
-    for (std::size_t at = 1; at < known.size(); ++at) {
-      if (std::isnan(known[at])) known[at] = known[at - 1];
+      if (at > 0 && std::isnan(known[at])) known[at] = known[at - 1];
+      sizes[at] = trail.size();
     }
   }
 }
@@ -184,34 +148,23 @@ bool Timeline::HasSpikeAt(Step step) const {
 }
 
 // Before a series begins it is taken to have been as it began, which its first row must not see.
-void Timeline::AddColumns(std::span<const Step> steps, const Lookup& value, Table& table) const {
-  for (std::size_t column = 0; const SeriesRule::Past& past : rule_.past) {
-    for (const std::size_t lag : past.lags) {
-      NumberColumn numbers;
-      TextColumn words;
-      for (std::size_t i = 0; i < steps.size(); ++i) {
-        const std::size_t at = steps[i].at;
-        const double cell = at == 0 ? NAN : value(i, column, at - std::min(at, lag));
-        if (!past.category) {
-          numbers.values.push_back(cell);
-          continue;
-        }
-        words.codes.push_back(words.levels.Add(
-            std::isnan(cell) ? "" : levels_[column]->levels[static_cast<std::size_t>(cell)]));
-      }
-      table.Add(past.category ? Column{past.NameAt(lag), std::move(words)}
-                              : Column{past.NameAt(lag), std::move(numbers)});
-    }
-    ++column;
-  }
-  for (const Cycle cycle : rule_.cycles) {
-    TextColumn words;
-    for (const Step step : steps) {
-      words.codes.push_back(words.levels.Add(
-          std::to_string(StepIn(cycle, TimeAt(step)) + (cycle == Cycle::kHour ? 0 : 1))));
-    }
-    table.Add({rule_.NameOf(cycle), std::move(words)});
-  }
+void Timeline::AddColumns(std::span<const Step> steps, std::span<const Step> origins,
+                          const Lookup& value, Table& table) const {
+  std::vector<double> times(steps.size());
+  std::ranges::transform(steps, times.begin(), [&](Step step) { return TimeAt(step); });
+  const auto number = [&](std::size_t row, std::size_t column, std::size_t lag) -> double {
+    const std::size_t at = steps[row].at;
+    return at == 0 ? NAN : value(row, column, at - std::min(at, lag));
+  };
+  const auto word = [&](std::size_t row, std::size_t column, std::size_t lag) {
+    const double code = number(row, column, lag);
+    return std::isnan(code) ? "" : levels_[column]->levels[static_cast<std::size_t>(code)];
+  };
+  const auto size = [&](std::size_t row, std::size_t column) {
+    const auto [series, at] = steps[row];
+    return at == 0 ? 0 : series_[series].sizes[column][std::min(at - 1, origins[row].at)];
+  };
+  rule_.AddColumns(times, {number, word, size}, table);
 }
 
 Table Timeline::Unrolled() const {
@@ -220,7 +173,7 @@ Table Timeline::Unrolled() const {
       "the lags of " + table_.source().name, "use fewer rows or --lags");
   Table table = table_;
   AddColumns(
-      steps_,
+      steps_, steps_,
       [&](std::size_t row, std::size_t column, std::size_t at) {
         return series_[steps_[row].series].known[column][at];
       },
@@ -229,14 +182,15 @@ Table Timeline::Unrolled() const {
   return table;
 }
 
-Table Timeline::RowsAt(std::span<const Step> steps, const Lookup& value) const {
+Table Timeline::RowsAt(std::span<const Step> steps, std::span<const Step> origins,
+                       const Lookup& value) const {
   std::vector<std::uint32_t> rows(steps.size());
   std::ranges::transform(steps, rows.begin(), [&](Step step) {
     const Series& own = series_[step.series];
     return own.rows[std::min(step.at, own.size() - 1)];
   });
   Table table = Records::Pick(table_, rows);
-  AddColumns(steps, value, table);
+  AddColumns(steps, origins, value, table);
   return table;
 }
 

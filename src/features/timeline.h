@@ -13,10 +13,6 @@
 
 namespace lamella {
 
-// Which series each row belongs to, counted from 0 as they first come. Without a column there is
-// one.
-std::vector<std::uint32_t> SeriesOfRows(const Table& table, const std::string& column);
-
 // The rows of a table, in whatever order, placed on the steps of a clock. A row goes to the nearest
 // step. Of several there, numbers count by their mean and a category by the last.
 class Timeline {
@@ -28,6 +24,7 @@ class Timeline {
     std::vector<std::vector<double>> actual;
     std::vector<std::vector<double>>
         known;  // the same, with the last value in place of a gap or a spike
+    std::vector<std::vector<double>> sizes;  // as in Trail, up to each step
 
     [[nodiscard]] std::size_t size() const { return rows.size(); }
   };
@@ -54,15 +51,18 @@ class Timeline {
   [[nodiscard]] Table Unrolled() const;
 
   // Such a row for each of some steps, which may lie past the end. `value` gives what a past column
-  // is taken to have been at an earlier step, for the one at that place in the list.
+  // is taken to have been at an earlier step, for the one at that place in the list. Sizes are as
+  // at each one's origin.
   using Lookup = std::function<double(std::size_t place, std::size_t column, std::size_t at)>;
-  [[nodiscard]] Table RowsAt(std::span<const Step> steps, const Lookup& value) const;
+  [[nodiscard]] Table RowsAt(std::span<const Step> steps, std::span<const Step> origins,
+                             const Lookup& value) const;
 
  private:
   void PlaceRows();
   void RequireRegular() const;
   void Fill(std::size_t column);
-  void AddColumns(std::span<const Step> steps, const Lookup& value, Table& table) const;
+  void AddColumns(std::span<const Step> steps, std::span<const Step> origins, const Lookup& value,
+                  Table& table) const;
   const SeriesRule& rule_;
   const Table& table_;
   std::vector<Step> steps_;  // of each row

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "kernels/product-inl.h"
+#include "kernels/squash-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
@@ -74,7 +75,7 @@ HWY_INLINE Response Respond(Vec a) {
     const Vec s = Sigmoid(a);
     return {s, hn::NegMulAdd(s, s, s)};
   } else if constexpr (kActivation == Activation::kTanh) {
-    const Vec t = hn::Tanh(Tag(), a);
+    const Vec t = Tanh(a);
     return {t, hn::NegMulAdd(t, t, All(1))};
   } else if constexpr (kActivation == Activation::kSilu) {
     const Vec s = Sigmoid(a);

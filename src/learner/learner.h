@@ -45,6 +45,19 @@ class Predictor {
     Fail<UsageError>("only a net gives slopes");
   }
 
+  // The floats that a recurrent net carries from one step to the next. They start as zeros.
+  [[nodiscard]] virtual std::size_t MemoryWidth() const { return 0; }
+  // Those after each row.
+  [[nodiscard]] virtual std::vector<float> Remember(const Inputs& /*inputs*/,
+                                                    Team& /*team*/) const {
+    return {};
+  }
+  // As Predict, with each row as one step from its own memory, which it brings up to date.
+  [[nodiscard]] virtual std::vector<float> Step(const Inputs& inputs, std::span<float> /*memories*/,
+                                                Team& team) const {
+    return Predict(inputs, team);
+  }
+
   // Of a net, or the first of an ensemble: the input, and then the others in order.
   [[nodiscard]] virtual std::vector<LayerInfo> Layers() const { return {}; }
   // What the units of one of those others give, row by row.
@@ -105,6 +118,7 @@ struct Needs {
   bool held_out_rows = false;  // to choose when to stop. Otherwise its last fit has all the rows
   bool folds = false;          // by default, it would hold out each row from one of its members
   bool resumes = false;        // it can go on from a checkpoint
+  bool remembers = false;      // a row's answer depends on the steps that lead up to it
   bool traces = false;         // by epoch
   bool slopes = false;         // it can learn from those of its targets
   bool fixed_inputs = false;   // its options count on each, even one that never varies

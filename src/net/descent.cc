@@ -60,36 +60,37 @@ std::vector<std::uint32_t> Select(const Examples& examples, const Wanted& wanted
 // members, which spares them the barriers of sharing a step, until there are threads to spare.
 class Descent {
  public:
-  Descent(std::span<Breed> breeds, const Examples& training, std::span<const std::uint8_t> folds,
-          const Examples* validation, const FitContext& context, Tracer* tracer)
-      : breeds_(breeds),
-        options_(breeds[0].options),
+  Descent(std::span<const Cohort> cohorts, const Examples& training,
+          std::span<const std::uint8_t> folds, const Examples* validation,
+          const FitContext& context, Tracer* tracer)
+      : cohorts_(cohorts),
+        options_(cohorts[0].options),
         context_(context),
         tracer_(tracer),
         by_folds_(!folds.empty()),
-        breed_size_(*options_.members),
-        kept_(breeds.size() * breed_size_) {
+        cohort_size_(*options_.members),
+        kept_(cohorts.size() * cohort_size_) {
     std::vector<std::vector<std::uint32_t>> held_out;
     for (std::size_t m = 0; m < kept_.size(); ++m) {
       const auto in_fold = [&](std::size_t row) {
-        return by_folds_ && folds[row] == m % breed_size_;
+        return by_folds_ && folds[row] == m % cohort_size_;
       };
-      const Floats start =
-          BreedOf(m).members.empty() ? Floats() : std::move(BreedOf(m).members[m % breed_size_]);
+      std::vector<Floats>& given = CohortOf(m).members;
       members_.emplace_back(
-          BreedOf(m).network, BreedOf(m).options,
-          Selection{&training, Select(training, std::not_fn(in_fold))},
-          m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
-          std::max<std::size_t>(context.team.size() / kept_.size(), 1), start);
-      if (m >= breed_size_) continue;
+          CohortOf(m),
+          Enrolment{training, Select(training, std::not_fn(in_fold)),
+                    m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
+                    given.empty() ? Floats() : std::move(given[m % cohort_size_])},
+          std::max<std::size_t>(context.team.size() / kept_.size(), 1));
+      if (m >= cohort_size_) continue;
       if (by_folds_) held_out.push_back(Select(training, in_fold));
       if (validation != nullptr) {
         held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
       }
     }
-    for (Breed& breed : breeds) breed.members.clear();
+    for (const Cohort& cohort : cohorts) cohort.members.clear();
     if (!held_out.empty()) {
-      held_out_.emplace(breeds, validation != nullptr ? *validation : training, held_out);
+      held_out_.emplace(cohorts, validation != nullptr ? *validation : training, held_out);
     }
     stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
@@ -114,11 +115,11 @@ class Descent {
       report_.stop = StopReason::kDiverged;
       return {report_, curves_};
     }
-    const bool recalibrates = validated && options_.calibrate && breeds_.size() > 1;
+    const bool recalibrates = validated && options_.calibrate && cohorts_.size() > 1;
     const Sharpness sharpness = recalibrates ? held_out_->CalibrateKept() : Sharpness();
     for (std::size_t m = 0; m < kept_.size(); ++m) {
-      BreedOf(m).network.ScaleOutputs(sharpness, kept_[m]);
-      BreedOf(m).members.push_back(std::move(kept_[m]));
+      CohortOf(m).net.ScaleOutputs(sharpness, kept_[m]);
+      CohortOf(m).members.push_back(std::move(kept_[m]));
     }
     if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) {
       return {report_, curves_};
@@ -127,12 +128,12 @@ class Descent {
   }
 
  private:
-  Breed& BreedOf(std::size_t member) { return breeds_[member / breed_size_]; }
+  const Cohort& CohortOf(std::size_t member) { return cohorts_[member / cohort_size_]; }
 
   Descended Untrained() {
     for (std::size_t m = 0; m < kept_.size(); ++m) {
       Keep(m);
-      BreedOf(m).members.push_back(std::move(kept_[m]));
+      CohortOf(m).members.push_back(std::move(kept_[m]));
     }
     return {};
   }
@@ -210,13 +211,13 @@ class Descent {
 
   std::optional<StopReason> Validate(double training_loss) {
     ForEachMember([&](std::size_t m) {
-      held_out_->Forward(m / breed_size_, m % breed_size_, members_[m].Result(),
+      held_out_->Forward(m / cohort_size_, m % cohort_size_, members_[m].Result(),
                          members_[m].team());
     });
-    std::vector<Sharpness> sharpness(breeds_.size());
+    std::vector<Sharpness> sharpness(cohorts_.size());
     if (options_.calibrate) {
-      context_.team.ForEach(breeds_.size(), [&](std::size_t breed) {
-        sharpness[breed] = held_out_->Calibrate(breed);
+      context_.team.ForEach(cohorts_.size(), [&](std::size_t cohort) {
+        sharpness[cohort] = held_out_->Calibrate(cohort);
       });
     }
     const HeldOut::Choice choice = held_out_->Choose();
@@ -225,9 +226,9 @@ class Descent {
     if (!best) return stop;
     held_out_->Keep(choice);
     ForEachMember([&](std::size_t m) {
-      if (!choice.renewed[m / breed_size_]) return;
+      if (!choice.renewed[m / cohort_size_]) return;
       Keep(m);
-      BreedOf(m).network.ScaleOutputs(sharpness[m / breed_size_], kept_[m]);
+      CohortOf(m).net.ScaleOutputs(sharpness[m / cohort_size_], kept_[m]);
     });
     report_.kept_epoch = stepped_;
     return stop;
@@ -236,9 +237,8 @@ class Descent {
   // Returns false if time ran out. The first step is always taken, so that there is something to
   // return.
   bool PassOverRows() {
-    const std::size_t for_row =
-        std::max(breeds_.front().network.WorkForRow(), breeds_.back().network.WorkForRow());
-    const std::size_t work = members_[0].chunk_rows() * for_row + 100'000;
+    const std::size_t work =
+        std::max(members_.front().WorkInChunk(), members_.back().WorkInChunk()) + 100'000;
     const double for_round =
         kWorkInRound * std::clamp(context_.seconds.value_or(kLongLimit) / kLongLimit, 0.0, 1.0);
     const double for_turn = for_round * static_cast<double>(context_.team.size()) /
@@ -294,7 +294,7 @@ class Descent {
   // A later stage needs the curves too.
   void Keep(std::size_t m) {
     const std::size_t size =
-        options_.HasStages() ? members_[m].parameters().size() : BreedOf(m).network.BufferSize();
+        options_.HasStages() ? members_[m].parameters().size() : CohortOf(m).net.BufferSize();
     if (kept_[m].size() == 0) kept_[m] = Floats::Unset(size);
     std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
   }
@@ -322,13 +322,13 @@ class Descent {
   }
 
   const Stopwatch clock_;
-  std::span<Breed> breeds_;
-  const Options& options_;  // those of the schedule, which all the breeds share
+  std::span<const Cohort> cohorts_;
+  const Options& options_;  // those of the schedule, which all the cohorts share
   const FitContext& context_;
   Tracer* tracer_;
   const bool by_folds_;
-  const std::size_t breed_size_;
-  std::deque<Member> members_;  // of one breed, and then of the other
+  const std::size_t cohort_size_;
+  std::deque<Member> members_;  // of one cohort, and then of the other
   std::optional<HeldOut> held_out_;
   std::optional<Stopping> stopping_;
   std::vector<Floats> kept_;
@@ -342,10 +342,10 @@ class Descent {
 
 }  // namespace
 
-Descended Descend(std::span<Breed> breeds, const Examples& training,
+Descended Descend(std::span<const Cohort> cohorts, const Examples& training,
                   std::span<const std::uint8_t> folds, const Examples* validation,
                   const FitContext& context, Tracer* tracer) {
-  return Descent(breeds, training, folds, validation, context, tracer).Run();
+  return Descent(cohorts, training, folds, validation, context, tracer).Run();
 }
 
 }  // namespace lamella::net

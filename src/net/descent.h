@@ -6,8 +6,8 @@
 #include "features/examples.h"
 #include "lamella/learner/fit_report.h"
 #include "learner/learner.h"
-#include "net/breed.h"
 #include "net/tracer.h"
+#include "net/trainable.h"
 
 namespace lamella::net {
 
@@ -17,14 +17,14 @@ struct Descended {
   OutOfFold out_of_fold;
 };
 
-// Gradient descent for each member of an ensemble. With `folds`, member k of each breed holds out
+// Gradient descent for each member of an ensemble. With `folds`, member k of each cohort holds out
 // fold k. Otherwise all of them have all the rows, and are judged on `validation`, which may be
 // null.
 //
-// Each breed gets the parameters of the epoch with the best held-out loss or, without such rows,
-// the last. After divergence it gets the best that were sound, which may be none. A breed that has
+// Each cohort gets the parameters of the epoch with the best held-out loss or, without such rows,
+// the last. After divergence it gets the best that were sound, which may be none. A cohort that has
 // members goes on from them. Requires that no option is still "auto". `tracer` may be null.
-Descended Descend(std::span<Breed> breeds, const Examples& training,
+Descended Descend(std::span<const Cohort> cohorts, const Examples& training,
                   std::span<const std::uint8_t> folds, const Examples* validation,
                   const FitContext& context, Tracer* tracer);
 

@@ -18,9 +18,9 @@ void Sharpen(const Sharpness& sharpness, std::span<float> sums) {
 
 }  // namespace
 
-HeldOut::HeldOut(std::span<const Breed> breeds, const Examples& examples,
+HeldOut::HeldOut(std::span<const Cohort> cohorts, const Examples& examples,
                  std::span<const std::vector<std::uint32_t>> folds)
-    : breeds_(breeds), examples_(examples), new_(breeds.size()), kept_(breeds.size()) {
+    : cohorts_(cohorts), examples_(examples), new_(cohorts.size()), kept_(cohorts.size()) {
   for (const std::vector<std::uint32_t>& fold : folds) {
     Append(rows_, fold);
     starts_.push_back(rows_.size());
@@ -28,30 +28,29 @@ HeldOut::HeldOut(std::span<const Breed> breeds, const Examples& examples,
   for (Sums& sums : new_) sums.resize(rows_.size() * outputs().Units());
 }
 
-void HeldOut::Forward(std::size_t breed, std::size_t member, const Floats& parameters, Team& team) {
+void HeldOut::Forward(std::size_t cohort, std::size_t member, const Floats& parameters,
+                      Team& team) {
   const std::size_t start = starts_[member];
-  breeds_[breed].network.Forward(
-      {&parameters, 1}, examples_.inputs,
-      std::span(rows_).subspan(start, starts_[member + 1] - start), team,
-      [&](std::size_t first, std::span<const std::uint32_t> rows, Sheets& values) {
-        const kernels::View sums = breeds_[breed].network.SumsIn(values, rows.size());
-        float* out = &new_[breed][(start + first) * sums.cols];
-        for (std::size_t r = 0; r < sums.rows; ++r) {
-          for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);
-        }
-      });
+  cohorts_[cohort].net.Sums(parameters, examples_.inputs,
+                            std::span(rows_).subspan(start, starts_[member + 1] - start), team,
+                            [&](std::size_t first, kernels::View sums) {
+                              float* out = &new_[cohort][(start + first) * sums.cols];
+                              for (std::size_t r = 0; r < sums.rows; ++r) {
+                                for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);
+                              }
+                            });
 }
 
-Sharpness HeldOut::Calibrate(std::size_t breed) {
-  Sharpness sharpness = FitSharpness(outputs(), new_[breed], examples_, rows_);
-  Sharpen(sharpness, new_[breed]);
+Sharpness HeldOut::Calibrate(std::size_t cohort) {
+  Sharpness sharpness = FitSharpness(outputs(), new_[cohort], examples_, rows_);
+  Sharpen(sharpness, new_[cohort]);
   return sharpness;
 }
 
 template <class Use>
 void HeldOut::ForEachBlock(std::bitset<2> renewed, const Use& use) const {
   const std::size_t units = outputs().Units();
-  const std::size_t last = breeds_.size() - 1;
+  const std::size_t last = cohorts_.size() - 1;
   const float* one = (renewed[0] ? new_ : kept_)[0].data();
   const float* other = (renewed[last] ? new_ : kept_)[last].data();
   kernels::Panels block(std::min(kRowsJudged, rows_.size()), units);
@@ -75,14 +74,14 @@ HeldOut::Choice HeldOut::Choose() const {
     });
     return Choice{renewed, total / static_cast<double>(rows_.size())};
   };
-  if (breeds_.size() == 1) return judge(0b01);
+  if (cohorts_.size() == 1) return judge(0b01);
   if (!HasKept()) return judge(0b11);
   return std::ranges::min({judge(0b01), judge(0b10), judge(0b11)}, {}, &Choice::loss);
 }
 
 void HeldOut::Keep(const Choice& choice) {
-  for (std::size_t breed = 0; breed < breeds_.size(); ++breed) {
-    if (choice.renewed[breed]) kept_[breed] = new_[breed];
+  for (std::size_t cohort = 0; cohort < cohorts_.size(); ++cohort) {
+    if (choice.renewed[cohort]) kept_[cohort] = new_[cohort];
   }
 }
 

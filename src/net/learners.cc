@@ -14,25 +14,11 @@
 #include "net/predictor.h"
 #include "net/recipe.h"
 #include "net/reshaping.h"
+#include "net/row_course.h"
 #include "net/tensors.h"
 
 namespace lamella::net {
 namespace {
-
-std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> folds) {
-  return std::ranges::count_if(folds, [&](std::uint8_t fold) { return fold < BreedSize(options); });
-}
-
-// There are none if the rows do not divide.
-std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
-                                   const FitContext& context) {
-  if (!context.by_folds) return {};
-  std::vector<std::uint8_t> folds =
-      context.folds((context.members ? SparingFoldCount : FoldCount)(options, rows));
-  constexpr std::size_t kFewestHeldOut = 5;
-  if (RowsHeldOut(options, folds) < kFewestHeldOut) folds.clear();
-  return folds;
-}
 
 // Then only rounding could tell a weight from copies, or one order of the rows from another. It is
 // cheap to rule that out, and over many steps it would grow to a per cent.
@@ -159,7 +145,8 @@ class NetLearner : public BatchLearner {
     const Stage stage = [&](std::span<Breed> own, std::optional<double> seconds) {
       FitContext part = context;
       part.seconds = seconds;
-      return Descend(own, training, folds, validation, part, tracer ? &*tracer : nullptr);
+      return Descend(CohortsOf(own), training, folds, validation, part,
+                     tracer ? &*tracer : nullptr);
     };
     Descended descended = options.grow > 0    ? Grow(breeds, stage, context)
                           : options.prune > 0 ? Prune(breeds, training, stage, context)

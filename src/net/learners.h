@@ -1,17 +1,18 @@
 #pragma once
 
-// Two sets of defaults over one engine.
-
 #include <memory>
 
 #include "learner/learner.h"
+#include "net/cell.h"
 
 namespace lamella::net {
 
-// The strongest recipe we have.
+// These two are sets of defaults over one feed-forward net. This is the strongest recipe we have.
 std::unique_ptr<Learner> MakeMlp();
 
 // A plain net that does just what its options say.
 std::unique_ptr<Learner> MakeBackprop();
+
+std::unique_ptr<Learner> MakeRecurrent(CellKind kind);
 
 }  // namespace lamella::net

@@ -2,63 +2,50 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "base/random.h"
-#include "net/start.h"
 
 namespace lamella::net {
 namespace {
 
-constexpr std::size_t kProbeRows = 256;
-
-Floats StartOf(const Network& network, const Options& options, const Curves& curves,
-               std::uint64_t seed) {
-  Floats parameters = FirstParameters(network, seed, options.initial_range, curves.BufferSize());
-  curves.Randomise(parameters);
-  return parameters;
+std::vector<std::uint32_t> ProbeOf(std::span<const std::uint32_t> rows) {
+  constexpr std::size_t kProbeRows = 256;
+  std::vector<std::uint32_t> probe(std::min(kProbeRows, rows.size()));
+  for (std::size_t i = 0; i < probe.size(); ++i) probe[i] = rows[i * rows.size() / probe.size()];
+  return probe;
 }
 
 }  // namespace
 
-Member::Member(const Network& network, const Options& options, Selection training,
-               std::uint64_t seed, std::size_t threads, const Floats& start)
-    : network_(network),
-      options_(options),
-      examples_(*training.examples),
-      seed_(seed),
+Member::Member(const Cohort& cohort, Enrolment given, std::size_t threads)
+    : net_(cohort.net),
+      options_(cohort.options),
+      examples_(given.examples),
+      seed_(given.seed),
       control_{.threads = threads},
       team_(control_),
-      order_(std::move(training.rows)),
-      probe_(std::min(kProbeRows, order_.size())),
-      batch_(*options.batch == kFullBatch ? order_.size()
-                                          : std::min<std::size_t>(*options.batch, order_.size())),
-      curves_(network.embedding(), network.BufferSize(), seed, options.bend),
-      parameters_(start.size() > 0 ? Floats(std::span(start))
-                                   : StartOf(network, options, curves_, seed)),
-      backprop_(network, parameters_, examples_, team_,
-                {batch_, static_cast<float>(*options.dropout), seed, *options.precision,
-                 static_cast<float>(options.slope_weight.value_or(0))},
-                &curves_),
-      optimizer_(options, parameters_,
-                 MaskOf(network, parameters_.size(),
-                        start.size() > 0 && options.prune > 0 && !options.prunes_units ? &start
-                                                                                       : nullptr)) {
-  for (std::size_t i = 0; i < probe_.size(); ++i) {
-    probe_[i] = order_[i * order_.size() / probe_.size()];
-  }
-}
+      rows_(given.rows.size()),
+      probe_(ProbeOf(given.rows)),
+      course_(cohort.enrol(std::move(given), team_)),
+      order_(course_->TakeLessons()),
+      batch_(BatchOf(options_, order_.size())),
+      optimizer_(options_, course_->parameters(), course_->Mask()) {}
 
 void Member::Advance(std::size_t chunks, double haste) {
   if (done_ == 0) Shuffle();
   for (; chunks > 0 && !EpochIsDone(); --chunks) {
     const std::size_t first = done_ / batch_ * batch_;
     const std::size_t end = std::min(first + batch_, order_.size());
-    if (done_ == first) optimizer_.NextStep(std::max(Fraction(), haste));
-    const auto chunk = std::span(order_).subspan(done_, std::min(end - done_, chunk_rows()));
+    const auto rest = std::span(order_).subspan(done_, end - done_);
+    if (done_ == first) {
+      optimizer_.NextStep(std::max(Fraction(), haste));
+      scale_ = 1 / static_cast<float>(course_->RowsIn(rest));
+    }
+    const auto chunk = rest.first(std::min(rest.size(), course_->LessonsInChunk()));
     done_ += chunk.size();
-    loss_ += backprop_.Add(chunk, 1 / static_cast<float>(end - first),
-                           done_ == end ? &optimizer_.sink() : nullptr);
+    loss_ += course_->Add(chunk, scale_, done_ == end ? &optimizer_.sink() : nullptr);
     if (done_ < end) continue;
     stepped_ = true;
     if (!std::isfinite(loss_)) done_ = order_.size();
@@ -73,12 +60,12 @@ double Member::Fraction() const {
 double Member::EndEpoch() {
   ++epoch_;
   done_ = 0;
-  return std::exchange(loss_, 0) / static_cast<double>(order_.size());
+  return std::exchange(loss_, 0) / static_cast<double>(rows_);
 }
 
 void Member::Carry(Archive& archive, int epochs) {
-  archive.Carry(parameters_, stepped_);
-  backprop_.Carry(archive);
+  archive.Carry(parameters(), stepped_);
+  course_->Carry(archive);
   optimizer_.Carry(archive);
   for (; epoch_ < epochs; ++epoch_) Shuffle();  // each epoch's order comes from the last
 }
@@ -88,12 +75,12 @@ void Member::Shuffle() {
 }
 
 const Floats& Member::Result() {
-  curves_.DrawTables(optimizer_.result());
+  course_->Complete(optimizer_.result());
   return optimizer_.result();
 }
 
 double Member::ProbeLoss(const Floats& parameters) {
-  return network_.MeanLoss(parameters, examples_, probe_, team_);
+  return net_.MeanLoss(parameters, examples_, probe_, team_);
 }
 
 }  // namespace lamella::net

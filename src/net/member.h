@@ -2,34 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <memory>
 #include <vector>
 
-#include "net/backprop.h"
-#include "net/curves.h"
 #include "net/optimizer.h"
+#include "net/trainable.h"
 
 namespace lamella::net {
-
-// Some rows of some examples.
-struct Selection {
-  const Examples* examples = nullptr;
-  std::vector<std::uint32_t> rows;
-};
 
 // One net of an ensemble in training. It moves a little at a time, so that many can keep abreast.
 class Member {
  public:
-  // Keeps references to the first two. Requires that no option is still "auto". It goes on from
-  // `start`, unless that is empty. Weights that are zero there stay so if the options prune
-  // weights.
-  Member(const Network& network, const Options& options, Selection training, std::uint64_t seed,
-         std::size_t threads, const Floats& start = {});
+  // Keeps a reference to the cohort. Requires that no option is still "auto".
+  Member(const Cohort& cohort, Enrolment given, std::size_t threads);
 
-  // Takes at most so many chunks of rows, and stops at the end of its epoch. The schedule is at
+  // Takes at most so many chunks of lessons, and stops at the end of its epoch. The schedule is at
   // least `haste` of the way through.
   void Advance(std::size_t chunks, double haste);
-  [[nodiscard]] std::size_t chunk_rows() const { return backprop_.chunk_rows(); }
+  [[nodiscard]] std::size_t WorkInChunk() const { return course_->WorkInChunk(); }
 
   [[nodiscard]] bool HasStepped() const { return stepped_; }
   [[nodiscard]] bool EpochIsDone() const { return done_ == order_.size(); }
@@ -38,7 +28,7 @@ class Member {
   // Returns the mean loss of the rows as they were met.
   double EndEpoch();
 
-  Floats& parameters() { return parameters_; }
+  Floats& parameters() { return course_->parameters(); }
   // Those to predict with.
   const Floats& Result();
 
@@ -53,22 +43,22 @@ class Member {
  private:
   void Shuffle();
 
-  const Network& network_;
+  const Trainable& net_;
   const Options& options_;
   const Examples& examples_;
   const std::uint64_t seed_;
   const Control control_;
   Team team_;
-  std::vector<std::uint32_t> order_;
+  std::size_t rows_;
   std::vector<std::uint32_t> probe_;
+  std::unique_ptr<Course> course_;
+  std::vector<std::uint32_t> order_;  // of the lessons
   std::size_t batch_;
-  Curves curves_;
-  Floats parameters_;
-  Backprop backprop_;
   Optimizer optimizer_;
 
   int epoch_ = 0;
-  std::size_t done_ = 0;  // rows of this epoch
+  std::size_t done_ = 0;  // lessons of this epoch
+  float scale_ = 0;       // one over the rows of this batch
   double loss_ = 0;
   bool stepped_ = false;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
@@ -205,15 +204,12 @@ std::vector<float> Network::Activations(const Floats& parameters, const Inputs& 
   return all;
 }
 
-double Network::MeanLoss(const Floats& parameters, const Examples& examples,
-                         std::span<const std::uint32_t> rows, Team& team) const {
-  std::vector<float> losses(rows.size());
-  Forward({&parameters, 1}, examples.inputs, rows, team,
+void Network::Sums(const Floats& parameters, const Inputs& inputs,
+                   std::span<const std::uint32_t> all, Team& team, const UseSums& use) const {
+  Forward({&parameters, 1}, inputs, all, team,
           [&](std::size_t first, std::span<const std::uint32_t> block, Sheets& values) {
-            outputs_.Differentiate(SumsIn(values, block.size()), examples, block, 1,
-                                   std::span(losses).subspan(first));
+            use(first, SumsIn(values, block.size()));
           });
-  return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(rows.size());
 }
 
 }  // namespace lamella::net

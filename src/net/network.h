@@ -15,11 +15,12 @@
 #include "net/options.h"
 #include "net/outputs.h"
 #include "net/pass.h"
+#include "net/trainable.h"
 
 namespace lamella::net {
 
-// The shape of a net. It holds no parameters, so that one net serves many sets of them.
-class Network {
+// A feed-forward net.
+class Network : public Trainable {
  public:
   // Throws UsageError if the blueprint does not fit the data, and Error if the net would have more
   // than a billion weights.
@@ -36,7 +37,7 @@ class Network {
   [[nodiscard]] const Embedding& embedding() const { return embedding_; }
   [[nodiscard]] const SparseWeights& sparse() const { return graph_.sparse; }
   [[nodiscard]] Outputs& outputs() { return outputs_; }
-  [[nodiscard]] const Outputs& outputs() const { return outputs_; }
+  [[nodiscard]] const Outputs& outputs() const override { return outputs_; }
 
   // Requires that the layer has a plan.
   [[nodiscard]] const LayerPlan& PlanOf(std::size_t layer) const {
@@ -55,14 +56,12 @@ class Network {
   }
   [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
 
-  // Floats in a flat buffer. Those that only pad a panel are zero, and training keeps them so.
-  [[nodiscard]] std::size_t BufferSize() const { return graph_.buffer_size; }
+  [[nodiscard]] std::size_t BufferSize() const override { return graph_.buffer_size; }
   [[nodiscard]] std::size_t WeightCount() const;
 
   // Whether ScaleOutputs would change nothing else, and nothing that is frozen.
   [[nodiscard]] bool CanScaleOutputs() const;
-  // Multiplies the sums of each output unit by its factor.
-  void ScaleOutputs(std::span<const float> factors, Floats& parameters) const;
+  void ScaleOutputs(std::span<const float> factors, Floats& parameters) const override;
 
   // About how many multiplications its forward pass takes.
   [[nodiscard]] std::size_t WorkForRow() const;
@@ -99,9 +98,8 @@ class Network {
                                                std::span<const std::uint32_t> rows,
                                                std::size_t layer, Team& team) const;
 
-  // The weighted mean loss of some examples, without dropout or penalty.
-  [[nodiscard]] double MeanLoss(const Floats& parameters, const Examples& examples,
-                                std::span<const std::uint32_t> rows, Team& team) const;
+  void Sums(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
+            Team& team, const UseSums& use) const override;
 
  private:
   void Build();

@@ -205,6 +205,26 @@ void Outputs::SmoothLabels(double smoothing, const Examples& training) {
   }
 }
 
+Tensor Outputs::Ranges() const {
+  std::vector<float> ranges;
+  for (const Head& head : heads_) ranges.insert(ranges.end(), {head.offset, head.scale});
+  return {{heads_.size(), 2}, std::move(ranges)};
+}
+
+void Outputs::SetRanges(const Tensors& tensors, const std::string& name) {
+  const float* range = ValuesOf<float>(tensors, name, {heads_.size(), 2}).data();
+  for (Head& head : heads_) {
+    head.offset = *range++;
+    head.scale = *range++;
+  }
+}
+
+std::size_t Outputs::Width() const {
+  std::size_t width = 0;
+  for (const Head& head : heads_) width += std::max<std::size_t>(head.classes, 1);
+  return width;
+}
+
 std::size_t Outputs::FirstUnitOf(std::size_t target) const {
   std::size_t units = 0;
   for (const Head& head : heads().first(target)) units += head.Units();
@@ -245,6 +265,24 @@ void Outputs::Respond(kernels::View sums) const {
       const Stretch<float> units{sums, row, first, head.Units()};
       if (head.activation == kSoftmax) Softmax(units, units.size, units);
       for (std::size_t k = 0; k < units.size; ++k) units[k] = Activate(head.activation, units[k]);
+      first += units.size;
+    }
+  }
+}
+
+// For a softmax, dE/da = p (e - sum p e).
+void Outputs::PassBack(kernels::ConstView errors, kernels::View responses) const {
+  for (std::size_t row = 0; row < responses.rows; ++row) {
+    std::size_t first = 0;
+    for (const Head& head : heads_) {
+      const Stretch<const float> own{errors, row, first, head.Units()};
+      const Stretch<float> units{responses, row, first, head.Units()};
+      float mean = 0;
+      for (std::size_t k = 0; k < units.size; ++k) mean += units[k] * own[k];
+      for (std::size_t k = 0; k < units.size; ++k) {
+        units[k] = head.activation == kSoftmax ? units[k] * (own[k] - mean)
+                                               : Slope(head.activation, units[k]) * own[k];
+      }
       first += units.size;
     }
   }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/tensors.h"
 #include "features/examples.h"
 #include "net/options.h"
 
@@ -58,6 +59,11 @@ class Outputs {
   // share to all the classes, each by its part of the rows. Equal parts would swamp a rare class.
   void SmoothLabels(double smoothing, const Examples& training);
 
+  // The offset and scale of each head, for a model file. The second throws Error if they are amiss.
+  [[nodiscard]] Tensor Ranges() const;
+  void SetRanges(const Tensors& tensors, const std::string& name);
+
+  [[nodiscard]] std::size_t Width() const;  // of what Predict writes for a row
   [[nodiscard]] std::size_t Units() const { return FirstUnitOf(heads_.size()); }
   [[nodiscard]] std::size_t FirstUnitOf(std::size_t target) const;
   [[nodiscard]] std::span<Head> heads() { return heads_; }
@@ -71,10 +77,11 @@ class Outputs {
 
   // Replaces sums by what the units give.
   void Respond(kernels::View sums) const;
-  // And what they should give for one example.
+  // Replaces those responses by dE / d(sums), given dE / d(responses).
+  void PassBack(kernels::ConstView errors, kernels::View responses) const;
+  // What they should give for one example.
   [[nodiscard]] std::vector<float> WantedFor(const Examples& examples, std::size_t row) const;
 
-  // Writes OutputWidth() numbers for each row of `sums`.
   void Predict(kernels::ConstView sums, float* out) const;
 
  private:

@@ -18,12 +18,6 @@ namespace {
 
 constexpr const char* kMisfitName = "net.misfit";
 
-std::vector<std::uint32_t> AllRowsOf(const Inputs& inputs) {
-  std::vector<std::uint32_t> all(inputs.rows);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
 std::string SizesOf(const Network& network) {
   const Layer& input = network.layers()[0];
   const bool slides = std::ranges::any_of(network.layers(), [](const Layer& layer) {
@@ -39,7 +33,7 @@ std::string SizesOf(const Network& network) {
 std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, Team& team) {
   const Network& network = breed.network;
   std::vector<double> errors(inputs.rows);
-  network.Forward(breed.members, inputs, AllRowsOf(inputs), team,
+  network.Forward(breed.members, inputs, inputs.AllRows(), team,
                   [&](std::size_t /*first*/, std::span<const std::uint32_t> rows, Sheets& values) {
                     const kernels::View outputs = network.SumsIn(values, rows.size());
                     network.outputs().Respond(outputs);
@@ -60,18 +54,16 @@ class NetPredictor : public Predictor {
 
   std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
     const Outputs& heads = first().network.outputs();
-    TargetShape targets;
-    for (const Head& head : heads.heads()) targets.push_back(head.classes);
-    std::vector<float> outputs(inputs.rows * OutputWidth(targets));
+    std::vector<float> outputs(inputs.rows * heads.Width());
     if (count() > 1) {
       heads.Predict(MeanSums(inputs, team).view(), outputs.data());
       return outputs;
     }
     first().network.Forward(
-        first().members, inputs, AllRowsOf(inputs), team,
+        first().members, inputs, inputs.AllRows(), team,
         [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
           heads.Predict(first().network.SumsIn(values, rows.size()),
-                        &outputs[place * OutputWidth(targets)]);
+                        &outputs[place * heads.Width()]);
         });
     return outputs;
   }
@@ -124,7 +116,7 @@ class NetPredictor : public Predictor {
     const Network& network = first().network;
     const auto own = std::ranges::find(network.layers(), layer - 1, &Layer::plan);
     const bool is_output = layer == network.blueprint().layers.size();
-    return network.Activations(first().members[0], inputs, AllRowsOf(inputs),
+    return network.Activations(first().members[0], inputs, inputs.AllRows(),
                                is_output ? network.last() : own - network.layers().begin(), team);
   }
 
@@ -155,7 +147,7 @@ class NetPredictor : public Predictor {
   [[nodiscard]] std::size_t count() const { return breeds_.size() * first().members.size(); }
 
   kernels::Panels MeanSums(const Inputs& inputs, Team& team) const {
-    const std::vector<std::uint32_t> all = AllRowsOf(inputs);
+    const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
     for (const Breed& breed : breeds_) {
       breed.network.Forward(
@@ -221,7 +213,7 @@ class Autoencoder : public NetPredictor {
 
 Misfit Misfit::Of(const Breed& breed, const Examples& examples, double share, Team& team) {
   const std::vector<double> errors = ErrorsOf(breed, examples.inputs, team);
-  std::vector<std::uint32_t> order = AllRowsOf(examples.inputs);
+  std::vector<std::uint32_t> order = examples.inputs.AllRows();
   std::ranges::sort(order, std::greater(),
                     [&](std::size_t row) { return std::pair(errors[row], row); });
   Misfit misfit{0, 0};

@@ -11,11 +11,6 @@
 namespace lamella::net {
 namespace {
 
-template <class T>
-void IfAuto(std::optional<T>& option, const std::type_identity_t<T>& value) {
-  option = option.value_or(value);
-}
-
 // How much net to use, and for how long.
 struct Size {
   std::int64_t members;
@@ -112,6 +107,23 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
   if (!options.preset) IfAuto(options.hidden, {100});
 }
 
+// A few members still hold out only a small share each.
+std::size_t FoldCount(const Options& options, std::size_t rows) {
+  const auto alike = static_cast<std::size_t>(BreedSize(options));
+  if (alike >= 4 && rows < 100'000) return alike;
+  return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
+}
+
+// For an ensemble whose size the caller chose, perhaps as one of several. Its members hold out just
+// enough rows between them to choose the epoch.
+std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
+  constexpr std::size_t kRowsEnough = 1500;
+  const auto alike = static_cast<std::size_t>(BreedSize(options));
+  return std::max(alike, std::clamp<std::size_t>(rows * alike / kRowsEnough, 10, 50));
+}
+
+}  // namespace
+
 void ResolveRule(Options& options, double weight_decay) {
   if (options.optimizer == Rule::kSgd) {
     IfAuto(options.learning_rate, 0.05);
@@ -123,8 +135,6 @@ void ResolveRule(Options& options, double weight_decay) {
   }
   IfAuto(options.weight_decay, options.optimizer == Rule::kAdamW ? weight_decay : 0);
 }
-
-}  // namespace
 
 Options Resolved(Options options, const Examples& training) {
   constexpr std::int64_t kMostSteps = 60'000;
@@ -173,17 +183,18 @@ void ResolveSmoothing(Options& options, const Examples& training, bool holds_out
          (*options.twins || few_images) && options.calibrate && holds_out ? 0.1 : 0);
 }
 
-// A few members still hold out only a small share each.
-std::size_t FoldCount(const Options& options, std::size_t rows) {
-  const auto alike = static_cast<std::size_t>(BreedSize(options));
-  if (alike >= 4 && rows < 100'000) return alike;
-  return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
+std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
+                                   const FitContext& context) {
+  if (!context.by_folds) return {};
+  std::vector<std::uint8_t> folds =
+      context.folds((context.members ? SparingFoldCount : FoldCount)(options, rows));
+  constexpr std::size_t kFewestHeldOut = 5;
+  if (RowsHeldOut(options, folds) < kFewestHeldOut) folds.clear();
+  return folds;
 }
 
-std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
-  constexpr std::size_t kRowsEnough = 1500;
-  const auto alike = static_cast<std::size_t>(BreedSize(options));
-  return std::max(alike, std::clamp<std::size_t>(rows * alike / kRowsEnough, 10, 50));
+std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> folds) {
+  return std::ranges::count_if(folds, [&](std::uint8_t fold) { return fold < BreedSize(options); });
 }
 
 }  // namespace lamella::net

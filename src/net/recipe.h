@@ -2,10 +2,18 @@
 
 #include <cstdint>
 
-#include "features/examples.h"
+#include "learner/learner.h"
 #include "net/options.h"
 
 namespace lamella::net {
+
+template <class T>
+void IfAuto(std::optional<T>& option, const std::type_identity_t<T>& value) {
+  option = option.value_or(value);
+}
+
+// Those of the optimizer. The decay is for AdamW.
+void ResolveRule(Options& options, double weight_decay);
 
 // The options with a value for each that was "auto", but for the smoothing. It goes by the shape of
 // the rows alone.
@@ -14,11 +22,10 @@ Options Resolved(Options options, const Examples& training);
 // Smoothed labels need a temperature to undo them, and that needs held-out rows.
 void ResolveSmoothing(Options& options, const Examples& training, bool holds_out);
 
-// The folds to deal the rows into. There may be more than the members hold out.
-std::size_t FoldCount(const Options& options, std::size_t rows);
-
-// The same for an ensemble whose size the caller chose, perhaps as one of several. Its members hold
-// out just enough rows between them to choose the epoch.
-std::size_t SparingFoldCount(const Options& options, std::size_t rows);
+// A fold for each row, or none if the rows do not divide. There may be more than the members hold
+// out.
+std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
+                                   const FitContext& context);
+std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> folds);
 
 }  // namespace lamella::net

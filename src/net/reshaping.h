@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "net/breed.h"
 #include "net/descent.h"
 
 namespace lamella::net {

@@ -169,11 +169,7 @@ Tensors TensorsOf(std::span<const Breed> breeds) {
   for (std::size_t i = 0; i < breeds.size(); ++i) SaveMembers(breeds[i], kNames.at(i), tensors);
   const Network& network = breeds[0].network;
   if (!network.embedding().empty()) SaveKnots(network.embedding().knots(), tensors);
-  std::vector<float> ranges;
-  for (const Head& head : network.outputs().heads()) {
-    ranges.insert(ranges.end(), {head.offset, head.scale});
-  }
-  tensors[kRangesName] = {{ranges.size() / 2, 2}, std::move(ranges)};
+  tensors[kRangesName] = network.outputs().Ranges();
   return tensors;
 }
 
@@ -185,14 +181,11 @@ std::vector<Breed> RestoreBreeds(const InputShape& inputs, const TargetShape& ta
   }
   std::vector<Breed> breeds =
       MakeBreeds(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
-  const std::vector<float>& ranges = ValuesOf<float>(tensors, kRangesName, {targets.size(), 2});
+
   for (std::size_t i = 0; i < breeds.size(); ++i) {
     if (options.HasStages()) breeds[i].network = AsItEnded(breeds[i], tensors, kNames.at(i));
     RestoreMembers(tensors, kNames.at(i), breeds[i]);
-    for (std::size_t at = 0; Head & head : breeds[i].network.outputs().heads()) {
-      head.offset = ranges[at++];
-      head.scale = ranges[at++];
-    }
+    breeds[i].network.outputs().SetRanges(tensors, kRangesName);
   }
   return breeds;
 }

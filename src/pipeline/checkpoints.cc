@@ -61,7 +61,8 @@ void Fingerprint::Add(std::string_view bytes) {
 }
 
 void Fingerprint::Add(const Examples& examples) {
-  const Inputs& inputs = examples.inputs;
+  const Inputs& inputs = examples.inputs.Steps();
+  AddAll(examples.inputs.leads);
   AddAll(inputs.numbers);
   AddAll(inputs.codes);
   AddAll(inputs.sparse_starts);

@@ -97,7 +97,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
 // A time may have been declared as a date, as a frame's is.
 void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesRule* series,
                             const Source& source) {
-  if (options.time.empty()) return;
+  if (options.time.empty() && options.sequence.empty()) return;
   const Dictionary fields = DictionaryOf(source.fields);
   const auto field_of = [&](const std::string& name, std::string_view why) {
     const std::optional<std::size_t> field = FindName(fields, name);
@@ -108,7 +108,10 @@ void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesRule* seri
   };
   for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
   if (!options.sequence.empty()) {
-    given_.try_emplace(field_of(options.sequence, "which --sequence names"), kCategory);
+    const std::string field = field_of(options.sequence, "which --sequence names");
+    // Many series share a model, which may tell them apart. New sequences have new names.
+    given_.try_emplace(field, kCategory);
+    if (series == nullptr) given_[field] = kSequence;
   }
   if (series != nullptr) GiveRolesOf(*series, source);
 }
@@ -139,6 +142,7 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kText, Reading::kText},
       {kImage, Reading::kText},
       {kTime, Reading::kText},
+      {kSequence, Reading::kText},
       {kSlope, Reading::kNumber},
   };
   std::map<Reading, std::vector<std::string>> names;

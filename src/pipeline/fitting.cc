@@ -72,10 +72,11 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     encoders_.kernel_matrix = job.needs.kernel_matrix;
     encoders_.info.preparation = PreparationOf(job.options);
     encoders_.info.tags = job.options.tags;
+    encoders_.sequences = data.sequences;
     FitTargets(job.options.more_to_come);
     FitInputs(rest == Rest::kToCome || job.options.more_to_come);
     encoders_.series = job.series;
-    if (job.series && job.options.series.linear_path) FitPath();
+    if (job.series && !job.series->use.classes) FitPath();
   }
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
 }
@@ -145,7 +146,9 @@ void Fitting::FitInputs(bool sample) {
       needs.kernel_matrix || needs.binary_inputs || TakesInputsAsTheyAre(job_);
   std::vector<ColumnInfo>& columns = encoders_.info.columns;
   const ColumnPlan plan = job_.PlanFor(table.source());
-  columns = plan.Survey(table, rows_, job_.team, data_.quantities());
+  const Rows steps = encoders_.sequences ? encoders_.InputRowsFor(table, rows_) : Rows();
+  const Rows& rows = encoders_.sequences ? steps : rows_;
+  columns = plan.Survey(table, rows, job_.team, data_.quantities());
   std::vector<const ColumnInfo*> inputs;
   std::size_t open_ended = 1;
   for (ColumnInfo& column : columns) {
@@ -167,17 +170,17 @@ void Fitting::FitInputs(bool sample) {
   }
   const InputNeeds input_needs =
       NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
-  const Rows glance = GlanceAt(rows_, inputs.size());
+  const Rows glance = GlanceAt(rows, inputs.size());
   encoders_.inputs.rules.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
     InputRule& input = encoders_.inputs.rules[i];
-    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows_, input_needs);
+    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs);
     input.profile = input.ProfileOf(table, glance, {});
   };
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
-  encoders_.inputs.FitPool(table, rows_, input_needs);
+  encoders_.inputs.FitPool(table, rows, input_needs);
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
 }
 
@@ -187,17 +190,17 @@ void Fitting::FitPath() {
   for (const InputRule& input : encoders_.inputs.rules) {
     if (std::holds_alternative<NumberRule>(input.rule)) numbers.push_back(input.column);
   }
-  if (numbers.empty()) return;
+  for (const ColumnInfo& added : job_.series->Added()) {
+    if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
+  }
   const Table& table = data_.table;
-  encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), data_.values, *job_.series);
+  if (job_.options.series.linear_path) {
+    encoders_.path = LinearPath::Fit(table, rows_, std::move(numbers), data_.values, *job_.series);
+  }
   for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
-    const auto left = std::make_shared<NumberColumn>();
-    for (const double start : encoders_.path.At(table, Rows::AllOf(table), i)) {
-      left->values.push_back(data_.values[i][left->values.size()] - start);
-    }
     const std::vector<double> mean = target.baseline;
-    target.Fit(TargetValues(left), rows_, job_.options.scale, job_.needs.resists_outliers,
-               !job_.needs.through_origin);
+    target.Fit(encoders_.path.Remainder(*job_.series, table, data_.values[i], i), rows_,
+               job_.options.scale, job_.needs.resists_outliers, !job_.needs.through_origin);
     target.baseline = mean;
     ++i;
   }

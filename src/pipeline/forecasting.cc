@@ -24,11 +24,23 @@ constexpr std::array<double, 3> kAlone = {1, 0, 0};
 struct Guesses {
   std::array<double, 3> values;
   double unrest;  // the size of the changes that led up to the origin
+  double size;    // of the series, if that is relative; otherwise 1
 
   [[nodiscard]] double Blended(const std::array<double, 3>& blend) const {
     return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
   }
 };
+
+std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
+                              std::span<const Step> origins, Team& team) {
+  if (!model.Remembers()) return {};
+  Rows rows;
+  for (const auto [series, at] : origins)
+    rows.indices.push_back(timeline.series()[series].rows[at]);
+  Surprises said_before;
+  return model.predictor->Remember(model.EncodeInputs(timeline.Unrolled(), rows, team, said_before),
+                                   team);
+}
 
 // For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next. The other
 // numbers follow the linear path, or else stay as they last were, as categories do.
@@ -45,15 +57,18 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     if (at > last && column < followed) return paths[i][(at - last - 1) * width + column];
     return timeline.series()[series].known[column][std::min(at, last)];
   };
+  std::vector<float> memories = MemoriesAt(model, timeline, origins, team);
   std::vector<Step> next(origins.begin(), origins.end());
   for (std::size_t done = 0; done < steps && !next.empty(); ++done) {
     for (Step& step : next) ++step.at;
-    const Table table = timeline.RowsAt(next, value);
+    const Table table = timeline.RowsAt(next, origins, value);
     const Rows rows = Rows::AllOf(table);
-    const auto predicted = model.Predict(table, rows, team, surprises);
+    const auto predicted = model.Decode(model.Step(table, memories, team, surprises), table, rows);
     for (std::size_t column = 0; column < followed; ++column) {
-      const std::vector<double> values =
-          column < predicted.size() ? predicted[column].values : model.path.At(table, rows, column);
+      std::vector<double> values =
+          column < predicted.size() ? predicted[column].values : std::vector<double>(rows.size());
+      if (column >= predicted.size())
+        model.path.Complete(timeline.rule(), table, rows, column, values);
       for (std::size_t i = 0; i < paths.size(); ++i) paths[i][done * width + column] = values[i];
     }
   }
@@ -97,7 +112,9 @@ std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timel
         const std::size_t back = RoundUp(done + 1, rule.season) - done - 1;
         const double seasonal = back > last ? naive : known[last - back];
         own[done * rule.targets + target] = {
-            {projected, naive, std::isnan(seasonal) ? naive : seasonal}, unrest};
+            {projected, naive, std::isnan(seasonal) ? naive : seasonal},
+            unrest,
+            rule.relative ? timeline.series()[series].sizes[target][last] : 1};
       }
     }
   }
@@ -148,10 +165,11 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
   return trials;
 }
 
-double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& blend) {
+double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& blend,
+              bool in_sizes = false) {
   double squares = 0;
   for (const auto& [guesses, actual] : outcomes) {
-    squares += std::pow(actual - guesses.Blended(blend), 2);
+    squares += std::pow(InSizes(actual - guesses.Blended(blend), in_sizes ? guesses.size : 1), 2);
   }
   return std::sqrt(squares / static_cast<double>(outcomes.size()));
 }
@@ -164,7 +182,8 @@ std::array<double, 3> BestBlend(std::span<const Outcome> outcomes) {
       blends.push_back({own / 10.0, naive / 10.0, (10 - own - naive) / 10.0});
     }
   }
-  return std::ranges::min(blends, {}, [&](const auto& blend) { return RmseOf(outcomes, blend); });
+  return std::ranges::min(blends, {},
+                          [&](const auto& blend) { return RmseOf(outcomes, blend, true); });
 }
 
 // Quantiles, if enough origins had moved. Each error counts with both signs, since a bias on these
@@ -253,6 +272,23 @@ void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std:
   }
 }
 
+std::vector<std::string> ColumnsOfForecast(const ModelInfo& model, bool intervals) {
+  std::vector<std::string> names;
+  const auto add = [&](const char* word, const TargetInfo& target) {
+    names.push_back(model.targets.size() > 1 ? word + ("_" + target.name) : word);
+  };
+  for (const TargetInfo& target : model.targets) add("prediction", target);
+  for (std::size_t i = 0; intervals && i < model.targets.size(); ++i) {
+    for (const char* end : {"lower", "upper"}) add(end, model.targets[i]);
+  }
+  const SeriesInfo& series = *model.series;
+  for (std::string name : {series.time.size() == 1 ? series.time[0] : "time", series.sequence}) {
+    while (std::ranges::count(names, name) > 0) name += '_';
+    if (!name.empty()) names.insert(names.begin(), name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<Option> ForecastOptions::Declare() {
@@ -290,7 +326,8 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
     std::vector<SeriesRule::Horizon>& own = all.emplace_back();
     for (std::size_t done = 0; done < trials.size(); ++done) {
       std::array<double, 3> blend = BestBlend(trials[done]);
-      if (done == 0 && RmseOf(trials[0], kAlone) < 1.25 * RmseOf(trials[0], blend)) blend = kAlone;
+      if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true))
+        blend = kAlone;
       std::vector<double> errors = ErrorsOf(trials[done], blend);
       if (errors.empty() && own.empty()) break;
       if (errors.empty()) continue;
@@ -319,6 +356,9 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
                        const ForecastOptions& options, Team& team) {
   Validate(ForecastOptions(options).Declare());
   const SeriesRule& rule = timeline.rule();
+  RefuseIf(
+      rule.use.classes,
+      "forecast is for quantities; for the next class, predict a row with its time and no target");
   const auto steps = static_cast<std::size_t>(options.steps);
   const std::size_t targets = model.targets.size();
   const std::size_t measured =
@@ -332,7 +372,8 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   for (std::size_t i = 0; i < origins.size(); ++i) origins[i] = LastKnown(timeline, i);
   RequireFuture(timeline, origins, steps);
 
-  Forecasts forecasts{.targets = std::vector<Forecasts::OfTarget>(targets)};
+  Forecasts forecasts{.columns = ColumnsOfForecast(model.info, measured > 0),
+                      .targets = std::vector<Forecasts::OfTarget>(targets)};
   Surprises surprises;
   const auto outlooks = LookAhead(model, timeline, origins, steps,
                                   options.interval.value_or(Backtest::kShare), team, surprises);

@@ -48,7 +48,7 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
   const Predicted plain = probe.Predict();
   const double loss = judge.Loss(plain);
   const std::vector<double> row_losses = judge.RowLosses(plain);
-  std::vector<std::vector<std::uint32_t>> orders(shuffles, Rows::First(rows.size()).indices);
+  std::vector<std::vector<std::uint32_t>> orders(shuffles, Rows::AllOf(probe.table()).indices);
   for (std::size_t i = 0; i < shuffles; ++i) {
     Random(0, Purpose::kShuffle, i).Shuffle(std::span(orders[i]));
   }

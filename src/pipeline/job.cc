@@ -90,24 +90,27 @@ void CheckColumns(const TrainOptions& options, const Needs& needs) {
            "--window-size goes with --window");
 }
 
-void SettleSeries(TrainOptions& options, const Needs& needs) {
-  SeriesOptions& series = options.series;
-  Validate(series.Declare());
-  if (series.time.empty()) {
-    RefuseIf(Values(series.Declare()) != Values(SeriesOptions().Declare()),
-             "--sequence, --ahead, --step, --season, --lags, --horizon and --linear-path go with "
-             "--time");
-    return;
-  }
-  RefuseIf(!needs.target || needs.classes || options.task == Task::kClassification,
-           "--time forecasts a quantity, so it needs a learner and a target for one");
-  RefuseIf(std::holds_alternative<std::filesystem::path>(options.validation),
-           "a series is validated on its own last rows, so --validation takes a fraction");
-  RefuseIf(!options.group.empty() || options.from || options.more_to_come ||
-               options.mixes_restarts || options.select || !options.columns.slopes.empty() ||
+bool HasOptionsOfSeries(const SeriesOptions& given) {
+  SeriesOptions plain{given.time, given.sequence, given.label_per};
+  return Values(SeriesOptions(given).Declare()) != Values(plain.Declare());
+}
+
+void CheckSeries(const TrainOptions& options, const Needs& needs) {
+  const SeriesOptions& series = options.series;
+  Validate(SeriesOptions(series).Declare());
+  RefuseIf(series.time.empty() && HasOptionsOfSeries(series),
+           "--ahead, --step, --season, --lags, --horizon and --linear-path go with --time");
+  RefuseIf(series.label_per && (series.sequence.empty() || HasOptionsOfSeries(series)),
+           "--label-per goes with --sequence, and with none of the options for a forecast");
+  if (series.time.empty() && series.sequence.empty()) return;
+  RefuseIf(!needs.remembers && (series.time.empty() || series.label_per),
+           "it takes a recurrent net to label sequences; give --learner gru, or --time to forecast "
+           "them");
+  RefuseIf(!needs.target || options.from || options.more_to_come || options.select ||
+               !options.columns.window.empty() || !options.columns.slopes.empty() ||
                needs.kernel_matrix,
-           "--time cannot go with --group, --window, --continue, --restarts-keep mix, --select, "
-           "--slopes or a precomputed kernel");
+           "--time and --sequence need a target, and cannot go with --window, --continue, "
+           "--select, --slopes or a precomputed kernel");
   for (const std::string& name : series.ahead) {
     if (std::ranges::count(series.time, name) + std::ranges::count(options.columns.ignore, name) >
         0) {
@@ -115,7 +118,6 @@ void SettleSeries(TrainOptions& options, const Needs& needs) {
                        Quoted(name));
     }
   }
-  options.task = Task::kRegression;
 }
 
 }  // namespace
@@ -175,7 +177,7 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
            "only an online learner can take more rows");
   CheckSelectionAndRestarts(options, needs);
   CheckColumns(options, needs);
-  SettleSeries(options, needs);
+  CheckSeries(options, needs);
   RefuseIf(!options.labels.empty() && options.labels.size() != options.targets.size(),
            "there must be a list of labels for each target");
   RefuseIf(
@@ -227,6 +229,27 @@ const OnlineLearner* Job::online() const {
 
 const ModelParts* Job::from() const { return options.from ? &options.from->parts() : nullptr; }
 
+// With both --sequence and --time, a recurrent net could be meant for either.
+bool IsSeries(const Job& job, const Table& table) {
+  const SeriesOptions& series = job.options.series;
+  if (series.time.empty() || series.label_per) return false;
+  if (!job.needs.remembers || series.sequence.empty() || HasOptionsOfSeries(series)) return true;
+  std::vector<TargetEncoder> targets;
+  Rows rows = Rows::AllOf(table);
+  for (const ColumnPlan plan = job.PlanFor(table.source());
+       const std::string& name : plan.targets()) {
+    const Column& column = *table.Find(name);
+    const bool dated = Clock::For(table, series.time).unit != Clock::Unit::kNumber;
+    const Task guess = dated ? TaskOfSeries(table, column) : GuessTask(table, column, rows);
+    if (plan.IsLiteral(name) || job.options.task.value_or(guess) == Task::kClassification)
+      return false;
+    targets.push_back({name});
+  }
+  const std::vector<TargetValues> values = ReadTargets(table, targets, {});
+  LeftOut().RemoveGaps(table, values, rows);
+  return !HasOneLabelEach(table, series.sequence, values, rows);
+}
+
 void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
   bool two_classes = false;
   for (const TargetEncoder& target : targets) {
@@ -266,6 +289,13 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   values = ReadTargets(table, targets, {});
   left_out.RemoveGaps(table, values, rows);
   if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
+  if (options.series.sequence.empty() || job.series) return;
+  sequences =
+      std::make_shared<SequenceRule>(SequenceRule::Fit(table, options.series, values, rows));
+  left_out.KeepAnswered(table, values, sequences.get(), rows);
+  if (sequences->label_per == LabelPer::kStep && !groups) {
+    groups = AsText(table, *table.Find(sequences->column));
+  }
 }
 
 Labelled Labelled::Only(Rows some) const {

@@ -61,6 +61,9 @@ class Job {
   std::vector<std::string> doubts;  // among those
 };
 
+// Whether it is to learn each step from those before, and not to label rows or sequences.
+bool IsSeries(const Job& job, const Table& table);
+
 // Throws UsageError if the job's learner or options do not suit these targets.
 void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets);
 
@@ -76,7 +79,8 @@ struct Labelled {
   [[nodiscard]] std::vector<std::string> Doubts() const;
 
   const Table& table;
-  std::shared_ptr<const TextColumn> groups;  // or null
+  std::shared_ptr<const TextColumn> groups;       // or null
+  std::shared_ptr<const SequenceRule> sequences;  // or null. Then `rows` are those that count
   Rows rows;
   std::vector<TargetEncoder> targets;
   std::vector<TargetValues> values;

@@ -54,6 +54,7 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
       a.has_probabilities == b.has_probabilities || std::ranges::none_of(a.targets, has_classes),
       "kind of answer");
   if (a.series || b.series) Fail("models of a series cannot be joined");
+  require(a.sequences == b.sequences, "sequences");
   require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
@@ -129,6 +130,7 @@ std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<doubl
   const ModelParts& first = joined->members[0].parts();
   joined->habits = first.habits;
   joined->targets = first.targets;
+  joined->sequences = first.sequences;
   ModelInfo& info = joined->info = first.info;
   info.curves = {};
   info.training_rows = training_rows;

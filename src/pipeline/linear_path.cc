@@ -33,6 +33,8 @@ LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std
   for (const SeriesRule::Past& other : rule.Numbers().subspan(targets.size())) {
     targets.emplace_back(NumbersNamed(table, other.column));
   }
+  for (std::size_t i = 0; i < targets.size(); ++i)
+    targets[i] = LinearPath().Remainder(rule, table, targets[i], i);
   LinearPath path{std::move(columns)};
   const auto count = std::ssize(path.columns);
   std::vector<std::shared_ptr<const NumberColumn>> inputs;
@@ -71,8 +73,30 @@ LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std
   return path;
 }
 
+TargetValues LinearPath::Remainder(const SeriesRule& rule, const Table& table,
+                                   const TargetValues& values, std::size_t target) const {
+  if (columns.empty() && !rule.relative) return values;
+  const NumberColumn* const sizes = rule.SizesIn(table, target);
+  const auto left = std::make_shared<NumberColumn>();
+  for (std::size_t row = 0; const double line : At(table, Rows::AllOf(table), target)) {
+    left->values.push_back(InSizes(values[row], sizes != nullptr ? sizes->values[row] : 1) - line);
+    ++row;
+  }
+  return TargetValues(left);
+}
+
+void LinearPath::Complete(const SeriesRule& rule, const Table& table, const Rows& rows,
+                          std::size_t target, std::span<double> remainders) const {
+  const NumberColumn* const sizes = rule.SizesIn(table, target);
+  for (std::size_t i = 0; const double line : At(table, rows, target)) {
+    remainders[i] =
+        (remainders[i] + line) * (sizes != nullptr ? sizes->values[rows.indices[i]] : 1);
+    ++i;
+  }
+}
+
 std::vector<double> LinearPath::At(const Table& table, const Rows& rows, std::size_t target) const {
-  if (columns.empty()) return {};
+  if (columns.empty()) return std::vector<double>(rows.size());
   const double* own = &weights[target * (columns.size() + 1)];
   std::vector<double> sums(rows.size(), own[columns.size()]);
   for (std::size_t c = 0; c < columns.size(); ++c) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,20 @@ struct LinearPath {
   std::vector<double> means;         // of those. A gap counts as its mean
   std::vector<double> weights;       // targets x (columns + 1), with the target's mean last
 
-  // After the targets it follows the rule's other numbers, which a long forecast needs.
+  // After the targets it follows the rule's other numbers, which a long forecast needs. All of them
+  // count in their sizes, if the rule is relative.
   static LinearPath Fit(const Table& table, const Rows& rows, std::vector<std::string> columns,
                         std::vector<TargetValues> targets, const SeriesRule& rule);
 
-  // For each of the rows. Empty if there is no path.
+  // What is left of one of those for a learner, in every row.
+  [[nodiscard]] TargetValues Remainder(const SeriesRule& rule, const Table& table,
+                                       const TargetValues& values, std::size_t target) const;
+  // The inverse, for some rows.
+  void Complete(const SeriesRule& rule, const Table& table, const Rows& rows, std::size_t target,
+                std::span<double> remainders) const;
+
+ private:
+  // Zeros if there is no path.
   [[nodiscard]] std::vector<double> At(const Table& table, const Rows& rows,
                                        std::size_t target) const;
 };

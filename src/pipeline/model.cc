@@ -9,7 +9,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/records.h"
-#include "data/reservoir.h"
 #include "data/windows.h"
 #include "pipeline/activations.h"
 #include "pipeline/answers.h"
@@ -51,16 +50,16 @@ template <class Feed>
 Evaluation Score(const ModelParts& model, const EvaluateOptions& options, Team& team,
                  const Feed& feed) {
   Validate(EvaluateOptions(options).Declare());
-  RefuseIf(options.steps && !model.series, "--steps is for a model of a series");
-  Reservoir sample;
+  RefuseIf(options.steps && (!model.series || model.series->use.classes),
+           "--steps is for a model of a series of quantities");
+  ScoredSample sample(model);
   Scorer scorer(model, [&](const Table& table, const Rows& rows, auto /*predicted*/) {
-    if (options.importance) sample.Add(table, rows.indices);
+    if (options.importance) sample.Add(table, rows);
   });
   Evaluation evaluation = scorer.Finish(feed(scorer));
   if (options.importance) {
-    const Table table = sample.ToTable();
-    evaluation.importance =
-        ImportanceIn(model, table, LeftOut().WithWeight(table, options.weight), std::nullopt, team);
+    const auto [table, rows] = sample.Take(options.weight);
+    evaluation.importance = ImportanceIn(model, table, rows, std::nullopt, team);
     if (!evaluation.importance) Fail("{} has too few rows to shuffle", table.source().name);
   }
   return evaluation;
@@ -174,8 +173,11 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   Team team(control);
   std::unique_ptr<Reader> reader;
   Table chunk;
-  if (parts_->series) {
-    chunk = *parts_->Prepared(ReadSeries(*parts_, data, options.read, team, options.keep));
+  if (parts_->series || parts_->sequences) {
+    if (options.keep.empty() && parts_->LabelsWholeSequences())
+      settled.keep = {parts_->sequences->column};
+    chunk = ReadWhole(*parts_, data, options.read, team, settled.keep);
+    if (parts_->series) chunk = *parts_->Prepared(chunk);
   } else {
     reader = parts_->Open(data, options.read);
     if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
@@ -196,9 +198,10 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
         options.slopes ? SlopesAt(*parts_, table, team, again) : std::vector<double>(),
         activations.At(table, team, again)};
     answers.KeepFrom(table);
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      answers.WriteRow(row, {}, predicted, row, reasons, numbers);
-    }
+    Rows rows = Rows::AllOf(table);
+    if (parts_->LabelsWholeSequences()) rows = parts_->sequences->In(table).LastOfEach(rows);
+    for (const std::size_t row : rows) answers.WriteRow(row, {}, predicted, row, reasons, numbers);
+    written.rows += rows.size();
     output.Write(answers.Take());
   };
   const std::size_t most_rows =
@@ -206,9 +209,8 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
                           readings.size() + parts_->Singles()[0]->inputs.Pixels() / 16);
   written.notes = chunk.source().notes;
   for (; chunk.rows() > 0; chunk = reader ? reader->ReadChunk(team) : Table()) {
-    written.rows += chunk.rows();
     // Many classes make far more output than input.
-    const std::size_t slices = (chunk.rows() - 1) / most_rows + 1;
+    const std::size_t slices = parts_->Remembers() ? 1 : (chunk.rows() - 1) / most_rows + 1;
     if (slices == 1) write(chunk);
     for (std::size_t i = 0; slices > 1 && i < slices; ++i) {
       write(Records::Slice(chunk, Share::Even(chunk.rows(), i, slices)));
@@ -243,7 +245,7 @@ Evaluation Model::Evaluate(const std::filesystem::path& data, const EvaluateOpti
                            const Control& control) const {
   Team team(control);
   if (parts_->series) {
-    return Evaluate(ReadSeries(*parts_, data, options.read, team, {}, options.weight), options,
+    return Evaluate(ReadWhole(*parts_, data, options.read, team, {}, options.weight), options,
                     control);
   }
   return Score(*parts_, options, team, [&](Scorer& scorer) {

@@ -96,6 +96,7 @@ Safetensors PutModel(const ModelParts& model) {
                    {"schema", PutSchema(model, file.tensors)},
                    {"training", training.dump()}};
   if (model.series) file.metadata["series"] = PutSeries(model, file.tensors);
+  if (model.sequences) file.metadata["sequences"] = PutSequences(*model.sequences);
   return file;
 }
 
@@ -103,6 +104,8 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   const auto model = std::make_shared<ModelParts>();
   GetSchema(file.metadata["schema"], file.tensors, *model);
   if (file.metadata.contains("series")) GetSeries(file.metadata["series"], file.tensors, *model);
+  if (file.metadata.contains("sequences"))
+    model->sequences = GetSequences(file.metadata["sequences"]);
   ModelInfo& info = model->info;
   info.learner = file.metadata["learner"];
   Json::parse(file.metadata["options"]).get_to(info.settings);
@@ -124,6 +127,10 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   if (training.contains("trace")) info.curves.history = GetHistory(training["trace"], file.tensors);
   const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
   const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
+  if (model->series ? model->sequences || model->Remembers() != learner->needs().remembers
+                    : model->sequences && !learner->needs().remembers) {
+    Fail("its learner does not go with the way that it takes its rows");
+  }
   model->kernel_matrix = learner->needs().kernel_matrix;
   model->Complete(
       learner->Restore(model->inputs.ShapeWithColumns(), model->ClassCounts(), file.tensors));

@@ -73,6 +73,18 @@ TargetShape ModelParts::ClassCounts() const {
   return classes;
 }
 
+Sequences::Reach ModelParts::ReachOf(const Table& table, const Rows& rows) const {
+  return (series ? series->In(table) : sequences->In(table)).UpTo(rows, LabelsWholeSequences());
+}
+
+Rows ModelParts::InputRowsFor(const Table& table, const Rows& rows) const {
+  if (!sequences) return rows;
+  Rows steps = ReachOf(table, rows).steps;
+  std::erase_if(steps.indices, [&](std::size_t row) { return steps.Weight(row) == 0; });
+  std::ranges::sort(steps.indices);
+  return steps;
+}
+
 void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
   predictor = std::move(fitted);
   info.has_header = habits.has_header;
@@ -84,9 +96,15 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
                    series->ahead,
                    clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates),
                    !path.columns.empty(),
+                   series->relative,
                    clock.StepInWords(),
                    series->season,
                    series->history};
+  }
+  if (sequences) {
+    info.sequences = {sequences->column,
+                      sequences->clock ? sequences->clock->columns : std::vector<std::string>(),
+                      sequences->label_per};
   }
   info.targets.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -166,6 +184,10 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
     AddColumnsOf(*series, truths, others);
     if (habits.has_header) expected.names = {series->clock.columns[0], series->past[0].column};
   }
+  if (sequences) {
+    others.push_back(sequences->column);
+    if (sequences->clock) Append(others, sequences->clock->columns);
+  }
   std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);
   if (reader->source().format == Format::kImages) {
     reader->Rename(NamesInFolder(*this, reader->source()));
@@ -196,7 +218,15 @@ std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& da
 
 Inputs ModelParts::EncodeInputs(const Table& table, const Rows& rows, Team& team,
                                 Surprises& surprises) const {
-  Inputs encoded = inputs.Encode(table, rows, habits.style.missing, team, surprises);
+  Surprises again;
+  Inputs encoded =
+      inputs.Encode(table, rows, habits.style.missing, team, Remembers() ? again : surprises);
+  if (Remembers()) {
+    auto [steps, leads] = ReachOf(table, rows);
+    encoded.steps = std::make_unique<Inputs>(
+        inputs.Encode(table, steps, habits.style.missing, team, surprises));
+    encoded.leads = std::move(leads);
+  }
   if (kernel_matrix) RequireKernelValues(table, rows, inputs, encoded);
   return encoded;
 }
@@ -213,10 +243,9 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
   }
   examples.targets.resize(rows.size() * values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::vector<double> start = path.At(table, rows, i);
+    const TargetValues own = series ? path.Remainder(*series, table, values[i], i) : values[i];
     for (std::size_t r = 0; r < rows.size(); ++r) {
-      examples.targets[r * values.size() + i] =
-          targets[i].Encode(values[i][rows.indices[r]] - (start.empty() ? 0 : start[r]));
+      examples.targets[r * values.size() + i] = targets[i].Encode(own[rows.indices[r]]);
     }
   }
   if (!rows.weights && class_weights.empty()) return examples;
@@ -242,7 +271,7 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
   // A short table can name a great many pixels.
   constexpr std::size_t kMostPixels = 1 << 24;
   const std::size_t parts = std::min(rows.size(), rows.size() * inputs.Pixels() / kMostPixels + 1);
-  if (parts <= 1) return predict(rows);
+  if (parts <= 1 || Remembers()) return predict(rows);
   Predicted all;
   for (std::size_t i = 0; i < parts; ++i) {
     const Share share = Share::Even(rows.size(), i, parts);
@@ -250,6 +279,13 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
     AppendRows(all, predict({{own.begin(), own.end()}}));
   }
   return all;
+}
+
+std::vector<float> ModelParts::Step(const Table& table, std::span<float> memories, Team& team,
+                                    Surprises& surprises) const {
+  return predictor->Step(
+      inputs.Encode(table, Rows::AllOf(table), habits.style.missing, team, surprises), memories,
+      team);
 }
 
 std::vector<double> ModelParts::Decide(const Table& table, Team& team, Surprises& surprises) const {
@@ -280,8 +316,8 @@ std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs
       }
     }
   }
-  for (std::size_t i = 0; i < targets.size() && !path.columns.empty(); ++i) {
-    AddMultiple(predictions[i].values, path.At(table, rows, i), 1);
+  for (std::size_t i = 0; series && !series->use.classes && i < targets.size(); ++i) {
+    path.Complete(*series, table, rows, i, predictions[i].values);
   }
   return predictions;
 }

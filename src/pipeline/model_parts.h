@@ -10,6 +10,7 @@
 #include "data/reader.h"
 #include "features/input_encoder.h"
 #include "features/row_sketch.h"
+#include "features/sequence_rule.h"
 #include "features/series_rule.h"
 #include "features/target_encoder.h"
 #include "lamella/pipeline/model.h"
@@ -26,13 +27,25 @@ struct ModelParts {
   bool kernel_matrix = false;  // whether the inputs are kernel values
   std::vector<TargetEncoder> targets;
   std::shared_ptr<const Predictor> predictor;
-  std::shared_ptr<const SeriesRule> series;  // or null
-  LinearPath path;                           // which the predictor adds to
-  RowSketch seen;                            // the rows that the learner met
+  std::shared_ptr<const SeriesRule> series;       // or null
+  std::shared_ptr<const SequenceRule> sequences;  // or null
+  LinearPath path;                                // which the predictor adds to
+  RowSketch seen;                                 // the rows that the learner met
   std::vector<Model> members;  // of a joined model, which has no inputs or predictor of its own
   std::vector<double> shares;  // of those, in its predictions
 
   [[nodiscard]] TargetShape ClassCounts() const;
+  // Whether its predictor goes through the other rows of a table to answer one.
+  [[nodiscard]] bool Remembers() const { return sequences || (series && series->use.recurrent); }
+  [[nodiscard]] bool LabelsWholeSequences() const {
+    return sequences && sequences->label_per == LabelPer::kSequence;
+  }
+  // Those that it takes to answer these. Requires that it remembers.
+  [[nodiscard]] Sequences::Reach ReachOf(const Table& table, const Rows& rows) const;
+  // The rows that describe the inputs of these: all the steps of their sequences, if they have
+  // labels.
+  [[nodiscard]] Rows InputRowsFor(const Table& table, const Rows& rows) const;
+
   [[nodiscard]] InputNamer Namer() const {
     return [this](std::size_t input) { return inputs.NameOf(input); };
   }
@@ -65,6 +78,10 @@ struct ModelParts {
   // Predictions for some rows, in the targets' own units.
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, Team& team,
                                          Surprises& surprises) const;
+
+  // The predictor's outputs, with each row as the next step after its own memory.
+  std::vector<float> Step(const Table& table, std::span<float> memories, Team& team,
+                          Surprises& surprises) const;
 
   // As in Decisions, for all the rows.
   std::vector<double> Decide(const Table& table, Team& team, Surprises& surprises) const;

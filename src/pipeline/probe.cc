@@ -77,7 +77,15 @@ const InputRule& RuleFor(const ModelParts& model, std::string_view column) {
 
 Probe::Probe(const ModelParts& model, const Table& table, std::span<const std::uint32_t> rows,
              Team& team)
-    : model_(model), team_(team), table_(Records::Pick(table, rows)), rows_(Rows::AllOf(table_)) {}
+    : model_(model), team_(team), rows_(Rows::First(rows.size())) {
+  if (!model.Remembers()) {
+    table_ = Records::Pick(table, rows);
+    return;
+  }
+  const auto [steps, leads] = model.ReachOf(table, {{rows.begin(), rows.end()}});
+  table_ = Records::Pick(table, steps.indices);
+  std::ranges::transform(leads, rows_.indices.begin(), &Lead::last);
+}
 
 Probe::Change Probe::Moved(const Attribute& attribute,
                            std::span<const std::uint32_t> donors) const {
@@ -104,13 +112,14 @@ Probe::Change Probe::Set(const Attribute& attribute, std::span<const Value> valu
   const auto value = [&](std::size_t row) -> const Value& { return values[row % values.size()]; };
   if (std::holds_alternative<std::string>(values[0])) {
     TextColumn text;
-    for (const std::size_t row : rows_) {
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
       text.codes.push_back(text.levels.Add(std::get<std::string>(value(row))));
     }
     return {attribute, std::move(text)};
   }
-  std::vector<double> numbers(rows_.size());
-  for (const std::size_t row : rows_) numbers[row] = std::get<double>(value(row));
+  std::vector<double> numbers(table_.rows());
+  for (std::size_t row = 0; row < numbers.size(); ++row)
+    numbers[row] = std::get<double>(value(row));
   if (attribute.index) {
     return {attribute, WithValuesAt(*table_.Find(attribute.column), *attribute.index, numbers)};
   }

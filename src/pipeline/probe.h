@@ -9,7 +9,8 @@
 
 namespace lamella {
 
-// A copy of some rows, whose cells can be changed to see what a model would say then.
+// A copy of some rows, whose cells can be changed to see what a model would say then. If the model
+// remembers, it has the steps that lead up to them too, and a change is to all.
 class Probe {
  public:
   using Cells = decltype(Column::cells);

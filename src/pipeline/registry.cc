@@ -39,6 +39,10 @@ constexpr std::array kLearners = {
     Entry{"winnow", "Online learners", linear::MakeWinnow},
     Entry{"lms", "Online learners", linear::MakeLms},
     Entry{"logistic", "Online learners", linear::MakeStreamingLogistic, "stream"},
+    Entry{"elman", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kElman); }},
+    Entry{"jordan", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kJordan); }},
+    Entry{"gamma", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kGamma); }},
+    Entry{"gru", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kGru); }},
 };
 
 std::vector<OptionInfo> OptionsOf(std::string_view family) {

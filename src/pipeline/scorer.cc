@@ -16,7 +16,12 @@ Scorer::Scorer(const ModelParts& model, Observer observer)
       actual_(model.targets.size()) {}
 
 void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
-  Add(table, left_out_.WithWeight(table, weight), team);
+  Rows rows = left_out_.WithWeight(table, weight);
+  if (model_.sequences) {
+    left_out_.KeepAnswered(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
+                           model_.sequences.get(), rows);
+  }
+  Add(table, std::move(rows), team);
 }
 
 void Scorer::Add(const Table& table, Rows rows, Team& team) {
@@ -46,6 +51,7 @@ void Scorer::Add(const Table& table, const Rows& rows,
 }
 
 void Scorer::AddAll(Reader& reader, const std::string& weight, Team& team) {
+  if (model_.sequences) return Add(reader.ReadAll(team), weight, team);
   for (Table chunk; (chunk = reader.ReadChunk(team)).rows() > 0;) Add(chunk, weight, team);
 }
 
@@ -97,6 +103,19 @@ Evaluation Scorer::Finish(const Source& source) const {
   Append(evaluation.notes, left_out_.Notes());
   Append(evaluation.notes, surprises_.Notes());
   return evaluation;
+}
+
+void ScoredSample::Add(const Table& table, const Rows& rows) {
+  if (!whole_) return reservoir_.Add(table, rows.indices);
+  kept_ = {table, rows};
+}
+
+std::pair<Table, Rows> ScoredSample::Take(const std::string& weight) {
+  if (!whole_) {
+    kept_.first = reservoir_.ToTable();
+    kept_.second = LeftOut().WithWeight(kept_.first, weight);
+  }
+  return std::move(kept_);
 }
 
 bool BeatsBaseline(const Evaluation& evaluation) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "data/reservoir.h"
 #include "learner/metrics.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/predictions.h"
@@ -48,6 +49,21 @@ class Scorer {
   LeftOut left_out_;
   Surprises surprises_;
   std::string unknown_class_;  // an example, for a message
+};
+
+// Some of the rows that a Scorer is given, to probe the model with. One that remembers needs them
+// in their whole table.
+class ScoredSample {
+ public:
+  explicit ScoredSample(const ModelParts& model) : whole_(model.Remembers()) {}
+
+  void Add(const Table& table, const Rows& rows);
+  [[nodiscard]] std::pair<Table, Rows> Take(const std::string& weight);
+
+ private:
+  bool whole_;
+  Reservoir reservoir_;
+  std::pair<Table, Rows> kept_;
 };
 
 // Whether the model does better than the baseline, in some way, on every target.

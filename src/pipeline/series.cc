@@ -44,31 +44,32 @@ void RenewPath(const Labelled& data, ModelParts& model, Team& team) {
   std::vector<TargetValues> targets;
   for (const auto& predicted : model.Predict(data.table, data.rows, team, said_before)) {
     const std::size_t target = targets.size();
-    const std::vector<double> line = model.path.At(data.table, data.rows, target);
-    std::vector<double> left(data.table.rows());
-    for (std::size_t i = 0; const std::size_t row : data.rows) {
-      left[row] = data.values[target][row] - (predicted.values[i] - line[i]);
-      ++i;
+    std::vector<double> line(data.rows.size());
+    model.path.Complete(*model.series, data.table, data.rows, target, line);
+    const auto left = std::make_shared<NumberColumn>();
+    for (std::size_t row = 0, i = 0; row < data.table.rows(); ++row) {
+      const bool used = i < line.size() && data.rows.indices[i] == row;
+      left->values.push_back(used ? data.values[target][row] - (predicted.values[i] - line[i])
+                                  : NAN);
+      i += used ? 1 : 0;
     }
-    const auto column = std::make_shared<NumberColumn>();
-    for (const double value : left) column->values.push_back(value);
-    targets.emplace_back(column);
+    targets.emplace_back(left);
   }
   model.path = LinearPath::Fit(data.table, data.rows, model.path.columns, targets, *model.series);
 }
 
-void WriteHeader(const ModelInfo& model, const Forecasts& forecasts, CsvWriter& csv) {
-  const SeriesInfo& series = *model.series;
-  if (!series.sequence.empty()) csv.Text(series.sequence);
-  csv.Text(series.time.size() == 1 ? series.time[0] : "time");
-  const auto name = [&](const char* word, const TargetInfo& target) {
-    csv.Text(model.targets.size() > 1 ? word + ("_" + target.name) : word);
+// Classes, if the learner or any target calls for those.
+Task TaskOf(const Job& job, const ColumnPlan& plan, const Table& table) {
+  const auto has_classes = [&](const std::string& name) {
+    return plan.IsLiteral(name) || TaskOfSeries(table, *table.Find(name)) == Task::kClassification;
   };
-  for (const TargetInfo& target : model.targets) name("prediction", target);
-  for (std::size_t i = 0; i < model.targets.size() && !forecasts.targets[i].lower.empty(); ++i) {
-    for (const char* end : {"lower", "upper"}) name(end, model.targets[i]);
-  }
-  csv.EndRow();
+  if (job.options.task) return *job.options.task;
+  const std::size_t count = std::ranges::count_if(plan.targets(), has_classes);
+  RefuseIf(count > 0 && count < plan.targets().size(),
+           "the targets of a series must be all classes or all quantities; give --task");
+  const bool few =
+      GuessTask(table, *table.Find(plan.targets()[0]), Rows::AllOf(table)) == Task::kClassification;
+  return count > 0 || (job.needs.classes && few) ? Task::kClassification : Task::kRegression;
 }
 
 }  // namespace
@@ -76,19 +77,28 @@ void WriteHeader(const ModelInfo& model, const Forecasts& forecasts, CsvWriter& 
 Trained TrainOnSeries(Job& job, const Table& table) {
   const SeriesOptions& options = job.options.series;
   if (table.source().format != Format::kTable) Fail<UsageError>("--time is for tables");
+  RefuseIf(job.ValidationFile() != nullptr,
+           "a series is validated on its own last rows, so --validation takes a fraction");
+  RefuseIf(!job.options.group.empty() || job.options.mixes_restarts,
+           "a series cannot go with --group or --restarts-keep mix");
   const ColumnPlan plan = job.PlanFor(table.source());
+  job.options.task = TaskOf(job, plan, table);
   const std::vector<ColumnInfo> columns = plan.Survey(table, Rows::AllOf(table), job.team);
-  const auto rule =
-      std::make_shared<SeriesRule>(SeriesRule::Fit(table, columns, plan.targets(), options));
+  const auto rule = std::make_shared<SeriesRule>(
+      SeriesRule::Begin(table, columns, plan.targets(), options,
+                        {job.options.task == Task::kClassification, job.needs.remembers}));
   const Timeline timeline(*rule, table);
+  rule->Fit(timeline, options);
   const Table unrolled = timeline.Unrolled();
   job.series = rule;
 
   LeftOut left_out;
   const Labelled all(job, unrolled, left_out);
   Rows rows = WithHistory(timeline, all.rows);
-  std::erase_if(rows.indices,
-                [&](std::size_t row) { return timeline.HasSpikeAt(timeline.StepOf(row)); });
+  std::erase_if(rows.indices, [&, sizes = rule->SizesIn(unrolled, 0)](std::size_t row) {
+    return timeline.HasSpikeAt(timeline.StepOf(row)) ||
+           (sizes != nullptr && sizes->values[row] == 0);
+  });
   const Labelled data = all.Only(std::move(rows));
   if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
@@ -100,6 +110,7 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   }
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
   job.on_validation = [&](ModelParts& model, const Rows& held_out) {
+    if (rule->use.classes) return;
     rule->horizons = MeasureHorizons(model, timeline, held_out,
                                      options.horizon.value_or(kUsualHorizon), job.team);
     if (job.needs.held_out_rows && !model.path.columns.empty()) RenewPath(data, model, job.team);
@@ -110,10 +121,9 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   return trained;
 }
 
-Table ReadSeries(const ModelParts& model, const std::filesystem::path& data,
-                 const ReadOptions& options, Team& team, std::span<const std::string> keep,
-                 const std::string& weight) {
-  RuleOf(model);
+Table ReadWhole(const ModelParts& model, const std::filesystem::path& data,
+                const ReadOptions& options, Team& team, std::span<const std::string> keep,
+                const std::string& weight) {
   const std::unique_ptr<Reader> reader = model.Open(data, options);
   reader->ReadAs(Reading::kNumber, {&weight, weight.empty() ? 0U : 1U});
   reader->Require(keep, "which --keep names");
@@ -129,6 +139,7 @@ SeriesScores::SeriesScores(const ModelParts& model, const Table& table, const st
   source = unrolled.source();
   const Rows rows = RowsToScore(timeline, LeftOut().WithWeight(table, weight), source.notes);
   scorer.Add(unrolled, rows, team);
+  if (model.series->use.classes) return;
   const std::size_t measured = model.series->horizons[0].size();
   backtest = BacktestOn(model, timeline, rows,
                         steps.value_or(measured > 0 ? measured : kUsualHorizon), team);
@@ -146,10 +157,12 @@ Forecasts Model::Forecast(const Table& table, const ForecastOptions& options,
 Written Model::Forecast(const std::filesystem::path& data, OutputFile& output,
                         const ForecastOptions& options, const Control& control) const {
   Team team(control);
-  const Table table = ReadSeries(*parts_, data, options.read, team);
+  RuleOf(*parts_);
+  const Table table = ReadWhole(*parts_, data, options.read, team);
   const Forecasts forecasts = Forecast(table, options, control);
   CsvWriter csv(false);
-  WriteHeader(info(), forecasts, csv);
+  for (const std::string& name : forecasts.columns) csv.Text(name);
+  csv.EndRow();
   for (std::size_t row = 0; row < forecasts.times.size(); ++row) {
     if (!forecasts.sequences.empty()) csv.Text(forecasts.sequences[row]);
     csv.Text(forecasts.times[row]);

@@ -15,10 +15,10 @@ namespace lamella {
 
 Trained TrainOnSeries(Job& job, const Table& table);
 
-// Throws UsageError unless the model is of a series.
-Table ReadSeries(const ModelParts& model, const std::filesystem::path& data,
-                 const ReadOptions& options, Team& team, std::span<const std::string> keep = {},
-                 const std::string& weight = "");
+// For a model of a series or of sequences, whose rows need one another.
+Table ReadWhole(const ModelParts& model, const std::filesystem::path& data,
+                const ReadOptions& options, Team& team, std::span<const std::string> keep = {},
+                const std::string& weight = "");
 
 // Gives a scorer the rows to score one step ahead, and tries further steps from them.
 struct SeriesScores {
@@ -26,8 +26,8 @@ struct SeriesScores {
                std::optional<std::size_t> steps, Scorer& scorer, Team& team);
 
   Timeline timeline;
-  Source source;  // with the notes on all that
-  Backtest backtest;
+  Source source;                     // with the notes on all that
+  std::optional<Backtest> backtest;  // of quantities
 };
 
 }  // namespace lamella

@@ -14,6 +14,8 @@ using Json = nlohmann::json;
 constexpr std::array<std::string_view, 4> kUnits = {"number", "second", "weekday", "month"};
 constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
 
+constexpr std::array<std::string_view, 2> kLabelled = {"sequence", "step"};
+
 constexpr std::size_t kBlended = 3;
 
 std::string NameOfHorizons(std::size_t target) { return fmt::format("series.{}.horizons", target); }
@@ -61,6 +63,8 @@ Clock GetClock(const Json& json) {
   if (clock.form && json.contains("order")) {
     clock.form->order = Among<DateOrder>(kOrders, json["order"]);
   }
+  if (clock.columns.empty() || clock.columns.size() > 6 || !(clock.step > 0))
+    Fail("its clock is not sound");
   return clock;
 }
 
@@ -68,13 +72,17 @@ bool IsSound(const SeriesRule& rule, const ModelParts& model) {
   const auto fits = [](std::size_t lag) { return lag >= 1 && lag <= SeriesRule::kLongestLag; };
   const Clock& clock = rule.clock;
   const bool dated = clock.unit != Clock::Unit::kNumber;
-  return !clock.columns.empty() && clock.columns.size() <= 6 && clock.step > 0 &&
-         fits(rule.season) && fits(rule.history) && (dated || rule.cycles.empty()) &&
+  return fits(rule.season) && fits(rule.history) && (dated || rule.cycles.empty()) &&
          (!dated || std::max(std::abs(clock.origin), std::abs(rule.end)) < 3e11) &&
-         rule.Numbers().size() >= rule.targets &&
-         OutputWidth(model.ClassCounts()) == rule.targets &&
+         rule.past.size() >= rule.targets && !(rule.relative && rule.use.classes) &&
          std::ranges::all_of(
-             rule.past, [&](const auto& past) { return std::ranges::all_of(past.lags, fits); }) &&
+             model.targets,
+             [&](const auto& own) { return own.classes.empty() != rule.use.classes; }) &&
+         (rule.use.classes || rule.Numbers().size() >= rule.targets) &&
+         std::ranges::all_of(rule.past,
+                             [&](const auto& past) {
+                               return !past.lags.empty() && std::ranges::all_of(past.lags, fits);
+                             }) &&
          rule.Added().size() < model.info.columns.size();
 }
 
@@ -82,9 +90,11 @@ bool IsSound(const SeriesRule& rule, const ModelParts& model) {
 
 std::string PutSeries(const ModelParts& model, Tensors& tensors) {
   const SeriesRule& rule = *model.series;
-  Json json = {{"clock", PutClock(rule.clock)}, {"sequence", rule.sequence}, {"ahead", rule.ahead},
-               {"season", rule.season},         {"history", rule.history},   {"end", rule.end},
-               {"cycles", Json::array()},       {"path", model.path.columns}};
+  Json json = {{"clock", PutClock(rule.clock)}, {"sequence", rule.sequence},
+               {"ahead", rule.ahead},           {"season", rule.season},
+               {"history", rule.history},       {"end", rule.end},
+               {"cycles", Json::array()},       {"path", model.path.columns},
+               {"relative", rule.relative},     {"recurrent", rule.use.recurrent}};
   for (const auto& [column, category, lags] : rule.past) {
     json["past"].push_back({{"column", column}, {"category", category}, {"lags", lags}});
   }
@@ -109,6 +119,8 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
                   .sequence = json.at("sequence"),
                   .ahead = json.at("ahead"),
                   .targets = model.targets.size(),
+                  .use = {!model.targets[0].classes.empty(), json.at("recurrent")},
+                  .relative = json.at("relative"),
                   .season = json.at("season"),
                   .history = json.at("history"),
                   .end = json.at("end")};
@@ -124,10 +136,26 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
   if (!IsSound(rule, model)) Fail("its series is not sound");
   json.at("path").get_to(model.path.columns);
   const std::size_t count = model.path.columns.size();
+  if (count > 0 && rule.use.classes) Fail("its series has classes and a linear path");
   model.path.means = ValuesOf<double>(tensors, "series.path.means", {count});
   model.path.weights = ValuesOf<double>(tensors, "series.path.weights",
                                         {count == 0 ? 0 : rule.Numbers().size() * (count + 1)});
   model.series = std::make_shared<SeriesRule>(std::move(rule));
+}
+
+std::string PutSequences(const SequenceRule& rule) {
+  Json json = {{"column", rule.column},
+               {"label_per", kLabelled.at(static_cast<std::size_t>(rule.label_per))}};
+  if (rule.clock) json["clock"] = PutClock(*rule.clock);
+  return json.dump();
+}
+
+std::shared_ptr<const SequenceRule> GetSequences(std::string_view text) {
+  const Json json = Json::parse(text);
+  SequenceRule rule{json.at("column"), std::nullopt,
+                    Among<LabelPer>(kLabelled, json.at("label_per"))};
+  if (json.contains("clock")) rule.clock = GetClock(json["clock"]);
+  return std::make_shared<SequenceRule>(std::move(rule));
 }
 
 }  // namespace lamella

@@ -13,4 +13,8 @@ std::string PutSeries(const ModelParts& model, Tensors& tensors);
 // It comes after the schema. Throws Error unless they fit that.
 void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model);
 
+// The same for sequences with labels.
+std::string PutSequences(const SequenceRule& rule);
+std::shared_ptr<const SequenceRule> GetSequences(std::string_view text);
+
 }  // namespace lamella

@@ -17,10 +17,15 @@ namespace lamella {
 namespace {
 
 Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
-  if (!job.options.series.time.empty()) return TrainOnSeries(job, table);
+  if (IsSeries(job, table)) return TrainOnSeries(job, table);
   if (job.from() != nullptr) job.from()->RequireInputs(table.source());
   const Labelled data(job, table, left_out);
   job.doubts = data.Doubts();
+  if (job.needs.remembers && !data.sequences) {
+    job.doubts.emplace_back(
+        "took each row by itself, so the net has nothing to remember; give --time for a series, or "
+        "--sequence");
+  }
   Append(job.notes, job.doubts);
   Append(job.notes, left_out.Notes());
   return TrainOnRows(job, data);

@@ -103,7 +103,8 @@ class Training {
     const Table& table = file_.emplace(reader->ReadAll(job_.team));
     LeftOut left_out;
     rows = left_out.WithWeight(table, options_.weight);
-    left_out.RemoveGaps(table, ReadTargets(table, model.targets, {}), rows);
+    left_out.KeepAnswered(table, ReadTargets(table, model.targets, {}), model.sequences.get(),
+                          rows);
     if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
     Append(job_.notes, table.source().notes);
     Append(job_.notes, left_out.Notes());

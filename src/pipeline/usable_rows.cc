@@ -26,6 +26,14 @@ Rows LeftOut::WithWeight(const Table& table, const std::string& weight) {
   return rows;
 }
 
+void LeftOut::KeepAnswered(const Table& table, std::span<const TargetValues> targets,
+                           const SequenceRule* sequences, Rows& rows) {
+  RemoveGaps(table, targets, rows);
+  if (sequences == nullptr || sequences->label_per == LabelPer::kStep) return;
+  rows = sequences->LastLabelled(table, targets, std::move(rows));
+  sequences_ = sequences->In(table).size() - rows.size();
+}
+
 void LeftOut::CountUnlabelled(const Table& table) {
   if (unlabelled_ == 0) first_unlabelled_ = table.Where(0);
   unlabelled_ += table.rows();
@@ -41,6 +49,9 @@ void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targe
 }
 
 std::vector<std::string> LeftOut::Notes() const {
+  if (sequences_ == 0) return {};
+  if (sequences_)
+    return {fmt::format("left out {} with no target or no weight", Count(*sequences_, "sequence"))};
   std::vector<std::string> notes;
   if (weightless_ > 0) {
     notes.push_back(fmt::format("left out {} of weight 0", Count(weightless_, "row")));

@@ -3,11 +3,13 @@
 // Chooses the rows that can be learned from or scored.
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "features/rows.h"
+#include "features/sequence_rule.h"
 #include "features/target_encoder.h"
 #include "lamella/data/table.h"
 
@@ -22,6 +24,10 @@ class LeftOut {
 
   void RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows);
 
+  // The same, and where a sequence has one label it keeps one row for that. The rule may be null.
+  void KeepAnswered(const Table& table, std::span<const TargetValues> targets,
+                    const SequenceRule* sequences, Rows& rows);
+
   void CountUnlabelled(const Table& table);  // all its rows
 
   [[nodiscard]] std::vector<std::string> Notes() const;
@@ -29,6 +35,7 @@ class LeftOut {
  private:
   std::size_t weightless_ = 0;
   std::size_t unlabelled_ = 0;
+  std::optional<std::size_t> sequences_;  // with one label each, whose other rows need none
   std::string first_unlabelled_;
 };
 

@@ -46,6 +46,17 @@ nb::tuple Rate(const Model& model, nb::handle rows, Jobs jobs) {
   return nb::make_tuple(RatingsOf(predictions.targets, model.info().targets), predictions.notes);
 }
 
+// These two keep the interpreter's lock, which guards the state.
+nb::tuple Step(const Model& model, const Table& table, State& state) {
+  Predictions predictions = model.Step(table, state);
+  return nb::make_tuple(AnswersOf(std::move(predictions.targets)), predictions.notes);
+}
+
+nb::tuple StepAndRate(const Model& model, const Table& table, State& state) {
+  const Predictions predictions = model.Step(table, state);
+  return nb::make_tuple(RatingsOf(predictions.targets, model.info().targets), predictions.notes);
+}
+
 nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Jobs jobs) {
   const Explanations all = Call(jobs).RunWhole(
       [&](const Control& control) { return model.Explain(table, count, control); });
@@ -117,7 +128,7 @@ nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
   for (const auto& [values, lower, upper] : all.targets) {
     targets.append(nb::make_tuple(values, lower, upper));
   }
-  return nb::make_tuple(nb::make_tuple(all.sequences, all.times, targets), all.notes);
+  return nb::make_tuple(nb::make_tuple(all.columns, all.sequences, all.times, targets), all.notes);
 }
 
 nb::tuple RunBacktest(const Model& model, const Table& table, std::optional<std::int64_t> steps,
@@ -204,7 +215,13 @@ void BindInfo(nb::module_& module) {
       .def_ro("linear_path", &SeriesInfo::linear_path)
       .def_ro("season", &SeriesInfo::season)
       .def_ro("lags", &SeriesInfo::lags);
+  nb::class_<SequenceInfo>(module, "SequenceInfo")
+      .def_ro("column", &SequenceInfo::column)
+      .def_prop_ro("label_per", [](const SequenceInfo& info) {
+        return info.label_per == LabelPer::kStep ? "step" : "sequence";
+      });
   nb::class_<ModelInfo>(module, "ModelInfo")
+      .def_ro("sequences", &ModelInfo::sequences)
       .def_ro("series", &ModelInfo::series)
       .def_ro("learner", &ModelInfo::learner)
       .def_ro("settings", &ModelInfo::settings)
@@ -226,6 +243,12 @@ void BindInfo(nb::module_& module) {
 
 void BindModel(nb::module_& module) {
   BindInfo(module);
+  nb::class_<State>(
+      module, "State",
+      "What `step` remembers of one live sequence or series. A copy goes its own way.")
+      .def(nb::init<>())
+      .def("__copy__", [](const State& state) { return state; })
+      .def("__deepcopy__", [](const State& state, nb::handle /*memo*/) { return state; });
   nb::class_<Model>(module, "Model")
       .def_static(
           "load", [](const std::filesystem::path& path) { return Model::Load(path); }, "path"_a,
@@ -244,6 +267,8 @@ void BindModel(nb::module_& module) {
                    })
       .def("predict", Predict, "rows"_a, "jobs"_a.none())
       .def("rate", Rate, "rows"_a, "jobs"_a.none())
+      .def("step", Step, "table"_a, "state"_a)
+      .def("step_rate", StepAndRate, "table"_a, "state"_a)
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
       .def("slopes", Slopes, "table"_a, "jobs"_a.none())

@@ -102,6 +102,10 @@ std::string SomeOf(std::span<const std::string> names) {
   return fmt::format("{}{}", fmt::join(shown, ", "), names.size() > kShown ? ", ..." : "");
 }
 
+std::string UnitOf(const ModelInfo& model) {
+  return model.sequences && model.sequences->label_per == LabelPer::kSequence ? "sequence" : "row";
+}
+
 std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targets) {
   const auto target = std::ranges::find(targets, column.name, &TargetInfo::name);
   if (column.kind == ColumnKind::kTarget && target != targets.end()) {

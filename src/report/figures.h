@@ -45,6 +45,9 @@ std::vector<std::optional<Spread>> SpreadsOf(std::span<const Figure> figures,
 // Such as "--cost 10 --gamma 0.5".
 std::string AsArguments(const Settings& settings);
 
+// What gets one answer: a "row" or a "sequence".
+std::string UnitOf(const ModelInfo& model);
+
 // How a column is treated, or what a target is.
 std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targets);
 

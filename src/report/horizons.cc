@@ -69,14 +69,14 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
 }  // namespace
 
 void AddForecast(const Study& study, const SeriesScores& scores, Page& page) {
-  const std::vector<Backtest::AtHorizon>& horizons = scores.backtest.targets[study.target];
+  const std::vector<Backtest::AtHorizon>& horizons = scores.backtest->targets[study.target];
   if (horizons.empty()) return;
   page.Section("Looking ahead");
   page.Charts({ForecastChart(study, scores.timeline, horizons.back().steps)});
   page.Paragraph(
       fmt::format("It forecast from {} origins. The naive forecast repeats the last value, and the "
                   "seasonal one the last season. The rest of this page is about one step ahead.",
-                  Number(static_cast<double>(scores.backtest.origins))));
+                  Number(static_cast<double>(scores.backtest->origins))));
   std::vector<Cells> rows;
   for (const std::vector<std::string>& texts : HorizonGrid(horizons)) {
     Cells& cells = rows.emplace_back();

@@ -5,6 +5,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "report/figures.h"
 #include "report/horizons.h"
 #include "report/study.h"
 
@@ -38,11 +39,12 @@ Reported Write(Study& study, const Source& source, const SeriesScores* series = 
                       : "",
                   model.learner == kMixture ? "a mixture of learners" : model.learner,
                   report::Number(static_cast<double>(study.evaluation.rows)),
-                  study.evaluation.rows == 1 ? "row" : "rows", WithoutFolder(source.name, source)));
+                  fmt::format("{}{}", UnitOf(model), study.evaluation.rows == 1 ? "" : "s"),
+                  WithoutFolder(source.name, source)));
   Reported reported{.rows = study.evaluation.rows,
                     .verdict = AddVerdict(study, page),
                     .notes = study.evaluation.notes};
-  if (series != nullptr) report::AddForecast(study, *series, page);
+  if (series != nullptr && series->backtest) report::AddForecast(study, *series, page);
   for (const auto add :
        {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
         report::AddInside, report::AddWorstRows, report::AddColumns}) {
@@ -83,7 +85,7 @@ Reported Report(const Model& model, const std::filesystem::path& data, const Rep
   Check(options);
   Team team(control);
   if (model.parts().series) {
-    return Report(model, ReadSeries(model.parts(), data, options.read, team, {}, options.weight),
+    return Report(model, ReadWhole(model.parts(), data, options.read, team, {}, options.weight),
                   options, control);
   }
   Study study(model, options, team);

@@ -179,6 +179,12 @@ Json InfoOf(const Model& whole) {
                       {"season", series->season},
                       {"lags", series->lags}};
   }
+  if (const auto& sequences = model.sequences) {
+    json["sequences"] = {
+        {"column", sequences->column},
+        {"time", sequences->time},
+        {"label_per", sequences->label_per == LabelPer::kStep ? "step" : "sequence"}};
+  }
   if (targets.size() == 1) json.update(FactsOf(model.targets[0]));
   for (std::size_t i = 0; const Model& member : whole.members()) {
     json["members"].push_back({{"share", whole.shares()[i++]},

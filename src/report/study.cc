@@ -35,7 +35,8 @@ Study::Study(const Model& of, const ReportOptions& given, Team& threads)
       scorer(model,
              [this](const Table& table, const Rows& some, std::span<const TargetPredictions> all) {
                Observe(table, some, all[target]);
-             }) {
+             }),
+      sampled_(model) {
   if (options.target.empty()) return;
   std::vector<std::string> names(model.targets.size());
   std::ranges::transform(model.targets, names.begin(), &TargetEncoder::column);
@@ -48,26 +49,26 @@ Study::Study(const Model& of, const ReportOptions& given, Team& threads)
 }
 
 void Study::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
-  reservoir_.Add(table, some.indices);
+  sampled_.Add(table, some);
   const TargetValues values = model.targets[target].Read(table, missing());
   for (std::size_t i = 0; const std::size_t row : some) {
     const double size = SizeOfMiss(own, info().classes.size(), i++, values[row]);
-    if (size <= (misses_.size() < kWorstRows ? 0 : misses_.back().size)) continue;
-    const auto place = std::ranges::upper_bound(misses_, size, std::greater(), &Miss::size);
-    Records::Append(table, row, misses_.insert(place, {size})->record);
-    misses_.resize(std::min(misses_.size(), kWorstRows));
+    ++observed_;
+    if (size <= (misses.size() < kWorstRows ? 0 : misses.back().size)) continue;
+    const auto place = std::ranges::upper_bound(misses, size, std::greater(), &Miss::size);
+    Records::Append(table, row, misses.insert(place, {size, "", observed_ - 1})->record);
+    misses.resize(std::min(misses.size(), kWorstRows));
   }
 }
 
 void Study::Finish(const Source& source) {
   evaluation = scorer.Finish(source);
-  sample = reservoir_.ToTable();
-  rows = LeftOut().WithWeight(sample, options.weight);
+  std::tie(sample, rows) = sampled_.Take(options.weight);
   std::vector<std::string_view> records;
-  for (const Miss& miss : misses_) Records::Split(miss.record, records);
+  for (const Miss& miss : misses) Records::Split(miss.record, records);
   worst = Records(sample).ToTable(records);
 
-  drifts = DriftsIn(model, sample, rows, team);
+  drifts = DriftsIn(model, sample, model.InputRowsFor(sample, rows), team);
   attributes = AttributesOf(model);
   if (info().one_class || model.kernel_matrix) return;
   evaluation.importance = ImportanceIn(model, sample, rows, target, team);

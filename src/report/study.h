@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "data/reservoir.h"
 #include "lamella/report/html.h"
 #include "pipeline/scorer.h"
 #include "report/drift.h"
@@ -19,6 +18,7 @@ class Study {
   struct Miss {
     double size;
     std::string record;
+    std::size_t place;  // among the predictions
   };
 
   // Keeps references to all. Throws UsageError for a target that the model lacks.
@@ -53,14 +53,15 @@ class Study {
   Table sample;
   Rows rows;                          // of that
   Table worst;                        // the worst first
+  std::vector<Miss> misses;           // the same
   std::vector<Attribute> attributes;  // the most important first
   Drifts drifts;
 
  private:
   void Observe(const Table& table, const Rows& some, const TargetPredictions& own);
 
-  Reservoir reservoir_;
-  std::vector<Miss> misses_;
+  ScoredSample sampled_;
+  std::size_t observed_ = 0;
 };
 
 // The sections of the page, in their order. The first returns its sentences.

@@ -144,13 +144,22 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
 }
 
 std::string SeriesLine(const ModelInfo& model) {
+  if (const auto& sequences = model.sequences) {
+    return Line(
+        "Sequences",
+        fmt::format(
+            "by {}, in the order of {}, with a target for each {}", sequences->column,
+            sequences->time.empty() ? "the rows" : fmt::to_string(fmt::join(sequences->time, ", ")),
+            sequences->label_per == LabelPer::kStep ? "step" : "sequence"));
+  }
   if (!model.series) return "";
   const SeriesInfo& series = *model.series;
-  return Line("Series", fmt::format("in steps of {}, with {} and {}{}", series.step,
-                                    series.season > 1 ? fmt::format("a season of {}", series.season)
-                                                      : "no season",
-                                    Count(series.lags, "lag"),
-                                    series.linear_path ? "; a linear path comes first" : ""));
+  return Line(
+      "Series",
+      fmt::format("in steps of {}, with {} and {}{}{}", series.step,
+                  series.season > 1 ? fmt::format("a season of {}", series.season) : "no season",
+                  Count(series.lags, "lag"), series.relative ? "; each is divided by its size" : "",
+                  series.linear_path ? "; a linear path comes first" : ""));
 }
 
 std::string BacktestTables(const ModelInfo& model, const std::optional<Backtest>& backtest) {
@@ -195,7 +204,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   text += ColumnTable(model.columns, model.targets) + "\n";
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
-                           Count(model.training_rows, "row"), trained.fit.seconds));
+                           Count(model.training_rows, UnitOf(model)), trained.fit.seconds));
   text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model)) +
           RestartsLine(trained.restarts) + ThresholdLines(model);
   if (trained.progressive) {
@@ -206,19 +215,21 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   }
   if (trained.validation) {
     text +=
-        Line("Scored", fmt::format("on {}, {}", Count(trained.validation->rows, "validation row"),
+        Line("Scored", fmt::format("on {}, {}",
+                                   Count(trained.validation->rows, "validation " + UnitOf(model)),
                                    RoleOfValidation(trained)));
     text += ScoreTables(model.targets, *trained.validation);
   } else if (trained.training) {
     text += Line("Scored", fmt::format("on {}; with none held out, expect worse on new rows",
-                                       Count(trained.training->rows, "training row")));
+                                       Count(trained.training->rows, "training " + UnitOf(model))));
     text += ScoreTables(model.targets, *trained.training);
   }
-  return text + SavedLines(saved, model.series.has_value());
+  return text + SavedLines(saved, model.series && model.targets[0].classes.empty());
 }
 
 std::string Summary(const Model& model, const Evaluation& evaluation, const std::string& data) {
-  return Line("Scored", fmt::format("on {} of {}", Count(evaluation.rows, "row"), data)) +
+  return Line("Scored",
+              fmt::format("on {} of {}", Count(evaluation.rows, UnitOf(model.info())), data)) +
          ScoreTables(model.info().targets, evaluation, true) +
          BacktestTables(model.info(), evaluation.backtest) + ImportanceTable(evaluation.importance);
 }
@@ -231,8 +242,8 @@ std::string Summary(const Model& model) {
   }
   return Line("Model", fmt::format("{} ({})", info.learner, model.Describe())) +
          Line("Trained",
-              fmt::format("on {} with seed {}; stop reason: {}", Count(info.training_rows, "row"),
-                          info.seed, info.stop_reason)) +
+              fmt::format("on {} with seed {}; stop reason: {}",
+                          Count(info.training_rows, UnitOf(info)), info.seed, info.stop_reason)) +
          SeriesLine(info) + ThresholdLines(info) + MemberTable(model) + LayerTable(model) +
          Facts(info) + "\nColumns\n" + ColumnTable(info.columns, info.targets, SIZE_MAX) +
          "\nOptions\n" + Layout(options, 2);

@@ -287,7 +287,9 @@ std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Si
 }  // namespace
 
 void AddSurface(const Study& study, Page& page) {
-  if (study.model.kernel_matrix) return;
+  RefuseIf(study.model.Remembers() && !study.options.surface.empty(),
+           "--surface is for a model that takes each row by itself");
+  if (study.model.kernel_matrix || study.model.Remembers()) return;
   const std::vector<Side> sides =
       study.options.surface.empty() ? LikeliestSides(study) : NamedSides(study);
   if (sides.size() < 2) return;

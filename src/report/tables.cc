@@ -50,18 +50,19 @@ Cell CellOf(const Table& table, const Attribute& attribute, std::size_t row) {
 }
 
 // The actual value, the prediction, and how far off or how sure that was.
-Cells OutcomeOf(const TargetInfo& target, const TargetValues& actual,
-                const TargetPredictions& predicted, std::size_t row) {
+Cells OutcomeOf(const TargetInfo& target, const TargetValues& actual, std::size_t row,
+                const TargetPredictions& predicted, std::size_t place) {
   if (target.classes.empty()) {
-    const double residual = actual[row] - predicted.values[row];
+    const double residual = actual[row] - predicted.values[place];
     const auto cell = [&](double value) {
       return Cell{NumberTo(value, std::abs(residual) / 30), kNumber};
     };
-    return {cell(actual[row]), cell(predicted.values[row]), cell(residual)};
+    return {cell(actual[row]), cell(predicted.values[place]), cell(residual)};
   }
-  const float rating = RatingsOf(predicted)[row * target.classes.size() + predicted.labels[row]];
+  const float rating =
+      RatingsOf(predicted)[place * target.classes.size() + predicted.labels[place]];
   return {{target.one_class ? "" : Brief(actual.Label(row))},
-          {Brief(target.classes[predicted.labels[row]])},
+          {Brief(target.classes[predicted.labels[place]])},
           {predicted.scores.empty() ? Percent(rating) : Number(rating, 3), kNumber}};
 }
 
@@ -129,14 +130,11 @@ void AddWorstRows(const Study& study, Page& page) {
     header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
   }
 
-  Surprises met_before;
-  const TargetPredictions predicted =
-      study.model.Predict(table, Rows::AllOf(table), study.team, met_before)[study.target];
   const TargetValues actual = study.model.targets[study.target].Read(table, study.missing());
   std::vector<Cells> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
-    Append(cells, OutcomeOf(target, actual, predicted, row));
+    Append(cells, OutcomeOf(target, actual, row, study.predicted(), study.misses[row].place));
     for (const Attribute& attribute : attributes) cells.push_back(CellOf(table, attribute, row));
     if (target.one_class) cells.erase(cells.begin() + 1, cells.begin() + 3);
   }

@@ -20,6 +20,7 @@ constexpr std::size_t kMostCells = 10'000;
 
 std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOptions& options) {
   if (!options.learners.empty()) return options.learners;
+  if (!training.series.sequence.empty()) return {"gru"};
   if (training.settings.contains("net") || !training.columns.slopes.empty()) return {"mlp"};
   std::vector<std::string> learners = {"mlp", "svm", "logistic", "linear-svm"};
   std::erase_if(learners, [&](const std::string& learner) {

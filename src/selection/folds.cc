@@ -81,6 +81,9 @@ void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
            "a forward split goes by time, so it cannot also keep to --group");
   RefuseIf(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
            "a forward split needs a number of --folds");
+  RefuseIf(!training.series.sequence.empty() && IsForward(folds),
+           "whole sequences are dealt at random, with their steps in the file's order, so leave "
+           "out --time and --split forward");
   RefuseIf(!training.series.time.empty(),
            "cv and tune do not take a series; evaluate backtests its model");
   RefuseIf(training.from || training.more_to_come || !training.trace.empty(),

@@ -28,6 +28,7 @@ enum class ColumnKind {
   kGroup,
   kSlope,
   kTime,
+  kSequence,
   kPast,  // of a series: only its earlier values are inputs
   kIgnored,
 };

@@ -9,10 +9,15 @@
 
 namespace lamella {
 
-// What makes the rows of a table a series. An empty optional follows from the data.
+enum class LabelPer { kSequence, kStep };
+
+// What makes the rows of a table a series, or sequences with labels. An empty optional follows from
+// the data.
 struct SeriesOptions {
-  std::vector<std::string> time;  // none unless it is one
+  std::vector<std::string> time;
   std::string sequence;
+  std::optional<LabelPer> label_per;
+  // The rest are for a series alone.
   std::vector<std::string> ahead;
   std::string step = "auto";
   std::optional<std::int64_t> season;
@@ -21,6 +26,7 @@ struct SeriesOptions {
   bool linear_path = true;
 
   std::vector<Option> Declare();
+  std::vector<Option> DeclareSequences();  // just `sequence` and `label_per`
 };
 
 }  // namespace lamella

@@ -8,6 +8,7 @@
 
 #include "lamella/base/options.h"
 #include "lamella/data/read.h"
+#include "lamella/features/series_options.h"
 
 namespace lamella {
 
@@ -27,6 +28,9 @@ struct Forecasts {
     std::vector<double> upper;
   };
 
+  // The names of what follows: the sequence if there is one, the time, the values of each target,
+  // and then the two ends for each. No two are the same.
+  std::vector<std::string> columns;
   std::vector<std::string> sequences;  // empty unless the model has many series
   std::vector<std::string> times;      // in ISO 8601, or as numbers
   std::vector<OfTarget> targets;
@@ -50,14 +54,24 @@ struct Backtest {
   std::vector<std::vector<AtHorizon>> targets;
 };
 
-// How a model takes its rows as a series.
+// How a model takes its rows as sequences with labels.
+struct SequenceInfo {
+  std::string column;
+  std::vector<std::string> time;
+  LabelPer label_per;
+
+  bool operator==(const SequenceInfo&) const = default;
+};
+
+// And as a series.
 struct SeriesInfo {
   std::vector<std::string> time;
   std::string sequence;
   std::vector<std::string> ahead;
   bool has_dates = false;
   bool linear_path = false;
-  std::string step;  // such as "1 month"
+  bool relative = false;  // whether each series is divided by its size
+  std::string step;       // such as "1 month"
   std::size_t season = 1;
   std::size_t lags = 0;
 };

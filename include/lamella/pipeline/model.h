@@ -26,6 +26,7 @@
 #include "lamella/learner/scores.h"
 #include "lamella/learner/threshold.h"
 #include "lamella/pipeline/forecast.h"
+#include "lamella/pipeline/state.h"
 #include "lamella/svm/kernel_function.h"
 
 namespace lamella {
@@ -64,6 +65,7 @@ struct ModelInfo {
   std::string stop_reason;
   LossCurves curves;
   std::optional<SeriesInfo> series;
+  std::optional<SequenceInfo> sequences;
   // The options for scaling, columns, text, class weights, thresholds, selection and restarts,
   // where they were not the defaults.
   Settings preparation;
@@ -206,8 +208,14 @@ class Model {
   [[nodiscard]] std::vector<LayerInfo> Layers() const;  // of a net, or of the first of several
 
   // A matrix has the training data's columns in their order, without the target, weight and group.
+  // If a model gives each sequence one label, all the rows of that sequence get it.
   [[nodiscard]] Predictions Predict(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Predictions Predict(const Matrix& matrix, const Control& control = {}) const;
+  // For live data of a series or a sequence. It takes these rows, in their order, as the next of
+  // the one that the state has followed. Each gets what Predict would give it if it were the last.
+  // After an error the state is as it was.
+  [[nodiscard]] Predictions Step(const Table& rows, State& state) const;
+
   // A net has none, and throws UsageError.
   [[nodiscard]] Decisions Decide(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Decisions Decide(const Matrix& matrix, const Control& control = {}) const;
@@ -223,12 +231,13 @@ class Model {
                                      const Control& control = {}) const;
 
   // Streams a file through the model in constant memory, and writes one CSV row for each of its
-  // rows. The caller commits the output.
+  // rows. Series and sequences are read whole, and a sequence with one label gets one row. The
+  // caller commits the output.
   Written Predict(const std::filesystem::path& data, OutputFile& output,
                   const PredictOptions& options = {}, const Control& control = {}) const;
 
-  // For a model of a series, which also predicts each row of a table from the rows before it, and
-  // so reads a file whole. The second writes CSV.
+  // For a model of a series, which also predicts each row of a table from the rows before it. The
+  // second writes CSV.
   [[nodiscard]] Forecasts Forecast(const Table& table, const ForecastOptions& options,
                                    const Control& control = {}) const;
   Written Forecast(const std::filesystem::path& data, OutputFile& output,

@@ -1,0 +1,33 @@
+"""Times a recurrent net: torch_cells.py DATA.npz elman|gru UNITS BATCH EPOCHS SEED PRECISION."""
+
+import json
+import sys
+
+import numpy as np
+import torch
+from common import THREADS
+from torch_epochs import time_epochs
+
+
+class LastStep(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, cell: str, inputs: int, units: int, classes: int) -> None:
+        super().__init__()
+        kind = {"elman": torch.nn.RNN, "gru": torch.nn.GRU}[cell]
+        self.cell = kind(inputs, units, batch_first=True)
+        self.output = torch.nn.Linear(units, classes)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.output(self.cell(x)[1][0])
+
+
+def main() -> None:
+    data = {name: torch.from_numpy(array) for name, array in np.load(sys.argv[1]).items()}
+    units, batch, epochs, seed = map(int, sys.argv[3:7])
+    torch.set_num_threads(int(sys.argv[8]) if len(sys.argv) > 8 else THREADS)
+    torch.manual_seed(seed)
+    net = LastStep(sys.argv[2], data["x"].shape[2], units, int(data["y"].max()) + 1)
+    print(json.dumps(time_epochs(net, data, batch, epochs, sys.argv[7])))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+#include "features/recent.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "data/bad_row.h"
+#include "data/names.h"
+#include "data/numbers.h"
+
+namespace lamella {
+
+bool Recent::Add(const SeriesRule& rule, Table& row, Surprises& surprises) {
+  const double time = rule.clock.TimesIn(row)[0];
+  const double place = std::round(rule.clock.PlaceOf(time));
+  const double steps = place - place_.value_or(place);
+  if (steps < 0 || !(std::abs(place) < 1e15)) {
+    throw BadRow(row, 0, "{} does not follow the last time that this state has seen",
+                 rule.clock.Spelled(time));
+  }
+  tracks_.resize(rule.past.size());
+  const auto ended = static_cast<std::size_t>(std::min<double>(steps, rule.LongestLag() + 1.0));
+  for (std::size_t i = 0; i < ended; ++i) EndStep(rule);
+
+  const auto earlier = [](const auto& all, std::size_t lag) -> decltype(auto) {
+    return all[all.size() - std::min(all.size(), lag)];
+  };
+  rule.AddColumns(
+      {{rule.clock.TimeAt(static_cast<std::int64_t>(place))}},
+      {[&](std::size_t /*row*/, std::size_t column, std::size_t lag) -> double {
+         return tracks_[column].numbers.empty() ? NAN : earlier(tracks_[column].numbers, lag);
+       },
+       [&](std::size_t /*row*/, std::size_t column, std::size_t lag) {
+         const std::deque<std::string>& words = tracks_[column].words;
+         return words.empty() ? std::string_view() : earlier(words, lag);
+       },
+       [&](std::size_t /*row*/, std::size_t column) { return tracks_[column].trail.size(); }},
+      row);
+
+  for (std::size_t column = 0; column < tracks_.size(); ++column) {
+    Track& track = tracks_[column];
+    const PastCells cells(rule, column, row, surprises);
+    const double value = cells[0];
+    if (std::isnan(value)) continue;
+    if (cells.words) track.word = (*cells.words)[0];
+    track.mean = ++track.count == 1 ? value : track.mean + (value - track.mean) / track.count;
+  }
+  return std::exchange(place_, place) != place;
+}
+
+void Recent::EndStep(const SeriesRule& rule) {
+  const auto push = [](auto& all, const auto& value, const SeriesRule::Past& past) {
+    all.push_back(value);
+    if (all.size() > std::ranges::max(past.lags)) all.pop_front();
+  };
+  for (std::size_t column = 0; const SeriesRule::Past& past : rule.past) {
+    Track& track = tracks_[column++];
+    track.trail.Add(std::exchange(track.mean, NAN));
+    track.count = 0;
+    past.category ? push(track.words, track.word, past)
+                  : push(track.numbers, track.trail.last(), past);
+  }
+}
+
+}  // namespace lamella

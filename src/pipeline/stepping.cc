@@ -1,0 +1,64 @@
+// Predicting live rows one at a time.
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/numbers.h"
+#include "data/records.h"
+#include "features/recent.h"
+#include "pipeline/model_parts.h"
+#include "pipeline/predictions.h"
+
+namespace lamella {
+
+struct State::Parts {
+  std::shared_ptr<const ModelParts> model;
+  std::vector<float> memory;
+  std::optional<std::string> name;  // of its sequence, if the rows have given one
+  Recent recent;
+  std::vector<float> outputs;  // of the last step, which a series may have several rows of
+
+  void RequireOwn(const Table& row) {
+    const Column* column =
+        row.Find(model->series ? model->series->sequence : model->sequences->column);
+    if (column == nullptr || (model->series && model->series->sequence.empty())) return;
+    const std::string given = Composed(Trim((*AsText(row, *column))[0]));
+    if (name.value_or(given) != given) {
+      throw BadRow(row, 0, "this is of {}, and the state is of {}; keep a state for each",
+                   Quoted(given), Quoted(*name));
+    }
+    name = given;
+  }
+
+  Predicted Step(Table row, Team& team, Surprises& surprises) {
+    RequireOwn(row);
+    const bool is_new = !model->series || recent.Add(*model->series, row, surprises);
+    model->RequireInputs(row.source());
+    if (is_new || memory.empty()) outputs = model->Step(row, memory, team, surprises);
+    return model->Decode(outputs, row, Rows::AllOf(row));
+  }
+};
+
+Predictions Model::Step(const Table& rows, State& state) const {
+  RefuseIf(!parts_->series && !parts_->sequences,
+           "only a model of a series or of sequences has a state; predict takes any rows");
+  RefuseIf(!members().empty(), "a joined model has no state; step its members");
+  RefuseIf(state.parts_ && state.parts_->model != parts_, "this state is of another model");
+  // It replaces the state only if all goes well.
+  const auto next = std::make_shared<State::Parts>(
+      state.parts_ ? *state.parts_
+                   : State::Parts{parts_, std::vector<float>(parts_->predictor->MemoryWidth())});
+  const Control alone{.threads = 1};
+  Team team(alone);
+  Surprises surprises;
+  Predicted predicted(parts_->targets.size());
+  for (std::size_t row = 0; row < rows.rows(); ++row) {
+    AppendRows(predicted, next->Step(Records::Slice(rows, {row, row + 1}), team, surprises));
+  }
+  state.parts_ = next;
+  return {std::move(predicted), surprises.Notes()};
+}
+
+}  // namespace lamella
