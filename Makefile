@@ -125,10 +125,13 @@ $(PEERS)/browser:
 $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
+$(PEERS)/statsforecast:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet statsforecast scikit-learn
 
-# SECTIONS picks among epochs, tied, svm, svm-large, linear, streams, reading, footprint, scaling,
-# tables, recipe, images, tune, grid, python and cluster.
-bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted)
+# SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, linear, streams, reading,
+# footprint, scaling, tables, recipe, images, tune, grid, python and cluster.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted statsforecast)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

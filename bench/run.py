@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import cells
 import choosing
 import epochs
 import footprint
+import forecasts
 import kernel_svms
 import linear_models
 import python_package
@@ -19,6 +21,8 @@ from common import THREADS, Setup, run
 SECTIONS = {
     "epochs": epochs.measure,
     "tied": epochs.measure_tied,
+    "cells": cells.measure,
+    "forecasts": forecasts.measure,
     "svm": kernel_svms.measure,
     "svm-large": kernel_svms.measure_large,
     "linear": linear_models.measure,

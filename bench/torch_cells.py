@@ -1,11 +1,10 @@
-"""Times a recurrent net: torch_cells.py DATA.npz elman|gru UNITS BATCH EPOCHS SEED PRECISION."""
+"""Times PyTorch: torch_cells.py DATA.npz elman|gru UNITS BATCH EPOCHS SEED PRECISION THREADS."""
 
 import json
 import sys
 
 import numpy as np
 import torch
-from common import THREADS
 from torch_epochs import time_epochs
 
 
@@ -23,7 +22,7 @@ class LastStep(torch.nn.Module):  # type: ignore[misc]
 def main() -> None:
     data = {name: torch.from_numpy(array) for name, array in np.load(sys.argv[1]).items()}
     units, batch, epochs, seed = map(int, sys.argv[3:7])
-    torch.set_num_threads(int(sys.argv[8]) if len(sys.argv) > 8 else THREADS)
+    torch.set_num_threads(int(sys.argv[8]))
     torch.manual_seed(seed)
     net = LastStep(sys.argv[2], data["x"].shape[2], units, int(data["y"].max()) + 1)
     print(json.dumps(time_epochs(net, data, batch, epochs, sys.argv[7])))

@@ -23,8 +23,8 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 add_subdirectory(fuzz)
 
 # Each of these drives the built program, or looks at the source tree.
-foreach(name cli choosing graphs images series classics report faults saved_models libsvm_programs project
-        real_data install)
+foreach(name cli choosing graphs images series sequences classics report faults saved_models
+        libsvm_programs project real_data install)
   add_test(NAME ${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name} PROPERTIES

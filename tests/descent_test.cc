@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "net/backprop.h"
 #include "net/member.h"
+#include "net/row_course.h"
 #include "net/start.h"
 #include "net/stopping.h"
 #include "support.h"
@@ -30,14 +32,14 @@ std::vector<double> Descend(const Settings& settings, const std::vector<float>& 
   const net::Options options = Plain(settings);
   const Examples examples{
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, t};
-  const net::Network network({.numbers = 1}, {0}, options);
+  net::Breed breed{options, net::Network({.numbers = 1}, {0}, options)};
+  const net::Network& network = breed.network;
   std::vector<std::size_t> places;
   for (const std::size_t layer : network.WeightedLayers()) {
     places.insert(places.end(), {network.OffsetOf(layer, 0, 0), network.layers()[layer].biases});
   }
-  std::vector<std::uint32_t> rows(x.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  net::Member member(network, options, {&examples, rows}, 0, 1);
+  const net::Cohort cohort = net::CohortsOf({&breed, 1})[0];
+  net::Member member(cohort, {examples, examples.inputs.AllRows(), 0, {}}, 1);
   for (std::size_t i = 0; i < places.size(); ++i) member.parameters()[places[i]] = start[i];
   for (int epoch = 0; epoch < *options.epochs; ++epoch) {
     member.Advance(SIZE_MAX, 0);

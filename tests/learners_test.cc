@@ -38,10 +38,21 @@ const Setups& SetupsOf(const std::string& learner) {
                      {"members", "2"}},
       .exact =
           Settings{{"batch", "full"}, {"epochs", "20"}, {"dropout", "0"}, {"optimizer", "sgd"}}};
+  static const Setups kCell = {
+      .quick = {{"epochs", "2"}, {"hidden", "8"}},
+      .thorough = {{"epochs", "40"}, {"hidden", "16"}},
+      .probable = {{"epochs", "30"}, {"hidden", "16"}},
+      .shared_out = {{"batch", "200"}, {"epochs", "2"}, {"members", "2"}},
+      .exact =
+          Settings{{"batch", "full"}, {"epochs", "20"}, {"optimizer", "sgd"}, {"hidden", "8"}}};
   static const Settings kBrief = {{"epochs", "20"}};
   static const std::map<std::string, Setups> kAll = {
       {"mlp", kNet},
       {"backprop", kNet},
+      {"elman", kCell},
+      {"jordan", kCell},
+      {"gamma", kCell},
+      {"gru", kCell},
       {"svm",
        {.probable = {{"probability", "true"}},
         .shared_out = {{"probability", "true"}},
@@ -135,7 +146,8 @@ TEST_P(EveryRegressor, FitsALineInAnyUnits) {
     Table table;
     table.Add("x", x);
     table.Add("y", y);
-    const Settings settings = GetParam() == "mlp" ? Settings{{"members", "1"}} : Settings();
+    const Settings settings =
+        setups().shared_out.contains("members") ? Settings{{"members", "1"}} : Settings();
     EXPECT_GT(*NumbersOf(Train(table, ForY(settings)).model.Evaluate(table)).r2, 0.99)
         << unit << " " << offset;
   }
@@ -250,9 +262,9 @@ TEST_P(EveryLearner, IsNotSwayedByUnitsOffsetsIdleColumnsOrTheOrderOfRows) {
 
 TEST_P(EveryLearner, GivesTwoRowsTheirOwnClassesAndKeepsAClassOfOneRow) {
   const Table two = ReadText("x,y\n1,a\n2,b\n");
-  const Settings few = GetParam() == "mlp"   ? Settings{{"members", "2"}}
-                       : GetParam() == "svm" ? setups().probable
-                                             : Settings();
+  const Settings few = setups().shared_out.contains("members") ? Settings{{"members", "2"}}
+                       : GetParam() == "svm"                   ? setups().probable
+                                                               : Settings();
   EXPECT_THAT(Train(two, ForY(few)).model.Predict(two).targets[0].labels, ElementsAre(0, 1));
 
   std::string text = "x,y\n50,rare\n";

@@ -14,6 +14,7 @@ from conftest import BUILD, PENGUINS, as_json, command, lamella
 
 TRAIN = ("train", PENGUINS, "--target", "species")
 LEARNERS = ["mlp", "backprop", "svm", "linear-svm", "logistic", "perceptron", "winnow", "lms"]
+LEARNERS += ["gru"]  # which stands for the recurrent nets
 SANITIZED = b"__asan_init" in (BUILD / "lamella").read_bytes()
 
 

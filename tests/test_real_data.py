@@ -173,11 +173,32 @@ def test_csv_conformance(file):
         ("melbourne-temperatures/daily-min-temperatures.csv", "Date", "Temp", 2.22),
     ],
 )
-def test_a_series_is_forecast_as_well_as_by_36_lags(file, time, target, autoregression):
+@pytest.mark.parametrize("learner", ["mlp", "elman", "jordan", "gamma", "gru"])
+def test_a_series_is_forecast_as_well_as_by_36_lags(file, time, target, autoregression, learner):
     lines = (DATA / file).read_text().splitlines()
     Path("first.csv").write_text("\n".join(lines[: len(lines) * 4 // 5]))
-    lamella("train", "first.csv", "--time", time, "--target", target, "--members", 2, "-o", "m")
+    options = ("--time", time, "--target", target, "--learner", learner, "--members", 2)
+    lamella("train", "first.csv", *options, "-o", "m")
     first, *_, last = as_json("evaluate", "m", DATA / file)["horizons"]
     assert first["rmse"] < 1.02 * autoregression
     assert 0.85 < first["coverage"] < 0.95
     assert last["rmse"] < min(last["naive_rmse"], last["seasonal_naive_rmse"])
+
+
+def test_japanese_vowels():
+    folder = DATA / "japanese-vowels"
+    for part in ("train", "test"):
+        sizes = (folder / f"size_ae.{part}").read_text().split()
+        speakers = [speaker for speaker, size in enumerate(sizes, 1) for _ in range(int(size))]
+        rows, sequence = [["id", "speaker", *(f"c{i}" for i in range(12))]], 0
+        for cells in map(str.split, (folder / f"ae.{part}").read_text().splitlines()):
+            if cells and set(map(float, cells)) == {1}:  # ends a sequence
+                sequence += 1
+            elif cells:
+                rows.append([sequence, speakers[sequence], *cells])
+        with open(f"{part}.csv", "w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    options = ("--target", "speaker", "--sequence", "id", "--learner", "gru")
+    lamella("train", "train.csv", *options, "-o", "m")
+    scores = as_json("evaluate", "m", "test.csv")
+    assert (scores["rows"], scores["accuracy"] >= 0.96) == (370, True)

@@ -34,6 +34,12 @@ RECIPES = {
     "winnow": CLASSES,
     "lms": BOTH,
 }
+CELLS = {
+    "elman": ("--label-per", "step"),
+    "jordan": ("--linear-path", "no"),
+    "gamma": ("--label-per", "step", "--taps", 2),
+    "gru": ("--lags", 3),
+}
 
 
 def cells(text):
@@ -59,11 +65,18 @@ def test_a_saved_series_forecasts_what_it_did():
     assert cells(printed) == pytest.approx(cells((FOLDER / "series.csv").read_text()), rel=1e-4)
 
 
+@pytest.mark.parametrize("cell", CELLS)
+def test_a_saved_cell_remembers_what_it_did(cell):
+    model = FOLDER / f"{cell}.lamella"
+    expected = cells(model.with_suffix(".csv").read_text())
+    assert cells(lamella("predict", model, SALES).stdout) == pytest.approx(expected, rel=1e-4)
+
+
 def test_every_learner_has_one():
     listed = re.search(
         r"--learner (mlp\S+)", lamella("train", "--help").stdout.split("Training:")[1]
     )
-    assert listed[1].split("|") == list(RECIPES)
+    assert listed[1].split("|") == [*RECIPES, *CELLS]
 
 
 if __name__ == "__main__":
@@ -71,6 +84,13 @@ if __name__ == "__main__":
         path = FOLDER / f"{name}.lamella"
         lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
         lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
+
+    for name, options in CELLS.items():
+        path = FOLDER / f"{name}.lamella"
+        steps = ("--time", "date", "--sequence", "shop", "--target", "units", "--hidden", 3)
+        horizon = () if "step" in options else ("--horizon", 1)
+        lamella("train", SALES, "--learner", name, *steps, *options, *horizon, "-o", path)
+        lamella("predict", path, SALES, "-o", path.with_suffix(".csv"))
 
     path = FOLDER / "graph.lamella"
     pruned = ("--net", FOLDER / "graph.net", "--members", 2, "--prune", 0.5, "--prune-by", "units")

@@ -12,6 +12,8 @@ from conftest import as_json, lamella
 
 LINE = ("--learner", "lms")
 SMALL = ("--members", 1, "--hidden", "16,16", "--epochs", 10)
+CELLS = ["elman", "jordan", "gamma", "gru"]
+MEMORY = ("--learner", "gru", "--hidden", 16, "--epochs", 10)
 MONDAY = dt.datetime(2024, 1, 1)
 
 
@@ -47,9 +49,10 @@ def numbers(rows, column="prediction"):
     return [float(row[column]) for row in rows]
 
 
-@pytest.mark.parametrize("learner", ["mlp", "backprop", "svm", "linear-svm", "lms"])
+@pytest.mark.parametrize("learner", ["mlp", "backprop", "svm", "linear-svm", "lms", *CELLS])
 def test_every_regressor_continues_a_trend_and_a_season(learner):
-    train(write("a.csv", "date,y", weekly(400)), "--learner", learner, *SMALL * (learner == "mlp"))
+    brief = SMALL if learner == "mlp" else MEMORY[2:] * (learner in CELLS)
+    train(write("a.csv", "date,y", weekly(400)), "--learner", learner, *brief)
     rows = table("forecast", "m", "a.csv", "--steps", 14)
     assert [row["date"] for row in rows] == [str(day(i)) for i in range(400, 414)]
     assert numbers(rows) == pytest.approx([smooth(i) for i in range(400, 414)], abs=3)
@@ -64,9 +67,24 @@ def last_day(year, month):
     return dt.date(year + month // 12, month % 12 + 1, 1) - dt.timedelta(days=1)
 
 
+def last_weekday(year, month):
+    return last_day(year, month) - dt.timedelta(days=max(last_day(year, month).weekday() - 4, 0))
+
+
+def in_paris(day):
+    return f"{day}T00:00+0{1 + (3 < day.month < 11)}:00"
+
+
 @pytest.mark.parametrize(
     ("times", "step", "coming"),
     [
+        (months(37, last_weekday), "1 month", ["2004-02-27", "2004-03-31"]),
+        ([in_paris(day(i)) for i in range(120)], "1 day", ["2024-04-30", "2024-05-01"]),
+        (
+            months(48, lambda year, month: in_paris(dt.date(year, month, 1))),
+            "1 month",
+            ["2005-01-01", "2005-02-01"],
+        ),
         (months(48, "{}-{:02}".format), "1 month", ["2005-01-01", "2005-02-01"]),
         (months(37, last_day), "1 month", ["2004-02-29", "2004-03-31"]),
         (months(96, "{}-{:02}-01".format)[::3], "3 months", ["2009-01-01", "2009-04-01"]),
@@ -97,26 +115,29 @@ def test_a_time_in_parts_is_the_same_time():
     assert table("forecast", "m", "b.csv", "--steps", 3) == whole
 
 
-def test_the_order_of_the_rows_does_not_matter():
+@pytest.mark.parametrize("options", [LINE, MEMORY])
+def test_the_order_of_the_rows_does_not_matter(options):
     rows = weekly(200)
-    train(write("a.csv", "date,y", rows), *LINE)
+    train(write("a.csv", "date,y", rows), *options)
     write("b.csv", "date,y", reversed(rows))
     assert table("predict", "m", "b.csv")[::-1] == table("predict", "m", "a.csv")
     assert table("forecast", "m", "b.csv") == table("forecast", "m", "a.csv")
 
 
-def test_later_rows_change_no_earlier_prediction():
+@pytest.mark.parametrize("options", [SMALL, *(("--learner", c, *MEMORY[2:]) for c in CELLS)])
+def test_later_rows_change_no_earlier_prediction(options):
     rows = [(t, y, y % 5) for t, y in weekly(200)]
-    train(write("a.csv", "date,y,other", rows), *SMALL)
+    train(write("a.csv", "date,y,other", rows), *options)
     write("b.csv", "date,y,other", rows[:150] + [(t, -y, 9) for t, y, _ in rows[150:]])
     first, second = (numbers(table("predict", "m", name)) for name in ("a.csv", "b.csv"))
     assert first[:151] == second[:151]
     assert first[151] != second[151]
 
 
-def test_without_a_blend_a_forecast_is_its_own_predictions_fed_back():
+@pytest.mark.parametrize("options", [SMALL, MEMORY])
+def test_without_a_blend_a_forecast_is_its_own_predictions_fed_back(options):
     rows = weekly(200)
-    train(write("a.csv", "date,y", rows), *SMALL, "--horizon", 1)
+    train(write("a.csv", "date,y", rows), *options, "--horizon", 1)
     ahead = numbers(table("forecast", "m", "a.csv", "--steps", 5))
     write("b.csv", "date,y", rows + [(day(200 + i), y) for i, y in enumerate(ahead)])
     assert numbers(table("predict", "m", "b.csv"))[200:] == pytest.approx(ahead, rel=1e-5)
@@ -187,10 +208,58 @@ def test_regular_gaps_do_not_end_the_horizons():
     assert "measured for" not in lamella("forecast", "m", "a.csv", "--steps", 21).stderr
 
 
-def test_series_of_very_unlike_sizes_are_refused():
-    write("a.csv", "date,size,y", [(t, k, k * y) for k in (1, 1000) for t, y in weekly(50)])
-    options = ("--time", "date", "--target", "y", "--sequence", "size")
-    assert "too unlike" in lamella("train", "a.csv", *options, status=1).stderr
+def test_series_of_any_sizes_are_each_forecast_in_their_own():
+    sizes = (1e-3, 1, 1e6)
+    rows = [(t, k, k * y) for k in sizes for t, y in weekly(300)]
+    train(write("a.csv", "date,size,y", rows), *LINE, "--sequence", "size")
+    write("b.csv", "date,size,y", rows + [(t, "new", 77 * y) for t, y in weekly(300, seed=1)])
+    expected = [k * smooth(i) for k in (*sizes, 77) for i in range(300, 307)]
+    assert numbers(table("forecast", "m", "b.csv", "--steps", 7)) == pytest.approx(
+        expected, rel=0.02
+    )
+
+
+def test_weekly_series_keep_their_own_weekdays():
+    rows = [(day(7 * i + shift), shift, y) for shift in (0, 3) for i, y in enumerate(steady(60))]
+    said = train(write("a.csv", "date,shop,y", rows), *LINE, "--sequence", "shop")
+    assert "between two steps" not in said.stderr
+    assert [row["date"] for row in table("forecast", "m", "a.csv")] == [
+        str(day(420)),
+        str(day(423)),
+    ]
+
+
+@pytest.mark.parametrize("learner", ["logistic", "perceptron", "winnow", "svm", "gru"])
+def test_the_next_class_follows_from_those_before(learner):
+    rows = [(i, "aabac"[i % 5]) for i in range(300)]
+    train(
+        write("a.csv", "t,y", rows),
+        "--learner",
+        learner,
+        *MEMORY[2:4] * (learner == "gru"),
+        time="t",
+    )
+    write("b.csv", "t,y", [*rows, (300, "a"), (301, "a"), (302, "")])
+    assert table("predict", "m", "b.csv")[-1]["prediction"] == "b"
+    assert as_json("evaluate", "m", "b.csv")["accuracy"] == 1
+    assert "is for quantities" in lamella("forecast", "m", "b.csv", status=2).stderr
+
+
+def test_a_cell_recalls_a_column_from_before_any_lag():
+    draw = random.Random(0)
+    x = [draw.gauss(0, 1) for _ in range(2000)]
+    write("a.csv", "t,x,y", [(t, x[t], x[t - 6]) for t in range(2000)])
+    options = ("a.csv", "--time", "t", "--target", "y", "--lags", 2)
+    assert as_json("train", *options, *LINE)["validation"]["r2"] < 0.1
+    assert as_json("train", *options, *MEMORY[:4])["validation"]["r2"] > 0.95
+
+
+def test_the_names_of_a_series_own_columns_do_not_clash():
+    train(write("a.csv", "lower,y", weekly(200)), *LINE, time="lower")
+    assert list(table("forecast", "m", "a.csv")[0]) == ["lower_", "prediction", "lower", "upper"]
+    write("a.csv", "date,y,y[-1]", [(t, y, y) for t, y in weekly(200)])
+    said = lamella("train", "a.csv", "--time", "date", "--target", "y", status=1).stderr
+    assert "'y[-1]', which is the name of one that a series adds" in said
 
 
 def test_a_column_known_ahead_may_be_blank_as_usual_and_a_new_level_is_noted():
@@ -283,21 +352,27 @@ def test_a_backtest_scores_later_rows_beside_the_naive_forecasts():
     assert len(scores["horizons"]) == 8
 
 
-def test_a_net_learns_what_no_line_can():
+@pytest.mark.parametrize(
+    "net", [SMALL[:4], *(("--learner", c, "--hidden", 32) for c in ("elman", "gru"))]
+)
+def test_a_net_learns_what_no_line_can(net):
     draw, x = random.Random(2), [0.1, 0.1]
     while len(x) < 1000:
         x.append(1 - 1.4 * x[-1] ** 2 + 0.3 * x[-2])
     write("a.csv", "t,y", [(t, y + draw.gauss(0, 0.01)) for t, y in enumerate(x)])
     options = ("a.csv", "--time", "t", "--target", "y", "--lags", 4)
     line = as_json("train", *options, *LINE)["validation"]["rmse"]
-    assert as_json("train", *options, *SMALL[:4])["validation"]["rmse"] < line / 3
+    assert as_json("train", *options, *net)["validation"]["rmse"] < line / 3
 
 
-def test_the_report_has_the_forecast():
-    train(write("a.csv", "date,y", weekly(300)), *LINE)
+@pytest.mark.parametrize("options", [LINE, MEMORY])
+def test_the_report_has_the_forecast(options):
+    said = train(write("a.csv", "date,y", weekly(300)), *options).stdout
+    assert "baseline (last value)" in said
     lamella("report", "m", write("b.csv", "date,y", weekly(400)), "-o", "r.html")
     page = Path("r.html").read_text()
     assert all(words in page for words in ("Looking ahead", "90% interval", "seasonal naive"))
+    assert "clearly better than repeating the last value" in page
 
 
 @pytest.mark.parametrize(
@@ -327,7 +402,7 @@ def test_what_does_not_go_with_a_series_is_refused():
         (("--continue", "m"), "cannot be continued"),
         (("--time", "date", "--ahead", "date"), "give it one role"),
         (("--time", "y"), "cannot name a target"),
-        (("--time", "date", "--learner", "logistic"), "forecasts a quantity"),
+        (("--time", "date", "--learner", "logistic"), "is a quantity"),
         (("--lags", 3), "go with --time"),
     ]:
         assert words in lamella("train", "a.csv", "--target", "y", *options, status=2).stderr

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "features/text_rule.h"
+#include "pipeline/registry.h"
 #include "support.h"
 
 namespace lamella::test {
@@ -76,7 +77,7 @@ TEST(Text, IsFoundAndMixedWithOtherColumnsByEveryLearner) {
   const Table table = Reviews(1200, 0);
   for (const std::string& learner : LearnerNames()) {
     TrainOptions options{.targets = {"y"}, .learner = learner};
-    if (learner == "mlp" || learner == "backprop") {
+    if (HasOption(learner, {}, "hidden")) {
       options.settings = {{"hidden", "16"}, {"epochs", "25"}};
     }
     if (learner == "winnow") options.settings = {{"negations", "true"}};

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "data/dates.h"
 #include "features/spellings.h"
+#include "pipeline/registry.h"
 #include "support.h"
 
 namespace lamella::test {
@@ -135,8 +136,8 @@ TEST_F(Untidy, GivesTheSameAnswersForAnyStyleOfEitherFile) {
 TEST_F(Untidy, LetsEveryLearnerFindTheWeekendInADate) {
   for (const std::string& learner : LearnerNames()) {
     TrainOptions options{.targets = {"sold"}, .learner = learner};
+    if (HasOption(learner, {}, "hidden")) options.settings = {{"hidden", "16"}, {"epochs", "80"}};
     if (learner == "mlp") options.settings = {{"members", "2"}, {"hidden", "16"}, {"epochs", "40"}};
-    if (learner == "backprop") options.settings = {{"hidden", "16"}, {"epochs", "80"}};
     const Model model = Model::FromBytes(Fit(Sales({}, 300), options).model.ToBytes());
     EXPECT_EQ(model.info().columns[1].kind, ColumnKind::kDate);
     EXPECT_GT(ClassesOf(model.Evaluate(ReadText(Sales({.dates = 4}, 900)))).accuracy, 0.97)

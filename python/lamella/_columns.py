@@ -5,6 +5,7 @@ None of the last three is imported: whoever holds one of their objects has done 
 
 import contextlib
 import datetime
+import importlib
 import sys
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
@@ -127,6 +128,17 @@ def _of_objects(array: Array, as_codes: bool) -> Array | Coded:
     ]
     distinct.update(zip(values, range(len(values)), strict=True))
     return Coded(np.fromiter(map(distinct.__getitem__, cells), np.int64, len(cells)), values)
+
+
+def with_offsets(column: Any) -> Any:
+    """Times that have a zone as text, which keeps their own calendar. Any other column as it is."""
+    if is_a(column, "pandas", "Series") and getattr(column.dtype, "tz", None):
+        return column.dt.strftime("%Y-%m-%d %H:%M:%S.%f%z")
+    if is_a(column, "polars", "Series") and getattr(column.dtype, "time_zone", None):
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f%z")
+    if is_a(column, "pyarrow", "Array", "ChunkedArray") and getattr(column.type, "tz", None):
+        return importlib.import_module("pyarrow.compute").strftime(column, "%Y-%m-%d %H:%M:%S%z")
+    return column
 
 
 def _of_pandas(series: Any, as_codes: bool) -> Array | Coded:

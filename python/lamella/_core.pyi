@@ -47,6 +47,13 @@ class TargetInfo:
     scale: float
     def interval(self, share: float) -> tuple[float, float]: ...
 
+class SequenceInfo:
+    column: str
+    label_per: str
+
+class State:
+    """What `step` remembers of one live sequence or series. A copy goes its own way."""
+
 class SeriesInfo:
     time: list[str]
     sequence: str
@@ -58,6 +65,7 @@ class SeriesInfo:
 
 class ModelInfo:
     series: SeriesInfo | None
+    sequences: SequenceInfo | None
     learner: str
     settings: dict[str, str]
     preparation: dict[str, str]
@@ -85,6 +93,8 @@ class Model:
         """For each target, its values or the indices of its classes."""
     def rate(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Notes]:
         """For each target, its classes' probabilities, or else their scores."""
+    def step(self, table: Table, state: State) -> tuple[list[NDArray[Any]], _Notes]: ...
+    def step_rate(self, table: Table, state: State) -> tuple[list[_Doubles], _Notes]: ...
     def decide(self, rows: _Rows, jobs: int | None) -> tuple[_Doubles, _Notes]: ...
     def explain(
         self, table: Table, count: int, jobs: int | None
@@ -104,8 +114,8 @@ class Model:
         """The names of the units, and rows x those."""
     def forecast(
         self, table: Table, steps: int, interval: float | None, jobs: int | None
-    ) -> tuple[tuple[list[str], list[str], list[tuple[list[float], ...]]], _Notes]:
-        """Each row's series and time, and each target's values, lower ends and upper ends."""
+    ) -> tuple[tuple[list[str], list[str], list[str], list[tuple[list[float], ...]]], _Notes]:
+        """The header, each row's series and time, and each target's values and their two ends."""
     def backtest(self, table: Table, steps: int | None, jobs: int | None) -> tuple[str, _Notes]: ...
     def layers(self) -> list[tuple[str, int, str]]:
         """Each one's name and size, and the name of its own weights if it has some."""

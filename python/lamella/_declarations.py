@@ -168,8 +168,10 @@ def _declare(
     settings, defaults = settings or {}, defaults or {}
     options = options_of(learner, settings, {"loss": losses or {}})
     for other in kin:  # their own options are passed on only if they are set
-        own = options_of(other, settings, {}).items()
-        options |= {name: replace(each, default="auto") for name, each in own if name not in options}
+        theirs = options_of(other, settings, {}).items()
+        options |= {
+            name: replace(each, default="auto") for name, each in theirs if name not in options
+        }
     chosen = [each for each in options.values() if each.of_learner]
     chosen += [options[name] for name in (*common, *_COMMON_OPTIONS)]
     parameters = {}
@@ -223,8 +225,8 @@ def _recurrent(classes: bool) -> Declaration:
         losses={"squared": "squared_error"},
         helps={
             "activation": "The hidden units, except in a gru. Auto is tanh.",
-            "taps": "For gamma: the leaky units in the memory of each input. Auto is 6.",
-            "context-decay": "For jordan: the share of the context that stays. Auto is 0.5.",
+            "taps": "For gamma: the leaky units in the memory of each input. Auto is 8.",
+            "context-decay": "For jordan: the share of the context that stays. Auto is 0.9.",
         },
     )
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._columns import Array
+from ._columns import Array, with_offsets
 from ._features import Features
 from ._nets import MLPRegressor
 from ._options import join_list
@@ -21,6 +21,12 @@ Names = str | Sequence[str]
 
 def _listed(names: Names) -> str:
     return join_list([names] if isinstance(names, str) else names)
+
+
+def _features(X: Any) -> Features:
+    features = Features(X)
+    features.columns = list(map(with_offsets, features.columns))
+    return features
 
 
 class Forecaster(BaseEstimator):
@@ -39,8 +45,8 @@ class Forecaster(BaseEstimator):
         The column that tells many series apart.
     ahead : str or list of str, default=()
         Columns that are known ahead. Of any other it sees only the past.
-    step, season, lags, horizon, linear_path
-        As the command's options. None follows from the data.
+    time_step, season, lags, horizon, linear_path
+        As the command's options, where the first is `--step`. None follows from the data.
     """
 
     def __init__(
@@ -51,7 +57,7 @@ class Forecaster(BaseEstimator):
         target: Names,
         sequence: str | None = None,
         ahead: Names = (),
-        step: float | str | None = None,
+        time_step: float | str | None = None,
         season: int | None = None,
         lags: int | None = None,
         horizon: int | None = None,
@@ -62,7 +68,7 @@ class Forecaster(BaseEstimator):
         self.target = target
         self.sequence = sequence
         self.ahead = ahead
-        self.step = step
+        self.time_step = time_step
         self.season = season
         self.lags = lags
         self.horizon = horizon
@@ -73,11 +79,10 @@ class Forecaster(BaseEstimator):
         learner = MLPRegressor() if self.estimator is None else clone(self.estimator)
         if not isinstance(learner, Regressor | Classifier):
             raise TypeError("estimator must be one of Lamella's regressors or classifiers")
-        features = Features(X)
+        features = _features(X)
         job = learner._first_job(features, learner._settings(features))
-        given = {
-            name: getattr(self, name) for name in ("sequence", "step", "season", "lags", "horizon")
-        }
+        given = {name: getattr(self, name) for name in ("sequence", "season", "lags", "horizon")}
+        given["step"] = self.time_step
         job.settings |= {name: str(value) for name, value in given.items() if value is not None}
         job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
         quantities = isinstance(learner, Regressor)
@@ -132,7 +137,7 @@ class Forecaster(BaseEstimator):
 
     def _consult(self, ask: Any, X: Any) -> Any:
         check_is_fitted(self)
-        learner, features = self.estimator_, Features(X)
+        learner, features = self.estimator_, _features(X)
         table = _core.Table(True, learner._reading())
         categories = {name for name, kind in learner.column_kinds_.items() if kind == "category"}
         features.add_to(table, features.training_names(), as_text=categories)

@@ -86,7 +86,7 @@ std::optional<int> TakeZone(std::string_view& text) {
 
 // Takes what follows the hour, and returns the seconds since midnight in UTC. A duration may pass a
 // day.
-std::optional<double> TakeTime(int hour, std::string_view& text) {
+std::optional<Moment> TakeTime(int hour, std::string_view& text) {
   const int minute = Take(text, ":") ? ValueOf(TakeRun(text, kDigits), 2, 2) : 0;
   const int second = Take(text, ":") ? ValueOf(TakeRun(text, kDigits), 2, 2) : 0;
   double fraction = 0;
@@ -103,7 +103,7 @@ std::optional<double> TakeTime(int hour, std::string_view& text) {
   if (!zone || std::min({hour, minute, second}) < 0 || minute > 59 || second > 60) {
     return std::nullopt;
   }
-  return 60 * (60 * hour + minute) + second - *zone + fraction;
+  return Moment{60 * (60 * hour + minute) + second - *zone + fraction, false, *zone};
 }
 
 // A cell in pieces, before its order is known.
@@ -112,7 +112,7 @@ struct Pieces {
   std::size_t count = 0;
   int month = 0;               // if it is named
   std::string_view separator;  // the first after a number
-  std::optional<double> time;
+  std::optional<Moment> time;
 };
 
 // These two return false for a piece that no date has.
@@ -190,10 +190,11 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
 }
 
 std::optional<Moment> MomentOf(const Pieces& pieces, DateOrder order) {
-  if (pieces.count == 0 && pieces.month == 0 && pieces.time) return Moment{*pieces.time, false};
+  if (pieces.count == 0 && pieces.month == 0 && pieces.time) return pieces.time;
   const std::optional<double> date = DateOf(pieces, order);
   if (!date) return std::nullopt;
-  return Moment{*date + pieces.time.value_or(0), true};
+  const Moment time = pieces.time.value_or(Moment{});
+  return Moment{*date + time.seconds, true, time.zone};
 }
 
 bool NeedsOrder(const Pieces& pieces) {

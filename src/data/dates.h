@@ -17,6 +17,7 @@ namespace lamella {
 struct Moment {
   double seconds;  // since 1970 began in UTC, or else since midnight
   bool has_date;
+  int zone = 0;  // the seconds that its own clock was ahead of UTC
 };
 
 // The order counts only for a date that neither starts with a year of four digits nor has one

@@ -98,7 +98,7 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
     const std::optional<Moment> moment = ParseMoment(cell, order);
     const bool fits = moment && moment->has_date == form.has_dates;
     readings[level] = fits ? CellKind::kMoment : ReadingOfOdd(cell, style, order);
-    if (fits) seconds[level] = moment->seconds;
+    if (fits) seconds[level] = moment->seconds + (form.local ? moment->zone : 0);
   }
   NumberColumn dates;
   for (std::size_t row = 0; row < text->codes.size(); ++row) {

@@ -36,6 +36,7 @@ std::uint32_t StepIn(Cycle cycle, double seconds);
 struct DateForm {
   std::optional<DateOrder> order;  // if its dates have any need of one
   bool has_dates = true;           // or else only times of day
+  bool local = false;  // whether times are taken as their own clocks showed them, and not in UTC
 };
 
 // Throws BadRow if it is ambiguous.

@@ -34,7 +34,17 @@ double StartOf(chrono::year_month_day date) {
 
 double WithinDay(double time) { return time - kDay * std::floor(time / kDay); }
 
-bool EndsMonth(double time) { return DateOf(time + kDay).day() == chrono::day(1); }
+// The start of that day. A month that lacks the usual one has its last.
+double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual) {
+  using enum Clock::DayOfMonth;
+  const chrono::day last = (month / chrono::last).day();
+  double start = StartOf(month / (day == kOrigin         ? std::min(last, usual)
+                                  : day == kFirstWeekday ? chrono::day(1)
+                                                         : last));
+  while (day > kLast && StepIn(Cycle::kWeekday, start) >= 5)
+    start += day == kLastWeekday ? -kDay : kDay;
+  return start;
+}
 
 // 1970 began on a Thursday. A weekend counts as part of the way to Monday.
 double InUnits(Clock::Unit unit, double time) {
@@ -119,6 +129,10 @@ std::vector<double> Clock::TimesIn(const Table& table) const {
   return times;
 }
 
+bool Clock::NeedsLocalTimes(std::span<const std::vector<double>> series) const {
+  return form && CommonestDistance(series, unit) >= kDay - 3600;
+}
+
 void Clock::FitStep(std::span<const std::vector<double>> series, std::string_view given) {
   origin = series[0].back();
   const auto always = [&](const auto& holds) {
@@ -143,7 +157,16 @@ void Clock::FitStep(std::span<const std::vector<double>> series, std::string_vie
     }
     step = CommonestDistance(series, unit);
   }
-  month_ends = unit == Unit::kMonth && always(EndsMonth);
+  using enum DayOfMonth;
+  for (const DayOfMonth kind : {kLast, kOrigin, kLastWeekday, kFirstWeekday}) {
+    const auto falls_on = [&](double time) {
+      return time - WithinDay(time) ==
+             DayIn(DateOf(time).year() / DateOf(time).month(), kind, DateOf(origin).day());
+    };
+    if (unit != Unit::kMonth || !always(falls_on)) continue;
+    day = kind;
+    return;
+  }
 }
 
 double Clock::PlaceOf(double time) const {
@@ -162,9 +185,7 @@ double Clock::TimeAt(std::int64_t place) const {
     return (whole + 2 * std::floor(whole / 5) - 3) * kDay + WithinDay(origin);
   }
   const auto month = chrono::year(0) / 1 + chrono::months(std::lround(units));
-  const chrono::day last = (month / chrono::last).day();
-  return StartOf(month / (month_ends ? last : std::min(last, DateOf(origin).day()))) +
-         WithinDay(origin);
+  return DayIn(month, day, DateOf(origin).day()) + WithinDay(origin);
 }
 
 double Clock::SecondsInStep() const {
@@ -177,7 +198,7 @@ std::string Clock::Spelled(double time) const {
   std::string of_day =
       fmt::format("{}:{}{:.8g}", SpelledMoment(time, false), seconds < 10 ? "0" : "", seconds);
   if (form && !form->has_dates) return of_day;
-  const bool whole_days = WithinDay(origin) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);
+  const bool whole_days = WithinDay(time) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);
   return SpelledMoment(time, true) + (whole_days ? "" : " " + of_day);
 }
 

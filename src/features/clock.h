@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,17 +17,22 @@ namespace lamella {
 // seconds since 1970.
 struct Clock {
   enum class Unit { kNumber, kSecond, kWeekday, kMonth };
+  enum class DayOfMonth { kOrigin, kLast, kLastWeekday, kFirstWeekday };
 
   // A number or a date; a date and its hour or time of day; or a year, a month and so on down.
   std::vector<std::string> columns;
   std::optional<DateForm> form;  // if the first holds dates
   Unit unit = Unit::kNumber;
-  double step = 1;    // in those units
-  double origin = 0;  // the time of step 0
-  bool month_ends = false;
+  double step = 1;                       // in those units
+  double origin = 0;                     // the time of step 0
+  DayOfMonth day = DayOfMonth::kOrigin;  // for steps of months
 
   // With no step yet.
   static Clock For(const Table& table, std::vector<std::string> columns);
+
+  // Steps of days or more follow the local calendar, which shifts against UTC. Shorter ones are
+  // even only in UTC. It takes the times as FitStep does.
+  [[nodiscard]] bool NeedsLocalTimes(std::span<const std::vector<double>> series) const;
 
   // Throws Error for a row that has none.
   [[nodiscard]] std::vector<double> TimesIn(const Table& table) const;
@@ -36,6 +42,7 @@ struct Clock {
   void FitStep(std::span<const std::vector<double>> series, std::string_view given);
 
   [[nodiscard]] double PlaceOf(double time) const;  // in steps. It is whole if the time is on one
+  [[nodiscard]] double NearestPlace(double time) const { return std::floor(PlaceOf(time) + 0.5); }
   [[nodiscard]] double TimeAt(std::int64_t place) const;
   [[nodiscard]] double SecondsInStep() const;  // roughly, and 0 for plain numbers
 

@@ -11,7 +11,7 @@ namespace lamella {
 
 bool Recent::Add(const SeriesRule& rule, Table& row, Surprises& surprises) {
   const double time = rule.clock.TimesIn(row)[0];
-  const double place = std::round(rule.clock.PlaceOf(time));
+  const double place = rule.clock.NearestPlace(time);
   const double steps = place - place_.value_or(place);
   if (steps < 0 || !(std::abs(place) < 1e15)) {
     throw BadRow(row, 0, "{} does not follow the last time that this state has seen",

@@ -206,7 +206,11 @@ SeriesRule SeriesRule::Begin(const Table& table, std::span<const ColumnInfo> col
   }
   std::ranges::stable_sort(std::span(rule.past).subspan(rule.targets), {}, &Past::category);
 
-  const std::vector<std::vector<double>> times = DistinctTimes(table, rule);
+  std::vector<std::vector<double>> times = DistinctTimes(table, rule);
+  if (rule.clock.NeedsLocalTimes(times)) {
+    rule.clock.form->local = true;
+    times = DistinctTimes(table, rule);
+  }
   const std::size_t fewest = kFewestSteps + options.lags.value_or(0);
   if (times[0].size() < fewest) {
     Fail("{} is too short for a series: it has {}, and needs {}", table.source().name,
@@ -222,6 +226,7 @@ void SeriesRule::Fit(const Timeline& timeline, const SeriesOptions& options) {
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options,
           *this);
   horizons.resize(targets);
+  autoregressions.resize(targets);
 }
 
 std::size_t SeriesRule::LongestLag() const {
@@ -299,7 +304,7 @@ const NumberColumn* SeriesRule::SizesIn(const Table& table, std::size_t column) 
 
 Sequences SeriesRule::In(const Table& table) const {
   std::vector<double> places = clock.TimesIn(table);
-  for (double& place : places) place = std::round(clock.PlaceOf(place));
+  for (double& place : places) place = clock.NearestPlace(place);
   return {SequenceOfRows(table, sequence), places, Sequences::Ties::kOneStep};
 }
 

@@ -45,10 +45,13 @@ struct SeriesRule {
     bool recurrent = false;  // then only the last step is an input, and other lags serve the path
   };
 
+  // The shares of the model's forecast, the autoregression's, the naive and the seasonal naive one.
+  using Blend = std::array<double, 4>;
+
   // What held-out rows showed about looking some steps ahead.
   struct Horizon {
-    std::array<double, 3> blend;  // of the model's, the naive and the seasonal forecast
-    std::vector<double> errors;   // quantiles of actual - blend, in units of the recent unrest
+    Blend blend;
+    std::vector<double> errors;  // quantiles of |actual - blend|, in units of the recent unrest
   };
 
   Clock clock;
@@ -63,6 +66,8 @@ struct SeriesRule {
   std::size_t history = 1;  // the steps before a row that its unbroken lags reach
   double end = 0;           // the last time of the training data
   std::vector<std::vector<Horizon>> horizons;  // of each target, from one step. Any may be empty
+  // Of each target: a weight for each of its own lags, and a constant. Any may be empty.
+  std::vector<std::vector<double>> autoregressions;
 
   // With its clock and its past columns, which is all that a Timeline needs. `columns` say what the
   // table's are. Throws Error if the series is too short or has no step.

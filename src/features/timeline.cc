@@ -40,7 +40,7 @@ void Timeline::PlaceRows() {
   const auto most = static_cast<double>(20 * times.size() + 10'000);
   for (const std::uint32_t row : order) {
     const double exact = rule_.clock.PlaceOf(times[row]);
-    const double place = std::round(exact);
+    const double place = rule_.clock.NearestPlace(times[row]);
     if (owners[row] == series_.size()) {
       series_.push_back({static_cast<std::int64_t>(std::clamp(place, -1e15, 1e15))});
     }
@@ -55,7 +55,10 @@ void Timeline::PlaceRows() {
     const auto note = [&](Strays& kind) {
       kind.Add(row, kind.count > 0 ? "" : rule_.clock.Spelled(times[row]));
     };
-    if (std::abs(exact - place) > 0.01) note(moved_);
+    const double offset = rule_.clock.unit < Clock::Unit::kWeekday ? exact - place : 0;
+    if (own.rows.empty()) own.offset = offset;
+    if (std::abs(offset - own.offset) > 0.01) own.offset = 0;
+    if (std::abs(exact - place - own.offset) > 0.01) note(moved_);
     if (skipped < 0) note(repeated_);
     for (auto step = static_cast<std::ptrdiff_t>(skipped); step >= 0; --step, ++length_) {
       own.rows.push_back(step > 0 ? own.rows.back() : kNoRow);
@@ -131,6 +134,12 @@ std::vector<std::string> Timeline::Notes() const {
 
 double Timeline::TimeAt(Step step) const {
   return rule_.clock.TimeAt(series_[step.series].first + static_cast<std::int64_t>(step.at));
+}
+
+std::string Timeline::Spelled(Step step) const {
+  const double shift = series_[step.series].offset * rule_.clock.step;
+  const bool dated = rule_.clock.unit != Clock::Unit::kNumber;
+  return rule_.clock.Spelled(TimeAt(step) + (dated ? std::round(1e3 * shift) / 1e3 : shift));
 }
 
 bool Timeline::HasRowAt(Step step) const {

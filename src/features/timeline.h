@@ -18,7 +18,8 @@ namespace lamella {
 class Timeline {
  public:
   struct Series {
-    std::int64_t first = 0;           // the clock's place of its first step
+    std::int64_t first = 0;  // the clock's place of its first step
+    double offset = 0;       // in steps, of its times from the clock's, if that is the same for all
     std::vector<std::uint32_t> rows;  // of each step, or else of the last before it
     // For each of the rule's past columns, at each step: its number or code, with NaN for a gap.
     std::vector<std::vector<double>> actual;
@@ -43,6 +44,7 @@ class Timeline {
   [[nodiscard]] std::span<const Series> series() const { return series_; }
   [[nodiscard]] Step StepOf(std::size_t row) const { return steps_[row]; }
   [[nodiscard]] double TimeAt(Step step) const;
+  [[nodiscard]] std::string Spelled(Step step) const;  // with its offset
   [[nodiscard]] bool HasRowAt(Step step) const;
   [[nodiscard]] bool HasSpikeAt(Step step) const;        // in a target
   [[nodiscard]] std::vector<std::string> Notes() const;  // on how the rows were placed

@@ -75,4 +75,11 @@ std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Outc
   return quantiles;
 }
 
+double QuantileOf(std::span<const double> quantiles, double level) {
+  const double place = level * static_cast<double>(quantiles.size() - 1);
+  return std::lerp(quantiles[static_cast<std::size_t>(place)],
+                   quantiles[static_cast<std::size_t>(std::ceil(place))],
+                   place - std::floor(place));
+}
+
 }  // namespace lamella

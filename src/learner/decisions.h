@@ -16,4 +16,7 @@ Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim ai
 // Of actual - predicted, at 0, 0.5, 1, ..., 100 per cent. There are none for too few rows.
 std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Outcomes& actual);
 
+// Between two of those.
+double QuantileOf(std::span<const double> quantiles, double level);
+
 }  // namespace lamella

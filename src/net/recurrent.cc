@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <numeric>
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -68,15 +66,13 @@ std::vector<Recurrent::Array> Recurrent::Arrays() const {
   return arrays;
 }
 
-// Uniform within 1 / sqrt(hidden units), which keeps the feedback from growing at first.
-Floats Recurrent::FirstParameters(std::uint64_t seed, std::optional<double> range) const {
-  const double most = range.value_or(1 / std::sqrt(cell_->columns().hidden.size()));
+Floats Recurrent::FirstParameters(std::uint64_t seed, double range) const {
   Floats parameters(BufferSize());
   Random random(seed, Purpose::kWeights);
   for (const Array& array : Arrays()) {
     for (const std::size_t at : array.offsets) {
       parameters[at] =
-          at < cell_->buffer_size() ? static_cast<float>((2 * random.Uniform() - 1) * most) : 1;
+          at < cell_->buffer_size() ? static_cast<float>((2 * random.Uniform() - 1) * range) : 1;
     }
   }
   return parameters;

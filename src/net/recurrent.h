@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,7 +39,8 @@ class Recurrent : public Trainable {
   [[nodiscard]] std::size_t BufferSize() const override;
   void ScaleOutputs(std::span<const float> factors, Floats& parameters) const override;
   [[nodiscard]] std::vector<Array> Arrays() const;  // with those factors last
-  [[nodiscard]] Floats FirstParameters(std::uint64_t seed, std::optional<double> range) const;
+  [[nodiscard]] Floats FirstParameters(std::uint64_t seed,
+                                       double range) const;  // uniform within that
 
   [[nodiscard]] std::size_t ContextWidth() const;  // in whole panels
   [[nodiscard]] std::size_t WorkForStep() const;   // in multiplications

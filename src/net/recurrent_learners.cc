@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -25,7 +26,8 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
       {"output-activation", ""},
       {"loss", ""},
       {"initial-range",
-       "The first weights are uniform between minus and plus this. Auto is 1 / sqrt(hidden)."},
+       "The first weights are uniform between minus and plus this. Auto is 1 / sqrt(hidden), and "
+       "twice that in jordan."},
       {"optimizer", ""},
       {"learning-rate",
        "The step size, applied to the mean gradient of a batch. Auto is 0.05 for sgd; for Adam it "
@@ -62,8 +64,8 @@ struct CellOptions {
                  .epochs = {}};
   std::optional<std::int64_t> truncate;
   double clip = 1;
-  std::int64_t taps = 6;
-  double decay = 0.5;
+  std::int64_t taps = 8;
+  double decay = 0.9;
 
   std::vector<Option> Declare() {
     std::vector<Option> options;
@@ -114,6 +116,9 @@ CellOptions Resolved(CellOptions cell, const Examples& training) {
   IfAuto(options.members, options.hidden || steps > 500'000 ? 1 : steps > 10'000 ? 4 : 8);
   IfAuto(options.hidden, {steps > 500'000 ? 128U : steps > 50'000 ? 64U : 32U});
   IfAuto(options.activation, Activation::kTanh);
+  // Little passes through a Jordan net's few outputs, unless its weights start large.
+  IfAuto(options.initial_range,
+         (cell.kind == CellKind::kJordan ? 2 : 1) / std::sqrt(options.hidden->front()));
   options.precision = kernels::Precision::kF32;
   if (options.optimizer != Rule::kSgd) {
     IfAuto(options.learning_rate,

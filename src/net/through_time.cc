@@ -43,7 +43,7 @@ ThroughTime::ThroughTime(const Recurrent& net, const Options& options, const Pla
   RequireMemory(4 * static_cast<double>(floats * *options.members), "training",
                 "use a smaller --hidden, --members or --truncate");
 
-  parameters_ = net.FirstParameters(given.seed, options.initial_range);
+  parameters_ = net.FirstParameters(given.seed, *options.initial_range);
   learns_ = Floats(net.cell().buffer_size());
   for (const Recurrent::Array& array : net.Arrays()) {
     for (const std::size_t at : array.offsets) {

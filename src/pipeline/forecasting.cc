@@ -15,18 +15,21 @@
 namespace lamella {
 namespace {
 
+using Blend = SeriesRule::Blend;
 using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
-constexpr std::array<double, 3> kAlone = {1, 0, 0};
+constexpr Blend kAlone = {1, 0, 0, 0};
+constexpr Blend kNaive = {0, 0, 1, 0};
+constexpr Blend kSeasonal = {0, 0, 0, 1};
 
-// Three forecasts of one target at one step, in the order of a blend.
+// The forecasts of one target at one step, in the order of a blend.
 struct Guesses {
-  std::array<double, 3> values;
+  Blend values;
   double unrest;  // the size of the changes that led up to the origin
   double size;    // of the series, if that is relative; otherwise 1
 
-  [[nodiscard]] double Blended(const std::array<double, 3>& blend) const {
+  [[nodiscard]] double Blended(const Blend& blend) const {
     return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
   }
 };
@@ -91,6 +94,20 @@ double Unrest(std::span<const double> known) {
   return mean_change(48) + 0.1 * mean_change(2000);
 }
 
+// The next values by the target's own past alone. They are NaN if there is no such line.
+std::vector<double> Autoregress(const SeriesRule& rule, std::size_t target,
+                                std::span<const double> known, double size, std::size_t steps) {
+  const std::vector<double>& line = rule.autoregressions[target];
+  std::vector<double> next(steps, line.empty() ? NAN : line.back() * size);
+  for (std::size_t done = 0; done < steps && !line.empty(); ++done) {
+    const std::size_t at = known.size() + done;
+    for (std::size_t i = 0; const std::size_t lag : rule.past[target].lags) {
+      next[done] += line[i++] * (lag <= done ? next[done - lag] : known[at - std::min(at, lag)]);
+    }
+  }
+  return next;
+}
+
 // For each origin: steps x targets.
 std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Step> origins, std::size_t steps,
@@ -106,15 +123,16 @@ std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timel
     for (std::size_t target = 0; target < rule.targets; ++target) {
       const auto known = std::span(timeline.series()[series].known[target]).first(last + 1);
       const double unrest = Unrest(known);
+      const double size = rule.relative ? timeline.series()[series].sizes[target][last] : 1;
+      const std::vector<double> line = Autoregress(rule, target, known, size, steps);
       for (std::size_t done = 0; done < steps; ++done) {
         const double projected = path[done * width + target];
         const double naive = std::isnan(known.back()) ? projected : known.back();
         const std::size_t back = RoundUp(done + 1, rule.season) - done - 1;
         const double seasonal = back > last ? naive : known[last - back];
+        const auto or_naive = [&](double value) { return std::isfinite(value) ? value : naive; };
         own[done * rule.targets + target] = {
-            {projected, naive, std::isnan(seasonal) ? naive : seasonal},
-            unrest,
-            rule.relative ? timeline.series()[series].sizes[target][last] : 1};
+            {projected, or_naive(line[done]), naive, or_naive(seasonal)}, unrest, size};
       }
     }
   }
@@ -128,8 +146,7 @@ Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> h
   const auto& [blend, errors] = horizons[measured - 1];
   const double value = guesses.Blended(blend);
   const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
-  const double margin =
-      growth * guesses.unrest * TargetInfo{.errors = errors}.Interval(share).second;
+  const double margin = growth * guesses.unrest * QuantileOf(errors, share);
   return {value, std::pair(value - margin, value + margin)};
 }
 
@@ -165,8 +182,7 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
   return trials;
 }
 
-double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& blend,
-              bool in_sizes = false) {
+double RmseOf(std::span<const Outcome> outcomes, const Blend& blend, bool in_sizes = false) {
   double squares = 0;
   for (const auto& [guesses, actual] : outcomes) {
     squares += std::pow(InSizes(actual - guesses.Blended(blend), in_sizes ? guesses.size : 1), 2);
@@ -175,29 +191,30 @@ double RmseOf(std::span<const Outcome> outcomes, const std::array<double, 3>& bl
 }
 
 // In tenths that add up to one.
-std::array<double, 3> BestBlend(std::span<const Outcome> outcomes) {
-  std::vector<std::array<double, 3>> blends;
+Blend BestBlend(std::span<const Outcome> outcomes) {
+  std::vector<Blend> blends;
   for (int own = 10; own >= 0; --own) {
     for (int naive = 10 - own; naive >= 0; --naive) {
-      blends.push_back({own / 10.0, naive / 10.0, (10 - own - naive) / 10.0});
+      for (int seasonal = 10 - own - naive; seasonal >= 0; --seasonal) {
+        blends.push_back(
+            {own / 10.0, (10 - own - naive - seasonal) / 10.0, naive / 10.0, seasonal / 10.0});
+      }
     }
   }
-  return std::ranges::min(blends, {},
-                          [&](const auto& blend) { return RmseOf(outcomes, blend, true); });
+  std::vector<double> errors(blends.size());
+  std::ranges::transform(blends, errors.begin(),
+                         [&](const Blend& blend) { return RmseOf(outcomes, blend, true); });
+  return blends[std::ranges::min_element(errors) - errors.begin()];
 }
 
-// Quantiles, if enough origins had moved. Each error counts with both signs, since a bias on these
-// rows is gone once they are learned.
-std::vector<double> ErrorsOf(std::span<const Outcome> outcomes,
-                             const std::array<double, 3>& blend) {
-  constexpr std::size_t kFewest = 20;
+// Quantiles, if enough origins had moved. They are of sizes, since a bias on these rows is gone
+// once they are learned.
+std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& blend) {
   std::vector<double> errors;
   for (const auto& [guesses, actual] : outcomes) {
-    if (guesses.unrest == 0) continue;
-    const double error = (actual - guesses.Blended(blend)) / guesses.unrest;
-    errors.insert(errors.end(), {-error, error});
+    if (guesses.unrest > 0)
+      errors.push_back(std::abs(actual - guesses.Blended(blend)) / guesses.unrest);
   }
-  if (errors.size() < 2 * kFewest) return {};
   return ErrorQuantiles(std::vector<double>(errors.size()),
                         {errors, std::vector<double>(errors.size(), 1)});
 }
@@ -216,8 +233,8 @@ Backtest::AtHorizon Summarise(const SeriesRule& rule, std::size_t target, std::s
   return {steps,
           outcomes.size(),
           std::sqrt(squares / count),
-          RmseOf(outcomes, {0, 1, 0}),
-          rule.season > 1 ? std::optional(RmseOf(outcomes, {0, 0, 1})) : std::nullopt,
+          RmseOf(outcomes, kNaive),
+          rule.season > 1 ? std::optional(RmseOf(outcomes, kSeasonal)) : std::nullopt,
           rule.horizons[target].empty() ? std::nullopt : std::optional(covered / count)};
 }
 
@@ -265,8 +282,7 @@ void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std:
       for (std::size_t at = last + 1; at <= last + steps; ++at) {
         if (timeline.HasRowAt({series, at}) && (usual || !is_blank(rows[at]))) continue;
         Fail("{} has no {} for {}; add a row for each step to come, with that column and no target",
-             WhichSeries(timeline, series), Quoted(name),
-             timeline.rule().clock.Spelled(timeline.TimeAt({series, at})));
+             WhichSeries(timeline, series), Quoted(name), timeline.Spelled({series, at}));
       }
     }
   }
@@ -325,7 +341,7 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
   for (const auto& trials : TryFrom(model, timeline, rows, steps, team)) {
     std::vector<SeriesRule::Horizon>& own = all.emplace_back();
     for (std::size_t done = 0; done < trials.size(); ++done) {
-      std::array<double, 3> blend = BestBlend(trials[done]);
+      Blend blend = BestBlend(trials[done]);
       if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true))
         blend = kAlone;
       std::vector<double> errors = ErrorsOf(trials[done], blend);
@@ -385,7 +401,7 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
     for (std::size_t k = 0; k < steps * targets; ++k) {
       const std::size_t ahead = k / targets + 1;
       if (k % targets == 0) {
-        forecasts.times.push_back(rule.clock.Spelled(timeline.TimeAt({series, last + ahead})));
+        forecasts.times.push_back(timeline.Spelled({series, last + ahead}));
       }
       Forecasts::OfTarget& own = forecasts.targets[k % targets];
       const auto& [value, interval] = outlooks[series][k];
@@ -421,7 +437,7 @@ Rows WithHistory(const Timeline& timeline, Rows rows) {
 
 Rows RowsToScore(const Timeline& timeline, Rows rows, std::vector<std::string>& notes) {
   const Clock& clock = timeline.rule().clock;
-  const double end = std::round(clock.PlaceOf(timeline.rule().end));
+  const double end = clock.NearestPlace(timeline.rule().end);
   const auto is_old = [&](std::size_t row) {
     const auto [series, at] = timeline.StepOf(row);
     return static_cast<double>(timeline.series()[series].first) + static_cast<double>(at) <= end;

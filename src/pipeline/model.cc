@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "data/records.h"
 #include "data/windows.h"
+#include "learner/decisions.h"
 #include "pipeline/activations.h"
 #include "pipeline/answers.h"
 #include "pipeline/explain.h"
@@ -77,12 +78,7 @@ std::pair<double, double> TargetInfo::Interval(double share) const {
         "--validation",
         Quoted(name));
   }
-  const auto quantile = [&](double level) {
-    const double place = level * static_cast<double>(errors.size() - 1);
-    return std::lerp(errors[static_cast<std::size_t>(place)],
-                     errors[static_cast<std::size_t>(std::ceil(place))], place - std::floor(place));
-  };
-  return {quantile((1 - share) / 2), quantile((1 + share) / 2)};
+  return {QuantileOf(errors, (1 - share) / 2), QuantileOf(errors, (1 + share) / 2)};
 }
 
 Model::Model(std::shared_ptr<const ModelParts> parts) : parts_(std::move(parts)) {}

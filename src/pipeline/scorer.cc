@@ -1,19 +1,37 @@
 #include "pipeline/scorer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "data/numbers.h"
 #include "learner/decisions.h"
 
 namespace lamella {
+
+namespace {
+
+std::vector<double> LastValues(const ModelParts& model, const Table& table, const Rows& rows,
+                               std::size_t target) {
+  const auto cells = AsNumbers(table, *table.Find(model.series->past[target].NameAt(1)));
+  std::vector<double> values(rows.size());
+  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return cells->values[row]; });
+  LinearPath().Complete(*model.series, table, rows, target, values);
+  std::ranges::replace_if(
+      values, [](double value) { return std::isnan(value); }, model.targets[target].baseline[0]);
+  return values;
+}
+
+}  // namespace
 
 Scorer::Scorer(const ModelParts& model, Observer observer)
     : model_(model),
       observer_(std::move(observer)),
       predicted_(model.targets.size()),
-      actual_(model.targets.size()) {}
+      actual_(model.targets.size()),
+      naive_(model.targets.size()) {}
 
 void Scorer::Add(const Table& table, const std::string& weight, Team& team) {
   Rows rows = left_out_.WithWeight(table, weight);
@@ -38,6 +56,8 @@ void Scorer::Add(const Table& table, const Rows& rows,
   AppendRows(predicted_, predicted);
   if (observer_) observer_(table, rows, predicted);
   for (std::size_t i = 0; i < values.size(); ++i) {
+    if (model_.series && !model_.series->use.classes)
+      Append(naive_[i], LastValues(model_, table, rows, i));
     Strays unknown;
     for (const std::size_t row : rows) {
       actual_[i].push_back(values[i][row]);
@@ -76,7 +96,7 @@ Evaluation Scorer::Finish(const Source& source) const {
     const Outcomes actual{actual_[i], weights_};
     if (target.classes.empty()) {
       evaluation.targets.emplace_back(Compared<RegressionScores>{
-          ScoreNumbers(predicted_[i].values, actual), ScoreNumbers(target.baseline, actual)});
+          ScoreNumbers(predicted_[i].values, actual), ScoreNumbers(baseline(i), actual)});
       continue;
     }
     if (std::ranges::max(actual.values) == TargetValues::kUnknownClass) {

@@ -39,12 +39,17 @@ class Scorer {
     return predicted_[target];
   }
   [[nodiscard]] Outcomes actual(std::size_t target) const { return {actual_[target], weights_}; }
+  // The guesses for a quantity: its mean in training or, for each row of a series, its last value.
+  [[nodiscard]] std::span<const double> baseline(std::size_t target) const {
+    return model_.series ? naive_[target] : model_.targets[target].baseline;
+  }
 
  private:
   const ModelParts& model_;
   Observer observer_;
   Predicted predicted_;
   std::vector<std::vector<double>> actual_;
+  std::vector<std::vector<double>> naive_;
   std::vector<double> weights_;
   LeftOut left_out_;
   Surprises surprises_;

@@ -1,6 +1,7 @@
 #include "pipeline/series.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
@@ -37,8 +38,8 @@ Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
   return split;
 }
 
-// A net has not learned from the latest rows, which say most about the next. So the path is fitted
-// again, to what the net leaves of all the rows.
+// Fits the path again, to what a net leaves. That spares the net from undoing a line that its own
+// curve has made needless, and lets the model learn from the latest rows, which the net never sees.
 void RenewPath(const Labelled& data, ModelParts& model, Team& team) {
   Surprises said_before;
   std::vector<TargetValues> targets;
@@ -56,6 +57,20 @@ void RenewPath(const Labelled& data, ModelParts& model, Team& team) {
     targets.emplace_back(left);
   }
   model.path = LinearPath::Fit(data.table, data.rows, model.path.columns, targets, *model.series);
+}
+
+std::vector<std::vector<double>> AutoregressionsOf(const Labelled& data, const SeriesRule& rule) {
+  std::vector<std::vector<double>> lines;
+  for (std::size_t target = 0; target < rule.targets; ++target) {
+    std::vector<std::string> names;
+    for (const std::size_t lag : rule.past[target].lags)
+      names.push_back(rule.past[target].NameAt(lag));
+    const LinearPath path = LinearPath::Fit(data.table, data.rows, names, data.values, rule);
+    const auto own = std::span(path.weights).subspan(target * (names.size() + 1), names.size() + 1);
+    std::vector<double>& line = lines.emplace_back(own.begin(), own.end());
+    line.back() -= std::inner_product(path.means.begin(), path.means.end(), own.begin(), 0.0);
+  }
+  return lines;
 }
 
 // Classes, if the learner or any target calls for those.
@@ -109,11 +124,17 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
   }
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
-  job.on_validation = [&](ModelParts& model, const Rows& held_out) {
+  const auto renew = [&](ModelParts& model, const Rows& learned) {
+    if (model.path.columns.empty()) return;
+    if (job.needs.held_out_rows) RenewPath(data.Only(learned), model, job.team);
+    rule->autoregressions = AutoregressionsOf(data.Only(learned), *rule);
+  };
+  job.before_score = [&](ModelParts& model, const Split& split) { renew(model, split.training); };
+  job.after_score = [&](ModelParts& model, const Split& split) {
     if (rule->use.classes) return;
-    rule->horizons = MeasureHorizons(model, timeline, held_out,
+    rule->horizons = MeasureHorizons(model, timeline, split.validation,
                                      options.horizon.value_or(kUsualHorizon), job.team);
-    if (job.needs.held_out_rows && !model.path.columns.empty()) RenewPath(data, model, job.team);
+    renew(model, data.rows);
   };
   Trained trained = TrainOnRows(job, data);
   trained.source.fields = table.source().fields;

@@ -16,9 +16,16 @@ constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
 
 constexpr std::array<std::string_view, 2> kLabelled = {"sequence", "step"};
 
-constexpr std::size_t kBlended = 3;
+constexpr std::array<std::string_view, 4> kDaysOfMonth = {"origin", "last", "last weekday",
+                                                          "first weekday"};
+
+constexpr std::size_t kBlended = SeriesRule::Blend().size();
 
 std::string NameOfHorizons(std::size_t target) { return fmt::format("series.{}.horizons", target); }
+
+std::string NameOfLine(std::size_t target) {
+  return fmt::format("series.{}.autoregression", target);
+}
 
 std::vector<SeriesRule::Horizon> GetHorizons(const Tensors& tensors, std::size_t target) {
   const std::span<const double> all = ValuesOf<double>(tensors, NameOfHorizons(target));
@@ -29,7 +36,7 @@ std::vector<SeriesRule::Horizon> GetHorizons(const Tensors& tensors, std::size_t
   std::vector<SeriesRule::Horizon> horizons;
   for (std::size_t at = 0; at < all.size(); at += shape[1]) {
     const auto own = all.subspan(at, shape[1]);
-    horizons.push_back({{own[0], own[1], own[2]}, {own.begin() + kBlended, own.end()}});
+    horizons.push_back({{own[0], own[1], own[2], own[3]}, {own.begin() + kBlended, own.end()}});
   }
   return horizons;
 }
@@ -48,8 +55,8 @@ Json PutClock(const Clock& clock) {
                {"unit", kUnits.at(static_cast<std::size_t>(clock.unit))},
                {"step", clock.step},
                {"origin", clock.origin},
-               {"month_ends", clock.month_ends}};
-  if (clock.form) json["has_dates"] = clock.form->has_dates;
+               {"day", kDaysOfMonth.at(static_cast<std::size_t>(clock.day))}};
+  if (clock.form) json.update({{"has_dates", clock.form->has_dates}, {"local", clock.form->local}});
   if (clock.form && clock.form->order) {
     json["order"] = kOrders.at(static_cast<std::size_t>(*clock.form->order));
   }
@@ -57,9 +64,14 @@ Json PutClock(const Clock& clock) {
 }
 
 Clock GetClock(const Json& json) {
-  Clock clock{json.at("columns"), std::nullopt,      Among<Clock::Unit>(kUnits, json.at("unit")),
-              json.at("step"),    json.at("origin"), json.at("month_ends")};
-  if (json.contains("has_dates")) clock.form = {.has_dates = json["has_dates"]};
+  Clock clock{json.at("columns"),
+              std::nullopt,
+              Among<Clock::Unit>(kUnits, json.at("unit")),
+              json.at("step"),
+              json.at("origin"),
+              Among<Clock::DayOfMonth>(kDaysOfMonth, json.at("day"))};
+  if (json.contains("has_dates"))
+    clock.form = {.has_dates = json["has_dates"], .local = json.at("local")};
   if (clock.form && json.contains("order")) {
     clock.form->order = Among<DateOrder>(kOrders, json["order"]);
   }
@@ -106,6 +118,7 @@ std::string PutSeries(const ModelParts& model, Tensors& tensors) {
       Append(all, errors);
     }
     const std::size_t width = horizons.empty() ? 0 : all.size() / horizons.size();
+    tensors[NameOfLine(target)] = VectorTensor(rule.autoregressions[target]);
     tensors[NameOfHorizons(target++)] = {{horizons.size(), width}, std::move(all)};
   }
   tensors["series.path.means"] = VectorTensor(model.path.means);
@@ -134,6 +147,12 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
     rule.horizons.push_back(GetHorizons(tensors, target));
   }
   if (!IsSound(rule, model)) Fail("its series is not sound");
+  for (std::size_t target = 0; target < rule.targets; ++target) {
+    const auto& line =
+        rule.autoregressions.emplace_back(ValuesOf<double>(tensors, NameOfLine(target)));
+    if (!line.empty() && line.size() != rule.past[target].lags.size() + 1)
+      Fail("its autoregression does not fit its lags");
+  }
   json.at("path").get_to(model.path.columns);
   const std::size_t count = model.path.columns.size();
   if (count > 0 && rule.use.classes) Fail("its series has classes and a linear path");

@@ -116,8 +116,9 @@ class Training {
     ModelParts& model = *fit.model;
     Scorer scorer(model);
     if (split.validation.size() > 0) {
+      if (job_.before_score) job_.before_score(model, split);
       scorer.Add(held_out(), split.validation, job_.team);
-      if (job_.on_validation) job_.on_validation(model, split.validation);
+      if (job_.after_score) job_.after_score(model, split);
     } else if (fit.held_out.size() > 0 && !(options_.select && job_.scores)) {
       scorer.Add(data_.table, fit.held_out, fit.out_of_fold);
       trained.out_of_fold = true;

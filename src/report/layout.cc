@@ -110,11 +110,13 @@ std::string_view BaselineHeading(const TargetInfo& target) {
   return target.classes.empty() ? "baseline (training mean)" : "baseline (commonest class)";
 }
 
-std::string ScoreTables(std::span<const TargetInfo> targets, const Evaluation& evaluation,
-                        bool with_confusion) {
+std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation, bool with_confusion) {
+  const std::vector<TargetInfo>& targets = model.targets;
   std::string text;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    Grid grid = {{targets[i].name, "model", std::string(BaselineHeading(targets[i]))}};
+    const bool naive = model.series && targets[i].classes.empty();
+    Grid grid = {{targets[i].name, "model",
+                  std::string(naive ? "baseline (last value)" : BaselineHeading(targets[i]))}};
     for (const Figure& figure : FiguresOf(evaluation, targets, i)) {
       if (figure.worth_showing) {
         grid.push_back(

@@ -24,7 +24,7 @@ std::string ThresholdLines(const ModelInfo& model);
 // Beyond `most` columns, those of one kind share a line.
 std::string ColumnTable(std::span<const ColumnInfo> columns, std::span<const TargetInfo> targets,
                         std::size_t most = 25);
-std::string ScoreTables(std::span<const TargetInfo> targets, const Evaluation& evaluation,
+std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation,
                         bool with_confusion = false);
 
 std::string_view BaselineHeading(const TargetInfo& target);

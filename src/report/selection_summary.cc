@@ -138,7 +138,7 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
         "Scored",
         fmt::format("on {} that chose nothing{}", Count(tuned.validation->rows, "validation row"),
                     tuned.refitted ? ", held out of a first fit; the last fit had them too" : ""));
-    text += ScoreTables(model.targets, *tuned.validation);
+    text += ScoreTables(model, *tuned.validation);
   }
   return text + SavedLines(saved);
 }

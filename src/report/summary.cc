@@ -146,9 +146,9 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
 std::string SeriesLine(const ModelInfo& model) {
   if (const auto& sequences = model.sequences) {
     return Line(
-        "Sequences",
+        "Steps",
         fmt::format(
-            "by {}, in the order of {}, with a target for each {}", sequences->column,
+            "of sequences by {}, in the order of {}, with a target for each {}", sequences->column,
             sequences->time.empty() ? "the rows" : fmt::to_string(fmt::join(sequences->time, ", ")),
             sequences->label_per == LabelPer::kStep ? "step" : "sequence"));
   }
@@ -211,18 +211,18 @@ std::string Summary(const Trained& trained, const std::string& saved) {
     text += Line("Scored",
                  fmt::format("progressively on {}, each just before it was first learned from",
                              Count(trained.progressive->rows, "row")));
-    text += ScoreTables(model.targets, *trained.progressive);
+    text += ScoreTables(model, *trained.progressive);
   }
   if (trained.validation) {
     text +=
         Line("Scored", fmt::format("on {}, {}",
                                    Count(trained.validation->rows, "validation " + UnitOf(model)),
                                    RoleOfValidation(trained)));
-    text += ScoreTables(model.targets, *trained.validation);
+    text += ScoreTables(model, *trained.validation);
   } else if (trained.training) {
     text += Line("Scored", fmt::format("on {}; with none held out, expect worse on new rows",
                                        Count(trained.training->rows, "training " + UnitOf(model))));
-    text += ScoreTables(model.targets, *trained.training);
+    text += ScoreTables(model, *trained.training);
   }
   return text + SavedLines(saved, model.series && model.targets[0].classes.empty());
 }
@@ -230,7 +230,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
 std::string Summary(const Model& model, const Evaluation& evaluation, const std::string& data) {
   return Line("Scored",
               fmt::format("on {} of {}", Count(evaluation.rows, UnitOf(model.info())), data)) +
-         ScoreTables(model.info().targets, evaluation, true) +
+         ScoreTables(model.info(), evaluation, true) +
          BacktestTables(model.info(), evaluation.backtest) + ImportanceTable(evaluation.importance);
 }
 

@@ -133,7 +133,9 @@ Verdict OnQuantity(const Study& study) {
   const Outcomes actual = study.actual();
   const auto& [model, baseline] =
       std::get<Compared<RegressionScores>>(study.evaluation.targets[study.target]);
-  const double guess = study.model.targets[study.target].baseline[0];
+  const std::span<const double> guesses = study.scorer.baseline(study.target);
+  const bool naive = study.model.series != nullptr;
+  const std::string guessing = naive ? "repeating the last value" : "always guessing the mean";
   const double unit = std::max({model.rmse, baseline.rmse, 1e-300});
   const auto square = [&](double said, std::size_t row) {
     return std::pow((said - actual.values[row]) / unit, 2);
@@ -141,7 +143,7 @@ Verdict OnQuantity(const Study& study) {
   const Mean own(actual,
                  [&](std::size_t row) { return square(study.predicted().values[row], row); });
   const Mean lead(actual, [&](std::size_t row) {
-    return square(guess, row) - square(study.predicted().values[row], row);
+    return square(guesses[naive ? row : 0], row) - square(study.predicted().values[row], row);
   });
   // In the logarithm, since a mean square is skewed and cannot be below zero.
   const double factor = own.value > 0 ? std::exp(kZ * own.error / own.value / 2) : 1;
@@ -152,14 +154,14 @@ Verdict OnQuantity(const Study& study) {
   return {{{"Error (RMSE)", Number(model.rmse, 3),
             enough ? "95% interval: " + interval : "too few rows for an interval"},
            {"Baseline", Number(baseline.rmse, 3),
-            "always guessing the mean, " + NumberTo(guess, baseline.rmse / 100),
+            naive ? guessing : guessing + ", " + NumberTo(guesses[0], baseline.rmse / 100),
             !clear || lead.value < 0}},
           {fmt::format("The model's root mean square error is {} on these rows; {}.",
                        Number(model.rmse, 3),
                        enough ? "on more rows like them, expect " + interval
                               : "they are too few to say what to expect"),
-           fmt::format("That is {} always guessing the mean, whose error is {}.",
-                       Judged(lead.value, clear), Number(baseline.rmse, 3))}};
+           fmt::format("That is {} {}, whose error is {}.", Judged(lead.value, clear), guessing,
+                       Number(baseline.rmse, 3))}};
 }
 
 struct Seen {

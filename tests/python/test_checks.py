@@ -35,6 +35,8 @@ EXPECTED = {
     "LMSClassifier": ("SGDClassifier", WEIGHTS),
     "OnlineLogisticRegression": ("SGDClassifier", WEIGHTS),
     "LMSRegressor": ("SGDRegressor", WEIGHTS),
+    "RecurrentClassifier": ("SGDClassifier", WEIGHTS),
+    "RecurrentRegressor": ("SGDRegressor", WEIGHTS),
 }
 
 

@@ -28,7 +28,9 @@ import lamella
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
+CELLS = ["elman", "jordan", "gamma", "gru"]
 OPTIONS = {
+    "Recurrent": "gru",
     "MLP": "mlp --preset fast --members 4",
     "Backprop": "backprop",
     "SV": "svm",
@@ -141,13 +143,13 @@ def test_a_model_of_images_takes_their_pixels():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests" / "models").glob("*.lamella")), ids=str)
 def test_the_saved_models_open(path):
-    rows = pd.read_csv(path.with_name("rows.csv"))
+    rows, sales = (pd.read_csv(path.with_name(name)) for name in ("rows.csv", "sales.csv"))
     written = pd.read_csv(path.with_suffix(".csv")).filter(like="prediction")
     estimator = lamella.load(path)
-    if isinstance(estimator, lamella.Forecaster):
-        values = estimator.forecast(pd.read_csv(path.with_name("sales.csv")), 3)["prediction"]
+    if path.stem == "series":
+        values = estimator.forecast(sales, 3)["prediction"]
     else:
-        values = estimator.predict(rows)
+        values = estimator.predict(sales if path.stem in CELLS else rows)
     ours = pd.DataFrame(values, columns=written.columns)
     pd.testing.assert_frame_equal(ours, written, check_dtype=False, rtol=1e-4)
 

@@ -44,6 +44,24 @@ def test_a_saved_one_comes_back_as_a_forecaster(sales, fitted, tmp_path):
     np.testing.assert_equal(again.forecast(sales, 5), fitted.forecast(sales, 5))
 
 
-def test_a_classifier_is_refused(sales):
-    with pytest.raises(TypeError, match="regressors"):
-        lamella.Forecaster(lamella.SVC(), time="date", target="units").fit(sales)
+@pytest.mark.parametrize("learner", [lamella.LinearSVR(), lamella.RecurrentRegressor("gru", 8)])
+def test_a_live_series_is_asked_and_then_told(sales, learner):
+    rows = sales[sales["shop"] == 1].drop(columns="shop")
+    model = lamella.Forecaster(learner, time="date", target="units").fit(rows)
+    state = lamella.State()
+    model.step(rows[:290], state)
+    for i, expected in enumerate(model.predict(rows)[290:], 290):
+        assert model.step(rows[i : i + 1].assign(units=np.nan), state) == expected
+        model.step(rows[i : i + 1], state)
+
+
+def test_days_with_a_zone_are_its_own_days(sales):
+    sales["date"] = sales["date"].dt.tz_localize("Europe/Paris")
+    model = lamella.Forecaster(lamella.LinearSVR(), time="date", target="units", sequence="shop")
+    assert model.fit(sales).forecast(sales, 1)["date"][0] == np.datetime64("2024-10-27")
+
+
+def test_a_classifier_gives_the_next_class():
+    rows = pd.DataFrame({"t": range(200), "sky": list("aabac" * 40)})
+    model = lamella.Forecaster(lamella.SVC(), time="t", target="sky").fit(rows)
+    assert list(model.predict(rows)[20:]) == list(rows["sky"][20:])

@@ -1,0 +1,87 @@
+import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import command
+from sklearn.model_selection import cross_val_score
+
+import lamella
+
+
+def drifts(count, seed=0):
+    """Of any length, labelled by the way that they go."""
+    random = np.random.default_rng(seed)
+    y = np.array(["down", "up"])[np.arange(count) % 2]
+    steps = [
+        random.normal(0.5 if up else -0.5, 0.3, (random.integers(4, 12), 2)) for up in y == "up"
+    ]
+    return [own.cumsum(axis=0) + random.normal(0, 2) for own in steps], y
+
+
+def as_frame(X, y):
+    parts = [pd.DataFrame(own, columns=["a", "b"]).assign(id=i, y=y[i]) for i, own in enumerate(X)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def small(kind=lamella.RecurrentClassifier, **parameters):
+    return kind(hidden_layer_sizes=16, **parameters)
+
+
+@pytest.mark.parametrize("cell", ["gru", "elman", "jordan", "gamma"])
+def test_a_list_of_sequences_gets_a_label_each(cell):
+    model = small(cell=cell).fit(*drifts(200))
+    X, y = drifts(50, seed=1)
+    assert model.score(X, y) > 0.9
+    assert model.predict_proba(X).shape == (50, 2)
+    model.save("m")
+    again = lamella.load("m")
+    assert again.cell == cell
+    np.testing.assert_equal(again.predict_proba(X), model.predict_proba(X))
+
+
+def test_the_tools_of_scikit_learn_split_a_list():
+    assert cross_val_score(small(), *drifts(200), cv=2).mean() > 0.9
+
+
+def test_each_step_of_an_array_gets_a_quantity():
+    X = np.random.default_rng(0).normal(size=(200, 8, 1))
+    y = X[:, :, 0].cumsum(axis=1)
+    model = small(lamella.RecurrentRegressor).fit(X, y)
+    assert model.predict(X).shape == y.shape
+    assert model.score(X, y) > 0.98
+    assert [len(own) for own in model.predict([X[0, :3], X[1]])] == [3, 8]
+
+
+def test_a_table_is_the_same_as_its_list_and_as_its_file():
+    X, y = drifts(100)
+    frame = as_frame(X, y)
+    model = small(sequence="id").fit(frame.drop(columns="y"), frame["y"])
+    of_rows = model.predict_proba(frame)[~frame["id"].duplicated(), 1]
+    np.testing.assert_equal(of_rows, small().fit(X, y).predict_proba(X)[:, 1])
+    frame.to_csv("a.csv", index=False)
+    model.save("m")
+    command("predict", "m", "a.csv", "-o", "answers.csv")
+    np.testing.assert_allclose(pd.read_csv("answers.csv")["p_up"], of_rows, rtol=1e-6)
+    assert lamella.load("m").sequence == "id"
+
+
+def test_stepping_ends_where_predicting_does_and_a_copy_goes_its_own_way():
+    X, y = drifts(100)
+    model = small().fit(X, y)
+    state = lamella.State()
+    for row in X[0][:-1]:
+        model.step(row, state)
+    other = copy.copy(state)
+    np.testing.assert_equal(model.step_proba(X[0][-1], state), model.predict_proba(X[:1]))
+    assert model.step(X[0][-1:], other) == model.predict(X[:1])
+
+
+def test_sequences_that_do_not_match_their_labels_are_refused():
+    X, y = drifts(10)
+    with pytest.raises(ValueError, match="X has 10 sequences, but there are 9"):
+        small().fit(X, y[1:])
+    with pytest.raises(ValueError, match="sequence 9 of X has no steps"):
+        small().fit([*X[1:], np.empty((0, 2))], y)
+    with pytest.raises(ValueError, match="cell must be one of"):
+        small(cell="lstm").fit(X, y)
