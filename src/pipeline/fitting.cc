@@ -40,6 +40,19 @@ void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
   }
 }
 
+// The first row of a series has a blank for each earlier category, though training never has that
+// row.
+void AdmitBlankStart(const SeriesRule& series, InputRule& input) {
+  auto* category = std::get_if<CategoryRule>(&input.rule);
+  if (category == nullptr || category->gap_level != kNoLevel) return;
+  for (const SeriesRule::Past& past : series.past) {
+    const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
+    if (std::ranges::none_of(past.lags, is_own)) continue;
+    category->gap_level = category->levels.size();
+    category->levels.emplace_back();
+  }
+}
+
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
@@ -176,6 +189,7 @@ void Fitting::FitInputs(bool sample) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
     InputRule& input = encoders_.inputs.rules[i];
     input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs);
+    if (job_.series) AdmitBlankStart(*job_.series, input);
     input.profile = input.ProfileOf(table, glance, {});
   };
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });

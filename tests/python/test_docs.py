@@ -7,10 +7,12 @@ import pytest
 from conftest import ROOT, run_python
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/dask.md", "docs/series.md"])
+@pytest.mark.parametrize("page", ["python", "dask", "series", "sequences"])
 def test_the_examples_run(page):
     shutil.copy(ROOT / "examples" / "penguins.csv", ".")
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    code = "".join(
+        re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    )
     promised = re.findall(r"print\(.*\)  # (.*)", code)
     assert promised
     printed = run_python(code, PYTHONWARNINGS="error::UserWarning").splitlines()

@@ -61,6 +61,7 @@ def test_days_with_a_zone_are_its_own_days(sales):
     assert model.fit(sales).forecast(sales, 1)["date"][0] == np.datetime64("2024-10-27")
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_classifier_gives_the_next_class():
     rows = pd.DataFrame({"t": range(200), "sky": list("aabac" * 40)})
     model = lamella.Forecaster(lamella.SVC(), time="t", target="sky").fit(rows)
