@@ -77,8 +77,8 @@ def measure(setup: Setup) -> None:
 
 def measure_growth(setup: Setup) -> None:
     path = setup.scratch / "series.csv"
-    train = ("train", path, "--time", "t", "--target", "y", "--learner", "gru", "--hidden", 32)
-    train += ("--epochs", 3, "-o", setup.model)
+    options = ("--learner", "gru", "--hidden", 32, "--epochs", 3, "-o", setup.model)
+    train = ("train", path, "--time", "t", "--target", "y", *options)
     rows = []
     for steps in (10_000, 100_000, 1_000_000):
         t = np.arange(steps)

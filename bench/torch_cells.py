@@ -8,7 +8,7 @@ import torch
 from torch_epochs import time_epochs
 
 
-class LastStep(torch.nn.Module):  # type: ignore[misc]
+class LastStep(torch.nn.Module):
     def __init__(self, cell: str, inputs: int, units: int, classes: int) -> None:
         super().__init__()
         kind = {"elman": torch.nn.RNN, "gru": torch.nn.GRU}[cell]

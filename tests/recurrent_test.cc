@@ -340,6 +340,19 @@ TEST(Stepping, GivesASeriesWhatPredictDoes) {
   }
 }
 
+TEST(Stepping, TakesAStepAgainFromTheMemoryBeforeIt) {
+  TrainOptions options{.targets = {"y"}, .learner = "gru", .settings = {{"epochs", "1"}}};
+  options.series = {.time = {"t"}, .sequence = "shop", .ahead = {"other"}, .horizon = 1};
+  const Model model = Train(UntidySeries(), options).model;
+  const std::string header = "t,shop,other,kind,y\n1,1,0,a,5\n";
+  const std::string told = "2,1,1,a,6\n3,1,0,a,7\n";
+  State state;
+  Vector asked = model.Step(ReadText(header + "2,1,,a,\n" + told), state).targets[0].values;
+  EXPECT_NE(asked[1], asked[2]);
+  asked.erase(asked.begin() + 1);
+  EXPECT_EQ(asked, model.Predict(ReadText(header + told)).targets[0].values);
+}
+
 TEST(Stepping, RefusesRowsThatDoNotFollowAndLeavesTheStateAsItWas) {
   TrainOptions options{.targets = {"y"}, .learner = "gru", .settings = {{"epochs", "1"}}};
   options.series = {.time = {"t"}, .sequence = "shop", .horizon = 1};

@@ -305,7 +305,7 @@ def test_sounds_that_do_not_line_up_are_named():
         (("--prune", 0.5, "--prune-by", "units", "--hidden", "none"), "needs a hidden dense layer"),
         (("--slopes", "b"), "--slopes takes items such as"),
         (("--slopes", "b=y"), "no input that holds numbers"),
-        (("--slopes", "b=a", "--learner", "svm"), "--slopes is for a net"),
+        (("--slopes", "b=a", "--learner", "svm"), "--slopes is for a feed-forward net"),
         (("--slope-weight", 2), "goes with --slopes"),
         (("--autoencode",), "take no --target"),
         (("--window", "a", "--window-size", 4), "must be odd"),

@@ -67,7 +67,7 @@ def test_a_sequence_gets_one_row_whatever_the_order_of_the_file():
     assert [row["id"] for row in answers] == [f"s{i}" for i in range(9)]
     random.Random(0).shuffle(rows)
     assert sorted(predict(rows), key=lambda row: row["id"]) == answers
-    assert list(predict(rows, "--keep", "y")[0])[0] == "y"
+    assert list(predict(rows, "--keep", "y")[0])[:2] == ["y", "prediction"]
 
 
 @pytest.mark.parametrize("step", [0, 5])
@@ -98,6 +98,19 @@ def test_a_sequence_stays_on_one_side_of_a_split():
     lamella("cv", "a.csv", *SEQUENCES, *SMALL, "--keep", "id", "-o", "folds.csv")
     with open("folds.csv") as file:
         assert len({(row["id"], row["fold"]) for row in csv.DictReader(file)}) == 60
+
+
+def test_a_group_may_not_cut_a_sequence():
+    write("a.csv", echo(40))
+    said = lamella("train", "a.csv", *SEQUENCES, *SMALL, "--group", "t", status=1).stderr
+    assert "line 3: the group changes within a sequence" in said
+
+
+def test_a_step_of_weight_zero_is_still_an_input():
+    rows = [(i, t, x * (t == 0), y, int(t == 5)) for i, t, x, y in recall(100)]
+    write("a.csv", rows, "id,t,x,y,w")
+    trained = as_json("train", "a.csv", *SEQUENCES, *SMALL[:4], "--weight", "w")
+    assert trained["validation"]["accuracy"] == 1
 
 
 def test_the_other_commands_take_sequences():
@@ -152,7 +165,8 @@ def changed(rows, place, column, value):
         (changed(recall(40), 8, 3, 7), "line 10: the target changes within a sequence"),
         (changed(recall(40), 8, 0, ""), "line 10: 'id' is blank"),
         (changed(recall(40), 8, 1, ""), "line 10: 't' here gives no sound time"),
-        (recall(20) + recall(20, seed=1), "comes back here with another target"),
+        (recall(20) + recall(20, seed=1), "the time comes again within a sequence"),
+        (recall(20) + [(i, t + 6, x, y) for i, t, x, y in recall(20, 1)], "comes back here"),
     ],
 )
 def test_sequences_that_are_not_clear_are_refused(rows, words):

@@ -219,6 +219,18 @@ def test_series_of_any_sizes_are_each_forecast_in_their_own():
     )
 
 
+def test_a_series_that_leaps_to_a_new_level_does_not_spoil_the_others():
+    def size(shop, i):
+        return 1000 if shop == 1 and i >= 100 else shop**3
+
+    rows = [
+        (t, s, size(s, i) * y) for s in range(1, 11) for i, (t, y) in enumerate(weekly(300, seed=s))
+    ]
+    options = ("--time", "date", "--target", "y", "--sequence", "shop", "--learner", "linear-svm")
+    scores = as_json("train", write("a.csv", "date,shop,y", rows), *options)["validation"]
+    assert scores["rmse"] < scores["baseline"]["rmse"] / 2
+
+
 def test_weekly_series_keep_their_own_weekdays():
     rows = [(day(7 * i + shift), shift, y) for shift in (0, 3) for i, y in enumerate(steady(60))]
     said = train(write("a.csv", "date,shop,y", rows), *LINE, "--sequence", "shop")
@@ -242,6 +254,10 @@ def test_the_next_class_follows_from_those_before(learner):
     write("b.csv", "t,y", [*rows, (300, "a"), (301, "a"), (302, "")])
     assert table("predict", "m", "b.csv")[-1]["prediction"] == "b"
     assert as_json("evaluate", "m", "b.csv")["accuracy"] == 1
+    gaps = [
+        write(name, "t,y", [*rows, (300, gap), (301, "")]) for name, gap in [("c", ""), ("d", "?")]
+    ]
+    assert table("predict", "m", gaps[0]) == table("predict", "m", gaps[1])
     assert "is for quantities" in lamella("forecast", "m", "b.csv", status=2).stderr
 
 

@@ -161,7 +161,8 @@ class Estimator(Insights, BaseEstimator):
             declared = features.add_to(
                 table,
                 names,
-                as_text={name for name, role in roles.items() if role == "categories"},
+                as_text={name for name in names if roles.get(name) == "categories"}
+                | {settings.get("sequence", "")},
                 truths_as_numbers=settings.get("scale") == "none",
             )
             roles = declared | roles
@@ -266,7 +267,8 @@ class Estimator(Insights, BaseEstimator):
         if self._layout.is_named:
             self.feature_names_in_ = np.array(self._layout.names, dtype=object)
         self.stop_reason_ = model.info.stop_reason
-        self.column_kinds_ = {c.name: c.kind for c in model.info.columns if c.is_feature}
+        names = set(self._layout.names)
+        self.column_kinds_ = {c.name: c.kind for c in model.info.columns if c.name in names}
 
     def _like(self, model: _core.Model) -> Self:
         other = type(self)(**self.get_params(deep=False))

@@ -17,6 +17,7 @@ from ._messages import warn
 from ._options import Settings
 
 SPARSE_NAME = "features"  # as in a LIBSVM file
+FROM_LIST = {"python.sequences": "list"}  # a tag of a model whose X had no column to name them
 
 
 class Features:
@@ -186,12 +187,15 @@ class Layout:
 
     def __init__(self, info: _core.ModelInfo) -> None:
         columns = [column for column in info.columns if column.is_feature]
+        if FROM_LIST.items() <= info.tags.items():
+            columns = [column for column in columns if column.kind != "sequence"]
         self.names = [column.name for column in columns]
         self.width = sum(column.width for column in columns)
         self.inputs = {column.name for column in columns if column.is_input}
         self.text = {c.name for c in columns if c.is_input and c.kind not in ("number", "date")}
         if info.sequences is not None:
             self.inputs |= {c.name for c in columns if c.kind in ("sequence", "time")}
+            self.text.add(info.sequences.column)
         packed = [column for column in columns if column.kind in ("dense", "sparse")]
         self.is_packed = bool(packed)
         self.is_sparse = self.is_packed and packed[0].kind == "sparse"

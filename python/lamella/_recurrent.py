@@ -1,14 +1,18 @@
 """Recurrent nets, which label sequences or their steps."""
 
+import sys
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 
 from . import _core, _declared
 from ._base import Job
-from ._columns import Array
+from ._columns import Array, Coded, is_a
 from ._declarations import CELLS
-from ._features import Features, columns_named
+from ._features import FROM_LIST, Features, add_column, columns_named
+from ._insights import Reasons
 from ._nets import DescentEstimator
 from ._options import Settings
 from ._tasks import ProbableClassifier, Regressor
@@ -25,37 +29,30 @@ def _lengths(X: Any) -> Array | None:
     return lengths
 
 
-def _stacked(X: Any, lengths: Array, place: int | None = None) -> Array:
-    """One matrix, with the number of each row's sequence as that column, or as the last."""
-    rows = np.concatenate([np.asarray(each, dtype=float) for each in X])
-    numbers = np.repeat(np.arange(len(lengths)), lengths)
-    return np.insert(rows, rows.shape[1] if place is None else place, numbers, axis=1)
+def _stacked(X: Any) -> Any:
+    """The steps of all the sequences, one after another. Tables are matched by their names."""
+    if is_a(X[0], "pandas", "DataFrame"):
+        return sys.modules["pandas"].concat(X, ignore_index=True)
+    if is_a(X[0], "polars", "DataFrame"):
+        return sys.modules["polars"].concat(X, how="diagonal_relaxed")
+    if is_a(X[0], "pyarrow", "Table"):
+        return sys.modules["pyarrow"].concat_tables(X, promote_options="permissive")
+    return np.concatenate(list(X))
 
 
-def _is_per_step(values: Any, lengths: Array) -> bool:
-    return all(np.shape(own)[:1] == (n,) for own, n in zip(values, lengths, strict=False))
-
-
-def _for_rows(values: Any, lengths: Array) -> Array | None:
-    """From a value for each sequence, or for each of its steps."""
-    if values is None:
-        return None
-    if len(values) != len(lengths):
-        raise ValueError(f"X has {len(lengths)} sequences, but there are {len(values)} values")
-    if _is_per_step(values, lengths):
-        return np.concatenate(list(values))
-    return np.repeat(np.asarray(values), lengths, axis=0)
+def _names_of(lengths: Array) -> Coded:
+    return Coded(np.repeat(np.arange(len(lengths)), lengths), list(range(len(lengths))))
 
 
 class RecurrentEstimator(DescentEstimator):
-    cell: str
+    cell: Any
     sequence: Any
     label_per: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learns from the sequences.
 
-        X is a list of matrices of steps x inputs, or an array of three dimensions, and the other
+        X is a list of matrices or tables of steps, or an array of three dimensions, and the other
         arguments have a value for each sequence or for each of its steps. Or else X is a table
         with a `sequence` column, and they have one for each row. A step of weight 0 has no label.
         """
@@ -69,16 +66,22 @@ class RecurrentEstimator(DescentEstimator):
         return self._answers(self._stepped(self._fitted().step, X, state))
 
     def _stepped(self, method: Any, X: Any, state: _core.State) -> Any:
-        if np.ndim(X) == 1:
-            X = np.asarray(X)[np.newaxis]
-        if Features(X).names is None and np.shape(X)[1] == self._layout.width - 1:
-            X = _stacked([X], np.array([len(X)]), self._place_of_sequence())
-        return self._consult(lambda: method(self._table(X)[0], state))
+        table, _ = super()._table(np.atleast_2d(X) if np.ndim(X) == 1 else X)
+        return self._consult(lambda: method(table, state))
 
-    def _place_of_sequence(self) -> int:
-        if (sequences := self._fitted().info.sequences) is None:
-            raise ValueError("the model was not trained on sequences")
-        return self._layout.names.index(sequences.column)
+    def _is_per_step(self, values: Any, lengths: Array) -> bool:
+        sizes = (np.shape(own)[:1] for own in values)
+        return self.label_per != "sequence" and list(sizes) == [(n,) for n in lengths]
+
+    def _for_rows(self, values: Any, lengths: Array) -> Array | None:
+        """From a value for each sequence, or for each of its steps."""
+        if values is None:
+            return None
+        if len(values) != len(lengths):
+            raise ValueError(f"X has {len(lengths)} sequences, but there are {len(values)} values")
+        if self._is_per_step(values, lengths):
+            return np.concatenate(list(values))
+        return np.repeat(np.asarray(values), lengths, axis=0)
 
     def _settings(self, features: Features) -> Settings:
         if self.cell not in CELLS:
@@ -93,18 +96,20 @@ class RecurrentEstimator(DescentEstimator):
     def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
         if (lengths := _lengths(X)) is None:
             return super()._job(X, y, sample_weight, groups)
-        given = (_for_rows(values, lengths) for values in (y, sample_weight, groups))
-        job = super()._job(_stacked(X, lengths), *given)
-        job.settings["sequence"] = job.features.training_names()[-1]
-        job.settings.setdefault("label-per", "step" if _is_per_step(y, lengths) else "sequence")
+        given = (self._for_rows(values, lengths) for values in (y, sample_weight, groups))
+        job = super()._job(_stacked(X), *given)
+        job.tags |= FROM_LIST
+        job.settings["sequence"] = job.add("sequence", _names_of(lengths))
+        per = "step" if self._is_per_step(y, lengths) else "sequence"
+        job.settings.setdefault("label-per", per)
         return job
 
     def _restore(self, settings: Settings) -> None:
         super()._restore(settings)
         info = self._model.info
         self.cell = info.learner
-        if info.sequences is not None and info.has_header:
-            self.sequence = info.sequences.column
+        if info.sequences is not None and info.sequences.column in self._layout.names:
+            self.sequence = info.sequences.column if info.has_header else None
 
     def _rows(self, X: Any) -> Any:
         if self._model.info.sequences is None:
@@ -112,9 +117,27 @@ class RecurrentEstimator(DescentEstimator):
         return self._table(X)[0]
 
     def _table(self, X: Any) -> tuple[_core.Table, int]:
+        """A model from a list takes a lone matrix as one sequence."""
+        sequences, lengths = self._fitted().info.sequences, _lengths(X)
+        if sequences is None:
+            return super()._table(X)
+        rows = X if lengths is None else _stacked(X)
+        table, count = super()._table(rows)
+        is_known = sequences.column in self._layout.names
+        if not is_known or (
+            lengths is not None and sequences.column not in (Features(rows).names or [])
+        ):
+            add_column(
+                table,
+                sequences.column,
+                _names_of(np.array([count]) if lengths is None else lengths),
+            )
+        return table, count
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Table, str]:
         if (lengths := _lengths(X)) is not None:
-            X = _stacked(X, lengths, self._place_of_sequence())
-        return super()._table(X)
+            y, sample_weight = self._for_rows(y, lengths), self._for_rows(sample_weight, lengths)
+        return super()._labelled(X, y, sample_weight)
 
     def _nested(self, X: Any, answers: Any) -> Any:
         """The answers for the rows of X, in the form that its labels have."""
@@ -136,12 +159,24 @@ class RecurrentEstimator(DescentEstimator):
         """
         return self._nested(X, self._answers(self._ask(self._fitted().predict, X)))
 
+    def explain(self, X: Any, reasons: int = 3) -> Any:
+        """As for any estimator, in the form of `predict`. A column counts at all steps at once."""
+        found = super().explain(X, reasons)
+        each = [
+            Reasons(*self._nested(X, list(own)))
+            for own in (found if type(found) is list else [found])
+        ]
+        return each[0] if len(each) == 1 else each
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy or R² of `predict`, over all its answers."""
-        if (lengths := _lengths(X)) is not None and _is_per_step(y, lengths):
-            X = _stacked(X, lengths, self._place_of_sequence())
-            y, sample_weight = _for_rows(y, lengths), _for_rows(sample_weight, lengths)
-        return float(super().score(X, y, sample_weight))
+        answers = self.predict(X)
+        if (lengths := _lengths(X)) is not None and self._is_per_step(y, lengths):
+            answers, y, sample_weight = (
+                self._for_rows(each, lengths) for each in (answers, y, sample_weight)
+            )
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return float(metric(y, answers, sample_weight=sample_weight))
 
 
 class RecurrentClassifier(

@@ -80,10 +80,10 @@ class Forecaster(BaseEstimator):
         if not isinstance(learner, Regressor | Classifier):
             raise TypeError("estimator must be one of Lamella's regressors or classifiers")
         features = _features(X)
-        job = learner._first_job(features, learner._settings(features))
         given = {name: getattr(self, name) for name in ("sequence", "season", "lags", "horizon")}
         given["step"] = self.time_step
-        job.settings |= {name: str(value) for name, value in given.items() if value is not None}
+        settings = {name: str(value) for name, value in given.items() if value is not None}
+        job = learner._first_job(features, learner._settings(features) | settings)
         job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
         quantities = isinstance(learner, Regressor)
         job.settings["task"] = "regression" if quantities else "classification"
@@ -140,7 +140,8 @@ class Forecaster(BaseEstimator):
         learner, features = self.estimator_, _features(X)
         table = _core.Table(True, learner._reading())
         categories = {name for name, kind in learner.column_kinds_.items() if kind == "category"}
-        features.add_to(table, features.training_names(), as_text=categories)
+        as_text = categories | {self.sequence or ""}
+        features.add_to(table, features.training_names(), as_text=as_text)
         return learner._consult(lambda: ask(learner._model, table, learner.n_jobs))
 
 

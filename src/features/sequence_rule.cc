@@ -45,6 +45,13 @@ SequenceRule SequenceRule::Fit(const Table& table, const SeriesOptions& options,
                                std::span<const TargetValues> targets, const Rows& rows) {
   SequenceRule rule{RequireColumn(table, options.sequence, "which --sequence names").name};
   if (!options.time.empty()) rule.clock = Clock::For(table, options.time);
+  if (const Strays ties = rule.clock ? rule.In(table).ties() : Strays();
+      5 * ties.count > table.rows()) {
+    throw BadRow(table, ties.first_row,
+                 "the time comes again within a sequence here, as it does in {}; give each "
+                 "sequence a name of its own, or leave out --time if the rows are in order",
+                 Count(ties.count, "row"));
+  }
   const Changes changes(SequenceOfRows(table, rule.column), targets, rows);
   rule.label_per =
       options.label_per.value_or(changes.changing > 0 ? LabelPer::kStep : LabelPer::kSequence);

@@ -34,9 +34,10 @@ Sequences::Sequences(std::vector<std::uint32_t> owners, std::span<const double> 
   if (!std::ranges::is_sorted(order, {}, key)) std::ranges::stable_sort(order, {}, key);
   for (const std::uint32_t row : order) {
     if (owners_[row] == starts_.size()) starts_.push_back(rows_.size());
-    if (ties == Ties::kInFileOrder || rows_.empty() || key(rows_.back()) != key(row)) {
-      rows_.push_back(row);
-    }
+    const bool tied = !times.empty() && !rows_.empty() && key(rows_.back()) == key(row);
+    if (tied) ties_.Add(row, "");
+    if (tied && ties == Ties::kOneStep) rows_.pop_back();
+    rows_.push_back(row);
     steps_[row] = rows_.size() - 1;
   }
   starts_.push_back(rows_.size());

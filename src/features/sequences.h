@@ -18,7 +18,7 @@ std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string&
 // The rows of a table as the steps of sequences.
 class Sequences {
  public:
-  enum class Ties { kInFileOrder, kOneStep };  // of rows with the same time. The first is that step
+  enum class Ties { kInFileOrder, kOneStep };  // of rows with the same time. The last is that step
 
   // What it takes to answer some rows.
   struct Reach {
@@ -32,6 +32,9 @@ class Sequences {
   [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
   [[nodiscard]] std::size_t OwnerOf(std::size_t row) const { return owners_[row]; }
 
+  // The first row of all that has the time of another in its sequence, and how many do.
+  [[nodiscard]] const Strays& ties() const { return ties_; }
+
   // With `at_end`, each row is answered after the last step of its sequence.
   [[nodiscard]] Reach UpTo(const Rows& rows, bool at_end) const;
 
@@ -39,6 +42,7 @@ class Sequences {
   [[nodiscard]] Rows LastOfEach(Rows rows) const;
 
  private:
+  Strays ties_;
   std::vector<std::uint32_t> owners_;  // of each row
   std::vector<std::uint32_t> steps_;   // of each row
   std::vector<std::uint32_t> rows_;    // of each step

@@ -73,6 +73,9 @@ std::size_t SeasonIn(std::span<const double> values) {
   return season;
 }
 
+// The steps that may shape the rule.
+std::size_t BeforeValidation(std::size_t steps) { return steps - steps * 3 / 10; }
+
 std::vector<std::size_t> FirstLags(std::size_t count) {
   std::vector<std::size_t> lags(count);
   std::iota(lags.begin(), lags.end(), 1);
@@ -85,8 +88,8 @@ void FitLags(const Timeline::Series& longest, const SeriesOptions& options, Seri
   std::erase_if(seasons, [&](std::size_t season) { return 2 * season > steps; });
   if (options.season) seasons = {static_cast<std::size_t>(*options.season)};
   if (seasons.empty() && rule.use.classes) seasons = {1};
-  // The last rows are for validation.
-  if (seasons.empty()) seasons = {SeasonIn(std::span(longest.known[0]).first(steps * 4 / 5))};
+  if (seasons.empty())
+    seasons = {SeasonIn(std::span(longest.known[0]).first(BeforeValidation(steps)))};
   rule.season = seasons[0];
   const std::size_t usual =
       rule.use.classes ? kLagsOfClasses : std::clamp(2 * rule.season, kUsualLags, kMostUsualLags);
@@ -127,7 +130,8 @@ bool HaveUnlikeSizes(const Timeline& timeline) {
   for (std::size_t target = 0; target < timeline.rule().targets; ++target) {
     std::vector<double> sizes;
     for (const Timeline::Series& own : timeline.series()) {
-      if (own.sizes[target].back() > 0) sizes.push_back(own.sizes[target].back());
+      const double size = own.sizes[target][BeforeValidation(own.size()) - 1];
+      if (size > 0) sizes.push_back(size);
     }
     if (!sizes.empty() && std::ranges::max(sizes) > kWidestRatio * std::ranges::min(sizes))
       return true;
@@ -309,22 +313,26 @@ Sequences SeriesRule::In(const Table& table) const {
 }
 
 PastCells::PastCells(const SeriesRule& rule, std::size_t column, const Table& table,
-                     Surprises& surprises)
-    : is_target(column < rule.targets) {
+                     Surprises& surprises) {
   const Column& cells =
       RequireColumn(table, rule.past[column].column, "whose past the model needs");
   if (rule.past[column].category) {
     words = AsText(table, cells);
+    // In any other column a gap is a level.
+    gaps.resize(words->levels.size());
+    for (std::size_t code = 0; column < rule.targets && code < gaps.size(); ++code) {
+      gaps[code] = IsGap(words->levels[code], table.source().habits.style.missing) &&
+                   std::ranges::count(rule.past[column].not_gaps, words->levels[code]) == 0;
+    }
     return;
   }
   numbers = AsNumbers(table, cells, {}, true);
   surprises.Add(Surprises::Kind::kStray, table, cells.name, numbers->strays);
 }
 
-// A blank is a level like any other, unless it is a target that is yet to come.
 double PastCells::operator[](std::size_t row) const {
   if (numbers) return std::isfinite(numbers->values[row]) ? numbers->values[row] : NAN;
-  return is_target && (*words)[row].empty() ? NAN : static_cast<double>(words->codes[row]);
+  return gaps[words->codes[row]] ? NAN : static_cast<double>(words->codes[row]);
 }
 
 }  // namespace lamella

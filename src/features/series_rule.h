@@ -25,7 +25,8 @@ struct SeriesRule {
   struct Past {
     std::string column;
     bool category = false;
-    std::vector<std::size_t> lags;  // ascending
+    std::vector<std::size_t> lags;      // ascending
+    std::vector<std::string> not_gaps;  // of a target: classes that are spelled as a gap is
 
     [[nodiscard]] std::string NameAt(std::size_t lag) const {
       return column + "[-" + std::to_string(lag) + "]";
@@ -103,7 +104,7 @@ struct PastCells {
 
   std::shared_ptr<const NumberColumn> numbers;
   std::shared_ptr<const TextColumn> words;
-  bool is_target;
+  std::vector<bool> gaps;  // among the spellings of those
 };
 
 }  // namespace lamella

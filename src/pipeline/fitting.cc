@@ -245,7 +245,8 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
 
 std::vector<std::string> Fitting::Screen(bool by_folds) {
   if (job_.from() != nullptr) return {};
-  if (!job_.needs.kernel_matrix) Doubt(GiveAways(encoders_, training_, job_.team));
+  // The past of a series is never known only after the fact.
+  if (!job_.needs.kernel_matrix && !job_.series) Doubt(GiveAways(encoders_, training_, job_.team));
 
   RowHashes hashes = HashRows(training_.inputs, job_.team);
   std::vector<std::uint32_t> sides(hashes.size());

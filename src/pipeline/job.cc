@@ -6,6 +6,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/numbers.h"
 #include "pipeline/registry.h"
 #include "pipeline/slopes.h"
@@ -83,7 +84,8 @@ void CheckColumns(const TrainOptions& options, const Needs& needs) {
   const ColumnOptions& columns = options.columns;
   Validate(ColumnOptions(columns).Declare());
   const bool slopes = !SlopeItem::Parse(columns.slopes).empty();
-  RefuseIf(slopes && (!needs.slopes || !needs.target), "--slopes is for a net with a target");
+  RefuseIf(slopes && (!needs.slopes || !needs.target),
+           "--slopes is for a feed-forward net with a target");
   RefuseIf(options.select && (slopes || needs.fixed_inputs),
            "--slopes and --net count on their columns, so they cannot go with --select");
   RefuseIf(columns.window.empty() && columns.window_size != ColumnOptions().window_size,
@@ -118,6 +120,27 @@ void CheckSeries(const TrainOptions& options, const Needs& needs) {
                        Quoted(name));
     }
   }
+}
+
+// Those that keep each sequence on one side of a split. `given` may be null.
+std::shared_ptr<const TextColumn> GroupsOfSteps(const Table& table, const std::string& sequence,
+                                                const TextColumn* given) {
+  const auto groups = std::make_shared<TextColumn>();
+  std::vector<std::uint32_t> of_sequence;
+  for (std::size_t row = 0; const std::size_t owner : SequenceOfRows(table, sequence)) {
+    if (owner == of_sequence.size()) {
+      of_sequence.push_back(groups->levels.Add(given != nullptr ? std::string((*given)[row])
+                                                                : std::to_string(owner)));
+    }
+    if (given != nullptr && (*given)[row] != groups->levels[of_sequence[owner]]) {
+      throw BadRow(
+          table, row,
+          "the group changes within a sequence here, so a split would cut it; leave out --group");
+    }
+    groups->codes.push_back(of_sequence[owner]);
+    ++row;
+  }
+  return groups;
 }
 
 }  // namespace
@@ -293,9 +316,8 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   sequences =
       std::make_shared<SequenceRule>(SequenceRule::Fit(table, options.series, values, rows));
   left_out.KeepAnswered(table, values, sequences.get(), rows);
-  if (sequences->label_per == LabelPer::kStep && !groups) {
-    groups = AsText(table, *table.Find(sequences->column));
-  }
+  if (sequences->label_per == LabelPer::kStep)
+    groups = GroupsOfSteps(table, sequences->column, groups.get());
 }
 
 Labelled Labelled::Only(Rows some) const {

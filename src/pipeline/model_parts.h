@@ -43,7 +43,7 @@ struct ModelParts {
   // Those that it takes to answer these. Requires that it remembers.
   [[nodiscard]] Sequences::Reach ReachOf(const Table& table, const Rows& rows) const;
   // The rows that describe the inputs of these: all the steps of their sequences, if they have
-  // labels.
+  // labels, each with the greatest weight in its sequence.
   [[nodiscard]] Rows InputRowsFor(const Table& table, const Rows& rows) const;
 
   [[nodiscard]] InputNamer Namer() const {

@@ -7,6 +7,8 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/csv_writer.h"
+#include "data/numbers.h"
+#include "features/trail.h"
 #include "pipeline/forecasting.h"
 #include "pipeline/training.h"
 
@@ -102,6 +104,13 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   const auto rule = std::make_shared<SeriesRule>(
       SeriesRule::Begin(table, columns, plan.targets(), options,
                         {job.options.task == Task::kClassification, job.needs.remembers}));
+  for (std::size_t i = 0; rule->use.classes && i < rule->targets; ++i) {
+    const std::string& name = rule->past[i].column;
+    const TargetEncoder target = TargetEncoder::Choose(table, *table.Find(name), Rows::AllOf(table),
+                                                       job.options.task, plan.IsLiteral(name));
+    std::ranges::copy_if(target.classes, std::back_inserter(rule->past[i].not_gaps),
+                         [&](const std::string& label) { return IsGap(label); });
+  }
   const Timeline timeline(*rule, table);
   rule->Fit(timeline, options);
   const Table unrolled = timeline.Unrolled();
@@ -110,9 +119,10 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   LeftOut left_out;
   const Labelled all(job, unrolled, left_out);
   Rows rows = WithHistory(timeline, all.rows);
+  // A few rows that are out of all proportion would outweigh the rest.
   std::erase_if(rows.indices, [&, sizes = rule->SizesIn(unrolled, 0)](std::size_t row) {
     return timeline.HasSpikeAt(timeline.StepOf(row)) ||
-           (sizes != nullptr && sizes->values[row] == 0);
+           (sizes != nullptr && std::abs(all.values[0][row]) >= Trail::kSpike * sizes->values[row]);
   });
   const Labelled data = all.Only(std::move(rows));
   if (data.rows.size() < 2) {

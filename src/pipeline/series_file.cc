@@ -107,8 +107,9 @@ std::string PutSeries(const ModelParts& model, Tensors& tensors) {
                {"history", rule.history},       {"end", rule.end},
                {"cycles", Json::array()},       {"path", model.path.columns},
                {"relative", rule.relative},     {"recurrent", rule.use.recurrent}};
-  for (const auto& [column, category, lags] : rule.past) {
+  for (const auto& [column, category, lags, not_gaps] : rule.past) {
     json["past"].push_back({{"column", column}, {"category", category}, {"lags", lags}});
+    if (!not_gaps.empty()) json["past"].back()["not_gaps"] = not_gaps;
   }
   for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
   for (std::size_t target = 0; const auto& horizons : rule.horizons) {
@@ -138,7 +139,8 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
                   .history = json.at("history"),
                   .end = json.at("end")};
   for (const Json& past : json.at("past")) {
-    rule.past.push_back({past.at("column"), past.at("category"), past.at("lags")});
+    rule.past.push_back({past.at("column"), past.at("category"), past.at("lags"),
+                         past.value("not_gaps", std::vector<std::string>())});
   }
   for (const Json& name : json.at("cycles")) {
     rule.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));

@@ -18,7 +18,7 @@ struct State::Parts {
   std::vector<float> memory;
   std::optional<std::string> name;  // of its sequence, if the rows have given one
   Recent recent;
-  std::vector<float> outputs;  // of the last step, which a series may have several rows of
+  std::vector<float> earlier;  // the memory before the last step, which a series may take again
 
   void RequireOwn(const Table& row) {
     const Column* column =
@@ -36,8 +36,9 @@ struct State::Parts {
     RequireOwn(row);
     const bool is_new = !model->series || recent.Add(*model->series, row, surprises);
     model->RequireInputs(row.source());
-    if (is_new || memory.empty()) outputs = model->Step(row, memory, team, surprises);
-    return model->Decode(outputs, row, Rows::AllOf(row));
+    if (is_new) earlier = memory;
+    memory = earlier;
+    return model->Decode(model->Step(row, memory, team, surprises), row, Rows::AllOf(row));
   }
 };
 

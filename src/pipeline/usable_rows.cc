@@ -31,7 +31,11 @@ void LeftOut::KeepAnswered(const Table& table, std::span<const TargetValues> tar
   RemoveGaps(table, targets, rows);
   if (sequences == nullptr || sequences->label_per == LabelPer::kStep) return;
   rows = sequences->LastLabelled(table, targets, std::move(rows));
-  sequences_ = sequences->In(table).size() - rows.size();
+  // The other rows of a sequence need no label, so only whole ones count as left out.
+  weightless_ = unlabelled_ = 0;
+  sequences_ = table.rows() == 0
+                   ? 0
+                   : std::ranges::max(SequenceOfRows(table, sequences->column)) + 1 - rows.size();
 }
 
 void LeftOut::CountUnlabelled(const Table& table) {
@@ -49,10 +53,10 @@ void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targe
 }
 
 std::vector<std::string> LeftOut::Notes() const {
-  if (sequences_ == 0) return {};
-  if (sequences_)
-    return {fmt::format("left out {} with no target or no weight", Count(*sequences_, "sequence"))};
   std::vector<std::string> notes;
+  if (sequences_ > 0)
+    notes.push_back(
+        fmt::format("left out {} with no target or no weight", Count(sequences_, "sequence")));
   if (weightless_ > 0) {
     notes.push_back(fmt::format("left out {} of weight 0", Count(weightless_, "row")));
   }

@@ -3,7 +3,6 @@
 // Chooses the rows that can be learned from or scored.
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,7 +34,7 @@ class LeftOut {
  private:
   std::size_t weightless_ = 0;
   std::size_t unlabelled_ = 0;
-  std::optional<std::size_t> sequences_;  // with one label each, whose other rows need none
+  std::size_t sequences_ = 0;
   std::string first_unlabelled_;
 };
 

@@ -85,3 +85,26 @@ def test_sequences_that_do_not_match_their_labels_are_refused():
         small().fit([*X[1:], np.empty((0, 2))], y)
     with pytest.raises(ValueError, match="cell must be one of"):
         small(cell="lstm").fit(X, y)
+
+
+def test_a_list_of_frames_goes_by_names_and_has_insights():
+    X, y = drifts(100)
+    frames = [
+        pd.DataFrame(own, columns=["a", "b"]).assign(sign=np.where(own[:, 0] > 0, "+", "-"))
+        for own in X
+    ]
+    model = small().fit(frames, y)
+    assert model.n_features_in_ == 3
+    expected = model.predict_proba(frames)
+    np.testing.assert_equal(model.predict_proba([f[["sign", "b", "a"]] for f in frames]), expected)
+    np.testing.assert_equal(model.step_proba(frames[0], lamella.State())[-1], expected[0])
+    assert model.explain(frames, 2).columns.shape == (100, 2)
+    assert model.importance(frames, y).columns[0] in ("a", "b")
+
+
+def test_long_numbers_that_name_sequences_stay_apart():
+    frame = as_frame(*drifts(60))
+    X, y = frame.drop(columns="y"), frame["y"]
+    long = X.assign(id=X["id"] + 10**18)
+    answers = [small(sequence="id").fit(own, y).predict_proba(own) for own in (X, long)]
+    np.testing.assert_equal(*answers)
