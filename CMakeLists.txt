@@ -55,6 +55,7 @@ set_source_files_properties(src/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
 target_include_directories(lamella PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(lamella SYSTEM PRIVATE ${LAMELLA_PROTOZERO})
 target_link_libraries(lamella PRIVATE
                       hwy::hwy fmt::fmt ZLIB::ZLIB PNG::PNG PkgConfig::turbojpeg PkgConfig::utf8proc
                       Threads::Threads
@@ -88,6 +89,13 @@ if(LAMELLA_PYTHON)
   add_subdirectory(src/python)
 endif()
 if(NOT SKBUILD)
+  # The C interface, which shows no other symbol.
+  add_library(lamella_c SHARED src/c/interface.cc)
+  set_target_properties(lamella_c PROPERTIES OUTPUT_NAME lamella-c SOVERSION 1 EXPORT_NAME c)
+  target_include_directories(lamella_c PUBLIC $<INSTALL_INTERFACE:include>)
+  target_link_libraries(lamella_c PRIVATE lamella fmt::fmt)
+  target_link_options(lamella_c PRIVATE
+                      LINKER:--as-needed,--version-script,${PROJECT_SOURCE_DIR}/src/c/exports.map)
   include(cmake/Install.cmake)
 endif()
 

@@ -13,6 +13,7 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_path(LAMELLA_PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 
 # The report embeds Chart.js 3.
 find_file(LAMELLA_CHART_JS share/javascript/chart.js/chart.min.js PATHS ${CMAKE_SYSTEM_PREFIX_PATH} REQUIRED)

@@ -37,6 +37,13 @@ function(bring_chart_js)
   set(LAMELLA_CHART_JS ${folder}/usr/share/javascript/chart.js/chart.min.js PARENT_SCOPE)
 endfunction()
 
+function(bring_protozero)
+  fetch(libprotozero-dev p/protozero/libprotozero-dev_1.7.1-1_amd64.deb
+        a7091f91d6c35608ee3ce6b36f4656cd7d1266539cf02c253927bd1a978647ac)
+  file(ARCHIVE_EXTRACT INPUT ${folder}/data.tar.xz DESTINATION ${folder})
+  set(LAMELLA_PROTOZERO ${folder}/usr/include PARENT_SCOPE)  # headers, for any machine
+endfunction()
+
 # Defines a target from an archive.
 function(bring target package archive sha256)
   cmake_parse_arguments(PARSE_ARGV 4 arg "" "INCLUDE" "SOURCES;DEFINE")
@@ -97,6 +104,8 @@ if(LAMELLA_USE_INSTALLED)
   find_package(nlohmann_json 3.11 QUIET)
   find_file(LAMELLA_CHART_JS share/javascript/chart.js/chart.min.js PATHS ${CMAKE_SYSTEM_PREFIX_PATH})
 
+  find_path(LAMELLA_PROTOZERO protozero/pbf_writer.hpp)
+
   # Of these two the headers will do.
   find_path(hwy_headers hwy/highway.h)
   find_path(fmt_headers fmt/format-inl.h)
@@ -145,6 +154,10 @@ bring_turbojpeg()
 
 if(NOT LAMELLA_CHART_JS)
   bring_chart_js()
+endif()
+
+if(NOT LAMELLA_PROTOZERO)
+  bring_protozero()
 endif()
 
 if(missing)

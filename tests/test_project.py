@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from conftest import BUILD, ROOT
 
-FRONTS = ["cli", "python"]
+FRONTS = ["c", "cli", "python"]
 LAYERS = [
     *re.search(r"LAMELLA_LAYERS (.*)\)", (ROOT / "CMakeLists.txt").read_text())[1].split(),
     *FRONTS,

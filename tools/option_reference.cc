@@ -53,7 +53,7 @@ int main() {
       "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
       "Besides these, every command takes `--quiet`. All but `evaluate` and `inspect` take `-o`, "
       "and all but\n"
-      "`predict`, `forecast` and `report` take `--json`. `train` also takes [`--continue "
+      "`predict`, `forecast`, `report` and `export` take `--json`. `train` also takes [`--continue "
       "MODEL`](streams.md#going-on).\n"
       "`cv` and `tune` take the options of `train`, a few of them [with another "
       "meaning](choosing.md).\n"
@@ -72,6 +72,7 @@ int main() {
   PrintSection<lamella::TuneOptions>("Tuning");
   PrintRanges();
   PrintSection<lamella::ReportOptions>("Reporting");
+  PrintSection<lamella::ExportOptions>("Exporting");
   PrintSection<lamella::ReadOptions>("Reading: every command");
   PrintSection<lamella::Control>("Running: every command");
 }

@@ -13,6 +13,7 @@
 
 #include "lamella/base/text.h"
 #include "lamella/base/version.h"
+#include "lamella/formats/export.h"
 #include "lamella/formats/libsvm.h"
 #include "lamella/kernels/instruction_set.h"
 #include "lamella/net/blueprint.h"

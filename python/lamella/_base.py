@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core, _targets
 from ._columns import Array, codes_of
 from ._declarations import COLUMN_OPTIONS, Declaration
+from ._exports import Exports
 from ._features import Features, Layout, add_column, columns_named
 from ._insights import Insights
 from ._messages import DataWarning, ProgressLine, warn
@@ -69,7 +70,7 @@ class Job:
         return options
 
 
-class Estimator(Insights, BaseEstimator):
+class Estimator(Insights, Exports, BaseEstimator):
     _declaration: ClassVar[Declaration]
     _takes_several_targets: ClassVar[bool] = False
     __metadata_request__fit: ClassVar = {"groups": False}  # those of a splitter are not for us
@@ -323,6 +324,11 @@ class Estimator(Insights, BaseEstimator):
             raise ValueError("this needs a model of X's own columns, and not of a kernel's values")
         features = Features(X)
         return self._layout.table(features, type(self).__name__, self._reading()), features.rows
+
+    def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
+        if X is None:
+            return self._fitted(), None
+        return self._fitted(), (self._table(X) if y is None else self._labelled(X, y, None))[0]
 
     # Messages.
 

@@ -179,3 +179,10 @@ def tune(
     show: Callable[[float, str], None] | None,
 ) -> tuple[Model, str, str, _Notes, BaseException | None]:
     """The model, the JSON, the summary, the doubts, and what Python raised meanwhile."""
+
+def export(
+    model: Model, path: str | PathLike[str], settings: dict[str, str], rows: Table | None, jobs: int | None
+) -> tuple[list[str], _Notes]:
+    """Writes the files, and returns its findings."""
+
+def feeds(model: Model, rows: Table) -> dict[str, NDArray[Any] | list[str]]: ...

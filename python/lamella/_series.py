@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._columns import Array, with_offsets
+from ._exports import Exports
 from ._features import Features
 from ._nets import MLPRegressor
 from ._options import join_list
@@ -29,7 +30,7 @@ def _features(X: Any) -> Features:
     return features
 
 
-class Forecaster(BaseEstimator):
+class Forecaster(Exports, BaseEstimator):
     """Learns the next step of a series from those before it, and so goes on for any number.
 
     Its methods take one table, with the times, the targets and any other columns. A frame
@@ -134,6 +135,11 @@ class Forecaster(BaseEstimator):
         """Writes the model file, which `lamella.load` and the `lamella` command open."""
         check_is_fitted(self)
         self.estimator_.save(path)
+
+    def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
+        check_is_fitted(self)
+        rows = None if X is None else self._consult(lambda model, table, jobs: (table, []), X)
+        return self.estimator_._model, rows
 
     def _consult(self, ask: Any, X: Any) -> Any:
         check_is_fitted(self)

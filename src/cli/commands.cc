@@ -210,6 +210,16 @@ void RunReport(const Call& call, ReportOptions options) {
   if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
 }
 
+void RunExport(const Call& call, const ExportOptions& options) {
+  CheckOutput(call, options.read, "the export");
+  const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
+  if (!call.quiet) PrintNotes(exported.notes);
+  if (call.output == "-") return;
+  for (const fs::path& file : exported.files)
+    PrintResult(Printable("Wrote " + file.string()) + "\n");
+  for (const std::string& finding : exported.findings) PrintResult(Printable(finding) + "\n");
+}
+
 void RunPredict(const Call& call, const PredictOptions& options) {
   WritePredictions(call, options.read, [&](const Model& model, OutputFile& output) {
     return model.Predict(call.data, output, options, call.control);

@@ -34,6 +34,7 @@ void RunTrain(const Call& call, TrainOptions options);
 void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options);
 void RunTune(const Call& call, TrainOptions training, TuneOptions options);
 void RunReport(const Call& call, ReportOptions options);
+void RunExport(const Call& call, const ExportOptions& options);
 void RunPredict(const Call& call, const PredictOptions& options);
 void RunForecast(const Call& call, const ForecastOptions& options);
 void RunEvaluate(const Call& call, const EvaluateOptions& options);

@@ -17,6 +17,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/libsvm.h"
+#include "cli/manual.h"
 #include "lamella/lamella.h"
 
 namespace lamella::cli {
@@ -34,12 +35,14 @@ constexpr const char* kExamples = R"(Examples:
   lamella cv penguins.csv --target species --learner mlp,svm
   lamella tune penguins.csv --target species --time-limit 30
   lamella report penguins.lamella test.csv -o report.html
+  lamella export penguins.lamella --format onnx -o penguins.onnx
 
 Each command has its own --help.)";
 
 constexpr const char* kTrainExamples = R"(Examples:
   lamella train houses.csv --target price --ignore address -o houses.lamella
   lamella train visits.csv --target outcome --group patient --class-weight balanced
+  lamella train vowels.csv --target speaker --sequence recording --learner gru
   lamella train photos/ --image-size 32 --net small-convolution.net
   lamella train train-images.gz --labels train-labels.gz
   lamella train cells.csv --target type --learner svm --cost 10 --probability
@@ -77,6 +80,11 @@ constexpr const char* kTuneExamples = R"(Examples:
 constexpr const char* kReportExamples = R"(Examples:
   lamella report houses.lamella test.csv -o houses.html
   lamella report cells.lamella test.csv --surface radius,texture -o cells.html)";
+
+constexpr const char* kExportExamples = R"(Examples:
+  lamella export houses.lamella --format onnx -o houses.onnx
+  lamella export sensor.lamella --format c --quantize int8 --data test.csv -o sensor.c
+  lamella export cells.lamella --format libsvm -o cells.model)";
 
 constexpr const char* kInspectExamples = R"(Examples:
   lamella inspect houses.csv
@@ -129,6 +137,11 @@ class Program {
                &Program::DeclareTune, [this] { RunTune(call_, train_, tune_); });
     AddCommand("report", "Write an HTML page on how a model does, and why", kReportExamples,
                &Program::DeclareReport, [this] { RunReport(call_, report_); });
+    AddCommand("export", "Write a model as ONNX, as C or for LIBSVM", kExportExamples,
+               &Program::DeclareExport, [this] { RunExport(call_, export_); });
+    app_.add_flag("--manual", manual_, "Print the manual page.");
+    app_.add_option("--completion", shell_, "Print the completions for a shell.")
+        ->type_name("bash|zsh|fish");
     // These are only listed here. Their calls never reach CLI11.
     for (const LibsvmProgram& program : LibsvmPrograms()) {
       app_.add_subcommand(program.name, program.purpose)->group("In place of LIBSVM");
@@ -148,9 +161,14 @@ class Program {
                                    commands.empty() ? "" : commands[0]->get_name() + " "));
     }
     RefuseLeftovers(app_);
+    if (app_.get_subcommands().empty() && (manual_ || !shell_.empty())) {
+      for (const std::function<void()>& declare : declarations_) declare();
+      return PrintResult(manual_ ? ManualPage(app_) : Completions(app_, shell_));
+    }
     if (app_.get_subcommands().empty()) {
       throw UsageError(
-          "name a command: train, predict, forecast, evaluate, inspect, cv, tune or report; see "
+          "name a command: train, predict, forecast, evaluate, inspect, cv, tune, report or "
+          "export; see "
           "lamella --help");
     }
   }
@@ -160,11 +178,12 @@ class Program {
   void AddCommand(const std::string& name, const std::string& help, const char* examples,
                   void (Program::*declare)(CLI::App&), const std::function<void()>& run) {
     CLI::App& command = *app_.add_subcommand(name, help)->group("Commands")->footer(examples);
-    command.preparse_callback([this, &command, declare](std::size_t /*words*/) {
+    declarations_.emplace_back([this, &command, declare] {
       command.add_flag("-q,--quiet", call_.quiet, "Show no progress and no notes.");
       AddOptions(command, "Options", call_.control.Declare());
       (this->*declare)(command);
     });
+    command.preparse_callback([own = declarations_.back()](std::size_t /*words*/) { own(); });
     command.callback([this, &command, run] {
       RefuseLeftovers(app_);
       RefuseLeftovers(command);
@@ -269,6 +288,16 @@ class Program {
     AddOptions(command, "Reading", report_.read.Declare());
   }
 
+  void DeclareExport(CLI::App& command) {
+    command.add_option("MODEL", call_.model, "A file that train wrote.")->required();
+    AddOutput(command, call_.output, "FILE", "The file to write. Others may go beside it.")
+        ->required();
+    AddOptions(command, "Options", export_.Declare());
+    std::vector<Option> reading = export_.read.Declare();
+    std::erase_if(reading, [](const Option& option) { return option.name == "format"; });
+    AddOptions(command, "Reading", reading);
+  }
+
   void DeclarePredict(CLI::App& command) {
     AddModelAndData(command);
     AddOutput(command, call_.output, "FILE", "The file to write, instead of standard output.");
@@ -306,6 +335,10 @@ class Program {
   CvOptions cv_;
   TuneOptions tune_;
   ReportOptions report_;
+  ExportOptions export_;
+  std::vector<std::function<void()>> declarations_;
+  bool manual_ = false;
+  std::string shell_;
 };
 
 // LIBSVM's programs are named by the first word, or by the name that this one was called under.

@@ -147,6 +147,13 @@ bool IsGap(std::string_view cell, std::span<const std::string> extra) {
          std::ranges::find(extra, cell) != extra.end();
 }
 
+std::vector<std::string_view> UsualWords() {
+  std::vector<std::string_view> words = {"", "NaT", "NaN"};
+  words.insert(words.end(), kGapSpellings.begin(), kGapSpellings.end());
+  for (const auto& [no, yes] : kTruths) words.insert(words.end(), {no, yes});
+  return words;
+}
+
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
   if (const auto plain = ParsePlain(cell, mark)) return plain;
   constexpr std::string_view kStartOfWideForm = "\xEF\xBC";

@@ -23,6 +23,9 @@ std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark);
 // Of a word such as true, NO or Y, or of 0 or 1.
 std::optional<bool> ParseTruth(std::string_view cell);
 
+// Those for a gap, and for false and true.
+std::vector<std::string_view> UsualWords();
+
 struct Parsed {
   enum class Kind { kNumber, kGap, kWord, kAmbiguous };
   Kind kind;

@@ -42,7 +42,7 @@ class Encoding {
       : missing_(missing), table_(table), rows_(rows), team_(team), surprises_(surprises) {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
-    if (encoder.pool) text_length_ = 0.5 / std::sqrt(encoder.TextColumns().size());
+    text_length_ = encoder.LengthOfText();
     RequireMemory(4 * static_cast<double>(rows.size() *
                                           (inputs_.shape.numbers + inputs_.shape.levels.size())),
                   "encoding " + table.source().name, "use fewer rows or columns");
@@ -306,6 +306,10 @@ std::vector<std::string> InputEncoder::TextColumns() const {
     if (std::holds_alternative<TextRule>(input.rule)) columns.push_back(input.column);
   }
   return columns;
+}
+
+double InputEncoder::LengthOfText() const {
+  return pool ? 0.5 / std::sqrt(TextColumns().size()) : 1;
 }
 
 void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeeds& needs) {

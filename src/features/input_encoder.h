@@ -121,6 +121,8 @@ struct InputEncoder {
   void FitPool(const Table& table, const Rows& rows, const InputNeeds& needs);
   [[nodiscard]] std::vector<std::string> TextColumns() const;
 
+  [[nodiscard]] double LengthOfText() const;  // that the terms of one column are scaled to
+
   [[nodiscard]] InputShape Shape() const;
   [[nodiscard]] std::vector<InputColumn> Columns() const;  // for each rule
   [[nodiscard]] InputShape ShapeWithColumns() const;

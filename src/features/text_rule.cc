@@ -134,21 +134,30 @@ TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOpt
   return rule;
 }
 
+void TextRule::Find(std::string_view term, std::vector<std::uint32_t>& inputs) const {
+  if (const auto known = terms.Find(term)) {
+    inputs.push_back(*known);
+  } else if (const std::size_t hashed = factors.size() - terms.size(); hashed > 0) {
+    inputs.push_back(terms.size() + StableHash(term) % hashed);
+  }
+}
+
+std::vector<std::uint32_t> TextRule::InputsIn(std::string_view cell) const {
+  std::vector<std::uint32_t> inputs;
+  TermSplitter(shape).Split(cell, [&](std::string_view term) { Find(term, inputs); });
+  return inputs;
+}
+
 SparseColumn TextRule::Encode(const TextColumn& column, const Rows& rows, double length,
                               Team& team) const {
   constexpr std::size_t kRowsInPiece = 256;
-  const std::size_t hashed = factors.size() - terms.size();
   std::vector<SparseColumn> pieces(RoundUp(rows.size(), kRowsInPiece) / kRowsInPiece);
   team.ForEach(pieces.size(), [&](std::size_t index) {
     SparseColumn piece;
     TermSplitter splitter(shape);
     std::vector<std::uint32_t> inputs;
     const std::function<void(std::string_view)> take = [&](std::string_view term) {
-      if (const auto known = terms.Find(term)) {
-        inputs.push_back(*known);
-      } else if (hashed > 0) {
-        inputs.push_back(terms.size() + StableHash(term) % hashed);
-      }
+      Find(term, inputs);
     };
     const Share share = Share::Even(rows.size(), index, pieces.size());
     for (std::size_t i = share.begin; i < share.end; ++i) {

@@ -31,6 +31,10 @@ struct TextRule {
       const TextColumn& column, const Rows& rows, const TextOptions& options,
       std::size_t most_terms, std::size_t spare, const std::function<void()>& poll = [] {});
 
+  // Adds the input of a term, if it has one.
+  void Find(std::string_view term, std::vector<std::uint32_t>& inputs) const;
+  [[nodiscard]] std::vector<std::uint32_t> InputsIn(std::string_view cell) const;  // with repeats
+
   [[nodiscard]] SparseColumn Encode(const TextColumn& column, const Rows& rows, double length,
                                     Team& team) const;
 };

@@ -199,12 +199,11 @@ double Model::Answer(std::span<const double> decisions, std::vector<double>* pro
 }
 
 // Values are written in the fewest digits that read back exactly. LIBSVM rounds them to eight.
-std::vector<std::string> WriteModel(const Model& model, const Data& data, svm::RowList support,
-                                    Team& team) {
+std::vector<std::string> WriteModel(const Model& model, const svm::Vectors& support, Team& team) {
   const svm::Machine& machine = model.machine;
   const std::size_t columns = ColumnsOf(machine);
   const std::vector<std::size_t> starts = ClassStarts(machine);
-  std::vector<double> coefficients(support.size() * columns);
+  std::vector<double> coefficients(support.rows * columns);
   ForEachColumn(machine, [&](std::size_t boundary, std::size_t own, std::size_t column) {
     const svm::Terms& terms = machine.boundaries[boundary].terms;
     for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -218,15 +217,16 @@ std::vector<std::string> WriteModel(const Model& model, const Data& data, svm::R
   constexpr std::size_t kRowsInPiece = 256;
   constexpr std::size_t kLongestItem = 40;
   const bool precomputed = machine.kernel.kind == svm::KernelKind::kPrecomputed;
-  const std::size_t count = (support.size() + kRowsInPiece - 1) / kRowsInPiece;
+  const std::size_t count = (support.rows + kRowsInPiece - 1) / kRowsInPiece;
   std::vector<std::string> pieces(1 + count);
-  pieces[0] = WriteHeader(model, support.size());
+  pieces[0] = WriteHeader(model, support.rows);
   team.ForEach(count, [&](std::size_t piece) {
-    const Share rows = Share::Even(support.size(), piece, count);
+    const Share rows = Share::Even(support.rows, piece, count);
     std::string text;
     std::string line;
+    svm::EntryBuffer buffer;
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      const svm::Entries& entries = data.rows()[support[row]].entries;
+      const svm::Entries entries = support.get(row, buffer);
       const std::size_t written = precomputed ? 1 : entries.indices.size();
       line.resize(std::max(line.size(), (columns + written + 1) * kLongestItem));
       char* at = line.data();

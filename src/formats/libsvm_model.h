@@ -30,9 +30,8 @@ struct Model {
   double Answer(std::span<const double> decisions, std::vector<double>* probabilities) const;
 };
 
-// The text of the file, in pieces. `support` are rows of `data`.
-std::vector<std::string> WriteModel(const Model& model, const Data& data, svm::RowList support,
-                                    Team& team);
+// The text of the file, in pieces.
+std::vector<std::string> WriteModel(const Model& model, const svm::Vectors& support, Team& team);
 
 struct LoadedModel {
   Model model;

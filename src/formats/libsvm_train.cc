@@ -115,8 +115,9 @@ class Session {
     }
     const Control to_the_end{.threads = team_.control().threads};
     Team writers(to_the_end);
-    return {WriteModel(fit.model, data_, fit.support, watch_.halted() ? writers : team_), printed_,
-            watch_.halted()};
+    return {WriteModel(fit.model, Columns::Plain(data_, 0).Only(fit.support),
+                       watch_.halted() ? writers : team_),
+            printed_, watch_.halted()};
   }
 
   Printed CrossValidate(std::size_t folds) {

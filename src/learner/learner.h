@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/program.h"
 #include "base/team.h"
 #include "base/tensors.h"
 #include "features/examples.h"
@@ -77,6 +78,11 @@ class Predictor {
 
   // The training rows that it keeps, if any. Their flags and levels are among their sparse inputs.
   [[nodiscard]] virtual const Inputs* SupportVectors() const { return nullptr; }
+
+  // What Predict does, as operations that give floats. A recurrent net takes one step from `state`,
+  // which has StateWidth() elements or, for zeros, none; it replaces one that has.
+  [[nodiscard]] virtual ops::Value Express(const ops::Row& row, ops::Value& state) const = 0;
+  [[nodiscard]] virtual std::size_t StateWidth() const { return 0; }
 
   // One line for a person.
   [[nodiscard]] virtual std::string Describe() const = 0;

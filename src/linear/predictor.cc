@@ -92,6 +92,25 @@ class LinearPredictor : public Predictor {
     return decisions;
   }
 
+  // As WriteOutputs.
+  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+    const ops::Value x = form_.binary ? Less(0.0, row.all) : row.all;
+    std::vector<ops::Value> outputs;
+    for (const Head& head : heads_) {
+      ops::Value own = Product(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
+                               ops::Type::kDouble) +
+                       head.biases;
+      if (head.classes == 2) own = own * std::vector<double>{-1, 1};
+      if (head.classes > 0 && form_.logistic) {
+        const ops::Value shift = Min(Largest(own), 0.0);
+        own = 1.0 / (Exp(shift) + Exp(shift - own));
+        own = own / ops::Sum(own);
+      }
+      outputs.push_back(Cast(own, ops::Type::kFloat));
+    }
+    return Join(outputs);
+  }
+
   [[nodiscard]] bool HasProbabilities() const override { return form_.logistic; }
 
   [[nodiscard]] std::vector<Fact> Facts(std::size_t target,

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/append.h"
+#include "net/expression.h"
 #include "net/plans.h"
 #include "net/start.h"
 #include "net/tangents.h"
@@ -138,6 +139,10 @@ class NetPredictor : public Predictor {
                        pruned > 0 ? fmt::format(", {} of them pruned", pruned) : "");
   }
 
+  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+    return ExpressPredictions(first().network.outputs(), ExpressSums(breeds_, row));
+  }
+
   [[nodiscard]] Tensors Save() const override { return TensorsOf(breeds_); }
 
  protected:
@@ -185,6 +190,13 @@ class Autoencoder : public NetPredictor {
     std::vector<double> margins = ErrorsOf(first(), inputs, team);
     for (double& margin : margins) margin = misfit_.most - margin;
     return margins;
+  }
+
+  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+    const ops::Value errors =
+        ExpressResponses(first().network.outputs(), ExpressSums({&first(), 1}, row)) - row.all;
+    return (misfit_.most - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
+           std::vector<double>{1, -1};
   }
 
   [[nodiscard]] bool HasProbabilities() const override { return false; }

@@ -25,7 +25,9 @@ std::vector<std::uint32_t> IndicesIn(std::span<const Share> blocks, std::size_t 
 
 Recurrent::Recurrent(const Cell::Plan& plan, const InputShape& inputs, const TargetShape& targets,
                      const Options& options)
-    : outputs_(inputs, targets, options, std::nullopt), cell_(Cell::Make(plan, outputs_)) {
+    : plan_(plan),
+      outputs_(inputs, targets, options, std::nullopt),
+      cell_(Cell::Make(plan, outputs_)) {
   if (const std::size_t weights = WorkForStep() * *options.members; weights > kMostWeights) {
     Fail("the nets would have {} weights, and the limit is {}; use a smaller --hidden", weights,
          kMostWeights);

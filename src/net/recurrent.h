@@ -30,6 +30,7 @@ class Recurrent : public Trainable {
   Recurrent(const Recurrent&) = delete;
   Recurrent& operator=(const Recurrent&) = delete;
 
+  [[nodiscard]] const Cell::Plan& plan() const { return plan_; }
   [[nodiscard]] const Cell& cell() const { return *cell_; }
   [[nodiscard]] Outputs& outputs() { return outputs_; }
   [[nodiscard]] const Outputs& outputs() const override { return outputs_; }
@@ -64,6 +65,7 @@ class Recurrent : public Trainable {
   [[nodiscard]] kernels::Panels SumsAt(const Floats& parameters, const Inputs& steps, Marks& marks,
                                        Team& team) const;
 
+  Cell::Plan plan_;
   Outputs outputs_;
   std::unique_ptr<const Cell> cell_;
 };

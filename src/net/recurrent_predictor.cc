@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "net/expression.h"
+
 namespace lamella::net {
 namespace {
 
@@ -53,6 +55,28 @@ class RecurrentPredictor : public Predictor {
       PutContexts(contexts, m, memories);
     }
     return OutputsOf(mean);
+  }
+
+  // Unlike a memory, a state is not padded.
+  [[nodiscard]] std::size_t StateWidth() const override {
+    const Cell::Plan& plan = net_->plan();
+    return members_.size() * (plan.kind == CellKind::kGamma
+                                  ? plan.taps * plan.inputs
+                                  : net_->cell().columns().context.size());
+  }
+
+  ops::Value Express(const ops::Row& row, ops::Value& state) const override {
+    const std::size_t width = StateWidth() / members_.size();
+    std::vector<ops::Value> contexts;
+    ops::Value total;
+    for (const Floats& parameters : members_) {
+      contexts.push_back(state.width > 0 ? state.Slice(contexts.size() * width, width)
+                                         : Gather(row.all, std::vector<std::int32_t>(width, -1)));
+      const ops::Value sums = ExpressSums(*net_, parameters, row.all, contexts.back());
+      total = total.width > 0 ? total + sums : sums;
+    }
+    if (state.width > 0) state = Join(contexts);
+    return ExpressPredictions(net_->outputs(), total / static_cast<double>(members_.size()));
   }
 
   [[nodiscard]] std::string Describe() const override {

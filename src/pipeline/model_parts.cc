@@ -108,7 +108,8 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
                    series->relative,
                    clock.StepInWords(),
                    series->season,
-                   series->history};
+                   series->history,
+                   series->Added().size()};
   }
   if (sequences) {
     info.sequences = {sequences->column,

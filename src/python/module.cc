@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = std::string(lamella::Version());
   lamella::python::BindTable(module);
   lamella::python::BindModel(module);
+  lamella::python::BindExport(module);
   lamella::python::BindTraining(module);
   lamella::python::BindSelection(module);
 }

@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "svm/decider.h"
+#include "svm/expression.h"
 #include "svm/inputs.h"
 #include "svm/options.h"
 #include "svm/tensors.h"
@@ -60,6 +61,20 @@ class SvmPredictor : public Predictor {
     });
     return all;
   }
+
+  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+    std::vector<ops::Value> outputs;
+    for (const Head& head : heads_) {
+      const Machine& machine = head.machine;
+      ops::Value own = ExpressDecisions(head, vectors_, row);
+      if (!IsRegression(machine.formulation))
+        own = (machine.sigmoids.empty() ? ExpressScores : ExpressProbabilities)(machine, own);
+      outputs.push_back(Cast(own, ops::Type::kFloat));
+    }
+    return Join(outputs);
+  }
+
+  [[nodiscard]] std::span<const Head> heads() const { return heads_; }
 
   [[nodiscard]] bool HasProbabilities() const override {
     return std::ranges::any_of(heads_,
@@ -116,6 +131,11 @@ class SvmPredictor : public Predictor {
 };
 
 }  // namespace
+
+std::span<const Head> HeadsOf(const Predictor& predictor) {
+  const auto* own = dynamic_cast<const SvmPredictor*>(&predictor);
+  return own != nullptr ? own->heads() : std::span<const Head>();
+}
 
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors,
                                                Team& team) {

@@ -20,4 +20,7 @@ struct Head {
 // `vectors` has only dense and sparse inputs. For a precomputed kernel it has one: see kernel.h.
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors, Team& team);
 
+// None unless it is one of those.
+std::span<const Head> HeadsOf(const Predictor& predictor);
+
 }  // namespace lamella::svm

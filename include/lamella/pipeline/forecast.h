@@ -74,6 +74,7 @@ struct SeriesInfo {
   std::string step;       // such as "1 month"
   std::size_t season = 1;
   std::size_t lags = 0;
+  std::size_t added_columns = 0;  // the last of the model's, which it makes itself
 };
 
 }  // namespace lamella

@@ -1,0 +1,57 @@
+/* Loads any Lamella model and predicts from rows of strings or numbers. It is plain C, for other
+ * languages to call. Later releases only add to it. Link with `pkg-config --libs lamella`.
+ *
+ * A model never changes, so any number of threads may use one at once. A call runs on its caller's
+ * thread alone. Text is UTF-8, and what a model returns lasts as long as the model.
+ *
+ * `message` has room for `size` bytes, and may be NULL. It gets the reason for a failure, or else
+ * any notes, one to a line. It always ends with a zero byte. */
+
+#ifndef LAMELLA_C_LAMELLA_H
+#define LAMELLA_C_LAMELLA_H
+
+/* NOLINTBEGIN: this is C */
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lamella_model lamella_model;
+
+const char* lamella_version(void);
+
+/* Both return NULL on failure. */
+lamella_model* lamella_load(const char* path, char* message, size_t size);
+lamella_model* lamella_load_bytes(const void* bytes, size_t count, char* message, size_t size);
+void lamella_free(lamella_model* model);
+
+/* The cells of a row, in order. An image or a LIBSVM row has one for each of its values. A name is
+ * NULL, and a count 0, for a place that the model lacks. */
+size_t lamella_column_count(const lamella_model* model);
+const char* lamella_column_name(const lamella_model* model, size_t column);
+
+size_t lamella_target_count(const lamella_model* model);
+const char* lamella_target_name(const lamella_model* model, size_t target);
+size_t lamella_class_count(const lamella_model* model, size_t target); /* 0 for a quantity */
+const char* lamella_class_name(const lamella_model* model, size_t target, size_t place);
+int lamella_has_probabilities(const lamella_model* model); /* if not, its classes get scores */
+
+/* Both take rows x columns cells, and return 0 on success. A gap is NULL, "" or NaN. Rows of a
+ * series or of sequences see the others of the same call.
+ *
+ * `predictions` gets rows x targets: a quantity, or the place of a class. `ratings` may be NULL.
+ * Otherwise it gets, for each row, the probabilities or scores of each target's classes in turn. */
+int lamella_predict_strings(const lamella_model* model, const char* const* cells, size_t rows,
+                            double* predictions, float* ratings, char* message, size_t size);
+int lamella_predict_numbers(const lamella_model* model, const double* cells, size_t rows,
+                            double* predictions, float* ratings, char* message, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND */
+
+#endif

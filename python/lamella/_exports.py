@@ -1,0 +1,54 @@
+"""A model for use without Lamella."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _core
+from ._columns import Array
+from ._options import in_python
+
+
+class Exports:
+    """A part of every estimator, which gives it these."""
+
+    _exported: Callable[[Any, Any], tuple[_core.Model, _core.Table | None]]
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        format: Literal["onnx", "c", "libsvm"] | None = None,
+        *,
+        prefix: str = "",
+        quantize: Literal["int8"] | None = None,
+        X: Any = None,
+        y: Any = None,
+    ) -> list[str]:
+        """Writes the files of `lamella export`, and returns its findings and then its notes.
+
+        X and y are the rows on which `quantize` reports the change in score. A LIBSVM export
+        writes X as `svm-predict` needs it.
+        """
+        settings = {"format": format or "auto", "prefix": prefix, "quantize": quantize or "none"}
+        model, rows = self._exported(X, y)
+        names = {"data": "X"}
+        try:
+            findings, notes = _core.export(model, path, settings, rows, None)
+        except ValueError as error:
+            raise ValueError(in_python(str(error), names)) from None
+        return [*findings, *(in_python(note, names) for note in notes)]
+
+    def export_inputs(self, X: Any) -> dict[str, Array]:
+        """The inputs of the ONNX or C export for these rows, by their names, but for a state.
+
+        Dates become seconds and text becomes token ids. onnxruntime takes the result as it is.
+        """
+        model, rows = self._exported(X, None)
+        if rows is None:
+            raise TypeError("X is None")
+        return {
+            name: np.array(cells, dtype=object)[:, np.newaxis] if isinstance(cells, list) else cells
+            for name, cells in _core.feeds(model, rows).items()
+        }

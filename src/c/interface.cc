@@ -1,0 +1,230 @@
+// The C interface. No exception leaves it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <exception>
+
+#include "lamella/c/lamella.h"
+#include "lamella/lamella.h"
+
+// NOLINTBEGIN(readability-identifier-naming): the names are C's
+
+struct lamella_model {
+  explicit lamella_model(lamella::Model loaded) : model(std::move(loaded)) {
+    using enum lamella::ColumnKind;
+    const lamella::ModelInfo& info = model.info();
+    const std::size_t added = info.series ? info.series->added_columns : 0;
+    for (const lamella::ColumnInfo& column :
+         std::span(info.columns).first(info.columns.size() - added)) {
+      const bool orders = column.kind == kTime || column.kind == kSequence || column.kind == kPast;
+      const bool of_series =
+          info.series && (column.kind == kTarget || column.name == info.series->sequence);
+      const bool wanted = IsInput(column.kind) || orders || of_series;
+      takes_matrices &= wanted ? column.kind != kSparse && !orders : !IsFeature(column.kind);
+      if (!wanted) continue;
+      columns.push_back(column);
+      width += column.width;
+    }
+    if (width > kMostCells) throw lamella::Error("the model's rows have over 16 million cells");
+    for (const lamella::ColumnInfo& column : columns) {
+      const bool many = column.kind == kDense || column.kind == kSparse;
+      for (std::size_t i = 0; i < column.width; ++i) {
+        names.push_back(many ? fmt::format("{}[{}]", column.name,
+                                           i + (column.kind == kSparse ? column.first_index : 0))
+                             : column.name);
+      }
+    }
+  }
+
+  static constexpr std::size_t kMostCells = 1 << 24;
+
+  lamella::Model model;
+  std::vector<lamella::ColumnInfo> columns;
+  std::vector<std::string> names;  // of each cell
+  std::size_t width = 0;
+  bool takes_matrices = true;  // whether its cells are those of Model::Predict
+};
+
+namespace lamella::c {
+namespace {
+
+constexpr const char* kName = "the rows";
+
+// It cuts between characters.
+void Tell(std::string_view text, char* message, std::size_t size) {
+  if (message == nullptr || size == 0) return;
+  std::size_t count = std::min(text.size(), size - 1);
+  while (count > 0 && count < text.size() && (text[count] & 0xC0) == 0x80) --count;
+  message[text.copy(message, count)] = '\0';
+}
+
+// Returns work(), or `failure`.
+template <class Result, class Work>
+Result Guarded(Result failure, char* message, std::size_t size, const Work& work) noexcept {
+  try {
+    Tell("", message, size);
+    return work();
+  } catch (const std::exception& error) {
+    Tell(error.what(), message, size);
+    return failure;
+  }
+}
+
+void Require(bool given) {
+  if (!given) throw UsageError("an argument is NULL");
+}
+
+double NumberIn(double cell) { return cell; }
+
+double NumberIn(const char* cell) {
+  double number = NAN;
+  const std::string_view text = cell == nullptr ? "" : cell;
+  if (!text.empty() && std::from_chars(text.begin(), text.end(), number).ptr != text.end()) {
+    throw Error(fmt::format("'{}' is no number", Printable(text)));
+  }
+  return number;
+}
+
+// `first` is the column's place in the first row.
+template <class Cell>
+Column Packed(const ColumnInfo& column, const Cell* first, std::size_t rows, std::size_t width) {
+  DenseColumn dense{column.width};
+  SparseColumn sparse;
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t i = 0; i < column.width; ++i) {
+      const auto value = static_cast<float>(NumberIn(first[row * width + i]));
+      if (column.kind == ColumnKind::kDense) dense.values.push_back(value);
+      if (column.kind == ColumnKind::kDense || value == 0 || std::isnan(value)) continue;
+      sparse.indices.push_back(column.first_index + i);
+      sparse.values.push_back(value);
+    }
+    sparse.starts.push_back(sparse.values.size());
+  }
+  return column.kind == ColumnKind::kDense ? Column{column.name, std::move(dense)}
+                                           : Column{column.name, std::move(sparse)};
+}
+
+double Kept(double cell) { return cell; }
+std::string Kept(const char* cell) { return cell == nullptr ? "" : cell; }
+
+template <class Cell>
+Table TableOf(const lamella_model& own, const Cell* cells, std::size_t rows) {
+  Table table(kName, {});
+  for (const ColumnInfo& column : own.columns) {
+    if (column.kind == ColumnKind::kDense || column.kind == ColumnKind::kSparse) {
+      table.Add(Packed(column, cells, rows, own.width));
+    } else {
+      std::vector<decltype(Kept(*cells))> all(rows);
+      for (std::size_t row = 0; row < rows; ++row) all[row] = Kept(cells[row * own.width]);
+      table.Add(column.name, all);
+    }
+    cells += column.width;
+  }
+  return table;
+}
+
+Predictions PredictionsFor(const lamella_model& own, const char* const* cells, std::size_t rows) {
+  return own.model.Predict(TableOf(own, cells, rows), {.threads = 1});
+}
+
+Predictions PredictionsFor(const lamella_model& own, const double* cells, std::size_t rows) {
+  return own.takes_matrices ? own.model.Predict(Matrix(cells, rows, own.width), {.threads = 1})
+                            : own.model.Predict(TableOf(own, cells, rows), {.threads = 1});
+}
+
+template <class Cell>
+int Predict(const lamella_model* own, const Cell* cells, std::size_t rows, double* predictions,
+            float* ratings, char* message, std::size_t size) {
+  return Guarded(1, message, size, [&] {
+    if (rows == 0) return 0;
+    Require(own != nullptr && cells != nullptr && predictions != nullptr);
+    const Predictions all = PredictionsFor(*own, cells, rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (const TargetPredictions& target : all.targets) {
+        *predictions++ = target.labels.empty() ? target.values[row] : target.labels[row];
+        const std::vector<float>& rated =
+            target.scores.empty() ? target.probabilities : target.scores;
+        const std::size_t classes = rated.size() / rows;
+        if (ratings != nullptr)
+          ratings = std::copy_n(rated.data() + row * classes, classes, ratings);
+      }
+    }
+    Tell(fmt::to_string(fmt::join(all.notes, "\n")), message, size);
+    return 0;
+  });
+}
+
+const TargetInfo* TargetOf(const lamella_model* own, std::size_t target) {
+  return target < lamella_target_count(own) ? &own->model.info().targets[target] : nullptr;
+}
+
+}  // namespace
+}  // namespace lamella::c
+
+using lamella::c::Guarded;
+using lamella::c::Require;
+using lamella::c::TargetOf;
+
+const char* lamella_version() { return lamella::Version().data(); }  // NOLINT: it is a literal
+
+lamella_model* lamella_load(const char* path, char* message, size_t size) {
+  return Guarded<lamella_model*>(nullptr, message, size, [&] {
+    Require(path != nullptr);
+    return new lamella_model(lamella::Model::Load(path));
+  });
+}
+
+lamella_model* lamella_load_bytes(const void* bytes, size_t count, char* message, size_t size) {
+  return Guarded<lamella_model*>(nullptr, message, size, [&] {
+    Require(bytes != nullptr);
+    return new lamella_model(lamella::Model::FromBytes({static_cast<const char*>(bytes), count}));
+  });
+}
+
+void lamella_free(lamella_model* model) { delete model; }
+
+size_t lamella_column_count(const lamella_model* model) {
+  return model != nullptr ? model->width : 0;
+}
+
+const char* lamella_column_name(const lamella_model* model, size_t column) {
+  return column < lamella_column_count(model) ? model->names[column].c_str() : nullptr;
+}
+
+size_t lamella_target_count(const lamella_model* model) {
+  return model != nullptr ? model->model.info().targets.size() : 0;
+}
+
+const char* lamella_target_name(const lamella_model* model, size_t target) {
+  return TargetOf(model, target) != nullptr ? TargetOf(model, target)->name.c_str() : nullptr;
+}
+
+size_t lamella_class_count(const lamella_model* model, size_t target) {
+  return TargetOf(model, target) != nullptr ? TargetOf(model, target)->classes.size() : 0;
+}
+
+const char* lamella_class_name(const lamella_model* model, size_t target, size_t place) {
+  return place < lamella_class_count(model, target)
+             ? TargetOf(model, target)->classes[place].c_str()
+             : nullptr;
+}
+
+int lamella_has_probabilities(const lamella_model* model) {
+  return model != nullptr && model->model.info().has_probabilities ? 1 : 0;
+}
+
+int lamella_predict_strings(const lamella_model* model, const char* const* cells, size_t rows,
+                            double* predictions, float* ratings, char* message, size_t size) {
+  return lamella::c::Predict(model, cells, rows, predictions, ratings, message, size);
+}
+
+int lamella_predict_numbers(const lamella_model* model, const double* cells, size_t rows,
+                            double* predictions, float* ratings, char* message, size_t size) {
+  return lamella::c::Predict(model, cells, rows, predictions, ratings, message, size);
+}
+
+// NOLINTEND(readability-identifier-naming)

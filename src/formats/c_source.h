@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "lamella/pipeline/model.h"
+#include "pipeline/expressed.h"
+
+namespace lamella::c99 {
+
+struct Files {
+  std::string header;
+  std::string source;
+  std::size_t flash_bytes;
+  std::size_t stack_bytes;
+};
+
+// `program` is the model's. The prefix must be an identifier.
+Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
+            const std::string& header_name);
+
+}  // namespace lamella::c99

@@ -1,0 +1,228 @@
+#include "lamella/formats/export.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/overloaded.h"
+#include "base/strings.h"
+#include "formats/c_source.h"
+#include "formats/c_text.h"
+#include "formats/libsvm_export.h"
+#include "formats/onnx.h"
+
+namespace lamella {
+namespace {
+
+namespace fs = std::filesystem;
+
+ExportFormat FormatFor(const fs::path& path, const ExportOptions& options) {
+  if (options.format) return *options.format;
+  if (path.extension() == ".onnx") return ExportFormat::kOnnx;
+  if (path.extension() == ".c") return ExportFormat::kC;
+  Fail<UsageError>("name the format of {} with --format onnx, c or libsvm", path.string());
+}
+
+std::string ChangeInScore(const Evaluation& before, const Evaluation& after, std::size_t target) {
+  const auto change = [](std::string_view name, double from, double to) {
+    return fmt::format("{} from {:.5g} to {:.5g}", name, from, to);
+  };
+  const auto of_later = [&]<class Scores>(const Scores& /*like*/) -> const Scores& {
+    return std::get<Scores>(after.targets[target]);
+  };
+  return std::visit(
+      Overloaded{[&](const Compared<ClassScores>& old) {
+                   const ClassScores& now = of_later(old).model;
+                   return change("accuracy", old.model.accuracy, now.accuracy) +
+                          (now.log_loss ? " and the " +
+                                              change("log-loss", *old.model.log_loss, *now.log_loss)
+                                        : "");
+                 },
+                 [&](const Compared<RegressionScores>& old) {
+                   return change("RMSE", old.model.rmse, of_later(old).model.rmse);
+                 },
+                 [&](const OutlierScores& old) {
+                   return change("share of outliers", old.outliers, of_later(old).outliers);
+                 }},
+      before.targets[target]);
+}
+
+class Exporting {
+ public:
+  // `rows` may be null.
+  Exporting(const Model& model, fs::path path, const ExportOptions& options, const Table* rows,
+            Team& team)
+      : model_(model), path_(std::move(path)), options_(options), rows_(rows), team_(team) {}
+
+  Exported Run(ExportFormat format) {
+    if (options_.quantize) Quantize();
+    if (format == ExportFormat::kLibsvm) {
+      WriteLibsvm();
+    } else {
+      const Expressed expressed(model_.parts());
+      Append(result_.notes, expressed.columns.notes());
+      NoteInputs(expressed.program);
+      format == ExportFormat::kC ? WriteC(expressed.program)
+                                 : Write(path_, onnx::Write(expressed.program));
+    }
+    team_.StopIfCancelled();
+    for (OutputFile& file : files_) file.Commit();
+    return std::move(result_);
+  }
+
+ private:
+  void Write(const fs::path& path, std::string_view bytes) {
+    std::error_code absent;
+    if (Model::IsModelFile(path) || fs::equivalent(path, options_.data, absent)) {
+      Fail<UsageError>(
+          "the export would replace {}, which is a model or the data; give it another name",
+          path.string());
+    }
+    files_.emplace_back(path).Write(bytes);
+    result_.files.push_back(path);
+  }
+
+  void Quantize() {
+    const Model exact = std::exchange(model_, RoundedToBytes(model_));
+    if (rows_ == nullptr) {
+      result_.notes.emplace_back(
+          "rounding the weights changes the predictions; give labelled rows in --data to see how "
+          "much");
+      return;
+    }
+    const Evaluation before = exact.Evaluate(*rows_, {}, team_.control());
+    const Evaluation after = model_.Evaluate(*rows_, {}, team_.control());
+    for (std::size_t i = 0; const TargetInfo& target : model_.info().targets) {
+      result_.findings.push_back(fmt::format(
+          "On {}, rounding the weights changes {}{}.", Count(before.rows, "row"),
+          before.targets.size() > 1 ? fmt::format("for {} the ", Quoted(target.name)) : "the ",
+          ChangeInScore(before, after, i++)));
+    }
+  }
+
+  void NoteInputs(const ops::Program& program) {
+    using Form = ops::Input::Form;
+    for (const auto& [form, note] :
+         {std::pair(Form::kWord,
+                    "a category is matched as in training, or in small or capital letters, or with "
+                    "a space beside it; any other spelling is a new level in {}"),
+          {Form::kSeconds, "give seconds since 1970, or for a time of day since midnight, in {}"},
+          {Form::kTokens,
+           "give token ids in {}; Python's export_inputs and the library's FeedsFor make them"},
+          {Form::kState, "it takes one step at a time; begin each sequence with zeros in {}"}}) {
+      std::vector<std::string> names;
+      for (const ops::Input& input : program.inputs) {
+        if (input.form == form) names.push_back(input.name);
+      }
+      if (!names.empty())
+        result_.notes.push_back(fmt::format(fmt::runtime(note), QuotedList(names)));
+    }
+  }
+
+  void WriteC(const ops::Program& program) {
+    const fs::path header = fs::path(path_).replace_extension(".h");
+    const std::string name = header.filename().string();
+    RefuseIf(path_.extension() != ".c" || c99::Literal(name) != '"' + name + '"',
+             "a C export needs a plain name that ends in .c, and writes its header beside that");
+    std::set<std::string> none;
+    const std::string prefix =
+        options_.prefix.empty() ? c99::IdentifierFor(path_.stem().string(), none) : options_.prefix;
+    const c99::Files files = c99::Write(model_, program, prefix, name);
+    Write(path_, files.source);
+    Write(header, files.header);
+    const auto kilobytes = [](std::size_t bytes) { return RoundUp(bytes, 1024) / 1024; };
+    result_.findings.push_back(
+        fmt::format("{}_predict needs up to about {} KB of flash and {} KB of stack.", prefix,
+                    kilobytes(files.flash_bytes), kilobytes(files.stack_bytes)));
+  }
+
+  void WriteLibsvm() {
+    const libsvm::Translation translation(model_.parts());
+    Write(path_, translation.ModelText(team_));
+    Append(result_.notes, translation.notes());
+    if (const std::string range = translation.RangeText(); !range.empty()) {
+      Write(path_.string() + ".range", range);
+      result_.findings.push_back(fmt::format(
+          "Scale raw rows with svm-scale -r {}.range before svm-predict.", path_.string()));
+    } else {
+      result_.notes.emplace_back(
+          "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
+          "writes rows as svm-predict needs them");
+    }
+    if (rows_ != nullptr) Write(path_.string() + ".rows", translation.RowsText(*rows_, team_));
+  }
+
+  Model model_;
+  fs::path path_;
+  const ExportOptions& options_;
+  const Table* rows_;
+  Team& team_;
+  std::deque<OutputFile> files_;
+  Exported result_;
+};
+
+ExportFormat Checked(const fs::path& path, const ExportOptions& options, bool has_rows) {
+  const ExportFormat format = FormatFor(path, options);
+  const auto fits = [](char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
+  };
+  RefuseIf(
+      !options.prefix.empty() &&
+          (format != ExportFormat::kC || !std::ranges::all_of(options.prefix, fits) ||
+           options.prefix[0] < 'A' || options.prefix[0] == '_'),
+      "--prefix is for --format c, and takes a letter and then letters, digits or underscores");
+  RefuseIf(options.quantize && format == ExportFormat::kLibsvm,
+           "--quantize is for --format c and onnx");
+  RefuseIf(has_rows && !options.quantize && format != ExportFormat::kLibsvm,
+           "--data goes with --quantize or --format libsvm");
+  RefuseIf(path == "-" && format != ExportFormat::kOnnx,
+           "this format is several files, so -o needs a name");
+  return format;
+}
+
+}  // namespace
+
+std::vector<Option> ExportOptions::Declare() {
+  return {BindChoice("format", format,
+                     {{"auto", std::nullopt},
+                      {"onnx", ExportFormat::kOnnx},
+                      {"c", ExportFormat::kC},
+                      {"libsvm", ExportFormat::kLibsvm}},
+                     "Auto goes by the ending .onnx or .c."),
+          BindText("prefix", "NAME", prefix,
+                   "What the names of a C export begin with. By default, the name of its file."),
+          BindChoice("quantize", quantize, {{"none", false}, {"int8", true}},
+                     "Round a net's weights to a byte each."),
+          BindText("data", "FILE", data,
+                   "Rows on which --quantize reports the change in score, or which a LIBSVM export "
+                   "writes as svm-predict needs them.")};
+}
+
+Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
+                const Control& control) {
+  const ExportFormat format = Checked(path, options, !options.data.empty());
+  Team team(control);
+  if (options.data.empty()) return Exporting(model, path, options, nullptr, team).Run(format);
+  const std::unique_ptr<Reader> reader = model.parts().Open(options.data, options.read);
+  for (const TargetEncoder& target : model.parts().targets) {
+    reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
+  }
+  const Table rows = reader->ReadAll(team);
+  return Exporting(model, path, options, &rows, team).Run(format);
+}
+
+Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
+                const Table& rows, const Control& control) {
+  const ExportFormat format = Checked(path, options, true);
+  Team team(control);
+  return Exporting(model, path, options, &rows, team).Run(format);
+}
+
+std::vector<Feed> FeedsFor(const Model& model, const Table& rows) {
+  ops::Program unused;
+  return ColumnsOf(model.parts(), unused).Read(rows);
+}
+
+}  // namespace lamella

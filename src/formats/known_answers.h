@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "lamella/features/feed.h"
+#include "pipeline/predictions.h"
+
+namespace lamella {
+
+// A few made-up rows, with gaps and new levels among them, and what the library predicts for them.
+// For a model with a state they are the steps of one sequence.
+struct KnownAnswers {
+  static constexpr std::size_t kRows = 4;
+
+  std::vector<Feed> feeds;
+  Predicted predicted;
+};
+
+KnownAnswers KnownAnswersOf(const Model& model);
+
+}  // namespace lamella

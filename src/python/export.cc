@@ -1,0 +1,52 @@
+// Exports, and their inputs.
+
+#include <array>
+#include <utility>
+
+#include "python/arrays.h"
+#include "python/bindings.h"
+#include "python/call.h"
+
+namespace lamella::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
+                      const Settings& settings, const Table* rows,
+                      std::optional<std::int64_t> jobs) {
+  ExportOptions options;
+  Apply(settings, options.Declare(), "an export");
+  const Exported exported = Call(jobs).RunWhole([&](const Control& control) {
+    return rows != nullptr ? Export(model, path, options, *rows, control)
+                           : Export(model, path, options, control);
+  });
+  return nb::make_tuple(exported.findings, exported.notes);
+}
+
+nb::dict Feeds(const Model& model, const Table& rows) {
+  nb::dict all;
+  for (Feed& feed : FeedsFor(model, rows)) {
+    const std::array shape = {rows.rows(), feed.width};
+    all[feed.name.c_str()] = std::visit(
+        [&]<class T>(std::vector<T>& cells) {
+          if constexpr (std::is_arithmetic_v<T>) {
+            return ToArray(std::move(cells), shape);
+          } else {
+            return nb::cast(cells);
+          }
+        },
+        feed.cells);
+  }
+  return all;
+}
+
+}  // namespace
+
+void BindExport(nb::module_& module) {
+  module.def("export", WriteExport, "model"_a, "path"_a, "settings"_a, "rows"_a.none(),
+             "jobs"_a.none());
+  module.def("feeds", Feeds, "model"_a, "rows"_a);
+}
+
+}  // namespace lamella::python

@@ -1,0 +1,268 @@
+"""An export answers as its model does."""
+
+import ctypes
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import PROGRAM, ROOT, blobs, command, customers
+from exported import STRICT, Onnx, assert_exports_match, predict_in_c, predicted, run
+
+import lamella
+
+MODELS = ROOT / "tests" / "models"
+LEARNERS = re.findall(r"--learner (mlp\S+)", command("train", "--help"))[-1].split("|")
+CELLS = ("elman", "jordan", "gamma", "gru")
+TASKS = {"binary": "late", "multiclass": "band", "quantity": "hours", "both": "band,hours"}
+ONLY_CLASSES = ("logistic", "perceptron", "winnow")
+BRIEF = {"mlp": ("--members", 2, "--hidden", "8,8", "--epochs", 5)} | dict.fromkeys(
+    CELLS, ("--hidden", 4, "--epochs", 3, "--sequence", "lot", "--label-per", "step")
+)
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def parcels():
+    """Writes rows to train on, and new ones with gaps, new levels and values far out."""
+    rows = read(MODELS / "rows.csv")
+    rows["band"] = pd.qcut(rows["hours"].astype(float), 3, ["quick", "usual", "slow"])
+    rows["stamp"] = 1_700_000_000 + np.arange(len(rows)) % 7 + rows["hours"].astype(float)
+    rows["lot"] = np.arange(len(rows)) // 6
+    rows.to_csv("train.csv", index=False)
+    new = rows[:24].astype(object).assign(lot=0)
+    for row, name in enumerate(["route", "sent", "kilos", "carrier", "fragile", "remark", "stamp"]):
+        new.loc[row, name] = ""
+    new.loc[8, ["carrier", "remark", "kilos"]] = ["pigeon", "Wholly NEW words; next door", "9000"]
+    new.loc[9, ["carrier", "sent"]] = ["COURIER", "29/02/1968 23:59"]
+    new.to_csv("new.csv", index=False)
+    return read("new.csv")
+
+
+def train_on_parcels(targets, *options):
+    unused = {"late", "band", "hours", "lot"} - {*targets.split(","), *options}
+    words = ("--ignore", ",".join(unused), "--text", "remark", *options)
+    command("train", "train.csv", *(("--target", targets) if targets else ()), *words, "-o", "m")
+
+
+def check(model, data, *options, **compilers):
+    estimator, rows = lamella.load(model), read(data)
+    names = getattr(estimator, "feature_names_in_", rows.columns)
+    feeds = estimator.export_inputs(rows if hasattr(estimator, "forecast") else rows[names])
+    assert_exports_match(model, feeds, predicted(model, data), *options, **compilers)
+
+
+@pytest.mark.parametrize(
+    ("learner", "task"),
+    [
+        (learner, task)
+        for learner in LEARNERS
+        for task in TASKS
+        if learner not in ONLY_CLASSES or "hours" not in TASKS[task]
+    ],
+)
+def test_every_learner_and_task(learner, task):
+    parcels()
+    train_on_parcels(TASKS[task], "--learner", learner, *BRIEF.get(learner, ()))
+    check("m", "new.csv")
+
+
+@pytest.mark.parametrize(
+    ("targets", "options"),
+    [
+        ("", "--learner svm --task one-class"),
+        ("band", "--learner svm --probability"),
+        ("band", "--learner svm --kernel polynomial"),
+        ("late", "--learner svm --kernel sigmoid --probability"),
+        ("hours", "--learner svm --kernel linear"),
+        ("band", "--learner logistic --stream"),
+        ("band", "--learner logistic --select 3"),
+        ("band", "--learner backprop --scale none"),
+    ],
+)
+def test_other_settings(targets, options):
+    parcels()
+    train_on_parcels(targets, *options.split())
+    check("m", "new.csv", compilers=["gcc"])
+
+
+@pytest.mark.parametrize("name", ["mlp", "backprop", "graph", "joined", "mixture"])
+def test_embeddings_thresholds_graphs_and_mixtures(name):
+    parcels()
+    check(MODELS / f"{name}.lamella", "new.csv")
+
+
+@pytest.mark.parametrize("name", ["series", *CELLS])
+def test_a_series_goes_a_step_at_a_time(name):
+    rows = read(MODELS / "sales.csv").query("shop == 'north'").reset_index(drop=True)
+    rows.loc[20, "units"] = rows.loc[25, "weather"] = rows.loc[30, "price"] = ""
+    rows.to_csv("north.csv", index=False)
+    check(MODELS / f"{name}.lamella", "north.csv")
+
+
+def test_a_program_can_make_the_inputs_itself():
+    X, y, _ = customers()
+    X = X[["age", "city", "since"]]
+    model = lamella.LogisticRegression().fit(X, y)
+    model.export("m.onnx")
+    new = pd.DataFrame(
+        {"age": [30, None], "city": ["Oslo", "Lima"], "since": pd.to_datetime(["2021-03-04", None])}
+    )
+    feeds = {
+        "age": np.array([[30], [np.nan]]),
+        "city": np.array([["Oslo"], ["Lima"]]),
+        "since": np.array([[1614816000], [np.nan]]),
+    }
+    with pytest.warns(lamella.DataWarning):
+        expected = model.predict_proba(new)
+    assert Onnx("m.onnx").predict(feeds)["probabilities"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_scores_far_below_zero_give_probabilities():
+    X, y = blobs()
+    model = lamella.BackpropClassifier(scale="none", max_iter=5, hidden_layer_sizes=())
+    model.fit(np.abs(X) + 1, y).save("m")
+    far = np.array([[1e4] * 4, [-1e4] * 4, [0, 0, 0, 1e5]])
+    model.export("m.onnx")
+    model.export("m.c")
+    feeds = model.export_inputs(far)
+    in_onnx = Onnx("m.onnx").predict(feeds)
+    for outputs in (in_onnx, predict_in_c("m.c", "gcc", feeds, in_onnx)):
+        assert outputs["probabilities"].sum(axis=1) == pytest.approx(1)
+        assert outputs["probabilities"] == pytest.approx(model.predict_proba(far), abs=1e-4)
+
+
+def test_names_stay_text_and_two_models_share_a_program():
+    names = ["int", "a b", "a-b", "*/ #error", "9??/", 'q"\\', "größe", "NAN", "prediction"]
+    levels = ['"; exit(1); "', "??/", "*/", "é1", "%s\\", "a\nb"]
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(90, len(names))), columns=names)
+    X["state"] = random.choice(levels, 90)
+    X.assign(y=random.choice(levels, 90)).to_csv("odd.csv", index=False)
+    command("train", "odd.csv", "--target", "y", "--learner", "logistic", "-o", "m")
+    check("m", "odd.csv")
+    command("export", "m", "-o", "other.c", "--prefix", "second")
+    Path("main.cc").write_text(
+        '#include "net.h"\n#include "other.h"\n'
+        "int main() { return net_self_test() + second_self_test(); }\n"
+    )
+    run("gcc", *STRICT, "-c", "net.c", "other.c")
+    run("g++", "main.cc", "net.o", "other.o", "-o", "both")
+    run("./both")
+    assert not re.search(r" [bBC] |malloc", run("nm", "net.o")), "no state, and no heap"
+
+
+def test_the_self_test_can_fail():
+    lamella.LogisticRegression().fit(*blobs()).export("m.c")
+    Path("m.c").write_text(Path("m.c").read_text().replace("expf(", "exp2f("))
+    run("gcc", "-DM_SELF_TEST", "m.c", "-lm", "-o", "m")
+    with pytest.raises(AssertionError):
+        run("./m")
+
+
+def test_thousands_of_support_vectors_are_data_and_not_code():
+    lines = []
+    for rows in (50, 5000):
+        X, _ = blobs(rows, 10)
+        model = lamella.SVR(epsilon=0).fit(X, np.random.default_rng(1).normal(size=rows))
+        model.export("m.c")
+        lines.append(Path("m.c").read_text().count(";"))
+    assert len(model.support_) > 4900
+    assert lines[0] == lines[1]
+
+
+def test_int8_takes_a_quarter_and_says_what_it_costs():
+    X, y = blobs(600, 30)
+    model = lamella.MLPClassifier(hidden_layer_sizes=(200, 200), members=1, max_iter=5).fit(X, y)
+    sizes = []
+    for quantize in (None, "int8"):
+        said = model.export("m.c", quantize=quantize, **({"X": X, "y": y} if quantize else {}))
+        run("gcc", *STRICT, "-c", "m.c")
+        sizes.append(Path("m.o").stat().st_size)
+    assert sizes[1] < 0.36 * sizes[0]
+    model.export("m.onnx", quantize="int8")
+    feeds = model.export_inputs(X)
+    in_c = predict_in_c("m.c", "gcc", feeds, in_onnx := Onnx("m.onnx").predict(feeds))
+    assert in_c["probabilities"] == pytest.approx(in_onnx["probabilities"], abs=1e-4)
+    assert in_c["probabilities"] == pytest.approx(model.predict_proba(X), abs=0.03)
+    loss = -np.log(in_c["probabilities"][np.arange(len(y)), y]).mean()
+    assert float(re.search(r"log-loss from \S+ to (\S+)\.", said[0])[1]) == pytest.approx(loss, 1e-3)
+
+
+def test_what_cannot_be_exported_is_refused_with_the_reason():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="kernel function"):
+        lamella.SVC(kernel=lambda a, b: a @ b.T).fit(X, y).export("m.onnx")
+    model = lamella.LogisticRegression().fit(X, y)
+    with pytest.raises(ValueError, match="no SVM"):
+        model.export("m", "libsvm")
+    with pytest.raises(ValueError, match="net"):
+        model.export("m.c", quantize="int8")
+    with pytest.raises(ValueError, match="prefix"):
+        model.export("m.c", prefix="a-b")
+    assert not list(Path().iterdir())
+    model.save("kept")
+    with pytest.raises(ValueError, match="would replace"):
+        model.export("kept", "onnx")
+
+
+@pytest.mark.parametrize("learner", ["svm", "svm --probability", "linear-svm"])
+@pytest.mark.parametrize("task", ["binary", "multiclass", "quantity"])
+def test_svm_predict_agrees(learner, task):
+    parcels()
+    train_on_parcels(TASKS[task], "--learner", *learner.split())
+    command("export", "m", "--format", "libsvm", "--data", "new.csv", "-o", "svm")
+    probable = "probability" in learner and task != "quantity"
+    run("svm-predict", "-b", int(probable), "svm.rows", "svm", "answers")
+    answers = np.loadtxt("answers", skiprows=int(probable), usecols=0)
+    expected = predicted("m", "new.csv")[:, 0]
+    if task == "quantity":
+        assert answers == pytest.approx(expected.astype(float), rel=1e-4)
+    else:
+        assert lamella.load("m").classes_[answers.astype(int) - 1].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("task", ["classification", "one-class"])
+def test_a_range_file_scales_as_the_model_does(task):
+    X, y = blobs()
+    rows = [" ".join(f"{2 * i + 1}:{x * 10**i:.4f}" for i, x in enumerate(row)) for row in X]
+    Path("raw").write_text("".join(f"{k * 5} {row}\n" for k, row in zip(y, rows, strict=True)))
+    command("train", "raw", "--learner", "svm", "--task", task, "--scale", "range", "-o", "m")
+    command("export", "m", "--format", "libsvm", "-o", "svm")
+    Path("scaled").write_text(run("svm-scale", "-r", "svm.range", "raw"))
+    run("svm-predict", "scaled", "svm", "answers")
+    expected = predicted("m", "raw")
+    sure = np.abs(expected[:, 1:].astype(float)).max(axis=1) > 1e-3
+    labels = [{"inlier": "1", "outlier": "-1"}.get(label, label) for label in expected[sure, 0]]
+    assert np.array(Path("answers").read_text().split())[sure].tolist() == labels
+
+
+def test_the_c_interface_serves_many_threads():
+    rows = parcels()
+    library = ctypes.CDLL(PROGRAM.with_name("liblamella-c.so"))
+    library.lamella_load.restype = ctypes.c_void_p
+    library.lamella_column_name.restype = library.lamella_class_name.restype = ctypes.c_char_p
+    message, size = ctypes.create_string_buffer(300), ctypes.c_size_t
+    assert library.lamella_load(b"new.csv", message, size(300)) is None
+    assert b"new.csv" in message.value
+    model = ctypes.c_void_p(library.lamella_load(bytes(MODELS / "mlp.lamella"), None, size(0)))
+    count = library.lamella_column_count(model)
+    names = [library.lamella_column_name(model, size(i)).decode() for i in range(count)]
+    cells = (ctypes.c_char_p * (count * len(rows)))(*map(str.encode, rows[names].to_numpy().flat))
+
+    def predict(_):
+        answers, ratings = np.empty((len(rows), 2)), np.empty((len(rows), 2), "f")
+        outputs = (answers.ctypes, ratings.ctypes, None, size(0))
+        assert library.lamella_predict_strings(model, cells, size(len(rows)), *outputs) == 0
+        return np.column_stack([answers[:, 0], ratings, answers[:, 1]])
+
+    expected = predicted(MODELS / "mlp.lamella", "new.csv")
+    expected[:, 0] = expected[:, 0] == library.lamella_class_name(model, size(0), size(1)).decode()
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(predict, range(64)):
+            assert found == pytest.approx(expected.astype(float), rel=1e-4, abs=1e-5)
+    library.lamella_free(model)
