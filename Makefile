@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 export LAMELLA_DATA ?= $(abspath ../shared/data)
 
-CXX_FILES = $(shell find include src tests tools bench examples -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find include src tests tools bench examples -name '*.cc' -o -name '*.h' -o -name '*.c')
 VENV = build/venv
 PEERS = build/peers
 
@@ -20,8 +20,8 @@ CTEST = ctest -j $(JOBS) --output-on-failure --no-tests=error --test-dir
 # $(call tidy,FILES,OPTIONS). Version 22 passes over system headers, which makes it five times as fast.
 tidy = printf '%s\n' $(filter %.cc,$(1)) | xargs -t -P $(JOBS) -n 1 clang-tidy-22 -p build/lint --quiet $(2)
 
-.PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel check-report fuzz models \
-        wheel bench clean develop
+.PHONY: demo test sanitize lint format docs check-all check-libsvm check-wheel check-report check-shipping \
+        fuzz models wheel deb bench clean develop
 .NOTPARALLEL:
 
 demo:
@@ -54,7 +54,7 @@ NO_ENUM_CASTS = ,-clang-analyzer-optin.core.EnumCastOutOfRange
 # Python is not built with ASan, and frees little when it exits.
 UNDER_ASAN = ASAN_OPTIONS=detect_leaks=0 \
              LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)"
-check-all: test lint sanitize check-libsvm check-wheel check-report fuzz
+check-all: test lint sanitize check-libsvm check-wheel check-report check-shipping fuzz
 	@$(call tidy,$(filter src/%,$(CXX_FILES)),--checks='clang-analyzer-*$(NO_ENUM_CASTS)')
 	LAMELLA_EFFORT=30 $(CTEST) build/asan -R '^real_data$$|ForAny|ReadsBackWhatTheWriter'
 	$(call build,build/asan,$(PYTHON),_core)
@@ -68,6 +68,15 @@ check-libsvm: develop $(PEERS)/libsvm
 check-report: develop $(PEERS)/browser
 	@scripts/install-packages browser
 	$(PEERS)/browser/bin/python -B -m pytest -q -p no:cacheprovider tests/test_browser.py
+
+check-shipping: develop deb
+	@scripts/install-packages ship
+	PYTHONPATH=build/python $(VENV)/bin/python -B -m pytest -q -rsP -p no:cacheprovider tests/python/check_shipping.py
+
+deb:
+	@scripts/install-packages deb
+	$(call build,build,,lamella_program lamella_c)
+	cd build && cpack
 
 wheel: $(VENV)/ready
 	$(VENV)/bin/pip wheel --no-deps --wheel-dir build/wheel .
@@ -125,13 +134,16 @@ $(PEERS)/browser:
 $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
+$(PEERS)/onnxruntime:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet onnxruntime
 $(PEERS)/statsforecast:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet statsforecast scikit-learn
 
 # SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, linear, streams, reading,
-# footprint, scaling, tables, recipe, images, tune, grid, python and cluster.
-bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted statsforecast)
+# footprint, exports, scaling, tables, recipe, images, tune, grid, python and cluster.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted statsforecast onnxruntime)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

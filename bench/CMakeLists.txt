@@ -5,3 +5,6 @@ target_compile_definitions(peak PRIVATE ${LAMELLA_VECTOR_TARGETS})
 
 add_executable(train_call train_call.cc)
 target_link_libraries(train_call PRIVATE Lamella::lamella fmt::fmt)
+
+add_executable(predict_call predict_call.cc)
+target_link_libraries(predict_call PRIVATE Lamella::lamella fmt::fmt)

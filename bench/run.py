@@ -8,6 +8,7 @@ import accuracy
 import cells
 import choosing
 import epochs
+import exports
 import footprint
 import forecasts
 import kernel_svms
@@ -29,6 +30,7 @@ SECTIONS = {
     "streams": streams.measure,
     "reading": reading.measure,
     "footprint": footprint.measure,
+    "exports": exports.measure,
     "scaling": scaling.measure,
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,

@@ -19,6 +19,13 @@ def test_find_package():
     assert "64-64-3" in run(prefix / "bin" / "lamella", "inspect", "penguins.lamella")
     assert [path.name for path in (prefix / "bin").iterdir()] == ["lamella"], "it hides no LIBSVM"
 
+    (pc,) = prefix.rglob("lamella.pc")
+    flags = run("pkg-config", "--cflags", "--libs", pc).split()
+    strict = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-Wl,-rpath,{pc.parent}/..")
+    run("gcc", *strict, ROOT / "examples" / "c" / "predict.c", *flags, "-o", "predict")
+    row = ["Biscoe", "48.7", "14.1", "210", "4450", "", "2007"]
+    assert run("./predict", "penguins.lamella", *row) == "Gentoo\n"
+
 
 def test_a_wheels_build_names_the_libraries_that_it_can_neither_find_nor_bring():
     options = ["SKBUILD=ON", "LAMELLA_USE_INSTALLED=OFF", f"LAMELLA_SOURCE_POOLS=file://{ROOT}"]

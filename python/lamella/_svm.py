@@ -169,6 +169,11 @@ class KernelMachine(Estimator):
         super()._adopt(model)
         self._kernel_rows = None
 
+    def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
+        if callable(self.kernel):
+            raise ValueError("a kernel function of your own cannot be exported")
+        return super()._exported(X, y)
+
     def _rows(self, X: Any) -> Any:
         rows = X if self._kernel_rows is None else self.kernel(X, self._kernel_rows)
         return super()._rows(rows)

@@ -99,7 +99,8 @@ def predicted(model, data):
 
 def assert_matches(outputs, expected):
     """To 1e-4, of the column's typical size where that is over 1."""
-    columns = [column for cells in outputs.values() for column in cells.reshape(len(cells), -1).T]
+    in_order = sorted(outputs.values(), key=np.ndim)  # the program gives all predictions first
+    columns = [column for cells in in_order for column in cells.reshape(len(cells), -1).T]
     assert len(columns) == expected.shape[1]
     for column, printed in zip(columns, expected.T, strict=True):
         if column.dtype == object:

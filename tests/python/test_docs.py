@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT, run_python
 
 
-@pytest.mark.parametrize("page", ["python", "dask", "series", "sequences"])
+@pytest.mark.parametrize("page", ["python", "dask", "series", "sequences", "export"])
 def test_the_examples_run(page):
     shutil.copy(ROOT / "examples" / "penguins.csv", ".")
     code = "".join(

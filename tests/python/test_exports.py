@@ -3,6 +3,7 @@
 import ctypes
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -74,13 +75,13 @@ def test_every_learner_and_task(learner, task):
 @pytest.mark.parametrize(
     ("targets", "options"),
     [
-        ("", "--learner svm --task one-class"),
+        ("", "--learner svm --one-class"),
         ("band", "--learner svm --probability"),
         ("band", "--learner svm --kernel polynomial"),
         ("late", "--learner svm --kernel sigmoid --probability"),
         ("hours", "--learner svm --kernel linear"),
         ("band", "--learner logistic --stream"),
-        ("band", "--learner logistic --select 3"),
+        ("band", "--learner logistic --select filter --select-count 3"),
         ("band", "--learner backprop --scale none"),
     ],
 )
@@ -124,9 +125,9 @@ def test_a_program_can_make_the_inputs_itself():
 
 def test_scores_far_below_zero_give_probabilities():
     X, y = blobs()
-    model = lamella.BackpropClassifier(scale="none", max_iter=5, hidden_layer_sizes=())
-    model.fit(np.abs(X) + 1, y).save("m")
-    far = np.array([[1e4] * 4, [-1e4] * 4, [0, 0, 0, 1e5]])
+    model = lamella.OnlineLogisticRegression(scale="none").fit(X, y)
+    far = np.linalg.lstsq(model.coef_, [-1000, -1001, -1002] - model.intercept_)[0][np.newaxis]
+    assert model.decision_function(far).max() < -999
     model.export("m.onnx")
     model.export("m.c")
     feeds = model.export_inputs(far)
@@ -158,7 +159,7 @@ def test_names_stay_text_and_two_models_share_a_program():
 
 def test_the_self_test_can_fail():
     lamella.LogisticRegression().fit(*blobs()).export("m.c")
-    Path("m.c").write_text(Path("m.c").read_text().replace("expf(", "exp2f("))
+    Path("m.c").write_text(Path("m.c").read_text().replace("exp(", "exp2("))
     run("gcc", "-DM_SELF_TEST", "m.c", "-lm", "-o", "m")
     with pytest.raises(AssertionError):
         run("./m")
@@ -210,13 +211,18 @@ def test_what_cannot_be_exported_is_refused_with_the_reason():
         model.export("kept", "onnx")
 
 
-@pytest.mark.parametrize("learner", ["svm", "svm --probability", "linear-svm"])
-@pytest.mark.parametrize("task", ["binary", "multiclass", "quantity"])
+@pytest.mark.parametrize(
+    ("learner", "task"),
+    [
+        *product(["svm", "linear-svm"], ["binary", "multiclass", "quantity"]),
+        *product(["svm --probability"], ["binary", "multiclass"]),
+    ],
+)
 def test_svm_predict_agrees(learner, task):
     parcels()
     train_on_parcels(TASKS[task], "--learner", *learner.split())
     command("export", "m", "--format", "libsvm", "--data", "new.csv", "-o", "svm")
-    probable = "probability" in learner and task != "quantity"
+    probable = "probability" in learner
     run("svm-predict", "-b", int(probable), "svm.rows", "svm", "answers")
     answers = np.loadtxt("answers", skiprows=int(probable), usecols=0)
     expected = predicted("m", "new.csv")[:, 0]
@@ -226,12 +232,12 @@ def test_svm_predict_agrees(learner, task):
         assert lamella.load("m").classes_[answers.astype(int) - 1].tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize("task", ["classification", "one-class"])
-def test_a_range_file_scales_as_the_model_does(task):
+@pytest.mark.parametrize("options", [(), ("--one-class",), ("--scale", "none")])
+def test_a_range_file_scales_as_the_model_does(options):
     X, y = blobs()
     rows = [" ".join(f"{2 * i + 1}:{x * 10**i:.4f}" for i, x in enumerate(row)) for row in X]
     Path("raw").write_text("".join(f"{k * 5} {row}\n" for k, row in zip(y, rows, strict=True)))
-    command("train", "raw", "--learner", "svm", "--task", task, "--scale", "range", "-o", "m")
+    command("train", "raw", "--learner", "svm", *options, "-o", "m")
     command("export", "m", "--format", "libsvm", "-o", "svm")
     Path("scaled").write_text(run("svm-scale", "-r", "svm.range", "raw"))
     run("svm-predict", "scaled", "svm", "answers")
@@ -258,7 +264,7 @@ def test_the_c_interface_serves_many_threads():
         answers, ratings = np.empty((len(rows), 2)), np.empty((len(rows), 2), "f")
         outputs = (answers.ctypes, ratings.ctypes, None, size(0))
         assert library.lamella_predict_strings(model, cells, size(len(rows)), *outputs) == 0
-        return np.column_stack([answers[:, 0], ratings, answers[:, 1]])
+        return np.column_stack([answers, ratings])
 
     expected = predicted(MODELS / "mlp.lamella", "new.csv")
     expected[:, 0] = expected[:, 0] == library.lamella_class_name(model, size(0), size(1)).decode()
