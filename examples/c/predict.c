@@ -18,11 +18,13 @@ int main(int argc, char** argv) {
 
   int failed = (size_t)argc != 2 + lamella_column_count(model);
   for (size_t i = 0; failed && i < lamella_column_count(model); ++i) {
-    fprintf(stderr, "%s%s\n", i == 0 ? "Give a cell for each of:\n" : "", lamella_column_name(model, i));
+    fprintf(stderr, "%s%s\n", i == 0 ? "Give a cell for each of:\n" : "",
+            lamella_column_name(model, i));
   }
 
   double* answers = malloc(lamella_target_count(model) * sizeof *answers);
-  failed = failed || lamella_predict_strings(model, (const char* const*)argv + 2, 1, answers, NULL, message, sizeof message);
+  failed = failed || lamella_predict_strings(model, (const char* const*)argv + 2, 1, answers, NULL,
+                                             message, sizeof message);
   if (message[0] != '\0') fprintf(stderr, "%s\n", message);
   for (size_t target = 0; !failed && target < lamella_target_count(model); ++target) {
     if (lamella_class_count(model, target) > 0) {

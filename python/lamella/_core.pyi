@@ -181,7 +181,11 @@ def tune(
     """The model, the JSON, the summary, the doubts, and what Python raised meanwhile."""
 
 def export(
-    model: Model, path: str | PathLike[str], settings: dict[str, str], rows: Table | None, jobs: int | None
+    model: Model,
+    path: str | PathLike[str],
+    settings: dict[str, str],
+    rows: Table | None,
+    jobs: int | None,
 ) -> tuple[list[str], _Notes]:
     """Writes the files, and returns its findings."""
 

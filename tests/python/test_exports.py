@@ -191,7 +191,9 @@ def test_int8_takes_a_quarter_and_says_what_it_costs():
     assert in_c["probabilities"] == pytest.approx(in_onnx["probabilities"], abs=1e-4)
     assert in_c["probabilities"] == pytest.approx(model.predict_proba(X), abs=0.03)
     loss = -np.log(in_c["probabilities"][np.arange(len(y)), y]).mean()
-    assert float(re.search(r"log-loss from \S+ to (\S+)\.", said[0])[1]) == pytest.approx(loss, 1e-3)
+    assert float(re.search(r"log-loss from \S+ to (\S+)\.", said[0])[1]) == pytest.approx(
+        loss, 1e-3
+    )
 
 
 def test_what_cannot_be_exported_is_refused_with_the_reason():
