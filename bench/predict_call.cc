@@ -47,8 +47,9 @@ int main(int argc, char** argv) try {
   std::vector<double> cells;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     for (const lamella::Feed& feed : feeds) {
-      if (const auto* all = std::get_if<std::vector<double>>(&feed.cells))
+      if (const auto* all = std::get_if<std::vector<double>>(&feed.cells)) {
         cells.push_back((*all)[row]);
+      }
     }
   }
   const lamella::Matrix matrix(cells.data(), table.rows(), cells.size() / table.rows());

@@ -9,8 +9,9 @@ namespace lamella::ops {
 namespace {
 
 std::vector<double> Rounded(std::vector<double> numbers, Type type) {
-  for (double& number : numbers)
+  for (double& number : numbers) {
     number = type == Type::kFloat ? static_cast<float>(number) : number;
+  }
   return numbers;
 }
 
@@ -37,8 +38,9 @@ bool ChangesNothing(Kind kind, const Operand& second) {
 Value Reduce(Kind kind, Value x, std::size_t each) {
   if (x.width == 0) return x;
   if (each == 0) each = x.width;
-  if (each == 1)
+  if (each == 1) {
     return kind == Kind::kPlaceOfLargest ? Gather(x, std::vector<std::int32_t>(x.width, -1)) : x;
+  }
   return x.program->Add({kind, x.type, x.width / each, {x.op}, each});
 }
 
@@ -81,16 +83,18 @@ void Program::Prune() {
   std::vector<bool> needed(ops.size());
   for (const Output& output : outputs) needed[output.op] = true;
   for (std::size_t at = ops.size(); at-- > 0;) {
-    for (const std::size_t operand : ops[at].operands)
+    for (const std::size_t operand : ops[at].operands) {
       needed[operand] = needed[operand] || needed[at];
+    }
   }
   std::vector<std::size_t> places(ops.size());
   std::vector<Op> kept;
   for (std::size_t at = 0; at < ops.size(); ++at) {
     if (!needed[at]) continue;
     places[at] = kept.size();
-    for (std::size_t& operand : kept.emplace_back(std::move(ops[at])).operands)
+    for (std::size_t& operand : kept.emplace_back(std::move(ops[at])).operands) {
       operand = places[operand];
+    }
   }
   ops = std::move(kept);
   for (Output& output : outputs) output.op = places[output.op];
@@ -116,8 +120,10 @@ Value Apply(Kind kind, std::initializer_list<Operand> operands) {
   }
   Op op{kind, result.type, result.width};
   const auto* first = std::get_if<Value>(operands.begin());
-  if (first != nullptr && first->width == op.width && ChangesNothing(kind, *std::rbegin(operands)))
+  if (first != nullptr && first->width == op.width &&
+      ChangesNothing(kind, *std::rbegin(operands))) {
     return *first;
+  }
   // A constant that has shrunk to one number must not be all that gives the result its width.
   const bool widened = std::ranges::none_of(operands, [&](const Operand& operand) {
     return std::holds_alternative<Value>(operand) && std::get<Value>(operand).width == op.width;
@@ -170,8 +176,9 @@ Value Gather(Value x, std::vector<std::int32_t> indices) {
 
 Value Repeat(Value x, std::size_t times) {
   std::vector<std::int32_t> indices(x.width * times);
-  for (std::size_t at = 0; at < indices.size(); ++at)
+  for (std::size_t at = 0; at < indices.size(); ++at) {
     indices[at] = static_cast<std::int32_t>(at / times);
+  }
   return Gather(x, std::move(indices));
 }
 
@@ -208,8 +215,9 @@ void SparseWeights::Add(std::size_t input, double value) {
 std::vector<double> SparseWeights::Dense(std::size_t width) const {
   std::vector<double> dense(width * ends.size());
   for (std::size_t unit = 0, at = 0; unit < ends.size(); ++unit) {
-    for (; std::cmp_less(at, ends[unit]); ++at)
+    for (; std::cmp_less(at, ends[unit]); ++at) {
       dense[inputs[at] * ends.size() + unit] += values[at];
+    }
   }
   return dense;
 }
@@ -217,8 +225,9 @@ std::vector<double> SparseWeights::Dense(std::size_t width) const {
 Value Product(Value x, SparseWeights weights, Type type) {
   const std::size_t units = weights.ends.size();
   if (weights.values.empty()) return Cast(Gather(x, std::vector<std::int32_t>(units, -1)), type);
-  if (2 * weights.values.size() > x.width * units)
+  if (2 * weights.values.size() > x.width * units) {
     return Product(x, weights.Dense(x.width), units, type);
+  }
   return x.program->Add({Kind::kSparseProduct,
                          type,
                          units,

@@ -149,8 +149,9 @@ int Predict(const lamella_model* own, const Cell* cells, std::size_t rows, doubl
         const std::vector<float>& rated =
             target.scores.empty() ? target.probabilities : target.scores;
         const std::size_t classes = rated.size() / rows;
-        if (ratings != nullptr)
+        if (ratings != nullptr) {
           ratings = std::copy_n(rated.data() + row * classes, classes, ratings);
+        }
       }
     }
     Tell(fmt::to_string(fmt::join(all.notes, "\n")), message, size);

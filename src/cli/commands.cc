@@ -215,8 +215,9 @@ void RunExport(const Call& call, const ExportOptions& options) {
   const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
   if (!call.quiet) PrintNotes(exported.notes);
   if (call.output == "-") return;
-  for (const fs::path& file : exported.files)
+  for (const fs::path& file : exported.files) {
     PrintResult(Printable("Wrote " + file.string()) + "\n");
+  }
   for (const std::string& finding : exported.findings) PrintResult(Printable(finding) + "\n");
 }
 

@@ -42,8 +42,9 @@ if [[ -n $choices ]]; then compadd -- ${{=choices}}; else _files; fi
 
 std::string Replaced(std::string_view text, const std::map<char, std::string_view>& escapes) {
   std::string replaced;
-  for (const char& c : text)
+  for (const char& c : text) {
     replaced += escapes.contains(c) ? escapes.at(c) : std::string_view(&c, 1);
+  }
   return replaced;
 }
 
@@ -116,10 +117,12 @@ std::string ManualPage(const CLI::App& app) {
                           Roff(takes_value ? option->get_type_name() + usual : ""),
                           Roff(option->get_description()));
     }
-    if (repeated.size() > 1)
+    if (repeated.size() > 1) {
       text += fmt::format(".PP\nAs above: {}.\n", Roff(fmt::to_string(fmt::join(repeated, " "))));
-    if (command->get_group() == "Commands")
+    }
+    if (command->get_group() == "Commands") {
       text += fmt::format(".PP\n.nf\n{}\n.fi\n", Roff(command->get_footer()));
+    }
   }
   return text +
          ".SH \"EXIT STATUS\"\n0 on success, 1 for bad input or a failure, 2 for a wrong call, and "
@@ -137,8 +140,9 @@ std::string Completions(const CLI::App& app, std::string_view shell) {
     std::vector<std::string> flags;
     for (const CLI::Option* option : NamedOptions(*command)) {
       const std::string& flag = flags.emplace_back("--" + option->get_lnames()[0]);
-      if (const std::string choices = ChoicesOf(*option); !choices.empty())
+      if (const std::string choices = ChoicesOf(*option); !choices.empty()) {
         values += fmt::format("      \"{} {}\") choices=\"{}\" ;;\n", name, flag, choices);
+      }
     }
     options += fmt::format("      {}) choices=\"{}\" ;;\n", name, fmt::join(flags, " "));
   }

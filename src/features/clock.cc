@@ -41,8 +41,9 @@ double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual)
   double start = StartOf(month / (day == kOrigin         ? std::min(last, usual)
                                   : day == kFirstWeekday ? chrono::day(1)
                                                          : last));
-  while (day > kLast && StepIn(Cycle::kWeekday, start) >= 5)
+  while (day > kLast && StepIn(Cycle::kWeekday, start) >= 5) {
     start += day == kLastWeekday ? -kDay : kDay;
+  }
   return start;
 }
 

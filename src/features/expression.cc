@@ -82,8 +82,9 @@ Value IndicesOf(Value matrix, std::size_t first_index, const SparseRule& rule) {
   const SparseColumn uses = rule.Encode(ones, Rows::First(matrix.width), unknown);
   std::vector<std::vector<std::size_t>> sources(rule.factors().size());
   for (std::size_t place = 0; place < matrix.width; ++place) {
-    if (uses.starts[place + 1] > uses.starts[place])
+    if (uses.starts[place + 1] > uses.starts[place]) {
       sources[uses.indices[uses.starts[place]]].push_back(place);
+    }
   }
   std::vector<std::int32_t> own;
   ops::SparseWeights shared;
@@ -95,7 +96,9 @@ Value IndicesOf(Value matrix, std::size_t first_index, const SparseRule& rule) {
     for (const std::size_t place : places) shared.Add(place, 1);
     shared.EndUnit();
   }
-  return ops::Join({Gather(matrix, own), Product(matrix, std::move(shared), Type::kFloat)}) *
+  const auto filled = [](Value x) { return Select(Equal(x, x), x, 0.0); };
+  return ops::Join({filled(Gather(matrix, own)),
+                    Product(filled(matrix), std::move(shared), Type::kFloat)}) *
          std::vector<double>(rule.factors().begin(), rule.factors().end());
 }
 
@@ -129,8 +132,9 @@ ops::Row Express(const InputEncoder& encoder, const RawColumns& columns) {
             of_number,
             [&](const DateRule& rule) {
               std::visit(of_number, rule.moment);
-              for (const Cycle cycle : rule.cycles)
+              for (const Cycle cycle : rule.cycles) {
                 codes.push_back(ExpressStepIn(cycle, columns.NumberOf(input.column)));
+              }
             },
             [&](const CategoryRule& rule) {
               codes.push_back(rule.spare > 0

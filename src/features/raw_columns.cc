@@ -100,8 +100,9 @@ void RawColumns::Want(const InputRule& input) {
                                        std::vector<std::uint32_t> ids;
                                        for (std::size_t at = 0;
                                             at < rule.length && !IsGap(cell, missing_); ++at) {
-                                         if (rule.CodeAt(cell, at) != kNoLevel)
+                                         if (rule.CodeAt(cell, at) != kNoLevel) {
                                            ids.push_back(at * symbols + rule.CodeAt(cell, at));
+                                         }
                                        }
                                        return ids;
                                      });
@@ -126,9 +127,10 @@ void RawColumns::WantWords(const std::string& column, const CategoryRule& rule) 
   for (const std::string_view word : UsualWords()) AddSpellings(std::string(word), words);
   std::ranges::sort(words);
   words.erase(std::unique(words.begin(), words.end()), words.end());
-  std::vector<std::string>& known = SourceFor(column, Form::kWord).input.words;
+  Source& source = SourceFor(column, Form::kWord);
+  source.categories.push_back(&rule);
   for (std::size_t i = 0; const std::uint32_t code : codes_of(words)) {
-    if (code != kNoLevel) known.push_back(words[i]);
+    if (code != kNoLevel) source.input.words.push_back(words[i]);
     ++i;
   }
 }
@@ -169,8 +171,9 @@ void RawColumns::WantPool(const InputEncoder& encoder) {
   WantTokens(columns[0], &pool, pool.factors.size(),
              [&pool, columns](const Table& table, std::size_t row) {
                std::string cells;
-               for (const std::string& column : columns)
+               for (const std::string& column : columns) {
                  (cells += CellAt(table, column, row)) += ' ';
+               }
                return pool.InputsIn(cells);
              });
 }
@@ -204,8 +207,9 @@ void RawColumns::Open(Source& source, ops::Program& program) {
       program.Add(input, input.form <= Form::kSeconds ? ops::Type::kDouble : ops::Type::kFloat);
   for (const std::string& gap :
        input.form == Form::kNumber ? missing_ : std::span<const std::string>()) {
-    if (const std::optional<double> number = ParseDouble(gap))
+    if (const std::optional<double> number = ParseDouble(gap)) {
       value = Select(Equal(value, *number), double{NAN}, value);
+    }
   }
   if (input.form == Form::kSeconds && source.rule == nullptr) time_ = value;
   if (input.form <= Form::kSeconds) numbers_[source.column] = value;
@@ -230,15 +234,17 @@ std::vector<Feed> RawColumns::Read(const Table& table) const {
 
 Feed RawColumns::Read(const Source& source, const Table& table) const {
   const ops::Input& input = source.input;
-  if (input.form == Form::kSeconds && source.rule == nullptr)
+  if (input.form == Form::kSeconds && source.rule == nullptr) {
     return {input.name, 1, series_->clock.TimesIn(table)};
+  }
   const Column& column = RequireColumn(table, source.column, "which the model needs");
   if (input.form == Form::kTokens) return ReadTokens(source, table);
   if (input.form == Form::kMatrix) return ReadMatrix(source, table);
   if (input.form == Form::kWord) {
     std::vector<std::string> words(table.rows());
-    for (std::size_t row = 0; row < words.size(); ++row)
-      words[row] = CellAt(table, source.column, row);
+    for (std::size_t row = 0; row < words.size(); ++row) {
+      words[row] = KnownSpelling(source, CellAt(table, source.column, row));
+    }
     return {input.name, 1, std::move(words)};
   }
   const auto cells = source.rule != nullptr ? source.rule->NumbersIn(table, missing_)
@@ -248,13 +254,25 @@ Feed RawColumns::Read(const Source& source, const Table& table) const {
   return {input.name, 1, std::move(numbers)};
 }
 
+std::string RawColumns::KnownSpelling(const Source& source, std::string word) const {
+  if (std::ranges::binary_search(source.input.words, word)) return word;
+  Dictionary spelling;
+  spelling.Add(word);
+  for (const CategoryRule* rule : source.categories) {
+    const std::uint32_t code = rule->CodesOf(spelling, {}, missing_)[0];
+    if (code != kNoLevel) return rule->levels[code];
+  }
+  return word;
+}
+
 Feed RawColumns::ReadTokens(const Source& source, const Table& table) {
   std::vector<std::vector<std::int64_t>> rows(table.rows());
   std::size_t width = 1;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const Tokens& own : source.tokens) {
-      for (const std::size_t id : own.split(table, row))
+      for (const std::size_t id : own.split(table, row)) {
         rows[row].push_back(static_cast<std::int64_t>(own.first + id));
+      }
     }
     width = std::max(width, rows[row].size());
   }

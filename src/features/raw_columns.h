@@ -64,6 +64,7 @@ class RawColumns {
     const InputRule* rule = nullptr;  // that reads its numbers
     std::size_t first_index = 1;
     std::vector<Tokens> tokens;
+    std::vector<const CategoryRule*> categories;  // that read its words
   };
 
   Source& SourceFor(const std::string& column, Form form);
@@ -74,6 +75,7 @@ class RawColumns {
   void WantPool(const InputEncoder& encoder);
   void WantSeries(const InputEncoder& encoder);
   void Open(Source& source, ops::Program& program);
+  [[nodiscard]] std::string KnownSpelling(const Source& source, std::string word) const;
   static Feed ReadTokens(const Source& source, const Table& table);
   static Feed ReadMatrix(const Source& source, const Table& table);
   [[nodiscard]] Feed Read(const Source& source, const Table& table) const;

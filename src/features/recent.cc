@@ -18,7 +18,8 @@ bool Recent::Add(const SeriesRule& rule, Table& row, Surprises& surprises) {
                  rule.clock.Spelled(time));
   }
   tracks_.resize(rule.past.size());
-  const auto ended = static_cast<std::size_t>(std::min<double>(steps, rule.LongestLag() + 1.0));
+  const auto ended =
+      static_cast<std::size_t>(std::min<double>(steps, static_cast<double>(rule.LongestLag() + 1)));
   for (std::size_t i = 0; i < ended; ++i) EndStep(rule);
 
   const auto earlier = [](const auto& all, std::size_t lag) -> decltype(auto) {

@@ -55,8 +55,9 @@ ops::Value LastWord(const SeriesRule::Past& past, bool is_target, const RawColum
 void DeriveCalendar(const SeriesRule& rule, RawColumns& columns) {
   for (const Cycle cycle : rule.cycles) {
     std::vector<std::string> words(InfoOf(cycle).steps);
-    for (std::size_t i = 0; i < words.size(); ++i)
+    for (std::size_t i = 0; i < words.size(); ++i) {
       words[i] = std::to_string(i + (cycle == Cycle::kHour ? 0 : 1));
+    }
     const ops::Value step = ExpressStepIn(cycle, columns.time());
     columns.Derive(rule.NameOf(cycle),
                    {Select(Less(step, 0.0), static_cast<double>(words.size()), step), words});
@@ -67,8 +68,9 @@ void DeriveCalendar(const SeriesRule& rule, RawColumns& columns) {
 
 std::size_t StateWidthOf(const SeriesRule& rule) {
   std::size_t width = 1;
-  for (const SeriesRule::Past& past : rule.past)
+  for (const SeriesRule::Past& past : rule.past) {
     width += std::ranges::max(past.lags) + (past.category ? 0 : kTrailWidth);
+  }
   return width;
 }
 
@@ -86,8 +88,9 @@ ops::Value ExpressStep(const SeriesRule& rule, ops::Value state, RawColumns& col
       next.push_back(Select(begun, ops::Join({last, lags.Slice(0, lags.width - 1)}), last));
     };
     if (const bool is_target = column++ < rule.targets; past.category) {
-      for (const std::size_t lag : past.lags)
+      for (const std::size_t lag : past.lags) {
         columns.Derive(past.NameAt(lag), {lags[lag - 1], columns.WordOf(past.column).words});
+      }
       shift_in(LastWord(past, is_target, columns, lags[0]));
       continue;
     }

@@ -88,8 +88,9 @@ void FitLags(const Timeline::Series& longest, const SeriesOptions& options, Seri
   std::erase_if(seasons, [&](std::size_t season) { return 2 * season > steps; });
   if (options.season) seasons = {static_cast<std::size_t>(*options.season)};
   if (seasons.empty() && rule.use.classes) seasons = {1};
-  if (seasons.empty())
+  if (seasons.empty()) {
     seasons = {SeasonIn(std::span(longest.known[0]).first(BeforeValidation(steps)))};
+  }
   rule.season = seasons[0];
   const std::size_t usual =
       rule.use.classes ? kLagsOfClasses : std::clamp(2 * rule.season, kUsualLags, kMostUsualLags);
@@ -133,8 +134,9 @@ bool HaveUnlikeSizes(const Timeline& timeline) {
       const double size = own.sizes[target][BeforeValidation(own.size()) - 1];
       if (size > 0) sizes.push_back(size);
     }
-    if (!sizes.empty() && std::ranges::max(sizes) > kWidestRatio * std::ranges::min(sizes))
+    if (!sizes.empty() && std::ranges::max(sizes) > kWidestRatio * std::ranges::min(sizes)) {
       return true;
+    }
   }
   return false;
 }
@@ -277,8 +279,9 @@ void SeriesRule::AddColumns(std::span<const double> times, const History& before
   };
   const auto add_words = [&](const std::string& name, const auto& of_row) {
     TextColumn cells;
-    for (std::size_t row = 0; row < times.size(); ++row)
+    for (std::size_t row = 0; row < times.size(); ++row) {
       cells.codes.push_back(cells.levels.Add(of_row(row)));
+    }
     add(name, std::move(cells));
   };
   for (std::size_t column = 0; const Past& own : past) {

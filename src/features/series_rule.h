@@ -85,7 +85,7 @@ struct SeriesRule {
   // The columns that it adds to a table, with their kinds.
   [[nodiscard]] std::vector<ColumnInfo> Added() const;
   // To rows at these times.
-  void AddColumns(std::span<const double> times, const History& history, Table& table) const;
+  void AddColumns(std::span<const double> times, const History& before, Table& table) const;
 
   // What a past column of numbers is divided by in each row of such a table; null for 1.
   [[nodiscard]] const NumberColumn* SizesIn(const Table& table, std::size_t column) const;

@@ -59,6 +59,13 @@ class Arena {
   std::size_t size_ = 0;
 };
 
+// Constants and the caller's matrices are read where they lie.
+bool NeedsNoPlace(const ops::Program& program, std::size_t at) {
+  const Op& op = program.ops[at];
+  return op.kind == Kind::kConstant ||
+         (op.kind == Kind::kInput && program.inputs[op.size].form == ops::Input::Form::kMatrix);
+}
+
 // For each operation, the values that it is the last to use. What a loop reads from outside lives
 // until the loop ends.
 std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
@@ -73,8 +80,9 @@ std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
   for (const ops::Output& output : program.outputs) last[output.op] = SIZE_MAX;
   std::vector<std::vector<std::size_t>> deaths(last.size());
   for (std::size_t at = 0; at < last.size(); ++at) {
-    if (last[at] != SIZE_MAX && program.ops[at].kind != Kind::kConstant)
+    if (last[at] != SIZE_MAX && !NeedsNoPlace(program, at)) {
       deaths[last[at]].push_back(at);
+    }
   }
   return deaths;
 }
@@ -89,10 +97,8 @@ class Statements {
         places_(program.ops.size()),
         constants_(program.ops.size()) {
     for (std::size_t at = 0; at < places_.size(); ++at) {
-      if (program.ops[at].kind == Kind::kConstant) {
-        Define(at);
-        continue;
-      }
+      if (program.ops[at].kind == Kind::kConstant) Define(at);
+      if (NeedsNoPlace(program, at)) continue;
       const std::vector<std::size_t> dead = Place(at);
       Write(at);
       for (const std::size_t own : dead) ArenaOf(own).Free(places_[own]);
@@ -147,6 +153,8 @@ class Statements {
   [[nodiscard]] std::string At(std::size_t at, std::string_view index = "i") const {
     const Op& op = program_.ops[at];
     if (op.kind == Kind::kConstant) return constants_[at];
+    if (NeedsNoPlace(program_, at))
+      return fmt::format("{}[{}]", inputs_[op.size], op.width > 1 ? index : "0");
     const char array = op.type == Type::kFloat ? 'f' : 'd';
     if (op.width == 1) return fmt::format("{}[{}]", array, places_[at]);
     return places_[at] == 0 ? fmt::format("{}[{}]", array, index)
@@ -183,7 +191,7 @@ class Statements {
     }
     if (input.form != Form::kTokens) {
       return Each(input.width, fmt::format("{} = {}{};", At(at), field,
-                                           input.form >= Form::kMatrix ? "[i]" : ""));
+                                           input.form == Form::kState ? "[i]" : ""));
     }
     Each(input.width, At(at) + " = 0;");
     Begin(fmt::format("for (size_t j = 0; j < {}.count; ++j)", field));
@@ -237,8 +245,9 @@ class Statements {
                                                               : std::to_string(first))));
     }
     const bool gaps = std::ranges::min(op.indices) < 0;
-    if (!gaps && program_.ops[op.operands[0]].width == 1)
+    if (!gaps && program_.ops[op.operands[0]].width == 1) {
       return Each(op.width, fmt::format("{} = {};", At(at), At(op.operands[0])));
+    }
     const std::string index = arrays_.Add(op.indices) + "[i]";
     Each(op.width, fmt::format("{} = {}{};", At(at), gaps ? index + " < 0 ? 0 : " : "",
                                At(op.operands[0], index)));

@@ -17,7 +17,7 @@ using fmt::arg;
 using Form = ops::Input::Form;
 
 constexpr std::string_view kHeader =
-    R"(/* A model from Lamella {version}, with the learner {learner}. It needs only libm. */
+    R"({opening} {version}, with the learner {learner}. It needs only libm. */
 
 #ifndef {P}_H
 #define {P}_H
@@ -131,20 +131,21 @@ class Composer {
     const std::string signature =
         fmt::format("void {0}_predict(const {0}_input *in, {1}{0}_output *out)", prefix_,
                     steps ? prefix_ + "_state *state, " : "");
-    return {fmt::format(kHeader, arg("version", Version()), arg("learner", model.info().learner),
-                        arg("p", prefix_), arg("P", capitals_), arg("flash", flash),
-                        arg("stack", stack), arg("inputs", input_fields_),
-                        arg("outputs", output_fields_), arg("state", state_),
-                        arg("classes", class_declarations_), arg("signature", signature)),
-            fmt::format(
-                kSource, arg("header", header_name), arg("arrays", arrays),
-                arg("classes", class_definitions_),
-                arg("helpers", body.finds_words ? kFindWord : ""), arg("signature", signature),
-                arg("body", body.text), arg("known", arrays_.Take()), arg("p", prefix_),
-                arg("P", capitals_), arg("rows", KnownAnswers::kRows), arg("inputs", inputs),
-                arg("state", steps ? fmt::format("  {}_state state = {{{{0}}}};\n", prefix_) : ""),
-                arg("state_argument", steps ? "&state, " : ""), arg("checks", checks)),
-            flash, stack};
+    return {
+        fmt::format(kHeader, arg("opening", kOpening), arg("version", Version()),
+                    arg("learner", model.info().learner), arg("p", prefix_), arg("P", capitals_),
+                    arg("flash", flash), arg("stack", stack), arg("inputs", input_fields_),
+                    arg("outputs", output_fields_), arg("state", state_),
+                    arg("classes", class_declarations_), arg("signature", signature)),
+        fmt::format(
+            kSource, arg("header", header_name), arg("arrays", arrays),
+            arg("classes", class_definitions_), arg("helpers", body.finds_words ? kFindWord : ""),
+            arg("signature", signature), arg("body", body.text), arg("known", arrays_.Take()),
+            arg("p", prefix_), arg("P", capitals_), arg("rows", KnownAnswers::kRows),
+            arg("inputs", inputs),
+            arg("state", steps ? fmt::format("  {}_state state = {{{{0}}}};\n", prefix_) : ""),
+            arg("state_argument", steps ? "&state, " : ""), arg("checks", checks)),
+        flash, stack};
   }
 
  private:
@@ -201,8 +202,9 @@ class Composer {
         return arrays_.Add({all.begin(), all.end()}, storage);
       };
       const auto add = [&](const auto& cell_of) {
-        for (std::size_t row = 0; row < rows.size(); ++row)
+        for (std::size_t row = 0; row < rows.size(); ++row) {
           rows[row].push_back(cell_of(row * feed.width));
+        }
       };
       std::visit(
           Overloaded{[&](const std::vector<double>& all) {
@@ -224,8 +226,9 @@ class Composer {
           feed.cells);
     }
     std::string text = "{\n";
-    for (const std::vector<std::string>& row : rows)
+    for (const std::vector<std::string>& row : rows) {
       text += fmt::format("    {{{}}},\n", fmt::join(row, ", "));
+    }
     return text + "  }";
   }
 

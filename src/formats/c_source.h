@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "lamella/pipeline/model.h"
 #include "pipeline/expressed.h"
 
 namespace lamella::c99 {
+
+inline constexpr std::string_view kOpening = "/* A model from Lamella";  // of every header
 
 struct Files {
   std::string header;

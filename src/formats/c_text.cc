@@ -77,14 +77,17 @@ std::string Initializer(const std::vector<std::string>& items) {
 
 std::string Arrays::Add(const std::vector<double>& numbers, Storage storage) {
   constexpr std::array kTypes = {"int8_t", "int16_t", "int32_t", "float", "double"};
-  std::vector<std::string> items(numbers.size());
-  std::ranges::transform(numbers, items.begin(), [&](double number) {
-    return number == 0 ? "0" : Literal(number, storage);
-  });
+  const bool sparse = 16 * std::ranges::count(numbers, 0.0) > 15 * std::ssize(numbers);
+  std::vector<std::string> items;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (sparse && numbers[i] == 0 && i > 0) continue;
+    const std::string item = numbers[i] == 0 ? "0" : Literal(numbers[i], storage);
+    items.push_back(sparse ? fmt::format("[{}] = {}", i, item) : item);
+  }
   bytes_ += numbers.size() * BytesIn(storage);
   text_ +=
       fmt::format("static const {} k{}[{}] = {};\n", kTypes.at(static_cast<std::size_t>(storage)),
-                  count_, items.size(), Initializer(items));
+                  count_, numbers.size(), Initializer(items));
   return fmt::format("k{}", count_++);
 }
 

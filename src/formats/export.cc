@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <fstream>
 #include <utility>
 
 #include "base/bind.h"
@@ -106,8 +107,8 @@ class Exporting {
     using Form = ops::Input::Form;
     for (const auto& [form, note] :
          {std::pair(Form::kWord,
-                    "a category is matched as in training, or in small or capital letters, or with "
-                    "a space beside it; any other spelling is a new level in {}"),
+                    "spell categories as they were in training, since few other spellings are "
+                    "known, in {}"),
           {Form::kSeconds, "give seconds since 1970, or for a time of day since midnight, in {}"},
           {Form::kTokens,
            "give token ids in {}; Python's export_inputs and the library's FeedsFor make them"},
@@ -116,8 +117,9 @@ class Exporting {
       for (const ops::Input& input : program.inputs) {
         if (input.form == form) names.push_back(input.name);
       }
-      if (!names.empty())
+      if (!names.empty()) {
         result_.notes.push_back(fmt::format(fmt::runtime(note), QuotedList(names)));
+      }
     }
   }
 
@@ -126,6 +128,12 @@ class Exporting {
     const std::string name = header.filename().string();
     RefuseIf(path_.extension() != ".c" || c99::Literal(name) != '"' + name + '"',
              "a C export needs a plain name that ends in .c, and writes its header beside that");
+    if (std::string line;
+        std::getline(std::ifstream(header), line) && !line.starts_with(c99::kOpening)) {
+      Fail<UsageError>(
+          "the export would replace {}, which Lamella did not write; give it another name",
+          header.string());
+    }
     std::set<std::string> none;
     const std::string prefix =
         options_.prefix.empty() ? c99::IdentifierFor(path_.stem().string(), none) : options_.prefix;
@@ -152,6 +160,11 @@ class Exporting {
           "writes rows as svm-predict needs them");
     }
     if (rows_ != nullptr) Write(path_.string() + ".rows", translation.RowsText(*rows_, team_));
+    for (const fs::path beside : {path_.string() + ".range", path_.string() + ".rows"}) {
+      if (!fs::exists(beside) || std::ranges::count(result_.files, beside) > 0) continue;
+      Fail<UsageError>("{} would not fit this export; remove it, or give the export another name",
+                       beside.string());
+    }
   }
 
   Model model_;

@@ -15,17 +15,20 @@ constexpr std::size_t kMadeUp = KnownAnswers::kRows;
 // With pixels in place of files, and plain numbers for its times.
 void Simplify(ModelParts& model) {
   for (InputRule& input : model.inputs.rules) {
-    if (const auto* image = std::get_if<ImageRule>(&input.rule))
+    if (const auto* image = std::get_if<ImageRule>(&input.rule)) {
       input.rule = DenseRule{image->shape.size(), image->scaler, image->shape};
+    }
   }
-  if (model.sequences)
+  if (model.sequences) {
     model.sequences =
         std::make_shared<SequenceRule>(SequenceRule{model.sequences->column, {}, LabelPer::kStep});
+  }
   if (!model.series) return;
   SeriesRule series = *model.series;
   series.clock.form.reset();
-  if (series.clock.columns.size() > 1)
+  if (series.clock.columns.size() > 1) {
     series.clock.columns = {"the time"};  // as its cycles are named
+  }
   model.series = std::make_shared<SeriesRule>(std::move(series));
 }
 
@@ -43,9 +46,9 @@ void AddMadeUp(Table& table, const std::string& name, const CellOf& cell_of) {
   if (std::ranges::count(table.columns(), name, &Column::name) == 0) table.Add(name, cells);
 }
 
-SparseColumn MadeUpEntries(const SparseRule& rule) {
+SparseColumn MadeUpEntries(const SparseRule& rule, bool whole) {
   SparseColumn sparse{.width = rule.width()};
-  const std::size_t stride = 2 + rule.indices().size() / 16;
+  const std::size_t stride = whole ? 1 : 2 + rule.indices().size() / 16;
   for (std::size_t row = 0; row < kMadeUp; ++row) {
     for (std::size_t i = row % stride; i < rule.indices().size(); i += stride) {
       sparse.indices.push_back(rule.indices()[i]);
@@ -56,14 +59,17 @@ SparseColumn MadeUpEntries(const SparseRule& rule) {
   return sparse;
 }
 
-void AddMadeUp(Table& table, const std::string& name, const InputRule& input) {
+// `whole` rows have no gap, as a kernel's values must not.
+void AddMadeUp(Table& table, const std::string& name, const InputRule& input, bool whole = false) {
   if (std::ranges::count(table.columns(), name, &Column::name) > 0) return;
   const std::size_t place = table.columns().size();
   const Overloaded scaler_of{
       [](const NumberRule& rule) { return rule.scaler; },
       [](const BinsRule& rule) { return Scaler{rule.edges.empty() ? 0 : rule.edges[0]}; }};
   const auto add_numbers = [&](const Scaler& scaler) {
-    AddMadeUp(table, name, [&](std::size_t row) { return NumberAt(scaler, row, place); });
+    AddMadeUp(table, name, [&](std::size_t row) {
+      return NumberAt(scaler, row, whole ? 2 * place + 1 : place);
+    });
   };
   const auto add_words = [&](std::size_t count, const auto& word) {
     AddMadeUp(table, name, [&](std::size_t row) -> std::string {
@@ -95,13 +101,14 @@ void AddMadeUp(Table& table, const std::string& name, const InputRule& input) {
                  },
                  [&](const DenseRule& rule) {
                    DenseColumn dense{rule.width, std::vector<float>(kMadeUp * rule.width)};
-                   for (std::size_t at = 0; at < dense.values.size(); ++at)
+                   for (std::size_t at = 0; at < dense.values.size(); ++at) {
                      dense.values[at] =
                          static_cast<float>(NumberAt(rule.scaler, at / rule.width, 1 + 2 * at));
+                   }
                    table.Add({name, std::move(dense)});
                  },
                  [&](const SparseRule& rule) {
-                   table.Add({name, MadeUpEntries(rule)});
+                   table.Add({name, MadeUpEntries(rule, whole)});
                  },
                  [](const ImageRule&) {}},
       input.rule);
@@ -111,8 +118,9 @@ void AddSteps(const ModelParts& model, Table& table) {
   const SeriesRule& series = *model.series;
   AddMadeUp(table, series.clock.columns[0],
             [&](std::size_t row) { return series.clock.TimeAt(static_cast<std::int64_t>(row)); });
-  if (!series.sequence.empty())
+  if (!series.sequence.empty()) {
     AddMadeUp(table, series.sequence, [](std::size_t) { return std::string("new"); });
+  }
   for (const SeriesRule::Past& past : series.past) {
     const auto last = std::ranges::find(model.inputs.rules, past.NameAt(1), &InputRule::column);
     AddMadeUp(table, past.column, last != model.inputs.rules.end() ? *last : InputRule());
@@ -130,8 +138,9 @@ KnownAnswers KnownAnswersOf(const Model& model) {
   const std::vector<ColumnInfo> added =
       parts.series ? parts.series->Added() : std::vector<ColumnInfo>();
   for (const InputRule* input : parts.AllRules()) {
-    if (std::ranges::count(added, input->column, &ColumnInfo::name) == 0)
-      AddMadeUp(table, input->column, *input);
+    if (std::ranges::count(added, input->column, &ColumnInfo::name) == 0) {
+      AddMadeUp(table, input->column, *input, parts.kernel_matrix);
+    }
   }
   return {FeedsFor(simple, table), simple.Predict(table).targets};
 }

@@ -17,8 +17,9 @@ namespace {
 
 void RequireExpressible(const ModelParts& model) {
   const auto refuse_if = [](bool fault, std::string_view why) {
-    if (fault)
+    if (fault) {
       Fail<UsageError>("LIBSVM cannot express this model, since {}; use --format onnx or c", why);
+    }
   };
   refuse_if(!model.members.empty(), "it is the mean of several");
   refuse_if(model.info.learner != "svm" && model.info.learner != "linear-svm", "it is no SVM");
@@ -63,16 +64,18 @@ void Translation::Number() {
   std::iota(indices_.begin(), indices_.end(), 1);
   const auto add = [&](const Scaler& scaler, std::size_t count) {
     const double reach = scaler.scale / scaler.gain;
-    if (!scaler.tame_tails)
+    if (!scaler.tame_tails) {
       ranges_.resize(ranges_.size() + count, {scaler.centre - reach, scaler.centre + reach});
+    }
   };
   for (const InputRule& input : model_.inputs.rules) {
     if (const auto* number = std::get_if<NumberRule>(&input.rule)) add(number->scaler, 1);
     if (const auto* dense = std::get_if<DenseRule>(&input.rule)) add(dense->scaler, dense->width);
     const auto* sparse = std::get_if<SparseRule>(&input.rule);
     if (sparse == nullptr || sparse->indices().size() != indices_.size() ||
-        sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX)
+        sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX) {
       continue;
+    }
     indices_ = sparse->indices();
     for (const float factor : sparse->factors()) add({.gain = factor}, 1);
   }
@@ -125,8 +128,9 @@ std::string Translation::ModelText(Team& team) const {
     };
     if (heads.empty()) {
       const std::vector<float>& weights = ValuesOf<float>(tensors, "linear.0.weight");
-      for (std::size_t input = 0; input < indices_.size(); ++input)
+      for (std::size_t input = 0; input < indices_.size(); ++input) {
         add(input, weights[input * count + row]);
+      }
     } else {
       model_.predictor->SupportVectors()->ForEachNumber(heads[0].support[row], add);
       model_.predictor->SupportVectors()->ForEachSparse(heads[0].support[row], add);
@@ -138,8 +142,9 @@ std::string Translation::ModelText(Team& team) const {
 
 std::string Translation::RangeText() const {
   std::string text = ranges_.empty() ? "" : "x\n-1 1\n";
-  for (std::size_t input = 0; const auto& [low, high] : ranges_)
+  for (std::size_t input = 0; const auto& [low, high] : ranges_) {
     text += fmt::format("{} {} {}\n", indices_[input++], low, high);
+  }
   return text;
 }
 
@@ -164,8 +169,9 @@ std::string Translation::RowsText(const Table& table, Team& team) const {
           row, [&](std::size_t input, double x) { text += fmt::format(" {}:{}", input + 1, x); });
     } else {
       const auto [places, cells] = vectors.get(row, buffer);
-      for (std::size_t i = 0; i < places.size(); ++i)
+      for (std::size_t i = 0; i < places.size(); ++i) {
         text += fmt::format(" {}:{}", indices_[places[i]], cells[i]);
+      }
     }
     text += '\n';
   }

@@ -92,8 +92,9 @@ class Writer {
   // With a last column of zeros, if an index of -1 needs one.
   std::string Gather(std::string x, const std::vector<std::int32_t>& indices) {
     const auto skips = [](std::int32_t one, std::int32_t next) { return next != one + 1; };
-    if (indices[0] >= 0 && std::ranges::adjacent_find(indices, skips) == indices.end())
+    if (indices[0] >= 0 && std::ranges::adjacent_find(indices, skips) == indices.end()) {
       return Slice(x, indices[0], indices.back() + 1);
+    }
     if (std::ranges::min(indices) < 0) x = Add("Pad", {x, List({0, 0, 0, 1})});
     return Add("Gather", {x, List(indices)}, {{"axis", 1}});
   }
@@ -276,8 +277,9 @@ class Writer {
 
 std::string Write(const ops::Program& program) {
   std::string bytes = Writer(program).Finish();
-  if (bytes.size() > INT32_MAX)
+  if (bytes.size() > INT32_MAX) {
     Fail("the model would take over 2 GB, which is all that an ONNX file can hold");
+  }
   return bytes;
 }
 

@@ -155,19 +155,22 @@ Value SumsOf(const Network& network, const Floats& parameters, std::size_t index
   if (layer.kind == Layer::Kind::kPool) return Pooled(layer.pooling, layer.shape, x);
   if (layer.kind == Layer::Kind::kGather) {
     x = along(layer.links[0], layer.cols());
-    for (const Layer::Link& link : std::span(layer.links).subspan(1))
+    for (const Layer::Link& link : std::span(layer.links).subspan(1)) {
       x = x + along(link, layer.cols());
+    }
     return x;
   }
   const std::size_t inputs = network.InputsOf(index);
   const std::size_t units = layer.shape.channels;
   x = layer.kind == Layer::Kind::kWindow ? along(layer.links[0], inputs) : x.Slice(0, inputs);
   std::vector<double> weights(inputs * units);
-  for (std::size_t at = 0; at < weights.size(); ++at)
+  for (std::size_t at = 0; at < weights.size(); ++at) {
     weights[at] = parameters[network.OffsetOf(index, at / units, at % units)];
+  }
   std::vector<double> biases(layer.shape.size());
-  for (std::size_t at = 0; at < biases.size(); ++at)
+  for (std::size_t at = 0; at < biases.size(); ++at) {
     biases[at] = parameters[layer.biases + at % units];
+  }
   return Product(x, std::move(weights), units, ops::Type::kFloat) + std::move(biases);
 }
 
@@ -199,8 +202,9 @@ Value ExpressSums(const Recurrent& net, const Floats& parameters, Value x, Value
     std::vector<double>& own = arrays[name];
     own.resize(offsets.size());
     const std::size_t inputs = offsets.size() / shape[0];
-    for (std::size_t at = 0; at < own.size(); ++at)
+    for (std::size_t at = 0; at < own.size(); ++at) {
       own[at % inputs * shape[0] + at / inputs] = parameters[offsets[at]];
+    }
   }
   const auto affine = [&](const std::string& name, Value from) {
     const std::vector<double>& biases = arrays[name + ".bias"];

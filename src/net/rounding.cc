@@ -10,8 +10,9 @@ namespace {
 void RoundColumns(std::span<float> matrix, std::size_t columns) {
   for (std::size_t column = 0; column < columns; ++column) {
     double step = 0;
-    for (std::size_t at = column; at < matrix.size(); at += columns)
+    for (std::size_t at = column; at < matrix.size(); at += columns) {
       step = std::max(step, std::abs(matrix[at]) / 127.0);
+    }
     for (std::size_t at = column; step > 0 && at < matrix.size(); at += columns) {
       matrix[at] = static_cast<float>(std::round(matrix[at] / step) * step);
     }
@@ -25,8 +26,9 @@ bool RoundToBytes(Tensors& tensors) {
   for (auto& [name, tensor] : tensors) {
     const bool tables = name.ends_with("embedding.tables");
     if (!(name.starts_with("net.") || name.starts_with("cell.")) ||
-        !(tables || name.ends_with(".weight")))
+        !(tables || name.ends_with(".weight"))) {
       continue;
+    }
     const std::span values(std::get<std::vector<float>>(tensor.values));
     const std::size_t each = tables ? values.size() / tensor.shape[0] : tensor.shape.back();
     for (std::size_t first = 0; first < values.size(); first += each) {

@@ -29,8 +29,9 @@ Activations::Activations(const ModelParts& model, std::span<const std::string> l
     : net_(*model.Singles()[0]) {
   if (layers.empty()) return;
   const std::vector<LayerInfo> all = net_.predictor->Layers();
-  if (all.empty())
+  if (all.empty()) {
     Fail<UsageError>("--activations is for a feed-forward net, and not {}", net_.info.learner);
+  }
   for (const std::string& name : layers) {
     const std::size_t layer = LayerNamed(all, name);
     if (std::ranges::count(layers_, layer) > 0) continue;

@@ -72,8 +72,9 @@ RawColumns ColumnsOf(const ModelParts& model, ops::Program& program) {
   if (model.series || model.sequences) taken = {kState, kNextState};
   for (std::size_t target = 0; target < model.targets.size(); ++target) {
     taken.push_back(NameOfOutput(model.info, target, false));
-    if (!model.targets[target].classes.empty())
+    if (!model.targets[target].classes.empty()) {
       taken.push_back(NameOfOutput(model.info, target, true));
+    }
   }
   return {encoders, model.series.get(), model.habits.style.missing, std::move(taken), program};
 }
@@ -109,8 +110,9 @@ Expressed::Expressed(const ModelParts& model) : columns(ColumnsOf(model, program
     program.outputs.push_back({NameOfOutput(model.info, target, false),
                                info.classes.empty() ? mean.op : ClassFrom(mean, info.threshold).op,
                                info.classes});
-    if (!info.classes.empty())
+    if (!info.classes.empty()) {
       program.outputs.push_back({NameOfOutput(model.info, target, true), mean.op});
+    }
     ++target;
   }
   if (width > 0) program.outputs.push_back({kNextState, Join(next).op, {}, true});

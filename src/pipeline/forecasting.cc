@@ -38,8 +38,9 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
                               std::span<const Step> origins, Team& team) {
   if (!model.Remembers()) return {};
   Rows rows;
-  for (const auto [series, at] : origins)
+  for (const auto [series, at] : origins) {
     rows.indices.push_back(timeline.series()[series].rows[at]);
+  }
   Surprises said_before;
   return model.predictor->Remember(model.EncodeInputs(timeline.Unrolled(), rows, team, said_before),
                                    team);
@@ -70,8 +71,9 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     for (std::size_t column = 0; column < followed; ++column) {
       std::vector<double> values =
           column < predicted.size() ? predicted[column].values : std::vector<double>(rows.size());
-      if (column >= predicted.size())
+      if (column >= predicted.size()) {
         model.path.Complete(timeline.rule(), table, rows, column, values);
+      }
       for (std::size_t i = 0; i < paths.size(); ++i) paths[i][done * width + column] = values[i];
     }
   }
@@ -212,8 +214,9 @@ Blend BestBlend(std::span<const Outcome> outcomes) {
 std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& blend) {
   std::vector<double> errors;
   for (const auto& [guesses, actual] : outcomes) {
-    if (guesses.unrest > 0)
+    if (guesses.unrest > 0) {
       errors.push_back(std::abs(actual - guesses.Blended(blend)) / guesses.unrest);
+    }
   }
   return ErrorQuantiles(std::vector<double>(errors.size()),
                         {errors, std::vector<double>(errors.size(), 1)});
@@ -342,8 +345,9 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
     std::vector<SeriesRule::Horizon>& own = all.emplace_back();
     for (std::size_t done = 0; done < trials.size(); ++done) {
       Blend blend = BestBlend(trials[done]);
-      if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true))
+      if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true)) {
         blend = kAlone;
+      }
       std::vector<double> errors = ErrorsOf(trials[done], blend);
       if (errors.empty() && own.empty()) break;
       if (errors.empty()) continue;

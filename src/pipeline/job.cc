@@ -264,8 +264,9 @@ bool IsSeries(const Job& job, const Table& table) {
     const Column& column = *table.Find(name);
     const bool dated = Clock::For(table, series.time).unit != Clock::Unit::kNumber;
     const Task guess = dated ? TaskOfSeries(table, column) : GuessTask(table, column, rows);
-    if (plan.IsLiteral(name) || job.options.task.value_or(guess) == Task::kClassification)
+    if (plan.IsLiteral(name) || job.options.task.value_or(guess) == Task::kClassification) {
       return false;
+    }
     targets.push_back({name});
   }
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
@@ -316,8 +317,9 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   sequences =
       std::make_shared<SequenceRule>(SequenceRule::Fit(table, options.series, values, rows));
   left_out.KeepAnswered(table, values, sequences.get(), rows);
-  if (sequences->label_per == LabelPer::kStep)
+  if (sequences->label_per == LabelPer::kStep) {
     groups = GroupsOfSteps(table, sequences->column, groups.get());
+  }
 }
 
 Labelled Labelled::Only(Rows some) const {

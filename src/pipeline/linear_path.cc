@@ -33,8 +33,9 @@ LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std
   for (const SeriesRule::Past& other : rule.Numbers().subspan(targets.size())) {
     targets.emplace_back(NumbersNamed(table, other.column));
   }
-  for (std::size_t i = 0; i < targets.size(); ++i)
+  for (std::size_t i = 0; i < targets.size(); ++i) {
     targets[i] = LinearPath().Remainder(rule, table, targets[i], i);
+  }
   LinearPath path{std::move(columns)};
   const auto count = std::ssize(path.columns);
   std::vector<std::shared_ptr<const NumberColumn>> inputs;

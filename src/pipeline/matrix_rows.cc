@@ -10,8 +10,9 @@ namespace lamella {
 namespace {
 
 void RequireWidth(const ModelInfo& model, const Matrix& matrix) {
-  if (model.series || model.sequences)
+  if (model.series || model.sequences) {
     Fail("the model is of a series or of sequences, so give it a table");
+  }
   std::size_t width = 0;
   for (const ColumnInfo& column : model.columns) {
     if (column.kind == ColumnKind::kSparse) {

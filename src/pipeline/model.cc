@@ -170,8 +170,9 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   std::unique_ptr<Reader> reader;
   Table chunk;
   if (parts_->series || parts_->sequences) {
-    if (options.keep.empty() && parts_->LabelsWholeSequences())
+    if (options.keep.empty() && parts_->LabelsWholeSequences()) {
       settled.keep = {parts_->sequences->column};
+    }
     chunk = ReadWhole(*parts_, data, options.read, team, settled.keep);
     if (parts_->series) chunk = *parts_->Prepared(chunk);
   } else {

@@ -104,8 +104,9 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   const auto model = std::make_shared<ModelParts>();
   GetSchema(file.metadata["schema"], file.tensors, *model);
   if (file.metadata.contains("series")) GetSeries(file.metadata["series"], file.tensors, *model);
-  if (file.metadata.contains("sequences"))
+  if (file.metadata.contains("sequences")) {
     model->sequences = GetSequences(file.metadata["sequences"]);
+  }
   ModelInfo& info = model->info;
   info.learner = file.metadata["learner"];
   Json::parse(file.metadata["options"]).get_to(info.settings);

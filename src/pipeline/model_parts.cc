@@ -83,11 +83,13 @@ Rows ModelParts::InputRowsFor(const Table& table, const Rows& rows) const {
   Rows steps = all.UpTo(rows, LabelsWholeSequences()).steps;
   if (rows.weights) {
     std::vector<double> heaviest(all.size());
-    for (const std::size_t row : rows)
+    for (const std::size_t row : rows) {
       heaviest[all.OwnerOf(row)] = std::max(heaviest[all.OwnerOf(row)], rows.Weight(row));
+    }
     const auto weights = std::make_shared<NumberColumn>();
-    for (std::size_t row = 0; row < table.rows(); ++row)
+    for (std::size_t row = 0; row < table.rows(); ++row) {
       weights->values.push_back(heaviest[all.OwnerOf(row)]);
+    }
     steps.weights = weights;
   }
   std::ranges::sort(steps.indices);

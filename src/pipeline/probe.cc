@@ -118,8 +118,9 @@ Probe::Change Probe::Set(const Attribute& attribute, std::span<const Value> valu
     return {attribute, std::move(text)};
   }
   std::vector<double> numbers(table_.rows());
-  for (std::size_t row = 0; row < numbers.size(); ++row)
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
     numbers[row] = std::get<double>(value(row));
+  }
   if (attribute.index) {
     return {attribute, WithValuesAt(*table_.Find(attribute.column), *attribute.index, numbers)};
   }

@@ -56,8 +56,9 @@ void Scorer::Add(const Table& table, const Rows& rows,
   AppendRows(predicted_, predicted);
   if (observer_) observer_(table, rows, predicted);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (model_.series && !model_.series->use.classes)
+    if (model_.series && !model_.series->use.classes) {
       Append(naive_[i], LastValues(model_, table, rows, i));
+    }
     Strays unknown;
     for (const std::size_t row : rows) {
       actual_[i].push_back(values[i][row]);

@@ -65,8 +65,9 @@ std::vector<std::vector<double>> AutoregressionsOf(const Labelled& data, const S
   std::vector<std::vector<double>> lines;
   for (std::size_t target = 0; target < rule.targets; ++target) {
     std::vector<std::string> names;
-    for (const std::size_t lag : rule.past[target].lags)
+    for (const std::size_t lag : rule.past[target].lags) {
       names.push_back(rule.past[target].NameAt(lag));
+    }
     const LinearPath path = LinearPath::Fit(data.table, data.rows, names, data.values, rule);
     const auto own = std::span(path.weights).subspan(target * (names.size() + 1), names.size() + 1);
     std::vector<double>& line = lines.emplace_back(own.begin(), own.end());

@@ -70,13 +70,15 @@ Clock GetClock(const Json& json) {
               json.at("step"),
               json.at("origin"),
               Among<Clock::DayOfMonth>(kDaysOfMonth, json.at("day"))};
-  if (json.contains("has_dates"))
+  if (json.contains("has_dates")) {
     clock.form = {.has_dates = json["has_dates"], .local = json.at("local")};
+  }
   if (clock.form && json.contains("order")) {
     clock.form->order = Among<DateOrder>(kOrders, json["order"]);
   }
-  if (clock.columns.empty() || clock.columns.size() > 6 || !(clock.step > 0))
+  if (clock.columns.empty() || clock.columns.size() > 6 || !(clock.step > 0)) {
     Fail("its clock is not sound");
+  }
   return clock;
 }
 
@@ -152,8 +154,9 @@ void GetSeries(std::string_view text, const Tensors& tensors, ModelParts& model)
   for (std::size_t target = 0; target < rule.targets; ++target) {
     const auto& line =
         rule.autoregressions.emplace_back(ValuesOf<double>(tensors, NameOfLine(target)));
-    if (!line.empty() && line.size() != rule.past[target].lags.size() + 1)
+    if (!line.empty() && line.size() != rule.past[target].lags.size() + 1) {
       Fail("its autoregression does not fit its lags");
+    }
   }
   json.at("path").get_to(model.path.columns);
   const std::size_t count = model.path.columns.size();

@@ -54,9 +54,10 @@ void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targe
 
 std::vector<std::string> LeftOut::Notes() const {
   std::vector<std::string> notes;
-  if (sequences_ > 0)
+  if (sequences_ > 0) {
     notes.push_back(
         fmt::format("left out {} with no target or no weight", Count(sequences_, "sequence")));
+  }
   if (weightless_ > 0) {
     notes.push_back(fmt::format("left out {} of weight 0", Count(weightless_, "row")));
   }

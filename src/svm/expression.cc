@@ -40,8 +40,9 @@ Value KernelValues(const Head& head, const Inputs& vectors, Value x) {
       weights.Add(input, value);
       square += double{value} * value;
     };
-    for (std::size_t i = 0; i < numbers; ++i)
+    for (std::size_t i = 0; i < numbers; ++i) {
       add(i, static_cast<float>(vectors.numbers[row * numbers + i] - centre[i]));
+    }
     vectors.ForEachSparse(row, add);
     weights.EndUnit();
   }
@@ -75,8 +76,9 @@ Value Coupled(Value chances, std::size_t classes) {
   const Value both = ops::Join({chances, 1.0 - chances});
   const Value losses = Gather(both, PairsByClass(classes, true));
   std::vector<std::int32_t> diagonal(classes * classes, -1);
-  for (std::size_t i = 0; i < classes; ++i)
+  for (std::size_t i = 0; i < classes; ++i) {
     diagonal[i * classes + i] = static_cast<std::int32_t>(i);
+  }
   const Value q = Gather(Sum(losses * losses, classes), diagonal) -
                   losses * Gather(both, PairsByClass(classes, false));
   const Value first = Sum(q, classes) / count;
@@ -105,8 +107,9 @@ Value ExpressDecisions(const Head& head, const Inputs& vectors, const ops::Row& 
   ops::SparseWeights coefficients;
   std::vector<double> rhos;
   for (const auto& [terms, rho] : machine.boundaries) {
-    for (std::size_t i = 0; i < terms.size(); ++i)
+    for (std::size_t i = 0; i < terms.size(); ++i) {
       coefficients.Add(terms.rows[i], terms.factors[i]);
+    }
     coefficients.EndUnit();
     rhos.push_back(rho);
   }

@@ -67,8 +67,9 @@ class SvmPredictor : public Predictor {
     for (const Head& head : heads_) {
       const Machine& machine = head.machine;
       ops::Value own = ExpressDecisions(head, vectors_, row);
-      if (!IsRegression(machine.formulation))
+      if (!IsRegression(machine.formulation)) {
         own = (machine.sigmoids.empty() ? ExpressScores : ExpressProbabilities)(machine, own);
+      }
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
     return Join(outputs);

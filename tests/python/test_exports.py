@@ -39,7 +39,7 @@ def parcels():
     for row, name in enumerate(["route", "sent", "kilos", "carrier", "fragile", "remark", "stamp"]):
         new.loc[row, name] = ""
     new.loc[8, ["carrier", "remark", "kilos"]] = ["pigeon", "Wholly NEW words; next door", "9000"]
-    new.loc[9, ["carrier", "sent"]] = ["COURIER", "29/02/1968 23:59"]
+    new.loc[9, ["carrier", "sent"]] = ["  Courier ", "29/02/1968 23:59"]
     new.to_csv("new.csv", index=False)
     return read("new.csv")
 
@@ -121,6 +121,35 @@ def test_a_program_can_make_the_inputs_itself():
     with pytest.warns(lamella.DataWarning):
         expected = model.predict_proba(new)
     assert Onnx("m.onnx").predict(feeds)["probabilities"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_precomputed_kernel_takes_its_values():
+    X, y = blobs(30)
+    lamella.SVC(kernel="precomputed").fit(X @ X.T, y).save("m")
+    np.savetxt("values.csv", X[:5] @ X.T, delimiter=",")
+    feeds = lamella.load("m").export_inputs(X[:5] @ X.T)
+    assert_exports_match("m", feeds, predicted("m", "values.csv"), compilers=["gcc"])
+
+
+def test_a_wide_sparse_row_is_read_in_place_and_a_gap_is_zero():
+    Path("wide").write_text("".join(f"{i % 2} 2:{i % 2 + i / 50} 300001:{i % 5}\n" for i in range(40)))
+    command("train", "wide", "--learner", "svm", "-o", "m")
+    Path("new").write_text("0 2:1\n")
+    row = np.zeros((1, 300_001), "f")
+    row[0, [1, -1]] = 1, np.nan
+    assert_exports_match("m", {"features": row}, predicted("m", "new"), compilers=["gcc"])
+    assert int(re.search(r"STACK_BYTES (\d+)", Path("net.h").read_text())[1]) < 2000
+    assert Path("net.c").stat().st_size < 20_000
+
+
+def test_files_beside_an_export_are_neither_lost_nor_left_stale():
+    model = lamella.SVC().fit(*blobs())
+    for beside, name, form in (("m.h", "m.c", "c"), ("m.range", "m", "libsvm")):
+        Path(beside).write_text("mine")
+        with pytest.raises(ValueError, match=beside):
+            model.export(name, form)
+        assert Path(beside).read_text() == "mine"
+        assert not Path(name).exists()
 
 
 def test_scores_far_below_zero_give_probabilities():

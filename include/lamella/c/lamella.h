@@ -27,8 +27,9 @@ lamella_model* lamella_load(const char* path, char* message, size_t size);
 lamella_model* lamella_load_bytes(const void* bytes, size_t count, char* message, size_t size);
 void lamella_free(lamella_model* model);
 
-/* The cells of a row, in order. An image or a LIBSVM row has one for each of its values. A name is
- * NULL, and a count 0, for a place that the model lacks. */
+/* The cells of a row, in order. An array or a LIBSVM row has one for each of its values, and an
+ * image in a file has one, its path. A name is NULL, and a count 0, for a place that the model
+ * lacks. */
 size_t lamella_column_count(const lamella_model* model);
 const char* lamella_column_name(const lamella_model* model, size_t column);
 
@@ -38,8 +39,9 @@ size_t lamella_class_count(const lamella_model* model, size_t target); /* 0 for 
 const char* lamella_class_name(const lamella_model* model, size_t target, size_t place);
 int lamella_has_probabilities(const lamella_model* model); /* if not, its classes get scores */
 
-/* Both take rows x columns cells, and return 0 on success. A gap is NULL, "" or NaN. Rows of a
- * series or of sequences see the others of the same call.
+/* Both take rows x columns cells, and return 0 on success. A gap is NULL, "" or NaN. Dates and
+ * text need strings. Rows of a series or of sequences see the others of the same call, and if a
+ * sequence has one label, all its rows get it.
  *
  * `predictions` gets rows x targets: a quantity, or the place of a class. `ratings` may be NULL.
  * Otherwise it gets, for each row, the probabilities or scores of each target's classes in turn. */
