@@ -328,7 +328,11 @@ class Estimator(Insights, Exports, BaseEstimator):
     def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
         if X is None:
             return self._fitted(), None
-        return self._fitted(), (self._table(X) if y is None else self._labelled(X, y, None))[0]
+        if y is None:
+            return self._fitted(), self._layout.table(
+                Features(X), type(self).__name__, self._reading()
+            )
+        return self._fitted(), self._labelled(X, y, None)[0]
 
     # Messages.
 

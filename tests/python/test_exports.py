@@ -132,7 +132,9 @@ def test_a_precomputed_kernel_takes_its_values():
 
 
 def test_a_wide_sparse_row_is_read_in_place_and_a_gap_is_zero():
-    Path("wide").write_text("".join(f"{i % 2} 2:{i % 2 + i / 50} 300001:{i % 5}\n" for i in range(40)))
+    Path("wide").write_text(
+        "".join(f"{i % 2} 2:{i % 2 + i / 50} 300001:{i % 5}\n" for i in range(40))
+    )
     command("train", "wide", "--learner", "svm", "-o", "m")
     Path("new").write_text("0 2:1\n")
     row = np.zeros((1, 300_001), "f")
