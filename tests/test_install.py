@@ -23,7 +23,7 @@ def test_find_package():
     flags = run("pkg-config", "--cflags", "--libs", pc).split()
     strict = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-Wl,-rpath,{pc.parent}/..")
     run("gcc", *strict, ROOT / "examples" / "c" / "predict.c", *flags, "-o", "predict")
-    row = ["Biscoe", "48.7", "14.1", "210", "4450", "", "2007"]
+    row = ["Biscoe", "48.7", "217"]
     assert run("./predict", "penguins.lamella", *row) == "Gentoo\n"
 
 

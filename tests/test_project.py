@@ -20,7 +20,7 @@ def fault(layer, public, included):
     used = included.removeprefix("lamella/").split("/")[0]
     if used == "hwy" and layer != "kernels":
         return "vector code belongs in kernels"
-    if public and not is_public and "." in included:
+    if public and not is_public and "." in included and included != "stddef.h":
         return "a public header needs only public and standard ones"
     if used not in LAYERS:
         return None
