@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import pytest
 from conftest import ROOT, as_json, lamella
@@ -70,6 +71,13 @@ def test_a_saved_cell_remembers_what_it_did(cell):
     model = FOLDER / f"{cell}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, SALES).stdout) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("spelling", ["NORTH", "north.", "\uff4eorth"])
+def test_a_series_is_not_split_by_the_spelling_of_its_name(spelling):
+    Path("untidy.csv").write_text(SALES.read_text().replace("north", spelling, 3))
+    model = FOLDER / "gru.lamella"
+    assert lamella("predict", model, "untidy.csv").stdout == lamella("predict", model, SALES).stdout
 
 
 def test_every_learner_has_one():

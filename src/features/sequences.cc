@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
+#include "features/spellings.h"
 
 namespace lamella {
 
@@ -16,10 +17,14 @@ std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string&
   if (column.empty()) return owners;
   const auto names = AsText(table, RequireColumn(table, column, "which tells the sequences apart"));
   std::vector<std::uint32_t> of_code(names->levels.size(), kNotMet);
+  std::vector<std::string> spellings(of_code.size());
+  for (std::size_t code = 0; code < spellings.size(); ++code)
+    spellings[code] = Composed(names->levels[code]);
+  const std::vector<std::string> keys = KeysOf(spellings);
   Dictionary met;
   for (std::size_t row = 0; row < owners.size(); ++row) {
     std::uint32_t& owner = of_code[names->codes[row]];
-    if (owner == kNotMet) owner = met.Add(Composed(Trim((*names)[row])));
+    if (owner == kNotMet) owner = met.Add(keys[names->codes[row]]);
     owners[row] = owner;
   }
   return owners;

@@ -11,8 +11,8 @@
 
 namespace lamella {
 
-// Which sequence each row belongs to, counted from 0 as they first come. Without a column there is
-// one.
+// Which sequence each row belongs to, counted from 0 as they first come. Names are spelled as
+// freely as the levels of a category. Without a column there is one.
 std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string& column);
 
 // The rows of a table as the steps of sequences.

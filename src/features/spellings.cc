@@ -24,7 +24,8 @@ bool HasCasualCase(std::string_view text) {
              text, [&](char a, char b) { return is_letter(a) && is_capital(b); }) == text.end();
 }
 
-// Spellings of one level have the same key.
+}  // namespace
+
 std::vector<std::string> KeysOf(std::span<const std::string> spellings) {
   std::vector<std::string> keys;
   std::vector<std::string> folded;
@@ -40,8 +41,6 @@ std::vector<std::string> KeysOf(std::span<const std::string> spellings) {
   }
   return keys;
 }
-
-}  // namespace
 
 std::string Tidied(std::string_view spelling) {
   std::string text(Trim(Plain(spelling)));

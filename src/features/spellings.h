@@ -19,6 +19,9 @@ std::string Tidied(std::string_view spelling);
 // For each spelling, false or true, if all but the gaps are one of those. Otherwise it is empty.
 std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings);
 
+// Spellings of one level have the same key. They must be composed.
+std::vector<std::string> KeysOf(std::span<const std::string> spellings);
+
 struct Level {
   std::string name;  // its heaviest spelling
   double weight = 0;
