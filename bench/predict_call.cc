@@ -43,10 +43,10 @@ int main(int argc, char** argv) try {
   const lamella::Control control{.threads = std::stoi(words.at(3))};
 
   // Rows of numbers alone go as a matrix.
-  const std::vector<lamella::Feed> feeds = lamella::FeedsFor(model, table);
+  const std::vector<lamella::ExportInput> feeds = lamella::ExportInputsFor(model, table);
   std::vector<double> cells;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    for (const lamella::Feed& feed : feeds) {
+    for (const lamella::ExportInput& feed : feeds) {
       if (const auto* all = std::get_if<std::vector<double>>(&feed.cells)) {
         cells.push_back((*all)[row]);
       }

@@ -225,14 +225,14 @@ std::pair<ops::Value, std::size_t> RawColumns::MatrixOf(const std::string& colum
   return matrices_.at(column);
 }
 
-std::vector<Feed> RawColumns::Read(const Table& table) const {
-  std::vector<Feed> feeds(sources_.size());
+std::vector<ExportInput> RawColumns::Read(const Table& table) const {
+  std::vector<ExportInput> feeds(sources_.size());
   std::ranges::transform(sources_, feeds.begin(),
                          [&](const Source& source) { return Read(source, table); });
   return feeds;
 }
 
-Feed RawColumns::Read(const Source& source, const Table& table) const {
+ExportInput RawColumns::Read(const Source& source, const Table& table) const {
   const ops::Input& input = source.input;
   if (input.form == Form::kSeconds && source.rule == nullptr) {
     return {input.name, 1, series_->clock.TimesIn(table)};
@@ -265,7 +265,7 @@ std::string RawColumns::KnownSpelling(const Source& source, std::string word) co
   return word;
 }
 
-Feed RawColumns::ReadTokens(const Source& source, const Table& table) {
+ExportInput RawColumns::ReadTokens(const Source& source, const Table& table) {
   std::vector<std::vector<std::int64_t>> rows(table.rows());
   std::size_t width = 1;
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -284,7 +284,7 @@ Feed RawColumns::ReadTokens(const Source& source, const Table& table) {
   return {source.input.name, width, std::move(ids)};
 }
 
-Feed RawColumns::ReadMatrix(const Source& source, const Table& table) {
+ExportInput RawColumns::ReadMatrix(const Source& source, const Table& table) {
   const std::size_t width = source.input.width;
   const Column& column = *table.Find(source.column);
   RequireMemory(4 * static_cast<double>(table.rows() * width), "the matrix",

@@ -10,7 +10,7 @@
 #include "base/program.h"
 #include "features/input_encoder.h"
 #include "features/series_rule.h"
-#include "lamella/features/feed.h"
+#include "lamella/features/export_input.h"
 
 namespace lamella {
 
@@ -45,7 +45,7 @@ class RawColumns {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
   // For each of the program's inputs but a state.
-  [[nodiscard]] std::vector<Feed> Read(const Table& table) const;
+  [[nodiscard]] std::vector<ExportInput> Read(const Table& table) const;
 
  private:
   using Form = ops::Input::Form;
@@ -76,9 +76,9 @@ class RawColumns {
   void WantSeries(const InputEncoder& encoder);
   void Open(Source& source, ops::Program& program);
   [[nodiscard]] std::string KnownSpelling(const Source& source, std::string word) const;
-  static Feed ReadTokens(const Source& source, const Table& table);
-  static Feed ReadMatrix(const Source& source, const Table& table);
-  [[nodiscard]] Feed Read(const Source& source, const Table& table) const;
+  static ExportInput ReadTokens(const Source& source, const Table& table);
+  static ExportInput ReadMatrix(const Source& source, const Table& table);
+  [[nodiscard]] ExportInput Read(const Source& source, const Table& table) const;
 
   const SeriesRule* series_;
   std::span<const std::string> missing_;

@@ -197,7 +197,7 @@ class Composer {
 
   std::string InputsOf(const KnownAnswers& known) {
     std::vector<std::vector<std::string>> rows(KnownAnswers::kRows);
-    for (const Feed& feed : known.feeds) {
+    for (const ExportInput& feed : known.feeds) {
       const auto list = [&](const auto& all, Storage storage) {
         return arrays_.Add({all.begin(), all.end()}, storage);
       };

@@ -111,7 +111,8 @@ class Exporting {
                     "known, in {}"),
           {Form::kSeconds, "give seconds since 1970, or for a time of day since midnight, in {}"},
           {Form::kTokens,
-           "give token ids in {}; Python's export_inputs and the library's FeedsFor make them"},
+           "give token ids in {}; Python's export_inputs and the library's ExportInputsFor make "
+           "them"},
           {Form::kState, "it takes one step at a time; begin each sequence with zeros in {}"}}) {
       std::vector<std::string> names;
       for (const ops::Input& input : program.inputs) {
@@ -233,7 +234,7 @@ Exported Export(const Model& model, const fs::path& path, const ExportOptions& o
   return Exporting(model, path, options, &rows, team).Run(format);
 }
 
-std::vector<Feed> FeedsFor(const Model& model, const Table& rows) {
+std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows) {
   ops::Program unused;
   return ColumnsOf(model.parts(), unused).Read(rows);
 }

@@ -142,7 +142,7 @@ KnownAnswers KnownAnswersOf(const Model& model) {
       AddMadeUp(table, input->column, *input, parts.kernel_matrix);
     }
   }
-  return {FeedsFor(simple, table), simple.Predict(table).targets};
+  return {ExportInputsFor(simple, table), simple.Predict(table).targets};
 }
 
 }  // namespace lamella

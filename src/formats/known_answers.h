@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lamella/features/feed.h"
+#include "lamella/features/export_input.h"
 #include "pipeline/predictions.h"
 
 namespace lamella {
@@ -12,7 +12,7 @@ namespace lamella {
 struct KnownAnswers {
   static constexpr std::size_t kRows = 4;
 
-  std::vector<Feed> feeds;
+  std::vector<ExportInput> feeds;
   Predicted predicted;
 };
 

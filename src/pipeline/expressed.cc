@@ -33,9 +33,10 @@ Value WithPath(const ModelParts& model, const RawColumns& columns, std::size_t t
                            [&](const std::string& name) { return columns.NumberOf(name); });
     const Value x = Join(numbers);
     const auto own = std::span(weights).subspan(target * (names.size() + 1), names.size() + 1);
-    remainder = remainder +
-                Sum(Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +
-                own.back();
+    remainder =
+        remainder +
+        Sum(ops::Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +
+        own.back();
   }
   return model.series->relative
              ? remainder * columns.NumberOf(model.series->past[target].NameOfSize())

@@ -26,7 +26,7 @@ nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
 
 nb::dict Feeds(const Model& model, const Table& rows) {
   nb::dict all;
-  for (Feed& feed : FeedsFor(model, rows)) {
+  for (ExportInput& feed : ExportInputsFor(model, rows)) {
     const std::array shape = {rows.rows(), feed.width};
     all[feed.name.c_str()] = std::visit(
         [&]<class T>(std::vector<T>& cells) {

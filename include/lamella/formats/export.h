@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "lamella/features/feed.h"
+#include "lamella/features/export_input.h"
 #include "lamella/pipeline/model.h"
 
 namespace lamella {
@@ -40,6 +40,6 @@ Exported Export(const Model& model, const std::filesystem::path& path, const Exp
 
 // The inputs of its ONNX or C export for these rows, but for a state. Only text needs this; a
 // program can make the others itself.
-std::vector<Feed> FeedsFor(const Model& model, const Table& rows);
+std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows);
 
 }  // namespace lamella
