@@ -18,8 +18,9 @@ std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string&
   const auto names = AsText(table, RequireColumn(table, column, "which tells the sequences apart"));
   std::vector<std::uint32_t> of_code(names->levels.size(), kNotMet);
   std::vector<std::string> spellings(of_code.size());
-  for (std::size_t code = 0; code < spellings.size(); ++code)
+  for (std::size_t code = 0; code < spellings.size(); ++code) {
     spellings[code] = Composed(names->levels[code]);
+  }
   const std::vector<std::string> keys = KeysOf(spellings);
   Dictionary met;
   for (std::size_t row = 0; row < owners.size(); ++row) {

@@ -153,8 +153,9 @@ class Statements {
   [[nodiscard]] std::string At(std::size_t at, std::string_view index = "i") const {
     const Op& op = program_.ops[at];
     if (op.kind == Kind::kConstant) return constants_[at];
-    if (NeedsNoPlace(program_, at))
+    if (NeedsNoPlace(program_, at)) {
       return fmt::format("{}[{}]", inputs_[op.size], op.width > 1 ? index : "0");
+    }
     const char array = op.type == Type::kFloat ? 'f' : 'd';
     if (op.width == 1) return fmt::format("{}[{}]", array, places_[at]);
     return places_[at] == 0 ? fmt::format("{}[{}]", array, index)
