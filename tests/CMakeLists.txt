@@ -22,11 +22,13 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 add_subdirectory(fuzz)
 
-# Each of these drives the built program, or looks at the source tree.
-foreach(name cli choosing graphs images series sequences classics report faults saved_models
-        libsvm_programs project real_data install)
-  add_test(NAME ${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider
-           ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+# Each of these drives the built program, or looks at the source tree. Those that are left out need
+# more than the build, and have their own targets in the Makefile.
+file(GLOB program_tests CONFIGURE_DEPENDS test_*.py)
+list(FILTER program_tests EXCLUDE REGEX "/test_(against_libsvm|browser|wheel)\\.py")
+foreach(file ${program_tests})
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
+  add_test(NAME ${name} COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES
                        ENVIRONMENT "LAMELLA_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
