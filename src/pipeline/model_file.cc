@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "lamella/pipeline/model.h"
 #include "pipeline/checkpoints.h"
+#include "pipeline/migration.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/registry.h"
 #include "pipeline/safetensors.h"
@@ -20,7 +21,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::string_view kFormatVersion = "1";
+constexpr std::string_view kFormatVersion = "2";
 
 // Thrown past the handler that reports damage.
 class OtherFormat : public Error {
@@ -145,14 +146,19 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
                       name);
   }
   if (file.metadata["format"] != "lamella") Fail("it is some other safetensors file");
-  if (const std::string& version = file.metadata["format_version"]; version != kFormatVersion) {
-    Fail<OtherFormat>("{} has format version {}, and this release reads {}; upgrade Lamella", name,
-                      Quoted(version), kFormatVersion);
+  const std::string version = file.metadata["format_version"];
+  if (version != "1" && version != kFormatVersion) {
+    Fail<OtherFormat>("{} has format version {}, and this release reads up to {}; upgrade Lamella",
+                      name, Quoted(version), kFormatVersion);
   }
-  if (!file.metadata.contains("mixture")) return GetModel(file, kernel);
+  const auto load = [&](Safetensors& model) {
+    if (version == "1") MigrateFromFormat1(model);
+    return GetModel(model, kernel);
+  };
+  if (!file.metadata.contains("mixture")) return load(file);
   return GetMixture(file.metadata["mixture"], file.tensors, [&](std::size_t i) {
     Safetensors member{Take(file.metadata, PrefixOf(i)), Take(file.tensors, PrefixOf(i))};
-    return GetModel(member, kernel);
+    return load(member);
   });
 } catch (const OtherFormat&) {
   throw;
