@@ -105,7 +105,7 @@ TEST(CrossValidate, AForwardFoldLearnsFromEarlierTimesAlone) {
   table.Add("day", day);
   TrainOptions options = ForToy("amount", "svm");
   options.columns.ignore.emplace_back("day");
-  const CrossValidated validated = Cv(table, options, {.folds = {.count = 3, .time = "day"}});
+  const CrossValidated validated = Cv(table, options, {.folds = {.count = 3, .order_by = "day"}});
   std::vector<double> expected;
   for (std::size_t first = 7; const auto& fold : RowsByFold(validated)) {
     EXPECT_EQ(fold.size(), 28);

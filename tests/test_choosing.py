@@ -130,7 +130,7 @@ def test_selected_columns_are_all_that_predict_needs():
     [
         (("cv", "--folds", 1), "at least 2"),
         (("cv", "--folds", "loo", "--repeats", 2), "would be the same"),
-        (("cv", "--time", "year", "--group", "island"), "goes by time"),
+        (("cv", "--order-by", "year", "--group", "island"), "goes by time"),
         (("cv", "--keep", "year"), "goes with -o"),
         (("cv", "--learner", "svm,logistic", "--hidden", 4), "has the option 'hidden'"),
         (("cv", "--metric", "rmse"), "needs a quantity"),

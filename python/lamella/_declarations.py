@@ -117,6 +117,7 @@ _OWN = {
             "What gets a label. None is the sequence, unless y has one for each step of a list, or "
             "changes within a sequence of a table.",
         ),
+        Parameter("time", "None", None, "It means a series, so it is refused. See order_by."),
         Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
         Parameter("l1_ratio", "float", 0.0, "1 is the penalty l1. There is nothing between."),
         Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
@@ -248,10 +249,10 @@ def _online(learner: str, *own: str, common: Sequence[str] = (), **more: Any) ->
 
 
 def _search(classes: bool) -> Declaration:
-    own = ["metric", "drop", "log", "folds", "split", "time", "checkpoint", "resume"]
+    own = ["metric", "drop", "log", "folds", "split", "order-by", "checkpoint", "resume"]
     return _declare(
         "mlp",
-        ["estimator", "grid", *(["class_weight"] if classes else [])],
+        ["estimator", "grid", "time", *(["class_weight"] if classes else [])],
         common=[*own, *(["threshold-for"] if classes else [])],
         without=[name for name, each in options_of("mlp", {}, {}).items() if each.of_learner],
         defaults={"time_limit": 60},

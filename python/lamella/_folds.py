@@ -36,11 +36,20 @@ class CrossValidation:
         return self.summary
 
 
-def time_column(job: Job, time: Any) -> str:
-    """From one of X's columns, or from values that are to be no input."""
-    if np.isscalar(time):
-        return columns_named(time, job.features.training_names(), "time")[0]
-    name = job.add("time", read(_targets.columns_of(time, job.features.rows, several=False)[0][1]))
+def refuse_time(time: Any) -> None:
+    if time is not None:
+        raise ValueError(
+            "time makes the rows a series, which cross-validation and a search do not take; give "
+            "order_by for folds that go forward in time, or backtest a Forecaster"
+        )
+
+
+def order_column(job: Job, order_by: Any) -> str:
+    """The name of one of X's columns, or of a new one for values that are to be no input."""
+    if np.isscalar(order_by):
+        return columns_named(order_by, job.features.training_names(), "order_by")[0]
+    values = _targets.columns_of(order_by, job.features.rows, several=False)[0][1]
+    name = job.add("order_by", read(values))
     job.settings["ignore"] = join_list([*split_list(job.settings.get("ignore", "")), name])
     return name
 
@@ -54,7 +63,8 @@ def cross_validate(
     repeats: int = 1,
     split: Literal["stratified", "shuffled", "forward"] | None = None,
     groups: Any = None,
-    time: Any = None,
+    order_by: Any = None,
+    time: None = None,
     sample_weight: Any = None,
     metric: str | None = None,
 ) -> CrossValidation:
@@ -67,14 +77,17 @@ def cross_validate(
     folds : int or "loo"
         "loo" leaves out one row at a time, or one group.
     split : str, optional
-        By default "stratified", or "forward" if there is a `time`.
+        By default "stratified", or "forward" if there is an `order_by`.
     groups : array, optional
         Rows with the same value here are held out together.
-    time : a column of X, or an array of dates or numbers, optional
+    order_by : a column of X, or an array of dates or numbers, optional
         Each fold is then predicted from the rows before it.
+    time : None
+        It is refused, since it means a series, which `Forecaster.backtest` scores.
     metric : str, optional
         What a list is compared by, such as "log_loss" or "auc". By default, accuracy or RMSE.
     """
+    refuse_time(time)
     several = isinstance(estimators, Sequence)
     given = list(estimators) if several else [estimators]
     if not given or not all(isinstance(each, Estimator) and each._is_one_fit() for each in given):
@@ -90,8 +103,8 @@ def cross_validate(
     spelled = {
         name: str(value).replace("_", "-") for name, value in settings.items() if value is not None
     }
-    for job in jobs if time is not None else []:
-        spelled["time"] = time_column(job, time)
+    for job in jobs if order_by is not None else []:
+        spelled["order-by"] = order_column(job, order_by)
 
     progress = ProgressLine() if first.verbose else None
     try:

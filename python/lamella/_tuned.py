@@ -12,7 +12,7 @@ from . import _core, _declared
 from ._base import Estimator, Job
 from ._columns import Array
 from ._features import Features
-from ._folds import time_column
+from ._folds import order_column, refuse_time
 from ._kinds import estimator_of
 from ._messages import ProgressLine
 from ._options import Settings
@@ -38,7 +38,8 @@ class Search(Estimator):
 
     estimator: Any
     grid: Any
-    time: Any
+    order_by: Any
+    time: None
 
     @property
     def members_(self) -> list[Any]:
@@ -63,7 +64,8 @@ class Search(Estimator):
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
         del settings["learner"]
-        settings.pop("time", None)
+        settings.pop("order-by", None)
+        refuse_time(self.time)
         if (own := self.estimator) is None:
             if self.grid:
                 raise ValueError("a grid needs an estimator, whose parameters it names")
@@ -105,8 +107,8 @@ class Search(Estimator):
         elif self.estimator is not None:
             job.settings = self._open_settings(job.features) | job.settings
         search = {name: job.settings.pop(name) for name in _OF_SEARCH if name in job.settings}
-        if self.time is not None:
-            search["time"] = time_column(job, self.time)
+        if self.order_by is not None:
+            search["order-by"] = order_column(job, self.order_by)
         learners = [job.settings["learner"]] if "learner" in job.settings else []
         options = [own for _, own in cells]
         progress = ProgressLine() if self.verbose else None

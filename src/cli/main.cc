@@ -68,7 +68,7 @@ constexpr const char* kEvaluateExamples = R"(Examples:
 constexpr const char* kCvExamples = R"(Examples:
   lamella cv houses.csv --target price --repeats 3 --keep id -o out-of-fold.csv
   lamella cv visits.csv --target outcome --group patient --learner mlp,svm,logistic
-  lamella cv sales.csv --target units --time date
+  lamella cv sales.csv --target units --order-by date
   lamella cv genes.csv --target tumour --select filter --learner linear-svm --folds loo)";
 
 constexpr const char* kTuneExamples = R"(Examples:
@@ -227,6 +227,14 @@ class Program {
     AddOptions(command, "Reading", train_.read.Declare());
   }
 
+  // It accepts --time, so that the library can refuse it with a remedy.
+  void AddSequences(CLI::App& command) {
+    Option time = train_.series.Declare().front();
+    time.help = "It means a series, which only train takes. To order the folds, give --order-by.";
+    AddOptions(command, "Sequences", train_.series.DeclareSequences());
+    AddOptions(command, "Sequences", {time});
+  }
+
   void DeclareTrain(CLI::App& command) {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
@@ -242,7 +250,7 @@ class Program {
   void DeclareCv(CLI::App& command) {
     AddOutput(command, call_.output, "FILE", "Write the out-of-fold predictions here, as CSV.");
     AddOptions(command, "Cross-validation", cv_.Declare());
-    AddOptions(command, "Sequences", train_.series.DeclareSequences());
+    AddSequences(command);
     AddTraining(
         command,
         {BindLearners(call_.learners,
@@ -261,7 +269,7 @@ class Program {
     AddOutput(command, call_.output, "MODEL",
               "The model file. By default it is named after the data.");
     AddOptions(command, "Search", tune_.Declare());
-    AddOptions(command, "Sequences", train_.series.DeclareSequences());
+    AddSequences(command);
     AddTraining(
         command,
         {BindLearners(call_.learners,

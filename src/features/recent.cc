@@ -34,7 +34,7 @@ bool Recent::Add(const SeriesRule& rule, Table& row, Surprises& surprises) {
          const std::deque<std::string>& words = tracks_[column].words;
          return words.empty() ? std::string_view() : earlier(words, lag);
        },
-       [&](std::size_t /*row*/, std::size_t column) { return tracks_[column].trail.size(); }},
+       [&](std::size_t /*row*/, std::size_t column) { return tracks_[column].size.value(); }},
       row);
 
   for (std::size_t column = 0; column < tracks_.size(); ++column) {
@@ -55,10 +55,11 @@ void Recent::EndStep(const SeriesRule& rule) {
   };
   for (std::size_t column = 0; const SeriesRule::Past& past : rule.past) {
     Track& track = tracks_[column++];
-    track.trail.Add(std::exchange(track.mean, NAN));
+    double value = std::exchange(track.mean, NAN);
+    track.size.Add(value);
+    if (std::isnan(value) && !track.numbers.empty()) value = track.numbers.back();
     track.count = 0;
-    past.category ? push(track.words, track.word, past)
-                  : push(track.numbers, track.trail.last(), past);
+    past.category ? push(track.words, track.word, past) : push(track.numbers, value, past);
   }
 }
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "features/running_size.h"
 #include "features/series_rule.h"
 #include "features/surprises.h"
-#include "features/trail.h"
 
 namespace lamella {
 
@@ -22,7 +22,7 @@ class Recent {
 
  private:
   struct Track {  // of one of the rule's past columns
-    Trail trail;
+    RunningSize size;
     std::deque<double> numbers;  // at the last few steps that are over, as later ones see them
     std::deque<std::string> words;
     // At the current step.

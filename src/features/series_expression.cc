@@ -1,42 +1,27 @@
 // A step of a series as operations. Its state is whether it has begun, and then for each past
-// column the last values and, for a number, its Trail.
+// column the last values and, for a number, its RunningSize.
 
 #include <algorithm>
 #include <cmath>
 
 #include "data/numbers.h"
 #include "features/expression.h"
-#include "features/trail.h"
+#include "features/running_size.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::size_t kTrailWidth = 7;
+constexpr std::size_t kSizeWidth = 2;
 
-struct Followed {
-  ops::Value last;
-  ops::Value trail;
-};
-
-// As Trail::Add. The first element says whether the second, its last value, is there yet.
-Followed Follow(ops::Value trail, ops::Value value) {
+// As RunningSize::Add. The state holds the size and the count.
+ops::Value NextSize(ops::Value state, ops::Value value) {
   using ops::Value;
-  const Value present = IsFinite(value);
-  const Value x = Select(present, value, 0.0);
-  const Value jump = trail[0] * Abs(x - trail[1]);
-  const Value spike = present * (1.0 - trail[4]) * (1.0 - Less(trail[3], Trail::kFewestJumps)) *
-                      Less(trail[2] * Trail::kSpike, jump);
-  const Value taken = present - spike;
-  const Value has_size = taken * Less(0.0, Abs(x));
-  const Value sized = Min(trail[6] + has_size, Trail::kStepsInSize);
-  const Value size =
-      Max(trail[5] + (Abs(x) - trail[5]) / Max(sized, 1.0), Abs(x) / Trail::kMostSizes);
-  const Value has_last = Max(trail[0], taken);
-  const Value last = Select(taken, x, trail[1]);
-  return {
-      Select(has_last, last, double{NAN}),
-      ops::Join({has_last, last, Max(trail[2], taken * jump), trail[3] + taken * Less(0.0, jump),
-                 Select(present, spike, trail[4]), Select(has_size, size, trail[5]), sized})};
+  const Value magnitude = Abs(Select(IsFinite(value), value, 0.0));
+  const Value counts = Less(0.0, magnitude);
+  const Value count = Min(state[1] + counts, RunningSize::kWindow);
+  const Value size = Max(state[0] + (magnitude - state[0]) / Max(count, 1.0),
+                         magnitude / RunningSize::kLargestRatio);
+  return ops::Join({Select(counts, size, state[0]), count});
 }
 
 // A target that is a gap leaves the last class.
@@ -69,7 +54,7 @@ void DeriveCalendar(const SeriesRule& rule, RawColumns& columns) {
 std::size_t StateWidthOf(const SeriesRule& rule) {
   std::size_t width = 1;
   for (const SeriesRule::Past& past : rule.past) {
-    width += std::ranges::max(past.lags) + (past.category ? 0 : kTrailWidth);
+    width += std::ranges::max(past.lags) + (past.category ? 0 : kSizeWidth);
   }
   return width;
 }
@@ -94,14 +79,15 @@ ops::Value ExpressStep(const SeriesRule& rule, ops::Value state, RawColumns& col
       shift_in(LastWord(past, is_target, columns, lags[0]));
       continue;
     }
-    const Value trail = take(kTrailWidth);
-    Value seen = Select(begun, lags, double{NAN});
-    if (rule.relative) seen = Select(Less(0.0, trail[5]), seen / trail[5], seen * 0.0);
+    const Value size = take(kSizeWidth);
+    const Value known = Select(begun, lags, double{NAN});
+    const Value seen =
+        rule.relative ? Select(Less(0.0, size[0]), known / size[0], known * 0.0) : known;
     for (const std::size_t lag : past.lags) columns.Derive(past.NameAt(lag), seen[lag - 1]);
-    if (rule.relative) columns.Derive(past.NameOfSize(), trail[5]);
-    const Followed followed = Follow(trail, columns.NumberOf(past.column));
-    shift_in(followed.last);
-    next.push_back(followed.trail);
+    if (rule.relative) columns.Derive(past.NameOfSize(), size[0]);
+    const Value value = columns.NumberOf(past.column);
+    shift_in(Select(IsFinite(value), value, known[0]));
+    next.push_back(NextSize(size, value));
   }
   DeriveCalendar(rule, columns);
   return Join(next);

@@ -309,6 +309,15 @@ const NumberColumn* SeriesRule::SizesIn(const Table& table, std::size_t column) 
       RequireColumn(table, past[column].NameOfSize(), "which a series adds").cells);
 }
 
+void SeriesRule::FillRowsWithoutPast(const Table& table, const Rows& rows, std::size_t target,
+                                     double fill, std::span<double> predictions) const {
+  const auto last =
+      AsNumbers(table, RequireColumn(table, past[target].NameAt(1), "which a series adds"));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (std::isnan(last->values[rows.indices[i]])) predictions[i] = fill;
+  }
+}
+
 Sequences SeriesRule::In(const Table& table) const {
   std::vector<double> places = clock.TimesIn(table);
   for (double& place : places) place = clock.NearestPlace(place);

@@ -38,7 +38,7 @@ struct SeriesRule {
   struct History {
     std::function<double(std::size_t row, std::size_t column, std::size_t lag)> number;
     std::function<std::string_view(std::size_t row, std::size_t column, std::size_t lag)> word;
-    std::function<double(std::size_t row, std::size_t column)> size;  // as in Trail
+    std::function<double(std::size_t row, std::size_t column)> size;  // its RunningSize
   };
 
   struct Use {
@@ -89,6 +89,11 @@ struct SeriesRule {
 
   // What a past column of numbers is divided by in each row of such a table; null for 1.
   [[nodiscard]] const NumberColumn* SizesIn(const Table& table, std::size_t column) const;
+
+  // Sets the predictions of those rows of such a table that come before any value of the target,
+  // where its size is unknown.
+  void FillRowsWithoutPast(const Table& table, const Rows& rows, std::size_t target, double fill,
+                           std::span<double> predictions) const;
 
   [[nodiscard]] Sequences In(const Table& table) const;
 };

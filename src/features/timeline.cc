@@ -11,7 +11,7 @@
 #include "base/strings.h"
 #include "data/bad_row.h"
 #include "data/records.h"
-#include "features/trail.h"
+#include "features/running_size.h"
 
 namespace lamella {
 namespace {
@@ -90,13 +90,11 @@ void Timeline::Fill(std::size_t column) {
   for (Series& own : series_) {
     std::vector<double>& known = own.known.emplace_back(own.actual[column]);
     std::vector<double>& sizes = own.sizes.emplace_back(own.size());
-    Trail trail;
+    RunningSize size;
     for (std::size_t at = 0; at < known.size(); ++at) {
-      if (!past.category && trail.Add(known[at])) {
-        spikes_.Add(own.rows[at], fmt::format("{:g}", std::exchange(known[at], NAN)));
-      }
+      size.Add(known[at]);
       if (at > 0 && std::isnan(known[at])) known[at] = known[at - 1];
-      sizes[at] = trail.size();
+      sizes[at] = size.value();
     }
   }
 }
@@ -126,9 +124,6 @@ std::vector<std::string> Timeline::Notes() const {
   note(moved_, "row", "lay between two steps, and went to the nearer; the first is");
   note(repeated_, "row", "had the time of another, and later rows see their mean; the first is");
   note(gaps_, "step", "had no row, and later rows see the last value there; the first is before");
-  note(spikes_, "value",
-       "jumped ten times as far as any before, and later rows see the last value there; the first "
-       "is");
   return notes;
 }
 
@@ -145,15 +140,6 @@ std::string Timeline::Spelled(Step step) const {
 bool Timeline::HasRowAt(Step step) const {
   const Series& own = series_[step.series];
   return step.at < own.size() && steps_[own.rows[step.at]].at == step.at;
-}
-
-bool Timeline::HasSpikeAt(Step step) const {
-  const Series& own = series_[step.series];
-  for (std::size_t target = 0; target < rule_.targets; ++target) {
-    const double actual = own.actual[target][step.at];
-    if (!std::isnan(actual) && actual != own.known[target][step.at]) return true;
-  }
-  return false;
 }
 
 // Before a series begins it is taken to have been as it began, which its first row must not see.

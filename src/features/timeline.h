@@ -23,9 +23,8 @@ class Timeline {
     std::vector<std::uint32_t> rows;  // of each step, or else of the last before it
     // For each of the rule's past columns, at each step: its number or code, with NaN for a gap.
     std::vector<std::vector<double>> actual;
-    std::vector<std::vector<double>>
-        known;  // the same, with the last value in place of a gap or a spike
-    std::vector<std::vector<double>> sizes;  // as in Trail, up to each step
+    std::vector<std::vector<double>> known;  // the same, with the last value in place of a gap
+    std::vector<std::vector<double>> sizes;  // the RunningSize up to each step
 
     [[nodiscard]] std::size_t size() const { return rows.size(); }
   };
@@ -46,7 +45,6 @@ class Timeline {
   [[nodiscard]] double TimeAt(Step step) const;
   [[nodiscard]] std::string Spelled(Step step) const;  // with its offset
   [[nodiscard]] bool HasRowAt(Step step) const;
-  [[nodiscard]] bool HasSpikeAt(Step step) const;        // in a target
   [[nodiscard]] std::vector<std::string> Notes() const;  // on how the rows were placed
 
   // The table, with the rule's columns added from what came before each row.
@@ -74,7 +72,6 @@ class Timeline {
   Strays moved_;
   Strays repeated_;
   Strays gaps_;  // by the row after each
-  Strays spikes_;
   std::size_t length_ = 0;
 };
 

@@ -23,7 +23,7 @@ std::string NameOfOutput(const ModelInfo& model, std::size_t target, bool rating
   return model.targets.size() > 1 ? word + "_" + model.targets[target].name : word;
 }
 
-// As LinearPath::Complete.
+// As LinearPath::Complete and SeriesRule::FillRowsWithoutPast.
 Value WithPath(const ModelParts& model, const RawColumns& columns, std::size_t target,
                Value remainder) {
   const auto& [names, means, weights] = model.path;
@@ -38,9 +38,11 @@ Value WithPath(const ModelParts& model, const RawColumns& columns, std::size_t t
         Sum(ops::Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +
         own.back();
   }
-  return model.series->relative
-             ? remainder * columns.NumberOf(model.series->past[target].NameOfSize())
-             : remainder;
+  if (!model.series->relative) return remainder;
+  const SeriesRule::Past& past = model.series->past[target];
+  return ops::Select(IsFinite(columns.NumberOf(past.NameAt(1))),
+                     remainder * columns.NumberOf(past.NameOfSize()),
+                     model.targets[target].baseline[0]);
 }
 
 // For each target, its quantity or its ratings.

@@ -11,6 +11,7 @@
 #include "data/names.h"
 #include "data/numbers.h"
 #include "learner/decisions.h"
+#include "pipeline/forecast_bounds.h"
 
 namespace lamella {
 namespace {
@@ -19,6 +20,7 @@ using Blend = SeriesRule::Blend;
 using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
+constexpr std::size_t kStepsOfShift = 3;  // fewer values cannot be told from outliers
 constexpr Blend kAlone = {1, 0, 0, 0};
 constexpr Blend kNaive = {0, 0, 1, 0};
 constexpr Blend kSeasonal = {0, 0, 0, 1};
@@ -26,11 +28,22 @@ constexpr Blend kSeasonal = {0, 0, 0, 1};
 // The forecasts of one target at one step, in the order of a blend.
 struct Guesses {
   Blend values;
-  double unrest;  // the size of the changes that led up to the origin
-  double size;    // of the series, if that is relative; otherwise 1
+  double unrest;          // the size of the changes that led up to the origin
+  double size;            // of the series, if that is relative; otherwise 1
+  const Blend* fallback;  // replaces the measured blend, or is null
+  ForecastBounds bounds;
+  bool bounded;  // whether those apply to the forecast itself, as they always do to its feedback
 
   [[nodiscard]] double Blended(const Blend& blend) const {
     return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
+  }
+
+  [[nodiscard]] double Bounded(const Blend& blend, std::size_t steps) const {
+    return bounded ? bounds.Clamp(Blended(blend), steps) : Blended(blend);
+  }
+
+  [[nodiscard]] double Forecast(const Blend& measured, std::size_t steps) const {
+    return Bounded(fallback != nullptr ? *fallback : measured, steps);
   }
 };
 
@@ -46,19 +59,38 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
                                    team);
 }
 
-// For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next. The other
-// numbers follow the linear path, or else stay as they last were, as categories do.
+// For each origin and each of the rule's numbers.
+std::vector<std::vector<ForecastBounds>> BoundsAt(const Timeline& timeline,
+                                                  std::span<const Step> origins) {
+  const SeriesRule& rule = timeline.rule();
+  std::vector<std::vector<ForecastBounds>> all;
+  for (const auto [series, last] : origins) {
+    std::vector<ForecastBounds>& own = all.emplace_back();
+    for (const auto& known :
+         std::span(timeline.series()[series].known).first(rule.Numbers().size())) {
+      own.emplace_back(std::span(known).first(last + 1), rule.season);
+    }
+  }
+  return all;
+}
+
+// For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next, within
+// its bounds, which a single step does not need. The other numbers follow the linear path, or else
+// stay as they last were, as categories do.
 std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
                                          std::span<const Step> origins, std::size_t steps,
+                                         std::span<const std::vector<ForecastBounds>> bounds,
                                          Team& team, Surprises& surprises) {
   const std::size_t width = timeline.rule().Numbers().size();
   const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
-  RequireMemory(96 * static_cast<double>(origins.size() * steps * width), "the forecast",
+  RequireMemory(160 * static_cast<double>(origins.size() * steps * width), "the forecast",
                 "ask for fewer --steps");
   std::vector<std::vector<double>> paths(origins.size(), std::vector<double>(steps * width));
   const auto value = [&](std::size_t i, std::size_t column, std::size_t at) {
     const auto [series, last] = origins[i];
-    if (at > last && column < followed) return paths[i][(at - last - 1) * width + column];
+    if (at > last && column < followed) {
+      return bounds[i][column].Clamp(paths[i][(at - last - 1) * width + column], at - last);
+    }
     return timeline.series()[series].known[column][std::min(at, last)];
   };
   std::vector<float> memories = MemoriesAt(model, timeline, origins, team);
@@ -98,7 +130,8 @@ double Unrest(std::span<const double> known) {
 
 // The next values by the target's own past alone. They are NaN if there is no such line.
 std::vector<double> Autoregress(const SeriesRule& rule, std::size_t target,
-                                std::span<const double> known, double size, std::size_t steps) {
+                                std::span<const double> known, double size,
+                                const ForecastBounds& bounds, std::size_t steps) {
   const std::vector<double>& line = rule.autoregressions[target];
   std::vector<double> next(steps, line.empty() ? NAN : line.back() * size);
   for (std::size_t done = 0; done < steps && !line.empty(); ++done) {
@@ -106,8 +139,59 @@ std::vector<double> Autoregress(const SeriesRule& rule, std::size_t target,
     for (std::size_t i = 0; const std::size_t lag : rule.past[target].lags) {
       next[done] += line[i++] * (lag <= done ? next[done - lag] : known[at - std::min(at, lag)]);
     }
+    next[done] = bounds.Clamp(next[done], done + 1);
   }
   return next;
+}
+
+// The one-step errors of the model on the last few values, from the latest. NaN is a missing value.
+using RecentErrors = std::array<double, kStepsOfShift>;
+
+// For each origin and each target.
+std::vector<std::vector<RecentErrors>> RecentErrorsAt(const ModelParts& model,
+                                                      const Timeline& timeline,
+                                                      std::span<const Step> origins, Team& team) {
+  std::vector<Step> earlier;
+  for (const auto [series, last] : origins) {
+    for (std::size_t back = 1; back <= kStepsOfShift; ++back) {
+      earlier.push_back({series, last - std::min(last, back)});
+    }
+  }
+  Surprises said_before;
+  const auto predicted = Project(model, timeline, earlier, 1, {}, team, said_before);
+  std::vector errors(origins.size(), std::vector<RecentErrors>(model.targets.size()));
+  for (std::size_t i = 0; i < earlier.size(); ++i) {
+    const auto [series, last] = origins[i / kStepsOfShift];
+    const std::size_t back = i % kStepsOfShift;
+    for (std::size_t target = 0; target < model.targets.size(); ++target) {
+      const std::vector<double>& actual = timeline.series()[series].actual[target];
+      errors[i / kStepsOfShift][target][back] =
+          back < last ? std::abs(actual[last - back] - predicted[i][target]) : NAN;
+    }
+  }
+  return errors;
+}
+
+// After a level shift that it has never seen, a model misses every value by far, while a naive
+// forecast misses only the first. Returns the better naive forecast in that case, and else null.
+const Blend* FallbackFor(std::span<const double> known, const RecentErrors& errors, double unrest,
+                         std::size_t season) {
+  constexpr double kFarError = 4;  // in units of the unrest
+  if (!std::ranges::all_of(errors, [&](double error) { return error > kFarError * unrest; })) {
+    return nullptr;
+  }
+  const auto error_of_repeating = [&](std::size_t lag) {
+    if (known.size() < lag + kStepsOfShift) return HUGE_VAL;
+    double largest = 0;
+    for (std::size_t at = known.size() + 1 - kStepsOfShift; at < known.size(); ++at) {
+      largest = std::max(largest, std::abs(known[at] - known[at - lag]));
+    }
+    return largest;
+  };
+  const double naive = error_of_repeating(1);
+  const double seasonal = error_of_repeating(season);
+  if (2 * std::min(naive, seasonal) > std::ranges::min(errors)) return nullptr;
+  return seasonal < naive ? &kSeasonal : &kNaive;
 }
 
 // For each origin: steps x targets.
@@ -116,40 +200,56 @@ std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timel
                                             Team& team, Surprises& surprises) {
   const SeriesRule& rule = timeline.rule();
   const std::size_t width = rule.Numbers().size();
-  const std::vector<std::vector<double>> paths =
-      Project(model, timeline, origins, steps, team, surprises);
-  std::vector<std::vector<Guesses>> all;
-  for (const auto [series, last] : origins) {
-    const std::vector<double>& path = paths[all.size()];
-    std::vector<Guesses>& own = all.emplace_back(steps * rule.targets);
+  const auto bounds = BoundsAt(timeline, origins);
+  const auto paths = Project(model, timeline, origins, steps, bounds, team, surprises);
+  const auto errors = RecentErrorsAt(model, timeline, origins, team);
+  std::vector<std::vector<Guesses>> all(origins.size(), std::vector<Guesses>(steps * rule.targets));
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    const auto [series, last] = origins[i];
+    // A column that is known ahead may rightly cause a record, and a short history shows no range.
+    const bool bounded = rule.ahead.empty() && last + 1 >= rule.history;
     for (std::size_t target = 0; target < rule.targets; ++target) {
       const auto known = std::span(timeline.series()[series].known[target]).first(last + 1);
       const double unrest = Unrest(known);
       const double size = rule.relative ? timeline.series()[series].sizes[target][last] : 1;
-      const std::vector<double> line = Autoregress(rule, target, known, size, steps);
+      const Blend* fallback = FallbackFor(known, errors[i][target], unrest, rule.season);
+      const auto line = Autoregress(rule, target, known, size, bounds[i][target], steps);
       for (std::size_t done = 0; done < steps; ++done) {
-        const double projected = path[done * width + target];
+        const double projected = paths[i][done * width + target];
         const double naive = std::isnan(known.back()) ? projected : known.back();
         const std::size_t back = RoundUp(done + 1, rule.season) - done - 1;
         const double seasonal = back > last ? naive : known[last - back];
         const auto or_naive = [&](double value) { return std::isfinite(value) ? value : naive; };
-        own[done * rule.targets + target] = {
-            {projected, or_naive(line[done]), naive, or_naive(seasonal)}, unrest, size};
+        all[i][done * rule.targets + target] = {
+            {projected, or_naive(line[done]), naive, or_naive(seasonal)},
+            unrest,
+            size,
+            fallback,
+            bounds[i][target],
+            bounded};
       }
     }
   }
   return all;
 }
 
+// A level shift may not last, so the interval of a fallback also holds the blend's forecast.
 Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> horizons,
                   std::size_t steps, double share) {
-  if (horizons.empty()) return {guesses.values[0], std::nullopt};
   const std::size_t measured = std::min(steps, horizons.size());
-  const auto& [blend, errors] = horizons[measured - 1];
-  const double value = guesses.Blended(blend);
-  const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
-  const double margin = growth * guesses.unrest * QuantileOf(errors, share);
-  return {value, std::pair(value - margin, value + margin)};
+  const Blend& blend = measured == 0 ? kAlone : horizons[measured - 1].blend;
+  const double blended = guesses.Bounded(blend, steps);
+  Outlook outlook{.value = guesses.Forecast(blend, steps), .naive = guesses.fallback != nullptr};
+  outlook.clamped = !outlook.naive && blended != guesses.Blended(blend);
+  if (measured == 0) return outlook;
+  // A level shift in the validation rows inflates both the quantile and the unrest.
+  const double error = std::min(guesses.unrest * QuantileOf(horizons[measured - 1].errors, share),
+                                2 * guesses.bounds.range());
+  const double margin =
+      error * std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
+  outlook.interval = {std::min(outlook.value, blended) - margin,
+                      std::max(outlook.value, blended) + margin};
+  return outlook;
 }
 
 struct Outcome {
@@ -209,13 +309,13 @@ Blend BestBlend(std::span<const Outcome> outcomes) {
   return blends[std::ranges::min_element(errors) - errors.begin()];
 }
 
-// Quantiles, if enough origins had moved. They are of sizes, since a bias on these rows is gone
-// once they are learned.
-std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& blend) {
+// Quantiles of the absolute errors so many steps ahead, if enough origins had moved.
+std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& blend,
+                             std::size_t steps) {
   std::vector<double> errors;
   for (const auto& [guesses, actual] : outcomes) {
     if (guesses.unrest > 0) {
-      errors.push_back(std::abs(actual - guesses.Blended(blend)) / guesses.unrest);
+      errors.push_back(std::abs(actual - guesses.Forecast(blend, steps)) / guesses.unrest);
     }
   }
   return ErrorQuantiles(std::vector<double>(errors.size()),
@@ -227,9 +327,9 @@ Backtest::AtHorizon Summarise(const SeriesRule& rule, std::size_t target, std::s
   double squares = 0;
   double covered = 0;
   for (const auto& [guesses, actual] : outcomes) {
-    const auto [value, interval] =
-        OutlookOf(guesses, rule.horizons[target], steps, Backtest::kShare);
-    squares += std::pow(actual - value, 2);
+    const Outlook outlook = OutlookOf(guesses, rule.horizons[target], steps, Backtest::kShare);
+    const auto& interval = outlook.interval;
+    squares += std::pow(actual - outlook.value, 2);
     if (interval && actual >= interval->first && actual <= interval->second) ++covered;
   }
   const auto count = static_cast<double>(outcomes.size());
@@ -273,22 +373,41 @@ Step LastKnown(const Timeline& timeline, std::size_t series) {
 }
 
 // A blank is a value like any other in a column that mostly has one, such as holidays.
-void RequireFuture(const Timeline& timeline, std::span<const Step> origins, std::size_t steps) {
+void RequireFuture(const Timeline& timeline, const std::string& name, std::span<const Step> origins,
+                   std::size_t steps) {
   const Table& table = timeline.table();
-  for (const std::string& name : timeline.rule().ahead) {
-    const auto cells = AsText(table, RequireColumn(table, name, "which is known ahead"));
-    const auto is_blank = [&](std::size_t row) { return (*cells)[row].empty(); };
-    for (const auto [series, last] : origins) {
-      const std::vector<std::uint32_t>& rows = timeline.series()[series].rows;
-      const bool usual = std::cmp_greater(
-          2 * std::ranges::count_if(std::span(rows).first(last + 1), is_blank), last);
-      for (std::size_t at = last + 1; at <= last + steps; ++at) {
-        if (timeline.HasRowAt({series, at}) && (usual || !is_blank(rows[at]))) continue;
-        Fail("{} has no {} for {}; add a row for each step to come, with that column and no target",
-             WhichSeries(timeline, series), Quoted(name), timeline.Spelled({series, at}));
-      }
+  const auto cells = AsText(table, RequireColumn(table, name, "which is known ahead"));
+  const auto is_blank = [&](std::size_t row) { return (*cells)[row].empty(); };
+  for (const auto [series, last] : origins) {
+    const std::vector<std::uint32_t>& rows = timeline.series()[series].rows;
+    const bool usual = std::cmp_greater(
+        2 * std::ranges::count_if(std::span(rows).first(last + 1), is_blank), last);
+    for (std::size_t at = last + 1; at <= last + steps; ++at) {
+      if (timeline.HasRowAt({series, at}) && (usual || !is_blank(rows[at]))) continue;
+      Fail("{} has no {} for {}; add a row for each step to come, with that column and no target",
+           WhichSeries(timeline, series), Quoted(name), timeline.Spelled({series, at}));
     }
   }
+}
+
+// Names the forecasts that are not simply the blend's. `outlooks` are those of each series.
+std::vector<std::string> NotesOnOutlooks(const Timeline& timeline,
+                                         std::span<const std::vector<Outlook>> outlooks) {
+  std::vector<std::string> notes;
+  const auto note = [&](bool Outlook::*flag, std::string_view treatment) {
+    const auto has_flag = [&](const auto& own) { return std::ranges::any_of(own, flag); };
+    const std::size_t count = std::ranges::count_if(outlooks, has_flag);
+    if (count == 0) return;
+    const std::size_t first = std::ranges::find_if(outlooks, has_flag) - outlooks.begin();
+    notes.push_back(fmt::format("the forecast of {}{} {}", WhichSeries(timeline, first),
+                                count > 1 ? fmt::format(", like {} more,", count - 1) : "",
+                                treatment));
+  };
+  note(&Outlook::naive,
+       "repeats its last values, since they are at a new level that the model does not follow; if "
+       "they stand for missing values, name them in --missing");
+  note(&Outlook::clamped, "was kept within the range and the trend of its history");
+  return notes;
 }
 
 std::vector<std::string> ColumnsOfForecast(const ModelInfo& model, bool intervals) {
@@ -348,7 +467,7 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
       if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true)) {
         blend = kAlone;
       }
-      std::vector<double> errors = ErrorsOf(trials[done], blend);
+      std::vector<double> errors = ErrorsOf(trials[done], blend, done + 1);
       if (errors.empty() && own.empty()) break;
       if (errors.empty()) continue;
       own.resize(done + 1, {blend, std::move(errors)});  // also for any that regular gaps hid
@@ -390,14 +509,23 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   }
   std::vector<Step> origins(timeline.series().size());
   for (std::size_t i = 0; i < origins.size(); ++i) origins[i] = LastKnown(timeline, i);
-  RequireFuture(timeline, origins, steps);
 
   Forecasts forecasts{.columns = ColumnsOfForecast(model.info, measured > 0),
                       .targets = std::vector<Forecasts::OfTarget>(targets)};
+  for (const std::string& name : rule.ahead) {
+    if (std::ranges::count(model.inputs.rules, name, &InputRule::column) > 0) {
+      RequireFuture(timeline, name, origins, steps);
+    } else {
+      forecasts.notes.push_back(
+          fmt::format("the forecast does not depend on {}, since training set that column aside",
+                      Quoted(name)));
+    }
+  }
   Surprises surprises;
   const auto outlooks = LookAhead(model, timeline, origins, steps,
                                   options.interval.value_or(Backtest::kShare), team, surprises);
-  forecasts.notes = surprises.Notes();
+  Append(forecasts.notes, surprises.Notes());
+  Append(forecasts.notes, NotesOnOutlooks(timeline, outlooks));
   for (const auto [series, last] : origins) {
     if (!rule.sequence.empty()) {
       forecasts.sequences.resize(steps * (series + 1), NameOfSeries(timeline, series));
@@ -408,12 +536,11 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
         forecasts.times.push_back(timeline.Spelled({series, last + ahead}));
       }
       Forecasts::OfTarget& own = forecasts.targets[k % targets];
-      const auto& [value, interval] = outlooks[series][k];
-      if (!std::isfinite(value)) Fail("the forecast grows without bound; ask for fewer --steps");
-      own.values.push_back(value);
+      const Outlook& outlook = outlooks[series][k];
+      own.values.push_back(outlook.value);
       if (measured == 0) continue;
-      own.lower.push_back(interval->first);
-      own.upper.push_back(interval->second);
+      own.lower.push_back(outlook.interval->first);
+      own.upper.push_back(outlook.interval->second);
     }
   }
   if (measured == 0) {
@@ -429,13 +556,16 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   return forecasts;
 }
 
-Rows WithHistory(const Timeline& timeline, Rows rows) {
-  std::erase_if(rows.indices, [&](std::size_t row) {
+Rows WithHistory(const Timeline& timeline, Rows rows, std::vector<std::string>& notes) {
+  const std::size_t count = std::erase_if(rows.indices, [&](std::size_t row) {
     const auto [series, at] = timeline.StepOf(row);
     const Timeline::Series& own = timeline.series()[series];
     return at < std::clamp<std::size_t>(own.size() / 2, 1, timeline.rule().history) ||
            std::isnan(own.known[0][at - 1]);
   });
+  if (count > 0) {
+    notes.push_back(fmt::format("took {} at the start only as history", Count(count, "row")));
+  }
   return rows;
 }
 
@@ -454,12 +584,7 @@ Rows RowsToScore(const Timeline& timeline, Rows rows, std::vector<std::string>& 
     notes.push_back(fmt::format("took {} up to {}, where training ended, only as history",
                                 Count(old, "row"), until));
   }
-  Rows later = WithHistory(timeline, rows);
-  if (later.size() < rows.size()) {
-    notes.push_back(fmt::format("took {} at the start only as history",
-                                Count(rows.size() - later.size(), "row")));
-  }
-  return later;
+  return WithHistory(timeline, std::move(rows), notes);
 }
 
 }  // namespace lamella

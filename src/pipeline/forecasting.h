@@ -16,6 +16,8 @@ namespace lamella {
 struct Outlook {
   double value;
   std::optional<std::pair<double, double>> interval;  // if errors were measured
+  bool clamped = false;  // whether it would have left its ForecastBounds
+  bool naive = false;    // whether it repeats the past, since the model missed a level shift
 };
 
 // For each origin, which is the last step that is known: steps x targets. Beyond the horizons that
@@ -43,7 +45,7 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
 // have a history. It adds a note on the others.
 Rows RowsToScore(const Timeline& timeline, Rows rows, std::vector<std::string>& notes);
 
-// Leaves out the first rows of each series, whose lags reach back before it.
-Rows WithHistory(const Timeline& timeline, Rows rows);
+// Leaves out the first rows of each series, whose lags reach back before it, and adds a note.
+Rows WithHistory(const Timeline& timeline, Rows rows, std::vector<std::string>& notes);
 
 }  // namespace lamella

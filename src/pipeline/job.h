@@ -52,12 +52,11 @@ class Job {
   // These two are for a job that is part of a larger one.
   bool scores = true;                  // whether its own score is wanted
   std::optional<std::size_t> members;  // as in FitContext
-  // And these for a series, once it has its lags: how to split it, and what else to do with the
-  // model that was fitted without the validation rows, before and after it is scored.
+  // And these for a series, once it has its lags: how to split it, and how to complete the
+  // model that was fitted without the validation rows.
   std::shared_ptr<const SeriesRule> series;
   std::function<Split(double share)> hold_out;
   std::function<void(ModelParts&, const Split&)> before_score;
-  std::function<void(ModelParts&, const Split&)> after_score;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // among those
 };

@@ -121,9 +121,8 @@ Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
 Decisions Model::Decide(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
   Team team(suited);
-  parts_->RequireInputs(table.source());
   Surprises surprises;
-  return {Finite(parts_->Decide(table, team, surprises)), surprises.Notes()};
+  return {Finite(parts_->Decide(*parts_->Prepared(table), team, surprises)), surprises.Notes()};
 }
 
 Decisions Model::Decide(const Matrix& matrix, const Control& control) const {

@@ -8,7 +8,6 @@
 #include "base/strings.h"
 #include "data/csv_writer.h"
 #include "data/numbers.h"
-#include "features/trail.h"
 #include "pipeline/forecasting.h"
 #include "pipeline/training.h"
 
@@ -41,7 +40,7 @@ Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
 }
 
 // Fits the path again, to what a net leaves. That spares the net from undoing a line that its own
-// curve has made needless, and lets the model learn from the latest rows, which the net never sees.
+// curve has made needless.
 void RenewPath(const Labelled& data, ModelParts& model, Team& team) {
   Surprises said_before;
   std::vector<TargetValues> targets;
@@ -119,13 +118,7 @@ Trained TrainOnSeries(Job& job, const Table& table) {
 
   LeftOut left_out;
   const Labelled all(job, unrolled, left_out);
-  Rows rows = WithHistory(timeline, all.rows);
-  // A few rows that are out of all proportion would outweigh the rest.
-  std::erase_if(rows.indices, [&, sizes = rule->SizesIn(unrolled, 0)](std::size_t row) {
-    return timeline.HasSpikeAt(timeline.StepOf(row)) ||
-           (sizes != nullptr && std::abs(all.values[0][row]) >= Trail::kSpike * sizes->values[row]);
-  });
-  const Labelled data = all.Only(std::move(rows));
+  const Labelled data = all.Only(WithHistory(timeline, all.rows, job.notes));
   if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }
@@ -135,17 +128,15 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
   }
   job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
-  const auto renew = [&](ModelParts& model, const Rows& learned) {
-    if (model.path.columns.empty()) return;
-    if (job.needs.held_out_rows) RenewPath(data.Only(learned), model, job.team);
-    rule->autoregressions = AutoregressionsOf(data.Only(learned), *rule);
-  };
-  job.before_score = [&](ModelParts& model, const Split& split) { renew(model, split.training); };
-  job.after_score = [&](ModelParts& model, const Split& split) {
+  job.before_score = [&](ModelParts& model, const Split& split) {
     if (rule->use.classes) return;
+    if (!model.path.columns.empty()) {
+      const Labelled training = data.Only(split.training);
+      if (job.needs.held_out_rows) RenewPath(training, model, job.team);
+      rule->autoregressions = AutoregressionsOf(training, *rule);
+    }
     rule->horizons = MeasureHorizons(model, timeline, split.validation,
                                      options.horizon.value_or(kUsualHorizon), job.team);
-    renew(model, data.rows);
   };
   Trained trained = TrainOnRows(job, data);
   trained.source.fields = table.source().fields;

@@ -1,5 +1,6 @@
 // Predicting live rows one at a time.
 
+#include <array>
 #include <utility>
 
 #include "base/fail.h"
@@ -8,6 +9,7 @@
 #include "data/numbers.h"
 #include "data/records.h"
 #include "features/recent.h"
+#include "features/spellings.h"
 #include "pipeline/model_parts.h"
 #include "pipeline/predictions.h"
 
@@ -25,11 +27,12 @@ struct State::Parts {
         row.Find(model->series ? model->series->sequence : model->sequences->column);
     if (column == nullptr || (model->series && model->series->sequence.empty())) return;
     const std::string given = Composed(Trim((*AsText(row, *column))[0]));
-    if (name.value_or(given) != given) {
+    if (!name) name = given;
+    if (const std::vector<std::string> keys = KeysOf(std::array{*name, given});
+        keys[0] != keys[1]) {
       throw BadRow(row, 0, "this is of {}, and the state is of {}; keep a state for each",
                    Quoted(given), Quoted(*name));
     }
-    name = given;
   }
 
   Predicted Step(Table row, Team& team, Surprises& surprises) {

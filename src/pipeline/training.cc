@@ -37,7 +37,8 @@ class Training {
 
   Trained Run() {
     Split split = HoldOut();
-    const bool refits = !watches_ && split.validation.size() > 0;
+    // The blends and intervals of a forecast hold only for the fit on which they were measured.
+    const bool refits = !watches_ && !job_.series && split.validation.size() > 0;
     Fit fit = FitTo(split, refits, job_.doubts);
     Trained trained{
         .model = Model(fit.model), .source = data_.table.source(), .rows = data_.table.rows()};
@@ -118,7 +119,6 @@ class Training {
     if (split.validation.size() > 0) {
       if (job_.before_score) job_.before_score(model, split);
       scorer.Add(held_out(), split.validation, job_.team);
-      if (job_.after_score) job_.after_score(model, split);
     } else if (fit.held_out.size() > 0 && !(options_.select && job_.scores)) {
       scorer.Add(data_.table, fit.held_out, fit.out_of_fold);
       trained.out_of_fold = true;

@@ -55,8 +55,9 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
-    const auto& [value, interval] = outlooks[(ahead - 1) * rule.targets + study.target];
-    chart.series[1].points.push_back({time, value});
+    const Outlook& outlook = outlooks[(ahead - 1) * rule.targets + study.target];
+    const auto& interval = outlook.interval;
+    chart.series[1].points.push_back({time, outlook.value});
     if (!interval) continue;
     // Out along its upper edge, and back along its lower.
     band.points.insert(band.points.begin() + std::ssize(band.points) / 2,

@@ -24,7 +24,7 @@ std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
   std::vector<double> times(data.rows.begin(), data.rows.end());
   if (name.empty()) return times;
   const Table& table = data.table;
-  const Column& column = RequireColumn(table, name, "which --time names");
+  const Column& column = RequireColumn(table, name, "which --order-by names");
   const auto* text = std::get_if<TextColumn>(&column.cells);
   const std::shared_ptr<const NumberColumn> numbers =
       text != nullptr && VoteOfDates(*text, table.source().habits.style)
@@ -34,7 +34,7 @@ std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
     times[i++] = numbers->values[row];
     if (!std::isfinite(numbers->values[row])) {
       throw BadRow(table, row,
-                   "column {} has no date or number here, so --time cannot place the row",
+                   "column {} has no date or number here, so --order-by cannot place the row",
                    Quoted(name));
     }
   }
@@ -69,23 +69,24 @@ Strata StrataFor(const Labelled& data, const FoldOptions& options) {
 }  // namespace
 
 bool IsForward(const FoldOptions& folds) {
-  return folds.split == Splitting::kForward || !folds.time.empty();
+  return folds.split == Splitting::kForward || !folds.order_by.empty();
 }
 
 void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
   Validate(FoldOptions(folds).Declare());
-
-  RefuseIf(!folds.time.empty() && folds.split.value_or(Splitting::kForward) != Splitting::kForward,
-           "--time goes with --split forward");
+  RefuseIf(!training.series.time.empty(),
+           "--time makes the rows a series, which cross-validation and a search do not take; give "
+           "--order-by for folds that go forward in time, or train a forecaster and backtest it");
+  RefuseIf(
+      !folds.order_by.empty() && folds.split.value_or(Splitting::kForward) != Splitting::kForward,
+      "--order-by goes with --split forward");
   RefuseIf(IsForward(folds) && !training.group.empty(),
            "a forward split goes by time, so it cannot also keep to --group");
   RefuseIf(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
            "a forward split needs a number of --folds");
   RefuseIf(!training.series.sequence.empty() && IsForward(folds),
            "whole sequences are dealt at random, with their steps in the file's order, so leave "
-           "out --time and --split forward");
-  RefuseIf(!training.series.time.empty(),
-           "cv and tune do not take a series; evaluate backtests its model");
+           "out --order-by and --split forward");
   RefuseIf(training.from || training.more_to_come || !training.trace.empty(),
            "--continue and --trace are for train, which makes one fit");
 }
@@ -95,9 +96,9 @@ Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOption
   const std::unique_ptr<Reader> reader = job.Open(data);
   reader->Require(as_text, "which --keep names");
   reader->KeepSpellings(as_text);
-  if (!folds.time.empty()) {
-    reader->Require({&folds.time, 1}, "which --time names");
-    reader->KeepSpellings({&folds.time, 1});
+  if (!folds.order_by.empty()) {
+    reader->Require({&folds.order_by, 1}, "which --order-by names");
+    reader->KeepSpellings({&folds.order_by, 1});
   }
   return reader->ReadAll(job.team);
 }
@@ -108,7 +109,7 @@ Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wan
     return SplitOff(data.rows, wanted, StrataFor(data, options), data.groups.get(), seed);
   }
   Split split{{{}, data.rows.weights}, {{}, data.rows.weights}};
-  for (std::size_t i = 0; const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
+  for (std::size_t i = 0; const std::size_t rank : RanksOf(TimesOf(data, options.order_by))) {
     (rank + wanted >= data.rows.size() && rank > 0 ? split.validation : split.training)
         .indices.push_back(data.rows.indices[i++]);
   }
@@ -139,11 +140,12 @@ Folds::Folds(const Labelled& data, const FoldOptions& options, std::uint64_t see
 
 // Rows of one time have one rank, and so stay together.
 void Folds::CutByTime(const Labelled& data, const FoldOptions& options) {
-  for (const std::size_t rank : RanksOf(TimesOf(data, options.time))) {
+  for (const std::size_t rank : RanksOf(TimesOf(data, options.order_by))) {
     sides_.push_back(rank * (std::min(size_, rows_.size()) + 1) / rows_.size());
   }
   size_ = Compact(sides_, 0) - 1;
-  method_ = " forward in " + (options.time.empty() ? "the file's order" : Quoted(options.time));
+  method_ =
+      " forward in " + (options.order_by.empty() ? "the file's order" : Quoted(options.order_by));
 }
 
 // Nothing can be learned before a rare event has first come, so those folds only teach.

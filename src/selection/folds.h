@@ -14,7 +14,8 @@ void CheckFolds(const FoldOptions& folds, const TrainOptions& training);
 
 bool IsForward(const FoldOptions& folds);
 
-// All of a file, as a job needs it, and with the time and these other columns even if it does not.
+// All of a file, as a job needs it, and with the column that orders the rows and these others even
+// if it does not.
 Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOptions& folds,
                    std::span<const std::string> as_text = {});
 

@@ -94,8 +94,8 @@ std::vector<Option> FoldOptions::Declare() {
                   {"shuffled", Splitting::kShuffled},
                   {"forward", Splitting::kForward}},
                  "stratified spreads each class evenly; forward predicts each fold from the rows "
-                 "before it. Auto is stratified, or forward with --time."),
-      BindText("time", "COLUMN", time,
+                 "before it. Auto is stratified, or forward with --order-by."),
+      BindText("order-by", "COLUMN", order_by,
                "Dates or numbers that put the rows in order for a forward split. Without it, the "
                "order is the file's."),
   };

@@ -43,7 +43,9 @@ def test_cross_validation_is_that_of_the_command():
 def test_a_list_is_compared_forward_in_time():
     X, y = haystack()
     days = pd.Series(pd.date_range("2020-01-01", periods=len(y))[::-1])
-    result = lamella.cross_validate([lamella.SVR(), lamella.LinearSVR()], X, y, folds=4, time=days)
+    result = lamella.cross_validate(
+        [lamella.SVR(), lamella.LinearSVR()], X, y, folds=4, order_by=days
+    )
     assert result.rows.tolist() == list(range(400))
     assert result.folds.tolist() == np.repeat([3, 2, 1, 0], 100).tolist()
     assert result.scores["learner"] == "linear-svm"

@@ -66,3 +66,24 @@ def test_a_classifier_gives_the_next_class():
     rows = pd.DataFrame({"t": range(200), "sky": list("aabac" * 40)})
     model = lamella.Forecaster(lamella.SVC(), time="t", target="sky").fit(rows)
     assert list(model.predict(rows)[20:]) == list(rows["sky"][20:])
+
+
+def test_a_state_takes_any_spelling_of_its_series(sales):
+    sales["shop"] = sales["shop"].map({1: "North", 2: "South"})
+    model = lamella.Forecaster(lamella.LinearSVR(), time="date", target="units", sequence="shop")
+    model.fit(sales)
+    rows = sales[:60].assign(shop=["North", "NORTH", "north."] * 20)
+    state = lamella.State()
+    np.testing.assert_array_equal(model.step(rows, state), model.predict(sales)[:60])
+    with pytest.raises(ValueError, match="a state for each"):
+        model.step(sales[-1:], state)
+
+
+def test_folds_take_order_by_and_refuse_time(sales):
+    X, y = sales[["date", "shop"]], sales["units"]
+    with pytest.raises(ValueError, match="give order_by"):
+        lamella.cross_validate(lamella.LinearSVR(), X, y, time="date")
+    search = lamella.TunedRegressor(lamella.LinearSVR(), {"C": [1]}, time="date")
+    with pytest.raises(ValueError, match="give order_by"):
+        search.fit(X, y)
+    assert "forward in 'date'" in search.set_params(time=None, order_by="date").fit(X, y).summary_

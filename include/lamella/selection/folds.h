@@ -21,7 +21,7 @@ struct FoldOptions {
 
   std::optional<std::int64_t> count;
   std::optional<Splitting> split;
-  std::string time;  // the column that orders the rows, and so makes the split forward
+  std::string order_by;  // the column that orders the rows, and so makes the split forward
 
   std::vector<Option> Declare();
 };
