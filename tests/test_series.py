@@ -195,11 +195,12 @@ def test_a_new_level_in_the_last_rows_is_followed(options):
 
 
 @pytest.mark.parametrize("back", [1, 3, 100])
-def test_a_spike_does_not_bend_a_forecast(back):
+def test_a_spike_is_not_taken_for_a_new_level(back):
     values = steady(300)
     values[-back] *= 10
-    assert numbers(ahead_of(values, *LINE)) == pytest.approx([100] * 3, abs=2)
-    assert "1 value jumped ten times as far" in lamella("forecast", "m", "a.csv").stderr
+    rows = ahead_of(values, *LINE)
+    assert numbers(rows) == pytest.approx([100] * 3, abs=2 if back == 100 else 20)
+    assert all(float(row["lower"]) < 100 < float(row["upper"]) for row in rows)
 
 
 def test_regular_gaps_do_not_end_the_horizons():

@@ -62,12 +62,11 @@ def test_one_shop_that_rises_leaves_the_others_alone(options):
 
 
 def test_unstable_feedback_stays_within_the_history():
-    doubling = [2 ** (i % 12) for i in range(11)] + [2**i for i in range(11, 20)]
-    train(daily(doubling), *LINE, "--lags", 1, "--validation", 0)
+    train(daily(1.02**i for i in range(100)), *LINE, "--lags", 1, "--validation", 0)
     values = wave(100)
     daily(values)
-    assert numbers(forecast(2000))[-1] == pytest.approx(max(values))
-    assert "kept within the range" in lamella("forecast", "m", "a.csv", "--steps", 9).stderr
+    assert numbers(forecast(2000))[100:] == [max(values)] * 1900
+    assert "kept within the range" in lamella("forecast", "m", "a.csv", "--steps", 99).stderr
 
 
 def test_a_model_of_the_first_release_is_bounded_too():
@@ -81,12 +80,19 @@ def test_a_model_of_the_first_release_is_bounded_too():
 
 @pytest.mark.parametrize(
     "trend",
-    [lambda i: 3 * i, lambda i: 500 - 2 * i, lambda i: 100 * 1.02**i, lambda i: abs(i - 120)],
-    ids=["rising", "falling through zero", "compounding", "after a turn"],
+    [
+        lambda i: 3 * i,
+        lambda i: 500 - 2 * i,
+        lambda i: 100 * 1.02**i,
+        lambda i: 3 * i + 720 * (i == 0),
+    ],
+    ids=["rising", "falling through zero", "compounding", "past an early outlier"],
 )
 def test_a_steady_trend_continues_far_beyond_the_history(trend):
     train(daily(map(trend, range(240))), *LINE, "--lags", 2, "--horizon", 1)
-    assert numbers(forecast(60)) == pytest.approx(list(map(trend, range(240, 300))), rel=0.1)
+    assert numbers(forecast(60)) == pytest.approx(
+        list(map(trend, range(240, 300))), rel=0.02, abs=1
+    )
 
 
 def promoted(count, lift):
@@ -111,7 +117,7 @@ def test_a_rare_promotion_is_learned_and_scored(options):
 
 def test_a_column_known_ahead_may_cause_a_record():
     write("a.csv", "date,promotion,y", [*promoted(749, 400), (day(749), 3, "")])
-    train("a.csv", *LINE, "--ahead", "promotion")
+    train("a.csv", *LINE, "--ahead", "promotion", "--lags", 7)
     assert numbers(forecast(1)) == pytest.approx([1300], abs=20)
 
 

@@ -242,11 +242,10 @@ Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> h
   Outlook outlook{.value = guesses.Forecast(blend, steps), .naive = guesses.fallback != nullptr};
   outlook.clamped = !outlook.naive && blended != guesses.Blended(blend);
   if (measured == 0) return outlook;
-  // A level shift in the validation rows inflates both the quantile and the unrest.
-  const double error = std::min(guesses.unrest * QuantileOf(horizons[measured - 1].errors, share),
-                                2 * guesses.bounds.range());
-  const double margin =
-      error * std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
+  const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
+  const double error = guesses.unrest * QuantileOf(horizons[measured - 1].errors, share);
+  // A level shift in the validation rows inflates both factors of that error.
+  const double margin = std::min(growth * error, 2 * guesses.bounds.range());
   outlook.interval = {std::min(outlook.value, blended) - margin,
                       std::max(outlook.value, blended) + margin};
   return outlook;

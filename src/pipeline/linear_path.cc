@@ -1,7 +1,6 @@
 #include "pipeline/linear_path.h"
 
 #include <Eigen/Cholesky>
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -11,9 +10,6 @@
 
 namespace lamella {
 namespace {
-
-// One of many series can leap to a thousand times its size, and that row would outweigh all others.
-constexpr double kLargestRelativeTarget = 10;
 
 std::shared_ptr<const NumberColumn> NumbersNamed(const Table& table, const std::string& name) {
   return AsNumbers(table, RequireColumn(table, name, "which the model needs"), {}, true);
@@ -84,11 +80,7 @@ TargetValues LinearPath::Remainder(const SeriesRule& rule, const Table& table,
   const NumberColumn* const sizes = rule.SizesIn(table, target);
   const auto left = std::make_shared<NumberColumn>();
   for (std::size_t row = 0; const double line : At(table, Rows::AllOf(table), target)) {
-    const double value = sizes == nullptr
-                             ? values[row]
-                             : std::clamp(InSizes(values[row], sizes->values[row]),
-                                          -kLargestRelativeTarget, kLargestRelativeTarget);
-    left->values.push_back(value - line);
+    left->values.push_back(InSizes(values[row], sizes != nullptr ? sizes->values[row] : 1) - line);
     ++row;
   }
   return TargetValues(left);

@@ -30,13 +30,32 @@ Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
   std::ranges::sort(sorted);
   const auto first =
       static_cast<std::size_t>(std::round((1 - share) * static_cast<double>(rows.size())));
-  if (first == rows.size() || sorted[first] == sorted[0]) return {};
+  if (first == rows.size() || sorted[first] == sorted[0]) return {rows, {}};
   Split split{{{}, rows.weights}, {{}, rows.weights}};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     (times[i] < sorted[first] ? split.training : split.validation)
         .indices.push_back(rows.indices[i]);
   }
   return split;
+}
+
+// Errors count in units of a series' size so far, so the row where one series leaps a thousandfold
+// would outweigh all others. Its weight in the fit is lowered, but it is scored like any row.
+Rows WithLeapsDiscounted(const Labelled& data, const SeriesRule& rule, Rows rows) {
+  constexpr double kLargestRatio = 10;
+  if (!rule.relative) return rows;
+  const auto weights = std::make_shared<NumberColumn>();
+  std::vector<const NumberColumn*> sizes(rule.targets);
+  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = rule.SizesIn(data.table, i);
+  for (std::size_t row = 0; row < data.table.rows(); ++row) {
+    double ratio = kLargestRatio;
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      ratio = std::fmax(ratio, std::abs(InSizes(data.values[i][row], sizes[i]->values[row])));
+    }
+    weights->values.push_back(rows.Weight(row) * std::pow(kLargestRatio / ratio, 2));
+  }
+  rows.weights = weights;
+  return rows;
 }
 
 // Fits the path again, to what a net leaves. That spares the net from undoing a line that its own
@@ -127,7 +146,11 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   if (std::holds_alternative<std::monostate>(job.options.validation)) {
     job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
   }
-  job.hold_out = [&](double share) { return SplitByTime(timeline, data.rows, share); };
+  job.hold_out = [&](double share) {
+    Split split = SplitByTime(timeline, data.rows, share);
+    split.training = WithLeapsDiscounted(data, *rule, std::move(split.training));
+    return split;
+  };
   job.before_score = [&](ModelParts& model, const Split& split) {
     if (rule->use.classes) return;
     if (!model.path.columns.empty()) {

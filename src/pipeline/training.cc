@@ -67,7 +67,7 @@ class Training {
     // Columns that were chosen on all the rows would flatter any fold of them.
     const bool needed = by_folds_ ? options_.select && job_.scores : watches_;
     if (!(fraction != nullptr ? *fraction > 0 : needed) || job_.ValidationFile() != nullptr) {
-      return {};
+      return job_.hold_out ? job_.hold_out(0) : Split();
     }
     const std::size_t wanted = RowsToHoldOut(options_, rows.size());
     Split split = job_.hold_out
@@ -83,7 +83,7 @@ class Training {
 
   // With `again`, a second fit is to come, and may need to choose its columns too.
   Fit FitTo(Split& split, bool again, std::vector<std::string>& doubts) {
-    Fitting fitting(job_, data_, split.validation.size() > 0 ? split.training : data_.rows);
+    Fitting fitting(job_, data_, split.training.size() > 0 ? split.training : data_.rows);
     const std::string selected = SelectAttributes(fitting, again ? 0.25 : 0.5);
     ReadValidationFile(fitting.encoders(), split.validation);
     fitting.Encode(held_out(), split.validation, watches_);
