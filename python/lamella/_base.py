@@ -125,6 +125,10 @@ class Estimator(Insights, Exports, BaseEstimator):
         """Whether the library can train it by itself, on any of the rows."""
         return True
 
+    def _needs_unscaled(self, features: Features) -> bool:
+        """Whether a parameter was given that has scikit-learn's meaning only on X as it is."""
+        return False
+
     def _settings(self, features: Features) -> Settings:
         """The parameters, as the library's options. Subclasses add those with other meanings."""
         settings = {"learner": self._declaration.learner, **self._declaration.settings}

@@ -44,6 +44,13 @@ _COMMON_OPTIONS = (
 _RESTARTS = ("restarts", "restarts-keep")
 _FILES = ("checkpoint", "resume", "trace")
 _FOR_CLASSES = ("calibrate", "label-smoothing")
+_NET_NAMES = {
+    **NAMES,
+    "learning-rate": "learning_rate_init",
+    "min-improvement": "tol",
+    "nesterov": "nesterovs_momentum",
+    "tolerance": "relative_tol",
+}
 
 # Those whose meaning is scikit-learn's and not the option's. The estimators apply them.
 _OWN = {
@@ -93,8 +100,8 @@ _OWN = {
             "gamma",
             'float | Literal["scale", "auto"]',
             "scale",
-            "The kernel's factor, on the scaled inputs. auto is 1 / n_features. scale follows "
-            "their variance; with scale=False it is 1 / (n_features * X.var()).",
+            "The kernel's factor. auto is 1 / n_features. scale is 1 / (n_features * X.var()) on "
+            "unscaled inputs, and otherwise follows the variance of the scaled ones.",
         ),
         Parameter(
             "decision_function_shape",
@@ -207,8 +214,9 @@ def _net(learner: str, classes: bool) -> Declaration:
         ["alpha", "early_stopping", *(["class_weight"] if classes else [])],
         common=[*_RESTARTS, *_FILES, *(["threshold-for"] if classes else [])],
         without=["autoencode", "nu", *(["slope-weight"] if classes else _FOR_CLASSES)],
+        defaults={"nesterovs_momentum": True} if learner == "mlp" else {},
         first=["hidden_layer_sizes", "activation"],
-        names={**NAMES, "learning-rate": "learning_rate_init"},
+        names=_NET_NAMES,
         losses={"squared": "squared_error"},
     )
 
@@ -222,7 +230,7 @@ def _recurrent(classes: bool) -> Declaration:
         common=[*_RESTARTS, "checkpoint", "resume", *(["threshold-for"] if classes else [])],
         without=["precision", "select", "select-count", *([] if classes else _FOR_CLASSES)],
         first=["cell", "hidden_layer_sizes"],
-        names={**NAMES, "learning-rate": "learning_rate_init"},
+        names=_NET_NAMES,
         losses={"squared": "squared_error"},
         helps={
             "activation": "The hidden units, except in a gru. Auto is tanh.",
@@ -238,6 +246,11 @@ def _svm(*without: str, classes: bool = False, **more: Any) -> Declaration:
         "svm",
         ["kernel", "gamma", *for_classes],
         idle=_same_optimum("shrinking"),
+        helps={
+            "scale": "Whether the columns, and a regressor's target, are scaled. None scales a "
+            "table. It takes a plain array as it is, as scikit-learn does, if gamma is given, or "
+            "if an rbf kernel is clearly better that way on a sample of the rows."
+        },
         common=["threshold-for"] if classes else [],
         without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
         **more,
@@ -255,9 +268,11 @@ def _search(classes: bool) -> Declaration:
         ["estimator", "grid", "time", *(["class_weight"] if classes else [])],
         common=[*own, *(["threshold-for"] if classes else [])],
         without=[name for name, each in options_of("mlp", {}, {}).items() if each.of_learner],
-        defaults={"time_limit": 60},
+        defaults={"time_limit": 60, "scale": None},
         first=["estimator", "grid"],
         helps={
+            "scale": "Whether the columns, and a regressor's target, are scaled. None scales them, "
+            "unless X is a plain array and the estimator or the grid gives a kernel's gamma.",
             "time-limit": "Seconds for the search and the last fits together.",
             "validation": "The share of the rows that choose nothing and give validation_score_. "
             "None is a fifth, up to 10,000. The model is then fitted to all the rows.",
@@ -267,7 +282,7 @@ def _search(classes: bool) -> Declaration:
     )
 
 
-_SVM_DEFAULTS = {"C": 1.0, "degree": 3, "nu": 0.5, "max_iter": -1}
+_SVM_DEFAULTS = {"C": 1.0, "degree": 3, "nu": 0.5, "max_iter": -1, "scale": None}
 
 DECLARATIONS = {
     "MLPClassifier": _net("mlp", classes=True),
@@ -286,7 +301,7 @@ DECLARATIONS = {
             *("select", "select-count", *_FOR_CLASSES),
         ],
         first=["hidden_layer_sizes", "activation"],
-        names={**NAMES, "learning-rate": "learning_rate_init"},
+        names=_NET_NAMES,
         helps={"nu": "The share of the held-out rows that count as outliers. Auto is 0.01."},
     ),
     "SVC": _svm("nu", classes=True, defaults=_SVM_DEFAULTS),
@@ -327,7 +342,8 @@ DECLARATIONS = {
         "perceptron",
         "fit_intercept",
         "class_weight",
-        idle={"tol": "it stops after an epoch without a mistake"},
+        defaults={"one_vs_rest": True},
+        names={**NAMES, "min-improvement": "tol"},
     ),
     "Winnow": _online("winnow", "class_weight"),
     "LMSClassifier": _online("lms", "fit_intercept", "class_weight"),

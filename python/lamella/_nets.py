@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from . import _declared
+from . import _declared, _targets
 from ._attributes import fitted
 from ._base import Estimator, Job
 from ._blueprint import text_of
@@ -19,6 +19,15 @@ from ._tasks import ProbableClassifier, Regressor
 _USUAL_BATCH = 200  # scikit-learn's, which its alpha is relative to
 
 
+def _unused(settings: Settings) -> set[str]:
+    """The options that scikit-learn passes over with this solver and schedule."""
+    schedule = settings.get("schedule")
+    if settings.get("optimizer") == "sgd":
+        return {"beta1", "beta2"} | (set() if schedule == "invscaling" else {"power-t"})
+    only_for_sgd = schedule in ("adaptive", "invscaling")
+    return {"momentum", "nesterov", "power-t"} | ({"schedule"} if only_for_sgd else set())
+
+
 class DescentEstimator(Estimator):
     """What the feed-forward and the recurrent nets share."""
 
@@ -27,6 +36,7 @@ class DescentEstimator(Estimator):
     alpha: Any
     batch_size: Any
     early_stopping: bool
+    n_iter_no_change: Any
 
     @fitted
     def loss_curve_(self) -> list[float]:
@@ -57,19 +67,27 @@ class DescentEstimator(Estimator):
         settings = super()._settings(features)
         if not isinstance(self.alpha, numbers.Real):
             raise ValueError("alpha must be a number")
-        if settings.get("schedule") in ("adaptive", "invscaling"):
-            settings["schedule"] = "decay"
+        if isinstance(self.n_iter_no_change, numbers.Integral) and self.n_iter_no_change > 0:
+            # scikit-learn allows so many epochs without improvement, and stops after the next.
+            settings["patience"] = str(int(self.n_iter_no_change) + 1)
         settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
         if not self.early_stopping:
             settings["validation"] = "0"
-        # As in scikit-learn, those of the other solver are passed over.
-        for name in ["beta1", "beta2"] if settings.get("optimizer") == "sgd" else ["momentum"]:
-            settings.pop(name, None)
-        return settings
+        unused = _unused(settings)
+        return {name: value for name, value in settings.items() if name not in unused}
+
+    def _add_roles(self, job: Job, sample_weight: Any, groups: Any) -> None:
+        super()._add_roles(job, sample_weight, groups)
+        if sample_weight is not None:  # alpha is relative to the summed weight of a batch
+            mean = _targets.weights(sample_weight, job.features.rows).mean()
+            if mean > 0:
+                job.settings["weight-penalty"] = str(float(job.settings["weight-penalty"]) / mean)
 
     def _restore(self, settings: Settings) -> None:
         super()._restore(settings)
         self.alpha *= self._rows_in_batch(self._model.info.training_rows)
+        if (self.n_iter_no_change or 0) > 1:
+            self.n_iter_no_change -= 1
 
 
 class NetEstimator(DescentEstimator):
@@ -119,6 +137,9 @@ class NetEstimator(DescentEstimator):
         if linear and not any(target.classes for target in info.targets):
             centres, scales = np.transpose([(t.centre, t.scale) for t in info.targets])
             layers[-1] = layers[-1][0] * scales, layers[-1][1] * scales + centres
+        if [len(target.classes) for target in info.targets] == [2] == [len(layers[-1][1])]:
+            # A softmax of two units is one logistic unit on their difference.
+            layers[-1] = np.diff(layers[-1][0]), np.diff(layers[-1][1])
         return layers
 
     def _settings(self, features: Features) -> Settings:

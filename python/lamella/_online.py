@@ -123,6 +123,8 @@ class OnlineLogisticRegression(
 class Perceptron(_declared.PerceptronParameters, OnlineClassifier):
     """The perceptron, by default with its weights averaged over all steps."""
 
+    _balances_by_count = True
+
 
 class Winnow(_declared.WinnowParameters, OnlineClassifier):
     """Winnow, on inputs of 0 and 1. Other numbers are cut into bins."""

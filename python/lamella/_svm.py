@@ -1,5 +1,6 @@
 """The kernel support vector machines."""
 
+import copy
 import itertools
 from typing import Any, Self
 
@@ -9,12 +10,14 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 
-from . import _core, _declared
+from . import _core, _declared, _targets
 from ._attributes import fitted
 from ._base import Estimator, Job
 from ._columns import Array, is_a
 from ._features import Features
 from ._inputs import Inputs
+from ._kernel_scaling import is_better_unscaled
+from ._messages import DataWarning, collected, warn
 from ._options import Settings
 from ._tasks import Classifier, Regressor, logarithms
 
@@ -44,6 +47,12 @@ def _rows_of(X: Any, features: Features, rows: Array) -> Any:
 class KernelMachine(Estimator):
     kernel: Any
     gamma: Any
+    scale: Any
+
+    @fitted
+    def scaled_(self) -> bool:
+        """Whether the kernel sees the columns scaled. It is `scale`, unless that is None."""
+        return self._model.info.preparation.get("scale") != "none"
 
     @fitted
     def n_support_(self) -> Array:
@@ -133,6 +142,53 @@ class KernelMachine(Estimator):
     def _is_one_fit(self) -> bool:
         return not callable(self.kernel)
 
+    def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
+        job = super()._job(X, y, sample_weight, groups)
+        if self.scale is None and (
+            self._needs_unscaled(job.features) or self._gains_unscaled(job, y, sample_weight)
+        ):
+            unscaled = copy.copy(self)
+            unscaled.scale = False
+            return unscaled._job(X, y, sample_weight, groups)
+        return job
+
+    def _is_plain_array(self, features: Features) -> bool:
+        """Whether X has only what scikit-learn takes: unnamed numbers, none of them missing."""
+        if features.names is not None or self._roles(features.training_names()):
+            return False
+        matrix = features.numbers()
+        return matrix is not None and (features.is_sparse or bool(np.isfinite(matrix).all()))
+
+    def _needs_unscaled(self, features: Features) -> bool:
+        has_gamma = self.kernel in ("rbf", "poly", "sigmoid") and self.gamma not in ("scale", None)
+        return has_gamma and self._is_plain_array(features)
+
+    def _gains_unscaled(self, job: Job, y: Any, sample_weight: Any) -> bool:
+        features = job.features
+        if self.kernel != "rbf" or y is None or features.is_sparse:
+            return False
+        if not self._is_plain_array(features):
+            return False
+        matrix, classifies = features.numbers(), isinstance(self, Classifier)
+        target = (
+            _targets.labels(np.ravel(y)).codes if classifies else _targets.quantity(np.ravel(y))
+        )
+        weights = _targets.weights(1 if sample_weight is None else sample_weight, features.rows)
+
+        def trial(scale: bool, training: Array, test: Array) -> Array:
+            machine = (SVC if classifies else SVR)(scale=scale, n_jobs=1)
+            machine.fit(matrix[training], target[training], weights[training] / weights.mean())
+            errors = machine.predict(matrix[test]) - target[test]
+            losses: Array = weights[test] * (errors != 0 if classifies else np.square(errors))
+            return losses
+
+        with collected():  # only the real fit warns
+            return is_better_unscaled(matrix, np.flatnonzero(weights), trial)
+
+    def _restore(self, settings: Settings) -> None:
+        super()._restore(settings)
+        self.scale = settings.get("scale") != "none"  # which the restored gamma goes with
+
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
         kernel = "precomputed" if callable(self.kernel) else settings.get("kernel", "None")
@@ -193,6 +249,8 @@ def _gives_probabilities(machine: Any) -> bool:
 
 
 class KernelClassifier(KernelMachine, Classifier):
+    _balances_by_count = True
+
     decision_function_shape: Any
 
     def decision_function(self, X: Any) -> Array:
@@ -235,6 +293,16 @@ class SVC(_declared.SVCParameters, KernelClassifier):
 
 class NuSVC(_declared.NuSVCParameters, KernelClassifier):
     """As `SVC`, with the share of margin errors in the place of their cost."""
+
+    def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
+        job = super()._job(X, y, sample_weight, groups)
+        if job.settings.pop("class-weight", None):
+            warn(
+                "class_weight multiplies C, which NuSVC lacks, so it has no effect, as in "
+                "scikit-learn; use sample_weight or SVC",
+                DataWarning,
+            )
+        return job
 
 
 class SVR(_declared.SVRParameters, KernelMachine, Regressor):

@@ -1,7 +1,7 @@
 """Classifiers and regressors."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -16,6 +16,10 @@ _TEXT_LABELS = {"python.labels": "str"}
 
 
 class Classifier(ClassifierMixin, Estimator):
+    # Whether class_weight="balanced" counts the rows of each class, whatever their sample_weight.
+    # scikit-learn's estimators differ in this, and each of ours follows its namesake.
+    _balances_by_count: ClassVar[bool] = False
+
     class_weight: Any
     classes_: Any
 
@@ -44,6 +48,15 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _is_multilabel(self) -> bool:
         return len(self._classes) > 1 and all(own.tolist() == [0, 1] for own in self._classes)
+
+    def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
+        job = super()._job(X, y, sample_weight, groups)
+        balanced = job.settings.get("class-weight") == "balanced"
+        if balanced and self._balances_by_count and sample_weight is not None:
+            counts = np.bincount(_targets.labels(np.ravel(y)).codes)
+            weights = zip(job.labels[0], counts.mean() / counts, strict=True)
+            job.settings["class-weight"] = join_list(f"{name}={x}" for name, x in weights)
+        return job
 
     def _target(self, job: Job, index: int, column: Any) -> Coded:
         given = job.classes[index] if index < len(job.classes) else None

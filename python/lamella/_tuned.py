@@ -74,7 +74,13 @@ class Search(Estimator):
         if not fits or is_classifier(own) != is_classifier(self):
             raise TypeError(f"{type(self).__name__} cannot search for the options of {own!r}")
         self._refuse_shared(_given(own))
+        if self.scale is None and any(e._needs_unscaled(features) for e in self._candidates()):
+            settings["scale"] = "none"
         return settings
+
+    def _candidates(self) -> list[Estimator]:
+        """The estimator, with each combination of the grid."""
+        return [clone(self.estimator).set_params(**own) for own in ParameterGrid(self.grid or {})]
 
     def _refuse_shared(self, names: Iterable[str]) -> None:
         if shared := set(names) & self.get_params(deep=False).keys():
@@ -82,30 +88,31 @@ class Search(Estimator):
                 f"give {min(shared)} to {type(self).__name__}, and not to its estimator or grid"
             )
 
-    def _open_settings(self, features: Features) -> Settings:
+    def _open_settings(self, features: Features, scale: bool) -> Settings:
         """An estimator passes on its defaults too, which the library would take for given."""
-        chosen: Settings = self.estimator._settings(features)
-        usual = type(self.estimator)()._settings(features)
+        chosen: Settings = clone(self.estimator).set_params(scale=scale)._settings(features)
+        usual = type(self.estimator)(scale=scale)._settings(features)
         ranges = _core.ranges(chosen["learner"], self.estimator._declaration.settings)
         free = ranges.keys() - {"nu"}  # which also chooses the machine
         return {k: v for k, v in chosen.items() if k not in free or v != usual.get(k)}
 
-    def _cells(self, features: Features) -> tuple[Settings, list[Cell]]:
+    def _cells(self, features: Features, scale: bool) -> tuple[Settings, list[Cell]]:
         """With the options that they all share. Each is spelled by the estimator itself."""
         combinations = list(ParameterGrid(self.grid))
         self._refuse_shared(name for combination in combinations for name in combination)
-        each = [clone(self.estimator).set_params(**own)._settings(features) for own in combinations]
+        each = [own.set_params(scale=scale)._settings(features) for own in self._candidates()]
         shared = {k: v for k, v in each[0].items() if all(own.get(k) == v for own in each)}
         rest = [{k: v for k, v in own.items() if k not in shared} for own in each]
         return shared, list(zip(combinations, rest, strict=True))
 
     def _run(self, job: Job) -> Self:
         cells: list[Cell] = []
+        scale = job.settings.get("scale") != "none"
         if self.grid:
-            shared, cells = self._cells(job.features)
+            shared, cells = self._cells(job.features, scale)
             job.settings = shared | job.settings
         elif self.estimator is not None:
-            job.settings = self._open_settings(job.features) | job.settings
+            job.settings = self._open_settings(job.features, scale) | job.settings
         search = {name: job.settings.pop(name) for name in _OF_SEARCH if name in job.settings}
         if self.order_by is not None:
             search["order-by"] = order_column(job, self.order_by)
@@ -149,6 +156,8 @@ class Search(Estimator):
                 for each in self.estimator._declaration.parameters
                 if each.option and each.option.name in best
             }
+            if "gamma" in best:  # which means nothing without the scaling that it was found for
+                self.best_params_["scale"] = job.settings.get("scale") != "none"
 
 
 def _has_probabilities(search: Any) -> bool:

@@ -29,11 +29,11 @@ HWY_INLINE void Update(const Step step, const Stretch stretch, const Rule move) 
 
 void SgdStep(const Step& step, const Stretch& stretch) {
   Update(step, stretch, [step, last = stretch.first](Vec g, std::size_t i) HWY_ATTR {
-    Vec move = hn::Mul(All(-step.rate), g);
-    if (last == nullptr) return move;
-    move = hn::MulAdd(All(step.beta1), Load(last + i), move);
+    const Vec descent = hn::Mul(All(-step.rate), g);
+    if (last == nullptr) return descent;
+    const Vec move = hn::MulAdd(All(step.beta1), Load(last + i), descent);
     Store(move, last + i);
-    return move;
+    return step.nesterov ? hn::MulAdd(All(step.beta1), move, descent) : move;
   });
 }
 

@@ -28,9 +28,11 @@ struct Step {
   float beta1 = 0;  // SGD: the momentum
   float beta2 = 0;
   float epsilon = 0;
+  bool nesterov = false;
 };
 
-// move = beta1 move - rate g
+// move = beta1 move - rate g. With Nesterov's momentum, the weights move by what the same rule
+// would give next.
 void SgdStep(const Step& step, const Stretch& stretch);
 
 // m = beta1 m + (1 - beta1) g;   v = beta2 v + (1 - beta2) g^2;   move = -rate m / (sqrt v +

@@ -58,7 +58,10 @@ class RuleFit : public OnlineFit {
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
-    if (total > 0) unit_weight_ = total / static_cast<double>(examples_->rows());
+    // In scikit-learn's perceptron, a row's weight multiplies its step as it stands.
+    if (total > 0 && !options_.rule.one_vs_rest) {
+      unit_weight_ = total / static_cast<double>(examples_->rows());
+    }
 
     std::vector<Head> earlier;
     if (setup.from != nullptr) Resume(earlier = HeadsFrom(setup.from->Save(), inputs_, targets_));
@@ -218,7 +221,10 @@ class RuleFit : public OnlineFit {
   }
 
   [[nodiscard]] Lesson LessonOf(std::size_t row, std::size_t target) const {
-    return {(*design_)[row], examples_->TargetsOf(row)[target], WeightOf(row)};
+    return {.x = (*design_)[row],
+            .target = examples_->TargetsOf(row)[target],
+            .weight = WeightOf(row),
+            .weight_among_rest = examples_->Weight(row) / unit_weight_};
   }
 
   // At most so many of the loaded rows.

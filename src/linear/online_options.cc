@@ -58,6 +58,15 @@ std::vector<Option> OnlineOptions::Declare() {
     options.push_back(
         BindYesOrNo("average", rule.average,
                     "Predict with the mean of the weights over all steps, or else with the last."));
+    options.push_back(BindYesOrNo(
+        "one-vs-rest", rule.one_vs_rest,
+        "Whether each class is a perceptron of its own, as in scikit-learn. Otherwise a mistake "
+        "moves only the true class and the best of the others."));
+    options.push_back(BindNumber("min-improvement", rule.min_improvement, AtLeast(0),
+                                 "Stop when --patience epochs in a row fail to lower the best mean "
+                                 "loss by this much. Auto never stops for that."));
+    options.push_back(BindNumber("patience", rule.patience, AtLeast(1),
+                                 "The epochs in a row that may miss --min-improvement."));
     return options;
   }
   options.push_back(BindBatch(

@@ -1,12 +1,41 @@
 #include <algorithm>
+#include <limits>
 
 #include "linear/rule.h"
 
 namespace lamella::linear {
 namespace {
 
+// Tells when the mean loss of an epoch has stopped falling, by scikit-learn's rule.
+class Plateau {
+ public:
+  void Add(double lead) {
+    loss_ += std::max(-lead, 0.0);
+    ++rows_;
+  }
+
+  void EndEpoch(const RuleOptions& options) {
+    const double loss = std::exchange(loss_, 0) / std::max(std::exchange(rows_, 0), 1.0);
+    if (reached_ || !options.min_improvement) return;
+    unimproved_ = loss > best_ - *options.min_improvement ? unimproved_ + 1 : 0;
+    best_ = std::min(best_, loss);
+    reached_ = unimproved_ >= options.patience;
+  }
+
+  [[nodiscard]] bool reached() const { return reached_; }
+  void Carry(Archive& archive) { archive.Carry(best_, unimproved_, reached_); }
+
+ private:
+  double loss_ = 0;
+  double rows_ = 0;
+  double best_ = std::numeric_limits<double>::infinity();
+  std::int64_t unimproved_ = 0;
+  bool reached_ = false;
+};
+
 // When t (w . x + b) <= 0, it adds r t x to w and r t to b. With many classes, the true one gains
-// r x and the best of the others loses it, unless the true one is strictly ahead.
+// r x and the best of the others loses it, unless the true one is strictly ahead. Or else
+// each class is told from the rest by the first rule, and stops on its own.
 //
 // The mean of the weights over all steps is w - lag / steps, where lag sums each change times the
 // steps that came before it. So a step without a mistake writes nothing.
@@ -18,7 +47,8 @@ class Perceptron : public Rule {
         weights_((inputs + 1) * UnitsFor(classes)),
         lag_(options.average ? weights_.size() : 0),
         own_(UnitsFor(classes)),
-        lags_(own_.size()) {}
+        lags_(own_.size()),
+        plateaus_(options.one_vs_rest ? own_.size() : 1) {}
 
   bool Learn(const Lesson& lesson, std::span<double> sums) override {
     SumWithBias(lesson.x, weights_, options_.bias, own_);
@@ -29,24 +59,13 @@ class Perceptron : public Rule {
       sums[k] = own_[k] - lags_[k] / std::max(steps_, 1.0);
     }
 
-    if (lesson.weight == 0) return false;
+    const bool apart = plateaus_.size() > 1;
+    if ((apart ? lesson.weight_among_rest : lesson.weight) == 0) return false;
 
-    const auto truth = static_cast<std::size_t>(lesson.target);
-    std::size_t rival = truth == 0 ? 1 : 0;
-    for (std::size_t k = rival + 1; k < classes_; ++k) {
-      if (k != truth && own_[k] > own_[rival]) rival = k;
-    }
-    const bool wrong = Lead(own_, truth, rival) <= 0;
+    const bool wrong = apart ? LearnOneVsRest(lesson) : LearnJointly(lesson);
     if (wrong) {
-      Move(lesson, truth, +1);
-      Move(lesson, rival, -1);
       ++mistakes_;
       clean_ = false;
-    }
-    for (std::size_t k = 0; clean_ && k < classes_; ++k) {
-      if (k != truth) {
-        steps_needed_ = std::max(steps_needed_, Lead(lags_, truth, k) / Lead(own_, truth, k));
-      }
     }
     ++steps_;
     return wrong;
@@ -56,9 +75,14 @@ class Perceptron : public Rule {
   // on until that separates the rows too, unless it also stands for other rows.
   std::optional<StopReason> EndEpoch() override {
     const double needed = std::exchange(steps_needed_, 0);
-    if (!std::exchange(clean_, true)) return std::nullopt;
+    for (Plateau& plateau : plateaus_) plateau.EndEpoch(options_);
+    if (!std::exchange(clean_, true)) {
+      if (std::ranges::all_of(plateaus_, &Plateau::reached)) return StopReason::kNoChange;
+      return std::nullopt;
+    }
     if (!has_past_) steps_ = std::max(steps_, 1.1 * needed);
-    return StopReason::kSeparated;
+    return std::ranges::any_of(plateaus_, &Plateau::reached) ? StopReason::kNoChange
+                                                             : StopReason::kSeparated;
   }
 
   [[nodiscard]] Head Snapshot() const override {
@@ -77,24 +101,66 @@ class Perceptron : public Rule {
   }
 
   void Resume() override { has_past_ = steps_ > 0; }
-  void CarryRest(Archive& archive) override { archive.Carry(has_past_, lags_); }
+  void CarryRest(Archive& archive) override {
+    archive.Carry(has_past_, lags_);
+    for (Plateau& plateau : plateaus_) plateau.Carry(archive);
+  }
 
  private:
+  // Each of these returns whether the row was a mistake.
+  bool LearnJointly(const Lesson& lesson) {
+    const auto truth = static_cast<std::size_t>(lesson.target);
+    std::size_t rival = truth == 0 ? 1 : 0;
+    for (std::size_t k = rival + 1; k < classes_; ++k) {
+      if (k != truth && own_[k] > own_[rival]) rival = k;
+    }
+    const double lead = Lead(own_, truth, rival);
+    plateaus_[0].Add(lead);
+    if (lead <= 0) {
+      Move(lesson.x, truth, lesson.weight);
+      Move(lesson.x, rival, -lesson.weight);
+      return true;
+    }
+    for (std::size_t k = 0; clean_ && k < classes_; ++k) {
+      if (k != truth) {
+        steps_needed_ = std::max(steps_needed_, Lead(lags_, truth, k) / Lead(own_, truth, k));
+      }
+    }
+    return false;
+  }
+
+  bool LearnOneVsRest(const Lesson& lesson) {
+    bool wrong = false;
+    for (std::size_t k = 0; k < classes_; ++k) {
+      if (plateaus_[k].reached()) continue;
+      const bool is_own = k == static_cast<std::size_t>(lesson.target);
+      const double lead = is_own ? own_[k] : -own_[k];
+      plateaus_[k].Add(lead);
+      if (lead <= 0) {
+        Move(lesson.x, k, is_own ? lesson.weight : -lesson.weight_among_rest);
+        wrong = true;
+      } else if (clean_) {
+        steps_needed_ = std::max(steps_needed_, lags_[k] / own_[k]);
+      }
+    }
+    return wrong;
+  }
+
   [[nodiscard]] double Lead(std::span<const double> sums, std::size_t of, std::size_t over) const {
     if (classes_ == 2) return of == 1 ? sums[0] : -sums[0];
     return sums[of] - sums[over];
   }
 
   // Of two classes, only the second has a unit.
-  void Move(const Lesson& lesson, std::size_t of_class, double sign) {
+  void Move(const Row& x, std::size_t of_class, double signed_weight) {
     if (classes_ == 2 && of_class == 0) return;
     const std::size_t unit = classes_ == 2 ? 0 : of_class;
-    const double step = sign * *options_.learning_rate * lesson.weight;
+    const double step = signed_weight * *options_.learning_rate;
     const auto move = [&](std::size_t input, double value) {
       weights_[input * own_.size() + unit] += step * value;
       if (options_.average) lag_[input * own_.size() + unit] += steps_ * step * value;
     };
-    ForEachInput(lesson.x, move);
+    ForEachInput(x, move);
     move(weights_.size() / own_.size() - 1, options_.bias);
   }
 
@@ -104,6 +170,7 @@ class Perceptron : public Rule {
   std::vector<double> lag_;
   std::vector<double> own_;  // a row's sums under each of those
   std::vector<double> lags_;
+  std::vector<Plateau> plateaus_;  // one, or one for each class against the rest
   double steps_ = 0;
   double mistakes_ = 0;
   bool has_past_ = false;  // whether it goes on from a model

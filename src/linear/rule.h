@@ -22,6 +22,9 @@ struct RuleOptions {
   std::optional<double> learning_rate;
   double bias = 1;
   bool average = false;
+  bool one_vs_rest = false;
+  std::optional<double> min_improvement;
+  std::int64_t patience = 5;
   std::int64_t batch = 1;
   double tolerance = 1e-9;
   bool logistic = false;
@@ -37,6 +40,7 @@ struct Lesson {
   float target;
   double weight;  // over the mean. With none, the row teaches nothing
   bool scored = false;
+  double weight_among_rest = weight;  // without that of its class, for the units of other classes
 };
 
 class Rule {

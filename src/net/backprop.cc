@@ -65,6 +65,11 @@ Backprop::Backprop(const Network& network, Floats& parameters, const Examples& e
   if (plan.slope_weight > 0 && !examples.slopes.empty()) {
     tangents_.emplace(network, examples, chunk_rows(), plan.slope_weight);
   }
+  for (std::size_t c = 0; const Embedding::Column& column : network.embedding().columns()) {
+    std::optional<SparseTable>& table = sparse_tables_.emplace_back();
+    if (column.sparse) table.emplace(network.embedding(), c, plan.batch);
+    ++c;
+  }
   std::size_t widest = 0;
   std::size_t deepest = 0;
   for (const Layer& layer : network.layers()) {
@@ -398,9 +403,15 @@ void Backprop::HandOn(const Block& block, View weights, const float* biases,
 void Backprop::SumTableGradients(Share columns, std::size_t rows, const GradientSink* sink) {
   const std::size_t width = network_.embedding().width();
   for (std::size_t c = columns.begin; c < columns.end; ++c) {
-    kernels::Spread(deltas_.Of(0, {0, rows}), c * width, width,
-                    std::span(places_).subspan(c * chunk_rows(), rows), curves_->TableGradient(c));
-    if (sink != nullptr) curves_->Step(c, parameters_, *sink);
+    const auto places = std::span(places_).subspan(c * chunk_rows(), rows);
+    float* const gradient = curves_->TableGradient(c);
+    kernels::Spread(deltas_.Of(0, {0, rows}), c * width, width, places, gradient);
+    if (std::optional<SparseTable>& table = sparse_tables_[c]) {
+      table->Touch(places);
+      if (sink != nullptr) table->Step(gradient, *sink);
+    } else if (sink != nullptr) {
+      curves_->Step(c, parameters_, *sink);
+    }
   }
 }
 

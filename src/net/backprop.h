@@ -16,6 +16,7 @@
 #include "net/curves.h"
 #include "net/network.h"
 #include "net/sparse_gradient.h"
+#include "net/sparse_table.h"
 #include "net/tangents.h"
 
 namespace lamella::net {
@@ -133,7 +134,8 @@ class Backprop {
   Sheets values_;
   Sheets deltas_;  // dE / d(a layer's sums)
   std::optional<Tangents> tangents_;
-  std::vector<kernels::Place> places_;  // for each embedded column, of each row
+  std::vector<kernels::Place> places_;                     // for each embedded column, of each row
+  std::vector<std::optional<SparseTable>> sparse_tables_;  // for each embedded column
   std::vector<Stage> stages_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;

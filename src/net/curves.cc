@@ -22,6 +22,7 @@ Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed
   Random random(seed, Purpose::kEmbedding);
   for (std::size_t c = 0; c < embedding.columns().size(); ++c) {
     Column& column = columns_.emplace_back(Column{end_});
+    if (embedding.columns()[c].sparse) continue;
     if (c < embedding.knots().size()) column.x = embedding.knots()[c];
     const std::size_t knots = column.x.size();
     end_ += 3 * kPanel + Padded(knots * width) + Padded(embedding.columns()[c].entries * width);
@@ -59,6 +60,7 @@ void Curves::Randomise(Floats& parameters) const {
   const std::size_t width = embedding_.width();
   Random random(seed_, Purpose::kEmbedding, 1);
   for (std::size_t c = 0; c < columns_.size(); ++c) {
+    if (embedding_.columns()[c].sparse) continue;
     const kernels::Curve<float> curve = CurveOf(c, &parameters[columns_[c].offset]);
     *curve.scale = 1;
     const auto draw = [&](float* values, std::size_t count, double range) {
@@ -76,6 +78,7 @@ void Curves::Randomise(Floats& parameters) const {
 
 void Curves::DrawTables(Floats& parameters) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
+    if (embedding_.columns()[c].sparse) continue;
     kernels::DrawCurve(BasisOf(c), CurveOf<const float>(c, &parameters[columns_[c].offset]),
                        &parameters[embedding_.columns()[c].table]);
   }

@@ -13,7 +13,8 @@ namespace lamella::net {
 
 // What an embedding's tables are learned as. Entries that moved on their own would each learn from
 // only a few rows, so a number's table is a sum of parts that all its knots share: see
-// kernels::Curve. The parameters lie after the net's, and only training has them.
+// kernels::Curve. The parameters lie after the net's, and only training has them. A sparse
+// table has none, since its entries are learned directly, from zero.
 class Curves {
  public:
   // Keeps a reference to the embedding. `first` is the offset of the parameters. `bend`
@@ -32,7 +33,7 @@ class Curves {
   }
 
   // Hands on the gradients of a column's parameters, and draws its table again. Threads may do this
-  // for different columns at once.
+  // for different columns at once. Requires that the table is not sparse.
   void Step(std::size_t column, Floats& parameters, const GradientSink& sink);
 
  private:

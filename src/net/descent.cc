@@ -9,6 +9,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -32,15 +33,14 @@ constexpr double kWorkInTurn = 1e9;
 constexpr double kWorkInRound = 8e9;
 constexpr double kLongLimit = 10;
 
-// The squared loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge
-// target.
-double LossOfZeros(const Examples& examples) {
+// The loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge target.
+double LossOfZeros(const Outputs& outputs, const Examples& examples) {
   double loss = 0;
   for (std::size_t target = 0; target < examples.classes.size(); ++target) {
     if (examples.classes[target] > 0) continue;
     for (std::size_t row = 0; row < examples.rows(); ++row) {
-      const double value = examples.TargetsOf(row)[target];
-      loss += examples.RelativeWeight(row) * value * value / 2;
+      loss += examples.RelativeWeight(row) *
+              outputs.heads()[target].SquaredLoss(examples.TargetsOf(row)[target]);
     }
   }
   return loss / static_cast<double>(examples.rows());
@@ -65,6 +65,7 @@ class Descent {
           const FitContext& context, Tracer* tracer)
       : cohorts_(cohorts),
         options_(cohorts[0].options),
+        training_(training),
         context_(context),
         tracer_(tracer),
         by_folds_(!folds.empty()),
@@ -92,7 +93,8 @@ class Descent {
     if (!held_out.empty()) {
       held_out_.emplace(cohorts, validation != nullptr ? *validation : training, held_out);
     }
-    stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
+    stopping_.emplace(options_,
+                      std::max(ProbeLoss(), LossOfZeros(cohorts[0].net.outputs(), training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
     set_up_seconds_ = clock_.Seconds();
   }
@@ -111,7 +113,7 @@ class Descent {
     if (!validated && *stop != StopReason::kDiverged && stepped_ > 0) KeepLast();
     if (report_.kept_epoch == 0) return {report_, curves_};
     for (std::size_t m = 0; m < kept_.size(); ++m) {
-      if (Sound(members_[m], kept_[m])) continue;
+      if (Sound(m, kept_[m])) continue;
       report_.stop = StopReason::kDiverged;
       return {report_, curves_};
     }
@@ -149,7 +151,7 @@ class Descent {
     if (context_.checkpoint == nullptr) return std::nullopt;
     context_.checkpoint->Resume([this](Archive& archive) { Carry(archive); });
     Offer(true);
-    return stopping_->Reason(held_out_.has_value());
+    return stopping_->Reason();
   }
 
   void Offer(bool last) {
@@ -164,7 +166,7 @@ class Descent {
     if (options_.schedule == Schedule::kDecay ? planned != *options_.epochs
                                               : planned > *options_.epochs) {
       Fail<UsageError>(
-          "the checkpoint is of a run of {} epochs; only --schedule constant can go on to more, "
+          "the checkpoint is of a run of {} epochs; --schedule decay cannot go on to more, "
           "and none to fewer",
           planned);
     }
@@ -254,7 +256,7 @@ class Descent {
       hurried_ |= context_.checkpoint == nullptr && options_.schedule == Schedule::kDecay &&
                   haste > members_[0].Fraction() + 0.05;
       ForEachMember([&](std::size_t m) {
-        members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0);
+        members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0, stopping_->rate_factor());
       });
       if (std::ranges::all_of(members_, &Member::HasStepped)) stepped_ = report_.epochs + 1;
     }
@@ -301,8 +303,8 @@ class Descent {
 
   // Ruined last weights mean divergence.
   void KeepLast() {
-    const auto sound = [&](Member& member) { return Sound(member, member.Result()); };
-    if (std::ranges::all_of(members_, sound)) {
+    const auto sound = [&](std::size_t m) { return Sound(m, members_[m].Result()); };
+    if (std::ranges::all_of(std::views::iota(std::size_t{0}, members_.size()), sound)) {
       ForEachMember([&](std::size_t m) { Keep(m); });
       report_.kept_epoch = stepped_;
     } else if (report_.stop != StopReason::kInterrupted) {
@@ -316,14 +318,18 @@ class Descent {
     return loss / static_cast<double>(members_.size());
   }
 
-  bool Sound(Member& member, const Floats& parameters) const {
-    return std::ranges::all_of(parameters, [](float w) { return std::isfinite(w); }) &&
-           stopping_->Sound(member.ProbeLoss(parameters));
+  // One huge target can dominate a probe's few rows, so only all the rows can condemn a net.
+  bool Sound(std::size_t m, const Floats& parameters) {
+    if (!std::ranges::all_of(parameters, [](float w) { return std::isfinite(w); })) return false;
+    return stopping_->Sound(members_[m].ProbeLoss(parameters)) ||
+           stopping_->Sound(CohortOf(m).net.MeanLoss(
+               parameters, training_, training_.inputs.AllRows(), members_[m].team()));
   }
 
   const Stopwatch clock_;
   std::span<const Cohort> cohorts_;
   const Options& options_;  // those of the schedule, which all the cohorts share
+  const Examples& training_;
   const FitContext& context_;
   Tracer* tracer_;
   const bool by_folds_;

@@ -90,12 +90,12 @@ Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
   if (knots_.size() != inputs.numbers || !std::ranges::all_of(knots_, ascends)) {
     Fail("the knots of the numbers are not in order");
   }
-  const auto add = [&](std::size_t known) {
-    columns_.push_back({buffer_size_, known + 2});
+  const auto add = [&](std::size_t known, bool sparse) {
+    columns_.push_back({buffer_size_, known + 2, sparse});
     buffer_size_ += kernels::Padded((known + 2) * width);
   };
-  for (const std::vector<float>& own : knots_) add(own.size());
-  for (const std::uint32_t levels : inputs.levels) add(levels);
+  for (const std::vector<float>& own : knots_) add(own.size(), false);
+  for (const std::uint32_t levels : inputs.levels) add(levels, levels > kMostDenseLevels);
 }
 
 void Embedding::Expand(const Floats& parameters, const Inputs& inputs,

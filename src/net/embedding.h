@@ -27,7 +27,11 @@ class Embedding {
   struct Column {
     std::size_t table;  // its offset
     std::size_t entries;
+    bool sparse = false;  // whether a SparseTable trains it. Curves train the others
   };
+
+  // A column with more categories than this has a sparse table.
+  static constexpr std::size_t kMostDenseLevels = 1000;
 
   Embedding() = default;  // of no columns
   // Throws Error unless the knots suit the inputs.

@@ -81,7 +81,7 @@ TablePlaces PlacesIn(const Embedding& embedding, const ops::Row& row) {
   std::vector<double> all_knots;
   std::vector<double> inner_knots;
   double first = 0;
-  for (const auto& [table, entries] : embedding.columns()) {
+  for (const auto& [table, entries, sparse] : embedding.columns()) {
     if (const std::size_t c = firsts.size(); c < knots.size()) {
       all_knots.insert(all_knots.end(), knots[c].begin(), knots[c].end());
       Append(all_knots, {0, 1});
@@ -104,7 +104,7 @@ TablePlaces PlacesIn(const Embedding& embedding, const ops::Row& row) {
 
 Value Embedded(const Embedding& embedding, const Floats& parameters, const TablePlaces& places) {
   std::vector<double> tables;
-  for (const auto& [table, entries] : embedding.columns()) {
+  for (const auto& [table, entries, sparse] : embedding.columns()) {
     Append(tables, std::span(parameters).subspan(table, entries * embedding.width()));
   }
   const Value both =

@@ -95,7 +95,9 @@ class NetLearner : public BatchLearner {
             .sizes_itself = !options_.members && options_.grow == 0,
             .probabilities = !options_.autoencode,
             .target = !options_.autoencode,
-            .most_terms = options_.autoencode ? 1000U : 20'000U};
+            .huber_loss = !options_.loss,
+            .most_terms = options_.autoencode ? 1000U : 20'000U,
+            .most_levels = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -132,10 +134,13 @@ class NetLearner : public BatchLearner {
       options.calibrate &=
           MakeBreeds(options, shape, training.classes, knots)[0].network.CanScaleOutputs();
     }
-    ResolveSmoothing(options, given, validation != nullptr || !folds.empty());
+    const bool holds_out = validation != nullptr || !folds.empty();
+    ResolvePatience(options, holds_out);
+    ResolveSmoothing(options, given, holds_out);
     std::vector<Breed> breeds = MakeBreeds(options, shape, training.classes, knots);
     for (Breed& breed : breeds) {
       breed.network.outputs().FitRanges(training);
+      if (!options.loss) breed.network.outputs().FitHuberThresholds(given);
       breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
     }
     RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),

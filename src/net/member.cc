@@ -33,14 +33,17 @@ Member::Member(const Cohort& cohort, Enrolment given, std::size_t threads)
       batch_(BatchOf(options_, order_.size())),
       optimizer_(options_, course_->parameters(), course_->Mask()) {}
 
-void Member::Advance(std::size_t chunks, double haste) {
+void Member::Advance(std::size_t chunks, double haste, double rate_factor) {
+  if (options_.schedule == Schedule::kInverseScaling) {
+    rate_factor /= std::pow(epoch_ * static_cast<double>(rows_) + 1, *options_.power_t);
+  }
   if (done_ == 0) Shuffle();
   for (; chunks > 0 && !EpochIsDone(); --chunks) {
     const std::size_t first = done_ / batch_ * batch_;
     const std::size_t end = std::min(first + batch_, order_.size());
     const auto rest = std::span(order_).subspan(done_, end - done_);
     if (done_ == first) {
-      optimizer_.NextStep(std::max(Fraction(), haste));
+      optimizer_.NextStep(std::max(Fraction(), haste), rate_factor);
       scale_ = 1 / static_cast<float>(course_->RowsIn(rest));
     }
     const auto chunk = rest.first(std::min(rest.size(), course_->LessonsInChunk()));

@@ -17,8 +17,8 @@ class Member {
   Member(const Cohort& cohort, Enrolment given, std::size_t threads);
 
   // Takes at most so many chunks of lessons, and stops at the end of its epoch. The schedule is at
-  // least `haste` of the way through.
-  void Advance(std::size_t chunks, double haste);
+  // least `haste` of the way through, and `rate_factor` multiplies its learning rate.
+  void Advance(std::size_t chunks, double haste, double rate_factor = 1);
   [[nodiscard]] std::size_t WorkInChunk() const { return course_->WorkInChunk(); }
 
   [[nodiscard]] bool HasStepped() const { return stepped_; }

@@ -32,8 +32,8 @@ Optimizer::Optimizer(const Options& options, Floats& parameters, Floats mask)
   }
 }
 
-void Optimizer::NextStep(double progress) {
-  double rate = *options_.learning_rate;
+void Optimizer::NextStep(double progress, double rate_factor) {
+  double rate = *options_.learning_rate * rate_factor;
   if (options_.schedule == Schedule::kDecay) rate *= std::min(1.0, 2 * (1 - progress));
 
   kernels::Step& step = for_biases_;
@@ -42,6 +42,7 @@ void Optimizer::NextStep(double progress) {
   if (options_.optimizer == Rule::kSgd) {
     step.rate = static_cast<float>(rate);
     step.beta1 = static_cast<float>(*options_.momentum);
+    step.nesterov = options_.nesterov == true;
   } else {
     // rate (m / c1) / (sqrt(v / c2) + eps) = (rate sqrt(c2) / c1) m / (sqrt(v) + eps sqrt(c2))
     // The corrections must match the betas as the kernel has them, in float.

@@ -19,8 +19,9 @@ class Optimizer {
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
 
-  // Begins a step. `progress` runs from 0 towards 1 over the planned steps.
-  void NextStep(double progress);
+  // Begins a step. `progress` runs from 0 towards 1 over the planned steps, and
+  // `rate_factor` multiplies the learning rate.
+  void NextStep(double progress, double rate_factor = 1);
 
   // Applies the current step to each piece that it is given.
   [[nodiscard]] const GradientSink& sink() const { return sink_; }

@@ -53,7 +53,7 @@ std::vector<Option> Options::Declare() {
       BindChoice("embedding", embedding,
                  {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
                  "How many learned inputs stand for each number and category; 0 for the scaled and "
-                 "one-hot values."),
+                 "one-hot values. Auto is 0 with sgd."),
       BindNumber("bend", bend, Between(0, 100),
                  "How fast a number's embedding may depart from a straight line. A bold twin takes "
                  "four times this, and a smooth one a quarter."),
@@ -74,7 +74,7 @@ std::vector<Option> Options::Declare() {
                   {"cross-entropy", Loss::kCrossEntropy},
                   {"squared", Loss::kSquared}},
                  "Auto is cross-entropy for classes on softmax or sigmoid outputs, and otherwise "
-                 "squared."),
+                 "squared, or Huber's for a target with a few extreme values."),
       BindNumber(
           "slope-weight", slope_weight, AtLeast(0),
           "The weight in the loss of each error in --slopes, beside 1 for the values'. Auto is 1."),
@@ -97,15 +97,24 @@ std::vector<Option> Options::Declare() {
           "for Adam it is 0.001 in backprop and 0.004 in mlp, or 0.002 without an embedding."),
       BindNumber("momentum", momentum, kFraction,
                  "For sgd: the share of its last move that a weight repeats. Auto is 0."),
+      BindYesOrNo("nesterov", nesterov, "For sgd: whether the momentum is Nesterov's. Auto is no."),
       BindNumber("beta1", beta1, kFraction, "For Adam: decay of the mean gradient. Auto is 0.9."),
       BindNumber("beta2", beta2, kFraction,
                  "For Adam: decay of the mean square. Auto is 0.999 in backprop and 0.95 in mlp."),
       BindChoice(
-          "schedule", schedule, {{"constant", Schedule::kConstant}, {"decay", Schedule::kDecay}},
-          "With decay, the rate falls in a line to zero over the second half of the epochs."),
+          "schedule", schedule,
+          {{"constant", Schedule::kConstant},
+           {"decay", Schedule::kDecay},
+           {"invscaling", Schedule::kInverseScaling},
+           {"adaptive", Schedule::kAdaptive}},
+          "With decay, the rate falls in a line to zero over the second half of the epochs. With "
+          "invscaling, each epoch divides the first rate by the rows seen so far, to the power "
+          "--power-t. With adaptive, the rate is divided by 5 whenever --patience runs out, until "
+          "it is under 1e-6."),
+      BindNumber("power-t", power_t, AtLeast(0), "The exponent of invscaling. Auto is 0.5."),
       BindBatch(batch,
                 "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows "
-                "from 32 to 256 with the rows."),
+                "from 32 to 256 with the rows, and is 200 for sgd."),
       BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
       BindChoice("precision", precision,
                  {{"auto", std::nullopt},
@@ -131,8 +140,12 @@ std::vector<Option> Options::Declare() {
                  "with more for a small "
                  "table and fewer for a huge one."),
       BindNumber("patience", patience, Between(0, kMostEpochs),
-                 "Stop after this many epochs without a better validation loss; 0 never stops. "
-                 "Auto is three tenths of the epochs, and at least 10."),
+                 "Stop after this many epochs without a better validation loss, or training loss "
+                 "if no rows are held out; 0 never stops. "
+                 "Auto is 10 with --min-improvement or an adaptive rate. Otherwise, with held-out "
+                 "rows, it is three tenths of the epochs, and at least 10."),
+      BindNumber("min-improvement", min_improvement, AtLeast(0),
+                 "For --patience, a loss is better only if it beats the best by more than this."),
       BindNumber("stop-error", stop_error, AtLeast(0),
                  "Stop when the mean training loss of an epoch is below this."),
       BindNumber("tolerance", tolerance, AtLeast(0),
@@ -164,6 +177,9 @@ std::vector<Option> Options::Declare() {
 void Options::Check() const {
   const bool sgd = optimizer == Rule::kSgd;
   RefuseIf(!sgd && momentum, "--momentum is for --optimizer sgd; Adam's counterpart is --beta1");
+  RefuseIf(!sgd && nesterov, "--nesterov is for --optimizer sgd");
+  RefuseIf(power_t && schedule != Schedule::kInverseScaling,
+           "--power-t is for --schedule invscaling");
   RefuseIf(sgd && (beta1 || beta2),
            "--beta1 and --beta2 are for Adam; with --optimizer sgd use --momentum");
   const bool paired = twins.value_or(smooth_hidden.has_value());

@@ -21,7 +21,7 @@ using kernels::Activation;
 enum class Loss { kSquared, kCrossEntropy };
 enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax, kThreshold };
 enum class Rule { kSgd, kAdam, kAdamW };
-enum class Schedule { kConstant, kDecay };
+enum class Schedule { kConstant, kDecay, kInverseScaling, kAdaptive };
 enum class Preset { kFast, kBalanced, kBest };
 
 inline constexpr std::size_t kMostMembers = 64;
@@ -70,9 +70,11 @@ struct Options {
   Rule optimizer = Rule::kAdam;
   std::optional<double> learning_rate;
   std::optional<double> momentum;
+  std::optional<bool> nesterov;
   std::optional<double> beta1;
   std::optional<double> beta2;
   Schedule schedule = Schedule::kConstant;
+  std::optional<double> power_t;
   std::optional<std::int64_t> batch = 32;
   bool keep_order = false;
   std::optional<kernels::Precision> precision;
@@ -86,6 +88,7 @@ struct Options {
 
   std::optional<std::int64_t> epochs = 200;
   std::optional<std::int64_t> patience;
+  double min_improvement = 0;
   double stop_error = 0;
   double tolerance = 0;
 

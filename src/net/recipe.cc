@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "kernels/dispatch.h"
+#include "net/embedding.h"
 #include "net/plans.h"
 
 namespace lamella::net {
@@ -33,6 +34,8 @@ std::size_t ColumnsOf(const InputShape& shape) { return shape.numbers + shape.le
 std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
   const std::size_t columns = ColumnsOf(shape);
   if (columns <= kManyColumns) return columns <= 32 ? 8 : 4;
+  const auto is_large = [](std::size_t levels) { return levels > Embedding::kMostDenseLevels; };
+  if (std::ranges::any_of(shape.levels, is_large)) return 4;  // one-hot inputs would cost far more
   return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;
 }
 
@@ -93,7 +96,7 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
     IfAuto(options.slope_weight, 1);
   }
   RefuseIf(options.slope_weight && training.slopes.empty(), "--slope-weight goes with --slopes");
-  if (options.autoencode || !options.net.empty()) IfAuto(options.embedding, 0);
+  if (!MayEmbed(options)) options.embedding = 0;
   if (options.autoencode || options.grow > 0 || GivesWeights(options)) {
     IfAuto(options.members, options.twins == true ? 2 : 1);
     IfAuto(options.twins, false);
@@ -124,15 +127,24 @@ std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
 
 }  // namespace
 
+// The learning rates of an embedding's parts suit only Adam, whose steps do not grow with the
+// gradient.
+bool MayEmbed(const Options& options) {
+  if (options.embedding) return *options.embedding > 0;
+  return !options.autoencode && options.net.empty() && options.optimizer != Rule::kSgd;
+}
+
 void ResolveRule(Options& options, double weight_decay) {
   if (options.optimizer == Rule::kSgd) {
     IfAuto(options.learning_rate, 0.05);
     IfAuto(options.momentum, 0);
+    IfAuto(options.nesterov, false);
   } else {
     IfAuto(options.learning_rate, !options.preset ? 1e-3 : *options.embedding > 0 ? 4e-3 : 2e-3);
     IfAuto(options.beta1, 0.9);
     IfAuto(options.beta2, options.preset ? 0.95 : 0.999);
   }
+  if (options.schedule == Schedule::kInverseScaling) IfAuto(options.power_t, 0.5);
   IfAuto(options.weight_decay, options.optimizer == Rule::kAdamW ? weight_decay : 0);
 }
 
@@ -160,12 +172,14 @@ Options Resolved(Options options, const Examples& training) {
   ResolveRule(options, size.weight_decay);
 
   const auto batch = std::bit_floor(std::clamp<std::uint64_t>(rows / 50, 32, 256));
-  IfAuto(options.batch, static_cast<std::int64_t>(batch));
+  // A learning rate for SGD goes with a batch size, and those in common use go with scikit-learn's.
+  constexpr std::int64_t kSgdBatch = 200;
+  IfAuto(options.batch,
+         options.optimizer == Rule::kSgd ? kSgdBatch : static_cast<std::int64_t>(batch));
   const std::int64_t steps = *options.batch == kFullBatch ? 1 : (rows - 1) / *options.batch + 1;
   const std::int64_t epochs =
       std::clamp(size.epochs, size.fewest_steps / steps, kMostSteps / steps);
   IfAuto(options.epochs, std::clamp<std::int64_t>(epochs, 2, 500));
-  IfAuto(options.patience, std::max<std::int64_t>(10, *options.epochs * 3 / 10));
 
   const bool large = *options.batch >= 32 &&
                      std::ranges::any_of(BlueprintOf(options).layers, [](const LayerPlan& plan) {
@@ -175,6 +189,13 @@ Options Resolved(Options options, const Examples& training) {
                     options.optimizer != Rule::kSgd && kernels::HasFastBf16();
   IfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
   return options;
+}
+
+void ResolvePatience(Options& options, bool holds_out) {
+  if (options.min_improvement > 0 || options.schedule == Schedule::kAdaptive) {
+    IfAuto(options.patience, 10);
+  }
+  IfAuto(options.patience, holds_out ? std::max<std::int64_t>(10, *options.epochs * 3 / 10) : 0);
 }
 
 void ResolveSmoothing(Options& options, const Examples& training, bool holds_out) {

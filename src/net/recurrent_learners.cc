@@ -33,9 +33,11 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
        "The step size, applied to the mean gradient of a batch. Auto is 0.05 for sgd; for Adam it "
        "is 0.01 with 32 units, and falls as one over their root."},
       {"momentum", ""},
+      {"nesterov", ""},
       {"beta1", ""},
       {"beta2", "For Adam: decay of the mean square. Auto is 0.99."},
       {"schedule", ""},
+      {"power-t", ""},
       {"batch", "Sequences, or stretches of them, in each step. Auto is up to 32."},
       {"keep-order", "Take them in the file's order in every epoch."},
       {"precision", "A recurrent net always computes in f32."},
@@ -46,6 +48,7 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
       {"averaging", ""},
       {"epochs", "The most passes over the rows. Auto is 30, or more for little data."},
       {"patience", ""},
+      {"min-improvement", ""},
       {"stop-error", ""},
       {"tolerance", ""},
       {"calibrate", ""}};
@@ -130,7 +133,6 @@ CellOptions Resolved(CellOptions cell, const Examples& training) {
          static_cast<std::int64_t>(std::bit_floor(std::clamp<std::size_t>(lessons / 8, 4, 32))));
   const auto updates = static_cast<std::int64_t>((lessons - 1) / BatchOf(options, lessons) + 1);
   IfAuto(options.epochs, std::clamp<std::int64_t>(kFewestUpdates / updates, 30, 500));
-  IfAuto(options.patience, std::max<std::int64_t>(10, *options.epochs * 3 / 10));
   return cell;
 }
 
@@ -155,6 +157,7 @@ class RecurrentLearner : public BatchLearner {
             .folds = learns,
             .resumes = true,
             .remembers = true,
+            .huber_loss = !options_.net.loss,
             .most_terms = 1000};
   }
 
@@ -170,10 +173,12 @@ class RecurrentLearner : public BatchLearner {
     CellOptions cell = Resolved(options_, training);
     Options& options = cell.net;
     const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
-    const bool calibrates = options.calibrate && (validation != nullptr || !folds.empty());
-    IfAuto(options.label_smoothing, calibrates ? 0.1 : 0);
+    const bool holds_out = validation != nullptr || !folds.empty();
+    ResolvePatience(options, holds_out);
+    IfAuto(options.label_smoothing, options.calibrate && holds_out ? 0.1 : 0);
     std::unique_ptr<Recurrent> net = NetOf(cell, training.inputs.shape, training.classes);
     net->outputs().FitRanges(training);
+    if (!options.loss) net->outputs().FitHuberThresholds(training);
     net->outputs().SmoothLabels(*options.label_smoothing, training);
 
     std::vector<Floats> members;

@@ -14,6 +14,10 @@ constexpr double kUnsound = 3;
 constexpr double kLeastInitialLoss = 0.5;  // that of guessing the mean of a scaled target
 constexpr int kUnchangedEpochs = 5;
 
+// The adaptive schedule is scikit-learn's.
+constexpr double kAdaptiveDivisor = 5;
+constexpr double kLeastAdaptiveRate = 1e-6;
+
 }  // namespace
 
 Stopping::Stopping(const Options& options, double initial_loss)
@@ -30,22 +34,29 @@ Stopping::Verdict Stopping::Judge(double training_loss, std::optional<double> va
   const bool best = !soaring && loss < best_loss_;
   const bool changed = !(std::abs(training_loss - last_loss_) < options_.tolerance * training_loss);
   ++epochs_;
-  not_best_ = best ? 0 : not_best_ + 1;
+  unimproved_ = best && loss < best_loss_ - options_.min_improvement ? 0 : unimproved_ + 1;
   unchanged_ = changed ? 0 : unchanged_ + 1;
   soaring_ = soaring ? soaring_ + 1 : 0;
   if (best) best_loss_ = loss;
   last_loss_ = training_loss;
-  return {best, Reason(validation_loss.has_value())};
+  if (options_.schedule == Schedule::kAdaptive && OutOfPatience() &&
+      *options_.learning_rate * rate_factor_ > kLeastAdaptiveRate) {
+    rate_factor_ /= kAdaptiveDivisor;
+    unimproved_ = 0;
+  }
+  return {best, Reason()};
 }
 
-std::optional<StopReason> Stopping::Reason(bool validated) const {
+bool Stopping::OutOfPatience() const {
+  return *options_.patience > 0 && unimproved_ >= *options_.patience;
+}
+
+std::optional<StopReason> Stopping::Reason() const {
   if (soaring_ >= kSoaringEpochs) return StopReason::kDiverged;
   if (last_loss_ < options_.stop_error) return StopReason::kSmallError;
   if (unchanged_ >= kUnchangedEpochs) return StopReason::kNoChange;
   if (epochs_ >= *options_.epochs) return StopReason::kEpochs;
-  if (validated && *options_.patience > 0 && not_best_ >= *options_.patience) {
-    return StopReason::kEarlyStopping;
-  }
+  if (OutOfPatience()) return StopReason::kEarlyStopping;
   return std::nullopt;
 }
 

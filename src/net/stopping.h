@@ -23,10 +23,14 @@ class Stopping {
   Verdict Judge(double training_loss, std::optional<double> validation_loss);
 
   // As of the last verdict.
-  [[nodiscard]] std::optional<StopReason> Reason(bool validated) const;
+  [[nodiscard]] std::optional<StopReason> Reason() const;
+
+  // What the adaptive schedule has multiplied the learning rate by.
+  [[nodiscard]] double rate_factor() const { return rate_factor_; }
 
   void Carry(Archive& archive) {
-    archive.Carry(initial_loss_, best_loss_, last_loss_, epochs_, not_best_, unchanged_, soaring_);
+    archive.Carry(initial_loss_, best_loss_, last_loss_, rate_factor_, epochs_, unimproved_,
+                  unchanged_, soaring_);
   }
 
   // Whether weights with this training loss may be handed out: not if it is far above the
@@ -34,13 +38,16 @@ class Stopping {
   [[nodiscard]] bool Sound(double training_loss) const;
 
  private:
+  [[nodiscard]] bool OutOfPatience() const;
+
   const Options& options_;
   double initial_loss_;
   double best_loss_ = std::numeric_limits<double>::infinity();
   double last_loss_ = std::numeric_limits<double>::infinity();
+  double rate_factor_ = 1;
   int epochs_ = 0;
   // Lengths of the current runs of epochs.
-  int not_best_ = 0;
+  int unimproved_ = 0;
   int unchanged_ = 0;
   int soaring_ = 0;
 };

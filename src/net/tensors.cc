@@ -99,7 +99,7 @@ void SaveMembers(const Breed& breed, TensorNames names, Tensors& tensors) {
   if (embedding.empty()) return;
   std::vector<float> tables;
   for (const Floats& parameters : breed.members) {
-    for (const auto& [table, entries] : embedding.columns()) {
+    for (const auto& [table, entries, sparse] : embedding.columns()) {
       Append(tables, std::span(&parameters[table], entries * embedding.width()));
     }
   }
@@ -146,7 +146,7 @@ void RestoreMembers(const Tensors& tensors, TensorNames names, Breed& breed) {
   };
   while (breed.members.size() < count) {
     Floats& parameters = breed.members.emplace_back(network.BufferSize());
-    for (const auto& [table, entries] : embedding.columns()) {
+    for (const auto& [table, entries, sparse] : embedding.columns()) {
       std::ranges::copy(take(tables, entries * embedding.width()), &parameters[table]);
     }
     for (std::size_t place = 0; place < layers.size(); ++place) {

@@ -53,6 +53,24 @@ void AdmitBlankStart(const SeriesRule& series, InputRule& input) {
   }
 }
 
+// `surprises` are those of the training rows, where only the limit leaves a category unknown.
+std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder& inputs,
+                                              const Surprises& surprises) {
+  std::vector<std::string> notes;
+  for (const InputRule& input : inputs.rules) {
+    const auto* category = std::get_if<CategoryRule>(&input.rule);
+    if (category == nullptr || category->levels.size() < job.needs.most_levels ||
+        surprises.CellsIn(input.column) == 0) {
+      continue;
+    }
+    notes.push_back(fmt::format(
+        "{} learns only the {} commonest categories of column {}, since each is a one-hot input; "
+        "mlp with an --embedding learns any number",
+        job.options.learner, job.needs.most_levels, Quoted(input.column)));
+  }
+  return notes;
+}
+
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
@@ -88,6 +106,7 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     encoders_.sequences = data.sequences;
     FitTargets(job.options.more_to_come);
     FitInputs(rest == Rest::kToCome || job.options.more_to_come);
+    if (job.needs.huber_loss && !job.series) DiscountExtremeTargets();
     encoders_.series = job.series;
     if (job.series && !job.series->use.classes) FitPath();
   }
@@ -134,6 +153,13 @@ void Fitting::FitTargets(bool sample) {
     }
     encoders_.targets[i].Fit(data_.values[i], rows_, job_.options.scale,
                              job_.needs.resists_outliers, !job_.needs.through_origin);
+  }
+}
+
+void Fitting::DiscountExtremeTargets() {
+  for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
+    const auto note = target.DiscountExtremes(data_.values[i++], rows_, job_.options.scale);
+    if (note) notes_.push_back(*note);
   }
 }
 
@@ -240,6 +266,7 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
                                    &held_out == &table ? expected : surprises);
   }
   watched_ = watched && validation_ && job_.needs.held_out_rows;
+  Doubt(NotesOnCategoryLimit(job_, encoders_.inputs, surprises));
   Doubt(surprises.Notes());
 }
 

@@ -79,6 +79,7 @@ class Fitting {
  private:
   void Doubt(const std::vector<std::string>& notes);
   void FitTargets(bool sample);
+  void DiscountExtremeTargets();
   void FitInputs(bool sample);
   void FitPath();
   [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;

@@ -19,6 +19,13 @@ using enum Formulation;
 
 constexpr double kEpsilonInSpreads = 0.05;
 
+// Any cost that no coefficient reaches gives the hard margin. Beyond this one, rounding would hide
+// the margin.
+constexpr double kCostOfHardMargin = 1e12;
+
+// One-hot inputs are sparse here, so a category costs nothing in the rows that lack it.
+constexpr std::size_t kMostCategories = 250'000;
+
 // How many classes a machine has for a target.
 std::size_t ClassesOf(Formulation formulation, std::size_t classes) {
   return IsClassification(formulation) ? classes : 1;
@@ -55,6 +62,13 @@ void RequireMargins(const Training& training) {
     }
     Fail("--nu is too small for the overlap of the classes, and leaves no margin; raise it");
   }
+}
+
+void RequireHardMargins(const Training& training) {
+  if (std::ranges::all_of(training.runs, [](const Run& run) { return run.bounded == 0; })) return;
+  Fail("there is no hard margin, since this kernel cannot {}; give a finite --cost",
+       IsRegression(training.machine.formulation) ? "fit every row to within --epsilon"
+                                                  : "separate the classes");
 }
 
 // Turns the heads' training rows into places in one list, which has each row once.
@@ -113,7 +127,8 @@ class SvmLearner : public BatchLearner {
             .target = !options_.one_class,
             .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
             .distances = true,
-            .resists_outliers = true};
+            .resists_outliers = true,
+            .most_levels = kMostCategories};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -142,6 +157,7 @@ class SvmLearner : public BatchLearner {
     for (std::size_t target = 0; target < training.classes.size(); ++target) {
       Training trained = TrainOne(training, vectors, target, options, context, watch);
       RequireMargins(trained);
+      if (options.HasHardMargin()) RequireHardMargins(trained);
       report.stop = Worse(report.stop, trained.stop);
       for (const Run& run : trained.runs) report.steps.push_back(run.steps);
       heads.push_back(HeadOf(std::move(trained)));
@@ -223,10 +239,11 @@ class SvmLearner : public BatchLearner {
   // Records epsilon in the options if this is the only target.
   Training TrainOne(const Examples& training, const Vectors& vectors, std::size_t target,
                     Options& options, const FitContext& context, Watch& watch) const {
+    const bool hard = options.HasHardMargin();
     Recipe recipe{.formulation = options.FormulationFor(training.classes[target]),
-                  .cost = options.cost.value_or(1),
+                  .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
                   .nu = options.nu.value_or(1),
-                  .squared_hinge = options.squared_hinge.value_or(false),
+                  .squared_hinge = !hard && options.squared_hinge.value_or(false),
                   .tolerance = options.tolerance,
                   .scales_tolerance = true,
                   .most_steps = options.steps};

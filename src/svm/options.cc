@@ -32,8 +32,9 @@ std::vector<Option> Options::Declare() {
       BindChoice("kernel", kernel, {kKernels.begin(), kKernels.end()},
                  "With precomputed, the data is the kernel matrix. A custom kernel is a function "
                  "that a C++ program passes."),
-      BindNumber("cost", cost, kPositive,
-                 "C: the price of a margin error, against the width of the margin. Auto is 1."),
+      BindNumber("cost", cost, {.excludes_low = true, .excludes_high = false},
+                 "C: the price of a margin error, against the width of the margin; inf for a hard "
+                 "margin. Auto is 1."),
       BindNumber(
           "gamma", gamma, kPositive,
           "The kernel's factor, on the scaled inputs. Auto is 1 over their total variance "
@@ -75,11 +76,14 @@ void Options::Check() const {
   // Its coefficients have no bound, so with an indefinite kernel there may be no optimum.
   refuse(squared_hinge == true && kernel == KernelKind::kSigmoid, "loss squared-hinge", to_kernel);
   refuse(one_class && cost, "cost", "with --one-class; use --nu");
+  refuse(nu && HasHardMargin(), "cost inf", "with --nu");
   refuse(one_class && probability, "probability", "with --one-class");
   const std::string_view by_nu = one_class ? "with --one-class" : "with --nu";
   refuse((one_class || nu) && epsilon, "epsilon", by_nu);
   refuse((one_class || nu) && squared_hinge == true, "loss squared-hinge", by_nu);
 }
+
+bool Options::HasHardMargin() const { return cost >= kLargest; }
 
 Formulation Options::FormulationFor(std::size_t classes) const {
   if (one_class) return Formulation::kOneClass;

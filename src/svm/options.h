@@ -33,6 +33,9 @@ struct Options {
   // Throws UsageError if options are at odds with one another.
   void Check() const;
 
+  // Whether the cost is infinite, or as good as infinite.
+  [[nodiscard]] bool HasHardMargin() const;
+
   // For a target with that many classes; 0 for a number.
   [[nodiscard]] Formulation FormulationFor(std::size_t classes) const;
 };
