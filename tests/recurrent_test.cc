@@ -340,6 +340,21 @@ TEST(Stepping, GivesASeriesWhatPredictDoes) {
   }
 }
 
+TEST(Series, DecidesTheClassesThatItPredicts) {
+  std::string text = "t,y\n";
+  for (int t = 0; t < 100; ++t) text += fmt::format("{},{}\n", t, t % 3 == 0 ? "b" : "a");
+  const Table classes = ReadText(text);
+  TrainOptions options{.targets = {"y"}, .learner = "linear-svm"};
+  options.series.time = {"t"};
+  const Model model = Train(classes, options).model;
+  const std::vector<double> decisions = model.Decide(classes).values;
+  const std::vector<std::uint32_t> labels = model.Predict(classes).targets[0].labels;
+  ASSERT_EQ(decisions.size(), labels.size());
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    EXPECT_EQ(decisions[row] > 0, labels[row] == 1) << row;
+  }
+}
+
 TEST(Stepping, TakesAStepAgainFromTheMemoryBeforeIt) {
   TrainOptions options{.targets = {"y"}, .learner = "gru", .settings = {{"epochs", "1"}}};
   options.series = {.time = {"t"}, .sequence = "shop", .ahead = {"other"}, .horizon = 1};

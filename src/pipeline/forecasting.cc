@@ -240,7 +240,8 @@ Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> h
   const Blend& blend = measured == 0 ? kAlone : horizons[measured - 1].blend;
   const double blended = guesses.Bounded(blend, steps);
   Outlook outlook{.value = guesses.Forecast(blend, steps), .naive = guesses.fallback != nullptr};
-  outlook.clamped = !outlook.naive && blended != guesses.Blended(blend);
+  const double moved = std::abs(blended - guesses.Blended(blend));
+  outlook.clamped = !outlook.naive && moved > 0.01 * guesses.unrest;  // by more than rounding
   if (measured == 0) return outlook;
   const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
   const double error = guesses.unrest * QuantileOf(horizons[measured - 1].errors, share);

@@ -105,6 +105,17 @@ def test_a_series_goes_a_step_at_a_time(name):
     check(MODELS / f"{name}.lamella", "north.csv")
 
 
+def test_a_scaled_series_is_exported_with_its_start_and_its_spikes():
+    units = 50 + 5 * np.sin(np.arange(120)) + np.random.default_rng(0).normal(size=120)
+    units[[0, 1, 40]], units[2], units[70] = np.nan, 0, 5000
+    small = pd.DataFrame({"t": range(120), "shop": "small", "units": units})
+    pd.concat([small, small.assign(shop="large", units=30 * units)]).to_csv("a.csv", index=False)
+    small.to_csv("small.csv", index=False)
+    series = ("--time", "t", "--sequence", "shop", "--target", "units", "--lags", 3)
+    command("train", "a.csv", *series, "--learner", "lms", "-o", "m")
+    check("m", "small.csv")
+
+
 def test_a_program_can_make_the_inputs_itself():
     X, y, _ = customers()
     X = X[["age", "city", "since"]]
