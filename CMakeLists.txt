@@ -57,7 +57,7 @@ target_include_directories(lamella PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_include_directories(lamella SYSTEM PRIVATE ${LAMELLA_PROTOZERO})
 target_link_libraries(lamella PRIVATE
-                      hwy::hwy fmt::fmt ZLIB::ZLIB PNG::PNG PkgConfig::turbojpeg PkgConfig::utf8proc
+                      hwy::hwy fmt::fmt ZLIB::ZLIB PNG::PNG JPEG::JPEG PkgConfig::utf8proc
                       Threads::Threads
                       $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:FastFloat::fast_float>
                       $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -51,6 +51,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   # What the static C++ library needs.
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-      "libfmt-dev, libhwy-dev, libpng-dev, libturbojpeg0-dev, libutf8proc-dev, zlib1g-dev")
+      "libfmt-dev, libhwy-dev, libjpeg-dev, libpng-dev, libutf8proc-dev, zlib1g-dev")
   include(CPack)
 endif()

@@ -80,20 +80,22 @@ function(bring_png)
   add_library(PNG::PNG ALIAS png)
 endfunction()
 
-function(bring_turbojpeg)
+function(bring_jpeg)
   fetch(libjpeg-turbo libj/libjpeg-turbo/libjpeg-turbo_2.1.5.orig.tar.gz
         254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
   file(GLOB root ${folder}/*)
   include(ExternalProject)
-  ExternalProject_Add(turbojpeg SOURCE_DIR ${root} BINARY_DIR ${folder}.build
+  ExternalProject_Add(jpeg SOURCE_DIR ${root} BINARY_DIR ${folder}.build
       CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DENABLE_SHARED=OFF
+                 -DWITH_TURBOJPEG=OFF
                  -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
-      BUILD_COMMAND ${CMAKE_COMMAND} --build . --target turbojpeg-static
-      BUILD_BYPRODUCTS ${folder}.build/libturbojpeg.a INSTALL_COMMAND "")
-  add_library(PkgConfig::turbojpeg STATIC IMPORTED)
-  set_target_properties(PkgConfig::turbojpeg PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${root}
-                        IMPORTED_LOCATION ${folder}.build/libturbojpeg.a)
-  add_dependencies(PkgConfig::turbojpeg turbojpeg)
+      BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static
+      BUILD_BYPRODUCTS ${folder}.build/libjpeg.a INSTALL_COMMAND "")
+  add_library(JPEG::JPEG STATIC IMPORTED)
+  file(MAKE_DIRECTORY ${folder}.build)  # where jconfig.h will be
+  set_target_properties(JPEG::JPEG PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${root};${folder}.build"
+                        IMPORTED_LOCATION ${folder}.build/libjpeg.a)
+  add_dependencies(JPEG::JPEG jpeg)
 endfunction()
 
 if(LAMELLA_USE_INSTALLED)
@@ -150,7 +152,7 @@ bring(ZLIB::ZLIB zlib1g-dev z/zlib/zlib_1.2.13.dfsg.orig.tar.bz2
               inftrees.c trees.c zutil.c DEFINE HAVE_UNISTD_H)
 
 bring_png()
-bring_turbojpeg()
+bring_jpeg()
 
 if(NOT LAMELLA_CHART_JS)
   bring_chart_js()

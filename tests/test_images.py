@@ -3,6 +3,8 @@
 import csv
 import io
 import random
+import struct
+import zlib
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,29 @@ def as_pillow_has_it(image):
 def colourful(size=(24, 16)):
     across, down = (Image.linear_gradient("L").rotate(a).resize(size) for a in (90, 0))
     return Image.merge("RGB", [across, down, Image.radial_gradient("L").resize(size)])
+
+
+def png(pixels, interlaced=False, chunks=()):
+    """A 16-bit PNG of rows of pixels, each of which is grey or RGB, perhaps with an alpha."""
+    adam7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2)]
+    passes = [*adam7, (0, 1, 1, 2)] if interlaced else [(0, 0, 1, 1)]
+    lines = [row[x::across] for x, y, across, down in passes for row in pixels[y::down]]
+    data = b"".join(
+        b"\0" + b"".join(value.to_bytes(2, "big") for pixel in line for value in pixel)
+        for line in lines
+    )
+    colour_type = [0, 4, 2, 6][len(pixels[0][0]) - 1]
+    header = struct.pack(">IIBBBBB", len(pixels[0]), len(pixels), 16, colour_type, 0, 0, interlaced)
+    parts = [b"IHDR" + header, *chunks, b"IDAT" + zlib.compress(data), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(part) - 4) + part + struct.pack(">I", zlib.crc32(part))
+        for part in parts
+    )
+
+
+def jpeg(image, **options):
+    image.save(saved := io.BytesIO(), "JPEG", **options)
+    return saved.getvalue()
 
 
 def test_a_folder_of_mixed_files_trains_and_predicts():
@@ -141,6 +166,63 @@ def test_depth_and_transparency_do_not_change_a_pixel(seen):
         assert seen(name) == pytest.approx([51] * 3 * SIDE**2, abs=0.01), name
     Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save("clear.png")
     assert seen("clear.png") == pytest.approx([255] * 3 * SIDE**2)
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_16_bit_png_keeps_its_darkest_shades(seen, interlaced, channels):
+    draw = random.Random(0)
+    pixels = [[draw.sample(range(120), channels) for _ in range(SIDE)] for _ in range(SIDE)]
+    Path("dark.png").write_bytes(png(pixels, interlaced))
+    expected = [value for row in pixels for pixel in row for value in pixel * (3 // channels)]
+    assert [257 * value for value in seen("dark.png")] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_png_is_blended_and_corrected_in_linear_light(seen):
+    Path("veil.png").write_bytes(png([[[0, 32768]]]))
+    Path("linear.png").write_bytes(png([[[32768]]], chunks=[b"gAMA" + struct.pack(">I", 100_000)]))
+    for name in ["veil.png", "linear.png"]:
+        assert seen(name) == pytest.approx([186] * 3 * SIDE**2, abs=0.2), name
+
+
+def test_a_harmless_flaw_of_a_jpeg_does_not_hide_a_cut(seen):
+    whole = jpeg(stripe("top", 0, (64, 64)))
+    flawed = whole.replace(b"\xff\xdb", b"\1\2\xff\xdb", 1)
+    for name, data in {"whole": whole, "flawed": flawed, "cut": flawed[: len(flawed) // 2]}.items():
+        Path(f"{name}.jpg").write_bytes(data)
+    assert seen("flawed.jpg") == seen("whole.jpg")
+    assert "Premature end" in lamella("predict", "eye.lamella", "cut.jpg", status=1).stderr
+
+
+def test_a_jpeg_may_have_any_chroma_sampling(seen):
+    # With 4 x 2 blocks of grey to one of each chroma, and tables in which one zero bit is a
+    # difference of 0 or the end of a block, 20 zero bits are a grey image of 32 x 16.
+    def segment(marker, data):
+        return bytes([0xFF, marker]) + struct.pack(">H", len(data) + 2) + data
+
+    one_code = b"\1" + bytes(16)
+    Path("rare.jpg").write_bytes(
+        b"\xff\xd8"
+        + segment(0xDB, b"\0" + b"\1" * 64)
+        + segment(0xC0, struct.pack(">BHHB", 8, 16, 32, 3) + b"\1\x42\0\2\x11\0\3\x11\0")
+        + segment(0xC4, b"\0" + one_code + b"\x10" + one_code)
+        + segment(0xDA, b"\3\1\0\2\0\3\0\0\x3f\0")
+        + b"\0\0\x0f\xff\xd9"
+    )
+    assert seen("rare.jpg") == pytest.approx([128] * 3 * SIDE**2, abs=0.01)
+
+
+def test_the_exif_tag_is_found_after_fill_bytes_and_in_a_png(seen):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    colourful().save("photo.png", exif=exif)
+    upright = as_pillow_has_it(ImageOps.exif_transpose(Image.open("photo.png")))
+    assert seen("photo.png") == pytest.approx(upright, abs=1.5)
+    photo = jpeg(colourful(), exif=exif)
+    Path("photo.jpg").write_bytes(photo)
+    for filler in [b"\xff", b"\1\2"]:
+        Path("filled.jpg").write_bytes(photo.replace(b"\xff\xe1", filler + b"\xff\xe1", 1))
+        assert seen("filled.jpg") == seen("photo.jpg")
 
 
 def test_a_photo_is_turned_as_its_camera_says(seen):

@@ -7,8 +7,7 @@ namespace lamella {
 namespace {
 
 // Zero beyond the end.
-std::size_t NumberAt(std::string_view bytes, std::size_t at, std::size_t size,
-                     bool big_endian = true) {
+std::size_t NumberAt(std::string_view bytes, std::size_t at, std::size_t size, bool big_endian) {
   std::size_t number = 0;
   for (std::size_t i = 0; i < size && at + size <= bytes.size(); ++i) {
     number = number << 8 | static_cast<std::uint8_t>(bytes[at + (big_endian ? i : size - 1 - i)]);
@@ -16,33 +15,19 @@ std::size_t NumberAt(std::string_view bytes, std::size_t at, std::size_t size,
   return number;
 }
 
-// A TIFF header points to a list of tags of 12 bytes each.
-int OrientationIn(std::string_view tiff) {
+}  // namespace
+
+// Exif data is a TIFF header that points to a list of tags of 12 bytes each.
+int OrientationOf(std::string_view exif) {
   constexpr std::size_t kOrientationTag = 0x0112;
   const auto number = [&](std::size_t at, std::size_t size) {
-    return NumberAt(tiff, at, size, tiff.starts_with("MM"));
+    return NumberAt(exif, at, size, exif.starts_with("MM"));
   };
   const std::size_t list = number(4, 4);
   for (std::size_t i = 0; i < number(list, 2); ++i) {
     const std::size_t value = number(list + 2 + 12 * i + 8, 2);
     if (number(list + 2 + 12 * i, 2) == kOrientationTag && value >= 1 && value <= 8) {
       return static_cast<int>(value);
-    }
-  }
-  return 1;
-}
-
-}  // namespace
-
-int OrientationOf(std::string_view jpeg) {
-  constexpr std::size_t kExifMarker = 0xFFE1;
-  constexpr std::size_t kScanMarker = 0xFFDA;
-  constexpr std::string_view kExif("Exif\0\0", 6);
-  for (std::size_t at = 2; at + 4 <= jpeg.size(); at += 2 + NumberAt(jpeg, at + 2, 2)) {
-    const std::size_t marker = NumberAt(jpeg, at, 2);
-    if (marker < 0xFF00 || marker == kScanMarker) break;
-    if (marker == kExifMarker && jpeg.substr(at + 4).starts_with(kExif)) {
-      return OrientationIn(jpeg.substr(at + 4 + kExif.size(), NumberAt(jpeg, at + 2, 2)));
     }
   }
   return 1;

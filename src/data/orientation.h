@@ -1,6 +1,6 @@
 #pragma once
 
-// A camera stores a JPEG as its sensor lay, and notes in an Exif tag how to turn it.
+// A camera stores a photo as its sensor lay, and notes in an Exif tag how to turn it.
 
 #include <string_view>
 
@@ -8,8 +8,8 @@
 
 namespace lamella {
 
-// From 1 to 8, as Exif counts them. It is 1, upright, if the file has no sound tag.
-int OrientationOf(std::string_view jpeg);
+// From 1 to 8, as Exif counts them. It is 1, upright, if the Exif data has no valid tag.
+int OrientationOf(std::string_view exif);
 
 Image Upright(Image image, int orientation);
 
