@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace lamella {
 
@@ -17,7 +19,7 @@ class ByteStream {
 
   // For messages.
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool gzipped() const;
+  [[nodiscard]] bool gzipped() const { return inflater_ != nullptr; }
 
   // The share of the file that has been read; 1 if its size is unknown.
   [[nodiscard]] double Progress() const;
@@ -30,13 +32,24 @@ class ByteStream {
 
  private:
   struct Close {
-    void operator()(gzFile_s* file) const;
+    void operator()(std::FILE* file) const;
+    void operator()(z_stream_s* inflater) const;
   };
 
+  std::size_t ReadFromFile(void* to, std::size_t size);
+  void StartInflating();
+  std::size_t Inflate(char* to, std::size_t size);
+  bool HasCompressedBytes();
+  bool StartNextMember();
+
   std::string name_;
-  std::unique_ptr<gzFile_s, Close> file_;
+  std::unique_ptr<std::FILE, Close> file_;
   std::string head_;
   std::size_t size_ = 0;
+  std::size_t offset_ = 0;  // in the file
+  std::unique_ptr<z_stream_s, Close> inflater_;
+  std::vector<unsigned char> compressed_;
+  bool member_ended_ = false;  // a gzip file is any number of members, each of them whole
 };
 
 }  // namespace lamella

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
+#include <cmath>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -55,26 +57,35 @@ int NumberAmong(std::span<const std::string_view> names, std::string_view word) 
   return word.size() >= 3 && name != names.end() ? static_cast<int>(name - names.begin()) + 1 : 0;
 }
 
-// Takes a name such as UTC, or an offset such as +02:00, and returns its seconds ahead of UTC.
-std::optional<int> TakeZone(std::string_view& text) {
-  TakeRun(text, " ");
-  constexpr std::array<std::pair<std::string_view, int>, 11> kZones = {{{"est", -5},
-                                                                        {"edt", -4},
-                                                                        {"cst", -6},
-                                                                        {"cdt", -5},
-                                                                        {"mst", -7},
-                                                                        {"mdt", -6},
-                                                                        {"pst", -8},
-                                                                        {"pdt", -7},
-                                                                        {"cet", 1},
-                                                                        {"cest", 2},
-                                                                        {"jst", 9}}};
-  for (const auto& [name, hours] : kZones) {
-    if (Take(text, name)) return 3600 * hours;
-  }
-  if (!Take(text, "z") && !Take(text, "utc")) Take(text, "gmt");
-  const int sign = Take(text, "+") ? 1 : Take(text, "-") ? -1 : 0;
-  if (sign == 0) return 0;
+struct NamedZone {
+  std::string_view name;
+  double hours;  // ahead of UTC
+};
+
+// IST is India's, Ireland's or Israel's, so such a time stays as its clock showed it.
+constexpr auto kZones = std::to_array<NamedZone>(
+    {{"z", 0},      {"utc", 0},     {"gmt", 0},   {"wet", 0},   {"west", 1},  {"bst", 1},
+     {"cet", 1},    {"cest", 2},    {"mez", 1},   {"mesz", 2},  {"eet", 2},   {"eest", 3},
+     {"msk", 3},    {"wat", 1},     {"sast", 2},  {"eat", 3},   {"pkt", 5},   {"ist", 0},
+     {"wib", 7},    {"hkt", 8},     {"sgt", 8},   {"awst", 8},  {"jst", 9},   {"kst", 9},
+     {"acst", 9.5}, {"acdt", 10.5}, {"aest", 10}, {"aedt", 11}, {"nzst", 12}, {"nzdt", 13},
+     {"nst", -3.5}, {"ndt", -2.5},  {"brt", -3},  {"ast", -4},  {"adt", -3},  {"est", -5},
+     {"edt", -4},   {"cst", -6},    {"cdt", -5},  {"mst", -7},  {"mdt", -6},  {"pst", -8},
+     {"pdt", -7},   {"akst", -9},   {"akdt", -8}, {"hst", -10}});
+
+// Takes a name such as UTC or EST, if there is one, and returns its seconds ahead of UTC.
+std::optional<int> TakeZoneName(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_not_of(kLetters));
+  const auto* const zone = std::ranges::find(kZones, word, &NamedZone::name);
+  if (zone == kZones.end()) return std::nullopt;
+  text.remove_prefix(word.size());
+  return static_cast<int>(3600 * zone->hours);
+}
+
+// Takes an offset such as +02:00, -0500 or +1, and returns its seconds. Requires the sign.
+std::optional<int> TakeOffset(std::string_view& text) {
+  const int sign = text[0] == '-' ? -1 : 1;
+  text.remove_prefix(1);
   const std::string_view digits = TakeRun(text, kDigits);
   const int hours = ValueOf(digits.substr(0, digits.size() == 4 ? 2 : 3), 1, 2);
   const int minutes = digits.size() == 4 ? ValueOf(digits.substr(2), 2, 2)
@@ -84,11 +95,34 @@ std::optional<int> TakeZone(std::string_view& text) {
   return sign * 60 * (60 * hours + minutes);
 }
 
-// Takes what follows the hour, and returns the seconds since midnight in UTC. A duration may pass a
-// day.
-std::optional<Moment> TakeTime(int hour, std::string_view& text) {
-  const int minute = Take(text, ":") ? ValueOf(TakeRun(text, kDigits), 2, 2) : 0;
-  const int second = Take(text, ":") ? ValueOf(TakeRun(text, kDigits), 2, 2) : 0;
+// Whether the rest of a cell only describes its zone, as EST, (CET) and [Europe/Paris] do.
+bool DescribesZone(std::string_view rest) {
+  rest = Trim(rest);
+  if (rest.starts_with('[')) return rest.ends_with(']');
+  if (rest.starts_with('(')) return rest.ends_with(')');
+  return rest.size() >= 3 && rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz/_") == rest.npos;
+}
+
+// Takes a name, an offset, both or neither, and returns the seconds ahead of UTC. The offset wins.
+std::optional<int> TakeZone(std::string_view& text) {
+  TakeRun(text, " ");
+  std::optional<int> zone = TakeZoneName(text).value_or(0);
+  const bool has_offset = text.find_first_of("+-") == 0;
+  if (has_offset) zone = TakeOffset(text);
+  if ((has_offset || text.starts_with('[')) && DescribesZone(text)) text = "";
+  return zone;
+}
+
+// Takes the rest of a time that starts with `digits`. Those are the hour, or else HHMM or HHMMSS as
+// in ISO 8601's basic form. Returns the seconds since midnight in UTC. A duration may pass a day.
+std::optional<Moment> TakeTime(std::string_view digits, std::string_view& text) {
+  int hour = ValueOf(digits.substr(0, 2), 1, 2);
+  const auto next_part = [&](std::size_t start) {
+    if (digits.size() > start) return ValueOf(digits.substr(start, 2), 2, 2);
+    return Take(text, ":") ? ValueOf(TakeRun(text, kDigits), 2, 2) : 0;
+  };
+  const int minute = next_part(2);
+  const int second = next_part(4);
   double fraction = 0;
   if (text.find_first_of(".,") == 0 && text.find_first_of(kDigits) == 1) {
     text.remove_prefix(1);
@@ -110,18 +144,55 @@ std::optional<Moment> TakeTime(int hour, std::string_view& text) {
 struct Pieces {
   std::array<std::string_view, 3> numbers;
   std::size_t count = 0;
-  int month = 0;               // if it is named
-  std::string_view separator;  // the first after a number
+  int month = 0;                    // if it is named
+  std::string_view separator;       // the first after a number
+  std::optional<double> week_date;  // the seconds at the start of a day such as 2024-W01-7
   std::optional<Moment> time;
+
+  [[nodiscard]] bool HasWholeDate() const {
+    return week_date || count == 3 || (count == 1 && numbers[0].size() == 8);
+  }
 };
+
+double SecondsAt(std::chrono::sys_days day) {
+  return 86'400.0 * static_cast<double>(day.time_since_epoch().count());
+}
+
+// Takes an ISO week date, such as 2024-W01-7 or 2024W017. A week alone stands for its Monday.
+std::optional<double> TakeWeekDate(std::string_view& text) {
+  namespace chrono = std::chrono;
+  std::string_view rest = text;
+  const int year = ValueOf(TakeRun(rest, kDigits), 4, 4);
+  if (year < 1600 || year >= 2200 || !(Take(rest, "-w") || Take(rest, "w"))) return std::nullopt;
+  const std::string_view digits = TakeRun(rest, kDigits);
+  const int week = ValueOf(digits.substr(0, 2), 2, 2);
+  const int weekday = digits.size() > 2 ? ValueOf(digits.substr(2), 1, 1)
+                      : Take(rest, "-") ? ValueOf(TakeRun(rest, kDigits), 1, 1)
+                                        : 1;
+  // A week belongs to the year of its Thursday.
+  const chrono::sys_days first(chrono::year(year) / chrono::January / chrono::Thursday[1]);
+  const chrono::sys_days thursday = first + chrono::weeks(week - 1);
+  if (chrono::year_month_day(thursday).year() != chrono::year(year) || weekday < 1 || weekday > 7) {
+    return std::nullopt;
+  }
+  text = rest;
+  return SecondsAt(thursday + chrono::days(weekday - 4));
+}
+
+// Whether some digits of a cell are a time without a colon after its date, as in 2024-01-07T01.
+bool IsBasicTime(std::string_view digits, const Pieces& pieces) {
+  if (!pieces.HasWholeDate() || digits.size() > 6 || digits.size() % 2 != 0) return false;
+  const char before = digits.data()[-1];
+  return (before == 't' || before == ' ') && ValueOf(digits.substr(0, 2), 2, 2) <= 24;
+}
 
 // These two return false for a piece that no date has.
 
 bool AddDigits(std::string_view digits, std::string_view& rest, Pieces& pieces) {
   const std::string_view after = Trim(rest);
   const bool hour = rest.starts_with(':') || after.starts_with("am") || after.starts_with("pm");
-  if (hour && digits.size() <= 2 && !pieces.time) {
-    pieces.time = TakeTime(ValueOf(digits, 1, 2), rest);
+  if (!pieces.time && ((hour && digits.size() <= 2) || IsBasicTime(digits, pieces))) {
+    pieces.time = TakeTime(digits, rest);
     return pieces.time.has_value();
   }
   if (pieces.count == pieces.numbers.size()) return false;
@@ -135,8 +206,18 @@ bool AddWord(std::string_view word, Pieces& pieces) {
   return std::exchange(pieces.month, NumberAmong(kMonths, word)) == 0 && pieces.month > 0;
 }
 
+// Such as 08:00-09:00 or 9:30-11, whose end would otherwise pass for an offset from UTC.
+bool IsTimeRange(std::string_view text) {
+  const std::string_view start = TakeRun(text, "0123456789:");
+  TakeRun(text, " apm.");
+  return std::ranges::count(start, ':') <= 1 && start.size() <= 5 && Take(text, "-") &&
+         TakeRun(text, kDigits).size() <= 2;
+}
+
 std::optional<Pieces> Split(std::string_view text) {
+  const std::string_view whole = text;
   Pieces pieces;
+  pieces.week_date = TakeWeekDate(text);
   while (!text.empty()) {
     if (const std::string_view digits = TakeRun(text, kDigits); !digits.empty()) {
       if (!AddDigits(digits, text, pieces)) return std::nullopt;
@@ -146,7 +227,8 @@ std::optional<Pieces> Split(std::string_view text) {
       return std::nullopt;
     }
   }
-  return pieces;
+  const bool time_alone = pieces.time && pieces.count == 0 && !pieces.week_date;
+  return time_alone && IsTimeRange(whole) ? std::nullopt : std::optional(pieces);
 }
 
 // Two digits are a year from 1969 to 2068, as in POSIX.
@@ -157,7 +239,7 @@ std::optional<double> SecondsAt(std::string_view year, int month, std::string_vi
   if (years < 1000 || month < 1 || days < 1) return std::nullopt;
   const auto date = std::chrono::year(years) / month / days;
   if (!date.ok()) return std::nullopt;
-  return 86'400.0 * static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
+  return SecondsAt(date);
 }
 
 std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
@@ -190,8 +272,10 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
 }
 
 std::optional<Moment> MomentOf(const Pieces& pieces, DateOrder order) {
-  if (pieces.count == 0 && pieces.month == 0 && pieces.time) return pieces.time;
-  const std::optional<double> date = DateOf(pieces, order);
+  const bool has_calendar_date = pieces.count > 0 || pieces.month > 0;
+  if (!has_calendar_date && !pieces.week_date) return pieces.time;
+  if (has_calendar_date && pieces.week_date) return std::nullopt;
+  const std::optional<double> date = has_calendar_date ? DateOf(pieces, order) : pieces.week_date;
   if (!date) return std::nullopt;
   const Moment time = pieces.time.value_or(Moment{});
   return Moment{*date + time.seconds, true, time.zone};
@@ -205,16 +289,25 @@ bool NeedsOrder(const Pieces& pieces) {
 
 // Empty if the cell is far from any date.
 std::string InLowerCase(std::string_view cell) {
-  constexpr std::size_t kLongest = 80;
+  constexpr std::size_t kLongest = 100;
   if (cell.size() > kLongest) return "";
   std::string text = Plain(cell);
   for (char& c : text) c = Lower(c);
-  // ISO's basic form, such as 20240131t103000, gets its colons.
-  if (text.find_first_not_of(kDigits) == 8 && text[8] == 't' && text.size() >= 15 &&
-      text[11] != ':') {
-    text.insert(13, ":").insert(11, ":");
-  }
   return text;
+}
+
+// Whether a column has cells such as 2024-01-07 08:00-09:00. One of those alone is a time with an
+// offset. But a zone has only two offsets, and they are not always later than the time.
+bool HoldsTimeRanges(const TextColumn& column) {
+  std::set<int> ends;
+  for (std::size_t level = 0; level < column.levels.size(); ++level) {
+    const std::optional<Moment> moment = ParseMoment(column.levels[level], kDayFirst);
+    if (!moment) continue;
+    const double start = std::fmod(moment->seconds + moment->zone, 86'400);
+    if (start <= 0 || start >= -moment->zone) return false;
+    ends.insert(moment->zone);
+  }
+  return ends.size() > 2;
 }
 
 }  // namespace
@@ -291,7 +384,10 @@ std::optional<OrderVote> VoteOfDates(const TextColumn& column, const NumberStyle
     (vote.Add(cell) ? dates : strays) += count;
   }
   const bool few_strays = strays * 9 <= dates || (strays == 1 && dates >= 4);
-  return dates > 0 && strays <= most_strays && few_strays ? std::optional(vote) : std::nullopt;
+  if (dates == 0 || strays > most_strays || !few_strays || HoldsTimeRanges(column)) {
+    return std::nullopt;
+  }
+  return vote;
 }
 
 }  // namespace lamella

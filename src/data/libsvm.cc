@@ -101,7 +101,7 @@ bool LooksLikeLibsvm(std::string_view first_lines) {
   Splitter line(first_lines, kWords);
   while (line.NextRecord()) {
     std::string_view word = TakeWord(line);
-    const bool labelled = LibsvmNumber(word).has_value();
+    const bool labelled = LibsvmNumber(word) || IsLabelList(word);
     if (labelled) word = TakeWord(line);
     if (word.empty()) continue;
     if (word.starts_with("qid:")) return true;  // so that the message is about this format

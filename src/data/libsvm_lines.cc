@@ -81,15 +81,23 @@ class Parser {
 
   [[nodiscard]] std::string_view Word() const { return {at_, std::find_if(at_, end_, EndsWord)}; }
 
+  [[noreturn]] void FailForLabel() const {
+    if (!IsLabelList(Word())) {
+      throw BadText{at_, fmt::format("the label {} is not a number", Quoted(Word()))};
+    }
+    throw BadText{at_, fmt::format("this row has several labels, {}, and Lamella does not read "
+                                   "multi-label LIBSVM files; write one file for each label, or "
+                                   "use lamella's --format table if this is no LIBSVM file",
+                                   Quoted(Word()))};
+  }
+
   void TakeRow() {
     const char* const start = at_;
     for (std::size_t i = 0; i < labels_; ++i) {
       double& label = out_.labels.emplace_back(std::numeric_limits<double>::quiet_NaN());
       if (!HasWord() || Word().find(':') != std::string_view::npos) continue;
       const char* stop = TakeNumber(at_, end_, label);
-      if (stop == nullptr || !EndsWord(*stop)) {
-        throw BadText{at_, fmt::format("the label {} is not a number", Quoted(Word()))};
-      }
+      if (stop == nullptr || !EndsWord(*stop)) FailForLabel();
       at_ = stop;
     }
     bool ascending = true;
@@ -217,6 +225,15 @@ std::optional<double> LibsvmNumber(std::string_view word) {
     return std::nullopt;
   }
   return value;
+}
+
+bool IsLabelList(std::string_view word) {
+  if (word.find(',') == std::string_view::npos) return false;
+  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = word.find(',', start);
+    if (!LibsvmNumber(word.substr(start, end - start))) return false;
+  }
+  return true;
 }
 
 }  // namespace lamella

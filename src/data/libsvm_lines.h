@@ -34,4 +34,7 @@ void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, Te
 // The whole of `word` as a finite number, which may start with a plus.
 std::optional<double> LibsvmNumber(std::string_view word);
 
+// Whether it is numbers with commas between them, as a multi-label file starts a row with.
+bool IsLabelList(std::string_view word);
+
 }  // namespace lamella

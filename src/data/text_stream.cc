@@ -78,13 +78,16 @@ void TextStream::Fill(std::size_t size) {
 
 void TextStream::Convert() {
   constexpr std::size_t kMostGrowth = 4;
+  constexpr std::size_t kMostHeldBack = 16;
   char* from = encoded_.data();
   std::size_t left = encoded_.size();
-  std::size_t room = left * kMostGrowth;
+  std::size_t room = left * kMostGrowth + kMostHeldBack;
   text_.resize(text_.size() + room);
   char* to = text_.data() + text_.size() - room;
   const bool stuck = iconv(converter_.get(), &from, &left, &to, &room) == SIZE_MAX;
   const bool invalid = stuck && (errno != EINVAL || ended_);  // EINVAL: it ends in mid-character
+  // Some converters hold a letter back, in case an accent follows that combines with it.
+  if (ended_) iconv(converter_.get(), nullptr, nullptr, &to, &room);
   text_.resize(text_.size() - room);
   if (invalid) Fail({text_.data() + text_.size(), "this is not text in the given --encoding"});
   encoded_.erase(0, encoded_.size() - left);
