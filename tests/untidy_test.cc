@@ -127,7 +127,9 @@ TEST_F(Untidy, GivesTheSameAnswersForAnyStyleOfEitherFile) {
   for (int trial = 0; trial < Trials(60); ++trial) {
     Random random(trial, Purpose::kShuffle);
     const std::string training = Sales(Style::AtRandom(random));
-    const std::string other = Sales(Style::AtRandom(random));
+    Style style = Style::AtRandom(random);
+    style.cluttered = false;  // predict answers totals too
+    const std::string other = Sales(style);
     SCOPED_TRACE(training.substr(0, 200) + "\n" + other.substr(0, 200));
     ASSERT_EQ(Predict(Model::FromBytes(Fit(training).model.ToBytes()), other), clean);
   }
@@ -181,7 +183,7 @@ TEST_F(Untidy, KeepsAnswersInLineAcrossAnEmptyRowButDoesNotLearnFromIt) {
   EXPECT_EQ(trained.rows, 2);
   EXPECT_THAT(trained.notes, Contains(HasSubstr("2 empty rows")));
   EXPECT_EQ(Predict(trained.model, "a,b\n1,2\n,\n3,1\n,\n"),
-            Predict(trained.model, "a,b\n1,2\nNA,NA\n3,1\n"));
+            Predict(trained.model, "a,b\n1,2\nNA,NA\n3,1\nNA,NA\n"));
 }
 
 TEST_F(Untidy, LearnsFromThePlacesOfASequence) {
@@ -255,31 +257,52 @@ TEST(Rows, AreKeptIfTheyMayBeData) {
 
 TEST(Dates, AreReadAsPeopleWriteThem) {
   constexpr double kMidnight = 1'706'659'200;
-  const std::pair<const char*, double> moments[] = {{"2024-01-31", 0},
-                                                    {"2024/1/31", 0},
-                                                    {"31.01.24", 0},
-                                                    {"31-Jan-24", 0},
-                                                    {"31JAN2024", 0},
-                                                    {"January 31st, 2024", 0},
-                                                    {"2024年1月31日", 0},
-                                                    {"2024-01", -30 * 86'400},
-                                                    {"2024-01-31T10:30:15.25", 37'815.25},
-                                                    {"2024-01-31 12:30:00+02:00", 37'800},
-                                                    {"31/1/2024 12:05 AM", 300},
-                                                    {"Wed, 31 Jan 2024 05:30 -0500", 37'800},
-                                                    {"Wed Jan 31 22:00:00 UTC 2024", 79'200},
-                                                    {"20240131T010000Z", 3600},
-                                                    {"31/Jan/2024:01:00:00 +0000", 3600},
-                                                    {"2024-01-31 5 PM EST", 79'200},
-                                                    {"1:00 pm", 46'800 - kMidnight}};
+  const std::pair<const char*, double> moments[] = {
+      {"2024-01-31", 0},
+      {"2024/1/31", 0},
+      {"31.01.24", 0},
+      {"31-Jan-24", 0},
+      {"31JAN2024", 0},
+      {"January 31st, 2024", 0},
+      {"2024年1月31日", 0},
+      {"2024-01", -30 * 86'400},
+      {"2024-01-31T10:30:15.25", 37'815.25},
+      {"2024-01-31 12:30:00+02:00", 37'800},
+      {"31/1/2024 12:05 AM", 300},
+      {"Wed, 31 Jan 2024 05:30 -0500", 37'800},
+      {"Wed Jan 31 22:00:00 UTC 2024", 79'200},
+      {"20240131T010000Z", 3600},
+      {"31/Jan/2024:01:00:00 +0000", 3600},
+      {"2024-01-31 5 PM EST", 79'200},
+      {"2024-01-31T01", 3600},
+      {"2024-01-31 01", 3600},
+      {"20240131T0130Z", 5400},
+      {"2024-01-31T013005.5+01", 1805.5},
+      {"2024-W05-3", 0},
+      {"2024W053T01:00", 3600},
+      {"2024-W05", -2 * 86'400},
+      {"2020-W53-5", -1125 * 86'400},
+      {"2024-01-31T02:00:00+01:00[Europe/Paris]", 3600},
+      {"2024-01-31T01:00Z[UTC]", 3600},
+      {"2024-01-31 01:00:00 -0500 EST", 21'600},
+      {"2024-01-31 06:30:00 +0530 IST", 3600},
+      {"Wed Jan 31 2024 02:00:00 GMT+0100 (Central European Time)", 3600},
+      {"2024-01-31 02:00 BST", 3600},
+      {"2024-01-31 10:30 ACST", 3600},
+      {"2024-01-31T08:00-09:00", 61'200},
+      {"08:00:00-05:00", 46'800 - kMidnight},
+      {"1:00 pm", 46'800 - kMidnight}};
   for (const auto& [text, seconds] : moments) {
     EXPECT_EQ(ParseMoment(text, DateOrder::kDayFirst).value_or(Moment{}).seconds,
               kMidnight + seconds)
         << text;
   }
-  for (const char* text :
-       {"", "May", "2024", "2024.5", "1.2.10", "2023-02-29", "2019-20", "1,2,2024", "10:75",
-        "4000-1", "1/1000", "2:1", "10.0.0.1", "555-12-1234", "Mayor 3 2024"}) {
+  for (const char* text : {"",         "May",         "2024",          "2024.5",
+                           "1.2.10",   "2023-02-29",  "2019-20",       "1,2,2024",
+                           "10:75",    "4000-1",      "1/1000",        "2:1",
+                           "10.0.0.1", "555-12-1234", "Mayor 3 2024",  "08:00-09:00",
+                           "9:30-11",  "9am-10:30",   "9am-5pm",       "2024-W53-1",
+                           "2024-W00", "2024-W01-8",  "2024-01-31T25", "2024-01-31-01"}) {
     EXPECT_FALSE(OrderVote().Add(text)) << text;
   }
 }

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/column_names.h"
 #include "data/formats.h"
 #include "data/numbers.h"
 #include "data/odd_cells.h"
@@ -24,15 +24,16 @@ constexpr std::size_t kMostSlabs = 32;
 
 Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
   Habits habits{sniffed.dialect.delimiter,
-                sniffed.header.has_value(),
+                !sniffed.top.headers.empty(),
                 {options.decimal ? options.decimal : sniffed.decimal, options.missing}};
   habits.style.doubts_point = habits.delimiter == ';';
+  habits.has_further_headers = sniffed.top.headers.size() > 1;
   habits.date_order = options.date_order;
   if (!expected.like) return habits;
   const NumberStyle& known = expected.like->style;
   habits.style.missing.insert(habits.style.missing.end(), known.missing.begin(),
                               known.missing.end());
-  const bool alike = habits.delimiter == expected.like->delimiter || sniffed.fields == 1;
+  const bool alike = habits.delimiter == expected.like->delimiter || sniffed.top.fields == 1;
   if (alike && !habits.style.decimal) habits.style.decimal = known.decimal;
   return habits;
 }
@@ -50,34 +51,6 @@ std::string Describe(const Habits& habits, Dialect dialect) {
                      habits.style.decimal == DecimalMark::kComma ? ", decimal commas" : "");
 }
 
-// A column without a name takes its position, and a repeated name takes a number.
-std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::string>& notes) {
-  const Record given = sniffed.header.value_or(Record(sniffed.fields));
-  std::set<std::string> taken(given.begin(), given.end());
-  std::set<std::string> seen;
-  std::vector<std::string> names;
-  std::vector<std::string> unnamed;
-  for (const std::string& name : given) {
-    if (!name.empty() && seen.insert(name).second) {
-      names.push_back(name);
-      continue;
-    }
-    const std::string position = std::to_string(names.size() + 1);
-    std::string unique = name.empty() ? position : fmt::format("{}_{}", name, position);
-    while (!taken.insert(unique).second) unique += '_';
-    if (!name.empty()) {
-      notes.push_back(fmt::format("the header repeats {}; column {} is named {}", Quoted(name),
-                                  position, Quoted(unique)));
-    }
-    if (name.empty() && sniffed.header) unnamed.push_back(unique);
-    names.push_back(unique);
-  }
-  if (!unnamed.empty()) {
-    notes.push_back("columns without a name go by their position: " + QuotedList(unnamed));
-  }
-  return names;
-}
-
 // The file is empty, or else its first record has a broken quote.
 [[noreturn]] void FailForLackOfRecords(TextStream& text, Dialect dialect) {
   try {
@@ -89,7 +62,7 @@ std::vector<std::string> FieldNames(const Sniffed& sniffed, std::vector<std::str
   Fail("{} is empty", text.bytes().name());
 }
 
-// Leaves the stream at the first row of data.
+// Leaves the stream below the first header, or else at the first row.
 Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected& expected) {
   // A very wide table needs a longer look to show a few rows.
   for (std::size_t size = kSniffedBytes;; size *= 4) {
@@ -100,13 +73,13 @@ Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected&
       text.Fail(fault);
     }
     Sniffed sniffed = Sniff(start, text.complete(), options, expected);
-    if (sniffed.fields > kMostFields) {
+    if (sniffed.top.fields > kMostFields) {
       Fail("{} has more than {} columns, which is the limit; save wide data in LIBSVM format",
            text.bytes().name(), kMostFields);
     }
     if (!text.complete() && sniffed.sample_rows < 4 && size < kLongestRecord) continue;
-    text.Skip(sniffed.rows_start, CountLines(start.substr(0, sniffed.rows_start)));
-    if (sniffed.fields == 0) FailForLackOfRecords(text, sniffed.dialect);
+    text.Skip(sniffed.header_end, CountLines(start.substr(0, sniffed.header_end)));
+    if (sniffed.top.fields == 0) FailForLackOfRecords(text, sniffed.dialect);
     return sniffed;
   }
 }
@@ -116,11 +89,11 @@ class DelimitedReader : public Reader {
   DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
       : text_(std::move(text)),
         sniffed_(SniffStart(text_, options, expected)),
-        tidier_(sniffed_, options.tidy) {
+        tidier_(sniffed_, options, expected) {
     source_.habits = HabitsOf(sniffed_, options, expected);
     source_.date_orders = sniffed_.date_orders;
     source_.description = Describe(source_.habits, sniffed_.dialect);
-    source_.fields = FieldNames(sniffed_, source_.notes);
+    NameColumns(sniffed_.top, sniffed_.profile, source_);
     plan_ = {.dialect = sniffed_.dialect, .doubts_quotes = !options.quotes, .source = &source_};
     if (sniffed_.title_lines > 0) {
       source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
@@ -158,7 +131,8 @@ class DelimitedReader : public Reader {
       }
       plan_.Add(reading, style);
     }
-    tidier_.Instruct(plan_, keeps_empty_rows());
+    if (!std::exchange(begun_, true)) tidier_.Begin(text_, keeps_every_row());
+    tidier_.Instruct(plan_);
   }
 
   std::vector<Column> EmptyColumns() override {
@@ -174,7 +148,9 @@ class DelimitedReader : public Reader {
   bool Append(const Builder& builder, Team& team) override {
     const std::size_t count = CutSlabs(std::min(ShareCount(team), kMostSlabs));
     if (count == 0) {
-      tidier_.AddTail(text_.Peek(0));
+      for (std::size_t n = tidier_.AddTail(text_.Peek(0), text_.line()); n > 0; --n) {
+        CountSkipped(builder.table().rows());
+      }
       lamella::Append(source_.notes, tidier_.Notes());
       return false;
     }
@@ -193,6 +169,7 @@ class DelimitedReader : public Reader {
         Target& target = targets_[odd.column];
         if (ReadingOf(target.field) == Reading::kInfer) target.odd.Add(row + odd.row, odd.text);
       }
+      for (const std::size_t above : slab.empty_rows) CountSkipped(row + above);
       for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
       tidier_.Add(slab);
       text_.Skip(slab.text.size(), slab.splitter->lines());
@@ -283,6 +260,7 @@ class DelimitedReader : public Reader {
   TextStream text_;
   const Sniffed sniffed_;
   Tidier tidier_;
+  bool begun_ = false;
   RecordPlan plan_;
   std::vector<Target> targets_;
   std::vector<Slab> slabs_;

@@ -1,9 +1,9 @@
 #include "data/header.h"
 
 #include <algorithm>
-
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "base/strings.h"
 #include "data/numbers.h"
@@ -11,9 +11,7 @@
 namespace lamella {
 namespace {
 
-bool IsNumber(const std::string& cell) {
-  return ParseNumber(cell, DecimalMark::kPoint) || ParseNumber(cell, DecimalMark::kComma);
-}
+constexpr std::size_t kMostHeaderRows = 30;
 
 // The numbers of a record, if there are several and they rise in equal steps.
 std::vector<double> EvenSteps(const Record& record) {
@@ -30,41 +28,7 @@ std::vector<double> EvenSteps(const Record& record) {
   return steps.size() >= 2 ? steps : std::vector<double>();
 }
 
-// How the cells of a first record compare with those below them.
-struct Evidence {
-  std::size_t numbers = 0;
-  std::size_t fractions = 0;    // numbers that are not whole
-  std::size_t new_numbers = 0;  // that do not recur
-  std::size_t new_words = 0;
-  std::size_t old_words = 0;
-  std::size_t above_numbers = 0;  // new words that top a column of numbers
-
-  Evidence(const Record& first, std::span<const Record> rest) {
-    for (std::size_t field = 0; field < first.size(); ++field) {
-      const std::string& cell = first[field];
-      if (IsGap(cell)) continue;
-      std::size_t filled = 0;
-      std::size_t numeric = 0;
-      bool recurs = false;
-      for (const Record& record : rest) {
-        if (field >= record.size() || IsGap(record[field])) continue;
-        ++filled;
-        numeric += static_cast<int>(IsNumber(record[field]));
-        recurs = recurs || record[field] == cell;
-      }
-      if (IsNumber(cell)) {
-        ++numbers;
-        fractions += static_cast<int>(cell.find_first_of(".,") != std::string::npos);
-        new_numbers += static_cast<int>(!recurs);
-      } else {
-        ++(recurs ? old_words : new_words);
-        above_numbers += static_cast<int>(!recurs && numeric > 0 && 10 * numeric >= 9 * filled);
-      }
-    }
-  }
-};
-
-// Those that could be a position do not count.
+// How many of the names are cells of the record. One that could be a position does not count.
 std::size_t CountNames(const Record& record, std::span<const std::string> names) {
   std::set<std::string> expected;
   for (const std::string& name : names) {
@@ -75,100 +39,245 @@ std::size_t CountNames(const Record& record, std::span<const std::string> names)
       record, [&](const std::string& cell) { return expected.erase(Folded(cell)) > 0; });
 }
 
-std::size_t CountFilled(const Record& record) {
-  return record.size() - std::ranges::count_if(record, &std::string::empty);
-}
-
-// A title holds words, and far fewer cells than the table has columns that are not empty.
-bool IsTitle(const Record& record, std::size_t fields, std::size_t columns) {
-  const std::size_t filled = CountFilled(record);
-  if (filled == 0) return true;
-  if (record.size() != fields && record[0].starts_with('#')) return true;
-  if (fields == 1 || (record[0].empty() && filled > 1) || std::ranges::any_of(record, IsNumber)) {
-    return false;
-  }
-  return record.size() == 1 || 2 * filled < columns;
-}
-
-// A record soon after `first` that has names which that lacks, and is fuller than any before it.
-std::optional<std::size_t> HeaderByNames(std::span<const Record> records, std::size_t first,
-                                         std::size_t fields, std::span<const std::string> names) {
-  constexpr std::size_t kMostTitles = 30;
-  if (first >= records.size() || names.empty() || CountNames(records[first], names) > 0) {
-    return std::nullopt;
-  }
-  std::size_t fullest = 0;
-  for (std::size_t i = first; i + 1 < std::min(records.size(), first + kMostTitles); ++i) {
-    if (records[i].size() != fields) continue;
-    const std::size_t filled = CountFilled(records[i]);
-    if ((filled > fullest || fields == 1) && CountNames(records[i], names) > 0 &&
-        Evidence(records[i], records.subspan(i + 1)).old_words == 0) {
-      return i;
-    }
-    fullest = std::max(fullest, filled);
-  }
-  return std::nullopt;
-}
-
-bool LooksLikeHeader(const Record& first, std::span<const Record> rest,
-                     std::span<const std::string> names) {
-  if (CountNames(first, names) > 0) return true;
-
-  const Evidence cells(first, rest);
-  if (cells.above_numbers > cells.fractions) return true;
-  if (cells.old_words > 0) return false;
-  if (cells.numbers == 0) return true;
-  // Names may be numbers: years or wavelengths beside a word, or pandas' own 0, 1, 2, ...
+// Names may be numbers: years or wavelengths beside a word, or pandas' own 0, 1, 2, ...
+bool HasNumbersAsNames(const Record& first, std::span<const Record> rest) {
   const std::vector<double> steps = EvenSteps(first);
   if (steps.empty() || rest.size() < 3) return false;
   if (steps.size() > 2 && !EvenSteps(rest[0]).empty()) return false;
   const bool from_pandas = steps[0] == 0 && steps[1] == 1;
-  if (cells.new_words > 0) return from_pandas || steps.size() >= 3;
-  return from_pandas && steps.size() >= (cells.new_numbers > 0 ? 3 : 5);
+  bool has_new_number = false;
+  for (std::size_t field = 0; field < first.size(); ++field) {
+    const std::string& cell = first[field];
+    if (IsGap(cell)) continue;
+    if (!IsNumber(cell)) return from_pandas || steps.size() >= 3;
+    has_new_number |= std::ranges::none_of(
+        rest, [&](const Record& row) { return field < row.size() && row[field] == cell; });
+  }
+  return from_pandas && steps.size() >= (has_new_number ? 3 : 5);
 }
+
+bool IsPlainText(std::string_view cell) {
+  return std::ranges::all_of(
+      cell, [](char c) { return c == ' ' || (Lower(c) >= 'a' && Lower(c) <= 'z'); });
+}
+
+// Such as <1 or 3+.
+bool IsRoughNumber(const std::string& cell) {
+  return cell.find_first_of("0123456789<>~") == 0 && TypeOfCell(cell) != ColumnProfile::Type::kDate;
+}
+
+class TopFinder {
+ public:
+  TopFinder(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+            const ReadOptions& options, const Expected& expected)
+      : sample_(sample),
+        records_(sample.records),
+        width_(width),
+        profile_(profile),
+        options_(options),
+        expected_(expected) {}
+
+  [[nodiscard]] TableTop Find() const {
+    if (options_.skip) return TopAt(0);
+    std::size_t start = FirstFullRow();
+    if (start > 0 && IsNarrowHeader(start - 1)) --start;
+    TableTop top = TopAt(start);
+    const std::optional<std::size_t> named = RowWithNames(start);
+    if (named && *named > start && *named >= start + top.headers.size()) return TopAt(*named);
+    return top;
+  }
+
+ private:
+  [[nodiscard]] std::size_t NamesIn(const Record& record) const {
+    return CountNames(record, expected_.names);
+  }
+
+  // A title does not span the table.
+  [[nodiscard]] bool IsTitle(const Record& record) const {
+    const std::size_t filled = CountFilled(record);
+    if (filled == 0 || record.size() < width_) return true;
+    if (record.size() > width_ && record[0].starts_with('#')) return true;
+    return 2 * filled < profile_.used_columns() && !(record[0].empty() && filled > 1);
+  }
+
+  // The start of the last run of lines above the data that span the table and have one width.
+  [[nodiscard]] std::size_t FirstFullRow() const {
+    std::optional<std::size_t> start;
+    bool run_ended = true;
+    for (std::size_t i = 0; i < records_.size(); ++i) {
+      const Record& record = records_[i];
+      run_ended |= start && record.size() != records_[*start].size();
+      if (IsTitle(record)) continue;
+      const bool is_data = (start || record.size() == width_) && profile_.IsData(record);
+      if (!start || (run_ended && !is_data)) {
+        start = i;
+        run_ended = width_ > 1 && CountFilled(record) == 1 && !record[0].empty();
+      }
+      if (is_data || !profile_.has_typed_column()) break;
+    }
+    return start.value_or(0);
+  }
+
+  // Whether a line that is short of the table's width is its header all the same: the rows may end
+  // in a delimiter, or start with their own names.
+  [[nodiscard]] bool IsNarrowHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    if (record.size() >= width_ || 2 * CountFilled(record) < profile_.used_columns() ||
+        record[0].starts_with('#') || (record.size() == 1 && !sample_.IsQuoted(index)) ||
+        NamesIn(records_[index + 1]) > 0) {
+      return false;
+    }
+    return NamesIn(record) > 0 ||
+           (std::ranges::none_of(record, IsNumber) && !LooksLikeHeader(index + 1));
+  }
+
+  // The first record from `start` on that has a name that is expected, unless a whole row of data
+  // comes before it.
+  [[nodiscard]] std::optional<std::size_t> RowWithNames(std::size_t start) const {
+    for (std::size_t i = start; i + 1 < std::min(records_.size(), start + kMostHeaderRows); ++i) {
+      const Record& record = records_[i];
+      if (NamesIn(record) > 0 &&
+          (i == start || (record.size() >= width_ && !profile_.HasKnownWord(record)))) {
+        return i;
+      }
+      if (record.size() == width_ && CountFilled(record) >= profile_.used_columns() &&
+          profile_.IsData(record) && profile_.Misfits(record).empty()) {
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool LooksLikeHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    const auto is_fraction = [](const std::string& cell) {
+      return IsNumber(cell) && cell.find_first_of(".,") != std::string::npos;
+    };
+    if (std::cmp_greater(profile_.Misfits(record).size(),
+                         std::ranges::count_if(record, is_fraction))) {
+      return true;
+    }
+    if (profile_.HasKnownWord(record)) return false;
+    if (std::ranges::none_of(record, IsNumber)) return !profile_.HasValue(record);
+    return HasNumbersAsNames(record, records_.subspan(index + 1));
+  }
+
+  [[nodiscard]] bool IsHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    if (options_.header) return *options_.header;
+    if (!expected_.like) return NamesIn(record) > 0 || LooksLikeHeader(index);
+    if (expected_.like->has_header) return true;
+    // Where none is expected, only a word of its own for each column makes one.
+    const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
+    return record.size() > 1 && std::ranges::all_of(record, is_word) &&
+           std::set(record.begin(), record.end()).size() == record.size() &&
+           !profile_.IsData(record) && DescribesColumns(record);
+  }
+
+  // Whether a record that fails the test for data says something of the columns, as units do. A
+  // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
+  [[nodiscard]] bool DescribesColumns(const Record& record) const {
+    std::vector<std::size_t> misfits = profile_.Misfits(record);
+    std::erase_if(misfits, [&](std::size_t field) { return IsRoughNumber(record[field]); });
+    if (misfits.empty()) return false;
+    const std::string& word = record[misfits[0]];
+    const auto differs = [&](std::size_t field) { return record[field] != word; };
+    if (std::ranges::any_of(misfits, differs)) return true;
+
+    const auto is_filled = [&](const std::string& cell) { return !profile_.IsMissing(cell); };
+    const bool has_label =
+        std::cmp_greater(std::ranges::count_if(record, is_filled), misfits.size());
+    if (has_label) return misfits.size() == 1 && !IsPlainText(word);
+    constexpr std::size_t kLongestUnit = 4;
+    return profile_.TypeOf(misfits[0]) == ColumnProfile::Type::kDate ||
+           word.size() <= kLongestUnit || !IsPlainText(word);
+  }
+
+  static bool NamesOnlyUnnamed(const Record& record, const Record& header) {
+    for (std::size_t field = 0; field < std::min(record.size(), header.size()); ++field) {
+      if (!record[field].empty() && !header[field].empty()) return false;
+    }
+    return true;
+  }
+
+  // The headers go on down to the last record above the data that describes the columns.
+  void AddFurtherHeaders(TableTop& top) const {
+    const std::size_t first = top.titles + 1;
+    std::size_t end = first;
+    std::size_t describing = 0;
+    for (std::size_t i = first; i + 1 < std::min(records_.size(), first + kMostHeaderRows); ++i) {
+      const Record& record = records_[i];
+      if (CountFilled(record) == 0 || profile_.IsData(record)) break;
+      if (DescribesColumns(record) ||
+          (describing > 0 && NamesOnlyUnnamed(record, top.headers[0]))) {
+        ++describing;
+        end = i + 1;
+      }
+    }
+    const std::span<const Record> further = records_.subspan(first, end - first);
+    top.headers.insert(top.headers.end(), further.begin(), further.end());
+    top.may_be_data = describing == 1 && std::ranges::none_of(further, [&](const Record& record) {
+                        return NamesIn(record) > 0;
+                      });
+  }
+
+  // Each row has one field more than the header, and starts with a name of its own.
+  [[nodiscard]] bool HasRowNames(std::size_t header) const {
+    const std::size_t fields = records_[header].size() + 1;
+    std::set<std::string_view> names;
+    bool uses_last = false;
+    const std::span<const Record> rows = records_.subspan(header + 1);
+    for (const Record& row : rows) {
+      if (row.size() != fields) continue;
+      if (row[0].empty() || !names.insert(row[0]).second) return false;
+      uses_last |= !row.back().empty();
+    }
+    return uses_last && rows[0].size() == fields && 2 * names.size() > rows.size() &&
+           (names.size() > 1 || sample_.IsQuoted(header));
+  }
+
+  [[nodiscard]] TableTop TopAt(std::size_t start) const {
+    if (!IsHeader(start)) return TopWithoutHeader(start);
+    TableTop top{.titles = start, .headers = {records_[start]}};
+    top.has_row_names = HasRowNames(start);
+    if (top.has_row_names) top.headers[0].insert(top.headers[0].begin(), "");
+    top.fields = top.headers[0].size();
+    if (options_.tidy && top.fields > 1) AddFurtherHeaders(top);
+    const auto merit = [&](const Record& row) { return std::pair(NamesIn(row), CountFilled(row)); };
+    if (top.headers.size() > 1 && !top.may_be_data) {
+      top.naming_row = std::ranges::max_element(top.headers, {}, merit) - top.headers.begin();
+    }
+    for (Record& header : top.headers) header.resize(top.fields);
+    return top;
+  }
+
+  // With no header to come, a row of the right width is data, however many values it lacks.
+  [[nodiscard]] TableTop TopWithoutHeader(std::size_t start) const {
+    const std::size_t width = records_[start].size();
+    while (start > 0 &&
+           (records_[start - 1].size() == width || profile_.HasValue(records_[start - 1]))) {
+      --start;
+    }
+    const std::span<const Record> rows =
+        records_.subspan(start, options_.fill ? std::dynamic_extent : 1);
+    return {.titles = start,
+            .fields = std::ranges::max_element(rows, {}, std::ranges::size)->size()};
+  }
+
+  const Sample& sample_;
+  std::span<const Record> records_;
+  std::size_t width_;
+  const ColumnProfile& profile_;
+  const ReadOptions& options_;
+  const Expected& expected_;
+};
 
 }  // namespace
 
-std::size_t CountTitles(std::span<const Record> records, std::size_t fields,
-                        const Expected& expected) {
-  std::vector<bool> used(fields);
-  for (const Record& record : records) {
-    for (std::size_t i = 0; i < std::min(fields, record.size()); ++i) {
-      used[i] = used[i] || !record[i].empty();
-    }
-  }
-  const std::size_t columns = std::ranges::count(used, true);
-  std::size_t titles = 0;
-  while (titles + 1 < records.size() && IsTitle(records[titles], fields, columns)) ++titles;
-  return HeaderByNames(records, titles, fields, expected.names).value_or(titles);
-}
-
-bool IsUnits(const Record& first, std::span<const Record> rest) {
-  constexpr std::size_t kFewestRows = 3;
-  if (first.size() < 2 || rest.size() < kFewestRows) return false;
-  const auto is_digits = [](const std::string& cell) {
-    return cell.find_first_of("0123456789") == 0 && !cell.starts_with("1/");
-  };
-  // Such as unknown, which a row of data may have in place of one number.
-  const auto is_long_word = [](const std::string& cell) {
-    return cell.size() > 4 &&
-           std::ranges::all_of(cell, [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; });
-  };
-  const Evidence cells(first, rest);
-  if (std::ranges::any_of(first, is_digits) ||
-      (cells.above_numbers < 2 && std::ranges::any_of(first, is_long_word))) {
-    return false;
-  }
-  return cells.numbers + cells.old_words == 0 && 2 * cells.above_numbers > cells.new_words;
-}
-
-bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected) {
-  if (!expected.like) return LooksLikeHeader(first, rest, expected.names);
-  if (expected.like->has_header) return true;
-  // Where none is expected, only words all along a row above numbers make one.
-  const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
-  return !rest.empty() && first.size() > 1 && std::ranges::all_of(first, is_word) &&
-         std::ranges::any_of(rest[0], IsNumber);
+TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+                 const ReadOptions& options, const Expected& expected) {
+  if (sample.records.empty()) return {};
+  return TopFinder(sample, width, profile, options, expected).Find();
 }
 
 }  // namespace lamella

@@ -1,25 +1,38 @@
 #pragma once
 
-// The records above a table's data: titles, a header and units.
+// The lines above a table's data: first any titles, and then any number of header rows.
 
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "data/column_profile.h"
 #include "data/reader.h"
 
 namespace lamella {
 
-using Record = std::vector<std::string>;
+// The first records of a file, without blank lines.
+struct Sample {
+  std::vector<Record> records;
+  std::vector<std::string_view> texts;  // of each record
+  bool broken = false;                  // a bad quote ended them early
 
-// How many of the first records are titles, where the table has so many fields.
-std::size_t CountTitles(std::span<const Record> records, std::size_t fields,
-                        const Expected& expected);
+  [[nodiscard]] bool IsQuoted(std::size_t index) const { return texts[index].starts_with('"'); }
+};
 
-bool IsHeader(const Record& first, std::span<const Record> rest, const Expected& expected);
+struct TableTop {
+  std::size_t titles = 0;       // records above the table
+  std::vector<Record> headers;  // the records after those, such as names and then units
+  std::size_t naming_row = 0;   // the header that gives the columns their names
+  std::size_t fields = 0;
+  bool has_row_names = false;  // in a first column that the header leaves out, as R's does
+  bool may_be_data = false;    // the headers after the first, with words for their missing numbers
+};
 
-// Whether the first record after a header has only units, such as kg or [m/s], above numbers.
-bool IsUnits(const Record& first, std::span<const Record> rest);
+// `width` is the usual number of fields, which the profile is of.
+TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+                 const ReadOptions& options, const Expected& expected);
 
 }  // namespace lamella

@@ -25,6 +25,17 @@ std::optional<std::size_t> FindName(const Dictionary& names, std::string_view na
   return found;
 }
 
+std::optional<std::size_t> FindField(const Source& source, const Dictionary& fields,
+                                     std::string_view name) {
+  if (const auto field = FindName(fields, name); field || source.aliases.empty()) return field;
+  if (FindName(DictionaryOf(source.fields), name)) return std::nullopt;  // one that was not read
+  Dictionary aliases;
+  for (const auto& entry : source.aliases) aliases.Add(entry.first);
+  const std::optional<std::size_t> alias = FindName(aliases, name);
+  if (!alias) return std::nullopt;
+  return fields.Find(source.aliases[*alias].second);
+}
+
 void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
   std::string remedy;
   if (source.format == Format::kTable && source.IsFile()) {

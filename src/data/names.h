@@ -16,6 +16,10 @@ Dictionary DictionaryOf(std::span<const std::string> names);
 // case or Unicode form.
 std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name);
 
+// As FindName, among some fields of the source. A field also answers to any of its aliases.
+std::optional<std::size_t> FindField(const Source& source, const Dictionary& fields,
+                                     std::string_view name);
+
 // Throws Error, listing the columns that there are. `purpose` says who wants this one.
 [[noreturn]] void FailForColumn(const Source& source, std::string_view name,
                                 std::string_view purpose);

@@ -83,8 +83,11 @@ std::vector<Option> ReadOptions::Declare() {
                  "The order of day, month and year, for dates such as 01/02/2024 that are valid in "
                  "several."),
       BindYesOrNo("tidy", tidy,
-                  "Whether to pass over empty rows, repeats of the header, a first row of units "
-                  "and a last row of totals."),
+                  "Whether to skip rows that are not data: further header rows, repeats of the "
+                  "header, empty rows, and totals or notes below the table."),
+      BindYesOrNo("fill", fill,
+                  "Whether a row with too few fields is filled up with missing values, and is no "
+                  "error."),
       BindList("missing", "WORD,...", missing,
                "More spellings of a gap, such as -999. The model remembers them."),
       BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
@@ -107,12 +110,12 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
   std::unique_ptr<Reader> reader =
       images ? OpenImages(path) : OpenByFormat(std::move(*bytes), options, expected);
   const bool for_tables = options.delimiter || options.header || options.quotes || options.skip ||
-                          options.decimal || options.date_order || !options.tidy ||
+                          options.decimal || options.date_order || !options.tidy || options.fill ||
                           !options.missing.empty();
   if (for_tables && reader->source_.format != Format::kTable) {
     Fail<UsageError>(
-        "--delimiter, --header, --quotes, --skip, --decimal, --date-order, --tidy and --missing "
-        "are for tables, and {} is {}{}",
+        "--delimiter, --header, --quotes, --skip, --decimal, --date-order, --tidy, --fill and "
+        "--missing are for tables, and {} is {}{}",
         name, images ? "" : "in ", reader->source_.description);
   }
   reader->source_.name = name;
@@ -130,6 +133,7 @@ void Reader::Rename(std::vector<std::string> fields) {
         "passed over the header of {}, and took its columns by position", source_.name));
   }
   source_.fields = std::move(fields);
+  source_.aliases.clear();
 }
 
 void Reader::Slide(const LetterWindow& window) { windowed_ = WithWindow(source_, window); }
@@ -143,21 +147,21 @@ Table Reader::Windowed(Table table) {
 void Reader::Require(std::span<const std::string> names, std::string_view purpose) const {
   const Dictionary fields = DictionaryOf(source().fields);
   for (const std::string& name : names) {
-    if (!FindName(fields, name)) FailForColumn(source(), name, purpose);
+    if (!FindField(source(), fields, name)) FailForColumn(source(), name, purpose);
   }
 }
 
 void Reader::ReadAs(Reading reading, std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
-    if (const auto field = FindName(fields, name)) readings_[*field] = reading;
+    if (const auto field = FindField(source_, fields, name)) readings_[*field] = reading;
   }
 }
 
 void Reader::KeepSpellings(std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
-    const std::optional<std::size_t> field = FindName(fields, name);
+    const std::optional<std::size_t> field = FindField(source_, fields, name);
     if (field && std::exchange(readings_[*field], Reading::kText) == Reading::kInfer) {
       source_.unjudged.push_back(source_.fields[*field]);
     }
@@ -205,6 +209,7 @@ Table Reader::ReadAll(Team& team, std::size_t bytes) {
   if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
   Settle(Builder(table), team);
   table.source_.notes = source_.notes;
+  if (!windowed_) table.source_.skipped_rows = std::move(skipped_rows_);
   return Windowed(std::move(table));
 }
 

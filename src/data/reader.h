@@ -61,8 +61,9 @@ class Reader {
   // Reads these fields as text, and leaves it to training to infer what it would have inferred.
   void KeepSpellings(std::span<const std::string> names);
 
-  // An empty row among others is then a row of gaps, so that answers stay in line with the file.
-  void KeepEmptyRows() { keeps_empty_rows_ = true; }
+  // Keeps empty rows, totals and anything else that may be a row, so that answers stay in line with
+  // the file. It comes before any reading.
+  void KeepEveryRow() { keeps_every_row_ = true; }
 
   // From here on a bad line is not thrown, but ends the file. And chunks no longer follow the
   // number of threads, so what is inferred from the first of them cannot either.
@@ -111,8 +112,12 @@ class Reader {
     return streams_ ? 2 : team.size();
   }
 
-  [[nodiscard]] bool keeps_empty_rows() const { return keeps_empty_rows_; }
+  [[nodiscard]] bool keeps_every_row() const { return keeps_every_row_; }
   [[nodiscard]] bool streams() const { return streams_; }
+  // Records a row that was skipped as not data, below so many rows of the table.
+  void CountSkipped(std::size_t rows_above) {
+    if (!streams_) skipped_rows_.push_back(rows_above);
+  }
   void SetReading(std::size_t field, Reading reading) { readings_[field] = reading; }
   [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
 
@@ -125,7 +130,8 @@ class Reader {
 
   std::vector<Reading> readings_;
   std::optional<Source> windowed_;
-  bool keeps_empty_rows_ = false;
+  std::vector<std::size_t> skipped_rows_;
+  bool keeps_every_row_ = false;
   bool streams_ = false;
   bool ended_ = false;
   std::optional<std::string> fault_;

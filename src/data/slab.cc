@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/strings.h"
 #include "data/numbers.h"
 
@@ -55,11 +58,20 @@ void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
   bool ragged = count < plan.fields.size();
   for (; splitter.HasField(); ++count) ragged |= !splitter.TakeField().empty();
   if (!ragged) return;
-  throw BadText{start, fmt::format("this row has {}, but the {} has {}; mend the row, or give "
-                                   "--delimiter or --skip if the file is not {}",
-                                   Count(count, "field"),
-                                   plan.source->habits.has_header ? "header" : "first row",
-                                   plan.fields.size(), plan.source->description)};
+  const bool is_short = count < plan.fields.size();
+  if (is_short && plan.fills_short_rows) {
+    slab.numbers.resize(slab.lines.size() * plan.numbers, NAN);
+    slab.words.resize(slab.lines.size() * plan.words);
+    return;
+  }
+  throw BadText{
+      start,
+      fmt::format("this row has {}, but the {} has {}; mend the row, {}or give "
+                  "--delimiter or --skip if the file is not {}",
+                  Count(count, "field"), plan.source->habits.has_header ? "header" : "first row",
+                  plan.fields.size(),
+                  is_short ? "add --fill yes if its last values are missing, " : "",
+                  plan.source->description)};
 }
 
 }  // namespace
@@ -79,16 +91,18 @@ void Slab::Parse(const RecordPlan& plan) {
   words.clear();
   lines.clear();
   odd.clear();
-  empty_rows = headers = 0;
+  empty_rows.clear();
+  headers = 0;
   Splitter& records = splitter.emplace(text, plan.dialect);
   while (records.NextRecord()) {
     // With only one column, a blank line is a row with a gap.
     if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;
     if (plan.drops_empty_rows && records.TakeEmptyRow()) {
-      ++empty_rows;
+      empty_rows.push_back(lines.size());
       continue;
     }
-    if (!plan.header.empty() && records.TakeLine(plan.header)) {
+    if (std::ranges::any_of(plan.headers,
+                            [&](const auto& line) { return records.TakeLine(line); })) {
       ++headers;
       continue;
     }

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,8 +26,9 @@ struct RecordPlan {
 
   Dialect dialect;
   bool doubts_quotes = true;
-  std::string_view header;  // a line that is passed over, unless this is empty
+  std::span<const std::string> headers;  // lines that are passed over
   bool drops_empty_rows = false;
+  bool fills_short_rows = false;
   const Source* source = nullptr;  // for messages
   std::vector<Field> fields;
   std::size_t numbers = 0;  // fields of each kind
@@ -50,7 +53,8 @@ struct Slab {
   std::vector<std::string_view> words;  // rows x plan.words
   std::vector<std::size_t> lines;       // of each row, counted from the slab's start
   std::vector<Odd> odd;
-  std::size_t empty_rows = 0;  // these two were passed over
+  // These two were passed over. Each empty row is given by the number of rows above it.
+  std::vector<std::size_t> empty_rows;
   std::size_t headers = 0;
 };
 

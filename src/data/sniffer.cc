@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-
 #include <utility>
 
+#include "base/append.h"
 #include "base/strings.h"
 #include "data/dates.h"
 #include "data/numbers.h"
@@ -16,12 +16,6 @@ constexpr std::size_t kSampleRecords = 1000;
 
 // Unless more of the records than this agree on a width, the table has a single column.
 constexpr double kLeastShare = 0.3;
-
-struct Sample {
-  std::vector<Record> records;
-  std::vector<std::string_view> texts;  // of each record
-  bool broken = false;                  // a bad quote ended them early
-};
 
 Sample Split(std::string_view text, bool complete, Dialect dialect) {
   Sample split;
@@ -56,6 +50,12 @@ struct Width {
 Width CommonestWidth(const Sample& split) {
   std::map<std::size_t, std::size_t> counts;
   for (const Record& record : split.records) ++counts[record.size()];
+  // R quotes its header, and has no name there for the row names.
+  if (const auto& records = split.records;
+      records.size() > 1 && split.IsQuoted(0) && records[0].size() + 1 == records[1].size()) {
+    --counts[records[0].size()];
+    ++counts[records[1].size()];
+  }
   const auto total = static_cast<double>(split.records.size() + (split.broken ? 1 : 0));
   Width best;
   for (const auto& [fields, count] : counts) {
@@ -63,6 +63,22 @@ Width CommonestWidth(const Sample& split) {
     if (fields > 1 && share > best.share) best = {fields, share};
   }
   return best;
+}
+
+// It is the commonest, unless those rows are short ones: a fifth of the records are wider, and the
+// first of them has a word in each field, as a header does.
+std::size_t TableWidth(const Sample& split) {
+  const Width commonest = CommonestWidth(split);
+  if (commonest.share <= kLeastShare) return 1;
+  const auto is_text = [](const std::string& cell) {
+    return !cell.empty() && TypeOfCell(cell) == ColumnProfile::Type::kText;
+  };
+  const auto wider = std::ranges::find_if(
+      split.records, [&](const Record& record) { return record.size() > commonest.fields; });
+  if (wider == split.records.end() || !std::ranges::all_of(*wider, is_text))
+    return commonest.fields;
+  const auto count = std::ranges::count(split.records, wider->size(), std::ranges::size);
+  return count >= 3 && 5 * count >= std::ssize(split.records) ? wider->size() : commonest.fields;
 }
 
 // The dialect under which the most records agree on their width. In a tie the rarer delimiter wins,
@@ -95,9 +111,9 @@ void Uncomment(Record& record, std::size_t fields) {
 
 void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
   sniffed.sample_rows = rows.size();
-  sniffed.sample.resize(sniffed.fields);
+  sniffed.sample.resize(sniffed.top.fields);
   MarkVote all;
-  for (std::size_t field = 0; field < sniffed.fields; ++field) {
+  for (std::size_t field = 0; field < sniffed.top.fields; ++field) {
     TextColumn& cells = sniffed.sample[field];
     MarkVote own;
     for (const Record& row : rows) {
@@ -142,36 +158,26 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
   sniffed.dialect = GuessDialect(body, complete, known);
   Sample split = Split(body, complete, sniffed.dialect);
   const std::span<const Record> records = split.records;
-  const Width width = CommonestWidth(split);
-  if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width.fields);
-  std::size_t first =
-      options.skip ? 0
-                   : CountTitles(records, width.share > kLeastShare ? width.fields : 1, expected);
-  if (first < records.size()) {
-    sniffed.fields = records[first].size();
-    if (options.header ? *options.header
-                       : IsHeader(records[first], records.subspan(first + 1), expected)) {
-      sniffed.header = records[first];
-    }
-  }
-  // With no header to come, a row of the right width is data, however many gaps it has.
-  while (!sniffed.header && first > 0 && records[first - 1].size() == sniffed.fields) --first;
-  const auto has_text = [](const Record& record) {
-    return !std::ranges::all_of(record, &std::string::empty);
+  const std::size_t width = TableWidth(split);
+  if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width);
+  std::vector<std::string> missing = options.missing;
+  if (expected.like) Append(missing, expected.like->style.missing);
+  sniffed.profile = ColumnProfile(records, width, std::move(missing));
+  sniffed.top = FindTop(split, width, sniffed.profile, options, expected);
+  const TableTop& top = sniffed.top;
+  sniffed.title_lines = std::ranges::count_if(records.first(top.titles), CountFilled);
+  if (top.fields > kMostFields) return sniffed;
+
+  const auto end_of = [&](std::size_t count) -> std::size_t {
+    return (count > 0 ? split.texts[count - 1].end() : body.begin()) - text.begin();
   };
-  sniffed.title_lines = std::ranges::count_if(records.first(first), has_text);
-
-  if (sniffed.fields > kMostFields) return sniffed;
-  if (sniffed.header) {
-    const std::string_view line = split.texts[first++];
-    sniffed.header_text = line.substr(0, line.find_last_not_of("\r\n") + 1);
-    sniffed.has_units = options.tidy && first < records.size() &&
-                        IsUnits(records[first], records.subspan(first + 1));
-    if (sniffed.has_units) ++first;
+  for (const std::string_view line :
+       std::span(split.texts).subspan(top.titles, top.headers.size())) {
+    sniffed.header_texts.emplace_back(line.substr(0, line.find_last_not_of("\r\n") + 1));
   }
-  sniffed.rows_start = (first > 0 ? split.texts[first - 1].end() : body.begin()) - text.begin();
-  TakeSample(records.subspan(first), sniffed);
-
+  sniffed.header_end = end_of(top.titles + (top.headers.empty() ? 0 : 1));
+  sniffed.rows_start = end_of(top.titles + top.headers.size());
+  TakeSample(records.subspan(top.titles + top.headers.size()), sniffed);
   return sniffed;
 }
 

@@ -19,11 +19,12 @@ inline constexpr std::size_t kMostFields = 250'000;
 struct Sniffed {
   Dialect dialect;
   std::size_t title_lines = 0;  // lines with text above the table
-  std::optional<Record> header;
-  std::string header_text;  // as it stands, without its line end
-  bool has_units = false;
-  std::size_t fields = 0;          // it stops counting just past the limit
-  std::size_t rows_start = 0;      // the offset of the first row of data
+  ColumnProfile profile;
+  TableTop top;                           // its fields stop counting just past the limit
+  std::vector<std::string> header_texts;  // as they stand, without their line ends
+  // The offsets at which the first header ends, and the last. Without one, the titles end there.
+  std::size_t header_end = 0;
+  std::size_t rows_start = 0;
   std::vector<TextColumn> sample;  // each field's cells in the first rows of data
   std::size_t sample_rows = 0;
   // The decimal mark that the numbers of the sample show: all together, and each field's own.

@@ -70,7 +70,7 @@ void Table::Add(Column column) {
 }
 
 const Column* Table::Find(std::string_view name) const {
-  const std::optional<std::size_t> index = FindName(names_, name);
+  const std::optional<std::size_t> index = FindField(source_, names_, name);
   return index ? &columns_[*index] : nullptr;
 }
 

@@ -13,13 +13,11 @@ namespace lamella {
 
 namespace {
 
-enum class Footer { kNone, kTotals, kSource, kOther };
-
 // None if the line ends a quoted field, or has a fault for the parser to report.
-Record CellsOf(std::string_view line, const Sniffed& sniffed) try {
+Record CellsOf(std::string_view line, Dialect dialect) try {
   Record cells;
-  Splitter splitter(line, sniffed.dialect);
-  for (splitter.NextRecord(); splitter.HasField() && cells.size() < sniffed.fields;) {
+  Splitter splitter(line, dialect);
+  for (splitter.NextRecord(); splitter.HasField() && cells.size() <= kMostFields;) {
     cells.emplace_back(splitter.TakeField());
   }
   return cells;
@@ -27,48 +25,36 @@ Record CellsOf(std::string_view line, const Sniffed& sniffed) try {
   return {};
 }
 
-double SizeOf(std::string_view cell) {
+double NumberIn(std::string_view cell) {
   const auto value = ParseNumber(cell, DecimalMark::kPoint);
-  return std::abs(value ? *value : ParseNumber(cell, DecimalMark::kComma).value_or(NAN));
+  return value ? *value : ParseNumber(cell, DecimalMark::kComma).value_or(0);
 }
 
-// Whether some number of the record is larger than all the others of its column.
-bool HasSums(const Record& record, std::span<const TextColumn> sample) {
-  for (std::size_t field = 0; field < record.size(); ++field) {
-    const double size = SizeOf(record[field]);
+// Whether some number of the record could be the sum of its column: it is the largest, and is a
+// good part of a sum that may count it, and subtotals, again.
+bool HasSum(const Record& record, std::span<const TextColumn> sample) {
+  for (std::size_t field = 0; field < std::min(record.size(), sample.size()); ++field) {
+    const double size = std::abs(NumberIn(record[field]));
     std::size_t rivals = 0;
+    double sum = 0;
     for (std::size_t row = 0; row < sample[field].codes.size(); ++row) {
-      rivals += SizeOf(sample[field][row]) >= size ? 1 : 0;
+      const double number = NumberIn(sample[field][row]);
+      rivals += std::abs(number) >= size ? 1 : 0;
+      sum += number;
     }
-    if (size > 0 && rivals <= 1) return true;
+    if (size > 0 && rivals <= 1 && 4 * size >= std::abs(sum)) return true;
   }
   return false;
 }
 
-// A footer has numbers and one word, which the sample has in no other row.
-Footer FooterOf(const Record& record, std::span<const TextColumn> sample) {
-  const auto is_word = [](const std::string& cell) {
-    return ParseCell(cell, {}).kind == Parsed::Kind::kWord;
+// The word of a row such as Total or Average: its only one, which no other row has.
+const std::string* SummaryLabel(const Record& record, const ColumnProfile& profile) {
+  const auto is_word = [&](const std::string& cell) {
+    return !profile.IsMissing(cell) && !IsNumber(cell);
   };
-  if (std::ranges::count_if(record, is_word) != 1) return Footer::kNone;
-  const auto label = std::ranges::find_if(record, is_word);
-  const TextColumn& column = sample[label - record.begin()];
-  std::size_t count = 0;
-  for (std::size_t row = 0; row < column.codes.size(); ++row) {
-    count += column[row] == *label ? 1 : 0;
-  }
-  if (count > 1 || column.codes.size() <= 2) return Footer::kNone;
-  if (NamesTotals(*label)) return HasSums(record, sample) ? Footer::kTotals : Footer::kNone;
-
-  const std::string word = Folded(*label);
-  const auto starts = [&](std::string_view start) { return word.starts_with(start); };
-  const bool alone = std::ranges::count_if(record, &std::string::empty) + 1 == std::ssize(record);
-  if (alone && std::ranges::any_of(std::array{"source:", "note:", "notes:"}, starts)) {
-    return Footer::kSource;
-  }
-  const bool summary =
-      std::ranges::any_of(std::array{"average", "mean", "median", "min", "max", "count"}, starts);
-  return alone || summary ? Footer::kOther : Footer::kNone;
+  if (std::ranges::count_if(record, is_word) != 1 || profile.HasKnownWord(record)) return nullptr;
+  const std::string& word = *std::ranges::find_if(record, is_word);
+  return TypeOfCell(word) == ColumnProfile::Type::kText ? &word : nullptr;
 }
 
 }  // namespace
@@ -84,18 +70,37 @@ bool NamesTotals(std::string_view cell) {
   });
 }
 
-void Tidier::Instruct(RecordPlan& plan, bool keeps_empty_rows) const {
+Tidier::Tidier(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected)
+    : sniffed_(sniffed),
+      on_(options.tidy && sniffed.top.fields > 1),
+      fills_(options.fill),
+      expects_further_headers_(expected.like && expected.like->has_further_headers) {}
+
+void Tidier::Begin(TextStream& text, bool keeps_every_row) {
+  keeps_every_row_ = keeps_every_row;
+  if (keeps_every_row && sniffed_.top.may_be_data && !expects_further_headers_) {
+    headers_ = 1;
+    return;
+  }
+  headers_ = sniffed_.top.headers.size();
+  const std::size_t size = sniffed_.rows_start - sniffed_.header_end;
+  if (size > 0) text.Skip(size, CountLines(text.Peek(size).substr(0, size)));
+}
+
+void Tidier::Instruct(RecordPlan& plan) const {
+  plan.fills_short_rows = fills_;
   if (!on_) return;
-  plan.header = sniffed_.header_text;
-  plan.drops_empty_rows = !keeps_empty_rows;
+  plan.headers = std::span(sniffed_.header_texts).first(headers_);
+  plan.drops_empty_rows = !keeps_every_row_;
 }
 
 void Tidier::Add(const Slab& slab) {
-  empty_rows_ += slab.empty_rows;
-  headers_ += slab.headers;
+  empty_rows_ += slab.empty_rows.size();
+  repeats_ += slab.headers;
 }
 
 std::string_view Tidier::WithoutEmptyRows(std::string_view text) const {
+  if (keeps_every_row_) return text;
   const std::size_t last =
       text.find_last_not_of(std::string(" \t\r\n") + sniffed_.dialect.delimiter);
   if (last == std::string_view::npos) return text.substr(0, 0);
@@ -103,41 +108,79 @@ std::string_view Tidier::WithoutEmptyRows(std::string_view text) const {
   return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
 }
 
-// Footers may follow the totals, such as averages and the source.
+// A footnote is words that fail the test for data, and that do not span the table.
+bool Tidier::IsFootnote(const Record& record) const {
+  const ColumnProfile& profile = sniffed_.profile;
+  const auto is_missing = [&](const std::string& cell) { return profile.IsMissing(cell); };
+  if (!profile.recognises_data() || profile.IsData(record) ||
+      std::ranges::all_of(record, is_missing)) {
+    return false;
+  }
+  const std::size_t fields = sniffed_.top.fields;
+  if (record.size() < fields) return !fills_;
+  if (!std::ranges::all_of(std::span(record).subspan(fields), &std::string::empty)) return true;
+  return !keeps_every_row_ && 2 * CountFilled(record) <= profile.used_columns();
+}
+
+// The tail is any footnotes, and totals with the summaries below them, such as averages.
 std::string_view Tidier::WithoutTail(std::string_view text) const {
-  constexpr int kMostFooters = 8;
+  constexpr int kMostFooters = 30;
   if (!on_) return text;
   std::string_view kept = text = WithoutEmptyRows(text);
   for (int line = 0; line < kMostFooters && !text.empty(); ++line) {
     const std::size_t start = text.find_last_of("\r\n", text.find_last_not_of("\r\n")) + 1;
-    const Footer footer = FooterOf(CellsOf(text.substr(start), sniffed_), sniffed_.sample);
-    if (footer == Footer::kNone || WholeRecords(text.substr(0, start), sniffed_.dialect) != start) {
-      break;
-    }
-    const bool last = text.size() == kept.size();
-    text = WithoutEmptyRows(text.substr(0, start));
-    if (footer == Footer::kTotals || (footer == Footer::kSource && last)) kept = text;
+    const Record record = CellsOf(text.substr(start), sniffed_.dialect);
+    const bool footnote = IsFootnote(record);
+    const std::string* label = keeps_every_row_ ? nullptr : SummaryLabel(record, sniffed_.profile);
+    if (!footnote && label == nullptr) break;
+    const bool starts_tail = footnote ? text.size() == kept.size()
+                                      : sniffed_.sample_rows > 2 && NamesTotals(*label) &&
+                                            HasSum(record, sniffed_.sample);
+    const std::string_view above = text.substr(0, start);
+    if (starts_tail && WholeRecords(above, sniffed_.dialect) != start) break;
+    text = WithoutEmptyRows(above);
+    if (starts_tail) kept = text;
   }
   return kept;
 }
 
-void Tidier::AddTail(std::string_view tail) {
-  has_totals_ = !WithoutEmptyRows(tail).empty();
+std::size_t Tidier::AddTail(std::string_view tail, std::size_t line) {
+  std::size_t count = 0;
   for (Splitter rows(tail, sniffed_.dialect); rows.NextRecord();) {
-    if (!rows.TakeBlankLine() && rows.TakeEmptyRow()) ++empty_rows_;
+    if (rows.TakeBlankLine()) continue;
+    ++count;
+    if (rows.TakeEmptyRow()) {
+      ++empty_rows_;
+      continue;
+    }
+    if (footers_++ == 0) {
+      const std::string_view rest(rows.place(), tail.end());
+      first_footer_ = fmt::format("line {}, {}", line + rows.lines(),
+                                  Quoted(rest.substr(0, rest.find_first_of("\r\n"))));
+    }
     while (rows.HasField()) rows.TakeField();
   }
+  return count;
 }
 
 std::vector<std::string> Tidier::Notes() const {
   std::vector<std::string> notes;
-  const auto note = [&](bool found, std::string_view rows) {
-    if (found) notes.push_back(fmt::format("passed over {}; --tidy no overrides that", rows));
+  const auto note = [&](std::size_t count, std::string_view noun, const std::string& detail) {
+    if (count == 0) return;
+    notes.push_back(
+        fmt::format("passed over {}{}; --tidy no overrides that", Count(count, noun), detail));
   };
-  note(sniffed_.has_units, "a row of units below the header");
-  note(headers_ > 0, Count(headers_, "repeat") + " of the header");
-  note(empty_rows_ > 0, Count(empty_rows_, "empty row"));
-  note(has_totals_, "the totals or notes below the table");
+  if (sniffed_.header_texts.size() > 1) {
+    const std::string second = Quoted(sniffed_.header_texts[1]);
+    note(headers_ - 1, "more header row", ", starting with " + second);
+    if (headers_ == 1) {
+      notes.push_back(fmt::format(
+          "answered the first row, {}, though it may be a header; remove it if it is", second));
+    }
+  }
+  note(repeats_, "repeat", " of the header");
+  note(empty_rows_, "empty row", "");
+  note(footers_, "line", " of totals or notes below the table, starting with " + first_footer_);
   return notes;
 }
 

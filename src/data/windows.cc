@@ -87,7 +87,7 @@ Source WithWindow(Source source, const LetterWindow& window) {
     Fail<UsageError>("--window-size must be odd, and at most {}", LetterWindow::kWidest);
   }
   if (source.format != Format::kTable) Fail<UsageError>("--window is for tables");
-  if (!FindName(DictionaryOf(source.fields), window.column)) {
+  if (!FindField(source, DictionaryOf(source.fields), window.column)) {
     FailForColumn(source, window.column, "which has the letters");
   }
   Append(source.fields, ColumnsOf(window));

@@ -45,7 +45,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
   const auto give = [&](std::span<const std::string> names, std::string_view option,
                         ColumnKind kind) {
     for (const std::string& name : names) {
-      const std::optional<std::size_t> field = FindName(fields, name);
+      const std::optional<std::size_t> field = FindField(source, fields, name);
       if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
       const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
       if (kind == kTarget) targets_.push_back(entry->first);
@@ -85,7 +85,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
     Fail<UsageError>("with --window, a table in memory needs Table::Windowed first");
   }
   if (window) {
-    given_.try_emplace(source.fields[*FindName(fields, window->column)], kIgnored);
+    given_.try_emplace(source.fields[*FindField(source, fields, window->column)], kIgnored);
     for (const std::string& name : ColumnsOf(*window)) given_.try_emplace(name, kCategory);
   }
   if (source.format == Format::kImages) given_.try_emplace(source.fields[0], kImage);
@@ -100,7 +100,7 @@ void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesRule* seri
   if (options.time.empty() && options.sequence.empty()) return;
   const Dictionary fields = DictionaryOf(source.fields);
   const auto field_of = [&](const std::string& name, std::string_view why) {
-    const std::optional<std::size_t> field = FindName(fields, name);
+    const std::optional<std::size_t> field = FindField(source, fields, name);
     if (!field) FailForColumn(source, name, why);
     RefuseIf(std::ranges::count(targets_, source.fields[*field]) > 0,
              "--time and --sequence cannot name a target");

@@ -179,7 +179,7 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
     if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
     reader->Require(settled.keep, "which --keep names");
     reader->ReadAs(Reading::kText, settled.keep);
-    reader->KeepEmptyRows();
+    reader->KeepEveryRow();
     chunk = reader->ReadChunk(team);
   }
 

@@ -158,7 +158,7 @@ std::vector<const InputRule*> ModelParts::AllRules() const {
 void ModelParts::RequireInputs(const Source& source) const {
   const Dictionary fields = DictionaryOf(source.fields);
   for (const InputRule* input : AllRules()) {
-    const std::optional<std::size_t> field = FindName(fields, input->column);
+    const std::optional<std::size_t> field = FindField(source, fields, input->column);
     const bool found =
         field && (fields[*field] == input->column ||
                   std::ranges::count(info.columns, fields[*field], &ColumnInfo::name) == 0);

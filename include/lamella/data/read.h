@@ -26,6 +26,7 @@ struct ReadOptions {
   bool tidy = true;  // whether rows that are not data are passed over
   std::string encoding = "utf-8";
   std::string labels;  // the label file that goes with an IDX file
+  bool fill = false;   // whether a row with too few fields is filled up with missing values
 
   std::vector<Option> Declare();
 };

@@ -95,6 +95,7 @@ struct Habits {
   NumberStyle style;
   std::optional<DateOrder> date_order;  // of dates such as 01/02/03, if the user named it
   std::optional<LetterWindow> window;
+  bool has_further_headers = false;  // such as a row of units
 };
 
 // Where a table came from, and what was inferred on the way.
@@ -108,6 +109,10 @@ struct Source {
   std::vector<std::optional<DateOrder>> date_orders;  // that the first cells of each field show
   std::vector<std::string> unjudged;  // fields that were read as text, though they may be numbers
   std::vector<std::string> notes;
+  // Pairs of a cell in any header row, and the name of the field that also answers to it.
+  std::vector<std::pair<std::string, std::string>> aliases;
+  // For each empty row or footer that a whole table was read without: how many rows are above it.
+  std::vector<std::size_t> skipped_rows;
 
   [[nodiscard]] bool IsFile() const { return description != Source().description; }
   [[nodiscard]] bool HasLines() const {
@@ -133,7 +138,7 @@ class Table {
   [[nodiscard]] const Source& source() const { return source_; }
 
   // The column of that name or, failing that, the only one that differs just in letter case or
-  // Unicode form. Null if there is none.
+  // Unicode form, or that has it in another header row. Null if there is none.
   [[nodiscard]] const Column* Find(std::string_view name) const;
 
   // With a row for each letter. It has the window as further columns, such as word[-1], word[0] and

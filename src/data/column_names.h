@@ -1,0 +1,13 @@
+#pragma once
+
+#include "data/column_profile.h"
+#include "data/header.h"
+#include "lamella/data/table.h"
+
+namespace lamella {
+
+// Gives the source a distinct name for each field, with a note on those that it made up, and the
+// other cells of each field's headers as aliases.
+void NameColumns(const TableTop& top, const ColumnProfile& profile, Source& source);
+
+}  // namespace lamella

@@ -1,0 +1,75 @@
+#pragma once
+
+// The one test of whether a line belongs to a table's data: it must hold something that its columns
+// hold in other rows. Titles, headers, units and footnotes do not.
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace lamella {
+
+using Record = std::vector<std::string>;
+
+std::size_t CountFilled(const Record& record);
+
+// Under either decimal mark.
+bool IsNumber(const std::string& cell);
+
+// What each column holds in the first records of a file.
+class ColumnProfile {
+ public:
+  enum class Type { kText, kNumber, kDate };
+
+  ColumnProfile() = default;
+  // Records with fewer fields do not count. `missing` has the user's spellings of a missing value.
+  ColumnProfile(std::span<const Record> records, std::size_t fields,
+                std::vector<std::string> missing);
+
+  // A column has numbers or dates if nine tenths of its cells are such.
+  [[nodiscard]] Type TypeOf(std::size_t field) const {
+    return field < columns_.size() ? columns_[field].type : Type::kText;
+  }
+  [[nodiscard]] bool has_typed_column() const { return has_typed_column_; }
+  [[nodiscard]] std::size_t used_columns() const { return used_columns_; }
+
+  // Whether the test can be trusted: nearly all rows of the sample pass it.
+  [[nodiscard]] bool recognises_data() const { return recognises_data_; }
+
+  [[nodiscard]] bool IsMissing(const std::string& cell) const;
+
+  // The test. A value is a number in a column of numbers, or a date in a column of dates. A known
+  // word is one that its column has in another row.
+  [[nodiscard]] bool IsData(const Record& record) const {
+    return HasValue(record) || HasKnownWord(record);
+  }
+  [[nodiscard]] bool HasValue(const Record& record) const;
+  [[nodiscard]] bool HasKnownWord(const Record& record) const;
+
+  // The fields in which a column of numbers or dates has a new word instead.
+  [[nodiscard]] std::vector<std::size_t> Misfits(const Record& record) const;
+
+ private:
+  struct Column {
+    Type type = Type::kText;
+    std::unordered_map<std::string, std::size_t> word_counts;
+  };
+
+  void Survey(std::size_t field, std::span<const Record* const> top,
+              std::span<const Record* const> body);
+  [[nodiscard]] bool IsKnownWord(std::size_t field, const std::string& cell) const;
+  [[nodiscard]] bool IsValue(std::size_t field, const std::string& cell) const;
+
+  std::vector<std::string> missing_;
+  std::vector<Column> columns_;
+  std::size_t used_columns_ = 0;
+  bool has_typed_column_ = false;
+  bool recognises_data_ = false;
+};
+
+// The type that one cell speaks for.
+ColumnProfile::Type TypeOfCell(const std::string& cell);
+
+}  // namespace lamella
