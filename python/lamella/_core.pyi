@@ -189,4 +189,7 @@ def export(
 ) -> tuple[list[str], _Notes]:
     """Writes the files, and returns its findings."""
 
+def write_text(path: str | PathLike[str], text: str) -> None:
+    """Replaces a file only once all of the text is on disk."""
+
 def feeds(model: Model, rows: Table) -> dict[str, NDArray[Any] | list[str]]: ...

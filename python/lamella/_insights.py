@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -45,8 +44,9 @@ class Insights:
         """The columns that count most in each row's prediction, as `columns` and `effects`.
 
         An effect is what the cell adds, against typical ones of training: to a quantity, or to the
-        log-odds or the score of the predicted class. Several targets give a list. As in
-        `importance`, nameless columns count from 1.
+        log-odds or the score of a class. With two classes that is `classes_[1]` in every row, and
+        with more it is the row's predicted class. Several targets give a list. As in `importance`,
+        nameless columns count from 1.
         """
         if not 1 <= reasons <= 1000:
             raise ValueError("reasons must be from 1 to 1000")
@@ -92,7 +92,10 @@ class Insights:
             "title": title,
         }
         html, verdict = self._consult(lambda: self._fitted().report(table, settings, self.n_jobs))
-        Path(path).write_text(html, encoding="utf-8")
+        try:
+            _core.write_text(path, html)
+        except ValueError as error:
+            raise OSError(str(error)) from None
         return " ".join(verdict)
 
     def _name_of(self, column: str | int) -> str:

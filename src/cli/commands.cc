@@ -79,6 +79,7 @@ bool WasInterrupted(const Tuned& tuned) { return tuned.interrupted; }
 // Saves the model that work(control) makes, and prints how it came about.
 template <class Work>
 void MakeModel(const Call& call, std::string path, const Work& work) try {
+  const SummaryPrinter summary(path);
   const auto made = WithProgress(call, work);
   if (WasInterrupted(made)) {
     path = SavePartial(made.model, path);
@@ -87,7 +88,7 @@ void MakeModel(const Call& call, std::string path, const Work& work) try {
     made.model.Save(path);
   }
   if (!call.quiet) PrintNotes(made.notes);
-  PrintResult(call.json ? ToJson(made, path) : Summary(made, path));
+  summary.Print(call.json ? ToJson(made, path) : Summary(made, path));
   if (WasInterrupted(made)) throw Interrupted();
 } catch (const Unfinished& unfinished) {
   const std::optional<Model>& best = unfinished.best();
@@ -140,7 +141,7 @@ void RefuseToOverwrite(const fs::path& output, std::initializer_list<fs::path> i
 
 std::string PartialPath(const std::string& output) {
   std::string path = output;
-  for (int n = 1; fs::is_regular_file(path); ++n) {
+  for (int n = 1; fs::exists(path) && !OutputFile::IsStream(path); ++n) {
     path = output + ".partial" + (n > 1 ? std::to_string(n) : "");
   }
   return path;
@@ -157,6 +158,7 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
     throw UsageError("-o needs a file, since standard output takes the summary");
   }
   CheckOutput(call, training.read, "predictions");
+  const SummaryPrinter summary(call.output);
   std::optional<OutputFile> output;
   if (!call.output.empty()) output.emplace(call.output);
   const std::vector<TrainOptions> contenders = ForEachLearner(
@@ -169,7 +171,7 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
   if (!call.quiet && output) {
     PrintMessage("note", "wrote the out-of-fold predictions to " + call.output);
   }
-  PrintResult(call.json ? ToJson(validated) : Summary(validated));
+  summary.Print(call.json ? ToJson(validated) : Summary(validated));
 }
 
 // Unless the user names a checkpoint, there is one beside the model for as long as it is
@@ -177,8 +179,7 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
 void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
   const std::string beside = ModelPathOf(call);
   if (training.checkpoint.empty()) training.checkpoint = training.resume;
-  const bool own =
-      training.checkpoint.empty() && (!fs::exists(beside) || fs::is_regular_file(beside));
+  const bool own = training.checkpoint.empty() && !OutputFile::IsStream(beside);
   if (own) training.checkpoint = beside + ".search";
   const std::string path = PathForModel(call, training, "log", options.log);
   options.learners = call.learners;
@@ -199,6 +200,7 @@ void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
 void RunReport(const Call& call, ReportOptions options) {
   CheckOutput(call, options.read, "the report");
   const Model model = Model::Load(call.model);
+  const SummaryPrinter summary(call.output);
   OutputFile output(call.output);
   if (options.title.empty()) options.title = fs::path(call.model).filename().string();
   const Reported reported = Report(model, fs::path(call.data), options, call.control);
@@ -206,19 +208,20 @@ void RunReport(const Call& call, ReportOptions options) {
   output.Commit();
   if (!call.quiet) PrintNotes(reported.notes);
   if (call.output == "-") return;
-  for (const std::string& sentence : reported.verdict) PrintResult(Printable(sentence) + "\n");
+  for (const std::string& sentence : reported.verdict) summary.Print(Printable(sentence) + "\n");
   if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
 }
 
 void RunExport(const Call& call, const ExportOptions& options) {
   CheckOutput(call, options.read, "the export");
+  const SummaryPrinter summary(call.output);
   const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
   if (!call.quiet) PrintNotes(exported.notes);
   if (call.output == "-") return;
   for (const fs::path& file : exported.files) {
-    PrintResult(Printable("Wrote " + file.string()) + "\n");
+    summary.Print(Printable("Wrote " + file.string()) + "\n");
   }
-  for (const std::string& finding : exported.findings) PrintResult(Printable(finding) + "\n");
+  for (const std::string& finding : exported.findings) summary.Print(Printable(finding) + "\n");
 }
 
 void RunPredict(const Call& call, const PredictOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -21,7 +22,22 @@ std::size_t TerminalWidth() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+// A terminal and /dev/null hold nothing that a summary could spoil.
+bool SharesStandardOutput(const std::string& path) {
+  struct stat file {};
+  struct stat output {};
+  return stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+         file.st_dev == output.st_dev && file.st_ino == output.st_ino && !S_ISCHR(file.st_mode);
+}
+
 }  // namespace
+
+SummaryPrinter::SummaryPrinter(const std::string& file)
+    : to_standard_error_(SharesStandardOutput(file)) {}
+
+void SummaryPrinter::Print(std::string_view text) const {
+  to_standard_error_ ? ToStandardError(text) : PrintResult(text);
+}
 
 void PrintResult(std::string_view text) { OutputFile("-").Write(text); }
 

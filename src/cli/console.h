@@ -12,6 +12,19 @@ namespace lamella::cli {
 // Results, on standard output. Throws Error if they cannot be written.
 void PrintResult(std::string_view text);
 
+// Prints what a command has to say beside the file that it writes. That goes to standard output,
+// unless the file is standard output under another name, such as /dev/stdout.
+class SummaryPrinter {
+ public:
+  // It must be made before the file is replaced.
+  explicit SummaryPrinter(const std::string& file);
+
+  void Print(std::string_view text) const;
+
+ private:
+  bool to_standard_error_;
+};
+
 // One line on standard error, such as "error: ...", with control characters made harmless.
 void PrintMessage(std::string_view kind, std::string_view message);
 

@@ -1,4 +1,4 @@
-// Exports, and their inputs.
+// Exports, their inputs, and other files that the package writes.
 
 #include <array>
 #include <utility>
@@ -41,11 +41,19 @@ nb::dict Feeds(const Model& model, const Table& rows) {
   return all;
 }
 
+void WriteText(const std::filesystem::path& path, std::string_view text) {
+  const nb::gil_scoped_release released;
+  OutputFile file(path);
+  file.Write(text);
+  file.Commit();
+}
+
 }  // namespace
 
 void BindExport(nb::module_& module) {
   module.def("export", WriteExport, "model"_a, "path"_a, "settings"_a, "rows"_a.none(),
              "jobs"_a.none());
+  module.def("write_text", WriteText, "path"_a, "text"_a);
   module.def("feeds", Feeds, "model"_a, "rows"_a);
 }
 

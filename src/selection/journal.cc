@@ -168,7 +168,7 @@ Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& op
           fmt::format("began anew, and moved the checkpoint of another run to {}", aside));
     }
   }
-  WriteBoth({});
+  WriteBoth(nullptr);
 }
 
 void Journal::Resume(const std::string& path) try {
@@ -187,19 +187,23 @@ void Journal::Offer() {
   const Stopwatch& clock = race_.job().clock;
   const double start = clock.Seconds();
   if (start < due_) return;
-  Write({});
+  TryToWrite(nullptr);
   due_ = start + std::max(0.2, 50 * (clock.Seconds() - start));
 }
 
+void Journal::Write(const Blend& blend) { TryToWrite(&blend); }
+
 // A full disk must not cost the search.
-void Journal::Write(const Blend& blend) try { WriteBoth(blend); } catch (const Error& error) {
+void Journal::TryToWrite(const Blend* blend) try { WriteBoth(blend); } catch (const Error& error) {
   if (!std::exchange(failed_, true)) {
     notes_.push_back(fmt::format("went on after a log or checkpoint failed: {}", error.what()));
   }
 }
 
-void Journal::WriteBoth(const Blend& blend) const {
-  if (!log_.empty()) Replace(log_, LogOf(race_, blend));
+void Journal::WriteBoth(const Blend* blend) const {
+  if (!log_.empty() && (blend != nullptr || !OutputFile::IsStream(log_))) {
+    Replace(log_, LogOf(race_, blend != nullptr ? *blend : Blend()));
+  }
   const auto has_run = [](const Runner& runner) { return runner.done() > 0; };
   if (checkpoint_.empty() || std::ranges::none_of(race_.runners, has_run)) return;
   Safetensors file = Put(race_);

@@ -17,7 +17,8 @@ class Journal {
   // if either file cannot be written. Keeps a reference to the race.
   Journal(Race& race, const TrainOptions& training, const TuneOptions& options);
 
-  // Writes both if it is time to, which takes at most a fiftieth of it.
+  // Writes both if it is time to, which takes at most a fiftieth of it. A log that is a stream
+  // cannot be rewritten, so only Write gives it the trials, at the end.
   void Offer();
   void Write(const Blend& blend);
 
@@ -25,7 +26,8 @@ class Journal {
 
  private:
   void Resume(const std::string& path);
-  void WriteBoth(const Blend& blend) const;
+  void TryToWrite(const Blend* blend);
+  void WriteBoth(const Blend* blend) const;  // null while the search goes on
 
   Race& race_;
   std::string checkpoint_;

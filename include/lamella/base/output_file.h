@@ -6,8 +6,12 @@
 namespace lamella {
 
 // A file that appears whole or not at all. Bytes go to a temporary file beside it, which Commit
-// renames into place; without Commit, whatever was at the path stays as it was. A pipe or a device
-// is written directly, and "-" is standard output. A terminal gets escapes in place of control
+// renames into place; without Commit, whatever was at the path stays as it was. A file that is
+// replaced keeps its permissions and, where this process may set them, its owner and group. A
+// symbolic link stays, and the file that it names is written.
+//
+// A stream is written directly: a pipe, a device, "-" for standard output, or the name of an open
+// descriptor such as /dev/stdout or /dev/fd/3. A terminal gets escapes in place of control
 // characters.
 class OutputFile {
  public:
@@ -16,13 +20,17 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  static bool IsStream(const std::filesystem::path& path);
+
   void Write(std::string_view bytes);
 
-  // With kLater the bytes reach the disk in the system's own time, as with an ordinary write.
+  // With kNow the bytes and the new name are on disk when it returns. With kLater they reach it in
+  // the system's own time, as with an ordinary write.
   enum class Flush { kNow, kLater };
   void Commit(Flush flush = Flush::kNow);
 
  private:
+  void OpenTemporary();
   [[noreturn]] void FailToWrite() const;
 
   std::filesystem::path path_;
