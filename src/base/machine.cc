@@ -6,7 +6,9 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <optional>
 #include <string>
+#include <system_error>
 
 #include "base/fail.h"
 
@@ -17,25 +19,53 @@ namespace fs = std::filesystem;
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
 
+// Version 1 of the interface lists the controllers that share a hierarchy, in any order.
+bool Lists(std::string_view controllers, std::string_view controller) {
+  return fmt::format(",{},", controllers).find(fmt::format(",{},", controller)) !=
+         std::string::npos;
+}
+
+fs::path MountOfVersionOne(const fs::path& mounts, std::string_view controller) {
+  std::error_code absent;
+  for (const fs::path& mount : fs::directory_iterator(mounts, absent)) {
+    if (Lists(mount.filename().string(), controller)) return mount;
+  }
+  return mounts / controller;
+}
+
 // The least that `limit_of` gives for this process's control groups and their ancestors, under
 // either version of the interface.
-double Tightest(const fs::path& root, std::string_view controller,
-                double (*limit_of)(const fs::path&)) {
+template <class LimitOf>
+double Tightest(const fs::path& root, std::string_view controller, const LimitOf& limit_of) {
   double limit = kEndless;
+  const fs::path mounts = root / "sys/fs/cgroup";
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
-    if (!controllers.empty() && controllers.substr(0, controllers.find(',')) != controller) {
-      continue;
-    }
-    fs::path group = root / "sys/fs/cgroup" / controllers;
+    if (!controllers.empty() && !Lists(controllers, controller)) continue;
+    fs::path group = controllers.empty() ? mounts : MountOfVersionOne(mounts, controller);
     limit = std::min(limit, limit_of(group));
     for (const fs::path& step : fs::path(path).relative_path()) {
       limit = std::min(limit, limit_of(group /= step));
     }
   }
   return limit;
+}
+
+std::optional<double> NumberIn(const fs::path& file) {
+  double number = 0;
+  return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
+}
+
+// From a line such as "VmRSS: 12 kB" or "active_file 4096".
+double NumberAfter(const fs::path& file, std::string_view label, double otherwise = 0) {
+  std::ifstream lines(file);
+  double number = 0;
+  for (std::string word; lines >> word;) {
+    if (word == label && lines >> number) return number;
+  }
+  return otherwise;
 }
 
 double CpusOf(const fs::path& group) {
@@ -48,38 +78,49 @@ double CpusOf(const fs::path& group) {
   return quota > 0 && period > 0 ? quota / period : kEndless;
 }
 
-double BytesOf(const fs::path& group) {
-  double limit = 0;
-  if (!(std::ifstream(group / "memory.max") >> limit)) {
-    std::ifstream(group / "memory.limit_in_bytes") >> limit;
+// The limit of a group, less what all its processes use. Cached files do not count as used, since
+// the kernel drops them when memory runs short. `own_use` stands in if the group does not say.
+double FreeBytesOf(const fs::path& group, double own_use) {
+  struct Names {
+    const char* limit;
+    const char* usage;
+    std::string statistics_prefix;
+  };
+  for (const auto& [limit_file, usage_file, prefix] :
+       {Names{"memory.max", "memory.current", ""},
+        Names{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"}}) {
+    const double limit = NumberIn(group / limit_file).value_or(0);
+    if (limit <= 0) continue;
+    double cached = 0;
+    for (const char* kind : {"active_file", "inactive_file", "slab_reclaimable"}) {
+      cached += NumberAfter(group / "memory.stat", prefix + kind);
+    }
+    return limit - std::max(NumberIn(group / usage_file).value_or(0) - cached, own_use);
   }
-  return limit > 0 ? limit : kEndless;
-}
-
-// From a line such as "VmRSS: 12 kB".
-double BytesIn(const char* file, std::string_view label, double otherwise) {
-  std::ifstream lines(file);
-  double kilobytes = 0;
-  for (std::string word; lines >> word;) {
-    if (word == label && lines >> kilobytes) return 1024 * kilobytes;
-  }
-  return otherwise;
+  return kEndless;
 }
 
 }  // namespace
 
 double CpuQuota(const fs::path& root) { return Tightest(root, "cpu", CpusOf); }
 
-double FreeBytes() {
-  const auto used = [](std::string_view label) { return BytesIn("/proc/self/status", label, 0); };
+double FreeBytes(const fs::path& root) {
+  constexpr double kKilobyte = 1024;
+  const auto used = [&](std::string_view label) {
+    return kKilobyte * NumberAfter(root / "proc/self/status", label);
+  };
   const auto cap = [](auto resource) {
     rlimit limit{};
     return getrlimit(resource, &limit) == 0 ? static_cast<double>(limit.rlim_cur) : kEndless;
   };
-  return std::min({BytesIn("/proc/meminfo", "MemAvailable:", kEndless) +
-                       BytesIn("/proc/meminfo", "SwapFree:", 0),
-                   Tightest("/", "memory", BytesOf) - used("RssAnon:"),
-                   cap(RLIMIT_AS) - used("VmSize:"), cap(RLIMIT_DATA) - used("VmData:")});
+  const fs::path machine = root / "proc/meminfo";
+  const auto free_in_group = [own_use = used("RssAnon:")](const fs::path& group) {
+    return FreeBytesOf(group, own_use);
+  };
+  return std::min({kKilobyte * (NumberAfter(machine, "MemAvailable:", kEndless) +
+                                NumberAfter(machine, "SwapFree:")),
+                   Tightest(root, "memory", free_in_group), cap(RLIMIT_AS) - used("VmSize:"),
+                   cap(RLIMIT_DATA) - used("VmData:")});
 }
 
 void RequireMemory(double bytes, std::string_view work, std::string_view remedy) {
