@@ -63,7 +63,7 @@ struct Response {
 HWY_INLINE Vec Sigmoid(Vec a) {
   const Vec floor = All(-80);  // below it, exp(-a) nears the largest float
   const Vec power = hn::Exp(Tag(), hn::Neg(hn::Max(floor, a)));
-  return hn::IfThenZeroElse(hn::Lt(a, floor), hn::Div(All(1), hn::Add(All(1), power)));
+  return KeepNaN(a, hn::IfThenZeroElse(hn::Lt(a, floor), hn::Div(All(1), hn::Add(All(1), power))));
 }
 
 template <Activation kActivation>
@@ -82,7 +82,7 @@ HWY_INLINE Response Respond(Vec a) {
     const Vec value = hn::Mul(a, s);
     return {value, hn::MulAdd(value, hn::Sub(All(1), s), s)};
   } else if constexpr (kActivation == Activation::kThreshold) {
-    return {hn::IfThenElseZero(hn::Gt(a, All(0)), All(1)), All(0)};
+    return {KeepNaN(a, hn::IfThenElseZero(hn::Gt(a, All(0)), All(1))), All(0)};
   } else {
     return {a, All(1)};
   }

@@ -228,7 +228,7 @@ void Sigmoid(T gamma, T offset, std::span<T* const> lines) {
   for (T* const line : lines) {
     for (std::size_t lane = 0; lane < kStrip; lane += kLanesOf<T>) {
       const auto sum = hn::MulAdd(hn::Set(d, gamma), Load(line + lane), hn::Set(d, offset));
-      Store(hn::Tanh(d, sum), line + lane);
+      Store(KeepNaN(sum, hn::Tanh(d, sum)), line + lane);
     }
   }
 }

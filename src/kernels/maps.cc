@@ -70,9 +70,12 @@ HWY_INLINE void ForEachIn(const Pooling& pooling, const Use& use) {
 
 HWY_INLINE Vec Largest(const Pooling& pooling, const float* patch) {
   Vec largest = Load(patch);
-  ForEachIn(pooling,
-            [&](std::size_t at) HWY_ATTR { largest = hn::Max(largest, Load(patch + at)); });
-  return largest;
+  Vec nan = largest;
+  ForEachIn(pooling, [&](std::size_t at) HWY_ATTR {
+    largest = hn::Max(largest, Load(patch + at));
+    nan = KeepNaN(Load(patch + at), nan);
+  });
+  return KeepNaN(nan, largest);
 }
 
 HWY_INLINE void PoolAs(const Pooling pooling, ConstView in, View out) {

@@ -12,7 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 
-// Keeps NaN, since Min and Max do if it is their second operand.
 HWY_INLINE Vec Within(float limit, Vec x) { return hn::Min(All(limit), hn::Max(All(-limit), x)); }
 
 // a p(a^2) / q(a^2), the minimax fit up to 9, where tanh rounds to 1. Its relative error in float
@@ -26,7 +25,7 @@ HWY_INLINE Vec Tanh(Vec sum) {
   };
   const Vec p = quartic(0.133839804F, 0.0034989962F, 2.06612647e-5F, 1.3419825e-8F);
   const Vec q = quartic(0.467173019F, 0.0258902068F, 0.000329103858F, 7.8047306e-7F);
-  return Within(1, hn::Div(hn::Mul(a, p), q));
+  return KeepNaN(sum, Within(1, hn::Div(hn::Mul(a, p), q)));
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE

@@ -46,6 +46,13 @@ HWY_INLINE void Store(VecOf<T> value, T* to) {
   hn::Store(value, TagOf<T>(), to);
 }
 
+// Returns `result`, with NaN wherever `input` has one. Highway's Min, Max and mathematical
+// functions drop NaN on some targets, and that would hide a diverged or overflowing model.
+template <class V>
+HWY_INLINE V KeepNaN(V input, V result) {
+  return hn::IfThenElse(hn::IsNaN(input), input, result);
+}
+
 // Separating even from odd elements rotates the bits of an element's index by one place, so
 // log2(lanes) rounds swap the row's bits with the column's.
 template <class T>
