@@ -27,6 +27,7 @@ constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F
                                                                               "U8"};
 
 constexpr std::size_t kMostBytes = 16'000'000'000;
+constexpr std::size_t kMostHeaderBytes = 100'000'000;  // that the format's other readers accept
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 
 // The checksum opens the header, so it can be checked before anything is parsed. Keys are written
@@ -34,6 +35,10 @@ constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 constexpr std::string_view kOpening = R"({"__metadata__":{"crc32":")";
 constexpr std::string_view kZeros = "00000000";
 constexpr std::size_t kChecksumAt = kLengthBytes + kOpening.size();
+
+// If the header would be too long, each long metadata value is a U8 tensor under this prefix.
+constexpr std::string_view kMovedMetadata = "metadata.";
+constexpr std::size_t kLongMetadata = 64;
 
 // The CRC-32 of a file with its own digits zeroed.
 std::string Checksum(std::string_view bytes) {
@@ -86,6 +91,42 @@ Tensor TensorFrom(const Json& entry, std::string_view data) {
   return tensor;
 }
 
+// A file's header, and the stretches of bytes that follow it.
+struct Outline {
+  std::string header;
+  std::vector<std::string_view> data;
+  std::size_t data_size = 0;
+};
+
+Outline OutlineOf(const Safetensors& contents, bool moves_metadata) {
+  Outline outline;
+  Json header;
+  const auto add = [&](const std::string& name, std::string_view type,
+                       const std::vector<std::size_t>& shape, std::string_view bytes) {
+    const std::size_t begin = outline.data_size;
+    outline.data_size += outline.data.emplace_back(bytes).size();
+    header[name] = {
+        {"dtype", type}, {"shape", shape}, {"data_offsets", {begin, outline.data_size}}};
+  };
+  for (std::size_t type = 0; type < kTypes.size(); ++type) {
+    for (const auto& [name, tensor] : contents.tensors) {
+      if (tensor.values.index() != type) continue;
+      add(name, kTypes.at(type), tensor.shape, BytesOf(tensor.values));
+    }
+  }
+  header["__metadata__"]["crc32"] = kZeros;
+  for (const auto& [key, value] : contents.metadata) {
+    if (moves_metadata && value.size() > kLongMetadata) {
+      add(std::string(kMovedMetadata) + key, "U8", {value.size()}, value);
+    } else {
+      header["__metadata__"][key] = value;
+    }
+  }
+  outline.header = header.dump();
+  outline.header.resize((outline.header.size() + 7) / 8 * 8, ' ');
+  return outline;
+}
+
 }  // namespace
 
 bool LooksLikeSafetensors(std::string_view first_bytes) {
@@ -120,25 +161,15 @@ std::optional<std::string> ReadSafetensors(const std::filesystem::path& path) {
 }
 
 std::string Serialize(const Safetensors& contents) {
-  Json header;
-  header["__metadata__"]["crc32"] = kZeros;
-  for (const auto& [key, value] : contents.metadata) header["__metadata__"][key] = value;
-  std::vector<std::string_view> data;
-  std::size_t size = 0;
-  for (std::size_t type = 0; type < kTypes.size(); ++type) {
-    for (const auto& [name, tensor] : contents.tensors) {
-      if (tensor.values.index() != type) continue;
-      const std::size_t begin = size;
-      size += data.emplace_back(BytesOf(tensor.values)).size();
-      header[name] = {
-          {"dtype", kTypes.at(type)}, {"shape", tensor.shape}, {"data_offsets", {begin, size}}};
-    }
+  Outline outline = OutlineOf(contents, false);
+  if (outline.header.size() > kMostHeaderBytes) outline = OutlineOf(contents, true);
+  const auto& [header, data, size] = outline;
+  if (header.size() > kMostHeaderBytes) {
+    Fail("the model has too many tensors for the header of a safetensors file; join fewer models");
   }
   if (size > kMostBytes) Fail("the model would be larger than the limit of 16 GB; make it smaller");
-  std::string text = header.dump();
-  text.resize((text.size() + 7) / 8 * 8, ' ');
-  const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{text.size()});
-  std::string bytes = std::string(length.begin(), length.end()) + text;
+  const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{header.size()});
+  std::string bytes = std::string(length.begin(), length.end()) + header;
   bytes.reserve(bytes.size() + size);
   for (const std::string_view values : data) bytes += values;
   bytes.replace(kChecksumAt, kZeros.size(), Checksum(bytes));
@@ -169,8 +200,14 @@ Safetensors Deserialize(std::string_view bytes) {
       }
       continue;
     }
-    used += BytesOf((contents.tensors[name] = TensorFrom(entry, data)).values).size();
+    Tensor tensor = TensorFrom(entry, data);
+    used += BytesOf(tensor.values).size();
     if (used > data.size()) Fail("its tensors overlap");
+    if (name.starts_with(kMovedMetadata)) {
+      contents.metadata[name.substr(kMovedMetadata.size())] = BytesOf(tensor.values);
+    } else {
+      contents.tensors[name] = std::move(tensor);
+    }
   }
   return contents;
 }

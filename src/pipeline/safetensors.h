@@ -23,7 +23,7 @@ bool LooksLikeSafetensors(std::string_view first_bytes);
 // The bytes of a file, unless it starts otherwise. Throws Error if it cannot be read or held.
 std::optional<std::string> ReadSafetensors(const std::filesystem::path& path);
 
-// Throws Error past the limit on a file's size.
+// Throws Error past the limit on a file's size, or on its header's.
 std::string Serialize(const Safetensors& contents);
 
 // Throws Error, or nlohmann's exception, unless the bytes are whole and every float is finite.
