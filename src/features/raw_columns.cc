@@ -50,7 +50,9 @@ std::string CellAt(const Table& table, const std::string& name, std::size_t row)
 RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const SeriesRule* series,
                        std::span<const std::string> missing, std::vector<std::string> taken,
                        ops::Program& program)
-    : series_(series), missing_(missing), taken_(std::move(taken)) {
+    : series_(series),
+      missing_(missing),
+      taken_(std::make_move_iterator(taken.begin()), std::make_move_iterator(taken.end())) {
   const std::vector<ColumnInfo> added =
       series != nullptr ? series->Added() : std::vector<ColumnInfo>();
   for (const InputEncoder* encoder : encoders) {
@@ -64,10 +66,8 @@ RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const Seri
 }
 
 RawColumns::Source& RawColumns::SourceFor(const std::string& column, Form form) {
-  const auto found = std::ranges::find_if(sources_, [&](const Source& source) {
-    return source.column == column && source.input.form == form;
-  });
-  if (found != sources_.end()) return *found;
+  const auto [place, is_new] = places_.try_emplace({column, form}, sources_.size());
+  if (!is_new) return sources_[place->second];
   const bool lists = form == Form::kTokens || form == Form::kMatrix;
   return sources_.emplace_back(Source{column, {column, form, lists ? 0U : 1U}});
 }
@@ -196,8 +196,8 @@ void RawColumns::WantSeries(const InputEncoder& encoder) {
 
 void RawColumns::Open(Source& source, ops::Program& program) {
   ops::Input& input = source.input;
-  while (std::ranges::count(taken_, input.name) > 0) input.name += '_';
-  if (taken_.emplace_back(input.name) != source.column) {
+  while (!taken_.insert(input.name).second) input.name += '_';
+  if (input.name != source.column) {
     notes_.push_back(fmt::format("the input {} is for the column {}, whose own name was taken",
                                  Quoted(input.name), Quoted(source.column)));
   }

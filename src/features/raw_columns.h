@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -82,8 +83,10 @@ class RawColumns {
 
   const SeriesRule* series_;
   std::span<const std::string> missing_;
-  std::vector<std::string> taken_;
+  std::set<std::string> taken_;
   std::vector<Source> sources_;
+  std::map<std::pair<std::string, Form>, std::size_t>
+      places_;  // of the sources, by column and form
   std::map<std::string, ops::Value> numbers_;
   std::map<std::string, Word> words_;
   std::map<const void*, ops::Value> tokens_;

@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 19> kFormulas = {"({1}){2}",
                                                         "floor{0}({2})",
                                                         "tanh{0}({2})",
                                                         "1 / (1 + exp{0}(-{2}))",
-                                                        "{2} > 0 ? {2} : 0",
+                                                        "{2} <= 0 ? 0 : {2}",
                                                         "{2} + {3}",
                                                         "{2} - {3}",
                                                         "{2} * {3}",
@@ -39,23 +39,31 @@ constexpr std::array<std::string_view, 19> kFormulas = {"({1}){2}",
 
 const char* TypeName(Type type) { return type == Type::kFloat ? "float" : "double"; }
 
+// Hands out stretches of an array, each from the first free one that is long enough.
 class Arena {
  public:
   std::size_t Take(std::size_t count) {
-    std::size_t first = 0;
-    for (const auto& [begin, end] : used_) {
-      if (begin >= first + count) break;
-      first = end;
-    }
-    used_[first] = first + count;
+    const auto found = std::ranges::find_if(
+        free_, [&](const auto& stretch) { return stretch.second - stretch.first >= count; });
+    const auto [first, end] = *found;
+    free_.erase(found);
+    if (first + count < end) free_[first + count] = end;
     size_ = std::max(size_, first + count);
     return first;
   }
-  void Free(std::size_t first) { used_.erase(first); }
+
+  void Free(std::size_t first, std::size_t count) {
+    std::size_t end = first + count;
+    if (const auto next = free_.extract(end)) end = next.mapped();
+    const auto after = free_.lower_bound(first);
+    const bool joins = after != free_.begin() && std::prev(after)->second == first;
+    free_[joins ? std::prev(after)->first : first] = end;
+  }
+
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  std::map<std::size_t, std::size_t> used_;
+  std::map<std::size_t, std::size_t> free_ = {{0, SIZE_MAX}};  // from the beginning to the end
   std::size_t size_ = 0;
 };
 
@@ -89,7 +97,8 @@ std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
 
 class Statements {
  public:
-  Statements(const ops::Program& program, std::span<const std::string> inputs, Arrays& arrays)
+  Statements(const ops::Program& program, std::span<const std::string> inputs, Arrays& arrays,
+             const Team& team)
       : program_(program),
         inputs_(inputs),
         arrays_(arrays),
@@ -97,11 +106,12 @@ class Statements {
         places_(program.ops.size()),
         constants_(program.ops.size()) {
     for (std::size_t at = 0; at < places_.size(); ++at) {
+      team.StopIfCancelled();
       if (program.ops[at].kind == Kind::kConstant) Define(at);
       if (NeedsNoPlace(program, at)) continue;
       const std::vector<std::size_t> dead = Place(at);
       Write(at);
-      for (const std::size_t own : dead) ArenaOf(own).Free(places_[own]);
+      for (const std::size_t own : dead) ArenaOf(own).Free(places_[own], program.ops[own].width);
     }
   }
 
@@ -339,8 +349,8 @@ class Statements {
 }  // namespace
 
 Body BodyOf(const ops::Program& program, std::span<const std::string> inputs,
-            std::span<const std::string> outputs, Arrays& arrays) {
-  return Statements(program, inputs, arrays).Finish(outputs);
+            std::span<const std::string> outputs, Arrays& arrays, const Team& team) {
+  return Statements(program, inputs, arrays, team).Finish(outputs);
 }
 
 }  // namespace lamella::c99

@@ -17,8 +17,8 @@ struct Body {
 };
 
 // It reads and writes C expressions, one for each of the program's inputs and outputs. A class is
-// written as its place.
+// written as its place. Throws Interrupted if cancelled.
 Body BodyOf(const ops::Program& program, std::span<const std::string> inputs,
-            std::span<const std::string> outputs, Arrays& arrays);
+            std::span<const std::string> outputs, Arrays& arrays, const Team& team);
 
 }  // namespace lamella::c99

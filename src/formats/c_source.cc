@@ -81,6 +81,10 @@ constexpr std::string_view kSource = R"(#include "{header}"
 
 #include <math.h>
 
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "A missing value is NAN here, so compile this file without -ffast-math, -Ofast or -ffinite-math-only."
+#endif
+
 {arrays}{classes}{helpers}
 {signature} {{
   (void)in;
@@ -108,23 +112,27 @@ int main(void) {{ return {p}_self_test() != 0; }}
 
 class Composer {
  public:
-  Composer(const ops::Program& program, std::string prefix)
-      : program_(program), prefix_(std::move(prefix)), capitals_(prefix_) {
+  Composer(const ops::Program& program, std::string prefix, const Team& team)
+      : program_(program),
+        team_(team),
+        prefix_(std::move(prefix)),
+        capitals_(prefix_),
+        arrays_(team) {
     std::ranges::transform(prefix_, capitals_.begin(), [](char c) {
       return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
     });
-    std::set<std::string> fields;
+    Identifiers fields;
     for (const ops::Input& input : program.inputs) Declare(input, fields);
-    fields.clear();
+    fields = {};
     for (const ops::Output& output : program.outputs) Declare(output, fields);
   }
 
   Files Finish(const Model& model, const std::string& header_name) {
-    const Body body = BodyOf(program_, reads_, writes_, arrays_);
+    const Body body = BodyOf(program_, reads_, writes_, arrays_, team_);
     const std::size_t flash = arrays_.bytes() + name_bytes_ + 48 * program_.ops.size() + 12 * 1024;
     const std::size_t stack = body.stack_bytes + 1024;
     const std::string arrays = arrays_.Take();
-    const KnownAnswers known = KnownAnswersOf(model);
+    const KnownAnswers known = KnownAnswersOf(model, team_);
     const std::string inputs = InputsOf(known);
     const std::string checks = ChecksOf(known, model.info());
     const bool steps = !state_.empty();
@@ -149,7 +157,7 @@ class Composer {
   }
 
  private:
-  void Declare(const ops::Input& input, std::set<std::string>& taken) {
+  void Declare(const ops::Input& input, Identifiers& fields) {
     if (input.form == Form::kState) {
       state_ = fmt::format(kState, prefix_, input.type == ops::Type::kFloat ? "float" : "double",
                            input.width);
@@ -163,18 +171,18 @@ class Composer {
         "  const char *{0}; /* {1}: in UTF-8, and NULL or \"\" for a gap */\n",
         "  struct {{ const int32_t *ids; size_t count; }} {0}; /* {1}: token ids from Lamella */\n",
         "  const float *{0}; /* {1}: {2} values */\n"};
-    const std::string field = IdentifierFor(input.name, taken);
+    const std::string field = fields.Add(input.name);
     input_fields_ += fmt::format(fmt::runtime(kFields.at(static_cast<std::size_t>(input.form))),
                                  field, Literal(input.name), input.width);
     reads_.push_back("in->" + field);
   }
 
-  void Declare(const ops::Output& output, std::set<std::string>& taken) {
+  void Declare(const ops::Output& output, Identifiers& fields) {
     if (output.is_state) {
       writes_.emplace_back("state->values");
       return;
     }
-    const std::string field = IdentifierFor(output.name, taken);
+    const std::string field = fields.Add(output.name);
     const std::size_t width = program_.ops[output.op].width;
     writes_.push_back("out->" + field);
     if (output.classes.empty()) {
@@ -258,6 +266,7 @@ class Composer {
   }
 
   const ops::Program& program_;
+  const Team& team_;
   std::string prefix_;
   std::string capitals_;
   Arrays arrays_;
@@ -274,8 +283,8 @@ class Composer {
 }  // namespace
 
 Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
-            const std::string& header_name) {
-  return Composer(program, prefix).Finish(model, header_name);
+            const std::string& header_name, const Team& team) {
+  return Composer(program, prefix, team).Finish(model, header_name);
 }
 
 }  // namespace lamella::c99

@@ -18,8 +18,8 @@ struct Files {
   std::size_t stack_bytes;
 };
 
-// `program` is the model's. The prefix must be an identifier.
+// `program` is the model's. The prefix must be an identifier. Throws Interrupted if cancelled.
 Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
-            const std::string& header_name);
+            const std::string& header_name, const Team& team);
 
 }  // namespace lamella::c99

@@ -24,7 +24,7 @@ bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace
 
-std::string IdentifierFor(std::string_view name, std::set<std::string>& taken) {
+std::string Identifiers::Add(std::string_view name) {
   constexpr std::size_t kLongest = 48;
   std::string word;
   for (char c : name) {
@@ -36,7 +36,7 @@ std::string IdentifierFor(std::string_view name, std::set<std::string>& taken) {
   if (word.ends_with('_')) word.pop_back();
   if (word.empty() || IsDigit(word[0])) word.insert(0, "x");
   std::string own = kReserved.find(" " + word + " ") == std::string_view::npos ? word : word + "_";
-  for (int n = 2; !taken.insert(own).second; ++n) own = fmt::format("{}_{}", word, n);
+  while (!taken_.insert(own).second) own = fmt::format("{}_{}", word, 1 + ++repeats_[word]);
   return own;
 }
 
@@ -76,10 +76,12 @@ std::string Initializer(const std::vector<std::string>& items) {
 }
 
 std::string Arrays::Add(const std::vector<double>& numbers, Storage storage) {
+  constexpr std::size_t kNumbersBetweenPolls = 1 << 14;
   constexpr std::array kTypes = {"int8_t", "int16_t", "int32_t", "float", "double"};
   const bool sparse = 16 * std::ranges::count(numbers, 0.0) > 15 * std::ssize(numbers);
   std::vector<std::string> items;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (i % kNumbersBetweenPolls == 0) team_.StopIfCancelled();
     if (sparse && numbers[i] == 0 && i > 0) continue;
     const std::string item = numbers[i] == 0 ? "0" : Literal(numbers[i], storage);
     items.push_back(sparse ? fmt::format("[{}] = {}", i, item) : item);

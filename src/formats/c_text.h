@@ -2,19 +2,28 @@
 
 // Names, strings and numbers as C99 spells them. Whatever the data holds stays text.
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "base/team.h"
 #include "formats/storage.h"
 
 namespace lamella::c99 {
 
-// In small letters, and neither a keyword nor a macro of C or C++. It is added to those `taken`,
-// none of which it was.
-std::string IdentifierFor(std::string_view name, std::set<std::string>& taken);
+// The identifiers of one scope.
+class Identifiers {
+ public:
+  // A new one for this name: in small letters, and neither a keyword nor a macro of C or C++.
+  std::string Add(std::string_view name);
+
+ private:
+  std::set<std::string> taken_;
+  std::map<std::string, int> repeats_;  // of each word that has needed a number
+};
 
 // An expression of ASCII alone, which is as safe within a comment.
 std::string Literal(std::string_view text);
@@ -27,6 +36,9 @@ std::string Initializer(const std::vector<std::string>& items);
 // The constant arrays of a source file.
 class Arrays {
  public:
+  // Keeps a reference to the team. Adding throws Interrupted if its caller cancels.
+  explicit Arrays(const Team& team) : team_(team) {}
+
   // Each returns the name of a new one.
   std::string Add(const std::vector<double>& numbers, Storage storage);
   std::string Add(const std::vector<std::string>& words);
@@ -39,6 +51,7 @@ class Arrays {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }  // with pointers of 8
 
  private:
+  const Team& team_;
   std::string text_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;

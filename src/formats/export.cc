@@ -63,6 +63,7 @@ class Exporting {
       WriteLibsvm();
     } else {
       const Expressed expressed(model_.parts());
+      team_.StopIfCancelled();
       Append(result_.notes, expressed.columns.notes());
       NoteInputs(expressed.program);
       format == ExportFormat::kC ? WriteC(expressed.program)
@@ -135,10 +136,9 @@ class Exporting {
           "the export would replace {}, which Lamella did not write; give it another name",
           header.string());
     }
-    std::set<std::string> none;
     const std::string prefix =
-        options_.prefix.empty() ? c99::IdentifierFor(path_.stem().string(), none) : options_.prefix;
-    const c99::Files files = c99::Write(model_, program, prefix, name);
+        options_.prefix.empty() ? c99::Identifiers().Add(path_.stem().string()) : options_.prefix;
+    const c99::Files files = c99::Write(model_, program, prefix, name, team_);
     Write(path_, files.source);
     Write(header, files.header);
     const auto kilobytes = [](std::size_t bytes) { return RoundUp(bytes, 1024) / 1024; };

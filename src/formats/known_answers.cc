@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/overloaded.h"
 #include "lamella/formats/export.h"
@@ -43,7 +44,7 @@ template <class CellOf>
 void AddMadeUp(Table& table, const std::string& name, const CellOf& cell_of) {
   std::array<decltype(cell_of(0)), kMadeUp> cells;
   for (std::size_t row = 0; row < kMadeUp; ++row) cells.at(row) = cell_of(row);
-  if (std::ranges::count(table.columns(), name, &Column::name) == 0) table.Add(name, cells);
+  table.Add(name, cells);
 }
 
 SparseColumn MadeUpEntries(const SparseRule& rule, bool whole) {
@@ -61,7 +62,6 @@ SparseColumn MadeUpEntries(const SparseRule& rule, bool whole) {
 
 // `whole` rows have no gap, as a kernel's values must not.
 void AddMadeUp(Table& table, const std::string& name, const InputRule& input, bool whole = false) {
-  if (std::ranges::count(table.columns(), name, &Column::name) > 0) return;
   const std::size_t place = table.columns().size();
   const Overloaded scaler_of{
       [](const NumberRule& rule) { return rule.scaler; },
@@ -122,6 +122,7 @@ void AddSteps(const ModelParts& model, Table& table) {
     AddMadeUp(table, series.sequence, [](std::size_t) { return std::string("new"); });
   }
   for (const SeriesRule::Past& past : series.past) {
+    if (std::ranges::count(table.columns(), past.column, &Column::name) > 0) continue;
     const auto last = std::ranges::find(model.inputs.rules, past.NameAt(1), &InputRule::column);
     AddMadeUp(table, past.column, last != model.inputs.rules.end() ? *last : InputRule());
   }
@@ -129,7 +130,7 @@ void AddSteps(const ModelParts& model, Table& table) {
 
 }  // namespace
 
-KnownAnswers KnownAnswersOf(const Model& model) {
+KnownAnswers KnownAnswersOf(const Model& model, const Team& team) {
   const Model simple = WithEachChanged(model, Simplify);
   const ModelParts& parts = simple.parts();
   Table table;
@@ -137,12 +138,16 @@ KnownAnswers KnownAnswersOf(const Model& model) {
   if (parts.sequences) AddMadeUp(table, parts.sequences->column, [](std::size_t) { return 1.0; });
   const std::vector<ColumnInfo> added =
       parts.series ? parts.series->Added() : std::vector<ColumnInfo>();
+  std::set<std::string> made;
+  for (const Column& column : table.columns()) made.insert(column.name);
+  for (const ColumnInfo& column : added) made.insert(column.name);
   for (const InputRule* input : parts.AllRules()) {
-    if (std::ranges::count(added, input->column, &ColumnInfo::name) == 0) {
+    team.StopIfCancelled();
+    if (made.insert(input->column).second) {
       AddMadeUp(table, input->column, *input, parts.kernel_matrix);
     }
   }
-  return {ExportInputsFor(simple, table), simple.Predict(table).targets};
+  return {ExportInputsFor(simple, table), simple.Predict(table, team.control()).targets};
 }
 
 }  // namespace lamella

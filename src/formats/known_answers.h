@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/team.h"
 #include "lamella/features/export_input.h"
 #include "pipeline/predictions.h"
 
@@ -16,6 +17,6 @@ struct KnownAnswers {
   Predicted predicted;
 };
 
-KnownAnswers KnownAnswersOf(const Model& model);
+KnownAnswers KnownAnswersOf(const Model& model, const Team& team);
 
 }  // namespace lamella
