@@ -121,11 +121,19 @@ void Answers::WriteUnanswered(std::size_t row, std::span<const std::string> own)
 }
 
 std::vector<std::string> Answers::Notes() const {
-  if (csv_.escaped_cells() == 0) return {};
-  return {
-      fmt::format("put an apostrophe before {} that a spreadsheet would run as a formula; "
-                  "--verbatim turns that off",
-                  Count(csv_.escaped_cells(), "cell"))};
+  std::vector<std::string> notes;
+  for (const TargetInfo& target : model_.targets) {
+    if (!options_.explain || target.classes.size() != 2) continue;
+    notes.push_back(fmt::format("an effect above zero speaks for {}, and one below zero for {}",
+                                Quoted(target.classes[1]), Quoted(target.classes[0])));
+  }
+  if (csv_.escaped_cells() > 0) {
+    notes.push_back(
+        fmt::format("put an apostrophe before {} that a spreadsheet would run as a formula; "
+                    "--verbatim turns that off",
+                    Count(csv_.escaped_cells(), "cell")));
+  }
+  return notes;
 }
 
 }  // namespace lamella

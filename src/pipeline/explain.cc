@@ -105,7 +105,9 @@ class Explaining {
     std::vector<double> effects;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       for (std::size_t i = 0; i < classes_.size(); ++i) {
-        const std::size_t label = classes_[i] > 0 ? predicted_[i].labels[rows_.begin + row] : 0;
+        // Of two classes it is always the second, so that an effect's sign means the same in every
+        // row.
+        const std::size_t label = classes_[i] > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
         effects.push_back(Strength(predicted_[i], classes_[i], rows_.begin + row, label) -
                           Strength(changed[i], classes_[i], row, label));
       }
