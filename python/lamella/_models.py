@@ -58,7 +58,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def join(estimators: Iterable[Joined]) -> Joined:
     """One estimator that predicts the mean of several, each by its share of their training rows.
 
-    They must be fitted and of one kind, with the same columns and classes.
+    They must be fitted and of one kind, with the same columns, targets and classes. Targets are
+    told apart by their names, so arrays without names are taken for the same target.
     """
     members = list(estimators)
     if not members or not all(isinstance(member, Estimator) for member in members):

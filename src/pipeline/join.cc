@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-
+#include "learner/decisions.h"
 #include "pipeline/predictions.h"
 
 namespace lamella {
@@ -59,6 +59,22 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
 
+// What models that were trained apart must have in common, so that their mean answers one question.
+void RequireSameAim(const ModelInfo& a, const ModelInfo& b) {
+  for (std::size_t i = 0; i < a.targets.size(); ++i) {
+    const TargetInfo& one = a.targets[i];
+    const TargetInfo& other = b.targets[i];
+    if (Folded(one.name) != Folded(other.name)) {
+      Fail("models can be joined only if they have the same target, and these predict {} and {}",
+           Quoted(one.name), Quoted(other.name));
+    }
+    if (one.threshold.has_value() != other.threshold.has_value()) {
+      Fail("models can be joined only if all or none of them have a threshold for {}",
+           Quoted(one.name));
+    }
+  }
+}
+
 // A column is an input if it is one for any member, and numbers only if it is for all of those.
 void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
   for (ColumnInfo& column : columns) {
@@ -74,27 +90,52 @@ void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
   }
 }
 
-// The members' errors are, if anything, wider than those of their mean.
+// How far a member's mean target in training lies from that of all the members, beyond what chance
+// would give. Their mean prediction may be off by so much for rows like that member's.
+double OffsetOf(const ModelParts& member, std::size_t index, double joint_mean) {
+  constexpr double kStandardErrors = 3;
+  const TargetEncoder& target = member.targets[index];
+  const double by_chance = kStandardErrors * target.scaler.scale /
+                           std::sqrt(static_cast<double>(member.info.training_rows));
+  const double offset = target.baseline[0] - joint_mean;
+  return offset - std::clamp(offset, -by_chance, by_chance);
+}
+
+// The quantiles of all the members' held-out errors together. There are none unless each has some.
+std::vector<double> PooledErrors(const ModelParts& joined, std::size_t index, double joint_mean) {
+  std::vector<double> errors;
+  std::vector<double> weights;
+  for (std::size_t i = 0; const Model& member : joined.members) {
+    const std::vector<double>& own = member.info().targets[index].errors;
+    if (own.empty()) return {};
+    const double offset = OffsetOf(member.parts(), index, joint_mean);
+    for (const double error : own) errors.push_back(error + offset);
+    weights.resize(errors.size(), joined.shares[i++] / static_cast<double>(own.size()));
+  }
+  return ErrorQuantiles(std::vector<double>(errors.size()), {errors, weights});
+}
+
+// The mean of the members' thresholds, if each has one.
+std::optional<Threshold> MeanThreshold(const ModelParts& joined, std::size_t index) {
+  Threshold mean{.of_class = 1, .probability = 0};
+  for (std::size_t i = 0; const Model& member : joined.members) {
+    const std::optional<Threshold>& own = member.info().targets[index].threshold;
+    if (!own) return std::nullopt;
+    mean.probability +=
+        joined.shares[i++] * (own->of_class == 1 ? own->probability : 1 - own->probability);
+  }
+  return mean;
+}
+
 void JoinTarget(std::size_t index, ModelParts& joined) {
   const TargetInfo& first = joined.members[0].info().targets[index];
   TargetInfo target{first.name, first.classes, first.one_class};
   std::vector<double> baseline;
-  bool all_have_errors = true;
-  bool all_have_thresholds = true;
-  double bar = 0;  // for the second class
   for (std::size_t i = 0; const Model& member : joined.members) {
-    const TargetInfo& own = member.info().targets[index];
-    const double share = joined.shares[i++];
-    AddMultiple(baseline, member.parts().targets[index].baseline, share);
-    AddMultiple(target.errors, own.errors, share);
-    all_have_errors &= own.errors.size() == first.errors.size();
-    all_have_thresholds &= own.threshold.has_value();
-    if (!own.threshold) continue;
-    const auto [of_class, probability] = *own.threshold;
-    bar += share * (of_class == 1 ? probability : 1 - probability);
+    AddMultiple(baseline, member.parts().targets[index].baseline, joined.shares[i++]);
   }
-  if (!all_have_errors) target.errors.clear();
-  if (all_have_thresholds) target.threshold = {1, bar};
+  target.errors = PooledErrors(joined, index, baseline[0]);
+  target.threshold = MeanThreshold(joined, index);
   joined.info.targets[index] = std::move(target);
   joined.targets[index].baseline = std::move(baseline);
   joined.targets[index].scaler = Scaler();
@@ -182,7 +223,9 @@ Model Model::Join(std::span<const Model> members) {
     weights.push_back(static_cast<double>(own.training_rows));
     rows += own.training_rows;
   }
-  return Model(Flattened(members, weights, rows));
+  Model joined(Flattened(members, weights, rows));
+  for (const Model& member : members) RequireSameAim(members[0].info(), member.info());
+  return joined;
 }
 
 std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
