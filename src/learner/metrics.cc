@@ -1,9 +1,11 @@
 #include "learner/metrics.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -14,6 +16,11 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostClassesInConfusion = 1000;
+
+// The size of an AucSample: of each class, and in all.
+constexpr std::size_t kFewestRowsSampled = 32;
+constexpr std::size_t kMostRowsSampled = 1 << 12;
+constexpr std::size_t kMostRatingsSampled = 1 << 19;
 
 // The chance that a row of this class has a higher rating for it than a row of another has.
 // A tie counts half. Only the class's own rows are sorted, and the others are looked up among them.
@@ -78,6 +85,51 @@ double Total(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
+// What rows are ranked by for a class. With two classes it is the odds, which keep their digits at
+// both ends.
+double RankingOf(const Ratings& predicted, std::size_t row, std::size_t own) {
+  const double rating = predicted[row][own];
+  return predicted.classes == 2 && predicted.are_probabilities ? rating / predicted[row][1 - own]
+                                                               : rating;
+}
+
+// Adds `share` times each row's pseudo-value of the AUC of one class against the rest.
+void AddAucByRow(const Ratings& predicted, const Outcomes& actual, std::size_t positive,
+                 double share, std::span<double> sums) {
+  const auto side_of = [&](std::size_t row) -> std::size_t {
+    return actual.values[row] == static_cast<double>(positive) ? 1 : 0;
+  };
+  std::vector<std::pair<double, std::uint32_t>> ranked(sums.size());
+  std::array<double, 2> totals{};
+  for (std::uint32_t row = 0; row < ranked.size(); ++row) {
+    ranked[row] = {RankingOf(predicted, row, positive), row};
+    totals.at(side_of(row)) += actual.weights[row];
+  }
+  std::ranges::sort(ranked);
+
+  // A row's placement is the share of the other side's rows that it is in the right order with.
+  std::vector<double> placements(sums.size());
+  std::array<double, 2> below{};
+  double auc = 0;
+  for (std::size_t first = 0, end = 0; first < ranked.size(); first = end) {
+    std::array<double, 2> tied{};
+    do {
+      tied.at(side_of(ranked[end].second)) += actual.weights[ranked[end].second];
+    } while (++end < ranked.size() && ranked[end].first == ranked[first].first);
+    const std::array placement = {1 - (below[1] + tied[1] / 2) / totals[1],
+                                  (below[0] + tied[0] / 2) / totals[0]};
+    for (std::size_t i = first; i < end; ++i) {
+      placements[ranked[i].second] = placement.at(side_of(ranked[i].second));
+    }
+    auc += placement[1] * tied[1] / totals[1];
+    below = {below[0] + tied[0], below[1] + tied[1]};
+  }
+  for (std::size_t row = 0; row < sums.size(); ++row) {
+    const double share_of_side = totals.at(side_of(row)) / Total(totals);
+    sums[row] += share * (auc + (placements[row] - auc) / share_of_side);
+  }
+}
+
 }  // namespace
 
 ClassTally::ClassTally(std::size_t classes, bool of_probabilities,
@@ -115,6 +167,54 @@ ClassScores ClassTally::Scores() const {
   return scores;
 }
 
+AucSample::AucSample(std::size_t classes, bool of_probabilities)
+    : of_probabilities_(of_probabilities),
+      most_rows_(
+          std::min(kMostRowsSampled, std::bit_floor(kMostRatingsSampled / classes / classes))),
+      classes_(most_rows_ >= kFewestRowsSampled ? classes : 0) {}
+
+void AucSample::Add(std::span<const float> ratings, std::size_t actual, double weight) {
+  if (actual >= classes_.size()) return;
+  auto& [seen, stride, kept] = classes_[actual];
+  if ((seen++ & (stride - 1)) != 0) return;
+  const std::size_t width = 1 + ratings.size();
+  if (kept.size() == most_rows_ * width) {
+    for (std::size_t row = 1; row < most_rows_ / 2; ++row) {
+      std::copy_n(&kept[2 * row * width], width, &kept[row * width]);
+    }
+    kept.resize(kept.size() / 2);
+    stride *= 2;
+  }
+  kept.push_back(weight);
+  kept.insert(kept.end(), ratings.begin(), ratings.end());
+}
+
+std::optional<double> AucSample::Auc() const {
+  const std::size_t classes = classes_.size();
+  std::vector<float> ratings;
+  std::vector<double> values;
+  std::vector<double> weights;
+  for (std::size_t k = 0; k < classes; ++k) {
+    const std::span<const double> kept = classes_[k].kept;
+    for (std::size_t at = 0; at + classes < kept.size(); at += 1 + classes) {
+      values.push_back(static_cast<double>(k));
+      weights.push_back(kept[at] * static_cast<double>(classes_[k].stride));
+      for (const double rating : kept.subspan(at + 1, classes)) {
+        ratings.push_back(static_cast<float>(rating));
+      }
+    }
+  }
+  if (values.empty()) return std::nullopt;
+  return ScoreClasses({ratings.data(), classes, classes, of_probabilities_}, {values, weights}).auc;
+}
+
+void AucSample::Carry(Archive& archive) {
+  for (auto& [seen, stride, kept] : classes_) {
+    archive.Carry(seen, stride);
+    archive.CarryList(kept);
+  }
+}
+
 // The mean and the deviations are kept by West's method.
 void NumberTally::Add(double predicted, double actual, double weight) {
   weight_ += weight;
@@ -146,12 +246,9 @@ ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   scores.auc = 0.5;
   if (scores.rarer) scores.rarer->average_precision = scores.rarer->share;
   if (predicted.stride == 0) return scores;
-  if (predicted.classes == 2) {  // by the odds, which keep their digits at both ends
+  if (predicted.classes == 2) {
     const std::size_t rarer = weights[1] <= weights[0] ? 1 : 0;
-    const auto odds = [&](std::size_t row) {
-      const double own = predicted[row][rarer];
-      return predicted.are_probabilities ? own / predicted[row][1 - rarer] : own;
-    };
+    const auto odds = [&](std::size_t row) { return RankingOf(predicted, row, rarer); };
     scores.auc = Auc(odds, actual, rarer);
     if (scores.rarer) scores.rarer->average_precision = AveragePrecision(odds, actual, rarer);
     return scores;
@@ -164,6 +261,53 @@ ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   }
   scores.auc = Total(aucs) / static_cast<double>(aucs.size());
   return scores;
+}
+
+std::vector<double> AucByRow(const Ratings& predicted, const Outcomes& actual) {
+  std::vector<double> weights(predicted.classes + 1);  // the last is of unknown classes
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    const double own = actual.values[row];
+    weights[own < 0 ? predicted.classes : static_cast<std::size_t>(own)] += actual.weights[row];
+  }
+  std::vector<std::size_t> classes;
+  for (std::size_t k = 0; k < predicted.classes; ++k) {
+    if (weights[k] > 0) classes.push_back(k);
+  }
+  const bool several = weights.size() - std::ranges::count(weights, 0) > 1;
+  std::vector<double> sums(actual.values.size(), several ? 0 : 0.5);
+  if (!several) return sums;
+  if (predicted.classes == 2 && classes.size() == 2) classes = {weights[1] <= weights[0] ? 1U : 0U};
+  for (const std::size_t k : classes) {
+    AddAucByRow(predicted, actual, k, 1 / static_cast<double>(classes.size()), sums);
+  }
+  return sums;
+}
+
+// With random ratings, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).
+// Of K such AUCs only K - 1 are free to vary.
+double AucErrorByChance(const ClassScores& scores, double rows) {
+  std::vector<double> weights;
+  for (const std::vector<double>& of_class : scores.confusion) weights.push_back(Total(of_class));
+  std::erase(weights, 0);
+  if (weights.size() < 2) return std::numeric_limits<double>::infinity();
+  const double total = Total(weights);
+  const auto count = static_cast<double>(weights.size());
+  double variance = 0;
+  for (const double weight : weights) {
+    variance += 1 / (12 * rows * (weight / total) * (1 - weight / total)) / (count * (count - 1));
+  }
+  return std::sqrt(variance);
+}
+
+double AucAboveChance(const ClassScores& scores, double rows) {
+  return (scores.auc.value_or(0.5) - 0.5) / AucErrorByChance(scores, rows);
+}
+
+bool HasRareClass(std::span<const double> class_weights) {
+  constexpr double kImbalance = 3;
+  const double commonest = class_weights.empty() ? 0 : std::ranges::max(class_weights);
+  return std::ranges::any_of(
+      class_weights, [&](double weight) { return weight > 0 && kImbalance * weight <= commonest; });
 }
 
 RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual) {

@@ -72,6 +72,31 @@ class ClassTally {
   std::vector<std::vector<double>> confusion_;
 };
 
+// Estimates the AUC of a stream in bounded memory, from an evenly spread sample of each class. It
+// is exact until a class outgrows its sample, so every row of a rare class counts.
+class AucSample {
+ public:
+  AucSample(std::size_t classes, bool of_probabilities);
+
+  void Add(std::span<const float> ratings, std::size_t actual, double weight);
+
+  // Nothing if only one class occurs, or if there are too many classes to keep a sample of each.
+  [[nodiscard]] std::optional<double> Auc() const;
+
+  void Carry(Archive& archive);
+
+ private:
+  struct OfClass {
+    std::size_t seen = 0;
+    std::size_t stride = 1;    // one row in so many is kept
+    std::vector<double> kept;  // for each of those, its weight and then its ratings
+  };
+
+  bool of_probabilities_;
+  std::size_t most_rows_;  // of each class
+  std::vector<OfClass> classes_;
+};
+
 // The scores of a quantity, a row at a time. The values' squares must not overflow.
 class NumberTally {
  public:
@@ -91,6 +116,21 @@ class NumberTally {
 };
 
 ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual);
+
+// For each row, its pseudo-value of the AUC of ScoreClasses. The weighted mean of these is the AUC,
+// and the standard error of that mean is DeLong's. All are 0.5 if only one class occurs.
+std::vector<double> AucByRow(const Ratings& predicted, const Outcomes& actual);
+
+// The standard error of the AUC of random ratings, on so many rows with the classes of these
+// scores. It is infinite unless their confusion matrix has rows of two classes.
+double AucErrorByChance(const ClassScores& scores, double rows);
+
+// How many of those standard errors the AUC lies above 0.5.
+double AucAboveChance(const ClassScores& scores, double rows);
+
+// Whether one class has at least three times the weight of another that occurs. Accuracy then says
+// little, because ignoring the rare class costs hardly any.
+bool HasRareClass(std::span<const double> class_weights);
 
 // A single prediction stands for every row.
 RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual);

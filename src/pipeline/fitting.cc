@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "pipeline/class_weights.h"
+#include "pipeline/dependent_rows.h"
 #include "pipeline/kernel_columns.h"
 #include "pipeline/leaks.h"
 #include "pipeline/online_run.h"
@@ -274,6 +275,10 @@ std::vector<std::string> Fitting::Screen(bool by_folds) {
   if (job_.from() != nullptr) return {};
   // The past of a series is never known only after the fact.
   if (!job_.needs.kernel_matrix && !job_.series) Doubt(GiveAways(encoders_, training_, job_.team));
+  const bool scored = validation_ || by_folds || job_.options.scores_training;
+  if (job_.scores && scored && job_.ValidationFile() == nullptr) {
+    Doubt(DependentRows(encoders_, data_, rows_, job_.team));
+  }
 
   RowHashes hashes = HashRows(training_.inputs, job_.team);
   std::vector<std::uint32_t> sides(hashes.size());
@@ -286,9 +291,8 @@ std::vector<std::string> Fitting::Screen(bool by_folds) {
     }
   }
   std::vector<std::string> doubts;
-  // Different words share windows, as new ones will, and so do different times.
-  if (job_.scores && (validation_ || by_folds) && !encoders_.habits.window && !job_.series) {
-    doubts = Duplicates(hashes, sides, training_.inputs, job_.team);
+  if (job_.scores && (validation_ || by_folds)) {
+    doubts = Duplicates(encoders_, hashes, sides, training_.inputs, job_.team);
   }
   if (!watched_) {
     hashes.resize(training_.rows());

@@ -29,6 +29,17 @@ bool Suits(Metric metric, std::size_t classes, bool probabilities) {
   return IsForClasses(metric) == (classes > 0) && (probabilities || metric != kLogLoss);
 }
 
+Metric UsualMetric(const TargetEncoder& target, bool probabilities) {
+  if (target.classes.empty()) return kRmse;
+  if (probabilities) return kLogLoss;
+  return HasRareClass(target.baseline) ? kAuc : kAccuracy;
+}
+
+Ratings ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
+  return {RatingsOf(predicted).data(), classes, classes,
+          predicted.scores.empty(),    {},      predicted.labels};
+}
+
 double DeviationOf(std::span<const double> values, std::span<const double> weights) {
   std::vector<Weighted> weighted(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) weighted[i] = {values[i], weights[i]};
@@ -46,6 +57,14 @@ Option BindMetric(std::optional<Metric>& metric, std::string help) {
   return BindChoice("metric", metric, choices, std::move(help));
 }
 
+std::vector<TargetEncoder> WithBaselines(std::vector<TargetEncoder> targets,
+                                         std::span<const TargetValues> values, const Rows& rows) {
+  for (std::size_t i = 0; TargetEncoder & target : targets) {
+    target.Fit(values[i++], rows, false, false, true);
+  }
+  return targets;
+}
+
 Judge::Judge(std::span<const TargetEncoder> targets, std::span<const TargetValues> values,
              const Rows& rows, bool probabilities, std::optional<Metric> metric,
              std::span<const double> class_weights) {
@@ -59,7 +78,7 @@ Judge::Judge(std::span<const TargetEncoder> targets, std::span<const TargetValue
 
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
-    const Metric usual = classes == 0 ? kRmse : probabilities ? kLogLoss : kAccuracy;
+    const Metric usual = UsualMetric(targets[i], probabilities);
     Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : usual, classes};
     for (const std::size_t row : rows) target.actual.push_back(values[i][row]);
     if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
@@ -97,8 +116,13 @@ std::string Judge::NameOfScore() const {
 std::vector<double> Judge::RowLosses(std::span<const TargetPredictions> predicted) const {
   std::vector<double> losses(weights_.size());
   for (const Target& target : targets_) {
+    const TargetPredictions& own = predicted[target.index];
+    const std::vector<double> aucs =
+        target.metric == kAuc
+            ? AucByRow(ClassRatings(own, target.classes), {target.actual, weights_})
+            : std::vector<double>();
     for (std::size_t row = 0; row < losses.size(); ++row) {
-      losses[row] += weights_[row] * RowLoss(target, predicted[target.index], row);
+      losses[row] += weights_[row] * (aucs.empty() ? RowLoss(target, own, row) : 1 - aucs[row]);
     }
   }
   return losses;
@@ -126,13 +150,8 @@ double Judge::LossOf(const Target& target, const TargetPredictions& predicted) c
     }
     return target.metric == kRmse ? std::sqrt(mean) : mean;
   }
-  const ClassScores scores = ScoreClasses({RatingsOf(predicted).data(),
-                                           target.classes,
-                                           target.classes,
-                                           predicted.scores.empty(),
-                                           {},
-                                           predicted.labels},
-                                          {target.actual, weights_});
+  const ClassScores scores =
+      ScoreClasses(ClassRatings(predicted, target.classes), {target.actual, weights_});
   if (target.metric == kF1) return scores.rarer ? 1 - scores.rarer->f1 : 1;
   return 1 - (target.metric == kAuc ? scores.auc.value_or(0.5) : scores.balanced_accuracy);
 }

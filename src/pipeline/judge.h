@@ -15,7 +15,8 @@ namespace lamella {
 class Judge {
  public:
   // Throws UsageError if the metric suits none of the targets. Any other target has the usual one:
-  // RMSE, log-loss, or without `probabilities`, accuracy. `class_weights` are the first target's.
+  // RMSE or log-loss. Without `probabilities` it is accuracy, or the AUC if the target's baseline
+  // shows a rare class. `class_weights` are the first target's.
   Judge(std::span<const TargetEncoder> targets, std::span<const TargetValues> values,
         const Rows& rows, bool probabilities, std::optional<Metric> metric = {},
         std::span<const double> class_weights = {});
@@ -53,6 +54,10 @@ class Judge {
   std::vector<Target> targets_;
   std::vector<double> weights_;  // which add up to 1
 };
+
+// Copies of the targets whose baselines, the class shares or the mean, are those of these rows.
+std::vector<TargetEncoder> WithBaselines(std::vector<TargetEncoder> targets,
+                                         std::span<const TargetValues> values, const Rows& rows);
 
 Option BindMetric(std::optional<Metric>& metric, std::string help);
 

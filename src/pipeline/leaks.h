@@ -14,8 +14,8 @@ namespace lamella {
 std::vector<std::string> GiveAways(const ModelParts& model, const Examples& examples, Team& team);
 
 // On rows that lie on both sides of a split, unless chance would repeat as many. The sides are as
-// for ShareWithTwins, and `inputs` are rows like them.
-std::vector<std::string> Duplicates(std::span<const std::uint64_t> hashes,
+// for ShareWithTwins, and `inputs` are rows like them that the model encoded.
+std::vector<std::string> Duplicates(const ModelParts& model, std::span<const std::uint64_t> hashes,
                                     std::span<const std::uint32_t> sides, const Inputs& inputs,
                                     Team& team);
 

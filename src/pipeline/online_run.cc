@@ -13,7 +13,8 @@ constexpr std::size_t kRowsToTellRuns = 200;
 constexpr double kSecondsBetweenReports = 0.1;
 
 // The baseline knows the classes' shares in hindsight.
-Compared<ClassScores> Compare(const ClassTally& tally, bool of_probabilities) {
+Compared<ClassScores> Compare(const ClassTally& tally, const AucSample& sample,
+                              bool of_probabilities) {
   const auto weights = tally.weights().first(tally.weights().size() - 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<float> shares(weights.size());
@@ -23,7 +24,10 @@ Compared<ClassScores> Compare(const ClassTally& tally, bool of_probabilities) {
   for (std::size_t k = 0; k < shares.size(); ++k) {
     baseline.Add(shares, static_cast<double>(k), weights[k]);
   }
-  return {tally.Scores(), baseline.Scores()};
+  Compared<ClassScores> scores{tally.Scores(), baseline.Scores()};
+  scores.model.auc = sample.Auc();
+  if (scores.model.auc) scores.baseline.auc = 0.5;
+  return scores;
 }
 
 }  // namespace
@@ -61,7 +65,8 @@ OnlineRun::OnlineRun(const Job& job, const ModelParts& model, const Examples& sa
     if (target.classes.empty()) {
       tallies_.emplace_back(NumberTallies());
     } else {
-      tallies_.emplace_back(ClassTally(target.classes.size(), fit_->HasProbabilities()));
+      tallies_.emplace_back(ClassTallies{{target.classes.size(), fit_->HasProbabilities()},
+                                         {target.classes.size(), fit_->HasProbabilities()}});
     }
   }
 }
@@ -104,8 +109,11 @@ void OnlineRun::Tally(std::span<const std::uint32_t> order) {
         numbers->model.Add(*forecast++, actual, weight);
         numbers->baseline.Add(target.Encode(target.baseline[0]), actual, weight);
       } else {
-        std::get<ClassTally>(tallies_[i]).Add({forecast, target.classes.size()}, actual, weight);
-        forecast += target.classes.size();
+        auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
+        const std::span ratings(forecast, target.classes.size());
+        tally.Add(ratings, actual, weight);
+        sample.Add(ratings, static_cast<std::size_t>(actual), weight);
+        forecast += ratings.size();
       }
     }
   }
@@ -169,7 +177,8 @@ void OnlineRun::Carry(Archive& archive) {
       numbers->model.Carry(archive);
       numbers->baseline.Carry(archive);
     } else {
-      std::get<ClassTally>(tally).Carry(archive);
+      std::get<ClassTallies>(tally).tally.Carry(archive);
+      std::get<ClassTallies>(tally).sample.Carry(archive);
     }
   }
   fit_->Carry(archive);
@@ -219,8 +228,8 @@ Evaluation OnlineRun::Progressive(std::vector<std::string>& notes) const {
       evaluation.targets.emplace_back(
           Compared<RegressionScores>{numbers->model.Scores(unit), numbers->baseline.Scores(unit)});
     } else {
-      evaluation.targets.emplace_back(
-          Compare(std::get<ClassTally>(tallies_[i]), fit_->HasProbabilities()));
+      const auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
+      evaluation.targets.emplace_back(Compare(tally, sample, fit_->HasProbabilities()));
     }
   }
   if (learner_.keeps_order() && rows_seen_ >= kRowsToTellRuns &&
@@ -237,7 +246,7 @@ double OnlineRun::ErrorOfRepeatingByChance() const {
     const RegressionScores scores = numbers->baseline.Scores(1);
     return scores.r2 ? 2 * scores.rmse * scores.rmse / (1 - *scores.r2) : 0;  // twice the variance
   }
-  const std::span<const double> weights = std::get<ClassTally>(tallies_[0]).weights();
+  const std::span<const double> weights = std::get<ClassTallies>(tallies_[0]).tally.weights();
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   return 1 -
          std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0) / (total * total);

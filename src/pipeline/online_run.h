@@ -56,6 +56,10 @@ class OnlineRun {
   Evaluation Progressive(std::vector<std::string>& notes) const;
 
  private:
+  struct ClassTallies {
+    ClassTally tally;
+    AucSample sample;
+  };
   struct NumberTallies {
     NumberTally model;
     NumberTally baseline;
@@ -85,7 +89,7 @@ class OnlineRun {
   bool judged_ = false;  // whether the loaded rows have been asked about divergence
 
   std::vector<float> forecasts_;
-  std::vector<std::variant<ClassTally, NumberTallies>> tallies_;
+  std::vector<std::variant<ClassTallies, NumberTallies>> tallies_;
   // Of the first target: the last row's, and the squared errors of guessing that for the next.
   float last_target_ = 0;
   double errors_of_repeating_ = 0;

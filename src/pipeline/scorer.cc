@@ -139,11 +139,20 @@ std::pair<Table, Rows> ScoredSample::Take(const std::string& weight) {
   return std::move(kept_);
 }
 
+void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to) {
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    to[i].threshold = from[i].threshold;
+    to[i].errors = from[i].errors;
+  }
+}
+
 bool BeatsBaseline(const Evaluation& evaluation) {
+  constexpr double kClearLead = 1.96;  // standard errors
   const Overloaded beats{
-      [](const Compared<ClassScores>& s) {
+      [&](const Compared<ClassScores>& s) {
         return s.model.log_loss < s.baseline.log_loss ||
-               s.model.balanced_accuracy > s.baseline.balanced_accuracy;
+               s.model.balanced_accuracy > s.baseline.balanced_accuracy ||
+               AucAboveChance(s.model, static_cast<double>(evaluation.rows)) > kClearLead;
       },
       [](const Compared<RegressionScores>& s) { return s.model.rmse < 0.995 * s.baseline.rmse; },
       [](const OutlierScores&) { return true; }};

@@ -71,6 +71,10 @@ class ScoredSample {
   std::pair<Table, Rows> kept_;
 };
 
+// Gives a model that was fitted again the errors and thresholds that Scorer::Calibrate gave the
+// first.
+void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to);
+
 // Whether the model does better than the baseline, in some way, on every target.
 bool BeatsBaseline(const Evaluation& evaluation);
 

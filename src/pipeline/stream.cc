@@ -7,7 +7,9 @@
 #include "base/fail.h"
 #include "data/numbers.h"
 #include "data/spool.h"
+#include "pipeline/dependent_rows.h"
 #include "pipeline/fitting.h"
+#include "pipeline/leaks.h"
 #include "pipeline/online_run.h"
 #include "pipeline/scorer.h"
 
@@ -127,16 +129,35 @@ class Streaming {
     const std::size_t count =
         std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
     examples_ = model_->Encode(sample.table, sample.rows.Sample(count), {}, job_.team, met_again);
+    if (job_.from() == nullptr) WarnOfLeaks(sample);
     run_.emplace(job_, *model_, examples_, rows, fitting_->class_weights(), job_.options.seed,
                  job_.TimeLeft());
   }
 
+  // As Fitting::Screen does for a table in memory, from the rows that the encoders were fitted on.
+  void WarnOfLeaks(const Labelled& sample) {
+    std::vector<std::string> warnings = GiveAways(*model_, examples_, job_.team);
+    if (!validation_) Append(warnings, DependentRows(*model_, sample, sample.rows, job_.team));
+    if (held_out_) {
+      Surprises met_again;
+      const Inputs inputs = model_->EncodeInputs(sample.table, sample.rows, job_.team, met_again);
+      std::vector<std::uint32_t> sides;
+      for (const std::uint32_t row : sample.rows) {
+        sides.push_back(1 + (sample.groups ? sample.groups->codes[row] : row));
+      }
+      Append(warnings, Duplicates(*model_, HashRows(inputs, job_.team), sides, inputs, job_.team));
+    }
+    Append(job_.notes, warnings);
+    Append(job_.doubts, warnings);
+  }
+
   Trained Finish(StopReason stop) {
     std::optional<Evaluation> scores;
+    std::shared_ptr<ModelParts> scored;
     bool refitted = false;
     if (held_out_ && stop != StopReason::kInterrupted) {
-      scores =
-          ScoreHeldOut(*fitting_->Complete(run_->Snapshot(stop), 0, feed_.source()).model, stop);
+      scored = fitting_->Complete(run_->Snapshot(stop), 0, feed_.source()).model;
+      scores = ScoreHeldOut(*scored, stop);
     }
     if (scores && stop != StopReason::kTimeLimit) {
       held_out_->Rewind(run_->Shuffle());
@@ -146,6 +167,7 @@ class Streaming {
     }
     const std::size_t rows = run_->rows() + (refitted ? held_out_->rows() : 0);
     const Fit fit = fitting_->Complete(run_->Finish(stop), rows, feed_.source());
+    if (scores) CopyCalibration(scored->info.targets, fit.model->info.targets);
 
     Append(job_.notes, feed_.left_out().Notes());
     Append(job_.notes, surprises_.Notes());
@@ -157,7 +179,7 @@ class Streaming {
                     .refitted = refitted};
     if (run_->rows() > 0) trained.progressive = run_->Progressive(job_.notes);
     if (validation_ && stop != StopReason::kInterrupted && !feed_.fault()) {
-      Validate(*validation_, trained);
+      Validate(*validation_, *fit.model, trained);
     }
     return trained;
   }
@@ -184,7 +206,7 @@ class Streaming {
     });
   }
 
-  std::optional<Evaluation> ScoreHeldOut(const ModelParts& model, StopReason& stop) try {
+  std::optional<Evaluation> ScoreHeldOut(ModelParts& model, StopReason& stop) try {
     if (held_out_->rows() == 0) {
       job_.notes.emplace_back("held nothing out, since there are too few groups");
       return std::nullopt;
@@ -198,6 +220,7 @@ class Streaming {
       scorer.Add(chunk->table, chunk->rows, job_.team);
       ratings += chunk->rows.size() * (OutputWidth(model_->ClassCounts()) + 4);
     }
+    scorer.Calibrate(job_.options.threshold_for, model.info.targets);
     Evaluation evaluation = scorer.Finish(feed_.source());
     evaluation.notes.clear();
     return evaluation;
@@ -318,9 +341,10 @@ class Streaming {
     run_->Learn(order);
   }
 
-  void Validate(Reader& reader, Trained& trained) const try {
-    Scorer scorer(trained.model.parts());
+  void Validate(Reader& reader, ModelParts& model, Trained& trained) const try {
+    Scorer scorer(model);
     scorer.AddAll(reader, job_.options.weight, job_.team);
+    scorer.Calibrate(job_.options.threshold_for, model.info.targets);
     trained.validation = scorer.Finish(reader.source());
     Append(job_.notes, std::exchange(trained.validation->notes, {}));
   } catch (const Interrupted&) {

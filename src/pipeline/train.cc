@@ -50,7 +50,7 @@ Trained WithNotes(const Job& job, Trained trained) {
       std::ranges::none_of(trained.model.info().targets, has_threshold)) {
     notes.emplace_back(
         "chose no threshold, since that takes probabilities (for svm, --probability) for two "
-        "classes, and held-out rows of a table that is in memory");
+        "classes, and held-out rows");
     trained.doubts.push_back(notes.back());
   }
   const auto* classes =

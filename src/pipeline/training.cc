@@ -163,10 +163,7 @@ class Training {
       scored.notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
       return false;
     }
-    for (std::size_t i = 0; const TargetInfo& target : scored.model->info.targets) {
-      second->model->info.targets[i].threshold = target.threshold;
-      second->model->info.targets[i++].errors = target.errors;
-    }
+    CopyCalibration(scored.model->info.targets, second->model->info.targets);
     scored = std::move(*second);
     return true;
   }

@@ -68,22 +68,34 @@ Card ShareCard(std::string label, const Mean& share) {
           fmt::format("95% interval: {} to {}", Percent(low), Percent(high))};
 }
 
-Verdict OnClasses(const Study& study) {
-  const Outcomes actual = study.actual();
-  const std::vector<double>& shares = study.model.targets[study.target].baseline;
-  const std::size_t commonest = std::ranges::max_element(shares) - shares.begin();
-  const auto right = [&](std::size_t row) {
-    return study.predicted().labels[row] == actual.values[row] ? 1.0 : 0.0;
+// Whether each row's label is right, as 1 or 0.
+auto HitsOf(const Study& study) {
+  return [&study](std::size_t row) {
+    return study.predicted().labels[row] == study.actual().values[row] ? 1.0 : 0.0;
   };
-  const Mean accuracy(actual, right);
-  if (study.info().one_class) {
-    const Mean outliers(actual, [&](std::size_t row) { return 1 - right(row); });
-    return {
-        {ShareCard("Outliers", outliers)},
-        {fmt::format("The model takes {} of these rows for outliers.", Percent(outliers.value))}};
-  }
+}
+
+const Compared<ClassScores>& ClassScoresOf(const Study& study) {
+  return std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]);
+}
+
+std::size_t CommonestClass(const Study& study) {
+  const std::vector<double>& shares = study.model.targets[study.target].baseline;
+  return std::ranges::max_element(shares) - shares.begin();
+}
+
+Verdict OnOutliers(const Study& study) {
+  const Mean outliers(study.actual(), [&](std::size_t row) { return 1 - HitsOf(study)(row); });
+  return {{ShareCard("Outliers", outliers)},
+          {fmt::format("The model takes {} of these rows for outliers.", Percent(outliers.value))}};
+}
+
+Verdict ByAccuracy(const Study& study) {
+  const Outcomes actual = study.actual();
+  const std::size_t commonest = CommonestClass(study);
+  const Mean accuracy(actual, HitsOf(study));
   const auto lead_in = [&](std::size_t row) {
-    return right(row) - (actual.values[row] == static_cast<double>(commonest) ? 1 : 0);
+    return HitsOf(study)(row) - (actual.values[row] == static_cast<double>(commonest) ? 1 : 0);
   };
   const Mean lead(actual, lead_in);
   // Only the rows on which the two differ say anything, and they may be few: McNemar's exact test.
@@ -96,8 +108,7 @@ Verdict OnClasses(const Study& study) {
       lead.IsClearlyNotZero() &&
       (differing > 100 || BinomialTail(std::max(counts[0], counts[2]), differing, 0.5) < 0.025);
   const bool better = clear && lead.value > 0;
-  const auto& [model, baseline] =
-      std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]);
+  const auto& [model, baseline] = ClassScoresOf(study);
   const std::string guess = Quoted(study.info().classes[commonest]);
   const auto [low, high] = accuracy.Interval();
   Verdict verdict{
@@ -108,6 +119,85 @@ Verdict OnClasses(const Study& study) {
            Percent(accuracy.value), Percent(low), Percent(high)),
        fmt::format("That is {} always guessing {}, which is right on {}.",
                    Judged(lead.value, clear), guess, Percent(baseline.accuracy))}};
+  if (!better && AucAboveChance(model, accuracy.rows) > kZ) {
+    verdict.sentences.push_back(fmt::format(
+        "It does rank the rows of each class above the others, with an AUC of {:.2f}, so it can "
+        "still help to find them.",
+        *model.auc));
+  }
+  return verdict;
+}
+
+// Wilson's interval, for a share of as many trials as would have DeLong's standard error. That
+// error is too small when few rows are out of order, so there are at most as many trials as a model
+// with random ratings would get.
+Point IntervalOfAuc(const Study& study) {
+  const Outcomes actual = study.actual();
+  const std::size_t classes = study.info().classes.size();
+  const std::vector<double> by_row = AucByRow(
+      {RatingsOf(study.predicted()).data(), classes, classes, study.model.info.has_probabilities},
+      actual);
+  Mean auc(actual, [&](std::size_t row) { return by_row[row]; });
+  const double most_trials =
+      std::pow(0.5 / AucErrorByChance(ClassScoresOf(study).model, auc.rows), 2);
+  const double trials = auc.value * (1 - auc.value) / (auc.error * auc.error);
+  auc.rows = auc.error > 1e-9 ? std::clamp(trials, 1.0, std::max(most_trials, 1.0)) : most_trials;
+  return auc.Interval();
+}
+
+Verdict ByAuc(const Study& study) {
+  const auto& [model, baseline] = ClassScoresOf(study);
+  const Mean accuracy(study.actual(), HitsOf(study));
+  if (!model.auc || std::isinf(AucErrorByChance(model, accuracy.rows))) {
+    return {
+        {ShareCard("Accuracy", accuracy)},
+        {fmt::format(
+            "The model is right on {} of these rows. They have only one of its classes, so they "
+            "cannot show how well it tells the classes apart.",
+            Percent(accuracy.value))}};
+  }
+  const double lead = AucAboveChance(model, accuracy.rows);
+  const auto [low, high] = IntervalOfAuc(study);
+  const std::string guess = Quoted(study.info().classes[CommonestClass(study)]);
+  Verdict verdict{
+      {{"AUC", fmt::format("{:.3f}", *model.auc),
+        fmt::format("95% interval: {:.3f} to {:.3f}", low, high)},
+       {"Baseline", "0.500", "always guessing " + guess, lead <= kZ}},
+      {fmt::format("The model ranks these rows with an AUC of {:.3f}; on more rows like them, "
+                   "expect {:.3f} to {:.3f}.",
+                   *model.auc, low, high),
+       fmt::format("That is {} always guessing {}, whose AUC is 0.5.",
+                   Judged(*model.auc - 0.5, std::abs(lead) > kZ), guess)}};
+  if (const std::optional<RarerClass>& rarer = model.rarer) {
+    verdict.sentences.push_back(fmt::format(
+        "Its labels find {} of the rows of {}, with a precision of {} and an F1 of {:.2f}.",
+        Percent(rarer->recall), Quoted(study.info().classes[rarer->index]),
+        Percent(rarer->precision), rarer->f1));
+  }
+  verdict.sentences.push_back(
+      fmt::format("Accuracy says little here: the model is right on {}, and that guess on {}.",
+                  Percent(model.accuracy), Percent(baseline.accuracy)));
+  return verdict;
+}
+
+// It does with a rare class, in training or in these rows, and for a model that was asked to give
+// up accuracy for another score.
+bool AccuracyMisleads(const Study& study) {
+  const Outcomes actual = study.actual();
+  std::vector<double> weights(study.info().classes.size());
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    if (actual.values[row] < 0) continue;
+    weights[static_cast<std::size_t>(actual.values[row])] += actual.weights[row];
+  }
+  return HasRareClass(weights) || HasRareClass(study.model.targets[study.target].baseline) ||
+         study.info().threshold || study.model.info.preparation.contains("class-weight");
+}
+
+Verdict OnClasses(const Study& study) {
+  if (study.info().one_class) return OnOutliers(study);
+  const bool ranks = AccuracyMisleads(study) && !ClassScoresOf(study).model.confusion.empty();
+  Verdict verdict = ranks ? ByAuc(study) : ByAccuracy(study);
+  const Outcomes actual = study.actual();
   if (const Mean unknown(actual,
                          [&](std::size_t row) { return actual.values[row] < 0 ? 1.0 : 0.0; });
       unknown.value > 0) {
@@ -115,16 +205,6 @@ Verdict OnClasses(const Study& study) {
         fmt::format("{} of the rows have a class that the model does not know. They count as "
                     "errors, and are not in the confusion matrix.",
                     Percent(unknown.value)));
-  }
-  // By chance, the AUC has a variance of 1 / (12 n p (1 - p)).
-  if (!better && model.rarer && model.auc &&
-      (*model.auc - 0.5) *
-              std::sqrt(12 * accuracy.rows * model.rarer->share * (1 - model.rarer->share)) >
-          kZ) {
-    verdict.sentences.push_back(
-        fmt::format("It does rank the rows of {} above the others, with an AUC of {:.2f}, so it "
-                    "can still help to find them.",
-                    Quoted(study.info().classes[model.rarer->index]), *model.auc));
   }
   return verdict;
 }

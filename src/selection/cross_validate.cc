@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "base/strings.h"
 #include "pipeline/answers.h"
+#include "pipeline/dependent_rows.h"
 #include "pipeline/judge.h"
 #include "pipeline/leaks.h"
 #include "pipeline/scorer.h"
@@ -63,6 +64,7 @@ class CrossValidation {
         contenders_(contenders),
         options_(options),
         data_(job, table, left_out_),
+        targets_(WithBaselines(data_.targets, data_.values, data_.rows)),
         firsts_(contenders.size()) {
     for (const TrainOptions& contender : contenders) {
       const Job own(contender, job.team.control());
@@ -134,7 +136,23 @@ class CrossValidation {
   }
 
   [[nodiscard]] Judge JudgeOf(const Rows& rows) const {
-    return {data_.targets, data_.values, rows, probabilities_ && options_.metric, options_.metric};
+    const std::optional<Metric> metric = options_.metric ? options_.metric : ImpliedMetric();
+    return {targets_, data_.values, rows, probabilities_ && metric, metric};
+  }
+
+  // Learners are compared by what their threshold is for. Otherwise the judge takes accuracy, or
+  // with a rare class the AUC, which a fold of one row does not have.
+  [[nodiscard]] std::optional<Metric> ImpliedMetric() const {
+    if (!probabilities_) return std::nullopt;
+    if (folds_ == data_.rows.size()) {
+      const bool rare = !targets_[0].classes.empty() && HasRareClass(targets_[0].baseline);
+      return rare ? std::optional(Metric::kLogLoss) : std::nullopt;
+    }
+    const std::optional<Aim> aim = job_.options.threshold_for;
+    if (!aim) return std::nullopt;
+    return aim == Aim::kF1         ? Metric::kF1
+           : aim == Aim::kAccuracy ? Metric::kAccuracy
+                                   : Metric::kBalancedAccuracy;
   }
 
   Run RunOne(std::size_t contender, std::size_t fold, std::optional<double> seconds,
@@ -203,12 +221,9 @@ class CrossValidation {
 
     // The folds' own baselines would be unfair: leaving a row out shifts each away from that row.
     const ModelParts& first = firsts_[index].model->parts();
-    ModelParts all{
+    const ModelParts all{
         .info = {.targets = data_.Describe(), .has_probabilities = first.info.has_probabilities},
-        .targets = data_.targets};
-    for (std::size_t i = 0; TargetEncoder & target : all.targets) {
-      target.Fit(data_.values[i++], scored, false, false, true);
-    }
+        .targets = WithBaselines(data_.targets, data_.values, scored)};
     Scorer scorer(all);
     scorer.Add(data_.table, scored, own.predictions);
     own.pooled = scorer.Finish(data_.table.source());
@@ -274,9 +289,13 @@ class CrossValidation {
     std::vector<std::string>& doubts = result_.doubts;
     Append(doubts, data_.Doubts());
     Surprises expected;
-    const Inputs inputs = firsts_[0].model->parts().Singles()[0]->EncodeInputs(
-        data_.table, data_.rows, job_.team, expected);
-    Append(doubts, Duplicates(HashRows(inputs, job_.team), repeats_[0].sides(), inputs, job_.team));
+    const ModelParts& first = *firsts_[0].model->parts().Singles()[0];
+    const Inputs inputs = first.EncodeInputs(data_.table, data_.rows, job_.team, expected);
+    Append(doubts,
+           Duplicates(first, HashRows(inputs, job_.team), repeats_[0].sides(), inputs, job_.team));
+    if (!IsForward(options_.folds)) {
+      Append(doubts, DependentRows(first, data_, data_.rows, job_.team));
+    }
     Append(doubts, LoneClasses());
     result_.notes = data_.table.source().notes;
     Append(result_.notes, left_out_.Notes());
@@ -335,7 +354,8 @@ class CrossValidation {
   const CvOptions& options_;
   LeftOut left_out_;
   const Labelled data_;
-  bool probabilities_ = true;  // whether all give them
+  const std::vector<TargetEncoder> targets_;  // with the class shares of all the rows
+  bool probabilities_ = true;                 // whether all give them
   std::vector<Folds> repeats_;
   std::size_t folds_ = 0;
   std::vector<First> firsts_;  // what each contender made of the first fold

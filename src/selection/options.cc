@@ -105,7 +105,9 @@ std::vector<Option> CvOptions::Declare() {
   std::vector<Option> options = folds.Declare();
   Append(options,
          {BindNumber("repeats", repeats, Between(1, 1000), "Deal the folds so many times over."),
-          BindMetric(metric, "What several learners are compared by. Auto is accuracy or rmse."),
+          BindMetric(metric,
+                     "What several learners are compared by. Auto is rmse or accuracy, or auc with "
+                     "a rare class, or what --threshold-for names."),
           BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
           BindFlag(
               "verbatim", verbatim,
@@ -117,8 +119,8 @@ std::vector<Option> TuneOptions::Declare() {
   std::vector<Option> options = {
       BindGrid(grid),
       BindMetric(metric,
-                 "What trials are ranked by. Auto is log-loss, or accuracy without probabilities, "
-                 "or rmse."),
+                 "What trials are ranked by. Auto is rmse or log-loss. Without probabilities it is "
+                 "accuracy, or auc with a rare class."),
       BindYesOrNo("drop", drops,
                   "Whether a trial that is weak on its first folds is spared the others."),
       BindText("log", "FILE", log, "Keep a CSV file of the trials up to date here."),

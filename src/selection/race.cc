@@ -47,12 +47,11 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
       centres(families.size()),
       job_(job),
       data_(data),
+      targets_(WithBaselines(data.targets, data.values, data.rows)),
       metric_(options.metric),
       lanes_(LanesFor(job.team, data.table, data.rows.size())) {
   for (const Family& family : families) probabilities_ &= family.needs.probabilities;
-  std::vector<TargetEncoder> targets = data.targets;
-  targets[0].Fit(data.values[0], data.rows, false, false, true);
-  class_weights_ = ClassWeightsOf(job.options, targets);
+  class_weights_ = ClassWeightsOf(job.options, targets_);
 
   const Folds all(data, options.folds, job.options.seed);
   if (all.size() > kMostFolds) {
@@ -84,7 +83,7 @@ Predicted Race::PredictionsOf(const Runner& runner, std::size_t folds) const {
 }
 
 Judge Race::JudgeOf(const Rows& rows) const {
-  return {data_.targets, data_.values, rows, probabilities_, metric_, class_weights_};
+  return {targets_, data_.values, rows, probabilities_, metric_, class_weights_};
 }
 
 TrainOptions Race::OptionsOf(const Runner& runner) const {

@@ -99,6 +99,7 @@ class Race {
 
   Job& job_;
   const Labelled& data_;
+  std::vector<TargetEncoder> targets_;  // with the class shares of all its rows
   std::optional<Metric> metric_;
   bool probabilities_ = true;
   std::vector<double> class_weights_;

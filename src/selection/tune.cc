@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "pipeline/dependent_rows.h"
 #include "pipeline/leaks.h"
 #include "pipeline/scorer.h"
 #include "selection/journal.h"
@@ -79,11 +80,16 @@ class Tuning {
   }
 
  private:
-  // Reads any validation file before the long wait, and looks for copies among the rows that will
-  // score.
+  // Reads any validation file before the long wait, and looks for what would flatter the scores.
   void Screen() {
-    if (split_.validation.size() == 0 && job_.ValidationFile() == nullptr) return;
     const Fitting fitting(job_, searched_, searched_.rows);
+    if (!IsForward(options_.folds)) {
+      for (const std::string& doubt :
+           DependentRows(fitting.encoders(), data_, data_.rows, job_.team)) {
+        Doubt(doubt);
+      }
+    }
+    if (split_.validation.size() == 0 && job_.ValidationFile() == nullptr) return;
     if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source())) {
       file_ = reader->ReadAll(job_.team);
     }
@@ -98,7 +104,10 @@ class Tuning {
                                                     job_.team, expected),
                     job_.team));
     sides.resize(hashes.size(), 1);
-    for (const std::string& doubt : Duplicates(hashes, sides, inputs, job_.team)) Doubt(doubt);
+    for (const std::string& doubt :
+         Duplicates(fitting.encoders(), hashes, sides, inputs, job_.team)) {
+      Doubt(doubt);
+    }
   }
 
   void Search() {
