@@ -134,11 +134,11 @@ def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
 
 
 def _without_ids(estimator: Any, surveys: list[Survey], names: list[str]) -> tuple[Any, list[str]]:
-    """With all that it ignores. Ids may give a class away, but for a quantity they may be meant."""
+    """With all that it ignores. An id may give the target away, so it is never an input."""
     roles = estimator._roles(names)
     ignored = [name for name in names if roles.get(name) == "ignore"]
     ids = [name for name in _surveys.ids_of(surveys) if name not in roles]
-    if not ids or len(ids + ignored) == len(names) or is_regressor(estimator):
+    if not ids or len(ids + ignored) == len(names):
         return estimator, ignored
     warn(f"set aside {ids} as id-like; numbers takes such a column as an input", DataWarning)
     ignore = [name for name, role in roles.items() if role == "ignore"] + ids
