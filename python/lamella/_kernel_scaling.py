@@ -2,7 +2,7 @@
 
 Scaling helps where the columns have different units. It harms where they share one, as pixels and
 principal components do, because it makes the faintest column count as much as the strongest. X
-alone cannot tell the two cases apart, so both are tried on a sample of the rows.
+alone cannot always tell the two cases apart, so both are tried on a sample of the rows.
 """
 
 from collections.abc import Callable
@@ -20,17 +20,29 @@ _CLEAR_GAIN = 2  # in standard errors
 Trial = Callable[[bool, Array, Array], Array]
 
 
-def is_better_unscaled(matrix: Array, rows: Array, trial: Trial) -> bool:
-    """Whether a model of the unscaled columns is clearly better, on a sample of these rows."""
-    if len(rows) < _FEWEST_ROWS:
-        return False
+def should_scale(matrix: Array, rows: Array, trial: Trial) -> bool:
+    """Principal components stay as they are and other columns are scaled, unless the opposite is
+    clearly better on a sample of these rows.
+    """
     sample = np.random.default_rng(0).choice(rows, min(len(rows), _MOST_ROWS), replace=False)
     spreads = matrix[sample].std(axis=0, dtype=np.float64)
     if spreads.max() <= _SIMILAR_SPREADS * spreads.min(where=spreads > 0, initial=np.inf):
-        return False
+        return True
+    usual = not _are_principal_components(matrix)
+    if len(sample) < _FEWEST_ROWS:
+        return usual
     training, test = np.array_split(sample, 2)
     try:
-        gains = trial(True, training, test) - trial(False, training, test)
+        gains = trial(usual, training, test) - trial(not usual, training, test)
     except ValueError:  # as when the sample has only one class
-        return False
-    return bool(gains.mean() > _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)))
+        return usual
+    return not usual if gains.mean() > _CLEAR_GAIN * gains.std() / np.sqrt(len(gains)) else usual
+
+
+def _are_principal_components(matrix: Array) -> bool:
+    """Whether the leading columns are exactly orthogonal, as no measurements are by chance."""
+    leading = matrix[:, :8].astype(np.float64)
+    products = leading.T @ leading
+    lengths = np.sqrt(products.diagonal())
+    is_orthogonal = np.abs(np.triu(products, 1)) <= 1e-6 * np.outer(lengths, lengths)
+    return bool(is_orthogonal.all() and (np.diff(lengths) < 0).all())

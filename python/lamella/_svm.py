@@ -16,7 +16,7 @@ from ._base import Estimator, Job
 from ._columns import Array, is_a
 from ._features import Features
 from ._inputs import Inputs
-from ._kernel_scaling import is_better_unscaled
+from ._kernel_scaling import should_scale
 from ._messages import DataWarning, collected, warn
 from ._options import Settings
 from ._tasks import Classifier, Regressor, logarithms
@@ -183,7 +183,7 @@ class KernelMachine(Estimator):
             return losses
 
         with collected():  # only the real fit warns
-            return is_better_unscaled(matrix, np.flatnonzero(weights), trial)
+            return not should_scale(matrix, np.flatnonzero(weights), trial)
 
     def _restore(self, settings: Settings) -> None:
         super()._restore(settings)

@@ -57,8 +57,9 @@ std::vector<Option> Options::Declare() {
       BindNumber("bend", bend, Between(0, 100),
                  "How fast a number's embedding may depart from a straight line. A bold twin takes "
                  "four times this, and a smooth one a quarter."),
-      BindHidden("hidden", hidden,
-                 "Units in each hidden layer. Auto is 100 in backprop, and 1 with --grow."),
+      BindHidden(
+          "hidden", hidden,
+          "Units in each hidden layer. Auto is 100 in backprop or with sgd, and 1 with --grow."),
       BindHidden("smooth-hidden", smooth_hidden,
                  "The same for a smooth twin. Auto is what --hidden says, if that is given."),
       BindText("net", "NET", net, "Any graph of layers in place of --hidden: a file, or its text."),

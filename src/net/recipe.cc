@@ -107,7 +107,7 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
   if (!options.net.empty()) return;
   if (options.grow > 0) IfAuto(options.hidden, {1});
   if (options.autoencode) IfAuto(options.hidden, BottleneckFor(training.inputs.shape.Width()));
-  if (!options.preset) IfAuto(options.hidden, {100});
+  if (!options.preset || options.optimizer == Rule::kSgd) IfAuto(options.hidden, {100});
 }
 
 // A few members still hold out only a small share each.
@@ -172,7 +172,8 @@ Options Resolved(Options options, const Examples& training) {
   ResolveRule(options, size.weight_decay);
 
   const auto batch = std::bit_floor(std::clamp<std::uint64_t>(rows / 50, 32, 256));
-  // A learning rate for SGD goes with a batch size, and those in common use go with scikit-learn's.
+  // A learning rate for SGD goes with a depth and a batch size. The rates in common use go with
+  // scikit-learn's, so SGD gets those: one hidden layer, and this batch.
   constexpr std::int64_t kSgdBatch = 200;
   IfAuto(options.batch,
          options.optimizer == Rule::kSgd ? kSgdBatch : static_cast<std::int64_t>(batch));
