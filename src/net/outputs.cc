@@ -196,9 +196,11 @@ void Outputs::FitHuberThresholds(const Examples& training) {
   for (std::size_t target = 0; target < heads_.size(); ++target) {
     Head& head = heads_[target];
     if (head.classes > 0 || head.copies > 0 || head.activation != kLinear) continue;
-    std::vector<Weighted> values(training.rows());
+    std::vector<Weighted> values;
+    values.reserve(training.rows());
     for (std::size_t row = 0; row < training.rows(); ++row) {
-      values[row] = {training.TargetsOf(row)[target], training.Weight(row)};
+      const double weight = training.Weight(row);
+      if (weight > 0) values.push_back({training.TargetsOf(row)[target], weight});
     }
     if (const auto extremes = ExtremeTargets::Find(values)) {
       head.huber_threshold = static_cast<float>(extremes->huber_threshold);

@@ -133,7 +133,8 @@ Solved Interpret(const Solution& solution, std::span<const Variable> variables,
   run.rho = two_groups ? (solution.levels[0] + solution.levels[1]) / 2 : solution.levels[0];
   if (formulation == kOneClass && recipe.scales_tolerance && std::isfinite(solution.ceiling) &&
       solution.stop == StopReason::kConverged) {
-    run.rho = solution.ceiling - recipe.tolerance * std::min(1.0, std::abs(run.rho)) / 4;
+    const double slack = recipe.tolerance * std::min(1.0, std::abs(run.rho)) / 4;
+    run.rho = std::min(run.rho, solution.ceiling - slack);
   }
 
   Terms terms;

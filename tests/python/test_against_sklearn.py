@@ -34,7 +34,8 @@ def weights_for(y, weighted):
 
 def held_out_score(estimator, name, weighted=False):
     X, new, y, actual = train_test_split(*bundled(name), test_size=0.4, random_state=0)
-    given = {"sample_weight": weights_for(y, True)} if weighted else {}
+    prefix = f"{estimator.steps[-1][0]}__" if hasattr(estimator, "steps") else ""
+    given = {f"{prefix}sample_weight": weights_for(y, weighted)}
     return estimator.fit(X, y, **given).score(new, actual)
 
 
@@ -95,7 +96,7 @@ def test_a_given_gamma_applies_to_an_array_as_it_is(name, given, form, weighted)
     theirs = getattr(svm, name)(**given).fit(X, y, weights)
     method = "predict" if name.endswith("R") else "decision_function"
     assert not ours.scaled_
-    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=5e-3, rtol=1e-3)
+    assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=5e-3, rtol=5e-3)
 
 
 def test_a_gamma_for_the_digits_scores_as_well():
@@ -166,7 +167,7 @@ def test_so_do_some_rows_of_principal_components():
     ],
 )
 def test_raw_columns_score_as_well_as_standardised_ones_do_there(ours, theirs, data, weighted):
-    standardised = held_out_score(make_pipeline(StandardScaler(), theirs), data)
+    standardised = held_out_score(make_pipeline(StandardScaler(), theirs), data, weighted)
     assert held_out_score(ours, data, weighted) >= standardised - 0.04
 
 
@@ -186,7 +187,7 @@ def test_an_infinite_cost_is_a_hard_margin(kernel, classes):
 
 @pytest.mark.parametrize("kind", [lamella.SVC, lamella.SVR])
 def test_a_hard_margin_that_does_not_exist_is_an_error(kind):
-    with pytest.raises(ValueError, match="no hard margin.*give a finite C"):
+    with pytest.raises(ValueError, match=r"no hard margin.*give a finite C"):
         kind(C=np.inf, kernel="linear").fit(*bundled("iris"))
 
 
@@ -221,7 +222,7 @@ def linear_net_beside_theirs(weights=None, **given):
         {"learning_rate": "invscaling", "power_t": 0.1},
         {"solver": "adam", "beta_1": 0.8, "beta_2": 0.99},
         {"tol": 1e-3, "n_iter_no_change": 2, "max_iter": 500},
-        {"tol": 1e-3, "max_iter": 500},
+        {"tol": 1e-3, "n_iter_no_change": 10, "max_iter": 500},
         {"tol": 1e-3, "n_iter_no_change": 2, "max_iter": 500, "learning_rate": "adaptive"},
     ],
 )

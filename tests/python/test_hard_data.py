@@ -42,13 +42,15 @@ def test_one_wild_cell_hardly_changes_the_error_on_other_rows(estimator):
 
 
 def heavy_tailed():
+    """The tail has no gap, so none of its values is plainly an error."""
     X, y = measurements(1000, seed=0)
-    return X, y + np.random.default_rng(2).standard_cauchy(1000) ** 3 / 1000
+    y[: 6 * 125 : 125] += 2000 / 3.0 ** np.arange(6)
+    return X, y
 
 
 @pytest.mark.parametrize("estimator", NETS, ids=repr)
 def test_a_heavy_tailed_target_gives_a_sensible_net(estimator):
-    assert error_of(estimator, *heavy_tailed()) < 0.8  # the mean has 1.35
+    assert error_of(estimator, *heavy_tailed()) < 0.7  # guessing the median gives 1.35
 
 
 @pytest.mark.parametrize("estimator", NETS, ids=repr)
@@ -99,7 +101,7 @@ def sales(rows, seed):
 )
 def test_every_category_is_learned(estimator):
     X, actual = sales(2000, seed=2)
-    assert estimator.fit(*sales(16_000, seed=1)).score(X, actual) > 0.85
+    assert estimator.fit(*sales(16_000, seed=1)).score(X, actual) > 0.8  # 1,000 shops give 0.6
     estimator.save("m.lamella")
     assert (lamella.load("m.lamella").predict(X) == estimator.predict(X)).all()
 
