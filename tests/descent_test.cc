@@ -192,12 +192,13 @@ TEST(Stopping, GivesEachReason) {
               Pair(9, "no_change"));
   EXPECT_THAT(StopOf({{"patience", "2"}}, {5, 4, 3, 2, 1}, {5, 6, 4, 4, 5}),
               Pair(5, "early_stopping"));
+  EXPECT_THAT(StopOf({{"patience", "2"}}, {2, 1, 1, 1, 0}), Pair(4, "early_stopping"));
   EXPECT_THAT(StopOf({}, {1, NAN}), Pair(2, "diverged"));
   EXPECT_THAT(StopOf({}, {1, 500, 900, 5000}), Pair(4, "diverged"));
 }
 
 TEST(Stopping, LetsARunGoOnUnlessAsked) {
-  EXPECT_EQ(StopOf({{"patience", "2"}}, {1, 1, 1, 1, 1, 1, 1, 0, 0}).second, "never");
+  EXPECT_EQ(StopOf({}, {1, 1, 1, 1, 1, 1, 1, 0, 0}).second, "never");
   EXPECT_EQ(StopOf({}, {1, 500, 900, 1, 500, 1}).second, "never");
 }
 
