@@ -1,6 +1,11 @@
-"""Each learner's saved model still opens, and predicts what it did. `make models` rewrites them."""
+"""Each learner's saved model of every format still opens, and predicts what it did.
+
+The files of format 1 lie in tests/models itself, and are never written again. `make models` writes
+those of the current format into a folder of their own, until that format is released too.
+"""
 
 import csv
+import hashlib
 import io
 import re
 from pathlib import Path
@@ -9,6 +14,8 @@ import pytest
 from conftest import ROOT, as_json, lamella
 
 FOLDER = ROOT / "tests" / "models"
+CURRENT = FOLDER / "format-2"
+EACH_FORMAT = pytest.mark.parametrize("folder", [FOLDER, CURRENT], ids=["format-1", "format-2"])
 ROWS = FOLDER / "rows.csv"
 SALES = FOLDER / "sales.csv"
 CLASSES = ("--target", "late", "--ignore", "hours")
@@ -50,9 +57,20 @@ def cells(text):
     return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
 
 
+def test_the_released_files_are_unchanged():
+    listed = dict(
+        line.split()[::-1] for line in (FOLDER / "format-1.sha256").read_text().splitlines()
+    )
+    assert {path.name for path in FOLDER.glob("*.lamella")} <= listed.keys()
+    assert {
+        name: hashlib.sha256((FOLDER / name).read_bytes()).hexdigest() for name in listed
+    } == listed
+
+
+@EACH_FORMAT
 @pytest.mark.parametrize("learner", [*RECIPES, "graph", "joined", "mixture"])
-def test_a_saved_model_predicts_what_it_did(learner):
-    model = FOLDER / f"{learner}.lamella"
+def test_a_saved_model_predicts_what_it_did(learner, folder):
+    model = folder / f"{learner}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, ROWS).stdout) == pytest.approx(
         expected, rel=1e-4, abs=1e-5
@@ -61,14 +79,16 @@ def test_a_saved_model_predicts_what_it_did(learner):
     assert kinds >= {"number", "category", "date", "symbols", "text"}
 
 
-def test_a_saved_series_forecasts_what_it_did():
-    printed = lamella("forecast", FOLDER / "series.lamella", SALES, "--steps", 3).stdout
-    assert cells(printed) == pytest.approx(cells((FOLDER / "series.csv").read_text()), rel=1e-4)
+@EACH_FORMAT
+def test_a_saved_series_forecasts_what_it_did(folder):
+    printed = lamella("forecast", folder / "series.lamella", SALES, "--steps", 3).stdout
+    assert cells(printed) == pytest.approx(cells((folder / "series.csv").read_text()), rel=1e-4)
 
 
+@EACH_FORMAT
 @pytest.mark.parametrize("cell", CELLS)
-def test_a_saved_cell_remembers_what_it_did(cell):
-    model = FOLDER / f"{cell}.lamella"
+def test_a_saved_cell_remembers_what_it_did(cell, folder):
+    model = folder / f"{cell}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, SALES).stdout) == pytest.approx(expected, rel=1e-4)
 
@@ -88,29 +108,30 @@ def test_every_learner_has_one():
 
 
 if __name__ == "__main__":
+    CURRENT.mkdir(exist_ok=True)
     for name, options in RECIPES.items():
-        path = FOLDER / f"{name}.lamella"
+        path = CURRENT / f"{name}.lamella"
         lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
         lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
 
     for name, options in CELLS.items():
-        path = FOLDER / f"{name}.lamella"
+        path = CURRENT / f"{name}.lamella"
         steps = ("--time", "date", "--sequence", "shop", "--target", "units", "--hidden", 3)
         horizon = () if "step" in options else ("--horizon", 1)
         lamella("train", SALES, "--learner", name, *steps, *options, *horizon, "-o", path)
         lamella("predict", path, SALES, "-o", path.with_suffix(".csv"))
 
-    path = FOLDER / "graph.lamella"
+    path = CURRENT / "graph.lamella"
     pruned = ("--net", FOLDER / "graph.net", "--members", 2, "--prune", 0.5, "--prune-by", "units")
     lamella("train", ROWS, *BOTH, "--text", "remark", *pruned, "-o", path)
     lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
 
-    path = FOLDER / "mixture.lamella"
+    path = CURRENT / "mixture.lamella"
     search = ("--learner", "svm,logistic", "--grid", "cost=0.3,3", "--threshold-for", "f1")
     lamella("tune", ROWS, *CLASSES, "--text", "remark", *search, "--time-limit", 100, "-o", path)
     lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
 
-    path = FOLDER / "series.lamella"
+    path = CURRENT / "series.lamella"
     series = (
         "--time",
         "date",
@@ -128,7 +149,7 @@ if __name__ == "__main__":
 
     import lamella as package
 
-    path = FOLDER / "joined.lamella"
-    member = package.load(FOLDER / "logistic.lamella")
+    path = CURRENT / "joined.lamella"
+    member = package.load(CURRENT / "logistic.lamella")
     package.join([member, member]).save(path)
     lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
