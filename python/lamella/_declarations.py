@@ -37,7 +37,7 @@ class Declaration:
 CELLS = ("gru", "elman", "jordan", "gamma")
 COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text", "images")
 _COMMON_OPTIONS = (
-    *("scale", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
+    *("scale", "outliers", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
     *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf", "select", "select-count"),
     *("image-size", "colour"),
 )
@@ -126,7 +126,20 @@ _OWN = {
         ),
         Parameter("time", "None", None, "It means a series, so it is refused. See order_by."),
         Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0."),
+        Parameter(
+            "penalty",
+            'Literal["auto", "l2", "l1"] | None',
+            "auto",
+            "On the weights. l1 makes many of them zero, auto follows l1_ratio, and None is none.",
+        ),
         Parameter("l1_ratio", "float", 0.0, "1 is the penalty l1. There is nothing between."),
+        Parameter(
+            "solver",
+            "str",
+            "lbfgs",
+            "liblinear fits each class against the rest and penalises the intercept. Any other of "
+            "scikit-learn's names gives the multinomial optimum, by Lamella's own solvers.",
+        ),
         Parameter("warm_start", "bool", False, "Whether fit goes on from the last fit."),
         Parameter(
             "estimator",
@@ -328,8 +341,8 @@ DECLARATIONS = {
     ),
     "LogisticRegression": _declare(
         "logistic",
-        ["l1_ratio", "fit_intercept", "class_weight"],
-        idle=_same_optimum("dual", "solver", "warm_start"),
+        ["penalty", "l1_ratio", "solver", "fit_intercept", "class_weight"],
+        idle=_same_optimum("dual", "warm_start"),
         common=["threshold-for"],
         first=["penalty"],
     ),

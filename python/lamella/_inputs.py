@@ -33,13 +33,16 @@ class Inputs:
     def unscaled(self, weights: Array, biases: Array) -> tuple[Array, Array]:
         """From weights of inputs x units."""
         weights = weights / self._scales[:, np.newaxis]
-        biases = biases - self._centres @ weights
+        return self.by_column(weights), biases - self._centres @ weights
+
+    def by_column(self, weights: Array) -> Array:
+        """Weights of inputs x units, with a row for each of `names` in place of each input."""
         if not self._as_columns:
-            return weights, biases
+            return weights
         known = self._positions >= 0
         own = np.zeros((self._width, weights.shape[1]))
         np.add.at(own, self._positions[known], weights[known])
-        return own, biases
+        return own
 
     def __len__(self) -> int:
         """The number of the learner's inputs."""

@@ -14,6 +14,7 @@ from ._options import Settings
 from ._tasks import Classifier, ProbableClassifier, Regressor
 
 _COST_WITHOUT_PENALTY = 1e8
+_SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
 class Linear(Estimator):
@@ -32,6 +33,17 @@ class Linear(Estimator):
     def coef_names_(self) -> Array:
         """X's columns if they are all numbers, and otherwise inputs such as `colour=red`."""
         return Inputs(self._model).names()
+
+    @fitted
+    def feature_importances_(self) -> Array:
+        """The size of each of `coef_` on its scaled column, summed over the classes or targets.
+
+        Unlike `coef_`, it does not depend on the columns' units, so it can rank them.
+        """
+        tensors, targets = self._model.weights(), self._model.info.targets
+        weights = np.hstack([tensors[f"linear.{i}.weight"] for i in range(len(targets))])
+        sizes: Array = Inputs(self._model).by_column(np.abs(weights)).sum(axis=1, dtype=float)
+        return sizes
 
     def _unscaled(self) -> tuple[Array, Array]:
         tensors, targets = self._model.weights(), self._model.info.targets
@@ -70,16 +82,20 @@ class LinearSVR(_declared.LinearSVRParameters, Linear, Regressor):
 class LogisticRegression(
     _declared.LogisticRegressionParameters, LinearClassifier, ProbableClassifier
 ):
-    """Logistic regression, with each class against the rest."""
+    """Multinomial logistic regression, with an intercept that is not penalised."""
 
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
-        if self.l1_ratio not in (None, 0, 1):
-            raise ValueError("l1_ratio must be 0 for the penalty l2, or 1 for l1")
-        if self.l1_ratio == 1:
-            settings["penalty"] = "l1"
-        if "penalty" not in settings or settings.get("cost") == "inf":
-            settings |= {"penalty": "l2", "cost": str(_COST_WITHOUT_PENALTY)}
+        if self.solver not in _SOLVERS:
+            raise ValueError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
+        if self.solver == "liblinear":
+            settings |= {"multi-class": "ovr", "penalise-bias": "true"}
+        if self.penalty is None or settings.get("cost") == "inf":
+            return settings | {"penalty": "l2", "cost": str(_COST_WITHOUT_PENALTY)}
+        if self.penalty in ("auto", "elasticnet"):
+            if self.l1_ratio not in (None, 0, 1):
+                raise ValueError("l1_ratio must be 0 for the penalty l2, or 1 for l1")
+            settings["penalty"] = "l1" if self.l1_ratio == 1 else "l2"
         return settings
 
     def _keep(self, trained: _core.Trained, job: Job) -> None:

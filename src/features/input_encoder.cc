@@ -50,6 +50,11 @@ class Encoding {
     inputs_.codes.resize(rows.size() * inputs_.shape.levels.size());
   }
 
+  void Bind(const Column& column, const InputRule& input) {
+    range_ = input.range;
+    std::visit([&](const auto& rule) { Bind(column, rule); }, input.rule);
+  }
+
   void Bind(const Column& column, const NumberRule& rule) {
     Fill(NumbersIn(column, rule.zero_or_one), rule);
   }
@@ -160,26 +165,37 @@ class Encoding {
     team_.ForEach(blocks, [&](std::size_t block) {
       for (const auto& fill : fillers_) fill(Share::Even(rows_.size(), block, blocks));
     });
-    if (saw_infinity_) CountInfinities();
+    if (saw_extreme_) CountExtremes();
     return std::move(inputs_);
   }
 
  private:
+  struct BoundNumbers {
+    const Column* column;
+    std::shared_ptr<const NumberColumn> numbers;
+    ValueRange range;
+  };
+
   std::shared_ptr<const NumberColumn> NumbersIn(const Column& column, bool truths) {
     auto numbers = AsNumbers(table_, column, missing_, truths);
     Admit(Surprises::Kind::kStray, column, numbers->strays);
-    bound_.emplace_back(&column, numbers);
+    bound_.push_back({&column, numbers, range_});
     return numbers;
   }
 
-  // A reader has made strays of them, but a table in memory may hold some.
-  void CountInfinities() {
-    for (const auto& [column, numbers] : bound_) {
-      Strays cells;
+  // Notes values far outside the training range, and infinities, which only a table in memory
+  // holds.
+  void CountExtremes() {
+    for (const auto& [column, numbers, range] : bound_) {
+      const ValueRange usual = range.Widened();
+      Strays infinite;
+      Strays far;
       for (const std::size_t row : rows_) {
-        if (std::isinf(numbers->values[row])) cells.Add(row, Spelled(numbers->values[row]));
+        const double value = numbers->values[row];
+        if (usual.Excludes(value)) (std::isinf(value) ? infinite : far).Add(row, Spelled(value));
       }
-      surprises_.Add(Surprises::Kind::kStray, table_, column->name, cells);
+      surprises_.Add(Surprises::Kind::kStray, table_, column->name, infinite);
+      surprises_.Add(Surprises::Kind::kFarOutside, table_, column->name, far);
     }
   }
 
@@ -196,19 +212,21 @@ class Encoding {
   }
 
   void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberRule& rule) {
-    fillers_.emplace_back([this, numbers, rule, at = next_number_++](Share block) {
-      for (std::size_t i = block.begin; i < block.end; ++i) {
-        const double value = numbers->values[rows_.indices[i]];
-        if (std::isinf(value)) saw_infinity_ = true;
-        NumbersOf(i)[at] = rule.scaler(value);
-      }
-    });
+    fillers_.emplace_back(
+        [this, numbers, rule, usual = range_.Widened(), at = next_number_++](Share block) {
+          for (std::size_t i = block.begin; i < block.end; ++i) {
+            const double value = numbers->values[rows_.indices[i]];
+            if (usual.Excludes(value)) saw_extreme_ = true;
+            NumbersOf(i)[at] = rule.scaler(value);
+          }
+        });
   }
 
   void Fill(const std::shared_ptr<const NumberColumn>& numbers, const BinsRule& rule) {
+    const ValueRange usual = range_.Widened();
     FillCodes([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
-      if (std::isinf(value)) saw_infinity_ = true;
+      if (usual.Excludes(value)) saw_extreme_ = true;
       if (!std::isfinite(value)) return rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
       return std::ranges::lower_bound(rule.edges, value) - rule.edges.begin();
     });
@@ -255,8 +273,9 @@ class Encoding {
 
   std::vector<std::function<void(Share)>> fillers_;          // each writes one column's numbers
   std::vector<std::pair<SparseColumn, std::size_t>> parts_;  // sparse inputs, and their widths
-  std::vector<std::pair<const Column*, std::shared_ptr<const NumberColumn>>> bound_;
-  std::atomic<bool> saw_infinity_ = false;
+  std::vector<BoundNumbers> bound_;
+  ValueRange range_;  // of the column that is being bound
+  std::atomic<bool> saw_extreme_ = false;
   std::size_t next_number_ = 0;
   std::size_t next_category_ = 0;
 };
@@ -326,7 +345,7 @@ Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
   for (const InputRule& input : rules) {
     team.StopIfCancelled();
     const Column& column = RequireColumn(table, input.column, "which the model needs");
-    std::visit([&](const auto& rule) { encoding.Bind(column, rule); }, input.rule);
+    encoding.Bind(column, input);
   }
   if (pool) encoding.BindPool(*pool, TextColumns());
   return std::move(encoding).Finish();

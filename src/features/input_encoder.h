@@ -22,6 +22,7 @@
 #include "features/surprises.h"
 #include "features/symbols_rule.h"
 #include "features/text_rule.h"
+#include "features/value_range.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
@@ -74,6 +75,12 @@ struct InputRule {
                DenseRule, SparseRule>
       rule;
   std::optional<Profile> profile;  // in training
+  ValueRange range;                // in training, outliers aside; empty if it is not known
+
+  // Dates have no range, since later rows are expected to have later dates.
+  [[nodiscard]] bool HasRange() const {
+    return std::holds_alternative<NumberRule>(rule) || std::holds_alternative<BinsRule>(rule);
+  }
 
   [[nodiscard]] bool CanHaveProfile() const {
     return std::holds_alternative<NumberRule>(rule) || std::holds_alternative<BinsRule>(rule) ||
@@ -93,6 +100,7 @@ struct InputRule {
 struct InputNeeds {
   bool scale = true;
   bool centre = true;
+  bool linear = false;  // numbers are only shifted and scaled, without compressing their tails
   bool binary = false;  // numbers that are not already 0 or 1 get bins
   TextOptions text;
   std::vector<std::size_t> image_size;  // as in ImageRule::Fit, like the next

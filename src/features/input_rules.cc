@@ -25,7 +25,8 @@ std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows)
   return values;
 }
 
-NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale) {
+NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale,
+                     bool linear) {
   const bool zero_or_one = std::ranges::all_of(rows, [&](std::size_t row) {
     const double value = column.values[row];
     return value == 0 || value == 1 || std::isnan(value);
@@ -35,7 +36,7 @@ NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps
   // A sample can miss all that a mostly empty or mostly constant column has to show.
   const auto differs = [&](const Weighted& item) { return item.value != values[0].value; };
   if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
-  return {RobustScaler(values), has_gaps, zero_or_one};
+  return {linear ? StandardScaler(values) : RobustScaler(values), has_gaps, zero_or_one};
 }
 
 CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows,
@@ -97,10 +98,11 @@ std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const R
 
 // A cycle counts if the rows differ in it, and span it. Otherwise it could not tell of later rows.
 DateRule FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
-                 bool binary) {
+                 const InputNeeds& needs) {
   DateRule rule{FormOfDates(table, column)};
   const NumberColumn dates = ReadDates(table, column, rule.form);
-  rule.moment = binary ? FitBinary(dates, rows, has_gaps) : FitNumber(dates, rows, has_gaps, true);
+  rule.moment = needs.binary ? FitBinary(dates, rows, has_gaps)
+                             : FitNumber(dates, rows, has_gaps, true, needs.linear);
   const std::vector<Weighted> values = FiniteValues(dates, rows);
   const auto extremes = std::ranges::minmax(values, {}, &Weighted::value);
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
@@ -129,9 +131,9 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
             FitBinary(*AsNumbers(table, column), rows, info.gaps > 0));
       }
       return {column.name, CentredAs(needs, FitNumber(*AsNumbers(table, column), rows,
-                                                      info.gaps > 0, needs.scale))};
+                                                      info.gaps > 0, needs.scale, needs.linear))};
     case ColumnKind::kDate:
-      return {column.name, FitDate(table, column, rows, info.gaps > 0, needs.binary)};
+      return {column.name, FitDate(table, column, rows, info.gaps > 0, needs)};
     case ColumnKind::kSymbols:
       return {column.name,
               SymbolsRule::Fit(*AsText(table, column), rows, table.source().habits.style)};

@@ -23,6 +23,10 @@ void Surprises::Add(const Surprises& other, const std::string& column) {
   }
 }
 
+void Surprises::Drop(Kind kind) {
+  std::erase_if(tallies_, [&](const auto& item) { return item.first.first == kind; });
+}
+
 std::size_t Surprises::CellsIn(const std::string& column) const {
   std::size_t count = 0;
   for (const auto& [key, tally] : tallies_) count += key.second == column ? tally.count : 0;
@@ -34,7 +38,7 @@ std::vector<std::string> Surprises::Notes() const {
     std::string_view cause;
     std::string_view treatment;
   };
-  constexpr std::array<Wording, 7> kWordings = {{
+  constexpr std::array<Wording, 9> kWordings = {{
       {"no finite number", "taken as gaps"},
       {"no date or time", "taken as gaps"},
       {"no path", "taken as blank images"},
@@ -42,6 +46,9 @@ std::vector<std::string> Surprises::Notes() const {
       {"a level that the model does not know", "taken as none of its levels"},
       {"an index that no training row had", "passed over"},
       {"a class that the model does not know", "counted as errors"},
+      {"a value far from all the others",
+       "so the fit did not learn from those rows (--outliers keep makes it)"},
+      {"a value far outside the range of training", "so those predictions are extrapolated"},
   }};
   std::vector<std::string> notes;
   for (const auto& [key, tally] : tallies_) {

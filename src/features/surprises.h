@@ -15,11 +15,23 @@ namespace lamella {
 // each column gets one note.
 class Surprises {
  public:
-  enum class Kind { kStray, kNoDate, kNoImage, kOddSymbols, kNewLevel, kNewIndex, kNewClass };
+  enum class Kind {
+    kStray,
+    kNoDate,
+    kNoImage,
+    kOddSymbols,
+    kNewLevel,
+    kNewIndex,
+    kNewClass,
+    kOutlier,
+    kFarOutside
+  };
 
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
 
   void Add(const Surprises& other, const std::string& column);
+
+  void Drop(Kind kind);
 
   [[nodiscard]] std::size_t CellsIn(const std::string& column) const;
   [[nodiscard]] std::vector<std::string> Notes() const;

@@ -4,7 +4,10 @@
 #define HWY_TARGET_INCLUDE "kernels/linear.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
+#include <hwy/contrib/math/math-inl.h>
+
 #include <algorithm>
+#include <array>
 
 #include "kernels/vector-inl.h"
 
@@ -17,7 +20,7 @@ constexpr std::size_t kWide = kLanesOf<double>;
 
 template <bool kShrinks, class D>
 HWY_INLINE hn::Vec<D> Weight(D d, const double* from, double by) {
-  const auto weight = hn::Load(d, from);
+  const auto weight = hn::LoadU(d, from);
   if constexpr (!kShrinks) return weight;
   return hn::Sub(weight, hn::Min(hn::Max(weight, hn::Set(d, -by)), hn::Set(d, by)));
 }
@@ -61,7 +64,7 @@ HWY_INLINE void Scatter(const float* values, std::size_t first, std::size_t end,
     const auto factor = hn::LoadU(d, factors + unit);
     for (std::size_t i = first; i < end; ++i) {
       double* const at = weights + index_of(i) * kUnits + unit;
-      hn::Store(hn::MulAdd(hn::Set(d, values[i]), factor, hn::Load(d, at)), d, at);
+      hn::StoreU(hn::MulAdd(hn::Set(d, values[i]), factor, hn::LoadU(d, at)), d, at);
     }
   }
 }
@@ -91,8 +94,9 @@ template <std::size_t kUnits>
 void Add(const Row& x, const double* factors, double* weights) {
   std::size_t done = 0;
   for (; kUnits == 1 && done + kWide <= x.dense.size(); done += kWide) {
-    Store(hn::MulAdd(Widened(&x.dense[done]), hn::Set(Wide(), *factors), Load(weights + done)),
-          weights + done);
+    const auto old = hn::LoadU(Wide(), weights + done);
+    hn::StoreU(hn::MulAdd(Widened(&x.dense[done]), hn::Set(Wide(), *factors), old), Wide(),
+               weights + done);
   }
   Scatter<kUnits>(
       x.dense.data(), done, x.dense.size(), [](std::size_t i) { return i; }, factors, weights);
@@ -102,7 +106,71 @@ void Add(const Row& x, const double* factors, double* weights) {
       weights + x.dense.size() * kUnits);
 }
 
+// An input of a row, and where its weights start.
+struct Term {
+  double value;
+  std::size_t offset;
+};
+
+// Calls visit(terms) for the inputs of a row, four at a time, so that a loop over the units loads
+// and stores its own operand once for every four inputs. The last few inputs come singly.
+template <class Visit>
+HWY_INLINE void ForEachFour(const Row& x, std::size_t units, const Visit& visit) {
+  const auto over = [&](std::size_t count, const auto& term) HWY_ATTR {
+    std::size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+      visit(std::array{term(i), term(i + 1), term(i + 2), term(i + 3)});
+    for (; i < count; ++i) visit(std::array{term(i)});
+  };
+  over(x.dense.size(), [&](std::size_t i) { return Term{x.dense[i], i * units}; });
+  over(x.indices.size(), [&](std::size_t i) {
+    return Term{x.values[i], (x.dense.size() + x.indices[i]) * units};
+  });
+}
+
+template <bool kShrinks>
+void WideDot(const Row& x, const double* weights, double by, std::span<double> sums) {
+  std::ranges::fill(sums, 0);
+  ForEachFour(x, sums.size(), [=](const auto terms) HWY_ATTR {
+    for (std::size_t unit = 0; unit < sums.size(); unit += kWide) {
+      auto sum = hn::LoadU(Wide(), &sums[unit]);
+      for (const auto& [value, offset] : terms) {
+        sum = hn::MulAdd(hn::Set(Wide(), value),
+                         Weight<kShrinks>(Wide(), weights + offset + unit, by), sum);
+      }
+      hn::StoreU(sum, Wide(), &sums[unit]);
+    }
+  });
+}
+
+void WideAdd(const Row& x, std::span<const double> factors, double* weights) {
+  ForEachFour(x, factors.size(), [=](const auto terms) HWY_ATTR {
+    for (std::size_t unit = 0; unit < factors.size(); unit += kWide) {
+      const auto factor = hn::LoadU(Wide(), &factors[unit]);
+      for (const auto& [value, offset] : terms) {
+        double* const at = weights + offset + unit;
+        hn::StoreU(hn::MulAdd(hn::Set(Wide(), value), factor, hn::LoadU(Wide(), at)), Wide(), at);
+      }
+    }
+  });
+}
+
+double WideExp(std::span<double> values, double shift) {
+  auto total = hn::Zero(Wide());
+  for (std::size_t unit = 0; unit < values.size(); unit += kWide) {
+    const auto power =
+        hn::Exp(Wide(), hn::Sub(hn::LoadU(Wide(), &values[unit]), hn::Set(Wide(), shift)));
+    hn::StoreU(power, Wide(), &values[unit]);
+    total = hn::Add(total, power);
+  }
+  return hn::GetLane(hn::SumOfLanes(Wide(), total));
+}
+
 }  // namespace
+
+WideRowOps WideOpsFor(bool shrinks) {
+  return {shrinks ? WideDot<true> : WideDot<false>, WideAdd, WideExp};
+}
 
 template <std::size_t kUnits>
 RowOps<kUnits> OpsFor(bool shrinks) {
@@ -119,6 +187,8 @@ template <std::size_t kUnits>
 RowOps<kUnits> RowOps<kUnits>::ForThisCpu(bool shrinks) {
   return LAMELLA_DISPATCH(OpsFor<kUnits>)(shrinks);
 }
+
+WideRowOps WideRowOps::ForThisCpu(bool shrinks) { return LAMELLA_DISPATCH(WideOpsFor)(shrinks); }
 
 template struct RowOps<1>;
 template struct RowOps<kUnitsInLine>;

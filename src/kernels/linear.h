@@ -1,6 +1,6 @@
 #pragma once
 
-// A row of inputs against the weights of one linear unit, or of eight side by side.
+// A row of inputs against the weights of one linear unit, or of many side by side.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +15,7 @@ struct Row {
   const float* values;
 };
 
-// Weights are inputs x kUnits, and start on a cache line.
+// Weights are inputs x kUnits. They are quickest if they start on a cache line.
 template <std::size_t kUnits>
 struct RowOps {
   // Looked up once, since a call is only a few nanoseconds long. With `shrinks`, Dot first moves
@@ -29,5 +29,15 @@ struct RowOps {
 };
 
 inline constexpr std::size_t kUnitsInLine = 8;
+
+// As RowOps, for any number of units that is a multiple of kUnitsInLine.
+struct WideRowOps {
+  static WideRowOps ForThisCpu(bool shrinks);
+
+  void (*dot)(const Row& x, const double* weights, double by, std::span<double> sums);
+  void (*add)(const Row& x, std::span<const double> factors, double* weights);
+  // values = exp(values - shift), where no value is above the shift. Returns their sum.
+  double (*exp)(std::span<double> values, double shift);
+};
 
 }  // namespace lamella::kernels

@@ -133,9 +133,10 @@ struct Needs {
   bool convex = false;         // it reaches the same optimum from any start
   bool probabilities = true;   // its classes get them
   bool target = true;
-  bool classes = false;         // it cannot learn a quantity
-  bool binary_inputs = false;   // it takes any input above zero for 1, so numbers must be binned
-  bool kernel_matrix = false;   // the inputs are each row's kernel values with the training rows
+  bool classes = false;        // it cannot learn a quantity
+  bool binary_inputs = false;  // it takes any input above zero for 1, so numbers must be binned
+  bool kernel_matrix = false;  // the inputs are each row's kernel values with the training rows
+  bool linear = false;  // it is linear or polynomial in its inputs, so their scaling must be affine
   bool through_origin = false;  // it has no bias, and centring the inputs would bring one back
   bool distances = false;       // even an input that never varied in training sets a new row apart
   bool resists_outliers = false;     // its loss does, and so must the scale of a quantity

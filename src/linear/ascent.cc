@@ -8,6 +8,8 @@
 //
 //     v = (pull z + sum(a x)) / s,    w = v for L2, and v shrunk by 1 / s for L1.
 //
+// A free intercept has no penalty, so all of its s is pull, and it is never shrunk.
+//
 // Convergence is judged on the problem as it was posed: by its best primal and dual values so far.
 
 #include <algorithm>
@@ -15,9 +17,11 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
+#include "base/overloaded.h"
 #include "base/random.h"
-#include "linear/convex.h"
+#include "linear/units.h"
 
 namespace lamella::linear {
 namespace {
@@ -35,20 +39,27 @@ struct Cases {
     std::uint32_t visits;  // in each pass: more for a row that is slow to settle
   };
 
-  explicit Cases(const Convex& problem) : cases(Aligned<Case>::Unset(problem.design.rows())) {
+  explicit Cases(const Convex& problem)
+      : cases(Aligned<Case>::Unset(problem.design.rows())), bias(problem.bias) {
     const Design& design = problem.design;
+    double costs = 0;
     double used = 0;
     for (std::size_t row = 0; row < design.rows(); ++row) {
-      double square = problem.bias * problem.bias + 1e-100;  // so that a step can divide by it
+      double square = 1e-100;  // so that a step can divide by it
       ForEachInput(design[row],
                    [&](std::size_t /*input*/, double value) { square += value * value; });
       const double cost = problem.CostOf(row);
       cases[row] = {design[row], cost, square, problem.TargetOf(row)};
       load += cost * square;
+      costs += cost;
       used += cost > 0 ? 1 : 0;
     }
-    load /= std::max(used, 1.0);
+    // The optimum of a free intercept does not depend on its input. This one lets it settle in a
+    // few passes at any cost, and adds little to the length of a row.
+    if (problem.free_intercept && costs > 0) bias = std::sqrt(std::max(used, load / 10) / costs);
+    load = (load + costs * bias * bias) / std::max(used, 1.0);
     for (Case& row : cases) {
+      row.square += bias * bias;
       if (row.cost > 0) {
         row.visits = static_cast<std::uint32_t>(std::fmax(row.cost * row.square / load, 1.0));
       }
@@ -56,29 +67,31 @@ struct Cases {
   }
 
   Aligned<Case> cases;
+  double bias;      // the value of the constant input
   double load = 0;  // the mean of cost |x|^2
 };
 
-// Solves for some units side by side, which share the reading of the rows.
-template <std::size_t kUnits, class Loss>
+// Solves for a group of units (see units.h), which share the reading of the rows.
+template <class Units>
 class Panel {
  public:
-  using Lanes = std::array<double, kUnits>;
+  static constexpr std::size_t kProblems = Units::kProblems;
+  using Lanes = typename Units::Lanes;
+  using PerProblem = std::array<double, kProblems>;
 
-  Panel(const Convex& problem, const Loss& loss, const Cases& rows, Share units, Head& head)
+  Panel(const Convex& problem, const Units& units, const Cases& rows, Head& head)
       : problem_(problem),
-        loss_(loss),
+        units_(units),
         rows_(rows),
         head_(head),
-        first_(units.begin),
-        count_(units.size()),
-        ops_(kernels::RowOps<kUnits>::ForThisCpu(problem.l1)),
-        strength_(std::max(Loss::kStrength * rows.load, problem.l1 ? 1e-100 : 1)),
+        strength_(std::max(Units::kStrength * rows.load, problem.l1 ? 1e-100 : 1)),
         pull_(strength_ - (problem.l1 ? 0 : 1)),
         shrink_(problem.l1 ? 1 / strength_ : 0),
-        duals_(rows.cases.size()),
-        v_((problem.design.width() + 1) * kUnits),
-        anchor_(pull_ > 0 ? v_.size() : 0),
+        duals_(rows.cases.size() * units.stride()),
+        v_((problem.design.width() + 1) * units.stride()),
+        free_(v_.size() - (problem.free_intercept ? units.stride() : 0)),
+        pulled_(pull_ > 0 ? 0 : free_),
+        anchor_(v_.size() - pulled_),
         last_(anchor_.size()) {
     for (std::uint32_t row = 0; row < rows.cases.size(); ++row) Activate(row);
     primal_.fill(kInfinity);
@@ -99,27 +112,40 @@ class Panel {
         if (!std::isfinite(Primal())) stop = StopReason::kDiverged;
         due = done + std::clamp(done / 4, 2.0, 5.0);
       }
-      if (pull_ > 0 && stop == StopReason::kEpochs) MoveAnchor();
+      if (stop == StopReason::kEpochs) MoveAnchor();
     }
     return {stop == StopReason::kEpochs ? StopReason::kStepLimit : stop, epoch, Primal(), Gap()};
   }
 
  private:
-  [[nodiscard]] double* Bias() { return v_.end() - kUnits; }
+  [[nodiscard]] std::size_t FirstBias() const { return v_.size() - units_.stride(); }
+  [[nodiscard]] double Weight(std::size_t i) const {
+    return Shrunk(v_[i], i < free_ ? shrink_ : 0);
+  }
+  [[nodiscard]] double Pull(std::size_t i) const { return i < free_ ? pull_ : strength_; }
+  [[nodiscard]] double* DualsOf(std::size_t row) { return &duals_[row * units_.stride()]; }
+
+  // The sum of a x for one weight.
+  [[nodiscard]] double DualSum(std::size_t i) const {
+    return strength_ * v_[i] - (i < pulled_ ? 0 : Pull(i) * anchor_[i - pulled_]);
+  }
+
+  // Calls visit(i, problem) for the weights from `first` up to `end`.
+  template <class Visit>
+  static void ForEachWeight(std::size_t first, std::size_t end, const Visit& visit) {
+    for (std::size_t i = first; i < end; i += kProblems) {
+      for (std::size_t k = 0; k < kProblems; ++k) visit(i + k, k);
+    }
+  }
 
   void Activate(std::uint32_t row) {
     for (std::uint32_t i = 0; i < rows_.cases[row].visits; ++i) active_.push_back(row);
   }
 
-  [[nodiscard]] double WantedOf(const Cases::Case& row, std::size_t lane) const {
-    return Wanted(head_.classes, first_ + lane, row.target);
-  }
-
-  Lanes Sums(const Row& x) {
-    Lanes sums;
-    ops_.dot(x, v_.data(), shrink_, sums.data());
-    for (std::size_t k = 0; k < kUnits; ++k) sums[k] += problem_.bias * Shrunk(Bias()[k], shrink_);
-    return sums;
+  void Sum(const Row& x, Lanes& sums) const {
+    units_.Dot(x, v_.data(), shrink_, sums);
+    for (std::size_t k = 0; k < units_.stride(); ++k)
+      sums[k] += rows_.bias * Weight(FirstBias() + k);
   }
 
   // Returns false if it was halted on the way.
@@ -128,28 +154,25 @@ class Panel {
     Random(problem_.seed, Purpose::kShuffle, epoch).Shuffle(std::span(active_));
     const double softness = 1 / strength_;
     noise_ = {};
+    Lanes lanes = units_.MakeLanes();  // a row's sums, and then the moves of its weights
     for (std::size_t i = 0; i < active_.size(); ++i) {
       if (i % 1024 == 1023 && halted(Gap())) return false;
       if (i + 16 < active_.size()) {
         __builtin_prefetch(&rows_.cases[active_[i + 16]]);
-        __builtin_prefetch(&duals_[active_[i + 16]]);
+        __builtin_prefetch(DualsOf(active_[i + 16]));
         Prefetch(rows_.cases[active_[i + 6]].x);
       }
       const Cases::Case& row = rows_.cases[active_[i]];
-      const Lanes sums = Sums(row.x);
-      Lanes moves{};
+      Sum(row.x, lanes);
+      units_.Step(row.cost, row.target, row.square * softness, lanes, DualsOf(active_[i]));
       bool moved = false;
-      for (std::size_t k = 0; k < count_; ++k) {
-        double& dual = duals_[active_[i]][k];
-        const double next =
-            loss_.Step(row.cost, WantedOf(row, k), sums[k], row.square * softness, dual);
-        moved |= next != dual;
-        moves[k] = (next - dual) * softness;
-        noise_[k] += moves[k] * moves[k] * row.square;
-        Bias()[k] += problem_.bias * moves[k];
-        dual = next;
+      for (std::size_t k = 0; k < units_.size(); ++k) {
+        const double move = lanes[k] *= softness;
+        moved |= move != 0;
+        noise_[k % kProblems] += move * move * row.square;
+        v_[FirstBias() + k] += rows_.bias * move;
       }
-      if (moved) ops_.add(row.x, moves.data(), v_.data());
+      if (moved) units_.Add(row.x, lanes, v_.data());
     }
     return !halted(Gap());
   }
@@ -159,127 +182,121 @@ class Panel {
   // noise of an unfinished pass, so the anchor waits until that is small beside its distance from
   // the weights. With a kink in the loss even that fails, and the anchor just follows them.
   void MoveAnchor() {
-    Lanes against{};
-    Lanes distance{};
-    for (std::size_t i = 0; i < v_.size(); i += kUnits) {
-      for (std::size_t k = 0; k < kUnits; ++k) {
-        const double w = Shrunk(v_[i + k], shrink_);
-        against[k] += (anchor_[i + k] - w) * (w - last_[i + k]);
-        distance[k] += (anchor_[i + k] - w) * (anchor_[i + k] - w);
-      }
-    }
+    PerProblem against{};
+    PerProblem distance{};
+    ForEachWeight(pulled_, v_.size(), [&](std::size_t i, std::size_t k) {
+      const double lead = anchor_[i - pulled_] - Weight(i);
+      against[k] += lead * (Weight(i) - last_[i - pulled_]);
+      distance[k] += lead * lead;
+    });
     const double root = problem_.l1 ? 0 : 1 / std::sqrt(strength_);
-    std::array<bool, kUnits> waits{};
-    Lanes momentum{};
-    for (std::size_t k = 0; k < kUnits && loss_.Smooth(); ++k) {
+    std::array<bool, kProblems> waits{};
+    PerProblem momentum{};
+    for (std::size_t k = 0; k < kProblems && pull_ > 0 && units_.Smooth(); ++k) {
       waits[k] = 2 * noise_[k] > distance[k];
       if (!waits[k]) streak_[k] = against[k] > 0 ? 0 : streak_[k] + 1;
       momentum[k] = std::min(streak_[k] / (streak_[k] + 3), (1 - root) / (1 + root));
     }
-    const double share = pull_ / strength_;
-    for (std::size_t i = 0; i < v_.size(); i += kUnits) {
-      for (std::size_t k = 0; k < kUnits; ++k) {
-        if (waits[k]) continue;
-        const double w = Shrunk(v_[i + k], shrink_);
-        const double anchor = w + momentum[k] * (w - last_[i + k]);
-        v_[i + k] += share * (anchor - anchor_[i + k]);
-        anchor_[i + k] = anchor;
-        last_[i + k] = w;
-      }
-    }
+    const double softness = 1 / strength_;
+    ForEachWeight(pulled_, v_.size(), [&](std::size_t i, std::size_t k) {
+      if (waits[k]) return;
+      const double w = Weight(i);
+      const double anchor = w + momentum[k] * (w - std::exchange(last_[i - pulled_], w));
+      v_[i] += Pull(i) * softness * (anchor - std::exchange(anchor_[i - pulled_], anchor));
+    });
   }
 
   // Works out both objectives, keeps weights that are the best yet, and chooses the active rows.
   void Check() {
-    Lanes primal{};
-    Lanes dual{};
-    Lanes feasible;  // the L1 penalty's dual allows no sum(a x) beyond 1, so a is scaled down
+    PerProblem primal{};
+    PerProblem dual{};
+    PerProblem feasible;  // the L1 penalty's dual allows no sum(a x) beyond 1, so a is scaled down
     feasible.fill(1);
-    for (std::size_t i = 0; i < v_.size(); i += kUnits) {
-      for (std::size_t k = 0; k < kUnits; ++k) {
-        const double w = Shrunk(v_[i + k], shrink_);
-        const double sum = strength_ * v_[i + k] - (pull_ > 0 ? pull_ * anchor_[i + k] : 0);
-        primal[k] += problem_.l1 ? std::abs(w) : w * w / 2;
-        dual[k] -= problem_.l1 ? 0 : sum * sum / 2;
-        if (problem_.l1 && std::abs(sum) * feasible[k] > 1) feasible[k] = 1 / std::abs(sum);
-      }
-    }
-    active_.clear();
+    ForEachWeight(0, free_, [&](std::size_t i, std::size_t k) {
+      const double w = Weight(i);
+      const double sum = DualSum(i);
+      primal[k] += problem_.l1 ? std::abs(w) : w * w / 2;
+      dual[k] -= problem_.l1 ? 0 : sum * sum / 2;
+      if (problem_.l1 && std::abs(sum) * feasible[k] > 1) feasible[k] = 1 / std::abs(sum);
+    });
+    ForEachWeight(free_, v_.size(), [&](std::size_t i, std::size_t k) {
+      dual[k] -= feasible[k] * ChargeForIntercept(rows_.bias * v_[i], DualSum(i) / rows_.bias);
+    });
 
+    active_.clear();
+    Lanes sums = units_.MakeLanes();
     for (std::uint32_t i = 0; i < rows_.cases.size(); ++i) {
       const Cases::Case& row = rows_.cases[i];
       if (row.cost == 0) continue;
-      const Lanes sums = Sums(row.x);
-      bool rests = true;
-      for (std::size_t k = 0; k < count_; ++k) {
-        const double y = WantedOf(row, k);
-        primal[k] += loss_.Primal(row.cost, y, sums[k]);
-        dual[k] += loss_.Dual(row.cost, y, feasible[k] * duals_[i][k]);
-        rests &= loss_.Rests(row.cost, y, sums[k], duals_[i][k]);
+      Sum(row.x, sums);
+      if (!units_.AddObjectives(row.cost, row.target, sums, DualsOf(i), feasible, primal, dual)) {
+        Activate(i);
       }
-      if (!rests) Activate(i);
     }
-    std::array<bool, kUnits> better{};
-    for (std::size_t k = 0; k < count_; ++k) {
+    std::array<bool, kProblems> better{};
+    for (std::size_t k = 0; k < Problems(); ++k) {
       better[k] = primal[k] < primal_[k];
       primal_[k] = std::min(primal_[k], primal[k]);
-      dual_[k] = std::max(dual_[k], dual[k]);
+      // A bound from near an earlier intercept need not hold near this one.
+      dual_[k] = std::max(problem_.free_intercept ? 0 : dual_[k], dual[k]);
     }
     Keep(better);
   }
 
-  void Keep(const std::array<bool, kUnits>& lanes) {
+  void Keep(const std::array<bool, kProblems>& problems) {
     const std::size_t units = head_.biases.size();
     for (std::size_t input = 0; input < problem_.design.width(); ++input) {
-      for (std::size_t k = 0; k < count_; ++k) {
-        if (lanes[k]) {
-          head_.weights[input * units + first_ + k] =
-              static_cast<float>(Shrunk(v_[input * kUnits + k], shrink_));
-        }
+      float* const weights = &head_.weights[input * units + units_.first()];
+      for (std::size_t k = 0; k < units_.size(); ++k) {
+        if (problems[k % kProblems])
+          weights[k] = static_cast<float>(Weight(input * units_.stride() + k));
       }
     }
-    for (std::size_t k = 0; k < count_; ++k) {
-      if (lanes[k]) head_.biases[first_ + k] = problem_.bias * Shrunk(Bias()[k], shrink_);
+    for (std::size_t k = 0; k < units_.size(); ++k) {
+      if (problems[k % kProblems])
+        head_.biases[units_.first() + k] = rows_.bias * Weight(FirstBias() + k);
     }
   }
 
+  [[nodiscard]] std::size_t Problems() const { return std::min(kProblems, units_.size()); }
+
   [[nodiscard]] double Primal() const {
-    return std::accumulate(primal_.begin(), primal_.begin() + count_, 0.0);
+    return std::accumulate(primal_.begin(), primal_.begin() + Problems(), 0.0);
   }
 
   [[nodiscard]] double Gap() const {
     double widest = 0;
-    for (std::size_t k = 0; k < count_; ++k) {
+    for (std::size_t k = 0; k < Problems(); ++k) {
       if (primal_[k] > 0) widest = std::max(widest, 1 - dual_[k] / primal_[k]);
     }
     return widest;
   }
 
   const Convex& problem_;
-  const Loss loss_;
+  const Units units_;
   const Cases& rows_;
   Head& head_;
-  const std::size_t first_;
-  const std::size_t count_;
-  const kernels::RowOps<kUnits> ops_;
   const double strength_;
   const double pull_;
   const double shrink_;
 
-  Aligned<Lanes> duals_;
-  Aligned<double> v_;  // the constant input's come last
+  Aligned<double> duals_;     // rows x lanes
+  Aligned<double> v_;         // inputs x lanes; the constant input comes last
+  const std::size_t free_;    // the weights from here on have no penalty
+  const std::size_t pulled_;  // the weights from here on have an anchor
   Aligned<double> anchor_;
   Aligned<double> last_;  // the weights when the anchor last moved
-  Lanes noise_{};         // the squared lengths of the steps of the last pass
+  PerProblem noise_{};    // the squared lengths of the steps of the last pass
 
-  Lanes streak_{};  // epochs since the momentum started
+  PerProblem streak_{};  // epochs since the momentum started
   std::vector<std::uint32_t> active_;
-  Lanes primal_;  // the best so far
-  Lanes dual_{};
+  PerProblem primal_;  // the best so far
+  PerProblem dual_{};
 };
 
 // Units side by side share the reading of the rows, but a row can only rest for all of them.
 std::size_t PanelsFor(const Convex& problem) {
+  if (std::holds_alternative<Softmax>(problem.loss)) return 1;
   const InputShape& inputs = problem.examples.inputs.shape;
   const std::size_t units = UnitsFor(problem.classes());
   const bool together = std::holds_alternative<Logistic>(problem.loss)
@@ -300,12 +317,16 @@ std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, Team& team
       watch.Note(gap, std::log(gap) / std::log(problem.tolerance));
       return watch.Poll();
     };
-    const auto run = [&]<class Loss>(const Loss& loss) {
-      const Share own = Share::Even(head.biases.size(), panel, outcomes.size());
-      if (own.size() == 1) return Panel<1, Loss>(problem, loss, rows, own, head).Run(halted);
-      return Panel<kernels::kUnitsInLine, Loss>(problem, loss, rows, own, head).Run(halted);
+    const auto run = [&](const auto& units) {
+      return Panel(problem, units, rows, head).Run(halted);
     };
-    outcomes[panel] = std::visit(run, problem.loss);
+    const auto apart = [&]<class Loss>(const Loss& loss) {
+      const Share own = Share::Even(head.biases.size(), panel, outcomes.size());
+      if (own.size() == 1) return run(SeparateUnits<1, Loss>(problem, loss, own));
+      return run(SeparateUnits<kernels::kUnitsInLine, Loss>(problem, loss, own));
+    };
+    const auto together = [&](const Softmax&) { return run(SoftmaxUnits(problem)); };
+    outcomes[panel] = std::visit(Overloaded{apart, together}, problem.loss);
     watch.Finish(1);
   });
 

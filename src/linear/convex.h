@@ -2,6 +2,7 @@
 
 // The problem of logistic regression and the linear SVM, and its two solvers.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <variant>
@@ -14,7 +15,8 @@
 
 namespace lamella::linear {
 
-// For each unit of a target: minimise |w|^2 / 2, or the sum of |w|, plus the rows' losses.
+// Minimise |w|^2 / 2, or the sum of |w|, plus the rows' losses: for each unit of a target on its
+// own, or with Softmax for all of them together.
 struct Convex {
   [[nodiscard]] std::size_t classes() const { return examples.classes[target]; }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
@@ -23,14 +25,20 @@ struct Convex {
   const Design& design;
   const Examples& examples;
   std::size_t target;
-  std::variant<Hinge, Logistic> loss;
+  std::variant<Hinge, Logistic, Softmax> loss;
   bool l1;
   double cost;
-  double bias;       // the value of a constant input, whose weight is penalised like any other
-  double tolerance;  // of the duality gap, as a share of the objective
+  double bias;          // the value of a constant input, or 0 for none
+  bool free_intercept;  // whether the penalty leaves out the weight of that input
+  double tolerance;     // of the duality gap, as a share of the objective
   std::int64_t epochs;
   std::uint64_t seed;
 };
+
+// With a free intercept b, a dual point bounds the optimum only if its coefficients sum to zero.
+// The solvers charge for a sum r as b r + |r|, which bounds the objective at every intercept within
+// 1 of b.
+inline double ChargeForIntercept(double b, double r) { return b * r + std::abs(r); }
 
 // Of some units. Any halt of the watch counts as an interruption.
 struct Outcome {

@@ -33,7 +33,10 @@ Head Solve(const Convex& problem, Team& team, Watch& watch, FitReport& report) {
 
 class ConvexLearner : public BatchLearner {
  public:
-  explicit ConvexLearner(bool logistic) : logistic_(logistic) {}
+  explicit ConvexLearner(bool logistic)
+      : logistic_(logistic),
+        link_(logistic ? Link::kSoftmax : Link::kScores),
+        penalises_bias_(!logistic) {}
 
   std::vector<Option> Declare() override {
     std::vector<Option> options = {
@@ -42,13 +45,20 @@ class ConvexLearner : public BatchLearner {
         BindChoice("penalty", l1_, {{"l2", false}, {"l1", true}},
                    "On the weights. l1 makes many of them zero."),
         BindNumber("bias", bias_, Between(0, 1e10),
-                   "The value of a constant input, whose weight is penalised too; 0 for none."),
+                   "The value of the constant input that gives the intercept; 0 for none. Where "
+                   "the intercept is penalised, a larger value weakens that."),
         BindNumber("tolerance", tolerance_, {.high = 1, .excludes_low = true},
                    "It has converged when the objective is proved to be within this share of the "
                    "optimum."),
         BindNumber("epochs", epochs_, Between(1, 1e9), "The most passes over the rows."),
     };
-    if (logistic_) return options;
+    if (logistic_) {
+      options.push_back(BindMultiClass(link_));
+      options.push_back(BindFlag("penalise-bias", penalises_bias_,
+                                 "Penalise the intercept like any weight. With --multi-class ovr, "
+                                 "this is LIBLINEAR's objective."));
+      return options;
+    }
     options.push_back(BindChoice("loss", squared_, {{"squared-hinge", true}, {"hinge", false}},
                                  "For a quantity, these are the squared and the absolute error."));
     options.push_back(BindNumber("epsilon", epsilon_, AtLeast(0),
@@ -60,6 +70,7 @@ class ConvexLearner : public BatchLearner {
     return {.convex = true,
             .probabilities = logistic_,
             .classes = logistic_,
+            .linear = true,
             .through_origin = bias_ == 0,
             .resists_outliers = !squared_,
             .most_levels = kMostLevels};
@@ -84,26 +95,42 @@ class ConvexLearner : public BatchLearner {
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
     for (std::size_t target = 0; target < training.classes.size(); ++target) {
-      const bool classes = training.classes[target] > 0;
-      Convex problem{design, training, target,     Logistic(), l1_,
-                     cost_,  bias_,    tolerance_, epochs_,    context.seed};
-      if (!logistic_) {
-        problem.loss = Hinge{squared_, classes, classes ? 0 : epsilon_ / training.units[target]};
-      }
+      const Convex problem{.design = design,
+                           .examples = training,
+                           .target = target,
+                           .loss = LossFor(training, target),
+                           .l1 = l1_,
+                           .cost = cost_,
+                           .bias = bias_,
+                           .free_intercept = bias_ != 0 && !penalises_bias_,
+                           .tolerance = tolerance_,
+                           .epochs = epochs_,
+                           .seed = context.seed};
       heads.push_back(Solve(problem, context.team, watch, report));
     }
-    return {MakePredictor(std::move(heads), {.logistic = logistic_}),
+    return {MakePredictor(std::move(heads), {.link = link_}),
             Values(ConvexLearner(*this).Declare()), report};
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const TargetShape& targets,
                                                          const Tensors& tensors) const override {
-    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), {.logistic = logistic_});
+    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), {.link = link_});
   }
 
  private:
+  [[nodiscard]] decltype(Convex::loss) LossFor(const Examples& training, std::size_t target) const {
+    const std::size_t classes = training.classes[target];
+    if (!logistic_) {
+      return Hinge{squared_, classes > 0, classes > 0 ? 0 : epsilon_ / training.units[target]};
+    }
+    if (classes > 2 && link_ == Link::kSoftmax) return Softmax();
+    return Logistic();
+  }
+
   bool logistic_;
+  Link link_;
+  bool penalises_bias_;
   double cost_ = 1;
   bool l1_ = false;
   double bias_ = 1;

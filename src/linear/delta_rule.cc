@@ -9,7 +9,15 @@ namespace {
 
 constexpr double kTiny = 1e-300;  // to divide by in place of zero
 
-// w += r (t - o) x, as a mean over the batch. The output o is the sum, or its sigmoid.
+double LogSumExp(std::span<const double> sums) {
+  const double top = std::ranges::max(sums);
+  double total = 0;
+  for (const double sum : sums) total += std::exp(sum - top);
+  return top + std::log(total);
+}
+
+// w += r (t - o) x, as a mean over the batch. The output o is the sum, its sigmoid, or its
+// share of a softmax.
 //
 // Without a given rate each weight gets its own, as in Ross, Mineiro and Langford (2013). It
 // divides by the largest size that its input has had, so units do not matter, and by the root of
@@ -30,12 +38,18 @@ class DeltaRule : public Rule {
         errors_(units_) {}
 
   bool Learn(const Lesson& lesson, std::span<double> sums) override {
-    if (adapts_) Measure(lesson);
+    if (adapts_ && lesson.weight > 0) Measure(lesson);
     SumWithBias(lesson.x, weights_, options_.bias, sums);
+    if (lesson.weight == 0) return false;
+    const double normaliser = Multinomial() ? LogSumExp(sums) : 0;
     for (std::size_t k = 0; k < units_; ++k) {
       const double wanted = Wanted(classes_, k, lesson.target);
-      const double error =
-          options_.logistic ? wanted / (1 + std::exp(wanted * sums[k])) : wanted - sums[k];
+      double error = wanted - sums[k];
+      if (Multinomial()) {
+        error = std::max(wanted, 0.0) - std::exp(sums[k] - normaliser);
+      } else if (options_.logistic()) {
+        error = wanted / (1 + std::exp(wanted * sums[k]));
+      }
       errors_[k] = lesson.weight * error;
       epoch_error_ += errors_[k] * error;
       zero_losses_ += wanted * wanted;
@@ -101,15 +115,12 @@ class DeltaRule : public Rule {
     std::vector<double> sums(units_);
     double loss = 0;
     double at_zero = kTiny;
-    const auto of = [&](double y, double f) {
-      return options_.logistic ? Logistic::Primal(1, y, f) : (y - f) * (y - f);
-    };
+    const std::vector<double> zeros(units_);
     for (const Lesson& lesson : lessons) {
+      if (lesson.weight == 0) continue;
       SumWithBias(lesson.x, weights_, options_.bias, sums);
-      for (std::size_t k = 0; k < units_; ++k) {
-        loss += of(Wanted(classes_, k, lesson.target), sums[k]);
-        at_zero += of(Wanted(classes_, k, lesson.target), 0);
-      }
+      loss += Loss(lesson.target, sums);
+      at_zero += Loss(lesson.target, zeros);
     }
     return loss /
            std::max(at_zero, zero_losses_ / (lessons_ + 1) * static_cast<double>(lessons.size()));
@@ -142,7 +153,23 @@ class DeltaRule : public Rule {
     return history_[input * (1 + units_) + 1 + unit];
   }
 
-  [[nodiscard]] double Curvature() const { return options_.logistic ? Logistic::kCurvature : 1; }
+  [[nodiscard]] bool Multinomial() const { return options_.link == Link::kSoftmax && units_ > 1; }
+
+  // The most that the loss curves along any direction of the sums.
+  [[nodiscard]] double Curvature() const {
+    if (Multinomial()) return 2 * Logistic::kCurvature;
+    return options_.logistic() ? Logistic::kCurvature : 1;
+  }
+
+  [[nodiscard]] double Loss(float target, std::span<const double> sums) const {
+    if (Multinomial()) return LogSumExp(sums) - sums[static_cast<std::size_t>(target)];
+    double loss = 0;
+    for (std::size_t k = 0; k < units_; ++k) {
+      const double y = Wanted(classes_, k, target);
+      loss += options_.logistic() ? Logistic::Primal(1, y, sums[k]) : (y - sums[k]) * (y - sums[k]);
+    }
+    return loss;
+  }
 
   // When an input outgrows its size, its weights shrink to match.
   void Measure(const Lesson& lesson) {
@@ -164,7 +191,7 @@ class DeltaRule : public Rule {
 
   // What all adaptive rates share: the size of the targets, over that of a row.
   [[nodiscard]] double Stride() const {
-    return (options_.logistic ? 1 : 0.25) *
+    return (options_.logistic() ? 1 : 0.25) *
            std::sqrt(tally_.target_squares / (tally_.lengths + kTiny));
   }
 
@@ -189,7 +216,7 @@ class DeltaRule : public Rule {
     ForEachInputAndBias(lesson.x,
                         [&](std::size_t /*input*/, double value) { reach += *move++ * value; });
     const double miss = std::abs(error) / lesson.weight;
-    const double curvature = lesson.weight * (options_.logistic ? miss * (1 - miss) : 1);
+    const double curvature = lesson.weight * (options_.logistic() ? miss * (1 - miss) : 1);
     const double step = error / (1 / Stride() + reach * curvature);
     move = moves_.data();
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double /*value*/) {

@@ -98,4 +98,10 @@ struct Logistic {
   static bool Rests(double /*c*/, double /*y*/, double /*f*/, double /*a*/) { return false; }
 };
 
+// c (ln(sum(exp(f))) - f[y]): the cross-entropy of a softmax over all the classes. It couples their
+// units, so its row operations are those of SoftmaxUnits.
+struct Softmax {
+  static bool Smooth() { return true; }
+};
+
 }  // namespace lamella::linear

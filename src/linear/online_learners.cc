@@ -20,7 +20,7 @@ constexpr std::size_t kInputsInCache = 10'000;
 constexpr double kRuin = 100;
 
 Form FormOf(const OnlineOptions& options) {
-  return {options.kind == RuleKind::kWinnow, options.rule.logistic};
+  return {options.kind == RuleKind::kWinnow, options.rule.link};
 }
 
 // Records of the first head: a row weight that counts as 1, and the classes' weights.
@@ -75,7 +75,7 @@ class RuleFit : public OnlineFit {
   }
 
   [[nodiscard]] int epochs() const override { return static_cast<int>(epochs_); }
-  [[nodiscard]] bool HasProbabilities() const override { return options_.rule.logistic; }
+  [[nodiscard]] bool HasProbabilities() const override { return options_.rule.logistic(); }
 
   void Load(const Examples& examples) override {
     examples_ = &examples;
@@ -97,7 +97,7 @@ class RuleFit : public OnlineFit {
           trace_({rows[i], rule.weights()});
         }
         if (forecasts.empty()) continue;
-        WriteOutputs(targets_[target], sums, options_.rule.logistic, &forecasts[i * width + first]);
+        WriteOutputs(targets_[target], sums, options_.rule.link, &forecasts[i * width + first]);
       }
     }
   }
@@ -278,9 +278,10 @@ class RuleLearner : public OnlineLearner {
 
   [[nodiscard]] Needs needs() const override {
     return {.resumes = true,
-            .probabilities = options_.rule.logistic,
-            .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic,
+            .probabilities = options_.rule.logistic(),
+            .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic(),
             .binary_inputs = FormOf(options_).binary,
+            .linear = true,
             .through_origin = options_.rule.bias == 0,
             .most_levels = kMostLevels};
   }
@@ -330,7 +331,7 @@ std::unique_ptr<Learner> MakeLms() {
 }
 
 std::unique_ptr<Learner> MakeStreamingLogistic() {
-  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta, {.logistic = true}});
+  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta, {.link = Link::kSoftmax}});
 }
 
 }  // namespace lamella::linear

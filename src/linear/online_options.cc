@@ -74,7 +74,8 @@ std::vector<Option> OnlineOptions::Declare() {
   options.push_back(BindNumber(
       "tolerance", rule.tolerance, kFraction,
       "Stop when an epoch changes the squared error by less than this share of itself."));
-  if (rule.logistic) {
+  if (rule.logistic()) {
+    options.push_back(BindMultiClass(rule.link));
     options.push_back(
         BindFlag("stream", stream,
                  "Learn logistic a row at a time, in bounded memory and without a penalty."));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/bind.h"
 #include "base/machine.h"
 #include "linear/design.h"
 
@@ -77,7 +78,7 @@ class LinearPredictor : public Predictor {
       float* out = &outputs[row * width_];
       for (const Head& head : heads_) {
         Sum(head, x, sums);
-        out = WriteOutputs(head.classes, sums, form_.logistic, out);
+        out = WriteOutputs(head.classes, sums, form_.link, out);
       }
     });
     return outputs;
@@ -101,17 +102,19 @@ class LinearPredictor : public Predictor {
                                ops::Type::kDouble) +
                        head.biases;
       if (head.classes == 2) own = own * std::vector<double>{-1, 1};
-      if (head.classes > 0 && form_.logistic) {
+      if (head.classes > 2 && form_.link == Link::kSoftmax) {
+        own = Exp(own - Largest(own));
+      } else if (head.classes > 0 && HasProbabilities()) {
         const ops::Value shift = Min(Largest(own), 0.0);
         own = 1.0 / (Exp(shift) + Exp(shift - own));
-        own = own / ops::Sum(own);
       }
+      if (head.classes > 0 && HasProbabilities()) own = own / ops::Sum(own);
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
     return Join(outputs);
   }
 
-  [[nodiscard]] bool HasProbabilities() const override { return form_.logistic; }
+  [[nodiscard]] bool HasProbabilities() const override { return form_.link != Link::kScores; }
 
   [[nodiscard]] std::vector<Fact> Facts(std::size_t target,
                                         const InputNamer& name_of) const override {
@@ -182,6 +185,12 @@ class LinearPredictor : public Predictor {
 
 }  // namespace
 
+Option BindMultiClass(Link& link) {
+  return BindChoice("multi-class", link,
+                    {{"multinomial", Link::kSoftmax}, {"ovr", Link::kOneVsRest}},
+                    "With over two classes: one softmax over them all, or each against the rest.");
+}
+
 void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes) {
   constexpr std::string_view kRemedy =
       "use fewer classes or columns, or a smaller --vocabulary or --hash";
@@ -194,17 +203,19 @@ void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, doubl
   RequireMemory(bytes * static_cast<double>(weights), "training", kRemedy);
 }
 
-float* WriteOutputs(std::size_t classes, std::span<const double> sums, bool logistic, float* out) {
+float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link, float* out) {
   if (classes == 0) return std::ranges::copy(sums, out).out;
   const std::array pair = {-sums[0], sums[0]};
   if (classes == 2) sums = pair;
-  if (!logistic) return std::ranges::copy(sums, out).out;
+  if (link == Link::kScores) return std::ranges::copy(sums, out).out;
   // Each unit's chance over the greatest, which keeps its digits even if all are tiny.
   const double top = std::ranges::max(sums);
   const double shift = std::min(top, 0.0);
+  const bool softmax = link == Link::kSoftmax && classes > 2;
   double total = 0;
   for (std::size_t k = 0; k < classes; ++k) {
-    total += out[k] = static_cast<float>(1 / (std::exp(shift) + std::exp(shift - sums[k])));
+    total += out[k] = static_cast<float>(
+        softmax ? std::exp(sums[k] - top) : 1 / (std::exp(shift) + std::exp(shift - sums[k])));
   }
   return std::transform(out, out + classes, out,
                         [total](double p) { return static_cast<float>(p / total); });

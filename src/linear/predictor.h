@@ -34,17 +34,28 @@ inline constexpr const char* kGap = "gap";
 inline constexpr const char* kMistakes = "mistakes";
 inline constexpr const char* kDisjunction = "disjunction";  // 2 x input, + 1 if it is negated
 
+// How the sums of a target's units become the outputs for its classes. With two classes, both kinds
+// of probability are the sigmoid of the one sum.
+enum class Link {
+  kScores,     // the sums as they are
+  kSoftmax,    // multinomial logistic regression
+  kOneVsRest,  // each unit's sigmoid, scaled so that they sum to 1
+};
+
+// The option --multi-class of logistic regression.
+Option BindMultiClass(Link& link);
+
 // How inputs go in and sums come out.
 struct Form {
-  bool binary = false;    // as for Design
-  bool logistic = false;  // then classes get probabilities
+  bool binary = false;  // as for Design
+  Link link = Link::kScores;
 };
 
 // Throws Error if the weights would pass their limit, or not fit in memory at so many bytes each.
 void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes);
 
 // Turns the sums of a target's units into its outputs, and returns where those end.
-float* WriteOutputs(std::size_t classes, std::span<const double> sums, bool logistic, float* out);
+float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link, float* out);
 
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form form);
 

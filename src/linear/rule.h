@@ -27,11 +27,13 @@ struct RuleOptions {
   std::int64_t patience = 5;
   std::int64_t batch = 1;
   double tolerance = 1e-9;
-  bool logistic = false;
+  Link link = Link::kScores;
   double factor = 2;
   std::optional<double> threshold;
   bool eliminate = false;
   bool negations = false;
+
+  [[nodiscard]] bool logistic() const { return link != Link::kScores; }
 };
 
 // What one row has to teach.

@@ -95,6 +95,9 @@ class NetLearner : public BatchLearner {
             .sizes_itself = !options_.members && options_.grow == 0,
             .probabilities = !options_.autoencode,
             .target = !options_.autoencode,
+            .linear = options_.embedding == 0 && options_.net.empty() &&
+                      (options_.activation == Activation::kLinear ||
+                       (options_.hidden && options_.hidden->empty() && options_.grow == 0)),
             .huber_loss = !options_.loss,
             .most_terms = options_.autoencode ? 1000U : 20'000U,
             .most_levels = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels};

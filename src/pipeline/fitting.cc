@@ -80,8 +80,8 @@ Settings PreparationOf(TrainOptions options) {
   defaults.merge(Values(usual.columns.Declare()));
   defaults.merge(Values(usual.Declare()));
   const Settings given = Values(options.Declare());
-  for (const char* name : {"scale", "class-weight", "threshold-for", "select", "select-count",
-                           "restarts", "restarts-keep"}) {
+  for (const char* name : {"scale", "outliers", "class-weight", "threshold-for", "select",
+                           "select-count", "restarts", "restarts-keep"}) {
     all[name] = given.at(name);
   }
   std::erase_if(all, [&](const auto& item) { return defaults.at(item.first) == item.second; });
@@ -107,10 +107,13 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     encoders_.sequences = data.sequences;
     FitTargets(job.options.more_to_come);
     FitInputs(rest == Rest::kToCome || job.options.more_to_come);
-    if (job.needs.huber_loss && !job.series) DiscountExtremeTargets();
     encoders_.series = job.series;
     if (job.series && !job.series->use.classes) FitPath();
   }
+  outliers_ = FindOutliers(data.table, rows, job.team, outlier_notes_);
+  outliers_.WidenRanges(encoders_.inputs);
+  if (job.from() == nullptr) RefitWithoutOutliers();
+  if (job.needs.huber_loss && !job.series) DiscountExtremeTargets();
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
 }
 
@@ -122,7 +125,8 @@ Fitting::Fitting(Job& job, const Fitting& other, const Rows& rows,
       encoders_{.habits = other.encoders_.habits,
                 .inputs = other.encoders_.inputs.Only(attributes),
                 .targets = other.encoders_.targets},
-      class_weights_(other.class_weights_) {
+      class_weights_(other.class_weights_),
+      outliers_(other.outliers_) {
   encoders_.inputs.FitPool(data_.table, rows_, NeedsOfInputs());
 }
 
@@ -152,22 +156,28 @@ void Fitting::FitTargets(bool sample) {
     if (job_.options.classes.empty() && (!excused || target.classes.size() == 1)) {
       encoders_.targets[i].RequireVariety(data_.table, data_.values[i], rows_);
     }
-    encoders_.targets[i].Fit(data_.values[i], rows_, job_.options.scale,
-                             job_.needs.resists_outliers, !job_.needs.through_origin);
+    FitTarget(i, rows_);
   }
 }
 
 void Fitting::DiscountExtremeTargets() {
   for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
-    const auto note = target.DiscountExtremes(data_.values[i++], rows_, job_.options.scale);
+    const auto note =
+        target.DiscountExtremes(data_.values[i++], outliers_.Others(rows_), job_.options.scale);
     if (note) notes_.push_back(*note);
   }
+}
+
+void Fitting::FitTarget(std::size_t target, const Rows& rows) {
+  encoders_.targets[target].Fit(data_.values[target], rows, job_.options.scale,
+                                job_.needs.resists_outliers, !job_.needs.through_origin);
 }
 
 InputNeeds Fitting::NeedsOfInputs(std::size_t spare) const {
   const Needs& needs = job_.needs;
   return {.scale = job_.options.scale && !needs.kernel_matrix,
           .centre = !needs.through_origin,
+          .linear = needs.linear,
           .binary = needs.binary_inputs,
           .text = job_.options.text,
           .image_size = job_.options.columns.image_size,
@@ -208,21 +218,45 @@ void Fitting::FitInputs(bool sample) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
-  const InputNeeds input_needs =
-      NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
+  input_needs_ = NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
   const Rows glance = GlanceAt(rows, inputs.size());
   encoders_.inputs.rules.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
     InputRule& input = encoders_.inputs.rules[i];
-    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs);
+    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs_);
     if (job_.series) AdmitBlankStart(*job_.series, input);
     input.profile = input.ProfileOf(table, glance, {});
   };
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
-  encoders_.inputs.FitPool(table, rows, input_needs);
+  encoders_.inputs.FitPool(table, rows, input_needs_);
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
+}
+
+// A series has none, since its spikes and changes of level are what it must learn.
+OutlierRows Fitting::FindOutliers(const Table& table, const Rows& rows, Team& team,
+                                  Surprises& notes) const {
+  if (job_.needs.kernel_matrix || encoders_.series || encoders_.sequences) return {};
+  const bool keeps = job_.options.keeps_outliers.value_or(!job_.options.scale);
+  return {encoders_, table, rows, !keeps, team, notes};
+}
+
+// An outlier must not set the scale of its column.
+void Fitting::RefitWithoutOutliers() {
+  if (outliers_.empty()) return;
+  const Table& table = data_.table;
+  const Rows others = outliers_.Others(rows_);
+  for (std::size_t i = 0; i < data_.targets.size(); ++i) {
+    if (outliers_.HasOutlier(data_.targets[i].column)) FitTarget(i, others);
+  }
+  for (InputRule& input : encoders_.inputs.rules) {
+    if (!outliers_.HasOutlier(input.column)) continue;
+    const auto info = std::ranges::find(encoders_.info.columns, input.column, &ColumnInfo::name);
+    input.rule = FitInputRule(table, *table.Find(input.column), *info, others, input_needs_).rule;
+    input.profile.reset();
+    input.profile = input.ProfileOf(table, GlanceAt(others, encoders_.inputs.rules.size()), {});
+  }
 }
 
 // The targets are then scaled by what it leaves.
@@ -252,11 +286,14 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   // An online learner's scores need the rows' own weights, so it applies those of the classes
   // itself.
   const auto class_weights = job_.online() != nullptr ? std::span<const double>() : class_weights_;
-  Surprises surprises;
+  Surprises surprises = outlier_notes_;
   Surprises expected;  // held-out rows of the same table have rare levels of their own
   std::vector<std::uint32_t> own_inputs;
   if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, encoders_.inputs);
   training_ = encoders_.Encode(table, rows_, class_weights, job_.team, surprises);
+  outliers_.LeaveOut(rows_, training_);
+  if (job_.online() == nullptr) BoundUnweightedRows(training_);
+  surprises.Drop(Surprises::Kind::kFarOutside);
   training_.own_inputs = std::move(own_inputs);
   training_.inputs.shape = encoders_.inputs.ShapeWithColumns();
   if (const std::vector<std::string>& slopes = job_.options.columns.slopes; !slopes.empty()) {
@@ -267,8 +304,22 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
                                    &held_out == &table ? expected : surprises);
   }
   watched_ = watched && validation_ && job_.needs.held_out_rows;
+  if (watched_) {  // an outlier must not choose the epoch either
+    FindOutliers(held_out, validation, job_.team, surprises).LeaveOut(validation, *validation_);
+    BoundUnweightedRows(*validation_);
+  }
   Doubt(NotesOnCategoryLimit(job_, encoders_.inputs, surprises));
   Doubt(surprises.Notes());
+}
+
+Examples Fitting::EncodeChunk(const Table& table, const Rows& rows, Team& team,
+                              Surprises& surprises) {
+  const OutlierRows outliers = FindOutliers(table, rows, team, surprises);
+  outliers.WidenRanges(encoders_.inputs);
+  Examples examples = encoders_.Encode(table, rows, {}, team, surprises);
+  outliers.LeaveOut(rows, examples);
+  surprises.Drop(Surprises::Kind::kFarOutside);
+  return examples;
 }
 
 std::vector<std::string> Fitting::Screen(bool by_folds) {

@@ -8,6 +8,7 @@
 
 #include "pipeline/job.h"
 #include "pipeline/judge.h"
+#include "pipeline/outlier_rows.h"
 
 namespace lamella {
 
@@ -54,6 +55,9 @@ class Fitting {
   // any case, so that their faults show before the long wait.
   void Encode(const Table& held_out, const Rows& validation, bool watched);
 
+  // Encodes the next rows of a stream for an online learner.
+  Examples EncodeChunk(const Table& table, const Rows& rows, Team& team, Surprises& surprises);
+
   // Looks for what would make a score too good, and has the model remember its rows. It comes after
   // Encode. It returns its doubts about the split, which `by_folds` says is one into folds.
   std::vector<std::string> Screen(bool by_folds);
@@ -80,7 +84,11 @@ class Fitting {
   void Doubt(const std::vector<std::string>& notes);
   void FitTargets(bool sample);
   void DiscountExtremeTargets();
+  void FitTarget(std::size_t target, const Rows& rows);
   void FitInputs(bool sample);
+  OutlierRows FindOutliers(const Table& table, const Rows& rows, Team& team,
+                           Surprises& notes) const;
+  void RefitWithoutOutliers();
   void FitPath();
   [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;
   [[nodiscard]] Fit LearnOnline(const Attempt& attempt) const;
@@ -90,7 +98,10 @@ class Fitting {
   const Labelled& data_;
   const Rows& rows_;
   ModelParts encoders_;  // a model without its predictor
+  InputNeeds input_needs_;
   std::vector<double> class_weights_;
+  OutlierRows outliers_;
+  Surprises outlier_notes_;
   Examples training_;
   std::optional<Examples> validation_;
   bool watched_ = false;

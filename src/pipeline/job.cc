@@ -56,6 +56,13 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
         "with --continue, the model settles the learner, the targets and their classes, the "
         "columns and the first weights; leave out the options for those");
   }
+  // The rule for outliers follows these two, unless it is given anew.
+  for (const Option& option : options.Declare()) {
+    const bool follows =
+        option.name == "scale" || (option.name == "outliers" && !options.keeps_outliers);
+    if (follows && model.preparation.contains(option.name))
+      option.set(model.preparation.at(option.name));
+  }
   options.learner = model.learner;
   options.targets = std::move(targets);
   const auto weights = std::ranges::find(model.columns, ColumnKind::kWeight, &ColumnInfo::kind);

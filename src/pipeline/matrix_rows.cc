@@ -27,6 +27,7 @@ void RequireWidth(const ModelInfo& model, const Matrix& matrix) {
 struct Origin {
   std::size_t column;
   const Scaler* scaler;
+  ValueRange usual;  // any other value needs a note, and so a table
 };
 
 // For each input. There are none unless all are scaled numbers.
@@ -37,12 +38,13 @@ std::vector<Origin> OriginsOf(const ModelParts& model) {
   std::size_t next = 0;
   for (const ColumnInfo& column : model.info.columns) {
     if (IsInput(column.kind)) {
+      const ValueRange usual = input->range.Widened();
       const auto& rule = input++->rule;
       if (const auto* number = std::get_if<NumberRule>(&rule)) {
-        origins.push_back({next, &number->scaler});
+        origins.push_back({next, &number->scaler, usual});
       } else if (const auto* dense = std::get_if<DenseRule>(&rule)) {
         for (std::size_t i = 0; i < column.width; ++i) {
-          origins.push_back({next + i, &dense->scaler});
+          origins.push_back({next + i, &dense->scaler, usual});
         }
       } else {
         return {};
@@ -81,20 +83,20 @@ std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matr
   if (origins.empty()) return std::nullopt;
 
   Inputs inputs{model.inputs.Shape(), matrix.rows(), Floats::Unset(matrix.rows() * origins.size())};
-  std::atomic<bool> infinite = false;
+  std::atomic<bool> extreme = false;
   const std::size_t blocks = RoundUp(matrix.rows(), kBlockRows) / kBlockRows;
   team.ForEach(blocks, [&](std::size_t block) {
     const Share rows = Share::Even(matrix.rows(), block, blocks);
     float* out = &inputs.numbers[rows.begin * origins.size()];
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      for (const auto& [column, scaler] : origins) {
+      for (const auto& [column, scaler, usual] : origins) {
         const double value = matrix(row, column);
-        if (std::isinf(value)) infinite = true;
+        if (usual.Excludes(value)) extreme = true;
         *out++ = (*scaler)(value);
       }
     }
   });
-  if (infinite) return std::nullopt;
+  if (extreme) return std::nullopt;
   return inputs;
 }
 

@@ -5,7 +5,12 @@
 namespace lamella {
 
 void MigrateFromFormat1(Safetensors& model) {
-  const auto options = nlohmann::json::parse(model.metadata["options"]);
+  auto options = nlohmann::json::parse(model.metadata["options"]);
+  // Logistic regression was one-vs-rest, and its batch solver penalised the intercept.
+  if (model.metadata["learner"] == "logistic") {
+    options["multi-class"] = "ovr";
+    if (!options.contains("stream")) options["penalise-bias"] = "true";
+  }
   model.metadata["options"] = options.dump();
 }
 

@@ -104,7 +104,7 @@ void OnlineRun::Tally(std::span<const std::uint32_t> order) {
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       const TargetEncoder& target = model_.targets[i];
       const double actual = examples_->TargetsOf(row)[i];
-      const double weight = examples_->Weight(row);
+      const double weight = rows_->Weight(rows_->indices[row]);
       if (auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
         numbers->model.Add(*forecast++, actual, weight);
         numbers->baseline.Add(target.Encode(target.baseline[0]), actual, weight);

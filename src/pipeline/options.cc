@@ -33,7 +33,7 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
           "The rows that give the score and choose a net's epoch; 0 for none. For mlp, auto gives "
           "each member a fold. For backprop it holds out a tenth, or up to a fifth of a small "
           "table. Both hold out none of fewer than 30 rows. For the others it is none, and after a "
-          "fraction all the rows are fitted again.",
+          "fraction all the rows are fitted again, except in a series.",
           set, get};
 }
 
@@ -129,6 +129,10 @@ std::vector<Option> TrainOptions::Declare() {
                  "Keep the run with the least loss, or predict the mean of them all."),
       BindChoice("scale", scale, {{"auto", true}, {"none", false}},
                  "Whether numeric inputs and targets are scaled."),
+      BindChoice(
+          "outliers", keeps_outliers, {{"auto", std::nullopt}, {"keep", true}, {"omit", false}},
+          "Whether the fit learns from a row with a number that lies far from all the others of "
+          "its column. Such a row is always scored. Auto is omit, unless --scale none."),
       BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
       BindNumber("time-limit", time_limit, Above(0),
                  "Seconds after which training stops and keeps its best model. mlp shortens its "

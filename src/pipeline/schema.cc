@@ -322,6 +322,9 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
     Json entry = Json::object();
     if (IsInput(column.kind)) {
       entry = PutRule(model.inputs.rules[input], InputName(input), tensors);
+      if (const ValueRange& range = model.inputs.rules[input].range; !range.empty()) {
+        entry["range"] = {range.low, range.high};
+      }
       ++input;
     }
     entry.update({{"name", column.name},
@@ -366,6 +369,8 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     if (!IsInput(column.kind)) continue;
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
+    for (const double end : entry.value("range", Json::array()))
+      model.inputs.rules.back().range.Add(end);
   }
   if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
   GetProfiles(tensors, model.inputs);

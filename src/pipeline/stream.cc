@@ -128,7 +128,8 @@ class Streaming {
     Surprises met_again;
     const std::size_t count =
         std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
-    examples_ = model_->Encode(sample.table, sample.rows.Sample(count), {}, job_.team, met_again);
+    examples_ =
+        fitting_->EncodeChunk(sample.table, sample.rows.Sample(count), job_.team, met_again);
     if (job_.from() == nullptr) WarnOfLeaks(sample);
     run_.emplace(job_, *model_, examples_, rows, fitting_->class_weights(), job_.options.seed,
                  job_.TimeLeft());
@@ -333,7 +334,7 @@ class Streaming {
   void Learn(Chunk chunk) {
     const Control one_thread{.threads = 1};
     Team alone(one_thread);
-    examples_ = model_->Encode(chunk.table, chunk.rows, {}, alone, surprises_);
+    examples_ = fitting_->EncodeChunk(chunk.table, chunk.rows, alone, surprises_);
     loaded_ = std::move(chunk);
     std::vector<std::uint32_t> order(examples_.rows());
     std::iota(order.begin(), order.end(), 0);

@@ -126,6 +126,8 @@ class SvmLearner : public BatchLearner {
             .probabilities = options_.probability,
             .target = !options_.one_class,
             .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
+            .linear = options_.kernel == KernelKind::kLinear ||
+                      options_.kernel == KernelKind::kPolynomial,
             .distances = true,
             .resists_outliers = true,
             .most_levels = kMostCategories};

@@ -63,6 +63,7 @@ struct TrainOptions {
   std::int64_t restarts = 1;
   bool mixes_restarts = false;
   bool scale = true;
+  std::optional<bool> keeps_outliers;  // by default, only if nothing is scaled
   std::int64_t seed = 0;
   std::optional<double> time_limit;
   std::string checkpoint;  // a file to write between epochs
