@@ -33,7 +33,7 @@ TEST(Delimited, ReadsEachWayOfSavingATableAlike) {
            " x  name\ty\n 1.5  \"a b\"  1 \n NaN é 2000\n",
            "\"x\",\"name\",\"y\"\n\"1,5\", \"a b\" ,\"1\"\n\"\",\"é\",\"2 000\"\n",
            "sep=:\nx:name:y\n1.5:a b:1\n:é:2000\n",
-           "Sales report\n,,\n\nx,name,y\n$1.50,a b,100%,\n\n,é,\"$2,000\",\n",
+           "Sales report\n,,\n\nx,name,y\n$1.50,a b,$1,\n\n,é,\"$2,000\",\n",
        }) {
     SCOPED_TRACE(text);
     const Table table = ReadText(text);

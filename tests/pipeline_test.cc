@@ -102,12 +102,12 @@ TEST_F(Pipeline, NeverTakesOneColumnForItsTwin) {
   EXPECT_THROW((void)model.Predict(ReadText("t\n1\n")), Error);
 }
 
-TEST_F(Pipeline, KeepsSerialNumbersThatAQuantityFollows) {
+TEST_F(Pipeline, SetsAsideSerialNumbersWhateverTheTarget) {
   std::string text = "x,other,line,noise\n";
   for (int i = 1; i <= 100; ++i) {
     text += fmt::format("{},{},{},{}\n", i, i % 3, 3000 * i, i * 37 % 101);
   }
-  EXPECT_EQ(Fit(text, {.targets = {"line"}}).model.info().columns[0].kind, ColumnKind::kNumber);
+  EXPECT_EQ(Fit(text, {.targets = {"line"}}).model.info().columns[0].kind, ColumnKind::kId);
   EXPECT_EQ(Fit(text, {.targets = {"noise"}}).model.info().columns[0].kind, ColumnKind::kId);
 }
 
@@ -147,7 +147,7 @@ TEST_F(Pipeline, TakesLibsvmFilesOfAnyWidth) {
 
 TEST_F(Pipeline, LetsOptionsOverrideKinds) {
   std::string text = "row,zip,y\n";
-  for (int i = 0; i < 20; ++i) text += fmt::format("{},0{},{}\n", i, i % 3, i % 2);
+  for (int i = 0; i < 20; ++i) text += fmt::format("{},1{},{}\n", i, i % 3, i % 2);
   const auto kinds = [&](const ColumnOptions& columns) {
     const Model model = Fit(text, {.targets = {"y"}, .columns = columns}).model;
     return fmt::format("{} {}", Name(model.info().columns[0].kind),

@@ -41,7 +41,7 @@ TEST(TextRule, GivesTfIdfOfLengthOne) {
   const Rows rows = Rows::AllOf(table);
   const TextRule rule = TextRule::Fit(column, rows, {}, 100, 0);
   ASSERT_EQ(rule.terms.size(), 3) << "no pair came twice";
-  EXPECT_EQ(rule.terms[2], "fox");
+  EXPECT_THAT(std::string(rule.terms[2]), HasSubstr("rare word")) << "only one row has fox";
   const Control control;
   Team team(control);
   const SparseColumn encoded = rule.Encode(column, rows, 1, team);

@@ -237,7 +237,7 @@ TEST_F(Untidy, NeverChangesTheKindOfAColumnInSilence) {
   EXPECT_EQ(errors.model.info().columns[1].detail, "2 levels");
   std::string text = "x,sold\nNorth total,0\n";
   for (int i = 0; i < 90; ++i) {
-    text += fmt::format("{}{},{}\n", i % 5 == 0 ? "<" : "", i % 15, i % 2);
+    text += fmt::format("{}{},{}\n", i % 5 == 0 ? ">" : "", i % 15, i % 2);
   }
   EXPECT_THAT(Fit(text).notes,
               AllOf(Contains(HasSubstr("--numbers")), Contains(HasSubstr("sums of others"))));

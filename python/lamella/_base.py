@@ -163,10 +163,11 @@ class Estimator(Insights, Exports, BaseEstimator):
                 raise ValueError(f"{next(iter(roles.values()))} does not apply to a sparse matrix")
             features.add_as_sparse(table, names[0])
         else:
-            declared = features.add_to(
+            declared = features.without(self._ignored(features)).add_to(
                 table,
                 names,
                 as_text={name for name in names if roles.get(name) == "categories"}
+                | features.long_integers()
                 | {settings.get("sequence", "")},
                 truths_as_numbers=settings.get("scale") == "none",
             )
@@ -184,8 +185,13 @@ class Estimator(Insights, Exports, BaseEstimator):
                     raise ValueError(f"{name!r} is in both {roles[name]} and {role}")
         return roles
 
+    def _ignored(self, features: Features) -> set[str]:
+        roles = self._roles(features.training_names())
+        return {name for name, role in roles.items() if role == "ignore"}
+
     def _reading(self) -> Settings:
         given = {"decimal": self.decimal, "date-order": self.date_order}
+        given["merge-spellings"] = None if self.merge_spellings else "no"
         return {name: str(value) for name, value in given.items() if value is not None}
 
     def _add_targets(self, job: Job, y: Any) -> None:

@@ -69,6 +69,15 @@ def read(column: Any, *, as_codes: bool = False) -> Array | Coded:
     return column if isinstance(column, Coded) else _of_numpy(np.asarray(column), as_codes)
 
 
+def has_long_integers(column: Any) -> bool:
+    """Whether its first cells are integers with more digits than a float holds, as ids may be."""
+    kind = column.dtype if hasattr(column, "dtype") else column.type
+    if not str(kind).lower().startswith(("int64", "uint64")):
+        return False
+    cells = read(column[:100])
+    return not isinstance(cells, Coded) and bool((np.abs(cells) >= 2.0**53).any())
+
+
 def stacked(columns: Sequence[Any]) -> Array | Coded:
     """A copy of them all, end to end."""
     parts = [read(column) for column in columns]
@@ -180,7 +189,7 @@ def _of_polars(series: Any, as_codes: bool) -> Array | Coded:
 def _of_arrow(array: Any, as_codes: bool) -> Array | Coded:
     arrow = sys.modules["pyarrow"]
     kind, types = array.type, arrow.types
-    if types.is_nested(kind):
+    if isinstance(kind, arrow.BaseExtensionType) or types.is_nested(kind):
         raise TypeError(f"a column is of {kind}, and not of single values")
     if types.is_floating(kind) or (types.is_temporal(kind) and not types.is_time(kind)):
         return array.to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]

@@ -39,7 +39,7 @@ COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text",
 _COMMON_OPTIONS = (
     *("scale", "outliers", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
     *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf", "select", "select-count"),
-    *("image-size", "colour"),
+    *("image-size", "colour", "merge-spellings"),
 )
 _RESTARTS = ("restarts", "restarts-keep")
 _FILES = ("checkpoint", "resume", "trace")
@@ -366,7 +366,7 @@ DECLARATIONS = {
 }
 
 # A model that can only predict.
-_FOR_PREDICTING = ("decimal", "date_order", "n_jobs")
+_FOR_PREDICTING = ("merge_spellings", "decimal", "date_order", "n_jobs")
 DECLARATIONS["MixedModel"] = replace(
     DECLARATIONS["SVC"],
     parameters=tuple(p for p in DECLARATIONS["SVC"].parameters if p.name in _FOR_PREDICTING),

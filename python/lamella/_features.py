@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from . import _core
-from ._columns import Array, Coded, as_floats, is_a, read, stacked, unmasked
+from ._columns import Array, Coded, as_floats, has_long_integers, is_a, read, stacked, unmasked
 from ._messages import warn
 from ._options import Settings
 
@@ -85,7 +85,11 @@ class Features:
             return self.matrix
         arrays = []
         for column in self.columns:
-            if isinstance(cells := _truths_as_numbers(read(column)), Coded):
+            try:
+                cells = _truths_as_numbers(read(column))
+            except (TypeError, UnicodeError):  # such as lists, in a column that may be ignored
+                return None
+            if isinstance(cells, Coded):
                 return None
             arrays.append(cells)
         return np.column_stack(arrays)
@@ -94,6 +98,23 @@ class Features:
         if (matrix := self.numbers()) is None:
             raise ValueError("the model was trained on a matrix, so X must be all numbers")
         return matrix
+
+    def without(self, names: Collection[str]) -> "Features":
+        """With missing values in place of these columns, so that they are never converted."""
+        if not names or self.matrix is not None:
+            return self
+        blank = np.full(self.rows, np.nan, np.float32)
+        other = copy.copy(self)
+        other.columns = [
+            blank if name in names else column
+            for name, column in zip(self.training_names(), self.columns, strict=True)
+        ]
+        return other
+
+    def long_integers(self) -> set[str]:
+        """The named columns that would lose digits as floats."""
+        columns = zip(self.names or [], self.columns, strict=False)
+        return {name for name, column in columns if has_long_integers(column)}
 
     def add_to(
         self,
@@ -111,8 +132,11 @@ class Features:
         for name, column in zip(names, self.columns, strict=True):
             if name is None:
                 continue
-            cells = read(column, as_codes=name in as_text)
-            add_column(table, name, _truths_as_numbers(cells) if truths_as_numbers else cells)
+            try:
+                cells = read(column, as_codes=name in as_text)
+                add_column(table, name, _truths_as_numbers(cells) if truths_as_numbers else cells)
+            except TypeError as error:
+                raise TypeError(f"{error}; convert the column {name!r}, or ignore it") from None
             if isinstance(cells, Coded) and cells.role:
                 roles[name] = cells.role
         return roles
@@ -215,9 +239,15 @@ class Layout:
         table = _core.Table(True, reading)
         names: Sequence[str | None] = self.names
         if self.is_named and features.names is not None:
-            names = self._wanted(features.training_names())
+            names = features.training_names()
+            if self.inputs <= set(names):
+                names = [name if name in self.inputs else None for name in names]
+            else:  # the library matches names loosely, and lists them all if one is absent
+                features = features.without(self._unused(features.training_names()))
         else:
             self._check_positions(features, owner)
+            if features.matrix is None and not self.is_packed:
+                names = [name if name in self.inputs else None for name in self.names]
         if self.is_sparse:
             features.add_as_sparse(table, self.names[0], self.first_index)
         elif self.is_packed:
@@ -226,14 +256,9 @@ class Layout:
             features.add_to(table, names, as_text=self.text)
         return table
 
-    def _wanted(self, names: list[str]) -> Sequence[str | None]:
-        """The library matches the names. This only spares it the columns that cannot match."""
-        if self.inputs <= set(names):
-            return [name if name in self.inputs else None for name in names]
+    def _unused(self, names: list[str]) -> set[str]:
         folded = set(map(_folded, self.inputs))
-        if folded <= set(map(_folded, names)):
-            return [name if _folded(name) in folded else None for name in names]
-        return names  # for its message to list
+        return {name for name in names if _folded(name) not in folded}
 
     def _check_positions(self, features: Features, owner: str) -> None:
         if features.width != self.width and not self.open_ended:

@@ -57,6 +57,7 @@ class Online(Linear):
 
     def _partial_fit(self, X: Any, y: Any, classes: list[Array], sample_weight: Any) -> Self:
         features, is_first = Features(X), not self.__sklearn_is_fitted__()
+        features = features.without(self._ignored(features))
         early = self._early_rows(features, y, sample_weight)
         if early is not None:
             features, y, sample_weight = early.features, early.y, early.weights

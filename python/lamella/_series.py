@@ -147,7 +147,8 @@ class Forecaster(Exports, BaseEstimator):
         table = _core.Table(True, learner._reading())
         categories = {name for name, kind in learner.column_kinds_.items() if kind == "category"}
         as_text = categories | {self.sequence or ""}
-        features.add_to(table, features.training_names(), as_text=as_text)
+        ignored = {name for name, kind in learner.column_kinds_.items() if kind == "ignored"}
+        features.without(ignored).add_to(table, features.training_names(), as_text=as_text)
         return learner._consult(lambda: ask(learner._model, table, learner.n_jobs))
 
 

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from . import _core
+
 _ROWS_IN_SAMPLE = 300
+_VALUES_TO_TELL_AN_ID = 2000
 _FEWEST_ROWS = 100  # for a member
 _LARGE_SHARE = 0.02  # of a column's variance, if it lies between the partitions
 _COMMON = 0.01  # the least share of the rows for a level to be looked at
@@ -41,18 +44,22 @@ class Survey:
     sample: Any
     examples: Any
     class_sizes: dict[Any, int]
-    spans: dict[str, tuple[int, int]]  # of the columns whose cells are distinct whole numbers
+    lowest: dict[str, Any]  # the least values of each column of distinct whole numbers
 
 
 def survey(part: Any, roles: Roles) -> Survey:
     part = roles.usable(part)
-    whole = roles.features(part).select_dtypes("integer").dropna(axis=1)
+    numbers = roles.features(part).select_dtypes(["integer", "floating"])
     return Survey(
         len(part),
         part.sample(min(len(part), _ROWS_IN_SAMPLE), random_state=0),
         roles.examples(part),
         part[roles.target].value_counts().to_dict() if roles.has_classes else {},
-        {name: (cells.min(), cells.max()) for name, cells in whole.items() if cells.is_unique},
+        {
+            name: np.sort(cells.to_numpy(np.float64))[:_VALUES_TO_TELL_AN_ID]
+            for name, column in numbers.items()
+            if ((cells := column.dropna()) == cells.round()).all() and cells.is_unique
+        },
     )
 
 
@@ -70,19 +77,29 @@ def groups_of(surveys: Sequence[Survey]) -> list[list[int]]:
 
 
 def ids_of(surveys: Sequence[Survey]) -> list[str]:
-    """Serial numbers, which a member cannot tell from its few of them.
+    """The columns of serial numbers, which a member may not tell from its few of them."""
+    names = [name for name in surveys[0].lowest if all(name in each.lowest for each in surveys)]
+    return [
+        name
+        for name in names
+        if _is_serial(np.sort(np.concatenate([each.lowest[name] for each in surveys])))
+    ]
 
-    As in the library, they leave few unused, and either count the rows or are far from zero.
-    """
-    rows = sum(each.rows for each in surveys)
-    ids = []
-    for name in surveys[0].spans:
-        if all(name in each.spans for each in surveys):
-            spans = [each.spans[name] for each in surveys]
-            low, high = int(min(spans)[0]), int(max(end for _, end in spans))
-            if rows - 1 <= high - low < 2 * rows and (low >= 10_000 or 0 <= low < rows):
-                ids.append(name)
-    return ids
+
+def _is_serial(values: Any) -> bool:
+    """Asks the library, by way of a trivial fit, so that the rule is the same as for one table."""
+    values = values[:_VALUES_TO_TELL_AN_ID]
+    if len(values) < 2:
+        return False
+    other = np.arange(len(values)) % 2
+    table = _core.Table(True, {})
+    table.add_numbers(["cells", "input", "target"], np.column_stack([values, other, other]))
+    settings = {"learner": "lms", "target": "target", "epochs": "1"}
+    options = _core.TrainOptions(settings, plain_numbers=False)
+    trained, interruption = _core.train(table, options, 1, None)
+    if interruption is not None:
+        raise interruption
+    return trained.model.info.columns[0].kind == "id"
 
 
 def are_unlike(surveys: Sequence[Survey], passed_over: Sequence[str]) -> bool:

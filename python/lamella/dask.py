@@ -134,7 +134,7 @@ def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
 
 
 def _without_ids(estimator: Any, surveys: list[Survey], names: list[str]) -> tuple[Any, list[str]]:
-    """With all that it ignores. An id may give the target away, so it is never an input."""
+    """With all that it ignores. An id stays only if there is no other input."""
     roles = estimator._roles(names)
     ignored = [name for name in names if roles.get(name) == "ignore"]
     ids = [name for name in _surveys.ids_of(surveys) if name not in roles]

@@ -2,6 +2,7 @@
 // one slab each, and then share out the columns to append what was parsed.
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "data/slab.h"
 #include "data/sniffer.h"
 #include "data/tidier.h"
+#include "data/units.h"
 
 namespace lamella {
 namespace {
@@ -111,8 +113,13 @@ class DelimitedReader : public Reader {
   // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
   // Settle mends a wrong guess.
   static bool HasNumbers(const Census& sample, Reading reading) {
+    if (sample.NeedsSpellings()) return false;
     if (reading == Reading::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
     return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
+  }
+
+  [[nodiscard]] bool IsOpen(std::size_t field) const {
+    return ReadingOf(field) == Reading::kInfer || ReadingOf(field) == Reading::kLabel;
   }
 
   void Plan() {
@@ -122,7 +129,12 @@ class DelimitedReader : public Reader {
       Reading reading = ReadingOf(field);
       style.truths = reading == Reading::kZeroOrOne;
       if (style.truths) reading = Reading::kNumber;
-      if (reading == Reading::kInfer || reading == Reading::kLabel) {
+      if (const auto settled = units_.find(field); settled != units_.end()) {
+        style.unit = settled->second;
+      } else if (reading == Reading::kNumber) {
+        // Only the column's user knows which unit it wants, so it gets the text.
+        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) reading = Reading::kText;
+      } else if (IsOpen(field)) {
         const bool numbers = HasNumbers(Census::Of(sniffed_.sample[field], style), reading);
         reading = numbers ? Reading::kNumber : Reading::kText;
       }
@@ -139,7 +151,8 @@ class DelimitedReader : public Reader {
     if (plan_.fields.empty()) Plan();
     std::vector<Column> columns;
     for (const Target& target : targets_) {
-      columns.push_back({source_.fields[target.field], NumberColumn()});
+      columns.push_back({source_.fields[target.field],
+                         NumberColumn{.unit = plan_.fields[target.field].style.unit}});
       if (plan_.fields[target.field].reading == Reading::kText) columns.back().cells = TextColumn();
     }
     return columns;
@@ -164,10 +177,9 @@ class DelimitedReader : public Reader {
     std::size_t row = builder.table().rows();
     for (const Slab& slab : slabs) {
       for (const Slab::Odd& odd : slab.odd) {
-        auto& column = std::get<NumberColumn>(builder.columns()[odd.column].cells);
-        (odd.ambiguous ? column.ambiguous : column.strays).Add(row + odd.row, odd.text);
+        odd.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells), row);
         Target& target = targets_[odd.column];
-        if (ReadingOf(target.field) == Reading::kInfer) target.odd.Add(row + odd.row, odd.text);
+        if (IsOpen(target.field)) target.odd.Add(row + odd.row, odd.text);
       }
       for (const std::size_t above : slab.empty_rows) CountSkipped(row + above);
       for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
@@ -233,14 +245,17 @@ class DelimitedReader : public Reader {
 
   void Settle(const Builder& builder, Team& team) override {
     team.ForEach(targets_.size(), [&](std::size_t i) {
-      if (ReadingOf(targets_[i].field) != Reading::kInfer) return;
+      const Reading reading = ReadingOf(targets_[i].field);
       Column& column = builder.columns()[i];
       const NumberStyle& style = plan_.fields[targets_[i].field].style;
-      if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
-        if (Census::Of(*text, style).MostlyNumbers()) column.cells = ToNumbers(*text, style);
-      } else if (auto restored =
-                     targets_[i].odd.AsCategories(std::get<NumberColumn>(column.cells))) {
-        column.cells = std::move(*restored);
+      if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
+        if (auto text = targets_[i].odd.RestoreText(*numbers, style))
+          column.cells = std::move(*text);
+      }
+      if (reading != Reading::kInfer) return;
+      const auto* text = std::get_if<TextColumn>(&column.cells);
+      if (text != nullptr && Census::Of(*text, style).MostlyNumbers()) {
+        column.cells = ToNumbers(*text, style);
       }
       // Later rows may fill a column that is empty so far with anything, and text can hold that.
       if (streams() && !ended() && IsEmpty(column)) {
@@ -249,9 +264,11 @@ class DelimitedReader : public Reader {
     });
     // Any further rows are read as those kinds.
     for (std::size_t i = 0; i < targets_.size(); ++i) {
-      const bool numbers = std::holds_alternative<NumberColumn>(builder.columns()[i].cells);
-      if (ReadingOf(targets_[i].field) == Reading::kZeroOrOne) continue;
-      SetReading(targets_[i].field, numbers ? Reading::kNumber : Reading::kText);
+      const std::size_t field = targets_[i].field;
+      const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
+      if (numbers != nullptr) units_[field] = numbers->unit;
+      if (ReadingOf(field) == Reading::kZeroOrOne) continue;
+      SetReading(field, numbers != nullptr ? Reading::kNumber : Reading::kText);
     }
     targets_.clear();
     plan_ = {.dialect = plan_.dialect, .doubts_quotes = plan_.doubts_quotes, .source = &source_};
@@ -263,6 +280,7 @@ class DelimitedReader : public Reader {
   bool begun_ = false;
   RecordPlan plan_;
   std::vector<Target> targets_;
+  std::map<std::size_t, std::string> units_;  // of the fields that were settled as numbers
   std::vector<Slab> slabs_;
 };
 

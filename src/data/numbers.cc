@@ -8,11 +8,13 @@
 #include <cmath>
 #include <limits>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
+#include "data/units.h"
 
 namespace lamella {
 namespace {
@@ -37,10 +39,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kTruths =
      {"falso", "verdadero"}}};
 constexpr std::array kSpaces = {" "sv, "\u00a0"sv, "\u202f"sv, "\u2009"sv};
 constexpr std::array kApostrophes = {"'"sv, "’"sv};
-constexpr std::array kCurrencies = {"US$"sv, "R$"sv,  "$"sv,   "€"sv,   "£"sv,  "¥"sv,
-                                    "₹"sv,   "₩"sv,   "₽"sv, "₺"sv,   "₪"sv,  "₴"sv,
-                                    "₫"sv,   "₱"sv,   "฿"sv,   "zł"sv,  "Kč"sv, "kr"sv,
-                                    "USD"sv, "EUR"sv, "GBP"sv, "CHF"sv, "JPY"sv};
 constexpr std::array kMinuses = {"-"sv, "−"sv};
 
 // Each removes one of `marks` from an end of `text`, and says whether it did.
@@ -127,6 +125,45 @@ bool IsFailedNumber(std::string_view cell) {
                              [&](std::string_view failure) { return Spells(cell, failure); });
 }
 
+// Under the style's decimal mark, or else under the other one.
+Parsed ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
+  using enum Parsed::Kind;
+  const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
+  const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
+  std::optional<double> value = ParseNumber(cell, mark);
+  if (value && !style.decimal &&
+      cell.find_first_of(style.doubts_point ? ",." : ",") != std::string_view::npos &&
+      ParseNumber(cell, other)) {
+    return {kAmbiguous, kNan};
+  }
+  if (!value) value = ParseNumber(cell, other);
+  return value ? Parsed{kNumber, *value} : Parsed{kWord, kNan};
+}
+
+// A cell such as <1 is below a limit of detection. Half of the limit is the usual estimate.
+Parsed ParseNumberOrBound(std::string_view cell, const NumberStyle& style) {
+  if (!TakePrefix(cell, std::array{"<="sv, "<"sv, "≤"sv})) return ParseUnderEitherMark(cell, style);
+  const Parsed limit = ParseUnderEitherMark(cell, style);
+  if (limit.kind != Parsed::Kind::kNumber) return limit;
+  return limit.value > 0 ? Parsed{limit.kind, limit.value / 2, true}
+                         : Parsed{Parsed::Kind::kWord, kNan};
+}
+
+Parsed ParseInUnit(std::string_view cell, const NumberStyle& style) {
+  const std::optional<Quantity> quantity = style.unit.empty() ? std::nullopt : SplitUnit(cell);
+  if (!quantity || quantity->unit.empty()) return ParseNumberOrBound(cell, style);
+  if (quantity->unit != style.unit) return {Parsed::Kind::kWord, kNan};
+  return ParseNumberOrBound(quantity->number, style);
+}
+
+void RequireUnit(const Table& table, const Column& column, const std::string& found,
+                 const std::string& wanted) {
+  if (found.empty() || found == wanted || (wanted.empty() && IsSymbolUnit(found))) return;
+  Fail("{}: column {} is in {}, but the model was trained on {}; convert the column",
+       table.source().name, Quoted(column.name), Quoted(found),
+       wanted.empty() ? "numbers without a unit" : Quoted(wanted));
+}
+
 [[noreturn]] void FailForKind(const Table& table, const Column& column) {
   Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name,
        Quoted(column.name));
@@ -171,26 +208,23 @@ std::optional<bool> ParseTruth(std::string_view cell) {
 
 Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
   using enum Parsed::Kind;
-  const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
-  const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
-  std::optional<double> value = ParseNumber(cell, mark);
-  if (value && !style.decimal &&
-      cell.find_first_of(style.doubts_point ? ",." : ",") != std::string_view::npos &&
-      ParseNumber(cell, other)) {
-    return {kAmbiguous, kNan};
+  Parsed parsed = ParseInUnit(cell, style);
+  if (parsed.kind == kAmbiguous) return parsed;
+  if (const auto truth = parsed.kind == kWord && style.truths ? ParseTruth(cell) : std::nullopt) {
+    parsed = {kNumber, *truth ? 1.0 : 0.0};
   }
-  if (!value) value = ParseNumber(cell, other);
-  if (const auto truth = !value && style.truths ? ParseTruth(cell) : std::nullopt) {
-    value = *truth ? 1 : 0;
-  }
-  if (!value) return {IsGap(cell, style.missing) ? kGap : kWord, kNan};
-  const auto same = [&](const std::string& gap) { return ParseNumber(gap, mark) == value; };
-  if (std::ranges::any_of(style.missing, same)) return {kGap, kNan};
-  return {kNumber, *value};
+  const auto is_same = [&](const std::string& gap) {
+    return gap == Trim(cell) ||
+           ParseNumber(gap, style.decimal.value_or(DecimalMark::kPoint)) == parsed.value;
+  };
+  const bool gap = parsed.kind == kWord ? IsGap(cell, style.missing)
+                                        : std::ranges::any_of(style.missing, is_same);
+  return gap ? Parsed{kGap, kNan} : parsed;
 }
 
 void MarkVote::Add(std::string_view cell) {
   if (cell.find_first_of(".,") == std::string_view::npos) return;
+  if (const std::optional<Quantity> quantity = SplitUnit(cell)) cell = quantity->number;
   lead_of_point_ += ParseNumber(cell, DecimalMark::kPoint) ? 1 : 0;
   lead_of_point_ -= ParseNumber(cell, DecimalMark::kComma) ? 1 : 0;
 }
@@ -200,25 +234,47 @@ std::optional<DecimalMark> MarkVote::Winner() const {
   return lead_of_point_ > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
 }
 
-Census Census::Of(const TextColumn& column, const NumberStyle& style, const NumberColumn* weights) {
+std::vector<std::size_t> CountLevels(const TextColumn& column, const NumberColumn* weights) {
   std::vector<std::size_t> counts(column.levels.size());
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
     if (weights == nullptr || weights->values[row] != 0) ++counts[column.codes[row]];
   }
-  Census census;
+  return counts;
+}
+
+Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColumn* weights) {
+  const std::vector<std::size_t> counts = CountLevels(column, weights);
+  const UnitVote units(column, style.missing, counts);
+  style.unit = units.Winner();
+  Census census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
+  std::size_t bounds = 0;
   for (std::size_t level = 0; level < counts.size(); ++level) {
-    const Parsed::Kind kind = ParseCell(column.levels[level], style).kind;
-    if (kind == Parsed::Kind::kGap || counts[level] == 0) continue;
-    if (kind == Parsed::Kind::kWord && IsFailedNumber(column.levels[level])) continue;
-    census.truths |= kind == Parsed::Kind::kWord && ParseTruth(column.levels[level]);
-    Tally& tally = kind == Parsed::Kind::kWord ? census.words : census.numbers;
+    const std::string_view spelling = column.levels[level];
+    const Parsed cell = ParseCell(spelling, style);
+    const bool word = cell.kind == Parsed::Kind::kWord;
+    if (cell.kind == Parsed::Kind::kGap || counts[level] == 0) continue;
+    if (word && IsFailedNumber(spelling)) continue;
+    if (word) {
+      census.truths |= ParseTruth(spelling).has_value();
+      census.evidence.AddWord(spelling, counts[level]);
+    } else {
+      census.evidence.AddNumber(spelling, cell.value, counts[level]);
+    }
+    bounds += cell.is_bound ? 1 : 0;
+    Tally& tally = word ? census.words : census.numbers;
     tally.cells += counts[level];
     ++tally.distinct;
+  }
+  // Bounds alone, such as <10 and <20, are the names of ranges.
+  if (bounds == census.numbers.distinct) {
+    census.words.cells += std::exchange(census.numbers.cells, 0);
+    census.words.distinct += std::exchange(census.numbers.distinct, 0);
   }
   return census;
 }
 
 bool Census::MostlyNumbers() const {
+  if (mixes_percentages || evidence.ShowsCodes() || evidence.ShowsLists()) return false;
   if (words.cells == 0) return true;
   if (truths && numbers.distinct <= 2) return false;
   // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
@@ -226,18 +282,21 @@ bool Census::MostlyNumbers() const {
   return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
 }
 
-NumberColumn ToNumbers(const TextColumn& column, NumberStyle style) {
+NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
+                       const std::optional<std::string>& unit) {
+  style.unit = unit ? *unit : UnitVote(column, style.missing).Winner();
   MarkVote vote;
   for (std::size_t i = 0; i < column.levels.size(); ++i) vote.Add(column.levels[i]);
   if (vote.Winner()) style.decimal = vote.Winner();
   std::vector<Parsed> levels(column.levels.size());
   for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ParseCell(column.levels[i], style);
-  NumberColumn numbers;
+  NumberColumn numbers{.unit = style.unit};
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
     const Parsed& cell = levels[column.codes[row]];
     numbers.values.push_back(cell.value);
     if (cell.kind == Parsed::Kind::kWord) numbers.strays.Add(row, column[row]);
     if (cell.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
+    if (cell.is_bound) numbers.bounds.Add(row, column[row]);
   }
   return numbers;
 }
@@ -258,16 +317,18 @@ bool IsEmpty(const Column& column) {
 std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
 
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
-                                              std::span<const std::string> missing, bool truths) {
+                                              std::span<const std::string> missing, bool truths,
+                                              const std::optional<std::string>& unit) {
   NumberStyle style = table.source().habits.style;
   style.truths = truths;
   const auto applied = [&](const std::string& gap) {
     return std::ranges::count(style.missing, gap) > 0;
   };
   auto numbers = Borrowed(std::get_if<NumberColumn>(&column.cells));
+  if (numbers && unit) RequireUnit(table, column, numbers->unit, *unit);
   if (std::holds_alternative<TextColumn>(column.cells) || !std::ranges::all_of(missing, applied)) {
     style.missing.insert(style.missing.end(), missing.begin(), missing.end());
-    numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style));
+    numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style, unit));
   }
   if (!numbers) FailForKind(table, column);
   if (const Strays& cells = numbers->ambiguous; cells.count > 0) {

@@ -8,7 +8,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "data/codes.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
@@ -29,10 +31,12 @@ std::vector<std::string_view> UsualWords();
 struct Parsed {
   enum class Kind { kNumber, kGap, kWord, kAmbiguous };
   Kind kind;
-  double value;  // NaN unless it is a number
+  double value;           // NaN unless it is a number
+  bool is_bound = false;  // whether it is such as <1, whose value is half of the bound
 };
 
-// A cell that is valid under just one decimal mark is read under that one.
+// A cell that is valid under just one decimal mark is read under that one. A number in another
+// unit than the style's is a word; without a unit there, a per cent sign or currency is allowed.
 Parsed ParseCell(std::string_view cell, const NumberStyle& style);
 
 // Counts the cells that are valid under only one decimal mark.
@@ -46,7 +50,11 @@ class MarkVote {
   std::ptrdiff_t lead_of_point_ = 0;
 };
 
-// The cells of a column that are not gaps.
+// The number of rows with each level. Rows of weight 0 do not count. `weights` may be null.
+std::vector<std::size_t> CountLevels(const TextColumn& column,
+                                     const NumberColumn* weights = nullptr);
+
+// The cells of a column that are not gaps, read in its commonest unit.
 struct Census {
   struct Tally {
     std::size_t cells = 0;
@@ -56,19 +64,28 @@ struct Census {
   static constexpr std::size_t kFewNumbers = 10;
 
   // Cells of weight 0 do not count. `weights` may be null.
-  static Census Of(const TextColumn& column, const NumberStyle& style,
+  static Census Of(const TextColumn& column, NumberStyle style,
                    const NumberColumn* weights = nullptr);
 
   // Whether the column is better read as numbers with a few stray words than as categories.
+  // It is not if that would lose digits, lists or units.
   [[nodiscard]] bool MostlyNumbers() const;
+
+  // Whether a column that starts with these cells cannot be judged by its values alone.
+  [[nodiscard]] bool NeedsSpellings() const { return has_units || evidence.NeedsSpellings(); }
 
   Tally numbers;
   Tally words;  // but for infinities and the errors of a spreadsheet, which speak for neither
   bool truths = false;  // whether one of them is false or true
+  bool has_units = false;
+  bool mixes_percentages = false;
+  CodeEvidence evidence;
 };
 
-// The column's own decimal mark, if it shows one, comes before the style's.
-NumberColumn ToNumbers(const TextColumn& column, NumberStyle style);
+// The column's own decimal mark, if it shows one, comes before the style's. Unless `unit` is given,
+// it is the column's commonest.
+NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
+                       const std::optional<std::string>& unit = std::nullopt);
 
 // Whether it is a column of numbers or text that has only gaps.
 bool IsEmpty(const Column& column);
@@ -79,10 +96,11 @@ std::string Spelled(double number);
 // A column as the kind that its user needs: itself if it is one, or else a converted copy. Both
 // throw Error for a dense or sparse column, and AsNumbers for a cell that is ambiguous.
 // `missing` adds to the spellings of a gap that the table was read with, and `truths` is as in
-// NumberStyle.
-std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
-                                              std::span<const std::string> missing = {},
-                                              bool truths = false);
+// NumberStyle. `unit` is the one that a model was trained on: cells of text in another are strays,
+// and a column of numbers in another is an error.
+std::shared_ptr<const NumberColumn> AsNumbers(
+    const Table& table, const Column& column, std::span<const std::string> missing = {},
+    bool truths = false, const std::optional<std::string>& unit = std::nullopt);
 std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& column);
 
 }  // namespace lamella

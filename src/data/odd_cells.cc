@@ -1,5 +1,6 @@
 #include "data/odd_cells.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -7,28 +8,38 @@
 
 namespace lamella {
 
-void OddCells::Add(std::size_t row, std::string_view word) {
+void OddCells::Add(std::size_t row, std::string_view cell) {
   rows_.push_back(row);
-  words_.codes.push_back(words_.levels.Add(word));
+  cells_.codes.push_back(cells_.levels.Add(cell));
 }
 
-std::optional<TextColumn> OddCells::AsCategories(const NumberColumn& column) const {
-  if (column.strays.count == 0) return std::nullopt;
-  Census census = Census::Of(words_, {});
+// A few stray words are the usual case, and can be judged without spelling out the whole column.
+bool OddCells::LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const {
+  Census census = Census::Of(cells_, style);
+  if (census.NeedsSpellings()) return false;
   std::set<double> distinct;
+  census.numbers.cells = column.ambiguous.count;
   for (std::size_t row = 0; row < column.values.size(); ++row) {
     if (std::isnan(column.values[row])) continue;
     ++census.numbers.cells;
     if (distinct.size() <= Census::kFewNumbers) distinct.insert(column.values[row]);
   }
   census.numbers.distinct += distinct.size();
-  if (census.MostlyNumbers()) return std::nullopt;
+  return census.MostlyNumbers();
+}
 
+std::optional<TextColumn> OddCells::RestoreText(const NumberColumn& column,
+                                                const NumberStyle& style) const {
+  if (rows_.size() == 0 || LeaveNumbers(column, style)) return std::nullopt;
   TextColumn text;
   for (std::size_t row = 0, next = 0; row < column.values.size(); ++row) {
-    const bool odd = next < rows_.size() && rows_[next] == row;
-    text.codes.push_back(odd ? text.levels.Add(words_[next++])
-                             : text.levels.Add(Spelled(column.values[row])));
+    if (next < rows_.size() && rows_[next] == row) {
+      text.codes.push_back(text.levels.Add(cells_[next++]));
+      continue;
+    }
+    std::string cell = Spelled(column.values[row]);
+    if (style.decimal == DecimalMark::kComma) std::ranges::replace(cell, '.', ',');
+    text.codes.push_back(text.levels.Add(cell));
   }
   return text;
 }

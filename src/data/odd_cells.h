@@ -8,19 +8,23 @@
 
 namespace lamella {
 
-// The words that turned up in a column while it was being read as numbers. They are kept in case
-// there prove to be too many, so that a column's kind does not depend on the order of its rows.
+// The cells of a column that is being read as numbers whose values do not tell how they were
+// spelled: words, and numbers such as 007 or 5%. They are kept in case the column proves to be
+// text, so that its kind does not depend on the order of its rows.
 class OddCells {
  public:
   // Requires ascending rows.
-  void Add(std::size_t row, std::string_view word);
+  void Add(std::size_t row, std::string_view cell);
 
-  // The column as text, with its words back in place, unless it is mostly numbers.
-  [[nodiscard]] std::optional<TextColumn> AsCategories(const NumberColumn& column) const;
+  // The column as text, with these cells back in place, unless it is plainly numbers.
+  [[nodiscard]] std::optional<TextColumn> RestoreText(const NumberColumn& column,
+                                                      const NumberStyle& style) const;
 
  private:
+  [[nodiscard]] bool LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const;
+
   Cells<std::size_t> rows_;
-  TextColumn words_;
+  TextColumn cells_;
 };
 
 }  // namespace lamella

@@ -90,6 +90,9 @@ std::vector<Option> ReadOptions::Declare() {
                   "error."),
       BindList("missing", "WORD,...", missing,
                "More spellings of a gap, such as -999. The model remembers them."),
+      BindYesOrNo("merge-spellings", merge_spellings,
+                  "Whether spellings such as Cat and CAT are one category, class, group or "
+                  "sequence. The model remembers it."),
       BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
       BindText("labels", "FILE", labels, "The labels that go with an IDX file."),
   };
@@ -119,6 +122,8 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
         name, images ? "" : "in ", reader->source_.description);
   }
   reader->source_.name = name;
+  reader->source_.habits.merge_spellings =
+      options.merge_spellings && (!expected.like || expected.like->merge_spellings);
   if (!images && std::filesystem::is_regular_file(path, absent)) {
     reader->source_.folder = path.parent_path();
   }

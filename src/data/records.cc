@@ -45,6 +45,9 @@ Records::Records(const Table& like) {
     Column empty{column.name,
                  std::visit([]<class Kind>(const Kind&) { return decltype(Column::cells)(Kind()); },
                             column.cells)};
+    if (auto* numbers = std::get_if<NumberColumn>(&empty.cells)) {
+      numbers->unit = std::get<NumberColumn>(column.cells).unit;
+    }
     if (auto* dense = std::get_if<DenseColumn>(&empty.cells)) {
       dense->width = std::get<DenseColumn>(column.cells).width;
       dense->map = std::get<DenseColumn>(column.cells).map;
@@ -152,7 +155,8 @@ Table Records::Slice(const Table& table, Share rows) {
   for (std::size_t i = 0; i < slice.columns_.size(); ++i) {
     const auto* all = std::get_if<NumberColumn>(&table.columns()[i].cells);
     if (all == nullptr) continue;
-    for (Strays NumberColumn::*kind : {&NumberColumn::strays, &NumberColumn::ambiguous}) {
+    for (Strays NumberColumn::*kind :
+         {&NumberColumn::strays, &NumberColumn::ambiguous, &NumberColumn::bounds}) {
       const std::size_t first = (all->*kind).first_row;
       if (first < rows.begin || first >= rows.end) continue;
       Strays& own = std::get<NumberColumn>(slice.columns_[i].cells).*kind = all->*kind;

@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "data/numbers.h"
+#include "data/codes.h"
+#include "data/units.h"
 
 namespace lamella {
 namespace {
@@ -30,14 +31,40 @@ bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
   return true;
 }
 
+// A quick test of a number that starts at `text`, which nearly all numbers fail.
+bool MayBeCode(const char* text, double value) {
+  // Whether a number starts with 0 is often unpredictable, so that must not take a branch.
+  const int padded = static_cast<int>(text[0] == '0') & static_cast<int>(IsDigit(text[1]));
+  return padded != 0 || std::abs(value) >= kLargestExactWhole;
+}
+
+// `taken` is a bare number and what ends its field.
+void KeepIfWhole(std::string_view taken, double value, std::size_t column, Slab& slab) {
+  const std::string_view digits = taken.substr(0, taken.find_first_not_of("-0123456789"));
+  if (std::ranges::any_of(taken.substr(digits.size()), IsDigit)) return;
+  slab.odd.push_back({slab.lines.size() - 1, column, digits, {Parsed::Kind::kNumber, value}});
+}
+
+bool IsOdd(std::string_view text, const Parsed& cell, const NumberStyle& style) {
+  if (cell.kind != Parsed::Kind::kNumber) return cell.kind != Parsed::Kind::kGap;
+  if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole)
+    return true;
+  if (style.decimal != DecimalMark::kComma && IsCommaPair(text)) return true;
+  if (!style.unit.empty() || (IsDigit(text.front()) && IsDigit(text.back()))) return false;
+  const std::optional<Quantity> quantity = SplitUnit(text);
+  return quantity && !quantity->unit.empty();
+}
+
 void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
   const char* start = splitter.place();
   std::size_t count = 0;
   std::size_t column = 0;
   for (; count < plan.fields.size() && splitter.HasField(); ++count) {
     const RecordPlan::Field& field = plan.fields[count];
+    const char* place = splitter.place();
     if (double value = 0; field.bare_mark != 0 && splitter.TakeNumber(field.bare_mark, value)) {
       slab.numbers.push_back(value);
+      if (MayBeCode(place, value)) KeepIfWhole({place, splitter.place()}, value, column, slab);
       ++column;
       continue;
     }
@@ -48,10 +75,8 @@ void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
     } else {
       const Parsed cell = ParseCell(text, field.style);
       slab.numbers.push_back(cell.value);
-      const bool ambiguous = cell.kind == Parsed::Kind::kAmbiguous;
-      if (ambiguous || cell.kind == Parsed::Kind::kWord) {
-        slab.odd.push_back({slab.lines.size() - 1, column, text, ambiguous});
-      }
+      if (IsOdd(text, cell, field.style))
+        slab.odd.push_back({slab.lines.size() - 1, column, text, cell});
     }
     ++column;
   }
@@ -83,6 +108,12 @@ void RecordPlan::Add(Reading reading, const NumberStyle& style) {
   fields.push_back({reading, style, bare ? mark : '\0'});
   numbers += reading == Reading::kNumber ? 1 : 0;
   words += reading == Reading::kText ? 1 : 0;
+}
+
+void Slab::Odd::CountIn(NumberColumn& numbers, std::size_t first_row) const {
+  if (parsed.kind == Parsed::Kind::kWord) numbers.strays.Add(first_row + row, text);
+  if (parsed.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(first_row + row, text);
+  if (parsed.is_bound) numbers.bounds.Add(first_row + row, text);
 }
 
 void Slab::Parse(const RecordPlan& plan) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/numbers.h"
 #include "data/reader.h"
 #include "data/splitter.h"
 #include "lamella/data/table.h"
@@ -37,11 +38,15 @@ struct RecordPlan {
 
 // The parsed records of one stretch of text. Its buffers serve one stretch after another.
 struct Slab {
-  struct Odd {  // a cell of a number field that is no number and no gap
+  // A cell of a number field whose value does not tell how it was spelled.
+  struct Odd {
     std::size_t row;
     std::size_t column;  // among the fields that are not skipped
     std::string_view text;
-    bool ambiguous;
+    Parsed parsed;
+
+    // Adds it to the column's strays, ambiguous cells or bounds, if it is one of those.
+    void CountIn(NumberColumn& numbers, std::size_t first_row) const;
   };
 
   // Parses `text`, which must be whole records. Throws BadText.

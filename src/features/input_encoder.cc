@@ -52,6 +52,7 @@ class Encoding {
 
   void Bind(const Column& column, const InputRule& input) {
     range_ = input.range;
+    unit_ = input.unit;
     std::visit([&](const auto& rule) { Bind(column, rule); }, input.rule);
   }
 
@@ -177,7 +178,8 @@ class Encoding {
   };
 
   std::shared_ptr<const NumberColumn> NumbersIn(const Column& column, bool truths) {
-    auto numbers = AsNumbers(table_, column, missing_, truths);
+    auto numbers = AsNumbers(table_, column, missing_, truths, unit_);
+    surprises_.Add(Surprises::Kind::kBound, table_, column.name, numbers->bounds);
     Admit(Surprises::Kind::kStray, column, numbers->strays);
     bound_.push_back({&column, numbers, range_});
     return numbers;
@@ -269,6 +271,7 @@ class Encoding {
   Team& team_;
   Surprises& surprises_;
   Inputs inputs_;
+  std::string unit_;        // of the column that is being bound
   double text_length_ = 1;  // of the terms of one column
 
   std::vector<std::function<void(Share)>> fillers_;          // each writes one column's numbers
@@ -290,7 +293,9 @@ std::vector<std::uint32_t> CategoryRule::CodesOf(const Dictionary& spellings,
     const bool gap = IsGap(spellings[i], missing) || IsGap(spellings[i], style.missing);
     if (codes[i] == kNoLevel && gap) codes[i] = gap_level;
     if (codes[i] == kNoLevel && spare > 0) {
-      codes[i] = levels.size() + StableHash(Folded(spellings[i])) % spare;
+      codes[i] =
+          levels.size() +
+          StableHash(matcher.exact() ? Composed(spellings[i]) : Folded(spellings[i])) % spare;
     }
   }
   return codes;
@@ -304,7 +309,7 @@ std::shared_ptr<const NumberColumn> InputRule::NumbersIn(
   }
   const auto* number = std::get_if<NumberRule>(&rule);
   if (number == nullptr && !std::holds_alternative<BinsRule>(rule)) return nullptr;
-  return AsNumbers(table, cells, missing, number != nullptr && number->zero_or_one);
+  return AsNumbers(table, cells, missing, number != nullptr && number->zero_or_one, unit);
 }
 
 std::optional<Profile> InputRule::ProfileOf(const Table& table, const Rows& rows,

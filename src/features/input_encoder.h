@@ -76,6 +76,7 @@ struct InputRule {
       rule;
   std::optional<Profile> profile;  // in training
   ValueRange range;                // in training, outliers aside; empty if it is not known
+  std::string unit;                // that its numbers had in training
 
   // Dates have no range, since later rows are expected to have later dates.
   [[nodiscard]] bool HasRange() const {

@@ -39,16 +39,16 @@ NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps
   return {linear ? StandardScaler(values) : RobustScaler(values), has_gaps, zero_or_one};
 }
 
-CategoryRule FitCategory(const TextColumn& column, const NumberStyle& style, const Rows& rows,
+CategoryRule FitCategory(const TextColumn& column, const Habits& habits, const Rows& rows,
                          std::size_t most) {
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
-  std::vector<Level> ranked = MergeSpellings(column.levels, weights);
+  std::vector<Level> ranked = MergeSpellings(column.levels, weights, habits.merge_spellings);
   ranked.resize(std::min(ranked.size(), most));
 
-  CategoryRule rule;
+  CategoryRule rule{.matcher = LevelMatcher(!habits.merge_spellings)};
   for (const auto& [level, weight, variants] : ranked) {
-    if (rule.gap_level == kNoLevel && IsGap(level, style.missing)) {
+    if (rule.gap_level == kNoLevel && IsGap(level, habits.style.missing)) {
       rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
     }
     rule.levels.push_back(level);
@@ -96,6 +96,17 @@ std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const R
   return rule;
 }
 
+InputRule FitNumbers(const std::string& name, const NumberColumn& numbers, const Rows& rows,
+                     bool has_gaps, const InputNeeds& needs) {
+  InputRule input{.column = name, .unit = numbers.unit};
+  if (needs.binary) {
+    std::visit([&](const auto& rule) { input.rule = rule; }, FitBinary(numbers, rows, has_gaps));
+  } else {
+    input.rule = CentredAs(needs, FitNumber(numbers, rows, has_gaps, needs.scale, needs.linear));
+  }
+  return input;
+}
+
 // A cycle counts if the rows differ in it, and span it. Otherwise it could not tell of later rows.
 DateRule FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
                  const InputNeeds& needs) {
@@ -123,15 +134,7 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
                        const Rows& rows, const InputNeeds& needs) {
   switch (info.kind) {
     case ColumnKind::kNumber:
-      if (needs.binary) {
-        return std::visit(
-            [&](const auto& rule) {
-              return InputRule{column.name, rule};
-            },
-            FitBinary(*AsNumbers(table, column), rows, info.gaps > 0));
-      }
-      return {column.name, CentredAs(needs, FitNumber(*AsNumbers(table, column), rows,
-                                                      info.gaps > 0, needs.scale, needs.linear))};
+      return FitNumbers(column.name, *AsNumbers(table, column), rows, info.gaps > 0, needs);
     case ColumnKind::kDate:
       return {column.name, FitDate(table, column, rows, info.gaps > 0, needs)};
     case ColumnKind::kSymbols:
@@ -154,8 +157,7 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
       constexpr std::size_t kFewLevels = 1000;
       const std::size_t most =
           needs.spare > 0 ? std::min(needs.most_levels, needs.spare) : needs.most_levels;
-      CategoryRule rule =
-          FitCategory(*AsText(table, column), table.source().habits.style, rows, most);
+      CategoryRule rule = FitCategory(*AsText(table, column), table.source().habits, rows, most);
       rule.spare =
           rule.levels.size() < kFewLevels ? std::min(needs.spare, kFewLevels) : needs.spare;
       return {column.name, std::move(rule)};

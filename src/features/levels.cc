@@ -7,32 +7,34 @@
 
 #include "base/strings.h"
 #include "data/numbers.h"
+#include "data/units.h"
 #include "features/examples.h"
 #include "features/spellings.h"
 
 namespace lamella {
-namespace {
 
 std::string LooseForm(std::string_view spelling) {
   const std::optional<double> value = LevelValue(spelling);
-  return value ? fmt::format("{}", *value + 0.0) : Folded(Tidied(spelling));  // -0 + 0 is 0
+  if (!value) return Folded(Tidied(spelling));
+  const std::string unit = SplitUnit(spelling).value_or(Quantity()).unit;
+  return fmt::format("{}{}", *value + 0.0, unit == "%" ? "" : unit);  // -0 + 0 is 0
 }
-
-}  // namespace
 
 std::optional<double> LevelValue(std::string_view level) {
   const Parsed cell = ParseCell(level, {});
+  if (cell.kind != Parsed::Kind::kNumber || cell.is_bound) return std::nullopt;
   // Long codes that differ may round to the same double.
-  if (cell.kind != Parsed::Kind::kNumber || std::abs(cell.value) >= 0x1p53) return std::nullopt;
+  if (std::abs(cell.value) >= kLargestExactWhole) return std::nullopt;
   return cell.value;
 }
 
 std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> levels,
                                                const Dictionary& spellings) const {
   constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
-      [](std::string_view spelling) { return std::string(spelling); }, Tidied, LooseForm};
+      [](std::string_view spelling) { return std::string(spelling); }, Composed, Tidied, LooseForm};
   std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
-  for (std::size_t form = 0; form < kForms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
+  const std::size_t forms = exact_ ? 2 : kForms;
+  for (std::size_t form = 0; form < forms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
     Index& index = (*indices_)[form];
     std::call_once(index.built, [&] {
       for (std::uint32_t level = 0; level < levels.size(); ++level) {
@@ -51,7 +53,7 @@ std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> leve
       }
     }
   }
-  if (std::ranges::count(matches, kNoLevel) == 0) return matches;
+  if (exact_ || std::ranges::count(matches, kNoLevel) == 0) return matches;
   const std::vector<std::optional<bool>> truths = TruthsOf(levels);
   for (std::size_t i = 0; i < spellings.size() && !truths.empty(); ++i) {
     if (matches[i] != kNoLevel) continue;

@@ -17,17 +17,27 @@ namespace lamella {
 // The value of a level that is spelled as a number.
 std::optional<double> LevelValue(std::string_view level);
 
+// A form that all the spellings of a level share, whatever the column's other cells are. A few
+// different levels share it too, such as Aa and AA.
+std::string LooseForm(std::string_view spelling);
+
 // For each of `spellings`, the index of the level that it names, or kNoLevel. Files spell the same
 // thing differently, so a spelling that is no level still names the only one with its value (1.0
 // and 1), its letters (TRUE and True) or its truth (yes and true).
 class LevelMatcher {
  public:
+  LevelMatcher() = default;
+  // An exact one allows only for Unicode form.
+  explicit LevelMatcher(bool exact) : exact_(exact) {}
+
+  [[nodiscard]] bool exact() const { return exact_; }
+
   // Each call, on it or its copies, must have the same levels. Threads may call it at once.
   [[nodiscard]] std::vector<std::uint32_t> Match(std::span<const std::string> levels,
                                                  const Dictionary& spellings) const;
 
  private:
-  static constexpr std::size_t kForms = 3;
+  static constexpr std::size_t kForms = 4;
 
   // Built when first needed, and kept for the next chunk.
   struct Index {
@@ -36,6 +46,7 @@ class LevelMatcher {
     std::vector<std::uint32_t> levels;  // of each form, or kNoLevel if several have it
   };
 
+  bool exact_ = false;
   std::shared_ptr<std::array<Index, kForms>> indices_ =
       std::make_shared<std::array<Index, kForms>>();
 };

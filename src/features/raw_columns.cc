@@ -12,31 +12,12 @@
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
-#include "features/spellings.h"
+#include "features/usual_spellings.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kWidestMatrix = 1 << 24;
-
-// A program can only look a word up, so it gets the likeliest other ways to write one.
-void AddSpellings(std::string word, std::vector<std::string>& all) {
-  if (const std::optional<double> value = LevelValue(word)) {
-    Append(all, {Spelled(*value), fmt::format("{:#}", *value)});
-  }
-  Append(all, {word, " " + word, word + " ", Tidied(word)});
-  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
-  const auto upper = [](char c) {
-    return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  };
-  word = Folded(Tidied(word));
-  all.push_back(word);
-  if (word.empty() || !std::ranges::all_of(word, is_ascii)) return;
-  word[0] = upper(word[0]);
-  all.push_back(word);
-  std::ranges::transform(word, word.begin(), upper);
-  all.push_back(word);
-}
 
 std::string CellAt(const Table& table, const std::string& name, std::size_t row) {
   const Column& column = RequireColumn(table, name, "which the model needs");
@@ -122,9 +103,10 @@ void RawColumns::WantWords(const std::string& column, const CategoryRule& rule) 
                         return codes_of(std::array{CellAt(table, column, row)});
                       });
   }
+  // An export can only look a word up, so it gets the likeliest other ways to write each level.
   std::vector<std::string> words(missing_.begin(), missing_.end());
-  for (const std::string& level : rule.levels) AddSpellings(level, words);
-  for (const std::string_view word : UsualWords()) AddSpellings(std::string(word), words);
+  for (const std::string& level : rule.levels) Append(words, UsualSpellings(level));
+  for (const std::string_view word : UsualWords()) Append(words, UsualSpellings(word));
   std::ranges::sort(words);
   words.erase(std::unique(words.begin(), words.end()), words.end());
   Source& source = SourceFor(column, Form::kWord);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/append.h"
-#include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
 #include "features/spellings.h"
@@ -17,15 +16,11 @@ std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string&
   if (column.empty()) return owners;
   const auto names = AsText(table, RequireColumn(table, column, "which tells the sequences apart"));
   std::vector<std::uint32_t> of_code(names->levels.size(), kNotMet);
-  std::vector<std::string> spellings(of_code.size());
-  for (std::size_t code = 0; code < spellings.size(); ++code) {
-    spellings[code] = Composed(names->levels[code]);
-  }
-  const std::vector<std::string> keys = KeysOf(spellings);
-  Dictionary met;
-  for (std::size_t row = 0; row < owners.size(); ++row) {
-    std::uint32_t& owner = of_code[names->codes[row]];
-    if (owner == kNotMet) owner = met.Add(keys[names->codes[row]]);
+  const std::vector<std::uint32_t> firsts =
+      FirstSpellings(names->levels, table.source().habits.merge_spellings);
+  for (std::uint32_t row = 0, met = 0; row < owners.size(); ++row) {
+    std::uint32_t& owner = of_code[firsts[names->codes[row]]];
+    if (owner == kNotMet) owner = met++;
     owners[row] = owner;
   }
   return owners;

@@ -339,7 +339,7 @@ PastCells::PastCells(const SeriesRule& rule, std::size_t column, const Table& ta
     return;
   }
   numbers = AsNumbers(table, cells, {}, true);
-  surprises.Add(Surprises::Kind::kStray, table, cells.name, numbers->strays);
+  surprises.AddOddNumbers(table, cells.name, *numbers);
 }
 
 double PastCells::operator[](std::size_t row) const {

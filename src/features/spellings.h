@@ -1,15 +1,17 @@
 #pragma once
 
-// The ways in which people spell one level or class.
+// The one rule for which spellings are the same category, class, group or name of a sequence.
+// Where a function takes `merge`, false keeps all spellings apart but for their Unicode form.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "lamella/data/cells.h"
+#include "lamella/data/table.h"
 
 namespace lamella {
 
@@ -20,7 +22,13 @@ std::string Tidied(std::string_view spelling);
 std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings);
 
 // Spellings of one level have the same key. They must be composed.
-std::vector<std::string> KeysOf(std::span<const std::string> spellings);
+std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool merge = true);
+
+// For each spelling, the first one that has its key.
+std::vector<std::uint32_t> FirstSpellings(const Dictionary& spellings, bool merge = true);
+
+// The column with each cell replaced by the first spelling that has its key.
+TextColumn WithMergedSpellings(const TextColumn& column, bool merge);
 
 struct Level {
   std::string name;  // its heaviest spelling
@@ -29,6 +37,7 @@ struct Level {
 };
 
 // The levels that spellings stand for, heaviest first. Spellings of weight 0 are left out.
-std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights);
+std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
+                                  bool merge = true);
 
 }  // namespace lamella

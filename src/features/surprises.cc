@@ -15,6 +15,12 @@ void Surprises::Add(Kind kind, const Table& table, const std::string& column, co
   tally.count += cells.count;
 }
 
+void Surprises::AddOddNumbers(const Table& table, const std::string& column,
+                              const NumberColumn& numbers) {
+  Add(Kind::kStray, table, column, numbers.strays);
+  Add(Kind::kBound, table, column, numbers.bounds);
+}
+
 void Surprises::Add(const Surprises& other, const std::string& column) {
   for (const auto& [key, tally] : other.tallies_) {
     if (key.second != column) continue;
@@ -38,8 +44,9 @@ std::vector<std::string> Surprises::Notes() const {
     std::string_view cause;
     std::string_view treatment;
   };
-  constexpr std::array<Wording, 9> kWordings = {{
+  constexpr std::array<Wording, 10> kWordings = {{
       {"no finite number", "taken as gaps"},
+      {"only an upper bound", "taken as half of that bound"},
       {"no date or time", "taken as gaps"},
       {"no path", "taken as blank images"},
       {"a length or a symbol that training did not have", "taken as far as they fit"},

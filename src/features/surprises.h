@@ -17,6 +17,7 @@ class Surprises {
  public:
   enum class Kind {
     kStray,
+    kBound,
     kNoDate,
     kNoImage,
     kOddSymbols,
@@ -28,6 +29,9 @@ class Surprises {
   };
 
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
+
+  // Adds the strays and the bounds of a column.
+  void AddOddNumbers(const Table& table, const std::string& column, const NumberColumn& numbers);
 
   void Add(const Surprises& other, const std::string& column);
 

@@ -16,6 +16,7 @@
 #include "data/numbers.h"
 #include "features/calendar.h"
 #include "features/image_rule.h"
+#include "features/serial_numbers.h"
 #include "features/spellings.h"
 #include "features/symbols_rule.h"
 #include "features/terms.h"
@@ -28,23 +29,6 @@ using enum ColumnKind;
 constexpr std::size_t kManyLevels = 1000;
 // With fewer rows than this, any column may happen to have no repeats.
 constexpr std::size_t kRowsToTellAnId = 10;
-
-// Serial numbers are distinct whole numbers with few unused between them. Years, ages and other
-// measures can look the same, so the run must also number the rows from 0 or 1, or be far from 0.
-bool IsSerial(const NumberColumn& column, const Rows& rows, double low, double high) {
-  constexpr double kFarFromZero = 10'000;
-  const auto table_rows = static_cast<double>(column.values.size());
-  const bool numbers_rows = low >= 0 && high <= table_rows;
-  if (rows.size() < kRowsToTellAnId || high - low >= 2 * table_rows) return false;
-  if (!numbers_rows && low < kFarFromZero) return false;
-  std::vector<bool> seen(static_cast<std::size_t>(high - low) + 1);
-  for (const std::size_t row : rows) {
-    const double value = column.values[row];
-    if (value != std::floor(value) || seen[static_cast<std::size_t>(value - low)]) return false;
-    seen[static_cast<std::size_t>(value - low)] = true;
-  }
-  return true;
-}
 
 Extent ExtentOf(const NumberColumn& column, const Rows& rows) {
   Extent extent;
@@ -84,11 +68,13 @@ ColumnInfo SurveyNumbers(const Table& table, const Column& column, const Rows& r
   if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   if (verdict == Verdict::kJudge) {
     if (IsCompactDates(*numbers, extent)) return SurveyDates(table, column, rows);
-    if (extent.gaps == 0 && IsSerial(*numbers, rows, extent.low, extent.high)) {
-      return {"", kId, 0, "serial numbers"};
+    if (HasSerialNumbers(*numbers, rows, extent)) {
+      return {"", kId, extent.gaps, "serial numbers"};
     }
   }
-  return {"", kNumber, extent.gaps, fmt::format("{:.7g} to {:.7g}", extent.low, extent.high)};
+  const std::string unit = numbers->unit.empty() || numbers->unit == "%" ? "" : " " + numbers->unit;
+  return {"", kNumber, extent.gaps,
+          fmt::format("{:.7g} to {:.7g}{}", extent.low, extent.high, unit)};
 }
 
 // Roughly: those between spaces that start with no digit, and for a script without spaces, half its
@@ -109,6 +95,7 @@ struct Variety {
   std::size_t distinct = 0;  // levels that are not gaps
   std::size_t words = 0;     // in those
   std::size_t gaps = 0;      // rows
+  std::size_t singles = 0;   // levels that only one row has
 
   Variety(const Dictionary& spellings, std::span<const std::uint32_t> counts,
           const NumberStyle& style) {
@@ -119,6 +106,7 @@ struct Variety {
         gaps += counts[level];
       } else {
         ++distinct;
+        singles += counts[level] == 1 ? 1 : 0;
         words += CountWords(spellings[level]);
       }
     }
@@ -134,7 +122,7 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
   if (judge ? VoteOfDates(column, style, counts).has_value() : verdict == Verdict::kDates) {
     return SurveyDates(table, whole, rows);
   }
-  const auto [levels, distinct, words, gaps] = Variety(column.levels, counts, style);
+  const auto [levels, distinct, words, gaps, singles] = Variety(column.levels, counts, style);
   if (distinct > 0 && (judge ? HoldsImages(table, column, rows) : verdict == Verdict::kImages)) {
     return {"", kImage, gaps, Count(distinct, "file")};
   }
@@ -155,8 +143,13 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
       (distinct == filled && words >= 4 * distinct) || (varied && words >= 3 * distinct);
   if (judge ? sentences : verdict == Verdict::kText) return {"", kText, gaps, variety};
   if (judge && (all_differ || most_differ)) return {"", kId, gaps, variety};
+  // Remarks that are each in one row, beside a few common ones. A category would store them all.
+  if (judge && singles >= 3 * kRowsToTellAnId && 10 * singles >= 9 * distinct) {
+    return {"", kText, gaps, variety};
+  }
   const std::vector<double> weights(counts.begin(), counts.end());
-  const std::size_t merged = MergeSpellings(column.levels, weights).size();
+  const std::size_t merged =
+      MergeSpellings(column.levels, weights, table.source().habits.merge_spellings).size();
   return {"", merged > 1 ? kCategory : kConstant, gaps, Count(merged, "level")};
 }
 
@@ -174,12 +167,17 @@ void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows
   Extent own = *this;  // in registers
   for (const std::size_t row : rows) {
     const double value = column.values[row];
-    if (std::isfinite(value)) {
-      own.low = std::min(own.low, value);
-      own.high = std::max(own.high, value);
-    } else {
+    if (!std::isfinite(value)) {
       ++own.gaps;
+      continue;
     }
+    // The selections keep a column of two values, such as 0 and 1, free of unpredictable branches.
+    own.second_lowest = std::min(own.second_lowest,
+                                 value == own.low ? own.second_lowest : std::max(own.low, value));
+    own.second_highest = std::max(
+        own.second_highest, value == own.high ? own.second_highest : std::min(own.high, value));
+    own.low = std::min(own.low, value);
+    own.high = std::max(own.high, value);
   }
   *this = own;
 }

@@ -12,10 +12,12 @@
 #include "data/names.h"
 #include "data/numbers.h"
 #include "data/reader.h"
+#include "data/units.h"
 #include "features/examples.h"
 #include "features/extreme_targets.h"
 #include "features/levels.h"
 #include "features/spellings.h"
+#include "features/surprises.h"
 
 namespace lamella {
 namespace {
@@ -50,8 +52,9 @@ bool IsClass(std::string_view label, std::span<const std::string> others) {
          label == "--";
 }
 
-// Whole numbers go by value, and spellings of one value are one class. Other labels go by spelling.
-std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
+// Whole numbers go by value, and other labels by spelling. Unless they are `literal`, 1 and 1.0 are
+// one class, but 01 and $1 are others.
+std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool literal) {
   const auto is_whole = [](const std::string& label) {
     const std::optional<double> value = LevelValue(label);
     return value && *value == std::floor(*value);
@@ -60,9 +63,10 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels) {
   for (const std::string& label : labels) names.insert(Composed(label));
   if (!std::ranges::all_of(names, is_whole)) return {names.begin(), names.end()};
 
-  std::map<double, std::string> shortest;
+  std::map<std::pair<double, std::string>, std::string> shortest;
   for (const std::string& name : names) {
-    std::string& kept = shortest.emplace(*LevelValue(name), name).first->second;
+    const std::string form = literal || IsZeroPadded(name) ? name : LooseForm(name);
+    std::string& kept = shortest.emplace(std::pair(*LevelValue(name), form), name).first->second;
     if (name.size() < kept.size()) kept = name;
   }
   std::vector<std::string> ordered;
@@ -108,7 +112,40 @@ std::vector<Level> ListClasses(const Table& table, const Column& column, const R
     as_spelled.push_back({std::string(label)});
     if (IsClass(label, certain)) weights[code] = counts[code];
   }
-  return literal ? as_spelled : MergeSpellings(text->levels, weights);
+  return literal ? as_spelled
+                 : MergeSpellings(text->levels, weights, table.source().habits.merge_spellings);
+}
+
+// Many numbers in mixed units can be neither a regression target nor classes.
+void RequireOneUnit(const Table& table, const Column& column, std::optional<Task> task) {
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  if (text == nullptr || task == Task::kClassification) return;
+  if (!task && text->levels.size() <= kMostNumbersAsClasses) return;
+  const NumberStyle& style = table.source().habits.style;
+  const std::vector<std::string> examples = UnitVote(*text, style.missing).ExamplesOfMixture();
+  if (examples.empty() || Census::Of(*text, style).MostlyNumbers()) return;
+  Fail(
+      "{}: the target {} mixes units, as in {}; write them all in one unit, or use --task "
+      "classification",
+      table.source().name, Quoted(column.name), QuotedList(examples));
+}
+
+TargetEncoder ForRegression(const Table& table, const Column& column) {
+  const auto numbers = AsNumbers(table, column);
+  Surprises bounds;
+  bounds.Add(Surprises::Kind::kBound, table, column.name, numbers->bounds);
+  TargetEncoder target{.column = column.name, .notes = bounds.Notes()};
+  if (!numbers->unit.empty()) target.unit = numbers->unit;
+  return target;
+}
+
+// Two classes are a yes or a no. More numbers than that may as well be counts, ratings or codes.
+std::optional<std::string> NoteOnGuessedClasses(const TargetEncoder& target) {
+  const std::vector<std::string>& classes = target.classes;
+  if (classes.size() <= 2 || !std::ranges::all_of(classes, IsNumber)) return std::nullopt;
+  return fmt::format(
+      "took the {} numbers of {} as classes; if they are counts or amounts, use --task regression",
+      classes.size(), Quoted(target.column));
 }
 
 std::vector<Weighted> WeightedValues(const TargetValues& values, const Rows& rows) {
@@ -135,30 +172,41 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
 }
 
 Task TaskOfSeries(const Table& table, const Column& column) {
-  return HoldsWords(table, column, {}) ? Task::kClassification : Task::kRegression;
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  if (text == nullptr) return Task::kRegression;
+  Census census = Census::Of(*text, table.source().habits.style);
+  census.evidence = {};  // a meter's readings may be padded with zeros
+  return census.MostlyNumbers() ? Task::kRegression : Task::kClassification;
 }
 
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
                                     std::optional<Task> task, bool literal,
                                     std::span<const std::string> declared) {
+  if (!literal && declared.empty()) RequireOneUnit(table, column, task);
   if (literal || !declared.empty() ||
       (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
     TargetEncoder target{.column = column.name};
     for (const Level& level : ListClasses(table, column, rows, literal)) {
       target.classes.push_back(level.name);
       if (level.variants.empty()) continue;
-      target.merges.push_back(
+      target.notes.push_back(
           fmt::format("took {} for the class {}; naming {} in --categories keeps them apart",
                       QuotedList(level.variants), Quoted(level.name), Quoted(column.name)));
     }
     target.classes.insert(target.classes.end(), declared.begin(), declared.end());
-    target.classes = InOrder(target.classes);
+    target.classes = InOrder(target.classes, literal || !table.source().habits.merge_spellings);
     if (target.classes.empty()) {
       Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
     }
+    const bool guessed = !task && !literal && declared.empty();
+    // The labels of LIBSVM and IDX files are classes by custom, unless few of them recur.
+    if (guessed && (table.source().format == Format::kTable ||
+                    (target.classes.size() > 4 && 2 * target.classes.size() > rows.size()))) {
+      if (const auto note = NoteOnGuessedClasses(target)) target.notes.push_back(*note);
+    }
     return target;
   }
-  return {.column = column.name};
+  return ForRegression(table, column);
 }
 
 TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, const Rows& rows,
@@ -172,27 +220,23 @@ TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, con
   return {.column = column.name, .classes = labels, .given = true};
 }
 
-std::vector<std::string> TargetEncoder::Doubts(std::size_t rows) const {
+std::vector<std::string> TargetEncoder::Doubts() const {
   if (given) return {};
-  std::vector<std::string> notes = merges;
+  std::vector<std::string> doubts = notes;
   std::map<std::string, std::vector<std::string>> by_letters;
   for (const std::string& name : classes) {
     by_letters[Folded(name)].push_back(name);
     if (!IsGap(name)) continue;
-    notes.push_back(fmt::format("took {} as a class of {}; if it marks a gap, name it in --missing",
-                                Quoted(name), Quoted(column)));
+    doubts.push_back(
+        fmt::format("took {} as a class of {}; if it marks a gap, name it in --missing",
+                    Quoted(name), Quoted(column)));
   }
   for (const auto& [letters, names] : by_letters) {
     if (names.size() == 1) continue;
-    notes.push_back(
+    doubts.push_back(
         fmt::format("took {} as different classes of {}", QuotedList(names), Quoted(column)));
   }
-  if (classes.size() > 4 && 2 * classes.size() > rows && std::ranges::all_of(classes, IsNumber)) {
-    notes.push_back(
-        fmt::format("took the numbers of {} as classes; if it is a quantity, use --task regression",
-                    Quoted(column)));
-  }
-  return notes;
+  return doubts;
 }
 
 void TargetEncoder::RequireVariety(const Table& table, const TargetValues& values,
@@ -249,7 +293,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
   if (one_class) return {};
   const Column& found = RequireColumn(table, column, "which is the target");
   if (classes.empty()) {
-    auto numbers = AsNumbers(table, found, missing);
+    auto numbers = AsNumbers(table, found, missing, false, unit);
     // Such a word may be >8000, and to drop those rows would bias the model.
     if (const Strays& strays = numbers->strays; strays.count > 0) {
       throw BadRow(

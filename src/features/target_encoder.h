@@ -52,7 +52,8 @@ struct TargetEncoder {
   double spread = 1;                // of a quantity in training; the model file does not keep it
   bool one_class = false;           // then there is no column, and every row is taken for an inlier
   bool given = false;               // whether the caller chose the classes
-  std::vector<std::string> merges;  // notes on the labels that became one class
+  std::vector<std::string> notes;   // on how its cells were read
+  std::optional<std::string> unit;  // that the numbers of a regression target had, if any
 
   static TargetEncoder OneClass() {
     return {.classes = {"inlier", "outlier"}, .baseline = {1, 0}, .one_class = true};
@@ -69,8 +70,8 @@ struct TargetEncoder {
   static TargetEncoder Given(const Table& table, const Column& column, const Rows& rows,
                              const std::vector<std::string>& labels);
 
-  // Notes on classes that the user may not have meant. `rows` is how many there are.
-  [[nodiscard]] std::vector<std::string> Doubts(std::size_t rows) const;
+  // Notes on what the user may not have meant.
+  [[nodiscard]] std::vector<std::string> Doubts() const;
 
   // Throws Error if the rows all have the same target.
   void RequireVariety(const Table& table, const TargetValues& values, const Rows& training) const;

@@ -1,10 +1,11 @@
 #include "features/text_rule.h"
 
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 
 #include "base/aligned.h"
 #include "base/append.h"
@@ -16,23 +17,79 @@ namespace {
 
 constexpr double kMostInputs = 1 << 26;
 
-// The weight of the rows that have each term.
+// Some rows: how many they are, and their total weight.
+struct Frequency {
+  std::size_t rows = 0;
+  double weight = 0;
+
+  void operator+=(const Frequency& other) {
+    rows += other.rows;
+    weight += other.weight;
+  }
+};
+
+// The rows that have each term.
 class Frequencies {
  public:
-  void Add(std::size_t term, std::size_t document, double weight) {
-    if (term >= weights_.size()) {
-      weights_.resize(term + 1);
+  void Add(std::size_t term, std::size_t document, const Frequency& frequency) {
+    if (term >= totals_.size()) {
+      totals_.resize(term + 1);
       last_.resize(term + 1, UINT32_MAX);
     }
-    if (std::exchange(last_[term], document) != document) weights_[term] += weight;
+    if (std::exchange(last_[term], document) != document) totals_[term] += frequency;
   }
 
-  double operator[](std::size_t term) const { return term < weights_.size() ? weights_[term] : 0; }
+  Frequency operator[](std::size_t term) const {
+    return term < totals_.size() ? totals_[term] : Frequency();
+  }
 
  private:
-  std::vector<double> weights_;
+  std::vector<Frequency> totals_;
   std::vector<std::uint32_t> last_;
 };
+
+// As opposed to a run of words or of characters.
+bool IsSingleWord(std::string_view term) {
+  return std::ranges::none_of(term, [](char c) { return c == ' ' || c == '['; });
+}
+
+// No real term has brackets.
+std::string StandInFor(std::string_view word, std::size_t hashes) {
+  return fmt::format("(rare word {})", StableHash(word) % hashes);
+}
+
+struct Vocabulary {
+  std::vector<std::pair<std::string, double>> terms;  // with the weight of their rows
+  std::size_t rare_hashes = 0;
+};
+
+// The terms that several rows have, and stand-ins for the other words, the commonest first. A run
+// of words that came only once says nothing that its words do not.
+Vocabulary ListTerms(const Dictionary& seen, const Frequencies& frequencies) {
+  constexpr std::size_t kHashesPerWord = 16;  // so one new word in 16 passes for a rare one
+  constexpr std::size_t kFewestHashes = 1024;
+  Vocabulary vocabulary;
+  std::vector<std::uint32_t> rare;
+  for (std::uint32_t term = 0; term < seen.size(); ++term) {
+    if (frequencies[term].rows > 1) {
+      vocabulary.terms.emplace_back(seen[term], frequencies[term].weight);
+    } else if (IsSingleWord(seen[term])) {
+      rare.push_back(term);
+    }
+  }
+  if (!rare.empty()) vocabulary.rare_hashes = std::max(kFewestHashes, kHashesPerWord * rare.size());
+  std::map<std::string, double> stand_ins;
+  for (const std::uint32_t term : rare) {
+    double& weight = stand_ins[StandInFor(seen[term], vocabulary.rare_hashes)];
+    weight = std::max(weight, frequencies[term].weight);
+  }
+  vocabulary.terms.insert(vocabulary.terms.end(), stand_ins.begin(), stand_ins.end());
+  // Ties go by spelling, so the order of the rows plays no part.
+  std::ranges::sort(vocabulary.terms, {}, [](const auto& term) {
+    return std::pair(-term.second, std::string_view(term.first));
+  });
+  return vocabulary;
+}
 
 Option BindCharacters(TextOptions& options) {
   const auto set = [&options](std::string_view text) {
@@ -85,48 +142,44 @@ TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOpt
                  static_cast<std::size_t>(options.shortest_char_ngram),
                  static_cast<std::size_t>(options.longest_char_ngram)}};
   // A row of weight k is k rows, but weights that are all small stand for no less than one.
-  std::vector<double> weights(column.levels.size());
-  for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
-  double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<Frequency> cells(column.levels.size());
+  for (const std::size_t row : rows) cells[column.codes[row]] += {1, rows.Weight(row)};
+  double total = 0;
+  for (const Frequency& cell : cells) total += cell.weight;
   const double one = std::min(1.0, total / static_cast<double>(rows.size()));
 
   Dictionary seen;
   Frequencies frequencies;
   TermSplitter splitter(rule.shape);
-  for (std::size_t level = 0; level < weights.size(); ++level) {
-    if (weights[level] == 0) continue;
+  for (std::size_t level = 0; level < cells.size(); ++level) {
+    if (cells[level].weight == 0) continue;
     if (spare > 0 && seen.size() > 4 * spare) {
-      total -= weights[level];
+      total -= cells[level].weight;
       continue;
     }
     poll();
     splitter.Split(column.levels[level], [&](std::string_view term) {
       frequencies.Add(options.hash > 0 ? StableHash(term) % options.hash : seen.Add(term), level,
-                      weights[level]);
+                      cells[level]);
     });
   }
   const auto add_factor = [&](double frequency) {
     rule.factors.push_back(
         options.idf ? static_cast<float>(1 + std::log((total + one) / (frequency + one))) : 1);
   };
-  for (std::int64_t input = 0; input < options.hash; ++input) add_factor(frequencies[input]);
+  for (std::int64_t input = 0; input < options.hash; ++input) {
+    add_factor(frequencies[input].weight);
+  }
   if (options.hash > 0) return rule;
 
-  // A run of words that came only once says nothing that its words do not.
-  std::vector<std::uint32_t> kept;
-  for (std::uint32_t term = 0; term < seen.size(); ++term) {
-    const bool word = seen[term].find_first_of(" [") == std::string_view::npos;
-    if (word || frequencies[term] > 1.5 * one) kept.push_back(term);
-  }
-  // Ties go by spelling, so the order of the rows plays no part.
-  std::ranges::sort(kept, {},
-                    [&](std::uint32_t term) { return std::pair(-frequencies[term], seen[term]); });
+  auto [kept, rare_hashes] = ListTerms(seen, frequencies);
+  rule.rare_hashes = rare_hashes;
   kept.resize(std::min<std::size_t>(
       kept.size(),
       options.vocabulary.value_or(spare > 0 ? std::min(spare, most_terms) : most_terms)));
-  for (const std::uint32_t term : kept) {
-    rule.terms.Add(seen[term]);
-    add_factor(frequencies[term]);
+  for (const auto& [term, weight] : kept) {
+    rule.terms.Add(term);
+    add_factor(weight);
   }
   for (std::size_t input = 0; input < std::max<std::size_t>(spare, kept.empty() ? 1 : 0); ++input) {
     add_factor(0);
@@ -135,7 +188,11 @@ TextRule TextRule::Fit(const TextColumn& column, const Rows& rows, const TextOpt
 }
 
 void TextRule::Find(std::string_view term, std::vector<std::uint32_t>& inputs) const {
-  if (const auto known = terms.Find(term)) {
+  std::optional<std::uint32_t> known = terms.Find(term);
+  if (!known && rare_hashes > 0 && IsSingleWord(term)) {
+    known = terms.Find(StandInFor(term, rare_hashes));
+  }
+  if (known) {
     inputs.push_back(*known);
   } else if (const std::size_t hashed = factors.size() - terms.size(); hashed > 0) {
     inputs.push_back(terms.size() + StableHash(term) % hashed);

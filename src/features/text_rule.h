@@ -24,6 +24,9 @@ struct TextRule {
   Dictionary terms;
   // For each of those, and then for any inputs that all other terms share by their hash.
   std::vector<float> factors;
+  // A word that only one training row has may be a name or a phone number. It is kept in `terms`
+  // only as its hash modulo this, which a great many other words share. 0 if there is none.
+  std::size_t rare_hashes = 0;
 
   // The inverse document frequencies come from these rows. With spare inputs, which take what it
   // misses, it keeps no more terms than that, and reads only enough rows to find them.

@@ -1,14 +1,15 @@
 #include "pipeline/column_plan.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/names.h"
 #include "data/numbers.h"
 #include "data/tidier.h"
 #include "data/windows.h"
+#include "features/column_notes.h"
 #include "pipeline/slopes.h"
 
 namespace lamella {
@@ -17,24 +18,22 @@ using enum ColumnKind;
 
 namespace {
 
-// NaN if either is constant.
-double Correlation(const NumberColumn& x, const TargetValues& y, const Rows& rows) {
-  const auto count = static_cast<double>(rows.size());
-  double mean_x = 0;
-  double mean_y = 0;
-  for (const std::size_t row : rows) {
-    mean_x += x.values[row] / count;
-    mean_y += y[row] / count;
+std::optional<std::string> NoteOnAbsentImages(const Table& table, const std::string& name,
+                                              const TextColumn& text) {
+  if (!IsImageName(text[0])) return std::nullopt;
+  return fmt::format("read no images from {}, since there is no file {}", Quoted(name),
+                     Quoted((table.source().folder / text[0]).string()));
+}
+
+std::optional<std::string> NoteOnSubtotals(const Table& table, const TextColumn& text) {
+  const std::vector<std::size_t> counts = CountLevels(text);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (counts[text.codes[row]] > 1 || !NamesTotals(text[row])) continue;
+    return fmt::format(
+        "{} has {} and was read as data; remove such rows if they are sums of others",
+        table.Where(row), Quoted(text[row]));
   }
-  double xx = 0;
-  double xy = 0;
-  double yy = 0;
-  for (const std::size_t row : rows) {
-    xx += (x.values[row] - mean_x) * (x.values[row] - mean_x);
-    xy += (x.values[row] - mean_x) * (y[row] - mean_y);
-    yy += (y[row] - mean_y) * (y[row] - mean_y);
-  }
-  return xy / std::sqrt(xx * yy);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -86,7 +85,10 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options, const 
   }
   if (window) {
     given_.try_emplace(source.fields[*FindField(source, fields, window->column)], kIgnored);
-    for (const std::string& name : ColumnsOf(*window)) given_.try_emplace(name, kCategory);
+    for (const std::string& name : ColumnsOf(*window)) {
+      given_.try_emplace(name, kCategory);
+      derived_.insert(name);
+    }
   }
   if (source.format == Format::kImages) given_.try_emplace(source.fields[0], kImage);
   if ((window || source.format == Format::kImages) && options.task != Task::kRegression) {
@@ -125,7 +127,10 @@ void ColumnPlan::GiveRolesOf(const SeriesRule& series, const Source& source) {
     given_[field] =
         std::ranges::count(series.past, field, &SeriesRule::Past::column) > 0 ? kPast : kIgnored;
   }
-  for (const ColumnInfo& added : series.Added()) given_[added.name] = added.kind;
+  for (const ColumnInfo& added : series.Added()) {
+    given_[added.name] = added.kind;
+    derived_.insert(added.name);
+  }
 }
 
 void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
@@ -174,58 +179,89 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   return lamella::Survey(table, converted, rows, verdicts.at(given->second));
 }
 
-std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team,
-                                           std::span<const TargetValues> quantities) const {
+std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows, Team& team) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
   const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, team);
   team.ForEach(fields.size(),
                [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows, extents); });
-  // Serial numbers are meant as an input if there is no other, or if a quantity follows them.
-  const bool others = std::ranges::any_of(columns, IsInput, &ColumnInfo::kind);
+  if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
+  // With nothing else to learn from, x = 1, 2, 3... can only be meant as the input.
   for (ColumnInfo& info : columns) {
     const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
-    const auto* serial = column != nullptr ? std::get_if<NumberColumn>(&column->cells) : nullptr;
-    const auto follows = [&](const TargetValues& target) {
-      return std::abs(Correlation(*serial, target, rows)) > 0.5;
-    };
-    if (serial != nullptr && (!others || std::ranges::any_of(quantities, follows))) {
+    if (column != nullptr && std::holds_alternative<NumberColumn>(column->cells)) {
       info = lamella::Survey(table, *column, rows, Verdict::kTrust);
     }
   }
   return columns;
 }
 
-std::vector<std::string> ColumnPlan::Doubts(const Table& table,
-                                            std::span<const ColumnInfo> columns) const {
+std::vector<std::string> ColumnPlan::DoubtsOnText(const Table& table, const ColumnInfo& info,
+                                                  const TextColumn& text) const {
   constexpr std::size_t kMostLevels = 10'000;
+  const Habits& habits = table.source().habits;
   std::vector<std::string> notes;
-  for (const ColumnInfo& info : columns) {
-    if ((info.kind != kCategory && info.kind != kId) || given_.contains(info.name)) continue;
-    const auto* text = std::get_if<TextColumn>(&table.Find(info.name)->cells);
-    if (text != nullptr && IsImageName((*text)[0])) {
-      notes.push_back(fmt::format("read no images from {}, since there is no file {}",
-                                  Quoted(info.name),
-                                  Quoted((table.source().folder / (*text)[0]).string())));
-    }
-    if (text == nullptr || text->levels.size() > kMostLevels) continue;
-    const Census census = Census::Of(*text, table.source().habits.style);
-    if (info.kind == kCategory && census.numbers.cells > census.words.cells &&
-        census.numbers.distinct > Census::kFewNumbers) {
-      notes.push_back(fmt::format(
-          "took {} as a category, since it has {} among its numbers; --numbers takes those as gaps",
-          Quoted(info.name), Count(census.words.cells, "word")));
-    }
-    std::vector<std::size_t> counts(text->levels.size());
-    for (std::size_t row = 0; row < table.rows(); ++row) ++counts[text->codes[row]];
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      if (counts[text->codes[row]] > 1 || !NamesTotals((*text)[row])) continue;
-      notes.push_back(
-          fmt::format("{} has {} and was read as data; remove such rows if they are sums of others",
-                      table.Where(row), Quoted((*text)[row])));
-      break;
-    }
+  const auto add = [&](std::optional<std::string> note) {
+    if (note) notes.push_back(std::move(*note));
+  };
+  const ColumnKind kind = info.kind;
+  const bool guessed = !given_.contains(info.name);
+  if (guessed && (kind == kCategory || kind == kId)) {
+    add(NoteOnAbsentImages(table, info.name, text));
+    if (text.levels.size() <= kMostLevels) add(NoteOnSubtotals(table, text));
   }
+  if (guessed && (kind == kCategory || kind == kId || kind == kText)) {
+    add(NoteOnNumberLike(info, text, habits.style));
+  }
+  if (!habits.merge_spellings || habits.window) return notes;
+  if (kind == kCategory || kind == kConstant || kind == kGroup || kind == kSequence) {
+    add(NoteOnMerges(info.name, text));
+  }
+  if (kind == kGroup) add(NoteOnSimilarGroups(info.name, text));
+  return notes;
+}
+
+std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
+                                                      std::span<const ColumnInfo> columns,
+                                                      Team& team) const {
+  const Rows rows = Rows::AllOf(table);
+  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, team);
+  std::map<double, std::vector<std::string>> names;
+  for (const ColumnInfo& info : columns) {
+    const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
+    const Column* column = used && !derived_.contains(info.name) ? table.Find(info.name) : nullptr;
+    if (column == nullptr) continue;
+    std::optional<double> sentinel;
+    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
+      const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
+      Extent extent;
+      extent.Add(numbers, rows.indices);
+      sentinel = FindSentinel(numbers, extent);
+    } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
+      sentinel = FindSentinel(*numbers, *extents[column - table.columns().data()]);
+    }
+    if (sentinel) names[*sentinel].push_back(info.name);
+  }
+  std::vector<std::string> notes;
+  notes.reserve(names.size());
+  for (const auto& [value, own] : names)
+    notes.push_back(NoteOnSentinel(table.source(), value, own));
+  return notes;
+}
+
+std::vector<std::string> ColumnPlan::Doubts(const Table& table, std::span<const ColumnInfo> columns,
+                                            Team& team) const {
+  std::vector<std::vector<std::string>> of_column(columns.size());
+  team.ForEach(columns.size(), [&](std::size_t i) {
+    const Column* column = table.Find(columns[i].name);
+    if (column == nullptr || derived_.contains(column->name)) return;
+    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
+      of_column[i] = DoubtsOnText(table, columns[i], *text);
+    }
+  });
+  std::vector<std::string> notes;
+  for (const std::vector<std::string>& own : of_column) Append(notes, own);
+  if (!plain_numbers_) Append(notes, NotesOnSentinels(table, columns, team));
   return notes;
 }
 

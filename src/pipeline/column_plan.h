@@ -35,14 +35,13 @@ class ColumnPlan {
   // Tells the reader how to read each column.
   void Instruct(Reader& reader, std::optional<Task> task) const;
 
-  // How each column of the source is treated, judging by these rows. `quantities` are the targets
-  // that are not classes.
-  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team,
-                                 std::span<const TargetValues> quantities = {}) const;
+  // How each column of the source is treated, judging by these rows.
+  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, Team& team) const;
 
-  // Notes on columns of text that the user may have meant otherwise.
+  // Notes on cells that the user may have meant otherwise.
   [[nodiscard]] std::vector<std::string> Doubts(const Table& table,
-                                                std::span<const ColumnInfo> columns) const;
+                                                std::span<const ColumnInfo> columns,
+                                                Team& team) const;
 
  private:
   void GiveSeries(const SeriesOptions& options, const SeriesRule* series, const Source& source);
@@ -50,8 +49,14 @@ class ColumnPlan {
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
                                        const Rows& rows,
                                        std::span<const std::optional<Extent>> extents) const;
+  [[nodiscard]] std::vector<std::string> DoubtsOnText(const Table& table, const ColumnInfo& info,
+                                                      const TextColumn& text) const;
+  [[nodiscard]] std::vector<std::string> NotesOnSentinels(const Table& table,
+                                                          std::span<const ColumnInfo> columns,
+                                                          Team& team) const;
 
   std::map<std::string, ColumnKind> given_;
+  std::set<std::string> derived_;  // the columns that a series or a window adds
   std::vector<std::string> targets_;
   std::set<std::string> literal_;
   bool plain_numbers_;

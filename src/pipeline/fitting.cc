@@ -85,6 +85,7 @@ Settings PreparationOf(TrainOptions options) {
     all[name] = given.at(name);
   }
   std::erase_if(all, [&](const auto& item) { return defaults.at(item.first) == item.second; });
+  if (!options.read.merge_spellings) all["merge-spellings"] = "no";
   return all;
 }
 
@@ -198,7 +199,7 @@ void Fitting::FitInputs(bool sample) {
   const ColumnPlan plan = job_.PlanFor(table.source());
   const Rows steps = encoders_.sequences ? encoders_.InputRowsFor(table, rows_) : Rows();
   const Rows& rows = encoders_.sequences ? steps : rows_;
-  columns = plan.Survey(table, rows, job_.team, data_.quantities());
+  columns = plan.Survey(table, rows, job_.team);
   std::vector<const ColumnInfo*> inputs;
   std::size_t open_ended = 1;
   for (ColumnInfo& column : columns) {
@@ -213,7 +214,7 @@ void Fitting::FitInputs(bool sample) {
   }
   notes_ = NotesOn(columns);
   if (std::ranges::count(columns, ColumnKind::kId, &ColumnInfo::kind) > 0) doubts_ = {notes_[0]};
-  Doubt(plan.Doubts(table, columns));
+  Doubt(plan.Doubts(table, columns, job_.team));
   if (inputs.empty()) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);

@@ -21,10 +21,10 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
   Surprises surprises;
   for (const Column& column : table.columns()) {
     if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-      surprises.Add(Surprises::Kind::kStray, table, column.name, numbers->strays);
+      surprises.AddOddNumbers(table, column.name, *numbers);
     }
   }
-  Append(info.notes, plan.Doubts(table, info.columns));
+  Append(info.notes, plan.Doubts(table, info.columns, team));
   Append(info.notes, surprises.Notes());
   return info;
 }

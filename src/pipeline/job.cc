@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "data/bad_row.h"
 #include "data/numbers.h"
+#include "features/spellings.h"
 #include "pipeline/registry.h"
 #include "pipeline/slopes.h"
 
@@ -299,7 +300,10 @@ void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
 Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table(data) {
   const TrainOptions& options = job.options;
   const ColumnPlan plan = job.PlanFor(table.source());
-  if (!options.group.empty()) groups = AsText(table, *table.Find(options.group));
+  if (!options.group.empty()) {
+    groups = std::make_shared<TextColumn>(WithMergedSpellings(
+        *AsText(table, *table.Find(options.group)), table.source().habits.merge_spellings));
+  }
   rows = left_out.WithWeight(table, options.weight);
   if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
   if (job.from() != nullptr) {
@@ -361,7 +365,7 @@ std::vector<TargetValues> Labelled::quantities() const {
 std::vector<std::string> Labelled::Doubts() const {
   std::vector<std::string> doubts;
   if (table.source().habits.window) return doubts;  // any symbol is a class
-  for (const TargetEncoder& target : targets) Append(doubts, target.Doubts(rows.size()));
+  for (const TargetEncoder& target : targets) Append(doubts, target.Doubts());
   return doubts;
 }
 

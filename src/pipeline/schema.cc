@@ -81,7 +81,8 @@ Json PutTextRule(const TextRule& rule, const std::string& name, Tensors& tensors
   PutStrings(name + ".terms", rule.terms, tensors);
   tensors[name + ".factors"] = VectorTensor(rule.factors);
   return {{"word_ngrams", rule.shape.words},
-          {"char_ngrams", {rule.shape.shortest, rule.shape.longest}}};
+          {"char_ngrams", {rule.shape.shortest, rule.shape.longest}},
+          {"rare_hashes", rule.rare_hashes}};
 }
 
 Json PutNumber(const NumberRule& rule) {
@@ -137,7 +138,8 @@ Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) 
           [&](const CategoryRule& rule) -> Json {
             PutStrings(name + ".levels", rule.levels, tensors);
             return {{"gap_level", rule.gap_level == kNoLevel ? Json() : Json(rule.gap_level)},
-                    {"spare", rule.spare}};
+                    {"spare", rule.spare},
+                    {"exact", rule.matcher.exact()}};
           },
           [](const BinsRule& rule) { return PutNumber(rule); },
           [](const DateRule& rule) { return PutDate(rule); },
@@ -167,7 +169,8 @@ TextRule GetTextRule(const Json& json, const std::string& name, const Tensors& t
   const Json& characters = json.at("char_ngrams");
   TextRule rule{{json.at("word_ngrams"), characters.at(0), characters.at(1)},
                 {},
-                ValuesOf<float>(tensors, name + ".factors")};
+                ValuesOf<float>(tensors, name + ".factors"),
+                json.value("rare_hashes", std::size_t{0})};
   for (const std::string& term : GetStrings(name + ".terms", tensors)) rule.terms.Add(term);
   if (std::max(rule.shape.words, rule.shape.longest) > kLongestTerm ||
       rule.factors.size() < std::max<std::size_t>(rule.terms.size(), 1)) {
@@ -226,7 +229,9 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
     }
     return SparseRule(indices, factors, width, selected);
   }
-  CategoryRule rule{.levels = GetStrings(name + ".levels", tensors), .spare = json.at("spare")};
+  CategoryRule rule{.levels = GetStrings(name + ".levels", tensors),
+                    .spare = json.at("spare"),
+                    .matcher = LevelMatcher(json.value("exact", false))};
   if (rule.levels.empty() || rule.spare > INT32_MAX) {
     Fail("a category has no sound number of inputs");
   }
@@ -309,7 +314,8 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
   Json schema = {{"has_header", habits.has_header},
                  {"delimiter", std::string{habits.delimiter}},
                  {"decimal", nullptr},
-                 {"missing", habits.style.missing}};
+                 {"missing", habits.style.missing},
+                 {"merge_spellings", habits.merge_spellings}};
   if (habits.style.decimal) {
     schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
   }
@@ -324,6 +330,9 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
       entry = PutRule(model.inputs.rules[input], InputName(input), tensors);
       if (const ValueRange& range = model.inputs.rules[input].range; !range.empty()) {
         entry["range"] = {range.low, range.high};
+      }
+      if (const std::string& unit = model.inputs.rules[input].unit; !unit.empty()) {
+        entry["unit"] = unit;
       }
       ++input;
     }
@@ -345,6 +354,7 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
                                  {"task", target.classes.empty() ? "regression" : "classification"},
                                  {"scaler", PutScaler(target.scaler)},
                                  {"baseline", target.baseline}});
+    if (target.unit) schema["targets"].back()["unit"] = *target.unit;
     PutCalibration(model.info.targets[i], i, schema["targets"].back(), tensors);
   }
   PutProfiles(model.inputs, tensors);
@@ -360,6 +370,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;
   }
   schema.at("missing").get_to(habits.style.missing);
+  habits.merge_spellings = schema.value("merge_spellings", true);
   Dictionary names;
   for (const Json& entry : schema.at("columns")) {
     const ColumnInfo column{entry.at("name"), KindNamed(entry.at("kind")), entry.at("gaps"),
@@ -371,6 +382,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
     for (const double end : entry.value("range", Json::array()))
       model.inputs.rules.back().range.Add(end);
+    model.inputs.rules.back().unit = entry.value("unit", "");
   }
   if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
   GetProfiles(tensors, model.inputs);
@@ -385,6 +397,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     }
     TargetEncoder target{.column = entry.at("name"), .scaler = GetScaler(entry.at("scaler"))};
     entry.at("baseline").get_to(target.baseline);
+    if (entry.contains("unit")) target.unit = entry["unit"].get<std::string>();
     if (entry.at("task") == "classification") {
       target.classes = GetStrings(ClassesName(model.targets.size()), tensors);
       if (target.classes.size() < 2) Fail("a target has fewer than two classes");

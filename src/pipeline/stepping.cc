@@ -28,7 +28,8 @@ struct State::Parts {
     if (column == nullptr || (model->series && model->series->sequence.empty())) return;
     const std::string given = Composed(Trim((*AsText(row, *column))[0]));
     if (!name) name = given;
-    if (const std::vector<std::string> keys = KeysOf(std::array{*name, given});
+    if (const std::vector<std::string> keys =
+            KeysOf(std::array{*name, given}, model->habits.merge_spellings);
         keys[0] != keys[1]) {
       throw BadRow(row, 0, "this is of {}, and the state is of {}; keep a state for each",
                    Quoted(given), Quoted(*name));

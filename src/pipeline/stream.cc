@@ -185,14 +185,14 @@ class Streaming {
     return trained;
   }
 
-  // A row is held out by its line, or by its group.
+  // A row is held out by its line, or by its group in any spelling.
   [[nodiscard]] std::function<bool(std::size_t row)> HeldOutIn(const Table& table) const {
     const TrainOptions& options = job_.options;
     if (!held_out_) return [](std::size_t) { return false; };
     return [&, groups = options.group.empty()
                             ? nullptr
                             : AsText(table, *table.Find(options.group))](std::size_t row) {
-      const std::size_t key = groups ? StableHash((*groups)[row]) : table.Line(row);
+      const std::size_t key = groups ? StableHash(LooseForm((*groups)[row])) : table.Line(row);
       return Random(options.seed, Purpose::kSplit, key).Uniform() <
              std::get<double>(options.validation);
     };
@@ -250,7 +250,7 @@ class Streaming {
       for (const Column& column : chunk->table.columns()) {
         const auto* numbers = std::get_if<NumberColumn>(&column.cells);
         if (numbers != nullptr) {
-          surprises_.Add(Surprises::Kind::kStray, chunk->table, column.name, numbers->strays);
+          surprises_.AddOddNumbers(chunk->table, column.name, *numbers);
         }
       }
       if (const auto& watch = job_.team.control().on_progress) {
@@ -289,7 +289,7 @@ class Streaming {
   void SurveyStart(const Labelled& start) {
     const Table& table = start.table;
     std::vector<ColumnInfo> columns =
-        job_.PlanFor(table.source()).Survey(table, start.rows, job_.team, start.quantities());
+        job_.PlanFor(table.source()).Survey(table, start.rows, job_.team);
     for (const ColumnInfo& column : columns) {
       if (column.kind == ColumnKind::kEmpty) empty_at_first_.push_back(column.name);
     }

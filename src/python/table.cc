@@ -20,7 +20,8 @@ void Construct(Table* table, bool has_header, const Settings& reading) {
   Apply(reading, options.Declare(), "a table");
   new (table) Table("the data", {.has_header = has_header,
                                  .style = {.decimal = options.decimal},
-                                 .date_order = options.date_order});
+                                 .date_order = options.date_order,
+                                 .merge_spellings = options.merge_spellings});
 }
 
 void AddNumbers(Table& table, std::vector<std::string> names, nb::handle array) {

@@ -27,6 +27,7 @@ struct ReadOptions {
   std::string encoding = "utf-8";
   std::string labels;  // the label file that goes with an IDX file
   bool fill = false;   // whether a row with too few fields is filled up with missing values
+  bool merge_spellings = true;
 
   std::vector<Option> Declare();
 };

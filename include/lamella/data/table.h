@@ -29,6 +29,8 @@ struct NumberColumn {
   Numbers values;  // NaN for a gap or a stray
   Strays strays;
   Strays ambiguous;  // such as 1,234 where nothing settles the decimal mark
+  Strays bounds;     // such as <1, whose value is half of the bound
+  std::string unit;  // that its cells were written with, such as kg, $ or %
 };
 
 // Cells as they were spelled. The empty string is a gap.
@@ -77,6 +79,7 @@ struct NumberStyle {
   // Without a decimal mark 1,234 is ambiguous. So is 1.234, if the file may well be European.
   bool doubts_point = false;
   bool truths = false;  // whether words for false and true are 0 and 1
+  std::string unit;     // that a number may be written with
 };
 
 // A window that slides over the letters of a column, and makes a row at each.
@@ -96,6 +99,7 @@ struct Habits {
   std::optional<DateOrder> date_order;  // of dates such as 01/02/03, if the user named it
   std::optional<LetterWindow> window;
   bool has_further_headers = false;  // such as a row of units
+  bool merge_spellings = true;  // whether Cat and CAT are one category, class, group or sequence
 };
 
 // Where a table came from, and what was inferred on the way.

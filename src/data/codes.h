@@ -1,0 +1,53 @@
+#pragma once
+
+// Cells that parse as numbers, but may be something else: postal codes, long ids, and lists of
+// choices such as 2,5.
+
+#include <cstddef>
+#include <limits>
+#include <string_view>
+
+namespace lamella {
+
+// From here on, a double cannot hold every whole number.
+inline constexpr double kLargestExactWhole = 0x1p53;
+
+// Whether it is only digits, with a needless zero in front, as 02134 is.
+bool IsZeroPadded(std::string_view cell);
+
+// Whether it is a whole number with more significant digits than a double holds.
+bool HasTooManyDigits(std::string_view cell);
+
+// Whether it is two small whole numbers around a comma, which is a decimal or a list.
+bool IsCommaPair(std::string_view cell);
+
+// Gathers the evidence that reading a column as numbers would lose something.
+class CodeEvidence {
+ public:
+  // Each takes a distinct cell, and the number of rows that have it.
+  void AddNumber(std::string_view cell, double value, std::size_t rows);
+  void AddWord(std::string_view cell, std::size_t rows);
+
+  // Whether the numbers are zero-padded or too long. One typo among ordinary numbers is not enough.
+  [[nodiscard]] bool ShowsCodes() const;
+
+  // Whether cells such as 1,4,5 show that the column holds lists.
+  [[nodiscard]] bool ShowsLists() const;
+
+  // Whether further rows could still show either, so that the cells must be kept as text.
+  [[nodiscard]] bool NeedsSpellings() const;
+
+ private:
+  std::size_t numbers_ = 0;  // all but the widths count rows
+  std::size_t fractions_ = 0;
+  std::size_t negatives_ = 0;
+  std::size_t padded_ = 0;
+  std::size_t too_long_ = 0;
+  std::size_t rising_pairs_ = 0;
+  std::size_t other_pairs_ = 0;
+  std::size_t lists_ = 0;
+  std::size_t narrowest_ = std::numeric_limits<std::size_t>::max();
+  std::size_t widest_ = 0;
+};
+
+}  // namespace lamella
