@@ -81,6 +81,9 @@ void ColumnProfile::Survey(std::size_t field, std::span<const Record* const> top
     const std::size_t values = counts.at(static_cast<std::size_t>(type));
     if (values > 0 && cells - values <= std::max<std::size_t>(cells / 10, 1)) column.type = type;
   }
+  const std::size_t singles =
+      std::ranges::count_if(column.word_counts, [](const auto& word) { return word.second == 1; });
+  column.is_categorical = counts[0] > 2 * singles && singles <= 3 + counts[0] / 20;
   // Two headers may share a word, so one at the top is known only if the body has it too.
   for (const Record* record : top) {
     const auto known = column.word_counts.find((*record)[field]);
@@ -125,6 +128,16 @@ std::vector<std::size_t> ColumnProfile::Misfits(const Record& record) const {
     if (!IsValue(field, cell) && !IsKnownWord(field, cell)) fields.push_back(field);
   }
   return fields;
+}
+
+std::size_t ColumnProfile::CountNewCategories(const Record& record) const {
+  std::size_t count = 0;
+  for (std::size_t field = 0; field < std::min(record.size(), columns_.size()); ++field) {
+    const std::string& cell = record[field];
+    count +=
+        columns_[field].is_categorical && !IsMissing(cell) && !IsKnownWord(field, cell) ? 1 : 0;
+  }
+  return count;
 }
 
 }  // namespace lamella

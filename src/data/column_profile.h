@@ -51,9 +51,13 @@ class ColumnProfile {
   // The fields in which a column of numbers or dates has a new word instead.
   [[nodiscard]] std::vector<std::size_t> Misfits(const Record& record) const;
 
+  // How many of its cells are new words in columns whose other words nearly all recur.
+  [[nodiscard]] std::size_t CountNewCategories(const Record& record) const;
+
  private:
   struct Column {
     Type type = Type::kText;
+    bool is_categorical = false;
     std::unordered_map<std::string, std::size_t> word_counts;
   };
 

@@ -171,12 +171,13 @@ class TopFinder {
     const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
     return record.size() > 1 && std::ranges::all_of(record, is_word) &&
            std::set(record.begin(), record.end()).size() == record.size() &&
-           !profile_.IsData(record) && DescribesColumns(record);
+           profile_.has_typed_column() && !profile_.IsData(record) && DescribesColumns(record);
   }
 
   // Whether a record that fails the test for data says something of the columns, as units do. A
   // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
   [[nodiscard]] bool DescribesColumns(const Record& record) const {
+    if (!profile_.has_typed_column()) return profile_.CountNewCategories(record) > 1;
     std::vector<std::size_t> misfits = profile_.Misfits(record);
     std::erase_if(misfits, [&](std::size_t field) { return IsRoughNumber(record[field]); });
     if (misfits.empty()) return false;
@@ -216,7 +217,8 @@ class TopFinder {
     }
     const std::span<const Record> further = records_.subspan(first, end - first);
     top.headers.insert(top.headers.end(), further.begin(), further.end());
-    top.may_be_data = describing == 1 && std::ranges::none_of(further, [&](const Record& record) {
+    const bool weak = describing == 1 || (describing > 1 && !profile_.has_typed_column());
+    top.may_be_data = weak && std::ranges::none_of(further, [&](const Record& record) {
                         return NamesIn(record) > 0;
                       });
   }

@@ -30,31 +30,16 @@ double NumberIn(std::string_view cell) {
   return value ? *value : ParseNumber(cell, DecimalMark::kComma).value_or(0);
 }
 
-// Whether some number of the record could be the sum of its column: it is the largest, and is a
-// good part of a sum that may count it, and subtotals, again.
-bool HasSum(const Record& record, std::span<const TextColumn> sample) {
-  for (std::size_t field = 0; field < std::min(record.size(), sample.size()); ++field) {
-    const double size = std::abs(NumberIn(record[field]));
-    std::size_t rivals = 0;
-    double sum = 0;
-    for (std::size_t row = 0; row < sample[field].codes.size(); ++row) {
-      const double number = NumberIn(sample[field][row]);
-      rivals += std::abs(number) >= size ? 1 : 0;
-      sum += number;
-    }
-    if (size > 0 && rivals <= 1 && 4 * size >= std::abs(sum)) return true;
+// Whether a record may be such as Total or Average: numbers beside one new word, or beside none and
+// an empty cell.
+bool MayBeSummary(const Record& record, const ColumnProfile& profile) {
+  std::size_t words = 0;
+  for (const std::string& cell : record) {
+    const ColumnProfile::Type type = TypeOfCell(cell);
+    if (type == ColumnProfile::Type::kDate) return false;
+    if (type == ColumnProfile::Type::kText && !profile.IsMissing(cell) && ++words > 1) return false;
   }
-  return false;
-}
-
-// The word of a row such as Total or Average: its only one, which no other row has.
-const std::string* SummaryLabel(const Record& record, const ColumnProfile& profile) {
-  const auto is_word = [&](const std::string& cell) {
-    return !profile.IsMissing(cell) && !IsNumber(cell);
-  };
-  if (std::ranges::count_if(record, is_word) != 1 || profile.HasKnownWord(record)) return nullptr;
-  const std::string& word = *std::ranges::find_if(record, is_word);
-  return TypeOfCell(word) == ColumnProfile::Type::kText ? &word : nullptr;
+  return !profile.HasKnownWord(record) && (words == 1 || CountFilled(record) < record.size());
 }
 
 }  // namespace
@@ -78,6 +63,7 @@ Tidier::Tidier(const Sniffed& sniffed, const ReadOptions& options, const Expecte
 
 void Tidier::Begin(TextStream& text, bool keeps_every_row) {
   keeps_every_row_ = keeps_every_row;
+  if (on_ && !keeps_every_row) AddUpSample();
   if (keeps_every_row && sniffed_.top.may_be_data && !expects_further_headers_) {
     headers_ = 1;
     return;
@@ -85,6 +71,18 @@ void Tidier::Begin(TextStream& text, bool keeps_every_row) {
   headers_ = sniffed_.top.headers.size();
   const std::size_t size = sniffed_.rows_start - sniffed_.header_end;
   if (size > 0) text.Skip(size, CountLines(text.Peek(size).substr(0, size)));
+}
+
+void Tidier::AddUpSample() {
+  for (const TextColumn& cells : sniffed_.sample) {
+    ColumnSum& column = sums_.emplace_back();
+    for (std::size_t row = 0; row < cells.codes.size(); ++row) {
+      const double number = NumberIn(cells[row]);
+      column.sum += number;
+      column.second = std::max(column.second, std::min(column.largest, std::abs(number)));
+      column.largest = std::max(column.largest, std::abs(number));
+    }
+  }
 }
 
 void Tidier::Instruct(RecordPlan& plan) const {
@@ -122,20 +120,41 @@ bool Tidier::IsFootnote(const Record& record) const {
   return !keeps_every_row_ && 2 * CountFilled(record) <= profile.used_columns();
 }
 
+// Either most of its numbers are the sums of the others in their columns, or it has a word such as
+// Total and a number that is large enough to be one. The sample may lack some rows, and may have
+// the record itself and subtotals.
+bool Tidier::IsTotals(const Record& record) const {
+  std::size_t numbers = 0;
+  std::size_t exact = 0;
+  bool large = false;
+  for (std::size_t field = 0; field < std::min(record.size(), sums_.size()); ++field) {
+    const double number = NumberIn(record[field]);
+    const ColumnSum& column = sums_[field];
+    numbers += number != 0 ? 1 : 0;
+    if (std::abs(number) <= column.second) continue;
+    exact += std::abs(column.sum - 2 * number) <= 1e-3 * std::abs(number) ? 1 : 0;
+    large |= 4 * std::abs(number) >= std::abs(column.sum);
+  }
+  return (sniffed_.sample_rows > 8 && 2 * exact > numbers) ||
+         (sniffed_.sample_rows > 2 && large && std::ranges::any_of(record, NamesTotals));
+}
+
 // The tail is any footnotes, and totals with the summaries below them, such as averages.
 std::string_view Tidier::WithoutTail(std::string_view text) const {
-  constexpr int kMostFooters = 30;
+  constexpr std::size_t kLongestTail = 4096;  // but for its first line
+  constexpr int kMostSummaries = 8;
   if (!on_) return text;
+  int summaries = 0;
   std::string_view kept = text = WithoutEmptyRows(text);
-  for (int line = 0; line < kMostFooters && !text.empty(); ++line) {
+  for (const std::size_t size = text.size(); !text.empty() && size - text.size() < kLongestTail;) {
     const std::size_t start = text.find_last_of("\r\n", text.find_last_not_of("\r\n")) + 1;
     const Record record = CellsOf(text.substr(start), sniffed_.dialect);
     const bool footnote = IsFootnote(record);
-    const std::string* label = keeps_every_row_ ? nullptr : SummaryLabel(record, sniffed_.profile);
-    if (!footnote && label == nullptr) break;
-    const bool starts_tail = footnote ? text.size() == kept.size()
-                                      : sniffed_.sample_rows > 2 && NamesTotals(*label) &&
-                                            HasSum(record, sniffed_.sample);
+    if (!footnote && (keeps_every_row_ || summaries++ == kMostSummaries ||
+                      !MayBeSummary(record, sniffed_.profile))) {
+      break;
+    }
+    const bool starts_tail = footnote ? text.size() == kept.size() : IsTotals(record);
     const std::string_view above = text.substr(0, start);
     if (starts_tail && WholeRecords(above, sniffed_.dialect) != start) break;
     text = WithoutEmptyRows(above);

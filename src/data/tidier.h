@@ -35,14 +35,23 @@ class Tidier {
   [[nodiscard]] std::vector<std::string> Notes() const;
 
  private:
+  struct ColumnSum {  // of the sample
+    double sum = 0;
+    double largest = 0;  // these two by size
+    double second = 0;
+  };
+
+  void AddUpSample();
   [[nodiscard]] std::string_view WithoutEmptyRows(std::string_view text) const;
   [[nodiscard]] bool IsFootnote(const Record& record) const;
+  [[nodiscard]] bool IsTotals(const Record& record) const;
 
   const Sniffed& sniffed_;
   bool on_;
   bool fills_;
   bool expects_further_headers_;
   bool keeps_every_row_ = false;
+  std::vector<ColumnSum> sums_;
   std::size_t headers_ = 0;  // that are skipped at the top, and wherever they are repeated
   std::size_t repeats_ = 0;
   std::size_t empty_rows_ = 0;
