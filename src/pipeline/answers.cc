@@ -56,6 +56,7 @@ std::vector<std::string> Answers::NamesOfAnswers() const {
 }
 
 void Answers::WriteHeader(std::span<const std::string> own, std::span<const std::string> readings) {
+  readings_ = readings.size();
   for (const std::string& name : options_.keep) csv_.Text(name);
   for (const std::string& name : own) csv_.Text(name);
   for (const std::string& name : NamesOfAnswers()) csv_.Text(name);
@@ -118,6 +119,16 @@ void Answers::WriteUnanswered(std::size_t row, std::span<const std::string> own)
   WriteStart(row, own);
   for (std::size_t i = NamesOfAnswers().size(); i > 0; --i) csv_.Text("");
   csv_.EndRow();
+}
+
+void Answers::WriteSkippedAbove(const Table& table, std::size_t row,
+                                std::span<const std::string> own) {
+  for (auto n = std::ranges::equal_range(table.source().skipped_rows, row).size(); n > 0; --n) {
+    for (std::size_t i = 0; i < kept_.size(); ++i) csv_.Text("");
+    for (const std::string& cell : own) csv_.Text(cell);
+    for (std::size_t i = NamesOfAnswers().size() + readings_; i > 0; --i) csv_.Text("");
+    csv_.EndRow();
+  }
 }
 
 std::vector<std::string> Answers::Notes() const {

@@ -32,6 +32,11 @@ class Answers {
                 std::span<const std::vector<double>> readings = {});
   void WriteUnanswered(std::size_t row, std::span<const std::string> own);
 
+  // A row without answers for each that the reader skipped just above this row of the table, or
+  // below the last if it is the number of rows. The output then stays in line with the file.
+  void WriteSkippedAbove(const Table& table, std::size_t row,
+                         std::span<const std::string> own = {});
+
   std::string Take() { return csv_.Take(); }  // the text so far
   [[nodiscard]] std::vector<std::string> Notes() const;
 
@@ -43,6 +48,7 @@ class Answers {
   const PredictOptions& options_;
   std::vector<std::vector<double>> margins_;  // for each target, what to add for each end
   std::vector<std::shared_ptr<const TextColumn>> kept_;
+  std::size_t readings_ = 0;  // columns
   CsvWriter csv_;
 };
 

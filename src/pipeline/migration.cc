@@ -12,6 +12,10 @@ void MigrateFromFormat1(Safetensors& model) {
     if (!options.contains("stream")) options["penalise-bias"] = "true";
   }
   model.metadata["options"] = options.dump();
+
+  auto schema = nlohmann::json::parse(model.metadata["schema"]);
+  schema["has_further_headers"] = true;  // format 1 always skipped a row of units
+  model.metadata["schema"] = schema.dump();
 }
 
 }  // namespace lamella

@@ -195,8 +195,13 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
         activations.At(table, team, again)};
     answers.KeepFrom(table);
     Rows rows = Rows::AllOf(table);
-    if (parts_->LabelsWholeSequences()) rows = parts_->sequences->In(table).LastOfEach(rows);
-    for (const std::size_t row : rows) answers.WriteRow(row, {}, predicted, row, reasons, numbers);
+    const bool each_row = !parts_->LabelsWholeSequences();
+    if (!each_row) rows = parts_->sequences->In(table).LastOfEach(rows);
+    for (const std::size_t row : rows) {
+      if (each_row) answers.WriteSkippedAbove(table, row);
+      answers.WriteRow(row, {}, predicted, row, reasons, numbers);
+    }
+    if (each_row) answers.WriteSkippedAbove(table, table.rows());
     written.rows += rows.size();
     output.Write(answers.Take());
   };

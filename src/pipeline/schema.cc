@@ -312,6 +312,7 @@ void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
 std::string PutSchema(const ModelParts& model, Tensors& tensors) {
   const Habits& habits = model.habits;
   Json schema = {{"has_header", habits.has_header},
+                 {"has_further_headers", habits.has_further_headers},
                  {"delimiter", std::string{habits.delimiter}},
                  {"decimal", nullptr},
                  {"missing", habits.style.missing},
@@ -365,6 +366,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
   const Json schema = Json::parse(text);
   Habits& habits = model.habits;
   habits.has_header = schema.at("has_header");
+  habits.has_further_headers = schema.at("has_further_headers");
   habits.delimiter = schema.at("delimiter").get<std::string>()[0];
   if (const Json& mark = schema.at("decimal"); !mark.is_null()) {
     habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;

@@ -334,7 +334,9 @@ class CrossValidation {
       for (std::size_t i = repeat * each; i < (repeat + 1) * each; ++i) {
         places[result_.scored[i].row] = i;
       }
+      const auto without_fold = own_cells(contender.name, std::to_string(repeat + 1), "");
       for (std::size_t row = 0; const std::size_t place : places) {
+        answers.WriteSkippedAbove(data_.table, row, without_fold);
         const auto cells = own_cells(
             contender.name, std::to_string(repeat + 1),
             place == kUnscored ? "" : std::to_string(result_.scored[place].fold % folds_ + 1));
@@ -344,6 +346,7 @@ class CrossValidation {
           answers.WriteRow(row++, cells, contender.predictions, place);
         }
       }
+      answers.WriteSkippedAbove(data_.table, places.size(), without_fold);
       output.Write(answers.Take());
     }
     Append(result_.notes, answers.Notes());
