@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "base/aligned.h"
@@ -108,6 +109,8 @@ TEST(Convex, ComesWithinItsToleranceOfTheOptimum) {
       TrainOptions options{.targets = {"y"}, .learner = c.learner, .weight = "w", .scale = false};
       options.settings = {{"cost", "0.5"}, {"penalty", l1 ? "l1" : "l2"}, {"tolerance", "1e-4"}};
       if (!c.loss.empty()) options.settings["loss"] = c.loss;
+      if (c.loss.empty())
+        options.settings.insert({{"multi-class", "ovr"}, {"penalise-bias", "true"}});
       if (c.classes == 0) options.settings["epsilon"] = "0.1";
       const Trained trained = Train(data.AsTable(c.classes), options);
       EXPECT_EQ(trained.fit.stop, StopReason::kConverged);
@@ -128,6 +131,45 @@ TEST(Convex, ComesWithinItsToleranceOfTheOptimum) {
       }
       EXPECT_NEAR(FactOf<double>(trained.model, "objective"), total, 1e-6 * total);
     }
+  }
+}
+
+// The weights are inputs x classes, and the intercepts come last.
+double SoftmaxObjective(const Noisy& data, std::size_t classes, bool l1,
+                        const std::vector<double>& w) {
+  double total = 0;
+  for (std::size_t i = 0; i < kInputs * classes; ++i)
+    total += l1 ? std::abs(w[i]) : w[i] * w[i] / 2;
+  for (std::size_t row = 0; row < data.y.size(); ++row) {
+    double powers = 0;
+    for (std::size_t k = 0; k < classes; ++k) {
+      double f = w[kInputs * classes + k];
+      for (std::size_t i = 0; i < kInputs; ++i) f += w[i * classes + k] * data.x[i][row];
+      powers += std::exp(f);
+      if (data.Target(row, classes) == static_cast<double>(k)) total -= data.weights[row] * f;
+    }
+    total += data.weights[row] * std::log(powers);
+  }
+  return total;
+}
+
+TEST(Convex, ComesWithinItsToleranceOfTheMultinomialOptimum) {
+  const Noisy data;
+  for (const bool l1 : {false, true}) {
+    TrainOptions options{.targets = {"y"}, .learner = "logistic", .weight = "w", .scale = false};
+    options.settings = {{"penalty", l1 ? "l1" : "l2"}, {"tolerance", "1e-4"}};
+    const Trained trained = Train(data.AsTable(10), options);
+    EXPECT_EQ(trained.fit.stop, StopReason::kConverged);
+
+    const Tensors tensors = Deserialize(trained.model.ToBytes()).tensors;
+    const std::vector<float>& weights = ValuesOf<float>(tensors, "linear.0.weight");
+    std::vector<double> w = ValuesOf<double>(tensors, "linear.0.bias");
+    w.insert(w.begin(), weights.begin(), weights.end());
+    const auto objective = [&](const std::vector<double>& at) {
+      return SoftmaxObjective(data, 10, l1, at);
+    };
+    EXPECT_LE(objective(w) * (1 - 1e-4), Search(objective, w));
+    EXPECT_NEAR(FactOf<double>(trained.model, "objective"), objective(w), 1e-6 * objective(w));
   }
 }
 
@@ -200,7 +242,7 @@ TEST(Convex, SaysWhenItRanOutOfEpochs) {
 
 // Far out along x, every class's own unit says no.
 TEST(Convex, GivesProbabilitiesWhenAllScoresAreHugelyNegative) {
-  TrainOptions options = ForToy("label", "logistic");
+  TrainOptions options = ForToy("label", "logistic", {{"multi-class", "ovr"}});
   options.scale = false;
   Safetensors file = Deserialize(Train(Toy(100), options).model.ToBytes());
   file.tensors["linear.0.weight"].values = std::vector<float>(15);
@@ -212,8 +254,8 @@ TEST(Convex, GivesProbabilitiesWhenAllScoresAreHugelyNegative) {
 
 using RowOps = OnEachTarget;
 
-template <std::size_t kUnits>
-void CheckRowOps(bool shrinks) {
+template <std::size_t kUnits, class Add, class Dot>
+void CheckRowOps(bool shrinks, const Add& add, const Dot& dot) {
   std::vector<float> values(19);
   std::iota(values.begin(), values.end(), -4);
   const std::vector<std::uint32_t> indices = {0, 2, 3, 7, 8, 9};
@@ -222,13 +264,12 @@ void CheckRowOps(bool shrinks) {
   x.resize(29);
   for (std::size_t i = 0; i < indices.size(); ++i) x[19 + indices[i]] = values[i];
 
-  const auto ops = kernels::RowOps<kUnits>::ForThisCpu(shrinks);
   std::array<double, kUnits> factors{};
   std::iota(factors.begin(), factors.end(), 1);
   Aligned<double> weights(x.size() * kUnits);
-  ops.add(row, factors.data(), weights.data());
+  add(row, factors, weights.data());
   std::array<double, kUnits> sums{};
-  ops.dot(row, weights.data(), 2.5, sums.data());
+  dot(row, weights.data(), 2.5, sums);
   for (std::size_t k = 0; k < kUnits; ++k) {
     double sum = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
@@ -239,11 +280,32 @@ void CheckRowOps(bool shrinks) {
   }
 }
 
+template <std::size_t kUnits>
+void CheckRowOps(bool shrinks) {
+  const auto ops = kernels::RowOps<kUnits>::ForThisCpu(shrinks);
+  CheckRowOps<kUnits>(
+      shrinks, [&](const auto& x, auto& factors, double* w) { ops.add(x, factors.data(), w); },
+      [&](const auto& x, double* w, double by, auto& sums) { ops.dot(x, w, by, sums.data()); });
+}
+
 TEST_P(RowOps, AreThePlainSums) {
   for (const bool shrinks : {false, true}) {
     CheckRowOps<1>(shrinks);
     CheckRowOps<kernels::kUnitsInLine>(shrinks);
+    const auto wide = kernels::WideRowOps::ForThisCpu(shrinks);
+    CheckRowOps<3 * kernels::kUnitsInLine>(shrinks, wide.add, wide.dot);
   }
+}
+
+TEST_P(RowOps, GiveThePowersOfASoftmax) {
+  const std::vector<double> sums = {3,   2.5,  0,    -1,
+                                    -30, -600, -1e9, -std::numeric_limits<double>::infinity()};
+  std::vector<double> powers = sums;
+  const double total = kernels::WideRowOps::ForThisCpu(false).exp(powers, 3);
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    EXPECT_NEAR(powers[k], std::exp(sums[k] - 3), 1e-14 * std::exp(sums[k] - 3));
+  }
+  EXPECT_DOUBLE_EQ(total, std::accumulate(powers.begin(), powers.end(), 0.0));
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, RowOps, OnEachTarget::All(), OnEachTarget::NameOf);

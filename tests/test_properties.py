@@ -1,7 +1,8 @@
 """Promises that hold for every learner, on generated tables that are as untidy as real ones.
 
-Each table has a skewed column, a column that is mostly zero, one whose level shifts halfway, missing
-values, and a category with several spellings. test_series_properties.py does the same for series.
+Each table has a skewed column, a column that is mostly zero, one whose level shifts halfway,
+missing values, and a category with several spellings.
+test_series_properties.py does the same for series.
 """
 
 import csv

@@ -142,6 +142,8 @@ struct Examples {
   std::vector<double> spreads;  // of each target, among its scaled numbers
   std::vector<double> weights;  // how many rows each counts as; empty if all are 1
   double mean_weight = 1;
+  // The factor that each class of the first target has within those weights; empty if none has one.
+  std::vector<double> class_weights;
   // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.
   std::vector<std::uint32_t> own_inputs;
   std::vector<SlopeColumn> slope_columns;

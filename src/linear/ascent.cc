@@ -45,9 +45,7 @@ struct Cases {
     double costs = 0;
     double used = 0;
     for (std::size_t row = 0; row < design.rows(); ++row) {
-      double square = 1e-100;  // so that a step can divide by it
-      ForEachInput(design[row],
-                   [&](std::size_t /*input*/, double value) { square += value * value; });
+      const double square = SquaredLength(design[row]) + 1e-100;  // a step divides by it
       const double cost = problem.CostOf(row);
       cases[row] = {design[row], cost, square, problem.TargetOf(row)};
       load += cost * square;

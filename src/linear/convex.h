@@ -2,6 +2,7 @@
 
 // The problem of logistic regression and the linear SVM, and its two solvers.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -21,6 +22,17 @@ struct Convex {
   [[nodiscard]] std::size_t classes() const { return examples.classes[target]; }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
   [[nodiscard]] float TargetOf(std::size_t row) const { return examples.TargetsOf(row)[target]; }
+
+  // The mean of cost |x|^2 over a sample of the rows. The passes of dual ascent grow with its root.
+  [[nodiscard]] double MeanLoad() const {
+    const std::size_t count = std::min<std::size_t>(design.rows(), 256);
+    double load = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t row = i * design.rows() / count;
+      load += CostOf(row) * SquaredLength(design[row]);
+    }
+    return load / static_cast<double>(count);
+  }
 
   const Design& design;
   const Examples& examples;

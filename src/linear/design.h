@@ -24,6 +24,12 @@ void ForEachInput(const Row& x, const Visit& visit) {
   }
 }
 
+inline double SquaredLength(const Row& x) {
+  double square = 0;
+  ForEachInput(x, [&](std::size_t /*input*/, double value) { square += value * value; });
+  return square;
+}
+
 // Asks for the start of a row that is wanted soon. The processor sees the rest coming. GCC drops a
 // call of a function that only prefetches, so this one must be inlined.
 [[gnu::always_inline]] inline void Prefetch(const Row& x) {

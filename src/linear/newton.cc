@@ -1,16 +1,16 @@
-// Newton's method, for a smooth loss under the L2 penalty, with few enough inputs to hold a unit's
+// Newton's method, for a smooth loss under the L2 penalty, with few enough weights to hold the
 // Hessian. Neither the cost nor the scale of the inputs slows it, and threads can share its passes.
 //
-// A softmax couples its units, and their whole Hessian would grow with the square of their number.
-// So each unit's own block is kept, and L-BFGS (Nocedal, 1980) learns the coupling from the steps.
+// A softmax's Hessian by a row's sums is a sum over the pairs of classes, of c p[j] p[k] (e[j] -
+// e[k])^2. It stays positive semidefinite even if the curvatures of some pairs are out of date.
 //
 // The dual point that goes with w has a gap of |gradient|^2 / 2 over the penalised weights.
 
 #include <Eigen/Cholesky>
+#include <Eigen/Core>
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <deque>
 #include <optional>
 #include <utility>
 
@@ -33,41 +33,20 @@ struct Expansion {
   Weights gradient;
 };
 
-// The latest steps, and how each changed the gradient.
-class StepHistory {
- public:
-  void Add(Weights step, Weights change) {
-    constexpr std::size_t kMost = 20;
-    const double curvature = Inner(step, change);
-    if (curvature <= 0) return;
-    if (pairs_.size() == kMost) pairs_.pop_front();
-    pairs_.push_back({std::move(step), std::move(change), curvature});
-  }
-
-  // The inverse Hessian times `vector`, by the two-loop recursion around an approximate inverse.
-  template <class Inverse>
-  [[nodiscard]] Weights Solve(Weights vector, const Inverse& inverse) const {
-    std::vector<double> shares(pairs_.size());
-    for (std::size_t i = pairs_.size(); i-- > 0;) {
-      shares[i] = Inner(pairs_[i].step, vector) / pairs_[i].curvature;
-      vector -= shares[i] * pairs_[i].change;
-    }
-    vector = inverse(vector);
-    for (std::size_t i = 0; const auto& [step, change, curvature] : pairs_) {
-      vector += (shares[i++] - Inner(change, vector) / curvature) * step;
-    }
-    return vector;
-  }
-
- private:
-  struct Pair {
-    Weights step;
-    Weights change;
-    double curvature;
-  };
-
-  std::deque<Pair> pairs_;
+// Two units of a softmax, or a lone unit twice.
+struct Pair {
+  Eigen::Index j;
+  Eigen::Index k;
 };
+
+std::vector<Pair> PairsOf(std::size_t units) {
+  if (units == 1) return {{0, 0}};
+  std::vector<Pair> pairs;
+  for (Eigen::Index k = 0; std::cmp_less(k, units); ++k) {
+    for (Eigen::Index j = 0; j < k; ++j) pairs.push_back({j, k});
+  }
+  return pairs;
+}
 
 template <class Units>
 class Newton {
@@ -80,11 +59,14 @@ class Newton {
         size_(static_cast<Eigen::Index>(problem.design.width()) + 1),
         penalised_(problem.free_intercept ? size_ - 1 : size_),
         bias_(problem.free_intercept ? 1 : problem.bias),
-        curvatures_(problem.design.rows() * units.size()) {
+        negligible_(0.01 /
+                    std::max(problem.MeanLoad() * static_cast<double>(problem.design.rows()), 1e4)),
+        pairs_(PairsOf(units.size())),
+        curvatures_(problem.design.rows() * pairs_.size()) {
     // The blocks do not depend on the threads, and so neither do the sums.
     const std::size_t blocks = problem.design.rows() / (2048 + size_ * size_ / 4);
     blocks_.resize(std::bit_floor(std::clamp<std::size_t>(blocks, 1, 64)));
-    for (Block& block : blocks_) block.hessians.assign(units.size(), Matrix::Zero(size_, size_));
+    for (Block& block : blocks_) block.hessians.assign(pairs_.size(), Matrix::Zero(size_, size_));
   }
 
   Outcome Run(Head& head) {
@@ -109,8 +91,7 @@ class Newton {
       const double slope = step * Inner(here.gradient, direction);
       const double rise = there.value - here.value;
       if (rise < 1e-4 * std::min(slope, 0.0) ||
-          (rise < 1e-12 * here.value && there.gradient.norm() < here.gradient.norm())) {
-        if (Coupled()) history_.Add(step * direction, there.gradient - here.gradient);
+          (rise < 1e-12 * here.value && there.gradient.norm() < here.gradient.norm() / 2)) {
         w += std::exchange(step, 0) * direction;
         here = std::move(there);
       } else {  // to the lowest point of a parabola
@@ -126,10 +107,9 @@ class Newton {
   // The sums over one stretch of the rows.
   struct Block {
     Expansion expansion;
-    std::vector<Matrix> hessians;  // the upper triangle for each unit
+    std::vector<Matrix> hessians;  // an upper triangle for each of the pairs
   };
 
-  [[nodiscard]] bool Coupled() const { return units_.size() > 1; }
   [[nodiscard]] Weights Zeros() const { return Weights::Zero(units_.stride(), size_); }
 
   // A free intercept's part is what ChargeForIntercept adds.
@@ -148,29 +128,36 @@ class Newton {
     return std::nullopt;
   }
 
-  // The inverse Hessian times the gradient.
-  Weights Direction(const Weights& gradient) {
-    return history_.Solve(gradient, [&](Weights vector) {
-      const std::size_t members = std::min(team_.size(), units_.size());
-      team_.Run(members, [&](std::size_t member) {
-        const Share own = Share::Even(units_.size(), member, members);
-        for (std::size_t k = own.begin; k < own.end; ++k) {
-          const Eigen::VectorXd row = vector.row(k);
-          vector.row(k) = HessianOf(k).template selfadjointView<Eigen::Upper>().ldlt().solve(row);
-        }
-      });
-      // A softmax does not feel what all units share, and the penalty is least without it.
-      auto used = vector.topRows(units_.size());
-      if (Coupled()) used.rowwise() -= used.colwise().mean().eval();
-      return vector;
-    });
-  }
-
-  [[nodiscard]] Matrix HessianOf(std::size_t unit) const {
-    Matrix hessian = Matrix::Zero(size_, size_);
-    hessian.diagonal().head(penalised_).setOnes();
-    for (const Block& block : blocks_) hessian += block.hessians[unit];
-    return hessian;
+  // Solves hessian x = gradient, with the weights ordered unit by unit.
+  [[nodiscard]] Weights Direction(const Weights& gradient) const {
+    const auto units = static_cast<Eigen::Index>(units_.size());
+    Matrix hessian = Matrix::Zero(units * size_, units * size_);
+    const auto part = [&](Eigen::Index j, Eigen::Index k) {
+      return hessian.block(j * size_, k * size_, size_, size_);
+    };
+    for (std::size_t i = 0; const auto& [j, k] : pairs_) {
+      Matrix upper = Matrix::Zero(size_, size_);
+      for (const Block& block : blocks_) upper += block.hessians[i];
+      ++i;
+      part(j, j) += upper;
+      if (j == k) continue;
+      part(k, k) += upper;
+      part(j, k) -= Matrix(upper.selfadjointView<Eigen::Upper>());
+    }
+    for (Eigen::Index k = 0; k < units; ++k) part(k, k).diagonal().head(penalised_).array() += 1;
+    if (units > 1 && problem_.free_intercept) {
+      // A softmax does not feel a shift of all its intercepts. Curvature along that way keeps the
+      // system regular, and their sum at zero.
+      const auto intercepts = Eigen::seqN(size_ - 1, units, size_);
+      hessian(intercepts, intercepts).array() +=
+          hessian(intercepts, intercepts).trace() / static_cast<double>(units);
+    }
+    const Matrix by_unit = gradient.topRows(units).transpose();
+    const Eigen::VectorXd solution =
+        hessian.selfadjointView<Eigen::Upper>().ldlt().solve(by_unit.reshaped());
+    Weights direction = Zeros();
+    direction.topRows(units) = solution.reshaped(size_, units).transpose();
+    return direction;
   }
 
   void Write(const Weights& w, Head& head) const {
@@ -212,11 +199,9 @@ class Newton {
     return total;
   }
 
-  // The Hessian is kept from pass to pass, and mended for rows whose curvature has changed much.
   template <class Halted>
   void Add(Share rows, const Weights& w, Block& block, const Halted& halted) {
     constexpr std::size_t kRowsBetweenPolls = 1024;
-    const double slack = Coupled() ? 0.6 : 0.2;
     Expansion sum{0, Zeros()};
     const double* const biases = w.col(size_ - 1).data();
     double* const bias_gradients = sum.gradient.col(size_ - 1).data();
@@ -224,21 +209,29 @@ class Newton {
     auto curvatures = units_.MakeLanes();
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       if ((row - rows.begin) % kRowsBetweenPolls == 0 && halted()) break;
+      const double cost = problem_.CostOf(row);
+      if (cost == 0) continue;
       const Row x = problem_.design[row];
       units_.Dot(x, w.data(), 0, lanes);
       for (std::size_t k = 0; k < units_.size(); ++k) lanes[k] += bias_ * biases[k];
-      sum.value +=
-          units_.Differentiate(problem_.CostOf(row), problem_.TargetOf(row), lanes, curvatures);
-      if (Coupled() || lanes[0] != 0) units_.Add(x, lanes, sum.gradient.data());
-      for (std::size_t k = 0; k < units_.size(); ++k) {
-        bias_gradients[k] += bias_ * lanes[k];
-        double& kept = curvatures_[row * units_.size() + k];
-        if (std::abs(curvatures[k] - kept) <= slack * std::max(curvatures[k], kept)) continue;
-        AddSquare(x, curvatures[k] - kept, block.hessians[k]);
-        kept = curvatures[k];
-      }
+      sum.value += units_.Differentiate(cost, problem_.TargetOf(row), lanes, curvatures);
+      if (units_.size() > 1 || lanes[0] != 0) units_.Add(x, lanes, sum.gradient.data());
+      for (std::size_t k = 0; k < units_.size(); ++k) bias_gradients[k] += bias_ * lanes[k];
+      Mend(x, cost, curvatures.data(), &curvatures_[row * pairs_.size()], block);
     }
     block.expansion = std::move(sum);
+  }
+
+  // The Hessian is kept from pass to pass, and mended for rows whose curvature has changed much.
+  void Mend(const Row& x, double cost, const double* curvatures, double* kept, Block& block) const {
+    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+      const auto [j, k] = pairs_[i];
+      const double now = j == k ? curvatures[k] : curvatures[j] * curvatures[k] / cost;
+      const double change = now - kept[i];
+      if (std::abs(change) <= 0.2 * now + negligible_ * cost) continue;
+      AddSquare(x, change, block.hessians[i]);
+      kept[i] = now;
+    }
   }
 
   // hessian += factor x x'. Each input's column needs only the inputs up to itself.
@@ -267,21 +260,32 @@ class Newton {
   const Eigen::Index size_;       // the inputs, with the constant one
   const Eigen::Index penalised_;  // so many of those, from the first
   const double bias_;
-  std::vector<double> curvatures_;  // rows x units, as the Hessians have them
+  const double negligible_;  // a change of curvature, over the cost, that the penalty outweighs
+  const std::vector<Pair> pairs_;
+  std::vector<double> curvatures_;  // rows x pairs, as the Hessians have them
   std::vector<Block> blocks_;
-  StepHistory history_;
 };
 
 }  // namespace
 
-// Against the multiply-adds of a few dozen passes of ascent. A small problem is quick either way.
+// Compares the multiply-adds of the two solvers. A small problem is quick either way.
 bool SuitsNewton(const Convex& problem) {
+  if (problem.l1 || !std::visit([](const auto& loss) { return loss.Smooth(); }, problem.loss)) {
+    return false;
+  }
   const auto rows = static_cast<double>(problem.design.rows());
-  const auto width = static_cast<double>(problem.design.width());
   const double length = static_cast<double>(problem.design.entries()) / rows;
-  const double work = rows * length * length + width * width * width / 2;
-  return !problem.l1 && std::visit([](const auto& loss) { return loss.Smooth(); }, problem.loss) &&
-         work < 100 * rows * (length + 10) + 1e8;
+  double units = 1;     // that are solved for together
+  double passes = 100;  // of ascent, weighed by how much slower its multiply-adds are
+  if (std::holds_alternative<Softmax>(problem.loss)) {
+    units = static_cast<double>(problem.classes());
+    passes = std::sqrt(problem.MeanLoad());  // its vectors are full, so only long rows slow it
+  }
+  const double weights = units * static_cast<double>(problem.design.width());
+  const double work = rows * std::pow(units * length, 2) + std::pow(weights, 3) / 2;
+  constexpr double kMostCurvatures = 1 << 28;
+  if (units > 1 && rows * units * units / 2 > kMostCurvatures) return false;
+  return work < passes * rows * units * (length + 10) + 1e8 / (units * units);
 }
 
 std::vector<Outcome> SolveByNewton(const Convex& problem, Head& head, Team& team, Watch& watch) {

@@ -28,7 +28,9 @@ class SeparateUnits {
       : loss_(loss),
         classes_(problem.classes()),
         units_(units),
-        ops_(kernels::RowOps<kUnits>::ForThisCpu(problem.l1)) {}
+        ops_(kernels::RowOps<kUnits>::ForThisCpu(problem.l1)) {
+    if (problem.target == 0 && classes_ > 2) class_weights_ = problem.examples.class_weights;
+  }
 
   static constexpr std::size_t stride() { return kUnits; }
   [[nodiscard]] std::size_t first() const { return units_.begin; }
@@ -50,7 +52,7 @@ class SeparateUnits {
   double Differentiate(double c, float target, Lanes& sums, Lanes& curvatures) const {
     double value = 0;
     for (std::size_t k = 0; k < size(); ++k) {
-      const Local local = loss_.At(c, WantedOf(target, k), sums[k]);
+      const Local local = loss_.At(CostOf(c, target, k), WantedOf(target, k), sums[k]);
       value += local.value;
       sums[k] = local.slope;
       curvatures[k] = local.curvature;
@@ -62,7 +64,8 @@ class SeparateUnits {
   // coefficient does. The sums are replaced by the changes of the coefficients.
   void Step(double c, float target, double q, Lanes& sums, double* duals) const {
     for (std::size_t k = 0; k < size(); ++k) {
-      const double next = loss_.Step(c, WantedOf(target, k), sums[k], q, duals[k]);
+      const double next =
+          loss_.Step(CostOf(c, target, k), WantedOf(target, k), sums[k], q, duals[k]);
       sums[k] = next - duals[k];
       duals[k] = next;
     }
@@ -75,9 +78,10 @@ class SeparateUnits {
     bool rests = true;
     for (std::size_t k = 0; k < size(); ++k) {
       const double y = WantedOf(target, k);
-      primal[k] += loss_.Primal(c, y, sums[k]);
-      dual[k] += loss_.Dual(c, y, scales[k] * duals[k]);
-      rests &= loss_.Rests(c, y, sums[k], duals[k]);
+      const double own = CostOf(c, target, k);
+      primal[k] += loss_.Primal(own, y, sums[k]);
+      dual[k] += loss_.Dual(own, y, scales[k] * duals[k]);
+      rests &= loss_.Rests(own, y, sums[k], duals[k]);
     }
     return rests;
   }
@@ -87,8 +91,15 @@ class SeparateUnits {
     return Wanted(classes_, units_.begin + lane, target);
   }
 
+  // As in LIBLINEAR, a class has its weight against the rest, but not when it is among the rest.
+  [[nodiscard]] double CostOf(double c, float target, std::size_t lane) const {
+    if (class_weights_.empty() || c == 0 || WantedOf(target, lane) > 0) return c;
+    return c / class_weights_[static_cast<std::size_t>(target)];
+  }
+
   Loss loss_;
   std::size_t classes_;
+  std::span<const double> class_weights_;  // empty unless each class is against the rest
   Share units_;
   kernels::RowOps<kUnits> ops_;
 };
@@ -118,13 +129,10 @@ class SoftmaxUnits {
     ops_.add(x, factors, weights);
   }
 
-  // The second derivatives are the diagonal of the row's Hessian.
+  // The curvatures are c times the probabilities.
   double Differentiate(double c, float target, Lanes& sums, Lanes& curvatures) const {
     const double loss = Normalise(target, sums);
-    for (std::size_t k = 0; k < classes_; ++k) {
-      curvatures[k] = c * sums[k] * (1 - sums[k]);
-      sums[k] *= c;
-    }
+    for (std::size_t k = 0; k < classes_; ++k) curvatures[k] = sums[k] *= c;
     sums[static_cast<std::size_t>(target)] -= c;
     return c * loss;
   }

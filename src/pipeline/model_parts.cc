@@ -262,6 +262,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
   }
   if (!rows.weights && class_weights.empty()) return examples;
 
+  examples.class_weights.assign(class_weights.begin(), class_weights.end());
   examples.mean_weight = 0;
   examples.weights.reserve(rows.size());
   for (const std::size_t row : rows) {
