@@ -61,6 +61,8 @@ def contest(setup: Setup, data: Path, learner: str) -> tuple[float, list[str]]:
         return float((w * w).sum() / 2 + losses.sum())
 
     options: list[Word] = ["--learner", learner, "--scale", "none", "--bias", 0]
+    if learner == "logistic":
+        options += ["--multi-class", "ovr"]
     models = {solver: setup.scratch / f"peer{solver}" for solver in SOLVERS[learner]}
     rivals: list[list[Word]] = [
         ["liblinear-train", "-q", "-s", solver, data, path] for solver, path in models.items()
