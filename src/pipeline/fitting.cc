@@ -1,6 +1,7 @@
 #include "pipeline/fitting.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -72,6 +73,37 @@ std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder
   return notes;
 }
 
+// A model that goes on learning keeps its vocabulary. Without hashed inputs it cannot learn a new
+// word.
+std::vector<std::string> NotesOnNewWords(const InputEncoder& inputs, const Table& table,
+                                         const Rows& rows) {
+  std::vector<std::string> notes;
+  for (const InputRule& input : inputs.rules) {
+    const auto* text = std::get_if<TextRule>(&input.rule);
+    if (text == nullptr || text->factors.size() > text->terms.size() || text->shape.words == 0) {
+      continue;
+    }
+    const auto cells = AsText(table, *table.Find(input.column));
+    TermSplitter splitter({.words = 1});
+    std::size_t words = 0;
+    Strays unknown;
+    for (const std::size_t row : GlanceAt(rows, 1)) {
+      splitter.Split((*cells)[row], [&](std::string_view word) {
+        ++words;
+        if (text->InputsIn(word).empty()) unknown.Add(row, word);
+      });
+    }
+    if (unknown.count == 0) continue;
+    notes.push_back(fmt::format(
+        "{:.0f}% of the words of column {} are new, such as {}, and the model has no inputs to "
+        "learn "
+        "them with; train it anew, with --hash if more text is to come",
+        std::ceil(100 * static_cast<double>(unknown.count) / static_cast<double>(words)),
+        Quoted(input.column), Quoted(unknown.words[0])));
+  }
+  return notes;
+}
+
 Settings PreparationOf(TrainOptions options) {
   TrainOptions usual;
   Settings all = Values(options.text.Declare());
@@ -100,6 +132,7 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     for (TargetInfo& target : encoders_.info.targets) {
       target.errors.clear();  // they were of the old weights
     }
+    Doubt(NotesOnNewWords(encoders_.inputs, data.table, rows));
   } else {
     encoders_.habits = data.table.source().habits;
     encoders_.kernel_matrix = job.needs.kernel_matrix;

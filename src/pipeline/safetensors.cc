@@ -20,11 +20,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "tensors are copied as they lie");
 
 using Json = nlohmann::json;
-using Values = decltype(Tensor::values);
+using TensorValues = decltype(Tensor::values);
 
-// In the order of Values: the widest first. Tensors are written in this order, which aligns them.
-constexpr std::array<std::string_view, std::variant_size_v<Values>> kTypes = {"F64", "F32", "U32",
-                                                                              "U8"};
+// In the order of TensorValues: the widest first. Tensors are written in this order, which aligns
+// them.
+constexpr std::array<std::string_view, std::variant_size_v<TensorValues>> kTypes = {"F64", "F32",
+                                                                                    "U32", "U8"};
 
 constexpr std::size_t kMostBytes = 16'000'000'000;
 constexpr std::size_t kMostHeaderBytes = 100'000'000;  // that the format's other readers accept
@@ -50,7 +51,7 @@ std::string Checksum(std::string_view bytes) {
   return fmt::format("{:08x}", crc);
 }
 
-std::string_view BytesOf(const Values& values) {
+std::string_view BytesOf(const TensorValues& values) {
   return std::visit(
       [](const auto& all) {
         const auto bytes = std::as_bytes(std::span(all));
@@ -60,12 +61,12 @@ std::string_view BytesOf(const Values& values) {
 }
 
 template <std::size_t kIndex = 0>
-Values ValuesFrom(std::string_view type, std::size_t count, std::string_view bytes) {
+TensorValues ValuesFrom(std::string_view type, std::size_t count, std::string_view bytes) {
   if constexpr (kIndex == kTypes.size()) {
     Fail("a tensor has the unknown type {}", Quoted(type));
   } else {
     if (type != kTypes[kIndex]) return ValuesFrom<kIndex + 1>(type, count, bytes);
-    using T = std::variant_alternative_t<kIndex, Values>::value_type;
+    using T = std::variant_alternative_t<kIndex, TensorValues>::value_type;
     if (count * sizeof(T) != bytes.size()) Fail("a tensor's shape does not match its size");
     std::vector<T> values(count);
     if (count > 0) std::memcpy(values.data(), bytes.data(), bytes.size());

@@ -12,6 +12,7 @@
 #include "pipeline/series.h"
 #include "pipeline/stream.h"
 #include "pipeline/training.h"
+#include "pipeline/unused_options.h"
 
 namespace lamella {
 namespace {
@@ -34,6 +35,7 @@ Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
 Trained WithNotes(const Job& job, Trained trained) {
   std::vector<std::string>& notes = trained.notes = trained.source.notes;
   Append(notes, job.notes);
+  Append(notes, NotesOnUnusedOptions(job, trained.model.info()));
   trained.doubts = job.doubts;
   if (job.checkpoints && job.checkpoints->fault()) {
     notes.push_back("went on after a checkpoint failed: " + *job.checkpoints->fault());

@@ -15,10 +15,13 @@
 namespace lamella {
 namespace {
 
-std::string WhyItStopped(const FitReport& fit) {
+std::string WhyItStopped(const Trained& trained) {
+  const FitReport& fit = trained.fit;
+  const bool validated = trained.validation && fit.kept_epoch > 0;
   const std::map<StopReason, std::string_view> reasons = {
       {StopReason::kEpochs, "all that were planned"},
-      {StopReason::kEarlyStopping, "as the validation loss no longer improved"},
+      {StopReason::kEarlyStopping, validated ? "as the validation loss no longer improved"
+                                             : "as the training loss no longer improved"},
       {StopReason::kSmallError, "as the training loss was below --stop-error"},
       {StopReason::kNoChange, "as the training loss no longer changed"},
       {StopReason::kSeparated, "as it had separated the rows: the last had no mistake"},
@@ -205,7 +208,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
                            Count(model.training_rows, UnitOf(model)), trained.fit.seconds));
-  text += Line("Stopped", WhyItStopped(trained.fit) + Mistakes(model)) +
+  text += Line("Stopped", WhyItStopped(trained) + Mistakes(model)) +
           RestartsLine(trained.restarts) + ThresholdLines(model);
   if (trained.progressive) {
     text += Line("Scored",
