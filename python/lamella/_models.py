@@ -59,7 +59,7 @@ def join(estimators: Iterable[Joined]) -> Joined:
     """One estimator that predicts the mean of several, each by its share of their training rows.
 
     They must be fitted and of one kind, with the same columns, targets and classes. Targets are
-    told apart by their names, so arrays without names are taken for the same target.
+    told apart by their names, so an array without a name is taken for the others' target.
     """
     members = list(estimators)
     if not members or not all(isinstance(member, Estimator) for member in members):

@@ -304,10 +304,12 @@ double AucAboveChance(const ClassScores& scores, double rows) {
 }
 
 bool HasRareClass(std::span<const double> class_weights) {
-  constexpr double kImbalance = 3;
+  constexpr double kImbalance = 4;
   const double commonest = class_weights.empty() ? 0 : std::ranges::max(class_weights);
-  return std::ranges::any_of(
-      class_weights, [&](double weight) { return weight > 0 && kImbalance * weight <= commonest; });
+  const auto is_rare = [&](double weight) {
+    return weight > 0 && kImbalance * weight <= commonest;
+  };
+  return 2 * commonest >= Total(class_weights) && std::ranges::any_of(class_weights, is_rare);
 }
 
 RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual) {

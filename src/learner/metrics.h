@@ -128,8 +128,8 @@ double AucErrorByChance(const ClassScores& scores, double rows);
 // How many of those standard errors the AUC lies above 0.5.
 double AucAboveChance(const ClassScores& scores, double rows);
 
-// Whether one class has at least three times the weight of another that occurs. Accuracy then says
-// little, because ignoring the rare class costs hardly any.
+// Whether one class has at least half of the weight, and four times that of another that occurs.
+// Accuracy then says little, because ignoring the rare class costs hardly any.
 bool HasRareClass(std::span<const double> class_weights);
 
 // A single prediction stands for every row.

@@ -91,16 +91,14 @@ Rows RunsOfRows(const Rows& rows, std::size_t most) {
   return runs;
 }
 
-// How much these pairs differ in the target, as a share of `usual`. Nothing unless that is small,
-// and the pairs are too many for it to be luck.
-std::optional<double> IfSimilar(const RankedColumn& target, const RowPairs& pairs, double usual) {
+// How much these pairs differ in the target, as a share of `usual`. Nothing unless that is below
+// `limit`, and the pairs are too many for it to be luck.
+std::optional<double> IfSimilar(const RankedColumn& target, const RowPairs& pairs, double usual,
+                                double limit = kSimilar) {
   constexpr double kLeastEvidence = 15;  // the sum of the differences that chance would give
-  const double difference = target.MeanDifference(pairs);
-  if (usual * static_cast<double>(pairs.size()) < kLeastEvidence ||
-      difference >= kSimilar * usual) {
-    return std::nullopt;
-  }
-  return difference / usual;
+  if (usual * static_cast<double>(pairs.size()) < kLeastEvidence) return std::nullopt;
+  const double share = target.MeanDifference(pairs) / usual;
+  return share < limit ? std::optional(share) : std::nullopt;
 }
 
 std::string PerCent(double share) { return fmt::format("{:.0f}%", std::ceil(100 * share)); }
@@ -147,8 +145,9 @@ std::optional<std::string> SeriesByDate(const RankedSample& sample, std::size_t 
 // anything. Over four times the distance a random walk moves twice as far, while noise moves no
 // further, and a smooth or sorted target four times as far.
 std::optional<double> IfRandomWalk(const RankedColumn& target, const RankedColumn& order) {
-  const std::optional<double> share = IfSimilar(target, order.Neighbours(), target.by_chance());
-  if (!share || *share > kSimilar / 2 || target.categorical()) return std::nullopt;
+  const std::optional<double> share =
+      IfSimilar(target, order.Neighbours(), target.by_chance(), kSimilar / 2);
+  if (!share || target.categorical()) return std::nullopt;
   const double step = *share * target.by_chance();
   const double four_steps = target.MeanDifference(order.Neighbours(4));
   const double sixteen_steps = target.MeanDifference(order.Neighbours(16));

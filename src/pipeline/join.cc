@@ -59,18 +59,29 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
 
-// What models that were trained apart must have in common, so that their mean answers one question.
-void RequireSameAim(const ModelInfo& a, const ModelInfo& b) {
-  for (std::size_t i = 0; i < a.targets.size(); ++i) {
-    const TargetInfo& one = a.targets[i];
-    const TargetInfo& other = b.targets[i];
-    if (Folded(one.name) != Folded(other.name)) {
-      Fail("models can be joined only if they have the same target, and these predict {} and {}",
-           Quoted(one.name), Quoted(other.name));
-    }
-    if (one.threshold.has_value() != other.threshold.has_value()) {
+// The labels of an array or of a LIBSVM file have no name of their own, so they get a general one.
+bool IsUnnamed(const ModelInfo& model, std::size_t target) {
+  const std::string number = model.targets.size() > 1 ? fmt::format("_{}", target + 1) : "";
+  const std::string& name = model.targets[target].name;
+  return name == "target" + number || name == kLabelColumn + number;
+}
+
+// Models that were trained apart must agree on each target, so that their mean answers one
+// question.
+void RequireSameTarget(std::span<const Model> models, std::size_t target) {
+  const TargetInfo& first = models[0].info().targets[target];
+  std::string name;
+  for (const Model& model : models) {
+    const TargetInfo& own = model.info().targets[target];
+    if (own.threshold.has_value() != first.threshold.has_value()) {
       Fail("models can be joined only if all or none of them have a threshold for {}",
-           Quoted(one.name));
+           Quoted(first.name));
+    }
+    if (IsUnnamed(model.info(), target)) continue;
+    if (name.empty()) name = own.name;
+    if (Folded(own.name) != Folded(name)) {
+      Fail("models can be joined only if they have the same target, and these predict {} and {}",
+           Quoted(name), Quoted(own.name));
     }
   }
 }
@@ -90,15 +101,15 @@ void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
   }
 }
 
-// How far a member's mean target in training lies from that of all the members, beyond what chance
-// would give. Their mean prediction may be off by so much for rows like that member's.
+// How far a member's mean target in training lies from that of all the members, unless chance
+// could explain it. Their mean prediction may be off by so much for rows like that member's.
 double OffsetOf(const ModelParts& member, std::size_t index, double joint_mean) {
   constexpr double kStandardErrors = 3;
   const TargetEncoder& target = member.targets[index];
   const double by_chance = kStandardErrors * target.scaler.scale /
                            std::sqrt(static_cast<double>(member.info.training_rows));
   const double offset = target.baseline[0] - joint_mean;
-  return offset - std::clamp(offset, -by_chance, by_chance);
+  return std::abs(offset) > by_chance ? offset : 0;
 }
 
 // The quantiles of all the members' held-out errors together. There are none unless each has some.
@@ -224,7 +235,7 @@ Model Model::Join(std::span<const Model> members) {
     rows += own.training_rows;
   }
   Model joined(Flattened(members, weights, rows));
-  for (const Model& member : members) RequireSameAim(members[0].info(), member.info());
+  for (std::size_t i = 0; i < joined.info().targets.size(); ++i) RequireSameTarget(members, i);
   return joined;
 }
 
