@@ -170,9 +170,8 @@ class KernelMachine(Estimator):
         if not self._is_plain_array(features):
             return False
         matrix, classifies = features.numbers(), isinstance(self, Classifier)
-        target = (
-            _targets.labels(np.ravel(y)).codes if classifies else _targets.quantity(np.ravel(y))
-        )
+        y = np.asarray(y).ravel()
+        target = _targets.labels(y).codes if classifies else _targets.quantity(y)
         weights = _targets.weights(1 if sample_weight is None else sample_weight, features.rows)
 
         def trial(scale: bool, training: Array, test: Array) -> Array:

@@ -53,7 +53,7 @@ class Classifier(ClassifierMixin, Estimator):
         job = super()._job(X, y, sample_weight, groups)
         balanced = job.settings.get("class-weight") == "balanced"
         if balanced and self._balances_by_count and sample_weight is not None:
-            counts = np.bincount(_targets.labels(np.ravel(y)).codes)
+            counts = np.bincount(_targets.labels(np.asarray(y).ravel()).codes)
             weights = zip(job.labels[0], counts.mean() / counts, strict=True)
             job.settings["class-weight"] = join_list(f"{name}={x}" for name, x in weights)
         return job

@@ -116,7 +116,8 @@ struct FitContext {
   // What a fit leaves for the next, which has the same Examples, and differs only in
   // SearchSpace::path.
   std::any* warmth = nullptr;
-  const Tracing* tracing = nullptr;  // only if the learner traces
+  const Tracing* tracing = nullptr;       // only if the learner traces
+  std::span<const double> class_weights;  // which the rows' weights already include, or none
 };
 
 // What a learner asks of the pipeline.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "base/bind.h"
@@ -10,6 +11,11 @@
 
 namespace lamella::linear {
 namespace {
+
+Tensors RecordsOf(double objective, double gap) {
+  return {{kObjective, VectorTensor(std::vector{objective})},
+          {kGap, VectorTensor(std::vector{gap})}};
+}
 
 Head Solve(const Convex& problem, Team& team, Watch& watch, FitReport& report) {
   const std::size_t units = UnitsFor(problem.classes());
@@ -26,8 +32,45 @@ Head Solve(const Convex& problem, Team& team, Watch& watch, FitReport& report) {
     gap = std::max(gap, outcome.gap);
   }
   if (!std::isfinite(objective)) Fail("the objective overflows; scale the inputs, or lower --cost");
-  head.records = {{kObjective, VectorTensor(std::vector{objective})},
-                  {kGap, VectorTensor(std::vector{gap})}};
+  head.records = RecordsOf(objective, gap);
+  return head;
+}
+
+// The targets and weights of one class against the rest. As in LIBLINEAR, the rest do not have the
+// weights of their own classes. The inputs stay in the problem's Design.
+Examples AgainstTheRest(const Convex& problem, std::size_t own,
+                        std::span<const double> class_weights) {
+  const Examples& all = problem.examples;
+  Examples binary{.inputs = {.shape = all.inputs.shape, .rows = all.rows()}, .classes = {2}};
+  for (std::size_t row = 0; row < all.rows(); ++row) {
+    const auto label = static_cast<std::size_t>(problem.TargetOf(row));
+    const double weight = all.Weight(row);
+    binary.targets.push_back(label == own ? 1 : 0);
+    binary.weights.push_back(label == own || weight == 0 ? weight : weight / class_weights[label]);
+  }
+  return binary;
+}
+
+// With class weights, a row has another cost in each unit, so the units cannot share a problem.
+Head SolveClassByClass(const Convex& problem, std::span<const double> class_weights, Team& team,
+                       Watch& watch, FitReport& report) {
+  const std::size_t classes = problem.classes();
+  Head head{classes, std::vector<float>(problem.design.width() * classes)};
+  double objective = 0;
+  double gap = 0;
+  for (std::size_t k = 0; k < classes; ++k) {
+    const Examples binary = AgainstTheRest(problem, k, class_weights);
+    const Head unit =
+        Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
+               problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
+              team, watch, report);
+    for (std::size_t i = 0; i < unit.weights.size(); ++i)
+      head.weights[i * classes + k] = unit.weights[i];
+    head.biases.push_back(unit.biases[0]);
+    objective += ValuesOf<double>(unit.records, kObjective)[0];
+    gap = std::max(gap, ValuesOf<double>(unit.records, kGap)[0]);
+  }
+  head.records = RecordsOf(objective, gap);
   return head;
 }
 
@@ -106,7 +149,10 @@ class ConvexLearner : public BatchLearner {
                            .tolerance = tolerance_,
                            .epochs = epochs_,
                            .seed = context.seed};
-      heads.push_back(Solve(problem, context.team, watch, report));
+      const bool by_class = !logistic_ && context.class_weights.size() > 2;
+      heads.push_back(
+          by_class ? SolveClassByClass(problem, context.class_weights, context.team, watch, report)
+                   : Solve(problem, context.team, watch, report));
     }
     return {MakePredictor(std::move(heads), {.link = link_}),
             Values(ConvexLearner(*this).Declare()), report};

@@ -432,12 +432,13 @@ Fitted Fitting::LearnAtOnce(const Attempt& attempt) const {
       [&](std::span<const std::string> names) { trace.emplace(job_.options.trace, names, false); },
       [&](int epoch, std::span<const double> values) { trace->Add(epoch, std::nullopt, values); }};
   const Stopwatch clock;
-  Fitted fitted = dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
-                                                                               : *job_.learner)
-                      .Fit(training_, validation,
-                           {attempt.seed, attempt.seconds, job_.team, folds, attempt.by_folds,
-                            checkpoint, job_.needs.sizes_itself ? job_.members : std::nullopt,
-                            attempt.warmth, job_.options.trace.empty() ? nullptr : &tracing});
+  Fitted fitted =
+      dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
+                                                                   : *job_.learner)
+          .Fit(training_, validation,
+               {attempt.seed, attempt.seconds, job_.team, folds, attempt.by_folds, checkpoint,
+                job_.needs.sizes_itself ? job_.members : std::nullopt, attempt.warmth,
+                job_.options.trace.empty() ? nullptr : &tracing, class_weights_});
   fitted.report.seconds = clock.Seconds();
   if (trace) trace->Commit();
   return fitted;

@@ -91,7 +91,7 @@ def test_a_given_gamma_applies_to_an_array_as_it_is(name, given, form, weighted)
     X, y = bundled("iris")
     X, weights = X[50:] - 3, weights_for(y[50:], weighted)
     X, y = form(X), y[50:]
-    given = given | {"tol": 1e-7} | ({} if name.startswith("SV") else {"nu": 0.4})
+    given = given | {"tol": 1e-7} | ({} if name.startswith("SV") else {"nu": 0.413})
     ours = getattr(lamella, name)(**given).fit(X, y, weights)
     theirs = getattr(svm, name)(**given).fit(X, y, weights)
     method = "predict" if name.endswith("R") else "decision_function"
