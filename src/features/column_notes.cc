@@ -29,20 +29,32 @@ bool IsAllNines(double value) {
   return digits.size() > 1 && digits.find_first_not_of("-.9") == std::string::npos;
 }
 
-// `nearest` and `farthest` are the ends of the column's other values.
-bool IsFarFromTheRest(double value, double nearest, double farthest) {
-  const double distance = std::abs(value - nearest);
-  const double range = std::abs(farthest - nearest);
+// Of the values between the two ends of `whole`. Each end may be a sentinel.
+Extent InnerExtent(const NumberColumn& column, const Rows& rows, const Extent& whole) {
+  Extent inner;
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    if (!(value > whole.low && value < whole.high)) continue;
+    inner.low = std::min(inner.low, value);
+    inner.high = std::max(inner.high, value);
+  }
+  return inner;
+}
+
+bool IsFarFrom(double value, const Extent& others) {
+  if (others.low > others.high) return false;
+  const double distance = std::max(others.low - value, value - others.high);
+  const double range = others.high - others.low;
   if (!IsAllNines(value)) return value != 0 && range > 0 && distance > 10 * range;
-  return distance > range || (value <= -99 && nearest >= 0);
+  return distance > range || (value <= -99 && others.low >= 0);
 }
 
 // Among a few distinct values, one that lies apart is no surprise unless it is all nines.
-bool RecursAmongOthers(const NumberColumn& column, double value) {
+bool RecursAmongOthers(const NumberColumn& column, const Rows& rows, double value) {
   const std::size_t wanted = IsAllNines(value) ? 0 : Census::kFewNumbers;
   std::size_t count = 0;
   std::set<double> others;
-  for (std::size_t row = 0; row < column.values.size(); ++row) {
+  for (const std::size_t row : rows) {
     const double cell = column.values[row];
     count += cell == value ? 1 : 0;
     if (cell != value && std::isfinite(cell) && others.size() < wanted) others.insert(cell);
@@ -125,16 +137,16 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
   return std::nullopt;
 }
 
-std::optional<double> FindSentinel(const NumberColumn& column, const Extent& extent) {
-  // Both ends are left out of the others, since each may have a sentinel.
-  if (extent.second_lowest > extent.second_highest) return std::nullopt;
-  if (IsFarFromTheRest(extent.low, extent.second_lowest, extent.second_highest) &&
-      RecursAmongOthers(column, extent.low)) {
-    return extent.low;
-  }
-  if (IsFarFromTheRest(extent.high, extent.second_highest, extent.second_lowest) &&
-      RecursAmongOthers(column, extent.high)) {
-    return extent.high;
+std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
+                                   const Extent& extent) {
+  // A value that is not far from a sample is not far from all the rows, which spares most columns.
+  constexpr std::size_t kRowsInSample = 200;
+  const Extent sampled = InnerExtent(column, rows.Sample(kRowsInSample), extent);
+  for (const double end : {extent.low, extent.high}) {
+    if ((IsAllNines(end) || IsFarFrom(end, sampled)) &&
+        IsFarFrom(end, InnerExtent(column, rows, extent)) && RecursAmongOthers(column, rows, end)) {
+      return end;
+    }
   }
   return std::nullopt;
 }

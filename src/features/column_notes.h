@@ -24,7 +24,9 @@ std::optional<std::string> NoteOnMerges(const std::string& name, const TextColum
 std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const TextColumn& column);
 
 // A value such as -999, which recurs far from all the others and may stand for a missing one.
-std::optional<double> FindSentinel(const NumberColumn& column, const Extent& extent);
+// `extent` is of those rows.
+std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
+                                   const Extent& extent);
 std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
 
 }  // namespace lamella

@@ -167,17 +167,12 @@ void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows
   Extent own = *this;  // in registers
   for (const std::size_t row : rows) {
     const double value = column.values[row];
-    if (!std::isfinite(value)) {
+    if (std::isfinite(value)) {
+      own.low = std::min(own.low, value);
+      own.high = std::max(own.high, value);
+    } else {
       ++own.gaps;
-      continue;
     }
-    // The selections keep a column of two values, such as 0 and 1, free of unpredictable branches.
-    own.second_lowest = std::min(own.second_lowest,
-                                 value == own.low ? own.second_lowest : std::max(own.low, value));
-    own.second_highest = std::max(
-        own.second_highest, value == own.high ? own.second_highest : std::min(own.high, value));
-    own.low = std::min(own.low, value);
-    own.high = std::max(own.high, value);
   }
   *this = own;
 }

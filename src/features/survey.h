@@ -16,8 +16,6 @@ struct Extent {
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
   std::size_t gaps = 0;
-  double second_lowest = std::numeric_limits<double>::infinity();  // among the distinct values
-  double second_highest = -std::numeric_limits<double>::infinity();
 
   void Add(const NumberColumn& column, std::span<const std::uint32_t> rows);
 };

@@ -56,7 +56,7 @@ std::vector<std::string> UsualSpellings(std::string_view level) {
     all.push_back(WithCapitals(tidied, capitals));
   }
   for (std::size_t i = 0, count = all.size(); i < count; ++i) all.push_back(Decomposed(all[i]));
-  Append(all, {" " + own, own + " "});
+  Append(all, {" " + own, own + " ", tidied + "."});
   if (const std::optional<double> value = LevelValue(level)) {
     Append(all, {Spelled(*value), fmt::format("{:#}", *value)});
   }

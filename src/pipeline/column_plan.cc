@@ -236,9 +236,9 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
       const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
       Extent extent;
       extent.Add(numbers, rows.indices);
-      sentinel = FindSentinel(numbers, extent);
+      sentinel = FindSentinel(numbers, rows, extent);
     } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
-      sentinel = FindSentinel(*numbers, *extents[column - table.columns().data()]);
+      sentinel = FindSentinel(*numbers, rows, *extents[column - table.columns().data()]);
     }
     if (sentinel) names[*sentinel].push_back(info.name);
   }
