@@ -67,7 +67,7 @@ class DescentEstimator(Estimator):
         settings = super()._settings(features)
         if not isinstance(self.alpha, numbers.Real):
             raise ValueError("alpha must be a number")
-        if isinstance(self.n_iter_no_change, numbers.Integral) and self.n_iter_no_change > 0:
+        if isinstance(self.n_iter_no_change, int | np.integer) and self.n_iter_no_change > 0:
             # scikit-learn allows so many epochs without improvement, and stops after the next.
             settings["patience"] = str(int(self.n_iter_no_change) + 1)
         settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
