@@ -101,3 +101,12 @@ def test_a_replaced_file_keeps_its_mode_and_owner(words: tuple[object, ...], mod
     assert after.st_size > before.st_size
     assert stat.S_IMODE(after.st_mode) == mode
     assert (after.st_uid, after.st_gid) == (before.st_uid, before.st_gid)
+
+
+def test_a_c_export_refuses_to_compile_where_missing_values_would_be_lost() -> None:
+    lamella("export", "m", "-o", "m.c")
+    check = ["cc", "-fsyntax-only", "m.c"]
+    subprocess.run(check, check=True)
+    done = subprocess.run([*check, "-ffast-math"], capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "without -ffast-math" in done.stderr

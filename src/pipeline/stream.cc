@@ -101,6 +101,7 @@ class Streaming {
       fingerprint_.Add(examples_);
       fingerprint_.AddAll(fitting_->class_weights());
       stop = run_->Resume(*job_.checkpoints->Begin(fingerprint_));
+      if (stop) EncodeWithoutLearning();
     }
     for (bool first = true; !stop; first = false) {
       const Surprises so_far = surprises_;
@@ -111,6 +112,15 @@ class Streaming {
     }
     spool_.reset();
     return *stop;
+  }
+
+  // The model's ranges and the notes come from encoding each row, and no checkpoint holds them. A
+  // run that had ended makes no pass that would find them again.
+  void EncodeWithoutLearning() {
+    spool_->Rewind(std::nullopt);
+    while (const std::optional<Chunk> chunk = NextOf(*spool_)) {
+      fitting_->EncodeChunk(chunk->table, chunk->rows, job_.team, surprises_);
+    }
   }
 
   // Fits the encoders, and starts the run.
