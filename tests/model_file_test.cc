@@ -40,7 +40,7 @@ TEST(ModelFile, IsRefusedWhenItsPartsDisagree) {
   const auto message = [&](const std::function<void(Safetensors&)>& change) {
     return MessageOf([&] { return Model::FromBytes(Changed(bytes, change)); });
   };
-  EXPECT_THAT(message([](auto& f) { f.metadata["format_version"] = "2"; }),
+  EXPECT_THAT(message([](auto& f) { f.metadata["format_version"] = "3"; }),
               HasSubstr("upgrade Lamella"));
   EXPECT_THAT(message([](auto& f) { f.metadata["learner"] = "other"; }), HasSubstr("no learner"));
   EXPECT_THAT(message([](auto& f) { f.metadata["schema"] = "[]"; }), HasSubstr("malformed"));

@@ -81,6 +81,13 @@ def test_a_long_tail_a_rare_flag_and_a_recurring_value_are_data(seed):
     assert train(write("tails.csv", rows, "tail,flag,recurring,y")) == []
 
 
+@pytest.mark.parametrize("flags", [(0, 1), ("usual", "holiday")])
+def test_rare_huge_targets_that_an_input_explains_are_learned(flags):
+    rows = [[x, flags[i < 4], y + 1000 * (i < 4)] for i, (x, y) in enumerate(line())]
+    assert train(write("events.csv", rows, "x,event,y"), "--cost", 1000) == []
+    assert rmse("events.csv") < 0.5
+
+
 def test_a_rare_class_keeps_the_outliers_that_tell_it():
     rows = [[x, "usual"] for x, _ in line()] + [[100 + i, "fraud"] for i in range(4)]
     assert train(write("fraud.csv", rows), learner="logistic") == []

@@ -71,6 +71,8 @@ def read(column: Any, *, as_codes: bool = False) -> Array | Coded:
 
 def has_long_integers(column: Any) -> bool:
     """Whether its first cells are integers with more digits than a float holds, as ids may be."""
+    if isinstance(column, Coded):
+        return False
     kind = column.dtype if hasattr(column, "dtype") else column.type
     if not str(kind).lower().startswith(("int64", "uint64")):
         return False

@@ -14,7 +14,6 @@
 #include "data/reader.h"
 #include "data/units.h"
 #include "features/examples.h"
-#include "features/extreme_targets.h"
 #include "features/levels.h"
 #include "features/spellings.h"
 #include "features/surprises.h"
@@ -148,13 +147,6 @@ std::optional<std::string> NoteOnGuessedClasses(const TargetEncoder& target) {
       classes.size(), Quoted(target.column));
 }
 
-std::vector<Weighted> WeightedValues(const TargetValues& values, const Rows& rows) {
-  std::vector<Weighted> weighted;
-  weighted.reserve(rows.size());
-  for (const std::size_t row : rows) weighted.push_back({values[row], rows.Weight(row)});
-  return weighted;
-}
-
 }  // namespace
 
 Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
@@ -257,7 +249,9 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
                         bool resist_outliers, bool centre) {
   if (one_class) return;
   if (classes.empty()) {
-    std::vector<Weighted> weighted = WeightedValues(values, training);
+    std::vector<Weighted> weighted;
+    weighted.reserve(training.size());
+    for (const std::size_t row : training) weighted.push_back({values[row], training.Weight(row)});
     const Scaler standard = StandardScaler(weighted);
     baseline = {standard.centre};
     const Scaler fitted = resist_outliers ? ResistantScaler(weighted) : standard;
@@ -272,21 +266,6 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
     total += training.Weight(row);
   }
   for (double& share : baseline) share /= total;
-}
-
-std::optional<std::string> TargetEncoder::DiscountExtremes(const TargetValues& values,
-                                                           const Rows& training, bool scale) {
-  if (!classes.empty()) return std::nullopt;
-  const auto extremes = ExtremeTargets::Find(WeightedValues(values, training));
-  if (!extremes) return std::nullopt;
-  spread = extremes->scaler.scale;
-  if (scale) scaler = extremes->scaler;
-  return fmt::format(
-      "a few extreme values, such as {:g}, make most of the variance of the target {}, so errors "
-      "beyond {:.3g} count in proportion to their size (the Huber loss); --loss squared counts "
-      "them "
-      "in full",
-      extremes->farthest, Quoted(column), extremes->huber_threshold);
 }
 
 TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string> missing) const {

@@ -80,11 +80,6 @@ struct TargetEncoder {
   void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers,
            bool centre);
 
-  // After Fit, for a learner with the Huber loss. If a few values are extreme, it scales by the
-  // others, and returns a note that says so.
-  std::optional<std::string> DiscountExtremes(const TargetValues& values, const Rows& training,
-                                              bool scale);
-
   // `missing` adds to the spellings of a gap that the table was read with.
   [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;
 

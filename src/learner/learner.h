@@ -141,7 +141,6 @@ struct Needs {
   bool through_origin = false;  // it has no bias, and centring the inputs would bring one back
   bool distances = false;       // even an input that never varied in training sets a new row apart
   bool resists_outliers = false;     // its loss does, and so must the scale of a quantity
-  bool huber_loss = false;           // it has that loss for ExtremeTargets, and needs their scale
   std::size_t most_terms = 250'000;  // of a column of text, by default
   std::size_t most_levels = 1000;    // of a category: the heaviest
 };

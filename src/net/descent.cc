@@ -34,13 +34,12 @@ constexpr double kWorkInRound = 8e9;
 constexpr double kLongLimit = 10;
 
 // The loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge target.
-double LossOfZeros(const Outputs& outputs, const Examples& examples) {
+double LossOfZeros(const Examples& examples) {
   double loss = 0;
   for (std::size_t target = 0; target < examples.classes.size(); ++target) {
     if (examples.classes[target] > 0) continue;
     for (std::size_t row = 0; row < examples.rows(); ++row) {
-      loss += examples.RelativeWeight(row) *
-              outputs.heads()[target].SquaredLoss(examples.TargetsOf(row)[target]);
+      loss += examples.RelativeWeight(row) * std::pow(examples.TargetsOf(row)[target], 2) / 2;
     }
   }
   return loss / static_cast<double>(examples.rows());
@@ -93,8 +92,7 @@ class Descent {
     if (!held_out.empty()) {
       held_out_.emplace(cohorts, validation != nullptr ? *validation : training, held_out);
     }
-    stopping_.emplace(options_,
-                      std::max(ProbeLoss(), LossOfZeros(cohorts[0].net.outputs(), training)));
+    stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
     set_up_seconds_ = clock_.Seconds();
   }

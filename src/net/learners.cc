@@ -98,7 +98,6 @@ class NetLearner : public BatchLearner {
             .linear = options_.embedding == 0 && options_.net.empty() &&
                       (options_.activation == Activation::kLinear ||
                        (options_.hidden && options_.hidden->empty() && options_.grow == 0)),
-            .huber_loss = !options_.loss,
             .most_terms = options_.autoencode ? 1000U : 20'000U,
             .most_levels = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels};
   }
@@ -143,7 +142,6 @@ class NetLearner : public BatchLearner {
     std::vector<Breed> breeds = MakeBreeds(options, shape, training.classes, knots);
     for (Breed& breed : breeds) {
       breed.network.outputs().FitRanges(training);
-      if (!options.loss) breed.network.outputs().FitHuberThresholds(given);
       breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
     }
     RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),

@@ -75,7 +75,7 @@ std::vector<Option> Options::Declare() {
                   {"cross-entropy", Loss::kCrossEntropy},
                   {"squared", Loss::kSquared}},
                  "Auto is cross-entropy for classes on softmax or sigmoid outputs, and otherwise "
-                 "squared, or Huber's for a target with a few extreme values."),
+                 "squared."),
       BindNumber(
           "slope-weight", slope_weight, AtLeast(0),
           "The weight in the loss of each error in --slopes, beside 1 for the values'. Auto is 1."),

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/fail.h"
-#include "features/extreme_targets.h"
 
 namespace lamella::net {
 namespace {
@@ -92,8 +91,8 @@ float SeparateUnits(const Head& head, const Stretch<float>& units, float target,
     const float output = Activate(head.activation, sum);
     const float error = output - wanted;
     if (head.loss == Loss::kSquared) {
-      loss += head.SquaredLoss(error);
-      units[k] = scale * head.ClippedError(error) * Slope(head.activation, output);
+      loss += error * error / 2;
+      units[k] = scale * error * Slope(head.activation, output);
     } else {  // -t log o - (1 - t) log(1 - o), in a form that cannot overflow
       loss += std::max(sum, 0.0F) - wanted * sum + std::log1p(std::exp(-std::abs(sum)));
       units[k] = scale * error;
@@ -189,22 +188,6 @@ void Outputs::FitRanges(const Examples& training) {
     if (low >= Off(head) && high <= 1) continue;
     head.scale = high > low ? (high - low) / (1 - Off(head) - 2 * kMargin) : 1;
     head.offset = low - head.scale * (Off(head) + kMargin);
-  }
-}
-
-void Outputs::FitHuberThresholds(const Examples& training) {
-  for (std::size_t target = 0; target < heads_.size(); ++target) {
-    Head& head = heads_[target];
-    if (head.classes > 0 || head.copies > 0 || head.activation != kLinear) continue;
-    std::vector<Weighted> values;
-    values.reserve(training.rows());
-    for (std::size_t row = 0; row < training.rows(); ++row) {
-      const double weight = training.Weight(row);
-      if (weight > 0) values.push_back({training.TargetsOf(row)[target], weight});
-    }
-    if (const auto extremes = ExtremeTargets::Find(values)) {
-      head.huber_threshold = static_cast<float>(extremes->huber_threshold);
-    }
   }
 }
 

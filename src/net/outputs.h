@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,17 +24,6 @@ struct Head {
   float smoothing = 0;
   std::vector<float> shares;
   std::size_t copies = 0;  // in an autoencoder: the inputs, each of which has a unit
-
-  // An error beyond this adds to the squared loss only in proportion to its size.
-  float huber_threshold = std::numeric_limits<float>::infinity();
-
-  [[nodiscard]] float ClippedError(float error) const {
-    return std::clamp(error, -huber_threshold, huber_threshold);
-  }
-  [[nodiscard]] float SquaredLoss(float error) const {
-    const float clipped = ClippedError(error);
-    return clipped * (error - clipped / 2);
-  }
 
   // Of an output that is no softmax, by its sum.
   struct Derivatives {
@@ -67,9 +54,6 @@ class Outputs {
 
   // Sets offset and scale for each number that has training targets beyond its unit's range.
   void FitRanges(const Examples& training);
-
-  // Gives the Huber loss to each regression target that has a few extreme values.
-  void FitHuberThresholds(const Examples& training);
 
   // From here on, the derivatives of a softmax's cross-entropy are for labels that give up this
   // share to all the classes, each by its part of the rows. Equal parts would swamp a rare class.

@@ -157,7 +157,6 @@ class RecurrentLearner : public BatchLearner {
             .folds = learns,
             .resumes = true,
             .remembers = true,
-            .huber_loss = !options_.net.loss,
             .most_terms = 1000};
   }
 
@@ -178,7 +177,6 @@ class RecurrentLearner : public BatchLearner {
     IfAuto(options.label_smoothing, options.calibrate && holds_out ? 0.1 : 0);
     std::unique_ptr<Recurrent> net = NetOf(cell, training.inputs.shape, training.classes);
     net->outputs().FitRanges(training);
-    if (!options.loss) net->outputs().FitHuberThresholds(training);
     net->outputs().SmoothLabels(*options.label_smoothing, training);
 
     std::vector<Floats> members;

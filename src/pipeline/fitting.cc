@@ -147,7 +147,6 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
   outliers_ = FindOutliers(data.table, rows, job.team, outlier_notes_);
   outliers_.WidenRanges(encoders_.inputs);
   if (job.from() == nullptr) RefitWithoutOutliers();
-  if (job.needs.huber_loss && !job.series) DiscountExtremeTargets();
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
 }
 
@@ -191,14 +190,6 @@ void Fitting::FitTargets(bool sample) {
       encoders_.targets[i].RequireVariety(data_.table, data_.values[i], rows_);
     }
     FitTarget(i, rows_);
-  }
-}
-
-void Fitting::DiscountExtremeTargets() {
-  for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
-    const auto note =
-        target.DiscountExtremes(data_.values[i++], outliers_.Others(rows_), job_.options.scale);
-    if (note) notes_.push_back(*note);
   }
 }
 

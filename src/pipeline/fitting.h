@@ -83,7 +83,6 @@ class Fitting {
  private:
   void Doubt(const std::vector<std::string>& notes);
   void FitTargets(bool sample);
-  void DiscountExtremeTargets();
   void FitTarget(std::size_t target, const Rows& rows);
   void FitInputs(bool sample);
   OutlierRows FindOutliers(const Table& table, const Rows& rows, Team& team,

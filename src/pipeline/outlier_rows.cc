@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "data/names.h"
 #include "data/numbers.h"
 #include "features/outliers.h"
 #include "pipeline/usable_rows.h"
@@ -53,10 +54,10 @@ std::vector<Scan> ScansOf(const ModelParts& model, const Table& table,
   std::vector<Scan> scans;
   for (std::size_t i = 0; i < model.inputs.rules.size(); ++i) {
     const InputRule& input = model.inputs.rules[i];
-    const Column* column = table.Find(input.column);
-    if (column == nullptr || (!detect && !input.HasRange())) continue;
+    const Column& column = RequireColumn(table, input.column, "which the model needs");
+    if (!detect && !input.HasRange()) continue;
     auto numbers = input.NumbersIn(table, model.habits.style.missing);
-    if (!numbers) numbers = LargestMagnitudes(*column, table.rows());
+    if (!numbers) numbers = LargestMagnitudes(column, table.rows());
     if (numbers) scans.push_back({input.column, TargetValues(numbers), input.range, i});
   }
   for (std::size_t i = 0; detect && i < targets.size(); ++i) {
@@ -97,6 +98,53 @@ void Read(std::span<Scan> scans, const Rows& rows, Team& team) {
   });
 }
 
+// Whether an input sets these rows apart from all but a few others: by a threshold on its numbers,
+// or by one of its categories.
+bool SetsApart(const InputRule& input, std::span<const Outlier> outliers, const ModelParts& model,
+               const Table& table, const Rows& rows) {
+  const auto few = [&](const auto& is_among) {
+    return std::cmp_less_equal(std::ranges::count_if(rows, is_among), 3 * outliers.size());
+  };
+  if (const auto numbers = input.NumbersIn(table, model.habits.style.missing)) {
+    ValueRange own;
+    for (const Outlier& outlier : outliers) {
+      if (std::isnan(numbers->values[outlier.row])) return false;
+      own.Add(numbers->values[outlier.row]);
+    }
+    return few([&](std::size_t row) { return numbers->values[row] >= own.low; }) ||
+           few([&](std::size_t row) { return numbers->values[row] <= own.high; });
+  }
+  if (!std::holds_alternative<CategoryRule>(input.rule)) return false;
+  const auto text = AsText(table, *table.Find(input.column));
+  const auto shares_it = [&](std::size_t row) {
+    return text->codes[row] == text->codes[outliers[0].row];
+  };
+  return std::ranges::all_of(outliers, shares_it, &Outlier::row) && few(shares_it);
+}
+
+// The farthest come first. Several outlying targets that an input sets apart are a rare event, such
+// as a holiday, and no mistake, so no cell of their rows is listed.
+std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const ModelParts& model,
+                                      const Table& table, const Rows& rows) {
+  std::vector<Cell> cells;
+  std::set<std::uint32_t> explained;
+  for (const Scan& scan : scans) {
+    const std::vector<Outlier> outliers = scan.finder->Outliers();
+    const bool is_event = !scan.input && outliers.size() > 1 &&
+                          std::ranges::any_of(model.inputs.rules, [&](const InputRule& input) {
+                            return SetsApart(input, outliers, model, table, rows);
+                          });
+    for (const Outlier& outlier : outliers) {
+      cells.push_back({&scan, outlier});
+      if (is_event) explained.insert(outlier.row);
+    }
+  }
+  std::erase_if(cells, [&](const Cell& cell) { return explained.contains(cell.outlier.row); });
+  std::ranges::stable_sort(cells, std::greater(),
+                           [](const Cell& cell) { return cell.outlier.ratio; });
+  return cells;
+}
+
 // How many rows each class can spare; all rows are one class if the target is a number. A rare
 // class may be told by nothing but its outliers, so it must keep most of them.
 std::vector<std::size_t> SpareRows(const ModelParts& model, const Rows& rows,
@@ -132,11 +180,8 @@ OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows
   std::vector<Scan> scans = ScansOf(model, table, targets, detect);
   Read(scans, rows, team);
 
-  std::vector<Cell> cells;
-  for (const Scan& scan : scans) {
-    if (!detect) break;
-    for (const Outlier& outlier : scan.finder->Outliers()) cells.push_back({&scan, outlier});
-  }
+  const std::vector<Cell> cells =
+      detect ? UnexplainedOutliers(scans, model, table, rows) : std::vector<Cell>();
   if (!cells.empty()) {
     const auto class_of = [&](std::size_t row) {
       return model.targets[0].classes.empty()
@@ -144,15 +189,10 @@ OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows
                  : static_cast<std::size_t>(std::max(targets[0][row], 0.0));
     };
     std::vector<std::size_t> spare = SpareRows(model, rows, class_of);
-    std::ranges::stable_sort(cells, std::greater(),
-                             [](const Cell& cell) { return cell.outlier.ratio; });
     for (const Cell& cell : cells) {
-      if (!rows_.contains(cell.outlier.row)) {
-        std::size_t& left = spare[class_of(cell.outlier.row)];
-        if (left == 0) continue;
-        --left;
-        rows_.insert(cell.outlier.row);
-      }
+      std::size_t& left = spare[class_of(cell.outlier.row)];
+      if (left == 0 && !rows_.contains(cell.outlier.row)) continue;
+      if (rows_.insert(cell.outlier.row).second) --left;
       columns_.insert(cell.scan->column);
       Name(cell, table, notes);
     }

@@ -95,7 +95,7 @@ def test_support_counts_rows_of_weight_zero_and_vectors_are_unscaled():
             linear_model.LogisticRegression(C=np.inf, tol=1e-9),
         ),
         (
-            lamella.LogisticRegression(l1_ratio=1, C=0.1, tol=1e-9),
+            lamella.LogisticRegression(l1_ratio=1, C=0.1, tol=1e-9, solver="liblinear"),
             linear_model.LogisticRegression(l1_ratio=1, C=0.1, tol=1e-9, solver="liblinear"),
         ),
         (
