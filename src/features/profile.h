@@ -28,6 +28,8 @@ struct Profile {
   // The share of the cells that would have to move to make this like the other.
   [[nodiscard]] double DistanceTo(const Profile& other) const;
 
+  bool operator==(const Profile&) const = default;
+
   std::array<double, kParts + 1> deciles{};  // from the least number to the greatest
   std::array<double, kParts + 2> shares{};   // of those parts, or of the commonest levels
 };

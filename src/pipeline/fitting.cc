@@ -229,7 +229,8 @@ void Fitting::FitInputs(bool sample) {
   for (ColumnInfo& column : columns) {
     if (column.kind == ColumnKind::kConstant) {
       const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
-      if (sample || (numbers && keeps_constants)) {
+      // Without a target, a new value in a constant column is just what the model should notice.
+      if (sample || !needs.target || (numbers && keeps_constants)) {
         column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
       }
     }

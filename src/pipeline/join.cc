@@ -66,6 +66,26 @@ bool IsUnnamed(const ModelInfo& model, std::size_t target) {
   return name == "target" + number || name == kLabelColumn + number;
 }
 
+// Without names, the data must tell: two targets differ if the same inputs went with other values,
+// or if their values lie far apart.
+bool LookLikeDifferentTargets(const ModelParts& a, const ModelParts& b, std::size_t target) {
+  constexpr double kStandardDeviations = 3;
+  const TargetEncoder& one = a.targets[target];
+  const TargetEncoder& other = b.targets[target];
+  const auto same_profile = [](const InputRule& x, const InputRule& y) {
+    return x.profile && x.profile == y.profile;
+  };
+  if (a.info.training_rows == b.info.training_rows && a.info.preparation == b.info.preparation &&
+      std::ranges::equal(a.inputs.rules, b.inputs.rules, same_profile)) {
+    return std::abs(one.baseline[0] - other.baseline[0]) > 1e-9 * std::abs(one.baseline[0]);
+  }
+  const bool scaled =
+      !a.info.preparation.contains("scale") && !b.info.preparation.contains("scale");
+  return one.classes.empty() && scaled &&
+         std::abs(one.baseline[0] - other.baseline[0]) >
+             kStandardDeviations * (one.scaler.scale + other.scaler.scale);
+}
+
 // Models that were trained apart must agree on each target, so that their mean answers one
 // question.
 void RequireSameTarget(std::span<const Model> models, std::size_t target) {
@@ -77,7 +97,14 @@ void RequireSameTarget(std::span<const Model> models, std::size_t target) {
       Fail("models can be joined only if all or none of them have a threshold for {}",
            Quoted(first.name));
     }
-    if (IsUnnamed(model.info(), target)) continue;
+    const bool unnamed = IsUnnamed(model.info(), target);
+    if ((unnamed || IsUnnamed(models[0].info(), target)) &&
+        LookLikeDifferentTargets(models[0].parts(), model.parts(), target)) {
+      Fail(
+          "models can be joined only if they have the same target, and these were trained on "
+          "values that look like different ones; if they are one, give the targets the same name");
+    }
+    if (unnamed) continue;
     if (name.empty()) name = own.name;
     if (Folded(own.name) != Folded(name)) {
       Fail("models can be joined only if they have the same target, and these predict {} and {}",

@@ -195,6 +195,15 @@ def test_members_may_differ_in_all_but_their_columns_and_classes():
     assert_allclose(lamella.join([alone, alone]).score_samples(X), alone.score_samples(X))
 
 
+def test_regressors_for_different_unnamed_targets_are_not_joined():
+    X, _ = blobs()
+    first = lamella.LinearSVR().fit(X, X[:, 0])
+    for rows, y in [(X, X[:, 1] + X[:, 2]), (X[:60], 1000 + X[:60, 0])]:
+        with pytest.raises(ValueError, match="same target"):
+            lamella.join([first, lamella.LinearSVR().fit(rows, y)])
+    assert len(lamella.join([first, lamella.LinearSVR(C=9).fit(X, X[:, 0])]).members_) == 2
+
+
 def test_only_like_models_are_joined():
     X, y = blobs()
     with pytest.raises(ValueError, match="same targets and classes"):

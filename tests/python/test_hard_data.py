@@ -115,3 +115,11 @@ def test_a_large_embedding_is_the_same_on_any_number_of_threads():
 def test_a_net_with_one_hot_inputs_names_its_limit():
     net = lamella.BackpropRegressor((4,), max_iter=1).fit(*sales(6000, seed=1))
     assert any("only the 1000 commonest categories of column 'shop'" in n for n in net.notes_)
+
+
+def test_a_change_in_a_constant_column_is_an_outlier():
+    X, _ = measurements(300, seed=0)
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(alarms=0)
+    typical = frame.median().to_frame().T
+    machine = lamella.OneClassSVM(gamma=0.1).fit(frame)
+    assert [machine.predict(typical.assign(alarms=n))[0] for n in (0, 50)] == [1, -1]
