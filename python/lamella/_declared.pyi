@@ -29,9 +29,11 @@ class MLPClassifierParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool = True
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "decay"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
     precision: Literal["f32", "bf16"] | None = None
@@ -42,8 +44,9 @@ class MLPClassifierParameters:
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     calibrate: bool = True
     grow: int = 0
     prune: float = 0.0
@@ -55,6 +58,7 @@ class MLPClassifierParameters:
     trace: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -75,6 +79,7 @@ class MLPClassifierParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -100,9 +105,11 @@ class MLPRegressorParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool = True
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "decay"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
     precision: Literal["f32", "bf16"] | None = None
@@ -112,8 +119,9 @@ class MLPRegressorParameters:
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     grow: int = 0
     prune: float = 0.0
     prune_by: Literal["weights", "units"] = "weights"
@@ -123,6 +131,7 @@ class MLPRegressorParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -143,6 +152,7 @@ class MLPRegressorParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -165,9 +175,11 @@ class BackpropClassifierParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adam"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "constant"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "constant"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] = 32
     shuffle: bool = True
     precision: Literal["f32", "bf16"] | None = None
@@ -178,8 +190,9 @@ class BackpropClassifierParameters:
     averaging: float = 0.0
     max_iter: int = 200
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     calibrate: bool = False
     grow: int = 0
     prune: float = 0.0
@@ -191,6 +204,7 @@ class BackpropClassifierParameters:
     trace: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -211,6 +225,7 @@ class BackpropClassifierParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     early_stopping: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -235,9 +250,11 @@ class BackpropRegressorParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adam"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "constant"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "constant"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] = 32
     shuffle: bool = True
     precision: Literal["f32", "bf16"] | None = None
@@ -247,8 +264,9 @@ class BackpropRegressorParameters:
     averaging: float = 0.0
     max_iter: int = 200
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     grow: int = 0
     prune: float = 0.0
     prune_by: Literal["weights", "units"] = "weights"
@@ -258,6 +276,7 @@ class BackpropRegressorParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -278,6 +297,7 @@ class BackpropRegressorParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -295,9 +315,11 @@ class RecurrentClassifierParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "decay"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
     weight_decay: float | None = None
@@ -306,8 +328,9 @@ class RecurrentClassifierParameters:
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     calibrate: bool = True
     truncate: int | Literal["auto", "full"] | None = None
     clip: float = 1.0
@@ -320,6 +343,7 @@ class RecurrentClassifierParameters:
     resume: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -338,6 +362,7 @@ class RecurrentClassifierParameters:
     idf: bool = True
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     sequence: str | int | None = None
     label_per: Literal["sequence", "step"] | None = None
     early_stopping: bool = True
@@ -358,9 +383,11 @@ class RecurrentRegressorParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "decay"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
     weight_decay: float | None = None
@@ -368,8 +395,9 @@ class RecurrentRegressorParameters:
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     truncate: int | Literal["auto", "full"] | None = None
     clip: float = 1.0
     activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
@@ -380,6 +408,7 @@ class RecurrentRegressorParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -398,6 +427,7 @@ class RecurrentRegressorParameters:
     idf: bool = True
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     sequence: str | int | None = None
     label_per: Literal["sequence", "step"] | None = None
     early_stopping: bool = True
@@ -418,9 +448,11 @@ class AutoencoderParameters:
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
-    learning_rate: Literal["constant", "decay"] = "decay"
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
     precision: Literal["f32", "bf16"] | None = None
@@ -430,8 +462,9 @@ class AutoencoderParameters:
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
-    stop_error: float = 0.0
     tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
     grow: int = 0
     prune: float = 0.0
     prune_by: Literal["weights", "units"] = "weights"
@@ -439,6 +472,7 @@ class AutoencoderParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -457,6 +491,7 @@ class AutoencoderParameters:
     idf: bool = True
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     early_stopping: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -476,7 +511,8 @@ class SVCParameters:
     max_iter: int = -1
     cache_size: float = 500.0
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -497,6 +533,7 @@ class SVCParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -517,7 +554,8 @@ class NuSVCParameters:
     max_iter: int = -1
     cache_size: float = 500.0
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -538,6 +576,7 @@ class NuSVCParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     shrinking: object = None
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -557,7 +596,8 @@ class SVRParameters:
     tol: float = 0.001
     max_iter: int = -1
     cache_size: float = 500.0
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -578,6 +618,7 @@ class SVRParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -595,7 +636,8 @@ class NuSVRParameters:
     tol: float = 0.001
     max_iter: int = -1
     cache_size: float = 500.0
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -616,6 +658,7 @@ class NuSVRParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -632,7 +675,8 @@ class OneClassSVMParameters:
     tol: float = 0.001
     max_iter: int = -1
     cache_size: float = 500.0
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
     numbers: Sequence[str | int] | None = None
@@ -650,6 +694,7 @@ class OneClassSVMParameters:
     idf: bool = True
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     shrinking: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -665,6 +710,7 @@ class LinearSVCParameters:
     tol: float = 0.001
     max_iter: int = 10000
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -685,6 +731,7 @@ class LinearSVCParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     dual: object = None
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -703,6 +750,7 @@ class LinearSVRParameters:
     loss: Literal["squared_epsilon_insensitive", "epsilon_insensitive"] = "squared_epsilon_insensitive"
     epsilon: float = 0.0
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -723,6 +771,7 @@ class LinearSVRParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     dual: object = None
     fit_intercept: bool = True
     random_state: int | RandomState | None = 0
@@ -731,14 +780,17 @@ class LinearSVRParameters:
 
 @dataclass(eq=False, repr=False)
 class LogisticRegressionParameters:
-    penalty: Literal["l2", "l1"] | None = "l2"
+    penalty: Literal["auto", "l2", "l1"] | None = "auto"
     _: KW_ONLY
     C: float = 1.0
     intercept_scaling: float = 1.0
     tol: float = 0.001
     max_iter: int = 10000
+    multi_class: Literal["multinomial", "ovr"] = "multinomial"
+    penalise_bias: bool = False
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -759,10 +811,11 @@ class LogisticRegressionParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     dual: object = None
-    solver: object = None
     warm_start: object = None
     l1_ratio: float = 0.0
+    solver: str = "lbfgs"
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
@@ -779,6 +832,7 @@ class OnlineLogisticRegressionParameters:
     intercept_scaling: float = 1.0
     batch_size: int | Literal["auto", "full"] = 1
     tol: float = 1e-09
+    multi_class: Literal["multinomial", "ovr"] = "multinomial"
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
@@ -786,6 +840,7 @@ class OnlineLogisticRegressionParameters:
     trace: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -806,6 +861,7 @@ class OnlineLogisticRegressionParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -822,12 +878,16 @@ class PerceptronParameters:
     eta0: float | None = None
     intercept_scaling: float = 1.0
     average: bool = True
+    one_vs_rest: bool = True
+    tol: float | None = None
+    n_iter_no_change: int = 5
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -848,7 +908,7 @@ class PerceptronParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
-    tol: object = None
+    merge_spellings: bool = True
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -872,6 +932,7 @@ class WinnowParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -892,6 +953,7 @@ class WinnowParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
     random_state: int | RandomState | None = 0
@@ -914,6 +976,7 @@ class LMSClassifierParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -934,6 +997,7 @@ class LMSClassifierParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
@@ -957,6 +1021,7 @@ class LMSRegressorParameters:
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
     scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float | None = None
     ignore: Sequence[str | int] | None = None
@@ -977,6 +1042,7 @@ class LMSRegressorParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
     fit_intercept: bool = True
     warm_start: bool = False
     random_state: int | RandomState | None = 0
@@ -993,11 +1059,12 @@ class TunedClassifierParameters:
     log: str | PathLike[str] | None = None
     folds: int | Literal["loo"] | None = None
     split: Literal["stratified", "shuffled", "forward"] | None = None
-    time: str | None = None
+    order_by: str | None = None
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float = 60
     ignore: Sequence[str | int] | None = None
@@ -1018,6 +1085,8 @@ class TunedClassifierParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
+    time: None = None
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
@@ -1033,10 +1102,11 @@ class TunedRegressorParameters:
     log: str | PathLike[str] | None = None
     folds: int | Literal["loo"] | None = None
     split: Literal["stratified", "shuffled", "forward"] | None = None
-    time: str | None = None
+    order_by: str | None = None
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
-    scale: bool = True
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
     time_limit: float = 60
     ignore: Sequence[str | int] | None = None
@@ -1057,6 +1127,8 @@ class TunedRegressorParameters:
     select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
+    merge_spellings: bool = True
+    time: None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -1066,4 +1138,5 @@ class MixedModelParameters:
     _: KW_ONLY
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    merge_spellings: bool = True
     n_jobs: int | None = None
