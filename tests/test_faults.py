@@ -130,7 +130,7 @@ def write_sparse(start, size):
 
 
 def many_levels():
-    rows = (f"{row % 5000},{row % 120_000}x\n" for row in range(360_000))
+    rows = (f"{row % 5000},x{row % 120_000}\n" for row in range(360_000))
     Path("data").write_text("y,level\n" + "".join(rows))
 
 

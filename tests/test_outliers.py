@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import random
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def line(rows=1000, seed=0):
 
 def train(data, *options, learner="linear-svm", target="y"):
     words = ["--target", target, "--learner", learner, *options, "-o", "model.lamella"]
-    return [note for note in as_json("train", data, *words)["notes"] if "far from" in note]
+    return [note for note in as_json("train", data, *words)["notes"] if "--outliers" in note]
 
 
 def rmse(data):
@@ -62,6 +63,25 @@ def test_a_sparse_column_withstands_an_outlier():
 
     assert train(pairs("wild.libsvm", [[1e9, 0.5], *line()]), target="label")
     assert rmse(pairs("test.libsvm", line(seed=1))) < 0.33
+
+
+@pytest.mark.parametrize("learner", ["linear-svm", "lms", "backprop"])
+@pytest.mark.parametrize(
+    ("rows", "column", "value"), [(1000, 0, 60), (1000, 1, 200), (200, 0, -10), (15, 1, -999)]
+)
+def test_a_wrong_value_near_a_long_tail_is_told_by_its_residual(rows, column, value, learner):
+    def skewed(count, seed):
+        return [[math.exp(x), 3 * math.exp(x) + y - 3 * x] for x, y in line(count, seed)]
+
+    table, test = skewed(rows, 0), write("test.csv", skewed(1000, 1))
+    del table[7]
+    assert train(write("clean.csv", table), learner=learner) == []
+    clean = rmse(test)
+    table.append([1, 3])
+    table[-1][column] = value
+    [note] = train(write("wild.csv", table), learner=learner)
+    assert f"'{value}' in wild.csv, line {rows + 1}" in note
+    assert rmse(test) < 1.15 * clean
 
 
 def test_an_outlier_can_be_kept():

@@ -129,7 +129,7 @@ def test_a_linear_model_is_affine_in_each_numeric_column(learner, target, seed):
 @cases(REGRESSORS, CLASSIFIERS)
 def test_one_wild_cell_is_named_and_leaves_the_other_rows_alone(learner, target, seed):
     table, test = generate(1000, seed), generate(3000, seed + 100)
-    assert not any("far from" in note for note in train(table, learner, target)["notes"])
+    assert not any("--outliers" in note for note in train(table, learner, target)["notes"])
     clean = error(test)
     row = random.Random(seed).randrange(len(table))
     wild = [("plain", 10 * table[row]["plain"]), ("skewed", 1e9), ("zeros", -1e30)]

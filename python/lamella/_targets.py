@@ -23,7 +23,9 @@ def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
     elif is_a(y, "pyarrow", "Array", "ChunkedArray"):
         columns = [("", y)]
     elif not several or (array := np.asarray(y)).ndim != 2 or array.shape[1] < 2:
-        columns = [("", column_or_1d(y, warn=True))]
+        is_frame = is_a(y, "pandas", "DataFrame") or is_a(y, "polars", "DataFrame")
+        name = y.columns[0] if is_frame and len(y.columns) == 1 else ""
+        columns = [(name if isinstance(name, str) else "", column_or_1d(y, warn=True))]
     elif (frame := Features(y)).names:
         columns = list(zip(frame.training_names(), frame.columns, strict=True))
     else:

@@ -10,10 +10,10 @@ namespace {
 
 // More far values than this are a part of the data, which later rows will have too.
 constexpr std::size_t kMostOutliers = 5;
-// The distances that show the tail below the outliers.
+// The distances that show the tail below the outliers: at most so many, and at least half of that,
+// or half of the rows.
 constexpr std::size_t kTailSize = 20;
-constexpr std::size_t kShortestTail = 10;
-constexpr std::size_t kFewestRows = 2 * kShortestTail;
+constexpr std::size_t kFewestRows = 8;
 
 // An outlier lies so many times as far out as any ordinary value: the first in a light tail, and
 // the second in a heavy or unknown one.
@@ -32,17 +32,16 @@ double RatioFor(std::span<const double> descending) {
 
 OutlierFinder::OutlierFinder(std::vector<double> sample, std::size_t rows,
                              const ValueRange& earlier)
-    : most_outliers_(std::clamp<std::size_t>(rows / 100, 1, kMostOutliers)) {
+    : most_outliers_(std::clamp<std::size_t>(rows / 100, 1, kMostOutliers)),
+      shortest_tail_(std::min(kTailSize, std::max(rows, kFewestRows)) / 2) {
   std::erase_if(sample, [](double value) { return !std::isfinite(value); });
-  if (rows < kFewestRows) {
-    if (earlier.low < earlier.high) {
-      median_ = std::midpoint(earlier.low, earlier.high);
-      least_kept_ = earlier.high - median_;
-      farthest_.assign(kShortestTail, {least_kept_, 0});
-    } else {
-      most_outliers_ = 0;
-    }
-  } else if (!sample.empty()) {
+  if (rows < kTailSize && earlier.low < earlier.high) {
+    median_ = std::midpoint(earlier.low, earlier.high);
+    least_kept_ = earlier.high - median_;
+    farthest_.assign(shortest_tail_, {least_kept_, 0});
+  } else if (rows < kFewestRows || sample.empty()) {
+    most_outliers_ = 0;
+  } else {
     const auto middle = sample.begin() + std::ssize(sample) / 2;
     std::ranges::nth_element(sample, middle);
     median_ = *middle;
@@ -65,7 +64,7 @@ std::vector<Outlier> OutlierFinder::Outliers() const {
   std::vector<double> distances(far.size());
   std::ranges::transform(far, distances.begin(), &Far::distance);
   for (std::size_t count = most_outliers_; count > 0; --count) {
-    if (count + kShortestTail > far.size()) continue;
+    if (count + shortest_tail_ > far.size()) continue;
     const auto tail = std::span(distances).subspan(count, std::min(kTailSize, far.size() - count));
     const double ratio = distances[count - 1] / tail[0];
     if (ratio < kLeastRatio || ratio < (smooth_tail_ ? RatioFor(tail) : kSureRatio)) continue;

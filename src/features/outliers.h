@@ -24,8 +24,8 @@ struct Outlier {
 // tail would show about once in a thousand columns (Bhattacharya, Kallitsis and Stoev, 2019).
 class OutlierFinder {
  public:
-  // `sample` has a few dozen evenly spread values of the column, which has `rows` rows. Where those
-  // are too few to show a tail, the range of earlier rows stands in for it.
+  // `sample` has a few dozen or more evenly spread values of the column, which has `rows` rows.
+  // Where those are too few to show a tail, the range of earlier rows stands in for it.
   OutlierFinder(std::vector<double> sample, std::size_t rows, const ValueRange& earlier);
 
   // Passes over a value that is not finite.
@@ -46,6 +46,7 @@ class OutlierFinder {
   void Keep(std::uint32_t row, double distance);
 
   std::size_t most_outliers_;
+  std::size_t shortest_tail_;
   double median_ = 0;
   bool smooth_tail_ = false;  // whether the spacing of the distances says anything
   double least_kept_ = 0;

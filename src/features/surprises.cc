@@ -53,7 +53,7 @@ std::vector<std::string> Surprises::Notes() const {
       {"a level that the model does not know", "taken as none of its levels"},
       {"an index that no training row had", "passed over"},
       {"a class that the model does not know", "counted as errors"},
-      {"a value far from all the others",
+      {"a value far from what the other rows suggest",
        "so the fit did not learn from those rows (--outliers keep makes it)"},
       {"a value far outside the range of training", "so those predictions are extrapolated"},
   }};

@@ -30,6 +30,7 @@ struct OnlineSetup {
   std::span<const double> class_weights;     // or none
   const Predictor* from = nullptr;           // an earlier fit of this learner, to go on from
   std::function<void(const Update&)> trace;  // or none
+  bool scaled = false;  // whether the inputs have been brought to sizes of about 1
 };
 
 // A fit in progress. Any thread may call it, but one at a time.

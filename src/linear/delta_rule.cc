@@ -171,16 +171,21 @@ class DeltaRule : public Rule {
     return loss;
   }
 
+  // The rare huge values of a skewed column would otherwise bring its weight to a halt.
+  [[nodiscard]] double SizeOf(double value) const {
+    return std::min(std::abs(value), options_.largest_size);
+  }
+
   // When an input outgrows its size, its weights shrink to match.
   void Measure(const Lesson& lesson) {
     double length = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
       double& scale = Scale(input);
-      if (scale == 0 || std::abs(value) * scale > 1 + 1e-9) [[unlikely]] {
+      if (scale == 0 || SizeOf(value) * scale > 1 + 1e-9) [[unlikely]] {
         for (std::size_t k = 0; k < units_ && scale > 0; ++k) {
-          weights_[input * units_ + k] /= std::abs(value) * scale;
+          weights_[input * units_ + k] /= SizeOf(value) * scale;
         }
-        scale = 1 / std::abs(value);
+        scale = 1 / SizeOf(value);
       }
       length += value * scale * (value * scale);
     });
@@ -207,7 +212,8 @@ class DeltaRule : public Rule {
     std::size_t count = 0;
     ForEachInputAndBias(lesson.x, [&](std::size_t input, double value) {
       moves_[count] = value * Scale(input);
-      squares_[count++] = Squares(input, unit) += error * value * (error * value);
+      const double gradient = error * SizeOf(value);
+      squares_[count++] = Squares(input, unit) += gradient * gradient;
     });
     // A loop of its own, so that the roots are taken in vectors.
     for (std::size_t i = 0; i < count; ++i) moves_[i] /= std::sqrt(squares_[i] + kTiny);

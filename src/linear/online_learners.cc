@@ -16,6 +16,9 @@ constexpr std::size_t kProbeRows = 256;
 
 constexpr std::size_t kInputsInCache = 10'000;
 
+// Beyond so many standard deviations, an input is in the tail of its column.
+constexpr double kLargestScaledSize = 4;
+
 // A loss this many times that of the start, and that of no weights, means divergence.
 constexpr double kRuin = 100;
 
@@ -52,6 +55,7 @@ class RuleFit : public OnlineFit {
                 ? 1
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
     RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
+    if (setup.scaled) options_.rule.largest_size = kLargestScaledSize;
     for (const std::size_t classes : targets_) {
       rules_.push_back(MakeRule(options_, inputs_, classes));
     }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -27,6 +28,7 @@ struct RuleOptions {
   std::int64_t patience = 5;
   std::int64_t batch = 1;
   double tolerance = 1e-9;
+  double largest_size = std::numeric_limits<double>::infinity();  // that lowers an adaptive rate
   Link link = Link::kScores;
   double factor = 2;
   std::optional<double> threshold;

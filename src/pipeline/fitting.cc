@@ -144,7 +144,8 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     encoders_.series = job.series;
     if (job.series && !job.series->use.classes) FitPath();
   }
-  outliers_ = FindOutliers(data.table, rows, job.team, outlier_notes_);
+  outliers_ =
+      FindOutliers(data.table, rows, OutlierRows::Search::kResiduals, job.team, outlier_notes_);
   outliers_.WidenRanges(encoders_.inputs);
   if (job.from() == nullptr) RefitWithoutOutliers();
   class_weights_ = ClassWeightsOf(job.options, encoders_.targets);
@@ -261,11 +262,11 @@ void Fitting::FitInputs(bool sample) {
 }
 
 // A series has none, since its spikes and changes of level are what it must learn.
-OutlierRows Fitting::FindOutliers(const Table& table, const Rows& rows, Team& team,
-                                  Surprises& notes) const {
+OutlierRows Fitting::FindOutliers(const Table& table, const Rows& rows, OutlierRows::Search search,
+                                  Team& team, Surprises& notes) const {
   if (job_.needs.kernel_matrix || encoders_.series || encoders_.sequences) return {};
   const bool keeps = job_.options.keeps_outliers.value_or(!job_.options.scale);
-  return {encoders_, table, rows, !keeps, team, notes};
+  return {encoders_, table, rows, keeps ? OutlierRows::Search::kNone : search, team, notes};
 }
 
 // An outlier must not set the scale of its column.
@@ -331,7 +332,8 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   }
   watched_ = watched && validation_ && job_.needs.held_out_rows;
   if (watched_) {  // an outlier must not choose the epoch either
-    FindOutliers(held_out, validation, job_.team, surprises).LeaveOut(validation, *validation_);
+    FindOutliers(held_out, validation, OutlierRows::Search::kResiduals, job_.team, surprises)
+        .LeaveOut(validation, *validation_);
     BoundUnweightedRows(*validation_);
   }
   Doubt(NotesOnCategoryLimit(job_, encoders_.inputs, surprises));
@@ -340,7 +342,8 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
 
 Examples Fitting::EncodeChunk(const Table& table, const Rows& rows, Team& team,
                               Surprises& surprises) {
-  const OutlierRows outliers = FindOutliers(table, rows, team, surprises);
+  const OutlierRows outliers =
+      FindOutliers(table, rows, OutlierRows::Search::kColumns, team, surprises);
   outliers.WidenRanges(encoders_.inputs);
   Examples examples = encoders_.Encode(table, rows, {}, team, surprises);
   outliers.LeaveOut(rows, examples);

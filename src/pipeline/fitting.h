@@ -85,8 +85,8 @@ class Fitting {
   void FitTargets(bool sample);
   void FitTarget(std::size_t target, const Rows& rows);
   void FitInputs(bool sample);
-  OutlierRows FindOutliers(const Table& table, const Rows& rows, Team& team,
-                           Surprises& notes) const;
+  OutlierRows FindOutliers(const Table& table, const Rows& rows, OutlierRows::Search search,
+                           Team& team, Surprises& notes) const;
   void RefitWithoutOutliers();
   void FitPath();
   [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;

@@ -44,6 +44,7 @@ OnlineRun::OnlineRun(const Job& job, const ModelParts& model, const Examples& sa
   const TrainOptions& options = job.options;
   OnlineSetup setup{sample, rows, class_weights,
                     job.from() != nullptr ? job.from()->predictor.get() : nullptr};
+  setup.scaled = options.scale;
   if (!options.trace.empty()) {
     const std::size_t count = setup.sample.inputs.shape.Width();
     if (model.targets.size() > 1 || count > kMostWeightsTraced) {

@@ -7,9 +7,11 @@
 #include <optional>
 #include <utility>
 
+#include "base/append.h"
 #include "data/names.h"
 #include "data/numbers.h"
 #include "features/outliers.h"
+#include "pipeline/influential_row.h"
 #include "pipeline/usable_rows.h"
 
 namespace lamella {
@@ -49,6 +51,7 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, std:
   return largest;
 }
 
+// The inputs come first, and then the regression targets.
 std::vector<Scan> ScansOf(const ModelParts& model, const Table& table,
                           std::span<const TargetValues> targets, bool detect) {
   std::vector<Scan> scans;
@@ -145,6 +148,29 @@ std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const ModelPa
   return cells;
 }
 
+// For each regression target, the cell of a row that the line through the other rows misses by far.
+// The rows of `known` take no part.
+std::vector<Cell> InfluentialCells(std::span<const Scan> scans, std::span<const Cell> known,
+                                   Rows rows) {
+  std::erase_if(rows.indices, [&](std::uint32_t row) {
+    return std::ranges::any_of(known, [&](const Cell& cell) { return cell.outlier.row == row; });
+  });
+  std::vector<TargetValues> columns;
+  for (const Scan& scan : scans) {
+    if (scan.input) columns.push_back(scan.values);
+  }
+  const std::size_t inputs = columns.size();
+  columns.emplace_back();
+  std::vector<Cell> cells;
+  for (const Scan& target : scans.subspan(inputs)) {
+    columns.back() = target.values;
+    if (const auto found = FindInfluentialRow(columns, rows)) {
+      cells.push_back({found->column < inputs ? &scans[found->column] : &target, found->outlier});
+    }
+  }
+  return cells;
+}
+
 // How many rows each class can spare; all rows are one class if the target is a number. A rare
 // class may be told by nothing but its outliers, so it must keep most of them.
 std::vector<std::size_t> SpareRows(const ModelParts& model, const Rows& rows,
@@ -173,15 +199,19 @@ void Name(const Cell& cell, const Table& table, Surprises& notes) {
 
 }  // namespace
 
-OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows& rows, bool detect,
-                         Team& team, Surprises& notes)
+OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows& rows,
+                         Search search, Team& team, Surprises& notes)
     : ranges_(model.inputs.rules.size()) {
   const std::vector<TargetValues> targets = ReadTargets(table, model.targets, {});
+  const bool detect = search != Search::kNone;
   std::vector<Scan> scans = ScansOf(model, table, targets, detect);
   Read(scans, rows, team);
 
-  const std::vector<Cell> cells =
+  std::vector<Cell> cells =
       detect ? UnexplainedOutliers(scans, model, table, rows) : std::vector<Cell>();
+  if (search == Search::kResiduals && !scans.empty() && !scans.back().input) {
+    Append(cells, InfluentialCells(scans, cells, rows));
+  }
   if (!cells.empty()) {
     const auto class_of = [&](std::size_t row) {
       return model.targets[0].classes.empty()

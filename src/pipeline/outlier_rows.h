@@ -15,11 +15,16 @@ namespace lamella {
 
 class OutlierRows {
  public:
+  enum class Search {
+    kNone,       // it only finds the ranges
+    kColumns,    // for values far from the others of their column
+    kResiduals,  // for those, and for a row far from the line through the others
+  };
+
   OutlierRows() = default;
 
-  // Reads these rows of the model's inputs and targets. It finds outliers only with `detect`, and
-  // then names each in `notes`.
-  OutlierRows(const ModelParts& model, const Table& table, const Rows& rows, bool detect,
+  // Reads these rows of the model's inputs and targets, and names each outlier in `notes`.
+  OutlierRows(const ModelParts& model, const Table& table, const Rows& rows, Search search,
               Team& team, Surprises& notes);
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }

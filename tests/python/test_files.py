@@ -195,12 +195,16 @@ def test_members_may_differ_in_all_but_their_columns_and_classes():
     assert_allclose(lamella.join([alone, alone]).score_samples(X), alone.score_samples(X))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
 def test_regressors_for_different_unnamed_targets_are_not_joined():
     X, _ = blobs()
     first = lamella.LinearSVR().fit(X, X[:, 0])
     for rows, y in [(X, X[:, 1] + X[:, 2]), (X[:60], 1000 + X[:60, 0])]:
         with pytest.raises(ValueError, match="same target"):
             lamella.join([first, lamella.LinearSVR().fit(rows, y)])
+    named = [lamella.LMSRegressor().fit(X[i:], pd.DataFrame({f"y{i}": X[i:, 0]})) for i in (0, 1)]
+    with pytest.raises(ValueError, match="'y0' and 'y1'"):
+        lamella.join(named)
     assert len(lamella.join([first, lamella.LinearSVR(C=9).fit(X, X[:, 0])]).members_) == 2
 
 

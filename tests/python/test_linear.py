@@ -164,8 +164,11 @@ def test_coef_and_intercept_are_the_model(model):
     [lamella.LinearSVR(), lamella.LMSRegressor(), lamella.SVR(kernel="linear", epsilon=0.01)],
     ids=repr,
 )
-def test_a_line_through_a_skewed_column_is_exact(model):
-    x = np.random.default_rng(0).lognormal(size=(1000, 1))
+@pytest.mark.parametrize(
+    ("seed", "rows", "skew"), [(0, 1000, 1), (1, 1000, 1), (2, 5000, 1), (3, 5000, 1.5)]
+)
+def test_a_line_through_a_skewed_column_is_exact(model, seed, rows, skew):
+    x = np.random.default_rng(seed).lognormal(0, skew, (rows, 1))
     assert model.fit(x, 3 * x[:, 0]).predict([[20]])[0] == pytest.approx(60, rel=2e-3)
 
 
