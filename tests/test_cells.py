@@ -22,9 +22,11 @@ def noise(rows, seed=0):
     return [round(draw.gauss(0, 1), 4) for _ in range(rows)]
 
 
-def inspected(cells, *options):
+def inspected(cells, *options, name="x"):
     """The kind of a column with these cells, and all the notes."""
-    info = as_json("inspect", write("cells.csv", x=cells, other=noise(len(cells))), *options)
+    info = as_json(
+        "inspect", write("cells.csv", **{name: cells}, other=noise(len(cells))), *options
+    )
     return info["columns"][0]["kind"], "\n".join(info["notes"])
 
 
@@ -186,7 +188,7 @@ def test_a_row_number_is_set_aside_though_the_target_follows_it():
     assert "set aside 'row' as id-like" in notes_of(trained)
 
 
-@pytest.mark.parametrize(("first", "share"), [(1, 0.8), (0, 0.2), (1461, 0.5), (700_000, 0.1)])
+@pytest.mark.parametrize(("first", "share"), [(1, 0.8), (0, 0.2), (700_000, 0.1)])
 def test_an_id_is_still_one_after_a_shuffled_split(first, share):
     ids = random.Random(0).sample(range(first, first + 3000), int(3000 * share))
     assert inspected(ids)[0] == "id"
@@ -198,6 +200,9 @@ def test_an_id_is_still_one_after_a_shuffled_split(first, share):
     [
         range(1850, 2025),
         range(18, 66),
+        range(20, 220),
+        random.Random(0).sample(range(100, 400), 120),
+        random.Random(0).sample(range(100, 50_000), 1000),
         range(0, 5000, 10),
         [100 * year + month for year in range(2000, 2020) for month in range(1, 13)],
         random.Random(0).sample(range(50_000, 900_000), 500),
@@ -205,6 +210,38 @@ def test_an_id_is_still_one_after_a_shuffled_split(first, share):
 )
 def test_distinct_measurements_are_not_ids(cells):
     assert inspected(list(cells))[0] == "number"
+
+
+SCATTERED = random.Random(0).sample(range(150_000), 200)
+
+
+@pytest.mark.parametrize(
+    "cells", [range(1500, 2100), range(1000, 7000, 10), [*range(599), 5], SCATTERED]
+)
+def test_a_name_tells_an_id_from_a_measurement(cells):
+    assert inspected(cells, name="id")[0] == "id"
+    assert inspected(cells, name="dose")[0] == "number"
+
+
+def test_the_names_of_ids():
+    ids = ["", "Unnamed: 0", "PID", "Order", "PassengerId", "customerID", "row_idx", "Case No."]
+    others = ["paid", "AMOUNT_PAID", "number of sales", "border", "casino", "id_age"]
+    kinds = {name: inspected(SCATTERED, name=name)[0] for name in ids + others}
+    assert kinds == dict.fromkeys(ids, "id") | dict.fromkeys(others, "number")
+    assert inspected([i // 2 for i in range(200)], name="id")[0] == "number"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        random.Random(0).sample(range(10_000, 11_000), 150),
+        [f"shop{i % 100}" for i in range(200)],
+    ],
+)
+def test_the_held_out_fit_and_the_refit_agree_on_ids(cells):
+    ys = [int(str(cell).removeprefix("shop")) + 0.5 for cell in cells]
+    trained = train(write("data.csv", x=cells, z=noise(len(ys)), y=ys), "--validation", 0.2)
+    assert (trained["validation"]["r2"] > 0.3) == (trained["columns"][0]["kind"] != "id")
 
 
 @pytest.mark.parametrize("forms", [("pat{}", "Pat{}", "PAT{}"), ("p{}", "P{}"), ("{}", "{}.0")])

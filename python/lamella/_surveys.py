@@ -11,6 +11,7 @@ from . import _core
 
 _ROWS_IN_SAMPLE = 300
 _VALUES_TO_TELL_AN_ID = 2000
+_NEARLY_ALL = 0.8  # below what the library asks of an id, since a partition may fall short
 _FEWEST_ROWS = 100  # for a member
 _LARGE_SHARE = 0.02  # of a column's variance, if it lies between the partitions
 _COMMON = 0.01  # the least share of the rows for a level to be looked at
@@ -44,7 +45,7 @@ class Survey:
     sample: Any
     examples: Any
     class_sizes: dict[Any, int]
-    lowest: dict[str, Any]  # the least values of each column of distinct whole numbers
+    lowest: dict[str, Any]  # the least values of each column of nearly distinct whole numbers
 
 
 def survey(part: Any, roles: Roles) -> Survey:
@@ -58,7 +59,8 @@ def survey(part: Any, roles: Roles) -> Survey:
         {
             name: np.sort(cells.to_numpy(np.float64))[:_VALUES_TO_TELL_AN_ID]
             for name, column in numbers.items()
-            if ((cells := column.dropna()) == cells.round()).all() and cells.is_unique
+            if ((cells := column.dropna()) == cells.round()).all()
+            and cells.nunique() >= _NEARLY_ALL * len(cells)
         },
     )
 
@@ -82,18 +84,19 @@ def ids_of(surveys: Sequence[Survey]) -> list[str]:
     return [
         name
         for name in names
-        if _is_serial(np.sort(np.concatenate([each.lowest[name] for each in surveys])))
+        if _is_serial(name, np.sort(np.concatenate([each.lowest[name] for each in surveys])))
     ]
 
 
-def _is_serial(values: Any) -> bool:
+def _is_serial(name: str, values: Any) -> bool:
     """Asks the library, by way of a trivial fit, so that the rule is the same as for one table."""
     values = values[:_VALUES_TO_TELL_AN_ID]
     if len(values) < 2:
         return False
     other = np.arange(len(values)) % 2
     table = _core.Table(True, {})
-    table.add_numbers(["cells", "input", "target"], np.column_stack([values, other, other]))
+    names = [name if name not in ("input", "target") else "cells", "input", "target"]
+    table.add_numbers(names, np.column_stack([values, other, other]))
     settings = {"learner": "lms", "target": "target", "epochs": "1"}
     options = _core.TrainOptions(settings, plain_numbers=False)
     trained, interruption = _core.train(table, options, 1, None)

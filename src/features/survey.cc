@@ -68,7 +68,7 @@ ColumnInfo SurveyNumbers(const Table& table, const Column& column, const Rows& r
   if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   if (verdict == Verdict::kJudge) {
     if (IsCompactDates(*numbers, extent)) return SurveyDates(table, column, rows);
-    if (HasSerialNumbers(*numbers, rows, extent)) {
+    if (HasSerialNumbers(*numbers, rows.weights.get(), IsNamedAsId(table.source(), column.name))) {
       return {"", kId, extent.gaps, "serial numbers"};
     }
   }
@@ -96,9 +96,10 @@ struct Variety {
   std::size_t words = 0;     // in those
   std::size_t gaps = 0;      // rows
   std::size_t singles = 0;   // levels that only one row has
+  std::size_t filled = 0;    // rows
 
-  Variety(const Dictionary& spellings, std::span<const std::uint32_t> counts,
-          const NumberStyle& style) {
+  template <class Counts>
+  Variety(const Dictionary& spellings, const Counts& counts, const NumberStyle& style) {
     for (std::size_t level = 0; level < counts.size(); ++level) {
       if (counts[level] == 0) continue;
       ++levels;
@@ -106,6 +107,7 @@ struct Variety {
         gaps += counts[level];
       } else {
         ++distinct;
+        filled += counts[level];
         singles += counts[level] == 1 ? 1 : 0;
         words += CountWords(spellings[level]);
       }
@@ -122,13 +124,20 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
   if (judge ? VoteOfDates(column, style, counts).has_value() : verdict == Verdict::kDates) {
     return SurveyDates(table, whole, rows);
   }
-  const auto [levels, distinct, words, gaps, singles] = Variety(column.levels, counts, style);
-  if (distinct > 0 && (judge ? HoldsImages(table, column, rows) : verdict == Verdict::kImages)) {
-    return {"", kImage, gaps, Count(distinct, "file")};
+  const Variety own(column.levels, counts, style);
+  const std::size_t gaps = own.gaps;
+  if (own.distinct > 0 &&
+      (judge ? HoldsImages(table, column, rows) : verdict == Verdict::kImages)) {
+    return {"", kImage, gaps, Count(own.distinct, "file")};
   }
-  if (levels <= 1) return {"", distinct == 0 ? kEmpty : kConstant, gaps, ""};
+  if (own.levels <= 1) return {"", own.distinct == 0 ? kEmpty : kConstant, gaps, ""};
 
-  const std::size_t filled = rows.size() - gaps;
+  // All of the table's rows decide what is an id, so that every fit and fold agrees.
+  const Variety all = rows.size() == table.rows()
+                          ? own
+                          : Variety(column.levels, CountLevels(column, rows.weights.get()), style);
+  const std::size_t distinct = all.distinct;
+  const std::size_t filled = all.filled;
   const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
   const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
   const bool varied = all_differ || most_differ || distinct > kManyLevels;
@@ -138,13 +147,14 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
       return {"", kSymbols, gaps, fmt::format("{} of {}", rule.length, rule.alphabet)};
     }
   }
-  const std::string variety = fmt::format("{} distinct in {}", distinct, Count(filled, "value"));
+  const std::string variety =
+      fmt::format("{} distinct in {}", own.distinct, Count(own.filled, "value"));
   const bool sentences =
-      (distinct == filled && words >= 4 * distinct) || (varied && words >= 3 * distinct);
+      (distinct == filled && all.words >= 4 * distinct) || (varied && all.words >= 3 * distinct);
   if (judge ? sentences : verdict == Verdict::kText) return {"", kText, gaps, variety};
   if (judge && (all_differ || most_differ)) return {"", kId, gaps, variety};
   // Remarks that are each in one row, beside a few common ones. A category would store them all.
-  if (judge && singles >= 3 * kRowsToTellAnId && 10 * singles >= 9 * distinct) {
+  if (judge && all.singles >= 3 * kRowsToTellAnId && 10 * all.singles >= 9 * distinct) {
     return {"", kText, gaps, variety};
   }
   const std::vector<double> weights(counts.begin(), counts.end());

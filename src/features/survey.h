@@ -33,7 +33,8 @@ enum class Verdict {
   kImages,
 };
 
-// What a column holds in these rows, and so whether it can be an input. Names play no part.
+// What a column holds in these rows, and so whether it can be an input. Whether it is an id
+// depends on its name and on all of the table's rows instead.
 ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
                   const std::optional<Extent>& extent = {});
 
