@@ -97,11 +97,58 @@ def test_a_column_that_loses_nothing_is_numbers(cells):
 
 
 def test_codes_are_classes_and_numbers_overrides_the_rule():
-    codes = [f"{i % 30:03}" for i in range(300)]
+    codes = [f"{i % 30 * 31:03}" for i in range(300)]
     data = write("data.csv", x=noise(300), y=codes)
     assert train(data)["targets"][0]["classes"] == sorted(set(codes))
     assert train(data, "--task", "regression")["targets"][0]["task"] == "regression"
     assert inspected(codes, "--numbers", "x")[0] == "number"
+
+
+@pytest.mark.parametrize(
+    ("width", "values", "rows"),
+    [
+        (2, range(1, 13), 300),
+        (3, range(360), 3000),
+        (8, range(99_999), 200),
+        (18, range(10**9), 200),
+    ]
+    + [(3, range(1, 366), rows) for rows in (100, 400, 700)]
+    + [(4, [100 * (i // 60) + i % 60 for i in range(1440)], rows) for rows in (500, 2500)],
+)
+def test_padded_quantities_are_numbers(width, values, rows):
+    cells = [f"{value:0{width}}" for value in random.Random(0).choices(values, k=rows)]
+    assert inspected(cells) == ("number", "")
+
+
+def test_padded_cells_may_still_be_codes_ids_or_a_regression_target():
+    assert inspected(["020", "030", "060", "120", "190"] * 40)[0] == "category"
+    assert inspected(["01", "02", "03"] * 40)[0] == "category"
+    assert inspected([f"{i:06}" for i in range(200)])[0] == "id"
+    data = write("data.csv", x=noise(300), y=[f"{i % 60:02}" for i in range(300)])
+    assert train(data)["targets"][0]["task"] == "regression"
+
+
+def test_pairs_that_may_be_lists_are_named():
+    cells = ["3", "2,5", "1,4", "1"] * 25
+    assert "lists of choices" in inspected(cells)[1]
+    assert "lists of choices" in notes_of(train(write("data.csv", x=cells, y=noise(100))))
+    assert inspected(cells, "--decimal", "comma") == ("number", "")
+    assert inspected([*cells, "4,2"]) == ("number", "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["<18", "18", "19", "20", "21"], "category"),
+        (["<1", "1", "2", "3", "4"], "number"),
+        ([f"{i}A" for i in range(1, 30)], "category"),
+        ([f"{i / 2:g}A" for i in range(1, 30)], "number"),
+        ([f"{i} Broadway" for i in range(1, 30)], "category"),
+        ([f"{i} Main St." for i in range(1, 30)], "category"),
+    ],
+)
+def test_labels_with_a_number_in_them_are_not_quantities(cells, kind):
+    assert inspected(cells * 10)[0] == kind
 
 
 def test_each_image_folder_is_a_class():

@@ -79,6 +79,7 @@ def test_a_column_answers_to_any_of_its_header_cells():
     ("headers", "names"),
     [
         (["Price,Close,Open", "Ticker,ABCD,ABCD", "Date,,"], ["Date", "Close", "Open"]),
+        (["Price,Close,Open", "Ticker,7203,7203", "Date,,"], ["Date", "Close", "Open"]),
         (["Price,Close,Close", "Ticker,A,B", "Datetime,,"], ["Datetime", "Close_A", "Close_B"]),
         ([",a,a", ",mean,std", "day,,"], ["day", "a_mean", "a_std"]),
         (["day,mass,speed", ",kg,m/s"], ["day", "mass", "speed"]),
@@ -141,6 +142,33 @@ def test_predict_answers_every_row(first, last):
     answers = table("predict", "firms.lamella", write("new", COLUMNS, *rows), "--keep", "name")
     assert [row["name"] for row in answers] == [row.split(",")[0] for row in rows]
     assert all(row["prediction"] for row in answers)
+
+
+@pytest.mark.parametrize("repeat", [[], [COLUMNS]])
+def test_predict_answers_several_first_rows_of_words(repeat):
+    lamella("train", write("firms", COLUMNS, *COMPANIES), "--target", "value", *LINEAR)
+    rows = ["Acme,unknown,tbd,", "Bolt,pending,unknown,", *COMPANIES[:5]]
+    write("new", COLUMNS, *repeat, *rows)
+    answers = table("predict", "firms.lamella", "new", "--keep", "name")
+    assert [row["name"] for row in answers] == [row.split(",")[0] for row in rows]
+
+
+PETS = [f"N{i},{['Paris', 'Oslo'][i % 2]},{['dog', 'cow'][i % 3 == 0]}" for i in range(40)]
+MESSAGES = [f"this is message {i},{['spam', 'ham'][i % 2]}" for i in range(40)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["name,city,label", "Al,Rome,cat", *PETS],
+        ["name,city,label", "Al,Rome,cat", "Bo,Bonn,rat", *PETS],
+        ["k,x", "first,1", *(f"g{letter},{2**i}" for i, letter in enumerate("abcdefghij"))],
+        ["text,label", *MESSAGES, "one more: to label,"],
+        [COLUMNS, *COMPANIES, "Zeta,,,"],
+    ],
+)
+def test_a_row_in_doubt_is_data(lines):
+    assert as_json("inspect", write("data", *lines))["rows"] == len(lines) - 1
 
 
 def test_a_model_without_a_header_answers_a_first_row_of_words():

@@ -57,6 +57,12 @@ def cells(text):
     return [value(cell) for row in csv.reader(io.StringIO(text)) for cell in row]
 
 
+def close_to(expected, **tolerance):
+    return [
+        cell if isinstance(cell, str) else pytest.approx(cell, **tolerance) for cell in expected
+    ]
+
+
 def test_the_released_files_are_unchanged():
     listed = dict(
         line.split()[::-1] for line in (FOLDER / "format-1.sha256").read_text().splitlines()
@@ -72,17 +78,22 @@ def test_the_released_files_are_unchanged():
 def test_a_saved_model_predicts_what_it_did(learner, folder):
     model = folder / f"{learner}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
-    assert cells(lamella("predict", model, ROWS).stdout) == pytest.approx(
-        expected, rel=1e-4, abs=1e-5
-    )
+    assert cells(lamella("predict", model, ROWS).stdout) == close_to(expected, rel=1e-4, abs=1e-5)
     kinds = {column["kind"] for column in as_json("inspect", model)["columns"]}
     assert kinds >= {"number", "category", "date", "symbols", "text"}
+
+
+def test_a_model_that_took_ranges_as_times_predicts_what_it_did():
+    Path("slots.csv").write_text("slot\n08:00-09:00\n09:00-10:00\n10:00-11:00\n")
+    model = FOLDER / "time-ranges.lamella"
+    expected = cells(model.with_suffix(".csv").read_text())
+    assert cells(lamella("predict", model, "slots.csv").stdout) == close_to(expected, rel=1e-4)
 
 
 @EACH_FORMAT
 def test_a_saved_series_forecasts_what_it_did(folder):
     printed = lamella("forecast", folder / "series.lamella", SALES, "--steps", 3).stdout
-    assert cells(printed) == pytest.approx(cells((folder / "series.csv").read_text()), rel=1e-4)
+    assert cells(printed) == close_to(cells((folder / "series.csv").read_text()), rel=1e-4)
 
 
 @EACH_FORMAT
@@ -90,7 +101,7 @@ def test_a_saved_series_forecasts_what_it_did(folder):
 def test_a_saved_cell_remembers_what_it_did(cell, folder):
     model = folder / f"{cell}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
-    assert cells(lamella("predict", model, SALES).stdout) == pytest.approx(expected, rel=1e-4)
+    assert cells(lamella("predict", model, SALES).stdout) == close_to(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("spelling", ["NORTH", "north.", "\uff4eorth"])

@@ -9,6 +9,9 @@
 namespace lamella {
 namespace {
 
+// With fewer rows than this, any column may happen to have no repeats.
+constexpr std::size_t kRowsToTellAnId = 10;
+
 bool IsAllDigits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, IsDigit);
 }
@@ -40,6 +43,7 @@ bool IsZeroPadded(std::string_view cell) {
 bool HasTooManyDigits(std::string_view cell) {
   constexpr std::string_view kLargest = "9007199254740992";
   if (cell.starts_with('-')) cell.remove_prefix(1);
+  while (cell.starts_with('0')) cell.remove_prefix(1);
   if (cell.size() < kLargest.size() || !IsAllDigits(cell)) return false;
   const bool inexact = cell.size() > kLargest.size() || cell > kLargest;
   return inexact && cell.find_last_not_of('0') + 1 >= kLargest.size();
@@ -49,6 +53,15 @@ bool IsCommaPair(std::string_view cell) {
   const std::size_t comma = cell.substr(0, 3).find(',');
   return comma != std::string_view::npos && cell.size() <= comma + 3 &&
          IsAllDigits(cell.substr(0, comma)) && IsAllDigits(cell.substr(comma + 1));
+}
+
+bool MostDiffer(std::size_t distinct, std::size_t cells) {
+  return (distinct == cells && distinct >= kRowsToTellAnId) ||
+         (2 * distinct > cells && distinct >= 3 * kRowsToTellAnId);
+}
+
+bool MostAreSingles(std::size_t singles, std::size_t distinct) {
+  return singles >= 3 * kRowsToTellAnId && 10 * singles >= 9 * distinct;
 }
 
 void CodeEvidence::AddNumber(std::string_view cell, double value, std::size_t rows) {
@@ -62,6 +75,10 @@ void CodeEvidence::AddNumber(std::string_view cell, double value, std::size_t ro
   if (value < 0) negatives_ += rows;
   if (IsZeroPadded(cell)) padded_ += rows;
   if (HasTooManyDigits(cell)) too_long_ += rows;
+  ++distinct_;
+  singles_ += rows == 1 ? 1 : 0;
+  low_ = std::min(low_, value);
+  high_ = std::max(high_, value);
   narrowest_ = std::min(narrowest_, cell.size());
   widest_ = std::max(widest_, cell.size());
 }
@@ -70,20 +87,33 @@ void CodeEvidence::AddWord(std::string_view cell, std::size_t rows) {
   if (IsListOfWholes(cell)) lists_ += rows;
 }
 
+// Such as months, days of the year, bearings, or times as 0506. A few levels may as well be codes.
+bool CodeEvidence::IsDenseRange() const {
+  constexpr std::size_t kFewLevels = 10;
+  constexpr std::size_t kWidest = 4;
+  return narrowest_ == widest_ && widest_ <= kWidest && distinct_ > kFewLevels &&
+         static_cast<double>(distinct_) >= 0.4 * (high_ - low_ + 1);
+}
+
 bool CodeEvidence::ShowsCodes() const {
   if (fractions_ + rising_pairs_ + other_pairs_ > 0) return false;
   const bool regular = narrowest_ == widest_ || 100 * padded_ >= numbers_;
-  return (padded_ > 0 && negatives_ == 0 && regular) || 2 * too_long_ > numbers_;
+  const bool quantities =
+      IsDenseRange() || MostDiffer(distinct_, numbers_) || MostAreSingles(singles_, distinct_);
+  return (padded_ > 0 && negatives_ == 0 && regular && !quantities) || 2 * too_long_ > numbers_;
 }
 
 bool CodeEvidence::ShowsLists() const {
   if (lists_ == 0 || fractions_ > 0) return false;
-  return (lists_ > 1 && 100 * lists_ >= numbers_) || (rising_pairs_ > 0 && other_pairs_ == 0);
+  return (lists_ > 1 && 100 * lists_ >= numbers_) || MayBeLists();
+}
+
+bool CodeEvidence::MayBeLists() const {
+  return fractions_ == 0 && rising_pairs_ > 0 && other_pairs_ == 0;
 }
 
 bool CodeEvidence::NeedsSpellings() const {
-  return fractions_ == 0 &&
-         (padded_ + too_long_ + lists_ > 0 || (rising_pairs_ > 0 && other_pairs_ == 0));
+  return fractions_ == 0 && (padded_ + too_long_ + lists_ > 0 || MayBeLists());
 }
 
 }  // namespace lamella

@@ -21,6 +21,12 @@ bool HasTooManyDigits(std::string_view cell);
 // Whether it is two small whole numbers around a comma, which is a decimal or a list.
 bool IsCommaPair(std::string_view cell);
 
+// Whether so many of a column's cells differ that it cannot be learned as a category.
+bool MostDiffer(std::size_t distinct, std::size_t cells);
+
+// Whether nearly all of a column's distinct cells are in one row each, beside a few common ones.
+bool MostAreSingles(std::size_t singles, std::size_t distinct);
+
 // Gathers the evidence that reading a column as numbers would lose something.
 class CodeEvidence {
  public:
@@ -28,17 +34,23 @@ class CodeEvidence {
   void AddNumber(std::string_view cell, double value, std::size_t rows);
   void AddWord(std::string_view cell, std::size_t rows);
 
-  // Whether the numbers are zero-padded or too long. One typo among ordinary numbers is not enough.
+  // Whether the numbers are zero-padded or too long. One typo among ordinary numbers is not enough,
+  // and padded quantities do not count.
   [[nodiscard]] bool ShowsCodes() const;
 
   // Whether cells such as 1,4,5 show that the column holds lists.
   [[nodiscard]] bool ShowsLists() const;
 
-  // Whether further rows could still show either, so that the cells must be kept as text.
+  // Whether all cells with a comma rise, as 2,5 does, so that they may be decimals or lists.
+  [[nodiscard]] bool MayBeLists() const;
+
+  // Whether further rows could still show codes or lists, so that the cells must stay text.
   [[nodiscard]] bool NeedsSpellings() const;
 
  private:
-  std::size_t numbers_ = 0;  // all but the widths count rows
+  [[nodiscard]] bool IsDenseRange() const;
+
+  std::size_t numbers_ = 0;  // these count rows
   std::size_t fractions_ = 0;
   std::size_t negatives_ = 0;
   std::size_t padded_ = 0;
@@ -46,6 +58,11 @@ class CodeEvidence {
   std::size_t rising_pairs_ = 0;
   std::size_t other_pairs_ = 0;
   std::size_t lists_ = 0;
+
+  std::size_t distinct_ = 0;
+  std::size_t singles_ = 0;  // cells that only one row has
+  double low_ = std::numeric_limits<double>::infinity();
+  double high_ = -std::numeric_limits<double>::infinity();
   std::size_t narrowest_ = std::numeric_limits<std::size_t>::max();
   std::size_t widest_ = 0;
 };

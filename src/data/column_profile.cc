@@ -130,14 +130,15 @@ std::vector<std::size_t> ColumnProfile::Misfits(const Record& record) const {
   return fields;
 }
 
-std::size_t ColumnProfile::CountNewCategories(const Record& record) const {
-  std::size_t count = 0;
+std::vector<std::size_t> ColumnProfile::NewCategories(const Record& record) const {
+  std::vector<std::size_t> fields;
   for (std::size_t field = 0; field < std::min(record.size(), columns_.size()); ++field) {
     const std::string& cell = record[field];
-    count +=
-        columns_[field].is_categorical && !IsMissing(cell) && !IsKnownWord(field, cell) ? 1 : 0;
+    if (columns_[field].is_categorical && !IsMissing(cell) && !IsKnownWord(field, cell)) {
+      fields.push_back(field);
+    }
   }
-  return count;
+  return fields;
 }
 
 }  // namespace lamella

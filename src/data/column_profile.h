@@ -51,8 +51,8 @@ class ColumnProfile {
   // The fields in which a column of numbers or dates has a new word instead.
   [[nodiscard]] std::vector<std::size_t> Misfits(const Record& record) const;
 
-  // How many of its cells are new words in columns whose other words nearly all recur.
-  [[nodiscard]] std::size_t CountNewCategories(const Record& record) const;
+  // The fields in which it has a new word, though the column's other words nearly all recur.
+  [[nodiscard]] std::vector<std::size_t> NewCategories(const Record& record) const;
 
  private:
   struct Column {

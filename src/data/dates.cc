@@ -214,7 +214,7 @@ bool IsTimeRange(std::string_view text) {
          TakeRun(text, kDigits).size() <= 2;
 }
 
-std::optional<Pieces> Split(std::string_view text) {
+std::optional<Pieces> Split(std::string_view text, bool ranges_as_offsets = false) {
   const std::string_view whole = text;
   Pieces pieces;
   pieces.week_date = TakeWeekDate(text);
@@ -228,7 +228,8 @@ std::optional<Pieces> Split(std::string_view text) {
     }
   }
   const bool time_alone = pieces.time && pieces.count == 0 && !pieces.week_date;
-  return time_alone && IsTimeRange(whole) ? std::nullopt : std::optional(pieces);
+  return time_alone && !ranges_as_offsets && IsTimeRange(whole) ? std::nullopt
+                                                                : std::optional(pieces);
 }
 
 // Two digits are a year from 1969 to 2068, as in POSIX.
@@ -312,9 +313,9 @@ bool HoldsTimeRanges(const TextColumn& column) {
 
 }  // namespace
 
-std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order) {
+std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order, bool ranges_as_offsets) {
   const std::string text = InLowerCase(cell);
-  const std::optional<Pieces> pieces = Split(text);
+  const std::optional<Pieces> pieces = Split(text, ranges_as_offsets);
   return pieces ? MomentOf(*pieces, order) : std::nullopt;
 }
 

@@ -21,8 +21,9 @@ struct Moment {
 };
 
 // The order counts only for a date that neither starts with a year of four digits nor has one
-// beside a named month.
-std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order);
+// beside a named month. A range such as 08:00-09:00 is none, unless its end is taken as an offset.
+std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order,
+                                  bool ranges_as_offsets = false);
 
 // Whether it is what databases write for no date, such as 0000-00-00.
 bool IsNoDate(std::string_view cell);

@@ -91,7 +91,8 @@ class DelimitedReader : public Reader {
   DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
       : text_(std::move(text)),
         sniffed_(SniffStart(text_, options, expected)),
-        tidier_(sniffed_, options, expected) {
+        tidier_(sniffed_, options, expected),
+        doubts_commas_(sniffed_.dialect.delimiter == ',' && !options.decimal && !expected.like) {
     source_.habits = HabitsOf(sniffed_, options, expected);
     source_.date_orders = sniffed_.date_orders;
     source_.description = Describe(source_.habits, sniffed_.dialect);
@@ -243,7 +244,23 @@ class DelimitedReader : public Reader {
     }
   }
 
+  // Among commas, 2,5 is as likely to be two answers to a question as it is to be a decimal.
+  void NotePossibleLists(const Column& column, std::size_t field) {
+    const auto* text = std::get_if<TextColumn>(&column.cells);
+    const NumberStyle& style = plan_.fields[field].style;
+    if (text == nullptr || !IsOpen(field) || style.decimal != DecimalMark::kComma) return;
+    const Census census = Census::Of(*text, style);
+    if (!census.evidence.MayBeLists() || !census.MostlyNumbers()) return;
+    source_.notes.push_back(fmt::format(
+        "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
+        "--categories or --text, and otherwise give --decimal comma",
+        Quoted(column.name)));
+  }
+
   void Settle(const Builder& builder, Team& team) override {
+    for (std::size_t i = 0; i < targets_.size() && doubts_commas_; ++i) {
+      NotePossibleLists(builder.columns()[i], targets_[i].field);
+    }
     team.ForEach(targets_.size(), [&](std::size_t i) {
       const Reading reading = ReadingOf(targets_[i].field);
       Column& column = builder.columns()[i];
@@ -277,6 +294,7 @@ class DelimitedReader : public Reader {
   TextStream text_;
   const Sniffed sniffed_;
   Tidier tidier_;
+  bool doubts_commas_;
   bool begun_ = false;
   RecordPlan plan_;
   std::vector<Target> targets_;

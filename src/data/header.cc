@@ -174,10 +174,18 @@ class TopFinder {
            profile_.has_typed_column() && !profile_.IsData(record) && DescribesColumns(record);
   }
 
+  // Among categories alone, new words may be rare levels. A survey's questions or JSON are not.
+  [[nodiscard]] bool AsksQuestions(const Record& record) const {
+    const std::vector<std::size_t> fields = profile_.NewCategories(record);
+    return fields.size() > 1 && std::ranges::any_of(fields, [&](std::size_t field) {
+             return record[field].ends_with('?') || record[field].starts_with('{');
+           });
+  }
+
   // Whether a record that fails the test for data says something of the columns, as units do. A
   // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
   [[nodiscard]] bool DescribesColumns(const Record& record) const {
-    if (!profile_.has_typed_column()) return profile_.CountNewCategories(record) > 1;
+    if (!profile_.has_typed_column()) return AsksQuestions(record);
     std::vector<std::size_t> misfits = profile_.Misfits(record);
     std::erase_if(misfits, [&](std::size_t field) { return IsRoughNumber(record[field]); });
     if (misfits.empty()) return false;
@@ -201,6 +209,22 @@ class TopFinder {
     return true;
   }
 
+  // Whether a record that is not data goes on from a further header, though alone it would be none.
+  [[nodiscard]] bool ContinuesHeaders(const Record& record, const Record& header) const {
+    return NamesOnlyUnnamed(record, header) ||
+           (!profile_.has_typed_column() && profile_.NewCategories(record).size() > 1);
+  }
+
+  // pandas writes Ticker,7203,7203 and then Date,, above a column of dates.
+  [[nodiscard]] bool IsAboveIndexName(std::size_t index) const {
+    const auto has_word_for_date = [&](const Record& record) {
+      return profile_.TypeOf(0) == ColumnProfile::Type::kDate && !profile_.IsMissing(record[0]) &&
+             TypeOfCell(record[0]) == ColumnProfile::Type::kText;
+    };
+    const Record& next = records_[index + 1];
+    return CountFilled(next) == 1 && has_word_for_date(next) && has_word_for_date(records_[index]);
+  }
+
   // The headers go on down to the last record above the data that describes the columns.
   void AddFurtherHeaders(TableTop& top) const {
     const std::size_t first = top.titles + 1;
@@ -208,18 +232,22 @@ class TopFinder {
     std::size_t describing = 0;
     for (std::size_t i = first; i + 1 < std::min(records_.size(), first + kMostHeaderRows); ++i) {
       const Record& record = records_[i];
-      if (CountFilled(record) == 0 || profile_.IsData(record)) break;
-      if (DescribesColumns(record) ||
-          (describing > 0 && NamesOnlyUnnamed(record, top.headers[0]))) {
+      if (CountFilled(record) == 0) break;
+      const bool certain = IsAboveIndexName(i);
+      if (!certain && profile_.IsData(record)) break;
+      if (certain || DescribesColumns(record) ||
+          (describing > 0 && ContinuesHeaders(record, top.headers[0]))) {
         ++describing;
         end = i + 1;
       }
     }
     const std::span<const Record> further = records_.subspan(first, end - first);
     top.headers.insert(top.headers.end(), further.begin(), further.end());
-    const bool weak = describing == 1 || (describing > 1 && !profile_.has_typed_column());
+    const bool unexpected = expected_.like && !expected_.like->has_further_headers;
+    const bool weak =
+        describing == 1 || (describing > 1 && (unexpected || !profile_.has_typed_column()));
     top.may_be_data = weak && std::ranges::none_of(further, [&](const Record& record) {
-                        return NamesIn(record) > 0;
+                        return NamesIn(record) > 0 && record != top.headers[0];
                       });
   }
 

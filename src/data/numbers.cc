@@ -247,7 +247,10 @@ Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColum
   const UnitVote units(column, style.missing, counts);
   style.unit = units.Winner();
   Census census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
-  std::size_t bounds = 0;
+  Tally bounds;
+  double largest_bound = 0;  // as it is read, which is half of what was written
+  double low = std::numeric_limits<double>::infinity();  // of the other numbers
+  double high = -low;
   for (std::size_t level = 0; level < counts.size(); ++level) {
     const std::string_view spelling = column.levels[level];
     const Parsed cell = ParseCell(spelling, style);
@@ -260,16 +263,22 @@ Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColum
     } else {
       census.evidence.AddNumber(spelling, cell.value, counts[level]);
     }
-    bounds += cell.is_bound ? 1 : 0;
-    Tally& tally = word ? census.words : census.numbers;
+    if (cell.is_bound) {
+      largest_bound = std::max(largest_bound, cell.value);
+    } else if (!word) {
+      low = std::min(low, cell.value);
+      high = std::max(high, cell.value);
+    }
+    Tally& number_tally = cell.is_bound ? bounds : census.numbers;
+    Tally& tally = word ? census.words : number_tally;
     tally.cells += counts[level];
     ++tally.distinct;
   }
-  // Bounds alone, such as <10 and <20, are the names of ranges.
-  if (bounds == census.numbers.distinct) {
-    census.words.cells += std::exchange(census.numbers.cells, 0);
-    census.words.distinct += std::exchange(census.numbers.distinct, 0);
-  }
+  // Bounds name ranges if they stand alone, or if halving one would move it further than the other
+  // numbers spread, as with <18 among 18 to 21.
+  Tally& tally = largest_bound > high - low ? census.words : census.numbers;
+  tally.cells += bounds.cells;
+  tally.distinct += bounds.distinct;
   return census;
 }
 

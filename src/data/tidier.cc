@@ -106,7 +106,9 @@ std::string_view Tidier::WithoutEmptyRows(std::string_view text) const {
   return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
 }
 
-// A footnote is words that fail the test for data, and that do not span the table.
+// A footnote is words that fail the test for data, and that do not span the table. With the table's
+// width it needs more to tell it from a row that lacks values: a word where none fits, or a colon
+// as in "Source: us".
 bool Tidier::IsFootnote(const Record& record) const {
   const ColumnProfile& profile = sniffed_.profile;
   const auto is_missing = [&](const std::string& cell) { return profile.IsMissing(cell); };
@@ -117,7 +119,10 @@ bool Tidier::IsFootnote(const Record& record) const {
   const std::size_t fields = sniffed_.top.fields;
   if (record.size() < fields) return !fills_;
   if (!std::ranges::all_of(std::span(record).subspan(fields), &std::string::empty)) return true;
-  return !keeps_every_row_ && 2 * CountFilled(record) <= profile.used_columns();
+  const std::size_t filled = CountFilled(record);
+  if (keeps_every_row_ || 2 * filled > profile.used_columns()) return false;
+  return !profile.Misfits(record).empty() || !profile.NewCategories(record).empty() ||
+         (2 * filled < profile.used_columns() && record[0].find(':') != std::string::npos);
 }
 
 // Either most of its numbers are the sums of the others in their columns, or it has a word such as
@@ -135,7 +140,8 @@ bool Tidier::IsTotals(const Record& record) const {
     exact += std::abs(column.sum - 2 * number) <= 1e-3 * std::abs(number) ? 1 : 0;
     large |= 4 * std::abs(number) >= std::abs(column.sum);
   }
-  return (sniffed_.sample_rows > 8 && 2 * exact > numbers) ||
+  const bool beyond_chance = exact > 1 || CountFilled(record) == 1;  // one sum with a label is not
+  return (sniffed_.sample_rows > 8 && 2 * exact > numbers && beyond_chance) ||
          (sniffed_.sample_rows > 2 && large && std::ranges::any_of(record, NamesTotals));
 }
 

@@ -54,6 +54,18 @@ std::string StandardSymbol(std::string_view symbol) {
   return std::string(symbol == "JPY" ? "¥" : symbol);
 }
 
+bool EndsAnAddress(std::string_view words) {
+  const std::string last = Folded(words.substr(words.rfind(' ') + 1));
+  return last.ends_with("way") || IsAmong(last, {"street", "st", "road", "rd", "avenue", "ave",
+                                                 "lane", "drive", "boulevard", "blvd"});
+}
+
+// Such as the seat or flat 12A. The letters of degrees, multipliers and the like are left out.
+bool IsNumberedLabel(std::string_view cell) {
+  return cell.find_first_not_of("0123456789") == cell.size() - 1 &&
+         std::string_view("ABDE").find(cell.back()) != std::string_view::npos;
+}
+
 // Such as kg, °C, km/h, m2 or sq ft. The endings of 4th and 5 pm are not units.
 bool IsUnitWord(std::string_view word) {
   constexpr std::size_t kLongest = 16;
@@ -65,7 +77,7 @@ bool IsUnitWord(std::string_view word) {
   if (stem.size() > 1 && IsAmong(stem.substr(stem.size() - 2), {"m2", "m3", "t2", "t3"})) {
     stem.remove_suffix(1);
   }
-  return std::ranges::none_of(stem, IsDigit) &&
+  return std::ranges::none_of(stem, IsDigit) && !EndsAnAddress(word) &&
          !IsAmong(Folded(word), {"st", "nd", "rd", "th", "am", "pm"});
 }
 
@@ -127,6 +139,7 @@ UnitVote::UnitVote(const TextColumn& column, std::span<const std::string> missin
       Tally& tally = quantity->unit.empty() ? bare_ : tallies[quantity->unit];
       if (tally.cells == 0) tally = {quantity->unit, std::string(cell)};
       tally.cells += counts[level];
+      tally.has_only_labels &= IsNumberedLabel(cell);
     }
   }
   for (auto& [unit, tally] : tallies) units_.push_back(std::move(tally));
@@ -134,7 +147,7 @@ UnitVote::UnitVote(const TextColumn& column, std::span<const std::string> missin
 }
 
 std::string UnitVote::Winner() const {
-  if (units_.empty()) return "";
+  if (units_.empty() || units_[0].has_only_labels) return "";
   const Tally& commonest = units_[0];
   const std::size_t most_bare = IsMultiplier(commonest.unit) ? 0 : commonest.cells / 9;
   return IsSymbolUnit(commonest.unit) || bare_.cells <= most_bare ? commonest.unit : "";

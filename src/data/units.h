@@ -52,6 +52,7 @@ class UnitVote {
     std::string unit;
     std::string example;
     std::size_t cells = 0;
+    bool has_only_labels = true;  // such as 12A, with no 2.5A or 12 A to show that A is a unit
   };
 
   std::vector<Tally> units_;  // the commonest first

@@ -95,7 +95,7 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   for (std::size_t level = 0; level < seconds.size(); ++level) {
     const std::string_view cell = text->levels[level];
     if (IsGap(cell, missing) || IsGap(cell, style.missing) || IsNoDate(cell)) continue;
-    const std::optional<Moment> moment = ParseMoment(cell, order);
+    const std::optional<Moment> moment = ParseMoment(cell, order, form.ranges_as_offsets);
     const bool fits = moment && moment->has_date == form.has_dates;
     readings[level] = fits ? CellKind::kMoment : ReadingOfOdd(cell, style, order);
     if (fits) seconds[level] = moment->seconds + (form.local ? moment->zone : 0);

@@ -37,6 +37,7 @@ struct DateForm {
   std::optional<DateOrder> order;  // if its dates have any need of one
   bool has_dates = true;           // or else only times of day
   bool local = false;  // whether times are taken as their own clocks showed them, and not in UTC
+  bool ranges_as_offsets = false;  // as models of format 1 read 08:00-09:00
 };
 
 // Throws BadRow if it is ambiguous.

@@ -12,6 +12,7 @@
 #include "base/aligned.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "data/codes.h"
 #include "data/dates.h"
 #include "data/numbers.h"
 #include "features/calendar.h"
@@ -27,8 +28,6 @@ namespace {
 using enum ColumnKind;
 
 constexpr std::size_t kManyLevels = 1000;
-// With fewer rows than this, any column may happen to have no repeats.
-constexpr std::size_t kRowsToTellAnId = 10;
 
 Extent ExtentOf(const NumberColumn& column, const Rows& rows) {
   Extent extent;
@@ -138,9 +137,8 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
                           : Variety(column.levels, CountLevels(column, rows.weights.get()), style);
   const std::size_t distinct = all.distinct;
   const std::size_t filled = all.filled;
-  const bool all_differ = distinct == filled && distinct >= kRowsToTellAnId;
-  const bool most_differ = 2 * distinct > filled && distinct >= 3 * kRowsToTellAnId;
-  const bool varied = all_differ || most_differ || distinct > kManyLevels;
+  const bool most_differ = MostDiffer(distinct, filled);
+  const bool varied = most_differ || distinct > kManyLevels;
   if (judge ? varied : verdict == Verdict::kSymbols) {
     const SymbolsRule rule = SymbolsRule::Fit(column, rows, style);
     if (judge ? rule.IsLikeASequence() : !rule.alphabet.empty()) {
@@ -152,9 +150,9 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
   const bool sentences =
       (distinct == filled && all.words >= 4 * distinct) || (varied && all.words >= 3 * distinct);
   if (judge ? sentences : verdict == Verdict::kText) return {"", kText, gaps, variety};
-  if (judge && (all_differ || most_differ)) return {"", kId, gaps, variety};
+  if (judge && most_differ) return {"", kId, gaps, variety};
   // Remarks that are each in one row, beside a few common ones. A category would store them all.
-  if (judge && all.singles >= 3 * kRowsToTellAnId && 10 * all.singles >= 9 * distinct) {
+  if (judge && MostAreSingles(all.singles, distinct)) {
     return {"", kText, gaps, variety};
   }
   const std::vector<double> weights(counts.begin(), counts.end());

@@ -15,6 +15,9 @@ void MigrateFromFormat1(Safetensors& model) {
 
   auto schema = nlohmann::json::parse(model.metadata["schema"]);
   schema["has_further_headers"] = true;  // format 1 always skipped a row of units
+  for (auto& column : schema.at("columns")) {
+    if (column.at("kind") == "date") column["ranges_as_offsets"] = true;
+  }
   model.metadata["schema"] = schema.dump();
 }
 

@@ -111,6 +111,7 @@ Json PutDate(const DateRule& rule) {
   json["order"] =
       rule.form.order ? Json(kDateOrders.at(static_cast<std::size_t>(*rule.form.order))) : Json();
   json["has_dates"] = rule.form.has_dates;
+  if (rule.form.ranges_as_offsets) json["ranges_as_offsets"] = true;
   json["cycles"] = Json::array();
   for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
   return json;
@@ -118,6 +119,7 @@ Json PutDate(const DateRule& rule) {
 
 DateRule GetDate(const Json& json) {
   DateRule rule{{.has_dates = json.at("has_dates")}, GetNumber(json)};
+  rule.form.ranges_as_offsets = json.value("ranges_as_offsets", false);
   if (const Json& order = json.at("order"); !order.is_null()) {
     const auto* const found = std::ranges::find(kDateOrders, order.get<std::string>());
     if (found == kDateOrders.end()) Fail("its dates have an unknown order");
