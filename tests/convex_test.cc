@@ -109,8 +109,9 @@ TEST(Convex, ComesWithinItsToleranceOfTheOptimum) {
       TrainOptions options{.targets = {"y"}, .learner = c.learner, .weight = "w", .scale = false};
       options.settings = {{"cost", "0.5"}, {"penalty", l1 ? "l1" : "l2"}, {"tolerance", "1e-4"}};
       if (!c.loss.empty()) options.settings["loss"] = c.loss;
-      if (c.loss.empty())
+      if (c.loss.empty()) {
         options.settings.insert({{"multi-class", "ovr"}, {"penalise-bias", "true"}});
+      }
       if (c.classes == 0) options.settings["epsilon"] = "0.1";
       const Trained trained = Train(data.AsTable(c.classes), options);
       EXPECT_EQ(trained.fit.stop, StopReason::kConverged);
@@ -138,8 +139,9 @@ TEST(Convex, ComesWithinItsToleranceOfTheOptimum) {
 double SoftmaxObjective(const Noisy& data, std::size_t classes, bool l1,
                         const std::vector<double>& w) {
   double total = 0;
-  for (std::size_t i = 0; i < kInputs * classes; ++i)
+  for (std::size_t i = 0; i < kInputs * classes; ++i) {
     total += l1 ? std::abs(w[i]) : w[i] * w[i] / 2;
+  }
   for (std::size_t row = 0; row < data.y.size(); ++row) {
     double powers = 0;
     for (std::size_t k = 0; k < classes; ++k) {

@@ -122,6 +122,7 @@ def test_padded_quantities_are_numbers(width, values, rows):
 
 def test_padded_cells_may_still_be_codes_ids_or_a_regression_target():
     assert inspected(["020", "030", "060", "120", "190"] * 40)[0] == "category"
+    assert inspected([f"{store:03}" for store in range(1, 151)] * 20)[0] == "category"
     assert inspected(["01", "02", "03"] * 40)[0] == "category"
     assert inspected([f"{i:06}" for i in range(200)])[0] == "id"
     data = write("data.csv", x=noise(300), y=[f"{i % 60:02}" for i in range(300)])

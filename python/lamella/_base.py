@@ -75,7 +75,7 @@ class Estimator(Insights, Exports, BaseEstimator):
     _takes_several_targets: ClassVar[bool] = False
     __metadata_request__fit: ClassVar = {"groups": False}  # those of a splitter are not for us
 
-    scale: bool
+    scale: Any
     n_jobs: int | None
     verbose: bool | int
     random_state: int | np.random.RandomState | None

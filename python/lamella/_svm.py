@@ -47,7 +47,6 @@ def _rows_of(X: Any, features: Features, rows: Array) -> Any:
 class KernelMachine(Estimator):
     kernel: Any
     gamma: Any
-    scale: Any
 
     @fitted
     def scaled_(self) -> bool:

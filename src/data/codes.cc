@@ -87,11 +87,14 @@ void CodeEvidence::AddWord(std::string_view cell, std::size_t rows) {
   if (IsListOfWholes(cell)) lists_ += rows;
 }
 
-// Such as months, days of the year, bearings, or times as 0506. A few levels may as well be codes.
+// Such as months, days of the year, bearings, or times as 0506. A few values may as well be codes,
+// and so may values that recur often enough to be learned as categories.
 bool CodeEvidence::IsDenseRange() const {
   constexpr std::size_t kFewLevels = 10;
   constexpr std::size_t kWidest = 4;
+  constexpr std::size_t kRowsForACategory = 6;
   return narrowest_ == widest_ && widest_ <= kWidest && distinct_ > kFewLevels &&
+         numbers_ < kRowsForACategory * distinct_ &&
          static_cast<double>(distinct_) >= 0.4 * (high_ - low_ + 1);
 }
 

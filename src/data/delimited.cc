@@ -266,8 +266,9 @@ class DelimitedReader : public Reader {
       Column& column = builder.columns()[i];
       const NumberStyle& style = plan_.fields[targets_[i].field].style;
       if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-        if (auto text = targets_[i].odd.RestoreText(*numbers, style))
+        if (auto text = targets_[i].odd.RestoreText(*numbers, style)) {
           column.cells = std::move(*text);
+        }
       }
       if (reading != Reading::kInfer) return;
       const auto* text = std::get_if<TextColumn>(&column.cells);

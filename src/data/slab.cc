@@ -47,8 +47,9 @@ void KeepIfWhole(std::string_view taken, double value, std::size_t column, Slab&
 
 bool IsOdd(std::string_view text, const Parsed& cell, const NumberStyle& style) {
   if (cell.kind != Parsed::Kind::kNumber) return cell.kind != Parsed::Kind::kGap;
-  if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole)
+  if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole) {
     return true;
+  }
   if (style.decimal != DecimalMark::kComma && IsCommaPair(text)) return true;
   if (!style.unit.empty() || (IsDigit(text.front()) && IsDigit(text.back()))) return false;
   const std::optional<Quantity> quantity = SplitUnit(text);
@@ -75,8 +76,9 @@ void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
     } else {
       const Parsed cell = ParseCell(text, field.style);
       slab.numbers.push_back(cell.value);
-      if (IsOdd(text, cell, field.style))
+      if (IsOdd(text, cell, field.style)) {
         slab.odd.push_back({slab.lines.size() - 1, column, text, cell});
+      }
     }
     ++column;
   }
@@ -110,10 +112,10 @@ void RecordPlan::Add(Reading reading, const NumberStyle& style) {
   words += reading == Reading::kText ? 1 : 0;
 }
 
-void Slab::Odd::CountIn(NumberColumn& numbers, std::size_t first_row) const {
-  if (parsed.kind == Parsed::Kind::kWord) numbers.strays.Add(first_row + row, text);
-  if (parsed.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(first_row + row, text);
-  if (parsed.is_bound) numbers.bounds.Add(first_row + row, text);
+void Slab::Odd::CountIn(NumberColumn& column, std::size_t first_row) const {
+  if (parsed.kind == Parsed::Kind::kWord) column.strays.Add(first_row + row, text);
+  if (parsed.kind == Parsed::Kind::kAmbiguous) column.ambiguous.Add(first_row + row, text);
+  if (parsed.is_bound) column.bounds.Add(first_row + row, text);
 }
 
 void Slab::Parse(const RecordPlan& plan) {

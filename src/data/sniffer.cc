@@ -75,8 +75,9 @@ std::size_t TableWidth(const Sample& split) {
   };
   const auto wider = std::ranges::find_if(
       split.records, [&](const Record& record) { return record.size() > commonest.fields; });
-  if (wider == split.records.end() || !std::ranges::all_of(*wider, is_text))
+  if (wider == split.records.end() || !std::ranges::all_of(*wider, is_text)) {
     return commonest.fields;
+  }
   const auto count = std::ranges::count(split.records, wider->size(), std::ranges::size);
   return count >= 3 && 5 * count >= std::ssize(split.records) ? wider->size() : commonest.fields;
 }

@@ -112,9 +112,9 @@ std::optional<Quantity> SplitUnit(std::string_view cell) {
   if (after.empty()) return Quantity{cell, StandardSymbol(before)};
   if (IsSymbolUnit(after)) return Quantity{cell, StandardSymbol(after)};
 
-  // In 10+ years and 5-door, the word is not simply a unit.
+  // In 10+ years, 5-door and 7.png, the word is not simply a unit.
   const std::string_view between(cell.data() + end, after.data());
-  if (between.find_first_of("+-(,<=") != std::string_view::npos || !IsUnitWord(after)) {
+  if (between.find_first_of("+-(,<=.") != std::string_view::npos || !IsUnitWord(after)) {
     return std::nullopt;
   }
   return Quantity{cell.substr(0, end),
@@ -162,8 +162,9 @@ std::vector<std::string> UnitVote::ExamplesOfMixture() const {
   std::ranges::stable_sort(ranked, std::greater(), &Tally::cells);
   std::size_t in_few = 0;
   std::size_t rest = others_;
-  for (std::size_t i = 0; i < ranked.size(); ++i)
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
     (i < kFewUnits ? in_few : rest) += ranked[i].cells;
+  }
   if (ranked.size() < 2 || 9 * rest > in_few) return {};
   return {ranked[0].example, ranked[1].example};
 }

@@ -118,8 +118,9 @@ template <class Visit>
 HWY_INLINE void ForEachFour(const Row& x, std::size_t units, const Visit& visit) {
   const auto over = [&](std::size_t count, const auto& term) HWY_ATTR {
     std::size_t i = 0;
-    for (; i + 4 <= count; i += 4)
+    for (; i + 4 <= count; i += 4) {
       visit(std::array{term(i), term(i + 1), term(i + 2), term(i + 3)});
+    }
     for (; i < count; ++i) visit(std::array{term(i)});
   };
   over(x.dense.size(), [&](std::size_t i) { return Term{x.dense[i], i * units}; });

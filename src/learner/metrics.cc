@@ -115,7 +115,8 @@ void AddAucByRow(const Ratings& predicted, const Outcomes& actual, std::size_t p
     std::array<double, 2> tied{};
     do {
       tied.at(side_of(ranked[end].second)) += actual.weights[ranked[end].second];
-    } while (++end < ranked.size() && ranked[end].first == ranked[first].first);
+      ++end;
+    } while (end < ranked.size() && ranked[end].first == ranked[first].first);
     const std::array placement = {1 - (below[1] + tied[1] / 2) / totals[1],
                                   (below[0] + tied[0] / 2) / totals[0]};
     for (std::size_t i = first; i < end; ++i) {
@@ -286,8 +287,9 @@ std::vector<double> AucByRow(const Ratings& predicted, const Outcomes& actual) {
 // With random ratings, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).
 // Of K such AUCs only K - 1 are free to vary.
 double AucErrorByChance(const ClassScores& scores, double rows) {
-  std::vector<double> weights;
-  for (const std::vector<double>& of_class : scores.confusion) weights.push_back(Total(of_class));
+  std::vector<double> weights(scores.confusion.size());
+  std::ranges::transform(scores.confusion, weights.begin(),
+                         [](const auto& of_class) { return Total(of_class); });
   std::erase(weights, 0);
   if (weights.size() < 2) return std::numeric_limits<double>::infinity();
   const double total = Total(weights);

@@ -74,7 +74,7 @@ template <class Units>
 class Panel {
  public:
   static constexpr std::size_t kProblems = Units::kProblems;
-  using Lanes = typename Units::Lanes;
+  using Lanes = Units::Lanes;
   using PerProblem = std::array<double, kProblems>;
 
   Panel(const Convex& problem, const Units& units, const Cases& rows, Head& head)
@@ -142,8 +142,9 @@ class Panel {
 
   void Sum(const Row& x, Lanes& sums) const {
     units_.Dot(x, v_.data(), shrink_, sums);
-    for (std::size_t k = 0; k < units_.stride(); ++k)
+    for (std::size_t k = 0; k < units_.stride(); ++k) {
       sums[k] += rows_.bias * Weight(FirstBias() + k);
+    }
   }
 
   // Returns false if it was halted on the way.
@@ -246,13 +247,15 @@ class Panel {
     for (std::size_t input = 0; input < problem_.design.width(); ++input) {
       float* const weights = &head_.weights[input * units + units_.first()];
       for (std::size_t k = 0; k < units_.size(); ++k) {
-        if (problems[k % kProblems])
+        if (problems[k % kProblems]) {
           weights[k] = static_cast<float>(Weight(input * units_.stride() + k));
+        }
       }
     }
     for (std::size_t k = 0; k < units_.size(); ++k) {
-      if (problems[k % kProblems])
+      if (problems[k % kProblems]) {
         head_.biases[units_.first() + k] = rows_.bias * Weight(FirstBias() + k);
+      }
     }
   }
 

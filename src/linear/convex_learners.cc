@@ -64,8 +64,9 @@ Head SolveClassByClass(const Convex& problem, std::span<const double> class_weig
         Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
                problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
               team, watch, report);
-    for (std::size_t i = 0; i < unit.weights.size(); ++i)
+    for (std::size_t i = 0; i < unit.weights.size(); ++i) {
       head.weights[i * classes + k] = unit.weights[i];
+    }
     head.biases.push_back(unit.biases[0]);
     objective += ValuesOf<double>(unit.records, kObjective)[0];
     gap = std::max(gap, ValuesOf<double>(unit.records, kGap)[0]);

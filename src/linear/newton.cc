@@ -161,7 +161,7 @@ class Newton {
   }
 
   void Write(const Weights& w, Head& head) const {
-    for (std::size_t k = 0; k < units_.size(); ++k) {
+    for (Eigen::Index k = 0; std::cmp_less(k, units_.size()); ++k) {
       const std::size_t unit = units_.first() + k;
       for (Eigen::Index input = 0; input + 1 < size_; ++input) {
         head.weights[input * head.biases.size() + unit] = static_cast<float>(w(k, input));
@@ -246,8 +246,9 @@ class Newton {
       }
     };
     for (std::size_t j = 0; j < dense; ++j) add(j, x.dense[j], 0);
-    for (std::size_t j = 0; j < x.indices.size(); ++j)
+    for (std::size_t j = 0; j < x.indices.size(); ++j) {
       add(dense + x.indices[j], x.values[j], j + 1);
+    }
     if (bias_ == 0) return;
     add(size_ - 1, bias_, x.indices.size());
     hessian(size_ - 1, size_ - 1) += factor * bias_ * bias_;

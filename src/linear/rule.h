@@ -42,7 +42,7 @@ struct RuleOptions {
 struct Lesson {
   Row x;
   float target;
-  double weight;  // over the mean. With none, the row teaches nothing
+  double weight = 0;  // over the mean. With none, the row teaches nothing
   bool scored = false;
   double weight_among_rest = weight;  // without that of its class, for the units of other classes
 };

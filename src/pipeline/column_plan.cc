@@ -244,8 +244,9 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
   }
   std::vector<std::string> notes;
   notes.reserve(names.size());
-  for (const auto& [value, own] : names)
+  for (const auto& [value, own] : names) {
     notes.push_back(NoteOnSentinel(table.source(), value, own));
+  }
   return notes;
 }
 

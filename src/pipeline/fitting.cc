@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "data/numbers.h"
 #include "pipeline/class_weights.h"
 #include "pipeline/dependent_rows.h"
 #include "pipeline/kernel_columns.h"

@@ -14,7 +14,8 @@ Eigen::MatrixXd Standardised(std::span<const TargetValues> columns, const Rows& 
     auto column = matrix.col(j).array();
     for (Eigen::Index i = 0; i < matrix.rows(); ++i) column[i] = columns[j][rows.indices[i]];
     const Eigen::ArrayX<bool> known = column.isFinite();
-    const double mean = known.select(column, 0).sum() / std::max<double>(known.count(), 1);
+    const double mean =
+        known.select(column, 0).sum() / std::max(static_cast<double>(known.count()), 1.0);
     column = known.select(column - mean, 0);
     const double deviation = std::sqrt(column.square().mean());
     if (deviation > 0) column /= deviation;
@@ -50,8 +51,9 @@ std::optional<InfluentialRow> FindInfluentialRow(std::span<const TargetValues> c
   const double harm = (residuals.array().square() / spare).maxCoeff(&worst);
   residuals += q.transpose() * q.col(worst) * (residuals[worst] / spare[worst]);
   residuals[worst] = 0;
-  if (harm < kLeastHarm * residuals.squaredNorm() || harm < kRounding * kRounding)
+  if (harm < kLeastHarm * residuals.squaredNorm() || harm < kRounding * kRounding) {
     return std::nullopt;
+  }
 
   residuals[worst] = std::sqrt(harm);
   OutlierFinder finder({residuals.begin(), residuals.end()}, rows.size(), {});

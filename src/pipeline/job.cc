@@ -61,8 +61,9 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
   for (const Option& option : options.Declare()) {
     const bool follows =
         option.name == "scale" || (option.name == "outliers" && !options.keeps_outliers);
-    if (follows && model.preparation.contains(option.name))
+    if (follows && model.preparation.contains(option.name)) {
       option.set(model.preparation.at(option.name));
+    }
   }
   options.learner = model.learner;
   options.targets = std::move(targets);

@@ -55,8 +55,9 @@ std::vector<std::string> GiveAways(const ModelParts& model, const Examples& exam
     if ((ranked.by_chance() - 4 * least) * static_cast<double>(rows.size()) < 20) continue;
     std::vector<std::string> names(attributes.size());
     team.ForEach(attributes.size(), [&](std::size_t i) {
-      if (Tells(attributes[i], examples.inputs, rows, ranked, least))
+      if (Tells(attributes[i], examples.inputs, rows, ranked, least)) {
         names[i] = attributes[i].column;
+      }
     });
     std::erase(names, "");
     if (names.empty()) continue;

@@ -66,6 +66,24 @@ Evaluation Score(const ModelParts& model, const EvaluateOptions& options, Team& 
   return evaluation;
 }
 
+// Calls write_row for each row that has an answer, and returns their number. Rows that the reader
+// skipped get empty answers, which keeps the output in line with the file.
+template <class WriteRow>
+std::size_t WriteAnswers(const ModelParts& model, const Table& table, Answers& answers,
+                         const WriteRow& write_row) {
+  if (model.LabelsWholeSequences()) {
+    const Rows lasts = model.sequences->In(table).LastOfEach(Rows::AllOf(table));
+    std::ranges::for_each(lasts, write_row);
+    return lasts.size();
+  }
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    answers.WriteSkippedAbove(table, row);
+    write_row(row);
+  }
+  answers.WriteSkippedAbove(table, table.rows());
+  return table.rows();
+}
+
 }  // namespace
 
 std::pair<double, double> TargetInfo::Interval(double share) const {
@@ -194,15 +212,9 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
         options.slopes ? SlopesAt(*parts_, table, team, again) : std::vector<double>(),
         activations.At(table, team, again)};
     answers.KeepFrom(table);
-    Rows rows = Rows::AllOf(table);
-    const bool each_row = !parts_->LabelsWholeSequences();
-    if (!each_row) rows = parts_->sequences->In(table).LastOfEach(rows);
-    for (const std::size_t row : rows) {
-      if (each_row) answers.WriteSkippedAbove(table, row);
+    written.rows += WriteAnswers(*parts_, table, answers, [&](std::size_t row) {
       answers.WriteRow(row, {}, predicted, row, reasons, numbers);
-    }
-    if (each_row) answers.WriteSkippedAbove(table, table.rows());
-    written.rows += rows.size();
+    });
     output.Write(answers.Take());
   };
   const std::size_t most_rows =

@@ -331,8 +331,9 @@ std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs
   }
   for (std::size_t i = 0; series && !series->use.classes && i < targets.size(); ++i) {
     path.Complete(*series, table, rows, i, predictions[i].values);
-    if (series->relative)
+    if (series->relative) {
       series->FillRowsWithoutPast(table, rows, i, targets[i].baseline[0], predictions[i].values);
+    }
   }
   return predictions;
 }

@@ -384,8 +384,9 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     if (!IsInput(column.kind)) continue;
     const std::string name = InputName(model.inputs.rules.size());
     model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
-    for (const double end : entry.value("range", Json::array()))
+    for (const double end : entry.value("range", Json::array())) {
       model.inputs.rules.back().range.Add(end);
+    }
     model.inputs.rules.back().unit = entry.value("unit", "");
   }
   if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
