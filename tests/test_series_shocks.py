@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, as_json, lamella
-from test_series import LINE, MEMORY, SMALL, day, numbers, table, train, write
+from test_series import LINE, MEMORY, SMALL, day, months, numbers, table, train, write
 
 LEARNERS = [LINE, ("--learner", "linear-svm"), ("--learner", "svm"), SMALL, MEMORY]
 OPTIONS = ("--time", "date", "--target", "y")
@@ -148,3 +148,102 @@ def test_folds_are_ordered_by_order_by_and_not_by_time(command):
     assert "give --order-by" in lamella(*words, "--time", "date", status=2).stderr
     assert not Path("a.lamella").exists()
     assert "forward in 'date'" in lamella(*words, "--order-by", "date").stdout
+
+
+def notes():
+    return lamella("forecast", "m", "a.csv").stderr
+
+
+@pytest.mark.parametrize("options", LEARNERS)
+@pytest.mark.parametrize(
+    "spikes",
+    [{399: 5000}, {399: 200}, {398: 0, 399: 0}, {390: 5000}, dict.fromkeys(range(388, 396), 0)],
+    ids=["last", "doubled", "two zeros", "earlier", "outage"],
+)
+def test_a_forecast_passes_over_a_spike_and_names_it(spikes, options):
+    values = [spikes.get(i, y) for i, y in enumerate(wave(400))]
+    train(daily(values), *options)
+    rows = forecast(24)
+    # An outage in the validation rows tilts the first steps' blends towards the last value.
+    assert numbers(rows) == pytest.approx(wave(424)[400:], abs=10 if len(spikes) > 2 else 6)
+    assert (
+        f"passes over {spikes[max(spikes)]} in column 'y' (a.csv, line {max(spikes) + 2})"
+        in notes()
+    )
+    if 399 in spikes:
+        assert all(float(row["lower"]) < spikes[399] < float(row["upper"]) for row in rows)
+
+
+def test_a_spike_in_one_shop_does_not_change_its_size():
+    shops = {"small": [*wave(399, 10), 5000], "large": wave(400, 1000)}
+    train(by_shop(shops), *LINE, "--sequence", "shop")
+    expected = wave(414, 10)[400:] + wave(414, 1000)[400:]
+    assert numbers(forecast(14)) == pytest.approx(expected, rel=0.06)
+
+
+def test_a_backtest_passes_over_a_spike_as_a_forecast_does_and_scores_it():
+    values = [*wave(400), 5000, 100]
+    train(daily(values[:400]), *LINE)
+    errors = []
+    for known in (400, 401):
+        daily(values[:known])
+        errors.append(numbers(forecast(1))[0] - values[known])
+    first = as_json("evaluate", "m", daily(values), "--steps", 1)["horizons"][0]
+    assert first["rmse"] == pytest.approx(math.hypot(*errors) / math.sqrt(2))
+    assert first["naive_rmse"] == pytest.approx(4900, rel=0.01)
+
+
+def test_a_record_that_the_model_expected_is_no_spike():
+    write(
+        "a.csv", "date,promotion,y", [*promoted(749, 400), (day(749), 3, 1300), (day(750), 0, "")]
+    )
+    train("a.csv", *LINE, "--ahead", "promotion", "--lags", 7)
+    assert "passes over" not in notes()
+
+
+def write_promoted(change, days):
+    """400 days, of which `change` alters the last, and 24 to come, with a promotion on the 20th."""
+    rows = promoted(424, 400)
+    changed = [(t, promotion, change(y)) for t, promotion, y in rows[400 - days : 400]]
+    coming = [(t, promotion, "") for t, promotion, _ in rows[400:]]
+    write("a.csv", "date,promotion,y", rows[: 400 - days] + changed + coming)
+    return [y for _, _, y in rows[400:]]
+
+
+@pytest.mark.parametrize("options", LEARNERS)
+@pytest.mark.parametrize(("shift", "days"), [(30, 4), (30, 20), (1000, 10), (-50, 5)])
+def test_a_level_shift_and_a_promotion_add_up(shift, days, options):
+    unshifted = write_promoted(lambda y: y + shift, days)
+    train("a.csv", *options, "--ahead", "promotion")
+    assert numbers(forecast(24)) == pytest.approx([y + shift for y in unshifted], abs=8)
+    assert "at a new level" in notes()
+
+
+def test_a_promoted_series_that_falls_to_zero_does_not_turn_negative():
+    write_promoted(lambda _: 0, 5)
+    train("a.csv", *LINE, "--ahead", "promotion")
+    assert all(0 <= y <= 110 for y in numbers(forecast(14)))
+
+
+@pytest.mark.parametrize("options", [LINE, MEMORY])
+def test_a_value_known_ahead_that_is_far_outside_training_is_named_but_a_lag_is_not(options):
+    rows = [(day(i), 5 + i % 3, 2 * i + y) for i, y in enumerate(wave(300))]
+    train(write("a.csv", "date,price,y", rows), *options, "--ahead", "price")
+    coming = [(day(i), 500 if i == 302 else 5, "") for i in range(300, 700)]
+    write("a.csv", "date,price,y", rows + coming)
+    said = lamella("forecast", "m", "a.csv", "--steps", 400).stderr
+    assert said.count("far outside the range of training") == 1
+    assert "'500' in a.csv, line 304" in said
+
+
+@pytest.mark.parametrize("length", [30, 40, 60])
+def test_a_series_too_short_for_intervals_learns_its_trend_from_every_row(length):
+    errors = []
+    for seed in range(5):
+        draw = random.Random(seed)
+        values = [100 + 5 * i + draw.gauss(0, 6) for i in range(length)]
+        write("a.csv", "date,y", zip(months(length, "{}-{:02}".format), values, strict=True))
+        trained = as_json("train", "a.csv", *OPTIONS, "--learner", "linear-svm", "-o", "m")
+        assert trained["validation"] is None
+        errors += [abs(y - 100 - 5 * i) for i, y in enumerate(numbers(forecast(12)), length)]
+    assert sum(errors) / len(errors) < 15

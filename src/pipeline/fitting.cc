@@ -56,6 +56,14 @@ void AdmitBlankStart(const SeriesRule& series, InputRule& input) {
   }
 }
 
+// A value far outside the range then gets a note. Lags have no range, since a trend leaves any.
+void FitRangeIfKnownAhead(const SeriesRule& series, const Table& table, const Rows& rows,
+                          InputRule& input) {
+  if (!input.HasRange() || std::ranges::count(series.ahead, input.column) == 0) return;
+  const auto numbers = input.NumbersIn(table, table.source().habits.style.missing);
+  for (const std::size_t row : rows) input.range.Add(numbers->values[row]);
+}
+
 // `surprises` are those of the training rows, where only the limit leaves a category unknown.
 std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder& inputs,
                                               const Surprises& surprises) {
@@ -253,7 +261,10 @@ void Fitting::FitInputs(bool sample) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
     InputRule& input = encoders_.inputs.rules[i];
     input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs_);
-    if (job_.series) AdmitBlankStart(*job_.series, input);
+    if (job_.series) {
+      AdmitBlankStart(*job_.series, input);
+      FitRangeIfKnownAhead(*job_.series, table, rows, input);
+    }
     input.profile = input.ProfileOf(table, glance, {});
   };
   job_.team.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });

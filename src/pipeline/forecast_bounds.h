@@ -18,6 +18,7 @@ class ForecastBounds {
   // The nearest value that is within the bounds so many steps ahead.
   [[nodiscard]] double Clamp(double value, std::size_t steps) const;
 
+  [[nodiscard]] double lowest() const { return lowest_; }
   [[nodiscard]] double range() const { return highest_ - lowest_; }
 
  private:

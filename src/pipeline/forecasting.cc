@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "base/bind.h"
@@ -12,6 +13,7 @@
 #include "data/numbers.h"
 #include "learner/decisions.h"
 #include "pipeline/forecast_bounds.h"
+#include "pipeline/forecast_shocks.h"
 
 namespace lamella {
 namespace {
@@ -20,17 +22,17 @@ using Blend = SeriesRule::Blend;
 using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
-constexpr std::size_t kStepsOfShift = 3;  // fewer values cannot be told from outliers
+constexpr double kRounding = 0.01;  // a difference too small to matter, in units of the unrest
 constexpr Blend kAlone = {1, 0, 0, 0};
-constexpr Blend kNaive = {0, 0, 1, 0};
-constexpr Blend kSeasonal = {0, 0, 0, 1};
 
 // The forecasts of one target at one step, in the order of a blend.
 struct Guesses {
   Blend values;
-  double unrest;          // the size of the changes that led up to the origin
-  double size;            // of the series, if that is relative; otherwise 1
-  const Blend* fallback;  // replaces the measured blend, or is null
+  double unrest;                     // the size of the changes that led up to the origin
+  double size;                       // of the series, if that is relative; otherwise 1
+  std::optional<double> fallback;    // replaces the blend after a level shift
+  std::optional<std::size_t> spike;  // the step of the latest one that was passed over
+  std::optional<double> rival;       // the last value, if that is a spike, since it may yet last
   ForecastBounds bounds;
   bool bounded;  // whether those apply to the forecast itself, as they always do to its feedback
 
@@ -38,18 +40,54 @@ struct Guesses {
     return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
   }
 
-  [[nodiscard]] double Bounded(const Blend& blend, std::size_t steps) const {
-    return bounded ? bounds.Clamp(Blended(blend), steps) : Blended(blend);
+  [[nodiscard]] double Bounded(double value, std::size_t steps) const {
+    return bounded ? bounds.Clamp(value, steps) : value;
   }
 
-  [[nodiscard]] double Forecast(const Blend& measured, std::size_t steps) const {
-    return Bounded(fallback != nullptr ? *fallback : measured, steps);
+  [[nodiscard]] double Forecast(const Blend& blend, std::size_t steps) const {
+    return Bounded(fallback.value_or(Blended(blend)), steps);
+  }
+};
+
+// What a forecast knows of one target at its origin.
+struct TargetHistory {
+  std::vector<Spike> spikes;
+  std::vector<double> without_spikes;    // empty if there are none
+  std::optional<std::size_t> shift_lag;  // that a naive forecast repeats, after a level shift
+};
+
+// Where a forecast starts. A single step from the history as it stands needs only `step`.
+struct ForecastOrigin {
+  Step step;
+  std::vector<TargetHistory> targets;
+  std::vector<ForecastBounds> bounds;  // for each of the rule's numbers
+
+  [[nodiscard]] std::span<const double> Known(const Timeline& timeline, std::size_t column) const {
+    if (column < targets.size() && !targets[column].spikes.empty()) {
+      return targets[column].without_spikes;
+    }
+    return std::span(timeline.series()[step.series].known[column]).first(step.at + 1);
+  }
+
+  // The step that gives a relative series its size, which a spike would inflate.
+  [[nodiscard]] Step BeforeSpikes() const {
+    Step before = step;
+    for (const TargetHistory& target : targets) {
+      if (!target.spikes.empty()) before.at = std::min(before.at, target.spikes[0].at - 1);
+    }
+    return before;
+  }
+
+  void FitBounds(const Timeline& timeline) {
+    for (std::size_t column = 0; column < timeline.rule().Numbers().size(); ++column) {
+      bounds.emplace_back(Known(timeline, column), timeline.rule().season);
+    }
   }
 };
 
 std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
                               std::span<const Step> origins, Team& team) {
-  if (!model.Remembers()) return {};
+  if (!model.Remembers() || origins.empty()) return {};
   Rows rows;
   for (const auto [series, at] : origins) {
     rows.indices.push_back(timeline.series()[series].rows[at]);
@@ -59,27 +97,11 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
                                    team);
 }
 
-// For each origin and each of the rule's numbers.
-std::vector<std::vector<ForecastBounds>> BoundsAt(const Timeline& timeline,
-                                                  std::span<const Step> origins) {
-  const SeriesRule& rule = timeline.rule();
-  std::vector<std::vector<ForecastBounds>> all;
-  for (const auto [series, last] : origins) {
-    std::vector<ForecastBounds>& own = all.emplace_back();
-    for (const auto& known :
-         std::span(timeline.series()[series].known).first(rule.Numbers().size())) {
-      own.emplace_back(std::span(known).first(last + 1), rule.season);
-    }
-  }
-  return all;
-}
-
 // For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next, within
 // its bounds, which a single step does not need. The other numbers follow the linear path, or else
 // stay as they last were, as categories do.
 std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
-                                         std::span<const Step> origins, std::size_t steps,
-                                         std::span<const std::vector<ForecastBounds>> bounds,
+                                         std::span<const ForecastOrigin> origins, std::size_t steps,
                                          Team& team, Surprises& surprises) {
   const std::size_t width = timeline.rule().Numbers().size();
   const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
@@ -87,17 +109,20 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
                 "ask for fewer --steps");
   std::vector<std::vector<double>> paths(origins.size(), std::vector<double>(steps * width));
   const auto value = [&](std::size_t i, std::size_t column, std::size_t at) {
-    const auto [series, last] = origins[i];
+    const std::size_t last = origins[i].step.at;
     if (at > last && column < followed) {
-      return bounds[i][column].Clamp(paths[i][(at - last - 1) * width + column], at - last);
+      return origins[i].bounds[column].Clamp(paths[i][(at - last - 1) * width + column], at - last);
     }
-    return timeline.series()[series].known[column][std::min(at, last)];
+    return origins[i].Known(timeline, column)[std::min(at, last)];
   };
-  std::vector<float> memories = MemoriesAt(model, timeline, origins, team);
-  std::vector<Step> next(origins.begin(), origins.end());
+  std::vector<Step> next(origins.size());
+  std::vector<Step> sized_at(origins.size());
+  std::ranges::transform(origins, next.begin(), &ForecastOrigin::step);
+  std::ranges::transform(origins, sized_at.begin(), &ForecastOrigin::BeforeSpikes);
+  std::vector<float> memories = MemoriesAt(model, timeline, next, team);
   for (std::size_t done = 0; done < steps && !next.empty(); ++done) {
     for (Step& step : next) ++step.at;
-    const Table table = timeline.RowsAt(next, origins, value);
+    const Table table = timeline.RowsAt(next, sized_at, value);
     const Rows rows = Rows::AllOf(table);
     const auto predicted = model.Decode(model.Step(table, memories, team, surprises), table, rows);
     for (std::size_t column = 0; column < followed; ++column) {
@@ -110,22 +135,6 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     }
   }
   return paths;
-}
-
-// The mean size of the last changes. A longer stretch counts a little, so that a calm one gives no
-// interval of zero width.
-double Unrest(std::span<const double> known) {
-  const auto mean_change = [&](std::size_t steps) {
-    double sum = 0;
-    double count = 0;
-    for (std::size_t i = known.size() - std::min(steps, known.size() - 1); i < known.size(); ++i) {
-      if (std::isnan(known[i - 1])) continue;
-      sum += std::abs(known[i] - known[i - 1]);
-      ++count;
-    }
-    return sum / std::max(count, 1.0);
-  };
-  return mean_change(48) + 0.1 * mean_change(2000);
 }
 
 // The next values by the target's own past alone. They are NaN if there is no such line.
@@ -144,117 +153,205 @@ std::vector<double> Autoregress(const SeriesRule& rule, std::size_t target,
   return next;
 }
 
-// The one-step errors of the model on the last few values, from the latest. NaN is a missing value.
-using RecentErrors = std::array<double, kStepsOfShift>;
+// How many steps up to an origin are searched for spikes and level shifts.
+std::size_t RecentSteps(const SeriesRule& rule, Step origin) {
+  constexpr std::size_t kBeyondLags = 48;
+  return std::min(origin.at, rule.LongestLag() + kBeyondLags);
+}
 
-// For each origin and each target.
-std::vector<std::vector<RecentErrors>> RecentErrorsAt(const ModelParts& model,
-                                                      const Timeline& timeline,
-                                                      std::span<const Step> origins, Team& team) {
-  std::vector<Step> earlier;
-  for (const auto [series, last] : origins) {
-    for (std::size_t back = 1; back <= kStepsOfShift; ++back) {
-      earlier.push_back({series, last - std::min(last, back)});
+// For each origin and target: the one-step predictions of the recent steps. Origins that are close
+// share theirs.
+std::vector<std::vector<std::vector<double>>> RecentPredictions(const ModelParts& model,
+                                                                const Timeline& timeline,
+                                                                std::span<const Step> origins,
+                                                                Team& team) {
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> places;
+  std::vector<ForecastOrigin> earlier;
+  std::vector<std::vector<std::size_t>> places_of_origins;
+  for (const Step origin : origins) {
+    std::vector<std::size_t>& own = places_of_origins.emplace_back();
+    for (std::size_t at = origin.at - RecentSteps(timeline.rule(), origin); at < origin.at; ++at) {
+      const auto [place, added] = places.try_emplace({origin.series, at}, earlier.size());
+      if (added) earlier.push_back({{origin.series, at}});
+      own.push_back(place->second);
     }
   }
   Surprises said_before;
-  const auto predicted = Project(model, timeline, earlier, 1, {}, team, said_before);
-  std::vector errors(origins.size(), std::vector<RecentErrors>(model.targets.size()));
-  for (std::size_t i = 0; i < earlier.size(); ++i) {
-    const auto [series, last] = origins[i / kStepsOfShift];
-    const std::size_t back = i % kStepsOfShift;
-    for (std::size_t target = 0; target < model.targets.size(); ++target) {
-      const std::vector<double>& actual = timeline.series()[series].actual[target];
-      errors[i / kStepsOfShift][target][back] =
-          back < last ? std::abs(actual[last - back] - predicted[i][target]) : NAN;
-    }
-  }
-  return errors;
-}
-
-// After a level shift that it has never seen, a model misses every value by far, while a naive
-// forecast misses only the first. Returns the better naive forecast in that case, and else null.
-const Blend* FallbackFor(std::span<const double> known, const RecentErrors& errors, double unrest,
-                         std::size_t season) {
-  constexpr double kFarError = 4;  // in units of the unrest
-  if (!std::ranges::all_of(errors, [&](double error) { return error > kFarError * unrest; })) {
-    return nullptr;
-  }
-  const auto error_of_repeating = [&](std::size_t lag) {
-    if (known.size() < lag + kStepsOfShift) return HUGE_VAL;
-    double largest = 0;
-    for (std::size_t at = known.size() + 1 - kStepsOfShift; at < known.size(); ++at) {
-      largest = std::max(largest, std::abs(known[at] - known[at - lag]));
-    }
-    return largest;
-  };
-  const double naive = error_of_repeating(1);
-  const double seasonal = error_of_repeating(season);
-  if (2 * std::min(naive, seasonal) > std::ranges::min(errors)) return nullptr;
-  return seasonal < naive ? &kSeasonal : &kNaive;
-}
-
-// For each origin: steps x targets.
-std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
-                                            std::span<const Step> origins, std::size_t steps,
-                                            Team& team, Surprises& surprises) {
-  const SeriesRule& rule = timeline.rule();
-  const std::size_t width = rule.Numbers().size();
-  const auto bounds = BoundsAt(timeline, origins);
-  const auto paths = Project(model, timeline, origins, steps, bounds, team, surprises);
-  const auto errors = RecentErrorsAt(model, timeline, origins, team);
-  std::vector<std::vector<Guesses>> all(origins.size(), std::vector<Guesses>(steps * rule.targets));
+  const auto predicted = Project(model, timeline, earlier, 1, team, said_before);
+  std::vector all(origins.size(), std::vector<std::vector<double>>(model.targets.size()));
   for (std::size_t i = 0; i < origins.size(); ++i) {
-    const auto [series, last] = origins[i];
-    // A column that is known ahead may rightly cause a record, and a short history shows no range.
-    const bool bounded = rule.ahead.empty() && last + 1 >= rule.history;
-    for (std::size_t target = 0; target < rule.targets; ++target) {
-      const auto known = std::span(timeline.series()[series].known[target]).first(last + 1);
-      const double unrest = Unrest(known);
-      const double size = rule.relative ? timeline.series()[series].sizes[target][last] : 1;
-      const Blend* fallback = FallbackFor(known, errors[i][target], unrest, rule.season);
-      const auto line = Autoregress(rule, target, known, size, bounds[i][target], steps);
-      for (std::size_t done = 0; done < steps; ++done) {
-        const double projected = paths[i][done * width + target];
-        const double naive = std::isnan(known.back()) ? projected : known.back();
-        const std::size_t back = RoundUp(done + 1, rule.season) - done - 1;
-        const double seasonal = back > last ? naive : known[last - back];
-        const auto or_naive = [&](double value) { return std::isfinite(value) ? value : naive; };
-        all[i][done * rule.targets + target] = {
-            {projected, or_naive(line[done]), naive, or_naive(seasonal)},
-            unrest,
-            size,
-            fallback,
-            bounds[i][target],
-            bounded};
+    for (std::size_t target = 0; target < model.targets.size(); ++target) {
+      for (const std::size_t place : places_of_origins[i]) {
+        all[i][target].push_back(predicted[place][target]);
       }
     }
   }
   return all;
 }
 
-// A level shift may not last, so the interval of a fallback also holds the blend's forecast.
+TargetHistory HistoryOf(const Timeline& timeline, Step origin, std::size_t target,
+                        std::span<const double> predicted) {
+  const SeriesRule& rule = timeline.rule();
+  const Timeline::Series& own = timeline.series()[origin.series];
+  const auto actual = std::span(own.actual[target]).first(origin.at + 1);
+  const auto known = std::span(own.known[target]).first(origin.at + 1);
+  std::vector<double> errors(predicted.size());
+  std::ranges::transform(actual.last(errors.size()), predicted, errors.begin(), std::minus());
+  // Columns that are known ahead cause changes of their own, which would hide a shift.
+  const std::span<const double> unexplained = rule.ahead.empty() ? known : errors;
+  if (const auto lag = LagAfterShift(unexplained, errors, kRounding * Unrest(known), rule.season)) {
+    return {.shift_lag = lag};
+  }
+  TargetHistory history{FindSpikes(actual, predicted, rule.season)};
+  if (!history.spikes.empty()) history.without_spikes.assign(known.begin(), known.end());
+  for (const auto [first, replacement] : history.spikes) {
+    // The gaps after a spike were filled with it.
+    for (std::size_t at = first; at == first || (at < actual.size() && std::isnan(actual[at]));
+         ++at) {
+      history.without_spikes[at] = replacement;
+    }
+  }
+  return history;
+}
+
+std::vector<ForecastOrigin> OriginsAt(const ModelParts& model, const Timeline& timeline,
+                                      std::span<const Step> steps, Team& team) {
+  const auto predicted = RecentPredictions(model, timeline, steps, team);
+  std::vector<ForecastOrigin> origins;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    ForecastOrigin& origin = origins.emplace_back(ForecastOrigin{steps[i]});
+    for (std::size_t target = 0; target < model.targets.size(); ++target) {
+      origin.targets.push_back(HistoryOf(timeline, steps[i], target, predicted[i][target]));
+    }
+    origin.FitBounds(timeline);
+  }
+  return origins;
+}
+
+// A naive forecast after a level shift would drop the effects of the columns that are known ahead.
+// These projections show those effects, since they start before the recent steps. Each is steps x
+// the rule's numbers, under the place of its origin.
+std::map<std::size_t, std::vector<double>> ProjectWithoutShifts(
+    const ModelParts& model, const Timeline& timeline, std::span<const ForecastOrigin> origins,
+    std::size_t steps, Team& team) {
+  const SeriesRule& rule = timeline.rule();
+  std::map<std::size_t, std::vector<double>> paths;
+  std::vector<ForecastOrigin> earlier;
+  std::size_t longest = 0;
+  const auto has_shift = [](const TargetHistory& target) { return target.shift_lag.has_value(); };
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    if (rule.ahead.empty() || std::ranges::none_of(origins[i].targets, has_shift)) continue;
+    const Step step = origins[i].step;
+    earlier.emplace_back(ForecastOrigin{{step.series, step.at - RecentSteps(rule, step)}})
+        .FitBounds(timeline);
+    longest = std::max(longest, RecentSteps(rule, step));
+    paths[i] = {};
+  }
+  Surprises said_before;
+  auto projected = Project(model, timeline, earlier, longest + steps, team, said_before);
+  for (std::size_t k = 0; auto& [place, path] : paths) path = std::move(projected[k++]);
+  return paths;
+}
+
+// How far before the origin the value lies that a naive forecast with this lag repeats.
+std::size_t StepsBack(std::size_t steps, std::size_t lag) { return RoundUp(steps, lag) - steps; }
+
+// It is the last value if the history does not reach back by the lag.
+double NaiveForecast(std::span<const double> known, std::size_t steps, std::size_t lag) {
+  const std::size_t back = StepsBack(steps, lag);
+  const double repeated = back < known.size() ? known[known.size() - 1 - back] : NAN;
+  return std::isnan(repeated) ? known.back() : repeated;
+}
+
+// For each step. `path` is from Project, and `unshifted` from ProjectWithoutShifts, or empty.
+std::vector<Guesses> GuessesOf(const Timeline& timeline, const ForecastOrigin& origin,
+                               std::size_t target, std::span<const double> path,
+                               std::span<const double> unshifted) {
+  const SeriesRule& rule = timeline.rule();
+  const std::size_t width = rule.Numbers().size();
+  const auto [series, last] = origin.step;
+  const Timeline::Series& own = timeline.series()[series];
+  const TargetHistory& history = origin.targets[target];
+  const auto known = origin.Known(timeline, target);
+  Guesses guesses{.unrest = Unrest(known),
+                  .size = rule.relative ? own.sizes[target][origin.BeforeSpikes().at] : 1,
+                  .bounds = origin.bounds[target],
+                  // A column that is known ahead may rightly cause a record, and a short history
+                  // shows no range.
+                  .bounded = rule.ahead.empty() && last + 1 >= rule.history};
+  if (!history.spikes.empty()) {
+    guesses.spike = history.spikes.back().at;
+    if (known.back() != own.known[target][last]) guesses.rival = own.known[target][last];
+  }
+  const auto line =
+      Autoregress(rule, target, known, guesses.size, guesses.bounds, path.size() / width);
+  const auto without_shift = [&](std::size_t at) {
+    const std::size_t first = last + 1 - RecentSteps(rule, origin.step);
+    return unshifted.empty() ? 0 : unshifted[(at - first) * width + target];
+  };
+  // Effects that were learned at the old level must not turn a series of amounts negative.
+  const double lowest = guesses.bounds.lowest() >= 0 ? 0 : -HUGE_VAL;
+  std::vector<Guesses> all;
+  for (std::size_t steps = 1; steps <= line.size(); ++steps) {
+    const double projected = path[(steps - 1) * width + target];
+    const double naive = std::isnan(known.back()) ? projected : known.back();
+    const auto or_naive = [&](double value) { return std::isfinite(value) ? value : naive; };
+    guesses.values = {projected, or_naive(line[steps - 1]), naive,
+                      or_naive(NaiveForecast(known, steps, rule.season))};
+    if (const auto lag = history.shift_lag) {
+      const double effect =
+          without_shift(last + steps) - without_shift(last - StepsBack(steps, *lag));
+      guesses.fallback = std::max(NaiveForecast(known, steps, *lag) + effect, lowest);
+    }
+    all.push_back(guesses);
+  }
+  return all;
+}
+
+// For each origin: steps x targets.
+std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
+                                            std::span<const Step> last_steps, std::size_t steps,
+                                            Team& team, Surprises& surprises) {
+  const std::size_t targets = model.targets.size();
+  const std::vector<ForecastOrigin> origins = OriginsAt(model, timeline, last_steps, team);
+  const auto paths = Project(model, timeline, origins, steps, team, surprises);
+  auto unshifted = ProjectWithoutShifts(model, timeline, origins, steps, team);
+  std::vector<std::vector<Guesses>> all(origins.size(), std::vector<Guesses>(steps * targets));
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    for (std::size_t target = 0; target < targets; ++target) {
+      const auto own = GuessesOf(timeline, origins[i], target, paths[i], unshifted[i]);
+      for (std::size_t done = 0; done < steps; ++done) all[i][done * targets + target] = own[done];
+    }
+  }
+  return all;
+}
+
+// A level shift may not last and a spike may, so the interval holds both outcomes.
 Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesRule::Horizon> horizons,
                   std::size_t steps, double share) {
   const std::size_t measured = std::min(steps, horizons.size());
   const Blend& blend = measured == 0 ? kAlone : horizons[measured - 1].blend;
-  const double blended = guesses.Bounded(blend, steps);
-  Outlook outlook{.value = guesses.Forecast(blend, steps), .naive = guesses.fallback != nullptr};
+  const double blended = guesses.Bounded(guesses.Blended(blend), steps);
+  Outlook outlook{.value = guesses.Forecast(blend, steps),
+                  .naive = guesses.fallback.has_value(),
+                  .spike = guesses.spike};
   const double moved = std::abs(blended - guesses.Blended(blend));
-  outlook.clamped = !outlook.naive && moved > 0.01 * guesses.unrest;  // by more than rounding
+  outlook.clamped = !outlook.naive && moved > kRounding * guesses.unrest;
   if (measured == 0) return outlook;
   const double growth = std::sqrt(static_cast<double>(steps) / static_cast<double>(measured));
   const double error = guesses.unrest * QuantileOf(horizons[measured - 1].errors, share);
   // A level shift in the validation rows inflates both factors of that error.
   const double margin = std::min(growth * error, 2 * guesses.bounds.range());
-  outlook.interval = {std::min(outlook.value, blended) - margin,
-                      std::max(outlook.value, blended) + margin};
+  const auto [low, high] = std::minmax({outlook.value, blended, guesses.rival.value_or(blended)});
+  outlook.interval = {low - margin, high + margin};
   return outlook;
 }
 
 struct Outcome {
   Guesses guesses;
   double actual;
+  double naive;  // the baselines, which repeat spikes too
+  double seasonal;
 };
 
 // For each target and horizon.
@@ -277,19 +374,34 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
     const std::size_t count = targets * std::min(steps, own.size() - 1 - origins[i].at);
     for (std::size_t k = 0; k < count; ++k) {
       const double actual = own.actual[k % targets][origins[i].at + 1 + k / targets];
-      if (std::isnan(actual) || std::isnan(own.known[k % targets][origins[i].at])) continue;
-      trials[k % targets][k / targets].push_back({guesses[i][k], actual});
+      const auto known = std::span(own.known[k % targets]).first(origins[i].at + 1);
+      if (std::isnan(actual) || std::isnan(known.back())) continue;
+      trials[k % targets][k / targets].push_back(
+          {guesses[i][k], actual, known.back(),
+           NaiveForecast(known, k / targets + 1, timeline.rule().season)});
     }
   }
   return trials;
 }
 
-double RmseOf(std::span<const Outcome> outcomes, const Blend& blend, bool in_sizes = false) {
+// In units of each series' size.
+double RmseOf(std::span<const Outcome> outcomes, const Blend& blend) {
   double squares = 0;
-  for (const auto& [guesses, actual] : outcomes) {
-    squares += std::pow(InSizes(actual - guesses.Blended(blend), in_sizes ? guesses.size : 1), 2);
+  for (const auto& [guesses, actual, naive, seasonal] : outcomes) {
+    squares += std::pow(InSizes(actual - guesses.Blended(blend), guesses.size), 2);
   }
   return std::sqrt(squares / static_cast<double>(outcomes.size()));
+}
+
+// A spike that no forecast came near would alone choose the blend. So for that choice, an actual
+// value counts only as far as the bounds or the boldest forecast reach.
+std::vector<Outcome> WithinReach(std::vector<Outcome> outcomes, std::size_t steps) {
+  for (Outcome& outcome : outcomes) {
+    const double bounded = outcome.guesses.bounds.Clamp(outcome.actual, steps);
+    const auto [low, high] = std::ranges::minmax(outcome.guesses.values);
+    outcome.actual = std::clamp(outcome.actual, std::min(low, bounded), std::max(high, bounded));
+  }
+  return outcomes;
 }
 
 // In tenths that add up to one.
@@ -305,7 +417,7 @@ Blend BestBlend(std::span<const Outcome> outcomes) {
   }
   std::vector<double> errors(blends.size());
   std::ranges::transform(blends, errors.begin(),
-                         [&](const Blend& blend) { return RmseOf(outcomes, blend, true); });
+                         [&](const Blend& blend) { return RmseOf(outcomes, blend); });
   return blends[std::ranges::min_element(errors) - errors.begin()];
 }
 
@@ -313,7 +425,7 @@ Blend BestBlend(std::span<const Outcome> outcomes) {
 std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& blend,
                              std::size_t steps) {
   std::vector<double> errors;
-  for (const auto& [guesses, actual] : outcomes) {
+  for (const auto& [guesses, actual, naive, seasonal] : outcomes) {
     if (guesses.unrest > 0) {
       errors.push_back(std::abs(actual - guesses.Forecast(blend, steps)) / guesses.unrest);
     }
@@ -325,19 +437,23 @@ std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& ble
 Backtest::AtHorizon Summarise(const SeriesRule& rule, std::size_t target, std::size_t steps,
                               std::span<const Outcome> outcomes) {
   double squares = 0;
+  double naive_squares = 0;
+  double seasonal_squares = 0;
   double covered = 0;
-  for (const auto& [guesses, actual] : outcomes) {
+  for (const auto& [guesses, actual, naive, seasonal] : outcomes) {
     const Outlook outlook = OutlookOf(guesses, rule.horizons[target], steps, Backtest::kShare);
     const auto& interval = outlook.interval;
     squares += std::pow(actual - outlook.value, 2);
+    naive_squares += std::pow(actual - naive, 2);
+    seasonal_squares += std::pow(actual - seasonal, 2);
     if (interval && actual >= interval->first && actual <= interval->second) ++covered;
   }
   const auto count = static_cast<double>(outcomes.size());
   return {steps,
           outcomes.size(),
           std::sqrt(squares / count),
-          RmseOf(outcomes, kNaive),
-          rule.season > 1 ? std::optional(RmseOf(outcomes, kSeasonal)) : std::nullopt,
+          std::sqrt(naive_squares / count),
+          rule.season > 1 ? std::optional(std::sqrt(seasonal_squares / count)) : std::nullopt,
           rule.horizons[target].empty() ? std::nullopt : std::optional(covered / count)};
 }
 
@@ -404,9 +520,30 @@ std::vector<std::string> NotesOnOutlooks(const Timeline& timeline,
                                 treatment));
   };
   note(&Outlook::naive,
-       "repeats its last values, since they are at a new level that the model does not follow; if "
-       "they stand for missing values, name them in --missing");
+       "follows its last values, since they are at a new level that the model has not learned; "
+       "if they stand for missing values, name them in --missing");
   note(&Outlook::clamped, "was kept within the range and the trend of its history");
+  return notes;
+}
+
+// Names the latest spike of the first series that has one.
+std::vector<std::string> NotesOnSpikes(const Timeline& timeline,
+                                       std::span<const std::vector<Outlook>> outlooks) {
+  std::vector<std::string> notes;
+  for (std::size_t target = 0; target < timeline.rule().targets; ++target) {
+    const auto has_spike = [&](const auto& own) { return own[target].spike.has_value(); };
+    const std::size_t count = std::ranges::count_if(outlooks, has_spike);
+    if (count == 0) continue;
+    const std::size_t first = std::ranges::find_if(outlooks, has_spike) - outlooks.begin();
+    const std::size_t at = *outlooks[first][target].spike;
+    const Timeline::Series& own = timeline.series()[first];
+    notes.push_back(fmt::format(
+        "the forecast passes over {} in column {} ({}), which is far outside the rest of its "
+        "series{}",
+        Spelled(own.actual[target][at]), Quoted(timeline.rule().past[target].column),
+        timeline.table().Where(own.rows[at]),
+        count > 1 ? fmt::format(", and over spikes in {} more series", count - 1) : ""));
+  }
   return notes;
 }
 
@@ -463,8 +600,9 @@ std::vector<std::vector<SeriesRule::Horizon>> MeasureHorizons(const ModelParts& 
   for (const auto& trials : TryFrom(model, timeline, rows, steps, team)) {
     std::vector<SeriesRule::Horizon>& own = all.emplace_back();
     for (std::size_t done = 0; done < trials.size(); ++done) {
-      Blend blend = BestBlend(trials[done]);
-      if (done == 0 && RmseOf(trials[0], kAlone, true) < 1.25 * RmseOf(trials[0], blend, true)) {
+      const std::vector<Outcome> outcomes = WithinReach(trials[done], done + 1);
+      Blend blend = BestBlend(outcomes);
+      if (done == 0 && RmseOf(outcomes, kAlone) < 1.25 * RmseOf(outcomes, blend)) {
         blend = kAlone;
       }
       std::vector<double> errors = ErrorsOf(trials[done], blend, done + 1);
@@ -525,6 +663,7 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   const auto outlooks = LookAhead(model, timeline, origins, steps,
                                   options.interval.value_or(Backtest::kShare), team, surprises);
   Append(forecasts.notes, surprises.Notes());
+  Append(forecasts.notes, NotesOnSpikes(timeline, outlooks));
   Append(forecasts.notes, NotesOnOutlooks(timeline, outlooks));
   for (const auto [series, last] : origins) {
     if (!rule.sequence.empty()) {

@@ -18,6 +18,7 @@ struct Outlook {
   std::optional<std::pair<double, double>> interval;  // if errors were measured
   bool clamped = false;  // whether it would have left its ForecastBounds
   bool naive = false;    // whether it repeats the past, since the model missed a level shift
+  std::optional<std::size_t> spike;  // the step of the latest one that it passes over
 };
 
 // For each origin, which is the last step that is known: steps x targets. Beyond the horizons that

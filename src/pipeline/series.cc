@@ -39,6 +39,17 @@ Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
   return split;
 }
 
+// A short series holds out a larger share, since intervals need 20 rows. If even that gives too
+// few, the last rows are worth more to the fit, except for a few that tell a net when to stop.
+double UsualValidationShare(std::size_t rows, bool stops_early) {
+  constexpr double kUsualShare = 0.15;
+  constexpr std::size_t kFewestRowsToStopEarly = 36;
+  const auto count = static_cast<double>(rows);
+  const double share = std::clamp(24 / count, kUsualShare, 0.3);
+  if (std::round(share * count) >= 20) return share;
+  return stops_early && rows >= kFewestRowsToStopEarly ? kUsualShare : 0;
+}
+
 // Errors count in units of a series' size so far, so the row where one series leaps a thousandfold
 // would outweigh all others. Its weight in the fit is lowered, but it is scored like any row.
 Rows WithLeapsDiscounted(const Labelled& data, const SeriesRule& rule, Rows rows) {
@@ -142,9 +153,8 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }
   Append(job.notes, left_out.Notes());
-  // Every learner holds rows out, and a short series a larger share, since that gives intervals.
   if (std::holds_alternative<std::monostate>(job.options.validation)) {
-    job.options.validation = std::clamp(24 / static_cast<double>(data.rows.size()), 0.15, 0.3);
+    job.options.validation = UsualValidationShare(data.rows.size(), job.needs.held_out_rows);
   }
   job.hold_out = [&](double share) {
     Split split = SplitByTime(timeline, data.rows, share);
