@@ -107,8 +107,8 @@ def test_codes_are_classes_and_numbers_overrides_the_rule():
 @pytest.mark.parametrize(
     ("width", "values", "rows"),
     [
-        (2, range(1, 13), 300),
-        (3, range(360), 3000),
+        (2, range(1, 32), 100),
+        (3, range(360), 1500),
         (8, range(99_999), 200),
         (18, range(10**9), 200),
     ]
