@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -18,12 +19,13 @@ bool IsAmong(std::string_view text, std::initializer_list<std::string_view> choi
 
 // Removes spaces, signs and brackets from both ends.
 std::string_view WithoutSigns(std::string_view text) {
+  constexpr std::array<std::string_view, 14> kSigns = {
+      " ", "-", "+", "(", ")", ".", ",", "<", "=", "≤", "−", "\u00a0", "\u202f", "\u2009"};
   for (std::size_t before = 0; !text.empty() && before != text.size();) {
     before = text.size();
-    for (const std::string_view sign :
-         {" ", "-", "+", "(", ")", ".", ",", "<", "=", "≤", "−", "\u00a0", "\u202f", "\u2009"}) {
-      if (text.starts_with(sign)) text.remove_prefix(sign.size());
-      if (text.ends_with(sign)) text.remove_suffix(sign.size());
+    for (const std::string_view sign : kSigns) {
+      if (text.starts_with(sign[0]) && text.starts_with(sign)) text.remove_prefix(sign.size());
+      if (text.ends_with(sign.back()) && text.ends_with(sign)) text.remove_suffix(sign.size());
     }
   }
   return text;
@@ -32,8 +34,8 @@ std::string_view WithoutSigns(std::string_view text) {
 // The place after the last digit of the number whose first digit is at `at`.
 std::size_t EndOfNumber(std::string_view cell, std::size_t at) {
   const auto continues = [&](std::string_view mark) {
-    return cell.substr(at).starts_with(mark) && at + mark.size() < cell.size() &&
-           IsDigit(cell[at + mark.size()]);
+    return at + mark.size() < cell.size() && IsDigit(cell[at + mark.size()]) &&
+           cell.substr(at).starts_with(mark);
   };
   constexpr std::array<std::string_view, 14> kInnerMarks = {
       ".", ",", " ", "'", "’", "\u00a0", "\u202f", "\u2009", "e", "e-", "e+", "E", "E-", "E+"};
@@ -45,7 +47,9 @@ std::size_t EndOfNumber(std::string_view cell, std::size_t at) {
   }
 }
 
-bool IsCurrency(std::string_view text) { return std::ranges::count(kCurrencies, text) > 0; }
+bool IsCurrency(std::string_view text) {
+  return std::ranges::find(kCurrencies, text) != kCurrencies.end();
+}
 
 std::string StandardSymbol(std::string_view symbol) {
   if (symbol == "US$" || symbol == "USD") return "$";

@@ -17,7 +17,6 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <utility>
 
 #include "base/overloaded.h"
 #include "base/random.h"
@@ -88,8 +87,7 @@ class Panel {
         duals_(rows.cases.size() * units.stride()),
         v_((problem.design.width() + 1) * units.stride()),
         free_(v_.size() - (problem.free_intercept ? units.stride() : 0)),
-        pulled_(pull_ > 0 ? 0 : free_),
-        anchor_(v_.size() - pulled_),
+        anchor_(pull_ > 0 ? v_.size() : v_.size() - free_),
         last_(anchor_.size()) {
     for (std::uint32_t row = 0; row < rows.cases.size(); ++row) Activate(row);
     primal_.fill(kInfinity);
@@ -116,35 +114,73 @@ class Panel {
   }
 
  private:
-  [[nodiscard]] std::size_t FirstBias() const { return v_.size() - units_.stride(); }
-  [[nodiscard]] double Weight(std::size_t i) const {
-    return Shrunk(v_[i], i < free_ ? shrink_ : 0);
-  }
-  [[nodiscard]] double Pull(std::size_t i) const { return i < free_ ? pull_ : strength_; }
-  [[nodiscard]] double* DualsOf(std::size_t row) { return &duals_[row * units_.stride()]; }
+  // A stretch of v_ under one penalty. Loops take a copy, so that its fields stay in registers.
+  struct Stretch {
+    std::size_t size;
+    double* v;
+    double* anchor;  // null without a pull, like the next
+    double* last;
+    double pull;
+    double shrink;
 
-  // The sum of a x for one weight.
-  [[nodiscard]] double DualSum(std::size_t i) const {
-    return strength_ * v_[i] - (i < pulled_ ? 0 : Pull(i) * anchor_[i - pulled_]);
-  }
+    [[nodiscard]] double Weight(std::size_t i) const { return Shrunk(v[i], shrink); }
 
-  // Calls visit(i, problem) for the weights from `first` up to `end`.
-  template <class Visit>
-  static void ForEachWeight(std::size_t first, std::size_t end, const Visit& visit) {
-    for (std::size_t i = first; i < end; i += kProblems) {
-      for (std::size_t k = 0; k < kProblems; ++k) visit(i + k, k);
+    // The sum of a x for one weight.
+    [[nodiscard]] double DualSum(std::size_t i, double strength) const {
+      return strength * v[i] - (anchor != nullptr ? pull * anchor[i] : 0);
     }
+
+    // Calls visit(i, problem) for each weight.
+    template <class Visit>
+    void ForEach(const Visit& visit) const {
+      for (std::size_t i = 0; i < size; i += kProblems) {
+        for (std::size_t k = 0; k < kProblems; ++k) visit(i + k, k);
+      }
+    }
+  };
+
+  Stretch Penalised() {
+    const bool pulled = pull_ > 0;
+    return {free_, v_.data(), pulled ? anchor_.data() : nullptr, pulled ? last_.data() : nullptr,
+            pull_, shrink_};
   }
+
+  // It is empty unless the intercepts are free.
+  Stretch Free() {
+    const std::size_t size = v_.size() - free_;
+    return {size, v_.end() - size, anchor_.end() - size, last_.end() - size, strength_, 0};
+  }
+
+  [[nodiscard]] double* Biases() { return v_.end() - units_.stride(); }
+  [[nodiscard]] double ShrinkOfBiases() const { return problem_.free_intercept ? 0 : shrink_; }
+  [[nodiscard]] double* DualsOf(std::size_t row) { return &duals_[row * units_.stride()]; }
 
   void Activate(std::uint32_t row) {
     for (std::uint32_t i = 0; i < rows_.cases[row].visits; ++i) active_.push_back(row);
   }
 
-  void Sum(const Row& x, Lanes& sums) const {
+  void Sum(const Row& x, Lanes& sums) {
     units_.Dot(x, v_.data(), shrink_, sums);
-    for (std::size_t k = 0; k < units_.stride(); ++k) {
-      sums[k] += rows_.bias * Weight(FirstBias() + k);
+    const double* const biases = Biases();
+    const double bias = rows_.bias;
+    const double shrink = ShrinkOfBiases();
+    for (std::size_t k = 0; k < units_.stride(); ++k) sums[k] += bias * Shrunk(biases[k], shrink);
+  }
+
+  // Adds a step of a row's dual coefficients to the weights. It overwrites the step.
+  void Move(const Cases::Case& row, Lanes& step) {
+    double* const biases = Biases();
+    const double bias = rows_.bias;
+    const double softness = 1 / strength_;
+    PerProblem squares{};
+    for (std::size_t k = 0; k < units_.size(); ++k) {
+      const double move = step[k] *= softness;
+      squares[k % kProblems] += move * move;
+      biases[k] += bias * move;
     }
+    if (squares == PerProblem{}) return;
+    for (std::size_t k = 0; k < kProblems; ++k) noise_[k] += squares[k] * row.square;
+    units_.Add(row.x, step, v_.data());
   }
 
   // Returns false if it was halted on the way.
@@ -164,14 +200,7 @@ class Panel {
       const Cases::Case& row = rows_.cases[active_[i]];
       Sum(row.x, lanes);
       units_.Step(row.cost, row.target, row.square * softness, lanes, DualsOf(active_[i]));
-      bool moved = false;
-      for (std::size_t k = 0; k < units_.size(); ++k) {
-        const double move = lanes[k] *= softness;
-        moved |= move != 0;
-        noise_[k % kProblems] += move * move * row.square;
-        v_[FirstBias() + k] += rows_.bias * move;
-      }
-      if (moved) units_.Add(row.x, lanes, v_.data());
+      Move(row, lanes);
     }
     return !halted(Gap());
   }
@@ -183,11 +212,14 @@ class Panel {
   void MoveAnchor() {
     PerProblem against{};
     PerProblem distance{};
-    ForEachWeight(pulled_, v_.size(), [&](std::size_t i, std::size_t k) {
-      const double lead = anchor_[i - pulled_] - Weight(i);
-      against[k] += lead * (Weight(i) - last_[i - pulled_]);
-      distance[k] += lead * lead;
-    });
+    for (const Stretch part : {Penalised(), Free()}) {
+      if (part.anchor == nullptr) continue;
+      part.ForEach([&](std::size_t i, std::size_t k) {
+        const double w = part.Weight(i);
+        against[k] += (part.anchor[i] - w) * (w - part.last[i]);
+        distance[k] += (part.anchor[i] - w) * (part.anchor[i] - w);
+      });
+    }
     const double root = problem_.l1 ? 0 : 1 / std::sqrt(strength_);
     std::array<bool, kProblems> waits{};
     PerProblem momentum{};
@@ -196,13 +228,18 @@ class Panel {
       if (!waits[k]) streak_[k] = against[k] > 0 ? 0 : streak_[k] + 1;
       momentum[k] = std::min(streak_[k] / (streak_[k] + 3), (1 - root) / (1 + root));
     }
-    const double softness = 1 / strength_;
-    ForEachWeight(pulled_, v_.size(), [&](std::size_t i, std::size_t k) {
-      if (waits[k]) return;
-      const double w = Weight(i);
-      const double anchor = w + momentum[k] * (w - std::exchange(last_[i - pulled_], w));
-      v_[i] += Pull(i) * softness * (anchor - std::exchange(anchor_[i - pulled_], anchor));
-    });
+    for (const Stretch part : {Penalised(), Free()}) {
+      if (part.anchor == nullptr) continue;
+      const double share = part.pull / strength_;
+      part.ForEach([&](std::size_t i, std::size_t k) {
+        if (waits[k]) return;
+        const double w = part.Weight(i);
+        const double anchor = w + momentum[k] * (w - part.last[i]);
+        part.v[i] += share * (anchor - part.anchor[i]);
+        part.anchor[i] = anchor;
+        part.last[i] = w;
+      });
+    }
   }
 
   // Works out both objectives, keeps weights that are the best yet, and chooses the active rows.
@@ -211,15 +248,18 @@ class Panel {
     PerProblem dual{};
     PerProblem feasible;  // the L1 penalty's dual allows no sum(a x) beyond 1, so a is scaled down
     feasible.fill(1);
-    ForEachWeight(0, free_, [&](std::size_t i, std::size_t k) {
-      const double w = Weight(i);
-      const double sum = DualSum(i);
+    const Stretch weights = Penalised();
+    weights.ForEach([&](std::size_t i, std::size_t k) {
+      const double w = weights.Weight(i);
+      const double sum = weights.DualSum(i, strength_);
       primal[k] += problem_.l1 ? std::abs(w) : w * w / 2;
       dual[k] -= problem_.l1 ? 0 : sum * sum / 2;
       if (problem_.l1 && std::abs(sum) * feasible[k] > 1) feasible[k] = 1 / std::abs(sum);
     });
-    ForEachWeight(free_, v_.size(), [&](std::size_t i, std::size_t k) {
-      dual[k] -= feasible[k] * ChargeForIntercept(rows_.bias * v_[i], DualSum(i) / rows_.bias);
+    const Stretch intercepts = Free();
+    intercepts.ForEach([&](std::size_t i, std::size_t k) {
+      dual[k] -= feasible[k] * ChargeForIntercept(rows_.bias * intercepts.v[i],
+                                                  intercepts.DualSum(i, strength_) / rows_.bias);
     });
 
     active_.clear();
@@ -248,13 +288,13 @@ class Panel {
       float* const weights = &head_.weights[input * units + units_.first()];
       for (std::size_t k = 0; k < units_.size(); ++k) {
         if (problems[k % kProblems]) {
-          weights[k] = static_cast<float>(Weight(input * units_.stride() + k));
+          weights[k] = static_cast<float>(Shrunk(v_[input * units_.stride() + k], shrink_));
         }
       }
     }
     for (std::size_t k = 0; k < units_.size(); ++k) {
       if (problems[k % kProblems]) {
-        head_.biases[units_.first() + k] = rows_.bias * Weight(FirstBias() + k);
+        head_.biases[units_.first() + k] = rows_.bias * Shrunk(Biases()[k], ShrinkOfBiases());
       }
     }
   }
@@ -281,13 +321,12 @@ class Panel {
   const double pull_;
   const double shrink_;
 
-  Aligned<double> duals_;     // rows x lanes
-  Aligned<double> v_;         // inputs x lanes; the constant input comes last
-  const std::size_t free_;    // the weights from here on have no penalty
-  const std::size_t pulled_;  // the weights from here on have an anchor
-  Aligned<double> anchor_;
-  Aligned<double> last_;  // the weights when the anchor last moved
-  PerProblem noise_{};    // the squared lengths of the steps of the last pass
+  Aligned<double> duals_;   // rows x lanes
+  Aligned<double> v_;       // inputs x lanes; the constant input comes last
+  const std::size_t free_;  // the weights from here on have no penalty
+  Aligned<double> anchor_;  // for all of v_, or without a pull for the free weights
+  Aligned<double> last_;    // the weights when the anchor last moved
+  PerProblem noise_{};      // the squared lengths of the steps of the last pass
 
   PerProblem streak_{};  // epochs since the momentum started
   std::vector<std::uint32_t> active_;

@@ -109,7 +109,7 @@ class SeparateUnits {
 class SoftmaxUnits {
  public:
   static constexpr std::size_t kProblems = 1;
-  static constexpr double kStrength = Logistic::kStrength;
+  static constexpr double kStrength = Logistic::kCurvature;  // half of the most that it curves
   using Lanes = Aligned<double>;
   using One = std::array<double, 1>;
 

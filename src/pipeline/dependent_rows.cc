@@ -42,8 +42,12 @@ struct ScalarColumn {
 
 std::vector<ScalarColumn> ScalarColumnsOf(const ModelParts& model, const Table& table) {
   using enum ColumnKind;
+  constexpr std::size_t kColumnsAtEachEnd = 128;  // where a wide table has its times and keys
+  const std::vector<ColumnInfo>& all = model.info.columns;
   std::vector<ScalarColumn> columns;
-  for (const ColumnInfo& info : model.info.columns) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const ColumnInfo& info = all[i];
+    if (info.kind == kNumber && std::min(i, all.size() - 1 - i) >= kColumnsAtEachEnd) continue;
     if (info.kind == kDate) {
       columns.push_back({&info, RuleFor(model, info.name).NumbersIn(table, {})});
     } else if (info.kind == kNumber || info.kind == kCategory || info.kind == kId) {
