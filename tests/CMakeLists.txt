@@ -43,4 +43,6 @@ if(LAMELLA_PYTHON)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT
         "LAMELLA_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python;${plain}")
   endforeach()
+  # Each starts a Dask scheduler, which asks for the same port.
+  set_tests_properties(python_dask python_docs PROPERTIES RESOURCE_LOCK dask)
 endif()

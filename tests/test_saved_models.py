@@ -85,7 +85,7 @@ def test_a_saved_model_predicts_what_it_did(learner, folder):
 
 def test_a_model_that_took_ranges_as_times_predicts_what_it_did():
     Path("slots.csv").write_text("slot\n08:00-09:00\n09:00-10:00\n10:00-11:00\n")
-    model = FOLDER / "time-ranges.lamella"
+    model = FOLDER / "format-1-time-ranges" / "time-ranges.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, "slots.csv").stdout) == close_to(expected, rel=1e-4)
 
