@@ -112,10 +112,10 @@ void RecordPlan::Add(Reading reading, const NumberStyle& style) {
   words += reading == Reading::kText ? 1 : 0;
 }
 
-void Slab::Odd::CountIn(NumberColumn& column, std::size_t first_row) const {
-  if (parsed.kind == Parsed::Kind::kWord) column.strays.Add(first_row + row, text);
-  if (parsed.kind == Parsed::Kind::kAmbiguous) column.ambiguous.Add(first_row + row, text);
-  if (parsed.is_bound) column.bounds.Add(first_row + row, text);
+void Slab::Odd::CountIn(NumberColumn& cells, std::size_t first_row) const {
+  if (parsed.kind == Parsed::Kind::kWord) cells.strays.Add(first_row + row, text);
+  if (parsed.kind == Parsed::Kind::kAmbiguous) cells.ambiguous.Add(first_row + row, text);
+  if (parsed.is_bound) cells.bounds.Add(first_row + row, text);
 }
 
 void Slab::Parse(const RecordPlan& plan) {

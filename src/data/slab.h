@@ -46,7 +46,7 @@ struct Slab {
     Parsed parsed;
 
     // Adds it to the column's strays, ambiguous cells or bounds, if it is one of those.
-    void CountIn(NumberColumn& column, std::size_t first_row) const;
+    void CountIn(NumberColumn& cells, std::size_t first_row) const;
   };
 
   // Parses `text`, which must be whole records. Throws BadText.
