@@ -2,9 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(Lamella VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural nets and SVMs on a CPU, from the files that you already have")
 
-option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks, with warnings as errors" OFF)
+option(LAMELLA_DEVELOP "Build the tests, tools and benchmarks" OFF)
 option(LAMELLA_PYTHON "Build the Python module" OFF)
-option(LAMELLA_UNITY "Compile each layer as one file, which halves the time of a first build" ON)
 set(LAMELLA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -26,9 +25,6 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interpositio
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 # Clang finds a deprecated call within libstdc++ 12's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
-if(LAMELLA_DEVELOP)
-  add_compile_options(-Werror)
-endif()
 if(LAMELLA_SANITIZE)
   add_compile_options(-fsanitize=${LAMELLA_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${LAMELLA_SANITIZE})
@@ -38,10 +34,8 @@ endif()
 set(LAMELLA_VECTOR_TARGETS
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-# The layers, each of which uses only those before it. A test holds that order.
-set(LAMELLA_LAYERS base kernels data features learner linear svm net pipeline selection formats report)
-list(TRANSFORM LAMELLA_LAYERS REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
-file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER library_sources EXCLUDE REGEX "/src/(c|cli|python)/[^/]*$")
 include(cmake/ReportAssets.cmake)
 add_library(lamella STATIC ${library_sources} ${report_assets})
 add_library(Lamella::lamella ALIAS lamella)
@@ -51,7 +45,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Prefetch for writing. The x86-64 cores that lack it pass over it.
   target_compile_options(lamella PRIVATE -mprfchw)
 endif()
-set_source_files_properties(src/base/version.cc PROPERTIES
+set_source_files_properties(src/base/version.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS LAMELLA_VERSION="${PROJECT_VERSION}")
 target_include_directories(lamella PRIVATE src PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
@@ -70,19 +64,15 @@ target_include_directories(lamella_program PRIVATE src)
 target_link_options(lamella_program PRIVATE LINKER:--as-needed)
 target_link_libraries(lamella_program PRIVATE lamella CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
-if(LAMELLA_UNITY)
-  set_target_properties(lamella PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set_target_properties(lamella_program PROPERTIES UNITY_BUILD ON)
-  list(REMOVE_ITEM LAMELLA_LAYERS kernels)  # Highway's files include themselves
-  foreach(layer ${LAMELLA_LAYERS})
-    file(GLOB sources src/${layer}/*.cc)
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
-  endforeach()
-  target_compile_options(lamella PRIVATE -Wno-shadow)  # a local may match another file's private name
-endif()
+# Parsing these headers is most of the work of compiling a small file.
+set(LAMELLA_COMMON_HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory>
+    <optional> <set> <span> <string> <variant> <vector> <fmt/format.h>)
+target_precompile_headers(lamella PRIVATE ${LAMELLA_COMMON_HEADERS})
+target_precompile_headers(lamella_program PRIVATE ${LAMELLA_COMMON_HEADERS})
 if(LAMELLA_SANITIZE)
   # Its unrolled tiles would take minutes to optimise.
-  set_source_files_properties(src/kernels/dense.cc PROPERTIES COMPILE_OPTIONS -Og)
+  set_source_files_properties(src/kernels/dense.cc PROPERTIES COMPILE_OPTIONS -Og
+                              SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(LAMELLA_PYTHON)

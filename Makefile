@@ -10,7 +10,9 @@ PEERS = build/peers
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS)
 build = cmake -B $(1) $(if $(wildcard $(1)/CMakeCache.txt),,-G Ninja) --log-level=WARNING $(2) && \
         cmake --build $(1) -j $(JOBS) $(if $(3),--target $(3))
-DEVELOP = -DLAMELLA_DEVELOP=ON
+# Only .ci/run turns warnings into errors, so that `demo` and `test` share their object files.
+WERROR ?= OFF
+DEVELOP = -DLAMELLA_DEVELOP=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=$(WERROR)
 PYTHON = -DLAMELLA_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 ASAN = address,undefined
 TSAN = thread
@@ -60,14 +62,14 @@ check-all: test lint sanitize check-libsvm check-wheel check-report check-shippi
 	$(call build,build/asan,$(PYTHON),_core)
 	$(UNDER_ASAN) $(CTEST) build/asan -R '^python_(inputs|files)$$'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
-	$(CTEST) build/tsan -R 'Team|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled|Search'
+	$(CTEST) build/tsan -R 'ThreadPool|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled|Search'
 
 check-libsvm: develop $(PEERS)/libsvm
-	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/test_against_libsvm.py
+	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/cli/test_against_libsvm.py
 
 check-report: develop $(PEERS)/browser
 	@scripts/install-packages browser
-	$(PEERS)/browser/bin/python -B -m pytest -q -p no:cacheprovider tests/test_browser.py
+	$(PEERS)/browser/bin/python -B -m pytest -q -p no:cacheprovider tests/cli/test_browser.py
 
 check-shipping: develop deb
 	@scripts/install-packages ship
@@ -95,10 +97,10 @@ fuzz: develop
 models: develop
 	PYTHONPATH=build/python $(VENV)/bin/python -B tests/test_saved_models.py
 
-# clang-tidy needs a command for each file, and so a folder of its own.
+# clang-tidy cannot read GCC's precompiled headers, so it has a build folder of its own.
 lint: $(VENV)/ready
 	@scripts/install-packages lint
-	cmake -B build/lint -G Ninja --log-level=WARNING $(DEVELOP) $(PYTHON) -DLAMELLA_UNITY=OFF \
+	cmake -B build/lint -G Ninja --log-level=WARNING $(DEVELOP) $(PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
 	      -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check

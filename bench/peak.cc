@@ -52,15 +52,15 @@ HWY_EXPORT(Burn);
 double Gflops(int threads) {
   std::atomic<double> operations = 0;
   const auto start = std::chrono::steady_clock::now();
-  std::vector<std::jthread> team;
-  team.reserve(threads);
+  std::vector<std::jthread> pool;
+  pool.reserve(threads);
   for (int i = 0; i < threads; ++i) {
-    team.emplace_back([&operations] {
+    pool.emplace_back([&operations] {
       float value = 1;
       operations += HWY_DYNAMIC_DISPATCH(Burn)(value);
     });
   }
-  team.clear();
+  pool.clear();
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   return operations / seconds.count() / 1e9;
 }

@@ -1,20 +1,14 @@
 find_package(GTest REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cc)
+list(FILTER test_sources EXCLUDE REGEX "/fuzz/[^/]*$")
 add_executable(unit_tests ${test_sources})
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(unit_tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(unit_tests PRIVATE ${LAMELLA_VECTOR_TARGETS})
 # So that the tests build faster. The library is as it ships.
-if(LAMELLA_SANITIZE)
-  target_compile_options(unit_tests PRIVATE -O0)
-else()
-  target_compile_options(unit_tests PRIVATE -O1)
-endif()
-if(LAMELLA_UNITY)
-  set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
-  target_compile_options(unit_tests PRIVATE -Wno-shadow)
-endif()
+target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests PRIVATE ${LAMELLA_COMMON_HEADERS} <gmock/gmock.h>)
 target_link_libraries(unit_tests PRIVATE Lamella::lamella GTest::gmock_main hwy::hwy fmt::fmt
                       ZLIB::ZLIB)
 include(GoogleTest)
@@ -24,7 +18,7 @@ add_subdirectory(fuzz)
 
 # Each of these drives the built program, or looks at the source tree. Those that are left out need
 # more than the build, and have their own targets in the Makefile.
-file(GLOB program_tests CONFIGURE_DEPENDS test_*.py)
+file(GLOB program_tests CONFIGURE_DEPENDS test_*.py cli/test_*.py)
 list(FILTER program_tests EXCLUDE REGEX "/test_(against_libsvm|browser|wheel)\\.py")
 foreach(file ${program_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})

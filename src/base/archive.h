@@ -22,7 +22,7 @@ class Archive {
 
   // Each is a number, or a contiguous range of them.
   template <class... T>
-  void Carry(T&&... items) {
+  void Serialize(T&&... items) {
     (CarryOne(items), ...);
   }
 

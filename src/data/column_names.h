@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/column_profile.h"
-#include "data/header.h"
+#include "data/readers/csv/header.h"
 #include "lamella/data/table.h"
 
 namespace lamella {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "data/dates.h"
-#include "data/numbers.h"
+#include "data/parse/dates.h"
+#include "data/parse/numbers.h"
 
 namespace lamella {
 namespace {

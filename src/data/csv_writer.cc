@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "data/numbers.h"
+#include "data/parse/numbers.h"
 
 namespace lamella {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "data/records.h"
+#include "data/readers/csv/records.h"
 
 namespace lamella {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 
 namespace lamella {
 
@@ -14,9 +14,9 @@ struct Attribute {
   std::optional<std::uint32_t> index;
 
   // Where it lies in each part of the Inputs that its encoder makes.
-  Share numbers = {0, 0};
-  Share categories = {0, 0};
-  Share sparse = {0, 0};
+  IndexRange numbers = {0, 0};
+  IndexRange categories = {0, 0};
+  IndexRange sparse = {0, 0};
 
   [[nodiscard]] std::string Name() const {
     return index ? column + "[" + std::to_string(*index) + "]" : column;

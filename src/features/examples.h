@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/aligned.h"
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 #include "kernels/panels.h"
 #include "lamella/base/map_shape.h"
 
@@ -21,9 +21,9 @@ namespace lamella {
 // Where a column of the data lies in each part of an InputShape.
 struct InputColumn {
   std::string name;
-  Share numbers;
-  Share categories;
-  Share sparse;
+  IndexRange numbers;
+  IndexRange categories;
+  IndexRange sparse;
   MapShape map;  // just its positions, if it is an image or a string of symbols
 };
 
@@ -45,7 +45,7 @@ struct InputShape {
 inline constexpr std::uint32_t kNoLevel = UINT32_MAX;
 
 // The steps that lead up to a row: from the start of its sequence to the one that answers it.
-struct Lead {
+struct SequenceSpan {
   std::uint32_t first;
   std::uint32_t last;
 };
@@ -63,10 +63,12 @@ struct Inputs {
   // For a learner that remembers: one sequence after another, and each row's place among them.
   // Without these, each row is a sequence of one step.
   std::unique_ptr<const Inputs> steps;
-  std::vector<Lead> leads;
+  std::vector<SequenceSpan> spans;
 
   [[nodiscard]] const Inputs& Steps() const { return steps ? *steps : *this; }
-  [[nodiscard]] Lead LeadOf(std::uint32_t row) const { return steps ? leads[row] : Lead{row, row}; }
+  [[nodiscard]] SequenceSpan SpanOf(std::uint32_t row) const {
+    return steps ? spans[row] : SequenceSpan{row, row};
+  }
 
   [[nodiscard]] std::vector<std::uint32_t> AllRows() const {
     std::vector<std::uint32_t> all(rows);

@@ -47,12 +47,12 @@ class Scalings {
   std::vector<double> tame_;
 };
 
-Value BinOf(Value x, const BinsRule& rule) {
+Value BinOf(Value x, const BinsEncoder& rule) {
   const Value bin = rule.edges.empty() ? Gather(x, {-1}) : Sum(Less(rule.edges, x));
   return Select(IsFinite(x), bin, rule.flag_gaps ? static_cast<double>(rule.bins() - 1) : -1);
 }
 
-Value LevelOf(const RawColumns::Word& word, const CategoryRule& rule,
+Value LevelOf(const RawColumns::Word& word, const CategoryEncoder& rule,
               std::span<const std::string> missing) {
   Dictionary spellings;
   for (const std::string& own : word.words) spellings.Add(own);
@@ -64,14 +64,14 @@ Value LevelOf(const RawColumns::Word& word, const CategoryRule& rule,
   return Take(std::move(codes), 1, word.place);
 }
 
-Value TermsOf(Value counts, const TextRule& rule, double length) {
+Value TermsOf(Value counts, const TextEncoder& rule, double length) {
   const Value values = (Log(Max(counts, 1.0)) + 1.0) * Min(counts, 1.0) *
                        std::vector<double>(rule.factors.begin(), rule.factors.end());
   return values * (length / Max(Sqrt(Sum(values * values)), FLT_MIN));
 }
 
 // The rule itself shows where each column of the matrix goes.
-Value IndicesOf(Value matrix, std::size_t first_index, const SparseRule& rule) {
+Value IndicesOf(Value matrix, std::size_t first_index, const SparseEncoder& rule) {
   SparseColumn ones{.width = rule.width()};
   for (std::size_t place = 0; place < matrix.width; ++place) {
     ones.indices.push_back(first_index + place);
@@ -117,51 +117,53 @@ Value SpelledOut(const ops::Row& row, const InputShape& shape) {
 
 }  // namespace
 
-ops::Row Express(const InputEncoder& encoder, const RawColumns& columns) {
+ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
   Scalings numbers;
   std::vector<Value> codes;
   std::vector<Value> sparse;
   for (const InputRule& input : encoder.rules) {
-    const Overloaded of_number{
-        [&](const NumberRule& rule) { numbers.Add(columns.NumberOf(input.column), rule.scaler); },
-        [&](const BinsRule& rule) {
-          codes.push_back(BinOf(columns.NumberOf(input.column), rule));
-        }};
+    const Overloaded of_number{[&](const NumberEncoder& rule) {
+                                 numbers.Add(columns.NumberOf(input.column), rule.scaler);
+                               },
+                               [&](const BinsEncoder& rule) {
+                                 codes.push_back(BinOf(columns.NumberOf(input.column), rule));
+                               }};
     std::visit(
         Overloaded{
             of_number,
-            [&](const DateRule& rule) {
+            [&](const DateEncoder& rule) {
               std::visit(of_number, rule.moment);
               for (const Cycle cycle : rule.cycles) {
                 codes.push_back(ExpressStepIn(cycle, columns.NumberOf(input.column)));
               }
             },
-            [&](const CategoryRule& rule) {
+            [&](const CategoryEncoder& rule) {
               codes.push_back(rule.spare > 0
                                   ? PlaceOfLargest(columns.TokensOf(&rule))
                                   : LevelOf(columns.WordOf(input.column), rule, columns.missing()));
             },
-            [&](const SymbolsRule& rule) {
+            [&](const SymbolsEncoder& rule) {
               const Value counts = columns.TokensOf(&rule);
               codes.push_back(Select(Largest(counts, rule.alphabet.size()),
                                      PlaceOfLargest(counts, rule.alphabet.size()), -1.0));
             },
-            [&](const TextRule& rule) {
+            [&](const TextEncoder& rule) {
               sparse.push_back(TermsOf(columns.TokensOf(&rule), rule, encoder.LengthOfText()));
             },
-            [&](const DenseRule& rule) {
+            [&](const DenseEncoder& rule) {
               numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
             },
-            [&](const ImageRule& rule) {
+            [&](const ImageEncoder& rule) {
               numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
             },
-            [&](const SparseRule& rule) {
+            [&](const SparseEncoder& rule) {
               const auto [matrix, first_index] = columns.MatrixOf(input.column);
               sparse.push_back(IndicesOf(matrix, first_index, rule));
             }},
         input.rule);
   }
-  if (encoder.pool) sparse.push_back(TermsOf(columns.TokensOf(&*encoder.pool), *encoder.pool, 1));
+  if (encoder.shared_text)
+    sparse.push_back(TermsOf(columns.TokensOf(&*encoder.shared_text), *encoder.shared_text, 1));
   for (Value& code : codes) code = Cast(code, Type::kFloat);
   ops::Row row{numbers.Scaled(), Join(codes), Join(sparse)};
   row.all = SpelledOut(row, encoder.Shape());

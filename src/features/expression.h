@@ -2,13 +2,13 @@
 
 // Encoding, as operations.
 
-#include "base/program.h"
 #include "features/input_encoder.h"
 #include "features/raw_columns.h"
+#include "ir/program.h"
 
 namespace lamella {
 
-ops::Row Express(const InputEncoder& encoder, const RawColumns& columns);
+ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns);
 
 // The inverse of a target's scaler, in double.
 ops::Value ExpressUndo(const Scaler& scaler, ops::Value z);
@@ -17,9 +17,9 @@ ops::Value ExpressUndo(const Scaler& scaler, ops::Value z);
 ops::Value ExpressStepIn(Cycle cycle, ops::Value seconds);
 
 // What Recent keeps, as the start of a program's state.
-std::size_t StateWidthOf(const SeriesRule& rule);
+std::size_t StateWidthOf(const SeriesEncoder& rule);
 
 // Derives the rule's columns from the state, and returns the state with the row's own values added.
-ops::Value ExpressStep(const SeriesRule& rule, ops::Value state, RawColumns& columns);
+ops::Value ExpressStep(const SeriesEncoder& rule, ops::Value state, RawColumns& columns);
 
 }  // namespace lamella

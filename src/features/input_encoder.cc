@@ -8,8 +8,8 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
-#include "data/names.h"
-#include "data/numbers.h"
+#include "data/parse/numbers.h"
+#include "data/readers/names.h"
 
 namespace lamella {
 namespace {
@@ -38,8 +38,8 @@ TextColumn Joined(const Table& table, std::span<const std::string> names, const 
 class Encoding {
  public:
   Encoding(const InputEncoder& encoder, const Table& table, const Rows& rows,
-           std::span<const std::string> missing, Team& team, Surprises& surprises)
-      : missing_(missing), table_(table), rows_(rows), team_(team), surprises_(surprises) {
+           std::span<const std::string> missing, ThreadPool& pool, Surprises& surprises)
+      : missing_(missing), table_(table), rows_(rows), pool_(pool), surprises_(surprises) {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
     text_length_ = encoder.LengthOfText();
@@ -56,13 +56,13 @@ class Encoding {
     std::visit([&](const auto& rule) { Bind(column, rule); }, input.rule);
   }
 
-  void Bind(const Column& column, const NumberRule& rule) {
+  void Bind(const Column& column, const NumberEncoder& rule) {
     Fill(NumbersIn(column, rule.zero_or_one), rule);
   }
 
-  void Bind(const Column& column, const BinsRule& rule) { Fill(NumbersIn(column, false), rule); }
+  void Bind(const Column& column, const BinsEncoder& rule) { Fill(NumbersIn(column, false), rule); }
 
-  void Bind(const Column& column, const DateRule& rule) {
+  void Bind(const Column& column, const DateEncoder& rule) {
     const auto dates =
         std::make_shared<NumberColumn>(ReadDates(table_, column, rule.form, missing_));
     Admit(Surprises::Kind::kNoDate, column, dates->strays);
@@ -74,7 +74,7 @@ class Encoding {
     }
   }
 
-  void Bind(const Column& column, const SymbolsRule& rule) {
+  void Bind(const Column& column, const SymbolsEncoder& rule) {
     const auto text = AsText(table_, column);
     std::vector<std::string_view> cells(table_.rows());
     Strays odd;
@@ -93,18 +93,18 @@ class Encoding {
     }
   }
 
-  void Bind(const Column& column, const TextRule& rule) {
-    parts_.emplace_back(rule.Encode(*AsText(table_, column), rows_, text_length_, team_),
+  void Bind(const Column& column, const TextEncoder& rule) {
+    parts_.emplace_back(rule.Encode(*AsText(table_, column), rows_, text_length_, pool_),
                         rule.factors.size());
   }
 
-  void Bind(const Column& column, const DenseRule& rule) {
+  void Bind(const Column& column, const DenseEncoder& rule) {
     const auto* dense = std::get_if<DenseColumn>(&column.cells);
     if (dense == nullptr || dense->width != rule.width) {
       Fail("{}: the model takes {} values in each row of {}, and this has {}", table_.source().name,
            rule.width, Quoted(column.name), dense == nullptr ? 1 : dense->width);
     }
-    fillers_.emplace_back([this, dense, rule, at = next_number_](Share block) {
+    fillers_.emplace_back([this, dense, rule, at = next_number_](IndexRange block) {
       for (std::size_t i = block.begin; i < block.end; ++i) {
         const float* values = &dense->values[rows_.indices[i] * rule.width];
         std::transform(values, values + rule.width, NumbersOf(i) + at, rule.scaler);
@@ -113,20 +113,20 @@ class Encoding {
     next_number_ += rule.width;
   }
 
-  void Bind(const Column& column, const ImageRule& rule) {
+  void Bind(const Column& column, const ImageEncoder& rule) {
     const auto paths = AsText(table_, column);
     Strays gaps;
     for (const std::size_t row : rows_) {
       if (IsGap((*paths)[row], table_.source().habits.style.missing)) gaps.Add(row, (*paths)[row]);
     }
     surprises_.Add(Surprises::Kind::kNoImage, table_, column.name, gaps);
-    team_.ForEach(rows_.size(), [&](std::size_t i) {
+    pool_.ForEach(rows_.size(), [&](std::size_t i) {
       rule.Encode(table_, *paths, rows_.indices[i], NumbersOf(i) + next_number_);
     });
     next_number_ += rule.shape.size();
   }
 
-  void Bind(const Column& column, const CategoryRule& rule) {
+  void Bind(const Column& column, const CategoryEncoder& rule) {
     const auto text = AsText(table_, column);
     const std::vector<std::uint32_t> levels =
         rule.CodesOf(text->levels, table_.source().habits.style, missing_);
@@ -138,7 +138,7 @@ class Encoding {
     surprises_.Add(Surprises::Kind::kNewLevel, table_, column.name, unknown);
   }
 
-  void Bind(const Column& column, const SparseRule& rule) {
+  void Bind(const Column& column, const SparseEncoder& rule) {
     const auto* sparse = std::get_if<SparseColumn>(&column.cells);
     if (sparse == nullptr) {
       Fail("{}: the model takes {} as index:value pairs", table_.source().name,
@@ -155,16 +155,16 @@ class Encoding {
     surprises_.Add(Surprises::Kind::kNewIndex, table_, column.name, unknown);
   }
 
-  void BindPool(const TextRule& pool, std::span<const std::string> columns) {
-    parts_.emplace_back(pool.Encode(Joined(table_, columns, rows_), rows_, 1, team_),
-                        pool.factors.size());
+  void BindPool(const TextEncoder& shared_text, std::span<const std::string> columns) {
+    parts_.emplace_back(shared_text.Encode(Joined(table_, columns, rows_), rows_, 1, pool_),
+                        shared_text.factors.size());
   }
 
   Inputs Finish() && {
     JoinParts();
     const std::size_t blocks = (rows_.size() + kBlockRows - 1) / kBlockRows;
-    team_.ForEach(blocks, [&](std::size_t block) {
-      for (const auto& fill : fillers_) fill(Share::Even(rows_.size(), block, blocks));
+    pool_.ForEach(blocks, [&](std::size_t block) {
+      for (const auto& fill : fillers_) fill(IndexRange::Even(rows_.size(), block, blocks));
     });
     if (saw_extreme_) CountExtremes();
     return std::move(inputs_);
@@ -213,9 +213,9 @@ class Encoding {
     surprises_.Add(kind, table_, column.name, strays);
   }
 
-  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberRule& rule) {
+  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberEncoder& rule) {
     fillers_.emplace_back(
-        [this, numbers, rule, usual = range_.Widened(), at = next_number_++](Share block) {
+        [this, numbers, rule, usual = range_.Widened(), at = next_number_++](IndexRange block) {
           for (std::size_t i = block.begin; i < block.end; ++i) {
             const double value = numbers->values[rows_.indices[i]];
             if (usual.Excludes(value)) saw_extreme_ = true;
@@ -224,7 +224,7 @@ class Encoding {
         });
   }
 
-  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const BinsRule& rule) {
+  void Fill(const std::shared_ptr<const NumberColumn>& numbers, const BinsEncoder& rule) {
     const ValueRange usual = range_.Widened();
     FillCodes([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
@@ -268,13 +268,13 @@ class Encoding {
   std::span<const std::string> missing_;
   const Table& table_;
   const Rows& rows_;
-  Team& team_;
+  ThreadPool& pool_;
   Surprises& surprises_;
   Inputs inputs_;
   std::string unit_;        // of the column that is being bound
   double text_length_ = 1;  // of the terms of one column
 
-  std::vector<std::function<void(Share)>> fillers_;          // each writes one column's numbers
+  std::vector<std::function<void(IndexRange)>> fillers_;     // each writes one column's numbers
   std::vector<std::pair<SparseColumn, std::size_t>> parts_;  // sparse inputs, and their widths
   std::vector<BoundNumbers> bound_;
   ValueRange range_;  // of the column that is being bound
@@ -285,9 +285,9 @@ class Encoding {
 
 }  // namespace
 
-std::vector<std::uint32_t> CategoryRule::CodesOf(const Dictionary& spellings,
-                                                 const NumberStyle& style,
-                                                 std::span<const std::string> missing) const {
+std::vector<std::uint32_t> CategoryEncoder::CodesOf(const Dictionary& spellings,
+                                                    const NumberStyle& style,
+                                                    std::span<const std::string> missing) const {
   std::vector<std::uint32_t> codes = matcher.Match(levels, spellings);
   for (std::size_t i = 0; i < codes.size(); ++i) {
     const bool gap = IsGap(spellings[i], missing) || IsGap(spellings[i], style.missing);
@@ -304,11 +304,11 @@ std::vector<std::uint32_t> CategoryRule::CodesOf(const Dictionary& spellings,
 std::shared_ptr<const NumberColumn> InputRule::NumbersIn(
     const Table& table, std::span<const std::string> missing) const {
   const Column& cells = *table.Find(column);
-  if (const auto* date = std::get_if<DateRule>(&rule)) {
+  if (const auto* date = std::get_if<DateEncoder>(&rule)) {
     return std::make_shared<NumberColumn>(ReadDates(table, cells, date->form, missing));
   }
-  const auto* number = std::get_if<NumberRule>(&rule);
-  if (number == nullptr && !std::holds_alternative<BinsRule>(rule)) return nullptr;
+  const auto* number = std::get_if<NumberEncoder>(&rule);
+  if (number == nullptr && !std::holds_alternative<BinsEncoder>(rule)) return nullptr;
   return AsNumbers(table, cells, missing, number != nullptr && number->zero_or_one, unit);
 }
 
@@ -317,7 +317,7 @@ std::optional<Profile> InputRule::ProfileOf(const Table& table, const Rows& rows
   if (const auto numbers = NumbersIn(table, missing)) {
     return profile ? profile->Beside(*numbers, rows) : Profile::OfNumbers(*numbers, rows);
   }
-  const auto* category = std::get_if<CategoryRule>(&rule);
+  const auto* category = std::get_if<CategoryEncoder>(&rule);
   if (category == nullptr) return std::nullopt;
   const auto text = AsText(table, *table.Find(column));
   return Profile::OfLevels(
@@ -327,32 +327,32 @@ std::optional<Profile> InputRule::ProfileOf(const Table& table, const Rows& rows
 std::vector<std::string> InputEncoder::TextColumns() const {
   std::vector<std::string> columns;
   for (const InputRule& input : rules) {
-    if (std::holds_alternative<TextRule>(input.rule)) columns.push_back(input.column);
+    if (std::holds_alternative<TextEncoder>(input.rule)) columns.push_back(input.column);
   }
   return columns;
 }
 
 double InputEncoder::LengthOfText() const {
-  return pool ? 0.5 / std::sqrt(TextColumns().size()) : 1;
+  return shared_text ? 0.5 / std::sqrt(TextColumns().size()) : 1;
 }
 
 void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeeds& needs) {
   const std::vector<std::string> columns = TextColumns();
   if (columns.size() < 2) return;
-  pool = TextRule::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms,
-                       needs.spare, needs.poll);
+  shared_text = TextEncoder::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms,
+                                 needs.spare, needs.poll);
 }
 
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
-                            std::span<const std::string> missing, Team& team,
+                            std::span<const std::string> missing, ThreadPool& pool,
                             Surprises& surprises) const {
-  Encoding encoding(*this, table, rows, missing, team, surprises);
+  Encoding encoding(*this, table, rows, missing, pool, surprises);
   for (const InputRule& input : rules) {
-    team.StopIfCancelled();
+    pool.StopIfCancelled();
     const Column& column = RequireColumn(table, input.column, "which the model needs");
     encoding.Bind(column, input);
   }
-  if (pool) encoding.BindPool(*pool, TextColumns());
+  if (shared_text) encoding.BindPool(*shared_text, TextColumns());
   return std::move(encoding).Finish();
 }
 

@@ -9,33 +9,33 @@
 #include <variant>
 #include <vector>
 
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 #include "features/attribute.h"
-#include "features/calendar.h"
+#include "features/encoders/image.h"
+#include "features/encoders/levels.h"
+#include "features/encoders/scaler.h"
+#include "features/encoders/sparse.h"
+#include "features/encoders/symbols.h"
+#include "features/encoders/text.h"
+#include "features/encoders/value_range.h"
 #include "features/examples.h"
-#include "features/image_rule.h"
-#include "features/levels.h"
-#include "features/profile.h"
+#include "features/infer/profile.h"
 #include "features/rows.h"
-#include "features/scaler.h"
-#include "features/sparse_rule.h"
 #include "features/surprises.h"
-#include "features/symbols_rule.h"
-#include "features/text_rule.h"
-#include "features/value_range.h"
+#include "features/temporal/calendar.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
 namespace lamella {
 
 // A gap becomes the scaler's centre.
-struct NumberRule {
+struct NumberEncoder {
   Scaler scaler;
   bool flag_gaps = false;    // with an input of their own, if training had any
   bool zero_or_one = false;  // as all of training was. Words for false and true are then those
 };
 
-struct CategoryRule {
+struct CategoryEncoder {
   std::vector<std::string> levels;
   std::uint32_t gap_level = kNoLevel;  // for a spelling of "missing" that is not itself a level
   std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
@@ -48,7 +48,7 @@ struct CategoryRule {
 };
 
 // A number as one of a few ranges, each with an input.
-struct BinsRule {
+struct BinsEncoder {
   std::vector<double> edges;  // ascending. A range takes in its upper edge
   bool flag_gaps = false;     // with a last input of their own
 
@@ -56,14 +56,14 @@ struct BinsRule {
 };
 
 // The moment itself is a number, and its step in each cycle is a category.
-struct DateRule {
+struct DateEncoder {
   DateForm form;
-  std::variant<NumberRule, BinsRule> moment;
+  std::variant<NumberEncoder, BinsEncoder> moment;
   std::vector<Cycle> cycles;
 };
 
 // One scaler for all the values, since they share a unit.
-struct DenseRule {
+struct DenseEncoder {
   std::size_t width = 0;
   Scaler scaler;
   std::optional<MapShape> map;
@@ -71,8 +71,8 @@ struct DenseRule {
 
 struct InputRule {
   std::string column;
-  std::variant<NumberRule, BinsRule, CategoryRule, DateRule, SymbolsRule, TextRule, ImageRule,
-               DenseRule, SparseRule>
+  std::variant<NumberEncoder, BinsEncoder, CategoryEncoder, DateEncoder, SymbolsEncoder,
+               TextEncoder, ImageEncoder, DenseEncoder, SparseEncoder>
       rule;
   std::optional<Profile> profile;  // in training
   ValueRange range;                // in training, outliers aside; empty if it is not known
@@ -80,12 +80,13 @@ struct InputRule {
 
   // Dates have no range, since later rows are expected to have later dates.
   [[nodiscard]] bool HasRange() const {
-    return std::holds_alternative<NumberRule>(rule) || std::holds_alternative<BinsRule>(rule);
+    return std::holds_alternative<NumberEncoder>(rule) || std::holds_alternative<BinsEncoder>(rule);
   }
 
   [[nodiscard]] bool CanHaveProfile() const {
-    return std::holds_alternative<NumberRule>(rule) || std::holds_alternative<BinsRule>(rule) ||
-           std::holds_alternative<DateRule>(rule) || std::holds_alternative<CategoryRule>(rule);
+    return std::holds_alternative<NumberEncoder>(rule) ||
+           std::holds_alternative<BinsEncoder>(rule) || std::holds_alternative<DateEncoder>(rule) ||
+           std::holds_alternative<CategoryEncoder>(rule);
   }
 
   // The cells as numbers or moments. Null unless it takes them so.
@@ -104,13 +105,13 @@ struct InputNeeds {
   bool linear = false;  // numbers are only shifted and scaled, without compressing their tails
   bool binary = false;  // numbers that are not already 0 or 1 get bins
   TextOptions text;
-  std::vector<std::size_t> image_size;  // as in ImageRule::Fit, like the next
+  std::vector<std::size_t> image_size;  // as in ImageEncoder::Fit, like the next
   std::optional<bool> colour;
   std::size_t most_terms = 250'000;
   std::size_t most_levels = 1000;
   // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
   std::size_t spare = 0;
-  bool whole_width = false;            // as in SparseRule::Fit
+  bool whole_width = false;            // as in SparseEncoder::Fit
   std::function<void()> poll = [] {};  // called now and then while text is fitted, and may throw
 };
 
@@ -124,7 +125,7 @@ struct InputEncoder {
   // With several columns of text: the terms of all of them together, as the last inputs. A word
   // then teaches the same weight wherever it stands, and a column's own inputs learn only the
   // difference.
-  std::optional<TextRule> pool;
+  std::optional<TextEncoder> shared_text;
 
   // Call this once the rules are fitted.
   void FitPool(const Table& table, const Rows& rows, const InputNeeds& needs);
@@ -149,7 +150,7 @@ struct InputEncoder {
   // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
   // the spellings of a gap that the table was read with.
   Inputs Encode(const Table& table, const Rows& rows, std::span<const std::string> missing,
-                Team& team, Surprises& surprises) const;
+                ThreadPool& pool, Surprises& surprises) const;
 };
 
 }  // namespace lamella

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "base/overloaded.h"
+#include "features/encoders/spellings.h"
 #include "features/input_encoder.h"
-#include "features/spellings.h"
 
 namespace lamella {
 namespace {
@@ -17,36 +17,38 @@ constexpr const char* kPoolName = "any text";
 
 // Each adds a rule's inputs to a shape.
 
-void AddTo(InputShape& shape, const NumberRule& rule) {
+void AddTo(InputShape& shape, const NumberEncoder& rule) {
   if (rule.flag_gaps) shape.flagged.push_back(shape.numbers);
   ++shape.numbers;
 }
 
-void AddTo(InputShape& shape, const DenseRule& rule) {
+void AddTo(InputShape& shape, const DenseEncoder& rule) {
   shape.numbers += rule.width;
   shape.pixels = true;
 }
 
-void AddTo(InputShape& shape, const ImageRule& rule) { AddTo(shape, DenseRule{rule.shape.size()}); }
+void AddTo(InputShape& shape, const ImageEncoder& rule) {
+  AddTo(shape, DenseEncoder{rule.shape.size()});
+}
 
-void AddTo(InputShape& shape, const BinsRule& rule) { shape.levels.push_back(rule.bins()); }
+void AddTo(InputShape& shape, const BinsEncoder& rule) { shape.levels.push_back(rule.bins()); }
 
-void AddTo(InputShape& shape, const CategoryRule& rule) {
+void AddTo(InputShape& shape, const CategoryEncoder& rule) {
   shape.levels.push_back(rule.levels.size() + rule.spare);
 }
 
-void AddTo(InputShape& shape, const DateRule& rule) {
+void AddTo(InputShape& shape, const DateEncoder& rule) {
   std::visit([&](const auto& moment) { AddTo(shape, moment); }, rule.moment);
   for (const Cycle cycle : rule.cycles) shape.levels.push_back(InfoOf(cycle).steps);
 }
 
-void AddTo(InputShape& shape, const SymbolsRule& rule) {
+void AddTo(InputShape& shape, const SymbolsEncoder& rule) {
   shape.levels.insert(shape.levels.end(), rule.length, rule.alphabet.size());
 }
 
-void AddTo(InputShape& shape, const TextRule& rule) { shape.sparse += rule.factors.size(); }
+void AddTo(InputShape& shape, const TextEncoder& rule) { shape.sparse += rule.factors.size(); }
 
-void AddTo(InputShape& shape, const SparseRule& rule) { shape.sparse += rule.factors().size(); }
+void AddTo(InputShape& shape, const SparseEncoder& rule) { shape.sparse += rule.factors().size(); }
 
 // The four parts of an InputShape.
 enum Part : std::size_t { kNumbers, kFlags, kLevels, kEntries };
@@ -71,14 +73,14 @@ std::string NameOfHash(const std::string& column, std::size_t hash) {
   return fmt::format("{} (hash {})", column, hash);
 }
 
-std::string NameOfTerm(const std::string& column, const TextRule& rule, std::size_t i) {
+std::string NameOfTerm(const std::string& column, const TextEncoder& rule, std::size_t i) {
   return i < rule.terms.size() ? fmt::format("{}: {}", column, rule.terms[i])
                                : NameOfHash(column, i - rule.terms.size());
 }
 
 // Months and weekdays count from 1.
-std::string NameOfStep(const std::string& column, const DateRule& rule, std::size_t i) {
-  if (const auto* bins = std::get_if<BinsRule>(&rule.moment)) {
+std::string NameOfStep(const std::string& column, const DateEncoder& rule, std::size_t i) {
+  if (const auto* bins = std::get_if<BinsEncoder>(&rule.moment)) {
     if (i < bins->bins()) {
       return i > bins->edges.size() ? column + " is missing"
                                     : fmt::format("{} in period {}", column, i + 1);
@@ -94,23 +96,23 @@ std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
   const std::string& column = input.column;
   return std::visit(
       Overloaded{
-          [&](const NumberRule&) { return column; },
-          [&](const DenseRule&) { return fmt::format("{}[{}]", column, i); },
-          [&](const ImageRule&) { return fmt::format("{}[{}]", column, i); },
-          [&](const BinsRule& rule) { return NameOfBin(column, rule.edges, i); },
-          [&](const CategoryRule& rule) {
+          [&](const NumberEncoder&) { return column; },
+          [&](const DenseEncoder&) { return fmt::format("{}[{}]", column, i); },
+          [&](const ImageEncoder&) { return fmt::format("{}[{}]", column, i); },
+          [&](const BinsEncoder& rule) { return NameOfBin(column, rule.edges, i); },
+          [&](const CategoryEncoder& rule) {
             return i < rule.levels.size() ? column + "=" + rule.levels[i]
                                           : NameOfHash(column, i - rule.levels.size());
           },
-          [&](const DateRule& rule) {
+          [&](const DateEncoder& rule) {
             return part == kNumbers ? column : NameOfStep(column, rule, i);
           },
-          [&](const SymbolsRule& rule) {
+          [&](const SymbolsEncoder& rule) {
             const std::size_t symbols = rule.alphabet.size();
             return fmt::format("{}[{}]={}", column, i / symbols + 1, rule.alphabet[i % symbols]);
           },
-          [&](const TextRule& rule) { return NameOfTerm(column, rule, i); },
-          [&](const SparseRule& rule) {
+          [&](const TextEncoder& rule) { return NameOfTerm(column, rule, i); },
+          [&](const SparseEncoder& rule) {
             return i < rule.indices().size() ? fmt::format("{}[{}]", column, rule.indices()[i])
                                              : NameOfHash(column, i - rule.indices().size());
           }},
@@ -123,14 +125,14 @@ InputInfo DescribeWithin(const InputRule& input, Part part, std::size_t i) {
   const auto scaled = [&](std::size_t place, const Scaler& scaler) {
     info = {info.name, info.column, place, scaler.centre, scaler.scale / scaler.gain};
   };
-  std::visit(Overloaded{[&](const NumberRule& rule) { scaled(0, rule.scaler); },
-                        [&](const DenseRule& rule) { scaled(i, rule.scaler); },
-                        [&](const SparseRule& rule) {
+  std::visit(Overloaded{[&](const NumberEncoder& rule) { scaled(0, rule.scaler); },
+                        [&](const DenseEncoder& rule) { scaled(i, rule.scaler); },
+                        [&](const SparseEncoder& rule) {
                           if (i >= rule.indices().size()) return;
                           scaled(rule.indices()[i] - rule.FirstIndex(),
                                  {.gain = rule.factors()[i]});
                         },
-                        [&](const CategoryRule& rule) {
+                        [&](const CategoryEncoder& rule) {
                           if (rule.levels.size() != 2 || rule.spare > 0) return;
                           const auto truths = TruthsOf(rule.levels);
                           if (truths.empty() || !truths[0] || !truths[1]) return;
@@ -148,14 +150,14 @@ InputShape InputEncoder::Shape() const {
   for (const InputRule& input : rules) {
     std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
   }
-  if (pool) shape.sparse += pool->factors.size();
+  if (shared_text) shape.sparse += shared_text->factors.size();
   return shape;
 }
 
 std::vector<InputColumn> InputEncoder::Columns() const {
-  const Overloaded map_of{[](const ImageRule& rule) { return rule.shape; },
-                          [](const DenseRule& rule) { return rule.map.value_or(MapShape()); },
-                          [](const SymbolsRule& rule) { return MapShape{rule.length}; },
+  const Overloaded map_of{[](const ImageEncoder& rule) { return rule.shape; },
+                          [](const DenseEncoder& rule) { return rule.map.value_or(MapShape()); },
+                          [](const SymbolsEncoder& rule) { return MapShape{rule.length}; },
                           [](const auto&) { return MapShape(); }};
   std::vector<InputColumn> columns;
   columns.reserve(rules.size());
@@ -183,7 +185,7 @@ InputShape InputEncoder::ShapeWithColumns() const {
 std::size_t InputEncoder::Pixels() const {
   std::size_t pixels = 0;
   for (const InputRule& input : rules) {
-    if (const auto* image = std::get_if<ImageRule>(&input.rule)) pixels += image->shape.size();
+    if (const auto* image = std::get_if<ImageEncoder>(&input.rule)) pixels += image->shape.size();
   }
   return pixels;
 }
@@ -195,11 +197,11 @@ std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
     const InputColumn& column = columns[place++];
     const std::size_t number = column.numbers.begin;
     const std::size_t entry = column.sparse.begin;
-    if (const auto* dense = std::get_if<DenseRule>(&input.rule)) {
+    if (const auto* dense = std::get_if<DenseEncoder>(&input.rule)) {
       for (std::uint32_t i = 0; by_index && i < dense->width; ++i) {
         attributes.push_back({input.column, i, {number + i, number + i + 1}});
       }
-    } else if (const auto* sparse = std::get_if<SparseRule>(&input.rule)) {
+    } else if (const auto* sparse = std::get_if<SparseEncoder>(&input.rule)) {
       for (std::size_t i = 0; by_index && i < sparse->indices().size(); ++i) {
         attributes.push_back({.column = input.column,
                               .index = sparse->indices()[i],
@@ -222,7 +224,7 @@ InputEncoder InputEncoder::Only(std::span<const Attribute> attributes) const {
   for (const InputRule& input : rules) {
     const auto own = indices.find(input.column);
     if (own == indices.end()) continue;
-    const auto* sparse = std::get_if<SparseRule>(&input.rule);
+    const auto* sparse = std::get_if<SparseEncoder>(&input.rule);
     narrow.rules.push_back(sparse != nullptr ? InputRule{input.column, sparse->Only(own->second)}
                                              : input);
   }
@@ -237,7 +239,9 @@ std::string InputEncoder::NameOf(std::size_t input) const {
       input -= count;
     }
   }
-  return pool && input < pool->factors.size() ? NameOfTerm(kPoolName, *pool, input) : "?";
+  return shared_text && input < shared_text->factors.size()
+             ? NameOfTerm(kPoolName, *shared_text, input)
+             : "?";
 }
 
 std::vector<InputInfo> InputEncoder::Describe() const {
@@ -248,8 +252,8 @@ std::vector<InputInfo> InputEncoder::Describe() const {
       for (std::size_t i = 0; i < count; ++i) inputs.push_back(DescribeWithin(rule, part, i));
     }
   }
-  for (std::size_t i = 0; pool && i < pool->factors.size(); ++i) {
-    inputs.push_back({NameOfTerm(kPoolName, *pool, i)});
+  for (std::size_t i = 0; shared_text && i < shared_text->factors.size(); ++i) {
+    inputs.push_back({NameOfTerm(kPoolName, *shared_text, i)});
   }
   return inputs;
 }

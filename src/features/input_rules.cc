@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "base/strings.h"
-#include "data/numbers.h"
+#include "data/parse/numbers.h"
+#include "features/encoders/spellings.h"
 #include "features/input_encoder.h"
-#include "features/spellings.h"
 
 namespace lamella {
 namespace {
@@ -25,8 +25,8 @@ std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows)
   return values;
 }
 
-NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale,
-                     bool linear) {
+NumberEncoder FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps, bool scale,
+                        bool linear) {
   const bool zero_or_one = std::ranges::all_of(rows, [&](std::size_t row) {
     const double value = column.values[row];
     return value == 0 || value == 1 || std::isnan(value);
@@ -39,14 +39,14 @@ NumberRule FitNumber(const NumberColumn& column, const Rows& rows, bool has_gaps
   return {linear ? StandardScaler(values) : RobustScaler(values), has_gaps, zero_or_one};
 }
 
-CategoryRule FitCategory(const TextColumn& column, const Habits& habits, const Rows& rows,
-                         std::size_t most) {
+CategoryEncoder FitCategory(const TextColumn& column, const Habits& habits, const Rows& rows,
+                            std::size_t most) {
   std::vector<double> weights(column.levels.size());
   for (const std::size_t row : rows) weights[column.codes[row]] += rows.Weight(row);
   std::vector<Level> ranked = MergeSpellings(column.levels, weights, habits.merge_spellings);
   ranked.resize(std::min(ranked.size(), most));
 
-  CategoryRule rule{.matcher = LevelMatcher(!habits.merge_spellings)};
+  CategoryEncoder rule{.matcher = LevelMatcher(!habits.merge_spellings)};
   for (const auto& [level, weight, variants] : ranked) {
     if (rule.gap_level == kNoLevel && IsGap(level, habits.style.missing)) {
       rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
@@ -56,7 +56,7 @@ CategoryRule FitCategory(const TextColumn& column, const Habits& habits, const R
   return rule;
 }
 
-DenseRule FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
+DenseEncoder FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
   std::vector<Weighted> values;
   for (const std::size_t row : rows.Sample(scale ? 1 + 16 * kSampleSize / column.width : 0)) {
     for (const float value : std::span(column.values).subspan(row * column.width, column.width)) {
@@ -73,8 +73,8 @@ Rule CentredAs(const InputNeeds& needs, Rule rule) {
 }
 
 // A few values get a bin each. Many are cut into tenths.
-std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const Rows& rows,
-                                             bool has_gaps) {
+std::variant<NumberEncoder, BinsEncoder> FitBinary(const NumberColumn& column, const Rows& rows,
+                                                   bool has_gaps) {
   constexpr std::size_t kMostBins = 10;
   std::map<double, double> weights;
   double total = 0;
@@ -84,9 +84,9 @@ std::variant<NumberRule, BinsRule> FitBinary(const NumberColumn& column, const R
   }
   if (std::ranges::all_of(weights,
                           [](const auto& item) { return item.first == 0 || item.first == 1; })) {
-    return NumberRule{Scaler(), has_gaps, true};
+    return NumberEncoder{Scaler(), has_gaps, true};
   }
-  BinsRule rule{.flag_gaps = has_gaps};
+  BinsEncoder rule{.flag_gaps = has_gaps};
   const auto bin_at = [&](double weight) { return std::floor(weight / total * kMostBins); };
   double below = 0;
   for (auto item = weights.begin(); std::next(item) != weights.end(); below += item++->second) {
@@ -108,9 +108,9 @@ InputRule FitNumbers(const std::string& name, const NumberColumn& numbers, const
 }
 
 // A cycle counts if the rows differ in it, and span it. Otherwise it could not tell of later rows.
-DateRule FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
-                 const InputNeeds& needs) {
-  DateRule rule{FormOfDates(table, column)};
+DateEncoder FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
+                    const InputNeeds& needs) {
+  DateEncoder rule{FormOfDates(table, column)};
   const NumberColumn dates = ReadDates(table, column, rule.form);
   rule.moment = needs.binary ? FitBinary(dates, rows, has_gaps)
                              : FitNumber(dates, rows, has_gaps, true, needs.linear);
@@ -139,25 +139,25 @@ InputRule FitInputRule(const Table& table, const Column& column, const ColumnInf
       return {column.name, FitDate(table, column, rows, info.gaps > 0, needs)};
     case ColumnKind::kSymbols:
       return {column.name,
-              SymbolsRule::Fit(*AsText(table, column), rows, table.source().habits.style)};
+              SymbolsEncoder::Fit(*AsText(table, column), rows, table.source().habits.style)};
     case ColumnKind::kText:
-      return {column.name, TextRule::Fit(*AsText(table, column), rows, needs.text, needs.most_terms,
-                                         needs.spare, needs.poll)};
+      return {column.name, TextEncoder::Fit(*AsText(table, column), rows, needs.text,
+                                            needs.most_terms, needs.spare, needs.poll)};
     case ColumnKind::kImage:
       return {column.name,
-              CentredAs(needs, ImageRule::Fit(table, *AsText(table, column), rows, needs.image_size,
-                                              needs.colour, needs.scale))};
+              CentredAs(needs, ImageEncoder::Fit(table, *AsText(table, column), rows,
+                                                 needs.image_size, needs.colour, needs.scale))};
     case ColumnKind::kDense:
       return {column.name,
               CentredAs(needs, FitDense(std::get<DenseColumn>(column.cells), rows, needs.scale))};
     case ColumnKind::kSparse:
-      return {column.name, SparseRule::Fit(std::get<SparseColumn>(column.cells), rows, needs.scale,
-                                           needs.whole_width, needs.spare)};
+      return {column.name, SparseEncoder::Fit(std::get<SparseColumn>(column.cells), rows,
+                                              needs.scale, needs.whole_width, needs.spare)};
     default:
       constexpr std::size_t kFewLevels = 1000;
       const std::size_t most =
           needs.spare > 0 ? std::min(needs.most_levels, needs.spare) : needs.most_levels;
-      CategoryRule rule = FitCategory(*AsText(table, column), table.source().habits, rows, most);
+      CategoryEncoder rule = FitCategory(*AsText(table, column), table.source().habits, rows, most);
       rule.spare =
           rule.levels.size() < kFewLevels ? std::min(needs.spare, kFewLevels) : needs.spare;
       return {column.name, std::move(rule)};

@@ -10,9 +10,9 @@
 #include "base/machine.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "data/names.h"
-#include "data/numbers.h"
-#include "features/usual_spellings.h"
+#include "data/parse/numbers.h"
+#include "data/readers/names.h"
+#include "features/encoders/usual_spellings.h"
 
 namespace lamella {
 namespace {
@@ -28,7 +28,7 @@ std::string CellAt(const Table& table, const std::string& name, std::size_t row)
 
 }  // namespace
 
-RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const SeriesRule* series,
+RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const SeriesEncoder* series,
                        std::span<const std::string> missing, std::vector<std::string> taken,
                        ops::Program& program)
     : series_(series),
@@ -41,7 +41,7 @@ RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const Seri
     for (const InputRule& input : encoder->rules) {
       if (std::ranges::count(added, input.column, &ColumnInfo::name) == 0) Want(input);
     }
-    if (encoder->pool) WantPool(*encoder);
+    if (encoder->shared_text) WantPool(*encoder);
   }
   for (Source& source : sources_) Open(source, program);
 }
@@ -60,38 +60,39 @@ void RawColumns::Want(const InputRule& input) {
     source.input.width = width;
     source.rule = &input;
   };
-  std::visit(Overloaded{[&](const NumberRule&) { SourceFor(column, Form::kNumber).rule = &input; },
-                        [&](const BinsRule&) { SourceFor(column, Form::kNumber).rule = &input; },
-                        [&](const DateRule&) { SourceFor(column, Form::kSeconds).rule = &input; },
-                        [&](const DenseRule& rule) { want_matrix(rule.width); },
-                        [&](const ImageRule& rule) { want_matrix(rule.shape.size()); },
-                        [&](const SparseRule& rule) { WantIndices(input, rule); },
-                        [&](const CategoryRule& rule) { WantWords(column, rule); },
-                        [&](const TextRule& rule) {
-                          WantTokens(column, &rule, rule.factors.size(),
-                                     [&](const Table& table, std::size_t row) {
-                                       return rule.InputsIn(CellAt(table, input.column, row));
-                                     });
-                        },
-                        [&](const SymbolsRule& rule) {
-                          const std::size_t symbols = rule.alphabet.size();
-                          WantTokens(column, &rule, rule.length * symbols,
-                                     [&, symbols](const Table& table, std::size_t row) {
-                                       const std::string cell = CellAt(table, input.column, row);
-                                       std::vector<std::uint32_t> ids;
-                                       for (std::size_t at = 0;
-                                            at < rule.length && !IsGap(cell, missing_); ++at) {
-                                         if (rule.CodeAt(cell, at) != kNoLevel) {
-                                           ids.push_back(at * symbols + rule.CodeAt(cell, at));
-                                         }
-                                       }
-                                       return ids;
-                                     });
-                        }},
-             input.rule);
+  std::visit(
+      Overloaded{[&](const NumberEncoder&) { SourceFor(column, Form::kNumber).rule = &input; },
+                 [&](const BinsEncoder&) { SourceFor(column, Form::kNumber).rule = &input; },
+                 [&](const DateEncoder&) { SourceFor(column, Form::kSeconds).rule = &input; },
+                 [&](const DenseEncoder& rule) { want_matrix(rule.width); },
+                 [&](const ImageEncoder& rule) { want_matrix(rule.shape.size()); },
+                 [&](const SparseEncoder& rule) { WantIndices(input, rule); },
+                 [&](const CategoryEncoder& rule) { WantWords(column, rule); },
+                 [&](const TextEncoder& rule) {
+                   WantTokens(column, &rule, rule.factors.size(),
+                              [&](const Table& table, std::size_t row) {
+                                return rule.InputsIn(CellAt(table, input.column, row));
+                              });
+                 },
+                 [&](const SymbolsEncoder& rule) {
+                   const std::size_t symbols = rule.alphabet.size();
+                   WantTokens(column, &rule, rule.length * symbols,
+                              [&, symbols](const Table& table, std::size_t row) {
+                                const std::string cell = CellAt(table, input.column, row);
+                                std::vector<std::uint32_t> ids;
+                                for (std::size_t at = 0; at < rule.length && !IsGap(cell, missing_);
+                                     ++at) {
+                                  if (rule.CodeAt(cell, at) != kNoLevel) {
+                                    ids.push_back(at * symbols + rule.CodeAt(cell, at));
+                                  }
+                                }
+                                return ids;
+                              });
+                 }},
+      input.rule);
 }
 
-void RawColumns::WantWords(const std::string& column, const CategoryRule& rule) {
+void RawColumns::WantWords(const std::string& column, const CategoryEncoder& rule) {
   const auto codes_of = [this, &rule](std::span<const std::string> words) {
     Dictionary spellings;
     for (const std::string& word : words) spellings.Add(word);
@@ -124,7 +125,7 @@ void RawColumns::WantTokens(const std::string& column, const void* rule, std::si
   source.input.width += count;
 }
 
-void RawColumns::WantIndices(const InputRule& input, const SparseRule& rule) {
+void RawColumns::WantIndices(const InputRule& input, const SparseEncoder& rule) {
   Source& source = SourceFor(input.column, Form::kMatrix);
   const std::size_t end =
       std::max({source.first_index + source.input.width, rule.width().value_or(1) + 1,
@@ -148,29 +149,29 @@ void RawColumns::WantIndices(const InputRule& input, const SparseRule& rule) {
 
 // Its ids go with those of the first column.
 void RawColumns::WantPool(const InputEncoder& encoder) {
-  const TextRule& pool = *encoder.pool;
+  const TextEncoder& shared_text = *encoder.shared_text;
   const std::vector<std::string> columns = encoder.TextColumns();
-  WantTokens(columns[0], &pool, pool.factors.size(),
-             [&pool, columns](const Table& table, std::size_t row) {
+  WantTokens(columns[0], &shared_text, shared_text.factors.size(),
+             [&shared_text, columns](const Table& table, std::size_t row) {
                std::string cells;
                for (const std::string& column : columns) {
                  (cells += CellAt(table, column, row)) += ' ';
                }
-               return pool.InputsIn(cells);
+               return shared_text.InputsIn(cells);
              });
 }
 
 void RawColumns::WantSeries(const InputEncoder& encoder) {
   const std::vector<std::string>& time = series_->clock.columns;
   if (!series_->cycles.empty()) SourceFor(time.size() == 1 ? time[0] : "time", Form::kSeconds);
-  for (const SeriesRule::Past& past : series_->past) {
+  for (const SeriesEncoder::Past& past : series_->past) {
     std::vector<std::string>& words =
         SourceFor(past.column, past.category ? Form::kWord : Form::kNumber).input.words;
     if (past.category) words.emplace_back();  // so that a state of zeros stands for blanks
     for (const std::size_t lag : past.lags) {
       const auto input = std::ranges::find(encoder.rules, past.NameAt(lag), &InputRule::column);
       const auto* rule =
-          input == encoder.rules.end() ? nullptr : std::get_if<CategoryRule>(&input->rule);
+          input == encoder.rules.end() ? nullptr : std::get_if<CategoryEncoder>(&input->rule);
       if (rule != nullptr) WantWords(past.column, *rule);
     }
   }
@@ -240,7 +241,7 @@ std::string RawColumns::KnownSpelling(const Source& source, std::string word) co
   if (std::ranges::binary_search(source.input.words, word)) return word;
   Dictionary spelling;
   spelling.Add(word);
-  for (const CategoryRule* rule : source.categories) {
+  for (const CategoryEncoder* rule : source.categories) {
     const std::uint32_t code = rule->CodesOf(spelling, {}, missing_)[0];
     if (code != kNoLevel) return rule->levels[code];
   }
@@ -272,10 +273,10 @@ ExportInput RawColumns::ReadMatrix(const Source& source, const Table& table) {
   RequireMemory(4 * static_cast<double>(table.rows() * width), "the matrix",
                 "take fewer rows at a time");
   std::vector<float> values(table.rows() * width);
-  if (const auto* rule = std::get_if<ImageRule>(&source.rule->rule)) {
+  if (const auto* rule = std::get_if<ImageEncoder>(&source.rule->rule)) {
     const auto paths = AsText(table, column);
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      ImageRule{rule->shape}.Encode(table, *paths, row, &values[row * width]);
+      ImageEncoder{rule->shape}.Encode(table, *paths, row, &values[row * width]);
     }
   } else if (const auto* sparse = std::get_if<SparseColumn>(&column.cells)) {
     for (std::size_t row = 0, at = 0; row < table.rows(); ++row) {

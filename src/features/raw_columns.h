@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "base/program.h"
 #include "features/input_encoder.h"
-#include "features/series_rule.h"
+#include "features/temporal/series_encoder.h"
+#include "ir/program.h"
 #include "lamella/features/export_input.h"
 
 namespace lamella {
@@ -27,7 +27,7 @@ class RawColumns {
 
   // Keeps references to all, and to the encoders. `series` may be null. No input gets a name that
   // is `taken`. Throws Error if a matrix would be too wide.
-  RawColumns(std::span<const InputEncoder* const> encoders, const SeriesRule* series,
+  RawColumns(std::span<const InputEncoder* const> encoders, const SeriesEncoder* series,
              std::span<const std::string> missing, std::vector<std::string> taken,
              ops::Program& program);
 
@@ -65,14 +65,14 @@ class RawColumns {
     const InputRule* rule = nullptr;  // that reads its numbers
     std::size_t first_index = 1;
     std::vector<Tokens> tokens;
-    std::vector<const CategoryRule*> categories;  // that read its words
+    std::vector<const CategoryEncoder*> categories;  // that read its words
   };
 
   Source& SourceFor(const std::string& column, Form form);
   void Want(const InputRule& input);
-  void WantWords(const std::string& column, const CategoryRule& rule);
+  void WantWords(const std::string& column, const CategoryEncoder& rule);
   void WantTokens(const std::string& column, const void* rule, std::size_t count, Tokenizer split);
-  void WantIndices(const InputRule& input, const SparseRule& rule);
+  void WantIndices(const InputRule& input, const SparseEncoder& rule);
   void WantPool(const InputEncoder& encoder);
   void WantSeries(const InputEncoder& encoder);
   void Open(Source& source, ops::Program& program);
@@ -81,7 +81,7 @@ class RawColumns {
   static ExportInput ReadMatrix(const Source& source, const Table& table);
   [[nodiscard]] ExportInput Read(const Source& source, const Table& table) const;
 
-  const SeriesRule* series_;
+  const SeriesEncoder* series_;
   std::span<const std::string> missing_;
   std::set<std::string> taken_;
   std::vector<Source> sources_;

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/chances.h"
+#include "base/distributions.h"
 #include "base/random.h"
 
 namespace lamella {
@@ -29,14 +29,15 @@ std::uint64_t HashOf(std::uint64_t place, float value) {
 
 // `row_of(row, place)` is the row whose cell stands in that place.
 template <class RowOf, class HashRest>
-RowHashes HashAll(const Inputs& inputs, Team& team, const RowOf& row_of, const HashRest& rest) {
+RowHashes HashAll(const Inputs& inputs, ThreadPool& pool, const RowOf& row_of,
+                  const HashRest& rest) {
   constexpr std::size_t kBlockRows = 4096;
   const std::size_t numbers = inputs.shape.numbers;
   const std::size_t categories = inputs.shape.levels.size();
   RowHashes hashes(inputs.rows);
   const std::size_t blocks = RoundUp(inputs.rows, kBlockRows) / kBlockRows;
-  team.ForEach(blocks, [&](std::size_t block) {
-    const Share rows = Share::Even(inputs.rows, block, blocks);
+  pool.ForEach(blocks, [&](std::size_t block) {
+    const IndexRange rows = IndexRange::Even(inputs.rows, block, blocks);
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
       std::uint64_t sum = inputs.shape.sparse > 0 ? rest(row, numbers + categories) : 0;
       for (std::size_t i = 0; i < numbers; ++i) {
@@ -74,11 +75,11 @@ std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) %
 }  // namespace
 
 // The last steps that lead up to a row are part of it.
-RowHashes HashRows(const Inputs& inputs, Team& team) {
+RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
   if (inputs.steps) {
-    const RowHashes steps = HashRows(*inputs.steps, team);
+    const RowHashes steps = HashRows(*inputs.steps, pool);
     RowHashes hashes(inputs.rows);
-    std::ranges::transform(inputs.leads, hashes.begin(), [&](Lead lead) {
+    std::ranges::transform(inputs.spans, hashes.begin(), [&](SequenceSpan lead) {
       std::uint64_t hash = 0;
       for (std::size_t step = std::max(lead.first + kMostSteps, lead.last) - kMostSteps;
            step <= lead.last; ++step) {
@@ -89,7 +90,7 @@ RowHashes HashRows(const Inputs& inputs, Team& team) {
     return hashes;
   }
   return HashAll(
-      inputs, team, [](std::size_t row, std::size_t /*place*/) { return row; },
+      inputs, pool, [](std::size_t row, std::size_t /*place*/) { return row; },
       [&](std::size_t row, std::size_t first) {
         std::uint64_t sum = 0;
         for (std::size_t i = inputs.sparse_starts[row]; i < inputs.sparse_starts[row + 1]; ++i) {
@@ -99,12 +100,12 @@ RowHashes HashRows(const Inputs& inputs, Team& team) {
       });
 }
 
-RowHashes HashScrambledRows(const Inputs& inputs, Team& team) {
+RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool) {
   constexpr std::size_t kFewSparse = 64;  // of more, no two rows would have the same
   const auto donor = [&](std::size_t row, std::size_t place) {
     return Random(row, Purpose::kShuffle, place).Below(inputs.rows);
   };
-  return HashAll(inputs, team, donor, [&](std::size_t row, std::size_t first) -> std::uint64_t {
+  return HashAll(inputs, pool, donor, [&](std::size_t row, std::size_t first) -> std::uint64_t {
     if (inputs.shape.sparse > kFewSparse) return row;
     std::uint64_t sum = 0;
     for (std::size_t input = 0; input < inputs.shape.sparse; ++input) {

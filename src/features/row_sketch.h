@@ -8,18 +8,18 @@
 #include <span>
 #include <vector>
 
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 #include "features/examples.h"
 
 namespace lamella {
 
 using RowHashes = std::vector<std::uint64_t>;
 
-RowHashes HashRows(const Inputs& inputs, Team& team);
+RowHashes HashRows(const Inputs& inputs, ThreadPool& pool);
 
 // As if each cell had been drawn from its column at random. Rows then repeat only as often as the
 // few values of their columns make them.
-RowHashes HashScrambledRows(const Inputs& inputs, Team& team);
+RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool);
 
 // Of the rows on the sides from 1 up: the share that have a twin on another side.
 double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides);

@@ -8,14 +8,14 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/bad_row.h"
-#include "data/names.h"
-#include "data/numbers.h"
-#include "data/reader.h"
-#include "data/units.h"
+#include "data/parse/numbers.h"
+#include "data/parse/units.h"
+#include "data/readers/bad_row.h"
+#include "data/readers/names.h"
+#include "data/readers/reader.h"
+#include "features/encoders/levels.h"
+#include "features/encoders/spellings.h"
 #include "features/examples.h"
-#include "features/levels.h"
-#include "features/spellings.h"
 #include "features/surprises.h"
 
 namespace lamella {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "features/encoders/scaler.h"
 #include "features/rows.h"
-#include "features/scaler.h"
 #include "lamella/data/table.h"
 #include "lamella/features/task.h"
 

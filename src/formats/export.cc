@@ -9,10 +9,10 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "formats/c_source.h"
-#include "formats/c_text.h"
-#include "formats/libsvm_export.h"
-#include "formats/onnx.h"
+#include "formats/c/c_source.h"
+#include "formats/c/c_text.h"
+#include "formats/libsvm/export.h"
+#include "formats/onnx/onnx.h"
 
 namespace lamella {
 namespace {
@@ -54,8 +54,8 @@ class Exporting {
  public:
   // `rows` may be null.
   Exporting(const Model& model, fs::path path, const ExportOptions& options, const Table* rows,
-            Team& team)
-      : model_(model), path_(std::move(path)), options_(options), rows_(rows), team_(team) {}
+            ThreadPool& pool)
+      : model_(model), path_(std::move(path)), options_(options), rows_(rows), pool_(pool) {}
 
   Exported Run(ExportFormat format) {
     if (options_.quantize) Quantize();
@@ -63,13 +63,13 @@ class Exporting {
       WriteLibsvm();
     } else {
       const Expressed expressed(model_.parts());
-      team_.StopIfCancelled();
+      pool_.StopIfCancelled();
       Append(result_.notes, expressed.columns.notes());
       NoteInputs(expressed.program);
       format == ExportFormat::kC ? WriteC(expressed.program)
                                  : Write(path_, onnx::Write(expressed.program));
     }
-    team_.StopIfCancelled();
+    pool_.StopIfCancelled();
     for (OutputFile& file : files_) file.Commit();
     return std::move(result_);
   }
@@ -94,8 +94,8 @@ class Exporting {
           "much");
       return;
     }
-    const Evaluation before = exact.Evaluate(*rows_, {}, team_.control());
-    const Evaluation after = model_.Evaluate(*rows_, {}, team_.control());
+    const Evaluation before = exact.Evaluate(*rows_, {}, pool_.control());
+    const Evaluation after = model_.Evaluate(*rows_, {}, pool_.control());
     for (std::size_t i = 0; const TargetInfo& target : model_.info().targets) {
       result_.findings.push_back(fmt::format(
           "On {}, rounding the weights changes {}{}.", Count(before.rows, "row"),
@@ -138,7 +138,7 @@ class Exporting {
     }
     const std::string prefix =
         options_.prefix.empty() ? c99::Identifiers().Add(path_.stem().string()) : options_.prefix;
-    const c99::Files files = c99::Write(model_, program, prefix, name, team_);
+    const c99::Files files = c99::Write(model_, program, prefix, name, pool_);
     Write(path_, files.source);
     Write(header, files.header);
     const auto kilobytes = [](std::size_t bytes) { return RoundUp(bytes, 1024) / 1024; };
@@ -149,7 +149,7 @@ class Exporting {
 
   void WriteLibsvm() {
     const libsvm::Translation translation(model_.parts());
-    Write(path_, translation.ModelText(team_));
+    Write(path_, translation.ModelText(pool_));
     Append(result_.notes, translation.notes());
     if (const std::string range = translation.RangeText(); !range.empty()) {
       Write(path_.string() + ".range", range);
@@ -160,7 +160,7 @@ class Exporting {
           "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
           "writes rows as svm-predict needs them");
     }
-    if (rows_ != nullptr) Write(path_.string() + ".rows", translation.RowsText(*rows_, team_));
+    if (rows_ != nullptr) Write(path_.string() + ".rows", translation.RowsText(*rows_, pool_));
     for (const fs::path beside : {path_.string() + ".range", path_.string() + ".rows"}) {
       if (!fs::exists(beside) || std::ranges::count(result_.files, beside) > 0) continue;
       Fail<UsageError>("{} would not fit this export; remove it, or give the export another name",
@@ -172,7 +172,7 @@ class Exporting {
   fs::path path_;
   const ExportOptions& options_;
   const Table* rows_;
-  Team& team_;
+  ThreadPool& pool_;
   std::deque<OutputFile> files_;
   Exported result_;
 };
@@ -217,21 +217,21 @@ std::vector<Option> ExportOptions::Declare() {
 Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
                 const Control& control) {
   const ExportFormat format = Checked(path, options, !options.data.empty());
-  Team team(control);
-  if (options.data.empty()) return Exporting(model, path, options, nullptr, team).Run(format);
+  ThreadPool pool(control);
+  if (options.data.empty()) return Exporting(model, path, options, nullptr, pool).Run(format);
   const std::unique_ptr<Reader> reader = model.parts().Open(options.data, options.read);
   for (const TargetEncoder& target : model.parts().targets) {
     reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
   }
-  const Table rows = reader->ReadAll(team);
-  return Exporting(model, path, options, &rows, team).Run(format);
+  const Table rows = reader->ReadAll(pool);
+  return Exporting(model, path, options, &rows, pool).Run(format);
 }
 
 Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
                 const Table& rows, const Control& control) {
   const ExportFormat format = Checked(path, options, true);
-  Team team(control);
-  return Exporting(model, path, options, &rows, team).Run(format);
+  ThreadPool pool(control);
+  return Exporting(model, path, options, &rows, pool).Run(format);
 }
 
 std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows) {

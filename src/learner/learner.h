@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "base/program.h"
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 #include "base/tensors.h"
 #include "features/examples.h"
+#include "ir/program.h"
 #include "lamella/base/options.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
@@ -31,18 +31,20 @@ class Predictor {
   virtual ~Predictor() = default;
 
   // Returns rows x OutputWidth(). A row gets the same outputs alone as in any batch.
-  [[nodiscard]] virtual std::vector<float> Predict(const Inputs& inputs, Team& team) const = 0;
+  [[nodiscard]] virtual std::vector<float> Predict(const Inputs& inputs,
+                                                   ThreadPool& pool) const = 0;
 
   // The values that the first target's class follows from: one for each unit of a linear model or
   // boundary of an SVM, row by row. Throws UsageError if it has none.
-  [[nodiscard]] virtual std::vector<double> Decide(const Inputs& /*inputs*/, Team& /*team*/) const {
+  [[nodiscard]] virtual std::vector<double> Decide(const Inputs& /*inputs*/,
+                                                   ThreadPool& /*pool*/) const {
     Fail<UsageError>("this model has probabilities, but no decision values");
   }
 
   // The slope of a target's output along each of the inputs' numbers, row by row. Requires a
   // quantity.
   [[nodiscard]] virtual std::vector<float> Slopes(const Inputs& /*inputs*/, std::size_t /*target*/,
-                                                  Team& /*team*/) const {
+                                                  ThreadPool& /*pool*/) const {
     Fail<UsageError>("only a net gives slopes");
   }
 
@@ -50,13 +52,13 @@ class Predictor {
   [[nodiscard]] virtual std::size_t MemoryWidth() const { return 0; }
   // Those after each row.
   [[nodiscard]] virtual std::vector<float> Remember(const Inputs& /*inputs*/,
-                                                    Team& /*team*/) const {
+                                                    ThreadPool& /*pool*/) const {
     return {};
   }
   // As Predict, with each row as one step from its own memory, which it brings up to date.
   [[nodiscard]] virtual std::vector<float> Step(const Inputs& inputs, std::span<float> /*memories*/,
-                                                Team& team) const {
-    return Predict(inputs, team);
+                                                ThreadPool& pool) const {
+    return Predict(inputs, pool);
   }
 
   // Of a net, or the first of an ensemble: the input, and then the others in order.
@@ -64,7 +66,7 @@ class Predictor {
   // What the units of one of those others give, row by row.
   [[nodiscard]] virtual std::vector<float> Activations(const Inputs& /*inputs*/,
                                                        std::size_t /*layer*/,
-                                                       Team& /*team*/) const {
+                                                       ThreadPool& /*pool*/) const {
     Fail<UsageError>("only a net has layers");
   }
 
@@ -81,7 +83,7 @@ class Predictor {
 
   // What Predict does, as operations that give floats. A recurrent net takes one step from `state`,
   // which has StateWidth() elements or, for zeros, none; it replaces one that has.
-  [[nodiscard]] virtual ops::Value Express(const ops::Row& row, ops::Value& state) const = 0;
+  [[nodiscard]] virtual ops::Value Lower(const ops::Row& row, ops::Value& state) const = 0;
   [[nodiscard]] virtual std::size_t StateWidth() const { return 0; }
 
   // One line for a person.
@@ -107,7 +109,7 @@ struct Tracing {
 struct FitContext {
   std::uint64_t seed;
   std::optional<double> seconds;  // the time that is left
-  Team& team;
+  ThreadPool& pool;
   // Deals the training rows into that many folds, as a split would.
   std::function<std::vector<std::uint8_t>(std::size_t count)> folds;
   bool by_folds = false;  // whether those are to be its held-out rows. Some may then have kNoFold
@@ -115,7 +117,7 @@ struct FitContext {
   std::optional<std::size_t> members;  // if Needs::sizes_itself: about so many
   // What a fit leaves for the next, which has the same Examples, and differs only in
   // SearchSpace::path.
-  std::any* warmth = nullptr;
+  std::any* warm_start = nullptr;
   const Tracing* tracing = nullptr;       // only if the learner traces
   std::span<const double> class_weights;  // which the rows' weights already include, or none
 };

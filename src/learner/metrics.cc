@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "features/scaler.h"
+#include "features/encoders/scaler.h"
 
 namespace lamella {
 namespace {
@@ -209,9 +209,9 @@ std::optional<double> AucSample::Auc() const {
   return ScoreClasses({ratings.data(), classes, classes, of_probabilities_}, {values, weights}).auc;
 }
 
-void AucSample::Carry(Archive& archive) {
+void AucSample::Serialize(Archive& archive) {
   for (auto& [seen, stride, kept] : classes_) {
-    archive.Carry(seen, stride);
+    archive.Serialize(seen, stride);
     archive.CarryList(kept);
   }
 }

@@ -58,10 +58,10 @@ class ClassTally {
   [[nodiscard]] std::span<const double> weights() const { return weights_; }
   [[nodiscard]] ClassScores Scores() const;
 
-  void Carry(Archive& archive) {
-    archive.Carry(weights_, hits_);
-    if (loss_) archive.Carry(*loss_);
-    for (std::vector<double>& row : confusion_) archive.Carry(row);
+  void Serialize(Archive& archive) {
+    archive.Serialize(weights_, hits_);
+    if (loss_) archive.Serialize(*loss_);
+    for (std::vector<double>& row : confusion_) archive.Serialize(row);
   }
 
  private:
@@ -83,7 +83,7 @@ class AucSample {
   // Nothing if only one class occurs, or if there are too many classes to keep a sample of each.
   [[nodiscard]] std::optional<double> Auc() const;
 
-  void Carry(Archive& archive);
+  void Serialize(Archive& archive);
 
  private:
   struct OfClass {
@@ -105,7 +105,9 @@ class NumberTally {
   // `unit` is what 1 among the values stands for.
   [[nodiscard]] RegressionScores Scores(double unit) const;
 
-  void Carry(Archive& archive) { archive.Carry(weight_, mean_, deviations_, squares_, sizes_); }
+  void Serialize(Archive& archive) {
+    archive.Serialize(weight_, mean_, deviations_, squares_, sizes_);
+  }
 
  private:
   double weight_ = 0;

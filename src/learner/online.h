@@ -52,7 +52,7 @@ class OnlineFit {
   virtual std::optional<StopReason> EndEpoch() = 0;
 
   // Between epochs.
-  virtual void Carry(Archive& archive) = 0;
+  virtual void Serialize(Archive& archive) = 0;
 
   // Judged on some of the loaded rows.
   [[nodiscard]] virtual bool HasDiverged() = 0;

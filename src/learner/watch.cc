@@ -29,13 +29,13 @@ void Watch::Note(double gap, double fraction) {
   fraction_ = std::clamp(fraction, 0.0, 1.0);
 }
 
-void Watch::ShareOut(Team& team, std::size_t count,
+void Watch::ShareOut(ThreadPool& pool, std::size_t count,
                      const std::function<void(std::size_t, bool)>& job) {
-  const std::size_t members = std::min(team.size(), count);
+  const std::size_t members = std::min(pool.size(), count);
   std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> working = members;
   std::atomic<bool> failed = false;
-  team.Run(members, [&](std::size_t member) {
+  pool.Run(members, [&](std::size_t member) {
     try {
       for (std::size_t i = 0; !failed && (i = next++) < count;) job(i, member == 0);
     } catch (...) {

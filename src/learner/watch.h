@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
+#include "base/parallel/thread_pool.h"
 #include "base/stopwatch.h"
-#include "base/team.h"
 #include "lamella/learner/fit_report.h"
 
 namespace lamella {
@@ -26,7 +26,8 @@ class Watch {
 
   // Calls job(i, on_caller) for i in 0 .. count - 1, each on whichever thread is free, and polls
   // until all are done. A job that throws halts the others.
-  void ShareOut(Team& team, std::size_t count, const std::function<void(std::size_t, bool)>& job);
+  void ShareOut(ThreadPool& pool, std::size_t count,
+                const std::function<void(std::size_t, bool)>& job);
 
   // These are for any thread.
   void Plan(std::size_t problems) { planned_ += problems; }

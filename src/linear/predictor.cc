@@ -7,7 +7,7 @@
 
 #include "base/bind.h"
 #include "base/machine.h"
-#include "linear/design.h"
+#include "linear/convex/design.h"
 
 namespace lamella::linear {
 namespace {
@@ -72,9 +72,9 @@ class LinearPredictor : public Predictor {
     for (const Head& head : heads_) width_ += OutputWidth({head.classes});
   }
 
-  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+  std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> outputs(inputs.rows * width_);
-    ForEachRow(inputs, team, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
+    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
       float* out = &outputs[row * width_];
       for (const Head& head : heads_) {
         Sum(head, x, sums);
@@ -84,9 +84,9 @@ class LinearPredictor : public Predictor {
     return outputs;
   }
 
-  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
+  std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<double> decisions(inputs.rows * heads_[0].biases.size());
-    ForEachRow(inputs, team, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
+    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
       Sum(heads_[0], x, sums);
       std::ranges::copy(sums, &decisions[row * sums.size()]);
     });
@@ -94,7 +94,7 @@ class LinearPredictor : public Predictor {
   }
 
   // As WriteOutputs.
-  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+  ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value x = form_.binary ? Less(0.0, row.all) : row.all;
     std::vector<ops::Value> outputs;
     for (const Head& head : heads_) {
@@ -160,12 +160,12 @@ class LinearPredictor : public Predictor {
  private:
   // Calls visit(row, x, sums), where the last is room to work in.
   template <class Visit>
-  void ForEachRow(const Inputs& inputs, Team& team, const Visit& visit) const {
+  void ForEachRow(const Inputs& inputs, ThreadPool& pool, const Visit& visit) const {
     constexpr std::size_t kRowsInJob = 1024;
     const Design design(inputs, form_.binary);
     const std::size_t jobs = RoundUp(inputs.rows, kRowsInJob) / kRowsInJob;
-    team.ForEach(jobs, [&](std::size_t job) {
-      const Share rows = Share::Even(inputs.rows, job, jobs);
+    pool.ForEach(jobs, [&](std::size_t job) {
+      const IndexRange rows = IndexRange::Even(inputs.rows, job, jobs);
       std::vector<double> sums;
       for (std::size_t row = rows.begin; row < rows.end; ++row) visit(row, design[row], sums);
     });

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/aligned.h"
-#include "net/network.h"
+#include "net/graph/network.h"
 #include "net/options.h"
 
 namespace lamella::net {

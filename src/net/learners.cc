@@ -5,17 +5,17 @@
 
 #include "base/fail.h"
 #include "base/machine.h"
-#include "net/backprop.h"
 #include "net/copies.h"
-#include "net/descent.h"
-#include "net/network.h"
+#include "net/graph/backprop.h"
+#include "net/graph/network.h"
+#include "net/graph/plans.h"
+#include "net/graph/reshaping.h"
+#include "net/graph/tensors.h"
 #include "net/options.h"
-#include "net/plans.h"
 #include "net/predictor.h"
 #include "net/recipe.h"
-#include "net/reshaping.h"
-#include "net/row_course.h"
-#include "net/tensors.h"
+#include "net/train/descent.h"
+#include "net/train/row_course.h"
 
 namespace lamella::net {
 namespace {
@@ -131,7 +131,7 @@ class NetLearner : public BatchLearner {
       merged = WithCopiesMerged(given);
     }
     const Examples& training = merged ? *merged : given;
-    const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.team) : Knots();
+    const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.pool) : Knots();
     if (!options.net.empty()) {
       options.calibrate &=
           MakeBreeds(options, shape, training.classes, knots)[0].network.CanScaleOutputs();
@@ -164,10 +164,10 @@ class NetLearner : public BatchLearner {
                   std::move(descended.out_of_fold), std::move(descended.curves)};
     if (breeds[0].members.empty()) return fitted;
     if (options.autoencode) {
-      const Control patient{.threads = context.team.size()};  // an interrupted run needs this too
-      Team team(patient);
+      const Control patient{.threads = context.pool.size()};  // an interrupted run needs this too
+      ThreadPool pool(patient);
       const Misfit misfit =
-          Misfit::Of(breeds[0], validation != nullptr ? *validation : given, *options.nu, team);
+          Misfit::Of(breeds[0], validation != nullptr ? *validation : given, *options.nu, pool);
       fitted.predictor = MakeAutoencoder(std::move(breeds), misfit);
     } else {
       fitted.predictor = MakePredictor(std::move(breeds));

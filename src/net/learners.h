@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "learner/learner.h"
-#include "net/cell.h"
+#include "net/recurrent/cell.h"
 
 namespace lamella::net {
 

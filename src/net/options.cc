@@ -7,7 +7,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "lamella/net/blueprint.h"
-#include "net/plans.h"
+#include "net/graph/plans.h"
 
 namespace lamella::net {
 namespace {

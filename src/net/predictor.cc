@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "base/append.h"
-#include "net/expression.h"
-#include "net/plans.h"
-#include "net/start.h"
-#include "net/tangents.h"
-#include "net/tensors.h"
+#include "net/graph/expression.h"
+#include "net/graph/plans.h"
+#include "net/graph/start.h"
+#include "net/graph/tangents.h"
+#include "net/graph/tensors.h"
 
 namespace lamella::net {
 namespace {
@@ -31,10 +31,10 @@ std::string SizesOf(const Network& network) {
   return sizes;
 }
 
-std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, Team& team) {
+std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, ThreadPool& pool) {
   const Network& network = breed.network;
   std::vector<double> errors(inputs.rows);
-  network.Forward(breed.members, inputs, inputs.AllRows(), team,
+  network.Forward(breed.members, inputs, inputs.AllRows(), pool,
                   [&](std::size_t /*first*/, std::span<const std::uint32_t> rows, Sheets& values) {
                     const kernels::View outputs = network.SumsIn(values, rows.size());
                     network.outputs().Respond(outputs);
@@ -53,15 +53,15 @@ class NetPredictor : public Predictor {
  public:
   explicit NetPredictor(std::vector<Breed> breeds) : breeds_(std::move(breeds)) {}
 
-  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+  std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     const Outputs& heads = first().network.outputs();
     std::vector<float> outputs(inputs.rows * heads.Width());
     if (count() > 1) {
-      heads.Predict(MeanSums(inputs, team).view(), outputs.data());
+      heads.Predict(MeanSums(inputs, pool).view(), outputs.data());
       return outputs;
     }
     first().network.Forward(
-        first().members, inputs, inputs.AllRows(), team,
+        first().members, inputs, inputs.AllRows(), pool,
         [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
           heads.Predict(first().network.SumsIn(values, rows.size()),
                         &outputs[place * heads.Width()]);
@@ -69,17 +69,18 @@ class NetPredictor : public Predictor {
     return outputs;
   }
 
-  std::vector<float> Slopes(const Inputs& inputs, std::size_t target, Team& team) const override {
+  std::vector<float> Slopes(const Inputs& inputs, std::size_t target,
+                            ThreadPool& pool) const override {
     const Head& head = first().network.outputs().heads()[target];
     const std::size_t unit = first().network.outputs().FirstUnitOf(target);
     std::vector<float> slopes;
     for (const Breed& breed : breeds_) {
       for (const Floats& parameters : breed.members) {
-        AddMultiple(slopes, SlopesOfSum(breed.network, parameters, inputs, unit, team),
+        AddMultiple(slopes, SlopesOfSum(breed.network, parameters, inputs, unit, pool),
                     head.scale / static_cast<double>(count()));
       }
     }
-    const kernels::Panels sums = MeanSums(inputs, team);
+    const kernels::Panels sums = MeanSums(inputs, pool);
     for (std::size_t at = 0; at < slopes.size(); ++at) {
       slopes[at] *= head.DerivativesAt(sums.view()(at / inputs.shape.numbers, unit)).slope;
     }
@@ -113,12 +114,12 @@ class NetPredictor : public Predictor {
   }
 
   std::vector<float> Activations(const Inputs& inputs, std::size_t layer,
-                                 Team& team) const override {
+                                 ThreadPool& pool) const override {
     const Network& network = first().network;
     const auto own = std::ranges::find(network.layers(), layer - 1, &Layer::plan);
     const bool is_output = layer == network.blueprint().layers.size();
     return network.Activations(first().members[0], inputs, inputs.AllRows(),
-                               is_output ? network.last() : own - network.layers().begin(), team);
+                               is_output ? network.last() : own - network.layers().begin(), pool);
   }
 
   [[nodiscard]] std::string Describe() const override {
@@ -139,7 +140,7 @@ class NetPredictor : public Predictor {
                        pruned > 0 ? fmt::format(", {} of them pruned", pruned) : "");
   }
 
-  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+  ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     return ExpressPredictions(first().network.outputs(), ExpressSums(breeds_, row));
   }
 
@@ -151,12 +152,12 @@ class NetPredictor : public Predictor {
  private:
   [[nodiscard]] std::size_t count() const { return breeds_.size() * first().members.size(); }
 
-  kernels::Panels MeanSums(const Inputs& inputs, Team& team) const {
+  kernels::Panels MeanSums(const Inputs& inputs, ThreadPool& pool) const {
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
     for (const Breed& breed : breeds_) {
       breed.network.Forward(
-          breed.members, inputs, all, team,
+          breed.members, inputs, all, pool,
           [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
             const kernels::View sums = breed.network.SumsIn(values, rows.size());
             const kernels::View mean = totals.view().Rows(place, sums.rows);
@@ -178,21 +179,21 @@ class Autoencoder : public NetPredictor {
   Autoencoder(std::vector<Breed> breeds, Misfit misfit)
       : NetPredictor(std::move(breeds)), misfit_(misfit) {}
 
-  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+  std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> scores;
-    for (const double margin : Decide(inputs, team)) {
+    for (const double margin : Decide(inputs, pool)) {
       scores.insert(scores.end(), {static_cast<float>(margin), static_cast<float>(-margin)});
     }
     return scores;
   }
 
-  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
-    std::vector<double> margins = ErrorsOf(first(), inputs, team);
+  std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
+    std::vector<double> margins = ErrorsOf(first(), inputs, pool);
     for (double& margin : margins) margin = misfit_.most - margin;
     return margins;
   }
 
-  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+  ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
         ExpressResponses(first().network.outputs(), ExpressSums({&first(), 1}, row)) - row.all;
     return (misfit_.most - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
@@ -223,8 +224,8 @@ class Autoencoder : public NetPredictor {
 
 }  // namespace
 
-Misfit Misfit::Of(const Breed& breed, const Examples& examples, double share, Team& team) {
-  const std::vector<double> errors = ErrorsOf(breed, examples.inputs, team);
+Misfit Misfit::Of(const Breed& breed, const Examples& examples, double share, ThreadPool& pool) {
+  const std::vector<double> errors = ErrorsOf(breed, examples.inputs, pool);
   std::vector<std::uint32_t> order = examples.inputs.AllRows();
   std::ranges::sort(order, std::greater(),
                     [&](std::size_t row) { return std::pair(errors[row], row); });

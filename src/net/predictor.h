@@ -17,7 +17,7 @@ struct Misfit {
   double most;   // of an inlier
 
   // With that share of these rows as outliers.
-  static Misfit Of(const Breed& breed, const Examples& examples, double share, Team& team);
+  static Misfit Of(const Breed& breed, const Examples& examples, double share, ThreadPool& pool);
   static Misfit From(const Tensors& tensors);
 };
 

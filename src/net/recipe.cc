@@ -6,8 +6,8 @@
 
 #include "base/fail.h"
 #include "kernels/dispatch.h"
-#include "net/embedding.h"
-#include "net/plans.h"
+#include "net/graph/plans.h"
+#include "net/layers/embedding.h"
 
 namespace lamella::net {
 namespace {

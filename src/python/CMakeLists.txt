@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
-set_target_properties(_core PROPERTIES UNITY_BUILD ${LAMELLA_UNITY})
+target_precompile_headers(_core PRIVATE ${LAMELLA_COMMON_HEADERS})
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE lamella fmt::fmt)

@@ -29,7 +29,7 @@ std::string Moved(std::string_view what, const Profile& then, const Profile& now
                      100 * now.shares.at(part));
 }
 
-std::string OfLevels(const CategoryRule& rule, const Profile& then, const Profile& now) {
+std::string OfLevels(const CategoryEncoder& rule, const Profile& then, const Profile& now) {
   const auto change = [&](std::size_t part) {
     return std::abs(now.shares.at(part) - then.shares.at(part));
   };
@@ -50,7 +50,7 @@ std::string OfNumbers(const InputRule& input, const Profile& now, const Profile&
     return Moved("gaps", then, now, Profile::kGaps);
   }
   const bool in_tails = own.deciles[1] == then.deciles[1] && own.deciles[9] == then.deciles[9];
-  const auto* date = std::get_if<DateRule>(&input.rule);
+  const auto* date = std::get_if<DateEncoder>(&input.rule);
   const auto range = [&](const Profile& profile) {
     const double low = profile.deciles.at(in_tails ? 0 : 1);
     const double high = profile.deciles.at(in_tails ? 10 : 9);
@@ -66,7 +66,7 @@ std::string OfNumbers(const InputRule& input, const Profile& now, const Profile&
 
 }  // namespace
 
-Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, Team& team) {
+Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, ThreadPool& pool) {
   const ModelParts& first = *model.Singles()[0];
   const std::size_t glanced =
       GlanceAt(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
@@ -76,11 +76,11 @@ Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, T
   Drifts drifts;
   for (const InputRule* input : model.AllRules()) {
     if (!input->profile || drifts.contains(input->column)) continue;
-    team.StopIfCancelled();
+    pool.StopIfCancelled();
     const Profile now = *input->ProfileOf(table, rows, missing);
     Drift& drift = drifts[input->column] = {now.DistanceTo(*input->profile)};
     if (drift.distance <= kWorthTelling + NoiseOf(*input->profile, glanced, rows.size())) continue;
-    const auto* category = std::get_if<CategoryRule>(&input->rule);
+    const auto* category = std::get_if<CategoryEncoder>(&input->rule);
     drift.how =
         category != nullptr
             ? OfLevels(*category, *input->profile, now)

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "features/scaler.h"
+#include "features/encoders/scaler.h"
 #include "lamella/base/text.h"
 
 namespace lamella {

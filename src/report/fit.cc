@@ -162,7 +162,7 @@ void AddForClasses(const Study& study, Page& page) {
   Chart precision{"Precision and recall", "The nearer the top right the better.",
                   ShareAxis("rows found (recall)"), ShareAxis("precision")};
   for (const std::size_t k : shown) {
-    study.team.StopIfCancelled();
+    study.pool.StopIfCancelled();
     AddCurves(RatedFor(study, k),
               {.name = two ? "" : Brief(classes[k], 24), .style = study.StyleOf(k)}, roc,
               precision);

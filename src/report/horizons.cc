@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/numbers.h"
-#include "pipeline/forecasting.h"
+#include "data/parse/numbers.h"
+#include "pipeline/forecast/forecasting.h"
 
 namespace lamella {
 
@@ -28,7 +28,7 @@ namespace {
 
 // Without the future of the columns that are known ahead, it starts as far before the end.
 Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t steps) {
-  const SeriesRule& rule = timeline.rule();
+  const SeriesEncoder& rule = timeline.rule();
   const Timeline::Series& own = timeline.series()[0];
   const std::vector<double>& actual = own.actual[study.target];
   std::size_t last = own.size() - 1;
@@ -51,7 +51,7 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
   const Timeline::Step origin{0, last};
   Surprises said_before;
   const std::vector<Outlook> outlooks = LookAhead(study.model, timeline, {&origin, 1}, steps,
-                                                  Backtest::kShare, study.team, said_before)[0];
+                                                  Backtest::kShare, study.pool, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/series.h"
+#include "pipeline/train/series.h"
 #include "report/layout.h"
 #include "report/study.h"
 

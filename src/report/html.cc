@@ -48,7 +48,7 @@ Reported Write(Study& study, const Source& source, const SeriesScores* series = 
   for (const auto add :
        {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
         report::AddInside, report::AddWorstRows, report::AddColumns}) {
-    study.team.StopIfCancelled();
+    study.pool.StopIfCancelled();
     add(study, page);
   }
   constexpr std::size_t kMostNotes = 30;
@@ -83,29 +83,29 @@ std::vector<Option> ReportOptions::Declare() {
 Reported Report(const Model& model, const std::filesystem::path& data, const ReportOptions& options,
                 const Control& control) {
   Check(options);
-  Team team(control);
+  ThreadPool pool(control);
   if (model.parts().series) {
-    return Report(model, ReadWhole(model.parts(), data, options.read, team, {}, options.weight),
+    return Report(model, ReadWhole(model.parts(), data, options.read, pool, {}, options.weight),
                   options, control);
   }
-  Study study(model, options, team);
+  Study study(model, options, pool);
   const std::unique_ptr<Reader> reader =
       study.model.OpenLabelled(data, options.read, options.weight);
-  study.scorer.AddAll(*reader, options.weight, team);
+  study.scorer.AddAll(*reader, options.weight, pool);
   return Write(study, reader->source());
 }
 
 Reported Report(const Model& model, const Table& table, const ReportOptions& options,
                 const Control& control) {
   Check(options);
-  Team team(control);
-  Study study(model, options, team);
+  ThreadPool pool(control);
+  Study study(model, options, pool);
   if (study.model.series) {
-    const SeriesScores scores(study.model, table, options.weight, std::nullopt, study.scorer, team);
+    const SeriesScores scores(study.model, table, options.weight, std::nullopt, study.scorer, pool);
     return Write(study, scores.source, &scores);
   }
   study.model.RequireInputs(table.source());
-  study.scorer.Add(table, options.weight, team);
+  study.scorer.Add(table, options.weight, pool);
   return Write(study, table.source());
 }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "pipeline/probe.h"
+#include "pipeline/explain/probe.h"
 #include "report/numbers.h"
 
 namespace lamella::report {
@@ -60,7 +60,7 @@ struct Steps {
 Steps StepsOf(const Study& study, const Attribute& attribute) {
   const InputRule& input = RuleFor(study.model, attribute.column);
   Steps steps{AxisFor(input, "")};
-  if (const auto* category = std::get_if<CategoryRule>(&input.rule)) {
+  if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
     for (const std::string& level :
          std::span(category->levels).first(std::min(category->levels.size(), Profile::kParts))) {
       steps.cells.emplace_back(steps.cells.size(), level);
@@ -152,7 +152,7 @@ void AddInfluences(const Study& study, Page& page) {
   AddImportance(*study.evaluation.importance, page);
 
   const Rows rows = study.rows.Sample(kRowsAveraged);
-  Probe probe(study.model, study.sample, rows.indices, study.team);
+  Probe probe(study.model, study.sample, rows.indices, study.pool);
   std::vector<Chart> charts;
   for (const Attribute& attribute : study.attributes) {
     if (charts.size() == kMostCharts) break;

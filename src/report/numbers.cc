@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/probe.h"
+#include "pipeline/explain/probe.h"
 
 namespace lamella::report {
 
@@ -23,7 +23,7 @@ std::vector<double> SortedFinite(std::vector<double> values) {
 
 Axis AxisFor(const InputRule& input, std::string label) {
   using enum Axis::Kind;
-  const auto* date = std::get_if<DateRule>(&input.rule);
+  const auto* date = std::get_if<DateEncoder>(&input.rule);
   return {std::move(label), date == nullptr ? kNumber : date->form.has_dates ? kDate : kTime};
 }
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "data/images.h"
+#include "data/readers/image/images.h"
 #include "lamella/base/text.h"
 #include "lamella/base/version.h"
 #include "report/assets.h"

@@ -36,7 +36,7 @@ Grid Alone(const Contender& contender, std::size_t target) {
 }
 
 // A column for each contender, with the deviation of a fold.
-Grid SideBySide(std::span<const Contender> contenders, std::size_t target) {
+Grid ParallelFits(std::span<const Contender> contenders, std::size_t target) {
   Grid grid = {{contenders[0].targets[target].name}};
   std::vector<std::string> baselines = {"baseline"};
   for (const Contender& contender : contenders) {
@@ -96,7 +96,7 @@ std::string Summary(const CrossValidated& validated) {
                   validated.repeats > 1 ? fmt::format(" dealt {} times", validated.repeats) : ""));
   for (std::size_t i = 0; i < best.targets.size(); ++i) {
     text += (i > 0 ? "\n" : "") +
-            Layout(contenders.size() > 1 ? SideBySide(contenders, i) : Alone(best, i), SIZE_MAX);
+            Layout(contenders.size() > 1 ? ParallelFits(contenders, i) : Alone(best, i), SIZE_MAX);
   }
   if (contenders.size() > 1) text += "  Each is over all folds, ± the deviation of one.\n\n";
   for (std::string_view label = "Compared";

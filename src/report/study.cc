@@ -7,9 +7,9 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/names.h"
-#include "pipeline/importance.h"
-#include "pipeline/probe.h"
+#include "data/readers/names.h"
+#include "pipeline/explain/importance.h"
+#include "pipeline/explain/probe.h"
 
 namespace lamella::report {
 namespace {
@@ -27,11 +27,11 @@ double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::
 
 }  // namespace
 
-Study::Study(const Model& of, const ReportOptions& given, Team& threads)
+Study::Study(const Model& of, const ReportOptions& given, ThreadPool& threads)
     : whole(of),
       model(of.parts()),
       options(given),
-      team(threads),
+      pool(threads),
       scorer(model,
              [this](const Table& table, const Rows& some, std::span<const TargetPredictions> all) {
                Observe(table, some, all[target]);
@@ -68,10 +68,10 @@ void Study::Finish(const Source& source) {
   for (const Miss& miss : misses) Records::Split(miss.record, records);
   worst = Records(sample).ToTable(records);
 
-  drifts = DriftsIn(model, sample, model.InputRowsFor(sample, rows), team);
+  drifts = DriftsIn(model, sample, model.InputRowsFor(sample, rows), pool);
   attributes = AttributesOf(model);
   if (info().one_class || model.kernel_matrix) return;
-  evaluation.importance = ImportanceIn(model, sample, rows, target, team);
+  evaluation.importance = ImportanceIn(model, sample, rows, target, pool);
   if (!evaluation.importance) return;
   std::map<std::string, Attribute> by_name;
   for (const Attribute& attribute : attributes) by_name.emplace(attribute.Name(), attribute);

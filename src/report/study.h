@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lamella/report/html.h"
-#include "pipeline/scorer.h"
+#include "pipeline/model/scorer.h"
 #include "report/drift.h"
 #include "report/page.h"
 
@@ -22,7 +22,7 @@ class Study {
   };
 
   // Keeps references to all. Throws UsageError for a target that the model lacks.
-  Study(const Model& of, const ReportOptions& given, Team& threads);
+  Study(const Model& of, const ReportOptions& given, ThreadPool& threads);
   Study(const Study&) = delete;
   Study& operator=(const Study&) = delete;
   ~Study() = default;
@@ -45,7 +45,7 @@ class Study {
   const Model& whole;
   const ModelParts& model;
   const ReportOptions& options;
-  Team& team;
+  ThreadPool& pool;
   std::size_t target = 0;
   Scorer scorer;
 

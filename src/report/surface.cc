@@ -10,8 +10,8 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/names.h"
-#include "pipeline/probe.h"
+#include "data/readers/names.h"
+#include "pipeline/explain/probe.h"
 #include "report/numbers.h"
 
 namespace lamella::report {
@@ -33,7 +33,7 @@ struct Side {
 
 // Nothing unless it is numbers that vary.
 std::optional<Side> SideOf(const Study& study, const Attribute& attribute) {
-  if (std::holds_alternative<DateRule>(RuleFor(study.model, attribute.column).rule)) {
+  if (std::holds_alternative<DateEncoder>(RuleFor(study.model, attribute.column).rule)) {
     return std::nullopt;
   }
   std::vector<double> values = NumbersOf(study, study.sample, attribute);
@@ -88,10 +88,10 @@ class Plane {
         target_(study.target),
         probe_(study.model, study.sample,
                std::vector<std::uint32_t>(kBatch, study.rows.indices[study.rows.size() / 2]),
-               study.team) {
+               study.pool) {
     for (const InputRule* input : study.model.AllRules()) {
       if (!input->profile) continue;
-      const auto* category = std::get_if<CategoryRule>(&input->rule);
+      const auto* category = std::get_if<CategoryEncoder>(&input->rule);
       const Probe::Value typical =
           category != nullptr
               ? category->levels[0]
@@ -256,7 +256,7 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
 double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
   const auto& rule = RuleFor(model, attribute.column).rule;
-  if (const auto* sparse = std::get_if<SparseRule>(&rule)) {
+  if (const auto* sparse = std::get_if<SparseEncoder>(&rule)) {
     const std::size_t input =
         model.inputs.Shape().Width() - model.inputs.Shape().sparse + attribute.sparse.begin;
     double value = 0;
@@ -264,8 +264,8 @@ double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
                           [&](std::size_t own, float entry) { value += own == input ? entry : 0; });
     return value / sparse->factors()[attribute.sparse.begin];
   }
-  const auto* number = std::get_if<NumberRule>(&rule);
-  return (number != nullptr ? number->scaler : std::get<DenseRule>(rule).scaler)
+  const auto* number = std::get_if<NumberEncoder>(&rule);
+  return (number != nullptr ? number->scaler : std::get<DenseEncoder>(rule).scaler)
       .Undo(vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
 }
 

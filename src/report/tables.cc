@@ -8,7 +8,7 @@
 
 #include "base/strings.h"
 
-#include "pipeline/probe.h"
+#include "pipeline/explain/probe.h"
 #include "report/figures.h"
 #include "report/study.h"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/chances.h"
+#include "base/distributions.h"
 #include "base/strings.h"
 #include "report/figures.h"
 #include "report/study.h"
@@ -260,7 +260,7 @@ std::optional<Seen> SeenBy(const Study& study) {
   for (const ModelParts* single : study.model.Singles()) {
     Surprises met_before;
     const auto own = single->seen.OverlapWith(HashRows(
-        single->EncodeInputs(study.sample, study.rows, study.team, met_before), study.team));
+        single->EncodeInputs(study.sample, study.rows, study.pool, met_before), study.pool));
     if (!own) return std::nullopt;
     seen.overlap.share += own->clear ? factor * own->share : 0;
     seen.overlap.unnoticed += factor * own->unnoticed;

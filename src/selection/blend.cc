@@ -83,7 +83,7 @@ double Forecast::All(const Blend& blend, double members) const {
 Blend BlendOf(const Race& race, std::size_t folds, const Forecast& forecast, double seconds) {
   if (folds == 0) return {};
   const std::vector<std::size_t> finalists = Finalists(race, folds);
-  const Judge judge = race.JudgeOf(race.RowsOf(folds));
+  const SelectionMetric judge = race.SelectionMetricFor(race.RowsOf(folds));
   const std::vector<TargetInfo> targets = race.data().Describe();
   std::vector<Predicted> predictions(finalists.size());
   std::ranges::transform(finalists, predictions.begin(),

@@ -6,17 +6,17 @@
 #include <utility>
 
 #include "base/bind.h"
-#include "base/chances.h"
+#include "base/distributions.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "pipeline/answers.h"
-#include "pipeline/dependent_rows.h"
-#include "pipeline/judge.h"
-#include "pipeline/leaks.h"
-#include "pipeline/scorer.h"
-#include "pipeline/side_by_side.h"
-#include "pipeline/training.h"
+#include "pipeline/model/answers.h"
+#include "pipeline/model/scorer.h"
+#include "pipeline/train/checks/dependent_rows.h"
+#include "pipeline/train/checks/leaks.h"
+#include "pipeline/train/parallel_fits.h"
+#include "pipeline/train/selection_metric.h"
+#include "pipeline/train/training.h"
 #include "selection/folds.h"
 
 namespace lamella {
@@ -67,7 +67,7 @@ class CrossValidation {
         targets_(WithBaselines(data_.targets, data_.values, data_.rows)),
         firsts_(contenders.size()) {
     for (const TrainOptions& contender : contenders) {
-      const Job own(contender, job.team.control());
+      const Job own(contender, job.pool.control());
       RequireLearnable(own, data_.targets);
       probabilities_ &= own.needs.probabilities;
     }
@@ -78,7 +78,7 @@ class CrossValidation {
     }
     folds_ = repeats_[0].size();
     result_ = {table.source(), table.rows(), folds_, repeats_.size(), repeats_[0].method()};
-    result_.metric = JudgeOf(data_.rows).NameOfScore();
+    result_.metric = SelectionMetricFor(data_.rows).NameOfScore();
     if (folds_ == data_.rows.size() && options.metric > Metric::kAccuracy &&
         options.metric < Metric::kLogLoss) {
       Fail<UsageError>("--metric {} means nothing on a fold of one row", result_.metric);
@@ -88,10 +88,10 @@ class CrossValidation {
   CrossValidated Finish(OutputFile* output) {
     const std::size_t fits = folds_ * repeats_.size();
     std::vector<Run> runs(fits * contenders_.size());
-    const std::size_t lanes = LanesFor(job_.team, data_.table, data_.rows.size());
+    const std::size_t lanes = LanesFor(job_.pool, data_.table, data_.rows.size());
     std::atomic<std::size_t> begun = 0;
-    SideBySide(
-        job_.team, lanes, runs.size(),
+    ParallelFits(
+        job_.pool, lanes, runs.size(),
         [&](std::size_t i, const Control& control) {
           std::optional<double> seconds = job_.TimeLeft();
           const std::size_t rounds = (runs.size() - begun++ + lanes - 1) / lanes;
@@ -135,7 +135,7 @@ class CrossValidation {
     return repeats_[fold / folds_][fold % folds_];
   }
 
-  [[nodiscard]] Judge JudgeOf(const Rows& rows) const {
+  [[nodiscard]] SelectionMetric SelectionMetricFor(const Rows& rows) const {
     const std::optional<Metric> metric = options_.metric ? options_.metric : ImpliedMetric();
     return {targets_, data_.values, rows, probabilities_ && metric, metric};
   }
@@ -163,10 +163,10 @@ class CrossValidation {
     job.scores = false;
     const Split split = SplitAt(fold);
     const Trained trained = TrainOnRows(job, data_.Only(split.training));
-    job.team.StopIfCancelled();
+    job.pool.StopIfCancelled();
     const ModelParts& model = trained.model.parts();
     Surprises expected;
-    Run run{model.Predict(data_.table, split.validation, job.team, expected),
+    Run run{model.Predict(data_.table, split.validation, job.pool, expected),
             {},
             trained.fit,
             job.clock.Seconds()};
@@ -232,7 +232,7 @@ class CrossValidation {
     ScaleConfusion(own.pooled, 1 / static_cast<double>(repeats_.size()));
     own.targets = all.info.targets;
 
-    const Judge judge = JudgeOf(scored);
+    const SelectionMetric judge = SelectionMetricFor(scored);
     const double loss = judge.Loss(own.predictions);
     own.score = judge.ScoreOf(loss);
     result_.contenders.push_back(std::move(own));
@@ -249,7 +249,7 @@ class CrossValidation {
       const Split split = SplitAt(fold);
       held_out += static_cast<double>(split.validation.size());
       teaching += static_cast<double>(split.training.size());
-      const Judge judge = JudgeOf(split.validation);
+      const SelectionMetric judge = SelectionMetricFor(split.validation);
       const auto loss_of =
           [&](std::size_t contender) {  // the RMSE of one row would be its absolute error
             const double loss = judge.Loss(runs[contender * fits + fold].predicted);
@@ -290,11 +290,11 @@ class CrossValidation {
     Append(doubts, data_.Doubts());
     Surprises expected;
     const ModelParts& first = *firsts_[0].model->parts().Singles()[0];
-    const Inputs inputs = first.EncodeInputs(data_.table, data_.rows, job_.team, expected);
+    const Inputs inputs = first.EncodeInputs(data_.table, data_.rows, job_.pool, expected);
     Append(doubts,
-           Duplicates(first, HashRows(inputs, job_.team), repeats_[0].sides(), inputs, job_.team));
+           Duplicates(first, HashRows(inputs, job_.pool), repeats_[0].sides(), inputs, job_.pool));
     if (!IsForward(options_.folds)) {
-      Append(doubts, DependentRows(first, data_, data_.rows, job_.team));
+      Append(doubts, DependentRows(first, data_, data_.rows, job_.pool));
     }
     Append(doubts, LoneClasses());
     result_.notes = data_.table.source().notes;

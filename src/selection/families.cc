@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "lamella/selection/cross_validate.h"
-#include "pipeline/registry.h"
+#include "pipeline/model/registry.h"
 #include "selection/folds.h"
 
 namespace lamella {

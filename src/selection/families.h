@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "lamella/selection/tune.h"
-#include "pipeline/job.h"
+#include "pipeline/train/job.h"
 
 namespace lamella {
 

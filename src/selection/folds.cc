@@ -8,10 +8,10 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/bad_row.h"
-#include "data/dates.h"
-#include "data/names.h"
-#include "data/numbers.h"
+#include "data/parse/dates.h"
+#include "data/parse/numbers.h"
+#include "data/readers/bad_row.h"
+#include "data/readers/names.h"
 
 namespace lamella {
 namespace {
@@ -100,7 +100,7 @@ Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOption
     reader->Require({&folds.order_by, 1}, "which --order-by names");
     reader->KeepSpellings({&folds.order_by, 1});
   }
-  return reader->ReadAll(job.team);
+  return reader->ReadAll(job.pool);
 }
 
 Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wanted,

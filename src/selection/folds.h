@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lamella/selection/folds.h"
-#include "pipeline/job.h"
+#include "pipeline/train/job.h"
 
 namespace lamella {
 

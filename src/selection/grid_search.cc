@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "pipeline/side_by_side.h"
+#include "pipeline/train/parallel_fits.h"
 #include "selection/search.h"
 
 namespace lamella {
@@ -54,8 +54,8 @@ std::size_t SearchGrid(Race& race, const Forecast& forecast, bool drops) {
       });
       Append(heats, race.HeatsOf(std::move(due), fold));
     }
-    SideBySide(
-        race.job().team, race.lanes(), heats.size(),
+    ParallelFits(
+        race.job().pool, race.lanes(), heats.size(),
         [&](std::size_t i, const Control& control) {
           race.Run(heats[i], std::numeric_limits<double>::infinity(),
                    DeadlineOf(race, forecast, span), control);

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "data/csv_writer.h"
-#include "data/records.h"
+#include "data/readers/csv/records.h"
 #include "lamella/base/version.h"
 
 namespace lamella {

@@ -6,10 +6,10 @@
 
 #include "base/fail.h"
 #include "base/random.h"
-#include "pipeline/join.h"
-#include "pipeline/scorer.h"
-#include "pipeline/side_by_side.h"
-#include "pipeline/training.h"
+#include "pipeline/model/join.h"
+#include "pipeline/model/scorer.h"
+#include "pipeline/train/parallel_fits.h"
+#include "pipeline/train/training.h"
 
 namespace lamella {
 namespace {
@@ -39,7 +39,7 @@ Trained LastFits::Fit(std::size_t part, const Labelled& data, const Order& order
   job.scores = false;
   job.members = order.members;
   Trained trained = TrainOnRows(job, data);
-  job.team.StopIfCancelled();
+  job.pool.StopIfCancelled();
   trained.notes = std::move(job.notes);
   trained.doubts = std::move(job.doubts);
   return trained;
@@ -66,8 +66,8 @@ Model LastFits::Rehearse() {
   const double seconds = std::max(0.4 * *job_.TimeLeft(), kGrace * *job_.options.time_limit / 2) /
                          std::ceil(static_cast<double>(count) / static_cast<double>(race_.lanes()));
   rehearsed_.resize(count);
-  SideBySide(
-      job_.team, race_.lanes(), count,
+  ParallelFits(
+      job_.pool, race_.lanes(), count,
       [&](std::size_t part, const Control& control) {
         rehearsed_[part] = Fit(part, race_.data(), {seconds, 1}, control).model;
       },
@@ -102,12 +102,12 @@ Model LastFits::Finish(const Labelled& data, bool fills_time) {
   std::iota(parts.rbegin(), parts.rend(), 0);
   std::ranges::stable_partition(parts, [&](std::size_t part) { return !SizesItself(part); });
 
-  Control control = job_.team.control();
-  control.threads = job_.team.size();
+  Control control = job_.pool.control();
+  control.threads = job_.pool.size();
   std::size_t done = 0;
   if (control.on_progress) {
     control.on_progress = [&](const Progress&) {
-      job_.team.control().on_progress(
+      job_.pool.control().on_progress(
           ProgressOf(job_, fmt::format("last fit {}/{}", done + 1, parts.size())));
     };
   }

@@ -8,8 +8,8 @@
 #include "base/strings.h"
 #include "lamella/selection/cross_validate.h"
 #include "lamella/selection/tune.h"
-#include "pipeline/judge.h"
-#include "pipeline/registry.h"
+#include "pipeline/model/registry.h"
+#include "pipeline/train/selection_metric.h"
 
 namespace lamella {
 namespace {

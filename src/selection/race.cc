@@ -5,10 +5,10 @@
 
 #include "base/bind.h"
 #include "base/fail.h"
-#include "pipeline/class_weights.h"
-#include "pipeline/registry.h"
-#include "pipeline/select.h"
-#include "pipeline/side_by_side.h"
+#include "pipeline/model/registry.h"
+#include "pipeline/train/class_weights.h"
+#include "pipeline/train/feature_selection/select.h"
+#include "pipeline/train/parallel_fits.h"
 
 namespace lamella {
 namespace {
@@ -49,7 +49,7 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
       data_(data),
       targets_(WithBaselines(data.targets, data.values, data.rows)),
       metric_(options.metric),
-      lanes_(LanesFor(job.team, data.table, data.rows.size())) {
+      lanes_(LanesFor(job.pool, data.table, data.rows.size())) {
   for (const Family& family : families) probabilities_ &= family.needs.probabilities;
   class_weights_ = ClassWeightsOf(job.options, targets_);
 
@@ -61,7 +61,7 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
   for (std::size_t fold = all.size(), rows = 0;
        fold > 0 && (options.folds.count || rows < kRowsEnough); --fold) {
     rows += splits_.emplace_back(all[fold - 1]).validation.size();
-    judges_.push_back(JudgeOf(splits_.back().validation));
+    judges_.push_back(SelectionMetricFor(splits_.back().validation));
   }
   method_ = (folds() < all.size() ? fmt::format("{} of ", folds()) : "") + all.method();
 }
@@ -82,7 +82,7 @@ Predicted Race::PredictionsOf(const Runner& runner, std::size_t folds) const {
   return predicted;
 }
 
-Judge Race::JudgeOf(const Rows& rows) const {
+SelectionMetric Race::SelectionMetricFor(const Rows& rows) const {
   return {targets_, data_.values, rows, probabilities_, metric_, class_weights_};
 }
 
@@ -140,13 +140,13 @@ void Race::Run(const Heat& heat, double most, double deadline, const Control& co
     SelectAttributes(fitting, 0.5);
     fitting.Encode(data_.table, job.needs.held_out_rows ? rows.validation : Rows(), true);
     const double set_up = job.clock.Seconds() / static_cast<double>(rest.size());
-    std::any warmth;
+    std::any warm_start;
     for (; !rest.empty() && left() > 0; rest = rest.subspan(1)) {
       const TrainOptions options = options_of(rest[0]);
       const std::unique_ptr<Learner> learner =
           MakeLearner(options.learner, options.settings, options.kernel);
       const Attempt attempt{static_cast<std::uint64_t>(options.seed), std::min(most, left()), false,
-                            learner.get(), heat.runners.size() > 1 ? &warmth : nullptr};
+                            learner.get(), heat.runners.size() > 1 ? &warm_start : nullptr};
       if (RunLap(rest[0], fitting, heat.fold, attempt, *attempt.seconds < most, set_up)) continue;
       if (*attempt.seconds == most) Retire(rest, kTooSlow);  // and those further along are slower
       return;
@@ -164,13 +164,13 @@ bool Race::RunLap(std::size_t index, const Fitting& fitting, std::size_t fold, A
   const Stopwatch clock;
   Job& job = fitting.job();
   const Fit fit = fitting.Learn(attempt);
-  job.team.StopIfCancelled();
+  job.pool.StopIfCancelled();
   // A net may shorten its schedule, and then stop early of its own accord.
   const bool hurried = fit.report.stop == StopReason::kTimeLimit &&
                        (job.needs.convex || clock.Seconds() > 0.9 * *attempt.seconds);
   if (hurried && (job.needs.convex || by_deadline)) return false;
   Surprises expected;
-  Lap lap{fit.model->Predict(data_.table, splits_[fold].validation, job.team, expected), 0,
+  Lap lap{fit.model->Predict(data_.table, splits_[fold].validation, job.pool, expected), 0,
           set_up + clock.Seconds(), fit.report.members, hurried};
   lap.loss = judges_[fold].Loss(lap.predicted);
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/fitting.h"
+#include "pipeline/train/fitting.h"
 #include "selection/families.h"
 #include "selection/folds.h"
 
@@ -62,12 +62,12 @@ class Race {
   [[nodiscard]] const std::string& method() const { return method_; }
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
   [[nodiscard]] bool probabilities() const { return probabilities_; }  // whether all give them
-  [[nodiscard]] const Judge& judge(std::size_t fold) const { return judges_[fold]; }
+  [[nodiscard]] const SelectionMetric& judge(std::size_t fold) const { return judges_[fold]; }
 
   // Of the first so many folds in turn.
   [[nodiscard]] Rows RowsOf(std::size_t folds) const;
   [[nodiscard]] Predicted PredictionsOf(const Runner& runner, std::size_t folds) const;
-  [[nodiscard]] Judge JudgeOf(const Rows& rows) const;
+  [[nodiscard]] SelectionMetric SelectionMetricFor(const Rows& rows) const;
 
   [[nodiscard]] TrainOptions OptionsOf(const Runner& runner) const;
 
@@ -104,7 +104,7 @@ class Race {
   bool probabilities_ = true;
   std::vector<double> class_weights_;
   std::vector<Split> splits_;
-  std::vector<Judge> judges_;
+  std::vector<SelectionMetric> judges_;
   std::string method_;
   std::size_t lanes_;
   std::map<std::pair<std::size_t, Settings>, std::size_t> numbers_;

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "pipeline/side_by_side.h"
+#include "pipeline/train/parallel_fits.h"
 #include "selection/proposals.h"
 #include "selection/search.h"
 
@@ -37,8 +37,8 @@ class RangeSearch {
   }
 
   std::size_t Run() {
-    SideBySide(
-        job_.team, race_.lanes(), race_.lanes(),
+    ParallelFits(
+        job_.pool, race_.lanes(), race_.lanes(),
         [&](std::size_t, const Control& control) { Work(control); },
         [&] { return race_.Describe(); });
     return Depth();

@@ -6,9 +6,9 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "pipeline/dependent_rows.h"
-#include "pipeline/leaks.h"
-#include "pipeline/scorer.h"
+#include "pipeline/model/scorer.h"
+#include "pipeline/train/checks/dependent_rows.h"
+#include "pipeline/train/checks/leaks.h"
 #include "selection/journal.h"
 #include "selection/last_fits.h"
 #include "selection/search.h"
@@ -85,27 +85,27 @@ class Tuning {
     const Fitting fitting(job_, searched_, searched_.rows);
     if (!IsForward(options_.folds)) {
       for (const std::string& doubt :
-           DependentRows(fitting.encoders(), data_, data_.rows, job_.team)) {
+           DependentRows(fitting.encoders(), data_, data_.rows, job_.pool)) {
         Doubt(doubt);
       }
     }
     if (split_.validation.size() == 0 && job_.ValidationFile() == nullptr) return;
     if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source())) {
-      file_ = reader->ReadAll(job_.team);
+      file_ = reader->ReadAll(job_.pool);
     }
     Surprises expected;
     const Inputs inputs =
-        fitting.encoders().EncodeInputs(data_.table, searched_.rows, job_.team, expected);
-    RowHashes hashes = HashRows(inputs, job_.team);
+        fitting.encoders().EncodeInputs(data_.table, searched_.rows, job_.pool, expected);
+    RowHashes hashes = HashRows(inputs, job_.pool);
     std::vector<std::uint32_t> sides(hashes.size());
     Append(hashes,
            HashRows(fitting.encoders().EncodeInputs(file_ ? *file_ : data_.table,
                                                     file_ ? Rows::AllOf(*file_) : split_.validation,
-                                                    job_.team, expected),
-                    job_.team));
+                                                    job_.pool, expected),
+                    job_.pool));
     sides.resize(hashes.size(), 1);
     for (const std::string& doubt :
-         Duplicates(fitting.encoders(), hashes, sides, inputs, job_.team)) {
+         Duplicates(fitting.encoders(), hashes, sides, inputs, job_.pool)) {
       Doubt(doubt);
     }
   }
@@ -155,7 +155,7 @@ class Tuning {
     if (split_.validation.size() > 0) {
       model_ = fits.Rehearse();
       Scorer scorer(model_->parts());
-      scorer.Add(data_.table, split_.validation, job_.team);
+      scorer.Add(data_.table, split_.validation, job_.pool);
       (validation_ = scorer.Finish(data_.table.source()))->notes.clear();
     }
     model_ = fits.Finish(data_, !options_.IsFinite());
@@ -167,7 +167,7 @@ class Tuning {
 
   void ScoreFile() try {
     Scorer scorer(model_->parts());
-    scorer.Add(*file_, training_.weight, job_.team);
+    scorer.Add(*file_, training_.weight, job_.pool);
     validation_ = scorer.Finish(file_->source());
     Append(job_.notes, std::exchange(validation_->notes, {}));
   } catch (const Interrupted&) {
@@ -177,15 +177,15 @@ class Tuning {
   }
 
   [[nodiscard]] Searched Summary() const {
-    const Judge& judge = race_.judge(0);
+    const SelectionMetric& judge = race_.judge(0);
     Searched search{judge.NameOfScore(), race_.method(), searched_.rows.size(), blend_.folds,
                     TrialsOf(race_, blend_)};
     if (blend_.folds == 0) return search;
     search.score = judge.ScoreOf(blend_.loss);
     if (const Runner& first = race_.runners[0];
         first.settings.empty() && first.done() >= blend_.folds) {
-      search.default_score = judge.ScoreOf(
-          race_.JudgeOf(race_.RowsOf(blend_.folds)).Loss(race_.PredictionsOf(first, blend_.folds)));
+      search.default_score = judge.ScoreOf(race_.SelectionMetricFor(race_.RowsOf(blend_.folds))
+                                               .Loss(race_.PredictionsOf(first, blend_.folds)));
     }
     return search;
   }

@@ -26,7 +26,7 @@ bool FloatWillDo(const Machine& machine, const Rounding& rounding) {
 
 }  // namespace
 
-Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
+Decider::Decider(const Machine& machine, const Vectors& support, ThreadPool& pool)
     : machine_(machine),
       layout_(Layout::For(support, machine.kernel)),
       parts_(RoundUp(support.rows, kChunk) / kChunk) {
@@ -38,7 +38,7 @@ Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
       parts_[rows[begin] / kChunk].push_back({boundary, {begin, end}});
     }
   }
-  Crew crew(team);
+  Crew crew(pool);
   const Crew::Shield shield(crew);  // a run that was cancelled still makes its model
   if (IsClassification(machine.formulation) && IsOfDotProducts(machine.kernel.kind)) {
     Points<float> points(support, layout_, crew);
@@ -49,14 +49,14 @@ Decider::Decider(const Machine& machine, const Vectors& support, Team& team)
   if (!support_) support_.emplace(Points<double>(support, layout_, crew));
 }
 
-void Decider::Decide(const Vectors& rows, Team& team, const Sink& sink) const {
+void Decider::Decide(const Vectors& rows, ThreadPool& pool, const Sink& sink) const {
   const double cycles =
       static_cast<double>(rows.rows * (parts_.size() + 1) * kChunk) * layout_.cycles;
   const bool few = rows.rows <= kFewRows && IsOfDotProducts(machine_.kernel.kind) &&
                    (layout_.dense || rows.width <= kFewSparseInputs);
   const auto decide = [&]<class T>(const Points<T>& support) {
     if (few) return DecideFew(support, rows, sink);
-    Crew(team).ForEachStrip(rows.rows, cycles, [&](Share lanes, Crew::Bench& bench) {
+    Crew(pool).ForEachStrip(rows.rows, cycles, [&](IndexRange lanes, Crew::Bench& bench) {
       DecideStrip(support, rows, lanes, bench.strip<T>(), sink);
     });
   };
@@ -78,7 +78,7 @@ void Decider::DecideFew(const Points<T>& support, const Vectors& rows, const Sin
     }
   });
 
-  const Points<T> points(rows, layout_, Share{0, rows.rows});
+  const Points<T> points(rows, layout_, IndexRange{0, rows.rows});
   auto values = Aligned<T>::Unset(strips.size() * kStrip);
   for (std::uint32_t row = 0; row < rows.rows; ++row) {
     for (std::size_t i = 0; i < strips.size(); ++i) {
@@ -99,7 +99,7 @@ void Decider::DecideFew(const Points<T>& support, const Vectors& rows, const Sin
 }
 
 template <class T>
-void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, Share lanes,
+void Decider::DecideStrip(const Points<T>& support, const Vectors& rows, IndexRange lanes,
                           Strip<T>& strip, const Sink& sink) const {
   const std::vector<Boundary>& boundaries = machine_.boundaries;
   const Points<T> points(rows, layout_, lanes);

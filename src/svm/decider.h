@@ -10,10 +10,10 @@
 #include <variant>
 #include <vector>
 
-#include "base/team.h"
-#include "svm/crew.h"
+#include "base/parallel/thread_pool.h"
+#include "svm/kernel/points.h"
 #include "svm/machine.h"
-#include "svm/points.h"
+#include "svm/solver/crew.h"
 
 namespace lamella::svm {
 
@@ -25,21 +25,21 @@ class Decider {
   using Sink = std::function<void(std::size_t row, std::span<const double> decisions)>;
 
   // The machine must outlive it; the support vectors need not.
-  Decider(const Machine& machine, const Vectors& support, Team& team);
+  Decider(const Machine& machine, const Vectors& support, ThreadPool& pool);
 
   // The rows must be as wide as the support vectors, or for a precomputed kernel, wide enough for
   // them. Values that overflow are passed on as they are.
-  void Decide(const Vectors& rows, Team& team, const Sink& sink) const;
+  void Decide(const Vectors& rows, ThreadPool& pool, const Sink& sink) const;
 
  private:
   // The terms of one boundary among one chunk of support vectors.
   struct Part {
     std::size_t boundary;
-    Share terms;
+    IndexRange terms;
   };
 
   template <class T>
-  void DecideStrip(const Points<T>& support, const Vectors& rows, Share lanes, Strip<T>& strip,
+  void DecideStrip(const Points<T>& support, const Vectors& rows, IndexRange lanes, Strip<T>& strip,
                    const Sink& sink) const;
 
   // A few rows would leave most lanes idle. So the support vectors take the lanes, in strips that

@@ -2,7 +2,7 @@
 
 // An SVM as operations.
 
-#include "base/program.h"
+#include "ir/program.h"
 #include "svm/predictor.h"
 
 namespace lamella::svm {

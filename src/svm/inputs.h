@@ -6,7 +6,7 @@
 #include <span>
 
 #include "features/examples.h"
-#include "svm/vectors.h"
+#include "svm/kernel/vectors.h"
 
 namespace lamella::svm {
 

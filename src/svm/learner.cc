@@ -74,18 +74,18 @@ void RequireHardMargins(const Training& training) {
 // Turns the heads' training rows into places in one list, which has each row once.
 std::vector<std::uint32_t> PoolSupport(std::span<Head> heads, std::size_t rows) {
   constexpr std::uint32_t kUnused = UINT32_MAX;
-  std::vector<std::uint32_t> pool;
+  std::vector<std::uint32_t> support_rows;
   std::vector<std::uint32_t> places(rows, kUnused);
   for (Head& head : heads) {
     for (std::uint32_t& row : head.support) {
       if (places[row] == kUnused) {
-        places[row] = static_cast<std::uint32_t>(pool.size());
-        pool.push_back(row);
+        places[row] = static_cast<std::uint32_t>(support_rows.size());
+        support_rows.push_back(row);
       }
       row = places[row];
     }
   }
-  return pool;
+  return support_rows;
 }
 
 // Of the rows of a kernel matrix, a support vector needs only the first input.
@@ -144,7 +144,7 @@ class SvmLearner : public BatchLearner {
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
                            const FitContext& context) const override {
-    Watch watch(context.team.control(), context.seconds);
+    Watch watch(context.pool.control(), context.seconds);
     Options options = Resolved(training);
     const bool precomputed = options.kernel == KernelKind::kPrecomputed;
     const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.own_inputs)
@@ -164,13 +164,14 @@ class SvmLearner : public BatchLearner {
       for (const Run& run : trained.runs) report.steps.push_back(run.steps);
       heads.push_back(HeadOf(std::move(trained)));
     }
-    const std::vector<std::uint32_t> pool = PoolSupport(heads, training.rows());
-    Inputs support = precomputed ? CopyOf(FirstInputs(vectors.Only(pool)), 1)
-                                 : CopyOf(vectors.Only(pool), training.inputs.shape.numbers);
-    return {.predictor = MakePredictor(std::move(heads), std::move(support), context.team),
+    const std::vector<std::uint32_t> support_rows = PoolSupport(heads, training.rows());
+    Inputs support = precomputed
+                         ? CopyOf(FirstInputs(vectors.Only(support_rows)), 1)
+                         : CopyOf(vectors.Only(support_rows), training.inputs.shape.numbers);
+    return {.predictor = MakePredictor(std::move(heads), std::move(support), context.pool),
             .settings = Values(options.Declare()),
             .report = report,
-            .support = pool};
+            .support = support_rows};
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
@@ -188,8 +189,8 @@ class SvmLearner : public BatchLearner {
     }
     Inputs support = ReadTensors(tensors, inputs, heads);
     const Control alone{.threads = 1};
-    Team team(alone);
-    return MakePredictor(std::move(heads), std::move(support), team);
+    ThreadPool pool(alone);
+    return MakePredictor(std::move(heads), std::move(support), pool);
   }
 
  private:
@@ -261,14 +262,15 @@ class SvmLearner : public BatchLearner {
       if (training.classes.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
     }
 
-    Warmth* warmth = nullptr;
-    if (context.warmth != nullptr) {
-      if (target == 0 && !context.warmth->has_value()) {
-        *context.warmth = std::vector<Warmth>(training.classes.size());
+    Warmth* warm_start = nullptr;
+    if (context.warm_start != nullptr) {
+      if (target == 0 && !context.warm_start->has_value()) {
+        *context.warm_start = std::vector<Warmth>(training.classes.size());
       }
-      warmth = &std::any_cast<std::vector<Warmth>&>(*context.warmth)[target];
+      warm_start = &std::any_cast<std::vector<Warmth>&>(*context.warm_start)[target];
     }
-    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.team, watch, warmth);
+    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.pool, watch,
+                    warm_start);
     trainer.CheckFeasible();
     std::vector<std::uint32_t> rows(training.rows());
     std::iota(rows.begin(), rows.end(), 0);

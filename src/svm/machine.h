@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "svm/kernel.h"
+#include "svm/kernel/kernel.h"
+#include "svm/kernel/vectors.h"
 #include "svm/probability.h"
-#include "svm/vectors.h"
 
 namespace lamella::svm {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lamella/base/options.h"
-#include "svm/kernel.h"
+#include "svm/kernel/kernel.h"
 #include "svm/machine.h"
 
 namespace lamella::svm {

@@ -35,34 +35,34 @@ std::vector<double> OutputsOf(const Machine& machine, std::span<const double> de
 
 class SvmPredictor : public Predictor {
  public:
-  SvmPredictor(std::vector<Head> heads, Inputs vectors, Team& team)
+  SvmPredictor(std::vector<Head> heads, Inputs vectors, ThreadPool& pool)
       : heads_(std::move(heads)), vectors_(std::move(vectors)) {
     deciders_.reserve(heads_.size());
     for (const Head& head : heads_) {
-      deciders_.emplace_back(head.machine, VectorsOf(vectors_).Only(head.support), team);
+      deciders_.emplace_back(head.machine, VectorsOf(vectors_).Only(head.support), pool);
       width_ += WidthOf(head.machine);
     }
   }
 
-  std::vector<float> Predict(const Inputs& inputs, Team& team) const override {
+  std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> outputs(inputs.rows * width_);
     for (std::size_t i = 0, first = 0; i < heads_.size(); first += WidthOf(heads_[i++].machine)) {
-      DecideFor(i, inputs, team, [&](std::size_t row, std::span<const double> decisions) {
+      DecideFor(i, inputs, pool, [&](std::size_t row, std::span<const double> decisions) {
         std::ranges::copy(OutputsOf(heads_[i].machine, decisions), &outputs[row * width_ + first]);
       });
     }
     return outputs;
   }
 
-  std::vector<double> Decide(const Inputs& inputs, Team& team) const override {
+  std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<double> all(inputs.rows * heads_[0].machine.boundaries.size());
-    DecideFor(0, inputs, team, [&](std::size_t row, std::span<const double> decisions) {
+    DecideFor(0, inputs, pool, [&](std::size_t row, std::span<const double> decisions) {
       std::ranges::copy(decisions, &all[row * decisions.size()]);
     });
     return all;
   }
 
-  ops::Value Express(const ops::Row& row, ops::Value& /*state*/) const override {
+  ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     std::vector<ops::Value> outputs;
     for (const Head& head : heads_) {
       const Machine& machine = head.machine;
@@ -110,16 +110,16 @@ class SvmPredictor : public Predictor {
  private:
   [[nodiscard]] KernelKind kernel() const { return heads_[0].machine.kernel.kind; }
 
-  void DecideFor(std::size_t head, const Inputs& inputs, Team& team,
+  void DecideFor(std::size_t head, const Inputs& inputs, ThreadPool& pool,
                  const Decider::Sink& sink) const {
     const Machine& machine = heads_[head].machine;
     const Vectors rows =
         kernel() == KernelKind::kPrecomputed ? KernelRowsOf(inputs) : VectorsOf(inputs);
     if (machine.formulation != Formulation::kOneClass || kernel() != KernelKind::kRbf) {
-      return deciders_[head].Decide(rows, team, sink);
+      return deciders_[head].Decide(rows, pool, sink);
     }
     const std::size_t categories = inputs.shape.levels.size();
-    deciders_[head].Decide(rows, team, [&](std::size_t row, std::span<const double> decisions) {
+    deciders_[head].Decide(rows, pool, [&](std::size_t row, std::span<const double> decisions) {
       const auto codes = std::span(inputs.codes).subspan(row * categories, categories);
       sink(row, std::array{WithNewLevelsApart(machine, decisions[0], codes)});
     });
@@ -139,8 +139,8 @@ std::span<const Head> HeadsOf(const Predictor& predictor) {
 }
 
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors,
-                                               Team& team) {
-  return std::make_unique<SvmPredictor>(std::move(heads), std::move(vectors), team);
+                                               ThreadPool& pool) {
+  return std::make_unique<SvmPredictor>(std::move(heads), std::move(vectors), pool);
 }
 
 }  // namespace lamella::svm

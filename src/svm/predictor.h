@@ -18,7 +18,8 @@ struct Head {
 };
 
 // `vectors` has only dense and sparse inputs. For a precomputed kernel it has one: see kernel.h.
-std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors, Team& team);
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Inputs vectors,
+                                               ThreadPool& pool);
 
 // None unless it is one of those.
 std::span<const Head> HeadsOf(const Predictor& predictor);

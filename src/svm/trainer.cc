@@ -28,15 +28,15 @@ struct Trainer::Task {
 };
 
 Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe,
-                 double cache_megabytes, Team& team, Watch& watch, Warmth* warmth)
+                 double cache_megabytes, ThreadPool& pool, Watch& watch, Warmth* warm_start)
     : data_(data),
       kernel_(kernel),
       recipe_(recipe),
-      team_(team),
+      pool_(pool),
       watch_(watch),
-      crew_(team, team.size(), [&watch] { return watch.Poll(); }),
-      warmth_(warmth),
-      matrix_(warmth != nullptr ? warmth->matrix : nullptr) {
+      crew_(pool, pool.size(), [&watch] { return watch.Poll(); }),
+      warmth_(warm_start),
+      matrix_(warm_start != nullptr ? warm_start->matrix : nullptr) {
   if (matrix_) return;
   if (data.classes > kMostClasses) {
     Fail("an SVM compares every pair of classes, so it takes at most {}, and there are {}",
@@ -50,11 +50,11 @@ Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe
   // A smaller cache changes no result. That of a few rows never fills.
   double cache_bytes = cache_megabytes * 0x1p20;
   if (data.vectors.rows > 2000) cache_bytes = std::min(cache_bytes, std::max(FreeBytes(), 0.0) / 3);
-  Crew until_cancelled(team);
+  Crew until_cancelled(pool);
   matrix_ = std::make_shared<KernelMatrix>(data.vectors, kernel,
                                            Grouping(std::move(classes), data.classes), cache_bytes,
                                            until_cancelled);
-  if (warmth != nullptr) warmth->matrix = matrix_;
+  if (warm_start != nullptr) warm_start->matrix = matrix_;
 }
 
 void Trainer::CheckFeasible() const {
@@ -97,10 +97,10 @@ Training Trainer::Train(RowList rows, const Folds& folds) {
     for (std::size_t i = 0; i < tasks.size(); ++i) tasks[i].starts = warmth_->starts[i];
   }
 
-  if (team_.size() > 1 && tasks.size() >= 3 * team_.size()) {
+  if (pool_.size() > 1 && tasks.size() >= 3 * pool_.size()) {
     // With enough tasks, a thread for each beats sharing each among the threads.
-    watch_.ShareOut(team_, tasks.size(), [&](std::size_t i, bool on_caller) {
-      Crew alone(team_, 1, [&] { return on_caller ? watch_.Poll() : watch_.halted(); });
+    watch_.ShareOut(pool_, tasks.size(), [&](std::size_t i, bool on_caller) {
+      Crew alone(pool_, 1, [&] { return on_caller ? watch_.Poll() : watch_.halted(); });
       Solve(tasks[i], alone, on_caller);
     });
   } else {
@@ -154,7 +154,7 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
     task.fold_runs.push_back(solved.run);
     if (solved.decisions.size() == 0) continue;
     for (std::size_t i = 0; i < held_out.size(); ++i) {
-      judged.push_back(Judge(held_out[i], solved.decisions[i]));
+      judged.push_back(SelectionMetric(held_out[i], solved.decisions[i]));
     }
   }
   if (judged.empty()) judged = JudgeSample(task.solved.boundary, samples, crew);
@@ -162,7 +162,7 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
   if (task.sigmoid.a >= 0 && !data_.calibrates_as_libsvm) task.sigmoid = NearlyFlatSigmoid(judged);
 }
 
-Judged Trainer::Judge(const Sample& sample, double decision) const {
+Judged Trainer::SelectionMetric(const Sample& sample, double decision) const {
   return {decision, sample.target > 0, data_.calibrates_as_libsvm ? 1 : sample.weight};
 }
 
@@ -179,7 +179,7 @@ std::vector<Judged> Trainer::JudgeSample(const Boundary& boundary, std::span<con
   const Aligned<double> sums = matrix_->EvaluateAfresh<double>(boundary.terms, rows, crew);
   std::vector<Judged> judged(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    judged[i] = Judge(sample(i), sums[i] - boundary.rho);
+    judged[i] = SelectionMetric(sample(i), sums[i] - boundary.rho);
   }
   return judged;
 }

@@ -10,9 +10,9 @@
 #include <span>
 #include <vector>
 
-#include "base/team.h"
+#include "base/parallel/thread_pool.h"
 #include "learner/watch.h"
-#include "svm/formulation.h"
+#include "svm/solver/formulation.h"
 
 namespace lamella::svm {
 
@@ -55,7 +55,7 @@ class Trainer {
 
   // Keeps references to all but the kernel and the recipe.
   Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe, double cache_megabytes,
-          Team& team, Watch& watch, Warmth* warmth = nullptr);
+          ThreadPool& pool, Watch& watch, Warmth* warm_start = nullptr);
 
   // Throws Error if nu is more than the classes' sizes allow.
   void CheckFeasible() const;
@@ -69,7 +69,7 @@ class Trainer {
 
   void Solve(Task& task, Crew& crew, bool on_caller);
   void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller);
-  [[nodiscard]] Judged Judge(const Sample& sample, double decision) const;
+  [[nodiscard]] Judged SelectionMetric(const Sample& sample, double decision) const;
   std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
                                   Crew& crew);
   Solved SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew,
@@ -81,7 +81,7 @@ class Trainer {
   const Dataset& data_;
   Kernel kernel_;
   Recipe recipe_;
-  Team& team_;
+  ThreadPool& pool_;
   Watch& watch_;
   Crew crew_;
   Warmth* warmth_;  // or null

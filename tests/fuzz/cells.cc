@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "data/dates.h"
-#include "data/numbers.h"
-#include "features/calendar.h"
-#include "features/spellings.h"
+#include "data/parse/dates.h"
+#include "data/parse/numbers.h"
+#include "features/encoders/spellings.h"
+#include "features/temporal/calendar.h"
 #include "target.h"
 
 void lamella::fuzz::Try(std::string_view bytes) {

@@ -1,7 +1,7 @@
 // An option's value. The first byte picks the option, and what it then prints must read back.
 
 #include "base/append.h"
-#include "pipeline/registry.h"
+#include "pipeline/model/registry.h"
 #include "target.h"
 
 void lamella::fuzz::Try(std::string_view bytes) {

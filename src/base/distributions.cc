@@ -1,0 +1,47 @@
+#include "base/distributions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace lamella {
+
+double BinomialTail(std::size_t hits, std::size_t tries, double chance) {
+  double logarithm = static_cast<double>(tries) * std::log(chance);  // of the term for k
+  double sum = 0;
+  for (std::size_t k = tries; k > hits; --k) {
+    sum += std::exp(logarithm);
+    logarithm += std::log(static_cast<double>(k) / static_cast<double>(tries - k + 1) *
+                          (1 - chance) / chance);
+  }
+  return sum + std::exp(logarithm);
+}
+
+// The finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4.
+double StudentTails(double t, std::size_t freedom) {
+  const double angle = std::atan(std::abs(t) / std::sqrt(static_cast<double>(freedom)));
+  const double cosine = std::cos(angle);
+  const bool odd = freedom % 2 == 1;
+  double sum = 0;
+  double term = odd ? cosine : 1;
+  for (std::size_t power = freedom % 2; power + 2 <= freedom; power += 2) {
+    sum += term;
+    term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+  }
+  const double within =
+      odd ? (angle + std::sin(angle) * sum) * 2 / std::numbers::pi : std::sin(angle) * sum;
+  return std::max(1 - within, 0.0);
+}
+
+double CorrectedPValue(std::span<const double> differences, double ratio) {
+  const auto count = static_cast<double>(differences.size());
+  const double mean = std::accumulate(differences.begin(), differences.end(), 0.0) / count;
+  if (mean == 0 || differences.size() < 2) return 1;
+  double squares = 0;  // in units of the mean, so that they cannot overflow
+  for (const double difference : differences) squares += std::pow(difference / mean - 1, 2);
+  return StudentTails(1 / std::sqrt((1 / count + ratio) * squares / (count - 1)),
+                      differences.size() - 1);
+}
+
+}  // namespace lamella

@@ -1,0 +1,366 @@
+#include "data/parse/numbers.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/parse/units.h"
+#include "data/readers/bad_row.h"
+
+namespace lamella {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+constexpr std::array kGapSpellings = {
+    "na"sv,   "n/a"sv,  "n.a."sv,    "#n/a"sv, "<na>"sv, "nan"sv,    "-nan"sv,
+    "null"sv, "none"sv, "missing"sv, "nil"sv,  "#na"sv,  "(null)"sv, "(blank)"sv,
+    "\\n"sv,  "?"sv,    "."sv,       "-"sv,    "--"sv,   "–"sv,      "—"sv};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kTruths = {
+    {{"false", "true"},
+     {"no", "yes"},
+     {"f", "t"},
+     {"n", "y"},
+     {"0", "1"},
+     {"off", "on"},
+     {"falsch", "wahr"},
+     {"faux", "vrai"},
+     {"falso", "verdadero"}}};
+constexpr std::array kSpaces = {" "sv, "\u00a0"sv, "\u202f"sv, "\u2009"sv};
+constexpr std::array kApostrophes = {"'"sv, "’"sv};
+constexpr std::array kMinuses = {"-"sv, "−"sv};
+
+// Each removes one of `marks` from an end of `text`, and says whether it did.
+bool TakePrefix(std::string_view& text, std::span<const std::string_view> marks) {
+  const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.starts_with(m); });
+  if (mark != marks.end()) text.remove_prefix(mark->size());
+  return mark != marks.end();
+}
+
+bool TakeSuffix(std::string_view& text, std::span<const std::string_view> marks) {
+  const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.ends_with(m); });
+  if (mark != marks.end()) text.remove_suffix(mark->size());
+  return mark != marks.end();
+}
+
+std::string_view TakeDigits(std::string_view& text) {
+  const auto count =
+      static_cast<std::size_t>(std::ranges::find_if_not(text, IsDigit) - text.begin());
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+// Takes the whole part of a number, and returns it without the marks that separate thousands.
+std::optional<std::string> TakeWholePart(std::string_view& text, std::string_view separator) {
+  std::string digits(TakeDigits(text));
+  const bool may_group = !digits.empty() && digits.size() <= 3 && digits[0] != '0';
+  while (TakePrefix(text, std::array{separator}) || TakePrefix(text, kSpaces) ||
+         TakePrefix(text, kApostrophes)) {
+    const std::string_view group = TakeDigits(text);
+    if (!may_group || group.size() != 3) return std::nullopt;
+    digits += group;
+  }
+  return digits;
+}
+
+std::optional<double> ParsePlain(std::string_view text, DecimalMark mark) {
+  const fast_float::parse_options options(fast_float::chars_format::general,
+                                          mark == DecimalMark::kPoint ? '.' : ',');
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
+  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::optional<double> ParseDressed(std::string_view cell, DecimalMark mark) {
+  if (std::ranges::none_of(cell, IsDigit)) {
+    const bool accountants_zero = TakePrefix(cell, kCurrencies) && Trim(cell) == "-";
+    return accountants_zero ? std::optional(0.0) : std::nullopt;
+  }
+  cell = Trim(cell);
+  TakePrefix(cell, kSpaces);
+  TakeSuffix(cell, kSpaces);
+  bool negative = cell.starts_with('(') && cell.ends_with(')');
+  if (negative) cell = cell.substr(1, cell.size() - 2);
+  if (!negative && !TakePrefix(cell, std::array{"+"sv})) negative = TakePrefix(cell, kMinuses);
+  if (TakePrefix(cell, kCurrencies)) {
+    TakePrefix(cell, kSpaces);
+    negative = negative || TakePrefix(cell, kMinuses);
+  }
+  const bool per_cent = TakeSuffix(cell, std::array{"%"sv});
+  if (per_cent || TakeSuffix(cell, kCurrencies)) TakeSuffix(cell, kSpaces);
+  negative = negative || TakeSuffix(cell, kMinuses);
+
+  const auto whole = TakeWholePart(cell, mark == DecimalMark::kPoint ? "," : ".");
+  if (!whole || cell.starts_with('-')) return std::nullopt;
+  // A shift of the exponent rounds once, so 12.3% is exactly what 0.123 is.
+  const bool shifts = per_cent && cell.find_first_of("eE") == std::string_view::npos;
+  const auto value = ParsePlain(*whole + std::string(cell) + (shifts ? "e-2" : ""), mark);
+  if (!value) return std::nullopt;
+  return (negative ? -*value : *value) / (per_cent && !shifts ? 100 : 1);
+}
+
+bool Spells(std::string_view cell, std::string_view lower_case) {
+  return std::ranges::equal(Trim(cell), lower_case, {}, Lower);
+}
+
+bool IsFailedNumber(std::string_view cell) {
+  constexpr std::array kFailures = {"#div/0!"sv, "#value!"sv, "#ref!"sv,    "#num!"sv, "#name?"sv,
+                                    "#null!"sv,  "inf"sv,     "infinity"sv, "∞"sv};
+  TakePrefix(cell, std::array{"+"sv, "-"sv});
+  return std::ranges::any_of(kFailures,
+                             [&](std::string_view failure) { return Spells(cell, failure); });
+}
+
+// Under the style's decimal mark, or else under the other one.
+Parsed ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
+  using enum Parsed::Kind;
+  const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
+  const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
+  std::optional<double> value = ParseNumber(cell, mark);
+  if (value && !style.decimal &&
+      cell.find_first_of(style.doubts_point ? ",." : ",") != std::string_view::npos &&
+      ParseNumber(cell, other)) {
+    return {kAmbiguous, kNan};
+  }
+  if (!value) value = ParseNumber(cell, other);
+  return value ? Parsed{kNumber, *value} : Parsed{kWord, kNan};
+}
+
+// A cell such as <1 is below a limit of detection. Half of the limit is the usual estimate.
+Parsed ParseNumberOrBound(std::string_view cell, const NumberStyle& style) {
+  if (!TakePrefix(cell, std::array{"<="sv, "<"sv, "≤"sv})) return ParseUnderEitherMark(cell, style);
+  const Parsed limit = ParseUnderEitherMark(cell, style);
+  if (limit.kind != Parsed::Kind::kNumber) return limit;
+  return limit.value > 0 ? Parsed{limit.kind, limit.value / 2, true}
+                         : Parsed{Parsed::Kind::kWord, kNan};
+}
+
+Parsed ParseInUnit(std::string_view cell, const NumberStyle& style) {
+  const std::optional<Quantity> quantity = style.unit.empty() ? std::nullopt : SplitUnit(cell);
+  if (!quantity || quantity->unit.empty()) return ParseNumberOrBound(cell, style);
+  if (quantity->unit != style.unit) return {Parsed::Kind::kWord, kNan};
+  return ParseNumberOrBound(quantity->number, style);
+}
+
+void RequireUnit(const Table& table, const Column& column, const std::string& found,
+                 const std::string& wanted) {
+  if (found.empty() || found == wanted || (wanted.empty() && IsSymbolUnit(found))) return;
+  Fail("{}: column {} is in {}, but the model was trained on {}; convert the column",
+       table.source().name, Quoted(column.name), Quoted(found),
+       wanted.empty() ? "numbers without a unit" : Quoted(wanted));
+}
+
+[[noreturn]] void FailForKind(const Table& table, const Column& column) {
+  Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name,
+       Quoted(column.name));
+}
+
+// A pointer that owns nothing.
+template <class T>
+std::shared_ptr<const T> Borrowed(const T* existing) {
+  return {std::shared_ptr<void>(), existing};
+}
+
+}  // namespace
+
+bool IsGap(std::string_view cell, std::span<const std::string> extra) {
+  cell = Trim(cell);
+  const auto spells = [&](std::string_view gap) { return Spells(cell, gap); };
+  return cell.empty() || cell == "NaT" || std::ranges::any_of(kGapSpellings, spells) ||
+         std::ranges::find(extra, cell) != extra.end();
+}
+
+std::vector<std::string_view> UsualWords() {
+  std::vector<std::string_view> words = {"", "NaT", "NaN"};
+  words.insert(words.end(), kGapSpellings.begin(), kGapSpellings.end());
+  for (const auto& [no, yes] : kTruths) words.insert(words.end(), {no, yes});
+  return words;
+}
+
+std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
+  if (const auto plain = ParsePlain(cell, mark)) return plain;
+  constexpr std::string_view kStartOfWideForm = "\xEF\xBC";
+  if (cell.find(kStartOfWideForm) != std::string_view::npos) return ParseDressed(Plain(cell), mark);
+  return ParseDressed(cell, mark);
+}
+
+std::optional<bool> ParseTruth(std::string_view cell) {
+  for (const auto& [no, yes] : kTruths) {
+    if (Spells(cell, no)) return false;
+    if (Spells(cell, yes)) return true;
+  }
+  return std::nullopt;
+}
+
+Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
+  using enum Parsed::Kind;
+  Parsed parsed = ParseInUnit(cell, style);
+  if (parsed.kind == kAmbiguous) return parsed;
+  if (const auto truth = parsed.kind == kWord && style.truths ? ParseTruth(cell) : std::nullopt) {
+    parsed = {kNumber, *truth ? 1.0 : 0.0};
+  }
+  const auto is_same = [&](const std::string& gap) {
+    return gap == Trim(cell) ||
+           ParseNumber(gap, style.decimal.value_or(DecimalMark::kPoint)) == parsed.value;
+  };
+  const bool gap = parsed.kind == kWord ? IsGap(cell, style.missing)
+                                        : std::ranges::any_of(style.missing, is_same);
+  return gap ? Parsed{kGap, kNan} : parsed;
+}
+
+void MarkVote::Add(std::string_view cell) {
+  if (cell.find_first_of(".,") == std::string_view::npos) return;
+  if (const std::optional<Quantity> quantity = SplitUnit(cell)) cell = quantity->number;
+  lead_of_point_ += ParseNumber(cell, DecimalMark::kPoint) ? 1 : 0;
+  lead_of_point_ -= ParseNumber(cell, DecimalMark::kComma) ? 1 : 0;
+}
+
+std::optional<DecimalMark> MarkVote::Winner() const {
+  if (lead_of_point_ == 0) return std::nullopt;
+  return lead_of_point_ > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
+}
+
+std::vector<std::size_t> CountLevels(const TextColumn& column, const NumberColumn* weights) {
+  std::vector<std::size_t> counts(column.levels.size());
+  for (std::size_t row = 0; row < column.codes.size(); ++row) {
+    if (weights == nullptr || weights->values[row] != 0) ++counts[column.codes[row]];
+  }
+  return counts;
+}
+
+Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColumn* weights) {
+  const std::vector<std::size_t> counts = CountLevels(column, weights);
+  const UnitVote units(column, style.missing, counts);
+  style.unit = units.Winner();
+  Census census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
+  Tally bounds;
+  double largest_bound = 0;  // as it is read, which is half of what was written
+  double low = std::numeric_limits<double>::infinity();  // of the other numbers
+  double high = -low;
+  for (std::size_t level = 0; level < counts.size(); ++level) {
+    const std::string_view spelling = column.levels[level];
+    const Parsed cell = ParseCell(spelling, style);
+    const bool word = cell.kind == Parsed::Kind::kWord;
+    if (cell.kind == Parsed::Kind::kGap || counts[level] == 0) continue;
+    if (word && IsFailedNumber(spelling)) continue;
+    if (word) {
+      census.truths |= ParseTruth(spelling).has_value();
+      census.evidence.AddWord(spelling, counts[level]);
+    } else {
+      census.evidence.AddNumber(spelling, cell.value, counts[level]);
+    }
+    if (cell.is_bound) {
+      largest_bound = std::max(largest_bound, cell.value);
+    } else if (!word) {
+      low = std::min(low, cell.value);
+      high = std::max(high, cell.value);
+    }
+    Tally& number_tally = cell.is_bound ? bounds : census.numbers;
+    Tally& tally = word ? census.words : number_tally;
+    tally.cells += counts[level];
+    ++tally.distinct;
+  }
+  // Bounds name ranges if they stand alone, or if halving one would move it further than the other
+  // numbers spread, as with <18 among 18 to 21.
+  Tally& tally = largest_bound > high - low ? census.words : census.numbers;
+  tally.cells += bounds.cells;
+  tally.distinct += bounds.distinct;
+  return census;
+}
+
+bool Census::MostlyNumbers() const {
+  if (mixes_percentages || evidence.ShowsCodes() || evidence.ShowsLists()) return false;
+  if (words.cells == 0) return true;
+  if (truths && numbers.distinct <= 2) return false;
+  // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
+  if (numbers.distinct <= kFewNumbers) return words.cells == 1 && numbers.cells >= 4;
+  return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
+}
+
+NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
+                       const std::optional<std::string>& unit) {
+  style.unit = unit ? *unit : UnitVote(column, style.missing).Winner();
+  MarkVote vote;
+  for (std::size_t i = 0; i < column.levels.size(); ++i) vote.Add(column.levels[i]);
+  if (vote.Winner()) style.decimal = vote.Winner();
+  std::vector<Parsed> levels(column.levels.size());
+  for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ParseCell(column.levels[i], style);
+  NumberColumn numbers{.unit = style.unit};
+  for (std::size_t row = 0; row < column.codes.size(); ++row) {
+    const Parsed& cell = levels[column.codes[row]];
+    numbers.values.push_back(cell.value);
+    if (cell.kind == Parsed::Kind::kWord) numbers.strays.Add(row, column[row]);
+    if (cell.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
+    if (cell.is_bound) numbers.bounds.Add(row, column[row]);
+  }
+  return numbers;
+}
+
+bool IsEmpty(const Column& column) {
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
+    const Census census = Census::Of(*text, {});
+    return census.numbers.cells + census.words.cells == 0;
+  }
+  const auto* numbers = std::get_if<NumberColumn>(&column.cells);
+  if (numbers == nullptr || numbers->strays.count + numbers->ambiguous.count > 0) return false;
+  for (std::size_t row = 0; row < numbers->values.size(); ++row) {
+    if (!std::isnan(numbers->values[row])) return false;
+  }
+  return true;
+}
+
+std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
+
+std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
+                                              std::span<const std::string> missing, bool truths,
+                                              const std::optional<std::string>& unit) {
+  NumberStyle style = table.source().habits.style;
+  style.truths = truths;
+  const auto applied = [&](const std::string& gap) {
+    return std::ranges::count(style.missing, gap) > 0;
+  };
+  auto numbers = Borrowed(std::get_if<NumberColumn>(&column.cells));
+  if (numbers && unit) RequireUnit(table, column, numbers->unit, *unit);
+  if (std::holds_alternative<TextColumn>(column.cells) || !std::ranges::all_of(missing, applied)) {
+    style.missing.insert(style.missing.end(), missing.begin(), missing.end());
+    numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style, unit));
+  }
+  if (!numbers) FailForKind(table, column);
+  if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
+    throw BadRow(table, cells.first_row,
+                 "{} in column {} is ambiguous; name the mark that starts the decimals with "
+                 "--decimal point or --decimal comma",
+                 Quoted(cells.words[0]), Quoted(column.name));
+  }
+  return numbers;
+}
+
+std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& column) {
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) return Borrowed(text);
+  const std::shared_ptr<const NumberColumn> numbers = AsNumbers(table, column);
+  auto text = std::make_shared<TextColumn>();
+  std::unordered_map<std::uint64_t, std::uint32_t> codes;  // so that each value is spelled once
+  for (std::size_t row = 0; row < numbers->values.size(); ++row) {
+    const double value = numbers->values[row];
+    const auto [known, is_new] = codes.try_emplace(std::bit_cast<std::uint64_t>(value));
+    if (is_new) known->second = text->levels.Add(Spelled(value));
+    text->codes.push_back(known->second);
+  }
+  return text;
+}
+
+}  // namespace lamella

@@ -1,0 +1,47 @@
+#include "data/parse/odd_cells.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "data/parse/numbers.h"
+
+namespace lamella {
+
+void OddCells::Add(std::size_t row, std::string_view cell) {
+  rows_.push_back(row);
+  cells_.codes.push_back(cells_.levels.Add(cell));
+}
+
+// A few stray words are the usual case, and can be judged without spelling out the whole column.
+bool OddCells::LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const {
+  Census census = Census::Of(cells_, style);
+  if (census.NeedsSpellings()) return false;
+  std::set<double> distinct;
+  census.numbers.cells = column.ambiguous.count;
+  for (std::size_t row = 0; row < column.values.size(); ++row) {
+    if (std::isnan(column.values[row])) continue;
+    ++census.numbers.cells;
+    if (distinct.size() <= Census::kFewNumbers) distinct.insert(column.values[row]);
+  }
+  census.numbers.distinct += distinct.size();
+  return census.MostlyNumbers();
+}
+
+std::optional<TextColumn> OddCells::RestoreText(const NumberColumn& column,
+                                                const NumberStyle& style) const {
+  if (rows_.size() == 0 || LeaveNumbers(column, style)) return std::nullopt;
+  TextColumn text;
+  for (std::size_t row = 0, next = 0; row < column.values.size(); ++row) {
+    if (next < rows_.size() && rows_[next] == row) {
+      text.codes.push_back(text.levels.Add(cells_[next++]));
+      continue;
+    }
+    std::string cell = Spelled(column.values[row]);
+    if (style.decimal == DecimalMark::kComma) std::ranges::replace(cell, '.', ',');
+    text.codes.push_back(text.levels.Add(cell));
+  }
+  return text;
+}
+
+}  // namespace lamella

@@ -1,0 +1,313 @@
+// Reads a delimited table. A chunk of text is cut into slabs at the ends of records; threads parse
+// one slab each, and then share out the columns to append what was parsed.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/column_names.h"
+#include "data/parse/numbers.h"
+#include "data/parse/odd_cells.h"
+#include "data/parse/units.h"
+#include "data/readers/csv/slab.h"
+#include "data/readers/csv/sniffer.h"
+#include "data/readers/csv/tidier.h"
+#include "data/readers/formats.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kSlabBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostSlabs = 32;
+
+Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
+  Habits habits{sniffed.dialect.delimiter,
+                !sniffed.top.headers.empty(),
+                {options.decimal ? options.decimal : sniffed.decimal, options.missing}};
+  habits.style.doubts_point = habits.delimiter == ';';
+  habits.has_further_headers = sniffed.top.headers.size() > 1;
+  habits.date_order = options.date_order;
+  if (!expected.like) return habits;
+  const NumberStyle& known = expected.like->style;
+  habits.style.missing.insert(habits.style.missing.end(), known.missing.begin(),
+                              known.missing.end());
+  const bool alike = habits.delimiter == expected.like->delimiter || sniffed.top.fields == 1;
+  if (alike && !habits.style.decimal) habits.style.decimal = known.decimal;
+  return habits;
+}
+
+std::string Describe(const Habits& habits, Dialect dialect) {
+  const auto separator = [](char delimiter) -> std::string {
+    if (delimiter == ',') return "comma";
+    if (delimiter == ';') return "semicolon";
+    if (delimiter == '\t') return "tab";
+    return delimiter == ' ' ? "space" : Quoted({&delimiter, 1});
+  };
+  return fmt::format("{}-separated, {}{}{}", separator(dialect.delimiter),
+                     habits.has_header ? "with a header" : "no header",
+                     dialect.quotes ? "" : ", no quoting",
+                     habits.style.decimal == DecimalMark::kComma ? ", decimal commas" : "");
+}
+
+// The file is empty, or else its first record has a broken quote.
+[[noreturn]] void FailForLackOfRecords(TextStream& text, Dialect dialect) {
+  try {
+    Splitter splitter(text.Peek(kSniffedBytes), dialect);
+    for (splitter.NextRecord(); splitter.HasField();) splitter.TakeField();
+  } catch (const BadText& fault) {
+    text.Fail(fault);
+  }
+  Fail("{} is empty", text.bytes().name());
+}
+
+// Leaves the stream below the first header, or else at the first row.
+Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected& expected) {
+  // A very wide table needs a longer look to show a few rows.
+  for (std::size_t size = kSniffedBytes;; size *= 4) {
+    const std::string_view start = text.Peek(size);
+    try {
+      RequireUtf8(start);
+    } catch (const BadText& fault) {
+      text.Fail(fault);
+    }
+    Sniffed sniffed = Sniff(start, text.complete(), options, expected);
+    if (sniffed.top.fields > kMostFields) {
+      Fail("{} has more than {} columns, which is the limit; save wide data in LIBSVM format",
+           text.bytes().name(), kMostFields);
+    }
+    if (!text.complete() && sniffed.sample_rows < 4 && size < kLongestRecord) continue;
+    text.Skip(sniffed.header_end, CountLines(start.substr(0, sniffed.header_end)));
+    if (sniffed.top.fields == 0) FailForLackOfRecords(text, sniffed.dialect);
+    return sniffed;
+  }
+}
+
+class DelimitedReader : public Reader {
+ public:
+  DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
+      : text_(std::move(text)),
+        sniffed_(SniffStart(text_, options, expected)),
+        tidier_(sniffed_, options, expected),
+        doubts_commas_(sniffed_.dialect.delimiter == ',' && !options.decimal && !expected.like) {
+    source_.habits = HabitsOf(sniffed_, options, expected);
+    source_.date_orders = sniffed_.date_orders;
+    source_.description = Describe(source_.habits, sniffed_.dialect);
+    NameColumns(sniffed_.top, sniffed_.profile, source_);
+    plan_ = {.dialect = sniffed_.dialect, .doubts_quotes = !options.quotes, .source = &source_};
+    if (sniffed_.title_lines > 0) {
+      source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
+                                          Count(sniffed_.title_lines, "title line")));
+    }
+  }
+
+ private:
+  struct Target {  // of one column of the table
+    std::size_t field;
+    std::size_t slot;   // among a slab's columns of the same kind
+    OddCells odd = {};  // if the column's kind is still open
+  };
+
+  // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
+  // Settle mends a wrong guess.
+  static bool HasNumbers(const Census& sample, Reading reading) {
+    if (sample.NeedsSpellings()) return false;
+    if (reading == Reading::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
+    return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
+  }
+
+  [[nodiscard]] bool IsOpen(std::size_t field) const {
+    return ReadingOf(field) == Reading::kInfer || ReadingOf(field) == Reading::kLabel;
+  }
+
+  void Plan() {
+    for (std::size_t field = 0; field < source_.fields.size(); ++field) {
+      NumberStyle style = source_.habits.style;
+      if (sniffed_.decimals[field]) style.decimal = sniffed_.decimals[field];
+      Reading reading = ReadingOf(field);
+      style.truths = reading == Reading::kZeroOrOne;
+      if (style.truths) reading = Reading::kNumber;
+      if (const auto settled = units_.find(field); settled != units_.end()) {
+        style.unit = settled->second;
+      } else if (reading == Reading::kNumber) {
+        // Only the column's user knows which unit it wants, so it gets the text.
+        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) reading = Reading::kText;
+      } else if (IsOpen(field)) {
+        const bool numbers = HasNumbers(Census::Of(sniffed_.sample[field], style), reading);
+        reading = numbers ? Reading::kNumber : Reading::kText;
+      }
+      if (reading != Reading::kSkip) {
+        targets_.push_back({field, reading == Reading::kNumber ? plan_.numbers : plan_.words});
+      }
+      plan_.Add(reading, style);
+    }
+    if (!std::exchange(begun_, true)) tidier_.Begin(text_, keeps_every_row());
+    tidier_.Instruct(plan_);
+  }
+
+  std::vector<Column> EmptyColumns() override {
+    if (plan_.fields.empty()) Plan();
+    std::vector<Column> columns;
+    for (const Target& target : targets_) {
+      columns.push_back({source_.fields[target.field],
+                         NumberColumn{.unit = plan_.fields[target.field].style.unit}});
+      if (plan_.fields[target.field].reading == Reading::kText) columns.back().cells = TextColumn();
+    }
+    return columns;
+  }
+
+  bool Append(const Builder& builder, ThreadPool& pool) override {
+    const std::size_t count = CutSlabs(std::min(ShareCount(pool), kMostSlabs));
+    if (count == 0) {
+      for (std::size_t n = tidier_.AddTail(text_.Peek(0), text_.line()); n > 0; --n) {
+        CountSkipped(builder.table().rows());
+      }
+      lamella::Append(source_.notes, tidier_.Notes());
+      return false;
+    }
+    const std::span<Slab> slabs = std::span(slabs_).first(count);
+    try {
+      pool.ForEach(count, [&](std::size_t i) { slabs[i].Parse(plan_); });
+    } catch (const BadText& fault) {
+      text_.Fail(fault);
+    }
+
+    std::size_t row = builder.table().rows();
+    for (const Slab& slab : slabs) {
+      for (const Slab::Odd& odd : slab.odd) {
+        odd.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells), row);
+        Target& target = targets_[odd.column];
+        if (IsOpen(target.field)) target.odd.Add(row + odd.row, odd.text);
+      }
+      for (const std::size_t above : slab.empty_rows) CountSkipped(row + above);
+      for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
+      tidier_.Add(slab);
+      text_.Skip(slab.text.size(), slab.splitter->lines());
+    }
+    const std::size_t members = std::min(count, pool.size());
+    pool.Run(members, [&](std::size_t member) {
+      const IndexRange share = IndexRange::Even(targets_.size(), member, members);
+      for (std::size_t i = share.begin; i < share.end; ++i) {
+        for (const Slab& slab : slabs) AppendCells(slab, targets_[i], builder.columns()[i]);
+      }
+    });
+    return true;
+  }
+
+  [[nodiscard]] double Progress() const override { return text_.bytes().Progress(); }
+
+  bool EndBeforeFault() override { return text_.EndBeforeFault(); }
+
+  // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
+  std::size_t CutSlabs(std::size_t most) {
+    slabs_.resize(most);
+    // A wide table gets larger slabs, so that each column has a run of rows to append.
+    const std::size_t usual = std::clamp(plan_.fields.size() << 10, kSlabBytes, 8 * kSlabBytes);
+    for (std::size_t size = usual;; size *= 2) {
+      std::string_view text = text_.Peek(size * most);
+      if (size <= kLongestRecord) text = tidier_.WithoutTail(text);
+      if (text.empty() && text_.complete()) return 0;
+      std::size_t count = 0;
+      while (count < most && !text.empty()) {
+        std::size_t end = std::min(text.find_first_of("\r\n", size), text.size() - 1);
+        end += text.substr(end).starts_with("\r\n") ? 2 : 1;
+        // At the very end, an open quote is left in for Parse to report.
+        if (end < text.size() || !text_.complete()) {
+          end = WholeRecords(text.substr(0, end), sniffed_.dialect);
+        }
+        if (end == 0) break;
+        slabs_[count++].text = text.substr(0, end);
+        text.remove_prefix(end);
+      }
+      if (count > 0) return count;
+      if (size > kLongestRecord) {
+        text_.Fail({text.data(),
+                    "a quote in this row is still open after 64 MB; close it, or add "
+                    "--quotes no if quotes are plain text in this file"});
+      }
+    }
+  }
+
+  void AppendCells(const Slab& slab, const Target& target, Column& column) const {
+    if (auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
+      for (std::size_t i = target.slot; i < slab.numbers.size(); i += plan_.numbers) {
+        numbers->values.push_back(slab.numbers[i]);
+      }
+      return;
+    }
+    auto& text = std::get<TextColumn>(column.cells);
+    for (std::size_t i = target.slot; i < slab.words.size(); i += plan_.words) {
+      text.codes.push_back(text.levels.Add(slab.words[i]));
+    }
+  }
+
+  // Among commas, 2,5 is as likely to be two answers to a question as it is to be a decimal.
+  void NotePossibleLists(const Column& column, std::size_t field) {
+    const auto* text = std::get_if<TextColumn>(&column.cells);
+    const NumberStyle& style = plan_.fields[field].style;
+    if (text == nullptr || !IsOpen(field) || style.decimal != DecimalMark::kComma) return;
+    const Census census = Census::Of(*text, style);
+    if (!census.evidence.MayBeLists() || !census.MostlyNumbers()) return;
+    source_.notes.push_back(fmt::format(
+        "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
+        "--categories or --text, and otherwise give --decimal comma",
+        Quoted(column.name)));
+  }
+
+  void Settle(const Builder& builder, ThreadPool& pool) override {
+    for (std::size_t i = 0; i < targets_.size() && doubts_commas_; ++i) {
+      NotePossibleLists(builder.columns()[i], targets_[i].field);
+    }
+    pool.ForEach(targets_.size(), [&](std::size_t i) {
+      const Reading reading = ReadingOf(targets_[i].field);
+      Column& column = builder.columns()[i];
+      const NumberStyle& style = plan_.fields[targets_[i].field].style;
+      if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
+        if (auto text = targets_[i].odd.RestoreText(*numbers, style)) {
+          column.cells = std::move(*text);
+        }
+      }
+      if (reading != Reading::kInfer) return;
+      const auto* text = std::get_if<TextColumn>(&column.cells);
+      if (text != nullptr && Census::Of(*text, style).MostlyNumbers()) {
+        column.cells = ToNumbers(*text, style);
+      }
+      // Later rows may fill a column that is empty so far with anything, and text can hold that.
+      if (streams() && !ended() && IsEmpty(column)) {
+        column.cells = TextColumn(*AsText(builder.table(), column));
+      }
+    });
+    // Any further rows are read as those kinds.
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      const std::size_t field = targets_[i].field;
+      const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
+      if (numbers != nullptr) units_[field] = numbers->unit;
+      if (ReadingOf(field) == Reading::kZeroOrOne) continue;
+      SetReading(field, numbers != nullptr ? Reading::kNumber : Reading::kText);
+    }
+    targets_.clear();
+    plan_ = {.dialect = plan_.dialect, .doubts_quotes = plan_.doubts_quotes, .source = &source_};
+  }
+
+  TextStream text_;
+  const Sniffed sniffed_;
+  Tidier tidier_;
+  bool doubts_commas_;
+  bool begun_ = false;
+  RecordPlan plan_;
+  std::vector<Target> targets_;
+  std::map<std::size_t, std::string> units_;  // of the fields that were settled as numbers
+  std::vector<Slab> slabs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
+                                      const Expected& expected) {
+  return std::make_unique<DelimitedReader>(std::move(text), options, expected);
+}
+
+}  // namespace lamella

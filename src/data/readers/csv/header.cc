@@ -1,0 +1,313 @@
+#include "data/readers/csv/header.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kMostHeaderRows = 30;
+
+// The numbers of a record, if there are several and they rise in equal steps.
+std::vector<double> EvenSteps(const Record& record) {
+  std::vector<double> steps;
+  for (const std::string& cell : record) {
+    const std::optional<double> value = ParseNumber(cell, DecimalMark::kPoint);
+    if (!value) continue;
+    steps.push_back(*value);
+    const std::size_t n = steps.size();
+    if (n >= 2 && (steps[1] <= steps[0] || steps[n - 1] - steps[n - 2] != steps[1] - steps[0])) {
+      return {};
+    }
+  }
+  return steps.size() >= 2 ? steps : std::vector<double>();
+}
+
+// How many of the names are cells of the record. One that could be a position does not count.
+std::size_t CountNames(const Record& record, std::span<const std::string> names) {
+  std::set<std::string> expected;
+  for (const std::string& name : names) {
+    const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
+    if (!position || *position > static_cast<double>(record.size())) expected.insert(Folded(name));
+  }
+  return std::ranges::count_if(
+      record, [&](const std::string& cell) { return expected.erase(Folded(cell)) > 0; });
+}
+
+// Names may be numbers: years or wavelengths beside a word, or pandas' own 0, 1, 2, ...
+bool HasNumbersAsNames(const Record& first, std::span<const Record> rest) {
+  const std::vector<double> steps = EvenSteps(first);
+  if (steps.empty() || rest.size() < 3) return false;
+  if (steps.size() > 2 && !EvenSteps(rest[0]).empty()) return false;
+  const bool from_pandas = steps[0] == 0 && steps[1] == 1;
+  bool has_new_number = false;
+  for (std::size_t field = 0; field < first.size(); ++field) {
+    const std::string& cell = first[field];
+    if (IsGap(cell)) continue;
+    if (!IsNumber(cell)) return from_pandas || steps.size() >= 3;
+    has_new_number |= std::ranges::none_of(
+        rest, [&](const Record& row) { return field < row.size() && row[field] == cell; });
+  }
+  return from_pandas && steps.size() >= (has_new_number ? 3 : 5);
+}
+
+bool IsPlainText(std::string_view cell) {
+  return std::ranges::all_of(
+      cell, [](char c) { return c == ' ' || (Lower(c) >= 'a' && Lower(c) <= 'z'); });
+}
+
+// Such as <1 or 3+.
+bool IsRoughNumber(const std::string& cell) {
+  return cell.find_first_of("0123456789<>~") == 0 && TypeOfCell(cell) != ColumnProfile::Type::kDate;
+}
+
+class TopFinder {
+ public:
+  TopFinder(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+            const ReadOptions& options, const Expected& expected)
+      : sample_(sample),
+        records_(sample.records),
+        width_(width),
+        profile_(profile),
+        options_(options),
+        expected_(expected) {}
+
+  [[nodiscard]] TableTop Find() const {
+    if (options_.skip) return TopAt(0);
+    std::size_t start = FirstFullRow();
+    if (start > 0 && IsNarrowHeader(start - 1)) --start;
+    TableTop top = TopAt(start);
+    const std::optional<std::size_t> named = RowWithNames(start);
+    if (named && *named > start && *named >= start + top.headers.size()) return TopAt(*named);
+    return top;
+  }
+
+ private:
+  [[nodiscard]] std::size_t NamesIn(const Record& record) const {
+    return CountNames(record, expected_.names);
+  }
+
+  // A title does not span the table.
+  [[nodiscard]] bool IsTitle(const Record& record) const {
+    const std::size_t filled = CountFilled(record);
+    if (filled == 0 || record.size() < width_) return true;
+    if (record.size() > width_ && record[0].starts_with('#')) return true;
+    return 2 * filled < profile_.used_columns() && !(record[0].empty() && filled > 1);
+  }
+
+  // The start of the last run of lines above the data that span the table and have one width.
+  [[nodiscard]] std::size_t FirstFullRow() const {
+    std::optional<std::size_t> start;
+    bool run_ended = true;
+    for (std::size_t i = 0; i < records_.size(); ++i) {
+      const Record& record = records_[i];
+      run_ended |= start && record.size() != records_[*start].size();
+      if (IsTitle(record)) continue;
+      const bool is_data = (start || record.size() == width_) && profile_.IsData(record);
+      if (!start || (run_ended && !is_data)) {
+        start = i;
+        run_ended = width_ > 1 && CountFilled(record) == 1 && !record[0].empty();
+      }
+      if (is_data || !profile_.has_typed_column()) break;
+    }
+    return start.value_or(0);
+  }
+
+  // Whether a line that is short of the table's width is its header all the same: the rows may end
+  // in a delimiter, or start with their own names.
+  [[nodiscard]] bool IsNarrowHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    if (record.size() >= width_ || 2 * CountFilled(record) < profile_.used_columns() ||
+        record[0].starts_with('#') || (record.size() == 1 && !sample_.IsQuoted(index)) ||
+        NamesIn(records_[index + 1]) > 0) {
+      return false;
+    }
+    return NamesIn(record) > 0 ||
+           (std::ranges::none_of(record, IsNumber) && !LooksLikeHeader(index + 1));
+  }
+
+  // The first record from `start` on that has a name that is expected, unless a whole row of data
+  // comes before it.
+  [[nodiscard]] std::optional<std::size_t> RowWithNames(std::size_t start) const {
+    for (std::size_t i = start; i + 1 < std::min(records_.size(), start + kMostHeaderRows); ++i) {
+      const Record& record = records_[i];
+      if (NamesIn(record) > 0 &&
+          (i == start || (record.size() >= width_ && !profile_.HasKnownWord(record)))) {
+        return i;
+      }
+      if (record.size() == width_ && CountFilled(record) >= profile_.used_columns() &&
+          profile_.IsData(record) && profile_.Misfits(record).empty()) {
+        break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool LooksLikeHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    const auto is_fraction = [](const std::string& cell) {
+      return IsNumber(cell) && cell.find_first_of(".,") != std::string::npos;
+    };
+    if (std::cmp_greater(profile_.Misfits(record).size(),
+                         std::ranges::count_if(record, is_fraction))) {
+      return true;
+    }
+    if (profile_.HasKnownWord(record)) return false;
+    if (std::ranges::none_of(record, IsNumber)) return !profile_.HasValue(record);
+    return HasNumbersAsNames(record, records_.subspan(index + 1));
+  }
+
+  [[nodiscard]] bool IsHeader(std::size_t index) const {
+    const Record& record = records_[index];
+    if (options_.header) return *options_.header;
+    if (!expected_.like) return NamesIn(record) > 0 || LooksLikeHeader(index);
+    if (expected_.like->has_header) return true;
+    // Where none is expected, only a word of its own for each column makes one.
+    const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
+    return record.size() > 1 && std::ranges::all_of(record, is_word) &&
+           std::set(record.begin(), record.end()).size() == record.size() &&
+           profile_.has_typed_column() && !profile_.IsData(record) && DescribesColumns(record);
+  }
+
+  // Among categories alone, new words may be rare levels. A survey's questions or JSON are not.
+  [[nodiscard]] bool AsksQuestions(const Record& record) const {
+    const std::vector<std::size_t> fields = profile_.NewCategories(record);
+    return fields.size() > 1 && std::ranges::any_of(fields, [&](std::size_t field) {
+             return record[field].ends_with('?') || record[field].starts_with('{');
+           });
+  }
+
+  // Whether a record that fails the test for data says something of the columns, as units do. A
+  // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
+  [[nodiscard]] bool DescribesColumns(const Record& record) const {
+    if (!profile_.has_typed_column()) return AsksQuestions(record);
+    std::vector<std::size_t> misfits = profile_.Misfits(record);
+    std::erase_if(misfits, [&](std::size_t field) { return IsRoughNumber(record[field]); });
+    if (misfits.empty()) return false;
+    const std::string& word = record[misfits[0]];
+    const auto differs = [&](std::size_t field) { return record[field] != word; };
+    if (std::ranges::any_of(misfits, differs)) return true;
+
+    const auto is_filled = [&](const std::string& cell) { return !profile_.IsMissing(cell); };
+    const bool has_label =
+        std::cmp_greater(std::ranges::count_if(record, is_filled), misfits.size());
+    if (has_label) return misfits.size() == 1 && !IsPlainText(word);
+    constexpr std::size_t kLongestUnit = 4;
+    return profile_.TypeOf(misfits[0]) == ColumnProfile::Type::kDate ||
+           word.size() <= kLongestUnit || !IsPlainText(word);
+  }
+
+  static bool NamesOnlyUnnamed(const Record& record, const Record& header) {
+    for (std::size_t field = 0; field < std::min(record.size(), header.size()); ++field) {
+      if (!record[field].empty() && !header[field].empty()) return false;
+    }
+    return true;
+  }
+
+  // Whether a record that is not data goes on from a further header, though alone it would be none.
+  [[nodiscard]] bool ContinuesHeaders(const Record& record, const Record& header) const {
+    return NamesOnlyUnnamed(record, header) ||
+           (!profile_.has_typed_column() && profile_.NewCategories(record).size() > 1);
+  }
+
+  // pandas writes Ticker,7203,7203 and then Date,, above a column of dates.
+  [[nodiscard]] bool IsAboveIndexName(std::size_t index) const {
+    const auto has_word_for_date = [&](const Record& record) {
+      return profile_.TypeOf(0) == ColumnProfile::Type::kDate && !profile_.IsMissing(record[0]) &&
+             TypeOfCell(record[0]) == ColumnProfile::Type::kText;
+    };
+    const Record& next = records_[index + 1];
+    return CountFilled(next) == 1 && has_word_for_date(next) && has_word_for_date(records_[index]);
+  }
+
+  // The headers go on down to the last record above the data that describes the columns.
+  void AddFurtherHeaders(TableTop& top) const {
+    const std::size_t first = top.titles + 1;
+    std::size_t end = first;
+    std::size_t describing = 0;
+    for (std::size_t i = first; i + 1 < std::min(records_.size(), first + kMostHeaderRows); ++i) {
+      const Record& record = records_[i];
+      if (CountFilled(record) == 0) break;
+      const bool certain = IsAboveIndexName(i);
+      if (!certain && profile_.IsData(record)) break;
+      if (certain || DescribesColumns(record) ||
+          (describing > 0 && ContinuesHeaders(record, top.headers[0]))) {
+        ++describing;
+        end = i + 1;
+      }
+    }
+    const std::span<const Record> further = records_.subspan(first, end - first);
+    top.headers.insert(top.headers.end(), further.begin(), further.end());
+    const bool unexpected = expected_.like && !expected_.like->has_further_headers;
+    const bool weak =
+        describing == 1 || (describing > 1 && (unexpected || !profile_.has_typed_column()));
+    top.may_be_data = weak && std::ranges::none_of(further, [&](const Record& record) {
+                        return NamesIn(record) > 0 && record != top.headers[0];
+                      });
+  }
+
+  // Each row has one field more than the header, and starts with a name of its own.
+  [[nodiscard]] bool HasRowNames(std::size_t header) const {
+    const std::size_t fields = records_[header].size() + 1;
+    std::set<std::string_view> names;
+    bool uses_last = false;
+    const std::span<const Record> rows = records_.subspan(header + 1);
+    for (const Record& row : rows) {
+      if (row.size() != fields) continue;
+      if (row[0].empty() || !names.insert(row[0]).second) return false;
+      uses_last |= !row.back().empty();
+    }
+    return uses_last && rows[0].size() == fields && 2 * names.size() > rows.size() &&
+           (names.size() > 1 || sample_.IsQuoted(header));
+  }
+
+  [[nodiscard]] TableTop TopAt(std::size_t start) const {
+    if (!IsHeader(start)) return TopWithoutHeader(start);
+    TableTop top{.titles = start, .headers = {records_[start]}};
+    top.has_row_names = HasRowNames(start);
+    if (top.has_row_names) top.headers[0].insert(top.headers[0].begin(), "");
+    top.fields = top.headers[0].size();
+    if (options_.tidy && top.fields > 1) AddFurtherHeaders(top);
+    const auto merit = [&](const Record& row) { return std::pair(NamesIn(row), CountFilled(row)); };
+    if (top.headers.size() > 1 && !top.may_be_data) {
+      top.naming_row = std::ranges::max_element(top.headers, {}, merit) - top.headers.begin();
+    }
+    for (Record& header : top.headers) header.resize(top.fields);
+    return top;
+  }
+
+  // With no header to come, a row of the right width is data, however many values it lacks.
+  [[nodiscard]] TableTop TopWithoutHeader(std::size_t start) const {
+    const std::size_t width = records_[start].size();
+    while (start > 0 &&
+           (records_[start - 1].size() == width || profile_.HasValue(records_[start - 1]))) {
+      --start;
+    }
+    const std::span<const Record> rows =
+        records_.subspan(start, options_.fill ? std::dynamic_extent : 1);
+    return {.titles = start,
+            .fields = std::ranges::max_element(rows, {}, std::ranges::size)->size()};
+  }
+
+  const Sample& sample_;
+  std::span<const Record> records_;
+  std::size_t width_;
+  const ColumnProfile& profile_;
+  const ReadOptions& options_;
+  const Expected& expected_;
+};
+
+}  // namespace
+
+TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+                 const ReadOptions& options, const Expected& expected) {
+  if (sample.records.empty()) return {};
+  return TopFinder(sample, width, profile, options, expected).Find();
+}
+
+}  // namespace lamella

@@ -1,0 +1,155 @@
+#include "data/readers/csv/slab.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "data/codes.h"
+#include "data/parse/units.h"
+
+namespace lamella {
+namespace {
+
+// Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
+bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
+  if (plan.numbers == 0 && plan.fields.size() < 4) return false;  // too little to tell by
+  Splitter lines(record, {plan.dialect.delimiter, false});
+  while (lines.NextRecord()) {
+    bool has_number = plan.numbers == 0;
+    for (const RecordPlan::Field& field : plan.fields) {
+      if (!lines.HasField()) return false;
+      const std::string_view text = lines.TakeField();
+      if (field.reading != Reading::kNumber) continue;
+      const Parsed::Kind kind = ParseCell(text, field.style).kind;
+      if (kind == Parsed::Kind::kWord) return false;
+      has_number = has_number || kind == Parsed::Kind::kNumber;
+    }
+    if (lines.HasField() || !has_number) return false;
+  }
+  return true;
+}
+
+// A quick test of a number that starts at `text`, which nearly all numbers fail.
+bool MayBeCode(const char* text, double value) {
+  // Whether a number starts with 0 is often unpredictable, so that must not take a branch.
+  const int padded = static_cast<int>(text[0] == '0') & static_cast<int>(IsDigit(text[1]));
+  return padded != 0 || std::abs(value) >= kLargestExactWhole;
+}
+
+// `taken` is a bare number and what ends its field.
+void KeepIfWhole(std::string_view taken, double value, std::size_t column, Slab& slab) {
+  const std::string_view digits = taken.substr(0, taken.find_first_not_of("-0123456789"));
+  if (std::ranges::any_of(taken.substr(digits.size()), IsDigit)) return;
+  slab.odd.push_back({slab.lines.size() - 1, column, digits, {Parsed::Kind::kNumber, value}});
+}
+
+bool IsOdd(std::string_view text, const Parsed& cell, const NumberStyle& style) {
+  if (cell.kind != Parsed::Kind::kNumber) return cell.kind != Parsed::Kind::kGap;
+  if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole) {
+    return true;
+  }
+  if (style.decimal != DecimalMark::kComma && IsCommaPair(text)) return true;
+  if (!style.unit.empty() || (IsDigit(text.front()) && IsDigit(text.back()))) return false;
+  const std::optional<Quantity> quantity = SplitUnit(text);
+  return quantity && !quantity->unit.empty();
+}
+
+void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
+  const char* start = splitter.place();
+  std::size_t count = 0;
+  std::size_t column = 0;
+  for (; count < plan.fields.size() && splitter.HasField(); ++count) {
+    const RecordPlan::Field& field = plan.fields[count];
+    const char* place = splitter.place();
+    if (double value = 0; field.bare_mark != 0 && splitter.TakeNumber(field.bare_mark, value)) {
+      slab.numbers.push_back(value);
+      if (MayBeCode(place, value)) KeepIfWhole({place, splitter.place()}, value, column, slab);
+      ++column;
+      continue;
+    }
+    const std::string_view text = splitter.TakeField();
+    if (field.reading == Reading::kSkip) continue;
+    if (field.reading == Reading::kText) {
+      slab.words.push_back(text);
+    } else {
+      const Parsed cell = ParseCell(text, field.style);
+      slab.numbers.push_back(cell.value);
+      if (IsOdd(text, cell, field.style)) {
+        slab.odd.push_back({slab.lines.size() - 1, column, text, cell});
+      }
+    }
+    ++column;
+  }
+  bool ragged = count < plan.fields.size();
+  for (; splitter.HasField(); ++count) ragged |= !splitter.TakeField().empty();
+  if (!ragged) return;
+  const bool is_short = count < plan.fields.size();
+  if (is_short && plan.fills_short_rows) {
+    slab.numbers.resize(slab.lines.size() * plan.numbers, NAN);
+    slab.words.resize(slab.lines.size() * plan.words);
+    return;
+  }
+  throw BadText{
+      start,
+      fmt::format("this row has {}, but the {} has {}; mend the row, {}or give "
+                  "--delimiter or --skip if the file is not {}",
+                  Count(count, "field"), plan.source->habits.has_header ? "header" : "first row",
+                  plan.fields.size(),
+                  is_short ? "add --fill yes if its last values are missing, " : "",
+                  plan.source->description)};
+}
+
+}  // namespace
+
+void RecordPlan::Add(Reading reading, const NumberStyle& style) {
+  const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
+  const bool bare = reading == Reading::kNumber && style.missing.empty() &&
+                    (style.decimal || !style.doubts_point) && mark != dialect.delimiter;
+  fields.push_back({reading, style, bare ? mark : '\0'});
+  numbers += reading == Reading::kNumber ? 1 : 0;
+  words += reading == Reading::kText ? 1 : 0;
+}
+
+void Slab::Odd::CountIn(NumberColumn& cells, std::size_t first_row) const {
+  if (parsed.kind == Parsed::Kind::kWord) cells.strays.Add(first_row + row, text);
+  if (parsed.kind == Parsed::Kind::kAmbiguous) cells.ambiguous.Add(first_row + row, text);
+  if (parsed.is_bound) cells.bounds.Add(first_row + row, text);
+}
+
+void Slab::Parse(const RecordPlan& plan) {
+  RequireUtf8(text);
+  numbers.clear();
+  words.clear();
+  lines.clear();
+  odd.clear();
+  empty_rows.clear();
+  headers = 0;
+  Splitter& records = splitter.emplace(text, plan.dialect);
+  while (records.NextRecord()) {
+    // With only one column, a blank line is a row with a gap.
+    if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;
+    if (plan.drops_empty_rows && records.TakeEmptyRow()) {
+      empty_rows.push_back(lines.size());
+      continue;
+    }
+    if (std::ranges::any_of(plan.headers,
+                            [&](const auto& line) { return records.TakeLine(line); })) {
+      ++headers;
+      continue;
+    }
+    const char* start = records.place();
+    lines.push_back(records.lines());
+    ParseRecord(plan, records, *this);
+    const bool spans_lines = records.lines() > lines.back() + 1;
+    if (spans_lines && plan.doubts_quotes && IsRowsWithoutQuotes({start, records.place()}, plan)) {
+      throw BadText{start,
+                    "a quoted field runs on from here over lines that each look like a row; add "
+                    "--quotes no if quotes are plain text in this file, or --quotes yes if that "
+                    "is one field"};
+    }
+  }
+}
+
+}  // namespace lamella

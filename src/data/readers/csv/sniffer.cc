@@ -1,0 +1,185 @@
+#include "data/readers/csv/sniffer.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/append.h"
+#include "base/strings.h"
+#include "data/parse/dates.h"
+#include "data/parse/numbers.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kSampleRecords = 1000;
+
+// Unless more of the records than this agree on a width, the table has a single column.
+constexpr double kLeastShare = 0.3;
+
+Sample Split(std::string_view text, bool complete, Dialect dialect) {
+  Sample split;
+  Splitter splitter(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
+  std::size_t cells = 0;
+  try {
+    while (split.records.size() < kSampleRecords && cells <= 8 * kMostFields &&
+           splitter.NextRecord()) {
+      const char* start = splitter.place();
+      if (splitter.TakeBlankLine()) continue;
+      Record record;
+      while (splitter.HasField()) {
+        const std::string_view field = splitter.TakeField();
+        if (record.size() <= kMostFields) record.emplace_back(field);
+      }
+      cells += record.size();
+      split.records.push_back(std::move(record));
+      split.texts.emplace_back(start, splitter.place());
+    }
+  } catch (const BadText&) {
+    split.broken = true;  // the reader will meet the fault again, and report it
+  }
+
+  return split;
+}
+
+struct Width {
+  std::size_t fields = 1;  // the commonest number of fields, other than one
+  double share = 0;        // of the records that have it
+};
+
+Width CommonestWidth(const Sample& split) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const Record& record : split.records) ++counts[record.size()];
+  // R quotes its header, and has no name there for the row names.
+  if (const auto& records = split.records;
+      records.size() > 1 && split.IsQuoted(0) && records[0].size() + 1 == records[1].size()) {
+    --counts[records[0].size()];
+    ++counts[records[1].size()];
+  }
+  const auto total = static_cast<double>(split.records.size() + (split.broken ? 1 : 0));
+  Width best;
+  for (const auto& [fields, count] : counts) {
+    const double share = static_cast<double>(count) / total;
+    if (fields > 1 && share > best.share) best = {fields, share};
+  }
+  return best;
+}
+
+// It is the commonest, unless those rows are short ones: a fifth of the records are wider, and the
+// first of them has a word in each field, as a header does.
+std::size_t TableWidth(const Sample& split) {
+  const Width commonest = CommonestWidth(split);
+  if (commonest.share <= kLeastShare) return 1;
+  const auto is_text = [](const std::string& cell) {
+    return !cell.empty() && TypeOfCell(cell) == ColumnProfile::Type::kText;
+  };
+  const auto wider = std::ranges::find_if(
+      split.records, [&](const Record& record) { return record.size() > commonest.fields; });
+  if (wider == split.records.end() || !std::ranges::all_of(*wider, is_text)) {
+    return commonest.fields;
+  }
+  const auto count = std::ranges::count(split.records, wider->size(), std::ranges::size);
+  return count >= 3 && 5 * count >= std::ssize(split.records) ? wider->size() : commonest.fields;
+}
+
+// The dialect under which the most records agree on their width. In a tie the rarer delimiter wins,
+// since commas and spaces also turn up inside cells.
+Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& options) {
+  const std::string delimiters = options.delimiter ? std::string{*options.delimiter} : "\t;|, ";
+  Dialect best{options.delimiter.value_or(','), options.quotes.value_or(true)};
+  double best_share = kLeastShare;
+
+  for (const char delimiter : delimiters) {
+    Dialect dialect{delimiter, options.quotes.value_or(true)};
+    Sample split = Split(text, complete, dialect);
+    if (split.broken && delimiter == '\t' && !options.quotes) {  // tabs often come without quoting
+      dialect.quotes = false;
+      split = Split(text, complete, dialect);
+    }
+    const double share = CommonestWidth(split).share;
+    const bool weak = delimiter == ' ' && (best_share >= 0.8 || share < 0.8);
+    if (share <= best_share || weak) continue;
+    best = dialect;
+    best_share = share;
+  }
+  return best;
+}
+
+// NumPy writes its header as a comment, whose mark is then a field of its own.
+void Uncomment(Record& record, std::size_t fields) {
+  if (record.size() == fields + 1 && record[0] == "#") record.erase(record.begin());
+}
+
+void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
+  sniffed.sample_rows = rows.size();
+  sniffed.sample.resize(sniffed.top.fields);
+  MarkVote all;
+  for (std::size_t field = 0; field < sniffed.top.fields; ++field) {
+    TextColumn& cells = sniffed.sample[field];
+    MarkVote own;
+    for (const Record& row : rows) {
+      if (field >= row.size()) continue;
+      cells.codes.push_back(cells.levels.Add(row[field]));
+      own.Add(row[field]);
+    }
+    sniffed.decimals.push_back(own.Winner());
+    const std::optional<OrderVote> dates = VoteOfDates(cells, {});
+    sniffed.date_orders.push_back(dates ? dates->Winner() : std::nullopt);
+    if (own.Winner() && Census::Of(cells, {}).MostlyNumbers()) all.Add(own);
+  }
+  sniffed.decimal = all.Winner();
+}
+
+std::string_view AfterLines(std::string_view text, std::size_t lines) {
+  for (; lines > 0 && !text.empty(); --lines) {
+    text.remove_prefix(text.find_first_of("\r\n"));
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
+              const Expected& expected) {
+  std::string_view body = AfterLines(text, options.skip.value_or(0));
+  ReadOptions known = options;
+  if (body.starts_with("sep=") && body.size() > 5 && !IsLineEnd(body[4]) && IsLineEnd(body[5])) {
+    known.delimiter = options.delimiter.value_or(body[4]);  // Excel's way to name the delimiter
+    body = AfterLines(body, 1);
+  }
+
+  // In the only column that is wanted, commas and spaces belong to the cells.
+  if (expected.names.size() == 1 &&
+      Trim(body.substr(0, body.find_first_of("\r\n"))) == expected.names[0]) {
+    known.delimiter = options.delimiter.value_or('\t');
+  }
+
+  Sniffed sniffed;
+  sniffed.dialect = GuessDialect(body, complete, known);
+  Sample split = Split(body, complete, sniffed.dialect);
+  const std::span<const Record> records = split.records;
+  const std::size_t width = TableWidth(split);
+  if (body.starts_with("# ") && !records.empty()) Uncomment(split.records[0], width);
+  std::vector<std::string> missing = options.missing;
+  if (expected.like) Append(missing, expected.like->style.missing);
+  sniffed.profile = ColumnProfile(records, width, std::move(missing));
+  sniffed.top = FindTop(split, width, sniffed.profile, options, expected);
+  const TableTop& top = sniffed.top;
+  sniffed.title_lines = std::ranges::count_if(records.first(top.titles), CountFilled);
+  if (top.fields > kMostFields) return sniffed;
+
+  const auto end_of = [&](std::size_t count) -> std::size_t {
+    return (count > 0 ? split.texts[count - 1].end() : body.begin()) - text.begin();
+  };
+  for (const std::string_view line :
+       std::span(split.texts).subspan(top.titles, top.headers.size())) {
+    sniffed.header_texts.emplace_back(line.substr(0, line.find_last_not_of("\r\n") + 1));
+  }
+  sniffed.header_end = end_of(top.titles + (top.headers.empty() ? 0 : 1));
+  sniffed.rows_start = end_of(top.titles + top.headers.size());
+  TakeSample(records.subspan(top.titles + top.headers.size()), sniffed);
+  return sniffed;
+}
+
+}  // namespace lamella

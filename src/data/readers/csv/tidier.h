@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/readers/csv/slab.h"
+#include "data/readers/csv/sniffer.h"
+
+namespace lamella {
+
+// Such as Total, Sum: or North total.
+bool NamesTotals(std::string_view cell);
+
+// Keeps the rows that are not data out of a table, and tells of them.
+class Tidier {
+ public:
+  // Keeps a reference to what was sniffed. With --tidy no it leaves every row in.
+  Tidier(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected);
+
+  // Moves the text, which is just below the first header, to the first row. If it is to keep every
+  // row, it skips only headers, and lines at the end that do not have the table's width.
+  void Begin(TextStream& text, bool keeps_every_row);
+
+  // For the rows that only parsing finds.
+  void Instruct(RecordPlan& plan) const;
+  void Add(const Slab& slab);
+
+  // Some whole lines, less those at the end that would not be data if they ended the file.
+  [[nodiscard]] std::string_view WithoutTail(std::string_view text) const;
+  // Call this with the lines that did, and the number of the first. Returns how many rows they are.
+  std::size_t AddTail(std::string_view tail, std::size_t line);
+
+  [[nodiscard]] std::vector<std::string> Notes() const;
+
+ private:
+  struct ColumnSum {  // of the sample
+    double sum = 0;
+    double largest = 0;  // these two by size
+    double second = 0;
+  };
+
+  void AddUpSample();
+  [[nodiscard]] std::string_view WithoutEmptyRows(std::string_view text) const;
+  [[nodiscard]] bool IsFootnote(const Record& record) const;
+  [[nodiscard]] bool IsTotals(const Record& record) const;
+
+  const Sniffed& sniffed_;
+  bool on_;
+  bool fills_;
+  bool expects_further_headers_;
+  bool keeps_every_row_ = false;
+  std::vector<ColumnSum> sums_;
+  std::size_t headers_ = 0;  // that are skipped at the top, and wherever they are repeated
+  std::size_t repeats_ = 0;
+  std::size_t empty_rows_ = 0;
+  std::size_t footers_ = 0;
+  std::string first_footer_;
+};
+
+}  // namespace lamella

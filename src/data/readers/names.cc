@@ -1,0 +1,60 @@
+#include "data/readers/names.h"
+
+#include <string>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+
+Dictionary DictionaryOf(std::span<const std::string> names) {
+  Dictionary dictionary;
+  for (const std::string& name : names) dictionary.Add(name);
+  return dictionary;
+}
+
+std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name) {
+  if (const auto exact = names.Find(name)) return *exact;
+  const std::string folded = Folded(name);
+  std::optional<std::size_t> found;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (Folded(names[i]) != folded) continue;
+    if (found) return std::nullopt;
+    found = i;
+  }
+  return found;
+}
+
+std::optional<std::size_t> FindField(const Source& source, const Dictionary& fields,
+                                     std::string_view name) {
+  if (const auto field = FindName(fields, name); field || source.aliases.empty()) return field;
+  if (FindName(DictionaryOf(source.fields), name)) return std::nullopt;  // one that was not read
+  Dictionary aliases;
+  for (const auto& entry : source.aliases) aliases.Add(entry.first);
+  const std::optional<std::size_t> alias = FindName(aliases, name);
+  if (!alias) return std::nullopt;
+  return fields.Find(source.aliases[*alias].second);
+}
+
+void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
+  std::string remedy;
+  if (source.format == Format::kTable && source.IsFile()) {
+    remedy = source.habits.has_header
+                 ? "; if the file was misread, give --delimiter or --skip"
+                 : "; add --header yes if its first row holds names, or give --delimiter or --skip";
+  }
+  if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
+  if (source.format == Format::kImages && source.fields.size() == 1) {
+    remedy = "; a subfolder for each class gives the labels";
+  }
+  Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
+       Quoted(name), purpose, QuotedList(source.fields), remedy);
+}
+
+const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose) {
+  const Column* column = table.Find(name);
+  if (column == nullptr) FailForColumn(table.source(), name, purpose);
+  return *column;
+}
+
+}  // namespace lamella

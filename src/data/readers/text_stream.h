@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "data/readers/byte_stream.h"
+
+namespace lamella {
+
+inline constexpr std::size_t kLongestRecord = std::size_t{64} << 20;
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+constexpr bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
+
+// Line ends in `text`, where LF, CRLF and CR each count once.
+std::size_t CountLines(std::string_view text);
+
+// A fault at some place in a stream's text. TextStream::Fail turns the place into a line.
+struct BadText {
+  const char* place;
+  std::string message;
+};
+
+// Throws BadText unless `text` is UTF-8.
+void RequireUtf8(std::string_view text);
+
+// A window onto a stream of text, in whole lines and without a byte-order mark. Blank lines at the
+// end are dropped, and the last line is given an end if it has none.
+class TextStream {
+ public:
+  TextStream(ByteStream bytes, const std::string& encoding);
+
+  [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
+
+  // The lines ahead: at least one, and about `size` bytes or more if there are so many. Empty at
+  // the end. Valid until the next Peek.
+  std::string_view Peek(std::size_t size);
+
+  // Whether the last Peek reached the end of the stream.
+  [[nodiscard]] bool complete() const { return ended_; }
+
+  // Once it is complete: whether the last line had to be given its end.
+  [[nodiscard]] bool lacks_last_end() const { return lacks_last_end_; }
+
+  // Moves past the first `size` bytes, which hold `lines` line ends.
+  void Skip(std::size_t size, std::size_t lines);
+
+  // The number of the first line ahead.
+  [[nodiscard]] std::size_t line() const { return line_; }
+
+  [[noreturn]] void Fail(const BadText& fault);
+
+  // Ends the stream before the line that Fail last named. Returns false if it has named none since.
+  bool EndBeforeFault();
+
+ private:
+  struct CloseConverter {
+    void operator()(void* converter) const;
+  };
+
+  void Fill(std::size_t size);
+  void Convert();
+
+  ByteStream bytes_;
+  std::unique_ptr<void, CloseConverter> converter_;  // null for UTF-8
+  std::string encoded_;                              // bytes that wait for the converter
+  std::string text_;
+  std::size_t start_ = 0;  // of what is ahead
+  std::size_t line_ = 1;
+  std::optional<std::size_t> fault_at_;
+  bool begun_ = false;
+  bool ended_ = false;
+  bool lacks_last_end_ = false;
+};
+
+}  // namespace lamella

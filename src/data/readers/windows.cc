@@ -1,0 +1,131 @@
+#include "data/readers/windows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+#include "data/readers/names.h"
+
+namespace lamella {
+namespace {
+
+using Letters = std::vector<std::string>;
+
+Letters LettersOf(std::string_view cell) {
+  Letters letters;
+  for (const char byte : Composed(cell)) {
+    if ((byte & 0xC0) != 0x80) letters.emplace_back();
+    letters.back() += byte;
+  }
+  return letters;
+}
+
+// Calls visit(row, place, letters) for each new row. An empty cell still has one.
+template <class Visit>
+void ForEachPlace(const TextColumn& words, const Visit& visit) {
+  for (std::size_t row = 0; row < words.codes.size(); ++row) {
+    const Letters letters = LettersOf(words[row]);
+    for (std::size_t place = 0; place == 0 || place < letters.size(); ++place) {
+      visit(row, place, letters);
+    }
+  }
+}
+
+void Push(TextColumn& column, const Letters& letters, std::size_t place) {
+  column.codes.push_back(column.levels.Add(place < letters.size() ? Trim(letters[place]) : ""));
+}
+
+TextColumn ByLetter(const Table& table, const Column& column, const TextColumn& words) {
+  const auto text = AsText(table, column);
+  TextColumn split;
+  Letters own;
+  ForEachPlace(words, [&](std::size_t row, std::size_t place, const Letters& letters) {
+    if (place == 0) own = LettersOf((*text)[row]);
+    if (!own.empty() && own.size() != letters.size()) {
+      Fail("{}: {} has {}, but {} in column {} has {}; --window needs one for each letter",
+           table.Where(row), Quoted(words[row]), Count(letters.size(), "letter"),
+           Quoted((*text)[row]), Quoted(column.name), Count(own.size(), "symbol"));
+    }
+    Push(split, own, place);
+  });
+  return split;
+}
+
+Column Repeated(const Column& column, std::span<const std::size_t> origins) {
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
+    TextColumn copy{text->levels};
+    for (const std::size_t row : origins) copy.codes.push_back(text->codes[row]);
+    return {column.name, std::move(copy)};
+  }
+  const auto* numbers = std::get_if<NumberColumn>(&column.cells);
+  if (numbers == nullptr) Fail("--window is for a table of numbers and text");
+  NumberColumn copy{{}, numbers->strays, numbers->ambiguous};
+  for (const std::size_t row : origins) copy.values.push_back(numbers->values[row]);
+  for (Strays* cells : {&copy.strays, &copy.ambiguous}) {
+    cells->first_row = std::ranges::lower_bound(origins, cells->first_row) - origins.begin();
+  }
+  return {column.name, std::move(copy)};
+}
+
+}  // namespace
+
+std::vector<std::string> ColumnsOf(const LetterWindow& window) {
+  std::vector<std::string> names;
+  const auto reach = static_cast<std::ptrdiff_t>(window.size / 2);
+  for (std::ptrdiff_t offset = -reach; offset <= reach; ++offset) {
+    names.push_back(fmt::format("{}[{}{}]", window.column, offset > 0 ? "+" : "", offset));
+  }
+  return names;
+}
+
+Source WithWindow(Source source, const LetterWindow& window) {
+  if (window.size % 2 == 0 || window.size > LetterWindow::kWidest) {
+    Fail<UsageError>("--window-size must be odd, and at most {}", LetterWindow::kWidest);
+  }
+  if (source.format != Format::kTable) Fail<UsageError>("--window is for tables");
+  if (!FindField(source, DictionaryOf(source.fields), window.column)) {
+    FailForColumn(source, window.column, "which has the letters");
+  }
+  Append(source.fields, ColumnsOf(window));
+  source.date_orders.resize(source.fields.size());
+  source.habits.window = window;
+  source.description += ", and with a row for each letter of " + Quoted(window.column);
+  return source;
+}
+
+Table Table::Windowed(const LetterWindow& window) const {
+  Source source = WithWindow(source_, window);
+  if (!source_.IsFile()) source.description = source_.description;
+  const auto words = AsText(*this, *Find(window.column));
+  std::vector<std::size_t> origins;
+  ForEachPlace(*words,
+               [&](std::size_t row, std::size_t, const Letters&) { origins.push_back(row); });
+  RequireMemory(8 * static_cast<double>(origins.size() * (columns_.size() + window.size)),
+                "a row for each letter", "use fewer rows or a smaller --window-size");
+
+  Table table;
+  for (const Column& column : columns_) {
+    const auto names_it = [&](const std::string& name) { return Find(name) == &column; };
+    table.Add(std::ranges::any_of(window.aligned, names_it)
+                  ? Column{column.name, ByLetter(*this, column, *words)}
+                  : Repeated(column, origins));
+  }
+  for (std::size_t i = 0; std::string & name : ColumnsOf(window)) {
+    TextColumn neighbours;
+    // A place before the first wraps round to one beyond the last.
+    ForEachPlace(*words, [&](std::size_t /*row*/, std::size_t place, const Letters& letters) {
+      Push(neighbours, letters, place + i - window.size / 2);
+    });
+    table.Add({std::move(name), std::move(neighbours)});
+    ++i;
+  }
+  for (std::size_t row = 0; row < origins.size(); ++row) table.SetLine(row, Line(origins[row]));
+  table.source_ = std::move(source);
+  return table;
+}
+
+}  // namespace lamella

@@ -1,0 +1,66 @@
+#include "features/encoders/levels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+#include "data/parse/units.h"
+#include "features/encoders/spellings.h"
+#include "features/examples.h"
+
+namespace lamella {
+
+std::string LooseForm(std::string_view spelling) {
+  const std::optional<double> value = LevelValue(spelling);
+  if (!value) return Folded(Tidied(spelling));
+  const std::string unit = SplitUnit(spelling).value_or(Quantity()).unit;
+  return fmt::format("{}{}", *value + 0.0, unit == "%" ? "" : unit);  // -0 + 0 is 0
+}
+
+std::optional<double> LevelValue(std::string_view level) {
+  const Parsed cell = ParseCell(level, {});
+  if (cell.kind != Parsed::Kind::kNumber || cell.is_bound) return std::nullopt;
+  // Long codes that differ may round to the same double.
+  if (std::abs(cell.value) >= kLargestExactWhole) return std::nullopt;
+  return cell.value;
+}
+
+std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> levels,
+                                               const Dictionary& spellings) const {
+  constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
+      [](std::string_view spelling) { return std::string(spelling); }, Composed, Tidied, LooseForm};
+  std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
+  const std::size_t forms = exact_ ? 2 : kForms;
+  for (std::size_t form = 0; form < forms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
+    Index& index = (*indices_)[form];
+    std::call_once(index.built, [&] {
+      for (std::uint32_t level = 0; level < levels.size(); ++level) {
+        const std::uint32_t code = index.forms.Add(kFormsOf[form](levels[level]));
+        if (code < index.levels.size()) {
+          index.levels[code] = kNoLevel;
+        } else {
+          index.levels.push_back(level);
+        }
+      }
+    });
+    for (std::size_t i = 0; i < spellings.size(); ++i) {
+      if (matches[i] != kNoLevel) continue;
+      if (const auto code = index.forms.Find(kFormsOf[form](spellings[i]))) {
+        matches[i] = index.levels[*code];
+      }
+    }
+  }
+  if (exact_ || std::ranges::count(matches, kNoLevel) == 0) return matches;
+  const std::vector<std::optional<bool>> truths = TruthsOf(levels);
+  for (std::size_t i = 0; i < spellings.size() && !truths.empty(); ++i) {
+    if (matches[i] != kNoLevel) continue;
+    const std::optional<bool> truth = ParseTruth(LooseForm(spellings[i]));
+    if (truth) matches[i] = std::ranges::find(truths, truth) - truths.begin();
+  }
+  return matches;
+}
+
+}  // namespace lamella

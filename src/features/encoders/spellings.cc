@@ -1,0 +1,142 @@
+#include "features/encoders/spellings.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+
+namespace lamella {
+namespace {
+
+// Such as red, Red or RED, or a name such as p7 or P7. The case of Aa, AaBb or mW more likely means
+// something.
+bool HasCasualCase(std::string_view text) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_letter = [&](char c) { return is_capital(c) || is_small(c) || (c & 0x80) != 0; };
+  const bool numbered = !text.empty() && is_letter(text[0]) && IsDigit(text.back());
+  if (std::ranges::count_if(text, is_letter) < 3 && !numbered && Folded(text) != "no" &&
+      Folded(text) != "ok") {
+    return false;
+  }
+  if (std::ranges::none_of(text, is_small)) return true;
+  return std::ranges::adjacent_find(
+             text, [&](char a, char b) { return is_letter(a) && is_capital(b); }) == text.end();
+}
+
+// A column of whole numbers that once had a missing value is often saved as 1.0, 2.0 and so on.
+// Beside 1.1, though, 1.0 may be a section or a version.
+void DropZeroDecimals(std::span<std::string> keys) {
+  const auto is_decimal = [](const std::string& key) {
+    return key.find('.') != std::string::npos && ParseNumber(key, DecimalMark::kPoint);
+  };
+  const auto is_fraction = [&](const std::string& key) {
+    return !key.ends_with(".0") && is_decimal(key);
+  };
+  if (std::ranges::any_of(keys, is_fraction)) return;
+  for (std::string& key : keys) {
+    if (key.size() > 2 && is_decimal(key)) key.resize(key.size() - 2);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool merge) {
+  if (!merge) return {spellings.begin(), spellings.end()};
+  std::vector<std::string> keys;
+  std::vector<std::string> folded;
+  std::set<std::string> cased;
+  for (const std::string& spelling : spellings) {
+    folded.push_back(Folded(keys.emplace_back(Tidied(spelling))));
+    if (!HasCasualCase(keys.back())) cased.insert(folded.back());
+  }
+  const std::vector<std::optional<bool>> truths = TruthsOf(spellings);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!cased.contains(folded[i])) keys[i] = std::move(folded[i]);
+    if (!truths.empty() && truths[i]) keys[i] = *truths[i] ? "true" : "false";
+  }
+  DropZeroDecimals(keys);
+  return keys;
+}
+
+std::vector<std::uint32_t> FirstSpellings(const Dictionary& spellings, bool merge) {
+  std::vector<std::string> composed(spellings.size());
+  for (std::size_t i = 0; i < composed.size(); ++i) composed[i] = Composed(spellings[i]);
+  Dictionary keys;
+  std::vector<std::uint32_t> first_with_key;
+  std::vector<std::uint32_t> firsts;
+  for (const std::string& key : KeysOf(composed, merge)) {
+    const std::size_t place = keys.Add(key);
+    if (place == first_with_key.size()) first_with_key.push_back(firsts.size());
+    firsts.push_back(first_with_key[place]);
+  }
+  return firsts;
+}
+
+TextColumn WithMergedSpellings(const TextColumn& column, bool merge) {
+  TextColumn merged;
+  std::vector<std::uint32_t> codes = FirstSpellings(column.levels, merge);
+  for (std::uint32_t& code : codes) code = merged.levels.Add(column.levels[code]);
+  for (std::size_t row = 0; row < column.codes.size(); ++row) {
+    merged.codes.push_back(codes[column.codes[row]]);
+  }
+  return merged;
+}
+
+std::string Tidied(std::string_view spelling) {
+  std::string text(Trim(Plain(spelling)));
+  if (text.ends_with('.') && !text.ends_with("..") && !IsGap(text)) text.pop_back();
+  return text;
+}
+
+std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings) {
+  std::vector<std::optional<bool>> truths;
+  std::set<std::string> folded;
+  for (const std::string& spelling : spellings) {
+    const std::string tidied = Tidied(spelling);
+    if (!truths.emplace_back(ParseTruth(tidied)) && !IsGap(spelling)) return {};
+    folded.insert(Folded(tidied));
+  }
+  // N and F alone may be near and far.
+  const bool doubtful = (folded.contains("n") && folded.contains("f") &&
+                         !(folded.contains("y") && folded.contains("t"))) ||
+                        std::ranges::count(truths, true) == 0 ||
+                        std::ranges::count(truths, false) == 0;
+  if (doubtful) truths.clear();
+  return truths;
+}
+
+std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
+                                  bool merge) {
+  // Ties go by spelling, so the order of the rows plays no part.
+  std::map<std::string, double> composed;
+  for (std::size_t code = 0; code < weights.size(); ++code) {
+    if (weights[code] > 0) composed[Composed(spellings[code])] += weights[code];
+  }
+  std::vector<std::pair<std::string, double>> ranked(composed.begin(), composed.end());
+  std::ranges::stable_sort(ranked, {}, [](const auto& spelling) { return -spelling.second; });
+  std::vector<std::string> names(ranked.size());
+  std::ranges::transform(ranked, names.begin(),
+                         [](const auto& spelling) { return spelling.first; });
+
+  std::vector<Level> levels;
+  Dictionary keys;
+  for (std::size_t i = 0; const std::string& key : KeysOf(names, merge)) {
+    const std::size_t place = keys.Add(key);
+    if (place == levels.size()) {
+      levels.push_back({names[i]});
+    } else {
+      levels[place].variants.push_back(names[i]);
+    }
+    levels[place].weight += ranked[i++].second;
+  }
+  std::ranges::sort(levels, [](const Level& a, const Level& b) {
+    return a.weight != b.weight ? a.weight > b.weight : a.name < b.name;
+  });
+  return levels;
+}
+
+}  // namespace lamella

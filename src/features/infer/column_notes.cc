@@ -1,0 +1,163 @@
+#include "features/infer/column_notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/strings.h"
+#include "data/codes.h"
+#include "data/parse/numbers.h"
+#include "data/parse/units.h"
+#include "features/encoders/spellings.h"
+
+namespace lamella {
+namespace {
+
+// The first spelling that `is_wanted` accepts, or else the column's first.
+std::string_view ExampleOf(const TextColumn& column, bool (*is_wanted)(std::string_view)) {
+  for (std::size_t level = 0; level < column.levels.size(); ++level) {
+    if (is_wanted(column.levels[level])) return column.levels[level];
+  }
+  return column.levels[0];
+}
+
+// Such as 99, -999 or 999.9.
+bool IsAllNines(double value) {
+  const std::string digits = Spelled(value);
+  return digits.size() > 1 && digits.find_first_not_of("-.9") == std::string::npos;
+}
+
+// Of the values between the two ends of `whole`. Each end may be a sentinel.
+Extent InnerExtent(const NumberColumn& column, const Rows& rows, const Extent& whole) {
+  Extent inner;
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    if (!(value > whole.low && value < whole.high)) continue;
+    inner.low = std::min(inner.low, value);
+    inner.high = std::max(inner.high, value);
+  }
+  return inner;
+}
+
+bool IsFarFrom(double value, const Extent& others) {
+  if (others.low > others.high) return false;
+  const double distance = std::max(others.low - value, value - others.high);
+  const double range = others.high - others.low;
+  if (!IsAllNines(value)) return value != 0 && range > 0 && distance > 10 * range;
+  return distance > range || (value <= -99 && others.low >= 0);
+}
+
+// Among a few distinct values, one that lies apart is no surprise unless it is all nines.
+bool RecursAmongOthers(const NumberColumn& column, const Rows& rows, double value) {
+  const std::size_t wanted = IsAllNines(value) ? 0 : Census::kFewNumbers;
+  std::size_t count = 0;
+  std::set<double> others;
+  for (const std::size_t row : rows) {
+    const double cell = column.values[row];
+    count += cell == value ? 1 : 0;
+    if (cell != value && std::isfinite(cell) && others.size() < wanted) others.insert(cell);
+    if (count >= 2 && others.size() == wanted) return true;
+  }
+  return false;
+}
+
+bool HasSymbolUnit(std::string_view cell) {
+  return IsSymbolUnit(SplitUnit(cell).value_or(Quantity()).unit);
+}
+
+}  // namespace
+
+std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
+                                            const NumberStyle& style) {
+  const Census census = Census::Of(column, style);
+  const std::string name = Quoted(info.name);
+  const auto because = [&](std::string_view reason) {
+    return fmt::format("did not read {} as numbers, since {}", name, reason);
+  };
+  if (census.evidence.ShowsCodes() && census.numbers.cells > census.words.cells) {
+    const auto is_code = [](std::string_view cell) {
+      return IsZeroPadded(cell) || HasTooManyDigits(cell);
+    };
+    return because(fmt::format("codes such as {} would lose digits; --numbers overrides that",
+                               Quoted(ExampleOf(column, is_code))));
+  }
+  if (census.evidence.ShowsLists()) {
+    return because("it holds lists of numbers; --text takes each item of a list as an input");
+  }
+  const std::vector<std::string> units = UnitVote(column, style.missing).ExamplesOfMixture();
+  // A few levels such as 1Story and 2Story are plainly categories.
+  const bool like_amounts =
+      column.levels.size() > Census::kFewNumbers || std::ranges::any_of(units, HasSymbolUnit);
+  if (!units.empty() && like_amounts && !census.MostlyNumbers()) {
+    return because(fmt::format(
+        "it mixes units, as in {}; write them all in one unit, or name it in --categories",
+        QuotedList(units)));
+  }
+  if (info.kind != ColumnKind::kCategory || census.numbers.cells <= census.words.cells ||
+      census.numbers.distinct <= Census::kFewNumbers) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "took {} as a category, since it has {} among its numbers; --numbers takes those as gaps",
+      name, Count(census.words.cells, "word"));
+}
+
+std::optional<std::string> NoteOnMerges(const std::string& name, const TextColumn& column) {
+  const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
+  std::vector<std::string> example;
+  std::size_t merged = 0;
+  for (std::size_t level = 0; level < firsts.size(); ++level) {
+    if (firsts[level] == level) continue;
+    const std::string first = Composed(column.levels[firsts[level]]);
+    const std::string own = Composed(column.levels[level]);
+    if (first != own && merged++ == 0) example = {first, own};
+  }
+  if (merged == 0) return std::nullopt;
+  return fmt::format("took {} in {} as the same{}; --merge-spellings no keeps them apart",
+                     QuotedList(example), Quoted(name),
+                     merged > 1 ? ", and merged " + Count(merged - 1, "other spelling") : "");
+}
+
+std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const TextColumn& column) {
+  const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
+  Dictionary folded;
+  std::vector<std::string_view> groups;
+  for (std::size_t level = 0; level < firsts.size(); ++level) {
+    if (firsts[level] != level) continue;
+    const std::size_t place = folded.Add(Folded(column.levels[level]));
+    if (place < groups.size()) {
+      return fmt::format(
+          "took {} and {} in {} as different groups; if they are one, spell it alike",
+          Quoted(groups[place]), Quoted(column.levels[level]), Quoted(name));
+    }
+    groups.push_back(column.levels[level]);
+  }
+  return std::nullopt;
+}
+
+std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
+                                   const Extent& extent) {
+  // A value that is not far from a sample is not far from all the rows, which spares most columns.
+  constexpr std::size_t kRowsInSample = 200;
+  const Extent sampled = InnerExtent(column, rows.Sample(kRowsInSample), extent);
+  for (const double end : {extent.low, extent.high}) {
+    if ((IsAllNines(end) || IsFarFrom(end, sampled)) &&
+        IsFarFrom(end, InnerExtent(column, rows, extent)) && RecursAmongOthers(column, rows, end)) {
+      return end;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names) {
+  return fmt::format(
+      "took {} in {} as a number, though it recurs far from the other values; if it marks a "
+      "missing "
+      "value, {}",
+      value, QuotedList(names),
+      source.IsFile() ? fmt::format("give --missing={}", value) : "replace it with NaN");
+}
+
+}  // namespace lamella

@@ -1,0 +1,32 @@
+#pragma once
+
+// Notes on cells that the user may have meant otherwise. Each names the option that settles it.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "features/infer/survey.h"
+#include "lamella/data/table.h"
+#include "lamella/features/column_info.h"
+
+namespace lamella {
+
+// Why a column of text was not read as numbers, if much of it looks like numbers.
+std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
+                                            const NumberStyle& style);
+
+// On the spellings that were taken for one category, group or name of a sequence.
+std::optional<std::string> NoteOnMerges(const std::string& name, const TextColumn& column);
+
+// On groups that differ only in letter case, and were kept apart.
+std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const TextColumn& column);
+
+// A value such as -999, which recurs far from all the others and may stand for a missing one.
+// `extent` is of those rows.
+std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
+                                   const Extent& extent);
+std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
+
+}  // namespace lamella

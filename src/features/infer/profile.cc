@@ -1,0 +1,80 @@
+#include "features/infer/profile.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "features/encoders/scaler.h"
+
+namespace lamella {
+namespace {
+
+template <class PartOf>
+auto SharesOf(const Rows& rows, const PartOf& part_of) {
+  decltype(Profile::shares) shares{};
+  double total = 0;
+  for (const std::size_t row : rows) {
+    shares.at(part_of(row)) += rows.Weight(row);
+    total += rows.Weight(row);
+  }
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
+}  // namespace
+
+Profile Profile::OfNumbers(const NumberColumn& column, const Rows& rows) {
+  std::vector<Weighted> values;
+  double total = 0;
+  for (const std::size_t row : rows) {
+    if (!std::isfinite(column.values[row])) continue;
+    total += values.emplace_back(column.values[row], rows.Weight(row)).weight;
+  }
+  std::ranges::sort(values, {}, &Weighted::value);
+  Profile profile;
+  std::size_t next = 0;
+  double below = 0;
+  for (const auto& [value, weight] : values) {
+    below += weight;
+    while (next < kParts && below * kParts >= total * static_cast<double>(next)) {
+      profile.deciles.at(next++) = value;
+    }
+    profile.deciles.back() = value;
+  }
+  return profile.Beside(column, rows);
+}
+
+Profile Profile::OfLevels(const TextColumn& column, std::span<const std::uint32_t> levels,
+                          const Rows& rows) {
+  return {.shares = SharesOf(rows, [&](std::size_t row) {
+            return std::min<std::size_t>(levels[column.codes[row]], kOthers);
+          })};
+}
+
+Profile Profile::Beside(const NumberColumn& column, const Rows& rows) const {
+  return {deciles, SharesOf(rows, [&](std::size_t row) -> std::size_t {
+            const double value = column.values[row];
+            if (!std::isfinite(value)) return kGaps;
+            if (value < deciles.front() || value > deciles.back()) return kOthers;
+            // A part takes in its upper end, but a value that fills the next part has that to
+            // itself.
+            const std::size_t part =
+                std::lower_bound(&deciles[1], &deciles.back(), value) - &deciles[1];
+            return part + 2 < kParts && deciles.at(part + 2) == value ? part + 1 : part;
+          })};
+}
+
+double Profile::DistanceTo(const Profile& other) const {
+  double distance = 0;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    distance += std::abs(shares.at(i) - other.shares.at(i)) / 2;
+  }
+  return distance;
+}
+
+Rows GlanceAt(const Rows& rows, std::size_t columns) {
+  constexpr std::size_t kCells = 200'000;
+  return rows.Sample(std::clamp<std::size_t>(kCells / (columns + 1), 200, 2000));
+}
+
+}  // namespace lamella

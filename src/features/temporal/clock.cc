@@ -1,0 +1,218 @@
+#include "features/temporal/clock.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <map>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/parse/dates.h"
+#include "data/parse/numbers.h"
+#include "data/readers/bad_row.h"
+#include "data/readers/names.h"
+
+namespace lamella {
+namespace {
+
+namespace chrono = std::chrono;
+
+constexpr double kDay = 86'400;
+constexpr double kLastSecond = 253'402'300'799;  // of the year 9999
+
+chrono::year_month_day DateOf(double time) {
+  return chrono::sys_days(chrono::days(static_cast<std::int64_t>(std::floor(time / kDay))));
+}
+
+double StartOf(chrono::year_month_day date) {
+  return kDay * static_cast<double>(chrono::sys_days(date).time_since_epoch().count());
+}
+
+double WithinDay(double time) { return time - kDay * std::floor(time / kDay); }
+
+// The start of that day. A month that lacks the usual one has its last.
+double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual) {
+  using enum Clock::DayOfMonth;
+  const chrono::day last = (month / chrono::last).day();
+  double start = StartOf(month / (day == kOrigin         ? std::min(last, usual)
+                                  : day == kFirstWeekday ? chrono::day(1)
+                                                         : last));
+  while (day > kLast && StepIn(Cycle::kWeekday, start) >= 5) {
+    start += day == kLastWeekday ? -kDay : kDay;
+  }
+  return start;
+}
+
+// 1970 began on a Thursday. A weekend counts as part of the way to Monday.
+double InUnits(Clock::Unit unit, double time) {
+  if (unit == Clock::Unit::kMonth) {
+    return 12 * static_cast<int>(DateOf(time).year()) +
+           static_cast<double>(StepIn(Cycle::kMonth, time));
+  }
+  if (unit != Clock::Unit::kWeekday) return time;
+  const double weekday = StepIn(Cycle::kWeekday, time);
+  return 5 * std::floor((time / kDay + 3) / 7) + std::min(weekday, 4.75);
+}
+
+// To nine digits, so that steps of 0.1 are one. Of equally common ones, the shortest.
+double CommonestDistance(std::span<const std::vector<double>> series, Clock::Unit unit) {
+  std::map<double, std::size_t> counts;
+  for (const std::vector<double>& times : series) {
+    for (std::size_t i = 1; i < times.size(); ++i) {
+      const double distance = InUnits(unit, times[i]) - InUnits(unit, times[i - 1]);
+      if (distance > 0) ++counts[*ParseDouble(fmt::format("{:.9g}", distance))];
+    }
+  }
+  if (counts.empty()) return 1;
+  return std::ranges::max_element(counts, {}, [](const auto& item) { return item.second; })->first;
+}
+
+bool HoldsDates(const Table& table, const Column& column) {
+  const auto* text = std::get_if<TextColumn>(&column.cells);
+  return text != nullptr && VoteOfDates(*text, table.source().habits.style);
+}
+
+// NaN unless the parts name a moment.
+double FromParts(std::span<const double> parts) {
+  constexpr std::array kMost = {9999, 12, 31, 24, 59, 60};
+  std::array<double, 6> all = {0, 1, 1, 0, 0, 0};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const bool whole = i > 2 || parts[i] == std::floor(parts[i]);
+    if (!(parts[i] >= 0 && parts[i] <= kMost.at(i) && whole)) return NAN;
+    all.at(i) = parts[i];
+  }
+  const auto date =
+      chrono::year(static_cast<int>(all[0])) / static_cast<int>(all[1]) / static_cast<int>(all[2]);
+  return date.ok() ? StartOf(date) + 3600 * all[3] + 60 * all[4] + all[5] : NAN;
+}
+
+}  // namespace
+
+Clock Clock::For(const Table& table, std::vector<std::string> columns) {
+  Clock clock{std::move(columns)};
+  const Column& first = RequireColumn(table, clock.columns[0], "which --time names");
+  if (HoldsDates(table, first)) clock.form = FormOfDates(table, first);
+  RefuseIf(
+      clock.columns.size() > (clock.form ? 2 : 6),
+      "--time takes a date and its hour or time of day, or a year, a month and so on to a second");
+  if (clock.form || clock.columns.size() > 1) clock.unit = Unit::kSecond;
+  return clock;
+}
+
+std::vector<double> Clock::TimesIn(const Table& table) const {
+  std::vector<std::shared_ptr<const NumberColumn>> parts;
+  double seconds_in_last = 3600;
+  for (const std::string& name : columns) {
+    const Column& column = RequireColumn(table, name, "which has the times");
+    const bool clock_time = form && !parts.empty() && HoldsDates(table, column);
+    if (clock_time) seconds_in_last = 1;
+    const bool dates = clock_time || (form && parts.empty());
+    parts.push_back(dates ? std::make_shared<NumberColumn>(ReadDates(
+                                table, column, clock_time ? DateForm{.has_dates = false} : *form))
+                          : AsNumbers(table, column));
+  }
+  std::vector<double> times(table.rows());
+  std::vector<double> cells(parts.size());
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    std::ranges::transform(parts, cells.begin(),
+                           [&](const auto& part) { return part->values[row]; });
+    times[row] = cells.size() == 1 ? cells[0]
+                 : form            ? cells[0] + seconds_in_last * cells[1]
+                                   : FromParts(cells);
+    if (std::abs(times[row]) <= (unit == Unit::kNumber ? 1e300 : kLastSecond)) continue;
+    throw BadRow(table, row, "{} here {} no sound time, so the row has no place in the series",
+                 QuotedList(columns), columns.size() > 1 ? "give" : "gives");
+  }
+  return times;
+}
+
+bool Clock::NeedsLocalTimes(std::span<const std::vector<double>> series) const {
+  return form && CommonestDistance(series, unit) >= kDay - 3600;
+}
+
+void Clock::FitStep(std::span<const std::vector<double>> series, std::string_view given) {
+  origin = series[0].back();
+  const auto always = [&](const auto& holds) {
+    return std::ranges::all_of(
+        series, [&](const auto& times) { return std::ranges::all_of(times, holds); });
+  };
+  step = CommonestDistance(series, unit);
+  if (given == "month" || given == "weekday") {
+    RefuseIf(unit == Unit::kNumber, "--step month and --step weekday need dates");
+    unit = given == "month" ? Unit::kMonth : Unit::kWeekday;
+    step = 1;
+  } else if (given != "auto") {
+    step = ParseReal("step", given, Above(0));
+  } else if (unit == Unit::kSecond) {
+    // Four weeks are even, and months are not.
+    const double months = step / (365.25 * kDay / 12);
+    const bool weeks = always([&](double time) { return std::fmod(time - origin, 7 * kDay) == 0; });
+    if (months > 0.9 && std::abs(months - std::round(months)) < 0.1 && !weeks) unit = Unit::kMonth;
+    if (step == kDay && series[0].size() > 5 &&
+        always([](double time) { return StepIn(Cycle::kWeekday, time) < 5; })) {
+      unit = Unit::kWeekday;
+    }
+    step = CommonestDistance(series, unit);
+  }
+  using enum DayOfMonth;
+  for (const DayOfMonth kind : {kLast, kOrigin, kLastWeekday, kFirstWeekday}) {
+    const auto falls_on = [&](double time) {
+      return time - WithinDay(time) ==
+             DayIn(DateOf(time).year() / DateOf(time).month(), kind, DateOf(origin).day());
+    };
+    if (unit != Unit::kMonth || !always(falls_on)) continue;
+    day = kind;
+    return;
+  }
+}
+
+double Clock::PlaceOf(double time) const {
+  return (InUnits(unit, time) - InUnits(unit, origin)) / step;
+}
+
+double Clock::TimeAt(std::int64_t place) const {
+  const double units = InUnits(unit, origin) + static_cast<double>(place) * step;
+  if (unit == Unit::kNumber) return units;
+  if (std::abs(origin + static_cast<double>(place) * SecondsInStep()) > kLastSecond) {
+    Fail("the series would go on past the year 9999");
+  }
+  if (unit == Unit::kSecond) return units;
+  if (unit == Unit::kWeekday) {
+    const double whole = std::round(units);
+    return (whole + 2 * std::floor(whole / 5) - 3) * kDay + WithinDay(origin);
+  }
+  const auto month = chrono::year(0) / 1 + chrono::months(std::lround(units));
+  return DayIn(month, day, DateOf(origin).day()) + WithinDay(origin);
+}
+
+double Clock::SecondsInStep() const {
+  return step * std::array{0.0, 1.0, kDay, 365.25 * kDay / 12}.at(static_cast<std::size_t>(unit));
+}
+
+std::string Clock::Spelled(double time) const {
+  if (unit == Unit::kNumber) return fmt::format("{:.15g}", time);
+  const double seconds = std::round(1e6 * std::fmod(WithinDay(time), 60)) / 1e6;
+  std::string of_day =
+      fmt::format("{}:{}{:.8g}", SpelledMoment(time, false), seconds < 10 ? "0" : "", seconds);
+  if (form && !form->has_dates) return of_day;
+  const bool whole_days = WithinDay(time) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);
+  return SpelledMoment(time, true) + (whole_days ? "" : " " + of_day);
+}
+
+std::string Clock::StepInWords() const {
+  const auto words = [&](double size, std::string_view noun) {
+    return fmt::format("{:.9g} {}{}", step / size, noun, step == size ? "" : "s");
+  };
+  if (unit == Unit::kNumber) return fmt::format("{:.9g}", step);
+  if (unit != Unit::kSecond) return words(1, unit == Unit::kMonth ? "month" : "weekday");
+  for (const auto& [size, noun] : {std::pair{kDay, "day"}, {3600, "hour"}, {60, "minute"}}) {
+    if (std::fmod(step, size) == 0) return words(size, noun);
+  }
+  return words(1, "second");
+}
+
+}  // namespace lamella

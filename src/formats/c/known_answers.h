@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "base/parallel/thread_pool.h"
+#include "lamella/features/export_input.h"
+#include "pipeline/model/predictions.h"
+
+namespace lamella {
+
+// A few made-up rows, with gaps and new levels among them, and what the library predicts for them.
+// For a model with a state they are the steps of one sequence.
+struct KnownAnswers {
+  static constexpr std::size_t kRows = 4;
+
+  std::vector<ExportInput> feeds;
+  Predicted predicted;
+};
+
+KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool);
+
+}  // namespace lamella

@@ -1,0 +1,108 @@
+#include "formats/libsvm/data.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+
+namespace lamella::libsvm {
+
+Data Data::ReadAll(TextStream& text, std::size_t labels, ThreadPool& pool) {
+  Data data(text.bytes().name());
+  while (data.Append(text, labels, pool)) {
+  }
+  return data;
+}
+
+Data Data::ReadSome(TextStream& text, ThreadPool& pool) {
+  Data data(text.bytes().name());
+  while (data.rows_.empty() && data.Append(text, 1, pool)) {
+  }
+  return data;
+}
+
+bool Data::Append(TextStream& text, std::size_t labels, ThreadPool& pool) {
+  pool.StopIfCancelled();
+  std::vector<LibsvmLines> pieces;
+  ReadLibsvmLines(text, labels, pool.size() << 20, pool, pieces);
+  for (LibsvmLines& read : pieces) {
+    const LibsvmLines& piece = pieces_.emplace_back(std::move(read));
+    for (std::size_t r = 0; r < piece.rows(); ++r) {
+      const std::size_t first = piece.starts[r];
+      const std::size_t count = piece.starts[r + 1] - first;
+      rows_.push_back(
+          {piece.labels.data() + r * labels,
+           {{piece.indices.data() + first, count}, {piece.values.data() + first, count}},
+           piece.lines[r]});
+      if (count > 0) highest_ = std::max(highest_, piece.indices[first + count - 1]);
+      if (labels > 0 && std::isnan(rows_.back().labels[labels - 1])) {
+        Fail("{}: a label must come before the index:value pairs", Where(rows_.size() - 1));
+      }
+    }
+  }
+  return !pieces.empty();
+}
+
+std::string Data::Where(std::size_t row) const {
+  return fmt::format("{}, line {}", name_, rows_[row].line);
+}
+
+void Data::RequireSerials(double most) const {
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    const svm::Entries& entries = rows_[row].entries;
+    if (entries.indices.empty() || entries.indices[0] != 0) {
+      Fail("{}: with a precomputed kernel the first column must be 0:sample_serial_number",
+           Where(row));
+    }
+    if (entries.values[0] < 1 || entries.values[0] > most) {
+      Fail("{}: sample_serial_number out of range; it must be from 1 to {}", Where(row), most);
+    }
+  }
+}
+
+Columns::Columns(const Data& data) : count_(std::size_t{data.highest_index()} + 1) {
+  constexpr std::size_t kNarrow = std::size_t{1} << 22;
+  if (count_ <= kNarrow) return;
+  for (const Data::Row& row : data.rows()) {
+    indices_.insert(indices_.end(), row.entries.indices.begin(), row.entries.indices.end());
+  }
+  std::ranges::sort(indices_);
+  indices_.erase(std::unique(indices_.begin(), indices_.end()), indices_.end());
+  indices_.shrink_to_fit();
+  count_ = indices_.size();
+}
+
+svm::Vectors Columns::View(const Data& data) const {
+  const auto get = [this, &data](std::size_t row, svm::EntryBuffer& buffer) {
+    const svm::Entries& own = data.rows()[row].entries;
+    if (indices_.empty() && (own.indices.empty() || own.indices.back() < count_)) return own;
+    buffer.Clear();
+    double unseen = 0;
+    for (std::size_t i = 0; i < own.indices.size(); ++i) {
+      std::size_t column = own.indices[i];
+      if (!indices_.empty()) {
+        const auto found = std::ranges::lower_bound(indices_, column);
+        column = found != indices_.end() && *found == column ? found - indices_.begin() : count_;
+      }
+      if (column < count_) {
+        buffer.Add(column, own.values[i]);
+      } else {
+        unseen = std::hypot(unseen, own.values[i]);
+      }
+    }
+    buffer.Add(count_, unseen);
+    return buffer.entries();
+  };
+  return {data.rows().size(), count_ + 1, get};
+}
+
+svm::Vectors Columns::Plain(const Data& data, std::size_t width) {
+  constexpr std::size_t kMostValuesInRow = 10'000'000;
+  if (width > kMostValuesInRow) {
+    Fail("a precomputed kernel may have indices up to {}", kMostValuesInRow);
+  }
+  return {data.rows().size(), width,
+          [&data](std::size_t row, svm::EntryBuffer&) { return data.rows()[row].entries; }};
+}
+
+}  // namespace lamella::libsvm

@@ -1,0 +1,182 @@
+#include "formats/libsvm/export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "formats/libsvm/model.h"
+#include "svm/inputs.h"
+#include "svm/predictor.h"
+
+namespace lamella::libsvm {
+namespace {
+
+void RequireExpressible(const ModelParts& model) {
+  const auto refuse_if = [](bool fault, std::string_view why) {
+    if (fault) {
+      Fail<UsageError>("LIBSVM cannot express this model, since {}; use --format onnx or c", why);
+    }
+  };
+  refuse_if(!model.members.empty(), "it is the mean of several");
+  refuse_if(model.info.learner != "svm" && model.info.learner != "linear-svm", "it is no SVM");
+  refuse_if(model.targets.size() > 1, "it has several targets");
+  refuse_if(model.series != nullptr, "it is of a series");
+  refuse_if(model.info.targets[0].threshold.has_value(), "it has a threshold of its own");
+  const std::span<const svm::Head> heads = svm::HeadsOf(*model.predictor);
+  RefuseIf(!heads.empty() && heads[0].machine.kernel.kind == svm::KernelKind::kCustom,
+           "the model has a kernel function of your own, which only your code can compute");
+}
+
+// Each unit's weights are one support vector of a linear kernel. The class with the highest score
+// then wins all its pairs.
+svm::Machine MachineOfUnits(std::size_t classes, std::span<const double> biases) {
+  svm::Machine machine{classes == 0 ? svm::Formulation::kEpsilonSvr : svm::Formulation::kCSvc,
+                       {svm::KernelKind::kLinear}};
+  if (classes <= 2) {
+    const double sign = classes == 0 ? 1 : -1;
+    machine.support_counts =
+        classes == 0 ? std::vector<std::size_t>{1} : std::vector<std::size_t>{0, 1};
+    machine.boundaries = {{{{0}, {sign}}, -sign * biases[0]}};
+    return machine;
+  }
+  machine.support_counts.assign(classes, 1);
+  svm::ForEachPair(classes, [&](std::size_t /*pair*/, std::uint32_t a, std::uint32_t b) {
+    machine.boundaries.push_back({{{a, b}, {1, -1}}, biases[b] - biases[a]});
+  });
+  return machine;
+}
+
+}  // namespace
+
+Translation::Translation(const ModelParts& model) : model_(model) {
+  RequireExpressible(model);
+  Number();
+  Label();
+}
+
+// A LIBSVM file keeps its indices. Any other inputs count from 1.
+void Translation::Number() {
+  indices_.resize(model_.inputs.Shape().Width());
+  std::iota(indices_.begin(), indices_.end(), 1);
+  const auto add = [&](const Scaler& scaler, std::size_t count) {
+    const double reach = scaler.scale / scaler.gain;
+    if (!scaler.tame_tails) {
+      ranges_.resize(ranges_.size() + count, {scaler.centre - reach, scaler.centre + reach});
+    }
+  };
+  for (const InputRule& input : model_.inputs.rules) {
+    if (const auto* number = std::get_if<NumberEncoder>(&input.rule)) add(number->scaler, 1);
+    if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
+      add(dense->scaler, dense->width);
+    const auto* sparse = std::get_if<SparseEncoder>(&input.rule);
+    if (sparse == nullptr || sparse->indices().size() != indices_.size() ||
+        sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX) {
+      continue;
+    }
+    indices_ = sparse->indices();
+    for (const float factor : sparse->factors()) add({.gain = factor}, 1);
+  }
+  if (ranges_.size() != indices_.size() || model_.kernel_matrix) ranges_.clear();
+}
+
+void Translation::Label() {
+  const TargetEncoder& target = model_.targets[0];
+  for (const std::string& name : target.classes) labels_.push_back(LevelValue(name).value_or(NAN));
+  if (target.one_class) labels_ = {1, -1};
+  const auto fits = [&](double label) {
+    return label == std::floor(label) && std::abs(label) <= INT32_MAX &&
+           std::ranges::count(labels_, label) == 1;
+  };
+  if (!std::ranges::all_of(labels_, fits)) {
+    std::iota(labels_.begin(), labels_.end(), 1);
+    notes_.push_back(
+        fmt::format("LIBSVM's labels are whole numbers, so 1, 2 and so on stand for {}",
+                    QuotedList(target.classes)));
+  }
+  if (model_.info.has_probabilities && !target.classes.empty()) {
+    notes_.emplace_back("give svm-predict -b 1, since the model takes the most probable class");
+  }
+  if (target.one_class && !model_.inputs.Shape().levels.empty()) {
+    notes_.emplace_back(
+        "a row with a new level of a category seems less odd to LIBSVM than to Lamella");
+  }
+}
+
+std::string Translation::ModelText(ThreadPool& pool) const {
+  const TargetEncoder& target = model_.targets[0];
+  const std::span<const svm::Head> heads = svm::HeadsOf(*model_.predictor);
+  const Tensors tensors = heads.empty() ? model_.predictor->Save() : Tensors();
+  Model own{heads.empty()
+                ? MachineOfUnits(target.classes.size(), ValuesOf<double>(tensors, "linear.0.bias"))
+                : heads[0].machine,
+            labels_};
+  own.has_sigmoids = !own.machine.sigmoids.empty();
+  if (target.classes.empty()) {
+    auto& [terms, rho] = own.machine.boundaries[0];
+    for (double& factor : terms.factors) factor *= target.scaler.scale;
+    rho = rho * target.scaler.scale - target.scaler.centre;
+  }
+  const std::size_t count =
+      std::reduce(own.machine.support_counts.begin(), own.machine.support_counts.end());
+  const auto vector_of = [&](std::size_t row, svm::EntryBuffer& buffer) {
+    buffer.Clear();
+    const auto add = [&](std::size_t input, float value) {
+      buffer.Add(model_.kernel_matrix ? 0 : indices_[input], value);
+    };
+    if (heads.empty()) {
+      const std::vector<float>& weights = ValuesOf<float>(tensors, "linear.0.weight");
+      for (std::size_t input = 0; input < indices_.size(); ++input) {
+        add(input, weights[input * count + row]);
+      }
+    } else {
+      model_.predictor->SupportVectors()->ForEachNumber(heads[0].support[row], add);
+      model_.predictor->SupportVectors()->ForEachSparse(heads[0].support[row], add);
+    }
+    return buffer.entries();
+  };
+  return fmt::to_string(fmt::join(WriteModel(own, {count, 0, vector_of}, pool), ""));
+}
+
+std::string Translation::RangeText() const {
+  std::string text = ranges_.empty() ? "" : "x\n-1 1\n";
+  for (std::size_t input = 0; const auto& [low, high] : ranges_) {
+    text += fmt::format("{} {} {}\n", indices_[input++], low, high);
+  }
+  return text;
+}
+
+std::string Translation::RowsText(const Table& table, ThreadPool& pool) const {
+  const TargetEncoder& target = model_.targets[0];
+  const bool labelled = !target.one_class && table.Find(target.column) != nullptr;
+  const TargetValues values =
+      labelled ? target.Read(table, model_.habits.style.missing) : TargetValues();
+  Surprises surprises;
+  const Inputs inputs = model_.EncodeInputs(table, Rows::AllOf(table), pool, surprises);
+  const svm::Vectors vectors = svm::VectorsOf(inputs);
+  std::string text;
+  svm::EntryBuffer buffer;
+  for (std::size_t row = 0; row < vectors.rows; ++row) {
+    const double value = labelled ? values[row] : NAN;
+    text += fmt::to_string(labels_.empty() ? std::isnan(value) ? 0 : value
+                           : value >= 0    ? labels_[static_cast<std::size_t>(value)]
+                                           : 0);
+    if (model_.kernel_matrix) {  // LIBSVM finds a kernel's values by their places
+      text += " 0:0";
+      inputs.ForEachInput(
+          row, [&](std::size_t input, double x) { text += fmt::format(" {}:{}", input + 1, x); });
+    } else {
+      const auto [places, cells] = vectors.get(row, buffer);
+      for (std::size_t i = 0; i < places.size(); ++i) {
+        text += fmt::format(" {}:{}", indices_[places[i]], cells[i]);
+      }
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace lamella::libsvm

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "linear/convex/convex.h"
+#include "linear/learners.h"
+
+namespace lamella::linear {
+namespace {
+
+Tensors RecordsOf(double objective, double gap) {
+  return {{kObjective, VectorTensor(std::vector{objective})},
+          {kGap, VectorTensor(std::vector{gap})}};
+}
+
+Head Solve(const Convex& problem, ThreadPool& pool, Watch& watch, FitReport& report) {
+  const std::size_t units = UnitsFor(problem.classes());
+  Head head{problem.classes(), std::vector<float>(problem.design.width() * units),
+            std::vector<double>(units)};
+  const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByAscent;
+  double objective = 0;
+  double gap = 0;
+  for (const Outcome& outcome : solve(problem, head, pool, watch)) {
+    report.stop = Worse(report.stop,
+                        outcome.stop == StopReason::kInterrupted ? watch.reason() : outcome.stop);
+    report.epochs = std::max(report.epochs, outcome.epochs);
+    objective += outcome.primal;
+    gap = std::max(gap, outcome.gap);
+  }
+  if (!std::isfinite(objective)) Fail("the objective overflows; scale the inputs, or lower --cost");
+  head.records = RecordsOf(objective, gap);
+  return head;
+}
+
+// The targets and weights of one class against the rest. As in LIBLINEAR, the rest do not have the
+// weights of their own classes. The inputs stay in the problem's Design.
+Examples AgainstTheRest(const Convex& problem, std::size_t own,
+                        std::span<const double> class_weights) {
+  const Examples& all = problem.examples;
+  Examples binary{.inputs = {.shape = all.inputs.shape, .rows = all.rows()}, .classes = {2}};
+  for (std::size_t row = 0; row < all.rows(); ++row) {
+    const auto label = static_cast<std::size_t>(problem.TargetOf(row));
+    const double weight = all.Weight(row);
+    binary.targets.push_back(label == own ? 1 : 0);
+    binary.weights.push_back(label == own || weight == 0 ? weight : weight / class_weights[label]);
+  }
+  return binary;
+}
+
+// With class weights, a row has another cost in each unit, so the units cannot share a problem.
+Head SolveClassByClass(const Convex& problem, std::span<const double> class_weights,
+                       ThreadPool& pool, Watch& watch, FitReport& report) {
+  const std::size_t classes = problem.classes();
+  Head head{classes, std::vector<float>(problem.design.width() * classes)};
+  double objective = 0;
+  double gap = 0;
+  for (std::size_t k = 0; k < classes; ++k) {
+    const Examples binary = AgainstTheRest(problem, k, class_weights);
+    const Head unit =
+        Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
+               problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
+              pool, watch, report);
+    for (std::size_t i = 0; i < unit.weights.size(); ++i) {
+      head.weights[i * classes + k] = unit.weights[i];
+    }
+    head.biases.push_back(unit.biases[0]);
+    objective += ValuesOf<double>(unit.records, kObjective)[0];
+    gap = std::max(gap, ValuesOf<double>(unit.records, kGap)[0]);
+  }
+  head.records = RecordsOf(objective, gap);
+  return head;
+}
+
+class ConvexLearner : public BatchLearner {
+ public:
+  explicit ConvexLearner(bool logistic)
+      : logistic_(logistic),
+        link_(logistic ? Link::kSoftmax : Link::kScores),
+        penalises_bias_(!logistic) {}
+
+  std::vector<Option> Declare() override {
+    std::vector<Option> options = {
+        BindNumber("cost", cost_, {.high = 1e100, .excludes_low = true},
+                   "C: the price of a row's loss, against the penalty."),
+        BindChoice("penalty", l1_, {{"l2", false}, {"l1", true}},
+                   "On the weights. l1 makes many of them zero."),
+        BindNumber("bias", bias_, Between(0, 1e10),
+                   "The value of the constant input that gives the intercept; 0 for none. Where "
+                   "the intercept is penalised, a larger value weakens that."),
+        BindNumber("tolerance", tolerance_, {.high = 1, .excludes_low = true},
+                   "It has converged when the objective is proved to be within this share of the "
+                   "optimum."),
+        BindNumber("epochs", epochs_, Between(1, 1e9), "The most passes over the rows."),
+    };
+    if (logistic_) {
+      options.push_back(BindMultiClass(link_));
+      options.push_back(BindFlag("penalise-bias", penalises_bias_,
+                                 "Penalise the intercept like any weight. With --multi-class ovr, "
+                                 "this is LIBLINEAR's objective."));
+      return options;
+    }
+    options.push_back(BindChoice("loss", squared_, {{"squared-hinge", true}, {"hinge", false}},
+                                 "For a quantity, these are the squared and the absolute error."));
+    options.push_back(BindNumber("epsilon", epsilon_, AtLeast(0),
+                                 "Errors up to this cost nothing, in the target's own units."));
+    return options;
+  }
+
+  [[nodiscard]] Needs needs() const override {
+    return {.convex = true,
+            .probabilities = logistic_,
+            .classes = logistic_,
+            .linear = true,
+            .through_origin = bias_ == 0,
+            .resists_outliers = !squared_,
+            .most_levels = kMostLevels};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    SearchSpace space{{{"cost", 1e-3, 100, 0.1}, {.option = "penalty", .choices = {"l1", "l2"}}}};
+    if (!logistic_) {
+      space.dimensions.push_back({.option = "loss", .choices = {"hinge", "squared-hinge"}});
+    }
+    return space;
+  }
+
+  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
+                           const FitContext& context) const override {
+    if (epsilon_ > 0 && std::ranges::count(training.classes, 0) == 0) {
+      Fail<UsageError>("--epsilon is for regression; see --task");
+    }
+    RequireRoomForWeights(training.inputs.shape.Width(), training.classes, 3 * sizeof(float));
+    Watch watch(context.pool.control(), context.seconds);
+    const Design design(training.inputs, false);
+    FitReport report{.stop = StopReason::kConverged};
+    std::vector<Head> heads;
+    for (std::size_t target = 0; target < training.classes.size(); ++target) {
+      const Convex problem{.design = design,
+                           .examples = training,
+                           .target = target,
+                           .loss = LossFor(training, target),
+                           .l1 = l1_,
+                           .cost = cost_,
+                           .bias = bias_,
+                           .free_intercept = bias_ != 0 && !penalises_bias_,
+                           .tolerance = tolerance_,
+                           .epochs = epochs_,
+                           .seed = context.seed};
+      const bool by_class = !logistic_ && context.class_weights.size() > 2;
+      heads.push_back(
+          by_class ? SolveClassByClass(problem, context.class_weights, context.pool, watch, report)
+                   : Solve(problem, context.pool, watch, report));
+    }
+    return {MakePredictor(std::move(heads), {.link = link_}),
+            Values(ConvexLearner(*this).Declare()), report};
+  }
+
+  [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
+                                                         const TargetShape& targets,
+                                                         const Tensors& tensors) const override {
+    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), {.link = link_});
+  }
+
+ private:
+  [[nodiscard]] decltype(Convex::loss) LossFor(const Examples& training, std::size_t target) const {
+    const std::size_t classes = training.classes[target];
+    if (!logistic_) {
+      return Hinge{squared_, classes > 0, classes > 0 ? 0 : epsilon_ / training.units[target]};
+    }
+    if (classes > 2 && link_ == Link::kSoftmax) return Softmax();
+    return Logistic();
+  }
+
+  bool logistic_;
+  Link link_;
+  bool penalises_bias_;
+  double cost_ = 1;
+  bool l1_ = false;
+  double bias_ = 1;
+  double tolerance_ = 1e-3;
+  std::int64_t epochs_ = 10'000;
+  bool squared_ = true;
+  double epsilon_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> MakeLogistic() { return std::make_unique<ConvexLearner>(true); }
+std::unique_ptr<Learner> MakeLinearSvm() { return std::make_unique<ConvexLearner>(false); }
+
+}  // namespace lamella::linear

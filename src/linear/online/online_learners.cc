@@ -1,0 +1,341 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "base/fail.h"
+#include "learner/online.h"
+#include "linear/learners.h"
+#include "linear/online/online_options.h"
+#include "linear/online/pocket.h"
+
+namespace lamella::linear {
+namespace {
+
+constexpr std::size_t kProbeRows = 256;
+
+constexpr std::size_t kInputsInCache = 10'000;
+
+// Beyond so many standard deviations, an input is in the tail of its column.
+constexpr double kLargestScaledSize = 4;
+
+// A loss this many times that of the start, and that of no weights, means divergence.
+constexpr double kRuin = 100;
+
+Form FormOf(const OnlineOptions& options) {
+  return {options.kind == RuleKind::kWinnow, options.rule.link};
+}
+
+// Records of the first head: a row weight that counts as 1, and the classes' weights.
+constexpr const char* kUnitWeight = "unit_weight";
+constexpr const char* kClassWeights = "class_weights";
+
+std::unique_ptr<Rule> MakeRule(OnlineOptions& options, std::size_t inputs, std::size_t classes) {
+  RuleOptions& rule = options.rule;
+  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, classes);
+  if (options.kind == RuleKind::kPerceptron) {
+    rule.learning_rate = rule.learning_rate.value_or(1);
+    return MakePerceptronRule(rule, inputs, classes);
+  }
+  rule.threshold = rule.threshold.value_or(static_cast<double>((rule.negations ? 2 : 1) * inputs));
+  return MakeWinnowRule(rule, inputs, classes);
+}
+
+// Runs a rule for each target.
+class RuleFit : public OnlineFit {
+ public:
+  RuleFit(OnlineOptions options, const OnlineSetup& setup)
+      : options_(std::move(options)),
+        inputs_(setup.sample.inputs.shape.Width()),
+        targets_(setup.sample.classes),
+        class_weights_(setup.class_weights.begin(), setup.class_weights.end()),
+        trace_(setup.trace),
+        epochs_(options_.epochs.value_or(
+            setup.from != nullptr
+                ? 1
+                : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
+    RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
+    if (setup.scaled) options_.rule.largest_size = kLargestScaledSize;
+    for (const std::size_t classes : targets_) {
+      rules_.push_back(MakeRule(options_, inputs_, classes));
+    }
+    RuleFit::Load(setup.sample);
+    double total = 0;
+    for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
+    // In scikit-learn's perceptron, a row's weight multiplies its step as it stands.
+    if (total > 0 && !options_.rule.one_vs_rest) {
+      unit_weight_ = total / static_cast<double>(examples_->rows());
+    }
+
+    std::vector<Head> earlier;
+    if (setup.from != nullptr) Resume(earlier = HeadsFrom(setup.from->Save(), inputs_, targets_));
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      if (earlier.empty() && !options_.initial_weights.empty()) Initialise(target);
+      if (options_.kind != RuleKind::kWinnow) continue;
+      Pocket& pocket = pockets_.emplace_back(Spread(OnlineSetup::kRowsInSample, target));
+      if (!earlier.empty()) pocket.Offer(std::move(earlier[target]));
+    }
+    first_excess_ = Excess();
+  }
+
+  [[nodiscard]] int epochs() const override { return static_cast<int>(epochs_); }
+  [[nodiscard]] bool HasProbabilities() const override { return options_.rule.logistic(); }
+
+  void Load(const Examples& examples) override {
+    examples_ = &examples;
+    design_.emplace(examples.inputs, FormOf(options_).binary);
+  }
+
+  void Learn(std::span<const std::uint32_t> rows, std::span<float> forecasts) override {
+    const std::size_t width = OutputWidth(targets_);
+    for (std::size_t target = 0, first = 0; target < targets_.size();
+         first += OutputWidth({targets_[target++]})) {
+      Rule& rule = *rules_[target];
+      std::vector<double> sums(UnitsFor(targets_[target]));
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (i + 4 < rows.size()) design_->Prefetch(rows[i + 2], rows[i + 4]);
+        if (i + 1 < rows.size() && inputs_ > kInputsInCache) rule.Expect((*design_)[rows[i + 1]]);
+        Lesson lesson = LessonOf(rows[i], target);
+        lesson.scored = !forecasts.empty();
+        if (rule.Learn(lesson, sums) && trace_) {
+          trace_({rows[i], rule.weights()});
+        }
+        if (forecasts.empty()) continue;
+        WriteOutputs(targets_[target], sums, options_.rule.link, &forecasts[i * width + first]);
+      }
+    }
+  }
+
+  std::optional<StopReason> EndEpoch() override {
+    Flush();
+    std::optional<StopReason> reason;
+    bool all_done = true;
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      reason = rules_[target]->EndEpoch();
+      all_done &= reason.has_value();
+      if (UsesPockets()) pockets_[target].Offer(rules_[target]->Snapshot());
+    }
+    return all_done ? reason : std::nullopt;
+  }
+
+  void Serialize(Archive& archive) override {
+    bool pockets = UsesPockets();
+    archive.Serialize(pockets);
+    Archive::Require(pockets == UsesPockets());
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      for (const Rule::Part& part : rules_[target]->state()) archive.Serialize(part.values);
+      rules_[target]->CarryRest(archive);
+      if (pockets) pockets_[target].Serialize(archive, rules_[target]->Snapshot());
+    }
+  }
+
+  [[nodiscard]] bool HasDiverged() override {
+    return !(Excess() <= kRuin * std::max(first_excess_, 1.0));
+  }
+
+  Fitted Snapshot() override {
+    Flush();
+
+    Fitted fitted{nullptr, Values(options_.Declare())};
+    const auto finite = [](const auto& values) {
+      return std::ranges::all_of(values, [](auto value) { return std::isfinite(value); });
+    };
+    std::vector<Head> heads;
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      const auto& rule = rules_[target];
+      Head& head = heads.emplace_back(rule->Snapshot());
+      if (UsesPockets()) head = pockets_[target].Offer(std::move(head));
+      if (!pockets_.empty()) pockets_[target].CheckDisjunction(head);
+      if (!finite(head.weights)) return fitted;
+      for (const auto& [name, values, required] : rule->state()) {
+        if (!finite(values)) return fitted;
+        head.records[name] = VectorTensor(std::vector(values.begin(), values.end()));
+      }
+    }
+    heads[0].records[kUnitWeight] = VectorTensor(std::vector{unit_weight_});
+    heads[0].records[kClassWeights] = VectorTensor(class_weights_);
+    if (!HasDiverged()) fitted.predictor = MakePredictor(std::move(heads), FormOf(options_));
+    return fitted;
+  }
+
+  [[nodiscard]] std::vector<std::string> WeightNames(
+      const InputNamer& name_of, std::span<const std::string> classes) const override {
+    const std::size_t units = UnitsFor(targets_[0]);
+    std::vector<std::string> names(rules_[0]->weights().size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const std::size_t input = i / units;
+      names[i] = input < inputs_           ? name_of(input)
+                 : options_.rule.negations ? "not " + name_of(input - inputs_)
+                                           : "bias";
+      if (units > 1) names[i] += " for " + classes[i % units];
+    }
+    return names;
+  }
+
+ private:
+  // A run of given epochs is the textbook's, to its last step.
+  [[nodiscard]] bool UsesPockets() const { return !pockets_.empty() && !options_.epochs; }
+
+  void Resume(const std::vector<Head>& heads) {
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      for (const auto& [name, values, required] : rules_[target]->state()) {
+        const std::vector<double>& saved = ValuesOf<double>(heads[target].records, name);
+        if (saved.size() == values.size()) {
+          std::ranges::copy(saved, values.begin());
+        } else if (required) {
+          Fail<UsageError>(
+              "the model's state does not fit; it cannot go on with another --average or "
+              "--negations");
+        }
+      }
+      rules_[target]->Resume();
+    }
+    if (!class_weights_.empty()) return;
+    unit_weight_ = ValuesOf<double>(heads[0].records, kUnitWeight, {1})[0];
+    class_weights_ = ValuesOf<double>(heads[0].records, kClassWeights);
+    if (unit_weight_ <= 0 || (!class_weights_.empty() && class_weights_.size() != targets_[0])) {
+      Fail("the model's weights of rows and classes are not sound");
+    }
+  }
+
+  void Initialise(std::size_t target) {
+    const std::vector<double>& given = options_.initial_weights;
+    const std::span<double> weights = rules_[target]->weights();
+    const bool winnow = options_.kind == RuleKind::kWinnow;
+    const std::size_t without_bias = weights.size() - (winnow ? 0 : UnitsFor(targets_[target]));
+    if (winnow && std::ranges::min(given) < 0) {
+      Fail<UsageError>("winnow's --initial-weights cannot be below zero");
+    }
+    if (given.size() == 1) {
+      std::ranges::fill(weights.first(without_bias), given[0]);
+    } else if (given.size() == weights.size() || given.size() == without_bias) {
+      std::ranges::copy(given, weights.begin());
+    } else {
+      Fail<UsageError>("--initial-weights has {}, but there are {}{}", Count(given.size(), "value"),
+                       Count(without_bias, "weight"), winnow ? "" : ", and then the bias");
+    }
+    rules_[target]->Resume();
+  }
+
+  [[nodiscard]] double WeightOf(std::size_t row) const {
+    const auto own =
+        static_cast<std::size_t>(class_weights_.empty() ? 0 : examples_->TargetsOf(row)[0]);
+    return examples_->Weight(row) * (class_weights_.empty() ? 1 : class_weights_[own]) /
+           unit_weight_;
+  }
+
+  [[nodiscard]] Lesson LessonOf(std::size_t row, std::size_t target) const {
+    return {.x = (*design_)[row],
+            .target = examples_->TargetsOf(row)[target],
+            .weight = WeightOf(row),
+            .weight_among_rest = examples_->Weight(row) / unit_weight_};
+  }
+
+  // At most so many of the loaded rows.
+  [[nodiscard]] std::vector<Lesson> Spread(std::size_t most, std::size_t target) const {
+    std::vector<Lesson> lessons(std::min(most, examples_->rows()));
+    for (std::size_t i = 0; i < lessons.size(); ++i) {
+      lessons[i] = LessonOf(i * examples_->rows() / lessons.size(), target);
+    }
+    return lessons;
+  }
+
+  [[nodiscard]] double Excess() const {
+    double excess = 0;
+    for (std::size_t target = 0; target < rules_.size(); ++target) {
+      excess += rules_[target]->Excess(Spread(kProbeRows, target));
+    }
+    return excess;
+  }
+
+  void Flush() {
+    for (const auto& rule : rules_) {
+      if (rule->Flush() && trace_) trace_({std::nullopt, rule->weights()});
+    }
+  }
+
+  OnlineOptions options_;
+  std::size_t inputs_;
+  TargetShape targets_;
+  std::vector<double> class_weights_;
+  std::function<void(const Update&)> trace_;
+  std::int64_t epochs_;
+  std::vector<std::unique_ptr<Rule>> rules_;
+  std::vector<Pocket> pockets_;  // for each of Winnow's targets
+  double unit_weight_ = 1;
+  double first_excess_ = 0;
+  const Examples* examples_ = nullptr;
+  std::optional<Design> design_;
+};
+
+class RuleLearner : public OnlineLearner {
+ public:
+  explicit RuleLearner(OnlineOptions options) : options_(std::move(options)) {}
+
+  std::vector<Option> Declare() override { return options_.Declare(); }
+
+  void CheckOptions() const override {
+    if (!options_.stream) {
+      Fail<UsageError>("leave the option 'stream' out, rather than turn it off");
+    }
+  }
+
+  [[nodiscard]] Needs needs() const override {
+    return {.resumes = true,
+            .probabilities = options_.rule.logistic(),
+            .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic(),
+            .binary_inputs = FormOf(options_).binary,
+            .linear = true,
+            .through_origin = options_.rule.bias == 0,
+            .most_levels = kMostLevels};
+  }
+
+  [[nodiscard]] SearchSpace Space() const override {
+    const Dimension epochs{"epochs", 0.05, 4, 0.2, 1};
+    if (options_.kind == RuleKind::kWinnow) {
+      return {{epochs,
+               {"threshold", 0.1, 2, 0.5},
+               {.option = "factor", .choices = {"1.2", "1.05", "1.5", "2"}}}};
+    }
+    if (options_.kind == RuleKind::kPerceptron) return {{epochs, {"bias", 0.1, 10, 3}}};
+    return {{epochs, {.option = "batch", .choices = {"8", "1", "64"}}}};
+  }
+
+  [[nodiscard]] bool keeps_order() const override { return options_.keep_order; }
+  [[nodiscard]] bool repeats() const override {
+    return options_.epochs ? *options_.epochs > 1 : options_.rule.batch == kFullBatch;
+  }
+
+  [[nodiscard]] std::unique_ptr<OnlineFit> Start(const OnlineSetup& setup) const override {
+    return std::make_unique<RuleFit>(options_, setup);
+  }
+
+  [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
+                                                         const TargetShape& targets,
+                                                         const Tensors& tensors) const override {
+    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), FormOf(options_));
+  }
+
+ private:
+  OnlineOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> MakePerceptron() {
+  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kPerceptron, {.average = true}});
+}
+
+std::unique_ptr<Learner> MakeWinnow() {
+  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kWinnow});
+}
+
+std::unique_ptr<Learner> MakeLms() {
+  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta});
+}
+
+std::unique_ptr<Learner> MakeStreamingLogistic() {
+  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta, {.link = Link::kSoftmax}});
+}
+
+}  // namespace lamella::linear

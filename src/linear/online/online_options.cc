@@ -1,0 +1,102 @@
+#include "linear/online/online_options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/append.h"
+#include "base/bind.h"
+
+namespace lamella::linear {
+namespace {
+
+Option BindWeights(std::vector<double>& weights) {
+  const auto set = [&weights](std::string_view text) {
+    weights.clear();
+    if (text == "auto") return;
+    for (const std::string& item : SplitList(text)) {
+      weights.push_back(ParseReal("initial-weights", item, Between(-1e30, 1e30)));
+    }
+  };
+  return {"initial-weights", "X,...",
+          "One for all the weights, or one for each in the order of --trace. The bias may be left "
+          "out, and is then 0. Auto is 1 for winnow, and otherwise 0.",
+          set, [&weights] {
+            return weights.empty() ? "auto" : fmt::to_string(fmt::join(weights, ","));
+          }};
+}
+
+}  // namespace
+
+std::vector<Option> OnlineOptions::Declare() {
+  std::vector<Option> options = {
+      BindNumber("epochs", epochs, Between(1, 1e9),
+                 "The most passes over the rows. Auto is many for a small table, and 1 for a long "
+                 "stream."),
+      BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
+      BindWeights(initial_weights)};
+  if (kind == RuleKind::kWinnow) {
+    Append(
+        options,
+        std::vector{
+            BindNumber("factor", rule.factor, {.low = 1, .high = 1e6, .excludes_low = true},
+                       "What a promotion multiplies a weight by, and a demotion divides it by."),
+            BindNumber("threshold", rule.threshold, {.high = 1e20, .excludes_low = true},
+                       "The sum at which the unit fires. Auto is the number of inputs."),
+            BindFlag("eliminate", rule.eliminate,
+                     "After a false alarm, set the weights to zero rather than demote them."),
+            BindFlag("negations", rule.negations,
+                     "Add the negation of each input, so that any disjunction can be learned.")});
+    return options;
+  }
+  options.push_back(BindNumber("learning-rate", rule.learning_rate, Above(0),
+                               "Auto is 1 for the perceptron. For the others it gives each weight "
+                               "a rate of its own, which suits any scale."));
+  options.push_back(BindNumber("bias", rule.bias, Between(0, 1e10),
+                               "The value of a constant input; 0 for none."));
+  if (kind == RuleKind::kPerceptron) {
+    options.push_back(
+        BindYesOrNo("average", rule.average,
+                    "Predict with the mean of the weights over all steps, or else with the last."));
+    options.push_back(BindYesOrNo(
+        "one-vs-rest", rule.one_vs_rest,
+        "Whether each class is a perceptron of its own, as in scikit-learn. Otherwise a mistake "
+        "moves only the true class and the best of the others."));
+    options.push_back(BindNumber("min-improvement", rule.min_improvement, AtLeast(0),
+                                 "Stop when --patience epochs in a row fail to lower the best mean "
+                                 "loss by this much. Auto never stops for that."));
+    options.push_back(BindNumber("patience", rule.patience, AtLeast(1),
+                                 "The epochs in a row that may miss --min-improvement."));
+    return options;
+  }
+  options.push_back(BindBatch(
+      rule.batch, "Rows in each step: 1 for incremental descent, full for batch descent."));
+  options.push_back(BindNumber(
+      "tolerance", rule.tolerance, kFraction,
+      "Stop when an epoch changes the squared error by less than this share of itself."));
+  if (rule.logistic()) {
+    options.push_back(BindMultiClass(rule.link));
+    options.push_back(
+        BindFlag("stream", stream,
+                 "Learn logistic a row at a time, in bounded memory and without a penalty."));
+  }
+  return options;
+}
+
+// Enough to see so many rows, or fewer with many classes. The rules that learn from mistakes stop
+// by themselves when they can, and a full batch takes one step in an epoch.
+std::int64_t OnlineOptions::EpochsFor(std::optional<std::size_t> rows, std::size_t inputs,
+                                      std::size_t outputs) const {
+  if (!rows) return 1;
+  const auto to_see = [&](std::size_t wanted, std::size_t most) {
+    return static_cast<std::int64_t>(
+        std::clamp<std::size_t>(wanted / *rows / (1 + outputs / 8), 1, most));
+  };
+  if (kind != RuleKind::kDelta) return to_see(1'000'000, 1000);
+  if (rule.batch == kFullBatch) return std::max<std::int64_t>(to_see(10'000'000, 10'000), 100);
+  const std::size_t slowness = std::min<std::size_t>(rule.batch, 10);
+  const bool could_memorise = inputs > 100 && inputs > *rows / 10;
+  return to_see(100'000 * slowness, could_memorise ? 3 * slowness : 1000);
+}
+
+}  // namespace lamella::linear

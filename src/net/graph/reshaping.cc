@@ -1,0 +1,313 @@
+#include "net/graph/reshaping.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "base/random.h"
+#include "base/stopwatch.h"
+#include "net/graph/start.h"
+
+namespace lamella::net {
+namespace {
+
+constexpr int kPruningRounds = 4;
+constexpr int kIdleUnits = 3;  // in a row, after which growing stops
+constexpr std::size_t kNew = SIZE_MAX;
+
+// For each layer that changes: the old place of each of its new units, or kNew.
+using Origins = std::map<std::size_t, std::vector<std::size_t>>;
+
+// Dense, with weights of its own of which the blueprint says nothing.
+bool IsFree(const Network& network, std::size_t index) {
+  const Layer& layer = network.layers()[index];
+  if (layer.kind != Layer::Kind::kDense || !layer.learns) return false;
+  const LayerPlan& plan = network.PlanOf(index);
+  return network.graph().weights[layer.weights].users.size() == 1 && plan.weights.empty() &&
+         plan.biases.empty() && plan.mask.empty();
+}
+
+// Calls visit(reader, its first input from that layer).
+template <class Visit>
+void ForEachReader(const Network& network, std::size_t index, const Visit& visit) {
+  for (std::size_t reader = index + 1; reader <= network.last(); ++reader) {
+    if (!network.layers()[reader].plan) continue;
+    for (std::size_t first = 0; const std::size_t source : network.SourcesOf(reader)) {
+      if (source == index) visit(reader, first);
+      first += source == 0 ? network.graph().inputs : network.layers()[source].shape.size();
+    }
+  }
+}
+
+std::vector<std::size_t> ResizableLayers(const Network& network, std::string_view option) {
+  std::vector<std::size_t> layers;
+  for (std::size_t index = 1; index < network.last(); ++index) {
+    bool free = IsFree(network, index);
+    ForEachReader(network, index,
+                  [&](std::size_t reader, std::size_t) { free &= IsFree(network, reader); });
+    if (free) layers.push_back(index);
+  }
+  if (!layers.empty()) return layers;
+  Fail<UsageError>(
+      "{} needs a hidden dense layer that only dense layers read, with none of them frozen, tied, "
+      "masked or given its weights",
+      option);
+}
+
+std::vector<std::size_t> Places(std::size_t count) {
+  std::vector<std::size_t> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+// For each input of a layer, its old place or kNew.
+std::vector<std::size_t> OldInputs(const Network& old, std::size_t layer, const Origins& origins) {
+  std::vector<std::size_t> places = Places(old.InputsOf(layer));
+  if (old.layers()[layer].kind != Layer::Kind::kDense) return places;
+  places.clear();
+  for (std::size_t first = 0; const std::size_t source : old.SourcesOf(layer)) {
+    const std::size_t units = source == 0 ? old.graph().inputs : old.layers()[source].shape.size();
+    for (const std::size_t unit : origins.contains(source) ? origins.at(source) : Places(units)) {
+      places.push_back(unit == kNew ? kNew : first + unit);
+    }
+    first += units;
+  }
+  return places;
+}
+
+// A new unit has random weights in, and none out, so the net computes what it did.
+Floats Moved(const Breed& old, const Floats& before, const Network& network, const Origins& origins,
+             std::uint64_t seed) {
+  const auto curves = std::span(before).subspan(old.network.BufferSize());
+  Floats after = FirstParameters(network, seed, old.options.initial_range,
+                                 network.BufferSize() + curves.size());
+  std::copy_n(before.begin(), network.embedding().BufferSize(), after.begin());
+  std::ranges::copy(curves, after.begin() + network.BufferSize());
+  for (const std::size_t layer : network.WeightedLayers()) {
+    const std::vector<std::size_t> inputs = OldInputs(old.network, layer, origins);
+    for (std::size_t unit = 0; unit < network.layers()[layer].shape.channels; ++unit) {
+      const std::size_t origin = origins.contains(layer) ? origins.at(layer)[unit] : unit;
+      if (origin == kNew) continue;
+      after[network.layers()[layer].biases + unit] =
+          before[old.network.layers()[layer].biases + origin];
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        after[network.OffsetOf(layer, i, unit)] =
+            inputs[i] == kNew ? 0 : before[old.network.OffsetOf(layer, inputs[i], origin)];
+      }
+    }
+  }
+  return after;
+}
+
+// `origins` are those of each member, and agree in their sizes.
+Breed Resized(const Breed& old, std::span<const Origins> origins, std::uint64_t seed) {
+  Blueprint blueprint = old.network.blueprint();
+  for (const auto& [layer, units] : origins[0]) {
+    blueprint.layers[*old.network.layers()[layer].plan].units = std::ssize(units);
+  }
+  Breed breed{old.options, old.network.Resized(std::move(blueprint))};
+  for (std::size_t m = 0; m < old.members.size(); ++m) {
+    breed.members.push_back(Moved(old, old.members[m], breed.network, origins[m],
+                                  Random(seed, Purpose::kMember, m).Bits()));
+  }
+  return breed;
+}
+
+Breed WithOneMoreUnit(const Breed& breed, std::size_t layer, std::uint64_t seed) {
+  std::vector<std::size_t> units = Places(breed.network.layers()[layer].shape.channels);
+  units.push_back(kNew);
+  return Resized(breed, std::vector(breed.members.size(), Origins{{layer, units}}),
+                 Random(seed, Purpose::kWeights, units.size()).Bits());
+}
+
+// A unit matters by how much it moves its readers' sums: its deviation times its weights out. The
+// mean of one that goes is left in their biases.
+std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer, std::size_t count,
+                                       const Examples& training, Floats& parameters,
+                                       ThreadPool& pool) {
+  constexpr std::size_t kMostRows = 2048;
+  std::vector<std::uint32_t> rows(std::min(kMostRows, training.rows()));
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i * training.rows() / rows.size();
+  const std::vector<float> values =
+      network.Activations(parameters, training.inputs, rows, layer, pool);
+  const std::size_t units = network.layers()[layer].shape.channels;
+  const auto for_each_weight_out = [&](std::size_t unit, const auto& visit) {
+    ForEachReader(network, layer, [&](std::size_t reader, std::size_t first) {
+      for (std::size_t k = 0; k < network.layers()[reader].shape.channels; ++k) {
+        visit(parameters[network.OffsetOf(reader, first + unit, k)],
+              parameters[network.layers()[reader].biases + k]);
+      }
+    });
+  };
+  std::vector<double> means(units);
+  std::vector<double> strengths(units);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    means[i % units] += values[i] / static_cast<double>(rows.size());
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    strengths[i % units] += std::pow(values[i] - means[i % units], 2);
+  }
+  for (std::size_t unit = 0; unit < units; ++unit) {
+    double squares = 0;
+    for_each_weight_out(unit, [&](float weight, float /*bias*/) { squares += weight * weight; });
+    strengths[unit] *= squares;
+  }
+  std::vector<std::size_t> order = Places(units);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t unit) { return strengths[unit]; });
+  for (const std::size_t unit : std::span(order).subspan(count)) {
+    for_each_weight_out(
+        unit, [&](float weight, float& bias) { bias += static_cast<float>(weight * means[unit]); });
+  }
+  order.resize(count);
+  std::ranges::sort(order);
+  return order;
+}
+
+// Keeps that share of the units that each layer had in `first`.
+Breed WithFewerUnits(Breed breed, const Network& first, double share, const Examples& training,
+                     ThreadPool& pool) {
+  for (const std::size_t layer : ResizableLayers(first, "--prune-by units")) {
+    const auto units = static_cast<double>(first.layers()[layer].shape.channels);
+    const auto count = static_cast<std::size_t>(std::max(1.0, std::round(share * units)));
+    std::vector<Origins> origins;
+    origins.reserve(breed.members.size());
+    for (Floats& parameters : breed.members) {
+      origins.push_back(
+          {{layer, KeepStrongest(breed.network, layer, count, training, parameters, pool)}});
+    }
+    breed = Resized(breed, origins, 0);
+  }
+  return breed;
+}
+
+// Keeps that share of the weights: the largest, in whichever layer they are.
+void ZeroSmallest(const Network& network, double share, Floats& parameters) {
+  std::vector<std::pair<float, std::size_t>> sizes;
+  ForEachFreeWeight(network,
+                    [&](std::size_t at) { sizes.emplace_back(std::abs(parameters[at]), at); });
+  const auto kept = sizes.end() - std::lround(share * static_cast<double>(sizes.size()));
+  std::ranges::nth_element(sizes, kept);
+  std::for_each(sizes.begin(), kept, [&](const auto& small) { parameters[small.second] = 0; });
+}
+
+Breed CopyOf(const Breed& breed) {
+  Breed copy{breed.options, breed.network};
+  for (const Floats& member : breed.members) copy.members.emplace_back(std::span(member));
+  return copy;
+}
+
+// Stages one after another, told as one run.
+class Stages {
+ public:
+  Stages(const Stage& stage, const FitContext& context) : stage_(stage), context_(context) {}
+
+  // With that share of the time that is left. Returns whether the breeds came out sound and whole.
+  bool Run(std::span<Breed> breeds, double share) {
+    const std::optional<double> left = TimeLeft();
+    last_ = stage_(breeds, left ? std::optional(*left * share) : std::nullopt);
+    last_.report.kept_epoch += all_.report.epochs;
+    all_.report.epochs += last_.report.epochs;
+    Append(all_.curves.training, last_.curves.training);
+    Append(all_.curves.validation, last_.curves.validation);
+    if (last_.report.stop >= StopReason::kTimeLimit) cut_ = Worse(cut_, last_.report.stop);
+    return last_.report.stop <= StopReason::kTimeLimit && !breeds[0].members.empty();
+  }
+
+  // The last stage's nets are the ones to hand out, so far.
+  void Keep() {
+    all_.report.kept_epoch = last_.report.kept_epoch;
+    all_.report.stop = last_.report.stop;
+    all_.out_of_fold = std::move(last_.out_of_fold);
+  }
+
+  [[nodiscard]] double LastLoss() const {
+    const std::vector<double>& losses = last_.curves.validation;
+    return losses.empty() ? INFINITY : std::ranges::min(losses);
+  }
+  [[nodiscard]] bool OutOfTime() const { return cut_ == StopReason::kTimeLimit; }
+
+  Descended Finish() {
+    all_.report.stop = Worse(all_.report.stop, cut_);
+    if (cut_ > StopReason::kTimeLimit) all_.out_of_fold = {};
+    return std::move(all_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<double> TimeLeft() const {
+    return context_.seconds ? std::optional(*context_.seconds - clock_.Seconds()) : std::nullopt;
+  }
+
+  const Stopwatch clock_;
+  const Stage& stage_;
+  const FitContext& context_;
+  Descended last_;
+  Descended all_;
+  StopReason cut_ = StopReason::kEpochs;
+};
+
+}  // namespace
+
+Descended Grow(std::vector<Breed>& breeds, const Stage& stage, const FitContext& context) {
+  const std::size_t layer = ResizableLayers(breeds[0].network, "--grow").back();
+  Stages stages(stage, context);
+  bool sound = stages.Run(breeds, 1);
+  stages.Keep();
+  double best = stages.LastLoss();
+  std::vector<Breed> trial;
+  std::ranges::transform(breeds, std::back_inserter(trial), CopyOf);
+  for (int idle = 0;
+       sound && idle < kIdleUnits && !stages.OutOfTime() &&
+       std::cmp_less(trial[0].network.layers()[layer].cols(), breeds[0].options.grow);) {
+    for (Breed& breed : trial) breed = WithOneMoreUnit(breed, layer, context.seed);
+    sound = stages.Run(trial, 1);
+    const bool better = sound && stages.LastLoss() < best - std::max(0.01 * best, 1e-4);
+    idle = better ? 0 : idle + 1;
+    if (!better) continue;
+    best = stages.LastLoss();
+    stages.Keep();
+    std::ranges::transform(trial, breeds.begin(), CopyOf);
+  }
+  return stages.Finish();
+}
+
+Descended Prune(std::vector<Breed>& breeds, const Examples& training, const Stage& stage,
+                const FitContext& context) {
+  const Options options = breeds[0].options;
+  std::vector<Network> first;
+  for (const Breed& breed : breeds) {
+    first.push_back(breed.network);
+    if (options.prunes_units) ResizableLayers(breed.network, "--prune-by units");
+  }
+  Stages stages(stage, context);
+  bool sound = stages.Run(breeds, 0.5);
+  stages.Keep();
+  for (int round = 1; sound && round <= kPruningRounds; ++round) {
+    const double share = std::pow(1 - options.prune, static_cast<double>(round) / kPruningRounds);
+    std::vector<Breed> trial;
+    for (const Breed& breed : breeds) {
+      const Control
+          patient;  // the next stage answers a cancellation, and keeps the last one's nets
+      ThreadPool alone(patient);
+      Breed& own = trial.emplace_back(
+          options.prunes_units
+              ? WithFewerUnits(CopyOf(breed), first[trial.size()], share, training, alone)
+              : CopyOf(breed));
+      own.options.epochs = (*options.epochs - 1) / kPruningRounds + 1;
+      for (Floats& parameters : own.members) {
+        if (!options.prunes_units) ZeroSmallest(own.network, share, parameters);
+      }
+    }
+    sound = stages.Run(trial, 1.0 / (kPruningRounds + 1 - round));
+    if (!sound) break;
+    stages.Keep();
+    breeds = std::move(trial);
+  }
+  return stages.Finish();
+}
+
+}  // namespace lamella::net

@@ -1,0 +1,160 @@
+#include "net/layers/embedding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "base/fail.h"
+
+namespace lamella::net {
+namespace {
+
+constexpr std::size_t kRowsSampled = 1 << 16;
+
+struct Tally {
+  float value;
+  double weight;
+};
+
+std::vector<Tally> DistinctValues(const Examples& examples, std::size_t number) {
+  const Inputs& inputs = examples.inputs;
+  const std::size_t count = std::min(inputs.rows, kRowsSampled);
+  std::vector<Tally> all;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t row = i * inputs.rows / count;
+    const float value = inputs.numbers[row * inputs.shape.numbers + number];
+    if (std::isfinite(value)) all.push_back({value, examples.Weight(row)});
+  }
+  std::ranges::sort(all, {}, &Tally::value);
+  std::vector<Tally> distinct;
+  for (const auto& [value, weight] : all) {
+    if (distinct.empty() || value != distinct.back().value) distinct.push_back({value, 0});
+    distinct.back().weight += weight;
+  }
+  return distinct;
+}
+
+// Even shares of the rows, in which no value counts for more than one share. So a column that is
+// mostly zero spends its knots on the rest.
+std::vector<float> KnotsOf(std::span<const Tally> values, double shares) {
+  double share = 0;
+  for (const Tally& tally : values) share += tally.weight / shares;
+  for (int round = 0; round < 8; ++round) {
+    double total = 0;
+    for (const Tally& tally : values) total += std::min(tally.weight, share);
+    share = total / shares;
+  }
+  std::vector<float> knots;
+  double passed = 0;
+  for (const Tally& tally : values) {
+    passed += tally.weight;
+    if (passed < share && &tally != &values.front() && &tally != &values.back()) continue;
+    knots.push_back(tally.value);
+    passed = 0;
+  }
+  if (knots.empty()) knots = {0};
+  if (knots.size() == 1) knots.push_back(knots[0] + std::max(std::abs(knots[0]), 1.0F));
+  return knots;
+}
+
+// As std::upper_bound, less one, but without a branch to mispredict. A value beyond the knots
+// counts as the last.
+kernels::Place PlaceAmong(std::span<const float> knots, float value) {
+  if (std::isnan(value)) return {static_cast<std::uint32_t>(knots.size()), 0};
+  std::size_t at = 0;
+  for (std::size_t left = knots.size() - 1; left > 1; left -= left / 2) {
+    at += knots[at + left / 2] <= value ? left / 2 : 0;
+  }
+  const double onward = (double{value} - knots[at]) / (double{knots[at + 1]} - knots[at]);
+  return {static_cast<std::uint32_t>(at), static_cast<float>(std::clamp(onward, 0.0, 1.0))};
+}
+
+}  // namespace
+
+Knots ChooseKnots(const Examples& examples, ThreadPool& pool) {
+  const double total = examples.mean_weight * static_cast<double>(examples.rows());
+  const double rows = std::max(total, static_cast<double>(examples.rows()));
+  const double shares = std::clamp(0.7 * std::sqrt(rows), 4.0, 256.0);
+  Knots knots(examples.inputs.shape.numbers);
+  pool.ForEach(knots.size(),
+               [&](std::size_t i) { knots[i] = KnotsOf(DistinctValues(examples, i), shares); });
+  return knots;
+}
+
+Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
+    : width_(width), knots_(std::move(knots)) {
+  const auto ascends = [](const std::vector<float>& own) {
+    return own.size() >= 2 && std::ranges::adjacent_find(own, std::greater_equal()) == own.end();
+  };
+  if (knots_.size() != inputs.numbers || !std::ranges::all_of(knots_, ascends)) {
+    Fail("the knots of the numbers are not in order");
+  }
+  const auto add = [&](std::size_t known, bool sparse) {
+    columns_.push_back({buffer_size_, known + 2, sparse});
+    buffer_size_ += kernels::Padded((known + 2) * width);
+  };
+  for (const std::vector<float>& own : knots_) add(own.size(), false);
+  for (const std::uint32_t levels : inputs.levels) add(levels, levels > kMostDenseLevels);
+}
+
+void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
+                       std::span<const std::uint32_t> rows, kernels::View out,
+                       kernels::Place* places, std::size_t stride) const {
+  if (empty()) return inputs.Expand(rows, out);
+  const InputShape& shape = inputs.shape;
+  for (const std::size_t row : rows) {
+    if (shape.numbers > 0) __builtin_prefetch(&inputs.numbers[row * shape.numbers]);
+    if (!shape.levels.empty()) __builtin_prefetch(&inputs.codes[row * shape.levels.size()]);
+  }
+  if (out.cols > outputs()) {
+    for (std::size_t col = outputs() / kernels::kPanel * kernels::kPanel; col < out.cols;
+         col += kernels::kPanel) {
+      std::fill_n(&out(0, col), rows.size() * kernels::kPanel, 0);
+    }
+    const std::size_t first = shape.Width() - shape.sparse;
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      inputs.ForEachSparse(rows[r], [&](std::size_t input, float value) {
+        out(r, outputs() + input - first) = value;
+      });
+    }
+  }
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    const std::span<kernels::Place> own(places + c * stride, rows.size());
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      if (c < shape.numbers) {
+        own[r] = PlaceAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
+      } else {
+        const std::size_t category = c - shape.numbers;
+        own[r] = {std::min(inputs.codes[rows[r] * shape.levels.size() + category],
+                           shape.levels[category]),
+                  0};
+      }
+    }
+    kernels::LookUp(&parameters[columns_[c].table], width_, own, out, c * width_);
+  }
+}
+
+float Embedding::SlopeAlong(const Floats& parameters, std::size_t number, float value,
+                            kernels::ConstView slopes) const {
+  if (empty()) return slopes(0, number);
+  const std::vector<float>& knots = knots_[number];
+  if (!(value >= knots.front() && value <= knots.back())) return 0;
+  const std::size_t at = PlaceAmong(knots, value).entry;
+  const float* entry = &parameters[columns_[number].table + at * width_];
+  float rise = 0;
+  for (std::size_t i = 0; i < width_; ++i) {
+    rise += slopes(0, number * width_ + i) * (entry[width_ + i] - entry[i]);
+  }
+  return rise / (knots[at + 1] - knots[at]);
+}
+
+void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
+                            const kernels::Place* places, std::size_t stride) const {
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    kernels::LookUp(&parameters[columns_[c].table], width_, {places + c * stride, out.rows}, out,
+                    c * width_);
+  }
+}
+
+}  // namespace lamella::net

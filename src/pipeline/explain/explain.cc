@@ -1,0 +1,166 @@
+#include "pipeline/explain/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "pipeline/explain/probe.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kBlockRows = 1024;
+
+// A few cells that stand for those of training, each with its weight. For text that is none.
+std::map<Probe::Value, double> TypicalCells(const InputRule& input) {
+  constexpr std::size_t kFew = 5;
+  if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
+    return {{dense->scaler.centre, 1}};
+  if (!input.profile) return {{"", 1}};
+  const auto& [deciles, shares] = *input.profile;
+  std::map<Probe::Value, double> cells;
+  if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
+    for (std::size_t i = 0; i < std::min(kFew, category->levels.size()); ++i) {
+      cells[category->levels[i]] = shares.at(i) + 1e-9;
+    }
+    return cells;
+  }
+  const double gaps = shares[Profile::kGaps];
+  if (gaps > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = gaps;
+  for (std::size_t i = 0; i < kFew; ++i) {
+    cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - gaps) / kFew;
+  }
+  return cells;
+}
+
+// How strongly a prediction speaks for a class, or the quantity itself.
+double Strength(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
+                std::size_t label) {
+  constexpr double kTiny = std::numeric_limits<float>::min();
+  if (classes == 0) return predicted.values[row];
+  const auto ratings = std::span(RatingsOf(predicted)).subspan(row * classes, classes);
+  double others = 0;
+  for (std::size_t k = 0; k < classes; ++k) others += k == label ? 0 : ratings[k];
+  if (predicted.probabilities.empty()) {
+    const auto count = static_cast<double>(classes);
+    return ((count - 1) * ratings[label] - others) / count;  // its lead over the mean
+  }
+  return std::log(std::max<double>(ratings[label], kTiny) / std::max(others, kTiny));
+}
+
+// Explains a stretch of a table's rows.
+class Explaining {
+ public:
+  Explaining(const ModelParts& model, const Table& table, const Predicted& predicted,
+             IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
+      : classes_(model.ClassCounts()),
+        predicted_(predicted),
+        rows_(rows),
+        reasons_(reasons),
+        count_(reasons[0].size() / table.rows()),
+        probe_(model, table, Stretch(rows), pool) {}
+
+  void AgainstTypical(const Attribute& attribute, const InputRule& input) {
+    const std::map<Probe::Value, double> cells = TypicalCells(input);
+    double total = 0;
+    for (const auto& [value, weight] : cells) total += weight;
+    std::vector<double> effects;
+    for (const auto& [value, weight] : cells) {
+      AddMultiple(effects, EffectsOf(probe_.Set(attribute, {&value, 1})), weight / total);
+    }
+    const std::string name = attribute.Name();
+    for (std::size_t row = 0; row < rows_.size(); ++row) Offer(row, name, effects);
+  }
+
+  // A row has few of the indices, so each pass takes one of its own away.
+  void AgainstZeros(const std::string& column) {
+    const SparseColumn sparse = std::get<SparseColumn>(probe_.table().Find(column)->cells);
+    for (std::size_t pass = 0;; ++pass) {
+      SparseColumn without = sparse;
+      std::vector<std::size_t> changed;
+      for (std::size_t row = 0; row < rows_.size(); ++row) {
+        if (sparse.starts[row] + pass >= sparse.starts[row + 1]) continue;
+        without.values[sparse.starts[row] + pass] = 0;
+        changed.push_back(row);
+      }
+      if (changed.empty()) return;
+      const std::vector<double> effects = EffectsOf({{column}, std::move(without)});
+      for (const std::size_t row : changed) {
+        Offer(row, Attribute{column, sparse.indices[sparse.starts[row] + pass]}.Name(), effects);
+      }
+    }
+  }
+
+ private:
+  static std::vector<std::uint32_t> Stretch(IndexRange rows) {
+    std::vector<std::uint32_t> stretch(rows.size());
+    std::iota(stretch.begin(), stretch.end(), rows.begin);
+    return stretch;
+  }
+
+  // What each row and target would lose by a change.
+  std::vector<double> EffectsOf(Probe::Change change) {
+    const Predicted changed = probe_.Predict(std::move(change));
+    std::vector<double> effects;
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      for (std::size_t i = 0; i < classes_.size(); ++i) {
+        // Of two classes it is always the second, so that an effect's sign means the same in every
+        // row.
+        const std::size_t label = classes_[i] > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
+        effects.push_back(Strength(predicted_[i], classes_[i], rows_.begin + row, label) -
+                          Strength(changed[i], classes_[i], row, label));
+      }
+    }
+    return effects;
+  }
+
+  void Offer(std::size_t row, const std::string& name, std::span<const double> effects) {
+    for (std::size_t i = 0; i < classes_.size(); ++i) {
+      const double effect = effects[row * classes_.size() + i];
+      const auto own = std::span(reasons_[i]).subspan((rows_.begin + row) * count_, count_);
+      const auto weaker = std::ranges::find_if(
+          own, [&](const Reason& other) { return std::abs(other.effect) < std::abs(effect); });
+      if (weaker == own.end()) continue;
+      std::shift_right(weaker, own.end(), 1);
+      *weaker = {name, effect};
+    }
+  }
+
+  TargetShape classes_;
+  const Predicted& predicted_;
+  IndexRange rows_;
+  std::vector<std::vector<Reason>>& reasons_;
+  std::size_t count_;
+  Probe probe_;
+};
+
+}  // namespace
+
+std::vector<std::vector<Reason>> ReasonsFor(const ModelParts& model, const Table& table,
+                                            const Predicted& predicted, std::size_t count,
+                                            ThreadPool& pool) {
+  std::vector reasons(model.targets.size(), std::vector<Reason>(table.rows() * count));
+  if (reasons[0].empty()) return reasons;
+  std::map<std::string_view, const InputRule*> rules;
+  for (const InputRule* input : model.AllRules()) rules.try_emplace(input->column, input);
+  for (std::size_t first = 0; first < table.rows(); first += kBlockRows) {
+    Explaining block(model, table, predicted, {first, std::min(first + kBlockRows, table.rows())},
+                     reasons, pool);
+    for (const auto& [column, input] : rules) {
+      if (std::holds_alternative<SparseEncoder>(input->rule)) {
+        block.AgainstZeros(input->column);
+      } else if (const auto* dense = std::get_if<DenseEncoder>(&input->rule)) {
+        for (std::uint32_t i = 0; i < dense->width; ++i) {
+          block.AgainstTypical({input->column, i}, *input);
+        }
+      } else {
+        block.AgainstTypical({input->column}, *input);
+      }
+    }
+  }
+  return reasons;
+}
+
+}  // namespace lamella

@@ -1,0 +1,157 @@
+#include "pipeline/explain/probe.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "data/readers/csv/records.h"
+
+namespace lamella {
+namespace {
+
+Probe::Cells WithValuesAt(const Column& column, std::uint32_t index,
+                          std::span<const double> values) {
+  if (const auto* dense = std::get_if<DenseColumn>(&column.cells)) {
+    DenseColumn changed = *dense;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      changed.values[row * dense->width + index] = static_cast<float>(values[row]);
+    }
+    return changed;
+  }
+  const auto& sparse = std::get<SparseColumn>(column.cells);
+  SparseColumn changed{.width = sparse.width};
+  const auto add = [&](std::uint32_t own, float value) {
+    changed.indices.push_back(own);
+    changed.values.push_back(value);
+  };
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    std::size_t i = sparse.starts[row];
+    const std::size_t end = sparse.starts[row + 1];
+    for (; i < end && sparse.indices[i] < index; ++i) add(sparse.indices[i], sparse.values[i]);
+    add(index, static_cast<float>(values[row]));
+    for (; i < end; ++i) {
+      if (sparse.indices[i] != index) add(sparse.indices[i], sparse.values[i]);
+    }
+    changed.starts.push_back(changed.values.size());
+  }
+  return changed;
+}
+
+}  // namespace
+
+std::vector<double> ValuesAt(const Column& column, std::uint32_t index) {
+  std::vector<double> values(column.rows());
+  const auto* dense = std::get_if<DenseColumn>(&column.cells);
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (dense != nullptr) {
+      values[row] = dense->values[row * dense->width + index];
+      continue;
+    }
+    const auto& sparse = std::get<SparseColumn>(column.cells);
+    const auto own = std::span(sparse.indices)
+                         .subspan(sparse.starts[row], sparse.starts[row + 1] - sparse.starts[row]);
+    const auto found = std::ranges::lower_bound(own, index);
+    if (found != own.end() && *found == index) {
+      values[row] = sparse.values[&*found - sparse.indices.data()];
+    }
+  }
+  return values;
+}
+
+std::vector<Attribute> AttributesOf(const ModelParts& model, bool by_index) {
+  std::vector<Attribute> attributes;
+  std::set<std::pair<std::string, std::optional<std::uint32_t>>> met;
+  for (const ModelParts* single : model.Singles()) {
+    for (Attribute& own : single->inputs.Attributes(by_index)) {
+      if (met.emplace(own.column, own.index).second) attributes.push_back(std::move(own));
+    }
+  }
+  return attributes;
+}
+
+const InputRule& RuleFor(const ModelParts& model, std::string_view column) {
+  const std::vector<const InputRule*> rules = model.AllRules();
+  return **std::ranges::find(rules, column, &InputRule::column);
+}
+
+Probe::Probe(const ModelParts& model, const Table& table, std::span<const std::uint32_t> rows,
+             ThreadPool& pool)
+    : model_(model), pool_(pool), rows_(Rows::First(rows.size())) {
+  if (!model.Remembers()) {
+    table_ = Records::Pick(table, rows);
+    return;
+  }
+  const auto [steps, spans] = model.ReachOf(table, {{rows.begin(), rows.end()}});
+  table_ = Records::Pick(table, steps.indices);
+  std::ranges::transform(spans, rows_.indices.begin(), &SequenceSpan::last);
+}
+
+Probe::Change Probe::Moved(const Attribute& attribute,
+                           std::span<const std::uint32_t> donors) const {
+  const Column& column = *table_.Find(attribute.column);
+  if (attribute.index) {
+    const std::vector<double> values = ValuesAt(column, *attribute.index);
+    std::vector<double> moved(donors.size());
+    std::ranges::transform(donors, moved.begin(), [&](std::uint32_t row) { return values[row]; });
+    return {attribute, WithValuesAt(column, *attribute.index, moved)};
+  }
+  if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
+    TextColumn moved{text->levels};
+    for (const std::size_t row : donors) moved.codes.push_back(text->codes[row]);
+    return {attribute, std::move(moved)};
+  }
+  NumberColumn moved;
+  for (const std::size_t row : donors) {
+    moved.values.push_back(std::get<NumberColumn>(column.cells).values[row]);
+  }
+  return {attribute, std::move(moved)};
+}
+
+Probe::Change Probe::Set(const Attribute& attribute, std::span<const Value> values) const {
+  const auto value = [&](std::size_t row) -> const Value& { return values[row % values.size()]; };
+  if (std::holds_alternative<std::string>(values[0])) {
+    TextColumn text;
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      text.codes.push_back(text.levels.Add(std::get<std::string>(value(row))));
+    }
+    return {attribute, std::move(text)};
+  }
+  std::vector<double> numbers(table_.rows());
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    numbers[row] = std::get<double>(value(row));
+  }
+  if (attribute.index) {
+    return {attribute, WithValuesAt(*table_.Find(attribute.column), *attribute.index, numbers)};
+  }
+  NumberColumn column;
+  for (const double number : numbers) column.values.push_back(number);
+  return {attribute, std::move(column)};
+}
+
+void Probe::Swap(Change& change) {
+  const std::size_t place = table_.Find(change.attribute.column) - table_.columns_.data();
+  std::swap(table_.columns_[place].cells, change.cells);
+}
+
+Predicted Probe::Predict() {
+  Surprises of_our_making;
+  return model_.Predict(table_, rows_, pool_, of_our_making);
+}
+
+Predicted Probe::Predict(Change change) {
+  Swap(change);
+  Predicted predicted = Predict();
+  Swap(change);
+  return predicted;
+}
+
+Probe::Value Probe::ValueOf(const InputRule& input, double number) {
+  const auto* date = std::get_if<DateEncoder>(&input.rule);
+  if (date == nullptr) return number;
+  if (!std::isfinite(number)) return "";
+  return (date->form.has_dates ? SpelledMoment(number, true) + " " : "") +
+         SpelledMoment(number, false);
+}
+
+}  // namespace lamella

@@ -1,0 +1,140 @@
+#include "pipeline/explain/slopes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+
+namespace lamella {
+namespace {
+
+struct Along {
+  std::size_t number;
+  const Scaler* scaler;
+};
+
+// For each of its columns that is a scaled number.
+std::map<std::string_view, Along> NumbersOf(const ModelParts& model) {
+  std::map<std::string_view, Along> numbers;
+  const std::vector<InputColumn> columns = model.inputs.Columns();
+  for (std::size_t i = 0; const InputRule& input : model.inputs.rules) {
+    const auto* rule = std::get_if<NumberEncoder>(&input.rule);
+    if (rule != nullptr) numbers[input.column] = {columns[i].numbers.begin, &rule->scaler};
+    ++i;
+  }
+  return numbers;
+}
+
+// Calls visit(target, column) in the order of the slopes.
+template <class Visit>
+void ForEachSlope(const ModelParts& model, const Visit& visit) {
+  for (std::size_t target = 0; target < model.targets.size(); ++target) {
+    for (const ColumnInfo& column : model.info.columns) {
+      if (model.targets[target].classes.empty() && column.kind == ColumnKind::kNumber) {
+        visit(target, column.name);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<SlopeItem> SlopeItem::Parse(std::span<const std::string> items) {
+  std::vector<SlopeItem> parsed;
+  for (const std::string& item : items) {
+    const std::size_t sign = item.rfind('=');
+    if (sign == std::string::npos) {
+      Fail<UsageError>("--slopes takes items such as dy_dx=x, which says what {} is along",
+                       Quoted(item));
+    }
+    parsed.push_back({item.substr(0, sign), item.substr(sign + 1)});
+  }
+  return parsed;
+}
+
+void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const Table& table,
+               const Rows& rows, Surprises& surprises, Examples& examples) {
+  const std::map<std::string_view, Along> numbers = NumbersOf(model);
+  const Inputs& inputs = examples.inputs;
+  examples.slopes.resize(rows.size() * items.size());
+  for (const SlopeItem& item : items) {
+    std::string_view along = item.along;
+    const auto target = std::ranges::find_if(model.targets, [&](const TargetEncoder& own) {
+      return model.targets.size() == 1 || along.starts_with(own.column + ":");
+    });
+    if (target == model.targets.end()) {
+      Fail<UsageError>("with several targets, --slopes takes {}=TARGET:INPUT", item.column);
+    }
+    if (!target->classes.empty()) {
+      Fail<UsageError>("--slopes is for a quantity, and {} has classes; give --task regression",
+                       Quoted(target->column));
+    }
+    if (along.starts_with(target->column + ":")) along.remove_prefix(target->column.size() + 1);
+    const Column* input = table.Find(along);
+    if (input == nullptr || !numbers.contains(input->name)) {
+      Fail<UsageError>(
+          "--slopes names {}, which is no input that holds numbers; --numbers makes a column one",
+          Quoted(along));
+    }
+    const auto [number, scaler] = numbers.at(input->name);
+    const Column& column = *table.Find(item.column);
+    const auto given = AsNumbers(table, column);
+    surprises.Add(Surprises::Kind::kStray, table, column.name, given->strays);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const auto slope =
+          static_cast<float>(given->values[rows.indices[i]] / target->scaler.scale /
+                             scaler->SlopeAt(inputs.numbers[i * inputs.shape.numbers + number]));
+      examples.slopes[i * items.size() + examples.slope_columns.size()] =
+          std::isfinite(slope) ? slope : NAN;
+    }
+    examples.slope_columns.push_back(
+        {static_cast<std::size_t>(target - model.targets.begin()), number});
+  }
+}
+
+std::vector<std::string> NamesOfSlopes(const ModelParts& model) {
+  RefuseIf(model.series != nullptr, "--slopes is not for a series");
+  for (const ModelParts* single : model.Singles()) {
+    RefuseIf(single->predictor->Layers().empty(),
+             "--slopes is for a net, or a mixture of nothing else");
+  }
+  std::vector<std::string> names;
+  ForEachSlope(model, [&](std::size_t target, const std::string& column) {
+    names.push_back(fmt::format(
+        "slope{}_{}", model.targets.size() > 1 ? "_" + model.targets[target].column : "", column));
+  });
+  RefuseIf(names.empty(), "--slopes needs a model that predicts a quantity from some numbers");
+  return names;
+}
+
+std::vector<double> SlopesAt(const ModelParts& model, const Table& table, ThreadPool& pool,
+                             Surprises& surprises) {
+  const std::size_t width = NamesOfSlopes(model).size();
+  std::vector<double> slopes(table.rows() * width);
+  for (std::size_t member = 0; const ModelParts* single : model.Singles()) {
+    const double share = model.shares.empty() ? 1 : model.shares[member++];
+    const std::map<std::string_view, Along> numbers = NumbersOf(*single);
+    Surprises again;
+    const Inputs inputs =
+        single->EncodeInputs(table, Rows::AllOf(table), pool, member <= 1 ? surprises : again);
+    std::vector<std::vector<float>> scaled(model.targets.size());
+    std::size_t next = 0;
+    ForEachSlope(model, [&](std::size_t target, const std::string& column) {
+      const std::size_t place = next++;
+      if (!numbers.contains(column)) return;
+      if (scaled[target].empty()) scaled[target] = single->predictor->Slopes(inputs, target, pool);
+      const auto [number, scaler] = numbers.at(column);
+      for (std::size_t row = 0; row < table.rows(); ++row) {
+        const std::size_t at = row * inputs.shape.numbers + number;
+        slopes[row * width + place] += share * single->targets[target].scaler.scale *
+                                       scaled[target][at] * scaler->SlopeAt(inputs.numbers[at]);
+      }
+    });
+  }
+  return slopes;
+}
+
+}  // namespace lamella

@@ -1,0 +1,292 @@
+#include "pipeline/model/join.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/strings.h"
+#include "learner/decisions.h"
+#include "pipeline/model/predictions.h"
+
+namespace lamella {
+namespace {
+
+// Calls visit(member, share, surprises).
+template <class Visit>
+void ForEachMember(const ModelParts& model, Surprises& surprises, const Visit& visit) {
+  std::vector<Surprises> own(model.members.size());
+  std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const ModelParts& member = model.members[i].parts();
+    visit(member, model.shares[i], own[i]);
+    for (const InputRule& input : member.inputs.rules) {
+      std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
+      if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
+    }
+  }
+  for (const auto& [column, member] : least_surprised) {
+    surprises.Add(own[member], std::string(column));
+  }
+}
+
+using Features = std::map<std::string_view, const ColumnInfo*>;
+
+Features FeaturesOf(const ModelInfo& model) {
+  Features features;
+  for (const ColumnInfo& column : model.columns) {
+    if (IsFeature(column.kind)) features[column.name] = &column;
+  }
+  return features;
+}
+
+void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
+  const auto require = [](bool same, std::string_view what) {
+    if (!same) Fail("models can be joined only if they have the same {}", what);
+  };
+  const auto same_name = [](const auto& x, const auto& y) { return x.first == y.first; };
+  const auto same_classes = [](const TargetInfo& x, const TargetInfo& y) {
+    return x.classes == y.classes && x.one_class == y.one_class;
+  };
+  const auto has_classes = [](const TargetInfo& target) { return !target.classes.empty(); };
+  require(
+      a.has_probabilities == b.has_probabilities || std::ranges::none_of(a.targets, has_classes),
+      "kind of answer");
+  if (a.series || b.series) Fail("models of a series cannot be joined");
+  require(a.sequences == b.sequences, "sequences");
+  require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
+  require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
+}
+
+// The labels of an array or of a LIBSVM file have no name of their own, so they get a general one.
+bool IsUnnamed(const ModelInfo& model, std::size_t target) {
+  const std::string number = model.targets.size() > 1 ? fmt::format("_{}", target + 1) : "";
+  const std::string& name = model.targets[target].name;
+  return name == "target" + number || name == kLabelColumn + number;
+}
+
+// Without names, the data must tell: two targets differ if the same inputs went with other values,
+// or if their values lie far apart.
+bool LookLikeDifferentTargets(const ModelParts& a, const ModelParts& b, std::size_t target) {
+  constexpr double kStandardDeviations = 3;
+  const TargetEncoder& one = a.targets[target];
+  const TargetEncoder& other = b.targets[target];
+  const auto same_profile = [](const InputRule& x, const InputRule& y) {
+    return x.profile && x.profile == y.profile;
+  };
+  if (a.info.training_rows == b.info.training_rows && a.info.preparation == b.info.preparation &&
+      std::ranges::equal(a.inputs.rules, b.inputs.rules, same_profile)) {
+    return std::abs(one.baseline[0] - other.baseline[0]) > 1e-9 * std::abs(one.baseline[0]);
+  }
+  const bool scaled =
+      !a.info.preparation.contains("scale") && !b.info.preparation.contains("scale");
+  return one.classes.empty() && scaled &&
+         std::abs(one.baseline[0] - other.baseline[0]) >
+             kStandardDeviations * (one.scaler.scale + other.scaler.scale);
+}
+
+// Models that were trained apart must agree on each target, so that their mean answers one
+// question.
+void RequireSameTarget(std::span<const Model> models, std::size_t target) {
+  const TargetInfo& first = models[0].info().targets[target];
+  std::string name;
+  for (const Model& model : models) {
+    const TargetInfo& own = model.info().targets[target];
+    if (own.threshold.has_value() != first.threshold.has_value()) {
+      Fail("models can be joined only if all or none of them have a threshold for {}",
+           Quoted(first.name));
+    }
+    const bool unnamed = IsUnnamed(model.info(), target);
+    if ((unnamed || IsUnnamed(models[0].info(), target)) &&
+        LookLikeDifferentTargets(models[0].parts(), model.parts(), target)) {
+      Fail(
+          "models can be joined only if they have the same target, and these were trained on "
+          "values that look like different ones; if they are one, give the targets the same name");
+    }
+    if (unnamed) continue;
+    if (name.empty()) name = own.name;
+    if (Folded(own.name) != Folded(name)) {
+      Fail("models can be joined only if they have the same target, and these predict {} and {}",
+           Quoted(name), Quoted(own.name));
+    }
+  }
+}
+
+// A column is an input if it is one for any member, and numbers only if it is for all of those.
+void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
+  for (ColumnInfo& column : columns) {
+    if (!IsFeature(column.kind)) continue;
+    const ColumnInfo& other = *more.at(column.name);
+    if (IsInput(other.kind) && (!IsInput(column.kind) || column.kind == ColumnKind::kNumber)) {
+      column.kind = other.kind;
+    }
+    column.gaps += other.gaps;
+    if (column.detail != other.detail) column.detail.clear();
+    column.width = std::max(column.width, other.width);
+    column.first_index = std::min(column.first_index, other.first_index);
+  }
+}
+
+// How far a member's mean target in training lies from that of all the members, unless chance
+// could explain it. Their mean prediction may be off by so much for rows like that member's.
+double OffsetOf(const ModelParts& member, std::size_t index, double joint_mean) {
+  constexpr double kStandardErrors = 3;
+  const TargetEncoder& target = member.targets[index];
+  const double by_chance = kStandardErrors * target.scaler.scale /
+                           std::sqrt(static_cast<double>(member.info.training_rows));
+  const double offset = target.baseline[0] - joint_mean;
+  return std::abs(offset) > by_chance ? offset : 0;
+}
+
+// The quantiles of all the members' held-out errors together. There are none unless each has some.
+std::vector<double> PooledErrors(const ModelParts& joined, std::size_t index, double joint_mean) {
+  std::vector<double> errors;
+  std::vector<double> weights;
+  for (std::size_t i = 0; const Model& member : joined.members) {
+    const std::vector<double>& own = member.info().targets[index].errors;
+    if (own.empty()) return {};
+    const double offset = OffsetOf(member.parts(), index, joint_mean);
+    for (const double error : own) errors.push_back(error + offset);
+    weights.resize(errors.size(), joined.shares[i++] / static_cast<double>(own.size()));
+  }
+  return ErrorQuantiles(std::vector<double>(errors.size()), {errors, weights});
+}
+
+// The mean of the members' thresholds, if each has one.
+std::optional<Threshold> MeanThreshold(const ModelParts& joined, std::size_t index) {
+  Threshold mean{.of_class = 1, .probability = 0};
+  for (std::size_t i = 0; const Model& member : joined.members) {
+    const std::optional<Threshold>& own = member.info().targets[index].threshold;
+    if (!own) return std::nullopt;
+    mean.probability +=
+        joined.shares[i++] * (own->of_class == 1 ? own->probability : 1 - own->probability);
+  }
+  return mean;
+}
+
+void JoinTarget(std::size_t index, ModelParts& joined) {
+  const TargetInfo& first = joined.members[0].info().targets[index];
+  TargetInfo target{first.name, first.classes, first.one_class};
+  std::vector<double> baseline;
+  for (std::size_t i = 0; const Model& member : joined.members) {
+    AddMultiple(baseline, member.parts().targets[index].baseline, joined.shares[i++]);
+  }
+  target.errors = PooledErrors(joined, index, baseline[0]);
+  target.threshold = MeanThreshold(joined, index);
+  joined.info.targets[index] = std::move(target);
+  joined.targets[index].baseline = std::move(baseline);
+  joined.targets[index].scaler = Scaler();
+}
+
+std::shared_ptr<ModelParts> Flattened(std::span<const Model> models,
+                                      std::span<const double> weights, std::size_t training_rows) {
+  if (models.size() == 1) return std::make_shared<ModelParts>(models[0].parts());
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<Model> members;
+  std::vector<double> shares;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const ModelParts& model = models[i].parts();
+    Append(members, model.members.empty() ? models.subspan(i, 1) : model.members);
+    for (const double share : model.members.empty() ? std::vector{1.0} : model.shares) {
+      shares.push_back(share * weights[i] / total);
+    }
+  }
+  return Joined(std::move(members), std::move(shares), training_rows);
+}
+
+}  // namespace
+
+std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<double> shares,
+                                   std::size_t training_rows) {
+  if (members.empty() || shares.size() != members.size() || !(std::ranges::min(shares) > 0) ||
+      !(std::abs(std::accumulate(shares.begin(), shares.end(), 0.0) - 1) < 1e-9)) {
+    Fail("the members' shares do not add up to 1");
+  }
+  auto joined = std::make_shared<ModelParts>();
+  joined->members = std::move(members);
+  joined->shares = std::move(shares);
+  const ModelParts& first = joined->members[0].parts();
+  joined->habits = first.habits;
+  joined->targets = first.targets;
+  joined->sequences = first.sequences;
+  ModelInfo& info = joined->info = first.info;
+  info.curves = {};
+  info.training_rows = training_rows;
+  if (std::ranges::any_of(joined->Singles(), &ModelParts::kernel_matrix)) {
+    Fail("a precomputed kernel has columns that no other model shares");
+  }
+  auto rows = static_cast<double>(first.info.training_rows);
+  for (const Model& member : std::span(joined->members).subspan(1)) {
+    const ModelInfo& own = member.info();
+    RequireAlike(first.info, own);
+    JoinColumns(FeaturesOf(own), info.columns);
+    rows += static_cast<double>(own.training_rows);
+    if (own.learner != info.learner) info.learner = kMixture;
+    if (own.stop_reason != info.stop_reason) info.stop_reason = "various";
+    std::erase_if(info.settings, [&](const auto& setting) {
+      const auto found = own.settings.find(setting.first);
+      return found == own.settings.end() || *found != setting;
+    });
+  }
+  // Members that learned from the same rows have each counted the same gaps.
+  const double once = std::min(static_cast<double>(training_rows) / std::max(rows, 1.0), 1.0);
+  for (ColumnInfo& column : info.columns) {
+    column.gaps = std::llround(once * static_cast<double>(column.gaps));
+  }
+  for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(i, *joined);
+  return joined;
+}
+
+std::shared_ptr<ModelParts> Mixed(std::span<const Model> models, std::span<const double> weights) {
+  std::size_t rows = 0;
+  for (const Model& model : models) rows = std::max(rows, model.info().training_rows);
+  return Flattened(models, weights, rows);
+}
+
+Model Model::Join(std::span<const Model> members) {
+  constexpr std::size_t kMostRows = std::size_t{1} << 48;  // so that their sum cannot wrap
+  if (members.empty()) Fail<UsageError>("there are no models to join");
+  std::vector<double> weights;
+  std::size_t rows = 0;
+  for (const Model& member : members) {
+    const ModelInfo& own = member.info();
+    if (own.learner != members[0].info().learner ||
+        own.has_probabilities != members[0].info().has_probabilities) {
+      Fail("models can be joined only if they have the same learner");
+    }
+    if (own.training_rows == 0 || own.training_rows > kMostRows) {
+      Fail("a member has no sound number of rows");
+    }
+    weights.push_back(static_cast<double>(own.training_rows));
+    rows += own.training_rows;
+  }
+  Model joined(Flattened(members, weights, rows));
+  for (std::size_t i = 0; i < joined.info().targets.size(); ++i) RequireSameTarget(members, i);
+  return joined;
+}
+
+std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
+                                              const Rows& rows, ThreadPool& pool,
+                                              Surprises& surprises) {
+  Predicted means;
+  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
+    AddShare(means, member.Predict(table, rows, pool, own), share);
+  });
+  ChooseLabels(model.info.targets, means);
+  return means;
+}
+
+std::vector<double> DecideJointly(const ModelParts& model, const Table& table, ThreadPool& pool,
+                                  Surprises& surprises) {
+  if (model.info.learner == kMixture) {
+    Fail<UsageError>("a mixture of learners has no decision values");
+  }
+  std::vector<double> means;
+  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
+    AddMultiple(means, member.Decide(table, pool, own), share);
+  });
+  return means;
+}
+
+}  // namespace lamella

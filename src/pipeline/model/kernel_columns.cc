@@ -1,0 +1,69 @@
+#include "pipeline/model/kernel_columns.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/strings.h"
+
+namespace lamella {
+namespace {
+
+std::vector<std::uint32_t> BySerial(const Table& table, const Rows& rows,
+                                    const SparseColumn& column, const SparseEncoder& rule) {
+  std::vector<std::uint32_t> inputs;
+  for (const std::size_t row : rows) {
+    const std::size_t first = column.starts[row];
+    if (first == column.starts[row + 1] || column.indices[first] != 0 || column.values[first] < 1) {
+      Fail("{}: with a precomputed kernel a row must start with 0:SERIAL, counted from 1",
+           table.Where(row));
+    }
+    const double serial = column.values[first];
+    const auto found = std::ranges::lower_bound(rule.indices(), serial);
+    const bool seen = found != rule.indices().end() && *found == serial;
+    inputs.push_back((seen ? found : rule.indices().end()) - rule.indices().begin());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
+                                     const InputEncoder& encoder) {
+  const InputRule& first = encoder.rules[0];
+  if (const auto* rule = std::get_if<SparseEncoder>(&first.rule);
+      rule && encoder.rules.size() == 1) {
+    return BySerial(table, rows, std::get<SparseColumn>(table.Find(first.column)->cells), *rule);
+  }
+  const InputShape shape = encoder.Shape();
+  if (shape.numbers != table.rows() || shape.Width() != shape.numbers) {
+    Fail(
+        "{}: a precomputed kernel has one column of numbers for each row, without gaps, but there "
+        "are {} and {}; --ignore leaves other columns out",
+        table.source().name, Count(table.rows(), "row"), Count(shape.Width(), "input"));
+  }
+  return rows.indices;
+}
+
+void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
+                         const Inputs& encoded) {
+  const InputRule& first = encoder.rules[0];
+  if (const auto* rule = std::get_if<SparseEncoder>(&first.rule)) {
+    const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
+    for (const std::size_t row : rows) {
+      const std::size_t end = column.starts[row + 1];
+      if (end > column.starts[row] && column.indices[end - 1] >= rule->indices().back()) continue;
+      Fail("{}: the model needs the kernel's values up to index {}, zeros too", table.Where(row),
+           rule->indices().back());
+    }
+  }
+  const auto* gap = std::ranges::find_if(encoded.numbers, [](float x) { return std::isnan(x); });
+  if (gap == encoded.numbers.end()) return;
+  const std::size_t at = gap - encoded.numbers.begin();
+  const std::size_t width = encoded.shape.numbers;
+  Fail("{}: a precomputed kernel needs all its values, and {} has a gap",
+       table.Where(rows.indices[at / width]),
+       Quoted(encoder.rules[std::min(at % width, encoder.rules.size() - 1)].column));
+}
+
+}  // namespace lamella

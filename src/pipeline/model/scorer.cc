@@ -1,0 +1,163 @@
+#include "pipeline/model/scorer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/overloaded.h"
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+#include "learner/decisions.h"
+
+namespace lamella {
+
+namespace {
+
+std::vector<double> LastValues(const ModelParts& model, const Table& table, const Rows& rows,
+                               std::size_t target) {
+  const auto cells = AsNumbers(table, *table.Find(model.series->past[target].NameAt(1)));
+  std::vector<double> values(rows.size());
+  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return cells->values[row]; });
+  LinearPath().Complete(*model.series, table, rows, target, values);
+  std::ranges::replace_if(
+      values, [](double value) { return std::isnan(value); }, model.targets[target].baseline[0]);
+  return values;
+}
+
+}  // namespace
+
+Scorer::Scorer(const ModelParts& model, Observer observer)
+    : model_(model),
+      observer_(std::move(observer)),
+      predicted_(model.targets.size()),
+      actual_(model.targets.size()),
+      naive_(model.targets.size()) {}
+
+void Scorer::Add(const Table& table, const std::string& weight, ThreadPool& pool) {
+  Rows rows = left_out_.WithWeight(table, weight);
+  if (model_.sequences) {
+    left_out_.KeepAnswered(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
+                           model_.sequences.get(), rows);
+  }
+  Add(table, std::move(rows), pool);
+}
+
+void Scorer::Add(const Table& table, Rows rows, ThreadPool& pool) {
+  left_out_.RemoveGaps(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
+                       rows);
+  Add(table, rows, model_.Predict(table, rows, pool, surprises_));
+}
+
+void Scorer::Add(const Table& table, const Rows& rows,
+                 std::span<const TargetPredictions> predicted) {
+  const std::vector<TargetValues> values =
+      ReadTargets(table, model_.targets, model_.habits.style.missing);
+  for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
+  AppendRows(predicted_, predicted);
+  if (observer_) observer_(table, rows, predicted);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (model_.series && !model_.series->use.classes) {
+      Append(naive_[i], LastValues(model_, table, rows, i));
+    }
+    Strays unknown;
+    for (const std::size_t row : rows) {
+      actual_[i].push_back(values[i][row]);
+      if (!model_.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+        unknown.Add(row, values[i].Label(row));
+      }
+    }
+    if (unknown.count > 0) unknown_class_ = unknown.words[0];
+    surprises_.Add(Surprises::Kind::kNewClass, table, model_.targets[i].column, unknown);
+  }
+}
+
+void Scorer::AddAll(Reader& reader, const std::string& weight, ThreadPool& pool) {
+  if (model_.sequences) return Add(reader.ReadAll(pool), weight, pool);
+  for (Table chunk; (chunk = reader.ReadChunk(pool)).rows() > 0;) Add(chunk, weight, pool);
+}
+
+void Scorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
+  for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
+    const Outcomes actual{actual_[i], weights_};
+    if (targets[i].classes.empty()) {
+      targets[i].errors = ErrorQuantiles(predicted_[i].values, actual);
+    }
+    if (aim && targets[i].classes.size() == 2 && model_.info.has_probabilities) {
+      targets[i].threshold =
+          BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual, *aim);
+    }
+  }
+}
+
+Evaluation Scorer::Finish(const Source& source) const {
+  if (weights_.empty()) Fail("{} has no rows with a target to score", source.name);
+  Evaluation evaluation{.rows = weights_.size(), .notes = source.notes};
+  for (std::size_t i = 0; i < actual_.size(); ++i) {
+    const TargetEncoder& target = model_.targets[i];
+    const Outcomes actual{actual_[i], weights_};
+    if (target.classes.empty()) {
+      evaluation.targets.emplace_back(Compared<RegressionScores>{
+          ScoreNumbers(predicted_[i].values, actual), ScoreNumbers(baseline(i), actual)});
+      continue;
+    }
+    if (std::ranges::max(actual.values) == TargetValues::kUnknownClass) {
+      Fail(
+          "{}: column {} has labels such as {}, but none of the model's classes, {}; spell them "
+          "as in training",
+          source.name, Quoted(target.column), Quoted(unknown_class_), QuotedList(target.classes));
+    }
+    const std::size_t classes = target.classes.size();
+    const bool probable = model_.info.has_probabilities;
+    Ratings ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
+                    model_.info.targets[i].threshold};
+    // A threshold may be newer than the labels. Without one, they may be those of many models.
+    if (!ratings.threshold) ratings.chosen = predicted_[i].labels;
+    ClassScores scores = ScoreClasses(ratings, actual);
+    if (target.one_class) {
+      evaluation.targets.emplace_back(OutlierScores{1 - scores.accuracy});
+      continue;
+    }
+    const std::vector<float> shares(target.baseline.begin(), target.baseline.end());
+    evaluation.targets.emplace_back(Compared<ClassScores>{
+        std::move(scores), ScoreClasses({shares.data(), classes, 0, probable}, actual)});
+  }
+  Append(evaluation.notes, left_out_.Notes());
+  Append(evaluation.notes, surprises_.Notes());
+  return evaluation;
+}
+
+void ScoredSample::Add(const Table& table, const Rows& rows) {
+  if (!whole_) return reservoir_.Add(table, rows.indices);
+  kept_ = {table, rows};
+}
+
+std::pair<Table, Rows> ScoredSample::Take(const std::string& weight) {
+  if (!whole_) {
+    kept_.first = reservoir_.ToTable();
+    kept_.second = LeftOut().WithWeight(kept_.first, weight);
+  }
+  return std::move(kept_);
+}
+
+void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to) {
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    to[i].threshold = from[i].threshold;
+    to[i].errors = from[i].errors;
+  }
+}
+
+bool BeatsBaseline(const Evaluation& evaluation) {
+  constexpr double kClearLead = 1.96;  // standard errors
+  const Overloaded beats{
+      [&](const Compared<ClassScores>& s) {
+        return s.model.log_loss < s.baseline.log_loss ||
+               s.model.balanced_accuracy > s.baseline.balanced_accuracy ||
+               AucAboveChance(s.model, static_cast<double>(evaluation.rows)) > kClearLead;
+      },
+      [](const Compared<RegressionScores>& s) { return s.model.rmse < 0.995 * s.baseline.rmse; },
+      [](const OutlierScores&) { return true; }};
+  return std::ranges::all_of(evaluation.targets,
+                             [&](const auto& target) { return std::visit(beats, target); });
+}
+
+}  // namespace lamella

@@ -1,0 +1,285 @@
+#include "pipeline/train/column_plan.h"
+
+#include <algorithm>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "data/parse/numbers.h"
+#include "data/readers/csv/tidier.h"
+#include "data/readers/names.h"
+#include "data/readers/windows.h"
+#include "features/infer/column_notes.h"
+#include "pipeline/explain/slopes.h"
+
+namespace lamella {
+
+using enum ColumnKind;
+
+namespace {
+
+std::optional<std::string> NoteOnAbsentImages(const Table& table, const std::string& name,
+                                              const TextColumn& text) {
+  if (!IsImageName(text[0])) return std::nullopt;
+  return fmt::format("read no images from {}, since there is no file {}", Quoted(name),
+                     Quoted((table.source().folder / text[0]).string()));
+}
+
+std::optional<std::string> NoteOnSubtotals(const Table& table, const TextColumn& text) {
+  const std::vector<std::size_t> counts = CountLevels(text);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (counts[text.codes[row]] > 1 || !NamesTotals(text[row])) continue;
+    return fmt::format(
+        "{} has {} and was read as data; remove such rows if they are sums of others",
+        table.Where(row), Quoted(text[row]));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
+                       const SeriesEncoder* series)
+    : plain_numbers_(options.columns.plain_numbers) {
+  const Dictionary fields = DictionaryOf(source.fields);
+  const auto give = [&](std::span<const std::string> names, std::string_view option,
+                        ColumnKind kind) {
+    for (const std::string& name : names) {
+      const std::optional<std::size_t> field = FindField(source, fields, name);
+      if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
+      const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
+      if (kind == kTarget) targets_.push_back(entry->first);
+      const bool idle =
+          entry->second == kWeight || entry->second == kGroup || entry->second == kIgnored;
+      if (is_new || (kind == kIgnored && idle)) continue;
+      if (kind == kCategory && entry->second == kTarget && options.task != Task::kRegression) {
+        literal_.insert(entry->first);
+        continue;
+      }
+      Fail<UsageError>("--{} names {}, which is already given as {}; give it one role", option,
+                       Quoted(name), Name(entry->second));
+    }
+  };
+  const auto if_given = [](const std::string& name) {
+    return std::span(&name, name.empty() ? 0 : 1);
+  };
+  give(options.targets, "target", kTarget);
+  give(if_given(options.weight), "weight", kWeight);
+  give(if_given(options.group), "group", kGroup);
+  give(options.columns.ignore, "ignore", kIgnored);
+  give(options.columns.numbers, "numbers", kNumber);
+  give(options.columns.categories, "categories", kCategory);
+  give(options.columns.dates, "dates", kDate);
+  give(options.columns.symbols, "symbols", kSymbols);
+  give(options.columns.text, "text", kText);
+  give(options.columns.images, "images", kImage);
+  for (const SlopeItem& item : SlopeItem::Parse(options.columns.slopes)) {
+    give({&item.column, 1}, "slopes", kSlope);
+  }
+
+  GiveSeries(options.series, series, source);
+
+  // What these make is taken just as it is spelled.
+  const std::optional<LetterWindow>& window = source.habits.window;
+  if (!window && !options.columns.window.empty()) {
+    Fail<UsageError>("with --window, a table in memory needs Table::Windowed first");
+  }
+  if (window) {
+    given_.try_emplace(source.fields[*FindField(source, fields, window->column)], kIgnored);
+    for (const std::string& name : ColumnsOf(*window)) {
+      given_.try_emplace(name, kCategory);
+      derived_.insert(name);
+    }
+  }
+  if (source.format == Format::kImages) given_.try_emplace(source.fields[0], kImage);
+  if ((window || source.format == Format::kImages) && options.task != Task::kRegression) {
+    literal_.insert(targets_.begin(), targets_.end());
+  }
+}
+
+// A time may have been declared as a date, as a frame's is.
+void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesEncoder* series,
+                            const Source& source) {
+  if (options.time.empty() && options.sequence.empty()) return;
+  const Dictionary fields = DictionaryOf(source.fields);
+  const auto field_of = [&](const std::string& name, std::string_view why) {
+    const std::optional<std::size_t> field = FindField(source, fields, name);
+    if (!field) FailForColumn(source, name, why);
+    RefuseIf(std::ranges::count(targets_, source.fields[*field]) > 0,
+             "--time and --sequence cannot name a target");
+    return source.fields[*field];
+  };
+  for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
+  if (!options.sequence.empty()) {
+    const std::string field = field_of(options.sequence, "which --sequence names");
+    // Many series share a model, which may tell them apart. New sequences have new names.
+    given_.try_emplace(field, kCategory);
+    if (series == nullptr) given_[field] = kSequence;
+  }
+  if (series != nullptr) GiveRolesOf(*series, source);
+}
+
+// No cell of a row's own time is an input, unless it is known ahead.
+void ColumnPlan::GiveRolesOf(const SeriesEncoder& series, const Source& source) {
+  for (const std::string& field : source.fields) {
+    const bool known = field == series.sequence || std::ranges::count(series.ahead, field) > 0;
+    const auto given = given_.find(field);
+    if (known || (given != given_.end() && !IsInput(given->second))) continue;
+    given_[field] =
+        std::ranges::count(series.past, field, &SeriesEncoder::Past::column) > 0 ? kPast : kIgnored;
+  }
+  for (const ColumnInfo& added : series.Added()) {
+    given_[added.name] = added.kind;
+    derived_.insert(added.name);
+  }
+}
+
+void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
+  const Reading for_task = task == Task::kRegression ? Reading::kNumber : Reading::kText;
+  const std::map<ColumnKind, Reading> readings = {
+      {kTarget, task ? for_task : Reading::kLabel},
+      {kWeight, Reading::kNumber},
+      {kGroup, Reading::kText},
+      {kIgnored, Reading::kSkip},
+      {kNumber, Reading::kNumber},
+      {kCategory, Reading::kText},
+      {kDate, Reading::kText},
+      {kSymbols, Reading::kText},
+      {kText, Reading::kText},
+      {kImage, Reading::kText},
+      {kTime, Reading::kText},
+      {kSequence, Reading::kText},
+      {kSlope, Reading::kNumber},
+  };
+  std::map<Reading, std::vector<std::string>> names;
+  for (const auto& [name, kind] : given_) {
+    names[IsLiteral(name) ? Reading::kText : readings.at(kind)].push_back(name);
+  }
+  for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
+}
+
+ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field, const Rows& rows,
+                                   std::span<const std::optional<Extent>> extents) const {
+  const auto given = given_.find(field);
+  if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
+  const Column* column = table.Find(field);
+  if (given == given_.end()) {
+    const bool plain = plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells);
+    return lamella::Survey(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge,
+                           extents[column - table.columns().data()]);
+  }
+  Column converted{field, NumberColumn()};
+  if (given->second == kNumber) {
+    converted.cells = *AsNumbers(table, *column);
+  } else {
+    converted.cells = *AsText(table, *column);
+  }
+  const std::map<ColumnKind, Verdict> verdicts = {
+      {kNumber, Verdict::kTrust},    {kCategory, Verdict::kTrust}, {kDate, Verdict::kDates},
+      {kSymbols, Verdict::kSymbols}, {kText, Verdict::kText},      {kImage, Verdict::kImages}};
+  return lamella::Survey(table, converted, rows, verdicts.at(given->second));
+}
+
+std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
+                                           ThreadPool& pool) const {
+  const std::vector<std::string>& fields = table.source().fields;
+  std::vector<ColumnInfo> columns(fields.size());
+  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, pool);
+  pool.ForEach(fields.size(),
+               [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows, extents); });
+  if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
+  // With nothing else to learn from, x = 1, 2, 3... can only be meant as the input.
+  for (ColumnInfo& info : columns) {
+    const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
+    if (column != nullptr && std::holds_alternative<NumberColumn>(column->cells)) {
+      info = lamella::Survey(table, *column, rows, Verdict::kTrust);
+    }
+  }
+  return columns;
+}
+
+std::vector<std::string> ColumnPlan::DoubtsOnText(const Table& table, const ColumnInfo& info,
+                                                  const TextColumn& text) const {
+  constexpr std::size_t kMostLevels = 10'000;
+  const Habits& habits = table.source().habits;
+  std::vector<std::string> notes;
+  const auto add = [&](std::optional<std::string> note) {
+    if (note) notes.push_back(std::move(*note));
+  };
+  const ColumnKind kind = info.kind;
+  const bool guessed = !given_.contains(info.name);
+  if (guessed && (kind == kCategory || kind == kId)) {
+    add(NoteOnAbsentImages(table, info.name, text));
+    if (text.levels.size() <= kMostLevels) add(NoteOnSubtotals(table, text));
+  }
+  if (guessed && (kind == kCategory || kind == kId || kind == kText)) {
+    add(NoteOnNumberLike(info, text, habits.style));
+  }
+  if (!habits.merge_spellings || habits.window) return notes;
+  if (kind == kCategory || kind == kConstant || kind == kGroup || kind == kSequence) {
+    add(NoteOnMerges(info.name, text));
+  }
+  if (kind == kGroup) add(NoteOnSimilarGroups(info.name, text));
+  return notes;
+}
+
+std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
+                                                      std::span<const ColumnInfo> columns,
+                                                      ThreadPool& pool) const {
+  const Rows rows = Rows::AllOf(table);
+  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, pool);
+  std::map<double, std::vector<std::string>> names;
+  for (const ColumnInfo& info : columns) {
+    const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
+    const Column* column = used && !derived_.contains(info.name) ? table.Find(info.name) : nullptr;
+    if (column == nullptr) continue;
+    std::optional<double> sentinel;
+    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
+      const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
+      Extent extent;
+      extent.Add(numbers, rows.indices);
+      sentinel = FindSentinel(numbers, rows, extent);
+    } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
+      sentinel = FindSentinel(*numbers, rows, *extents[column - table.columns().data()]);
+    }
+    if (sentinel) names[*sentinel].push_back(info.name);
+  }
+  std::vector<std::string> notes;
+  notes.reserve(names.size());
+  for (const auto& [value, own] : names) {
+    notes.push_back(NoteOnSentinel(table.source(), value, own));
+  }
+  return notes;
+}
+
+std::vector<std::string> ColumnPlan::Doubts(const Table& table, std::span<const ColumnInfo> columns,
+                                            ThreadPool& pool) const {
+  std::vector<std::vector<std::string>> of_column(columns.size());
+  pool.ForEach(columns.size(), [&](std::size_t i) {
+    const Column* column = table.Find(columns[i].name);
+    if (column == nullptr || derived_.contains(column->name)) return;
+    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
+      of_column[i] = DoubtsOnText(table, columns[i], *text);
+    }
+  });
+  std::vector<std::string> notes;
+  for (const std::vector<std::string>& own : of_column) Append(notes, own);
+  if (!plain_numbers_) Append(notes, NotesOnSentinels(table, columns, pool));
+  return notes;
+}
+
+std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
+  std::map<ColumnKind, std::vector<std::string>> names;
+  for (const ColumnInfo& column : columns) names[column.kind].push_back(column.name);
+  std::vector<std::string> notes;
+  const auto note = [&](ColumnKind kind, std::string_view reason) {
+    if (!names.contains(kind)) return;
+    notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
+  };
+  note(kId, "id-like; --numbers, --categories, --text or --images takes such a column as an input");
+  note(kConstant, "constant");
+  note(kEmpty, "empty");
+  return notes;
+}
+
+}  // namespace lamella

@@ -1,0 +1,309 @@
+#include "pipeline/train/feature_selection/relevance.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+namespace lamella {
+namespace {
+
+constexpr double kChance = 0.01;
+constexpr double kRowsInCell = 8;  // of a table of counts, on average
+constexpr std::array<std::size_t, 3> kResolutions = {3, 6, 16};
+constexpr double kNone = -std::numeric_limits<double>::infinity();
+
+// What chi-squared passes with a small chance, by Wilson and Hilferty's cube root.
+double Critical(double freedom, double chance) {
+  const double t = -2 * std::log(chance);
+  const double z = std::sqrt(t - std::log(2 * std::numbers::pi * t));
+  const double ninth = 2 / (9 * freedom);
+  return freedom * std::pow(1 - ninth + z * std::sqrt(ninth), 3);
+}
+
+// Each row's part, from 0 up to `count`.
+struct Parts {
+  std::vector<std::uint32_t> of;
+  std::size_t count = 0;
+};
+
+// Cells with their order forgotten, or all but that.
+struct Variable {
+  static Variable OfLevels(std::span<const std::uint32_t> codes);
+  static Variable OfNumbers(std::span<const float> values);
+
+  [[nodiscard]] Parts Cut(std::size_t resolution) const {
+    if (ranks.empty()) return levels;
+    Parts parts{std::vector<std::uint32_t>(ranks.size()), resolution};
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+      parts.of[i] = static_cast<std::uint32_t>(ranks[i] * static_cast<double>(resolution));
+    }
+    return parts;
+  }
+
+  Parts levels;
+  std::vector<double>
+      ranks;  // of numbers, between 0 and 1. Equal ones share theirs, and gaps come last
+};
+
+// Rare levels are taken for one.
+Variable Variable::OfLevels(std::span<const std::uint32_t> codes) {
+  const auto place = [](std::uint32_t code) -> std::size_t {
+    return code == kNoLevel ? 0 : code + 1;
+  };
+  std::vector<std::uint32_t> parts;
+  for (const std::uint32_t code : codes) {
+    parts.resize(std::max(parts.size(), place(code) + 1));
+    ++parts[place(code)];
+  }
+  Parts levels{std::vector<std::uint32_t>(codes.size()), 1};
+  for (std::uint32_t& part : parts) part = part >= kRowsInCell ? levels.count++ : 0;
+  for (std::size_t i = 0; i < codes.size(); ++i) levels.of[i] = parts[place(codes[i])];
+  return {std::move(levels)};
+}
+
+Variable Variable::OfNumbers(std::span<const float> values) {
+  std::vector<std::pair<float, std::uint32_t>> sorted(values.size());
+  for (std::uint32_t i = 0; i < values.size(); ++i) {
+    sorted[i] = {std::isnan(values[i]) ? std::numeric_limits<float>::infinity() : values[i], i};
+  }
+  std::ranges::sort(sorted);
+  Variable variable{.ranks = std::vector<double>(values.size())};
+  for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    while (end < sorted.size() && sorted[end].first == sorted[first].first) ++end;
+    for (std::size_t i = first; i < end; ++i) {
+      variable.ranks[sorted[i].second] =
+          static_cast<double>(first + end) / static_cast<double>(2 * sorted.size());
+    }
+  }
+  return variable;
+}
+
+// Twice the rows times an estimate of the information, which chance makes chi-squared.
+struct Evidence {
+  double statistic = 0;
+  double freedom = 0;
+};
+
+// From a table of weights that has `width` columns. Williams's factor allows for thin cells.
+Evidence FromTable(std::span<const double> cells, std::size_t width) {
+  std::vector<double> across(cells.size() / width);
+  std::vector<double> down(width);
+  double total = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    across[i / width] += cells[i];
+    down[i % width] += cells[i];
+    total += cells[i];
+  }
+  double statistic = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] > 0) {
+      statistic += 2 * cells[i] * std::log(cells[i] * total / across[i / width] / down[i % width]);
+    }
+  }
+  double freedom = 1;
+  double thinness = 1;
+  for (std::vector<double>* margin : {&across, &down}) {
+    std::erase_if(*margin, [](double sum) { return sum <= 0; });
+    freedom *= static_cast<double>(margin->size()) - 1;
+    thinness *= std::accumulate(margin->begin(), margin->end(), -1.0, [&](double sum, double part) {
+      return sum + total / std::max(part, 1.0);
+    });
+  }
+  if (freedom < 1) return {};
+  return {statistic / (1 + thinness / (6 * total * freedom)), freedom};
+}
+
+// One target, and what each kind of input says of it.
+class Target {
+ public:
+  Target(const Examples& examples, std::size_t index) : weights_(examples.rows()) {
+    std::vector<float> values(examples.rows());
+    double squares = 0;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      values[row] = examples.TargetsOf(row)[index];
+      weights_[row] = examples.RelativeWeight(row);
+      squares += weights_[row] * weights_[row];
+    }
+    // Uneven weights leave fewer rows to go by (Kish).
+    for (double& weight : weights_) weight *= static_cast<double>(values.size()) / squares;
+    rows_ = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+    variable_ = examples.classes[index] == 0
+                    ? Variable::OfNumbers(values)
+                    : Variable{{{values.begin(), values.end()}, examples.classes[index]}};
+    for (const std::size_t resolution : kResolutions) cuts_.push_back(variable_.Cut(resolution));
+    totals_.resize(cuts_[0].count);
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      totals_[cuts_[0].of[row]] += weights_[row];
+    }
+  }
+
+  // The most that it shows in any of a few ways, beyond what has this chance.
+  [[nodiscard]] double InformationIn(const Variable& input, double chance) const {
+    chance /= kResolutions.size() + 1;
+    double most = Beyond(Trend(input), chance);
+    for (std::size_t i = 0; i < kResolutions.size(); ++i) {
+      const Parts own = input.Cut(kResolutions.at(i));
+      const Parts& other = cuts_[i];
+      if (i > 0 && kRowsInCell * static_cast<double>(own.count * other.count) > rows_) break;
+      std::vector<double> cells(own.count * other.count);
+      for (std::size_t row = 0; row < weights_.size(); ++row) {
+        cells[own.of[row] * other.count + other.of[row]] += weights_[row];
+      }
+      most = std::max(most, Beyond(FromTable(cells, other.count), chance));
+    }
+    return most;
+  }
+
+  // Of an input that is zero but in these few rows.
+  [[nodiscard]] double InformationIn(std::span<const std::uint32_t> rows, double chance) const {
+    const std::size_t width = totals_.size();
+    std::vector<double> cells = totals_;
+    cells.resize(2 * width);
+    for (const std::size_t row : rows) {
+      cells[cuts_[0].of[row]] -= weights_[row];
+      cells[width + cuts_[0].of[row]] += weights_[row];
+    }
+    return Beyond(FromTable(cells, width), chance);
+  }
+
+ private:
+  [[nodiscard]] double Beyond(Evidence evidence, double chance) const {
+    if (evidence.freedom < 1) return kNone;
+    return (evidence.statistic - Critical(evidence.freedom, chance)) / (2 * rows_);
+  }
+
+  // Parts lose much of a steady trend. This is the information that two normal variables would
+  // have, if one explained as much of the other as these do of each other's ranks.
+  [[nodiscard]] Evidence Trend(const Variable& input) const {
+    const Variable& ranked = input.ranks.empty() ? variable_ : input;
+    const Variable& other = input.ranks.empty() ? input : variable_;
+    if (ranked.ranks.empty()) return {};
+    const std::vector<double> y = Centred(ranked.ranks);
+    const double all = Product(y, y);
+    double explained = 0;
+    double freedom = 1;
+    if (other.ranks.empty()) {
+      std::vector<std::pair<double, double>> sums(other.levels.count);
+      for (std::size_t row = 0; row < y.size(); ++row) {
+        sums[other.levels.of[row]].first += weights_[row] * y[row];
+        sums[other.levels.of[row]].second += weights_[row];
+      }
+      std::erase_if(sums, [](const auto& sum) { return sum.second == 0; });
+      for (const auto& [sum, weight] : sums) explained += sum * sum / weight;
+      freedom = static_cast<double>(sums.size()) - 1;
+    } else {
+      const std::vector<double> x = Centred(other.ranks);
+      explained = Product(x, y) * Product(x, y) / Product(x, x);
+    }
+    if (!(all > 1e-9 && explained >= 0)) return {};
+    return {-(rows_ - freedom - 1) * std::log(std::max(1 - explained / all, 1e-9)), freedom};
+  }
+
+  [[nodiscard]] std::vector<double> Centred(std::vector<double> values) const {
+    const double mean =
+        std::inner_product(values.begin(), values.end(), weights_.begin(), 0.0) / rows_;
+    for (double& value : values) value -= mean;
+    return values;
+  }
+
+  [[nodiscard]] double Product(std::span<const double> a, std::span<const double> b) const {
+    double sum = 0;
+    for (std::size_t row = 0; row < a.size(); ++row) sum += weights_[row] * a[row] * b[row];
+    return sum;
+  }
+
+  std::vector<double> weights_;
+  double rows_ = 0;  // their sum
+  Variable variable_;
+  std::vector<Parts> cuts_;     // at each resolution
+  std::vector<double> totals_;  // of the parts of the first
+};
+
+// The sparse inputs, one after the other.
+struct Transposed {
+  explicit Transposed(const Inputs& inputs)
+      : starts(inputs.shape.sparse + 2), rows(inputs.sparse_indices.size()), values(rows.size()) {
+    for (const std::size_t input : inputs.sparse_indices) ++starts[input + 2];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (std::uint32_t row = 0; !rows.empty() && row < inputs.rows; ++row) {
+      for (std::size_t i = inputs.sparse_starts[row]; i < inputs.sparse_starts[row + 1]; ++i) {
+        const std::size_t at = starts[inputs.sparse_indices[i] + 1]++;
+        rows[at] = row;
+        values[at] = inputs.sparse_values[i];
+      }
+    }
+  }
+
+  std::vector<std::size_t> starts;
+  std::vector<std::uint32_t> rows;
+  std::vector<float> values;
+};
+
+template <class Cells>
+auto ColumnOf(const Cells& cells, std::size_t column, std::size_t width, std::size_t rows) {
+  std::vector<std::remove_cvref_t<decltype(cells[0])>> own(rows);
+  for (std::size_t row = 0; row < rows; ++row) own[row] = cells[row * width + column];
+  return own;
+}
+
+// An attribute with several inputs, such as a date or text, is as relevant as the best of them.
+double RelevanceOf(const Attribute& attribute, const Inputs& inputs, const Transposed& sparse,
+                   std::span<const Target> targets, double chance) {
+  const std::size_t count =
+      attribute.numbers.size() + attribute.categories.size() + attribute.sparse.size();
+  chance /= static_cast<double>(count * targets.size());
+  double most = kNone;
+  const auto weigh = [&](const auto& input) {
+    for (const Target& target : targets) most = std::max(most, target.InformationIn(input, chance));
+  };
+  for (std::size_t i = attribute.numbers.begin; i < attribute.numbers.end; ++i) {
+    weigh(Variable::OfNumbers(ColumnOf(inputs.numbers, i, inputs.shape.numbers, inputs.rows)));
+  }
+  for (std::size_t i = attribute.categories.begin; i < attribute.categories.end; ++i) {
+    weigh(Variable::OfLevels(ColumnOf(inputs.codes, i, inputs.shape.levels.size(), inputs.rows)));
+  }
+  for (std::size_t i = attribute.sparse.begin; i < attribute.sparse.end; ++i) {
+    const IndexRange own{sparse.starts[i], sparse.starts[i + 1]};
+    if (8 * own.size() < inputs.rows) {
+      weigh(std::span(sparse.rows).subspan(own.begin, own.size()));
+      continue;
+    }
+    std::vector<float> values(inputs.rows);
+    for (std::size_t at = own.begin; at < own.end; ++at) {
+      values[sparse.rows[at]] = sparse.values[at];
+    }
+    weigh(Variable::OfNumbers(values));
+  }
+  return most;
+}
+
+}  // namespace
+
+std::vector<double> Relevance(const Examples& examples, std::span<const Attribute> attributes,
+                              ThreadPool& pool) {
+  std::vector<Target> targets;
+  targets.reserve(examples.classes.size());
+  for (std::size_t i = 0; i < examples.classes.size(); ++i) targets.emplace_back(examples, i);
+  const Transposed sparse(examples.inputs);
+  std::vector<double> scores(attributes.size());
+  pool.ForEach(attributes.size(), [&](std::size_t i) {
+    scores[i] = RelevanceOf(attributes[i], examples.inputs, sparse, targets,
+                            kChance / static_cast<double>(attributes.size()));
+  });
+  return scores;
+}
+
+std::vector<Attribute> Ranked(std::span<const Attribute> attributes,
+                              std::span<const double> scores) {
+  std::vector<std::size_t> order(attributes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return scores[i]; });
+  std::vector<Attribute> ranked(order.size());
+  std::ranges::transform(order, ranked.begin(), [&](std::size_t i) { return attributes[i]; });
+  return ranked;
+}
+
+}  // namespace lamella

@@ -1,0 +1,46 @@
+#include "pipeline/train/parallel_fits.h"
+
+#include <algorithm>
+
+#include "base/machine.h"
+#include "data/readers/csv/records.h"
+#include "learner/watch.h"
+
+namespace lamella {
+
+std::size_t LanesFor(const ThreadPool& pool, const Table& table, std::size_t rows) {
+  constexpr std::size_t kRowsWorthAThread = 100'000;
+  constexpr double kBytesOfLearner = 600e6;  // as with an SVM's cache
+  const double each =
+      3 * static_cast<double>(BytesOf(table)) + (rows > 2000 ? kBytesOfLearner : 1e7);
+  const auto room = static_cast<std::size_t>(std::clamp(FreeBytes() / each, 1.0, 1e6));
+  return std::clamp<std::size_t>(pool.size() / (1 + rows / kRowsWorthAThread), 1, room);
+}
+
+void ParallelFits(const ThreadPool& pool, std::size_t lanes, std::size_t count,
+                  const std::function<void(std::size_t, const Control&)>& job,
+                  const std::function<Progress()>& describe) {
+  const Control& caller = pool.control();
+  Control outer{.threads = lanes, .should_stop = caller.should_stop};
+  if (caller.on_progress) {
+    outer.on_progress = [&](const Progress&) { caller.on_progress(describe()); };
+    outer.on_progress({});
+  }
+  ThreadPool threads(outer);
+  Watch watch(outer, std::nullopt);
+  const auto run = [&](std::size_t first, std::size_t jobs) {
+    if (jobs == 0) return;
+    const std::size_t share = pool.size() / std::min(jobs, lanes);
+    watch.ShareOut(threads, jobs, [&](std::size_t i, bool on_caller) {
+      const Control own{.threads = share,
+                        .should_stop = [&] { return on_caller ? watch.Poll() : watch.halted(); }};
+      if (!own.Cancelled()) job(first + i, own);
+    });
+  };
+  // The last few share out the threads that would otherwise idle.
+  run(0, count - count % lanes);
+  run(count - count % lanes, count % lanes);
+  if (watch.halted()) throw Interrupted();
+}
+
+}  // namespace lamella

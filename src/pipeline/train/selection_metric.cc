@@ -1,0 +1,161 @@
+#include "pipeline/train/selection_metric.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/bind.h"
+#include "base/fail.h"
+#include "learner/metrics.h"
+
+namespace lamella {
+namespace {
+
+using enum Metric;
+
+constexpr std::array<std::pair<std::string_view, Metric>, 7> kMetrics = {{
+    {"accuracy", kAccuracy},
+    {"balanced-accuracy", kBalancedAccuracy},
+    {"auc", kAuc},
+    {"f1", kF1},
+    {"log-loss", kLogLoss},
+    {"rmse", kRmse},
+    {"mae", kMae},
+}};
+
+bool Suits(Metric metric, std::size_t classes, bool probabilities) {
+  if (metric == kF1) return classes == 2;
+  return IsForClasses(metric) == (classes > 0) && (probabilities || metric != kLogLoss);
+}
+
+Metric UsualMetric(const TargetEncoder& target, bool probabilities) {
+  if (target.classes.empty()) return kRmse;
+  if (probabilities) return kLogLoss;
+  return HasRareClass(target.baseline) ? kAuc : kAccuracy;
+}
+
+Ratings ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
+  return {RatingsOf(predicted).data(), classes, classes,
+          predicted.scores.empty(),    {},      predicted.labels};
+}
+
+double DeviationOf(std::span<const double> values, std::span<const double> weights) {
+  std::vector<Weighted> weighted(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) weighted[i] = {values[i], weights[i]};
+  return StandardScaler(weighted).scale;
+}
+
+}  // namespace
+
+std::string_view Name(Metric metric) { return kMetrics.at(static_cast<std::size_t>(metric)).first; }
+
+Option BindMetric(std::optional<Metric>& metric, std::string help) {
+  std::vector<std::pair<std::string_view, std::optional<Metric>>> choices = {
+      {"auto", std::nullopt}};
+  choices.insert(choices.end(), kMetrics.begin(), kMetrics.end());
+  return BindChoice("metric", metric, choices, std::move(help));
+}
+
+std::vector<TargetEncoder> WithBaselines(std::vector<TargetEncoder> targets,
+                                         std::span<const TargetValues> values, const Rows& rows) {
+  for (std::size_t i = 0; TargetEncoder & target : targets) {
+    target.Fit(values[i++], rows, false, false, true);
+  }
+  return targets;
+}
+
+SelectionMetric::SelectionMetric(std::span<const TargetEncoder> targets,
+                                 std::span<const TargetValues> values, const Rows& rows,
+                                 bool probabilities, std::optional<Metric> metric,
+                                 std::span<const double> class_weights) {
+  for (const std::size_t row : rows) {
+    const double factor =
+        class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(values[0][row])];
+    weights_.push_back(rows.Weight(row) * factor);
+  }
+  const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+  for (double& weight : weights_) weight = total > 0 ? weight / total : 0;
+
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const std::size_t classes = targets[i].classes.size();
+    const Metric usual = UsualMetric(targets[i], probabilities);
+    Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : usual, classes};
+    for (const std::size_t row : rows) target.actual.push_back(values[i][row]);
+    if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
+    targets_.push_back(std::move(target));
+  }
+  if (!metric || std::ranges::count(targets_, *metric, &Target::metric) > 0) return;
+  Fail<UsageError>("--metric {} needs {}", Name(*metric),
+                   *metric == kF1          ? "a target with two classes"
+                   : *metric == kLogLoss   ? "classes with probabilities; svm has --probability"
+                   : IsForClasses(*metric) ? "a target with classes; see --task"
+                                           : "a quantity for its target; see --task");
+}
+
+SelectionMetric SelectionMetric::Only(std::size_t target) const {
+  SelectionMetric one = *this;
+  one.targets_ = {targets_[target]};
+  return one;
+}
+
+double SelectionMetric::Loss(std::span<const TargetPredictions> predicted) const {
+  if (!several()) return LossOf(targets_[0], predicted[targets_[0].index]) * targets_[0].deviation;
+  double sum = 0;
+  for (const Target& target : targets_) sum += LossOf(target, predicted[target.index]);
+  return sum / static_cast<double>(targets_.size());
+}
+
+double SelectionMetric::ScoreOf(double loss) const {
+  return !several() && HigherIsBetter(metric()) ? 1 - loss : loss;
+}
+
+std::string SelectionMetric::NameOfScore() const {
+  return std::string(several() ? "mean loss" : Name(metric()));
+}
+
+std::vector<double> SelectionMetric::RowLosses(std::span<const TargetPredictions> predicted) const {
+  std::vector<double> losses(weights_.size());
+  for (const Target& target : targets_) {
+    const TargetPredictions& own = predicted[target.index];
+    const std::vector<double> aucs =
+        target.metric == kAuc
+            ? AucByRow(ClassRatings(own, target.classes), {target.actual, weights_})
+            : std::vector<double>();
+    for (std::size_t row = 0; row < losses.size(); ++row) {
+      losses[row] += weights_[row] * (aucs.empty() ? RowLoss(target, own, row) : 1 - aucs[row]);
+    }
+  }
+  return losses;
+}
+
+double SelectionMetric::RowLoss(const Target& target, const TargetPredictions& predicted,
+                                std::size_t row) {
+  const double actual = target.actual[row];
+  if (target.metric == kAccuracy) return predicted.labels[row] == actual ? 0 : 1;
+  if (target.metric == kLogLoss) {
+    const double own =
+        actual < 0
+            ? 0
+            : predicted.probabilities[row * target.classes + static_cast<std::size_t>(actual)];
+    return -std::log(std::max(own, kLeastProbability));
+  }
+  const double error = (predicted.values[row] - actual) / target.deviation;
+  return target.metric == kMae ? std::abs(error) : error * error;
+}
+
+double SelectionMetric::LossOf(const Target& target, const TargetPredictions& predicted) const {
+  if (target.metric == kAccuracy || !HigherIsBetter(target.metric)) {
+    double mean = 0;
+    for (std::size_t row = 0; row < weights_.size(); ++row) {
+      mean += weights_[row] * RowLoss(target, predicted, row);
+    }
+    return target.metric == kRmse ? std::sqrt(mean) : mean;
+  }
+  const ClassScores scores =
+      ScoreClasses(ClassRatings(predicted, target.classes), {target.actual, weights_});
+  if (target.metric == kF1) return scores.rarer ? 1 - scores.rarer->f1 : 1;
+  return 1 - (target.metric == kAuc ? scores.auc.value_or(0.5) : scores.balanced_accuracy);
+}
+
+}  // namespace lamella

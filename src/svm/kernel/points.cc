@@ -1,0 +1,93 @@
+#include "svm/kernel/points.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "svm/solver/crew.h"
+
+namespace lamella::svm {
+
+template <class T>
+Points<T>::Points(std::size_t rows, std::size_t width, bool dense)
+    : width_(width),
+      stride_(RoundUp(std::max<std::size_t>(width, 1), kernels::kRowPadding)),
+      matrix_(Aligned<T>::Unset(dense ? rows * stride_ : 0)),
+      starts_(dense ? 0 : 1),
+      squares_(rows) {}
+
+template <class T>
+Points<T>::Points(const Vectors& vectors, const Layout& layout, IndexRange rows)
+    : Points(rows.size(), vectors.width, layout.dense) {
+  Fill(vectors, layout, rows, 0);
+}
+
+template <class T>
+Points<T>::Points(const Vectors& vectors, const Layout& layout, Crew& crew)
+    : Points(vectors.rows, vectors.width, layout.dense) {
+  const auto rows = static_cast<double>(vectors.rows);
+  if (!layout.dense) {
+    const auto expected = static_cast<std::size_t>(1.2 * layout.terms * rows);
+    indices_.reserve(expected);
+    values_.reserve(expected);
+  }
+  const double cycles = layout.dense ? 8 * rows * static_cast<double>(width_) : 0;
+  crew.ForEachStrip(vectors.rows, cycles, [&](IndexRange strip, Crew::Bench&) {
+    Fill(vectors, layout, strip, strip.begin);
+  });
+}
+
+template <class T>
+void Points<T>::Fill(const Vectors& vectors, const Layout& layout, IndexRange rows,
+                     std::size_t to) {
+  const auto shifted = [&](std::size_t index, double value) {
+    return static_cast<T>(layout.centre.empty() ? value : value - layout.centre[index]);
+  };
+  std::vector<T> zeros(layout.dense ? stride_ : 0);
+  for (std::size_t i = 0; i < layout.centre.size(); ++i) zeros[i] = shifted(i, 0);
+
+  EntryBuffer buffer;
+  for (std::size_t row = rows.begin; row < rows.end; ++row, ++to) {
+    const Entries entries = vectors.get(row, buffer);
+    if (layout.dense) {
+      T* const values = &matrix_[to * stride_];
+      std::ranges::copy(zeros, values);
+      for (std::size_t i = 0; i < entries.indices.size(); ++i) {
+        values[entries.indices[i]] = shifted(entries.indices[i], entries.values[i]);
+      }
+      squares_[to] = kernels::Gram<T>::Square({values, width_});
+    } else {
+      indices_.insert(indices_.end(), entries.indices.begin(), entries.indices.end());
+      values_.insert(values_.end(), entries.values.begin(), entries.values.end());
+      squares_[to] = kernels::Gram<T>::Square(std::span(values_).subspan(starts_.back()));
+      starts_.push_back(values_.size());
+    }
+  }
+}
+
+template <class T>
+T Points<T>::SquaredDistance(std::size_t x, const Points& other, std::size_t z) const {
+  T sum = 0;
+  const auto add = [&sum](T difference) { sum += difference * difference; };
+  if (is_dense()) {
+    for (std::size_t k = 0; k < width_; ++k) add(DenseRow(x)[k] - other.DenseRow(z)[k]);
+    return sum;
+  }
+  for (std::size_t i = starts_[x], j = other.starts_[z];
+       i < starts_[x + 1] || j < other.starts_[z + 1];) {
+    const std::size_t own = i < starts_[x + 1] ? indices_[i] : SIZE_MAX;
+    const std::size_t theirs = j < other.starts_[z + 1] ? other.indices_[j] : SIZE_MAX;
+    add((own <= theirs ? values_[i++] : 0) - (theirs <= own ? other.values_[j++] : 0));
+  }
+  return sum;
+}
+
+template <class T>
+double Points<T>::LargestSquare() const {
+  return squares_.empty() ? 0 : std::ranges::max(squares_);
+}
+
+template class Points<float>;
+template class Points<double>;
+
+}  // namespace lamella::svm
