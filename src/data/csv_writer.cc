@@ -18,7 +18,7 @@ bool WouldRunAsFormula(std::string_view text) {
   if (text[first] == '=' || text[first] == '@') return true;
   if (text[first] != '+' && text[first] != '-') return false;
   const bool only_signs = text.find_first_not_of("+-") == std::string_view::npos;
-  return !only_signs && ParseCell(text, {}).kind == Parsed::Kind::kWord;
+  return !only_signs && ParseCell(text, {}).kind == ParsedCell::Kind::kWord;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 
 namespace lamella {
 
@@ -21,7 +21,7 @@ class Reservoir {
   [[nodiscard]] Table ToTable() const;
 
  private:
-  std::optional<Records> records_;
+  std::optional<RowCodec> records_;
   std::size_t room_ = 0;
   std::size_t met_ = 0;
   Random random_{0, Purpose::kSample};

@@ -39,7 +39,7 @@ Spool::Spool(const Table& like, std::size_t buffer_bytes)
 }
 
 void Spool::Add(const Table& table, std::size_t row) {
-  Records::Append(table, row, buffer_);
+  RowCodec::Append(table, row, buffer_);
   ++rows_;
   if (buffer_.size() * kBlocksInBuffer >= buffer_bytes_) EndBlock();
 }
@@ -80,7 +80,7 @@ void Spool::FillBuffer() {
   }
   ahead_.clear();
   next_record_ = 0;
-  Records::Split(buffer_, ahead_);
+  RowCodec::Split(buffer_, ahead_);
   if (shuffle_) shuffle_->Shuffle(std::span(ahead_));
 }
 

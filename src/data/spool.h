@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 
 namespace lamella {
 
@@ -30,7 +30,7 @@ class Spool {
   // the next call.
   std::span<const std::string_view> Next(std::size_t bytes);
 
-  [[nodiscard]] const Records& records() const { return records_; }
+  [[nodiscard]] const RowCodec& records() const { return records_; }
 
  private:
   struct Block {
@@ -44,7 +44,7 @@ class Spool {
   void EndBlock();
   void FillBuffer();
 
-  Records records_;
+  RowCodec records_;
   std::size_t buffer_bytes_;
   std::unique_ptr<std::FILE, Close> file_;
   std::vector<Block> blocks_;

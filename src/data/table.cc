@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "data/readers/names.h"
+#include "data/column_lookup.h"
 
 namespace lamella {
 

@@ -20,7 +20,7 @@ class Scalings {
     for (const auto& [all, own] : {std::pair(&centres_, scaler.centre),
                                    {&scales_, scaler.scale},
                                    {&gains_, scaler.gain},
-                                   {&tame_, scaler.tame_tails ? 1 : 0}}) {
+                                   {&tame_, scaler.compress_tails ? 1 : 0}}) {
       all->resize(all->size() + raw.width, own);
     }
   }
@@ -49,7 +49,8 @@ class Scalings {
 
 Value BinOf(Value x, const BinsEncoder& rule) {
   const Value bin = rule.edges.empty() ? Gather(x, {-1}) : Sum(Less(rule.edges, x));
-  return Select(IsFinite(x), bin, rule.flag_gaps ? static_cast<double>(rule.bins() - 1) : -1);
+  return Select(IsFinite(x), bin,
+                rule.missing_indicator ? static_cast<double>(rule.bins() - 1) : -1);
 }
 
 Value LevelOf(const RawColumns::Word& word, const CategoryEncoder& rule,
@@ -121,7 +122,7 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
   Scalings numbers;
   std::vector<Value> codes;
   std::vector<Value> sparse;
-  for (const InputRule& input : encoder.rules) {
+  for (const FeatureColumn& input : encoder.features) {
     const Overloaded of_number{[&](const NumberEncoder& rule) {
                                  numbers.Add(columns.NumberOf(input.column), rule.scaler);
                                },
@@ -134,7 +135,7 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
             [&](const DateEncoder& rule) {
               std::visit(of_number, rule.moment);
               for (const Cycle cycle : rule.cycles) {
-                codes.push_back(ExpressStepIn(cycle, columns.NumberOf(input.column)));
+                codes.push_back(LowerStepIn(cycle, columns.NumberOf(input.column)));
               }
             },
             [&](const CategoryEncoder& rule) {
@@ -170,9 +171,9 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
   return row;
 }
 
-Value ExpressUndo(const Scaler& scaler, Value z) {
+Value LowerInverse(const Scaler& scaler, Value z) {
   z = Cast(z, Type::kDouble) / scaler.gain;
-  if (scaler.tame_tails) {
+  if (scaler.compress_tails) {
     const Value beyond = Max(Abs(z) - Scaler::kTail, 0.0);
     z = z + (Exp(beyond) - 1.0 - beyond) * Select(Less(z, 0.0), -1.0, 1.0);
   }
@@ -180,7 +181,7 @@ Value ExpressUndo(const Scaler& scaler, Value z) {
 }
 
 // The month is by Hinnant's civil_from_days, whose years begin in March.
-Value ExpressStepIn(Cycle cycle, Value seconds) {
+Value LowerStepIn(Cycle cycle, Value seconds) {
   const auto modulo = [](Value x, double period) { return x - Floor(x / period) * period; };
   const Value days = Floor(seconds / 86'400.0);
   const Value of_era = modulo(days + 719'468.0, 146'097);

@@ -11,10 +11,10 @@ namespace lamella {
 ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns);
 
 // The inverse of a target's scaler, in double.
-ops::Value ExpressUndo(const Scaler& scaler, ops::Value z);
+ops::Value LowerInverse(const Scaler& scaler, ops::Value z);
 
 // As StepIn, and -1 for a gap.
-ops::Value ExpressStepIn(Cycle cycle, ops::Value seconds);
+ops::Value LowerStepIn(Cycle cycle, ops::Value seconds);
 
 // What Recent keeps, as the start of a program's state.
 std::size_t StateWidthOf(const SeriesEncoder& rule);

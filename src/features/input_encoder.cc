@@ -8,8 +8,8 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 namespace {
@@ -38,8 +38,8 @@ TextColumn Joined(const Table& table, std::span<const std::string> names, const 
 class Encoding {
  public:
   Encoding(const InputEncoder& encoder, const Table& table, const Rows& rows,
-           std::span<const std::string> missing, ThreadPool& pool, Surprises& surprises)
-      : missing_(missing), table_(table), rows_(rows), pool_(pool), surprises_(surprises) {
+           std::span<const std::string> missing, ThreadPool& pool, EncodingWarnings& warnings)
+      : missing_(missing), table_(table), rows_(rows), pool_(pool), encoding_warnings_(warnings) {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
     text_length_ = encoder.LengthOfText();
@@ -50,7 +50,7 @@ class Encoding {
     inputs_.codes.resize(rows.size() * inputs_.shape.levels.size());
   }
 
-  void Bind(const Column& column, const InputRule& input) {
+  void Bind(const Column& column, const FeatureColumn& input) {
     range_ = input.range;
     unit_ = input.unit;
     std::visit([&](const auto& rule) { Bind(column, rule); }, input.rule);
@@ -65,7 +65,7 @@ class Encoding {
   void Bind(const Column& column, const DateEncoder& rule) {
     const auto dates =
         std::make_shared<NumberColumn>(ReadDates(table_, column, rule.form, missing_));
-    Admit(Surprises::Kind::kNoDate, column, dates->strays);
+    Admit(EncodingWarnings::Kind::kNoDate, column, dates->strays);
     std::visit([&](const auto& moment) { Fill(dates, moment); }, rule.moment);
     for (const Cycle cycle : rule.cycles) {
       FillCodes([&](std::size_t row) {
@@ -79,7 +79,7 @@ class Encoding {
     std::vector<std::string_view> cells(table_.rows());
     Strays odd;
     for (const std::size_t row : rows_) {
-      if (IsGap((*text)[row], missing_)) continue;
+      if (IsMissingValue((*text)[row], missing_)) continue;
       const std::string_view cell = cells[row] = (*text)[row];
       bool known = cell.size() <= rule.length && (!rule.even || cell.size() == rule.length);
       for (std::size_t place = 0; known && place < cell.size(); ++place) {
@@ -87,7 +87,7 @@ class Encoding {
       }
       if (!known) odd.Add(row, cell);
     }
-    surprises_.Add(Surprises::Kind::kOddSymbols, table_, column.name, odd);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kOddSymbols, table_, column.name, odd);
     for (std::size_t place = 0; place < rule.length; ++place) {
       FillCodes([&](std::size_t row) { return rule.CodeAt(cells[row], place); });
     }
@@ -117,9 +117,10 @@ class Encoding {
     const auto paths = AsText(table_, column);
     Strays gaps;
     for (const std::size_t row : rows_) {
-      if (IsGap((*paths)[row], table_.source().habits.style.missing)) gaps.Add(row, (*paths)[row]);
+      if (IsMissingValue((*paths)[row], table_.source().habits.style.missing))
+        gaps.Add(row, (*paths)[row]);
     }
-    surprises_.Add(Surprises::Kind::kNoImage, table_, column.name, gaps);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kNoImage, table_, column.name, gaps);
     pool_.ForEach(rows_.size(), [&](std::size_t i) {
       rule.Encode(table_, *paths, rows_.indices[i], NumbersOf(i) + next_number_);
     });
@@ -135,7 +136,7 @@ class Encoding {
       if (levels[text->codes[row]] == kNoLevel) unknown.Add(row, (*text)[row]);
       return levels[text->codes[row]];
     });
-    surprises_.Add(Surprises::Kind::kNewLevel, table_, column.name, unknown);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownCategory, table_, column.name, unknown);
   }
 
   void Bind(const Column& column, const SparseEncoder& rule) {
@@ -152,7 +153,7 @@ class Encoding {
     }
     Strays unknown;
     parts_.emplace_back(rule.Encode(*sparse, rows_, unknown), rule.factors().size());
-    surprises_.Add(Surprises::Kind::kNewIndex, table_, column.name, unknown);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kNewIndex, table_, column.name, unknown);
   }
 
   void BindPool(const TextEncoder& shared_text, std::span<const std::string> columns) {
@@ -179,8 +180,8 @@ class Encoding {
 
   std::shared_ptr<const NumberColumn> NumbersIn(const Column& column, bool truths) {
     auto numbers = AsNumbers(table_, column, missing_, truths, unit_);
-    surprises_.Add(Surprises::Kind::kBound, table_, column.name, numbers->bounds);
-    Admit(Surprises::Kind::kStray, column, numbers->strays);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kBound, table_, column.name, numbers->bounds);
+    Admit(EncodingWarnings::Kind::kNotANumber, column, numbers->strays);
     bound_.push_back({&column, numbers, range_});
     return numbers;
   }
@@ -194,23 +195,25 @@ class Encoding {
       Strays far;
       for (const std::size_t row : rows_) {
         const double value = numbers->values[row];
-        if (usual.Excludes(value)) (std::isinf(value) ? infinite : far).Add(row, Spelled(value));
+        if (usual.Excludes(value))
+          (std::isinf(value) ? infinite : far).Add(row, NumberToString(value));
       }
-      surprises_.Add(Surprises::Kind::kStray, table_, column->name, infinite);
-      surprises_.Add(Surprises::Kind::kFarOutside, table_, column->name, far);
+      encoding_warnings_.Add(EncodingWarnings::Kind::kNotANumber, table_, column->name, infinite);
+      encoding_warnings_.Add(EncodingWarnings::Kind::kFarOutside, table_, column->name, far);
     }
   }
 
   // One or two words may be spellings of a gap, and a row must score the same alone.
-  void Admit(Surprises::Kind kind, const Column& column, const Strays& strays) {
+  void Admit(EncodingWarnings::Kind kind, const Column& column, const Strays& strays) {
     if (strays.count == table_.rows() && strays.words.size() > 2) {
       Fail(
           "{}: the model takes column {} as {}, but it holds only words such as {}; check "
           "the columns, or name a word that marks a gap in --missing",
           table_.Where(strays.first_row), Quoted(column.name),
-          kind == Surprises::Kind::kNoDate ? "dates or times" : "numbers", Quoted(strays.words[0]));
+          kind == EncodingWarnings::Kind::kNoDate ? "dates or times" : "numbers",
+          Quoted(strays.words[0]));
     }
-    surprises_.Add(kind, table_, column.name, strays);
+    encoding_warnings_.Add(kind, table_, column.name, strays);
   }
 
   void Fill(const std::shared_ptr<const NumberColumn>& numbers, const NumberEncoder& rule) {
@@ -229,7 +232,7 @@ class Encoding {
     FillCodes([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
       if (usual.Excludes(value)) saw_extreme_ = true;
-      if (!std::isfinite(value)) return rule.flag_gaps ? rule.bins() - 1 : kNoLevel;
+      if (!std::isfinite(value)) return rule.missing_indicator ? rule.bins() - 1 : kNoLevel;
       return std::ranges::lower_bound(rule.edges, value) - rule.edges.begin();
     });
   }
@@ -269,7 +272,7 @@ class Encoding {
   const Table& table_;
   const Rows& rows_;
   ThreadPool& pool_;
-  Surprises& surprises_;
+  EncodingWarnings& encoding_warnings_;
   Inputs inputs_;
   std::string unit_;        // of the column that is being bound
   double text_length_ = 1;  // of the terms of one column
@@ -290,8 +293,9 @@ std::vector<std::uint32_t> CategoryEncoder::CodesOf(const Dictionary& spellings,
                                                     std::span<const std::string> missing) const {
   std::vector<std::uint32_t> codes = matcher.Match(levels, spellings);
   for (std::size_t i = 0; i < codes.size(); ++i) {
-    const bool gap = IsGap(spellings[i], missing) || IsGap(spellings[i], style.missing);
-    if (codes[i] == kNoLevel && gap) codes[i] = gap_level;
+    const bool gap =
+        IsMissingValue(spellings[i], missing) || IsMissingValue(spellings[i], style.missing);
+    if (codes[i] == kNoLevel && gap) codes[i] = missing_code;
     if (codes[i] == kNoLevel && spare > 0) {
       codes[i] =
           levels.size() +
@@ -301,7 +305,7 @@ std::vector<std::uint32_t> CategoryEncoder::CodesOf(const Dictionary& spellings,
   return codes;
 }
 
-std::shared_ptr<const NumberColumn> InputRule::NumbersIn(
+std::shared_ptr<const NumberColumn> FeatureColumn::NumbersIn(
     const Table& table, std::span<const std::string> missing) const {
   const Column& cells = *table.Find(column);
   if (const auto* date = std::get_if<DateEncoder>(&rule)) {
@@ -312,21 +316,22 @@ std::shared_ptr<const NumberColumn> InputRule::NumbersIn(
   return AsNumbers(table, cells, missing, number != nullptr && number->zero_or_one, unit);
 }
 
-std::optional<Profile> InputRule::ProfileOf(const Table& table, const Rows& rows,
-                                            std::span<const std::string> missing) const {
+std::optional<ColumnDistribution> FeatureColumn::DistributionOf(
+    const Table& table, const Rows& rows, std::span<const std::string> missing) const {
   if (const auto numbers = NumbersIn(table, missing)) {
-    return profile ? profile->Beside(*numbers, rows) : Profile::OfNumbers(*numbers, rows);
+    return distribution ? distribution->Beside(*numbers, rows)
+                        : ColumnDistribution::OfNumbers(*numbers, rows);
   }
   const auto* category = std::get_if<CategoryEncoder>(&rule);
   if (category == nullptr) return std::nullopt;
   const auto text = AsText(table, *table.Find(column));
-  return Profile::OfLevels(
+  return ColumnDistribution::OfLevels(
       *text, category->CodesOf(text->levels, table.source().habits.style, missing), rows);
 }
 
 std::vector<std::string> InputEncoder::TextColumns() const {
   std::vector<std::string> columns;
-  for (const InputRule& input : rules) {
+  for (const FeatureColumn& input : features) {
     if (std::holds_alternative<TextEncoder>(input.rule)) columns.push_back(input.column);
   }
   return columns;
@@ -336,7 +341,8 @@ double InputEncoder::LengthOfText() const {
   return shared_text ? 0.5 / std::sqrt(TextColumns().size()) : 1;
 }
 
-void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeeds& needs) {
+void InputEncoder::FitSharedText(const Table& table, const Rows& rows,
+                                 const EncoderOptions& needs) {
   const std::vector<std::string> columns = TextColumns();
   if (columns.size() < 2) return;
   shared_text = TextEncoder::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms,
@@ -345,9 +351,9 @@ void InputEncoder::FitPool(const Table& table, const Rows& rows, const InputNeed
 
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
                             std::span<const std::string> missing, ThreadPool& pool,
-                            Surprises& surprises) const {
-  Encoding encoding(*this, table, rows, missing, pool, surprises);
-  for (const InputRule& input : rules) {
+                            EncodingWarnings& warnings) const {
+  Encoding encoding(*this, table, rows, missing, pool, warnings);
+  for (const FeatureColumn& input : features) {
     pool.StopIfCancelled();
     const Column& column = RequireColumn(table, input.column, "which the model needs");
     encoding.Bind(column, input);

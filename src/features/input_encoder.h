@@ -11,18 +11,18 @@
 
 #include "base/parallel/thread_pool.h"
 #include "features/attribute.h"
+#include "features/categories/matcher.h"
+#include "features/distribution.h"
 #include "features/encoders/image.h"
-#include "features/encoders/levels.h"
-#include "features/encoders/scaler.h"
 #include "features/encoders/sparse.h"
 #include "features/encoders/symbols.h"
 #include "features/encoders/text.h"
-#include "features/encoders/value_range.h"
+#include "features/encoding_warnings.h"
 #include "features/examples.h"
-#include "features/infer/profile.h"
 #include "features/rows.h"
-#include "features/surprises.h"
+#include "features/scaler.h"
 #include "features/temporal/calendar.h"
+#include "features/value_range.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
@@ -31,15 +31,15 @@ namespace lamella {
 // A gap becomes the scaler's centre.
 struct NumberEncoder {
   Scaler scaler;
-  bool flag_gaps = false;    // with an input of their own, if training had any
+  bool missing_indicator = false;  // with an input of their own, if training had any
   bool zero_or_one = false;  // as all of training was. Words for false and true are then those
 };
 
 struct CategoryEncoder {
   std::vector<std::string> levels;
-  std::uint32_t gap_level = kNoLevel;  // for a spelling of "missing" that is not itself a level
+  std::uint32_t missing_code = kNoLevel;  // for a spelling of "missing" that is not itself a level
   std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
-  LevelMatcher matcher;
+  CategoryMatcher matcher;
 
   // The code of each spelling. `missing` adds to the spellings of a gap that `style` has.
   [[nodiscard]] std::vector<std::uint32_t> CodesOf(const Dictionary& spellings,
@@ -49,10 +49,10 @@ struct CategoryEncoder {
 
 // A number as one of a few ranges, each with an input.
 struct BinsEncoder {
-  std::vector<double> edges;  // ascending. A range takes in its upper edge
-  bool flag_gaps = false;     // with a last input of their own
+  std::vector<double> edges;       // ascending. A range takes in its upper edge
+  bool missing_indicator = false;  // with a last input of their own
 
-  [[nodiscard]] std::size_t bins() const { return edges.size() + (flag_gaps ? 2 : 1); }
+  [[nodiscard]] std::size_t bins() const { return edges.size() + (missing_indicator ? 2 : 1); }
 };
 
 // The moment itself is a number, and its step in each cycle is a category.
@@ -69,21 +69,21 @@ struct DenseEncoder {
   std::optional<MapShape> map;
 };
 
-struct InputRule {
+struct FeatureColumn {
   std::string column;
   std::variant<NumberEncoder, BinsEncoder, CategoryEncoder, DateEncoder, SymbolsEncoder,
                TextEncoder, ImageEncoder, DenseEncoder, SparseEncoder>
       rule;
-  std::optional<Profile> profile;  // in training
-  ValueRange range;                // in training, outliers aside; empty if it is not known
-  std::string unit;                // that its numbers had in training
+  std::optional<ColumnDistribution> distribution;  // in training
+  ValueRange range;  // in training, outliers aside; empty if it is not known
+  std::string unit;  // that its numbers had in training
 
   // Dates have no range, since later rows are expected to have later dates.
   [[nodiscard]] bool HasRange() const {
     return std::holds_alternative<NumberEncoder>(rule) || std::holds_alternative<BinsEncoder>(rule);
   }
 
-  [[nodiscard]] bool CanHaveProfile() const {
+  [[nodiscard]] bool CanHaveDistribution() const {
     return std::holds_alternative<NumberEncoder>(rule) ||
            std::holds_alternative<BinsEncoder>(rule) || std::holds_alternative<DateEncoder>(rule) ||
            std::holds_alternative<CategoryEncoder>(rule);
@@ -94,12 +94,12 @@ struct InputRule {
       const Table& table, std::span<const std::string> missing) const;
 
   // That of some rows, between its own deciles if it has some yet.
-  [[nodiscard]] std::optional<Profile> ProfileOf(const Table& table, const Rows& rows,
-                                                 std::span<const std::string> missing) const;
+  [[nodiscard]] std::optional<ColumnDistribution> DistributionOf(
+      const Table& table, const Rows& rows, std::span<const std::string> missing) const;
 };
 
 // What rules are fitted for.
-struct InputNeeds {
+struct EncoderOptions {
   bool scale = true;
   bool centre = true;
   bool linear = false;  // numbers are only shifted and scaled, without compressing their tails
@@ -116,19 +116,19 @@ struct InputNeeds {
 };
 
 // Fits the rule for a column whose kind is an input.
-InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
-                       const Rows& rows, const InputNeeds& needs);
+FeatureColumn FitFeatureColumn(const Table& table, const Column& column, const ColumnInfo& info,
+                               const Rows& rows, const EncoderOptions& needs);
 
 // Turns the columns of a table, found by name, into a learner's inputs.
 struct InputEncoder {
-  std::vector<InputRule> rules;
+  std::vector<FeatureColumn> features;
   // With several columns of text: the terms of all of them together, as the last inputs. A word
   // then teaches the same weight wherever it stands, and a column's own inputs learn only the
   // difference.
   std::optional<TextEncoder> shared_text;
 
   // Call this once the rules are fitted.
-  void FitPool(const Table& table, const Rows& rows, const InputNeeds& needs);
+  void FitSharedText(const Table& table, const Rows& rows, const EncoderOptions& needs);
   [[nodiscard]] std::vector<std::string> TextColumns() const;
 
   [[nodiscard]] double LengthOfText() const;  // that the terms of one column are scaled to
@@ -150,7 +150,7 @@ struct InputEncoder {
   // Throws Error if a column is absent or of a kind that cannot be converted. `missing` adds to
   // the spellings of a gap that the table was read with.
   Inputs Encode(const Table& table, const Rows& rows, std::span<const std::string> missing,
-                ThreadPool& pool, Surprises& surprises) const;
+                ThreadPool& pool, EncodingWarnings& warnings) const;
 };
 
 }  // namespace lamella

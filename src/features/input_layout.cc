@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/overloaded.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 #include "features/input_encoder.h"
 
 namespace lamella {
@@ -18,7 +18,7 @@ constexpr const char* kPoolName = "any text";
 // Each adds a rule's inputs to a shape.
 
 void AddTo(InputShape& shape, const NumberEncoder& rule) {
-  if (rule.flag_gaps) shape.flagged.push_back(shape.numbers);
+  if (rule.missing_indicator) shape.flagged.push_back(shape.numbers);
   ++shape.numbers;
 }
 
@@ -53,7 +53,7 @@ void AddTo(InputShape& shape, const SparseEncoder& rule) { shape.sparse += rule.
 // The four parts of an InputShape.
 enum Part : std::size_t { kNumbers, kFlags, kLevels, kEntries };
 
-std::size_t CountIn(Part part, const InputRule& input) {
+std::size_t CountIn(Part part, const FeatureColumn& input) {
   InputShape own;
   std::visit([&](const auto& rule) { AddTo(own, rule); }, input.rule);
   const std::size_t levels = own.Width() - own.numbers - own.flagged.size() - own.sparse;
@@ -92,7 +92,7 @@ std::string NameOfStep(const std::string& column, const DateEncoder& rule, std::
   return fmt::format("{} {}={}", column, InfoOf(*cycle).name, *cycle == Cycle::kHour ? i : i + 1);
 }
 
-std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
+std::string NameWithin(const FeatureColumn& input, Part part, std::size_t i) {
   const std::string& column = input.column;
   return std::visit(
       Overloaded{
@@ -119,7 +119,7 @@ std::string NameWithin(const InputRule& input, Part part, std::size_t i) {
       input.rule);
 }
 
-InputInfo DescribeWithin(const InputRule& input, Part part, std::size_t i) {
+InputInfo DescribeWithin(const FeatureColumn& input, Part part, std::size_t i) {
   if (part == kFlags) return {input.column + " is missing", input.column};
   InputInfo info{NameWithin(input, part, i), input.column};
   const auto scaled = [&](std::size_t place, const Scaler& scaler) {
@@ -147,7 +147,7 @@ InputInfo DescribeWithin(const InputRule& input, Part part, std::size_t i) {
 
 InputShape InputEncoder::Shape() const {
   InputShape shape;
-  for (const InputRule& input : rules) {
+  for (const FeatureColumn& input : features) {
     std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
   }
   if (shared_text) shape.sparse += shared_text->factors.size();
@@ -160,9 +160,9 @@ std::vector<InputColumn> InputEncoder::Columns() const {
                           [](const SymbolsEncoder& rule) { return MapShape{rule.length}; },
                           [](const auto&) { return MapShape(); }};
   std::vector<InputColumn> columns;
-  columns.reserve(rules.size());
+  columns.reserve(features.size());
   InputShape shape;
-  for (const InputRule& input : rules) {
+  for (const FeatureColumn& input : features) {
     const std::size_t number = shape.numbers;
     const std::size_t category = shape.levels.size();
     const std::size_t entry = shape.sparse;
@@ -184,7 +184,7 @@ InputShape InputEncoder::ShapeWithColumns() const {
 
 std::size_t InputEncoder::Pixels() const {
   std::size_t pixels = 0;
-  for (const InputRule& input : rules) {
+  for (const FeatureColumn& input : features) {
     if (const auto* image = std::get_if<ImageEncoder>(&input.rule)) pixels += image->shape.size();
   }
   return pixels;
@@ -193,7 +193,7 @@ std::size_t InputEncoder::Pixels() const {
 std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
   std::vector<Attribute> attributes;
   const std::vector<InputColumn> columns = Columns();
-  for (std::size_t place = 0; const InputRule& input : rules) {
+  for (std::size_t place = 0; const FeatureColumn& input : features) {
     const InputColumn& column = columns[place++];
     const std::size_t number = column.numbers.begin;
     const std::size_t entry = column.sparse.begin;
@@ -221,19 +221,19 @@ InputEncoder InputEncoder::Only(std::span<const Attribute> attributes) const {
     indices[attribute.column].push_back(attribute.index.value_or(0));
   }
   InputEncoder narrow;
-  for (const InputRule& input : rules) {
+  for (const FeatureColumn& input : features) {
     const auto own = indices.find(input.column);
     if (own == indices.end()) continue;
     const auto* sparse = std::get_if<SparseEncoder>(&input.rule);
-    narrow.rules.push_back(sparse != nullptr ? InputRule{input.column, sparse->Only(own->second)}
-                                             : input);
+    narrow.features.push_back(
+        sparse != nullptr ? FeatureColumn{input.column, sparse->Only(own->second)} : input);
   }
   return narrow;
 }
 
 std::string InputEncoder::NameOf(std::size_t input) const {
   for (const Part part : {kNumbers, kFlags, kLevels, kEntries}) {
-    for (const InputRule& rule : rules) {
+    for (const FeatureColumn& rule : features) {
       const std::size_t count = CountIn(part, rule);
       if (input < count) return DescribeWithin(rule, part, input).name;
       input -= count;
@@ -247,7 +247,7 @@ std::string InputEncoder::NameOf(std::size_t input) const {
 std::vector<InputInfo> InputEncoder::Describe() const {
   std::vector<InputInfo> inputs;
   for (const Part part : {kNumbers, kFlags, kLevels, kEntries}) {
-    for (const InputRule& rule : rules) {
+    for (const FeatureColumn& rule : features) {
       const std::size_t count = CountIn(part, rule);
       for (std::size_t i = 0; i < count; ++i) inputs.push_back(DescribeWithin(rule, part, i));
     }

@@ -7,7 +7,7 @@
 
 #include "base/strings.h"
 #include "data/parse/numbers.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 #include "features/input_encoder.h"
 
 namespace lamella {
@@ -16,8 +16,8 @@ namespace {
 // Values enough to fix a centre and a spread.
 constexpr std::size_t kSampleSize = 1 << 16;
 
-std::vector<Weighted> FiniteValues(const NumberColumn& column, const Rows& rows) {
-  std::vector<Weighted> values;
+std::vector<WeightedValue> FiniteValues(const NumberColumn& column, const Rows& rows) {
+  std::vector<WeightedValue> values;
   values.reserve(rows.size());
   for (const std::size_t row : rows) {
     if (std::isfinite(column.values[row])) values.push_back({column.values[row], rows.Weight(row)});
@@ -32,9 +32,9 @@ NumberEncoder FitNumber(const NumberColumn& column, const Rows& rows, bool has_g
     return value == 0 || value == 1 || std::isnan(value);
   });
   if (!scale) return {Scaler(), has_gaps, zero_or_one};
-  std::vector<Weighted> values = FiniteValues(column, rows.Sample(kSampleSize));
+  std::vector<WeightedValue> values = FiniteValues(column, rows.Sample(kSampleSize));
   // A sample can miss all that a mostly empty or mostly constant column has to show.
-  const auto differs = [&](const Weighted& item) { return item.value != values[0].value; };
+  const auto differs = [&](const WeightedValue& item) { return item.value != values[0].value; };
   if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
   return {linear ? StandardScaler(values) : RobustScaler(values), has_gaps, zero_or_one};
 }
@@ -46,10 +46,10 @@ CategoryEncoder FitCategory(const TextColumn& column, const Habits& habits, cons
   std::vector<Level> ranked = MergeSpellings(column.levels, weights, habits.merge_spellings);
   ranked.resize(std::min(ranked.size(), most));
 
-  CategoryEncoder rule{.matcher = LevelMatcher(!habits.merge_spellings)};
+  CategoryEncoder rule{.matcher = CategoryMatcher(!habits.merge_spellings)};
   for (const auto& [level, weight, variants] : ranked) {
-    if (rule.gap_level == kNoLevel && IsGap(level, habits.style.missing)) {
-      rule.gap_level = static_cast<std::uint32_t>(rule.levels.size());
+    if (rule.missing_code == kNoLevel && IsMissingValue(level, habits.style.missing)) {
+      rule.missing_code = static_cast<std::uint32_t>(rule.levels.size());
     }
     rule.levels.push_back(level);
   }
@@ -57,7 +57,7 @@ CategoryEncoder FitCategory(const TextColumn& column, const Habits& habits, cons
 }
 
 DenseEncoder FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
-  std::vector<Weighted> values;
+  std::vector<WeightedValue> values;
   for (const std::size_t row : rows.Sample(scale ? 1 + 16 * kSampleSize / column.width : 0)) {
     for (const float value : std::span(column.values).subspan(row * column.width, column.width)) {
       if (std::isfinite(value)) values.push_back({value, rows.Weight(row)});
@@ -67,7 +67,7 @@ DenseEncoder FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
 }
 
 template <class Rule>
-Rule CentredAs(const InputNeeds& needs, Rule rule) {
+Rule CentredAs(const EncoderOptions& needs, Rule rule) {
   if (!needs.centre) rule.scaler = rule.scaler.Uncentred();
   return rule;
 }
@@ -86,7 +86,7 @@ std::variant<NumberEncoder, BinsEncoder> FitBinary(const NumberColumn& column, c
                           [](const auto& item) { return item.first == 0 || item.first == 1; })) {
     return NumberEncoder{Scaler(), has_gaps, true};
   }
-  BinsEncoder rule{.flag_gaps = has_gaps};
+  BinsEncoder rule{.missing_indicator = has_gaps};
   const auto bin_at = [&](double weight) { return std::floor(weight / total * kMostBins); };
   double below = 0;
   for (auto item = weights.begin(); std::next(item) != weights.end(); below += item++->second) {
@@ -96,9 +96,9 @@ std::variant<NumberEncoder, BinsEncoder> FitBinary(const NumberColumn& column, c
   return rule;
 }
 
-InputRule FitNumbers(const std::string& name, const NumberColumn& numbers, const Rows& rows,
-                     bool has_gaps, const InputNeeds& needs) {
-  InputRule input{.column = name, .unit = numbers.unit};
+FeatureColumn FitNumbers(const std::string& name, const NumberColumn& numbers, const Rows& rows,
+                         bool has_gaps, const EncoderOptions& needs) {
+  FeatureColumn input{.column = name, .unit = numbers.unit};
   if (needs.binary) {
     std::visit([&](const auto& rule) { input.rule = rule; }, FitBinary(numbers, rows, has_gaps));
   } else {
@@ -109,18 +109,18 @@ InputRule FitNumbers(const std::string& name, const NumberColumn& numbers, const
 
 // A cycle counts if the rows differ in it, and span it. Otherwise it could not tell of later rows.
 DateEncoder FitDate(const Table& table, const Column& column, const Rows& rows, bool has_gaps,
-                    const InputNeeds& needs) {
+                    const EncoderOptions& needs) {
   DateEncoder rule{FormOfDates(table, column)};
   const NumberColumn dates = ReadDates(table, column, rule.form);
   rule.moment = needs.binary ? FitBinary(dates, rows, has_gaps)
                              : FitNumber(dates, rows, has_gaps, true, needs.linear);
-  const std::vector<Weighted> values = FiniteValues(dates, rows);
-  const auto extremes = std::ranges::minmax(values, {}, &Weighted::value);
+  const std::vector<WeightedValue> values = FiniteValues(dates, rows);
+  const auto extremes = std::ranges::minmax(values, {}, &WeightedValue::value);
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
     const bool spans = rule.form.has_dates
                            ? extremes.max.value - extremes.min.value >= InfoOf(cycle).seconds
                            : cycle == Cycle::kHour;
-    const auto differs = [&](const Weighted& item) {
+    const auto differs = [&](const WeightedValue& item) {
       return StepIn(cycle, item.value) != StepIn(cycle, values[0].value);
     };
     if (spans && std::ranges::any_of(values, differs)) rule.cycles.push_back(cycle);
@@ -130,8 +130,8 @@ DateEncoder FitDate(const Table& table, const Column& column, const Rows& rows, 
 
 }  // namespace
 
-InputRule FitInputRule(const Table& table, const Column& column, const ColumnInfo& info,
-                       const Rows& rows, const InputNeeds& needs) {
+FeatureColumn FitFeatureColumn(const Table& table, const Column& column, const ColumnInfo& info,
+                               const Rows& rows, const EncoderOptions& needs) {
   switch (info.kind) {
     case ColumnKind::kNumber:
       return FitNumbers(column.name, *AsNumbers(table, column), rows, info.gaps > 0, needs);

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "features/encoders/value_range.h"
+#include "features/value_range.h"
 
 namespace lamella {
 

@@ -10,9 +10,9 @@
 #include "base/machine.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
-#include "features/encoders/usual_spellings.h"
+#include "features/categories/usual_spellings.h"
 
 namespace lamella {
 namespace {
@@ -22,7 +22,7 @@ constexpr std::size_t kWidestMatrix = 1 << 24;
 std::string CellAt(const Table& table, const std::string& name, std::size_t row) {
   const Column& column = RequireColumn(table, name, "which the model needs");
   const auto* numbers = std::get_if<NumberColumn>(&column.cells);
-  return numbers != nullptr ? Spelled(numbers->values[row])
+  return numbers != nullptr ? NumberToString(numbers->values[row])
                             : std::string((*AsText(table, column))[row]);
 }
 
@@ -38,7 +38,7 @@ RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const Seri
       series != nullptr ? series->Added() : std::vector<ColumnInfo>();
   for (const InputEncoder* encoder : encoders) {
     if (series != nullptr) WantSeries(*encoder);
-    for (const InputRule& input : encoder->rules) {
+    for (const FeatureColumn& input : encoder->features) {
       if (std::ranges::count(added, input.column, &ColumnInfo::name) == 0) Want(input);
     }
     if (encoder->shared_text) WantPool(*encoder);
@@ -53,7 +53,7 @@ RawColumns::Source& RawColumns::SourceFor(const std::string& column, Form form) 
   return sources_.emplace_back(Source{column, {column, form, lists ? 0U : 1U}});
 }
 
-void RawColumns::Want(const InputRule& input) {
+void RawColumns::Want(const FeatureColumn& input) {
   const std::string& column = input.column;
   const auto want_matrix = [&](std::size_t width) {
     Source& source = SourceFor(column, Form::kMatrix);
@@ -80,8 +80,8 @@ void RawColumns::Want(const InputRule& input) {
                               [&, symbols](const Table& table, std::size_t row) {
                                 const std::string cell = CellAt(table, input.column, row);
                                 std::vector<std::uint32_t> ids;
-                                for (std::size_t at = 0; at < rule.length && !IsGap(cell, missing_);
-                                     ++at) {
+                                for (std::size_t at = 0;
+                                     at < rule.length && !IsMissingValue(cell, missing_); ++at) {
                                   if (rule.CodeAt(cell, at) != kNoLevel) {
                                     ids.push_back(at * symbols + rule.CodeAt(cell, at));
                                   }
@@ -125,7 +125,7 @@ void RawColumns::WantTokens(const std::string& column, const void* rule, std::si
   source.input.width += count;
 }
 
-void RawColumns::WantIndices(const InputRule& input, const SparseEncoder& rule) {
+void RawColumns::WantIndices(const FeatureColumn& input, const SparseEncoder& rule) {
   Source& source = SourceFor(input.column, Form::kMatrix);
   const std::size_t end =
       std::max({source.first_index + source.input.width, rule.width().value_or(1) + 1,
@@ -169,9 +169,10 @@ void RawColumns::WantSeries(const InputEncoder& encoder) {
         SourceFor(past.column, past.category ? Form::kWord : Form::kNumber).input.words;
     if (past.category) words.emplace_back();  // so that a state of zeros stands for blanks
     for (const std::size_t lag : past.lags) {
-      const auto input = std::ranges::find(encoder.rules, past.NameAt(lag), &InputRule::column);
+      const auto input =
+          std::ranges::find(encoder.features, past.NameAt(lag), &FeatureColumn::column);
       const auto* rule =
-          input == encoder.rules.end() ? nullptr : std::get_if<CategoryEncoder>(&input->rule);
+          input == encoder.features.end() ? nullptr : std::get_if<CategoryEncoder>(&input->rule);
       if (rule != nullptr) WantWords(past.column, *rule);
     }
   }

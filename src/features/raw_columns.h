@@ -62,17 +62,17 @@ class RawColumns {
   struct Source {  // of an input
     std::string column;
     ops::Input input;
-    const InputRule* rule = nullptr;  // that reads its numbers
+    const FeatureColumn* rule = nullptr;  // that reads its numbers
     std::size_t first_index = 1;
     std::vector<Tokens> tokens;
     std::vector<const CategoryEncoder*> categories;  // that read its words
   };
 
   Source& SourceFor(const std::string& column, Form form);
-  void Want(const InputRule& input);
+  void Want(const FeatureColumn& input);
   void WantWords(const std::string& column, const CategoryEncoder& rule);
   void WantTokens(const std::string& column, const void* rule, std::size_t count, Tokenizer split);
-  void WantIndices(const InputRule& input, const SparseEncoder& rule);
+  void WantIndices(const FeatureColumn& input, const SparseEncoder& rule);
   void WantPool(const InputEncoder& encoder);
   void WantSeries(const InputEncoder& encoder);
   void Open(Source& source, ops::Program& program);

@@ -120,7 +120,8 @@ RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool) {
   });
 }
 
-double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides) {
+double DuplicateFraction(std::span<const std::uint64_t> hashes,
+                         std::span<const std::uint32_t> sides) {
   const std::uint64_t every = EveryFor(hashes.size());
   std::vector<std::pair<std::uint64_t, std::uint32_t>> rows;
   for (std::size_t i = 0; i < hashes.size(); ++i) {
@@ -150,7 +151,7 @@ RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
     while (end < covered.size() && covered[end] == covered[first]) ++end;
     twins += end - first > 1 ? end - first : 0;
   }
-  sketch.twins = static_cast<double>(twins) / static_cast<double>(covered.size());
+  sketch.duplicate_fraction = static_cast<double>(twins) / static_cast<double>(covered.size());
   sketch.bits.resize(kBytesPerRow * std::min(distinct, kMostRows));
   for (const std::uint64_t hash : covered) {
     const std::size_t bit = BitOf(hash, sketch.bits.size());

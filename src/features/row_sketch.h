@@ -22,7 +22,8 @@ RowHashes HashRows(const Inputs& inputs, ThreadPool& pool);
 RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool);
 
 // Of the rows on the sides from 1 up: the share that have a twin on another side.
-double ShareWithTwins(std::span<const std::uint64_t> hashes, std::span<const std::uint32_t> sides);
+double DuplicateFraction(std::span<const std::uint64_t> hashes,
+                         std::span<const std::uint32_t> sides);
 
 // A Bloom filter with one hash, of at most 32 kB. One new row in sixteen passes it too, so it tells
 // how many of some rows were met, and says little about any one of them.
@@ -40,7 +41,7 @@ struct RowSketch {
 
   std::vector<std::uint8_t> bits;  // none if the rows are unknown
   std::uint64_t every = 1;         // a power of 2. It covers the hashes that are multiples of it
-  double twins = 0;                // the share of the rows that are just like another
+  double duplicate_fraction = 0;   // the share of the rows that are just like another
 };
 
 }  // namespace lamella

@@ -8,15 +8,15 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
 #include "data/parse/units.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/names.h"
 #include "data/readers/reader.h"
-#include "features/encoders/levels.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/matcher.h"
+#include "features/categories/spellings.h"
+#include "features/encoding_warnings.h"
 #include "features/examples.h"
-#include "features/surprises.h"
 
 namespace lamella {
 namespace {
@@ -27,14 +27,14 @@ constexpr std::size_t kMostClasses = 10'000;
 bool HoldsWords(const Table& table, const Column& column, const Rows& rows) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
   return text != nullptr &&
-         !Census::Of(*text, table.source().habits.style, rows.weights.get()).MostlyNumbers();
+         !CellCounts::Of(*text, table.source().habits.style, rows.weights.get()).MostlyNumbers();
 }
 
-bool IsNumber(const std::string& label) { return LevelValue(label).has_value(); }
+bool IsNumber(const std::string& label) { return CategoryValue(label).has_value(); }
 
 // Some spellings of "missing" are also real classes: None beside Mild, - beside +, NA beside EU.
 bool IsClass(std::string_view label, std::span<const std::string> others) {
-  if (!IsGap(label)) return true;
+  if (!IsMissingValue(label)) return true;
   if (!others.empty() && std::ranges::all_of(others, IsNumber)) return false;
   const auto is_code = [](const std::string& other) {
     const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
@@ -55,7 +55,7 @@ bool IsClass(std::string_view label, std::span<const std::string> others) {
 // one class, but 01 and $1 are others.
 std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool literal) {
   const auto is_whole = [](const std::string& label) {
-    const std::optional<double> value = LevelValue(label);
+    const std::optional<double> value = CategoryValue(label);
     return value && *value == std::floor(*value);
   };
   std::set<std::string> names;
@@ -65,7 +65,7 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool li
   std::map<std::pair<double, std::string>, std::string> shortest;
   for (const std::string& name : names) {
     const std::string form = literal || IsZeroPadded(name) ? name : LooseForm(name);
-    std::string& kept = shortest.emplace(std::pair(*LevelValue(name), form), name).first->second;
+    std::string& kept = shortest.emplace(std::pair(*CategoryValue(name), form), name).first->second;
     if (name.size() < kept.size()) kept = name;
   }
   std::vector<std::string> ordered;
@@ -99,7 +99,7 @@ std::vector<Level> ListClasses(const Table& table, const Column& column, const R
   std::vector<std::string> certain;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
-    if (counts[code] > 0 && !IsGap(label, missing)) certain.emplace_back(label);
+    if (counts[code] > 0 && !IsMissingValue(label, missing)) certain.emplace_back(label);
   }
   std::vector<double> weights(counts.size());
   std::vector<Level> as_spelled;
@@ -122,7 +122,7 @@ void RequireOneUnit(const Table& table, const Column& column, std::optional<Task
   if (!task && text->levels.size() <= kMostNumbersAsClasses) return;
   const NumberStyle& style = table.source().habits.style;
   const std::vector<std::string> examples = UnitVote(*text, style.missing).ExamplesOfMixture();
-  if (examples.empty() || Census::Of(*text, style).MostlyNumbers()) return;
+  if (examples.empty() || CellCounts::Of(*text, style).MostlyNumbers()) return;
   Fail(
       "{}: the target {} mixes units, as in {}; write them all in one unit, or use --task "
       "classification",
@@ -131,8 +131,8 @@ void RequireOneUnit(const Table& table, const Column& column, std::optional<Task
 
 TargetEncoder ForRegression(const Table& table, const Column& column) {
   const auto numbers = AsNumbers(table, column);
-  Surprises bounds;
-  bounds.Add(Surprises::Kind::kBound, table, column.name, numbers->bounds);
+  EncodingWarnings bounds;
+  bounds.Add(EncodingWarnings::Kind::kBound, table, column.name, numbers->bounds);
   TargetEncoder target{.column = column.name, .notes = bounds.Notes()};
   if (!numbers->unit.empty()) target.unit = numbers->unit;
   return target;
@@ -166,7 +166,7 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
 Task TaskOfSeries(const Table& table, const Column& column) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
   if (text == nullptr) return Task::kRegression;
-  Census census = Census::Of(*text, table.source().habits.style);
+  CellCounts census = CellCounts::Of(*text, table.source().habits.style);
   census.evidence = {};  // a meter's readings may be padded with zeros
   return census.MostlyNumbers() ? Task::kRegression : Task::kClassification;
 }
@@ -218,7 +218,7 @@ std::vector<std::string> TargetEncoder::Doubts() const {
   std::map<std::string, std::vector<std::string>> by_letters;
   for (const std::string& name : classes) {
     by_letters[Folded(name)].push_back(name);
-    if (!IsGap(name)) continue;
+    if (!IsMissingValue(name)) continue;
     doubts.push_back(
         fmt::format("took {} as a class of {}; if it marks a gap, name it in --missing",
                     Quoted(name), Quoted(column)));
@@ -231,8 +231,8 @@ std::vector<std::string> TargetEncoder::Doubts() const {
   return doubts;
 }
 
-void TargetEncoder::RequireVariety(const Table& table, const TargetValues& values,
-                                   const Rows& training) const {
+void TargetEncoder::RequireDistinctValues(const Table& table, const TargetValues& values,
+                                          const Rows& training) const {
   if (one_class) return;
   const double first = values[training.indices[0]];
   if (std::ranges::all_of(training, [&](std::size_t row) { return values[row] == first; })) {
@@ -249,7 +249,7 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
                         bool resist_outliers, bool centre) {
   if (one_class) return;
   if (classes.empty()) {
-    std::vector<Weighted> weighted;
+    std::vector<WeightedValue> weighted;
     weighted.reserve(training.size());
     for (const std::size_t row : training) weighted.push_back({values[row], training.Weight(row)});
     const Scaler standard = StandardScaler(weighted);
@@ -284,12 +284,13 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
     return TargetValues(std::move(numbers));
   }
   auto labels = AsText(table, found);
-  const std::vector<std::uint32_t> matches = LevelMatcher().Match(classes, labels->levels);
+  const std::vector<std::uint32_t> matches = CategoryMatcher().Match(classes, labels->levels);
   std::vector<double> values(matches.begin(), matches.end());
   for (std::size_t code = 0; code < matches.size(); ++code) {
     if (matches[code] != kNoLevel) continue;
     const std::string_view label = labels->levels[code];
-    const bool gap = IsGap(label, missing) || IsGap(label, table.source().habits.style.missing);
+    const bool gap = IsMissingValue(label, missing) ||
+                     IsMissingValue(label, table.source().habits.style.missing);
     values[code] = gap ? std::numeric_limits<double>::quiet_NaN() : TargetValues::kUnknownClass;
   }
   return {std::move(labels), std::move(values)};

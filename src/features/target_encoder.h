@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "features/encoders/scaler.h"
 #include "features/rows.h"
+#include "features/scaler.h"
 #include "lamella/data/table.h"
 #include "lamella/features/task.h"
 
@@ -74,7 +74,8 @@ struct TargetEncoder {
   [[nodiscard]] std::vector<std::string> Doubts() const;
 
   // Throws Error if the rows all have the same target.
-  void RequireVariety(const Table& table, const TargetValues& values, const Rows& training) const;
+  void RequireDistinctValues(const Table& table, const TargetValues& values,
+                             const Rows& training) const;
 
   // Fits the scaler and the baseline.
   void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers,

@@ -221,7 +221,8 @@ Exported Export(const Model& model, const fs::path& path, const ExportOptions& o
   if (options.data.empty()) return Exporting(model, path, options, nullptr, pool).Run(format);
   const std::unique_ptr<Reader> reader = model.parts().Open(options.data, options.read);
   for (const TargetEncoder& target : model.parts().targets) {
-    reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
+    reader->ReadAs(target.classes.empty() ? ReadMode::kNumber : ReadMode::kText,
+                   {&target.column, 1});
   }
   const Table rows = reader->ReadAll(pool);
   return Exporting(model, path, options, &rows, pool).Run(format);

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "features/encoders/scaler.h"
+#include "features/scaler.h"
 
 namespace lamella {
 namespace {
@@ -316,7 +316,7 @@ bool HasRareClass(std::span<const double> class_weights) {
 
 RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual) {
   const double total = Total(actual.weights);
-  std::vector<Weighted> values(actual.values.size());
+  std::vector<WeightedValue> values(actual.values.size());
   for (std::size_t row = 0; row < values.size(); ++row) {
     values[row] = {actual.values[row], actual.weights[row]};
   }

@@ -14,7 +14,7 @@ namespace {
 constexpr double kWorthTelling = 0.05;
 
 // Twice the distance that two samples of these sizes would have by chance.
-double NoiseOf(const Profile& profile, std::size_t then, std::size_t now) {
+double NoiseOf(const ColumnDistribution& profile, std::size_t then, std::size_t now) {
   const double variance = 1 / static_cast<double>(then) + 1 / static_cast<double>(now);
   double noise = 0;
   for (const double share : profile.shares) {
@@ -23,35 +23,39 @@ double NoiseOf(const Profile& profile, std::size_t then, std::size_t now) {
   return noise;
 }
 
-std::string Moved(std::string_view what, const Profile& then, const Profile& now,
-                  std::size_t part) {
+std::string Moved(std::string_view what, const ColumnDistribution& then,
+                  const ColumnDistribution& now, std::size_t part) {
   return fmt::format("{} went from {:.0f}% to {:.0f}%", what, 100 * then.shares.at(part),
                      100 * now.shares.at(part));
 }
 
-std::string OfLevels(const CategoryEncoder& rule, const Profile& then, const Profile& now) {
+std::string OfLevels(const CategoryEncoder& rule, const ColumnDistribution& then,
+                     const ColumnDistribution& now) {
   const auto change = [&](std::size_t part) {
     return std::abs(now.shares.at(part) - then.shares.at(part));
   };
-  std::size_t most = Profile::kOthers;
-  for (std::size_t part = 0; part < std::min(rule.levels.size(), Profile::kParts); ++part) {
+  std::size_t most = ColumnDistribution::kOthers;
+  for (std::size_t part = 0; part < std::min(rule.levels.size(), ColumnDistribution::kParts);
+       ++part) {
     if (change(part) > change(most)) most = part;
   }
-  if (most != Profile::kOthers) return Moved(Quoted(rule.levels[most]), then, now, most);
-  return Moved(rule.levels.size() > Profile::kParts ? "rare or new levels" : "new levels", then,
-               now, most);
+  if (most != ColumnDistribution::kOthers) return Moved(Quoted(rule.levels[most]), then, now, most);
+  return Moved(
+      rule.levels.size() > ColumnDistribution::kParts ? "rare or new levels" : "new levels", then,
+      now, most);
 }
 
 // `own` has the deciles of the new rows, and `now` their shares between those of training.
-std::string OfNumbers(const InputRule& input, const Profile& now, const Profile& own) {
-  const Profile& then = *input.profile;
-  if (2 * std::abs(now.shares[Profile::kGaps] - then.shares[Profile::kGaps]) >
+std::string OfNumbers(const FeatureColumn& input, const ColumnDistribution& now,
+                      const ColumnDistribution& own) {
+  const ColumnDistribution& then = *input.distribution;
+  if (2 * std::abs(now.shares[ColumnDistribution::kGaps] - then.shares[ColumnDistribution::kGaps]) >
       now.DistanceTo(then)) {
-    return Moved("gaps", then, now, Profile::kGaps);
+    return Moved("gaps", then, now, ColumnDistribution::kGaps);
   }
   const bool in_tails = own.deciles[1] == then.deciles[1] && own.deciles[9] == then.deciles[9];
   const auto* date = std::get_if<DateEncoder>(&input.rule);
-  const auto range = [&](const Profile& profile) {
+  const auto range = [&](const ColumnDistribution& profile) {
     const double low = profile.deciles.at(in_tails ? 0 : 1);
     const double high = profile.deciles.at(in_tails ? 10 : 9);
     const auto spelled = [&](double value) {
@@ -69,22 +73,24 @@ std::string OfNumbers(const InputRule& input, const Profile& now, const Profile&
 Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, ThreadPool& pool) {
   const ModelParts& first = *model.Singles()[0];
   const std::size_t glanced =
-      GlanceAt(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
-               first.inputs.rules.size())
+      SampleForStatistics(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
+                          first.inputs.features.size())
           .size();
   const std::span<const std::string> missing = model.habits.style.missing;
   Drifts drifts;
-  for (const InputRule* input : model.AllRules()) {
-    if (!input->profile || drifts.contains(input->column)) continue;
+  for (const FeatureColumn* input : model.AllRules()) {
+    if (!input->distribution || drifts.contains(input->column)) continue;
     pool.StopIfCancelled();
-    const Profile now = *input->ProfileOf(table, rows, missing);
-    Drift& drift = drifts[input->column] = {now.DistanceTo(*input->profile)};
-    if (drift.distance <= kWorthTelling + NoiseOf(*input->profile, glanced, rows.size())) continue;
+    const ColumnDistribution now = *input->DistributionOf(table, rows, missing);
+    Drift& drift = drifts[input->column] = {now.DistanceTo(*input->distribution)};
+    if (drift.distance <= kWorthTelling + NoiseOf(*input->distribution, glanced, rows.size()))
+      continue;
     const auto* category = std::get_if<CategoryEncoder>(&input->rule);
     drift.how =
         category != nullptr
-            ? OfLevels(*category, *input->profile, now)
-            : OfNumbers(*input, now, Profile::OfNumbers(*input->NumbersIn(table, missing), rows));
+            ? OfLevels(*category, *input->distribution, now)
+            : OfNumbers(*input, now,
+                        ColumnDistribution::OfNumbers(*input->NumbersIn(table, missing), rows));
   }
   return drifts;
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "features/encoders/scaler.h"
+#include "features/scaler.h"
 #include "lamella/base/text.h"
 
 namespace lamella {
@@ -66,7 +66,7 @@ std::vector<std::optional<Spread>> SpreadsOf(std::span<const Figure> figures,
                                              std::span<const Evaluation> evaluations,
                                              std::span<const TargetInfo> targets,
                                              std::size_t target) {
-  std::vector<std::vector<Weighted>> values(figures.size());
+  std::vector<std::vector<WeightedValue>> values(figures.size());
   for (const Evaluation& evaluation : evaluations) {
     const std::vector<Figure> own = FiguresOf(evaluation, targets, target);
     for (std::size_t i = 0; i < std::min(own.size(), figures.size()); ++i) {
@@ -80,7 +80,7 @@ std::vector<std::optional<Spread>> SpreadsOf(std::span<const Figure> figures,
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i].size() < 2) continue;
     const auto count = static_cast<double>(values[i].size());
-    const auto [least, most] = std::ranges::minmax(values[i], {}, &Weighted::value);
+    const auto [least, most] = std::ranges::minmax(values[i], {}, &WeightedValue::value);
     const Scaler scaler = StandardScaler(values[i]);
     spreads[i] = {scaler.centre,
                   least.value < most.value ? scaler.scale * std::sqrt(count / (count - 1)) : 0};

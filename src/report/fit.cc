@@ -193,8 +193,8 @@ void AddForClasses(const Study& study, Page& page) {
 }
 
 // Of all but the wildest hundredth.
-Series Histogram(std::vector<Weighted> values) {
-  std::ranges::sort(values, {}, &Weighted::value);
+Series Histogram(std::vector<WeightedValue> values) {
+  std::ranges::sort(values, {}, &WeightedValue::value);
   const double low = values[values.size() / 200].value;
   const double high = values[values.size() - 1 - values.size() / 200].value;
   const auto bars = static_cast<std::size_t>(std::clamp(std::sqrt(values.size()), 5.0, 40.0));
@@ -226,7 +226,7 @@ void AddForQuantity(const Study& study, Page& page) {
     pairs.points.push_back({predicted[row], actual.values[row]});
     residuals.points.push_back({predicted[row], actual.values[row] - predicted[row]});
   }
-  std::vector<Weighted> errors(predicted.size());
+  std::vector<WeightedValue> errors(predicted.size());
   for (std::size_t row = 0; row < errors.size(); ++row) {
     errors[row] = {actual.values[row] - predicted[row], actual.weights[row]};
   }

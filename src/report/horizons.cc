@@ -49,7 +49,7 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
     }
   }
   const Timeline::Step origin{0, last};
-  Surprises said_before;
+  EncodingWarnings said_before;
   const std::vector<Outlook> outlooks = LookAhead(study.model, timeline, {&origin, 1}, steps,
                                                   Backtest::kShare, study.pool, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};

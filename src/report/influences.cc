@@ -58,11 +58,12 @@ struct Steps {
 };
 
 Steps StepsOf(const Study& study, const Attribute& attribute) {
-  const InputRule& input = RuleFor(study.model, attribute.column);
+  const FeatureColumn& input = RuleFor(study.model, attribute.column);
   Steps steps{AxisFor(input, "")};
   if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
     for (const std::string& level :
-         std::span(category->levels).first(std::min(category->levels.size(), Profile::kParts))) {
+         std::span(category->levels)
+             .first(std::min(category->levels.size(), ColumnDistribution::kParts))) {
       steps.cells.emplace_back(steps.cells.size(), level);
       steps.axis.names.push_back(level.empty() ? "(empty)" : Brief(level, 18));
     }

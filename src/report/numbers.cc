@@ -21,7 +21,7 @@ std::vector<double> SortedFinite(std::vector<double> values) {
   return values;
 }
 
-Axis AxisFor(const InputRule& input, std::string label) {
+Axis AxisFor(const FeatureColumn& input, std::string label) {
   using enum Axis::Kind;
   const auto* date = std::get_if<DateEncoder>(&input.rule);
   return {std::move(label), date == nullptr ? kNumber : date->form.has_dates ? kDate : kTime};

@@ -13,6 +13,6 @@ std::vector<double> NumbersOf(const Study& study, const Table& table, const Attr
 
 std::vector<double> SortedFinite(std::vector<double> values);
 
-Axis AxisFor(const InputRule& input, std::string label);
+Axis AxisFor(const FeatureColumn& input, std::string label);
 
 }  // namespace lamella::report

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/names.h"
+#include "data/column_lookup.h"
 #include "pipeline/explain/importance.h"
 #include "pipeline/explain/probe.h"
 
@@ -56,7 +56,7 @@ void Study::Observe(const Table& table, const Rows& some, const TargetPrediction
     ++observed_;
     if (size <= (misses.size() < kWorstRows ? 0 : misses.back().size)) continue;
     const auto place = std::ranges::upper_bound(misses, size, std::greater(), &Miss::size);
-    Records::Append(table, row, misses.insert(place, {size, "", observed_ - 1})->record);
+    RowCodec::Append(table, row, misses.insert(place, {size, "", observed_ - 1})->record);
     misses.resize(std::min(misses.size(), kWorstRows));
   }
 }
@@ -65,8 +65,8 @@ void Study::Finish(const Source& source) {
   evaluation = scorer.Finish(source);
   std::tie(sample, rows) = sampled_.Take(options.weight);
   std::vector<std::string_view> records;
-  for (const Miss& miss : misses) Records::Split(miss.record, records);
-  worst = Records(sample).ToTable(records);
+  for (const Miss& miss : misses) RowCodec::Split(miss.record, records);
+  worst = RowCodec(sample).ToTable(records);
 
   drifts = DriftsIn(model, sample, model.InputRowsFor(sample, rows), pool);
   attributes = AttributesOf(model);

@@ -10,7 +10,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/names.h"
+#include "data/column_lookup.h"
 #include "pipeline/explain/probe.h"
 #include "report/numbers.h"
 
@@ -89,13 +89,14 @@ class Plane {
         probe_(study.model, study.sample,
                std::vector<std::uint32_t>(kBatch, study.rows.indices[study.rows.size() / 2]),
                study.pool) {
-    for (const InputRule* input : study.model.AllRules()) {
-      if (!input->profile) continue;
+    for (const FeatureColumn* input : study.model.AllRules()) {
+      if (!input->distribution) continue;
       const auto* category = std::get_if<CategoryEncoder>(&input->rule);
       const Probe::Value typical =
           category != nullptr
               ? category->levels[0]
-              : Probe::ValueOf(*input, input->profile->deciles[Profile::kParts / 2]);
+              : Probe::ValueOf(*input,
+                               input->distribution->deciles[ColumnDistribution::kParts / 2]);
       probe_.Apply(probe_.Set({input->column}, {&typical, 1}));
     }
   }
@@ -266,7 +267,7 @@ double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
   }
   const auto* number = std::get_if<NumberEncoder>(&rule);
   return (number != nullptr ? number->scaler : std::get<DenseEncoder>(rule).scaler)
-      .Undo(vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
+      .Inverse(vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
 }
 
 std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Side> sides) {

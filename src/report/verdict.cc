@@ -258,14 +258,14 @@ std::optional<Seen> SeenBy(const Study& study) {
   }
   const double factor = static_cast<double>(study.model.info.training_rows) / std::max(rows, 1.0);
   for (const ModelParts* single : study.model.Singles()) {
-    Surprises met_before;
+    EncodingWarnings met_before;
     const auto own = single->seen.OverlapWith(HashRows(
         single->EncodeInputs(study.sample, study.rows, study.pool, met_before), study.pool));
     if (!own) return std::nullopt;
     seen.overlap.share += own->clear ? factor * own->share : 0;
     seen.overlap.unnoticed += factor * own->unnoticed;
     seen.overlap.clear |= own->clear;
-    seen.twins = std::max(seen.twins, single->seen.twins);
+    seen.twins = std::max(seen.twins, single->seen.duplicate_fraction);
   }
   return seen;
 }

@@ -165,7 +165,7 @@ class CrossValidation {
     const Trained trained = TrainOnRows(job, data_.Only(split.training));
     job.pool.StopIfCancelled();
     const ModelParts& model = trained.model.parts();
-    Surprises expected;
+    EncodingWarnings expected;
     Run run{model.Predict(data_.table, split.validation, job.pool, expected),
             {},
             trained.fit,
@@ -288,7 +288,7 @@ class CrossValidation {
   void Annotate() {
     std::vector<std::string>& doubts = result_.doubts;
     Append(doubts, data_.Doubts());
-    Surprises expected;
+    EncodingWarnings expected;
     const ModelParts& first = *firsts_[0].model->parts().Singles()[0];
     const Inputs inputs = first.EncodeInputs(data_.table, data_.rows, job_.pool, expected);
     Append(doubts,

@@ -8,10 +8,10 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/column_lookup.h"
 #include "data/parse/dates.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 namespace {

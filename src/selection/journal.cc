@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "data/csv_writer.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "lamella/base/version.h"
 
 namespace lamella {
@@ -31,7 +31,7 @@ std::string IdentityOf(const Race& race, TrainOptions training, TuneOptions opti
   for (const std::string& field : race.data().table.source().fields) fingerprint.Add(field);
   for (std::string bytes; const std::size_t row : race.data().rows) {
     bytes.clear();
-    Records::Append(race.data().table, row, bytes);
+    RowCodec::Append(race.data().table, row, bytes);
     fingerprint.Add(bytes);
   }
   return std::to_string(fingerprint.value());

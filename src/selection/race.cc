@@ -169,7 +169,7 @@ bool Race::RunLap(std::size_t index, const Fitting& fitting, std::size_t fold, A
   const bool hurried = fit.report.stop == StopReason::kTimeLimit &&
                        (job.needs.convex || clock.Seconds() > 0.9 * *attempt.seconds);
   if (hurried && (job.needs.convex || by_deadline)) return false;
-  Surprises expected;
+  EncodingWarnings expected;
   Lap lap{fit.model->Predict(data_.table, splits_[fold].validation, job.pool, expected), 0,
           set_up + clock.Seconds(), fit.report.members, hurried};
   lap.loss = judges_[fold].Loss(lap.predicted);

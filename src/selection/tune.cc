@@ -93,7 +93,7 @@ class Tuning {
     if (const auto reader = job_.OpenValidationFile(fitting.encoders(), data_.table.source())) {
       file_ = reader->ReadAll(job_.pool);
     }
-    Surprises expected;
+    EncodingWarnings expected;
     const Inputs inputs =
         fitting.encoders().EncodeInputs(data_.table, searched_.rows, job_.pool, expected);
     RowHashes hashes = HashRows(inputs, job_.pool);

@@ -235,7 +235,7 @@ TEST(Numbers, AreReadAsPeopleWriteThem) {
   for (const auto& [text, value] : numbers) EXPECT_EQ(ParseCell(text, {}).value, value) << text;
   for (const char* word : {"1.2.3", "12,34,5", "2020-01-02", "5:30", "--5", "+-5", "1e999", "inf",
                            "0x1f", "1 2", "5a", "$", "10²"}) {
-    EXPECT_EQ(ParseCell(word, {}).kind, Parsed::Kind::kWord) << word;
+    EXPECT_EQ(ParseCell(word, {}).kind, ParsedCell::Kind::kWord) << word;
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "data/parse/dates.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 #include "pipeline/model/registry.h"
 #include "support/support.h"
 
@@ -293,7 +293,7 @@ TEST(Dates, AreReadAsPeopleWriteThem) {
       {"08:00:00-05:00", 46'800 - kMidnight},
       {"1:00 pm", 46'800 - kMidnight}};
   for (const auto& [text, seconds] : moments) {
-    EXPECT_EQ(ParseMoment(text, DateOrder::kDayFirst).value_or(Moment{}).seconds,
+    EXPECT_EQ(ParseTimestamp(text, DateOrder::kDayFirst).value_or(Timestamp{}).seconds,
               kMidnight + seconds)
         << text;
   }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include "features/infer/survey.h"
+#include "features/infer/infer_column.h"
 #include "features/input_encoder.h"
 #include "features/target_encoder.h"
 #include "support/support.h"
@@ -17,21 +17,22 @@ using testing::FloatNear;
 InputEncoder Fit(const Table& table, const Rows& rows, bool scale) {
   InputEncoder encoder;
   for (const Column& column : table.columns()) {
-    const ColumnInfo info = Survey(table, column, rows, Verdict::kTrust);
+    const ColumnInfo info = InferColumn(table, column, rows, Verdict::kTrust);
     if (IsInput(info.kind) && column.name != "label") {
-      encoder.rules.push_back(FitInputRule(table, column, info, rows, {.scale = scale}));
+      encoder.features.push_back(FitFeatureColumn(table, column, info, rows, {.scale = scale}));
     }
   }
   return encoder;
 }
 
 // The vectors of all rows, one after another.
-std::vector<float> Vectors(const InputEncoder& encoder, const Table& table, Surprises& surprises) {
+std::vector<float> Vectors(const InputEncoder& encoder, const Table& table,
+                           EncodingWarnings& warnings) {
   const Control control;
   ThreadPool pool(control);
   const Rows rows = Rows::AllOf(table);
   kernels::Panels matrix(rows.size(), encoder.Shape().Width());
-  encoder.Encode(table, rows, {}, pool, surprises).Expand(rows.indices, matrix.view());
+  encoder.Encode(table, rows, {}, pool, warnings).Expand(rows.indices, matrix.view());
   std::vector<float> values;
   for (const std::size_t row : rows) {
     for (std::size_t col = 0; col < matrix.view().cols; ++col) {
@@ -43,8 +44,8 @@ std::vector<float> Vectors(const InputEncoder& encoder, const Table& table, Surp
 
 std::vector<float> Vectors(std::string_view training, std::string_view other, bool scale = false) {
   const Table table = ReadText(training);
-  Surprises surprises;
-  return Vectors(Fit(table, Rows::AllOf(table), scale), ReadText(other), surprises);
+  EncodingWarnings warnings;
+  return Vectors(Fit(table, Rows::AllOf(table), scale), ReadText(other), warnings);
 }
 
 TEST(Inputs, AreNumbersThenFlagsThenLevels) {
@@ -72,13 +73,12 @@ TEST(Inputs, KeepSmallDifferencesAtALargeOffset) {
 
 TEST(Inputs, KnowOnlyTheirTrainingRows) {
   const Table table = ReadText("x,c\n1,a\n2,b\n3,a\n900,new\n");
-  Surprises surprises;
+  EncodingWarnings warnings;
   const InputEncoder encoder = Fit(table, {{0, 1, 2}}, true);
-  EXPECT_EQ(std::get<NumberEncoder>(encoder.rules[0].rule).scaler.centre, 2);
-  EXPECT_THAT(std::span<const float>(Vectors(encoder, table, surprises)).last(2),
-              ElementsAre(0, 0));
-  EXPECT_THAT(surprises.Notes(), ElementsAre(AllOf(HasSubstr("'c' has 1 cell"), HasSubstr("'new'"),
-                                                   HasSubstr("line 5"))));
+  EXPECT_EQ(std::get<NumberEncoder>(encoder.features[0].rule).scaler.centre, 2);
+  EXPECT_THAT(std::span<const float>(Vectors(encoder, table, warnings)).last(2), ElementsAre(0, 0));
+  EXPECT_THAT(warnings.Notes(), ElementsAre(AllOf(HasSubstr("'c' has 1 cell"), HasSubstr("'new'"),
+                                                  HasSubstr("line 5"))));
 }
 
 TEST(Inputs, CountAWeightAsCopies) {
@@ -87,8 +87,8 @@ TEST(Inputs, CountAWeightAsCopies) {
   weights.Add("w", std::vector<double>{1, 3, 1, 2});
   Rows rows = Rows::AllOf(weighted);
   rows.weights = std::make_shared<NumberColumn>(std::get<NumberColumn>(weights.columns()[0].cells));
-  Surprises surprises;
-  EXPECT_EQ(Vectors(Fit(weighted, rows, true), weighted, surprises),
+  EncodingWarnings warnings;
+  EXPECT_EQ(Vectors(Fit(weighted, rows, true), weighted, warnings),
             Vectors("x,c\n1,a\n2,b\n2,b\n2,b\n4,a\n9,c\n9,c\n", "x,c\n1,a\n2,b\n4,a\n9,c\n", true));
 }
 
@@ -115,10 +115,10 @@ std::string_view KindOf(const std::function<std::string(int)>& cell) {
   std::string text = "x,other\n";
   for (int i = 0; i < 100; ++i) text += cell(i * 37 % 100) + ",1\n";
   const Table table = ReadText(text);
-  return Name(Survey(table, table.columns()[0], Rows::AllOf(table), Verdict::kJudge).kind);
+  return Name(InferColumn(table, table.columns()[0], Rows::AllOf(table), Verdict::kJudge).kind);
 }
 
-TEST(Survey, TellsIdsFromInputs) {
+TEST(InferColumn, TellsIdsFromInputs) {
   EXPECT_EQ(KindOf([](int i) { return std::to_string(i + 1); }), "id");
   EXPECT_EQ(KindOf([](int i) { return std::to_string(i + 500'000); }), "id");
   EXPECT_EQ(KindOf([](int i) { return fmt::format("C-{}", i); }), "id");

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "net/recurrent/through_time.h"
 #include "support/support.h"
 
@@ -257,7 +257,7 @@ std::vector<Table> RunsOf(const Table& table, std::string_view column) {
   std::vector<Table> runs;
   for (std::size_t first = 0, row = 1; row <= cells.size(); ++row) {
     if (row < cells.size() && cells[row] == cells[first]) continue;
-    runs.push_back(Records::Slice(table, {std::exchange(first, row), row}));
+    runs.push_back(RowCodec::Slice(table, {std::exchange(first, row), row}));
   }
   return runs;
 }
@@ -268,7 +268,7 @@ Vector Stepped(const Model& model, const Table& table, std::string_view column) 
     State state;
     for (const IndexRange rows : {IndexRange{0, 1}, IndexRange{1, run.rows()}}) {
       if (rows.size() == 0) continue;
-      const Vector own = model.Step(Records::Slice(run, rows), state).targets[0].values;
+      const Vector own = model.Step(RowCodec::Slice(run, rows), state).targets[0].values;
       all.insert(all.end(), own.begin(), own.end());
     }
   }

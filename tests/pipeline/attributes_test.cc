@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "features/rows.h"
 #include "support/support.h"
 
@@ -162,7 +162,7 @@ TEST(Importance, MeasuresTheLikeliestOfAWideTable) {
   const Model model =
       Train(table, ForToy("amount", "linear-svm", {{"penalty", "l1"}, {"cost", "0.02"}})).model;
   const Importance importance =
-      *model.Evaluate(Records::Pick(table, Rows::First(60).indices), {.importance = true})
+      *model.Evaluate(RowCodec::Pick(table, Rows::First(60).indices), {.importance = true})
            .importance;
   EXPECT_EQ(importance.columns[0].name, "x0");
   EXPECT_EQ(importance.unmeasured, 20);

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <cmath>
 
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "pipeline/model/model_parts.h"
 #include "support/support.h"
 
@@ -94,7 +94,7 @@ Table Doubled(std::size_t rows) {
   for (std::size_t i = 0; i < twice.size(); ++i) {
     pair[i] = "p" + std::to_string(twice[i] = i % rows);
   }
-  Table table = Records::Pick(Toy(rows), twice);
+  Table table = RowCodec::Pick(Toy(rows), twice);
   table.Add("pair", pair);
   return table;
 }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/distributions.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -29,8 +29,8 @@ std::vector<double> FoldByHand(const Table& table, const TrainOptions& options,
   for (std::uint32_t row = 0; row < table.rows(); ++row) {
     if (teaches(row)) rows.push_back(row);
   }
-  return Train(Records::Pick(table, rows), options)
-      .model.Predict(Records::Pick(table, held_out))
+  return Train(RowCodec::Pick(table, rows), options)
+      .model.Predict(RowCodec::Pick(table, held_out))
       .targets[0]
       .values;
 }

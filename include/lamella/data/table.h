@@ -159,7 +159,7 @@ class Table {
  private:
   friend class Probe;
   friend class Reader;
-  friend class Records;
+  friend class RowCodec;
   friend Table FirstRows(const Table& table, std::size_t count);
 
   void SetLine(std::size_t row, std::size_t line);

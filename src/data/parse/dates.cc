@@ -115,7 +115,7 @@ std::optional<int> TakeZone(std::string_view& text) {
 
 // Takes the rest of a time that starts with `digits`. Those are the hour, or else HHMM or HHMMSS as
 // in ISO 8601's basic form. Returns the seconds since midnight in UTC. A duration may pass a day.
-std::optional<Moment> TakeTime(std::string_view digits, std::string_view& text) {
+std::optional<Timestamp> TakeTime(std::string_view digits, std::string_view& text) {
   int hour = ValueOf(digits.substr(0, 2), 1, 2);
   const auto next_part = [&](std::size_t start) {
     if (digits.size() > start) return ValueOf(digits.substr(start, 2), 2, 2);
@@ -137,7 +137,7 @@ std::optional<Moment> TakeTime(std::string_view digits, std::string_view& text) 
   if (!zone || std::min({hour, minute, second}) < 0 || minute > 59 || second > 60) {
     return std::nullopt;
   }
-  return Moment{60 * (60 * hour + minute) + second - *zone + fraction, false, *zone};
+  return Timestamp{60 * (60 * hour + minute) + second - *zone + fraction, false, *zone};
 }
 
 // A cell in pieces, before its order is known.
@@ -147,7 +147,7 @@ struct Pieces {
   int month = 0;                    // if it is named
   std::string_view separator;       // the first after a number
   std::optional<double> week_date;  // the seconds at the start of a day such as 2024-W01-7
-  std::optional<Moment> time;
+  std::optional<Timestamp> time;
 
   [[nodiscard]] bool HasWholeDate() const {
     return week_date || count == 3 || (count == 1 && numbers[0].size() == 8);
@@ -272,14 +272,14 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
   return order == kDayFirst ? SecondsAt(c, month(b), a) : SecondsAt(c, month(a), b);
 }
 
-std::optional<Moment> MomentOf(const Pieces& pieces, DateOrder order) {
+std::optional<Timestamp> MomentOf(const Pieces& pieces, DateOrder order) {
   const bool has_calendar_date = pieces.count > 0 || pieces.month > 0;
   if (!has_calendar_date && !pieces.week_date) return pieces.time;
   if (has_calendar_date && pieces.week_date) return std::nullopt;
   const std::optional<double> date = has_calendar_date ? DateOf(pieces, order) : pieces.week_date;
   if (!date) return std::nullopt;
-  const Moment time = pieces.time.value_or(Moment{});
-  return Moment{*date + time.seconds, true, time.zone};
+  const Timestamp time = pieces.time.value_or(Timestamp{});
+  return Timestamp{*date + time.seconds, true, time.zone};
 }
 
 bool NeedsOrder(const Pieces& pieces) {
@@ -302,7 +302,7 @@ std::string InLowerCase(std::string_view cell) {
 bool HoldsTimeRanges(const TextColumn& column) {
   std::set<int> ends;
   for (std::size_t level = 0; level < column.levels.size(); ++level) {
-    const std::optional<Moment> moment = ParseMoment(column.levels[level], kDayFirst);
+    const std::optional<Timestamp> moment = ParseTimestamp(column.levels[level], kDayFirst);
     if (!moment) continue;
     const double start = std::fmod(moment->seconds + moment->zone, 86'400);
     if (start <= 0 || start >= -moment->zone) return false;
@@ -313,7 +313,8 @@ bool HoldsTimeRanges(const TextColumn& column) {
 
 }  // namespace
 
-std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order, bool ranges_as_offsets) {
+std::optional<Timestamp> ParseTimestamp(std::string_view cell, DateOrder order,
+                                        bool ranges_as_offsets) {
   const std::string text = InLowerCase(cell);
   const std::optional<Pieces> pieces = Split(text, ranges_as_offsets);
   return pieces ? MomentOf(*pieces, order) : std::nullopt;
@@ -334,9 +335,9 @@ bool OrderVote::Add(std::string_view cell) {
   const std::string text = InLowerCase(cell);
   const std::optional<Pieces> pieces = Split(text);
   if (!pieces) return false;
-  std::optional<Moment> last;
+  std::optional<Timestamp> last;
   for (std::size_t i = 0; i < kOrders.size(); ++i) {
-    const std::optional<Moment> moment = MomentOf(*pieces, kOrders.at(i));
+    const std::optional<Timestamp> moment = MomentOf(*pieces, kOrders.at(i));
     if (!moment) continue;
     Span& span = spans_.at(i);
     span = {span.count + 1, std::min(span.first, moment->seconds),
@@ -381,7 +382,7 @@ std::optional<OrderVote> VoteOfDates(const TextColumn& column, const NumberStyle
   for (std::size_t level = 0; level < column.levels.size() && strays <= most_strays; ++level) {
     const std::size_t count = counts.empty() ? 1 : counts[level];
     const std::string_view cell = column.levels[level];
-    if (count == 0 || IsGap(cell, style.missing) || IsNoDate(cell)) continue;
+    if (count == 0 || IsMissingValue(cell, style.missing) || IsNoDate(cell)) continue;
     (vote.Add(cell) ? dates : strays) += count;
   }
   const bool few_strays = strays * 9 <= dates || (strays == 1 && dates >= 4);

@@ -14,7 +14,7 @@
 
 namespace lamella {
 
-struct Moment {
+struct Timestamp {
   double seconds;  // since 1970 began in UTC, or else since midnight
   bool has_date;
   int zone = 0;  // the seconds that its own clock was ahead of UTC
@@ -22,8 +22,8 @@ struct Moment {
 
 // The order counts only for a date that neither starts with a year of four digits nor has one
 // beside a named month. A range such as 08:00-09:00 is none, unless its end is taken as an offset.
-std::optional<Moment> ParseMoment(std::string_view cell, DateOrder order,
-                                  bool ranges_as_offsets = false);
+std::optional<Timestamp> ParseTimestamp(std::string_view cell, DateOrder order,
+                                        bool ranges_as_offsets = false);
 
 // Whether it is what databases write for no date, such as 0000-00-00.
 bool IsNoDate(std::string_view cell);

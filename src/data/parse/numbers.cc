@@ -13,8 +13,8 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/parse/units.h"
-#include "data/readers/bad_row.h"
 
 namespace lamella {
 namespace {
@@ -126,8 +126,8 @@ bool IsFailedNumber(std::string_view cell) {
 }
 
 // Under the style's decimal mark, or else under the other one.
-Parsed ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
-  using enum Parsed::Kind;
+ParsedCell ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
+  using enum ParsedCell::Kind;
   const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
   const DecimalMark other = mark == DecimalMark::kPoint ? DecimalMark::kComma : DecimalMark::kPoint;
   std::optional<double> value = ParseNumber(cell, mark);
@@ -137,22 +137,22 @@ Parsed ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
     return {kAmbiguous, kNan};
   }
   if (!value) value = ParseNumber(cell, other);
-  return value ? Parsed{kNumber, *value} : Parsed{kWord, kNan};
+  return value ? ParsedCell{kNumber, *value} : ParsedCell{kWord, kNan};
 }
 
 // A cell such as <1 is below a limit of detection. Half of the limit is the usual estimate.
-Parsed ParseNumberOrBound(std::string_view cell, const NumberStyle& style) {
+ParsedCell ParseNumberOrBound(std::string_view cell, const NumberStyle& style) {
   if (!TakePrefix(cell, std::array{"<="sv, "<"sv, "≤"sv})) return ParseUnderEitherMark(cell, style);
-  const Parsed limit = ParseUnderEitherMark(cell, style);
-  if (limit.kind != Parsed::Kind::kNumber) return limit;
-  return limit.value > 0 ? Parsed{limit.kind, limit.value / 2, true}
-                         : Parsed{Parsed::Kind::kWord, kNan};
+  const ParsedCell limit = ParseUnderEitherMark(cell, style);
+  if (limit.kind != ParsedCell::Kind::kNumber) return limit;
+  return limit.value > 0 ? ParsedCell{limit.kind, limit.value / 2, true}
+                         : ParsedCell{ParsedCell::Kind::kWord, kNan};
 }
 
-Parsed ParseInUnit(std::string_view cell, const NumberStyle& style) {
+ParsedCell ParseInUnit(std::string_view cell, const NumberStyle& style) {
   const std::optional<Quantity> quantity = style.unit.empty() ? std::nullopt : SplitUnit(cell);
   if (!quantity || quantity->unit.empty()) return ParseNumberOrBound(cell, style);
-  if (quantity->unit != style.unit) return {Parsed::Kind::kWord, kNan};
+  if (quantity->unit != style.unit) return {ParsedCell::Kind::kWord, kNan};
   return ParseNumberOrBound(quantity->number, style);
 }
 
@@ -177,7 +177,7 @@ std::shared_ptr<const T> Borrowed(const T* existing) {
 
 }  // namespace
 
-bool IsGap(std::string_view cell, std::span<const std::string> extra) {
+bool IsMissingValue(std::string_view cell, std::span<const std::string> extra) {
   cell = Trim(cell);
   const auto spells = [&](std::string_view gap) { return Spells(cell, gap); };
   return cell.empty() || cell == "NaT" || std::ranges::any_of(kGapSpellings, spells) ||
@@ -206,9 +206,9 @@ std::optional<bool> ParseTruth(std::string_view cell) {
   return std::nullopt;
 }
 
-Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
-  using enum Parsed::Kind;
-  Parsed parsed = ParseInUnit(cell, style);
+ParsedCell ParseCell(std::string_view cell, const NumberStyle& style) {
+  using enum ParsedCell::Kind;
+  ParsedCell parsed = ParseInUnit(cell, style);
   if (parsed.kind == kAmbiguous) return parsed;
   if (const auto truth = parsed.kind == kWord && style.truths ? ParseTruth(cell) : std::nullopt) {
     parsed = {kNumber, *truth ? 1.0 : 0.0};
@@ -217,9 +217,9 @@ Parsed ParseCell(std::string_view cell, const NumberStyle& style) {
     return gap == Trim(cell) ||
            ParseNumber(gap, style.decimal.value_or(DecimalMark::kPoint)) == parsed.value;
   };
-  const bool gap = parsed.kind == kWord ? IsGap(cell, style.missing)
+  const bool gap = parsed.kind == kWord ? IsMissingValue(cell, style.missing)
                                         : std::ranges::any_of(style.missing, is_same);
-  return gap ? Parsed{kGap, kNan} : parsed;
+  return gap ? ParsedCell{kGap, kNan} : parsed;
 }
 
 void MarkVote::Add(std::string_view cell) {
@@ -234,7 +234,7 @@ std::optional<DecimalMark> MarkVote::Winner() const {
   return lead_of_point_ > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
 }
 
-std::vector<std::size_t> CountLevels(const TextColumn& column, const NumberColumn* weights) {
+std::vector<std::size_t> CountCategories(const TextColumn& column, const NumberColumn* weights) {
   std::vector<std::size_t> counts(column.levels.size());
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
     if (weights == nullptr || weights->values[row] != 0) ++counts[column.codes[row]];
@@ -242,20 +242,21 @@ std::vector<std::size_t> CountLevels(const TextColumn& column, const NumberColum
   return counts;
 }
 
-Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColumn* weights) {
-  const std::vector<std::size_t> counts = CountLevels(column, weights);
+CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
+                          const NumberColumn* weights) {
+  const std::vector<std::size_t> counts = CountCategories(column, weights);
   const UnitVote units(column, style.missing, counts);
   style.unit = units.Winner();
-  Census census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
+  CellCounts census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
   Tally bounds;
   double largest_bound = 0;  // as it is read, which is half of what was written
   double low = std::numeric_limits<double>::infinity();  // of the other numbers
   double high = -low;
   for (std::size_t level = 0; level < counts.size(); ++level) {
     const std::string_view spelling = column.levels[level];
-    const Parsed cell = ParseCell(spelling, style);
-    const bool word = cell.kind == Parsed::Kind::kWord;
-    if (cell.kind == Parsed::Kind::kGap || counts[level] == 0) continue;
+    const ParsedCell cell = ParseCell(spelling, style);
+    const bool word = cell.kind == ParsedCell::Kind::kWord;
+    if (cell.kind == ParsedCell::Kind::kGap || counts[level] == 0) continue;
     if (word && IsFailedNumber(spelling)) continue;
     if (word) {
       census.truths |= ParseTruth(spelling).has_value();
@@ -282,7 +283,7 @@ Census Census::Of(const TextColumn& column, NumberStyle style, const NumberColum
   return census;
 }
 
-bool Census::MostlyNumbers() const {
+bool CellCounts::MostlyNumbers() const {
   if (mixes_percentages || evidence.ShowsCodes() || evidence.ShowsLists()) return false;
   if (words.cells == 0) return true;
   if (truths && numbers.distinct <= 2) return false;
@@ -297,14 +298,14 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
   MarkVote vote;
   for (std::size_t i = 0; i < column.levels.size(); ++i) vote.Add(column.levels[i]);
   if (vote.Winner()) style.decimal = vote.Winner();
-  std::vector<Parsed> levels(column.levels.size());
+  std::vector<ParsedCell> levels(column.levels.size());
   for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ParseCell(column.levels[i], style);
   NumberColumn numbers{.unit = style.unit};
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
-    const Parsed& cell = levels[column.codes[row]];
+    const ParsedCell& cell = levels[column.codes[row]];
     numbers.values.push_back(cell.value);
-    if (cell.kind == Parsed::Kind::kWord) numbers.strays.Add(row, column[row]);
-    if (cell.kind == Parsed::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
+    if (cell.kind == ParsedCell::Kind::kWord) numbers.strays.Add(row, column[row]);
+    if (cell.kind == ParsedCell::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
     if (cell.is_bound) numbers.bounds.Add(row, column[row]);
   }
   return numbers;
@@ -312,7 +313,7 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
 
 bool IsEmpty(const Column& column) {
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
-    const Census census = Census::Of(*text, {});
+    const CellCounts census = CellCounts::Of(*text, {});
     return census.numbers.cells + census.words.cells == 0;
   }
   const auto* numbers = std::get_if<NumberColumn>(&column.cells);
@@ -323,7 +324,9 @@ bool IsEmpty(const Column& column) {
   return true;
 }
 
-std::string Spelled(double number) { return std::isnan(number) ? "" : fmt::format("{}", number); }
+std::string NumberToString(double number) {
+  return std::isnan(number) ? "" : fmt::format("{}", number);
+}
 
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
                                               std::span<const std::string> missing, bool truths,
@@ -357,7 +360,7 @@ std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& colum
   for (std::size_t row = 0; row < numbers->values.size(); ++row) {
     const double value = numbers->values[row];
     const auto [known, is_new] = codes.try_emplace(std::bit_cast<std::uint64_t>(value));
-    if (is_new) known->second = text->levels.Add(Spelled(value));
+    if (is_new) known->second = text->levels.Add(NumberToString(value));
     text->codes.push_back(known->second);
   }
   return text;

@@ -10,13 +10,13 @@
 #include <string_view>
 #include <vector>
 
-#include "data/codes.h"
+#include "data/parse/codes.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
 
 // Whether a cell is empty, a usual spelling of "missing" such as NA or ?, or one of `extra`.
-bool IsGap(std::string_view cell, std::span<const std::string> extra = {});
+bool IsMissingValue(std::string_view cell, std::span<const std::string> extra = {});
 
 // The finite value of a cell under one decimal mark. It may have a sign, an exponent, separated
 // thousands, a currency sign, a per cent sign, or an accountant's brackets or last minus.
@@ -28,7 +28,7 @@ std::optional<bool> ParseTruth(std::string_view cell);
 // Those for a gap, and for false and true.
 std::vector<std::string_view> UsualWords();
 
-struct Parsed {
+struct ParsedCell {
   enum class Kind { kNumber, kGap, kWord, kAmbiguous };
   Kind kind;
   double value;           // NaN unless it is a number
@@ -37,7 +37,7 @@ struct Parsed {
 
 // A cell that is valid under just one decimal mark is read under that one. A number in another
 // unit than the style's is a word; without a unit there, a per cent sign or currency is allowed.
-Parsed ParseCell(std::string_view cell, const NumberStyle& style);
+ParsedCell ParseCell(std::string_view cell, const NumberStyle& style);
 
 // Counts the cells that are valid under only one decimal mark.
 class MarkVote {
@@ -51,11 +51,11 @@ class MarkVote {
 };
 
 // The number of rows with each level. Rows of weight 0 do not count. `weights` may be null.
-std::vector<std::size_t> CountLevels(const TextColumn& column,
-                                     const NumberColumn* weights = nullptr);
+std::vector<std::size_t> CountCategories(const TextColumn& column,
+                                         const NumberColumn* weights = nullptr);
 
 // The cells of a column that are not gaps, read in its commonest unit.
-struct Census {
+struct CellCounts {
   struct Tally {
     std::size_t cells = 0;
     std::size_t distinct = 0;
@@ -64,8 +64,8 @@ struct Census {
   static constexpr std::size_t kFewNumbers = 10;
 
   // Cells of weight 0 do not count. `weights` may be null.
-  static Census Of(const TextColumn& column, NumberStyle style,
-                   const NumberColumn* weights = nullptr);
+  static CellCounts Of(const TextColumn& column, NumberStyle style,
+                       const NumberColumn* weights = nullptr);
 
   // Whether the column is better read as numbers with a few stray words than as categories.
   // It is not if that would lose digits, lists or units.
@@ -91,7 +91,7 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
 bool IsEmpty(const Column& column);
 
 // The shortest spelling of a number; empty for NaN.
-std::string Spelled(double number);
+std::string NumberToString(double number);
 
 // A column as the kind that its user needs: itself if it is one, or else a converted copy. Both
 // throw Error for a dense or sparse column, and AsNumbers for a cell that is ambiguous.

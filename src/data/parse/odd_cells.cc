@@ -15,14 +15,14 @@ void OddCells::Add(std::size_t row, std::string_view cell) {
 
 // A few stray words are the usual case, and can be judged without spelling out the whole column.
 bool OddCells::LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const {
-  Census census = Census::Of(cells_, style);
+  CellCounts census = CellCounts::Of(cells_, style);
   if (census.NeedsSpellings()) return false;
   std::set<double> distinct;
   census.numbers.cells = column.ambiguous.count;
   for (std::size_t row = 0; row < column.values.size(); ++row) {
     if (std::isnan(column.values[row])) continue;
     ++census.numbers.cells;
-    if (distinct.size() <= Census::kFewNumbers) distinct.insert(column.values[row]);
+    if (distinct.size() <= CellCounts::kFewNumbers) distinct.insert(column.values[row]);
   }
   census.numbers.distinct += distinct.size();
   return census.MostlyNumbers();
@@ -37,7 +37,7 @@ std::optional<TextColumn> OddCells::RestoreText(const NumberColumn& column,
       text.codes.push_back(text.levels.Add(cells_[next++]));
       continue;
     }
-    std::string cell = Spelled(column.values[row]);
+    std::string cell = NumberToString(column.values[row]);
     if (style.decimal == DecimalMark::kComma) std::ranges::replace(cell, '.', ',');
     text.codes.push_back(text.levels.Add(cell));
   }

@@ -130,12 +130,12 @@ bool IsSymbolUnit(std::string_view unit) { return unit == "%" || IsCurrency(unit
 UnitVote::UnitVote(const TextColumn& column, std::span<const std::string> missing,
                    std::span<const std::size_t> counts) {
   const std::vector<std::size_t> all =
-      counts.empty() ? CountLevels(column) : std::vector<std::size_t>();
+      counts.empty() ? CountCategories(column) : std::vector<std::size_t>();
   if (counts.empty()) counts = all;
   std::map<std::string, Tally> tallies;
   for (std::size_t level = 0; level < counts.size(); ++level) {
     const std::string_view cell = column.levels[level];
-    if (counts[level] == 0 || IsGap(cell, missing)) continue;
+    if (counts[level] == 0 || IsMissingValue(cell, missing)) continue;
     const std::optional<Quantity> quantity = SplitUnit(cell);
     if (!quantity) {
       others_ += counts[level];

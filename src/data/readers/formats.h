@@ -24,6 +24,6 @@ bool LooksLikeLibsvm(std::string_view first_lines);
 std::unique_ptr<Reader> OpenLibsvm(TextStream text);
 
 std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
-                                      const Expected& expected);
+                                      const ExpectedSchema& expected);
 
 }  // namespace lamella

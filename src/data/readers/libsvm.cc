@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "data/readers/csv/splitter.h"
+#include "data/readers/csv/tokenizer.h"
 #include "data/readers/formats.h"
 #include "data/readers/libsvm_lines.h"
 
@@ -26,7 +26,7 @@ void MakeRoom(std::vector<T>& values, std::size_t size) {
 }
 
 // The next word of the line, or nothing if it has ended or only a comment is left.
-std::string_view TakeWord(Splitter& line) {
+std::string_view TakeWord(CsvTokenizer& line) {
   const std::string_view word = line.HasField() ? line.TakeField() : "";
   if (!word.starts_with('#')) return word;
   while (line.HasField()) line.TakeField();
@@ -98,7 +98,7 @@ class LibsvmReader : public Reader {
 
 // The first line with more than a label decides.
 bool LooksLikeLibsvm(std::string_view first_lines) {
-  Splitter line(first_lines, kWords);
+  CsvTokenizer line(first_lines, kWords);
   while (line.NextRecord()) {
     std::string_view word = TakeWord(line);
     const bool labelled = LibsvmNumber(word) || IsLabelList(word);

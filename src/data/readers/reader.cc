@@ -7,12 +7,12 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
-#include "data/readers/csv/records.h"
+#include "data/column_lookup.h"
+#include "data/letter_window.h"
 #include "data/readers/foreign.h"
 #include "data/readers/formats.h"
 #include "data/readers/image/images.h"
-#include "data/readers/names.h"
-#include "data/readers/windows.h"
+#include "data/row_codec.h"
 
 namespace lamella {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t kMostRows = UINT32_MAX - 1;
 
 std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& options,
-                                     const Expected& expected) {
+                                     const ExpectedSchema& expected) {
   if (options.format ? options.format == Format::kIdx : LooksLikeIdx(bytes.head())) {
     return OpenIdx(std::move(bytes), options);
   }
@@ -99,7 +99,7 @@ std::vector<Option> ReadOptions::Declare() {
 }
 
 std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const ReadOptions& options,
-                                     const Expected& expected) {
+                                     const ExpectedSchema& expected) {
   Validate(ReadOptions(options).Declare());
   std::error_code absent;
   std::optional<ByteStream> bytes;
@@ -128,7 +128,7 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
     reader->source_.folder = path.parent_path();
   }
   if (gzipped) reader->source_.description += ", gzipped";
-  reader->ReadAllAs(Reading::kInfer);
+  reader->ReadAllAs(ReadMode::kInfer);
   return reader;
 }
 
@@ -141,7 +141,9 @@ void Reader::Rename(std::vector<std::string> fields) {
   source_.aliases.clear();
 }
 
-void Reader::Slide(const LetterWindow& window) { windowed_ = WithWindow(source_, window); }
+void Reader::SetLetterWindow(const LetterWindow& window) {
+  windowed_ = WithWindow(source_, window);
+}
 
 Table Reader::Windowed(Table table) {
   if (!windowed_) return table;
@@ -156,7 +158,7 @@ void Reader::Require(std::span<const std::string> names, std::string_view purpos
   }
 }
 
-void Reader::ReadAs(Reading reading, std::span<const std::string> names) {
+void Reader::ReadAs(ReadMode reading, std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
     if (const auto field = FindField(source_, fields, name)) readings_[*field] = reading;
@@ -167,14 +169,14 @@ void Reader::KeepSpellings(std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
     const std::optional<std::size_t> field = FindField(source_, fields, name);
-    if (field && std::exchange(readings_[*field], Reading::kText) == Reading::kInfer) {
+    if (field && std::exchange(readings_[*field], ReadMode::kText) == ReadMode::kInfer) {
       source_.unjudged.push_back(source_.fields[*field]);
     }
   }
 }
 
 Table Reader::EmptyTable() {
-  if (windowed_) ReadAs(Reading::kText, {&windowed_->habits.window->column, 1});
+  if (windowed_) ReadAs(ReadMode::kText, {&windowed_->habits.window->column, 1});
   Table table;
   for (Column& column : EmptyColumns()) table.Add(std::move(column));
   table.source_ = source_;

@@ -15,7 +15,7 @@
 namespace lamella {
 
 // What a caller wants made of a field.
-enum class Reading {
+enum class ReadMode {
   kSkip,
   kNumber,
   kZeroOrOne,  // numbers, among which words for false and true count
@@ -25,7 +25,7 @@ enum class Reading {
 };
 
 // What a caller knows of a table beforehand.
-struct Expected {
+struct ExpectedSchema {
   std::vector<std::string> names;  // of columns
   std::optional<Habits> like;      // of a related file. They settle what this one leaves open
 };
@@ -38,7 +38,7 @@ class Reader {
  public:
   // Looks at the start of the file to find its format and columns.
   static std::unique_ptr<Reader> Open(const std::filesystem::path& path, const ReadOptions& options,
-                                      const Expected& expected = {});
+                                      const ExpectedSchema& expected = {});
   virtual ~Reader() = default;
 
   [[nodiscard]] const Source& source() const { return windowed_ ? *windowed_ : source_; }
@@ -48,15 +48,15 @@ class Reader {
 
   // From here on it gives a row for each letter, as Table::Windowed does. It comes after any
   // Rename.
-  void Slide(const LetterWindow& window);
+  void SetLetterWindow(const LetterWindow& window);
 
   // Throws Error unless the file has these columns. `purpose` says who wants them.
   void Require(std::span<const std::string> names, std::string_view purpose) const;
 
   // Each of these sets how some fields are read, and comes before any reading. At first all are
   // inferred. Names that the file lacks are passed over. LIBSVM and IDX columns have fixed kinds.
-  void ReadAllAs(Reading reading) { readings_.assign(source_.fields.size(), reading); }
-  void ReadAs(Reading reading, std::span<const std::string> names);
+  void ReadAllAs(ReadMode reading) { readings_.assign(source_.fields.size(), reading); }
+  void ReadAs(ReadMode reading, std::span<const std::string> names);
 
   // Reads these fields as text, and leaves it to training to infer what it would have inferred.
   void KeepSpellings(std::span<const std::string> names);
@@ -118,8 +118,8 @@ class Reader {
   void CountSkipped(std::size_t rows_above) {
     if (!streams_) skipped_rows_.push_back(rows_above);
   }
-  void SetReading(std::size_t field, Reading reading) { readings_[field] = reading; }
-  [[nodiscard]] Reading ReadingOf(std::size_t field) const { return readings_[field]; }
+  void SetReading(std::size_t field, ReadMode reading) { readings_[field] = reading; }
+  [[nodiscard]] ReadMode ReadingOf(std::size_t field) const { return readings_[field]; }
 
   Source source_;  // NOLINT(misc-non-private-member-variables-in-classes): each format fills it in
 
@@ -128,7 +128,7 @@ class Reader {
   bool ReadMore(Table& table, ThreadPool& pool);
   Table Windowed(Table table);
 
-  std::vector<Reading> readings_;
+  std::vector<ReadMode> readings_;
   std::optional<Source> windowed_;
   std::vector<std::size_t> skipped_rows_;
   bool keeps_every_row_ = false;

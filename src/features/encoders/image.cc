@@ -42,7 +42,7 @@ std::vector<float> Stretched(std::span<const float> in, std::size_t from, std::s
 }
 
 bool IsBlank(const Table& table, std::string_view cell) {
-  return IsGap(cell, table.source().habits.style.missing);
+  return IsMissingValue(cell, table.source().habits.style.missing);
 }
 
 // A table may have been written on Windows.
@@ -119,7 +119,7 @@ ImageEncoder ImageEncoder::Fit(const Table& table, const TextColumn& paths, cons
   if (!size.empty()) rule.shape = {size[0], size.back(), rule.shape.channels};
   if (colour) rule.shape.channels = *colour ? 3 : 1;
   if (!scale) return rule;
-  std::vector<Weighted> values;
+  std::vector<WeightedValue> values;
   for (const std::size_t row : sample.Sample(1 + (1 << 22) / rule.shape.size())) {
     for (const float value :
          Resized(ImageAt(table, paths, row, LeastSideFor(rule.shape)), rule.shape)) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "data/readers/image/images.h"
-#include "features/encoders/scaler.h"
 #include "features/rows.h"
+#include "features/scaler.h"
 #include "lamella/data/table.h"
 
 namespace lamella {

@@ -21,7 +21,7 @@ SymbolsEncoder SymbolsEncoder::Fit(const TextColumn& column, const Rows& rows,
   std::bitset<256> seen;
   for (const std::size_t row : rows) {
     const std::string_view cell = column[row].substr(0, kLongest);
-    if (IsGap(cell, style.missing)) continue;
+    if (IsMissingValue(cell, style.missing)) continue;
     rule.even &= rule.length == 0 || rule.length == column[row].size();
     rule.length = std::max(rule.length, cell.size());
     for (const char c : cell) seen[static_cast<unsigned char>(Capital(c))] = true;

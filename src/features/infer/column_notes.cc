@@ -7,10 +7,10 @@
 #include <set>
 
 #include "base/strings.h"
-#include "data/codes.h"
+#include "data/parse/codes.h"
 #include "data/parse/numbers.h"
 #include "data/parse/units.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 
 namespace lamella {
 namespace {
@@ -25,13 +25,13 @@ std::string_view ExampleOf(const TextColumn& column, bool (*is_wanted)(std::stri
 
 // Such as 99, -999 or 999.9.
 bool IsAllNines(double value) {
-  const std::string digits = Spelled(value);
+  const std::string digits = NumberToString(value);
   return digits.size() > 1 && digits.find_first_not_of("-.9") == std::string::npos;
 }
 
 // Of the values between the two ends of `whole`. Each end may be a sentinel.
-Extent InnerExtent(const NumberColumn& column, const Rows& rows, const Extent& whole) {
-  Extent inner;
+ColumnStats InnerExtent(const NumberColumn& column, const Rows& rows, const ColumnStats& whole) {
+  ColumnStats inner;
   for (const std::size_t row : rows) {
     const double value = column.values[row];
     if (!(value > whole.low && value < whole.high)) continue;
@@ -41,7 +41,7 @@ Extent InnerExtent(const NumberColumn& column, const Rows& rows, const Extent& w
   return inner;
 }
 
-bool IsFarFrom(double value, const Extent& others) {
+bool IsFarFrom(double value, const ColumnStats& others) {
   if (others.low > others.high) return false;
   const double distance = std::max(others.low - value, value - others.high);
   const double range = others.high - others.low;
@@ -51,7 +51,7 @@ bool IsFarFrom(double value, const Extent& others) {
 
 // Among a few distinct values, one that lies apart is no surprise unless it is all nines.
 bool RecursAmongOthers(const NumberColumn& column, const Rows& rows, double value) {
-  const std::size_t wanted = IsAllNines(value) ? 0 : Census::kFewNumbers;
+  const std::size_t wanted = IsAllNines(value) ? 0 : CellCounts::kFewNumbers;
   std::size_t count = 0;
   std::set<double> others;
   for (const std::size_t row : rows) {
@@ -71,7 +71,7 @@ bool HasSymbolUnit(std::string_view cell) {
 
 std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
                                             const NumberStyle& style) {
-  const Census census = Census::Of(column, style);
+  const CellCounts census = CellCounts::Of(column, style);
   const std::string name = Quoted(info.name);
   const auto because = [&](std::string_view reason) {
     return fmt::format("did not read {} as numbers, since {}", name, reason);
@@ -89,14 +89,14 @@ std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextCo
   const std::vector<std::string> units = UnitVote(column, style.missing).ExamplesOfMixture();
   // A few levels such as 1Story and 2Story are plainly categories.
   const bool like_amounts =
-      column.levels.size() > Census::kFewNumbers || std::ranges::any_of(units, HasSymbolUnit);
+      column.levels.size() > CellCounts::kFewNumbers || std::ranges::any_of(units, HasSymbolUnit);
   if (!units.empty() && like_amounts && !census.MostlyNumbers()) {
     return because(fmt::format(
         "it mixes units, as in {}; write them all in one unit, or name it in --categories",
         QuotedList(units)));
   }
   if (info.kind != ColumnKind::kCategory || census.numbers.cells <= census.words.cells ||
-      census.numbers.distinct <= Census::kFewNumbers) {
+      census.numbers.distinct <= CellCounts::kFewNumbers) {
     return std::nullopt;
   }
   return fmt::format(
@@ -138,10 +138,10 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
 }
 
 std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
-                                   const Extent& extent) {
+                                   const ColumnStats& extent) {
   // A value that is not far from a sample is not far from all the rows, which spares most columns.
   constexpr std::size_t kRowsInSample = 200;
-  const Extent sampled = InnerExtent(column, rows.Sample(kRowsInSample), extent);
+  const ColumnStats sampled = InnerExtent(column, rows.Sample(kRowsInSample), extent);
   for (const double end : {extent.low, extent.high}) {
     if ((IsAllNines(end) || IsFarFrom(end, sampled)) &&
         IsFarFrom(end, InnerExtent(column, rows, extent)) && RecursAmongOthers(column, rows, end)) {

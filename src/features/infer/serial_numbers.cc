@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/strings.h"
-#include "data/codes.h"
+#include "data/parse/codes.h"
 
 namespace lamella {
 namespace {

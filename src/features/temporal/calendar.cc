@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/parse/dates.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
 
 namespace lamella {
 namespace {
@@ -55,12 +55,12 @@ std::optional<DateOrder> OrderFor(const Table& table, const Column& column, cons
                Quoted(text[row]), Quoted(column.name));
 }
 
-enum class CellKind { kMoment, kGap, kStray, kOtherOrder, kNumber };
+enum class CellKind { kMoment, kGap, kNotANumber, kOtherOrder, kNumber };
 
 CellKind ReadingOfOdd(std::string_view cell, const NumberStyle& style, DateOrder order) {
-  if (ParseCell(cell, style).kind == Parsed::Kind::kNumber) return CellKind::kNumber;
-  const bool in_other = !ParseMoment(cell, order) && OrderVote().Add(cell);
-  return in_other ? CellKind::kOtherOrder : CellKind::kStray;
+  if (ParseCell(cell, style).kind == ParsedCell::Kind::kNumber) return CellKind::kNumber;
+  const bool in_other = !ParseTimestamp(cell, order) && OrderVote().Add(cell);
+  return in_other ? CellKind::kOtherOrder : CellKind::kNotANumber;
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ DateForm FormOfDates(const Table& table, const Column& column) {
   const std::optional<DateOrder> order = OrderFor(table, column, *text, std::nullopt);
   std::ptrdiff_t lead_of_dates = 0;
   for (std::size_t level = 0; level < text->levels.size(); ++level) {
-    const auto moment = ParseMoment(text->levels[level], order.value_or(kAnyOrder));
+    const auto moment = ParseTimestamp(text->levels[level], order.value_or(kAnyOrder));
     if (moment) lead_of_dates += moment->has_date ? 1 : -1;
     if (!form.order && order && NeedsOrder(text->levels[level])) form.order = order;
   }
@@ -94,8 +94,9 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   std::vector<CellKind> readings(seconds.size(), CellKind::kGap);
   for (std::size_t level = 0; level < seconds.size(); ++level) {
     const std::string_view cell = text->levels[level];
-    if (IsGap(cell, missing) || IsGap(cell, style.missing) || IsNoDate(cell)) continue;
-    const std::optional<Moment> moment = ParseMoment(cell, order, form.ranges_as_offsets);
+    if (IsMissingValue(cell, missing) || IsMissingValue(cell, style.missing) || IsNoDate(cell))
+      continue;
+    const std::optional<Timestamp> moment = ParseTimestamp(cell, order, form.ranges_as_offsets);
     const bool fits = moment && moment->has_date == form.has_dates;
     readings[level] = fits ? CellKind::kMoment : ReadingOfOdd(cell, style, order);
     if (fits) seconds[level] = moment->seconds + (form.local ? moment->zone : 0);
@@ -104,7 +105,7 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   for (std::size_t row = 0; row < text->codes.size(); ++row) {
     dates.values.push_back(seconds[text->codes[row]]);
     const CellKind reading = readings[text->codes[row]];
-    if (reading == CellKind::kStray) dates.strays.Add(row, (*text)[row]);
+    if (reading == CellKind::kNotANumber) dates.strays.Add(row, (*text)[row]);
     if (reading == CellKind::kNumber) {
       throw BadRow(table, row,
                    "column {} is taken as dates or times, but here it is the number {}; save it as "

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/bad_row.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 
-bool Recent::Add(const SeriesEncoder& rule, Table& row, Surprises& surprises) {
+bool Recent::Add(const SeriesEncoder& rule, Table& row, EncodingWarnings& warnings) {
   const double time = rule.clock.TimesIn(row)[0];
   const double place = rule.clock.NearestPlace(time);
   const double steps = place - place_.value_or(place);
@@ -39,7 +39,7 @@ bool Recent::Add(const SeriesEncoder& rule, Table& row, Surprises& surprises) {
 
   for (std::size_t column = 0; column < tracks_.size(); ++column) {
     Track& track = tracks_[column];
-    const PastCells cells(rule, column, row, surprises);
+    const PastCells cells(rule, column, row, warnings);
     const double value = cells[0];
     if (std::isnan(value)) continue;
     if (cells.words) track.word = (*cells.words)[0];

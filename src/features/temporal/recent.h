@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "features/surprises.h"
+#include "features/encoding_warnings.h"
 #include "features/temporal/running_size.h"
 #include "features/temporal/series_encoder.h"
 
@@ -18,7 +18,7 @@ class Recent {
  public:
   // Takes a table of one row, and adds the rule's columns to it. Returns whether it is of a new
   // step. Throws Error if it is of an earlier one than the last.
-  bool Add(const SeriesEncoder& rule, Table& row, Surprises& surprises);
+  bool Add(const SeriesEncoder& rule, Table& row, EncodingWarnings& warnings);
 
  private:
   struct Track {  // of one of the rule's past columns

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/append.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 
 namespace lamella {
 

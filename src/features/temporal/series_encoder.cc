@@ -7,8 +7,8 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 #include "features/temporal/timeline.h"
 
 namespace lamella {
@@ -326,7 +326,7 @@ Sequences SeriesEncoder::In(const Table& table) const {
 }
 
 PastCells::PastCells(const SeriesEncoder& rule, std::size_t column, const Table& table,
-                     Surprises& surprises) {
+                     EncodingWarnings& warnings) {
   const Column& cells =
       RequireColumn(table, rule.past[column].column, "whose past the model needs");
   if (rule.past[column].category) {
@@ -334,13 +334,13 @@ PastCells::PastCells(const SeriesEncoder& rule, std::size_t column, const Table&
     // In any other column a gap is a level.
     gaps.resize(words->levels.size());
     for (std::size_t code = 0; column < rule.targets && code < gaps.size(); ++code) {
-      gaps[code] = IsGap(words->levels[code], table.source().habits.style.missing) &&
+      gaps[code] = IsMissingValue(words->levels[code], table.source().habits.style.missing) &&
                    std::ranges::count(rule.past[column].not_gaps, words->levels[code]) == 0;
     }
     return;
   }
   numbers = AsNumbers(table, cells, {}, true);
-  surprises.AddOddNumbers(table, cells.name, *numbers);
+  warnings.AddUnparsedCells(table, cells.name, *numbers);
 }
 
 double PastCells::operator[](std::size_t row) const {

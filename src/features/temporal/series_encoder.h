@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "features/surprises.h"
+#include "features/encoding_warnings.h"
 #include "features/temporal/clock.h"
 #include "features/temporal/sequences.h"
 #include "lamella/features/column_info.h"
@@ -104,7 +104,7 @@ inline double InSizes(double value, double size) { return size > 0 ? value / siz
 // The cells of a past column as numbers, or as the codes of words. NaN is a gap.
 struct PastCells {
   PastCells(const SeriesEncoder& rule, std::size_t column, const Table& table,
-            Surprises& surprises);
+            EncodingWarnings& warnings);
 
   double operator[](std::size_t row) const;
 

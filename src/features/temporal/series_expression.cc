@@ -30,7 +30,8 @@ ops::Value LastWord(const SeriesEncoder::Past& past, bool is_target, const RawCo
   const auto [place, words] = columns.WordOf(past.column);
   std::vector<double> gaps(words.size() + 1);
   for (std::size_t i = 0; is_target && i < words.size(); ++i) {
-    gaps[i] = IsGap(words[i], columns.missing()) && std::ranges::count(past.not_gaps, words[i]) == 0
+    gaps[i] = IsMissingValue(words[i], columns.missing()) &&
+                      std::ranges::count(past.not_gaps, words[i]) == 0
                   ? 1
                   : 0;
   }
@@ -43,7 +44,7 @@ void DeriveCalendar(const SeriesEncoder& rule, RawColumns& columns) {
     for (std::size_t i = 0; i < words.size(); ++i) {
       words[i] = std::to_string(i + (cycle == Cycle::kHour ? 0 : 1));
     }
-    const ops::Value step = ExpressStepIn(cycle, columns.time());
+    const ops::Value step = LowerStepIn(cycle, columns.time());
     columns.Derive(rule.NameOf(cycle),
                    {Select(Less(step, 0.0), static_cast<double>(words.size()), step), words});
   }

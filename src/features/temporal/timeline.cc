@@ -9,8 +9,8 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/csv/records.h"
+#include "data/bad_row.h"
+#include "data/row_codec.h"
 #include "features/temporal/running_size.h"
 
 namespace lamella {
@@ -71,7 +71,7 @@ void Timeline::PlaceRows() {
 
 void Timeline::Fill(std::size_t column) {
   const SeriesEncoder::Past& past = rule_.past[column];
-  const PastCells cells(rule_, column, table_, surprises_);
+  const PastCells cells(rule_, column, table_, encoding_warnings_);
   levels_[column] = cells.words;
 
   std::vector<std::vector<std::uint32_t>> counts;
@@ -115,7 +115,7 @@ void Timeline::RequireRegular() const {
 }
 
 std::vector<std::string> Timeline::Notes() const {
-  std::vector<std::string> notes = surprises_.Notes();
+  std::vector<std::string> notes = encoding_warnings_.Notes();
   const auto note = [&](const Strays& kind, std::string_view noun, std::string_view treatment) {
     if (kind.count == 0) return;
     notes.push_back(fmt::format("{} {} {} in {}", Count(kind.count, noun), treatment, kind.words[0],
@@ -184,7 +184,7 @@ Table Timeline::RowsAt(std::span<const Step> steps, std::span<const Step> origin
     const Series& own = series_[step.series];
     return own.rows[std::min(step.at, own.size() - 1)];
   });
-  Table table = Records::Pick(table_, rows);
+  Table table = RowCodec::Pick(table_, rows);
   AddColumns(steps, origins, value, table);
   return table;
 }

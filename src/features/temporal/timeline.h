@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "features/surprises.h"
+#include "features/encoding_warnings.h"
 #include "features/temporal/series_encoder.h"
 
 namespace lamella {
@@ -68,7 +68,7 @@ class Timeline {
   std::vector<Step> steps_;  // of each row
   std::vector<Series> series_;
   std::vector<std::shared_ptr<const TextColumn>> levels_;  // of each past column that is a category
-  Surprises surprises_;
+  EncodingWarnings encoding_warnings_;
   Strays moved_;
   Strays repeated_;
   Strays gaps_;  // by the row after each

@@ -15,7 +15,7 @@ constexpr std::size_t kMadeUp = KnownAnswers::kRows;
 
 // With pixels in place of files, and plain numbers for its times.
 void Simplify(ModelParts& model) {
-  for (InputRule& input : model.inputs.rules) {
+  for (FeatureColumn& input : model.inputs.features) {
     if (const auto* image = std::get_if<ImageEncoder>(&input.rule)) {
       input.rule = DenseEncoder{image->shape.size(), image->scaler, image->shape};
     }
@@ -61,7 +61,8 @@ SparseColumn MadeUpEntries(const SparseEncoder& rule, bool whole) {
 }
 
 // `whole` rows have no gap, as a kernel's values must not.
-void AddMadeUp(Table& table, const std::string& name, const InputRule& input, bool whole = false) {
+void AddMadeUp(Table& table, const std::string& name, const FeatureColumn& input,
+               bool whole = false) {
   const std::size_t place = table.columns().size();
   const Overloaded scaler_of{
       [](const NumberEncoder& rule) { return rule.scaler; },
@@ -123,8 +124,9 @@ void AddSteps(const ModelParts& model, Table& table) {
   }
   for (const SeriesEncoder::Past& past : series.past) {
     if (std::ranges::count(table.columns(), past.column, &Column::name) > 0) continue;
-    const auto last = std::ranges::find(model.inputs.rules, past.NameAt(1), &InputRule::column);
-    AddMadeUp(table, past.column, last != model.inputs.rules.end() ? *last : InputRule());
+    const auto last =
+        std::ranges::find(model.inputs.features, past.NameAt(1), &FeatureColumn::column);
+    AddMadeUp(table, past.column, last != model.inputs.features.end() ? *last : FeatureColumn());
   }
 }
 
@@ -141,7 +143,7 @@ KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
   std::set<std::string> made;
   for (const Column& column : table.columns()) made.insert(column.name);
   for (const ColumnInfo& column : added) made.insert(column.name);
-  for (const InputRule* input : parts.AllRules()) {
+  for (const FeatureColumn* input : parts.AllRules()) {
     pool.StopIfCancelled();
     if (made.insert(input->column).second) {
       AddMadeUp(table, input->column, *input, parts.kernel_matrix);

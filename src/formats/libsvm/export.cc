@@ -64,11 +64,11 @@ void Translation::Number() {
   std::iota(indices_.begin(), indices_.end(), 1);
   const auto add = [&](const Scaler& scaler, std::size_t count) {
     const double reach = scaler.scale / scaler.gain;
-    if (!scaler.tame_tails) {
+    if (!scaler.compress_tails) {
       ranges_.resize(ranges_.size() + count, {scaler.centre - reach, scaler.centre + reach});
     }
   };
-  for (const InputRule& input : model_.inputs.rules) {
+  for (const FeatureColumn& input : model_.inputs.features) {
     if (const auto* number = std::get_if<NumberEncoder>(&input.rule)) add(number->scaler, 1);
     if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
       add(dense->scaler, dense->width);
@@ -85,7 +85,8 @@ void Translation::Number() {
 
 void Translation::Label() {
   const TargetEncoder& target = model_.targets[0];
-  for (const std::string& name : target.classes) labels_.push_back(LevelValue(name).value_or(NAN));
+  for (const std::string& name : target.classes)
+    labels_.push_back(CategoryValue(name).value_or(NAN));
   if (target.one_class) labels_ = {1, -1};
   const auto fits = [&](double label) {
     return label == std::floor(label) && std::abs(label) <= INT32_MAX &&
@@ -154,8 +155,8 @@ std::string Translation::RowsText(const Table& table, ThreadPool& pool) const {
   const bool labelled = !target.one_class && table.Find(target.column) != nullptr;
   const TargetValues values =
       labelled ? target.Read(table, model_.habits.style.missing) : TargetValues();
-  Surprises surprises;
-  const Inputs inputs = model_.EncodeInputs(table, Rows::AllOf(table), pool, surprises);
+  EncodingWarnings warnings;
+  const Inputs inputs = model_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
   const svm::Vectors vectors = svm::VectorsOf(inputs);
   std::string text;
   svm::EntryBuffer buffer;

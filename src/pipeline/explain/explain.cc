@@ -14,12 +14,12 @@ namespace {
 constexpr std::size_t kBlockRows = 1024;
 
 // A few cells that stand for those of training, each with its weight. For text that is none.
-std::map<Probe::Value, double> TypicalCells(const InputRule& input) {
+std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
   constexpr std::size_t kFew = 5;
   if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
     return {{dense->scaler.centre, 1}};
-  if (!input.profile) return {{"", 1}};
-  const auto& [deciles, shares] = *input.profile;
+  if (!input.distribution) return {{"", 1}};
+  const auto& [deciles, shares] = *input.distribution;
   std::map<Probe::Value, double> cells;
   if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
     for (std::size_t i = 0; i < std::min(kFew, category->levels.size()); ++i) {
@@ -27,7 +27,7 @@ std::map<Probe::Value, double> TypicalCells(const InputRule& input) {
     }
     return cells;
   }
-  const double gaps = shares[Profile::kGaps];
+  const double gaps = shares[ColumnDistribution::kGaps];
   if (gaps > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = gaps;
   for (std::size_t i = 0; i < kFew; ++i) {
     cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - gaps) / kFew;
@@ -62,7 +62,7 @@ class Explaining {
         count_(reasons[0].size() / table.rows()),
         probe_(model, table, Stretch(rows), pool) {}
 
-  void AgainstTypical(const Attribute& attribute, const InputRule& input) {
+  void AgainstTypical(const Attribute& attribute, const FeatureColumn& input) {
     const std::map<Probe::Value, double> cells = TypicalCells(input);
     double total = 0;
     for (const auto& [value, weight] : cells) total += weight;
@@ -143,8 +143,8 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelParts& model, const Table
                                             ThreadPool& pool) {
   std::vector reasons(model.targets.size(), std::vector<Reason>(table.rows() * count));
   if (reasons[0].empty()) return reasons;
-  std::map<std::string_view, const InputRule*> rules;
-  for (const InputRule* input : model.AllRules()) rules.try_emplace(input->column, input);
+  std::map<std::string_view, const FeatureColumn*> rules;
+  for (const FeatureColumn* input : model.AllRules()) rules.try_emplace(input->column, input);
   for (std::size_t first = 0; first < table.rows(); first += kBlockRows) {
     Explaining block(model, table, predicted, {first, std::min(first + kBlockRows, table.rows())},
                      reasons, pool);

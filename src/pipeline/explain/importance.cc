@@ -19,7 +19,7 @@ std::vector<Attribute> Likeliest(const ModelParts& model, const Table& table, co
   std::map<std::string, double> best;
   for (const ModelParts* single : model.Singles()) {
     const std::vector<Attribute> own = single->inputs.Attributes();
-    Surprises met_before;
+    EncodingWarnings met_before;
     const std::vector<double> scores =
         Relevance(single->Encode(table, rows, {}, pool, met_before), own, pool);
     for (std::size_t i = 0; i < own.size(); ++i) {
@@ -104,7 +104,7 @@ std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& tab
   const std::vector<Harm> harms =
       HarmOfShuffling(model, table, rows, attributes, judge,
                       std::min<std::size_t>(2 * most / rows.size(), 10), pool);
-  Surprises met_before;
+  EncodingWarnings met_before;
   Importance importance{judge.NameOfScore(),
                         judge.ScoreOf(judge.Loss(model.Predict(table, rows, pool, met_before))),
                         rows.size(),

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 
 namespace lamella {
 namespace {
@@ -70,20 +70,20 @@ std::vector<Attribute> AttributesOf(const ModelParts& model, bool by_index) {
   return attributes;
 }
 
-const InputRule& RuleFor(const ModelParts& model, std::string_view column) {
-  const std::vector<const InputRule*> rules = model.AllRules();
-  return **std::ranges::find(rules, column, &InputRule::column);
+const FeatureColumn& RuleFor(const ModelParts& model, std::string_view column) {
+  const std::vector<const FeatureColumn*> rules = model.AllRules();
+  return **std::ranges::find(rules, column, &FeatureColumn::column);
 }
 
 Probe::Probe(const ModelParts& model, const Table& table, std::span<const std::uint32_t> rows,
              ThreadPool& pool)
     : model_(model), pool_(pool), rows_(Rows::First(rows.size())) {
   if (!model.Remembers()) {
-    table_ = Records::Pick(table, rows);
+    table_ = RowCodec::Pick(table, rows);
     return;
   }
   const auto [steps, spans] = model.ReachOf(table, {{rows.begin(), rows.end()}});
-  table_ = Records::Pick(table, steps.indices);
+  table_ = RowCodec::Pick(table, steps.indices);
   std::ranges::transform(spans, rows_.indices.begin(), &SequenceSpan::last);
 }
 
@@ -135,7 +135,7 @@ void Probe::Swap(Change& change) {
 }
 
 Predicted Probe::Predict() {
-  Surprises of_our_making;
+  EncodingWarnings of_our_making;
   return model_.Predict(table_, rows_, pool_, of_our_making);
 }
 
@@ -146,7 +146,7 @@ Predicted Probe::Predict(Change change) {
   return predicted;
 }
 
-Probe::Value Probe::ValueOf(const InputRule& input, double number) {
+Probe::Value Probe::ValueOf(const FeatureColumn& input, double number) {
   const auto* date = std::get_if<DateEncoder>(&input.rule);
   if (date == nullptr) return number;
   if (!std::isfinite(number)) return "";

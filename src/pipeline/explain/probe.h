@@ -41,7 +41,7 @@ class Probe {
   void Apply(Change change) { Swap(change); }
 
   // The cell that a number of a column's profile stands for. One that is not finite is a gap.
-  static Value ValueOf(const InputRule& input, double number);
+  static Value ValueOf(const FeatureColumn& input, double number);
 
  private:
   void Swap(Change& change);
@@ -59,6 +59,6 @@ std::vector<double> ValuesAt(const Column& column, std::uint32_t index);
 std::vector<Attribute> AttributesOf(const ModelParts& model, bool by_index = true);
 
 // The first that the model has for the column.
-const InputRule& RuleFor(const ModelParts& model, std::string_view column);
+const FeatureColumn& RuleFor(const ModelParts& model, std::string_view column);
 
 }  // namespace lamella

@@ -20,7 +20,7 @@ struct Along {
 std::map<std::string_view, Along> NumbersOf(const ModelParts& model) {
   std::map<std::string_view, Along> numbers;
   const std::vector<InputColumn> columns = model.inputs.Columns();
-  for (std::size_t i = 0; const InputRule& input : model.inputs.rules) {
+  for (std::size_t i = 0; const FeatureColumn& input : model.inputs.features) {
     const auto* rule = std::get_if<NumberEncoder>(&input.rule);
     if (rule != nullptr) numbers[input.column] = {columns[i].numbers.begin, &rule->scaler};
     ++i;
@@ -56,7 +56,7 @@ std::vector<SlopeItem> SlopeItem::Parse(std::span<const std::string> items) {
 }
 
 void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const Table& table,
-               const Rows& rows, Surprises& surprises, Examples& examples) {
+               const Rows& rows, EncodingWarnings& warnings, Examples& examples) {
   const std::map<std::string_view, Along> numbers = NumbersOf(model);
   const Inputs& inputs = examples.inputs;
   examples.slopes.resize(rows.size() * items.size());
@@ -82,11 +82,11 @@ void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const 
     const auto [number, scaler] = numbers.at(input->name);
     const Column& column = *table.Find(item.column);
     const auto given = AsNumbers(table, column);
-    surprises.Add(Surprises::Kind::kStray, table, column.name, given->strays);
+    warnings.Add(EncodingWarnings::Kind::kNotANumber, table, column.name, given->strays);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const auto slope =
-          static_cast<float>(given->values[rows.indices[i]] / target->scaler.scale /
-                             scaler->SlopeAt(inputs.numbers[i * inputs.shape.numbers + number]));
+      const auto slope = static_cast<float>(
+          given->values[rows.indices[i]] / target->scaler.scale /
+          scaler->DerivativeAt(inputs.numbers[i * inputs.shape.numbers + number]));
       examples.slopes[i * items.size() + examples.slope_columns.size()] =
           std::isfinite(slope) ? slope : NAN;
     }
@@ -111,15 +111,15 @@ std::vector<std::string> NamesOfSlopes(const ModelParts& model) {
 }
 
 std::vector<double> SlopesAt(const ModelParts& model, const Table& table, ThreadPool& pool,
-                             Surprises& surprises) {
+                             EncodingWarnings& warnings) {
   const std::size_t width = NamesOfSlopes(model).size();
   std::vector<double> slopes(table.rows() * width);
   for (std::size_t member = 0; const ModelParts* single : model.Singles()) {
     const double share = model.shares.empty() ? 1 : model.shares[member++];
     const std::map<std::string_view, Along> numbers = NumbersOf(*single);
-    Surprises again;
+    EncodingWarnings again;
     const Inputs inputs =
-        single->EncodeInputs(table, Rows::AllOf(table), pool, member <= 1 ? surprises : again);
+        single->EncodeInputs(table, Rows::AllOf(table), pool, member <= 1 ? warnings : again);
     std::vector<std::vector<float>> scaled(model.targets.size());
     std::size_t next = 0;
     ForEachSlope(model, [&](std::size_t target, const std::string& column) {
@@ -130,7 +130,8 @@ std::vector<double> SlopesAt(const ModelParts& model, const Table& table, Thread
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;
         slopes[row * width + place] += share * single->targets[target].scaler.scale *
-                                       scaled[target][at] * scaler->SlopeAt(inputs.numbers[at]);
+                                       scaled[target][at] *
+                                       scaler->DerivativeAt(inputs.numbers[at]);
       }
     });
   }

@@ -20,7 +20,7 @@ struct SlopeItem {
 
 // Gives the examples, which the model encoded from these rows, the slopes in those columns.
 void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const Table& table,
-               const Rows& rows, Surprises& surprises, Examples& examples);
+               const Rows& rows, EncodingWarnings& warnings, Examples& examples);
 
 // The names of the slopes of each quantity along each column of numbers. Throws UsageError unless
 // the model gives some.
@@ -28,6 +28,6 @@ std::vector<std::string> NamesOfSlopes(const ModelParts& model);
 
 // Rows x those.
 std::vector<double> SlopesAt(const ModelParts& model, const Table& table, ThreadPool& pool,
-                             Surprises& surprises);
+                             EncodingWarnings& warnings);
 
 }  // namespace lamella

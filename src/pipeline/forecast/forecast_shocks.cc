@@ -7,7 +7,7 @@
 #include <iterator>
 #include <utility>
 
-#include "features/encoders/value_range.h"
+#include "features/value_range.h"
 
 namespace lamella {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 #include "learner/decisions.h"
 #include "pipeline/forecast/rollout.h"
 
@@ -61,7 +61,7 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
   const std::size_t targets = model.targets.size();
   steps = std::min(
       steps, std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size)->size());
-  Surprises said_before;
+  EncodingWarnings said_before;
   const auto guesses = GuessFrom(model, timeline, origins, steps, pool, said_before);
   std::vector trials(targets, std::vector<std::vector<Outcome>>(steps));
   for (std::size_t i = 0; i < origins.size(); ++i) {
@@ -235,7 +235,7 @@ std::vector<std::string> NotesOnSpikes(const Timeline& timeline,
     notes.push_back(fmt::format(
         "the forecast passes over {} in column {} ({}), which is far outside the rest of its "
         "series{}",
-        Spelled(own.actual[target][at]), Quoted(timeline.rule().past[target].column),
+        NumberToString(own.actual[target][at]), Quoted(timeline.rule().past[target].column),
         timeline.table().Where(own.rows[at]),
         count > 1 ? fmt::format(", and over spikes in {} more series", count - 1) : ""));
   }
@@ -271,11 +271,12 @@ std::vector<Option> ForecastOptions::Declare() {
 
 std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Step> origins, std::size_t steps,
-                                            double share, ThreadPool& pool, Surprises& surprises) {
+                                            double share, ThreadPool& pool,
+                                            EncodingWarnings& warnings) {
   const SeriesEncoder& rule = timeline.rule();
   std::vector<std::vector<Outlook>> all;
   for (const std::vector<Guesses>& guesses :
-       GuessFrom(model, timeline, origins, steps, pool, surprises)) {
+       GuessFrom(model, timeline, origins, steps, pool, warnings)) {
     std::vector<Outlook>& own = all.emplace_back();
     for (std::size_t k = 0; k < guesses.size(); ++k) {
       own.push_back(
@@ -347,7 +348,7 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   Forecasts forecasts{.columns = ColumnsOfForecast(model.info, measured > 0),
                       .targets = std::vector<Forecasts::OfTarget>(targets)};
   for (const std::string& name : rule.ahead) {
-    if (std::ranges::count(model.inputs.rules, name, &InputRule::column) > 0) {
+    if (std::ranges::count(model.inputs.features, name, &FeatureColumn::column) > 0) {
       RequireFuture(timeline, name, origins, steps);
     } else {
       forecasts.notes.push_back(
@@ -355,10 +356,10 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
                       Quoted(name)));
     }
   }
-  Surprises surprises;
+  EncodingWarnings warnings;
   const auto outlooks = LookAhead(model, timeline, origins, steps,
-                                  options.interval.value_or(Backtest::kShare), pool, surprises);
-  Append(forecasts.notes, surprises.Notes());
+                                  options.interval.value_or(Backtest::kShare), pool, warnings);
+  Append(forecasts.notes, warnings.Notes());
   Append(forecasts.notes, NotesOnSpikes(timeline, outlooks));
   Append(forecasts.notes, NotesOnOutlooks(timeline, outlooks));
   for (const auto [series, last] : origins) {

@@ -26,7 +26,7 @@ struct Outlook {
 std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Timeline::Step> origins,
                                             std::size_t steps, double share, ThreadPool& pool,
-                                            Surprises& surprises);
+                                            EncodingWarnings& warnings);
 
 // For each target, from just before a sample of these rows.
 std::vector<std::vector<SeriesEncoder::Horizon>> MeasureHorizons(const ModelParts& model,

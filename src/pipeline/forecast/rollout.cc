@@ -55,7 +55,7 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
   for (const auto [series, at] : origins) {
     rows.indices.push_back(timeline.series()[series].rows[at]);
   }
-  Surprises said_before;
+  EncodingWarnings said_before;
   return model.predictor->Remember(model.EncodeInputs(timeline.Unrolled(), rows, pool, said_before),
                                    pool);
 }
@@ -65,7 +65,7 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
 // stay as they last were, as categories do.
 std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
                                          std::span<const ForecastOrigin> origins, std::size_t steps,
-                                         ThreadPool& pool, Surprises& surprises) {
+                                         ThreadPool& pool, EncodingWarnings& warnings) {
   const std::size_t width = timeline.rule().Numbers().size();
   const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
   RequireMemory(160 * static_cast<double>(origins.size() * steps * width), "the forecast",
@@ -87,7 +87,7 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     for (Step& step : next) ++step.at;
     const Table table = timeline.RowsAt(next, sized_at, value);
     const Rows rows = Rows::AllOf(table);
-    const auto predicted = model.Decode(model.Step(table, memories, pool, surprises), table, rows);
+    const auto predicted = model.Decode(model.Step(table, memories, pool, warnings), table, rows);
     for (std::size_t column = 0; column < followed; ++column) {
       std::vector<double> values =
           column < predicted.size() ? predicted[column].values : std::vector<double>(rows.size());
@@ -139,7 +139,7 @@ std::vector<std::vector<std::vector<double>>> RecentPredictions(const ModelParts
       own.push_back(place->second);
     }
   }
-  Surprises said_before;
+  EncodingWarnings said_before;
   const auto predicted = Project(model, timeline, earlier, 1, pool, said_before);
   std::vector all(origins.size(), std::vector<std::vector<double>>(model.targets.size()));
   for (std::size_t i = 0; i < origins.size(); ++i) {
@@ -211,7 +211,7 @@ std::map<std::size_t, std::vector<double>> ProjectWithoutShifts(
     longest = std::max(longest, RecentSteps(rule, step));
     paths[i] = {};
   }
-  Surprises said_before;
+  EncodingWarnings said_before;
   auto projected = Project(model, timeline, earlier, longest + steps, pool, said_before);
   for (std::size_t k = 0; auto& [place, path] : paths) path = std::move(projected[k++]);
   return paths;
@@ -275,10 +275,10 @@ double NaiveForecast(std::span<const double> known, std::size_t steps, std::size
 
 std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Step> last_steps, std::size_t steps,
-                                            ThreadPool& pool, Surprises& surprises) {
+                                            ThreadPool& pool, EncodingWarnings& warnings) {
   const std::size_t targets = model.targets.size();
   const std::vector<ForecastOrigin> origins = OriginsAt(model, timeline, last_steps, pool);
-  const auto paths = Project(model, timeline, origins, steps, pool, surprises);
+  const auto paths = Project(model, timeline, origins, steps, pool, warnings);
   auto unshifted = ProjectWithoutShifts(model, timeline, origins, steps, pool);
   std::vector<std::vector<Guesses>> all(origins.size(), std::vector<Guesses>(steps * targets));
   for (std::size_t i = 0; i < origins.size(); ++i) {

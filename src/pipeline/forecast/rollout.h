@@ -49,6 +49,6 @@ double NaiveForecast(std::span<const double> known, std::size_t steps, std::size
 std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
                                             std::span<const Timeline::Step> last_steps,
                                             std::size_t steps, ThreadPool& pool,
-                                            Surprises& surprises);
+                                            EncodingWarnings& warnings);
 
 }  // namespace lamella

@@ -43,10 +43,10 @@ Activations::Activations(const ModelParts& model, std::span<const std::string> l
 }
 
 std::vector<double> Activations::At(const Table& table, ThreadPool& pool,
-                                    Surprises& surprises) const {
+                                    EncodingWarnings& warnings) const {
   std::vector<double> values(table.rows() * names_.size());
   if (values.empty()) return values;
-  const Inputs inputs = net_.EncodeInputs(table, Rows::AllOf(table), pool, surprises);
+  const Inputs inputs = net_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
   for (std::size_t first = 0; const std::size_t layer : layers_) {
     const std::vector<float> own = net_.predictor->Activations(inputs, layer, pool);
     const std::size_t units = own.size() / table.rows();

@@ -18,7 +18,7 @@ class Activations {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }  // of the units
 
   // Rows x those.
-  std::vector<double> At(const Table& table, ThreadPool& pool, Surprises& surprises) const;
+  std::vector<double> At(const Table& table, ThreadPool& pool, EncodingWarnings& warnings) const;
 
  private:
   const ModelParts& net_;

@@ -6,8 +6,8 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 

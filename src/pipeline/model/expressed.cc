@@ -52,7 +52,7 @@ std::vector<Value> AnswersOf(const ModelParts& model, const RawColumns& columns,
   for (std::size_t first = 0; const TargetEncoder& target : model.targets) {
     Value own = outputs.Slice(first, std::max<std::size_t>(target.classes.size(), 1));
     first += own.width;
-    if (target.classes.empty()) own = ExpressUndo(target.scaler, own);
+    if (target.classes.empty()) own = LowerInverse(target.scaler, own);
     if (target.classes.empty() && model.series) own = WithPath(model, columns, answers.size(), own);
     answers.push_back(own);
   }

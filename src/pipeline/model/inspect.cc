@@ -1,5 +1,5 @@
 #include "base/append.h"
-#include "features/surprises.h"
+#include "features/encoding_warnings.h"
 #include "lamella/pipeline/train.h"
 #include "pipeline/train/column_plan.h"
 
@@ -10,7 +10,7 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
   ThreadPool pool(control);
   const std::unique_ptr<Reader> reader = Reader::Open(data, read);
   if (!columns.window.empty()) {
-    reader->Slide({columns.window, static_cast<std::size_t>(columns.window_size)});
+    reader->SetLetterWindow({columns.window, static_cast<std::size_t>(columns.window_size)});
   }
   const ColumnPlan plan(reader->source(), {.columns = columns});
   plan.Instruct(*reader, std::nullopt);
@@ -18,14 +18,14 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
 
   DataInfo info{table.source(), table.rows(), plan.Survey(table, Rows::AllOf(table), pool),
                 table.source().notes};
-  Surprises surprises;
+  EncodingWarnings warnings;
   for (const Column& column : table.columns()) {
     if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-      surprises.AddOddNumbers(table, column.name, *numbers);
+      warnings.AddUnparsedCells(table, column.name, *numbers);
     }
   }
   Append(info.notes, plan.Doubts(table, info.columns, pool));
-  Append(info.notes, surprises.Notes());
+  Append(info.notes, warnings.Notes());
   return info;
 }
 

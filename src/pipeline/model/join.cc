@@ -15,19 +15,19 @@ namespace {
 
 // Calls visit(member, share, surprises).
 template <class Visit>
-void ForEachMember(const ModelParts& model, Surprises& surprises, const Visit& visit) {
-  std::vector<Surprises> own(model.members.size());
+void ForEachMember(const ModelParts& model, EncodingWarnings& warnings, const Visit& visit) {
+  std::vector<EncodingWarnings> own(model.members.size());
   std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
   for (std::size_t i = 0; i < own.size(); ++i) {
     const ModelParts& member = model.members[i].parts();
     visit(member, model.shares[i], own[i]);
-    for (const InputRule& input : member.inputs.rules) {
+    for (const FeatureColumn& input : member.inputs.features) {
       std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
       if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
     }
   }
   for (const auto& [column, member] : least_surprised) {
-    surprises.Add(own[member], std::string(column));
+    warnings.Add(own[member], std::string(column));
   }
 }
 
@@ -72,11 +72,11 @@ bool LookLikeDifferentTargets(const ModelParts& a, const ModelParts& b, std::siz
   constexpr double kStandardDeviations = 3;
   const TargetEncoder& one = a.targets[target];
   const TargetEncoder& other = b.targets[target];
-  const auto same_profile = [](const InputRule& x, const InputRule& y) {
-    return x.profile && x.profile == y.profile;
+  const auto same_profile = [](const FeatureColumn& x, const FeatureColumn& y) {
+    return x.distribution && x.distribution == y.distribution;
   };
   if (a.info.training_rows == b.info.training_rows && a.info.preparation == b.info.preparation &&
-      std::ranges::equal(a.inputs.rules, b.inputs.rules, same_profile)) {
+      std::ranges::equal(a.inputs.features, b.inputs.features, same_profile)) {
     return std::abs(one.baseline[0] - other.baseline[0]) > 1e-9 * std::abs(one.baseline[0]);
   }
   const bool scaled =
@@ -268,24 +268,26 @@ Model Model::Join(std::span<const Model> members) {
 
 std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
                                               const Rows& rows, ThreadPool& pool,
-                                              Surprises& surprises) {
+                                              EncodingWarnings& warnings) {
   Predicted means;
-  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
-    AddShare(means, member.Predict(table, rows, pool, own), share);
-  });
+  ForEachMember(model, warnings,
+                [&](const ModelParts& member, double share, EncodingWarnings& own) {
+                  AddShare(means, member.Predict(table, rows, pool, own), share);
+                });
   ChooseLabels(model.info.targets, means);
   return means;
 }
 
 std::vector<double> DecideJointly(const ModelParts& model, const Table& table, ThreadPool& pool,
-                                  Surprises& surprises) {
+                                  EncodingWarnings& warnings) {
   if (model.info.learner == kMixture) {
     Fail<UsageError>("a mixture of learners has no decision values");
   }
   std::vector<double> means;
-  ForEachMember(model, surprises, [&](const ModelParts& member, double share, Surprises& own) {
-    AddMultiple(means, member.Decide(table, pool, own), share);
-  });
+  ForEachMember(model, warnings,
+                [&](const ModelParts& member, double share, EncodingWarnings& own) {
+                  AddMultiple(means, member.Decide(table, pool, own), share);
+                });
   return means;
 }
 

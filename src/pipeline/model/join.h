@@ -20,8 +20,8 @@ std::shared_ptr<ModelParts> Mixed(std::span<const Model> models, std::span<const
 // in it, since a level that is new to one may be known to the others.
 std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
                                               const Rows& rows, ThreadPool& pool,
-                                              Surprises& surprises);
+                                              EncodingWarnings& warnings);
 std::vector<double> DecideJointly(const ModelParts& model, const Table& table, ThreadPool& pool,
-                                  Surprises& surprises);
+                                  EncodingWarnings& warnings);
 
 }  // namespace lamella

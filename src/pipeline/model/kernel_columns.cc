@@ -30,9 +30,9 @@ std::vector<std::uint32_t> BySerial(const Table& table, const Rows& rows,
 
 std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
                                      const InputEncoder& encoder) {
-  const InputRule& first = encoder.rules[0];
+  const FeatureColumn& first = encoder.features[0];
   if (const auto* rule = std::get_if<SparseEncoder>(&first.rule);
-      rule && encoder.rules.size() == 1) {
+      rule && encoder.features.size() == 1) {
     return BySerial(table, rows, std::get<SparseColumn>(table.Find(first.column)->cells), *rule);
   }
   const InputShape shape = encoder.Shape();
@@ -47,7 +47,7 @@ std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
 
 void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
                          const Inputs& encoded) {
-  const InputRule& first = encoder.rules[0];
+  const FeatureColumn& first = encoder.features[0];
   if (const auto* rule = std::get_if<SparseEncoder>(&first.rule)) {
     const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
     for (const std::size_t row : rows) {
@@ -63,7 +63,7 @@ void RequireKernelValues(const Table& table, const Rows& rows, const InputEncode
   const std::size_t width = encoded.shape.numbers;
   Fail("{}: a precomputed kernel needs all its values, and {} has a gap",
        table.Where(rows.indices[at / width]),
-       Quoted(encoder.rules[std::min(at % width, encoder.rules.size() - 1)].column));
+       Quoted(encoder.features[std::min(at % width, encoder.features.size() - 1)].column));
 }
 
 }  // namespace lamella

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
-#include "features/encoders/scaler.h"
+#include "features/scaler.h"
 
 namespace lamella {
 namespace {
@@ -17,7 +17,7 @@ std::shared_ptr<const NumberColumn> NumbersNamed(const Table& table, const std::
 
 template <class Values>
 Scaler SpreadOf(const Values& values, const Rows& rows) {
-  std::vector<Weighted> finite;
+  std::vector<WeightedValue> finite;
   for (const std::size_t row : rows) {
     if (std::isfinite(values[row])) finite.push_back({values[row], rows.Weight(row)});
   }

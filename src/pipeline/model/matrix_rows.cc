@@ -33,8 +33,8 @@ struct Origin {
 // For each input. There are none unless all are scaled numbers.
 std::vector<Origin> OriginsOf(const ModelParts& model) {
   std::vector<Origin> origins;
-  origins.reserve(model.inputs.rules.size());
-  auto input = model.inputs.rules.begin();
+  origins.reserve(model.inputs.features.size());
+  auto input = model.inputs.features.begin();
   std::size_t next = 0;
   for (const ColumnInfo& column : model.info.columns) {
     if (IsInput(column.kind)) {

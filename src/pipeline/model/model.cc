@@ -8,8 +8,8 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/csv/records.h"
-#include "data/readers/windows.h"
+#include "data/letter_window.h"
+#include "data/row_codec.h"
 #include "learner/decisions.h"
 #include "pipeline/explain/explain.h"
 #include "pipeline/explain/importance.h"
@@ -122,9 +122,9 @@ std::vector<LayerInfo> Model::Layers() const { return parts_->Singles()[0]->pred
 Predictions Model::Predict(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
   ThreadPool pool(suited);
-  Surprises surprises;
-  return {parts_->Predict(*parts_->Prepared(table), Rows::AllOf(table), pool, surprises),
-          surprises.Notes()};
+  EncodingWarnings warnings;
+  return {parts_->Predict(*parts_->Prepared(table), Rows::AllOf(table), pool, warnings),
+          warnings.Notes()};
 }
 
 Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
@@ -139,8 +139,8 @@ Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
 Decisions Model::Decide(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
   ThreadPool pool(suited);
-  Surprises surprises;
-  return {Finite(parts_->Decide(*parts_->Prepared(table), pool, surprises)), surprises.Notes()};
+  EncodingWarnings warnings;
+  return {Finite(parts_->Decide(*parts_->Prepared(table), pool, warnings)), warnings.Notes()};
 }
 
 Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
@@ -154,25 +154,25 @@ Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
 Explanations Model::Explain(const Table& table, std::size_t reasons, const Control& control) const {
   ThreadPool pool(control);
   const auto prepared = parts_->Prepared(table);
-  Surprises surprises;
-  const Predicted predicted = parts_->Predict(*prepared, Rows::AllOf(table), pool, surprises);
-  return {ReasonsFor(*parts_, *prepared, predicted, reasons, pool), surprises.Notes()};
+  EncodingWarnings warnings;
+  const Predicted predicted = parts_->Predict(*prepared, Rows::AllOf(table), pool, warnings);
+  return {ReasonsFor(*parts_, *prepared, predicted, reasons, pool), warnings.Notes()};
 }
 
 Readings Model::Slopes(const Table& table, const Control& control) const {
   ThreadPool pool(control);
   parts_->RequireInputs(table.source());
-  Surprises surprises;
-  return {NamesOfSlopes(*parts_), SlopesAt(*parts_, table, pool, surprises), surprises.Notes()};
+  EncodingWarnings warnings;
+  return {NamesOfSlopes(*parts_), SlopesAt(*parts_, table, pool, warnings), warnings.Notes()};
 }
 
 Readings Model::Activations(const Table& table, const std::vector<std::string>& layers,
                             const Control& control) const {
   const lamella::Activations activations(*parts_, layers);
   ThreadPool pool(control);
-  Surprises surprises;
-  return {activations.names(), activations.At(*parts_->Prepared(table), pool, surprises),
-          surprises.Notes()};
+  EncodingWarnings warnings;
+  return {activations.names(), activations.At(*parts_->Prepared(table), pool, warnings),
+          warnings.Notes()};
 }
 
 Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
@@ -196,18 +196,18 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
     reader = parts_->Open(data, options.read);
     if (options.keep.empty()) settled.keep = KeptByDefault(reader->source());
     reader->Require(settled.keep, "which --keep names");
-    reader->ReadAs(Reading::kText, settled.keep);
+    reader->ReadAs(ReadMode::kText, settled.keep);
     reader->KeepEveryRow();
     chunk = reader->ReadChunk(pool);
   }
 
   answers.WriteHeader({}, readings);
-  Surprises surprises;
+  EncodingWarnings warnings;
   Written written;
   const auto write = [&](const Table& table) {
-    const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), pool, surprises);
+    const Predicted predicted = parts_->Predict(table, Rows::AllOf(table), pool, warnings);
     const auto reasons = ReasonsFor(*parts_, table, predicted, answers.reasons(), pool);
-    Surprises again;
+    EncodingWarnings again;
     const std::array numbers = {
         options.slopes ? SlopesAt(*parts_, table, pool, again) : std::vector<double>(),
         activations.At(table, pool, again)};
@@ -226,13 +226,13 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
     const std::size_t slices = parts_->Remembers() ? 1 : (chunk.rows() - 1) / most_rows + 1;
     if (slices == 1) write(chunk);
     for (std::size_t i = 0; slices > 1 && i < slices; ++i) {
-      write(Records::Slice(chunk, IndexRange::Even(chunk.rows(), i, slices)));
+      write(RowCodec::Slice(chunk, IndexRange::Even(chunk.rows(), i, slices)));
     }
   }
   output.Write(answers.Take());
 
   if (reader) written.notes = reader->source().notes;
-  Append(written.notes, surprises.Notes());
+  Append(written.notes, warnings.Notes());
   Append(written.notes, answers.Notes());
   return written;
 }

@@ -5,8 +5,8 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/names.h"
-#include "data/readers/windows.h"
+#include "data/column_lookup.h"
+#include "data/letter_window.h"
 #include "features/temporal/timeline.h"
 #include "learner/metrics.h"
 #include "pipeline/model/join.h"
@@ -125,7 +125,7 @@ void ModelParts::Complete(std::unique_ptr<const Predictor> fitted) {
     own = {target.column, target.classes, target.one_class,     predictor->Facts(i, Namer()),
            own.threshold, own.errors,     target.scaler.centre, target.scaler.scale};
   }
-  auto input = inputs.rules.begin();
+  auto input = inputs.features.begin();
   for (ColumnInfo& column : info.columns) {
     if (!IsInput(column.kind)) continue;
     const auto& rule = input++->rule;
@@ -147,17 +147,17 @@ std::vector<const ModelParts*> ModelParts::Singles() const {
   return singles;
 }
 
-std::vector<const InputRule*> ModelParts::AllRules() const {
-  std::vector<const InputRule*> all;
+std::vector<const FeatureColumn*> ModelParts::AllRules() const {
+  std::vector<const FeatureColumn*> all;
   for (const ModelParts* single : Singles()) {
-    for (const InputRule& input : single->inputs.rules) all.push_back(&input);
+    for (const FeatureColumn& input : single->inputs.features) all.push_back(&input);
   }
   return all;
 }
 
 void ModelParts::RequireInputs(const Source& source) const {
   const Dictionary fields = DictionaryOf(source.fields);
-  for (const InputRule* input : AllRules()) {
+  for (const FeatureColumn* input : AllRules()) {
     const std::optional<std::size_t> field = FindField(source, fields, input->column);
     const bool found =
         field && (fields[*field] == input->column ||
@@ -178,8 +178,8 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   std::vector<std::string> numbers;
   std::vector<std::string> truths;
   std::vector<std::string> others;
-  Expected expected{.like = habits};
-  for (const InputRule* input : AllRules()) {
+  ExpectedSchema expected{.like = habits};
+  for (const FeatureColumn* input : AllRules()) {
     const auto* number = std::get_if<NumberEncoder>(&input->rule);
     if (number != nullptr) {
       (number->zero_or_one ? truths : numbers).push_back(input->column);
@@ -207,12 +207,12 @@ std::unique_ptr<Reader> ModelParts::Open(const std::filesystem::path& data,
   } else if (!habits.has_header) {
     reader->Rename(NamesByPosition(*this, reader->source()));
   }
-  if (habits.window) reader->Slide(*habits.window);
+  if (habits.window) reader->SetLetterWindow(*habits.window);
   if (!series) RequireInputs(reader->source());
-  reader->ReadAllAs(Reading::kSkip);
-  reader->ReadAs(Reading::kNumber, numbers);
-  reader->ReadAs(Reading::kZeroOrOne, truths);
-  reader->ReadAs(Reading::kText, others);  // last, since text serves members that disagree
+  reader->ReadAllAs(ReadMode::kSkip);
+  reader->ReadAs(ReadMode::kNumber, numbers);
+  reader->ReadAs(ReadMode::kZeroOrOne, truths);
+  reader->ReadAs(ReadMode::kText, others);  // last, since text serves members that disagree
   return reader;
 }
 
@@ -223,21 +223,22 @@ std::unique_ptr<Reader> ModelParts::OpenLabelled(const std::filesystem::path& da
   for (const TargetEncoder& target : targets) {
     if (target.one_class) continue;
     reader->Require({&target.column, 1}, "which is the target");
-    reader->ReadAs(target.classes.empty() ? Reading::kNumber : Reading::kText, {&target.column, 1});
+    reader->ReadAs(target.classes.empty() ? ReadMode::kNumber : ReadMode::kText,
+                   {&target.column, 1});
   }
-  if (!weight.empty()) reader->ReadAs(Reading::kNumber, {&weight, 1});
+  if (!weight.empty()) reader->ReadAs(ReadMode::kNumber, {&weight, 1});
   return reader;
 }
 
 Inputs ModelParts::EncodeInputs(const Table& table, const Rows& rows, ThreadPool& pool,
-                                Surprises& surprises) const {
-  Surprises again;
+                                EncodingWarnings& warnings) const {
+  EncodingWarnings again;
   Inputs encoded =
-      inputs.Encode(table, rows, habits.style.missing, pool, Remembers() ? again : surprises);
+      inputs.Encode(table, rows, habits.style.missing, pool, Remembers() ? again : warnings);
   if (Remembers()) {
     auto [steps, spans] = ReachOf(table, rows);
-    encoded.steps = std::make_unique<Inputs>(
-        inputs.Encode(table, steps, habits.style.missing, pool, surprises));
+    encoded.steps =
+        std::make_unique<Inputs>(inputs.Encode(table, steps, habits.style.missing, pool, warnings));
     encoded.spans = std::move(spans);
   }
   if (kernel_matrix) RequireKernelValues(table, rows, inputs, encoded);
@@ -246,10 +247,10 @@ Inputs ModelParts::EncodeInputs(const Table& table, const Rows& rows, ThreadPool
 
 Examples ModelParts::Encode(const Table& table, const Rows& rows,
                             std::span<const double> class_weights, ThreadPool& pool,
-                            Surprises& surprises) const {
+                            EncodingWarnings& warnings) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
   RequireKnownClasses(table, rows, targets, values);
-  Examples examples{EncodeInputs(table, rows, pool, surprises), ClassCounts()};
+  Examples examples{EncodeInputs(table, rows, pool, warnings), ClassCounts()};
   for (const TargetEncoder& target : targets) {
     examples.units.push_back(target.scaler.scale);
     examples.spreads.push_back(target.spread / target.scaler.scale);
@@ -276,11 +277,11 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
 }
 
 std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Rows& rows,
-                                                   ThreadPool& pool, Surprises& surprises) const {
-  if (!members.empty()) return PredictJointly(*this, table, rows, pool, surprises);
+                                                   ThreadPool& pool,
+                                                   EncodingWarnings& warnings) const {
+  if (!members.empty()) return PredictJointly(*this, table, rows, pool, warnings);
   const auto predict = [&](const Rows& some) {
-    return Decode(predictor->Predict(EncodeInputs(table, some, pool, surprises), pool), table,
-                  some);
+    return Decode(predictor->Predict(EncodeInputs(table, some, pool, warnings), pool), table, some);
   };
   // A short table can name a great many pixels.
   constexpr std::size_t kMostPixels = 1 << 24;
@@ -296,16 +297,16 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
 }
 
 std::vector<float> ModelParts::Step(const Table& table, std::span<float> memories, ThreadPool& pool,
-                                    Surprises& surprises) const {
+                                    EncodingWarnings& warnings) const {
   return predictor->Step(
-      inputs.Encode(table, Rows::AllOf(table), habits.style.missing, pool, surprises), memories,
+      inputs.Encode(table, Rows::AllOf(table), habits.style.missing, pool, warnings), memories,
       pool);
 }
 
 std::vector<double> ModelParts::Decide(const Table& table, ThreadPool& pool,
-                                       Surprises& surprises) const {
-  if (!members.empty()) return DecideJointly(*this, table, pool, surprises);
-  return predictor->Decide(EncodeInputs(table, Rows::AllOf(table), pool, surprises), pool);
+                                       EncodingWarnings& warnings) const {
+  if (!members.empty()) return DecideJointly(*this, table, pool, warnings);
+  return predictor->Decide(EncodeInputs(table, Rows::AllOf(table), pool, warnings), pool);
 }
 
 std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs,
@@ -322,7 +323,7 @@ std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs
       }
       TargetPredictions& target = predictions[i];
       if (targets[i].classes.empty()) {
-        target.values.push_back(targets[i].scaler.Undo(own[0]));
+        target.values.push_back(targets[i].scaler.Inverse(own[0]));
       } else {
         target.labels.push_back(
             static_cast<std::uint32_t>(ChosenClass(own, info.targets[i].threshold)));

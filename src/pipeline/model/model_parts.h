@@ -73,31 +73,32 @@ struct ModelParts {
 
   // Rows to learn from, none of which may lack a target. `class_weights` may be empty.
   Examples Encode(const Table& table, const Rows& rows, std::span<const double> class_weights,
-                  ThreadPool& pool, Surprises& surprises) const;
+                  ThreadPool& pool, EncodingWarnings& warnings) const;
 
   // Predictions for some rows, in the targets' own units.
   std::vector<TargetPredictions> Predict(const Table& table, const Rows& rows, ThreadPool& pool,
-                                         Surprises& surprises) const;
+                                         EncodingWarnings& warnings) const;
 
   // The predictor's outputs, with each row as the next step after its own memory.
   std::vector<float> Step(const Table& table, std::span<float> memories, ThreadPool& pool,
-                          Surprises& surprises) const;
+                          EncodingWarnings& warnings) const;
 
   // As in Decisions, for all the rows.
-  std::vector<double> Decide(const Table& table, ThreadPool& pool, Surprises& surprises) const;
+  std::vector<double> Decide(const Table& table, ThreadPool& pool,
+                             EncodingWarnings& warnings) const;
 
   // Predictions from the predictor's outputs for some rows.
   [[nodiscard]] std::vector<TargetPredictions> Decode(std::span<const float> outputs,
                                                       const Table& table, const Rows& rows) const;
 
   // Its own, or those of all its members.
-  [[nodiscard]] std::vector<const InputRule*> AllRules() const;
+  [[nodiscard]] std::vector<const FeatureColumn*> AllRules() const;
 
   // Its members, or itself.
   [[nodiscard]] std::vector<const ModelParts*> Singles() const;
 
   Inputs EncodeInputs(const Table& table, const Rows& rows, ThreadPool& pool,
-                      Surprises& surprises) const;
+                      EncodingWarnings& warnings) const;
 };
 
 }  // namespace lamella

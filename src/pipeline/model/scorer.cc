@@ -45,7 +45,7 @@ void Scorer::Add(const Table& table, const std::string& weight, ThreadPool& pool
 void Scorer::Add(const Table& table, Rows rows, ThreadPool& pool) {
   left_out_.RemoveGaps(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
                        rows);
-  Add(table, rows, model_.Predict(table, rows, pool, surprises_));
+  Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
 void Scorer::Add(const Table& table, const Rows& rows,
@@ -67,7 +67,8 @@ void Scorer::Add(const Table& table, const Rows& rows,
       }
     }
     if (unknown.count > 0) unknown_class_ = unknown.words[0];
-    surprises_.Add(Surprises::Kind::kNewClass, table, model_.targets[i].column, unknown);
+    encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownClass, table, model_.targets[i].column,
+                           unknown);
   }
 }
 
@@ -122,7 +123,7 @@ Evaluation Scorer::Finish(const Source& source) const {
         std::move(scores), ScoreClasses({shares.data(), classes, 0, probable}, actual)});
   }
   Append(evaluation.notes, left_out_.Notes());
-  Append(evaluation.notes, surprises_.Notes());
+  Append(evaluation.notes, encoding_warnings_.Notes());
   return evaluation;
 }
 

@@ -53,7 +53,7 @@ class Scorer {
   std::vector<std::vector<double>> naive_;
   std::vector<double> weights_;
   LeftOut left_out_;
-  Surprises surprises_;
+  EncodingWarnings encoding_warnings_;
   std::string unknown_class_;  // an example, for a message
 };
 

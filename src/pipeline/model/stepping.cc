@@ -5,10 +5,10 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/csv/records.h"
-#include "features/encoders/spellings.h"
+#include "data/row_codec.h"
+#include "features/categories/spellings.h"
 #include "features/temporal/recent.h"
 #include "pipeline/model/model_parts.h"
 #include "pipeline/model/predictions.h"
@@ -36,13 +36,13 @@ struct State::Parts {
     }
   }
 
-  Predicted Step(Table row, ThreadPool& pool, Surprises& surprises) {
+  Predicted Step(Table row, ThreadPool& pool, EncodingWarnings& warnings) {
     RequireOwn(row);
-    const bool is_new = !model->series || recent.Add(*model->series, row, surprises);
+    const bool is_new = !model->series || recent.Add(*model->series, row, warnings);
     model->RequireInputs(row.source());
     if (is_new) earlier = memory;
     memory = earlier;
-    return model->Decode(model->Step(row, memory, pool, surprises), row, Rows::AllOf(row));
+    return model->Decode(model->Step(row, memory, pool, warnings), row, Rows::AllOf(row));
   }
 };
 
@@ -57,13 +57,13 @@ Predictions Model::Step(const Table& rows, State& state) const {
                    : State::Parts{parts_, std::vector<float>(parts_->predictor->MemoryWidth())});
   const Control alone{.threads = 1};
   ThreadPool pool(alone);
-  Surprises surprises;
+  EncodingWarnings warnings;
   Predicted predicted(parts_->targets.size());
   for (std::size_t row = 0; row < rows.rows(); ++row) {
-    AppendRows(predicted, next->Step(Records::Slice(rows, {row, row + 1}), pool, surprises));
+    AppendRows(predicted, next->Step(RowCodec::Slice(rows, {row, row + 1}), pool, warnings));
   }
   state.parts_ = next;
-  return {std::move(predicted), surprises.Notes()};
+  return {std::move(predicted), warnings.Notes()};
 }
 
 }  // namespace lamella

@@ -5,7 +5,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "features/encoders/levels.h"
+#include "features/categories/matcher.h"
 #include "features/examples.h"
 
 namespace lamella {
@@ -33,7 +33,7 @@ std::vector<double> ClassWeightsOf(const TrainOptions& options,
     }
     Dictionary name;
     name.Add(item.substr(0, equals));
-    const std::uint32_t index = LevelMatcher().Match(target.classes, name)[0];
+    const std::uint32_t index = CategoryMatcher().Match(target.classes, name)[0];
     if (index == kNoLevel) {
       Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
            Quoted(target.column), QuotedList(target.classes));

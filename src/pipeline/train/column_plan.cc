@@ -5,10 +5,10 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
+#include "data/letter_window.h"
 #include "data/parse/numbers.h"
-#include "data/readers/csv/tidier.h"
-#include "data/readers/names.h"
-#include "data/readers/windows.h"
+#include "data/readers/csv/row_filter.h"
 #include "features/infer/column_notes.h"
 #include "pipeline/explain/slopes.h"
 
@@ -26,9 +26,9 @@ std::optional<std::string> NoteOnAbsentImages(const Table& table, const std::str
 }
 
 std::optional<std::string> NoteOnSubtotals(const Table& table, const TextColumn& text) {
-  const std::vector<std::size_t> counts = CountLevels(text);
+  const std::vector<std::size_t> counts = CountCategories(text);
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    if (counts[text.codes[row]] > 1 || !NamesTotals(text[row])) continue;
+    if (counts[text.codes[row]] > 1 || !IsTotalsLabel(text[row])) continue;
     return fmt::format(
         "{} has {} and was read as data; remove such rows if they are sums of others",
         table.Where(row), Quoted(text[row]));
@@ -135,38 +135,38 @@ void ColumnPlan::GiveRolesOf(const SeriesEncoder& series, const Source& source) 
 }
 
 void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
-  const Reading for_task = task == Task::kRegression ? Reading::kNumber : Reading::kText;
-  const std::map<ColumnKind, Reading> readings = {
-      {kTarget, task ? for_task : Reading::kLabel},
-      {kWeight, Reading::kNumber},
-      {kGroup, Reading::kText},
-      {kIgnored, Reading::kSkip},
-      {kNumber, Reading::kNumber},
-      {kCategory, Reading::kText},
-      {kDate, Reading::kText},
-      {kSymbols, Reading::kText},
-      {kText, Reading::kText},
-      {kImage, Reading::kText},
-      {kTime, Reading::kText},
-      {kSequence, Reading::kText},
-      {kSlope, Reading::kNumber},
+  const ReadMode for_task = task == Task::kRegression ? ReadMode::kNumber : ReadMode::kText;
+  const std::map<ColumnKind, ReadMode> readings = {
+      {kTarget, task ? for_task : ReadMode::kLabel},
+      {kWeight, ReadMode::kNumber},
+      {kGroup, ReadMode::kText},
+      {kIgnored, ReadMode::kSkip},
+      {kNumber, ReadMode::kNumber},
+      {kCategory, ReadMode::kText},
+      {kDate, ReadMode::kText},
+      {kSymbols, ReadMode::kText},
+      {kText, ReadMode::kText},
+      {kImage, ReadMode::kText},
+      {kTime, ReadMode::kText},
+      {kSequence, ReadMode::kText},
+      {kSlope, ReadMode::kNumber},
   };
-  std::map<Reading, std::vector<std::string>> names;
+  std::map<ReadMode, std::vector<std::string>> names;
   for (const auto& [name, kind] : given_) {
-    names[IsLiteral(name) ? Reading::kText : readings.at(kind)].push_back(name);
+    names[IsLiteral(name) ? ReadMode::kText : readings.at(kind)].push_back(name);
   }
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
 
 ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field, const Rows& rows,
-                                   std::span<const std::optional<Extent>> extents) const {
+                                   std::span<const std::optional<ColumnStats>> extents) const {
   const auto given = given_.find(field);
   if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
   const Column* column = table.Find(field);
   if (given == given_.end()) {
     const bool plain = plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells);
-    return lamella::Survey(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge,
-                           extents[column - table.columns().data()]);
+    return InferColumn(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge,
+                       extents[column - table.columns().data()]);
   }
   Column converted{field, NumberColumn()};
   if (given->second == kNumber) {
@@ -177,14 +177,14 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   const std::map<ColumnKind, Verdict> verdicts = {
       {kNumber, Verdict::kTrust},    {kCategory, Verdict::kTrust}, {kDate, Verdict::kDates},
       {kSymbols, Verdict::kSymbols}, {kText, Verdict::kText},      {kImage, Verdict::kImages}};
-  return lamella::Survey(table, converted, rows, verdicts.at(given->second));
+  return InferColumn(table, converted, rows, verdicts.at(given->second));
 }
 
 std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
                                            ThreadPool& pool) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
-  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, pool);
+  const std::vector<std::optional<ColumnStats>> extents = ComputeColumnStats(table, rows, pool);
   pool.ForEach(fields.size(),
                [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows, extents); });
   if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
@@ -192,7 +192,7 @@ std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
   for (ColumnInfo& info : columns) {
     const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
     if (column != nullptr && std::holds_alternative<NumberColumn>(column->cells)) {
-      info = lamella::Survey(table, *column, rows, Verdict::kTrust);
+      info = InferColumn(table, *column, rows, Verdict::kTrust);
     }
   }
   return columns;
@@ -227,7 +227,7 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
                                                       std::span<const ColumnInfo> columns,
                                                       ThreadPool& pool) const {
   const Rows rows = Rows::AllOf(table);
-  const std::vector<std::optional<Extent>> extents = ExtentsOf(table, rows, pool);
+  const std::vector<std::optional<ColumnStats>> extents = ComputeColumnStats(table, rows, pool);
   std::map<double, std::vector<std::string>> names;
   for (const ColumnInfo& info : columns) {
     const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
@@ -236,7 +236,7 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
     std::optional<double> sentinel;
     if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
       const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
-      Extent extent;
+      ColumnStats extent;
       extent.Add(numbers, rows.indices);
       sentinel = FindSentinel(numbers, rows, extent);
     } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {

@@ -8,7 +8,7 @@
 
 #include "base/parallel/thread_pool.h"
 #include "data/readers/reader.h"
-#include "features/infer/survey.h"
+#include "features/infer/infer_column.h"
 #include "features/rows.h"
 #include "features/target_encoder.h"
 #include "features/temporal/series_encoder.h"
@@ -49,7 +49,7 @@ class ColumnPlan {
   void GiveRolesOf(const SeriesEncoder& series, const Source& source);
   [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
                                        const Rows& rows,
-                                       std::span<const std::optional<Extent>> extents) const;
+                                       std::span<const std::optional<ColumnStats>> extents) const;
   [[nodiscard]] std::vector<std::string> DoubtsOnText(const Table& table, const ColumnInfo& info,
                                                       const TextColumn& text) const;
   [[nodiscard]] std::vector<std::string> NotesOnSentinels(const Table& table,

@@ -34,7 +34,7 @@ void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
                     std::span<ColumnInfo> columns) {
   RefuseIf(inputs.Pixels() == 0 && (!options.image_size.empty() || options.colour),
            "--image-size and --colour are for a folder of images or a column of their paths");
-  for (const InputRule& input : inputs.rules) {
+  for (const FeatureColumn& input : inputs.features) {
     const auto* image = std::get_if<ImageEncoder>(&input.rule);
     if (image == nullptr) continue;
     std::ranges::find(columns, input.column, &ColumnInfo::name)->detail =
@@ -45,20 +45,20 @@ void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
 
 // The first row of a series has a blank for each earlier category, though training never has that
 // row.
-void AdmitBlankStart(const SeriesEncoder& series, InputRule& input) {
+void AdmitBlankStart(const SeriesEncoder& series, FeatureColumn& input) {
   auto* category = std::get_if<CategoryEncoder>(&input.rule);
-  if (category == nullptr || category->gap_level != kNoLevel) return;
+  if (category == nullptr || category->missing_code != kNoLevel) return;
   for (const SeriesEncoder::Past& past : series.past) {
     const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
     if (std::ranges::none_of(past.lags, is_own)) continue;
-    category->gap_level = category->levels.size();
+    category->missing_code = category->levels.size();
     category->levels.emplace_back();
   }
 }
 
 // A value far outside the range then gets a note. Lags have no range, since a trend leaves any.
 void FitRangeIfKnownAhead(const SeriesEncoder& series, const Table& table, const Rows& rows,
-                          InputRule& input) {
+                          FeatureColumn& input) {
   if (!input.HasRange() || std::ranges::count(series.ahead, input.column) == 0) return;
   const auto numbers = input.NumbersIn(table, table.source().habits.style.missing);
   for (const std::size_t row : rows) input.range.Add(numbers->values[row]);
@@ -66,12 +66,12 @@ void FitRangeIfKnownAhead(const SeriesEncoder& series, const Table& table, const
 
 // `surprises` are those of the training rows, where only the limit leaves a category unknown.
 std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder& inputs,
-                                              const Surprises& surprises) {
+                                              const EncodingWarnings& warnings) {
   std::vector<std::string> notes;
-  for (const InputRule& input : inputs.rules) {
+  for (const FeatureColumn& input : inputs.features) {
     const auto* category = std::get_if<CategoryEncoder>(&input.rule);
     if (category == nullptr || category->levels.size() < job.needs.most_levels ||
-        surprises.CellsIn(input.column) == 0) {
+        warnings.CellsIn(input.column) == 0) {
       continue;
     }
     notes.push_back(fmt::format(
@@ -87,7 +87,7 @@ std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder
 std::vector<std::string> NotesOnNewWords(const InputEncoder& inputs, const Table& table,
                                          const Rows& rows) {
   std::vector<std::string> notes;
-  for (const InputRule& input : inputs.rules) {
+  for (const FeatureColumn& input : inputs.features) {
     const auto* text = std::get_if<TextEncoder>(&input.rule);
     if (text == nullptr || text->factors.size() > text->terms.size() || text->shape.words == 0) {
       continue;
@@ -96,7 +96,7 @@ std::vector<std::string> NotesOnNewWords(const InputEncoder& inputs, const Table
     TermSplitter splitter({.words = 1});
     std::size_t words = 0;
     Strays unknown;
-    for (const std::size_t row : GlanceAt(rows, 1)) {
+    for (const std::size_t row : SampleForStatistics(rows, 1)) {
       splitter.Split((*cells)[row], [&](std::string_view word) {
         ++words;
         if (text->InputsIn(word).empty()) unknown.Add(row, word);
@@ -170,12 +170,12 @@ Fitting::Fitting(Job& job, const Fitting& other, const Rows& rows,
                 .targets = other.encoders_.targets},
       class_weights_(other.class_weights_),
       outliers_(other.outliers_) {
-  encoders_.inputs.FitPool(data_.table, rows_, NeedsOfInputs());
+  encoders_.inputs.FitSharedText(data_.table, rows_, NeedsOfInputs());
 }
 
 void Fitting::Keep(std::span<const Attribute> attributes) {
   encoders_.inputs = encoders_.inputs.Only(attributes);
-  encoders_.inputs.FitPool(data_.table, rows_, NeedsOfInputs());
+  encoders_.inputs.FitSharedText(data_.table, rows_, NeedsOfInputs());
   std::set<std::string_view> kept;
   for (const Attribute& attribute : attributes) kept.insert(attribute.column);
   for (ColumnInfo& column : encoders_.info.columns) {
@@ -197,7 +197,7 @@ void Fitting::FitTargets(bool sample) {
     const TargetEncoder& target = data_.targets[i];
     const bool excused = sample || (target.given && data_.targets.size() > 1);
     if (job_.options.classes.empty() && (!excused || target.classes.size() == 1)) {
-      encoders_.targets[i].RequireVariety(data_.table, data_.values[i], rows_);
+      encoders_.targets[i].RequireDistinctValues(data_.table, data_.values[i], rows_);
     }
     FitTarget(i, rows_);
   }
@@ -208,7 +208,7 @@ void Fitting::FitTarget(std::size_t target, const Rows& rows) {
                                 job_.needs.resists_outliers, !job_.needs.through_origin);
 }
 
-InputNeeds Fitting::NeedsOfInputs(std::size_t spare) const {
+EncoderOptions Fitting::NeedsOfInputs(std::size_t spare) const {
   const Needs& needs = job_.needs;
   return {.scale = job_.options.scale && !needs.kernel_matrix,
           .centre = !needs.through_origin,
@@ -254,28 +254,29 @@ void Fitting::FitInputs(bool sample) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
-  input_needs_ = NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
-  const Rows glance = GlanceAt(rows, inputs.size());
-  encoders_.inputs.rules.resize(inputs.size());
+  encoder_options_ = NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
+  const Rows glance = SampleForStatistics(rows, inputs.size());
+  encoders_.inputs.features.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
     if (text != (inputs[i]->kind == ColumnKind::kText)) return;
-    InputRule& input = encoders_.inputs.rules[i];
-    input = FitInputRule(table, *table.Find(inputs[i]->name), *inputs[i], rows, input_needs_);
+    FeatureColumn& input = encoders_.inputs.features[i];
+    input =
+        FitFeatureColumn(table, *table.Find(inputs[i]->name), *inputs[i], rows, encoder_options_);
     if (job_.series) {
       AdmitBlankStart(*job_.series, input);
       FitRangeIfKnownAhead(*job_.series, table, rows, input);
     }
-    input.profile = input.ProfileOf(table, glance, {});
+    input.distribution = input.DistributionOf(table, glance, {});
   };
   job_.pool.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
   for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
-  encoders_.inputs.FitPool(table, rows, input_needs_);
+  encoders_.inputs.FitSharedText(table, rows, encoder_options_);
   DescribeImages(job_.options.columns, encoders_.inputs, columns);
 }
 
 // A series has none, since its spikes and changes of level are what it must learn.
 OutlierRows Fitting::FindOutliers(const Table& table, const Rows& rows, OutlierRows::Search search,
-                                  ThreadPool& pool, Surprises& notes) const {
+                                  ThreadPool& pool, EncodingWarnings& notes) const {
   if (job_.needs.kernel_matrix || encoders_.series || encoders_.sequences) return {};
   const bool keeps = job_.options.keeps_outliers.value_or(!job_.options.scale);
   return {encoders_, table, rows, keeps ? OutlierRows::Search::kNone : search, pool, notes};
@@ -289,19 +290,21 @@ void Fitting::RefitWithoutOutliers() {
   for (std::size_t i = 0; i < data_.targets.size(); ++i) {
     if (outliers_.HasOutlier(data_.targets[i].column)) FitTarget(i, others);
   }
-  for (InputRule& input : encoders_.inputs.rules) {
+  for (FeatureColumn& input : encoders_.inputs.features) {
     if (!outliers_.HasOutlier(input.column)) continue;
     const auto info = std::ranges::find(encoders_.info.columns, input.column, &ColumnInfo::name);
-    input.rule = FitInputRule(table, *table.Find(input.column), *info, others, input_needs_).rule;
-    input.profile.reset();
-    input.profile = input.ProfileOf(table, GlanceAt(others, encoders_.inputs.rules.size()), {});
+    input.rule =
+        FitFeatureColumn(table, *table.Find(input.column), *info, others, encoder_options_).rule;
+    input.distribution.reset();
+    input.distribution = input.DistributionOf(
+        table, SampleForStatistics(others, encoders_.inputs.features.size()), {});
   }
 }
 
 // The targets are then scaled by what it leaves.
 void Fitting::FitPath() {
   std::vector<std::string> numbers;
-  for (const InputRule& input : encoders_.inputs.rules) {
+  for (const FeatureColumn& input : encoders_.inputs.features) {
     if (std::holds_alternative<NumberEncoder>(input.rule)) numbers.push_back(input.column);
   }
   for (const ColumnInfo& added : job_.series->Added()) {
@@ -325,41 +328,41 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   // An online learner's scores need the rows' own weights, so it applies those of the classes
   // itself.
   const auto class_weights = job_.online() != nullptr ? std::span<const double>() : class_weights_;
-  Surprises surprises = outlier_notes_;
-  Surprises expected;  // held-out rows of the same table have rare levels of their own
+  EncodingWarnings warnings = outlier_notes_;
+  EncodingWarnings expected;  // held-out rows of the same table have rare levels of their own
   std::vector<std::uint32_t> own_inputs;
   if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, encoders_.inputs);
-  training_ = encoders_.Encode(table, rows_, class_weights, job_.pool, surprises);
+  training_ = encoders_.Encode(table, rows_, class_weights, job_.pool, warnings);
   outliers_.LeaveOut(rows_, training_);
   if (job_.online() == nullptr) BoundUnweightedRows(training_);
-  surprises.Drop(Surprises::Kind::kFarOutside);
+  warnings.Drop(EncodingWarnings::Kind::kFarOutside);
   training_.own_inputs = std::move(own_inputs);
   training_.inputs.shape = encoders_.inputs.ShapeWithColumns();
   if (const std::vector<std::string>& slopes = job_.options.columns.slopes; !slopes.empty()) {
-    AddSlopes(SlopeItem::Parse(slopes), encoders_, table, rows_, surprises, training_);
+    AddSlopes(SlopeItem::Parse(slopes), encoders_, table, rows_, warnings, training_);
   }
   if (validation.size() > 0) {
     validation_ = encoders_.Encode(held_out, validation, class_weights, job_.pool,
-                                   &held_out == &table ? expected : surprises);
+                                   &held_out == &table ? expected : warnings);
   }
   watched_ = watched && validation_ && job_.needs.held_out_rows;
   if (watched_) {  // an outlier must not choose the epoch either
-    FindOutliers(held_out, validation, OutlierRows::Search::kResiduals, job_.pool, surprises)
+    FindOutliers(held_out, validation, OutlierRows::Search::kResiduals, job_.pool, warnings)
         .LeaveOut(validation, *validation_);
     BoundUnweightedRows(*validation_);
   }
-  Doubt(NotesOnCategoryLimit(job_, encoders_.inputs, surprises));
-  Doubt(surprises.Notes());
+  Doubt(NotesOnCategoryLimit(job_, encoders_.inputs, warnings));
+  Doubt(warnings.Notes());
 }
 
 Examples Fitting::EncodeChunk(const Table& table, const Rows& rows, ThreadPool& pool,
-                              Surprises& surprises) {
+                              EncodingWarnings& warnings) {
   const OutlierRows outliers =
-      FindOutliers(table, rows, OutlierRows::Search::kColumns, pool, surprises);
+      FindOutliers(table, rows, OutlierRows::Search::kColumns, pool, warnings);
   outliers.WidenRanges(encoders_.inputs);
-  Examples examples = encoders_.Encode(table, rows, {}, pool, surprises);
+  Examples examples = encoders_.Encode(table, rows, {}, pool, warnings);
   outliers.LeaveOut(rows, examples);
-  surprises.Drop(Surprises::Kind::kFarOutside);
+  warnings.Drop(EncodingWarnings::Kind::kFarOutside);
   return examples;
 }
 

@@ -57,7 +57,7 @@ class Fitting {
 
   // Encodes the next rows of a stream for an online learner.
   Examples EncodeChunk(const Table& table, const Rows& rows, ThreadPool& pool,
-                       Surprises& surprises);
+                       EncodingWarnings& warnings);
 
   // Looks for what would make a score too good, and has the model remember its rows. It comes after
   // Encode. It returns its doubts about the split, which `by_folds` says is one into folds.
@@ -87,10 +87,10 @@ class Fitting {
   void FitTarget(std::size_t target, const Rows& rows);
   void FitInputs(bool sample);
   OutlierRows FindOutliers(const Table& table, const Rows& rows, OutlierRows::Search search,
-                           ThreadPool& pool, Surprises& notes) const;
+                           ThreadPool& pool, EncodingWarnings& notes) const;
   void RefitWithoutOutliers();
   void FitPath();
-  [[nodiscard]] InputNeeds NeedsOfInputs(std::size_t spare = 0) const;
+  [[nodiscard]] EncoderOptions NeedsOfInputs(std::size_t spare = 0) const;
   [[nodiscard]] Fit LearnOnline(const Attempt& attempt) const;
   [[nodiscard]] Fitted LearnAtOnce(const Attempt& attempt) const;
 
@@ -98,10 +98,10 @@ class Fitting {
   const Labelled& data_;
   const Rows& rows_;
   ModelParts encoders_;  // a model without its predictor
-  InputNeeds input_needs_;
+  EncoderOptions encoder_options_;
   std::vector<double> class_weights_;
   OutlierRows outliers_;
-  Surprises outlier_notes_;
+  EncodingWarnings outlier_notes_;
   Examples training_;
   std::optional<Examples> validation_;
   bool watched_ = false;

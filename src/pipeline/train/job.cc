@@ -6,9 +6,9 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 #include "pipeline/explain/slopes.h"
 #include "pipeline/model/registry.h"
 
@@ -220,12 +220,13 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
 std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
   if (from() != nullptr) {
     std::unique_ptr<Reader> reader = from()->OpenLabelled(data, options.read, options.weight);
-    reader->ReadAs(Reading::kText, {&options.group, options.group.empty() ? 0U : 1U});
+    reader->ReadAs(ReadMode::kText, {&options.group, options.group.empty() ? 0U : 1U});
     return reader;
   }
   std::unique_ptr<Reader> reader = Reader::Open(data, options.read, {options.targets});
   if (const ColumnOptions& columns = options.columns; !columns.window.empty()) {
-    reader->Slide({columns.window, static_cast<std::size_t>(columns.window_size), options.targets});
+    reader->SetLetterWindow(
+        {columns.window, static_cast<std::size_t>(columns.window_size), options.targets});
   }
   PlanFor(reader->source()).Instruct(*reader, options.task);
   return reader;

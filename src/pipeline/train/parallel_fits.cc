@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/machine.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 #include "learner/watch.h"
 
 namespace lamella {

@@ -97,7 +97,7 @@ class Restarting {
                       : in_folds          ? fit.held_out
                                           : fitting_.rows().Sample(kMostTrainingRowsJudged);
     const SelectionMetric judge = fitting_.SelectionMetricFor(table, rows);
-    Surprises met_before;
+    EncodingWarnings met_before;
     const double loss = judge.Loss(
         in_folds ? fit.out_of_fold : fit.model->Predict(table, rows, job_.pool, met_before));
     restarts_.metric = judge.NameOfScore();

@@ -41,7 +41,7 @@ Ratings ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
 }
 
 double DeviationOf(std::span<const double> values, std::span<const double> weights) {
-  std::vector<Weighted> weighted(values.size());
+  std::vector<WeightedValue> weighted(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) weighted[i] = {values[i], weights[i]};
   return StandardScaler(weighted).scale;
 }

@@ -72,7 +72,7 @@ Rows WithLeapsDiscounted(const Labelled& data, const SeriesEncoder& rule, Rows r
 // Fits the path again, to what a net leaves. That spares the net from undoing a line that its own
 // curve has made needless.
 void RenewPath(const Labelled& data, ModelParts& model, ThreadPool& pool) {
-  Surprises said_before;
+  EncodingWarnings said_before;
   std::vector<TargetValues> targets;
   for (const auto& predicted : model.Predict(data.table, data.rows, pool, said_before)) {
     const std::size_t target = targets.size();
@@ -140,7 +140,7 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     const TargetEncoder target = TargetEncoder::Choose(table, *table.Find(name), Rows::AllOf(table),
                                                        job.options.task, plan.IsLiteral(name));
     std::ranges::copy_if(target.classes, std::back_inserter(rule->past[i].not_gaps),
-                         [&](const std::string& label) { return IsGap(label); });
+                         [&](const std::string& label) { return IsMissingValue(label); });
   }
   const Timeline timeline(*rule, table);
   rule->Fit(timeline, options);
@@ -182,9 +182,9 @@ Table ReadWhole(const ModelParts& model, const std::filesystem::path& data,
                 const ReadOptions& options, ThreadPool& pool, std::span<const std::string> keep,
                 const std::string& weight) {
   const std::unique_ptr<Reader> reader = model.Open(data, options);
-  reader->ReadAs(Reading::kNumber, {&weight, weight.empty() ? 0U : 1U});
+  reader->ReadAs(ReadMode::kNumber, {&weight, weight.empty() ? 0U : 1U});
   reader->Require(keep, "which --keep names");
-  reader->ReadAs(Reading::kText, keep);
+  reader->ReadAs(ReadMode::kText, keep);
   return reader->ReadAll(pool);
 }
 

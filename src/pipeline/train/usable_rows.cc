@@ -5,9 +5,9 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/bad_row.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 

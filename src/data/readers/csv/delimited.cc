@@ -9,13 +9,13 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/column_names.h"
 #include "data/parse/numbers.h"
 #include "data/parse/odd_cells.h"
 #include "data/parse/units.h"
-#include "data/readers/csv/slab.h"
+#include "data/readers/csv/column_names.h"
+#include "data/readers/csv/parsed_block.h"
+#include "data/readers/csv/row_filter.h"
 #include "data/readers/csv/sniffer.h"
-#include "data/readers/csv/tidier.h"
 #include "data/readers/formats.h"
 
 namespace lamella {
@@ -24,7 +24,8 @@ namespace {
 constexpr std::size_t kSlabBytes = std::size_t{256} << 10;
 constexpr std::size_t kMostSlabs = 32;
 
-Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected) {
+Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options,
+                const ExpectedSchema& expected) {
   Habits habits{sniffed.dialect.delimiter,
                 !sniffed.top.headers.empty(),
                 {options.decimal ? options.decimal : sniffed.decimal, options.missing}};
@@ -56,8 +57,8 @@ std::string Describe(const Habits& habits, Dialect dialect) {
 // The file is empty, or else its first record has a broken quote.
 [[noreturn]] void FailForLackOfRecords(TextStream& text, Dialect dialect) {
   try {
-    Splitter splitter(text.Peek(kSniffedBytes), dialect);
-    for (splitter.NextRecord(); splitter.HasField();) splitter.TakeField();
+    CsvTokenizer tokenizer(text.Peek(kSniffedBytes), dialect);
+    for (tokenizer.NextRecord(); tokenizer.HasField();) tokenizer.TakeField();
   } catch (const BadText& fault) {
     text.Fail(fault);
   }
@@ -65,7 +66,7 @@ std::string Describe(const Habits& habits, Dialect dialect) {
 }
 
 // Leaves the stream below the first header, or else at the first row.
-Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected& expected) {
+Sniffed SniffStart(TextStream& text, const ReadOptions& options, const ExpectedSchema& expected) {
   // A very wide table needs a longer look to show a few rows.
   for (std::size_t size = kSniffedBytes;; size *= 4) {
     const std::string_view start = text.Peek(size);
@@ -88,10 +89,10 @@ Sniffed SniffStart(TextStream& text, const ReadOptions& options, const Expected&
 
 class DelimitedReader : public Reader {
  public:
-  DelimitedReader(TextStream text, const ReadOptions& options, const Expected& expected)
+  DelimitedReader(TextStream text, const ReadOptions& options, const ExpectedSchema& expected)
       : text_(std::move(text)),
         sniffed_(SniffStart(text_, options, expected)),
-        tidier_(sniffed_, options, expected),
+        row_filter_(sniffed_, options, expected),
         doubts_commas_(sniffed_.dialect.delimiter == ',' && !options.decimal && !expected.like) {
     source_.habits = HabitsOf(sniffed_, options, expected);
     source_.date_orders = sniffed_.date_orders;
@@ -113,39 +114,39 @@ class DelimitedReader : public Reader {
 
   // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
   // Settle mends a wrong guess.
-  static bool HasNumbers(const Census& sample, Reading reading) {
+  static bool HasNumbers(const CellCounts& sample, ReadMode reading) {
     if (sample.NeedsSpellings()) return false;
-    if (reading == Reading::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
+    if (reading == ReadMode::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
     return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
   }
 
   [[nodiscard]] bool IsOpen(std::size_t field) const {
-    return ReadingOf(field) == Reading::kInfer || ReadingOf(field) == Reading::kLabel;
+    return ReadingOf(field) == ReadMode::kInfer || ReadingOf(field) == ReadMode::kLabel;
   }
 
   void Plan() {
     for (std::size_t field = 0; field < source_.fields.size(); ++field) {
       NumberStyle style = source_.habits.style;
       if (sniffed_.decimals[field]) style.decimal = sniffed_.decimals[field];
-      Reading reading = ReadingOf(field);
-      style.truths = reading == Reading::kZeroOrOne;
-      if (style.truths) reading = Reading::kNumber;
+      ReadMode reading = ReadingOf(field);
+      style.truths = reading == ReadMode::kZeroOrOne;
+      if (style.truths) reading = ReadMode::kNumber;
       if (const auto settled = units_.find(field); settled != units_.end()) {
         style.unit = settled->second;
-      } else if (reading == Reading::kNumber) {
+      } else if (reading == ReadMode::kNumber) {
         // Only the column's user knows which unit it wants, so it gets the text.
-        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) reading = Reading::kText;
+        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) reading = ReadMode::kText;
       } else if (IsOpen(field)) {
-        const bool numbers = HasNumbers(Census::Of(sniffed_.sample[field], style), reading);
-        reading = numbers ? Reading::kNumber : Reading::kText;
+        const bool numbers = HasNumbers(CellCounts::Of(sniffed_.sample[field], style), reading);
+        reading = numbers ? ReadMode::kNumber : ReadMode::kText;
       }
-      if (reading != Reading::kSkip) {
-        targets_.push_back({field, reading == Reading::kNumber ? plan_.numbers : plan_.words});
+      if (reading != ReadMode::kSkip) {
+        targets_.push_back({field, reading == ReadMode::kNumber ? plan_.numbers : plan_.words});
       }
       plan_.Add(reading, style);
     }
-    if (!std::exchange(begun_, true)) tidier_.Begin(text_, keeps_every_row());
-    tidier_.Instruct(plan_);
+    if (!std::exchange(begun_, true)) row_filter_.Begin(text_, keeps_every_row());
+    row_filter_.Instruct(plan_);
   }
 
   std::vector<Column> EmptyColumns() override {
@@ -154,7 +155,8 @@ class DelimitedReader : public Reader {
     for (const Target& target : targets_) {
       columns.push_back({source_.fields[target.field],
                          NumberColumn{.unit = plan_.fields[target.field].style.unit}});
-      if (plan_.fields[target.field].reading == Reading::kText) columns.back().cells = TextColumn();
+      if (plan_.fields[target.field].reading == ReadMode::kText)
+        columns.back().cells = TextColumn();
     }
     return columns;
   }
@@ -162,36 +164,37 @@ class DelimitedReader : public Reader {
   bool Append(const Builder& builder, ThreadPool& pool) override {
     const std::size_t count = CutSlabs(std::min(ShareCount(pool), kMostSlabs));
     if (count == 0) {
-      for (std::size_t n = tidier_.AddTail(text_.Peek(0), text_.line()); n > 0; --n) {
+      for (std::size_t n = row_filter_.AddTail(text_.Peek(0), text_.line()); n > 0; --n) {
         CountSkipped(builder.table().rows());
       }
-      lamella::Append(source_.notes, tidier_.Notes());
+      lamella::Append(source_.notes, row_filter_.Notes());
       return false;
     }
-    const std::span<Slab> slabs = std::span(slabs_).first(count);
+    const std::span<ParsedBlock> blocks = std::span(blocks_).first(count);
     try {
-      pool.ForEach(count, [&](std::size_t i) { slabs[i].Parse(plan_); });
+      pool.ForEach(count, [&](std::size_t i) { blocks[i].Parse(plan_); });
     } catch (const BadText& fault) {
       text_.Fail(fault);
     }
 
     std::size_t row = builder.table().rows();
-    for (const Slab& slab : slabs) {
-      for (const Slab::Odd& odd : slab.odd) {
+    for (const ParsedBlock& block : blocks) {
+      for (const ParsedBlock::Odd& odd : block.odd) {
         odd.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells), row);
         Target& target = targets_[odd.column];
         if (IsOpen(target.field)) target.odd.Add(row + odd.row, odd.text);
       }
-      for (const std::size_t above : slab.empty_rows) CountSkipped(row + above);
-      for (const std::size_t line : slab.lines) builder.SetLine(row++, text_.line() + line);
-      tidier_.Add(slab);
-      text_.Skip(slab.text.size(), slab.splitter->lines());
+      for (const std::size_t above : block.empty_rows) CountSkipped(row + above);
+      for (const std::size_t line : block.lines) builder.SetLine(row++, text_.line() + line);
+      row_filter_.Add(block);
+      text_.Skip(block.text.size(), block.tokenizer->lines());
     }
     const std::size_t members = std::min(count, pool.size());
     pool.Run(members, [&](std::size_t member) {
       const IndexRange share = IndexRange::Even(targets_.size(), member, members);
       for (std::size_t i = share.begin; i < share.end; ++i) {
-        for (const Slab& slab : slabs) AppendCells(slab, targets_[i], builder.columns()[i]);
+        for (const ParsedBlock& block : blocks)
+          AppendCells(block, targets_[i], builder.columns()[i]);
       }
     });
     return true;
@@ -203,12 +206,12 @@ class DelimitedReader : public Reader {
 
   // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
   std::size_t CutSlabs(std::size_t most) {
-    slabs_.resize(most);
+    blocks_.resize(most);
     // A wide table gets larger slabs, so that each column has a run of rows to append.
     const std::size_t usual = std::clamp(plan_.fields.size() << 10, kSlabBytes, 8 * kSlabBytes);
     for (std::size_t size = usual;; size *= 2) {
       std::string_view text = text_.Peek(size * most);
-      if (size <= kLongestRecord) text = tidier_.WithoutTail(text);
+      if (size <= kLongestRecord) text = row_filter_.WithoutTail(text);
       if (text.empty() && text_.complete()) return 0;
       std::size_t count = 0;
       while (count < most && !text.empty()) {
@@ -219,7 +222,7 @@ class DelimitedReader : public Reader {
           end = WholeRecords(text.substr(0, end), sniffed_.dialect);
         }
         if (end == 0) break;
-        slabs_[count++].text = text.substr(0, end);
+        blocks_[count++].text = text.substr(0, end);
         text.remove_prefix(end);
       }
       if (count > 0) return count;
@@ -231,16 +234,16 @@ class DelimitedReader : public Reader {
     }
   }
 
-  void AppendCells(const Slab& slab, const Target& target, Column& column) const {
+  void AppendCells(const ParsedBlock& block, const Target& target, Column& column) const {
     if (auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-      for (std::size_t i = target.slot; i < slab.numbers.size(); i += plan_.numbers) {
-        numbers->values.push_back(slab.numbers[i]);
+      for (std::size_t i = target.slot; i < block.numbers.size(); i += plan_.numbers) {
+        numbers->values.push_back(block.numbers[i]);
       }
       return;
     }
     auto& text = std::get<TextColumn>(column.cells);
-    for (std::size_t i = target.slot; i < slab.words.size(); i += plan_.words) {
-      text.codes.push_back(text.levels.Add(slab.words[i]));
+    for (std::size_t i = target.slot; i < block.words.size(); i += plan_.words) {
+      text.codes.push_back(text.levels.Add(block.words[i]));
     }
   }
 
@@ -249,7 +252,7 @@ class DelimitedReader : public Reader {
     const auto* text = std::get_if<TextColumn>(&column.cells);
     const NumberStyle& style = plan_.fields[field].style;
     if (text == nullptr || !IsOpen(field) || style.decimal != DecimalMark::kComma) return;
-    const Census census = Census::Of(*text, style);
+    const CellCounts census = CellCounts::Of(*text, style);
     if (!census.evidence.MayBeLists() || !census.MostlyNumbers()) return;
     source_.notes.push_back(fmt::format(
         "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
@@ -262,7 +265,7 @@ class DelimitedReader : public Reader {
       NotePossibleLists(builder.columns()[i], targets_[i].field);
     }
     pool.ForEach(targets_.size(), [&](std::size_t i) {
-      const Reading reading = ReadingOf(targets_[i].field);
+      const ReadMode reading = ReadingOf(targets_[i].field);
       Column& column = builder.columns()[i];
       const NumberStyle& style = plan_.fields[targets_[i].field].style;
       if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
@@ -270,9 +273,9 @@ class DelimitedReader : public Reader {
           column.cells = std::move(*text);
         }
       }
-      if (reading != Reading::kInfer) return;
+      if (reading != ReadMode::kInfer) return;
       const auto* text = std::get_if<TextColumn>(&column.cells);
-      if (text != nullptr && Census::Of(*text, style).MostlyNumbers()) {
+      if (text != nullptr && CellCounts::Of(*text, style).MostlyNumbers()) {
         column.cells = ToNumbers(*text, style);
       }
       // Later rows may fill a column that is empty so far with anything, and text can hold that.
@@ -285,8 +288,8 @@ class DelimitedReader : public Reader {
       const std::size_t field = targets_[i].field;
       const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
       if (numbers != nullptr) units_[field] = numbers->unit;
-      if (ReadingOf(field) == Reading::kZeroOrOne) continue;
-      SetReading(field, numbers != nullptr ? Reading::kNumber : Reading::kText);
+      if (ReadingOf(field) == ReadMode::kZeroOrOne) continue;
+      SetReading(field, numbers != nullptr ? ReadMode::kNumber : ReadMode::kText);
     }
     targets_.clear();
     plan_ = {.dialect = plan_.dialect, .doubts_quotes = plan_.doubts_quotes, .source = &source_};
@@ -294,19 +297,19 @@ class DelimitedReader : public Reader {
 
   TextStream text_;
   const Sniffed sniffed_;
-  Tidier tidier_;
+  NonDataRowFilter row_filter_;
   bool doubts_commas_;
   bool begun_ = false;
   RecordPlan plan_;
   std::vector<Target> targets_;
   std::map<std::size_t, std::string> units_;  // of the fields that were settled as numbers
-  std::vector<Slab> slabs_;
+  std::vector<ParsedBlock> blocks_;
 };
 
 }  // namespace
 
 std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
-                                      const Expected& expected) {
+                                      const ExpectedSchema& expected) {
   return std::make_unique<DelimitedReader>(std::move(text), options, expected);
 }
 

@@ -48,7 +48,7 @@ bool HasNumbersAsNames(const Record& first, std::span<const Record> rest) {
   bool has_new_number = false;
   for (std::size_t field = 0; field < first.size(); ++field) {
     const std::string& cell = first[field];
-    if (IsGap(cell)) continue;
+    if (IsMissingValue(cell)) continue;
     if (!IsNumber(cell)) return from_pandas || steps.size() >= 3;
     has_new_number |= std::ranges::none_of(
         rest, [&](const Record& row) { return field < row.size() && row[field] == cell; });
@@ -69,7 +69,7 @@ bool IsRoughNumber(const std::string& cell) {
 class TopFinder {
  public:
   TopFinder(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-            const ReadOptions& options, const Expected& expected)
+            const ReadOptions& options, const ExpectedSchema& expected)
       : sample_(sample),
         records_(sample.records),
         width_(width),
@@ -168,7 +168,9 @@ class TopFinder {
     if (!expected_.like) return NamesIn(record) > 0 || LooksLikeHeader(index);
     if (expected_.like->has_header) return true;
     // Where none is expected, only a word of its own for each column makes one.
-    const auto is_word = [](const std::string& cell) { return !IsGap(cell) && !IsNumber(cell); };
+    const auto is_word = [](const std::string& cell) {
+      return !IsMissingValue(cell) && !IsNumber(cell);
+    };
     return record.size() > 1 && std::ranges::all_of(record, is_word) &&
            std::set(record.begin(), record.end()).size() == record.size() &&
            profile_.has_typed_column() && !profile_.IsData(record) && DescribesColumns(record);
@@ -299,13 +301,13 @@ class TopFinder {
   std::size_t width_;
   const ColumnProfile& profile_;
   const ReadOptions& options_;
-  const Expected& expected_;
+  const ExpectedSchema& expected_;
 };
 
 }  // namespace
 
 TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-                 const ReadOptions& options, const Expected& expected) {
+                 const ReadOptions& options, const ExpectedSchema& expected) {
   if (sample.records.empty()) return {};
   return TopFinder(sample, width, profile, options, expected).Find();
 }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/column_profile.h"
+#include "data/readers/csv/column_profile.h"
 #include "data/readers/reader.h"
 
 namespace lamella {
@@ -33,6 +33,6 @@ struct TableTop {
 
 // `width` is the usual number of fields, which the profile is of.
 TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-                 const ReadOptions& options, const Expected& expected);
+                 const ReadOptions& options, const ExpectedSchema& expected);
 
 }  // namespace lamella

@@ -19,21 +19,21 @@ constexpr double kLeastShare = 0.3;
 
 Sample Split(std::string_view text, bool complete, Dialect dialect) {
   Sample split;
-  Splitter splitter(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
+  CsvTokenizer tokenizer(complete ? text : text.substr(0, WholeRecords(text, dialect)), dialect);
   std::size_t cells = 0;
   try {
     while (split.records.size() < kSampleRecords && cells <= 8 * kMostFields &&
-           splitter.NextRecord()) {
-      const char* start = splitter.place();
-      if (splitter.TakeBlankLine()) continue;
+           tokenizer.NextRecord()) {
+      const char* start = tokenizer.place();
+      if (tokenizer.TakeBlankLine()) continue;
       Record record;
-      while (splitter.HasField()) {
-        const std::string_view field = splitter.TakeField();
+      while (tokenizer.HasField()) {
+        const std::string_view field = tokenizer.TakeField();
         if (record.size() <= kMostFields) record.emplace_back(field);
       }
       cells += record.size();
       split.records.push_back(std::move(record));
-      split.texts.emplace_back(start, splitter.place());
+      split.texts.emplace_back(start, tokenizer.place());
     }
   } catch (const BadText&) {
     split.broken = true;  // the reader will meet the fault again, and report it
@@ -125,7 +125,7 @@ void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
     sniffed.decimals.push_back(own.Winner());
     const std::optional<OrderVote> dates = VoteOfDates(cells, {});
     sniffed.date_orders.push_back(dates ? dates->Winner() : std::nullopt);
-    if (own.Winner() && Census::Of(cells, {}).MostlyNumbers()) all.Add(own);
+    if (own.Winner() && CellCounts::Of(cells, {}).MostlyNumbers()) all.Add(own);
   }
   sniffed.decimal = all.Winner();
 }
@@ -141,7 +141,7 @@ std::string_view AfterLines(std::string_view text, std::size_t lines) {
 }  // namespace
 
 Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              const Expected& expected) {
+              const ExpectedSchema& expected) {
   std::string_view body = AfterLines(text, options.skip.value_or(0));
   ReadOptions known = options;
   if (body.starts_with("sep=") && body.size() > 5 && !IsLineEnd(body[4]) && IsLineEnd(body[5])) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/readers/csv/header.h"
-#include "data/readers/csv/splitter.h"
+#include "data/readers/csv/tokenizer.h"
 #include "data/readers/reader.h"
 #include "lamella/data/read.h"
 
@@ -35,6 +35,6 @@ struct Sniffed {
 
 // `text` is the file's first lines, and `complete` says whether it is all of them.
 Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              const Expected& expected);
+              const ExpectedSchema& expected);
 
 }  // namespace lamella

@@ -82,7 +82,7 @@ Safetensors PutModel(const ModelParts& model) {
   if (!info.preparation.empty()) training["preparation"] = info.preparation;
   if (!info.tags.empty()) training["tags"] = info.tags;
   if (!model.seen.bits.empty()) {
-    training["seen"] = {{"every", model.seen.every}, {"twins", model.seen.twins}};
+    training["seen"] = {{"every", model.seen.every}, {"twins", model.seen.duplicate_fraction}};
     file.tensors[kSeen] = VectorTensor(model.seen.bits);
   }
   if (!info.curves.training.empty()) {

@@ -7,7 +7,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "data/readers/windows.h"
+#include "data/letter_window.h"
 #include "pipeline/model/join.h"
 
 namespace lamella {
@@ -45,7 +45,7 @@ std::vector<std::string> GetStrings(const std::string& name, const Tensors& tens
 Json PutScaler(const Scaler& scaler) {
   return {{"centre", scaler.centre},
           {"scale", scaler.scale},
-          {"tame_tails", scaler.tame_tails},
+          {"tame_tails", scaler.compress_tails},
           {"gain", scaler.gain}};
 }
 
@@ -87,12 +87,12 @@ Json PutTextRule(const TextEncoder& rule, const std::string& name, Tensors& tens
 
 Json PutNumber(const NumberEncoder& rule) {
   return {{"scaler", PutScaler(rule.scaler)},
-          {"flag_gaps", rule.flag_gaps},
+          {"flag_gaps", rule.missing_indicator},
           {"zero_or_one", rule.zero_or_one}};
 }
 
 Json PutNumber(const BinsEncoder& rule) {
-  return {{"edges", rule.edges}, {"flag_gaps", rule.flag_gaps}};
+  return {{"edges", rule.edges}, {"flag_gaps", rule.missing_indicator}};
 }
 
 std::variant<NumberEncoder, BinsEncoder> GetNumber(const Json& json) {
@@ -134,13 +134,13 @@ DateEncoder GetDate(const Json& json) {
   return rule;
 }
 
-Json PutRule(const InputRule& input, const std::string& name, Tensors& tensors) {
+Json PutRule(const FeatureColumn& input, const std::string& name, Tensors& tensors) {
   return std::visit(
       Overloaded{
           [](const NumberEncoder& rule) { return PutNumber(rule); },
           [&](const CategoryEncoder& rule) -> Json {
             PutStrings(name + ".levels", rule.levels, tensors);
-            return {{"gap_level", rule.gap_level == kNoLevel ? Json() : Json(rule.gap_level)},
+            return {{"gap_level", rule.missing_code == kNoLevel ? Json() : Json(rule.missing_code)},
                     {"spare", rule.spare},
                     {"exact", rule.matcher.exact()}};
           },
@@ -200,12 +200,12 @@ DenseEncoder GetDense(const Json& json) {
   return rule;
 }
 
-decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
-                                  const Tensors& tensors) {
+decltype(FeatureColumn::rule) GetRule(ColumnKind kind, const Json& json, const std::string& name,
+                                      const Tensors& tensors) {
   if (kind == ColumnKind::kText) return GetTextRule(json, name, tensors);
   if (kind == ColumnKind::kDate) return GetDate(json);
   if (kind == ColumnKind::kNumber) {
-    return std::visit([](const auto& rule) -> decltype(InputRule::rule) { return rule; },
+    return std::visit([](const auto& rule) -> decltype(FeatureColumn::rule) { return rule; },
                       GetNumber(json));
   }
   if (kind == ColumnKind::kSymbols) {
@@ -234,13 +234,13 @@ decltype(InputRule::rule) GetRule(ColumnKind kind, const Json& json, const std::
   }
   CategoryEncoder rule{.levels = GetStrings(name + ".levels", tensors),
                        .spare = json.at("spare"),
-                       .matcher = LevelMatcher(json.value("exact", false))};
+                       .matcher = CategoryMatcher(json.value("exact", false))};
   if (rule.levels.empty() || rule.spare > INT32_MAX) {
     Fail("a category has no sound number of inputs");
   }
   if (const Json& gap = json.at("gap_level"); !gap.is_null()) {
-    rule.gap_level = gap;
-    if (rule.gap_level >= rule.levels.size()) Fail("a category's gap is none of its levels");
+    rule.missing_code = gap;
+    if (rule.missing_code >= rule.levels.size()) Fail("a category's gap is none of its levels");
   }
   return rule;
 }
@@ -280,22 +280,24 @@ void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors
 void PutProfiles(const InputEncoder& inputs, Tensors& tensors) {
   std::vector<double> deciles;
   std::vector<double> shares;
-  for (const InputRule& input : inputs.rules) {
-    Append(deciles, input.profile.value_or(Profile()).deciles);
-    Append(shares, input.profile.value_or(Profile()).shares);
+  for (const FeatureColumn& input : inputs.features) {
+    Append(deciles, input.distribution.value_or(ColumnDistribution()).deciles);
+    Append(shares, input.distribution.value_or(ColumnDistribution()).shares);
   }
-  tensors["inputs.deciles"] = {{inputs.rules.size(), Profile().deciles.size()}, std::move(deciles)};
-  tensors["inputs.shares"] = {{inputs.rules.size(), Profile().shares.size()}, std::move(shares)};
+  tensors["inputs.deciles"] = {{inputs.features.size(), ColumnDistribution().deciles.size()},
+                               std::move(deciles)};
+  tensors["inputs.shares"] = {{inputs.features.size(), ColumnDistribution().shares.size()},
+                              std::move(shares)};
 }
 
 void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
-  Profile profile;
-  const std::size_t count = inputs.rules.size();
+  ColumnDistribution profile;
+  const std::size_t count = inputs.features.size();
   const double* deciles =
       ValuesOf<double>(tensors, "inputs.deciles", {count, profile.deciles.size()}).data();
   const double* shares =
       ValuesOf<double>(tensors, "inputs.shares", {count, profile.shares.size()}).data();
-  for (InputRule& input : inputs.rules) {
+  for (FeatureColumn& input : inputs.features) {
     deciles = std::ranges::copy_n(deciles, profile.deciles.size(), profile.deciles.begin()).in;
     shares = std::ranges::copy_n(shares, profile.shares.size(), profile.shares.begin()).in;
     const auto [least, most] = std::ranges::minmax(profile.shares);
@@ -306,7 +308,7 @@ void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
       Fail("a column's profile is not sound");
     }
 
-    if (input.CanHaveProfile()) input.profile = profile;
+    if (input.CanHaveDistribution()) input.distribution = profile;
   }
 }
 
@@ -331,11 +333,11 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
   for (const ColumnInfo& column : model.info.columns) {
     Json entry = Json::object();
     if (IsInput(column.kind)) {
-      entry = PutRule(model.inputs.rules[input], InputName(input), tensors);
-      if (const ValueRange& range = model.inputs.rules[input].range; !range.empty()) {
+      entry = PutRule(model.inputs.features[input], InputName(input), tensors);
+      if (const ValueRange& range = model.inputs.features[input].range; !range.empty()) {
         entry["range"] = {range.low, range.high};
       }
-      if (const std::string& unit = model.inputs.rules[input].unit; !unit.empty()) {
+      if (const std::string& unit = model.inputs.features[input].unit; !unit.empty()) {
         entry["unit"] = unit;
       }
       ++input;
@@ -384,12 +386,12 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
     if (names.Add(column.name) != model.info.columns.size()) Fail("two columns have one name");
     model.info.columns.push_back(column);
     if (!IsInput(column.kind)) continue;
-    const std::string name = InputName(model.inputs.rules.size());
-    model.inputs.rules.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
+    const std::string name = InputName(model.inputs.features.size());
+    model.inputs.features.push_back({column.name, GetRule(column.kind, entry, name, tensors)});
     for (const double end : entry.value("range", Json::array())) {
-      model.inputs.rules.back().range.Add(end);
+      model.inputs.features.back().range.Add(end);
     }
-    model.inputs.rules.back().unit = entry.value("unit", "");
+    model.inputs.features.back().unit = entry.value("unit", "");
   }
   if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
   GetProfiles(tensors, model.inputs);

@@ -252,7 +252,7 @@ std::vector<std::string> DependentRows(const ModelParts& model, const Labelled& 
   }
   const std::vector<ScalarColumn> columns = ScalarColumnsOf(model, data.table);
   if (columns.empty()) return {};
-  const RankedSample spread(columns, GlanceAt(rows, columns.size()), pool);
+  const RankedSample spread(columns, SampleForStatistics(rows, columns.size()), pool);
   const RankedSample runs(columns, RunsOfRows(rows, 2 * spread.rows.size()), pool);
   std::optional<std::string> series;
   std::optional<std::string> groups;

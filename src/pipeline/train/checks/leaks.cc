@@ -44,9 +44,10 @@ std::vector<std::string> GiveAways(const ModelParts& model, const Examples& exam
   const std::vector<Attribute> attributes = model.inputs.Attributes(false);
   const bool selected =
       std::ranges::count(model.info.columns, ColumnKind::kUnselected, &ColumnInfo::kind) > 0;
-  if (model.inputs.rules.size() < 2 && !selected) return {};  // one alone is meant to tell it
+  if (model.inputs.features.size() < 2 && !selected) return {};  // one alone is meant to tell it
   std::vector<std::uint32_t> rows =
-      GlanceAt(Rows::First(examples.rows()), attributes.size() * model.targets.size()).indices;
+      SampleForStatistics(Rows::First(examples.rows()), attributes.size() * model.targets.size())
+          .indices;
   Random(0, Purpose::kSample).Shuffle(std::span(rows));
   std::vector<std::string> notes;
   for (std::size_t target = 0; target < model.targets.size(); ++target) {
@@ -77,10 +78,10 @@ std::vector<std::string> Duplicates(const ModelParts& model, std::span<const std
   constexpr double kFewestRows = 5;
   // Different words share windows, as new ones will, and so do different times.
   if (model.habits.window || model.series) return {};
-  const double share = ShareWithTwins(hashes, sides);
+  const double share = DuplicateFraction(hashes, sides);
   const auto held_out = static_cast<double>(sides.size() - std::ranges::count(sides, 0));
   if (share < kMany || share * held_out < kFewestRows ||
-      share - RowSketch::Of(HashScrambledRows(inputs, pool)).twins < kMany) {
+      share - RowSketch::Of(HashScrambledRows(inputs, pool)).duplicate_fraction < kMany) {
     return {};
   }
   return {fmt::format(

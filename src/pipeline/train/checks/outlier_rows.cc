@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/append.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 #include "features/outliers.h"
 #include "pipeline/train/checks/influential_row.h"
 #include "pipeline/train/usable_rows.h"
@@ -55,8 +55,8 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, std:
 std::vector<Scan> ScansOf(const ModelParts& model, const Table& table,
                           std::span<const TargetValues> targets, bool detect) {
   std::vector<Scan> scans;
-  for (std::size_t i = 0; i < model.inputs.rules.size(); ++i) {
-    const InputRule& input = model.inputs.rules[i];
+  for (std::size_t i = 0; i < model.inputs.features.size(); ++i) {
+    const FeatureColumn& input = model.inputs.features[i];
     const Column& column = RequireColumn(table, input.column, "which the model needs");
     if (!detect && !input.HasRange()) continue;
     auto numbers = input.NumbersIn(table, model.habits.style.missing);
@@ -103,8 +103,8 @@ void Read(std::span<Scan> scans, const Rows& rows, ThreadPool& pool) {
 
 // Whether an input sets these rows apart from all but a few others: by a threshold on its numbers,
 // or by one of its categories.
-bool SetsApart(const InputRule& input, std::span<const Outlier> outliers, const ModelParts& model,
-               const Table& table, const Rows& rows) {
+bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
+               const ModelParts& model, const Table& table, const Rows& rows) {
   const auto few = [&](const auto& is_among) {
     return std::cmp_less_equal(std::ranges::count_if(rows, is_among), 3 * outliers.size());
   };
@@ -133,10 +133,11 @@ std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const ModelPa
   std::set<std::uint32_t> explained;
   for (const Scan& scan : scans) {
     const std::vector<Outlier> outliers = scan.finder->Outliers();
-    const bool is_event = !scan.input && outliers.size() > 1 &&
-                          std::ranges::any_of(model.inputs.rules, [&](const InputRule& input) {
-                            return SetsApart(input, outliers, model, table, rows);
-                          });
+    const bool is_event =
+        !scan.input && outliers.size() > 1 &&
+        std::ranges::any_of(model.inputs.features, [&](const FeatureColumn& input) {
+          return SetsApart(input, outliers, model, table, rows);
+        });
     for (const Outlier& outlier : outliers) {
       cells.push_back({&scan, outlier});
       if (is_event) explained.insert(outlier.row);
@@ -188,20 +189,21 @@ std::vector<std::size_t> SpareRows(const ModelParts& model, const Rows& rows,
   return spare;
 }
 
-void Name(const Cell& cell, const Table& table, Surprises& notes) {
+void Name(const Cell& cell, const Table& table, EncodingWarnings& notes) {
   const std::size_t row = cell.outlier.row;
   const Column* column = table.Find(cell.scan->column);
   const auto* text = column != nullptr ? std::get_if<TextColumn>(&column->cells) : nullptr;
   Strays one;
-  one.Add(row, text != nullptr ? std::string((*text)[row]) : Spelled(cell.scan->values[row]));
-  notes.Add(Surprises::Kind::kOutlier, table, cell.scan->column, one);
+  one.Add(row,
+          text != nullptr ? std::string((*text)[row]) : NumberToString(cell.scan->values[row]));
+  notes.Add(EncodingWarnings::Kind::kOutlier, table, cell.scan->column, one);
 }
 
 }  // namespace
 
 OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows& rows,
-                         Search search, ThreadPool& pool, Surprises& notes)
-    : ranges_(model.inputs.rules.size()) {
+                         Search search, ThreadPool& pool, EncodingWarnings& notes)
+    : ranges_(model.inputs.features.size()) {
   const std::vector<TargetValues> targets = ReadTargets(table, model.targets, {});
   const bool detect = search != Search::kNone;
   std::vector<Scan> scans = ScansOf(model, table, targets, detect);
@@ -246,7 +248,7 @@ Rows OutlierRows::Others(const Rows& rows) const {
 
 void OutlierRows::WidenRanges(InputEncoder& inputs) const {
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
-    InputRule& input = inputs.rules[i];
+    FeatureColumn& input = inputs.features[i];
     if (!input.HasRange()) continue;
     input.range.Add(ranges_[i].low);
     input.range.Add(ranges_[i].high);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "features/encoders/value_range.h"
+#include "features/value_range.h"
 #include "pipeline/model/model_parts.h"
 
 namespace lamella {
@@ -25,7 +25,7 @@ class OutlierRows {
 
   // Reads these rows of the model's inputs and targets, and names each outlier in `notes`.
   OutlierRows(const ModelParts& model, const Table& table, const Rows& rows, Search search,
-              ThreadPool& pool, Surprises& notes);
+              ThreadPool& pool, EncodingWarnings& notes);
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   [[nodiscard]] bool HasOutlier(const std::string& column) const {

@@ -15,8 +15,8 @@ std::vector<Attribute> Filter(const Fitting& fitting, std::span<const Attribute>
   const ModelParts& encoders = fitting.encoders();
   Job& job = fitting.job();
   const Rows rows = fitting.rows().Sample(
-      std::clamp<std::size_t>(kMostCells / encoders.inputs.rules.size(), 2000, 100'000));
-  Surprises met_again;
+      std::clamp<std::size_t>(kMostCells / encoders.inputs.features.size(), 2000, 100'000));
+  EncodingWarnings met_again;
   const std::vector<double> scores = Relevance(
       encoders.Encode(fitting.data().table, rows, {}, job.pool, met_again), attributes, job.pool);
   std::vector<Attribute> ranked = Ranked(attributes, scores);

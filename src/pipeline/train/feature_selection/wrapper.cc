@@ -54,7 +54,7 @@ class Wrapper {
     }
     rows_.weights = sample.weights;
     for (const Split& split : splits_) Append(rows_.indices, split.validation.indices);
-    Surprises met_again;
+    EncodingWarnings met_again;
     examples_ = fitting.encoders().Encode(table_, rows_, {}, job_.pool, met_again);
     if (job_.options.select_count) {
       wanted_ = std::min<std::size_t>(*job_.options.select_count, all_.size());
@@ -220,7 +220,7 @@ class Wrapper {
     fitting.Encode(table_, job.needs.held_out_rows ? split.validation : Rows(), true);
     Fit fit = fitting.Learn({static_cast<std::uint64_t>(job.options.seed), seconds});
     job.pool.StopIfCancelled();
-    Surprises expected;
+    EncodingWarnings expected;
     fit.out_of_fold = fit.model->Predict(table_, split.validation, job.pool, expected);
     return fit;
   }

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/strings.h"
+#include "data/bad_row.h"
 #include "data/parse/numbers.h"
-#include "data/readers/bad_row.h"
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 
 namespace lamella {
 namespace {
@@ -84,8 +84,8 @@ void Feed::PutBack(Table start) {
 
 Table Feed::ReadChunk() {
   if (slices_left_ == 0) return reader_->ReadChunk(pool_);
-  Table slice = Records::Slice(put_back_,
-                               IndexRange::Even(put_back_.rows(), kSlices - slices_left_, kSlices));
+  Table slice = RowCodec::Slice(
+      put_back_, IndexRange::Even(put_back_.rows(), kSlices - slices_left_, kSlices));
   if (--slices_left_ == 0) put_back_ = Table();
   return slice;
 }
@@ -124,7 +124,7 @@ void Feed::CutBeforeFault(Table& table, const std::function<void(const Table&)>&
       return check(table);
     } catch (const BadRow& bad) {
       fault_ = bad.what();
-      table = Records::Slice(table, {0, bad.row()});
+      table = RowCodec::Slice(table, {0, bad.row()});
     }
   }
 }

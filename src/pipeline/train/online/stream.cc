@@ -30,7 +30,7 @@ class Specimens {
         if (met[labels->codes[row]] || seen_[i].size() == kEnough) continue;
         met[labels->codes[row]] = true;
         const std::size_t before = seen_[i].size();
-        if (seen_[i].Add((*labels)[row]) == before) Records::Append(chunk.table, row, bytes_);
+        if (seen_[i].Add((*labels)[row]) == before) RowCodec::Append(chunk.table, row, bytes_);
       }
     }
   }
@@ -85,7 +85,7 @@ class Streaming {
                        : std::optional(Random(job_.options.seed, Purpose::kSplit)));
     const auto some = spool_->Next(SIZE_MAX);
     std::vector<std::string_view> records(some.begin(), some.end());
-    Records::Split(specimens.bytes(), records);
+    RowCodec::Split(specimens.bytes(), records);
     sample_ = spool_->records().ToTable(records);
     ReadTextAsNumbers();
     LeftOut counted_before;
@@ -104,11 +104,11 @@ class Streaming {
       if (stop) EncodeWithoutLearning();
     }
     for (bool first = true; !stop; first = false) {
-      const Surprises so_far = surprises_;
+      const EncodingWarnings so_far = encoding_warnings_;
       spool_->Rewind(run_->Shuffle());
       stop = Pass([&] { return NextOf(*spool_); });
       if (!stop) stop = run_->EndEpoch();
-      if (!first) surprises_ = so_far;
+      if (!first) encoding_warnings_ = so_far;
     }
     spool_.reset();
     return *stop;
@@ -119,7 +119,7 @@ class Streaming {
   void EncodeWithoutLearning() {
     spool_->Rewind(std::nullopt);
     while (const std::optional<Chunk> chunk = NextOf(*spool_)) {
-      fitting_->EncodeChunk(chunk->table, chunk->rows, job_.pool, surprises_);
+      fitting_->EncodeChunk(chunk->table, chunk->rows, job_.pool, encoding_warnings_);
     }
   }
 
@@ -135,7 +135,7 @@ class Streaming {
     job_.doubts = sample.Doubts();
     Append(job_.doubts, fitting_->doubts());
     validation_ = job_.OpenValidationFile(*model_, feed_.source());
-    Surprises met_again;
+    EncodingWarnings met_again;
     const std::size_t count =
         std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
     examples_ =
@@ -150,7 +150,7 @@ class Streaming {
     std::vector<std::string> warnings = GiveAways(*model_, examples_, job_.pool);
     if (!validation_) Append(warnings, DependentRows(*model_, sample, sample.rows, job_.pool));
     if (held_out_) {
-      Surprises met_again;
+      EncodingWarnings met_again;
       const Inputs inputs = model_->EncodeInputs(sample.table, sample.rows, job_.pool, met_again);
       std::vector<std::uint32_t> sides;
       for (const std::uint32_t row : sample.rows) {
@@ -181,7 +181,7 @@ class Streaming {
     if (scores) CopyCalibration(scored->info.targets, fit.model->info.targets);
 
     Append(job_.notes, feed_.left_out().Notes());
-    Append(job_.notes, surprises_.Notes());
+    Append(job_.notes, encoding_warnings_.Notes());
     Trained trained{.model = Model(fit.model),
                     .source = feed_.source(),
                     .rows = feed_.rows(),
@@ -260,7 +260,7 @@ class Streaming {
       for (const Column& column : chunk->table.columns()) {
         const auto* numbers = std::get_if<NumberColumn>(&column.cells);
         if (numbers != nullptr) {
-          surprises_.AddOddNumbers(chunk->table, column.name, *numbers);
+          encoding_warnings_.AddUnparsedCells(chunk->table, column.name, *numbers);
         }
       }
       if (const auto& watch = job_.pool.control().on_progress) {
@@ -280,15 +280,15 @@ class Streaming {
 
   void AddToFingerprint(const Chunk& chunk) {
     std::string bytes;
-    for (const std::size_t row : chunk.rows) Records::Append(chunk.table, row, bytes);
+    for (const std::size_t row : chunk.rows) RowCodec::Append(chunk.table, row, bytes);
     fingerprint_.Add(bytes);
   }
 
   // A column that the first buffer left empty was spooled as text.
   void ReadTextAsNumbers() {
     for (const std::string& name : empty_at_first_) {
-      const Census census =
-          Census::Of(*AsText(sample_, *sample_.Find(name)), sample_.source().habits.style);
+      const CellCounts census =
+          CellCounts::Of(*AsText(sample_, *sample_.Find(name)), sample_.source().habits.style);
       if (census.numbers.cells > 0 && census.MostlyNumbers()) {
         job_.options.columns.numbers.push_back(name);
       }
@@ -344,7 +344,7 @@ class Streaming {
   void Learn(Chunk chunk) {
     const Control one_thread{.threads = 1};
     ThreadPool alone(one_thread);
-    examples_ = fitting_->EncodeChunk(chunk.table, chunk.rows, alone, surprises_);
+    examples_ = fitting_->EncodeChunk(chunk.table, chunk.rows, alone, encoding_warnings_);
     loaded_ = std::move(chunk);
     std::vector<std::uint32_t> order(examples_.rows());
     std::iota(order.begin(), order.end(), 0);
@@ -377,7 +377,7 @@ class Streaming {
   std::optional<Spool> held_out_;
   bool cut_short_ = false;
   Fingerprint fingerprint_;
-  Surprises surprises_;
+  EncodingWarnings encoding_warnings_;
   Chunk loaded_;
   Examples examples_;  // of that chunk
 };

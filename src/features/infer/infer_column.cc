@@ -1,4 +1,4 @@
-#include "features/infer/survey.h"
+#include "features/infer/infer_column.h"
 
 #include <fmt/core.h>
 
@@ -12,11 +12,11 @@
 #include "base/aligned.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "data/codes.h"
+#include "data/parse/codes.h"
 #include "data/parse/dates.h"
 #include "data/parse/numbers.h"
+#include "features/categories/spellings.h"
 #include "features/encoders/image.h"
-#include "features/encoders/spellings.h"
 #include "features/encoders/symbols.h"
 #include "features/encoders/terms.h"
 #include "features/infer/serial_numbers.h"
@@ -29,13 +29,13 @@ using enum ColumnKind;
 
 constexpr std::size_t kManyLevels = 1000;
 
-Extent ExtentOf(const NumberColumn& column, const Rows& rows) {
-  Extent extent;
+ColumnStats ExtentOf(const NumberColumn& column, const Rows& rows) {
+  ColumnStats extent;
   extent.Add(column, rows.indices);
   return extent;
 }
 
-std::optional<ColumnInfo> IfIdle(const Extent& extent) {
+std::optional<ColumnInfo> IfIdle(const ColumnStats& extent) {
   if (extent.low > extent.high) return ColumnInfo{"", kEmpty, extent.gaps, ""};
   if (extent.gaps == 0 && extent.low == extent.high) return ColumnInfo{"", kConstant, 0, ""};
   return std::nullopt;
@@ -43,7 +43,7 @@ std::optional<ColumnInfo> IfIdle(const Extent& extent) {
 
 ColumnInfo SurveyDates(const Table& table, const Column& column, const Rows& rows) {
   const DateForm form = FormOfDates(table, column);
-  const Extent extent = ExtentOf(ReadDates(table, column, form), rows);
+  const ColumnStats extent = ExtentOf(ReadDates(table, column, form), rows);
   if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   return {"", kDate, extent.gaps,
           fmt::format("{} to {}", SpelledMoment(extent.low, form.has_dates),
@@ -51,19 +51,20 @@ ColumnInfo SurveyDates(const Table& table, const Column& column, const Rows& row
 }
 
 // Such as 20240131, in every row that has a value.
-bool IsCompactDates(const NumberColumn& column, const Extent& extent) {
+bool IsCompactDates(const NumberColumn& column, const ColumnStats& extent) {
   if (extent.low < 1900'01'01 || extent.high > 2100'12'31) return false;
   for (std::size_t row = 0; row < column.values.size(); ++row) {
     const double value = column.values[row];
-    if (!std::isnan(value) && !ParseMoment(Spelled(value), DateOrder::kYearFirst)) return false;
+    if (!std::isnan(value) && !ParseTimestamp(NumberToString(value), DateOrder::kYearFirst))
+      return false;
   }
   return true;
 }
 
 ColumnInfo SurveyNumbers(const Table& table, const Column& column, const Rows& rows,
-                         Verdict verdict, const std::optional<Extent>& known) {
+                         Verdict verdict, const std::optional<ColumnStats>& known) {
   const auto numbers = AsNumbers(table, column);
-  const Extent extent = known ? *known : ExtentOf(*numbers, rows);
+  const ColumnStats extent = known ? *known : ExtentOf(*numbers, rows);
   if (const std::optional<ColumnInfo> idle = IfIdle(extent)) return *idle;
   if (verdict == Verdict::kJudge) {
     if (IsCompactDates(*numbers, extent)) return SurveyDates(table, column, rows);
@@ -102,7 +103,7 @@ struct Variety {
     for (std::size_t level = 0; level < counts.size(); ++level) {
       if (counts[level] == 0) continue;
       ++levels;
-      if (IsGap(spellings[level], style.missing)) {
+      if (IsMissingValue(spellings[level], style.missing)) {
         gaps += counts[level];
       } else {
         ++distinct;
@@ -132,9 +133,10 @@ ColumnInfo SurveyText(const Table& table, const Column& whole, const Rows& rows,
   if (own.levels <= 1) return {"", own.distinct == 0 ? kEmpty : kConstant, gaps, ""};
 
   // All of the table's rows decide what is an id, so that every fit and fold agrees.
-  const Variety all = rows.size() == table.rows()
-                          ? own
-                          : Variety(column.levels, CountLevels(column, rows.weights.get()), style);
+  const Variety all =
+      rows.size() == table.rows()
+          ? own
+          : Variety(column.levels, CountCategories(column, rows.weights.get()), style);
   const std::size_t distinct = all.distinct;
   const std::size_t filled = all.filled;
   const bool most_differ = MostDiffer(distinct, filled);
@@ -171,8 +173,8 @@ std::string_view Name(ColumnKind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows) {
-  Extent own = *this;  // in registers
+void ColumnStats::Add(const NumberColumn& column, std::span<const std::uint32_t> rows) {
+  ColumnStats own = *this;  // in registers
   for (const std::size_t row : rows) {
     const double value = column.values[row];
     if (std::isfinite(value)) {
@@ -185,13 +187,13 @@ void Extent::Add(const NumberColumn& column, std::span<const std::uint32_t> rows
   *this = own;
 }
 
-std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows,
-                                             ThreadPool& pool) {
+std::vector<std::optional<ColumnStats>> ComputeColumnStats(const Table& table, const Rows& rows,
+                                                           ThreadPool& pool) {
   constexpr std::size_t kBlockRows = 256;
   constexpr std::size_t kRowsBetweenPolls = 1 << 18;
   constexpr std::size_t kMostTogether = 64;
   const std::span<const Column> columns = table.columns();
-  std::vector<std::optional<Extent>> extents(columns.size());
+  std::vector<std::optional<ColumnStats>> extents(columns.size());
   const std::size_t groups = RoundUp(columns.size() / kMostTogether + 1, pool.size());
   const auto add = [&](IndexRange own, std::size_t first, std::size_t end) {
     for (; first < end; first += kBlockRows) {
@@ -212,8 +214,8 @@ std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& row
   return extents;
 }
 
-ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
-                  const std::optional<Extent>& extent) {
+ColumnInfo InferColumn(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
+                       const std::optional<ColumnStats>& extent) {
   ColumnInfo info = std::visit(
       Overloaded{
           [&](const NumberColumn&) { return SurveyNumbers(table, column, rows, verdict, extent); },
@@ -223,8 +225,9 @@ ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Ve
             const bool open = verdict == Verdict::kJudge &&
                               (rows.weights || !source.IsFile() ||
                                std::ranges::count(source.unjudged, column.name) > 0);
-            const Census census =
-                open ? Census::Of(c, table.source().habits.style, rows.weights.get()) : Census();
+            const CellCounts census =
+                open ? CellCounts::Of(c, table.source().habits.style, rows.weights.get())
+                     : CellCounts();
             const bool numbers = census.numbers.cells > 0 && census.MostlyNumbers();
             return numbers ? SurveyNumbers(table, column, rows, verdict, std::nullopt)
                            : SurveyText(table, column, rows, verdict);

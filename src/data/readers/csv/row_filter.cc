@@ -1,4 +1,4 @@
-#include "data/readers/csv/tidier.h"
+#include "data/readers/csv/row_filter.h"
 
 #include <fmt/core.h>
 
@@ -16,9 +16,9 @@ namespace {
 // None if the line ends a quoted field, or has a fault for the parser to report.
 Record CellsOf(std::string_view line, Dialect dialect) try {
   Record cells;
-  Splitter splitter(line, dialect);
-  for (splitter.NextRecord(); splitter.HasField() && cells.size() <= kMostFields;) {
-    cells.emplace_back(splitter.TakeField());
+  CsvTokenizer tokenizer(line, dialect);
+  for (tokenizer.NextRecord(); tokenizer.HasField() && cells.size() <= kMostFields;) {
+    cells.emplace_back(tokenizer.TakeField());
   }
   return cells;
 } catch (const BadText&) {
@@ -44,7 +44,7 @@ bool MayBeSummary(const Record& record, const ColumnProfile& profile) {
 
 }  // namespace
 
-bool NamesTotals(std::string_view cell) {
+bool IsTotalsLabel(std::string_view cell) {
   constexpr std::array kWords = {"total",          "totals", "subtotal", "sum",   "summe", "gesamt",
                                  "gesamtergebnis", "totale", "totaal",   "итого", "合計",  "合计"};
   std::string text = Folded(cell);
@@ -55,13 +55,14 @@ bool NamesTotals(std::string_view cell) {
   });
 }
 
-Tidier::Tidier(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected)
+NonDataRowFilter::NonDataRowFilter(const Sniffed& sniffed, const ReadOptions& options,
+                                   const ExpectedSchema& expected)
     : sniffed_(sniffed),
       on_(options.tidy && sniffed.top.fields > 1),
       fills_(options.fill),
       expects_further_headers_(expected.like && expected.like->has_further_headers) {}
 
-void Tidier::Begin(TextStream& text, bool keeps_every_row) {
+void NonDataRowFilter::Begin(TextStream& text, bool keeps_every_row) {
   keeps_every_row_ = keeps_every_row;
   if (on_ && !keeps_every_row) AddUpSample();
   if (keeps_every_row && sniffed_.top.may_be_data && !expects_further_headers_) {
@@ -73,7 +74,7 @@ void Tidier::Begin(TextStream& text, bool keeps_every_row) {
   if (size > 0) text.Skip(size, CountLines(text.Peek(size).substr(0, size)));
 }
 
-void Tidier::AddUpSample() {
+void NonDataRowFilter::AddUpSample() {
   for (const TextColumn& cells : sniffed_.sample) {
     ColumnSum& column = sums_.emplace_back();
     for (std::size_t row = 0; row < cells.codes.size(); ++row) {
@@ -85,19 +86,19 @@ void Tidier::AddUpSample() {
   }
 }
 
-void Tidier::Instruct(RecordPlan& plan) const {
+void NonDataRowFilter::Instruct(RecordPlan& plan) const {
   plan.fills_short_rows = fills_;
   if (!on_) return;
   plan.headers = std::span(sniffed_.header_texts).first(headers_);
   plan.drops_empty_rows = !keeps_every_row_;
 }
 
-void Tidier::Add(const Slab& slab) {
-  empty_rows_ += slab.empty_rows.size();
-  repeats_ += slab.headers;
+void NonDataRowFilter::Add(const ParsedBlock& block) {
+  empty_rows_ += block.empty_rows.size();
+  repeats_ += block.headers;
 }
 
-std::string_view Tidier::WithoutEmptyRows(std::string_view text) const {
+std::string_view NonDataRowFilter::WithoutEmptyRows(std::string_view text) const {
   if (keeps_every_row_) return text;
   const std::size_t last =
       text.find_last_not_of(std::string(" \t\r\n") + sniffed_.dialect.delimiter);
@@ -109,7 +110,7 @@ std::string_view Tidier::WithoutEmptyRows(std::string_view text) const {
 // A footnote is words that fail the test for data, and that do not span the table. With the table's
 // width it needs more to tell it from a row that lacks values: a word where none fits, or a colon
 // as in "Source: us".
-bool Tidier::IsFootnote(const Record& record) const {
+bool NonDataRowFilter::IsFootnote(const Record& record) const {
   const ColumnProfile& profile = sniffed_.profile;
   const auto is_missing = [&](const std::string& cell) { return profile.IsMissing(cell); };
   if (!profile.recognises_data() || profile.IsData(record) ||
@@ -128,7 +129,7 @@ bool Tidier::IsFootnote(const Record& record) const {
 // Either most of its numbers are the sums of the others in their columns, or it has a word such as
 // Total and a number that is large enough to be one. The sample may lack some rows, and may have
 // the record itself and subtotals.
-bool Tidier::IsTotals(const Record& record) const {
+bool NonDataRowFilter::IsTotals(const Record& record) const {
   std::size_t numbers = 0;
   std::size_t exact = 0;
   bool large = false;
@@ -142,11 +143,11 @@ bool Tidier::IsTotals(const Record& record) const {
   }
   const bool beyond_chance = exact > 1 || CountFilled(record) == 1;  // one sum with a label is not
   return (sniffed_.sample_rows > 8 && 2 * exact > numbers && beyond_chance) ||
-         (sniffed_.sample_rows > 2 && large && std::ranges::any_of(record, NamesTotals));
+         (sniffed_.sample_rows > 2 && large && std::ranges::any_of(record, IsTotalsLabel));
 }
 
 // The tail is any footnotes, and totals with the summaries below them, such as averages.
-std::string_view Tidier::WithoutTail(std::string_view text) const {
+std::string_view NonDataRowFilter::WithoutTail(std::string_view text) const {
   constexpr std::size_t kLongestTail = 4096;  // but for its first line
   constexpr int kMostSummaries = 8;
   if (!on_) return text;
@@ -169,9 +170,9 @@ std::string_view Tidier::WithoutTail(std::string_view text) const {
   return kept;
 }
 
-std::size_t Tidier::AddTail(std::string_view tail, std::size_t line) {
+std::size_t NonDataRowFilter::AddTail(std::string_view tail, std::size_t line) {
   std::size_t count = 0;
-  for (Splitter rows(tail, sniffed_.dialect); rows.NextRecord();) {
+  for (CsvTokenizer rows(tail, sniffed_.dialect); rows.NextRecord();) {
     if (rows.TakeBlankLine()) continue;
     ++count;
     if (rows.TakeEmptyRow()) {
@@ -188,7 +189,7 @@ std::size_t Tidier::AddTail(std::string_view tail, std::size_t line) {
   return count;
 }
 
-std::vector<std::string> Tidier::Notes() const {
+std::vector<std::string> NonDataRowFilter::Notes() const {
   std::vector<std::string> notes;
   const auto note = [&](std::size_t count, std::string_view noun, const std::string& detail) {
     if (count == 0) return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/column_profile.h"
+#include "data/readers/csv/column_profile.h"
 #include "data/readers/csv/header.h"
 #include "lamella/data/table.h"
 

@@ -13,17 +13,17 @@ namespace lamella {
 
 // Cells that could not be used as they stood. They are counted over all chunks of a file, so that
 // each column gets one note.
-class Surprises {
+class EncodingWarnings {
  public:
   enum class Kind {
-    kStray,
+    kNotANumber,
     kBound,
     kNoDate,
     kNoImage,
     kOddSymbols,
-    kNewLevel,
+    kUnknownCategory,
     kNewIndex,
-    kNewClass,
+    kUnknownClass,
     kOutlier,
     kFarOutside
   };
@@ -31,9 +31,9 @@ class Surprises {
   void Add(Kind kind, const Table& table, const std::string& column, const Strays& cells);
 
   // Adds the strays and the bounds of a column.
-  void AddOddNumbers(const Table& table, const std::string& column, const NumberColumn& numbers);
+  void AddUnparsedCells(const Table& table, const std::string& column, const NumberColumn& numbers);
 
-  void Add(const Surprises& other, const std::string& column);
+  void Add(const EncodingWarnings& other, const std::string& column);
 
   void Drop(Kind kind);
 

@@ -1,4 +1,4 @@
-#include "features/encoders/usual_spellings.h"
+#include "features/categories/usual_spellings.h"
 
 #include <fmt/core.h>
 #include <utf8proc.h>
@@ -10,8 +10,8 @@
 #include "base/append.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
-#include "features/encoders/levels.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/matcher.h"
+#include "features/categories/spellings.h"
 
 namespace lamella {
 namespace {
@@ -48,7 +48,7 @@ std::string Decomposed(const std::string& text) {
 
 std::vector<std::string> UsualSpellings(std::string_view level) {
   const std::string own(level);
-  const std::string tidied = Tidied(level);
+  const std::string tidied = NormalizeSpelling(level);
   const std::string folded = Folded(tidied);  // which has ss for ß
   std::vector<std::string> all = {own, tidied, folded, WithCapitals(folded, Capitals::kAll)};
   for (const Capitals capitals : {Capitals::kNone, Capitals::kFirst, Capitals::kAfterSpaces,
@@ -57,8 +57,8 @@ std::vector<std::string> UsualSpellings(std::string_view level) {
   }
   for (std::size_t i = 0, count = all.size(); i < count; ++i) all.push_back(Decomposed(all[i]));
   Append(all, {" " + own, own + " ", tidied + "."});
-  if (const std::optional<double> value = LevelValue(level)) {
-    Append(all, {Spelled(*value), fmt::format("{:#}", *value)});
+  if (const std::optional<double> value = CategoryValue(level)) {
+    Append(all, {NumberToString(*value), fmt::format("{:#}", *value)});
   }
   return all;
 }

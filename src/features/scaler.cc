@@ -1,21 +1,22 @@
-#include "features/encoders/scaler.h"
+#include "features/scaler.h"
 
 #include <cstddef>
 
 namespace lamella {
 namespace {
 
-double TotalWeight(std::span<const Weighted> values) {
+double TotalWeight(std::span<const WeightedValue> values) {
   double total = 0;
-  for (const Weighted& item : values) total += item.weight;
+  for (const WeightedValue& item : values) total += item.weight;
   return total;
 }
 
 // The least value at which the running weight, in ascending order, reaches `weight`. Linear time.
-double Select(std::span<Weighted> values, double weight) {
+double Select(std::span<WeightedValue> values, double weight) {
   while (values.size() > 1) {
     const std::size_t half = values.size() / 2;
-    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2, {}, &Weighted::value);
+    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2, {},
+                             &WeightedValue::value);
     const double below = TotalWeight(values.first(half));
     values = below >= weight ? values.first(half) : values.subspan(half);
     if (below < weight) weight -= below;
@@ -25,7 +26,7 @@ double Select(std::span<Weighted> values, double weight) {
 
 }  // namespace
 
-Scaler StandardScaler(std::span<const Weighted> values) {
+Scaler StandardScaler(std::span<const WeightedValue> values) {
   const double total = TotalWeight(values);
   const double origin = values[0].value;  // so that equal values have exactly that mean
   double mean = 0;
@@ -44,18 +45,18 @@ Scaler StandardScaler(std::span<const Weighted> values) {
   return {origin + mean, deviation > 0 ? deviation : unit};
 }
 
-Scaler ResistantScaler(std::span<Weighted> values) {
+Scaler ResistantScaler(std::span<WeightedValue> values) {
   const Scaler standard = StandardScaler(values);
   const double median = Select(values, TotalWeight(values) / 2);
-  for (Weighted& item : values) item.value = std::abs(item.value - median);
+  for (WeightedValue& item : values) item.value = std::abs(item.value - median);
   const auto apart =
-      std::ranges::partition(values, [](const Weighted& item) { return item.value == 0; });
+      std::ranges::partition(values, [](const WeightedValue& item) { return item.value == 0; });
   if (apart.empty()) return standard;
   const double limit = 3 * Select(apart, TotalWeight(apart) / 2);
   return standard.scale <= limit ? standard : Scaler{median, limit};
 }
 
-Scaler RobustScaler(std::span<Weighted> values) {
+Scaler RobustScaler(std::span<WeightedValue> values) {
   constexpr double kQuartileRangeOfNormal = 1.349;
   const double total = TotalWeight(values);
   const double range = Select(values, total * 0.75) - Select(values, total * 0.25);

@@ -16,7 +16,7 @@
 namespace lamella {
 
 // Without wide letters, no-break spaces, padding or a last full stop.
-std::string Tidied(std::string_view spelling);
+std::string NormalizeSpelling(std::string_view spelling);
 
 // For each spelling, false or true, if all but the gaps are one of those. Otherwise it is empty.
 std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings);

@@ -22,10 +22,10 @@ std::size_t WholeRecords(std::string_view text, Dialect dialect);
 
 // Splits records into fields as RFC 4180 says, but allows padding around a field, any kind of line
 // end, and quotes inside a field that did not start with one. Throws BadText for a broken quote.
-class Splitter {
+class CsvTokenizer {
  public:
   // `text` must end with a line end, which spares the loops a test for its end.
-  Splitter(std::string_view text, Dialect dialect)
+  CsvTokenizer(std::string_view text, Dialect dialect)
       : at_(text.data()), end_(text.data() + text.size()), dialect_(dialect) {}
 
   // Starts the next record, if there is one. Requires that the last has no field left.

@@ -12,29 +12,29 @@ namespace lamella {
 
 // How the cells of a column of numbers, dates or levels are spread. Training keeps one, which says
 // what a typical cell is, and which later rows can be held against.
-struct Profile {
+struct ColumnDistribution {
   static constexpr std::size_t kParts = 10;
   static constexpr std::size_t kOthers = kParts;  // the rarer levels, or numbers beyond the range
   static constexpr std::size_t kGaps = kParts + 1;
 
-  static Profile OfNumbers(const NumberColumn& column, const Rows& rows);
+  static ColumnDistribution OfNumbers(const NumberColumn& column, const Rows& rows);
   // `levels` has the level of each spelling, commonest first, or kNoLevel.
-  static Profile OfLevels(const TextColumn& column, std::span<const std::uint32_t> levels,
-                          const Rows& rows);
+  static ColumnDistribution OfLevels(const TextColumn& column,
+                                     std::span<const std::uint32_t> levels, const Rows& rows);
 
   // Of other numbers, between these deciles.
-  [[nodiscard]] Profile Beside(const NumberColumn& column, const Rows& rows) const;
+  [[nodiscard]] ColumnDistribution Beside(const NumberColumn& column, const Rows& rows) const;
 
   // The share of the cells that would have to move to make this like the other.
-  [[nodiscard]] double DistanceTo(const Profile& other) const;
+  [[nodiscard]] double DistanceTo(const ColumnDistribution& other) const;
 
-  bool operator==(const Profile&) const = default;
+  bool operator==(const ColumnDistribution&) const = default;
 
   std::array<double, kParts + 1> deciles{};  // from the least number to the greatest
   std::array<double, kParts + 2> shares{};   // of those parts, or of the commonest levels
 };
 
 // Rows enough to see how columns are spread. A wide table has fewer.
-Rows GlanceAt(const Rows& rows, std::size_t columns);
+Rows SampleForStatistics(const Rows& rows, std::size_t columns);
 
 }  // namespace lamella

@@ -1,4 +1,4 @@
-#include "data/readers/windows.h"
+#include "data/letter_window.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,8 +7,8 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
+#include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "data/readers/names.h"
 
 namespace lamella {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/readers/csv/splitter.h"
+#include "data/readers/csv/tokenizer.h"
 
 #include "base/strings.h"
 
@@ -41,14 +41,14 @@ std::size_t WholeRecords(std::string_view text, Dialect dialect) {
   }
 }
 
-bool Splitter::TakeBlankLine() {
+bool CsvTokenizer::TakeBlankLine() {
   SkipPadding();
   if (!IsLineEnd(*at_)) return false;
   FinishField();
   return true;
 }
 
-bool Splitter::TakeLine(std::string_view text) {
+bool CsvTokenizer::TakeLine(std::string_view text) {
   std::string_view rest(at_, end_);
   if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
   if (!rest.starts_with(text) || rest.size() == text.size() || !IsLineEnd(rest[text.size()])) {
@@ -60,7 +60,7 @@ bool Splitter::TakeLine(std::string_view text) {
   return true;
 }
 
-bool Splitter::TakeEmptyRow() {
+bool CsvTokenizer::TakeEmptyRow() {
   const char* end = at_;
   while (*end == dialect_.delimiter || IsPadding(*end, dialect_)) ++end;
   if (!IsLineEnd(*end)) return false;
@@ -69,7 +69,7 @@ bool Splitter::TakeEmptyRow() {
   return true;
 }
 
-std::string_view Splitter::TakeField() {
+std::string_view CsvTokenizer::TakeField() {
   SkipPadding();
   if (*at_ == '"' && dialect_.quotes) return TakeQuoted();
   const char* start = at_;
@@ -79,11 +79,11 @@ std::string_view Splitter::TakeField() {
   return field;
 }
 
-void Splitter::SkipPadding() {
+void CsvTokenizer::SkipPadding() {
   while (IsPadding(*at_, dialect_)) ++at_;
 }
 
-std::string_view Splitter::TakeQuoted() {
+std::string_view CsvTokenizer::TakeQuoted() {
   const std::string_view rest(at_, end_);
   const std::size_t close = ClosingQuote(rest, 0);
   if (close != kNone) at_ += close + 1;
@@ -105,7 +105,7 @@ std::string_view Splitter::TakeQuoted() {
   return field;
 }
 
-void Splitter::FinishField() {
+void CsvTokenizer::FinishField() {
   if (dialect_.delimiter == ' ') SkipPadding();
   if (!IsLineEnd(*at_)) {
     if (dialect_.delimiter != ' ') ++at_;

@@ -12,7 +12,7 @@
 
 namespace lamella {
 
-struct Extent {
+struct ColumnStats {
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
   std::size_t gaps = 0;
@@ -22,8 +22,8 @@ struct Extent {
 
 // Of each of the table's columns that holds numbers. Neighbours are read together, since in a
 // borrowed matrix they may share cache lines.
-std::vector<std::optional<Extent>> ExtentsOf(const Table& table, const Rows& rows,
-                                             ThreadPool& pool);
+std::vector<std::optional<ColumnStats>> ComputeColumnStats(const Table& table, const Rows& rows,
+                                                           ThreadPool& pool);
 
 enum class Verdict {
   kJudge,  // tell ids, dates, images and free text from categories and numbers
@@ -36,7 +36,7 @@ enum class Verdict {
 
 // What a column holds in these rows, and so whether it can be an input. Whether it is an id
 // depends on its name and on all of the table's rows instead.
-ColumnInfo Survey(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
-                  const std::optional<Extent>& extent = {});
+ColumnInfo InferColumn(const Table& table, const Column& column, const Rows& rows, Verdict verdict,
+                       const std::optional<ColumnStats>& extent = {});
 
 }  // namespace lamella

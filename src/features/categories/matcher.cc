@@ -1,4 +1,4 @@
-#include "features/encoders/levels.h"
+#include "features/categories/matcher.h"
 
 #include <fmt/core.h>
 
@@ -8,30 +8,31 @@
 #include "base/strings.h"
 #include "data/parse/numbers.h"
 #include "data/parse/units.h"
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 #include "features/examples.h"
 
 namespace lamella {
 
 std::string LooseForm(std::string_view spelling) {
-  const std::optional<double> value = LevelValue(spelling);
-  if (!value) return Folded(Tidied(spelling));
+  const std::optional<double> value = CategoryValue(spelling);
+  if (!value) return Folded(NormalizeSpelling(spelling));
   const std::string unit = SplitUnit(spelling).value_or(Quantity()).unit;
   return fmt::format("{}{}", *value + 0.0, unit == "%" ? "" : unit);  // -0 + 0 is 0
 }
 
-std::optional<double> LevelValue(std::string_view level) {
-  const Parsed cell = ParseCell(level, {});
-  if (cell.kind != Parsed::Kind::kNumber || cell.is_bound) return std::nullopt;
+std::optional<double> CategoryValue(std::string_view level) {
+  const ParsedCell cell = ParseCell(level, {});
+  if (cell.kind != ParsedCell::Kind::kNumber || cell.is_bound) return std::nullopt;
   // Long codes that differ may round to the same double.
   if (std::abs(cell.value) >= kLargestExactWhole) return std::nullopt;
   return cell.value;
 }
 
-std::vector<std::uint32_t> LevelMatcher::Match(std::span<const std::string> levels,
-                                               const Dictionary& spellings) const {
+std::vector<std::uint32_t> CategoryMatcher::Match(std::span<const std::string> levels,
+                                                  const Dictionary& spellings) const {
   constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
-      [](std::string_view spelling) { return std::string(spelling); }, Composed, Tidied, LooseForm};
+      [](std::string_view spelling) { return std::string(spelling); }, Composed, NormalizeSpelling,
+      LooseForm};
   std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
   const std::size_t forms = exact_ ? 2 : kForms;
   for (std::size_t form = 0; form < forms && std::ranges::count(matches, kNoLevel) > 0; ++form) {

@@ -1,4 +1,4 @@
-#include "features/surprises.h"
+#include "features/encoding_warnings.h"
 
 #include <fmt/core.h>
 
@@ -8,20 +8,21 @@
 
 namespace lamella {
 
-void Surprises::Add(Kind kind, const Table& table, const std::string& column, const Strays& cells) {
+void EncodingWarnings::Add(Kind kind, const Table& table, const std::string& column,
+                           const Strays& cells) {
   if (cells.count == 0) return;
   Tally& tally = tallies_[{kind, column}];
   if (tally.count == 0) tally = {0, table.Where(cells.first_row), cells.words[0]};
   tally.count += cells.count;
 }
 
-void Surprises::AddOddNumbers(const Table& table, const std::string& column,
-                              const NumberColumn& numbers) {
-  Add(Kind::kStray, table, column, numbers.strays);
+void EncodingWarnings::AddUnparsedCells(const Table& table, const std::string& column,
+                                        const NumberColumn& numbers) {
+  Add(Kind::kNotANumber, table, column, numbers.strays);
   Add(Kind::kBound, table, column, numbers.bounds);
 }
 
-void Surprises::Add(const Surprises& other, const std::string& column) {
+void EncodingWarnings::Add(const EncodingWarnings& other, const std::string& column) {
   for (const auto& [key, tally] : other.tallies_) {
     if (key.second != column) continue;
     const auto [own, is_new] = tallies_.emplace(key, tally);
@@ -29,17 +30,17 @@ void Surprises::Add(const Surprises& other, const std::string& column) {
   }
 }
 
-void Surprises::Drop(Kind kind) {
+void EncodingWarnings::Drop(Kind kind) {
   std::erase_if(tallies_, [&](const auto& item) { return item.first.first == kind; });
 }
 
-std::size_t Surprises::CellsIn(const std::string& column) const {
+std::size_t EncodingWarnings::CellsIn(const std::string& column) const {
   std::size_t count = 0;
   for (const auto& [key, tally] : tallies_) count += key.second == column ? tally.count : 0;
   return count;
 }
 
-std::vector<std::string> Surprises::Notes() const {
+std::vector<std::string> EncodingWarnings::Notes() const {
   struct Wording {
     std::string_view cause;
     std::string_view treatment;

@@ -5,19 +5,20 @@
 #include <string_view>
 #include <vector>
 
-#include "data/readers/csv/slab.h"
+#include "data/readers/csv/parsed_block.h"
 #include "data/readers/csv/sniffer.h"
 
 namespace lamella {
 
 // Such as Total, Sum: or North total.
-bool NamesTotals(std::string_view cell);
+bool IsTotalsLabel(std::string_view cell);
 
 // Keeps the rows that are not data out of a table, and tells of them.
-class Tidier {
+class NonDataRowFilter {
  public:
   // Keeps a reference to what was sniffed. With --tidy no it leaves every row in.
-  Tidier(const Sniffed& sniffed, const ReadOptions& options, const Expected& expected);
+  NonDataRowFilter(const Sniffed& sniffed, const ReadOptions& options,
+                   const ExpectedSchema& expected);
 
   // Moves the text, which is just below the first header, to the first row. If it is to keep every
   // row, it skips only headers, and lines at the end that do not have the table's width.
@@ -25,7 +26,7 @@ class Tidier {
 
   // For the rows that only parsing finds.
   void Instruct(RecordPlan& plan) const;
-  void Add(const Slab& slab);
+  void Add(const ParsedBlock& block);
 
   // Some whole lines, less those at the end that would not be data if they ended the file.
   [[nodiscard]] std::string_view WithoutTail(std::string_view text) const;

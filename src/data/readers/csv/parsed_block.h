@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/parse/numbers.h"
-#include "data/readers/csv/splitter.h"
+#include "data/readers/csv/tokenizer.h"
 #include "data/readers/reader.h"
 #include "lamella/data/table.h"
 
@@ -17,13 +17,13 @@ namespace lamella {
 // What to make of each field of a record.
 struct RecordPlan {
   struct Field {
-    Reading reading;  // skip, number or text
+    ReadMode reading;  // skip, number or text
     NumberStyle style;
     // The decimal mark of a bare number, or 0 if even such a number needs a closer look.
     char bare_mark;
   };
 
-  void Add(Reading reading, const NumberStyle& style);
+  void Add(ReadMode reading, const NumberStyle& style);
 
   Dialect dialect;
   bool doubts_quotes = true;
@@ -37,13 +37,13 @@ struct RecordPlan {
 };
 
 // The parsed records of one stretch of text. Its buffers serve one stretch after another.
-struct Slab {
+struct ParsedBlock {
   // A cell of a number field whose value does not tell how it was spelled.
   struct Odd {
     std::size_t row;
     std::size_t column;  // among the fields that are not skipped
     std::string_view text;
-    Parsed parsed;
+    ParsedCell parsed;
 
     // Adds it to the column's strays, ambiguous cells or bounds, if it is one of those.
     void CountIn(NumberColumn& cells, std::size_t first_row) const;
@@ -53,10 +53,10 @@ struct Slab {
   void Parse(const RecordPlan& plan);
 
   std::string_view text;
-  std::optional<Splitter> splitter;     // owns the text of fields that had doubled quotes
-  std::vector<double> numbers;          // rows x plan.numbers
-  std::vector<std::string_view> words;  // rows x plan.words
-  std::vector<std::size_t> lines;       // of each row, counted from the slab's start
+  std::optional<CsvTokenizer> tokenizer;  // owns the text of fields that had doubled quotes
+  std::vector<double> numbers;            // rows x plan.numbers
+  std::vector<std::string_view> words;    // rows x plan.words
+  std::vector<std::size_t> lines;         // of each row, counted from the slab's start
   std::vector<Odd> odd;
   // These two were passed over. Each empty row is given by the number of rows above it.
   std::vector<std::size_t> empty_rows;

@@ -1,4 +1,4 @@
-#include "data/column_profile.h"
+#include "data/readers/csv/column_profile.h"
 
 #include <algorithm>
 #include <array>
@@ -94,7 +94,9 @@ void ColumnProfile::Survey(std::size_t field, std::span<const Record* const> top
   has_typed_column_ |= column.type != Type::kText;
 }
 
-bool ColumnProfile::IsMissing(const std::string& cell) const { return IsGap(cell, missing_); }
+bool ColumnProfile::IsMissing(const std::string& cell) const {
+  return IsMissingValue(cell, missing_);
+}
 
 bool ColumnProfile::IsValue(std::size_t field, const std::string& cell) const {
   return TypeOf(field) != Type::kText && TypeOfCell(cell) == TypeOf(field);

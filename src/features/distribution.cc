@@ -1,17 +1,17 @@
-#include "features/infer/profile.h"
+#include "features/distribution.h"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "features/encoders/scaler.h"
+#include "features/scaler.h"
 
 namespace lamella {
 namespace {
 
 template <class PartOf>
 auto SharesOf(const Rows& rows, const PartOf& part_of) {
-  decltype(Profile::shares) shares{};
+  decltype(ColumnDistribution::shares) shares{};
   double total = 0;
   for (const std::size_t row : rows) {
     shares.at(part_of(row)) += rows.Weight(row);
@@ -23,15 +23,15 @@ auto SharesOf(const Rows& rows, const PartOf& part_of) {
 
 }  // namespace
 
-Profile Profile::OfNumbers(const NumberColumn& column, const Rows& rows) {
-  std::vector<Weighted> values;
+ColumnDistribution ColumnDistribution::OfNumbers(const NumberColumn& column, const Rows& rows) {
+  std::vector<WeightedValue> values;
   double total = 0;
   for (const std::size_t row : rows) {
     if (!std::isfinite(column.values[row])) continue;
     total += values.emplace_back(column.values[row], rows.Weight(row)).weight;
   }
-  std::ranges::sort(values, {}, &Weighted::value);
-  Profile profile;
+  std::ranges::sort(values, {}, &WeightedValue::value);
+  ColumnDistribution profile;
   std::size_t next = 0;
   double below = 0;
   for (const auto& [value, weight] : values) {
@@ -44,14 +44,15 @@ Profile Profile::OfNumbers(const NumberColumn& column, const Rows& rows) {
   return profile.Beside(column, rows);
 }
 
-Profile Profile::OfLevels(const TextColumn& column, std::span<const std::uint32_t> levels,
-                          const Rows& rows) {
+ColumnDistribution ColumnDistribution::OfLevels(const TextColumn& column,
+                                                std::span<const std::uint32_t> levels,
+                                                const Rows& rows) {
   return {.shares = SharesOf(rows, [&](std::size_t row) {
             return std::min<std::size_t>(levels[column.codes[row]], kOthers);
           })};
 }
 
-Profile Profile::Beside(const NumberColumn& column, const Rows& rows) const {
+ColumnDistribution ColumnDistribution::Beside(const NumberColumn& column, const Rows& rows) const {
   return {deciles, SharesOf(rows, [&](std::size_t row) -> std::size_t {
             const double value = column.values[row];
             if (!std::isfinite(value)) return kGaps;
@@ -64,7 +65,7 @@ Profile Profile::Beside(const NumberColumn& column, const Rows& rows) const {
           })};
 }
 
-double Profile::DistanceTo(const Profile& other) const {
+double ColumnDistribution::DistanceTo(const ColumnDistribution& other) const {
   double distance = 0;
   for (std::size_t i = 0; i < shares.size(); ++i) {
     distance += std::abs(shares.at(i) - other.shares.at(i)) / 2;
@@ -72,7 +73,7 @@ double Profile::DistanceTo(const Profile& other) const {
   return distance;
 }
 
-Rows GlanceAt(const Rows& rows, std::size_t columns) {
+Rows SampleForStatistics(const Rows& rows, std::size_t columns) {
   constexpr std::size_t kCells = 200'000;
   return rows.Sample(std::clamp<std::size_t>(kCells / (columns + 1), 200, 2000));
 }

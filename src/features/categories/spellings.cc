@@ -1,4 +1,4 @@
-#include "features/encoders/spellings.h"
+#include "features/categories/spellings.h"
 
 #include <algorithm>
 #include <map>
@@ -50,7 +50,7 @@ std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool mer
   std::vector<std::string> folded;
   std::set<std::string> cased;
   for (const std::string& spelling : spellings) {
-    folded.push_back(Folded(keys.emplace_back(Tidied(spelling))));
+    folded.push_back(Folded(keys.emplace_back(NormalizeSpelling(spelling))));
     if (!HasCasualCase(keys.back())) cased.insert(folded.back());
   }
   const std::vector<std::optional<bool>> truths = TruthsOf(spellings);
@@ -86,9 +86,9 @@ TextColumn WithMergedSpellings(const TextColumn& column, bool merge) {
   return merged;
 }
 
-std::string Tidied(std::string_view spelling) {
+std::string NormalizeSpelling(std::string_view spelling) {
   std::string text(Trim(Plain(spelling)));
-  if (text.ends_with('.') && !text.ends_with("..") && !IsGap(text)) text.pop_back();
+  if (text.ends_with('.') && !text.ends_with("..") && !IsMissingValue(text)) text.pop_back();
   return text;
 }
 
@@ -96,8 +96,8 @@ std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings
   std::vector<std::optional<bool>> truths;
   std::set<std::string> folded;
   for (const std::string& spelling : spellings) {
-    const std::string tidied = Tidied(spelling);
-    if (!truths.emplace_back(ParseTruth(tidied)) && !IsGap(spelling)) return {};
+    const std::string tidied = NormalizeSpelling(spelling);
+    if (!truths.emplace_back(ParseTruth(tidied)) && !IsMissingValue(spelling)) return {};
     folded.insert(Folded(tidied));
   }
   // N and F alone may be near and far.

@@ -1,4 +1,4 @@
-#include "data/readers/csv/slab.h"
+#include "data/readers/csv/parsed_block.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "data/codes.h"
+#include "data/parse/codes.h"
 #include "data/parse/units.h"
 
 namespace lamella {
@@ -15,16 +15,16 @@ namespace {
 // Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
 bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
   if (plan.numbers == 0 && plan.fields.size() < 4) return false;  // too little to tell by
-  Splitter lines(record, {plan.dialect.delimiter, false});
+  CsvTokenizer lines(record, {plan.dialect.delimiter, false});
   while (lines.NextRecord()) {
     bool has_number = plan.numbers == 0;
     for (const RecordPlan::Field& field : plan.fields) {
       if (!lines.HasField()) return false;
       const std::string_view text = lines.TakeField();
-      if (field.reading != Reading::kNumber) continue;
-      const Parsed::Kind kind = ParseCell(text, field.style).kind;
-      if (kind == Parsed::Kind::kWord) return false;
-      has_number = has_number || kind == Parsed::Kind::kNumber;
+      if (field.reading != ReadMode::kNumber) continue;
+      const ParsedCell::Kind kind = ParseCell(text, field.style).kind;
+      if (kind == ParsedCell::Kind::kWord) return false;
+      has_number = has_number || kind == ParsedCell::Kind::kNumber;
     }
     if (lines.HasField() || !has_number) return false;
   }
@@ -39,14 +39,14 @@ bool MayBeCode(const char* text, double value) {
 }
 
 // `taken` is a bare number and what ends its field.
-void KeepIfWhole(std::string_view taken, double value, std::size_t column, Slab& slab) {
+void KeepIfWhole(std::string_view taken, double value, std::size_t column, ParsedBlock& block) {
   const std::string_view digits = taken.substr(0, taken.find_first_not_of("-0123456789"));
   if (std::ranges::any_of(taken.substr(digits.size()), IsDigit)) return;
-  slab.odd.push_back({slab.lines.size() - 1, column, digits, {Parsed::Kind::kNumber, value}});
+  block.odd.push_back({block.lines.size() - 1, column, digits, {ParsedCell::Kind::kNumber, value}});
 }
 
-bool IsOdd(std::string_view text, const Parsed& cell, const NumberStyle& style) {
-  if (cell.kind != Parsed::Kind::kNumber) return cell.kind != Parsed::Kind::kGap;
+bool IsOdd(std::string_view text, const ParsedCell& cell, const NumberStyle& style) {
+  if (cell.kind != ParsedCell::Kind::kNumber) return cell.kind != ParsedCell::Kind::kGap;
   if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole) {
     return true;
   }
@@ -56,39 +56,39 @@ bool IsOdd(std::string_view text, const Parsed& cell, const NumberStyle& style) 
   return quantity && !quantity->unit.empty();
 }
 
-void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
-  const char* start = splitter.place();
+void ParseRecord(const RecordPlan& plan, CsvTokenizer& tokenizer, ParsedBlock& block) {
+  const char* start = tokenizer.place();
   std::size_t count = 0;
   std::size_t column = 0;
-  for (; count < plan.fields.size() && splitter.HasField(); ++count) {
+  for (; count < plan.fields.size() && tokenizer.HasField(); ++count) {
     const RecordPlan::Field& field = plan.fields[count];
-    const char* place = splitter.place();
-    if (double value = 0; field.bare_mark != 0 && splitter.TakeNumber(field.bare_mark, value)) {
-      slab.numbers.push_back(value);
-      if (MayBeCode(place, value)) KeepIfWhole({place, splitter.place()}, value, column, slab);
+    const char* place = tokenizer.place();
+    if (double value = 0; field.bare_mark != 0 && tokenizer.TakeNumber(field.bare_mark, value)) {
+      block.numbers.push_back(value);
+      if (MayBeCode(place, value)) KeepIfWhole({place, tokenizer.place()}, value, column, block);
       ++column;
       continue;
     }
-    const std::string_view text = splitter.TakeField();
-    if (field.reading == Reading::kSkip) continue;
-    if (field.reading == Reading::kText) {
-      slab.words.push_back(text);
+    const std::string_view text = tokenizer.TakeField();
+    if (field.reading == ReadMode::kSkip) continue;
+    if (field.reading == ReadMode::kText) {
+      block.words.push_back(text);
     } else {
-      const Parsed cell = ParseCell(text, field.style);
-      slab.numbers.push_back(cell.value);
+      const ParsedCell cell = ParseCell(text, field.style);
+      block.numbers.push_back(cell.value);
       if (IsOdd(text, cell, field.style)) {
-        slab.odd.push_back({slab.lines.size() - 1, column, text, cell});
+        block.odd.push_back({block.lines.size() - 1, column, text, cell});
       }
     }
     ++column;
   }
   bool ragged = count < plan.fields.size();
-  for (; splitter.HasField(); ++count) ragged |= !splitter.TakeField().empty();
+  for (; tokenizer.HasField(); ++count) ragged |= !tokenizer.TakeField().empty();
   if (!ragged) return;
   const bool is_short = count < plan.fields.size();
   if (is_short && plan.fills_short_rows) {
-    slab.numbers.resize(slab.lines.size() * plan.numbers, NAN);
-    slab.words.resize(slab.lines.size() * plan.words);
+    block.numbers.resize(block.lines.size() * plan.numbers, NAN);
+    block.words.resize(block.lines.size() * plan.words);
     return;
   }
   throw BadText{
@@ -103,22 +103,22 @@ void ParseRecord(const RecordPlan& plan, Splitter& splitter, Slab& slab) {
 
 }  // namespace
 
-void RecordPlan::Add(Reading reading, const NumberStyle& style) {
+void RecordPlan::Add(ReadMode reading, const NumberStyle& style) {
   const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
-  const bool bare = reading == Reading::kNumber && style.missing.empty() &&
+  const bool bare = reading == ReadMode::kNumber && style.missing.empty() &&
                     (style.decimal || !style.doubts_point) && mark != dialect.delimiter;
   fields.push_back({reading, style, bare ? mark : '\0'});
-  numbers += reading == Reading::kNumber ? 1 : 0;
-  words += reading == Reading::kText ? 1 : 0;
+  numbers += reading == ReadMode::kNumber ? 1 : 0;
+  words += reading == ReadMode::kText ? 1 : 0;
 }
 
-void Slab::Odd::CountIn(NumberColumn& cells, std::size_t first_row) const {
-  if (parsed.kind == Parsed::Kind::kWord) cells.strays.Add(first_row + row, text);
-  if (parsed.kind == Parsed::Kind::kAmbiguous) cells.ambiguous.Add(first_row + row, text);
+void ParsedBlock::Odd::CountIn(NumberColumn& cells, std::size_t first_row) const {
+  if (parsed.kind == ParsedCell::Kind::kWord) cells.strays.Add(first_row + row, text);
+  if (parsed.kind == ParsedCell::Kind::kAmbiguous) cells.ambiguous.Add(first_row + row, text);
   if (parsed.is_bound) cells.bounds.Add(first_row + row, text);
 }
 
-void Slab::Parse(const RecordPlan& plan) {
+void ParsedBlock::Parse(const RecordPlan& plan) {
   RequireUtf8(text);
   numbers.clear();
   words.clear();
@@ -126,7 +126,7 @@ void Slab::Parse(const RecordPlan& plan) {
   odd.clear();
   empty_rows.clear();
   headers = 0;
-  Splitter& records = splitter.emplace(text, plan.dialect);
+  CsvTokenizer& records = tokenizer.emplace(text, plan.dialect);
   while (records.NextRecord()) {
     // With only one column, a blank line is a row with a gap.
     if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;

@@ -1,4 +1,4 @@
-#include "data/readers/names.h"
+#include "data/column_lookup.h"
 
 #include <string>
 

@@ -15,7 +15,7 @@
 namespace lamella {
 
 // The value of a level that is spelled as a number.
-std::optional<double> LevelValue(std::string_view level);
+std::optional<double> CategoryValue(std::string_view level);
 
 // A form that all the spellings of a level share, whatever the column's other cells are. A few
 // different levels share it too, such as Aa and AA.
@@ -24,11 +24,11 @@ std::string LooseForm(std::string_view spelling);
 // For each of `spellings`, the index of the level that it names, or kNoLevel. Files spell the same
 // thing differently, so a spelling that is no level still names the only one with its value (1.0
 // and 1), its letters (TRUE and True) or its truth (yes and true).
-class LevelMatcher {
+class CategoryMatcher {
  public:
-  LevelMatcher() = default;
+  CategoryMatcher() = default;
   // An exact one allows only for Unicode form.
-  explicit LevelMatcher(bool exact) : exact_(exact) {}
+  explicit CategoryMatcher(bool exact) : exact_(exact) {}
 
   [[nodiscard]] bool exact() const { return exact_; }
 

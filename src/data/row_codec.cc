@@ -1,4 +1,4 @@
-#include "data/readers/csv/records.h"
+#include "data/row_codec.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -40,7 +40,7 @@ using Length = std::uint32_t;
 
 }  // namespace
 
-Records::Records(const Table& like) {
+RowCodec::RowCodec(const Table& like) {
   for (const Column& column : like.columns()) {
     Column empty{column.name,
                  std::visit([]<class Kind>(const Kind&) { return decltype(Column::cells)(Kind()); },
@@ -57,7 +57,7 @@ Records::Records(const Table& like) {
   empty_.source_ = like.source();
 }
 
-void Records::Append(const Table& table, std::size_t row, std::string& bytes) {
+void RowCodec::Append(const Table& table, std::size_t row, std::string& bytes) {
   const std::size_t start = bytes.size();
   Put(Length{0}, bytes);
   Put(table.Line(row), bytes);
@@ -81,7 +81,7 @@ void Records::Append(const Table& table, std::size_t row, std::string& bytes) {
   std::memcpy(&bytes[start], &length, sizeof(length));
 }
 
-void Records::Split(std::string_view bytes, std::vector<std::string_view>& records) {
+void RowCodec::Split(std::string_view bytes, std::vector<std::string_view>& records) {
   while (!bytes.empty()) {
     const auto length = Take<Length>(bytes);
     records.push_back(bytes.substr(0, length));
@@ -89,7 +89,7 @@ void Records::Split(std::string_view bytes, std::vector<std::string_view>& recor
   }
 }
 
-Table Records::ToTable(std::span<const std::string_view> records) const {
+Table RowCodec::ToTable(std::span<const std::string_view> records) const {
   Table table = empty_;
   for (std::string_view bytes : records) {
     table.SetLine(table.rows(), Take<std::size_t>(bytes));
@@ -140,15 +140,15 @@ std::size_t BytesOf(const Table& table) {
   return bytes;
 }
 
-Table Records::Pick(const Table& table, std::span<const std::uint32_t> rows) {
+Table RowCodec::Pick(const Table& table, std::span<const std::uint32_t> rows) {
   std::string bytes;
   for (const std::size_t row : rows) Append(table, row, bytes);
   std::vector<std::string_view> records;
   Split(bytes, records);
-  return Records(table).ToTable(records);
+  return RowCodec(table).ToTable(records);
 }
 
-Table Records::Slice(const Table& table, IndexRange rows) {
+Table RowCodec::Slice(const Table& table, IndexRange rows) {
   std::vector<std::uint32_t> stretch(rows.size());
   std::iota(stretch.begin(), stretch.end(), rows.begin);
   Table slice = Pick(table, stretch);

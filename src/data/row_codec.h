@@ -13,10 +13,10 @@
 namespace lamella {
 
 // Rows of tables that have the same columns, as bytes, which only this process reads.
-class Records {
+class RowCodec {
  public:
   // Keeps the source and the kinds of the columns.
-  explicit Records(const Table& like);
+  explicit RowCodec(const Table& like);
 
   // A stray becomes a gap.
   static void Append(const Table& table, std::size_t row, std::string& bytes);

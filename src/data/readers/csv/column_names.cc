@@ -1,4 +1,4 @@
-#include "data/column_names.h"
+#include "data/readers/csv/column_names.h"
 
 #include <fmt/core.h>
 

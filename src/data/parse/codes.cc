@@ -1,4 +1,4 @@
-#include "data/codes.h"
+#include "data/parse/codes.h"
 
 #include <algorithm>
 #include <cmath>
