@@ -1,21 +1,24 @@
 #pragma once
 
-#include <fmt/core.h>
+// Throws the library's errors with formatted messages. base/diagnostics.h explains which parts of
+// a message count as mentions of an option.
 
-#include <string_view>
 #include <utility>
 
+#include "base/diagnostics.h"
 #include "lamella/base/error.h"
 
 namespace lamella {
 
 template <class Kind = Error, class... Args>
-[[noreturn]] void Fail(fmt::format_string<Args...> message, Args&&... args) {
-  throw Kind(fmt::format(message, std::forward<Args>(args)...));
+[[noreturn]] void Fail(MessageFormat<Args...> format, Args&&... args) {
+  throw Kind(MakeMessage<Args...>(format, std::forward<Args>(args)...));
 }
 
-inline void RefuseIf(bool wrong_call, std::string_view message) {
-  if (wrong_call) Fail<UsageError>("{}", message);
+// Throws UsageError if `wrong_call` holds. `words` is a string literal or a Message.
+template <class Words>
+void RefuseIf(bool wrong_call, const Words& words) {
+  if (wrong_call) throw UsageError(words);
 }
 
 }  // namespace lamella

@@ -37,8 +37,9 @@ template <class T>
 T ParseInRange(std::string_view option, std::string_view text, Range range) {
   const std::optional<T> value = ParseAll<T>(Trim(text));
   if (!value || !Holds(range, static_cast<double>(*value))) {
-    Fail<UsageError>("--{} takes a {}number that is {}, not {}", option,
-                     std::integral<T> ? "whole " : "", Describe(range), Quoted(text));
+    FailChoice(
+        option, text,
+        fmt::format("a {}number that is {}", std::integral<T> ? "whole " : "", Describe(range)));
   }
   return *value;
 }
@@ -46,9 +47,12 @@ T ParseInRange(std::string_view option, std::string_view text, Range range) {
 template <class T>
 Option BindInRange(const std::string& name, T& field, Range range, std::string_view help) {
   return {
-      name, std::integral<T> ? "N" : "X", std::string(help),
+      name,
+      std::integral<T> ? "N" : "X",
+      std::string(help),
       [name, &field, range](std::string_view text) { field = ParseInRange<T>(name, text, range); },
-      [&field] { return fmt::format("{}", field); }};
+      [&field] { return fmt::format("{}", field); },
+      {std::integral<T> ? ValueKind::kWhole : ValueKind::kReal}};
 }
 
 }  // namespace
@@ -56,7 +60,9 @@ Option BindInRange(const std::string& name, T& field, Range range, std::string_v
 void Apply(const Settings& settings, std::span<const Option> options, std::string_view owner) {
   for (const auto& [name, value] : settings) {
     const auto option = std::ranges::find(options, name, &Option::name);
-    if (option == options.end()) Fail<UsageError>("{} has no option {}", owner, Quoted(name));
+    if (option == options.end()) {
+      throw UsageError(MakeMessage("{} has no option {}", owner, Quoted(name)), "unknown-option");
+    }
     option->set(value);
   }
 }
@@ -112,6 +118,7 @@ std::string JoinList(const std::vector<std::string>& items) {
 Option BindFlag(const std::string& name, bool& field, std::string help) {
   Option option = BindChoice(name, field, {{"true", true}, {"false", false}}, std::move(help));
   option.placeholder.clear();
+  option.type.kind = ValueKind::kFlag;
   return option;
 }
 
@@ -124,16 +131,36 @@ Option BindYesOrNo(const std::string& name, std::optional<bool>& field, std::str
                     std::move(help));
 }
 
-Option BindText(std::string name, std::string placeholder, std::string& field, std::string help) {
-  return {std::move(name), std::move(placeholder), std::move(help),
-          [&field](std::string_view text) { field = text; }, [&field] { return field; }};
+Option BindText(std::string name, std::string placeholder, std::string& field, std::string help,
+                ValueKind kind) {
+  return {std::move(name),
+          std::move(placeholder),
+          std::move(help),
+          [&field](std::string_view text) { field = text; },
+          [&field] { return field; },
+          {kind}};
 }
 
 Option BindList(std::string name, std::string placeholder, std::vector<std::string>& field,
-                std::string help) {
-  return {std::move(name), std::move(placeholder), std::move(help),
+                std::string help, ValueKind kind) {
+  return {std::move(name),
+          std::move(placeholder),
+          std::move(help),
           [&field](std::string_view text) { field = SplitList(text); },
-          [&field] { return JoinList(field); }};
+          [&field] { return JoinList(field); },
+          {kind}};
+}
+
+Option BindFile(std::string name, std::string& field, std::string help) {
+  return BindText(std::move(name), "FILE", field, std::move(help), ValueKind::kFile);
+}
+
+Option BindColumn(std::string name, std::string& field, std::string help) {
+  return BindText(std::move(name), "COLUMN", field, std::move(help), ValueKind::kColumn);
+}
+
+Option BindColumns(std::string name, std::vector<std::string>& field, std::string help) {
+  return BindList(std::move(name), "COLUMN,...", field, std::move(help), ValueKind::kColumnList);
 }
 
 Option BindNumber(const std::string& name, double& field, Range range, std::string_view help) {
@@ -159,12 +186,17 @@ Option BindSizes(const std::string& name, const std::string& placeholder,
       FailChoice(name, text, placeholder);
     }
   };
-  return {name, placeholder, std::move(help), set,
-          [&field] { return field.empty() ? "auto" : fmt::to_string(fmt::join(field, "x")); }};
+  return {name,
+          placeholder,
+          std::move(help),
+          set,
+          [&field] { return field.empty() ? "auto" : fmt::to_string(fmt::join(field, "x")); },
+          {ValueKind::kSize}};
 }
 
 void FailChoice(std::string_view option, std::string_view text, std::string_view choices) {
-  Fail<UsageError>("--{} takes {}, not {}", option, choices, Quoted(text));
+  throw UsageError(MakeMessage("--{} takes {}, not {}", option, choices, Quoted(text)),
+                   "bad-option-value");
 }
 
 }  // namespace lamella

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstddef>
 #include <utility>
 
+#include "base/diagnostics.h"
 #include "lamella/base/error.h"
 #include "lamella/data/table.h"
 
@@ -14,8 +13,8 @@ namespace lamella {
 class BadRow : public Error {
  public:
   template <class... Args>
-  BadRow(const Table& table, std::size_t row, fmt::format_string<Args...> message, Args&&... args)
-      : Error(table.Where(row) + ": " + fmt::format(message, std::forward<Args>(args)...)),
+  BadRow(const Table& table, std::size_t row, MessageFormat<Args...> message, Args&&... args)
+      : Error(table.Where(row) + ": " + MakeMessage<Args...>(message, std::forward<Args>(args)...)),
         row_(row) {}
 
   [[nodiscard]] std::size_t row() const { return row_; }

@@ -209,7 +209,7 @@ std::vector<Option> ExportOptions::Declare() {
                    "What the names of a C export begin with. By default, the name of its file."),
           BindChoice("quantize", quantize, {{"none", false}, {"int8", true}},
                      "Round a net's weights to a byte each."),
-          BindText("data", "FILE", data,
+          BindFile("data", data,
                    "Rows on which --quantize reports the change in score, or which a LIBSVM export "
                    "writes as svm-predict needs them.")};
 }

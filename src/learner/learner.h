@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/parallel/thread_pool.h"
 #include "base/tensors.h"
 #include "features/examples.h"
@@ -166,8 +167,9 @@ struct Fitted {
 // An option that the others leave no part for.
 class Inapplicable : public UsageError {
  public:
-  Inapplicable(std::string_view option, std::string_view where)
-      : UsageError(fmt::format("--{} does not apply {}", option, where)), option_(option) {}
+  Inapplicable(std::string_view option, const Message& where)
+      : UsageError(MakeMessage("--{} does not apply {}", option, where), "inapplicable-option"),
+        option_(option) {}
 
   [[nodiscard]] std::string_view option() const { return option_; }
 

@@ -28,7 +28,7 @@ Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t
     if (!hidden) return "auto";
     return hidden->empty() ? "none" : fmt::to_string(fmt::join(*hidden, ","));
   };
-  return {name, "N,...|none", std::move(help), set, get};
+  return {name, "N,...|none", std::move(help), set, get, {ValueKind::kWholeList}};
 }
 
 template <class T>
@@ -62,7 +62,8 @@ std::vector<Option> Options::Declare() {
           "Units in each hidden layer. Auto is 100 in backprop or with sgd, and 1 with --grow."),
       BindHidden("smooth-hidden", smooth_hidden,
                  "The same for a smooth twin. Auto is what --hidden says, if that is given."),
-      BindText("net", "NET", net, "Any graph of layers in place of --hidden: a file, or its text."),
+      BindText("net", "NET", net, "Any graph of layers in place of --hidden: a file, or its text.",
+               ValueKind::kNet),
       // Only a layer that is built by hand has a use for threshold units.
       BindActivation<Activation>("activation", activation, std::span(kActivationNames).first(5),
                                  "The hidden units. Auto is relu, or silu with --slopes."),

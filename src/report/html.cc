@@ -70,12 +70,11 @@ void Check(const ReportOptions& options) {
 
 std::vector<Option> ReportOptions::Declare() {
   return {
-      BindList("surface", "COLUMN,...", surface,
-               "The two columns of numbers that the decision surface lies over. By default, the "
-               "most important."),
-      BindText("target", "COLUMN", target,
-               "Which of several targets to report on. By default, the first."),
-      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindColumns("surface", surface,
+                  "The two columns of numbers that the decision surface lies over. By default, the "
+                  "most important."),
+      BindColumn("target", target, "Which of several targets to report on. By default, the first."),
+      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
       BindText("title", "TEXT", title, "The page's heading."),
   };
 }

@@ -16,14 +16,16 @@ namespace {
 
 Option BindFolds(std::optional<std::int64_t>& count) {
   const Option number = BindNumber("folds", count, AtLeast(2), "");
-  return {"folds", "N|loo",
+  return {"folds",
+          "N|loo",
           "How many. loo leaves out one row at a time, or one --group. Auto is 5; a search on a "
           "large table tries only enough of them.",
           [&count, number](std::string_view text) {
             count = FoldOptions::kLeaveOneOut;
             if (text != "loo") number.set(text);
           },
-          [&count, number] { return count == FoldOptions::kLeaveOneOut ? "loo" : number.get(); }};
+          [&count, number] { return count == FoldOptions::kLeaveOneOut ? "loo" : number.get(); },
+          {ValueKind::kWhole, {"loo"}}};
 }
 
 // A value, or all those of FROM..TOxFACTOR.
@@ -95,9 +97,9 @@ std::vector<Option> FoldOptions::Declare() {
                   {"forward", Splitting::kForward}},
                  "stratified spreads each class evenly; forward predicts each fold from the rows "
                  "before it. Auto is stratified, or forward with --order-by."),
-      BindText("order-by", "COLUMN", order_by,
-               "Dates or numbers that put the rows in order for a forward split. Without it, the "
-               "order is the file's."),
+      BindColumn("order-by", order_by,
+                 "Dates or numbers that put the rows in order for a forward split. Without it, the "
+                 "order is the file's."),
   };
 }
 
@@ -108,7 +110,7 @@ std::vector<Option> CvOptions::Declare() {
           BindMetric(metric,
                      "What several learners are compared by. Auto is rmse or accuracy, or auc with "
                      "a rare class, or what --threshold-for names."),
-          BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
+          BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
           BindFlag(
               "verbatim", verbatim,
               "Do not put an apostrophe before text that a spreadsheet would run as a formula.")});
@@ -123,7 +125,7 @@ std::vector<Option> TuneOptions::Declare() {
                  "accuracy, or auc with a rare class."),
       BindYesOrNo("drop", drops,
                   "Whether a trial that is weak on its first folds is spared the others."),
-      BindText("log", "FILE", log, "Keep a CSV file of the trials up to date here."),
+      BindFile("log", log, "Keep a CSV file of the trials up to date here."),
   };
   Append(options, folds.Declare());
   return options;

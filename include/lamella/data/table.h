@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/base/map_shape.h"
 #include "lamella/data/cells.h"
 
@@ -113,6 +114,7 @@ struct Source {
   std::vector<std::optional<DateOrder>> date_orders;  // that the first cells of each field show
   std::vector<std::string> unjudged;  // fields that were read as text, though they may be numbers
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
   // Pairs of a cell in any header row, and the name of the field that also answers to it.
   std::vector<std::pair<std::string, std::string>> aliases;
   // For each empty row or footer that a whole table was read without: how many rows are above it.

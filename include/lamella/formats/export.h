@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/features/export_input.h"
 #include "lamella/pipeline/model.h"
 
@@ -29,6 +30,7 @@ struct Exported {
   std::vector<std::filesystem::path> files;
   std::vector<std::string> findings;  // sentences, such as on the memory that it needs
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // Writes the file, and any that go beside it, only once all are ready. Throws UsageError if the

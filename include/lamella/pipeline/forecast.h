@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/base/options.h"
 #include "lamella/data/read.h"
 #include "lamella/features/series_options.h"
@@ -35,6 +36,7 @@ struct Forecasts {
   std::vector<std::string> times;      // in ISO 8601, or as numbers
   std::vector<OfTarget> targets;
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // How forecasts from many origins did, by how far ahead they looked.

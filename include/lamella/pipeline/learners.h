@@ -13,7 +13,13 @@ struct OptionInfo {
   std::string placeholder;  // what the value looks like; empty for a flag
   std::string help;
   std::string defaults;  // such as "relu", or "mlp: silu; backprop: relu"
+  ValueType type;
 };
+
+// Describes an option apart from its field, whose current value is taken as the default.
+inline OptionInfo InfoOf(const Option& option) {
+  return {option.name, option.placeholder, option.help, option.get(), option.type};
+}
 
 struct OptionGroup {
   std::string family;  // such as "Networks"

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lamella/base/control.h"
+#include "lamella/base/diagnostic.h"
 #include "lamella/base/options.h"
 #include "lamella/base/output_file.h"
 #include "lamella/base/tensor.h"
@@ -83,6 +84,7 @@ struct TargetPredictions {
 struct Predictions {
   std::vector<TargetPredictions> targets;  // in the order of ModelInfo::targets
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // The values that the first target's class follows from, row by row: the sums of a linear model's
@@ -90,6 +92,7 @@ struct Predictions {
 struct Decisions {
   std::vector<double> values;
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // What a column adds to one row's prediction, against typical cells of training in its place: to
@@ -102,6 +105,7 @@ struct Reason {
 struct Explanations {
   std::vector<std::vector<Reason>> targets;  // for each: rows x reasons, the strongest first
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // Further numbers for each row.
@@ -109,6 +113,7 @@ struct Readings {
   std::vector<std::string> names;
   std::vector<double> values;  // rows x names
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // A model's scores, beside those of always guessing from the training rows' targets alone.
@@ -138,6 +143,7 @@ struct Evaluation {
   std::vector<std::variant<Compared<ClassScores>, Compared<RegressionScores>, OutlierScores>>
       targets;
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
   std::optional<Importance> importance;  // if it was asked for
   std::optional<Backtest> backtest;      // of a series. The other scores are for one step ahead
 };
@@ -168,6 +174,7 @@ struct EvaluateOptions {
 struct Written {
   std::size_t rows = 0;
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 struct ModelParts;

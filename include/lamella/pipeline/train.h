@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lamella/base/control.h"
+#include "lamella/base/diagnostic.h"
 #include "lamella/base/error.h"
 #include "lamella/base/options.h"
 #include "lamella/data/read.h"
@@ -114,13 +115,14 @@ struct Trained {
   std::vector<std::size_t> support;  // the table's row for each of an SVM's vectors
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // those of the notes that say that data may be misunderstood
+  Diagnostics diagnostics;
 };
 
 // Training could not go on, as at a bad line late in a stream.
 class Unfinished : public Error {
  public:
-  Unfinished(const std::string& message, std::optional<Model> best)
-      : Error(message), best_(std::move(best)) {}
+  Unfinished(const Message& message, std::optional<Model> best)
+      : Error(message, "unfinished"), best_(std::move(best)) {}
 
   // The best sound model from before that, if there was one.
   [[nodiscard]] const std::optional<Model>& best() const { return best_; }
@@ -145,6 +147,7 @@ struct DataInfo {
   std::size_t rows = 0;
   std::vector<ColumnInfo> columns;
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // How training would see a file.

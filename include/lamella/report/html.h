@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/pipeline/model.h"
 
 namespace lamella {
@@ -23,6 +24,7 @@ struct Reported {
   std::size_t rows = 0;
   std::vector<std::string> verdict;  // the sentences that it opens with
   std::vector<std::string> notes;
+  Diagnostics diagnostics;
 };
 
 // How a model does on labelled rows, and what it goes by.

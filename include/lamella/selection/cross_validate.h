@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/learner/metric.h"
 #include "lamella/pipeline/train.h"
 #include "lamella/selection/folds.h"
@@ -62,6 +63,7 @@ struct CrossValidated {
   std::vector<Comparison> comparisons;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // as in Trained
+  Diagnostics diagnostics;
 };
 
 // The options for each of some learners. A setting goes to those that have it.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lamella/base/diagnostic.h"
 #include "lamella/learner/metric.h"
 #include "lamella/pipeline/train.h"
 #include "lamella/selection/folds.h"
@@ -66,6 +67,7 @@ struct Tuned {
   double seconds = 0;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // as in Trained
+  Diagnostics diagnostics;
 };
 
 // The options that a search varies unless they are given, each with its range in words.

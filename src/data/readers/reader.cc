@@ -94,7 +94,7 @@ std::vector<Option> ReadOptions::Declare() {
                   "Whether spellings such as Cat and CAT are one category, class, group or "
                   "sequence. The model remembers it."),
       BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
-      BindText("labels", "FILE", labels, "The labels that go with an IDX file."),
+      BindFile("labels", labels, "The labels that go with an IDX file."),
   };
 }
 

@@ -110,8 +110,12 @@ Option BindCharacters(TextOptions& options) {
                ? "none"
                : fmt::format("{},{}", options.shortest_char_ngram, options.longest_char_ngram);
   };
-  return {"char-ngrams", "FROM,TO|none",
-          "Also take runs of so many characters within each word as terms.", set, get};
+  return {"char-ngrams",
+          "FROM,TO|none",
+          "Also take runs of so many characters within each word as terms.",
+          set,
+          get,
+          {ValueKind::kWholePair}};
 }
 
 }  // namespace

@@ -145,8 +145,8 @@ bool HaveUnlikeSizes(const Timeline& timeline) {
 
 std::vector<Option> SeriesOptions::DeclareSequences() {
   return {
-      BindText("sequence", "COLUMN", sequence,
-               "The column that tells many sequences or series in one file apart."),
+      BindColumn("sequence", sequence,
+                 "The column that tells many sequences or series in one file apart."),
       BindChoice(
           "label-per", label_per,
           {{"auto", std::nullopt}, {"sequence", LabelPer::kSequence}, {"step", LabelPer::kStep}},
@@ -157,13 +157,15 @@ std::vector<Option> SeriesOptions::DeclareSequences() {
 std::vector<Option> SeriesOptions::Declare() {
   const auto longest = Between(1, SeriesEncoder::kLongestLag);
   std::vector<Option> options = {
-      BindList("time", "COLUMN,...", time,
-               "Take the rows as a series, and learn the next step from those before. It names a "
-               "date or a number, a date and its hour, or a year, a month and so on. Of sequences "
-               "with labels, it only orders the steps."),
-      BindList("ahead", "COLUMN,...", ahead,
-               "Columns that are known ahead, such as a holiday or a price. Of any other it sees "
-               "only the past."),
+      BindColumns(
+          "time", time,
+          "Take the rows as a series, and learn the next step from those before. It names a "
+          "date or a number, a date and its hour, or a year, a month and so on. Of sequences "
+          "with labels, it only orders the steps."),
+      BindColumns(
+          "ahead", ahead,
+          "Columns that are known ahead, such as a holiday or a price. Of any other it sees "
+          "only the past."),
       BindText("step", "X|month|weekday", step,
                "The distance between rows: in seconds for dates, or in the column's units. Auto is "
                "the commonest."),

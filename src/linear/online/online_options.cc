@@ -18,12 +18,13 @@ Option BindWeights(std::vector<double>& weights) {
       weights.push_back(ParseReal("initial-weights", item, Between(-1e30, 1e30)));
     }
   };
-  return {"initial-weights", "X,...",
+  return {"initial-weights",
+          "X,...",
           "One for all the weights, or one for each in the order of --trace. The bias may be left "
           "out, and is then 0. Auto is 1 for winnow, and otherwise 0.",
-          set, [&weights] {
-            return weights.empty() ? "auto" : fmt::to_string(fmt::join(weights, ","));
-          }};
+          set,
+          [&weights] { return weights.empty() ? "auto" : fmt::to_string(fmt::join(weights, ",")); },
+          {ValueKind::kRealList}};
 }
 
 }  // namespace

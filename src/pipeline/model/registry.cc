@@ -53,7 +53,7 @@ std::vector<OptionInfo> OptionsOf(std::string_view family) {
     const std::unique_ptr<Learner> learner = entry.make();
     for (const Option& option : learner->Declare()) {
       auto& values = defaults[option.name];
-      if (values.empty()) options.push_back({option.name, option.placeholder, option.help, ""});
+      if (values.empty()) options.emplace_back(InfoOf(option)).defaults.clear();
       values.emplace_back(entry.name, option.get());
     }
   }
@@ -131,7 +131,7 @@ std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& 
   const std::unique_ptr<Learner> learner = MakeLearner(name, settings, nullptr);
   std::vector<OptionInfo> options;
   for (const Option& option : learner->Declare()) {
-    options.push_back({option.name, option.placeholder, option.help, option.get()});
+    options.push_back(InfoOf(option));
   }
   return options;
 }

@@ -29,12 +29,15 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
                                  }},
                       validation);
   };
-  return {"validation", "FRACTION|FILE",
+  return {"validation",
+          "FRACTION|FILE",
           "The rows that give the score and choose a net's epoch; 0 for none. For mlp, auto gives "
           "each member a fold. For backprop it holds out a tenth, or up to a fifth of a small "
           "table. Both hold out none of fewer than 30 rows. For the others it is none, and after a "
           "fraction all the rows are fitted again, except in a series.",
-          set, get};
+          set,
+          get,
+          {ValueKind::kReal}};
 }
 
 std::string LearnerChoices() {
@@ -51,21 +54,22 @@ Option BindLearners(std::vector<std::string>& learners, std::string help) {
 
 std::vector<Option> ColumnOptions::Declare() {
   return {
-      BindList("ignore", "COLUMN,...", ignore, "Columns to leave out."),
-      BindList("numbers", "COLUMN,...", numbers,
-               "Columns to use as numbers, whatever they look like. Words become gaps."),
-      BindList("categories", "COLUMN,...", categories,
-               "Columns to use as categories, whatever they look like. In a target, even NA is "
-               "then a class."),
-      BindList(
-          "dates", "COLUMN,...", dates,
+      BindColumns("ignore", ignore, "Columns to leave out."),
+      BindColumns("numbers", numbers,
+                  "Columns to use as numbers, whatever they look like. Words become gaps."),
+      BindColumns("categories", categories,
+                  "Columns to use as categories, whatever they look like. In a target, even NA is "
+                  "then a class."),
+      BindColumns(
+          "dates", dates,
           "Columns to use as dates or times, whatever they look like. Other words become gaps."),
-      BindList("symbols", "COLUMN,...", symbols,
-               "Columns to use as strings in which each place is a category, as in DNA."),
-      BindList("text", "COLUMN,...", text, "Columns to use as free text, whatever they look like."),
-      BindList("images", "COLUMN,...", images,
-               "Columns with the paths of images, from the table's folder. They are found without "
-               "this if the files are there."),
+      BindColumns("symbols", symbols,
+                  "Columns to use as strings in which each place is a category, as in DNA."),
+      BindColumns("text", text, "Columns to use as free text, whatever they look like."),
+      BindColumns(
+          "images", images,
+          "Columns with the paths of images, from the table's folder. They are found without "
+          "this if the files are there."),
       BindSizes("image-size", "N|WxH", image_size, {1, 2}, ImageEncoder::kLongestSide,
                 "The pixels that each image is stretched to. Auto is their usual size, scaled down "
                 "to at most 2,304 pixels."),
@@ -76,9 +80,9 @@ std::vector<Option> ColumnOptions::Declare() {
                "For a net: columns with the target's slope along an input, which may have gaps. "
                "With several "
                "targets, write COLUMN=TARGET:INPUT."),
-      BindText("window", "COLUMN", window,
-               "Make a row of each letter of this column, with its neighbours. Each target has a "
-               "symbol for each letter."),
+      BindColumn("window", window,
+                 "Make a row of each letter of this column, with its neighbours. Each target has a "
+                 "symbol for each letter."),
       BindNumber("window-size", window_size, Between(1, LetterWindow::kWidest),
                  "The letters in that window, an odd number."),
   };
@@ -86,8 +90,7 @@ std::vector<Option> ColumnOptions::Declare() {
 
 std::vector<Option> TrainOptions::Declare() {
   return {
-      BindList("target", "COLUMN,...", targets,
-               "The column or columns to predict. Only a table needs one."),
+      BindColumns("target", targets, "The column or columns to predict. Only a table needs one."),
       BindText("learner", LearnerChoices(), learner,
                "mlp is the strongest recipe; backprop does just what its options say; svm is a "
                "kernel support vector machine; the others are linear, and the last three of them "
@@ -99,11 +102,10 @@ std::vector<Option> TrainOptions::Declare() {
                  "Auto takes words as classes, and whole numbers too if there are at most 20 of "
                  "them or the data is LIBSVM or IDX."),
       BindValidation(validation),
-      BindText("validation-labels", "FILE", validation_labels,
+      BindFile("validation-labels", validation_labels,
                "The labels that go with an IDX validation file."),
-      BindText("group", "COLUMN", group,
-               "Rows with the same value here stay on one side of a split."),
-      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindColumn("group", group, "Rows with the same value here stay on one side of a split."),
+      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
       BindList("class-weight", "balanced|CLASS=X,...", class_weight,
                "Weights for the classes in the loss. balanced gives each the same total."),
       BindChoice("threshold-for", threshold_for,
@@ -137,16 +139,16 @@ std::vector<Option> TrainOptions::Declare() {
       BindNumber("time-limit", time_limit, Above(0),
                  "Seconds after which training stops and keeps its best model. mlp shortens its "
                  "schedule to fit. Auto is no limit."),
-      BindText("checkpoint", "FILE", checkpoint,
+      BindFile("checkpoint", checkpoint,
                "Save the state of a net or an online learner here, between epochs."),
-      BindText("resume", "FILE", resume,
+      BindFile("resume", resume,
                "Go on from a checkpoint, to the weights that an unbroken run would have had."),
       BindList("classes", "CLASS,...", classes,
                "For an online learner: classes that may come later than the first rows."),
       BindNumber(
           "buffer", buffer, Between(0.01, 1e7),
           "Megabytes of rows that an online learner holds in memory. A longer file is streamed."),
-      BindText("trace", "FILE", trace,
+      BindFile("trace", trace,
                "Write a CSV file of an online learner's weights after each change, or of a net's "
                "errors, hidden "
                "values and weights after each epoch."),
@@ -155,7 +157,7 @@ std::vector<Option> TrainOptions::Declare() {
 
 std::vector<Option> PredictOptions::Declare() {
   return {
-      BindList("keep", "COLUMN,...", keep, "Columns to copy into the output, such as an id."),
+      BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
       BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
                  "For a quantity, add the columns lower and upper: a range that should hold this "
                  "share of the actual values, such as 0.9. Auto is none."),
@@ -175,7 +177,7 @@ std::vector<Option> PredictOptions::Declare() {
 
 std::vector<Option> EvaluateOptions::Declare() {
   return {
-      BindText("weight", "COLUMN", weight, "Row weights: a row of weight k counts as k rows."),
+      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
       BindFlag("importance", importance,
                "Also measure how much worse the score gets when each column is shuffled."),
       BindNumber("steps", steps, Between(1, 1000),
