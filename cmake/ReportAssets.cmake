@@ -1,12 +1,12 @@
-# Writes `report_assets`, a source file that defines the strings of src/report/assets.h.
+# Writes `report_assets`, a source file that defines the strings of src/report/html/assets/assets.h.
 
 set(report_assets ${PROJECT_BINARY_DIR}/report_assets.cc)
 block()
-  set(folder ${PROJECT_SOURCE_DIR}/src/report)
+  set(folder ${PROJECT_SOURCE_DIR}/src/report/html/assets)
   set(names Style ChartLibrary ChartLicence ChartScript)
   set(files ${folder}/page.css ${LAMELLA_CHART_JS} ${folder}/chart-licence.txt ${folder}/charts.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
-  set(source "#include \"report/assets.h\"\n")
+  set(source "#include \"report/html/assets/assets.h\"\n")
   foreach(name file IN ZIP_LISTS names files)
     file(READ ${file} text)
     string(APPEND source "const char* const lamella::report::k${name} = R\"asset(${text})asset\";\n")

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "pipeline/train/series.h"
-#include "report/layout.h"
-#include "report/study.h"
+#include "report/html/study.h"
+#include "report/text/layout.h"
 
 namespace lamella {
 

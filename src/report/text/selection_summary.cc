@@ -10,7 +10,7 @@
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
 #include "report/figures.h"
-#include "report/layout.h"
+#include "report/text/layout.h"
 
 namespace lamella {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "report/study.h"
+#include "report/html/study.h"
 
 namespace lamella::report {
 namespace {

@@ -9,8 +9,8 @@
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
 #include "report/figures.h"
-#include "report/horizons.h"
-#include "report/layout.h"
+#include "report/html/sections/forecast.h"
+#include "report/text/layout.h"
 
 namespace lamella {
 namespace {

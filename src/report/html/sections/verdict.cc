@@ -9,7 +9,7 @@
 #include "base/distributions.h"
 #include "base/strings.h"
 #include "report/figures.h"
-#include "report/study.h"
+#include "report/html/study.h"
 
 namespace lamella::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/horizons.h"
+#include "report/html/sections/forecast.h"
 
 #include <fmt/core.h>
 

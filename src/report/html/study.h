@@ -6,8 +6,8 @@
 
 #include "lamella/report/html.h"
 #include "pipeline/model/scorer.h"
-#include "report/drift.h"
-#include "report/page.h"
+#include "report/html/drift.h"
+#include "report/html/page.h"
 
 namespace lamella::report {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "report/study.h"
+#include "report/html/study.h"
 
 namespace lamella::report {
 

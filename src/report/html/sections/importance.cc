@@ -7,7 +7,7 @@
 
 #include "base/strings.h"
 #include "pipeline/explain/probe.h"
-#include "report/numbers.h"
+#include "report/html/axes.h"
 
 namespace lamella::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/study.h"
+#include "report/html/study.h"
 
 #include <algorithm>
 #include <cmath>

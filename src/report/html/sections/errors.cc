@@ -8,7 +8,7 @@
 
 #include "base/random.h"
 #include "base/strings.h"
-#include "report/study.h"
+#include "report/html/study.h"
 
 namespace lamella::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/layout.h"
+#include "report/text/layout.h"
 
 #include <fmt/format.h>
 

@@ -10,7 +10,7 @@
 
 #include "pipeline/explain/probe.h"
 #include "report/figures.h"
-#include "report/study.h"
+#include "report/html/study.h"
 
 namespace lamella::report {
 namespace {

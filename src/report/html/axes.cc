@@ -1,4 +1,4 @@
-#include "report/numbers.h"
+#include "report/html/axes.h"
 
 #include <algorithm>
 #include <cmath>

@@ -12,7 +12,7 @@
 #include "base/strings.h"
 #include "data/column_lookup.h"
 #include "pipeline/explain/probe.h"
-#include "report/numbers.h"
+#include "report/html/axes.h"
 
 namespace lamella::report {
 namespace {

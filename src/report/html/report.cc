@@ -6,8 +6,8 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "report/figures.h"
-#include "report/horizons.h"
-#include "report/study.h"
+#include "report/html/sections/forecast.h"
+#include "report/html/study.h"
 
 namespace lamella {
 namespace {

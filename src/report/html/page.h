@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lamella/base/map_shape.h"
-#include "report/diagram.h"
+#include "report/html/diagram.h"
 
 namespace lamella::report {
 

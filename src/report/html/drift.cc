@@ -1,4 +1,4 @@
-#include "report/drift.h"
+#include "report/html/drift.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "report/page.h"
+#include "report/html/page.h"
 
 namespace lamella::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/diagram.h"
+#include "report/html/diagram.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "report/page.h"
+#include "report/html/page.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "data/readers/image/images.h"
 #include "lamella/base/text.h"
 #include "lamella/base/version.h"
-#include "report/assets.h"
+#include "report/html/assets/assets.h"
 
 namespace lamella::report {
 namespace {
