@@ -30,8 +30,8 @@ demo:
 	@scripts/install-packages build
 	$(call build,build,,lamella_program)
 	build/lamella train examples/penguins.csv --target species -o build/penguins.lamella
-	build/lamella predict build/penguins.lamella examples/penguins.csv --keep species -o build/answers.csv
-	head -n 4 build/answers.csv
+	build/lamella predict build/penguins.lamella examples/penguins.csv --keep species -o build/predictions.csv
+	head -n 4 build/predictions.csv
 
 $(VENV)/ready: scripts/requirements.txt
 	@scripts/install-packages develop

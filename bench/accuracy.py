@@ -16,15 +16,15 @@ SEEDS = range(3)
 WITHOUT: dict[str, list[Word]] = {
     "embeddings": ["--embedding", 0],
     "the ensemble": ["--members", 1],
-    "twins": ["--twins", "no"],
-    "bends in the embeddings": ["--bend", 0],
-    "a shallow smooth twin": ["--smooth-hidden", "96,96,96"],
+    "paired members": ["--twins", "no"],
+    "nonlinear embeddings": ["--bend", 0],
+    "a shallow smooth member": ["--smooth-hidden", "96,96,96"],
     "label smoothing": ["--label-smoothing", 0],
     "calibration": ["--calibrate", "no"],
     "weight decay": ["--weight-decay", 0],
     "weight averaging": ["--averaging", 0],
     "dropout": ["--dropout", 0],
-    "the falling rate": ["--schedule", "constant"],
+    "learning-rate decay": ["--schedule", "constant"],
 }
 
 Result = dict[str, float]
@@ -143,7 +143,7 @@ def measure_recipe(setup: Setup) -> None:
     for title, some, preset, absent in (
         ("bundled sets", bundled(), "balanced", ["dropout"]),
         ("500 rows", within_training(500), "balanced", ["dropout"]),
-        ("whole, fast", within_training(10**6), "fast", ["dropout", "a shallow smooth twin"]),
+        ("whole, fast", within_training(10**6), "fast", ["dropout", "a shallow smooth member"]),
     ):
         results = []
         parts = [part for part in WITHOUT if part not in absent]
@@ -168,7 +168,7 @@ def measure_recipe(setup: Setup) -> None:
             "weight decay",
             "weight averaging",
             "dropout",
-            "the falling rate",
+            "learning-rate decay",
         )
     }
     print_table(

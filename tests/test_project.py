@@ -2,31 +2,40 @@
 
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 from conftest import BUILD, ROOT
 
-FRONTS = ["c", "cli", "python"]
+# Each of these folders of src/ may include only those before it. docs/architecture.md draws them.
 LAYERS = [
-    *re.search(r"LAMELLA_LAYERS (.*)\)", (ROOT / "CMakeLists.txt").read_text())[1].split(),
-    *FRONTS,
+    *("base", "ir", "kernels", "data", "features", "learner", "linear", "svm", "net"),
+    *("pipeline/model", "pipeline/forecast", "pipeline/explain", "pipeline/train", "pipeline"),
+    *("selection", "formats", "report", "c", "cli", "python"),
 ]
 FAMILIES = ["linear", "svm", "net"]
+FRONT_ENDS = ["c", "cli", "python"]
+MAX_FILES_IN_A_FOLDER = 32
+
+
+def layer_of(path):
+    """The layer of a path under src/ or include/lamella/, or None for another library's header."""
+    return next((layer for layer in LAYERS if path.startswith(f"{layer}/")), None)
 
 
 def fault(layer, public, included):
     """Why a file of this layer may not include that header, or None if it may."""
     is_public = included.startswith("lamella/")
-    used = included.removeprefix("lamella/").split("/")[0]
-    if used == "hwy" and layer != "kernels":
+    used = layer_of(included.removeprefix("lamella/"))
+    if included.startswith("hwy/") and layer != "kernels":
         return "vector code belongs in kernels"
     if public and not is_public and "." in included and included != "stddef.h":
         return "a public header needs only public and standard ones"
-    if used not in LAYERS:
+    if used is None or (is_public and layer.startswith(used)):
         return None
     if LAYERS.index(used) > LAYERS.index(layer):
         return "a layer uses only those before it"
-    if layer in FRONTS and used != layer and not is_public:
+    if layer in FRONT_ENDS and used != layer and not is_public:
         return "the program and the module use only public headers"
     if layer in [*FAMILIES, "learner"] and used == "data":
         return "a learner knows no table or file"
@@ -37,14 +46,21 @@ def fault(layer, public, included):
     return None
 
 
+def sources():
+    """Each C++ file of the library and its front ends, with its layer and whether it is public."""
+    for root, public in [(ROOT / "src", False), (ROOT / "include" / "lamella", True)]:
+        for file in root.glob("*/**/*"):
+            if file.suffix in (".h", ".cc"):
+                yield file, layer_of(file.relative_to(root).as_posix()), public
+
+
 def test_every_include_keeps_to_the_layers():
-    files = [*ROOT.glob("src/*/*"), *ROOT.glob("include/lamella/*/*")]
-    assert {file.parent.name for file in files} == set(LAYERS)
+    assert {layer for _, layer, _ in sources()} == set(LAYERS)
     faults = [
         f"{file} includes {included}: {reason}"
-        for file in files
+        for file, layer, public in sources()
         for included in re.findall(r'^#include ["<](.*?)[">]', file.read_text(), re.MULTILINE)
-        if (reason := fault(file.parent.name, file.is_relative_to(ROOT / "include"), included))
+        if (reason := fault(layer, public, included))
     ]
     assert faults == []
 
@@ -58,6 +74,7 @@ def test_every_include_keeps_to_the_layers():
         ("net", False, "lamella/data/table.h"),
         ("net", False, "features/input_encoder.h"),
         ("net", False, "svm/solver.h"),
+        ("pipeline/model", False, "pipeline/train/plan.h"),
         ("cli", False, "base/fail.h"),
         ("python", False, "cli/console.h"),
         ("data", True, "fmt/core.h"),
@@ -65,6 +82,11 @@ def test_every_include_keeps_to_the_layers():
 )
 def test_the_layer_check_can_fail(layer, public, included):
     assert fault(layer, public, included)
+
+
+def test_no_folder_is_crowded():
+    counts = Counter(file.parent for file, _, _ in sources())
+    assert {folder: n for folder, n in counts.items() if n > MAX_FILES_IN_A_FOLDER} == {}
 
 
 def test_the_option_reference_is_current():
