@@ -1,5 +1,7 @@
 #pragma once
 
+// Aligned is a fixed-size array that starts on a cache line, as the SIMD kernels require.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
@@ -8,25 +10,27 @@
 
 namespace lamella {
 
-// Memory for std::free that starts on a cache line. A large block asks for huge pages, since
-// training reads rows at random and would otherwise wait on address translation.
+// Allocates memory that starts on a cache line, to be released with std::free. A large block asks
+// for huge pages, since training reads rows at random and would otherwise wait on TLB misses.
 void* AllocateAligned(std::size_t bytes);
 
-// What such a block really takes.
+// Returns the size that AllocateAligned(bytes) really allocates, after rounding up.
 std::size_t AllocatedBytes(std::size_t bytes);
 
-// A fixed number of values, aligned for vector code.
+// An owning, move-only array of trivial values. It is zero-filled unless made by Uninitialized.
 template <class T>
 class Aligned {
  public:
   Aligned() = default;
-  explicit Aligned(std::size_t size) : Aligned(Unset(size)) { std::fill_n(data(), size, T{}); }
-  explicit Aligned(std::span<const T> values) : Aligned(Unset(values.size())) {
+  explicit Aligned(std::size_t size) : Aligned(Uninitialized(size)) {
+    std::fill_n(data(), size, T{});
+  }
+  explicit Aligned(std::span<const T> values) : Aligned(Uninitialized(values.size())) {
     std::ranges::copy(values, data());
   }
 
-  // Without the zeros, for values that are about to be written.
-  static Aligned Unset(std::size_t size) {
+  // Returns an array with indeterminate contents, for a caller that will write every value.
+  static Aligned Uninitialized(std::size_t size) {
     Aligned array;
     if (size > 0) array.data_.reset(static_cast<T*>(AllocateAligned(size * sizeof(T))));
     array.size_ = size;

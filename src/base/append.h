@@ -1,5 +1,7 @@
 #pragma once
 
+// These helpers extend a std::vector, or accumulate one vector into another.
+
 #include <cstddef>
 #include <vector>
 
@@ -10,7 +12,7 @@ void Append(std::vector<T>& to, const Range& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-// sums += factor * terms, where sums that are not there yet are zero.
+// Computes sums += factor * terms. An empty `sums` counts as all zeros.
 template <class T>
 void AddMultiple(std::vector<T>& sums, const std::vector<T>& terms, double factor) {
   sums.resize(terms.size());

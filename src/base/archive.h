@@ -1,5 +1,7 @@
 #pragma once
 
+// Archive saves the state of a training run to a checkpoint's bytes, and loads it back.
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,8 +13,9 @@
 
 namespace lamella {
 
-// Carries the state of a run out to bytes, or back in. One function of a class serves both ways, so
-// the two cannot disagree. The object must already have the shape that it had then.
+// An archive is either saving or loading. A class has one Serialize function for both directions,
+// so the two cannot disagree. Sizes are not stored, so an object must be given the shape that it
+// was saved with before it is loaded.
 class Archive {
  public:
   explicit Archive(std::vector<std::uint8_t>& out) : out_(&out) {}
@@ -20,44 +23,44 @@ class Archive {
 
   [[nodiscard]] bool loading() const { return out_ == nullptr; }
 
-  // Each is a number, or a contiguous range of them.
+  // Saves or loads each item, which is a number or a contiguous range of numbers.
   template <class... T>
   void Serialize(T&&... items) {
-    (CarryOne(items), ...);
+    (SerializeOne(items), ...);
   }
 
-  // With its length.
-  void CarryList(std::vector<double>& list) {
+  // Saves or loads a vector together with its length.
+  void SerializeList(std::vector<double>& list) {
     std::size_t size = list.size();
-    CarryOne(size);
+    SerializeOne(size);
     Require(!loading() || size <= in_.size());
     list.resize(size);
-    CarryOne(list);
+    SerializeOne(list);
   }
 
-  // Throws Error if what was loaded cannot be right.
-  static void Require(bool sound) {
-    if (!sound) Fail("the checkpoint does not fit this run; train without --resume");
+  // Throws Error unless `valid`. Callers use it to check the values that they have loaded.
+  static void Require(bool valid) {
+    if (!valid) Fail("the checkpoint does not fit this run; train without --resume");
   }
   void RequireEnd() const { Require(in_.empty()); }
 
  private:
-  void CarryOne(bool& flag) {
+  void SerializeOne(bool& flag) {
     char byte = flag ? 1 : 0;
-    CarryOne(byte);
+    SerializeOne(byte);
     flag = byte != 0;
   }
 
   template <class T>
-  void CarryOne(T& item) {
+  void SerializeOne(T& item) {
     if constexpr (std::is_arithmetic_v<T>) {
-      CarryBytes(&item, sizeof(item));
+      SerializeBytes(&item, sizeof(item));
     } else {
-      CarryBytes(item.data(), item.size() * sizeof(*item.data()));
+      SerializeBytes(item.data(), item.size() * sizeof(*item.data()));
     }
   }
 
-  void CarryBytes(void* data, std::size_t size) {
+  void SerializeBytes(void* data, std::size_t size) {
     if (size == 0) return;
     if (!loading()) {
       const auto* const bytes = static_cast<const std::uint8_t*>(data);

@@ -7,25 +7,26 @@
 
 namespace lamella {
 
-double BinomialTail(std::size_t hits, std::size_t tries, double chance) {
-  double logarithm = static_cast<double>(tries) * std::log(chance);  // of the term for k
+double BinomialTail(std::size_t successes, std::size_t trials, double probability) {
+  // Of the probability of exactly k.
+  double logarithm = static_cast<double>(trials) * std::log(probability);
   double sum = 0;
-  for (std::size_t k = tries; k > hits; --k) {
+  for (std::size_t k = trials; k > successes; --k) {
     sum += std::exp(logarithm);
-    logarithm += std::log(static_cast<double>(k) / static_cast<double>(tries - k + 1) *
-                          (1 - chance) / chance);
+    logarithm += std::log(static_cast<double>(k) / static_cast<double>(trials - k + 1) *
+                          (1 - probability) / probability);
   }
   return sum + std::exp(logarithm);
 }
 
-// The finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4.
-double StudentTails(double t, std::size_t freedom) {
-  const double angle = std::atan(std::abs(t) / std::sqrt(static_cast<double>(freedom)));
+// This is the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4.
+double StudentTails(double t, std::size_t degrees_of_freedom) {
+  const double angle = std::atan(std::abs(t) / std::sqrt(static_cast<double>(degrees_of_freedom)));
   const double cosine = std::cos(angle);
-  const bool odd = freedom % 2 == 1;
+  const bool odd = degrees_of_freedom % 2 == 1;
   double sum = 0;
   double term = odd ? cosine : 1;
-  for (std::size_t power = freedom % 2; power + 2 <= freedom; power += 2) {
+  for (std::size_t power = degrees_of_freedom % 2; power + 2 <= degrees_of_freedom; power += 2) {
     sum += term;
     term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
   }

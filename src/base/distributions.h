@@ -1,19 +1,21 @@
 #pragma once
 
+// These functions give tail probabilities for the statistical tests in reports and data checks.
+
 #include <cstddef>
 #include <span>
 
 namespace lamella {
 
-// The chance of at least so many hits in so many tries, each with a chance above 0 and below 1.
-double BinomialTail(std::size_t hits, std::size_t tries, double chance);
+// Returns P(X >= successes) for a binomial X. Requires 0 < probability < 1.
+double BinomialTail(std::size_t successes, std::size_t trials, double probability);
 
-// The chance that Student's t lies further from zero than this.
-double StudentTails(double t, std::size_t freedom);
+// Returns the two-sided p-value P(|T| > |t|) of Student's t distribution.
+double StudentTails(double t, std::size_t degrees_of_freedom);
 
-// The p-value for a mean difference of zero, from one difference for each fold. Folds share their
-// training rows, so the plain test is far too sure. Nadeau and Bengio allow for that by the ratio
-// of a fold's held-out rows to its training rows.
+// Returns the p-value of Nadeau and Bengio's corrected resampled t-test, given the difference
+// between two models' scores on each fold. Folds share training rows, so the plain paired t-test is
+// overconfident. `ratio` is a fold's number of test rows over its number of training rows.
 double CorrectedPValue(std::span<const double> differences, double ratio);
 
 }  // namespace lamella

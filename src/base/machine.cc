@@ -17,9 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kEndless = std::numeric_limits<double>::infinity();
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
-// Version 1 of the interface lists the controllers that share a hierarchy, in any order.
+// In cgroup v1, the controllers that share a hierarchy are listed with commas, in any order.
 bool Lists(std::string_view controllers, std::string_view controller) {
   return fmt::format(",{},", controllers).find(fmt::format(",{},", controller)) !=
          std::string::npos;
@@ -33,11 +33,11 @@ fs::path MountOfVersionOne(const fs::path& mounts, std::string_view controller) 
   return mounts / controller;
 }
 
-// The least that `limit_of` gives for this process's control groups and their ancestors, under
-// either version of the interface.
+// Returns the smallest limit_of(group) over this process's cgroups and their ancestors, under
+// cgroup v1 or v2.
 template <class LimitOf>
-double Tightest(const fs::path& root, std::string_view controller, const LimitOf& limit_of) {
-  double limit = kEndless;
+double TightestLimit(const fs::path& root, std::string_view controller, const LimitOf& limit_of) {
+  double limit = kUnlimited;
   const fs::path mounts = root / "sys/fs/cgroup";
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
@@ -58,7 +58,7 @@ std::optional<double> NumberIn(const fs::path& file) {
   return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
 }
 
-// From a line such as "VmRSS: 12 kB" or "active_file 4096".
+// Returns the number after `label` in a line such as "VmRSS: 12 kB" or "active_file 4096".
 double NumberAfter(const fs::path& file, std::string_view label, double otherwise = 0) {
   std::ifstream lines(file);
   double number = 0;
@@ -75,11 +75,11 @@ double CpusOf(const fs::path& group) {
     std::ifstream(group / "cpu.cfs_quota_us") >> quota;
     std::ifstream(group / "cpu.cfs_period_us") >> period;
   }
-  return quota > 0 && period > 0 ? quota / period : kEndless;
+  return quota > 0 && period > 0 ? quota / period : kUnlimited;
 }
 
-// The limit of a group, less what all its processes use. Cached files do not count as used, since
-// the kernel drops them when memory runs short. `own_use` stands in if the group does not say.
+// Returns a cgroup's memory limit minus its usage. The page cache does not count as used, since the
+// kernel drops it when memory runs short. `own_use` is a lower bound on the usage.
 double FreeBytesOf(const fs::path& group, double own_use) {
   struct Names {
     const char* limit;
@@ -97,12 +97,12 @@ double FreeBytesOf(const fs::path& group, double own_use) {
     }
     return limit - std::max(NumberIn(group / usage_file).value_or(0) - cached, own_use);
   }
-  return kEndless;
+  return kUnlimited;
 }
 
 }  // namespace
 
-double CpuQuota(const fs::path& root) { return Tightest(root, "cpu", CpusOf); }
+double CpuQuota(const fs::path& root) { return TightestLimit(root, "cpu", CpusOf); }
 
 double FreeBytes(const fs::path& root) {
   constexpr double kKilobyte = 1024;
@@ -111,21 +111,21 @@ double FreeBytes(const fs::path& root) {
   };
   const auto cap = [](auto resource) {
     rlimit limit{};
-    return getrlimit(resource, &limit) == 0 ? static_cast<double>(limit.rlim_cur) : kEndless;
+    return getrlimit(resource, &limit) == 0 ? static_cast<double>(limit.rlim_cur) : kUnlimited;
   };
   const fs::path machine = root / "proc/meminfo";
   const auto free_in_group = [own_use = used("RssAnon:")](const fs::path& group) {
     return FreeBytesOf(group, own_use);
   };
-  return std::min({kKilobyte * (NumberAfter(machine, "MemAvailable:", kEndless) +
+  return std::min({kKilobyte * (NumberAfter(machine, "MemAvailable:", kUnlimited) +
                                 NumberAfter(machine, "SwapFree:")),
-                   Tightest(root, "memory", free_in_group), cap(RLIMIT_AS) - used("VmSize:"),
+                   TightestLimit(root, "memory", free_in_group), cap(RLIMIT_AS) - used("VmSize:"),
                    cap(RLIMIT_DATA) - used("VmData:")});
 }
 
 void RequireMemory(double bytes, std::string_view work, std::string_view remedy) {
-  constexpr double kTrifle = 32e6;  // not worth the time that it takes to ask
-  if (bytes < kTrifle) return;
+  constexpr double kNegligibleBytes = 32e6;  // below this, reading /proc is not worthwhile
+  if (bytes < kNegligibleBytes) return;
   if (const double free = FreeBytes(); bytes > free) {
     Fail("{} needs about {:.0f} MB of memory, and only {:.0f} MB is free; {}", work, bytes / 1e6,
          std::max(free, 0.0) / 1e6, remedy);

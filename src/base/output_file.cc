@@ -37,8 +37,8 @@ fs::path FolderOf(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-// Whether it is an entry of /proc/PID/fd, where /dev/stdout and /dev/fd/N lead. Those are the only
-// links of that file system that name a file which could be written.
+// Returns whether `path` is an entry of /proc/PID/fd, where /dev/stdout and /dev/fd/N lead. No
+// other link in procfs names a file that could be written.
 bool NamesDescriptor(const fs::path& path) {
   struct statfs system {};
   std::error_code absent;
@@ -48,8 +48,8 @@ bool NamesDescriptor(const fs::path& path) {
 
 // Follows symbolic links, even to a file that does not exist yet, but stops at a descriptor's name.
 fs::path FollowLinks(fs::path path) {
-  constexpr int kMostLinks = 40;  // as in the kernel
-  for (int links = 0; links < kMostLinks && !NamesDescriptor(path); ++links) {
+  constexpr int kMaxLinks = 40;  // as in the kernel
+  for (int links = 0; links < kMaxLinks && !NamesDescriptor(path); ++links) {
     std::error_code not_a_link;
     const fs::path target = fs::read_symlink(path, not_a_link);
     if (not_a_link) break;
@@ -82,7 +82,7 @@ void CopyPermissions(const fs::path& from, const struct stat& existing, int desc
   if (const ssize_t size = getxattr(from.c_str(), kAcl, acl.data(), acl.size()); size > 0) {
     fsetxattr(descriptor, kAcl, acl.data(), size, 0);
   } else {
-    fremovexattr(descriptor, kAcl);  // which the folder may have handed down
+    fremovexattr(descriptor, kAcl);  // an ACL may be inherited from the folder
   }
   mode_t mode = existing.st_mode & ALLPERMS;
   // Another group must get no more access than everyone had.
@@ -126,9 +126,9 @@ void OutputFile::OpenTemporary() {
   const bool exists = stat(path_.c_str(), &existing) == 0;
   if (exists ? access(path_.c_str(), W_OK) != 0 : errno != ENOENT) return;
   temporary_ = path_.parent_path() / fmt::format(".lamella-{:08x}.tmp", std::random_device()());
-  // It stays private until it has the permissions of the file that it replaces.
+  // The temporary file stays private until it has the permissions of the file that it replaces.
   const mode_t mode = exists ? S_IRUSR | S_IWUSR : DEFFILEMODE;
-  // A file without a name vanishes even after a kill, but not every file system has those.
+  // An O_TMPFILE file vanishes even after a kill, but not every file system supports it.
   descriptor_ = open(FolderOf(path_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
   unnamed_ = descriptor_ >= 0 && access(NameOf(descriptor_).c_str(), F_OK) == 0;
   if (!unnamed_) {

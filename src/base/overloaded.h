@@ -1,8 +1,9 @@
 #pragma once
 
+// Overloaded builds a visitor for std::visit from one lambda for each alternative of a variant.
+
 namespace lamella {
 
-// A visitor for std::visit, made of one lambda for each alternative.
 template <class... Cases>
 struct Overloaded : Cases... {
   using Cases::operator()...;

@@ -1,5 +1,7 @@
 #pragma once
 
+// A Stopwatch measures the wall-clock time since its construction, on a monotonic clock.
+
 #include <chrono>
 
 namespace lamella {

@@ -26,7 +26,7 @@ CodePoint FirstCodePoint(std::string_view text) {
   return length > 0 ? CodePoint{value, static_cast<std::size_t>(length)} : CodePoint{};
 }
 
-// Branch-free, so that the compiler vectorises it.
+// Returns whether all bytes are in 1 .. 127. The loop is branch-free, so that it vectorises.
 bool IsAsciiText(std::string_view bytes) {
   unsigned char seen = 0;
   for (const char c : bytes) seen |= static_cast<unsigned char>(c | (c - 1));
@@ -46,9 +46,9 @@ std::string Normalized(std::string_view text, int options) {
 }  // namespace
 
 std::size_t FindNonText(std::string_view bytes) {
-  constexpr std::size_t kStretch = 1024;
+  constexpr std::size_t kBlock = 1024;
   for (std::size_t at = 0; at < bytes.size();) {
-    const std::size_t end = std::min(at + kStretch, bytes.size());
+    const std::size_t end = std::min(at + kBlock, bytes.size());
     if (IsAsciiText(bytes.substr(at, end - at))) at = end;
     while (at < end) {
       const CodePoint point = FirstCodePoint(bytes.substr(at));

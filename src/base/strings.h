@@ -1,5 +1,7 @@
 #pragma once
 
+// These functions validate, normalise and quote UTF-8 text. None depends on the locale.
+
 #include <cstddef>
 #include <span>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace lamella {
 
-// `text` without spaces and tabs at either end.
+// Returns `text` without leading and trailing spaces and tabs.
 inline std::string_view Trim(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);
@@ -17,29 +19,35 @@ inline std::string_view Trim(std::string_view text) {
   return text;
 }
 
-// Both are for ASCII alone.
+// These three consider only ASCII characters.
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-constexpr char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr char AsciiUpper(char c) {
+  return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+}
+constexpr char AsciiLower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
 
-// The offset of the first byte that is not UTF-8 text, or npos. A zero byte is not text.
+// Returns the offset of the first byte that is zero or invalid UTF-8, or npos if there is none.
 std::size_t FindNonText(std::string_view bytes);
 
-// Zero if the text starts with none, as in the middle of one.
+// Returns the first code point of `text`, or zero if the text does not start with valid UTF-8.
 char32_t FirstCharacter(std::string_view text);
 
-// Unicode's form C, in which an accented letter has only one spelling.
+// Returns the composed normal form (NFC), in which an accented letter has only one spelling.
 std::string Composed(std::string_view text);
 
-// Form KC, in which wide letters and no-break spaces are plain ones too.
+// Returns the compatibility normal form (NFKC), which also turns full-width letters and no-break
+// spaces into plain ones.
 std::string Plain(std::string_view text);
 
-// A form in which spellings that differ only in letter case or Unicode form are equal.
+// Returns the case-folded NFKC form, for comparing text regardless of letter case and Unicode form.
 std::string Folded(std::string_view text);
 
-// For messages: 'text', printable and cut to a readable length.
+// Returns 'text' in quotes for a message, made printable and truncated to a readable length.
 std::string Quoted(std::string_view text);
 
-// For messages: 'a', 'b' and 'c'. A long list is cut short.
+// Returns a list for a message, as 'a', 'b' and 'c'. A long list is truncated.
 std::string QuotedList(std::span<const std::string> items);
 
 }  // namespace lamella

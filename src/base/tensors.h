@@ -1,5 +1,7 @@
 #pragma once
 
+// These helpers make a Tensor for a model file, and read one back with its type and shape checked.
+
 #include <cstddef>
 
 #include <string>
@@ -12,12 +14,14 @@
 
 namespace lamella {
 
+// Returns a one-dimensional tensor.
 template <class T>
 Tensor VectorTensor(std::vector<T> values) {
   return {{values.size()}, std::move(values)};
 }
 
-// These throw unless the tensor is there with that type and shape: it may come from any file.
+// Both return the values of the tensor called `name`. A model file is untrusted, so they throw
+// Error if the tensor is missing or has another type or shape.
 
 template <class T>
 const std::vector<T>& ValuesOf(const Tensors& tensors, const std::string& name) {

@@ -27,7 +27,7 @@ class Scalings {
 
   // The centre goes in double, so that an offset such as a timestamp's costs no digits.
   [[nodiscard]] Value Scaled() const {
-    const Value x = Cast(Join(raw_), Type::kDouble);
+    const Value x = Cast(Concat(raw_), Type::kDouble);
     const Value finite = IsFinite(x);
     Value z =
         Cast(Clamp(Select(finite, (x - centres_) / scales_, 0.0), -FLT_MAX, FLT_MAX), Type::kFloat);
@@ -98,8 +98,8 @@ Value IndicesOf(Value matrix, std::size_t first_index, const SparseEncoder& rule
     shared.EndUnit();
   }
   const auto filled = [](Value x) { return Select(Equal(x, x), x, 0.0); };
-  return ops::Join({filled(Gather(matrix, own)),
-                    Product(filled(matrix), std::move(shared), Type::kFloat)}) *
+  return ops::Concat({filled(Gather(matrix, own)),
+                      MatMul(filled(matrix), std::move(shared), Type::kFloat)}) *
          std::vector<double>(rule.factors().begin(), rule.factors().end());
 }
 
@@ -111,9 +111,9 @@ Value SpelledOut(const ops::Row& row, const InputShape& shape) {
     categories.resize(categories.size() + count, category++);
     for (std::uint32_t level = 0; level < count; ++level) levels.push_back(level);
   }
-  return ops::Join({Select(known, row.numbers, 0.0),
-                    1.0 - Gather(known, {shape.flagged.begin(), shape.flagged.end()}),
-                    Equal(Gather(row.codes, categories), levels), row.sparse});
+  return ops::Concat({Select(known, row.numbers, 0.0),
+                      1.0 - Gather(known, {shape.flagged.begin(), shape.flagged.end()}),
+                      Equal(Gather(row.codes, categories), levels), row.sparse});
 }
 
 }  // namespace
@@ -129,44 +129,43 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
                                [&](const BinsEncoder& rule) {
                                  codes.push_back(BinOf(columns.NumberOf(input.column), rule));
                                }};
-    std::visit(
-        Overloaded{
-            of_number,
-            [&](const DateEncoder& rule) {
-              std::visit(of_number, rule.moment);
-              for (const Cycle cycle : rule.cycles) {
-                codes.push_back(LowerStepIn(cycle, columns.NumberOf(input.column)));
-              }
-            },
-            [&](const CategoryEncoder& rule) {
-              codes.push_back(rule.spare > 0
-                                  ? PlaceOfLargest(columns.TokensOf(&rule))
-                                  : LevelOf(columns.WordOf(input.column), rule, columns.missing()));
-            },
-            [&](const SymbolsEncoder& rule) {
-              const Value counts = columns.TokensOf(&rule);
-              codes.push_back(Select(Largest(counts, rule.alphabet.size()),
-                                     PlaceOfLargest(counts, rule.alphabet.size()), -1.0));
-            },
-            [&](const TextEncoder& rule) {
-              sparse.push_back(TermsOf(columns.TokensOf(&rule), rule, encoder.LengthOfText()));
-            },
-            [&](const DenseEncoder& rule) {
-              numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
-            },
-            [&](const ImageEncoder& rule) {
-              numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
-            },
-            [&](const SparseEncoder& rule) {
-              const auto [matrix, first_index] = columns.MatrixOf(input.column);
-              sparse.push_back(IndicesOf(matrix, first_index, rule));
-            }},
-        input.rule);
+    std::visit(Overloaded{of_number,
+                          [&](const DateEncoder& rule) {
+                            std::visit(of_number, rule.moment);
+                            for (const Cycle cycle : rule.cycles) {
+                              codes.push_back(LowerStepIn(cycle, columns.NumberOf(input.column)));
+                            }
+                          },
+                          [&](const CategoryEncoder& rule) {
+                            codes.push_back(rule.spare > 0 ? ArgMax(columns.TokensOf(&rule))
+                                                           : LevelOf(columns.WordOf(input.column),
+                                                                     rule, columns.missing()));
+                          },
+                          [&](const SymbolsEncoder& rule) {
+                            const Value counts = columns.TokensOf(&rule);
+                            codes.push_back(Select(ReduceMax(counts, rule.alphabet.size()),
+                                                   ArgMax(counts, rule.alphabet.size()), -1.0));
+                          },
+                          [&](const TextEncoder& rule) {
+                            sparse.push_back(
+                                TermsOf(columns.TokensOf(&rule), rule, encoder.LengthOfText()));
+                          },
+                          [&](const DenseEncoder& rule) {
+                            numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
+                          },
+                          [&](const ImageEncoder& rule) {
+                            numbers.Add(columns.MatrixOf(input.column).first, rule.scaler);
+                          },
+                          [&](const SparseEncoder& rule) {
+                            const auto [matrix, first_index] = columns.MatrixOf(input.column);
+                            sparse.push_back(IndicesOf(matrix, first_index, rule));
+                          }},
+               input.rule);
   }
   if (encoder.shared_text)
     sparse.push_back(TermsOf(columns.TokensOf(&*encoder.shared_text), *encoder.shared_text, 1));
   for (Value& code : codes) code = Cast(code, Type::kFloat);
-  ops::Row row{numbers.Scaled(), Join(codes), Join(sparse)};
+  ops::Row row{numbers.Scaled(), Concat(codes), Concat(sparse)};
   row.all = SpelledOut(row, encoder.Shape());
   return row;
 }

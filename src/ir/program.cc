@@ -25,8 +25,8 @@ std::size_t OpFor(const Operand& operand, const Value& like) {
       .op;
 }
 
-// Such as x + 0 and x * 1.
-bool ChangesNothing(Kind kind, const Operand& second) {
+// Returns whether the operation leaves its first operand unchanged, as x + 0 and x * 1 do.
+bool IsIdentity(Kind kind, const Operand& second) {
   if (kind < Kind::kAdd || kind > Kind::kDiv) return false;
   const auto is_neutral = [&](double number) { return number == (kind <= Kind::kSub ? 0 : 1); };
   const auto* list = std::get_if<std::vector<double>>(&second);
@@ -35,18 +35,20 @@ bool ChangesNothing(Kind kind, const Operand& second) {
                          : number != nullptr && is_neutral(*number);
 }
 
-Value Reduce(Kind kind, Value x, std::size_t each) {
+Value Reduce(Kind kind, Value x, std::size_t group_size) {
   if (x.width == 0) return x;
-  if (each == 0) each = x.width;
-  if (each == 1) {
-    return kind == Kind::kPlaceOfLargest ? Gather(x, std::vector<std::int32_t>(x.width, -1)) : x;
+  if (group_size == 0) group_size = x.width;
+  if (group_size == 1) {
+    return kind == Kind::kArgMax ? Gather(x, std::vector<std::int32_t>(x.width, -1)) : x;
   }
-  return x.program->Add({kind, x.type, x.width / each, {x.op}, each});
+  return x.program->Add({kind, x.type, x.width / group_size, {x.op}, group_size});
 }
 
-// If each column is whole multiples of a 127th of its largest number, it leaves those, and returns
-// the 127ths so many times over. Otherwise it returns ones.
-std::vector<double> FactorOut(std::vector<double>& matrix, std::size_t columns, std::size_t times) {
+// Detects a quantized matrix, in which each column holds integer multiples of 1/127 of its largest
+// magnitude. Replaces such a matrix by the integers, and returns the columns' scales repeated
+// `times` times. Leaves any other matrix alone, and returns ones.
+std::vector<double> FactorOutScales(std::vector<double>& matrix, std::size_t columns,
+                                    std::size_t times) {
   constexpr double kLargestByte = 127;
   constexpr std::size_t kFewestRows = 4;
   std::vector<double> steps(columns, 1e-300);
@@ -87,17 +89,17 @@ void Program::Prune() {
       needed[operand] = needed[operand] || needed[at];
     }
   }
-  std::vector<std::size_t> places(ops.size());
+  std::vector<std::size_t> positions(ops.size());
   std::vector<Op> kept;
   for (std::size_t at = 0; at < ops.size(); ++at) {
     if (!needed[at]) continue;
-    places[at] = kept.size();
+    positions[at] = kept.size();
     for (std::size_t& operand : kept.emplace_back(std::move(ops[at])).operands) {
-      operand = places[operand];
+      operand = positions[operand];
     }
   }
   ops = std::move(kept);
-  for (Output& output : outputs) output.op = places[output.op];
+  for (Output& output : outputs) output.op = positions[output.op];
 }
 
 Value Value::Slice(std::size_t first, std::size_t count) const {
@@ -120,18 +122,17 @@ Value Apply(Kind kind, std::initializer_list<Operand> operands) {
   }
   Op op{kind, result.type, result.width};
   const auto* first = std::get_if<Value>(operands.begin());
-  if (first != nullptr && first->width == op.width &&
-      ChangesNothing(kind, *std::rbegin(operands))) {
+  if (first != nullptr && first->width == op.width && IsIdentity(kind, *std::rbegin(operands))) {
     return *first;
   }
-  // A constant that has shrunk to one number must not be all that gives the result its width.
-  const bool widened = std::ranges::none_of(operands, [&](const Operand& operand) {
+  // A uniform constant is stored as one number, so some Value must supply the result's width.
+  const bool needs_broadcast = std::ranges::none_of(operands, [&](const Operand& operand) {
     return std::holds_alternative<Value>(operand) && std::get<Value>(operand).width == op.width;
   });
   for (const Operand& operand : operands) {
     const auto* value = std::get_if<Value>(&operand);
     op.operands.push_back(
-        OpFor(widened && value != nullptr ? Repeat(*value, op.width) : operand, result));
+        OpFor(needs_broadcast && value != nullptr ? Repeat(*value, op.width) : operand, result));
   }
   return result.program->Add(std::move(op));
 }
@@ -143,21 +144,21 @@ Value Cast(Value x, Type type) {
 
 Value IsFinite(Value x) { return Less(Abs(x), HUGE_VAL); }
 
-Value Sum(Value x, std::size_t each) { return Reduce(Kind::kSum, x, each); }
-Value Largest(Value x, std::size_t each) { return Reduce(Kind::kLargest, x, each); }
-Value PlaceOfLargest(Value x, std::size_t each) { return Reduce(Kind::kPlaceOfLargest, x, each); }
+Value Sum(Value x, std::size_t group_size) { return Reduce(Kind::kSum, x, group_size); }
+Value ReduceMax(Value x, std::size_t group_size) { return Reduce(Kind::kReduceMax, x, group_size); }
+Value ArgMax(Value x, std::size_t group_size) { return Reduce(Kind::kArgMax, x, group_size); }
 
-Value OneHot(Value place, std::size_t width) {
-  std::vector<double> places(width);
-  std::iota(places.begin(), places.end(), 0);
-  return Equal(place, std::move(places));
+Value OneHot(Value index, std::size_t width) {
+  std::vector<double> positions(width);
+  std::iota(positions.begin(), positions.end(), 0);
+  return Equal(index, std::move(positions));
 }
 
-Value Join(const std::vector<Value>& parts) {
+Value Concat(const std::vector<Value>& parts) {
   std::vector<Value> some;
   std::ranges::copy_if(parts, std::back_inserter(some), &Value::width);
   if (some.size() <= 1) return some.empty() ? Value() : some[0];
-  Op op{Kind::kJoin, std::ranges::max(some, {}, &Value::type).type, 0};
+  Op op{Kind::kConcat, std::ranges::max(some, {}, &Value::type).type, 0};
   for (const Value& part : some) {
     op.operands.push_back(Cast(part, op.type).op);
     op.width += part.width;
@@ -184,7 +185,7 @@ Value Repeat(Value x, std::size_t times) {
 
 Value Take(std::vector<double> table, std::size_t width, Value rows) {
   if (rows.width == 0) return rows;
-  std::vector<double> factors = FactorOut(table, width, rows.width);
+  std::vector<double> factors = FactorOutScales(table, width, rows.width);
   return rows.program->Add({Kind::kTake,
                             Type::kFloat,
                             rows.width * width,
@@ -194,12 +195,12 @@ Value Take(std::vector<double> table, std::size_t width, Value rows) {
          std::move(factors);
 }
 
-Value Product(Value x, std::vector<double> weights, std::size_t units, Type type) {
-  const std::size_t stretches = x.width / (weights.size() / units);
-  std::vector<double> factors = FactorOut(weights, units, stretches);
-  return x.program->Add({Kind::kProduct,
+Value MatMul(Value x, std::vector<double> weights, std::size_t units, Type type) {
+  const std::size_t vectors = x.width / (weights.size() / units);
+  std::vector<double> factors = FactorOutScales(weights, units, vectors);
+  return x.program->Add({Kind::kMatMul,
                          type,
-                         stretches * units,
+                         vectors * units,
                          {x.op},
                          units,
                          Rounded(std::move(weights), type)}) *
@@ -222,13 +223,13 @@ std::vector<double> SparseWeights::Dense(std::size_t width) const {
   return dense;
 }
 
-Value Product(Value x, SparseWeights weights, Type type) {
+Value MatMul(Value x, SparseWeights weights, Type type) {
   const std::size_t units = weights.ends.size();
   if (weights.values.empty()) return Cast(Gather(x, std::vector<std::int32_t>(units, -1)), type);
   if (2 * weights.values.size() > x.width * units) {
-    return Product(x, weights.Dense(x.width), units, type);
+    return MatMul(x, weights.Dense(x.width), units, type);
   }
-  return x.program->Add({Kind::kSparseProduct,
+  return x.program->Add({Kind::kSparseMatMul,
                          type,
                          units,
                          {x.op},
@@ -238,11 +239,12 @@ Value Product(Value x, SparseWeights weights, Type type) {
                          std::move(weights.ends)});
 }
 
-Value Loop(Value start, std::size_t most,
-           const std::function<std::pair<Value, Value>(Value)>& round) {
-  const Value now = start.program->Add({Kind::kLoop, start.type, start.width, {start.op}, most});
-  const auto [next, again] = round(now);
-  return start.program->Add({Kind::kAgain, now.type, now.width, {now.op, next.op, again.op}});
+Value Loop(Value start, std::size_t max_iterations,
+           const std::function<std::pair<Value, Value>(Value)>& body) {
+  const Value now =
+      start.program->Add({Kind::kLoop, start.type, start.width, {start.op}, max_iterations});
+  const auto [next, again] = body(now);
+  return start.program->Add({Kind::kEndLoop, now.type, now.width, {now.op, next.op, again.op}});
 }
 
 }  // namespace lamella::ops

@@ -8,14 +8,14 @@
 
 #include <type_traits>
 
-#include "kernels/product-inl.h"
-#include "kernels/squash-inl.h"
+#include "kernels/simd/gemm-inl.h"
+#include "kernels/simd/tanh-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 namespace {
 
-// Endings: what becomes of a tile's sums as they leave the registers.
+// The epilogues below store a tile's accumulators as they leave the registers.
 
 struct AddBias {
   View y;
@@ -53,11 +53,11 @@ struct Sum {
   }
 };
 
-// Units: h(a) and h'(a).
+// An activation h(a) and its derivative h'(a).
 
-struct Response {
+struct ValueAndDerivative {
   Vec value;
-  Vec slope;
+  Vec derivative;
 };
 
 HWY_INLINE Vec Sigmoid(Vec a) {
@@ -67,7 +67,7 @@ HWY_INLINE Vec Sigmoid(Vec a) {
 }
 
 template <Activation kActivation>
-HWY_INLINE Response Respond(Vec a) {
+HWY_INLINE ValueAndDerivative Evaluate(Vec a) {
   if constexpr (kActivation == Activation::kRelu) {
     const auto off = hn::Le(a, All(0));  // false for NaN, which must not be hidden
     return {hn::IfThenZeroElse(off, a), hn::IfThenZeroElse(off, All(1))};
@@ -88,22 +88,22 @@ HWY_INLINE Response Respond(Vec a) {
   }
 }
 
-// h''(a)
-HWY_INLINE Vec BendAt(Activation h, Vec a) {
+// Returns h''(a).
+HWY_INLINE Vec SecondDerivativeAt(Activation h, Vec a) {
   if (h == Activation::kTanh) {
-    const auto [value, slope] = Respond<Activation::kTanh>(a);
-    return hn::Mul(hn::Mul(All(-2), value), slope);
+    const auto [value, derivative] = Evaluate<Activation::kTanh>(a);
+    return hn::Mul(hn::Mul(All(-2), value), derivative);
   }
   if (h != Activation::kSigmoid && h != Activation::kSilu) return All(0);
-  const auto [value, slope] = Respond<Activation::kSigmoid>(a);
+  const auto [value, derivative] = Evaluate<Activation::kSigmoid>(a);
   const Vec skew = hn::NegMulAdd(All(2), value, All(1));
-  return hn::Mul(slope, h == Activation::kSilu ? hn::MulAdd(a, skew, All(2)) : skew);
+  return hn::Mul(derivative, h == Activation::kSilu ? hn::MulAdd(a, skew, All(2)) : skew);
 }
 
-// Dropout's factor for a vector of units, from a hash of their positions.
-class Mask {
+// Gives dropout's factor for a vector of units, from a hash of their positions.
+class DropoutMask {
  public:
-  explicit Mask(const Dropout& dropout)
+  explicit DropoutMask(const Dropout& dropout)
       : key_(dropout.key),
         threshold_(static_cast<std::int32_t>(dropout.rate * 0x1p24F)),
         scale_(1 / (1 - dropout.rate)) {}
@@ -126,41 +126,41 @@ class Mask {
   float scale_;
 };
 
-// Applies the units to `count` consecutive floats of a panel. `slope` may be null.
+// Applies the activation to `count` consecutive floats of a panel. `derivative` may be null.
 template <Activation kActivation>
-HWY_INLINE void ActivateRun(float* HWY_RESTRICT y, float* HWY_RESTRICT slope, std::size_t count,
-                            const Dropout& dropout, std::uint32_t position) {
-  if (slope == nullptr) {
+HWY_INLINE void ActivateRun(float* HWY_RESTRICT y, float* HWY_RESTRICT derivative,
+                            std::size_t count, const Dropout& dropout, std::uint32_t position) {
+  if (derivative == nullptr) {
     if (kActivation == Activation::kLinear) return;
     for (std::size_t i = 0; i < count; i += kLanes) {
-      Store(Respond<kActivation>(Load(y + i)).value, y + i);
+      Store(Evaluate<kActivation>(Load(y + i)).value, y + i);
     }
   } else if (dropout.rate == 0) {
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const Response unit = Respond<kActivation>(Load(y + i));
+      const ValueAndDerivative unit = Evaluate<kActivation>(Load(y + i));
       Store(unit.value, y + i);
-      Store(unit.slope, slope + i);
+      Store(unit.derivative, derivative + i);
     }
   } else {
-    const Mask mask(dropout);
+    const DropoutMask mask(dropout);
     for (std::size_t i = 0; i < count; i += kLanes) {
-      const Response unit = Respond<kActivation>(Load(y + i));
+      const ValueAndDerivative unit = Evaluate<kActivation>(Load(y + i));
       const Vec factor = mask.At(position + i);
       Store(hn::Mul(unit.value, factor), y + i);
-      Store(hn::Mul(unit.slope, factor), slope + i);
+      Store(hn::Mul(unit.derivative, factor), derivative + i);
     }
   }
 }
 
-// The same for some rows of some panels.
+// Applies the activation to `rows` rows of `panels` panels, from row `row` and column `first`.
 template <Activation kActivation>
-HWY_INLINE void ActivateBlock(const Dropout& dropout, View y, View slope, std::size_t row,
+HWY_INLINE void ActivateBlock(const Dropout& dropout, View y, View derivative, std::size_t row,
                               std::size_t rows, std::size_t first, std::size_t panels) {
   constexpr std::size_t kPositionsInPanel = 1 << 16;  // more than the rows of any call need
   for (std::size_t col = first; col < first + panels * kPanel; col += kPanel) {
     const auto position = col / kPanel * kPositionsInPanel + (dropout.first_row + row) * kPanel;
-    ActivateRun<kActivation>(&y(row, col), slope.data ? &slope(row, col) : nullptr, rows * kPanel,
-                             dropout, static_cast<std::uint32_t>(position));
+    ActivateRun<kActivation>(&y(row, col), derivative.data ? &derivative(row, col) : nullptr,
+                             rows * kPanel, dropout, static_cast<std::uint32_t>(position));
   }
 }
 
@@ -187,52 +187,53 @@ HWY_INLINE void WithActivation(Activation h, const Use& use) {
 // Calls use(arithmetic).
 template <class Use>
 HWY_INLINE void WithPrecision(Precision precision, const Use& use) {
-  if (precision == Precision::kF32) return use(Singles());
-  if (precision == Precision::kBf16 && HasBf16()) return use(NativePairs());
-  use(PortablePairs());
+  if (precision == Precision::kF32) return use(F32Arithmetic());
+  if (precision == Precision::kBf16 && HasBf16()) return use(NativeBf16Arithmetic());
+  use(PortableBf16Arithmetic());
 }
 
 }  // namespace
 
 void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
-             const Dropout& dropout, View y, View slope, Lookahead& ahead) {
+             const Dropout& dropout, View y, View derivative, Prefetcher& prefetcher) {
   const auto activate = [&](std::size_t row, std::size_t rows, std::size_t first,
                             std::size_t panels) HWY_ATTR {
     WithActivation(h, [&](auto constant) HWY_ATTR {
-      ActivateBlock<constant()>(dropout, y, slope, row, rows, first, panels);
+      ActivateBlock<constant()>(dropout, y, derivative, row, rows, first, panels);
     });
   };
   WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
-    Product<Left::kPlain, Arithmetic>(x, w, AddBias{y, bias}, ahead, activate);
+    Gemm<Left::kPlain, Arithmetic>(x, w, AddBias{y, bias}, prefetcher, activate);
   });
 }
 
-void Activate(Activation h, const Dropout& dropout, View y, View slope) {
+void Activate(Activation h, const Dropout& dropout, View y, View derivative) {
   WithActivation(h, [&](auto constant) HWY_ATTR {
-    ActivateBlock<constant()>(dropout, y, slope, 0, y.rows, 0, PanelsIn(y.cols));
+    ActivateBlock<constant()>(dropout, y, derivative, 0, y.rows, 0, PanelsIn(y.cols));
   });
 }
 
-void Bend(Activation h, View sums) {
-  for (std::size_t col = 0; col < Padded(sums.cols); col += kLanes) {
-    for (std::size_t row = 0; row < sums.rows; ++row) {
-      Store(BendAt(h, Load(&sums(row, col))), &sums(row, col));
+void SecondDerivative(Activation h, View preactivations) {
+  for (std::size_t col = 0; col < Padded(preactivations.cols); col += kLanes) {
+    for (std::size_t row = 0; row < preactivations.rows; ++row) {
+      Store(SecondDerivativeAt(h, Load(&preactivations(row, col))), &preactivations(row, col));
     }
   }
 }
 
 void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
-              View below) {
-  Lookahead nothing;
+              View input_gradient) {
+  Prefetcher nothing;
   WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
-    Product<Left::kPlain, Arithmetic>(delta, w_transposed, Multiply{below, multiply}, nothing);
+    Gemm<Left::kPlain, Arithmetic>(delta, w_transposed, Multiply{input_gradient, multiply},
+                                   nothing);
   });
 }
 
 void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
-                    View gradient, Lookahead& ahead) {
+                    View gradient, Prefetcher& prefetcher) {
   WithPrecision(precision, [&]<class Arithmetic>(Arithmetic) HWY_ATTR {
-    Product<Left::kTransposed, Arithmetic>(x, delta, Sum{gradient, accumulate}, ahead);
+    Gemm<Left::kTransposed, Arithmetic>(x, delta, Sum{gradient, accumulate}, prefetcher);
   });
 }
 
@@ -254,24 +255,26 @@ HWY_AFTER_NAMESPACE();
 namespace lamella::kernels {
 
 void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
-             const Dropout& dropout, View y, View slope, Lookahead& ahead) {
-  LAMELLA_DISPATCH(Forward)(precision, x, w, bias, h, dropout, y, slope, ahead);
+             const Dropout& dropout, View y, View derivative, Prefetcher& prefetcher) {
+  LAMELLA_DISPATCH(Forward)(precision, x, w, bias, h, dropout, y, derivative, prefetcher);
 }
 
-void Activate(Activation h, const Dropout& dropout, View y, View slope) {
-  LAMELLA_DISPATCH(Activate)(h, dropout, y, slope);
+void Activate(Activation h, const Dropout& dropout, View y, View derivative) {
+  LAMELLA_DISPATCH(Activate)(h, dropout, y, derivative);
 }
 
-void Bend(Activation h, View sums) { LAMELLA_DISPATCH(Bend)(h, sums); }
+void SecondDerivative(Activation h, View preactivations) {
+  LAMELLA_DISPATCH(SecondDerivative)(h, preactivations);
+}
 
 void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
-              View below) {
-  LAMELLA_DISPATCH(Backward)(precision, delta, w_transposed, multiply, below);
+              View input_gradient) {
+  LAMELLA_DISPATCH(Backward)(precision, delta, w_transposed, multiply, input_gradient);
 }
 
 void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
-                    View gradient, Lookahead& ahead) {
-  LAMELLA_DISPATCH(WeightGradient)(precision, x, delta, accumulate, gradient, ahead);
+                    View gradient, Prefetcher& prefetcher) {
+  LAMELLA_DISPATCH(WeightGradient)(precision, x, delta, accumulate, gradient, prefetcher);
 }
 
 void BiasGradient(ConstView delta, bool accumulate, float* gradient) {

@@ -1,20 +1,22 @@
 #pragma once
 
-// The three matrix products of a dense layer. Each element is summed in index order whatever tile
-// it falls in, so a result does not depend on how rows or columns are shared among calls.
+// These kernels are the three matrix products of a dense layer (forward, input gradient and weight
+// gradient), with its activations and dropout. Each element is summed in index order whichever tile
+// it falls in, so results do not depend on how rows or columns are split among threads.
 
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/lookahead.h"
 #include "kernels/panels.h"
+#include "kernels/prefetcher.h"
 
 namespace lamella::kernels {
 
 enum class Activation { kLinear, kRelu, kSigmoid, kTanh, kSilu, kThreshold };
 
-// With bf16, both operands of a product must come from PairRows, but for a left operand that is not
-// transposed, which comes from PairColumns. Sums are floats either way.
+// The format of a product's operands; accumulation is always in float. For bf16, the left operand
+// of Forward and Backward must come from PackBf16Columns, and every other operand from
+// PackBf16Rows. kPortableBf16 emulates the bf16 instruction even on a CPU that has it.
 enum class Precision { kF32, kBf16, kPortableBf16 };
 
 // Zeroes each unit with probability `rate`, and scales the others by 1 / (1 - rate). Whether a unit
@@ -25,27 +27,29 @@ struct Dropout {
   std::size_t first_row = 0;
 };
 
-// y = h(x w + bias) with dropout, and slope = dy / d(x w + bias) for Backward, unless that is
-// empty. `bias` is aligned, and padded to whole panels.
-// Requires slope.stride == y.stride.
+// Computes y = dropout(h(x w + bias)). Unless `derivative` is empty, it receives dy / d(x w + bias)
+// for Backward; dropout applies only then. `bias` is aligned, and padded to whole panels. Requires
+// derivative.stride == y.stride.
 void Forward(Precision precision, ConstView x, ConstView w, const float* bias, Activation h,
-             const Dropout& dropout, View y, View slope, Lookahead& ahead);
+             const Dropout& dropout, View y, View derivative, Prefetcher& prefetcher);
 
-// The second half of that, on sums in place. `slope` may be empty.
-void Activate(Activation h, const Dropout& dropout, View y, View slope);
+// Applies the activation and dropout of Forward in place, to pre-activations in `y`.
+void Activate(Activation h, const Dropout& dropout, View y, View derivative);
 
-// Replaces sums a by h''(a).
-void Bend(Activation h, View sums);
+// Replaces each pre-activation a by h''(a).
+void SecondDerivative(Activation h, View preactivations);
 
-// below = delta w'. With `multiply` it multiplies what is there, and so turns slopes into deltas.
+// Computes input_gradient = delta w'. With `multiply`, the product is instead multiplied
+// elementwise into `input_gradient`, which turns the derivatives that Forward left there into
+// deltas.
 void Backward(Precision precision, ConstView delta, ConstView w_transposed, bool multiply,
-              View below);
+              View input_gradient);
 
-// gradient = x' delta, or with `accumulate`, gradient += x' delta.
+// Computes gradient = x' delta, or with `accumulate`, gradient += x' delta.
 void WeightGradient(Precision precision, ConstView x, ConstView delta, bool accumulate,
-                    View gradient, Lookahead& ahead);
+                    View gradient, Prefetcher& prefetcher);
 
-// The same for the biases: the column sums of delta. `gradient` is laid out as `bias` is.
+// Computes or accumulates the column sums of `delta`. `gradient` is laid out as `bias` is.
 void BiasGradient(ConstView delta, bool accumulate, float* gradient);
 
 }  // namespace lamella::kernels

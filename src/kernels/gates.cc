@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gates.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
-#include "kernels/squash-inl.h"
+#include "kernels/simd/tanh-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {

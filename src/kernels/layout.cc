@@ -7,13 +7,13 @@
 #define HWY_TARGET_INCLUDE "kernels/layout.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
-#include "kernels/vector-inl.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE void CopyLineWithoutGaps(const float* from, float* to) {
+HWY_INLINE void CopyLineZeroingNaN(const float* from, float* to) {
   for (std::size_t i = 0; i < kPanel; i += kLanes) {
     const Vec values = hn::LoadU(Tag(), from + i);
     Store(hn::IfThenZeroElse(hn::IsNaN(values), values), to + i);
@@ -31,7 +31,7 @@ void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint
     std::size_t col = 0;
     for (; col < whole; col += kPanel) {
       __builtin_prefetch(ahead + col);
-      CopyLineWithoutGaps(from + col, &out(r, col));
+      CopyLineZeroingNaN(from + col, &out(r, col));
     }
     for (; col < out.cols; col += kPanel) {
       for (std::size_t i = 0; i < kPanel; i += kLanes) Store(All(0), &out(r, col) + i);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels that move numbers without changing them.
+// These kernels copy matrices into panel layout (kernels/panels.h) and transpose them.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,12 +10,13 @@
 
 namespace lamella::kernels {
 
-// Row r of `out` becomes row rows[r] of a row-major matrix with `cols` columns, followed by zeros.
-// NaN, which marks a gap, becomes zero too. Requires cols <= out.cols.
+// Copies row rows[r] of a row-major matrix with `cols` columns to row r of `out`, padded with
+// zeros. NaN, which marks a missing value, becomes zero. Requires cols <= out.cols.
 void GatherRows(const float* matrix, std::size_t cols, std::span<const std::uint32_t> rows,
                 View out);
 
-// out = in'. It moves whole 16 x 16 blocks, so both must have room for Padded(rows) rows.
+// Writes the transpose of `in` to `out`. It moves whole 16 x 16 blocks, so both matrices must have
+// storage for Padded(rows) rows.
 void Transpose(ConstView in, View out);
 
 }  // namespace lamella::kernels

@@ -1,5 +1,8 @@
 #pragma once
 
+// Every matrix of a neural net is stored in panel layout, which is the packed format of a BLAS
+// matrix product. PanelView refers to such a matrix, and Panels owns one.
+
 #include <concepts>
 #include <cstddef>
 
@@ -7,9 +10,10 @@
 
 namespace lamella::kernels {
 
-// Floats in a cache line, and the width of a panel.
+// The number of columns in a panel, which is the number of floats in a cache line.
 inline constexpr std::size_t kPanel = 16;
 
+// These return the number of panels that hold `cols` columns, and the columns of those panels.
 constexpr std::size_t PanelsIn(std::size_t cols) { return (cols + kPanel - 1) / kPanel; }
 constexpr std::size_t Padded(std::size_t cols) { return RoundUp(cols, kPanel); }
 
@@ -47,8 +51,8 @@ struct PanelView {
 using View = PanelView<float>;
 using ConstView = PanelView<const float>;
 
-// The stride for panels of `rows` rows: room for whole 16 x 16 blocks, and one more line so that
-// the panels of a 256-row matrix do not all compete for the same cache sets.
+// Returns the stride for panels of `rows` rows. It leaves space for whole 16 x 16 blocks, and one
+// more cache line so that the panels of a 256-row matrix do not compete for the same cache sets.
 constexpr std::size_t StrideFor(std::size_t rows) { return (Padded(rows) + 1) * kPanel; }
 
 // A matrix of zeros that owns its storage.

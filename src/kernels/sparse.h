@@ -1,6 +1,7 @@
 #pragma once
 
-// A layer's weights from sparse inputs: for each input, one aligned line of whole panels.
+// These kernels serve a dense layer whose input is a sparse vector. The layer's weights are stored
+// row-major, with one aligned row for each input, padded to whole panels.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,11 +11,12 @@
 
 namespace lamella::kernels {
 
-// y += the sum of values[i] times the line of input indices[i]. `y` has one row.
-void AddLines(std::span<const std::uint32_t> indices, const float* values, const float* lines,
-              std::size_t stride, View y);
+// Computes y += x W for the sparse vector x given by `indices` and `values`. `y` has one row, and
+// `stride` is the distance between the rows of `weights`.
+void AddSparseProduct(std::span<const std::uint32_t> indices, const float* values,
+                      const float* weights, std::size_t stride, View y);
 
-// line += factor times the one row of x.
-void AddScaledRow(ConstView x, float factor, float* line);
+// Computes weight_row += factor * x, where x has one row.
+void AddScaledRow(ConstView x, float factor, float* weight_row);
 
 }  // namespace lamella::kernels

@@ -212,7 +212,7 @@ std::optional<double> AucSample::Auc() const {
 void AucSample::Serialize(Archive& archive) {
   for (auto& [seen, stride, kept] : classes_) {
     archive.Serialize(seen, stride);
-    archive.CarryList(kept);
+    archive.SerializeList(kept);
   }
 }
 

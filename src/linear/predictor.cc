@@ -98,20 +98,20 @@ class LinearPredictor : public Predictor {
     const ops::Value x = form_.binary ? Less(0.0, row.all) : row.all;
     std::vector<ops::Value> outputs;
     for (const Head& head : heads_) {
-      ops::Value own = Product(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
-                               ops::Type::kDouble) +
+      ops::Value own = MatMul(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
+                              ops::Type::kDouble) +
                        head.biases;
       if (head.classes == 2) own = own * std::vector<double>{-1, 1};
       if (head.classes > 2 && form_.link == Link::kSoftmax) {
-        own = Exp(own - Largest(own));
+        own = Exp(own - ReduceMax(own));
       } else if (head.classes > 0 && HasProbabilities()) {
-        const ops::Value shift = Min(Largest(own), 0.0);
+        const ops::Value shift = Min(ReduceMax(own), 0.0);
         own = 1.0 / (Exp(shift) + Exp(shift - own));
       }
       if (head.classes > 0 && HasProbabilities()) own = own / ops::Sum(own);
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
-    return Join(outputs);
+    return Concat(outputs);
   }
 
   [[nodiscard]] bool HasProbabilities() const override { return form_.link != Link::kScores; }

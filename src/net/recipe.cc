@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "kernels/dispatch.h"
+#include "kernels/simd/dispatch.h"
 #include "net/graph/plans.h"
 #include "net/layers/embedding.h"
 

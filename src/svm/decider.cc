@@ -79,7 +79,7 @@ void Decider::DecideFew(const Points<T>& support, const Vectors& rows, const Sin
   });
 
   const Points<T> points(rows, layout_, IndexRange{0, rows.rows});
-  auto values = Aligned<T>::Unset(strips.size() * kStrip);
+  auto values = Aligned<T>::Uninitialized(strips.size() * kStrip);
   for (std::uint32_t row = 0; row < rows.rows; ++row) {
     for (std::size_t i = 0; i < strips.size(); ++i) {
       strips[i].Write(points, RowList(&row, 1), [&](std::size_t) { return &values[i * kStrip]; });

@@ -12,8 +12,8 @@
 
 #include "base/parallel/thread_pool.h"
 #include "svm/kernel/points.h"
+#include "svm/kernel/workers.h"
 #include "svm/machine.h"
-#include "svm/solver/crew.h"
 
 namespace lamella::svm {
 

@@ -47,7 +47,7 @@ Value KernelValues(const Head& head, const Inputs& vectors, Value x) {
     weights.EndUnit();
   }
   x = x - centre;
-  const Value dots = Product(x, std::move(weights), Type::kDouble);
+  const Value dots = MatMul(x, std::move(weights), Type::kDouble);
   if (kernel.kind == KernelKind::kLinear) return dots;
   if (kernel.kind == KernelKind::kRbf) {
     const Value wide = Cast(x, Type::kDouble);
@@ -73,7 +73,7 @@ std::vector<std::int32_t> PairsByClass(std::size_t classes, bool transposed) {
 // As Couple, sweep for sweep.
 Value Coupled(Value chances, std::size_t classes) {
   const auto count = static_cast<double>(classes);
-  const Value both = ops::Join({chances, 1.0 - chances});
+  const Value both = ops::Concat({chances, 1.0 - chances});
   const Value losses = Gather(both, PairsByClass(classes, true));
   std::vector<std::int32_t> diagonal(classes * classes, -1);
   for (std::size_t i = 0; i < classes; ++i) {
@@ -85,7 +85,7 @@ Value Coupled(Value chances, std::size_t classes) {
   const auto sweep = [&](Value now) {
     Value p = now.Slice(0, classes);
     Value qp = now.Slice(classes, classes);
-    const Value open = 1.0 - Less(Largest(Abs(qp - Sum(p * qp))), 0.005 / count);
+    const Value open = 1.0 - Less(ReduceMax(Abs(qp - Sum(p * qp))), 0.005 / count);
     for (std::size_t i = 0; i < classes; ++i) {
       const Value step = open * (Sum(p * qp) - qp[i]) / q[i * classes + i];
       std::vector<double> own(classes);
@@ -93,9 +93,9 @@ Value Coupled(Value chances, std::size_t classes) {
       qp = (qp + step * q.Slice(i * classes, classes)) / (step + 1.0);
       p = (p + step * own) / (step + 1.0);
     }
-    return std::pair(ops::Join({p, qp}), open);
+    return std::pair(ops::Concat({p, qp}), open);
   };
-  return Loop(ops::Join({first * 0.0 + 1 / count, first}), std::max<std::size_t>(100, classes),
+  return Loop(ops::Concat({first * 0.0 + 1 / count, first}), std::max<std::size_t>(100, classes),
               sweep)
       .Slice(0, classes);
 }
@@ -113,8 +113,8 @@ Value ExpressDecisions(const Head& head, const Inputs& vectors, const ops::Row& 
     coefficients.EndUnit();
     rhos.push_back(rho);
   }
-  Value sums = Product(head.support.empty() ? row.all : KernelValues(head, vectors, row.all),
-                       std::move(coefficients), Type::kDouble);
+  Value sums = MatMul(head.support.empty() ? row.all : KernelValues(head, vectors, row.all),
+                      std::move(coefficients), Type::kDouble);
   if (machine.formulation == Formulation::kOneClass && machine.kernel.kind == KernelKind::kRbf &&
       row.codes.width > 0) {
     sums = sums * Exp(Cast(Sum(Less(row.codes, 0.0)), Type::kDouble) * -machine.kernel.gamma);
@@ -126,15 +126,15 @@ Value ExpressScores(const Machine& machine, Value decisions) {
   const std::size_t classes = machine.classes();
   if (classes <= 2) return decisions * std::vector<double>{1, -1};
   const auto by_class = [&](Value own, Value opposite) {
-    return Sum(Gather(ops::Join({own, opposite}), PairsByClass(classes, false)), classes);
+    return Sum(Gather(ops::Concat({own, opposite}), PairsByClass(classes, false)), classes);
   };
   const Value won = Less(0.0, decisions);
   const Value votes = by_class(won, 1.0 - won);
   const Value sums = by_class(decisions, 0.0 - decisions);
   const Value scores = votes + sums / (Abs(sums) + 1.0) / 3.0;
-  const Value winner = PlaceOfLargest(votes);
-  const Value overtaken = OneHot(winner, classes) * (1.0 - Equal(PlaceOfLargest(scores), winner));
-  return Select(overtaken, Largest(scores) + 1e-3, scores);
+  const Value winner = ArgMax(votes);
+  const Value overtaken = OneHot(winner, classes) * (1.0 - Equal(ArgMax(scores), winner));
+  return Select(overtaken, ReduceMax(scores) + 1e-3, scores);
 }
 
 Value ExpressProbabilities(const Machine& machine, Value decisions) {
@@ -145,7 +145,7 @@ Value ExpressProbabilities(const Machine& machine, Value decisions) {
     offsets.push_back(b);
   }
   const Value chances = Clamp(1.0 / (Exp(decisions * slopes + offsets) + 1.0), 1e-7, 1 - 1e-7);
-  return machine.classes() == 2 ? ops::Join({chances, 1.0 - chances})
+  return machine.classes() == 2 ? ops::Concat({chances, 1.0 - chances})
                                 : Coupled(chances, machine.classes());
 }
 

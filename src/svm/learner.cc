@@ -144,20 +144,20 @@ class SvmLearner : public BatchLearner {
 
   [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
                            const FitContext& context) const override {
-    Watch watch(context.pool.control(), context.seconds);
+    FitMonitor monitor(context.pool.control(), context.seconds);
     Options options = Resolved(training);
     const bool precomputed = options.kernel == KernelKind::kPrecomputed;
     const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.own_inputs)
                                         : VectorsOf(training.inputs);
     if (precomputed) RequireSymmetry(vectors);
     for (const std::size_t classes : training.classes) {
-      watch.Plan(Problems(options.FormulationFor(classes), classes, options.probability));
+      monitor.AddPlanned(Problems(options.FormulationFor(classes), classes, options.probability));
     }
 
     std::vector<Head> heads;
     FitReport report{.stop = StopReason::kConverged};
     for (std::size_t target = 0; target < training.classes.size(); ++target) {
-      Training trained = TrainOne(training, vectors, target, options, context, watch);
+      Training trained = TrainOne(training, vectors, target, options, context, monitor);
       RequireMargins(trained);
       if (options.HasHardMargin()) RequireHardMargins(trained);
       report.stop = Worse(report.stop, trained.stop);
@@ -241,7 +241,7 @@ class SvmLearner : public BatchLearner {
 
   // Records epsilon in the options if this is the only target.
   Training TrainOne(const Examples& training, const Vectors& vectors, std::size_t target,
-                    Options& options, const FitContext& context, Watch& watch) const {
+                    Options& options, const FitContext& context, FitMonitor& monitor) const {
     const bool hard = options.HasHardMargin();
     Recipe recipe{.formulation = options.FormulationFor(training.classes[target]),
                   .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
@@ -269,7 +269,7 @@ class SvmLearner : public BatchLearner {
       }
       warm_start = &std::any_cast<std::vector<Warmth>&>(*context.warm_start)[target];
     }
-    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.pool, watch,
+    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.pool, monitor,
                     warm_start);
     trainer.CheckFeasible();
     std::vector<std::uint32_t> rows(training.rows());

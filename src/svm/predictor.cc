@@ -72,7 +72,7 @@ class SvmPredictor : public Predictor {
       }
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
-    return Join(outputs);
+    return Concat(outputs);
   }
 
   [[nodiscard]] std::span<const Head> heads() const { return heads_; }

@@ -8,6 +8,13 @@
 #include "base/machine.h"
 
 namespace lamella::svm {
+namespace {
+
+StopReason ReasonForStop(const FitMonitor& monitor) {
+  return monitor.cancelled() ? StopReason::kInterrupted : StopReason::kTimeLimit;
+}
+
+}  // namespace
 
 // One boundary to find.
 struct Trainer::Task {
@@ -28,13 +35,13 @@ struct Trainer::Task {
 };
 
 Trainer::Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe,
-                 double cache_megabytes, ThreadPool& pool, Watch& watch, Warmth* warm_start)
+                 double cache_megabytes, ThreadPool& pool, FitMonitor& monitor, Warmth* warm_start)
     : data_(data),
       kernel_(kernel),
       recipe_(recipe),
       pool_(pool),
-      watch_(watch),
-      crew_(pool, pool.size(), [&watch] { return watch.Poll(); }),
+      monitor_(monitor),
+      crew_(pool, pool.size(), [&monitor] { return monitor.ShouldStop(); }),
       warmth_(warm_start),
       matrix_(warm_start != nullptr ? warm_start->matrix : nullptr) {
   if (matrix_) return;
@@ -99,20 +106,20 @@ Training Trainer::Train(RowList rows, const Folds& folds) {
 
   if (pool_.size() > 1 && tasks.size() >= 3 * pool_.size()) {
     // With enough tasks, a thread for each beats sharing each among the threads.
-    watch_.ShareOut(pool_, tasks.size(), [&](std::size_t i, bool on_caller) {
-      Crew alone(pool_, 1, [&] { return on_caller ? watch_.Poll() : watch_.halted(); });
-      Solve(tasks[i], alone, on_caller);
+    monitor_.ForEach(pool_, tasks.size(), [&](std::size_t i) {
+      Crew alone(pool_, 1, [&] { return monitor_.ShouldStop(); });
+      Solve(tasks[i], alone);
     });
   } else {
-    for (Task& task : tasks) Solve(task, crew_, true);
+    for (Task& task : tasks) Solve(task, crew_);
   }
   Training training = Assemble(tasks, members);
   if (!folds) training.machine.sigmoids.clear();
   return training;
 }
 
-void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
-  if (on_caller) watch_.Poll();
+void Trainer::Solve(Task& task, Crew& crew) {
+  monitor_.ShouldStop();
 
   const bool regression = IsRegression(recipe_.formulation);
   std::vector<Sample> samples;
@@ -122,22 +129,22 @@ void Trainer::Solve(Task& task, Crew& crew, bool on_caller) {
   }
   for (const std::uint32_t row : task.negatives) samples.push_back({row, -1, data_.weights[row]});
 
-  if (data_.classes > 2 && watch_.OutOfPatience()) {
+  if (data_.classes > 2 && monitor_.GracePeriodOver()) {
     task.solved = {ConstantBoundary(samples),
-                   {.stop = watch_.reason(), .gap = 2, .objective = std::nullopt}};
+                   {.stop = ReasonForStop(monitor_), .gap = 2, .objective = std::nullopt}};
     return;
   }
-  task.solved = SolveOne(samples, {}, task.StartOf(0), crew, on_caller);
-  if (!task.folds.empty()) Calibrate(task, samples, crew, on_caller);
+  task.solved = SolveOne(samples, {}, task.StartOf(0), crew);
+  if (!task.folds.empty()) Calibrate(task, samples, crew);
   if (data_.classes > 2 && warmth_ == nullptr) matrix_->Forget(task.a, task.b);
 }
 
 // Once halted, it makes do with the folds that are finished.
-void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller) {
+void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew) {
   std::vector<Judged> judged;
   for (std::uint8_t fold = 0; fold < kFolds; ++fold) {
-    if (watch_.halted()) {
-      task.fold_runs.push_back({.stop = watch_.reason()});
+    if (monitor_.stopped()) {
+      task.fold_runs.push_back({.stop = ReasonForStop(monitor_)});
       break;
     }
     std::vector<Sample> kept;
@@ -150,11 +157,11 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
     // A fold that holds all of a class can be judged only by a boundary that saw it.
     const bool both = !kept.empty() && kept.front().target != kept.back().target;
     const Solved solved = SolveOne(both || data_.calibrates_as_libsvm ? kept : samples, asked,
-                                   task.StartOf(1 + fold), crew, on_caller);
+                                   task.StartOf(1 + fold), crew);
     task.fold_runs.push_back(solved.run);
     if (solved.decisions.size() == 0) continue;
     for (std::size_t i = 0; i < held_out.size(); ++i) {
-      judged.push_back(SelectionMetric(held_out[i], solved.decisions[i]));
+      judged.push_back(Judge(held_out[i], solved.decisions[i]));
     }
   }
   if (judged.empty()) judged = JudgeSample(task.solved.boundary, samples, crew);
@@ -162,7 +169,7 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Crew& crew,
   if (task.sigmoid.a >= 0 && !data_.calibrates_as_libsvm) task.sigmoid = NearlyFlatSigmoid(judged);
 }
 
-Judged Trainer::SelectionMetric(const Sample& sample, double decision) const {
+Judged Trainer::Judge(const Sample& sample, double decision) const {
   return {decision, sample.target > 0, data_.calibrates_as_libsvm ? 1 : sample.weight};
 }
 
@@ -179,21 +186,20 @@ std::vector<Judged> Trainer::JudgeSample(const Boundary& boundary, std::span<con
   const Aligned<double> sums = matrix_->EvaluateAfresh<double>(boundary.terms, rows, crew);
   std::vector<Judged> judged(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    judged[i] = SelectionMetric(sample(i), sums[i] - boundary.rho);
+    judged[i] = Judge(sample(i), sums[i] - boundary.rho);
   }
   return judged;
 }
 
-Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew,
-                         bool on_caller) {
+Solved Trainer::SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew) {
   double widest = 2 * recipe_.tolerance;
   const auto note = [&](double gap) {
     widest = std::max(widest, gap);
-    if (on_caller) watch_.Note(gap, std::log(widest / gap) / std::log(widest / recipe_.tolerance));
+    monitor_.ReportGap(gap, std::log(widest / gap) / std::log(widest / recipe_.tolerance));
   };
   Solved solved = SolveBoundary(*matrix_, samples, recipe_, asked, start, crew, note);
-  if (solved.run.stop == StopReason::kInterrupted) solved.run.stop = watch_.reason();
-  watch_.Finish(1);
+  if (solved.run.stop == StopReason::kInterrupted) solved.run.stop = ReasonForStop(monitor_);
+  monitor_.AddFinished(1);
   return solved;
 }
 

@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "base/parallel/fit_monitor.h"
 #include "base/parallel/thread_pool.h"
-#include "learner/watch.h"
 #include "svm/solver/formulation.h"
 
 namespace lamella::svm {
@@ -55,25 +55,24 @@ class Trainer {
 
   // Keeps references to all but the kernel and the recipe.
   Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe, double cache_megabytes,
-          ThreadPool& pool, Watch& watch, Warmth* warm_start = nullptr);
+          ThreadPool& pool, FitMonitor& monitor, Warmth* warm_start = nullptr);
 
   // Throws Error if nu is more than the classes' sizes allow.
   void CheckFeasible() const;
 
-  // With `folds`, classes get probabilities. When the watch halts, each boundary that is left gets
-  // a rough start, and after a short while just a constant.
+  // With `folds`, classes get probabilities. When the monitor halts, each boundary that is left
+  // gets a rough start, and after a short while just a constant.
   Training Train(RowList rows, const Folds& folds = {});
 
  private:
   struct Task;
 
-  void Solve(Task& task, Crew& crew, bool on_caller);
-  void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew, bool on_caller);
-  [[nodiscard]] Judged SelectionMetric(const Sample& sample, double decision) const;
+  void Solve(Task& task, Crew& crew);
+  void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew);
+  [[nodiscard]] Judged Judge(const Sample& sample, double decision) const;
   std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
                                   Crew& crew);
-  Solved SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew,
-                  bool on_caller);
+  Solved SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew);
 
   [[nodiscard]] Training Assemble(std::span<Task> tasks,
                                   std::span<const std::vector<std::uint32_t>> members) const;
@@ -82,7 +81,7 @@ class Trainer {
   Kernel kernel_;
   Recipe recipe_;
   ThreadPool& pool_;
-  Watch& watch_;
+  FitMonitor& monitor_;
   Crew crew_;
   Warmth* warmth_;  // or null
   std::shared_ptr<KernelMatrix> matrix_;

@@ -5,7 +5,8 @@
 
 #include "base/bind.h"
 #include "base/machine.h"
-#include "base/parallel/balancer.h"
+#include "base/parallel/fit_monitor.h"
+#include "base/parallel/load_balancer.h"
 #include "base/parallel/thread_pool.h"
 #include "base/strings.h"
 #include "support/support.h"
@@ -66,6 +67,47 @@ TEST(ThreadPool, RunsEachItemOnceAndPassesOnTheFirstFailure) {
   }
 }
 
+TEST(WorkQueue, HandsOutEachIndexOnceAndNoneAfterAFailure) {
+  const Control control{.threads = 3};
+  ThreadPool pool(control);
+  std::vector<int> visits(101);
+  WorkQueue queue(visits.size());
+  pool.Run(3, [&](std::size_t) { queue.Drain([&](std::size_t i) { ++visits[i]; }); });
+  EXPECT_EQ(visits, std::vector<int>(101, 1));
+
+  WorkQueue failing(5);
+  EXPECT_EQ(MessageOf([&] { failing.Drain([](std::size_t) { throw Error("first"); }); }), "first");
+  failing.Drain([](std::size_t i) { ADD_FAILURE() << i; });
+}
+
+TEST(FitMonitor, PollsOnlyOnItsCreatingThreadAndTellsCancellationFromTheDeadline) {
+  int polls = 0;
+  const Control control{.should_stop = [&] { return ++polls > 0; }};
+  FitMonitor cancelled(control);
+  std::thread([&] { EXPECT_FALSE(cancelled.ShouldStop()); }).join();
+  EXPECT_EQ(polls, 0);
+  EXPECT_TRUE(cancelled.ShouldStop() && cancelled.cancelled());
+  std::thread([&] { EXPECT_TRUE(cancelled.ShouldStop()); }).join();
+
+  const Control patient;
+  FitMonitor late(patient, 0.0);
+  EXPECT_TRUE(late.ShouldStop());
+  EXPECT_FALSE(late.cancelled());
+}
+
+TEST(FitMonitor, StopsTheOtherJobsWhenOneThrows) {
+  const Control control{.threads = 2};
+  ThreadPool pool(control);
+  FitMonitor monitor(control);
+  const auto job = [&](std::size_t i) {
+    if (i == 1) throw Error("cause");
+    while (!monitor.ShouldStop()) std::this_thread::yield();
+    throw Interrupted();
+  };
+  monitor.ForEach(pool, 0, job);
+  EXPECT_EQ(MessageOf([&] { monitor.ForEach(pool, 2, job); }), "cause");
+}
+
 TEST(ThreadPool, FollowsTheAffinityMask) {
   std::thread([] {
     cpu_set_t one;
@@ -92,10 +134,10 @@ TEST(Machine, HasTheTightestQuotaOfItsControlGroups) {
   EXPECT_EQ(CpuQuota(root.path()), 2.5);
 }
 
-TEST(Balancer, CoversAllWorkAsItMovesItFromASlowThread) {
+TEST(LoadBalancer, CoversAllWorkAsItMovesItFromASlowThread) {
   const Control control{.threads = 3};
   ThreadPool pool(control);
-  Balancer balancer(3);
+  LoadBalancer balancer(3);
   std::size_t slow_share = 0;
   for (int round = 0; round < 20; ++round) {
     std::vector<int> visits(300);

@@ -1,6 +1,6 @@
 // The vector code of the SVMs against plain arithmetic, on every vector target that this CPU has.
 
-#include "kernels/gram.h"
+#include "kernels/svm/gram.h"
 
 #include <cmath>
 #include <limits>
@@ -8,7 +8,7 @@
 
 #include "base/aligned.h"
 #include "base/random.h"
-#include "kernels/smo.h"
+#include "kernels/svm/smo.h"
 #include "support/support.h"
 
 namespace lamella::test {

@@ -7,11 +7,11 @@
 #include <limits>
 
 #include "base/random.h"
-#include "kernels/cpu.h"
+#include "kernels/bf16.h"
 #include "kernels/dense.h"
 #include "kernels/layout.h"
-#include "kernels/pairs.h"
-#include "kernels/update.h"
+#include "kernels/optimizer.h"
+#include "kernels/simd/subnormals.h"
 #include "support/reference.h"
 #include "support/support.h"
 
@@ -117,16 +117,16 @@ TEST_P(Kernels, MultiplyInBf16) {
     const Panels rough_w = RoundedToBf16(w.view());
     std::array rooms = {Panels(shape.rows, shape.depth), Panels(shape.depth, shape.rows),
                         Panels(shape.depth, shape.cols)};
-    const ConstView right = kernels::PairRows(w.view(), rooms[2].view());
+    const ConstView right = kernels::PackBf16Rows(w.view(), rooms[2].view());
     const Floats zeros(kernels::Padded(shape.cols));
     for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
       Panels y(shape.rows, shape.cols);
       Panels gradient(shape.rows, shape.cols);
-      kernels::Lookahead none;
-      kernels::Forward(precision, kernels::PairColumns(x.view(), rooms[0].view()), right,
+      kernels::Prefetcher none;
+      kernels::Forward(precision, kernels::PackBf16Columns(x.view(), rooms[0].view()), right,
                        zeros.data(), Activation::kLinear, {}, y.view(), {}, none);
-      kernels::WeightGradient(precision, kernels::PairRows(turned.view(), rooms[1].view()), right,
-                              false, gradient.view(), none);
+      kernels::WeightGradient(precision, kernels::PackBf16Rows(turned.view(), rooms[1].view()),
+                              right, false, gradient.view(), none);
       ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
         const Sum sum = Dot(rough_x.view(), r, rough_w.view(), c);
         EXPECT_NEAR(y.view()(r, c), sum.value, sum.slack);
@@ -145,10 +145,10 @@ TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
       Panels plain(shape.rows, shape.cols);
       Panels y(shape.rows, shape.cols);
       Panels slope(shape.rows, shape.cols);
-      kernels::Lookahead ahead;
+      kernels::Prefetcher ahead;
       ahead.WillRead(w.view());
       ahead.WillWrite(y.view());
-      kernels::Lookahead nothing;
+      kernels::Prefetcher nothing;
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, plain.view(), {},
                        nothing);
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(),
@@ -174,7 +174,7 @@ TEST_P(Kernels, UnitsSaturateCleanly) {
   for (const Activation h : kActivations) {
     for (const float a : {-1e30F, -1000.0F, -89.0F, -20.0F, 0.0F, 20.0F, 89.0F, 105.0F, 1e30F}) {
       x.view()(0, 0) = a;
-      kernels::Lookahead nothing;
+      kernels::Prefetcher nothing;
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(), {},
                        nothing);
       EXPECT_NEAR(y.view()(0, 0), Unit(h, a), 1e-6 * (1 + std::abs(Unit(h, a)))) << a;
@@ -189,7 +189,7 @@ TEST_P(Kernels, ARowIsTheSameInAnyTile) {
   Panels together(29, 83);
   Panels alone(29, 83);
   Panels slope(29, 83);
-  kernels::Lookahead none;
+  kernels::Prefetcher none;
   const auto run = [&](std::size_t first, std::size_t count, View y) {
     kernels::Forward(Precision::kF32, x.view().Rows(first, count), w.view(), bias.data(),
                      Activation::kSilu, {0.3F, 7, first}, y.Rows(first, count),
@@ -211,7 +211,7 @@ TEST_P(Kernels, DropoutSilencesItsShareIndependently) {
   const auto run = [&](std::uint32_t key) {
     Panels y(kSide, kSide);
     Panels slope(kSide, kSide);
-    kernels::Lookahead none;
+    kernels::Prefetcher none;
     kernels::Forward(Precision::kF32, x.view(), w.view(), ones.data(), Activation::kLinear,
                      {0.25F, key, 0}, y.view(), slope.view(), none);
     ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
@@ -260,7 +260,7 @@ TEST_P(Kernels, GradientsReplaceOrAccumulate) {
     Panels weights = RandomMatrix(shape.rows, shape.cols);
     Floats biases = RandomVector(shape.cols);
     for (const int times : {1, 2}) {
-      kernels::Lookahead none;
+      kernels::Prefetcher none;
       kernels::WeightGradient(Precision::kF32, x.view(), delta.view(), times > 1, weights.view(),
                               none);
       kernels::BiasGradient(delta.view(), times > 1, biases.data());
@@ -302,13 +302,13 @@ TEST_P(Kernels, GatherPicksRowsAndClearsTheRest) {
 
 TEST_P(Kernels, StepsFollowTheirFormulas) {
   constexpr std::size_t kSize = 48;
-  const kernels::Step step = {.rate = 0.1F,
-                              .penalty = 0.3F,
-                              .shrink = 0.9F,
-                              .averaging = 0.2F,
-                              .beta1 = 0.8F,
-                              .beta2 = 0.7F,
-                              .epsilon = 0.01F};
+  const kernels::OptimizerStep step = {.rate = 0.1F,
+                                       .penalty = 0.3F,
+                                       .shrink = 0.9F,
+                                       .averaging = 0.2F,
+                                       .beta1 = 0.8F,
+                                       .beta2 = 0.7F,
+                                       .epsilon = 0.01F};
   const Floats gradient = RandomVector(kSize);
   const Floats start = RandomVector(kSize);
   for (const std::string_view rule : {"sgd", "momentum", "adam"}) {

@@ -7,7 +7,7 @@
 #include "base/machine.h"
 #include "kernels/dense.h"
 #include "kernels/gates.h"
-#include "kernels/maps.h"
+#include "kernels/spatial.h"
 #include "pipeline/model/io/safetensors.h"
 #include "support/support.h"
 

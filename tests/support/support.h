@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/dispatch.h"
+#include "kernels/simd/dispatch.h"
 #include "lamella/lamella.h"
 
 namespace lamella::test {

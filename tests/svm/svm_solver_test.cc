@@ -64,10 +64,10 @@ class Problem {
                                     int threads = 2, double cache = 100) const {
     const Control control{.threads = threads};
     ThreadPool pool(control);
-    Watch watch(control, std::nullopt);
+    FitMonitor monitor(control);
     std::vector<std::uint32_t> rows(x_.size());
     std::iota(rows.begin(), rows.end(), 0);
-    return svm::Trainer(data_, kernel, recipe, cache, pool, watch).Train(rows);
+    return svm::Trainer(data_, kernel, recipe, cache, pool, monitor).Train(rows);
   }
 
   [[nodiscard]] double Decision(const svm::Training& training, std::size_t pair,

@@ -1,5 +1,8 @@
 #pragma once
 
+// Control lets a caller choose the number of threads for a call into the library, follow its
+// Progress, and cancel it.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,28 +14,28 @@
 
 namespace lamella {
 
-// Where a training run stands.
+// A snapshot of a training run, as passed to Control::on_progress.
 struct Progress {
   int epoch = 0;   // epochs finished
   int epochs = 0;  // epochs planned; the run may stop sooner
   double fraction = 0;
   double seconds = 0;
-  std::size_t rows = 0;  // that an online learner has read or learned from
+  std::size_t rows = 0;  // rows that an online learner has read or learned from
   // Mean losses of the last finished epoch.
   std::optional<double> training_loss;
   std::optional<double> validation_loss;
-  // For an SVM, which has no epochs: how far the problem at hand is from its optimum.
+  // The optimality gap of the problem being solved, for solvers that have no epochs.
   std::optional<double> gap;
-  std::string stage;  // of work that makes many fits, such as "fold 3/5"
+  std::string stage;  // which of many fits is running, such as "fold 3/5"
 
   [[nodiscard]] std::string Describe() const;  // such as "epoch 3/60  2 s  loss 0.31"
 };
 
-// The CPUs that this process may use, by its affinity mask and its control group's quota.
+// Returns the number of CPUs that this process may use, by its affinity mask and its cgroup quota.
 std::size_t AvailableCpus();
 
-// How a call runs, as opposed to what it computes. The functions are optional, and are called only
-// on the caller's thread.
+// The settings that decide how a call runs but never change its result. The callbacks are optional,
+// and are called only on the caller's thread.
 struct Control {
   std::optional<std::int64_t> threads;  // by default, the CPUs that this process may use
   // Called after each epoch, and about ten times a second within a long one.

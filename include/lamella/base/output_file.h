@@ -1,5 +1,7 @@
 #pragma once
 
+// OutputFile writes a file atomically, so that a failure or a kill never leaves half a file.
+
 #include <filesystem>
 #include <string_view>
 
@@ -24,8 +26,8 @@ class OutputFile {
 
   void Write(std::string_view bytes);
 
-  // With kNow the bytes and the new name are on disk when it returns. With kLater they reach it in
-  // the system's own time, as with an ordinary write.
+  // Commit publishes the file. With kNow the bytes and the new name are on disk when it returns
+  // (fsync). With kLater the operating system writes them back in its own time.
   enum class Flush { kNow, kLater };
   void Commit(Flush flush = Flush::kNow);
 

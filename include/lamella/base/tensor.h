@@ -1,5 +1,7 @@
 #pragma once
 
+// Tensors are the named arrays in which a model's fitted parameters are saved and loaded.
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -9,7 +11,8 @@
 
 namespace lamella {
 
-// A row-major array: the form in which fitted things are handed to a file and back.
+// An n-dimensional array in row-major order. `values` has as many elements as the product of
+// `shape`.
 struct Tensor {
   std::vector<std::size_t> shape;
   std::variant<std::vector<double>, std::vector<float>, std::vector<std::uint32_t>,

@@ -1,5 +1,7 @@
 #pragma once
 
+// Version() returns the version of the library, as "major.minor.patch".
+
 #include <string_view>
 
 namespace lamella {

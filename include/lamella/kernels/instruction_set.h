@@ -1,10 +1,12 @@
 #pragma once
 
+// The library's vector code is compiled for several instruction sets, and chooses one at run time.
+
 #include <string_view>
 
 namespace lamella {
 
-// The instruction set that the kernels use on this CPU, such as "AVX2".
+// Returns the name of the instruction set in use on this CPU, such as "AVX2".
 std::string_view InstructionSet();
 
 }  // namespace lamella

@@ -18,12 +18,12 @@
 namespace lamella {
 namespace {
 
-// Returns once `flag` holds `wanted`: first spinning, then yielding, and at last asleep.
+// Waits until `flag` equals `wanted`, first by spinning and yielding and then by sleeping.
 void Await(const std::atomic<bool>& flag, bool wanted) {
   constexpr int kSpins = 2000;
-  constexpr auto kPatience = std::chrono::milliseconds(1);
+  constexpr auto kBusyWait = std::chrono::milliseconds(1);
   const auto start = std::chrono::steady_clock::now();
-  while (std::chrono::steady_clock::now() - start < kPatience) {
+  while (std::chrono::steady_clock::now() - start < kBusyWait) {
     for (int spin = 0; spin < kSpins; ++spin) {
       if (flag.load(std::memory_order_acquire) == wanted) return;
     }
@@ -47,28 +47,28 @@ std::size_t AvailableCpus() {
   return static_cast<std::size_t>(std::max(1.0, std::min(cpus, std::ceil(CpuQuota()))));
 }
 
-// `busy` passes the other fields back and forth: they are the helper's while it is true.
-struct alignas(64) ThreadPool::Helper {
-  explicit Helper(std::size_t member) try : thread([this, member] { Serve(member); }) {
+// `busy` transfers ownership of `job` and `failure`: they are the worker's while it is true.
+struct alignas(64) ThreadPool::Worker {
+  explicit Worker(std::size_t index) try : thread([this, index] { Serve(index); }) {
   } catch (const std::system_error& error) {
-    Fail("cannot start thread {}: {}; give fewer --threads", member + 1, error.what());
+    Fail("cannot start thread {}: {}; give fewer --threads", index + 1, error.what());
   }
-  ~Helper() {
+  ~Worker() {
     Start(nullptr);
     thread.join();
   }
-  Helper(const Helper&) = delete;
-  Helper& operator=(const Helper&) = delete;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
 
   void Start(const std::function<void(std::size_t)>* next) {
     job = next;
     Signal(busy, true);
   }
 
-  void Serve(std::size_t member) {
+  void Serve(std::size_t index) {
     for (Await(busy, true); job != nullptr; Await(busy, true)) {
       try {
-        (*job)(member);
+        (*job)(index);
       } catch (...) {
         failure = std::current_exception();
       }
@@ -77,7 +77,7 @@ struct alignas(64) ThreadPool::Helper {
   }
 
   std::atomic<bool> busy = false;
-  const std::function<void(std::size_t)>* job = nullptr;  // null dismisses the helper
+  const std::function<void(std::size_t)>* job = nullptr;  // null tells the worker to exit
   std::exception_ptr failure;
   std::thread thread;
 };
@@ -89,21 +89,21 @@ ThreadPool::ThreadPool(const Control& control)
 
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::RunOnHelpers(std::size_t members, const std::function<void(std::size_t)>& job) {
-  while (helpers_.size() + 1 < members) {
-    helpers_.push_back(std::make_unique<Helper>(helpers_.size() + 1));
+void ThreadPool::RunOnWorkers(std::size_t threads, const std::function<void(std::size_t)>& job) {
+  while (workers_.size() + 1 < threads) {
+    workers_.push_back(std::make_unique<Worker>(workers_.size() + 1));
   }
-  for (std::size_t i = 0; i + 1 < members; ++i) helpers_[i]->Start(&job);
+  for (std::size_t i = 0; i + 1 < threads; ++i) workers_[i]->Start(&job);
   std::exception_ptr failure;
   try {
     job(0);
   } catch (...) {
     failure = std::current_exception();
   }
-  for (std::size_t i = 0; i + 1 < members; ++i) {
-    Await(helpers_[i]->busy, false);
-    if (!helpers_[i]->failure) continue;
-    const std::exception_ptr thrown = std::exchange(helpers_[i]->failure, nullptr);
+  for (std::size_t i = 0; i + 1 < threads; ++i) {
+    Await(workers_[i]->busy, false);
+    if (!workers_[i]->failure) continue;
+    const std::exception_ptr thrown = std::exchange(workers_[i]->failure, nullptr);
     if (!failure) failure = thrown;
   }
   if (failure) std::rethrow_exception(failure);

@@ -293,7 +293,7 @@ std::string InLowerCase(std::string_view cell) {
   constexpr std::size_t kLongest = 100;
   if (cell.size() > kLongest) return "";
   std::string text = Plain(cell);
-  for (char& c : text) c = Lower(c);
+  for (char& c : text) c = AsciiLower(c);
   return text;
 }
 

@@ -114,7 +114,7 @@ std::optional<double> ParseDressed(std::string_view cell, DecimalMark mark) {
 }
 
 bool Spells(std::string_view cell, std::string_view lower_case) {
-  return std::ranges::equal(Trim(cell), lower_case, {}, Lower);
+  return std::ranges::equal(Trim(cell), lower_case, {}, AsciiLower);
 }
 
 bool IsFailedNumber(std::string_view cell) {

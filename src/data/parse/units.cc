@@ -87,7 +87,7 @@ bool IsUnitWord(std::string_view word) {
 
 // Kg is kg, and years is year. But mW is not MW, and ms is not m.
 std::string StandardWord(std::string_view word) {
-  const bool milli_or_mega = word.size() <= 2 && Lower(word[0]) == 'm';
+  const bool milli_or_mega = word.size() <= 2 && AsciiLower(word[0]) == 'm';
   std::string standard = Folded(word);
   if (milli_or_mega) standard[0] = word[0];
   if (standard.size() > 2 && standard.ends_with('s') && word.find('/') == std::string_view::npos) {

@@ -6,14 +6,9 @@
 #include "data/parse/numbers.h"
 #include "features/examples.h"
 
+#include "base/strings.h"
+
 namespace lamella {
-namespace {
-
-constexpr char Capital(char c) {
-  return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-}
-
-}  // namespace
 
 SymbolsEncoder SymbolsEncoder::Fit(const TextColumn& column, const Rows& rows,
                                    const NumberStyle& style) {
@@ -24,7 +19,7 @@ SymbolsEncoder SymbolsEncoder::Fit(const TextColumn& column, const Rows& rows,
     if (IsMissingValue(cell, style.missing)) continue;
     rule.even &= rule.length == 0 || rule.length == column[row].size();
     rule.length = std::max(rule.length, cell.size());
-    for (const char c : cell) seen[static_cast<unsigned char>(Capital(c))] = true;
+    for (const char c : cell) seen[static_cast<unsigned char>(AsciiUpper(c))] = true;
   }
   for (char c = '!'; c <= '~'; ++c) {
     if (seen[c]) rule.alphabet += c;
@@ -40,7 +35,7 @@ bool SymbolsEncoder::IsLikeASequence() const {
 
 std::uint32_t SymbolsEncoder::CodeAt(std::string_view cell, std::size_t place) const {
   const std::size_t code =
-      place < cell.size() ? alphabet.find(Capital(cell[place])) : std::string::npos;
+      place < cell.size() ? alphabet.find(AsciiUpper(cell[place])) : std::string::npos;
   return code == std::string::npos ? kNoLevel : code;
 }
 

@@ -15,8 +15,8 @@
 namespace lamella {
 namespace {
 
-bool IsCapital(char c) { return Lower(c) != c; }
-bool IsLetter(char c) { return (Lower(c) >= 'a' && Lower(c) <= 'z') || (c & 0x80) != 0; }
+bool IsCapital(char c) { return AsciiLower(c) != c; }
+bool IsLetter(char c) { return (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z') || (c & 0x80) != 0; }
 
 // Such as no of "row no.", or Id of PassengerId.
 std::string_view LastWord(std::string_view name) {

@@ -21,7 +21,7 @@ ops::Value NextSize(ops::Value state, ops::Value value) {
   const Value count = Min(state[1] + counts, RunningSize::kWindow);
   const Value size = Max(state[0] + (magnitude - state[0]) / Max(count, 1.0),
                          magnitude / RunningSize::kLargestRatio);
-  return ops::Join({Select(counts, size, state[0]), count});
+  return ops::Concat({Select(counts, size, state[0]), count});
 }
 
 // A target that is a gap leaves the last class.
@@ -71,7 +71,7 @@ ops::Value ExpressStep(const SeriesEncoder& rule, ops::Value state, RawColumns& 
   for (std::size_t column = 0; const SeriesEncoder::Past& past : rule.past) {
     const Value lags = take(std::ranges::max(past.lags));
     const auto shift_in = [&](Value last) {
-      next.push_back(Select(begun, ops::Join({last, lags.Slice(0, lags.width - 1)}), last));
+      next.push_back(Select(begun, ops::Concat({last, lags.Slice(0, lags.width - 1)}), last));
     };
     if (const bool is_target = column++ < rule.targets; past.category) {
       for (const std::size_t lag : past.lags) {
@@ -91,7 +91,7 @@ ops::Value ExpressStep(const SeriesEncoder& rule, ops::Value state, RawColumns& 
     next.push_back(NextSize(size, value));
   }
   DeriveCalendar(rule, columns);
-  return Join(next);
+  return Concat(next);
 }
 
 }  // namespace lamella

@@ -81,7 +81,7 @@ std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
   for (std::size_t at = 0; at < last.size(); ++at) {
     const Op& op = program.ops[at];
     for (const std::size_t operand : op.operands) last[operand] = at;
-    for (std::size_t own = 0; op.kind == Kind::kAgain && own < op.operands[0]; ++own) {
+    for (std::size_t own = 0; op.kind == Kind::kEndLoop && own < op.operands[0]; ++own) {
       if (last[own] > op.operands[0]) last[own] = at;
     }
   }
@@ -151,7 +151,7 @@ class Statements {
     const Op& op = program_.ops[at];
     std::vector<std::size_t> dead = std::move(deaths_[at]);
     const auto heir = std::ranges::find_if(dead, [&](std::size_t own) {
-      if (op.kind == Kind::kAgain) return own == op.operands[0];
+      if (op.kind == Kind::kEndLoop) return own == op.operands[0];
       return IsElementwise(op.kind) && program_.ops[own].type == op.type &&
              program_.ops[own].width == op.width;
     });
@@ -238,7 +238,7 @@ class Statements {
       Line("int32_t best = 0;");
       Line(fmt::format("for (int32_t j = 1; j < {}; ++j) best = {} > {} ? j : best;", op.size,
                        element("j"), element("best")));
-      Line(fmt::format("{} = {};", At(at), op.kind == Kind::kLargest ? element("best") : "best"));
+      Line(fmt::format("{} = {};", At(at), op.kind == Kind::kReduceMax ? element("best") : "best"));
     }
     End();
   }
@@ -265,7 +265,7 @@ class Statements {
   }
 
   // It passes over zeros, which most inputs of a category or a text are.
-  void Product(std::size_t at, const Op& op) {
+  void MatMul(std::size_t at, const Op& op) {
     const std::size_t inputs = op.numbers.size() / op.size;
     Each(op.width, At(at) + " = 0;");
     BeginEach('j', program_.ops[op.operands[0]].width);
@@ -306,10 +306,10 @@ class Statements {
       case Kind::kInput:
         return Read(at);
       case Kind::kSum:
-      case Kind::kLargest:
-      case Kind::kPlaceOfLargest:
+      case Kind::kReduceMax:
+      case Kind::kArgMax:
         return Reduce(at, op);
-      case Kind::kJoin:
+      case Kind::kConcat:
         for (std::size_t first = 0; const std::size_t part : op.operands) first = copy(part, first);
         return;
       case Kind::kGather:
@@ -319,14 +319,14 @@ class Statements {
             op.width,
             fmt::format("{0} = {1}[(int32_t){2} * {3} + i % {3}];", At(at), arrays_.Add(op.numbers),
                         At(op.operands[0], fmt::format("i / {}", op.size)), op.size));
-      case Kind::kProduct:
-        return Product(at, op);
-      case Kind::kSparseProduct:
+      case Kind::kMatMul:
+        return MatMul(at, op);
+      case Kind::kSparseMatMul:
         return SparseProduct(at, op);
       case Kind::kLoop:
         copy(op.operands[0], 0);
         return BeginEach('n', op.size);
-      case Kind::kAgain:
+      case Kind::kEndLoop:
         copy(op.operands[1], 0);
         Line(fmt::format("if ({} == 0) break;", At(op.operands[2])));
         return End();

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/overloaded.h"
+#include "base/strings.h"
 #include "formats/c/c_body.h"
 #include "formats/c/known_answers.h"
 #include "lamella/base/version.h"
@@ -118,9 +119,7 @@ class Composer {
         prefix_(std::move(prefix)),
         capitals_(prefix_),
         arrays_(pool) {
-    std::ranges::transform(prefix_, capitals_.begin(), [](char c) {
-      return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-    });
+    std::ranges::transform(prefix_, capitals_.begin(), AsciiUpper);
     Identifiers fields;
     for (const ops::Input& input : program.inputs) Declare(input, fields);
     fields = {};

@@ -80,7 +80,7 @@ class Session {
       : options_(options),
         recipe_(RecipeOf(options)),
         pool_(control),
-        watch_(control, std::nullopt),
+        monitor_(control),
         data_(Read(path, pool_)),
         columns_(data_),
         all_(Numbers(data_.rows().size())) {
@@ -96,34 +96,34 @@ class Session {
     dataset_.calibrates_as_libsvm = true;
     for (const Data::Row& row : data_.rows()) dataset_.targets.push_back(*row.labels);
     if (IsClassification(recipe_.formulation)) NumberClasses();
-    trainer_.emplace(dataset_, kernel, recipe_, options.cache, pool_, watch_);
+    trainer_.emplace(dataset_, kernel, recipe_, options.cache, pool_, monitor_);
     trainer_->CheckFeasible();
   }
 
   Trained Train() {
     const bool with_errors = options_.probability && IsRegression(recipe_.formulation);
-    watch_.Plan(Problems(recipe_.formulation, dataset_.classes, options_.probability) +
-                (with_errors ? svm::kFolds : 0));
+    monitor_.AddPlanned(Problems(recipe_.formulation, dataset_.classes, options_.probability) +
+                        (with_errors ? svm::kFolds : 0));
     Fit fit = FitOn(all_, options_.probability);
     try {
-      if (with_errors && !watch_.halted()) fit.model.sigma = LaplaceScale();
-      if (options_.probability && recipe_.formulation == kOneClass && !watch_.halted()) {
+      if (with_errors && !monitor_.stopped()) fit.model.sigma = LaplaceScale();
+      if (options_.probability && recipe_.formulation == kOneClass && !monitor_.stopped()) {
         fit.model.marks = DensityMarks(fit);
       }
     } catch (const Interrupted&) {
-      watch_.Poll();  // the model is whole, but for its probabilities
+      monitor_.ShouldStop();  // the model is whole, but for its probabilities
     }
     const Control to_the_end{.threads = pool_.control().threads};
     ThreadPool writers(to_the_end);
     return {WriteModel(fit.model, Columns::Plain(data_, 0).Only(fit.support),
-                       watch_.halted() ? writers : pool_),
-            printed_, watch_.halted()};
+                       monitor_.stopped() ? writers : pool_),
+            printed_, monitor_.stopped()};
   }
 
   Printed CrossValidate(std::size_t folds) {
     const bool by_probability = options_.probability && IsClassification(recipe_.formulation);
-    watch_.Plan(std::min(folds, all_.size()) *
-                Problems(recipe_.formulation, dataset_.classes, by_probability));
+    monitor_.AddPlanned(std::min(folds, all_.size()) *
+                        Problems(recipe_.formulation, dataset_.classes, by_probability));
     const std::vector<double> predicted = OutOfFold(folds, by_probability);
     Scores scores;
     for (const std::uint32_t row : all_) scores.Add(predicted[row], *data_.rows()[row].labels);
@@ -243,7 +243,7 @@ class Session {
         if (&fold != &held_out) rest.insert(rest.end(), fold.begin(), fold.end());
       }
       const Fit fit = FitOn(rest, by_probability);
-      if (watch_.halted()) throw Interrupted();
+      if (monitor_.stopped()) throw Interrupted();
       Decide(fit, held_out, [&](std::size_t i, std::span<const double> decisions) {
         std::vector<double> probabilities;
         predicted[held_out[i]] =
@@ -296,7 +296,7 @@ class Session {
   const TrainOptions& options_;
   svm::Recipe recipe_;
   ThreadPool pool_;
-  Watch watch_;
+  FitMonitor monitor_;
   Data data_;
   Columns columns_;
   std::vector<std::uint32_t> all_;

@@ -170,14 +170,14 @@ class Writer {
   std::string Reduce(const Op& op, const std::string& x) {
     const std::string groups = Rows(x, op.size);
     return Rows(op.kind == Kind::kSum ? Add("ReduceSum", {groups, List({1})})
-                : op.kind == Kind::kLargest
+                : op.kind == Kind::kReduceMax
                     ? Add("ReduceMax", {groups}, {{"axes", Integers{1}}})
                     : Cast(Add("ArgMax", {groups}, {{"axis", 1}}), ElementOf(op.type)),
                 op.width);
   }
 
-  std::string Product(const Op& op, std::string x, const std::vector<double>& weights,
-                      std::size_t units) {
+  std::string MatMul(const Op& op, std::string x, const std::vector<double>& weights,
+                     std::size_t units) {
     const std::size_t inputs = weights.size() / units;
     if (program_.ops[op.operands[0]].type != op.type) x = Cast(x, ElementOf(op.type));
     const std::string product =
@@ -190,8 +190,8 @@ class Writer {
   std::string SparseProduct(const Op& op, const std::string& x) {
     const std::size_t inputs = program_.ops[op.operands[0]].width;
     if (inputs * op.width <= 32 * op.numbers.size()) {
-      return Product(op, x, ops::SparseWeights{op.ends, op.indices, op.numbers}.Dense(inputs),
-                     op.width);
+      return MatMul(op, x, ops::SparseWeights{op.ends, op.indices, op.numbers}.Dense(inputs),
+                    op.width);
     }
     const std::string terms =
         Add("Mul", {Cast(Gather(x, op.indices), Element::kDouble),
@@ -238,10 +238,10 @@ class Writer {
       case Kind::kConstant:
         return Constant(ElementOf(op.type), {Signed(op.width)}, op.numbers);
       case Kind::kSum:
-      case Kind::kLargest:
-      case Kind::kPlaceOfLargest:
+      case Kind::kReduceMax:
+      case Kind::kArgMax:
         return Reduce(op, operands[0]);
-      case Kind::kJoin:
+      case Kind::kConcat:
         return Add("Concat", operands, {{"axis", 1}});
       case Kind::kGather:
         return Gather(operands[0], op.indices);
@@ -251,13 +251,13 @@ class Writer {
                                             op.numbers),
                                    Cast(operands[0], Element::kInt64)}),
                     op.width);
-      case Kind::kProduct:
-        return Product(op, operands[0], op.numbers, op.size);
-      case Kind::kSparseProduct:
+      case Kind::kMatMul:
+        return MatMul(op, operands[0], op.numbers, op.size);
+      case Kind::kSparseMatMul:
         return SparseProduct(op, operands[0]);
       case Kind::kLoop:
         return BeginLoop(op);
-      case Kind::kAgain:
+      case Kind::kEndLoop:
         return EndLoop(op, operands);
       default:
         return Elementwise(op, operands);

@@ -39,7 +39,7 @@ struct Cases {
   };
 
   explicit Cases(const Convex& problem)
-      : cases(Aligned<Case>::Unset(problem.design.rows())), bias(problem.bias) {
+      : cases(Aligned<Case>::Uninitialized(problem.design.rows())), bias(problem.bias) {
     const Design& design = problem.design;
     double costs = 0;
     double used = 0;
@@ -348,15 +348,14 @@ std::size_t PanelsFor(const Convex& problem) {
 }  // namespace
 
 std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, ThreadPool& pool,
-                                   Watch& watch) {
+                                   FitMonitor& monitor) {
   const Cases rows(problem);
   std::vector<Outcome> outcomes(PanelsFor(problem));
-  watch.Plan(outcomes.size());
-  watch.ShareOut(pool, outcomes.size(), [&](std::size_t panel, bool on_caller) {
+  monitor.AddPlanned(outcomes.size());
+  monitor.ForEach(pool, outcomes.size(), [&](std::size_t panel) {
     const auto halted = [&](double gap) {
-      if (!on_caller) return watch.halted();
-      watch.Note(gap, std::log(gap) / std::log(problem.tolerance));
-      return watch.Poll();
+      monitor.ReportGap(gap, std::log(gap) / std::log(problem.tolerance));
+      return monitor.ShouldStop();
     };
     const auto run = [&](const auto& units) {
       return Panel(problem, units, rows, head).Run(halted);
@@ -368,7 +367,7 @@ std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, ThreadPool
     };
     const auto together = [&](const Softmax&) { return run(SoftmaxUnits(problem)); };
     outcomes[panel] = std::visit(Overloaded{apart, together}, problem.loss);
-    watch.Finish(1);
+    monitor.AddFinished(1);
   });
 
   return outcomes;

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "learner/watch.h"
+#include "base/parallel/fit_monitor.h"
 #include "linear/convex/design.h"
 #include "linear/convex/loss.h"
 #include "linear/predictor.h"
@@ -52,7 +52,7 @@ struct Convex {
 // 1 of b.
 inline double ChargeForIntercept(double b, double r) { return b * r + std::abs(r); }
 
-// Of some units. Any halt of the watch counts as an interruption.
+// Of some units. Any halt of the monitor counts as an interruption.
 struct Outcome {
   StopReason stop;
   int epochs;
@@ -63,9 +63,9 @@ struct Outcome {
 // Each solver writes the best weights that it finds into `head`. If the objective overflows, it
 // stops, and that is its outcome's `primal`.
 std::vector<Outcome> SolveByAscent(const Convex& problem, Head& head, ThreadPool& pool,
-                                   Watch& watch);
+                                   FitMonitor& monitor);
 std::vector<Outcome> SolveByNewton(const Convex& problem, Head& head, ThreadPool& pool,
-                                   Watch& watch);
+                                   FitMonitor& monitor);
 
 // Whether Newton's method can solve it, and would be the faster.
 bool SuitsNewton(const Convex& problem);

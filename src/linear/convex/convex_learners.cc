@@ -17,16 +17,16 @@ Tensors RecordsOf(double objective, double gap) {
           {kGap, VectorTensor(std::vector{gap})}};
 }
 
-Head Solve(const Convex& problem, ThreadPool& pool, Watch& watch, FitReport& report) {
+Head Solve(const Convex& problem, ThreadPool& pool, FitMonitor& monitor, FitReport& report) {
   const std::size_t units = UnitsFor(problem.classes());
   Head head{problem.classes(), std::vector<float>(problem.design.width() * units),
             std::vector<double>(units)};
   const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByAscent;
   double objective = 0;
   double gap = 0;
-  for (const Outcome& outcome : solve(problem, head, pool, watch)) {
-    report.stop = Worse(report.stop,
-                        outcome.stop == StopReason::kInterrupted ? watch.reason() : outcome.stop);
+  for (const Outcome& outcome : solve(problem, head, pool, monitor)) {
+    const bool timed_out = outcome.stop == StopReason::kInterrupted && !monitor.cancelled();
+    report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : outcome.stop);
     report.epochs = std::max(report.epochs, outcome.epochs);
     objective += outcome.primal;
     gap = std::max(gap, outcome.gap);
@@ -53,7 +53,7 @@ Examples AgainstTheRest(const Convex& problem, std::size_t own,
 
 // With class weights, a row has another cost in each unit, so the units cannot share a problem.
 Head SolveClassByClass(const Convex& problem, std::span<const double> class_weights,
-                       ThreadPool& pool, Watch& watch, FitReport& report) {
+                       ThreadPool& pool, FitMonitor& monitor, FitReport& report) {
   const std::size_t classes = problem.classes();
   Head head{classes, std::vector<float>(problem.design.width() * classes)};
   double objective = 0;
@@ -63,7 +63,7 @@ Head SolveClassByClass(const Convex& problem, std::span<const double> class_weig
     const Head unit =
         Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
                problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
-              pool, watch, report);
+              pool, monitor, report);
     for (std::size_t i = 0; i < unit.weights.size(); ++i) {
       head.weights[i * classes + k] = unit.weights[i];
     }
@@ -134,7 +134,7 @@ class ConvexLearner : public BatchLearner {
       Fail<UsageError>("--epsilon is for regression; see --task");
     }
     RequireRoomForWeights(training.inputs.shape.Width(), training.classes, 3 * sizeof(float));
-    Watch watch(context.pool.control(), context.seconds);
+    FitMonitor monitor(context.pool.control(), context.seconds);
     const Design design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
@@ -151,9 +151,9 @@ class ConvexLearner : public BatchLearner {
                            .epochs = epochs_,
                            .seed = context.seed};
       const bool by_class = !logistic_ && context.class_weights.size() > 2;
-      heads.push_back(
-          by_class ? SolveClassByClass(problem, context.class_weights, context.pool, watch, report)
-                   : Solve(problem, context.pool, watch, report));
+      heads.push_back(by_class ? SolveClassByClass(problem, context.class_weights, context.pool,
+                                                   monitor, report)
+                               : Solve(problem, context.pool, monitor, report));
     }
     return {MakePredictor(std::move(heads), {.link = link_}),
             Values(ConvexLearner(*this).Declare()), report};

@@ -51,11 +51,11 @@ std::vector<Pair> PairsOf(std::size_t units) {
 template <class Units>
 class Newton {
  public:
-  Newton(const Convex& problem, const Units& units, ThreadPool& pool, Watch& watch)
+  Newton(const Convex& problem, const Units& units, ThreadPool& pool, FitMonitor& monitor)
       : problem_(problem),
         units_(units),
         pool_(pool),
-        watch_(watch),
+        monitor_(monitor),
         size_(static_cast<Eigen::Index>(problem.design.width()) + 1),
         penalised_(problem.free_intercept ? size_ - 1 : size_),
         bias_(problem.free_intercept ? 1 : problem.bias),
@@ -72,7 +72,7 @@ class Newton {
   Outcome Run(Head& head) {
     Weights w = Zeros();
     Expansion here = ExpandAt(w);
-    if (watch_.halted()) return {StopReason::kInterrupted, 0, ValueAtZero(), 1};
+    if (monitor_.stopped()) return {StopReason::kInterrupted, 0, ValueAtZero(), 1};
     Outcome outcome{StopReason::kStepLimit, 1, here.value, 1};
     Weights direction;
     for (double step = 0; std::isfinite(here.value); ++outcome.epochs) {
@@ -86,7 +86,7 @@ class Newton {
         step = 1;
       }
       Expansion there = ExpandAt(w + step * direction);
-      if (watch_.halted()) continue;
+      if (monitor_.stopped()) continue;
       // Near the optimum, rounding hides a fall of the value before it hides one of the gradient.
       const double slope = step * Inner(here.gradient, direction);
       const double rise = there.value - here.value;
@@ -120,8 +120,8 @@ class Newton {
   }
 
   std::optional<StopReason> ReasonToStop(const Outcome& outcome, double step) {
-    watch_.Note(outcome.gap, std::log(outcome.gap) / std::log(problem_.tolerance));
-    if (watch_.Poll()) return StopReason::kInterrupted;
+    monitor_.ReportGap(outcome.gap, std::log(outcome.gap) / std::log(problem_.tolerance));
+    if (monitor_.ShouldStop()) return StopReason::kInterrupted;
     if (outcome.gap <= problem_.tolerance) return StopReason::kConverged;
     if (step > 0 && step < 1e-15) return StopReason::kStalled;
     if (outcome.epochs >= problem_.epochs) return StopReason::kStepLimit;
@@ -181,11 +181,11 @@ class Newton {
     return value;
   }
 
-  // It is incomplete if the watch halts.
+  // It is incomplete if the monitor halts.
   Expansion ExpandAt(const Weights& w) {
     const std::size_t members = std::min(pool_.size(), blocks_.size());
     pool_.Run(members, [&](std::size_t member) {
-      const auto halted = [&] { return member == 0 ? watch_.Poll() : watch_.halted(); };
+      const auto halted = [&] { return monitor_.ShouldStop(); };
       for (std::size_t block = member; block < blocks_.size(); block += members) {
         Add(IndexRange::Even(problem_.design.rows(), block, blocks_.size()), w, blocks_[block],
             halted);
@@ -258,7 +258,7 @@ class Newton {
   const Convex& problem_;
   const Units units_;
   ThreadPool& pool_;
-  Watch& watch_;
+  FitMonitor& monitor_;
   const Eigen::Index size_;       // the inputs, with the constant one
   const Eigen::Index penalised_;  // so many of those, from the first
   const double bias_;
@@ -291,18 +291,18 @@ bool SuitsNewton(const Convex& problem) {
 }
 
 std::vector<Outcome> SolveByNewton(const Convex& problem, Head& head, ThreadPool& pool,
-                                   Watch& watch) {
+                                   FitMonitor& monitor) {
   std::vector<Outcome> outcomes;
   const auto run = [&](const auto& units) {
-    outcomes.push_back(Newton(problem, units, pool, watch).Run(head));
-    watch.Finish(1);
+    outcomes.push_back(Newton(problem, units, pool, monitor).Run(head));
+    monitor.AddFinished(1);
   };
   std::visit(Overloaded{[&](const Softmax&) {
-                          watch.Plan(1);
+                          monitor.AddPlanned(1);
                           run(SoftmaxUnits(problem));
                         },
                         [&]<class Loss>(const Loss& loss) {
-                          watch.Plan(head.biases.size());
+                          monitor.AddPlanned(head.biases.size());
                           for (std::size_t unit = 0; unit < head.biases.size(); ++unit) {
                             run(SeparateUnits<1, Loss>(problem, loss, {unit, unit + 1}));
                           }

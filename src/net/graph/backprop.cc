@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/random.h"
-#include "kernels/cpu.h"
+#include "kernels/bf16.h"
 #include "kernels/dense.h"
 #include "kernels/layout.h"
-#include "kernels/pairs.h"
+#include "kernels/simd/subnormals.h"
 
 namespace lamella::net {
 namespace {
@@ -104,10 +104,10 @@ Backprop::Stage Backprop::StageOf(std::size_t index) const {
     stage.precision = plan_.precision;
   }
   if (stage.precision == Precision::kF32) return stage;
-  stage.rounded = {kernels::PairsIn(weights.inputs), weights.units};
+  stage.rounded = {kernels::Bf16PairsIn(weights.inputs), weights.units};
   const Layer& below = network_.layers()[layer.links[0].from];
   if (below.needs_deltas && below.readers.size() == 1) {
-    stage.transposed = {kernels::PairsIn(weights.units), weights.inputs};
+    stage.transposed = {kernels::Bf16PairsIn(weights.units), weights.inputs};
   }
   return stage;
 }
@@ -142,7 +142,8 @@ kernels::PanelView<T> Backprop::WeightsOf(const Block& block, T* buffer) const {
 
 View Backprop::RoundedOf(const Block& block) {
   const View all = stages_[block.layer].rounded.view();
-  return all.Rows(block.input / 2, kernels::PairsIn(block.inputs)).Cols(block.unit, block.units);
+  return all.Rows(block.input / 2, kernels::Bf16PairsIn(block.inputs))
+      .Cols(block.unit, block.units);
 }
 
 ConstView Backprop::OperandOf(const Block& strip) {
@@ -207,12 +208,12 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
 void Backprop::Round(const Block& block, Scratch& scratch) {
   if (stages_[block.layer].precision == Precision::kF32) return;
   const ConstView weights = WeightsOf(block, parameters_.data());
-  kernels::PairRows(weights, RoundedOf(block));
+  kernels::PackBf16Rows(weights, RoundedOf(block));
   const View all = stages_[block.layer].transposed.view();
   if (all.cols == 0) return;
   const View turned = scratch.transposed.view().Rows(0, block.units).Cols(0, block.inputs);
   kernels::Transpose(weights, turned);
-  kernels::PairRows(turned, all.Rows(block.unit / 2, 0).Cols(block.input, block.inputs));
+  kernels::PackBf16Rows(turned, all.Rows(block.unit / 2, 0).Cols(block.input, block.inputs));
 }
 
 // Leaves the last layer's sums, and the slopes of the other layers, where their deltas will be.
@@ -231,14 +232,14 @@ void Backprop::Forward(std::span<const std::uint32_t> own, IndexRange rows, Scra
     if (stage.plain && strip.unit == 0) {
       inputs = InputsOf(strip, rows);
       if (stage.precision != Precision::kF32) {
-        inputs = kernels::PairColumns(inputs, scratch.left.view());
+        inputs = kernels::PackBf16Columns(inputs, scratch.left.view());
       }
     }
     const bool partial = strip.layer == 1 && network_.sparse().inputs > 0;
     const Units first = partial ? Units{units.biases} : units;
     const View outputs = OutputsOf(strip, rows);
     if (stage.plain) {
-      kernels::Lookahead ahead = AheadOf(strip, rows);
+      kernels::Prefetcher ahead = AheadOf(strip, rows);
       kernels::Forward(stage.precision, inputs, OperandOf(strip), first.biases, first.activation,
                        first.dropout, outputs, first.slopes, ahead);
     } else {
@@ -250,8 +251,8 @@ void Backprop::Forward(std::span<const std::uint32_t> own, IndexRange rows, Scra
   }
 }
 
-kernels::Lookahead Backprop::AheadOf(const Block& strip, IndexRange rows) {
-  kernels::Lookahead ahead;
+kernels::Prefetcher Backprop::AheadOf(const Block& strip, IndexRange rows) {
+  kernels::Prefetcher ahead;
   if (!far_apart_ || strip.layer == network_.last()) return ahead;
   const Block& next = (&strip)[1];
   if (!stages_[next.layer].plain) return ahead;
@@ -287,7 +288,7 @@ void Backprop::FindDeltas(std::size_t index, IndexRange rows, Scratch& scratch) 
       scratch.pass.Backward(index, parameters_.data(), values_, deltas_, rows, layer.HasSlopes());
     } else {
       const ConstView pairs =
-          kernels::PairColumns(deltas_.Of(layer.readers[0], rows), scratch.left.view());
+          kernels::PackBf16Columns(deltas_.Of(layer.readers[0], rows), scratch.left.view());
       kernels::Backward(above.precision, pairs, above.transposed.view(), layer.HasSlopes(),
                         deltas_.Of(index, rows));
     }
@@ -326,7 +327,7 @@ void Backprop::SumPlain(std::span<const Block> blocks, std::size_t i, IndexRange
   const auto is_fresh = [&](std::size_t j) {
     return blocks[j].input == 0 || j * kSide < network_.layers()[blocks[j].layer].shape.channels;
   };
-  kernels::Lookahead ahead;
+  kernels::Prefetcher ahead;
   if (far_apart_ && sink != nullptr) {
     for (const float* buffer : sink->buffers) ahead.WillWrite(WeightsOf(block, buffer));
     if (precision != Precision::kF32) ahead.WillWrite(RoundedOf(block));
@@ -339,8 +340,9 @@ void Backprop::SumPlain(std::span<const Block> blocks, std::size_t i, IndexRange
   ConstView deltas = DeltasOf(block, rows);
   if (precision != Precision::kF32) {
     const auto paired = [&](ConstView floats, View room, bool fresh) -> ConstView {
-      return fresh ? kernels::PairRows(floats, room)
-                   : ConstView(room.Rows(0, kernels::PairsIn(floats.rows)).Cols(0, floats.cols));
+      return fresh
+                 ? kernels::PackBf16Rows(floats, room)
+                 : ConstView(room.Rows(0, kernels::Bf16PairsIn(floats.rows)).Cols(0, floats.cols));
     };
     inputs = paired(inputs, scratch.left.view(), i == 0 || block.unit == 0);
     deltas = paired(deltas, scratch.deltas.view().Cols(block.unit, block.units), is_fresh(i));
@@ -357,7 +359,7 @@ void Backprop::SumOverUsers(const Block& block, IndexRange rows, View gradient) 
       ConstView left = values.Of(layer.links[0].from, rows);
       ConstView right = deltas.Of(user, rows);
       if (layer.transposed) std::swap(left, right);
-      kernels::Lookahead nothing;
+      kernels::Prefetcher nothing;
       kernels::WeightGradient(Precision::kF32, left.Cols(block.input, block.inputs),
                               right.Cols(block.unit, block.units), true, gradient, nothing);
     };
@@ -406,7 +408,7 @@ void Backprop::SumTableGradients(IndexRange columns, std::size_t rows, const Gra
   for (std::size_t c = columns.begin; c < columns.end; ++c) {
     const auto places = std::span(places_).subspan(c * chunk_rows(), rows);
     float* const gradient = curves_->TableGradient(c);
-    kernels::Spread(deltas_.Of(0, {0, rows}), c * width, width, places, gradient);
+    kernels::EmbeddingBackward(deltas_.Of(0, {0, rows}), c * width, width, places, gradient);
     if (std::optional<SparseTable>& table = sparse_tables_[c]) {
       table->Touch(places);
       if (sink != nullptr) table->Step(gradient, *sink);

@@ -8,11 +8,11 @@
 
 #include "base/aligned.h"
 #include "base/archive.h"
-#include "base/parallel/balancer.h"
+#include "base/parallel/load_balancer.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
-#include "kernels/lookahead.h"
 #include "kernels/panels.h"
+#include "kernels/prefetcher.h"
 #include "net/graph/network.h"
 #include "net/graph/tangents.h"
 #include "net/layers/curves.h"
@@ -92,7 +92,7 @@ class Backprop {
   void CutIntoBlocks();
   void Round(const Block& block, Scratch& scratch);
   void Forward(std::span<const std::uint32_t> own, IndexRange rows, Scratch& scratch);
-  kernels::Lookahead AheadOf(const Block& strip, IndexRange rows);
+  kernels::Prefetcher AheadOf(const Block& strip, IndexRange rows);
   void Backward(IndexRange rows, Scratch& scratch);
   void FindDeltas(std::size_t index, IndexRange rows, Scratch& scratch);
   void SumGradients(std::span<const Block> blocks, IndexRange rows, Scratch& scratch,
@@ -134,13 +134,13 @@ class Backprop {
   Sheets values_;
   Sheets deltas_;  // dE / d(a layer's sums)
   std::optional<Tangents> tangents_;
-  std::vector<kernels::Place> places_;                     // for each embedded column, of each row
+  std::vector<kernels::EmbeddingIndex> places_;            // for each embedded column, of each row
   std::vector<std::optional<SparseTable>> sparse_tables_;  // for each embedded column
   std::vector<Stage> stages_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;
-  Balancer by_rows_;
-  Balancer by_blocks_;
+  LoadBalancer by_rows_;
+  LoadBalancer by_blocks_;
   bool far_apart_;   // whether the data outgrows one core's cache, or passes between cores
   Floats gradient_;  // only for batches of several chunks
   bool begun_ = false;

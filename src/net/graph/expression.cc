@@ -31,7 +31,7 @@ Value Activated(Activation h, Value sums) {
 Value ResponseOf(const Head& head, Value sums) {
   switch (head.activation) {
     case OutputActivation::kSoftmax: {
-      const Value powers = Exp(sums - Largest(sums));
+      const Value powers = Exp(sums - ReduceMax(sums));
       return powers / Sum(powers);
     }
     case OutputActivation::kSigmoid:
@@ -51,9 +51,8 @@ Value PredictionOf(const Head& head, Value sums) {
   if (head.activation == OutputActivation::kSoftmax) return response;
   const Value certainty =
       head.activation == OutputActivation::kTanh ? (response + 1.0) / 2.0 : response;
-  if (sums.width == 1) return ops::Join({1.0 - Clamp(certainty, 0, 1), Clamp(certainty, 0, 1)});
-  const Value shares =
-      Max(certainty, 0.0) + (OneHot(PlaceOfLargest(sums), sums.width) + 1.0) * 1e-6;
+  if (sums.width == 1) return ops::Concat({1.0 - Clamp(certainty, 0, 1), Clamp(certainty, 0, 1)});
+  const Value shares = Max(certainty, 0.0) + (OneHot(ArgMax(sums), sums.width) + 1.0) * 1e-6;
   return shares / Sum(shares);
 }
 
@@ -63,7 +62,7 @@ Value ForEachHead(const Outputs& outputs, Value sums, const Of& of) {
   for (const Head& head : outputs.heads()) {
     parts.push_back(of(head, sums.Slice(outputs.FirstUnitOf(parts.size()), head.Units())));
   }
-  return Join(parts);
+  return Concat(parts);
 }
 
 // Where each column of a row lies in the tables of an embedding, one after another.
@@ -94,12 +93,12 @@ TablePlaces PlacesIn(const Embedding& embedding, const ops::Row& row) {
   const Value known = Equal(row.numbers, row.numbers);
   const Value x = Select(known, row.numbers, 0.0);
   const Value passed = Sum(1.0 - Less(Repeat(x, most), inner_knots), most);
-  const Value own = ops::Join({Select(known, passed, -1.0), row.codes});
+  const Value own = ops::Concat({Select(known, passed, -1.0), row.codes});
   const Value entries = Select(Less(own, 0.0), others, own) + firsts;
   const Value of_numbers = entries.Slice(0, knots.size());
   const Value low = Take(all_knots, 1, of_numbers);
   const Value onward = Clamp((x - low) / (Take(all_knots, 1, of_numbers + 1.0) - low), 0, 1);
-  return {entries, Repeat(ops::Join({onward, row.codes * 0.0}), embedding.width())};
+  return {entries, Repeat(ops::Concat({onward, row.codes * 0.0}), embedding.width())};
 }
 
 Value Embedded(const Embedding& embedding, const Floats& parameters, const TablePlaces& places) {
@@ -108,7 +107,7 @@ Value Embedded(const Embedding& embedding, const Floats& parameters, const Table
     Append(tables, std::span(parameters).subspan(table, entries * embedding.width()));
   }
   const Value both =
-      Take(tables, embedding.width(), ops::Join({places.entries, places.entries + 1.0}));
+      Take(tables, embedding.width(), ops::Concat({places.entries, places.entries + 1.0}));
   const Value from = both.Slice(0, both.width / 2);
   return from + places.onward * (both.Slice(from.width, from.width) - from);
 }
@@ -121,7 +120,7 @@ std::vector<std::int32_t> SourcesAlong(const Route& route, std::size_t from_cols
     return at / kPanel * cols + panel * kPanel + at % kPanel;
   };
   std::vector<std::int32_t> sources(units, -1);
-  for (const kernels::Run& run : route) {
+  for (const kernels::CopyRun& run : route) {
     for (std::size_t i = 0; i < run.count; ++i) {
       sources.at(unit(run.to_panel, run.to + i, to_cols)) =
           static_cast<std::int32_t>(unit(run.from_panel, run.from + i, from_cols));
@@ -131,17 +130,20 @@ std::vector<std::int32_t> SourcesAlong(const Route& route, std::size_t from_cols
 }
 
 Value Pooled(const kernels::Pooling& pooling, const MapShape& shape, Value x) {
-  const std::size_t patch = pooling.across * pooling.down;
+  const std::size_t patch = pooling.kernel_width * pooling.kernel_height;
   std::vector<std::int32_t> sources;
   for (std::size_t at = 0; at < shape.size() * patch; ++at) {
     const std::size_t position = at / patch / shape.channels;
-    const std::size_t y = position / shape.width * pooling.down + at % patch / pooling.across;
-    const std::size_t across = position % shape.width * pooling.across + at % pooling.across;
+    const std::size_t y =
+        position / shape.width * pooling.kernel_height + at % patch / pooling.kernel_width;
+    const std::size_t across =
+        position % shape.width * pooling.kernel_width + at % pooling.kernel_width;
     sources.push_back(static_cast<std::int32_t>((y * pooling.width + across) * shape.channels +
                                                 at / patch % shape.channels));
   }
   const Value patches = Gather(x, std::move(sources));
-  return pooling.mean ? Sum(patches, patch) / static_cast<double>(patch) : Largest(patches, patch);
+  return pooling.mean ? Sum(patches, patch) / static_cast<double>(patch)
+                      : ReduceMax(patches, patch);
 }
 
 Value SumsOf(const Network& network, const Floats& parameters, std::size_t index,
@@ -171,7 +173,7 @@ Value SumsOf(const Network& network, const Floats& parameters, std::size_t index
   for (std::size_t at = 0; at < biases.size(); ++at) {
     biases[at] = parameters[layer.biases + at % units];
   }
-  return Product(x, std::move(weights), units, ops::Type::kFloat) + std::move(biases);
+  return MatMul(x, std::move(weights), units, ops::Type::kFloat) + std::move(biases);
 }
 
 }  // namespace
@@ -185,7 +187,7 @@ Value ExpressSums(std::span<const Breed> breeds, const ops::Row& row) {
     for (const Floats& parameters : members) {
       std::vector<Value> values = {
           embedding.empty() ? row.all
-                            : ops::Join({Embedded(embedding, parameters, places), row.sparse})};
+                            : ops::Concat({Embedded(embedding, parameters, places), row.sparse})};
       for (const Layer& layer : network.layers().subspan(1)) {
         values.push_back(
             Activated(layer.activation, SumsOf(network, parameters, values.size(), values)));
@@ -208,7 +210,7 @@ Value ExpressSums(const Recurrent& net, const Floats& parameters, Value x, Value
   }
   const auto affine = [&](const std::string& name, Value from) {
     const std::vector<double>& biases = arrays[name + ".bias"];
-    return Product(from, arrays[name + ".weight"], biases.size(), ops::Type::kFloat) + biases;
+    return MatMul(from, arrays[name + ".weight"], biases.size(), ops::Type::kFloat) + biases;
   };
   const Cell::Plan& plan = net.plan();
   if (plan.kind == CellKind::kGru) {
@@ -221,7 +223,7 @@ Value ExpressSums(const Recurrent& net, const Floats& parameters, Value x, Value
     context = n + gates.Slice(units, units) * (context - n);
     return affine("output", context) * arrays["sharpness"];
   }
-  const Value seen = ops::Join({x, context});
+  const Value seen = ops::Concat({x, context});
   const Value hidden = Activated(plan.activation, affine("hidden", seen));
   const Value sums = affine("output", hidden);
   std::vector<double> rates(context.width);

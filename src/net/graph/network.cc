@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "kernels/cpu.h"
 #include "kernels/dense.h"
+#include "kernels/simd/subnormals.h"
 #include "kernels/sparse.h"
 #include "learner/learner.h"
 #include "net/graph/plans.h"
@@ -130,7 +130,7 @@ void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
                         kernels::View sums) const {
   for (std::size_t r = 0; r < rows.size(); ++r) {
     const std::size_t first = inputs.sparse_starts[rows[r]];
-    kernels::AddLines(
+    kernels::AddSparseProduct(
         std::span(inputs.sparse_indices).subspan(first, inputs.sparse_starts[rows[r] + 1] - first),
         inputs.sparse_values.data() + first, &parameters[sparse().offset + unit], sparse().stride,
         sums.Rows(r, 1));
@@ -167,7 +167,7 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
     Sheets values(graph_, block);
     Pass pass(graph_);
     const std::size_t stride = members.size() > 1 ? block : 0;
-    std::vector<kernels::Place> places(block + stride * embedding_.columns().size());
+    std::vector<kernels::EmbeddingIndex> places(block + stride * embedding_.columns().size());
     for (std::size_t first = 0; (first = next.fetch_add(block)) < count;) {
       if (thread == 0 && pool.control().Cancelled()) {
         next = count;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/bf16.h"
 #include "kernels/layout.h"
-#include "kernels/pairs.h"
 
 namespace lamella::net {
 namespace {
@@ -56,12 +56,14 @@ Precision Pass::PrecisionOf(const Layer& layer) const {
 
 ConstView Pass::AsLeft(const Layer& layer, ConstView floats) {
   if (PrecisionOf(layer) == Precision::kF32) return floats;
-  return kernels::PairColumns(floats, Room(left_, floats.rows, kernels::PairsIn(floats.cols)));
+  return kernels::PackBf16Columns(floats,
+                                  Room(left_, floats.rows, kernels::Bf16PairsIn(floats.cols)));
 }
 
 ConstView Pass::AsRows(const Layer& layer, ConstView floats, kernels::Panels& scratch) {
   if (PrecisionOf(layer) == Precision::kF32) return floats;
-  return kernels::PairRows(floats, Room(scratch, kernels::PairsIn(floats.rows), floats.cols));
+  return kernels::PackBf16Rows(floats,
+                               Room(scratch, kernels::Bf16PairsIn(floats.rows), floats.cols));
 }
 
 template <class Use>
@@ -79,7 +81,7 @@ ConstView Pass::Patches(std::size_t index, Sheets& values, IndexRange examples) 
   patches_.resize(graph_.layers.size());
   const View patches = Room(patches_[index], examples.size() * layer.rows, layer.field.size());
   const auto& [from, route] = layer.links[0];
-  kernels::CopyAlong(route, examples.size(), values.Of(from, examples), patches);
+  kernels::CopyRuns(route, examples.size(), values.Of(from, examples), patches);
   return patches;
 }
 
@@ -90,7 +92,7 @@ void Pass::Forward(std::size_t index, const float* parameters, Sheets& values, I
   if (!layer.HasWeights()) {
     layer.kind == Kind::kPool ? kernels::Pool(layer.pooling, first, out) : kernels::Clear(out);
     for (const auto& [from, route] : layer.links) {
-      kernels::AddAlong(route, examples.size(), values.Of(from, examples), out);
+      kernels::AddRuns(route, examples.size(), values.Of(from, examples), out);
     }
     if (units.activation == Activation::kLinear) return;
     return kernels::Activate(units.activation, {}, out, units.slopes);
@@ -98,7 +100,7 @@ void Pass::Forward(std::size_t index, const float* parameters, Sheets& values, I
 
   // `part` is at that row and column of `out`.
   const auto product = [&](ConstView x, ConstView w, std::size_t row, std::size_t col, View part) {
-    kernels::Lookahead nothing;
+    kernels::Prefetcher nothing;
     kernels::Dropout dropout = units.dropout;
     dropout.key += col;
     const View slopes = units.slopes.data != nullptr
@@ -141,12 +143,12 @@ void Pass::AddErrors(std::size_t index, std::size_t reader, const float* paramet
                      Sheets& deltas, IndexRange examples, View errors) {
   const Layer& above = graph_.layers[reader];
   if (above.kind == Kind::kPool) {
-    kernels::AddPoolErrors(above.pooling, values.Of(index, examples), deltas.Of(reader, examples),
-                           errors);
+    kernels::PoolBackward(above.pooling, values.Of(index, examples), deltas.Of(reader, examples),
+                          errors);
   } else if (above.kind == Kind::kGather) {
     for (const auto& [from, route] : above.links) {
       if (from != index) continue;
-      kernels::AddBack(route, examples.size(), errors, deltas.Of(reader, examples));
+      kernels::AddRunsBackward(route, examples.size(), errors, deltas.Of(reader, examples));
     }
   } else if (above.kind == Kind::kDense) {
     const View own = Room(reader_errors_, errors.rows, errors.cols);
@@ -156,7 +158,7 @@ void Pass::AddErrors(std::size_t index, std::size_t reader, const float* paramet
     ForEachSlice(examples, SliceFor(above), errors, [&](IndexRange slice, View part) {
       const View patches = Room(reader_errors_, slice.size() * above.rows, above.field.size());
       ThroughWeights(above, parameters, deltas.Of(reader, slice), patches, false);
-      kernels::AddBack(above.links[0].route, slice.size(), part, patches);
+      kernels::AddRunsBackward(above.links[0].route, slice.size(), part, patches);
     });
   }
 }
@@ -186,7 +188,7 @@ void Pass::WindowGradient(std::size_t index, Sheets& values, Sheets& deltas, Ind
   const Layer& layer = graph_.layers[index];
   ForEachSlice(examples, SliceFor(layer), deltas.Of(index, examples),
                [&](IndexRange slice, View own) {
-                 kernels::Lookahead nothing;
+                 kernels::Prefetcher nothing;
                  const bool accumulate = slice.begin > examples.begin;
                  kernels::WeightGradient(PrecisionOf(layer),
                                          AsRows(layer, Patches(index, values, slice), left_),

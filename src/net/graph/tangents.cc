@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/fail.h"
-#include "kernels/cpu.h"
+#include "kernels/simd/subnormals.h"
 #include "net/graph/plans.h"
 
 namespace lamella::net {
@@ -47,7 +47,7 @@ void Tangents::Differentiate(const Floats& parameters, std::span<const std::uint
     if (layer.activation == Activation::kLinear) continue;
     pass.Forward(i, parameters.data(), values, rows, {parameters.data() + layer.biases},
                  bends_.Of(i, rows));
-    kernels::Bend(layer.activation, bends_.Of(i, rows));
+    kernels::SecondDerivative(layer.activation, bends_.Of(i, rows));
   }
   for (Direction& direction : directions_) {
     Forward(direction, parameters, rows, pass, slopes);
@@ -119,7 +119,7 @@ std::vector<float> SlopesOfSum(const Network& network, const Floats& parameters,
     const IndexRange all{0, share.size()};
     std::vector<std::uint32_t> rows(share.size());
     std::iota(rows.begin(), rows.end(), share.begin);
-    std::vector<kernels::Place> places(rows.size());
+    std::vector<kernels::EmbeddingIndex> places(rows.size());
     Sheets values(network.graph(), rows.size());
     Sheets deltas(network.graph(), rows.size());
     Pass pass(network.graph());

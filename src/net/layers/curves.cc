@@ -43,13 +43,13 @@ Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed
   gradient_ = Floats(end_ - first_);
 }
 
-kernels::CurveBasis Curves::BasisOf(std::size_t column) const {
+kernels::EmbeddingBasis Curves::BasisOf(std::size_t column) const {
   return {embedding_.width(), embedding_.columns()[column].entries, columns_[column].x,
           columns_[column].waves.data()};
 }
 
 template <class T>
-kernels::Curve<T> Curves::CurveOf(std::size_t column, T* from) const {
+kernels::EmbeddingParams<T> Curves::CurveOf(std::size_t column, T* from) const {
   T* const steps = from + 3 * kPanel;
   return {from, from + kPanel, from + 2 * kPanel, steps,
           steps + Padded(columns_[column].waves.size())};
@@ -61,14 +61,14 @@ void Curves::Randomise(Floats& parameters) const {
   Random random(seed_, Purpose::kEmbedding, 1);
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     if (embedding_.columns()[c].sparse) continue;
-    const kernels::Curve<float> curve = CurveOf(c, &parameters[columns_[c].offset]);
+    const kernels::EmbeddingParams<float> curve = CurveOf(c, &parameters[columns_[c].offset]);
     *curve.scale = 1;
     const auto draw = [&](float* values, std::size_t count, double range) {
       std::generate_n(values, count,
                       [&] { return static_cast<float>(range * (2 * random.Uniform() - 1)); });
     };
     if (columns_[c].x.empty()) {
-      draw(curve.own, (embedding_.columns()[c].entries - 2) * width, 0.2);
+      draw(curve.offsets, (embedding_.columns()[c].entries - 2) * width, 0.2);
     } else {
       draw(curve.slope, width, 0.6);
     }
@@ -79,16 +79,17 @@ void Curves::Randomise(Floats& parameters) const {
 void Curves::DrawTables(Floats& parameters) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     if (embedding_.columns()[c].sparse) continue;
-    kernels::DrawCurve(BasisOf(c), CurveOf<const float>(c, &parameters[columns_[c].offset]),
-                       &parameters[embedding_.columns()[c].table]);
+    kernels::BuildEmbeddingTable(BasisOf(c),
+                                 CurveOf<const float>(c, &parameters[columns_[c].offset]),
+                                 &parameters[embedding_.columns()[c].table]);
   }
 }
 
 void Curves::Step(std::size_t column, Floats& parameters, const GradientSink& sink) {
-  const kernels::CurveBasis basis = BasisOf(column);
+  const kernels::EmbeddingBasis basis = BasisOf(column);
   const auto curve = CurveOf<const float>(column, &parameters[columns_[column].offset]);
   const auto gradient = CurveOf(column, &gradient_[columns_[column].offset - first_]);
-  kernels::CurveGradient(basis, curve, TableGradient(column), gradient);
+  kernels::EmbeddingParamsGradient(basis, curve, TableGradient(column), gradient);
   const auto take = [&](const float* values, std::size_t count, double pace, float decay) {
     sink.take({first_ + (values - gradient_.data()),
                {values, Padded(count)},
@@ -99,14 +100,14 @@ void Curves::Step(std::size_t column, Floats& parameters, const GradientSink& si
   const std::size_t knots = basis.x.size();
   take(gradient.scale, 1, 10, 0);
   if (knots == 0) {
-    take(gradient.own, basis.entries * basis.width, 3, 1);
+    take(gradient.offsets, basis.entries * basis.width, 3, 1);
   } else {
     take(gradient.slope, basis.width, 1, 0);
-    take(gradient.swing, basis.width, 2 * bend_, 1);
-    take(gradient.steps, knots * basis.width, 5 * bend_ / static_cast<double>(knots), 1);
-    take(gradient.own, basis.entries * basis.width, 0.05 * bend_, 30);
+    take(gradient.amplitude, basis.width, 2 * bend_, 1);
+    take(gradient.increments, knots * basis.width, 5 * bend_ / static_cast<double>(knots), 1);
+    take(gradient.offsets, basis.entries * basis.width, 0.05 * bend_, 30);
   }
-  kernels::DrawCurve(basis, curve, &parameters[embedding_.columns()[column].table]);
+  kernels::BuildEmbeddingTable(basis, curve, &parameters[embedding_.columns()[column].table]);
 }
 
 }  // namespace lamella::net

@@ -13,8 +13,8 @@ namespace lamella::net {
 
 // What an embedding's tables are learned as. Entries that moved on their own would each learn from
 // only a few rows, so a number's table is a sum of parts that all its knots share: see
-// kernels::Curve. The parameters lie after the net's, and only training has them. A sparse
-// table has none, since its entries are learned directly, from zero.
+// kernels::EmbeddingParams. The parameters lie after the net's, and only training has them. A
+// sparse table has none, since its entries are learned directly, from zero.
 class Curves {
  public:
   // Keeps a reference to the embedding. `first` is the offset of the parameters. `bend`
@@ -43,10 +43,10 @@ class Curves {
     std::vector<float> waves;
   };
 
-  [[nodiscard]] kernels::CurveBasis BasisOf(std::size_t column) const;
+  [[nodiscard]] kernels::EmbeddingBasis BasisOf(std::size_t column) const;
   // `from` is where the column's parameters start.
   template <class T>
-  kernels::Curve<T> CurveOf(std::size_t column, T* from) const;
+  kernels::EmbeddingParams<T> CurveOf(std::size_t column, T* from) const;
 
   const Embedding& embedding_;
   std::uint64_t seed_;

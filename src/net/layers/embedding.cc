@@ -60,7 +60,7 @@ std::vector<float> KnotsOf(std::span<const Tally> values, double shares) {
 
 // As std::upper_bound, less one, but without a branch to mispredict. A value beyond the knots
 // counts as the last.
-kernels::Place PlaceAmong(std::span<const float> knots, float value) {
+kernels::EmbeddingIndex PlaceAmong(std::span<const float> knots, float value) {
   if (std::isnan(value)) return {static_cast<std::uint32_t>(knots.size()), 0};
   std::size_t at = 0;
   for (std::size_t left = knots.size() - 1; left > 1; left -= left / 2) {
@@ -100,7 +100,7 @@ Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
 
 void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
                        std::span<const std::uint32_t> rows, kernels::View out,
-                       kernels::Place* places, std::size_t stride) const {
+                       kernels::EmbeddingIndex* places, std::size_t stride) const {
   if (empty()) return inputs.Expand(rows, out);
   const InputShape& shape = inputs.shape;
   for (const std::size_t row : rows) {
@@ -120,7 +120,7 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
     }
   }
   for (std::size_t c = 0; c < columns_.size(); ++c) {
-    const std::span<kernels::Place> own(places + c * stride, rows.size());
+    const std::span<kernels::EmbeddingIndex> own(places + c * stride, rows.size());
     for (std::size_t r = 0; r < rows.size(); ++r) {
       if (c < shape.numbers) {
         own[r] = PlaceAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
@@ -131,7 +131,7 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
                   0};
       }
     }
-    kernels::LookUp(&parameters[columns_[c].table], width_, own, out, c * width_);
+    kernels::EmbeddingForward(&parameters[columns_[c].table], width_, own, out, c * width_);
   }
 }
 
@@ -150,10 +150,10 @@ float Embedding::SlopeAlong(const Floats& parameters, std::size_t number, float 
 }
 
 void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
-                            const kernels::Place* places, std::size_t stride) const {
+                            const kernels::EmbeddingIndex* places, std::size_t stride) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
-    kernels::LookUp(&parameters[columns_[c].table], width_, {places + c * stride, out.rows}, out,
-                    c * width_);
+    kernels::EmbeddingForward(&parameters[columns_[c].table], width_,
+                              {places + c * stride, out.rows}, out, c * width_);
   }
 }
 

@@ -8,7 +8,7 @@
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
-#include "kernels/curves.h"
+#include "kernels/embedding.h"
 
 namespace lamella::net {
 
@@ -47,11 +47,11 @@ class Embedding {
   // Writes the first layer's inputs for some rows: these outputs, and then any sparse inputs that
   // it has room for. Column c's places go to places[c * stride], and on from there.
   void Expand(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> rows,
-              kernels::View out, kernels::Place* places, std::size_t stride) const;
+              kernels::View out, kernels::EmbeddingIndex* places, std::size_t stride) const;
 
   // Turns what Expand wrote into the same for another member.
-  void ExpandAgain(const Floats& parameters, kernels::View out, const kernels::Place* places,
-                   std::size_t stride) const;
+  void ExpandAgain(const Floats& parameters, kernels::View out,
+                   const kernels::EmbeddingIndex* places, std::size_t stride) const;
 
   // The slope along a number at that value, given one row of slopes along the first layer's inputs.
   [[nodiscard]] float SlopeAlong(const Floats& parameters, std::size_t number, float value,

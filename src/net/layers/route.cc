@@ -26,10 +26,10 @@ void RouteBuilder::Add(std::size_t from, std::size_t to, std::size_t count) {
 
 Route RouteBuilder::Finish() {
   std::ranges::sort(runs_, {},
-                    [](const kernels::Run& run) { return std::pair(run.to_panel, run.to); });
+                    [](const kernels::CopyRun& run) { return std::pair(run.to_panel, run.to); });
   Route route;
-  for (const kernels::Run& run : runs_) {
-    kernels::Run* last = route.empty() ? nullptr : &route.back();
+  for (const kernels::CopyRun& run : runs_) {
+    kernels::CopyRun* last = route.empty() ? nullptr : &route.back();
     if (last != nullptr && last->from_panel == run.from_panel && last->to_panel == run.to_panel &&
         last->from + last->count == run.from && last->to + last->count == run.to) {
       last->count += run.count;

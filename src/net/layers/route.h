@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <vector>
 
-#include "kernels/maps.h"
+#include "kernels/spatial.h"
 #include "lamella/base/map_shape.h"
 
 namespace lamella::net {
 
 // Where the units of one example go from one matrix to another.
-using Route = std::vector<kernels::Run>;
+using Route = std::vector<kernels::CopyRun>;
 
 // In a matrix of `cols` columns, unit u of an example lies in its row u / cols.
 class RouteBuilder {

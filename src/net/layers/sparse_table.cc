@@ -17,8 +17,9 @@ SparseTable::SparseTable(const Embedding& embedding, std::size_t column, std::si
   touched_.reserve(batch);
 }
 
-void SparseTable::Touch(std::span<const kernels::Place> places) {
-  for (const kernels::Place& place : places) touched_.push_back(place.entry / entries_in_line_);
+void SparseTable::Touch(std::span<const kernels::EmbeddingIndex> places) {
+  for (const kernels::EmbeddingIndex& place : places)
+    touched_.push_back(place.entry / entries_in_line_);
 }
 
 void SparseTable::Step(float* gradient, const GradientSink& sink) {

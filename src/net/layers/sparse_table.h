@@ -17,7 +17,7 @@ class SparseTable {
   SparseTable(const Embedding& embedding, std::size_t column, std::size_t batch);
 
   // Records the entries that a chunk of the batch has looked up.
-  void Touch(std::span<const kernels::Place> places);
+  void Touch(std::span<const kernels::EmbeddingIndex> places);
 
   // Hands on those parts of the table's gradient, and sets them to zero.
   void Step(float* gradient, const GradientSink& sink);

@@ -36,7 +36,7 @@ void Optimizer::NextStep(double progress, double rate_factor) {
   double rate = *options_.learning_rate * rate_factor;
   if (options_.schedule == Schedule::kDecay) rate *= std::min(1.0, 2 * (1 - progress));
 
-  kernels::Step& step = for_biases_;
+  kernels::OptimizerStep& step = for_biases_;
   step.averaging =
       static_cast<float>((1 - options_.averaging) / Gathered(averaging_power_, options_.averaging));
   if (options_.optimizer == Rule::kSgd) {
@@ -60,14 +60,15 @@ void Optimizer::NextStep(double progress, double rate_factor) {
 
 void Optimizer::Apply(const GradientPiece& piece) {
   const auto at = [&](Floats& all) { return all.size() > 0 ? &all[piece.offset] : nullptr; };
-  const kernels::Stretch stretch{.size = piece.values.size(),
-                                 .gradient = piece.values.data(),
-                                 .weights = at(parameters_),
-                                 .first = at(first_),
-                                 .second = at(second_),
-                                 .average = at(average_),
-                                 .mask = at(mask_)};
-  kernels::Step step = piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
+  const kernels::ParameterBlock stretch{.size = piece.values.size(),
+                                        .gradient = piece.values.data(),
+                                        .weights = at(parameters_),
+                                        .first = at(first_),
+                                        .second = at(second_),
+                                        .average = at(average_),
+                                        .mask = at(mask_)};
+  kernels::OptimizerStep step =
+      piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
   if (piece.pace != 1 || piece.decay != 1) {
     step.rate *= piece.pace;
     step.shrink = 1 - (1 - step.shrink) * piece.decay * piece.pace;

@@ -4,7 +4,7 @@
 
 #include "base/aligned.h"
 #include "base/archive.h"
-#include "kernels/update.h"
+#include "kernels/optimizer.h"
 #include "net/optim/gradient.h"
 #include "net/options.h"
 
@@ -47,8 +47,8 @@ class Optimizer {
   double beta1_power_ = 1;
   double beta2_power_ = 1;
   double averaging_power_ = 1;
-  kernels::Step for_weights_;
-  kernels::Step for_biases_;  // the same, without penalty or decay
+  kernels::OptimizerStep for_weights_;
+  kernels::OptimizerStep for_biases_;  // the same, without penalty or decay
 };
 
 }  // namespace lamella::net

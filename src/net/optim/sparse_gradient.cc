@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu.h"
+#include "kernels/simd/subnormals.h"
 #include "kernels/sparse.h"
 
 namespace lamella::net {

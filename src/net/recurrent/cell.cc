@@ -5,7 +5,7 @@
 
 #include "kernels/dense.h"
 #include "kernels/gates.h"
-#include "kernels/maps.h"
+#include "kernels/spatial.h"
 
 namespace lamella::net {
 namespace {
@@ -234,14 +234,14 @@ class Gru : public Cell {
 
 void Projection::Apply(const float* parameters, ConstView x, View out, Activation h,
                        View slopes) const {
-  kernels::Lookahead nothing;
+  kernels::Prefetcher nothing;
   kernels::Forward(Precision::kF32, x, In(parameters), parameters + biases, h, {}, out, slopes,
                    nothing);
 }
 
 void Projection::AddGradient(ConstView x, ConstView deltas, float* gradient) const {
   constexpr std::size_t kRowsInCache = 96;
-  kernels::Lookahead nothing;
+  kernels::Prefetcher nothing;
   for (std::size_t first = 0; first < x.rows; first += kRowsInCache) {
     const std::size_t rows = std::min(kRowsInCache, x.rows - first);
     kernels::WeightGradient(Precision::kF32, x.Rows(first, rows), deltas.Rows(first, rows), true,

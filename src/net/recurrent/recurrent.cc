@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/random.h"
-#include "kernels/cpu.h"
+#include "kernels/simd/subnormals.h"
 #include "learner/learner.h"
 
 namespace lamella::net {

@@ -75,7 +75,7 @@ class RecurrentPredictor : public Predictor {
       const ops::Value sums = ExpressSums(*net_, parameters, row.all, contexts.back());
       total = total.width > 0 ? total + sums : sums;
     }
-    if (state.width > 0) state = Join(contexts);
+    if (state.width > 0) state = Concat(contexts);
     return ExpressPredictions(net_->outputs(), total / static_cast<double>(members_.size()));
   }
 

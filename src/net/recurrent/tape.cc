@@ -5,7 +5,7 @@
 
 #include "kernels/dense.h"
 #include "kernels/layout.h"
-#include "kernels/maps.h"
+#include "kernels/spatial.h"
 
 namespace lamella::net {
 namespace {

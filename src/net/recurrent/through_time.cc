@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/machine.h"
-#include "kernels/cpu.h"
-#include "kernels/maps.h"
+#include "kernels/simd/subnormals.h"
+#include "kernels/spatial.h"
 
 namespace lamella::net {
 namespace {

@@ -168,8 +168,8 @@ class Descent {
           "and none to fewer",
           planned);
     }
-    archive.CarryList(curves_.training);
-    archive.CarryList(curves_.validation);
+    archive.SerializeList(curves_.training);
+    archive.SerializeList(curves_.validation);
     stopping_->Serialize(archive);
     if (held_out_) held_out_->Serialize(archive);
     for (std::size_t m = 0; m < members_.size(); ++m) {
@@ -295,7 +295,7 @@ class Descent {
   void Keep(std::size_t m) {
     const std::size_t size =
         options_.HasStages() ? members_[m].parameters().size() : CohortOf(m).net.BufferSize();
-    if (kept_[m].size() == 0) kept_[m] = Floats::Unset(size);
+    if (kept_[m].size() == 0) kept_[m] = Floats::Uninitialized(size);
     std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
   }
 

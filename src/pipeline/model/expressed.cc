@@ -31,7 +31,7 @@ Value WithPath(const ModelParts& model, const RawColumns& columns, std::size_t t
     std::vector<Value> numbers(names.size());
     std::ranges::transform(names, numbers.begin(),
                            [&](const std::string& name) { return columns.NumberOf(name); });
-    const Value x = Join(numbers);
+    const Value x = Concat(numbers);
     const auto own = std::span(weights).subspan(target * (names.size() + 1), names.size() + 1);
     remainder =
         remainder +
@@ -60,7 +60,7 @@ std::vector<Value> AnswersOf(const ModelParts& model, const RawColumns& columns,
 }
 
 Value ClassFrom(Value ratings, const std::optional<Threshold>& threshold) {
-  if (!threshold) return PlaceOfLargest(ratings);
+  if (!threshold) return ArgMax(ratings);
   const Value short_of =
       Less(Cast(ratings[threshold->of_class], ops::Type::kDouble), threshold->probability);
   return threshold->of_class == 0 ? short_of : 1.0 - short_of;
@@ -118,7 +118,7 @@ Expressed::Expressed(const ModelParts& model) : columns(ColumnsOf(model, program
     }
     ++target;
   }
-  if (width > 0) program.outputs.push_back({kNextState, Join(next).op, {}, true});
+  if (width > 0) program.outputs.push_back({kNextState, Concat(next).op, {}, true});
   program.Prune();
 }
 

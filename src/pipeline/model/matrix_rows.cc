@@ -83,7 +83,8 @@ std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matr
   const std::vector<Origin> origins = OriginsOf(model);
   if (origins.empty()) return std::nullopt;
 
-  Inputs inputs{model.inputs.Shape(), matrix.rows(), Floats::Unset(matrix.rows() * origins.size())};
+  Inputs inputs{model.inputs.Shape(), matrix.rows(),
+                Floats::Uninitialized(matrix.rows() * origins.size())};
   std::atomic<bool> extreme = false;
   const std::size_t blocks = RoundUp(matrix.rows(), kBlockRows) / kBlockRows;
   pool.ForEach(blocks, [&](std::size_t block) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/machine.h"
+#include "base/parallel/fit_monitor.h"
 #include "data/row_codec.h"
-#include "learner/watch.h"
 
 namespace lamella {
 
@@ -27,20 +27,19 @@ void ParallelFits(const ThreadPool& pool, std::size_t lanes, std::size_t count,
     outer.on_progress({});
   }
   ThreadPool threads(outer);
-  Watch watch(outer, std::nullopt);
+  FitMonitor monitor(outer);
   const auto run = [&](std::size_t first, std::size_t jobs) {
     if (jobs == 0) return;
     const std::size_t share = pool.size() / std::min(jobs, lanes);
-    watch.ShareOut(threads, jobs, [&](std::size_t i, bool on_caller) {
-      const Control own{.threads = share,
-                        .should_stop = [&] { return on_caller ? watch.Poll() : watch.halted(); }};
+    monitor.ForEach(threads, jobs, [&](std::size_t i) {
+      const Control own{.threads = share, .should_stop = [&] { return monitor.ShouldStop(); }};
       if (!own.Cancelled()) job(first + i, own);
     });
   };
   // The last few share out the threads that would otherwise idle.
   run(0, count - count % lanes);
   run(count - count % lanes, count % lanes);
-  if (watch.halted()) throw Interrupted();
+  if (monitor.stopped()) throw Interrupted();
 }
 
 }  // namespace lamella

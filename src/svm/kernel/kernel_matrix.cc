@@ -171,7 +171,7 @@ std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t a
   std::vector<RowCache::Stretch> made;
   std::vector<T*> lines;
   ForEachRun(missing, grouping_, [&](IndexRange run, std::uint32_t /*own*/) {
-    const auto block = std::make_shared<Aligned<T>>(Aligned<T>::Unset(run.size() * stride));
+    const auto block = std::make_shared<Aligned<T>>(Aligned<T>::Uninitialized(run.size() * stride));
     for (T* const line : LinesOf(block->data(), run.size(), stride)) {
       made.emplace_back(block, lines.emplace_back(line));
     }
@@ -221,7 +221,7 @@ void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Crew
     unknown_rows.push_back(rows[i]);
   }
   const std::size_t small_stride = RoundUp(unknown.size(), kStrip);
-  auto small = Aligned<T>::Unset(unknown.size() * small_stride);
+  auto small = Aligned<T>::Uninitialized(unknown.size() * small_stride);
   Compute<T>(unknown_rows, unknown_rows, LinesOf(small.data(), unknown.size(), small_stride), crew);
   for (std::size_t u = 0; u < unknown.size(); ++u) {
     T* const line = out + unknown[u] * stride;
@@ -234,7 +234,7 @@ void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Crew
 template <class T>
 Aligned<double> KernelMatrix::Evaluate(const Terms& terms, RowList targets, Crew& crew) {
   if (!cache_) return EvaluateAfresh<T>(terms, targets, crew);
-  auto values = Aligned<double>::Unset(targets.size());
+  auto values = Aligned<double>::Uninitialized(targets.size());
   ForEachRun(targets, grouping_, [&](IndexRange run, std::uint32_t along) {
     const Aligned<double> all = EvaluateAlong<T>(terms, along, crew);
     for (std::size_t i = run.begin; i < run.end; ++i) {

@@ -11,7 +11,7 @@
 #include "base/aligned.h"
 #include "svm/kernel/points.h"
 #include "svm/kernel/row_cache.h"
-#include "svm/solver/crew.h"
+#include "svm/kernel/workers.h"
 
 namespace lamella::svm {
 

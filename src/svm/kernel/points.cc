@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "svm/solver/crew.h"
+#include "svm/kernel/workers.h"
 
 namespace lamella::svm {
 
@@ -12,7 +12,7 @@ template <class T>
 Points<T>::Points(std::size_t rows, std::size_t width, bool dense)
     : width_(width),
       stride_(RoundUp(std::max<std::size_t>(width, 1), kernels::kRowPadding)),
-      matrix_(Aligned<T>::Unset(dense ? rows * stride_ : 0)),
+      matrix_(Aligned<T>::Uninitialized(dense ? rows * stride_ : 0)),
       starts_(dense ? 0 : 1),
       squares_(rows) {}
 

@@ -7,7 +7,7 @@
 
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
-#include "kernels/gram.h"
+#include "kernels/svm/gram.h"
 #include "svm/kernel/layout.h"
 
 namespace lamella::svm {

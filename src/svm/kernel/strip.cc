@@ -14,7 +14,7 @@ namespace {
 
 template <class T>
 void MakeRoom(Aligned<T>& array, std::size_t size) {
-  if (array.size() < size) array = Aligned<T>::Unset(size + size / 4);
+  if (array.size() < size) array = Aligned<T>::Uninitialized(size + size / 4);
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ void Strip<T>::LoadSparse(const Points<T>& points, RowList rows) {
 template <class T>
 std::span<const T* const> Strip<T>::Lines(const Points<T>& x, RowList rows) {
   if (scratch_.size() == 0) {
-    scratch_ = Aligned<T>::Unset(kChunk * kStrip);
+    scratch_ = Aligned<T>::Uninitialized(kChunk * kStrip);
     for (std::size_t i = 0; i < kChunk; ++i) lines_[i] = &scratch_[i * kStrip];
   }
   const auto lines = std::span(lines_).first(rows.size());

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/aligned.h"
-#include "kernels/gram.h"
+#include "kernels/svm/gram.h"
 
 namespace lamella::svm {
 namespace {

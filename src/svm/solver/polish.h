@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "kernels/smo.h"
+#include "kernels/svm/smo.h"
 
 namespace lamella::svm {
 

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/smo.h"
+#include "kernels/svm/smo.h"
 #include "svm/solver/polish.h"
 
 namespace lamella::svm {

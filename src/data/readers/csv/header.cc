@@ -58,7 +58,7 @@ bool HasNumbersAsNames(const Record& first, std::span<const Record> rest) {
 
 bool IsPlainText(std::string_view cell) {
   return std::ranges::all_of(
-      cell, [](char c) { return c == ' ' || (Lower(c) >= 'a' && Lower(c) <= 'z'); });
+      cell, [](char c) { return c == ' ' || (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z'); });
 }
 
 // Such as <1 or 3+.

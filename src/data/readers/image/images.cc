@@ -70,7 +70,7 @@ MapShape CheckedShape(std::size_t width, std::size_t height, std::size_t channel
 
 bool IsImageName(std::string_view name) {
   std::string ending(name.substr(std::min(name.rfind('.'), name.size()), 6));
-  std::ranges::transform(ending, ending.begin(), Lower);
+  std::ranges::transform(ending, ending.begin(), AsciiLower);
   constexpr std::array kEndings = {".png",  ".jpg", ".jpeg", ".jpe",
                                    ".jfif", ".pgm", ".ppm",  ".pnm"};
   return std::ranges::count(kEndings, ending) > 0;

@@ -1,21 +1,23 @@
-// The hyperbolic tangent, which a recurrent net takes at every step.
+// Tanh is a fast vectorised hyperbolic tangent, for activations and recurrent gates. Highway
+// compiles this file once for each instruction set.
 
-#if defined(LAMELLA_KERNELS_SQUASH_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LAMELLA_KERNELS_SQUASH_INL_H
-#undef LAMELLA_KERNELS_SQUASH_INL_H
+#if defined(LAMELLA_KERNELS_TANH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LAMELLA_KERNELS_TANH_INL_H
+#undef LAMELLA_KERNELS_TANH_INL_H
 #else
-#define LAMELLA_KERNELS_SQUASH_INL_H
+#define LAMELLA_KERNELS_TANH_INL_H
 #endif
 
-#include "kernels/vector-inl.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 
+// Clamps x to [-limit, limit].
 HWY_INLINE Vec Within(float limit, Vec x) { return hn::Min(All(limit), hn::Max(All(-limit), x)); }
 
-// a p(a^2) / q(a^2), the minimax fit up to 9, where tanh rounds to 1. Its relative error in float
-// is below 4e-7.
+// Uses the minimax rational approximation a p(a^2) / q(a^2) on [-9, 9], beyond which tanh rounds to
+// 1. The relative error in float is below 4e-7.
 HWY_INLINE Vec Tanh(Vec sum) {
   const Vec a = Within(9, sum);
   const Vec square = hn::Mul(a, a);

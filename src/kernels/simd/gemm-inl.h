@@ -1,17 +1,18 @@
-// The matrix product that every dense kernel is made of: a register tile and the walk over tiles.
+// Gemm is the matrix product behind every dense kernel: a micro-kernel that computes one tile in
+// registers, and a loop over the tiles. Highway compiles this file once for each instruction set.
 
-#if defined(LAMELLA_KERNELS_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef LAMELLA_KERNELS_PRODUCT_INL_H
-#undef LAMELLA_KERNELS_PRODUCT_INL_H
+#if defined(LAMELLA_KERNELS_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LAMELLA_KERNELS_GEMM_INL_H
+#undef LAMELLA_KERNELS_GEMM_INL_H
 #else
-#define LAMELLA_KERNELS_PRODUCT_INL_H
+#define LAMELLA_KERNELS_GEMM_INL_H
 #endif
 
 #include <algorithm>
 #include <cstddef>
 
-#include "kernels/lookahead.h"
-#include "kernels/vector-inl.h"
+#include "kernels/prefetcher.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
@@ -20,18 +21,19 @@ namespace lamella::kernels::HWY_NAMESPACE {
 inline constexpr std::size_t kTilePanels = kLanes == kPanel ? 4 : 1;
 
 constexpr std::size_t TileRows(std::size_t panels) {
-  return std::clamp<std::size_t>(kSums / (panels * kPanel / kLanes), 1, 8);
+  return std::clamp<std::size_t>(kAccumulators / (panels * kPanel / kLanes), 1, 8);
 }
 
 // Whether the left operand is `a` or its transpose. Either is read in place.
 enum class Left { kPlain, kTransposed };
 
-// How a tile multiplies. For the last two, each float of an operand holds a pair of bf16 numbers.
-struct Singles {
+// The multiply-add of a tile. In the two bf16 forms, each float of an operand holds a pair of bf16
+// numbers (kernels/bf16.h).
+struct F32Arithmetic {
   static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) { return hn::MulAdd(a, b, sum); }
 };
 
-struct PortablePairs {
+struct PortableBf16Arithmetic {
   static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
     const hn::RebindToUnsigned<Tag> bits;
     const auto low = [&](Vec x) HWY_ATTR {
@@ -44,27 +46,28 @@ struct PortablePairs {
 
 #if HWY_TARGET == HWY_AVX3
 // Highway 1.0 lacks this instruction, and its intrinsic would need a target of its own.
-struct NativePairs {
+struct NativeBf16Arithmetic {
   static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
   }
 };
 #else
-using NativePairs = PortablePairs;
+using NativeBf16Arithmetic = PortableBf16Arithmetic;
 #endif
 
-// A single row uses each weight once, and would wait for it.
+// Loads a vector of weights. A tile of one row uses each weight only once, so it prefetches.
 template <std::size_t kRows>
 HWY_INLINE Vec LoadFor(const float* weights) {
   if constexpr (kRows == 1) __builtin_prefetch(weights + 24 * kPanel);
   return Load(weights);
 }
 
-// Computes one tile of left times `b`, and hands each vector of it to ending.Put(sum, row, col).
-template <Left kLeft, class Arithmetic, std::size_t kRows, std::size_t kPanels, class Ending>
+// Computes one tile of a b, or of a' b, and passes each vector of the result to epilogue.Put(sum,
+// row, col).
+template <Left kLeft, class Arithmetic, std::size_t kRows, std::size_t kPanels, class Epilogue>
 HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, std::size_t col,
-                       const Ending& shared_ending, Lookahead& ahead) {
+                       const Epilogue& shared_epilogue, Prefetcher& prefetcher) {
   constexpr bool kPlain = kLeft == Left::kPlain;
   constexpr std::size_t kVectors = kPanels * kPanel / kLanes;
   constexpr std::size_t kRowStep = kPlain ? kPanel : 1;
@@ -89,7 +92,7 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
 #pragma GCC unroll 16
       for (std::size_t r = 0; r < kRows; ++r) __builtin_prefetch(block + block_step + r * kPanel);
     }
-    ahead.Step();
+    prefetcher.Step();
     do {
       Vec factors[kVectors];
 #pragma GCC unroll 16
@@ -109,11 +112,11 @@ HWY_NOINLINE void Tile(const ConstView& a, const ConstView& b, std::size_t row, 
     } while (left != end);
   }
 
-  const Ending ending = shared_ending.At(row, col);  // a copy, which no store can alias
+  const Epilogue epilogue = shared_epilogue.At(row, col);  // a copy, which no store can alias
 #pragma GCC unroll 16
   for (std::size_t v = 0; v < kVectors; ++v) {
 #pragma GCC unroll 16
-    for (std::size_t r = 0; r < kRows; ++r) ending.Put(sums[r][v], r, v * kLanes);
+    for (std::size_t r = 0; r < kRows; ++r) epilogue.Put(sums[r][v], r, v * kLanes);
   }
 }
 
@@ -134,16 +137,16 @@ HWY_INLINE void TileOfSize(std::size_t rows, std::size_t panels, Arguments&... a
   Tile<kLeft, Arithmetic, kRows, kPanels>(arguments...);
 }
 
-// Computes left times `b`, tile by tile, down one strip of `b` after another. After each tile it
-// calls finish(row, rows, col, panels), while the tile is still in the nearest cache.
-template <Left kLeft, class Arithmetic = Singles, class Ending, class Finish>
-HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
-                        Lookahead& ahead, const Finish& finish) {
+// Computes a b, or a' b, tile by tile, down one block of b's columns after another. After each tile
+// it calls finish(row, rows, col, panels), while the tile is still in the L1 cache.
+template <Left kLeft, class Arithmetic = F32Arithmetic, class Epilogue, class Finish>
+HWY_INLINE void Gemm(const ConstView& a, const ConstView& b, const Epilogue& epilogue,
+                     Prefetcher& prefetcher, const Finish& finish) {
   const std::size_t height = kLeft == Left::kPlain ? a.rows : a.cols;
   // The rows of a transposed tile are columns of `a`, and so must lie within one panel.
   const std::size_t band = kLeft == Left::kPlain ? height : kPanel;
   const std::size_t strips = (PanelsIn(b.cols) + kTilePanels - 1) / kTilePanels;
-  ahead.Pace(strips * std::max<std::size_t>(height / 8, 1) * PanelsIn(b.rows));
+  prefetcher.Pace(strips * std::max<std::size_t>(height / 8, 1) * PanelsIn(b.rows));
   for (std::size_t col = 0; col < b.cols; col += kTilePanels * kPanel) {
     const std::size_t panels = std::clamp<std::size_t>(PanelsIn(b.cols - col), 1, kTilePanels);
     const std::size_t most = TileRows(panels);
@@ -155,7 +158,7 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
       const std::size_t taller = (end - row) % tiles;
       for (std::size_t tile = 0; tile < tiles; ++tile) {
         const std::size_t rows = tile < taller ? least + 1 : least;
-        TileOfSize<kLeft, Arithmetic>(rows, panels, a, b, row, col, ending, ahead);
+        TileOfSize<kLeft, Arithmetic>(rows, panels, a, b, row, col, epilogue, prefetcher);
         finish(row, rows, col, panels);
         row += rows;
       }
@@ -163,11 +166,11 @@ HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& en
   }
 }
 
-template <Left kLeft, class Arithmetic = Singles, class Ending>
-HWY_INLINE void Product(const ConstView& a, const ConstView& b, const Ending& ending,
-                        Lookahead& ahead) {
-  Product<kLeft, Arithmetic>(a, b, ending, ahead,
-                             [](std::size_t, std::size_t, std::size_t, std::size_t) {});
+template <Left kLeft, class Arithmetic = F32Arithmetic, class Epilogue>
+HWY_INLINE void Gemm(const ConstView& a, const ConstView& b, const Epilogue& epilogue,
+                     Prefetcher& prefetcher) {
+  Gemm<kLeft, Arithmetic>(a, b, epilogue, prefetcher,
+                          [](std::size_t, std::size_t, std::size_t, std::size_t) {});
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE

@@ -1,11 +1,14 @@
 #pragma once
 
+// FlushSubnormals makes the current thread treat subnormal floats as zero (FTZ and DAZ on x86)
+// until the end of a scope.
+
 #include <cstdint>
 
 namespace lamella::kernels {
 
-// While it lives, this thread treats subnormal floats as zero. Adam's moments decay into that range
-// wherever an input is nearly always zero, and arithmetic there is many times slower.
+// Adam's moments decay into the subnormal range wherever an input is nearly always zero, and
+// arithmetic in that range is many times slower.
 class FlushSubnormals {
  public:
   FlushSubnormals();

@@ -1,7 +1,7 @@
-#include "kernels/smo.h"
+#include "kernels/svm/smo.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/smo.cc"
+#define HWY_TARGET_INCLUDE "kernels/svm/smo.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 #include <bit>
 #include <limits>
 
-#include "kernels/vector-inl.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "kernels/dispatch.h"
+#include "kernels/simd/dispatch.h"
 
 #include <hwy/detect_compiler_arch.h>
 

@@ -1,4 +1,5 @@
-// Names shared by all vector code. Highway compiles this once for each instruction set.
+// This file defines the SIMD vector types and small helpers that all kernels share. Highway
+// compiles it once for each instruction set, which is why its include guard toggles.
 
 #if defined(LAMELLA_KERNELS_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef LAMELLA_KERNELS_VECTOR_INL_H
@@ -11,15 +12,15 @@
 
 #include <cstddef>
 
-#include "kernels/dispatch.h"
 #include "kernels/panels.h"
+#include "kernels/simd/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// The widest vector that a cache line holds.
+// The widest vector of T that fits in a cache line, with its Highway tag and its number of lanes.
 template <class T>
 using TagOf = hn::CappedTag<T, 64 / sizeof(T)>;
 template <class T>
@@ -31,8 +32,8 @@ using Tag = TagOf<float>;
 using Vec = VecOf<float>;
 inline constexpr std::size_t kLanes = kLanesOf<float>;
 
-// The sums that a tile keeps in registers, leaving a few for the operands.
-inline constexpr std::size_t kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+// The number of registers that a tile may use as accumulators, leaving a few for the operands.
+inline constexpr std::size_t kAccumulators = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
 
 HWY_INLINE Vec All(float value) { return hn::Set(Tag(), value); }
 
@@ -53,8 +54,8 @@ HWY_INLINE V KeepNaN(V input, V result) {
   return hn::IfThenElse(hn::IsNaN(input), input, result);
 }
 
-// Separating even from odd elements rotates the bits of an element's index by one place, so
-// log2(lanes) rounds swap the row's bits with the column's.
+// Transposes a square block in registers. Separating even from odd elements rotates the bits of an
+// element's index by one place, so log2(lanes) rounds swap the row's bits with the column's.
 template <class T>
 HWY_INLINE void TransposeSquare([[maybe_unused]] VecOf<T> (&lines)[kLanesOf<T>]) {
 #if HWY_TARGET != HWY_SCALAR

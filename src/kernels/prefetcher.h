@@ -1,5 +1,8 @@
 #pragma once
 
+// A Prefetcher lists the matrices that the next piece of work needs, so that a matrix product can
+// prefetch them a few cache lines at a time while it computes.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -8,18 +11,18 @@
 
 namespace lamella::kernels {
 
-// Memory that the next piece of work needs, for a matrix product to fetch a few lines at a time
-// while it computes. A line that another core has used can take 100 ns or more to claim, which the
-// hardware's prefetcher does not hide. Spread over a product, the wait is free.
-class Lookahead {
+// A cache line that another core has used can take 100 ns or more to arrive, which the hardware
+// prefetcher does not hide. Spread over a product, the wait costs nothing.
+class Prefetcher {
  public:
-  // At most kCapacity of these; further ones are not fetched.
+  // Both add a matrix to the list. Matrices after the first kCapacity are not prefetched.
   void WillRead(ConstView matrix) { Add({matrix, false}); }
   void WillWrite(ConstView matrix) { Add({matrix, true}); }
 
   // Spreads the lines evenly over this many calls of Step.
   void Pace(std::size_t steps) { floats_per_step_ = (lines_ / steps + 1) * kPanel; }
 
+  // Prefetches the next few cache lines.
   void Step() {
     if (left_ == 0 && !NextPanel()) return;
     const std::size_t floats = std::min(left_, floats_per_step_);
@@ -64,7 +67,7 @@ class Lookahead {
   std::size_t floats_per_step_ = 0;
   std::size_t next_entry_ = 0;
   std::size_t next_col_ = 0;
-  // What is left of the current panel.
+  // The part of the current panel that is still to be prefetched.
   const float* at_ = nullptr;
   std::size_t left_ = 0;
   bool write_ = false;

@@ -1,19 +1,19 @@
-#include "kernels/pairs.h"
+#include "kernels/bf16.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/pairs.cc"
+#define HWY_TARGET_INCLUDE "kernels/bf16.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
 #include <algorithm>
 
-#include "kernels/vector-inl.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 namespace {
 
-// Rounds `lines` lines of `low`, and `cols` columns of the first `partners` of `high`, to the
-// nearest bf16.
+// Packs `lines` cache lines of `low` with the first `partners` lines of `high`, of which only
+// `cols` columns are real. Each number is rounded to the nearest bf16.
 HWY_INLINE void Pair(const float* low, const float* high, std::size_t lines, std::size_t partners,
                      std::size_t cols, float* out) {
   const hn::RebindToSigned<Tag> integers;
@@ -36,24 +36,25 @@ HWY_INLINE void Pair(const float* low, const float* high, std::size_t lines, std
 
 }  // namespace
 
-ConstView PairRows(ConstView in, View room) {
+ConstView PackBf16Rows(ConstView in, View buffer) {
   for (std::size_t col = 0; col < in.cols; col += kPanel) {
     for (std::size_t row = 0; row < in.rows; row += 2 * kPanel) {
       const std::size_t left = in.rows - row;
       const std::size_t lines = std::min(left, kPanel);
-      Pair(&in(row, col), &in(row + lines, col), lines, left - lines, kPanel, &room(row / 2, col));
+      Pair(&in(row, col), &in(row + lines, col), lines, left - lines, kPanel,
+           &buffer(row / 2, col));
     }
   }
-  return {room.data, PairsIn(in.rows), in.cols, room.stride};
+  return {buffer.data, Bf16PairsIn(in.rows), in.cols, buffer.stride};
 }
 
-ConstView PairColumns(ConstView in, View room) {
+ConstView PackBf16Columns(ConstView in, View buffer) {
   for (std::size_t col = 0; col < in.cols; col += 2 * kPanel) {
     const bool both = col + kPanel < in.cols;
     Pair(&in(0, col), &in(0, both ? col + kPanel : col), in.rows, both ? in.rows : 0,
-         in.cols - col - kPanel, &room(0, col / 2));
+         in.cols - col - kPanel, &buffer(0, col / 2));
   }
-  return {room.data, in.rows, PairsIn(in.cols), room.stride};
+  return {buffer.data, in.rows, Bf16PairsIn(in.cols), buffer.stride};
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE
@@ -62,8 +63,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamella::kernels {
 
-ConstView PairRows(ConstView in, View room) { return LAMELLA_DISPATCH(PairRows)(in, room); }
-ConstView PairColumns(ConstView in, View room) { return LAMELLA_DISPATCH(PairColumns)(in, room); }
+ConstView PackBf16Rows(ConstView in, View buffer) {
+  return LAMELLA_DISPATCH(PackBf16Rows)(in, buffer);
+}
+ConstView PackBf16Columns(ConstView in, View buffer) {
+  return LAMELLA_DISPATCH(PackBf16Columns)(in, buffer);
+}
 
 }  // namespace lamella::kernels
 #endif

@@ -1,7 +1,7 @@
-#include "kernels/gram.h"
+#include "kernels/svm/gram.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/gram.cc"
+#define HWY_TARGET_INCLUDE "kernels/svm/gram.cc"
 #include <hwy/foreach_target.h>  // before any other Highway header
 
 #include <hwy/contrib/math/math-inl.h>
@@ -11,7 +11,7 @@
 #include <limits>
 #include <numbers>
 
-#include "kernels/vector-inl.h"
+#include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
@@ -19,7 +19,7 @@ namespace {
 
 // A tile of dense dot products is 6 rows by this many vectors.
 constexpr std::size_t kTileRows = 6;
-constexpr std::size_t kTileVectors = kSums / kTileRows;
+constexpr std::size_t kTileVectors = kAccumulators / kTileRows;
 
 constexpr std::size_t kTermsInRun = 8;  // of a weighted sum, before it moves to a double
 

@@ -1,4 +1,4 @@
-#include "kernels/cpu.h"
+#include "kernels/simd/subnormals.h"
 
 #include <hwy/detect_compiler_arch.h>
 

@@ -1,33 +1,33 @@
 #pragma once
 
-// Calls the copy of a kernel that suits this CPU.
-//
-// Highway compiles the copies, but its own dispatch lives in a shared library that spends several
-// milliseconds timing the clock whenever it is loaded. That is longer than a small SVM takes.
+// Each kernel is compiled once for each instruction set, and LAMELLA_DISPATCH picks the copy that
+// suits this CPU. Highway compiles the copies, but its own dispatch is not used: that lives in a
+// shared library which takes several milliseconds to load, longer than a small SVM takes to train.
 
 #include <span>
 #include <string_view>
 
 namespace lamella::kernels {
 
-// The baseline is what the compiler may assume: plain code on x86-64, and NEON on ARM.
+// An instruction set. The baseline is what the compiler may assume: scalar code on x86-64, and NEON
+// on ARM.
 enum class Target { kBaseline, kSse4, kAvx2, kAvx512 };
 
 std::string_view Name(Target target);
 
-// Those that this CPU runs, the best last.
+// Returns the targets that this CPU can run, with the best last.
 std::span<const Target> SupportedTargets();
 
-// The best one, unless a test has chosen another.
+// Returns the target in use, which is the best one unless a test has chosen another.
 Target ChosenTarget();
 void ChooseTarget(Target target);
 
-// Whether this CPU has dot products of bf16 pairs, and whether they beat its floats. They do on
-// AMD's since Zen 4, while Intel's are said to be slower.
+// Return whether this CPU has bf16 dot-product instructions, and whether they are faster than float
+// arithmetic. They are on AMD's CPUs since Zen 4, while Intel's are said to be slower.
 bool HasBf16();
 bool HasFastBf16();
 
-// A copy is null where the baseline surpasses its target, or the architecture lacks it.
+// Returns the best copy of a kernel for ChosenTarget(). A copy is null if it was not compiled.
 template <class Kernel>
 Kernel* Choose(Kernel* baseline, decltype(baseline) sse4, decltype(baseline) avx2,
                decltype(baseline) avx512) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <tuple>
@@ -53,17 +52,12 @@ class Crew {
     constexpr double kWorthAThread = 40'000;
     const auto worth = static_cast<std::size_t>(std::min(cycles / kWorthAThread, 1e6));
     const std::size_t members = std::clamp<std::size_t>(std::min(worth, count), 1, benches_.size());
-    std::atomic<std::size_t> next = 0;
+    WorkQueue queue(count);
     pool_.Run(members, [&](std::size_t member) {
-      try {
-        for (std::size_t i = 0; (i = next.fetch_add(1, std::memory_order_relaxed)) < count;) {
-          if (member == 0) StopIfHalted();
-          job(i, benches_[member]);
-        }
-      } catch (...) {
-        next = count;
-        throw;
-      }
+      queue.Drain([&](std::size_t i) {
+        if (member == 0) StopIfHalted();
+        job(i, benches_[member]);
+      });
     });
   }
 
