@@ -13,6 +13,7 @@
 
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
+#include "features/output_spec.h"
 #include "kernels/panels.h"
 #include "lamella/base/map_shape.h"
 
@@ -29,20 +30,22 @@ struct InputColumn {
 
 // A row stands for a vector of four parts, in this order.
 struct InputShape {
-  std::size_t numbers = 0;             // scaled numbers; a gap is zero
-  std::vector<std::uint32_t> flagged;  // for each of these numbers, 1 if it is a gap
-  std::vector<std::uint32_t> levels;   // for each category, that many inputs, at most one of them 1
-  std::size_t sparse = 0;              // numbers that are mostly zero
-  bool pixels = false;                 // whether the numbers share a unit, as those of an image do
+  std::size_t numbers = 0;                        // scaled numbers; a gap is zero
+  std::vector<std::uint32_t> missing_indicators;  // for each of these numbers, 1 if it is a gap
+  std::vector<std::uint32_t>
+      category_counts;     // for each category, that many inputs, at most one of them 1
+  std::size_t sparse = 0;  // numbers that are mostly zero
+  bool pixels = false;     // whether the numbers share a unit, as those of an image do
   std::shared_ptr<const std::vector<InputColumn>> columns;  // given only to fit and to restore
 
   [[nodiscard]] std::size_t Width() const {
-    return std::accumulate(levels.begin(), levels.end(), numbers + flagged.size() + sparse);
+    return std::accumulate(category_counts.begin(), category_counts.end(),
+                           numbers + missing_indicators.size() + sparse);
   }
 };
 
 // The code of a category's value that has no input.
-inline constexpr std::uint32_t kNoLevel = UINT32_MAX;
+inline constexpr std::uint32_t kNoCategory = UINT32_MAX;
 
 // The steps that lead up to a row: from the start of its sequence to the one that answers it.
 struct SequenceSpan {
@@ -55,7 +58,7 @@ struct Inputs {
   InputShape shape;
   std::size_t rows = 0;
   Floats numbers;                    // rows x shape.numbers, with NaN for a gap
-  std::vector<std::uint32_t> codes;  // rows x shape.levels.size()
+  std::vector<std::uint32_t> codes;  // rows x shape.category_counts.size()
   // Row r has the sparse entries from sparse_starts[r] up to sparse_starts[r + 1].
   std::vector<std::size_t> sparse_starts;
   std::vector<std::uint32_t> sparse_indices;
@@ -89,14 +92,14 @@ struct Inputs {
   template <class Visit>
   void ForEachIndicator(std::size_t row, const Visit& visit) const {
     std::size_t input = shape.numbers;
-    for (const std::uint32_t number : shape.flagged) {
+    for (const std::uint32_t number : shape.missing_indicators) {
       if (std::isnan(numbers[row * shape.numbers + number])) visit(input, 1.0F);
       ++input;
     }
-    for (std::size_t category = 0; category < shape.levels.size(); ++category) {
-      const std::uint32_t code = codes[row * shape.levels.size() + category];
-      if (code != kNoLevel) visit(input + code, 1.0F);
-      input += shape.levels[category];
+    for (std::size_t category = 0; category < shape.category_counts.size(); ++category) {
+      const std::uint32_t code = codes[row * shape.category_counts.size() + category];
+      if (code != kNoCategory) visit(input + code, 1.0F);
+      input += shape.category_counts[category];
     }
   }
 
@@ -127,9 +130,6 @@ struct Inputs {
   void Expand(std::span<const std::uint32_t> chosen, kernels::View out) const;
 };
 
-// For each target, its number of classes; 0 for a number.
-using TargetShape = std::vector<std::size_t>;
-
 // The slopes of one target along one of the inputs' numbers.
 struct SlopeColumn {
   std::size_t target;
@@ -138,8 +138,8 @@ struct SlopeColumn {
 
 struct Examples {
   Inputs inputs;
-  TargetShape classes;
-  std::vector<float> targets;   // rows x classes.size(): a class's index, or a scaled number
+  OutputSpecs outputs;
+  std::vector<float> targets;   // rows x outputs.size(): a class's index, or a scaled number
   std::vector<double> units;    // of each target: what 1 among its scaled numbers stands for
   std::vector<double> spreads;  // of each target, among its scaled numbers
   std::vector<double> weights;  // how many rows each counts as; empty if all are 1
@@ -147,7 +147,7 @@ struct Examples {
   // The factor that each class of the first target has within those weights; empty if none has one.
   std::vector<double> class_weights;
   // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.
-  std::vector<std::uint32_t> own_inputs;
+  std::vector<std::uint32_t> kernel_columns;
   std::vector<SlopeColumn> slope_columns;
   std::vector<float> slopes;  // rows x those, as scaled as the rest, with NaN for a gap
 
@@ -157,15 +157,8 @@ struct Examples {
     return mean_weight > 0 ? static_cast<float>(Weight(row) / mean_weight) : 1;
   }
   [[nodiscard]] const float* TargetsOf(std::size_t row) const {
-    return targets.data() + row * classes.size();
+    return targets.data() + row * outputs.size();
   }
 };
-
-// What a predictor writes for a row: each target's probabilities or scores, or its one number.
-inline std::size_t OutputWidth(const TargetShape& targets) {
-  std::size_t width = 0;
-  for (const std::size_t classes : targets) width += classes == 0 ? 1 : classes;
-  return width;
-}
 
 }  // namespace lamella

@@ -59,7 +59,7 @@ Value LevelOf(const RawColumns::Word& word, const CategoryEncoder& rule,
   for (const std::string& own : word.words) spellings.Add(own);
   std::vector<double> codes;
   for (const std::uint32_t code : rule.CodesOf(spellings, {}, missing)) {
-    codes.push_back(code == kNoLevel ? -1.0 : code);
+    codes.push_back(code == kNoCategory ? -1.0 : code);
   }
   codes.push_back(-1);
   return Take(std::move(codes), 1, word.place);
@@ -107,13 +107,14 @@ Value SpelledOut(const ops::Row& row, const InputShape& shape) {
   const Value known = Equal(row.numbers, row.numbers);
   std::vector<std::int32_t> categories;
   std::vector<double> levels;
-  for (std::int32_t category = 0; const std::uint32_t count : shape.levels) {
+  for (std::int32_t category = 0; const std::uint32_t count : shape.category_counts) {
     categories.resize(categories.size() + count, category++);
     for (std::uint32_t level = 0; level < count; ++level) levels.push_back(level);
   }
-  return ops::Concat({Select(known, row.numbers, 0.0),
-                      1.0 - Gather(known, {shape.flagged.begin(), shape.flagged.end()}),
-                      Equal(Gather(row.codes, categories), levels), row.sparse});
+  return ops::Concat(
+      {Select(known, row.numbers, 0.0),
+       1.0 - Gather(known, {shape.missing_indicators.begin(), shape.missing_indicators.end()}),
+       Equal(Gather(row.codes, categories), levels), row.sparse});
 }
 
 }  // namespace

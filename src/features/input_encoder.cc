@@ -43,11 +43,11 @@ class Encoding {
     inputs_.shape = encoder.Shape();
     inputs_.rows = rows.size();
     text_length_ = encoder.LengthOfText();
-    RequireMemory(4 * static_cast<double>(rows.size() *
-                                          (inputs_.shape.numbers + inputs_.shape.levels.size())),
+    RequireMemory(4 * static_cast<double>(rows.size() * (inputs_.shape.numbers +
+                                                         inputs_.shape.category_counts.size())),
                   "encoding " + table.source().name, "use fewer rows or columns");
     inputs_.numbers = Floats(rows.size() * inputs_.shape.numbers);
-    inputs_.codes.resize(rows.size() * inputs_.shape.levels.size());
+    inputs_.codes.resize(rows.size() * inputs_.shape.category_counts.size());
   }
 
   void Bind(const Column& column, const FeatureColumn& input) {
@@ -69,7 +69,7 @@ class Encoding {
     std::visit([&](const auto& moment) { Fill(dates, moment); }, rule.moment);
     for (const Cycle cycle : rule.cycles) {
       FillCodes([&](std::size_t row) {
-        return std::isnan(dates->values[row]) ? kNoLevel : StepIn(cycle, dates->values[row]);
+        return std::isnan(dates->values[row]) ? kNoCategory : StepIn(cycle, dates->values[row]);
       });
     }
   }
@@ -83,7 +83,7 @@ class Encoding {
       const std::string_view cell = cells[row] = (*text)[row];
       bool known = cell.size() <= rule.length && (!rule.even || cell.size() == rule.length);
       for (std::size_t place = 0; known && place < cell.size(); ++place) {
-        known = rule.CodeAt(cell, place) != kNoLevel;
+        known = rule.CodeAt(cell, place) != kNoCategory;
       }
       if (!known) odd.Add(row, cell);
     }
@@ -133,7 +133,7 @@ class Encoding {
         rule.CodesOf(text->levels, table_.source().habits.style, missing_);
     Strays unknown;
     FillCodes([&](std::size_t row) {
-      if (levels[text->codes[row]] == kNoLevel) unknown.Add(row, (*text)[row]);
+      if (levels[text->codes[row]] == kNoCategory) unknown.Add(row, (*text)[row]);
       return levels[text->codes[row]];
     });
     encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownCategory, table_, column.name, unknown);
@@ -232,7 +232,7 @@ class Encoding {
     FillCodes([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
       if (usual.Excludes(value)) saw_extreme_ = true;
-      if (!std::isfinite(value)) return rule.missing_indicator ? rule.bins() - 1 : kNoLevel;
+      if (!std::isfinite(value)) return rule.missing_indicator ? rule.bins() - 1 : kNoCategory;
       return std::ranges::lower_bound(rule.edges, value) - rule.edges.begin();
     });
   }
@@ -242,7 +242,7 @@ class Encoding {
     std::size_t at = next_category_++;
     for (const std::size_t row : rows_) {
       inputs_.codes[at] = code_of(row);
-      at += inputs_.shape.levels.size();
+      at += inputs_.shape.category_counts.size();
     }
   }
 
@@ -295,8 +295,8 @@ std::vector<std::uint32_t> CategoryEncoder::CodesOf(const Dictionary& spellings,
   for (std::size_t i = 0; i < codes.size(); ++i) {
     const bool gap =
         IsMissingValue(spellings[i], missing) || IsMissingValue(spellings[i], style.missing);
-    if (codes[i] == kNoLevel && gap) codes[i] = missing_code;
-    if (codes[i] == kNoLevel && spare > 0) {
+    if (codes[i] == kNoCategory && gap) codes[i] = missing_code;
+    if (codes[i] == kNoCategory && spare > 0) {
       codes[i] =
           levels.size() +
           StableHash(matcher.exact() ? Composed(spellings[i]) : Folded(spellings[i])) % spare;
@@ -345,8 +345,8 @@ void InputEncoder::FitSharedText(const Table& table, const Rows& rows,
                                  const EncoderOptions& needs) {
   const std::vector<std::string> columns = TextColumns();
   if (columns.size() < 2) return;
-  shared_text = TextEncoder::Fit(Joined(table, columns, rows), rows, needs.text, needs.most_terms,
-                                 needs.spare, needs.poll);
+  shared_text = TextEncoder::Fit(Joined(table, columns, rows), rows, needs.text,
+                                 needs.spec.max_terms, needs.spare, needs.poll);
 }
 
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,

@@ -17,6 +17,7 @@
 #include "features/encoders/sparse.h"
 #include "features/encoders/symbols.h"
 #include "features/encoders/text.h"
+#include "features/encoding_spec.h"
 #include "features/encoding_warnings.h"
 #include "features/examples.h"
 #include "features/rows.h"
@@ -37,7 +38,8 @@ struct NumberEncoder {
 
 struct CategoryEncoder {
   std::vector<std::string> levels;
-  std::uint32_t missing_code = kNoLevel;  // for a spelling of "missing" that is not itself a level
+  std::uint32_t missing_code =
+      kNoCategory;        // for a spelling of "missing" that is not itself a level
   std::size_t spare = 0;  // inputs after the levels', which other spellings share by their hash
   CategoryMatcher matcher;
 
@@ -101,14 +103,10 @@ struct FeatureColumn {
 // What rules are fitted for.
 struct EncoderOptions {
   bool scale = true;
-  bool centre = true;
-  bool linear = false;  // numbers are only shifted and scaled, without compressing their tails
-  bool binary = false;  // numbers that are not already 0 or 1 get bins
+  EncodingSpec spec;
   TextOptions text;
   std::vector<std::size_t> image_size;  // as in ImageEncoder::Fit, like the next
   std::optional<bool> colour;
-  std::size_t most_terms = 250'000;
-  std::size_t most_levels = 1000;
   // Inputs for the indices or terms of a column that these rows lack. Levels get a few.
   std::size_t spare = 0;
   bool whole_width = false;            // as in SparseEncoder::Fit

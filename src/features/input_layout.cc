@@ -18,7 +18,7 @@ constexpr const char* kPoolName = "any text";
 // Each adds a rule's inputs to a shape.
 
 void AddTo(InputShape& shape, const NumberEncoder& rule) {
-  if (rule.missing_indicator) shape.flagged.push_back(shape.numbers);
+  if (rule.missing_indicator) shape.missing_indicators.push_back(shape.numbers);
   ++shape.numbers;
 }
 
@@ -31,19 +31,21 @@ void AddTo(InputShape& shape, const ImageEncoder& rule) {
   AddTo(shape, DenseEncoder{rule.shape.size()});
 }
 
-void AddTo(InputShape& shape, const BinsEncoder& rule) { shape.levels.push_back(rule.bins()); }
+void AddTo(InputShape& shape, const BinsEncoder& rule) {
+  shape.category_counts.push_back(rule.bins());
+}
 
 void AddTo(InputShape& shape, const CategoryEncoder& rule) {
-  shape.levels.push_back(rule.levels.size() + rule.spare);
+  shape.category_counts.push_back(rule.levels.size() + rule.spare);
 }
 
 void AddTo(InputShape& shape, const DateEncoder& rule) {
   std::visit([&](const auto& moment) { AddTo(shape, moment); }, rule.moment);
-  for (const Cycle cycle : rule.cycles) shape.levels.push_back(InfoOf(cycle).steps);
+  for (const Cycle cycle : rule.cycles) shape.category_counts.push_back(InfoOf(cycle).steps);
 }
 
 void AddTo(InputShape& shape, const SymbolsEncoder& rule) {
-  shape.levels.insert(shape.levels.end(), rule.length, rule.alphabet.size());
+  shape.category_counts.insert(shape.category_counts.end(), rule.length, rule.alphabet.size());
 }
 
 void AddTo(InputShape& shape, const TextEncoder& rule) { shape.sparse += rule.factors.size(); }
@@ -56,8 +58,8 @@ enum Part : std::size_t { kNumbers, kFlags, kLevels, kEntries };
 std::size_t CountIn(Part part, const FeatureColumn& input) {
   InputShape own;
   std::visit([&](const auto& rule) { AddTo(own, rule); }, input.rule);
-  const std::size_t levels = own.Width() - own.numbers - own.flagged.size() - own.sparse;
-  return std::array{own.numbers, own.flagged.size(), levels, own.sparse}.at(part);
+  const std::size_t levels = own.Width() - own.numbers - own.missing_indicators.size() - own.sparse;
+  return std::array{own.numbers, own.missing_indicators.size(), levels, own.sparse}.at(part);
 }
 
 std::string NameOfBin(const std::string& column, const std::vector<double>& edges,
@@ -164,12 +166,12 @@ std::vector<InputColumn> InputEncoder::Columns() const {
   InputShape shape;
   for (const FeatureColumn& input : features) {
     const std::size_t number = shape.numbers;
-    const std::size_t category = shape.levels.size();
+    const std::size_t category = shape.category_counts.size();
     const std::size_t entry = shape.sparse;
     std::visit([&](const auto& rule) { AddTo(shape, rule); }, input.rule);
     columns.push_back({input.column,
                        {number, shape.numbers},
-                       {category, shape.levels.size()},
+                       {category, shape.category_counts.size()},
                        {entry, shape.sparse},
                        std::visit(map_of, input.rule)});
   }

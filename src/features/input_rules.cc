@@ -48,7 +48,7 @@ CategoryEncoder FitCategory(const TextColumn& column, const Habits& habits, cons
 
   CategoryEncoder rule{.matcher = CategoryMatcher(!habits.merge_spellings)};
   for (const auto& [level, weight, variants] : ranked) {
-    if (rule.missing_code == kNoLevel && IsMissingValue(level, habits.style.missing)) {
+    if (rule.missing_code == kNoCategory && IsMissingValue(level, habits.style.missing)) {
       rule.missing_code = static_cast<std::uint32_t>(rule.levels.size());
     }
     rule.levels.push_back(level);
@@ -68,7 +68,7 @@ DenseEncoder FitDense(const DenseColumn& column, const Rows& rows, bool scale) {
 
 template <class Rule>
 Rule CentredAs(const EncoderOptions& needs, Rule rule) {
-  if (!needs.centre) rule.scaler = rule.scaler.Uncentred();
+  if (!needs.spec.centre) rule.scaler = rule.scaler.Uncentred();
   return rule;
 }
 
@@ -99,10 +99,11 @@ std::variant<NumberEncoder, BinsEncoder> FitBinary(const NumberColumn& column, c
 FeatureColumn FitNumbers(const std::string& name, const NumberColumn& numbers, const Rows& rows,
                          bool has_gaps, const EncoderOptions& needs) {
   FeatureColumn input{.column = name, .unit = numbers.unit};
-  if (needs.binary) {
+  if (needs.spec.numbers == NumberEncoding::kBinned) {
     std::visit([&](const auto& rule) { input.rule = rule; }, FitBinary(numbers, rows, has_gaps));
   } else {
-    input.rule = CentredAs(needs, FitNumber(numbers, rows, has_gaps, needs.scale, needs.linear));
+    input.rule = CentredAs(needs, FitNumber(numbers, rows, has_gaps, needs.scale,
+                                            needs.spec.numbers == NumberEncoding::kAffine));
   }
   return input;
 }
@@ -112,8 +113,10 @@ DateEncoder FitDate(const Table& table, const Column& column, const Rows& rows, 
                     const EncoderOptions& needs) {
   DateEncoder rule{FormOfDates(table, column)};
   const NumberColumn dates = ReadDates(table, column, rule.form);
-  rule.moment = needs.binary ? FitBinary(dates, rows, has_gaps)
-                             : FitNumber(dates, rows, has_gaps, true, needs.linear);
+  rule.moment =
+      needs.spec.numbers == NumberEncoding::kBinned
+          ? FitBinary(dates, rows, has_gaps)
+          : FitNumber(dates, rows, has_gaps, true, needs.spec.numbers == NumberEncoding::kAffine);
   const std::vector<WeightedValue> values = FiniteValues(dates, rows);
   const auto extremes = std::ranges::minmax(values, {}, &WeightedValue::value);
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
@@ -142,7 +145,7 @@ FeatureColumn FitFeatureColumn(const Table& table, const Column& column, const C
               SymbolsEncoder::Fit(*AsText(table, column), rows, table.source().habits.style)};
     case ColumnKind::kText:
       return {column.name, TextEncoder::Fit(*AsText(table, column), rows, needs.text,
-                                            needs.most_terms, needs.spare, needs.poll)};
+                                            needs.spec.max_terms, needs.spare, needs.poll)};
     case ColumnKind::kImage:
       return {column.name,
               CentredAs(needs, ImageEncoder::Fit(table, *AsText(table, column), rows,
@@ -155,8 +158,8 @@ FeatureColumn FitFeatureColumn(const Table& table, const Column& column, const C
                                               needs.scale, needs.whole_width, needs.spare)};
     default:
       constexpr std::size_t kFewLevels = 1000;
-      const std::size_t most =
-          needs.spare > 0 ? std::min(needs.most_levels, needs.spare) : needs.most_levels;
+      const std::size_t most = needs.spare > 0 ? std::min(needs.spec.max_categories, needs.spare)
+                                               : needs.spec.max_categories;
       CategoryEncoder rule = FitCategory(*AsText(table, column), table.source().habits, rows, most);
       rule.spare =
           rule.levels.size() < kFewLevels ? std::min(needs.spare, kFewLevels) : needs.spare;

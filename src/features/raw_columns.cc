@@ -82,7 +82,7 @@ void RawColumns::Want(const FeatureColumn& input) {
                                 std::vector<std::uint32_t> ids;
                                 for (std::size_t at = 0;
                                      at < rule.length && !IsMissingValue(cell, missing_); ++at) {
-                                  if (rule.CodeAt(cell, at) != kNoLevel) {
+                                  if (rule.CodeAt(cell, at) != kNoCategory) {
                                     ids.push_back(at * symbols + rule.CodeAt(cell, at));
                                   }
                                 }
@@ -113,7 +113,7 @@ void RawColumns::WantWords(const std::string& column, const CategoryEncoder& rul
   Source& source = SourceFor(column, Form::kWord);
   source.categories.push_back(&rule);
   for (std::size_t i = 0; const std::uint32_t code : codes_of(words)) {
-    if (code != kNoLevel) source.input.words.push_back(words[i]);
+    if (code != kNoCategory) source.input.words.push_back(words[i]);
     ++i;
   }
 }
@@ -244,7 +244,7 @@ std::string RawColumns::KnownSpelling(const Source& source, std::string word) co
   spelling.Add(word);
   for (const CategoryEncoder* rule : source.categories) {
     const std::uint32_t code = rule->CodesOf(spelling, {}, missing_)[0];
-    if (code != kNoLevel) return rule->levels[code];
+    if (code != kNoCategory) return rule->levels[code];
   }
   return word;
 }

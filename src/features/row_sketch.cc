@@ -33,7 +33,7 @@ RowHashes HashAll(const Inputs& inputs, ThreadPool& pool, const RowOf& row_of,
                   const HashRest& rest) {
   constexpr std::size_t kBlockRows = 4096;
   const std::size_t numbers = inputs.shape.numbers;
-  const std::size_t categories = inputs.shape.levels.size();
+  const std::size_t categories = inputs.shape.category_counts.size();
   RowHashes hashes(inputs.rows);
   const std::size_t blocks = RoundUp(inputs.rows, kBlockRows) / kBlockRows;
   pool.ForEach(blocks, [&](std::size_t block) {

@@ -287,7 +287,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
   const std::vector<std::uint32_t> matches = CategoryMatcher().Match(classes, labels->levels);
   std::vector<double> values(matches.begin(), matches.end());
   for (std::size_t code = 0; code < matches.size(); ++code) {
-    if (matches[code] != kNoLevel) continue;
+    if (matches[code] != kNoCategory) continue;
     const std::string_view label = labels->levels[code];
     const bool gap = IsMissingValue(label, missing) ||
                      IsMissingValue(label, table.source().habits.style.missing);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "features/output_spec.h"
 #include "features/rows.h"
 #include "features/scaler.h"
 #include "lamella/data/table.h"
@@ -54,6 +55,11 @@ struct TargetEncoder {
   bool given = false;               // whether the caller chose the classes
   std::vector<std::string> notes;   // on how its cells were read
   std::optional<std::string> unit;  // that the numbers of a regression target had, if any
+
+  // What a model predicts for this target.
+  [[nodiscard]] OutputSpec Output() const {
+    return classes.empty() ? OutputSpec::Point() : OutputSpec::Classes(classes.size());
+  }
 
   static TargetEncoder OneClass() {
     return {.classes = {"inlier", "outlier"}, .baseline = {1, 0}, .one_class = true};

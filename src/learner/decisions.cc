@@ -9,7 +9,7 @@
 
 namespace lamella {
 
-Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim aim) {
+Threshold BestThreshold(const PredictedScores& predicted, const GroundTruth& actual, Aim aim) {
   std::array<double, 2> totals{};
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     if (actual.values[row] >= 0) {
@@ -48,7 +48,7 @@ Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim ai
 
 // A new row is as likely to fall in any of the n + 1 gaps among n errors, so the i-th of them
 // stands at i / (n + 1).
-std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Outcomes& actual) {
+std::vector<double> ErrorQuantiles(std::span<const double> predicted, const GroundTruth& actual) {
   constexpr std::size_t kFewestRows = 20;
   constexpr int kSteps = 200;
   const std::size_t rows = predicted.size();

@@ -11,10 +11,10 @@
 namespace lamella {
 
 // Requires the probabilities of two classes.
-Threshold BestThreshold(const Ratings& predicted, const Outcomes& actual, Aim aim);
+Threshold BestThreshold(const PredictedScores& predicted, const GroundTruth& actual, Aim aim);
 
 // Of actual - predicted, at 0, 0.5, 1, ..., 100 per cent. There are none for too few rows.
-std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Outcomes& actual);
+std::vector<double> ErrorQuantiles(std::span<const double> predicted, const GroundTruth& actual);
 
 // Between two of those.
 double QuantileOf(std::span<const double> quantiles, double level);

@@ -25,7 +25,7 @@ constexpr std::size_t kMostRatingsSampled = 1 << 19;
 // The chance that a row of this class has a higher rating for it than a row of another has.
 // A tie counts half. Only the class's own rows are sorted, and the others are looked up among them.
 template <class RatingOf>
-double Auc(const RatingOf& rating_of, const Outcomes& actual, std::size_t positive) {
+double Auc(const RatingOf& rating_of, const GroundTruth& actual, std::size_t positive) {
   const auto is_own = [&](std::size_t row) {
     return actual.values[row] == static_cast<double>(positive);
   };
@@ -62,7 +62,8 @@ double Auc(const RatingOf& rating_of, const Outcomes& actual, std::size_t positi
 
 // The mean, over the rows of a class, of its share among the rows that are rated at least as high.
 template <class RatingOf>
-double AveragePrecision(const RatingOf& rating_of, const Outcomes& actual, std::size_t positive) {
+double AveragePrecision(const RatingOf& rating_of, const GroundTruth& actual,
+                        std::size_t positive) {
   std::vector<std::pair<double, std::uint32_t>> ranked(actual.values.size());
   for (std::uint32_t row = 0; row < ranked.size(); ++row) ranked[row] = {-rating_of(row), row};
   std::ranges::sort(ranked);
@@ -87,14 +88,14 @@ double Total(std::span<const double> values) {
 
 // What rows are ranked by for a class. With two classes it is the odds, which keep their digits at
 // both ends.
-double RankingOf(const Ratings& predicted, std::size_t row, std::size_t own) {
+double RankingOf(const PredictedScores& predicted, std::size_t row, std::size_t own) {
   const double rating = predicted[row][own];
   return predicted.classes == 2 && predicted.are_probabilities ? rating / predicted[row][1 - own]
                                                                : rating;
 }
 
 // Adds `share` times each row's pseudo-value of the AUC of one class against the rest.
-void AddAucByRow(const Ratings& predicted, const Outcomes& actual, std::size_t positive,
+void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, std::size_t positive,
                  double share, std::span<double> sums) {
   const auto side_of = [&](std::size_t row) -> std::size_t {
     return actual.values[row] == static_cast<double>(positive) ? 1 : 0;
@@ -133,26 +134,26 @@ void AddAucByRow(const Ratings& predicted, const Outcomes& actual, std::size_t p
 
 }  // namespace
 
-ClassTally::ClassTally(std::size_t classes, bool of_probabilities,
-                       std::optional<Threshold> threshold)
+RunningClassScores::RunningClassScores(std::size_t classes, bool of_probabilities,
+                                       std::optional<Threshold> threshold)
     : threshold_(threshold), weights_(classes + 1), hits_(classes + 1) {
   if (of_probabilities) loss_ = 0;
   if (classes <= kMostClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
 }
 
-void ClassTally::Add(std::span<const float> ratings, std::size_t guess, double actual,
-                     double weight) {
+void RunningClassScores::Add(std::span<const float> ratings, std::size_t guess, double actual,
+                             double weight) {
   const bool known = actual >= 0;
   const std::size_t truth = known ? static_cast<std::size_t>(actual) : ratings.size();
   weights_[truth] += weight;
   hits_[truth] += guess == truth ? weight : 0;
   if (loss_) {
-    *loss_ -= weight * std::log(std::max<double>(known ? ratings[truth] : 0, kLeastProbability));
+    *loss_ -= weight * std::log(std::max<double>(known ? ratings[truth] : 0, kMinProbability));
   }
   if (known && !confusion_.empty()) confusion_[truth][guess] += weight;
 }
 
-ClassScores ClassTally::Scores() const {
+ClassScores RunningClassScores::Scores() const {
   ClassScores scores{.accuracy = Total(hits_) / Total(weights_), .confusion = confusion_};
   if (loss_) scores.log_loss = *loss_ / Total(weights_);
   const auto occurring = static_cast<double>(weights_.size() - std::ranges::count(weights_, 0));
@@ -168,13 +169,13 @@ ClassScores ClassTally::Scores() const {
   return scores;
 }
 
-AucSample::AucSample(std::size_t classes, bool of_probabilities)
+RunningAuc::RunningAuc(std::size_t classes, bool of_probabilities)
     : of_probabilities_(of_probabilities),
       most_rows_(
           std::min(kMostRowsSampled, std::bit_floor(kMostRatingsSampled / classes / classes))),
       classes_(most_rows_ >= kFewestRowsSampled ? classes : 0) {}
 
-void AucSample::Add(std::span<const float> ratings, std::size_t actual, double weight) {
+void RunningAuc::Add(std::span<const float> ratings, std::size_t actual, double weight) {
   if (actual >= classes_.size()) return;
   auto& [seen, stride, kept] = classes_[actual];
   if ((seen++ & (stride - 1)) != 0) return;
@@ -190,7 +191,7 @@ void AucSample::Add(std::span<const float> ratings, std::size_t actual, double w
   kept.insert(kept.end(), ratings.begin(), ratings.end());
 }
 
-std::optional<double> AucSample::Auc() const {
+std::optional<double> RunningAuc::Auc() const {
   const std::size_t classes = classes_.size();
   std::vector<float> ratings;
   std::vector<double> values;
@@ -209,7 +210,7 @@ std::optional<double> AucSample::Auc() const {
   return ScoreClasses({ratings.data(), classes, classes, of_probabilities_}, {values, weights}).auc;
 }
 
-void AucSample::Serialize(Archive& archive) {
+void RunningAuc::Serialize(Archive& archive) {
   for (auto& [seen, stride, kept] : classes_) {
     archive.Serialize(seen, stride);
     archive.SerializeList(kept);
@@ -217,7 +218,7 @@ void AucSample::Serialize(Archive& archive) {
 }
 
 // The mean and the deviations are kept by West's method.
-void NumberTally::Add(double predicted, double actual, double weight) {
+void RunningRegressionScores::Add(double predicted, double actual, double weight) {
   weight_ += weight;
   const double deviation = actual - mean_;
   mean_ += deviation * (weight / weight_);
@@ -226,14 +227,14 @@ void NumberTally::Add(double predicted, double actual, double weight) {
   sizes_ += weight * std::abs(predicted - actual);
 }
 
-RegressionScores NumberTally::Scores(double unit) const {
+RegressionScores RunningRegressionScores::Scores(double unit) const {
   RegressionScores scores{unit * std::sqrt(squares_ / weight_), unit * (sizes_ / weight_)};
   if (deviations_ > 0) scores.r2 = 1 - squares_ / deviations_;
   return scores;
 }
 
-ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
-  ClassTally tally(predicted.classes, predicted.are_probabilities);
+ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual) {
+  RunningClassScores tally(predicted.classes, predicted.are_probabilities);
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     const std::size_t guess = predicted.chosen.empty()
                                   ? ChosenClass(predicted[row], predicted.threshold)
@@ -264,7 +265,7 @@ ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual) {
   return scores;
 }
 
-std::vector<double> AucByRow(const Ratings& predicted, const Outcomes& actual) {
+std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth& actual) {
   std::vector<double> weights(predicted.classes + 1);  // the last is of unknown classes
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     const double own = actual.values[row];
@@ -314,7 +315,7 @@ bool HasRareClass(std::span<const double> class_weights) {
   return 2 * commonest >= Total(class_weights) && std::ranges::any_of(class_weights, is_rare);
 }
 
-RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual) {
+RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual) {
   const double total = Total(actual.weights);
   std::vector<WeightedValue> values(actual.values.size());
   for (std::size_t row = 0; row < values.size(); ++row) {

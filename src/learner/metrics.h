@@ -13,16 +13,16 @@
 
 namespace lamella {
 
-inline constexpr double kLeastProbability = 1e-15;  // that log-loss reckons with
+inline constexpr double kMinProbability = 1e-15;  // that log-loss reckons with
 
 // The actual outcomes of some rows, of which there must be at least one.
-struct Outcomes {
+struct GroundTruth {
   std::span<const double> values;  // numbers, or indices of classes; negative for an unknown class
   std::span<const double> weights;
 };
 
 // Rows with a rating for each class. A stride of 0 gives every row the same ones.
-struct Ratings {
+struct PredictedScores {
   const float* data;
   std::size_t classes;
   std::size_t stride;
@@ -44,9 +44,10 @@ inline std::size_t ChosenClass(std::span<const float> ratings,
 }
 
 // All the scores of classes but the AUC, a row at a time.
-class ClassTally {
+class RunningClassScores {
  public:
-  ClassTally(std::size_t classes, bool of_probabilities, std::optional<Threshold> threshold = {});
+  RunningClassScores(std::size_t classes, bool of_probabilities,
+                     std::optional<Threshold> threshold = {});
 
   // `actual` is as in Outcomes.
   void Add(std::span<const float> ratings, double actual, double weight) {
@@ -74,9 +75,9 @@ class ClassTally {
 
 // Estimates the AUC of a stream in bounded memory, from an evenly spread sample of each class. It
 // is exact until a class outgrows its sample, so every row of a rare class counts.
-class AucSample {
+class RunningAuc {
  public:
-  AucSample(std::size_t classes, bool of_probabilities);
+  RunningAuc(std::size_t classes, bool of_probabilities);
 
   void Add(std::span<const float> ratings, std::size_t actual, double weight);
 
@@ -98,7 +99,7 @@ class AucSample {
 };
 
 // The scores of a quantity, a row at a time. The values' squares must not overflow.
-class NumberTally {
+class RunningRegressionScores {
  public:
   void Add(double predicted, double actual, double weight);
 
@@ -117,11 +118,11 @@ class NumberTally {
   double sizes_ = 0;
 };
 
-ClassScores ScoreClasses(const Ratings& predicted, const Outcomes& actual);
+ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual);
 
 // For each row, its pseudo-value of the AUC of ScoreClasses. The weighted mean of these is the AUC,
 // and the standard error of that mean is DeLong's. All are 0.5 if only one class occurs.
-std::vector<double> AucByRow(const Ratings& predicted, const Outcomes& actual);
+std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth& actual);
 
 // The standard error of the AUC of random ratings, on so many rows with the classes of these
 // scores. It is infinite unless their confusion matrix has rows of two classes.
@@ -135,6 +136,6 @@ double AucAboveChance(const ClassScores& scores, double rows);
 bool HasRareClass(std::span<const double> class_weights);
 
 // A single prediction stands for every row.
-RegressionScores ScoreNumbers(std::span<const double> predicted, const Outcomes& actual);
+RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual);
 
 }  // namespace lamella

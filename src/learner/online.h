@@ -58,14 +58,14 @@ class OnlineFit {
   [[nodiscard]] virtual bool HasDiverged() = 0;
 
   // The report is left to the caller. There is no predictor if it has diverged.
-  virtual Fitted Snapshot() = 0;
+  virtual FittedPredictor Snapshot() = 0;
 
   // Of those that an Update holds.
   [[nodiscard]] virtual std::vector<std::string> WeightNames(
       const InputNamer& name_of, std::span<const std::string> classes) const = 0;
 };
 
-class OnlineLearner : public Learner {
+class OnlineLearner : public Learner, public Resumable, public Traceable {
  public:
   [[nodiscard]] virtual bool keeps_order() const = 0;
   // Whether --epochs asks for more than one.

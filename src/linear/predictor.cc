@@ -66,10 +66,10 @@ std::string Disjunction(const std::vector<std::uint32_t>& literals, const InputN
   return text;
 }
 
-class LinearPredictor : public Predictor {
+class LinearPredictor : public Predictor, public Exportable, public DecisionFunction {
  public:
   LinearPredictor(std::vector<Head> heads, Form form) : heads_(std::move(heads)), form_(form) {
-    for (const Head& head : heads_) width_ += OutputWidth({head.classes});
+    for (const Head& head : heads_) width_ += std::max<std::size_t>(head.classes, 1);
   }
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
@@ -191,14 +191,13 @@ Option BindMultiClass(Link& link) {
                     "With over two classes: one softmax over them all, or each against the rest.");
 }
 
-void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes) {
+void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes) {
   constexpr std::string_view kRemedy =
       "use fewer classes or columns, or a smaller --vocabulary or --hash";
   std::size_t weights = 0;
-  for (const std::size_t classes : targets) weights += inputs * UnitsFor(classes);
-  if (weights > kMostWeights) {
-    Fail("the model would have {} weights, and the limit is {}; {}", weights, kMostWeights,
-         kRemedy);
+  for (const OutputSpec& output : targets) weights += inputs * UnitsFor(output.classes());
+  if (weights > kMaxWeights) {
+    Fail("the model would have {} weights, and the limit is {}; {}", weights, kMaxWeights, kRemedy);
   }
   RequireMemory(bytes * static_cast<double>(weights), "training", kRemedy);
 }
@@ -226,9 +225,10 @@ std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form for
 }
 
 std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs,
-                            const TargetShape& targets) {
+                            const OutputSpecs& targets) {
   std::vector<Head> heads;
-  for (const std::size_t classes : targets) {
+  for (const OutputSpec& output : targets) {
+    const std::size_t classes = output.classes();
     const std::string prefix = Prefix(heads.size());
     const std::size_t units = UnitsFor(classes);
     Head head{classes, ValuesOf<float>(tensors, prefix + "weight", {inputs, units}),

@@ -52,7 +52,7 @@ struct Form {
 };
 
 // Throws Error if the weights would pass their limit, or not fit in memory at so many bytes each.
-void RequireRoomForWeights(std::size_t inputs, const TargetShape& targets, double bytes);
+void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes);
 
 // Turns the sums of a target's units into its outputs, and returns where those end.
 float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link, float* out);
@@ -60,6 +60,6 @@ float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form form);
 
 // Throws Error unless the tensors fit the shapes.
-std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs, const TargetShape& targets);
+std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs, const OutputSpecs& targets);
 
 }  // namespace lamella::linear

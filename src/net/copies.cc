@@ -12,9 +12,9 @@ namespace {
 // Views of all that a row holds.
 struct Row {
   Row(const Examples& examples, std::size_t row)
-      : targets(examples.TargetsOf(row), examples.classes.size()) {
+      : targets(examples.TargetsOf(row), examples.outputs.size()) {
     const Inputs& inputs = examples.inputs;
-    const std::size_t categories = inputs.shape.levels.size();
+    const std::size_t categories = inputs.shape.category_counts.size();
     numbers = std::span(inputs.numbers).subspan(row * inputs.shape.numbers, inputs.shape.numbers);
     codes = std::span(inputs.codes).subspan(row * categories, categories);
     if (inputs.shape.sparse == 0) return;
@@ -53,7 +53,7 @@ Examples WithCopiesMerged(const Examples& examples) {
   const InputShape& shape = examples.inputs.shape;
   Examples merged{
       .inputs = {shape, distinct.size(), Floats(distinct.size() * shape.numbers), {}, {0}},
-      .classes = examples.classes,
+      .outputs = examples.outputs,
       .units = examples.units,
       .spreads = examples.spreads,
       .mean_weight = 0};

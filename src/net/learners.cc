@@ -14,8 +14,8 @@
 #include "net/options.h"
 #include "net/predictor.h"
 #include "net/recipe.h"
-#include "net/train/descent.h"
-#include "net/train/row_course.h"
+#include "net/train/ensemble_trainer.h"
+#include "net/train/feed_forward_objective.h"
 
 namespace lamella::net {
 namespace {
@@ -29,14 +29,14 @@ bool IsOneSmallBatch(const Options& options, std::size_t rows) {
 }
 
 // A member has its weights and those that it keeps, and the optimizer has up to three more of each.
-void RequireRoom(std::span<const Breed> breeds, const Examples& training,
+void RequireRoom(std::span<const EnsembleGroup> groups, const Examples& training,
                  const Examples* validation, std::size_t in_folds, bool checkpoints) {
   constexpr std::string_view kRemedy = "use a smaller --hidden or fewer --members";
   std::size_t weights = 0;
   std::size_t floats = 0;
-  for (const auto& [options, network, fitted] : breeds) {
+  for (const auto& [options, network, fitted] : groups) {
     const auto members = static_cast<std::size_t>(*options.members);
-    const std::size_t copies = 2 + (options.optimizer == Rule::kSgd ? 0 : 2) +
+    const std::size_t copies = 2 + (options.optimizer == OptimizerKind::kSgd ? 0 : 2) +
                                (options.averaging > 0 ? 1 : 0) +
                                (options.precision == kernels::Precision::kF32 ? 0 : 1);
     const std::size_t held_out = validation != nullptr ? members * validation->rows() : in_folds;
@@ -48,15 +48,15 @@ void RequireRoom(std::span<const Breed> breeds, const Examples& training,
                          sheets * chunk * network.WideValues()) +
               2 * held_out * network.outputs().Units();
   }
-  if (weights > kMostWeights) {
-    Fail("the nets would have {} weights, and the limit is {}; {}", weights, kMostWeights, kRemedy);
+  if (weights > kMaxWeights) {
+    Fail("the nets would have {} weights, and the limit is {}; {}", weights, kMaxWeights, kRemedy);
   }
   // A checkpoint holds all that twice more, and the work on a batch takes a little.
   RequireMemory(4 * (checkpoints ? 3.1 : 1.1) * static_cast<double>(floats), "training", kRemedy);
 }
 
 SearchSpace SpaceOfStack(const Options& options) {
-  const Dimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
+  const SearchDimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
   if (!options.preset) {
     return {{{"hidden", 0.25, 4, 2.5, 1},
              {"learning-rate", 0.1, 10, 3},
@@ -75,7 +75,10 @@ SearchSpace SpaceOfStack(const Options& options) {
            {.option = "embedding", .choices = {"16", "4", "8"}}}};
 }
 
-class NetLearner : public BatchLearner {
+class NetLearner : public BatchLearner,
+                   public Resumable,
+                   public Traceable,
+                   public GradientSupervised {
  public:
   explicit NetLearner(Options options) : options_(std::move(options)) {}
 
@@ -83,28 +86,29 @@ class NetLearner : public BatchLearner {
 
   void CheckOptions() const override { options_.Check(); }
 
-  [[nodiscard]] Needs needs() const override {
+  [[nodiscard]] LearnerTraits traits() const override {
     const bool learns = HasSomethingToLearn(options_);
-    return {.held_out_rows = learns,
-            .folds = learns && options_.preset && !options_.autoencode,
-            .resumes = true,
-            .traces = true,
-            .slopes = true,
-            .fixed_inputs = !options_.net.empty(),
-            .given_weights = GivesWeights(options_),
-            .sizes_itself = !options_.members && options_.grow == 0,
-            .probabilities = !options_.autoencode,
-            .target = !options_.autoencode,
-            .linear = options_.embedding == 0 && options_.net.empty() &&
-                      (options_.activation == Activation::kLinear ||
-                       (options_.hidden && options_.hidden->empty() && options_.grow == 0)),
-            .most_terms = options_.autoencode ? 1000U : 20'000U,
-            .most_levels = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels};
+    const bool linear = options_.embedding == 0 && options_.net.empty() &&
+                        (options_.activation == Activation::kLinear ||
+                         (options_.hidden && options_.hidden->empty() && options_.grow == 0));
+    LearnerTraits traits{
+        .encoding = {.max_terms = options_.autoencode ? 1000U : 20'000U,
+                     .max_categories = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels},
+        .targets = options_.autoencode ? AcceptedTargets::kNone : AcceptedTargets::kAny,
+        .probabilities = !options_.autoencode,
+        .resizable = !options_.members && options_.grow == 0};
+    if (linear) traits.encoding.numbers = NumberEncoding::kAffine;
+    if (GivesWeights(options_)) traits.encoding.numbers = NumberEncoding::kRaw;
+    if (!options_.net.empty()) traits.encoding.constants = ConstantInputs::kKept;
+    if (learns)
+      traits.validation =
+          options_.preset && !options_.autoencode ? ValidationUse::kFolds : ValidationUse::kHoldout;
+    return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {
     SearchSpace space = SpaceOfStack(options_);
-    std::erase_if(space.dimensions, [&](const Dimension& dimension) {
+    std::erase_if(space.dimensions, [&](const SearchDimension& dimension) {
       return (dimension.option == "hidden" && (options_.grow > 0 || !options_.net.empty())) ||
              ((dimension.option == "embedding" || dimension.option == "bend") &&
               !options_.net.empty());
@@ -112,19 +116,19 @@ class NetLearner : public BatchLearner {
     return space;
   }
 
-  [[nodiscard]] Fitted Fit(const Examples& given, const Examples* validation,
-                           const FitContext& context) const override {
+  [[nodiscard]] FittedPredictor Fit(const Examples& given, const Examples* validation,
+                                    const FitContext& context) const override {
     const InputShape& shape = given.inputs.shape;
     Options options = Resolved(options_, given);
     if (context.members) {
       options.members =
-          RoundUp(std::min<std::size_t>(*context.members, kMostMembers), *options.twins ? 2 : 1);
+          RoundUp(std::min<std::size_t>(*context.members, kMaxMembers), *options.twins ? 2 : 1);
     }
     const std::vector<std::uint8_t> folds = FoldsFor(options, given.rows(), context);
     std::optional<Examples> merged;
     RefuseIf(options.grow > 0 && validation == nullptr && folds.empty(),
              "--grow needs held-out rows; give --validation FRACTION or FILE");
-    RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.tracing != nullptr),
+    RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.trace != nullptr),
              "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
              "or --trace");
     if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows())) {
@@ -134,54 +138,55 @@ class NetLearner : public BatchLearner {
     const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.pool) : Knots();
     if (!options.net.empty()) {
       options.calibrate &=
-          MakeBreeds(options, shape, training.classes, knots)[0].network.CanScaleOutputs();
+          MakeGroups(options, shape, training.outputs, knots)[0].network.CanScaleOutputs();
     }
     const bool holds_out = validation != nullptr || !folds.empty();
     ResolvePatience(options, holds_out);
     ResolveSmoothing(options, given, holds_out);
-    std::vector<Breed> breeds = MakeBreeds(options, shape, training.classes, knots);
-    for (Breed& breed : breeds) {
-      breed.network.outputs().FitRanges(training);
-      breed.network.outputs().SmoothLabels(*breed.options.label_smoothing, training);
+    std::vector<EnsembleGroup> groups = MakeGroups(options, shape, training.outputs, knots);
+    for (EnsembleGroup& group : groups) {
+      group.network.outputs().FitRanges(training);
+      group.network.outputs().SmoothLabels(*group.options.label_smoothing, training);
     }
-    RequireRoom(breeds, training, validation, RowsHeldOut(options, folds),
+    RequireRoom(groups, training, validation, RowsHeldOut(options, folds),
                 context.checkpoint != nullptr);
     std::optional<Tracer> tracer;
-    if (context.tracing != nullptr) tracer.emplace(*context.tracing, breeds[0].network, given);
-    const Stage stage = [&](std::span<Breed> own, std::optional<double> seconds) {
+    if (context.trace != nullptr) tracer.emplace(*context.trace, groups[0].network, given);
+    const Stage stage = [&](std::span<EnsembleGroup> own, std::optional<double> seconds) {
       FitContext part = context;
       part.seconds = seconds;
-      return Descend(CohortsOf(own), training, folds, validation, part,
-                     tracer ? &*tracer : nullptr);
+      return TrainEnsemble(MemberGroupsOf(own), training, folds, validation, part,
+                           tracer ? &*tracer : nullptr);
     };
-    Descended descended = options.grow > 0    ? Grow(breeds, stage, context)
-                          : options.prune > 0 ? Prune(breeds, training, stage, context)
-                                              : stage(breeds, context.seconds);
+    TrainingResult descended = options.grow > 0    ? Grow(groups, stage, context)
+                               : options.prune > 0 ? Prune(groups, training, stage, context)
+                                                   : stage(groups, context.seconds);
     if (tracer) descended.curves.history = std::move(*tracer).Finish();
     descended.report.members = *options.members;
-    descended.out_of_fold.learned = *breeds[0].options.members > 1;
-    Fitted fitted{nullptr, Values(options.Declare()), descended.report,
-                  std::move(descended.out_of_fold), std::move(descended.curves)};
-    if (breeds[0].members.empty()) return fitted;
+    descended.out_of_fold.learned = *groups[0].options.members > 1;
+    FittedPredictor fitted{nullptr, Values(options.Declare()), descended.report,
+                           std::move(descended.out_of_fold), std::move(descended.curves)};
+    if (groups[0].members.empty()) return fitted;
     if (options.autoencode) {
       const Control patient{.threads = context.pool.size()};  // an interrupted run needs this too
       ThreadPool pool(patient);
       const Misfit misfit =
-          Misfit::Of(breeds[0], validation != nullptr ? *validation : given, *options.nu, pool);
-      fitted.predictor = MakeAutoencoder(std::move(breeds), misfit);
+          Misfit::Of(groups[0], validation != nullptr ? *validation : given, *options.nu, pool);
+      fitted.predictor = MakeAutoencoder(std::move(groups), misfit);
     } else {
-      fitted.predictor = MakePredictor(std::move(breeds));
+      fitted.predictor = MakePredictor(std::move(groups));
     }
     return fitted;
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
-                                                         const TargetShape& targets,
+                                                         const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
-    if (options_.autoencode && targets != TargetShape{2}) Fail("an autoencoder has targets");
-    std::vector<Breed> breeds = RestoreBreeds(inputs, targets, options_, tensors);
-    return options_.autoencode ? MakeAutoencoder(std::move(breeds), Misfit::From(tensors))
-                               : MakePredictor(std::move(breeds));
+    if (options_.autoencode && targets != OutputSpecs{OutputSpec::Classes(2)})
+      Fail("an autoencoder has targets");
+    std::vector<EnsembleGroup> groups = RestoreGroups(inputs, targets, options_, tensors);
+    return options_.autoencode ? MakeAutoencoder(std::move(groups), Misfit::From(tensors))
+                               : MakePredictor(std::move(groups));
   }
 
  private:
@@ -195,7 +200,7 @@ std::unique_ptr<Learner> MakeMlp() {
                                               .members = {},
                                               .twins = {},
                                               .embedding = {},
-                                              .optimizer = Rule::kAdamW,
+                                              .optimizer = OptimizerKind::kAdamW,
                                               .schedule = Schedule::kDecay,
 
                                               .batch = {},

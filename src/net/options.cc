@@ -21,7 +21,7 @@ Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t
     hidden.emplace();
     if (text == "none" || text == "0") return;
     for (const std::string& item : SplitList(text)) {
-      hidden->push_back(ParseWhole(name, item, Between(1, kMostUnits)));
+      hidden->push_back(ParseWhole(name, item, Between(1, kMaxUnits)));
     }
   };
   const auto get = [&hidden]() -> std::string {
@@ -44,7 +44,7 @@ Option BindActivation(const std::string& name, std::optional<T>& field,
 std::vector<Option> Options::Declare() {
   std::vector<Option> options = {
       BindNumber(
-          "members", members, Between(1, kMostMembers),
+          "members", members, Between(1, kMaxMembers),
           "Nets in the ensemble. In mlp, unless --validation is given, each holds out one fold of "
           "the rows."),
       BindYesOrNo("twins", twins,
@@ -91,7 +91,9 @@ std::vector<Option> Options::Declare() {
                  "With --autoencode: the share of the held-out rows that count as outliers. Auto "
                  "is 0.01."),
       BindChoice("optimizer", optimizer,
-                 {{"sgd", Rule::kSgd}, {"adam", Rule::kAdam}, {"adamw", Rule::kAdamW}},
+                 {{"sgd", OptimizerKind::kSgd},
+                  {"adam", OptimizerKind::kAdam},
+                  {"adamw", OptimizerKind::kAdamW}},
                  "The update rule. adamw is adam with weight decay on by default."),
       BindNumber(
           "learning-rate", learning_rate, Above(0),
@@ -156,7 +158,7 @@ std::vector<Option> Options::Declare() {
       BindYesOrNo(
           "calibrate", calibrate,
           "Fit a temperature for the softmax on the held-out rows, and choose the epoch with it."),
-      BindNumber("grow", grow, Between(0, kMostUnits),
+      BindNumber("grow", grow, Between(0, kMaxUnits),
                  "Add units to the last hidden layer, one at a time and up to this many, while the "
                  "validation loss falls."),
       BindNumber("prune", prune, kFraction,
@@ -177,7 +179,7 @@ std::vector<Option> Options::Declare() {
 }
 
 void Options::Check() const {
-  const bool sgd = optimizer == Rule::kSgd;
+  const bool sgd = optimizer == OptimizerKind::kSgd;
   RefuseIf(!sgd && momentum, "--momentum is for --optimizer sgd; Adam's counterpart is --beta1");
   RefuseIf(!sgd && nesterov, "--nesterov is for --optimizer sgd");
   RefuseIf(power_t && schedule != Schedule::kInverseScaling,

@@ -20,12 +20,12 @@ using kernels::Activation;
 
 enum class Loss { kSquared, kCrossEntropy };
 enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax, kThreshold };
-enum class Rule { kSgd, kAdam, kAdamW };
+enum class OptimizerKind { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay, kInverseScaling, kAdaptive };
 enum class Preset { kFast, kBalanced, kBest };
 
-inline constexpr std::size_t kMostMembers = 64;
-inline constexpr double kMostUnits = 65'536;
+inline constexpr std::size_t kMaxMembers = 64;
+inline constexpr double kMaxUnits = 65'536;
 
 template <class T, std::size_t kCount>
 using Names = std::array<std::pair<std::string_view, T>, kCount>;
@@ -67,7 +67,7 @@ struct Options {
   bool autoencode = false;
   std::optional<double> nu;
 
-  Rule optimizer = Rule::kAdam;
+  OptimizerKind optimizer = OptimizerKind::kAdam;
   std::optional<double> learning_rate;
   std::optional<double> momentum;
   std::optional<bool> nesterov;
@@ -105,7 +105,7 @@ struct Options {
 };
 
 // The members that are alike, and so hold out different folds. Requires that neither is "auto".
-inline std::int64_t BreedSize(const Options& options) {
+inline std::int64_t GroupSize(const Options& options) {
   return *options.members / (*options.twins ? 2 : 1);
 }
 

@@ -133,6 +133,45 @@ void SeparateProbabilities(const Head& head, const Stretch<const float>& units, 
   for (std::size_t k = 0; k < units.size; ++k) out[k] /= total;
 }
 
+using ops::Value;
+
+Value ResponseOf(const Head& head, Value sums) {
+  switch (head.activation) {
+    case OutputActivation::kSoftmax: {
+      const Value powers = Exp(sums - ReduceMax(sums));
+      return powers / Sum(powers);
+    }
+    case OutputActivation::kSigmoid:
+      return Sigmoid(sums);
+    case OutputActivation::kTanh:
+      return Tanh(sums);
+    case OutputActivation::kThreshold:
+      return Less(0.0, sums);
+    default:
+      return sums;
+  }
+}
+
+Value PredictionOf(const Head& head, Value sums) {
+  const Value response = ResponseOf(head, sums);
+  if (head.classes == 0) return response * double{head.scale} + double{head.offset};
+  if (head.activation == OutputActivation::kSoftmax) return response;
+  const Value certainty =
+      head.activation == OutputActivation::kTanh ? (response + 1.0) / 2.0 : response;
+  if (sums.width == 1) return ops::Concat({1.0 - Clamp(certainty, 0, 1), Clamp(certainty, 0, 1)});
+  const Value shares = Max(certainty, 0.0) + (OneHot(ArgMax(sums), sums.width) + 1.0) * 1e-6;
+  return shares / Sum(shares);
+}
+
+template <class Of>
+Value ForEachHead(const Outputs& outputs, Value sums, const Of& of) {
+  std::vector<Value> parts;
+  for (const Head& head : outputs.heads()) {
+    parts.push_back(of(head, sums.Slice(outputs.FirstUnitOf(parts.size()), head.Units())));
+  }
+  return Concat(parts);
+}
+
 Head HeadFor(std::size_t classes, const Options& options, std::optional<OutputActivation> planned) {
   const OutputActivation for_classes = options.loss == Loss::kSquared ? kSigmoid : kSoftmax;
   const OutputActivation activation =
@@ -163,7 +202,7 @@ Head::Derivatives Head::DerivativesAt(float sum) const {
   return {slope, slope * (activation == kSigmoid ? 1 - 2 * output : -2 * output)};
 }
 
-Outputs::Outputs(const InputShape& inputs, const TargetShape& targets, const Options& options,
+Outputs::Outputs(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
                  std::optional<OutputActivation> planned) {
   RefuseIf(planned && options.output_activation && planned != options.output_activation,
            "the net gives its output another activation than --output-activation does");
@@ -171,7 +210,8 @@ Outputs::Outputs(const InputShape& inputs, const TargetShape& targets, const Opt
     heads_.emplace_back(HeadFor(0, options, planned)).copies = inputs.Width();
     return;
   }
-  for (const std::size_t classes : targets) heads_.push_back(HeadFor(classes, options, planned));
+  for (const OutputSpec& output : targets)
+    heads_.push_back(HeadFor(output.classes(), options, planned));
 }
 
 void Outputs::FitRanges(const Examples& training) {
@@ -317,6 +357,14 @@ void Outputs::Predict(kernels::ConstView sums, float* out) const {
       out += std::max<std::size_t>(head.classes, 1);
     }
   }
+}
+
+ops::Value Outputs::LowerActivations(ops::Value logits) const {
+  return ForEachHead(*this, logits, ResponseOf);
+}
+
+ops::Value Outputs::LowerPredictions(ops::Value logits) const {
+  return ForEachHead(*this, logits, PredictionOf);
 }
 
 }  // namespace lamella::net

@@ -7,6 +7,7 @@
 
 #include "base/tensors.h"
 #include "features/examples.h"
+#include "ir/program.h"
 #include "net/options.h"
 
 namespace lamella::net {
@@ -49,7 +50,7 @@ class Outputs {
  public:
   // Throws UsageError if the loss or the activation does not suit a target. `planned` is that of
   // a blueprint.
-  Outputs(const InputShape& inputs, const TargetShape& targets, const Options& options,
+  Outputs(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
           std::optional<OutputActivation> planned);
 
   // Sets offset and scale for each number that has training targets beyond its unit's range.
@@ -83,6 +84,10 @@ class Outputs {
   [[nodiscard]] std::vector<float> WantedFor(const Examples& examples, std::size_t row) const;
 
   void Predict(kernels::ConstView sums, float* out) const;
+
+  // Respond and Predict as operations of the export IR.
+  [[nodiscard]] ops::Value LowerActivations(ops::Value logits) const;
+  [[nodiscard]] ops::Value LowerPredictions(ops::Value logits) const;
 
  private:
   std::vector<Head> heads_;

@@ -31,7 +31,7 @@ std::string SizesOf(const Network& network) {
   return sizes;
 }
 
-std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, ThreadPool& pool) {
+std::vector<double> ErrorsOf(const EnsembleGroup& breed, const Inputs& inputs, ThreadPool& pool) {
   const Network& network = breed.network;
   std::vector<double> errors(inputs.rows);
   network.Forward(breed.members, inputs, inputs.AllRows(), pool,
@@ -49,9 +49,9 @@ std::vector<double> ErrorsOf(const Breed& breed, const Inputs& inputs, ThreadPoo
   return errors;
 }
 
-class NetPredictor : public Predictor {
+class NetPredictor : public Predictor, public Exportable, public Differentiable, public HasLayers {
  public:
-  explicit NetPredictor(std::vector<Breed> breeds) : breeds_(std::move(breeds)) {}
+  explicit NetPredictor(std::vector<EnsembleGroup> breeds) : breeds_(std::move(breeds)) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     const Outputs& heads = first().network.outputs();
@@ -69,12 +69,12 @@ class NetPredictor : public Predictor {
     return outputs;
   }
 
-  std::vector<float> Slopes(const Inputs& inputs, std::size_t target,
-                            ThreadPool& pool) const override {
+  std::vector<float> InputGradients(const Inputs& inputs, std::size_t target,
+                                    ThreadPool& pool) const override {
     const Head& head = first().network.outputs().heads()[target];
     const std::size_t unit = first().network.outputs().FirstUnitOf(target);
     std::vector<float> slopes;
-    for (const Breed& breed : breeds_) {
+    for (const EnsembleGroup& breed : breeds_) {
       for (const Floats& parameters : breed.members) {
         AddMultiple(slopes, SlopesOfSum(breed.network, parameters, inputs, unit, pool),
                     head.scale / static_cast<double>(count()));
@@ -141,13 +141,13 @@ class NetPredictor : public Predictor {
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
-    return ExpressPredictions(first().network.outputs(), ExpressSums(breeds_, row));
+    return first().network.outputs().LowerPredictions(ExpressSums(breeds_, row));
   }
 
   [[nodiscard]] Tensors Save() const override { return TensorsOf(breeds_); }
 
  protected:
-  [[nodiscard]] const Breed& first() const { return breeds_[0]; }
+  [[nodiscard]] const EnsembleGroup& first() const { return breeds_[0]; }
 
  private:
   [[nodiscard]] std::size_t count() const { return breeds_.size() * first().members.size(); }
@@ -155,7 +155,7 @@ class NetPredictor : public Predictor {
   kernels::Panels MeanSums(const Inputs& inputs, ThreadPool& pool) const {
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
-    for (const Breed& breed : breeds_) {
+    for (const EnsembleGroup& breed : breeds_) {
       breed.network.Forward(
           breed.members, inputs, all, pool,
           [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
@@ -171,12 +171,12 @@ class NetPredictor : public Predictor {
     return totals;
   }
 
-  std::vector<Breed> breeds_;
+  std::vector<EnsembleGroup> breeds_;
 };
 
-class Autoencoder : public NetPredictor {
+class Autoencoder : public NetPredictor, public DecisionFunction {
  public:
-  Autoencoder(std::vector<Breed> breeds, Misfit misfit)
+  Autoencoder(std::vector<EnsembleGroup> breeds, Misfit misfit)
       : NetPredictor(std::move(breeds)), misfit_(misfit) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
@@ -195,7 +195,7 @@ class Autoencoder : public NetPredictor {
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
-        ExpressResponses(first().network.outputs(), ExpressSums({&first(), 1}, row)) - row.all;
+        first().network.outputs().LowerActivations(ExpressSums({&first(), 1}, row)) - row.all;
     return (misfit_.most - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
            std::vector<double>{1, -1};
   }
@@ -224,7 +224,8 @@ class Autoencoder : public NetPredictor {
 
 }  // namespace
 
-Misfit Misfit::Of(const Breed& breed, const Examples& examples, double share, ThreadPool& pool) {
+Misfit Misfit::Of(const EnsembleGroup& breed, const Examples& examples, double share,
+                  ThreadPool& pool) {
   const std::vector<double> errors = ErrorsOf(breed, examples.inputs, pool);
   std::vector<std::uint32_t> order = examples.inputs.AllRows();
   std::ranges::sort(order, std::greater(),
@@ -246,11 +247,11 @@ Misfit Misfit::From(const Tensors& tensors) {
   return {values[0], values[1]};
 }
 
-std::unique_ptr<const Predictor> MakePredictor(std::vector<Breed> breeds) {
+std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> breeds) {
   return std::make_unique<NetPredictor>(std::move(breeds));
 }
 
-std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<Breed> breeds, Misfit misfit) {
+std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> breeds, Misfit misfit) {
   return std::make_unique<Autoencoder>(std::move(breeds), misfit);
 }
 

@@ -27,7 +27,9 @@ constexpr std::int64_t kFewRows = 5000;
 constexpr std::size_t kManyColumns = 256;
 constexpr std::size_t kMostSparseInputsOfTable = 4096;
 
-std::size_t ColumnsOf(const InputShape& shape) { return shape.numbers + shape.levels.size(); }
+std::size_t ColumnsOf(const InputShape& shape) {
+  return shape.numbers + shape.category_counts.size();
+}
 
 // A wide table gains most, since the columns' scales learn which of them matter. But with rows
 // enough, a plain first layer finds that out at a quarter of the cost. Pixels all matter alike.
@@ -35,7 +37,8 @@ std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
   const std::size_t columns = ColumnsOf(shape);
   if (columns <= kManyColumns) return columns <= 32 ? 8 : 4;
   const auto is_large = [](std::size_t levels) { return levels > Embedding::kMostDenseLevels; };
-  if (std::ranges::any_of(shape.levels, is_large)) return 4;  // one-hot inputs would cost far more
+  if (std::ranges::any_of(shape.category_counts, is_large))
+    return 4;  // one-hot inputs would cost far more
   return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;
 }
 
@@ -107,12 +110,12 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
   if (!options.net.empty()) return;
   if (options.grow > 0) IfAuto(options.hidden, {1});
   if (options.autoencode) IfAuto(options.hidden, BottleneckFor(training.inputs.shape.Width()));
-  if (!options.preset || options.optimizer == Rule::kSgd) IfAuto(options.hidden, {100});
+  if (!options.preset || options.optimizer == OptimizerKind::kSgd) IfAuto(options.hidden, {100});
 }
 
 // A few members still hold out only a small share each.
 std::size_t FoldCount(const Options& options, std::size_t rows) {
-  const auto alike = static_cast<std::size_t>(BreedSize(options));
+  const auto alike = static_cast<std::size_t>(GroupSize(options));
   if (alike >= 4 && rows < 100'000) return alike;
   return std::max(alike, std::clamp<std::size_t>(rows * alike / 10'000, rows < 2000 ? 5 : 10, 100));
 }
@@ -121,7 +124,7 @@ std::size_t FoldCount(const Options& options, std::size_t rows) {
 // enough rows between them to choose the epoch.
 std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
   constexpr std::size_t kRowsEnough = 1500;
-  const auto alike = static_cast<std::size_t>(BreedSize(options));
+  const auto alike = static_cast<std::size_t>(GroupSize(options));
   return std::max(alike, std::clamp<std::size_t>(rows * alike / kRowsEnough, 10, 50));
 }
 
@@ -131,11 +134,11 @@ std::size_t SparingFoldCount(const Options& options, std::size_t rows) {
 // gradient.
 bool MayEmbed(const Options& options) {
   if (options.embedding) return *options.embedding > 0;
-  return !options.autoencode && options.net.empty() && options.optimizer != Rule::kSgd;
+  return !options.autoencode && options.net.empty() && options.optimizer != OptimizerKind::kSgd;
 }
 
-void ResolveRule(Options& options, double weight_decay) {
-  if (options.optimizer == Rule::kSgd) {
+void ResolveOptimizer(Options& options, double weight_decay) {
+  if (options.optimizer == OptimizerKind::kSgd) {
     IfAuto(options.learning_rate, 0.05);
     IfAuto(options.momentum, 0);
     IfAuto(options.nesterov, false);
@@ -145,7 +148,7 @@ void ResolveRule(Options& options, double weight_decay) {
     IfAuto(options.beta2, options.preset ? 0.95 : 0.999);
   }
   if (options.schedule == Schedule::kInverseScaling) IfAuto(options.power_t, 0.5);
-  IfAuto(options.weight_decay, options.optimizer == Rule::kAdamW ? weight_decay : 0);
+  IfAuto(options.weight_decay, options.optimizer == OptimizerKind::kAdamW ? weight_decay : 0);
 }
 
 Options Resolved(Options options, const Examples& training) {
@@ -169,14 +172,14 @@ Options Resolved(Options options, const Examples& training) {
   }
   if (options.net.empty()) IfAuto(options.hidden, size.hidden);
   IfAuto(options.dropout, size.dropout);
-  ResolveRule(options, size.weight_decay);
+  ResolveOptimizer(options, size.weight_decay);
 
   const auto batch = std::bit_floor(std::clamp<std::uint64_t>(rows / 50, 32, 256));
   // A learning rate for SGD goes with a depth and a batch size. The rates in common use go with
   // scikit-learn's, so SGD gets those: one hidden layer, and this batch.
   constexpr std::int64_t kSgdBatch = 200;
   IfAuto(options.batch,
-         options.optimizer == Rule::kSgd ? kSgdBatch : static_cast<std::int64_t>(batch));
+         options.optimizer == OptimizerKind::kSgd ? kSgdBatch : static_cast<std::int64_t>(batch));
   const std::int64_t steps = *options.batch == kFullBatch ? 1 : (rows - 1) / *options.batch + 1;
   const std::int64_t epochs =
       std::clamp(size.epochs, size.fewest_steps / steps, kMostSteps / steps);
@@ -187,7 +190,7 @@ Options Resolved(Options options, const Examples& training) {
                        return plan.units >= (plan.kind == LayerKind::kWindow ? 32 : 128);
                      });
   const bool bf16 = (large || (options.preset && *options.embedding > 0)) &&
-                    options.optimizer != Rule::kSgd && kernels::HasFastBf16();
+                    options.optimizer != OptimizerKind::kSgd && kernels::HasFastBf16();
   IfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
   return options;
 }
@@ -216,7 +219,7 @@ std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
 }
 
 std::size_t RowsHeldOut(const Options& options, std::span<const std::uint8_t> folds) {
-  return std::ranges::count_if(folds, [&](std::uint8_t fold) { return fold < BreedSize(options); });
+  return std::ranges::count_if(folds, [&](std::uint8_t fold) { return fold < GroupSize(options); });
 }
 
 }  // namespace lamella::net

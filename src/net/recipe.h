@@ -16,7 +16,7 @@ void IfAuto(std::optional<T>& option, const std::type_identity_t<T>& value) {
 bool MayEmbed(const Options& options);
 
 // Those of the optimizer. The decay is for AdamW.
-void ResolveRule(Options& options, double weight_decay);
+void ResolveOptimizer(Options& options, double weight_decay);
 
 // The options with a value for each that was "auto", but for the patience and the smoothing.
 // It goes by the shape of the rows alone.

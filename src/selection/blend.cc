@@ -46,14 +46,14 @@ double Forecast::LapOn(const Runner& runner, std::size_t rows) const {
   for (std::size_t fold = 0; fold < runner.done(); ++fold) {
     const double growth =
         static_cast<double>(rows) / static_cast<double>(race_.split(fold).training.size());
-    sum += runner.laps[fold]->seconds * std::pow(growth, family.needs.distances ? 2 : 1);
+    sum += runner.laps[fold]->seconds * std::pow(growth, family.space.rows_exponent);
   }
   return sum / static_cast<double>(runner.done()) * static_cast<double>(family.options.restarts);
 }
 
 // Members keep all the threads busy, which one fit does not.
 double Forecast::Last(const Runner& runner) const {
-  if (!race_.families[runner.family].needs.sizes_itself) return LapOn(runner, rows_);
+  if (!race_.families[runner.family].traits.resizable) return LapOn(runner, rows_);
   return LapOn(runner, rows_) / static_cast<double>(runner.laps[0]->members * race_.lanes());
 }
 
@@ -74,7 +74,7 @@ double Forecast::All(const Blend& blend, double members) const {
   double seconds = Rehearsal(blend);
   for (const auto& [index, share] : blend.parts) {
     const Runner& runner = race_.runners[index];
-    const bool sizes_itself = race_.families[runner.family].needs.sizes_itself;
+    const bool sizes_itself = race_.families[runner.family].traits.resizable;
     seconds += Last(runner) * (sizes_itself ? std::max(kFewestMembers, share * members) : 1);
   }
   return seconds;

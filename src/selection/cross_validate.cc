@@ -41,7 +41,7 @@ const TrainOptions& Checked(std::span<const TrainOptions> contenders, const CvOp
           "--validation FILE");
     }
     const Control none;
-    if (!Job(contender, none).needs.target) {
+    if (!Job(contender, none).traits.IsSupervised()) {
       Fail<UsageError>("cv needs a target, which --one-class and --autoencode lack");
     }
   }
@@ -69,7 +69,7 @@ class CrossValidation {
     for (const TrainOptions& contender : contenders) {
       const Job own(contender, job.pool.control());
       RequireLearnable(own, data_.targets);
-      probabilities_ &= own.needs.probabilities;
+      probabilities_ &= own.traits.probabilities;
     }
     for (std::int64_t repeat = 0; repeat < options.repeats; ++repeat) {
       const std::uint64_t seed = job.options.seed;

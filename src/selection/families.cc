@@ -44,7 +44,7 @@ void DropIdleOptions(const TrainOptions& training, Settings& cell) {
     try {
       MakeLearner(training.learner, all, training.kernel);
     } catch (const UsageError& error) {
-      const auto* idle = dynamic_cast<const Inapplicable*>(&error);
+      const auto* idle = dynamic_cast<const InapplicableOption*>(&error);
       dropped = idle != nullptr && cell.erase(std::string(idle->option())) > 0;
     }
   }
@@ -85,9 +85,9 @@ void CheckValues(const TrainOptions& training, std::span<const TuneOptions::Axis
 void Describe(Family& family) {
   const Control none;
   const Job job(family.options, none);
-  family.needs = job.needs;
+  family.traits = job.traits;
   family.space = job.learner->Space();
-  std::erase_if(family.space.dimensions, [&](const Dimension& dimension) {
+  std::erase_if(family.space.dimensions, [&](const SearchDimension& dimension) {
     return family.options.settings.contains(dimension.option);
   });
 }
@@ -96,7 +96,8 @@ void Describe(Family& family) {
 
 Settings RangesOfLearner(std::string_view name, const Settings& settings) {
   Settings ranges;
-  for (const Dimension& dimension : MakeLearner(name, settings, nullptr)->Space().dimensions) {
+  for (const SearchDimension& dimension :
+       MakeLearner(name, settings, nullptr)->Space().dimensions) {
     ranges[dimension.option] =
         dimension.choices.empty()
             ? fmt::format("{} to {} times the default", dimension.low, dimension.high)
@@ -135,10 +136,10 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
   for (TrainOptions& own : ForEachLearner(common, learners)) {
     Family& family = families.emplace_back(std::move(own));
     Describe(family);
-    if (!family.needs.target) {
+    if (!family.traits.IsSupervised()) {
       Fail<UsageError>("a search needs a target, which --one-class and --autoencode lack");
     }
-    if (family.needs.kernel_matrix && learners.size() > 1) {
+    if (family.traits.TakesKernelMatrix() && learners.size() > 1) {
       Fail<UsageError>("--kernel precomputed goes with --learner svm");
     }
     family.cells = options.cells;
@@ -155,8 +156,8 @@ std::vector<Family> SuitedToTargets(std::vector<Family> families, const Labelled
   const bool classes = quantities < data.targets.size();
   if (options.learners.empty() && families.size() > 1) {
     std::erase_if(families, [&](const Family& family) {
-      return (quantities > 0 && family.needs.classes) ||
-             (classes && !family.needs.probabilities && family.space.for_probabilities.empty());
+      return (quantities > 0 && family.traits.targets == AcceptedTargets::kClasses) ||
+             (classes && !family.traits.probabilities && family.space.for_probabilities.empty());
     });
   }
   if (families.empty()) {
@@ -167,13 +168,13 @@ std::vector<Family> SuitedToTargets(std::vector<Family> families, const Labelled
   for (Family& family : families) {
     const Control none;
     RequireLearnable(Job(family.options, none), data.targets);
-    if (!classes || !wanted || family.needs.probabilities) continue;
+    if (!classes || !wanted || family.traits.probabilities) continue;
     family.options.settings.insert(family.space.for_probabilities.begin(),
                                    family.space.for_probabilities.end());
     Describe(family);
   }
   const auto is_binary = [](const TargetEncoder& target) { return target.classes.size() == 2; };
-  const auto has_probabilities = [](const Family& family) { return family.needs.probabilities; };
+  const auto has_probabilities = [](const Family& family) { return family.traits.probabilities; };
   if (training.threshold_for && !(std::ranges::any_of(data.targets, is_binary) &&
                                   std::ranges::all_of(families, has_probabilities))) {
     Fail<UsageError>(

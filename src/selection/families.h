@@ -10,7 +10,7 @@ namespace lamella {
 // A learner in a search.
 struct Family {
   TrainOptions options;  // for any one of its fits
-  Needs needs;
+  LearnerTraits traits;
   SearchSpace space;            // without the options that were given
   std::vector<Settings> cells;  // of the user's grid
 };

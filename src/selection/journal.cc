@@ -86,7 +86,7 @@ void Get(Safetensors& file, Race& race) {
       for (std::size_t i = 0; TargetPredictions & own : predicted) {
         const std::size_t classes = targets[i++].classes.size();
         own.values = Take(values, classes == 0 ? rows : 0);
-        (race.families[family].needs.probabilities ? own.probabilities : own.scores) =
+        (race.families[family].traits.probabilities ? own.probabilities : own.scores) =
             Take(ratings, rows * classes);
       }
       ChooseLabels(targets, predicted);

@@ -21,7 +21,7 @@ constexpr double kLeastSeconds = 1e-3;
 }  // namespace
 
 bool LastFits::SizesItself(std::size_t part) const {
-  return race_.families[race_.runners[blend_.parts[part].runner].family].needs.sizes_itself;
+  return race_.families[race_.runners[blend_.parts[part].runner].family].traits.resizable;
 }
 
 // Zero if no trial has shown it.

@@ -143,7 +143,7 @@ std::vector<TrainOptions> ForEachLearner(const TrainOptions& options,
       return !HasOption(learner, options.settings, setting.first);
     });
     for (const auto& setting : own.settings) unused.erase(setting.first);
-    if (!MakeLearner(learner, own.settings, nullptr)->needs().convex) continue;
+    if (!MakeLearner(learner, own.settings, nullptr)->traits().convex) continue;
     own.restarts = 1;
     own.mixes_restarts = false;
   }

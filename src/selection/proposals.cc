@@ -22,7 +22,7 @@ double FactorOf(const Settings& settings, const Settings& centre, const std::str
   return own ? *own / FirstNumber(centre, option).value_or(*own) : 1;
 }
 
-bool Applies(const Dimension& dimension, const Settings& centre) {
+bool Applies(const SearchDimension& dimension, const Settings& centre) {
   if (dimension.choices.empty()) return FirstNumber(centre, dimension.option) > 0;
   return std::ranges::count(dimension.choices, centre.at(dimension.option)) > 0;
 }
@@ -32,7 +32,7 @@ bool Applies(const Dimension& dimension, const Settings& centre) {
 Proposer::Proposer(const Family& family, const Settings& centre)
     : family_(family), centre_(centre), dimensions_(family.space.dimensions) {
   std::erase_if(dimensions_,
-                [&](const Dimension& dimension) { return !Applies(dimension, centre); });
+                [&](const SearchDimension& dimension) { return !Applies(dimension, centre); });
 }
 
 std::vector<Settings> Proposer::Opening(std::size_t index, double most_effort) const {
@@ -74,8 +74,8 @@ std::vector<Settings> Proposer::Both(Settings one, const Settings& other) const 
   return AlongPath(one);
 }
 
-std::vector<Dimension> Proposer::Some(std::size_t count, Random& random) const {
-  std::vector<Dimension> some = dimensions_;
+std::vector<SearchDimension> Proposer::Some(std::size_t count, Random& random) const {
+  std::vector<SearchDimension> some = dimensions_;
   random.Shuffle(std::span(some));
   some.resize(std::min(count, some.size()));
   return some;
@@ -104,7 +104,7 @@ std::string Proposer::Scaled(const std::string& option, double factor) const {
 
 std::vector<Settings> Proposer::AlongPath(const Settings& settings) const {
   const std::string& path = family_.space.path;
-  if (std::ranges::count(dimensions_, path, &Dimension::option) == 0) return {settings};
+  if (std::ranges::count(dimensions_, path, &SearchDimension::option) == 0) return {settings};
   std::vector<Settings> steps;
   for (const double step : {1 / kStepOnPath, 1.0, kStepOnPath}) {
     steps.emplace_back(settings)[path] = Scaled(path, step * FactorOf(settings, centre_, path));
@@ -114,7 +114,7 @@ std::vector<Settings> Proposer::AlongPath(const Settings& settings) const {
 
 double EffortOf(const Family& family, const Settings& centre, const Settings& settings) {
   double effort = 1;
-  for (const Dimension& dimension : family.space.dimensions) {
+  for (const SearchDimension& dimension : family.space.dimensions) {
     if (dimension.effort > 0) {
       effort *= std::pow(FactorOf(settings, centre, dimension.option), dimension.effort);
     }

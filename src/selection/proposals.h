@@ -28,14 +28,14 @@ class Proposer {
   [[nodiscard]] std::vector<Settings> Both(Settings one, const Settings& other) const;
 
  private:
-  [[nodiscard]] std::vector<Dimension> Some(std::size_t count, Random& random) const;
+  [[nodiscard]] std::vector<SearchDimension> Some(std::size_t count, Random& random) const;
   void Set(Settings& settings, const std::string& option, const std::string& value) const;
   [[nodiscard]] std::string Scaled(const std::string& option, double factor) const;
   [[nodiscard]] std::vector<Settings> AlongPath(const Settings& settings) const;
 
   const Family& family_;
   const Settings& centre_;
-  std::vector<Dimension> dimensions_;  // that apply
+  std::vector<SearchDimension> dimensions_;  // that apply
 };
 
 // How many times as long as the centre's a fit may take.

@@ -50,7 +50,7 @@ Race::Race(Job& job, const Labelled& data, std::vector<Family> entered, const Tu
       targets_(WithBaselines(data.targets, data.values, data.rows)),
       metric_(options.metric),
       lanes_(LanesFor(job.pool, data.table, data.rows.size())) {
-  for (const Family& family : families) probabilities_ &= family.needs.probabilities;
+  for (const Family& family : families) probabilities_ &= family.traits.probabilities;
   class_weights_ = ClassWeightsOf(job.options, targets_);
 
   const Folds all(data, options.folds, job.options.seed);
@@ -138,15 +138,17 @@ void Race::Run(const Heat& heat, double most, double deadline, const Control& co
     const Split& rows = splits_[heat.fold];
     Fitting fitting(job, data_, rows.training);
     SelectAttributes(fitting, 0.5);
-    fitting.Encode(data_.table, job.needs.held_out_rows ? rows.validation : Rows(), true);
+    fitting.Encode(data_.table, job.traits.UsesValidation() ? rows.validation : Rows(), true);
     const double set_up = job.clock.Seconds() / static_cast<double>(rest.size());
-    std::any warm_start;
+    const auto* reuses = heat.runners.size() > 1 ? job.learner->As<WarmStartable>() : nullptr;
+    const std::unique_ptr<WarmStart> warm_start =
+        reuses != nullptr ? reuses->NewWarmStart() : nullptr;
     for (; !rest.empty() && left() > 0; rest = rest.subspan(1)) {
       const TrainOptions options = options_of(rest[0]);
       const std::unique_ptr<Learner> learner =
           MakeLearner(options.learner, options.settings, options.kernel);
       const Attempt attempt{static_cast<std::uint64_t>(options.seed), std::min(most, left()), false,
-                            learner.get(), heat.runners.size() > 1 ? &warm_start : nullptr};
+                            learner.get(), warm_start.get()};
       if (RunLap(rest[0], fitting, heat.fold, attempt, *attempt.seconds < most, set_up)) continue;
       if (*attempt.seconds == most) Retire(rest, kTooSlow);  // and those further along are slower
       return;
@@ -167,8 +169,8 @@ bool Race::RunLap(std::size_t index, const Fitting& fitting, std::size_t fold, A
   job.pool.StopIfCancelled();
   // A net may shorten its schedule, and then stop early of its own accord.
   const bool hurried = fit.report.stop == StopReason::kTimeLimit &&
-                       (job.needs.convex || clock.Seconds() > 0.9 * *attempt.seconds);
-  if (hurried && (job.needs.convex || by_deadline)) return false;
+                       (job.traits.convex || clock.Seconds() > 0.9 * *attempt.seconds);
+  if (hurried && (job.traits.convex || by_deadline)) return false;
   EncodingWarnings expected;
   Lap lap{fit.model->Predict(data_.table, splits_[fold].validation, job.pool, expected), 0,
           set_up + clock.Seconds(), fit.report.members, hurried};

@@ -23,10 +23,10 @@ Vectors VectorsOf(const Inputs& inputs) {
           }};
 }
 
-Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> own_inputs) {
-  const auto get = [&inputs, own_inputs](std::size_t row, EntryBuffer& buffer) {
+Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns) {
+  const auto get = [&inputs, kernel_columns](std::size_t row, EntryBuffer& buffer) {
     buffer.Clear();
-    if (!own_inputs.empty()) buffer.Add(0, 1 + own_inputs[row]);
+    if (!kernel_columns.empty()) buffer.Add(0, 1 + kernel_columns[row]);
     Spell(inputs, row, 1, buffer);
     return buffer.entries();
   };

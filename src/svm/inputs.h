@@ -15,7 +15,7 @@ Vectors VectorsOf(const Inputs& inputs);
 
 // Rows of a kernel matrix, as KernelKind::kPrecomputed reads them. Only training rows have
 // `own_inputs`.
-Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> own_inputs = {});
+Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns = {});
 
 // A copy whose first `numbers` inputs are dense, and whose others are sparse.
 Inputs CopyOf(const Vectors& vectors, std::size_t numbers);

@@ -106,7 +106,11 @@ Head HeadOf(Training training) {
   return head;
 }
 
-class SvmLearner : public BatchLearner {
+struct SvmWarmStart : WarmStart {
+  std::vector<Warmth> targets;
+};
+
+class SvmLearner : public BatchLearner, public WarmStartable {
  public:
   explicit SvmLearner(KernelFunction custom) : custom_(std::move(custom)) {
     if (custom_) options_.kernel = KernelKind::kCustom;
@@ -121,16 +125,20 @@ class SvmLearner : public BatchLearner {
     options_.Check();
   }
 
-  [[nodiscard]] Needs needs() const override {
-    return {.convex = true,
-            .probabilities = options_.probability,
-            .target = !options_.one_class,
-            .kernel_matrix = options_.kernel == KernelKind::kPrecomputed,
-            .linear = options_.kernel == KernelKind::kLinear ||
-                      options_.kernel == KernelKind::kPolynomial,
-            .distances = true,
-            .resists_outliers = true,
-            .most_levels = kMostCategories};
+  [[nodiscard]] LearnerTraits traits() const override {
+    const bool affine =
+        options_.kernel == KernelKind::kLinear || options_.kernel == KernelKind::kPolynomial;
+    LearnerTraits traits{
+        .encoding = {.numbers = affine ? NumberEncoding::kAffine : NumberEncoding::kCompressed,
+                     .constants = ConstantInputs::kKeptIfUnscaled,
+                     .target_scaling = TargetScaling::kRobust,
+                     .max_categories = kMostCategories},
+        .targets = options_.one_class ? AcceptedTargets::kNone : AcceptedTargets::kAny,
+        .probabilities = options_.probability,
+        .convex = true};
+    if (options_.kernel == KernelKind::kPrecomputed)
+      traits.encoding.numbers = NumberEncoding::kKernelMatrix;
+    return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -139,24 +147,30 @@ class SvmLearner : public BatchLearner {
                            {"nu", 0.1, 1.5, 0.5},
                            {"epsilon", 0.2, 8, 3}},
             .path = "cost",
-            .for_probabilities = {{"probability", "true"}}};
+            .for_probabilities = {{"probability", "true"}},
+            .rows_exponent = 2};
   }
 
-  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
-                           const FitContext& context) const override {
+  [[nodiscard]] std::unique_ptr<WarmStart> NewWarmStart() const override {
+    return std::make_unique<SvmWarmStart>();
+  }
+
+  [[nodiscard]] FittedPredictor Fit(const Examples& training, const Examples* /*validation*/,
+                                    const FitContext& context) const override {
     FitMonitor monitor(context.pool.control(), context.seconds);
     Options options = Resolved(training);
     const bool precomputed = options.kernel == KernelKind::kPrecomputed;
-    const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.own_inputs)
+    const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.kernel_columns)
                                         : VectorsOf(training.inputs);
     if (precomputed) RequireSymmetry(vectors);
-    for (const std::size_t classes : training.classes) {
+    for (const OutputSpec& output : training.outputs) {
+      const std::size_t classes = output.classes();
       monitor.AddPlanned(Problems(options.FormulationFor(classes), classes, options.probability));
     }
 
     std::vector<Head> heads;
     FitReport report{.stop = StopReason::kConverged};
-    for (std::size_t target = 0; target < training.classes.size(); ++target) {
+    for (std::size_t target = 0; target < training.outputs.size(); ++target) {
       Training trained = TrainOne(training, vectors, target, options, context, monitor);
       RequireMargins(trained);
       if (options.HasHardMargin()) RequireHardMargins(trained);
@@ -175,10 +189,11 @@ class SvmLearner : public BatchLearner {
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
-                                                         const TargetShape& targets,
+                                                         const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
     std::vector<Head> heads;
-    for (const std::size_t classes : targets) {
+    for (const OutputSpec& output : targets) {
+      const std::size_t classes = output.classes();
       if (classes > kMostClasses || (options_.one_class && classes != 2)) {
         Fail("no such SVM has {} classes", classes);
       }
@@ -197,8 +212,8 @@ class SvmLearner : public BatchLearner {
   // Throws UsageError for an option that none of the targets has a use for.
   [[nodiscard]] Options Resolved(const Examples& training) const {
     const auto any = [&](auto... formulations) {
-      return std::ranges::any_of(training.classes, [&](std::size_t classes) {
-        return ((options_.FormulationFor(classes) == formulations) || ...);
+      return std::ranges::any_of(training.outputs, [&](const OutputSpec& output) {
+        return ((options_.FormulationFor(output.classes()) == formulations) || ...);
       });
     };
     const auto refuse = [](bool unused, std::string_view option, std::string_view why) {
@@ -243,14 +258,14 @@ class SvmLearner : public BatchLearner {
   Training TrainOne(const Examples& training, const Vectors& vectors, std::size_t target,
                     Options& options, const FitContext& context, FitMonitor& monitor) const {
     const bool hard = options.HasHardMargin();
-    Recipe recipe{.formulation = options.FormulationFor(training.classes[target]),
+    Recipe recipe{.formulation = options.FormulationFor(training.outputs[target].classes()),
                   .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
                   .nu = options.nu.value_or(1),
                   .squared_hinge = !hard && options.squared_hinge.value_or(false),
                   .tolerance = options.tolerance,
                   .scales_tolerance = true,
                   .most_steps = options.steps};
-    Dataset data{vectors, ClassesOf(recipe.formulation, training.classes[target])};
+    Dataset data{vectors, ClassesOf(recipe.formulation, training.outputs[target].classes())};
     for (std::size_t row = 0; row < training.rows(); ++row) {
       data.targets.push_back(training.TargetsOf(row)[target]);
       data.weights.push_back(training.Weight(row));
@@ -259,15 +274,14 @@ class SvmLearner : public BatchLearner {
       const double unit = training.units[target];
       recipe.epsilon =
           options.epsilon ? *options.epsilon / unit : kEpsilonInSpreads * training.spreads[target];
-      if (training.classes.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
+      if (training.outputs.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
     }
 
     Warmth* warm_start = nullptr;
     if (context.warm_start != nullptr) {
-      if (target == 0 && !context.warm_start->has_value()) {
-        *context.warm_start = std::vector<Warmth>(training.classes.size());
-      }
-      warm_start = &std::any_cast<std::vector<Warmth>&>(*context.warm_start)[target];
+      auto& all = dynamic_cast<SvmWarmStart&>(*context.warm_start).targets;
+      all.resize(training.outputs.size());
+      warm_start = &all[target];
     }
     Trainer trainer(data, KernelOf(options), recipe, options.cache, context.pool, monitor,
                     warm_start);

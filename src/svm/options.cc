@@ -67,7 +67,7 @@ std::vector<Option> Options::Declare() {
 
 void Options::Check() const {
   const auto refuse = [](bool given, std::string_view option, std::string_view where) {
-    if (given) throw Inapplicable(option, where);
+    if (given) throw InapplicableOption(option, where);
   };
   const std::string to_kernel = fmt::format("to the {} kernel", Name(kernel));
   refuse(gamma && !HasGamma(kernel), "gamma", to_kernel);

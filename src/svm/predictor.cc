@@ -23,7 +23,7 @@ std::size_t WidthOf(const Machine& machine) {
 // from each of them as they are from one another.
 double WithNewLevelsApart(const Machine& machine, double decision,
                           std::span<const std::uint32_t> codes) {
-  const auto count = static_cast<double>(std::ranges::count(codes, kNoLevel));
+  const auto count = static_cast<double>(std::ranges::count(codes, kNoCategory));
   return decision +
          (decision + machine.boundaries[0].rho) * std::expm1(-machine.kernel.gamma * count);
 }
@@ -33,7 +33,10 @@ std::vector<double> OutputsOf(const Machine& machine, std::span<const double> de
   return machine.sigmoids.empty() ? machine.Scores(decisions) : machine.Probabilities(decisions);
 }
 
-class SvmPredictor : public Predictor {
+class SvmPredictor : public Predictor,
+                     public Exportable,
+                     public DecisionFunction,
+                     public HasSupportVectors {
  public:
   SvmPredictor(std::vector<Head> heads, Inputs vectors, ThreadPool& pool)
       : heads_(std::move(heads)), vectors_(std::move(vectors)) {
@@ -99,7 +102,7 @@ class SvmPredictor : public Predictor {
     return facts;
   }
 
-  [[nodiscard]] const Inputs* SupportVectors() const override { return &vectors_; }
+  [[nodiscard]] const Inputs& SupportVectors() const override { return vectors_; }
 
   [[nodiscard]] std::string Describe() const override {
     return fmt::format("{} kernel, {}", Name(kernel()), Count(vectors_.rows, "support vector"));
@@ -118,7 +121,7 @@ class SvmPredictor : public Predictor {
     if (machine.formulation != Formulation::kOneClass || kernel() != KernelKind::kRbf) {
       return deciders_[head].Decide(rows, pool, sink);
     }
-    const std::size_t categories = inputs.shape.levels.size();
+    const std::size_t categories = inputs.shape.category_counts.size();
     deciders_[head].Decide(rows, pool, [&](std::size_t row, std::span<const double> decisions) {
       const auto codes = std::span(inputs.codes).subspan(row * categories, categories);
       sink(row, std::array{WithNewLevelsApart(machine, decisions[0], codes)});

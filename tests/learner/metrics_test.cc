@@ -61,11 +61,11 @@ TEST(Metrics, CountAnUnknownClassAsAnError) {
 TEST(Metrics, OfNumbersByHand) {
   // The mean is 4, the squares about it sum to 24, and the squared errors to 9.
   const RegressionScores scores =
-      ScoreNumbers(Doubles{1, 4, 8}, {Doubles{0, 6, 4}, Doubles{1, 2, 1e-300}});
+      ScoreRegression(Doubles{1, 4, 8}, {Doubles{0, 6, 4}, Doubles{1, 2, 1e-300}});
   EXPECT_NEAR(scores.rmse, std::sqrt(3), 1e-12);
   EXPECT_NEAR(scores.mae, 5.0 / 3, 1e-12);
   EXPECT_NEAR(*scores.r2, 1 - 9.0 / 24, 1e-12);
-  const RegressionScores flat = ScoreNumbers(Doubles{1}, {Doubles{3, 3}, Doubles(2, 1)});
+  const RegressionScores flat = ScoreRegression(Doubles{1}, {Doubles{3, 3}, Doubles(2, 1)});
   EXPECT_DOUBLE_EQ(flat.rmse, 2);
   EXPECT_EQ(flat.r2, std::nullopt);
 }

@@ -5,9 +5,9 @@
 
 #include "net/graph/backprop.h"
 #include "net/graph/start.h"
-#include "net/train/member.h"
-#include "net/train/row_course.h"
-#include "net/train/stopping.h"
+#include "net/train/early_stopping.h"
+#include "net/train/feed_forward_objective.h"
+#include "net/train/member_trainer.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -26,20 +26,20 @@ net::Options Plain(const Settings& settings) {
 
 // Trains a chain of single units on one input. `start` and the result list each weight and its
 // bias.
-std::vector<double> Descend(const Settings& settings, const std::vector<float>& x,
-                            const std::vector<float>& t,
-                            const std::vector<float>& start = {0.5F, 0.1F}) {
+std::vector<double> TrainEnsemble(const Settings& settings, const std::vector<float>& x,
+                                  const std::vector<float>& t,
+                                  const std::vector<float>& start = {0.5F, 0.1F}) {
   const net::Options options = Plain(settings);
   const Examples examples{
-      {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, t};
-  net::Breed breed{options, net::Network({.numbers = 1}, {0}, options)};
+      {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {OutputSpec::Point()}, t};
+  net::EnsembleGroup breed{options, net::Network({.numbers = 1}, {OutputSpec::Point()}, options)};
   const net::Network& network = breed.network;
   std::vector<std::size_t> places;
   for (const std::size_t layer : network.WeightedLayers()) {
     places.insert(places.end(), {network.OffsetOf(layer, 0, 0), network.layers()[layer].biases});
   }
-  const net::Cohort cohort = net::CohortsOf({&breed, 1})[0];
-  net::Member member(cohort, {examples, examples.inputs.AllRows(), 0, {}}, 1);
+  const net::MemberGroup cohort = net::MemberGroupsOf({&breed, 1})[0];
+  net::MemberTrainer member(cohort, {examples, examples.inputs.AllRows(), 0, {}}, 1);
   for (std::size_t i = 0; i < places.size(); ++i) member.parameters()[places[i]] = start[i];
   for (int epoch = 0; epoch < *options.epochs; ++epoch) {
     member.Advance(SIZE_MAX, 0);
@@ -57,54 +57,57 @@ auto Are(double weight, double bias) {
 // From w = 0.5 and b = 0.1, the row x = 2, t = 3 gives o = 1.1, so dE/dw = -3.8 and dE/db = -1.9.
 // A step of 0.1 leads to o = 2.05, where they are -1.9 and -0.95.
 TEST(ByHand, Sgd) {
-  EXPECT_THAT(Descend({}, {2}, {3}), Are(0.88, 0.29));
-  EXPECT_THAT(Descend({{"epochs", "2"}}, {2}, {3}), Are(1.07, 0.385));
+  EXPECT_THAT(TrainEnsemble({}, {2}, {3}), Are(0.88, 0.29));
+  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}}, {2}, {3}), Are(1.07, 0.385));
 }
 
 // The second moves are 0.19 + 0.5 * 0.38 and 0.095 + 0.5 * 0.19.
 TEST(ByHand, Momentum) {
-  EXPECT_THAT(Descend({{"epochs", "2"}, {"momentum", "0.5"}}, {2}, {3}), Are(1.26, 0.48));
+  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}, {"momentum", "0.5"}}, {2}, {3}), Are(1.26, 0.48));
 }
 
 // The first step is the rate itself. Then o = 1.4 and dE/db = -1.6, so m = -0.331 / 0.19 and
 // v = 0.00616639 / 0.001999, and the move is 0.1 * 1.742105 / 1.756342. For w the ratio is the
 // same.
 TEST(ByHand, Adam) {
-  EXPECT_THAT(Descend({{"optimizer", "adam"}}, {2}, {3}), Are(0.6, 0.2));
-  EXPECT_THAT(Descend({{"optimizer", "adam"}, {"epochs", "2"}}, {2}, {3}),
+  EXPECT_THAT(TrainEnsemble({{"optimizer", "adam"}}, {2}, {3}), Are(0.6, 0.2));
+  EXPECT_THAT(TrainEnsemble({{"optimizer", "adam"}, {"epochs", "2"}}, {2}, {3}),
               Are(0.6991894, 0.2991894));
 }
 
 // Decay takes 0.1 * 0.2 * 0.5 from the weight, whatever the rule, and spares the bias.
 TEST(ByHand, WeightDecay) {
-  EXPECT_THAT(Descend({{"weight-decay", "0.2"}}, {2}, {3}), Are(0.87, 0.29));
-  EXPECT_THAT(Descend({{"weight-decay", "0.2"}, {"optimizer", "adamw"}}, {2}, {3}), Are(0.59, 0.2));
+  EXPECT_THAT(TrainEnsemble({{"weight-decay", "0.2"}}, {2}, {3}), Are(0.87, 0.29));
+  EXPECT_THAT(TrainEnsemble({{"weight-decay", "0.2"}, {"optimizer", "adamw"}}, {2}, {3}),
+              Are(0.59, 0.2));
 }
 
 // The penalty adds 10 * 0.5 to dE/dw, once for the batch. That turns it round, as Adam shows.
 TEST(ByHand, WeightPenalty) {
-  EXPECT_THAT(Descend({{"weight-penalty", "10"}}, {2, 2, 2}, {3, 3, 3}), Are(0.38, 0.29));
-  EXPECT_THAT(Descend({{"weight-penalty", "10"}, {"optimizer", "adam"}}, {2}, {3}), Are(0.4, 0.2));
+  EXPECT_THAT(TrainEnsemble({{"weight-penalty", "10"}}, {2, 2, 2}, {3, 3, 3}), Are(0.38, 0.29));
+  EXPECT_THAT(TrainEnsemble({{"weight-penalty", "10"}, {"optimizer", "adam"}}, {2}, {3}),
+              Are(0.4, 0.2));
 }
 
 // The row x = 1, t = 0 has o = 0.6 at the start, and o = 1.17 after a step on the first row.
 TEST(ByHand, BatchAndIncrementalDescent) {
-  EXPECT_THAT(Descend({}, {2, 1}, {3, 0}), Are(0.5 + 0.1 * 3.2 / 2, 0.1 + 0.1 * 1.3 / 2));
-  EXPECT_THAT(Descend({{"batch", "1"}}, {2, 1}, {3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
+  EXPECT_THAT(TrainEnsemble({}, {2, 1}, {3, 0}), Are(0.5 + 0.1 * 3.2 / 2, 0.1 + 0.1 * 1.3 / 2));
+  EXPECT_THAT(TrainEnsemble({{"batch", "1"}}, {2, 1}, {3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
   // A short last batch takes its own mean.
-  EXPECT_THAT(Descend({{"batch", "2"}}, {2, 2, 1}, {3, 3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
+  EXPECT_THAT(TrainEnsemble({{"batch", "2"}}, {2, 2, 1}, {3, 3, 0}),
+              Are(0.88 - 0.117, 0.29 - 0.117));
 }
 
 // The average of two steps with decay 0.5 weighs them 1 : 2.
 TEST(ByHand, Averaging) {
-  EXPECT_THAT(Descend({{"epochs", "2"}, {"averaging", "0.5"}}, {2}, {3}),
+  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}, {"averaging", "0.5"}}, {2}, {3}),
               Are((0.88 + 2 * 1.07) / 3, (0.29 + 2 * 0.385) / 3));
 }
 
 // Each full step halves the error. The fourth of four has half the rate, on an error of 1.9 / 8.
 TEST(ByHand, DecayingRate) {
   const double moved = 0.1 * 1.9 * (1 + 0.5 + 0.25 + 0.125 / 2);
-  EXPECT_THAT(Descend({{"epochs", "4"}, {"schedule", "decay"}}, {2}, {3}),
+  EXPECT_THAT(TrainEnsemble({{"epochs", "4"}, {"schedule", "decay"}}, {2}, {3}),
               Are(0.5 + 2 * moved, 0.1 + moved));
 }
 
@@ -115,7 +118,7 @@ TEST(ByHand, TheTextbookRule) {
                              {"activation", "sigmoid"},
                              {"output-activation", "sigmoid"},
                              {"learning-rate", "1"}};
-  EXPECT_THAT(Descend(settings, {2}, {1}, {0.5F, -1, 2, -1}),
+  EXPECT_THAT(TrainEnsemble(settings, {2}, {1}, {0.5F, -1, 2, -1}),
               ElementsAre(0.5 + 0.0625 * 2, -1 + 0.0625, 2 + 0.125 * 0.5, -1 + 0.125));
 }
 
@@ -126,8 +129,8 @@ TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
   x[0] = 1;
   const net::Options options = Plain({{"optimizer", "adam"}, {"beta2", "0.95"}, {"batch", "1"}});
   const Examples examples{
-      {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {0}, x};
-  const net::Network network({.numbers = 1}, {0}, options);
+      {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {OutputSpec::Point()}, x};
+  const net::Network network({.numbers = 1}, {OutputSpec::Point()}, options);
   std::vector<std::uint32_t> rows(x.size());
   std::iota(rows.begin(), rows.end(), 0);
   Floats parameters = net::FirstParameters(network, 0);
@@ -173,19 +176,18 @@ std::pair<int, std::string_view> StopOf(Settings settings, const std::vector<dou
                                         const std::vector<double>& validation = {}) {
   settings.emplace("epochs", "100");
   const net::Options options = Plain(settings);
-  net::Stopping stopping(options, 1);
+  net::EarlyStopping stopping(options, 1);
   for (std::size_t i = 0; i < training.size(); ++i) {
     const auto stop =
         stopping
-            .SelectionMetric(training[i],
-                             validation.empty() ? std::nullopt : std::optional(validation[i]))
+            .Update(training[i], validation.empty() ? std::nullopt : std::optional(validation[i]))
             .stop;
     if (stop) return {i + 1, Name(*stop)};
   }
   return {0, "never"};
 }
 
-TEST(Stopping, GivesEachReason) {
+TEST(EarlyStopping, GivesEachReason) {
   using testing::Pair;
   EXPECT_THAT(StopOf({{"epochs", "2"}}, {3, 2, 1}), Pair(2, "epochs"));
   EXPECT_THAT(StopOf({{"stop-error", "1.5"}}, {3, 2, 1, 0}), Pair(3, "small_error"));
@@ -198,7 +200,7 @@ TEST(Stopping, GivesEachReason) {
   EXPECT_THAT(StopOf({}, {1, 500, 900, 5000}), Pair(4, "diverged"));
 }
 
-TEST(Stopping, LetsARunGoOnUnlessAsked) {
+TEST(EarlyStopping, LetsARunGoOnUnlessAsked) {
   EXPECT_EQ(StopOf({}, {1, 1, 1, 1, 1, 1, 1, 0, 0}).second, "never");
   EXPECT_EQ(StopOf({}, {1, 500, 900, 1, 500, 1}).second, "never");
 }

@@ -20,10 +20,19 @@ using kernels::Precision;
 using net::Loss;
 using net::OutputActivation;
 
-Examples RandomExamples(std::size_t rows, std::size_t inputs, const TargetShape& classes) {
+// A count of 0 classes stands for a regression target.
+OutputSpecs SpecsOf(const Sizes& classes) {
+  OutputSpecs specs;
+  for (const std::size_t count : classes) {
+    specs.push_back(count == 0 ? OutputSpec::Point() : OutputSpec::Classes(count));
+  }
+  return specs;
+}
+
+Examples RandomExamples(std::size_t rows, std::size_t inputs, const Sizes& classes) {
   Random random(3, Purpose::kSplit);
   Examples examples{{.shape = {.numbers = inputs}, .rows = rows, .numbers = Floats(rows * inputs)},
-                    classes};
+                    SpecsOf(classes)};
   std::vector<InputColumn> columns(inputs);
   for (std::size_t i = 0; i < inputs; ++i) columns[i] = {std::to_string(i), {i, i + 1}};
   examples.inputs.shape.columns = std::make_shared<std::vector<InputColumn>>(columns);
@@ -68,7 +77,7 @@ Computed Backpropagate(const net::Network& network, Floats& parameters, const Ex
 
 // Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
-  const net::Network network(examples.inputs.shape, examples.classes, options);
+  const net::Network network(examples.inputs.shape, examples.outputs, options);
   Floats parameters = net::FirstParameters(network, 5);
   const Computed computed =
       Backpropagate(network, parameters, examples, 0, Precision::kF32, nullptr,
@@ -118,7 +127,7 @@ TEST(Gradient, OfEveryOutputAndLoss) {
                                    .loss = loss};
         const bool needs_squared = output == kLinear || output == kTanh;
         if ((classes == 0 && output == kSoftmax) || (needs_squared && loss != Loss::kSquared)) {
-          EXPECT_THROW(net::Network({.numbers = 3}, {classes}, options), UsageError);
+          EXPECT_THROW(net::Network({.numbers = 3}, SpecsOf({classes}), options), UsageError);
         } else {
           CheckGradient(options, RandomExamples(6, 3, {classes}));
         }
@@ -223,7 +232,7 @@ TEST(Gradient, OfSlopesWithGaps) {
 TEST(Gradient, OfAFrozenLayerIsNeverHandedOnButPassesThroughIt) {
   const Examples examples = RandomExamples(5, 3, {0});
   const auto gradient = [&](const std::string& frozen) {
-    const net::Network network(examples.inputs.shape, {0},
+    const net::Network network(examples.inputs.shape, examples.outputs,
                                Smooth("a = dense(input, units=4) b = dense(a, units=4, frozen=" +
                                       frozen + ") output = dense(b)"));
     Floats parameters = net::FirstParameters(network, 5);
@@ -238,15 +247,15 @@ TEST(Gradient, OfAFrozenLayerIsNeverHandedOnButPassesThroughIt) {
 TEST(Gradient, ThroughAnEmbedding) {
   Examples examples = RandomExamples(40, 2, {0});
   Inputs& inputs = examples.inputs;
-  inputs.shape.levels = {3};
+  inputs.shape.category_counts = {3};
   inputs.numbers[5] = NAN;
   for (std::uint32_t row = 0; row < 40; ++row) {
-    inputs.codes.push_back(row % 4 == 3 ? kNoLevel : row % 4);
+    inputs.codes.push_back(row % 4 == 3 ? kNoCategory : row % 4);
   }
   const Control alone{.threads = 1};
   ThreadPool serial(alone);
   for (const std::size_t width : {4, 8, 16}) {
-    const net::Network network(inputs.shape, {0},
+    const net::Network network(inputs.shape, examples.outputs,
                                {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
                                {inputs.shape, width, net::ChooseKnots(examples, serial)});
     net::Curves curves(network.embedding(), network.BufferSize(), 1);
@@ -278,7 +287,7 @@ TEST(Gradient, ThroughAnEmbedding) {
 }
 
 void CheckBf16(const net::Options& options, const Examples& examples) {
-  const net::Network network(examples.inputs.shape, {3}, options);
+  const net::Network network(examples.inputs.shape, examples.outputs, options);
   Floats parameters = net::FirstParameters(network, 5);
   const std::vector<double> exact = Backpropagate(network, parameters, examples).gradient;
   for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
@@ -309,7 +318,7 @@ TEST(Gradient, InBf16IsNearThatInFloats) {
 // The first chunk of every run draws the same mask, so the loss is a smooth function to difference.
 TEST(Gradient, ThroughDropout) {
   const Examples examples = RandomExamples(4, 3, {0});
-  const net::Network network({.numbers = 3}, {0},
+  const net::Network network({.numbers = 3}, examples.outputs,
                              {.hidden = Sizes{8, 8}, .activation = net::Activation::kTanh});
   Floats parameters = net::FirstParameters(network, 5);
   const Computed computed = Backpropagate(network, parameters, examples, 0.4F);

@@ -75,7 +75,8 @@ Vector ReferenceStep(CellKind kind, const Arrays& arrays, const Vector& x, Vecto
 // Sequences of 1 to 6 steps, more than fill one group. The rows are each step, or each last one.
 Examples RandomSequences(bool each_step) {
   Random random(0, Purpose::kSample);
-  Examples examples{.inputs = {.shape = {.numbers = kCellInputs}}, .classes = {3, 0}};
+  Examples examples{.inputs = {.shape = {.numbers = kCellInputs}},
+                    .outputs = {OutputSpec::Classes(3), OutputSpec::Point()}};
   std::uint32_t steps = 0;
   for (std::size_t sequence = 0; sequence < 18; ++sequence) {
     const std::uint32_t first = std::exchange(steps, steps + 1 + sequence % 6);
@@ -99,7 +100,7 @@ struct Unfolded {
         units(hidden),
         examples(RandomSequences(each_step)),
         net({kind, kCellInputs, units, net::Activation::kSigmoid, kTaps, kContextDecay},
-            examples.inputs.shape, examples.classes, options),
+            examples.inputs.shape, examples.outputs, options),
         course(net, options, plan, {examples, examples.inputs.AllRows(), 1, {}}, pool) {
     for (const auto& [name, shape, offsets] : net.Arrays()) {
       for (const std::size_t at : offsets) arrays[name].push_back(course.parameters()[at]);
@@ -111,12 +112,12 @@ struct Unfolded {
     const net::GradientSink sink{[&](const net::GradientPiece& piece) {
       std::ranges::copy(piece.values, &gradient[piece.offset]);
     }};
-    const std::vector<std::uint32_t> lessons = course.TakeLessons();
+    const std::span<const std::uint32_t> lessons = course.samples();
     double loss = 0;
     for (std::size_t first = 0; first < lessons.size(); first += at_once) {
       const bool last = first + at_once >= lessons.size();
-      loss += course.Add(std::span(lessons).subspan(first, last ? lessons.size() - first : at_once),
-                         1, last ? &sink : nullptr);
+      loss += course.Accumulate(lessons.subspan(first, last ? lessons.size() - first : at_once), 1,
+                                last ? &sink : nullptr);
     }
     return loss;
   }

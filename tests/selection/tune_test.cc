@@ -68,12 +68,12 @@ TEST(Search, AWarmStartReachesTheSameOptimumInFewerSteps) {
     const Labelled data(job, table, left_out);
     Fitting fitting(job, data, data.rows);
     fitting.Encode(table, {}, false);
-    std::any warm_start;
+    const auto warm_start = job.learner->As<WarmStartable>()->NewWarmStart();
     std::array<std::size_t, 2> steps{};
     for (const char* cost : {"0.5", "0.7", "1", "1.4", "2", "2.8"}) {
       const auto learner = MakeLearner("svm", {{"cost", cost}}, nullptr);
       const auto cold = fitting.Learn({.learner = learner.get()});
-      const auto warm = fitting.Learn({.learner = learner.get(), .warm_start = &warm_start});
+      const auto warm = fitting.Learn({.learner = learner.get(), .warm_start = warm_start.get()});
       EXPECT_NEAR(FactOf<double>(Model(warm.model), "objective") /
                       FactOf<double>(Model(cold.model), "objective"),
                   1, 1e-5);

@@ -33,31 +33,31 @@ std::vector<std::uint32_t> CategoryMatcher::Match(std::span<const std::string> l
   constexpr std::array<std::string (*)(std::string_view), kForms> kFormsOf = {
       [](std::string_view spelling) { return std::string(spelling); }, Composed, NormalizeSpelling,
       LooseForm};
-  std::vector<std::uint32_t> matches(spellings.size(), kNoLevel);
+  std::vector<std::uint32_t> matches(spellings.size(), kNoCategory);
   const std::size_t forms = exact_ ? 2 : kForms;
-  for (std::size_t form = 0; form < forms && std::ranges::count(matches, kNoLevel) > 0; ++form) {
+  for (std::size_t form = 0; form < forms && std::ranges::count(matches, kNoCategory) > 0; ++form) {
     Index& index = (*indices_)[form];
     std::call_once(index.built, [&] {
       for (std::uint32_t level = 0; level < levels.size(); ++level) {
         const std::uint32_t code = index.forms.Add(kFormsOf[form](levels[level]));
         if (code < index.levels.size()) {
-          index.levels[code] = kNoLevel;
+          index.levels[code] = kNoCategory;
         } else {
           index.levels.push_back(level);
         }
       }
     });
     for (std::size_t i = 0; i < spellings.size(); ++i) {
-      if (matches[i] != kNoLevel) continue;
+      if (matches[i] != kNoCategory) continue;
       if (const auto code = index.forms.Find(kFormsOf[form](spellings[i]))) {
         matches[i] = index.levels[*code];
       }
     }
   }
-  if (exact_ || std::ranges::count(matches, kNoLevel) == 0) return matches;
+  if (exact_ || std::ranges::count(matches, kNoCategory) == 0) return matches;
   const std::vector<std::optional<bool>> truths = TruthsOf(levels);
   for (std::size_t i = 0; i < spellings.size() && !truths.empty(); ++i) {
-    if (matches[i] != kNoLevel) continue;
+    if (matches[i] != kNoCategory) continue;
     const std::optional<bool> truth = ParseTruth(LooseForm(spellings[i]));
     if (truth) matches[i] = std::ranges::find(truths, truth) - truths.begin();
   }

@@ -117,7 +117,7 @@ SparseColumn SparseEncoder::Encode(const SparseColumn& column, const Rows& rows,
       if (soon < low_uses_.size()) __builtin_prefetch(&low_uses_[soon]);
       if (column.values[i] == 0) continue;
       auto [input, factor] = UseOf(column.indices[i]);
-      if (input == kNoLevel) [[unlikely]] {
+      if (input == kNoCategory) [[unlikely]] {
         if (spare == 0) {
           if (IsUnexpected(column.indices[i])) unknown.Add(row, std::to_string(column.indices[i]));
           continue;

@@ -41,7 +41,7 @@ class SparseEncoder {
 
  private:
   struct Use {
-    std::uint32_t input = kNoLevel;
+    std::uint32_t input = kNoCategory;
     float factor = 0;
   };
 

@@ -36,7 +36,7 @@ bool SymbolsEncoder::IsLikeASequence() const {
 std::uint32_t SymbolsEncoder::CodeAt(std::string_view cell, std::size_t place) const {
   const std::size_t code =
       place < cell.size() ? alphabet.find(AsciiUpper(cell[place])) : std::string::npos;
-  return code == std::string::npos ? kNoLevel : code;
+  return code == std::string::npos ? kNoCategory : code;
 }
 
 }  // namespace lamella

@@ -101,7 +101,7 @@ void Translation::Label() {
   if (model_.info.has_probabilities && !target.classes.empty()) {
     notes_.emplace_back("give svm-predict -b 1, since the model takes the most probable class");
   }
-  if (target.one_class && !model_.inputs.Shape().levels.empty()) {
+  if (target.one_class && !model_.inputs.Shape().category_counts.empty()) {
     notes_.emplace_back(
         "a row with a new level of a category seems less odd to LIBSVM than to Lamella");
   }
@@ -134,8 +134,9 @@ std::string Translation::ModelText(ThreadPool& pool) const {
         add(input, weights[input * count + row]);
       }
     } else {
-      model_.predictor->SupportVectors()->ForEachNumber(heads[0].support[row], add);
-      model_.predictor->SupportVectors()->ForEachSparse(heads[0].support[row], add);
+      const Inputs& vectors = model_.predictor->Require<HasSupportVectors>().SupportVectors();
+      vectors.ForEachNumber(heads[0].support[row], add);
+      vectors.ForEachSparse(heads[0].support[row], add);
     }
     return buffer.entries();
   };

@@ -111,14 +111,15 @@ class Writer {
                             : input.form == Form::kTokens ? Element::kInt64
                                                           : ElementOf(input.type);
     const std::string tokens = fmt::format("tokens_{}", graphs_[0].inputs.size());
-    const Dimension width = input.form == Form::kTokens ? Dimension(tokens) : Signed(input.width);
+    const SearchDimension width =
+        input.form == Form::kTokens ? SearchDimension(tokens) : Signed(input.width);
     graphs_[0].inputs.push_back(ValueInfo(input.name, element, {"N", width},
                                           kMeanings.at(static_cast<std::size_t>(input.form))));
   }
 
   void Declare(const ops::Output& output) {
     const Op& op = program_.ops[output.op];
-    std::vector<Dimension> shape = {"N", Signed(op.width)};
+    std::vector<SearchDimension> shape = {"N", Signed(op.width)};
     std::string value = names_[output.op];
     if (op.width == 1 && !output.is_state) {
       shape.pop_back();

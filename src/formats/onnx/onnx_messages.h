@@ -23,7 +23,7 @@ enum class Element : std::int32_t {
 };
 
 using Integers = std::vector<std::int64_t>;
-using Dimension = std::variant<std::int64_t, std::string_view>;
+using SearchDimension = std::variant<std::int64_t, std::string_view>;
 
 struct Graph {
   std::vector<std::string> nodes;
@@ -44,8 +44,8 @@ std::string Tensor(std::string_view name, Element element, const Integers& shape
 std::string Tensor(std::string_view name, std::span<const std::string> words);
 std::string Node(std::string_view op, std::span<const std::string> inputs, std::string_view output,
                  std::span<const Attribute> attributes);
-std::string ValueInfo(std::string_view name, Element element, const std::vector<Dimension>& shape,
-                      std::string_view meaning = "");
+std::string ValueInfo(std::string_view name, Element element,
+                      const std::vector<SearchDimension>& shape, std::string_view meaning = "");
 
 // Of operator set 17, and with `lookups` of the ml domain too.
 std::string Model(const Graph& graph, bool lookups,

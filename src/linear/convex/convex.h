@@ -19,7 +19,7 @@ namespace lamella::linear {
 // Minimise |w|^2 / 2, or the sum of |w|, plus the rows' losses: for each unit of a target on its
 // own, or with Softmax for all of them together.
 struct Convex {
-  [[nodiscard]] std::size_t classes() const { return examples.classes[target]; }
+  [[nodiscard]] std::size_t classes() const { return examples.outputs[target].classes(); }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
   [[nodiscard]] float TargetOf(std::size_t row) const { return examples.TargetsOf(row)[target]; }
 

@@ -38,28 +38,29 @@ Head Solve(const Convex& problem, ThreadPool& pool, FitMonitor& monitor, FitRepo
 
 // The targets and weights of one class against the rest. As in LIBLINEAR, the rest do not have the
 // weights of their own classes. The inputs stay in the problem's Design.
-Examples AgainstTheRest(const Convex& problem, std::size_t own,
-                        std::span<const double> class_weights) {
+Examples AgainstTheRest(const Convex& problem, std::size_t own) {
   const Examples& all = problem.examples;
-  Examples binary{.inputs = {.shape = all.inputs.shape, .rows = all.rows()}, .classes = {2}};
+  Examples binary{.inputs = {.shape = all.inputs.shape, .rows = all.rows()},
+                  .outputs = {OutputSpec::Classes(2)}};
   for (std::size_t row = 0; row < all.rows(); ++row) {
     const auto label = static_cast<std::size_t>(problem.TargetOf(row));
     const double weight = all.Weight(row);
     binary.targets.push_back(label == own ? 1 : 0);
-    binary.weights.push_back(label == own || weight == 0 ? weight : weight / class_weights[label]);
+    binary.weights.push_back(label == own || weight == 0 ? weight
+                                                         : weight / all.class_weights[label]);
   }
   return binary;
 }
 
 // With class weights, a row has another cost in each unit, so the units cannot share a problem.
-Head SolveClassByClass(const Convex& problem, std::span<const double> class_weights,
-                       ThreadPool& pool, FitMonitor& monitor, FitReport& report) {
+Head SolveClassByClass(const Convex& problem, ThreadPool& pool, FitMonitor& monitor,
+                       FitReport& report) {
   const std::size_t classes = problem.classes();
   Head head{classes, std::vector<float>(problem.design.width() * classes)};
   double objective = 0;
   double gap = 0;
   for (std::size_t k = 0; k < classes; ++k) {
-    const Examples binary = AgainstTheRest(problem, k, class_weights);
+    const Examples binary = AgainstTheRest(problem, k);
     const Head unit =
         Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
                problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
@@ -110,14 +111,15 @@ class ConvexLearner : public BatchLearner {
     return options;
   }
 
-  [[nodiscard]] Needs needs() const override {
-    return {.convex = true,
-            .probabilities = logistic_,
-            .classes = logistic_,
-            .linear = true,
-            .through_origin = bias_ == 0,
-            .resists_outliers = !squared_,
-            .most_levels = kMostLevels};
+  [[nodiscard]] LearnerTraits traits() const override {
+    return {
+        .encoding = {.numbers = NumberEncoding::kAffine,
+                     .target_scaling = squared_ ? TargetScaling::kStandard : TargetScaling::kRobust,
+                     .centre = bias_ != 0,
+                     .max_categories = kMostLevels},
+        .targets = logistic_ ? AcceptedTargets::kClasses : AcceptedTargets::kAny,
+        .probabilities = logistic_,
+        .convex = true};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -128,17 +130,17 @@ class ConvexLearner : public BatchLearner {
     return space;
   }
 
-  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* /*validation*/,
-                           const FitContext& context) const override {
-    if (epsilon_ > 0 && std::ranges::count(training.classes, 0) == 0) {
+  [[nodiscard]] FittedPredictor Fit(const Examples& training, const Examples* /*validation*/,
+                                    const FitContext& context) const override {
+    if (epsilon_ > 0 && std::ranges::count(training.outputs, OutputSpec::Point()) == 0) {
       Fail<UsageError>("--epsilon is for regression; see --task");
     }
-    RequireRoomForWeights(training.inputs.shape.Width(), training.classes, 3 * sizeof(float));
+    RequireRoomForWeights(training.inputs.shape.Width(), training.outputs, 3 * sizeof(float));
     FitMonitor monitor(context.pool.control(), context.seconds);
     const Design design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
-    for (std::size_t target = 0; target < training.classes.size(); ++target) {
+    for (std::size_t target = 0; target < training.outputs.size(); ++target) {
       const Convex problem{.design = design,
                            .examples = training,
                            .target = target,
@@ -150,9 +152,8 @@ class ConvexLearner : public BatchLearner {
                            .tolerance = tolerance_,
                            .epochs = epochs_,
                            .seed = context.seed};
-      const bool by_class = !logistic_ && context.class_weights.size() > 2;
-      heads.push_back(by_class ? SolveClassByClass(problem, context.class_weights, context.pool,
-                                                   monitor, report)
+      const bool by_class = !logistic_ && training.class_weights.size() > 2;
+      heads.push_back(by_class ? SolveClassByClass(problem, context.pool, monitor, report)
                                : Solve(problem, context.pool, monitor, report));
     }
     return {MakePredictor(std::move(heads), {.link = link_}),
@@ -160,14 +161,14 @@ class ConvexLearner : public BatchLearner {
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
-                                                         const TargetShape& targets,
+                                                         const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
     return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), {.link = link_});
   }
 
  private:
   [[nodiscard]] decltype(Convex::loss) LossFor(const Examples& training, std::size_t target) const {
-    const std::size_t classes = training.classes[target];
+    const std::size_t classes = training.outputs[target].classes();
     if (!logistic_) {
       return Hinge{squared_, classes > 0, classes > 0 ? 0 : epsilon_ / training.units[target]};
     }

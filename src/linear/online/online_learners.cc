@@ -47,7 +47,7 @@ class RuleFit : public OnlineFit {
   RuleFit(OnlineOptions options, const OnlineSetup& setup)
       : options_(std::move(options)),
         inputs_(setup.sample.inputs.shape.Width()),
-        targets_(setup.sample.classes),
+        targets_(setup.sample.outputs),
         class_weights_(setup.class_weights.begin(), setup.class_weights.end()),
         trace_(setup.trace),
         epochs_(options_.epochs.value_or(
@@ -56,8 +56,8 @@ class RuleFit : public OnlineFit {
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
     RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
     if (setup.scaled) options_.rule.largest_size = kLargestScaledSize;
-    for (const std::size_t classes : targets_) {
-      rules_.push_back(MakeRule(options_, inputs_, classes));
+    for (const OutputSpec& output : targets_) {
+      rules_.push_back(MakeRule(options_, inputs_, output.classes()));
     }
     RuleFit::Load(setup.sample);
     double total = 0;
@@ -89,9 +89,9 @@ class RuleFit : public OnlineFit {
   void Learn(std::span<const std::uint32_t> rows, std::span<float> forecasts) override {
     const std::size_t width = OutputWidth(targets_);
     for (std::size_t target = 0, first = 0; target < targets_.size();
-         first += OutputWidth({targets_[target++]})) {
+         first += targets_[target++].Width()) {
       Rule& rule = *rules_[target];
-      std::vector<double> sums(UnitsFor(targets_[target]));
+      std::vector<double> sums(UnitsFor(targets_[target].classes()));
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (i + 4 < rows.size()) design_->Prefetch(rows[i + 2], rows[i + 4]);
         if (i + 1 < rows.size() && inputs_ > kInputsInCache) rule.Expect((*design_)[rows[i + 1]]);
@@ -101,7 +101,8 @@ class RuleFit : public OnlineFit {
           trace_({rows[i], rule.weights()});
         }
         if (forecasts.empty()) continue;
-        WriteOutputs(targets_[target], sums, options_.rule.link, &forecasts[i * width + first]);
+        WriteOutputs(targets_[target].classes(), sums, options_.rule.link,
+                     &forecasts[i * width + first]);
       }
     }
   }
@@ -133,10 +134,10 @@ class RuleFit : public OnlineFit {
     return !(Excess() <= kRuin * std::max(first_excess_, 1.0));
   }
 
-  Fitted Snapshot() override {
+  FittedPredictor Snapshot() override {
     Flush();
 
-    Fitted fitted{nullptr, Values(options_.Declare())};
+    FittedPredictor fitted{nullptr, Values(options_.Declare())};
     const auto finite = [](const auto& values) {
       return std::ranges::all_of(values, [](auto value) { return std::isfinite(value); });
     };
@@ -160,7 +161,7 @@ class RuleFit : public OnlineFit {
 
   [[nodiscard]] std::vector<std::string> WeightNames(
       const InputNamer& name_of, std::span<const std::string> classes) const override {
-    const std::size_t units = UnitsFor(targets_[0]);
+    const std::size_t units = UnitsFor(targets_[0].classes());
     std::vector<std::string> names(rules_[0]->weights().size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::size_t input = i / units;
@@ -193,7 +194,8 @@ class RuleFit : public OnlineFit {
     if (!class_weights_.empty()) return;
     unit_weight_ = ValuesOf<double>(heads[0].records, kUnitWeight, {1})[0];
     class_weights_ = ValuesOf<double>(heads[0].records, kClassWeights);
-    if (unit_weight_ <= 0 || (!class_weights_.empty() && class_weights_.size() != targets_[0])) {
+    if (unit_weight_ <= 0 ||
+        (!class_weights_.empty() && class_weights_.size() != targets_[0].classes())) {
       Fail("the model's weights of rows and classes are not sound");
     }
   }
@@ -202,7 +204,8 @@ class RuleFit : public OnlineFit {
     const std::vector<double>& given = options_.initial_weights;
     const std::span<double> weights = rules_[target]->weights();
     const bool winnow = options_.kind == RuleKind::kWinnow;
-    const std::size_t without_bias = weights.size() - (winnow ? 0 : UnitsFor(targets_[target]));
+    const std::size_t without_bias =
+        weights.size() - (winnow ? 0 : UnitsFor(targets_[target].classes()));
     if (winnow && std::ranges::min(given) < 0) {
       Fail<UsageError>("winnow's --initial-weights cannot be below zero");
     }
@@ -256,7 +259,7 @@ class RuleFit : public OnlineFit {
 
   OnlineOptions options_;
   std::size_t inputs_;
-  TargetShape targets_;
+  OutputSpecs targets_;
   std::vector<double> class_weights_;
   std::function<void(const Update&)> trace_;
   std::int64_t epochs_;
@@ -280,18 +283,19 @@ class RuleLearner : public OnlineLearner {
     }
   }
 
-  [[nodiscard]] Needs needs() const override {
-    return {.resumes = true,
-            .probabilities = options_.rule.logistic(),
-            .classes = options_.kind != RuleKind::kDelta || options_.rule.logistic(),
-            .binary_inputs = FormOf(options_).binary,
-            .linear = true,
-            .through_origin = options_.rule.bias == 0,
-            .most_levels = kMostLevels};
+  [[nodiscard]] LearnerTraits traits() const override {
+    const bool regresses = options_.kind == RuleKind::kDelta && !options_.rule.logistic();
+    return {.encoding = {.numbers = FormOf(options_).binary ? NumberEncoding::kBinned
+                                                            : NumberEncoding::kAffine,
+                         .constants = ConstantInputs::kKeptIfUnscaled,
+                         .centre = options_.rule.bias != 0,
+                         .max_categories = kMostLevels},
+            .targets = regresses ? AcceptedTargets::kAny : AcceptedTargets::kClasses,
+            .probabilities = options_.rule.logistic()};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    const Dimension epochs{"epochs", 0.05, 4, 0.2, 1};
+    const SearchDimension epochs{"epochs", 0.05, 4, 0.2, 1};
     if (options_.kind == RuleKind::kWinnow) {
       return {{epochs,
                {"threshold", 0.1, 2, 0.5},
@@ -311,7 +315,7 @@ class RuleLearner : public OnlineLearner {
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
-                                                         const TargetShape& targets,
+                                                         const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
     return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), FormOf(options_));
   }

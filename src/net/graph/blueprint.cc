@@ -35,7 +35,7 @@ std::vector<Option> KeysOf(LayerPlan& plan) {
   std::vector<Option> keys;
   const bool pools = plan.kind == kMaxPool || plan.kind == kMeanPool;
   if (plan.HasWeights()) {
-    keys = {BindNumber("units", plan.units, Between(1, net::kMostUnits), ""),
+    keys = {BindNumber("units", plan.units, Between(1, net::kMaxUnits), ""),
             BindText("tie", "", plan.tie, ""), BindYesOrNo("frozen", plan.frozen, "")};
   }
   if (plan.HasWeights() || plan.kind == kSum) {

@@ -28,43 +28,6 @@ Value Activated(Activation h, Value sums) {
   }
 }
 
-Value ResponseOf(const Head& head, Value sums) {
-  switch (head.activation) {
-    case OutputActivation::kSoftmax: {
-      const Value powers = Exp(sums - ReduceMax(sums));
-      return powers / Sum(powers);
-    }
-    case OutputActivation::kSigmoid:
-      return Sigmoid(sums);
-    case OutputActivation::kTanh:
-      return Tanh(sums);
-    case OutputActivation::kThreshold:
-      return Less(0.0, sums);
-    default:
-      return sums;
-  }
-}
-
-Value PredictionOf(const Head& head, Value sums) {
-  const Value response = ResponseOf(head, sums);
-  if (head.classes == 0) return response * double{head.scale} + double{head.offset};
-  if (head.activation == OutputActivation::kSoftmax) return response;
-  const Value certainty =
-      head.activation == OutputActivation::kTanh ? (response + 1.0) / 2.0 : response;
-  if (sums.width == 1) return ops::Concat({1.0 - Clamp(certainty, 0, 1), Clamp(certainty, 0, 1)});
-  const Value shares = Max(certainty, 0.0) + (OneHot(ArgMax(sums), sums.width) + 1.0) * 1e-6;
-  return shares / Sum(shares);
-}
-
-template <class Of>
-Value ForEachHead(const Outputs& outputs, Value sums, const Of& of) {
-  std::vector<Value> parts;
-  for (const Head& head : outputs.heads()) {
-    parts.push_back(of(head, sums.Slice(outputs.FirstUnitOf(parts.size()), head.Units())));
-  }
-  return Concat(parts);
-}
-
 // Where each column of a row lies in the tables of an embedding, one after another.
 struct TablePlaces {
   Value entries;
@@ -178,7 +141,7 @@ Value SumsOf(const Network& network, const Floats& parameters, std::size_t index
 
 }  // namespace
 
-Value ExpressSums(std::span<const Breed> breeds, const ops::Row& row) {
+Value ExpressSums(std::span<const EnsembleGroup> breeds, const ops::Row& row) {
   const Embedding& embedding = breeds[0].network.embedding();
   const TablePlaces places = embedding.empty() ? TablePlaces() : PlacesIn(embedding, row);
   Value total;
@@ -232,17 +195,9 @@ Value ExpressSums(const Recurrent& net, const Floats& parameters, Value x, Value
   }
   context = plan.kind == CellKind::kElman ? hidden
             : plan.kind == CellKind::kJordan
-                ? context * double{plan.decay} + ExpressResponses(net.outputs(), sums)
+                ? context * double{plan.decay} + net.outputs().LowerActivations(sums)
                 : context + (seen.Slice(0, context.width) - context) * rates;
   return sums * arrays["sharpness"];
-}
-
-Value ExpressResponses(const Outputs& outputs, Value sums) {
-  return ForEachHead(outputs, sums, ResponseOf);
-}
-
-Value ExpressPredictions(const Outputs& outputs, Value sums) {
-  return ForEachHead(outputs, sums, PredictionOf);
 }
 
 }  // namespace lamella::net

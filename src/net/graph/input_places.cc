@@ -22,9 +22,10 @@ std::optional<MapShape> InputPlaces::Map() const {
 
 InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
   const std::size_t width = embedding_.empty() ? 1 : embedding_.width();
-  std::vector<std::size_t> levels = {embedding_.empty() ? inputs_.numbers + inputs_.flagged.size()
-                                                        : inputs_.numbers * width};
-  for (const std::size_t own : inputs_.levels) {
+  std::vector<std::size_t> levels = {embedding_.empty()
+                                         ? inputs_.numbers + inputs_.missing_indicators.size()
+                                         : inputs_.numbers * width};
+  for (const std::size_t own : inputs_.category_counts) {
     levels.push_back(levels.back() + (embedding_.empty() ? own : width));
   }
   const std::vector<InputColumn>& columns = *inputs_.columns;
@@ -44,8 +45,8 @@ InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
                                        {levels[categories.begin], levels[categories.end]},
                                        {levels.back() + sparse.begin, levels.back() + sparse.end}});
     const auto flag_of = [&](std::size_t number) -> std::size_t {
-      return inputs_.numbers +
-             (std::ranges::lower_bound(inputs_.flagged, number) - inputs_.flagged.begin());
+      return inputs_.numbers + (std::ranges::lower_bound(inputs_.missing_indicators, number) -
+                                inputs_.missing_indicators.begin());
     };
     flags.push_back({flag_of(numbers.begin), flag_of(numbers.end)});
   }

@@ -25,7 +25,9 @@ class InputPlaces {
     return embedding_.empty() ? inputs_.Width() : embedding_.outputs() + inputs_.sparse;
   }
 
-  [[nodiscard]] bool HasFlags() const { return embedding_.empty() && !inputs_.flagged.empty(); }
+  [[nodiscard]] bool HasFlags() const {
+    return embedding_.empty() && !inputs_.missing_indicators.empty();
+  }
 
   // If all of them are one image or one string of symbols.
   [[nodiscard]] std::optional<MapShape> Map() const;

@@ -23,7 +23,7 @@ constexpr std::size_t kWorkForThread = 1'000'000;
 
 }  // namespace
 
-Network::Network(const InputShape& inputs, const TargetShape& targets, const Options& options,
+Network::Network(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
                  Embedding embedding)
     : inputs_(inputs),
       usual_(options.activation.value_or(Activation::kRelu)),
@@ -35,9 +35,9 @@ Network::Network(const InputShape& inputs, const TargetShape& targets, const Opt
 
 void Network::Build() {
   graph_ = Graph::Of(blueprint_, inputs_, embedding_, outputs_.Units(), usual_);
-  if (WeightCount() > kMostWeights) {
+  if (WeightCount() > kMaxWeights) {
     Fail("a net with {} inputs would have {} weights, and the limit is {}; use a smaller --hidden",
-         graph_.inputs, WeightCount(), kMostWeights);
+         graph_.inputs, WeightCount(), kMaxWeights);
   }
 }
 
@@ -205,8 +205,9 @@ std::vector<float> Network::Activations(const Floats& parameters, const Inputs& 
   return all;
 }
 
-void Network::Sums(const Floats& parameters, const Inputs& inputs,
-                   std::span<const std::uint32_t> all, ThreadPool& pool, const UseSums& use) const {
+void Network::Logits(const Floats& parameters, const Inputs& inputs,
+                     std::span<const std::uint32_t> all, ThreadPool& pool,
+                     const UseLogits& use) const {
   Forward({&parameters, 1}, inputs, all, pool,
           [&](std::size_t first, std::span<const std::uint32_t> block, Sheets& values) {
             use(first, SumsIn(values, block.size()));

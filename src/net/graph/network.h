@@ -10,21 +10,21 @@
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
+#include "net/architecture.h"
 #include "net/graph/graph.h"
 #include "net/graph/pass.h"
 #include "net/layers/embedding.h"
 #include "net/options.h"
 #include "net/outputs.h"
-#include "net/train/trainable.h"
 
 namespace lamella::net {
 
 // A feed-forward net.
-class Network : public Trainable {
+class Network : public Architecture {
  public:
   // Throws UsageError if the blueprint does not fit the data, and Error if the net would have more
   // than a billion weights.
-  Network(const InputShape& inputs, const TargetShape& targets, const Options& options,
+  Network(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
           Embedding embedding = {});
 
   // The same net, but for the sizes of its layers.
@@ -98,8 +98,8 @@ class Network : public Trainable {
                                                std::span<const std::uint32_t> rows,
                                                std::size_t layer, ThreadPool& pool) const;
 
-  void Sums(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
-            ThreadPool& pool, const UseSums& use) const override;
+  void Logits(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
+              ThreadPool& pool, const UseLogits& use) const override;
 
  private:
   void Build();

@@ -80,8 +80,8 @@ std::vector<std::size_t> OldInputs(const Network& old, std::size_t layer, const 
 }
 
 // A new unit has random weights in, and none out, so the net computes what it did.
-Floats Moved(const Breed& old, const Floats& before, const Network& network, const Origins& origins,
-             std::uint64_t seed) {
+Floats Moved(const EnsembleGroup& old, const Floats& before, const Network& network,
+             const Origins& origins, std::uint64_t seed) {
   const auto curves = std::span(before).subspan(old.network.BufferSize());
   Floats after = FirstParameters(network, seed, old.options.initial_range,
                                  network.BufferSize() + curves.size());
@@ -104,12 +104,13 @@ Floats Moved(const Breed& old, const Floats& before, const Network& network, con
 }
 
 // `origins` are those of each member, and agree in their sizes.
-Breed Resized(const Breed& old, std::span<const Origins> origins, std::uint64_t seed) {
+EnsembleGroup Resized(const EnsembleGroup& old, std::span<const Origins> origins,
+                      std::uint64_t seed) {
   Blueprint blueprint = old.network.blueprint();
   for (const auto& [layer, units] : origins[0]) {
     blueprint.layers[*old.network.layers()[layer].plan].units = std::ssize(units);
   }
-  Breed breed{old.options, old.network.Resized(std::move(blueprint))};
+  EnsembleGroup breed{old.options, old.network.Resized(std::move(blueprint))};
   for (std::size_t m = 0; m < old.members.size(); ++m) {
     breed.members.push_back(Moved(old, old.members[m], breed.network, origins[m],
                                   Random(seed, Purpose::kMember, m).Bits()));
@@ -117,7 +118,7 @@ Breed Resized(const Breed& old, std::span<const Origins> origins, std::uint64_t 
   return breed;
 }
 
-Breed WithOneMoreUnit(const Breed& breed, std::size_t layer, std::uint64_t seed) {
+EnsembleGroup WithOneMoreUnit(const EnsembleGroup& breed, std::size_t layer, std::uint64_t seed) {
   std::vector<std::size_t> units = Places(breed.network.layers()[layer].shape.channels);
   units.push_back(kNew);
   return Resized(breed, std::vector(breed.members.size(), Origins{{layer, units}}),
@@ -169,8 +170,8 @@ std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer
 }
 
 // Keeps that share of the units that each layer had in `first`.
-Breed WithFewerUnits(Breed breed, const Network& first, double share, const Examples& training,
-                     ThreadPool& pool) {
+EnsembleGroup WithFewerUnits(EnsembleGroup breed, const Network& first, double share,
+                             const Examples& training, ThreadPool& pool) {
   for (const std::size_t layer : ResizableLayers(first, "--prune-by units")) {
     const auto units = static_cast<double>(first.layers()[layer].shape.channels);
     const auto count = static_cast<std::size_t>(std::max(1.0, std::round(share * units)));
@@ -195,8 +196,8 @@ void ZeroSmallest(const Network& network, double share, Floats& parameters) {
   std::for_each(sizes.begin(), kept, [&](const auto& small) { parameters[small.second] = 0; });
 }
 
-Breed CopyOf(const Breed& breed) {
-  Breed copy{breed.options, breed.network};
+EnsembleGroup CopyOf(const EnsembleGroup& breed) {
+  EnsembleGroup copy{breed.options, breed.network};
   for (const Floats& member : breed.members) copy.members.emplace_back(std::span(member));
   return copy;
 }
@@ -207,7 +208,7 @@ class Stages {
   Stages(const Stage& stage, const FitContext& context) : stage_(stage), context_(context) {}
 
   // With that share of the time that is left. Returns whether the breeds came out sound and whole.
-  bool Run(std::span<Breed> breeds, double share) {
+  bool Run(std::span<EnsembleGroup> breeds, double share) {
     const std::optional<double> left = TimeLeft();
     last_ = stage_(breeds, left ? std::optional(*left * share) : std::nullopt);
     last_.report.kept_epoch += all_.report.epochs;
@@ -231,7 +232,7 @@ class Stages {
   }
   [[nodiscard]] bool OutOfTime() const { return cut_ == StopReason::kTimeLimit; }
 
-  Descended Finish() {
+  TrainingResult Finish() {
     all_.report.stop = Worse(all_.report.stop, cut_);
     if (cut_ > StopReason::kTimeLimit) all_.out_of_fold = {};
     return std::move(all_);
@@ -245,25 +246,26 @@ class Stages {
   const Stopwatch clock_;
   const Stage& stage_;
   const FitContext& context_;
-  Descended last_;
-  Descended all_;
+  TrainingResult last_;
+  TrainingResult all_;
   StopReason cut_ = StopReason::kEpochs;
 };
 
 }  // namespace
 
-Descended Grow(std::vector<Breed>& breeds, const Stage& stage, const FitContext& context) {
+TrainingResult Grow(std::vector<EnsembleGroup>& breeds, const Stage& stage,
+                    const FitContext& context) {
   const std::size_t layer = ResizableLayers(breeds[0].network, "--grow").back();
   Stages stages(stage, context);
   bool sound = stages.Run(breeds, 1);
   stages.Keep();
   double best = stages.LastLoss();
-  std::vector<Breed> trial;
+  std::vector<EnsembleGroup> trial;
   std::ranges::transform(breeds, std::back_inserter(trial), CopyOf);
   for (int idle = 0;
        sound && idle < kIdleUnits && !stages.OutOfTime() &&
        std::cmp_less(trial[0].network.layers()[layer].cols(), breeds[0].options.grow);) {
-    for (Breed& breed : trial) breed = WithOneMoreUnit(breed, layer, context.seed);
+    for (EnsembleGroup& breed : trial) breed = WithOneMoreUnit(breed, layer, context.seed);
     sound = stages.Run(trial, 1);
     const bool better = sound && stages.LastLoss() < best - std::max(0.01 * best, 1e-4);
     idle = better ? 0 : idle + 1;
@@ -275,11 +277,11 @@ Descended Grow(std::vector<Breed>& breeds, const Stage& stage, const FitContext&
   return stages.Finish();
 }
 
-Descended Prune(std::vector<Breed>& breeds, const Examples& training, const Stage& stage,
-                const FitContext& context) {
+TrainingResult Prune(std::vector<EnsembleGroup>& breeds, const Examples& training,
+                     const Stage& stage, const FitContext& context) {
   const Options options = breeds[0].options;
   std::vector<Network> first;
-  for (const Breed& breed : breeds) {
+  for (const EnsembleGroup& breed : breeds) {
     first.push_back(breed.network);
     if (options.prunes_units) ResizableLayers(breed.network, "--prune-by units");
   }
@@ -288,12 +290,12 @@ Descended Prune(std::vector<Breed>& breeds, const Examples& training, const Stag
   stages.Keep();
   for (int round = 1; sound && round <= kPruningRounds; ++round) {
     const double share = std::pow(1 - options.prune, static_cast<double>(round) / kPruningRounds);
-    std::vector<Breed> trial;
-    for (const Breed& breed : breeds) {
+    std::vector<EnsembleGroup> trial;
+    for (const EnsembleGroup& breed : breeds) {
       const Control
           patient;  // the next stage answers a cancellation, and keeps the last one's nets
       ThreadPool alone(patient);
-      Breed& own = trial.emplace_back(
+      EnsembleGroup& own = trial.emplace_back(
           options.prunes_units
               ? WithFewerUnits(CopyOf(breed), first[trial.size()], share, training, alone)
               : CopyOf(breed));

@@ -7,20 +7,22 @@
 #include <span>
 #include <vector>
 
-#include "net/breed.h"
-#include "net/train/descent.h"
+#include "net/ensemble_group.h"
+#include "net/train/ensemble_trainer.h"
 
 namespace lamella::net {
 
 // Descends from the members that the breeds have, if any, for at most so many seconds.
-using Stage = std::function<Descended(std::span<Breed> breeds, std::optional<double> seconds)>;
+using Stage =
+    std::function<TrainingResult(std::span<EnsembleGroup> breeds, std::optional<double> seconds)>;
 
 // Adds one unit at a time to the last hidden layer that can change its size, and keeps the smallest
 // net that no later one clearly beat. Requires held-out rows.
-Descended Grow(std::vector<Breed>& breeds, const Stage& stage, const FitContext& context);
+TrainingResult Grow(std::vector<EnsembleGroup>& breeds, const Stage& stage,
+                    const FitContext& context);
 
 // Trains, and then takes turns at removing what matters least and training again.
-Descended Prune(std::vector<Breed>& breeds, const Examples& training, const Stage& stage,
-                const FitContext& context);
+TrainingResult Prune(std::vector<EnsembleGroup>& breeds, const Examples& training,
+                     const Stage& stage, const FitContext& context);
 
 }  // namespace lamella::net

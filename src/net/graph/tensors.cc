@@ -76,7 +76,7 @@ void SaveKnots(const Knots& knots, Tensors& tensors) {
   tensors[kKnotEndsName] = VectorTensor(std::move(ends));
 }
 
-void SaveMembers(const Breed& breed, TensorNames names, Tensors& tensors) {
+void SaveMembers(const EnsembleGroup& breed, TensorNames names, Tensors& tensors) {
   const Network& network = breed.network;
   const std::size_t count = breed.members.size();
   for (std::size_t place = 0; const std::size_t index : network.WeightedLayers()) {
@@ -107,7 +107,7 @@ void SaveMembers(const Breed& breed, TensorNames names, Tensors& tensors) {
 }
 
 // The options give the sizes that training began with, and the biases those that it ended with.
-Network AsItEnded(const Breed& breed, const Tensors& tensors, TensorNames names) {
+Network AsItEnded(const EnsembleGroup& breed, const Tensors& tensors, TensorNames names) {
   Blueprint blueprint = breed.network.blueprint();
   for (std::size_t place = 0; LayerPlan & plan : blueprint.layers) {
     if (!plan.HasWeights()) continue;
@@ -117,7 +117,7 @@ Network AsItEnded(const Breed& breed, const Tensors& tensors, TensorNames names)
   return breed.network.Resized(std::move(blueprint));
 }
 
-void RestoreMembers(const Tensors& tensors, TensorNames names, Breed& breed) {
+void RestoreMembers(const Tensors& tensors, TensorNames names, EnsembleGroup& breed) {
   const Network& network = breed.network;
   const Embedding& embedding = network.embedding();
   const std::vector<std::size_t> layers = network.WeightedLayers();
@@ -164,7 +164,7 @@ void RestoreMembers(const Tensors& tensors, TensorNames names, Breed& breed) {
 
 std::string NameOfWeights(std::size_t place) { return kNames[0].Weights(place); }
 
-Tensors TensorsOf(std::span<const Breed> breeds) {
+Tensors TensorsOf(std::span<const EnsembleGroup> breeds) {
   Tensors tensors;
   for (std::size_t i = 0; i < breeds.size(); ++i) SaveMembers(breeds[i], kNames.at(i), tensors);
   const Network& network = breeds[0].network;
@@ -173,14 +173,14 @@ Tensors TensorsOf(std::span<const Breed> breeds) {
   return tensors;
 }
 
-std::vector<Breed> RestoreBreeds(const InputShape& inputs, const TargetShape& targets,
-                                 const Options& options, const Tensors& tensors) {
+std::vector<EnsembleGroup> RestoreGroups(const InputShape& inputs, const OutputSpecs& targets,
+                                         const Options& options, const Tensors& tensors) {
   if (!options.members || !options.embedding || !options.twins ||
       (options.net.empty() && (!options.hidden || (*options.twins && !options.smooth_hidden)))) {
     Fail("its options leave the net's shape open");
   }
-  std::vector<Breed> breeds =
-      MakeBreeds(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
+  std::vector<EnsembleGroup> breeds =
+      MakeGroups(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
 
   for (std::size_t i = 0; i < breeds.size(); ++i) {
     if (options.HasStages()) breeds[i].network = AsItEnded(breeds[i], tensors, kNames.at(i));

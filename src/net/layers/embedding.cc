@@ -95,7 +95,7 @@ Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
     buffer_size_ += kernels::Padded((known + 2) * width);
   };
   for (const std::vector<float>& own : knots_) add(own.size(), false);
-  for (const std::uint32_t levels : inputs.levels) add(levels, levels > kMostDenseLevels);
+  for (const std::uint32_t levels : inputs.category_counts) add(levels, levels > kMostDenseLevels);
 }
 
 void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
@@ -105,7 +105,8 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   const InputShape& shape = inputs.shape;
   for (const std::size_t row : rows) {
     if (shape.numbers > 0) __builtin_prefetch(&inputs.numbers[row * shape.numbers]);
-    if (!shape.levels.empty()) __builtin_prefetch(&inputs.codes[row * shape.levels.size()]);
+    if (!shape.category_counts.empty())
+      __builtin_prefetch(&inputs.codes[row * shape.category_counts.size()]);
   }
   if (out.cols > outputs()) {
     for (std::size_t col = outputs() / kernels::kPanel * kernels::kPanel; col < out.cols;
@@ -126,8 +127,8 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
         own[r] = PlaceAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
       } else {
         const std::size_t category = c - shape.numbers;
-        own[r] = {std::min(inputs.codes[rows[r] * shape.levels.size() + category],
-                           shape.levels[category]),
+        own[r] = {std::min(inputs.codes[rows[r] * shape.category_counts.size() + category],
+                           shape.category_counts[category]),
                   0};
       }
     }

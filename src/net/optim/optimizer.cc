@@ -22,8 +22,9 @@ double Gathered(double& power, double base) {
 Optimizer::Optimizer(const Options& options, Floats& parameters, Floats mask)
     : options_(options),
       parameters_(parameters),
-      first_(options.optimizer != Rule::kSgd || *options.momentum > 0 ? parameters.size() : 0),
-      second_(options.optimizer != Rule::kSgd ? parameters.size() : 0),
+      first_(options.optimizer != OptimizerKind::kSgd || *options.momentum > 0 ? parameters.size()
+                                                                               : 0),
+      second_(options.optimizer != OptimizerKind::kSgd ? parameters.size() : 0),
       average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()),
       mask_(std::move(mask)) {
   sink_.take = [this](const GradientPiece& piece) { Apply(piece); };
@@ -39,7 +40,7 @@ void Optimizer::NextStep(double progress, double rate_factor) {
   kernels::OptimizerStep& step = for_biases_;
   step.averaging =
       static_cast<float>((1 - options_.averaging) / Gathered(averaging_power_, options_.averaging));
-  if (options_.optimizer == Rule::kSgd) {
+  if (options_.optimizer == OptimizerKind::kSgd) {
     step.rate = static_cast<float>(rate);
     step.beta1 = static_cast<float>(*options_.momentum);
     step.nesterov = options_.nesterov == true;
@@ -75,7 +76,7 @@ void Optimizer::Apply(const GradientPiece& piece) {
   }
   // An average of their few steps would stay near the start.
   if (piece.kind == GradientPiece::Kind::kSparseWeights) step.averaging = 1;
-  if (options_.optimizer == Rule::kSgd) {
+  if (options_.optimizer == OptimizerKind::kSgd) {
     kernels::SgdStep(step, stretch);
   } else {
     kernels::AdamStep(step, stretch);

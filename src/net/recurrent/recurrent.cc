@@ -23,14 +23,14 @@ std::vector<std::uint32_t> IndicesIn(std::span<const IndexRange> blocks, std::si
 
 }  // namespace
 
-Recurrent::Recurrent(const Cell::Plan& plan, const InputShape& inputs, const TargetShape& targets,
+Recurrent::Recurrent(const Cell::Plan& plan, const InputShape& inputs, const OutputSpecs& targets,
                      const Options& options)
     : plan_(plan),
       outputs_(inputs, targets, options, std::nullopt),
       cell_(Cell::Make(plan, outputs_)) {
-  if (const std::size_t weights = WorkForStep() * *options.members; weights > kMostWeights) {
+  if (const std::size_t weights = WorkForStep() * *options.members; weights > kMaxWeights) {
     Fail("the nets would have {} weights, and the limit is {}; use a smaller --hidden", weights,
-         kMostWeights);
+         kMaxWeights);
   }
 }
 
@@ -142,9 +142,9 @@ kernels::Panels Recurrent::SumsAt(const Floats& parameters, const Inputs& steps,
   return all;
 }
 
-void Recurrent::Sums(const Floats& parameters, const Inputs& inputs,
-                     std::span<const std::uint32_t> all, ThreadPool& pool,
-                     const UseSums& use) const {
+void Recurrent::Logits(const Floats& parameters, const Inputs& inputs,
+                       std::span<const std::uint32_t> all, ThreadPool& pool,
+                       const UseLogits& use) const {
   Marks marks(inputs, all);
   use(0, SumsAt(parameters, inputs.Steps(), marks, pool).view());
 }

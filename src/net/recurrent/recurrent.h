@@ -8,14 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "net/architecture.h"
 #include "net/recurrent/cell.h"
 #include "net/recurrent/tape.h"
-#include "net/train/trainable.h"
 
 namespace lamella::net {
 
 // A cell with its output units. A row is answered after the steps that lead up to it.
-class Recurrent : public Trainable {
+class Recurrent : public Architecture {
  public:
   // Some of the parameters, as a tensor of a model file has them.
   struct Array {
@@ -25,7 +25,7 @@ class Recurrent : public Trainable {
   };
 
   // Throws Error if its members would have more than a billion weights.
-  Recurrent(const Cell::Plan& plan, const InputShape& inputs, const TargetShape& targets,
+  Recurrent(const Cell::Plan& plan, const InputShape& inputs, const OutputSpecs& targets,
             const Options& options);
   Recurrent(const Recurrent&) = delete;
   Recurrent& operator=(const Recurrent&) = delete;
@@ -46,8 +46,8 @@ class Recurrent : public Trainable {
   [[nodiscard]] std::size_t ContextWidth() const;  // in whole panels
   [[nodiscard]] std::size_t WorkForStep() const;   // in multiplications
 
-  void Sums(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
-            ThreadPool& pool, const UseSums& use) const override;
+  void Logits(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
+              ThreadPool& pool, const UseLogits& use) const override;
 
   // The context after each row, one after another.
   [[nodiscard]] Floats Contexts(const Floats& parameters, const Inputs& inputs,

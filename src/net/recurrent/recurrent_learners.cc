@@ -11,7 +11,7 @@
 #include "net/recipe.h"
 #include "net/recurrent/recurrent_predictor.h"
 #include "net/recurrent/through_time.h"
-#include "net/train/descent.h"
+#include "net/train/ensemble_trainer.h"
 
 namespace lamella::net {
 namespace {
@@ -58,7 +58,7 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
 struct CellOptions {
   CellKind kind;
   Options net = {.members = {},
-                 .optimizer = Rule::kAdamW,
+                 .optimizer = OptimizerKind::kAdamW,
                  .schedule = Schedule::kDecay,
                  .batch = {},
                  .label_smoothing = {},
@@ -123,20 +123,20 @@ CellOptions Resolved(CellOptions cell, const Examples& training) {
   IfAuto(options.initial_range,
          (cell.kind == CellKind::kJordan ? 2 : 1) / std::sqrt(options.hidden->front()));
   options.precision = kernels::Precision::kF32;
-  if (options.optimizer != Rule::kSgd) {
+  if (options.optimizer != OptimizerKind::kSgd) {
     IfAuto(options.learning_rate,
            0.01 * std::sqrt(32.0 / std::max(static_cast<double>(options.hidden->front()), 32.0)));
     IfAuto(options.beta2, 0.99);
   }
-  ResolveRule(options, 0.05);
+  ResolveOptimizer(options, 0.05);
   IfAuto(options.batch,
          static_cast<std::int64_t>(std::bit_floor(std::clamp<std::size_t>(lessons / 8, 4, 32))));
-  const auto updates = static_cast<std::int64_t>((lessons - 1) / BatchOf(options, lessons) + 1);
+  const auto updates = static_cast<std::int64_t>((lessons - 1) / BatchSize(options, lessons) + 1);
   IfAuto(options.epochs, std::clamp<std::int64_t>(kFewestUpdates / updates, 30, 500));
   return cell;
 }
 
-class RecurrentLearner : public BatchLearner {
+class RecurrentLearner : public BatchLearner, public Resumable, public SequenceLearner {
  public:
   explicit RecurrentLearner(CellKind kind) : options_{kind} {}
 
@@ -151,13 +151,10 @@ class RecurrentLearner : public BatchLearner {
              "a recurrent net always computes in f32");
   }
 
-  [[nodiscard]] Needs needs() const override {
+  [[nodiscard]] LearnerTraits traits() const override {
     const bool learns = options_.net.epochs != 0;
-    return {.held_out_rows = learns,
-            .folds = learns,
-            .resumes = true,
-            .remembers = true,
-            .most_terms = 1000};
+    return {.encoding = {.max_terms = 1000},
+            .validation = learns ? ValidationUse::kFolds : ValidationUse::kUnused};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -167,25 +164,26 @@ class RecurrentLearner : public BatchLearner {
              {"epochs", 0.6, 5, 2.5, 1}}};
   }
 
-  [[nodiscard]] Fitted Fit(const Examples& training, const Examples* validation,
-                           const FitContext& context) const override {
+  [[nodiscard]] FittedPredictor Fit(const Examples& training, const Examples* validation,
+                                    const FitContext& context) const override {
     CellOptions cell = Resolved(options_, training);
     Options& options = cell.net;
     const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
     const bool holds_out = validation != nullptr || !folds.empty();
     ResolvePatience(options, holds_out);
     IfAuto(options.label_smoothing, options.calibrate && holds_out ? 0.1 : 0);
-    std::unique_ptr<Recurrent> net = NetOf(cell, training.inputs.shape, training.classes);
+    std::unique_ptr<Recurrent> net = NetOf(cell, training.inputs.shape, training.outputs);
     net->outputs().FitRanges(training);
     net->outputs().SmoothLabels(*options.label_smoothing, training);
 
     std::vector<Floats> members;
-    const auto enrol = [&](Enrolment given, ThreadPool& pool) {
+    const auto enrol = [&](MemberInit given, ThreadPool& pool) {
       return std::make_unique<ThroughTime>(*net, options, ThroughTime::Plan{cell.Span(), cell.clip},
                                            std::move(given), pool);
     };
-    const Cohort cohort{options, *net, members, enrol};
-    Descended descended = Descend({&cohort, 1}, training, folds, validation, context, nullptr);
+    const MemberGroup cohort{options, *net, members, enrol};
+    TrainingResult descended =
+        TrainEnsemble({&cohort, 1}, training, folds, validation, context, nullptr);
     descended.report.members = *options.members;
     descended.out_of_fold.learned = *options.members > 1;
     return {members.empty() ? nullptr : MakePredictor(std::move(net), std::move(members)),
@@ -194,7 +192,7 @@ class RecurrentLearner : public BatchLearner {
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
-                                                         const TargetShape& targets,
+                                                         const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
     if (!options_.net.hidden || !options_.net.members) Fail("its options lack the size of the net");
     std::unique_ptr<Recurrent> net = NetOf(options_, inputs, targets);
@@ -205,7 +203,7 @@ class RecurrentLearner : public BatchLearner {
 
  private:
   static std::unique_ptr<Recurrent> NetOf(const CellOptions& cell, const InputShape& inputs,
-                                          const TargetShape& targets) {
+                                          const OutputSpecs& targets) {
     const Cell::Plan plan{cell.kind,
                           inputs.Width(),
                           cell.net.hidden->front(),

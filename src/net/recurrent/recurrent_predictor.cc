@@ -13,29 +13,33 @@ namespace {
 
 std::string TensorOf(std::string_view array) { return fmt::format("cell.{}", array); }
 
-class RecurrentPredictor : public Predictor {
+class RecurrentPredictor : public Predictor, public Exportable, public Stateful {
  public:
   RecurrentPredictor(std::unique_ptr<const Recurrent> net, std::vector<Floats> members)
-      : net_(std::move(net)), members_(std::move(members)) {}
+      : net_(std::move(net)), members_(std::move(members)) {
+    const Cell::Plan& plan = net_->plan();
+    const bool taps = plan.kind == CellKind::kGamma;
+    const std::size_t size = taps ? plan.inputs : net_->cell().columns().context.size();
+    for (std::size_t k = 0; k < size * (taps ? plan.taps : 1); ++k)
+      places_.push_back(k / size * kernels::Padded(size) + k % size);
+  }
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels mean(inputs.rows, net_->outputs().Units());
     for (const Floats& parameters : members_) {
-      net_->Sums(parameters, inputs, all, pool, [&](std::size_t first, kernels::View sums) {
+      net_->Logits(parameters, inputs, all, pool, [&](std::size_t first, kernels::View sums) {
         AddShare(sums, mean.view().Rows(first, sums.rows));
       });
     }
     return OutputsOf(mean);
   }
 
-  [[nodiscard]] std::size_t MemoryWidth() const override {
-    return members_.size() * net_->ContextWidth();
-  }
+  [[nodiscard]] std::size_t StateWidth() const override { return members_.size() * places_.size(); }
 
   // A memory has the contexts of all the members.
-  std::vector<float> Remember(const Inputs& inputs, ThreadPool& pool) const override {
-    std::vector<float> memories(inputs.rows * MemoryWidth());
+  std::vector<float> FinalStates(const Inputs& inputs, ThreadPool& pool) const override {
+    std::vector<float> memories(inputs.rows * StateWidth());
     for (std::size_t m = 0; m < members_.size(); ++m) {
       PutContexts(net_->Contexts(members_[m], inputs, pool), m, memories);
     }
@@ -49,20 +53,13 @@ class RecurrentPredictor : public Predictor {
     Floats contexts(inputs.rows * width);
     for (std::size_t m = 0; m < members_.size(); ++m) {
       for (std::size_t row = 0; row < inputs.rows; ++row) {
-        std::copy_n(&memories[row * MemoryWidth() + m * width], width, &contexts[row * width]);
+        const float* state = &memories[row * StateWidth() + m * places_.size()];
+        for (const std::size_t at : places_) contexts[row * width + at] = *state++;
       }
       AddShare(net_->Step(members_[m], inputs, contexts, pool).view(), mean.view());
       PutContexts(contexts, m, memories);
     }
     return OutputsOf(mean);
-  }
-
-  // Unlike a memory, a state is not padded.
-  [[nodiscard]] std::size_t StateWidth() const override {
-    const Cell::Plan& plan = net_->plan();
-    return members_.size() * (plan.kind == CellKind::kGamma
-                                  ? plan.taps * plan.inputs
-                                  : net_->cell().columns().context.size());
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& state) const override {
@@ -76,7 +73,7 @@ class RecurrentPredictor : public Predictor {
       total = total.width > 0 ? total + sums : sums;
     }
     if (state.width > 0) state = Concat(contexts);
-    return ExpressPredictions(net_->outputs(), total / static_cast<double>(members_.size()));
+    return net_->outputs().LowerPredictions(total / static_cast<double>(members_.size()));
   }
 
   [[nodiscard]] std::string Describe() const override {
@@ -115,7 +112,8 @@ class RecurrentPredictor : public Predictor {
   void PutContexts(const Floats& contexts, std::size_t member, std::span<float> memories) const {
     const std::size_t width = net_->ContextWidth();
     for (std::size_t row = 0; row * width < contexts.size(); ++row) {
-      std::copy_n(&contexts[row * width], width, &memories[row * MemoryWidth() + member * width]);
+      float* state = &memories[row * StateWidth() + member * places_.size()];
+      for (const std::size_t at : places_) *state++ = contexts[row * width + at];
     }
   }
 
@@ -127,6 +125,7 @@ class RecurrentPredictor : public Predictor {
 
   std::unique_ptr<const Recurrent> net_;
   std::vector<Floats> members_;
+  std::vector<std::size_t> places_;  // of the floats of a state, within a padded context
 };
 
 }  // namespace

@@ -24,19 +24,22 @@ kernels::View Flat(Floats& buffer) {
 }  // namespace
 
 ThroughTime::ThroughTime(const Recurrent& net, const Options& options, const Plan& plan,
-                         Enrolment given, ThreadPool& pool)
-    : net_(net),
+                         MemberInit given, ThreadPool& pool)
+    : Objective(net, given.examples, pool),
+      net_(net),
       examples_(given.examples),
       pool_(pool),
       clip_(plan.clip),
       rows_(std::move(given.rows)),
       marks_(examples_.inputs, rows_) {
   CutLessons(plan.span);
-  const std::size_t batch = BatchOf(options, lessons_.size());
+  order_.resize(lessons_.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  const std::size_t batch = BatchSize(options, lessons_.size());
   const std::size_t steps = std::min(longest_, plan.span);
   group_ = std::clamp<std::size_t>(kStepsInGroup / longest_, 1, std::min(batch, kLessonsInGroup));
   partials_.resize(std::min(RoundUp(batch, group_) / group_, kGroupsInChunk));
-  const std::size_t threads = std::clamp<std::size_t>(WorkInChunk() / kWorkForGroupThread, 1,
+  const std::size_t threads = std::clamp<std::size_t>(WorkPerChunk() / kWorkForGroupThread, 1,
                                                       std::min(pool.size(), partials_.size()));
   const std::size_t floats = threads * group_ * (steps + 1) * net.cell().columns().work.end +
                              (partials_.size() + threads + 8) * net.BufferSize();
@@ -75,24 +78,18 @@ void ThroughTime::CutLessons(std::size_t span) {
   }
 }
 
-std::vector<std::uint32_t> ThroughTime::TakeLessons() {
-  std::vector<std::uint32_t> all(lessons_.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
 std::size_t ThroughTime::RowsIn(std::span<const std::uint32_t> lessons) const {
   std::size_t rows = 0;
   for (const std::size_t lesson : lessons) rows += lessons_[lesson].marks.size();
   return rows;
 }
 
-std::size_t ThroughTime::WorkInChunk() const {
+std::size_t ThroughTime::WorkPerChunk() const {
   return group_ * partials_.size() * longest_ * net_.WorkForStep();
 }
 
-double ThroughTime::Add(std::span<const std::uint32_t> lessons, float scale,
-                        const GradientSink* sink) {
+double ThroughTime::Accumulate(std::span<const std::uint32_t> lessons, float scale,
+                               const GradientSink* sink) {
   chunk_.assign(lessons.begin(), lessons.end());
   std::ranges::sort(chunk_, std::greater(), [&](std::size_t lesson) {
     return std::pair(lessons_[lesson].steps.size(), lesson);

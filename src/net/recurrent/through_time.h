@@ -7,7 +7,7 @@
 
 #include "net/recurrent/recurrent.h"
 #include "net/recurrent/tape.h"
-#include "net/train/trainable.h"
+#include "net/train/objective.h"
 
 namespace lamella::net {
 
@@ -17,7 +17,7 @@ namespace lamella::net {
 //
 // Threads take fixed groups of lessons, whose gradients are summed in order. So their number does
 // not change a result.
-class ThroughTime : public Course {
+class ThroughTime : public Objective {
  public:
   struct Plan {
     std::size_t span;  // the most steps that an error goes back through
@@ -25,16 +25,16 @@ class ThroughTime : public Course {
   };
 
   // Keeps references to the net, the examples and the team. Throws Error if memory is short.
-  ThroughTime(const Recurrent& net, const Options& options, const Plan& plan, Enrolment given,
+  ThroughTime(const Recurrent& net, const Options& options, const Plan& plan, MemberInit given,
               ThreadPool& pool);
 
   Floats& parameters() override { return parameters_; }
-  std::vector<std::uint32_t> TakeLessons() override;
+  std::span<std::uint32_t> samples() override { return order_; }
   [[nodiscard]] std::size_t RowsIn(std::span<const std::uint32_t> lessons) const override;
-  [[nodiscard]] std::size_t LessonsInChunk() const override { return group_ * partials_.size(); }
-  [[nodiscard]] std::size_t WorkInChunk() const override;
-  double Add(std::span<const std::uint32_t> lessons, float scale,
-             const GradientSink* sink) override;
+  [[nodiscard]] std::size_t SamplesPerChunk() const override { return group_ * partials_.size(); }
+  [[nodiscard]] std::size_t WorkPerChunk() const override;
+  double Accumulate(std::span<const std::uint32_t> lessons, float scale,
+                    const GradientSink* sink) override;
   void Serialize(Archive& archive) override { archive.Serialize(starts_); }
 
  private:
@@ -68,6 +68,7 @@ class ThroughTime : public Course {
   std::vector<std::uint32_t> rows_;
   Marks marks_;
   std::vector<Lesson> lessons_;
+  std::vector<std::uint32_t> order_;
   std::size_t longest_ = 0;  // of those, with its run-up
   std::size_t group_ = 0;
   Floats parameters_;

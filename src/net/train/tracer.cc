@@ -20,7 +20,7 @@ constexpr std::size_t kMostEpochsKept = 256;
 
 }  // namespace
 
-Tracer::Tracer(const Tracing& tracing, const Network& network, const Examples& training)
+Tracer::Tracer(const TraceSink& tracing, const Network& network, const Examples& training)
     : tracing_(tracing),
       network_(network),
       training_(training),

@@ -15,7 +15,7 @@ namespace lamella::net {
 class Tracer {
  public:
   // Keeps references to the last three.
-  Tracer(const Tracing& tracing, const Network& network, const Examples& training);
+  Tracer(const TraceSink& tracing, const Network& network, const Examples& training);
 
   // Epoch 0 is the start. A loss that is unknown is NaN.
   void Add(int epoch, double training_loss, double validation_loss, const Floats& parameters,
@@ -31,7 +31,7 @@ class Tracer {
   [[nodiscard]] std::vector<std::string> InputNames(std::size_t layer) const;
   [[nodiscard]] std::vector<double> Errors(const Floats& parameters, ThreadPool& pool) const;
 
-  const Tracing& tracing_;
+  const TraceSink& tracing_;
   const Network& network_;
   const Examples& training_;
   std::vector<std::uint32_t> probe_;  // the rows of the errors

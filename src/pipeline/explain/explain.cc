@@ -55,7 +55,7 @@ class Explaining {
  public:
   Explaining(const ModelParts& model, const Table& table, const Predicted& predicted,
              IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
-      : classes_(model.ClassCounts()),
+      : outputs_(model.OutputSpecsOfTargets()),
         predicted_(predicted),
         rows_(rows),
         reasons_(reasons),
@@ -105,20 +105,21 @@ class Explaining {
     const Predicted changed = probe_.Predict(std::move(change));
     std::vector<double> effects;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      for (std::size_t i = 0; i < classes_.size(); ++i) {
+      for (std::size_t i = 0; i < outputs_.size(); ++i) {
         // Of two classes it is always the second, so that an effect's sign means the same in every
         // row.
-        const std::size_t label = classes_[i] > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
-        effects.push_back(Strength(predicted_[i], classes_[i], rows_.begin + row, label) -
-                          Strength(changed[i], classes_[i], row, label));
+        const std::size_t label =
+            outputs_[i].classes() > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
+        effects.push_back(Strength(predicted_[i], outputs_[i].classes(), rows_.begin + row, label) -
+                          Strength(changed[i], outputs_[i].classes(), row, label));
       }
     }
     return effects;
   }
 
   void Offer(std::size_t row, const std::string& name, std::span<const double> effects) {
-    for (std::size_t i = 0; i < classes_.size(); ++i) {
-      const double effect = effects[row * classes_.size() + i];
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const double effect = effects[row * outputs_.size() + i];
       const auto own = std::span(reasons_[i]).subspan((rows_.begin + row) * count_, count_);
       const auto weaker = std::ranges::find_if(
           own, [&](const Reason& other) { return std::abs(other.effect) < std::abs(effect); });
@@ -128,7 +129,7 @@ class Explaining {
     }
   }
 
-  TargetShape classes_;
+  OutputSpecs outputs_;
   const Predicted& predicted_;
   IndexRange rows_;
   std::vector<std::vector<Reason>>& reasons_;

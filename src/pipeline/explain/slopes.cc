@@ -98,8 +98,7 @@ void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const 
 std::vector<std::string> NamesOfSlopes(const ModelParts& model) {
   RefuseIf(model.series != nullptr, "--slopes is not for a series");
   for (const ModelParts* single : model.Singles()) {
-    RefuseIf(single->predictor->Layers().empty(),
-             "--slopes is for a net, or a mixture of nothing else");
+    single->predictor->Require<Differentiable>();
   }
   std::vector<std::string> names;
   ForEachSlope(model, [&](std::size_t target, const std::string& column) {
@@ -125,7 +124,10 @@ std::vector<double> SlopesAt(const ModelParts& model, const Table& table, Thread
     ForEachSlope(model, [&](std::size_t target, const std::string& column) {
       const std::size_t place = next++;
       if (!numbers.contains(column)) return;
-      if (scaled[target].empty()) scaled[target] = single->predictor->Slopes(inputs, target, pool);
+      if (scaled[target].empty()) {
+        scaled[target] =
+            single->predictor->Require<Differentiable>().InputGradients(inputs, target, pool);
+      }
       const auto [number, scaler] = numbers.at(column);
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;

@@ -56,8 +56,8 @@ std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
     rows.indices.push_back(timeline.series()[series].rows[at]);
   }
   EncodingWarnings said_before;
-  return model.predictor->Remember(model.EncodeInputs(timeline.Unrolled(), rows, pool, said_before),
-                                   pool);
+  return model.predictor->Require<Stateful>().FinalStates(
+      model.EncodeInputs(timeline.Unrolled(), rows, pool, said_before), pool);
 }
 
 // For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next, within

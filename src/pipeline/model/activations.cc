@@ -28,10 +28,7 @@ std::size_t LayerNamed(std::span<const LayerInfo> layers, const std::string& nam
 Activations::Activations(const ModelParts& model, std::span<const std::string> layers)
     : net_(*model.Singles()[0]) {
   if (layers.empty()) return;
-  const std::vector<LayerInfo> all = net_.predictor->Layers();
-  if (all.empty()) {
-    Fail<UsageError>("--activations is for a feed-forward net, and not {}", net_.info.learner);
-  }
+  const std::vector<LayerInfo> all = net_.predictor->Require<HasLayers>().Layers();
   for (const std::string& name : layers) {
     const std::size_t layer = LayerNamed(all, name);
     if (std::ranges::count(layers_, layer) > 0) continue;
@@ -48,7 +45,8 @@ std::vector<double> Activations::At(const Table& table, ThreadPool& pool,
   if (values.empty()) return values;
   const Inputs inputs = net_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
   for (std::size_t first = 0; const std::size_t layer : layers_) {
-    const std::vector<float> own = net_.predictor->Activations(inputs, layer, pool);
+    const std::vector<float> own =
+        net_.predictor->Require<HasLayers>().Activations(inputs, layer, pool);
     const std::size_t units = own.size() / table.rows();
     for (std::size_t row = 0; row < table.rows(); ++row) {
       std::copy_n(&own[row * units], units, &values[row * names_.size() + first]);

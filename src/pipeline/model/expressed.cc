@@ -47,10 +47,11 @@ Value WithPath(const ModelParts& model, const RawColumns& columns, std::size_t t
 
 // For each target, its quantity or its ratings.
 std::vector<Value> AnswersOf(const ModelParts& model, const RawColumns& columns, Value& memory) {
-  const Value outputs = model.predictor->Lower(Lower(model.inputs, columns), memory);
+  const Value outputs =
+      model.predictor->Require<Exportable>().Lower(Lower(model.inputs, columns), memory);
   std::vector<Value> answers;
   for (std::size_t first = 0; const TargetEncoder& target : model.targets) {
-    Value own = outputs.Slice(first, std::max<std::size_t>(target.classes.size(), 1));
+    Value own = outputs.Slice(first, target.Output().Width());
     first += own.width;
     if (target.classes.empty()) own = LowerInverse(target.scaler, own);
     if (target.classes.empty() && model.series) own = WithPath(model, columns, answers.size(), own);
@@ -85,7 +86,7 @@ RawColumns ColumnsOf(const ModelParts& model, ops::Program& program) {
 Expressed::Expressed(const ModelParts& model) : columns(ColumnsOf(model, program)) {
   const std::vector<const ModelParts*> singles = model.Singles();
   const auto memory_of = [&](const ModelParts* single) {
-    return model.Remembers() ? single->predictor->StateWidth() : 0;
+    return model.Remembers() ? single->predictor->Require<Stateful>().StateWidth() : 0;
   };
   std::size_t read = model.series ? StateWidthOf(*model.series) : 0;
   std::size_t width = read;
@@ -134,8 +135,9 @@ Model RoundedToBytes(const Model& model) {
   Model rounded = WithEachChanged(model, [&](ModelParts& own) {
     Tensors tensors = own.predictor->Save();
     if (!net::RoundToBytes(tensors)) return;
-    own.predictor = MakeLearner(own.info.learner, own.info.settings, nullptr)
-                        ->Restore(own.inputs.ShapeWithColumns(), own.ClassCounts(), tensors);
+    own.predictor =
+        MakeLearner(own.info.learner, own.info.settings, nullptr)
+            ->Restore(own.inputs.ShapeWithColumns(), own.OutputSpecsOfTargets(), tensors);
     any = true;
   });
   RefuseIf(!any, "--quantize is for the weights of a net, and this model has none");

@@ -117,7 +117,10 @@ std::vector<InputInfo> Model::DescribeInputs() const { return parts_->inputs.Des
 
 Tensors Model::Weights() const { return parts_->predictor ? parts_->predictor->Save() : Tensors(); }
 
-std::vector<LayerInfo> Model::Layers() const { return parts_->Singles()[0]->predictor->Layers(); }
+std::vector<LayerInfo> Model::Layers() const {
+  const auto* net = parts_->Singles()[0]->predictor->As<HasLayers>();
+  return net != nullptr ? net->Layers() : std::vector<LayerInfo>();
+}
 
 Predictions Model::Predict(const Table& table, const Control& control) const {
   const Control suited = SuitedTo(table.rows(), control);
@@ -148,7 +151,7 @@ Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
   ThreadPool pool(suited);
   const std::optional<Inputs> inputs = EncodeDirectly(*parts_, matrix, pool);
   if (!inputs) return Decide(TableOf(*parts_, matrix), control);
-  return {Finite(parts_->predictor->Decide(*inputs, pool))};
+  return {Finite(parts_->predictor->Require<DecisionFunction>().Decide(*inputs, pool))};
 }
 
 Explanations Model::Explain(const Table& table, std::size_t reasons, const Control& control) const {
@@ -218,7 +221,7 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
     output.Write(answers.Take());
   };
   const std::size_t most_rows =
-      1 + kMostOutputs / (OutputWidth(parts_->ClassCounts()) + 8 * answers.reasons() +
+      1 + kMostOutputs / (OutputWidth(parts_->OutputSpecsOfTargets()) + 8 * answers.reasons() +
                           readings.size() + parts_->Singles()[0]->inputs.Pixels() / 16);
   written.notes = chunk.source().notes;
   for (; chunk.rows() > 0; chunk = reader ? reader->ReadChunk(pool) : Table()) {

@@ -67,10 +67,10 @@ void AddColumnsOf(const SeriesEncoder& series, std::vector<std::string>& numbers
 
 }  // namespace
 
-TargetShape ModelParts::ClassCounts() const {
-  TargetShape classes;
-  for (const TargetEncoder& target : targets) classes.push_back(target.classes.size());
-  return classes;
+OutputSpecs ModelParts::OutputSpecsOfTargets() const {
+  OutputSpecs outputs;
+  for (const TargetEncoder& target : targets) outputs.push_back(target.Output());
+  return outputs;
 }
 
 Sequences::Reach ModelParts::ReachOf(const Table& table, const Rows& rows) const {
@@ -250,7 +250,7 @@ Examples ModelParts::Encode(const Table& table, const Rows& rows,
                             EncodingWarnings& warnings) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
   RequireKnownClasses(table, rows, targets, values);
-  Examples examples{EncodeInputs(table, rows, pool, warnings), ClassCounts()};
+  Examples examples{EncodeInputs(table, rows, pool, warnings), OutputSpecsOfTargets()};
   for (const TargetEncoder& target : targets) {
     examples.units.push_back(target.scaler.scale);
     examples.spreads.push_back(target.spread / target.scaler.scale);
@@ -298,15 +298,18 @@ std::vector<TargetPredictions> ModelParts::Predict(const Table& table, const Row
 
 std::vector<float> ModelParts::Step(const Table& table, std::span<float> memories, ThreadPool& pool,
                                     EncodingWarnings& warnings) const {
-  return predictor->Step(
-      inputs.Encode(table, Rows::AllOf(table), habits.style.missing, pool, warnings), memories,
-      pool);
+  const Inputs encoded =
+      inputs.Encode(table, Rows::AllOf(table), habits.style.missing, pool, warnings);
+  const auto* stateful = predictor->As<Stateful>();
+  return stateful != nullptr ? stateful->Step(encoded, memories, pool)
+                             : predictor->Predict(encoded, pool);
 }
 
 std::vector<double> ModelParts::Decide(const Table& table, ThreadPool& pool,
                                        EncodingWarnings& warnings) const {
   if (!members.empty()) return DecideJointly(*this, table, pool, warnings);
-  return predictor->Decide(EncodeInputs(table, Rows::AllOf(table), pool, warnings), pool);
+  return predictor->Require<DecisionFunction>().Decide(
+      EncodeInputs(table, Rows::AllOf(table), pool, warnings), pool);
 }
 
 std::vector<TargetPredictions> ModelParts::Decode(std::span<const float> outputs,

@@ -34,7 +34,7 @@ struct ModelParts {
   std::vector<Model> members;  // of a joined model, which has no inputs or predictor of its own
   std::vector<double> shares;  // of those, in its predictions
 
-  [[nodiscard]] TargetShape ClassCounts() const;
+  [[nodiscard]] OutputSpecs OutputSpecsOfTargets() const;
   // Whether its predictor goes through the other rows of a table to answer one.
   [[nodiscard]] bool Remembers() const { return sequences || (series && series->use.recurrent); }
   [[nodiscard]] bool LabelsWholeSequences() const {

@@ -79,7 +79,7 @@ void Scorer::AddAll(Reader& reader, const std::string& weight, ThreadPool& pool)
 
 void Scorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
   for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
-    const Outcomes actual{actual_[i], weights_};
+    const GroundTruth actual{actual_[i], weights_};
     if (targets[i].classes.empty()) {
       targets[i].errors = ErrorQuantiles(predicted_[i].values, actual);
     }
@@ -95,10 +95,10 @@ Evaluation Scorer::Finish(const Source& source) const {
   Evaluation evaluation{.rows = weights_.size(), .notes = source.notes};
   for (std::size_t i = 0; i < actual_.size(); ++i) {
     const TargetEncoder& target = model_.targets[i];
-    const Outcomes actual{actual_[i], weights_};
+    const GroundTruth actual{actual_[i], weights_};
     if (target.classes.empty()) {
       evaluation.targets.emplace_back(Compared<RegressionScores>{
-          ScoreNumbers(predicted_[i].values, actual), ScoreNumbers(baseline(i), actual)});
+          ScoreRegression(predicted_[i].values, actual), ScoreRegression(baseline(i), actual)});
       continue;
     }
     if (std::ranges::max(actual.values) == TargetValues::kUnknownClass) {
@@ -109,8 +109,8 @@ Evaluation Scorer::Finish(const Source& source) const {
     }
     const std::size_t classes = target.classes.size();
     const bool probable = model_.info.has_probabilities;
-    Ratings ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
-                    model_.info.targets[i].threshold};
+    PredictedScores ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
+                            model_.info.targets[i].threshold};
     // A threshold may be newer than the labels. Without one, they may be those of many models.
     if (!ratings.threshold) ratings.chosen = predicted_[i].labels;
     ClassScores scores = ScoreClasses(ratings, actual);

@@ -39,7 +39,7 @@ class Scorer {
   [[nodiscard]] const TargetPredictions& predicted(std::size_t target) const {
     return predicted_[target];
   }
-  [[nodiscard]] Outcomes actual(std::size_t target) const { return {actual_[target], weights_}; }
+  [[nodiscard]] GroundTruth actual(std::size_t target) const { return {actual_[target], weights_}; }
   // The guesses for a quantity: its mean in training or, for each row of a series, its last value.
   [[nodiscard]] std::span<const double> baseline(std::size_t target) const {
     return model_.series ? naive_[target] : model_.targets[target].baseline;

@@ -53,8 +53,12 @@ Predictions Model::Step(const Table& rows, State& state) const {
   RefuseIf(state.parts_ && state.parts_->model != parts_, "this state is of another model");
   // It replaces the state only if all goes well.
   const auto next = std::make_shared<State::Parts>(
-      state.parts_ ? *state.parts_
-                   : State::Parts{parts_, std::vector<float>(parts_->predictor->MemoryWidth())});
+      state.parts_
+          ? *state.parts_
+          : State::Parts{
+                parts_, std::vector<float>(parts_->Remembers()
+                                               ? parts_->predictor->Require<Stateful>().StateWidth()
+                                               : 0)});
   const Control alone{.threads = 1};
   ThreadPool pool(alone);
   EncodingWarnings warnings;

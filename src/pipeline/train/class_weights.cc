@@ -34,7 +34,7 @@ std::vector<double> ClassWeightsOf(const TrainOptions& options,
     Dictionary name;
     name.Add(item.substr(0, equals));
     const std::uint32_t index = CategoryMatcher().Match(target.classes, name)[0];
-    if (index == kNoLevel) {
+    if (index == kNoCategory) {
       Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
            Quoted(target.column), QuotedList(target.classes));
     }

@@ -19,15 +19,9 @@ namespace lamella {
 namespace {
 
 // For each column that may bring new indices or terms. Each has a weight for every output.
-std::size_t SpareInputs(const TargetShape& targets, std::size_t columns) {
+std::size_t SpareInputs(const OutputSpecs& targets, std::size_t columns) {
   // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a target
   return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
-}
-
-// As a learner does that is followed by hand, or by a peer.
-bool TakesInputsAsTheyAre(const Job& job) {
-  return job.needs.fixed_inputs ||
-         (!job.options.scale && (job.online() != nullptr || job.needs.distances));
 }
 
 void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
@@ -47,7 +41,7 @@ void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
 // row.
 void AdmitBlankStart(const SeriesEncoder& series, FeatureColumn& input) {
   auto* category = std::get_if<CategoryEncoder>(&input.rule);
-  if (category == nullptr || category->missing_code != kNoLevel) return;
+  if (category == nullptr || category->missing_code != kNoCategory) return;
   for (const SeriesEncoder::Past& past : series.past) {
     const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
     if (std::ranges::none_of(past.lags, is_own)) continue;
@@ -70,14 +64,14 @@ std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder
   std::vector<std::string> notes;
   for (const FeatureColumn& input : inputs.features) {
     const auto* category = std::get_if<CategoryEncoder>(&input.rule);
-    if (category == nullptr || category->levels.size() < job.needs.most_levels ||
+    if (category == nullptr || category->levels.size() < job.traits.encoding.max_categories ||
         warnings.CellsIn(input.column) == 0) {
       continue;
     }
     notes.push_back(fmt::format(
         "{} learns only the {} commonest categories of column {}, since each is a one-hot input; "
         "mlp with an --embedding learns any number",
-        job.options.learner, job.needs.most_levels, Quoted(input.column)));
+        job.options.learner, job.traits.encoding.max_categories, Quoted(input.column)));
   }
   return notes;
 }
@@ -144,7 +138,7 @@ Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     Doubt(NotesOnNewWords(encoders_.inputs, data.table, rows));
   } else {
     encoders_.habits = data.table.source().habits;
-    encoders_.kernel_matrix = job.needs.kernel_matrix;
+    encoders_.kernel_matrix = job.traits.TakesKernelMatrix();
     encoders_.info.preparation = PreparationOf(job.options);
     encoders_.info.tags = job.options.tags;
     encoders_.sequences = data.sequences;
@@ -205,30 +199,27 @@ void Fitting::FitTargets(bool sample) {
 
 void Fitting::FitTarget(std::size_t target, const Rows& rows) {
   encoders_.targets[target].Fit(data_.values[target], rows, job_.options.scale,
-                                job_.needs.resists_outliers, !job_.needs.through_origin);
+                                job_.traits.encoding.target_scaling == TargetScaling::kRobust,
+                                job_.traits.encoding.centre);
 }
 
 EncoderOptions Fitting::NeedsOfInputs(std::size_t spare) const {
-  const Needs& needs = job_.needs;
-  return {.scale = job_.options.scale && !needs.kernel_matrix,
-          .centre = !needs.through_origin,
-          .linear = needs.linear,
-          .binary = needs.binary_inputs,
+  return {.scale = job_.options.scale && !job_.traits.TakesKernelMatrix(),
+          .spec = job_.traits.encoding,
           .text = job_.options.text,
           .image_size = job_.options.columns.image_size,
           .colour = job_.options.columns.colour,
-          .most_terms = needs.most_terms,
-          .most_levels = needs.most_levels,
           .spare = spare,
-          .whole_width = TakesInputsAsTheyAre(job_) || spare > 0,
+          .whole_width = job_.traits.encoding.KeepsAllInputs(job_.options.scale) || spare > 0,
           .poll = [this] { job_.pool.StopIfCancelled(); }};
 }
 
 void Fitting::FitInputs(bool sample) {
   const Table& table = data_.table;
-  const Needs& needs = job_.needs;
-  const bool keeps_constants =
-      needs.kernel_matrix || needs.binary_inputs || TakesInputsAsTheyAre(job_);
+
+  const bool keeps_constants = job_.traits.TakesKernelMatrix() ||
+                               job_.traits.encoding.numbers == NumberEncoding::kBinned ||
+                               job_.traits.encoding.KeepsAllInputs(job_.options.scale);
   std::vector<ColumnInfo>& columns = encoders_.info.columns;
   const ColumnPlan plan = job_.PlanFor(table.source());
   const Rows steps = encoders_.sequences ? encoders_.InputRowsFor(table, rows_) : Rows();
@@ -240,7 +231,7 @@ void Fitting::FitInputs(bool sample) {
     if (column.kind == ColumnKind::kConstant) {
       const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
       // Without a target, a new value in a constant column is just what the model should notice.
-      if (sample || !needs.target || (numbers && keeps_constants)) {
+      if (sample || !job_.traits.IsSupervised() || (numbers && keeps_constants)) {
         column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
       }
     }
@@ -254,7 +245,8 @@ void Fitting::FitInputs(bool sample) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          notes_.empty() ? "" : ": Lamella " + notes_[0]);
   }
-  encoder_options_ = NeedsOfInputs(sample ? SpareInputs(encoders_.ClassCounts(), open_ended) : 0);
+  encoder_options_ =
+      NeedsOfInputs(sample ? SpareInputs(encoders_.OutputSpecsOfTargets(), open_ended) : 0);
   const Rows glance = SampleForStatistics(rows, inputs.size());
   encoders_.inputs.features.resize(inputs.size());
   const auto fit = [&](std::size_t i, bool text) {
@@ -277,7 +269,7 @@ void Fitting::FitInputs(bool sample) {
 // A series has none, since its spikes and changes of level are what it must learn.
 OutlierRows Fitting::FindOutliers(const Table& table, const Rows& rows, OutlierRows::Search search,
                                   ThreadPool& pool, EncodingWarnings& notes) const {
-  if (job_.needs.kernel_matrix || encoders_.series || encoders_.sequences) return {};
+  if (job_.traits.TakesKernelMatrix() || encoders_.series || encoders_.sequences) return {};
   const bool keeps = job_.options.keeps_outliers.value_or(!job_.options.scale);
   return {encoders_, table, rows, keeps ? OutlierRows::Search::kNone : search, pool, notes};
 }
@@ -317,7 +309,8 @@ void Fitting::FitPath() {
   for (std::size_t i = 0; TargetEncoder & target : encoders_.targets) {
     const std::vector<double> mean = target.baseline;
     target.Fit(encoders_.path.Remainder(*job_.series, table, data_.values[i], i), rows_,
-               job_.options.scale, job_.needs.resists_outliers, !job_.needs.through_origin);
+               job_.options.scale, job_.traits.encoding.target_scaling == TargetScaling::kRobust,
+               job_.traits.encoding.centre);
     target.baseline = mean;
     ++i;
   }
@@ -330,13 +323,13 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   const auto class_weights = job_.online() != nullptr ? std::span<const double>() : class_weights_;
   EncodingWarnings warnings = outlier_notes_;
   EncodingWarnings expected;  // held-out rows of the same table have rare levels of their own
-  std::vector<std::uint32_t> own_inputs;
-  if (job_.needs.kernel_matrix) own_inputs = OwnInputs(table, rows_, encoders_.inputs);
+  std::vector<std::uint32_t> kernel_columns;
+  if (job_.traits.TakesKernelMatrix()) kernel_columns = OwnInputs(table, rows_, encoders_.inputs);
   training_ = encoders_.Encode(table, rows_, class_weights, job_.pool, warnings);
   outliers_.LeaveOut(rows_, training_);
   if (job_.online() == nullptr) BoundUnweightedRows(training_);
   warnings.Drop(EncodingWarnings::Kind::kFarOutside);
-  training_.own_inputs = std::move(own_inputs);
+  training_.kernel_columns = std::move(kernel_columns);
   training_.inputs.shape = encoders_.inputs.ShapeWithColumns();
   if (const std::vector<std::string>& slopes = job_.options.columns.slopes; !slopes.empty()) {
     AddSlopes(SlopeItem::Parse(slopes), encoders_, table, rows_, warnings, training_);
@@ -345,7 +338,7 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
     validation_ = encoders_.Encode(held_out, validation, class_weights, job_.pool,
                                    &held_out == &table ? expected : warnings);
   }
-  watched_ = watched && validation_ && job_.needs.held_out_rows;
+  watched_ = watched && validation_ && job_.traits.UsesValidation();
   if (watched_) {  // an outlier must not choose the epoch either
     FindOutliers(held_out, validation, OutlierRows::Search::kResiduals, job_.pool, warnings)
         .LeaveOut(validation, *validation_);
@@ -369,7 +362,8 @@ Examples Fitting::EncodeChunk(const Table& table, const Rows& rows, ThreadPool& 
 std::vector<std::string> Fitting::Screen(bool by_folds) {
   if (job_.from() != nullptr) return {};
   // The past of a series is never known only after the fact.
-  if (!job_.needs.kernel_matrix && !job_.series) Doubt(GiveAways(encoders_, training_, job_.pool));
+  if (!job_.traits.TakesKernelMatrix() && !job_.series)
+    Doubt(GiveAways(encoders_, training_, job_.pool));
   const bool scored = validation_ || by_folds || job_.options.scores_training;
   if (job_.scores && scored && job_.ValidationFile() == nullptr) {
     Doubt(DependentRows(encoders_, data_, rows_, job_.pool));
@@ -420,7 +414,7 @@ Fit Fitting::LearnOnline(const Attempt& attempt) const {
   return fit;
 }
 
-Fitted Fitting::LearnAtOnce(const Attempt& attempt) const {
+FittedPredictor Fitting::LearnAtOnce(const Attempt& attempt) const {
   const auto folds = [&](std::size_t count) {
     std::vector<std::uint8_t> dealt =
         DealFolds(rows_, count, data_.strata(), data_.groups.get(), job_.options.seed);
@@ -437,24 +431,24 @@ Fitted Fitting::LearnAtOnce(const Attempt& attempt) const {
     checkpoint = job_.checkpoints->Begin(rows);
   }
   std::optional<Trace> trace;
-  const Tracing tracing{
+  const TraceSink tracing{
       encoders_.Namer(),
       [&](std::span<const std::string> names) { trace.emplace(job_.options.trace, names, false); },
       [&](int epoch, std::span<const double> values) { trace->Add(epoch, std::nullopt, values); }};
   const Stopwatch clock;
-  Fitted fitted =
+  FittedPredictor fitted =
       dynamic_cast<const BatchLearner&>(attempt.learner != nullptr ? *attempt.learner
                                                                    : *job_.learner)
           .Fit(training_, validation,
                {attempt.seed, attempt.seconds, job_.pool, folds, attempt.by_folds, checkpoint,
-                job_.needs.sizes_itself ? job_.members : std::nullopt, attempt.warm_start,
-                job_.options.trace.empty() ? nullptr : &tracing, class_weights_});
+                job_.traits.resizable ? job_.members : std::nullopt, attempt.warm_start,
+                job_.options.trace.empty() ? nullptr : &tracing});
   fitted.report.seconds = clock.Seconds();
   if (trace) trace->Commit();
   return fitted;
 }
 
-Fit Fitting::Complete(Fitted fitted, std::size_t rows, const Source& source) const {
+Fit Fitting::Complete(FittedPredictor fitted, std::size_t rows, const Source& source) const {
   const TrainOptions& options = job_.options;
   const OutOfFold& out_of_fold = fitted.out_of_fold;
   Fit fit{std::make_shared<ModelParts>(encoders_), fitted.report};
@@ -485,7 +479,7 @@ SelectionMetric Fitting::SelectionMetricFor(const Table& table, const Rows& rows
   return {encoders_.targets,
           &table == &data_.table ? data_.values : ReadTargets(table, encoders_.targets, {}),
           rows,
-          job_.needs.probabilities,
+          job_.traits.probabilities,
           std::nullopt,
           class_weights_};
 }

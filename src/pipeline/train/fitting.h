@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,7 +17,7 @@ struct Attempt {
   std::optional<double> seconds;
   bool by_folds = false;             // as in FitContext, like `warmth`
   const Learner* learner = nullptr;  // in place of the job's, with the same needs
-  std::any* warm_start = nullptr;
+  WarmStart* warm_start = nullptr;
 };
 
 // A model, with what its making showed.
@@ -68,7 +67,7 @@ class Fitting {
 
   // Takes a predictor that was fitted to so many rows. Throws Diverged, or Interrupted if the fit
   // was cancelled before it had one.
-  [[nodiscard]] Fit Complete(Fitted fitted, std::size_t rows, const Source& source) const;
+  [[nodiscard]] Fit Complete(FittedPredictor fitted, std::size_t rows, const Source& source) const;
 
   // By the loss that the learner lowers, or the nearest to it.
   [[nodiscard]] SelectionMetric SelectionMetricFor(const Table& table, const Rows& rows) const;
@@ -92,7 +91,7 @@ class Fitting {
   void FitPath();
   [[nodiscard]] EncoderOptions NeedsOfInputs(std::size_t spare = 0) const;
   [[nodiscard]] Fit LearnOnline(const Attempt& attempt) const;
-  [[nodiscard]] Fitted LearnAtOnce(const Attempt& attempt) const;
+  [[nodiscard]] FittedPredictor LearnAtOnce(const Attempt& attempt) const;
 
   Job& job_;
   const Labelled& data_;

@@ -16,10 +16,10 @@ namespace lamella {
 namespace {
 
 // The options with the role that the format implies for its labels, if they give them none.
-TrainOptions WithLabels(TrainOptions options, const Source& source, const Needs& needs) {
+TrainOptions WithLabels(TrainOptions options, const Source& source, const LearnerTraits& traits) {
   const bool labelled =
       source.format != Format::kTable && std::ranges::count(source.fields, kLabelColumn) > 0;
-  if (!needs.target) {
+  if (!traits.IsSupervised()) {
     if (labelled) options.columns.ignore.emplace_back(kLabelColumn);
     return options;
   }
@@ -74,13 +74,13 @@ void Inherit(const ModelInfo& model, TrainOptions& options) {
   }
 }
 
-void CheckSelectionAndRestarts(const TrainOptions& options, const Needs& needs) {
+void CheckSelectionAndRestarts(const TrainOptions& options, const LearnerTraits& traits) {
   const bool restarts = options.restarts > 1;
   RefuseIf(options.select_count && !options.select, "--select-count goes with --select");
-  RefuseIf(options.select && (!needs.target || needs.kernel_matrix),
+  RefuseIf(options.select && (!traits.IsSupervised() || traits.TakesKernelMatrix()),
            "--select needs a target, and columns that are not a kernel's values");
   RefuseIf(options.mixes_restarts && !restarts, "--restarts-keep goes with --restarts");
-  RefuseIf(restarts && needs.convex,
+  RefuseIf(restarts && traits.convex,
            "--restarts is for the nets and the online learners; this one reaches the same optimum "
            "from any start");
   RefuseIf((restarts || options.select) && (options.from || options.more_to_come),
@@ -89,13 +89,14 @@ void CheckSelectionAndRestarts(const TrainOptions& options, const Needs& needs) 
            "--trace follows one run, so it cannot go with --restarts");
 }
 
-void CheckColumns(const TrainOptions& options, const Needs& needs) {
+void CheckColumns(const TrainOptions& options, const Learner& learner) {
+  const LearnerTraits traits = learner.traits();
   const ColumnOptions& columns = options.columns;
   Validate(ColumnOptions(columns).Declare());
   const bool slopes = !SlopeItem::Parse(columns.slopes).empty();
-  RefuseIf(slopes && (!needs.slopes || !needs.target),
-           "--slopes is for a feed-forward net with a target");
-  RefuseIf(options.select && (slopes || needs.fixed_inputs),
+  if (slopes) learner.Require<GradientSupervised>();
+  RefuseIf(slopes && !traits.IsSupervised(), GradientSupervised::kRefusal);
+  RefuseIf(options.select && (slopes || traits.encoding.constants == ConstantInputs::kKept),
            "--slopes and --net count on their columns, so they cannot go with --select");
   RefuseIf(columns.window.empty() && columns.window_size != ColumnOptions().window_size,
            "--window-size goes with --window");
@@ -106,7 +107,8 @@ bool HasOptionsOfSeries(const SeriesOptions& given) {
   return Values(SeriesOptions(given).Declare()) != Values(plain.Declare());
 }
 
-void CheckSeries(const TrainOptions& options, const Needs& needs) {
+void CheckSeries(const TrainOptions& options, const Learner& learner) {
+  const LearnerTraits traits = learner.traits();
   const SeriesOptions& series = options.series;
   Validate(SeriesOptions(series).Declare());
   RefuseIf(series.time.empty() && HasOptionsOfSeries(series),
@@ -114,12 +116,10 @@ void CheckSeries(const TrainOptions& options, const Needs& needs) {
   RefuseIf(series.label_per && (series.sequence.empty() || HasOptionsOfSeries(series)),
            "--label-per goes with --sequence, and with none of the options for a forecast");
   if (series.time.empty() && series.sequence.empty()) return;
-  RefuseIf(!needs.remembers && (series.time.empty() || series.label_per),
-           "it takes a recurrent net to label sequences; give --learner gru, or --time to forecast "
-           "them");
-  RefuseIf(!needs.target || options.from || options.more_to_come || options.select ||
+  if (series.time.empty() || series.label_per) learner.Require<SequenceLearner>();
+  RefuseIf(!traits.IsSupervised() || options.from || options.more_to_come || options.select ||
                !options.columns.window.empty() || !options.columns.slopes.empty() ||
-               needs.kernel_matrix,
+               traits.TakesKernelMatrix(),
            "--time and --sequence need a target, and cannot go with --window, --continue, "
            "--select, --slopes or a precomputed kernel");
   for (const std::string& name : series.ahead) {
@@ -175,22 +175,20 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   if (options.from) Inherit(options.from->info(), options);
   if (!options.checkpoint.empty() || !options.resume.empty()) checkpoints.emplace(options);
   learner = MakeLearner(options.learner, options.settings, options.kernel);
-  needs = learner->needs();
-  if (needs.given_weights) options.scale = false;
+  traits = learner->traits();
+  if (traits.encoding.numbers == NumberEncoding::kRaw) options.scale = false;
   // A word's letters stay on one side of a split.
   if (options.group.empty() && ValidationFile() == nullptr) options.group = options.columns.window;
 
-  RefuseIf(!needs.target && (!options.targets.empty() || options.task),
+  RefuseIf(!traits.IsSupervised() && (!options.targets.empty() || options.task),
            "--one-class and --autoencode take no --target or --task; --ignore leaves labels out");
-  RefuseIf(
-      checkpoints && !needs.resumes,
-      "--checkpoint and --resume are for the nets and the online learners, which go by epochs");
+  if (checkpoints) learner->Require<Resumable>();
   RefuseIf(!options.resume.empty() && !options.trace.empty(),
            "--trace would lack the steps before --resume");
   const double* fraction = std::get_if<double>(&options.validation);
   RefuseIf(options.threshold_for &&
                (fraction != nullptr ? *fraction == 0
-                                    : !needs.held_out_rows && ValidationFile() == nullptr),
+                                    : !traits.UsesValidation() && ValidationFile() == nullptr),
            "--threshold-for is tuned on held-out rows; give --validation FRACTION or FILE");
   RefuseIf(!options.validation_labels.empty() && ValidationFile() == nullptr,
            "--validation-labels goes with --validation FILE");
@@ -203,13 +201,12 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
   RefuseIf(online() == nullptr && (options.from || !options.classes.empty()),
            "--continue and --classes are for the online learners: perceptron, winnow, lms and "
            "logistic --stream");
-  RefuseIf(online() == nullptr && !needs.traces && !options.trace.empty(),
-           "--trace is for the nets and the online learners");
+  if (!options.trace.empty()) learner->Require<Traceable>();
   RefuseIf(online() == nullptr && options.more_to_come,
            "only an online learner can take more rows");
-  CheckSelectionAndRestarts(options, needs);
-  CheckColumns(options, needs);
-  CheckSeries(options, needs);
+  CheckSelectionAndRestarts(options, traits);
+  CheckColumns(options, *learner);
+  CheckSeries(options, *learner);
   RefuseIf(!options.labels.empty() && options.labels.size() != options.targets.size(),
            "there must be a list of labels for each target");
   RefuseIf(
@@ -233,7 +230,7 @@ std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
 }
 
 ColumnPlan Job::PlanFor(const Source& source) const {
-  return {source, WithLabels(options, source, needs), series.get()};
+  return {source, WithLabels(options, source, traits), series.get()};
 }
 
 std::optional<double> Job::TimeLeft() const {
@@ -256,9 +253,7 @@ std::unique_ptr<Reader> Job::OpenValidationFile(const ModelParts& model, const S
   return model.OpenLabelled(*ValidationFile(), read, options.weight);
 }
 
-const OnlineLearner* Job::online() const {
-  return dynamic_cast<const OnlineLearner*>(learner.get());
-}
+const OnlineLearner* Job::online() const { return learner->As<OnlineLearner>(); }
 
 const ModelParts* Job::from() const { return options.from ? &options.from->parts() : nullptr; }
 
@@ -266,7 +261,9 @@ const ModelParts* Job::from() const { return options.from ? &options.from->parts
 bool IsSeries(const Job& job, const Table& table) {
   const SeriesOptions& series = job.options.series;
   if (series.time.empty() || series.label_per) return false;
-  if (!job.needs.remembers || series.sequence.empty() || HasOptionsOfSeries(series)) return true;
+  if (job.learner->As<SequenceLearner>() == nullptr || series.sequence.empty() ||
+      HasOptionsOfSeries(series))
+    return true;
   std::vector<TargetEncoder> targets;
   Rows rows = Rows::AllOf(table);
   for (const ColumnPlan plan = job.PlanFor(table.source());
@@ -288,7 +285,7 @@ void RequireLearnable(const Job& job, std::span<const TargetEncoder> targets) {
   bool two_classes = false;
   for (const TargetEncoder& target : targets) {
     two_classes |= target.classes.size() == 2;
-    if (!job.needs.classes || !target.classes.empty()) continue;
+    if (job.traits.targets != AcceptedTargets::kClasses || !target.classes.empty()) continue;
     Fail<UsageError>(
         "{} learns classes, and {} is a quantity; use --learner linear-svm or lms, or give --task "
         "classification",
@@ -310,7 +307,7 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
   if (job.from() != nullptr) {
     targets = job.from()->targets;
-  } else if (!job.needs.target) {
+  } else if (!job.traits.IsSupervised()) {
     targets = {TargetEncoder::OneClass()};
   } else {
     for (const std::string& name : plan.targets()) {

@@ -47,7 +47,7 @@ class Job {
   TrainOptions options;
   ThreadPool pool;
   std::unique_ptr<Learner> learner;
-  Needs needs;
+  LearnerTraits traits;
   std::optional<Checkpoints> checkpoints;  // if either file is named
   // These two are for a job that is part of a larger one.
   bool scores = true;                  // whether its own score is wanted

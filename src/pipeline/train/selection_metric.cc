@@ -35,7 +35,7 @@ Metric UsualMetric(const TargetEncoder& target, bool probabilities) {
   return HasRareClass(target.baseline) ? kAuc : kAccuracy;
 }
 
-Ratings ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
+PredictedScores ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
   return {RatingsOf(predicted).data(), classes, classes,
           predicted.scores.empty(),    {},      predicted.labels};
 }
@@ -138,7 +138,7 @@ double SelectionMetric::RowLoss(const Target& target, const TargetPredictions& p
         actual < 0
             ? 0
             : predicted.probabilities[row * target.classes + static_cast<std::size_t>(actual)];
-    return -std::log(std::max(own, kLeastProbability));
+    return -std::log(std::max(own, kMinProbability));
   }
   const double error = (predicted.values[row] - actual) / target.deviation;
   return target.metric == kMae ? std::abs(error) : error * error;

@@ -117,7 +117,9 @@ Task TaskOf(const Job& job, const ColumnPlan& plan, const Table& table) {
            "the targets of a series must be all classes or all quantities; give --task");
   const bool few =
       GuessTask(table, *table.Find(plan.targets()[0]), Rows::AllOf(table)) == Task::kClassification;
-  return count > 0 || (job.needs.classes && few) ? Task::kClassification : Task::kRegression;
+  return count > 0 || (job.traits.targets == AcceptedTargets::kClasses && few)
+             ? Task::kClassification
+             : Task::kRegression;
 }
 
 }  // namespace
@@ -132,9 +134,9 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   const ColumnPlan plan = job.PlanFor(table.source());
   job.options.task = TaskOf(job, plan, table);
   const std::vector<ColumnInfo> columns = plan.Survey(table, Rows::AllOf(table), job.pool);
-  const auto rule = std::make_shared<SeriesEncoder>(
-      SeriesEncoder::Begin(table, columns, plan.targets(), options,
-                           {job.options.task == Task::kClassification, job.needs.remembers}));
+  const auto rule = std::make_shared<SeriesEncoder>(SeriesEncoder::Begin(
+      table, columns, plan.targets(), options,
+      {job.options.task == Task::kClassification, job.learner->As<SequenceLearner>() != nullptr}));
   for (std::size_t i = 0; rule->use.classes && i < rule->targets; ++i) {
     const std::string& name = rule->past[i].column;
     const TargetEncoder target = TargetEncoder::Choose(table, *table.Find(name), Rows::AllOf(table),
@@ -155,7 +157,7 @@ Trained TrainOnSeries(Job& job, const Table& table) {
   }
   Append(job.notes, left_out.Notes());
   if (std::holds_alternative<std::monostate>(job.options.validation)) {
-    job.options.validation = UsualValidationShare(data.rows.size(), job.needs.held_out_rows);
+    job.options.validation = UsualValidationShare(data.rows.size(), job.traits.UsesValidation());
   }
   job.hold_out = [&](double share) {
     Split split = SplitByTime(timeline, data.rows, share);
@@ -166,7 +168,7 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     if (rule->use.classes) return;
     if (!model.path.columns.empty()) {
       const Labelled training = data.Only(split.training);
-      if (job.needs.held_out_rows) RenewPath(training, model, job.pool);
+      if (job.traits.UsesValidation()) RenewPath(training, model, job.pool);
       rule->autoregressions = AutoregressionsOf(training, *rule);
     }
     rule->horizons = MeasureHorizons(model, timeline, split.validation,

@@ -22,7 +22,7 @@ Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
   if (job.from() != nullptr) job.from()->RequireInputs(table.source());
   const Labelled data(job, table, left_out);
   job.doubts = data.Doubts();
-  if (job.needs.remembers && !data.sequences) {
+  if (job.learner->As<SequenceLearner>() != nullptr && !data.sequences) {
     job.doubts.emplace_back(
         "took each row by itself, so the net has nothing to remember; give --time for a series, or "
         "--sequence");

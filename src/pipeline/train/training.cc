@@ -31,9 +31,10 @@ class Training {
       : job_(job),
         options_(job.options),
         data_(data),
-        by_folds_(job.needs.folds && std::holds_alternative<std::monostate>(options_.validation) &&
+        by_folds_(job.traits.validation == ValidationUse::kFolds &&
+                  std::holds_alternative<std::monostate>(options_.validation) &&
                   data.rows.size() >= kFewestRowsToSplit),
-        watches_(job.needs.held_out_rows && !by_folds_) {}
+        watches_(job.traits.UsesValidation() && !by_folds_) {}
 
   Trained Run() {
     Split split = HoldOut();

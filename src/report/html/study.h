@@ -32,7 +32,7 @@ class Study {
 
   [[nodiscard]] const TargetInfo& info() const { return model.info.targets[target]; }
   [[nodiscard]] const TargetPredictions& predicted() const { return scorer.predicted(target); }
-  [[nodiscard]] Outcomes actual() const { return scorer.actual(target); }
+  [[nodiscard]] GroundTruth actual() const { return scorer.actual(target); }
   [[nodiscard]] std::span<const std::string> missing() const { return model.habits.style.missing; }
 
   // Those that charts have room for: the rarer of two, or the commonest few of more.

@@ -129,13 +129,14 @@ Model GetModel(Safetensors& file, const KernelFunction& kernel) {
   if (training.contains("trace")) info.curves.history = GetHistory(training["trace"], file.tensors);
   const bool custom = info.settings.contains("kernel") && info.settings["kernel"] == "custom";
   const auto learner = MakeLearner(info.learner, info.settings, custom ? kernel : nullptr);
-  if (model->series ? model->sequences || model->Remembers() != learner->needs().remembers
-                    : model->sequences && !learner->needs().remembers) {
+  const bool recurrent = learner->As<SequenceLearner>() != nullptr;
+  if (model->series ? model->sequences || model->Remembers() != recurrent
+                    : model->sequences && !recurrent) {
     Fail("its learner does not go with the way that it takes its rows");
   }
-  model->kernel_matrix = learner->needs().kernel_matrix;
-  model->Complete(
-      learner->Restore(model->inputs.ShapeWithColumns(), model->ClassCounts(), file.tensors));
+  model->kernel_matrix = learner->traits().TakesKernelMatrix();
+  model->Complete(learner->Restore(model->inputs.ShapeWithColumns(), model->OutputSpecsOfTargets(),
+                                   file.tensors));
   return Model(model);
 }
 

@@ -140,9 +140,10 @@ Json PutRule(const FeatureColumn& input, const std::string& name, Tensors& tenso
           [](const NumberEncoder& rule) { return PutNumber(rule); },
           [&](const CategoryEncoder& rule) -> Json {
             PutStrings(name + ".levels", rule.levels, tensors);
-            return {{"gap_level", rule.missing_code == kNoLevel ? Json() : Json(rule.missing_code)},
-                    {"spare", rule.spare},
-                    {"exact", rule.matcher.exact()}};
+            return {
+                {"gap_level", rule.missing_code == kNoCategory ? Json() : Json(rule.missing_code)},
+                {"spare", rule.spare},
+                {"exact", rule.matcher.exact()}};
           },
           [](const BinsEncoder& rule) { return PutNumber(rule); },
           [](const DateEncoder& rule) { return PutDate(rule); },
@@ -411,7 +412,7 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
       target.classes = GetStrings(ClassesName(model.targets.size()), tensors);
       if (target.classes.size() < 2) Fail("a target has fewer than two classes");
     }
-    if (target.baseline.size() != OutputWidth({target.classes.size()})) {
+    if (target.baseline.size() != target.Output().Width()) {
       Fail("a target's baseline does not match its classes");
     }
 

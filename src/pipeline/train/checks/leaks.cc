@@ -14,7 +14,7 @@ RankedColumn RankTarget(const Examples& examples, std::span<const std::uint32_t>
   std::vector<double> values(rows.size());
   std::ranges::transform(rows, values.begin(),
                          [&](std::size_t row) { return examples.TargetsOf(row)[target]; });
-  return {values, examples.classes[target] > 0};
+  return {values, examples.outputs[target].is_classification()};
 }
 
 // If a column tells the target, by whatever function, the target hardly differs between rows that
@@ -27,7 +27,8 @@ bool Tells(const Attribute& attribute, const Inputs& inputs, std::span<const std
   if (levels && attribute.categories.size() != 1) return false;
   std::vector<double> cells(rows.size());
   std::ranges::transform(rows, cells.begin(), [&](std::size_t row) -> double {
-    if (levels) return inputs.codes[row * inputs.shape.levels.size() + attribute.categories.begin];
+    if (levels)
+      return inputs.codes[row * inputs.shape.category_counts.size() + attribute.categories.begin];
     return inputs.numbers[row * inputs.shape.numbers + attribute.numbers.begin];
   });
   const RankedColumn column(cells, levels);

@@ -267,12 +267,12 @@ void OutlierRows::LeaveOut(const Rows& rows, Examples& examples) const {
 
 void BoundUnweightedRows(Examples& examples) {
   constexpr float kLargestInput = 1e9;
-  const std::size_t targets = examples.classes.size();
+  const std::size_t targets = examples.outputs.size();
   const std::size_t numbers = examples.inputs.shape.numbers;
   for (std::size_t row = 0; row < examples.weights.size(); ++row) {
     if (examples.weights[row] > 0) continue;
     for (std::size_t t = 0; t < targets; ++t) {
-      if (examples.classes[t] == 0) examples.targets[row * targets + t] = 0;
+      if (!examples.outputs[t].is_classification()) examples.targets[row * targets + t] = 0;
     }
     for (float& input : std::span(examples.inputs.numbers).subspan(row * numbers, numbers)) {
       input = std::clamp(input, -kLargestInput, kLargestInput);

@@ -51,7 +51,7 @@ struct Variable {
 // Rare levels are taken for one.
 Variable Variable::OfLevels(std::span<const std::uint32_t> codes) {
   const auto place = [](std::uint32_t code) -> std::size_t {
-    return code == kNoLevel ? 0 : code + 1;
+    return code == kNoCategory ? 0 : code + 1;
   };
   std::vector<std::uint32_t> parts;
   for (const std::uint32_t code : codes) {
@@ -130,9 +130,9 @@ class Target {
     // Uneven weights leave fewer rows to go by (Kish).
     for (double& weight : weights_) weight *= static_cast<double>(values.size()) / squares;
     rows_ = std::accumulate(weights_.begin(), weights_.end(), 0.0);
-    variable_ = examples.classes[index] == 0
+    variable_ = !examples.outputs[index].is_classification()
                     ? Variable::OfNumbers(values)
-                    : Variable{{{values.begin(), values.end()}, examples.classes[index]}};
+                    : Variable{{{values.begin(), values.end()}, examples.outputs[index].classes()}};
     for (const std::size_t resolution : kResolutions) cuts_.push_back(variable_.Cut(resolution));
     totals_.resize(cuts_[0].count);
     for (std::size_t row = 0; row < values.size(); ++row) {
@@ -263,7 +263,8 @@ double RelevanceOf(const Attribute& attribute, const Inputs& inputs, const Trans
     weigh(Variable::OfNumbers(ColumnOf(inputs.numbers, i, inputs.shape.numbers, inputs.rows)));
   }
   for (std::size_t i = attribute.categories.begin; i < attribute.categories.end; ++i) {
-    weigh(Variable::OfLevels(ColumnOf(inputs.codes, i, inputs.shape.levels.size(), inputs.rows)));
+    weigh(Variable::OfLevels(
+        ColumnOf(inputs.codes, i, inputs.shape.category_counts.size(), inputs.rows)));
   }
   for (std::size_t i = attribute.sparse.begin; i < attribute.sparse.end; ++i) {
     const IndexRange own{sparse.starts[i], sparse.starts[i + 1]};
@@ -285,8 +286,8 @@ double RelevanceOf(const Attribute& attribute, const Inputs& inputs, const Trans
 std::vector<double> Relevance(const Examples& examples, std::span<const Attribute> attributes,
                               ThreadPool& pool) {
   std::vector<Target> targets;
-  targets.reserve(examples.classes.size());
-  for (std::size_t i = 0; i < examples.classes.size(); ++i) targets.emplace_back(examples, i);
+  targets.reserve(examples.outputs.size());
+  for (std::size_t i = 0; i < examples.outputs.size(); ++i) targets.emplace_back(examples, i);
   const Transposed sparse(examples.inputs);
   std::vector<double> scores(attributes.size());
   pool.ForEach(attributes.size(), [&](std::size_t i) {

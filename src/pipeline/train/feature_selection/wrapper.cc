@@ -131,26 +131,28 @@ class Wrapper {
   // commonest few.
   Attributes ByWhatIsUnexplained(const Attributes& candidates, const Subset& subset) {
     constexpr std::size_t kMostClasses = 8;
-    TargetShape classes = std::exchange(examples_.classes, {});
+    OutputSpecs outputs = std::exchange(examples_.outputs, {});
     std::vector<float> targets = std::exchange(examples_.targets, {});
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      for (std::size_t i = 0; i < classes.size(); ++i) {
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
         const TargetPredictions& own = subset.predicted[i];
-        const float actual = targets[row * classes.size() + i];
-        if (classes[i] == 0) {
+        const float actual = targets[row * outputs.size() + i];
+        if (!outputs[i].is_classification()) {
           examples_.targets.push_back(actual -
                                       fitting_.encoders().targets[i].Encode(own.values[row]));
         }
-        for (std::size_t k = classes[i] == 2 ? 1 : 0; k < std::min(classes[i], kMostClasses); ++k) {
-          const float said = own.probabilities.empty() ? static_cast<float>(own.labels[row] == k)
-                                                       : own.probabilities[row * classes[i] + k];
+        for (std::size_t k = outputs[i].classes() == 2 ? 1 : 0;
+             k < std::min(outputs[i].classes(), kMostClasses); ++k) {
+          const float said = own.probabilities.empty()
+                                 ? static_cast<float>(own.labels[row] == k)
+                                 : own.probabilities[row * outputs[i].classes() + k];
           examples_.targets.push_back(static_cast<float>(actual == static_cast<float>(k)) - said);
         }
       }
     }
-    examples_.classes.resize(examples_.targets.size() / rows_.size());
+    examples_.outputs.resize(examples_.targets.size() / rows_.size(), OutputSpec::Point());
     const std::vector<double> scores = Relevance(examples_, candidates, job_.pool);
-    examples_.classes = std::move(classes);
+    examples_.outputs = std::move(outputs);
     examples_.targets = std::move(targets);
     return Ranked(candidates, scores);
   }
@@ -217,7 +219,7 @@ class Wrapper {
     Job job(ForOneFit(job_.options), control);
     job.members = 1;
     Fitting fitting(job, fitting_, split.training, attributes);
-    fitting.Encode(table_, job.needs.held_out_rows ? split.validation : Rows(), true);
+    fitting.Encode(table_, job.traits.UsesValidation() ? split.validation : Rows(), true);
     Fit fit = fitting.Learn({static_cast<std::uint64_t>(job.options.seed), seconds});
     job.pool.StopIfCancelled();
     EncodingWarnings expected;

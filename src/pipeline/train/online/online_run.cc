@@ -13,14 +13,14 @@ constexpr std::size_t kRowsToTellRuns = 200;
 constexpr double kSecondsBetweenReports = 0.1;
 
 // The baseline knows the classes' shares in hindsight.
-Compared<ClassScores> Compare(const ClassTally& tally, const AucSample& sample,
+Compared<ClassScores> Compare(const RunningClassScores& tally, const RunningAuc& sample,
                               bool of_probabilities) {
   const auto weights = tally.weights().first(tally.weights().size() - 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<float> shares(weights.size());
   std::ranges::transform(weights, shares.begin(),
                          [total](double weight) { return weight / total; });
-  ClassTally baseline(shares.size(), of_probabilities);
+  RunningClassScores baseline(shares.size(), of_probabilities);
   for (std::size_t k = 0; k < shares.size(); ++k) {
     baseline.Add(shares, static_cast<double>(k), weights[k]);
   }
@@ -81,7 +81,7 @@ void OnlineRun::Load(const Examples& examples, const Table& table, const Rows& r
 }
 
 void OnlineRun::Learn(std::span<const std::uint32_t> order) {
-  const std::size_t width = OutputWidth(examples_->classes);
+  const std::size_t width = OutputWidth(examples_->outputs);
   const std::size_t most = std::max<std::size_t>((1 << 16) / width, 1);
   for (std::size_t first = 0; first < order.size(); first += most) {
     const auto rows = order.subspan(first, std::min(most, order.size() - first));
@@ -209,14 +209,14 @@ StopReason OnlineRun::RunOnLoaded() {
   }
 }
 
-Fitted OnlineRun::Finish(StopReason stop) {
-  Fitted fitted = Snapshot(stop);
+FittedPredictor OnlineRun::Finish(StopReason stop) {
+  FittedPredictor fitted = Snapshot(stop);
   if (trace_) trace_->Commit();
   return fitted;
 }
 
-Fitted OnlineRun::Snapshot(StopReason stop) {
-  Fitted fitted = fit_->Snapshot();
+FittedPredictor OnlineRun::Snapshot(StopReason stop) {
+  FittedPredictor fitted = fit_->Snapshot();
   fitted.report = report_;
   fitted.report.stop = fitted.predictor ? stop : StopReason::kDiverged;
   return fitted;

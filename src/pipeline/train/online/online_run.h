@@ -48,8 +48,8 @@ class OnlineRun {
   [[nodiscard]] std::size_t rows() const { return rows_seen_; }
 
   // It can go on learning after the first, but the second closes the trace.
-  Fitted Snapshot(StopReason stop);
-  Fitted Finish(StopReason stop);
+  FittedPredictor Snapshot(StopReason stop);
+  FittedPredictor Finish(StopReason stop);
 
   // Of what the model said of each of those rows, just before it learned from it. It adds a note if
   // that flatters the model.
@@ -57,12 +57,12 @@ class OnlineRun {
 
  private:
   struct ClassTallies {
-    ClassTally tally;
-    AucSample sample;
+    RunningClassScores tally;
+    RunningAuc sample;
   };
   struct NumberTallies {
-    NumberTally model;
-    NumberTally baseline;
+    RunningRegressionScores model;
+    RunningRegressionScores baseline;
   };
 
   void Serialize(Archive& archive);

@@ -229,7 +229,7 @@ class Streaming {
       const std::optional<Chunk> chunk = NextOf(*held_out_);
       if (!chunk) break;
       scorer.Add(chunk->table, chunk->rows, job_.pool);
-      ratings += chunk->rows.size() * (OutputWidth(model_->ClassCounts()) + 4);
+      ratings += chunk->rows.size() * (OutputWidth(model_->OutputSpecsOfTargets()) + 4);
     }
     scorer.Calibrate(job_.options.threshold_for, model.info.targets);
     Evaluation evaluation = scorer.Finish(feed_.source());

@@ -82,7 +82,7 @@ struct Rated {
 
 // The highest first. Without a class, each row is rated for the one that it is given.
 std::vector<Rated> RatedFor(const Study& study, std::optional<std::size_t> wanted) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   std::vector<Rated> rows(actual.values.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::size_t k = wanted.value_or(study.predicted().labels[row]);
@@ -215,7 +215,7 @@ Series Histogram(std::vector<WeightedValue> values) {
 }
 
 void AddForQuantity(const Study& study, Page& page) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   const std::vector<double>& predicted = study.predicted().values;
   std::vector<std::uint32_t> rows = Rows::First(predicted.size()).indices;
   Random(0, Purpose::kSample).Shuffle(std::span(rows));

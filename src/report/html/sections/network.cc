@@ -133,11 +133,12 @@ void AddTraces(const History& history, Page& page) {
 
 void AddInside(const Study& study, Page& page) {
   const std::vector<const ModelParts*> singles = study.model.Singles();
-  const auto net = std::ranges::find_if(
-      singles, [](const ModelParts* single) { return !single->predictor->Layers().empty(); });
+  const auto net = std::ranges::find_if(singles, [](const ModelParts* single) {
+    return single->predictor->As<HasLayers>() != nullptr;
+  });
   if (net == singles.end()) return;
   const ModelInfo& info = (*net)->info;
-  const std::vector<LayerInfo> layers = (*net)->predictor->Layers();
+  const std::vector<LayerInfo> layers = (*net)->predictor->Require<HasLayers>().Layers();
   page.Section(singles.size() > 1 || info.settings.at("members") != "1"
                    ? "Inside the first of its nets"
                    : "Inside the net");

@@ -271,8 +271,9 @@ double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
 }
 
 std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Side> sides) {
-  const Inputs* vectors = model.predictor ? model.predictor->SupportVectors() : nullptr;
-  if (vectors == nullptr) return std::nullopt;
+  const auto* svm = model.predictor ? model.predictor->As<HasSupportVectors>() : nullptr;
+  if (svm == nullptr) return std::nullopt;
+  const Inputs* vectors = &svm->SupportVectors();
   Series rings{vectors->rows > kMostRings ? fmt::format("{} of {} support vectors", kMostRings,
                                                         Number(static_cast<double>(vectors->rows)))
                                           : "support vectors",

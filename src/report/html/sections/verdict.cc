@@ -20,7 +20,7 @@ constexpr double kFewestRows = 5;  // that a spread can be told from
 // The mean of something over the rows, by their weights.
 struct Mean {
   template <class Of>
-  Mean(const Outcomes& actual, const Of& of) {
+  Mean(const GroundTruth& actual, const Of& of) {
     const double total = std::accumulate(actual.weights.begin(), actual.weights.end(), 0.0);
     double concentration = 0;
     for (std::size_t row = 0; row < actual.weights.size(); ++row) {
@@ -91,7 +91,7 @@ Verdict OnOutliers(const Study& study) {
 }
 
 Verdict ByAccuracy(const Study& study) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   const std::size_t commonest = CommonestClass(study);
   const Mean accuracy(actual, HitsOf(study));
   const auto lead_in = [&](std::size_t row) {
@@ -132,7 +132,7 @@ Verdict ByAccuracy(const Study& study) {
 // error is too small when few rows are out of order, so there are at most as many trials as a model
 // with random ratings would get.
 Point IntervalOfAuc(const Study& study) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   const std::size_t classes = study.info().classes.size();
   const std::vector<double> by_row = AucByRow(
       {RatingsOf(study.predicted()).data(), classes, classes, study.model.info.has_probabilities},
@@ -183,7 +183,7 @@ Verdict ByAuc(const Study& study) {
 // It does with a rare class, in training or in these rows, and for a model that was asked to give
 // up accuracy for another score.
 bool AccuracyMisleads(const Study& study) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   std::vector<double> weights(study.info().classes.size());
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     if (actual.values[row] < 0) continue;
@@ -197,7 +197,7 @@ Verdict OnClasses(const Study& study) {
   if (study.info().one_class) return OnOutliers(study);
   const bool ranks = AccuracyMisleads(study) && !ClassScoresOf(study).model.confusion.empty();
   Verdict verdict = ranks ? ByAuc(study) : ByAccuracy(study);
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   if (const Mean unknown(actual,
                          [&](std::size_t row) { return actual.values[row] < 0 ? 1.0 : 0.0; });
       unknown.value > 0) {
@@ -210,7 +210,7 @@ Verdict OnClasses(const Study& study) {
 }
 
 Verdict OnQuantity(const Study& study) {
-  const Outcomes actual = study.actual();
+  const GroundTruth actual = study.actual();
   const auto& [model, baseline] =
       std::get<Compared<RegressionScores>>(study.evaluation.targets[study.target]);
   const std::span<const double> guesses = study.scorer.baseline(study.target);

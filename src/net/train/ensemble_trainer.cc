@@ -1,4 +1,4 @@
-#include "net/train/descent.h"
+#include "net/train/ensemble_trainer.h"
 
 #include <algorithm>
 
@@ -16,9 +16,9 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/stopwatch.h"
-#include "net/train/held_out.h"
-#include "net/train/member.h"
-#include "net/train/stopping.h"
+#include "net/train/early_stopping.h"
+#include "net/train/member_trainer.h"
+#include "net/train/validation_logits.h"
 
 namespace lamella::net {
 namespace {
@@ -36,8 +36,8 @@ constexpr double kLongLimit = 10;
 // The loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge target.
 double LossOfZeros(const Examples& examples) {
   double loss = 0;
-  for (std::size_t target = 0; target < examples.classes.size(); ++target) {
-    if (examples.classes[target] > 0) continue;
+  for (std::size_t target = 0; target < examples.outputs.size(); ++target) {
+    if (examples.outputs[target].is_classification()) continue;
     for (std::size_t row = 0; row < examples.rows(); ++row) {
       loss += examples.RelativeWeight(row) * std::pow(examples.TargetsOf(row)[target], 2) / 2;
     }
@@ -59,7 +59,7 @@ std::vector<std::uint32_t> Select(const Examples& examples, const Wanted& wanted
 // members, which spares them the barriers of sharing a step, until there are threads to spare.
 class Descent {
  public:
-  Descent(std::span<const Cohort> cohorts, const Examples& training,
+  Descent(std::span<const MemberGroup> cohorts, const Examples& training,
           std::span<const std::uint8_t> folds, const Examples* validation,
           const FitContext& context, Tracer* tracer)
       : cohorts_(cohorts),
@@ -78,9 +78,9 @@ class Descent {
       std::vector<Floats>& given = CohortOf(m).members;
       members_.emplace_back(
           CohortOf(m),
-          Enrolment{training, Select(training, std::not_fn(in_fold)),
-                    m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
-                    given.empty() ? Floats() : std::move(given[m % cohort_size_])},
+          MemberInit{training, Select(training, std::not_fn(in_fold)),
+                     m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
+                     given.empty() ? Floats() : std::move(given[m % cohort_size_])},
           std::max<std::size_t>(context.pool.size() / kept_.size(), 1));
       if (m >= cohort_size_) continue;
       if (by_folds_) held_out.push_back(Select(training, in_fold));
@@ -88,7 +88,7 @@ class Descent {
         held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
       }
     }
-    for (const Cohort& cohort : cohorts) cohort.members.clear();
+    for (const MemberGroup& cohort : cohorts) cohort.members.clear();
     if (!held_out.empty()) {
       held_out_.emplace(cohorts, validation != nullptr ? *validation : training, held_out);
     }
@@ -97,7 +97,7 @@ class Descent {
     set_up_seconds_ = clock_.Seconds();
   }
 
-  Descended Run() {
+  TrainingResult Run() {
     Trace();
     if (*options_.epochs == 0) return Untrained();
     std::optional<StopReason> stop = Resume();
@@ -128,9 +128,9 @@ class Descent {
   }
 
  private:
-  const Cohort& CohortOf(std::size_t member) { return cohorts_[member / cohort_size_]; }
+  const MemberGroup& CohortOf(std::size_t member) { return cohorts_[member / cohort_size_]; }
 
-  Descended Untrained() {
+  TrainingResult Untrained() {
     for (std::size_t m = 0; m < kept_.size(); ++m) {
       Keep(m);
       CohortOf(m).members.push_back(std::move(kept_[m]));
@@ -184,13 +184,13 @@ class Descent {
     const bool whole = PassOverRows();
     double loss = whole ? 0 : ProbeLoss();
     if (whole) {
-      for (Member& member : members_) {
+      for (MemberTrainer& member : members_) {
         loss += member.EndEpoch() / static_cast<double>(members_.size());
       }
       progress_.training_loss = loss;
     }
     // An epoch that the time limit cut short still competes with the others.
-    const std::optional<StopReason> stop = held_out_ ? Validate(loss) : SelectionMetric(loss);
+    const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Update(loss);
     if (!whole) return StopReason::kTimeLimit;
     progress_.epoch = ++report_.epochs;
     Trace();
@@ -202,8 +202,8 @@ class Descent {
     return stop && hurried_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
   }
 
-  std::optional<StopReason> SelectionMetric(double training_loss) {
-    const auto [best, stop] = stopping_->SelectionMetric(training_loss, std::nullopt);
+  std::optional<StopReason> Update(double training_loss) {
+    const auto [best, stop] = stopping_->Update(training_loss, std::nullopt);
     if (best) ForEachMember([&](std::size_t m) { Keep(m); });
     if (best) report_.kept_epoch = stepped_;
     return stop;
@@ -222,7 +222,7 @@ class Descent {
     }
     const HeldOut::Choice choice = held_out_->Choose();
     progress_.validation_loss = choice.loss;
-    const auto [best, stop] = stopping_->SelectionMetric(training_loss, choice.loss);
+    const auto [best, stop] = stopping_->Update(training_loss, choice.loss);
     if (!best) return stop;
     held_out_->Keep(choice);
     ForEachMember([&](std::size_t m) {
@@ -238,13 +238,13 @@ class Descent {
   // return.
   bool PassOverRows() {
     const std::size_t work =
-        std::max(members_.front().WorkInChunk(), members_.back().WorkInChunk()) + 100'000;
+        std::max(members_.front().WorkPerChunk(), members_.back().WorkPerChunk()) + 100'000;
     const double for_round =
         kWorkInRound * std::clamp(context_.seconds.value_or(kLongLimit) / kLongLimit, 0.0, 1.0);
     const double for_turn = for_round * static_cast<double>(context_.pool.size()) /
                             static_cast<double>(members_.size());
     const std::size_t chunks = 1 + static_cast<std::size_t>(std::min(for_turn, kWorkInTurn)) / work;
-    while (!std::ranges::all_of(members_, &Member::EpochIsDone)) {
+    while (!std::ranges::all_of(members_, &MemberTrainer::EpochIsDone)) {
       context_.pool.StopIfCancelled();
       if (clock_.Seconds() - progress_.seconds >= kSecondsBetweenReports) Report();
       const double haste = std::min(Haste(), 1.0);
@@ -256,7 +256,7 @@ class Descent {
       ForEachMember([&](std::size_t m) {
         members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0, stopping_->rate_factor());
       });
-      if (std::ranges::all_of(members_, &Member::HasStepped)) stepped_ = report_.epochs + 1;
+      if (std::ranges::all_of(members_, &MemberTrainer::HasStepped)) stepped_ = report_.epochs + 1;
     }
     return true;
   }
@@ -312,29 +312,28 @@ class Descent {
 
   double ProbeLoss() {
     double loss = 0;
-    for (Member& member : members_) loss += member.ProbeLoss(member.Result());
+    for (MemberTrainer& member : members_) loss += member.ProbeLoss(member.Result());
     return loss / static_cast<double>(members_.size());
   }
 
   // One huge target can dominate a probe's few rows, so only all the rows can condemn a net.
-  bool Sound(std::size_t m, const Floats& parameters) {
+  bool Sound(std::size_t m, Floats& parameters) {
     if (!std::ranges::all_of(parameters, [](float w) { return std::isfinite(w); })) return false;
     return stopping_->Sound(members_[m].ProbeLoss(parameters)) ||
-           stopping_->Sound(CohortOf(m).net.MeanLoss(
-               parameters, training_, training_.inputs.AllRows(), members_[m].pool()));
+           stopping_->Sound(members_[m].objective().Loss(parameters, training_.inputs.AllRows()));
   }
 
   const Stopwatch clock_;
-  std::span<const Cohort> cohorts_;
+  std::span<const MemberGroup> cohorts_;
   const Options& options_;  // those of the schedule, which all the cohorts share
   const Examples& training_;
   const FitContext& context_;
   Tracer* tracer_;
   const bool by_folds_;
   const std::size_t cohort_size_;
-  std::deque<Member> members_;  // of one cohort, and then of the other
+  std::deque<MemberTrainer> members_;  // of one cohort, and then of the other
   std::optional<HeldOut> held_out_;
-  std::optional<Stopping> stopping_;
+  std::optional<EarlyStopping> stopping_;
   std::vector<Floats> kept_;
   double set_up_seconds_ = 0;
   int stepped_ = 0;       // the epoch, counted from 1, of the last step
@@ -346,9 +345,9 @@ class Descent {
 
 }  // namespace
 
-Descended Descend(std::span<const Cohort> cohorts, const Examples& training,
-                  std::span<const std::uint8_t> folds, const Examples* validation,
-                  const FitContext& context, Tracer* tracer) {
+TrainingResult TrainEnsemble(std::span<const MemberGroup> cohorts, const Examples& training,
+                             std::span<const std::uint8_t> folds, const Examples* validation,
+                             const FitContext& context, Tracer* tracer) {
   return Descent(cohorts, training, folds, validation, context, tracer).Run();
 }
 

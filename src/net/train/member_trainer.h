@@ -6,20 +6,20 @@
 #include <vector>
 
 #include "net/optim/optimizer.h"
-#include "net/train/trainable.h"
+#include "net/train/objective.h"
 
 namespace lamella::net {
 
 // One net of an ensemble in training. It moves a little at a time, so that many can keep abreast.
-class Member {
+class MemberTrainer {
  public:
   // Keeps a reference to the cohort. Requires that no option is still "auto".
-  Member(const Cohort& cohort, Enrolment given, std::size_t threads);
+  MemberTrainer(const MemberGroup& cohort, MemberInit given, std::size_t threads);
 
   // Takes at most so many chunks of lessons, and stops at the end of its epoch. The schedule is at
   // least `haste` of the way through, and `rate_factor` multiplies its learning rate.
   void Advance(std::size_t chunks, double haste, double rate_factor = 1);
-  [[nodiscard]] std::size_t WorkInChunk() const { return course_->WorkInChunk(); }
+  [[nodiscard]] std::size_t WorkPerChunk() const { return course_->WorkPerChunk(); }
 
   [[nodiscard]] bool HasStepped() const { return stepped_; }
   [[nodiscard]] bool EpochIsDone() const { return done_ == order_.size(); }
@@ -30,10 +30,11 @@ class Member {
 
   Floats& parameters() { return course_->parameters(); }
   // Those to predict with.
-  const Floats& Result();
+  Floats& Result();
 
   // The mean loss of enough training rows to tell a sound net from a ruined one.
-  double ProbeLoss(const Floats& parameters);
+  double ProbeLoss(Floats& parameters) { return course_->Loss(parameters, probe_); }
+  Objective& objective() { return *course_; }
 
   // Between epochs, of which it has had so many.
   void Serialize(Archive& archive, int epochs);
@@ -43,16 +44,15 @@ class Member {
  private:
   void Shuffle();
 
-  const Trainable& net_;
   const Options& options_;
-  const Examples& examples_;
+
   const std::uint64_t seed_;
   const Control control_;
   ThreadPool pool_;
   std::size_t rows_;
   std::vector<std::uint32_t> probe_;
-  std::unique_ptr<Course> course_;
-  std::vector<std::uint32_t> order_;  // of the lessons
+  std::unique_ptr<Objective> course_;
+  std::span<std::uint32_t> order_;  // of the lessons
   std::size_t batch_;
   Optimizer optimizer_;
 

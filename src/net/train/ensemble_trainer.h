@@ -6,12 +6,12 @@
 #include "features/examples.h"
 #include "lamella/learner/fit_report.h"
 #include "learner/learner.h"
+#include "net/train/objective.h"
 #include "net/train/tracer.h"
-#include "net/train/trainable.h"
 
 namespace lamella::net {
 
-struct Descended {
+struct TrainingResult {
   FitReport report;
   LossCurves curves;
   OutOfFold out_of_fold;
@@ -24,8 +24,8 @@ struct Descended {
 // Each cohort gets the parameters of the epoch with the best held-out loss or, without such rows,
 // the last. After divergence it gets the best that were sound, which may be none. A cohort that has
 // members goes on from them. Requires that no option is still "auto". `tracer` may be null.
-Descended Descend(std::span<const Cohort> cohorts, const Examples& training,
-                  std::span<const std::uint8_t> folds, const Examples* validation,
-                  const FitContext& context, Tracer* tracer);
+TrainingResult TrainEnsemble(std::span<const MemberGroup> cohorts, const Examples& training,
+                             std::span<const std::uint8_t> folds, const Examples* validation,
+                             const FitContext& context, Tracer* tracer);
 
 }  // namespace lamella::net

@@ -1,4 +1,4 @@
-#include "net/train/stopping.h"
+#include "net/train/early_stopping.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,15 +20,15 @@ constexpr double kLeastAdaptiveRate = 1e-6;
 
 }  // namespace
 
-Stopping::Stopping(const Options& options, double initial_loss)
+EarlyStopping::EarlyStopping(const Options& options, double initial_loss)
     : options_(options), initial_loss_(std::max(kLeastInitialLoss, initial_loss)) {}
 
-bool Stopping::Sound(double training_loss) const {
+bool EarlyStopping::Sound(double training_loss) const {
   return training_loss <= kUnsound * initial_loss_;
 }
 
-Stopping::Verdict Stopping::SelectionMetric(double training_loss,
-                                            std::optional<double> validation_loss) {
+EarlyStopping::Verdict EarlyStopping::Update(double training_loss,
+                                             std::optional<double> validation_loss) {
   if (!std::isfinite(training_loss)) return {.stop = StopReason::kDiverged};
   const double loss = validation_loss.value_or(training_loss);
   const bool soaring = training_loss > kSoaring * initial_loss_;
@@ -48,11 +48,11 @@ Stopping::Verdict Stopping::SelectionMetric(double training_loss,
   return {best, Reason()};
 }
 
-bool Stopping::OutOfPatience() const {
+bool EarlyStopping::OutOfPatience() const {
   return *options_.patience > 0 && unimproved_ >= *options_.patience;
 }
 
-std::optional<StopReason> Stopping::Reason() const {
+std::optional<StopReason> EarlyStopping::Reason() const {
   if (soaring_ >= kSoaringEpochs) return StopReason::kDiverged;
   if (last_loss_ < options_.stop_error) return StopReason::kSmallError;
   if (unchanged_ >= kUnchangedEpochs) return StopReason::kNoChange;

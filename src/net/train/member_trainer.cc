@@ -1,4 +1,4 @@
-#include "net/train/member.h"
+#include "net/train/member_trainer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,21 +19,20 @@ std::vector<std::uint32_t> ProbeOf(std::span<const std::uint32_t> rows) {
 
 }  // namespace
 
-Member::Member(const Cohort& cohort, Enrolment given, std::size_t threads)
-    : net_(cohort.net),
-      options_(cohort.options),
-      examples_(given.examples),
+MemberTrainer::MemberTrainer(const MemberGroup& cohort, MemberInit given, std::size_t threads)
+    : options_(cohort.options),
+
       seed_(given.seed),
       control_{.threads = threads},
       pool_(control_),
       rows_(given.rows.size()),
       probe_(ProbeOf(given.rows)),
-      course_(cohort.enrol(std::move(given), pool_)),
-      order_(course_->TakeLessons()),
-      batch_(BatchOf(options_, order_.size())),
+      course_(cohort.make_objective(std::move(given), pool_)),
+      order_(course_->samples()),
+      batch_(BatchSize(options_, order_.size())),
       optimizer_(options_, course_->parameters(), course_->Mask()) {}
 
-void Member::Advance(std::size_t chunks, double haste, double rate_factor) {
+void MemberTrainer::Advance(std::size_t chunks, double haste, double rate_factor) {
   if (options_.schedule == Schedule::kInverseScaling) {
     rate_factor /= std::pow(epoch_ * static_cast<double>(rows_) + 1, *options_.power_t);
   }
@@ -46,44 +45,40 @@ void Member::Advance(std::size_t chunks, double haste, double rate_factor) {
       optimizer_.NextStep(std::max(Fraction(), haste), rate_factor);
       scale_ = 1 / static_cast<float>(course_->RowsIn(rest));
     }
-    const auto chunk = rest.first(std::min(rest.size(), course_->LessonsInChunk()));
+    const auto chunk = rest.first(std::min(rest.size(), course_->SamplesPerChunk()));
     done_ += chunk.size();
-    loss_ += course_->Add(chunk, scale_, done_ == end ? &optimizer_.sink() : nullptr);
+    loss_ += course_->Accumulate(chunk, scale_, done_ == end ? &optimizer_.sink() : nullptr);
     if (done_ < end) continue;
     stepped_ = true;
     if (!std::isfinite(loss_)) done_ = order_.size();
   }
 }
 
-double Member::Fraction() const {
+double MemberTrainer::Fraction() const {
   return (epoch_ + static_cast<double>(done_) / static_cast<double>(order_.size())) /
          static_cast<double>(*options_.epochs);
 }
 
-double Member::EndEpoch() {
+double MemberTrainer::EndEpoch() {
   ++epoch_;
   done_ = 0;
   return std::exchange(loss_, 0) / static_cast<double>(rows_);
 }
 
-void Member::Serialize(Archive& archive, int epochs) {
+void MemberTrainer::Serialize(Archive& archive, int epochs) {
   archive.Serialize(parameters(), stepped_);
   course_->Serialize(archive);
   optimizer_.Serialize(archive);
   for (; epoch_ < epochs; ++epoch_) Shuffle();  // each epoch's order comes from the last
 }
 
-void Member::Shuffle() {
+void MemberTrainer::Shuffle() {
   if (!options_.keep_order) Random(seed_, Purpose::kShuffle, epoch_).Shuffle(std::span(order_));
 }
 
-const Floats& Member::Result() {
-  course_->Complete(optimizer_.result());
+Floats& MemberTrainer::Result() {
+  course_->UpdateDerived(optimizer_.result());
   return optimizer_.result();
-}
-
-double Member::ProbeLoss(const Floats& parameters) {
-  return net_.MeanLoss(parameters, examples_, probe_, pool_);
 }
 
 }  // namespace lamella::net

@@ -10,7 +10,7 @@
 namespace lamella::net {
 
 // Decides from each epoch's losses whether it is the best so far, and whether to go on.
-class Stopping {
+class EarlyStopping {
  public:
   struct Verdict {
     bool best = false;  // by validation loss, or by training loss if there is none
@@ -18,9 +18,9 @@ class Stopping {
   };
 
   // Keeps a reference to the options. `initial_loss` is that of the untrained net.
-  Stopping(const Options& options, double initial_loss);
+  EarlyStopping(const Options& options, double initial_loss);
 
-  Verdict SelectionMetric(double training_loss, std::optional<double> validation_loss);
+  Verdict Update(double training_loss, std::optional<double> validation_loss);
 
   // As of the last verdict.
   [[nodiscard]] std::optional<StopReason> Reason() const;

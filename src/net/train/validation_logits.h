@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "learner/learner.h"
+#include "net/train/objective.h"
 #include "net/train/temperature.h"
-#include "net/train/trainable.h"
 
 namespace lamella::net {
 
@@ -22,7 +22,7 @@ class HeldOut {
   };
 
   // Keeps references to the first two. Member k of each cohort holds out folds[k].
-  HeldOut(std::span<const Cohort> cohorts, const Examples& examples,
+  HeldOut(std::span<const MemberGroup> cohorts, const Examples& examples,
           std::span<const std::vector<std::uint32_t>> folds);
 
   // Threads may do this for different members at once.
@@ -53,7 +53,7 @@ class HeldOut {
   template <class Use>
   void ForEachBlock(std::bitset<2> renewed, const Use& use) const;
 
-  std::span<const Cohort> cohorts_;
+  std::span<const MemberGroup> cohorts_;
   const Examples& examples_;
   std::vector<std::uint32_t> rows_;  // of one fold after another
   std::vector<std::size_t> starts_ = {0};

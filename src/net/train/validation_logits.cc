@@ -1,4 +1,4 @@
-#include "net/train/held_out.h"
+#include "net/train/validation_logits.h"
 
 #include <algorithm>
 #include <numeric>
@@ -18,7 +18,7 @@ void Sharpen(const Sharpness& sharpness, std::span<float> sums) {
 
 }  // namespace
 
-HeldOut::HeldOut(std::span<const Cohort> cohorts, const Examples& examples,
+HeldOut::HeldOut(std::span<const MemberGroup> cohorts, const Examples& examples,
                  std::span<const std::vector<std::uint32_t>> folds)
     : cohorts_(cohorts), examples_(examples), new_(cohorts.size()), kept_(cohorts.size()) {
   for (const std::vector<std::uint32_t>& fold : folds) {
@@ -31,14 +31,14 @@ HeldOut::HeldOut(std::span<const Cohort> cohorts, const Examples& examples,
 void HeldOut::Forward(std::size_t cohort, std::size_t member, const Floats& parameters,
                       ThreadPool& pool) {
   const std::size_t start = starts_[member];
-  cohorts_[cohort].net.Sums(parameters, examples_.inputs,
-                            std::span(rows_).subspan(start, starts_[member + 1] - start), pool,
-                            [&](std::size_t first, kernels::View sums) {
-                              float* out = &new_[cohort][(start + first) * sums.cols];
-                              for (std::size_t r = 0; r < sums.rows; ++r) {
-                                for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);
-                              }
-                            });
+  cohorts_[cohort].net.Logits(parameters, examples_.inputs,
+                              std::span(rows_).subspan(start, starts_[member + 1] - start), pool,
+                              [&](std::size_t first, kernels::View sums) {
+                                float* out = &new_[cohort][(start + first) * sums.cols];
+                                for (std::size_t r = 0; r < sums.rows; ++r) {
+                                  for (std::size_t k = 0; k < sums.cols; ++k) *out++ = sums(r, k);
+                                }
+                              });
 }
 
 Sharpness HeldOut::Calibrate(std::size_t cohort) {
@@ -104,7 +104,7 @@ Sharpness HeldOut::CalibrateKept() {
 }
 
 OutOfFold HeldOut::Predictions() const {
-  const std::size_t width = OutputWidth(examples_.classes);
+  const std::size_t width = OutputWidth(examples_.outputs);
   OutOfFold all{rows_, std::vector<float>(rows_.size() * width)};
   std::ranges::sort(all.rows);
   ForEachBlock({}, [&](std::size_t first, kernels::View sums) {

@@ -11,14 +11,14 @@ namespace lamella::net {
 // The members of an ensemble that are alike. With twins there are two breeds of one size: a bold
 // one that follows the rows closely, and then a smooth one. They err in different ways, so their
 // mean is better than either.
-struct Breed {
+struct EnsembleGroup {
   Options options;  // its own members, layers, bend and smoothing
   Network network;
   std::vector<Floats> members;  // their parameters, once they are fitted
 };
 
 // Requires that no option that shapes the nets is still "auto".
-std::vector<Breed> MakeBreeds(const Options& options, const InputShape& inputs,
-                              const TargetShape& targets, const Knots& knots);
+std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& inputs,
+                                      const OutputSpecs& targets, const Knots& knots);
 
 }  // namespace lamella::net

@@ -1,0 +1,44 @@
+#pragma once
+
+// The interface that feed-forward and recurrent nets share. An Architecture is the structure of a
+// net without its parameters. Those live in a flat buffer that is passed to each call, so one
+// Architecture serves all the members of an ensemble.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "base/aligned.h"
+#include "base/parallel/thread_pool.h"
+#include "features/examples.h"
+#include "kernels/panels.h"
+#include "net/outputs.h"
+
+namespace lamella::net {
+
+class Architecture {
+ public:
+  virtual ~Architecture() = default;
+
+  // The output heads, which turn logits into losses and predictions.
+  [[nodiscard]] virtual const Outputs& outputs() const = 0;
+
+  // The number of floats in the parameter buffer. Floats that only pad a panel are zero, and
+  // training keeps them so.
+  [[nodiscard]] virtual std::size_t BufferSize() const = 0;
+
+  // Changes the parameters so that each logit is multiplied by its factor. Empty `factors` change
+  // nothing.
+  virtual void ScaleOutputs(std::span<const float> factors, Floats& parameters) const = 0;
+
+  // Runs `rows` forward without dropout, a block at a time, and passes `use` each block's logits
+  // and its position in `rows`. Several threads may call `use` at once. Throws Interrupted if
+  // cancelled.
+  using UseLogits = std::function<void(std::size_t first, kernels::View logits)>;
+  virtual void Logits(const Floats& parameters, const Inputs& inputs,
+                      std::span<const std::uint32_t> rows, ThreadPool& pool,
+                      const UseLogits& use) const = 0;
+};
+
+}  // namespace lamella::net
