@@ -5,11 +5,11 @@
 
 #include "base/fail.h"
 #include "base/machine.h"
-#include "net/copies.h"
+#include "net/duplicate_rows.h"
 #include "net/graph/backprop.h"
+#include "net/graph/blueprint_checks.h"
+#include "net/graph/grow_prune.h"
 #include "net/graph/network.h"
-#include "net/graph/plans.h"
-#include "net/graph/reshaping.h"
 #include "net/graph/tensors.h"
 #include "net/options.h"
 #include "net/predictor.h"
@@ -132,7 +132,7 @@ class NetLearner : public BatchLearner,
              "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
              "or --trace");
     if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows())) {
-      merged = WithCopiesMerged(given);
+      merged = MergeDuplicateRows(given);
     }
     const Examples& training = merged ? *merged : given;
     const Knots knots = *options.embedding > 0 ? ChooseKnots(training, context.pool) : Knots();
@@ -170,8 +170,8 @@ class NetLearner : public BatchLearner,
     if (options.autoencode) {
       const Control patient{.threads = context.pool.size()};  // an interrupted run needs this too
       ThreadPool pool(patient);
-      const Misfit misfit =
-          Misfit::Of(groups[0], validation != nullptr ? *validation : given, *options.nu, pool);
+      const ReconstructionError misfit = ReconstructionError::Of(
+          groups[0], validation != nullptr ? *validation : given, *options.nu, pool);
       fitted.predictor = MakeAutoencoder(std::move(groups), misfit);
     } else {
       fitted.predictor = MakePredictor(std::move(groups));
@@ -185,8 +185,9 @@ class NetLearner : public BatchLearner,
     if (options_.autoencode && targets != OutputSpecs{OutputSpec::Classes(2)})
       Fail("an autoencoder has targets");
     std::vector<EnsembleGroup> groups = RestoreGroups(inputs, targets, options_, tensors);
-    return options_.autoencode ? MakeAutoencoder(std::move(groups), Misfit::From(tensors))
-                               : MakePredictor(std::move(groups));
+    return options_.autoencode
+               ? MakeAutoencoder(std::move(groups), ReconstructionError::From(tensors))
+               : MakePredictor(std::move(groups));
   }
 
  private:

@@ -7,7 +7,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "lamella/net/blueprint.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
 
 namespace lamella::net {
 namespace {

@@ -8,11 +8,12 @@
 #include <utility>
 
 #include "base/append.h"
-#include "net/graph/expression.h"
-#include "net/graph/plans.h"
-#include "net/graph/start.h"
-#include "net/graph/tangents.h"
+#include "net/graph/blueprint_checks.h"
+#include "net/graph/derivatives.h"
+#include "net/graph/initialization.h"
+#include "net/graph/lowering.h"
 #include "net/graph/tensors.h"
+#include "net/layers/registry.h"
 
 namespace lamella::net {
 namespace {
@@ -20,30 +21,29 @@ namespace {
 constexpr const char* kMisfitName = "net.misfit";
 
 std::string SizesOf(const Network& network) {
-  const Layer& input = network.layers()[0];
-  const bool slides = std::ranges::any_of(network.layers(), [](const Layer& layer) {
-    return layer.kind == Layer::Kind::kWindow || layer.kind == Layer::Kind::kPool;
-  });
-  std::string sizes = slides ? input.shape.Text() : std::to_string(network.graph().inputs);
-  for (const Layer& layer : network.layers()) {
-    if (layer.plan) sizes += "-" + layer.shape.Text();
+  const bool spatial = std::ranges::any_of(
+      network.blueprint().layers, [](const LayerPlan& plan) { return TypeOf(plan.kind).spatial; });
+  std::string sizes = spatial ? network.layer(0).shape.Text() : std::to_string(network.SizeOf(0));
+  for (const auto& layer : network.graph().layers) {
+    if (layer->plan) sizes += "-" + layer->shape.Text();
   }
   return sizes;
 }
 
-std::vector<double> ErrorsOf(const EnsembleGroup& breed, const Inputs& inputs, ThreadPool& pool) {
-  const Network& network = breed.network;
+std::vector<double> ErrorsOf(const EnsembleGroup& group, const Inputs& inputs, ThreadPool& pool) {
+  const Network& network = group.network;
   std::vector<double> errors(inputs.rows);
-  network.Forward(breed.members, inputs, inputs.AllRows(), pool,
-                  [&](std::size_t /*first*/, std::span<const std::uint32_t> rows, Sheets& values) {
-                    const kernels::View outputs = network.SumsIn(values, rows.size());
+  network.Forward(group.members, inputs, inputs.AllRows(), pool,
+                  [&](std::size_t /*first*/, const Batch& block) {
+                    const kernels::View outputs = block.Values(network.last());
                     network.outputs().Respond(outputs);
-                    for (std::size_t r = 0; r < rows.size(); ++r) {
+                    for (std::size_t r = 0; r < outputs.rows; ++r) {
                       double squares = 0;
-                      inputs.ForEachInput(rows[r], [&](std::size_t k, double x) {
+                      inputs.ForEachInput(block.rows[r], [&](std::size_t k, double x) {
                         squares += (outputs(r, k) - x) * (outputs(r, k) - x);
                       });
-                      errors[rows[r]] = std::sqrt(squares / static_cast<double>(outputs.cols));
+                      errors[block.rows[r]] =
+                          std::sqrt(squares / static_cast<double>(outputs.cols));
                     }
                   });
   return errors;
@@ -51,7 +51,7 @@ std::vector<double> ErrorsOf(const EnsembleGroup& breed, const Inputs& inputs, T
 
 class NetPredictor : public Predictor, public Exportable, public Differentiable, public HasLayers {
  public:
-  explicit NetPredictor(std::vector<EnsembleGroup> breeds) : breeds_(std::move(breeds)) {}
+  explicit NetPredictor(std::vector<EnsembleGroup> groups) : groups_(std::move(groups)) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     const Outputs& heads = first().network.outputs();
@@ -60,12 +60,11 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
       heads.Predict(MeanSums(inputs, pool).view(), outputs.data());
       return outputs;
     }
-    first().network.Forward(
-        first().members, inputs, inputs.AllRows(), pool,
-        [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
-          heads.Predict(first().network.SumsIn(values, rows.size()),
-                        &outputs[place * heads.Width()]);
-        });
+    first().network.Forward(first().members, inputs, inputs.AllRows(), pool,
+                            [&](std::size_t place, const Batch& block) {
+                              heads.Predict(block.Values(first().network.last()),
+                                            &outputs[place * heads.Width()]);
+                            });
     return outputs;
   }
 
@@ -74,9 +73,9 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
     const Head& head = first().network.outputs().heads()[target];
     const std::size_t unit = first().network.outputs().FirstUnitOf(target);
     std::vector<float> slopes;
-    for (const EnsembleGroup& breed : breeds_) {
-      for (const Floats& parameters : breed.members) {
-        AddMultiple(slopes, SlopesOfSum(breed.network, parameters, inputs, unit, pool),
+    for (const EnsembleGroup& group : groups_) {
+      for (const Floats& parameters : group.members) {
+        AddMultiple(slopes, LogitGradients(group.network, parameters, inputs, unit, pool),
                     head.scale / static_cast<double>(count()));
       }
     }
@@ -89,26 +88,26 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
 
   [[nodiscard]] std::vector<LayerInfo> Layers() const override {
     const Network& network = first().network;
-    const MapShape input = network.layers()[0].shape;
+    const MapShape input = network.layer(0).shape;
     std::vector<LayerInfo> infos = {
         {.name = std::string(kInputName),
          .kind = std::string(kInputName),
          .shape = input.positions() > 1 ? input : MapShape{.channels = network.graph().inputs}}};
-    for (std::size_t weighted = 0; const Layer& layer : network.layers()) {
+    for (std::size_t index = 1; index <= network.last(); ++index) {
+      const Layer& layer = network.layer(index);
       if (!layer.plan) continue;
-      const LayerPlan& plan = network.blueprint().layers[*layer.plan];
+      const LayerPlan& plan = network.PlanOf(index);
       LayerInfo& info = infos.emplace_back(LayerInfo{
           plan.name, std::string(Name(plan.kind)),
-          plan.kind == LayerKind::kColumns ? std::vector{std::string(kInputName)} : plan.from,
+          TypeOf(plan.kind).reads_columns ? std::vector{std::string(kInputName)} : plan.from,
           layer.shape,
           std::string(plan.name == kOutputName
                           ? NameIn(kOutputActivationNames, network.outputs().heads()[0].activation)
-                          : NameIn(kActivationNames,
-                                   network.ActivationOf(&layer - network.layers().data()))),
+                          : NameIn(kActivationNames, network.ActivationOf(index))),
           plan.tie, layer.HasWeights() && !layer.learns, "", layer.field});
       if (info.activation == "linear") info.activation.clear();
-      if (layer.HasWeights() && plan.tie.empty()) info.tensor = NameOfWeights(weighted);
-      weighted += layer.HasWeights() ? 1 : 0;
+      if (layer.HasWeights() && plan.tie.empty() && layer.affines[0].inputs > 0)
+        info.tensor = NameOfWeights(layer.affines[0]);
     }
     return infos;
   }
@@ -116,23 +115,24 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   std::vector<float> Activations(const Inputs& inputs, std::size_t layer,
                                  ThreadPool& pool) const override {
     const Network& network = first().network;
-    const auto own = std::ranges::find(network.layers(), layer - 1, &Layer::plan);
+    const auto own = std::ranges::find(network.graph().layers, layer - 1, &Layer::plan);
     const bool is_output = layer == network.blueprint().layers.size();
     return network.Activations(first().members[0], inputs, inputs.AllRows(),
-                               is_output ? network.last() : own - network.layers().begin(), pool);
+                               is_output ? network.last() : (*own)->index, pool);
   }
 
   [[nodiscard]] std::string Describe() const override {
     std::string sizes;
     std::size_t weights = 0;
     std::size_t pruned = 0;
-    for (const auto& [options, network, members] : breeds_) {
+    for (const auto& [options, network, members] : groups_) {
       const std::string own = SizesOf(network);
       if (own != sizes) sizes += (sizes.empty() ? "" : " or ") + own;
       weights += members.size() * network.WeightCount();
       if (options.prune == 0 || options.prunes_units) continue;
       for (const Floats& parameters : members) {
-        ForEachFreeWeight(network, [&](std::size_t at) { pruned += parameters[at] == 0 ? 1 : 0; });
+        ForEachTrainableWeight(network,
+                               [&](std::size_t at) { pruned += parameters[at] == 0 ? 1 : 0; });
       }
     }
     return fmt::format("{}layers {}, {} weights{}",
@@ -141,43 +141,42 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
-    return first().network.outputs().LowerPredictions(ExpressSums(breeds_, row));
+    return first().network.outputs().LowerPredictions(ExpressSums(groups_, row));
   }
 
-  [[nodiscard]] Tensors Save() const override { return TensorsOf(breeds_); }
+  [[nodiscard]] Tensors Save() const override { return TensorsOf(groups_); }
 
  protected:
-  [[nodiscard]] const EnsembleGroup& first() const { return breeds_[0]; }
+  [[nodiscard]] const EnsembleGroup& first() const { return groups_[0]; }
 
  private:
-  [[nodiscard]] std::size_t count() const { return breeds_.size() * first().members.size(); }
+  [[nodiscard]] std::size_t count() const { return groups_.size() * first().members.size(); }
 
   kernels::Panels MeanSums(const Inputs& inputs, ThreadPool& pool) const {
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
-    for (const EnsembleGroup& breed : breeds_) {
-      breed.network.Forward(
-          breed.members, inputs, all, pool,
-          [&](std::size_t place, std::span<const std::uint32_t> rows, Sheets& values) {
-            const kernels::View sums = breed.network.SumsIn(values, rows.size());
-            const kernels::View mean = totals.view().Rows(place, sums.rows);
-            for (std::size_t r = 0; r < sums.rows; ++r) {
-              for (std::size_t k = 0; k < sums.cols; ++k) {
-                mean(r, k) += sums(r, k) / static_cast<float>(count());
-              }
-            }
-          });
+    for (const EnsembleGroup& group : groups_) {
+      group.network.Forward(group.members, inputs, all, pool,
+                            [&](std::size_t place, const Batch& block) {
+                              const kernels::View sums = block.Values(group.network.last());
+                              const kernels::View mean = totals.view().Rows(place, sums.rows);
+                              for (std::size_t r = 0; r < sums.rows; ++r) {
+                                for (std::size_t k = 0; k < sums.cols; ++k) {
+                                  mean(r, k) += sums(r, k) / static_cast<float>(count());
+                                }
+                              }
+                            });
     }
     return totals;
   }
 
-  std::vector<EnsembleGroup> breeds_;
+  std::vector<EnsembleGroup> groups_;
 };
 
 class Autoencoder : public NetPredictor, public DecisionFunction {
  public:
-  Autoencoder(std::vector<EnsembleGroup> breeds, Misfit misfit)
-      : NetPredictor(std::move(breeds)), misfit_(misfit) {}
+  Autoencoder(std::vector<EnsembleGroup> groups, ReconstructionError misfit)
+      : NetPredictor(std::move(groups)), misfit_(misfit) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> scores;
@@ -219,18 +218,18 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
   }
 
  private:
-  Misfit misfit_;
+  ReconstructionError misfit_;
 };
 
 }  // namespace
 
-Misfit Misfit::Of(const EnsembleGroup& breed, const Examples& examples, double share,
-                  ThreadPool& pool) {
-  const std::vector<double> errors = ErrorsOf(breed, examples.inputs, pool);
+ReconstructionError ReconstructionError::Of(const EnsembleGroup& group, const Examples& examples,
+                                            double share, ThreadPool& pool) {
+  const std::vector<double> errors = ErrorsOf(group, examples.inputs, pool);
   std::vector<std::uint32_t> order = examples.inputs.AllRows();
   std::ranges::sort(order, std::greater(),
                     [&](std::size_t row) { return std::pair(errors[row], row); });
-  Misfit misfit{0, 0};
+  ReconstructionError misfit{0, 0};
   double above = 0;
   for (const std::size_t row : order) {
     if (above <= share) misfit.most = errors[row];
@@ -242,17 +241,18 @@ Misfit Misfit::Of(const EnsembleGroup& breed, const Examples& examples, double s
   return misfit;
 }
 
-Misfit Misfit::From(const Tensors& tensors) {
+ReconstructionError ReconstructionError::From(const Tensors& tensors) {
   const std::vector<double>& values = ValuesOf<double>(tensors, kMisfitName, {2});
   return {values[0], values[1]};
 }
 
-std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> breeds) {
-  return std::make_unique<NetPredictor>(std::move(breeds));
+std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> groups) {
+  return std::make_unique<NetPredictor>(std::move(groups));
 }
 
-std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> breeds, Misfit misfit) {
-  return std::make_unique<Autoencoder>(std::move(breeds), misfit);
+std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> groups,
+                                                 ReconstructionError misfit) {
+  return std::make_unique<Autoencoder>(std::move(groups), misfit);
 }
 
 }  // namespace lamella::net

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "kernels/simd/dispatch.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
 #include "net/layers/embedding.h"
 
 namespace lamella::net {

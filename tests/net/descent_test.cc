@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "net/graph/backprop.h"
-#include "net/graph/start.h"
+#include "net/graph/initialization.h"
 #include "net/train/early_stopping.h"
 #include "net/train/feed_forward_objective.h"
 #include "net/train/member_trainer.h"
@@ -36,7 +36,8 @@ std::vector<double> TrainEnsemble(const Settings& settings, const std::vector<fl
   const net::Network& network = breed.network;
   std::vector<std::size_t> places;
   for (const std::size_t layer : network.WeightedLayers()) {
-    places.insert(places.end(), {network.OffsetOf(layer, 0, 0), network.layers()[layer].biases});
+    places.insert(places.end(), {network.layer(layer).affines[0].OffsetOf(0, 0),
+                                 network.layer(layer).affines[0].biases});
   }
   const net::MemberGroup cohort = net::MemberGroupsOf({&breed, 1})[0];
   net::MemberTrainer member(cohort, {examples, examples.inputs.AllRows(), 0, {}}, 1);
@@ -133,7 +134,7 @@ TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
   const net::Network network({.numbers = 1}, {OutputSpec::Point()}, options);
   std::vector<std::uint32_t> rows(x.size());
   std::iota(rows.begin(), rows.end(), 0);
-  Floats parameters = net::FirstParameters(network, 0);
+  Floats parameters = net::InitialParameters(network, 0);
   const Control control;
   ThreadPool pool(control);
   net::Backprop backprop(network, parameters, examples, pool, {1});
@@ -143,7 +144,7 @@ TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
     backprop.Add({&row, 1}, 1, &optimizer.sink());
   }
   for (const float* buffer : optimizer.sink().buffers) {
-    EXPECT_NE(std::fpclassify(buffer[network.OffsetOf(0, 0, 0)]), FP_SUBNORMAL);
+    EXPECT_NE(std::fpclassify(buffer[network.layer(1).affines[0].OffsetOf(0, 0)]), FP_SUBNORMAL);
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "net/graph/backprop.h"
-#include "net/graph/start.h"
+#include "net/graph/initialization.h"
 #include "net/reference_net.h"
 #include "support/reference.h"
 #include "support/support.h"
@@ -54,7 +54,7 @@ struct Computed {
 
 Computed Backpropagate(const net::Network& network, Floats& parameters, const Examples& examples,
                        float dropout = 0, Precision precision = Precision::kF32,
-                       net::Curves* curves = nullptr, float slope_weight = 0) {
+                       net::EmbeddingTrainer* curves = nullptr, float slope_weight = 0) {
   const Control control{.threads = 3};
   ThreadPool pool(control);
   net::Backprop backprop(network, parameters, examples, pool,
@@ -78,7 +78,7 @@ Computed Backpropagate(const net::Network& network, Floats& parameters, const Ex
 // Checks every `step`-th float of the buffer. Padding has no effect, so its gradient must be zero.
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
   const net::Network network(examples.inputs.shape, examples.outputs, options);
-  Floats parameters = net::FirstParameters(network, 5);
+  Floats parameters = net::InitialParameters(network, 5);
   const Computed computed =
       Backpropagate(network, parameters, examples, 0, Precision::kF32, nullptr,
                     static_cast<float>(options.slope_weight.value_or(0)));
@@ -235,12 +235,12 @@ TEST(Gradient, OfAFrozenLayerIsNeverHandedOnButPassesThroughIt) {
     const net::Network network(examples.inputs.shape, examples.outputs,
                                Smooth("a = dense(input, units=4) b = dense(a, units=4, frozen=" +
                                       frozen + ") output = dense(b)"));
-    Floats parameters = net::FirstParameters(network, 5);
-    return std::pair(Backpropagate(network, parameters, examples).gradient,
-                     network.graph().weights);
+    Floats parameters = net::InitialParameters(network, 5);
+    return std::pair(Backpropagate(network, parameters, examples).gradient, network.graph());
   };
-  auto [expected, weights] = gradient("no");
-  std::fill(&expected[weights[1].offset], &expected[weights[2].offset], 0);
+  auto [expected, graph] = gradient("no");
+  std::fill(&expected[graph.layers[2]->affines[0].weights],
+            &expected[graph.layers[3]->affines[0].weights], 0);
   EXPECT_EQ(gradient("yes").first, expected);
 }
 
@@ -258,8 +258,8 @@ TEST(Gradient, ThroughAnEmbedding) {
     const net::Network network(inputs.shape, examples.outputs,
                                {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
                                {inputs.shape, width, net::ChooseKnots(examples, serial)});
-    net::Curves curves(network.embedding(), network.BufferSize(), 1);
-    Floats parameters = net::FirstParameters(network, 5, {}, curves.BufferSize());
+    net::EmbeddingTrainer curves(network.embedding(), network.BufferSize(), 1);
+    Floats parameters = net::InitialParameters(network, 5, {}, curves.BufferSize());
     Random random(0, Purpose::kWeights);
     for (float& value : std::span(parameters).subspan(network.BufferSize())) {
       value = static_cast<float>(random.Uniform() - 0.4);
@@ -288,15 +288,16 @@ TEST(Gradient, ThroughAnEmbedding) {
 
 void CheckBf16(const net::Options& options, const Examples& examples) {
   const net::Network network(examples.inputs.shape, examples.outputs, options);
-  Floats parameters = net::FirstParameters(network, 5);
+  Floats parameters = net::InitialParameters(network, 5);
   const std::vector<double> exact = Backpropagate(network, parameters, examples).gradient;
   for (const Precision precision : {Precision::kBf16, Precision::kPortableBf16}) {
     const std::vector<double> rough =
         Backpropagate(network, parameters, examples, 0, precision).gradient;
-    for (const net::Weights& weights : network.graph().weights) {
+    for (const std::size_t layer : network.WeightedLayers()) {
+      const net::Affine& affine = network.layer(layer).affines[0];
       double size = 0;
       double error = 0;
-      for (std::size_t i = weights.offset; i < network.layers()[weights.users[0]].biases; ++i) {
+      for (std::size_t i = affine.weights; i < affine.biases; ++i) {
         size += exact[i] * exact[i];
         error += (rough[i] - exact[i]) * (rough[i] - exact[i]);
       }
@@ -320,7 +321,7 @@ TEST(Gradient, ThroughDropout) {
   const Examples examples = RandomExamples(4, 3, {0});
   const net::Network network({.numbers = 3}, examples.outputs,
                              {.hidden = Sizes{8, 8}, .activation = net::Activation::kTanh});
-  Floats parameters = net::FirstParameters(network, 5);
+  Floats parameters = net::InitialParameters(network, 5);
   const Computed computed = Backpropagate(network, parameters, examples, 0.4F);
   EXPECT_GT(std::abs(computed.loss - Backpropagate(network, parameters, examples).loss), 0.01);
   for (std::size_t i = 0; i < parameters.size(); ++i) {

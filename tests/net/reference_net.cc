@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/append.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
 #include "support/reference.h"
 
 namespace lamella::test {
@@ -89,13 +89,15 @@ Map Weighted(const net::Network& network, std::size_t layer, std::span<const dou
   const std::vector<Map> patches = plan.kind == LayerKind::kWindow
                                        ? PatchesOf(plan, sources[0], out.shape)
                                        : std::vector{Joined(sources, false)};
-  out.shape.channels = network.layers()[layer].shape.channels;
+  out.shape.channels = network.layer(layer).shape.channels;
   for (const Map& patch : patches) {
     for (std::size_t unit = 0; unit < out.shape.channels; ++unit) {
-      double& sum = out.values.emplace_back(parameters[network.layers()[layer].biases + unit]);
+      double& sum =
+          out.values.emplace_back(parameters[network.layer(layer).affines[0].biases + unit]);
       for (std::size_t i = 0; i < patch.values.size(); ++i) {
-        sum += patch.values[i] * parameters[plan.transposed ? network.OffsetOf(owner, unit, i)
-                                                            : network.OffsetOf(owner, i, unit)];
+        sum += patch.values[i] *
+               parameters[plan.transposed ? network.layer(owner).affines[0].OffsetOf(unit, i)
+                                          : network.layer(owner).affines[0].OffsetOf(i, unit)];
       }
     }
   }
@@ -153,7 +155,7 @@ std::vector<double> ReferenceSums(const net::Network& network, std::span<const d
                                   const std::vector<double>& inputs, net::Activation usual) {
   std::map<std::string, Map> maps = {{"input", {{.channels = inputs.size()}, inputs}}};
   for (std::size_t layer = 1; layer <= network.last(); ++layer) {
-    if (!network.layers()[layer].plan) continue;
+    if (!network.layer(layer).plan) continue;
     const LayerPlan& plan = network.PlanOf(layer);
     std::vector<Map> sources;
     sources.reserve(plan.from.size());

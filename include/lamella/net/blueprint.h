@@ -44,9 +44,7 @@ struct LayerPlan {
 
   std::size_t line = 0;  // where its text starts
 
-  [[nodiscard]] bool HasWeights() const {
-    return kind == LayerKind::kDense || kind == LayerKind::kWindow;
-  }
+  [[nodiscard]] bool HasWeights() const;
 };
 
 struct Blueprint {

@@ -16,45 +16,15 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
+#include "net/layers/registry.h"
 
 namespace lamella {
 namespace {
 
-using enum LayerKind;
-
-constexpr std::array<std::string_view, 7> kKindNames = {
-    "dense", "window", "max_pool", "mean_pool", "columns", "join", "sum"};
 constexpr std::string_view kSpaces = " \t\r\n;";
 constexpr std::string_view kWordEnds = " \t\r\n;=(),[]#\"";
 constexpr std::size_t kMostBytes = std::size_t{32} << 20;
-
-// The keys of a layer's kind, but for the lists of numbers.
-std::vector<Option> KeysOf(LayerPlan& plan) {
-  constexpr double kMostSide = 1 << 16;
-  std::vector<Option> keys;
-  const bool pools = plan.kind == kMaxPool || plan.kind == kMeanPool;
-  if (plan.HasWeights()) {
-    keys = {BindNumber("units", plan.units, Between(1, net::kMaxUnits), ""),
-            BindText("tie", "", plan.tie, ""), BindYesOrNo("frozen", plan.frozen, "")};
-  }
-  if (plan.HasWeights() || plan.kind == kSum) {
-    keys.push_back(BindText("activation", "", plan.activation, ""));
-  }
-  if (plan.kind == kDense) keys.push_back(BindYesOrNo("transposed", plan.transposed, ""));
-  if (plan.kind == kWindow || pools) {
-    keys.push_back(BindSizes("size", "N or WIDTHxHEIGHT", plan.size, {1, 2}, kMostSide, ""));
-  }
-  if (plan.kind == kWindow) {
-    keys.push_back(BindSizes("stride", "N or WIDTHxHEIGHT", plan.stride, {1, 2}, kMostSide, ""));
-    keys.push_back(BindYesOrNo("padded", plan.padded, ""));
-  }
-  if (plan.kind == kColumns || plan.kind == kJoin) {
-    keys.push_back(BindSizes("shape", "LENGTHxCHANNELS or WIDTHxHEIGHTxCHANNELS", plan.shape,
-                             {2, 3}, kMostSide, ""));
-  }
-  return keys;
-}
 
 // Reads lines such as: hidden = dense(left, right, units=2, weights=[[1, 1], [1, -1]])
 class Parser {
@@ -79,12 +49,14 @@ class Parser {
     plan.name = Word("a layer's name");
     Expect('=');
     const std::string kind = Word("a kind of layer");
-    const auto* const known = std::ranges::find(kKindNames, kind);
-    if (known == kKindNames.end()) {
+    const auto type = std::ranges::find(net::LayerTypes(), kind, &net::LayerType::keyword);
+    if (type == net::LayerTypes().end()) {
+      std::vector<std::string_view> keywords;
+      for (const net::LayerType& each : net::LayerTypes()) keywords.push_back(each.keyword);
       Fail<UsageError>("{} is no kind of layer; there are {}", Quoted(kind),
-                       fmt::join(kKindNames, ", "));
+                       fmt::join(keywords, ", "));
     }
-    plan.kind = static_cast<LayerKind>(known - kKindNames.begin());
+    plan.kind = type->kind;
     std::set<std::string> given;
     List('(', ')', [&] {
       std::string word = Word("a name or a key");
@@ -104,11 +76,12 @@ class Parser {
       LayerPlan::Rows& rows = key == "mask" ? plan.mask : plan.weights;
       return List('[', ']', [&] { rows.push_back(Numbers()); });
     }
-    const std::vector<Option> keys = KeysOf(plan);
-    const auto found = std::ranges::find(keys, key, &Option::name);
-    if (found != keys.end()) return found->set(Word("a value"));
-    std::vector<std::string> names;
-    std::ranges::transform(keys, std::back_inserter(names), &Option::name);
+    std::vector<std::string_view> names = net::TypeOf(plan.kind).keys;
+    for (const Option& option : net::BindKeys(plan)) {
+      if (option.name == key && std::ranges::count(names, key) > 0) {
+        return option.set(Word("a value"));
+      }
+    }
     if (plan.HasWeights()) names.insert(names.end(), {"weights", "biases", "mask"});
     Fail<UsageError>("{} has no key {}; it has {}", Name(plan.kind), Quoted(key),
                      fmt::join(names, ", "));
@@ -200,37 +173,31 @@ std::string AsList(const std::vector<float>& numbers) {
   return fmt::format("[{}]", fmt::join(numbers, ", "));
 }
 
-// It writes each field that is set, so that Parse refuses one that does not suit the kind.
-std::string LineOf(const LayerPlan& plan) {
+// Writes every field that is set, so that Parse refuses one that does not suit the kind of layer.
+std::string LineOf(LayerPlan plan) {
   std::vector<std::string> items;
   std::ranges::transform(plan.from, std::back_inserter(items), AsWord);
-  const auto add = [&](std::string_view key, bool set, const auto& value) {
-    if (set) items.push_back(fmt::format("{}={}", key, value));
-  };
+  LayerPlan unset;
+  const std::vector<Option> defaults = net::BindKeys(unset);
+  for (std::size_t i = 0; const Option& key : net::BindKeys(plan)) {
+    if (key.get() != defaults[i++].get()) items.push_back(key.name + "=" + AsWord(key.get()));
+  }
   const auto add_rows = [&](std::string_view key, const LayerPlan::Rows& rows) {
     std::vector<std::string> lists;
     std::ranges::transform(rows, std::back_inserter(lists), AsList);
-    add(key, !rows.empty(), fmt::format("[{}]", fmt::join(lists, ", ")));
+    if (!rows.empty()) items.push_back(fmt::format("{}=[{}]", key, fmt::join(lists, ", ")));
   };
-  add("units", plan.units != 0, plan.units);
-  add("activation", !plan.activation.empty(), AsWord(plan.activation));
-  for (const auto& [key, sizes] :
-       {std::pair{"size", &plan.size}, {"stride", &plan.stride}, {"shape", &plan.shape}}) {
-    add(key, !sizes->empty(), fmt::to_string(fmt::join(*sizes, "x")));
-  }
-  add("padded", plan.padded, "yes");
-  add("tie", !plan.tie.empty(), AsWord(plan.tie));
-  add("transposed", plan.transposed, "yes");
-  add("frozen", plan.frozen, "yes");
   add_rows("weights", plan.weights);
-  add("biases", !plan.biases.empty(), AsList(plan.biases));
+  if (!plan.biases.empty()) items.push_back("biases=" + AsList(plan.biases));
   add_rows("mask", plan.mask);
   return fmt::format("{} = {}({})\n", AsWord(plan.name), Name(plan.kind), fmt::join(items, ", "));
 }
 
 }  // namespace
 
-std::string_view Name(LayerKind kind) { return kKindNames.at(static_cast<std::size_t>(kind)); }
+std::string_view Name(LayerKind kind) { return net::TypeOf(kind).keyword; }
+
+bool LayerPlan::HasWeights() const { return net::TypeOf(kind).has_weights; }
 
 Blueprint Blueprint::Parse(std::string_view text) {
   if (text.size() > kMostBytes) Fail<UsageError>("a net's text may have {} MB", kMostBytes >> 20);

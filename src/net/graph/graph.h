@@ -1,97 +1,51 @@
 #pragma once
 
-// A blueprint fitted to the shape of some data: every size, and every place in the flat buffer.
+// A Graph is a net's layers in topological order, with every size and every offset in the flat
+// parameter buffer fixed. It runs the layers forward, and passes gradients back between them.
+// GraphBuilder makes one from a blueprint.
 
 #include <cstddef>
-#include <optional>
-#include <string>
+#include <memory>
+#include <span>
 #include <vector>
 
-#include "features/examples.h"
-#include "kernels/dense.h"
-#include "lamella/net/blueprint.h"
-#include "net/layers/embedding.h"
-#include "net/layers/route.h"
-#include "net/options.h"
+#include "net/layers/batch.h"
+#include "net/layers/layer.h"
 
 namespace lamella::net {
 
-// The same offset serves the weights, their gradient, their average and the optimizer's state.
-struct Weights {
-  std::size_t inputs = 0;
-  std::size_t units = 0;
-  std::size_t offset = 0;
-  std::vector<std::size_t> users;  // the layers that share them, their owner first
-
-  template <class T>
-  kernels::PanelView<T> In(T* buffer) const {
-    return {buffer + offset, inputs, units, kernels::StrideFor(inputs)};
-  }
-};
-
-struct Layer {
-  enum class Kind {
-    kInput,
-    kDense,   // of one layer that is a single row
-    kWindow,  // a dense layer at each stop of a window. Its link leads to what those see
-    kPool,
-    kGather,  // the sum of what its links bring
-  };
-
-  struct Link {
-    std::size_t from;
-    Route route;
-  };
-
-  Kind kind = Kind::kGather;
-  // Its place in the blueprint. The input has none, nor has a gather that only lays out the inputs
-  // of the next layer.
-  std::optional<std::size_t> plan;
-  MapShape shape;
-  std::size_t rows = 1;  // that an example takes in its matrices: 1, or its positions
-  Activation activation = Activation::kLinear;  // linear in the last, whose units are the Outputs
-  // A window that only a max pool reads leaves it a rising activation, which is then less work.
-  bool defers = false;
-  std::vector<Link> links;
-  std::vector<std::size_t> readers;
-
-  std::size_t weights = 0;  // which of them
-  bool transposed = false;
-  std::size_t biases = 0;
-  kernels::Pooling pooling;
-  MapShape field;  // what each unit sees
-
-  bool learns = false;
-  bool needs_deltas = false;  // since it learns, or a layer before it does
-
-  [[nodiscard]] std::size_t cols() const { return shape.size() / rows; }
-  [[nodiscard]] bool HasWeights() const { return kind == Kind::kDense || kind == Kind::kWindow; }
-  [[nodiscard]] bool HasSlopes() const {
-    return kind == Kind::kDense || activation != Activation::kLinear;
-  }
-};
-
-// The weights from sparse inputs to the layer after the input, if those are too many to spell out.
-struct SparseWeights {
-  std::size_t inputs = 0;
-  std::size_t stride = 0;  // each has a line of so many floats
-  std::size_t offset = 0;
-
-  [[nodiscard]] std::size_t OffsetOf(std::size_t input) const { return offset + input * stride; }
-};
-
 struct Graph {
-  // The input first and the output last, which is a single row. Each comes after those it reads.
-  std::vector<Layer> layers;
-  std::vector<Weights> weights;
-  SparseWeights sparse;
-  std::size_t inputs = 0;  // with the sparse ones, which the input layer may lack
+  // The input comes first. The output comes last, and takes one matrix row for each example.
+  // Copies of a graph share their layers, which nothing changes once the graph is built.
+  std::vector<std::shared_ptr<Layer>> layers;
+  std::size_t inputs = 0;  // including sparse inputs that the input layer leaves out
   std::size_t buffer_size = 0;
 
-  // Throws UsageError, with the place, where sizes do not match. `usual` is the activation of a
-  // hidden layer with weights whose plan names none.
-  static Graph Of(const Blueprint& blueprint, const InputShape& inputs, const Embedding& embedding,
-                  std::size_t outputs, Activation usual);
+  // Appends a layer, and records it as a reader of its sources.
+  Layer& Add(std::unique_ptr<Layer> layer);
+
+  // Returns the offset of `floats` more parameters.
+  std::size_t Reserve(std::size_t floats);
+
+  // Lists the parameters of all layers.
+  [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const;
+
+  // Returns a matrix for each layer with room for `examples`. The input's may be left empty.
+  [[nodiscard]] LayerBuffers Buffers(std::size_t examples, bool with_input = true) const;
+
+  // Computes the values of every layer from those of the input, without dropout. If the batch has
+  // deltas, they receive the derivatives of the activations.
+  void Forward(const Batch& batch) const;
+
+  // Exports Forward for one example, and returns the last layer's values. `states` has each layer's
+  // state, by its index, and receives the next states.
+  [[nodiscard]] ops::Value Lower(const Floats& parameters, ops::Value input,
+                                 std::span<ops::Value> states) const;
+
+  // Sums the gradient with respect to a layer's values over its readers, and writes the sum to the
+  // layer's deltas. With `multiply`, the deltas hold the derivatives of the layer's activation, and
+  // are multiplied by the sum instead.
+  void FindDeltas(std::size_t index, const Batch& batch, bool multiply) const;
 };
 
 }  // namespace lamella::net

@@ -1,15 +1,13 @@
 #include "net/graph/network.h"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "base/fail.h"
 #include "kernels/dense.h"
-#include "kernels/simd/subnormals.h"
-#include "kernels/sparse.h"
 #include "learner/learner.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
+#include "net/graph/builder.h"
 
 namespace lamella::net {
 namespace {
@@ -26,7 +24,7 @@ constexpr std::size_t kWorkForThread = 1'000'000;
 Network::Network(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
                  Embedding embedding)
     : inputs_(inputs),
-      usual_(options.activation.value_or(Activation::kRelu)),
+      default_activation_(options.activation.value_or(Activation::kRelu)),
       blueprint_(BlueprintOf(options)),
       embedding_(std::move(embedding)),
       outputs_(inputs, targets, options, OutputActivationOf(blueprint_.layers.back())) {
@@ -34,7 +32,8 @@ Network::Network(const InputShape& inputs, const OutputSpecs& targets, const Opt
 }
 
 void Network::Build() {
-  graph_ = Graph::Of(blueprint_, inputs_, embedding_, outputs_.Units(), usual_);
+  graph_ =
+      GraphBuilder::Build(blueprint_, inputs_, embedding_, outputs_.Units(), default_activation_);
   if (WeightCount() > kMaxWeights) {
     Fail("a net with {} inputs would have {} weights, and the limit is {}; use a smaller --hidden",
          graph_.inputs, WeightCount(), kMaxWeights);
@@ -48,75 +47,61 @@ Network Network::Resized(Blueprint blueprint) const {
   return other;
 }
 
-Activation Network::ActivationOf(std::size_t layer) const {
-  const Layer& own = graph_.layers[layer];
-  if (own.kind == Layer::Kind::kPool) return Activation::kLinear;
-  return own.defers ? graph_.layers[own.readers[0]].activation : own.activation;
+Activation Network::ActivationOf(std::size_t index) const {
+  const Layer& own = layer(index);
+  if (own.defers_activation) return layer(own.readers[0]).activation;
+  return index > 0 && layer(own.sources[0]).defers_activation ? Activation::kLinear
+                                                              : own.activation;
 }
 
 std::vector<std::size_t> Network::WeightedLayers() const {
-  std::vector<std::size_t> some;
-  for (std::size_t i = 0; i <= last(); ++i) {
-    if (graph_.layers[i].HasWeights()) some.push_back(i);
+  std::vector<std::size_t> indices;
+  for (const auto& own : graph_.layers) {
+    if (own->HasWeights()) indices.push_back(own->index);
   }
-  return some;
+  return indices;
 }
 
-std::vector<std::size_t> Network::SourcesOf(std::size_t layer) const {
-  const std::size_t first = graph_.layers[layer].links[0].from;
-  if (first > 0 && !graph_.layers[first].plan) return SourcesOf(first);
-  std::vector<std::size_t> sources;
-  for (const Layer::Link& link : graph_.layers[layer].links) sources.push_back(link.from);
-  return sources;
+std::vector<std::size_t> Network::SourcesOf(std::size_t index) const {
+  const std::size_t first = layer(index).sources[0];
+  return first > 0 && !layer(first).plan ? SourcesOf(first) : layer(index).sources;
 }
 
 std::size_t Network::WeightCount() const {
   std::size_t count = 0;
-  for (const auto& column : embedding_.columns()) count += column.entries * embedding_.width();
-  for (const std::size_t i : WeightedLayers()) {
-    count += (PlanOf(i).tie.empty() ? InputsOf(i) + 1 : 1) * graph_.layers[i].shape.channels;
-  }
+  for (const ParameterTensor& tensor : graph_.ParameterTensors())
+    count += tensor.shape[0] * tensor.columns();
   return count;
 }
 
-std::size_t Network::OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const {
-  const std::size_t dense = graph_.inputs - sparse().inputs;
-  if (layer == 1 && sparse().inputs > 0 && input >= dense) {
-    return sparse().OffsetOf(input - dense) + unit;
-  }
-  if (graph_.layers[layer].transposed) std::swap(input, unit);
-  const Weights& weights = graph_.weights[graph_.layers[layer].weights];
-  return weights.offset + kernels::OffsetIn(kernels::StrideFor(weights.inputs), input, unit);
-}
-
 bool Network::CanScaleOutputs() const {
-  const Layer& output = graph_.layers.back();
-  return output.kind == Layer::Kind::kDense && output.learns &&
-         graph_.weights[output.weights].users.size() == 1;
+  const Layer& output = layer(last());
+  return output.AsDense() != nullptr && output.learns && !output.affines[0].SharesWeights();
 }
 
 void Network::ScaleOutputs(std::span<const float> factors, Floats& parameters) const {
+  const Affine& affine = layer(last()).affines[0];
   for (std::size_t unit = 0; unit < factors.size(); ++unit) {
-    parameters[graph_.layers.back().biases + unit] *= factors[unit];
-    for (std::size_t input = 0; input < InputsOf(last()); ++input) {
-      parameters[OffsetOf(last(), input, unit)] *= factors[unit];
+    parameters[affine.biases + unit] *= factors[unit];
+    for (std::size_t input = 0; input < affine.FanIn(); ++input) {
+      parameters[affine.OffsetOf(input, unit)] *= factors[unit];
     }
   }
 }
 
-// A row's sparse inputs are few, but they come from all over memory.
+// A row has few sparse inputs, but their weights come from all over memory.
 std::size_t Network::WorkForRow() const {
   std::size_t work = std::min<std::size_t>(sparse().inputs, 512) * sparse().stride;
-  for (const Layer& layer : layers().subspan(1)) {
-    work += layer.rows * kernels::Padded(layer.cols()) * (kernels::Padded(layer.field.size()) + 2);
+  for (const auto& own : std::span(graph_.layers).subspan(1)) {
+    work += own->rows * kernels::Padded(own->cols()) * (kernels::Padded(own->field.size()) + 2);
   }
   return work;
 }
 
 std::size_t Network::WideValues() const {
-  std::size_t values = graph_.layers[0].cols();
-  for (const Layer& layer : layers().subspan(1)) {
-    if (layer.kind != Layer::Kind::kDense) values += layer.rows * kernels::Padded(layer.cols());
+  std::size_t values = layer(0).cols();
+  for (const auto& own : std::span(graph_.layers).subspan(1)) {
+    if (own->AsDense() == nullptr) values += own->rows * kernels::Padded(own->cols());
   }
   return values;
 }
@@ -125,54 +110,22 @@ std::size_t Network::ThreadsFor(std::size_t rows, const ThreadPool& pool) const 
   return std::clamp<std::size_t>(rows * WorkForRow() / kWorkForThread, 1, pool.size());
 }
 
-void Network::AddSparse(const Floats& parameters, const Inputs& inputs,
-                        std::span<const std::uint32_t> rows, std::size_t unit,
-                        kernels::View sums) const {
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    const std::size_t first = inputs.sparse_starts[rows[r]];
-    kernels::AddSparseProduct(
-        std::span(inputs.sparse_indices).subspan(first, inputs.sparse_starts[rows[r] + 1] - first),
-        inputs.sparse_values.data() + first, &parameters[sparse().offset + unit], sparse().stride,
-        sums.Rows(r, 1));
-  }
-}
-
-void Network::ThroughLayers(const Floats& parameters, const Inputs& inputs,
-                            std::span<const std::uint32_t> rows, Pass& pass, Sheets& values,
-                            Sheets* slopes) const {
-  const IndexRange all{0, rows.size()};
-  for (std::size_t i = 1; i <= last(); ++i) {
-    const Layer& layer = graph_.layers[i];
-    const kernels::View out = values.Of(i, all);
-    const Units units{.biases = parameters.data() + layer.biases,
-                      .activation = layer.activation,
-                      .slopes = slopes != nullptr ? slopes->Of(i, all) : kernels::View()};
-    const bool partial = i == 1 && sparse().inputs > 0;
-    pass.Forward(i, parameters.data(), values, all, partial ? Units{units.biases} : units, out);
-    if (!partial) continue;
-    AddSparse(parameters, inputs, rows, 0, out);
-    kernels::Activate(layer.activation, {}, out, units.slopes);
-  }
-}
-
 void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
                       std::span<const std::uint32_t> all, ThreadPool& pool,
                       const UseBlock& use) const {
   const std::size_t count = all.size();
   const std::size_t block =
       std::min(count, std::clamp<std::size_t>(kMostValuesInBlock / WideValues(), 6, kBlockRows));
-  std::atomic<std::size_t> next = 0;
+  WorkQueue blocks(count == 0 ? 0 : RoundUp(count, block) / block);
   pool.Run(ThreadsFor((count - block) * members.size(), pool), [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;
-    Sheets values(graph_, block);
-    Pass pass(graph_);
+    LayerBuffers values = graph_.Buffers(block);
+    Workspace workspace;
     const std::size_t stride = members.size() > 1 ? block : 0;
     std::vector<kernels::EmbeddingIndex> places(block + stride * embedding_.columns().size());
-    for (std::size_t first = 0; (first = next.fetch_add(block)) < count;) {
-      if (thread == 0 && pool.control().Cancelled()) {
-        next = count;
-        throw Interrupted();
-      }
+    blocks.Drain([&](std::size_t number) {
+      if (thread == 0 && pool.control().Cancelled()) throw Interrupted();
+      const std::size_t first = number * block;
       const auto rows = all.subspan(first, std::min(block, count - first));
       const kernels::View expanded = values.Of(0, {0, rows.size()});
       embedding_.Expand(members[0], inputs, rows, expanded, places.data(), stride);
@@ -180,28 +133,29 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
         if (&parameters != members.data()) {
           embedding_.ExpandAgain(parameters, expanded, places.data(), stride);
         }
-        ThroughLayers(parameters, inputs, rows, pass, values);
-        use(first, rows, values);
+        const Batch batch{parameters.data(), workspace, values, nullptr,
+                          {0, rows.size()},  &inputs,   rows};
+        graph_.Forward(batch);
+        use(first, batch);
       }
-    }
+    });
   });
 }
 
 std::vector<float> Network::Activations(const Floats& parameters, const Inputs& inputs,
-                                        std::span<const std::uint32_t> rows, std::size_t layer,
+                                        std::span<const std::uint32_t> rows, std::size_t index,
                                         ThreadPool& pool) const {
-  const std::size_t units = graph_.layers[layer].shape.size();
+  const std::size_t units = layer(index).shape.size();
   std::vector<float> all(rows.size() * units);
-  Forward({&parameters, 1}, inputs, rows, pool,
-          [&](std::size_t first, std::span<const std::uint32_t> block, Sheets& values) {
-            const kernels::View own = values.Of(layer, {0, block.size()});
-            if (layer == last()) outputs_.Respond(own);
-            if (graph_.layers[layer].defers) kernels::Activate(ActivationOf(layer), {}, own, {});
-            float* out = &all[first * units];
-            for (std::size_t r = 0; r < own.rows; ++r) {
-              for (std::size_t k = 0; k < own.cols; ++k) *out++ = own(r, k);
-            }
-          });
+  Forward({&parameters, 1}, inputs, rows, pool, [&](std::size_t first, const Batch& block) {
+    const kernels::View own = block.Values(index);
+    if (index == last()) outputs_.Respond(own);
+    if (layer(index).defers_activation) kernels::Activate(ActivationOf(index), {}, own, {});
+    float* out = &all[first * units];
+    for (std::size_t r = 0; r < own.rows; ++r) {
+      for (std::size_t k = 0; k < own.cols; ++k) *out++ = own(r, k);
+    }
+  });
   return all;
 }
 
@@ -209,9 +163,7 @@ void Network::Logits(const Floats& parameters, const Inputs& inputs,
                      std::span<const std::uint32_t> all, ThreadPool& pool,
                      const UseLogits& use) const {
   Forward({&parameters, 1}, inputs, all, pool,
-          [&](std::size_t first, std::span<const std::uint32_t> block, Sheets& values) {
-            use(first, SumsIn(values, block.size()));
-          });
+          [&](std::size_t first, const Batch& block) { use(first, block.Values(last())); });
 }
 
 }  // namespace lamella::net

@@ -1,25 +1,28 @@
 #pragma once
 
+// A Network is the architecture of a feed-forward net: its blueprint, the embedding of its inputs,
+// the graph of its layers and its output heads. It holds no parameters, so one Network serves all
+// the members of an ensemble, each of which is a flat buffer of BufferSize() floats.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
+#include "lamella/net/blueprint.h"
 #include "net/architecture.h"
 #include "net/graph/graph.h"
-#include "net/graph/pass.h"
 #include "net/layers/embedding.h"
 #include "net/options.h"
 #include "net/outputs.h"
 
 namespace lamella::net {
 
-// A feed-forward net.
 class Network : public Architecture {
  public:
   // Throws UsageError if the blueprint does not fit the data, and Error if the net would have more
@@ -27,76 +30,64 @@ class Network : public Architecture {
   Network(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
           Embedding embedding = {});
 
-  // The same net, but for the sizes of its layers.
+  // Returns this net with the layer sizes of another blueprint.
   [[nodiscard]] Network Resized(Blueprint blueprint) const;
 
   [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  [[nodiscard]] std::span<const Layer> layers() const { return graph_.layers; }
+  [[nodiscard]] const Layer& layer(std::size_t index) const { return *graph_.layers[index]; }
   [[nodiscard]] std::size_t last() const { return graph_.layers.size() - 1; }
   [[nodiscard]] const Embedding& embedding() const { return embedding_; }
-  [[nodiscard]] const SparseWeights& sparse() const { return graph_.sparse; }
   [[nodiscard]] Outputs& outputs() { return outputs_; }
   [[nodiscard]] const Outputs& outputs() const override { return outputs_; }
 
-  // Requires that the layer has a plan.
-  [[nodiscard]] const LayerPlan& PlanOf(std::size_t layer) const {
-    return blueprint_.layers[*graph_.layers[layer].plan];
+  // The first layer's weights from sparse inputs. Most nets have none.
+  [[nodiscard]] SparseWeights sparse() const {
+    return layer(1).HasWeights() ? layer(1).affines[0].sparse : SparseWeights();
   }
-  // As that has it, wherever it is applied.
-  [[nodiscard]] Activation ActivationOf(std::size_t layer) const;
-  // Those with weights, in order.
-  [[nodiscard]] std::vector<std::size_t> WeightedLayers() const;
-  // What a layer's plan takes from: the input, or layers with plans.
-  [[nodiscard]] std::vector<std::size_t> SourcesOf(std::size_t layer) const;
 
-  // Of each unit of a layer with weights. They include the sparse ones.
-  [[nodiscard]] std::size_t InputsOf(std::size_t layer) const {
-    return layer == 1 && sparse().inputs > 0 ? graph_.inputs : graph_.layers[layer].field.size();
+  // Requires that the layer has a plan.
+  [[nodiscard]] const LayerPlan& PlanOf(std::size_t index) const {
+    return blueprint_.layers[*layer(index).plan];
   }
-  [[nodiscard]] std::size_t OffsetOf(std::size_t layer, std::size_t input, std::size_t unit) const;
+  // The activation that the blueprint gives a layer, even if the graph defers it to the next one.
+  [[nodiscard]] Activation ActivationOf(std::size_t index) const;
+  // The indices of the layers that have parameters, in order.
+  [[nodiscard]] std::vector<std::size_t> WeightedLayers() const;
+  // The layers that a layer's plan names as its sources, looking through any inserted gather.
+  [[nodiscard]] std::vector<std::size_t> SourcesOf(std::size_t index) const;
+  // The number of values that a layer gives one example. The input's include the sparse ones.
+  [[nodiscard]] std::size_t SizeOf(std::size_t index) const {
+    return index == 0 ? graph_.inputs : layer(index).shape.size();
+  }
 
   [[nodiscard]] std::size_t BufferSize() const override { return graph_.buffer_size; }
-  [[nodiscard]] std::size_t WeightCount() const;
+  [[nodiscard]] std::size_t WeightCount() const;  // including biases and embedding tables
 
-  // Whether ScaleOutputs would change nothing else, and nothing that is frozen.
+  // Whether ScaleOutputs can be used: the output layer is dense, trainable and not tied.
   [[nodiscard]] bool CanScaleOutputs() const;
   void ScaleOutputs(std::span<const float> factors, Floats& parameters) const override;
 
-  // About how many multiplications its forward pass takes.
+  // About how many multiplications the forward pass takes for one row.
   [[nodiscard]] std::size_t WorkForRow() const;
 
-  // The floats that one row takes in the input and the maps, which may be far wider than the rest.
+  // The floats that one row takes in the input and the feature maps, which dominate its memory.
   [[nodiscard]] std::size_t WideValues() const;
 
-  // How many of the team's threads it pays to use on this many rows.
+  // How many of the pool's threads it pays to use on this many rows.
   [[nodiscard]] std::size_t ThreadsFor(std::size_t rows, const ThreadPool& pool) const;
 
-  // Adds the sparse inputs' part to the first layer's sums of some rows, from that unit on.
-  void AddSparse(const Floats& parameters, const Inputs& inputs,
-                 std::span<const std::uint32_t> rows, std::size_t unit, kernels::View sums) const;
-
-  // Takes the rows whose input layer is in `values` through the others. It notes their slopes too,
-  // unless that is null.
-  void ThroughLayers(const Floats& parameters, const Inputs& inputs,
-                     std::span<const std::uint32_t> rows, Pass& pass, Sheets& values,
-                     Sheets* slopes = nullptr) const;
-
-  // Runs some rows forward, in blocks and on several threads, and hands `use` the place of the
-  // block among those rows, and the values of all layers. For the last those are its sums. A block
-  // goes through each member in turn. Throws Interrupted if cancelled.
-  using UseBlock =
-      std::function<void(std::size_t first, std::span<const std::uint32_t> rows, Sheets& values)>;
+  // Runs the rows `all` forward in blocks, on several threads. For each block and each member in
+  // turn, `use` receives the block's position in `all`, and a batch with every layer's values. The
+  // last layer's values are logits. Throws Interrupted if cancelled.
+  using UseBlock = std::function<void(std::size_t first, const Batch& block)>;
   void Forward(std::span<const Floats> members, const Inputs& inputs,
                std::span<const std::uint32_t> all, ThreadPool& pool, const UseBlock& use) const;
-  [[nodiscard]] kernels::View SumsIn(Sheets& values, std::size_t rows) const {
-    return values.Of(last(), {0, rows});
-  }
 
-  // The outputs of a layer's units, row by row.
+  // Returns a layer's values after its activation, row by row.
   [[nodiscard]] std::vector<float> Activations(const Floats& parameters, const Inputs& inputs,
                                                std::span<const std::uint32_t> rows,
-                                               std::size_t layer, ThreadPool& pool) const;
+                                               std::size_t index, ThreadPool& pool) const;
 
   void Logits(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> all,
               ThreadPool& pool, const UseLogits& use) const override;
@@ -105,7 +96,7 @@ class Network : public Architecture {
   void Build();
 
   InputShape inputs_;
-  Activation usual_;
+  Activation default_activation_;
   Blueprint blueprint_;
   Embedding embedding_;
   Outputs outputs_;

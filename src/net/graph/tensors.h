@@ -1,22 +1,35 @@
 #pragma once
 
-// Fitted nets as the tensors of a model file.
+// Conversion between fitted nets and the named tensors of a model file. Each tensor of parameters
+// has one more dimension in front, for the members of the ensemble.
 
+#include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/tensors.h"
 #include "net/ensemble_group.h"
+#include "net/graph/graph.h"
 
 namespace lamella::net {
 
-Tensors TensorsOf(std::span<const EnsembleGroup> breeds);
+// Adds every layer's ParameterTensors to `tensors`, each under "<prefix>.<name>".
+void SaveParameters(const Graph& graph, std::string_view prefix, std::span<const Floats> members,
+                    Tensors& tensors);
 
-// Of a layer of the first breed, by its place among those with weights.
-std::string NameOfWeights(std::size_t place);
+// The inverse of SaveParameters. Throws Error unless the tensors fit the graph and `count` members.
+std::vector<Floats> RestoreParameters(const Graph& graph, std::string_view prefix,
+                                      std::size_t count, const Tensors& tensors);
 
-// Throws Error unless the tensors fit the options and the shapes.
+// Returns all that a model file stores of a feed-forward ensemble.
+Tensors TensorsOf(std::span<const EnsembleGroup> groups);
+
+// Returns the name of the tensor with an Affine's weights, in the ensemble's first group.
+std::string NameOfWeights(const Affine& affine);
+
+// The inverse of TensorsOf. Throws Error unless the tensors fit the options and the shapes.
 std::vector<EnsembleGroup> RestoreGroups(const InputShape& inputs, const OutputSpecs& targets,
                                          const Options& options, const Tensors& tensors);
 

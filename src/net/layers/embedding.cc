@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 
 namespace lamella::net {
@@ -136,8 +137,8 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   }
 }
 
-float Embedding::SlopeAlong(const Floats& parameters, std::size_t number, float value,
-                            kernels::ConstView slopes) const {
+float Embedding::InputGradient(const Floats& parameters, std::size_t number, float value,
+                               kernels::ConstView slopes) const {
   if (empty()) return slopes(0, number);
   const std::vector<float>& knots = knots_[number];
   if (!(value >= knots.front() && value <= knots.back())) return 0;
@@ -156,6 +157,55 @@ void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
     kernels::EmbeddingForward(&parameters[columns_[c].table], width_,
                               {places + c * stride, out.rows}, out, c * width_);
   }
+}
+
+Embedding::LoweredPlaces Embedding::LowerPlaces(const ops::Row& row) const {
+  const std::size_t most =
+      knots_.empty() ? 0 : std::ranges::max(knots_, {}, &std::vector<float>::size).size();
+  std::vector<double> firsts;
+  std::vector<double> others;  // the entry of a missing value, or of an unknown category
+  std::vector<double> all_knots;
+  std::vector<double> inner_knots;
+  double first = 0;
+  for (const auto& [table, entries, sparse] : columns_) {
+    if (const std::size_t c = firsts.size(); c < knots_.size()) {
+      all_knots.insert(all_knots.end(), knots_[c].begin(), knots_[c].end());
+      Append(all_knots, {0, 1});
+      inner_knots.insert(inner_knots.end(), knots_[c].begin() + 1, knots_[c].end() - 1);
+      inner_knots.resize(most * (c + 1), HUGE_VAL);
+    }
+    firsts.push_back(std::exchange(first, first + static_cast<double>(entries)));
+    others.push_back(static_cast<double>(entries - 2));
+  }
+  const ops::Value known = Equal(row.numbers, row.numbers);
+  const ops::Value x = Select(known, row.numbers, 0.0);
+  const ops::Value passed = Sum(1.0 - Less(Repeat(x, most), inner_knots), most);
+  const ops::Value own = ops::Concat({Select(known, passed, -1.0), row.codes});
+  const ops::Value entries = Select(Less(own, 0.0), others, own) + firsts;
+  const ops::Value of_numbers = entries.Slice(0, knots_.size());
+  const ops::Value low = Take(all_knots, 1, of_numbers);
+  const ops::Value onward = Clamp((x - low) / (Take(all_knots, 1, of_numbers + 1.0) - low), 0, 1);
+  return {entries, Repeat(ops::Concat({onward, row.codes * 0.0}), width_)};
+}
+
+ops::Value Embedding::Lower(const Floats& parameters, const LoweredPlaces& places) const {
+  std::vector<double> tables;
+  for (const auto& [table, entries, sparse] : columns_) {
+    Append(tables, std::span(parameters).subspan(table, entries * width_));
+  }
+  const ops::Value both = Take(tables, width_, ops::Concat({places.entries, places.entries + 1.0}));
+  const ops::Value from = both.Slice(0, both.width / 2);
+  return from + places.fractions * (both.Slice(from.width, from.width) - from);
+}
+
+ParameterTensor Embedding::Tables() const {
+  std::vector<std::size_t> starts = {0};  // the first row of each column's table, and the end
+  for (const Column& column : columns_) starts.push_back(starts.back() + column.entries);
+  const auto offset = [starts, all = columns_, each = width_](std::size_t row, std::size_t col) {
+    const std::size_t c = std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+    return all[c].table + (row - starts[c]) * each + col;
+  };
+  return {"embedding.tables", {starts.back(), width_}, offset};
 }
 
 }  // namespace lamella::net

@@ -8,7 +8,9 @@
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
+#include "ir/program.h"
 #include "kernels/embedding.h"
+#include "net/layers/layer.h"
 
 namespace lamella::net {
 
@@ -54,8 +56,20 @@ class Embedding {
                    const kernels::EmbeddingIndex* places, std::size_t stride) const;
 
   // The slope along a number at that value, given one row of slopes along the first layer's inputs.
-  [[nodiscard]] float SlopeAlong(const Floats& parameters, std::size_t number, float value,
-                                 kernels::ConstView slopes) const;
+  [[nodiscard]] float InputGradient(const Floats& parameters, std::size_t number, float value,
+                                    kernels::ConstView slopes) const;
+
+  // The export has two steps, because all members of an ensemble share the first. LowerPlaces finds
+  // each column's table entry, and Lower interpolates in one member's tables.
+  struct LoweredPlaces {
+    ops::Value entries;    // rows of Tables()
+    ops::Value fractions;  // of the way to the next entry, for each output
+  };
+  [[nodiscard]] LoweredPlaces LowerPlaces(const ops::Row& row) const;
+  [[nodiscard]] ops::Value Lower(const Floats& parameters, const LoweredPlaces& places) const;
+
+  // All the tables, one after another, as a model file stores them.
+  [[nodiscard]] ParameterTensor Tables() const;
 
  private:
   std::size_t width_ = 0;

@@ -8,7 +8,7 @@ namespace lamella::net {
 
 using kernels::kPanel;
 
-void RouteBuilder::Add(std::size_t from, std::size_t to, std::size_t count) {
+void Route::Add(std::size_t from, std::size_t to, std::size_t count) {
   const auto narrow = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
   while (count > 0) {
     const std::size_t from_col = from % from_cols_;
@@ -24,40 +24,34 @@ void RouteBuilder::Add(std::size_t from, std::size_t to, std::size_t count) {
   }
 }
 
-Route RouteBuilder::Finish() {
+void Route::Compact() {
   std::ranges::sort(runs_, {},
                     [](const kernels::CopyRun& run) { return std::pair(run.to_panel, run.to); });
-  Route route;
+  std::vector<kernels::CopyRun> merged;
   for (const kernels::CopyRun& run : runs_) {
-    kernels::CopyRun* last = route.empty() ? nullptr : &route.back();
+    kernels::CopyRun* last = merged.empty() ? nullptr : &merged.back();
     if (last != nullptr && last->from_panel == run.from_panel && last->to_panel == run.to_panel &&
         last->from + last->count == run.from && last->to + last->count == run.to) {
       last->count += run.count;
     } else {
-      route.push_back(run);
+      merged.push_back(run);
     }
   }
-  return route;
+  runs_ = std::move(merged);
 }
 
-Route Unfolding(const MapShape& map, std::size_t cols, const Slide& across, const Slide& down) {
-  const std::size_t line = across.size * map.channels;
-  RouteBuilder route(cols, down.size * line);
-  std::size_t to = 0;
-  // These count from the start of the margin.
-  for (std::size_t top = 0; top / down.stride < down.StopsIn(map.height); top += down.stride) {
-    for (std::size_t left = 0; left / across.stride < across.StopsIn(map.width);
-         left += across.stride) {
-      const std::size_t first = std::max(left, across.Margin());
-      const std::size_t end = std::min(left + across.size, map.width + across.Margin());
-      for (std::size_t y = top; y < top + down.size; ++y, to += line) {
-        if (y < down.Margin() || y >= map.height + down.Margin()) continue;
-        route.Add(((y - down.Margin()) * map.width + first - across.Margin()) * map.channels,
-                  to + (first - left) * map.channels, (end - first) * map.channels);
-      }
+ops::Value Route::Lower(ops::Value from, std::size_t rows) const {
+  const auto number = [](std::size_t panel, std::size_t at, std::size_t cols) {
+    return at / kPanel * cols + panel * kPanel + at % kPanel;
+  };
+  std::vector<std::int32_t> indices(rows * to_cols_, -1);
+  for (const kernels::CopyRun& run : runs_) {
+    for (std::size_t i = 0; i < run.count; ++i) {
+      indices.at(number(run.to_panel, run.to + i, to_cols_)) =
+          static_cast<std::int32_t>(number(run.from_panel, run.from + i, from_cols_));
     }
   }
-  return route.Finish();
+  return Gather(from, std::move(indices));
 }
 
 }  // namespace lamella::net

@@ -1,49 +1,40 @@
 #pragma once
 
+// A Route is a precomputed copy of one example's values from one matrix to another. Concatenation,
+// column selection and the patches of a convolution are all routes, which the kernels in
+// kernels/maps.h follow forward for values and backward for gradients.
+
 #include <cstddef>
+#include <span>
 #include <vector>
 
+#include "ir/program.h"
 #include "kernels/spatial.h"
-#include "lamella/base/map_shape.h"
 
 namespace lamella::net {
 
-// Where the units of one example go from one matrix to another.
-using Route = std::vector<kernels::CopyRun>;
-
-// In a matrix of `cols` columns, unit u of an example lies in its row u / cols.
-class RouteBuilder {
+// Values are numbered within an example: in a matrix of `cols` columns, value v lies in the
+// example's row v / cols.
+class Route {
  public:
-  RouteBuilder(std::size_t from_cols, std::size_t to_cols)
-      : from_cols_(from_cols), to_cols_(to_cols) {}
+  Route() = default;
+  Route(std::size_t from_cols, std::size_t to_cols) : from_cols_(from_cols), to_cols_(to_cols) {}
 
-  // So many consecutive units.
+  // Sends `count` consecutive values, starting at `from`, to those starting at `to`.
   void Add(std::size_t from, std::size_t to, std::size_t count);
 
-  // In as few runs as possible.
-  Route Finish();
+  // Merges adjacent runs. Call it after the last Add.
+  void Compact();
+
+  [[nodiscard]] std::span<const kernels::CopyRun> runs() const { return runs_; }
+
+  // Exports the copy into `rows` rows. A value that no run reaches is zero.
+  [[nodiscard]] ops::Value Lower(ops::Value from, std::size_t rows) const;
 
  private:
-  std::size_t from_cols_;
-  std::size_t to_cols_;
-  Route runs_;
+  std::size_t from_cols_ = 0;
+  std::size_t to_cols_ = 0;
+  std::vector<kernels::CopyRun> runs_;
 };
-
-// How a window moves along one axis of a map.
-struct Slide {
-  std::size_t size = 1;
-  std::size_t stride = 1;
-  bool padded = false;
-
-  // Requires that it fits, or is padded.
-  [[nodiscard]] std::size_t StopsIn(std::size_t length) const {
-    return (length - (padded ? 1 : size)) / stride + 1;
-  }
-  [[nodiscard]] std::size_t Margin() const { return padded ? (size - 1) / 2 : 0; }
-};
-
-// From a map in a matrix of `cols` columns to a row for each stop of a window, with what it sees
-// there. What lies beyond the map's edges is not written.
-Route Unfolding(const MapShape& map, std::size_t cols, const Slide& across, const Slide& down);
 
 }  // namespace lamella::net

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "net/graph/expression.h"
+#include "net/graph/lowering.h"
 
 namespace lamella::net {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "net/graph/backprop.h"
-#include "net/graph/start.h"
-#include "net/layers/curves.h"
+#include "net/graph/initialization.h"
+#include "net/layers/embedding_trainer.h"
 
 namespace lamella::net {
 namespace {
@@ -51,15 +51,15 @@ class FeedForwardObjective : public Objective {
 
  private:
   [[nodiscard]] Floats Drawn(const Options& options, std::uint64_t seed) const {
-    Floats drawn = FirstParameters(network_, seed, options.initial_range, curves_.BufferSize());
-    curves_.Randomise(drawn);
+    Floats drawn = InitialParameters(network_, seed, options.initial_range, curves_.BufferSize());
+    curves_.Initialize(drawn);
     return drawn;
   }
 
   const Network& network_;
   std::vector<std::uint32_t> rows_;
   bool pruned_;
-  Curves curves_;
+  EmbeddingTrainer curves_;
   Floats parameters_;
   Backprop backprop_;
 };

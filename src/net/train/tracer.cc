@@ -40,13 +40,13 @@ Tracer::Tracer(const TraceSink& tracing, const Network& network, const Examples&
   }
   for (const std::size_t layer : weighted) {
     const std::vector<std::string> inputs = InputNames(layer);
-    const std::size_t units = std::min(network.layers()[layer].shape.channels, kUnitsShown);
+    const std::size_t units = std::min(network.layer(layer).shape.channels, kUnitsShown);
     for (std::size_t unit = 0; unit < units; ++unit) {
       AddGroup(fmt::format("weight into {}_{}", network.PlanOf(layer).name, unit + 1), inputs,
                unit == 0 && layer == weighted[0]);
-      weights_.push_back(network.layers()[layer].biases + unit);
+      weights_.push_back(network.layer(layer).affines[0].biases + unit);
       for (std::size_t i = 0; i + 1 < inputs.size(); ++i) {
-        weights_.push_back(network.OffsetOf(layer, i, unit));
+        weights_.push_back(network.layer(layer).affines[0].OffsetOf(i, unit));
       }
     }
   }
@@ -61,18 +61,17 @@ void Tracer::AddGroup(std::string title, const std::vector<std::string>& names, 
 
 std::vector<std::string> Tracer::UnitNames(std::size_t layer) const {
   const std::string& name = layer == network_.last() ? "output" : network_.PlanOf(layer).name;
-  std::vector<std::string> names(std::min(network_.layers()[layer].shape.size(), kUnitsShown));
+  std::vector<std::string> names(std::min(network_.layer(layer).shape.size(), kUnitsShown));
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("{}_{}", name, i + 1);
   return names;
 }
 
 std::vector<std::string> Tracer::InputNames(std::size_t layer) const {
   std::vector<std::string> names = {"bias"};
-  const bool dense = network_.layers()[layer].kind == Layer::Kind::kDense;
+  const bool dense = network_.layer(layer).AsDense() != nullptr;
   for (const std::size_t source : network_.SourcesOf(layer)) {
-    const std::size_t units = !dense        ? network_.InputsOf(layer)
-                              : source == 0 ? network_.graph().inputs
-                                            : network_.layers()[source].shape.size();
+    const std::size_t units =
+        dense ? network_.SizeOf(source) : network_.layer(layer).affines[0].FanIn();
     for (std::size_t i = 0; i < units && names.size() <= kInputsShown; ++i) {
       const bool named = dense && source == 0 && network_.embedding().empty();
       names.push_back(

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "features/expression.h"
-#include "net/graph/rounding.h"
+#include "net/graph/quantization.h"
 #include "pipeline/model/registry.h"
 
 namespace lamella {

@@ -15,16 +15,17 @@ namespace lamella::net {
 // only a few rows, so a number's table is a sum of parts that all its knots share: see
 // kernels::EmbeddingParams. The parameters lie after the net's, and only training has them. A
 // sparse table has none, since its entries are learned directly, from zero.
-class Curves {
+class EmbeddingTrainer {
  public:
   // Keeps a reference to the embedding. `first` is the offset of the parameters. `bend`
   // multiplies the rate at which a number's curve may bend.
-  Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double bend = 1);
+  EmbeddingTrainer(const Embedding& embedding, std::size_t first, std::uint64_t seed,
+                   double bend = 1);
 
   // Of the net's parameters with these.
   [[nodiscard]] std::size_t BufferSize() const { return end_; }
 
-  void Randomise(Floats& parameters) const;
+  void Initialize(Floats& parameters) const;
   void DrawTables(Floats& parameters) const;
 
   // The gradient of a column's table, for the caller to add to.

@@ -6,6 +6,6 @@ namespace lamella::net {
 
 // Each distinct row once, with the weight of all its copies, in an order that follows from the
 // values.
-Examples WithCopiesMerged(const Examples& examples);
+Examples MergeDuplicateRows(const Examples& examples);
 
 }  // namespace lamella::net

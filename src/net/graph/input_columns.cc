@@ -1,26 +1,27 @@
-#include "net/graph/input_places.h"
-
-#include <fmt/core.h>
+#include "net/graph/input_columns.h"
 
 #include <algorithm>
 #include <iterator>
 
 #include "base/strings.h"
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
 
 namespace lamella::net {
+namespace {
 
-MapShape InputPlaces::ShapeOf(const InputColumn& column, std::size_t units) const {
+MapShape ShapeOfColumn(const InputColumn& column, std::size_t units) {
   return {column.map.width, column.map.height, units / column.map.positions()};
 }
 
-std::optional<MapShape> InputPlaces::Map() const {
+}  // namespace
+
+std::optional<MapShape> InputColumns::Map() const {
   if (!inputs_.columns || inputs_.columns->size() != 1) return std::nullopt;
   const InputColumn& only = inputs_.columns->front();
-  return only.map.positions() > 1 ? std::optional(ShapeOf(only, count())) : std::nullopt;
+  return only.map.positions() > 1 ? std::optional(ShapeOfColumn(only, count())) : std::nullopt;
 }
 
-InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
+InputColumns::Selection InputColumns::Select(const LayerPlan& plan) const {
   const std::size_t width = embedding_.empty() ? 1 : embedding_.width();
   std::vector<std::size_t> levels = {embedding_.empty()
                                          ? inputs_.numbers + inputs_.missing_indicators.size()
@@ -29,7 +30,7 @@ InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
     levels.push_back(levels.back() + (embedding_.empty() ? own : width));
   }
   const std::vector<InputColumn>& columns = *inputs_.columns;
-  std::vector<IndexRange> stretches;
+  std::vector<IndexRange> ranges;
   std::vector<IndexRange> flags;
   auto column = columns.end();
   for (const std::string& name : plan.from) {
@@ -37,13 +38,13 @@ InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
     if (column == columns.end()) {
       std::vector<std::string> names;
       std::ranges::transform(columns, std::back_inserter(names), &InputColumn::name);
-      FailAt(plan, fmt::format("{} is not among the columns that are inputs, which are {}",
-                               Quoted(name), QuotedList(names)));
+      FailAt(plan, "{} is not among the columns that are inputs, which are {}", Quoted(name),
+             QuotedList(names));
     }
     const auto& [own_name, numbers, categories, sparse, map] = *column;
-    stretches.insert(stretches.end(), {{numbers.begin * width, numbers.end * width},
-                                       {levels[categories.begin], levels[categories.end]},
-                                       {levels.back() + sparse.begin, levels.back() + sparse.end}});
+    ranges.insert(ranges.end(), {{numbers.begin * width, numbers.end * width},
+                                 {levels[categories.begin], levels[categories.end]},
+                                 {levels.back() + sparse.begin, levels.back() + sparse.end}});
     const auto flag_of = [&](std::size_t number) -> std::size_t {
       return inputs_.numbers + (std::ranges::lower_bound(inputs_.missing_indicators, number) -
                                 inputs_.missing_indicators.begin());
@@ -51,11 +52,12 @@ InputPlaces::Chosen InputPlaces::Choose(const LayerPlan& plan) const {
     flags.push_back({flag_of(numbers.begin), flag_of(numbers.end)});
   }
   if (embedding_.empty() && plan.shape.empty()) {
-    stretches.insert(stretches.end(), flags.begin(), flags.end());
+    ranges.insert(ranges.end(), flags.begin(), flags.end());
   }
   std::size_t units = 0;
-  for (const IndexRange& stretch : stretches) units += stretch.size();
-  return {stretches, plan.from.size() == 1 ? ShapeOf(*column, units) : MapShape{.channels = units}};
+  for (const IndexRange& range : ranges) units += range.size();
+  return {ranges,
+          plan.from.size() == 1 ? ShapeOfColumn(*column, units) : MapShape{.channels = units}};
 }
 
 }  // namespace lamella::net

@@ -1,4 +1,4 @@
-#include "net/copies.h"
+#include "net/duplicate_rows.h"
 
 #include <algorithm>
 #include <bit>
@@ -44,7 +44,7 @@ struct Row {
 
 }  // namespace
 
-Examples WithCopiesMerged(const Examples& examples) {
+Examples MergeDuplicateRows(const Examples& examples) {
   std::map<std::vector<std::uint32_t>, std::pair<Row, double>> distinct;
   for (std::size_t i = 0; i < examples.rows(); ++i) {
     const Row row(examples, i);

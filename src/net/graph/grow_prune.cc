@@ -1,4 +1,4 @@
-#include "net/graph/reshaping.h"
+#include "net/graph/grow_prune.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/stopwatch.h"
-#include "net/graph/start.h"
+#include "net/graph/initialization.h"
 
 namespace lamella::net {
 namespace {
@@ -24,21 +24,21 @@ using Origins = std::map<std::size_t, std::vector<std::size_t>>;
 
 // Dense, with weights of its own of which the blueprint says nothing.
 bool IsFree(const Network& network, std::size_t index) {
-  const Layer& layer = network.layers()[index];
-  if (layer.kind != Layer::Kind::kDense || !layer.learns) return false;
+  const Layer& layer = network.layer(index);
+  if (layer.AsDense() == nullptr || !layer.learns) return false;
   const LayerPlan& plan = network.PlanOf(index);
-  return network.graph().weights[layer.weights].users.size() == 1 && plan.weights.empty() &&
-         plan.biases.empty() && plan.mask.empty();
+  return !layer.affines[0].SharesWeights() && plan.weights.empty() && plan.biases.empty() &&
+         plan.mask.empty();
 }
 
 // Calls visit(reader, its first input from that layer).
 template <class Visit>
 void ForEachReader(const Network& network, std::size_t index, const Visit& visit) {
   for (std::size_t reader = index + 1; reader <= network.last(); ++reader) {
-    if (!network.layers()[reader].plan) continue;
+    if (!network.layer(reader).plan) continue;
     for (std::size_t first = 0; const std::size_t source : network.SourcesOf(reader)) {
       if (source == index) visit(reader, first);
-      first += source == 0 ? network.graph().inputs : network.layers()[source].shape.size();
+      first += network.SizeOf(source);
     }
   }
 }
@@ -66,11 +66,9 @@ std::vector<std::size_t> Places(std::size_t count) {
 
 // For each input of a layer, its old place or kNew.
 std::vector<std::size_t> OldInputs(const Network& old, std::size_t layer, const Origins& origins) {
-  std::vector<std::size_t> places = Places(old.InputsOf(layer));
-  if (old.layers()[layer].kind != Layer::Kind::kDense) return places;
-  places.clear();
+  std::vector<std::size_t> places;
   for (std::size_t first = 0; const std::size_t source : old.SourcesOf(layer)) {
-    const std::size_t units = source == 0 ? old.graph().inputs : old.layers()[source].shape.size();
+    const std::size_t units = old.SizeOf(source);
     for (const std::size_t unit : origins.contains(source) ? origins.at(source) : Places(units)) {
       places.push_back(unit == kNew ? kNew : first + unit);
     }
@@ -79,25 +77,36 @@ std::vector<std::size_t> OldInputs(const Network& old, std::size_t layer, const 
   return places;
 }
 
+// Copies the parameters of the units that are not new. `units` and `inputs` give the old index of
+// each unit and input of `to`. The weight from a new input is zero.
+void CopyUnits(const Affine& from, const Floats& before, const std::vector<std::size_t>& units,
+               const std::vector<std::size_t>& inputs, const Affine& to, Floats& after) {
+  for (std::size_t unit = 0; unit < to.units; ++unit) {
+    if (units[unit] == kNew) continue;
+    after[to.biases + unit] = before[from.biases + units[unit]];
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      after[to.OffsetOf(i, unit)] =
+          inputs[i] == kNew ? 0 : before[from.OffsetOf(inputs[i], units[unit])];
+    }
+  }
+}
+
 // A new unit has random weights in, and none out, so the net computes what it did.
 Floats Moved(const EnsembleGroup& old, const Floats& before, const Network& network,
              const Origins& origins, std::uint64_t seed) {
   const auto curves = std::span(before).subspan(old.network.BufferSize());
-  Floats after = FirstParameters(network, seed, old.options.initial_range,
-                                 network.BufferSize() + curves.size());
+  Floats after = InitialParameters(network, seed, old.options.initial_range,
+                                   network.BufferSize() + curves.size());
   std::copy_n(before.begin(), network.embedding().BufferSize(), after.begin());
   std::ranges::copy(curves, after.begin() + network.BufferSize());
   for (const std::size_t layer : network.WeightedLayers()) {
-    const std::vector<std::size_t> inputs = OldInputs(old.network, layer, origins);
-    for (std::size_t unit = 0; unit < network.layers()[layer].shape.channels; ++unit) {
-      const std::size_t origin = origins.contains(layer) ? origins.at(layer)[unit] : unit;
-      if (origin == kNew) continue;
-      after[network.layers()[layer].biases + unit] =
-          before[old.network.layers()[layer].biases + origin];
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        after[network.OffsetOf(layer, i, unit)] =
-            inputs[i] == kNew ? 0 : before[old.network.OffsetOf(layer, inputs[i], origin)];
-      }
+    for (std::size_t a = 0; const Affine& to : network.layer(layer).affines) {
+      const Affine& from = old.network.layer(layer).affines[a++];
+      const std::vector<std::size_t> inputs = network.layer(layer).AsDense() != nullptr
+                                                  ? OldInputs(old.network, layer, origins)
+                                                  : Places(from.FanIn());
+      CopyUnits(from, before, origins.contains(layer) ? origins.at(layer) : Places(to.units),
+                inputs, to, after);
     }
   }
   return after;
@@ -108,20 +117,20 @@ EnsembleGroup Resized(const EnsembleGroup& old, std::span<const Origins> origins
                       std::uint64_t seed) {
   Blueprint blueprint = old.network.blueprint();
   for (const auto& [layer, units] : origins[0]) {
-    blueprint.layers[*old.network.layers()[layer].plan].units = std::ssize(units);
+    blueprint.layers[*old.network.layer(layer).plan].units = std::ssize(units);
   }
-  EnsembleGroup breed{old.options, old.network.Resized(std::move(blueprint))};
+  EnsembleGroup group{old.options, old.network.Resized(std::move(blueprint))};
   for (std::size_t m = 0; m < old.members.size(); ++m) {
-    breed.members.push_back(Moved(old, old.members[m], breed.network, origins[m],
+    group.members.push_back(Moved(old, old.members[m], group.network, origins[m],
                                   Random(seed, Purpose::kMember, m).Bits()));
   }
-  return breed;
+  return group;
 }
 
-EnsembleGroup WithOneMoreUnit(const EnsembleGroup& breed, std::size_t layer, std::uint64_t seed) {
-  std::vector<std::size_t> units = Places(breed.network.layers()[layer].shape.channels);
+EnsembleGroup WithOneMoreUnit(const EnsembleGroup& group, std::size_t layer, std::uint64_t seed) {
+  std::vector<std::size_t> units = Places(group.network.layer(layer).shape.channels);
   units.push_back(kNew);
-  return Resized(breed, std::vector(breed.members.size(), Origins{{layer, units}}),
+  return Resized(group, std::vector(group.members.size(), Origins{{layer, units}}),
                  Random(seed, Purpose::kWeights, units.size()).Bits());
 }
 
@@ -135,12 +144,12 @@ std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i * training.rows() / rows.size();
   const std::vector<float> values =
       network.Activations(parameters, training.inputs, rows, layer, pool);
-  const std::size_t units = network.layers()[layer].shape.channels;
+  const std::size_t units = network.layer(layer).shape.channels;
   const auto for_each_weight_out = [&](std::size_t unit, const auto& visit) {
     ForEachReader(network, layer, [&](std::size_t reader, std::size_t first) {
-      for (std::size_t k = 0; k < network.layers()[reader].shape.channels; ++k) {
-        visit(parameters[network.OffsetOf(reader, first + unit, k)],
-              parameters[network.layers()[reader].biases + k]);
+      const Affine& affine = network.layer(reader).affines[0];
+      for (std::size_t k = 0; k < affine.units; ++k) {
+        visit(parameters[affine.OffsetOf(first + unit, k)], parameters[affine.biases + k]);
       }
     });
   };
@@ -170,35 +179,35 @@ std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer
 }
 
 // Keeps that share of the units that each layer had in `first`.
-EnsembleGroup WithFewerUnits(EnsembleGroup breed, const Network& first, double share,
+EnsembleGroup WithFewerUnits(EnsembleGroup group, const Network& first, double share,
                              const Examples& training, ThreadPool& pool) {
   for (const std::size_t layer : ResizableLayers(first, "--prune-by units")) {
-    const auto units = static_cast<double>(first.layers()[layer].shape.channels);
+    const auto units = static_cast<double>(first.layer(layer).shape.channels);
     const auto count = static_cast<std::size_t>(std::max(1.0, std::round(share * units)));
     std::vector<Origins> origins;
-    origins.reserve(breed.members.size());
-    for (Floats& parameters : breed.members) {
+    origins.reserve(group.members.size());
+    for (Floats& parameters : group.members) {
       origins.push_back(
-          {{layer, KeepStrongest(breed.network, layer, count, training, parameters, pool)}});
+          {{layer, KeepStrongest(group.network, layer, count, training, parameters, pool)}});
     }
-    breed = Resized(breed, origins, 0);
+    group = Resized(group, origins, 0);
   }
-  return breed;
+  return group;
 }
 
 // Keeps that share of the weights: the largest, in whichever layer they are.
 void ZeroSmallest(const Network& network, double share, Floats& parameters) {
   std::vector<std::pair<float, std::size_t>> sizes;
-  ForEachFreeWeight(network,
-                    [&](std::size_t at) { sizes.emplace_back(std::abs(parameters[at]), at); });
+  ForEachTrainableWeight(network,
+                         [&](std::size_t at) { sizes.emplace_back(std::abs(parameters[at]), at); });
   const auto kept = sizes.end() - std::lround(share * static_cast<double>(sizes.size()));
   std::ranges::nth_element(sizes, kept);
   std::for_each(sizes.begin(), kept, [&](const auto& small) { parameters[small.second] = 0; });
 }
 
-EnsembleGroup CopyOf(const EnsembleGroup& breed) {
-  EnsembleGroup copy{breed.options, breed.network};
-  for (const Floats& member : breed.members) copy.members.emplace_back(std::span(member));
+EnsembleGroup CopyOf(const EnsembleGroup& group) {
+  EnsembleGroup copy{group.options, group.network};
+  for (const Floats& member : group.members) copy.members.emplace_back(std::span(member));
   return copy;
 }
 
@@ -208,15 +217,15 @@ class Stages {
   Stages(const Stage& stage, const FitContext& context) : stage_(stage), context_(context) {}
 
   // With that share of the time that is left. Returns whether the breeds came out sound and whole.
-  bool Run(std::span<EnsembleGroup> breeds, double share) {
+  bool Run(std::span<EnsembleGroup> groups, double share) {
     const std::optional<double> left = TimeLeft();
-    last_ = stage_(breeds, left ? std::optional(*left * share) : std::nullopt);
+    last_ = stage_(groups, left ? std::optional(*left * share) : std::nullopt);
     last_.report.kept_epoch += all_.report.epochs;
     all_.report.epochs += last_.report.epochs;
     Append(all_.curves.training, last_.curves.training);
     Append(all_.curves.validation, last_.curves.validation);
     if (last_.report.stop >= StopReason::kTimeLimit) cut_ = Worse(cut_, last_.report.stop);
-    return last_.report.stop <= StopReason::kTimeLimit && !breeds[0].members.empty();
+    return last_.report.stop <= StopReason::kTimeLimit && !groups[0].members.empty();
   }
 
   // The last stage's nets are the ones to hand out, so far.
@@ -253,52 +262,51 @@ class Stages {
 
 }  // namespace
 
-TrainingResult Grow(std::vector<EnsembleGroup>& breeds, const Stage& stage,
+TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
                     const FitContext& context) {
-  const std::size_t layer = ResizableLayers(breeds[0].network, "--grow").back();
+  const std::size_t layer = ResizableLayers(groups[0].network, "--grow").back();
   Stages stages(stage, context);
-  bool sound = stages.Run(breeds, 1);
+  bool sound = stages.Run(groups, 1);
   stages.Keep();
   double best = stages.LastLoss();
   std::vector<EnsembleGroup> trial;
-  std::ranges::transform(breeds, std::back_inserter(trial), CopyOf);
-  for (int idle = 0;
-       sound && idle < kIdleUnits && !stages.OutOfTime() &&
-       std::cmp_less(trial[0].network.layers()[layer].cols(), breeds[0].options.grow);) {
-    for (EnsembleGroup& breed : trial) breed = WithOneMoreUnit(breed, layer, context.seed);
+  std::ranges::transform(groups, std::back_inserter(trial), CopyOf);
+  for (int idle = 0; sound && idle < kIdleUnits && !stages.OutOfTime() &&
+                     std::cmp_less(trial[0].network.layer(layer).cols(), groups[0].options.grow);) {
+    for (EnsembleGroup& group : trial) group = WithOneMoreUnit(group, layer, context.seed);
     sound = stages.Run(trial, 1);
     const bool better = sound && stages.LastLoss() < best - std::max(0.01 * best, 1e-4);
     idle = better ? 0 : idle + 1;
     if (!better) continue;
     best = stages.LastLoss();
     stages.Keep();
-    std::ranges::transform(trial, breeds.begin(), CopyOf);
+    std::ranges::transform(trial, groups.begin(), CopyOf);
   }
   return stages.Finish();
 }
 
-TrainingResult Prune(std::vector<EnsembleGroup>& breeds, const Examples& training,
+TrainingResult Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
                      const Stage& stage, const FitContext& context) {
-  const Options options = breeds[0].options;
+  const Options options = groups[0].options;
   std::vector<Network> first;
-  for (const EnsembleGroup& breed : breeds) {
-    first.push_back(breed.network);
-    if (options.prunes_units) ResizableLayers(breed.network, "--prune-by units");
+  for (const EnsembleGroup& group : groups) {
+    first.push_back(group.network);
+    if (options.prunes_units) ResizableLayers(group.network, "--prune-by units");
   }
   Stages stages(stage, context);
-  bool sound = stages.Run(breeds, 0.5);
+  bool sound = stages.Run(groups, 0.5);
   stages.Keep();
   for (int round = 1; sound && round <= kPruningRounds; ++round) {
     const double share = std::pow(1 - options.prune, static_cast<double>(round) / kPruningRounds);
     std::vector<EnsembleGroup> trial;
-    for (const EnsembleGroup& breed : breeds) {
+    for (const EnsembleGroup& group : groups) {
       const Control
           patient;  // the next stage answers a cancellation, and keeps the last one's nets
       ThreadPool alone(patient);
       EnsembleGroup& own = trial.emplace_back(
           options.prunes_units
-              ? WithFewerUnits(CopyOf(breed), first[trial.size()], share, training, alone)
-              : CopyOf(breed));
+              ? WithFewerUnits(CopyOf(group), first[trial.size()], share, training, alone)
+              : CopyOf(group));
       own.options.epochs = (*options.epochs - 1) / kPruningRounds + 1;
       for (Floats& parameters : own.members) {
         if (!options.prunes_units) ZeroSmallest(own.network, share, parameters);
@@ -307,7 +315,7 @@ TrainingResult Prune(std::vector<EnsembleGroup>& breeds, const Examples& trainin
     sound = stages.Run(trial, 1.0 / (kPruningRounds + 1 - round));
     if (!sound) break;
     stages.Keep();
-    breeds = std::move(trial);
+    groups = std::move(trial);
   }
   return stages.Finish();
 }

@@ -1,4 +1,4 @@
-#include "net/graph/plans.h"
+#include "net/graph/blueprint_checks.h"
 
 #include <fmt/format.h>
 
@@ -9,11 +9,10 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "net/layers/registry.h"
 
 namespace lamella::net {
 namespace {
-
-using enum LayerKind;
 
 constexpr std::size_t kMostLayers = 1000;
 
@@ -25,20 +24,18 @@ std::optional<T> Named(const LayerPlan& plan, const Names<T, kCount>& choices) {
     if (word == plan.activation) return value;
     words.push_back(word);
   }
-  FailAt(plan, fmt::format("its activation must be one of {}, not {}", fmt::join(words, ", "),
-                           Quoted(plan.activation)));
+  FailAt(plan, "its activation must be one of {}, not {}", fmt::join(words, ", "),
+         Quoted(plan.activation));
 }
 
 void CheckAlone(const LayerPlan& plan) {
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds) FailAt(plan, fault);
   };
-  const bool slides = plan.kind == kWindow || plan.kind == kMaxPool || plan.kind == kMeanPool;
   const bool is_output = plan.name == kOutputName;
   require(plan.name != kInputName, "that name stands for all the columns, so choose another");
   require(!plan.from.empty(), "it takes from nothing");
-  require(!slides || plan.from.size() == 1, "it takes from one layer; join several first");
-  require(!slides || !plan.size.empty(), "it needs a size");
+  if (const auto check = TypeOf(plan.kind).check) check(plan);
   require(!plan.HasWeights() || plan.units > 0 || !plan.tie.empty() || !plan.weights.empty() ||
               is_output,
           "it needs units");
@@ -59,7 +56,7 @@ class Sorting {
     for (const LayerPlan& plan : layers) {
       CheckAlone(plan);
       const auto [other, is_new] = by_name_.emplace(plan.name, &plan);
-      if (!is_new) FailAt(plan, fmt::format("line {} has that name too", other->second->line));
+      if (!is_new) FailAt(plan, "line {} has that name too", other->second->line);
     }
     if (!by_name_.contains(kOutputName)) Fail<UsageError>("the net has no layer named 'output'");
     for (const LayerPlan& plan : layers) Visit(plan);
@@ -70,8 +67,7 @@ class Sorting {
   [[nodiscard]] const LayerPlan& Find(const LayerPlan& asker, const std::string& name) const {
     const auto found = by_name_.find(name);
     if (found != by_name_.end()) return *found->second;
-    FailAt(asker, fmt::format("there is no layer {}; columns(...) takes the data's columns",
-                              Quoted(name)));
+    FailAt(asker, "there is no layer {}; columns(...) takes the data's columns", Quoted(name));
   }
 
  private:
@@ -84,7 +80,7 @@ class Sorting {
     }
     path_.push_back(&plan);
     for (const std::string& name : plan.from) {
-      if (plan.kind != kColumns && name != kInputName) Visit(Find(plan, name));
+      if (!TypeOf(plan.kind).reads_columns && name != kInputName) Visit(Find(plan, name));
     }
     path_.pop_back();
     sorted_.push_back(&plan);
@@ -97,11 +93,11 @@ class Sorting {
 
 void CheckTie(const LayerPlan& plan, const LayerPlan& owner) {
   if (!owner.HasWeights() || !owner.tie.empty()) {
-    FailAt(plan, fmt::format("{} has no weights of its own to share", Quoted(owner.name)));
+    FailAt(plan, "{} has no weights of its own to share", Quoted(owner.name));
   }
   if (Learns(plan) != Learns(owner)) {
-    FailAt(plan, fmt::format("it shares weights with {}, so both must be frozen or neither",
-                             Quoted(owner.name)));
+    FailAt(plan, "it shares weights with {}, so both must be frozen or neither",
+           Quoted(owner.name));
   }
 }
 
@@ -128,7 +124,7 @@ std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers) {
     const bool passes =
         reached[plan.name] && (plan.activation != "threshold" || plan.name == kOutputName);
     for (const std::string& name : plan.from) {
-      if (plan.kind != kColumns) reached[name] |= passes;
+      if (!TypeOf(plan.kind).reads_columns) reached[name] |= passes;
     }
   }
   std::vector<LayerPlan> sorted;

@@ -14,15 +14,15 @@ namespace lamella::net {
 
 // Descends from the members that the breeds have, if any, for at most so many seconds.
 using Stage =
-    std::function<TrainingResult(std::span<EnsembleGroup> breeds, std::optional<double> seconds)>;
+    std::function<TrainingResult(std::span<EnsembleGroup> groups, std::optional<double> seconds)>;
 
 // Adds one unit at a time to the last hidden layer that can change its size, and keeps the smallest
 // net that no later one clearly beat. Requires held-out rows.
-TrainingResult Grow(std::vector<EnsembleGroup>& breeds, const Stage& stage,
+TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
                     const FitContext& context);
 
 // Trains, and then takes turns at removing what matters least and training again.
-TrainingResult Prune(std::vector<EnsembleGroup>& breeds, const Examples& training,
+TrainingResult Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
                      const Stage& stage, const FitContext& context);
 
 }  // namespace lamella::net

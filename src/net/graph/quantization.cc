@@ -1,4 +1,4 @@
-#include "net/graph/rounding.h"
+#include "net/graph/quantization.h"
 
 #include <algorithm>
 #include <cmath>

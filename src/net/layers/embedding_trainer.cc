@@ -1,4 +1,4 @@
-#include "net/layers/curves.h"
+#include "net/layers/embedding_trainer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,8 @@ namespace lamella::net {
 using kernels::kPanel;
 using kernels::Padded;
 
-Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed, double bend)
+EmbeddingTrainer::EmbeddingTrainer(const Embedding& embedding, std::size_t first,
+                                   std::uint64_t seed, double bend)
     : embedding_(embedding),
       seed_(seed),
       bend_(bend),
@@ -43,20 +44,20 @@ Curves::Curves(const Embedding& embedding, std::size_t first, std::uint64_t seed
   gradient_ = Floats(end_ - first_);
 }
 
-kernels::EmbeddingBasis Curves::BasisOf(std::size_t column) const {
+kernels::EmbeddingBasis EmbeddingTrainer::BasisOf(std::size_t column) const {
   return {embedding_.width(), embedding_.columns()[column].entries, columns_[column].x,
           columns_[column].waves.data()};
 }
 
 template <class T>
-kernels::EmbeddingParams<T> Curves::CurveOf(std::size_t column, T* from) const {
+kernels::EmbeddingParams<T> EmbeddingTrainer::CurveOf(std::size_t column, T* from) const {
   T* const steps = from + 3 * kPanel;
   return {from, from + kPanel, from + 2 * kPanel, steps,
           steps + Padded(columns_[column].waves.size())};
 }
 
 // A number starts as a straight line, and a category's levels at random.
-void Curves::Randomise(Floats& parameters) const {
+void EmbeddingTrainer::Initialize(Floats& parameters) const {
   const std::size_t width = embedding_.width();
   Random random(seed_, Purpose::kEmbedding, 1);
   for (std::size_t c = 0; c < columns_.size(); ++c) {
@@ -76,7 +77,7 @@ void Curves::Randomise(Floats& parameters) const {
   DrawTables(parameters);
 }
 
-void Curves::DrawTables(Floats& parameters) const {
+void EmbeddingTrainer::DrawTables(Floats& parameters) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     if (embedding_.columns()[c].sparse) continue;
     kernels::BuildEmbeddingTable(BasisOf(c),
@@ -85,7 +86,7 @@ void Curves::DrawTables(Floats& parameters) const {
   }
 }
 
-void Curves::Step(std::size_t column, Floats& parameters, const GradientSink& sink) {
+void EmbeddingTrainer::Step(std::size_t column, Floats& parameters, const GradientSink& sink) {
   const kernels::EmbeddingBasis basis = BasisOf(column);
   const auto curve = CurveOf<const float>(column, &parameters[columns_[column].offset]);
   const auto gradient = CurveOf(column, &gradient_[columns_[column].offset - first_]);
