@@ -5,6 +5,7 @@
 #include <fstream>
 #include <utility>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
@@ -62,7 +63,7 @@ class Exporting {
     if (format == ExportFormat::kLibsvm) {
       WriteLibsvm();
     } else {
-      const Expressed expressed(model_.parts());
+      const LoweredModel expressed(model_.impl());
       pool_.StopIfCancelled();
       Append(result_.notes, expressed.columns.notes());
       NoteInputs(expressed.program);
@@ -148,7 +149,7 @@ class Exporting {
   }
 
   void WriteLibsvm() {
-    const libsvm::Translation translation(model_.parts());
+    const libsvm::Translation translation(model_.impl());
     Write(path_, translation.ModelText(pool_));
     Append(result_.notes, translation.notes());
     if (const std::string range = translation.RangeText(); !range.empty()) {
@@ -219,8 +220,9 @@ Exported Export(const Model& model, const fs::path& path, const ExportOptions& o
   const ExportFormat format = Checked(path, options, !options.data.empty());
   ThreadPool pool(control);
   if (options.data.empty()) return Exporting(model, path, options, nullptr, pool).Run(format);
-  const std::unique_ptr<Reader> reader = model.parts().Open(options.data, options.read);
-  for (const TargetEncoder& target : model.parts().targets) {
+  const std::unique_ptr<Reader> reader =
+      OpenData(model.impl().RequiredColumns(), options.data, options.read);
+  for (const TargetEncoder& target : model.impl().targets()) {
     reader->ReadAs(target.classes.empty() ? ReadMode::kNumber : ReadMode::kText,
                    {&target.column, 1});
   }
@@ -237,7 +239,7 @@ Exported Export(const Model& model, const fs::path& path, const ExportOptions& o
 
 std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows) {
   ops::Program unused;
-  return ColumnsOf(model.parts(), unused).Read(rows);
+  return ColumnsOf(model.impl(), unused).Read(rows);
 }
 
 }  // namespace lamella

@@ -10,12 +10,12 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "pipeline/model/answers.h"
+#include "pipeline/api/answers.h"
 #include "pipeline/model/scorer.h"
+#include "pipeline/model/selection_metric.h"
 #include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/parallel_fits.h"
-#include "pipeline/train/selection_metric.h"
 #include "pipeline/train/training.h"
 #include "selection/folds.h"
 
@@ -164,7 +164,7 @@ class CrossValidation {
     const Split split = SplitAt(fold);
     const Trained trained = TrainOnRows(job, data_.Only(split.training));
     job.pool.StopIfCancelled();
-    const ModelParts& model = trained.model.parts();
+    const ModelImpl& model = trained.model.impl();
     EncodingWarnings expected;
     Run run{model.Predict(data_.table, split.validation, job.pool, expected),
             {},
@@ -220,12 +220,12 @@ class CrossValidation {
     }
 
     // The folds' own baselines would be unfair: leaving a row out shifts each away from that row.
-    const ModelParts& first = firsts_[index].model->parts();
-    const ModelParts all{
-        .info = {.targets = data_.Describe(), .has_probabilities = first.info.has_probabilities},
+    const ModelInfo& first = firsts_[index].model->info();
+    const ModelSchema all{
+        .info = {.targets = data_.Describe(), .has_probabilities = first.has_probabilities},
         .targets = WithBaselines(data_.targets, data_.values, scored)};
-    Scorer scorer(all);
-    scorer.Add(data_.table, scored, own.predictions);
+    PredictionScorer scorer(all);
+    scorer.Record(data_.table, scored, own.predictions);
     own.pooled = scorer.Finish(data_.table.source());
     own.pooled.rows /= repeats_.size();
     own.pooled.notes.clear();
@@ -289,7 +289,7 @@ class CrossValidation {
     std::vector<std::string>& doubts = result_.doubts;
     Append(doubts, data_.Doubts());
     EncodingWarnings expected;
-    const ModelParts& first = *firsts_[0].model->parts().Singles()[0];
+    const Preprocessor& first = firsts_[0].model->impl().Components()[0].model.preprocessor;
     const Inputs inputs = first.EncodeInputs(data_.table, data_.rows, job_.pool, expected);
     Append(doubts,
            Duplicates(first, HashRows(inputs, job_.pool), repeats_[0].sides(), inputs, job_.pool));

@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/random.h"
-#include "pipeline/model/join.h"
+#include "pipeline/model/ensemble.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/parallel_fits.h"
 #include "pipeline/train/training.h"
@@ -52,11 +52,11 @@ Model LastFits::Mix(const std::vector<std::optional<Model>>& models) const {
     members.push_back(*models[i]);
     shares.push_back(blend_.parts[i].share);
   }
-  const std::shared_ptr<ModelParts> mixed = Mixed(members, shares);
+  const std::shared_ptr<ModelImpl> mixed = Ensemble::Mix(members, shares);
   if (blend_.folds > 0) {
     Scorer scorer(*mixed);
     scorer.Add(race_.data().table, race_.RowsOf(blend_.folds), blend_.predicted);
-    scorer.Calibrate(aim_, mixed->info.targets);
+    scorer.Calibrate(aim_, mixed->info().targets);
   }
   return Model(mixed);
 }

@@ -9,7 +9,7 @@
 #include "lamella/selection/cross_validate.h"
 #include "lamella/selection/tune.h"
 #include "pipeline/model/registry.h"
-#include "pipeline/train/selection_metric.h"
+#include "pipeline/model/selection_metric.h"
 
 namespace lamella {
 namespace {

@@ -179,7 +179,7 @@ bool Race::RunLap(std::size_t index, const Fitting& fitting, std::size_t fold, A
   const std::lock_guard lock(mutex);
   Runner& runner = runners[index];
   if (runner.settings.empty() && centres[runner.family].empty()) {
-    centres[runner.family] = fit.model->info.settings;
+    centres[runner.family] = fit.model->info().settings;
   }
   if (fold == 0 && (!best || lap.loss < best_loss_)) {
     best = Model(fit.model);

@@ -154,7 +154,7 @@ class Tuning {
     LastFits fits(race_, blend_, forecast_, training_.threshold_for);
     if (split_.validation.size() > 0) {
       model_ = fits.Rehearse();
-      Scorer scorer(model_->parts());
+      Scorer scorer(model_->impl());
       scorer.Add(data_.table, split_.validation, job_.pool);
       (validation_ = scorer.Finish(data_.table.source()))->notes.clear();
     }
@@ -166,7 +166,7 @@ class Tuning {
   }
 
   void ScoreFile() try {
-    Scorer scorer(model_->parts());
+    Scorer scorer(model_->impl());
     scorer.Add(*file_, training_.weight, job_.pool);
     validation_ = scorer.Finish(file_->source());
     Append(job_.notes, std::exchange(validation_->notes, {}));

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "data/row_codec.h"
-#include "pipeline/model/model_parts.h"
 #include "support/support.h"
 
 namespace lamella::test {

@@ -177,13 +177,13 @@ struct Written {
   Diagnostics diagnostics;
 };
 
-struct ModelParts;
+class ModelImpl;
 
 // Everything needed to predict from raw rows. It is immutable and cheap to copy, and any number of
 // threads may use one at once. Columns are found by name; others are passed over.
 class Model {
  public:
-  explicit Model(std::shared_ptr<const ModelParts> parts);
+  explicit Model(std::shared_ptr<const ModelImpl> impl);
 
   // Both throw Error unless the model is whole and sound. One that was trained with a kernel
   // function needs the same function to predict.
@@ -201,7 +201,7 @@ class Model {
   void Save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string ToBytes() const;
 
-  [[nodiscard]] const ModelParts& parts() const { return *parts_; }  // for the library itself
+  [[nodiscard]] const ModelImpl& impl() const { return *impl_; }  // for the library itself
   [[nodiscard]] const ModelInfo& info() const;
   [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 
@@ -257,7 +257,7 @@ class Model {
                                     const Control& control = {}) const;
 
  private:
-  std::shared_ptr<const ModelParts> parts_;
+  std::shared_ptr<const ModelImpl> impl_;
 };
 
 }  // namespace lamella

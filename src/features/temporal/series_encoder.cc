@@ -234,8 +234,6 @@ void SeriesEncoder::Fit(const Timeline& timeline, const SeriesOptions& options) 
   relative = !use.classes && HaveUnlikeSizes(timeline);
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options,
           *this);
-  horizons.resize(targets);
-  autoregressions.resize(targets);
 }
 
 std::size_t SeriesEncoder::LongestLag() const {
@@ -310,15 +308,6 @@ const NumberColumn* SeriesEncoder::SizesIn(const Table& table, std::size_t colum
   if (!relative) return nullptr;
   return &std::get<NumberColumn>(
       RequireColumn(table, past[column].NameOfSize(), "which a series adds").cells);
-}
-
-void SeriesEncoder::FillRowsWithoutPast(const Table& table, const Rows& rows, std::size_t target,
-                                        double fill, std::span<double> predictions) const {
-  const auto last =
-      AsNumbers(table, RequireColumn(table, past[target].NameAt(1), "which a series adds"));
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (std::isnan(last->values[rows.indices[i]])) predictions[i] = fill;
-  }
 }
 
 Sequences SeriesEncoder::In(const Table& table) const {

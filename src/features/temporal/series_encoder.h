@@ -46,15 +46,6 @@ struct SeriesEncoder {
     bool recurrent = false;  // then only the last step is an input, and other lags serve the path
   };
 
-  // The shares of the model's forecast, the autoregression's, the naive and the seasonal naive one.
-  using Blend = std::array<double, 4>;
-
-  // What held-out rows showed about looking some steps ahead.
-  struct Horizon {
-    Blend blend;
-    std::vector<double> errors;  // quantiles of |actual - blend|, in units of the recent unrest
-  };
-
   Clock clock;
   std::string sequence;  // the column that tells many series apart, or none
   std::vector<std::string> ahead;
@@ -66,9 +57,6 @@ struct SeriesEncoder {
   std::size_t season = 1;   // in steps; 1 for none
   std::size_t history = 1;  // the steps before a row that its unbroken lags reach
   double end = 0;           // the last time of the training data
-  std::vector<std::vector<Horizon>> horizons;  // of each target, from one step. Any may be empty
-  // Of each target: a weight for each of its own lags, and a constant. Any may be empty.
-  std::vector<std::vector<double>> autoregressions;
 
   // With its clock and its past columns, which is all that a Timeline needs. `columns` say what the
   // table's are. Throws Error if the series is too short or has no step.
@@ -89,11 +77,6 @@ struct SeriesEncoder {
 
   // What a past column of numbers is divided by in each row of such a table; null for 1.
   [[nodiscard]] const NumberColumn* SizesIn(const Table& table, std::size_t column) const;
-
-  // Sets the predictions of those rows of such a table that come before any value of the target,
-  // where its size is unknown.
-  void FillRowsWithoutPast(const Table& table, const Rows& rows, std::size_t target, double fill,
-                           std::span<double> predictions) const;
 
   [[nodiscard]] Sequences In(const Table& table) const;
 };

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "lamella/pipeline/model.h"
-#include "pipeline/model/expressed.h"
+#include "pipeline/model/lowered_model.h"
 
 namespace lamella::c99 {
 

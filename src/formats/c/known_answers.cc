@@ -6,7 +6,7 @@
 
 #include "base/overloaded.h"
 #include "lamella/formats/export.h"
-#include "pipeline/model/expressed.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella {
 namespace {
@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t kMadeUp = KnownAnswers::kRows;
 
 // With pixels in place of files, and plain numbers for its times.
-void Simplify(ModelParts& model) {
+void Simplify(SingleModel& single) {
+  Preprocessor& model = single.preprocessor;
   for (FeatureColumn& input : model.inputs.features) {
     if (const auto* image = std::get_if<ImageEncoder>(&input.rule)) {
       input.rule = DenseEncoder{image->shape.size(), image->scaler, image->shape};
@@ -115,7 +116,7 @@ void AddMadeUp(Table& table, const std::string& name, const FeatureColumn& input
       input.rule);
 }
 
-void AddSteps(const ModelParts& model, Table& table) {
+void AddSteps(const Preprocessor& model, Table& table) {
   const SeriesEncoder& series = *model.series;
   AddMadeUp(table, series.clock.columns[0],
             [&](std::size_t row) { return series.clock.TimeAt(static_cast<std::int64_t>(row)); });
@@ -133,8 +134,8 @@ void AddSteps(const ModelParts& model, Table& table) {
 }  // namespace
 
 KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
-  const Model simple = WithEachChanged(model, Simplify);
-  const ModelParts& parts = simple.parts();
+  const Model simple(model.impl().Clone(Simplify));
+  const Preprocessor& parts = simple.impl().Components()[0].model.preprocessor;
   Table table;
   if (parts.series) AddSteps(parts, table);
   if (parts.sequences) AddMadeUp(table, parts.sequences->column, [](std::size_t) { return 1.0; });
@@ -143,7 +144,7 @@ KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
   std::set<std::string> made;
   for (const Column& column : table.columns()) made.insert(column.name);
   for (const ColumnInfo& column : added) made.insert(column.name);
-  for (const FeatureColumn* input : parts.AllRules()) {
+  for (const FeatureColumn* input : simple.impl().AllRules()) {
     pool.StopIfCancelled();
     if (made.insert(input->column).second) {
       AddMadeUp(table, input->column, *input, parts.kernel_matrix);

@@ -15,20 +15,22 @@
 namespace lamella::libsvm {
 namespace {
 
-void RequireExpressible(const ModelParts& model) {
+const SingleModel& RequireExpressible(const ModelImpl& model) {
   const auto refuse_if = [](bool fault, std::string_view why) {
     if (fault) {
       Fail<UsageError>("LIBSVM cannot express this model, since {}; use --format onnx or c", why);
     }
   };
-  refuse_if(!model.members.empty(), "it is the mean of several");
-  refuse_if(model.info.learner != "svm" && model.info.learner != "linear-svm", "it is no SVM");
-  refuse_if(model.targets.size() > 1, "it has several targets");
-  refuse_if(model.series != nullptr, "it is of a series");
-  refuse_if(model.info.targets[0].threshold.has_value(), "it has a threshold of its own");
-  const std::span<const svm::Head> heads = svm::HeadsOf(*model.predictor);
+  const auto* single = model.As<SingleModel>();
+  refuse_if(single == nullptr, "it is the mean of several");
+  refuse_if(model.info().learner != "svm" && model.info().learner != "linear-svm", "it is no SVM");
+  refuse_if(model.targets().size() > 1, "it has several targets");
+  refuse_if(model.info().series.has_value(), "it is of a series");
+  refuse_if(model.info().targets[0].threshold.has_value(), "it has a threshold of its own");
+  const std::span<const svm::Head> heads = svm::HeadsOf(*single->predictor);
   RefuseIf(!heads.empty() && heads[0].machine.kernel.kind == svm::KernelKind::kCustom,
            "the model has a kernel function of your own, which only your code can compute");
+  return *single;
 }
 
 // Each unit's weights are one support vector of a linear kernel. The class with the highest score
@@ -52,8 +54,8 @@ svm::Machine MachineOfUnits(std::size_t classes, std::span<const double> biases)
 
 }  // namespace
 
-Translation::Translation(const ModelParts& model) : model_(model) {
-  RequireExpressible(model);
+Translation::Translation(const ModelImpl& model)
+    : single_(RequireExpressible(model)), model_(single_.preprocessor) {
   Number();
   Label();
 }
@@ -109,8 +111,8 @@ void Translation::Label() {
 
 std::string Translation::ModelText(ThreadPool& pool) const {
   const TargetEncoder& target = model_.targets[0];
-  const std::span<const svm::Head> heads = svm::HeadsOf(*model_.predictor);
-  const Tensors tensors = heads.empty() ? model_.predictor->Save() : Tensors();
+  const std::span<const svm::Head> heads = svm::HeadsOf(*single_.predictor);
+  const Tensors tensors = heads.empty() ? single_.predictor->Save() : Tensors();
   Model own{heads.empty()
                 ? MachineOfUnits(target.classes.size(), ValuesOf<double>(tensors, "linear.0.bias"))
                 : heads[0].machine,
@@ -134,7 +136,7 @@ std::string Translation::ModelText(ThreadPool& pool) const {
         add(input, weights[input * count + row]);
       }
     } else {
-      const Inputs& vectors = model_.predictor->Require<HasSupportVectors>().SupportVectors();
+      const Inputs& vectors = single_.predictor->Require<HasSupportVectors>().SupportVectors();
       vectors.ForEachNumber(heads[0].support[row], add);
       vectors.ForEachSparse(heads[0].support[row], add);
     }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella::libsvm {
 
@@ -12,7 +12,7 @@ class Translation {
  public:
   // Keeps a reference to the model. Throws UsageError, with the reason, if LIBSVM cannot express
   // it.
-  explicit Translation(const ModelParts& model);
+  explicit Translation(const ModelImpl& model);
 
   [[nodiscard]] std::string ModelText(ThreadPool& pool) const;
 
@@ -28,7 +28,8 @@ class Translation {
   void Number();
   void Label();
 
-  const ModelParts& model_;
+  const SingleModel& single_;
+  const Preprocessor& model_;
   std::vector<std::uint32_t> indices_;  // of each input
   // Of each input, the raw values that give -1 and 1; or none, if any is not a plain line.
   std::vector<std::pair<double, double>> ranges_;

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/append.h"
 #include "pipeline/explain/probe.h"
 
 namespace lamella {
@@ -53,9 +54,9 @@ double Strength(const TargetPredictions& predicted, std::size_t classes, std::si
 // Explains a stretch of a table's rows.
 class Explaining {
  public:
-  Explaining(const ModelParts& model, const Table& table, const Predicted& predicted,
+  Explaining(const ModelImpl& model, const Table& table, const Predicted& predicted,
              IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
-      : outputs_(model.OutputSpecsOfTargets()),
+      : outputs_(model.schema().OutputSpecsOfTargets()),
         predicted_(predicted),
         rows_(rows),
         reasons_(reasons),
@@ -139,10 +140,10 @@ class Explaining {
 
 }  // namespace
 
-std::vector<std::vector<Reason>> ReasonsFor(const ModelParts& model, const Table& table,
+std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table& table,
                                             const Predicted& predicted, std::size_t count,
                                             ThreadPool& pool) {
-  std::vector reasons(model.targets.size(), std::vector<Reason>(table.rows() * count));
+  std::vector reasons(model.targets().size(), std::vector<Reason>(table.rows() * count));
   if (reasons[0].empty()) return reasons;
   std::map<std::string_view, const FeatureColumn*> rules;
   for (const FeatureColumn* input : model.AllRules()) rules.try_emplace(input->column, input);

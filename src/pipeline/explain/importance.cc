@@ -5,23 +5,25 @@
 #include <map>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/random.h"
 #include "pipeline/explain/probe.h"
-#include "pipeline/train/feature_selection/relevance.h"
+#include "pipeline/explain/relevance.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella {
 namespace {
 
 // Those that say most about the targets, in the eyes of any member.
-std::vector<Attribute> Likeliest(const ModelParts& model, const Table& table, const Rows& rows,
+std::vector<Attribute> Likeliest(const ModelImpl& model, const Table& table, const Rows& rows,
                                  std::span<const Attribute> attributes, ThreadPool& pool) {
   std::map<std::string, double> best;
-  for (const ModelParts* single : model.Singles()) {
-    const std::vector<Attribute> own = single->inputs.Attributes();
+  for (const auto& [single, share] : model.Components()) {
+    const std::vector<Attribute> own = single.preprocessor.inputs.Attributes();
     EncodingWarnings met_before;
     const std::vector<double> scores =
-        Relevance(single->Encode(table, rows, {}, pool, met_before), own, pool);
+        Relevance(single.preprocessor.Encode(table, rows, {}, pool, met_before), own, pool);
     for (std::size_t i = 0; i < own.size(); ++i) {
       double& most = best.try_emplace(own[i].Name(), scores[i]).first->second;
       most = std::max(most, scores[i]);
@@ -41,7 +43,7 @@ std::size_t RowsToShuffle(std::size_t attributes) {
   return std::clamp<std::size_t>(150'000 / attributes, 500, 10'000);
 }
 
-std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, const Rows& rows,
+std::vector<Harm> HarmOfShuffling(const ModelImpl& model, const Table& table, const Rows& rows,
                                   std::span<const Attribute> attributes,
                                   const SelectionMetric& judge, std::size_t shuffles,
                                   ThreadPool& pool) {
@@ -75,18 +77,18 @@ std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, c
   return harms;
 }
 
-std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& table, Rows rows,
+std::optional<Importance> ImportanceIn(const ModelImpl& model, const Table& table, Rows rows,
                                        std::optional<std::size_t> target, ThreadPool& pool) {
   constexpr std::size_t kFewestRows = 5;
-  if (model.targets[0].one_class) {
+  if (model.targets()[0].one_class) {
     Fail<UsageError>("importance needs a target, and a one-class model has none");
   }
   const std::vector<TargetValues> values =
-      ReadTargets(table, model.targets, model.habits.style.missing);
+      ReadTargets(table, model.targets(), model.habits().style.missing);
   // A class that the model lacks is missed whatever is shuffled.
   std::erase_if(rows.indices, [&](std::size_t row) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!model.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+      if (!model.targets()[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
         return true;
       }
     }
@@ -99,7 +101,7 @@ std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& tab
 
   const std::size_t most = RowsToShuffle(attributes.size());
   rows = rows.Sample(most);
-  SelectionMetric judge(model.targets, values, rows, model.info.has_probabilities);
+  SelectionMetric judge(model.targets(), values, rows, model.info().has_probabilities);
   if (target) judge = judge.Only(*target);
   const std::vector<Harm> harms =
       HarmOfShuffling(model, table, rows, attributes, judge,

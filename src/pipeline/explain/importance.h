@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/model/model_parts.h"
-#include "pipeline/train/selection_metric.h"
+#include "pipeline/model/model_impl.h"
+#include "pipeline/model/selection_metric.h"
 
 namespace lamella {
 
@@ -22,14 +22,14 @@ struct Harm {
 };
 
 // For each attribute, of shuffling its cells among these rows, which the judge has too.
-std::vector<Harm> HarmOfShuffling(const ModelParts& model, const Table& table, const Rows& rows,
+std::vector<Harm> HarmOfShuffling(const ModelImpl& model, const Table& table, const Rows& rows,
                                   std::span<const Attribute> attributes,
                                   const SelectionMetric& judge, std::size_t shuffles,
                                   ThreadPool& pool);
 
 // For one target or for all, in rows that all have theirs. Nothing if there are too few with
 // classes that the model knows. Throws UsageError if it has no target.
-std::optional<Importance> ImportanceIn(const ModelParts& model, const Table& table, Rows rows,
+std::optional<Importance> ImportanceIn(const ModelImpl& model, const Table& table, Rows rows,
                                        std::optional<std::size_t> target, ThreadPool& pool);
 
 }  // namespace lamella

@@ -59,30 +59,26 @@ std::vector<double> ValuesAt(const Column& column, std::uint32_t index) {
   return values;
 }
 
-std::vector<Attribute> AttributesOf(const ModelParts& model, bool by_index) {
+std::vector<Attribute> AttributesOf(const ModelImpl& model, bool by_index) {
   std::vector<Attribute> attributes;
   std::set<std::pair<std::string, std::optional<std::uint32_t>>> met;
-  for (const ModelParts* single : model.Singles()) {
-    for (Attribute& own : single->inputs.Attributes(by_index)) {
+  for (const InputEncoder* encoder : model.InputEncoders()) {
+    for (Attribute& own : encoder->Attributes(by_index)) {
       if (met.emplace(own.column, own.index).second) attributes.push_back(std::move(own));
     }
   }
   return attributes;
 }
 
-const FeatureColumn& RuleFor(const ModelParts& model, std::string_view column) {
+const FeatureColumn& RuleFor(const ModelImpl& model, std::string_view column) {
   const std::vector<const FeatureColumn*> rules = model.AllRules();
   return **std::ranges::find(rules, column, &FeatureColumn::column);
 }
 
-Probe::Probe(const ModelParts& model, const Table& table, std::span<const std::uint32_t> rows,
+Probe::Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
              ThreadPool& pool)
     : model_(model), pool_(pool), rows_(Rows::First(rows.size())) {
-  if (!model.Remembers()) {
-    table_ = RowCodec::Pick(table, rows);
-    return;
-  }
-  const auto [steps, spans] = model.ReachOf(table, {{rows.begin(), rows.end()}});
+  const auto [steps, spans] = model.HistoryOf(table, {{rows.begin(), rows.end()}});
   table_ = RowCodec::Pick(table, steps.indices);
   std::ranges::transform(spans, rows_.indices.begin(), &SequenceSpan::last);
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <variant>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/model_impl.h"
 #include "pipeline/model/predictions.h"
 
 namespace lamella {
@@ -24,7 +24,7 @@ class Probe {
   };
 
   // Keeps references to the model and the team. A row may come more than once.
-  Probe(const ModelParts& model, const Table& table, std::span<const std::uint32_t> rows,
+  Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
         ThreadPool& pool);
 
   [[nodiscard]] const Table& table() const { return table_; }
@@ -46,7 +46,7 @@ class Probe {
  private:
   void Swap(Change& change);
 
-  const ModelParts& model_;
+  const ModelImpl& model_;
   ThreadPool& pool_;
   Table table_;
   Rows rows_;
@@ -56,9 +56,9 @@ class Probe {
 std::vector<double> ValuesAt(const Column& column, std::uint32_t index);
 
 // Those of a model, or of any of its members, in the order of its columns.
-std::vector<Attribute> AttributesOf(const ModelParts& model, bool by_index = true);
+std::vector<Attribute> AttributesOf(const ModelImpl& model, bool by_index = true);
 
 // The first that the model has for the column.
-const FeatureColumn& RuleFor(const ModelParts& model, std::string_view column);
+const FeatureColumn& RuleFor(const ModelImpl& model, std::string_view column);
 
 }  // namespace lamella

@@ -17,7 +17,7 @@ struct Along {
 };
 
 // For each of its columns that is a scaled number.
-std::map<std::string_view, Along> NumbersOf(const ModelParts& model) {
+std::map<std::string_view, Along> NumbersOf(const Preprocessor& model) {
   std::map<std::string_view, Along> numbers;
   const std::vector<InputColumn> columns = model.inputs.Columns();
   for (std::size_t i = 0; const FeatureColumn& input : model.inputs.features) {
@@ -30,7 +30,7 @@ std::map<std::string_view, Along> NumbersOf(const ModelParts& model) {
 
 // Calls visit(target, column) in the order of the slopes.
 template <class Visit>
-void ForEachSlope(const ModelParts& model, const Visit& visit) {
+void ForEachSlope(const ModelSchema& model, const Visit& visit) {
   for (std::size_t target = 0; target < model.targets.size(); ++target) {
     for (const ColumnInfo& column : model.info.columns) {
       if (model.targets[target].classes.empty() && column.kind == ColumnKind::kNumber) {
@@ -55,7 +55,7 @@ std::vector<SlopeItem> SlopeItem::Parse(std::span<const std::string> items) {
   return parsed;
 }
 
-void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const Table& table,
+void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, const Table& table,
                const Rows& rows, EncodingWarnings& warnings, Examples& examples) {
   const std::map<std::string_view, Along> numbers = NumbersOf(model);
   const Inputs& inputs = examples.inputs;
@@ -95,43 +95,44 @@ void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const 
   }
 }
 
-std::vector<std::string> NamesOfSlopes(const ModelParts& model) {
-  RefuseIf(model.series != nullptr, "--slopes is not for a series");
-  for (const ModelParts* single : model.Singles()) {
-    single->predictor->Require<Differentiable>();
+std::vector<std::string> NamesOfSlopes(const ModelImpl& model) {
+  RefuseIf(model.info().series.has_value(), "--slopes is not for a series");
+  for (const auto& [single, share] : model.Components()) {
+    single.predictor->Require<Differentiable>();
   }
   std::vector<std::string> names;
-  ForEachSlope(model, [&](std::size_t target, const std::string& column) {
+  ForEachSlope(model.schema(), [&](std::size_t target, const std::string& column) {
     names.push_back(fmt::format(
-        "slope{}_{}", model.targets.size() > 1 ? "_" + model.targets[target].column : "", column));
+        "slope{}_{}", model.targets().size() > 1 ? "_" + model.targets()[target].column : "",
+        column));
   });
   RefuseIf(names.empty(), "--slopes needs a model that predicts a quantity from some numbers");
   return names;
 }
 
-std::vector<double> SlopesAt(const ModelParts& model, const Table& table, ThreadPool& pool,
+std::vector<double> SlopesAt(const ModelImpl& model, const Table& table, ThreadPool& pool,
                              EncodingWarnings& warnings) {
   const std::size_t width = NamesOfSlopes(model).size();
   std::vector<double> slopes(table.rows() * width);
-  for (std::size_t member = 0; const ModelParts* single : model.Singles()) {
-    const double share = model.shares.empty() ? 1 : model.shares[member++];
-    const std::map<std::string_view, Along> numbers = NumbersOf(*single);
+  for (std::size_t member = 0; const ModelImpl::Component& component : model.Components()) {
+    const SingleModel& single = component.model;
+    const std::map<std::string_view, Along> numbers = NumbersOf(single.preprocessor);
     EncodingWarnings again;
-    const Inputs inputs =
-        single->EncodeInputs(table, Rows::AllOf(table), pool, member <= 1 ? warnings : again);
-    std::vector<std::vector<float>> scaled(model.targets.size());
+    const Inputs inputs = single.preprocessor.EncodeInputs(table, Rows::AllOf(table), pool,
+                                                           member++ == 0 ? warnings : again);
+    std::vector<std::vector<float>> scaled(model.targets().size());
     std::size_t next = 0;
-    ForEachSlope(model, [&](std::size_t target, const std::string& column) {
+    ForEachSlope(model.schema(), [&](std::size_t target, const std::string& column) {
       const std::size_t place = next++;
       if (!numbers.contains(column)) return;
       if (scaled[target].empty()) {
         scaled[target] =
-            single->predictor->Require<Differentiable>().InputGradients(inputs, target, pool);
+            single.predictor->Require<Differentiable>().InputGradients(inputs, target, pool);
       }
       const auto [number, scaler] = numbers.at(column);
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;
-        slopes[row * width + place] += share * single->targets[target].scaler.scale *
+        slopes[row * width + place] += component.share * single.targets()[target].scaler.scale *
                                        scaled[target][at] *
                                        scaler->DerivativeAt(inputs.numbers[at]);
       }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella {
 
@@ -19,15 +19,15 @@ struct SlopeItem {
 };
 
 // Gives the examples, which the model encoded from these rows, the slopes in those columns.
-void AddSlopes(std::span<const SlopeItem> items, const ModelParts& model, const Table& table,
+void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, const Table& table,
                const Rows& rows, EncodingWarnings& warnings, Examples& examples);
 
 // The names of the slopes of each quantity along each column of numbers. Throws UsageError unless
 // the model gives some.
-std::vector<std::string> NamesOfSlopes(const ModelParts& model);
+std::vector<std::string> NamesOfSlopes(const ModelImpl& model);
 
 // Rows x those.
-std::vector<double> SlopesAt(const ModelParts& model, const Table& table, ThreadPool& pool,
+std::vector<double> SlopesAt(const ModelImpl& model, const Table& table, ThreadPool& pool,
                              EncodingWarnings& warnings);
 
 }  // namespace lamella

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -15,14 +16,14 @@
 namespace lamella {
 namespace {
 
-using Blend = SeriesEncoder::Blend;
+using Blend = Forecaster::Blend;
 using Step = Timeline::Step;
 
 constexpr std::size_t kMostOrigins = 2000;
 constexpr Blend kAlone = {1, 0, 0, 0};
 
 // A level shift may not last and a spike may, so the interval holds both outcomes.
-Outlook OutlookOf(const Guesses& guesses, std::span<const SeriesEncoder::Horizon> horizons,
+Outlook OutlookOf(const Guesses& guesses, std::span<const Forecaster::Horizon> horizons,
                   std::size_t steps, double share) {
   const std::size_t measured = std::min(steps, horizons.size());
   const Blend& blend = measured == 0 ? kAlone : horizons[measured - 1].blend;
@@ -50,7 +51,7 @@ struct Outcome {
 };
 
 // For each target and horizon.
-std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
+std::vector<std::vector<std::vector<Outcome>>> TryFrom(const Forecaster& model,
                                                        const Timeline& timeline, const Rows& rows,
                                                        std::size_t steps, ThreadPool& pool) {
   std::vector<Step> origins;
@@ -58,7 +59,7 @@ std::vector<std::vector<std::vector<Outcome>>> TryFrom(const ModelParts& model,
     const auto [series, at] = timeline.StepOf(row);
     if (at > 0) origins.push_back({series, at - 1});
   }
-  const std::size_t targets = model.targets.size();
+  const std::size_t targets = model.targets().size();
   steps = std::min(
       steps, std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size)->size());
   EncodingWarnings said_before;
@@ -129,14 +130,14 @@ std::vector<double> ErrorsOf(std::span<const Outcome> outcomes, const Blend& ble
                         {errors, std::vector<double>(errors.size(), 1)});
 }
 
-Backtest::AtHorizon Summarise(const SeriesEncoder& rule, std::size_t target, std::size_t steps,
+Backtest::AtHorizon Summarise(const Forecaster& model, std::size_t target, std::size_t steps,
                               std::span<const Outcome> outcomes) {
   double squares = 0;
   double naive_squares = 0;
   double seasonal_squares = 0;
   double covered = 0;
   for (const auto& [guesses, actual, naive, seasonal] : outcomes) {
-    const Outlook outlook = OutlookOf(guesses, rule.horizons[target], steps, Backtest::kShare);
+    const Outlook outlook = OutlookOf(guesses, model.horizons[target], steps, Backtest::kShare);
     const auto& interval = outlook.interval;
     squares += std::pow(actual - outlook.value, 2);
     naive_squares += std::pow(actual - naive, 2);
@@ -144,12 +145,13 @@ Backtest::AtHorizon Summarise(const SeriesEncoder& rule, std::size_t target, std
     if (interval && actual >= interval->first && actual <= interval->second) ++covered;
   }
   const auto count = static_cast<double>(outcomes.size());
-  return {steps,
-          outcomes.size(),
-          std::sqrt(squares / count),
-          std::sqrt(naive_squares / count),
-          rule.season > 1 ? std::optional(std::sqrt(seasonal_squares / count)) : std::nullopt,
-          rule.horizons[target].empty() ? std::nullopt : std::optional(covered / count)};
+  return {
+      steps,
+      outcomes.size(),
+      std::sqrt(squares / count),
+      std::sqrt(naive_squares / count),
+      model.series().season > 1 ? std::optional(std::sqrt(seasonal_squares / count)) : std::nullopt,
+      model.horizons[target].empty() ? std::nullopt : std::optional(covered / count)};
 }
 
 std::string NameOfSeries(const Timeline& timeline, std::size_t series) {
@@ -269,7 +271,7 @@ std::vector<Option> ForecastOptions::Declare() {
                  "Auto is 0.9, if rows were held out in training.")};
 }
 
-std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
+std::vector<std::vector<Outlook>> LookAhead(const Forecaster& model, const Timeline& timeline,
                                             std::span<const Step> origins, std::size_t steps,
                                             double share, ThreadPool& pool,
                                             EncodingWarnings& warnings) {
@@ -280,7 +282,7 @@ std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timel
     std::vector<Outlook>& own = all.emplace_back();
     for (std::size_t k = 0; k < guesses.size(); ++k) {
       own.push_back(
-          OutlookOf(guesses[k], rule.horizons[k % rule.targets], k / rule.targets + 1, share));
+          OutlookOf(guesses[k], model.horizons[k % rule.targets], k / rule.targets + 1, share));
     }
   }
   return all;
@@ -288,14 +290,13 @@ std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timel
 
 // The first step is the model's alone, so that it agrees with a prediction, unless that did far
 // worse.
-std::vector<std::vector<SeriesEncoder::Horizon>> MeasureHorizons(const ModelParts& model,
-                                                                 const Timeline& timeline,
-                                                                 const Rows& rows,
-                                                                 std::size_t steps,
-                                                                 ThreadPool& pool) {
-  std::vector<std::vector<SeriesEncoder::Horizon>> all;
+std::vector<std::vector<Forecaster::Horizon>> MeasureHorizons(const Forecaster& model,
+                                                              const Timeline& timeline,
+                                                              const Rows& rows, std::size_t steps,
+                                                              ThreadPool& pool) {
+  std::vector<std::vector<Forecaster::Horizon>> all;
   for (const auto& trials : TryFrom(model, timeline, rows, steps, pool)) {
-    std::vector<SeriesEncoder::Horizon>& own = all.emplace_back();
+    std::vector<Forecaster::Horizon>& own = all.emplace_back();
     for (std::size_t done = 0; done < trials.size(); ++done) {
       const std::vector<Outcome> outcomes = WithinReach(trials[done], done + 1);
       Blend blend = BestBlend(outcomes);
@@ -311,7 +312,7 @@ std::vector<std::vector<SeriesEncoder::Horizon>> MeasureHorizons(const ModelPart
   return all;
 }
 
-Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Rows& rows,
+Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Rows& rows,
                     std::size_t steps, ThreadPool& pool) {
   Backtest backtest{std::min(rows.size(), kMostOrigins)};
   for (const auto& horizons : TryFrom(model, timeline, rows, steps, pool)) {
@@ -319,14 +320,14 @@ Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Row
     std::vector<Backtest::AtHorizon>& own = backtest.targets.emplace_back();
     for (std::size_t i = 0; i < horizons.size(); ++i) {
       if (!horizons[i].empty()) {
-        own.push_back(Summarise(timeline.rule(), target, i + 1, horizons[i]));
+        own.push_back(Summarise(model, target, i + 1, horizons[i]));
       }
     }
   }
   return backtest;
 }
 
-Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
+Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
                        const ForecastOptions& options, ThreadPool& pool) {
   Validate(ForecastOptions(options).Declare());
   const SeriesEncoder& rule = timeline.rule();
@@ -334,9 +335,9 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
       rule.use.classes,
       "forecast is for quantities; for the next class, predict a row with its time and no target");
   const auto steps = static_cast<std::size_t>(options.steps);
-  const std::size_t targets = model.targets.size();
+  const std::size_t targets = model.targets().size();
   const std::size_t measured =
-      std::ranges::min(rule.horizons, {}, [](const auto& own) { return own.size(); }).size();
+      std::ranges::min(model.horizons, {}, [](const auto& own) { return own.size(); }).size();
   if (options.interval && measured == 0) {
     Fail(
         "the model has no intervals, since fewer than 20 rows were held out; train it with "
@@ -345,10 +346,10 @@ Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
   std::vector<Step> origins(timeline.series().size());
   for (std::size_t i = 0; i < origins.size(); ++i) origins[i] = LastKnown(timeline, i);
 
-  Forecasts forecasts{.columns = ColumnsOfForecast(model.info, measured > 0),
+  Forecasts forecasts{.columns = ColumnsOfForecast(model.info(), measured > 0),
                       .targets = std::vector<Forecasts::OfTarget>(targets)};
   for (const std::string& name : rule.ahead) {
-    if (std::ranges::count(model.inputs.features, name, &FeatureColumn::column) > 0) {
+    if (std::ranges::count(model.preprocessor.inputs.features, name, &FeatureColumn::column) > 0) {
       RequireFuture(timeline, name, origins, steps);
     } else {
       forecasts.notes.push_back(

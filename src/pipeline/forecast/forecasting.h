@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "features/temporal/timeline.h"
-#include "pipeline/model/model_parts.h"
+#include "pipeline/forecast/forecaster.h"
 
 namespace lamella {
 
@@ -23,24 +23,23 @@ struct Outlook {
 
 // For each origin, which is the last step that is known: steps x targets. Beyond the horizons that
 // were measured, the interval for `share` widens as a random walk's would.
-std::vector<std::vector<Outlook>> LookAhead(const ModelParts& model, const Timeline& timeline,
+std::vector<std::vector<Outlook>> LookAhead(const Forecaster& model, const Timeline& timeline,
                                             std::span<const Timeline::Step> origins,
                                             std::size_t steps, double share, ThreadPool& pool,
                                             EncodingWarnings& warnings);
 
 // For each target, from just before a sample of these rows.
-std::vector<std::vector<SeriesEncoder::Horizon>> MeasureHorizons(const ModelParts& model,
-                                                                 const Timeline& timeline,
-                                                                 const Rows& rows,
-                                                                 std::size_t steps,
-                                                                 ThreadPool& pool);
+std::vector<std::vector<Forecaster::Horizon>> MeasureHorizons(const Forecaster& model,
+                                                              const Timeline& timeline,
+                                                              const Rows& rows, std::size_t steps,
+                                                              ThreadPool& pool);
 
-Backtest BacktestOn(const ModelParts& model, const Timeline& timeline, const Rows& rows,
+Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Rows& rows,
                     std::size_t steps, ThreadPool& pool);
 
 // From the last known target of each series. Throws Error if one is too short, or lacks a value
 // that is known ahead.
-Forecasts ForecastFrom(const ModelParts& model, const Timeline& timeline,
+Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
                        const ForecastOptions& options, ThreadPool& pool);
 
 // The rows that a score is for: those that are later than all of training, if any are, and that

@@ -48,26 +48,27 @@ struct ForecastOrigin {
   }
 };
 
-std::vector<float> MemoriesAt(const ModelParts& model, const Timeline& timeline,
+std::vector<float> MemoriesAt(const Forecaster& model, const Timeline& timeline,
                               std::span<const Step> origins, ThreadPool& pool) {
-  if (!model.Remembers() || origins.empty()) return {};
+  if (!model.IsStateful() || origins.empty()) return {};
   Rows rows;
   for (const auto [series, at] : origins) {
     rows.indices.push_back(timeline.series()[series].rows[at]);
   }
   EncodingWarnings said_before;
   return model.predictor->Require<Stateful>().FinalStates(
-      model.EncodeInputs(timeline.Unrolled(), rows, pool, said_before), pool);
+      model.preprocessor.EncodeInputs(timeline.Unrolled(), rows, pool, said_before), pool);
 }
 
 // For each origin: steps x the rule's numbers. Each prediction becomes a lag of the next, within
 // its bounds, which a single step does not need. The other numbers follow the linear path, or else
 // stay as they last were, as categories do.
-std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline& timeline,
+std::vector<std::vector<double>> Project(const Forecaster& model, const Timeline& timeline,
                                          std::span<const ForecastOrigin> origins, std::size_t steps,
                                          ThreadPool& pool, EncodingWarnings& warnings) {
   const std::size_t width = timeline.rule().Numbers().size();
-  const std::size_t followed = model.path.columns.empty() ? model.targets.size() : width;
+  const std::size_t followed =
+      model.preprocessor.path.columns.empty() ? model.targets().size() : width;
   RequireMemory(160 * static_cast<double>(origins.size() * steps * width), "the forecast",
                 "ask for fewer --steps");
   std::vector<std::vector<double>> paths(origins.size(), std::vector<double>(steps * width));
@@ -87,12 +88,12 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
     for (Step& step : next) ++step.at;
     const Table table = timeline.RowsAt(next, sized_at, value);
     const Rows rows = Rows::AllOf(table);
-    const auto predicted = model.Decode(model.Step(table, memories, pool, warnings), table, rows);
+    const auto predicted = model.StepEach(table, memories, pool, warnings);
     for (std::size_t column = 0; column < followed; ++column) {
       std::vector<double> values =
           column < predicted.size() ? predicted[column].values : std::vector<double>(rows.size());
       if (column >= predicted.size()) {
-        model.path.Complete(timeline.rule(), table, rows, column, values);
+        model.preprocessor.path.Complete(timeline.rule(), table, rows, column, values);
       }
       for (std::size_t i = 0; i < paths.size(); ++i) paths[i][done * width + column] = values[i];
     }
@@ -101,14 +102,14 @@ std::vector<std::vector<double>> Project(const ModelParts& model, const Timeline
 }
 
 // The next values by the target's own past alone. They are NaN if there is no such line.
-std::vector<double> Autoregress(const SeriesEncoder& rule, std::size_t target,
+std::vector<double> Autoregress(const Forecaster& model, std::size_t target,
                                 std::span<const double> known, double size,
                                 const ForecastBounds& bounds, std::size_t steps) {
-  const std::vector<double>& line = rule.autoregressions[target];
+  const std::vector<double>& line = model.autoregressions[target];
   std::vector<double> next(steps, line.empty() ? NAN : line.back() * size);
   for (std::size_t done = 0; done < steps && !line.empty(); ++done) {
     const std::size_t at = known.size() + done;
-    for (std::size_t i = 0; const std::size_t lag : rule.past[target].lags) {
+    for (std::size_t i = 0; const std::size_t lag : model.series().past[target].lags) {
       next[done] += line[i++] * (lag <= done ? next[done - lag] : known[at - std::min(at, lag)]);
     }
     next[done] = bounds.Clamp(next[done], done + 1);
@@ -124,7 +125,7 @@ std::size_t RecentSteps(const SeriesEncoder& rule, Step origin) {
 
 // For each origin and target: the one-step predictions of the recent steps. Origins that are close
 // share theirs.
-std::vector<std::vector<std::vector<double>>> RecentPredictions(const ModelParts& model,
+std::vector<std::vector<std::vector<double>>> RecentPredictions(const Forecaster& model,
                                                                 const Timeline& timeline,
                                                                 std::span<const Step> origins,
                                                                 ThreadPool& pool) {
@@ -141,9 +142,9 @@ std::vector<std::vector<std::vector<double>>> RecentPredictions(const ModelParts
   }
   EncodingWarnings said_before;
   const auto predicted = Project(model, timeline, earlier, 1, pool, said_before);
-  std::vector all(origins.size(), std::vector<std::vector<double>>(model.targets.size()));
+  std::vector all(origins.size(), std::vector<std::vector<double>>(model.targets().size()));
   for (std::size_t i = 0; i < origins.size(); ++i) {
-    for (std::size_t target = 0; target < model.targets.size(); ++target) {
+    for (std::size_t target = 0; target < model.targets().size(); ++target) {
       for (const std::size_t place : places_of_origins[i]) {
         all[i][target].push_back(predicted[place][target]);
       }
@@ -178,13 +179,13 @@ TargetHistory HistoryOf(const Timeline& timeline, Step origin, std::size_t targe
   return history;
 }
 
-std::vector<ForecastOrigin> OriginsAt(const ModelParts& model, const Timeline& timeline,
+std::vector<ForecastOrigin> OriginsAt(const Forecaster& model, const Timeline& timeline,
                                       std::span<const Step> steps, ThreadPool& pool) {
   const auto predicted = RecentPredictions(model, timeline, steps, pool);
   std::vector<ForecastOrigin> origins;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     ForecastOrigin& origin = origins.emplace_back(ForecastOrigin{steps[i]});
-    for (std::size_t target = 0; target < model.targets.size(); ++target) {
+    for (std::size_t target = 0; target < model.targets().size(); ++target) {
       origin.targets.push_back(HistoryOf(timeline, steps[i], target, predicted[i][target]));
     }
     origin.FitBounds(timeline);
@@ -196,7 +197,7 @@ std::vector<ForecastOrigin> OriginsAt(const ModelParts& model, const Timeline& t
 // These projections show those effects, since they start before the recent steps. Each is steps x
 // the rule's numbers, under the place of its origin.
 std::map<std::size_t, std::vector<double>> ProjectWithoutShifts(
-    const ModelParts& model, const Timeline& timeline, std::span<const ForecastOrigin> origins,
+    const Forecaster& model, const Timeline& timeline, std::span<const ForecastOrigin> origins,
     std::size_t steps, ThreadPool& pool) {
   const SeriesEncoder& rule = timeline.rule();
   std::map<std::size_t, std::vector<double>> paths;
@@ -221,9 +222,9 @@ std::map<std::size_t, std::vector<double>> ProjectWithoutShifts(
 std::size_t StepsBack(std::size_t steps, std::size_t lag) { return RoundUp(steps, lag) - steps; }
 
 // For each step. `path` is from Project, and `unshifted` from ProjectWithoutShifts, or empty.
-std::vector<Guesses> GuessesOf(const Timeline& timeline, const ForecastOrigin& origin,
-                               std::size_t target, std::span<const double> path,
-                               std::span<const double> unshifted) {
+std::vector<Guesses> GuessesOf(const Forecaster& model, const Timeline& timeline,
+                               const ForecastOrigin& origin, std::size_t target,
+                               std::span<const double> path, std::span<const double> unshifted) {
   const SeriesEncoder& rule = timeline.rule();
   const std::size_t width = rule.Numbers().size();
   const auto [series, last] = origin.step;
@@ -241,7 +242,7 @@ std::vector<Guesses> GuessesOf(const Timeline& timeline, const ForecastOrigin& o
     if (known.back() != own.known[target][last]) guesses.rival = own.known[target][last];
   }
   const auto line =
-      Autoregress(rule, target, known, guesses.size, guesses.bounds, path.size() / width);
+      Autoregress(model, target, known, guesses.size, guesses.bounds, path.size() / width);
   const auto without_shift = [&](std::size_t at) {
     const std::size_t first = last + 1 - RecentSteps(rule, origin.step);
     return unshifted.empty() ? 0 : unshifted[(at - first) * width + target];
@@ -273,17 +274,17 @@ double NaiveForecast(std::span<const double> known, std::size_t steps, std::size
   return std::isnan(repeated) ? known.back() : repeated;
 }
 
-std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
+std::vector<std::vector<Guesses>> GuessFrom(const Forecaster& model, const Timeline& timeline,
                                             std::span<const Step> last_steps, std::size_t steps,
                                             ThreadPool& pool, EncodingWarnings& warnings) {
-  const std::size_t targets = model.targets.size();
+  const std::size_t targets = model.targets().size();
   const std::vector<ForecastOrigin> origins = OriginsAt(model, timeline, last_steps, pool);
   const auto paths = Project(model, timeline, origins, steps, pool, warnings);
   auto unshifted = ProjectWithoutShifts(model, timeline, origins, steps, pool);
   std::vector<std::vector<Guesses>> all(origins.size(), std::vector<Guesses>(steps * targets));
   for (std::size_t i = 0; i < origins.size(); ++i) {
     for (std::size_t target = 0; target < targets; ++target) {
-      const auto own = GuessesOf(timeline, origins[i], target, paths[i], unshifted[i]);
+      const auto own = GuessesOf(model, timeline, origins[i], target, paths[i], unshifted[i]);
       for (std::size_t done = 0; done < steps; ++done) all[i][done * targets + target] = own[done];
     }
   }

@@ -9,13 +9,13 @@
 
 #include "features/temporal/timeline.h"
 #include "pipeline/forecast/forecast_bounds.h"
-#include "pipeline/model/model_parts.h"
+#include "pipeline/forecast/forecaster.h"
 
 namespace lamella {
 
 // The forecasts of one target at one step, in the order of a blend.
 struct Guesses {
-  using Blend = SeriesEncoder::Blend;
+  using Blend = Forecaster::Blend;
 
   static constexpr double kRounding =
       0.01;  // a difference too small to matter, in units of the unrest
@@ -46,7 +46,7 @@ struct Guesses {
 double NaiveForecast(std::span<const double> known, std::size_t steps, std::size_t lag);
 
 // For each origin, which is the last step that is known: steps x targets.
-std::vector<std::vector<Guesses>> GuessFrom(const ModelParts& model, const Timeline& timeline,
+std::vector<std::vector<Guesses>> GuessFrom(const Forecaster& model, const Timeline& timeline,
                                             std::span<const Timeline::Step> last_steps,
                                             std::size_t steps, ThreadPool& pool,
                                             EncodingWarnings& warnings);

@@ -3,98 +3,88 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
-#include "data/parse/numbers.h"
 #include "learner/decisions.h"
 
 namespace lamella {
 
-namespace {
+PredictionScorer::PredictionScorer(const ModelSchema& schema)
+    : naive_(schema.targets.size()),
+      schema_(schema),
+      predicted_(schema.targets.size()),
+      actual_(schema.targets.size()) {}
 
-std::vector<double> LastValues(const ModelParts& model, const Table& table, const Rows& rows,
-                               std::size_t target) {
-  const auto cells = AsNumbers(table, *table.Find(model.series->past[target].NameAt(1)));
-  std::vector<double> values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return cells->values[row]; });
-  LinearPath().Complete(*model.series, table, rows, target, values);
-  std::ranges::replace_if(
-      values, [](double value) { return std::isnan(value); }, model.targets[target].baseline[0]);
-  return values;
-}
-
-}  // namespace
-
-Scorer::Scorer(const ModelParts& model, Observer observer)
-    : model_(model),
-      observer_(std::move(observer)),
-      predicted_(model.targets.size()),
-      actual_(model.targets.size()),
-      naive_(model.targets.size()) {}
+Scorer::Scorer(const ModelImpl& model, Observer observer)
+    : PredictionScorer(model.schema()), model_(model), observer_(std::move(observer)) {}
 
 void Scorer::Add(const Table& table, const std::string& weight, ThreadPool& pool) {
+  const ModelSchema& schema = model_.schema();
   Rows rows = left_out_.WithWeight(table, weight);
-  if (model_.sequences) {
-    left_out_.KeepAnswered(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
-                           model_.sequences.get(), rows);
-  }
-  Add(table, std::move(rows), pool);
+  left_out_.KeepAnswered(table, ReadTargets(table, schema.targets, schema.habits.style.missing),
+                         schema.sequences.get(), rows);
+  Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
 void Scorer::Add(const Table& table, Rows rows, ThreadPool& pool) {
-  left_out_.RemoveGaps(table, ReadTargets(table, model_.targets, model_.habits.style.missing),
+  left_out_.RemoveGaps(table, ReadTargets(table, model_.targets(), model_.habits().style.missing),
                        rows);
   Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
 void Scorer::Add(const Table& table, const Rows& rows,
                  std::span<const TargetPredictions> predicted) {
-  const std::vector<TargetValues> values =
-      ReadTargets(table, model_.targets, model_.habits.style.missing);
-  for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
-  AppendRows(predicted_, predicted);
+  Record(table, rows, predicted);
   if (observer_) observer_(table, rows, predicted);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (model_.series && !model_.series->use.classes) {
-      Append(naive_[i], LastValues(model_, table, rows, i));
-    }
-    Strays unknown;
-    for (const std::size_t row : rows) {
-      actual_[i].push_back(values[i][row]);
-      if (!model_.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
-        unknown.Add(row, values[i].Label(row));
-      }
-    }
-    if (unknown.count > 0) unknown_class_ = unknown.words[0];
-    encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownClass, table, model_.targets[i].column,
-                           unknown);
+  for (std::size_t i = 0; i < naive_.size(); ++i) {
+    Append(naive_[i], model_.NaivePredictions(table, rows, i));
   }
 }
 
 void Scorer::AddAll(Reader& reader, const std::string& weight, ThreadPool& pool) {
-  if (model_.sequences) return Add(reader.ReadAll(pool), weight, pool);
   for (Table chunk; (chunk = reader.ReadChunk(pool)).rows() > 0;) Add(chunk, weight, pool);
 }
 
-void Scorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
+void PredictionScorer::Record(const Table& table, const Rows& rows,
+                              std::span<const TargetPredictions> predicted) {
+  const std::vector<TargetValues> values =
+      ReadTargets(table, schema_.targets, schema_.habits.style.missing);
+  for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
+  AppendRows(predicted_, predicted);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    Strays unknown;
+    for (const std::size_t row : rows) {
+      actual_[i].push_back(values[i][row]);
+      if (!schema_.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+        unknown.Add(row, values[i].Label(row));
+      }
+    }
+    if (unknown.count > 0) unknown_class_ = unknown.words[0];
+    encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownClass, table, schema_.targets[i].column,
+                           unknown);
+  }
+}
+
+void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
   for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
     const GroundTruth actual{actual_[i], weights_};
     if (targets[i].classes.empty()) {
       targets[i].errors = ErrorQuantiles(predicted_[i].values, actual);
     }
-    if (aim && targets[i].classes.size() == 2 && model_.info.has_probabilities) {
+    if (aim && targets[i].classes.size() == 2 && schema_.info.has_probabilities) {
       targets[i].threshold =
           BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual, *aim);
     }
   }
 }
 
-Evaluation Scorer::Finish(const Source& source) const {
+Evaluation PredictionScorer::Finish(const Source& source) const {
   if (weights_.empty()) Fail("{} has no rows with a target to score", source.name);
   Evaluation evaluation{.rows = weights_.size(), .notes = source.notes};
   for (std::size_t i = 0; i < actual_.size(); ++i) {
-    const TargetEncoder& target = model_.targets[i];
+    const TargetEncoder& target = schema_.targets[i];
     const GroundTruth actual{actual_[i], weights_};
     if (target.classes.empty()) {
       evaluation.targets.emplace_back(Compared<RegressionScores>{
@@ -108,9 +98,9 @@ Evaluation Scorer::Finish(const Source& source) const {
           source.name, Quoted(target.column), Quoted(unknown_class_), QuotedList(target.classes));
     }
     const std::size_t classes = target.classes.size();
-    const bool probable = model_.info.has_probabilities;
+    const bool probable = schema_.info.has_probabilities;
     PredictedScores ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
-                            model_.info.targets[i].threshold};
+                            schema_.info.targets[i].threshold};
     // A threshold may be newer than the labels. Without one, they may be those of many models.
     if (!ratings.threshold) ratings.chosen = predicted_[i].labels;
     ClassScores scores = ScoreClasses(ratings, actual);

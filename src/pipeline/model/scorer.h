@@ -6,62 +6,81 @@
 
 #include "data/reservoir.h"
 #include "learner/metrics.h"
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/model_impl.h"
 #include "pipeline/model/predictions.h"
-#include "pipeline/train/usable_rows.h"
+#include "pipeline/model/usable_rows.h"
 
 namespace lamella {
 
-// Gathers predictions and outcomes, from one table or from the chunks of a file, and scores them.
-class Scorer {
+// Accumulates given predictions with the true targets of their rows, and computes the metrics. It
+// needs no model, so it can score predictions that were pooled from the folds of cross-validation.
+class PredictionScorer {
  public:
-  using Observer =
-      std::function<void(const Table&, const Rows&, std::span<const TargetPredictions>)>;
+  // Keeps a reference to the schema.
+  explicit PredictionScorer(const ModelSchema& schema);
 
-  // The observer, if there is one, sees all that is added.
-  explicit Scorer(const ModelParts& model, Observer observer = {});
+  // Every row must have all its targets.
+  void Record(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
 
-  // Adds the rows that have a target and a weight above zero. `weight` may be empty.
-  void Add(const Table& table, const std::string& weight, ThreadPool& pool);
-  void Add(const Table& table, Rows rows, ThreadPool& pool);
-  // Rows that all have a target, with their predictions.
-  void Add(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
-
-  void AddAll(Reader& reader, const std::string& weight,
-              ThreadPool& pool);  // that OpenLabelled opened
-
-  // Gives the model's targets their errors and, for an aim, their thresholds.
+  // Stores the error quantiles of each regression target in `targets` and, if there is an aim, the
+  // best decision threshold of each binary target.
   void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const;
 
-  // Throws Error if there is nothing to score. `source` is where the rows came from.
+  // Computes the metrics of rows that came from `source`. Throws Error if there are none.
   [[nodiscard]] Evaluation Finish(const Source& source) const;
 
   [[nodiscard]] const TargetPredictions& predicted(std::size_t target) const {
     return predicted_[target];
   }
   [[nodiscard]] GroundTruth actual(std::size_t target) const { return {actual_[target], weights_}; }
-  // The guesses for a quantity: its mean in training or, for each row of a series, its last value.
+
+  // The baseline of a regression target: one naive prediction for each row, or the training mean.
   [[nodiscard]] std::span<const double> baseline(std::size_t target) const {
-    return model_.series ? naive_[target] : model_.targets[target].baseline;
+    return naive_[target].empty() ? schema_.targets[target].baseline : naive_[target];
   }
 
- private:
-  const ModelParts& model_;
-  Observer observer_;
-  Predicted predicted_;
-  std::vector<std::vector<double>> actual_;
+ protected:
   std::vector<std::vector<double>> naive_;
-  std::vector<double> weights_;
   LeftOut left_out_;
   EncodingWarnings encoding_warnings_;
-  std::string unknown_class_;  // an example, for a message
+
+ private:
+  const ModelSchema& schema_;
+  Predicted predicted_;
+  std::vector<std::vector<double>> actual_;
+  std::vector<double> weights_;
+  std::string unknown_class_;  // an example of a label that the model lacks, for a message
+};
+
+// Predicts rows with a model and scores them. The rows may come in any number of prepared tables.
+class Scorer : public PredictionScorer {
+ public:
+  using Observer =
+      std::function<void(const Table&, const Rows&, std::span<const TargetPredictions>)>;
+
+  // Keeps a reference to the model. The observer, if any, is shown every row that is added.
+  explicit Scorer(const ModelImpl& model, Observer observer = {});
+
+  // Adds the rows that have their targets and a positive weight. `weight` may be empty.
+  void Add(const Table& table, const std::string& weight, ThreadPool& pool);
+  // Adds those of `rows` that have their targets.
+  void Add(const Table& table, Rows rows, ThreadPool& pool);
+  // Adds rows that all have their targets, and have been predicted already.
+  void Add(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
+
+  // Adds a file from OpenLabelled, chunk by chunk. The model's rows must be independent.
+  void AddAll(Reader& reader, const std::string& weight, ThreadPool& pool);
+
+ private:
+  const ModelImpl& model_;
+  Observer observer_;
 };
 
 // Some of the rows that a Scorer is given, to probe the model with. One that remembers needs them
 // in their whole table.
 class ScoredSample {
  public:
-  explicit ScoredSample(const ModelParts& model) : whole_(model.Remembers()) {}
+  explicit ScoredSample(const ModelImpl& model) : whole_(model.IsStateful()) {}
 
   void Add(const Table& table, const Rows& rows);
   [[nodiscard]] std::pair<Table, Rows> Take(const std::string& weight);

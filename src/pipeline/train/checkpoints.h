@@ -13,8 +13,6 @@
 
 namespace lamella {
 
-inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint";
-
 // Throws Error unless it is a sound one, of this release.
 Safetensors ReadCheckpoint(const std::string& path);
 

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "data/parse/numbers.h"
 #include "pipeline/explain/slopes.h"
+#include "pipeline/forecast/forecaster.h"
 #include "pipeline/model/kernel_columns.h"
 #include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
@@ -129,8 +130,7 @@ Settings PreparationOf(TrainOptions options) {
 Fitting::Fitting(Job& job, const Labelled& data, const Rows& rows, Rest rest)
     : job_(job), data_(data), rows_(rows) {
   if (job.from() != nullptr) {
-    encoders_ = *job.from();
-    encoders_.predictor = nullptr;
+    encoders_ = job.from()->preprocessor;
     encoders_.seen = {};  // it has no room for more rows
     for (TargetInfo& target : encoders_.info.targets) {
       target.errors.clear();  // they were of the old weights
@@ -159,9 +159,8 @@ Fitting::Fitting(Job& job, const Fitting& other, const Rows& rows,
     : job_(job),
       data_(other.data_),
       rows_(rows),
-      encoders_{.habits = other.encoders_.habits,
-                .inputs = other.encoders_.inputs.Only(attributes),
-                .targets = other.encoders_.targets},
+      encoders_{{.habits = other.encoders_.habits, .targets = other.encoders_.targets},
+                other.encoders_.inputs.Only(attributes)},
       class_weights_(other.class_weights_),
       outliers_(other.outliers_) {
   encoders_.inputs.FitSharedText(data_.table, rows_, NeedsOfInputs());
@@ -451,8 +450,9 @@ FittedPredictor Fitting::LearnAtOnce(const Attempt& attempt) const {
 Fit Fitting::Complete(FittedPredictor fitted, std::size_t rows, const Source& source) const {
   const TrainOptions& options = job_.options;
   const OutOfFold& out_of_fold = fitted.out_of_fold;
-  Fit fit{std::make_shared<ModelParts>(encoders_), fitted.report};
-  ModelInfo& info = fit.model->info;
+  Fit fit{nullptr, fitted.report};
+  Preprocessor preprocessor = encoders_;
+  ModelInfo& info = preprocessor.info;
   for (const std::size_t row : fitted.support) fit.support.push_back(rows_.indices[row]);
   info.curves = std::move(fitted.curves);
   info.learner = options.learner;
@@ -460,18 +460,24 @@ Fit Fitting::Complete(FittedPredictor fitted, std::size_t rows, const Source& so
   info.seed = options.seed;
   info.training_rows += rows - (out_of_fold.learned ? 0 : out_of_fold.rows.size());
   info.stop_reason = Name(fit.report.stop);
-  if (fitted.predictor) fit.model->Complete(std::move(fitted.predictor));
+  std::shared_ptr<SingleModel> model;
+  if (fitted.predictor && encoders_.series) {
+    model = std::make_shared<Forecaster>(std::move(preprocessor), std::move(fitted.predictor));
+  } else if (fitted.predictor) {
+    model = std::make_shared<SingleModel>(std::move(preprocessor), std::move(fitted.predictor));
+  }
+  fit.model = model;
   if (fit.report.stop == StopReason::kDiverged) {
     throw Diverged(fmt::format("training on {} diverged by epoch {}; try a lower --learning-rate{}",
                                source.name, std::max(fit.report.epochs, 1),
                                options.scale ? "" : ", or --scale auto"),
-                   fit.model->predictor ? std::optional(Model(fit.model)) : std::nullopt);
+                   model ? std::optional(Model(fit.model)) : std::nullopt);
   }
-  if (!fit.model->predictor) throw Interrupted();
+  if (!model) throw Interrupted();
   if (out_of_fold.rows.empty()) return fit;
   fit.held_out = {out_of_fold.rows, rows_.weights};
   for (std::uint32_t& row : fit.held_out.indices) row = rows_.indices[row];
-  fit.out_of_fold = fit.model->Decode(out_of_fold.outputs, data_.table, fit.held_out);
+  fit.out_of_fold = model->Decode(out_of_fold.outputs, data_.table, fit.held_out);
   return fit;
 }
 

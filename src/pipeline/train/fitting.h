@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/model/selection_metric.h"
 #include "pipeline/train/checks/outlier_rows.h"
 #include "pipeline/train/job.h"
-#include "pipeline/train/selection_metric.h"
 
 namespace lamella {
 
@@ -22,7 +22,7 @@ struct Attempt {
 
 // A model, with what its making showed.
 struct Fit {
-  std::shared_ptr<ModelParts> model;
+  std::shared_ptr<ModelImpl> model;
   FitReport report;
   std::vector<std::size_t> support;  // as in Trained, like the next two
   std::optional<Evaluation> progressive;
@@ -75,7 +75,7 @@ class Fitting {
   [[nodiscard]] Job& job() const { return job_; }
   [[nodiscard]] const Labelled& data() const { return data_; }
   [[nodiscard]] const Rows& rows() const { return rows_; }
-  [[nodiscard]] const ModelParts& encoders() const { return encoders_; }
+  [[nodiscard]] const Preprocessor& encoders() const { return encoders_; }
   [[nodiscard]] const std::vector<double>& class_weights() const { return class_weights_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<std::string>& doubts() const { return doubts_; }  // among those
@@ -96,7 +96,7 @@ class Fitting {
   Job& job_;
   const Labelled& data_;
   const Rows& rows_;
-  ModelParts encoders_;  // a model without its predictor
+  Preprocessor encoders_;
   EncoderOptions encoder_options_;
   std::vector<double> class_weights_;
   OutlierRows outliers_;

@@ -167,9 +167,9 @@ TrainOptions ForOneFit(TrainOptions options) {
 Job::Job(TrainOptions given, const Control& control) : options(std::move(given)), pool(control) {
   Validate(TrainOptions(options).Declare());
   Validate(TextOptions(options.text).Declare());
-  RefuseIf(options.from && from()->series,
+  RefuseIf(options.from && options.from->info().series,
            "a model of a series cannot be continued; train it anew");
-  if (options.from && !from()->members.empty()) {
+  if (options.from && from() == nullptr) {
     Fail<UsageError>("a joined model cannot go on learning; go on with its members");
   }
   if (options.from) Inherit(options.from->info(), options);
@@ -216,7 +216,8 @@ Job::Job(TrainOptions given, const Control& control) : options(std::move(given))
 
 std::unique_ptr<Reader> Job::Open(const std::filesystem::path& data) const {
   if (from() != nullptr) {
-    std::unique_ptr<Reader> reader = from()->OpenLabelled(data, options.read, options.weight);
+    std::unique_ptr<Reader> reader =
+        OpenLabelled(from()->RequiredColumns(), data, options.read, options.weight);
     reader->ReadAs(ReadMode::kText, {&options.group, options.group.empty() ? 0U : 1U});
     return reader;
   }
@@ -242,7 +243,7 @@ const std::filesystem::path* Job::ValidationFile() const {
   return std::get_if<std::filesystem::path>(&options.validation);
 }
 
-std::unique_ptr<Reader> Job::OpenValidationFile(const ModelParts& model, const Source& training) {
+std::unique_ptr<Reader> Job::OpenValidationFile(const Preprocessor& model, const Source& training) {
   if (ValidationFile() == nullptr) return nullptr;
   if (std::error_code absent;
       std::filesystem::equivalent(*ValidationFile(), training.name, absent)) {
@@ -250,12 +251,14 @@ std::unique_ptr<Reader> Job::OpenValidationFile(const ModelParts& model, const S
   }
   ReadOptions read = options.read;
   read.labels = options.validation_labels;
-  return model.OpenLabelled(*ValidationFile(), read, options.weight);
+  return OpenLabelled(model.RequiredColumns(), *ValidationFile(), read, options.weight);
 }
 
 const OnlineLearner* Job::online() const { return learner->As<OnlineLearner>(); }
 
-const ModelParts* Job::from() const { return options.from ? &options.from->parts() : nullptr; }
+const SingleModel* Job::from() const {
+  return options.from ? options.from->impl().As<SingleModel>() : nullptr;
+}
 
 // With both --sequence and --time, a recurrent net could be meant for either.
 bool IsSeries(const Job& job, const Table& table) {
@@ -306,7 +309,7 @@ Labelled::Labelled(const Job& job, const Table& data, LeftOut& left_out) : table
   rows = left_out.WithWeight(table, options.weight);
   if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
   if (job.from() != nullptr) {
-    targets = job.from()->targets;
+    targets = job.from()->targets();
   } else if (!job.traits.IsSupervised()) {
     targets = {TargetEncoder::OneClass()};
   } else {

@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "base/append.h"
 #include "base/stopwatch.h"
 #include "learner/online.h"
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/single_model.h"
+#include "pipeline/model/usable_rows.h"
 #include "pipeline/train/checkpoints.h"
 #include "pipeline/train/column_plan.h"
 #include "pipeline/train/split.h"
-#include "pipeline/train/usable_rows.h"
 
 namespace lamella {
 
@@ -33,7 +34,7 @@ class Job {
   [[nodiscard]] std::optional<double> TimeLeft() const;
   [[nodiscard]] const std::filesystem::path* ValidationFile() const;
   // Null if there is none. `training` is where the other rows are from.
-  std::unique_ptr<Reader> OpenValidationFile(const ModelParts& model, const Source& training);
+  std::unique_ptr<Reader> OpenValidationFile(const Preprocessor& model, const Source& training);
   [[nodiscard]] std::size_t BufferBytes() const {
     return static_cast<std::size_t>(options.buffer * 0x1p20);
   }
@@ -41,7 +42,7 @@ class Job {
   // Null for a learner that takes all its rows at once.
   [[nodiscard]] const OnlineLearner* online() const;
   // The model that it goes on from, or null.
-  [[nodiscard]] const ModelParts* from() const;
+  [[nodiscard]] const SingleModel* from() const;
 
   const Stopwatch clock;
   TrainOptions options;
@@ -56,7 +57,7 @@ class Job {
   // model that was fitted without the validation rows.
   std::shared_ptr<const SeriesEncoder> series;
   std::function<Split(double share)> hold_out;
-  std::function<void(ModelParts&, const Split&)> before_score;
+  std::function<void(ModelImpl&, const Split&)> before_score;
   std::vector<std::string> notes;
   std::vector<std::string> doubts;  // among those
 };

@@ -5,7 +5,6 @@
 #include "base/overloaded.h"
 #include "features/encoders/image.h"
 #include "lamella/pipeline/learners.h"
-#include "lamella/pipeline/model.h"
 #include "lamella/pipeline/train.h"
 
 namespace lamella {
@@ -153,35 +152,6 @@ std::vector<Option> TrainOptions::Declare() {
                "errors, hidden "
                "values and weights after each epoch."),
   };
-}
-
-std::vector<Option> PredictOptions::Declare() {
-  return {
-      BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
-      BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
-                 "For a quantity, add the columns lower and upper: a range that should hold this "
-                 "share of the actual values, such as 0.9. Auto is none."),
-      BindFlag(
-          "explain", explain,
-          "Add the columns that count most in each prediction, as reason_1, effect_1 and so on."),
-      BindNumber("reasons", reasons, Between(1, 1000), "How many of those --explain gives."),
-      BindFlag("slopes", slopes,
-               "For a net, add the slope of each quantity along each column of numbers."),
-      BindList("activations", "LAYER,...", activations,
-               "For a net, add what the units of these layers give. last and narrowest choose "
-               "among the hidden ones."),
-      BindFlag("verbatim", verbatim,
-               "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
-  };
-}
-
-std::vector<Option> EvaluateOptions::Declare() {
-  return {
-      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
-      BindFlag("importance", importance,
-               "Also measure how much worse the score gets when each column is shuffled."),
-      BindNumber("steps", steps, Between(1, 1000),
-                 "For a series, how far ahead to backtest. Auto is the --horizon of training.")};
 }
 
 }  // namespace lamella

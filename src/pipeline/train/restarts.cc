@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/random.h"
-#include "pipeline/model/join.h"
+#include "pipeline/model/ensemble.h"
 
 namespace lamella {
 namespace {
@@ -22,12 +22,12 @@ Fit MixtureOf(std::vector<Fit> fits) {
     mixed.report.stop = Worse(mixed.report.stop, fit.report.stop);
     if (fit.held_out.size() == 0) mixed.held_out = {};
   }
-  mixed.model = Mixed(members, std::vector<double>(fits.size(), 1));
+  mixed.model = Ensemble::Mix(members, std::vector<double>(fits.size(), 1));
   if (mixed.held_out.size() == 0) return mixed;
   for (const Fit& fit : fits) {
     AddShare(mixed.out_of_fold, fit.out_of_fold, 1 / static_cast<double>(fits.size()));
   }
-  ChooseLabels(mixed.model->info.targets, mixed.out_of_fold);
+  ChooseLabels(mixed.model->info().targets, mixed.out_of_fold);
   return mixed;
 }
 
@@ -53,7 +53,7 @@ class Restarting {
     Fit fit = MixtureOf(std::move(kept_));
     fit.report.seconds = clock.Seconds();
     fit.report.stop = cut.value_or(fit.report.stop);
-    if (cut) fit.model->info.stop_reason = Name(*cut);
+    if (cut) fit.model->info().stop_reason = Name(*cut);
     fit.progressive.reset();  // the luckiest of several is no fair guide
     fit.restarts = std::move(restarts_);
     if (diverged_ > 0) {

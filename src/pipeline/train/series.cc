@@ -1,25 +1,16 @@
 #include "pipeline/train/series.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/csv_writer.h"
 #include "data/parse/numbers.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/train/training.h"
 
 namespace lamella {
 namespace {
-
-constexpr std::size_t kUsualHorizon = 24;
-
-const SeriesEncoder& RuleOf(const ModelParts& model) {
-  if (!model.series) Fail<UsageError>("this model is not of a series; train one with --time");
-  return *model.series;
-}
 
 // The rows from that share of the way on. Those of one time stay together.
 Split SplitByTime(const Timeline& timeline, const Rows& rows, double share) {
@@ -67,43 +58,6 @@ Rows WithLeapsDiscounted(const Labelled& data, const SeriesEncoder& rule, Rows r
   }
   rows.weights = weights;
   return rows;
-}
-
-// Fits the path again, to what a net leaves. That spares the net from undoing a line that its own
-// curve has made needless.
-void RenewPath(const Labelled& data, ModelParts& model, ThreadPool& pool) {
-  EncodingWarnings said_before;
-  std::vector<TargetValues> targets;
-  for (const auto& predicted : model.Predict(data.table, data.rows, pool, said_before)) {
-    const std::size_t target = targets.size();
-    std::vector<double> line(data.rows.size());
-    model.path.Complete(*model.series, data.table, data.rows, target, line);
-    const auto left = std::make_shared<NumberColumn>();
-    for (std::size_t row = 0, i = 0; row < data.table.rows(); ++row) {
-      const bool used = i < line.size() && data.rows.indices[i] == row;
-      left->values.push_back(used ? data.values[target][row] - (predicted.values[i] - line[i])
-                                  : NAN);
-      i += used ? 1 : 0;
-    }
-    targets.emplace_back(left);
-  }
-  model.path = LinearPath::Fit(data.table, data.rows, model.path.columns, targets, *model.series);
-}
-
-std::vector<std::vector<double>> AutoregressionsOf(const Labelled& data,
-                                                   const SeriesEncoder& rule) {
-  std::vector<std::vector<double>> lines;
-  for (std::size_t target = 0; target < rule.targets; ++target) {
-    std::vector<std::string> names;
-    for (const std::size_t lag : rule.past[target].lags) {
-      names.push_back(rule.past[target].NameAt(lag));
-    }
-    const LinearPath path = LinearPath::Fit(data.table, data.rows, names, data.values, rule);
-    const auto own = std::span(path.weights).subspan(target * (names.size() + 1), names.size() + 1);
-    std::vector<double>& line = lines.emplace_back(own.begin(), own.end());
-    line.back() -= std::inner_product(path.means.begin(), path.means.end(), own.begin(), 0.0);
-  }
-  return lines;
 }
 
 // Classes, if the learner or any target calls for those.
@@ -164,79 +118,15 @@ Trained TrainOnSeries(Job& job, const Table& table) {
     split.training = WithLeapsDiscounted(data, *rule, std::move(split.training));
     return split;
   };
-  job.before_score = [&](ModelParts& model, const Split& split) {
-    if (rule->use.classes) return;
-    if (!model.path.columns.empty()) {
-      const Labelled training = data.Only(split.training);
-      if (job.traits.UsesValidation()) RenewPath(training, model, job.pool);
-      rule->autoregressions = AutoregressionsOf(training, *rule);
-    }
-    rule->horizons = MeasureHorizons(model, timeline, split.validation,
-                                     options.horizon.value_or(kUsualHorizon), job.pool);
+  job.before_score = [&](ModelImpl& model, const Split& split) {
+    dynamic_cast<Forecaster&>(model).Calibrate(timeline, unrolled, split.training, split.validation,
+                                               job.traits.UsesValidation(), options.horizon,
+                                               job.pool);
   };
   Trained trained = TrainOnRows(job, data);
   trained.source.fields = table.source().fields;
   trained.progressive.reset();  // it is of what the linear path leaves
   return trained;
-}
-
-Table ReadWhole(const ModelParts& model, const std::filesystem::path& data,
-                const ReadOptions& options, ThreadPool& pool, std::span<const std::string> keep,
-                const std::string& weight) {
-  const std::unique_ptr<Reader> reader = model.Open(data, options);
-  reader->ReadAs(ReadMode::kNumber, {&weight, weight.empty() ? 0U : 1U});
-  reader->Require(keep, "which --keep names");
-  reader->ReadAs(ReadMode::kText, keep);
-  return reader->ReadAll(pool);
-}
-
-SeriesScores::SeriesScores(const ModelParts& model, const Table& table, const std::string& weight,
-                           std::optional<std::size_t> steps, Scorer& scorer, ThreadPool& pool)
-    : timeline(RuleOf(model), table) {
-  const Table unrolled = timeline.Unrolled();
-  model.RequireInputs(unrolled.source());
-  source = unrolled.source();
-  const Rows rows = RowsToScore(timeline, LeftOut().WithWeight(table, weight), source.notes);
-  scorer.Add(unrolled, rows, pool);
-  if (model.series->use.classes) return;
-  const std::size_t measured = model.series->horizons[0].size();
-  backtest = BacktestOn(model, timeline, rows,
-                        steps.value_or(measured > 0 ? measured : kUsualHorizon), pool);
-}
-
-Forecasts Model::Forecast(const Table& table, const ForecastOptions& options,
-                          const Control& control) const {
-  ThreadPool pool(control);
-  const Timeline timeline(RuleOf(*parts_), table);
-  Forecasts forecasts = ForecastFrom(*parts_, timeline, options, pool);
-  Append(forecasts.notes, timeline.Notes());
-  return forecasts;
-}
-
-Written Model::Forecast(const std::filesystem::path& data, OutputFile& output,
-                        const ForecastOptions& options, const Control& control) const {
-  ThreadPool pool(control);
-  RuleOf(*parts_);
-  const Table table = ReadWhole(*parts_, data, options.read, pool);
-  const Forecasts forecasts = Forecast(table, options, control);
-  CsvWriter csv(false);
-  for (const std::string& name : forecasts.columns) csv.Text(name);
-  csv.EndRow();
-  for (std::size_t row = 0; row < forecasts.times.size(); ++row) {
-    if (!forecasts.sequences.empty()) csv.Text(forecasts.sequences[row]);
-    csv.Text(forecasts.times[row]);
-    for (const Forecasts::OfTarget& target : forecasts.targets) csv.Number(target.values[row]);
-    for (const auto& [values, lower, upper] : forecasts.targets) {
-      if (lower.empty()) continue;
-      csv.Number(lower[row]);
-      csv.Number(upper[row]);
-    }
-    csv.EndRow();
-  }
-  output.Write(csv.Take());
-  Written written{forecasts.times.size(), table.source().notes};
-  Append(written.notes, forecasts.notes);
-  return written;
 }
 
 }  // namespace lamella

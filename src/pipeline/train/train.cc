@@ -19,7 +19,7 @@ namespace {
 
 Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
   if (IsSeries(job, table)) return TrainOnSeries(job, table);
-  if (job.from() != nullptr) job.from()->RequireInputs(table.source());
+  if (job.from() != nullptr) job.from()->schema().RequireInputs(table.source());
   const Labelled data(job, table, left_out);
   job.doubts = data.Doubts();
   if (job.learner->As<SequenceLearner>() != nullptr && !data.sequences) {
@@ -86,11 +86,11 @@ Trained TrainOnFeed(Job& job, Feed& feed) try {
 Trained TrainOnline(Job& job, Feed feed) {
   Trained trained = TrainOnFeed(job, feed);
   if (!feed.fault() || trained.fit.stop == StopReason::kInterrupted) return trained;
-  auto parts = std::make_shared<ModelParts>(trained.model.parts());
-  parts->info.stop_reason = Name(StopReason::kBadInput);
+  const auto model = trained.model.impl().Clone(nullptr);
+  model->info().stop_reason = Name(StopReason::kBadInput);
   throw Unfinished(fmt::format("{}. It learned from the {} before that", *feed.fault(),
                                Count(trained.progressive ? trained.progressive->rows : 0, "row")),
-                   Model(parts));
+                   Model(model));
 }
 
 }  // namespace

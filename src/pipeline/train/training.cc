@@ -99,7 +99,7 @@ class Training {
     return fit;
   }
 
-  void ReadValidationFile(const ModelParts& model, Rows& rows) {
+  void ReadValidationFile(const Preprocessor& model, Rows& rows) {
     const std::unique_ptr<Reader> reader = job_.OpenValidationFile(model, data_.table.source());
     if (!reader) return;
     const Table& table = file_.emplace(reader->ReadAll(job_.pool));
@@ -115,7 +115,7 @@ class Training {
   [[nodiscard]] const Table& held_out() const { return file_ ? *file_ : data_.table; }
 
   void Score(const Fit& fit, const Split& split, Trained& trained) {
-    ModelParts& model = *fit.model;
+    ModelImpl& model = *fit.model;
     Scorer scorer(model);
     if (split.validation.size() > 0) {
       if (job_.before_score) job_.before_score(model, split);
@@ -128,7 +128,7 @@ class Training {
       if (job_.scores && options_.scores_training) trained.training = ScoreTraining(fit);
       return;
     }
-    scorer.Calibrate(options_.threshold_for, model.info.targets);
+    scorer.Calibrate(options_.threshold_for, model.info().targets);
     trained.validation = Quiet(scorer.Finish(held_out().source()));
   }
 
@@ -164,7 +164,7 @@ class Training {
       scored.notes.emplace_back("had no time to fit again, so the model lacks the validation rows");
       return false;
     }
-    CopyCalibration(scored.model->info.targets, second->model->info.targets);
+    CopyCalibration(scored.model->info().targets, second->model->info().targets);
     scored = std::move(*second);
     return true;
   }

@@ -70,13 +70,13 @@ std::string OfNumbers(const FeatureColumn& input, const ColumnDistribution& now,
 
 }  // namespace
 
-Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, ThreadPool& pool) {
-  const ModelParts& first = *model.Singles()[0];
+Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, ThreadPool& pool) {
+  const Preprocessor& first = model.Components()[0].model.preprocessor;
   const std::size_t glanced =
       SampleForStatistics(Rows::First(std::clamp<std::size_t>(first.info.training_rows, 1, 10'000)),
                           first.inputs.features.size())
           .size();
-  const std::span<const std::string> missing = model.habits.style.missing;
+  const std::span<const std::string> missing = model.habits().style.missing;
   Drifts drifts;
   for (const FeatureColumn* input : model.AllRules()) {
     if (!input->distribution || drifts.contains(input->column)) continue;

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella::report {
 
@@ -16,7 +16,7 @@ struct Drift {
 using Drifts = std::map<std::string, Drift, std::less<>>;
 
 // Of the columns that have a profile.
-Drifts DriftsIn(const ModelParts& model, const Table& table, const Rows& rows, ThreadPool& pool);
+Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, ThreadPool& pool);
 
 // The columns that have a `how`, the furthest first.
 std::vector<std::string> Drifted(const Drifts& drifts);

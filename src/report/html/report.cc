@@ -25,10 +25,11 @@ std::string WithoutFolder(std::string text, const Source& source) {
   return text;
 }
 
-Reported Write(Study& study, const Source& source, const SeriesScores* series = nullptr) {
+Reported Write(Study& study, const ScoredTable& scored, const Table& table = {}) {
+  const Source& source = scored.source;
   study.Finish(source);
   const TargetInfo& target = study.info();
-  const ModelInfo& model = study.model.info;
+  const ModelInfo& model = study.model.info();
   const std::string purpose =
       target.one_class ? "finds outliers" : "predicts " + Quoted(target.name);
   report::Page page(
@@ -44,7 +45,7 @@ Reported Write(Study& study, const Source& source, const SeriesScores* series = 
   Reported reported{.rows = study.evaluation.rows,
                     .verdict = AddVerdict(study, page),
                     .notes = study.evaluation.notes};
-  if (series != nullptr && series->backtest) report::AddForecast(study, *series, page);
+  if (scored.backtest) report::AddForecast(study, table, *scored.backtest, page);
   for (const auto add :
        {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
         report::AddInside, report::AddWorstRows, report::AddColumns}) {
@@ -83,15 +84,14 @@ Reported Report(const Model& model, const std::filesystem::path& data, const Rep
                 const Control& control) {
   Check(options);
   ThreadPool pool(control);
-  if (model.parts().series) {
-    return Report(model, ReadWhole(model.parts(), data, options.read, pool, {}, options.weight),
-                  options, control);
-  }
   Study study(model, options, pool);
-  const std::unique_ptr<Reader> reader =
-      study.model.OpenLabelled(data, options.read, options.weight);
+  const auto reader =
+      OpenLabelled(study.model.RequiredColumns(), data, options.read, options.weight);
+  if (!study.model.schema().RowsAreIndependent()) {
+    return Report(model, reader->ReadAll(pool), options, control);
+  }
   study.scorer.AddAll(*reader, options.weight, pool);
-  return Write(study, reader->source());
+  return Write(study, {reader->source()});
 }
 
 Reported Report(const Model& model, const Table& table, const ReportOptions& options,
@@ -99,13 +99,7 @@ Reported Report(const Model& model, const Table& table, const ReportOptions& opt
   Check(options);
   ThreadPool pool(control);
   Study study(model, options, pool);
-  if (study.model.series) {
-    const SeriesScores scores(study.model, table, options.weight, std::nullopt, study.scorer, pool);
-    return Write(study, scores.source, &scores);
-  }
-  study.model.RequireInputs(table.source());
-  study.scorer.Add(table, options.weight, pool);
-  return Write(study, table.source());
+  return Write(study, study.model.Score(table, {options.weight}, study.scorer, pool), table);
 }
 
 }  // namespace lamella

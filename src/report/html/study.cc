@@ -29,17 +29,18 @@ double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::
 
 Study::Study(const Model& of, const ReportOptions& given, ThreadPool& threads)
     : whole(of),
-      model(of.parts()),
+      model(of.impl()),
       options(given),
       pool(threads),
+      kernel_matrix(model.Components()[0].model.preprocessor.kernel_matrix),
       scorer(model,
              [this](const Table& table, const Rows& some, std::span<const TargetPredictions> all) {
                Observe(table, some, all[target]);
              }),
       sampled_(model) {
   if (options.target.empty()) return;
-  std::vector<std::string> names(model.targets.size());
-  std::ranges::transform(model.targets, names.begin(), &TargetEncoder::column);
+  std::vector<std::string> names(model.targets().size());
+  std::ranges::transform(model.targets(), names.begin(), &TargetEncoder::column);
   const std::optional<std::size_t> found = FindName(DictionaryOf(names), options.target);
   if (!found) {
     Fail<UsageError>("the model does not predict {}, but {}", Quoted(options.target),
@@ -50,7 +51,7 @@ Study::Study(const Model& of, const ReportOptions& given, ThreadPool& threads)
 
 void Study::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
   sampled_.Add(table, some);
-  const TargetValues values = model.targets[target].Read(table, missing());
+  const TargetValues values = model.targets()[target].Read(table, missing());
   for (std::size_t i = 0; const std::size_t row : some) {
     const double size = SizeOfMiss(own, info().classes.size(), i++, values[row]);
     ++observed_;
@@ -68,9 +69,9 @@ void Study::Finish(const Source& source) {
   for (const Miss& miss : misses) RowCodec::Split(miss.record, records);
   worst = RowCodec(sample).ToTable(records);
 
-  drifts = DriftsIn(model, sample, model.InputRowsFor(sample, rows), pool);
+  drifts = DriftsIn(model, sample, model.schema().InputRowsFor(sample, rows), pool);
   attributes = AttributesOf(model);
-  if (info().one_class || model.kernel_matrix) return;
+  if (info().one_class || kernel_matrix) return;
   evaluation.importance = ImportanceIn(model, sample, rows, target, pool);
   if (!evaluation.importance) return;
   std::map<std::string, Attribute> by_name;

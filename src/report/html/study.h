@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/append.h"
 #include "lamella/report/html.h"
 #include "pipeline/model/scorer.h"
 #include "report/html/drift.h"
@@ -30,10 +31,12 @@ class Study {
   // Once the scorer has had all the rows.
   void Finish(const Source& source);
 
-  [[nodiscard]] const TargetInfo& info() const { return model.info.targets[target]; }
+  [[nodiscard]] const TargetInfo& info() const { return model.info().targets[target]; }
   [[nodiscard]] const TargetPredictions& predicted() const { return scorer.predicted(target); }
   [[nodiscard]] GroundTruth actual() const { return scorer.actual(target); }
-  [[nodiscard]] std::span<const std::string> missing() const { return model.habits.style.missing; }
+  [[nodiscard]] std::span<const std::string> missing() const {
+    return model.habits().style.missing;
+  }
 
   // Those that charts have room for: the rarer of two, or the commonest few of more.
   [[nodiscard]] std::vector<std::size_t> ClassesToShow(std::size_t most) const;
@@ -43,9 +46,10 @@ class Study {
   static constexpr std::size_t kMostStyles = 8;
 
   const Model& whole;
-  const ModelParts& model;
+  const ModelImpl& model;
   const ReportOptions& options;
   ThreadPool& pool;
+  const bool kernel_matrix;  // whether the inputs are the values of a precomputed kernel
   std::size_t target = 0;
   Scorer scorer;
 

@@ -12,6 +12,9 @@
 
 namespace lamella {
 
+// The "format" in the metadata of a checkpoint, which uses the same container as a model.
+inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint";
+
 struct Safetensors {
   Settings metadata;
   Tensors tensors;

@@ -4,11 +4,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
 #include "data/letter_window.h"
-#include "pipeline/model/join.h"
 
 namespace lamella {
 namespace {
@@ -257,27 +257,6 @@ std::string InputName(std::size_t index) { return fmt::format("input.{}", index)
 std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
 
-void PutCalibration(const TargetInfo& target, std::size_t index, Json& entry, Tensors& tensors) {
-  if (target.threshold) {
-    entry["threshold"] = {{"class", target.threshold->of_class},
-                          {"probability", target.threshold->probability}};
-  }
-  if (!target.errors.empty()) tensors[ErrorsName(index)] = VectorTensor(target.errors);
-}
-
-void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors,
-                    TargetInfo& target) {
-  target.threshold.reset();
-  if (entry.contains("threshold")) {
-    target.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
-    if (target.classes.size() != 2 || target.threshold->of_class > 1) {
-      Fail("a threshold is not for one of two classes");
-    }
-  }
-  const std::string name = ErrorsName(index);
-  target.errors = tensors.contains(name) ? ValuesOf<double>(tensors, name) : std::vector<double>();
-}
-
 void PutProfiles(const InputEncoder& inputs, Tensors& tensors) {
   std::vector<double> deciles;
   std::vector<double> shares;
@@ -315,7 +294,7 @@ void GetProfiles(const Tensors& tensors, InputEncoder& inputs) {
 
 }  // namespace
 
-std::string PutSchema(const ModelParts& model, Tensors& tensors) {
+std::string PutSchema(const Preprocessor& model, Tensors& tensors) {
   const Habits& habits = model.habits;
   Json schema = {{"has_header", habits.has_header},
                  {"has_further_headers", habits.has_further_headers},
@@ -369,7 +348,7 @@ std::string PutSchema(const ModelParts& model, Tensors& tensors) {
   return schema.dump();
 }
 
-void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model) {
+void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& model) {
   const Json schema = Json::parse(text);
   Habits& habits = model.habits;
   habits.has_header = schema.at("has_header");
@@ -425,26 +404,25 @@ void GetSchema(std::string_view text, const Tensors& tensors, ModelParts& model)
   }
 }
 
-std::string PutMixture(const ModelParts& model, Tensors& tensors) {
-  Json json = {{"shares", model.shares}, {"rows", model.info.training_rows}};
-  for (std::size_t i = 0; i < model.targets.size(); ++i) {
-    PutCalibration(model.info.targets[i], i, json["targets"].emplace_back(Json::object()), tensors);
+void PutCalibration(const TargetInfo& target, std::size_t index, Json& entry, Tensors& tensors) {
+  if (target.threshold) {
+    entry["threshold"] = {{"class", target.threshold->of_class},
+                          {"probability", target.threshold->probability}};
   }
-  return json.dump();
+  if (!target.errors.empty()) tensors[ErrorsName(index)] = VectorTensor(target.errors);
 }
 
-Model GetMixture(std::string_view text, const Tensors& tensors,
-                 const std::function<Model(std::size_t)>& member) {
-  const Json json = Json::parse(text);
-  const std::vector<double> shares = json.at("shares");
-  std::vector<Model> members;
-  members.reserve(shares.size());
-  for (std::size_t i = 0; i < shares.size(); ++i) members.push_back(member(i));
-  const auto model = Joined(std::move(members), shares, json.at("rows"));
-  for (std::size_t i = 0; i < model->targets.size(); ++i) {
-    GetCalibration(json.at("targets").at(i), i, tensors, model->info.targets[i]);
+void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors,
+                    TargetInfo& target) {
+  target.threshold.reset();
+  if (entry.contains("threshold")) {
+    target.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
+    if (target.classes.size() != 2 || target.threshold->of_class > 1) {
+      Fail("a threshold is not for one of two classes");
+    }
   }
-  return Model(model);
+  const std::string name = ErrorsName(index);
+  target.errors = tensors.contains(name) ? ValuesOf<double>(tensors, name) : std::vector<double>();
 }
 
 }  // namespace lamella

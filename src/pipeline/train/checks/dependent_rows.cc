@@ -40,7 +40,7 @@ struct ScalarColumn {
   }
 };
 
-std::vector<ScalarColumn> ScalarColumnsOf(const ModelParts& model, const Table& table) {
+std::vector<ScalarColumn> ScalarColumnsOf(const Preprocessor& model, const Table& table) {
   using enum ColumnKind;
   constexpr std::size_t kColumnsAtEachEnd = 128;  // where a wide table has its times and keys
   const std::vector<ColumnInfo>& all = model.info.columns;
@@ -49,7 +49,8 @@ std::vector<ScalarColumn> ScalarColumnsOf(const ModelParts& model, const Table& 
     const ColumnInfo& info = all[i];
     if (info.kind == kNumber && std::min(i, all.size() - 1 - i) >= kColumnsAtEachEnd) continue;
     if (info.kind == kDate) {
-      columns.push_back({&info, RuleFor(model, info.name).NumbersIn(table, {})});
+      const auto date = std::ranges::find(model.inputs.features, info.name, &FeatureColumn::column);
+      columns.push_back({&info, date->NumbersIn(table, {})});
     } else if (info.kind == kNumber || info.kind == kCategory || info.kind == kId) {
       const Column& column = *table.Find(info.name);
       const bool numbers =
@@ -245,7 +246,7 @@ std::optional<std::string> GroupsIn(const RankedSample& sample, const Rows& all,
 
 }  // namespace
 
-std::vector<std::string> DependentRows(const ModelParts& model, const Labelled& data,
+std::vector<std::string> DependentRows(const Preprocessor& model, const Labelled& data,
                                        const Rows& rows, ThreadPool& pool) {
   if (data.groups || data.sequences || model.series || model.habits.window || model.kernel_matrix) {
     return {};

@@ -13,7 +13,7 @@ namespace lamella {
 // Warns if these rows, which the model was fitted to, look like a time series or like groups of
 // similar rows. It looks at a few thousand of them, and at none if the split is already by groups
 // or by sequences.
-std::vector<std::string> DependentRows(const ModelParts& model, const Labelled& data,
+std::vector<std::string> DependentRows(const Preprocessor& model, const Labelled& data,
                                        const Rows& rows, ThreadPool& pool);
 
 }  // namespace lamella

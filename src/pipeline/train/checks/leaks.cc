@@ -40,7 +40,7 @@ bool Tells(const Attribute& attribute, const Inputs& inputs, std::span<const std
 
 }  // namespace
 
-std::vector<std::string> GiveAways(const ModelParts& model, const Examples& examples,
+std::vector<std::string> GiveAways(const Preprocessor& model, const Examples& examples,
                                    ThreadPool& pool) {
   const std::vector<Attribute> attributes = model.inputs.Attributes(false);
   const bool selected =
@@ -72,7 +72,8 @@ std::vector<std::string> GiveAways(const ModelParts& model, const Examples& exam
   return notes;
 }
 
-std::vector<std::string> Duplicates(const ModelParts& model, std::span<const std::uint64_t> hashes,
+std::vector<std::string> Duplicates(const Preprocessor& model,
+                                    std::span<const std::uint64_t> hashes,
                                     std::span<const std::uint32_t> sides, const Inputs& inputs,
                                     ThreadPool& pool) {
   constexpr double kMany = 0.1;

@@ -6,17 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/preprocessor.h"
 
 namespace lamella {
 
 // On columns that each tell a target by themselves, in these rows that the model encoded.
-std::vector<std::string> GiveAways(const ModelParts& model, const Examples& examples,
+std::vector<std::string> GiveAways(const Preprocessor& model, const Examples& examples,
                                    ThreadPool& pool);
 
 // On rows that lie on both sides of a split, unless chance would repeat as many. The sides are as
 // for ShareWithTwins, and `inputs` are rows like them that the model encoded.
-std::vector<std::string> Duplicates(const ModelParts& model, std::span<const std::uint64_t> hashes,
+std::vector<std::string> Duplicates(const Preprocessor& model,
+                                    std::span<const std::uint64_t> hashes,
                                     std::span<const std::uint32_t> sides, const Inputs& inputs,
                                     ThreadPool& pool);
 

@@ -11,8 +11,8 @@
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
 #include "features/outliers.h"
+#include "pipeline/model/usable_rows.h"
 #include "pipeline/train/checks/influential_row.h"
-#include "pipeline/train/usable_rows.h"
 
 namespace lamella {
 namespace {
@@ -52,7 +52,7 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, std:
 }
 
 // The inputs come first, and then the regression targets.
-std::vector<Scan> ScansOf(const ModelParts& model, const Table& table,
+std::vector<Scan> ScansOf(const Preprocessor& model, const Table& table,
                           std::span<const TargetValues> targets, bool detect) {
   std::vector<Scan> scans;
   for (std::size_t i = 0; i < model.inputs.features.size(); ++i) {
@@ -104,7 +104,7 @@ void Read(std::span<Scan> scans, const Rows& rows, ThreadPool& pool) {
 // Whether an input sets these rows apart from all but a few others: by a threshold on its numbers,
 // or by one of its categories.
 bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
-               const ModelParts& model, const Table& table, const Rows& rows) {
+               const Preprocessor& model, const Table& table, const Rows& rows) {
   const auto few = [&](const auto& is_among) {
     return std::cmp_less_equal(std::ranges::count_if(rows, is_among), 3 * outliers.size());
   };
@@ -127,7 +127,7 @@ bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
 
 // The farthest come first. Several outlying targets that an input sets apart are a rare event, such
 // as a holiday, and no mistake, so no cell of their rows is listed.
-std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const ModelParts& model,
+std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preprocessor& model,
                                       const Table& table, const Rows& rows) {
   std::vector<Cell> cells;
   std::set<std::uint32_t> explained;
@@ -174,7 +174,7 @@ std::vector<Cell> InfluentialCells(std::span<const Scan> scans, std::span<const 
 
 // How many rows each class can spare; all rows are one class if the target is a number. A rare
 // class may be told by nothing but its outliers, so it must keep most of them.
-std::vector<std::size_t> SpareRows(const ModelParts& model, const Rows& rows,
+std::vector<std::size_t> SpareRows(const Preprocessor& model, const Rows& rows,
                                    const std::function<std::size_t(std::size_t)>& class_of) {
   constexpr double kFewestRows = 5;
   constexpr double kShare = 0.05;
@@ -201,7 +201,7 @@ void Name(const Cell& cell, const Table& table, EncodingWarnings& notes) {
 
 }  // namespace
 
-OutlierRows::OutlierRows(const ModelParts& model, const Table& table, const Rows& rows,
+OutlierRows::OutlierRows(const Preprocessor& model, const Table& table, const Rows& rows,
                          Search search, ThreadPool& pool, EncodingWarnings& notes)
     : ranges_(model.inputs.features.size()) {
   const std::vector<TargetValues> targets = ReadTargets(table, model.targets, {});

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "features/value_range.h"
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/preprocessor.h"
 
 namespace lamella {
 
@@ -24,7 +24,7 @@ class OutlierRows {
   OutlierRows() = default;
 
   // Reads these rows of the model's inputs and targets, and names each outlier in `notes`.
-  OutlierRows(const ModelParts& model, const Table& table, const Rows& rows, Search search,
+  OutlierRows(const Preprocessor& model, const Table& table, const Rows& rows, Search search,
               ThreadPool& pool, EncodingWarnings& notes);
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "pipeline/train/feature_selection/relevance.h"
+#include "pipeline/explain/relevance.h"
 #include "pipeline/train/feature_selection/wrapper.h"
 
 namespace lamella {
@@ -12,7 +12,7 @@ namespace {
 
 std::vector<Attribute> Filter(const Fitting& fitting, std::span<const Attribute> attributes) {
   constexpr std::size_t kMostCells = 50'000'000;
-  const ModelParts& encoders = fitting.encoders();
+  const Preprocessor& encoders = fitting.encoders();
   Job& job = fitting.job();
   const Rows rows = fitting.rows().Sample(
       std::clamp<std::size_t>(kMostCells / encoders.inputs.features.size(), 2000, 100'000));

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "pipeline/explain/importance.h"
-#include "pipeline/train/feature_selection/relevance.h"
+#include "pipeline/explain/relevance.h"
 #include "pipeline/train/parallel_fits.h"
 
 namespace lamella {

@@ -32,7 +32,7 @@ Compared<ClassScores> Compare(const RunningClassScores& tally, const RunningAuc&
 
 }  // namespace
 
-OnlineRun::OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
+OnlineRun::OnlineRun(const Job& job, const Preprocessor& model, const Examples& sample,
                      std::optional<std::size_t> rows, std::span<const double> class_weights,
                      std::uint64_t seed, std::optional<double> seconds)
     : learner_(*job.online()),

@@ -23,7 +23,7 @@ namespace lamella {
 class OnlineRun {
  public:
   // Keeps references to the first two. The next three are as in OnlineSetup.
-  OnlineRun(const Job& job, const ModelParts& model, const Examples& sample,
+  OnlineRun(const Job& job, const Preprocessor& model, const Examples& sample,
             std::optional<std::size_t> rows, std::span<const double> class_weights,
             std::uint64_t seed, std::optional<double> seconds);
 
@@ -72,7 +72,7 @@ class OnlineRun {
 
   const Stopwatch clock_;
   const OnlineLearner& learner_;
-  const ModelParts& model_;
+  const Preprocessor& model_;
   const Control& control_;
   std::uint64_t seed_;
   std::optional<double> seconds_;

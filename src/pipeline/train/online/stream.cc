@@ -164,7 +164,7 @@ class Streaming {
 
   Trained Finish(StopReason stop) {
     std::optional<Evaluation> scores;
-    std::shared_ptr<ModelParts> scored;
+    std::shared_ptr<ModelImpl> scored;
     bool refitted = false;
     if (held_out_ && stop != StopReason::kInterrupted) {
       scored = fitting_->Complete(run_->Snapshot(stop), 0, feed_.source()).model;
@@ -178,7 +178,7 @@ class Streaming {
     }
     const std::size_t rows = run_->rows() + (refitted ? held_out_->rows() : 0);
     const Fit fit = fitting_->Complete(run_->Finish(stop), rows, feed_.source());
-    if (scores) CopyCalibration(scored->info.targets, fit.model->info.targets);
+    if (scores) CopyCalibration(scored->info().targets, fit.model->info().targets);
 
     Append(job_.notes, feed_.left_out().Notes());
     Append(job_.notes, encoding_warnings_.Notes());
@@ -217,7 +217,7 @@ class Streaming {
     });
   }
 
-  std::optional<Evaluation> ScoreHeldOut(ModelParts& model, StopReason& stop) try {
+  std::optional<Evaluation> ScoreHeldOut(ModelImpl& model, StopReason& stop) try {
     if (held_out_->rows() == 0) {
       job_.notes.emplace_back("held nothing out, since there are too few groups");
       return std::nullopt;
@@ -231,7 +231,7 @@ class Streaming {
       scorer.Add(chunk->table, chunk->rows, job_.pool);
       ratings += chunk->rows.size() * (OutputWidth(model_->OutputSpecsOfTargets()) + 4);
     }
-    scorer.Calibrate(job_.options.threshold_for, model.info.targets);
+    scorer.Calibrate(job_.options.threshold_for, model.info().targets);
     Evaluation evaluation = scorer.Finish(feed_.source());
     evaluation.notes.clear();
     return evaluation;
@@ -352,10 +352,10 @@ class Streaming {
     run_->Learn(order);
   }
 
-  void Validate(Reader& reader, ModelParts& model, Trained& trained) const try {
+  void Validate(Reader& reader, ModelImpl& model, Trained& trained) const try {
     Scorer scorer(model);
     scorer.AddAll(reader, job_.options.weight, job_.pool);
-    scorer.Calibrate(job_.options.threshold_for, model.info.targets);
+    scorer.Calibrate(job_.options.threshold_for, model.info().targets);
     trained.validation = scorer.Finish(reader.source());
     Append(job_.notes, std::exchange(trained.validation->notes, {}));
   } catch (const Interrupted&) {
@@ -370,7 +370,7 @@ class Streaming {
   Table sample_;  // the rows that the encoders are fitted on
   std::vector<std::string> empty_at_first_;
   std::optional<Fitting> fitting_;
-  const ModelParts* model_ = nullptr;  // just its encoders
+  const Preprocessor* model_ = nullptr;
   std::optional<OnlineRun> run_;
   std::unique_ptr<Reader> validation_;
   std::optional<Spool> spool_;

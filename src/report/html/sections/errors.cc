@@ -177,7 +177,7 @@ void AddForClasses(const Study& study, Page& page) {
     }
     charts = {std::move(roc), std::move(precision)};
   }
-  if (study.model.info.has_probabilities) {
+  if (study.model.info().has_probabilities) {
     charts.push_back(
         {"Calibration",
          "On the diagonal, its probabilities can be taken at their word.",
@@ -186,7 +186,7 @@ void AddForClasses(const Study& study, Page& page) {
          {Calibration(RatedFor(study, two ? std::optional(shown[0]) : std::nullopt)), Diagonal()}});
   }
   page.Charts(std::move(charts));
-  if (!study.model.info.has_probabilities) {
+  if (!study.model.info().has_probabilities) {
     page.Paragraph(
         "The model gives scores and no probabilities, so it has no calibration to show.");
   }

@@ -27,8 +27,10 @@ namespace report {
 namespace {
 
 // Without the future of the columns that are known ahead, it starts as far before the end.
-Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t steps) {
-  const SeriesEncoder& rule = timeline.rule();
+Chart ForecastChart(const Study& study, const Table& table, std::size_t steps) {
+  const Forecaster& model = *study.model.As<Forecaster>();
+  const SeriesEncoder& rule = model.series();
+  const Timeline timeline(rule, table);
   const Timeline::Series& own = timeline.series()[0];
   const std::vector<double>& actual = own.actual[study.target];
   std::size_t last = own.size() - 1;
@@ -50,8 +52,8 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
   }
   const Timeline::Step origin{0, last};
   EncodingWarnings said_before;
-  const std::vector<Outlook> outlooks = LookAhead(study.model, timeline, {&origin, 1}, steps,
-                                                  Backtest::kShare, study.pool, said_before)[0];
+  const std::vector<Outlook> outlooks =
+      LookAhead(model, timeline, {&origin, 1}, steps, Backtest::kShare, study.pool, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
@@ -69,15 +71,15 @@ Chart ForecastChart(const Study& study, const Timeline& timeline, std::size_t st
 
 }  // namespace
 
-void AddForecast(const Study& study, const SeriesScores& scores, Page& page) {
-  const std::vector<Backtest::AtHorizon>& horizons = scores.backtest->targets[study.target];
+void AddForecast(const Study& study, const Table& table, const Backtest& backtest, Page& page) {
+  const std::vector<Backtest::AtHorizon>& horizons = backtest.targets[study.target];
   if (horizons.empty()) return;
   page.Section("Looking ahead");
-  page.Charts({ForecastChart(study, scores.timeline, horizons.back().steps)});
+  page.Charts({ForecastChart(study, table, horizons.back().steps)});
   page.Paragraph(
       fmt::format("It forecast from {} origins. The naive forecast repeats the last value, and the "
                   "seasonal one the last season. The rest of this page is about one step ahead.",
-                  Number(static_cast<double>(scores.backtest->origins))));
+                  Number(static_cast<double>(backtest.origins))));
   std::vector<Cells> rows;
   for (const std::vector<std::string>& texts : HorizonGrid(horizons)) {
     Cells& cells = rows.emplace_back();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "pipeline/train/series.h"
 #include "report/html/study.h"
 #include "report/text/layout.h"
 
@@ -12,7 +11,7 @@ Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons);
 namespace report {
 
 // The section with a series' history, its forecast, and the errors by horizon.
-void AddForecast(const Study& study, const SeriesScores& scores, Page& page);
+void AddForecast(const Study& study, const Table& table, const Backtest& backtest, Page& page);
 
 }  // namespace report
 }  // namespace lamella

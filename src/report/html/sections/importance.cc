@@ -93,7 +93,7 @@ std::optional<Chart> Dependence(const Study& study, const Attribute& attribute, 
   const bool levels = !steps.axis.names.empty();
   Chart chart{Brief(attribute.Name()), "", steps.axis, {Brief(study.info().name, 30)}};
   if (!classes.empty()) {
-    const bool probable = study.model.info.has_probabilities;
+    const bool probable = study.model.info().has_probabilities;
     chart.y = {fmt::format("{}{}", probable ? "probability" : "score",
                            classes.size() == 2 ? " of " + Brief(classes[shown[0]], 20) : ""),
                probable ? Axis::Kind::kShare : Axis::Kind::kNumber};

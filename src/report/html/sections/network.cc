@@ -132,18 +132,18 @@ void AddTraces(const History& history, Page& page) {
 }  // namespace
 
 void AddInside(const Study& study, Page& page) {
-  const std::vector<const ModelParts*> singles = study.model.Singles();
-  const auto net = std::ranges::find_if(singles, [](const ModelParts* single) {
-    return single->predictor->As<HasLayers>() != nullptr;
+  const auto singles = study.model.Components();
+  const auto net = std::ranges::find_if(singles, [](const ModelImpl::Component& single) {
+    return single.model.predictor->As<HasLayers>() != nullptr;
   });
   if (net == singles.end()) return;
-  const ModelInfo& info = (*net)->info;
-  const std::vector<LayerInfo> layers = (*net)->predictor->Require<HasLayers>().Layers();
+  const ModelInfo& info = net->model.info();
+  const std::vector<LayerInfo> layers = net->model.predictor->Require<HasLayers>().Layers();
   page.Section(singles.size() > 1 || info.settings.at("members") != "1"
                    ? "Inside the first of its nets"
                    : "Inside the net");
   if (layers.size() <= kMostBoxes) page.Draw(DiagramOf(layers));
-  AddFirstWeights(*(*net)->predictor, layers, page);
+  AddFirstWeights(*net->model.predictor, layers, page);
   if (info.curves.history.charts.empty()) {
     return page.Paragraph(
         "Train with --trace to see here how its errors, hidden values and weights changed.");

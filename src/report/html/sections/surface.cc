@@ -234,7 +234,8 @@ Regions OfQuantity(std::span<const double> values, Plane& plane) {
 
 std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
                          std::span<const std::size_t> classes) {
-  const TargetValues actual = study.model.targets[study.target].Read(study.sample, study.missing());
+  const TargetValues actual =
+      study.model.targets()[study.target].Read(study.sample, study.missing());
   std::vector<Series> all(std::max<std::size_t>(classes.size(), 1), {"", Series::Mark::kDots});
   for (std::size_t i = 0; i < classes.size() && !study.info().one_class; ++i) {
     all[i].name = Brief(study.info().classes[classes[i]], 24);
@@ -254,12 +255,12 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
 }
 
 // In the column's own units.
-double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
+double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
   const auto& rule = RuleFor(model, attribute.column).rule;
   if (const auto* sparse = std::get_if<SparseEncoder>(&rule)) {
-    const std::size_t input =
-        model.inputs.Shape().Width() - model.inputs.Shape().sparse + attribute.sparse.begin;
+    const std::size_t input = model.preprocessor.inputs.Shape().Width() -
+                              model.preprocessor.inputs.Shape().sparse + attribute.sparse.begin;
     double value = 0;
     vectors.ForEachSparse(row,
                           [&](std::size_t own, float entry) { value += own == input ? entry : 0; });
@@ -270,8 +271,9 @@ double ValueIn(const ModelParts& model, const Inputs& vectors, std::size_t row,
       .Inverse(vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
 }
 
-std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Side> sides) {
-  const auto* svm = model.predictor ? model.predictor->As<HasSupportVectors>() : nullptr;
+std::optional<Series> SupportVectors(const ModelImpl& model, std::span<const Side> sides) {
+  const auto* single = model.As<SingleModel>();
+  const auto* svm = single != nullptr ? single->predictor->As<HasSupportVectors>() : nullptr;
   if (svm == nullptr) return std::nullopt;
   const Inputs* vectors = &svm->SupportVectors();
   Series rings{vectors->rows > kMostRings ? fmt::format("{} of {} support vectors", kMostRings,
@@ -279,8 +281,8 @@ std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Si
                                           : "support vectors",
                Series::Mark::kRings};
   for (const std::size_t row : Rows::First(vectors->rows).Sample(kMostRings)) {
-    const Point point = {ValueIn(model, *vectors, row, sides[0].attribute),
-                         ValueIn(model, *vectors, row, sides[1].attribute)};
+    const Point point = {ValueIn(*single, *vectors, row, sides[0].attribute),
+                         ValueIn(*single, *vectors, row, sides[1].attribute)};
     if (sides[0].Holds(point[0]) && sides[1].Holds(point[1])) rings.points.push_back(point);
   }
   return rings;
@@ -289,9 +291,9 @@ std::optional<Series> SupportVectors(const ModelParts& model, std::span<const Si
 }  // namespace
 
 void AddSurface(const Study& study, Page& page) {
-  RefuseIf(study.model.Remembers() && !study.options.surface.empty(),
+  RefuseIf(study.model.IsStateful() && !study.options.surface.empty(),
            "--surface is for a model that takes each row by itself");
-  if (study.model.kernel_matrix || study.model.Remembers()) return;
+  if (study.kernel_matrix || study.model.IsStateful()) return;
   const std::vector<Side> sides =
       study.options.surface.empty() ? LikeliestSides(study) : NamedSides(study);
   if (sides.size() < 2) return;

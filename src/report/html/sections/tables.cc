@@ -70,7 +70,7 @@ Cells OutcomeOf(const TargetInfo& target, const TargetValues& actual, std::size_
 
 void AddTraining(const Study& study, Page& page) {
   constexpr std::size_t kMostMembers = 20;
-  const ModelInfo& info = study.model.info;
+  const ModelInfo& info = study.model.info();
   const std::span<const Model> members = study.whole.members();
   const std::string rows = Number(static_cast<double>(info.training_rows));
   page.Section("How it was trained");
@@ -88,8 +88,8 @@ void AddTraining(const Study& study, Page& page) {
     }
     page.Table("", {{"Share", kNumber}, {"Learner"}, {"Size"}}, table);
   }
-  for (const ModelParts* single : study.model.Singles()) {
-    const auto& [training, validation, history] = single->info.curves;
+  for (const auto& [single, share] : study.model.Components()) {
+    const auto& [training, validation, history] = single.info().curves;
     if (training.empty()) continue;
     Chart chart{members.empty() ? "Loss by epoch" : "Loss by epoch, of the first net",
                 validation.empty() ? "No rows were held out."
@@ -117,20 +117,20 @@ void AddWorstRows(const Study& study, Page& page) {
                      : "These are the errors that it was surest of. Some may be wrong labels.");
   const auto attributes =
       std::span(study.attributes)
-          .first(study.model.kernel_matrix ? 0 : std::min(study.attributes.size(), kMostColumns));
+          .first(study.kernel_matrix ? 0 : std::min(study.attributes.size(), kMostColumns));
   const Cell::Look look = target.classes.empty() ? kNumber : kText;
   Cells header = {{table.source().IsFile() && table.source().HasLines() ? "Line" : "Row", kNumber},
                   {"Actual", look},
                   {"Predicted", look},
-                  {target.classes.empty()               ? "Residual"
-                   : study.model.info.has_probabilities ? "Probability"
-                                                        : "Score",
+                  {target.classes.empty()                 ? "Residual"
+                   : study.model.info().has_probabilities ? "Probability"
+                                                          : "Score",
                    kNumber}};
   for (const Attribute& attribute : attributes) {
     header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
   }
 
-  const TargetValues actual = study.model.targets[study.target].Read(table, study.missing());
+  const TargetValues actual = study.model.targets()[study.target].Read(table, study.missing());
   std::vector<Cells> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
@@ -159,7 +159,7 @@ void AddColumns(const Study& study, Page& page) {
     page.Paragraph(fmt::format("{} has drifted: {}.", Quoted(column), drifts.at(column).how));
   }
 
-  std::vector<ColumnInfo> columns = study.model.info.columns;
+  std::vector<ColumnInfo> columns = study.model.info().columns;
   if (columns.size() > kMostListed) {
     page.Paragraph(fmt::format("These are {} of {} columns, by falling drift.", kMostListed,
                                Number(static_cast<double>(columns.size()))));
@@ -176,7 +176,7 @@ void AddColumns(const Study& study, Page& page) {
     Cells& cells =
         rows.emplace_back(Cells{{Brief(column.name, 200), kHeading},
                                 {std::string(Name(column.kind))},
-                                {Brief(Treatment(column, study.model.info.targets), 200)}});
+                                {Brief(Treatment(column, study.model.info().targets), 200)}});
     if (const auto drift = drifts.find(column.name); drift != drifts.end()) {
       const bool clear = !drift->second.how.empty();
       cells.push_back({fmt::format("{}{:.0f}%", clear ? "▲ " : "", 100 * drift->second.distance),

@@ -80,7 +80,7 @@ const Compared<ClassScores>& ClassScoresOf(const Study& study) {
 }
 
 std::size_t CommonestClass(const Study& study) {
-  const std::vector<double>& shares = study.model.targets[study.target].baseline;
+  const std::vector<double>& shares = study.model.targets()[study.target].baseline;
   return std::ranges::max_element(shares) - shares.begin();
 }
 
@@ -135,7 +135,7 @@ Point IntervalOfAuc(const Study& study) {
   const GroundTruth actual = study.actual();
   const std::size_t classes = study.info().classes.size();
   const std::vector<double> by_row = AucByRow(
-      {RatingsOf(study.predicted()).data(), classes, classes, study.model.info.has_probabilities},
+      {RatingsOf(study.predicted()).data(), classes, classes, study.model.info().has_probabilities},
       actual);
   Mean auc(actual, [&](std::size_t row) { return by_row[row]; });
   const double most_trials =
@@ -189,8 +189,8 @@ bool AccuracyMisleads(const Study& study) {
     if (actual.values[row] < 0) continue;
     weights[static_cast<std::size_t>(actual.values[row])] += actual.weights[row];
   }
-  return HasRareClass(weights) || HasRareClass(study.model.targets[study.target].baseline) ||
-         study.info().threshold || study.model.info.preparation.contains("class-weight");
+  return HasRareClass(weights) || HasRareClass(study.model.targets()[study.target].baseline) ||
+         study.info().threshold || study.model.info().preparation.contains("class-weight");
 }
 
 Verdict OnClasses(const Study& study) {
@@ -214,7 +214,7 @@ Verdict OnQuantity(const Study& study) {
   const auto& [model, baseline] =
       std::get<Compared<RegressionScores>>(study.evaluation.targets[study.target]);
   const std::span<const double> guesses = study.scorer.baseline(study.target);
-  const bool naive = study.model.series != nullptr;
+  const bool naive = study.model.info().series.has_value();
   const std::string guessing = naive ? "repeating the last value" : "always guessing the mean";
   const double unit = std::max({model.rmse, baseline.rmse, 1e-300});
   const auto square = [&](double said, std::size_t row) {
@@ -253,19 +253,20 @@ struct Seen {
 std::optional<Seen> SeenBy(const Study& study) {
   Seen seen{};
   double rows = 0;
-  for (const ModelParts* single : study.model.Singles()) {
-    rows += static_cast<double>(single->info.training_rows);
+  for (const auto& [single, share] : study.model.Components()) {
+    rows += static_cast<double>(single.info().training_rows);
   }
-  const double factor = static_cast<double>(study.model.info.training_rows) / std::max(rows, 1.0);
-  for (const ModelParts* single : study.model.Singles()) {
+  const double factor = static_cast<double>(study.model.info().training_rows) / std::max(rows, 1.0);
+  for (const auto& [single, share] : study.model.Components()) {
     EncodingWarnings met_before;
-    const auto own = single->seen.OverlapWith(HashRows(
-        single->EncodeInputs(study.sample, study.rows, study.pool, met_before), study.pool));
+    const auto own = single.preprocessor.seen.OverlapWith(
+        HashRows(single.preprocessor.EncodeInputs(study.sample, study.rows, study.pool, met_before),
+                 study.pool));
     if (!own) return std::nullopt;
     seen.overlap.share += own->clear ? factor * own->share : 0;
     seen.overlap.unnoticed += factor * own->unnoticed;
     seen.overlap.clear |= own->clear;
-    seen.twins = std::max(seen.twins, single->seen.duplicate_fraction);
+    seen.twins = std::max(seen.twins, single.preprocessor.seen.duplicate_fraction);
   }
   return seen;
 }
@@ -277,7 +278,7 @@ void AddNovelty(const Study& study, Verdict& verdict) {
   };
   const std::optional<Seen> seen = SeenBy(study);
   if (!seen || (!seen->overlap.clear && seen->overlap.unnoticed > 0.5)) {
-    const bool recorded = !study.model.Singles()[0]->seen.bits.empty();
+    const bool recorded = !study.model.Components()[0].model.preprocessor.seen.bits.empty();
     return say("Unknown", recorded ? "too few rows to tell" : "the model has no record of its rows",
                true,
                "It cannot be told whether these rows were seen in training. If they were, the "
@@ -336,7 +337,8 @@ std::vector<std::string> AddVerdict(const Study& study, Page& page) {
   if (study.info().one_class) return verdict.sentences;
 
   std::vector<Cells> rows;
-  for (const Figure& figure : FiguresOf(study.evaluation, study.model.info.targets, study.target)) {
+  for (const Figure& figure :
+       FiguresOf(study.evaluation, study.model.info().targets, study.target)) {
     const auto cell = [&](std::optional<double> value) {
       return Cell{
           value && figure.kind == Figure::Kind::kSize ? Number(*value) : figure.Spelled(value),

@@ -1,4 +1,4 @@
-#include "pipeline/model/answers.h"
+#include "pipeline/api/answers.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "pipeline/model/matrix_rows.h"
+#include "pipeline/api/matrix_rows.h"
 
 #include <atomic>
 #include <cmath>
@@ -31,7 +31,7 @@ struct Origin {
 };
 
 // For each input. There are none unless all are scaled numbers.
-std::vector<Origin> OriginsOf(const ModelParts& model) {
+std::vector<Origin> OriginsOf(const Preprocessor& model) {
   std::vector<Origin> origins;
   origins.reserve(model.inputs.features.size());
   auto input = model.inputs.features.begin();
@@ -57,11 +57,11 @@ std::vector<Origin> OriginsOf(const ModelParts& model) {
 
 }  // namespace
 
-Table TableOf(const ModelParts& model, const Matrix& matrix) {
-  RequireWidth(model.info, matrix);
+Table TableOf(const ModelInfo& model, const Matrix& matrix) {
+  RequireWidth(model, matrix);
   Table table(kMatrixName, {});
   std::size_t next = 0;
-  for (const ColumnInfo& column : model.info.columns) {
+  for (const ColumnInfo& column : model.columns) {
     if (!IsFeature(column.kind)) continue;
     if (column.kind == ColumnKind::kDense) {
       table.Add({column.name, DenseColumn::Of(matrix, next, column.width)});
@@ -73,11 +73,11 @@ Table TableOf(const ModelParts& model, const Matrix& matrix) {
   return table;
 }
 
-std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matrix,
+std::optional<Inputs> EncodeDirectly(const Preprocessor& model, const Matrix& matrix,
                                      ThreadPool& pool) {
   constexpr std::size_t kBlockRows = 256;
   RequireWidth(model.info, matrix);
-  if (!model.members.empty() || model.kernel_matrix || !model.habits.style.missing.empty()) {
+  if (model.kernel_matrix || !model.habits.style.missing.empty()) {
     return std::nullopt;
   }
   const std::vector<Origin> origins = OriginsOf(model);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "features/raw_columns.h"
 #include "features/rows.h"
 #include "features/target_encoder.h"
 #include "features/temporal/series_encoder.h"
@@ -28,6 +29,13 @@ struct LinearPath {
   // The inverse, for some rows.
   void Complete(const SeriesEncoder& rule, const Table& table, const Rows& rows, std::size_t target,
                 std::span<double> remainders) const;
+  // The export of Complete, before any multiplication by the series' scale.
+  [[nodiscard]] ops::Value LowerComplete(const RawColumns& raw, std::size_t target,
+                                         ops::Value remainder) const;
+
+  [[nodiscard]] std::span<const double> WeightsOf(std::size_t target) const {
+    return std::span(weights).subspan(target * (columns.size() + 1), columns.size() + 1);
+  }
 
  private:
   // Zeros if there is no path.

@@ -1,4 +1,4 @@
-#include "pipeline/train/selection_metric.h"
+#include "pipeline/model/selection_metric.h"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
-#include "pipeline/model/linear_path.h"
+#include "features/temporal/linear_path.h"
 
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -98,7 +99,7 @@ void LinearPath::Complete(const SeriesEncoder& rule, const Table& table, const R
 
 std::vector<double> LinearPath::At(const Table& table, const Rows& rows, std::size_t target) const {
   if (columns.empty()) return std::vector<double>(rows.size());
-  const double* own = &weights[target * (columns.size() + 1)];
+  const std::span<const double> own = WeightsOf(target);
   std::vector<double> sums(rows.size(), own[columns.size()]);
   for (std::size_t c = 0; c < columns.size(); ++c) {
     const auto numbers = NumbersNamed(table, columns[c]);
@@ -108,6 +109,19 @@ std::vector<double> LinearPath::At(const Table& table, const Rows& rows, std::si
     }
   }
   return sums;
+}
+
+ops::Value LinearPath::LowerComplete(const RawColumns& raw, std::size_t target,
+                                     ops::Value remainder) const {
+  if (columns.empty()) return remainder;
+  std::vector<ops::Value> numbers(columns.size());
+  std::ranges::transform(columns, numbers.begin(),
+                         [&](const std::string& name) { return raw.NumberOf(name); });
+  const ops::Value x = Concat(numbers);
+  const std::span<const double> own = WeightsOf(target);
+  return remainder +
+         Sum(ops::Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +
+         own.back();
 }
 
 }  // namespace lamella

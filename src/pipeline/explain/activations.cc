@@ -1,4 +1,4 @@
-#include "pipeline/model/activations.h"
+#include "pipeline/explain/activations.h"
 
 #include <algorithm>
 #include <iterator>
@@ -25,8 +25,8 @@ std::size_t LayerNamed(std::span<const LayerInfo> layers, const std::string& nam
 
 }  // namespace
 
-Activations::Activations(const ModelParts& model, std::span<const std::string> layers)
-    : net_(*model.Singles()[0]) {
+Activations::Activations(const ModelImpl& model, std::span<const std::string> layers)
+    : net_(model.Components()[0].model) {
   if (layers.empty()) return;
   const std::vector<LayerInfo> all = net_.predictor->Require<HasLayers>().Layers();
   for (const std::string& name : layers) {
@@ -43,7 +43,7 @@ std::vector<double> Activations::At(const Table& table, ThreadPool& pool,
                                     EncodingWarnings& warnings) const {
   std::vector<double> values(table.rows() * names_.size());
   if (values.empty()) return values;
-  const Inputs inputs = net_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
+  const Inputs inputs = net_.preprocessor.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
   for (std::size_t first = 0; const std::size_t layer : layers_) {
     const std::vector<float> own =
         net_.predictor->Require<HasLayers>().Activations(inputs, layer, pool);

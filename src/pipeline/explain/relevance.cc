@@ -1,4 +1,4 @@
-#include "pipeline/train/feature_selection/relevance.h"
+#include "pipeline/explain/relevance.h"
 
 #include <algorithm>
 #include <array>

@@ -4,18 +4,18 @@
 
 #include <optional>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/preprocessor.h"
 
 namespace lamella {
 
 inline constexpr const char* kMatrixName = "the matrix";
 
 // With the model's names. It borrows the matrix.
-Table TableOf(const ModelParts& model, const Matrix& matrix);
+Table TableOf(const ModelInfo& model, const Matrix& matrix);
 
 // What encoding that table would give, without the cost of its columns. It is empty unless the
 // inputs are all plain numbers, and no value needs a note.
-std::optional<Inputs> EncodeDirectly(const ModelParts& model, const Matrix& matrix,
+std::optional<Inputs> EncodeDirectly(const Preprocessor& model, const Matrix& matrix,
                                      ThreadPool& pool);
 
 }  // namespace lamella

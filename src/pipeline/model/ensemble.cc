@@ -1,27 +1,28 @@
-#include "pipeline/model/join.h"
+#include "pipeline/model/ensemble.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "learner/decisions.h"
-#include "pipeline/model/predictions.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella {
 namespace {
 
 // Calls visit(member, share, surprises).
 template <class Visit>
-void ForEachMember(const ModelParts& model, EncodingWarnings& warnings, const Visit& visit) {
-  std::vector<EncodingWarnings> own(model.members.size());
+void ForEachMember(const Ensemble& model, EncodingWarnings& warnings, const Visit& visit) {
+  const std::vector<Ensemble::Component> members = model.Components();
+  std::vector<EncodingWarnings> own(members.size());
   std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
   for (std::size_t i = 0; i < own.size(); ++i) {
-    const ModelParts& member = model.members[i].parts();
-    visit(member, model.shares[i], own[i]);
-    for (const FeatureColumn& input : member.inputs.features) {
+    visit(members[i].model, members[i].share, own[i]);
+    for (const FeatureColumn& input : members[i].model.preprocessor.inputs.features) {
       std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
       if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
     }
@@ -53,7 +54,6 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   require(
       a.has_probabilities == b.has_probabilities || std::ranges::none_of(a.targets, has_classes),
       "kind of answer");
-  if (a.series || b.series) Fail("models of a series cannot be joined");
   require(a.sequences == b.sequences, "sequences");
   require(std::ranges::equal(FeaturesOf(a), FeaturesOf(b), same_name), "columns");
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
@@ -68,19 +68,20 @@ bool IsUnnamed(const ModelInfo& model, std::size_t target) {
 
 // Without names, the data must tell: two targets differ if the same inputs went with other values,
 // or if their values lie far apart.
-bool LookLikeDifferentTargets(const ModelParts& a, const ModelParts& b, std::size_t target) {
+bool LookLikeDifferentTargets(const ModelImpl& a, const ModelImpl& b, std::size_t target) {
   constexpr double kStandardDeviations = 3;
-  const TargetEncoder& one = a.targets[target];
-  const TargetEncoder& other = b.targets[target];
-  const auto same_profile = [](const FeatureColumn& x, const FeatureColumn& y) {
-    return x.distribution && x.distribution == y.distribution;
+  const TargetEncoder& one = a.targets()[target];
+  const TargetEncoder& other = b.targets()[target];
+  const auto same_profile = [](const FeatureColumn* x, const FeatureColumn* y) {
+    return x->distribution && x->distribution == y->distribution;
   };
-  if (a.info.training_rows == b.info.training_rows && a.info.preparation == b.info.preparation &&
-      std::ranges::equal(a.inputs.features, b.inputs.features, same_profile)) {
+  if (a.info().training_rows == b.info().training_rows &&
+      a.info().preparation == b.info().preparation && a.As<SingleModel>() != nullptr &&
+      std::ranges::equal(a.AllRules(), b.AllRules(), same_profile)) {
     return std::abs(one.baseline[0] - other.baseline[0]) > 1e-9 * std::abs(one.baseline[0]);
   }
   const bool scaled =
-      !a.info.preparation.contains("scale") && !b.info.preparation.contains("scale");
+      !a.info().preparation.contains("scale") && !b.info().preparation.contains("scale");
   return one.classes.empty() && scaled &&
          std::abs(one.baseline[0] - other.baseline[0]) >
              kStandardDeviations * (one.scaler.scale + other.scaler.scale);
@@ -99,7 +100,7 @@ void RequireSameTarget(std::span<const Model> models, std::size_t target) {
     }
     const bool unnamed = IsUnnamed(model.info(), target);
     if ((unnamed || IsUnnamed(models[0].info(), target)) &&
-        LookLikeDifferentTargets(models[0].parts(), model.parts(), target)) {
+        LookLikeDifferentTargets(models[0].impl(), model.impl(), target)) {
       Fail(
           "models can be joined only if they have the same target, and these were trained on "
           "values that look like different ones; if they are one, give the targets the same name");
@@ -130,7 +131,7 @@ void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
 
 // How far a member's mean target in training lies from that of all the members, unless chance
 // could explain it. Their mean prediction may be off by so much for rows like that member's.
-double OffsetOf(const ModelParts& member, std::size_t index, double joint_mean) {
+double OffsetOf(const ModelSchema& member, std::size_t index, double joint_mean) {
   constexpr double kStandardErrors = 3;
   const TargetEncoder& target = member.targets[index];
   const double by_chance = kStandardErrors * target.scaler.scale /
@@ -140,86 +141,85 @@ double OffsetOf(const ModelParts& member, std::size_t index, double joint_mean) 
 }
 
 // The quantiles of all the members' held-out errors together. There are none unless each has some.
-std::vector<double> PooledErrors(const ModelParts& joined, std::size_t index, double joint_mean) {
+std::vector<double> PooledErrors(const Ensemble& joined, std::size_t index, double joint_mean) {
   std::vector<double> errors;
   std::vector<double> weights;
-  for (std::size_t i = 0; const Model& member : joined.members) {
+  for (std::size_t i = 0; const Model& member : joined.members()) {
     const std::vector<double>& own = member.info().targets[index].errors;
     if (own.empty()) return {};
-    const double offset = OffsetOf(member.parts(), index, joint_mean);
+    const double offset = OffsetOf(member.impl().schema(), index, joint_mean);
     for (const double error : own) errors.push_back(error + offset);
-    weights.resize(errors.size(), joined.shares[i++] / static_cast<double>(own.size()));
+    weights.resize(errors.size(), joined.shares()[i++] / static_cast<double>(own.size()));
   }
   return ErrorQuantiles(std::vector<double>(errors.size()), {errors, weights});
 }
 
 // The mean of the members' thresholds, if each has one.
-std::optional<Threshold> MeanThreshold(const ModelParts& joined, std::size_t index) {
+std::optional<Threshold> MeanThreshold(const Ensemble& joined, std::size_t index) {
   Threshold mean{.of_class = 1, .probability = 0};
-  for (std::size_t i = 0; const Model& member : joined.members) {
+  for (std::size_t i = 0; const Model& member : joined.members()) {
     const std::optional<Threshold>& own = member.info().targets[index].threshold;
     if (!own) return std::nullopt;
     mean.probability +=
-        joined.shares[i++] * (own->of_class == 1 ? own->probability : 1 - own->probability);
+        joined.shares()[i++] * (own->of_class == 1 ? own->probability : 1 - own->probability);
   }
   return mean;
 }
 
-void JoinTarget(std::size_t index, ModelParts& joined) {
-  const TargetInfo& first = joined.members[0].info().targets[index];
+void JoinTarget(const Ensemble& joined, std::size_t index, ModelSchema& schema) {
+  const TargetInfo& first = joined.members()[0].info().targets[index];
   TargetInfo target{first.name, first.classes, first.one_class};
   std::vector<double> baseline;
-  for (std::size_t i = 0; const Model& member : joined.members) {
-    AddMultiple(baseline, member.parts().targets[index].baseline, joined.shares[i++]);
+  for (const auto& [member, share] : joined.Components()) {
+    AddMultiple(baseline, member.targets()[index].baseline, share);
   }
   target.errors = PooledErrors(joined, index, baseline[0]);
   target.threshold = MeanThreshold(joined, index);
-  joined.info.targets[index] = std::move(target);
-  joined.targets[index].baseline = std::move(baseline);
-  joined.targets[index].scaler = Scaler();
+  schema.info.targets[index] = std::move(target);
+  schema.targets[index].baseline = std::move(baseline);
+  schema.targets[index].scaler = Scaler();
 }
 
-std::shared_ptr<ModelParts> Flattened(std::span<const Model> models,
-                                      std::span<const double> weights, std::size_t training_rows) {
-  if (models.size() == 1) return std::make_shared<ModelParts>(models[0].parts());
+std::shared_ptr<ModelImpl> Flattened(std::span<const Model> models, std::span<const double> weights,
+                                     std::size_t training_rows) {
+  if (models.size() == 1) return models[0].impl().Clone(nullptr);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<Model> members;
   std::vector<double> shares;
   for (std::size_t i = 0; i < models.size(); ++i) {
-    const ModelParts& model = models[i].parts();
-    Append(members, model.members.empty() ? models.subspan(i, 1) : model.members);
-    for (const double share : model.members.empty() ? std::vector{1.0} : model.shares) {
+    const auto* nested = models[i].impl().As<Ensemble>();
+    Append(members, nested != nullptr ? nested->members() : models.subspan(i, 1));
+    for (const auto& [member, share] : models[i].impl().Components()) {
       shares.push_back(share * weights[i] / total);
     }
   }
-  return Joined(std::move(members), std::move(shares), training_rows);
+  return std::make_shared<Ensemble>(std::move(members), std::move(shares), training_rows);
 }
 
 }  // namespace
 
-std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<double> shares,
-                                   std::size_t training_rows) {
-  if (members.empty() || shares.size() != members.size() || !(std::ranges::min(shares) > 0) ||
-      !(std::abs(std::accumulate(shares.begin(), shares.end(), 0.0) - 1) < 1e-9)) {
+Ensemble::Ensemble(std::vector<Model> members, std::vector<double> shares,
+                   std::size_t training_rows)
+    : members_(std::move(members)), shares_(std::move(shares)) {
+  if (members_.empty() || shares_.size() != members_.size() || !(std::ranges::min(shares_) > 0) ||
+      !(std::abs(std::accumulate(shares_.begin(), shares_.end(), 0.0) - 1) < 1e-9)) {
     Fail("the members' shares do not add up to 1");
   }
-  auto joined = std::make_shared<ModelParts>();
-  joined->members = std::move(members);
-  joined->shares = std::move(shares);
-  const ModelParts& first = joined->members[0].parts();
-  joined->habits = first.habits;
-  joined->targets = first.targets;
-  joined->sequences = first.sequences;
-  ModelInfo& info = joined->info = first.info;
+  for (const auto& [member, share] : Components()) {
+    if (member.info().series) Fail("models of a series cannot be joined");
+    if (member.preprocessor.kernel_matrix) {
+      Fail("a precomputed kernel has columns that no other model shares");
+    }
+  }
+  const ModelInfo& first = members_[0].info();
+  schema_ = members_[0].impl().schema();
+  ModelInfo& info = schema_.info;
   info.curves = {};
   info.training_rows = training_rows;
-  if (std::ranges::any_of(joined->Singles(), &ModelParts::kernel_matrix)) {
-    Fail("a precomputed kernel has columns that no other model shares");
-  }
-  auto rows = static_cast<double>(first.info.training_rows);
-  for (const Model& member : std::span(joined->members).subspan(1)) {
+  auto rows = static_cast<double>(first.training_rows);
+  for (const Model& member : std::span(members_).subspan(1)) {
     const ModelInfo& own = member.info();
-    RequireAlike(first.info, own);
+    RequireAlike(first, own);
     JoinColumns(FeaturesOf(own), info.columns);
     rows += static_cast<double>(own.training_rows);
     if (own.learner != info.learner) info.learner = kMixture;
@@ -234,11 +234,11 @@ std::shared_ptr<ModelParts> Joined(std::vector<Model> members, std::vector<doubl
   for (ColumnInfo& column : info.columns) {
     column.gaps = std::llround(once * static_cast<double>(column.gaps));
   }
-  for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(i, *joined);
-  return joined;
+  for (std::size_t i = 0; i < info.targets.size(); ++i) JoinTarget(*this, i, schema_);
 }
 
-std::shared_ptr<ModelParts> Mixed(std::span<const Model> models, std::span<const double> weights) {
+std::shared_ptr<ModelImpl> Ensemble::Mix(std::span<const Model> models,
+                                         std::span<const double> weights) {
   std::size_t rows = 0;
   for (const Model& model : models) rows = std::max(rows, model.info().training_rows);
   return Flattened(models, weights, rows);
@@ -266,29 +266,69 @@ Model Model::Join(std::span<const Model> members) {
   return joined;
 }
 
-std::vector<TargetPredictions> PredictJointly(const ModelParts& model, const Table& table,
-                                              const Rows& rows, ThreadPool& pool,
-                                              EncodingWarnings& warnings) {
+std::string Ensemble::Describe() const {
+  return fmt::format("{} joined, the first of them with {}", Count(members_.size(), "model"),
+                     members_[0].impl().Describe());
+}
+
+Predicted Ensemble::Predict(const Table& table, const Rows& rows, ThreadPool& pool,
+                            EncodingWarnings& warnings) const {
   Predicted means;
-  ForEachMember(model, warnings,
-                [&](const ModelParts& member, double share, EncodingWarnings& own) {
-                  AddShare(means, member.Predict(table, rows, pool, own), share);
-                });
-  ChooseLabels(model.info.targets, means);
+  ForEachMember(*this, warnings, [&](const ModelImpl& member, double share, EncodingWarnings& own) {
+    AddShare(means, member.Predict(table, rows, pool, own), share);
+  });
+  ChooseLabels(info().targets, means);
   return means;
 }
 
-std::vector<double> DecideJointly(const ModelParts& model, const Table& table, ThreadPool& pool,
-                                  EncodingWarnings& warnings) {
-  if (model.info.learner == kMixture) {
-    Fail<UsageError>("a mixture of learners has no decision values");
-  }
+std::vector<double> Ensemble::Decide(const Table& table, ThreadPool& pool,
+                                     EncodingWarnings& warnings) const {
+  RefuseIf(info().learner == kMixture, "a mixture of learners has no decision values");
   std::vector<double> means;
-  ForEachMember(model, warnings,
-                [&](const ModelParts& member, double share, EncodingWarnings& own) {
-                  AddMultiple(means, member.Decide(table, pool, own), share);
-                });
+  ForEachMember(*this, warnings, [&](const ModelImpl& member, double share, EncodingWarnings& own) {
+    AddMultiple(means, member.Decide(table, pool, own), share);
+  });
   return means;
+}
+
+Predicted Ensemble::Step(const Table& /*rows*/, StepState& /*state*/, ThreadPool& /*pool*/,
+                         EncodingWarnings& /*warnings*/) const {
+  Fail<UsageError>("a joined model has no state; step its members");
+}
+
+std::size_t Ensemble::StateWidth() const {
+  std::size_t width = 0;
+  for (const Model& member : members_) width += member.impl().StateWidth();
+  return width;
+}
+
+std::vector<ops::Value> Ensemble::Lower(RawColumns& columns, LoweredState& state) const {
+  std::vector<ops::Value> means(targets().size());
+  for (std::size_t m = 0; m < members_.size(); ++m) {
+    const std::vector<ops::Value> own = members_[m].impl().Lower(columns, state);
+    for (std::size_t target = 0; target < means.size(); ++target) {
+      const ops::Value term = own[target] * shares_[m];
+      means[target] = m == 0 ? term : means[target] + term;
+    }
+  }
+  return means;
+}
+
+std::shared_ptr<ModelImpl> Ensemble::Clone(const Edit& edit) const {
+  auto copy = std::make_shared<Ensemble>(*this);
+  if (!edit) return copy;
+  for (Model& member : copy->members_) member = Model(member.impl().Clone(edit));
+  return copy;
+}
+
+std::vector<Ensemble::Component> Ensemble::Components() const {
+  std::vector<Component> all;
+  for (std::size_t m = 0; m < members_.size(); ++m) {
+    for (const auto& [model, share] : members_[m].impl().Components()) {
+      all.push_back({model, share * shares_[m]});
+    }
+  }
+  return all;
 }
 
 }  // namespace lamella

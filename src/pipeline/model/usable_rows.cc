@@ -1,4 +1,4 @@
-#include "pipeline/train/usable_rows.h"
+#include "pipeline/model/usable_rows.h"
 
 #include <algorithm>
 #include <cmath>

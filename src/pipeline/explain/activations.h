@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/model/model_parts.h"
+#include "pipeline/model/single_model.h"
 
 namespace lamella {
 
@@ -13,7 +13,7 @@ class Activations {
  public:
   // Keeps a reference to the model. Throws UsageError unless it has those layers. The words "last"
   // and "narrowest" choose among the hidden ones.
-  Activations(const ModelParts& model, std::span<const std::string> layers);
+  Activations(const ModelImpl& model, std::span<const std::string> layers);
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }  // of the units
 
@@ -21,7 +21,7 @@ class Activations {
   std::vector<double> At(const Table& table, ThreadPool& pool, EncodingWarnings& warnings) const;
 
  private:
-  const ModelParts& net_;
+  const SingleModel& net_;
   std::vector<std::size_t> layers_;
   std::vector<std::string> names_;
 };

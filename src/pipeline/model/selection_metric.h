@@ -7,7 +7,7 @@
 #include "lamella/base/options.h"
 #include "lamella/learner/metric.h"
 #include "pipeline/model/predictions.h"
-#include "pipeline/train/usable_rows.h"
+#include "pipeline/model/usable_rows.h"
 
 namespace lamella {
 

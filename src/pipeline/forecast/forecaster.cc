@@ -1,0 +1,203 @@
+#include "pipeline/forecast/forecaster.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/append.h"
+#include "data/column_lookup.h"
+#include "data/parse/numbers.h"
+#include "features/expression.h"
+#include "pipeline/forecast/forecasting.h"
+#include "pipeline/model/scorer.h"
+
+namespace lamella {
+namespace {
+
+constexpr std::size_t kDefaultHorizon = 24;
+
+// Returns each target less the predictor's part in it, in the given rows. A linear path that is
+// fitted to these spares a net from undoing a line that its own curve has made needless.
+std::vector<TargetValues> PredictorResiduals(const Forecaster& model, const Table& table,
+                                             const Rows& rows, std::vector<TargetValues> targets,
+                                             ThreadPool& pool) {
+  EncodingWarnings ignored;
+  const Predicted predicted = model.Predict(table, rows, pool, ignored);
+  for (std::size_t target = 0; target < targets.size(); ++target) {
+    std::vector<double> line(rows.size());
+    model.preprocessor.path.Complete(model.series(), table, rows, target, line);
+    const auto residuals = std::make_shared<NumberColumn>();
+    for (std::size_t row = 0, i = 0; row < table.rows(); ++row) {
+      const bool used = i < line.size() && rows.indices[i] == row;
+      residuals->values.push_back(
+          used ? targets[target][row] - (predicted[target].values[i] - line[i]) : NAN);
+      i += used ? 1 : 0;
+    }
+    targets[target] = TargetValues(residuals);
+  }
+  return targets;
+}
+
+// Fits one target to its own lags by least squares. Returns their weights and the intercept.
+std::vector<double> FitAutoregression(const SeriesEncoder& series, const Table& table,
+                                      const Rows& rows, const std::vector<TargetValues>& targets,
+                                      std::size_t target) {
+  std::vector<std::string> names;
+  for (const std::size_t lag : series.past[target].lags) {
+    names.push_back(series.past[target].NameAt(lag));
+  }
+  const LinearPath path = LinearPath::Fit(table, rows, names, targets, series);
+  const std::span<const double> weights = path.WeightsOf(target);
+  std::vector<double> line(weights.begin(), weights.end());
+  line.back() -= std::inner_product(path.means.begin(), path.means.end(), weights.begin(), 0.0);
+  return line;
+}
+
+// Replaces the prediction of each row that comes before any value of the target.
+void FillRowsWithoutPast(const NumberColumn& first_lag, const Rows& rows, double fill,
+                         std::span<double> predictions) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (std::isnan(first_lag.values[rows.indices[i]])) predictions[i] = fill;
+  }
+}
+
+std::shared_ptr<const NumberColumn> FirstLag(const SeriesEncoder::Past& past, const Table& table) {
+  return AsNumbers(table, RequireColumn(table, past.NameAt(1), "which a series adds"));
+}
+
+}  // namespace
+
+Forecaster::Forecaster(Preprocessor fitted_preprocessor,
+                       std::unique_ptr<const Predictor> fitted_predictor)
+    : SingleModel(std::move(fitted_preprocessor), std::move(fitted_predictor)),
+      horizons(series().targets),
+      autoregressions(series().targets) {
+  const SeriesEncoder& own = series();
+  const Clock& clock = own.clock;
+  preprocessor.info.series = {
+      clock.columns,
+      own.sequence,
+      own.ahead,
+      clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates),
+      !preprocessor.path.columns.empty(),
+      own.relative,
+      clock.StepInWords(),
+      own.season,
+      own.history,
+      own.Added().size()};
+}
+
+void Forecaster::Calibrate(const Timeline& timeline, const Table& lagged, const Rows& training,
+                           const Rows& validation, bool refit_path,
+                           std::optional<std::size_t> horizon, ThreadPool& pool) {
+  if (series().use.classes) return;
+  if (LinearPath& path = preprocessor.path; !path.columns.empty()) {
+    const std::vector<TargetValues> values = ReadTargets(lagged, targets(), {});
+    if (refit_path) {
+      path = LinearPath::Fit(lagged, training, path.columns,
+                             PredictorResiduals(*this, lagged, training, values, pool), series());
+    }
+    for (std::size_t target = 0; target < values.size(); ++target) {
+      autoregressions[target] = FitAutoregression(series(), lagged, training, values, target);
+    }
+  }
+  horizons = MeasureHorizons(*this, timeline, validation, horizon.value_or(kDefaultHorizon), pool);
+}
+
+ColumnRequest Forecaster::RequiredColumns() const {
+  ColumnRequest request = SingleModel::RequiredColumns();
+  Append(request.text, series().clock.columns);
+  if (!series().sequence.empty()) request.text.push_back(series().sequence);
+  for (const SeriesEncoder::Past& past : series().past) {
+    (past.category ? request.text : request.booleans).push_back(past.column);
+  }
+  request.header = {series().clock.columns[0], series().past[0].column};
+  request.derived = info().series->added_columns;
+  return request;
+}
+
+std::shared_ptr<const Table> Forecaster::Prepare(const Table& table) const {
+  auto lagged = std::make_shared<Table>(Timeline(series(), table).Unrolled());
+  preprocessor.RequireInputs(lagged->source());
+  return lagged;
+}
+
+bool Forecaster::PrepareStep(Table& row, StepState& state, EncodingWarnings& warnings) const {
+  state.RequireSameSequence(row, series().sequence, habits());
+  return state.lags.Add(series(), row, warnings);
+}
+
+Predicted Forecaster::Decode(std::span<const float> outputs, const Table& table,
+                             const Rows& rows) const {
+  Predicted predicted = SingleModel::Decode(outputs, table, rows);
+  for (std::size_t i = 0; !series().use.classes && i < predicted.size(); ++i) {
+    preprocessor.path.Complete(series(), table, rows, i, predicted[i].values);
+    if (!series().relative) continue;
+    // Before its first value a series has no scale to multiply by, so the training mean stands in.
+    FillRowsWithoutPast(*FirstLag(series().past[i], table), rows, targets()[i].baseline[0],
+                        predicted[i].values);
+  }
+  return predicted;
+}
+
+ops::Value Forecaster::LowerRegression(std::size_t target, ops::Value output,
+                                       const RawColumns& columns) const {
+  const ops::Value value = preprocessor.path.LowerComplete(
+      columns, target, SingleModel::LowerRegression(target, output, columns));
+  if (!series().relative) return value;
+  const SeriesEncoder::Past& past = series().past[target];
+  return ops::Select(IsFinite(columns.NumberOf(past.NameAt(1))),
+                     value * columns.NumberOf(past.NameOfSize()), targets()[target].baseline[0]);
+}
+
+// The naive forecast repeats the last value.
+std::vector<double> Forecaster::NaivePredictions(const Table& table, const Rows& rows,
+                                                 std::size_t target) const {
+  if (series().use.classes) return {};
+  const auto last = FirstLag(series().past[target], table);
+  std::vector<double> values(rows.size());
+  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return last->values[row]; });
+  LinearPath().Complete(series(), table, rows, target, values);
+  FillRowsWithoutPast(*last, rows, targets()[target].baseline[0], values);
+  return values;
+}
+
+ScoredTable Forecaster::Score(const Table& table, const EvaluateOptions& options, Scorer& scorer,
+                              ThreadPool& pool) const {
+  const Timeline timeline(series(), table);
+  const Table lagged = timeline.Unrolled();
+  preprocessor.RequireInputs(lagged.source());
+  ScoredTable scored{lagged.source()};
+  const Rows rows =
+      RowsToScore(timeline, LeftOut().WithWeight(table, options.weight), scored.source.notes);
+  scorer.Add(lagged, rows, pool);
+  if (series().use.classes) return scored;
+  const std::size_t steps =
+      options.steps.value_or(horizons[0].empty() ? kDefaultHorizon : horizons[0].size());
+  scored.backtest = BacktestOn(*this, timeline, rows, steps, pool);
+  return scored;
+}
+
+RawColumns Forecaster::LowerColumns(std::vector<std::string> reserved,
+                                    ops::Program& program) const {
+  return {InputEncoders(), &series(), habits().style.missing, std::move(reserved), program};
+}
+
+std::size_t Forecaster::StateWidth() const {
+  return StateWidthOf(series()) + SingleModel::StateWidth();
+}
+
+std::vector<ops::Value> Forecaster::Lower(RawColumns& columns, LoweredState& state) const {
+  state.next.push_back(ExpressStep(series(), state.current, columns));
+  state.read += StateWidthOf(series());
+  return SingleModel::Lower(columns, state);
+}
+
+std::shared_ptr<ModelImpl> Forecaster::Clone(const Edit& edit) const {
+  auto copy = std::make_shared<Forecaster>(*this);
+  if (edit) edit(*copy);
+  return copy;
+}
+
+}  // namespace lamella

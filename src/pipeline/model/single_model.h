@@ -1,0 +1,75 @@
+#pragma once
+
+// A SingleModel is what one fit produces: a Preprocessor that encodes rows, and a Predictor that
+// maps the encoded rows to outputs. It corresponds to a scikit-learn Pipeline.
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "features/temporal/recent.h"
+#include "learner/learner.h"
+#include "pipeline/model/model_impl.h"
+#include "pipeline/model/preprocessor.h"
+
+namespace lamella {
+
+// What Model::Step keeps between the rows of one sequence or time series.
+struct StepState {
+  std::optional<std::string> sequence;  // the sequence's name, once a row has given it
+  std::vector<float> hidden;            // the predictor's hidden state after the last step
+  std::vector<float> previous;          // the same before that step, which a series may repeat
+  Recent lags;                          // the recent values of a time series
+
+  // Throws Error if the row's `column` names another sequence than earlier rows did.
+  void RequireSameSequence(const Table& row, const std::string& column, const Habits& habits);
+};
+
+class SingleModel : public ModelImpl {
+ public:
+  // Completes the schema's ModelInfo from the two parts, keeping its thresholds and error
+  // quantiles.
+  SingleModel(Preprocessor fitted_preprocessor, std::unique_ptr<const Predictor> fitted_predictor);
+
+  [[nodiscard]] const ModelSchema& schema() const override { return preprocessor; }
+  [[nodiscard]] std::string Describe() const override { return predictor->Describe(); }
+  [[nodiscard]] bool IsStateful() const override { return preprocessor.IsStateful(); }
+  [[nodiscard]] Sequences::Reach HistoryOf(const Table& table, const Rows& rows) const override {
+    return preprocessor.HistoryOf(table, rows);
+  }
+  Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,
+                    EncodingWarnings& warnings) const override;
+  std::vector<double> Decide(const Table& table, ThreadPool& pool,
+                             EncodingWarnings& warnings) const override;
+  Predicted Step(const Table& rows, StepState& state, ThreadPool& pool,
+                 EncodingWarnings& warnings) const override;
+  [[nodiscard]] Safetensors Save() const override;
+  [[nodiscard]] std::size_t StateWidth() const override;
+  std::vector<ops::Value> Lower(RawColumns& columns, LoweredState& state) const override;
+  [[nodiscard]] std::shared_ptr<ModelImpl> Clone(const Edit& edit) const override;
+  [[nodiscard]] std::vector<Component> Components() const override { return {{*this, 1}}; }
+
+  // Turns the predictor's outputs for some rows of a prepared table into predictions.
+  [[nodiscard]] virtual Predicted Decode(std::span<const float> outputs, const Table& table,
+                                         const Rows& rows) const;
+
+  // Predicts each row of a prepared table as one step from its own hidden state, and updates that
+  // state. `hidden` is rows x the width of the state.
+  Predicted StepEach(const Table& table, std::span<float> hidden, ThreadPool& pool,
+                     EncodingWarnings& warnings) const;
+
+  Preprocessor preprocessor;
+  std::shared_ptr<const Predictor> predictor;
+
+ protected:
+  // Prepares one raw row for Step. Returns false if the row repeats the previous time step.
+  virtual bool PrepareStep(Table& row, StepState& state, EncodingWarnings& warnings) const;
+
+  // The export of the inverse of a regression target's scaling, which Decode applies.
+  [[nodiscard]] virtual ops::Value LowerRegression(std::size_t target, ops::Value output,
+                                                   const RawColumns& columns) const;
+};
+
+}  // namespace lamella
