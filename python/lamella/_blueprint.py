@@ -1,4 +1,4 @@
-"""A net as any graph of layers, and the rows that a window over letters makes."""
+"""`Net` builds a graph of layers, and `letter_windows` makes a row for each letter of a word."""
 
 import os
 from collections.abc import Iterable
@@ -26,12 +26,13 @@ def _value(key: str, value: Any) -> str:
 
 @dataclass(frozen=True)
 class Net:
-    """The layers for the parameter `net`. Each method returns a net with one more.
+    """A graph of layers, for the parameter `net`. Each method returns a copy with one more layer.
 
     >>> net = Net().dense("hidden", "input", units=3).dense("output", "hidden", "input")
 
-    The methods and their keys are those of a net's file, whose text `str(net)` gives. `weights` and
-    `mask` are arrays of units x inputs, and sizes are numbers or tuples.
+    The methods and their keyword arguments match the layers and keys of a `.net` file, and
+    `str(net)` gives that file's text. `weights` and `mask` are arrays of shape (units, inputs),
+    and sizes are numbers or tuples.
     """
 
     text: str = ""
@@ -40,32 +41,32 @@ class Net:
         return self.text
 
     def dense(self, name: str, *sources: str, **keys: Any) -> "Net":
-        """Units that each see all of the sources."""
+        """Add a fully connected layer over all the sources."""
         return self._add(name, "dense", sources, keys)
 
     def window(self, name: str, source: str, **keys: Any) -> "Net":
-        """Units that slide over a sequence or an image, with the same weights at each position."""
+        """Add a convolution over a sequence or an image."""
         return self._add(name, "window", [source], keys)
 
     def max_pool(self, name: str, source: str, size: int | tuple[int, int]) -> "Net":
-        """The largest value of each channel in each patch."""
+        """Add max pooling over patches of `size` that do not overlap."""
         return self._add(name, "max_pool", [source], {"size": size})
 
     def mean_pool(self, name: str, source: str, size: int | tuple[int, int]) -> "Net":
-        """The mean of each channel in each patch."""
+        """Add average pooling over patches of `size` that do not overlap."""
         return self._add(name, "mean_pool", [source], {"size": size})
 
     def columns(self, name: str, *columns: str | int, **keys: Any) -> "Net":
-        """Some of X's columns: by name, or by position from 0 if they have none."""
+        """Select columns of X by name, or by position from 0 if X has no column names."""
         named = [each if isinstance(each, str) else str(each + 1) for each in columns]
         return self._add(name, "columns", named, keys)
 
     def join(self, name: str, *sources: str, **keys: Any) -> "Net":
-        """The sources side by side."""
+        """Concatenate the sources."""
         return self._add(name, "join", sources, keys)
 
     def sum(self, name: str, *sources: str, **keys: Any) -> "Net":
-        """The sources added up, unit by unit."""
+        """Add the sources element by element, as in a residual connection."""
         return self._add(name, "sum", sources, keys)
 
     def _add(self, name: str, kind: str, sources: Iterable[str], keys: dict[str, Any]) -> "Net":
@@ -74,11 +75,12 @@ class Net:
 
 
 def text_of(net: "Net | str | os.PathLike[str]") -> str:
+    """Return the text of a net that is given as a `Net`, as text or as a path."""
     return str(net) if isinstance(net, Net) else _core.net_text(os.fspath(net))
 
 
 def letter_windows(words: Iterable[str], size: int = 7) -> Array:
-    """A row for each letter of each word, with its neighbours, which are "" beyond the ends."""
+    """Return a row for each letter of each word, with its neighbours ("" beyond the ends)."""
     return np.array(_core.windows([word or "" for word in words], size), dtype=object).reshape(
         -1, size
     )

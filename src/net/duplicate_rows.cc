@@ -9,7 +9,7 @@
 namespace lamella::net {
 namespace {
 
-// Views of all that a row holds.
+// Views of the inputs and the targets of one row.
 struct Row {
   Row(const Examples& examples, std::size_t row)
       : targets(examples.TargetsOf(row), examples.outputs.size()) {
@@ -24,7 +24,7 @@ struct Row {
     values = std::span(inputs.sparse_values).subspan(first, indices.size());
   }
 
-  // As bits, so that a gap equals a gap.
+  // Returns the row's bit patterns, in which one missing value (NaN) equals another.
   [[nodiscard]] std::vector<std::uint32_t> Key() const {
     std::vector<std::uint32_t> key;
     for (const auto floats : {targets, numbers, values}) {
@@ -59,8 +59,8 @@ Examples MergeDuplicateRows(const Examples& examples) {
       .mean_weight = 0};
   Inputs& inputs = merged.inputs;
   float* numbers = inputs.numbers.data();
-  for (const auto& [key, copies] : distinct) {
-    const auto& [row, weight] = copies;
+  for (const auto& [key, duplicates] : distinct) {
+    const auto& [row, weight] = duplicates;
     numbers = std::ranges::copy(row.numbers, numbers).out;
     Append(inputs.codes, row.codes);
     Append(inputs.sparse_indices, row.indices);

@@ -93,7 +93,8 @@ class NetLearner : public BatchLearner,
                          (options_.hidden && options_.hidden->empty() && options_.grow == 0));
     LearnerTraits traits{
         .encoding = {.max_terms = options_.autoencode ? 1000U : 20'000U,
-                     .max_categories = MayEmbed(options_) ? SIZE_MAX : Embedding::kMostDenseLevels},
+                     .max_categories =
+                         MayEmbed(options_) ? SIZE_MAX : Embedding::kMaxDenseCategories},
         .targets = options_.autoencode ? AcceptedTargets::kNone : AcceptedTargets::kAny,
         .probabilities = !options_.autoencode,
         .resizable = !options_.members && options_.grow == 0};

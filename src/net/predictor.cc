@@ -18,8 +18,9 @@
 namespace lamella::net {
 namespace {
 
-constexpr const char* kMisfitName = "net.misfit";
+constexpr const char* kErrorName = "net.misfit";
 
+// Returns the sizes of the layers, such as "28x28x1-26x26x8-10".
 std::string SizesOf(const Network& network) {
   const bool spatial = std::ranges::any_of(
       network.blueprint().layers, [](const LayerPlan& plan) { return TypeOf(plan.kind).spatial; });
@@ -30,7 +31,8 @@ std::string SizesOf(const Network& network) {
   return sizes;
 }
 
-std::vector<double> ErrorsOf(const EnsembleGroup& group, const Inputs& inputs, ThreadPool& pool) {
+// Returns an autoencoder's root mean square error for each row.
+std::vector<double> RowErrors(const EnsembleGroup& group, const Inputs& inputs, ThreadPool& pool) {
   const Network& network = group.network;
   std::vector<double> errors(inputs.rows);
   network.Forward(group.members, inputs, inputs.AllRows(), pool,
@@ -57,14 +59,13 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
     const Outputs& heads = first().network.outputs();
     std::vector<float> outputs(inputs.rows * heads.Width());
     if (count() > 1) {
-      heads.Predict(MeanSums(inputs, pool).view(), outputs.data());
+      heads.Predict(MeanLogits(inputs, pool).view(), outputs.data());
       return outputs;
     }
-    first().network.Forward(first().members, inputs, inputs.AllRows(), pool,
-                            [&](std::size_t place, const Batch& block) {
-                              heads.Predict(block.Values(first().network.last()),
-                                            &outputs[place * heads.Width()]);
-                            });
+    const auto predict = [&](std::size_t row, kernels::View logits) {
+      heads.Predict(logits, &outputs[row * heads.Width()]);
+    };
+    first().network.Logits(first().members[0], inputs, inputs.AllRows(), pool, predict);
     return outputs;
   }
 
@@ -72,18 +73,18 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
                                     ThreadPool& pool) const override {
     const Head& head = first().network.outputs().heads()[target];
     const std::size_t unit = first().network.outputs().FirstUnitOf(target);
-    std::vector<float> slopes;
+    std::vector<float> gradients;
     for (const EnsembleGroup& group : groups_) {
       for (const Floats& parameters : group.members) {
-        AddMultiple(slopes, LogitGradients(group.network, parameters, inputs, unit, pool),
+        AddMultiple(gradients, LogitGradients(group.network, parameters, inputs, unit, pool),
                     head.scale / static_cast<double>(count()));
       }
     }
-    const kernels::Panels sums = MeanSums(inputs, pool);
-    for (std::size_t at = 0; at < slopes.size(); ++at) {
-      slopes[at] *= head.DerivativesAt(sums.view()(at / inputs.shape.numbers, unit)).slope;
+    const kernels::Panels logits = MeanLogits(inputs, pool);
+    for (std::size_t at = 0; at < gradients.size(); ++at) {
+      gradients[at] *= head.DerivativesAt(logits.view()(at / inputs.shape.numbers, unit)).slope;
     }
-    return slopes;
+    return gradients;
   }
 
   [[nodiscard]] std::vector<LayerInfo> Layers() const override {
@@ -106,8 +107,9 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
                           : NameIn(kActivationNames, network.ActivationOf(index))),
           plan.tie, layer.HasWeights() && !layer.learns, "", layer.field});
       if (info.activation == "linear") info.activation.clear();
-      if (layer.HasWeights() && plan.tie.empty() && layer.affines[0].inputs > 0)
+      if (layer.HasWeights() && plan.tie.empty() && layer.affines[0].inputs > 0) {
         info.tensor = NameOfWeights(layer.affines[0]);
+      }
     }
     return infos;
   }
@@ -116,6 +118,7 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
                                  ThreadPool& pool) const override {
     const Network& network = first().network;
     const auto own = std::ranges::find(network.graph().layers, layer - 1, &Layer::plan);
+    // The output's values may have been flattened by a gather that follows it.
     const bool is_output = layer == network.blueprint().layers.size();
     return network.Activations(first().members[0], inputs, inputs.AllRows(),
                                is_output ? network.last() : (*own)->index, pool);
@@ -152,17 +155,17 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
  private:
   [[nodiscard]] std::size_t count() const { return groups_.size() * first().members.size(); }
 
-  kernels::Panels MeanSums(const Inputs& inputs, ThreadPool& pool) const {
+  kernels::Panels MeanLogits(const Inputs& inputs, ThreadPool& pool) const {
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
     for (const EnsembleGroup& group : groups_) {
       group.network.Forward(group.members, inputs, all, pool,
-                            [&](std::size_t place, const Batch& block) {
-                              const kernels::View sums = block.Values(group.network.last());
-                              const kernels::View mean = totals.view().Rows(place, sums.rows);
-                              for (std::size_t r = 0; r < sums.rows; ++r) {
-                                for (std::size_t k = 0; k < sums.cols; ++k) {
-                                  mean(r, k) += sums(r, k) / static_cast<float>(count());
+                            [&](std::size_t first_row, const Batch& block) {
+                              const kernels::View logits = block.Values(group.network.last());
+                              const kernels::View mean = totals.view().Rows(first_row, logits.rows);
+                              for (std::size_t r = 0; r < logits.rows; ++r) {
+                                for (std::size_t k = 0; k < logits.cols; ++k) {
+                                  mean(r, k) += logits(r, k) / static_cast<float>(count());
                                 }
                               }
                             });
@@ -175,8 +178,8 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
 
 class Autoencoder : public NetPredictor, public DecisionFunction {
  public:
-  Autoencoder(std::vector<EnsembleGroup> groups, ReconstructionError misfit)
-      : NetPredictor(std::move(groups)), misfit_(misfit) {}
+  Autoencoder(std::vector<EnsembleGroup> groups, ReconstructionError error)
+      : NetPredictor(std::move(groups)), error_(error) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> scores;
@@ -187,15 +190,15 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
   }
 
   std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
-    std::vector<double> margins = ErrorsOf(first(), inputs, pool);
-    for (double& margin : margins) margin = misfit_.most - margin;
+    std::vector<double> margins = RowErrors(first(), inputs, pool);
+    for (double& margin : margins) margin = error_.threshold - margin;
     return margins;
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
         first().network.outputs().LowerActivations(ExpressSums({&first(), 1}, row)) - row.all;
-    return (misfit_.most - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
+    return (error_.threshold - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
            std::vector<double>{1, -1};
   }
 
@@ -203,46 +206,47 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
 
   [[nodiscard]] std::vector<Fact> Facts(std::size_t /*target*/,
                                         const InputNamer& /*name_of*/) const override {
-    return {{"reconstruction_error", misfit_.usual}, {"largest_error_of_inlier", misfit_.most}};
+    return {{"reconstruction_error", error_.overall},
+            {"largest_error_of_inlier", error_.threshold}};
   }
 
   [[nodiscard]] std::string Describe() const override {
-    return fmt::format("{}; it rebuilds the inputs with an error of {:.3g}",
-                       NetPredictor::Describe(), misfit_.usual);
+    return fmt::format("{}; its reconstruction error is {:.3g}", NetPredictor::Describe(),
+                       error_.overall);
   }
 
   [[nodiscard]] Tensors Save() const override {
     Tensors tensors = NetPredictor::Save();
-    tensors[kMisfitName] = VectorTensor(std::vector{misfit_.usual, misfit_.most});
+    tensors[kErrorName] = VectorTensor(std::vector{error_.overall, error_.threshold});
     return tensors;
   }
 
  private:
-  ReconstructionError misfit_;
+  ReconstructionError error_;
 };
 
 }  // namespace
 
 ReconstructionError ReconstructionError::Of(const EnsembleGroup& group, const Examples& examples,
-                                            double share, ThreadPool& pool) {
-  const std::vector<double> errors = ErrorsOf(group, examples.inputs, pool);
+                                            double outlier_fraction, ThreadPool& pool) {
+  const std::vector<double> errors = RowErrors(group, examples.inputs, pool);
   std::vector<std::uint32_t> order = examples.inputs.AllRows();
   std::ranges::sort(order, std::greater(),
                     [&](std::size_t row) { return std::pair(errors[row], row); });
-  ReconstructionError misfit{0, 0};
+  ReconstructionError error{0, 0};
   double above = 0;
   for (const std::size_t row : order) {
-    if (above <= share) misfit.most = errors[row];
+    if (above <= outlier_fraction) error.threshold = errors[row];
     const double weight = examples.RelativeWeight(row) / static_cast<double>(order.size());
-    misfit.usual += weight * errors[row] * errors[row];
+    error.overall += weight * errors[row] * errors[row];
     above += weight;
   }
-  misfit.usual = std::sqrt(misfit.usual);
-  return misfit;
+  error.overall = std::sqrt(error.overall);
+  return error;
 }
 
 ReconstructionError ReconstructionError::From(const Tensors& tensors) {
-  const std::vector<double>& values = ValuesOf<double>(tensors, kMisfitName, {2});
+  const std::vector<double>& values = ValuesOf<double>(tensors, kErrorName, {2});
   return {values[0], values[1]};
 }
 
@@ -251,8 +255,8 @@ std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> groups
 }
 
 std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> groups,
-                                                 ReconstructionError misfit) {
-  return std::make_unique<Autoencoder>(std::move(groups), misfit);
+                                                 ReconstructionError error) {
+  return std::make_unique<Autoencoder>(std::move(groups), error);
 }
 
 }  // namespace lamella::net

@@ -1,5 +1,8 @@
 #pragma once
 
+// The Predictors of fitted feed-forward nets: an ensemble that predicts targets, and an autoencoder
+// that detects outliers.
+
 #include <memory>
 #include <vector>
 
@@ -8,22 +11,24 @@
 
 namespace lamella::net {
 
-// It gives the output units the mean of the members' sums.
+// The predictor averages the members' logits, and then applies the output activation.
 std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> groups);
 
-// How well a net that gives back its inputs does so: by a row's root mean square error.
+// How well an autoencoder reproduces its inputs, as a root mean square error.
 struct ReconstructionError {
-  double usual;  // that of all the rows
-  double most;   // of an inlier
+  double overall;    // over all the rows
+  double threshold;  // the largest error of a row that counts as an inlier
 
-  // With that share of these rows as outliers.
-  static ReconstructionError Of(const EnsembleGroup& group, const Examples& examples, double share,
-                                ThreadPool& pool);
+  // Measures the examples, and sets the threshold so that `outlier_fraction` of them lie above it.
+  static ReconstructionError Of(const EnsembleGroup& group, const Examples& examples,
+                                double outlier_fraction, ThreadPool& pool);
+  // Reads the values that the autoencoder's predictor saved.
   static ReconstructionError From(const Tensors& tensors);
 };
 
-// It tells inliers from outliers, by how far a row's error is below the most.
+// The predictor's decision value is the threshold minus a row's error, and so is negative for an
+// outlier.
 std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> groups,
-                                                 ReconstructionError misfit);
+                                                 ReconstructionError error);
 
 }  // namespace lamella::net

@@ -36,7 +36,7 @@ std::size_t ColumnsOf(const InputShape& shape) {
 std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
   const std::size_t columns = ColumnsOf(shape);
   if (columns <= kManyColumns) return columns <= 32 ? 8 : 4;
-  const auto is_large = [](std::size_t levels) { return levels > Embedding::kMostDenseLevels; };
+  const auto is_large = [](std::size_t levels) { return levels > Embedding::kMaxDenseCategories; };
   if (std::ranges::any_of(shape.category_counts, is_large))
     return 4;  // one-hot inputs would cost far more
   return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;

@@ -1,4 +1,4 @@
-"""Nets as graphs, slopes, growing and pruning, seeing inside, and windows over letters."""
+"""Nets as graphs: derivatives, growing, pruning, tracing, autoencoders and letter windows."""
 
 import csv
 import io
@@ -67,7 +67,7 @@ def plane(rows=60, seed=0):
         ("a = join(input, shape=2x1) output = window(a, size=65536x65536, padded=yes)", "values"),
         (
             "a=dense(input, units=2) b=dense(a, units=2, activation=threshold) output=dense(b)",
-            "layer 'a': no error comes back to it",
+            "layer 'a': no gradient reaches it",
         ),
         ("output = dense(a)", "there is no layer 'a'"),
         ("# none\nlast = dense(input, units=1)", "no layer named 'output'"),
@@ -77,10 +77,17 @@ def plane(rows=60, seed=0):
         ("output = dense(input, activation=step)", "must be one of softmax, sigmoid"),
     ],
 )
-def test_a_fault_in_a_net_is_named_with_its_place(net, message):
+def test_a_fault_in_a_net_is_reported_with_its_line(net, message):
     Path("my.net").write_text(net)
     done = lamella("train", plane(), "--target", "y", "--net", "my.net", *PLAIN, status=2)
     assert message in done.stderr
+
+
+def test_target_derivatives_refuse_a_layer_without_a_tangent():
+    write("rows.csv", "abys", [[i, i % 3, i / 2, 0.5] for i in range(20)])
+    net = "a = join(input, shape=2x1) b = max_pool(a, size=2) output = dense(b)"
+    call = ("train", "rows.csv", "--target", "y", "--slopes", "s=a", "--net", net, *PLAIN)
+    assert "'b': --slopes needs a net without max_pool" in lamella(*call, status=2).stderr
 
 
 def test_no_output_replaces_the_nets_file():
@@ -90,13 +97,13 @@ def test_no_output_replaces_the_nets_file():
     assert Path("my.net").read_text() == "output = dense(input)"
 
 
-def test_a_search_keeps_to_the_net():
+def test_a_search_keeps_the_given_architecture():
     grid = ("--grid", "epochs=1,2", "--time-limit", 100, "--members", 1)
     lamella("tune", plane(), "--target", "y", "--net", "output = dense(input)", *grid, "-o", "m")
     assert "layers 2-1," in lamella("inspect", "m").stdout
 
 
-def test_a_net_by_hand_computes_in_the_datas_own_units():
+def test_a_net_with_given_weights_computes_in_the_datas_own_units():
     Path("my.net").write_bytes(
         b"\xef\xbb\xbf# In any order, and as Windows saves it.\r\n"
         b'output = dense("the unit", swapped, frozen=yes,\r\n'
@@ -117,7 +124,7 @@ def test_a_net_by_hand_computes_in_the_datas_own_units():
     )
 
 
-def test_masked_links_stay_cut_and_frozen_weights_stay_put():
+def test_masked_weights_stay_zero_and_frozen_weights_do_not_change():
     net = """a = dense(input, weights=[[1, 2], [3, 4]], mask=[[1, 0], [0, 1]], activation=tanh)
              b = dense(a, weights=[[0.5, -0.25]], biases=[0.125], frozen=yes)
              output = dense(b, a)"""
@@ -129,7 +136,7 @@ def test_masked_links_stay_cut_and_frozen_weights_stay_put():
 
 
 @pytest.mark.parametrize("embedding", [0, 4])
-def test_a_branch_sees_only_its_columns_with_their_levels_and_gaps(embedding):
+def test_a_branch_sees_only_its_columns_with_their_categories_and_missing_values(embedding):
     net = ("--net", "some = columns(sex, body_mass_g) output = dense(some)")
     lamella("train", *SPECIES, *net, "--embedding", embedding, "--epochs", 2, *PLAIN)
     header = PENGUINS.read_text().partition("\n")[0].split(",")[1:]
@@ -143,7 +150,7 @@ def test_a_branch_sees_only_its_columns_with_their_levels_and_gaps(embedding):
     assert [other == same for other in others] == [True, False, False]
 
 
-def test_a_time_delay_finds_a_motif_anywhere_at_any_thread_count():
+def test_a_convolution_finds_a_motif_anywhere_at_any_thread_count():
     draw = random.Random(0)
     strands = ["".join(draw.choices("ACGT", k=40)) for _ in range(1200)]
     write("dna.csv", ["dna", "has"], [[strand, "GAT" in strand] for strand in strands])
@@ -160,20 +167,20 @@ def test_a_time_delay_finds_a_motif_anywhere_at_any_thread_count():
     assert (min(values), max(values)) == (0, float(rows[0]["any_1"]))
 
 
-def test_slopes_are_in_the_users_units_and_may_have_gaps():
-    """x and w rise together, so only the slopes can share y's rise between them."""
+def test_target_derivatives_are_in_the_datas_units_and_may_be_missing():
+    """x and w rise together, so only the derivatives can divide y's rise between them."""
     rows = [[5000 + 100 * i, i / 10, 10.5 * i, "" if i % 3 else 0.07] for i in range(6)]
     write("rows.csv", ["x", "w", "y", "dy/dx"], rows)
     options = ("--hidden", "none", "--epochs", 999, "--learning-rate", 0.03, "--slopes", "dy/dx=x")
     trained = as_json("train", "rows.csv", "--target", "y", *options, *PLAIN)
     assert trained["columns"][3]["kind"] == "slope"
-    whole, with_gap = predict(write("new.csv", "xw", [[5123, 0], ["", 0]]), "--slopes")
+    whole, with_missing = predict(write("new.csv", "xw", [[5123, 0], ["", 0]]), "--slopes")
     assert [float(whole["slope_x"]), float(whole["slope_w"])] == pytest.approx([0.07, 35], rel=1e-3)
-    assert with_gap["slope_x"] == ""
+    assert with_missing["slope_x"] == ""
 
 
 @pytest.mark.parametrize("options", [("--embedding", 0, "--activation", "tanh"), ()])
-def test_the_slopes_of_an_ensemble_are_those_of_its_predictions(options):
+def test_an_ensembles_input_gradients_match_finite_differences(options):
     sizes = ("--members", 4, "--hidden", 8, "--epochs", 30)
     lamella("train", plane(), "--target", "y", *sizes, *options, "-o", "m.lamella")
     points = [(0.3, -1), (-1.1, 0.6), (40, 0.2)]  # the last is in a scaler's tail
@@ -311,5 +318,5 @@ def test_sounds_that_do_not_line_up_are_named():
         (("--window", "a", "--window-size", 4), "must be odd"),
     ],
 )
-def test_options_at_odds_are_a_wrong_call(options, message):
+def test_conflicting_options_are_a_usage_error(options, message):
     assert message in lamella("train", plane(), "--target", "y", *options, status=2).stderr

@@ -1,4 +1,4 @@
-// Backpropagation against finite differences of a plain double network.
+// Checks backpropagation against finite differences of a reference net in double precision.
 
 #include <fmt/core.h>
 
@@ -54,11 +54,11 @@ struct Computed {
 
 Computed Backpropagate(const net::Network& network, Floats& parameters, const Examples& examples,
                        float dropout = 0, Precision precision = Precision::kF32,
-                       net::EmbeddingTrainer* curves = nullptr, float slope_weight = 0) {
+                       net::EmbeddingTrainer* embedding = nullptr, float slope_weight = 0) {
   const Control control{.threads = 3};
   ThreadPool pool(control);
   net::Backprop backprop(network, parameters, examples, pool,
-                         {examples.rows(), dropout, 1, precision, slope_weight}, curves);
+                         {examples.rows(), dropout, 1, precision, slope_weight}, embedding);
   Computed computed{0, std::vector<double>(parameters.size())};
   const net::GradientSink sink{[&](const net::GradientPiece& piece) {
     for (std::size_t i = 0; i < piece.values.size(); ++i) {
@@ -88,26 +88,28 @@ void CheckGradient(const net::Options& options, const Examples& examples, std::s
     ASSERT_NEAR(computed.loss, loss, 1e-5 * loss);
   }
 
-  const double nudge = examples.slopes.empty() ? 1e-6 : 1e-4;  // those are differences themselves
+  const double epsilon =
+      examples.slopes.empty() ? 1e-6 : 1e-4;  // the derivative loss is itself a difference
   int nonzero = 0;
   for (std::size_t i = 0; i < exact.size(); i += step) {
     if (parameters[i] == 0) {
       ASSERT_EQ(computed.gradient[i], 0) << "padding at " << i;
       continue;
     }
-    exact[i] += nudge;
+    exact[i] += epsilon;
     const double above = ReferenceLoss(network, exact, examples, options);
-    exact[i] -= 2 * nudge;
+    exact[i] -= 2 * epsilon;
     const double below = ReferenceLoss(network, exact, examples, options);
     exact[i] = parameters[i];
-    const double slope = (above - below) / (2 * nudge);
-    ASSERT_NEAR(computed.gradient[i], slope, 1e-4 * std::abs(slope) + 1e-6 * loss) << "at " << i;
-    nonzero += std::abs(slope) > 1e-5 * loss ? 1 : 0;
+    const double numerical = (above - below) / (2 * epsilon);
+    ASSERT_NEAR(computed.gradient[i], numerical, 1e-4 * std::abs(numerical) + 1e-6 * loss)
+        << "at " << i;
+    nonzero += std::abs(numerical) > 1e-5 * loss ? 1 : 0;
   }
   EXPECT_GT(nonzero, 3);
 }
 
-TEST(Gradient, OfEveryHiddenUnit) {
+TEST(Gradient, OfEveryActivation) {
   for (const net::Activation activation : kActivations) {
     SCOPED_TRACE(static_cast<int>(activation));
     CheckGradient({.hidden = Sizes{19, 7, 5}, .activation = activation}, RandomExamples(7, 3, {4}));
@@ -149,7 +151,7 @@ TEST(Gradient, AcrossBlocksChunksAndThreads) {
                 RandomExamples(530, 67, {3}), 601);
 }
 
-net::Options Smooth(const std::string& text) {
+net::Options TanhNet(const std::string& text) {
   return {.net = text, .activation = net::Activation::kTanh};
 }
 
@@ -165,12 +167,12 @@ constexpr const char* kBranches = R"(
     output = dense(all, input, back, b))";
 
 TEST(Gradient, ThroughBranchesSumsJoinsAndTies) {
-  CheckGradient(Smooth(kBranches), RandomExamples(6, 5, {3}));
+  CheckGradient(TanhNet(kBranches), RandomExamples(6, 5, {3}));
 }
 
 TEST(Gradient, OfATiedAutoencoder) {
   for (const std::string activation : {"linear", "sigmoid"}) {
-    net::Options options = Smooth(
+    net::Options options = TanhNet(
         "code = dense(input, units=67, activation=sigmoid) "
         "output = dense(code, tie=code, transposed=yes, activation=" +
         activation + ")");
@@ -180,14 +182,14 @@ TEST(Gradient, OfATiedAutoencoder) {
 }
 
 TEST(Gradient, ThroughAnOutputThatIsASum) {
-  CheckGradient(Smooth("a = dense(input, units=3) b = dense(a, units=3) output = sum(a, b)"),
+  CheckGradient(TanhNet("a = dense(input, units=3) b = dense(a, units=3) output = sum(a, b)"),
                 RandomExamples(5, 2, {3}));
 }
 
 using GradientOnTarget = OnEachTarget;
 
-TEST_P(GradientOnTarget, ThroughWindowsAndPools) {
-  CheckGradient(Smooth(R"(
+TEST_P(GradientOnTarget, ThroughConvolutionsAndPools) {
+  CheckGradient(TanhNet(R"(
       image = join(input, shape=7x5x2)
       a = window(image, size=3, units=16, padded=yes)
       b = max_pool(a, size=2)
@@ -203,8 +205,8 @@ TEST_P(GradientOnTarget, ThroughWindowsAndPools) {
 
 INSTANTIATE_TEST_SUITE_P(, GradientOnTarget, OnEachTarget::All(), OnEachTarget::NameOf);
 
-TEST(Gradient, OfTimeDelaysThatAreTiedAcrossGroupsAndChunks) {
-  CheckGradient(Smooth(R"(
+TEST(Gradient, OfTiedConvolutionsAcrossGroupsAndChunks) {
+  CheckGradient(TanhNet(R"(
       series = join(input, shape=6x2)
       a = window(series, size=3, units=2, padded=yes)
       b = window(a, size=3, tie=a)
@@ -213,7 +215,7 @@ TEST(Gradient, OfTimeDelaysThatAreTiedAcrossGroupsAndChunks) {
                 RandomExamples(530, 12, {3}));
 }
 
-TEST(Gradient, OfSlopesWithGaps) {
+TEST(Gradient, OfTheDerivativeLossWithMissingValues) {
   using enum net::Activation;
   Examples examples = RandomExamples(4, 5, {0, 3, 0});
   examples.slope_columns = {{0, 1}, {2, 1}, {0, 4}};
@@ -222,19 +224,19 @@ TEST(Gradient, OfSlopesWithGaps) {
     CheckGradient({.hidden = Sizes{6, 4}, .activation = activation, .slope_weight = 3}, examples);
   }
   for (const OutputActivation output : {OutputActivation::kSigmoid, OutputActivation::kTanh}) {
-    net::Options options = Smooth(kBranches);
+    net::Options options = TanhNet(kBranches);
     options.output_activation = output;
     options.slope_weight = 0.5;
     CheckGradient(options, examples, 3);
   }
 }
 
-TEST(Gradient, OfAFrozenLayerIsNeverHandedOnButPassesThroughIt) {
+TEST(Gradient, SkipsAFrozenLayerButFlowsThroughIt) {
   const Examples examples = RandomExamples(5, 3, {0});
   const auto gradient = [&](const std::string& frozen) {
     const net::Network network(examples.inputs.shape, examples.outputs,
-                               Smooth("a = dense(input, units=4) b = dense(a, units=4, frozen=" +
-                                      frozen + ") output = dense(b)"));
+                               TanhNet("a = dense(input, units=4) b = dense(a, units=4, frozen=" +
+                                       frozen + ") output = dense(b)"));
     Floats parameters = net::InitialParameters(network, 5);
     return std::pair(Backpropagate(network, parameters, examples).gradient, network.graph());
   };
@@ -258,15 +260,15 @@ TEST(Gradient, ThroughAnEmbedding) {
     const net::Network network(inputs.shape, examples.outputs,
                                {.hidden = Sizes{5}, .activation = net::Activation::kTanh},
                                {inputs.shape, width, net::ChooseKnots(examples, serial)});
-    net::EmbeddingTrainer curves(network.embedding(), network.BufferSize(), 1);
-    Floats parameters = net::InitialParameters(network, 5, {}, curves.BufferSize());
+    net::EmbeddingTrainer embedding(network.embedding(), network.BufferSize(), 1);
+    Floats parameters = net::InitialParameters(network, 5, {}, embedding.BufferSize());
     Random random(0, Purpose::kWeights);
     for (float& value : std::span(parameters).subspan(network.BufferSize())) {
       value = static_cast<float>(random.Uniform() - 0.4);
     }
     const auto run = [&] {
-      curves.DrawTables(parameters);
-      return Backpropagate(network, parameters, examples, 0, Precision::kF32, &curves);
+      embedding.BuildTables(parameters);
+      return Backpropagate(network, parameters, examples, 0, Precision::kF32, &embedding);
     };
     const Computed computed = run();
     int checked = 0;

@@ -19,15 +19,15 @@ struct Map {
   MapShape shape;
   std::vector<double> values;
 
-  // Zero beyond the edges, to which negative places wrap round.
+  // Returns zero beyond the edges. A negative coordinate wraps around, and so lies beyond them too.
   [[nodiscard]] double At(std::size_t x, std::size_t y, std::size_t channel) const {
     const bool within = x < shape.width && y < shape.height;
     return within ? values[(y * shape.width + x) * shape.channels + channel] : 0;
   }
 };
 
-// What a window or a pool sees at each of its stops.
-std::vector<Map> PatchesOf(const LayerPlan& plan, const Map& map, MapShape& stops) {
+// Returns the patch that a convolution or a pool reads for each of its output positions.
+std::vector<Map> PatchesOf(const LayerPlan& plan, const Map& map, MapShape& output_shape) {
   const std::size_t across = plan.size[0];
   const std::size_t down = map.shape.height > 1 ? plan.size.back() : 1;
   const bool pools = plan.kind != LayerKind::kWindow;
@@ -36,7 +36,7 @@ std::vector<Map> PatchesOf(const LayerPlan& plan, const Map& map, MapShape& stop
   std::vector<Map> patches;
   for (std::size_t y = 0; y + (plan.padded ? 1 : down) <= map.shape.height; y += step_y) {
     for (std::size_t x = 0; x + (plan.padded ? 1 : across) <= map.shape.width; x += step_x) {
-      stops = {x / step_x + 1, y / step_y + 1};
+      output_shape = {x / step_x + 1, y / step_y + 1};
       Map& patch = patches.emplace_back(Map{{across, down, map.shape.channels}});
       for (std::size_t i = 0; i < patch.shape.size(); ++i) {
         const std::size_t position = i / map.shape.channels;
@@ -125,16 +125,16 @@ double Output(const net::Head& head, double sum) {
   return head.activation == OutputActivation::kTanh ? std::tanh(sum) : sum;
 }
 
-double HeadLoss(const net::Head& head, std::span<const double> sums, double target) {
+double HeadLoss(const net::Head& head, std::span<const double> logits, double target) {
   double normaliser = 0;
-  for (const double sum : sums) normaliser += std::exp(sum);
+  for (const double sum : logits) normaliser += std::exp(sum);
   double loss = 0;
-  for (std::size_t k = 0; k < sums.size(); ++k) {
-    double output = Output(head, sums[k]);
-    if (head.activation == OutputActivation::kSoftmax) output = std::exp(sums[k]) / normaliser;
+  for (std::size_t k = 0; k < logits.size(); ++k) {
+    double output = Output(head, logits[k]);
+    if (head.activation == OutputActivation::kSoftmax) output = std::exp(logits[k]) / normaliser;
     double wanted = target;
     if (head.classes > 0) {
-      const bool on = target == (sums.size() == 1 ? 1 : static_cast<double>(k));
+      const bool on = target == (logits.size() == 1 ? 1 : static_cast<double>(k));
       wanted = on ? 1 : head.activation == OutputActivation::kTanh ? -1 : 0;
     }
     if (head.loss == Loss::kSquared) {
@@ -151,8 +151,9 @@ double HeadLoss(const net::Head& head, std::span<const double> sums, double targ
 
 }  // namespace
 
-std::vector<double> ReferenceSums(const net::Network& network, std::span<const double> parameters,
-                                  const std::vector<double>& inputs, net::Activation usual) {
+std::vector<double> ReferenceLogits(const net::Network& network, std::span<const double> parameters,
+                                    const std::vector<double>& inputs,
+                                    net::Activation default_activation) {
   std::map<std::string, Map> maps = {{"input", {{.channels = inputs.size()}, inputs}}};
   for (std::size_t layer = 1; layer <= network.last(); ++layer) {
     if (!network.layer(layer).plan) continue;
@@ -166,8 +167,8 @@ std::vector<double> ReferenceSums(const net::Network& network, std::span<const d
     Map& map = maps[plan.name] = plan.HasWeights() ? Weighted(network, layer, parameters, sources)
                                                    : Unweighted(plan, sources);
     if (plan.name == "output") break;
-    const net::Activation activation =
-        net::ActivationOf(plan).value_or(plan.HasWeights() ? usual : net::Activation::kLinear);
+    const net::Activation activation = net::ActivationOf(plan).value_or(
+        plan.HasWeights() ? default_activation : net::Activation::kLinear);
     for (double& value : map.values) value = Unit(activation, value);
   }
   return maps["output"].values;
@@ -177,22 +178,22 @@ double ReferenceLoss(const net::Network& network, std::span<const double> parame
                      const Examples& examples, const net::Options& options) {
   const std::span<const net::Head> heads = network.outputs().heads();
   const std::size_t width = examples.inputs.shape.numbers;
-  const auto sums_at = [&](const std::vector<double>& inputs) {
-    return ReferenceSums(network, parameters, inputs,
-                         options.activation.value_or(net::Activation::kRelu));
+  const auto logits_at = [&](const std::vector<double>& inputs) {
+    return ReferenceLogits(network, parameters, inputs,
+                           options.activation.value_or(net::Activation::kRelu));
   };
   double total = 0;
   for (std::size_t row = 0; row < examples.rows(); ++row) {
     const float* numbers = &examples.inputs.numbers[row * width];
     const std::vector<double> inputs(numbers, numbers + width);
-    const std::vector<double> sums = sums_at(inputs);
+    const std::vector<double> logits = logits_at(inputs);
     double loss = 0;
     for (std::size_t k = 0; options.autoencode && k < width; ++k) {
-      loss += HeadLoss(heads[0], {&sums[k], 1}, inputs[k]);
+      loss += HeadLoss(heads[0], {&logits[k], 1}, inputs[k]);
     }
     for (std::size_t i = 0, first = 0; !options.autoencode && i < heads.size();
          first += heads[i++].Units()) {
-      loss += HeadLoss(heads[i], {&sums[first], heads[i].Units()}, examples.TargetsOf(row)[i]);
+      loss += HeadLoss(heads[i], {&logits[first], heads[i].Units()}, examples.TargetsOf(row)[i]);
     }
     for (std::size_t at = row * examples.slope_columns.size();
          const SlopeColumn& column : examples.slope_columns) {
@@ -200,7 +201,7 @@ double ReferenceLoss(const net::Network& network, std::span<const double> parame
         std::vector<double> moved = inputs;
         moved[column.number] += step;
         return Output(heads[column.target],
-                      sums_at(moved)[network.outputs().FirstUnitOf(column.target)]);
+                      logits_at(moved)[network.outputs().FirstUnitOf(column.target)]);
       };
       const double error = (output_at(1e-4) - output_at(-1e-4)) / 2e-4 - examples.slopes[at++];
       if (!std::isnan(error)) loss += *options.slope_weight * error * error / 2;

@@ -1,7 +1,7 @@
 #pragma once
 
-// A net in plain double, straight from its blueprint. Of the engine it uses only the places of the
-// weights.
+// A slow reference implementation of a net in double precision, written straight from its
+// blueprint. It takes nothing from the real layers but the offsets of their parameters.
 
 #include <span>
 #include <vector>
@@ -10,11 +10,12 @@
 
 namespace lamella::test {
 
-// The last layer's sums for a row of inputs. A plan's columns are named by their place from 0.
-std::vector<double> ReferenceSums(const net::Network& network, std::span<const double> parameters,
-                                  const std::vector<double>& inputs, net::Activation usual);
+// Returns the logits for one row of inputs. The data's columns must be named "0", "1" and so on.
+std::vector<double> ReferenceLogits(const net::Network& network, std::span<const double> parameters,
+                                    const std::vector<double>& inputs,
+                                    net::Activation default_activation);
 
-// The weighted sum of the rows' losses, with that weight on the errors of their slopes.
+// Returns the weighted sum of the rows' losses, including the loss on any target derivatives.
 double ReferenceLoss(const net::Network& network, std::span<const double> parameters,
                      const Examples& examples, const net::Options& options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// A net as a graph of named layers. docs/graphs.md describes its text and what each field means.
+// A Blueprint describes a neural net as a graph of named layers, each of which is a LayerPlan. Its
+// text is the value of the option "net". docs/graphs.md describes that text and each field.
 //
 //     const lamella::Blueprint net{{
 //         {.name = "hidden", .from = {"input"}, .units = 3, .activation = "tanh"},
@@ -16,33 +17,35 @@
 
 namespace lamella {
 
+// kWindow is a convolution, kColumns selects columns of the data, and kJoin concatenates layers.
 enum class LayerKind { kDense, kWindow, kMaxPool, kMeanPool, kColumns, kJoin, kSum };
 
-// The kind as its text has it, such as "max_pool".
+// Returns the keyword for the kind of layer, such as "max_pool".
 std::string_view Name(LayerKind kind);
 
+// One layer of a blueprint. Each kind of layer accepts only some of the fields.
 struct LayerPlan {
   using Rows = std::vector<std::vector<float>>;  // for each unit, a value for each of its inputs
 
   std::string name;
   LayerKind kind = LayerKind::kDense;
-  std::vector<std::string> from;  // layers, or "input"; for kColumns, the data's columns
-  std::int64_t units = 0;         // 0 where the target or a tie settles it
+  std::vector<std::string> from;  // source layers or "input"; for kColumns, column names
+  std::int64_t units = 0;         // 0 if the targets, `weights` or a tie determine it
   std::string activation;         // if empty, the learner's options give it
 
-  Rows weights;  // to start from
+  Rows weights;  // initial values; random if empty
   std::vector<float> biases;
-  Rows mask;  // 0 where there is no link
-  bool frozen = false;
-  std::string tie;  // the layer whose weights it uses
-  bool transposed = false;
+  Rows mask;                // 0 for a weight that must stay zero, and otherwise 1
+  bool frozen = false;      // whether training leaves its parameters unchanged
+  std::string tie;          // the name of a layer whose weights this one shares
+  bool transposed = false;  // whether it uses the shared weights transposed
 
-  std::vector<std::size_t> size;    // of a window or a pool: the width, and perhaps the height
-  std::vector<std::size_t> stride;  // the same
-  bool padded = false;              // with zeros, so that a window is centred on each position
-  std::vector<std::size_t> shape;   // of columns or a join: {length, channels}, or with a height
+  std::vector<std::size_t> size;  // the kernel of a convolution or pool: width and optional height
+  std::vector<std::size_t> stride;  // of a convolution, in the same form
+  bool padded = false;              // whether zero padding centres the kernel on each position
+  std::vector<std::size_t> shape;   // {length, channels} or {width, height, channels}
 
-  std::size_t line = 0;  // where its text starts
+  std::size_t line = 0;  // its line in the text, for error messages
 
   [[nodiscard]] bool HasWeights() const;
 };
@@ -50,15 +53,15 @@ struct LayerPlan {
 struct Blueprint {
   std::vector<LayerPlan> layers;  // one of them is named "output"
 
-  // Each layer then comes after those that it takes from. Throws UsageError, with the place, for
-  // any fault that needs no data to see, such as a cycle.
+  // Returns the layers in topological order. Throws UsageError, with the line, for any fault that
+  // can be seen without data, such as a cycle.
   static Blueprint Parse(std::string_view text);
 
-  // The text of a file, once Parse has accepted it. What names no file and has an = is text
-  // already.
+  // Returns the text of a file, after checking it with Parse. An argument that names no file and
+  // contains "=" is taken to be the text itself.
   static std::string TextOf(const std::string& file_or_text);
 
-  // The value of the option "net".
+  // Returns the blueprint as text, for the option "net".
   [[nodiscard]] std::string Text() const;
 };
 

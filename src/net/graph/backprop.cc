@@ -21,14 +21,17 @@ using kernels::kPanel;
 using kernels::Precision;
 using kernels::View;
 
-// The side of a block: a whole tile wide, and small enough for its gradient to stay in L1.
+// A block of weights is this many inputs by this many units: as wide as a tile of the matrix
+// product, and small enough for its gradient to stay in L1.
 constexpr std::size_t kSide = 64;
 constexpr std::size_t kScratchStride = kernels::StrideFor(kSide);
 constexpr std::size_t kScratchBiases = kSide / kPanel * kScratchStride;
 
-// A net of fewer floats trains within one core's L2 cache.
+// A net with fewer parameters than this trains within one core's L2 cache, and needs no
+// prefetching.
 constexpr std::size_t kCachedNet = 32'768;
 
+// Returns the size of the groups of rows over which layers that are not dense sum their gradients.
 std::size_t RowsInGroup(const Network& network) {
   std::size_t rows = 1;
   for (const auto& layer : network.graph().layers) {
@@ -41,7 +44,7 @@ std::size_t RowsInGroup(const Network& network) {
 
 }  // namespace
 
-// Fewer rows for very wide inputs or maps, so that a chunk of them stays within 32 MB.
+// Very wide inputs or feature maps get fewer rows, so that a chunk stays within 32 MB.
 std::size_t Backprop::ChunkRows(const Network& network, std::size_t batch) {
   const std::size_t affordable = (std::size_t{8} << 20) / network.WideValues();
   return std::min(batch, std::clamp<std::size_t>(affordable, 16, 512));
@@ -68,20 +71,17 @@ Backprop::Backprop(const Network& network, Floats& parameters, const Examples& e
   if (plan.slope_weight > 0 && !examples.slopes.empty()) {
     derivative_loss_.emplace(network, examples, chunk_rows(), plan.slope_weight);
   }
-  for (std::size_t c = 0; const Embedding::Column& column : network.embedding().columns()) {
-    std::optional<SparseTable>& table = sparse_tables_.emplace_back();
-    if (column.sparse) table.emplace(network.embedding(), c, plan.batch);
-    ++c;
-  }
   std::size_t widest = 0;
   std::size_t deepest = 0;
   work_done_ = {0};
   for (const auto& layer : network.graph().layers) {
     const LayerState& state = states_.emplace_back(StateFor(*layer));
-    if (layer->index > 0 && !state.fused)
+    if (layer->index > 0 && !state.fused) {
       strips_.push_back({layer.get(), 0, 0, 0, 0, layer->cols()});
-    for (std::size_t i = 0; layer->learns && i < layer->affines.size(); ++i)
+    }
+    for (std::size_t i = 0; layer->learns && i < layer->affines.size(); ++i) {
       CutIntoBlocks(*layer, i);
+    }
     if (state.precision == Precision::kF32) continue;
     widest = std::max(widest, layer->cols());
     deepest = std::max({deepest, widest, layer->field.size()});
@@ -127,8 +127,9 @@ void Backprop::CutIntoBlocks(const Layer& layer, std::size_t affine) {
     for (std::size_t unit = 0; unit < own.units; unit += kSide) {
       const std::size_t inputs = std::min(kSide, all - input);
       const std::size_t units = std::min(kSide, own.units - unit);
-      if (input == 0 && states_[layer.index].fused)
+      if (input == 0 && states_[layer.index].fused) {
         strips_.push_back({&layer, 0, 0, all, unit, units});
+      }
       blocks_.push_back({&layer, affine, input, inputs, unit, units});
       work_done_.push_back(work_done_.back() +
                            std::max<std::size_t>(inputs, 1) * kernels::Padded(units));
@@ -194,9 +195,13 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     };
     SumGradients({block_at(work.begin), block_at(work.end)}, {0, rows.size()}, scratch_[thread],
                  sink);
-    SumEmbeddingGradients(
-        IndexRange::Even(network_.embedding().columns().size(), thread, scratch_.size()),
-        rows.size(), sink);
+    const IndexRange columns =
+        IndexRange::Even(network_.embedding().columns().size(), thread, scratch_.size());
+    for (std::size_t c = columns.begin; c < columns.end; ++c) {
+      embedding_->Accumulate(c, deltas_.Of(0, {0, rows.size()}),
+                             std::span(places_).subspan(c * chunk_rows(), rows.size()), parameters_,
+                             sink);
+    }
   });
   if (network_.sparse().inputs > 0) {
     sparse_.Add(rows, deltas_.Of(1, {0, rows.size()}), gradient_.data(), pool_, scratch_.size(),
@@ -310,7 +315,8 @@ void Backprop::SumGradients(std::span<const Block> blocks, IndexRange rows, Scra
   }
 }
 
-// In bf16, it pairs only the operands that this thread's earlier blocks have not.
+// Sums the gradient of blocks[i], while prefetching the optimizer's state and the next block's
+// operands. In bf16, operands that this thread packed for an earlier block are reused.
 void Backprop::SumFused(std::span<const Block> blocks, std::size_t i, IndexRange rows,
                         Scratch& scratch, const GradientSink* sink, View gradient) {
   const Block& block = blocks[i];
@@ -372,7 +378,8 @@ void Backprop::SumOverUsers(const Block& block, IndexRange rows, View gradient) 
   for (const std::size_t user : block.layer->affines[block.affine].tied_layers) {
     AddPartOf(network_.layer(user), 0, block, rows, gradient);
   }
-  // Unlike deltas, the values that a transposed user puts in their place have spare columns.
+  // The padding columns must have a zero gradient. Deltas are zero there, but the values that a
+  // transposed user multiplies in their place are not.
   for (std::size_t unit = block.units; unit % kPanel > 0; ++unit) {
     for (std::size_t input = 0; input < block.inputs; ++input) gradient(input, unit) = 0;
   }
@@ -389,6 +396,7 @@ void Backprop::SumBiases(const Block& block, IndexRange rows, float* gradient) {
   }
 }
 
+// Passes a finished block to the sink, one panel at a time.
 void Backprop::Emit(const Block& block, View weights, const float* biases,
                     const GradientSink& sink) {
   const ConstView own = WeightsOf(block, parameters_.data());
@@ -399,22 +407,6 @@ void Backprop::Emit(const Block& block, View weights, const float* biases,
   if (block.input > 0) return;
   sink.take(
       {BiasesOf(block), {biases, kernels::Padded(block.units)}, GradientPiece::Kind::kBiases});
-}
-
-void Backprop::SumEmbeddingGradients(IndexRange columns, std::size_t rows,
-                                     const GradientSink* sink) {
-  const std::size_t width = network_.embedding().width();
-  for (std::size_t c = columns.begin; c < columns.end; ++c) {
-    const auto places = std::span(places_).subspan(c * chunk_rows(), rows);
-    float* const gradient = embedding_->TableGradient(c);
-    kernels::EmbeddingBackward(deltas_.Of(0, {0, rows}), c * width, width, places, gradient);
-    if (std::optional<SparseTable>& table = sparse_tables_[c]) {
-      table->Touch(places);
-      if (sink != nullptr) table->Step(gradient, *sink);
-    } else if (sink != nullptr) {
-      embedding_->Step(c, parameters_, *sink);
-    }
-  }
 }
 
 }  // namespace lamella::net

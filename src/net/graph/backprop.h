@@ -25,7 +25,6 @@
 #include "net/graph/derivatives.h"
 #include "net/graph/network.h"
 #include "net/layers/embedding_trainer.h"
-#include "net/layers/sparse_table.h"
 #include "net/optim/sparse_gradient.h"
 
 namespace lamella::net {
@@ -117,7 +116,6 @@ class Backprop {
   void SumBiases(const Block& block, IndexRange rows, float* gradient);
   void Emit(const Block& block, kernels::View weights, const float* biases,
             const GradientSink& sink);
-  void SumEmbeddingGradients(IndexRange columns, std::size_t rows, const GradientSink* sink);
 
   [[nodiscard]] std::size_t GroupsIn(std::size_t rows) const {
     return (rows + group_ - 1) / group_;
@@ -153,7 +151,6 @@ class Backprop {
   LayerBuffers deltas_;
   std::optional<DerivativeLoss> derivative_loss_;
   std::vector<kernels::EmbeddingIndex> places_;  // each row's table entry, for each embedded column
-  std::vector<std::optional<SparseTable>> sparse_tables_;  // for each embedded column
   std::vector<LayerState> states_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;

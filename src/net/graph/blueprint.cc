@@ -1,4 +1,4 @@
-// A Blueprint from its text and back.
+// The parser and the writer of the blueprint language.
 
 #include "lamella/net/blueprint.h"
 
@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n;";
 constexpr std::string_view kWordEnds = " \t\r\n;=(),[]#\"";
-constexpr std::size_t kMostBytes = std::size_t{32} << 20;
+constexpr std::size_t kMaxBytes = std::size_t{32} << 20;
 
 // Reads lines such as: hidden = dense(left, right, units=2, weights=[[1, 1], [1, -1]])
 class Parser {
@@ -39,7 +39,7 @@ class Parser {
     return layers;
   } catch (const UsageError& error) {
     std::string_view message = error.what();
-    if (message.starts_with("--")) message.remove_prefix(2);  // a key is no option
+    if (message.starts_with("--")) message.remove_prefix(2);  // keys have no dashes
     Fail<UsageError>("line {} of the net: {}", line_, message);
   }
 
@@ -53,7 +53,7 @@ class Parser {
     if (type == net::LayerTypes().end()) {
       std::vector<std::string_view> keywords;
       for (const net::LayerType& each : net::LayerTypes()) keywords.push_back(each.keyword);
-      Fail<UsageError>("{} is no kind of layer; there are {}", Quoted(kind),
+      Fail<UsageError>("{} is not a kind of layer; the kinds are {}", Quoted(kind),
                        fmt::join(keywords, ", "));
     }
     plan.kind = type->kind;
@@ -100,7 +100,7 @@ class Parser {
     return numbers;
   }
 
-  // At least one item, and a comma may follow the last.
+  // Reads a list of at least one item. A trailing comma is allowed.
   template <class Item>
   void List(char open, char close, const Item& item) {
     Expect(open);
@@ -110,7 +110,7 @@ class Parser {
     } while (!Take(close));
   }
 
-  // Within quotes, two of them stand for one.
+  // Reads a bare or a quoted word. Within quotes, a doubled quote stands for one.
   std::string Word(std::string_view expected) {
     SkipSpaces();
     std::string word;
@@ -160,6 +160,7 @@ class Parser {
   std::size_t line_ = 1;
 };
 
+// Quotes the text if the parser would not read it as one bare word.
 std::string AsWord(std::string_view text) {
   if (!text.empty() && text.find_first_of(kWordEnds) == std::string_view::npos) {
     return std::string(text);
@@ -200,7 +201,7 @@ std::string_view Name(LayerKind kind) { return net::TypeOf(kind).keyword; }
 bool LayerPlan::HasWeights() const { return net::TypeOf(kind).has_weights; }
 
 Blueprint Blueprint::Parse(std::string_view text) {
-  if (text.size() > kMostBytes) Fail<UsageError>("a net's text may have {} MB", kMostBytes >> 20);
+  if (text.size() > kMaxBytes) Fail<UsageError>("a net's text may have {} MB", kMaxBytes >> 20);
   if (FindNonText(text) != std::string_view::npos) Fail<UsageError>("the net is not UTF-8 text");
   return {net::CheckedAndSorted(Parser(text).Layers())};
 }
@@ -216,7 +217,7 @@ std::string Blueprint::TextOf(const std::string& file_or_text) {
     Fail("cannot read the net in {}", path.string());
   }
   std::string text;
-  for (std::array<char, 4096> block{}; file && text.size() <= kMostBytes;) {
+  for (std::array<char, 4096> block{}; file && text.size() <= kMaxBytes;) {
     text.append(block.data(), file.read(block.data(), block.size()).gcount());
   }
   try {

@@ -14,10 +14,11 @@
 namespace lamella::net {
 namespace {
 
-constexpr std::size_t kMostLayers = 1000;
+constexpr std::size_t kMaxLayers = 1000;
 
+// Looks up the plan's activation among `choices`.
 template <class T, std::size_t kCount>
-std::optional<T> Named(const LayerPlan& plan, const Names<T, kCount>& choices) {
+std::optional<T> FindActivation(const LayerPlan& plan, const Names<T, kCount>& choices) {
   if (plan.activation.empty()) return std::nullopt;
   std::vector<std::string_view> words;
   for (const auto& [word, value] : choices) {
@@ -28,13 +29,14 @@ std::optional<T> Named(const LayerPlan& plan, const Names<T, kCount>& choices) {
          Quoted(plan.activation));
 }
 
-void CheckAlone(const LayerPlan& plan) {
+// Makes the checks that need no other layer.
+void CheckLayer(const LayerPlan& plan) {
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds) FailAt(plan, fault);
   };
   const bool is_output = plan.name == kOutputName;
   require(plan.name != kInputName, "that name stands for all the columns, so choose another");
-  require(!plan.from.empty(), "it takes from nothing");
+  require(!plan.from.empty(), "it has no source");
   if (const auto check = TypeOf(plan.kind).check) check(plan);
   require(!plan.HasWeights() || plan.units > 0 || !plan.tie.empty() || !plan.weights.empty() ||
               is_output,
@@ -50,11 +52,12 @@ void CheckAlone(const LayerPlan& plan) {
   if (!is_output) ActivationOf(plan);
 }
 
-class Sorting {
+// Orders the layers by a depth-first search, which also finds cycles and unknown names.
+class TopologicalSort {
  public:
-  explicit Sorting(const std::vector<LayerPlan>& layers) {
+  explicit TopologicalSort(const std::vector<LayerPlan>& layers) {
     for (const LayerPlan& plan : layers) {
-      CheckAlone(plan);
+      CheckLayer(plan);
       const auto [other, is_new] = by_name_.emplace(plan.name, &plan);
       if (!is_new) FailAt(plan, "line {} has that name too", other->second->line);
     }
@@ -110,16 +113,16 @@ void FailAt(const LayerPlan& plan, std::string_view fault) {
 }
 
 std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers) {
-  if (layers.size() > kMostLayers) Fail<UsageError>("a net may have {} layers", kMostLayers);
-  const Sorting sorting(layers);
-  // For each layer that reaches the output, whether errors come back to it.
+  if (layers.size() > kMaxLayers) Fail<UsageError>("a net may have {} layers", kMaxLayers);
+  const TopologicalSort sort(layers);
+  // For each layer that leads to the output, whether a gradient flows back to it.
   std::map<std::string_view, bool> reached = {{kOutputName, true}};
-  for (auto next = sorting.sorted().rbegin(); next != sorting.sorted().rend(); ++next) {
+  for (auto next = sort.sorted().rbegin(); next != sort.sorted().rend(); ++next) {
     const LayerPlan& plan = **next;
     if (!reached.contains(plan.name)) FailAt(plan, "it does not lead to the output");
-    if (!plan.tie.empty()) CheckTie(plan, sorting.Find(plan, plan.tie));
+    if (!plan.tie.empty()) CheckTie(plan, sort.Find(plan, plan.tie));
     if (Learns(plan) && !reached[plan.name]) {
-      FailAt(plan, "no error comes back to it through threshold units, so give it frozen=yes");
+      FailAt(plan, "no gradient reaches it through threshold units, so give it frozen=yes");
     }
     const bool passes =
         reached[plan.name] && (plan.activation != "threshold" || plan.name == kOutputName);
@@ -129,7 +132,7 @@ std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers) {
   }
   std::vector<LayerPlan> sorted;
   sorted.reserve(layers.size());
-  for (const LayerPlan* plan : sorting.sorted()) {
+  for (const LayerPlan* plan : sort.sorted()) {
     sorted.push_back(std::move(layers[plan - layers.data()]));
   }
   return sorted;
@@ -150,11 +153,11 @@ Blueprint BlueprintOf(const Options& options) {
 }
 
 std::optional<Activation> ActivationOf(const LayerPlan& hidden) {
-  return Named(hidden, kActivationNames);
+  return FindActivation(hidden, kActivationNames);
 }
 
 std::optional<OutputActivation> OutputActivationOf(const LayerPlan& output) {
-  return Named(output, kOutputActivationNames);
+  return FindActivation(output, kOutputActivationNames);
 }
 
 bool Learns(const LayerPlan& plan) {

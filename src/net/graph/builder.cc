@@ -12,10 +12,10 @@ namespace lamella::net {
 namespace {
 
 // Up to this many sparse inputs are expanded, and so train exactly as dense inputs do.
-constexpr std::size_t kMostExpandedInputs = 1024;
+constexpr std::size_t kMaxExpandedInputs = 1024;
 
 // The most floats that one example may take in all layers, counting the patches of convolutions.
-constexpr double kMostValues = 1 << 26;
+constexpr double kMaxValues = 1 << 26;
 
 // The first node of every graph. It computes nothing, since Embedding::Expand writes its values.
 class InputLayer final : public Layer {
@@ -55,7 +55,7 @@ Graph GraphBuilder::Build(const Blueprint& blueprint, const InputShape& inputs,
   Graph& graph = builder.graph_;
   graph.inputs = builder.columns_.count();
   graph.buffer_size = embedding.BufferSize();
-  if (inputs.sparse > kMostExpandedInputs && KeepsInputsSparse(blueprint)) {
+  if (inputs.sparse > kMaxExpandedInputs && KeepsInputsSparse(blueprint)) {
     builder.sparse_inputs_ = inputs.sparse;
   }
   Layer& input = graph.Add(std::make_unique<InputLayer>(embedding));
@@ -99,8 +99,9 @@ std::vector<const Layer*> GraphBuilder::Sources() const {
 
 void GraphBuilder::CountValues(std::size_t rows, std::size_t cols) {
   values_ += static_cast<double>(rows) * static_cast<double>(kernels::Padded(cols));
-  if (values_ > kMostValues) {
-    FailAt(*plan_, "a row would take over {:.0f} values by here", kMostValues);
+  if (values_ > kMaxValues) {
+    FailAt(*plan_, "the layers up to this one would hold over {:.0f} values for each row",
+           kMaxValues);
   }
 }
 

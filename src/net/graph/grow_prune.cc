@@ -16,14 +16,15 @@ namespace lamella::net {
 namespace {
 
 constexpr int kPruningRounds = 4;
-constexpr int kIdleUnits = 3;  // in a row, after which growing stops
+constexpr int kPatience = 3;  // growing stops after this many new units in a row bring no gain
 constexpr std::size_t kNew = SIZE_MAX;
 
-// For each layer that changes: the old place of each of its new units, or kNew.
+// For each layer that is resized, the old index of each of its units, or kNew.
 using Origins = std::map<std::size_t, std::vector<std::size_t>>;
 
-// Dense, with weights of its own of which the blueprint says nothing.
-bool IsFree(const Network& network, std::size_t index) {
+// Whether a layer's size and its number of inputs may change. It must be dense and trainable, with
+// no tie and no values given in the blueprint.
+bool IsResizable(const Network& network, std::size_t index) {
   const Layer& layer = network.layer(index);
   if (layer.AsDense() == nullptr || !layer.learns) return false;
   const LayerPlan& plan = network.PlanOf(index);
@@ -31,7 +32,8 @@ bool IsFree(const Network& network, std::size_t index) {
          plan.mask.empty();
 }
 
-// Calls visit(reader, its first input from that layer).
+// Calls visit(reader, first) for each reader of a layer, where `first` is the index of the first
+// input that the reader takes from that layer.
 template <class Visit>
 void ForEachReader(const Network& network, std::size_t index, const Visit& visit) {
   for (std::size_t reader = index + 1; reader <= network.last(); ++reader) {
@@ -46,10 +48,11 @@ void ForEachReader(const Network& network, std::size_t index, const Visit& visit
 std::vector<std::size_t> ResizableLayers(const Network& network, std::string_view option) {
   std::vector<std::size_t> layers;
   for (std::size_t index = 1; index < network.last(); ++index) {
-    bool free = IsFree(network, index);
-    ForEachReader(network, index,
-                  [&](std::size_t reader, std::size_t) { free &= IsFree(network, reader); });
-    if (free) layers.push_back(index);
+    bool resizable = IsResizable(network, index);
+    ForEachReader(network, index, [&](std::size_t reader, std::size_t) {
+      resizable &= IsResizable(network, reader);
+    });
+    if (resizable) layers.push_back(index);
   }
   if (!layers.empty()) return layers;
   Fail<UsageError>(
@@ -58,23 +61,23 @@ std::vector<std::size_t> ResizableLayers(const Network& network, std::string_vie
       option);
 }
 
-std::vector<std::size_t> Places(std::size_t count) {
-  std::vector<std::size_t> places(count);
-  std::iota(places.begin(), places.end(), 0);
-  return places;
+std::vector<std::size_t> Identity(std::size_t count) {
+  std::vector<std::size_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
-// For each input of a layer, its old place or kNew.
+// Returns the old index of each input of a dense layer, or kNew.
 std::vector<std::size_t> OldInputs(const Network& old, std::size_t layer, const Origins& origins) {
-  std::vector<std::size_t> places;
+  std::vector<std::size_t> indices;
   for (std::size_t first = 0; const std::size_t source : old.SourcesOf(layer)) {
     const std::size_t units = old.SizeOf(source);
-    for (const std::size_t unit : origins.contains(source) ? origins.at(source) : Places(units)) {
-      places.push_back(unit == kNew ? kNew : first + unit);
+    for (const std::size_t unit : origins.contains(source) ? origins.at(source) : Identity(units)) {
+      indices.push_back(unit == kNew ? kNew : first + unit);
     }
     first += units;
   }
-  return places;
+  return indices;
 }
 
 // Copies the parameters of the units that are not new. `units` and `inputs` give the old index of
@@ -91,28 +94,29 @@ void CopyUnits(const Affine& from, const Floats& before, const std::vector<std::
   }
 }
 
-// A new unit has random weights in, and none out, so the net computes what it did.
-Floats Moved(const EnsembleGroup& old, const Floats& before, const Network& network,
-             const Origins& origins, std::uint64_t seed) {
-  const auto curves = std::span(before).subspan(old.network.BufferSize());
+// Returns a member's parameters for the resized net. A new unit gets random incoming weights and
+// zero outgoing weights, so adding it does not change the net's outputs.
+Floats CarriedOver(const EnsembleGroup& old, const Floats& before, const Network& network,
+                   const Origins& origins, std::uint64_t seed) {
+  const auto embedding = std::span(before).subspan(old.network.BufferSize());
   Floats after = InitialParameters(network, seed, old.options.initial_range,
-                                   network.BufferSize() + curves.size());
+                                   network.BufferSize() + embedding.size());
   std::copy_n(before.begin(), network.embedding().BufferSize(), after.begin());
-  std::ranges::copy(curves, after.begin() + network.BufferSize());
+  std::ranges::copy(embedding, after.begin() + network.BufferSize());
   for (const std::size_t layer : network.WeightedLayers()) {
     for (std::size_t a = 0; const Affine& to : network.layer(layer).affines) {
       const Affine& from = old.network.layer(layer).affines[a++];
       const std::vector<std::size_t> inputs = network.layer(layer).AsDense() != nullptr
                                                   ? OldInputs(old.network, layer, origins)
-                                                  : Places(from.FanIn());
-      CopyUnits(from, before, origins.contains(layer) ? origins.at(layer) : Places(to.units),
+                                                  : Identity(from.FanIn());
+      CopyUnits(from, before, origins.contains(layer) ? origins.at(layer) : Identity(to.units),
                 inputs, to, after);
     }
   }
   return after;
 }
 
-// `origins` are those of each member, and agree in their sizes.
+// `origins` has an entry for each member, and all its entries give the same sizes.
 EnsembleGroup Resized(const EnsembleGroup& old, std::span<const Origins> origins,
                       std::uint64_t seed) {
   Blueprint blueprint = old.network.blueprint();
@@ -121,26 +125,27 @@ EnsembleGroup Resized(const EnsembleGroup& old, std::span<const Origins> origins
   }
   EnsembleGroup group{old.options, old.network.Resized(std::move(blueprint))};
   for (std::size_t m = 0; m < old.members.size(); ++m) {
-    group.members.push_back(Moved(old, old.members[m], group.network, origins[m],
-                                  Random(seed, Purpose::kMember, m).Bits()));
+    group.members.push_back(CarriedOver(old, old.members[m], group.network, origins[m],
+                                        Random(seed, Purpose::kMember, m).Bits()));
   }
   return group;
 }
 
 EnsembleGroup WithOneMoreUnit(const EnsembleGroup& group, std::size_t layer, std::uint64_t seed) {
-  std::vector<std::size_t> units = Places(group.network.layer(layer).shape.channels);
+  std::vector<std::size_t> units = Identity(group.network.layer(layer).shape.channels);
   units.push_back(kNew);
   return Resized(group, std::vector(group.members.size(), Origins{{layer, units}}),
                  Random(seed, Purpose::kWeights, units.size()).Bits());
 }
 
-// A unit matters by how much it moves its readers' sums: its deviation times its weights out. The
-// mean of one that goes is left in their biases.
-std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer, std::size_t count,
-                                       const Examples& training, Floats& parameters,
-                                       ThreadPool& pool) {
-  constexpr std::size_t kMostRows = 2048;
-  std::vector<std::uint32_t> rows(std::min(kMostRows, training.rows()));
+// Returns the `count` units of a layer with the highest saliency, which is the variance of a unit's
+// values times the squared norm of its outgoing weights. Each other unit's mean contribution is
+// folded into its readers' biases.
+std::vector<std::size_t> KeepMostSalient(const Network& network, std::size_t layer,
+                                         std::size_t count, const Examples& training,
+                                         Floats& parameters, ThreadPool& pool) {
+  constexpr std::size_t kMaxRows = 2048;
+  std::vector<std::uint32_t> rows(std::min(kMaxRows, training.rows()));
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i * training.rows() / rows.size();
   const std::vector<float> values =
       network.Activations(parameters, training.inputs, rows, layer, pool);
@@ -154,21 +159,21 @@ std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer
     });
   };
   std::vector<double> means(units);
-  std::vector<double> strengths(units);
+  std::vector<double> saliencies(units);
   for (std::size_t i = 0; i < values.size(); ++i) {
     means[i % units] += values[i] / static_cast<double>(rows.size());
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
-    strengths[i % units] += std::pow(values[i] - means[i % units], 2);
+    saliencies[i % units] += std::pow(values[i] - means[i % units], 2);
   }
   for (std::size_t unit = 0; unit < units; ++unit) {
     double squares = 0;
     for_each_weight_out(unit, [&](float weight, float /*bias*/) { squares += weight * weight; });
-    strengths[unit] *= squares;
+    saliencies[unit] *= squares;
   }
-  std::vector<std::size_t> order = Places(units);
+  std::vector<std::size_t> order = Identity(units);
   std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t unit) { return strengths[unit]; });
+                           [&](std::size_t unit) { return saliencies[unit]; });
   for (const std::size_t unit : std::span(order).subspan(count)) {
     for_each_weight_out(
         unit, [&](float weight, float& bias) { bias += static_cast<float>(weight * means[unit]); });
@@ -178,29 +183,29 @@ std::vector<std::size_t> KeepStrongest(const Network& network, std::size_t layer
   return order;
 }
 
-// Keeps that share of the units that each layer had in `first`.
-EnsembleGroup WithFewerUnits(EnsembleGroup group, const Network& first, double share,
+// Keeps `fraction` of the units that each layer had in the unpruned net `first`.
+EnsembleGroup WithFewerUnits(EnsembleGroup group, const Network& first, double fraction,
                              const Examples& training, ThreadPool& pool) {
   for (const std::size_t layer : ResizableLayers(first, "--prune-by units")) {
     const auto units = static_cast<double>(first.layer(layer).shape.channels);
-    const auto count = static_cast<std::size_t>(std::max(1.0, std::round(share * units)));
+    const auto count = static_cast<std::size_t>(std::max(1.0, std::round(fraction * units)));
     std::vector<Origins> origins;
     origins.reserve(group.members.size());
     for (Floats& parameters : group.members) {
       origins.push_back(
-          {{layer, KeepStrongest(group.network, layer, count, training, parameters, pool)}});
+          {{layer, KeepMostSalient(group.network, layer, count, training, parameters, pool)}});
     }
     group = Resized(group, origins, 0);
   }
   return group;
 }
 
-// Keeps that share of the weights: the largest, in whichever layer they are.
-void ZeroSmallest(const Network& network, double share, Floats& parameters) {
+// Global magnitude pruning: keeps the largest `fraction` of the weights, across all layers.
+void ZeroSmallest(const Network& network, double fraction, Floats& parameters) {
   std::vector<std::pair<float, std::size_t>> sizes;
   ForEachTrainableWeight(network,
                          [&](std::size_t at) { sizes.emplace_back(std::abs(parameters[at]), at); });
-  const auto kept = sizes.end() - std::lround(share * static_cast<double>(sizes.size()));
+  const auto kept = sizes.end() - std::lround(fraction * static_cast<double>(sizes.size()));
   std::ranges::nth_element(sizes, kept);
   std::for_each(sizes.begin(), kept, [&](const auto& small) { parameters[small.second] = 0; });
 }
@@ -211,24 +216,26 @@ EnsembleGroup CopyOf(const EnsembleGroup& group) {
   return copy;
 }
 
-// Stages one after another, told as one run.
+// Runs stages one after another, and combines their results into those of a single run.
 class Stages {
  public:
   Stages(const Stage& stage, const FitContext& context) : stage_(stage), context_(context) {}
 
-  // With that share of the time that is left. Returns whether the breeds came out sound and whole.
-  bool Run(std::span<EnsembleGroup> groups, double share) {
+  // Runs a stage for at most `fraction` of the remaining time. Returns whether its nets are usable.
+  bool Run(std::span<EnsembleGroup> groups, double fraction) {
     const std::optional<double> left = TimeLeft();
-    last_ = stage_(groups, left ? std::optional(*left * share) : std::nullopt);
+    last_ = stage_(groups, left ? std::optional(*left * fraction) : std::nullopt);
     last_.report.kept_epoch += all_.report.epochs;
     all_.report.epochs += last_.report.epochs;
     Append(all_.curves.training, last_.curves.training);
     Append(all_.curves.validation, last_.curves.validation);
-    if (last_.report.stop >= StopReason::kTimeLimit) cut_ = Worse(cut_, last_.report.stop);
+    if (last_.report.stop >= StopReason::kTimeLimit) {
+      interruption_ = Worse(interruption_, last_.report.stop);
+    }
     return last_.report.stop <= StopReason::kTimeLimit && !groups[0].members.empty();
   }
 
-  // The last stage's nets are the ones to hand out, so far.
+  // Records that the latest stage's nets are the best so far.
   void Keep() {
     all_.report.kept_epoch = last_.report.kept_epoch;
     all_.report.stop = last_.report.stop;
@@ -239,11 +246,11 @@ class Stages {
     const std::vector<double>& losses = last_.curves.validation;
     return losses.empty() ? INFINITY : std::ranges::min(losses);
   }
-  [[nodiscard]] bool OutOfTime() const { return cut_ == StopReason::kTimeLimit; }
+  [[nodiscard]] bool OutOfTime() const { return interruption_ == StopReason::kTimeLimit; }
 
   TrainingResult Finish() {
-    all_.report.stop = Worse(all_.report.stop, cut_);
-    if (cut_ > StopReason::kTimeLimit) all_.out_of_fold = {};
+    all_.report.stop = Worse(all_.report.stop, interruption_);
+    if (interruption_ > StopReason::kTimeLimit) all_.out_of_fold = {};
     return std::move(all_);
   }
 
@@ -257,7 +264,7 @@ class Stages {
   const FitContext& context_;
   TrainingResult last_;
   TrainingResult all_;
-  StopReason cut_ = StopReason::kEpochs;
+  StopReason interruption_ = StopReason::kEpochs;
 };
 
 }  // namespace
@@ -266,16 +273,16 @@ TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
                     const FitContext& context) {
   const std::size_t layer = ResizableLayers(groups[0].network, "--grow").back();
   Stages stages(stage, context);
-  bool sound = stages.Run(groups, 1);
+  bool usable = stages.Run(groups, 1);
   stages.Keep();
   double best = stages.LastLoss();
   std::vector<EnsembleGroup> trial;
   std::ranges::transform(groups, std::back_inserter(trial), CopyOf);
-  for (int idle = 0; sound && idle < kIdleUnits && !stages.OutOfTime() &&
+  for (int idle = 0; usable && idle < kPatience && !stages.OutOfTime() &&
                      std::cmp_less(trial[0].network.layer(layer).cols(), groups[0].options.grow);) {
     for (EnsembleGroup& group : trial) group = WithOneMoreUnit(group, layer, context.seed);
-    sound = stages.Run(trial, 1);
-    const bool better = sound && stages.LastLoss() < best - std::max(0.01 * best, 1e-4);
+    usable = stages.Run(trial, 1);
+    const bool better = usable && stages.LastLoss() < best - std::max(0.01 * best, 1e-4);
     idle = better ? 0 : idle + 1;
     if (!better) continue;
     best = stages.LastLoss();
@@ -294,26 +301,27 @@ TrainingResult Prune(std::vector<EnsembleGroup>& groups, const Examples& trainin
     if (options.prunes_units) ResizableLayers(group.network, "--prune-by units");
   }
   Stages stages(stage, context);
-  bool sound = stages.Run(groups, 0.5);
+  bool usable = stages.Run(groups, 0.5);
   stages.Keep();
-  for (int round = 1; sound && round <= kPruningRounds; ++round) {
-    const double share = std::pow(1 - options.prune, static_cast<double>(round) / kPruningRounds);
+  for (int round = 1; usable && round <= kPruningRounds; ++round) {
+    const double fraction =
+        std::pow(1 - options.prune, static_cast<double>(round) / kPruningRounds);
     std::vector<EnsembleGroup> trial;
     for (const EnsembleGroup& group : groups) {
-      const Control
-          patient;  // the next stage answers a cancellation, and keeps the last one's nets
-      ThreadPool alone(patient);
+      // A cancellation is left to the next stage, which then keeps the previous stage's nets.
+      const Control uncancellable;
+      ThreadPool alone(uncancellable);
       EnsembleGroup& own = trial.emplace_back(
           options.prunes_units
-              ? WithFewerUnits(CopyOf(group), first[trial.size()], share, training, alone)
+              ? WithFewerUnits(CopyOf(group), first[trial.size()], fraction, training, alone)
               : CopyOf(group));
       own.options.epochs = (*options.epochs - 1) / kPruningRounds + 1;
       for (Floats& parameters : own.members) {
-        if (!options.prunes_units) ZeroSmallest(own.network, share, parameters);
+        if (!options.prunes_units) ZeroSmallest(own.network, fraction, parameters);
       }
     }
-    sound = stages.Run(trial, 1.0 / (kPruningRounds + 1 - round));
-    if (!sound) break;
+    usable = stages.Run(trial, 1.0 / (kPruningRounds + 1 - round));
+    if (!usable) break;
     stages.Keep();
     groups = std::move(trial);
   }

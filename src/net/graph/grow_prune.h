@@ -1,6 +1,7 @@
 #pragma once
 
-// Training in stages, between which a net gains units, or loses units or weights.
+// Training in stages, between which a net's structure changes: --grow adds hidden units, and
+// --prune removes units or weights.
 
 #include <functional>
 #include <optional>
@@ -12,16 +13,17 @@
 
 namespace lamella::net {
 
-// Descends from the members that the breeds have, if any, for at most so many seconds.
+// Runs one stage of training, for at most `seconds`. It continues from the members' parameters if
+// the groups have any.
 using Stage =
     std::function<TrainingResult(std::span<EnsembleGroup> groups, std::optional<double> seconds)>;
 
-// Adds one unit at a time to the last hidden layer that can change its size, and keeps the smallest
-// net that no later one clearly beat. Requires held-out rows.
+// Adds one unit at a time to the last hidden layer that can be resized, and keeps the smallest net
+// that no larger one clearly beat. Requires validation rows.
 TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
                     const FitContext& context);
 
-// Trains, and then takes turns at removing what matters least and training again.
+// Trains the full net, and then alternates between pruning and fine-tuning for a few rounds.
 TrainingResult Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
                      const Stage& stage, const FitContext& context);
 

@@ -23,15 +23,16 @@ std::optional<MapShape> InputColumns::Map() const {
 
 InputColumns::Selection InputColumns::Select(const LayerPlan& plan) const {
   const std::size_t width = embedding_.empty() ? 1 : embedding_.width();
-  std::vector<std::size_t> levels = {embedding_.empty()
+  // The position of each categorical column's first input, and then that of the sparse inputs.
+  std::vector<std::size_t> starts = {embedding_.empty()
                                          ? inputs_.numbers + inputs_.missing_indicators.size()
                                          : inputs_.numbers * width};
   for (const std::size_t own : inputs_.category_counts) {
-    levels.push_back(levels.back() + (embedding_.empty() ? own : width));
+    starts.push_back(starts.back() + (embedding_.empty() ? own : width));
   }
   const std::vector<InputColumn>& columns = *inputs_.columns;
   std::vector<IndexRange> ranges;
-  std::vector<IndexRange> flags;
+  std::vector<IndexRange> indicators;
   auto column = columns.end();
   for (const std::string& name : plan.from) {
     column = std::ranges::find(columns, name, &InputColumn::name);
@@ -43,16 +44,16 @@ InputColumns::Selection InputColumns::Select(const LayerPlan& plan) const {
     }
     const auto& [own_name, numbers, categories, sparse, map] = *column;
     ranges.insert(ranges.end(), {{numbers.begin * width, numbers.end * width},
-                                 {levels[categories.begin], levels[categories.end]},
-                                 {levels.back() + sparse.begin, levels.back() + sparse.end}});
-    const auto flag_of = [&](std::size_t number) -> std::size_t {
+                                 {starts[categories.begin], starts[categories.end]},
+                                 {starts.back() + sparse.begin, starts.back() + sparse.end}});
+    const auto indicator_of = [&](std::size_t number) -> std::size_t {
       return inputs_.numbers + (std::ranges::lower_bound(inputs_.missing_indicators, number) -
                                 inputs_.missing_indicators.begin());
     };
-    flags.push_back({flag_of(numbers.begin), flag_of(numbers.end)});
+    indicators.push_back({indicator_of(numbers.begin), indicator_of(numbers.end)});
   }
   if (embedding_.empty() && plan.shape.empty()) {
-    ranges.insert(ranges.end(), flags.begin(), flags.end());
+    ranges.insert(ranges.end(), indicators.begin(), indicators.end());
   }
   std::size_t units = 0;
   for (const IndexRange& range : ranges) units += range.size();

@@ -12,9 +12,10 @@
 namespace lamella::net {
 namespace {
 
-// Rows that go through all layers together: enough to reuse the weights, few enough to stay cached.
+// Prediction takes this many rows through all layers together: enough to reuse the weights, and few
+// enough to stay in cache. Very wide nets take fewer.
 constexpr std::size_t kBlockRows = 96;
-constexpr std::size_t kMostValuesInBlock = std::size_t{2} << 20;
+constexpr std::size_t kMaxValuesInBlock = std::size_t{2} << 20;
 
 // Below this many multiplications in a forward pass, a thread costs more than it saves.
 constexpr std::size_t kWorkForThread = 1'000'000;
@@ -69,8 +70,9 @@ std::vector<std::size_t> Network::SourcesOf(std::size_t index) const {
 
 std::size_t Network::WeightCount() const {
   std::size_t count = 0;
-  for (const ParameterTensor& tensor : graph_.ParameterTensors())
+  for (const ParameterTensor& tensor : graph_.ParameterTensors()) {
     count += tensor.shape[0] * tensor.columns();
+  }
   return count;
 }
 
@@ -115,7 +117,7 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
                       const UseBlock& use) const {
   const std::size_t count = all.size();
   const std::size_t block =
-      std::min(count, std::clamp<std::size_t>(kMostValuesInBlock / WideValues(), 6, kBlockRows));
+      std::min(count, std::clamp<std::size_t>(kMaxValuesInBlock / WideValues(), 6, kBlockRows));
   WorkQueue blocks(count == 0 ? 0 : RoundUp(count, block) / block);
   pool.Run(ThreadsFor((count - block) * members.size(), pool), [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;

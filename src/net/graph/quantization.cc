@@ -7,6 +7,7 @@
 namespace lamella::net {
 namespace {
 
+// Quantizes each column of a row-major matrix with a scale of its own.
 void RoundColumns(std::span<float> matrix, std::size_t columns) {
   for (std::size_t column = 0; column < columns; ++column) {
     double step = 0;
@@ -21,7 +22,7 @@ void RoundColumns(std::span<float> matrix, std::size_t columns) {
 
 }  // namespace
 
-bool RoundToBytes(Tensors& tensors) {
+bool QuantizeToInt8(Tensors& tensors) {
   bool found = false;
   for (auto& [name, tensor] : tensors) {
     const bool tables = name.ends_with("embedding.tables");

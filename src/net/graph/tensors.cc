@@ -132,14 +132,15 @@ std::vector<EnsembleGroup> RestoreGroups(const InputShape& inputs, const OutputS
                                          const Options& options, const Tensors& tensors) {
   if (!options.members || !options.embedding || !options.twins ||
       (options.net.empty() && (!options.hidden || (*options.twins && !options.smooth_hidden)))) {
-    Fail("its options leave the net's shape open");
+    Fail("its options do not determine the net's shape");
   }
   std::vector<EnsembleGroup> groups =
       MakeGroups(options, inputs, targets, *options.embedding > 0 ? KnotsFrom(tensors) : Knots());
 
   for (std::size_t i = 0; i < groups.size(); ++i) {
-    if (options.HasStages())
+    if (options.HasStages()) {
       groups[i].network = WithFinalSizes(groups[i], tensors, kPrefixes.at(i));
+    }
     groups[i].members = RestoreParameters(groups[i].network.graph(), kPrefixes.at(i),
                                           *groups[i].options.members, tensors);
     groups[i].network.outputs().SetRanges(tensors, kRangesName);

@@ -13,22 +13,22 @@ namespace {
 
 constexpr std::size_t kRowsSampled = 1 << 16;
 
-struct Tally {
+struct WeightedValue {
   float value;
   double weight;
 };
 
-std::vector<Tally> DistinctValues(const Examples& examples, std::size_t number) {
+std::vector<WeightedValue> DistinctValues(const Examples& examples, std::size_t number) {
   const Inputs& inputs = examples.inputs;
   const std::size_t count = std::min(inputs.rows, kRowsSampled);
-  std::vector<Tally> all;
+  std::vector<WeightedValue> all;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = i * inputs.rows / count;
     const float value = inputs.numbers[row * inputs.shape.numbers + number];
     if (std::isfinite(value)) all.push_back({value, examples.Weight(row)});
   }
-  std::ranges::sort(all, {}, &Tally::value);
-  std::vector<Tally> distinct;
+  std::ranges::sort(all, {}, &WeightedValue::value);
+  std::vector<WeightedValue> distinct;
   for (const auto& [value, weight] : all) {
     if (distinct.empty() || value != distinct.back().value) distinct.push_back({value, 0});
     distinct.back().weight += weight;
@@ -36,22 +36,22 @@ std::vector<Tally> DistinctValues(const Examples& examples, std::size_t number) 
   return distinct;
 }
 
-// Even shares of the rows, in which no value counts for more than one share. So a column that is
-// mostly zero spends its knots on the rest.
-std::vector<float> KnotsOf(std::span<const Tally> values, double shares) {
-  double share = 0;
-  for (const Tally& tally : values) share += tally.weight / shares;
+// Returns the edges of about `bins` bins of equal weight. No single value counts for more than one
+// bin, so a column that is mostly zero spends its knots on its other values.
+std::vector<float> KnotsOf(std::span<const WeightedValue> values, double bins) {
+  double bin_weight = 0;
+  for (const WeightedValue& each : values) bin_weight += each.weight / bins;
   for (int round = 0; round < 8; ++round) {
     double total = 0;
-    for (const Tally& tally : values) total += std::min(tally.weight, share);
-    share = total / shares;
+    for (const WeightedValue& each : values) total += std::min(each.weight, bin_weight);
+    bin_weight = total / bins;
   }
   std::vector<float> knots;
   double passed = 0;
-  for (const Tally& tally : values) {
-    passed += tally.weight;
-    if (passed < share && &tally != &values.front() && &tally != &values.back()) continue;
-    knots.push_back(tally.value);
+  for (const WeightedValue& each : values) {
+    passed += each.weight;
+    if (passed < bin_weight && &each != &values.front() && &each != &values.back()) continue;
+    knots.push_back(each.value);
     passed = 0;
   }
   if (knots.empty()) knots = {0};
@@ -59,16 +59,16 @@ std::vector<float> KnotsOf(std::span<const Tally> values, double shares) {
   return knots;
 }
 
-// As std::upper_bound, less one, but without a branch to mispredict. A value beyond the knots
-// counts as the last.
-kernels::EmbeddingIndex PlaceAmong(std::span<const float> knots, float value) {
+// Finds the knots around a value, by a binary search with no branch to mispredict. A value beyond
+// the knots is clamped to the nearest.
+kernels::EmbeddingIndex IndexAmong(std::span<const float> knots, float value) {
   if (std::isnan(value)) return {static_cast<std::uint32_t>(knots.size()), 0};
   std::size_t at = 0;
   for (std::size_t left = knots.size() - 1; left > 1; left -= left / 2) {
     at += knots[at + left / 2] <= value ? left / 2 : 0;
   }
-  const double onward = (double{value} - knots[at]) / (double{knots[at + 1]} - knots[at]);
-  return {static_cast<std::uint32_t>(at), static_cast<float>(std::clamp(onward, 0.0, 1.0))};
+  const double fraction = (double{value} - knots[at]) / (double{knots[at + 1]} - knots[at]);
+  return {static_cast<std::uint32_t>(at), static_cast<float>(std::clamp(fraction, 0.0, 1.0))};
 }
 
 }  // namespace
@@ -76,10 +76,10 @@ kernels::EmbeddingIndex PlaceAmong(std::span<const float> knots, float value) {
 Knots ChooseKnots(const Examples& examples, ThreadPool& pool) {
   const double total = examples.mean_weight * static_cast<double>(examples.rows());
   const double rows = std::max(total, static_cast<double>(examples.rows()));
-  const double shares = std::clamp(0.7 * std::sqrt(rows), 4.0, 256.0);
+  const double bins = std::clamp(0.7 * std::sqrt(rows), 4.0, 256.0);
   Knots knots(examples.inputs.shape.numbers);
   pool.ForEach(knots.size(),
-               [&](std::size_t i) { knots[i] = KnotsOf(DistinctValues(examples, i), shares); });
+               [&](std::size_t i) { knots[i] = KnotsOf(DistinctValues(examples, i), bins); });
   return knots;
 }
 
@@ -96,7 +96,9 @@ Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
     buffer_size_ += kernels::Padded((known + 2) * width);
   };
   for (const std::vector<float>& own : knots_) add(own.size(), false);
-  for (const std::uint32_t levels : inputs.category_counts) add(levels, levels > kMostDenseLevels);
+  for (const std::uint32_t categories : inputs.category_counts) {
+    add(categories, categories > kMaxDenseCategories);
+  }
 }
 
 void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
@@ -106,8 +108,9 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   const InputShape& shape = inputs.shape;
   for (const std::size_t row : rows) {
     if (shape.numbers > 0) __builtin_prefetch(&inputs.numbers[row * shape.numbers]);
-    if (!shape.category_counts.empty())
+    if (!shape.category_counts.empty()) {
       __builtin_prefetch(&inputs.codes[row * shape.category_counts.size()]);
+    }
   }
   if (out.cols > outputs()) {
     for (std::size_t col = outputs() / kernels::kPanel * kernels::kPanel; col < out.cols;
@@ -125,7 +128,7 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
     const std::span<kernels::EmbeddingIndex> own(places + c * stride, rows.size());
     for (std::size_t r = 0; r < rows.size(); ++r) {
       if (c < shape.numbers) {
-        own[r] = PlaceAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
+        own[r] = IndexAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
       } else {
         const std::size_t category = c - shape.numbers;
         own[r] = {std::min(inputs.codes[rows[r] * shape.category_counts.size() + category],
@@ -138,15 +141,15 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
 }
 
 float Embedding::InputGradient(const Floats& parameters, std::size_t number, float value,
-                               kernels::ConstView slopes) const {
-  if (empty()) return slopes(0, number);
+                               kernels::ConstView deltas) const {
+  if (empty()) return deltas(0, number);
   const std::vector<float>& knots = knots_[number];
   if (!(value >= knots.front() && value <= knots.back())) return 0;
-  const std::size_t at = PlaceAmong(knots, value).entry;
+  const std::size_t at = IndexAmong(knots, value).entry;
   const float* entry = &parameters[columns_[number].table + at * width_];
   float rise = 0;
   for (std::size_t i = 0; i < width_; ++i) {
-    rise += slopes(0, number * width_ + i) * (entry[width_ + i] - entry[i]);
+    rise += deltas(0, number * width_ + i) * (entry[width_ + i] - entry[i]);
   }
   return rise / (knots[at + 1] - knots[at]);
 }
@@ -184,8 +187,8 @@ Embedding::LoweredPlaces Embedding::LowerPlaces(const ops::Row& row) const {
   const ops::Value entries = Select(Less(own, 0.0), others, own) + firsts;
   const ops::Value of_numbers = entries.Slice(0, knots_.size());
   const ops::Value low = Take(all_knots, 1, of_numbers);
-  const ops::Value onward = Clamp((x - low) / (Take(all_knots, 1, of_numbers + 1.0) - low), 0, 1);
-  return {entries, Repeat(ops::Concat({onward, row.codes * 0.0}), width_)};
+  const ops::Value fraction = Clamp((x - low) / (Take(all_knots, 1, of_numbers + 1.0) - low), 0, 1);
+  return {entries, Repeat(ops::Concat({fraction, row.codes * 0.0}), width_)};
 }
 
 ops::Value Embedding::Lower(const Floats& parameters, const LoweredPlaces& places) const {

@@ -18,25 +18,26 @@ EmbeddingTrainer::EmbeddingTrainer(const Embedding& embedding, std::size_t first
       bend_(bend),
       first_(first),
       end_(first),
-      of_tables_(embedding.BufferSize()) {
+      table_gradients_(embedding.BufferSize()) {
   const std::size_t width = embedding.width();
   Random random(seed, Purpose::kEmbedding);
   for (std::size_t c = 0; c < embedding.columns().size(); ++c) {
     Column& column = columns_.emplace_back(Column{end_});
     if (embedding.columns()[c].sparse) continue;
-    if (c < embedding.knots().size()) column.x = embedding.knots()[c];
-    const std::size_t knots = column.x.size();
+    if (c < embedding.knots().size()) column.knots = embedding.knots()[c];
+    const std::size_t knots = column.knots.size();
     end_ += 3 * kPanel + Padded(knots * width) + Padded(embedding.columns()[c].entries * width);
     column.waves.resize(knots * width);
-    // Each lane has a wave of its own over the knots' ranks, from half a cycle up.
-    for (std::size_t lane = 0; lane < width; ++lane) {
-      const double share =
-          (static_cast<double>(lane) + random.Uniform()) / static_cast<double>(width);
-      const double cycles = std::pow(12 * std::sqrt(bend), share) / 2;
+    // Each channel gets a cosine over the ranks of the knots. The frequencies rise geometrically
+    // from half a cycle.
+    for (std::size_t channel = 0; channel < width; ++channel) {
+      const double exponent =
+          (static_cast<double>(channel) + random.Uniform()) / static_cast<double>(width);
+      const double cycles = std::pow(12 * std::sqrt(bend), exponent) / 2;
       const double phase = random.Uniform();
       for (std::size_t k = 0; k < knots; ++k) {
         const double rank = static_cast<double>(k) / static_cast<double>(knots);
-        column.waves[k * width + lane] =
+        column.waves[k * width + channel] =
             static_cast<float>(std::cos(2 * std::numbers::pi * (cycles * rank + phase)));
       }
     }
@@ -45,57 +46,92 @@ EmbeddingTrainer::EmbeddingTrainer(const Embedding& embedding, std::size_t first
 }
 
 kernels::EmbeddingBasis EmbeddingTrainer::BasisOf(std::size_t column) const {
-  return {embedding_.width(), embedding_.columns()[column].entries, columns_[column].x,
+  return {embedding_.width(), embedding_.columns()[column].entries, columns_[column].knots,
           columns_[column].waves.data()};
 }
 
 template <class T>
-kernels::EmbeddingParams<T> EmbeddingTrainer::CurveOf(std::size_t column, T* from) const {
-  T* const steps = from + 3 * kPanel;
-  return {from, from + kPanel, from + 2 * kPanel, steps,
-          steps + Padded(columns_[column].waves.size())};
+kernels::EmbeddingParams<T> EmbeddingTrainer::ParamsOf(std::size_t column, T* from) const {
+  T* const increments = from + 3 * kPanel;
+  return {from, from + kPanel, from + 2 * kPanel, increments,
+          increments + Padded(columns_[column].waves.size())};
 }
 
-// A number starts as a straight line, and a category's levels at random.
+// A numeric column starts as a random linear function, and a categorical one with random entries.
 void EmbeddingTrainer::Initialize(Floats& parameters) const {
   const std::size_t width = embedding_.width();
   Random random(seed_, Purpose::kEmbedding, 1);
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     if (embedding_.columns()[c].sparse) continue;
-    const kernels::EmbeddingParams<float> curve = CurveOf(c, &parameters[columns_[c].offset]);
-    *curve.scale = 1;
+    const kernels::EmbeddingParams<float> params = ParamsOf(c, &parameters[columns_[c].offset]);
+    *params.scale = 1;
     const auto draw = [&](float* values, std::size_t count, double range) {
       std::generate_n(values, count,
                       [&] { return static_cast<float>(range * (2 * random.Uniform() - 1)); });
     };
-    if (columns_[c].x.empty()) {
-      draw(curve.offsets, (embedding_.columns()[c].entries - 2) * width, 0.2);
+    if (columns_[c].knots.empty()) {
+      draw(params.offsets, (embedding_.columns()[c].entries - 2) * width, 0.2);
     } else {
-      draw(curve.slope, width, 0.6);
+      draw(params.slope, width, 0.6);
     }
   }
-  DrawTables(parameters);
+  BuildTables(parameters);
 }
 
-void EmbeddingTrainer::DrawTables(Floats& parameters) const {
+void EmbeddingTrainer::BuildTables(Floats& parameters) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     if (embedding_.columns()[c].sparse) continue;
     kernels::BuildEmbeddingTable(BasisOf(c),
-                                 CurveOf<const float>(c, &parameters[columns_[c].offset]),
+                                 ParamsOf<const float>(c, &parameters[columns_[c].offset]),
                                  &parameters[embedding_.columns()[c].table]);
   }
 }
 
-void EmbeddingTrainer::Step(std::size_t column, Floats& parameters, const GradientSink& sink) {
+void EmbeddingTrainer::Accumulate(std::size_t column, kernels::ConstView deltas,
+                                  std::span<const kernels::EmbeddingIndex> indices,
+                                  Floats& parameters, const GradientSink* sink) {
+  const std::size_t width = embedding_.width();
+  float* const gradient = &table_gradients_[embedding_.columns()[column].table];
+  kernels::EmbeddingBackward(deltas, column * width, width, indices, gradient);
+  if (embedding_.columns()[column].sparse) {
+    for (const auto& index : indices) {
+      columns_[column].touched.push_back(index.entry * width / kPanel);
+    }
+    if (sink != nullptr) StepSparse(column, gradient, *sink);
+  } else if (sink != nullptr) {
+    StepDense(column, gradient, parameters, *sink);
+  }
+}
+
+void EmbeddingTrainer::StepSparse(std::size_t column, float* table_gradient,
+                                  const GradientSink& sink) {
+  // The learning rate is twice that of a dense table, whose entries keep moving by momentum in the
+  // batches that lack them.
+  constexpr float kRateScale = 6;
+  std::vector<std::uint32_t>& touched = columns_[column].touched;
+  std::ranges::sort(touched);
+  touched.erase(std::ranges::unique(touched).begin(), touched.end());
+  for (const std::size_t line : touched) {
+    const std::span values(table_gradient + line * kPanel, kPanel);
+    sink.take({embedding_.columns()[column].table + line * kPanel, values,
+               GradientPiece::Kind::kSparseWeights, kRateScale});
+    std::ranges::fill(values, 0);
+  }
+  touched.clear();
+}
+
+// Each part of the parameters has its own multipliers for the learning rate and the weight decay.
+void EmbeddingTrainer::StepDense(std::size_t column, float* table_gradient, Floats& parameters,
+                                 const GradientSink& sink) {
   const kernels::EmbeddingBasis basis = BasisOf(column);
-  const auto curve = CurveOf<const float>(column, &parameters[columns_[column].offset]);
-  const auto gradient = CurveOf(column, &gradient_[columns_[column].offset - first_]);
-  kernels::EmbeddingParamsGradient(basis, curve, TableGradient(column), gradient);
-  const auto take = [&](const float* values, std::size_t count, double pace, float decay) {
+  const auto params = ParamsOf<const float>(column, &parameters[columns_[column].offset]);
+  const auto gradient = ParamsOf(column, &gradient_[columns_[column].offset - first_]);
+  kernels::EmbeddingParamsGradient(basis, params, table_gradient, gradient);
+  const auto take = [&](const float* values, std::size_t count, double rate_scale, float decay) {
     sink.take({first_ + (values - gradient_.data()),
                {values, Padded(count)},
                GradientPiece::Kind::kWeights,
-               static_cast<float>(pace),
+               static_cast<float>(rate_scale),
                decay});
   };
   const std::size_t knots = basis.x.size();
@@ -108,7 +144,7 @@ void EmbeddingTrainer::Step(std::size_t column, Floats& parameters, const Gradie
     take(gradient.increments, knots * basis.width, 5 * bend_ / static_cast<double>(knots), 1);
     take(gradient.offsets, basis.entries * basis.width, 0.05 * bend_, 30);
   }
-  kernels::BuildEmbeddingTable(basis, curve, &parameters[embedding_.columns()[column].table]);
+  kernels::BuildEmbeddingTable(basis, params, &parameters[embedding_.columns()[column].table]);
 }
 
 }  // namespace lamella::net

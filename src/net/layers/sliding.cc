@@ -8,7 +8,7 @@
 namespace lamella::net {
 
 void CheckSliding(const LayerPlan& plan) {
-  if (plan.from.size() != 1) FailAt(plan, "it takes from one layer; join several first");
+  if (plan.from.size() != 1) FailAt(plan, "it takes only one source; join several first");
   if (plan.size.empty()) FailAt(plan, "it needs a size");
 }
 

@@ -45,7 +45,7 @@ class FeedForwardObjective : public Objective {
   }
   void UpdateDerived(Floats& result) override {
     // A buffer that ends with the net's own parameters has nothing to derive the tables from.
-    if (result.size() == parameters_.size()) curves_.DrawTables(result);
+    if (result.size() == parameters_.size()) curves_.BuildTables(result);
   }
   void Serialize(Archive& archive) override { backprop_.Serialize(archive); }
 

@@ -71,7 +71,7 @@ Model RoundedToBytes(const Model& model) {
   bool any = false;
   Model rounded(model.impl().Clone([&](SingleModel& own) {
     Tensors tensors = own.predictor->Save();
-    if (!net::RoundToBytes(tensors)) return;
+    if (!net::QuantizeToInt8(tensors)) return;
     own.predictor = MakeLearner(own.info().learner, own.info().settings, nullptr)
                         ->Restore(own.preprocessor.inputs.ShapeWithColumns(),
                                   own.schema().OutputSpecsOfTargets(), tensors);
