@@ -31,7 +31,7 @@ Result = dict[str, float]
 
 
 def tables() -> Iterator[Table]:
-    folder = Path(os.environ["LAMELLA_DATA"])
+    folder = Path(os.environ.get("LAMELLA_DATA") or "unset")
     if not folder.is_dir():
         raise SystemExit(f"The nine tables need LAMELLA_DATA, which names no folder ({folder}).")
     return load_all(folder)

@@ -1,13 +1,11 @@
 """The library's predictions beside onnxruntime's from the export, and the cost of the C."""
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from accuracy import tables
 from common import THREADS, Setup, print_table, run
-from tables import load_all
 
 ONE_NET = ("--learner", "backprop", "--hidden", "100", "--activation", "relu", "--epochs", "10")
 MODELS = {
@@ -29,9 +27,13 @@ def compare(setup: Setup, rows: pd.DataFrame) -> tuple[float, float]:
     return min(ours), min(theirs)
 
 
-def measure_predictions(setup: Setup, folder: Path) -> None:
+def measure_predictions(setup: Setup) -> None:
+    try:
+        loaded = tables()
+    except SystemExit as absent:
+        return print(f"\nSkipped the predictions. {absent}")
     lines = []
-    for table in load_all(folder):
+    for table in loaded:
         if table.name not in ("magic", "adult"):
             continue
         table.train.to_csv(data := setup.scratch / "train.csv", index=False)
@@ -65,8 +67,4 @@ def measure_compiling(setup: Setup) -> None:
 
 def measure(setup: Setup) -> None:
     measure_compiling(setup)
-    folder = Path(os.environ.get("LAMELLA_DATA") or "/nonexistent")
-    if folder.is_dir():
-        measure_predictions(setup, folder)
-    else:
-        print("\nSkipped the predictions: LAMELLA_DATA names no folder")
+    measure_predictions(setup)

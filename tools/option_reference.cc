@@ -18,8 +18,8 @@ std::string Code(std::string_view text) {
 
 void PrintSection(std::string_view title, const std::vector<lamella::OptionInfo>& options) {
   fmt::print("\n## {}\n\n| Option | Default | Meaning |\n|---|---|---|\n", title);
-  for (const auto& [name, placeholder, help, defaults] : options) {
-    const bool flag = placeholder.empty();
+  for (const auto& [name, placeholder, help, defaults, type] : options) {
+    const bool flag = type.kind == lamella::ValueKind::kFlag;
     fmt::print("| {} | {} | {} |\n",
                Code(fmt::format("--{}{}{}", name, flag ? "" : " ", placeholder)),
                flag ? "" : defaults, help);
@@ -30,9 +30,7 @@ template <class Options>
 void PrintSection(std::string_view title) {
   Options defaults;
   std::vector<lamella::OptionInfo> options;
-  for (const lamella::Option& option : defaults.Declare()) {
-    options.push_back({option.name, option.placeholder, option.help, option.get()});
-  }
+  for (const lamella::Option& option : defaults.Declare()) options.push_back(InfoOf(option));
   PrintSection(title, options);
 }
 

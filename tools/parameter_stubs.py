@@ -19,7 +19,7 @@ from ._blueprint import Net"""
 
 def main() -> None:
     print(HEAD)
-    for name, declaration in DECLARATIONS.items():
+    for name, declaration in sorted(DECLARATIONS.items()):
         print(f"\n@dataclass(eq=False, repr=False)\nclass {name}Parameters:")
         for place, each in enumerate(declaration.parameters):
             if place == declaration.positional:

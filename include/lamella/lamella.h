@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole public interface.
+// Includes the whole public interface of the library. A typical use is:
 //
 //     const lamella::Trained trained = lamella::Train("penguins.csv", {.targets = {"species"}});
 //     trained.model.Save("penguins.lamella");
@@ -8,8 +8,8 @@
 //     const lamella::Model model = lamella::Model::Load("penguins.lamella");
 //     const lamella::Predictions predictions = model.Predict(lamella::ReadTable("new.csv"));
 //
-// Faults are thrown as lamella::Error. The library never prints or exits, and its threads end with
-// each call.
+// Failures are thrown as lamella::Error. The library never prints or exits, and its threads end
+// with each call.
 
 #include "lamella/base/text.h"
 #include "lamella/base/version.h"
@@ -24,3 +24,4 @@
 #include "lamella/report/text.h"
 #include "lamella/selection/cross_validate.h"
 #include "lamella/selection/tune.h"
+#include "lamella/svm/votes.h"

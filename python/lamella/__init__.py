@@ -10,7 +10,7 @@ from ._core import State
 from ._core import version as __version__
 from ._folds import CrossValidation, cross_validate
 from ._linear import LinearSVC, LinearSVR, LogisticRegression
-from ._messages import DataWarning
+from ._messages import DataWarning, Diagnostic
 from ._models import join, load
 from ._nets import Autoencoder, BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
@@ -27,6 +27,7 @@ __all__ = [
     "BackpropRegressor",
     "CrossValidation",
     "DataWarning",
+    "Diagnostic",
     "Forecaster",
     "LMSClassifier",
     "LMSRegressor",

@@ -1,4 +1,4 @@
-"""Fitted attributes that are worked out from the model when they are first read."""
+"""Fitted attributes that are computed from the model when they are first read."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 
 def fitted(compute: Callable[[Any], Any]) -> Any:
-    """A property that lasts until the next fit. It is read-only, since the model is."""
+    """Makes a property that is cached until the next fit. It is read-only, as the model is."""
 
     @functools.wraps(compute)
     def get(self: Any) -> Any:

@@ -1,13 +1,14 @@
-"""What all the estimators share: from parameters and data to a model, and back to rows."""
+"""The base of all the estimators: fitting from parameters and data, and the fitted state."""
 
 import errno
+import inspect
 import numbers
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -18,10 +19,13 @@ from ._declarations import COLUMN_OPTIONS, Declaration
 from ._exports import Exports
 from ._features import Features, Layout, add_column, columns_named
 from ._insights import Insights
-from ._messages import DataWarning, ProgressLine, warn
-from ._options import Settings, in_python, join_list
+from ._messages import RawDiagnostic, progress_line, warn
+from ._options import Settings, join_list
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
+
+# The estimators of this package, in the order of their definition.
+_ESTIMATORS: list[type["Estimator"]] = []
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _UNCONVERGED = {
@@ -33,7 +37,7 @@ _UNCONVERGED = {
 
 
 class Job:
-    """One call of the library's training, as it is put together."""
+    """The table and the options for one call of the library's training, as they are assembled."""
 
     def __init__(
         self, features: Features, table: _core.Table, names: Iterable[str], settings: Settings
@@ -41,16 +45,16 @@ class Job:
         self.features = features
         self.table = table
         self.settings = settings
-        self.start: _core.Model | None = None
-        self.more_to_come = False
+        self.start: _core.Model | None = None  # the model that an online learner continues from
+        self.more_to_come = False  # whether partial_fit may bring further rows
         self.target_names: list[str] = []
-        self.classes: list[Array] = []  # of each target
-        self.labels: list[list[str]] = []  # the same, as the model spells them
+        self.classes: list[Array] = []  # the classes of each target
+        self.labels: list[list[str]] = []  # the same classes as the model's text
         self.tags: Settings = {}
         self._taken = {name.casefold() for name in names}
 
     def add(self, name: str, cells: Any) -> str:
-        """Adds a column beside the features, and returns the name that was free for it."""
+        """Adds a column beside the features, and returns its name, changed if that was taken."""
         while name.casefold() in self._taken:
             name += "_"
         self._taken.add(name.casefold())
@@ -71,22 +75,30 @@ class Job:
 
 
 class Estimator(Insights, Exports, BaseEstimator):
+    """Turns parameters into options and X into a table, and holds the model that results."""
+
     _declaration: ClassVar[Declaration]
     _takes_several_targets: ClassVar[bool] = False
-    __metadata_request__fit: ClassVar = {"groups": False}  # those of a splitter are not for us
+    __metadata_request__fit: ClassVar = {"groups": False}  # do not route a splitter's groups here
 
     scale: Any
     n_jobs: int | None
     verbose: bool | int
     random_state: int | np.random.RandomState | None
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if hasattr(cls, "_declaration") and cls.__module__.startswith(f"{__package__}."):
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{cls._declaration.docstring()}"
+            _ESTIMATORS.append(cls)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learns from the rows.
+        """Fits the model.
 
         Parameters
         ----------
         X : array, sparse matrix, or a table of pandas, Polars or Arrow
-            Columns may be numbers, categories, dates or text, and may have gaps.
+            Columns may be numbers, categories, dates or text, and may have missing values.
         y : array or series
         sample_weight : array, optional
             A row of weight k counts as k rows.
@@ -106,31 +118,31 @@ class Estimator(Insights, Exports, BaseEstimator):
             raise OSError(str(error)) from None
 
     @property
-    def members_(self) -> list[Self]:
-        """The estimators whose weighted mean this one is, as after `lamella.join`."""
+    def members_(self) -> list[Any]:
+        """The estimators whose weighted mean this one is, after `lamella.join` or a search."""
         if not (members := self._fitted().members):
-            raise AttributeError("only a joined model has members_")
-        return [self._like(member) for member in members]
+            raise AttributeError("only a joined model or a mixture has members_")
+        return [self._member(member) for member in members]
 
     @property
     def shares_(self) -> Array:
         """The weight of each of `members_`."""
         if not (shares := self._fitted().shares):
-            raise AttributeError("only a joined model has shares_")
+            raise AttributeError("only a joined model or a mixture has shares_")
         return np.array(shares)
 
     # Training.
 
     def _is_one_fit(self) -> bool:
-        """Whether the library can train it by itself, on any of the rows."""
+        """Whether the library can fit this estimator to any subset of rows, without Python."""
         return True
 
     def _needs_unscaled(self, features: Features) -> bool:
-        """Whether a parameter was given that has scikit-learn's meaning only on X as it is."""
+        """Whether a parameter was given that has scikit-learn's meaning only on unscaled X."""
         return False
 
     def _settings(self, features: Features) -> Settings:
-        """The parameters, as the library's options. Subclasses add those with other meanings."""
+        """Converts the parameters to options. A subclass applies its own parameters here."""
         settings = {"learner": self._declaration.learner, **self._declaration.settings}
         for each in self._declaration.parameters:
             value = getattr(self, each.name)
@@ -140,7 +152,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
         settings["seed"] = str(seed)
-        # The library takes a word for a file here, and does not parse the other.
+        # The library would take a word for a validation file, and never parses n_jobs.
         if not isinstance(getattr(self, "validation_fraction", None), numbers.Real | None):
             raise ValueError("validation_fraction must be a number or None")
         if not isinstance(self.n_jobs, numbers.Integral | None):
@@ -156,7 +168,8 @@ class Estimator(Insights, Exports, BaseEstimator):
 
     def _first_job(self, features: Features, settings: Settings) -> Job:
         names = features.training_names()
-        table = _core.Table(features.names is not None or features.is_sparse, self._reading())
+        has_header = features.names is not None or features.is_sparse
+        table = self._declaration.spelling.call(lambda: _core.Table(has_header, self._reading()))
         roles = self._roles(names)
         if features.is_sparse:
             if roles:
@@ -169,7 +182,7 @@ class Estimator(Insights, Exports, BaseEstimator):
                 as_text={name for name in names if roles.get(name) == "categories"}
                 | features.long_integers()
                 | {settings.get("sequence", "")},
-                truths_as_numbers=settings.get("scale") == "none",
+                booleans_as_numbers=settings.get("scale") == "none",
             )
             roles = declared | roles
         for role in set(roles.values()):
@@ -177,7 +190,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         return Job(features, table, names, settings)
 
     def _roles(self, names: list[str]) -> dict[str, str]:
-        """The option that names each column, if one does."""
+        """Maps each column that a parameter such as `categories` names to that parameter."""
         roles: dict[str, str] = {}
         for role in COLUMN_OPTIONS:
             for name in columns_named(getattr(self, role), names, role):
@@ -215,7 +228,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         )
 
     def _target(self, job: Job, index: int, column: Any) -> Any:
-        """One target's cells."""
+        """Converts one column of y to the cells of the table."""
         raise NotImplementedError
 
     def _add_roles(self, job: Job, sample_weight: Any, groups: Any) -> None:
@@ -229,46 +242,47 @@ class Estimator(Insights, Exports, BaseEstimator):
             job.settings["group"] = job.add("groups", codes_of(column))
 
     def _run(self, job: Job) -> Self:
-        progress = ProgressLine() if self.verbose else None
-        summary: list[str] = []
-        try:
-            trained, interruption = self._call(
+        spelling = self._declaration.spelling
+        with progress_line(self.verbose) as progress:
+            trained, interruption = spelling.call(
                 lambda: _core.train(job.table, job.options(), self.n_jobs, progress)
             )
-            # As on the command line, a run that was cut short does not replace a whole one.
+            # As on the command line, a run that was cut short does not replace a finished one.
             if interruption is None or not self.__sklearn_is_fitted__():
                 self._keep(trained, job)
             if interruption is not None:
                 raise interruption
-            summary = [f"{trained.model}; stop reason: {self.stop_reason_}"]
-            summary += [f"note: {note}" for note in self.notes_]
-        finally:
             if progress:
-                progress.close(summary)
-        self._warn(trained.doubts)
+                progress.summary = [f"{trained.model}; stop reason: {self.stop_reason_}"]
+                progress.summary += [f"{d.severity}: {d.message}" for d in self.diagnostics_]
+        spelling.warn(trained.diagnostics)
         if self._fell_short(trained, job):
             reason = _UNCONVERGED[self.stop_reason_]
-            warn(f"{type(self).__name__} did not converge: {reason}", ConvergenceWarning)
+            warn(ConvergenceWarning(f"{type(self).__name__} did not converge: {reason}"))
         return self
 
     def _fell_short(self, trained: _core.Trained, job: Job) -> bool:
         if self.stop_reason_ != "epochs":
             return self.stop_reason_ in _UNCONVERGED
-        # Epochs that Lamella chose are a schedule, and the user's are a limit.
+        # Epochs that Lamella chose are a schedule, whereas the user's max_iter is a limit.
         limited = getattr(self, "max_iter", None) is not None and not job.more_to_come
         return limited and trained.kept_epoch in (0, trained.epochs)
 
     def _keep(self, trained: _core.Trained, job: Job) -> None:
         self._adopt(trained.model)
-        self.notes_ = [self._in_python(note) for note in trained.notes]
+        self._keep_diagnostics(trained.diagnostics)
         self.n_iter_: Any = trained.epochs
         if trained.validation_score is not None:
             self.validation_score_ = trained.validation_score
 
+    def _keep_diagnostics(self, diagnostics: list[RawDiagnostic]) -> None:
+        self.diagnostics_ = [self._declaration.spelling.diagnostic(raw) for raw in diagnostics]
+        self.notes_ = [each.message for each in self.diagnostics_]
+
     # The fitted state.
 
     def _adopt(self, model: _core.Model) -> None:
-        """Sets all that follows from the model alone."""
+        """Replaces the fitted state with the attributes that follow from the model alone."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self._model = model
@@ -281,13 +295,17 @@ class Estimator(Insights, Exports, BaseEstimator):
         names = set(self._layout.names)
         self.column_kinds_ = {c.name: c.kind for c in model.info.columns if c.name in names}
 
+    def _member(self, model: _core.Model) -> "Estimator":
+        return self._like(model)
+
     def _like(self, model: _core.Model) -> Self:
+        """Returns an estimator with the same parameters around another model."""
         other = type(self)(**self.get_params(deep=False))
         other._adopt(model)
         return other
 
     def _restore(self, settings: Settings) -> None:
-        """The inverse of _settings, for the options that a model file keeps."""
+        """Sets the parameters from the options in a model file. It inverts `_settings`."""
         for each in self._declaration.parameters:
             if each.option and settings.get(each.option.name, "auto") != "auto":
                 setattr(self, each.name, each.option.value(settings[each.option.name]))
@@ -309,19 +327,23 @@ class Estimator(Insights, Exports, BaseEstimator):
 
     # Predicting.
 
-    def _ask(self, method: Callable[[Any, int | None], tuple[Answer, list[str]]], X: Any) -> Answer:
-        """Calls one of the model's methods."""
-        answer, notes = self._call(lambda: method(self._rows(X), self.n_jobs))
-        if notes:
-            self._warn(notes)
-        return answer
+    def _consult(self, work: Callable[[], tuple[Result, list[RawDiagnostic]]]) -> Result:
+        """Calls the fitted model. Each diagnostic that comes with the result is a warning."""
+        result, diagnostics = self._declaration.spelling.call(work)
+        if diagnostics:
+            self._declaration.spelling.warn(diagnostics, notes_too=True)
+        return result
+
+    def _ask(self, method: Callable[..., tuple[Result, list[RawDiagnostic]]], X: Any) -> Result:
+        """Calls a method of the fitted model on the rows of X."""
+        return self._consult(lambda: method(self._rows(X), self.n_jobs))
 
     def _answers(self, columns: list[Array]) -> Array:
-        """From what the library predicts for each target."""
+        """Joins the library's predictions, one array for each target, as `predict` returns."""
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def _rows(self, X: Any) -> Any:
-        """For a single row, the usual checks would cost far more than the answer."""
+        """Prepares X for prediction. A float array skips the checks, which cost more than a row."""
         layout = self._layout
         ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
         if ready and layout.takes_matrices and X.shape[1] == layout.width and len(X) > 0:
@@ -329,7 +351,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         return layout.rows(Features(X), type(self).__name__, self._reading())
 
     def _table(self, X: Any) -> tuple[_core.Table, int]:
-        """With its number of rows."""
+        """Converts X to a table of the model's columns, and also returns the number of rows."""
         if self._fitted().info.settings.get("kernel") == "precomputed":
             raise ValueError("this needs a model of X's own columns, and not of a kernel's values")
         features = Features(X)
@@ -344,17 +366,22 @@ class Estimator(Insights, Exports, BaseEstimator):
             )
         return self._fitted(), self._labelled(X, y, None)[0]
 
-    # Messages.
 
-    def _call(self, work: Callable[[], Answer]) -> Answer:
-        try:
-            return work()
-        except ValueError as error:
-            raise ValueError(self._in_python(str(error))) from None
+def estimator_of(model: _core.Model) -> Estimator:
+    """Wraps a model of one learner in its estimator, with the parameters that training used."""
+    info = model.info
+    given = {name for name, value in info.settings.items() if value not in ("auto", "false")}
 
-    def _in_python(self, text: str) -> str:
-        return in_python(text, self._declaration.names)
+    def suitability(kind: type[Estimator]) -> tuple[int, int, bool]:
+        same_task = issubclass(kind, ClassifierMixin) == bool(info.targets[0].classes)
+        return len(kind._declaration.settings), len(kind._declaration.loads_if), same_task
 
-    def _warn(self, notes: list[str]) -> None:
-        for note in notes:
-            warn(self._in_python(note), DataWarning)
+    candidates = [
+        kind
+        for kind in _ESTIMATORS
+        if info.learner in kind._declaration.loads and given.issuperset(kind._declaration.loads_if)
+    ]
+    estimator = max(candidates, key=suitability)()
+    estimator._adopt(model)
+    estimator._restore({**info.settings, **info.preparation, "seed": str(info.seed)})
+    return estimator

@@ -1,6 +1,6 @@
-"""One column of NumPy, pandas, Polars or Arrow, as numbers or as coded values.
+"""Reads one column of NumPy, pandas, Polars or Arrow, as numbers or as dictionary-encoded values.
 
-None of the last three is imported: whoever holds one of their objects has done that.
+This module imports only NumPy, since a caller that holds a column has imported its library.
 """
 
 import contextlib
@@ -19,9 +19,11 @@ _FEW_WHOLE_NUMBERS = 100
 
 
 class Coded(NamedTuple):
-    codes: Array  # places among the values; -1 is a gap
+    """A dictionary-encoded column: its distinct values, and an index into them for each row."""
+
+    codes: Array  # -1 is a missing value
     values: Sequence[Any] | Array
-    role: Literal["categories", "dates"] | None = None  # that the column's type declares
+    role: Literal["categories", "dates"] | None = None  # what the column's dtype declares it to be
 
     def spelled(self) -> list[str]:
         if isinstance(self.values, np.ndarray) and self.values.dtype.kind == "M":
@@ -35,7 +37,7 @@ class Coded(NamedTuple):
 
 def spelled(value: Any) -> str:
     if isinstance(value, str):
-        value = value.encode()  # which refuses a lone surrogate
+        value = value.encode()  # this refuses a lone surrogate
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, datetime.timedelta):
@@ -53,13 +55,13 @@ def is_a(thing: object, module: str, *classes: str) -> bool:
 
 
 def as_floats(array: Array) -> Array:
-    """In a form that the library reads in place. Most arrays already have it."""
+    """Returns aligned floats, which the library reads in place. Most arrays need no copy."""
     small = array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 2)
     return np.require(array, np.float32 if small else np.float64, ["ALIGNED", "ENSUREARRAY"])
 
 
 def read(column: Any, *, as_codes: bool = False) -> Array | Coded:
-    """Numbers stay numbers, unless codes are asked for."""
+    """Reads a column. Numbers stay numbers, unless codes are asked for."""
     if is_a(column, "pandas", "Series", "Index", "Categorical"):
         column = _of_pandas(sys.modules["pandas"].Series(column, copy=False), as_codes)
     elif is_a(column, "polars", "Series"):
@@ -81,7 +83,7 @@ def has_long_integers(column: Any) -> bool:
 
 
 def stacked(columns: Sequence[Any]) -> Array | Coded:
-    """A copy of them all, end to end."""
+    """Concatenates copies of the columns."""
     parts = [read(column) for column in columns]
     if not (coded := [part for part in parts if isinstance(part, Coded)]):
         return np.concatenate(parts)  # type: ignore[arg-type]
@@ -132,7 +134,7 @@ def _of_objects(array: Array, as_codes: bool) -> Array | Coded:
     try:
         distinct = dict.fromkeys(cells, -1)
     except TypeError:
-        distinct = dict.fromkeys(map(spelled, cells), -1)  # which names the cell that is at fault
+        distinct = dict.fromkeys(map(spelled, cells), -1)  # this raises for the cell at fault
     missing = getattr(sys.modules.get("pandas"), "NA", None)
     values = [
         each for each in distinct if each is not None and each is not missing and each == each
@@ -142,7 +144,7 @@ def _of_objects(array: Array, as_codes: bool) -> Array | Coded:
 
 
 def with_offsets(column: Any) -> Any:
-    """Times that have a zone as text, which keeps their own calendar. Any other column as it is."""
+    """Converts times with a zone to text, which keeps their local dates. Other columns stay."""
     if is_a(column, "pandas", "Series") and getattr(column.dtype, "tz", None):
         return column.dt.strftime("%Y-%m-%d %H:%M:%S.%f%z")
     if is_a(column, "polars", "Series") and getattr(column.dtype, "time_zone", None):

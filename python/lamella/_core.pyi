@@ -1,5 +1,9 @@
-"""The C++ library, as src/python binds it. Its faults are ValueError."""
+"""The C++ library, as src/python binds it.
 
+Its errors are ValueErrors with an attribute `diagnostic`, which `Spelling.call` translates.
+"""
+
+import enum
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
@@ -9,7 +13,8 @@ from numpy.typing import NDArray
 
 # A matrix is aligned, of float32 or float64, and has the model's features in their order.
 _Rows: TypeAlias = Table | NDArray[Any]
-_Notes: TypeAlias = list[str]
+# The severity, the code, and the message in pieces that alternate between text and option names.
+_Diagnostics: TypeAlias = list[tuple[str, str, list[str]]]
 _Doubles: TypeAlias = NDArray[np.float64]
 
 version: str
@@ -19,8 +24,8 @@ class Table:
     def add_numbers(self, names: Sequence[str], array: NDArray[Any]) -> None:
         """Adds each column of a matrix, which it keeps and does not copy."""
     def add_dense(self, name: str, array: NDArray[Any]) -> None: ...
-    def add_text(self, name: str, codes: NDArray[Any], levels: Sequence[str]) -> None:
-        """A code of -1 is a gap."""
+    def add_text(self, name: str, codes: NDArray[Any], categories: Sequence[str]) -> None:
+        """A code of -1 is a missing value."""
     def add_sparse(
         self,
         name: str,
@@ -52,7 +57,7 @@ class SequenceInfo:
     label_per: str
 
 class State:
-    """What `step` remembers of one live sequence or series. A copy goes its own way."""
+    """The state that `step` keeps for one live sequence or series. Copies are independent."""
 
 class SeriesInfo:
     time: list[str]
@@ -89,39 +94,43 @@ class Model:
     @staticmethod
     def join(members: Sequence[Model]) -> Model: ...
     def save(self, path: str | PathLike[str]) -> None: ...
-    def predict(self, rows: _Rows, jobs: int | None) -> tuple[list[NDArray[Any]], _Notes]:
+    def predict(self, rows: _Rows, jobs: int | None) -> tuple[list[NDArray[Any]], _Diagnostics]:
         """For each target, its values or the indices of its classes."""
-    def rate(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Notes]:
+    def class_scores(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Diagnostics]:
         """For each target, its classes' probabilities, or else their scores."""
-    def step(self, table: Table, state: State) -> tuple[list[NDArray[Any]], _Notes]: ...
-    def step_rate(self, table: Table, state: State) -> tuple[list[_Doubles], _Notes]: ...
-    def decide(self, rows: _Rows, jobs: int | None) -> tuple[_Doubles, _Notes]: ...
+    def step(self, table: Table, state: State) -> tuple[list[NDArray[Any]], _Diagnostics]: ...
+    def step_rate(self, table: Table, state: State) -> tuple[list[_Doubles], _Diagnostics]: ...
+    def decide(self, rows: _Rows, jobs: int | None) -> tuple[_Doubles, _Diagnostics]: ...
     def explain(
         self, table: Table, count: int, jobs: int | None
-    ) -> tuple[list[tuple[list[str], _Doubles]], _Notes]:
+    ) -> tuple[list[tuple[list[str], _Doubles]], _Diagnostics]:
         """For each target, the columns and their effects, row after row."""
-    def importance(self, table: Table, weight: str, jobs: int | None) -> tuple[str, _Notes]:
+    def importance(self, table: Table, weight: str, jobs: int | None) -> tuple[str, _Diagnostics]:
         """As the JSON of `evaluate --importance`."""
     def report(
         self, table: Table, settings: Mapping[str, str], jobs: int | None
-    ) -> tuple[tuple[str, list[str]], _Notes]:
+    ) -> tuple[tuple[str, list[str]], _Diagnostics]:
         """The page, and the sentences of its verdict."""
-    def slopes(self, table: Table, jobs: int | None) -> tuple[tuple[list[str], _Doubles], _Notes]:
-        """The names of the slopes, and rows x those."""
+    def slopes(
+        self, table: Table, jobs: int | None
+    ) -> tuple[tuple[list[str], _Doubles], _Diagnostics]:
+        """The names of the input gradients, and their values as rows x names."""
     def activations(
         self, table: Table, layers: Sequence[str], jobs: int | None
-    ) -> tuple[tuple[list[str], _Doubles], _Notes]:
-        """The names of the units, and rows x those."""
+    ) -> tuple[tuple[list[str], _Doubles], _Diagnostics]:
+        """The names of the units, and their activations as rows x names."""
     def forecast(
         self, table: Table, steps: int, interval: float | None, jobs: int | None
-    ) -> tuple[tuple[list[str], list[str], list[str], list[tuple[list[float], ...]]], _Notes]:
-        """The header, each row's series and time, and each target's values and their two ends."""
-    def backtest(self, table: Table, steps: int | None, jobs: int | None) -> tuple[str, _Notes]: ...
+    ) -> tuple[tuple[list[str], list[str], list[str], list[tuple[list[float], ...]]], _Diagnostics]:
+        """The header, each row's series and time, and each target's values and interval bounds."""
+    def backtest(
+        self, table: Table, steps: int | None, jobs: int | None
+    ) -> tuple[str, _Diagnostics]: ...
     def layers(self) -> list[tuple[str, int, str]]:
-        """Each one's name and size, and the name of its own weights if it has some."""
+        """Each layer's name and size, and the name of its weight tensor if it has one."""
     def weights(self) -> dict[str, NDArray[Any]]: ...
     def inputs(self) -> tuple[list[str], NDArray[np.int64], _Doubles, _Doubles]:
-        """Their names, their positions among the features or -1, their centres and their scales."""
+        """The encoded inputs' names, positions among the features or -1, centres and scales."""
 
 class TrainOptions:
     labels: list[list[str]]
@@ -137,13 +146,33 @@ class Trained:
     steps: list[int]
     support: NDArray[np.int64]
     validation_score: float | None
-    notes: _Notes
-    doubts: _Notes
+    diagnostics: _Diagnostics
+
+class ValueKind(enum.Enum):
+    TEXT = ...
+    TEXT_LIST = ...
+    FLAG = ...
+    WORD = ...
+    WHOLE = ...
+    WHOLE_PAIR = ...
+    WHOLE_LIST = ...
+    REAL = ...
+    REAL_LIST = ...
+    SIZE = ...
+    COLUMN = ...
+    COLUMN_LIST = ...
+    FILE = ...
+    NET = ...
 
 def net_text(file_or_text: str) -> str: ...
 def windows(words: Sequence[str], size: int) -> list[list[str]]: ...
-def options(learner: str, settings: Mapping[str, str]) -> list[tuple[str, str, str, str, bool]]:
-    """The name, placeholder, help and default of each, and whether it is the learner's own."""
+def vote_scores(decisions: _Doubles, classes: int) -> _Doubles:
+    """Turns an SVM's decisions, as rows x pairs of classes, into scores as rows x classes."""
+
+def options(
+    learner: str, settings: Mapping[str, str]
+) -> list[tuple[str, ValueKind, list[str], list[str], str, bool]]:
+    """Each option's name, kind, words, help in pieces, default, and whether it is the learner's."""
 
 def train(
     table: Table,
@@ -151,10 +180,7 @@ def train(
     jobs: int | None,
     show: Callable[[float, str], None] | None,
 ) -> tuple[Trained, BaseException | None]:
-    """With what Python raised meanwhile, if that cut the run short."""
-
-def search_options() -> list[tuple[str, str, str, str, bool]]:
-    """As `options`, for those of a search."""
+    """Also returns the exception that Python raised meanwhile, if that cut the run short."""
 
 def ranges(learner: str, settings: Mapping[str, str]) -> dict[str, str]:
     """The options that a search varies."""
@@ -165,9 +191,11 @@ def cross_validate(
     settings: Mapping[str, str],
     jobs: int | None,
     show: Callable[[float, str], None] | None,
-) -> tuple[str, str, NDArray[np.int64], list[tuple[list[NDArray[Any]], list[_Doubles]]], _Notes]:
-    """The JSON, the summary, a row and a fold for each prediction, what `predict` and `rate`
-    would give for each contender, and the doubts."""
+) -> tuple[
+    str, str, NDArray[np.int64], list[tuple[list[NDArray[Any]], list[_Doubles]]], _Diagnostics
+]:
+    """The JSON, the summary, a row and a fold for each prediction, what `predict` and
+    `class_scores` would give for each contender, and the diagnostics."""
 
 def tune(
     table: Table,
@@ -177,8 +205,8 @@ def tune(
     settings: Mapping[str, str],
     jobs: int | None,
     show: Callable[[float, str], None] | None,
-) -> tuple[Model, str, str, _Notes, BaseException | None]:
-    """The model, the JSON, the summary, the doubts, and what Python raised meanwhile."""
+) -> tuple[Model, str, str, _Diagnostics, BaseException | None]:
+    """The model, the JSON, the summary, the diagnostics, and what Python raised meanwhile."""
 
 def export(
     model: Model,
@@ -186,7 +214,7 @@ def export(
     settings: dict[str, str],
     rows: Table | None,
     jobs: int | None,
-) -> tuple[list[str], _Notes]:
+) -> tuple[list[str], _Diagnostics]:
     """Writes the files, and returns its findings."""
 
 def write_text(path: str | PathLike[str], text: str) -> None:

@@ -1,23 +1,20 @@
-"""For each estimator, a base class such as SVCParameters that holds its parameters.
+"""For each declared estimator, a base class such as SVCParameters that holds its parameters.
 
-`make docs` writes _declared.pyi, which spells them out for type checkers and editors.
+`make docs` writes _declared.pyi, which spells these classes out for type checkers and editors.
 """
 
 import dataclasses
-import inspect
+import functools
 
-from ._declarations import DECLARATIONS, Declaration
+from ._declarations import DECLARATIONS
 
 
-def _make(name: str, declaration: Declaration) -> type:
-    def document(cls: type) -> None:
-        if cls.__module__.startswith(f"{__package__}."):
-            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\n{declaration.docstring()}"
-
-    def on_subclass(cls: type, **keywords: object) -> None:
-        super(made, cls).__init_subclass__(**keywords)
-        document(cls)
-
+@functools.cache
+def __getattr__(name: str) -> type:
+    estimator = name.removesuffix("Parameters")
+    if estimator == name or estimator not in DECLARATIONS:
+        raise AttributeError(f"no estimator has declared {name}")
+    declaration = DECLARATIONS[estimator]
     fields = [
         (
             each.name,
@@ -26,11 +23,7 @@ def _make(name: str, declaration: Declaration) -> type:
         )
         for place, each in enumerate(declaration.parameters)
     ]
-    namespace = {"_declaration": declaration, "__init_subclass__": classmethod(on_subclass)}
+    namespace = {"_declaration": declaration}
     made = dataclasses.make_dataclass(name, fields, namespace=namespace, eq=False, repr=False)
-    made.__init__.__qualname__ = name.removesuffix("Parameters")  # type: ignore[misc]
+    made.__init__.__qualname__ = estimator  # type: ignore[misc]
     return made
-
-
-for _name, _declaration in DECLARATIONS.items():
-    globals()[f"{_name}Parameters"] = _make(f"{_name}Parameters", _declaration)

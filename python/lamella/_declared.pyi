@@ -12,100 +12,19 @@ from numpy.random import RandomState
 from ._blueprint import Net
 
 @dataclass(eq=False, repr=False)
-class MLPClassifierParameters:
+class AutoencoderParameters:
     hidden_layer_sizes: int | Sequence[int] | None = None
     activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
     _: KW_ONLY
     preset: Literal["fast", "balanced", "best"] = "balanced"
-    members: int | None = None
-    twins: bool | None = None
-    embedding: Literal[0, 4, 8, 16] | None = None
-    bend: float = 1.0
-    smooth_hidden: int | Sequence[int] | None = None
     net: Net | str | PathLike[str] | None = None
     output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    loss: Literal["cross_entropy", "squared_error"] | None = None
     initial_range: float | None = None
+    nu: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
     momentum: float | None = None
-    nesterovs_momentum: bool = True
-    beta_1: float | None = None
-    beta_2: float | None = None
-    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
-    power_t: float | None = None
-    batch_size: int | Literal["auto", "full"] | None = None
-    shuffle: bool = True
-    precision: Literal["f32", "bf16"] | None = None
-    weight_decay: float | None = None
-    alpha: float = 0.0
-    dropout: float | None = None
-    label_smoothing: float | None = None
-    averaging: float = 0.98
-    max_iter: int | None = None
-    n_iter_no_change: int | None = None
-    tol: float = 0.0
-    stop_error: float = 0.0
-    relative_tol: float = 0.0
-    calibrate: bool = True
-    grow: int = 0
-    prune: float = 0.0
-    prune_by: Literal["weights", "units"] = "weights"
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    early_stopping: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class MLPRegressorParameters:
-    hidden_layer_sizes: int | Sequence[int] | None = None
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
-    _: KW_ONLY
-    preset: Literal["fast", "balanced", "best"] = "balanced"
-    members: int | None = None
-    twins: bool | None = None
-    embedding: Literal[0, 4, 8, 16] | None = None
-    bend: float = 1.0
-    smooth_hidden: int | Sequence[int] | None = None
-    net: Net | str | PathLike[str] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    loss: Literal["cross_entropy", "squared_error"] | None = None
-    slope_weight: float | None = None
-    initial_range: float | None = None
-    solver: Literal["sgd", "adam", "adamw"] = "adamw"
-    learning_rate_init: float | None = None
-    momentum: float | None = None
-    nesterovs_momentum: bool = True
+    nesterovs_momentum: bool | None = None
     beta_1: float | None = None
     beta_2: float | None = None
     learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
@@ -125,8 +44,6 @@ class MLPRegressorParameters:
     grow: int = 0
     prune: float = 0.0
     prune_by: Literal["weights", "units"] = "weights"
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
@@ -148,8 +65,6 @@ class MLPRegressorParameters:
     vocabulary: int | None = None
     hash: int = 0
     idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
     merge_spellings: bool = True
@@ -304,6 +219,585 @@ class BackpropRegressorParameters:
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
+class LMSClassifierParameters:
+    _: KW_ONLY
+    max_iter: int | None = None
+    shuffle: bool = True
+    initial_weights: float | Sequence[float] | None = None
+    eta0: float | None = None
+    intercept_scaling: float = 1.0
+    batch_size: int | Literal["auto", "full"] = 1
+    tol: float = 1e-09
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class LMSRegressorParameters:
+    _: KW_ONLY
+    max_iter: int | None = None
+    shuffle: bool = True
+    initial_weights: float | Sequence[float] | None = None
+    eta0: float | None = None
+    intercept_scaling: float = 1.0
+    batch_size: int | Literal["auto", "full"] = 1
+    tol: float = 1e-09
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    fit_intercept: bool = True
+    warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class LinearSVCParameters:
+    penalty: Literal["l2", "l1"] | None = "l2"
+    loss: Literal["squared_hinge", "hinge"] = "squared_hinge"
+    _: KW_ONLY
+    C: float = 1.0
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    dual: object = None
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class LinearSVRParameters:
+    _: KW_ONLY
+    C: float = 1.0
+    penalty: Literal["l2", "l1"] | None = "l2"
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    loss: Literal["squared_epsilon_insensitive", "epsilon_insensitive"] = "squared_epsilon_insensitive"
+    epsilon: float = 0.0
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    dual: object = None
+    fit_intercept: bool = True
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class LogisticRegressionParameters:
+    penalty: Literal["auto", "l2", "l1"] | None = "auto"
+    _: KW_ONLY
+    C: float = 1.0
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    multi_class: Literal["multinomial", "ovr"] = "multinomial"
+    penalise_bias: bool = False
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    dual: object = None
+    warm_start: object = None
+    l1_ratio: float = 0.0
+    solver: str = "lbfgs"
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class MLPClassifierParameters:
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
+    _: KW_ONLY
+    preset: Literal["fast", "balanced", "best"] = "balanced"
+    members: int | None = None
+    twins: bool | None = None
+    embedding: Literal[0, 4, 8, 16] | None = None
+    bend: float = 1.0
+    smooth_hidden: int | Sequence[int] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
+    loss: Literal["cross_entropy", "squared_error"] | None = None
+    initial_range: float | None = None
+    solver: Literal["sgd", "adam", "adamw"] = "adamw"
+    learning_rate_init: float | None = None
+    momentum: float | None = None
+    nesterovs_momentum: bool = True
+    beta_1: float | None = None
+    beta_2: float | None = None
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
+    batch_size: int | Literal["auto", "full"] | None = None
+    shuffle: bool = True
+    precision: Literal["f32", "bf16"] | None = None
+    weight_decay: float | None = None
+    alpha: float = 0.0
+    dropout: float | None = None
+    label_smoothing: float | None = None
+    averaging: float = 0.98
+    max_iter: int | None = None
+    n_iter_no_change: int | None = None
+    tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
+    calibrate: bool = True
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    early_stopping: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class MLPRegressorParameters:
+    hidden_layer_sizes: int | Sequence[int] | None = None
+    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
+    _: KW_ONLY
+    preset: Literal["fast", "balanced", "best"] = "balanced"
+    members: int | None = None
+    twins: bool | None = None
+    embedding: Literal[0, 4, 8, 16] | None = None
+    bend: float = 1.0
+    smooth_hidden: int | Sequence[int] | None = None
+    net: Net | str | PathLike[str] | None = None
+    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
+    loss: Literal["cross_entropy", "squared_error"] | None = None
+    slope_weight: float | None = None
+    initial_range: float | None = None
+    solver: Literal["sgd", "adam", "adamw"] = "adamw"
+    learning_rate_init: float | None = None
+    momentum: float | None = None
+    nesterovs_momentum: bool = True
+    beta_1: float | None = None
+    beta_2: float | None = None
+    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
+    power_t: float | None = None
+    batch_size: int | Literal["auto", "full"] | None = None
+    shuffle: bool = True
+    precision: Literal["f32", "bf16"] | None = None
+    weight_decay: float | None = None
+    alpha: float = 0.0
+    dropout: float | None = None
+    averaging: float = 0.98
+    max_iter: int | None = None
+    n_iter_no_change: int | None = None
+    tol: float = 0.0
+    stop_error: float = 0.0
+    relative_tol: float = 0.0
+    grow: int = 0
+    prune: float = 0.0
+    prune_by: Literal["weights", "units"] = "weights"
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    early_stopping: bool = True
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class MixedModelParameters:
+    _: KW_ONLY
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    merge_spellings: bool = True
+    n_jobs: int | None = None
+
+@dataclass(eq=False, repr=False)
+class NuSVCParameters:
+    _: KW_ONLY
+    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
+    gamma: float | Literal["scale", "auto"] = "scale"
+    degree: int = 3
+    coef0: float | None = None
+    nu: float = 0.5
+    probability: bool = False
+    tol: float = 0.001
+    max_iter: int = -1
+    cache_size: float = 500.0
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    shrinking: object = None
+    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class NuSVRParameters:
+    _: KW_ONLY
+    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
+    C: float = 1.0
+    gamma: float | Literal["scale", "auto"] = "scale"
+    degree: int = 3
+    coef0: float | None = None
+    nu: float = 0.5
+    tol: float = 0.001
+    max_iter: int = -1
+    cache_size: float = 500.0
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    shrinking: object = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class OneClassSVMParameters:
+    _: KW_ONLY
+    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
+    gamma: float | Literal["scale", "auto"] = "scale"
+    degree: int = 3
+    coef0: float | None = None
+    nu: float = 0.1
+    tol: float = 0.001
+    max_iter: int = -1
+    cache_size: float = 500.0
+    scale: bool | None = None
+    outliers: Literal["keep", "omit"] | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    shrinking: object = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class OnlineLogisticRegressionParameters:
+    _: KW_ONLY
+    max_iter: int | None = None
+    shuffle: bool = True
+    initial_weights: float | Sequence[float] | None = None
+    eta0: float | None = None
+    intercept_scaling: float = 1.0
+    batch_size: int | Literal["auto", "full"] = 1
+    tol: float = 1e-09
+    multi_class: Literal["multinomial", "ovr"] = "multinomial"
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class PerceptronParameters:
+    _: KW_ONLY
+    max_iter: int | None = None
+    shuffle: bool = True
+    initial_weights: float | Sequence[float] | None = None
+    eta0: float | None = None
+    intercept_scaling: float = 1.0
+    average: bool = True
+    one_vs_rest: bool = True
+    tol: float | None = None
+    n_iter_no_change: int = 5
+    restarts: int = 1
+    restarts_keep: Literal["best", "mix"] = "best"
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    trace: str | PathLike[str] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    fit_intercept: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
 class RecurrentClassifierParameters:
     cell: Literal["gru", "elman", "jordan", "gamma"] = "gru"
     hidden_layer_sizes: int | Sequence[int] | None = None
@@ -436,68 +930,6 @@ class RecurrentRegressorParameters:
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
-class AutoencoderParameters:
-    hidden_layer_sizes: int | Sequence[int] | None = None
-    activation: Literal["relu", "silu", "logistic", "tanh", "identity"] | None = None
-    _: KW_ONLY
-    preset: Literal["fast", "balanced", "best"] = "balanced"
-    net: Net | str | PathLike[str] | None = None
-    output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    initial_range: float | None = None
-    nu: float | None = None
-    solver: Literal["sgd", "adam", "adamw"] = "adamw"
-    learning_rate_init: float | None = None
-    momentum: float | None = None
-    nesterovs_momentum: bool | None = None
-    beta_1: float | None = None
-    beta_2: float | None = None
-    learning_rate: Literal["constant", "decay", "invscaling", "adaptive"] = "decay"
-    power_t: float | None = None
-    batch_size: int | Literal["auto", "full"] | None = None
-    shuffle: bool = True
-    precision: Literal["f32", "bf16"] | None = None
-    weight_decay: float | None = None
-    alpha: float = 0.0
-    dropout: float | None = None
-    averaging: float = 0.98
-    max_iter: int | None = None
-    n_iter_no_change: int | None = None
-    tol: float = 0.0
-    stop_error: float = 0.0
-    relative_tol: float = 0.0
-    grow: int = 0
-    prune: float = 0.0
-    prune_by: Literal["weights", "units"] = "weights"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    early_stopping: bool = True
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
 class SVCParameters:
     _: KW_ONLY
     kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
@@ -506,49 +938,6 @@ class SVCParameters:
     degree: int = 3
     coef0: float | None = None
     loss: Literal["hinge", "squared_hinge"] | None = None
-    probability: bool = False
-    tol: float = 0.001
-    max_iter: int = -1
-    cache_size: float = 500.0
-    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool | None = None
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    shrinking: object = None
-    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class NuSVCParameters:
-    _: KW_ONLY
-    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
-    gamma: float | Literal["scale", "auto"] = "scale"
-    degree: int = 3
-    coef0: float | None = None
-    nu: float = 0.5
     probability: bool = False
     tol: float = 0.001
     max_iter: int = -1
@@ -625,21 +1014,23 @@ class SVRParameters:
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
-class NuSVRParameters:
+class TunedClassifierParameters:
+    estimator: Any = None
+    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
-    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
-    C: float = 1.0
-    gamma: float | Literal["scale", "auto"] = "scale"
-    degree: int = 3
-    coef0: float | None = None
-    nu: float = 0.5
-    tol: float = 0.001
-    max_iter: int = -1
-    cache_size: float = 500.0
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    drop: bool = True
+    log: str | PathLike[str] | None = None
+    folds: int | Literal["auto", "loo"] | None = None
+    split: Literal["stratified", "shuffled", "forward"] | None = None
+    order_by: str | None = None
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
-    time_limit: float | None = None
+    time_limit: float = 60
     ignore: Sequence[str | int] | None = None
     numbers: Sequence[str | int] | None = None
     categories: Sequence[str | int] | None = None
@@ -659,60 +1050,29 @@ class NuSVRParameters:
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
     merge_spellings: bool = True
-    shrinking: object = None
+    time: None = None
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
-class OneClassSVMParameters:
+class TunedRegressorParameters:
+    estimator: Any = None
+    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
-    kernel: Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any] = "rbf"
-    gamma: float | Literal["scale", "auto"] = "scale"
-    degree: int = 3
-    coef0: float | None = None
-    nu: float = 0.1
-    tol: float = 0.001
-    max_iter: int = -1
-    cache_size: float = 500.0
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    drop: bool = True
+    log: str | PathLike[str] | None = None
+    folds: int | Literal["auto", "loo"] | None = None
+    split: Literal["stratified", "shuffled", "forward"] | None = None
+    order_by: str | None = None
+    checkpoint: str | PathLike[str] | None = None
+    resume: str | PathLike[str] | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    shrinking: object = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class LinearSVCParameters:
-    penalty: Literal["l2", "l1"] | None = "l2"
-    loss: Literal["squared_hinge", "hinge"] = "squared_hinge"
-    _: KW_ONLY
-    C: float = 1.0
-    intercept_scaling: float = 1.0
-    tol: float = 0.001
-    max_iter: int = 10000
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
-    time_limit: float | None = None
+    time_limit: float = 60
     ignore: Sequence[str | int] | None = None
     numbers: Sequence[str | int] | None = None
     categories: Sequence[str | int] | None = None
@@ -732,186 +1092,7 @@ class LinearSVCParameters:
     image_size: int | tuple[int, int] | None = None
     colour: bool | None = None
     merge_spellings: bool = True
-    dual: object = None
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class LinearSVRParameters:
-    _: KW_ONLY
-    C: float = 1.0
-    penalty: Literal["l2", "l1"] | None = "l2"
-    intercept_scaling: float = 1.0
-    tol: float = 0.001
-    max_iter: int = 10000
-    loss: Literal["squared_epsilon_insensitive", "epsilon_insensitive"] = "squared_epsilon_insensitive"
-    epsilon: float = 0.0
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    dual: object = None
-    fit_intercept: bool = True
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class LogisticRegressionParameters:
-    penalty: Literal["auto", "l2", "l1"] | None = "auto"
-    _: KW_ONLY
-    C: float = 1.0
-    intercept_scaling: float = 1.0
-    tol: float = 0.001
-    max_iter: int = 10000
-    multi_class: Literal["multinomial", "ovr"] = "multinomial"
-    penalise_bias: bool = False
-    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    dual: object = None
-    warm_start: object = None
-    l1_ratio: float = 0.0
-    solver: str = "lbfgs"
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class OnlineLogisticRegressionParameters:
-    _: KW_ONLY
-    max_iter: int | None = None
-    shuffle: bool = True
-    initial_weights: float | Sequence[float] | None = None
-    eta0: float | None = None
-    intercept_scaling: float = 1.0
-    batch_size: int | Literal["auto", "full"] = 1
-    tol: float = 1e-09
-    multi_class: Literal["multinomial", "ovr"] = "multinomial"
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    warm_start: bool = False
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class PerceptronParameters:
-    _: KW_ONLY
-    max_iter: int | None = None
-    shuffle: bool = True
-    initial_weights: float | Sequence[float] | None = None
-    eta0: float | None = None
-    intercept_scaling: float = 1.0
-    average: bool = True
-    one_vs_rest: bool = True
-    tol: float | None = None
-    n_iter_no_change: int = 5
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    warm_start: bool = False
+    time: None = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -959,184 +1140,3 @@ class WinnowParameters:
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class LMSClassifierParameters:
-    _: KW_ONLY
-    max_iter: int | None = None
-    shuffle: bool = True
-    initial_weights: float | Sequence[float] | None = None
-    eta0: float | None = None
-    intercept_scaling: float = 1.0
-    batch_size: int | Literal["auto", "full"] = 1
-    tol: float = 1e-09
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    warm_start: bool = False
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class LMSRegressorParameters:
-    _: KW_ONLY
-    max_iter: int | None = None
-    shuffle: bool = True
-    initial_weights: float | Sequence[float] | None = None
-    eta0: float | None = None
-    intercept_scaling: float = 1.0
-    batch_size: int | Literal["auto", "full"] = 1
-    tol: float = 1e-09
-    restarts: int = 1
-    restarts_keep: Literal["best", "mix"] = "best"
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    trace: str | PathLike[str] | None = None
-    scale: bool = True
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float | None = None
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    fit_intercept: bool = True
-    warm_start: bool = False
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class TunedClassifierParameters:
-    estimator: Any = None
-    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
-    _: KW_ONLY
-    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
-    drop: bool = True
-    log: str | PathLike[str] | None = None
-    folds: int | Literal["loo"] | None = None
-    split: Literal["stratified", "shuffled", "forward"] | None = None
-    order_by: str | None = None
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
-    scale: bool | None = None
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float = 60
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    time: None = None
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class TunedRegressorParameters:
-    estimator: Any = None
-    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
-    _: KW_ONLY
-    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
-    drop: bool = True
-    log: str | PathLike[str] | None = None
-    folds: int | Literal["loo"] | None = None
-    split: Literal["stratified", "shuffled", "forward"] | None = None
-    order_by: str | None = None
-    checkpoint: str | PathLike[str] | None = None
-    resume: str | PathLike[str] | None = None
-    scale: bool | None = None
-    outliers: Literal["keep", "omit"] | None = None
-    validation_fraction: float | None = None
-    time_limit: float = 60
-    ignore: Sequence[str | int] | None = None
-    numbers: Sequence[str | int] | None = None
-    categories: Sequence[str | int] | None = None
-    dates: Sequence[str | int] | None = None
-    symbols: Sequence[str | int] | None = None
-    text: Sequence[str | int] | None = None
-    images: Sequence[str | int] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    word_ngrams: int = 2
-    char_ngrams: tuple[int, int] | None = None
-    vocabulary: int | None = None
-    hash: int = 0
-    idf: bool = True
-    select: Literal["filter", "forward", "backward"] | None = None
-    select_count: int | None = None
-    image_size: int | tuple[int, int] | None = None
-    colour: bool | None = None
-    merge_spellings: bool = True
-    time: None = None
-    random_state: int | RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool | int = False
-
-@dataclass(eq=False, repr=False)
-class MixedModelParameters:
-    _: KW_ONLY
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    merge_spellings: bool = True
-    n_jobs: int | None = None

@@ -1,4 +1,4 @@
-"""A model for use without Lamella."""
+"""Exports a model to ONNX, C or LIBSVM, for use without Lamella."""
 
 import os
 from collections.abc import Callable
@@ -8,11 +8,13 @@ import numpy as np
 
 from . import _core
 from ._columns import Array
-from ._options import in_python
+from ._messages import Spelling
+
+_SPELLING = Spelling({"data": "X"}, {})
 
 
 class Exports:
-    """A part of every estimator, which gives it these."""
+    """A mixin that gives every estimator `export` and `export_inputs`."""
 
     _exported: Callable[[Any, Any], tuple[_core.Model, _core.Table | None]]
 
@@ -33,15 +35,11 @@ class Exports:
         """
         settings = {"format": format or "auto", "prefix": prefix, "quantize": quantize or "none"}
         model, rows = self._exported(X, y)
-        names = {"data": "X"}
-        try:
-            findings, notes = _core.export(model, path, settings, rows, None)
-        except ValueError as error:
-            raise ValueError(in_python(str(error), names)) from None
-        return [*findings, *(in_python(note, names) for note in notes)]
+        findings, notes = _SPELLING.call(lambda: _core.export(model, path, settings, rows, None))
+        return [*findings, *(_SPELLING.diagnostic(note).message for note in notes)]
 
     def export_inputs(self, X: Any) -> dict[str, Array]:
-        """The inputs of the ONNX or C export for these rows, by their names, but for a state.
+        """Returns the inputs of the ONNX or C export for these rows by name, except any state.
 
         Dates become seconds and text becomes token ids. onnxruntime takes the result as it is.
         """

@@ -1,4 +1,4 @@
-"""X, whatever it came as, and the table that the library gets of it."""
+"""Converts X, from any supported library, to the table that the C++ library takes."""
 
 import copy
 import itertools
@@ -17,11 +17,11 @@ from ._messages import warn
 from ._options import Settings
 
 SPARSE_NAME = "features"  # as in a LIBSVM file
-FROM_LIST = {"python.sequences": "list"}  # a tag of a model whose X had no column to name them
+FROM_LIST = {"python.sequences": "list"}  # the tag of a model fitted to a list of sequences
 
 
 class Features:
-    """Either a matrix of numbers, dense or sparse, or a list of columns of any kind."""
+    """X, as either a matrix of numbers, dense or sparse, or a list of columns of any kind."""
 
     rows: int
     width: int
@@ -80,13 +80,13 @@ class Features:
         return bool(sparse.issparse(self.matrix))
 
     def numbers(self) -> Any:
-        """As one matrix, or None unless all the columns are numbers or truths."""
+        """Returns X as one matrix, or None unless all the columns are numbers or booleans."""
         if self.matrix is not None:
             return self.matrix
         arrays = []
         for column in self.columns:
             try:
-                cells = _truths_as_numbers(read(column))
+                cells = _booleans_as_numbers(read(column))
             except (TypeError, UnicodeError):  # such as lists, in a column that may be ignored
                 return None
             if isinstance(cells, Coded):
@@ -100,7 +100,7 @@ class Features:
         return matrix
 
     def without(self, names: Collection[str]) -> "Features":
-        """With missing values in place of these columns, so that they are never converted."""
+        """Returns a copy with missing values in these columns, so that they are never converted."""
         if not names or self.matrix is not None:
             return self
         blank = np.full(self.rows, np.nan, np.float32)
@@ -112,7 +112,7 @@ class Features:
         return other
 
     def long_integers(self) -> set[str]:
-        """The named columns that would lose digits as floats."""
+        """Returns the named columns that would lose digits as floats."""
         columns = zip(self.names or [], self.columns, strict=False)
         return {name for name, column in columns if has_long_integers(column)}
 
@@ -122,7 +122,7 @@ class Features:
         names: Sequence[str | None],
         *,
         as_text: Collection[str],
-        truths_as_numbers: bool = False,
+        booleans_as_numbers: bool = False,
     ) -> dict[str, str]:
         """Adds the columns that are given names, and returns the roles that their types declare."""
         if self.matrix is not None:
@@ -134,7 +134,9 @@ class Features:
                 continue
             try:
                 cells = read(column, as_codes=name in as_text)
-                add_column(table, name, _truths_as_numbers(cells) if truths_as_numbers else cells)
+                add_column(
+                    table, name, _booleans_as_numbers(cells) if booleans_as_numbers else cells
+                )
             except TypeError as error:
                 raise TypeError(f"{error}; convert the column {name!r}, or ignore it") from None
             if isinstance(cells, Coded) and cells.role:
@@ -147,7 +149,7 @@ class Features:
         table.add_sparse(name, matrix.indptr, matrix.indices, values, self.width, first_index)
 
     def after(self, earlier: "Features | None") -> "Features":
-        """A copy of the earlier rows and then these, which must have the same columns."""
+        """Returns a copy of the earlier rows and then these, which must have the same columns."""
         parts = [self] if earlier is None else [earlier, self]
         both = copy.copy(parts[0])
         both.rows = sum(part.rows for part in parts)
@@ -162,7 +164,7 @@ class Features:
         return both
 
     def training_names(self) -> list[str]:
-        """As in a file, columns without names are numbered from 1."""
+        """Returns the columns' names. As in a file, unnamed columns are numbered from 1."""
         if self.names is None:
             return [SPARSE_NAME] if self.is_sparse else [str(i + 1) for i in range(self.width)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -171,7 +173,7 @@ class Features:
 
 
 def columns_named(given: Any, names: list[str], parameter: str) -> list[str]:
-    """From a parameter that has names, positions from 0, a mask, one of those, or None."""
+    """Resolves a parameter that holds names, positions from 0, a mask, a single column or None."""
     if given is None:
         return []
     items = [given] if np.isscalar(given) else list(given)
@@ -196,7 +198,7 @@ def _dense(matrix: Any) -> Array:
     return as_floats(matrix.toarray()) if sparse.issparse(matrix) else matrix
 
 
-def _truths_as_numbers(cells: Array | Coded) -> Array | Coded:
+def _booleans_as_numbers(cells: Array | Coded) -> Array | Coded:
     if isinstance(cells, Coded) and all(isinstance(v, bool | np.bool_) for v in cells.values):
         return cells.as_numbers(np.float32)
     return cells
@@ -229,7 +231,7 @@ class Layout:
         self.takes_matrices = not self.is_named and not self.is_sparse
 
     def rows(self, features: Features, owner: str, reading: Settings) -> _core.Table | Array:
-        """In the form that is quickest to predict from."""
+        """Converts X to the form that is quickest to predict from."""
         if self.is_sparse or (features.matrix is None and not self.is_packed):
             return self.table(features, owner, reading)
         self._check_positions(features, owner)
@@ -267,9 +269,7 @@ class Layout:
                 "as input."
             )
         if self.is_named:
-            warn(
-                f"X does not have valid feature names, but {owner} was fitted with feature names",
-                UserWarning,
-            )
+            found = "X does not have valid feature names"
+            warn(UserWarning(f"{found}, but {owner} was fitted with feature names"))
         elif features.names is not None:
-            warn(f"X has feature names, but {owner} was fitted without feature names", UserWarning)
+            warn(UserWarning(f"X has feature names, but {owner} was fitted without feature names"))

@@ -1,4 +1,4 @@
-"""Cross-validation, with all that a fit learns kept inside its fold."""
+"""Cross-validation, in which each fold also fits its own preprocessing."""
 
 import json
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from . import _core, _targets
 from ._base import Estimator, Job
 from ._columns import Array, read
 from ._features import columns_named
-from ._messages import ProgressLine
+from ._messages import progress_line
 from ._options import join_list, split_list
 
 
@@ -30,7 +30,7 @@ class CrossValidation:
     rows: Array
     folds: Array
     predictions: Any
-    ratings: Any  # of each class of a single target: its probability, or else its score
+    ratings: Any  # for a single target, each class's probability, or else its score
 
     def __repr__(self) -> str:
         return self.summary
@@ -45,7 +45,7 @@ def refuse_time(time: Any) -> None:
 
 
 def order_column(job: Job, order_by: Any) -> str:
-    """The name of one of X's columns, or of a new one for values that are to be no input."""
+    """Returns the name of the column to order by. Values are added as a column that is no input."""
     if np.isscalar(order_by):
         return columns_named(order_by, job.features.training_names(), "order_by")[0]
     values = _targets.columns_of(order_by, job.features.rows, several=False)[0][1]
@@ -106,17 +106,13 @@ def cross_validate(
     for job in jobs if order_by is not None else []:
         spelled["order-by"] = order_column(job, order_by)
 
-    progress = ProgressLine() if first.verbose else None
-    try:
-        text, summary, places, answers, doubts = first._call(
+    with progress_line(first.verbose) as progress:
+        text, summary, places, answers, diagnostics = first._declaration.spelling.call(
             lambda: _core.cross_validate(
                 jobs[0].table, [job.options() for job in jobs], spelled, first.n_jobs, progress
             )
         )
-    finally:
-        if progress:
-            progress.close([])
-    first._warn(doubts)
+    first._declaration.spelling.warn(diagnostics)
 
     scores = json.loads(text)
     rows, numbers = places.reshape(-1, 2).T

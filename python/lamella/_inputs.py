@@ -1,4 +1,4 @@
-"""Weights on a learner's scaled inputs, as weights on the columns that the user gave."""
+"""Converts weights on a learner's scaled inputs to weights on the columns that the user gave."""
 
 import numpy as np
 
@@ -7,8 +7,10 @@ from ._columns import Array
 
 
 class Inputs:
-    """If each of X's columns is a number, there is a weight for each, in their order. Otherwise
-    there is one for each of the learner's inputs: a number, a level, a term and so on.
+    """The inputs that a model's weights are reported for.
+
+    If all of X's columns are numbers, they are those columns, in their order. Otherwise they are
+    the learner's encoded inputs: a number, a category, a term and so on.
     """
 
     def __init__(self, model: _core.Model) -> None:
@@ -31,12 +33,12 @@ class Inputs:
         return np.array(names, dtype=object)
 
     def unscaled(self, weights: Array, biases: Array) -> tuple[Array, Array]:
-        """From weights of inputs x units."""
+        """Converts weights (inputs x units) and biases to the units of X."""
         weights = weights / self._scales[:, np.newaxis]
         return self.by_column(weights), biases - self._centres @ weights
 
     def by_column(self, weights: Array) -> Array:
-        """Weights of inputs x units, with a row for each of `names` in place of each input."""
+        """Regroups weights (inputs x units) to have a row for each of `names`."""
         if not self._as_columns:
             return weights
         known = self._positions >= 0

@@ -1,9 +1,9 @@
-"""What a fitted estimator goes by: its reasons, its columns' importance, and the report."""
+"""Explanations of a fitted estimator: reasons for rows, permutation importance and the report."""
 
 import json
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,41 +12,38 @@ from ._columns import Array, codes_of
 from ._features import add_column
 from ._options import join_list
 
-Answer = TypeVar("Answer")
-
 
 class Reasons(NamedTuple):
-    """Both have a row for each of X's, with the strongest reason first."""
+    """The reasons for predictions. Both arrays are rows x reasons, with the strongest first."""
 
     columns: Array
     effects: Array
 
 
 class Importance(NamedTuple):
-    """The most important column comes first."""
+    """The permutation importance of each column, with the most important first."""
 
     metric: str
     columns: list[str]
     losses: Array  # how much worse the metric got
-    errors: Array  # the standard errors of those
+    errors: Array  # the standard errors of the losses
 
 
 class Insights:
-    """A part of every estimator, which gives it these."""
+    """A mixin that gives every estimator `explain`, `importance` and `report`."""
 
     n_jobs: int | None
     _fitted: Callable[[], _core.Model]
     _table: Callable[[Any], tuple[_core.Table, int]]
-    _call: Callable[[Callable[[], Any]], Any]
-    _warn: Callable[[list[str]], None]
+    _consult: Callable[..., Any]
 
     def explain(self, X: Any, reasons: int = 3) -> Any:
         """The columns that count most in each row's prediction, as `columns` and `effects`.
 
-        An effect is what the cell adds, against typical ones of training: to a quantity, or to the
-        log-odds or the score of a class. With two classes that is `classes_[1]` in every row, and
-        with more it is the row's predicted class. Several targets give a list. As in `importance`,
-        nameless columns count from 1.
+        An effect is what the row's value adds, compared with typical values from training, to a
+        regression target or to the log-odds or score of a class. With two classes that class is
+        `classes_[1]` in every row, and with more it is the row's predicted class. Several targets
+        give a list. As in `importance`, unnamed columns count from 1.
         """
         if not 1 <= reasons <= 1000:
             raise ValueError("reasons must be from 1 to 1000")
@@ -82,7 +79,7 @@ class Insights:
         """Writes the page of `lamella report` for these rows, and returns its verdict.
 
         `surface` has the two columns of the decision surface, by name or by position from 0, and
-        `target` names one of several. The page counts rows and nameless columns from 1.
+        `target` names one of several. The page counts rows and unnamed columns from 1.
         """
         table, weight = self._labelled(X, y, sample_weight)
         settings = {
@@ -107,24 +104,20 @@ class Insights:
         first = features[0].first_index if features[0].kind == "sparse" else 0
         return f"{features[0].name}[{first + column}]"
 
-    def _consult(self, work: Callable[[], tuple[Answer, list[str]]]) -> Answer:
-        answer: Answer
-        answer, notes = self._call(work)
-        self._warn(notes)
-        return answer
-
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Table, str]:
-        """With the name of its column of weights, if it has one."""
+        """Returns a table of X, y and the weights, and the name of the weights' column if any."""
         table, rows = self._table(X)
         info = self._fitted().info
-        targets = [target for target in info.targets if target.name]  # one class has no name
+        targets = [
+            target for target in info.targets if target.name
+        ]  # an outlier detector's has none
         columns = _targets.columns_of(y, rows, several=len(targets) > 1) if targets else []
         if len(columns) != len(targets):
             raise ValueError(
                 f"y has {len(columns)} columns, and the model has {len(targets)} targets"
             )
         for target, (_, column) in zip(targets, columns, strict=True):
-            cells = codes_of(column) if target.classes else _targets.quantity(column)
+            cells = codes_of(column) if target.classes else _targets.numbers(column)
             add_column(table, target.name, cells)
         if sample_weight is None:
             return table, ""

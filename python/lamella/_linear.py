@@ -1,4 +1,4 @@
-"""The linear models that take all their rows at once, and what all linear models share."""
+"""The batch linear models, and the base that they share with the online ones."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from . import _core, _declared
 from ._attributes import fitted
 from ._base import Estimator, Job
 from ._columns import Array
+from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
 from ._features import Features
 from ._inputs import Inputs
 from ._options import Settings
@@ -16,8 +17,49 @@ from ._tasks import Classifier, ProbableClassifier, Regressor
 _COST_WITHOUT_PENALTY = 1e8
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
+FIT_INTERCEPT = Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0.")
+_LOGISTIC_PARAMETERS = (
+    Parameter(
+        "penalty",
+        'Literal["auto", "l2", "l1"] | None',
+        "auto",
+        "The penalty on the weights. l1 makes many of them zero, and auto follows l1_ratio.",
+    ),
+    Parameter("l1_ratio", "float", 0.0, "0 is the penalty l2, and 1 is l1. No mix is supported."),
+    Parameter(
+        "solver",
+        "str",
+        "lbfgs",
+        "liblinear fits each class against the rest and penalises the intercept. Any other of "
+        "scikit-learn's names gives the multinomial optimum, by Lamella's own solvers.",
+    ),
+)
+
+declare(
+    "LinearSVC",
+    "linear-svm",
+    [unused("dual"), FIT_INTERCEPT, CLASS_WEIGHT],
+    without=["epsilon"],
+    positional=["penalty", "loss"],
+)
+declare(
+    "LinearSVR",
+    "linear-svm",
+    [unused("dual"), FIT_INTERCEPT],
+    losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
+)
+declare(
+    "LogisticRegression",
+    "logistic",
+    [unused("dual"), unused("warm_start"), *_LOGISTIC_PARAMETERS, FIT_INTERCEPT, CLASS_WEIGHT],
+    shared=["threshold-for"],
+    positional=["penalty"],
+)
+
 
 class Linear(Estimator):
+    """The base of the linear models. It reads their weights from the model's tensors."""
+
     @fitted
     def coef_(self) -> Array:
         """The weights, in the units of X. `coef_names_` says what each is for."""
@@ -66,9 +108,9 @@ class Linear(Estimator):
 
 class LinearClassifier(Linear, Classifier):
     def decision_function(self, X: Any) -> Array:
-        """Each class's weighted sum. Of two classes it is only the second's."""
-        sums = self._decisions(X)
-        return sums[:, 0] if sums.shape[1] == 1 else sums
+        """Returns each class's score, or with two classes only that of the second."""
+        scores = self._decisions(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 class LinearSVC(_declared.LinearSVCParameters, LinearClassifier):

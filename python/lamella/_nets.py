@@ -1,6 +1,7 @@
-"""The neural nets."""
+"""The feed-forward neural nets, and the base that they share with the recurrent nets."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +12,100 @@ from ._attributes import fitted
 from ._base import Estimator, Job
 from ._blueprint import text_of
 from ._columns import Array
+from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
 from ._features import Features, columns_named
 from ._inputs import Inputs
-from ._options import Settings, join_list
+from ._options import NAMES, Settings, join_list
 from ._tasks import ProbableClassifier, Regressor
 
-_USUAL_BATCH = 200  # scikit-learn's, which its alpha is relative to
+_USUAL_BATCH = 200  # scikit-learn's default batch size, to which its alpha is relative
+
+_NET_NAMES = {
+    **NAMES,
+    "learning-rate": "learning_rate_init",
+    "min-improvement": "tol",
+    "nesterov": "nesterovs_momentum",
+    "tolerance": "relative_tol",
+}
+_NET_PARAMETERS = (
+    Parameter(
+        "alpha",
+        "float",
+        0.0,
+        "The L2 penalty. Half of it, times the sum of the squared weights, is added to the summed "
+        "loss of a batch. As in scikit-learn, a batch_size of auto counts as 200 rows.",
+    ),
+    Parameter(
+        "early_stopping",
+        "bool",
+        True,
+        "Whether rows are held out to choose the epoch. False is a validation_fraction of 0.",
+    ),
+)
+_NET_HELP = "Any graph of layers in place of hidden_layer_sizes: a `lamella.Net`, a file, or text."
+
+
+def declare_net(
+    estimator: str,
+    learner: str,
+    own: Sequence[Parameter] = (),
+    *,
+    classes: bool,
+    shared: Sequence[str],
+    without: Sequence[str],
+    **more: Any,
+) -> None:
+    """Calls `declare` with the parameters and names that every DescentEstimator has."""
+    declare(
+        estimator,
+        learner,
+        [*own, *_NET_PARAMETERS, *([CLASS_WEIGHT] if classes else [])],
+        shared=[*shared, *(["threshold-for"] if classes else [])],
+        without=[*without, *([] if classes else ["calibrate", "label-smoothing"])],
+        names=_NET_NAMES,
+        losses={"squared": "squared_error"},
+        **more,
+    )
+
+
+def _declare(estimator: str, learner: str, *, classes: bool) -> None:
+    declare_net(
+        estimator,
+        learner,
+        classes=classes,
+        shared=[*RESTART_OPTIONS, *FILE_OPTIONS],
+        without=["autoencode", "nu", *(["slope-weight"] if classes else [])],
+        defaults={"nesterovs_momentum": True} if learner == "mlp" else {},
+        positional=["hidden_layer_sizes", "activation"],
+        helps={"net": _NET_HELP},
+    )
+
+
+_declare("MLPClassifier", "mlp", classes=True)
+_declare("MLPRegressor", "mlp", classes=False)
+_declare("BackpropClassifier", "backprop", classes=True)
+_declare("BackpropRegressor", "backprop", classes=False)
+declare_net(
+    "Autoencoder",
+    "mlp",
+    classes=False,
+    settings={"autoencode": "true"},
+    shared=FILE_OPTIONS,
+    without=[
+        *("members", "twins", "embedding", "bend", "smooth-hidden", "loss", "slope-weight"),
+        *("select", "select-count"),
+    ],
+    positional=["hidden_layer_sizes", "activation"],
+    helps={
+        "net": _NET_HELP,
+        "nu": "The fraction of the held-out rows that count as outliers. Auto is 0.01.",
+    },
+    loads=["mlp", "backprop"],
+)
 
 
 def _unused(settings: Settings) -> set[str]:
-    """The options that scikit-learn passes over with this solver and schedule."""
+    """Returns the options that scikit-learn ignores with this solver and schedule."""
     schedule = settings.get("schedule")
     if settings.get("optimizer") == "sgd":
         return {"beta1", "beta2"} | (set() if schedule == "invscaling" else {"power-t"})
@@ -29,7 +114,7 @@ def _unused(settings: Settings) -> set[str]:
 
 
 class DescentEstimator(Estimator):
-    """What the feed-forward and the recurrent nets share."""
+    """The base of the nets that are trained by gradient descent, feed-forward or recurrent."""
 
     _takes_several_targets = True
 
@@ -40,12 +125,12 @@ class DescentEstimator(Estimator):
 
     @fitted
     def loss_curve_(self) -> list[float]:
-        """The mean training loss of each epoch. For a quantity it is on the scaled target."""
+        """The mean training loss of each epoch. In regression it is on the scaled target."""
         return self._model.info.training_losses
 
     @fitted
     def validation_loss_curve_(self) -> list[float]:
-        """The same on the held-out rows, if there were any."""
+        """The mean loss of each epoch on the held-out rows, if there were any."""
         return self._model.info.validation_losses
 
     @fitted
@@ -68,7 +153,7 @@ class DescentEstimator(Estimator):
         if not isinstance(self.alpha, numbers.Real):
             raise ValueError("alpha must be a number")
         if isinstance(self.n_iter_no_change, int | np.integer) and self.n_iter_no_change > 0:
-            # scikit-learn allows so many epochs without improvement, and stops after the next.
+            # scikit-learn allows this many epochs without improvement, and stops after the next.
             settings["patience"] = str(int(self.n_iter_no_change) + 1)
         settings["weight-penalty"] = str(self.alpha / self._rows_in_batch(features.rows))
         if not self.early_stopping:
@@ -91,6 +176,8 @@ class DescentEstimator(Estimator):
 
 
 class NetEstimator(DescentEstimator):
+    """The base of the feed-forward nets. It reads their layers from the model's tensors."""
+
     net: Any
 
     @fitted
@@ -100,22 +187,22 @@ class NetEstimator(DescentEstimator):
 
     @fitted
     def intercepts_(self) -> list[Array]:
-        """Each layer's biases, under the same condition."""
+        """Each layer's biases, if it is a single net without embeddings."""
         return [biases for _, biases in self._layers()]
 
     @fitted
     def weights_(self) -> dict[str, Array]:
-        """Of each layer that has its own: members x units x inputs, on the scaled inputs."""
+        """By layer, the weights that are not tied: members x units x inputs, on scaled inputs."""
         tensors = self._model.weights()
         return {name: tensors[tensor] for name, _, tensor in self._model.layers() if tensor}
 
     @fitted
     def layers_(self) -> dict[str, int]:
-        """The units of each layer, by its name."""
+        """The number of units in each layer, by the layer's name."""
         return {name: size for name, size, _ in self._model.layers()}
 
     def activations(self, X: Any, layer: str = "last") -> Array:
-        """What the units of a layer give for each row, in the first net if there are several.
+        """Returns a layer's activations for each row, in the first net if there are several.
 
         The layer is one of `layers_`, or the "last" or the "narrowest" hidden one.
         """
@@ -150,13 +237,15 @@ class NetEstimator(DescentEstimator):
 
 
 class NetRegressor(NetEstimator, Regressor):
+    """The base of the feed-forward regressors, which can learn and predict input gradients."""
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, slopes: Any = None
     ) -> Self:
-        """Learns from the rows, as the other estimators do.
+        """Fits the model, as the other estimators do.
 
-        `slopes` are those of a single target along X's columns, with NaN where one is unknown: an
-        array of X's shape, or a pandas frame or a mapping with some of X's columns.
+        `slopes` are the derivatives of a single target with respect to X's columns, with NaN where
+        one is unknown: an array of X's shape, or a frame or a mapping with some of X's columns.
         """
         job = self._job(X, y, sample_weight, groups)
         if slopes is not None:
@@ -164,9 +253,9 @@ class NetRegressor(NetEstimator, Regressor):
         return self._run(job)
 
     def predict_slopes(self, X: Any) -> Any:
-        """The slope of the prediction along each of X's columns, in their own units.
+        """Returns the gradient of the prediction with respect to X's columns, in their own units.
 
-        It is NaN at a gap, and for a column that is not a number. Several targets give a list.
+        It is NaN for a missing value or a non-numeric column. Several targets give a list.
         """
         table, rows = self._table(X)
         found = self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]
@@ -209,31 +298,31 @@ class BackpropRegressor(_declared.BackpropRegressorParameters, NetRegressor):
 
 
 class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, NetEstimator):
-    """A net that learns to give back its inputs through a narrow layer, and so to encode them."""
+    """A net that learns to reconstruct its inputs through a narrow layer, and so to encode them."""
 
     _takes_several_targets = False
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learns from the rows of X. `y` is not used."""
+        """Fits the net to the rows of X. `y` is not used."""
         return super().fit(X, None, sample_weight, groups)
 
     def transform(self, X: Any) -> Array:
-        """Each row's code: what the narrowest hidden layer gives."""
+        """Returns each row's code, which is the activations of the narrowest hidden layer."""
         return self.activations(X, "narrowest")
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Those of the code's units."""
+        """Returns the names of the code's units."""
         hidden = list(self.layers_.items())[1:-1]
         name, units = min(hidden, key=lambda layer: layer[1])
         return np.array([f"{name}_{unit + 1}" for unit in range(units)], dtype=object)
 
     def decision_function(self, X: Any) -> Array:
-        """How far a row's error is below that of an outlier."""
+        """Returns how far each row's reconstruction error is below the threshold for outliers."""
         return self._ask(self._fitted().decide, X)[:, 0]
 
     def predict(self, X: Any) -> Array:
-        """1 for an inlier, and -1 for an outlier."""
+        """Returns 1 for an inlier, and -1 for an outlier."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _add_targets(self, job: Job, y: Any) -> None:
-        """It has none."""
+        """Adds nothing, since an autoencoder has no target."""

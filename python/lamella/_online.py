@@ -1,6 +1,7 @@
-"""The linear models that learn a row at a time."""
+"""The online linear models, which learn a row at a time and have `partial_fit`."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,20 +9,51 @@ import numpy as np
 from . import _core, _declared, _targets
 from ._base import Job
 from ._columns import Array, unmasked
+from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
 from ._features import Features
-from ._linear import Linear, LinearClassifier
-from ._options import Settings
+from ._linear import FIT_INTERCEPT, Linear, LinearClassifier
+from ._options import NAMES, Settings
 from ._tasks import ProbableClassifier, Regressor
 
 _ROWS_TO_SETTLE_BY = 256
 
-# The options that a model settles for all later fits.
+# The options that the first fit fixes for all later fits of the same model.
 _SETTLED = ["scale", "initial-weights", "word-ngrams", "char-ngrams", "vocabulary", "hash", "idf"]
+
+_WARM_START = Parameter("warm_start", "bool", False, "Whether fit continues from the last fit.")
+
+
+def _declare(
+    name: str, learner: str, *own: Parameter, shared: Sequence[str] = (), **more: Any
+) -> None:
+    shared = [*RESTART_OPTIONS, *FILE_OPTIONS, *shared]
+    declare(name, learner, [*own, _WARM_START], shared=shared, **more)
+
+
+_declare(
+    "OnlineLogisticRegression",
+    "logistic",
+    FIT_INTERCEPT,
+    CLASS_WEIGHT,
+    shared=["threshold-for"],
+    settings={"stream": "true"},
+)
+_declare(
+    "Perceptron",
+    "perceptron",
+    FIT_INTERCEPT,
+    CLASS_WEIGHT,
+    defaults={"one_vs_rest": True},
+    names={**NAMES, "min-improvement": "tol"},
+)
+_declare("Winnow", "winnow", CLASS_WEIGHT)
+_declare("LMSClassifier", "lms", FIT_INTERCEPT, CLASS_WEIGHT)
+_declare("LMSRegressor", "lms", FIT_INTERCEPT)
 
 
 class _Early(NamedTuple):
-    """The first few rows of partial_fit. They are learned anew with each call, until there are
-    enough to settle the columns' kinds and scales.
+    """The first few rows of partial_fit. Each call refits them from scratch, until there are
+    enough to fix the columns' kinds and scales.
     """
 
     features: Features
@@ -36,6 +68,8 @@ def _flat(y: Any) -> Array:
 
 
 class Online(Linear):
+    """The base of the online models. It continues training from an earlier fit."""
+
     warm_start: bool
     _early: _Early | None
 
@@ -77,7 +111,7 @@ class Online(Linear):
         return self
 
     def _early_rows(self, features: Features, y: Any, sample_weight: Any) -> _Early | None:
-        """These after those that are kept. It is None if the model is to go on as it is."""
+        """Returns the kept rows followed by these, or None if training continues from the model."""
         settings = self._settings(features) | {"seed": ""}
         weights = _targets.weights(1 if sample_weight is None else sample_weight, features.rows)
         if not self.__sklearn_is_fitted__():
@@ -102,7 +136,7 @@ class Online(Linear):
 
 class OnlineClassifier(Online, LinearClassifier):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """One pass over these rows. The first call needs all the `classes` that will come.
+        """Makes one pass over these rows. The first call needs all the `classes` that will come.
 
         The columns' kinds and scales are settled by the call that brings the rows to 256.
         """
@@ -141,7 +175,7 @@ class LMSRegressor(_declared.LMSRegressorParameters, Online, Regressor):
     _takes_several_targets = True
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """One pass over these rows.
+        """Makes one pass over these rows.
 
         The columns' kinds and scales are settled by the call that brings the rows to 256.
         """

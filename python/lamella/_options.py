@@ -1,18 +1,20 @@
-"""The library's options as scikit-learn's parameters: their names, types, values and help."""
+"""The library's options as scikit-learn parameters: their names, types and values."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import _core
 
+# Option values by option name, spelled as on the command line.
 Settings = dict[str, str]
 
-# Any other option keeps its name, with underscores.
+# The parameter for each option that scikit-learn names differently. Any other option keeps its
+# name, with underscores for hyphens.
 NAMES = {
     "batch": "batch_size",
     "beta1": "beta_1",
@@ -21,6 +23,7 @@ NAMES = {
     "cache": "cache_size",
     "cost": "C",
     "epochs": "max_iter",
+    "group": "groups",
     "hidden": "hidden_layer_sizes",
     "keep-order": "shuffle",
     "learning-rate": "eta0",
@@ -36,8 +39,9 @@ NAMES = {
     "weight-penalty": "alpha",
 }
 
-# Words that stand for other values here. Any other word has underscores for hyphens.
-VALUES: dict[str, dict[str, Any]] = {
+# By option, the words that stand for other values in Python. Any other word is a string, with
+# underscores for hyphens.
+_VALUES: dict[str, dict[str, Any]] = {
     "activation": {"linear": "identity", "sigmoid": "logistic"},
     "embedding": {"0": 0, "4": 4, "8": 8, "16": 16},
     "keep-order": {"false": True, "true": False},
@@ -50,26 +54,27 @@ VALUES: dict[str, dict[str, Any]] = {
     "hidden": {"none": ()},
     "smooth-hidden": {"none": ()},
 }
+_USUAL_VALUES = {"auto": None, "yes": True, "no": False, "true": True, "false": False}
 
-# By placeholder: the type, and that of a number within the text.
-_TYPES: dict[str, tuple[str, type | None]] = {
-    "N": ("int", int),
-    "X": ("float", float),
-    "N|full": ('int | Literal["auto", "full"]', int),
-    "N|loo": ('int | Literal["loo"]', int),
-    "FRACTION|FILE": ("float", float),
-    "N,...|none": ("int | Sequence[int]", int),
-    "FROM,TO|none": ("tuple[int, int]", int),
-    "X,...": ("float | Sequence[float]", float),
-    "COLUMN,...": ("Sequence[str | int]", None),
-    "COLUMN": ("str", None),
-    "NET": ("Net | str | PathLike[str]", None),
-    "N|WxH": ("int | tuple[int, int]", None),
-    "FILE": ("str | PathLike[str]", None),
+# By the library's ValueKind: the annotation, and the type of each number in the value's text.
+_TYPES: dict[_core.ValueKind, tuple[str, type | None]] = {
+    _core.ValueKind.WHOLE: ("int", int),
+    _core.ValueKind.WHOLE_PAIR: ("tuple[int, int]", int),
+    _core.ValueKind.WHOLE_LIST: ("int | Sequence[int]", int),
+    _core.ValueKind.REAL: ("float", float),
+    _core.ValueKind.REAL_LIST: ("float | Sequence[float]", float),
+    _core.ValueKind.SIZE: ("int | tuple[int, int]", int),
+    _core.ValueKind.TEXT: ("str", None),
+    _core.ValueKind.TEXT_LIST: ("Sequence[str]", None),
+    _core.ValueKind.COLUMN: ("str", None),
+    _core.ValueKind.COLUMN_LIST: ("Sequence[str | int]", None),
+    _core.ValueKind.FILE: ("str | PathLike[str]", None),
+    _core.ValueKind.NET: ("Net | str | PathLike[str]", None),
 }
 
 
 def join_list(items: Iterable[object]) -> str:
+    """Spells a list as the library does: with commas, and a backslash before a comma in an item."""
     return ",".join(re.sub(r"[\\,]", r"\\\g<0>", str(item)) for item in items)
 
 
@@ -77,91 +82,67 @@ def split_list(text: str) -> list[str]:
     return [re.sub(r"\\(.)", r"\1", item) for item in re.findall(r"(?:\\.|[^,])+", text)]
 
 
+def _literal(values: Sequence[Any]) -> str:
+    return f"Literal{list(values)}".replace("'", '"')
+
+
 @dataclass(frozen=True)
 class Option:
-    name: str
-    placeholder: str
-    help: str
-    default: str
-    of_learner: bool
-    values: Mapping[str, Any] = field(default_factory=dict)
+    """One of the library's options. It converts between the option's text and a Python value."""
 
-    @property
-    def words(self) -> dict[str, Any]:
-        """The value that each of its words stands for."""
-        if not self.placeholder:
-            return {"true": True, "false": False, **self.values}
-        usual = {"auto": None, "": None, "yes": True, "no": False}
-        choices = [] if self.placeholder in _TYPES else self.placeholder.split("|")
-        own = {word: usual.get(word, word.replace("-", "_")) for word in choices}
-        return {"auto": None, "": None, **own, **self.values}
+    name: str
+    kind: _core.ValueKind
+    help: Sequence[str]  # in pieces, as Spelling.text takes them
+    default: str
+    of_learner: bool  # as opposed to an option that all learners share
+    words: Mapping[str, Any]  # the Python value of each word that the option accepts
 
     @property
     def annotation(self) -> str:
-        if self.placeholder in _TYPES:
-            return _TYPES[self.placeholder][0]
         values = [value for value in self.words.values() if value is not None]
-        if all(isinstance(value, bool) for value in values):
-            return "bool"
-        return f"Literal{values}".replace("'", '"')
+        if self.kind not in _TYPES:
+            return "bool" if all(isinstance(v, bool) for v in values) else _literal(values)
+        strings = [value for value in values if isinstance(value, str)]
+        return _TYPES[self.kind][0] + (f" | {_literal(['auto', *strings])}" if strings else "")
+
+    @property
+    def number_type(self) -> type | None:
+        return _TYPES.get(self.kind, ("", None))[1]
 
     def value(self, text: str) -> Any:
-        if text in (words := self.words):
-            return words[text]
-        number = _TYPES.get(self.placeholder, ("", None))[1]
-        if self.placeholder == "COLUMN,...":
-            return split_list(text)
-        if self.placeholder == "N|WxH":
-            return tuple(map(int, text.split("x"))) if "x" in text else int(text)
-        if number is None or text in ("full", "loo"):
-            return text
-        return tuple(map(number, text.split(","))) if "," in self.placeholder else number(text)
+        """Parses the option's text."""
+        if text in self.words:
+            return self.words[text]
+        if (number := self.number_type) is None:
+            return split_list(text) if self.kind == _core.ValueKind.COLUMN_LIST else text
+        if self.kind == _core.ValueKind.SIZE and "x" in text:
+            return tuple(map(number, text.split("x")))
+        if self.kind in (_core.ValueKind.WHOLE, _core.ValueKind.REAL, _core.ValueKind.SIZE):
+            return number(text)
+        return tuple(map(number, text.split(",")))
 
     def spelled(self, value: Any) -> str:
-        """The library checks the text, so anything that is not understood is passed on as it is."""
+        """Converts a value to the option's text. The library checks that text, so this does not."""
         if isinstance(value, np.generic | np.ndarray):
             value = value.tolist()
         if isinstance(value, list | tuple | range):
-            return (
-                "x".join(map(str, value))
-                if self.placeholder == "N|WxH"
-                else join_list(value) or "none"
-            )
+            if self.kind == _core.ValueKind.SIZE:
+                return "x".join(map(str, value))
+            return join_list(value) or "none"
         for word, meant in self.words.items():
             if type(meant) is type(value) and meant == value:
                 return word
         return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 
-def options_of(
-    learner: str, settings: Settings, values: Mapping[str, Mapping[str, Any]]
-) -> dict[str, Option]:
-    """Those of a search, those of a learner, and then the common ones."""
-    return {
-        given[0]: Option(*given, values=values.get(given[0], VALUES.get(given[0], {})))
-        for given in [*_core.search_options(), *_core.options(learner, settings)]
-    }
+def options_of(learner: str, settings: Settings, losses: Mapping[str, str]) -> dict[str, Option]:
+    """Returns the options of a search, then those of the learner, and then the shared ones.
 
-
-def in_python(text: str, names: Mapping[str, str]) -> str:
-    """Text about the command line, with parameters in the place of options."""
-    phrases = {
-        "--scale auto": "scale=True",
-        "--scale none": "scale=False",
-        "--keep-order": "shuffle=False",
-        "--activations gives": "transform gives",
-        "give train --time": "give a Forecaster --time",
-        "give cv and tune": "give cross_validate and the tuned estimators",
-        "give --group": "give fit the groups in",
-        "--task regression": "a regressor",
-        "--task classification": "a classifier",
-        "--validation FRACTION or FILE": "validation_fraction",
-    }
-    for phrase, own in phrases.items():
-        text = text.replace(phrase, own)
-    # What is within quotes is the user's own text.
-    return re.sub(
-        r"(?<!\w)'[^']*'|--([a-z][a-z0-9-]*)",
-        lambda found: names.get(found[1], found[1].replace("-", "_")) if found[1] else found[0],
-        text,
-    )
+    `losses` gives scikit-learn's name for any of the learner's losses.
+    """
+    options = {}
+    for name, kind, choices, pieces, default, of_learner in _core.options(learner, settings):
+        words = {word: _USUAL_VALUES.get(word, word.replace("-", "_")) for word in choices}
+        words = {"auto": None, "": None, **words, **{**_VALUES, "loss": losses}.get(name, {})}
+        options[name] = Option(name, kind, pieces, default, of_learner, words)
+    return options

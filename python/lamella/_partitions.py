@@ -1,18 +1,18 @@
-"""What a worker does with the partitions of a Dask DataFrame."""
+"""The tasks that a Dask worker runs on the partitions of a DataFrame."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._messages import Warned, collected
+from ._messages import collected
 from ._surveys import Roles
 
 
 def fit(
     estimator: Any, parts: list[Any], roles: Roles, examples: Any, members: int
-) -> tuple[Any, Warned]:
-    """Returns the warnings too, since those of a worker would go unseen."""
+) -> tuple[Any, list[Warning]]:
+    """Fits one member, and returns it with its warnings, which on a worker would go unseen."""
     rows = pd.concat(parts)
     weights = None if roles.weight is None else rows[roles.weight]
     if len(borrowed := _lacking(rows, roles, examples)):
@@ -29,7 +29,7 @@ def fit(
 
 
 def _lacking(rows: Any, roles: Roles, examples: Any) -> Any:
-    """A member must know every class, and a quantity must vary."""
+    """Returns the examples to borrow, so that every class occurs and a numeric target varies."""
     if roles.target is None:
         return examples
     own = roles.usable(rows)[roles.target].unique()

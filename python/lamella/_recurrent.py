@@ -10,12 +10,49 @@ from sklearn.metrics import accuracy_score, r2_score
 from . import _core, _declared
 from ._base import Job
 from ._columns import Array, Coded, is_a
-from ._declarations import CELLS
+from ._declarations import RESTART_OPTIONS, Parameter
 from ._features import FROM_LIST, Features, add_column, columns_named
 from ._insights import Reasons
-from ._nets import DescentEstimator
+from ._nets import DescentEstimator, declare_net
 from ._options import Settings
 from ._tasks import ProbableClassifier, Regressor
+
+CELLS = ("gru", "elman", "jordan", "gamma")
+
+_PARAMETERS = (
+    Parameter("cell", f"Literal{list(CELLS)}".replace("'", '"'), "gru", "The recurrent cell."),
+    Parameter(
+        "sequence",
+        "str | int | None",
+        None,
+        "If X is a table: the column that tells its sequences apart. Their steps are in the "
+        "order of the rows.",
+    ),
+    Parameter(
+        "label_per",
+        'Literal["sequence", "step"] | None',
+        None,
+        "What gets a label. None is the sequence, unless y has one for each step of a list, or "
+        "changes within a sequence of a table.",
+    ),
+)
+
+for _name, _classes in (("RecurrentClassifier", True), ("RecurrentRegressor", False)):
+    declare_net(
+        _name,
+        "gru",
+        _PARAMETERS,
+        classes=_classes,
+        variants=CELLS,
+        shared=[*RESTART_OPTIONS, "checkpoint", "resume"],
+        without=["precision", "select", "select-count"],
+        positional=["cell", "hidden_layer_sizes"],
+        helps={
+            "activation": "The hidden units, except in a gru. Auto is tanh.",
+            "taps": "For gamma: the leaky units in the memory of each input. Auto is 8.",
+            "context-decay": "For jordan: the share of the context that stays. Auto is 0.9.",
+        },
+    )
 
 
 def _lengths(X: Any) -> Array | None:

@@ -31,7 +31,7 @@ def _features(X: Any) -> Features:
 
 
 class Forecaster(Exports, BaseEstimator):
-    """Learns the next step of a series from those before it, and so goes on for any number.
+    """Learns to predict the next step of a time series, and forecasts any number of steps.
 
     Its methods take one table, with the times, the targets and any other columns. A frame
     whose index has the times needs `reset_index()`.
@@ -39,13 +39,13 @@ class Forecaster(Exports, BaseEstimator):
     Parameters
     ----------
     estimator : one of Lamella's regressors, default=None
-        What learns from the past. None is `MLPRegressor()`. A classifier predicts just one step.
+        The model of the lags. None is `MLPRegressor()`. A classifier predicts just one step.
     time, target : str or list of str
         The columns with the time, and those to forecast.
     sequence : str, default=None
         The column that tells many series apart.
     ahead : str or list of str, default=()
-        Columns that are known ahead. Of any other it sees only the past.
+        Columns whose future values are known. Of any other column it sees only the past.
     time_step, season, lags, horizon, linear_path
         As the command's options, where the first is `--step`. None follows from the data.
     """
@@ -76,7 +76,7 @@ class Forecaster(Exports, BaseEstimator):
         self.linear_path = linear_path
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Learns from the table. `y` is not used, since the targets are in it."""
+        """Fits the model to the table. `y` is not used, since the targets are in it."""
         learner = MLPRegressor() if self.estimator is None else clone(self.estimator)
         if not isinstance(learner, Regressor | Classifier):
             raise TypeError("estimator must be one of Lamella's regressors or classifiers")
@@ -86,28 +86,28 @@ class Forecaster(Exports, BaseEstimator):
         settings = {name: str(value) for name, value in given.items() if value is not None}
         job = learner._first_job(features, learner._settings(features) | settings)
         job.settings |= {name: _listed(getattr(self, name)) for name in ("time", "target", "ahead")}
-        quantities = isinstance(learner, Regressor)
-        job.settings["task"] = "regression" if quantities else "classification"
-        job.settings["linear-path"] = "yes" if self.linear_path and quantities else "no"
+        regresses = isinstance(learner, Regressor)
+        job.settings["task"] = "regression" if regresses else "classification"
+        job.settings["linear-path"] = "yes" if self.linear_path and regresses else "no"
         self.estimator_ = learner._run(job)
         return self
 
     def predict(self, X: Any) -> Array:
-        """For each row, the forecast from the rows before it."""
+        """Returns, for each row, the forecast from the rows before it."""
         values = self._consult(lambda model, table, jobs: model.predict(table, jobs), X)
         return self.estimator_._answers(values)
 
     def step(self, X: Any, state: _core.State) -> Array:
         """Takes the next rows of one live series, and gives each what `predict` would.
 
-        Begin with a new `lamella.State()`, which this brings up to date. A row with no target asks
-        for a forecast, and may come again once that is known.
+        Begin with a new `lamella.State()`, which is updated in place. A row with no target asks
+        for a forecast, and may come again once the target is known.
         """
         values = self._consult(lambda model, table, _: model.step(table, state), X)
         return self.estimator_._answers(values)
 
     def forecast(self, X: Any, steps: int, interval: float | None = None) -> dict[str, Array]:
-        """The columns of `lamella forecast` by their names, as `pandas.DataFrame` takes them.
+        """Returns the columns of `lamella forecast` by name, as `pandas.DataFrame` takes them.
 
         Rows after the last target give the columns that are known ahead.
         """
@@ -127,7 +127,7 @@ class Forecaster(Exports, BaseEstimator):
         return dict(zip(header, columns, strict=True))
 
     def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:
-        """What `lamella evaluate --json` prints: the scores one step ahead, and by horizon."""
+        """Returns what `lamella evaluate --json` prints: the scores for each horizon."""
         text = self._consult(lambda model, table, jobs: model.backtest(table, steps, jobs), X)
         return dict(json.loads(text))
 
@@ -153,7 +153,7 @@ class Forecaster(Exports, BaseEstimator):
 
 
 def forecaster_of(learner: Any) -> Forecaster:
-    """Around a fitted estimator whose model is of a series."""
+    """Wraps a fitted estimator whose model is of a time series."""
     info = learner._model.info
     series = info.series
     whole = Forecaster(

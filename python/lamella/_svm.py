@@ -14,6 +14,7 @@ from . import _core, _declared, _targets
 from ._attributes import fitted
 from ._base import Estimator, Job
 from ._columns import Array, is_a
+from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
 from ._features import Features
 from ._inputs import Inputs
 from ._kernel_scaling import should_scale
@@ -21,7 +22,64 @@ from ._messages import DataWarning, collected, warn
 from ._options import Settings
 from ._tasks import Classifier, Regressor, logarithms
 
-# The kernels that each option applies to. As in scikit-learn, the others pass it over.
+_KERNEL = Parameter(
+    "kernel",
+    'Literal["rbf", "linear", "poly", "sigmoid", "precomputed"] | Callable[..., Any]',
+    "rbf",
+    "With precomputed, X is the kernel matrix. A function takes two sets of rows, as they were "
+    "given, and returns their kernel matrix.",
+)
+_GAMMA = Parameter(
+    "gamma",
+    'float | Literal["scale", "auto"]',
+    "scale",
+    "The kernel's coefficient. auto is 1 / n_features. scale is 1 / (n_features * X.var()) on "
+    "unscaled inputs, and otherwise follows the variance of the scaled ones.",
+)
+_DECISION_SHAPE = Parameter(
+    "decision_function_shape",
+    'Literal["ovr", "ovo"]',
+    "ovr",
+    "With more than two classes: a score for each class, or the decision for each pair.",
+)
+_HELP = {
+    "nu": "At most this fraction of the rows are margin errors, and at least this fraction are "
+    "support vectors.",
+    "scale": "Whether the columns, and a regressor's target, are scaled. None scales a table. It "
+    "takes a plain array as it is, as scikit-learn does, if gamma is given, or if an rbf kernel is "
+    "clearly better that way on a sample of the rows.",
+}
+
+
+def _declare(name: str, *without: str, classes: bool = False, nu: float = 0.5, **more: Any) -> None:
+    declare(
+        name,
+        "svm",
+        [
+            _KERNEL,
+            _GAMMA,
+            unused("shrinking"),
+            *([_DECISION_SHAPE, CLASS_WEIGHT] if classes else []),
+        ],
+        shared=["threshold-for"] if classes else [],
+        without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
+        defaults={"C": 1.0, "degree": 3, "nu": nu, "max_iter": -1, "scale": None},
+        helps=_HELP,
+        **more,
+    )
+
+
+_declare("SVC", "nu", classes=True)
+_declare("NuSVC", "cost", "loss", classes=True, loads_if=["nu"])
+_declare("SVR", "nu")
+_declare("NuSVR", "epsilon", loads_if=["nu"])
+_declare(
+    *("OneClassSVM", "cost", "epsilon", "validation", "select", "select-count"),
+    nu=0.1,
+    settings={"one-class": "true"},
+)
+
+# The kernels that each option applies to. As in scikit-learn, the other kernels ignore it.
 _KERNELS_WITH = {
     "gamma": ("rbf", "polynomial", "sigmoid"),
     "coef0": ("polynomial", "sigmoid"),
@@ -38,13 +96,15 @@ def _variance(matrix: Any) -> float:
 
 
 def _rows_of(X: Any, features: Features, rows: Array) -> Any:
-    """As a matrix if they are all numbers, and otherwise as they were given."""
+    """Returns some rows of X: as a matrix if X is all numbers, and otherwise in X's own type."""
     if (numbers := features.numbers()) is not None:
         return numbers[rows].astype(np.float64)
     return X.take(rows) if is_a(X, "pyarrow", "Table", "RecordBatch") else _safe_indexing(X, rows)
 
 
 class KernelMachine(Estimator):
+    """The base of the SVMs. It gives them scikit-learn's attributes, and its rules for gamma."""
+
     kernel: Any
     gamma: Any
 
@@ -71,12 +131,12 @@ class KernelMachine(Estimator):
 
     @fitted
     def intercept_(self) -> Array:
-        """The constant of each boundary. With the linear kernel, it goes with `coef_`."""
+        """The constant of each decision function. With the linear kernel, it goes with `coef_`."""
         return self._linear()[1] if self._is_linear() else self._constants()
 
     @fitted
     def coef_(self) -> Array:
-        """With the linear kernel, each boundary's weights, in the units of X."""
+        """With the linear kernel, the weights of each decision function, in the units of X."""
         if not self._is_linear():
             raise AttributeError("coef_ is only available when using a linear kernel")
         return self._linear()[0].T
@@ -94,11 +154,11 @@ class KernelMachine(Estimator):
         return tensor
 
     def _factor(self) -> float:
-        """To scikit-learn's decisions, which are in y's units, or for the second of two classes."""
+        """Scales decisions to scikit-learn's: in y's units, or for the second of two classes."""
         return -1 if len(self.n_support_) == 2 else self._model.info.targets[0].scale
 
     def _terms(self) -> list[tuple[Array, Array]]:
-        """For each boundary, places among the support vectors and their coefficients."""
+        """For each decision function, the indices of its support vectors and their coefficients."""
         cuts = self._tensor("ends")[:-1]
         factors = self._factor() * self._tensor("coefficients")
         return list(
@@ -170,7 +230,7 @@ class KernelMachine(Estimator):
             return False
         matrix, classifies = features.numbers(), isinstance(self, Classifier)
         y = np.asarray(y).ravel()
-        target = _targets.labels(y).codes if classifies else _targets.quantity(y)
+        target = _targets.labels(y).codes if classifies else _targets.numbers(y)
         weights = _targets.weights(1 if sample_weight is None else sample_weight, features.rows)
 
         def trial(scale: bool, training: Array, test: Array) -> Array:
@@ -204,7 +264,7 @@ class KernelMachine(Estimator):
         return {k: v for k, v in settings.items() if kernel in _KERNELS_WITH.get(k, [kernel])}
 
     def _as_in_scikit_learn(self, features: Features, settings: Settings) -> Settings:
-        """Lamella's own defaults suit scaled inputs."""
+        """Fills in scikit-learn's defaults, since Lamella's own suit only scaled inputs."""
         defaults = {"coef0": "0"} | ({"epsilon": "0.1"} if hasattr(self, "epsilon") else {})
         wants_gamma = (
             settings["kernel"] in _KERNELS_WITH["gamma"] and settings.get("gamma") == "scale"
@@ -252,22 +312,15 @@ class KernelClassifier(KernelMachine, Classifier):
     decision_function_shape: Any
 
     def decision_function(self, X: Any) -> Array:
-        """Of two classes, the decision for the second. Of more, see `decision_function_shape`."""
+        """Of two classes, returns the decision for the second. See `decision_function_shape`."""
         model = self._fitted()
         by_votes = len(self.classes_) > 2 and self.decision_function_shape == "ovr"
         if by_votes and model.members and not model.info.has_probabilities:
-            return self._ask(model.rate, X)[0]  # the mean of its members' votes
+            return self._ask(model.class_scores, X)[0]  # the mean of its members' votes
         decisions = self._decisions(X)
         if decisions.shape[1] == 1:
             return -decisions[:, 0]
-        if not by_votes:
-            return decisions
-        # A class's votes, plus less than a third for their conviction.
-        count = len(self.classes_)
-        first, second = (sparse.eye(count, format="csr")[k] for k in np.triu_indices(count, 1))
-        votes = (decisions > 0) @ first + (decisions <= 0) @ second
-        sums = decisions @ (first - second)
-        return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))
+        return _core.vote_scores(decisions, len(self.classes_)) if by_votes else decisions
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
@@ -286,20 +339,20 @@ class KernelClassifier(KernelMachine, Classifier):
 
 
 class SVC(_declared.SVCParameters, KernelClassifier):
-    """A kernel support vector machine, with each pair of classes told apart."""
+    """A kernel support vector machine, with a decision function for each pair of classes."""
 
 
 class NuSVC(_declared.NuSVCParameters, KernelClassifier):
-    """As `SVC`, with the share of margin errors in the place of their cost."""
+    """As `SVC`, with a bound on the fraction of margin errors in place of C."""
 
     def _job(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Job:
         job = super()._job(X, y, sample_weight, groups)
         if job.settings.pop("class-weight", None):
-            warn(
+            message = (
                 "class_weight multiplies C, which NuSVC lacks, so it has no effect, as in "
-                "scikit-learn; use sample_weight or SVC",
-                DataWarning,
+                "scikit-learn; use sample_weight or SVC"
             )
+            warn(DataWarning(message, "unused-option", "class_weight"))
         return job
 
 
@@ -308,26 +361,26 @@ class SVR(_declared.SVRParameters, KernelMachine, Regressor):
 
 
 class NuSVR(_declared.NuSVRParameters, KernelMachine, Regressor):
-    """As `SVR`, with the share of support vectors in the place of epsilon."""
+    """As `SVR`, with a bound on the fraction of support vectors in place of epsilon."""
 
 
 class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
-    """Tells rows like those of training from outliers."""
+    """An outlier detector, which tells rows like the training rows from the others."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learns from the rows of X. `y` is not used."""
+        """Fits the model to the rows of X. `y` is not used."""
         return super().fit(X, None, sample_weight, groups)
 
     def predict(self, X: Any) -> Array:
-        """1 for an inlier, and -1 for an outlier."""
+        """Returns 1 for an inlier, and -1 for an outlier."""
         return np.where(self._ask(self._fitted().predict, X)[0], -1, 1)
 
     def decision_function(self, X: Any) -> Array:
-        """Below zero for an outlier."""
+        """Returns each row's decision value, which is below zero for an outlier."""
         return self._ask(self._fitted().decide, X)[:, 0]
 
     def score_samples(self, X: Any) -> Array:
-        """The decision, before `offset_` is taken from it."""
+        """Returns the decision values before `offset_` is subtracted."""
         return self.decision_function(X) + self.offset_
 
     @property
@@ -339,4 +392,4 @@ class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
         return np.asarray(np.average([each.offset_ for each in self.members_], 0, rows))
 
     def _add_targets(self, job: Job, y: Any) -> None:
-        """It has none."""
+        """Adds nothing, since an outlier detector has no target."""

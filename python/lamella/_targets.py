@@ -1,4 +1,4 @@
-"""y and the weights, and the classes that a model's labels stand for."""
+"""Converts y and sample_weight, and maps a model's class names back to labels."""
 
 import contextlib
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ._features import Features
 
 
 def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
-    """Each target, with its name or the empty string."""
+    """Splits y into its targets, each with its name or the empty string."""
     if sparse.issparse(y):
         y = y.toarray()
     if isinstance(y, np.ma.MaskedArray):
@@ -37,7 +37,7 @@ def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
     return columns
 
 
-def quantity(column: Any) -> Array:
+def numbers(column: Any) -> Array:
     cells = read(column)
     if isinstance(cells, Coded):
         cells = cells.as_numbers(np.float64)
@@ -45,7 +45,7 @@ def quantity(column: Any) -> Array:
 
 
 def labels(column: Any, classes: Array | None = None) -> Coded:
-    """Coded by `classes`, or by the sorted labels that occur."""
+    """Encodes labels as indices into `classes`, or else into the sorted labels that occur."""
     cells = codes_of(column)
     if cells.codes.min() < 0:
         raise ValueError("Input y contains NaN.")
@@ -68,8 +68,8 @@ def sorted_classes(found: Any) -> Array:
     found = _as_array(found)
     if found.dtype.kind == "f" and (found != np.floor(found)).any():
         raise ValueError(
-            "Unknown label type: continuous. A classifier needs classes; for a quantity, use a "
-            "regressor"
+            "Unknown label type: continuous. A classifier needs classes; for a numeric target, use "
+            "a regressor"
         )
     return np.unique(found)
 
@@ -92,15 +92,15 @@ def weights(sample_weight: Any, rows: int) -> Array:
 
 
 def classes_named(names: Sequence[str], *, as_text: bool = False) -> Array:
-    """A model keeps its classes as text. These are what pandas would read from a file of them."""
+    """Converts a model's classes from text to the values that pandas would read from a file."""
     if not as_text:
         if [name.lower() for name in names] == ["false", "true"]:
             return np.array([False, True])
         for kind in (int, float):
             with contextlib.suppress(ValueError):
-                numbers = np.array([kind(name) for name in names if "_" not in name])
-                if len(set(numbers[numbers == numbers])) == len(names):
-                    return numbers
+                values = np.array([kind(name) for name in names if "_" not in name])
+                if len(set(values[values == values])) == len(names):
+                    return values
     return np.array(names, dtype=object)
 
 

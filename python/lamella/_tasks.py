@@ -1,4 +1,4 @@
-"""Classifiers and regressors."""
+"""The bases of the classifiers and the regressors, which convert y and the predictions."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -11,11 +11,13 @@ from ._base import Estimator, Job
 from ._columns import Array, Coded
 from ._options import Settings, join_list, split_list
 
-# A tag of the model. Its labels are text, even if they look like numbers.
+# The tag of a model whose labels are text, even if they look like numbers.
 _TEXT_LABELS = {"python.labels": "str"}
 
 
 class Classifier(ClassifierMixin, Estimator):
+    """Maps y's labels to the model's classes, which are text, and back."""
+
     # Whether class_weight="balanced" counts the rows of each class, whatever their sample_weight.
     # scikit-learn's estimators differ in this, and each of ours follows its namesake.
     _balances_by_count: ClassVar[bool] = False
@@ -24,7 +26,7 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: Any
 
     def predict(self, X: Any) -> Array:
-        """The class of each row; with several targets, a column for each."""
+        """Returns the class of each row; with several targets, a column for each."""
         return self._answers(self._ask(self._fitted().predict, X))
 
     def _answers(self, columns: list[Array]) -> Array:
@@ -33,7 +35,7 @@ class Classifier(ClassifierMixin, Estimator):
         return np.column_stack([own.take(p) for own, p in zip(self._classes, columns, strict=True)])
 
     def _probabilities(self, X: Any) -> Any:
-        return self._arranged(self._ask(self._fitted().rate, X))
+        return self._arranged(self._ask(self._fitted().class_scores, X))
 
     def _arranged(self, each: list[Array]) -> Any:
         if len(each) == 1:
@@ -63,7 +65,9 @@ class Classifier(ClassifierMixin, Estimator):
         cells = _targets.labels(column, given)
         classes = np.asarray(cells.values)
         if given is None and len(job.target_names) > 1 and classes.tolist() in ([0], [1]):
-            classes = np.arange(2).astype(classes.dtype)  # one of many flags may never change
+            classes = np.arange(2).astype(
+                classes.dtype
+            )  # in a multilabel y, a column may be constant
             cells = _targets.labels(column, classes)
         if given is None:
             job.classes.append(classes)
@@ -80,7 +84,7 @@ class Classifier(ClassifierMixin, Estimator):
             return str(self.class_weight)
         name_of = dict(zip(classes.tolist(), names, strict=True))
         weights = self.class_weight
-        if name_of.keys() <= weights.keys():  # then any other is just absent from these rows
+        if name_of.keys() <= weights.keys():  # any other label is merely absent from these rows
             weights = {label: weights[label] for label in name_of}
         return join_list(f"{name_of.get(label, label)}={x}" for label, x in weights.items())
 
@@ -145,20 +149,22 @@ def logarithms(probabilities: Array | list[Array]) -> Any:
 
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
-        """The quantity for each row; with several targets, a column for each."""
+        """Returns the prediction for each row; with several targets, a column for each."""
         return self._answers(self._ask(self._fitted().predict, X))
 
     def predict_interval(self, X: Any, share: float = 0.9) -> tuple[Array, Array]:
-        """The ends of a range that should hold this share of the actual values.
+        """Returns the bounds of an interval that should hold this fraction of the actual values.
 
         It comes from the errors on held-out rows, so it needs a net or a `validation_fraction`.
         """
         targets = self._fitted().info.targets
-        below, above = self._call(lambda: np.transpose([t.interval(share) for t in targets]))
+        below, above = self._consult(
+            lambda: (np.transpose([t.interval(share) for t in targets]), [])
+        )
         predicted = self.predict(X)
         return predicted + below, predicted + above
 
     def _target(self, job: Job, index: int, column: Any) -> Array:
         if job.start is None:
             job.settings["task"] = "regression"
-        return _targets.quantity(column)
+        return _targets.numbers(column)

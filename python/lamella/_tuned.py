@@ -1,4 +1,4 @@
-"""Estimators that search for their own options within a time limit."""
+"""Estimators that search for their own hyperparameters within a time limit."""
 
 import json
 from collections.abc import Iterable
@@ -9,13 +9,13 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils.metaestimators import available_if
 
 from . import _core, _declared
-from ._base import Estimator, Job
+from ._base import Estimator, Job, estimator_of
 from ._columns import Array
+from ._declarations import CLASS_WEIGHT, Parameter, declare
 from ._features import Features
 from ._folds import order_column, refuse_time
-from ._kinds import estimator_of
-from ._messages import ProgressLine
-from ._options import Settings
+from ._messages import progress_line
+from ._options import Settings, options_of
 from ._tasks import Classifier, Regressor, logarithms
 
 # A combination of the grid's parameters, and the options in which it differs from the others.
@@ -23,9 +23,53 @@ Cell = tuple[dict[str, Any], Settings]
 
 _OF_SEARCH = ("metric", "drop", "log", "folds", "split")
 
+_PARAMETERS = (
+    Parameter(
+        "estimator",
+        "Any",
+        None,
+        "One of Lamella's estimators, whose best trial is wanted. Its parameters that are not the "
+        "defaults stay fixed. None gives the best mixture of nets, SVMs and linear models.",
+    ),
+    Parameter(
+        "grid",
+        "Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None",
+        None,
+        "Values for some of the estimator's parameters, as GridSearchCV takes them.",
+    ),
+    Parameter("time", "None", None, "It means a time series, so it is refused. See order_by."),
+)
+_HELP = {
+    "scale": "Whether the columns, and a regressor's target, are scaled. None scales them, unless "
+    "X is a plain array and the estimator or the grid gives a kernel's gamma.",
+    "time-limit": "Seconds for the search and the final fits together.",
+    "validation": "The fraction of the rows that the search never sees, which give "
+    "validation_score_. None is a fifth, up to 10,000. The model is then fitted to all the rows.",
+    "checkpoint": "Keep the trials in this file.",
+    "resume": "Continue from the trials in a checkpoint.",
+}
+
+
+def _declare(name: str, *own: Parameter, shared: Iterable[str] = ()) -> None:
+    declare(
+        name,
+        "mlp",
+        [*_PARAMETERS, *own],
+        shared=[*_OF_SEARCH, "order-by", "checkpoint", "resume", *shared],
+        without=[each.name for each in options_of("mlp", {}, {}).values() if each.of_learner],
+        defaults={"time_limit": 60, "scale": None},
+        positional=["estimator", "grid"],
+        helps=_HELP,
+        loads=[],
+    )
+
+
+_declare("TunedClassifier", CLASS_WEIGHT, shared=["threshold-for"])
+_declare("TunedRegressor")
+
 
 def _given(estimator: Estimator) -> list[str]:
-    """Its parameters that are not the defaults."""
+    """Returns the names of the parameters that differ from their defaults."""
     return [
         each.name
         for each in estimator._declaration.parameters
@@ -34,6 +78,8 @@ def _given(estimator: Estimator) -> list[str]:
 
 
 class Search(Estimator):
+    """The base of the tuned estimators. It turns `estimator` and `grid` into a search."""
+
     _takes_several_targets = True
 
     estimator: Any
@@ -42,20 +88,13 @@ class Search(Estimator):
     time: None
 
     @property
-    def members_(self) -> list[Any]:
-        """The estimators whose weighted mean this one is."""
-        if not (members := self._fitted().members):
-            raise AttributeError("only a mixture has members_")
-        return [self._of_kind(member) for member in members]
-
-    @property
     def best_estimator_(self) -> Any:
         """The same model as an estimator of its own kind, unless it mixes several."""
         if self._fitted().info.learner == "mixture":
             raise AttributeError("a mixture has members_ in place of best_estimator_")
-        return self._of_kind(self._model)
+        return self._member(self._model)
 
-    def _of_kind(self, model: _core.Model) -> Estimator:
+    def _member(self, model: _core.Model) -> Estimator:
         return estimator_of(model)
 
     def _is_one_fit(self) -> bool:
@@ -79,7 +118,7 @@ class Search(Estimator):
         return settings
 
     def _candidates(self) -> list[Estimator]:
-        """The estimator, with each combination of the grid."""
+        """Returns a copy of the estimator for each combination of the grid."""
         return [clone(self.estimator).set_params(**own) for own in ParameterGrid(self.grid or {})]
 
     def _refuse_shared(self, names: Iterable[str]) -> None:
@@ -89,15 +128,15 @@ class Search(Estimator):
             )
 
     def _open_settings(self, features: Features, scale: bool) -> Settings:
-        """An estimator passes on its defaults too, which the library would take for given."""
+        """Returns the estimator's options, less the defaults that the search is free to vary."""
         chosen: Settings = clone(self.estimator).set_params(scale=scale)._settings(features)
         usual = type(self.estimator)(scale=scale)._settings(features)
         ranges = _core.ranges(chosen["learner"], self.estimator._declaration.settings)
-        free = ranges.keys() - {"nu"}  # which also chooses the machine
+        free = ranges.keys() - {"nu"}  # nu also chooses the kind of SVM
         return {k: v for k, v in chosen.items() if k not in free or v != usual.get(k)}
 
     def _cells(self, features: Features, scale: bool) -> tuple[Settings, list[Cell]]:
-        """With the options that they all share. Each is spelled by the estimator itself."""
+        """Returns the options that all the grid's combinations share, and each one's own."""
         combinations = list(ParameterGrid(self.grid))
         self._refuse_shared(name for combination in combinations for name in combination)
         each = [own.set_params(scale=scale)._settings(features) for own in self._candidates()]
@@ -118,31 +157,27 @@ class Search(Estimator):
             search["order-by"] = order_column(job, self.order_by)
         learners = [job.settings["learner"]] if "learner" in job.settings else []
         options = [own for _, own in cells]
-        progress = ProgressLine() if self.verbose else None
-        lines = []
-        try:
-            model, text, summary, doubts, interruption = self._call(
+        with progress_line(self.verbose) as progress:
+            model, text, summary, diagnostics, interruption = self._declaration.spelling.call(
                 lambda: _core.tune(
                     job.table, job.options(), learners, options, search, self.n_jobs, progress
                 )
             )
             if interruption is None or not self.__sklearn_is_fitted__():
                 self._keep_search(model, job, json.loads(text), cells)
+                self._keep_diagnostics(diagnostics)
                 self.summary_ = summary
             if interruption is not None:
                 raise interruption
-            lines = summary.splitlines()
-        finally:
             if progress:
-                progress.close(lines)
-        self._warn(doubts)
+                progress.summary = summary.splitlines()
+        self._declaration.spelling.warn(diagnostics)
         return self
 
     def _keep_search(
         self, model: _core.Model, job: Job, found: dict[str, Any], cells: list[Cell]
     ) -> None:
         self._adopt(model)
-        self.notes_ = [self._in_python(note) for note in found["notes"]]
         self.trials_ = found["search"]["trials"]
         if scores := found["validation"]:
             self.validation_scores_ = scores
@@ -156,7 +191,7 @@ class Search(Estimator):
                 for each in self.estimator._declaration.parameters
                 if each.option and each.option.name in best
             }
-            if "gamma" in best:  # which means nothing without the scaling that it was found for
+            if "gamma" in best:  # gamma means nothing without the scaling that it was found for
                 self.best_params_["scale"] = job.settings.get("scale") != "none"
 
 
@@ -186,7 +221,7 @@ class TunedClassifier(_declared.TunedClassifierParameters, Search, Classifier):
 
     @available_if(_has_decisions)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Array:
-        """That of `best_estimator_`."""
+        """Returns the decision function of `best_estimator_`."""
         self._fitted()
         decisions: Array = self.best_estimator_.decision_function(X)
         return decisions
@@ -195,7 +230,7 @@ class TunedClassifier(_declared.TunedClassifierParameters, Search, Classifier):
         super()._keep_search(model, job, found, cells)
         self._set_classes(job.classes)
 
-    def _of_kind(self, model: _core.Model) -> Estimator:
+    def _member(self, model: _core.Model) -> Estimator:
         estimator = estimator_of(model)
         assert isinstance(estimator, Classifier)
         estimator._set_classes(self._classes)

@@ -45,8 +45,8 @@ def fit(
         A partition must fit in a worker's memory about three times.
     y, sample_weight : the name of one of X's columns, or a Dask Series with the same partitions
     shuffle : bool, optional
-        Whether to deal the rows out at random first. By default it does so only if the partitions
-        are unlike one another, as when the rows are sorted.
+        Whether to shuffle the rows between partitions first. By default it does so only if the
+        partitions are unlike one another, as when the rows are sorted.
 
     Returns
     -------
@@ -78,14 +78,14 @@ def fit(
         for i, share in enumerate(shares)
     ]
     members, warned = zip(*dask.compute(*tasks), strict=True)
-    for message, category in dict.fromkeys(itertools.chain(*warned)):
-        warn(message, category)
+    for warning in {repr(each): each for each in itertools.chain(*warned)}.values():
+        warn(warning)
     joined: Fitted = join(members).set_params(**estimator.get_params())
     return joined
 
 
 def predict(estimator: Estimator, X: Any) -> Any:
-    """A lazy Series named `prediction`, with X's index. Other columns than the model's may stay."""
+    """Returns a lazy Series named `prediction`, with X's index. X may have extra columns."""
     _require(estimator, X)
     estimator._fitted()
     kind = np.float64 if is_regressor(estimator) else np.int64
@@ -95,7 +95,7 @@ def predict(estimator: Estimator, X: Any) -> Any:
 
 
 def predict_proba(estimator: Estimator, X: Any) -> Any:
-    """A lazy DataFrame with X's index, and a column such as `p_yes` for each class."""
+    """Returns a lazy DataFrame with X's index, and a column such as `p_yes` for each class."""
     _require(estimator, X)
     estimator._fitted()
     if not hasattr(estimator, "predict_proba"):
@@ -113,12 +113,12 @@ def _map(estimator: Estimator, method: str, X: Any, names: list[str], kind: Any)
     if len(estimator._fitted().info.targets) > 1:
         raise ValueError("prediction on Dask is for a single target")
     meta = _partitions.predict(X._meta, estimator, method, names, kind)
-    now = copy.copy(estimator)  # which a later fit does not change
+    now = copy.copy(estimator)  # a later fit does not change this copy
     return X.map_partitions(_partitions.predict, now, method, names, kind, meta=meta)
 
 
 def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
-    """The frame with a column that was given by its name or as a Series, and that name."""
+    """Resolves a column given by name or as a Series. Returns the frame with it, and its name."""
     if isinstance(given, dd.Series):
         name = given.name if isinstance(given.name, str) else usual
         if name in frame.columns:
@@ -134,13 +134,16 @@ def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
 
 
 def _without_ids(estimator: Any, surveys: list[Survey], names: list[str]) -> tuple[Any, list[str]]:
-    """With all that it ignores. An id stays only if there is no other input."""
+    """Returns the estimator with id columns ignored, unless no input would remain, and all the
+    ignored columns.
+    """
     roles = estimator._roles(names)
     ignored = [name for name in names if roles.get(name) == "ignore"]
     ids = [name for name in _surveys.ids_of(surveys) if name not in roles]
     if not ids or len(ids + ignored) == len(names):
         return estimator, ignored
-    warn(f"set aside {ids} as id-like; numbers takes such a column as an input", DataWarning)
+    message = f"set aside {ids} as id-like; numbers takes such a column as an input"
+    warn(DataWarning(message, "id-column", "numbers"))
     ignore = [name for name, role in roles.items() if role == "ignore"] + ids
     return clone(estimator).set_params(ignore=ignore), ignored + ids
 

@@ -1,4 +1,4 @@
-// The C interface. No exception leaves it.
+// Implements the C interface in lamella/c/lamella.h. No exception leaves these functions.
 
 #include <fmt/format.h>
 
@@ -13,6 +13,7 @@
 
 // NOLINTBEGIN(readability-identifier-naming): the names are C's
 
+// A model, with the flat layout of a row that the C interface uses.
 struct lamella_model {
   explicit lamella_model(lamella::Model loaded) : model(std::move(loaded)) {
     using enum lamella::ColumnKind;
@@ -43,10 +44,10 @@ struct lamella_model {
   static constexpr std::size_t kMostCells = 1 << 24;
 
   lamella::Model model;
-  std::vector<lamella::ColumnInfo> columns;
-  std::vector<std::string> names;  // of each cell
-  std::size_t width = 0;
-  bool takes_matrices = true;  // whether its cells are those of Model::Predict
+  std::vector<lamella::ColumnInfo> columns;  // the columns that a caller supplies
+  std::vector<std::string> names;            // the name of each cell of a row
+  std::size_t width = 0;                     // the number of cells in a row
+  bool takes_matrices = true;  // whether rows of numbers can go to Model::Predict as a Matrix
 };
 
 namespace lamella::c {
@@ -54,22 +55,22 @@ namespace {
 
 constexpr const char* kName = "the rows";
 
-// It cuts between characters.
-void Tell(std::string_view text, char* message, std::size_t size) {
+// Copies text into the caller's buffer. Text that is too long is cut between UTF-8 characters.
+void SetMessage(std::string_view text, char* message, std::size_t size) {
   if (message == nullptr || size == 0) return;
   std::size_t count = std::min(text.size(), size - 1);
   while (count > 0 && count < text.size() && (text[count] & 0xC0) == 0x80) --count;
   message[text.copy(message, count)] = '\0';
 }
 
-// Returns work(), or `failure`.
+// Returns work(). If that throws, it writes the message and returns `failure`.
 template <class Result, class Work>
 Result Guarded(Result failure, char* message, std::size_t size, const Work& work) noexcept {
   try {
-    Tell("", message, size);
+    SetMessage("", message, size);
     return work();
   } catch (const std::exception& error) {
-    Tell(error.what(), message, size);
+    SetMessage(error.what(), message, size);
     return failure;
   }
 }
@@ -89,7 +90,7 @@ double NumberIn(const char* cell) {
   return number;
 }
 
-// `first` is the column's place in the first row.
+// Builds a dense or sparse vector column. `first` points to its first cell in the first row.
 template <class Cell>
 Column Packed(const ColumnInfo& column, const Cell* first, std::size_t rows, std::size_t width) {
   DenseColumn dense{column.width};
@@ -108,8 +109,8 @@ Column Packed(const ColumnInfo& column, const Cell* first, std::size_t rows, std
                                            : Column{column.name, std::move(sparse)};
 }
 
-double Kept(double cell) { return cell; }
-std::string Kept(const char* cell) { return cell == nullptr ? "" : cell; }
+double OwnedCell(double cell) { return cell; }
+std::string OwnedCell(const char* cell) { return cell == nullptr ? "" : cell; }
 
 template <class Cell>
 Table TableOf(const lamella_model& own, const Cell* cells, std::size_t rows) {
@@ -118,8 +119,8 @@ Table TableOf(const lamella_model& own, const Cell* cells, std::size_t rows) {
     if (column.kind == ColumnKind::kDense || column.kind == ColumnKind::kSparse) {
       table.Add(Packed(column, cells, rows, own.width));
     } else {
-      std::vector<decltype(Kept(*cells))> all(rows);
-      for (std::size_t row = 0; row < rows; ++row) all[row] = Kept(cells[row * own.width]);
+      std::vector<decltype(OwnedCell(*cells))> all(rows);
+      for (std::size_t row = 0; row < rows; ++row) all[row] = OwnedCell(cells[row * own.width]);
       table.Add(column.name, all);
     }
     cells += column.width;
@@ -146,15 +147,15 @@ int Predict(const lamella_model* own, const Cell* cells, std::size_t rows, doubl
     for (std::size_t row = 0; row < rows; ++row) {
       for (const TargetPredictions& target : all.targets) {
         *predictions++ = target.labels.empty() ? target.values[row] : target.labels[row];
-        const std::vector<float>& rated =
+        const std::vector<float>& scores =
             target.scores.empty() ? target.probabilities : target.scores;
-        const std::size_t classes = rated.size() / rows;
+        const std::size_t classes = scores.size() / rows;
         if (ratings != nullptr) {
-          ratings = std::copy_n(rated.data() + row * classes, classes, ratings);
+          ratings = std::copy_n(scores.data() + row * classes, classes, ratings);
         }
       }
     }
-    Tell(fmt::to_string(fmt::join(all.notes, "\n")), message, size);
+    SetMessage(fmt::to_string(fmt::join(all.notes, "\n")), message, size);
     return 0;
   });
 }

@@ -2,37 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <functional>
-#include <memory>
 #include <numeric>
-#include <sstream>
+#include <utility>
 
 namespace lamella::cli {
 namespace {
 
-class WrappedHelp : public CLI::Formatter {
- public:
-  std::string make_option(const CLI::Option* option, bool positional) const override {
-    constexpr std::size_t kWidth = 80;
-    const std::string indent(5, ' ');
-    std::string text = "  " + option->get_name(positional, /*all_options=*/!positional);
-    if (!positional && option->get_items_expected_max() > 0) text += " " + option->get_type_name();
-    if (!option->get_default_str().empty()) text += " [" + option->get_default_str() + "]";
-    std::string line = indent;
-    std::istringstream words(option->get_description());
-    for (std::string word; words >> word; line += " " + word) {
-      if (line.size() + word.size() >= kWidth) text += "\n" + std::exchange(line, indent);
-    }
-    return text + "\n" + line + "\n";
-  }
-};
-
 void Add(CLI::App& command, const std::string& group, const OptionInfo& option,
          const std::function<void(const std::string&)>& set) {
   const std::string flag = "--" + option.name;
-  if (option.placeholder.empty()) {
+  if (option.type.kind == ValueKind::kFlag) {
     command
         .add_flag_callback(
             flag, [set] { set("true"); }, option.help)
@@ -40,8 +21,8 @@ void Add(CLI::App& command, const std::string& group, const OptionInfo& option,
     return;
   }
   // A repeated option adds to a list of names, and replaces any other value.
-  const auto take = [set,
-                     adds = option.placeholder.ends_with(",...")](const CLI::results_t& given) {
+  const bool adds = option.placeholder.ends_with(",...");
+  const auto take = [set, adds](const CLI::results_t& given) {
     set(adds ? fmt::to_string(fmt::join(given, ",")) : given.back());
     return true;
   };
@@ -67,24 +48,17 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-void UseWrappedHelp(CLI::App& app) { app.formatter(std::make_shared<WrappedHelp>()); }
-
 void AddOptions(CLI::App& command, const std::string& group, const std::vector<Option>& options) {
   for (const Option& option : options) {
-    Add(command, group, {option.name, option.placeholder, option.help, option.get()}, option.set);
+    Add(command, group, InfoOf(option), option.set);
   }
 }
 
 void AddLearnerOptions(CLI::App& command, Settings& settings) {
-  for (const auto& [family, options] : LearnerOptions()) {
-    for (const OptionInfo& option : options) {
-      if (CLI::Option* namesake = command.get_option_no_throw("--" + option.name)) {
-        namesake->description(fmt::format("{} For {} it is {} [{}]: {}",
-                                          namesake->get_description(), family, option.placeholder,
-                                          option.defaults, option.help));
-        continue;
-      }
-      Add(command, family, option,
+  for (const OptionGroup& family : LearnerOptions()) {
+    for (const OptionInfo& option : family.options) {
+      if (command.get_option_no_throw("--" + option.name) != nullptr) continue;
+      Add(command, kLearnerGroup, option,
           [&settings, name = option.name](const std::string& value) { settings[name] = value; });
     }
   }

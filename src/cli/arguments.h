@@ -11,16 +11,17 @@
 
 namespace lamella::cli {
 
-// Lays out --help, with the help for each option wrapped beneath it.
-void UseWrappedHelp(CLI::App& app);
+// The CLI11 group of all the learners' options. The help lists them by family instead.
+inline constexpr const char* kLearnerGroup = "Learner";
 
-// The fields that the options are bound to must outlive parsing.
+// Adds options under a heading. The fields that the options are bound to must outlive parsing.
 void AddOptions(CLI::App& command, const std::string& group, const std::vector<Option>& options);
 
-// Those that are given go into `settings`, for the chosen learner to check.
+// Adds the options of all the learners. The values that are given go into `settings` as text, for
+// the chosen learner to check.
 void AddLearnerOptions(CLI::App& command, Settings& settings);
 
-// Throws UsageError for the first word that parsing left over, with the likeliest intention.
+// Throws UsageError for the first word that parsing left over, and suggests the nearest known one.
 void RefuseLeftovers(const CLI::App& command);
 
 }  // namespace lamella::cli

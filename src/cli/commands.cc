@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// By default it is in the current directory: data/sales.csv.gz gives sales.lamella.
+// Without -o, the model goes in the current directory: data/sales.csv.gz gives sales.lamella.
 std::string ModelPathOf(const Call& call) {
   if (!call.output.empty()) return call.output;
   fs::path data = call.data;
@@ -25,7 +25,7 @@ std::string ModelPathOf(const Call& call) {
   return (data == "-" ? "model" : data.stem().string()) + ".lamella";
 }
 
-// Neither need exist yet.
+// Whether two paths name the same file, which need not exist yet.
 bool SamePlace(const fs::path& one, const fs::path& other) {
   return !one.empty() && !other.empty() &&
          fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
@@ -37,7 +37,7 @@ std::string SavePartial(const Model& model, const std::string& output) {
   return path;
 }
 
-// Returns work(control).
+// Returns work(control), and shows its progress meanwhile.
 template <class Work>
 auto WithProgress(const Call& call, const Work& work) {
   ProgressDisplay display;
@@ -87,7 +87,7 @@ void MakeModel(const Call& call, std::string path, const Work& work) try {
   } else {
     made.model.Save(path);
   }
-  if (!call.quiet) PrintNotes(made.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(made));
   summary.Print(call.json ? ToJson(made, path) : Summary(made, path));
   if (WasInterrupted(made)) throw Interrupted();
 } catch (const Unfinished& unfinished) {
@@ -97,7 +97,7 @@ void MakeModel(const Call& call, std::string path, const Work& work) try {
                                : "No model was written"));
 }
 
-// For what is no model.
+// Checks the path of an output that is not a model. `what` names that output in the message.
 void CheckOutput(const Call& call, const ReadOptions& read, std::string_view what) {
   RefuseToOverwrite(call.output.empty() || call.output == "-" ? "/dev/stdout" : call.output,
                     {call.model, call.data, call.net, read.labels});
@@ -107,7 +107,7 @@ void CheckOutput(const Call& call, const ReadOptions& read, std::string_view wha
   }
 }
 
-// Calls write(model, output).
+// Loads the model, opens the output, and calls write(model, output).
 template <class Write>
 void WritePredictions(const Call& call, const ReadOptions& read, const Write& write) {
   const bool to_file = !call.output.empty() && call.output != "-";
@@ -117,7 +117,7 @@ void WritePredictions(const Call& call, const ReadOptions& read, const Write& wr
   const Written written = write(model, output);
   output.Commit();
   if (call.quiet) return;
-  PrintNotes(written.notes);
+  PrintDiagnostics(TransitionalDiagnostics(written));
   if (!to_file) return;
   PrintMessage("note",
                fmt::format("wrote {} to {}", Count(written.rows, "prediction"), call.output));
@@ -147,6 +147,10 @@ std::string PartialPath(const std::string& output) {
   return path;
 }
 
+std::vector<std::string> Learners(const Call& call, const TrainOptions& training) {
+  return call.learners.empty() ? std::vector{training.learner} : call.learners;
+}
+
 void RunTrain(const Call& call, TrainOptions options) {
   const std::string path = PathForModel(call, options, "trace", options.trace);
   if (!call.model.empty()) options.from = Model::Load(call.model);
@@ -161,21 +165,19 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
   const SummaryPrinter summary(call.output);
   std::optional<OutputFile> output;
   if (!call.output.empty()) output.emplace(call.output);
-  const std::vector<TrainOptions> contenders = ForEachLearner(
-      training, call.learners.empty() ? std::vector{training.learner} : call.learners);
+  const std::vector<TrainOptions> contenders = ForEachLearner(training, Learners(call, training));
   const CrossValidated validated = WithProgress(call, [&](const Control& control) {
     return CrossValidate(call.data, contenders, options, output ? &*output : nullptr, control);
   });
   if (output) output->Commit();
-  if (!call.quiet) PrintNotes(validated.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(validated));
   if (!call.quiet && output) {
     PrintMessage("note", "wrote the out-of-fold predictions to " + call.output);
   }
   summary.Print(call.json ? ToJson(validated) : Summary(validated));
 }
 
-// Unless the user names a checkpoint, there is one beside the model for as long as it is
-// unfinished.
+// Unless the user names a checkpoint, one is kept beside the model until the search has finished.
 void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
   const std::string beside = ModelPathOf(call);
   if (training.checkpoint.empty()) training.checkpoint = training.resume;
@@ -206,7 +208,7 @@ void RunReport(const Call& call, ReportOptions options) {
   const Reported reported = Report(model, fs::path(call.data), options, call.control);
   output.Write(reported.html);
   output.Commit();
-  if (!call.quiet) PrintNotes(reported.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(reported));
   if (call.output == "-") return;
   for (const std::string& sentence : reported.verdict) summary.Print(Printable(sentence) + "\n");
   if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
@@ -216,7 +218,7 @@ void RunExport(const Call& call, const ExportOptions& options) {
   CheckOutput(call, options.read, "the export");
   const SummaryPrinter summary(call.output);
   const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
-  if (!call.quiet) PrintNotes(exported.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(exported));
   if (call.output == "-") return;
   for (const fs::path& file : exported.files) {
     summary.Print(Printable("Wrote " + file.string()) + "\n");
@@ -239,7 +241,7 @@ void RunForecast(const Call& call, const ForecastOptions& options) {
 void RunEvaluate(const Call& call, const EvaluateOptions& options) {
   const Model model = Model::Load(call.model);
   const Evaluation evaluation = model.Evaluate(fs::path(call.data), options, call.control);
-  if (!call.quiet) PrintNotes(evaluation.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(evaluation));
   PrintResult(call.json
                   ? ToJson(model, evaluation)
                   : Summary(model, evaluation, call.data == "-" ? "standard input" : call.data));
@@ -251,7 +253,7 @@ void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOption
     return PrintResult(call.json ? ToJson(model) : Summary(model));
   }
   const DataInfo data = Inspect(call.data, columns, read, call.control);
-  if (!call.quiet) PrintNotes(data.notes);
+  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(data));
   PrintResult(call.json ? ToJson(data) : Summary(data));
 }
 

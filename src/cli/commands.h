@@ -1,6 +1,7 @@
 #pragma once
 
-// What each command does, once its arguments are parsed. All throw on failure.
+// What each command does once its arguments are parsed: it checks the output paths, calls the
+// library, and prints the result. Every function here throws on failure.
 
 #include <filesystem>
 #include <initializer_list>
@@ -16,8 +17,8 @@ struct Call {
   std::string model;
   std::string data;
   std::string output;
-  std::string net;  // as it was given
-  std::vector<std::string> learners;
+  std::string net;  // the value of --net, before a file's name is replaced by its text
+  std::vector<std::string> learners;  // the value of --learner in cv and tune
   bool json = false;
   bool quiet = false;
   Control control;
@@ -27,8 +28,11 @@ struct Call {
 void RefuseToOverwrite(const std::filesystem::path& output,
                        std::initializer_list<std::filesystem::path> inputs);
 
-// Where a model from a run that did not finish goes. It never replaces a file.
+// Returns the path for the model of an unfinished run, chosen so that it replaces no file.
 std::string PartialPath(const std::string& output);
+
+// Returns the learners that were named, or else the default one.
+std::vector<std::string> Learners(const Call& call, const TrainOptions& training);
 
 void RunTrain(const Call& call, TrainOptions options);
 void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options);

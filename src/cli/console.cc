@@ -45,8 +45,8 @@ void PrintMessage(std::string_view kind, std::string_view message) {
   ToStandardError(fmt::format("{}: {}\n", kind, Printable(message)));
 }
 
-void PrintNotes(std::span<const std::string> notes) {
-  for (const std::string& note : notes) PrintMessage("note", note);
+void PrintDiagnostics(const Diagnostics& diagnostics) {
+  for (const Diagnostic& own : diagnostics) PrintMessage(Name(own.severity), own.message.text());
 }
 
 ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) == 1) {}

@@ -1,7 +1,9 @@
 #pragma once
 
+// All of the program's output to the terminal. Results go to standard output, and messages and
+// progress go to standard error.
+
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,14 +11,14 @@
 
 namespace lamella::cli {
 
-// Results, on standard output. Throws Error if they cannot be written.
+// Writes to standard output. Throws Error if that fails.
 void PrintResult(std::string_view text);
 
-// Prints what a command has to say beside the file that it writes. That goes to standard output,
-// unless the file is standard output under another name, such as /dev/stdout.
+// Prints the summary of a command that writes a file. The summary goes to standard output, or to
+// standard error if the file is standard output under another name, such as /dev/stdout.
 class SummaryPrinter {
  public:
-  // It must be made before the file is replaced.
+  // The printer must be constructed before the file is replaced.
   explicit SummaryPrinter(const std::string& file);
 
   void Print(std::string_view text) const;
@@ -25,10 +27,11 @@ class SummaryPrinter {
   bool to_standard_error_;
 };
 
-// One line on standard error, such as "error: ...", with control characters made harmless.
+// Writes one line, such as "error: ...", to standard error. Control characters are escaped.
 void PrintMessage(std::string_view kind, std::string_view message);
 
-void PrintNotes(std::span<const std::string> notes);
+// Writes a line for each diagnostic, which starts with its severity.
+void PrintDiagnostics(const Diagnostics& diagnostics);
 
 // Shows progress on standard error: a bar on a terminal, and elsewhere a line every ten seconds.
 // The bar is wiped when the display ends.

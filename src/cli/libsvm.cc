@@ -61,7 +61,7 @@ Examples:
   lamella svm-scale -s ranges train.txt > train.scaled
 )";
 
-// Flags come first, each with its values as words of their own, and then the files.
+// Parses arguments as LIBSVM does: flags first, each followed by its values, and then the files.
 class Words {
  public:
   using Flags = std::map<char, std::function<void()>>;
@@ -69,7 +69,7 @@ class Words {
   Words(std::string_view program, std::span<const std::string> words)
       : program_(program), words_(words) {}
 
-  // Returns the files, of which there are `least` to `most`; or none, if it showed the usage.
+  // Returns the files, of which there are `least` to `most`, or none after --help.
   std::span<const std::string> Parse(const Flags& flags, const char* usage, std::size_t least,
                                      std::size_t most, Control& control) {
     if (words_.empty()) PrintResult(usage);

@@ -1,10 +1,10 @@
 #pragma once
 
-// svm-train, svm-predict and svm-scale, with LIBSVM's flags.
+// Replacements for LIBSVM's programs svm-train, svm-predict and svm-scale. They take LIBSVM's own
+// flags, so they parse their arguments without CLI11.
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "lamella/lamella.h"
 
@@ -12,8 +12,8 @@ namespace lamella::cli {
 
 struct LibsvmProgram {
   const char* name;
-  const char* purpose;
-  void (*run)(std::span<const std::string> words, Control control);
+  const char* purpose;                                               // one line for the help
+  void (*run)(std::span<const std::string> words, Control control);  // `words` follow the name
 };
 
 std::span<const LibsvmProgram> LibsvmPrograms();

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
+#include "cli/help.h"
 #include "lamella/lamella.h"
 
 namespace lamella::cli {
@@ -48,12 +50,12 @@ std::string Replaced(std::string_view text, const std::map<char, std::string_vie
   return replaced;
 }
 
-// No line of it can pass for a request.
+// Escapes text for roff, so that no line of it can be taken for a request.
 std::string Roff(std::string_view text) {
   return "\\&" + Replaced(text, {{'\\', "\\e"}, {'-', "\\-"}, {'\n', "\n\\&"}});
 }
 
-// The words that an option takes, with spaces between them; none if it also takes anything else.
+// Returns an option's choices, separated by spaces, or nothing if it also takes other values.
 std::string ChoicesOf(const CLI::Option& option) {
   const std::string words = option.get_type_name();
   const bool listed = words.find('|') != std::string::npos &&
@@ -89,36 +91,25 @@ std::string FishCompletions(const CLI::App& app) {
 
 }  // namespace
 
-// An option that an earlier command has, with the same meaning, is only named.
 std::string ManualPage(const CLI::App& app) {
   std::string text = fmt::format(
       ".TH LAMELLA 1 \"\" \"Lamella {}\"\n.SH NAME\nlamella \\- train neural nets and SVMs on the "
       "files that you already have\n"
       ".SH SYNOPSIS\n.B lamella\n.I command\n.RI [ argument ...]\n.SH DESCRIPTION\n{}\nResults go "
-      "to standard output, and progress and notes to standard error.\n.PP\n.nf\n{}\n.fi\n",
+      "to standard output, and progress, notes and warnings to standard "
+      "error.\n.PP\n.nf\n{}\n.fi\n",
       Version(), Roff(app.get_description()), Roff(app.get_footer()));
-  std::map<std::string, std::string> described;
+  std::set<HelpEntry> described;
   for (const CLI::App* command : app.get_subcommands({})) {
     text += fmt::format(".SH \"lamella {}\"\n{}.\n", Roff(command->get_name()),
                         Roff(command->get_description()));
-    std::vector<std::string> repeated;
-    for (const CLI::Option* option : command->get_options()) {
-      const std::string name =
-          option->get_name(option->get_positional(), !option->get_positional());
-      if (!option->get_positional() &&
-          std::exchange(described[name], option->get_description()) == option->get_description()) {
-        repeated.push_back(name);
-        continue;
+    for (HelpSection& section : SectionsOf(*command)) {
+      const std::string repeats = RemoveRepeats(section, described);
+      text += fmt::format(".SS {}\n", Roff(section.title));
+      for (const auto& [name, value, help] : section.entries) {
+        text += fmt::format(".TP\n\\fB{}\\fR {}\n{}\n", Roff(name), Roff(value), Roff(help));
       }
-      const bool takes_value = !option->get_positional() && option->get_items_expected_max() > 0;
-      const std::string usual =
-          option->get_default_str().empty() ? "" : " [" + option->get_default_str() + "]";
-      text += fmt::format(".TP\n\\fB{}\\fR {}\n{}\n", Roff(name),
-                          Roff(takes_value ? option->get_type_name() + usual : ""),
-                          Roff(option->get_description()));
-    }
-    if (repeated.size() > 1) {
-      text += fmt::format(".PP\nAs above: {}.\n", Roff(fmt::to_string(fmt::join(repeated, " "))));
+      if (!repeats.empty()) text += fmt::format(".PP\n{}\n", Roff(repeats));
     }
     if (command->get_group() == "Commands") {
       text += fmt::format(".PP\n.nf\n{}\n.fi\n", Roff(command->get_footer()));

@@ -1,6 +1,7 @@
 #pragma once
 
-// The manual page and the shells' completions, from the declarations of all the commands.
+// Generates the manual page and the shells' completions. `app` must have the options of all its
+// commands declared.
 
 #include <CLI/App.hpp>
 #include <string>
@@ -8,6 +9,7 @@
 
 namespace lamella::cli {
 
+// Returns the page in roff. An option that is described earlier in the page is only named.
 std::string ManualPage(const CLI::App& app);
 
 // Throws UsageError unless the shell is bash, zsh or fish.

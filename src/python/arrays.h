@@ -1,6 +1,6 @@
 #pragma once
 
-// NumPy's arrays, in and out. Neither way copies.
+// Converts between NumPy's arrays and the library's matrices and vectors, without copying.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -17,12 +17,14 @@ namespace lamella::python {
 
 namespace nb = nanobind;
 
-// Of floats or doubles, with any strides.
+// A read-only matrix of floats or doubles, with any strides.
 using Grid = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 
+// A read-only contiguous vector.
 template <class T>
 using List = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
+// Returns a view, which is valid while the array lives.
 inline Matrix MatrixOf(const Grid& grid) {
   const auto view = [&](const auto* values) {
     return Matrix(values, grid.shape(0), grid.shape(1), grid.stride(0), grid.stride(1));
@@ -32,6 +34,7 @@ inline Matrix MatrixOf(const Grid& grid) {
   throw nb::type_error("a matrix must be of float32 or float64");
 }
 
+// Returns an array that takes over the memory of `values`.
 template <class T>
 nb::object ToArray(std::vector<T> values, std::span<const std::size_t> shape) {
   auto owned = std::make_unique<std::vector<T>>(std::move(values));

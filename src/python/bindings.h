@@ -1,6 +1,7 @@
 #pragma once
 
-// The parts of the module lamella._core. python/lamella/_core.pyi describes them.
+// Each function here adds one group of classes and functions to the extension module lamella._core.
+// python/lamella/_core.pyi describes what they add.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
@@ -13,6 +14,7 @@
 
 namespace lamella::python {
 
+void BindOptions(nanobind::module_& module);
 void BindTable(nanobind::module_& module);
 void BindModel(nanobind::module_& module);
 void BindExport(nanobind::module_& module);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr auto kInterval = std::chrono::milliseconds(100);
 
-std::optional<std::int64_t> ThreadsFor(std::optional<std::int64_t> jobs) {
+std::optional<std::int64_t> ThreadsFor(Jobs jobs) {
   if (!jobs) {
     // joblib and Dask tell a worker its share of the CPUs in this way.
     const char* limit = std::getenv("OMP_NUM_THREADS");
@@ -24,7 +24,7 @@ std::optional<std::int64_t> ThreadsFor(std::optional<std::int64_t> jobs) {
 
 }  // namespace
 
-Call::Call(std::optional<std::int64_t> jobs, nb::handle show)
+Call::Call(Jobs jobs, nb::handle show)
     : control_{.threads = ThreadsFor(jobs), .should_stop = [this] { return ShouldStop(); }},
       show_(show),
       next_look_(Clock::now() + kInterval) {

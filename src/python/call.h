@@ -1,5 +1,7 @@
 #pragma once
 
+// Call runs library code for Python: without the GIL, but still interruptible by Ctrl-C.
+
 #include <nanobind/nanobind.h>
 
 #include <chrono>
@@ -12,17 +14,20 @@ namespace lamella::python {
 
 namespace nb = nanobind;
 
+// scikit-learn's n_jobs, which may be None.
+using Jobs = std::optional<std::int64_t>;
+
 // One call into the library. It runs without the GIL, and takes it back only to look for signals
 // and to report progress. Whatever Python raises then, such as KeyboardInterrupt, stops the work.
 class Call {
  public:
-  // `jobs` is scikit-learn's n_jobs. `show` is None, or takes the share that is done and a line.
-  explicit Call(std::optional<std::int64_t> jobs, nb::handle show = nb::none());
+  // `show` is None, or a function that takes the fraction of the work done and a line of text.
+  explicit Call(Jobs jobs, nb::handle show = nb::none());
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() = default;
 
-  // Returns work(control). If that fails after Python has raised something, this raises the same.
+  // Returns work(control). If the work fails after Python has raised, Python's exception wins.
   template <class Work>
   auto Run(const Work& work) {
     try {
@@ -34,7 +39,7 @@ class Call {
     }
   }
 
-  // The same, for work whose result is of no use if it was cut short.
+  // Like Run, but raises Python's exception even if the work returned a partial result.
   template <class Work>
   auto RunWhole(const Work& work) {
     auto result = Run(work);
@@ -42,14 +47,14 @@ class Call {
     return result;
   }
 
-  // What Python raised while the work went on to a result, or None.
+  // Returns the exception that Python raised during the work, or None. Raise throws it, if any.
   [[nodiscard]] nb::object raised() const;
   void Raise() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  // True ten times a second, and it then moves `due` on.
+  // Returns whether the time `due` has come, and if so moves it a tenth of a second ahead.
   static bool IsDue(Clock::time_point& due);
   bool ShouldStop();
   void Show(const Progress& progress);

@@ -1,4 +1,4 @@
-// Exports, their inputs, and other files that the package writes.
+// Binds the exports, the inputs that an exported model takes, and the writing of text files.
 
 #include <array>
 #include <utility>
@@ -6,6 +6,7 @@
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/call.h"
+#include "python/results.h"
 
 namespace lamella::python {
 namespace {
@@ -13,15 +14,14 @@ namespace {
 using namespace nb::literals;
 
 nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
-                      const Settings& settings, const Table* rows,
-                      std::optional<std::int64_t> jobs) {
+                      const Settings& settings, const Table* rows, Jobs jobs) {
   ExportOptions options;
   Apply(settings, options.Declare(), "an export");
   const Exported exported = Call(jobs).RunWhole([&](const Control& control) {
     return rows != nullptr ? Export(model, path, options, *rows, control)
                            : Export(model, path, options, control);
   });
-  return nb::make_tuple(exported.findings, exported.notes);
+  return Reply(exported.findings, exported);
 }
 
 nb::dict Feeds(const Model& model, const Table& rows) {

@@ -1,21 +1,19 @@
-// A Model: what it predicts, what it holds, and its file.
+// Binds Model: its predictions, its description and weights, and its file.
 
 #include <array>
 #include <cstdint>
 #include <map>
-
 #include <utility>
 
-#include "python/answers.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/call.h"
+#include "python/results.h"
 
 namespace lamella::python {
 namespace {
 
 using namespace nb::literals;
-using Jobs = std::optional<std::int64_t>;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 // Returns ask(rows, control), where the rows are a table or a matrix.
@@ -38,23 +36,23 @@ Predictions PredictionsOf(const Model& model, nb::handle rows, Jobs jobs) {
 
 nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
   Predictions predictions = PredictionsOf(model, rows, jobs);
-  return nb::make_tuple(AnswersOf(std::move(predictions.targets)), predictions.notes);
+  return Reply(PredictionArrays(std::move(predictions.targets)), predictions);
 }
 
-nb::tuple Rate(const Model& model, nb::handle rows, Jobs jobs) {
+nb::tuple ScoreClasses(const Model& model, nb::handle rows, Jobs jobs) {
   const Predictions predictions = PredictionsOf(model, rows, jobs);
-  return nb::make_tuple(RatingsOf(predictions.targets, model.info().targets), predictions.notes);
+  return Reply(ClassScoreArrays(predictions.targets, model.info().targets), predictions);
 }
 
-// These two keep the interpreter's lock, which guards the state.
+// The two step functions keep the GIL, which guards the state.
 nb::tuple Step(const Model& model, const Table& table, State& state) {
   Predictions predictions = model.Step(table, state);
-  return nb::make_tuple(AnswersOf(std::move(predictions.targets)), predictions.notes);
+  return Reply(PredictionArrays(std::move(predictions.targets)), predictions);
 }
 
-nb::tuple StepAndRate(const Model& model, const Table& table, State& state) {
+nb::tuple StepAndScore(const Model& model, const Table& table, State& state) {
   const Predictions predictions = model.Step(table, state);
-  return nb::make_tuple(RatingsOf(predictions.targets, model.info().targets), predictions.notes);
+  return Reply(ClassScoreArrays(predictions.targets, model.info().targets), predictions);
 }
 
 nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Jobs jobs) {
@@ -70,7 +68,7 @@ nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Job
     }
     targets.append(nb::make_tuple(columns, ToArray(std::move(effects))));
   }
-  return nb::make_tuple(targets, all.notes);
+  return Reply(targets, all);
 }
 
 nb::tuple MeasureImportance(const Model& model, const Table& table, const std::string& weight,
@@ -78,7 +76,7 @@ nb::tuple MeasureImportance(const Model& model, const Table& table, const std::s
   const Evaluation evaluation = Call(jobs).RunWhole([&](const Control& control) {
     return model.Evaluate(table, {.weight = weight, .importance = true}, control);
   });
-  return nb::make_tuple(ToJson(model, evaluation), evaluation.notes);
+  return Reply(ToJson(model, evaluation), evaluation);
 }
 
 nb::tuple WriteReport(const Model& model, const Table& table, const Settings& settings, Jobs jobs) {
@@ -86,7 +84,7 @@ nb::tuple WriteReport(const Model& model, const Table& table, const Settings& se
   Apply(settings, options.Declare(), "a report");
   const Reported reported = Call(jobs).RunWhole(
       [&](const Control& control) { return Report(model, table, options, control); });
-  return nb::make_tuple(nb::make_tuple(reported.html, reported.verdict), reported.notes);
+  return Reply(nb::make_tuple(reported.html, reported.verdict), reported);
 }
 
 nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
@@ -96,27 +94,27 @@ nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
     return model.Decide(own, control);
   });
   const std::array shape = {count, count == 0 ? 0 : decisions.values.size() / count};
-  return nb::make_tuple(ToArray(std::move(decisions.values), shape), decisions.notes);
+  return Reply(ToArray(std::move(decisions.values), shape), decisions);
 }
 
-nb::tuple ToPython(Readings readings, std::size_t rows) {
+nb::tuple ReplyWith(Readings readings, std::size_t rows) {
   const std::array shape = {rows, readings.names.size()};
-  return nb::make_tuple(nb::make_tuple(readings.names, ToArray(std::move(readings.values), shape)),
-                        readings.notes);
+  return Reply(nb::make_tuple(readings.names, ToArray(std::move(readings.values), shape)),
+               readings);
 }
 
 nb::tuple Slopes(const Model& model, const Table& table, Jobs jobs) {
-  return ToPython(
+  return ReplyWith(
       Call(jobs).RunWhole([&](const Control& control) { return model.Slopes(table, control); }),
       table.rows());
 }
 
 nb::tuple Activations(const Model& model, const Table& table,
                       const std::vector<std::string>& layers, Jobs jobs) {
-  return ToPython(Call(jobs).RunWhole([&](const Control& control) {
+  return ReplyWith(Call(jobs).RunWhole([&](const Control& control) {
     return model.Activations(table, layers, control);
   }),
-                  table.rows());
+                   table.rows());
 }
 
 nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
@@ -128,14 +126,26 @@ nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
   for (const auto& [values, lower, upper] : all.targets) {
     targets.append(nb::make_tuple(values, lower, upper));
   }
-  return nb::make_tuple(nb::make_tuple(all.columns, all.sequences, all.times, targets), all.notes);
+  return Reply(nb::make_tuple(all.columns, all.sequences, all.times, targets), all);
 }
 
 nb::tuple RunBacktest(const Model& model, const Table& table, std::optional<std::int64_t> steps,
                       Jobs jobs) {
   const Evaluation evaluation = Call(jobs).RunWhole(
       [&](const Control& control) { return model.Evaluate(table, {.steps = steps}, control); });
-  return nb::make_tuple(ToJson(model, evaluation), evaluation.notes);
+  return Reply(ToJson(model, evaluation), evaluation);
+}
+
+nb::object VoteScoresOf(const nb::ndarray<const double, nb::ndim<2>, nb::c_contig>& decisions,
+                        std::size_t classes) {
+  const std::size_t pairs = decisions.shape(1);
+  if (pairs != classes * (classes - 1) / 2) throw Error("each pair of classes needs a decision");
+  std::vector<double> scores;
+  for (std::size_t row = 0; row < decisions.shape(0); ++row) {
+    const std::vector<double> own = VoteScores({decisions.data() + row * pairs, pairs}, classes);
+    scores.insert(scores.end(), own.begin(), own.end());
+  }
+  return ToArray(std::move(scores), std::array{decisions.shape(0), classes});
 }
 
 nb::list Layers(const Model& model) {
@@ -203,7 +213,6 @@ void BindInfo(nb::module_& module) {
   nb::class_<TargetInfo>(module, "TargetInfo")
       .def_ro("name", &TargetInfo::name)
       .def_ro("classes", &TargetInfo::classes)
-
       .def_ro("centre", &TargetInfo::centre)
       .def_ro("scale", &TargetInfo::scale)
       .def("interval", &TargetInfo::Interval, "share"_a);
@@ -243,9 +252,10 @@ void BindInfo(nb::module_& module) {
 
 void BindModel(nb::module_& module) {
   BindInfo(module);
+  module.def("vote_scores", VoteScoresOf, "decisions"_a, "classes"_a);
   nb::class_<State>(
       module, "State",
-      "What `step` remembers of one live sequence or series. A copy goes its own way.")
+      "The state that `step` keeps for one live sequence or series. Copies are independent.")
       .def(nb::init<>())
       .def("__copy__", [](const State& state) { return state; })
       .def("__deepcopy__", [](const State& state, nb::handle /*memo*/) { return state; });
@@ -266,9 +276,9 @@ void BindModel(nb::module_& module) {
                      return std::vector(model.members().begin(), model.members().end());
                    })
       .def("predict", Predict, "rows"_a, "jobs"_a.none())
-      .def("rate", Rate, "rows"_a, "jobs"_a.none())
+      .def("class_scores", ScoreClasses, "rows"_a, "jobs"_a.none())
       .def("step", Step, "table"_a, "state"_a)
-      .def("step_rate", StepAndRate, "table"_a, "state"_a)
+      .def("step_rate", StepAndScore, "table"_a, "state"_a)
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
       .def("slopes", Slopes, "table"_a, "jobs"_a.none())

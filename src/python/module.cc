@@ -1,7 +1,10 @@
+// Defines the extension module lamella._core.
+
 #include <exception>
 
 #include "lamella/lamella.h"
 #include "python/bindings.h"
+#include "python/results.h"
 
 // NOLINTNEXTLINE: the names and the code are nanobind's
 NB_MODULE(_core, module) {
@@ -10,10 +13,14 @@ NB_MODULE(_core, module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const lamella::Error& error) {
-      PyErr_SetString(PyExc_ValueError, error.what());
+      const nanobind::object raised =
+          nanobind::handle(PyExc_ValueError)(lamella::Printable(error.what()));
+      raised.attr("diagnostic") = lamella::python::ToPython(error.diagnostic());
+      PyErr_SetObject(PyExc_ValueError, raised.ptr());
     }
   });
   module.attr("version") = std::string(lamella::Version());
+  lamella::python::BindOptions(module);
   lamella::python::BindTable(module);
   lamella::python::BindModel(module);
   lamella::python::BindExport(module);

@@ -1,19 +1,17 @@
-// Cross-validation and the search. Their figures come as the program's JSON.
+// Binds cross-validation and the hyperparameter search. Their scores cross as the program's JSON.
 
 #include <cstdint>
-
 #include <utility>
 
-#include "python/answers.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/call.h"
+#include "python/results.h"
 
 namespace lamella::python {
 namespace {
 
 using namespace nb::literals;
-using Jobs = std::optional<std::int64_t>;
 
 nb::tuple CrossValidateOn(const Table& table, const std::vector<TrainOptions>& contenders,
                           const Settings& settings, Jobs jobs, nb::handle show) {
@@ -28,11 +26,11 @@ nb::tuple CrossValidateOn(const Table& table, const std::vector<TrainOptions>& c
   }
   nb::list answers;
   for (const Contender& own : validated.contenders) {
-    answers.append(
-        nb::make_tuple(AnswersOf(own.predictions), RatingsOf(own.predictions, own.targets)));
+    answers.append(nb::make_tuple(PredictionArrays(own.predictions),
+                                  ClassScoreArrays(own.predictions, own.targets)));
   }
   return nb::make_tuple(ToJson(validated), Summary(validated), ToArray(std::move(places)), answers,
-                        validated.doubts);
+                        ToPython(TransitionalDiagnostics(validated)));
 }
 
 nb::tuple TuneOn(const Table& table, const TrainOptions& training,
@@ -44,17 +42,8 @@ nb::tuple TuneOn(const Table& table, const TrainOptions& training,
   Call call(jobs, show);
   const Tuned tuned =
       call.Run([&](const Control& control) { return Tune(table, training, options, control); });
-  return nb::make_tuple(tuned.model, ToJson(tuned, ""), Summary(tuned, ""), tuned.doubts,
-                        call.raised());
-}
-
-nb::list SearchOptions() {
-  nb::list all;
-  TuneOptions defaults;
-  for (const Option& option : defaults.Declare()) {
-    all.append(nb::make_tuple(option.name, option.placeholder, option.help, option.get(), false));
-  }
-  return all;
+  return nb::make_tuple(tuned.model, ToJson(tuned, ""), Summary(tuned, ""),
+                        ToPython(TransitionalDiagnostics(tuned)), call.raised());
 }
 
 }  // namespace
@@ -64,7 +53,6 @@ void BindSelection(nb::module_& module) {
              "jobs"_a.none(), "show"_a.none());
   module.def("tune", TuneOn, "table"_a, "training"_a, "learners"_a, "cells"_a, "settings"_a,
              "jobs"_a.none(), "show"_a.none());
-  module.def("search_options", SearchOptions);
   module.def("ranges", RangesOfLearner, "learner"_a, "settings"_a);
 }
 

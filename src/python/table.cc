@@ -1,4 +1,4 @@
-// A Table from Python's arrays. Nothing in them is trusted.
+// Binds Table, which the package builds from NumPy's arrays. Every index in them is checked.
 
 #include <fmt/core.h>
 
@@ -37,16 +37,16 @@ void AddDense(Table& table, std::string name, const Grid& array) {
 }
 
 void AddText(Table& table, std::string name, const List<std::int64_t>& codes,
-             const std::vector<std::string>& levels) {
+             const std::vector<std::string>& categories) {
   constexpr std::uint32_t kUnseen = UINT32_MAX;
   const nb::gil_scoped_release released;
-  // Levels are numbered as they first occur, as a reader would number them.
-  std::vector<std::uint32_t> own(levels.size() + 1, kUnseen);
+  // Categories are numbered as they first occur, as a file reader would number them.
+  std::vector<std::uint32_t> own(categories.size() + 1, kUnseen);
   TextColumn column;
   for (const std::int64_t code : std::span(codes.data(), codes.size())) {
-    if (code < -1 || code >= std::ssize(levels)) throw Error("a code has no level");
+    if (code < -1 || code >= std::ssize(categories)) throw Error("a code has no category");
     std::uint32_t& known = own[code + 1];
-    if (known == kUnseen) known = column.levels.Add(code < 0 ? "" : levels[code]);
+    if (known == kUnseen) known = column.levels.Add(code < 0 ? "" : categories[code]);
     column.codes.push_back(known);
   }
   table.Add({std::move(name), std::move(column)});
@@ -85,7 +85,7 @@ void AddSparse(Table& table, std::string name, const List<Index>& starts,
   table.Add({std::move(name), std::move(column)});
 }
 
-// Letters x size.
+// Returns a row for each letter of the words, with the `size` letters around it.
 std::vector<std::vector<std::string>> Windows(const std::vector<std::string>& words,
                                               std::size_t size) {
   Table table;
@@ -115,7 +115,7 @@ void BindTable(nb::module_& module) {
   table.def("__init__", Construct, "has_header"_a, "reading"_a)
       .def("add_numbers", AddNumbers, "names"_a, "array"_a, nb::keep_alive<1, 3>())
       .def("add_dense", AddDense, "name"_a, "array"_a)
-      .def("add_text", AddText, "name"_a, "codes"_a, "levels"_a);
+      .def("add_text", AddText, "name"_a, "codes"_a, "categories"_a);
   BindSparse<std::int64_t, double, float>(table);
   BindSparse<std::int32_t, double, float>(table);
 }

@@ -45,7 +45,7 @@ std::vector<Figure> Listed(const Compared<RegressionScores>& scores, const Targe
 }
 
 std::vector<Figure> Listed(const OutlierScores& scores, const TargetInfo& /*target*/) {
-  return {{"outliers", "share of outliers", kMean, scores.outliers}};
+  return {{"outliers", "fraction of outliers", kMean, scores.outliers}};
 }
 
 }  // namespace
@@ -118,7 +118,8 @@ std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targ
     return column.detail.empty() ? "set aside" : "set aside: " + column.detail;
   }
   if (column.gaps == 0) return column.detail;
-  return column.detail + (column.detail.empty() ? "" : ", ") + Count(column.gaps, "gap");
+  return column.detail + (column.detail.empty() ? "" : ", ") +
+         fmt::format("{} missing", column.gaps);
 }
 
 }  // namespace lamella

@@ -1,3 +1,5 @@
+// The output of --json.
+
 #include <cmath>
 #include <cstdint>
 #include <nlohmann/json.hpp>
@@ -13,14 +15,28 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// A path need not be UTF-8.
+// Bytes that are not UTF-8, as a path may have, are replaced.
 std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+// Adds the diagnostics to a result, and their plain text under "notes".
+std::string Dump(Json json, const Diagnostics& diagnostics) {
+  json["notes"] = Json::array();
+  json["diagnostics"] = Json::array();
+  for (const Diagnostic& own : diagnostics) {
+    json["notes"].push_back(own.message.text());
+    json["diagnostics"].push_back({{"severity", Name(own.severity)},
+                                   {"code", own.code},
+                                   {"option", own.option().empty() ? Json() : Json(own.option())},
+                                   {"message", own.message.text()}});
+  }
+  return Dump(json);
+}
+
 Json OrNull(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
-// Whole numbers where they are, as they are without weights.
+// Writes whole counts as integers. Only weighted rows give fractions.
 Json Counts(const std::vector<std::vector<double>>& matrix) {
   Json json = matrix;
   for (Json& row : json) {
@@ -32,7 +48,7 @@ Json Counts(const std::vector<std::vector<double>>& matrix) {
   return json;
 }
 
-// For each figure, its mean over the targets that have it.
+// Returns the mean of each metric over the targets that have it.
 Json MeanFigures(const std::vector<Json>& targets) {
   Json lists = Json::object();
   for (const Json& figures : targets) {
@@ -71,7 +87,7 @@ Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
   return json;
 }
 
-// `folds` adds the spread of each figure over those.
+// Returns the metrics of all targets, with their mean and spread over `folds` if there are any.
 Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
             std::span<const Evaluation> folds = {}) {
   std::vector<Json> figures;
@@ -121,7 +137,7 @@ Json ToJson(std::span<const ColumnInfo> columns) {
   return json;
 }
 
-// An object with an entry for each class.
+// Returns an object with an entry for each class, or the one value of a regression target.
 template <class T, class Convert>
 Json ByClass(const std::vector<T>& values, const TargetInfo& target, const Convert& convert) {
   if (target.classes.empty()) return convert(values[0]);
@@ -152,7 +168,7 @@ Json FactsOf(const TargetInfo& target) {
   return json;
 }
 
-Json InfoOf(const Model& whole) {
+Json ModelJson(const Model& whole) {
   const ModelInfo& model = whole.info();
   Json targets = Json::array();
   for (const TargetInfo& target : model.targets) {
@@ -259,10 +275,9 @@ std::string ToJson(const Trained& trained, const std::string& saved) {
                         {"scores", restarts->scores},
                         {"kept", restarts->kept ? Json(*restarts->kept + 1) : Json()}};
   }
-  json.update(InfoOf(trained.model));
+  json.update(ModelJson(trained.model));
   json["stop_reason"] = Name(trained.fit.stop);
-  json["notes"] = trained.notes;
-  return Dump(json);
+  return Dump(std::move(json), TransitionalDiagnostics(trained));
 }
 
 std::string ToJson(const Tuned& tuned, const std::string& saved) {
@@ -273,13 +288,12 @@ std::string ToJson(const Tuned& tuned, const std::string& saved) {
                {"validation",
                 tuned.validation ? ToJson(tuned.model.info().targets, *tuned.validation) : Json()},
                {"search", ToJson(tuned.search)}};
-  json.update(InfoOf(tuned.model));
+  json.update(ModelJson(tuned.model));
   if (tuned.interrupted) json["stop_reason"] = Name(StopReason::kInterrupted);
-  json["notes"] = tuned.notes;
-  return Dump(json);
+  return Dump(std::move(json), TransitionalDiagnostics(tuned));
 }
 
-// The best contender's keys are the object's own.
+// The best contender's keys are at the top level of the object.
 std::string ToJson(const CrossValidated& validated) {
   const std::vector<Contender>& contenders = validated.contenders;
   Json json = ToJson(contenders[validated.best]);
@@ -296,28 +310,25 @@ std::string ToJson(const CrossValidated& validated) {
                                    {"p_value", p_value},
                                    {"clear", clear}});
   }
-  json["notes"] = validated.notes;
-  return Dump(json);
+  return Dump(std::move(json), TransitionalDiagnostics(validated));
 }
 
 std::string ToJson(const Model& model, const Evaluation& evaluation) {
   Json json = ToJson(model.info().targets, evaluation);
   if (evaluation.importance) json["importance"] = ToJson(*evaluation.importance);
-  json["notes"] = evaluation.notes;
-  return Dump(json);
+  return Dump(std::move(json), TransitionalDiagnostics(evaluation));
 }
 
 std::string ToJson(const Model& model) {
-  Json json = InfoOf(model);
+  Json json = ModelJson(model);
   json["description"] = model.Describe();
   return Dump(json);
 }
 
 std::string ToJson(const DataInfo& data) {
-  return Dump({{"rows", data.rows},
-               {"format", data.source.description},
-               {"columns", ToJson(data.columns)},
-               {"notes", data.notes}});
+  return Dump(
+      {{"rows", data.rows}, {"format", data.source.description}, {"columns", ToJson(data.columns)}},
+      TransitionalDiagnostics(data));
 }
 
 }  // namespace lamella

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lamella/svm/votes.h"
+
 namespace lamella::svm {
 namespace {
 
@@ -33,16 +35,8 @@ std::size_t Machine::Vote(std::span<const double> decisions) const {
 
 std::vector<double> Machine::Scores(std::span<const double> decisions) const {
   if (classes() <= 2) return {decisions[0], -decisions[0]};
-  std::vector<double> sums(classes());
-  ForEachPair(classes(), [&](std::size_t pair, std::size_t a, std::size_t b) {
-    sums[a] += decisions[pair];
-    sums[b] -= decisions[pair];
-  });
-  std::vector<double> scores = Votes(classes(), decisions);
-  const std::size_t winner = Greatest(scores);
-  for (std::size_t k = 0; k < scores.size(); ++k) {
-    scores[k] += sums[k] / (std::abs(sums[k]) + 1) / 3;
-  }
+  std::vector<double> scores = VoteScores(decisions, classes());
+  const std::size_t winner = Vote(decisions);
   constexpr double kLead = 1e-3;  // of the winner of a tie
   if (const std::size_t best = Greatest(scores); best != winner) {
     scores[winner] = scores[best] + kLead;
@@ -62,3 +56,14 @@ std::vector<double> Machine::Probabilities(std::span<const double> decisions) co
 }
 
 }  // namespace lamella::svm
+
+std::vector<double> lamella::VoteScores(std::span<const double> decisions, std::size_t classes) {
+  std::vector<double> sums(classes);
+  svm::ForEachPair(classes, [&](std::size_t pair, std::size_t a, std::size_t b) {
+    sums[a] += decisions[pair];
+    sums[b] -= decisions[pair];
+  });
+  std::vector<double> scores = svm::Votes(classes, decisions);
+  for (std::size_t k = 0; k < classes; ++k) scores[k] += sums[k] / (std::abs(sums[k]) + 1) / 3;
+  return scores;
+}

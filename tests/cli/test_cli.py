@@ -92,7 +92,7 @@ def test_a_class_can_follow_the_perceptron():
     Path("or.csv").write_text("a,b,y\n0,0,no\n0,1,yes\n1,0,yes\n")
     words = ("train", "or.csv", "--target", "y", "--learner", "perceptron", "--keep-order")
     words += ("--scale", "none", "--initial-weights", "-1,2", "--trace", "steps.csv")
-    assert "separated the rows: the last had no mistake; " in lamella(*words).stdout
+    assert "when an epoch had no mistakes; " in lamella(*words).stdout
     steps = Path("steps.csv").read_text().splitlines()
     assert steps[:3] == ["epoch,line,a,b,bias", "1,2,-1,2,-1", "1,4,0,2,0"]
     assert as_json(*words)["mistakes"] == len(steps) - 1

@@ -21,7 +21,7 @@ def test_patience_goes_by_the_training_loss_if_no_rows_are_held_out(learner: str
     patient = as_json(*words, "--patience", 3)
     assert patient["stop_reason"] == "early_stopping"
     assert patient["epochs"] < 300
-    assert "the training loss no longer improved" in lamella(*words, "--patience", 3).stdout
+    assert "the training loss stopped improving" in lamella(*words, "--patience", 3).stdout
 
 
 @pytest.mark.parametrize(

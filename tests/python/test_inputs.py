@@ -223,7 +223,7 @@ def test_surprises_are_warned_of():
 
 def test_an_ambiguous_cell_names_the_parameter_that_settles_it():
     X = pd.DataFrame({"day": ["01/02/2024", "03/04/2024"] * 20})
-    with pytest.raises(ValueError, match="with date_order dmy"):
+    with pytest.raises(ValueError, match="with date_order='dmy'"):
         lamella.SVC().fit(X, [0, 1] * 20)
     assert lamella.SVC(date_order="dmy").fit(X, [0, 1] * 20).column_kinds_ == {"day": "date"}
 

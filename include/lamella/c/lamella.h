@@ -4,8 +4,8 @@
  * A model never changes, so any number of threads may use one at once. A call runs on its caller's
  * thread alone. Text is UTF-8, and what a model returns lasts as long as the model.
  *
- * `message` has room for `size` bytes, and may be NULL. It gets the reason for a failure, or else
- * any notes, one to a line. It always ends with a zero byte. */
+ * `message` has room for `size` bytes, and may be NULL. It receives the reason for a failure, or
+ * else any notes and warnings, one to a line. It always ends with a zero byte. */
 
 #ifndef LAMELLA_C_LAMELLA_H
 #define LAMELLA_C_LAMELLA_H
@@ -22,29 +22,30 @@ typedef struct lamella_model lamella_model;
 
 const char* lamella_version(void);
 
-/* Both return NULL on failure. */
+/* The two loaders return NULL on failure. Release a model with lamella_free. */
 lamella_model* lamella_load(const char* path, char* message, size_t size);
 lamella_model* lamella_load_bytes(const void* bytes, size_t count, char* message, size_t size);
 void lamella_free(lamella_model* model);
 
-/* The cells of a row, in order. An array or a LIBSVM row has one for each of its values, and an
- * image in a file has one, its path. A name is NULL, and a count 0, for a place that the model
- * lacks. */
+/* These describe the cells of an input row, in order. An array or a LIBSVM row has a cell for each
+ * of its values, and an image file has one cell, its path. For an index that is out of range, here
+ * and below, a name is NULL and a count is 0. */
 size_t lamella_column_count(const lamella_model* model);
 const char* lamella_column_name(const lamella_model* model, size_t column);
 
 size_t lamella_target_count(const lamella_model* model);
 const char* lamella_target_name(const lamella_model* model, size_t target);
-size_t lamella_class_count(const lamella_model* model, size_t target); /* 0 for a quantity */
+size_t lamella_class_count(const lamella_model* model, size_t target); /* 0 in regression */
 const char* lamella_class_name(const lamella_model* model, size_t target, size_t place);
 int lamella_has_probabilities(const lamella_model* model); /* if not, its classes get scores */
 
-/* Both take rows x columns cells, and return 0 on success. A gap is NULL, "" or NaN. Dates and
- * text need strings. Rows of a series or of sequences see the others of the same call, and if a
- * sequence has one label, all its rows get it.
+/* These take rows x columns cells, and return 0 on success. A missing value is NULL, "" or NaN.
+ * Dates and text need strings. Rows of a series or of sequences see the others of the same call,
+ * and if a sequence has one label, all its rows get it.
  *
- * `predictions` gets rows x targets: a quantity, or the place of a class. `ratings` may be NULL.
- * Otherwise it gets, for each row, the probabilities or scores of each target's classes in turn. */
+ * `predictions` receives rows x targets: a number, or the index of a class. `ratings` may be NULL.
+ * Otherwise it receives, for each row, the probabilities or scores of each target's classes in
+ * turn. */
 int lamella_predict_strings(const lamella_model* model, const char* const* cells, size_t rows,
                             double* predictions, float* ratings, char* message, size_t size);
 int lamella_predict_numbers(const lamella_model* model, const double* cells, size_t rows,

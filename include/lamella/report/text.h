@@ -1,6 +1,7 @@
 #pragma once
 
-// Results as the program prints them: as text for a person, or as one JSON object on one line.
+// Formats results as the program prints them. Summary returns text for a person, and ToJson returns
+// one JSON object on one line.
 
 #include <string>
 
@@ -10,7 +11,23 @@
 
 namespace lamella {
 
-// `saved` is the model's path, and may be empty.
+template <class R>
+Diagnostics TransitionalDiagnostics(const R& r) {  // TRANSITIONAL
+  Diagnostics all;
+  for (const std::string& n : r.notes) {
+    Diagnostic d{Severity::kNote, "uncoded", n.c_str()};
+    for (const Diagnostic& own : r.diagnostics)
+      if (own.message.text() == n && own.code != "uncoded") d = own;
+    if constexpr (requires { r.doubts; })
+      for (const std::string& w : r.doubts)
+        if (w == n) d.severity = Severity::kWarning;
+    all.push_back(d);
+  }
+  return all;
+}  // END TRANSITIONAL
+
+// `saved` is the path that the model was written to, and may be empty. `data` names the scored
+// file.
 std::string Summary(const Trained& trained, const std::string& saved);
 std::string Summary(const Tuned& tuned, const std::string& saved);
 std::string Summary(const CrossValidated& validated);

@@ -26,7 +26,7 @@ std::string Confusion(const ClassScores& scores, const std::vector<std::string>&
   return "\n" + Layout(grid, 1);
 }
 
-// A word that a shell reads back as itself.
+// Quotes a word where a shell would need it.
 std::string ForShell(const std::string& word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
@@ -89,11 +89,11 @@ std::string ThresholdLines(const ModelInfo& model) {
   std::string text;
   for (const TargetInfo& target : model.targets) {
     if (!target.threshold) continue;
-    text +=
-        Line("Decides",
-             fmt::format("{} is {} from a probability of {:.4g}, as chosen on the validation rows",
-                         target.name, target.classes[target.threshold->of_class],
-                         target.threshold->probability));
+    text += Line(
+        "Decides",
+        fmt::format("{} is {} at a probability of {:.4g} or more, as tuned on the validation rows",
+                    target.name, target.classes[target.threshold->of_class],
+                    target.threshold->probability));
   }
   return text;
 }
@@ -107,7 +107,7 @@ std::string SavedLines(const std::string& path, bool series) {
 }
 
 std::string_view BaselineHeading(const TargetInfo& target) {
-  return target.classes.empty() ? "baseline (training mean)" : "baseline (commonest class)";
+  return target.classes.empty() ? "baseline (training mean)" : "baseline (majority class)";
 }
 
 std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation, bool with_confusion) {

@@ -19,9 +19,10 @@ std::string Spelled(const Figure& figure, const std::optional<Spread>& spread) {
   return spread ? figure.Spelled(spread->mean) + " ± " + figure.Spelled(spread->deviation) : "";
 }
 
-Grid Alone(const Contender& contender, std::size_t target) {
+// Returns the table for a single contender.
+Grid SingleTable(const Contender& contender, std::size_t target) {
   const TargetInfo& info = contender.targets[target];
-  Grid grid = {{info.name, "all folds", "mean ± deviation of a fold",
+  Grid grid = {{info.name, "all folds", "mean ± std of the folds",
                 info.classes.empty() ? "baseline (mean)" : std::string(BaselineHeading(info))}};
   const std::vector<Figure> figures = FiguresOf(contender.pooled, contender.targets, target);
   const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
@@ -35,8 +36,9 @@ Grid Alone(const Contender& contender, std::size_t target) {
   return grid;
 }
 
-// A column for each contender, with the deviation of a fold.
-Grid ParallelFits(std::span<const Contender> contenders, std::size_t target) {
+// Returns a table with a column for each contender. A cell is the pooled score ± the standard
+// deviation of the folds.
+Grid ComparisonTable(std::span<const Contender> contenders, std::size_t target) {
   Grid grid = {{contenders[0].targets[target].name}};
   std::vector<std::string> baselines = {"baseline"};
   for (const Contender& contender : contenders) {
@@ -68,13 +70,13 @@ std::string TrialTable(const Searched& search) {
                        [](const Trial& trial) { return trial.share > 0; });
   if (chosen.empty()) return "";
   std::ranges::stable_sort(chosen, std::greater(), &Trial::share);
-  Grid grid = {{"share", "learner", search.metric, "options"}};
+  Grid grid = {{"weight", "learner", search.metric, "options"}};
   for (const Trial& trial : chosen) {
     grid.push_back({fmt::format("{:.2f}", trial.share), trial.learner, Score(trial.score),
                     trial.settings.empty() ? "its defaults" : AsArguments(trial.settings)});
   }
-  std::string text =
-      fmt::format("by {} on those folds, which flatter it: {}", search.metric, Score(search.score));
+  std::string text = fmt::format("by {} on those folds (an optimistic score): {}", search.metric,
+                                 Score(search.score));
   if (search.default_score) {
     text += fmt::format(", against {} for the defaults of {}", Score(search.default_score),
                         search.trials[0].learner);
@@ -88,23 +90,26 @@ std::string Summary(const CrossValidated& validated) {
   const std::vector<Contender>& contenders = validated.contenders;
   const Contender& best = contenders[validated.best];
   std::string text = ReadLine(validated.source, validated.rows);
-  text += Line(
-      "Scored",
-      fmt::format("{} on {} in {}{}, each by a fit that never saw it",
-                  contenders.size() > 1 ? Count(contenders.size(), "learner") : best.name,
-                  Count(best.pooled.rows, "row"), validated.method,
-                  validated.repeats > 1 ? fmt::format(" dealt {} times", validated.repeats) : ""));
+  text +=
+      Line("Scored",
+           fmt::format(
+               "{} on {} in {}{}, each predicted out of fold",
+               contenders.size() > 1 ? Count(contenders.size(), "learner") : best.name,
+               Count(best.pooled.rows, "row"), validated.method,
+               validated.repeats > 1 ? fmt::format(", repeated {} times", validated.repeats) : ""));
   for (std::size_t i = 0; i < best.targets.size(); ++i) {
     text += (i > 0 ? "\n" : "") +
-            Layout(contenders.size() > 1 ? ParallelFits(contenders, i) : Alone(best, i), SIZE_MAX);
+            Layout(contenders.size() > 1 ? ComparisonTable(contenders, i) : SingleTable(best, i),
+                   SIZE_MAX);
   }
-  if (contenders.size() > 1) text += "  Each is over all folds, ± the deviation of one.\n\n";
+  if (contenders.size() > 1)
+    text += "  Scores are pooled over all folds, ± the standard deviation between folds.\n\n";
   for (std::string_view label = "Compared";
        const auto& [other, lead, p_value, clear] : validated.comparisons) {
     text += Line(std::exchange(label, ""),
                  fmt::format("{} leads {} by {:.3g} in {}, which is {} (p = {:.2g})", best.name,
                              contenders[other].name, lead, validated.metric,
-                             clear ? "more than the noise" : "within the noise", p_value));
+                             clear ? "significant" : "not significant", p_value));
   }
   return text;
 }
@@ -123,7 +128,7 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
   }
 
   std::string text =
-      ReadLine(tuned.source, tuned.rows) + Line("Columns", "as they are in the training rows");
+      ReadLine(tuned.source, tuned.rows) + Line("Columns", "as seen in the training rows");
   text += ColumnTable(model.columns, model.targets) + "\n";
   text += Line("Searched", fmt::format("{}, on {} of {}", fmt::join(tried, ", "), search.method,
                                        Count(search.rows, "row")));
@@ -134,10 +139,10 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
                            tuned.interrupted ? ", until it was interrupted" : ""));
   text += ThresholdLines(model);
   if (tuned.validation) {
-    text += Line(
-        "Scored",
-        fmt::format("on {} that chose nothing{}", Count(tuned.validation->rows, "validation row"),
-                    tuned.refitted ? ", held out of a first fit; the last fit had them too" : ""));
+    text += Line("Scored",
+                 fmt::format("on {} that the search never saw{}",
+                             Count(tuned.validation->rows, "validation row"),
+                             tuned.refitted ? "; the model was then refitted to all rows" : ""));
     text += ScoreTables(model, *tuned.validation);
   }
   return text + SavedLines(saved);

@@ -1,3 +1,5 @@
+// The summaries of training, of an evaluation, of a model and of a data file.
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,33 +18,33 @@ namespace lamella {
 namespace {
 
 std::string WhyItStopped(const Trained& trained) {
+  using enum StopReason;
   const FitReport& fit = trained.fit;
+  if (fit.stop == kEpochs && fit.epochs == 0) return "at once, with the initial weights";
   const bool validated = trained.validation && fit.kept_epoch > 0;
-  const std::map<StopReason, std::string_view> reasons = {
-      {StopReason::kEpochs, "all that were planned"},
-      {StopReason::kEarlyStopping, validated ? "as the validation loss no longer improved"
-                                             : "as the training loss no longer improved"},
-      {StopReason::kSmallError, "as the training loss was below --stop-error"},
-      {StopReason::kNoChange, "as the training loss no longer changed"},
-      {StopReason::kSeparated, "as it had separated the rows: the last had no mistake"},
-      {StopReason::kConverged, "as it had converged"},
-      {StopReason::kStepLimit, "at the limit on steps"},
-      {StopReason::kStalled, "as rounding left nothing to gain"},
-      {StopReason::kTimeLimit, "at the time limit"},
-      {StopReason::kInterrupted, "when interrupted"},
-  };
-  if (fit.stop == StopReason::kEpochs && fit.epochs == 0) return "at once, with the first weights";
-  const std::string_view reason = reasons.at(fit.stop);
-  const bool short_of_it = fit.stop > StopReason::kConverged && fit.kept_epoch == 0;
-  return fmt::format("{}{}{}",
-                     fit.kept_epoch > fit.epochs ? fmt::format("during epoch {}, ", fit.kept_epoch)
-                     : fit.epochs > 0 ? fmt::format("after {}, ", Count(fit.epochs, "epoch"))
-                                      : "",
-                     reason,
-                     fit.kept_epoch > 0
-                         ? fmt::format("; kept the weights of epoch {}", fit.kept_epoch)
-                     : short_of_it ? ", before it had converged"
-                                   : "");
+  const std::map<StopReason, std::string_view> finished = {
+      {kEpochs, "as planned"},
+      {kEarlyStopping, validated ? "when the validation loss stopped improving"
+                                 : "when the training loss stopped improving"},
+      {kSmallError, "when the training loss fell below --stop-error"},
+      {kNoChange, "when the training loss stopped changing"},
+      {kSeparated, "when an epoch had no mistakes"},
+      {kConverged, "when the solver converged"}};
+  const std::map<StopReason, std::string_view> cut_short = {
+      {kStepLimit, "at the iteration limit"},
+      {kStalled, "when rounding errors stalled the solver"},
+      {kTimeLimit, "at the time limit"},
+      {kInterrupted, "when interrupted"}};
+  std::string text;
+  if (fit.kept_epoch > fit.epochs) {
+    text = fmt::format("during epoch {}, ", fit.kept_epoch);
+  } else if (fit.epochs > 0) {
+    text = fmt::format("after {}, ", Count(fit.epochs, "epoch"));
+  }
+  text += (finished.contains(fit.stop) ? finished : cut_short).at(fit.stop);
+  if (fit.kept_epoch > 0)
+    return fmt::format("{}; kept the weights of epoch {}", text, fit.kept_epoch);
+  return finished.contains(fit.stop) ? text : text + ", before convergence";
 }
 
 std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }
@@ -93,7 +95,7 @@ std::string Facts(const ModelInfo& model) {
   return text;
 }
 
-// Of a learner that counts them.
+// Returns the number of training mistakes, if the learner counts them.
 std::string Mistakes(const ModelInfo& model) {
   std::optional<std::size_t> count;
   for (const TargetInfo& target : model.targets) {
@@ -107,9 +109,9 @@ std::string RoleOfValidation(const Trained& trained) {
   const std::string_view chosen =
       trained.restarts && trained.restarts->kept ? "the epoch and the run" : "the epoch";
   if (trained.out_of_fold) {
-    return fmt::format("each by the nets that held it out; they also chose {}", chosen);
+    return fmt::format("out of fold; the same rows chose {}", chosen);
   }
-  if (trained.refitted) return "held out of a first fit; the model was then fitted to all rows";
+  if (trained.refitted) return "held out of a first fit; the model was then refitted to all rows";
   return trained.fit.kept_epoch > 0
              ? fmt::format("held out of the fit but used to choose {}", chosen)
              : "held out of the fit";
@@ -118,11 +120,11 @@ std::string RoleOfValidation(const Trained& trained) {
 std::string RestartsLine(const std::optional<Restarts>& restarts) {
   if (!restarts || restarts->scores.empty()) return "";
   const auto [least, most] = std::ranges::minmax(restarts->scores);
-  return Line(
-      "Restarts",
-      fmt::format("{}, with {} from {:.4g} to {:.4g}; {}", Count(restarts->scores.size(), "run"),
-                  restarts->metric, least, most,
-                  restarts->kept ? fmt::format("kept run {}", *restarts->kept + 1) : "mixed them"));
+  return Line("Restarts",
+              fmt::format("{}, with {} from {:.4g} to {:.4g}; {}",
+                          Count(restarts->scores.size(), "run"), restarts->metric, least, most,
+                          restarts->kept ? fmt::format("kept run {}", *restarts->kept + 1)
+                                         : "averaged them"));
 }
 
 std::string ImportanceTable(const std::optional<Importance>& importance) {
@@ -136,12 +138,12 @@ std::string ImportanceTable(const std::optional<Importance>& importance) {
   }
   return "\n" +
          Line("Shuffled",
-              fmt::format("each column among {}, on which {} is {:.4g}",
+              fmt::format("each column (permutation importance) among {}, on which {} is {:.4g}",
                           Count(importance->rows, "row"), importance->metric, importance->score)) +
          Layout(grid, 3) +
          (importance->columns.size() > kMostShown ? "  --json gives the others.\n" : "") +
          (importance->unmeasured > 0
-              ? fmt::format("  The {} that say least about the target were not measured.\n",
+              ? fmt::format("  The {} columns least related to the target were not measured.\n",
                             importance->unmeasured)
               : "");
 }
@@ -161,8 +163,9 @@ std::string SeriesLine(const ModelInfo& model) {
       "Series",
       fmt::format("in steps of {}, with {} and {}{}{}", series.step,
                   series.season > 1 ? fmt::format("a season of {}", series.season) : "no season",
-                  Count(series.lags, "lag"), series.relative ? "; each is divided by its size" : "",
-                  series.linear_path ? "; a linear path comes first" : ""));
+                  Count(series.lags, "lag"),
+                  series.relative ? "; each series is divided by its scale" : "",
+                  series.linear_path ? "; a linear autoregression comes first" : ""));
 }
 
 std::string BacktestTables(const ModelInfo& model, const std::optional<Backtest>& backtest) {
@@ -203,7 +206,7 @@ std::string MemberTable(const Model& model) {
 std::string Summary(const Trained& trained, const std::string& saved) {
   const ModelInfo& model = trained.model.info();
   std::string text = ReadLine(trained.source, trained.rows) + SeriesLine(model);
-  text += Line("Columns", "as they are in the training rows");
+  text += Line("Columns", "as seen in the training rows");
   text += ColumnTable(model.columns, model.targets) + "\n";
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
@@ -212,7 +215,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
           RestartsLine(trained.restarts) + ThresholdLines(model);
   if (trained.progressive) {
     text += Line("Scored",
-                 fmt::format("progressively on {}, each just before it was first learned from",
+                 fmt::format("progressively on {}, each predicted before it was first trained on",
                              Count(trained.progressive->rows, "row")));
     text += ScoreTables(model, *trained.progressive);
   }
@@ -223,7 +226,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
                                    RoleOfValidation(trained)));
     text += ScoreTables(model, *trained.validation);
   } else if (trained.training) {
-    text += Line("Scored", fmt::format("on {}; with none held out, expect worse on new rows",
+    text += Line("Scored", fmt::format("on {}; none were held out, so expect worse on new rows",
                                        Count(trained.training->rows, "training " + UnitOf(model))));
     text += ScoreTables(model, *trained.training);
   }
