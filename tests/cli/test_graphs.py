@@ -84,7 +84,7 @@ def test_a_fault_in_a_net_is_reported_with_its_line(net, message):
 
 
 def test_target_derivatives_refuse_a_layer_without_a_tangent():
-    write("rows.csv", "abys", [[i, i % 3, i / 2, 0.5] for i in range(20)])
+    write("rows.csv", "abys", [[sin(i), sin(2 * i), i / 2, 0.5] for i in range(20)])
     net = "a = join(input, shape=2x1) b = max_pool(a, size=2) output = dense(b)"
     call = ("train", "rows.csv", "--target", "y", "--slopes", "s=a", "--net", net, *PLAIN)
     assert "'b': --slopes needs a net without max_pool" in lamella(*call, status=2).stderr

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "data/row_codec.h"
+#include "features/row_sketch.h"
 #include "support/support.h"
 
 namespace lamella::test {
