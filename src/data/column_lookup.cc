@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 
@@ -37,16 +38,15 @@ std::optional<std::size_t> FindField(const Source& source, const Dictionary& fie
 }
 
 void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
-  std::string remedy;
-  if (source.format == Format::kTable && source.IsFile()) {
+  const FormatTraits& traits = TraitsOf(source);
+  Message remedy;
+  if (traits.has_dialect && source.IsFile()) {
     remedy = source.habits.has_header
                  ? "; if the file was misread, give --delimiter or --skip"
                  : "; add --header yes if its first row holds names, or give --delimiter or --skip";
   }
-  if (source.format == Format::kIdx) remedy = "; --labels names the file with its labels";
-  if (source.format == Format::kImages && source.fields.size() == 1) {
-    remedy = "; a subfolder for each class gives the labels";
-  }
+  if (traits.implicit_label && source.fields.size() == 1)
+    remedy = Message("; ") + traits.label_hint;
   Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
        Quoted(name), purpose, QuotedList(source.fields), remedy);
 }

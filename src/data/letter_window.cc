@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {
@@ -86,20 +87,20 @@ Source WithWindow(Source source, const LetterWindow& window) {
   if (window.size % 2 == 0 || window.size > LetterWindow::kWidest) {
     Fail<UsageError>("--window-size must be odd, and at most {}", LetterWindow::kWidest);
   }
-  if (source.format != Format::kTable) Fail<UsageError>("--window is for tables");
+  if (!TraitsOf(source).named_columns) Fail<UsageError>("--window is for tables");
   if (!FindField(source, DictionaryOf(source.fields), window.column)) {
     FailForColumn(source, window.column, "which has the letters");
   }
   Append(source.fields, ColumnsOf(window));
   source.date_orders.resize(source.fields.size());
   source.habits.window = window;
-  source.description += ", and with a row for each letter of " + Quoted(window.column);
+  if (source.IsFile())
+    source.description += ", and with a row for each letter of " + Quoted(window.column);
   return source;
 }
 
 Table Table::Windowed(const LetterWindow& window) const {
   Source source = WithWindow(source_, window);
-  if (!source_.IsFile()) source.description = source_.description;
   const auto words = AsText(*this, *Find(window.column));
   std::vector<std::size_t> origins;
   ForEachPlace(*words,

@@ -41,18 +41,19 @@ ColumnDistribution ColumnDistribution::OfNumbers(const NumberColumn& column, con
     }
     profile.deciles.back() = value;
   }
-  return profile.Beside(column, rows);
+  return profile.WithSharesOf(column, rows);
 }
 
-ColumnDistribution ColumnDistribution::OfLevels(const TextColumn& column,
-                                                std::span<const std::uint32_t> levels,
-                                                const Rows& rows) {
+ColumnDistribution ColumnDistribution::OfCategories(const TextColumn& column,
+                                                    std::span<const std::uint32_t> levels,
+                                                    const Rows& rows) {
   return {.shares = SharesOf(rows, [&](std::size_t row) {
             return std::min<std::size_t>(levels[column.codes[row]], kOthers);
           })};
 }
 
-ColumnDistribution ColumnDistribution::Beside(const NumberColumn& column, const Rows& rows) const {
+ColumnDistribution ColumnDistribution::WithSharesOf(const NumberColumn& column,
+                                                    const Rows& rows) const {
   return {deciles, SharesOf(rows, [&](std::size_t row) -> std::size_t {
             const double value = column.values[row];
             if (!std::isfinite(value)) return kGaps;

@@ -18,12 +18,12 @@ struct ColumnDistribution {
   static constexpr std::size_t kGaps = kParts + 1;
 
   static ColumnDistribution OfNumbers(const NumberColumn& column, const Rows& rows);
-  // `levels` has the level of each spelling, commonest first, or kNoLevel.
-  static ColumnDistribution OfLevels(const TextColumn& column,
-                                     std::span<const std::uint32_t> levels, const Rows& rows);
+  // `levels` has the level of each spelling, commonest first, or kNoCategory.
+  static ColumnDistribution OfCategories(const TextColumn& column,
+                                         std::span<const std::uint32_t> levels, const Rows& rows);
 
   // Of other numbers, between these deciles.
-  [[nodiscard]] ColumnDistribution Beside(const NumberColumn& column, const Rows& rows) const;
+  [[nodiscard]] ColumnDistribution WithSharesOf(const NumberColumn& column, const Rows& rows) const;
 
   // The share of the cells that would have to move to make this like the other.
   [[nodiscard]] double DistanceTo(const ColumnDistribution& other) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <limits>
 #include <span>
 
@@ -15,6 +16,7 @@ struct WeightedValue {
 // z = (x - centre) / scale.
 struct Scaler {
   static constexpr double kTail = 3;
+  static constexpr std::size_t kSampleSize = 1 << 16;  // enough values to fix a centre and a spread
   double centre = 0;
   double scale = 1;
   // Beyond +-3, z grows only as its logarithm. An outlier then keeps its rank but cannot swamp the

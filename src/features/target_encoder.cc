@@ -12,7 +12,7 @@
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
 #include "data/parse/units.h"
-#include "data/readers/reader.h"
+#include "data/readers/registry.h"
 #include "features/categories/matcher.h"
 #include "features/categories/spellings.h"
 #include "features/encoding_warnings.h"
@@ -90,8 +90,8 @@ std::vector<std::uint32_t> CountLabels(const Table& table, const Column& column,
   return counts;
 }
 
-std::vector<Level> ListClasses(const Table& table, const Column& column, const Rows& rows,
-                               bool literal) {
+std::vector<Category> ListClasses(const Table& table, const Column& column, const Rows& rows,
+                                  bool literal) {
   const auto text = AsText(table, column);
   const std::vector<std::uint32_t> counts = CountLabels(table, column, *text, rows);
 
@@ -102,7 +102,7 @@ std::vector<Level> ListClasses(const Table& table, const Column& column, const R
     if (counts[code] > 0 && !IsMissingValue(label, missing)) certain.emplace_back(label);
   }
   std::vector<double> weights(counts.size());
-  std::vector<Level> as_spelled;
+  std::vector<Category> as_spelled;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view label = text->levels[code];
     if (counts[code] == 0 || Trim(label).empty() || std::ranges::count(missing, label) > 0) {
@@ -132,7 +132,7 @@ void RequireOneUnit(const Table& table, const Column& column, std::optional<Task
 TargetEncoder ForRegression(const Table& table, const Column& column) {
   const auto numbers = AsNumbers(table, column);
   EncodingWarnings bounds;
-  bounds.Add(EncodingWarnings::Kind::kBound, table, column.name, numbers->bounds);
+  bounds.Add(kUpperBound, table, column.name, numbers->bounds);
   TargetEncoder target{.column = column.name, .notes = bounds.Notes()};
   if (!numbers->unit.empty()) target.unit = numbers->unit;
   return target;
@@ -157,7 +157,7 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
     const double value = numbers->values[row];
     if (!std::isfinite(value)) continue;
     if (value != std::floor(value)) return Task::kRegression;
-    if (table.source().format == Format::kTable) distinct.insert(value);
+    if (!TraitsOf(table.source()).implicit_label) distinct.insert(value);
     if (distinct.size() > kMostNumbersAsClasses) return Task::kRegression;
   }
   return Task::kClassification;
@@ -178,7 +178,7 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
   if (literal || !declared.empty() ||
       (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
     TargetEncoder target{.column = column.name};
-    for (const Level& level : ListClasses(table, column, rows, literal)) {
+    for (const Category& level : ListClasses(table, column, rows, literal)) {
       target.classes.push_back(level.name);
       if (level.variants.empty()) continue;
       target.notes.push_back(
@@ -192,7 +192,7 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
     }
     const bool guessed = !task && !literal && declared.empty();
     // The labels of LIBSVM and IDX files are classes by custom, unless few of them recur.
-    if (guessed && (table.source().format == Format::kTable ||
+    if (guessed && (!TraitsOf(table.source()).implicit_label ||
                     (target.classes.size() > 4 && 2 * target.classes.size() > rows.size()))) {
       if (const auto note = NoteOnGuessedClasses(target)) target.notes.push_back(*note);
     }

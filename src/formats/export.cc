@@ -65,7 +65,7 @@ class Exporting {
     } else {
       const LoweredModel expressed(model_.impl());
       pool_.StopIfCancelled();
-      Append(result_.notes, expressed.columns.notes());
+      Append(result_.notes, expressed.columns.diagnostics());
       NoteInputs(expressed.program);
       format == ExportFormat::kC ? WriteC(expressed.program)
                                  : Write(path_, onnx::Write(expressed.program));

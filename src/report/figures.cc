@@ -113,7 +113,7 @@ std::string Treatment(const ColumnInfo& column, std::span<const TargetInfo> targ
     return fmt::format("classification, {}: {}", Count(target->classes.size(), "class"),
                        SomeOf(target->classes));
   }
-  if (column.kind > ColumnKind::kTarget) return "";
+  if (HasRole(column.kind)) return "";
   if (!IsInput(column.kind)) {
     return column.detail.empty() ? "set aside" : "set aside: " + column.detail;
   }

@@ -313,7 +313,7 @@ std::vector<std::string> LevelsOf(const std::vector<std::string>& spellings) {
   weights.reserve(spellings.size());
   for (const std::string& spelling : spellings) weights.push_back(100 - dictionary.Add(spelling));
   std::vector<std::string> names;
-  for (const Level& level : MergeSpellings(dictionary, weights)) names.push_back(level.name);
+  for (const Category& level : MergeSpellings(dictionary, weights)) names.push_back(level.name);
   return names;
 }
 

@@ -14,10 +14,16 @@ namespace {
 
 using testing::FloatNear;
 
+std::optional<ColumnKind> KindOfCells(const Column& column) {
+  if (std::holds_alternative<NumberColumn>(column.cells)) return ColumnKind::kNumber;
+  if (std::holds_alternative<TextColumn>(column.cells)) return ColumnKind::kCategory;
+  return std::nullopt;
+}
+
 InputEncoder Fit(const Table& table, const Rows& rows, bool scale) {
   InputEncoder encoder;
   for (const Column& column : table.columns()) {
-    const ColumnInfo info = InferColumn(table, column, rows, Verdict::kTrust);
+    const ColumnInfo info = InferColumn(table, column, rows, KindOfCells(column));
     if (IsInput(info.kind) && column.name != "label") {
       encoder.features.push_back(FitFeatureColumn(table, column, info, rows, {.scale = scale}));
     }
@@ -75,7 +81,7 @@ TEST(Inputs, KnowOnlyTheirTrainingRows) {
   const Table table = ReadText("x,c\n1,a\n2,b\n3,a\n900,new\n");
   EncodingWarnings warnings;
   const InputEncoder encoder = Fit(table, {{0, 1, 2}}, true);
-  EXPECT_EQ(std::get<NumberEncoder>(encoder.features[0].rule).scaler.centre, 2);
+  EXPECT_EQ(encoder.features[0].encoder->scaler()->centre, 2);
   EXPECT_THAT(std::span<const float>(Vectors(encoder, table, warnings)).last(2), ElementsAre(0, 0));
   EXPECT_THAT(warnings.Notes(), ElementsAre(AllOf(HasSubstr("'c' has 1 cell"), HasSubstr("'new'"),
                                                   HasSubstr("line 5"))));
@@ -115,7 +121,7 @@ std::string_view KindOf(const std::function<std::string(int)>& cell) {
   std::string text = "x,other\n";
   for (int i = 0; i < 100; ++i) text += cell(i * 37 % 100) + ",1\n";
   const Table table = ReadText(text);
-  return Name(InferColumn(table, table.columns()[0], Rows::AllOf(table), Verdict::kJudge).kind);
+  return Name(InferColumn(table, table.columns()[0], Rows::AllOf(table)).kind);
 }
 
 TEST(InferColumn, TellsIdsFromInputs) {

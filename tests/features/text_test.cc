@@ -39,12 +39,12 @@ TEST(TextEncoder, GivesTfIdfOfLengthOne) {
   const Table table = ReadText("t,y\nred red fox,1\nred hen,1\nhen,2\n");
   const auto& column = std::get<TextColumn>(table.Find("t")->cells);
   const Rows rows = Rows::AllOf(table);
-  const TextEncoder rule = TextEncoder::Fit(column, rows, {}, 100, 0);
-  ASSERT_EQ(rule.terms.size(), 3) << "no pair came twice";
-  EXPECT_THAT(std::string(rule.terms[2]), HasSubstr("rare word")) << "only one row has fox";
+  const TextEncoder encoder = TextEncoder::Fit(column, rows, {});
+  ASSERT_EQ(encoder.terms.size(), 3) << "no pair came twice";
+  EXPECT_THAT(std::string(encoder.terms[2]), HasSubstr("rare word")) << "only one row has fox";
   const Control control;
   ThreadPool pool(control);
-  const SparseColumn encoded = rule.Encode(column, rows, 1, pool);
+  const SparseColumn encoded = encoder.Vectorize(column, rows, 1, pool);
   const double red = (1 + std::log(2)) * (1 + std::log(4.0 / 3));
   const double fox = 1 + std::log(4.0 / 2);
   EXPECT_THAT(encoded.indices, ElementsAre(1, 2, 0, 1, 0));

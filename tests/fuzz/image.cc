@@ -1,7 +1,7 @@
 // Our own part in reading images: Netpbm files, and the Exif tag of a JPEG.
 
-#include "features/encoders/image.h"
 #include "data/readers/image/orientation.h"
+#include "data/readers/image/resize.h"
 #include "target.h"
 
 void lamella::fuzz::Try(std::string_view bytes) {

@@ -119,11 +119,11 @@ struct Source {
   std::vector<std::pair<std::string, std::string>> aliases;
   // For each empty row or footer that a whole table was read without: how many rows are above it.
   std::vector<std::size_t> skipped_rows;
+  bool from_file = false;  // false for a table that was built in memory
 
-  [[nodiscard]] bool IsFile() const { return description != Source().description; }
-  [[nodiscard]] bool HasLines() const {
-    return format == Format::kTable || format == Format::kLibsvm;
-  }
+  [[nodiscard]] bool IsFile() const { return from_file; }
+  // Whether the format is text with a line, or a few, for each row.
+  [[nodiscard]] bool HasLines() const;
 };
 
 // Named columns of equal length. Read one with ReadTable, or build one with Add.

@@ -36,11 +36,24 @@ enum class ColumnKind {
 // The kind as one word, such as "category".
 std::string_view Name(ColumnKind kind);
 
-constexpr bool IsInput(ColumnKind kind) { return kind <= ColumnKind::kSparse; }
+// Whether the model encodes such a column and learns from it.
+constexpr bool IsInput(ColumnKind kind) {
+  using enum ColumnKind;
+  return kind == kNumber || kind == kCategory || kind == kDate || kind == kSymbols ||
+         kind == kText || kind == kImage || kind == kDense || kind == kSparse;
+}
 
 // Whether new rows are expected to have such a column, even if the model does not use it.
 constexpr bool IsFeature(ColumnKind kind) {
-  return kind < ColumnKind::kTarget || kind >= ColumnKind::kTime;
+  using enum ColumnKind;
+  return kind != kTarget && kind != kWeight && kind != kGroup && kind != kSlope;
+}
+
+// Whether an option gave the column a role, rather than its cells making it an input or not.
+constexpr bool HasRole(ColumnKind kind) {
+  using enum ColumnKind;
+  return !IsInput(kind) && kind != kId && kind != kConstant && kind != kEmpty &&
+         kind != kUnselected;
 }
 
 // How a column is treated.

@@ -9,10 +9,17 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "lamella/data/table.h"
 
 namespace lamella {
+
+// The name of each order, in options and in model files.
+inline constexpr auto kDateOrders =
+    std::to_array<std::pair<std::string_view, DateOrder>>({{"dmy", DateOrder::kDayFirst},
+                                                           {"mdy", DateOrder::kMonthFirst},
+                                                           {"ymd", DateOrder::kYearFirst}});
 
 struct Timestamp {
   double seconds;  // since 1970 began in UTC, or else since midnight

@@ -12,7 +12,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/formats.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {
@@ -37,6 +37,11 @@ bool WithType(char code, const Use& use) {
   return attempt(0x08, std::uint8_t()) || attempt(0x09, std::int8_t()) ||
          attempt(0x0B, std::int16_t()) || attempt(0x0C, std::int32_t()) || attempt(0x0D, float()) ||
          attempt(0x0E, double());
+}
+
+bool LooksLikeIdx(std::string_view first_bytes) {
+  return first_bytes.size() >= 4 && first_bytes[0] == 0 && first_bytes[1] == 0 &&
+         WithType(first_bytes[2], [](auto) {}) && first_bytes[3] > 0;
 }
 
 class IdxFile {
@@ -109,7 +114,6 @@ class IdxFile {
 class IdxReader : public Reader {
  public:
   IdxReader(ByteStream bytes, const std::string& labels) : values_(std::move(bytes)) {
-    source_.format = Format::kIdx;
     source_.description = fmt::format("IDX format, {} values each", values_.shape());
     source_.fields = {"pixels"};
     if (labels.empty()) return;
@@ -160,13 +164,15 @@ class IdxReader : public Reader {
 
 }  // namespace
 
-bool LooksLikeIdx(std::string_view first_bytes) {
-  return first_bytes.size() >= 4 && first_bytes[0] == 0 && first_bytes[1] == 0 &&
-         WithType(first_bytes[2], [](auto) {}) && first_bytes[3] > 0;
-}
-
-std::unique_ptr<Reader> OpenIdx(ByteStream bytes, const ReadOptions& options) {
-  return std::make_unique<IdxReader>(std::move(bytes), options.labels);
-}
+extern const FormatType kIdxFormat = {Format::kIdx,
+                                      "idx",
+                                      {.implicit_label = true,
+                                       .has_label_file = true,
+                                       .label_hint = "name the file with its labels in --labels"},
+                                      [](DataFile& file) { return LooksLikeIdx(file.head); },
+                                      [](DataFile& file) -> std::unique_ptr<Reader> {
+                                        return std::make_unique<IdxReader>(std::move(file.bytes()),
+                                                                           file.options.labels);
+                                      }};
 
 }  // namespace lamella

@@ -7,8 +7,8 @@
 
 #include "base/fail.h"
 #include "data/readers/csv/tokenizer.h"
-#include "data/readers/formats.h"
 #include "data/readers/libsvm_lines.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {
@@ -43,7 +43,6 @@ bool LooksLikePair(std::string_view word) {
 class LibsvmReader : public Reader {
  public:
   explicit LibsvmReader(TextStream text) : text_(std::move(text)) {
-    source_.format = Format::kLibsvm;
     source_.description = "LIBSVM format";
     source_.fields = {kLabelColumn, "features"};
   }
@@ -94,11 +93,10 @@ class LibsvmReader : public Reader {
   std::vector<LibsvmLines> pieces_;
 };
 
-}  // namespace
-
-// The first line with more than a label decides.
-bool LooksLikeLibsvm(std::string_view first_lines) {
-  CsvTokenizer line(first_lines, kWords);
+// The first line with more than a label decides, unless an option shows that a table is meant.
+bool LooksLikeLibsvm(DataFile& file) {
+  if (file.options.delimiter || file.options.header) return false;
+  CsvTokenizer line(file.text().Peek(kSniffedBytes), kWords);
   while (line.NextRecord()) {
     std::string_view word = TakeWord(line);
     const bool labelled = LibsvmNumber(word) || IsLabelList(word);
@@ -112,8 +110,15 @@ bool LooksLikeLibsvm(std::string_view first_lines) {
   return false;
 }
 
-std::unique_ptr<Reader> OpenLibsvm(TextStream text) {
-  return std::make_unique<LibsvmReader>(std::move(text));
-}
+}  // namespace
+
+extern const FormatType kLibsvmFormat = {
+    Format::kLibsvm,
+    "libsvm",
+    {.implicit_label = true, .has_lines = true},
+    LooksLikeLibsvm,
+    [](DataFile& file) -> std::unique_ptr<Reader> {
+      return std::make_unique<LibsvmReader>(std::move(file.text()));
+    }};
 
 }  // namespace lamella

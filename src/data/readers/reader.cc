@@ -9,9 +9,7 @@
 #include "base/strings.h"
 #include "data/column_lookup.h"
 #include "data/letter_window.h"
-#include "data/readers/foreign.h"
-#include "data/readers/formats.h"
-#include "data/readers/image/images.h"
+#include "data/readers/registry.h"
 #include "data/row_codec.h"
 
 namespace lamella {
@@ -19,121 +17,43 @@ namespace {
 
 constexpr std::size_t kMostRows = UINT32_MAX - 1;
 
-std::unique_ptr<Reader> OpenByFormat(ByteStream bytes, const ReadOptions& options,
-                                     const ExpectedSchema& expected) {
-  if (options.format ? options.format == Format::kIdx : LooksLikeIdx(bytes.head())) {
-    return OpenIdx(std::move(bytes), options);
-  }
-  if (!options.labels.empty()) {
-    Fail<UsageError>("--labels goes with an IDX file, and {} is not one", bytes.name());
-  }
-  RefuseForeignBytes(bytes.name(), bytes.head());
-  TextStream text(std::move(bytes), options.encoding);
-  const bool table = options.delimiter || options.header;
-  if (!options.format && !table && !options.skip) {
-    RefuseForeignText(text.bytes().name(), text.Peek(kSniffedBytes));
-  }
-  if (options.format ? options.format == Format::kLibsvm
-                     : !table && LooksLikeLibsvm(text.Peek(kSniffedBytes))) {
-    return OpenLibsvm(std::move(text));
-  }
-  return OpenDelimited(std::move(text), options, expected);
-}
-
-Option BindDelimiter(std::optional<char>& delimiter) {
-  const auto set = [&delimiter](std::string_view text) {
-    if (text == "auto") return delimiter.reset();
-    if (text == "tab" || text == "\\t") text = "\t";
-    if (text == "space") text = " ";
-    if (text.size() != 1 || text.find_first_of("\"\r\n0123456789.-+eE") == 0) {
-      FailChoice("delimiter", text, "tab, space, or one character that is no part of a number");
-    }
-    delimiter = text[0];
-  };
-  return {"delimiter", "CHAR|tab|space",
-          "What separates a table's fields. Auto tries tab, semicolon, pipe, comma and runs of "
-          "spaces.",
-          set, [&delimiter] { return delimiter ? std::string{*delimiter} : "auto"; }};
+bool HasDialectOption(const ReadOptions& options) {
+  return options.delimiter || options.header || options.quotes || options.skip || options.decimal ||
+         options.date_order || !options.tidy || options.fill || !options.missing.empty();
 }
 
 }  // namespace
 
-std::vector<Option> ReadOptions::Declare() {
-  return {
-      BindChoice("format", format,
-                 {{"auto", std::nullopt},
-                  {"table", Format::kTable},
-                  {"libsvm", Format::kLibsvm},
-                  {"idx", Format::kIdx}},
-                 "The data's format. Auto goes by its content, not its name."),
-      BindDelimiter(delimiter),
-      BindYesOrNo("header", header, "Whether the table's first row names its columns."),
-      BindYesOrNo("quotes", quotes, "Whether double quotes can enclose a field."),
-      BindNumber("skip", skip, Between(0, 1000),
-                 "Lines above the table. Auto skips those that look like titles."),
-      BindChoice(
-          "decimal", decimal,
-          {{"auto", std::nullopt}, {"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
-          "The decimal mark, for numbers such as 1,234 that are valid either way."),
-      BindChoice("date-order", date_order,
-                 {{"auto", std::nullopt},
-                  {"dmy", DateOrder::kDayFirst},
-                  {"mdy", DateOrder::kMonthFirst},
-                  {"ymd", DateOrder::kYearFirst}},
-                 "The order of day, month and year, for dates such as 01/02/2024 that are valid in "
-                 "several."),
-      BindYesOrNo("tidy", tidy,
-                  "Whether to skip rows that are not data: further header rows, repeats of the "
-                  "header, empty rows, and totals or notes below the table."),
-      BindYesOrNo("fill", fill,
-                  "Whether a row with too few fields is filled up with missing values, and is no "
-                  "error."),
-      BindList("missing", "WORD,...", missing,
-               "More spellings of a gap, such as -999. The model remembers them."),
-      BindYesOrNo("merge-spellings", merge_spellings,
-                  "Whether spellings such as Cat and CAT are one category, class, group or "
-                  "sequence. The model remembers it."),
-      BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
-      BindFile("labels", labels, "The labels that go with an IDX file."),
-  };
-}
-
 std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const ReadOptions& options,
                                      const ExpectedSchema& expected) {
   Validate(ReadOptions(options).Declare());
-  std::error_code absent;
-  std::optional<ByteStream> bytes;
-  if (path == "-" || !std::filesystem::is_directory(path, absent)) bytes.emplace(path);
-  const std::string name = bytes ? bytes->name() : path.string();
-  const bool gzipped = bytes && bytes->gzipped();
-  const bool images = !bytes || (IsImageName(name) && LooksLikeImage(bytes->head()));
-  if (images && (options.format || !options.labels.empty())) {
-    Fail<UsageError>("--format and --labels are not for images, which {} holds", name);
+  DataFile file(path, options, expected);
+  const FormatType& type = ChooseFormat(file);
+  if (!options.labels.empty() && !type.traits.has_label_file) {
+    Fail<UsageError>("--labels goes with an IDX file, and {} is not one", file.name);
   }
-  std::unique_ptr<Reader> reader =
-      images ? OpenImages(path) : OpenByFormat(std::move(*bytes), options, expected);
-  const bool for_tables = options.delimiter || options.header || options.quotes || options.skip ||
-                          options.decimal || options.date_order || !options.tidy || options.fill ||
-                          !options.missing.empty();
-  if (for_tables && reader->source_.format != Format::kTable) {
+  std::unique_ptr<Reader> reader = type.open(file);
+  Source& source = reader->source_;
+  if (HasDialectOption(options) && !type.traits.has_dialect) {
     Fail<UsageError>(
         "--delimiter, --header, --quotes, --skip, --decimal, --date-order, --tidy, --fill and "
         "--missing are for tables, and {} is {}{}",
-        name, images ? "" : "in ", reader->source_.description);
+        file.name, type.traits.rows_are_files ? "" : "in ", source.description);
   }
-  reader->source_.name = name;
-  reader->source_.habits.merge_spellings =
+  source.name = file.name;
+  source.format = type.format;
+  source.from_file = true;
+  source.habits.merge_spellings =
       options.merge_spellings && (!expected.like || expected.like->merge_spellings);
-  if (!images && std::filesystem::is_regular_file(path, absent)) {
-    reader->source_.folder = path.parent_path();
-  }
-  if (gzipped) reader->source_.description += ", gzipped";
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(path, absent)) source.folder = path.parent_path();
+  if (file.gzipped) source.description += ", gzipped";
   reader->ReadAllAs(ReadMode::kInfer);
   return reader;
 }
 
 void Reader::Rename(std::vector<std::string> fields) {
-  if (source_.format == Format::kTable && source_.habits.has_header) {
+  if (TraitsOf(source_).named_columns && source_.habits.has_header) {
     source_.notes.push_back(fmt::format(
         "passed over the header of {}, and took its columns by position", source_.name));
   }

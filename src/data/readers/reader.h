@@ -9,20 +9,11 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
+#include "data/read_mode.h"
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
-
-// What a caller wants made of a field.
-enum class ReadMode {
-  kSkip,
-  kNumber,
-  kZeroOrOne,  // numbers, among which words for false and true count
-  kText,
-  kInfer,  // numbers if the column is mostly numbers, and otherwise text
-  kLabel,  // text, which keeps the spelling of classes, unless it is plainly a quantity
-};
 
 // What a caller knows of a table beforehand.
 struct ExpectedSchema {
@@ -136,9 +127,5 @@ class Reader {
   bool ended_ = false;
   std::optional<std::string> fault_;
 };
-
-// The column that holds the labels in any format but a table, and that with the paths in a folder.
-inline constexpr const char* kLabelColumn = "label";
-inline constexpr const char* kImageColumn = "image";
 
 }  // namespace lamella

@@ -55,7 +55,7 @@ std::vector<std::uint32_t> CategoryMatcher::Match(std::span<const std::string> l
     }
   }
   if (exact_ || std::ranges::count(matches, kNoCategory) == 0) return matches;
-  const std::vector<std::optional<bool>> truths = TruthsOf(levels);
+  const std::vector<std::optional<bool>> truths = AsBooleans(levels);
   for (std::size_t i = 0; i < spellings.size() && !truths.empty(); ++i) {
     if (matches[i] != kNoCategory) continue;
     const std::optional<bool> truth = ParseTruth(LooseForm(spellings[i]));

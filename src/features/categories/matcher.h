@@ -21,9 +21,9 @@ std::optional<double> CategoryValue(std::string_view level);
 // different levels share it too, such as Aa and AA.
 std::string LooseForm(std::string_view spelling);
 
-// For each of `spellings`, the index of the level that it names, or kNoLevel. Files spell the same
-// thing differently, so a spelling that is no level still names the only one with its value (1.0
-// and 1), its letters (TRUE and True) or its truth (yes and true).
+// For each of `spellings`, the index of the level that it names, or kNoCategory. Files spell the
+// same thing differently, so a spelling that is no level still names the only one with its value
+// (1.0 and 1), its letters (TRUE and True) or its truth (yes and true).
 class CategoryMatcher {
  public:
   CategoryMatcher() = default;
@@ -43,7 +43,7 @@ class CategoryMatcher {
   struct Index {
     std::once_flag built;
     Dictionary forms;
-    std::vector<std::uint32_t> levels;  // of each form, or kNoLevel if several have it
+    std::vector<std::uint32_t> levels;  // of each form, or kNoCategory if several have it
   };
 
   bool exact_ = false;

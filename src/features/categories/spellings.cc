@@ -53,7 +53,7 @@ std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool mer
     folded.push_back(Folded(keys.emplace_back(NormalizeSpelling(spelling))));
     if (!HasCasualCase(keys.back())) cased.insert(folded.back());
   }
-  const std::vector<std::optional<bool>> truths = TruthsOf(spellings);
+  const std::vector<std::optional<bool>> truths = AsBooleans(spellings);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!cased.contains(folded[i])) keys[i] = std::move(folded[i]);
     if (!truths.empty() && truths[i]) keys[i] = *truths[i] ? "true" : "false";
@@ -92,7 +92,7 @@ std::string NormalizeSpelling(std::string_view spelling) {
   return text;
 }
 
-std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings) {
+std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellings) {
   std::vector<std::optional<bool>> truths;
   std::set<std::string> folded;
   for (const std::string& spelling : spellings) {
@@ -109,8 +109,8 @@ std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings
   return truths;
 }
 
-std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
-                                  bool merge) {
+std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
+                                     bool merge) {
   // Ties go by spelling, so the order of the rows plays no part.
   std::map<std::string, double> composed;
   for (std::size_t code = 0; code < weights.size(); ++code) {
@@ -122,7 +122,7 @@ std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const d
   std::ranges::transform(ranked, names.begin(),
                          [](const auto& spelling) { return spelling.first; });
 
-  std::vector<Level> levels;
+  std::vector<Category> levels;
   Dictionary keys;
   for (std::size_t i = 0; const std::string& key : KeysOf(names, merge)) {
     const std::size_t place = keys.Add(key);
@@ -133,7 +133,7 @@ std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const d
     }
     levels[place].weight += ranked[i++].second;
   }
-  std::ranges::sort(levels, [](const Level& a, const Level& b) {
+  std::ranges::sort(levels, [](const Category& a, const Category& b) {
     return a.weight != b.weight ? a.weight > b.weight : a.name < b.name;
   });
   return levels;

@@ -19,7 +19,7 @@ namespace lamella {
 std::string NormalizeSpelling(std::string_view spelling);
 
 // For each spelling, false or true, if all but the gaps are one of those. Otherwise it is empty.
-std::vector<std::optional<bool>> TruthsOf(std::span<const std::string> spellings);
+std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellings);
 
 // Spellings of one level have the same key. They must be composed.
 std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool merge = true);
@@ -30,14 +30,14 @@ std::vector<std::uint32_t> FirstSpellings(const Dictionary& spellings, bool merg
 // The column with each cell replaced by the first spelling that has its key.
 TextColumn WithMergedSpellings(const TextColumn& column, bool merge);
 
-struct Level {
+struct Category {
   std::string name;  // its heaviest spelling
   double weight = 0;
   std::vector<std::string> variants;  // the others
 };
 
 // The levels that spellings stand for, heaviest first. Spellings of weight 0 are left out.
-std::vector<Level> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
-                                  bool merge = true);
+std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
+                                     bool merge = true);
 
 }  // namespace lamella

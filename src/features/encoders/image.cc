@@ -1,11 +1,24 @@
 #include "features/encoders/image.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <system_error>
+#include <utility>
 
 #include "base/fail.h"
+#include "base/strings.h"
 #include "data/parse/numbers.h"
+#include "data/readers/image/resize.h"
+#include "data/readers/registry.h"
+#include "features/encoders/dense.h"
+#include "features/encoders/input_writer.h"
+#include "features/encoders/saving.h"
+#include "features/export/lowering.h"
+#include "features/export/self_test_cells.h"
+#include "features/infer/column_evidence.h"
+#include "lamella/data/read.h"
 
 namespace lamella {
 namespace {
@@ -13,33 +26,7 @@ namespace {
 constexpr std::size_t kImagesSampled = 64;
 constexpr double kMostPixelsByDefault = 48 * 48;
 
-// `in` is outer x from x inner, and the result outer x to x inner.
-std::vector<float> Stretched(std::span<const float> in, std::size_t from, std::size_t to,
-                             std::size_t inner) {
-  const std::size_t outer = in.size() / from / inner;
-  const double step = static_cast<double>(from) / static_cast<double>(to);
-  const double reach = std::max(step, 1.0);
-  std::vector<float> out(outer * to * inner);
-  std::vector<double> tent;
-  for (std::size_t i = 0; i < to; ++i) {
-    const double middle = (static_cast<double>(i) + 0.5) * step - 0.5;
-    const auto first = static_cast<std::size_t>(std::max(std::floor(middle - reach) + 1, 0.0));
-    double total = 0;
-    tent.clear();
-    for (std::size_t j = first; j < from && static_cast<double>(j) < middle + reach; ++j) {
-      total += tent.emplace_back(1 - std::abs(static_cast<double>(j) - middle) / reach);
-    }
-    for (std::size_t o = 0; o < outer; ++o) {
-      float* sums = &out[(o * to + i) * inner];
-      for (std::size_t j = 0; j < tent.size(); ++j) {
-        const float* values = &in[(o * from + first + j) * inner];
-        const auto weight = static_cast<float>(tent[j] / total);
-        for (std::size_t k = 0; k < inner; ++k) sums[k] += weight * values[k];
-      }
-    }
-  }
-  return out;
-}
+constexpr CellProblem kNoPath = {3, "missing-image", "no path", "taken as blank images"};
 
 bool IsBlank(const Table& table, std::string_view cell) {
   return IsMissingValue(cell, table.source().habits.style.missing);
@@ -48,7 +35,7 @@ bool IsBlank(const Table& table, std::string_view cell) {
 // A table may have been written on Windows.
 std::filesystem::path PathOf(const Table& table, std::string_view cell) {
   std::string path(cell);
-  if (table.source().format != Format::kImages) std::ranges::replace(path, '\\', '/');
+  if (!TraitsOf(table.source()).rows_are_files) std::ranges::replace(path, '\\', '/');
   return table.source().folder / path;
 }
 
@@ -56,19 +43,20 @@ Image ImageAt(const Table& table, const TextColumn& paths, std::size_t row,
               std::size_t least_side) try {
   return ReadImage(PathOf(table, paths[row]), least_side);
 } catch (const Error& error) {
-  if (table.source().format == Format::kImages) throw;
-  Fail("{}: {}", table.Where(row), error.what());
+  if (TraitsOf(table.source()).rows_are_files) throw;  // the path already says which row
+  Fail("{}: {}", table.Where(row), error);
 }
 
-// Twice the new size leaves the tent something to smooth.
+// A JPEG is decoded at no less than twice the new size, which leaves the filter enough to smooth.
 std::size_t LeastSideFor(const MapShape& shape) { return 2 * std::max(shape.width, shape.height); }
 
-Rows SomeFilled(const Table& table, const TextColumn& paths, Rows rows) {
+Rows SampleWithPaths(const Table& table, const TextColumn& paths, Rows rows) {
   std::erase_if(rows.indices, [&](std::size_t row) { return IsBlank(table, paths[row]); });
   return rows.Sample(kImagesSampled);
 }
 
-// The median sides, scaled down together if they are long, and colour if any has some.
+// The median width and height, scaled down together if they are large. The shape has three channels
+// if any sampled image has colour.
 MapShape UsualShape(const Table& table, const TextColumn& paths, const Rows& sample) {
   std::vector<double> widths;
   std::vector<double> heights;
@@ -88,60 +76,84 @@ MapShape UsualShape(const Table& table, const TextColumn& paths, const Rows& sam
   const double scale =
       std::min(1.0, std::sqrt(kMostPixelsByDefault / median(widths) / median(heights)));
   const auto side = [&](std::vector<double>& sides) {
-    return std::clamp<std::size_t>(std::lround(scale * median(sides)), 1,
-                                   ImageEncoder::kLongestSide);
+    return std::clamp<std::size_t>(std::lround(scale * median(sides)), 1, kLongestImageSide);
   };
   return {side(widths), side(heights), colour ? 3U : 1U};
 }
 
-}  // namespace
+class ImageEncoder final : public ColumnEncoder {
+ public:
+  ImageEncoder(const MapShape& shape, const Scaler& scaler)
+      : pixels_(shape.size(), scaler, shape) {}
 
-std::vector<float> Resized(const Image& image, const MapShape& shape) {
-  const auto [width, height, channels] = image.shape;
-  const std::vector<float> values =
-      Stretched(Stretched(image.values, height, shape.height, width * channels), width, shape.width,
-                channels);
-  std::vector<float> out(shape.size());
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    const float* pixel = &values[i / shape.channels * channels];
-    out[i] = channels > shape.channels
-                 ? pixel[1] + 0.299F * (pixel[0] - pixel[1]) + 0.114F * (pixel[2] - pixel[1])
-                 : pixel[i % channels];
-  }
-  return out;
-}
+  void AddTo(InputShape& shape) const override { pixels_.AddTo(shape); }
 
-ImageEncoder ImageEncoder::Fit(const Table& table, const TextColumn& paths, const Rows& rows,
-                               std::span<const std::size_t> size, std::optional<bool> colour,
-                               bool scale) {
-  const Rows sample = SomeFilled(table, paths, rows);
-  ImageEncoder rule{UsualShape(table, paths, sample)};
-  if (!size.empty()) rule.shape = {size[0], size.back(), rule.shape.channels};
-  if (colour) rule.shape.channels = *colour ? 3 : 1;
-  if (!scale) return rule;
-  std::vector<WeightedValue> values;
-  for (const std::size_t row : sample.Sample(1 + (1 << 22) / rule.shape.size())) {
-    for (const float value :
-         Resized(ImageAt(table, paths, row, LeastSideFor(rule.shape)), rule.shape)) {
-      values.push_back({value, rows.Weight(row)});
+  void Encode(const FeatureColumn& /*feature*/, const Column& column,
+              InputWriter& writer) const override {
+    const Table& table = writer.context().table;
+    const auto paths = AsText(table, column);
+    Strays blank;
+    for (const std::size_t row : writer.context().rows) {
+      if (IsBlank(table, (*paths)[row])) blank.Add(row, (*paths)[row]);
     }
+    writer.Warn(kNoPath, column, blank);
+    writer.AddSlowNumbers(pixels_.width(), [&](std::size_t row, float* out) {
+      Decode(table, *paths, row, *pixels_.scaler(), out);
+    });
   }
-  rule.scaler = StandardScaler(values);
-  return rule;
-}
 
-void ImageEncoder::Encode(const Table& table, const TextColumn& paths, std::size_t row,
-                          float* out) const {
-  if (IsBlank(table, paths[row])) {
-    std::fill_n(out, shape.size(), NAN);
-    return;
+  // An export takes the resized pixels, and not the file.
+  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
+    raw.RequestMatrix(feature.column, 1, 1 + pixels_.width(),
+                      [this](const Table& table, const TextColumn& paths, std::size_t row,
+                             float* out) { Decode(table, paths, row, Scaler(), out); });
   }
-  std::ranges::transform(Resized(ImageAt(table, paths, row, LeastSideFor(shape)), shape), out,
-                         scaler);
-}
 
+  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
+    pixels_.Lower(feature, inputs);
+  }
+
+  [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
+    return pixels_.MakeSelfTestCells(maker);
+  }
+
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+                                        std::size_t index) const override {
+    return {pixels_.DescribeInput(column, part, index).name};
+  }
+
+  nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {
+    return {{"scaler", SaveScaler(*pixels_.scaler())}, {"map", SaveMapShape(map())}};
+  }
+
+  void Annotate(ColumnInfo& info) const override {
+    info.detail = fmt::format("as {} x {} pixels, {}", map().width, map().height,
+                              map().channels > 1 ? "in colour" : "grey");
+  }
+
+  [[nodiscard]] MapShape map() const override { return pixels_.map(); }
+  [[nodiscard]] EncoderPtr ForDecodedFiles() const override {
+    return std::make_shared<DenseEncoder>(pixels_);
+  }
+
+ private:
+  // A missing path gives missing values. Throws Error if the image cannot be read.
+  void Decode(const Table& table, const TextColumn& paths, std::size_t row, const Scaler& scale,
+              float* out) const {
+    if (IsBlank(table, paths[row])) {
+      std::fill_n(out, pixels_.width(), NAN);
+      return;
+    }
+    std::ranges::transform(Resized(ImageAt(table, paths, row, LeastSideFor(map())), map()), out,
+                           scale);
+  }
+
+  DenseEncoder pixels_;
+};
+
+// Whether nearly all the cells are named as images, and some of those files exist.
 bool HoldsImages(const Table& table, const TextColumn& paths, const Rows& rows) {
-  const Rows sample = SomeFilled(table, paths, rows.Sample(16 * kImagesSampled));
+  const Rows sample = SampleWithPaths(table, paths, rows.Sample(16 * kImagesSampled));
   const auto is_named = [&](std::size_t row) { return IsImageName(paths[row]); };
   const auto is_there = [&](std::size_t row) {
     std::error_code absent;
@@ -150,5 +162,45 @@ bool HoldsImages(const Table& table, const TextColumn& paths, const Rows& rows) 
   return std::cmp_greater(10 * std::ranges::count_if(sample, is_named), 9 * sample.size()) &&
          std::ranges::any_of(sample, is_there);
 }
+
+std::optional<ColumnInfo> DetectImages(ColumnEvidence& evidence) {
+  if (!evidence.text || evidence.text_stats().distinct == 0) return std::nullopt;
+  if (!evidence.declared && !HoldsImages(evidence.table, *evidence.text, evidence.rows)) {
+    return std::nullopt;
+  }
+  const TextStats& stats = evidence.text_stats();
+  return ColumnInfo{"", ColumnKind::kImage, stats.missing, Count(stats.distinct, "file")};
+}
+
+EncoderPtr FitImages(const TrainingColumn& data) {
+  const EncoderOptions& options = data.options;
+  const auto paths = AsText(data.table, data.column);
+  const Rows sample = SampleWithPaths(data.table, *paths, data.rows);
+  MapShape shape = UsualShape(data.table, *paths, sample);
+  if (!options.image_size.empty()) {
+    shape = {options.image_size[0], options.image_size.back(), shape.channels};
+  }
+  if (options.colour) shape.channels = *options.colour ? 3 : 1;
+  std::vector<WeightedValue> values;
+  for (const std::size_t row : sample.Sample(options.scale ? 1 + (1 << 22) / shape.size() : 0)) {
+    for (const float value :
+         Resized(ImageAt(data.table, *paths, row, LeastSideFor(shape)), shape)) {
+      values.push_back({value, data.rows.Weight(row)});
+    }
+  }
+  const Scaler scaler = options.scale ? StandardScaler(values) : Scaler();
+  return std::make_shared<ImageEncoder>(shape, options.spec.centre ? scaler : scaler.Uncentred());
+}
+
+EncoderPtr LoadImages(const SavedEncoder& saved) {
+  const MapShape shape = LoadMapShape(saved.json.at("map"), kLongestImageSide);
+  if (shape.channels != 1 && shape.channels != 3) Fail("an image has neither 1 channel nor 3");
+  return std::make_shared<ImageEncoder>(shape, LoadScaler(saved.json.at("scaler")));
+}
+
+}  // namespace
+
+const EncoderType kImageType = {ColumnKind::kImage, "image",   ReadMode::kText,
+                                DetectImages,       FitImages, LoadImages};
 
 }  // namespace lamella

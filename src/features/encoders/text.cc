@@ -1,23 +1,29 @@
 #include "features/encoders/text.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "base/aligned.h"
 #include "base/append.h"
-#include "base/bind.h"
 #include "base/fail.h"
+#include "data/column_lookup.h"
+#include "data/parse/codes.h"
+#include "data/parse/numbers.h"
+#include "features/encoders/input_writer.h"
+#include "features/encoders/saving.h"
+#include "features/export/lowering.h"
+#include "features/export/self_test_cells.h"
+#include "features/infer/column_evidence.h"
 
 namespace lamella {
 namespace {
 
-constexpr double kMostInputs = 1 << 26;
-
-// Some rows: how many they are, and their total weight.
+// A number of rows, and their total weight.
 struct Frequency {
   std::size_t rows = 0;
   double weight = 0;
@@ -28,7 +34,7 @@ struct Frequency {
   }
 };
 
-// The rows that have each term.
+// The document frequency of each term.
 class Frequencies {
  public:
   void Add(std::size_t term, std::size_t document, const Frequency& frequency) {
@@ -45,15 +51,16 @@ class Frequencies {
 
  private:
   std::vector<Frequency> totals_;
-  std::vector<std::uint32_t> last_;
+  std::vector<std::uint32_t>
+      last_;  // the last document that had each term, so that each counts once
 };
 
-// As opposed to a run of words or of characters.
+// Whether a term is one word, and not an n-gram of words or of characters.
 bool IsSingleWord(std::string_view term) {
   return std::ranges::none_of(term, [](char c) { return c == ' ' || c == '['; });
 }
 
-// No real term has brackets.
+// The term that replaces a rare word. No real term has round brackets.
 std::string StandInFor(std::string_view word, std::size_t hashes) {
   return fmt::format("(rare word {})", StableHash(word) % hashes);
 }
@@ -63,8 +70,8 @@ struct Vocabulary {
   std::size_t rare_hashes = 0;
 };
 
-// The terms that several rows have, and stand-ins for the other words, the commonest first. A run
-// of words that came only once says nothing that its words do not.
+// Lists the terms that several rows have, and stand-ins for the other words, the most frequent
+// first. An n-gram that occurs only once is dropped, since it says nothing that its words do not.
 Vocabulary ListTerms(const Dictionary& seen, const Frequencies& frequencies) {
   constexpr std::size_t kHashesPerWord = 16;  // so one new word in 16 passes for a rare one
   constexpr std::size_t kFewestHashes = 1024;
@@ -84,68 +91,52 @@ Vocabulary ListTerms(const Dictionary& seen, const Frequencies& frequencies) {
     weight = std::max(weight, frequencies[term].weight);
   }
   vocabulary.terms.insert(vocabulary.terms.end(), stand_ins.begin(), stand_ins.end());
-  // Ties go by spelling, so the order of the rows plays no part.
+  // Ties are broken by spelling, so the order of the rows plays no part.
   std::ranges::sort(vocabulary.terms, {}, [](const auto& term) {
     return std::pair(-term.second, std::string_view(term.first));
   });
   return vocabulary;
 }
 
-Option BindCharacters(TextOptions& options) {
-  const auto set = [&options](std::string_view text) {
-    options.shortest_char_ngram = options.longest_char_ngram = 0;
-    if (text == "none") return;
-    const std::vector<std::string> sizes = SplitList(text);
-    if (sizes.empty() || sizes.size() > 2) {
-      FailChoice("char-ngrams", text, "none, a length, or two such as 3,5");
-    }
-    options.shortest_char_ngram =
-        ParseWhole("char-ngrams", sizes.front(), Between(1, kLongestTerm));
-    options.longest_char_ngram =
-        ParseWhole("char-ngrams", sizes.back(),
-                   Between(static_cast<double>(options.shortest_char_ngram), kLongestTerm));
-  };
-  const auto get = [&options] {
-    return options.longest_char_ngram == 0
-               ? "none"
-               : fmt::format("{},{}", options.shortest_char_ngram, options.longest_char_ngram);
-  };
-  return {"char-ngrams",
-          "FROM,TO|none",
-          "Also take runs of so many characters within each word as terms.",
-          set,
-          get,
-          {ValueKind::kWholePair}};
+// Free text has several words in a cell, in cells that rarely repeat. Remarks that each occur in
+// one row, beside a few common ones, are text too, since a category would store them all.
+bool HoldsFreeText(const TextStats& stats) {
+  return (stats.distinct == stats.filled && stats.words >= 4 * stats.distinct) ||
+         (stats.HasHighCardinality() && stats.words >= 3 * stats.distinct) ||
+         (!stats.MostDiffer() && MostAreSingles(stats.singles, stats.distinct));
+}
+
+std::optional<ColumnInfo> DetectText(ColumnEvidence& evidence) {
+  if (!evidence.HasVaryingText()) return std::nullopt;
+  if (!evidence.declared && !HoldsFreeText(evidence.table_stats())) return std::nullopt;
+  const TextStats& stats = evidence.text_stats();
+  return ColumnInfo{"", ColumnKind::kText, stats.missing, stats.Summary()};
+}
+
+EncoderPtr FitText(const TrainingColumn& data) {
+  return std::make_shared<TextEncoder>(
+      TextEncoder::Fit(*AsText(data.table, data.column), data.rows, data.options));
+}
+
+EncoderPtr LoadText(const SavedEncoder& saved) {
+  return std::make_shared<TextEncoder>(TextEncoder::Load(saved));
 }
 
 }  // namespace
 
-std::vector<Option> TextOptions::Declare() {
-  return {
-      BindNumber("word-ngrams", word_ngrams, Between(0, kLongestTerm),
-                 "The longest run of words that is a term: 2 for words and pairs."),
-      BindCharacters(*this),
-      BindNumber("vocabulary", vocabulary, Between(1, kMostInputs),
-                 "The most terms of a column to keep: the commonest. Auto is 20,000 for a net, and "
-                 "otherwise 250,000."),
-      BindNumber("hash", hash, Between(0, kMostInputs),
-                 "Keep no vocabulary, and spread a column's terms over this many inputs; 0 for no "
-                 "hashing."),
-      BindYesOrNo("idf", idf, "Whether rare terms count for more."),
-  };
-}
+const EncoderType kTextType = {ColumnKind::kText, "text",  ReadMode::kText,
+                               DetectText,        FitText, LoadText};
 
-std::uint32_t StableHash(std::string_view text) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
-}
-
-TextEncoder TextEncoder::Fit(const TextColumn& column, const Rows& rows, const TextOptions& options,
-                             std::size_t most_terms, std::size_t spare,
-                             const std::function<void()>& poll) {
-  TextEncoder rule{{static_cast<std::size_t>(options.word_ngrams),
-                    static_cast<std::size_t>(options.shortest_char_ngram),
-                    static_cast<std::size_t>(options.longest_char_ngram)}};
-  // A row of weight k is k rows, but weights that are all small stand for no less than one.
+TextEncoder TextEncoder::Fit(const TextColumn& column, const Rows& rows,
+                             const EncoderOptions& options) {
+  const TextOptions& text = options.text;
+  const std::size_t spare = options.spare;
+  TextEncoder encoder;
+  encoder.shape = {static_cast<std::size_t>(text.word_ngrams),
+                   static_cast<std::size_t>(text.shortest_char_ngram),
+                   static_cast<std::size_t>(text.longest_char_ngram)};
+  // A row of weight k counts as k documents. The IDF is smoothed by one more document, which gets
+  // the mean weight if that is below 1.
   std::vector<Frequency> cells(column.levels.size());
   for (const std::size_t row : rows) cells[column.codes[row]] += {1, rows.Weight(row)};
   double total = 0;
@@ -154,44 +145,44 @@ TextEncoder TextEncoder::Fit(const TextColumn& column, const Rows& rows, const T
 
   Dictionary seen;
   Frequencies frequencies;
-  TermSplitter splitter(rule.shape);
-  for (std::size_t level = 0; level < cells.size(); ++level) {
-    if (cells[level].weight == 0) continue;
+  TermSplitter tokenizer(encoder.shape);
+  for (std::size_t code = 0; code < cells.size(); ++code) {
+    if (cells[code].weight == 0) continue;
     if (spare > 0 && seen.size() > 4 * spare) {
-      total -= cells[level].weight;
+      total -= cells[code].weight;
       continue;
     }
-    poll();
-    splitter.Split(column.levels[level], [&](std::string_view term) {
-      frequencies.Add(options.hash > 0 ? StableHash(term) % options.hash : seen.Add(term), level,
-                      cells[level]);
+    options.poll();
+    tokenizer.Split(column.levels[code], [&](std::string_view term) {
+      frequencies.Add(text.hash > 0 ? StableHash(term) % text.hash : seen.Add(term), code,
+                      cells[code]);
     });
   }
   const auto add_factor = [&](double frequency) {
-    rule.factors.push_back(
-        options.idf ? static_cast<float>(1 + std::log((total + one) / (frequency + one))) : 1);
+    encoder.factors.push_back(
+        text.idf ? static_cast<float>(1 + std::log((total + one) / (frequency + one))) : 1);
   };
-  for (std::int64_t input = 0; input < options.hash; ++input) {
+  for (std::int64_t input = 0; input < text.hash; ++input) {
     add_factor(frequencies[input].weight);
   }
-  if (options.hash > 0) return rule;
+  if (text.hash > 0) return encoder;
 
   auto [kept, rare_hashes] = ListTerms(seen, frequencies);
-  rule.rare_hashes = rare_hashes;
+  encoder.rare_hashes = rare_hashes;
   kept.resize(std::min<std::size_t>(
-      kept.size(),
-      options.vocabulary.value_or(spare > 0 ? std::min(spare, most_terms) : most_terms)));
+      kept.size(), text.vocabulary.value_or(spare > 0 ? std::min(spare, options.spec.max_terms)
+                                                      : options.spec.max_terms)));
   for (const auto& [term, weight] : kept) {
-    rule.terms.Add(term);
+    encoder.terms.Add(term);
     add_factor(weight);
   }
   for (std::size_t input = 0; input < std::max<std::size_t>(spare, kept.empty() ? 1 : 0); ++input) {
     add_factor(0);
   }
-  return rule;
+  return encoder;
 }
 
-void TextEncoder::Find(std::string_view term, std::vector<std::uint32_t>& inputs) const {
+void TextEncoder::AppendInput(std::string_view term, std::vector<std::uint32_t>& inputs) const {
   std::optional<std::uint32_t> known = terms.Find(term);
   if (!known && rare_hashes > 0 && IsSingleWord(term)) {
     known = terms.Find(StandInFor(term, rare_hashes));
@@ -205,25 +196,25 @@ void TextEncoder::Find(std::string_view term, std::vector<std::uint32_t>& inputs
 
 std::vector<std::uint32_t> TextEncoder::InputsIn(std::string_view cell) const {
   std::vector<std::uint32_t> inputs;
-  TermSplitter(shape).Split(cell, [&](std::string_view term) { Find(term, inputs); });
+  TermSplitter(shape).Split(cell, [&](std::string_view term) { AppendInput(term, inputs); });
   return inputs;
 }
 
-SparseColumn TextEncoder::Encode(const TextColumn& column, const Rows& rows, double length,
-                                 ThreadPool& pool) const {
+SparseColumn TextEncoder::Vectorize(const TextColumn& column, const Rows& rows, double norm,
+                                    ThreadPool& pool) const {
   constexpr std::size_t kRowsInPiece = 256;
   std::vector<SparseColumn> pieces(RoundUp(rows.size(), kRowsInPiece) / kRowsInPiece);
   pool.ForEach(pieces.size(), [&](std::size_t index) {
     SparseColumn piece;
-    TermSplitter splitter(shape);
+    TermSplitter tokenizer(shape);
     std::vector<std::uint32_t> inputs;
     const std::function<void(std::string_view)> take = [&](std::string_view term) {
-      Find(term, inputs);
+      AppendInput(term, inputs);
     };
-    const IndexRange share = IndexRange::Even(rows.size(), index, pieces.size());
-    for (std::size_t i = share.begin; i < share.end; ++i) {
+    const IndexRange own = IndexRange::Even(rows.size(), index, pieces.size());
+    for (std::size_t i = own.begin; i < own.end; ++i) {
       inputs.clear();
-      splitter.Split(column[rows.indices[i]], take);
+      tokenizer.Split(column[rows.indices[i]], take);
       std::ranges::sort(inputs);
       double square = 0;
       for (auto run = inputs.begin(), end = run; run != inputs.end(); run = end) {
@@ -234,7 +225,7 @@ SparseColumn TextEncoder::Encode(const TextColumn& column, const Rows& rows, dou
         square += value * value;
       }
       for (float& value : std::span(piece.values).subspan(piece.starts.back())) {
-        value /= static_cast<float>(std::sqrt(square) / length);
+        value /= static_cast<float>(std::sqrt(square) / norm);
       }
       piece.starts.push_back(piece.values.size());
     }
@@ -250,6 +241,65 @@ SparseColumn TextEncoder::Encode(const TextColumn& column, const Rows& rows, dou
     Append(all.values, piece.values);
   }
   return all;
+}
+
+void TextEncoder::Encode(const FeatureColumn& /*feature*/, const Column& column,
+                         InputWriter& writer) const {
+  const InputWriter::Context& context = writer.context();
+  writer.AddSparse(
+      Vectorize(*AsText(context.table, column), context.rows, context.text_norm, context.pool),
+      factors.size());
+}
+
+void TextEncoder::RequestTerms(std::vector<std::string> columns, const void* owner,
+                               RawColumns& raw) const {
+  raw.RequestTokens(std::move(columns), owner, factors.size(),
+                    [this](const std::string& cell) { return InputsIn(cell); });
+}
+
+ops::Value TextEncoder::LowerVectorize(ops::Value counts, double norm) const {
+  const ops::Value sublinear = Log(Max(counts, 1.0)) + 1.0;
+  const ops::Value values =
+      sublinear * Min(counts, 1.0) * std::vector<double>(factors.begin(), factors.end());
+  return values * (norm / Max(Sqrt(Sum(values * values)), FLT_MIN));
+}
+
+void TextEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
+  inputs.AddSparse(LowerVectorize(inputs.raw().TokensOf(&feature), inputs.text_norm()));
+}
+
+ColumnCells TextEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
+  return maker.Words(terms.size(), [&](std::size_t i) {
+    return fmt::format("{0} {1} {0}", terms[i], terms[i / 2]);
+  });
+}
+
+InputInfo TextEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
+                                     std::size_t index) const {
+  return {index < terms.size() ? fmt::format("{}: {}", column, terms[index])
+                               : HashedInputName(column, index - terms.size())};
+}
+
+nlohmann::json TextEncoder::Save(const std::string& prefix, Tensors& tensors) const {
+  SaveStrings(prefix + ".terms", terms, tensors);
+  tensors[prefix + ".factors"] = VectorTensor(factors);
+  return {{"word_ngrams", shape.words},
+          {"char_ngrams", {shape.shortest, shape.longest}},
+          {"rare_hashes", rare_hashes}};
+}
+
+TextEncoder TextEncoder::Load(const SavedEncoder& saved) {
+  const nlohmann::json& characters = saved.json.at("char_ngrams");
+  TextEncoder encoder;
+  encoder.shape = {saved.json.at("word_ngrams"), characters.at(0), characters.at(1)};
+  encoder.terms = DictionaryOf(LoadStrings(saved.prefix + ".terms", saved.tensors));
+  encoder.factors = ValuesOf<float>(saved.tensors, saved.prefix + ".factors");
+  encoder.rare_hashes = saved.json.value("rare_hashes", std::size_t{0});
+  if (std::max(encoder.shape.words, encoder.shape.longest) > kLongestTerm ||
+      encoder.factors.size() < std::max<std::size_t>(encoder.terms.size(), 1)) {
+    Fail("the terms of a column do not fit their factors");
+  }
+  return encoder;
 }
 
 }  // namespace lamella

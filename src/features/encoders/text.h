@@ -1,45 +1,65 @@
 #pragma once
 
+// TextEncoder encodes a column of free text as TF-IDF over n-grams of words and of characters, like
+// scikit-learn's TfidfVectorizer with sublinear_tf. A term that occurs n times in a cell has the
+// value (1 + ln n) x its inverse document frequency, and each cell's vector is then normalised.
+
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "features/encoders/terms.h"
-#include "features/rows.h"
-#include "lamella/data/table.h"
-#include "lamella/features/text_options.h"
+#include "features/encoders/column_encoder.h"
+#include "features/encoders/registry.h"
+#include "features/encoders/text_terms.h"
+#include "ir/program.h"
 
 namespace lamella {
 
-// The same on every machine and in every release, since models depend on it.
-std::uint32_t StableHash(std::string_view text);
+extern const EncoderType kTextType;
 
-// A term that occurs n times has the value (1 + ln n) x its factor, and a cell's values are then
-// scaled to a given length.
-struct TextEncoder {
+struct TextEncoder final : ColumnEncoder {
   TermShape shape;
-  Dictionary terms;
-  // For each of those, and then for any inputs that all other terms share by their hash.
+  Dictionary terms;  // the vocabulary
+  // The inverse document frequency of each term. Any further factors belong to spare inputs, which
+  // all other terms share by their hash.
   std::vector<float> factors;
-  // A word that only one training row has may be a name or a phone number. It is kept in `terms`
-  // only as its hash modulo this, which a great many other words share. 0 if there is none.
+  // A word that only one training row has may be a name or a phone number. The vocabulary keeps
+  // only its hash modulo this number, which many other words share. It is 0 if there are none.
   std::size_t rare_hashes = 0;
 
-  // The inverse document frequencies come from these rows. With spare inputs, which take what it
-  // misses, it keeps no more terms than that, and reads only enough rows to find them.
-  static TextEncoder Fit(
-      const TextColumn& column, const Rows& rows, const TextOptions& options,
-      std::size_t most_terms, std::size_t spare, const std::function<void()>& poll = [] {});
+  // With spare inputs, it keeps no more terms than there are of those, and reads only enough rows
+  // to find them.
+  static TextEncoder Fit(const TextColumn& column, const Rows& rows, const EncoderOptions& options);
+  static TextEncoder Load(const SavedEncoder& saved);
 
-  // Adds the input of a term, if it has one.
-  void Find(std::string_view term, std::vector<std::uint32_t>& inputs) const;
-  [[nodiscard]] std::vector<std::uint32_t> InputsIn(std::string_view cell) const;  // with repeats
+  // The input of each term of a cell, with repeats.
+  [[nodiscard]] std::vector<std::uint32_t> InputsIn(std::string_view cell) const;
+  // The vector of each row, scaled to the Euclidean norm `norm`.
+  [[nodiscard]] SparseColumn Vectorize(const TextColumn& column, const Rows& rows, double norm,
+                                       ThreadPool& pool) const;
 
-  [[nodiscard]] SparseColumn Encode(const TextColumn& column, const Rows& rows, double length,
-                                    ThreadPool& pool) const;
+  // The export takes the term ids of `columns` as tokens, and vectorizes their counts.
+  void RequestTerms(std::vector<std::string> columns, const void* owner, RawColumns& raw) const;
+  [[nodiscard]] ops::Value LowerVectorize(ops::Value counts, double norm) const;
+
+  void AddTo(InputShape& inputs) const override { inputs.sparse += factors.size(); }
+  void Encode(const FeatureColumn& feature, const Column& column,
+              InputWriter& writer) const override;
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+                                        std::size_t index) const override;
+  nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
+  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
+    RequestTerms({feature.column}, &feature, raw);
+  }
+  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override;
+  [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override;
+
+ private:
+  // Appends the input of a term, if it has one.
+  void AppendInput(std::string_view term, std::vector<std::uint32_t>& inputs) const;
 };
 
 }  // namespace lamella

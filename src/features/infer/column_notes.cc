@@ -29,20 +29,18 @@ bool IsAllNines(double value) {
   return digits.size() > 1 && digits.find_first_not_of("-.9") == std::string::npos;
 }
 
-// Of the values between the two ends of `whole`. Each end may be a sentinel.
-ColumnStats InnerExtent(const NumberColumn& column, const Rows& rows, const ColumnStats& whole) {
-  ColumnStats inner;
+// The range of the values that lie strictly inside `whole`, either end of which may be a sentinel.
+ValueRange InnerRange(const NumberColumn& column, const Rows& rows, const ValueRange& whole) {
+  ValueRange inner;
   for (const std::size_t row : rows) {
     const double value = column.values[row];
-    if (!(value > whole.low && value < whole.high)) continue;
-    inner.low = std::min(inner.low, value);
-    inner.high = std::max(inner.high, value);
+    if (value > whole.low && value < whole.high) inner.Add(value);
   }
   return inner;
 }
 
-bool IsFarFrom(double value, const ColumnStats& others) {
-  if (others.low > others.high) return false;
+bool IsFarFrom(double value, const ValueRange& others) {
+  if (others.empty()) return false;
   const double distance = std::max(others.low - value, value - others.high);
   const double range = others.high - others.low;
   if (!IsAllNines(value)) return value != 0 && range > 0 && distance > 10 * range;
@@ -138,13 +136,14 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
 }
 
 std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
-                                   const ColumnStats& extent) {
+                                   const ColumnStats& stats) {
   // A value that is not far from a sample is not far from all the rows, which spares most columns.
   constexpr std::size_t kRowsInSample = 200;
-  const ColumnStats sampled = InnerExtent(column, rows.Sample(kRowsInSample), extent);
-  for (const double end : {extent.low, extent.high}) {
+  const ValueRange sampled = InnerRange(column, rows.Sample(kRowsInSample), stats.range);
+  for (const double end : {stats.range.low, stats.range.high}) {
     if ((IsAllNines(end) || IsFarFrom(end, sampled)) &&
-        IsFarFrom(end, InnerExtent(column, rows, extent)) && RecursAmongOthers(column, rows, end)) {
+        IsFarFrom(end, InnerRange(column, rows, stats.range)) &&
+        RecursAmongOthers(column, rows, end)) {
       return end;
     }
   }

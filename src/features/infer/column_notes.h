@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "features/infer/infer_column.h"
+#include "features/infer/column_stats.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
@@ -26,7 +26,7 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
 // A value such as -999, which recurs far from all the others and may stand for a missing one.
 // `extent` is of those rows.
 std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
-                                   const ColumnStats& extent);
+                                   const ColumnStats& stats);
 std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
 
 }  // namespace lamella

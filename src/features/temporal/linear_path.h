@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "features/raw_columns.h"
+#include "features/export/raw_columns.h"
 #include "features/rows.h"
 #include "features/target_encoder.h"
 #include "features/temporal/series_encoder.h"

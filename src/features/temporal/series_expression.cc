@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "data/parse/numbers.h"
-#include "features/expression.h"
+#include "features/export/lowering.h"
 #include "features/temporal/running_size.h"
 
 namespace lamella {

@@ -8,6 +8,8 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "features/categories/matcher.h"
+#include "features/encoders/sparse.h"
 #include "formats/libsvm/model.h"
 #include "svm/inputs.h"
 #include "svm/predictor.h"
@@ -71,10 +73,10 @@ void Translation::Number() {
     }
   };
   for (const FeatureColumn& input : model_.inputs.features) {
-    if (const auto* number = std::get_if<NumberEncoder>(&input.rule)) add(number->scaler, 1);
-    if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
-      add(dense->scaler, dense->width);
-    const auto* sparse = std::get_if<SparseEncoder>(&input.rule);
+    InputShape own;
+    input.encoder->AddTo(own);
+    if (const Scaler* scaler = input.encoder->scaler()) add(*scaler, own.numbers);
+    const auto* sparse = input.As<SparseEncoder>();
     if (sparse == nullptr || sparse->indices().size() != indices_.size() ||
         sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX) {
       continue;

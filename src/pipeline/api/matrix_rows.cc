@@ -39,16 +39,9 @@ std::vector<Origin> OriginsOf(const Preprocessor& model) {
   for (const ColumnInfo& column : model.info.columns) {
     if (IsInput(column.kind)) {
       const ValueRange usual = input->range.Widened();
-      const auto& rule = input++->rule;
-      if (const auto* number = std::get_if<NumberEncoder>(&rule)) {
-        origins.push_back({next, &number->scaler, usual});
-      } else if (const auto* dense = std::get_if<DenseEncoder>(&rule)) {
-        for (std::size_t i = 0; i < column.width; ++i) {
-          origins.push_back({next + i, &dense->scaler, usual});
-        }
-      } else {
-        return {};
-      }
+      const Scaler* scaler = input++->encoder->scaler();
+      if (scaler == nullptr) return {};
+      for (std::size_t i = 0; i < column.width; ++i) origins.push_back({next + i, scaler, usual});
     }
     next += IsFeature(column.kind) ? column.width : 0;
   }

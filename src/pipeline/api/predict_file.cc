@@ -6,6 +6,7 @@
 #include "base/append.h"
 #include "base/bind.h"
 #include "data/letter_window.h"
+#include "data/readers/registry.h"
 #include "data/row_codec.h"
 #include "pipeline/api/answers.h"
 #include "pipeline/explain/activations.h"
@@ -20,7 +21,7 @@ constexpr std::size_t kMostOutputs = 1 << 20;  // that are held in memory at onc
 // Returns the columns that identify each output row, where that is not simply a row of the file.
 std::vector<std::string> KeptByDefault(const ModelSchema& schema, const Source& source) {
   if (schema.LabelsWholeSequences()) return {schema.sequences->column};
-  if (source.format == Format::kImages) return {source.fields[0]};
+  if (TraitsOf(source).rows_are_files) return {source.fields[0]};
   const std::optional<LetterWindow>& window = source.habits.window;
   if (!window) return {};
   return {window->column, ColumnsOf(*window)[window->size / 2]};

@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "base/append.h"
+#include "features/encoders/dense.h"
+#include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
 
 namespace lamella {
@@ -17,14 +19,13 @@ constexpr std::size_t kBlockRows = 1024;
 // A few cells that stand for those of training, each with its weight. For text that is none.
 std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
   constexpr std::size_t kFew = 5;
-  if (const auto* dense = std::get_if<DenseEncoder>(&input.rule))
-    return {{dense->scaler.centre, 1}};
+  if (const auto* dense = input.As<DenseEncoder>()) return {{dense->scaler()->centre, 1}};
   if (!input.distribution) return {{"", 1}};
   const auto& [deciles, shares] = *input.distribution;
   std::map<Probe::Value, double> cells;
-  if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
-    for (std::size_t i = 0; i < std::min(kFew, category->levels.size()); ++i) {
-      cells[category->levels[i]] = shares.at(i) + 1e-9;
+  if (const auto categories = input.encoder->categories(); !categories.empty()) {
+    for (std::size_t i = 0; i < std::min(kFew, categories.size()); ++i) {
+      cells[categories[i]] = shares.at(i) + 1e-9;
     }
     return cells;
   }
@@ -151,10 +152,10 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table&
     Explaining block(model, table, predicted, {first, std::min(first + kBlockRows, table.rows())},
                      reasons, pool);
     for (const auto& [column, input] : rules) {
-      if (std::holds_alternative<SparseEncoder>(input->rule)) {
+      if (input->As<SparseEncoder>() != nullptr) {
         block.AgainstZeros(input->column);
-      } else if (const auto* dense = std::get_if<DenseEncoder>(&input->rule)) {
-        for (std::uint32_t i = 0; i < dense->width; ++i) {
+      } else if (const auto* dense = input->As<DenseEncoder>()) {
+        for (std::uint32_t i = 0; i < dense->width(); ++i) {
           block.AgainstTypical({input->column, i}, *input);
         }
       } else {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/row_codec.h"
+#include "features/temporal/calendar.h"
 
 namespace lamella {
 namespace {
@@ -143,11 +144,10 @@ Predicted Probe::Predict(Change change) {
 }
 
 Probe::Value Probe::ValueOf(const FeatureColumn& input, double number) {
-  const auto* date = std::get_if<DateEncoder>(&input.rule);
+  const DateForm* date = input.encoder->date_form();
   if (date == nullptr) return number;
   if (!std::isfinite(number)) return "";
-  return (date->form.has_dates ? SpelledMoment(number, true) + " " : "") +
-         SpelledMoment(number, false);
+  return (date->has_dates ? SpelledMoment(number, true) + " " : "") + SpelledMoment(number, false);
 }
 
 }  // namespace lamella

@@ -21,8 +21,9 @@ std::map<std::string_view, Along> NumbersOf(const Preprocessor& model) {
   std::map<std::string_view, Along> numbers;
   const std::vector<InputColumn> columns = model.inputs.Columns();
   for (std::size_t i = 0; const FeatureColumn& input : model.inputs.features) {
-    const auto* rule = std::get_if<NumberEncoder>(&input.rule);
-    if (rule != nullptr) numbers[input.column] = {columns[i].numbers.begin, &rule->scaler};
+    const Scaler* scaler = input.encoder->scaler();
+    if (scaler != nullptr && !input.encoder->is_matrix())
+      numbers[input.column] = {columns[i].numbers.begin, scaler};
     ++i;
   }
   return numbers;
@@ -82,7 +83,7 @@ void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, cons
     const auto [number, scaler] = numbers.at(input->name);
     const Column& column = *table.Find(item.column);
     const auto given = AsNumbers(table, column);
-    warnings.Add(EncodingWarnings::Kind::kNotANumber, table, column.name, given->strays);
+    warnings.Add(kNotANumber, table, column.name, given->strays);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const auto slope = static_cast<float>(
           given->values[rows.indices[i]] / target->scaler.scale /

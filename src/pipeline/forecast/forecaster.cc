@@ -8,7 +8,7 @@
 #include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "features/expression.h"
+#include "features/export/lowering.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/model/scorer.h"
 

@@ -8,6 +8,7 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/readers/registry.h"
 #include "learner/decisions.h"
 #include "pipeline/model/single_model.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "features/encoders/sparse.h"
 
 namespace lamella {
 namespace {
@@ -31,8 +32,7 @@ std::vector<std::uint32_t> BySerial(const Table& table, const Rows& rows,
 std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
                                      const InputEncoder& encoder) {
   const FeatureColumn& first = encoder.features[0];
-  if (const auto* rule = std::get_if<SparseEncoder>(&first.rule);
-      rule && encoder.features.size() == 1) {
+  if (const auto* rule = first.As<SparseEncoder>(); rule && encoder.features.size() == 1) {
     return BySerial(table, rows, std::get<SparseColumn>(table.Find(first.column)->cells), *rule);
   }
   const InputShape shape = encoder.Shape();
@@ -48,7 +48,7 @@ std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
 void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
                          const Inputs& encoded) {
   const FeatureColumn& first = encoder.features[0];
-  if (const auto* rule = std::get_if<SparseEncoder>(&first.rule)) {
+  if (const auto* rule = first.As<SparseEncoder>()) {
     const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
     for (const std::size_t row : rows) {
       const std::size_t end = column.starts[row + 1];

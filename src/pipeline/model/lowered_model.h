@@ -2,7 +2,7 @@
 
 // Lowers a whole model to the export IR, from which the ONNX and C writers work.
 
-#include "features/raw_columns.h"
+#include "features/export/raw_columns.h"
 #include "ir/program.h"
 #include "pipeline/model/model_impl.h"
 

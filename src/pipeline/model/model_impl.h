@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "features/raw_columns.h"
+#include "features/export/raw_columns.h"
 #include "ir/program.h"
 #include "pipeline/model/io/safetensors.h"
 #include "pipeline/model/model_schema.h"

@@ -6,6 +6,8 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/letter_window.h"
+#include "data/readers/registry.h"
+#include "features/encoders/sparse.h"
 
 namespace lamella {
 namespace {
@@ -56,13 +58,13 @@ ColumnRequest::ColumnRequest(const ModelSchema& of, std::span<const InputEncoder
     : schema(of) {
   for (const InputEncoder* encoder : encoders) {
     for (const FeatureColumn& input : encoder->features) {
-      if (const auto* number = std::get_if<NumberEncoder>(&input.rule)) {
-        (number->zero_or_one ? booleans : numbers).push_back(input.column);
-      } else {
-        (std::holds_alternative<BinsEncoder>(input.rule) ? numbers : text).push_back(input.column);
-      }
+      const ReadMode mode = input.encoder->read_mode();
+      (mode == ReadMode::kNumber      ? numbers
+       : mode == ReadMode::kZeroOrOne ? booleans
+                                      : text)
+          .push_back(input.column);
       header.push_back(input.column);
-      sparse |= std::holds_alternative<SparseEncoder>(input.rule);
+      sparse |= input.As<SparseEncoder>() != nullptr;
     }
   }
   if (schema.habits.window) header = {schema.habits.window->column};
@@ -78,7 +80,7 @@ std::unique_ptr<Reader> OpenData(const ColumnRequest& request, const std::filesy
   if (schema.habits.has_header) expected.names = request.header;
   if (request.sparse && !options.format) options.format = Format::kLibsvm;
   std::unique_ptr<Reader> reader = Reader::Open(data, options, expected);
-  if (reader->source().format == Format::kImages) {
+  if (TraitsOf(reader->source()).rows_are_files) {
     reader->Rename(NamesInFolder(schema, reader->source()));
   } else if (!schema.habits.has_header) {
     reader->Rename(NamesByPosition(schema, request.derived, reader->source()));

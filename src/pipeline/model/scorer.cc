@@ -62,8 +62,7 @@ void PredictionScorer::Record(const Table& table, const Rows& rows,
       }
     }
     if (unknown.count > 0) unknown_class_ = unknown.words[0];
-    encoding_warnings_.Add(EncodingWarnings::Kind::kUnknownClass, table, schema_.targets[i].column,
-                           unknown);
+    encoding_warnings_.Add(kUnknownClass, table, schema_.targets[i].column, unknown);
   }
 }
 

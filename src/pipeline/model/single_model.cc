@@ -11,7 +11,7 @@
 #include "data/parse/numbers.h"
 #include "data/row_codec.h"
 #include "features/categories/spellings.h"
-#include "features/expression.h"
+#include "features/export/lowering.h"
 #include "learner/metrics.h"
 
 namespace lamella {
@@ -49,18 +49,7 @@ SingleModel::SingleModel(Preprocessor fitted_preprocessor,
            own.threshold,        own.errors,
            target.scaler.centre, target.scaler.scale};
   }
-  auto input = preprocessor.inputs.features.begin();
-  for (ColumnInfo& column : info.columns) {
-    if (!IsInput(column.kind)) continue;
-    const auto& rule = input++->rule;
-    if (const auto* dense = std::get_if<DenseEncoder>(&rule)) column.width = dense->width;
-    if (const auto* sparse = std::get_if<SparseEncoder>(&rule)) {
-      column.first_index = sparse->FirstIndex();
-      column.open_ended = !sparse->width();
-      const std::size_t last = sparse->indices().empty() ? 0 : sparse->indices().back();
-      column.width = sparse->width().value_or(last + 1 - column.first_index);
-    }
-  }
+  preprocessor.inputs.Annotate(info.columns);
 }
 
 Predicted SingleModel::Predict(const Table& table, const Rows& rows, ThreadPool& pool,

@@ -9,6 +9,8 @@
 #include "data/letter_window.h"
 #include "data/parse/numbers.h"
 #include "data/readers/csv/row_filter.h"
+#include "data/readers/registry.h"
+#include "features/encoders/registry.h"
 #include "features/infer/column_notes.h"
 #include "pipeline/explain/slopes.h"
 
@@ -91,8 +93,8 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
       derived_.insert(name);
     }
   }
-  if (source.format == Format::kImages) given_.try_emplace(source.fields[0], kImage);
-  if ((window || source.format == Format::kImages) && options.task != Task::kRegression) {
+  if (TraitsOf(source).rows_are_files) given_.try_emplace(source.fields[0], kImage);
+  if ((window || TraitsOf(source).rows_are_files) && options.task != Task::kRegression) {
     literal_.insert(targets_.begin(), targets_.end());
   }
 }
@@ -141,19 +143,14 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
       {kWeight, ReadMode::kNumber},
       {kGroup, ReadMode::kText},
       {kIgnored, ReadMode::kSkip},
-      {kNumber, ReadMode::kNumber},
-      {kCategory, ReadMode::kText},
-      {kDate, ReadMode::kText},
-      {kSymbols, ReadMode::kText},
-      {kText, ReadMode::kText},
-      {kImage, ReadMode::kText},
       {kTime, ReadMode::kText},
       {kSequence, ReadMode::kText},
       {kSlope, ReadMode::kNumber},
   };
   std::map<ReadMode, std::vector<std::string>> names;
   for (const auto& [name, kind] : given_) {
-    names[IsLiteral(name) ? ReadMode::kText : readings.at(kind)].push_back(name);
+    const ReadMode mode = IsInput(kind) ? EncoderTypeOf(kind).read_mode : readings.at(kind);
+    names[IsLiteral(name) ? ReadMode::kText : mode].push_back(name);
   }
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
@@ -163,21 +160,10 @@ ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field,
   const auto given = given_.find(field);
   if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
   const Column* column = table.Find(field);
-  if (given == given_.end()) {
-    const bool plain = plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells);
-    return InferColumn(table, *column, rows, plain ? Verdict::kTrust : Verdict::kJudge,
-                       extents[column - table.columns().data()]);
-  }
-  Column converted{field, NumberColumn()};
-  if (given->second == kNumber) {
-    converted.cells = *AsNumbers(table, *column);
-  } else {
-    converted.cells = *AsText(table, *column);
-  }
-  const std::map<ColumnKind, Verdict> verdicts = {
-      {kNumber, Verdict::kTrust},    {kCategory, Verdict::kTrust}, {kDate, Verdict::kDates},
-      {kSymbols, Verdict::kSymbols}, {kText, Verdict::kText},      {kImage, Verdict::kImages}};
-  return InferColumn(table, converted, rows, verdicts.at(given->second));
+  std::optional<ColumnKind> declared;
+  if (plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells)) declared = kNumber;
+  if (given != given_.end()) declared = given->second;
+  return InferColumn(table, *column, rows, declared, extents[column - table.columns().data()]);
 }
 
 std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
@@ -192,7 +178,7 @@ std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
   for (ColumnInfo& info : columns) {
     const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;
     if (column != nullptr && std::holds_alternative<NumberColumn>(column->cells)) {
-      info = InferColumn(table, *column, rows, Verdict::kTrust);
+      info = InferColumn(table, *column, rows, kNumber);
     }
   }
   return columns;

@@ -7,6 +7,8 @@
 
 #include "base/fail.h"
 #include "data/parse/numbers.h"
+#include "features/encoders/category.h"
+#include "features/encoders/number.h"
 #include "pipeline/explain/slopes.h"
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/model/kernel_columns.h"
@@ -29,25 +31,17 @@ void DescribeImages(const ColumnOptions& options, const InputEncoder& inputs,
                     std::span<ColumnInfo> columns) {
   RefuseIf(inputs.Pixels() == 0 && (!options.image_size.empty() || options.colour),
            "--image-size and --colour are for a folder of images or a column of their paths");
-  for (const FeatureColumn& input : inputs.features) {
-    const auto* image = std::get_if<ImageEncoder>(&input.rule);
-    if (image == nullptr) continue;
-    std::ranges::find(columns, input.column, &ColumnInfo::name)->detail =
-        fmt::format("as {} x {} pixels, {}", image->shape.width, image->shape.height,
-                    image->shape.channels > 1 ? "in colour" : "grey");
-  }
+  inputs.Annotate(columns);
 }
 
 // The first row of a series has a blank for each earlier category, though training never has that
 // row.
 void AdmitBlankStart(const SeriesEncoder& series, FeatureColumn& input) {
-  auto* category = std::get_if<CategoryEncoder>(&input.rule);
-  if (category == nullptr || category->missing_code != kNoCategory) return;
   for (const SeriesEncoder::Past& past : series.past) {
     const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
-    if (std::ranges::none_of(past.lags, is_own)) continue;
-    category->missing_code = category->levels.size();
-    category->levels.emplace_back();
+    const auto* category = input.As<CategoryEncoder>();
+    if (category != nullptr && std::ranges::any_of(past.lags, is_own))
+      input.encoder = category->WithMissingCategory();
   }
 }
 
@@ -64,8 +58,7 @@ std::vector<std::string> NotesOnCategoryLimit(const Job& job, const InputEncoder
                                               const EncodingWarnings& warnings) {
   std::vector<std::string> notes;
   for (const FeatureColumn& input : inputs.features) {
-    const auto* category = std::get_if<CategoryEncoder>(&input.rule);
-    if (category == nullptr || category->levels.size() < job.traits.encoding.max_categories ||
+    if (input.encoder->categories().size() < job.traits.encoding.max_categories ||
         warnings.CellsIn(input.column) == 0) {
       continue;
     }
@@ -83,7 +76,7 @@ std::vector<std::string> NotesOnNewWords(const InputEncoder& inputs, const Table
                                          const Rows& rows) {
   std::vector<std::string> notes;
   for (const FeatureColumn& input : inputs.features) {
-    const auto* text = std::get_if<TextEncoder>(&input.rule);
+    const auto* text = input.As<TextEncoder>();
     if (text == nullptr || text->factors.size() > text->terms.size() || text->shape.words == 0) {
       continue;
     }
@@ -284,8 +277,8 @@ void Fitting::RefitWithoutOutliers() {
   for (FeatureColumn& input : encoders_.inputs.features) {
     if (!outliers_.HasOutlier(input.column)) continue;
     const auto info = std::ranges::find(encoders_.info.columns, input.column, &ColumnInfo::name);
-    input.rule =
-        FitFeatureColumn(table, *table.Find(input.column), *info, others, encoder_options_).rule;
+    input.encoder =
+        FitFeatureColumn(table, *table.Find(input.column), *info, others, encoder_options_).encoder;
     input.distribution.reset();
     input.distribution = input.DistributionOf(
         table, SampleForStatistics(others, encoders_.inputs.features.size()), {});
@@ -296,7 +289,7 @@ void Fitting::RefitWithoutOutliers() {
 void Fitting::FitPath() {
   std::vector<std::string> numbers;
   for (const FeatureColumn& input : encoders_.inputs.features) {
-    if (std::holds_alternative<NumberEncoder>(input.rule)) numbers.push_back(input.column);
+    if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
   }
   for (const ColumnInfo& added : job_.series->Added()) {
     if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
@@ -327,7 +320,7 @@ void Fitting::Encode(const Table& held_out, const Rows& validation, bool watched
   training_ = encoders_.Encode(table, rows_, class_weights, job_.pool, warnings);
   outliers_.LeaveOut(rows_, training_);
   if (job_.online() == nullptr) BoundUnweightedRows(training_);
-  warnings.Drop(EncodingWarnings::Kind::kFarOutside);
+  warnings.Drop(kOutOfRange);
   training_.kernel_columns = std::move(kernel_columns);
   training_.inputs.shape = encoders_.inputs.ShapeWithColumns();
   if (const std::vector<std::string>& slopes = job_.options.columns.slopes; !slopes.empty()) {
@@ -354,7 +347,7 @@ Examples Fitting::EncodeChunk(const Table& table, const Rows& rows, ThreadPool& 
   outliers.WidenRanges(encoders_.inputs);
   Examples examples = encoders_.Encode(table, rows, {}, pool, warnings);
   outliers.LeaveOut(rows, examples);
-  warnings.Drop(EncodingWarnings::Kind::kFarOutside);
+  warnings.Drop(kOutOfRange);
   return examples;
 }
 

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "data/bad_row.h"
 #include "data/parse/numbers.h"
+#include "data/readers/registry.h"
 #include "features/categories/spellings.h"
 #include "pipeline/explain/slopes.h"
 #include "pipeline/model/registry.h"
@@ -17,24 +18,21 @@ namespace {
 
 // The options with the role that the format implies for its labels, if they give them none.
 TrainOptions WithLabels(TrainOptions options, const Source& source, const LearnerTraits& traits) {
+  const FormatTraits& format = TraitsOf(source);
   const bool labelled =
-      source.format != Format::kTable && std::ranges::count(source.fields, kLabelColumn) > 0;
+      format.implicit_label && std::ranges::count(source.fields, kLabelColumn) > 0;
   if (!traits.IsSupervised()) {
     if (labelled) options.columns.ignore.emplace_back(kLabelColumn);
     return options;
   }
   if (!options.targets.empty()) return options;
-  if (source.format == Format::kTable) {
+  if (!format.implicit_label) {
     Fail<UsageError>("name the column to predict with --target; {} has {}", source.name,
                      QuotedList(source.fields));
   }
-  if (!labelled && source.format == Format::kImages) {
-    Fail("{} has no labels; put the images in a subfolder for each class", source.name);
-  }
-  if (!labelled) {
-    Fail<UsageError>("{} is an IDX file, so name the file with its labels in --labels",
-                     source.name);
-  }
+  if (!labelled && format.has_label_file)
+    Fail<UsageError>("{} has no labels; {}", source.name, format.label_hint);
+  if (!labelled) Fail("{} has no labels; {}", source.name, format.label_hint);
   options.targets = {kLabelColumn};
   return options;
 }

@@ -69,7 +69,7 @@ std::vector<Option> ColumnOptions::Declare() {
           "images", images,
           "Columns with the paths of images, from the table's folder. They are found without "
           "this if the files are there."),
-      BindSizes("image-size", "N|WxH", image_size, {1, 2}, ImageEncoder::kLongestSide,
+      BindSizes("image-size", "N|WxH", image_size, {1, 2}, kLongestImageSide,
                 "The pixels that each image is stretched to. Auto is their usual size, scaled down "
                 "to at most 2,304 pixels."),
       BindYesOrNo(

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
+#include "data/readers/registry.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/train/training.h"
 
@@ -80,7 +81,7 @@ Task TaskOf(const Job& job, const ColumnPlan& plan, const Table& table) {
 
 Trained TrainOnSeries(Job& job, const Table& table) {
   const SeriesOptions& options = job.options.series;
-  if (table.source().format != Format::kTable) Fail<UsageError>("--time is for tables");
+  if (!TraitsOf(table.source()).named_columns) Fail<UsageError>("--time is for tables");
   RefuseIf(job.ValidationFile() != nullptr,
            "a series is validated on its own last rows, so --validation takes a fraction");
   RefuseIf(!job.options.group.empty() || job.options.mixes_restarts,

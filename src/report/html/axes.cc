@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/temporal/calendar.h"
 #include "pipeline/explain/probe.h"
 
 namespace lamella::report {
@@ -23,8 +24,8 @@ std::vector<double> SortedFinite(std::vector<double> values) {
 
 Axis AxisFor(const FeatureColumn& input, std::string label) {
   using enum Axis::Kind;
-  const auto* date = std::get_if<DateEncoder>(&input.rule);
-  return {std::move(label), date == nullptr ? kNumber : date->form.has_dates ? kDate : kTime};
+  const DateForm* date = input.encoder->date_form();
+  return {std::move(label), date == nullptr ? kNumber : date->has_dates ? kDate : kTime};
 }
 
 }  // namespace lamella::report

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "features/temporal/calendar.h"
 #include "report/html/page.h"
 
 namespace lamella::report {
@@ -29,20 +30,19 @@ std::string Moved(std::string_view what, const ColumnDistribution& then,
                      100 * now.shares.at(part));
 }
 
-std::string OfLevels(const CategoryEncoder& rule, const ColumnDistribution& then,
+std::string OfLevels(std::span<const std::string> categories, const ColumnDistribution& then,
                      const ColumnDistribution& now) {
   const auto change = [&](std::size_t part) {
     return std::abs(now.shares.at(part) - then.shares.at(part));
   };
   std::size_t most = ColumnDistribution::kOthers;
-  for (std::size_t part = 0; part < std::min(rule.levels.size(), ColumnDistribution::kParts);
+  for (std::size_t part = 0; part < std::min(categories.size(), ColumnDistribution::kParts);
        ++part) {
     if (change(part) > change(most)) most = part;
   }
-  if (most != ColumnDistribution::kOthers) return Moved(Quoted(rule.levels[most]), then, now, most);
-  return Moved(
-      rule.levels.size() > ColumnDistribution::kParts ? "rare or new levels" : "new levels", then,
-      now, most);
+  if (most != ColumnDistribution::kOthers) return Moved(Quoted(categories[most]), then, now, most);
+  return Moved(categories.size() > ColumnDistribution::kParts ? "rare or new levels" : "new levels",
+               then, now, most);
 }
 
 // `own` has the deciles of the new rows, and `now` their shares between those of training.
@@ -54,12 +54,12 @@ std::string OfNumbers(const FeatureColumn& input, const ColumnDistribution& now,
     return Moved("gaps", then, now, ColumnDistribution::kGaps);
   }
   const bool in_tails = own.deciles[1] == then.deciles[1] && own.deciles[9] == then.deciles[9];
-  const auto* date = std::get_if<DateEncoder>(&input.rule);
+  const DateForm* date = input.encoder->date_form();
   const auto range = [&](const ColumnDistribution& profile) {
     const double low = profile.deciles.at(in_tails ? 0 : 1);
     const double high = profile.deciles.at(in_tails ? 10 : 9);
     const auto spelled = [&](double value) {
-      return date != nullptr ? SpelledMoment(value, date->form.has_dates)
+      return date != nullptr ? SpelledMoment(value, date->has_dates)
                              : NumberTo(value, (high - low) / 30);
     };
     return low == high ? spelled(low) : spelled(low) + " to " + spelled(high);
@@ -85,10 +85,10 @@ Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, Th
     Drift& drift = drifts[input->column] = {now.DistanceTo(*input->distribution)};
     if (drift.distance <= kWorthTelling + NoiseOf(*input->distribution, glanced, rows.size()))
       continue;
-    const auto* category = std::get_if<CategoryEncoder>(&input->rule);
+    const auto categories = input->encoder->categories();
     drift.how =
-        category != nullptr
-            ? OfLevels(*category, *input->distribution, now)
+        !categories.empty()
+            ? OfLevels(categories, *input->distribution, now)
             : OfNumbers(*input, now,
                         ColumnDistribution::OfNumbers(*input->NumbersIn(table, missing), rows));
   }

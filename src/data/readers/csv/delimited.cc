@@ -16,7 +16,7 @@
 #include "data/readers/csv/parsed_block.h"
 #include "data/readers/csv/row_filter.h"
 #include "data/readers/csv/sniffer.h"
-#include "data/readers/formats.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {
@@ -308,9 +308,13 @@ class DelimitedReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> OpenDelimited(TextStream text, const ReadOptions& options,
-                                      const ExpectedSchema& expected) {
-  return std::make_unique<DelimitedReader>(std::move(text), options, expected);
-}
+extern const FormatType kDelimitedFormat = {
+    Format::kTable,
+    "table",
+    {.named_columns = true, .has_lines = true, .has_dialect = true},
+    [](DataFile& /*file*/) { return true; },
+    [](DataFile& file) -> std::unique_ptr<Reader> {
+      return std::make_unique<DelimitedReader>(std::move(file.text()), file.options, file.expected);
+    }};
 
 }  // namespace lamella

@@ -7,8 +7,8 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/formats.h"
 #include "data/readers/image/images.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {
@@ -25,7 +25,6 @@ class ImageReader : public Reader {
  public:
   explicit ImageReader(const fs::path& path) {
     const bool folder = fs::is_directory(path);
-    source_.format = Format::kImages;
     source_.description = folder ? "a folder of images" : "an image";
     source_.folder = folder ? path : path.parent_path();
     source_.fields = {kImageColumn};
@@ -126,8 +125,19 @@ class ImageReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> OpenImages(const fs::path& path) {
-  return std::make_unique<ImageReader>(path);
-}
+extern const FormatType kImagesFormat = {
+    Format::kImages,
+    "",
+    {.implicit_label = true,
+     .rows_are_files = true,
+     .label_hint = "put the images in a subfolder for each class"},
+    [](DataFile& file) {
+      return file.is_folder || (IsImageName(file.name) && LooksLikeImage(file.head));
+    },
+    [](DataFile& file) -> std::unique_ptr<Reader> {
+      if (file.options.format)
+        Fail<UsageError>("--format is not for images, which {} holds", file.name);
+      return std::make_unique<ImageReader>(file.path);
+    }};
 
 }  // namespace lamella

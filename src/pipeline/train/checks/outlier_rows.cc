@@ -117,7 +117,7 @@ bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
     return few([&](std::size_t row) { return numbers->values[row] >= own.low; }) ||
            few([&](std::size_t row) { return numbers->values[row] <= own.high; });
   }
-  if (!std::holds_alternative<CategoryEncoder>(input.rule)) return false;
+  if (input.encoder->categories().empty()) return false;
   const auto text = AsText(table, *table.Find(input.column));
   const auto shares_it = [&](std::size_t row) {
     return text->codes[row] == text->codes[outliers[0].row];
@@ -196,7 +196,7 @@ void Name(const Cell& cell, const Table& table, EncodingWarnings& notes) {
   Strays one;
   one.Add(row,
           text != nullptr ? std::string((*text)[row]) : NumberToString(cell.scan->values[row]));
-  notes.Add(EncodingWarnings::Kind::kOutlier, table, cell.scan->column, one);
+  notes.Add(kOutlierCell, table, cell.scan->column, one);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "data/parse/numbers.h"
 #include "data/spool.h"
+#include "features/categories/matcher.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"

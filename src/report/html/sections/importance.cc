@@ -60,10 +60,9 @@ struct Steps {
 Steps StepsOf(const Study& study, const Attribute& attribute) {
   const FeatureColumn& input = RuleFor(study.model, attribute.column);
   Steps steps{AxisFor(input, "")};
-  if (const auto* category = std::get_if<CategoryEncoder>(&input.rule)) {
+  if (const auto categories = input.encoder->categories(); !categories.empty()) {
     for (const std::string& level :
-         std::span(category->levels)
-             .first(std::min(category->levels.size(), ColumnDistribution::kParts))) {
+         categories.first(std::min(categories.size(), ColumnDistribution::kParts))) {
       steps.cells.emplace_back(steps.cells.size(), level);
       steps.axis.names.push_back(level.empty() ? "(empty)" : Brief(level, 18));
     }

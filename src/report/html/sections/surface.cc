@@ -11,6 +11,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/column_lookup.h"
+#include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
 #include "report/html/axes.h"
 
@@ -33,7 +34,7 @@ struct Side {
 
 // Nothing unless it is numbers that vary.
 std::optional<Side> SideOf(const Study& study, const Attribute& attribute) {
-  if (std::holds_alternative<DateEncoder>(RuleFor(study.model, attribute.column).rule)) {
+  if (RuleFor(study.model, attribute.column).encoder->date_form() != nullptr) {
     return std::nullopt;
   }
   std::vector<double> values = NumbersOf(study, study.sample, attribute);
@@ -91,10 +92,10 @@ class Plane {
                study.pool) {
     for (const FeatureColumn* input : study.model.AllRules()) {
       if (!input->distribution) continue;
-      const auto* category = std::get_if<CategoryEncoder>(&input->rule);
+      const auto categories = input->encoder->categories();
       const Probe::Value typical =
-          category != nullptr
-              ? category->levels[0]
+          !categories.empty()
+              ? categories[0]
               : Probe::ValueOf(*input,
                                input->distribution->deciles[ColumnDistribution::kParts / 2]);
       probe_.Apply(probe_.Set({input->column}, {&typical, 1}));
@@ -257,8 +258,8 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
 // In the column's own units.
 double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
-  const auto& rule = RuleFor(model, attribute.column).rule;
-  if (const auto* sparse = std::get_if<SparseEncoder>(&rule)) {
+  const FeatureColumn& feature = RuleFor(model, attribute.column);
+  if (const auto* sparse = feature.As<SparseEncoder>()) {
     const std::size_t input = model.preprocessor.inputs.Shape().Width() -
                               model.preprocessor.inputs.Shape().sparse + attribute.sparse.begin;
     double value = 0;
@@ -266,9 +267,8 @@ double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                           [&](std::size_t own, float entry) { value += own == input ? entry : 0; });
     return value / sparse->factors()[attribute.sparse.begin];
   }
-  const auto* number = std::get_if<NumberEncoder>(&rule);
-  return (number != nullptr ? number->scaler : std::get<DenseEncoder>(rule).scaler)
-      .Inverse(vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
+  return feature.encoder->scaler()->Inverse(
+      vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
 }
 
 std::optional<Series> SupportVectors(const ModelImpl& model, std::span<const Side> sides) {

@@ -1,4 +1,6 @@
-#include "features/encoders/terms.h"
+#include "features/encoders/text_terms.h"
+
+#include <zlib.h>
 
 #include <utf8proc.h>
 
@@ -112,6 +114,10 @@ void TermSplitter::TakeCharacters(std::string_view word,
       }
     }
   }
+}
+
+std::uint32_t StableHash(std::string_view text) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
 }
 
 }  // namespace lamella

@@ -3,6 +3,7 @@
 // From text to the terms that stand for it.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -40,5 +41,9 @@ class TermSplitter {
   std::vector<std::size_t> starts_;  // of each word, and of where the next would be
   std::string term_;
 };
+
+// Hashes a term or a category. Saved models depend on it, so it is the same on every machine and in
+// every release.
+std::uint32_t StableHash(std::string_view text);
 
 }  // namespace lamella

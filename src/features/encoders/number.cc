@@ -1,0 +1,226 @@
+#include "features/encoders/number.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.h"
+#include "data/parse/numbers.h"
+#include "features/encoders/input_writer.h"
+#include "features/encoders/saving.h"
+#include "features/export/lowering.h"
+#include "features/export/self_test_cells.h"
+#include "features/infer/column_evidence.h"
+#include "features/infer/serial_numbers.h"
+
+namespace lamella {
+namespace {
+
+// One-hot encodes the bin that a number falls in. Any missing indicator is one more, last, bin.
+class BinsEncoder final : public ScalarEncoder {
+ public:
+  // The edges ascend, and a bin includes its upper edge.
+  BinsEncoder(std::vector<double> edges, bool has_missing, std::string unit)
+      : ScalarEncoder(has_missing, std::move(unit)), edges_(std::move(edges)) {}
+
+  void AddTo(InputShape& shape) const override {
+    shape.category_counts.push_back(edges_.size() + (missing_indicator() ? 2 : 1));
+  }
+
+  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers, const ValueRange& range,
+                     InputWriter& writer) const override {
+    const ValueRange usual = range.Widened();
+    writer.AddCategory([&](std::size_t row) -> std::uint32_t {
+      const double value = numbers->values[row];
+      if (usual.Excludes(value)) writer.NoteExtremeValue();
+      if (!std::isfinite(value)) return missing_indicator() ? edges_.size() + 1 : kNoCategory;
+      return std::ranges::lower_bound(edges_, value) - edges_.begin();
+    });
+  }
+
+  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
+    const ops::Value x = inputs.raw().NumberOf(feature.column);
+    const ops::Value bin = edges_.empty() ? Gather(x, {-1}) : Sum(Less(edges_, x));
+    inputs.AddCategory(ops::Select(
+        IsFinite(x), bin, missing_indicator() ? static_cast<double>(edges_.size() + 1) : -1));
+  }
+
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart /*part*/,
+                                        std::size_t bin) const override {
+    if (bin > edges_.size()) return {column + " is missing"};
+    if (edges_.empty()) return {column + " is present"};
+    if (bin == 0) return {fmt::format("{} <= {:g}", column, edges_[0])};
+    if (bin == edges_.size()) return {fmt::format("{} > {:g}", column, edges_.back())};
+    return {fmt::format("{:g} < {} <= {:g}", edges_[bin - 1], column, edges_[bin])};
+  }
+
+  nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {
+    return WithCommonFields({{"edges", edges_}});
+  }
+
+  [[nodiscard]] Scaler TypicalValues() const override { return {edges_.empty() ? 0 : edges_[0]}; }
+
+ private:
+  std::vector<double> edges_;
+};
+
+// Up to ten distinct values get a bin each. More are cut at their deciles.
+std::shared_ptr<const ScalarEncoder> FitBins(const NumberColumn& column, const Rows& rows,
+                                             bool has_missing) {
+  constexpr std::size_t kMostBins = 10;
+  std::map<double, double> weights;
+  double total = 0;
+  for (const auto& [value, weight] : FiniteValues(column, rows.Sample(Scaler::kSampleSize))) {
+    weights[value] += weight;
+    total += weight;
+  }
+  if (std::ranges::all_of(weights,
+                          [](const auto& item) { return item.first == 0 || item.first == 1; })) {
+    return std::make_shared<NumberEncoder>(Scaler(), true, has_missing, column.unit);
+  }
+  std::vector<double> edges;
+  const auto bin_at = [&](double weight) { return std::floor(weight / total * kMostBins); };
+  double below = 0;
+  for (auto item = weights.begin(); std::next(item) != weights.end(); below += item++->second) {
+    if (weights.size() > kMostBins && bin_at(below + item->second) == bin_at(below)) continue;
+    edges.push_back(std::midpoint(item->first, std::next(item)->first));
+  }
+  return std::make_shared<BinsEncoder>(std::move(edges), has_missing, column.unit);
+}
+
+Scaler FitScaler(const NumberColumn& column, const Rows& rows, bool linear) {
+  std::vector<WeightedValue> values = FiniteValues(column, rows.Sample(Scaler::kSampleSize));
+  // A sample can miss all the variation in a mostly empty or mostly constant column.
+  const auto differs = [&](const WeightedValue& item) { return item.value != values[0].value; };
+  if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
+  return linear ? StandardScaler(values) : RobustScaler(values);
+}
+
+std::optional<ColumnInfo> DetectNumbers(ColumnEvidence& evidence) {
+  if (!evidence.numbers) return std::nullopt;
+  const NumberColumn& numbers = *evidence.numbers;
+  const auto& [range, missing] = evidence.number_stats;
+  if (!evidence.declared &&
+      HasSerialNumbers(numbers, evidence.rows.weights.get(),
+                       IsNamedAsId(evidence.table.source(), evidence.column.name))) {
+    return ColumnInfo{"", ColumnKind::kId, missing, "serial numbers"};
+  }
+  const std::string unit = numbers.unit.empty() || numbers.unit == "%" ? "" : " " + numbers.unit;
+  return ColumnInfo{"", ColumnKind::kNumber, missing,
+                    fmt::format("{:.7g} to {:.7g}{}", range.low, range.high, unit)};
+}
+
+EncoderPtr FitNumbers(const TrainingColumn& data) {
+  return ScalarEncoder::Fit(*AsNumbers(data.table, data.column), data.rows, data.has_missing,
+                            data.options);
+}
+
+EncoderPtr LoadNumbers(const SavedEncoder& saved) { return ScalarEncoder::Load(saved.json); }
+
+}  // namespace
+
+const EncoderType kNumberType = {ColumnKind::kNumber, "number",   ReadMode::kNumber,
+                                 DetectNumbers,       FitNumbers, LoadNumbers};
+
+std::vector<WeightedValue> FiniteValues(const NumberColumn& column, const Rows& rows) {
+  std::vector<WeightedValue> values;
+  values.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    if (std::isfinite(column.values[row])) values.push_back({column.values[row], rows.Weight(row)});
+  }
+  return values;
+}
+
+std::shared_ptr<const ScalarEncoder> ScalarEncoder::Fit(const NumberColumn& numbers,
+                                                        const Rows& rows, bool has_missing,
+                                                        const EncoderOptions& options) {
+  if (options.spec.numbers == NumberEncoding::kBinned) return FitBins(numbers, rows, has_missing);
+  const bool zero_or_one = std::ranges::all_of(rows, [&](std::size_t row) {
+    const double value = numbers.values[row];
+    return value == 0 || value == 1 || std::isnan(value);
+  });
+  const Scaler fitted =
+      options.scale ? FitScaler(numbers, rows, options.spec.numbers == NumberEncoding::kAffine)
+                    : Scaler();
+  return std::make_shared<NumberEncoder>(options.spec.centre ? fitted : fitted.Uncentred(),
+                                         zero_or_one, has_missing, numbers.unit);
+}
+
+std::shared_ptr<const ScalarEncoder> ScalarEncoder::Load(const nlohmann::json& json) {
+  const bool has_missing = json.at("flag_gaps");
+  const std::string unit = json.value("unit", "");
+  if (!json.contains("edges")) {
+    return std::make_shared<NumberEncoder>(LoadScaler(json.at("scaler")),
+                                           json.at("zero_or_one").get<bool>(), has_missing, unit);
+  }
+  std::vector<double> edges = json.at("edges");
+  if (!std::ranges::is_sorted(edges)) Fail("its bins are out of order");
+  return std::make_shared<BinsEncoder>(std::move(edges), has_missing, unit);
+}
+
+std::shared_ptr<const NumberColumn> ScalarEncoder::ReadNumbers(
+    const Table& table, const Column& column, std::span<const std::string> missing) const {
+  return AsNumbers(table, column, missing, read_mode() == ReadMode::kZeroOrOne, unit_);
+}
+
+nlohmann::json ScalarEncoder::WithCommonFields(nlohmann::json json) const {
+  json["flag_gaps"] = missing_indicator_;
+  if (!unit_.empty()) json["unit"] = unit_;
+  return json;
+}
+
+void ScalarEncoder::Encode(const FeatureColumn& feature, const Column& column,
+                           InputWriter& writer) const {
+  auto numbers = ReadNumbers(writer.context().table, column, writer.context().missing);
+  writer.Warn(kUpperBound, column, numbers->bounds);
+  writer.WarnUnparsed(kNotANumber, column, numbers->strays, "numbers");
+  writer.WatchRange(column, numbers, feature.range);
+  EncodeNumbers(std::move(numbers), feature.range, writer);
+}
+
+void ScalarEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
+  raw.RequestNumber(feature, ops::Input::Form::kNumber);
+}
+
+ColumnCells ScalarEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
+  NumberColumn cells;
+  for (std::size_t row = 0; row < SelfTestCells::kRows; ++row) {
+    cells.values.push_back(SelfTestCells::Number(
+        TypicalValues(), row, maker.complete ? 2 * maker.position + 1 : maker.position));
+  }
+  return cells;
+}
+
+void NumberEncoder::AddTo(InputShape& shape) const {
+  if (missing_indicator()) shape.missing_indicators.push_back(shape.numbers);
+  ++shape.numbers;
+}
+
+void NumberEncoder::EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
+                                  const ValueRange& range, InputWriter& writer) const {
+  writer.AddNumbers(1, [&writer, cells = std::move(numbers), scale = scaler_,
+                        usual = range.Widened()](std::size_t row, float* out) {
+    const double value = cells->values[row];
+    if (usual.Excludes(value)) writer.NoteExtremeValue();
+    *out = scale(value);
+  });
+}
+
+void NumberEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
+  inputs.AddNumbers(inputs.raw().NumberOf(feature.column), scaler_);
+}
+
+InputInfo NumberEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
+                                       std::size_t /*index*/) const {
+  return ScaledInput(column, 0, scaler_);
+}
+
+nlohmann::json NumberEncoder::Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const {
+  return WithCommonFields({{"scaler", SaveScaler(scaler_)}, {"zero_or_one", zero_or_one_}});
+}
+
+}  // namespace lamella
