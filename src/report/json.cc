@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "lamella/report/text.h"
-#include "report/figures.h"
+#include "report/metric_values.h"
 
 namespace lamella {
 namespace {
+
+using namespace report;
 
 using Json = nlohmann::ordered_json;
 
@@ -49,10 +51,10 @@ Json Counts(const std::vector<std::vector<double>>& matrix) {
 }
 
 // Returns the mean of each metric over the targets that have it.
-Json MeanFigures(const std::vector<Json>& targets) {
+Json MeanMetrics(const std::vector<Json>& targets) {
   Json lists = Json::object();
-  for (const Json& figures : targets) {
-    for (const auto& [name, value] : figures.items()) {
+  for (const Json& metrics : targets) {
+    for (const auto& [name, value] : metrics.items()) {
       Json& list = lists[name];
       if (!value.is_null()) list.push_back(value);
     }
@@ -65,11 +67,11 @@ Json MeanFigures(const std::vector<Json>& targets) {
   return lists;
 }
 
-Json ToJson(std::span<const Figure> figures, std::span<const std::optional<Spread>> spreads) {
+Json ToJson(std::span<const MetricValue> metrics, std::span<const std::optional<Spread>> spreads) {
   Json json;
-  for (std::size_t i = 0; i < figures.size(); ++i) {
-    json["mean"][figures[i].key] = spreads[i] ? Json(spreads[i]->mean) : Json();
-    json["spread"][figures[i].key] = spreads[i] ? Json(spreads[i]->deviation) : Json();
+  for (std::size_t i = 0; i < metrics.size(); ++i) {
+    json["mean"][metrics[i].key] = spreads[i] ? Json(spreads[i]->mean) : Json();
+    json["spread"][metrics[i].key] = spreads[i] ? Json(spreads[i]->deviation) : Json();
   }
   return json;
 }
@@ -90,19 +92,19 @@ Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
 // Returns the metrics of all targets, with their mean and spread over `folds` if there are any.
 Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
             std::span<const Evaluation> folds = {}) {
-  std::vector<Json> figures;
+  std::vector<Json> metrics;
   std::vector<Json> baselines;
   Json targets = Json::array();
   for (std::size_t i = 0; i < infos.size(); ++i) {
-    const std::vector<Figure> list = FiguresOf(evaluation, infos, i);
-    figures.emplace_back();
+    const std::vector<MetricValue> list = MetricsOf(evaluation, infos, i);
+    metrics.emplace_back();
     baselines.emplace_back();
-    for (const Figure& figure : list) {
-      figures.back()[figure.key] = OrNull(figure.value);
-      if (!infos[i].one_class) baselines.back()[figure.key] = OrNull(figure.baseline);
+    for (const MetricValue& metric : list) {
+      metrics.back()[metric.key] = OrNull(metric.value);
+      if (!infos[i].one_class) baselines.back()[metric.key] = OrNull(metric.baseline);
     }
     Json target = {{"target", infos[i].name}};
-    target.update(figures.back());
+    target.update(metrics.back());
     target["baseline"] = baselines.back();
     if (!folds.empty()) target.update(ToJson(list, SpreadsOf(list, folds, infos, i)));
     if (const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i])) {
@@ -119,8 +121,8 @@ Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
   if (targets.size() == 1) {
     json.update(targets[0]);
   } else {
-    json.update(MeanFigures(figures));
-    json["baseline"] = MeanFigures(baselines);
+    json.update(MeanMetrics(metrics));
+    json["baseline"] = MeanMetrics(baselines);
     json["targets"] = std::move(targets);
   }
   return json;

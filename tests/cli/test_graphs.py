@@ -245,7 +245,7 @@ def test_a_trace_follows_a_step_by_hand_and_reaches_the_report():
     assert float(after["row 2: h_1"]) == pytest.approx(1.3)
 
     page = lamella("report", "m.lamella", "rows.csv", "-o", "-").stdout
-    for part in ['class="diagram"', "data:image/png,%89", "Hidden values for the first row"]:
+    for part in ['class="diagram"', "data:image/png,%89", "Hidden activations for the first row"]:
         assert part in page
 
 

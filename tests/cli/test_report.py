@@ -109,7 +109,7 @@ def test_drift_and_the_worst_row_are_named():
         file.write("10,50,van,2024-01-01,no,a,999\n")
     text = report()[1]
     assert "'kilos' has drifted from training" in text
-    assert "'kilos' has drifted: most cells were 6." in text
+    assert "'kilos' has drifted: most values were 6." in text
     assert re.search(r"Residual[^\d]*(\d\)>)?[^\d]*402\s+999", text)
 
 

@@ -388,7 +388,7 @@ def test_the_report_has_the_forecast(options):
     assert "baseline (last value)" in said
     lamella("report", "m", write("b.csv", "date,y", weekly(400)), "-o", "r.html")
     page = Path("r.html").read_text()
-    assert all(words in page for words in ("Looking ahead", "90% interval", "seasonal naive"))
+    assert all(words in page for words in ("Forecasts", "90% interval", "seasonal naive"))
     assert "clearly better than repeating the last value" in page
 
 

@@ -14,14 +14,14 @@ constexpr double kMargin = 80;  // for the arrows that go round boxes
 
 struct Place {
   std::size_t level = 0;
-  std::size_t order = 0;  // within that
+  std::size_t order = 0;  // the position within that level, from the left
 };
 
 }  // namespace
 
 std::string Diagram::Svg(std::string (*markup)(std::string_view)) const {
   std::vector<Place> places;
-  std::vector<std::size_t> counts;  // of each level
+  std::vector<std::size_t> counts;  // the number of boxes in each level
   for (const Box& box : boxes) {
     Place place;
     for (const std::size_t from : box.from) {

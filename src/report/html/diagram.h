@@ -1,5 +1,7 @@
 #pragma once
 
+// Diagram draws a directed acyclic graph, such as a net's layers, as an inline SVG.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -7,17 +9,16 @@
 
 namespace lamella::report {
 
-// Boxes from top to bottom, with an arrow into each from some that come before it.
 struct Diagram {
   struct Box {
     std::string name;
     std::string detail;
-    std::vector<std::size_t> from;
+    std::vector<std::size_t> from;  // the indices of the earlier boxes with an arrow into this one
   };
 
   std::vector<Box> boxes;
 
-  // `markup` makes a label safe to stand in it.
+  // Lays the boxes out from top to bottom. `markup` escapes the text of a label.
   [[nodiscard]] std::string Svg(std::string (*markup)(std::string_view)) const;
 };
 

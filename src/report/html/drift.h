@@ -1,24 +1,28 @@
 #pragma once
 
+// Measures data drift: how far each input column of new rows is from its distribution in training,
+// which the model keeps as a ColumnDistribution.
+
 #include <map>
 #include <string>
+#include <vector>
 
 #include "pipeline/model/single_model.h"
 
 namespace lamella::report {
 
-// How a column differs from training.
 struct Drift {
-  double distance = 0;  // as in Profile
-  std::string how;      // in words, if it is more than chance and worth telling
+  double distance = 0;  // the total variation distance, from 0 to 1
+  std::string how;      // the change in words; empty if it is small or within sampling noise
 };
 
+// By column name.
 using Drifts = std::map<std::string, Drift, std::less<>>;
 
-// Of the columns that have a profile.
+// Measures every column whose distribution the model recorded.
 Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, ThreadPool& pool);
 
-// The columns that have a `how`, the furthest first.
+// Returns the columns that have clearly drifted, the furthest first.
 std::vector<std::string> Drifted(const Drifts& drifts);
 
 }  // namespace lamella::report

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -67,7 +65,7 @@ Json JsonOf(const Chart& chart) {
   return json;
 }
 
-// Within a script element, nothing but a < can end it.
+// Serialises JSON for a script element. Only a "<" could end that element, so it is escaped.
 std::string ForScript(const Json& json) {
   std::string text;
   for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
@@ -76,7 +74,7 @@ std::string ForScript(const Json& json) {
   return text;
 }
 
-// Any byte may stand in a data URL as a percent sign and its two digits.
+// Returns a data URL with the picture as a percent-encoded PNG.
 std::string UrlOf(const Picture& picture) {
   std::string url = "data:image/png,";
   for (const char byte : EncodePng(picture.shape, picture.values)) {
@@ -178,44 +176,6 @@ std::string Page::Finish() const {
 )",
                      title_, kStyle, body_, in_section_ ? "</section>\n" : "", Version(),
                      kChartLicence, ForScript(charts), kChartLibrary, kChartScript);
-}
-
-std::string Number(double value, int digits) {
-  const double size = std::abs(value);
-  if (!(size >= 10 && size < 1e15)) return fmt::format("{:.{}g}", value + 0.0, digits);
-  std::string text =
-      fmt::format("{:.{}f}", size, std::max(digits - 1 - static_cast<int>(std::log10(size)), 0));
-  const std::size_t point = std::min(text.find('.'), text.size());
-  if (point < text.size()) {
-    text.erase(text.find_last_not_of('0') == point ? point : text.find_last_not_of('0') + 1);
-  }
-  for (std::size_t end = point; end > 3; end -= 3) text.insert(end - 3, ",");
-  return (value < 0 ? "-" : "") + text;
-}
-
-std::string NumberTo(double value, double step) {
-  if (!(step > 0) || value == 0) return Number(value, 6);
-  return Number(value, static_cast<int>(std::clamp(1 + std::floor(std::log10(std::abs(value))) -
-                                                       std::floor(std::log10(step)),
-                                                   2.0, 15.0)));
-}
-
-// It does not round a few errors away.
-std::string Percent(double share) {
-  const double nearest_end = std::min(share, 1 - share);
-  const int decimals =
-      nearest_end <= 1e-9 ? 0 : std::clamp(static_cast<int>(-1 - std::log10(nearest_end)), 1, 5);
-  return fmt::format("{:.{}f}%", 100 * share, decimals);
-}
-
-std::string Brief(std::string_view text, std::size_t most) {
-  std::vector<std::size_t> starts;  // of its characters
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if ((text[i] & 0xC0) != 0x80) starts.push_back(i);
-  }
-  if (starts.size() <= most) return Printable(text);
-  return Printable(text.substr(0, starts[most / 2])) + "…" +
-         Printable(text.substr(starts[starts.size() - (most - 1) / 2]));
 }
 
 }  // namespace lamella::report

@@ -1,5 +1,9 @@
 #pragma once
 
+// Page builds a self-contained HTML page from headings, paragraphs, tables, charts and pictures.
+// The structs describe those elements as plain data. Charts are embedded as JSON, which
+// assets/charts.js draws in the browser.
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -14,30 +18,32 @@ namespace lamella::report {
 
 using Point = std::array<double, 2>;
 
+// One line, set of dots or set of bars in a chart.
 struct Series {
+  // kGuide is a faint reference line, kRings are hollow dots, and kBand is a filled polygon.
   enum class Mark { kLine, kDots, kLineAndDots, kBars, kGuide, kRings, kBand };
 
-  std::string name;  // for the legend, if it is to be there
+  std::string name;  // the entry in the legend, or empty for none
   Mark mark = Mark::kLine;
   std::vector<Point> points;
-  std::optional<std::size_t> style;  // its colour, dashes and shape, if not by its place
+  std::optional<std::size_t> style;  // picks the colour, dashes and shape; by default its index
 };
 
-// A square grid that fills a chart, row by row from its lower left corner.
+// The coloured background of a decision surface: a square grid of cells that fills the chart.
 struct Regions {
-  std::vector<std::string> names;  // the first are those of the chart's series
-  bool ordered = false;            // then they get ever darker, in place of a hue each
-  std::vector<std::uint32_t> cells;
-  std::vector<std::array<Point, 2>> borders;  // from 0 to 1 along each axis
+  std::vector<std::string> names;    // of each region; the first match the chart's series
+  bool ordered = false;              // if so, regions get darker in turn instead of a hue each
+  std::vector<std::uint32_t> cells;  // the region of each cell, row by row from the lower left
+  std::vector<std::array<Point, 2>> borders;  // line segments, from 0 to 1 along each axis
 };
 
 struct Axis {
-  enum class Kind { kNumber, kShare, kDate, kTime };
+  enum class Kind { kNumber, kShare, kDate, kTime };  // kShare shows fractions as percentages
 
   std::string label;
   Kind kind = Kind::kNumber;
   std::optional<Point> range;
-  std::vector<std::string> names;  // of 0, 1 and so on
+  std::vector<std::string> names;  // if not empty, the labels of the ticks at 0, 1, 2 and so on
 };
 
 struct Chart {
@@ -49,16 +55,18 @@ struct Chart {
   std::optional<Regions> regions;
 };
 
+// One cell of a table.
 struct Cell {
   enum class Look { kText, kNumber, kHeading, kShaded, kBar, kWarning };
 
   std::string text;
   Look look = Look::kText;
-  double share = 0;  // how dark its shade is, or how long its bar, from 0 to 1
+  double share = 0;  // the darkness of kShaded, or the length of kBar, from 0 to 1
 };
 
-using Cells = std::vector<Cell>;
+using Cells = std::vector<Cell>;  // one row of a table
 
+// A box that highlights one number, such as the accuracy.
 struct Card {
   std::string label;
   std::string figure;
@@ -66,19 +74,20 @@ struct Card {
   bool warns = false;
 };
 
+// A small image, with one byte for each channel of each pixel.
 struct Picture {
   std::string label;
-  MapShape shape;  // grey or in colour
+  MapShape shape;  // has one channel or three
   std::vector<std::uint8_t> values;
 };
 
-// An HTML page, from top to bottom. All that it is given is plain text.
+// Elements are appended from top to bottom. Every string is plain text, which the page escapes.
 class Page {
  public:
   Page(std::string_view title, std::string_view subtitle);
 
   void Section(std::string_view heading);
-  void Paragraph(std::string_view text, bool lead = false);
+  void Paragraph(std::string_view text, bool lead = false);  // a lead paragraph is larger
   void Cards(const std::vector<Card>& cards);
   void Table(std::string_view caption, const Cells& header, const std::vector<Cells>& rows);
   void Charts(std::vector<Chart> charts);
@@ -86,6 +95,7 @@ class Page {
   void Pictures(std::string_view title, std::string_view caption,
                 const std::vector<Picture>& pictures);
 
+  // Returns the whole HTML document.
   [[nodiscard]] std::string Finish() const;
 
  private:
@@ -94,13 +104,5 @@ class Page {
   bool in_section_ = false;
   std::vector<Chart> charts_;
 };
-
-// For people: 12,345 and 0.0123, with so many digits or more, or with enough to show a step.
-std::string Number(double value, int digits = 4);
-std::string NumberTo(double value, double step);
-std::string Percent(double share);
-
-// With at most so many characters. It loses the middle, since like names often differ at one end.
-std::string Brief(std::string_view text, std::size_t most = 60);
 
 }  // namespace lamella::report

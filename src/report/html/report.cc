@@ -5,16 +5,15 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "report/figures.h"
-#include "report/html/sections/forecast.h"
-#include "report/html/study.h"
+#include "lamella/report/text.h"  // TRANSITIONAL
+#include "report/html/sections/sections.h"
 
 namespace lamella {
 namespace {
 
-using report::Study;
+using report::Analysis;
 
-// A page is passed around, so it names the file but not its folder.
+// A page may be shared, so it names the data file but not its folder.
 std::string WithoutFolder(std::string text, const Source& source) {
   const std::string name = std::filesystem::path(source.name).filename().string();
   for (std::size_t at = 0;
@@ -25,36 +24,38 @@ std::string WithoutFolder(std::string text, const Source& source) {
   return text;
 }
 
-Reported Write(Study& study, const ScoredTable& scored, const Table& table = {}) {
+// Finishes the analysis, whose scorer has seen all the rows, and writes the page.
+Reported Write(Analysis& analysis, const ScoredTable& scored, const Table& table = {}) {
   const Source& source = scored.source;
-  study.Finish(source);
-  const TargetInfo& target = study.info();
-  const ModelInfo& model = study.model.info();
+  analysis.Finish(source);
+  const TargetInfo& target = analysis.info();
+  const ModelInfo& model = analysis.model.info();
   const std::string purpose =
       target.one_class ? "finds outliers" : "predicts " + Quoted(target.name);
   report::Page page(
-      study.options.title.empty() ? "A model that " + purpose : study.options.title,
-      fmt::format("It {}{} with {}, and is scored here on {} {} of {}.", purpose,
+      analysis.options.title.empty() ? "A model that " + purpose : analysis.options.title,
+      fmt::format("The model {}{} with {}, and is scored here on {} {} of {}.", purpose,
                   model.targets.size() > 1
                       ? fmt::format(" (one of its {} targets)", model.targets.size())
                       : "",
                   model.learner == kMixture ? "a mixture of learners" : model.learner,
-                  report::Number(static_cast<double>(study.evaluation.rows)),
-                  fmt::format("{}{}", UnitOf(model), study.evaluation.rows == 1 ? "" : "s"),
+                  report::Number(static_cast<double>(analysis.evaluation.rows)),
+                  fmt::format("{}{}", UnitOf(model), analysis.evaluation.rows == 1 ? "" : "s"),
                   WithoutFolder(source.name, source)));
-  Reported reported{.rows = study.evaluation.rows,
-                    .verdict = AddVerdict(study, page),
-                    .notes = study.evaluation.notes};
-  if (scored.backtest) report::AddForecast(study, table, *scored.backtest, page);
+  Reported reported{.rows = analysis.evaluation.rows, .verdict = AddVerdict(analysis, page)};
+  AddDiagnostics(reported, TransitionalDiagnostics(analysis.evaluation));
+  if (scored.backtest) report::AddForecast(analysis, table, *scored.backtest, page);
   for (const auto add :
-       {report::AddTraining, report::AddFit, report::AddInfluences, report::AddSurface,
-        report::AddInside, report::AddWorstRows, report::AddColumns}) {
-    study.pool.StopIfCancelled();
-    add(study, page);
+       {report::AddTraining, report::AddErrors, report::AddImportance, report::AddSurface,
+        report::AddNetwork, report::AddWorstRows, report::AddColumns}) {
+    analysis.pool.StopIfCancelled();
+    add(analysis, page);
   }
   constexpr std::size_t kMostNotes = 30;
-  for (std::size_t i = 0; i < std::min(reported.notes.size(), kMostNotes); ++i) {
-    page.Paragraph("Note: " + WithoutFolder(reported.notes[i], source) + ".");
+  for (std::size_t i = 0; i < std::min(reported.diagnostics.size(), kMostNotes); ++i) {
+    const auto& [severity, code, message] = reported.diagnostics[i];
+    page.Paragraph((severity == Severity::kNote ? "Note: " : "Warning: ") +
+                   WithoutFolder(message.text(), source) + ".");
   }
   reported.html = page.Finish();
   return reported;
@@ -71,9 +72,9 @@ void Check(const ReportOptions& options) {
 
 std::vector<Option> ReportOptions::Declare() {
   return {
-      BindColumns("surface", surface,
-                  "The two columns of numbers that the decision surface lies over. By default, the "
-                  "most important."),
+      BindColumns(
+          "surface", surface,
+          "The two numeric columns for the decision surface. By default, the most important."),
       BindColumn("target", target, "Which of several targets to report on. By default, the first."),
       BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
       BindText("title", "TEXT", title, "The page's heading."),
@@ -84,22 +85,23 @@ Reported Report(const Model& model, const std::filesystem::path& data, const Rep
                 const Control& control) {
   Check(options);
   ThreadPool pool(control);
-  Study study(model, options, pool);
+  Analysis analysis(model, options, pool);
   const auto reader =
-      OpenLabelled(study.model.RequiredColumns(), data, options.read, options.weight);
-  if (!study.model.schema().RowsAreIndependent()) {
+      OpenLabelled(analysis.model.RequiredColumns(), data, options.read, options.weight);
+  if (!analysis.model.schema().RowsAreIndependent()) {
     return Report(model, reader->ReadAll(pool), options, control);
   }
-  study.scorer.AddAll(*reader, options.weight, pool);
-  return Write(study, {reader->source()});
+  analysis.scorer.AddAll(*reader, options.weight, pool);
+  return Write(analysis, {reader->source()});
 }
 
 Reported Report(const Model& model, const Table& table, const ReportOptions& options,
                 const Control& control) {
   Check(options);
   ThreadPool pool(control);
-  Study study(model, options, pool);
-  return Write(study, study.model.Score(table, {options.weight}, study.scorer, pool), table);
+  Analysis analysis(model, options, pool);
+  return Write(analysis, analysis.model.Score(table, {options.weight}, analysis.scorer, pool),
+               table);
 }
 
 }  // namespace lamella

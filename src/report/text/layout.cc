@@ -6,9 +6,10 @@
 #include <map>
 
 #include "lamella/base/text.h"
-#include "report/figures.h"
+#include "report/metric_values.h"
+#include "report/wording.h"
 
-namespace lamella {
+namespace lamella::report {
 namespace {
 
 std::string Confusion(const ClassScores& scores, const std::vector<std::string>& classes) {
@@ -117,10 +118,10 @@ std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation, bo
     const bool naive = model.series && targets[i].classes.empty();
     Grid grid = {{targets[i].name, "model",
                   std::string(naive ? "baseline (last value)" : BaselineHeading(targets[i]))}};
-    for (const Figure& figure : FiguresOf(evaluation, targets, i)) {
-      if (figure.worth_showing) {
+    for (const MetricValue& metric : MetricsOf(evaluation, targets, i)) {
+      if (metric.worth_showing) {
         grid.push_back(
-            {figure.label, figure.Spelled(figure.value), figure.Spelled(figure.baseline)});
+            {metric.label, metric.Spelled(metric.value), metric.Spelled(metric.baseline)});
       }
     }
     for (std::size_t row = 0; targets[i].one_class && row < grid.size(); ++row) {
@@ -133,4 +134,16 @@ std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation, bo
   return text;
 }
 
-}  // namespace lamella
+Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons) {
+  Grid grid = {{"steps ahead", "RMSE", "naive", "seasonal naive", "in the 90% interval"}};
+  const std::size_t stride = (horizons.size() + 5) / 6;
+  for (std::size_t i = 0; const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
+    ++i;
+    if (i > 2 && i % stride > 0 && i < horizons.size()) continue;
+    grid.push_back({std::to_string(steps), Number(rmse), Number(naive),
+                    seasonal ? Number(*seasonal) : "", coverage ? Percent(*coverage) : ""});
+  }
+  return grid;
+}
+
+}  // namespace lamella::report

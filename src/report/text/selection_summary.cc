@@ -9,14 +9,16 @@
 
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
-#include "report/figures.h"
+#include "report/metric_values.h"
 #include "report/text/layout.h"
 
 namespace lamella {
 namespace {
 
-std::string Spelled(const Figure& figure, const std::optional<Spread>& spread) {
-  return spread ? figure.Spelled(spread->mean) + " ± " + figure.Spelled(spread->deviation) : "";
+using namespace report;
+
+std::string Spelled(const MetricValue& metric, const std::optional<Spread>& spread) {
+  return spread ? metric.Spelled(spread->mean) + " ± " + metric.Spelled(spread->deviation) : "";
 }
 
 // Returns the table for a single contender.
@@ -24,13 +26,13 @@ Grid SingleTable(const Contender& contender, std::size_t target) {
   const TargetInfo& info = contender.targets[target];
   Grid grid = {{info.name, "all folds", "mean ± std of the folds",
                 info.classes.empty() ? "baseline (mean)" : std::string(BaselineHeading(info))}};
-  const std::vector<Figure> figures = FiguresOf(contender.pooled, contender.targets, target);
-  const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
-  for (std::size_t i = 0; const Figure& figure : figures) {
-    const std::string spread = Spelled(figure, spreads[i++]);
-    if (figure.worth_showing) {
+  const std::vector<MetricValue> metrics = MetricsOf(contender.pooled, contender.targets, target);
+  const auto spreads = SpreadsOf(metrics, contender.folds, contender.targets, target);
+  for (std::size_t i = 0; const MetricValue& metric : metrics) {
+    const std::string spread = Spelled(metric, spreads[i++]);
+    if (metric.worth_showing) {
       grid.push_back(
-          {figure.label, figure.Spelled(figure.value), spread, figure.Spelled(figure.baseline)});
+          {metric.label, metric.Spelled(metric.value), spread, metric.Spelled(metric.baseline)});
     }
   }
   return grid;
@@ -42,17 +44,17 @@ Grid ComparisonTable(std::span<const Contender> contenders, std::size_t target) 
   Grid grid = {{contenders[0].targets[target].name}};
   std::vector<std::string> baselines = {"baseline"};
   for (const Contender& contender : contenders) {
-    const std::vector<Figure> figures = FiguresOf(contender.pooled, contender.targets, target);
-    const auto spreads = SpreadsOf(figures, contender.folds, contender.targets, target);
-    grid.resize(1 + figures.size());
+    const std::vector<MetricValue> metrics = MetricsOf(contender.pooled, contender.targets, target);
+    const auto spreads = SpreadsOf(metrics, contender.folds, contender.targets, target);
+    grid.resize(1 + metrics.size());
     baselines.resize(grid.size());
     grid[0].push_back(contender.name);
-    for (std::size_t i = 0; i < figures.size(); ++i) {
-      const Figure& figure = figures[i];
-      if (grid[1 + i].empty()) grid[1 + i].push_back(figure.label);
-      grid[1 + i].push_back(figure.Spelled(figure.value) +
-                            (spreads[i] ? " ± " + figure.Spelled(spreads[i]->deviation) : ""));
-      if (figure.worth_showing) baselines[1 + i] = figure.Spelled(figure.baseline);
+    for (std::size_t i = 0; i < metrics.size(); ++i) {
+      const MetricValue& metric = metrics[i];
+      if (grid[1 + i].empty()) grid[1 + i].push_back(metric.label);
+      grid[1 + i].push_back(metric.Spelled(metric.value) +
+                            (spreads[i] ? " ± " + metric.Spelled(spreads[i]->deviation) : ""));
+      if (metric.worth_showing) baselines[1 + i] = metric.Spelled(metric.baseline);
     }
   }
   for (std::size_t i = 0; i < grid.size(); ++i) grid[i].push_back(baselines[i]);
@@ -64,6 +66,16 @@ std::string Score(std::optional<double> score) {
   return score ? fmt::format("{:.5g}", *score) : "n/a";
 }
 
+// Spells settings as on the command line, such as "--cost 10 --gamma 0.5".
+std::string AsArguments(const Settings& settings) {
+  std::string text;
+  for (const auto& [name, value] : settings) {
+    text += fmt::format("{}--{} {}", text.empty() ? "" : " ", name, value);
+  }
+  return text;
+}
+
+// Lists the trials that the final model is made of.
 std::string TrialTable(const Searched& search) {
   std::vector<Trial> chosen;
   std::ranges::copy_if(search.trials, std::back_inserter(chosen),

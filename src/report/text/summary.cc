@@ -10,12 +10,14 @@
 
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
-#include "report/figures.h"
-#include "report/html/sections/forecast.h"
+#include "report/metric_values.h"
 #include "report/text/layout.h"
+#include "report/wording.h"
 
 namespace lamella {
 namespace {
+
+using namespace report;
 
 std::string WhyItStopped(const Trained& trained) {
   using enum StopReason;

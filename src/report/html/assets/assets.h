@@ -1,12 +1,13 @@
 #pragma once
 
-// Files that every page embeds. The build defines these.
+// The text of the files that every HTML report embeds. cmake/ReportAssets.cmake defines these
+// strings from the files in this folder, and from Chart.js.
 
 namespace lamella::report {
 
-extern const char* const kStyle;
-extern const char* const kChartLibrary;
-extern const char* const kChartLicence;
-extern const char* const kChartScript;
+extern const char* const kStyle;         // page.css
+extern const char* const kChartLibrary;  // Chart.js
+extern const char* const kChartLicence;  // chart-licence.txt
+extern const char* const kChartScript;   // charts.js
 
 }  // namespace lamella::report

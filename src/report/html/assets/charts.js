@@ -1,4 +1,4 @@
-// Draws the page's canvases from the list in #charts, which report/page.h describes.
+// Draws the page's canvases from the list in #charts, which report/html/page.h describes.
 "use strict";
 
 // Okabe and Ito's colours. Each series also has its own dashes and shape, so none needs a colour.

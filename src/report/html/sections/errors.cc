@@ -1,4 +1,4 @@
-// The predictions against the actual values.
+// The section that compares the predictions with the actual values.
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/random.h"
 #include "base/strings.h"
-#include "report/html/study.h"
+#include "report/html/sections/sections.h"
 
 namespace lamella::report {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using enum Cell::Look;
 using Mark = Series::Mark;
 
-constexpr std::size_t kMostCurves = Study::kMostStyles;
+constexpr std::size_t kMostCurves = Analysis::kMostStyles;
 constexpr std::size_t kMostClassesInMatrix = 20;
 constexpr std::size_t kMostDots = 2000;
 
@@ -43,128 +43,131 @@ void AddConfusion(const std::vector<std::vector<double>>& matrix,
     }
     row.push_back({total > 0 ? Percent(matrix[actual][actual] / total) : "", kNumber});
   }
-  header.push_back({"Found", kNumber});
+  header.push_back({"Recall", kNumber});
   page.Table("Confusion matrix", header, rows);
 }
 
-// For more classes than a matrix can show.
-void AddCommonestErrors(const std::vector<std::vector<double>>& matrix,
-                        std::span<const std::string> classes, Page& page) {
+// Lists the most frequent confusions, when there are more classes than a matrix can show.
+void AddFrequentConfusions(const std::vector<std::vector<double>>& matrix,
+                           std::span<const std::string> classes, Page& page) {
   std::vector<std::tuple<double, std::size_t, std::size_t>> errors;
   for (std::size_t actual = 0; actual < matrix.size(); ++actual) {
-    for (std::size_t said = 0; said < matrix.size(); ++said) {
-      if (said != actual && matrix[actual][said] > 0) {
-        errors.emplace_back(-matrix[actual][said], actual, said);
+    for (std::size_t predicted = 0; predicted < matrix.size(); ++predicted) {
+      if (predicted != actual && matrix[actual][predicted] > 0) {
+        errors.emplace_back(-matrix[actual][predicted], actual, predicted);
       }
     }
   }
   std::ranges::sort(errors);
   std::vector<Cells> rows;
-  for (const auto& [count, actual, said] :
+  for (const auto& [count, actual, predicted] :
        std::span(errors).first(std::min(errors.size(), kMostClassesInMatrix))) {
     const double total = std::accumulate(matrix[actual].begin(), matrix[actual].end(), 0.0);
     rows.push_back({{Brief(classes[actual])},
-                    {Brief(classes[said])},
+                    {Brief(classes[predicted])},
                     {Number(-count), kNumber},
                     {Percent(-count / total), kNumber}});
   }
   if (!rows.empty()) {
-    page.Table("The commonest confusions",
+    page.Table("The most frequent confusions",
                {{"Actual"}, {"Predicted"}, {"Rows", kNumber}, {"Of that class", kNumber}}, rows);
   }
 }
 
-struct Rated {
-  float rating;
+// A row's probability or score for one class, and whether that is its actual class.
+struct ScoredRow {
+  float score;
   bool hit;
   double weight;
 };
 
-// The highest first. Without a class, each row is rated for the one that it is given.
-std::vector<Rated> RatedFor(const Study& study, std::optional<std::size_t> wanted) {
-  const GroundTruth actual = study.actual();
-  std::vector<Rated> rows(actual.values.size());
+// Returns the rows by falling score for a class. With no class, each row counts for its predicted
+// one.
+std::vector<ScoredRow> ScoredRowsFor(const Analysis& analysis, std::optional<std::size_t> wanted) {
+  const GroundTruth actual = analysis.actual();
+  std::vector<ScoredRow> rows(actual.values.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const std::size_t k = wanted.value_or(study.predicted().labels[row]);
-    rows[row] = {RatingsOf(study.predicted())[row * study.info().classes.size() + k],
+    const std::size_t k = wanted.value_or(analysis.predicted().labels[row]);
+    rows[row] = {RatingsOf(analysis.predicted())[row * analysis.info().classes.size() + k],
                  actual.values[row] == static_cast<double>(k), actual.weights[row]};
   }
-  std::ranges::stable_sort(rows, std::greater(), &Rated::rating);
+  std::ranges::stable_sort(rows, std::greater(), &ScoredRow::score);
   return rows;
 }
 
 // Adds a class to both charts, with a point for each threshold that moves it visibly.
-void AddCurves(std::span<const Rated> rows, const Series& blank, Chart& roc, Chart& precision) {
+void AddCurves(std::span<const ScoredRow> rows, const Series& blank, Chart& roc, Chart& precision) {
   constexpr double kVisible = 0.004;
   double positives = 0;
   double negatives = 0;
-  for (const Rated& row : rows) (row.hit ? positives : negatives) += row.weight;
+  for (const ScoredRow& row : rows) (row.hit ? positives : negatives) += row.weight;
   if (positives == 0 || negatives == 0) return;
   std::vector<Point>& rates = roc.series.emplace_back(blank).points = {{0, 0}};
   std::vector<Point>& shares = precision.series.emplace_back(blank).points;
   double hits = 0;
-  double alarms = 0;
+  double false_positives = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    (rows[i].hit ? hits : alarms) += rows[i].weight;
+    (rows[i].hit ? hits : false_positives) += rows[i].weight;
     const bool last = i + 1 == rows.size();
-    const Point point = {alarms / negatives, hits / positives};
-    if (!last && (rows[i + 1].rating == rows[i].rating ||
+    const Point point = {false_positives / negatives, hits / positives};
+    if (!last && (rows[i + 1].score == rows[i].score ||
                   point[0] - rates.back()[0] + point[1] - rates.back()[1] < kVisible)) {
       continue;
     }
     rates.push_back(point);
-    shares.push_back({point[1], hits / (hits + alarms)});
+    shares.push_back({point[1], hits / (hits + false_positives)});
   }
 }
 
-// Parts of equal width, each widened until it has rows enough.
-Series Calibration(std::span<const Rated> rows) {
+// Returns a reliability curve. Its bins are a tenth wide, and are merged until each has enough
+// rows.
+Series Calibration(std::span<const ScoredRow> rows) {
   const std::size_t fewest = std::clamp<std::size_t>(rows.size() / 10, 5, 50);
   Series series{"", Mark::kLineAndDots};
-  double said = 0;
+  double predicted = 0;
   double hits = 0;
   double total = 0;
   for (std::size_t i = 0, first = 0; i < rows.size(); ++i) {
-    said += rows[i].weight * rows[i].rating;
+    predicted += rows[i].weight * rows[i].score;
     hits += rows[i].hit ? rows[i].weight : 0;
     total += rows[i].weight;
     const std::size_t left = rows.size() - i - 1;
     if (left > 0 && (i + 1 - first < fewest || left < fewest ||
-                     std::ceil(10 * rows[i + 1].rating) == std::ceil(10 * rows[i].rating))) {
+                     std::ceil(10 * rows[i + 1].score) == std::ceil(10 * rows[i].score))) {
       continue;
     }
-    series.points.push_back({said / total, hits / total});
-    said = hits = total = 0;
+    series.points.push_back({predicted / total, hits / total});
+    predicted = hits = total = 0;
     first = i + 1;
   }
   return series;
 }
 
-void AddForClasses(const Study& study, Page& page) {
-  const std::vector<std::string>& classes = study.info().classes;
+void AddForClasses(const Analysis& analysis, Page& page) {
+  const std::vector<std::string>& classes = analysis.info().classes;
   const ClassScores& scores =
-      std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]).model;
-  (classes.size() <= kMostClassesInMatrix ? AddConfusion : AddCommonestErrors)(scores.confusion,
-                                                                               classes, page);
+      std::get<Compared<ClassScores>>(analysis.evaluation.targets[analysis.target]).model;
+  (classes.size() <= kMostClassesInMatrix ? AddConfusion : AddFrequentConfusions)(scores.confusion,
+                                                                                  classes, page);
 
-  const std::vector<std::size_t> shown = study.ClassesToShow(kMostCurves);
+  const std::vector<std::size_t> shown = analysis.ClassesToShow(kMostCurves);
   const bool two = classes.size() == 2;
   const std::string own = two ? Quoted(classes[shown[0]]) : "a class";
-  const std::string which = two || shown.size() < kMostCurves || classes.size() == kMostCurves
-                                ? ""
-                                : fmt::format(" These are the {} commonest classes.", kMostCurves);
-  Chart roc{
-      "ROC",
-      fmt::format(
-          "As the bar for {} falls. The nearer the top left the better; the diagonal is chance.{}",
-          own, which),
-      ShareAxis("false alarms among the other rows"), ShareAxis("rows found (recall)")};
+  const std::string which =
+      two || shown.size() < kMostCurves || classes.size() == kMostCurves
+          ? ""
+          : fmt::format(" These are the {} most frequent classes.", kMostCurves);
+  Chart roc{"ROC curve",
+            fmt::format("True against false positive rate, as the threshold for {} varies. The "
+                        "nearer the top left the better; the diagonal is chance.{}",
+                        own, which),
+            ShareAxis("false positive rate"), ShareAxis("true positive rate (recall)")};
   Chart precision{"Precision and recall", "The nearer the top right the better.",
-                  ShareAxis("rows found (recall)"), ShareAxis("precision")};
+                  ShareAxis("recall"), ShareAxis("precision")};
   for (const std::size_t k : shown) {
-    study.pool.StopIfCancelled();
-    AddCurves(RatedFor(study, k),
-              {.name = two ? "" : Brief(classes[k], 24), .style = study.StyleOf(k)}, roc,
+    analysis.pool.StopIfCancelled();
+    AddCurves(ScoredRowsFor(analysis, k),
+              {.name = two ? "" : Brief(classes[k], 24), .style = analysis.StyleOf(k)}, roc,
               precision);
   }
   std::vector<Chart> charts;
@@ -173,26 +176,27 @@ void AddForClasses(const Study& study, Page& page) {
     if (scores.rarer) {
       precision.series.push_back(
           {"", Mark::kGuide, {{0, scores.rarer->share}, {1, scores.rarer->share}}});
-      precision.caption += " The level line is chance.";
+      precision.caption += " The horizontal line is chance.";
     }
     charts = {std::move(roc), std::move(precision)};
   }
-  if (study.model.info().has_probabilities) {
+  if (analysis.model.info().has_probabilities) {
     charts.push_back(
         {"Calibration",
-         "On the diagonal, its probabilities can be taken at their word.",
+         "Points on the diagonal mean that the predicted probabilities are well calibrated.",
          ShareAxis(two ? "probability of " + own : "probability of the predicted class"),
-         ShareAxis("how often that was right"),
-         {Calibration(RatedFor(study, two ? std::optional(shown[0]) : std::nullopt)), Diagonal()}});
+         ShareAxis("observed frequency"),
+         {Calibration(ScoredRowsFor(analysis, two ? std::optional(shown[0]) : std::nullopt)),
+          Diagonal()}});
   }
   page.Charts(std::move(charts));
-  if (!study.model.info().has_probabilities) {
+  if (!analysis.model.info().has_probabilities) {
     page.Paragraph(
         "The model gives scores and no probabilities, so it has no calibration to show.");
   }
 }
 
-// Of all but the wildest hundredth.
+// Returns a histogram of all the values but the most extreme 1%.
 Series Histogram(std::vector<WeightedValue> values) {
   std::ranges::sort(values, {}, &WeightedValue::value);
   const double low = values[values.size() / 200].value;
@@ -214,9 +218,9 @@ Series Histogram(std::vector<WeightedValue> values) {
   return series;
 }
 
-void AddForQuantity(const Study& study, Page& page) {
-  const GroundTruth actual = study.actual();
-  const std::vector<double>& predicted = study.predicted().values;
+void AddForRegression(const Analysis& analysis, Page& page) {
+  const GroundTruth actual = analysis.actual();
+  const std::vector<double>& predicted = analysis.predicted().values;
   std::vector<std::uint32_t> rows = Rows::First(predicted.size()).indices;
   Random(0, Purpose::kSample).Shuffle(std::span(rows));
   rows.resize(std::min(rows.size(), kMostDots));
@@ -240,23 +244,23 @@ void AddForQuantity(const Study& study, Page& page) {
                 {"actual"},
                 {std::move(pairs), Diagonal(low[0], high[0])}},
                {"Residuals",
-                "A bend means a bias there, and a funnel means that the errors grow.",
+                "A curve shows a bias, and a funnel shows errors that grow with the prediction.",
                 {"predicted"},
-                {"actual less predicted"},
+                {"actual − predicted"},
                 {std::move(residuals), {"", Mark::kGuide, {{low[0], 0}, {high[0], 0}}}}},
-               {"Sizes of the errors",
-                predicted.size() >= 200 ? "Without the wildest 1%." : "",
-                {"actual less predicted"},
-                {"share of the rows", Axis::Kind::kShare},
+               {"Distribution of the residuals",
+                predicted.size() >= 200 ? "The most extreme 1% are left out." : "",
+                {"actual − predicted"},
+                {"fraction of the rows", Axis::Kind::kShare},
                 {Histogram(std::move(errors))}}});
 }
 
 }  // namespace
 
-void AddFit(const Study& study, Page& page) {
-  if (study.info().one_class) return;
-  page.Section("Where it is right and wrong");
-  (study.info().classes.empty() ? AddForQuantity : AddForClasses)(study, page);
+void AddErrors(const Analysis& analysis, Page& page) {
+  if (analysis.info().one_class) return;
+  page.Section("Where the model is right and wrong");
+  (analysis.info().classes.empty() ? AddForRegression : AddForClasses)(analysis, page);
 }
 
 }  // namespace lamella::report

@@ -1,4 +1,4 @@
-#include "report/html/sections/forecast.h"
+// The section on the forecasts of a time series.
 
 #include <fmt/core.h>
 
@@ -7,32 +7,20 @@
 
 #include "data/parse/numbers.h"
 #include "pipeline/forecast/forecasting.h"
+#include "report/html/sections/sections.h"
+#include "report/text/layout.h"
 
-namespace lamella {
-
-Grid HorizonGrid(std::span<const Backtest::AtHorizon> horizons) {
-  Grid grid = {{"steps ahead", "RMSE", "naive", "seasonal naive", "in the 90% interval"}};
-  const std::size_t stride = RoundUp(horizons.size(), 6) / 6;
-  for (std::size_t i = 0; const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
-    ++i;
-    if (i > 2 && i % stride > 0 && i < horizons.size()) continue;
-    grid.push_back({std::to_string(steps), report::Number(rmse), report::Number(naive),
-                    seasonal ? report::Number(*seasonal) : "",
-                    coverage ? report::Percent(*coverage) : ""});
-  }
-  return grid;
-}
-
-namespace report {
+namespace lamella::report {
 namespace {
 
-// Without the future of the columns that are known ahead, it starts as far before the end.
-Chart ForecastChart(const Study& study, const Table& table, std::size_t steps) {
-  const Forecaster& model = *study.model.As<Forecaster>();
+// Charts the first series. If the model needs future values of some columns, the forecast starts
+// `steps` before the end of the table, so that those values are there.
+Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t steps) {
+  const Forecaster& model = *analysis.model.As<Forecaster>();
   const SeriesEncoder& rule = model.series();
   const Timeline timeline(rule, table);
   const Timeline::Series& own = timeline.series()[0];
-  const std::vector<double>& actual = own.actual[study.target];
+  const std::vector<double>& actual = own.actual[analysis.target];
   std::size_t last = own.size() - 1;
   while (last > 0 && std::isnan(actual[last])) --last;
   if (!rule.ahead.empty()) last = std::min(last, own.size() - 1 - std::min(steps, own.size() - 1));
@@ -42,7 +30,7 @@ Chart ForecastChart(const Study& study, const Table& table, std::size_t steps) {
       "",
       {rule.clock.columns.size() == 1 ? Brief(rule.clock.columns[0]) : "time",
        rule.clock.unit == Clock::Unit::kNumber ? Axis::Kind::kNumber : Axis::Kind::kDate},
-      {Brief(study.info().name)},
+      {Brief(analysis.info().name)},
       {{"actual"}, {"forecast"}}};
   for (std::size_t at = last - std::min(last, 6 * steps);
        at < std::min(own.size(), last + steps + 1); ++at) {
@@ -52,16 +40,16 @@ Chart ForecastChart(const Study& study, const Table& table, std::size_t steps) {
   }
   const Timeline::Step origin{0, last};
   EncodingWarnings said_before;
-  const std::vector<Outlook> outlooks =
-      LookAhead(model, timeline, {&origin, 1}, steps, Backtest::kShare, study.pool, said_before)[0];
+  const std::vector<Outlook> outlooks = LookAhead(model, timeline, {&origin, 1}, steps,
+                                                  Backtest::kShare, analysis.pool, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
-    const Outlook& outlook = outlooks[(ahead - 1) * rule.targets + study.target];
+    const Outlook& outlook = outlooks[(ahead - 1) * rule.targets + analysis.target];
     const auto& interval = outlook.interval;
     chart.series[1].points.push_back({time, outlook.value});
     if (!interval) continue;
-    // Out along its upper edge, and back along its lower.
+    // The band is a polygon: out along the upper bound, and back along the lower one.
     band.points.insert(band.points.begin() + std::ssize(band.points) / 2,
                        {{time, interval->second}, {time, interval->first}});
   }
@@ -71,15 +59,16 @@ Chart ForecastChart(const Study& study, const Table& table, std::size_t steps) {
 
 }  // namespace
 
-void AddForecast(const Study& study, const Table& table, const Backtest& backtest, Page& page) {
-  const std::vector<Backtest::AtHorizon>& horizons = backtest.targets[study.target];
+void AddForecast(const Analysis& analysis, const Table& table, const Backtest& backtest,
+                 Page& page) {
+  const std::vector<Backtest::AtHorizon>& horizons = backtest.targets[analysis.target];
   if (horizons.empty()) return;
-  page.Section("Looking ahead");
-  page.Charts({ForecastChart(study, table, horizons.back().steps)});
-  page.Paragraph(
-      fmt::format("It forecast from {} origins. The naive forecast repeats the last value, and the "
-                  "seasonal one the last season. The rest of this page is about one step ahead.",
-                  Number(static_cast<double>(backtest.origins))));
+  page.Section("Forecasts");
+  page.Charts({ForecastChart(analysis, table, horizons.back().steps)});
+  page.Paragraph(fmt::format(
+      "The backtest forecast from {} origins. The naive forecast repeats the last value, and the "
+      "seasonal one the last season. The rest of this page is about one step ahead.",
+      Number(static_cast<double>(backtest.origins))));
   std::vector<Cells> rows;
   for (const std::vector<std::string>& texts : HorizonGrid(horizons)) {
     Cells& cells = rows.emplace_back();
@@ -88,5 +77,4 @@ void AddForecast(const Study& study, const Table& table, const Backtest& backtes
   page.Table("", rows[0], {rows.begin() + 1, rows.end()});
 }
 
-}  // namespace report
-}  // namespace lamella
+}  // namespace lamella::report

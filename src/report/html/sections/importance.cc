@@ -1,4 +1,4 @@
-// Importance and partial dependence.
+// The sections on permutation importance and partial dependence.
 
 #include <fmt/core.h>
 
@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "pipeline/explain/probe.h"
 #include "report/html/axes.h"
+#include "report/html/sections/sections.h"
 
 namespace lamella::report {
 namespace {
@@ -20,13 +21,13 @@ constexpr std::size_t kMostClasses = 5;
 constexpr std::size_t kMostSteps = 20;
 constexpr std::size_t kRowsAveraged = 500;
 
-void AddImportance(const Importance& importance, Page& page) {
+void AddImportanceTable(const Importance& importance, Page& page) {
   const std::size_t shown = std::min(importance.columns.size(), kMostBars);
   const std::size_t all = importance.columns.size() + importance.unmeasured;
   page.Paragraph(fmt::format(
       "Each column was shuffled in turn among {} rows, on which {} is {}. The longer its bar, the "
       "worse that made the score. "
-      "Columns that say the same thing share the credit, and none of this shows a cause.{}",
+      "Correlated columns share their importance, and none of this shows causation.{}",
       Number(static_cast<double>(importance.rows)),
       importance.metric == "rmse" ? "RMSE" : importance.metric, Number(importance.score, 3),
       shown < all
@@ -36,7 +37,7 @@ void AddImportance(const Importance& importance, Page& page) {
   const double longest = importance.columns[0].loss;
   const double decimals =
       2 - std::floor(std::log10(std::max(longest, 2 * importance.columns[0].error)));
-  const auto spelled = [&](double value) {  // all to one place, so that they line up
+  const auto spelled = [&](double value) {  // all get the same decimals, so that they line up
     if (std::abs(value) < 0.5 * std::pow(10, -decimals)) value = 0;
     if (decimals <= 0) return Number(std::round(value), 4);
     return decimals > 8 ? Number(value, 2)
@@ -48,64 +49,65 @@ void AddImportance(const Importance& importance, Page& page) {
                     {spelled(loss), kNumber},
                     {"± " + spelled(2 * error), kNumber}});
   }
-  page.Table("Importance", {{"Column"}, {""}, {"Worse by", kNumber}, {"95%", kNumber}}, rows);
+  page.Table("Permutation importance", {{"Column"}, {""}, {"Worse by", kNumber}, {"95%", kNumber}},
+             rows);
 }
 
-// The cells that a column is set to in turn, and where each lies on its axis.
-struct Steps {
+// The values that a column is set to in turn, each with its position on the axis.
+struct Sweep {
   Axis axis;
   std::vector<std::pair<double, Probe::Value>> cells;
 };
 
-Steps StepsOf(const Study& study, const Attribute& attribute) {
-  const FeatureColumn& input = RuleFor(study.model, attribute.column);
-  Steps steps{AxisFor(input, "")};
+Sweep SweepOf(const Analysis& analysis, const Attribute& attribute) {
+  const FeatureColumn& input = RuleFor(analysis.model, attribute.column);
+  Sweep sweep{AxisFor(input, "")};
   if (const auto categories = input.encoder->categories(); !categories.empty()) {
-    for (const std::string& level :
+    for (const std::string& name :
          categories.first(std::min(categories.size(), ColumnDistribution::kParts))) {
-      steps.cells.emplace_back(steps.cells.size(), level);
-      steps.axis.names.push_back(level.empty() ? "(empty)" : Brief(level, 18));
+      sweep.cells.emplace_back(sweep.cells.size(), name);
+      sweep.axis.names.push_back(name.empty() ? "(empty)" : Brief(name, 18));
     }
-    return steps;
+    return sweep;
   }
-  const std::vector<double> values = SortedFinite(NumbersOf(study, study.sample, attribute));
+  const std::vector<double> values = SortedFinite(NumbersOf(analysis, analysis.sample, attribute));
   for (std::size_t i = 0; i < kMostSteps && !values.empty(); ++i) {
-    // The ends reach the rare values of a column that is mostly one.
+    // The sweep covers the 2nd to the 98th percentile, or the whole range if those are equal.
     const bool flat = values[values.size() / 50] == values[values.size() * 49 / 50];
     const double share = static_cast<double>(i) / (kMostSteps - 1);
     const double value = values[std::lround((flat ? share : 0.02 + 0.96 * share) *
                                             static_cast<double>(values.size() - 1))];
-    if (steps.cells.empty() || value > steps.cells.back().first) {
-      steps.cells.emplace_back(value, Probe::ValueOf(input, value));
+    if (sweep.cells.empty() || value > sweep.cells.back().first) {
+      sweep.cells.emplace_back(value, Probe::ValueOf(input, value));
     }
   }
-  return steps;
+  return sweep;
 }
 
-std::optional<Chart> Dependence(const Study& study, const Attribute& attribute, Probe& probe,
-                                const Rows& rows) {
-  const Steps steps = StepsOf(study, attribute);
-  if (steps.cells.size() < 2) return std::nullopt;
-  const std::vector<std::string>& classes = study.info().classes;
+std::optional<Chart> PartialDependence(const Analysis& analysis, const Attribute& attribute,
+                                       Probe& probe, const Rows& rows) {
+  const Sweep sweep = SweepOf(analysis, attribute);
+  if (sweep.cells.size() < 2) return std::nullopt;
+  const std::vector<std::string>& classes = analysis.info().classes;
   const std::vector<std::size_t> shown =
-      classes.empty() ? std::vector<std::size_t>{0} : study.ClassesToShow(kMostClasses);
-  const bool levels = !steps.axis.names.empty();
-  Chart chart{Brief(attribute.Name()), "", steps.axis, {Brief(study.info().name, 30)}};
+      classes.empty() ? std::vector<std::size_t>{0} : analysis.ClassesToShow(kMostClasses);
+  const bool categorical = !sweep.axis.names.empty();
+  Chart chart{Brief(attribute.Name()), "", sweep.axis, {Brief(analysis.info().name, 30)}};
   if (!classes.empty()) {
-    const bool probable = study.model.info().has_probabilities;
+    const bool probable = analysis.model.info().has_probabilities;
     chart.y = {fmt::format("{}{}", probable ? "probability" : "score",
                            classes.size() == 2 ? " of " + Brief(classes[shown[0]], 20) : ""),
                probable ? Axis::Kind::kShare : Axis::Kind::kNumber};
   }
   for (const std::size_t k : shown) {
     chart.series.push_back({classes.size() > 2 ? Brief(classes[k], 24) : "",
-                            levels ? Series::Mark::kDots : Series::Mark::kLine,
+                            categorical ? Series::Mark::kDots : Series::Mark::kLine,
                             {},
-                            study.StyleOf(k)});
+                            analysis.StyleOf(k)});
   }
-  for (const auto& [place, cell] : steps.cells) {
+  for (const auto& [place, cell] : sweep.cells) {
     const TargetPredictions predicted =
-        probe.Predict(probe.Set(attribute, {&cell, 1}))[study.target];
+        probe.Predict(probe.Set(attribute, {&cell, 1}))[analysis.target];
     for (std::size_t i = 0; i < shown.size(); ++i) {
       double sum = 0;
       double total = 0;
@@ -115,15 +117,15 @@ std::optional<Chart> Dependence(const Study& study, const Attribute& attribute, 
                                          : RatingsOf(predicted)[row * classes.size() + shown[i]]);
         total += weight;
       }
-      chart.series[i].points.push_back(levels ? Point{sum / total, place}
-                                              : Point{place, sum / total});
+      chart.series[i].points.push_back(categorical ? Point{sum / total, place}
+                                                   : Point{place, sum / total});
     }
   }
-  if (levels) std::swap(chart.x, chart.y);  // names read best down the side
+  if (categorical) std::swap(chart.x, chart.y);  // category names read best on the y axis
   return chart;
 }
 
-// So that a column that hardly matters does not look as steep as one that does.
+// Gives all the charts one scale, so that a weak column does not look as steep as a strong one.
 void ShareOneScale(std::span<Chart> charts) {
   std::vector<double> effects;
   for (const Chart& chart : charts) {
@@ -146,25 +148,25 @@ void ShareOneScale(std::span<Chart> charts) {
 
 }  // namespace
 
-void AddInfluences(const Study& study, Page& page) {
-  if (!study.evaluation.importance) return;
-  page.Section("What it goes by");
-  AddImportance(*study.evaluation.importance, page);
+void AddImportance(const Analysis& analysis, Page& page) {
+  if (!analysis.evaluation.importance) return;
+  page.Section("Feature importance");
+  AddImportanceTable(*analysis.evaluation.importance, page);
 
-  const Rows rows = study.rows.Sample(kRowsAveraged);
-  Probe probe(study.model, study.sample, rows.indices, study.pool);
+  const Rows rows = analysis.rows.Sample(kRowsAveraged);
+  Probe probe(analysis.model, analysis.sample, rows.indices, analysis.pool);
   std::vector<Chart> charts;
-  for (const Attribute& attribute : study.attributes) {
+  for (const Attribute& attribute : analysis.attributes) {
     if (charts.size() == kMostCharts) break;
-    if (std::optional<Chart> chart = Dependence(study, attribute, probe, rows)) {
+    if (std::optional<Chart> chart = PartialDependence(analysis, attribute, probe, rows)) {
       charts.push_back(std::move(*chart));
     }
   }
   if (charts.empty()) return;
   ShareOneScale(charts);
-  page.Section("How each column moves it");
+  page.Section("Partial dependence");
   page.Paragraph(
-      "Partial dependence: the mean prediction when one column is set to each value in all rows, "
+      "Each chart shows the mean prediction when one column is set to each value in all rows, "
       "and the others are left as they are.");
   page.Charts(std::move(charts));
 }

@@ -1,12 +1,13 @@
-// The section on a net's layers, its first weights, and what was traced as it learned.
+// The section on a net's layers, the weights of its first layers, and its training trace.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/append.h"
 #include "base/strings.h"
-#include "report/html/study.h"
+#include "report/html/sections/sections.h"
 
 namespace lamella::report {
 namespace {
@@ -35,7 +36,7 @@ Diagram DiagramOf(std::span<const LayerInfo> layers) {
   return diagram;
 }
 
-// From black for the most negative, through grey for zero, to white.
+// Shades weights from black for the most negative, through grey for zero, to white.
 Picture PictureOf(std::string label, const MapShape& shape, std::span<const float> weights) {
   float largest = 1e-30F;
   for (const float weight : weights) largest = std::max(largest, std::abs(weight));
@@ -46,7 +47,8 @@ Picture PictureOf(std::string label, const MapShape& shape, std::span<const floa
   return picture;
 }
 
-// A unit that sees an image is shown as one. Any other map has a line for each position.
+// Draws each unit's weights. They form an image if the layer's input is one, and otherwise have a
+// row for each position.
 void AddUnitPictures(const LayerInfo& layer, std::span<const float> weights, Page& page) {
   const auto [width, height, channels] = layer.field;
   const MapShape shape = height > 1 && (channels == 1 || channels == 3)
@@ -67,8 +69,8 @@ void AddUnitPictures(const LayerInfo& layer, std::span<const float> weights, Pag
                 pictures);
 }
 
-void AddSheet(const LayerInfo& layer, std::size_t inputs, std::span<const float> weights,
-              Page& page) {
+void AddWeightMatrix(const LayerInfo& layer, std::size_t inputs, std::span<const float> weights,
+                     Page& page) {
   const MapShape shape{std::min<std::size_t>(inputs, 400),
                        std::min<std::size_t>(layer.shape.channels, 128)};
   std::vector<float> shown;
@@ -77,14 +79,14 @@ void AddSheet(const LayerInfo& layer, std::size_t inputs, std::span<const float>
   }
   page.Pictures(
       "Weights into " + Brief(layer.name),
-      "A line for each unit, and a column for each input: light is positive, and dark negative.",
+      "A row for each unit, and a column for each input: light is positive, and dark negative.",
       {PictureOf(
           fmt::format("{} of {}, and {} of {}", shape.height, Count(layer.shape.channels, "unit"),
                       shape.width, Count(inputs, "input")),
           shape, shown)});
 }
 
-// Those of the layers that see the data itself.
+// Draws the weights of the layers that read the inputs directly.
 void AddFirstWeights(const Predictor& net, std::span<const LayerInfo> layers, Page& page) {
   constexpr std::size_t kMostLayers = 3;
   const auto is_raw = [&](const std::string& name) {
@@ -101,7 +103,7 @@ void AddFirstWeights(const Predictor& net, std::span<const LayerInfo> layers, Pa
     if (layer.field.positions() > 1 && layer.field.size() <= kMostPixels) {
       AddUnitPictures(layer, weights, page);
     } else {
-      AddSheet(layer, tensors.at(layer.tensor).shape.back(), weights, page);
+      AddWeightMatrix(layer, tensors.at(layer.tensor).shape.back(), weights, page);
     }
   }
 }
@@ -112,7 +114,7 @@ void AddTraces(const History& history, Page& page) {
     const bool weights = title.starts_with("weight");
     Chart& chart = charts.emplace_back(
         Chart{weights ? "Weights" + title.substr(std::string_view("weight").size())
-              : title.starts_with("row") ? "Hidden values for the first row"
+              : title.starts_with("row") ? "Hidden activations for the first row"
                                          : "Error of each output unit",
               "",
               {"epoch"},
@@ -131,22 +133,21 @@ void AddTraces(const History& history, Page& page) {
 
 }  // namespace
 
-void AddInside(const Study& study, Page& page) {
-  const auto singles = study.model.Components();
+void AddNetwork(const Analysis& analysis, Page& page) {
+  const auto singles = analysis.model.Components();
   const auto net = std::ranges::find_if(singles, [](const ModelImpl::Component& single) {
     return single.model.predictor->As<HasLayers>() != nullptr;
   });
   if (net == singles.end()) return;
   const ModelInfo& info = net->model.info();
   const std::vector<LayerInfo> layers = net->model.predictor->Require<HasLayers>().Layers();
-  page.Section(singles.size() > 1 || info.settings.at("members") != "1"
-                   ? "Inside the first of its nets"
-                   : "Inside the net");
+  page.Section(singles.size() > 1 || info.settings.at("members") != "1" ? "Inside the first net"
+                                                                        : "Inside the net");
   if (layers.size() <= kMostBoxes) page.Draw(DiagramOf(layers));
   AddFirstWeights(*net->model.predictor, layers, page);
   if (info.curves.history.charts.empty()) {
     return page.Paragraph(
-        "Train with --trace to see here how its errors, hidden values and weights changed.");
+        "Train with --trace to see here how the errors, activations and weights changed.");
   }
   AddTraces(info.curves.history, page);
 }

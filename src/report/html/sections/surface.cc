@@ -1,4 +1,5 @@
-// What the model says over two columns, with the others held still.
+// The section with the decision surface: the model's predictions over two columns, with the other
+// columns held at typical values.
 
 #include <fmt/core.h>
 
@@ -14,30 +15,32 @@
 #include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
 #include "report/html/axes.h"
+#include "report/html/sections/sections.h"
 
 namespace lamella::report {
 namespace {
 
-constexpr std::size_t kSide = 81;
+constexpr std::size_t kSide = 81;  // grid points along each axis
 constexpr std::size_t kMostMarks = 400;
 constexpr std::size_t kMostRings = 200;
 
+// One axis of the surface.
 struct Side {
   Attribute attribute;
   std::vector<double> values;  // in the sample's rows
   Point range;
-  std::size_t distinct;
+  std::size_t distinct;  // the number of distinct values
 
   [[nodiscard]] bool Holds(double value) const { return value >= range[0] && value <= range[1]; }
   [[nodiscard]] double At(double share) const { return std::lerp(range[0], range[1], share); }
 };
 
-// Nothing unless it is numbers that vary.
-std::optional<Side> SideOf(const Study& study, const Attribute& attribute) {
-  if (RuleFor(study.model, attribute.column).encoder->date_form() != nullptr) {
+// Returns nothing unless the attribute is numeric and not constant.
+std::optional<Side> SideOf(const Analysis& analysis, const Attribute& attribute) {
+  if (RuleFor(analysis.model, attribute.column).encoder->date_form() != nullptr) {
     return std::nullopt;
   }
-  std::vector<double> values = NumbersOf(study, study.sample, attribute);
+  std::vector<double> values = NumbersOf(analysis, analysis.sample, attribute);
   std::vector<double> sorted = SortedFinite(values);
   if (sorted.empty() || sorted.front() == sorted.back()) return std::nullopt;
   Point range = {sorted[sorted.size() / 100], sorted[sorted.size() - 1 - sorted.size() / 100]};
@@ -47,18 +50,18 @@ std::optional<Side> SideOf(const Study& study, const Attribute& attribute) {
   return Side{attribute, std::move(values), {range[0] - margin, range[1] + margin}, distinct};
 }
 
-std::vector<Side> NamedSides(const Study& study) {
-  const std::vector<Attribute> all = AttributesOf(study.model);
+std::vector<Side> NamedSides(const Analysis& analysis) {
+  const std::vector<Attribute> all = AttributesOf(analysis.model);
   std::vector<std::string> names(all.size());
   std::ranges::transform(all, names.begin(), &Attribute::Name);
   std::vector<Side> sides;
-  for (const std::string& name : study.options.surface) {
+  for (const std::string& name : analysis.options.surface) {
     const std::optional<std::size_t> found = FindName(DictionaryOf(names), name);
     if (!found) {
       Fail<UsageError>("--surface names {}, but the model's inputs are {}", Quoted(name),
                        QuotedList(names));
     }
-    std::optional<Side> side = SideOf(study, all[*found]);
+    std::optional<Side> side = SideOf(analysis, all[*found]);
     if (!side) {
       Fail<UsageError>("--surface needs numbers that vary, and {} holds none", Quoted(name));
     }
@@ -67,30 +70,30 @@ std::vector<Side> NamedSides(const Study& study) {
   return sides;
 }
 
-// The most important that have many values, or else any.
-std::vector<Side> LikeliestSides(const Study& study) {
+// Picks the two most important numeric attributes, and prefers those with many distinct values.
+std::vector<Side> DefaultSides(const Analysis& analysis) {
   constexpr std::size_t kMostTried = 30;
   std::vector<Side> sides;
-  for (const Attribute& attribute : study.attributes) {
+  for (const Attribute& attribute : analysis.attributes) {
     if (sides.size() == kMostTried) break;
-    if (std::optional<Side> side = SideOf(study, attribute)) sides.push_back(std::move(*side));
+    if (std::optional<Side> side = SideOf(analysis, attribute)) sides.push_back(std::move(*side));
   }
   std::ranges::stable_partition(sides, [](const Side& side) { return side.distinct > 10; });
   sides.resize(std::min<std::size_t>(sides.size(), 2));
   return sides;
 }
 
-// The model over the two sides, each from 0 to 1. Columns without a typical cell, such as text, are
-// those of one row.
+// Predicts at points of the plane, whose coordinates run from 0 to 1 along each side. A column with
+// no typical value, such as text, keeps its value from one row of the sample.
 class Plane {
  public:
-  Plane(const Study& study, std::span<const Side> sides)
+  Plane(const Analysis& analysis, std::span<const Side> sides)
       : sides_(sides),
-        target_(study.target),
-        probe_(study.model, study.sample,
-               std::vector<std::uint32_t>(kBatch, study.rows.indices[study.rows.size() / 2]),
-               study.pool) {
-    for (const FeatureColumn* input : study.model.AllRules()) {
+        target_(analysis.target),
+        probe_(analysis.model, analysis.sample,
+               std::vector<std::uint32_t>(kBatch, analysis.rows.indices[analysis.rows.size() / 2]),
+               analysis.pool) {
+    for (const FeatureColumn* input : analysis.model.AllRules()) {
       if (!input->distribution) continue;
       const auto categories = input->encoder->categories();
       const Probe::Value typical =
@@ -102,9 +105,9 @@ class Plane {
     }
   }
 
-  // The quantity, or the index of the class.
+  // Returns the predicted value, or the index of the predicted class, at each point.
   std::vector<double> At(std::span<const Point> points) {
-    std::vector<double> answers;
+    std::vector<double> predictions;
     for (std::size_t first = 0; first < points.size(); first += kBatch) {
       const auto batch = points.subspan(first, std::min(kBatch, points.size() - first));
       for (const std::size_t axis : {0, 1}) {
@@ -116,10 +119,10 @@ class Plane {
       }
       const TargetPredictions predicted = probe_.Predict()[target_];
       for (std::size_t i = 0; i < batch.size(); ++i) {
-        answers.push_back(predicted.labels.empty() ? predicted.values[i] : predicted.labels[i]);
+        predictions.push_back(predicted.labels.empty() ? predicted.values[i] : predicted.labels[i]);
       }
     }
-    return answers;
+    return predictions;
   }
 
  private:
@@ -137,10 +140,11 @@ Point PlaceOf(std::size_t cell) {
 
 Point Between(const Point& a, const Point& b) { return {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2}; }
 
-using RegionOf = std::function<std::uint32_t(double answer)>;
+using RegionOf = std::function<std::uint32_t(double prediction)>;
 using Edge = std::pair<std::size_t, std::size_t>;  // neighbouring cells, the lower first
 
-// Where a border crosses each edge that has one. Votes jump, so it is found by bisection.
+// Finds where a border crosses each edge between two regions. It uses bisection, since a predicted
+// class cannot be interpolated.
 std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const RegionOf& region_of,
                                 Plane& plane) {
   constexpr int kHalvings = 4;
@@ -158,8 +162,8 @@ std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const Regi
     std::ranges::transform(ends, middles.begin(),
                            [](const auto& own) { return Between(own[0], own[1]); });
     if (halving == kHalvings) break;
-    for (std::size_t i = 0; const double answer : plane.At(middles)) {
-      ends[i].at(region_of(answer) == cells[edges[i].first] ? 0 : 1) = middles[i];
+    for (std::size_t i = 0; const double prediction : plane.At(middles)) {
+      ends[i].at(region_of(prediction) == cells[edges[i].first] ? 0 : 1) = middles[i];
       ++i;
     }
   }
@@ -172,11 +176,11 @@ std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const Regi
 }
 
 // Fills in the cells, and their borders by marching squares.
-void Survey(std::span<const double> answers, const RegionOf& region_of, Plane& plane,
-            Regions& regions) {
-  std::ranges::transform(answers, std::back_inserter(regions.cells), region_of);
+void FillRegions(std::span<const double> predictions, const RegionOf& region_of, Plane& plane,
+                 Regions& regions) {
+  std::ranges::transform(predictions, std::back_inserter(regions.cells), region_of);
   const std::map<Edge, Point> crossings = Crossings(regions.cells, region_of, plane);
-  for (std::size_t cell = 0; cell + kSide < answers.size(); ++cell) {
+  for (std::size_t cell = 0; cell + kSide < predictions.size(); ++cell) {
     if (cell % kSide == kSide - 1) continue;
     const std::size_t above = cell + kSide;
     std::vector<Point> ends;
@@ -193,7 +197,7 @@ void Survey(std::span<const double> answers, const RegionOf& region_of, Plane& p
   }
 }
 
-// `order` has the classes that have a series, and gets any others that occur.
+// Makes a region for each class. `order` lists the classes that have dots; any others follow them.
 Regions OfClasses(std::span<const double> labels, const TargetInfo& target,
                   std::vector<std::size_t> order, Plane& plane) {
   Regions regions;
@@ -203,13 +207,13 @@ Regions OfClasses(std::span<const double> labels, const TargetInfo& target,
     if (region == order.size()) order.push_back(static_cast<std::size_t>(label));
     return static_cast<std::uint32_t>(region);
   };
-  Survey(labels, region_of, plane, regions);
+  FillRegions(labels, region_of, plane, regions);
   for (const std::size_t k : order) regions.names.push_back(Brief(target.classes[k], 24));
   return regions;
 }
 
-// Bands between round numbers.
-Regions OfQuantity(std::span<const double> values, Plane& plane) {
+// Makes a region for each band of predictions between two round numbers.
+Regions OfRegression(std::span<const double> values, Plane& plane) {
   const std::ranges::minmax_result<double> range = std::ranges::minmax(values);
   const double rough = (range.max - range.min) / 10;
   if (!(rough > 1e-9 * std::max(std::abs(range.max), 1e-290))) {
@@ -229,20 +233,21 @@ Regions OfQuantity(std::span<const double> values, Plane& plane) {
   for (std::size_t band = 0; band <= region_of(range.max); ++band) {
     regions.names.push_back(edge(band) + " to " + edge(band + 1));
   }
-  Survey(values, region_of, plane, regions);
+  FillRegions(values, region_of, plane, regions);
   return regions;
 }
 
-std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
+std::vector<Series> Dots(const Analysis& analysis, std::span<const Side> sides,
                          std::span<const std::size_t> classes) {
   const TargetValues actual =
-      study.model.targets()[study.target].Read(study.sample, study.missing());
+      analysis.model.targets()[analysis.target].Read(analysis.sample, analysis.missing());
   std::vector<Series> all(std::max<std::size_t>(classes.size(), 1), {"", Series::Mark::kDots});
-  for (std::size_t i = 0; i < classes.size() && !study.info().one_class; ++i) {
-    all[i].name = Brief(study.info().classes[classes[i]], 24);
+  for (std::size_t i = 0; i < classes.size() && !analysis.info().one_class; ++i) {
+    all[i].name = Brief(analysis.info().classes[classes[i]], 24);
   }
 
-  for (const std::size_t row : study.rows.Sample(classes.empty() ? kMostMarks / 2 : kMostMarks)) {
+  for (const std::size_t row :
+       analysis.rows.Sample(classes.empty() ? kMostMarks / 2 : kMostMarks)) {
     const std::size_t series =
         classes.empty() ? 0 : std::ranges::find(classes, actual[row], [](std::size_t k) {
                                 return static_cast<double>(k);
@@ -255,7 +260,7 @@ std::vector<Series> Dots(const Study& study, std::span<const Side> sides,
   return all;
 }
 
-// In the column's own units.
+// Returns an attribute of one support vector, in the column's own units.
 double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
   const FeatureColumn& feature = RuleFor(model, attribute.column);
@@ -290,39 +295,39 @@ std::optional<Series> SupportVectors(const ModelImpl& model, std::span<const Sid
 
 }  // namespace
 
-void AddSurface(const Study& study, Page& page) {
-  RefuseIf(study.model.IsStateful() && !study.options.surface.empty(),
+void AddSurface(const Analysis& analysis, Page& page) {
+  RefuseIf(analysis.model.IsStateful() && !analysis.options.surface.empty(),
            "--surface is for a model that takes each row by itself");
-  if (study.kernel_matrix || study.model.IsStateful()) return;
+  if (analysis.kernel_matrix || analysis.model.IsStateful()) return;
   const std::vector<Side> sides =
-      study.options.surface.empty() ? LikeliestSides(study) : NamedSides(study);
+      analysis.options.surface.empty() ? DefaultSides(analysis) : NamedSides(analysis);
   if (sides.size() < 2) return;
-  const std::size_t count = study.info().classes.size();
+  const std::size_t count = analysis.info().classes.size();
   const std::vector<std::size_t> classes =
-      count == 2 ? std::vector<std::size_t>{0, 1} : study.ClassesToShow(Study::kMostStyles);
-  Plane plane(study, sides);
+      count == 2 ? std::vector<std::size_t>{0, 1} : analysis.ClassesToShow(Analysis::kMostStyles);
+  Plane plane(analysis, sides);
   std::vector<Point> grid(kSide * kSide);
   for (std::size_t cell = 0; cell < grid.size(); ++cell) grid[cell] = PlaceOf(cell);
-  const std::vector<double> answers = plane.At(grid);
+  const std::vector<double> predictions = plane.At(grid);
   const auto axis = [&](std::size_t i) {
     return Axis{.label = Brief(sides[i].attribute.Name(), 40), .range = sides[i].range};
   };
-  Chart chart{
-      fmt::format("Over {} and {}", axis(0).label, axis(1).label),
-      count == 0 ? "The darker, the higher the prediction. The dots are some of the rows."
-                 : "Each region is labelled with the class that it predicts. The marks are "
-                   "some of the rows, by their actual class.",
-      axis(0),
-      axis(1),
-      Dots(study, sides, classes),
-      count == 0 ? OfQuantity(answers, plane) : OfClasses(answers, study.info(), classes, plane)};
-  if (std::optional<Series> rings = SupportVectors(study.model, sides)) {
+  Chart chart{fmt::format("Over {} and {}", axis(0).label, axis(1).label),
+              count == 0 ? "The darker, the higher the prediction. The dots are some of the rows."
+                         : "Each region is labelled with the class that it predicts. The marks are "
+                           "some of the rows, by their actual class.",
+              axis(0),
+              axis(1),
+              Dots(analysis, sides, classes),
+              count == 0 ? OfRegression(predictions, plane)
+                         : OfClasses(predictions, analysis.info(), classes, plane)};
+  if (std::optional<Series> rings = SupportVectors(analysis.model, sides)) {
     chart.series.push_back(std::move(*rings));
   }
-  if (study.attributes.size() > 2) {
+  if (analysis.attributes.size() > 2) {
     chart.caption +=
-        " All other columns are held at a typical value, so a row may be predicted otherwise than "
-        "the place where it lies.";
+        " All other columns are held at a typical value, so a row's own prediction may differ "
+        "from that of its region.";
   }
   page.Section("Decision surface");
   page.Charts({std::move(chart)});

@@ -1,4 +1,5 @@
-// The score, how sure it is, the baseline, and whether the rows are new.
+// The section that opens the report: the score with its confidence interval, a comparison with the
+// baseline, and whether the rows were seen in training.
 
 #include <fmt/core.h>
 
@@ -8,16 +9,16 @@
 
 #include "base/distributions.h"
 #include "base/strings.h"
-#include "report/figures.h"
-#include "report/html/study.h"
+#include "report/html/sections/sections.h"
+#include "report/metric_values.h"
 
 namespace lamella::report {
 namespace {
 
-constexpr double kZ = 1.96;        // for 95%
-constexpr double kFewestRows = 5;  // that a spread can be told from
+constexpr double kZ = 1.96;        // the normal quantile of a 95% interval
+constexpr double kFewestRows = 5;  // below this, a standard error is not trusted
 
-// The mean of something over the rows, by their weights.
+// The weighted mean of of(row) over the rows, with its standard error.
 struct Mean {
   template <class Of>
   Mean(const GroundTruth& actual, const Of& of) {
@@ -39,7 +40,7 @@ struct Mean {
            StudentTails(value / error, std::min<std::size_t>(std::lround(rows) - 1, 1000)) < 0.05;
   }
 
-  // Wilson's, for a share.
+  // Returns Wilson's 95% interval. The mean must be a proportion.
   [[nodiscard]] Point Interval() const {
     const double z2 = kZ * kZ / rows;
     const double half = std::sqrt(z2 * std::max(value * (1 - value), 0.0) + z2 * z2 / 4);
@@ -49,7 +50,7 @@ struct Mean {
 
   double value = 0;
   double error = 0;  // its standard error
-  double rows = 0;   // Kish's effective number
+  double rows = 0;   // Kish's effective sample size
 };
 
 struct Verdict {
@@ -57,7 +58,7 @@ struct Verdict {
   std::vector<std::string> sentences;
 };
 
-std::string_view Judged(double lead, bool clear) {
+std::string_view Comparison(double lead, bool clear) {
   if (clear) return lead > 0 ? "clearly better than" : "clearly worse than";
   return lead >= 0 ? "not clearly better than" : "no better than";
 }
@@ -68,37 +69,39 @@ Card ShareCard(std::string label, const Mean& share) {
           fmt::format("95% interval: {} to {}", Percent(low), Percent(high))};
 }
 
-// Whether each row's label is right, as 1 or 0.
-auto HitsOf(const Study& study) {
-  return [&study](std::size_t row) {
-    return study.predicted().labels[row] == study.actual().values[row] ? 1.0 : 0.0;
+// Returns a function that gives 1 for a row whose predicted class is right, and otherwise 0.
+auto HitsOf(const Analysis& analysis) {
+  return [&analysis](std::size_t row) {
+    return analysis.predicted().labels[row] == analysis.actual().values[row] ? 1.0 : 0.0;
   };
 }
 
-const Compared<ClassScores>& ClassScoresOf(const Study& study) {
-  return std::get<Compared<ClassScores>>(study.evaluation.targets[study.target]);
+const Compared<ClassScores>& ClassScoresOf(const Analysis& analysis) {
+  return std::get<Compared<ClassScores>>(analysis.evaluation.targets[analysis.target]);
 }
 
-std::size_t CommonestClass(const Study& study) {
-  const std::vector<double>& shares = study.model.targets()[study.target].baseline;
+std::size_t MajorityClass(const Analysis& analysis) {
+  const std::vector<double>& shares = analysis.model.targets()[analysis.target].baseline;
   return std::ranges::max_element(shares) - shares.begin();
 }
 
-Verdict OnOutliers(const Study& study) {
-  const Mean outliers(study.actual(), [&](std::size_t row) { return 1 - HitsOf(study)(row); });
+Verdict OnOutliers(const Analysis& analysis) {
+  const Mean outliers(analysis.actual(),
+                      [&](std::size_t row) { return 1 - HitsOf(analysis)(row); });
   return {{ShareCard("Outliers", outliers)},
-          {fmt::format("The model takes {} of these rows for outliers.", Percent(outliers.value))}};
+          {fmt::format("The model flags {} of these rows as outliers.", Percent(outliers.value))}};
 }
 
-Verdict ByAccuracy(const Study& study) {
-  const GroundTruth actual = study.actual();
-  const std::size_t commonest = CommonestClass(study);
-  const Mean accuracy(actual, HitsOf(study));
+Verdict ByAccuracy(const Analysis& analysis) {
+  const GroundTruth actual = analysis.actual();
+  const std::size_t majority = MajorityClass(analysis);
+  const Mean accuracy(actual, HitsOf(analysis));
   const auto lead_in = [&](std::size_t row) {
-    return HitsOf(study)(row) - (actual.values[row] == static_cast<double>(commonest) ? 1 : 0);
+    return HitsOf(analysis)(row) - (actual.values[row] == static_cast<double>(majority) ? 1 : 0);
   };
   const Mean lead(actual, lead_in);
-  // Only the rows on which the two differ say anything, and they may be few: McNemar's exact test.
+  // McNemar's exact test: only the rows on which the model and the baseline differ count, and those
+  // may be too few for a t-test.
   std::array<std::size_t, 3> counts{};
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     ++counts.at(static_cast<std::size_t>(lead_in(row) + 1));
@@ -108,8 +111,8 @@ Verdict ByAccuracy(const Study& study) {
       lead.IsClearlyNotZero() &&
       (differing > 100 || BinomialTail(std::max(counts[0], counts[2]), differing, 0.5) < 0.025);
   const bool better = clear && lead.value > 0;
-  const auto& [model, baseline] = ClassScoresOf(study);
-  const std::string guess = Quoted(study.info().classes[commonest]);
+  const auto& [model, baseline] = ClassScoresOf(analysis);
+  const std::string guess = Quoted(analysis.info().classes[majority]);
   const auto [low, high] = accuracy.Interval();
   Verdict verdict{
       {ShareCard("Accuracy", accuracy),
@@ -118,7 +121,7 @@ Verdict ByAccuracy(const Study& study) {
            "The model is right on {} of these rows; on more rows like them, expect {} to {}.",
            Percent(accuracy.value), Percent(low), Percent(high)),
        fmt::format("That is {} always guessing {}, which is right on {}.",
-                   Judged(lead.value, clear), guess, Percent(baseline.accuracy))}};
+                   Comparison(lead.value, clear), guess, Percent(baseline.accuracy))}};
   if (!better && AucAboveChance(model, accuracy.rows) > kZ) {
     verdict.sentences.push_back(fmt::format(
         "It does rank the rows of each class above the others, with an AUC of {:.2f}, so it can "
@@ -128,26 +131,26 @@ Verdict ByAccuracy(const Study& study) {
   return verdict;
 }
 
-// Wilson's interval, for a share of as many trials as would have DeLong's standard error. That
-// error is too small when few rows are out of order, so there are at most as many trials as a model
-// with random ratings would get.
-Point IntervalOfAuc(const Study& study) {
-  const GroundTruth actual = study.actual();
-  const std::size_t classes = study.info().classes.size();
-  const std::vector<double> by_row = AucByRow(
-      {RatingsOf(study.predicted()).data(), classes, classes, study.model.info().has_probabilities},
-      actual);
+// Returns Wilson's interval for a proportion with the same standard error as DeLong's estimate for
+// the AUC. That estimate is too small when few rows are out of order, so the effective number of
+// trials is capped at what a model with random scores would get.
+Point IntervalOfAuc(const Analysis& analysis) {
+  const GroundTruth actual = analysis.actual();
+  const std::size_t classes = analysis.info().classes.size();
+  const std::vector<double> by_row = AucByRow({RatingsOf(analysis.predicted()).data(), classes,
+                                               classes, analysis.model.info().has_probabilities},
+                                              actual);
   Mean auc(actual, [&](std::size_t row) { return by_row[row]; });
   const double most_trials =
-      std::pow(0.5 / AucErrorByChance(ClassScoresOf(study).model, auc.rows), 2);
+      std::pow(0.5 / AucErrorByChance(ClassScoresOf(analysis).model, auc.rows), 2);
   const double trials = auc.value * (1 - auc.value) / (auc.error * auc.error);
   auc.rows = auc.error > 1e-9 ? std::clamp(trials, 1.0, std::max(most_trials, 1.0)) : most_trials;
   return auc.Interval();
 }
 
-Verdict ByAuc(const Study& study) {
-  const auto& [model, baseline] = ClassScoresOf(study);
-  const Mean accuracy(study.actual(), HitsOf(study));
+Verdict ByAuc(const Analysis& analysis) {
+  const auto& [model, baseline] = ClassScoresOf(analysis);
+  const Mean accuracy(analysis.actual(), HitsOf(analysis));
   if (!model.auc || std::isinf(AucErrorByChance(model, accuracy.rows))) {
     return {
         {ShareCard("Accuracy", accuracy)},
@@ -157,8 +160,8 @@ Verdict ByAuc(const Study& study) {
             Percent(accuracy.value))}};
   }
   const double lead = AucAboveChance(model, accuracy.rows);
-  const auto [low, high] = IntervalOfAuc(study);
-  const std::string guess = Quoted(study.info().classes[CommonestClass(study)]);
+  const auto [low, high] = IntervalOfAuc(analysis);
+  const std::string guess = Quoted(analysis.info().classes[MajorityClass(analysis)]);
   Verdict verdict{
       {{"AUC", fmt::format("{:.3f}", *model.auc),
         fmt::format("95% interval: {:.3f} to {:.3f}", low, high)},
@@ -167,12 +170,12 @@ Verdict ByAuc(const Study& study) {
                    "expect {:.3f} to {:.3f}.",
                    *model.auc, low, high),
        fmt::format("That is {} always guessing {}, whose AUC is 0.5.",
-                   Judged(*model.auc - 0.5, std::abs(lead) > kZ), guess)}};
+                   Comparison(*model.auc - 0.5, std::abs(lead) > kZ), guess)}};
   if (const std::optional<RarerClass>& rarer = model.rarer) {
-    verdict.sentences.push_back(fmt::format(
-        "Its labels find {} of the rows of {}, with a precision of {} and an F1 of {:.2f}.",
-        Percent(rarer->recall), Quoted(study.info().classes[rarer->index]),
-        Percent(rarer->precision), rarer->f1));
+    verdict.sentences.push_back(
+        fmt::format("Its recall is {} for {}, with a precision of {} and an F1 of {:.2f}.",
+                    Percent(rarer->recall), Quoted(analysis.info().classes[rarer->index]),
+                    Percent(rarer->precision), rarer->f1));
   }
   verdict.sentences.push_back(
       fmt::format("Accuracy says little here: the model is right on {}, and that guess on {}.",
@@ -180,24 +183,25 @@ Verdict ByAuc(const Study& study) {
   return verdict;
 }
 
-// It does with a rare class, in training or in these rows, and for a model that was asked to give
-// up accuracy for another score.
-bool AccuracyMisleads(const Study& study) {
-  const GroundTruth actual = study.actual();
-  std::vector<double> weights(study.info().classes.size());
+// Accuracy misleads if a class is rare, in training or in these rows, or if the model was trained
+// to give up accuracy for another metric.
+bool AccuracyMisleads(const Analysis& analysis) {
+  const GroundTruth actual = analysis.actual();
+  std::vector<double> weights(analysis.info().classes.size());
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     if (actual.values[row] < 0) continue;
     weights[static_cast<std::size_t>(actual.values[row])] += actual.weights[row];
   }
-  return HasRareClass(weights) || HasRareClass(study.model.targets()[study.target].baseline) ||
-         study.info().threshold || study.model.info().preparation.contains("class-weight");
+  return HasRareClass(weights) ||
+         HasRareClass(analysis.model.targets()[analysis.target].baseline) ||
+         analysis.info().threshold || analysis.model.info().preparation.contains("class-weight");
 }
 
-Verdict OnClasses(const Study& study) {
-  if (study.info().one_class) return OnOutliers(study);
-  const bool ranks = AccuracyMisleads(study) && !ClassScoresOf(study).model.confusion.empty();
-  Verdict verdict = ranks ? ByAuc(study) : ByAccuracy(study);
-  const GroundTruth actual = study.actual();
+Verdict OnClasses(const Analysis& analysis) {
+  if (analysis.info().one_class) return OnOutliers(analysis);
+  const bool ranks = AccuracyMisleads(analysis) && !ClassScoresOf(analysis).model.confusion.empty();
+  Verdict verdict = ranks ? ByAuc(analysis) : ByAccuracy(analysis);
+  const GroundTruth actual = analysis.actual();
   if (const Mean unknown(actual,
                          [&](std::size_t row) { return actual.values[row] < 0 ? 1.0 : 0.0; });
       unknown.value > 0) {
@@ -209,23 +213,23 @@ Verdict OnClasses(const Study& study) {
   return verdict;
 }
 
-Verdict OnQuantity(const Study& study) {
-  const GroundTruth actual = study.actual();
+Verdict OnRegression(const Analysis& analysis) {
+  const GroundTruth actual = analysis.actual();
   const auto& [model, baseline] =
-      std::get<Compared<RegressionScores>>(study.evaluation.targets[study.target]);
-  const std::span<const double> guesses = study.scorer.baseline(study.target);
-  const bool naive = study.model.info().series.has_value();
+      std::get<Compared<RegressionScores>>(analysis.evaluation.targets[analysis.target]);
+  const std::span<const double> guesses = analysis.scorer.baseline(analysis.target);
+  const bool naive = analysis.model.info().series.has_value();
   const std::string guessing = naive ? "repeating the last value" : "always guessing the mean";
   const double unit = std::max({model.rmse, baseline.rmse, 1e-300});
-  const auto square = [&](double said, std::size_t row) {
-    return std::pow((said - actual.values[row]) / unit, 2);
+  const auto square = [&](double prediction, std::size_t row) {
+    return std::pow((prediction - actual.values[row]) / unit, 2);
   };
   const Mean own(actual,
-                 [&](std::size_t row) { return square(study.predicted().values[row], row); });
+                 [&](std::size_t row) { return square(analysis.predicted().values[row], row); });
   const Mean lead(actual, [&](std::size_t row) {
-    return square(guesses[naive ? row : 0], row) - square(study.predicted().values[row], row);
+    return square(guesses[naive ? row : 0], row) - square(analysis.predicted().values[row], row);
   });
-  // In the logarithm, since a mean square is skewed and cannot be below zero.
+  // The interval is symmetric in the logarithm, since a mean square is skewed and never negative.
   const double factor = own.value > 0 ? std::exp(kZ * own.error / own.value / 2) : 1;
   const bool enough = own.rows >= kFewestRows;
   const bool clear = lead.IsClearlyNotZero();
@@ -240,45 +244,48 @@ Verdict OnQuantity(const Study& study) {
                        Number(model.rmse, 3),
                        enough ? "on more rows like them, expect " + interval
                               : "they are too few to say what to expect"),
-           fmt::format("That is {} {}, whose error is {}.", Judged(lead.value, clear), guessing,
+           fmt::format("That is {} {}, whose error is {}.", Comparison(lead.value, clear), guessing,
                        Number(baseline.rmse, 3))}};
 }
 
+// The estimated overlap of these rows with the training rows.
 struct Seen {
   RowSketch::Overlap overlap;
-  double twins;  // as in RowSketch
+  double duplicate_fraction;  // the fraction of the training rows that repeat another
 };
 
-// Members may have learned from the same rows, or each from its own.
-std::optional<Seen> SeenBy(const Study& study) {
+// The members of an ensemble may have been trained on the same rows, or each on its own.
+std::optional<Seen> SeenBy(const Analysis& analysis) {
   Seen seen{};
   double rows = 0;
-  for (const auto& [single, share] : study.model.Components()) {
+  for (const auto& [single, share] : analysis.model.Components()) {
     rows += static_cast<double>(single.info().training_rows);
   }
-  const double factor = static_cast<double>(study.model.info().training_rows) / std::max(rows, 1.0);
-  for (const auto& [single, share] : study.model.Components()) {
+  const double factor =
+      static_cast<double>(analysis.model.info().training_rows) / std::max(rows, 1.0);
+  for (const auto& [single, share] : analysis.model.Components()) {
     EncodingWarnings met_before;
-    const auto own = single.preprocessor.seen.OverlapWith(
-        HashRows(single.preprocessor.EncodeInputs(study.sample, study.rows, study.pool, met_before),
-                 study.pool));
+    const auto own = single.preprocessor.seen.OverlapWith(HashRows(
+        single.preprocessor.EncodeInputs(analysis.sample, analysis.rows, analysis.pool, met_before),
+        analysis.pool));
     if (!own) return std::nullopt;
     seen.overlap.share += own->clear ? factor * own->share : 0;
     seen.overlap.unnoticed += factor * own->unnoticed;
     seen.overlap.clear |= own->clear;
-    seen.twins = std::max(seen.twins, single.preprocessor.seen.duplicate_fraction);
+    seen.duplicate_fraction =
+        std::max(seen.duplicate_fraction, single.preprocessor.seen.duplicate_fraction);
   }
   return seen;
 }
 
-void AddNovelty(const Study& study, Verdict& verdict) {
+void AddTrainingOverlap(const Analysis& analysis, Verdict& verdict) {
   const auto say = [&](std::string figure, std::string detail, bool warns, std::string sentence) {
     verdict.cards.push_back({"Seen in training", std::move(figure), std::move(detail), warns});
     verdict.sentences.push_back(std::move(sentence));
   };
-  const std::optional<Seen> seen = SeenBy(study);
+  const std::optional<Seen> seen = SeenBy(analysis);
   if (!seen || (!seen->overlap.clear && seen->overlap.unnoticed > 0.5)) {
-    const bool recorded = !study.model.Components()[0].model.preprocessor.seen.bits.empty();
+    const bool recorded = !analysis.model.Components()[0].model.preprocessor.seen.bits.empty();
     return say("Unknown", recorded ? "too few rows to tell" : "the model has no record of its rows",
                true,
                "It cannot be told whether these rows were seen in training. If they were, the "
@@ -287,7 +294,7 @@ void AddNovelty(const Study& study, Verdict& verdict) {
   const auto [share, unnoticed, clear] = seen->overlap;
   const std::string about =
       share > 0.995 ? "All" : fmt::format("About {:.0f}%", std::max(100 * share, 1.0));
-  const double by_repeats = 1.25 * seen->twins + unnoticed;
+  const double by_repeats = 1.25 * seen->duplicate_fraction + unnoticed;
   if (!clear) {
     const std::string bound = fmt::format("{:.0f}%", std::ceil(100 * unnoticed));
     say(unnoticed <= 0.15 ? "No" : "None found", fmt::format("up to {} could go unnoticed", bound),
@@ -295,12 +302,12 @@ void AddNovelty(const Study& study, Verdict& verdict) {
         fmt::format("There is no sign that these rows were seen in training, though exact copies "
                     "could make up {} of them unnoticed.",
                     bound));
-  } else if (share <= by_repeats && seen->twins > 0.01) {
+  } else if (share <= by_repeats && seen->duplicate_fraction > 0.01) {
     say(by_repeats < 0.95 ? "Only repeats" : "Unknown", about + " match a training row",
         by_repeats >= 0.95,
         fmt::format("{} of these rows have the same inputs as a training row, but {:.0f}% of the "
                     "training rows repeat one another too. {}",
-                    about, 100 * seen->twins,
+                    about, 100 * seen->duplicate_fraction,
                     by_repeats < 0.95 ? "That does no harm if future rows repeat as often."
                                       : "So it cannot be told whether they are new."));
   } else {
@@ -313,11 +320,11 @@ void AddNovelty(const Study& study, Verdict& verdict) {
 
 }  // namespace
 
-std::vector<std::string> AddVerdict(const Study& study, Page& page) {
+std::vector<std::string> AddVerdict(const Analysis& analysis, Page& page) {
   using enum Cell::Look;
-  Verdict verdict = study.info().classes.empty() ? OnQuantity(study) : OnClasses(study);
-  AddNovelty(study, verdict);
-  if (const std::vector<std::string> drifted = Drifted(study.drifts); !drifted.empty()) {
+  Verdict verdict = analysis.info().classes.empty() ? OnRegression(analysis) : OnClasses(analysis);
+  AddTrainingOverlap(analysis, verdict);
+  if (const std::vector<std::string> drifted = Drifted(analysis.drifts); !drifted.empty()) {
     verdict.sentences.push_back(
         fmt::format("{} {} drifted from training.",
                     drifted.size() > 4 ? Count(drifted.size(), "column") : QuotedList(drifted),
@@ -330,22 +337,22 @@ std::vector<std::string> AddVerdict(const Study& study, Page& page) {
   }
   page.Paragraph(text, true);
   page.Cards(verdict.cards);
-  if (!study.options.weight.empty()) {
+  if (!analysis.options.weight.empty()) {
     page.Paragraph(
         "The scores are weighted. For the intervals, a heavy row is still only one observation.");
   }
-  if (study.info().one_class) return verdict.sentences;
+  if (analysis.info().one_class) return verdict.sentences;
 
   std::vector<Cells> rows;
-  for (const Figure& figure :
-       FiguresOf(study.evaluation, study.model.info().targets, study.target)) {
+  for (const MetricValue& metric :
+       MetricsOf(analysis.evaluation, analysis.model.info().targets, analysis.target)) {
     const auto cell = [&](std::optional<double> value) {
-      return Cell{
-          value && figure.kind == Figure::Kind::kSize ? Number(*value) : figure.Spelled(value),
-          kNumber};
+      return Cell{value && metric.kind == MetricValue::Kind::kInTargetUnits ? Number(*value)
+                                                                            : metric.Spelled(value),
+                  kNumber};
     };
-    if (figure.worth_showing) {
-      rows.push_back({{Brief(figure.label), kHeading}, cell(figure.value), cell(figure.baseline)});
+    if (metric.worth_showing) {
+      rows.push_back({{Brief(metric.label), kHeading}, cell(metric.value), cell(metric.baseline)});
     }
   }
   page.Table("", {{"Score"}, {"Model", kNumber}, {"Baseline", kNumber}}, rows);

@@ -1,4 +1,4 @@
-#include "report/html/study.h"
+#include "report/html/analysis.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,18 +16,19 @@ namespace {
 
 constexpr std::size_t kWorstRows = 12;
 
-// Above zero if the prediction is wrong, and the larger the surer it was.
+// Returns 0 for a right prediction, and otherwise a number that grows with the error of a
+// regression, or with the confidence of a classifier.
 double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
                   double actual) {
   if (classes == 0) return std::abs(predicted.values[row] - actual);
   if (predicted.labels[row] == actual) return 0;
-  if (actual < 0) return 1e-30;  // the model could not have known
+  if (actual < 0) return 1e-30;  // a class that the model does not know ranks last
   return std::exp(std::asinh(RatingsOf(predicted)[row * classes + predicted.labels[row]]));
 }
 
 }  // namespace
 
-Study::Study(const Model& of, const ReportOptions& given, ThreadPool& threads)
+Analysis::Analysis(const Model& of, const ReportOptions& given, ThreadPool& threads)
     : whole(of),
       model(of.impl()),
       options(given),
@@ -49,7 +50,7 @@ Study::Study(const Model& of, const ReportOptions& given, ThreadPool& threads)
   target = *found;
 }
 
-void Study::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
+void Analysis::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
   sampled_.Add(table, some);
   const TargetValues values = model.targets()[target].Read(table, missing());
   for (std::size_t i = 0; const std::size_t row : some) {
@@ -62,7 +63,7 @@ void Study::Observe(const Table& table, const Rows& some, const TargetPrediction
   }
 }
 
-void Study::Finish(const Source& source) {
+void Analysis::Finish(const Source& source) {
   evaluation = scorer.Finish(source);
   std::tie(sample, rows) = sampled_.Take(options.weight);
   std::vector<std::string_view> records;
@@ -82,13 +83,13 @@ void Study::Finish(const Source& source) {
   }
 }
 
-std::size_t Study::StyleOf(std::size_t own) const {
+std::size_t Analysis::StyleOf(std::size_t own) const {
   if (info().classes.size() <= 2) return 0;
   const std::vector<std::size_t> styled = ClassesToShow(kMostStyles);
   return std::ranges::find(styled, own) - styled.begin();
 }
 
-std::vector<std::size_t> Study::ClassesToShow(std::size_t most) const {
+std::vector<std::size_t> Analysis::ClassesToShow(std::size_t most) const {
   if (info().classes.empty()) return {};
   std::vector<double> weights(info().classes.size());
   for (std::size_t row = 0; row < actual().values.size(); ++row) {

@@ -1,0 +1,74 @@
+#pragma once
+
+// An Analysis gathers everything that the sections of the HTML report need about one target.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lamella/report/html.h"
+#include "pipeline/model/scorer.h"
+#include "report/html/drift.h"
+
+namespace lamella::report {
+
+// The caller feeds the labelled rows to `scorer` in one pass, and then calls Finish. The pass keeps
+// all the predictions, but only a sample of the rows and the worst of them, so the data need not
+// fit in memory.
+class Analysis {
+ public:
+  // One of the worst predictions.
+  struct Miss {
+    double size;         // how bad the error is; only the order of these values matters
+    std::string record;  // the row, as RowCodec serialises it
+    std::size_t place;   // the row's index among the predictions
+  };
+
+  // Keeps references to its arguments. Throws UsageError for a target that the model lacks.
+  Analysis(const Model& of, const ReportOptions& given, ThreadPool& threads);
+  Analysis(const Analysis&) = delete;
+  Analysis& operator=(const Analysis&) = delete;
+  ~Analysis() = default;
+
+  // Fills in `evaluation` and the fields after it. Call it once the scorer has seen all the rows.
+  void Finish(const Source& source);
+
+  [[nodiscard]] const TargetInfo& info() const { return model.info().targets[target]; }
+  [[nodiscard]] const TargetPredictions& predicted() const { return scorer.predicted(target); }
+  [[nodiscard]] GroundTruth actual() const { return scorer.actual(target); }
+  [[nodiscard]] std::span<const std::string> missing() const {
+    return model.habits().style.missing;
+  }
+
+  // Returns the classes to chart: the minority class of two, or else up to `most` common classes.
+  [[nodiscard]] std::vector<std::size_t> ClassesToShow(std::size_t most) const;
+
+  // Returns a class's colour and dashes, which are the same in every chart. The class must be among
+  // ClassesToShow(kMostStyles).
+  [[nodiscard]] std::size_t StyleOf(std::size_t own) const;
+  static constexpr std::size_t kMostStyles = 8;
+
+  const Model& whole;
+  const ModelImpl& model;
+  const ReportOptions& options;
+  ThreadPool& pool;
+  const bool kernel_matrix;  // whether the inputs are the values of a precomputed kernel
+  std::size_t target = 0;    // the index of the target that the report is on
+  Scorer scorer;
+
+  Evaluation evaluation;     // includes the permutation importance, if the model has a target
+  Table sample;              // a random sample of the data
+  Rows rows;                 // the labelled rows of `sample`, with their weights
+  Table worst;               // the rows with the worst predictions, the worst first
+  std::vector<Miss> misses;  // one for each row of `worst`
+  std::vector<Attribute> attributes;  // the input columns, the most important first
+  Drifts drifts;
+
+ private:
+  void Observe(const Table& table, const Rows& some, const TargetPredictions& own);
+
+  ScoredSample sampled_;
+  std::size_t observed_ = 0;
+};
+
+}  // namespace lamella::report

@@ -1,0 +1,91 @@
+#include "report/metric_values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "features/scaler.h"
+
+namespace lamella::report {
+namespace {
+
+using enum MetricValue::Kind;
+
+std::vector<MetricValue> Listed(const Compared<ClassScores>& scores, const TargetInfo& target) {
+  const auto& [model, baseline] = scores;
+  std::vector<MetricValue> metrics = {
+      {"accuracy", "accuracy", kMean, model.accuracy, baseline.accuracy},
+      {"balanced_accuracy", "balanced accuracy", kOverall, model.balanced_accuracy,
+       baseline.balanced_accuracy},
+      {"log_loss", "log-loss", kMean, model.log_loss, baseline.log_loss,
+       model.log_loss.has_value()},
+      {"auc", "AUC", kOverall, model.auc, baseline.auc, model.auc.has_value()}};
+  if (!model.rarer || !baseline.rarer) return metrics;
+  const RarerClass& own = *model.rarer;
+  const RarerClass& base = *baseline.rarer;
+  const bool rare = own.share <= 0.3 || target.threshold;  // accuracy then says little
+  metrics.insert(metrics.end(),
+                 {{"precision", "precision for " + target.classes[own.index], kOverall,
+                   own.precision, base.precision, rare},
+                  {"recall", "recall", kOverall, own.recall, base.recall, rare},
+                  {"f1", "F1", kOverall, own.f1, base.f1, rare},
+                  {"average_precision", "average precision", kOverall, own.average_precision,
+                   base.average_precision, rare && own.average_precision}});
+  return metrics;
+}
+
+std::vector<MetricValue> Listed(const Compared<RegressionScores>& scores,
+                                const TargetInfo& /*target*/) {
+  const auto& [model, baseline] = scores;
+  return {{"rmse", "RMSE", kInTargetUnits, model.rmse, baseline.rmse},
+          {"mae", "MAE", kInTargetUnits, model.mae, baseline.mae},
+          {"r2", "R²", kOverall, model.r2, baseline.r2}};
+}
+
+std::vector<MetricValue> Listed(const OutlierScores& scores, const TargetInfo& /*target*/) {
+  return {{"outliers", "fraction of outliers", kMean, scores.outliers}};
+}
+
+}  // namespace
+
+std::string MetricValue::Spelled(std::optional<double> number) const {
+  if (!number) return "n/a";
+  return kind == kInTargetUnits ? fmt::format("{:.6g}", *number)
+                                : fmt::format("{:.4f}", std::abs(*number) < 5e-5 ? 0 : *number);
+}
+
+std::vector<MetricValue> MetricsOf(const Evaluation& evaluation,
+                                   std::span<const TargetInfo> targets, std::size_t target) {
+  return std::visit([&](const auto& scores) { return Listed(scores, targets[target]); },
+                    evaluation.targets[target]);
+}
+
+std::vector<std::optional<Spread>> SpreadsOf(std::span<const MetricValue> metrics,
+                                             std::span<const Evaluation> evaluations,
+                                             std::span<const TargetInfo> targets,
+                                             std::size_t target) {
+  std::vector<std::vector<WeightedValue>> values(metrics.size());
+  for (const Evaluation& evaluation : evaluations) {
+    const std::vector<MetricValue> own = MetricsOf(evaluation, targets, target);
+    for (std::size_t i = 0; i < std::min(own.size(), metrics.size()); ++i) {
+      // A fold of one row has only the metrics that are means. A fold may also have a different
+      // minority class, whose metrics are then not comparable.
+      const bool counts = evaluation.rows > 1 || own[i].kind == kMean || own[i].label == "MAE";
+      if (own[i].label != metrics[i].label) break;
+      if (counts && own[i].value) values[i].push_back({*own[i].value, 1});
+    }
+  }
+  std::vector<std::optional<Spread>> spreads(metrics.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i].size() < 2) continue;
+    const auto count = static_cast<double>(values[i].size());
+    const auto [least, most] = std::ranges::minmax(values[i], {}, &WeightedValue::value);
+    const Scaler scaler = StandardScaler(values[i]);
+    spreads[i] = {scaler.centre,
+                  least.value < most.value ? scaler.scale * std::sqrt(count / (count - 1)) : 0};
+  }
+  return spreads;
+}
+
+}  // namespace lamella::report

@@ -1,0 +1,49 @@
+#pragma once
+
+// Flattens the scores of one target into a list of named metrics. The text summaries, the JSON and
+// the HTML page all show this list, so a new metric is added here once.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lamella/pipeline/model.h"
+
+namespace lamella::report {
+
+// One metric, for the model and for the baseline. A value is empty where it is undefined.
+struct MetricValue {
+  enum class Kind {
+    kMean,           // a mean over rows, such as accuracy, which even one row has
+    kOverall,        // a unitless metric that needs several rows, such as AUC
+    kInTargetUnits,  // an error in the units of a regression target
+  };
+
+  const char* key;    // its name in JSON
+  std::string label;  // its name for people
+  Kind kind;
+  std::optional<double> value;
+  std::optional<double> baseline;
+  bool worth_showing = true;  // if false, only the JSON has it
+
+  // Formats a number with the precision that suits this metric.
+  [[nodiscard]] std::string Spelled(std::optional<double> number) const;
+};
+
+std::vector<MetricValue> MetricsOf(const Evaluation& evaluation,
+                                   std::span<const TargetInfo> targets, std::size_t target);
+
+// The mean and the sample standard deviation of a metric over the folds of a cross-validation.
+struct Spread {
+  double mean;
+  double deviation;
+};
+
+// Returns the spread of each metric over the evaluations that define it, if at least two do.
+std::vector<std::optional<Spread>> SpreadsOf(std::span<const MetricValue> metrics,
+                                             std::span<const Evaluation> evaluations,
+                                             std::span<const TargetInfo> targets,
+                                             std::size_t target);
+
+}  // namespace lamella::report
