@@ -1,4 +1,4 @@
-"""Seconds an epoch of a recurrent net against PyTorch, and their growth with a series' length."""
+"""Seconds per epoch of each recurrent cell against PyTorch, and as a series grows longer."""
 
 from pathlib import Path
 from statistics import mean
@@ -11,8 +11,9 @@ from epochs import PEERS
 ROUNDS = 3
 EPOCHS = 5
 SEQUENCES, STEPS, INPUTS = 4000, 50, 8
-WORKLOADS = [("elman", 32, 32), ("gru", 32, 32), ("elman", 128, 64), ("gru", 128, 64)]
-# As PyTorch is set up.
+CELLS = ("elman", "gru", "lstm")
+WORKLOADS = [(cell, units, batch) for units, batch in ((32, 32), (128, 64)) for cell in CELLS]
+# The settings that PyTorch trains with in torch_epochs.py.
 PLAIN_ADAM = (
     *("--optimizer", "adam", "--learning-rate", "0.001", "--beta2", "0.999"),
     *("--schedule", "constant", "--averaging", 0, "--clip", 0, "--validation", 0),

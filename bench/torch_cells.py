@@ -1,4 +1,4 @@
-"""Times PyTorch: torch_cells.py DATA.npz elman|gru UNITS BATCH EPOCHS SEED PRECISION THREADS."""
+"""Times PyTorch: torch_cells.py DATA.npz CELL UNITS BATCH EPOCHS SEED PRECISION THREADS."""
 
 import json
 import sys
@@ -11,12 +11,14 @@ from torch_epochs import time_epochs
 class LastStep(torch.nn.Module):
     def __init__(self, cell: str, inputs: int, units: int, classes: int) -> None:
         super().__init__()
-        kind = {"elman": torch.nn.RNN, "gru": torch.nn.GRU}[cell]
+        kind = {"elman": torch.nn.RNN, "gru": torch.nn.GRU, "lstm": torch.nn.LSTM}[cell]
         self.cell = kind(inputs, units, batch_first=True)
         self.output = torch.nn.Linear(units, classes)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.output(self.cell(x)[1][0])
+        state = self.cell(x)[1]
+        hidden = state[0] if isinstance(state, tuple) else state  # an LSTM's state is (h, c)
+        return self.output(hidden[0])
 
 
 def main() -> None:

@@ -47,7 +47,9 @@ CELLS = {
     "jordan": ("--linear-path", "no"),
     "gamma": ("--label-per", "step", "--taps", 2),
     "gru": ("--lags", 3),
+    "lstm": ("--lags", 3),
 }
+STACKED = ("--learner", "lstm", "--hidden", "4,3", "--dropout", 0.2, "--label-per", "step")
 
 
 def cells(text):
@@ -96,10 +98,12 @@ def test_a_saved_series_forecasts_what_it_did(folder):
     assert cells(printed) == close_to(cells((folder / "series.csv").read_text()), rel=1e-4)
 
 
-@EACH_FORMAT
-@pytest.mark.parametrize("cell", CELLS)
-def test_a_saved_cell_remembers_what_it_did(cell, folder):
-    model = folder / f"{cell}.lamella"
+@pytest.mark.parametrize(
+    "name",
+    [*(cell for cell in CELLS if cell != "lstm"), *(f"format-2/{c}" for c in [*CELLS, "stacked"])],
+)
+def test_a_saved_recurrent_net_predicts_what_it_did(name):
+    model = FOLDER / f"{name}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, SALES).stdout) == close_to(expected, rel=1e-4)
 
@@ -131,6 +135,10 @@ if __name__ == "__main__":
         horizon = () if "step" in options else ("--horizon", 1)
         lamella("train", SALES, "--learner", name, *steps, *options, *horizon, "-o", path)
         lamella("predict", path, SALES, "-o", path.with_suffix(".csv"))
+
+    path = CURRENT / "stacked.lamella"
+    lamella("train", SALES, *steps[:6], *STACKED, "-o", path)
+    lamella("predict", path, SALES, "-o", path.with_suffix(".csv"))
 
     path = CURRENT / "graph.lamella"
     pruned = ("--net", FOLDER / "graph.net", "--members", 2, "--prune", 0.5, "--prune-by", "units")

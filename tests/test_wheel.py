@@ -65,6 +65,6 @@ def test_a_build_from_git_brings_its_libraries_and_lives_beside_pytorch():
     bare = "--config-settings=cmake.define.LAMELLA_USE_INSTALLED=OFF"
     packages = install_and_use(python, f"git+file://{ROOT}", bare)
     run("env/bin/pip", "install", "pytest")
-    tests = ROOT / "tests" / "python" / "test_process.py"
-    words = ["-B", "-m", "pytest", "-p", "no:cacheprovider", tests, "-k", "pytorch"]
-    assert "2 passed" in run(python, *words, PYTHONPATH=str(packages))
+    tests = [ROOT / "tests" / "python" / f"test_{name}.py" for name in ("process", "recurrent")]
+    words = ["-B", "-m", "pytest", "-p", "no:cacheprovider", *tests, "-k", "pytorch"]
+    assert "8 passed" in run(python, *words, PYTHONPATH=str(packages))

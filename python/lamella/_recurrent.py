@@ -1,4 +1,4 @@
-"""Recurrent nets, which label sequences or their steps."""
+"""Recurrent nets (GRU, LSTM, Elman, Jordan and gamma), which label sequences or their steps."""
 
 import sys
 from typing import Any, Self
@@ -17,7 +17,7 @@ from ._nets import DescentEstimator, declare_net
 from ._options import Settings
 from ._tasks import ProbableClassifier, Regressor
 
-CELLS = ("gru", "elman", "jordan", "gamma")
+CELLS = ("gru", "lstm", "elman", "jordan", "gamma")
 
 _PARAMETERS = (
     Parameter("cell", f"Literal{list(CELLS)}".replace("'", '"'), "gru", "The recurrent cell."),
@@ -48,15 +48,15 @@ for _name, _classes in (("RecurrentClassifier", True), ("RecurrentRegressor", Fa
         without=["precision", "select", "select-count"],
         positional=["cell", "hidden_layer_sizes"],
         helps={
-            "activation": "The hidden units, except in a gru. Auto is tanh.",
-            "taps": "For gamma: the leaky units in the memory of each input. Auto is 8.",
-            "context-decay": "For jordan: the share of the context that stays. Auto is 0.9.",
+            "activation": "For elman, jordan and gamma: the activation function. Auto is tanh.",
+            "taps": "For gamma: the leaky integrators in the memory of each input. Auto is 8.",
+            "context-decay": "For jordan: the fraction of the state that is kept. Auto is 0.9.",
         },
     )
 
 
 def _lengths(X: Any) -> Array | None:
-    """Of each sequence, if X is a list of matrices or has three dimensions."""
+    """Returns each sequence's length, or None unless X is a list of matrices or a 3-D array."""
     listed = isinstance(X, list | tuple) and len(X) > 0 and np.ndim(X[0]) == 2
     if not listed and getattr(X, "ndim", 0) != 3:
         return None
@@ -66,8 +66,8 @@ def _lengths(X: Any) -> Array | None:
     return lengths
 
 
-def _stacked(X: Any) -> Any:
-    """The steps of all the sequences, one after another. Tables are matched by their names."""
+def _concatenated(X: Any) -> Any:
+    """Concatenates the steps of all the sequences. Data frames are aligned by column name."""
     if is_a(X[0], "pandas", "DataFrame"):
         return sys.modules["pandas"].concat(X, ignore_index=True)
     if is_a(X[0], "polars", "DataFrame"):
@@ -77,28 +77,32 @@ def _stacked(X: Any) -> Any:
     return np.concatenate(list(X))
 
 
-def _names_of(lengths: Array) -> Coded:
+def _sequence_ids(lengths: Array) -> Coded:
+    """Returns a categorical column that gives each step the index of its sequence."""
     return Coded(np.repeat(np.arange(len(lengths)), lengths), list(range(len(lengths))))
 
 
 class RecurrentEstimator(DescentEstimator):
+    """The base of both recurrent estimators. It converts lists of sequences to and from tables."""
+
     cell: Any
     sequence: Any
     label_per: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learns from the sequences.
+        """Fits the net to sequences.
 
-        X is a list of matrices or tables of steps, or an array of three dimensions, and the other
-        arguments have a value for each sequence or for each of its steps. Or else X is a table
-        with a `sequence` column, and they have one for each row. A step of weight 0 has no label.
+        X may be a list of matrices or data frames with a row for each step, or a 3-D array. The
+        other arguments then have a value for each sequence, or for each of its steps. X may also
+        be one table with a `sequence` column, and they then have a value for each row. A step of
+        weight 0 is an input without a label.
         """
         return super().fit(X, y, sample_weight, groups)
 
     def step(self, X: Any, state: _core.State) -> Any:
         """Takes the next rows of one live sequence, and predicts after each.
 
-        Begin each sequence with a new `lamella.State()`, which this brings up to date.
+        Begin each sequence with a new `lamella.State()`, which this method updates in place.
         """
         return self._answers(self._stepped(self._fitted().step, X, state))
 
@@ -111,7 +115,7 @@ class RecurrentEstimator(DescentEstimator):
         return self.label_per != "sequence" and list(sizes) == [(n,) for n in lengths]
 
     def _for_rows(self, values: Any, lengths: Array) -> Array | None:
-        """From a value for each sequence, or for each of its steps."""
+        """Expands values given for each sequence, or for each step, to one for each row."""
         if values is None:
             return None
         if len(values) != len(lengths):
@@ -134,9 +138,9 @@ class RecurrentEstimator(DescentEstimator):
         if (lengths := _lengths(X)) is None:
             return super()._job(X, y, sample_weight, groups)
         given = (self._for_rows(values, lengths) for values in (y, sample_weight, groups))
-        job = super()._job(_stacked(X), *given)
+        job = super()._job(_concatenated(X), *given)
         job.tags |= FROM_LIST
-        job.settings["sequence"] = job.add("sequence", _names_of(lengths))
+        job.settings["sequence"] = job.add("sequence", _sequence_ids(lengths))
         per = "step" if self._is_per_step(y, lengths) else "sequence"
         job.settings.setdefault("label-per", per)
         return job
@@ -154,11 +158,11 @@ class RecurrentEstimator(DescentEstimator):
         return self._table(X)[0]
 
     def _table(self, X: Any) -> tuple[_core.Table, int]:
-        """A model from a list takes a lone matrix as one sequence."""
+        """Returns X as a table. A model fitted to a list takes a lone matrix as one sequence."""
         sequences, lengths = self._fitted().info.sequences, _lengths(X)
         if sequences is None:
             return super()._table(X)
-        rows = X if lengths is None else _stacked(X)
+        rows = X if lengths is None else _concatenated(X)
         table, count = super()._table(rows)
         is_known = sequences.column in self._layout.names
         if not is_known or (
@@ -167,7 +171,7 @@ class RecurrentEstimator(DescentEstimator):
             add_column(
                 table,
                 sequences.column,
-                _names_of(np.array([count]) if lengths is None else lengths),
+                _sequence_ids(np.array([count]) if lengths is None else lengths),
             )
         return table, count
 
@@ -176,28 +180,29 @@ class RecurrentEstimator(DescentEstimator):
             y, sample_weight = self._for_rows(y, lengths), self._for_rows(sample_weight, lengths)
         return super()._labelled(X, y, sample_weight)
 
-    def _nested(self, X: Any, answers: Any) -> Any:
-        """The answers for the rows of X, in the form that its labels have."""
+    def _nested(self, X: Any, predictions: Any) -> Any:
+        """Regroups predictions for rows into one for each sequence, or an array for each."""
         sequences = self._model.info.sequences
         if (lengths := _lengths(X)) is None or sequences is None:
-            return answers
-        if isinstance(answers, list):
-            return [self._nested(X, own) for own in answers]
+            return predictions
+        if isinstance(predictions, list):
+            return [self._nested(X, own) for own in predictions]
         ends = np.cumsum(lengths)
         if sequences.label_per == "sequence":
-            return answers[ends - 1]
-        each = np.split(answers, ends[:-1])
+            return predictions[ends - 1]
+        each = np.split(predictions, ends[:-1])
         return each if isinstance(X, list | tuple) else np.stack(each)
 
     def predict(self, X: Any) -> Any:
-        """An answer for each sequence or step, as in `fit`.
+        """Predicts for each sequence or each step, in the form that y had in `fit`.
 
-        A table gets one for each row. With one label for a sequence, all its rows get that.
+        A table gets a prediction for each row. If whole sequences are labelled, every row of a
+        sequence gets that sequence's prediction.
         """
         return self._nested(X, self._answers(self._ask(self._fitted().predict, X)))
 
     def explain(self, X: Any, reasons: int = 3) -> Any:
-        """As for any estimator, in the form of `predict`. A column counts at all steps at once."""
+        """Explains each prediction of `predict`. A column is changed at all steps at once."""
         found = super().explain(X, reasons)
         each = [
             Reasons(*self._nested(X, list(own)))
@@ -206,14 +211,14 @@ class RecurrentEstimator(DescentEstimator):
         return each[0] if len(each) == 1 else each
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy or R² of `predict`, over all its answers."""
-        answers = self.predict(X)
+        """Returns the accuracy or R² over all the predictions of `predict`."""
+        predictions = self.predict(X)
         if (lengths := _lengths(X)) is not None and self._is_per_step(y, lengths):
-            answers, y, sample_weight = (
-                self._for_rows(each, lengths) for each in (answers, y, sample_weight)
+            predictions, y, sample_weight = (
+                self._for_rows(each, lengths) for each in (predictions, y, sample_weight)
             )
         metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(y, answers, sample_weight=sample_weight))
+        return float(metric(y, predictions, sample_weight=sample_weight))
 
 
 class RecurrentClassifier(
@@ -222,7 +227,7 @@ class RecurrentClassifier(
     """A recurrent net that gives a class to each sequence, or to each step."""
 
     def step_proba(self, X: Any, state: _core.State) -> Any:
-        """As `step`, with each class's probability."""
+        """Works like `step`, but returns the probability of each class."""
         return self._arranged(self._stepped(self._fitted().step_rate, X, state))
 
     def _probabilities(self, X: Any) -> Any:
@@ -230,4 +235,4 @@ class RecurrentClassifier(
 
 
 class RecurrentRegressor(_declared.RecurrentRegressorParameters, RecurrentEstimator, Regressor):
-    """A recurrent net that gives a quantity to each sequence or step, or serves a `Forecaster`."""
+    """A recurrent net that predicts a number for each sequence or step, or for a `Forecaster`."""

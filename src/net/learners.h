@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "learner/learner.h"
-#include "net/recurrent/cell.h"
 
 namespace lamella::net {
 
@@ -12,7 +11,5 @@ std::unique_ptr<Learner> MakeMlp();
 
 // A plain net that does just what its options say.
 std::unique_ptr<Learner> MakeBackprop();
-
-std::unique_ptr<Learner> MakeRecurrent(CellKind kind);
 
 }  // namespace lamella::net

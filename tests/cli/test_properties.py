@@ -24,7 +24,7 @@ LINEAR_CLASSIFIERS = ["linear-svm", "lms", "perceptron", "logistic", "logistic -
 NETS = ["mlp --preset fast", "backprop"]
 REGRESSORS = [*LINEAR_REGRESSORS, *NETS, "svm"]
 CLASSIFIERS = [*LINEAR_CLASSIFIERS, *NETS, "svm", "svm --kernel linear", "winnow"]
-CELLS = [f"{cell} --epochs 5" for cell in ["elman", "jordan", "gamma", "gru"]]
+CELLS = [f"{cell} --epochs 5" for cell in ["elman", "jordan", "gamma", "gru", "lstm"]]
 
 
 def cases(regressors, classifiers):

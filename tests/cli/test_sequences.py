@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import as_json, lamella
 
-CELLS = ["elman", "jordan", "gamma", "gru"]
+CELLS = ["elman", "jordan", "gamma", "gru", "lstm"]
 SEQUENCES = ("--target", "y", "--sequence", "id")
 SMALL = ("--learner", "gru", "--hidden", 16, "--epochs", 30)
 
@@ -53,6 +53,21 @@ def test_each_cell_recalls_what_came_five_steps_before(cell):
     assert (scores["rows"], scores["accuracy"] > 0.95) == (200, True)
 
 
+@pytest.mark.parametrize("cell", ["elman", "gamma", "gru", "lstm"])
+def test_stacked_layers_with_dropout_recall_it_too(cell):
+    said = train(recall(400), "--learner", cell, "--hidden", "24,20", "--dropout", 0.1)
+    assert "-24-20-" in said.stdout
+    assert as_json("evaluate", "m", write("b.csv", recall(200, seed=1)))["accuracy"] > 0.95
+
+
+def test_a_search_takes_stacked_layers():
+    write("a.csv", recall(60))
+    net = ("--learner", "lstm", "--hidden", "8,8", "--epochs", 3)
+    grid = ("--grid", "dropout=0.1,0.3", "--folds", 2, "--time-limit", 1000)
+    lamella("tune", "a.csv", *SEQUENCES, *net, *grid, "-o", "m")
+    assert len(predict(recall(7))) == 7
+
+
 def test_a_net_without_memory_cannot():
     write("a.csv", [row for row in recall(400) if row[1] == 5])
     trained = as_json("train", "a.csv", "--target", "y", "--ignore", "id", "--learner", "backprop")
@@ -62,11 +77,11 @@ def test_a_net_without_memory_cannot():
 def test_a_sequence_gets_one_row_whatever_the_order_of_the_file():
     train(recall(60), *SMALL)
     rows = recall(9, seed=1)
-    answers = predict(rows)
-    assert [list(row) for row in answers] == [["id", "prediction", "p_0", "p_1"]] * 9
-    assert [row["id"] for row in answers] == [f"s{i}" for i in range(9)]
+    predictions = predict(rows)
+    assert [list(row) for row in predictions] == [["id", "prediction", "p_0", "p_1"]] * 9
+    assert [row["id"] for row in predictions] == [f"s{i}" for i in range(9)]
     random.Random(0).shuffle(rows)
-    assert sorted(predict(rows), key=lambda row: row["id"]) == answers
+    assert sorted(predict(rows), key=lambda row: row["id"]) == predictions
     assert list(predict(rows, "--keep", "y")[0])[:2] == ["y", "prediction"]
 
 
@@ -84,10 +99,14 @@ def test_each_step_gets_a_label_from_the_steps_up_to_it():
     said = train(echo(200), *SMALL)
     assert "with a target for each step" in said.stdout
     rows = echo(50, seed=1)
-    answers = predict(rows)
-    assert all(row[3] in ("", own["prediction"]) for row, own in zip(rows, answers, strict=True))
+    predictions = predict(rows)
+    assert all(
+        row[3] in ("", own["prediction"]) for row, own in zip(rows, predictions, strict=True)
+    )
     changed = predict([(i, t, x if t < 4 else 1 - x, y) for i, t, x, y in rows])
-    assert [a == b for a, b in zip(answers, changed, strict=True)] == [row[1] < 4 for row in rows]
+    assert [a == b for a, b in zip(predictions, changed, strict=True)] == [
+        row[1] < 4 for row in rows
+    ]
 
 
 def test_a_sequence_stays_on_one_side_of_a_split():
@@ -177,7 +196,10 @@ def test_what_does_not_go_with_sequences_is_refused():
     write("a.csv", recall(40))
     for options, words in [
         ((), "give --learner gru"),
-        (("--learner", "gru", "--hidden", "8,8"), "one hidden layer"),
+        (("--learner", "jordan", "--hidden", "8,8"), "cannot be stacked"),
+        (("--learner", "jordan", "--dropout", 0.2), "jordan has no option 'dropout'"),
+        (("--learner", "lstm", "--hidden", "none"), "at least one hidden layer"),
+        (("--learner", "lstm", "--activation", "relu"), "lstm has no option 'activation'"),
         (("--learner", "gru", "--taps", 3), "goes with --learner gamma"),
         (("--learner", "gru", "--select", "filter"), "cannot go with"),
     ]:

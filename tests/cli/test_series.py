@@ -12,7 +12,7 @@ from conftest import as_json, lamella
 
 LINE = ("--learner", "lms")
 SMALL = ("--members", 1, "--hidden", "16,16", "--epochs", 10)
-CELLS = ["elman", "jordan", "gamma", "gru"]
+CELLS = ["elman", "jordan", "gamma", "gru", "lstm"]
 MEMORY = ("--learner", "gru", "--hidden", 16, "--epochs", 10)
 MONDAY = dt.datetime(2024, 1, 1)
 

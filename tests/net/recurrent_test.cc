@@ -1,4 +1,5 @@
-// The recurrent cells against their equations in double, and stepping against whole tables.
+// The recurrent cells against their equations in double, alone and stacked, and stepping through
+// live rows against predicting whole tables.
 
 #include <fmt/format.h>
 
@@ -8,20 +9,25 @@
 
 #include "base/random.h"
 #include "data/row_codec.h"
-#include "net/recurrent/through_time.h"
+#include "net/recurrent/cells/elman.h"
+#include "net/recurrent/cells/gamma.h"
+#include "net/recurrent/cells/gru.h"
+#include "net/recurrent/cells/jordan.h"
+#include "net/recurrent/cells/lstm.h"
+#include "net/recurrent/sequence_objective.h"
 #include "support/support.h"
 
 namespace lamella::test {
 namespace {
 
-using net::CellKind;
 using Vector = std::vector<double>;
-using Arrays = std::map<std::string, Vector>;
+using Arrays = std::map<std::string, Vector>;  // the parameters, by the name of their tensor
+using Sizes = std::vector<std::size_t>;
 
 constexpr std::size_t kCellInputs = 3;
 constexpr std::size_t kTaps = 2;
 constexpr double kContextDecay = 0.75;
-constexpr std::size_t kCellOutputs = 4;  // three classes, and a quantity
+constexpr std::size_t kCellOutputs = 4;  // three classes, and a regression target
 
 double Logistic(double sum) { return 1 / (1 + std::exp(-sum)); }
 
@@ -33,43 +39,75 @@ Vector Affine(const Arrays& arrays, const std::string& name, const Vector& x) {
   return sums;
 }
 
-Vector ResponsesTo(Vector sums) {
+Vector OutputsFrom(Vector sums) {
   const double total = std::exp(sums[0]) + std::exp(sums[1]) + std::exp(sums[2]);
   for (std::size_t k = 0; k < 3; ++k) sums[k] = std::exp(sums[k]) / total;
   return sums;
 }
 
-Vector GruStep(const Arrays& arrays, const Vector& x, Vector h) {
-  const Vector a = Affine(arrays, "input", x);
-  const Vector b = Affine(arrays, "state", h);
-  for (std::size_t k = 0, units = h.size(); k < units; ++k) {
-    const double r = Logistic(a[k] + b[k]);
-    const double z = Logistic(a[units + k] + b[units + k]);
-    h[k] = (1 - z) * std::tanh(a[2 * units + k] + r * b[2 * units + k]) + z * h[k];
-  }
-  return h;
+Vector Joined(Vector first, const Vector& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
-// Returns the responses of the output units, and brings the context up to date.
-Vector ReferenceStep(CellKind kind, const Arrays& arrays, const Vector& x, Vector& context) {
-  if (kind == CellKind::kGru) {
-    return ResponsesTo(Affine(arrays, "output", context = GruStep(arrays, x, context)));
-  }
-  Vector seen = x;
-  seen.insert(seen.end(), context.begin(), context.end());
-  Vector hidden = Affine(arrays, "hidden", seen);
-  for (double& value : hidden) value = Logistic(value);
-  Vector responses = ResponsesTo(Affine(arrays, "output", hidden));
-  for (std::size_t k = 0; k < context.size(); ++k) {
-    if (kind == CellKind::kElman) context[k] = hidden[k];
-    if (kind == CellKind::kJordan) {
-      context[k] = kContextDecay * context[k] + responses[k];
+// One recurrent layer in plain double. Each Step returns the hidden values, and updates the state.
+struct ReferenceLayer {
+  std::string prefix;  // of its tensors
+  Vector state;
+  Vector lstm_cell = state;
+
+  Vector GruStep(const Arrays& arrays, const Vector& x) {
+    const Vector a = Affine(arrays, prefix + "input", x);
+    const Vector b = Affine(arrays, prefix + "state", state);
+    for (std::size_t k = 0, units = state.size(); k < units; ++k) {
+      const double r = Logistic(a[k] + b[k]);
+      const double z = Logistic(a[units + k] + b[units + k]);
+      state[k] = (1 - z) * std::tanh(a[2 * units + k] + r * b[2 * units + k]) + z * state[k];
     }
-    if (kind == CellKind::kGamma) {
-      context[k] = std::lerp(context[k], seen[k], Logistic(arrays.at("decay")[k % kCellInputs]));
-    }
+    return state;
   }
-  return responses;
+
+  Vector LstmStep(const Arrays& arrays, const Vector& x) {
+    const Vector a = Affine(arrays, prefix + "hidden", Joined(x, state));
+    for (std::size_t k = 0, units = state.size(); k < units; ++k) {
+      lstm_cell[k] =
+          Logistic(a[units + k]) * lstm_cell[k] + Logistic(a[k]) * std::tanh(a[2 * units + k]);
+      state[k] = Logistic(a[3 * units + k]) * std::tanh(lstm_cell[k]);
+    }
+    return state;
+  }
+
+  Vector Step(const std::string& cell, const Arrays& arrays, const Vector& x) {
+    if (cell == "gru") return GruStep(arrays, x);
+    if (cell == "lstm") return LstmStep(arrays, x);
+    const Vector both = Joined(x, state);
+    Vector hidden = Affine(arrays, prefix + "hidden", both);
+    for (double& value : hidden) value = Logistic(value);
+    for (std::size_t k = 0; k < state.size(); ++k) {
+      if (cell == "elman") {
+        state[k] = hidden[k];
+      } else if (cell == "jordan") {
+        state[k] = kContextDecay * state[k] + OutputsFrom(Affine(arrays, "output", hidden))[k];
+      } else {
+        state[k] =
+            std::lerp(state[k], both[k], Logistic(arrays.at(prefix + "decay")[k % x.size()]));
+      }
+    }
+    return hidden;
+  }
+};
+
+net::CellType CellNamed(const std::string& name) {
+  const std::map<std::string, net::CellType (*)()> types = {{"elman", net::ElmanType},
+                                                            {"jordan", net::JordanType},
+                                                            {"gamma", net::GammaType},
+                                                            {"gru", net::GruType},
+                                                            {"lstm", net::LstmType}};
+  net::CellType type = types.at(name)();
+  for (const Option& option : type.options) {
+    option.set(option.name == "taps" ? fmt::to_string(kTaps) : fmt::to_string(kContextDecay));
+  }
+  return type;
 }
 
 // Sequences of 1 to 6 steps, more than fill one group. The rows are each step, or each last one.
@@ -94,132 +132,214 @@ Examples RandomSequences(bool each_step) {
   return examples;
 }
 
-struct Unfolded {
-  Unfolded(CellKind cell, std::size_t hidden, bool each_step, net::ThroughTime::Plan plan)
-      : kind(cell),
-        units(hidden),
+// A net with random parameters, its objective on RandomSequences, and a reference for its loss.
+struct CheckedNet {
+  CheckedNet(const std::string& name, const Sizes& hidden, bool each_step,
+             net::SequenceObjective::Limits limits = {SIZE_MAX, 0}, double dropout = 0)
+      : cell(name),
+        options{.hidden = hidden,
+                .activation = net::Activation::kSigmoid,
+                .initial_range = 0.8,
+                .batch = kFullBatch,
+                .dropout = dropout},
         examples(RandomSequences(each_step)),
-        net({kind, kCellInputs, units, net::Activation::kSigmoid, kTaps, kContextDecay},
-            examples.inputs.shape, examples.outputs, options),
-        course(net, options, plan, {examples, examples.inputs.AllRows(), 1, {}}, pool) {
-    for (const auto& [name, shape, offsets] : net.Arrays()) {
-      for (const std::size_t at : offsets) arrays[name].push_back(course.parameters()[at]);
+        net(CellNamed(name), examples.inputs.shape, examples.outputs, options),
+        objective(net, options, limits, {examples, examples.inputs.AllRows(), 1, {}}, pool) {
+    for (const net::ParameterTensor& tensor : net.graph().ParameterTensors()) {
+      if (tensor.name == "sharpness") continue;
+      tensor.ForEachOffset([&](std::size_t at) {
+        offsets[tensor.name].push_back(at);
+        arrays[tensor.name].push_back(objective.parameters()[at]);
+      });
     }
   }
 
-  // Takes the lessons in order, so many at a time. Returns the loss.
-  double Learn(std::size_t at_once) {
+  // Takes the segments in order, `chunk` at a time. Fills `gradient`, and returns the summed loss.
+  double Backpropagate(std::size_t chunk = 18) {
     const net::GradientSink sink{[&](const net::GradientPiece& piece) {
       std::ranges::copy(piece.values, &gradient[piece.offset]);
     }};
-    const std::span<const std::uint32_t> lessons = course.samples();
+    const std::span<const std::uint32_t> all = objective.samples();
     double loss = 0;
-    for (std::size_t first = 0; first < lessons.size(); first += at_once) {
-      const bool last = first + at_once >= lessons.size();
-      loss += course.Accumulate(lessons.subspan(first, last ? lessons.size() - first : at_once), 1,
-                                last ? &sink : nullptr);
+    for (std::size_t first = 0; first < all.size(); first += chunk) {
+      const bool last = first + chunk >= all.size();
+      loss += objective.Accumulate(all.subspan(first, last ? all.size() - first : chunk), 1,
+                                   last ? &sink : nullptr);
     }
     return loss;
   }
 
-  // With other weights in the last `span` steps before each row.
-  [[nodiscard]] double Loss(const Arrays& changed, std::size_t span) const {
+  [[nodiscard]] std::vector<ReferenceLayer> ReferenceLayers() const {
+    std::vector<ReferenceLayer> layers;
+    for (std::size_t inputs = kCellInputs; const std::size_t units : *options.hidden) {
+      const std::size_t size = cell == "jordan"  ? kCellOutputs
+                               : cell == "gamma" ? kTaps * inputs
+                                                 : units;
+      layers.push_back({layers.empty() ? "" : fmt::format("{}.", layers.size()), Vector(size)});
+      inputs = units;
+    }
+    return layers;
+  }
+
+  // Returns the loss if the last `span` steps before each row have the `changed` parameters.
+  [[nodiscard]] double ReferenceLoss(const Arrays& changed, std::size_t span = SIZE_MAX) const {
     double loss = 0;
     for (const float* target = examples.targets.data();
          const auto [first, last] : examples.inputs.spans) {
-      Vector context(kind == CellKind::kJordan  ? kCellOutputs
-                     : kind == CellKind::kGamma ? kTaps * kCellInputs
-                                                : units);
-      Vector responses;
+      std::vector<ReferenceLayer> layers = ReferenceLayers();
+      Vector values;
       for (std::size_t step = first; step <= last; ++step) {
         const float* x = &examples.inputs.steps->numbers[step * kCellInputs];
-        responses = ReferenceStep(kind, last - step < span ? changed : arrays, {x, x + kCellInputs},
-                                  context);
+        values.assign(x, x + kCellInputs);
+        for (ReferenceLayer& layer : layers) {
+          values = layer.Step(cell, last - step < span ? changed : arrays, values);
+        }
       }
-      loss -= std::log(responses[static_cast<std::size_t>(*target++)]);
-      loss += std::pow(responses[3] - *target++, 2) / 2;
+      const Vector outputs = OutputsFrom(Affine(changed, "output", values));
+      loss -= std::log(outputs[static_cast<std::size_t>(*target++)]);
+      loss += std::pow(outputs[3] - *target++, 2) / 2;
     }
     return loss;
   }
 
-  // Along one random direction in each array.
-  void ExpectFiniteDifferences(std::size_t span) const {
-    constexpr double kNudge = 1e-5;
+  // Compares `gradient` with a central difference of `loss`, along a random direction in each
+  // tensor.
+  template <class Loss>
+  void ExpectGradientOf(const Loss& loss, double nudge, double tolerance) const {
     Random random(2, Purpose::kSample);
-    for (const auto& [name, shape, offsets] : net.Arrays()) {
-      if (name == "sharpness") continue;
+    for (const auto& [name, own] : offsets) {
       Arrays up = arrays;
       Arrays down = arrays;
-      double slope = 0;
-      for (std::size_t i = 0; i < offsets.size(); ++i) {
+      double derivative = 0;
+      for (std::size_t i = 0; i < own.size(); ++i) {
         const double part = 2 * random.Uniform() - 1;
-        up[name][i] += kNudge * part;
-        down[name][i] -= kNudge * part;
-        slope += part * gradient[offsets[i]];
+        up[name][i] += nudge * part;
+        down[name][i] -= nudge * part;
+        derivative += part * gradient[own[i]];
       }
-      const double expected = (Loss(up, span) - Loss(down, span)) / (2 * kNudge);
-      EXPECT_NEAR(slope, expected, 2e-5 * (1 + std::abs(expected))) << name;
+      const double expected = (loss(up) - loss(down)) / (2 * nudge);
+      EXPECT_NEAR(derivative, expected, tolerance * (1 + std::abs(expected))) << name;
     }
   }
 
-  CellKind kind;
-  std::size_t units;
-  net::Options options{.initial_range = 0.8, .batch = kFullBatch};
+  void ExpectFiniteDifferences(std::size_t span = SIZE_MAX) const {
+    ExpectGradientOf([&](const Arrays& changed) { return ReferenceLoss(changed, span); }, 1e-5,
+                     2e-5);
+  }
+
+  std::string cell;
+  net::Options options;
   Control control{.threads = 2};
   ThreadPool pool{control};
   Examples examples;
-  net::Recurrent net;
-  net::ThroughTime course;
+  net::RecurrentNet net;
+  net::SequenceObjective objective;
+  std::map<std::string, Sizes> offsets;
   Arrays arrays;
   std::vector<float> gradient = std::vector<float>(net.BufferSize());
 };
 
-constexpr std::array kCellKinds = {CellKind::kElman, CellKind::kJordan, CellKind::kGamma,
-                                   CellKind::kGru};
+constexpr std::array kStackableCells = {"elman", "gamma", "gru", "lstm"};
+constexpr std::array kAllCells = {"elman", "jordan", "gamma", "gru", "lstm"};
 
-class ThroughTime : public OnEachTarget {};
+class ThroughTime : public OnEachTarget {
+ protected:
+  static void ExpectReferenceLossAndGradient(const char* cell, const Sizes& hidden,
+                                             bool each_step) {
+    SCOPED_TRACE(fmt::format("{} with {} units", cell, fmt::join(hidden, ",")));
+    CheckedNet checked(cell, hidden, each_step);
+    const double loss = checked.ReferenceLoss(checked.arrays);
+    EXPECT_NEAR(checked.Backpropagate(), loss, 1e-5 * loss);
+    checked.ExpectFiniteDifferences();
+  }
+};
 
 INSTANTIATE_TEST_SUITE_P(Targets, ThroughTime, OnEachTarget::All(), OnEachTarget::NameOf);
 
 TEST_P(ThroughTime, AgreesWithFiniteDifferencesForEachCell) {
-  for (const CellKind kind : kCellKinds) {
-    for (const auto& [units, each_step] : {std::pair(5, true), {18, false}}) {
-      SCOPED_TRACE(fmt::format("cell {} of {} units", static_cast<int>(kind), units));
-      Unfolded unfolded(kind, units, each_step, {SIZE_MAX, 0});
-      const double loss = unfolded.Loss(unfolded.arrays, 0);
-      EXPECT_NEAR(unfolded.Learn(18), loss, 1e-5 * loss);
-      unfolded.ExpectFiniteDifferences(SIZE_MAX);
-    }
+  for (const char* cell : kAllCells) {
+    ExpectReferenceLossAndGradient(cell, {5}, true);
+    ExpectReferenceLossAndGradient(cell, {18}, false);
   }
 }
 
-TEST(Truncation, ReachesBackJustSoManyStepsFromTheTrueContext) {
-  for (const CellKind kind : kCellKinds) {
-    Unfolded whole(kind, 5, false, {2, 0});
-    whole.Learn(18);
-    whole.ExpectFiniteDifferences(2);
+TEST_P(ThroughTime, AgreesWithFiniteDifferencesForStackedCells) {
+  for (const char* cell : kStackableCells) {
+    ExpectReferenceLossAndGradient(cell, {5, 3, 4}, true);
+    ExpectReferenceLossAndGradient(cell, {18, 17}, false);
+  }
+}
 
-    Unfolded singly(kind, 5, true, {1, 0});
-    const double loss = singly.Loss(singly.arrays, 0);
-    EXPECT_NEAR(singly.Learn(1), loss, 1e-5 * loss);
-    singly.ExpectFiniteDifferences(1);
+// A new objective draws the same masks, so its own loss in float can be differenced.
+TEST(RecurrentDropout, AgreesWithFiniteDifferencesUnderTheSameMasks) {
+  for (const char* cell : kStackableCells) {
+    SCOPED_TRACE(cell);
+    const auto make = [&] { return CheckedNet(cell, {6, 5}, true, {SIZE_MAX, 0}, 0.3); };
+    const auto loss_at = [&](const Arrays& changed) {
+      CheckedNet other = make();
+      for (const auto& [name, offsets] : other.offsets) {
+        for (std::size_t i = 0; const std::size_t at : offsets) {
+          other.objective.parameters()[at] = static_cast<float>(changed.at(name)[i++]);
+        }
+      }
+      return other.Backpropagate();
+    };
+    CheckedNet checked = make();
+    const double loss = checked.Backpropagate();
+    checked.ExpectGradientOf(loss_at, 3e-3, 1e-3);
+
+    const double without = checked.ReferenceLoss(checked.arrays);
+    EXPECT_GT(std::abs(loss - without), 1e-4 * without);
+    EXPECT_NE(checked.Backpropagate(), loss) << "each batch has masks of its own";
+    const std::vector<std::uint32_t> rows = checked.examples.inputs.AllRows();
+    EXPECT_NEAR(checked.objective.Loss(checked.objective.parameters(), rows) *
+                    static_cast<double>(rows.size()),
+                without, 1e-5 * without);
+  }
+}
+
+// With one step in the batch, a dropped unit's bias gets no gradient at all.
+TEST(RecurrentDropout, DropsTheGivenFractionOfEachLayer) {
+  CheckedNet checked("lstm", {200, 200}, false, {SIZE_MAX, 0}, 0.25);
+  checked.objective.LossAndGradient(checked.net.InitialParameters(1, 0.1),
+                                    checked.objective.samples().first(1), checked.gradient);
+  for (const char* name : {"hidden.bias", "1.hidden.bias"}) {
+    const auto input_gates = std::span(checked.offsets.at(name)).first(200);
+    const auto is_dropped = [&](std::size_t at) { return checked.gradient[at] == 0; };
+    EXPECT_NEAR(std::ranges::count_if(input_gates, is_dropped), 50, 20) << name;
+  }
+}
+
+TEST(Truncation, ReachesBackJustSoManyStepsFromTheTrueState) {
+  for (const std::string cell : kAllCells) {
+    for (const Sizes& hidden : {Sizes{5}, Sizes{5, 4}}) {
+      if (cell == "jordan" && hidden.size() > 1) continue;
+      CheckedNet whole(cell, hidden, false, {2, 0});
+      whole.Backpropagate();
+      whole.ExpectFiniteDifferences(2);
+
+      CheckedNet singly(cell, hidden, true, {1, 0});
+      const double loss = singly.ReferenceLoss(singly.arrays);
+      EXPECT_NEAR(singly.Backpropagate(1), loss, 1e-5 * loss);
+      singly.ExpectFiniteDifferences(1);
+    }
   }
 }
 
 TEST(Clipping, ShortensOnlyALongGradientAndKeepsItsDirection) {
   const auto gradient = [](double clip) {
-    Unfolded unfolded(CellKind::kGru, 5, true, {SIZE_MAX, clip});
-    unfolded.Learn(18);
-    return unfolded.gradient;
+    CheckedNet checked("gru", {5}, true, {SIZE_MAX, clip});
+    checked.Backpropagate();
+    return checked.gradient;
   };
   std::vector<float> free = gradient(0);
   const double length = std::sqrt(std::inner_product(free.begin(), free.end(), free.begin(), 0.0));
   EXPECT_EQ(gradient(1.01 * length), free);
-  for (float& slope : free) slope /= 4;
+  for (float& value : free) value /= 4;
   EXPECT_THAT(gradient(length / 4), testing::Pointwise(testing::FloatNear(1e-5), free));
 }
 
-// Sequences of many lengths, with gaps. `first` is how each began, and `sum` adds up x.
+// Sequences of many lengths, with missing values. `first` is how each began, and `sum` adds up x.
 Table Recordings(std::size_t count, std::uint64_t seed) {
   Random random(seed, Purpose::kSample);
   std::string text = "id,x,mood,first,sum\n";
@@ -252,7 +372,7 @@ Table UntidySeries() {
   return ReadText(text);
 }
 
-// The rows with the same text in that column, one run after another.
+// Splits a table into runs of consecutive rows that have the same text in `column`.
 std::vector<Table> RunsOf(const Table& table, std::string_view column) {
   const std::vector<std::string> cells = CellsOf(table, column);
   std::vector<Table> runs;
@@ -276,18 +396,26 @@ Vector Stepped(const Model& model, const Table& table, std::string_view column) 
   return all;
 }
 
+// The parameter is a learner's name, followed by "_stacked" for two layers with dropout.
 class EveryCell : public testing::TestWithParam<std::string> {
  protected:
   static TrainOptions For(const std::string& target, Settings settings = {}) {
     settings.insert({{"epochs", "2"}, {"members", "2"}});
-    TrainOptions options{.targets = {target}, .learner = GetParam(), .settings = settings};
+    const std::string learner = GetParam().substr(0, GetParam().find('_'));
+    if (learner != GetParam()) {
+      settings["hidden"] = settings.contains("hidden") ? settings["hidden"] + ",20" : "18,7";
+      settings["dropout"] = "0.2";
+    }
+    TrainOptions options{.targets = {target}, .learner = learner, .settings = settings};
     options.columns.ignore = {target == "sum" ? "first" : "sum"};
     options.series.sequence = "id";
     return options;
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Listed, EveryCell, testing::Values("elman", "jordan", "gamma", "gru"));
+INSTANTIATE_TEST_SUITE_P(Listed, EveryCell,
+                         testing::Values("elman", "jordan", "gamma", "gru", "lstm", "gamma_stacked",
+                                         "lstm_stacked"));
 
 TEST_P(EveryCell, GivesASequenceTheSameAloneInABatchAndStepByStep) {
   const Model model = Model::FromBytes(Train(Recordings(40, 0), For("sum")).model.ToBytes());
@@ -333,8 +461,9 @@ TEST_P(EveryCell, GivesTheSameBytesOnAnyNumberOfThreadsAndAfterResuming) {
 
 TEST(Stepping, GivesASeriesWhatPredictDoes) {
   const Table table = UntidySeries();
-  for (const std::string learner : {"elman", "jordan", "gamma", "gru", "backprop", "lms"}) {
+  for (const std::string learner : {"elman", "jordan", "gamma", "gru", "lstm", "backprop", "lms"}) {
     TrainOptions options{.targets = {"y"}, .learner = learner, .settings = {{"epochs", "2"}}};
+    if (learner == "lstm") options.settings["hidden"] = "9,5";
     options.series = {.time = {"t"}, .sequence = "shop", .lags = 5, .horizon = 1};
     const Model model = Train(table, options).model;
     EXPECT_EQ(Stepped(model, table, "shop"), model.Predict(table).targets[0].values) << learner;
@@ -356,7 +485,7 @@ TEST(Series, DecidesTheClassesThatItPredicts) {
   }
 }
 
-TEST(Stepping, TakesAStepAgainFromTheMemoryBeforeIt) {
+TEST(Stepping, TakesAStepAgainFromTheStateBeforeIt) {
   TrainOptions options{.targets = {"y"}, .learner = "gru", .settings = {{"epochs", "1"}}};
   options.series = {.time = {"t"}, .sequence = "shop", .ahead = {"other"}, .horizon = 1};
   const Model model = Train(UntidySeries(), options).model;

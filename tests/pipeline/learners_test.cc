@@ -53,6 +53,7 @@ const Setups& SetupsOf(const std::string& learner) {
       {"jordan", kCell},
       {"gamma", kCell},
       {"gru", kCell},
+      {"lstm", kCell},
       {"svm",
        {.probable = {{"probability", "true"}},
         .shared_out = {{"probability", "true"}},

@@ -92,8 +92,8 @@ TEST_P(NotANumber, PassesThroughAGatedUnit) {
   kernels::Clear(state.view());
   kernels::Clear(gates.view());
   Panels next(1, kernels::kPanel);
-  kernels::OpenGates(state.view(), WithNaN(1, 3 * kernels::kPanel, 0).view(), gates.view(),
-                     next.view());
+  kernels::GruForward(state.view(), WithNaN(1, 3 * kernels::kPanel, 0).view(), gates.view(),
+                      next.view());
   EXPECT_TRUE(std::isnan(next.view()(0, 0)));
   EXPECT_EQ(next.view()(0, 1), 0);
 }

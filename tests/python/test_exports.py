@@ -16,7 +16,7 @@ import lamella
 
 MODELS = ROOT / "tests" / "models"
 LEARNERS = re.findall(r"--learner (mlp\S+)", command("train", "--help"))[-1].split("|")
-CELLS = ("elman", "jordan", "gamma", "gru")
+CELLS = ("elman", "jordan", "gamma", "gru", "lstm")
 TASKS = {"binary": "late", "multiclass": "band", "quantity": "hours", "both": "band,hours"}
 ONLY_CLASSES = ("logistic", "perceptron", "winnow")
 BRIEF = {"mlp": ("--members", 2, "--hidden", "8,8", "--epochs", 5)} | dict.fromkeys(
@@ -83,6 +83,10 @@ def test_every_learner_and_task(learner, task):
         ("band", "--learner logistic --stream"),
         ("band", "--learner logistic --select filter --select-count 3"),
         ("band", "--learner backprop --scale none"),
+        *(
+            ("band", f"--learner {cell} --hidden 5,3 --epochs 3 --sequence lot --label-per step")
+            for cell in ("elman", "gamma", "gru", "lstm")
+        ),
     ],
 )
 def test_other_settings(targets, options):
@@ -97,7 +101,7 @@ def test_embeddings_thresholds_graphs_and_mixtures(name):
     check(MODELS / f"{name}.lamella", "new.csv")
 
 
-@pytest.mark.parametrize("name", ["series", *CELLS])
+@pytest.mark.parametrize("name", ["series", *CELLS[:4], "format-2/lstm", "format-2/stacked"])
 def test_a_series_goes_a_step_at_a_time(name):
     rows = read(MODELS / "sales.csv").query("shop == 'north'").reset_index(drop=True)
     rows.loc[20, "units"] = rows.loc[25, "weather"] = rows.loc[30, "price"] = ""

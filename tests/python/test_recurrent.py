@@ -1,4 +1,5 @@
 import copy
+import importlib.util
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def small(kind=lamella.RecurrentClassifier, **parameters):
     return kind(hidden_layer_sizes=16, **parameters)
 
 
-@pytest.mark.parametrize("cell", ["gru", "elman", "jordan", "gamma"])
+@pytest.mark.parametrize("cell", ["gru", "lstm", "elman", "jordan", "gamma"])
 def test_a_list_of_sequences_gets_a_label_each(cell):
     model = small(cell=cell).fit(*drifts(200))
     X, y = drifts(50, seed=1)
@@ -40,11 +41,60 @@ def test_a_list_of_sequences_gets_a_label_each(cell):
     np.testing.assert_equal(again.predict_proba(X), model.predict_proba(X))
 
 
+def test_a_tuple_of_sizes_stacks_layers_with_dropout():
+    model = lamella.RecurrentClassifier("lstm", (12, 7), dropout=0.2).fit(*drifts(200))
+    X, y = drifts(50, seed=1)
+    assert model.score(X, y) > 0.9
+    np.testing.assert_equal(
+        model.step_proba(X[0], lamella.State())[-1], model.predict_proba(X[:1])[0]
+    )
+    model.save("m")
+    again = lamella.load("m")
+    assert (again.cell, again.hidden_layer_sizes, again.dropout) == ("lstm", (12, 7), 0.2)
+    np.testing.assert_equal(again.predict_proba(X), model.predict_proba(X))
+
+
+def pytorch_weights(tensors, cell, layer, inputs):
+    """Maps one layer's tensors to PyTorch's parameters, as docs/sequences.md describes."""
+    prefix = f"cell.{layer}" if layer > 0 else "cell"
+    if cell == "gru":
+        names = ["input.weight", "state.weight", "input.bias", "state.bias"]
+        values = [tensors[f"{prefix}.{name}"][0] for name in names]
+    else:
+        weight, bias = tensors[f"{prefix}.hidden.weight"][0], tensors[f"{prefix}.hidden.bias"][0]
+        values = [weight[:, :inputs], weight[:, inputs:], bias, 0 * bias]
+    names = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"]
+    return {f"{name}_l{layer}": value for name, value in zip(names, values, strict=True)}
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="`make check-wheel` has PyTorch")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("layers", [1, 2])
+@pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
+def test_pytorch_gives_the_same_outputs_from_the_same_weights(cell, layers):
+    torch = pytest.importorskip("torch")
+    X = np.random.default_rng(0).normal(size=(40, 12, 3)).astype(np.float32)
+    model = lamella.RecurrentClassifier(cell, (20,) * layers, dropout=0.2, max_iter=5, scale=False)
+    model.set_params(calibrate=False).fit(X, np.digitize(X[:, :, 0].cumsum(axis=1), [-1, 1]))
+    tensors = model._model.weights()
+
+    kind = {"lstm": torch.nn.LSTM, "gru": torch.nn.GRU, "elman": torch.nn.RNN}[cell]
+    peer = kind(3, 20, layers, batch_first=True)
+    weights = {}
+    for layer in range(layers):
+        weights |= pytorch_weights(tensors, cell, layer, 20 if layer > 0 else 3)
+    peer.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    output = [torch.tensor(tensors[f"cell.output.{name}"][0]) for name in ("weight", "bias")]
+    with torch.no_grad():
+        expected = torch.nn.functional.linear(peer(torch.tensor(X))[0], *output).softmax(-1)
+    np.testing.assert_allclose(model.predict_proba(X), expected.numpy(), atol=2e-6)
+
+
 def test_the_tools_of_scikit_learn_split_a_list():
     assert cross_val_score(small(), *drifts(200), cv=2).mean() > 0.9
 
 
-def test_each_step_of_an_array_gets_a_quantity():
+def test_each_step_of_an_array_gets_a_regression_target():
     X = np.random.default_rng(0).normal(size=(200, 8, 1))
     y = X[:, :, 0].cumsum(axis=1)
     model = small(lamella.RecurrentRegressor).fit(X, y)
@@ -84,7 +134,7 @@ def test_sequences_that_do_not_match_their_labels_are_refused():
     with pytest.raises(ValueError, match="sequence 9 of X has no steps"):
         small().fit([*X[1:], np.empty((0, 2))], y)
     with pytest.raises(ValueError, match="cell must be one of"):
-        small(cell="lstm").fit(X, y)
+        small(cell="transformer").fit(X, y)
 
 
 def test_a_list_of_frames_goes_by_names_and_has_insights():

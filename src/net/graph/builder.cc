@@ -17,23 +17,6 @@ constexpr std::size_t kMaxExpandedInputs = 1024;
 // The most floats that one example may take in all layers, counting the patches of convolutions.
 constexpr double kMaxValues = 1 << 26;
 
-// The first node of every graph. It computes nothing, since Embedding::Expand writes its values.
-class InputLayer final : public Layer {
- public:
-  explicit InputLayer(const Embedding& embedding) {
-    needs_deltas = !embedding.empty();
-    if (!embedding.empty()) tables_ = {embedding.Tables()};
-  }
-
-  [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const override { return tables_; }
-  void Forward(const Batch&, const Epilogue&, kernels::View) const override {}
-  void AddInputGradient(const Batch&, std::size_t, kernels::View) const override {}
-  [[nodiscard]] ops::Value Lower(const Lowering&, ops::Value&) const override { return {}; }
-
- private:
-  std::vector<ParameterTensor> tables_;
-};
-
 // Sparse inputs can stay sparse only if one trainable, untied dense layer is their only reader.
 bool KeepsInputsSparse(const Blueprint& blueprint) {
   const LayerPlan& first = blueprint.layers.front();
@@ -58,10 +41,11 @@ Graph GraphBuilder::Build(const Blueprint& blueprint, const InputShape& inputs,
   if (inputs.sparse > kMaxExpandedInputs && KeepsInputsSparse(blueprint)) {
     builder.sparse_inputs_ = inputs.sparse;
   }
-  Layer& input = graph.Add(std::make_unique<InputLayer>(embedding));
   // A net with no dense input gets one that is always zero.
-  input.shape = builder.columns_.Map().value_or(
-      MapShape{.channels = std::max<std::size_t>(graph.inputs - builder.sparse_inputs_, 1)});
+  Layer& input = graph.AddInput(builder.columns_.Map().value_or(
+      MapShape{.channels = std::max<std::size_t>(graph.inputs - builder.sparse_inputs_, 1)}));
+  input.needs_deltas = !embedding.empty();
+  if (!embedding.empty()) graph.other_tensors = {embedding.Tables()};
   builder.by_name_[kInputName] = &input;
 
   for (const LayerPlan& plan : blueprint.layers) {
@@ -106,14 +90,7 @@ void GraphBuilder::CountValues(std::size_t rows, std::size_t cols) {
 }
 
 Affine GraphBuilder::AddAffine(std::size_t inputs, std::size_t units, bool tied) {
-  const bool has_matrix = !tied && inputs > 0;
-  return {.name = std::to_string(affines_++),
-          .inputs = inputs,
-          .units = units,
-          .weights = graph_.Reserve(
-              has_matrix ? kernels::PanelsIn(units) * kernels::StrideFor(inputs) : 0),
-          .biases = graph_.Reserve(kernels::Padded(units)),
-          .tied = tied};
+  return graph_.ReserveAffine(std::to_string(affines_++), inputs, units, tied);
 }
 
 Affine GraphBuilder::PlannedAffine(std::size_t inputs, std::size_t rows) {

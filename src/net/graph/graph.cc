@@ -1,5 +1,6 @@
 #include "net/graph/graph.h"
 
+#include <functional>
 #include <utility>
 
 #include "base/append.h"
@@ -7,8 +8,24 @@
 #include "net/layers/dense.h"
 
 namespace lamella::net {
+namespace {
 
 using kernels::View;
+
+class InputLayer final : public Layer {
+ public:
+  void Forward(const Batch&, const Epilogue&, View) const override {}
+  void AddInputGradient(const Batch&, std::size_t, View) const override {}
+  [[nodiscard]] ops::Value Lower(const Lowering&, ops::Value&) const override { return {}; }
+};
+
+}  // namespace
+
+Layer& Graph::AddInput(const MapShape& shape) {
+  Layer& input = Add(std::make_unique<InputLayer>());
+  input.shape = shape;
+  return input;
+}
 
 Layer& Graph::Add(std::unique_ptr<Layer> layer) {
   layer->index = layers.size();
@@ -25,9 +42,21 @@ std::size_t Graph::Reserve(std::size_t floats) {
   return std::exchange(buffer_size, buffer_size + floats);
 }
 
+Affine Graph::ReserveAffine(std::string name, std::size_t fan_in, std::size_t units, bool tied) {
+  const bool has_matrix = !tied && fan_in > 0;
+  return {
+      .name = std::move(name),
+      .inputs = fan_in,
+      .units = units,
+      .weights = Reserve(has_matrix ? kernels::PanelsIn(units) * kernels::StrideFor(fan_in) : 0),
+      .biases = Reserve(kernels::Padded(units)),
+      .tied = tied};
+}
+
 std::vector<ParameterTensor> Graph::ParameterTensors() const {
   std::vector<ParameterTensor> tensors;
   for (const auto& layer : layers) Append(tensors, layer->ParameterTensors());
+  Append(tensors, other_tensors);
   return tensors;
 }
 
@@ -49,10 +78,12 @@ void Graph::Forward(const Batch& batch) const {
 ops::Value Graph::Lower(const Floats& parameters, ops::Value input,
                         std::span<ops::Value> states) const {
   std::vector<ops::Value> values = {input};
+  std::vector<std::function<void(ops::Value)>> deferred;
   for (std::size_t i = 1; i < layers.size(); ++i) {
-    values.push_back(
-        LowerActivation(layers[i]->activation, layers[i]->Lower({parameters, values}, states[i])));
+    const ops::Value linear = layers[i]->Lower({parameters, values, deferred}, states[i]);
+    values.push_back(LowerActivation(layers[i]->activation, linear));
   }
+  for (const auto& finish : deferred) finish(values.back());
   return values.back();
 }
 

@@ -2,11 +2,12 @@
 
 // A Graph is a net's layers in topological order, with every size and every offset in the flat
 // parameter buffer fixed. It runs the layers forward, and passes gradients back between them.
-// GraphBuilder makes one from a blueprint.
+// GraphBuilder makes one from a blueprint, and RecurrentNet from a stack of cells.
 
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "net/layers/batch.h"
@@ -20,6 +21,10 @@ struct Graph {
   std::vector<std::shared_ptr<Layer>> layers;
   std::size_t inputs = 0;  // including sparse inputs that the input layer leaves out
   std::size_t buffer_size = 0;
+  std::vector<ParameterTensor> other_tensors;  // that belong to no layer, such as embedding tables
+
+  // Adds the first layer, which computes nothing: the caller writes its values.
+  Layer& AddInput(const MapShape& shape);
 
   // Appends a layer, and records it as a reader of its sources.
   Layer& Add(std::unique_ptr<Layer> layer);
@@ -27,7 +32,10 @@ struct Graph {
   // Returns the offset of `floats` more parameters.
   std::size_t Reserve(std::size_t floats);
 
-  // Lists the parameters of all layers.
+  // Reserves the parameters of an Affine. One that is `tied`, or has no inputs, has only biases.
+  Affine ReserveAffine(std::string name, std::size_t fan_in, std::size_t units, bool tied = false);
+
+  // Lists the parameters of all layers, and then `other_tensors`.
   [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const;
 
   // Returns a matrix for each layer with room for `examples`. The input's may be left empty.

@@ -7,15 +7,10 @@
 
 #include "ir/program.h"
 #include "net/ensemble_group.h"
-#include "net/recurrent/recurrent.h"
 
 namespace lamella::net {
 
 // Returns the mean of all the members' logits.
 ops::Value ExpressSums(std::span<const EnsembleGroup> groups, const ops::Row& row);
-
-// Returns the logits of one step, and replaces the context.
-ops::Value ExpressSums(const Recurrent& net, const Floats& parameters, ops::Value x,
-                       ops::Value& context);
 
 }  // namespace lamella::net

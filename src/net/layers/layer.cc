@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace lamella::net {
+
+ParameterTensor VectorAt(std::string name, std::size_t size, std::size_t first) {
+  return {std::move(name), {size}, [first](std::size_t row, std::size_t) { return first + row; }};
+}
 
 void Layer::ParameterGradient(const Batch& /*batch*/,
                               std::span<AffineGradient> /*gradients*/) const {
@@ -25,12 +30,11 @@ std::vector<ParameterTensor> Layer::ParameterTensors() const {
     const auto weight = [&](std::size_t unit, std::size_t input) {
       return affine.OffsetOf(input, unit);
     };
-    const auto bias = [&](std::size_t unit, std::size_t) { return affine.biases + unit; };
     if (!affine.tied && affine.inputs > 0) {
       tensors.push_back(
           {affine.name + ".weight", {affine.units, affine.FanIn()}, weight, kernels::kPanel});
     }
-    tensors.push_back({affine.name + ".bias", {affine.units}, bias});
+    tensors.push_back(VectorAt(affine.name + ".bias", affine.units, affine.biases));
   }
   return tensors;
 }

@@ -47,12 +47,26 @@ struct ParameterTensor {
   std::size_t adjacent_rows = 1;
 
   [[nodiscard]] std::size_t columns() const { return shape.size() > 1 ? shape[1] : 1; }
+
+  // Calls visit(offset) for each element, row by row.
+  template <class Visit>
+  void ForEachOffset(const Visit& visit) const {
+    for (std::size_t row = 0; row < shape[0]; ++row) {
+      for (std::size_t column = 0; column < columns(); ++column) visit(offset(row, column));
+    }
+  }
 };
+
+// Returns the tensor of `size` consecutive parameters, from offset `first` on.
+ParameterTensor VectorAt(std::string name, std::size_t size, std::size_t first);
 
 // What a layer reads in order to export itself.
 struct Lowering {
   const Floats& parameters;
   std::span<const ops::Value> values;  // of each earlier layer, for one example
+  // Functions to call with the net's logits once every layer is exported. A stateful layer may
+  // replace its state in one of them.
+  std::vector<std::function<void(ops::Value)>>& deferred;
 };
 
 class Layer {

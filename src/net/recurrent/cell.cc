@@ -1,292 +1,277 @@
 #include "net/recurrent/cell.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "kernels/dense.h"
-#include "kernels/gates.h"
+#include "kernels/layout.h"
 #include "kernels/spatial.h"
+#include "net/recurrent/sequence_layout.h"
 
 namespace lamella::net {
 namespace {
 
 using kernels::Combination;
 using kernels::ConstView;
-using kernels::kPanel;
 using kernels::Padded;
-using kernels::Panels;
 using kernels::Precision;
 using kernels::View;
 
-// So many stretches of one size, each of which starts a panel.
-std::vector<IndexRange> Blocks(std::size_t count, std::size_t size) {
-  std::vector<IndexRange> blocks(count);
-  for (std::size_t i = 0; i < count; ++i) blocks[i] = {i * Padded(size), i * Padded(size) + size};
-  return blocks;
+// Returns the smallest range that covers all the blocks.
+IndexRange HullOf(const std::vector<IndexRange>& blocks) {
+  return {std::ranges::min(blocks, {}, &IndexRange::begin).begin,
+          std::ranges::max(blocks, {}, &IndexRange::end).end};
 }
 
-// out = decay * in + more
-void Fade(float decay, ConstView in, ConstView more, View out) {
-  for (std::size_t row = 0; row < out.rows; ++row) {
-    for (std::size_t k = 0; k < out.cols; ++k) out(row, k) = decay * in(row, k) + more(row, k);
+// Lists the blocks' columns, counted from the start of their hull.
+std::vector<std::size_t> ColumnsOf(const std::vector<IndexRange>& blocks) {
+  const std::size_t first = HullOf(blocks).begin;
+  std::vector<std::size_t> columns;
+  for (const IndexRange block : blocks) {
+    for (std::size_t col = block.begin; col < block.end; ++col) columns.push_back(col - first);
   }
+  return columns;
 }
-
-// A hidden layer over the context and the inputs. The three textbook nets differ only in what
-// becomes of the context.
-class ContextCell : public Cell {
- protected:
-  // The context is so many blocks of one size. `feedback` are further columns of work.
-  ContextCell(const Plan& plan, std::size_t blocks, std::size_t size, std::size_t feedback = 0)
-      : Cell(plan.kind == CellKind::kElman ? 0 : plan.units, (blocks - 1) * Padded(size) + size,
-             plan.inputs, Padded(plan.units) + feedback),
-        activation_(plan.activation) {
-    const std::size_t first_input = blocks * Padded(size);
-    std::vector<IndexRange> inputs = Blocks(blocks, size);
-    inputs.push_back({first_input, first_input + plan.inputs});
-    std::ranges::reverse(inputs);
-    const auto& [hidden, context, input, work] = columns();
-    Add({.name = "hidden",
-         .from = {context.begin, input.end},
-         .to = {work.begin, work.begin + plan.units},
-         .inputs = std::move(inputs),
-         .units = Blocks(1, plan.units),
-         .back = context.size()});
-  }
-
-  void ThroughLayer(const Step& step) const {
-    const Projection& layer = projections()[0];
-    layer.Apply(step.parameters, Part(step.before, layer.from), Part(step.after, columns().hidden),
-                activation_, Part(step.before, layer.to));
-  }
-
-  // From the errors of the hidden values to those that they cause in the context.
-  void BackThroughLayer(const Step& step, const Panels& turned, View errors, View below) const {
-    const View deltas = Part(step.before, projections()[0].to);
-    kernels::Combine(Combination::kMultiply, Part(errors, columns().hidden), deltas);
-    kernels::Backward(Precision::kF32, deltas, turned.view(), false, below);
-  }
-
- private:
-  Activation activation_;
-};
-
-// The context is the last hidden values.
-class Elman : public ContextCell {
- public:
-  Elman(const Plan& plan, const Outputs& outputs) : ContextCell(plan, 1, plan.units) {
-    AddOutputs(columns().work.end, outputs.Units());
-  }
-
-  void Forward(const Step& step) const override { ThroughLayer(step); }
-
-  void Backward(const Step& step, std::span<const Panels> turned, View errors,
-                float* /*gradient*/) const override {
-    BackThroughLayer(step, turned[0], errors, errors);
-  }
-};
-
-// context' = decay * context + outputs
-class Jordan : public ContextCell {
- public:
-  Jordan(const Plan& plan, const Outputs& outputs)
-      : ContextCell(plan, 1, outputs.Units(), outputs.Units()),
-        outputs_(outputs),
-        decay_(plan.decay) {
-    AddOutputs(columns().work.end - outputs.Units(), outputs.Units());
-  }
-
-  void Forward(const Step& step) const override {
-    const Projection& last = projections().back();
-    const View responses = Part(step.after, last.to);
-    ThroughLayer(step);
-    last.Apply(step.parameters, Part(step.after, last.from), responses);
-    outputs_.Respond(responses);
-    Fade(decay_, Part(step.before, columns().context), responses,
-         Part(step.after, columns().context));
-  }
-
-  void Backward(const Step& step, std::span<const Panels> turned, View errors,
-                float* /*gradient*/) const override {
-    const auto& [hidden, context, input, work] = columns();
-    const View deltas = Part(step.after, projections().back().to);
-    outputs_.PassBack(Part(errors, context), deltas);
-    kernels::Backward(Precision::kF32, deltas, turned[1].view(), false, Part(step.scratch, hidden));
-    kernels::Combine(Combination::kAdd, Part(step.scratch, hidden), Part(errors, hidden));
-    BackThroughLayer(step, turned[0], errors, Part(step.scratch, context));
-    Fade(decay_, Part(errors, context), Part(step.scratch, context), Part(errors, context));
-    kernels::Clear(Part(errors, hidden));
-  }
-
- private:
-  const Outputs& outputs_;
-  float decay_;
-};
-
-// Each input is tap 0 of a chain of leaky units, with tap_k' = (1 - mu) tap_k + mu tap_(k-1). The
-// context has the last tap first, so each is followed on the tape by the one that feeds it.
-class Gamma : public ContextCell {
- public:
-  Gamma(const Plan& plan, const Outputs& outputs)
-      : ContextCell(plan, plan.taps, plan.inputs), tap_(Padded(plan.inputs)) {
-    AddOutputs(columns().work.end, outputs.Units());
-    AddDecays(plan.inputs);
-  }
-
-  void Forward(const Step& step) const override {
-    ThroughLayer(step);
-    const ConstView rates = RatesFor(step);
-    const IndexRange context = columns().context;
-    for (std::size_t col = context.begin; col < context.end; col += kPanel) {
-      const float* const mu = &rates(0, (col - context.begin) % tap_);
-      const float* const own = &step.before(0, col);
-      const float* const source = &step.before(0, col + tap_);
-      float* const next = &step.after(0, col);
-      for (std::size_t line = 0; line < step.before.rows * kPanel; line += kPanel) {
-        for (std::size_t k = 0, i = line; k < kPanel; ++k, ++i) {
-          next[i] = own[i] + mu[k] * (source[i] - own[i]);
-        }
-      }
-    }
-  }
-
-  void Backward(const Step& step, std::span<const Panels> turned, View errors,
-                float* gradient) const override {
-    const IndexRange context = columns().context;
-    kernels::Clear(Part(step.scratch, columns().input));
-    BackThroughLayer(step, turned[0], errors, Part(step.scratch, context));
-    const ConstView rates = RatesFor(step);
-    for (std::size_t col = context.begin; col < context.end; col += kPanel) {
-      const float* const mu = &rates(0, (col - context.begin) % tap_);
-      float* const slope = gradient + decays().begin + (col - context.begin) % tap_;
-      const float* const own = &step.before(0, col);
-      const float* const source = &step.before(0, col + tap_);
-      const float* const own_error = &step.scratch(0, col);
-      float* const source_error = &step.scratch(0, col + tap_);
-      float* const error = &errors(0, col);
-      for (std::size_t line = 0; line < errors.rows * kPanel; line += kPanel) {
-        for (std::size_t k = 0, i = line; k < kPanel; ++k, ++i) {
-          const float passed = mu[k] * error[i];
-          slope[k] += passed * (1 - mu[k]) * (source[i] - own[i]);
-          source_error[i] += passed;
-          error[i] += own_error[i] - passed;
-        }
-      }
-    }
-    kernels::Clear(Part(errors, columns().hidden));
-  }
-
- private:
-  // mu = sigmoid(logit), in the spare row of the scratch.
-  [[nodiscard]] ConstView RatesFor(const Step& step) const {
-    const View rates = Part(step.scratch, columns().input).Rows(step.scratch.rows, 1);
-    kernels::Combine(Combination::kSet, {step.parameters + decays().begin, 1, tap_, kPanel}, rates);
-    kernels::Activate(Activation::kSigmoid, {}, rates, {});
-    return rates;
-  }
-
-  std::size_t tap_;  // the columns of each
-};
-
-// kernels/gates.h has its equations.
-class Gru : public Cell {
- public:
-  Gru(const Plan& plan, const Outputs& outputs)
-      : Cell(0, plan.units, plan.inputs, 4 * Padded(plan.units)) {
-    const auto& [hidden, context, input, work] = columns();
-    const std::size_t part = Padded(plan.units);
-    const std::vector<IndexRange> parts = Blocks(3, plan.units);
-    Add({.name = "input",
-         .from = input,
-         .to = {work.begin, work.end - part},
-         .inputs = Blocks(1, plan.inputs),
-         .units = {parts[1], parts[2], parts[0]}});
-    Add({.name = "state",
-         .from = context,
-         .to = {work.begin + part, work.end},
-         .inputs = Blocks(1, plan.units),
-         .units = parts,
-         .back = plan.units});
-    AddOutputs(work.end, outputs.Units());
-  }
-
-  void Forward(const Step& step) const override {
-    const Projection& input = projections()[0];
-    const Projection& state = projections()[1];
-    input.Apply(step.parameters, Part(step.before, input.from), Part(step.before, input.to));
-    state.Apply(step.parameters, Part(step.before, state.from), Part(step.scratch, state.to));
-    kernels::OpenGates(Part(step.before, state.from), Part(step.scratch, state.to),
-                       Part(step.before, columns().work), Part(step.after, state.from));
-  }
-
-  void Backward(const Step& step, std::span<const Panels> turned, View errors,
-                float* /*gradient*/) const override {
-    const Projection& state = projections()[1];
-    kernels::BackThroughGates(Part(step.before, state.from), Part(step.before, columns().work),
-                              errors);
-    kernels::Backward(Precision::kF32, Part(step.before, state.to), turned[1].view(), false,
-                      Part(step.scratch, state.from));
-    kernels::Combine(Combination::kAdd, step.scratch, errors);
-  }
-};
 
 }  // namespace
 
-void Projection::Apply(const float* parameters, ConstView x, View out, Activation h,
-                       View slopes) const {
-  kernels::Prefetcher nothing;
-  kernels::Forward(Precision::kF32, x, In(parameters), parameters + biases, h, {}, out, slopes,
-                   nothing);
+std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t size) {
+  std::vector<IndexRange> blocks;
+  for (; blocks.size() < count; first += Padded(size)) blocks.push_back({first, first + size});
+  return blocks;
 }
 
-void Projection::AddGradient(ConstView x, ConstView deltas, float* gradient) const {
+void SumAffineGradient(ConstView inputs, ConstView deltas, bool accumulate,
+                       AffineGradient& gradient) {
   constexpr std::size_t kRowsInCache = 96;
   kernels::Prefetcher nothing;
-  for (std::size_t first = 0; first < x.rows; first += kRowsInCache) {
-    const std::size_t rows = std::min(kRowsInCache, x.rows - first);
-    kernels::WeightGradient(Precision::kF32, x.Rows(first, rows), deltas.Rows(first, rows), true,
-                            In(gradient), nothing);
-    kernels::BiasGradient(deltas.Rows(first, rows), true, gradient + biases);
+  for (std::size_t first = 0; first < inputs.rows; first += kRowsInCache, accumulate = true) {
+    const std::size_t count = std::min(kRowsInCache, inputs.rows - first);
+    kernels::WeightGradient(Precision::kF32, inputs.Rows(first, count), deltas.Rows(first, count),
+                            accumulate, gradient.weights.view(), nothing);
+    kernels::BiasGradient(deltas.Rows(first, count), accumulate, gradient.biases.data());
   }
 }
 
-std::unique_ptr<const Cell> Cell::Make(const Plan& plan, const Outputs& outputs) {
-  if (plan.kind == CellKind::kElman) return std::make_unique<Elman>(plan, outputs);
-  if (plan.kind == CellKind::kJordan) return std::make_unique<Jordan>(plan, outputs);
-  if (plan.kind == CellKind::kGamma) return std::make_unique<Gamma>(plan, outputs);
-  return std::make_unique<Gru>(plan, outputs);
+// One thread's memory for a cell. With n sequences, the tape's first n rows have their initial
+// states, and row n + r has the results of packed row r.
+struct Cell::Tape {
+  kernels::Panels rows;
+  kernels::Panels scratch;
+  kernels::Panels gradient;        // Gradients::columns
+  kernels::Panels input_gradient;  // for each packed row
+  std::vector<kernels::Panels> transposed_weights;
+};
+
+Cell::Cell(const CellSpec& spec, const Widths& widths) : is_top_(spec.is_top) {
+  state_blocks_ = Blocks(widths.state_is_hidden ? 0 : Padded(spec.units), widths.state_blocks,
+                         widths.block_size);
+  state_ = HullOf(state_blocks_);
+  hidden_ = widths.state_is_hidden ? state_blocks_.back() : IndexRange{0, spec.units};
+  input_ = {Padded(state_.end), Padded(state_.end) + spec.inputs()};
+  work_ = {Padded(input_.end), Padded(input_.end) + widths.work};
+  for (const auto& lower : spec.graph.layers) state_offset_ += lower->state_size;
+  sources = {spec.graph.layers.size() - 1};
+  shape.channels = spec.units;
+  state_size = widths.state_blocks * widths.block_size;
+  dropout = learns = true;
 }
 
-Cell::Cell(std::size_t hidden, std::size_t context, std::size_t inputs, std::size_t work) {
-  std::size_t next = 0;
-  const auto take = [&](std::size_t count) {
-    const std::size_t first = std::exchange(next, next + Padded(count));
-    return IndexRange{first, first + count};
+// The first cell's tensors have no number, as in the files of single-layer nets.
+std::string Cell::TensorName(std::string_view name) const {
+  return sources[0] == 0 ? std::string(name) : fmt::format("{}.{}", sources[0], name);
+}
+
+void Cell::AddProjection(const CellSpec& spec, std::string_view name,
+                         const std::vector<IndexRange>& from, const std::vector<IndexRange>& to,
+                         const Affine* tied) {
+  projections_.push_back({HullOf(from), HullOf(to), ColumnsOf(from), ColumnsOf(to)});
+  affines.push_back(
+      tied != nullptr
+          ? *tied
+          : spec.graph.ReserveAffine(TensorName(name), HullOf(from).size(), HullOf(to).size()));
+  affines.back().tied = tied != nullptr;
+}
+
+void Cell::AddVector(const CellSpec& spec, std::string_view name, std::size_t size) {
+  affines.push_back(spec.graph.ReserveAffine(TensorName(name), 0, size));
+}
+
+std::vector<ParameterTensor> Cell::ParameterTensors() const {
+  std::vector<ParameterTensor> tensors;
+  for (std::size_t i = 0; i < affines.size(); ++i) {
+    const Affine& affine = affines[i];
+    if (i >= projections_.size()) {
+      tensors.push_back(VectorAt(affine.name, affine.units, affine.biases));
+    } else if (!affine.tied) {
+      const Projection& order = projections_[i];
+      const auto weight = [&](std::size_t unit, std::size_t input) {
+        return affine.OffsetOf(order.inputs[input], order.units[unit]);
+      };
+      const auto bias = [&](std::size_t unit, std::size_t) {
+        return affine.biases + order.units[unit];
+      };
+      tensors.push_back(
+          {affine.name + ".weight", {order.units.size(), order.inputs.size()}, weight});
+      tensors.push_back({affine.name + ".bias", {order.units.size()}, bias});
+    }
+  }
+  return tensors;
+}
+
+void Cell::Project(std::size_t which, const Step& step, View tape_rows, View out,
+                   Activation function, View derivatives) const {
+  const Affine& affine = affines[which];
+  kernels::Prefetcher nothing;
+  kernels::Forward(Precision::kF32, Part(tape_rows, projections_[which].from),
+                   affine.In(step.parameters), step.parameters + affine.biases, function, {}, out,
+                   derivatives, nothing);
+}
+
+void Cell::ProjectBack(std::size_t which, const Gradients& gradients, View tape_rows,
+                       View out) const {
+  const ConstView transposed = gradients.transposed_weights[which].view();
+  kernels::Backward(Precision::kF32, Part(tape_rows, projections_[which].to), transposed, false,
+                    out.Cols(projections_[which].from.begin, transposed.cols));
+}
+
+ops::Value Cell::LowerProjection(std::size_t which, const Lowering& lowering, ops::Value x) const {
+  const Projection& order = projections_[which];
+  std::vector<double> weights;
+  for (const std::size_t input : order.inputs) {
+    for (const std::size_t unit : order.units) {
+      weights.push_back(lowering.parameters[affines[which].OffsetOf(input, unit)]);
+    }
+  }
+  std::vector<double> biases(order.units.size());
+  for (std::size_t i = 0; i < biases.size(); ++i) {
+    biases[i] = lowering.parameters[affines[which].biases + order.units[i]];
+  }
+  return MatMul(x, std::move(weights), biases.size(), ops::Type::kFloat) + biases;
+}
+
+template <class Copy>
+void Cell::ForEachStateRun(View tape_row, const Copy& copy) const {
+  for (std::size_t at = state_offset_; const IndexRange block : state_blocks_) {
+    for (std::size_t col = block.begin; col < block.end; col += kernels::kPanel) {
+      const std::size_t count = std::min(kernels::kPanel, block.end - col);
+      copy(&tape_row(0, col), std::exchange(at, at + count), count);
+    }
+  }
+}
+
+void Cell::CopyState(const Batch& batch, std::size_t row, float* net_state) const {
+  const View tape = batch.workspace.ScratchOf<Tape>(index).rows.view();
+  ForEachStateRun(tape.Rows(batch.sequences->sequences().size() + row, 1),
+                  [&](const float* values, std::size_t at, std::size_t count) {
+                    std::copy_n(values, count, net_state + at);
+                  });
+}
+
+Cell::Step Cell::StepAt(const Batch& batch, Tape& tape, std::size_t step) const {
+  const SequenceLayout& layout = *batch.sequences;
+  const std::size_t first = layout.sequences().size();
+  const IndexRange packed = layout.RowsAt(step);
+  const std::size_t before = step == 0 ? 0 : first + layout.RowsAt(step - 1).begin;
+  return {batch.parameters, tape.rows.view().Rows(before, packed.size()),
+          tape.rows.view().Rows(first + packed.begin, packed.size()),
+          tape.scratch.view().Rows(0, packed.size())};
+}
+
+void Cell::Forward(const Batch& batch, const Epilogue& epilogue, View out) const {
+  const SequenceLayout& layout = *batch.sequences;
+  Tape& tape = batch.workspace.ScratchOf<Tape>(index);
+  if (tape.rows.view().rows == 0) {
+    tape.rows = {layout.max_sequences() * (layout.max_length() + 1), TapeWidth()};
+    tape.scratch = {layout.max_sequences() + 1, TapeWidth()};
+  }
+  const View initial = tape.rows.view().Rows(0, layout.sequences().size());
+  const View results = tape.rows.view().Rows(initial.rows, batch.examples.size());
+  const auto last_row = [&](std::size_t i) {
+    return layout.RowsAt(layout.sequences()[i].steps.size() - 1).begin + i;
   };
-  columns_ = {take(hidden), take(context), take(inputs), take(work)};
-  if (hidden == 0) columns_.hidden = columns_.context;
+
+  // The weight gradient sums over all the tape's rows. A sequence's last row starts no step, so
+  // its deltas must be zero.
+  kernels::Clear(initial);
+  for (std::size_t i = 0; i < initial.rows; ++i) {
+    kernels::Clear(Part(results, work_).Rows(last_row(i), 1));
+    ForEachStateRun(initial.Rows(i, 1), [&](float* values, std::size_t at, std::size_t count) {
+      std::copy_n(layout.sequences()[i].state + at, count, values);
+    });
+  }
+  const View inputs = batch.Values(sources[0]);
+  for (std::size_t t = 0; t < layout.length(); ++t) {
+    const Step step = StepAt(batch, tape, t);
+    kernels::Combine(Combination::kSet, inputs.Rows(layout.RowsAt(t).begin, step.before.rows),
+                     Part(step.before, input_));
+    ForwardStep(step);
+  }
+  for (std::size_t i = 0; i < initial.rows; ++i) {
+    CopyState(batch, last_row(i), layout.sequences()[i].state);
+  }
+
+  const View hidden = Part(results, hidden_);
+  if (!is_top_) kernels::Combine(Combination::kSet, hidden, out);
+  for (std::size_t i = 0; is_top_ && i < out.rows; ++i) {
+    kernels::Combine(Combination::kSet, hidden.Rows(layout.readouts()[i].row, 1), out.Rows(i, 1));
+  }
+  epilogue.Apply(out);
 }
 
-void Cell::Add(Projection projection) {
-  projection.weights = buffer_size_;
-  projection.biases = projection.weights + kernels::PanelsIn(projection.to.size()) *
-                                               kernels::StrideFor(projection.from.size());
-  buffer_size_ = projection.biases + Padded(projection.to.size());
-  projections_.push_back(std::move(projection));
+void Cell::ParameterGradient(const Batch& batch, std::span<AffineGradient> gradients) const {
+  const SequenceLayout& layout = *batch.sequences;
+  Tape& tape = batch.workspace.ScratchOf<Tape>(index);
+  const bool wants_input = sources[0] > 0;
+  const std::size_t end = wants_input ? input_.end : state_.end;
+  for (std::size_t i = 0; const Projection& projection : projections_) {
+    const std::size_t wanted = std::clamp(end, projection.from.begin, projection.from.end);
+    const ConstView weights =
+        affines[i].In(batch.parameters).Rows(0, wanted - projection.from.begin);
+    if (i == tape.transposed_weights.size()) {
+      tape.transposed_weights.emplace_back(weights.cols, weights.rows);
+    }
+    kernels::Transpose(weights, tape.transposed_weights[i++].view());
+  }
+  for (AffineGradient& vector : gradients.subspan(projections_.size())) {
+    std::ranges::fill(vector.biases, 0);
+  }
+
+  const View all = ScratchView(tape.gradient, layout.max_sequences(), input_.end);
+  if (wants_input) ScratchView(tape.input_gradient, tape.rows.view().rows, input_.size());
+  const std::span<const SequenceLayout::Readout> readouts = layout.readouts();
+  const View deltas =
+      batch.deltas->Of(index, is_top_ ? IndexRange{0, readouts.size()} : batch.examples);
+  kernels::Clear(all);
+  for (std::size_t t = layout.length(), left = is_top_ ? readouts.size() : 0; t-- > 0;) {
+    const IndexRange packed = layout.RowsAt(t);
+    const View columns = all.Rows(0, packed.size());
+    const View of_hidden = Part(columns, hidden_);
+    if (!is_top_)
+      kernels::Combine(Combination::kAdd, deltas.Rows(packed.begin, packed.size()), of_hidden);
+    for (; left > 0 && readouts[left - 1].row >= packed.begin; --left) {
+      kernels::Combine(Combination::kAdd, deltas.Rows(left - 1, 1),
+                       of_hidden.Rows(readouts[left - 1].row - packed.begin, 1));
+    }
+    BackwardStep(StepAt(batch, tape, t),
+                 {columns, wants_input, gradients, tape.transposed_weights});
+    if (!wants_input) continue;
+    kernels::Combine(Combination::kSet, Part(columns, input_),
+                     tape.input_gradient.view().Rows(packed.begin, packed.size()));
+  }
+
+  const View used = tape.rows.view().Rows(0, layout.sequences().size() + batch.examples.size());
+  for (std::size_t i = 0; i < projections_.size(); ++i) {
+    SumAffineGradient(Part(used, projections_[i].from), Part(used, projections_[i].to),
+                      affines[i].tied, gradients[i]);
+  }
 }
 
-void Cell::AddOutputs(std::size_t first_column, std::size_t units) {
-  Add({.name = "output",
-       .from = columns_.hidden,
-       .to = {first_column, first_column + units},
-       .inputs = Blocks(1, columns_.hidden.size()),
-       .units = Blocks(1, units),
-       .back = columns_.hidden.size()});
-}
-
-void Cell::AddDecays(std::size_t count) {
-  decays_ = {buffer_size_, buffer_size_ + count};
-  buffer_size_ += Padded(count);
+void Cell::AddInputGradient(const Batch& batch, std::size_t /*source*/, View gradient) const {
+  kernels::Combine(Combination::kAdd, batch.workspace.ScratchOf<Tape>(index).input_gradient.view(),
+                   gradient);
 }
 
 }  // namespace lamella::net

@@ -1,112 +1,163 @@
 #pragma once
 
-// One step of a recurrent net, forward and back. It works on two blocks of rows of a Tape: `before`
-// has the context and the inputs of the step, and `after` gets its hidden values and the next
-// context.
+// Cell is the base class of recurrent layers. A subclass gives the equations of one time step:
+// ForwardStep, BackwardStep and Lower. Cell turns them into an ordinary Layer, whose examples are
+// the packed time steps of a batch (see SequenceLayout), by looping over time. To add a cell, write
+// it in cells/ with a function that returns its CellType, and list that in the learner registry.
+//
+// A cell works on a "tape": a matrix that keeps what the backward pass needs, with a row for each
+// sequence before its first step and a row after each step. The state lies next to the input in
+// each row, so that one matrix product can read both.
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/parallel/thread_pool.h"
-#include "kernels/panels.h"
+#include "lamella/base/options.h"
+#include "net/graph/graph.h"
+#include "net/layers/layer.h"
 #include "net/outputs.h"
 
 namespace lamella::net {
 
-enum class CellKind { kElman, kJordan, kGamma, kGru };
-
-// Some columns of a matrix. Requires that they start a panel.
-template <class T>
-kernels::PanelView<T> Part(kernels::PanelView<T> matrix, IndexRange columns) {
+// Returns some columns of a matrix. Requires that they start a panel.
+inline kernels::View Part(kernels::View matrix, IndexRange columns) {
   return matrix.Cols(columns.begin, columns.size());
 }
 
-// Weights and biases in the flat buffer, from some columns of the tape to others, where Backward
-// leaves their deltas.
-struct Projection {
-  std::string_view name;
-  IndexRange from;
-  IndexRange to;
-  // The rows and columns of the weights that do not just pad a panel, in the order of a model file.
-  std::vector<IndexRange> inputs;
-  std::vector<IndexRange> units;
-  std::size_t back = 0;  // the first so many rows pass errors back
-  std::size_t weights = 0;
-  std::size_t biases = 0;
+// Returns `count` ranges of `size` columns from column `first` on, each of which starts a panel.
+std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t size);
 
-  template <class T>
-  kernels::PanelView<T> In(T* buffer) const {
-    return {buffer + weights, from.size(), to.size(), kernels::StrideFor(from.size())};
-  }
+// Writes the gradient of an Affine's parameters, or with `accumulate` adds to it, given the
+// Affine's inputs and the loss gradient of its results.
+void SumAffineGradient(kernels::ConstView inputs, kernels::ConstView deltas, bool accumulate,
+                       AffineGradient& gradient);
 
-  // out = h(x w + biases). `slopes` may be empty.
-  void Apply(const float* parameters, kernels::ConstView x, kernels::View out,
-             Activation h = Activation::kLinear, kernels::View slopes = {}) const;
-  void AddGradient(kernels::ConstView x, kernels::ConstView deltas, float* gradient) const;
+// What a cell is built from. The cell reads the layer that is last in the graph so far.
+struct CellSpec {
+  Graph& graph;
+  std::size_t units;
+  Activation activation;       // of the hidden values, if CellType::has_activation
+  bool is_top;                 // whether the output layer reads this cell
+  const Affine& output_layer;  // the net's dense output layer, and the heads that follow it
+  const Outputs& heads;        // outlives the cell
+
+  [[nodiscard]] std::size_t inputs() const { return graph.layers.back()->cols(); }
 };
 
-class Cell {
+class Cell : public Layer {
  public:
-  struct Plan {
-    CellKind kind;
-    std::size_t inputs;
-    std::size_t units;
-    Activation activation = Activation::kTanh;
-    std::size_t taps = 0;  // of a gamma memory
-    float decay = 0;       // of a Jordan net's context
-  };
+  // Only readouts need the top cell's values, so `out` and the top cell's deltas have a row for
+  // each readout. The cells below have a row for each packed step.
+  void Forward(const Batch& batch, const Epilogue& epilogue, kernels::View out) const final;
+  // Backpropagates through time. The gradient of a tied Affine is added to, not overwritten.
+  void ParameterGradient(const Batch& batch, std::span<AffineGradient> gradients) const final;
+  void AddInputGradient(const Batch& batch, std::size_t source, kernels::View gradient) const final;
+  [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const final;
 
-  // Of the tape, in this order. The hidden values may be the context itself.
-  struct Columns {
-    IndexRange hidden;
-    IndexRange context;
-    IndexRange input;
-    IndexRange work;  // what Forward notes for Backward, which turns that into deltas
-  };
+  // Copies the state after a packed row of the last Forward to this cell's part of a net's state.
+  void CopyState(const Batch& batch, std::size_t row, float* net_state) const;
 
-  struct Step {
-    const float* parameters;
-    kernels::View before;
-    kernels::View after;
-    kernels::View scratch;  // as large, with a spare row after it
-  };
-
-  // Keeps a reference to the outputs.
-  static std::unique_ptr<const Cell> Make(const Plan& plan, const Outputs& outputs);
-  virtual ~Cell() = default;
-
-  [[nodiscard]] const Columns& columns() const { return columns_; }
-  // The last is from the hidden values to the output units. Its `to` is on the tape only if those
-  // feed back.
-  [[nodiscard]] std::span<const Projection> projections() const { return projections_; }
-  // In the buffer: for each input of a gamma memory, the logit of its decay.
-  [[nodiscard]] IndexRange decays() const { return decays_; }
-  [[nodiscard]] std::size_t buffer_size() const { return buffer_size_; }
-
-  virtual void Forward(const Step& step) const = 0;
-
-  // `errors` come as dE / d(the hidden values and the context) after the step, and go as those
-  // before it. `turned` has the rows of each projection that pass errors back, transposed. It adds
-  // to the gradient only what is not a projection's.
-  virtual void Backward(const Step& step, std::span<const kernels::Panels> turned,
-                        kernels::View errors, float* gradient) const = 0;
+  [[nodiscard]] std::size_t TapeWidth() const { return work_.end; }
 
  protected:
-  // `hidden` is 0 if the context serves as that.
-  Cell(std::size_t hidden, std::size_t context, std::size_t inputs, std::size_t work);
+  // The widths of the tape's parts. The state is made of blocks that each start a panel.
+  struct Widths {
+    std::size_t state_blocks;
+    std::size_t block_size;
+    bool state_is_hidden;  // whether the state's last block is the hidden values
+    std::size_t work;
+  };
 
-  void Add(Projection projection);
-  void AddOutputs(std::size_t first_column, std::size_t units);
-  void AddDecays(std::size_t count);
+  // Each matrix has the tape's columns, and a row for each sequence that takes this step.
+  struct Step {
+    const float* parameters;
+    kernels::View before;   // has the state and the input, and the step's work columns
+    kernels::View after;    // receives the hidden values and the next state
+    kernels::View scratch;  // is followed by one spare row
+  };
+
+  struct Gradients {
+    // The loss gradient with respect to the tape's columns before `work`. On entry to BackwardStep
+    // it is that of the hidden values and state in `after`. On return it must be that of the state
+    // in `before`, and of the input if `wants_input`, with zeros for separate hidden values.
+    kernels::View columns;
+    bool wants_input;
+    std::span<AffineGradient> affines;  // BackwardStep adds only to those from AddVector
+    std::span<const kernels::Panels> transposed_weights;
+  };
+
+  // An Affine that maps some columns of the tape to others. BackwardStep must leave the deltas
+  // (the loss gradient of the results) in the columns `to`.
+  struct Projection {
+    IndexRange from;
+    IndexRange to;
+    // The matrix's rows and columns that are not padding, in the order of the model file's tensor.
+    std::vector<std::size_t> inputs;
+    std::vector<std::size_t> units;
+  };
+
+  Cell(const CellSpec& spec, const Widths& widths);
+
+  // These two append to `affines`, and projections must come first. `from` and `to` are listed in
+  // the order of the model file. With `tied`, the projection uses that Affine's parameters.
+  void AddProjection(const CellSpec& spec, std::string_view name,
+                     const std::vector<IndexRange>& from, const std::vector<IndexRange>& to,
+                     const Affine* tied = nullptr);
+  void AddVector(const CellSpec& spec, std::string_view name, std::size_t size);
+
+  // Applies projection `which` to `tape_rows`, and then an activation, and writes `out`.
+  void Project(std::size_t which, const Step& step, kernels::View tape_rows, kernels::View out,
+               Activation function = Activation::kLinear, kernels::View derivatives = {}) const;
+  // Passes the deltas in `tape_rows` back through a projection, and overwrites the columns of `out`
+  // that the projection reads. It leaves out the input columns unless their gradient is wanted.
+  void ProjectBack(std::size_t which, const Gradients& gradients, kernels::View tape_rows,
+                   kernels::View out) const;
+  // Exports a projection. `x` and the result are in the model file's order.
+  [[nodiscard]] ops::Value LowerProjection(std::size_t which, const Lowering& lowering,
+                                           ops::Value x) const;
+
+  // The tape's columns, in this order. The hidden values may instead be part of the state.
+  IndexRange hidden_;
+  IndexRange state_;
+  IndexRange input_;
+  IndexRange work_;  // what ForwardStep keeps for BackwardStep, which replaces it with deltas
 
  private:
-  Columns columns_;
+  struct Tape;
+
+  virtual void ForwardStep(const Step& step) const = 0;
+  virtual void BackwardStep(const Step& step, const Gradients& gradients) const = 0;
+
+  [[nodiscard]] std::string TensorName(std::string_view name) const;
+  [[nodiscard]] Step StepAt(const Batch& batch, Tape& tape, std::size_t step) const;
+  // Calls copy(values on the tape, position in the net's state, count) for each run of the state.
+  template <class Copy>
+  void ForEachStateRun(kernels::View tape_row, const Copy& copy) const;
+
   std::vector<Projection> projections_;
-  IndexRange decays_{0, 0};
-  std::size_t buffer_size_ = 0;
+  std::vector<IndexRange> state_blocks_;
+  std::size_t state_offset_ = 0;  // in the net's state, which has the lower cells' states first
+  bool is_top_;
 };
+
+// A kind of cell, as the learner registry lists it.
+struct CellType {
+  std::function<std::unique_ptr<Cell>(const CellSpec&)> make;
+  std::vector<Option> options;      // the cell's own, bound to fields that `make` keeps alive
+  bool has_activation = false;      // whether it takes --activation
+  bool feeds_back_outputs = false;  // if so, it cannot be stacked and has no dropout
+  double initial_range_factor = 1;  // multiplies the default range of the initial weights
+};
+
+// A CellType::make for a cell that has no options of its own.
+template <class T>
+std::unique_ptr<Cell> MakeCell(const CellSpec& spec) {
+  return std::make_unique<T>(spec);
+}
 
 }  // namespace lamella::net

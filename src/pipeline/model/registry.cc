@@ -9,6 +9,12 @@
 #include "lamella/pipeline/learners.h"
 #include "linear/learners.h"
 #include "net/learners.h"
+#include "net/recurrent/cells/elman.h"
+#include "net/recurrent/cells/gamma.h"
+#include "net/recurrent/cells/gru.h"
+#include "net/recurrent/cells/jordan.h"
+#include "net/recurrent/cells/lstm.h"
+#include "net/recurrent/recurrent_learner.h"
 #include "svm/learner.h"
 
 namespace lamella {
@@ -39,10 +45,11 @@ constexpr std::array kLearners = {
     Entry{"winnow", "Online learners", linear::MakeWinnow},
     Entry{"lms", "Online learners", linear::MakeLms},
     Entry{"logistic", "Online learners", linear::MakeStreamingLogistic, "stream"},
-    Entry{"elman", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kElman); }},
-    Entry{"jordan", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kJordan); }},
-    Entry{"gamma", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kGamma); }},
-    Entry{"gru", "Recurrent nets", [] { return net::MakeRecurrent(net::CellKind::kGru); }},
+    Entry{"elman", "Recurrent nets", [] { return net::MakeRecurrent(net::ElmanType()); }},
+    Entry{"jordan", "Recurrent nets", [] { return net::MakeRecurrent(net::JordanType()); }},
+    Entry{"gamma", "Recurrent nets", [] { return net::MakeRecurrent(net::GammaType()); }},
+    Entry{"gru", "Recurrent nets", [] { return net::MakeRecurrent(net::GruType()); }},
+    Entry{"lstm", "Recurrent nets", [] { return net::MakeRecurrent(net::LstmType()); }},
 };
 
 std::vector<OptionInfo> OptionsOf(std::string_view family) {
