@@ -51,11 +51,11 @@ std::string ChangeInScore(const Evaluation& before, const Evaluation& after, std
       before.targets[target]);
 }
 
-class Exporting {
+class Exporter {
  public:
   // `rows` may be null.
-  Exporting(const Model& model, fs::path path, const ExportOptions& options, const Table* rows,
-            ThreadPool& pool)
+  Exporter(const Model& model, fs::path path, const ExportOptions& options, const Table* rows,
+           ThreadPool& pool)
       : model_(model), path_(std::move(path)), options_(options), rows_(rows), pool_(pool) {}
 
   Exported Run(ExportFormat format) {
@@ -63,12 +63,12 @@ class Exporting {
     if (format == ExportFormat::kLibsvm) {
       WriteLibsvm();
     } else {
-      const LoweredModel expressed(model_.impl());
+      const LoweredModel lowered(model_.impl());
       pool_.StopIfCancelled();
-      Append(result_.notes, expressed.columns.diagnostics());
-      NoteInputs(expressed.program);
-      format == ExportFormat::kC ? WriteC(expressed.program)
-                                 : Write(path_, onnx::Write(expressed.program));
+      Append(result_.notes, lowered.columns.diagnostics());
+      NoteInputs(lowered.program);
+      format == ExportFormat::kC ? WriteC(lowered.program)
+                                 : Write(path_, onnx::Write(lowered.program));
     }
     pool_.StopIfCancelled();
     for (OutputFile& file : files_) file.Commit();
@@ -115,7 +115,8 @@ class Exporting {
           {Form::kTokens,
            "give token ids in {}; Python's export_inputs and the library's ExportInputsFor make "
            "them"},
-          {Form::kState, "it takes one step at a time; begin each sequence with zeros in {}"}}) {
+          {Form::kState,
+           "the export predicts one time step per call; begin each sequence with zeros in {}"}}) {
       std::vector<std::string> names;
       for (const ops::Input& input : program.inputs) {
         if (input.form == form) names.push_back(input.name);
@@ -149,10 +150,10 @@ class Exporting {
   }
 
   void WriteLibsvm() {
-    const libsvm::Translation translation(model_.impl());
-    Write(path_, translation.ModelText(pool_));
-    Append(result_.notes, translation.notes());
-    if (const std::string range = translation.RangeText(); !range.empty()) {
+    const libsvm::ModelConverter converter(model_.impl());
+    Write(path_, converter.ModelText(pool_));
+    Append(result_.notes, converter.notes());
+    if (const std::string range = converter.RangeText(); !range.empty()) {
       Write(path_.string() + ".range", range);
       result_.findings.push_back(fmt::format(
           "Scale raw rows with svm-scale -r {}.range before svm-predict.", path_.string()));
@@ -161,7 +162,7 @@ class Exporting {
           "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
           "writes rows as svm-predict needs them");
     }
-    if (rows_ != nullptr) Write(path_.string() + ".rows", translation.RowsText(*rows_, pool_));
+    if (rows_ != nullptr) Write(path_.string() + ".rows", converter.RowsText(*rows_, pool_));
     for (const fs::path beside : {path_.string() + ".range", path_.string() + ".rows"}) {
       if (!fs::exists(beside) || std::ranges::count(result_.files, beside) > 0) continue;
       Fail<UsageError>("{} would not fit this export; remove it, or give the export another name",
@@ -178,11 +179,9 @@ class Exporting {
   Exported result_;
 };
 
-ExportFormat Checked(const fs::path& path, const ExportOptions& options, bool has_rows) {
+ExportFormat CheckedFormat(const fs::path& path, const ExportOptions& options, bool has_rows) {
   const ExportFormat format = FormatFor(path, options);
-  const auto fits = [](char c) {
-    return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
-  };
+  const auto fits = [](char c) { return c == '_' || IsDigit(c) || AsciiLower(c) != AsciiUpper(c); };
   RefuseIf(
       !options.prefix.empty() &&
           (format != ExportFormat::kC || !std::ranges::all_of(options.prefix, fits) ||
@@ -200,26 +199,28 @@ ExportFormat Checked(const fs::path& path, const ExportOptions& options, bool ha
 }  // namespace
 
 std::vector<Option> ExportOptions::Declare() {
-  return {BindChoice("format", format,
-                     {{"auto", std::nullopt},
-                      {"onnx", ExportFormat::kOnnx},
-                      {"c", ExportFormat::kC},
-                      {"libsvm", ExportFormat::kLibsvm}},
-                     "Auto goes by the ending .onnx or .c."),
-          BindText("prefix", "NAME", prefix,
-                   "What the names of a C export begin with. By default, the name of its file."),
-          BindChoice("quantize", quantize, {{"none", false}, {"int8", true}},
-                     "Round a net's weights to a byte each."),
-          BindFile("data", data,
-                   "Rows on which --quantize reports the change in score, or which a LIBSVM export "
-                   "writes as svm-predict needs them.")};
+  return {
+      BindChoice("format", format,
+                 {{"auto", std::nullopt},
+                  {"onnx", ExportFormat::kOnnx},
+                  {"c", ExportFormat::kC},
+                  {"libsvm", ExportFormat::kLibsvm}},
+                 "The export format. Auto follows the file's extension, .onnx or .c."),
+      BindText(
+          "prefix", "NAME", prefix,
+          "The prefix of the identifiers in a C export. By default it is the name of the file."),
+      BindChoice("quantize", quantize, {{"none", false}, {"int8", true}},
+                 "Quantize a net's weights to 8-bit integers."),
+      BindFile("data", data,
+               "Rows on which --quantize reports the change in score, or which a LIBSVM export "
+               "converts for svm-predict.")};
 }
 
 Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
                 const Control& control) {
-  const ExportFormat format = Checked(path, options, !options.data.empty());
+  const ExportFormat format = CheckedFormat(path, options, !options.data.empty());
   ThreadPool pool(control);
-  if (options.data.empty()) return Exporting(model, path, options, nullptr, pool).Run(format);
+  if (options.data.empty()) return Exporter(model, path, options, nullptr, pool).Run(format);
   const std::unique_ptr<Reader> reader =
       OpenData(model.impl().RequiredColumns(), options.data, options.read);
   for (const TargetEncoder& target : model.impl().targets()) {
@@ -227,14 +228,14 @@ Exported Export(const Model& model, const fs::path& path, const ExportOptions& o
                    {&target.column, 1});
   }
   const Table rows = reader->ReadAll(pool);
-  return Exporting(model, path, options, &rows, pool).Run(format);
+  return Exporter(model, path, options, &rows, pool).Run(format);
 }
 
 Exported Export(const Model& model, const fs::path& path, const ExportOptions& options,
                 const Table& rows, const Control& control) {
-  const ExportFormat format = Checked(path, options, true);
+  const ExportFormat format = CheckedFormat(path, options, true);
   ThreadPool pool(control);
-  return Exporting(model, path, options, &rows, pool).Run(format);
+  return Exporter(model, path, options, &rows, pool).Run(format);
 }
 
 std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// Storage is the element type in which an export stores a constant array. Choosing the narrowest
+// exact type keeps ONNX and C exports small.
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -14,7 +17,7 @@ constexpr std::size_t BytesIn(Storage storage) {
   return std::array<std::size_t, 5>{1, 2, 4, 4, 8}.at(static_cast<std::size_t>(storage));
 }
 
-// The least that holds each of them exactly.
+// Returns the narrowest type that holds every number exactly.
 template <class T>
 Storage StorageFor(const std::vector<T>& numbers) {
   bool whole = true;

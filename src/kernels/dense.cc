@@ -29,29 +29,22 @@ struct AddBias {
   }
 };
 
-struct Multiply {
+// Overwrites `out`, or with `combine`, multiplies it by the sums or adds them to it.
+template <bool kMultiply>
+struct StoreOrCombine {
   View out;
-  bool multiply;
+  bool combine;
 
-  [[nodiscard]] HWY_INLINE Multiply At(std::size_t row, std::size_t col) const {
-    return {out.Rows(row, 0).Cols(col, 0), multiply};
+  [[nodiscard]] HWY_INLINE StoreOrCombine At(std::size_t row, std::size_t col) const {
+    return {out.Rows(row, 0).Cols(col, 0), combine};
   }
   HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
-    Store(multiply ? hn::Mul(sum, Load(&out(row, col))) : sum, &out(row, col));
+    float* const to = &out(row, col);
+    Store(!combine ? sum : kMultiply ? hn::Mul(sum, Load(to)) : hn::Add(sum, Load(to)), to);
   }
 };
-
-struct Sum {
-  View out;
-  bool accumulate;
-
-  [[nodiscard]] HWY_INLINE Sum At(std::size_t row, std::size_t col) const {
-    return {out.Rows(row, 0).Cols(col, 0), accumulate};
-  }
-  HWY_INLINE void Put(Vec sum, std::size_t row, std::size_t col) const {
-    Store(accumulate ? hn::Add(sum, Load(&out(row, col))) : sum, &out(row, col));
-  }
-};
+using Multiply = StoreOrCombine<true>;
+using Sum = StoreOrCombine<false>;
 
 // An activation h(a) and its derivative h'(a).
 

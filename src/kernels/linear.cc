@@ -18,29 +18,30 @@ namespace {
 using Wide = TagOf<double>;
 constexpr std::size_t kWide = kLanesOf<double>;
 
-template <bool kShrinks, class D>
-HWY_INLINE hn::Vec<D> Weight(D d, const double* from, double by) {
+template <bool kSoftThreshold, class D>
+HWY_INLINE hn::Vec<D> Weight(D d, const double* from, double threshold) {
   const auto weight = hn::LoadU(d, from);
-  if constexpr (!kShrinks) return weight;
-  return hn::Sub(weight, hn::Min(hn::Max(weight, hn::Set(d, -by)), hn::Set(d, by)));
+  if constexpr (!kSoftThreshold) return weight;
+  return hn::Sub(weight, hn::Min(hn::Max(weight, hn::Set(d, -threshold)), hn::Set(d, threshold)));
 }
 
 HWY_INLINE VecOf<double> Widened(const float* from) {
   return hn::PromoteTo(Wide(), hn::LoadU(hn::Rebind<float, Wide>(), from));
 }
 
-// Adds values[i] * the weights of input index_of(i), for i from `first` up to `end`. Four sums take
-// turns, so that none waits for the last addition.
-template <std::size_t kUnits, bool kShrinks, class IndexOf>
+// Adds values[i] times the weights of feature index_of(i) to the scores, for i in [first, end).
+// Four accumulators take turns, which hides the latency of an addition.
+template <std::size_t kUnits, bool kSoftThreshold, class IndexOf>
 HWY_INLINE void Gather(const float* values, std::size_t first, std::size_t end, IndexOf index_of,
-                       const double* weights, double by, double* sums) {
+                       const double* weights, double threshold, double* scores) {
   const hn::CappedTag<double, kUnits> d;
   for (std::size_t unit = 0; unit < kUnits; unit += hn::MaxLanes(d)) {
     const auto with = [&](std::size_t i, auto sum) HWY_ATTR {
       return hn::MulAdd(hn::Set(d, values[i]),
-                        Weight<kShrinks>(d, weights + index_of(i) * kUnits + unit, by), sum);
+                        Weight<kSoftThreshold>(d, weights + index_of(i) * kUnits + unit, threshold),
+                        sum);
     };
-    auto a = hn::LoadU(d, sums + unit);
+    auto a = hn::LoadU(d, scores + unit);
     auto b = hn::Zero(d);
     auto c = b;
     auto e = b;
@@ -52,7 +53,7 @@ HWY_INLINE void Gather(const float* values, std::size_t first, std::size_t end, 
       e = with(i + 3, e);
     }
     for (; i < end; ++i) a = with(i, a);
-    hn::StoreU(hn::Add(hn::Add(a, b), hn::Add(c, e)), d, sums + unit);
+    hn::StoreU(hn::Add(hn::Add(a, b), hn::Add(c, e)), d, scores + unit);
   }
 }
 
@@ -69,25 +70,27 @@ HWY_INLINE void Scatter(const float* values, std::size_t first, std::size_t end,
   }
 }
 
-template <std::size_t kUnits, bool kShrinks>
-void Dot(const Row& x, const double* weights, double by, double* sums) {
-  std::fill_n(sums, kUnits, 0);
+template <std::size_t kUnits, bool kSoftThreshold>
+void Dot(const Row& x, const double* weights, double threshold, double* scores) {
+  std::fill_n(scores, kUnits, 0);
   std::size_t done = 0;
-  if (kUnits == 1 && x.dense.size() >= kWide) {  // a single unit fills its vectors with inputs
+  if (kUnits == 1 && x.dense.size() >= kWide) {  // one unit: vectorise over the features
     auto sum = hn::Zero(Wide());
     for (; done + kWide <= x.dense.size(); done += kWide) {
-      sum = hn::MulAdd(Widened(&x.dense[done]), Weight<kShrinks>(Wide(), weights + done, by), sum);
+      sum = hn::MulAdd(Widened(&x.dense[done]),
+                       Weight<kSoftThreshold>(Wide(), weights + done, threshold), sum);
     }
-    *sums = hn::GetLane(hn::SumOfLanes(Wide(), sum));
+    *scores = hn::GetLane(hn::SumOfLanes(Wide(), sum));
   }
   if (done < x.dense.size()) {
-    Gather<kUnits, kShrinks>(
-        x.dense.data(), done, x.dense.size(), [](std::size_t i) { return i; }, weights, by, sums);
+    Gather<kUnits, kSoftThreshold>(
+        x.dense.data(), done, x.dense.size(), [](std::size_t i) { return i; }, weights, threshold,
+        scores);
   }
-  Gather<kUnits, kShrinks>(
+  Gather<kUnits, kSoftThreshold>(
       x.values, 0, x.indices.size(),
       [at = x.indices.data()](std::size_t i) -> std::size_t { return at[i]; },
-      weights + x.dense.size() * kUnits, by, sums);
+      weights + x.dense.size() * kUnits, threshold, scores);
 }
 
 template <std::size_t kUnits>
@@ -106,14 +109,14 @@ void Add(const Row& x, const double* factors, double* weights) {
       weights + x.dense.size() * kUnits);
 }
 
-// An input of a row, and where its weights start.
+// A feature's value, and the offset of its weights.
 struct Term {
   double value;
   std::size_t offset;
 };
 
-// Calls visit(terms) for the inputs of a row, four at a time, so that a loop over the units loads
-// and stores its own operand once for every four inputs. The last few inputs come singly.
+// Calls visit(terms) for the features of a row, four at a time, so that a loop over the units loads
+// and stores its accumulator once for every four features. The remainder come singly.
 template <class Visit>
 HWY_INLINE void ForEachFour(const Row& x, std::size_t units, const Visit& visit) {
   const auto over = [&](std::size_t count, const auto& term) HWY_ATTR {
@@ -129,17 +132,17 @@ HWY_INLINE void ForEachFour(const Row& x, std::size_t units, const Visit& visit)
   });
 }
 
-template <bool kShrinks>
-void WideDot(const Row& x, const double* weights, double by, std::span<double> sums) {
-  std::ranges::fill(sums, 0);
-  ForEachFour(x, sums.size(), [=](const auto terms) HWY_ATTR {
-    for (std::size_t unit = 0; unit < sums.size(); unit += kWide) {
-      auto sum = hn::LoadU(Wide(), &sums[unit]);
+template <bool kSoftThreshold>
+void WideDot(const Row& x, const double* weights, double threshold, std::span<double> scores) {
+  std::ranges::fill(scores, 0);
+  ForEachFour(x, scores.size(), [=](const auto terms) HWY_ATTR {
+    for (std::size_t unit = 0; unit < scores.size(); unit += kWide) {
+      auto sum = hn::LoadU(Wide(), &scores[unit]);
       for (const auto& [value, offset] : terms) {
         sum = hn::MulAdd(hn::Set(Wide(), value),
-                         Weight<kShrinks>(Wide(), weights + offset + unit, by), sum);
+                         Weight<kSoftThreshold>(Wide(), weights + offset + unit, threshold), sum);
       }
-      hn::StoreU(sum, Wide(), &sums[unit]);
+      hn::StoreU(sum, Wide(), &scores[unit]);
     }
   });
 }
@@ -169,13 +172,13 @@ double WideExp(std::span<double> values, double shift) {
 
 }  // namespace
 
-WideRowOps WideOpsFor(bool shrinks) {
-  return {shrinks ? WideDot<true> : WideDot<false>, WideAdd, WideExp};
+WideRowOps WideOpsFor(bool soft_threshold) {
+  return {soft_threshold ? WideDot<true> : WideDot<false>, WideAdd, WideExp};
 }
 
 template <std::size_t kUnits>
-RowOps<kUnits> OpsFor(bool shrinks) {
-  return {shrinks ? Dot<kUnits, true> : Dot<kUnits, false>, Add<kUnits>};
+RowOps<kUnits> OpsFor(bool soft_threshold) {
+  return {soft_threshold ? Dot<kUnits, true> : Dot<kUnits, false>, Add<kUnits>};
 }
 
 }  // namespace lamella::kernels::HWY_NAMESPACE
@@ -185,11 +188,13 @@ HWY_AFTER_NAMESPACE();
 namespace lamella::kernels {
 
 template <std::size_t kUnits>
-RowOps<kUnits> RowOps<kUnits>::ForThisCpu(bool shrinks) {
-  return LAMELLA_DISPATCH(OpsFor<kUnits>)(shrinks);
+RowOps<kUnits> RowOps<kUnits>::ForThisCpu(bool soft_threshold) {
+  return LAMELLA_DISPATCH(OpsFor<kUnits>)(soft_threshold);
 }
 
-WideRowOps WideRowOps::ForThisCpu(bool shrinks) { return LAMELLA_DISPATCH(WideOpsFor)(shrinks); }
+WideRowOps WideRowOps::ForThisCpu(bool soft_threshold) {
+  return LAMELLA_DISPATCH(WideOpsFor)(soft_threshold);
+}
 
 template struct RowOps<1>;
 template struct RowOps<kUnitsInLine>;

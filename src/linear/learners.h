@@ -1,19 +1,21 @@
 #pragma once
 
+// These functions create the learners of the linear family, which all produce a linear predictor.
+
 #include <memory>
 
 #include "learner/learner.h"
 
 namespace lamella::linear {
 
-// A level costs only one weight for each unit.
-inline constexpr std::size_t kMostLevels = 250'000;
+// The limit on a column's categories is high, since each costs only one weight for each unit.
+inline constexpr std::size_t kMaxCategories = 250'000;
 
-// Those that solve a convex problem to a tolerance.
+// These batch learners solve a regularised convex problem to a tolerance.
 std::unique_ptr<Learner> MakeLogistic();
 std::unique_ptr<Learner> MakeLinearSvm();
 
-// Those that learn a row at a time.
+// These online learners update their weights after each row, and so can train on a stream.
 std::unique_ptr<Learner> MakePerceptron();
 std::unique_ptr<Learner> MakeWinnow();
 std::unique_ptr<Learner> MakeLms();

@@ -7,7 +7,7 @@
 
 #include "base/bind.h"
 #include "base/machine.h"
-#include "linear/convex/design.h"
+#include "linear/design_matrix.h"
 
 namespace lamella::linear {
 namespace {
@@ -16,41 +16,42 @@ constexpr std::size_t kStrongestShown = 10;
 
 std::string Prefix(std::size_t target) { return fmt::format("linear.{}.", target); }
 
-// Keeps the inputs with the greatest strengths above zero.
-class Podium {
+// Keeps the kStrongestShown features with the greatest positive strengths.
+class TopInputs {
  public:
   void Offer(float strength, std::size_t input) {
-    if (strength <= bar_) return;
+    if (strength <= threshold_) return;
     const auto place =
         std::ranges::find_if(best_, [&](const auto& other) { return other.first < strength; });
     best_.insert(place, {strength, input});
     if (best_.size() > kStrongestShown) best_.pop_back();
-    if (best_.size() == kStrongestShown) bar_ = best_.back().first;
+    if (best_.size() == kStrongestShown) threshold_ = best_.back().first;
   }
 
   [[nodiscard]] const std::vector<std::pair<float, std::size_t>>& best() const { return best_; }
 
  private:
-  float bar_ = 0;
+  float threshold_ = 0;
   std::vector<std::pair<float, std::size_t>> best_;
 };
 
-// For each class, the inputs that speak most for it. For a quantity, those that move it most.
+// Returns the features with the largest weights for each class, or with the largest magnitudes for
+// regression.
 Fact::Rankings Strongest(const Head& head, const InputNamer& name_of) {
   const std::size_t units = head.biases.size();
   const auto weight = [&](std::size_t input, std::size_t k) {
     if (head.classes == 2) return k == 0 ? -head.weights[input] : head.weights[input];
     return head.weights[input * units + k];
   };
-  std::vector<Podium> podiums(std::max<std::size_t>(head.classes, 1));
+  std::vector<TopInputs> tops(std::max<std::size_t>(head.classes, 1));
   for (std::size_t input = 0; input < head.weights.size() / units; ++input) {
-    for (std::size_t k = 0; k < podiums.size(); ++k) {
-      podiums[k].Offer(head.classes == 0 ? std::abs(weight(input, k)) : weight(input, k), input);
+    for (std::size_t k = 0; k < tops.size(); ++k) {
+      tops[k].Offer(head.classes == 0 ? std::abs(weight(input, k)) : weight(input, k), input);
     }
   }
-  Fact::Rankings rankings(podiums.size());
-  for (std::size_t k = 0; k < podiums.size(); ++k) {
-    for (const auto& [strength, input] : podiums[k].best()) {
+  Fact::Rankings rankings(tops.size());
+  for (std::size_t k = 0; k < tops.size(); ++k) {
+    for (const auto& [strength, input] : tops[k].best()) {
       rankings[k].push_back({name_of(input), weight(input, k)});
     }
   }
@@ -68,17 +69,18 @@ std::string Disjunction(const std::vector<std::uint32_t>& literals, const InputN
 
 class LinearPredictor : public Predictor, public Exportable, public DecisionFunction {
  public:
-  LinearPredictor(std::vector<Head> heads, Form form) : heads_(std::move(heads)), form_(form) {
+  LinearPredictor(std::vector<Head> heads, LinearSpec spec)
+      : heads_(std::move(heads)), spec_(spec) {
     for (const Head& head : heads_) width_ += std::max<std::size_t>(head.classes, 1);
   }
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> outputs(inputs.rows * width_);
-    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
+    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& scores) {
       float* out = &outputs[row * width_];
       for (const Head& head : heads_) {
-        Sum(head, x, sums);
-        out = WriteOutputs(head.classes, sums, form_.link, out);
+        Sum(head, x, scores);
+        out = WriteOutputs(head.classes, scores, spec_.link, out);
       }
     });
     return outputs;
@@ -86,23 +88,23 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
 
   std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<double> decisions(inputs.rows * heads_[0].biases.size());
-    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& sums) {
-      Sum(heads_[0], x, sums);
-      std::ranges::copy(sums, &decisions[row * sums.size()]);
+    ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& scores) {
+      Sum(heads_[0], x, scores);
+      std::ranges::copy(scores, &decisions[row * scores.size()]);
     });
     return decisions;
   }
 
-  // As WriteOutputs.
+  // This mirrors WriteOutputs.
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
-    const ops::Value x = form_.binary ? Less(0.0, row.all) : row.all;
+    const ops::Value x = spec_.binary ? Less(0.0, row.all) : row.all;
     std::vector<ops::Value> outputs;
     for (const Head& head : heads_) {
       ops::Value own = MatMul(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
                               ops::Type::kDouble) +
                        head.biases;
       if (head.classes == 2) own = own * std::vector<double>{-1, 1};
-      if (head.classes > 2 && form_.link == Link::kSoftmax) {
+      if (head.classes > 2 && spec_.link == Link::kSoftmax) {
         own = Exp(own - ReduceMax(own));
       } else if (head.classes > 0 && HasProbabilities()) {
         const ops::Value shift = Min(ReduceMax(own), 0.0);
@@ -114,7 +116,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
     return Concat(outputs);
   }
 
-  [[nodiscard]] bool HasProbabilities() const override { return form_.link != Link::kScores; }
+  [[nodiscard]] bool HasProbabilities() const override { return spec_.link != Link::kScores; }
 
   [[nodiscard]] std::vector<Fact> Facts(std::size_t target,
                                         const InputNamer& name_of) const override {
@@ -158,37 +160,37 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
   }
 
  private:
-  // Calls visit(row, x, sums), where the last is room to work in.
+  // Calls visit(row, x, scores) for each row in parallel, where `scores` is scratch space.
   template <class Visit>
   void ForEachRow(const Inputs& inputs, ThreadPool& pool, const Visit& visit) const {
     constexpr std::size_t kRowsInJob = 1024;
-    const Design design(inputs, form_.binary);
+    const DesignMatrix design(inputs, spec_.binary);
     const std::size_t jobs = RoundUp(inputs.rows, kRowsInJob) / kRowsInJob;
     pool.ForEach(jobs, [&](std::size_t job) {
       const IndexRange rows = IndexRange::Even(inputs.rows, job, jobs);
-      std::vector<double> sums;
-      for (std::size_t row = rows.begin; row < rows.end; ++row) visit(row, design[row], sums);
+      std::vector<double> scores;
+      for (std::size_t row = rows.begin; row < rows.end; ++row) visit(row, design[row], scores);
     });
   }
 
-  // The bias comes last, so that it cannot round a tie away.
-  static void Sum(const Head& head, const Row& x, std::vector<double>& sums) {
-    sums.assign(head.biases.size(), 0);
-    SumInputs(x, head.weights.data(), sums);
-    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += head.biases[k];
+  // The bias is added last, so that rounding cannot break an exact tie.
+  static void Sum(const Head& head, const Row& x, std::vector<double>& scores) {
+    scores.assign(head.biases.size(), 0);
+    AddDot(x, head.weights.data(), scores);
+    for (std::size_t k = 0; k < scores.size(); ++k) scores[k] += head.biases[k];
   }
 
   std::vector<Head> heads_;
-  Form form_;
+  LinearSpec spec_;
   std::size_t width_ = 0;
 };
 
 }  // namespace
 
 Option BindMultiClass(Link& link) {
-  return BindChoice("multi-class", link,
-                    {{"multinomial", Link::kSoftmax}, {"ovr", Link::kOneVsRest}},
-                    "With over two classes: one softmax over them all, or each against the rest.");
+  return BindChoice(
+      "multi-class", link, {{"multinomial", Link::kSoftmax}, {"ovr", Link::kOneVsRest}},
+      "With more than two classes, fit one softmax (multinomial) or one-vs-rest models (ovr).");
 }
 
 void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes) {
@@ -202,26 +204,26 @@ void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, doubl
   RequireMemory(bytes * static_cast<double>(weights), "training", kRemedy);
 }
 
-float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link, float* out) {
-  if (classes == 0) return std::ranges::copy(sums, out).out;
-  const std::array pair = {-sums[0], sums[0]};
-  if (classes == 2) sums = pair;
-  if (link == Link::kScores) return std::ranges::copy(sums, out).out;
-  // Each unit's chance over the greatest, which keeps its digits even if all are tiny.
-  const double top = std::ranges::max(sums);
+float* WriteOutputs(std::size_t classes, std::span<const double> scores, Link link, float* out) {
+  if (classes == 0) return std::ranges::copy(scores, out).out;
+  const std::array pair = {-scores[0], scores[0]};
+  if (classes == 2) scores = pair;
+  if (link == Link::kScores) return std::ranges::copy(scores, out).out;
+  // Probabilities are scaled by the largest before normalising, which avoids underflow.
+  const double top = std::ranges::max(scores);
   const double shift = std::min(top, 0.0);
   const bool softmax = link == Link::kSoftmax && classes > 2;
   double total = 0;
   for (std::size_t k = 0; k < classes; ++k) {
     total += out[k] = static_cast<float>(
-        softmax ? std::exp(sums[k] - top) : 1 / (std::exp(shift) + std::exp(shift - sums[k])));
+        softmax ? std::exp(scores[k] - top) : 1 / (std::exp(shift) + std::exp(shift - scores[k])));
   }
   return std::transform(out, out + classes, out,
                         [total](double p) { return static_cast<float>(p / total); });
 }
 
-std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form form) {
-  return std::make_unique<LinearPredictor>(std::move(heads), form);
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, LinearSpec spec) {
+  return std::make_unique<LinearPredictor>(std::move(heads), spec);
 }
 
 std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs,

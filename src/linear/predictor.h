@@ -1,5 +1,9 @@
 #pragma once
 
+// Every linear learner produces the same predictor: one Head of weights for each target, and a Link
+// from scores to outputs. A unit is one weight vector with its bias, like a row of scikit-learn's
+// coef_, and its score for a row x is w . x + bias.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,11 +14,12 @@
 
 namespace lamella::linear {
 
-// A quantity has one unit, and so have two classes, for the second. More have one each.
+// Returns the number of units: one for regression (0 classes), one for the second of two classes,
+// and otherwise one for each class.
 constexpr std::size_t UnitsFor(std::size_t classes) { return classes > 2 ? classes : 1; }
 
-// What a unit should give for a row's target: the quantity, or +1 for its class and -1 for others.
-constexpr double Wanted(std::size_t classes, std::size_t unit, float target) {
+// Returns a unit's target: the regression target, or +1 for the unit's own class and -1 for others.
+constexpr double SignedTarget(std::size_t classes, std::size_t unit, float target) {
   if (classes == 0) return target;
   return static_cast<std::size_t>(target) == (classes == 2 ? 1 : unit) ? 1 : -1;
 }
@@ -22,44 +27,46 @@ constexpr double Wanted(std::size_t classes, std::size_t unit, float target) {
 // The fitted units of one target.
 struct Head {
   std::size_t classes = 0;
-  std::vector<float> weights;  // inputs x units
+  std::vector<float> weights;  // features x units
   std::vector<double> biases;
-  // By name: what the fit had to tell, and what an online learner needs to go on.
+  // Further tensors to save by name: statistics of the fit, and an online learner's state.
   Tensors records;
 };
 
-// Records that `inspect` shows. Each is one number, but for the last.
+// The records that `inspect` shows. The first three are single numbers.
 inline constexpr const char* kObjective = "objective";
 inline constexpr const char* kGap = "gap";
 inline constexpr const char* kMistakes = "mistakes";
-inline constexpr const char* kDisjunction = "disjunction";  // 2 x input, + 1 if it is negated
+// Winnow's learned literals, each as 2 * feature, plus 1 if the feature is negated.
+inline constexpr const char* kDisjunction = "disjunction";
 
-// How the sums of a target's units become the outputs for its classes. With two classes, both kinds
-// of probability are the sigmoid of the one sum.
+// How a target's scores become its outputs. With two classes, both kinds of probability are the
+// sigmoid of the single score.
 enum class Link {
-  kScores,     // the sums as they are
+  kScores,     // the raw scores
   kSoftmax,    // multinomial logistic regression
   kOneVsRest,  // each unit's sigmoid, scaled so that they sum to 1
 };
 
-// The option --multi-class of logistic regression.
+// Declares the option --multi-class of logistic regression.
 Option BindMultiClass(Link& link);
 
-// How inputs go in and sums come out.
-struct Form {
-  bool binary = false;  // as for Design
+// How a linear model treats its features and its scores.
+struct LinearSpec {
+  bool binary = false;  // whether features are binarised, as in DesignMatrix
   Link link = Link::kScores;
 };
 
-// Throws Error if the weights would pass their limit, or not fit in memory at so many bytes each.
+// Throws Error if the model would have too many weights, or they would not fit in memory at `bytes`
+// each.
 void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes);
 
-// Turns the sums of a target's units into its outputs, and returns where those end.
-float* WriteOutputs(std::size_t classes, std::span<const double> sums, Link link, float* out);
+// Writes a target's outputs for its scores to `out`, and returns the end of what it wrote.
+float* WriteOutputs(std::size_t classes, std::span<const double> scores, Link link, float* out);
 
-std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, Form form);
+std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, LinearSpec spec);
 
-// Throws Error unless the tensors fit the shapes.
+// Loads the heads from a model file's tensors. Throws Error if their shapes are wrong.
 std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs, const OutputSpecs& targets);
 
 }  // namespace lamella::linear

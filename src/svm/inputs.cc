@@ -5,8 +5,8 @@
 namespace lamella::svm {
 namespace {
 
-// Adds a row's inputs, numbered from `first`.
-void Spell(const Inputs& inputs, std::size_t row, std::size_t first, EntryBuffer& buffer) {
+// Appends a row's features to `buffer`, numbered from `first`.
+void AppendRow(const Inputs& inputs, std::size_t row, std::size_t first, RowBuffer& buffer) {
   const auto add = [&](std::size_t input, float value) { buffer.Add(first + input, value); };
   inputs.ForEachNumber(row, add);
   inputs.ForEachIndicator(row, add);
@@ -15,30 +15,30 @@ void Spell(const Inputs& inputs, std::size_t row, std::size_t first, EntryBuffer
 
 }  // namespace
 
-Vectors VectorsOf(const Inputs& inputs) {
-  return {inputs.rows, inputs.shape.Width(), [&inputs](std::size_t row, EntryBuffer& buffer) {
+RowSource RowsOf(const Inputs& inputs) {
+  return {inputs.rows, inputs.shape.Width(), [&inputs](std::size_t row, RowBuffer& buffer) {
             buffer.Clear();
-            Spell(inputs, row, 0, buffer);
+            AppendRow(inputs, row, 0, buffer);
             return buffer.entries();
           }};
 }
 
-Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns) {
-  const auto get = [&inputs, kernel_columns](std::size_t row, EntryBuffer& buffer) {
+RowSource KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns) {
+  const auto get = [&inputs, kernel_columns](std::size_t row, RowBuffer& buffer) {
     buffer.Clear();
     if (!kernel_columns.empty()) buffer.Add(0, 1 + kernel_columns[row]);
-    Spell(inputs, row, 1, buffer);
+    AppendRow(inputs, row, 1, buffer);
     return buffer.entries();
   };
   return {inputs.rows, inputs.shape.Width() + 2, get};
 }
 
-Inputs CopyOf(const Vectors& vectors, std::size_t numbers) {
+Inputs CopyOf(const RowSource& vectors, std::size_t numbers) {
   Inputs copy{.shape = {.numbers = numbers, .sparse = vectors.width - numbers},
               .rows = vectors.rows,
               .numbers = Floats(vectors.rows * numbers),
               .sparse_starts = {0}};
-  EntryBuffer buffer;
+  RowBuffer buffer;
   for (std::size_t row = 0; row < vectors.rows; ++row) {
     const auto [indices, values] = vectors.get(row, buffer);
     for (std::size_t i = 0; i < indices.size(); ++i) {
@@ -54,18 +54,19 @@ Inputs CopyOf(const Vectors& vectors, std::size_t numbers) {
   return copy;
 }
 
-Spread SpreadOf(const Examples& examples) {
-  // Sums over an input's non-zeros, taken from the first of them so that an offset loses no digits.
+InputScale InputScaleOf(const Examples& examples) {
+  // Sums over a feature's non-zero values, relative to the first, so that a large offset loses no
+  // precision.
   struct Sums {
     double origin = 0;
     double weight = 0;
     double deviations = 0;
     double squares = 0;
   };
-  const Vectors vectors = VectorsOf(examples.inputs);
+  const RowSource vectors = RowsOf(examples.inputs);
   std::vector<Sums> inputs(vectors.width);
   double total = 0;
-  EntryBuffer buffer;
+  RowBuffer buffer;
   for (std::size_t row = 0; row < vectors.rows; ++row) {
     const double weight = examples.Weight(row);
     total += weight;
@@ -79,15 +80,15 @@ Spread SpreadOf(const Examples& examples) {
       sums.squares += weight * deviation * deviation;
     }
   }
-  Spread spread{};
+  InputScale scale{};
   for (const auto& [origin, weight, deviations, squares] : inputs) {
     const double zeros = total - weight;
     const double shift = (deviations - zeros * origin) / total;
     const double variance = (squares + zeros * origin * origin) / total - shift * shift;
-    spread.variance += variance;
-    spread.mean_square += variance + (origin + shift) * (origin + shift);
+    scale.variance += variance;
+    scale.mean_square += variance + (origin + shift) * (origin + shift);
   }
-  return spread;
+  return scale;
 }
 
 }  // namespace lamella::svm

@@ -1,30 +1,32 @@
 #pragma once
 
-// Encoded rows as an SVM sees them.
+// These functions convert between the pipeline's encoded rows (Inputs) and the sparse feature
+// vectors that the SVM code reads (RowSource).
 
 #include <cstdint>
 #include <span>
 
 #include "features/examples.h"
-#include "svm/kernel/vectors.h"
+#include "svm/kernel/row_source.h"
 
 namespace lamella::svm {
 
-// Each view keeps references to its arguments.
-Vectors VectorsOf(const Inputs& inputs);
+// Returns a view of the rows, with categories one-hot encoded. It keeps a reference to `inputs`.
+RowSource RowsOf(const Inputs& inputs);
 
-// Rows of a kernel matrix, as KernelKind::kPrecomputed reads them. Only training rows have
-// `own_inputs`.
-Vectors KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns = {});
+// Returns a view of precomputed kernel values, laid out as KernelKind::kPrecomputed describes. For
+// training rows, `kernel_columns` gives the kernel column of each row. It keeps references to both.
+RowSource KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kernel_columns = {});
 
-// A copy whose first `numbers` inputs are dense, and whose others are sparse.
-Inputs CopyOf(const Vectors& vectors, std::size_t numbers);
+// Copies the rows, storing the first `numbers` features densely and the others sparsely.
+Inputs CopyOf(const RowSource& vectors, std::size_t numbers);
 
-struct Spread {
-  double variance;     // the sum of those of the inputs
-  double mean_square;  // of a row's length
+// The weighted statistics from which the default gamma is chosen.
+struct InputScale {
+  double variance;     // the sum of the features' variances
+  double mean_square;  // the mean of |x|^2
 };
 
-Spread SpreadOf(const Examples& examples);
+InputScale InputScaleOf(const Examples& examples);
 
 }  // namespace lamella::svm

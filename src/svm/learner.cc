@@ -17,23 +17,25 @@ namespace {
 
 using enum Formulation;
 
+// The default epsilon, as a fraction of the target's spread.
 constexpr double kEpsilonInSpreads = 0.05;
 
-// Any cost that no coefficient reaches gives the hard margin. Beyond this one, rounding would hide
-// the margin.
+// Any C that no coefficient reaches gives the hard margin. With a larger C than this, rounding
+// would hide the margin.
 constexpr double kCostOfHardMargin = 1e12;
 
-// One-hot inputs are sparse here, so a category costs nothing in the rows that lack it.
-constexpr std::size_t kMostCategories = 250'000;
+// One-hot features are sparse here, so a category costs nothing in the rows that lack it.
+constexpr std::size_t kMaxCategories = 250'000;
 
-// How many classes a machine has for a target.
+// Returns the number of classes in a target's SvmModel, which is 1 unless it is a classifier.
 std::size_t ClassesOf(Formulation formulation, std::size_t classes) {
   return IsClassification(formulation) ? classes : 1;
 }
 
-// Columns that are out of step with the rows show in any few values.
-void RequireSymmetry(const Vectors& rows) {
-  EntryBuffer buffer;
+// Spot-checks a precomputed kernel. If its columns are not in the order of its rows, almost any
+// pair of values shows it.
+void RequireSymmetry(const RowSource& rows) {
+  RowBuffer buffer;
   const auto input = [&](std::size_t row, double index) {
     const auto [indices, values] = rows.get(row, buffer);
     const auto found = std::ranges::lower_bound(indices, index);
@@ -52,10 +54,10 @@ void RequireSymmetry(const Vectors& rows) {
   }
 }
 
-void RequireMargins(const Training& training) {
-  for (const Run& run : training.runs) {
+void RequireMargins(const TrainResult& training) {
+  for (const SolveStats& run : training.runs) {
     if (run.has_margin || run.stop != StopReason::kConverged) continue;
-    if (training.machine.formulation == kOneClass) {
+    if (training.model.formulation == kOneClass) {
       Fail(
           "the rows surround the origin of this kernel, so no boundary sets them apart; use "
           "--kernel rbf");
@@ -64,14 +66,17 @@ void RequireMargins(const Training& training) {
   }
 }
 
-void RequireHardMargins(const Training& training) {
-  if (std::ranges::all_of(training.runs, [](const Run& run) { return run.bounded == 0; })) return;
+void RequireHardMargins(const TrainResult& training) {
+  if (std::ranges::all_of(training.runs, [](const SolveStats& run) { return run.bounded == 0; })) {
+    return;
+  }
   Fail("there is no hard margin, since this kernel cannot {}; give a finite --cost",
-       IsRegression(training.machine.formulation) ? "fit every row to within --epsilon"
-                                                  : "separate the classes");
+       IsRegression(training.model.formulation) ? "fit every row to within --epsilon"
+                                                : "separate the classes");
 }
 
-// Turns the heads' training rows into places in one list, which has each row once.
+// Returns the training rows that are support vectors of any head, each once, and renumbers the
+// heads' support vectors as indices into that list.
 std::vector<std::uint32_t> PoolSupport(std::span<Head> heads, std::size_t rows) {
   constexpr std::uint32_t kUnused = UINT32_MAX;
   std::vector<std::uint32_t> support_rows;
@@ -88,17 +93,17 @@ std::vector<std::uint32_t> PoolSupport(std::span<Head> heads, std::size_t rows) 
   return support_rows;
 }
 
-// Of the rows of a kernel matrix, a support vector needs only the first input.
-Vectors FirstInputs(const Vectors& rows) {
-  return {rows.rows, 1, [rows](std::size_t row, EntryBuffer& buffer) {
-            const Entries entries = rows.get(row, buffer);
-            return Entries{entries.indices.first(1), entries.values.first(1)};
+// With a precomputed kernel, a support vector needs only feature 0, which is its column's index.
+RowSource FirstInputs(const RowSource& rows) {
+  return {rows.rows, 1, [rows](std::size_t row, RowBuffer& buffer) {
+            const SparseRow entries = rows.get(row, buffer);
+            return SparseRow{entries.indices.first(1), entries.values.first(1)};
           }};
 }
 
-Head HeadOf(Training training) {
-  Head head{std::move(training.machine), std::move(training.support)};
-  for (const Run& run : training.runs) {
+Head HeadOf(TrainResult training) {
+  Head head{std::move(training.model), std::move(training.support)};
+  for (const SolveStats& run : training.runs) {
     head.gap = std::max(head.gap, run.gap);
     if (run.objective) head.objectives.push_back(*run.objective);
   }
@@ -106,8 +111,9 @@ Head HeadOf(Training training) {
   return head;
 }
 
+// Carries the kernel cache and the last optima of each target from one value of C to the next.
 struct SvmWarmStart : WarmStart {
-  std::vector<Warmth> targets;
+  std::vector<TrainerState> targets;
 };
 
 class SvmLearner : public BatchLearner, public WarmStartable {
@@ -132,12 +138,13 @@ class SvmLearner : public BatchLearner, public WarmStartable {
         .encoding = {.numbers = affine ? NumberEncoding::kAffine : NumberEncoding::kCompressed,
                      .constants = ConstantInputs::kKeptIfUnscaled,
                      .target_scaling = TargetScaling::kRobust,
-                     .max_categories = kMostCategories},
+                     .max_categories = kMaxCategories},
         .targets = options_.one_class ? AcceptedTargets::kNone : AcceptedTargets::kAny,
         .probabilities = options_.probability,
         .convex = true};
-    if (options_.kernel == KernelKind::kPrecomputed)
+    if (options_.kernel == KernelKind::kPrecomputed) {
       traits.encoding.numbers = NumberEncoding::kKernelMatrix;
+    }
     return traits;
   }
 
@@ -160,22 +167,23 @@ class SvmLearner : public BatchLearner, public WarmStartable {
     FitMonitor monitor(context.pool.control(), context.seconds);
     Options options = Resolved(training);
     const bool precomputed = options.kernel == KernelKind::kPrecomputed;
-    const Vectors vectors = precomputed ? KernelRowsOf(training.inputs, training.kernel_columns)
-                                        : VectorsOf(training.inputs);
+    const RowSource vectors = precomputed ? KernelRowsOf(training.inputs, training.kernel_columns)
+                                          : RowsOf(training.inputs);
     if (precomputed) RequireSymmetry(vectors);
     for (const OutputSpec& output : training.outputs) {
       const std::size_t classes = output.classes();
-      monitor.AddPlanned(Problems(options.FormulationFor(classes), classes, options.probability));
+      monitor.AddPlanned(
+          CountProblems(options.FormulationFor(classes), classes, options.probability));
     }
 
     std::vector<Head> heads;
     FitReport report{.stop = StopReason::kConverged};
     for (std::size_t target = 0; target < training.outputs.size(); ++target) {
-      Training trained = TrainOne(training, vectors, target, options, context, monitor);
+      TrainResult trained = TrainOne(training, vectors, target, options, context, monitor);
       RequireMargins(trained);
       if (options.HasHardMargin()) RequireHardMargins(trained);
       report.stop = Worse(report.stop, trained.stop);
-      for (const Run& run : trained.runs) report.steps.push_back(run.steps);
+      for (const SolveStats& run : trained.runs) report.steps.push_back(run.steps);
       heads.push_back(HeadOf(std::move(trained)));
     }
     const std::vector<std::uint32_t> support_rows = PoolSupport(heads, training.rows());
@@ -194,13 +202,13 @@ class SvmLearner : public BatchLearner, public WarmStartable {
     std::vector<Head> heads;
     for (const OutputSpec& output : targets) {
       const std::size_t classes = output.classes();
-      if (classes > kMostClasses || (options_.one_class && classes != 2)) {
-        Fail("no such SVM has {} classes", classes);
+      if (classes > kMaxClasses || (options_.one_class && classes != 2)) {
+        Fail("an SVM with these options cannot have {} classes", classes);
       }
-      Machine machine{options_.FormulationFor(classes), KernelOf(options_)};
-      machine.support_counts.resize(ClassesOf(machine.formulation, classes));
-      if (options_.probability) machine.sigmoids.resize(PairsOf(machine.classes()));
-      heads.push_back({std::move(machine)});
+      SvmModel model{options_.FormulationFor(classes), KernelOf(options_)};
+      model.support_counts.resize(ClassesOf(model.formulation, classes));
+      if (options_.probability) model.sigmoids.resize(PairsOf(model.classes()));
+      heads.push_back({std::move(model)});
     }
     Inputs support = ReadTensors(tensors, inputs, heads);
     const Control alone{.threads = 1};
@@ -209,7 +217,8 @@ class SvmLearner : public BatchLearner, public WarmStartable {
   }
 
  private:
-  // Throws UsageError for an option that none of the targets has a use for.
+  // Returns the options with their defaults filled in. Throws UsageError for an option that applies
+  // to none of the targets.
   [[nodiscard]] Options Resolved(const Examples& training) const {
     const auto any = [&](auto... formulations) {
       return std::ranges::any_of(training.outputs, [&](const OutputSpec& output) {
@@ -225,7 +234,7 @@ class SvmLearner : public BatchLearner, public WarmStartable {
     refuse(options_.probability && !classes, "probability", kForClasses);
     refuse(options_.squared_hinge && !classes, "loss", kForClasses);
     refuse(options_.epsilon && !any(kEpsilonSvr), "epsilon", "is for regression; see --task");
-    refuse(options_.cost && !costs, "cost", "has no part in nu-SVC, where --nu takes its place");
+    refuse(options_.cost && !costs, "cost", "does not apply to nu-SVC, where --nu takes its place");
     refuse(options_.kernel == KernelKind::kCustom && !custom_, "kernel",
            "custom needs a function, which only a C++ program can pass");
 
@@ -237,9 +246,9 @@ class SvmLearner : public BatchLearner, public WarmStartable {
     if (polynomial && !options.degree) options.degree = 3;
     if (HasCoef0(options.kernel) && !options.coef0) options.coef0 = polynomial ? 1 : -1;
     if (HasGamma(options.kernel) && !options.gamma) {
-      const Spread spread = SpreadOf(training);
-      const double size = options.kernel == KernelKind::kRbf ? spread.variance : spread.mean_square;
-      // A sigmoid is close to a true kernel only while its argument stays below zero.
+      const InputScale scale = InputScaleOf(training);
+      const double size = options.kernel == KernelKind::kRbf ? scale.variance : scale.mean_square;
+      // A sigmoid kernel is close to positive definite only while its argument stays below zero.
       const double numerator = options.kernel == KernelKind::kSigmoid ? 0.1 : 1;
       options.gamma = size > 0 ? numerator / size : 1;
     }
@@ -254,41 +263,41 @@ class SvmLearner : public BatchLearner, public WarmStartable {
             options.degree.value_or(1), custom_ ? custom_ : absent};
   }
 
-  // Records epsilon in the options if this is the only target.
-  Training TrainOne(const Examples& training, const Vectors& vectors, std::size_t target,
-                    Options& options, const FitContext& context, FitMonitor& monitor) const {
+  // Trains the SVM of one target. If it is the only target, `options` records the epsilon used.
+  TrainResult TrainOne(const Examples& training, const RowSource& vectors, std::size_t target,
+                       Options& options, const FitContext& context, FitMonitor& monitor) const {
     const bool hard = options.HasHardMargin();
-    Recipe recipe{.formulation = options.FormulationFor(training.outputs[target].classes()),
-                  .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
-                  .nu = options.nu.value_or(1),
-                  .squared_hinge = !hard && options.squared_hinge.value_or(false),
-                  .tolerance = options.tolerance,
-                  .scales_tolerance = true,
-                  .most_steps = options.steps};
-    Dataset data{vectors, ClassesOf(recipe.formulation, training.outputs[target].classes())};
+    SolverParams params{.formulation = options.FormulationFor(training.outputs[target].classes()),
+                        .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
+                        .nu = options.nu.value_or(1),
+                        .squared_hinge = !hard && options.squared_hinge.value_or(false),
+                        .tolerance = options.tolerance,
+                        .scales_tolerance = true,
+                        .max_steps = options.steps};
+    Dataset data{vectors, ClassesOf(params.formulation, training.outputs[target].classes())};
     for (std::size_t row = 0; row < training.rows(); ++row) {
       data.targets.push_back(training.TargetsOf(row)[target]);
       data.weights.push_back(training.Weight(row));
     }
-    if (recipe.formulation == kEpsilonSvr) {
+    if (params.formulation == kEpsilonSvr) {
       const double unit = training.units[target];
-      recipe.epsilon =
+      params.epsilon =
           options.epsilon ? *options.epsilon / unit : kEpsilonInSpreads * training.spreads[target];
-      if (training.outputs.size() == 1 && !options.epsilon) options.epsilon = recipe.epsilon * unit;
+      if (training.outputs.size() == 1 && !options.epsilon) options.epsilon = params.epsilon * unit;
     }
 
-    Warmth* warm_start = nullptr;
+    TrainerState* warm_start = nullptr;
     if (context.warm_start != nullptr) {
       auto& all = dynamic_cast<SvmWarmStart&>(*context.warm_start).targets;
       all.resize(training.outputs.size());
       warm_start = &all[target];
     }
-    Trainer trainer(data, KernelOf(options), recipe, options.cache, context.pool, monitor,
+    Trainer trainer(data, KernelOf(options), params, options.cache, context.pool, monitor,
                     warm_start);
     trainer.CheckFeasible();
     std::vector<std::uint32_t> rows(training.rows());
     std::iota(rows.begin(), rows.end(), 0);
-    if (!options.probability || !IsClassification(recipe.formulation)) return trainer.Train(rows);
+    if (!options.probability || !IsClassification(params.formulation)) return trainer.Train(rows);
     return trainer.Train(rows, [all = context.folds(kFolds)](RowList pair) {
       std::vector<std::uint8_t> folds(pair.size());
       std::ranges::transform(pair, folds.begin(), [&](std::uint32_t row) { return all[row]; });

@@ -1,5 +1,8 @@
 #pragma once
 
+// This is the entry point of the kernel SVM family: C-SVC, nu-SVC, epsilon-SVR, nu-SVR and the
+// one-class SVM. The options and the type of each target choose the formulation.
+
 #include <memory>
 
 #include "lamella/svm/kernel_function.h"
@@ -7,7 +10,7 @@
 
 namespace lamella::svm {
 
-// A kernel machine for each target. With a function, its kernel is "custom".
+// Returns a learner that fits one SVM for each target. If `custom` is given, it is the kernel.
 std::unique_ptr<Learner> MakeSvm(KernelFunction custom = {});
 
 }  // namespace lamella::svm

@@ -30,38 +30,41 @@ std::vector<Option> Options::Declare() {
   constexpr Range kPositive = {.high = kLargest, .excludes_low = true};
   return {
       BindChoice("kernel", kernel, {kKernels.begin(), kKernels.end()},
-                 "With precomputed, the data is the kernel matrix. A custom kernel is a function "
-                 "that a C++ program passes."),
+                 "The kernel function. With precomputed, the data is the kernel matrix. A custom "
+                 "kernel is a function passed from C++."),
       BindNumber("cost", cost, {.excludes_low = true, .excludes_high = false},
-                 "C: the price of a margin error, against the width of the margin; inf for a hard "
-                 "margin. Auto is 1."),
-      BindNumber(
-          "gamma", gamma, kPositive,
-          "The kernel's factor, on the scaled inputs. Auto is 1 over their total variance "
-          "for rbf, and over a row's mean squared length, 1 for polynomial and 0.1 for sigmoid."),
-      BindNumber("degree", degree, Between(1, 100), "Of the polynomial kernel. Auto is 3."),
+                 "C, the inverse strength of regularisation: a larger value fits the training rows "
+                 "more closely. Give inf for a hard margin. Auto is 1."),
+      BindNumber("gamma", gamma, kPositive,
+                 "The kernel coefficient, applied to the scaled features. Auto is 1 / (total "
+                 "variance) for rbf, 1 / (mean squared row norm) for polynomial, and a tenth of "
+                 "the latter for sigmoid."),
+      BindNumber("degree", degree, Between(1, 100),
+                 "The degree of the polynomial kernel. Auto is 3."),
       BindNumber("coef0", coef0, Between(-kLargest, kLargest),
                  "The kernel's constant term. Auto is 1 for polynomial, and -1 for sigmoid."),
-      BindNumber("nu", nu, {.high = 1, .excludes_low = true, .excludes_high = false},
-                 "Chooses nu-SVC or nu-SVR: at most this share of the rows are margin errors, and "
-                 "at least this share are support vectors. With --one-class, auto is 0.1."),
+      BindNumber(
+          "nu", nu, {.high = 1, .excludes_low = true, .excludes_high = false},
+          "Selects nu-SVC or nu-SVR. Nu is an upper bound on the fraction of margin errors, and a "
+          "lower bound on the fraction of support vectors. With --one-class, auto is 0.1."),
       BindFlag("one-class", one_class,
-               "Learn, without a target, to tell rows like these from outliers."),
+               "Train a one-class SVM, which needs no target and detects outliers."),
       BindNumber("epsilon", epsilon, AtLeast(0),
-                 "Errors up to this cost nothing, in the target's own units. Auto is a twentieth "
-                 "of its spread."),
+                 "The epsilon of the epsilon-insensitive regression loss, in the target's units: "
+                 "smaller errors are not penalised. Auto is a twentieth of the target's spread."),
       BindChoice("loss", squared_hinge,
                  {{"auto", std::nullopt}, {"hinge", false}, {"squared-hinge", true}},
-                 "For classes. Auto is hinge."),
+                 "The classification loss. Auto is hinge."),
       BindFlag("probability", probability,
-               "Give classes probabilities, calibrated on five folds. It takes about four times "
-               "as long."),
+               "Estimate class probabilities by Platt scaling on five folds. Training takes about "
+               "four times as long."),
       BindNumber("tolerance", tolerance, Above(0),
-                 "The gap in the optimality conditions at which the solver has converged."),
+                 "Stop when the largest violation of the optimality (KKT) conditions is below this "
+                 "value."),
       BindNumber("steps", steps, AtLeast(1),
-                 "Give up on a boundary in the round that passes so many steps of the solver. Auto "
-                 "is 50 million, or more for over 100,000 rows."),
-      BindNumber("cache", cache, AtLeast(0), "The most megabytes of kernel values to keep."),
+                 "Maximum SMO iterations for each pair of classes, checked after each working set. "
+                 "Auto is 50 million, or more for over 100,000 rows."),
+      BindNumber("cache", cache, AtLeast(0), "The size of the kernel cache, in megabytes."),
   };
 }
 
@@ -73,7 +76,7 @@ void Options::Check() const {
   refuse(gamma && !HasGamma(kernel), "gamma", to_kernel);
   refuse(coef0 && !HasCoef0(kernel), "coef0", to_kernel);
   refuse(degree && kernel != KernelKind::kPolynomial, "degree", to_kernel);
-  // Its coefficients have no bound, so with an indefinite kernel there may be no optimum.
+  // The squared hinge leaves coefficients unbounded, so an indefinite kernel may have no optimum.
   refuse(squared_hinge == true && kernel == KernelKind::kSigmoid, "loss squared-hinge", to_kernel);
   refuse(one_class && cost, "cost", "with --one-class; use --nu");
   refuse(nu && HasHardMargin(), "cost inf", "with --nu");

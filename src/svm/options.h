@@ -1,5 +1,7 @@
 #pragma once
 
+// Options holds the settings of the kernel SVM learner. The help text in Declare() describes each.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,11 +10,12 @@
 
 #include "lamella/base/options.h"
 #include "svm/kernel/kernel.h"
-#include "svm/machine.h"
+#include "svm/model.h"
 
 namespace lamella::svm {
 
-// An empty option is "auto". After a fit it stays so only where it does not apply.
+// An empty optional means "auto". A fit fills in each one that applies to its formulation and
+// kernel.
 struct Options {
   KernelKind kernel = KernelKind::kRbf;
   std::optional<double> cost;
@@ -30,16 +33,17 @@ struct Options {
 
   std::vector<Option> Declare();
 
-  // Throws UsageError if options are at odds with one another.
+  // Throws UsageError if the options contradict one another.
   void Check() const;
 
-  // Whether the cost is infinite, or as good as infinite.
+  // Returns whether C is infinite, or so large that it might as well be.
   [[nodiscard]] bool HasHardMargin() const;
 
-  // For a target with that many classes; 0 for a number.
+  // Returns the formulation for a target with `classes` classes, where 0 means regression.
   [[nodiscard]] Formulation FormulationFor(std::size_t classes) const;
 };
 
+// Returns the kernel's name as --kernel spells it.
 std::string_view Name(KernelKind kind);
 
 }  // namespace lamella::svm

@@ -25,7 +25,7 @@ void Require(bool sound) {
   if (!sound) Fail("its support vectors and coefficients do not fit together");
 }
 
-// Checks lists that lie end to end, each of which ascends and stays below `limit`.
+// Checks concatenated lists, each of which must be strictly ascending and below `limit`.
 void RequireLists(const Indices& ends, const Indices& items, std::size_t limit) {
   Require(std::ranges::is_sorted(ends) && (ends.empty() ? 0 : ends.back()) == items.size());
   std::uint32_t begin = 0;
@@ -38,55 +38,55 @@ void RequireLists(const Indices& ends, const Indices& items, std::size_t limit) 
 }
 
 void PutHead(const Head& head, std::size_t index, Tensors& tensors) {
-  const Machine& machine = head.machine;
-  Terms all;
+  const SvmModel& model = head.model;
+  KernelExpansion all;
   Indices ends;
   std::vector<double> rhos;
-  for (const auto& [terms, rho] : machine.boundaries) {
+  for (const auto& [terms, rho] : model.boundaries) {
     Append(all.rows, terms.rows);
-    Append(all.factors, terms.factors);
+    Append(all.coefficients, terms.coefficients);
     ends.push_back(static_cast<std::uint32_t>(all.size()));
     rhos.push_back(rho);
   }
   std::vector<double> sigmoids;
-  for (const auto& [a, b] : machine.sigmoids) sigmoids.insert(sigmoids.end(), {a, b});
+  for (const auto& [a, b] : model.sigmoids) sigmoids.insert(sigmoids.end(), {a, b});
 
   const auto name = NamesOf(index);
   tensors[name("support")] = VectorTensor(head.support);
   tensors[name("counts")] =
-      VectorTensor(Indices(machine.support_counts.begin(), machine.support_counts.end()));
+      VectorTensor(Indices(model.support_counts.begin(), model.support_counts.end()));
   tensors[name("ends")] = VectorTensor(std::move(ends));
   tensors[name("terms")] = VectorTensor(std::move(all.rows));
-  tensors[name("coefficients")] = VectorTensor(std::move(all.factors));
+  tensors[name("coefficients")] = VectorTensor(std::move(all.coefficients));
   tensors[name("rho")] = VectorTensor(std::move(rhos));
-  tensors[name("sigmoids")] = {{machine.sigmoids.size(), 2}, std::move(sigmoids)};
+  tensors[name("sigmoids")] = {{model.sigmoids.size(), 2}, std::move(sigmoids)};
   tensors[name("gap")] = VectorTensor(std::vector{head.gap});
   tensors[name("objectives")] = VectorTensor(head.objectives);
 }
 
 void GetHead(const Tensors& tensors, std::size_t index, std::size_t vectors, Head& head) {
   const auto name = NamesOf(index);
-  Machine& machine = head.machine;
+  SvmModel& model = head.model;
   head.support = ValuesOf<std::uint32_t>(tensors, name("support"));
   Require(std::ranges::all_of(head.support, [&](std::size_t row) { return row < vectors; }));
-  const auto& counts = ValuesOf<std::uint32_t>(tensors, name("counts"), {machine.classes()});
+  const auto& counts = ValuesOf<std::uint32_t>(tensors, name("counts"), {model.classes()});
   Require(std::accumulate(counts.begin(), counts.end(), std::size_t{0}) == head.support.size());
-  machine.support_counts.assign(counts.begin(), counts.end());
+  model.support_counts.assign(counts.begin(), counts.end());
 
-  const std::size_t pairs = std::max<std::size_t>(PairsOf(machine.classes()), 1);
+  const std::size_t pairs = std::max<std::size_t>(PairsOf(model.classes()), 1);
   const auto& ends = ValuesOf<std::uint32_t>(tensors, name("ends"), {pairs});
   const auto& rows = ValuesOf<std::uint32_t>(tensors, name("terms"));
-  const auto& factors = ValuesOf<double>(tensors, name("coefficients"), {rows.size()});
+  const auto& coefficients = ValuesOf<double>(tensors, name("coefficients"), {rows.size()});
   const auto& rhos = ValuesOf<double>(tensors, name("rho"), {pairs});
   RequireLists(ends, rows, head.support.size());
   for (std::uint32_t pair = 0, begin = 0; pair < pairs; begin = ends[pair++]) {
-    machine.boundaries.push_back({{{rows.begin() + begin, rows.begin() + ends[pair]},
-                                   {factors.begin() + begin, factors.begin() + ends[pair]}},
-                                  rhos[pair]});
+    model.boundaries.push_back({{{rows.begin() + begin, rows.begin() + ends[pair]},
+                                 {coefficients.begin() + begin, coefficients.begin() + ends[pair]}},
+                                rhos[pair]});
   }
-  const auto& sigmoids = ValuesOf<double>(tensors, name("sigmoids"), {machine.sigmoids.size(), 2});
-  for (std::size_t pair = 0; pair < machine.sigmoids.size(); ++pair) {
-    machine.sigmoids[pair] = {sigmoids[2 * pair], sigmoids[2 * pair + 1]};
+  const auto& sigmoids = ValuesOf<double>(tensors, name("sigmoids"), {model.sigmoids.size(), 2});
+  for (std::size_t pair = 0; pair < model.sigmoids.size(); ++pair) {
+    model.sigmoids[pair] = {sigmoids[2 * pair], sigmoids[2 * pair + 1]};
   }
   head.gap = ValuesOf<double>(tensors, name("gap"), {1})[0];
   head.objectives = ValuesOf<double>(tensors, name("objectives"));
@@ -108,7 +108,7 @@ Tensors TensorsOf(std::span<const Head> heads, const Inputs& vectors) {
 }
 
 Inputs ReadTensors(const Tensors& tensors, const InputShape& inputs, std::span<Head> heads) {
-  const bool precomputed = heads[0].machine.kernel.kind == KernelKind::kPrecomputed;
+  const bool precomputed = heads[0].model.kernel.kind == KernelKind::kPrecomputed;
   const auto& ends = ValuesOf<std::uint32_t>(tensors, kEnds);
   Inputs vectors{.shape = {.numbers = 1}, .rows = ends.size(), .sparse_starts = {0}};
   if (!precomputed) {

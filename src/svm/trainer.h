@@ -1,5 +1,8 @@
 #pragma once
 
+// A Trainer does the work of LIBSVM's svm_train. It solves one problem for each pair of classes,
+// and one more for each fold of Platt scaling, and assembles the results into an SvmModel.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -19,71 +22,76 @@ namespace lamella::svm {
 // Probabilities are calibrated on this many folds.
 inline constexpr std::size_t kFolds = 5;
 
-// How many problems it takes to train a machine.
-constexpr std::size_t Problems(Formulation formulation, std::size_t classes, bool probabilities) {
+// Returns the number of quadratic programs that training one model solves.
+constexpr std::size_t CountProblems(Formulation formulation, std::size_t classes,
+                                    bool probabilities) {
   return IsClassification(formulation) ? PairsOf(classes) * (probabilities ? 1 + kFolds : 1) : 1;
 }
 
+// The training data of one target.
 struct Dataset {
-  Vectors vectors;
+  RowSource vectors;
   std::size_t classes = 1;
-  std::vector<double> targets;  // a number, or the index of a class
+  std::vector<double> targets;  // a regression target, or the index of a class
   std::vector<double> weights;  // for each row
-  // Then weights play no part in the probabilities, and these may fall as the decision rises.
+  // If true, Platt scaling ignores the row weights and may give a probability that falls as the
+  // decision value rises, both as in LIBSVM.
   bool calibrates_as_libsvm = false;
 };
 
-struct Training {
-  Machine machine;
-  std::vector<std::uint32_t> support;        // the rows of the support vectors
-  std::vector<Run> runs;                     // for each boundary
-  std::vector<std::vector<Run>> fold_runs;   // for each boundary, those that calibrated it
-  StopReason stop = StopReason::kConverged;  // the worst of all those runs
+struct TrainResult {
+  SvmModel model;
+  std::vector<std::uint32_t> support;              // the support vectors' rows in the Dataset
+  std::vector<SolveStats> runs;                    // for each boundary
+  std::vector<std::vector<SolveStats>> fold_runs;  // for each boundary, its calibration folds
+  StopReason stop = StopReason::kConverged;        // the worst among all those runs
 };
 
-// What one trainer leaves for the next, which trains on the same rows at another cost.
-struct Warmth {
+// What one Trainer leaves for the next, which trains on the same rows with a larger C.
+struct TrainerState {
   std::shared_ptr<KernelMatrix> matrix;
-  std::vector<std::array<Start, 1 + kFolds>> starts;  // for each boundary: its own, and its folds'
+  std::vector<std::array<CostPath, 1 + kFolds>> starts;  // for each boundary and each of its folds
 };
 
-// Trains machines on some of the rows of one dataset. They share the kernel values.
+// Trains any number of models on subsets of one dataset, sharing one kernel cache among them.
 class Trainer {
  public:
-  // Gives each row of a pair of classes a fold. It is called for the pairs in their order.
+  // Returns a fold number for each row of a pair of classes. It is called for the pairs in order.
   using Folds = std::function<std::vector<std::uint8_t>(RowList rows)>;
 
-  // Keeps references to all but the kernel and the recipe.
-  Trainer(const Dataset& data, const Kernel& kernel, const Recipe& recipe, double cache_megabytes,
-          ThreadPool& pool, FitMonitor& monitor, Warmth* warm_start = nullptr);
+  // Copies the kernel and the parameters, and keeps references to the other arguments.
+  Trainer(const Dataset& data, const Kernel& kernel, const SolverParams& params,
+          double cache_megabytes, ThreadPool& pool, FitMonitor& monitor,
+          TrainerState* warm_start = nullptr);
 
   // Throws Error if nu is more than the classes' sizes allow.
   void CheckFeasible() const;
 
-  // With `folds`, classes get probabilities. When the monitor halts, each boundary that is left
-  // gets a rough start, and after a short while just a constant.
-  Training Train(RowList rows, const Folds& folds = {});
+  // Trains on `rows`. With `folds`, a classifier is calibrated for probabilities. Once the monitor
+  // stops, each remaining boundary gets a rough solution or, after a grace period, a constant.
+  TrainResult Train(RowList rows, const Folds& folds = {});
 
  private:
   struct Task;
 
-  void Solve(Task& task, Crew& crew);
-  void Calibrate(Task& task, std::span<const Sample> samples, Crew& crew);
-  [[nodiscard]] Judged Judge(const Sample& sample, double decision) const;
-  std::vector<Judged> JudgeSample(const Boundary& boundary, std::span<const Sample> samples,
-                                  Crew& crew);
-  Solved SolveOne(std::span<const Sample> samples, RowList asked, Start* start, Crew& crew);
+  void Solve(Task& task, Workers& workers);
+  void Calibrate(Task& task, std::span<const Sample> samples, Workers& workers);
+  [[nodiscard]] CalibrationPoint CalibrationPointOf(const Sample& sample, double decision) const;
+  std::vector<CalibrationPoint> CalibrateInSample(const DecisionBoundary& boundary,
+                                                  std::span<const Sample> samples,
+                                                  Workers& workers);
+  BoundaryFit SolveOne(std::span<const Sample> samples, RowList query_rows, CostPath* start,
+                       Workers& workers);
 
-  [[nodiscard]] Training Assemble(std::span<Task> tasks,
-                                  std::span<const std::vector<std::uint32_t>> members) const;
+  [[nodiscard]] TrainResult Assemble(std::span<Task> tasks,
+                                     std::span<const std::vector<std::uint32_t>> class_rows) const;
 
   const Dataset& data_;
   Kernel kernel_;
-  Recipe recipe_;
+  SolverParams params_;
   ThreadPool& pool_;
   FitMonitor& monitor_;
-  Crew crew_;
-  Warmth* warmth_;  // or null
+  TrainerState* warm_start_;  // or null
   std::shared_ptr<KernelMatrix> matrix_;
 };
 

@@ -63,7 +63,7 @@ TEST(ThreadPool, RunsEachItemOnceAndPassesOnTheFirstFailure) {
     std::vector<int> visits(count);
     pool.ForEach(count, [&](std::size_t i) { ++visits[i]; });
     EXPECT_EQ(visits, std::vector<int>(count, 1));
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));  // until the helpers sleep
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));  // until the workers sleep
   }
 }
 

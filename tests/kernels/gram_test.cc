@@ -1,4 +1,5 @@
-// The vector code of the SVMs against plain arithmetic, on every vector target that this CPU has.
+// These tests check the SVM's kernels against plain arithmetic, on every instruction set that this
+// CPU has.
 
 #include "kernels/svm/gram.h"
 
@@ -14,7 +15,7 @@
 namespace lamella::test {
 namespace {
 
-using kernels::kStrip;
+using kernels::kTileWidth;
 using Gram = OnEachTarget;
 
 template <class T>
@@ -22,8 +23,8 @@ constexpr double kUlp = std::numeric_limits<T>::epsilon();
 
 template <class T>
 struct Lines {
-  explicit Lines(std::size_t count) : values(count * kStrip) {
-    for (std::size_t i = 0; i < count; ++i) starts.push_back(&values[i * kStrip]);
+  explicit Lines(std::size_t count) : values(count * kTileWidth) {
+    for (std::size_t i = 0; i < count; ++i) starts.push_back(&values[i * kTileWidth]);
   }
 
   Aligned<T> values;
@@ -36,7 +37,7 @@ std::vector<std::uint32_t> Backwards(std::size_t count) {
   return rows;
 }
 
-// A matrix with zeros in it, in both forms.
+// A matrix with some zeros, stored both densely and sparsely.
 template <class T>
 struct Sample {
   Sample(std::size_t rows, std::size_t columns)
@@ -68,10 +69,10 @@ template <class T>
 void CheckDots(std::size_t count, std::size_t width) {
   const Sample<T> x(count, width);
   const std::vector<std::uint32_t> rows = Backwards(count);
-  Aligned<T> strip(x.stride * kStrip);
+  Aligned<T> tile(x.stride * kTileWidth);
   Lines<T> dense(count);
-  kernels::Gram<T>::Gather({x.dense.data(), width, x.stride}, rows, strip.data());
-  kernels::Gram<T>::Dots({x.dense.data(), width, x.stride}, rows, strip.data(), dense.starts);
+  kernels::Gram<T>::Gather({x.dense.data(), width, x.stride}, rows, tile.data());
+  kernels::Gram<T>::Dots({x.dense.data(), width, x.stride}, rows, tile.data(), dense.starts);
 
   Lines<T> inputs(1 + width);
   std::vector<std::uint32_t> line_of(width);
@@ -81,7 +82,7 @@ void CheckDots(std::size_t count, std::size_t width) {
   }
   Lines<T> sparse(count);
   kernels::Gram<T>::Dots({x.starts.data(), x.indices.data(), x.values.data()}, rows,
-                         kernels::SparseStrip<T>{inputs.values.data(), line_of.data()},
+                         kernels::SparseTile<T>{inputs.values.data(), line_of.data()},
                          sparse.starts);
 
   for (std::size_t i = 0; i < count; ++i) {
@@ -128,7 +129,7 @@ double WorstError(double low, double high, const Apply& apply, const Exact& exac
 template <class T>
 void CheckFunctions() {
   using Code = kernels::Gram<T>;
-  const Aligned<T> zeros(kStrip);
+  const Aligned<T> zeros(kTileWidth);
   const auto rbf = [&](auto& lines) {
     Code::Rbf(0.5, zeros.data(), Backwards(40), zeros.data(), lines);
   };
@@ -161,19 +162,20 @@ TEST_P(Gram, KernelFunctionsAreRightToAFewUnitsInTheLastPlace) {
 TEST_P(Gram, AccumulatesFloatsIntoDoubles) {
   Lines<float> lines(19);
   std::iota(lines.values.begin(), lines.values.end(), 0);
-  std::vector<float> factors(19);
-  std::iota(factors.begin(), factors.end(), -7);
-  Aligned<double> sums(kStrip);
+  std::vector<float> coefficients(19);
+  std::iota(coefficients.begin(), coefficients.end(), -7);
+  Aligned<double> sums(kTileWidth);
   std::ranges::fill(sums, 1e12);
-  kernels::Gram<float>::Accumulate(lines.starts, factors.data(), 0, {sums.data(), kStrip});
-  for (std::size_t lane = 0; lane < kStrip; ++lane) {
+  kernels::Gram<float>::Accumulate(lines.starts, coefficients.data(), 0, {sums.data(), kTileWidth});
+  for (std::size_t lane = 0; lane < kTileWidth; ++lane) {
     double exact = 1e12;
-    for (std::size_t i = 0; i < 19; ++i) exact += factors[i] * lines.starts[i][lane];
+    for (std::size_t i = 0; i < 19; ++i) exact += coefficients[i] * lines.starts[i][lane];
     ASSERT_EQ(sums[lane], exact);
   }
 }
 
-// With the identity for a matrix, each value is its group's level less its gradient, clipped.
+// With an identity Hessian, each optimal value is its group's multiplier minus its gradient,
+// clipped.
 template <class T>
 void CheckSmo() {
   Lines<T> matrix(7);
@@ -181,7 +183,7 @@ void CheckSmo() {
   const std::vector<double> gradient = {-5, 0.25, 0.5, 0.75, 101, 100, 99.5};
   const std::vector<double> lower(7, -1);
   const std::vector<double> upper(7, 1);
-  const kernels::BoxedQuadratic<T> problem{matrix.values.data(), kStrip, gradient, lower, upper, 4};
+  const kernels::BoxQp<T> problem{matrix.values.data(), kTileWidth, gradient, lower, upper, 4};
   std::vector<double> values(7);
   EXPECT_LT(kernels::Smo(problem, 1e-6, 1000, values), 1000);
   EXPECT_THAT(values, testing::Pointwise(

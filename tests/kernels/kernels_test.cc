@@ -1,4 +1,5 @@
-// Every kernel against plain double arithmetic, on every vector target that this CPU has.
+// These tests check the neural-net kernels against plain double arithmetic, on every instruction
+// set that this CPU has.
 
 #include <hwy/detect_compiler_arch.h>
 
@@ -97,7 +98,7 @@ class Kernels : public OnEachTarget {
   Random random_{1, Purpose::kWeights};
 };
 
-// Eight bits, with halves away from zero.
+// Rounds to bf16's eight significant bits, with ties away from zero.
 Panels RoundedToBf16(ConstView in) {
   Panels out(in.rows, in.cols);
   ForEachCell(in, [&](std::size_t r, std::size_t c) {
@@ -136,7 +137,7 @@ TEST_P(Kernels, MultiplyInBf16) {
   }
 }
 
-TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
+TEST_P(Kernels, ForwardGivesValuesAndDerivatives) {
   for (const Shape& shape : AwkwardShapes()) {
     const Panels x = RandomMatrix(shape.rows, shape.depth);
     const Panels w = RandomMatrix(shape.depth, shape.cols);
@@ -144,7 +145,7 @@ TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
     for (const Activation h : kActivations) {
       Panels plain(shape.rows, shape.cols);
       Panels y(shape.rows, shape.cols);
-      Panels slope(shape.rows, shape.cols);
+      Panels derivative(shape.rows, shape.cols);
       kernels::Prefetcher ahead;
       ahead.WillRead(w.view());
       ahead.WillWrite(y.view());
@@ -152,20 +153,21 @@ TEST_P(Kernels, ForwardGivesValuesAndSlopes) {
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, plain.view(), {},
                        nothing);
       kernels::Forward(Precision::kF32, x.view(), w.view(), bias.data(), h, {}, y.view(),
-                       slope.view(), ahead);
+                       derivative.view(), ahead);
       ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
         const auto [a, slack] = Dot(x.view(), r, w.view(), c, bias[c]);
         const double tolerance = 1.1 * slack + 8 * FLT_EPSILON * (1 + std::abs(a));
         EXPECT_NEAR(y.view()(r, c), Unit(h, a), tolerance);
         EXPECT_EQ(y.view()(r, c), plain.view()(r, c));
         if (h == Activation::kRelu && std::abs(a) < slack + 1e-6) return;  // at the kink
-        EXPECT_NEAR(slope.view()(r, c), (Unit(h, a + 1e-6) - Unit(h, a - 1e-6)) / 2e-6, tolerance);
+        EXPECT_NEAR(derivative.view()(r, c), (Unit(h, a + 1e-6) - Unit(h, a - 1e-6)) / 2e-6,
+                    tolerance);
       });
     }
   }
 }
 
-TEST_P(Kernels, UnitsSaturateCleanly) {
+TEST_P(Kernels, ActivationsSaturateCleanly) {
   Panels x(1, 1);
   Panels w(1, 1);
   Panels y(1, 1);
@@ -188,12 +190,12 @@ TEST_P(Kernels, ARowIsTheSameInAnyTile) {
   const Floats bias = RandomVector(83);
   Panels together(29, 83);
   Panels alone(29, 83);
-  Panels slope(29, 83);
+  Panels derivative(29, 83);
   kernels::Prefetcher none;
   const auto run = [&](std::size_t first, std::size_t count, View y) {
     kernels::Forward(Precision::kF32, x.view().Rows(first, count), w.view(), bias.data(),
                      Activation::kSilu, {0.3F, 7, first}, y.Rows(first, count),
-                     slope.view().Rows(first, count), none);
+                     derivative.view().Rows(first, count), none);
   };
   run(0, 29, together.view());
   for (std::size_t row = 0; row < 29; ++row) run(row, 1, alone.view());
@@ -202,7 +204,7 @@ TEST_P(Kernels, ARowIsTheSameInAnyTile) {
   });
 }
 
-TEST_P(Kernels, DropoutSilencesItsShareIndependently) {
+TEST_P(Kernels, DropoutZeroesItsFractionIndependently) {
   constexpr std::size_t kSide = 200;
   const Panels x(kSide, 1);
   const Panels w(1, kSide);
@@ -210,13 +212,13 @@ TEST_P(Kernels, DropoutSilencesItsShareIndependently) {
   std::ranges::fill(ones, 1);
   const auto run = [&](std::uint32_t key) {
     Panels y(kSide, kSide);
-    Panels slope(kSide, kSide);
+    Panels derivative(kSide, kSide);
     kernels::Prefetcher none;
     kernels::Forward(Precision::kF32, x.view(), w.view(), ones.data(), Activation::kLinear,
-                     {0.25F, key, 0}, y.view(), slope.view(), none);
+                     {0.25F, key, 0}, y.view(), derivative.view(), none);
     ForEachCell(y.view(), [&](std::size_t r, std::size_t c) {
       EXPECT_THAT(y.view()(r, c), testing::AnyOf(0.0F, 1 / 0.75F));
-      EXPECT_EQ(y.view()(r, c), slope.view()(r, c));
+      EXPECT_EQ(y.view()(r, c), derivative.view()(r, c));
     });
     return y;
   };
@@ -238,16 +240,16 @@ TEST_P(Kernels, DropoutSilencesItsShareIndependently) {
   EXPECT_NEAR(share_dropped_with(first.view(), 0, 16), 0.0625, 0.005);
 }
 
-TEST_P(Kernels, BackwardScalesSlopes) {
+TEST_P(Kernels, BackwardMultipliesByTheDerivatives) {
   for (const Shape& shape : AwkwardShapes()) {
     const Panels delta = RandomMatrix(shape.rows, shape.depth);
     const Panels w = RandomMatrix(shape.depth, shape.cols);
     Panels below = RandomMatrix(shape.rows, shape.cols);
-    const Panels slopes = Transposed(below.view());
+    const Panels derivatives = Transposed(below.view());
     kernels::Backward(Precision::kF32, delta.view(), w.view(), true, below.view());
     ForEachCell(below.view(), [&](std::size_t r, std::size_t c) {
       const Sum sum = Dot(delta.view(), r, w.view(), c);
-      EXPECT_NEAR(below.view()(r, c), sum.value * slopes.view()(c, r), sum.slack);
+      EXPECT_NEAR(below.view()(r, c), sum.value * derivatives.view()(c, r), sum.slack);
     });
   }
 }
@@ -300,7 +302,7 @@ TEST_P(Kernels, GatherPicksRowsAndClearsTheRest) {
   }
 }
 
-TEST_P(Kernels, StepsFollowTheirFormulas) {
+TEST_P(Kernels, OptimizerStepsFollowTheirFormulas) {
   constexpr std::size_t kSize = 48;
   const kernels::OptimizerStep step = {.rate = 0.1F,
                                        .penalty = 0.3F,
@@ -344,7 +346,7 @@ TEST_P(Kernels, StepsFollowTheirFormulas) {
 INSTANTIATE_TEST_SUITE_P(EachTarget, Kernels, OnEachTarget::All(), OnEachTarget::NameOf);
 
 #if HWY_ARCH_X86
-TEST(FlushSubnormals, FlushesOnlyWhileItLives) {
+TEST(FlushSubnormals, FlushesOnlyWithinItsScope) {
   volatile float least = std::numeric_limits<float>::min();
   volatile float half = 1;
   {

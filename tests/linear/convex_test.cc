@@ -1,4 +1,5 @@
-// Logistic regression and the linear SVM, against their objectives in plain double.
+// These tests check logistic regression and the linear SVM against their objectives, in plain
+// double arithmetic.
 
 #include <fmt/core.h>
 
@@ -18,7 +19,8 @@ namespace {
 
 constexpr std::size_t kInputs = 11;
 
-// Weighted rows with a noisy quantity `y`, whose tenths are `many` and whose sign is `two`.
+// Weighted rows with a noisy regression target `y`, whose deciles are `many` and whose sign is
+// `two`.
 struct Noisy {
   Noisy() {
     Random random(0, Purpose::kSplit);
@@ -57,7 +59,7 @@ struct Convex {
   std::size_t classes;
 };
 
-// Of one unit. The last weight is the bias.
+// Returns the objective of one weight vector, whose last weight is the bias.
 double Objective(const Noisy& data, const Convex& c, bool l1, std::size_t unit,
                  const std::vector<double>& w) {
   double total = 0;
@@ -175,8 +177,8 @@ TEST(Convex, ComesWithinItsToleranceOfTheMultinomialOptimum) {
   }
 }
 
-// Too many inputs for Newton's method. Near to separable at a high cost, momentum easily
-// overshoots.
+// There are too many features for Newton's method. The data is nearly separable and C is large, so
+// momentum easily overshoots.
 TEST(Convex, ConvergesOnWideRowsAtAnyCost) {
   Random random(0, Purpose::kSplit);
   std::string text;
@@ -215,7 +217,7 @@ TEST(Convex, ConvergesOnUnscaledColumns) {
   }
 }
 
-TEST(Convex, SharesNewtonsPassesWithoutChangingTheBytes) {
+TEST(Convex, NewtonGivesTheSameBytesOnAnyThreads) {
   const auto on = [table = Toy(10'000)](int threads) {
     return Train(table, ForToy("label", "logistic"), {.threads = threads}).model.ToBytes();
   };
@@ -242,7 +244,7 @@ TEST(Convex, SaysWhenItRanOutOfEpochs) {
   EXPECT_THAT(trained.notes, Contains(HasSubstr("did not converge")));
 }
 
-// Far out along x, every class's own unit says no.
+// For a large x, the one-vs-rest score of every class is very negative.
 TEST(Convex, GivesProbabilitiesWhenAllScoresAreHugelyNegative) {
   TrainOptions options = ForToy("label", "logistic", {{"multi-class", "ovr"}});
   options.scale = false;
@@ -290,7 +292,7 @@ void CheckRowOps(bool shrinks) {
       [&](const auto& x, double* w, double by, auto& sums) { ops.dot(x, w, by, sums.data()); });
 }
 
-TEST_P(RowOps, AreThePlainSums) {
+TEST_P(RowOps, MatchPlainArithmetic) {
   for (const bool shrinks : {false, true}) {
     CheckRowOps<1>(shrinks);
     CheckRowOps<kernels::kUnitsInLine>(shrinks);
@@ -299,7 +301,7 @@ TEST_P(RowOps, AreThePlainSums) {
   }
 }
 
-TEST_P(RowOps, GiveThePowersOfASoftmax) {
+TEST_P(RowOps, ComputeTheExponentialsOfASoftmax) {
   const std::vector<double> sums = {3,   2.5,  0,    -1,
                                     -30, -600, -1e9, -std::numeric_limits<double>::infinity()};
   std::vector<double> powers = sums;

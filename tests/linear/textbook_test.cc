@@ -1,4 +1,5 @@
-// The perceptron, Winnow and the delta rule, against hand calculations and their theorems.
+// These tests check the perceptron, Winnow and the delta rule against hand calculations and their
+// mistake bounds.
 
 #include <fmt/core.h>
 
@@ -6,7 +7,7 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "linear/online/rule.h"
+#include "linear/online/update_rule.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -90,8 +91,8 @@ TEST(Winnow, FiresWhenItJustReachesTheThreshold) {
   EXPECT_THAT(trained.model.Predict(table).targets[0].labels, ElementsAre(1, 0, 0));
 }
 
-// Of learning the disjunction of the first k of n inputs. Of the others, a crowded row has a third
-// on, which leads to false alarms.
+// Returns the mistakes made in learning the disjunction of the first k of n features. A crowded row
+// has a third of the other features on, which causes false positives.
 double WinnowMistakes(std::size_t k, std::size_t n, bool eliminate, bool crowded = false) {
   const auto rule =
       linear::MakeWinnowRule({.threshold = static_cast<double>(n), .eliminate = eliminate}, n, 2);
@@ -130,7 +131,7 @@ TEST(Winnow, KeepsItsMistakeBoundAndGrowsAsTheLogarithm) {
   }
 }
 
-TEST(Winnow, ComesBackFromAnyNumberOfDemotions) {
+TEST(Winnow, RecoversFromAnyNumberOfDemotions) {
   const auto rule = linear::MakeWinnowRule({.threshold = 1}, 2, 2);
   const std::array<std::uint32_t, 2> inputs = {0, 1};
   const std::array<float, 2> ones = {1, 1};
@@ -202,7 +203,8 @@ TEST(Lms, ReachesLeastSquaresInBatches) {
   }
 }
 
-// For the same way along the gradient, the difference is in proportion to the rate.
+// For the same total distance along the gradient, the difference is proportional to the learning
+// rate.
 TEST(Lms, NearsBatchDescentAsTheRateShrinks) {
   const auto difference = [](int epochs) {
     const auto after = [&](const char* batch, double rate) {

@@ -247,7 +247,7 @@ def test_what_cannot_be_exported_is_refused_with_the_reason():
     with pytest.raises(ValueError, match="kernel function"):
         lamella.SVC(kernel=lambda a, b: a @ b.T).fit(X, y).export("m.onnx")
     model = lamella.LogisticRegression().fit(X, y)
-    with pytest.raises(ValueError, match="no SVM"):
+    with pytest.raises(ValueError, match="not an SVM"):
         model.export("m", "libsvm")
     with pytest.raises(ValueError, match="net"):
         model.export("m.c", quantize="int8")

@@ -1,4 +1,4 @@
-// What the svm learner promises, beyond what every learner does.
+// These tests cover the SVM learner's own behaviour, beyond what every learner must do.
 
 #include <fmt/core.h>
 
@@ -179,7 +179,7 @@ TEST(Svm, BoundsAPolynomialOnHugeInputs) {
               Pointwise(FloatNear(1e-3), {1, -1, -1, 1}));
 }
 
-TEST(Svm, IsNotSwayedByAWildTargetOrAColumnOfMostlyZeros) {
+TEST(Svm, IsRobustToAnOutlyingTargetOrAColumnOfMostlyZeros) {
   const auto rows = [](int seed, std::string text) {
     Random random(seed, Purpose::kSplit);
     for (int i = 0; i < 600; ++i) {
@@ -200,7 +200,7 @@ TEST(Svm, HasWorkableDefaultsForEachKernel) {
   }
 }
 
-// Between checkpoints the solver passes through models that are worse than a coin.
+// Between gradient reconstructions, the solver passes through models that are worse than chance.
 TEST(Svm, KeepsAGoodModelWhereverItIsCancelled) {
   Random random(0, Purpose::kSplit);
   std::string text = "x,y\n";
@@ -227,7 +227,7 @@ TEST(Svm, KeepsAGoodModelWhereverItIsCancelled) {
   }
 }
 
-TEST(Svm, TakesNuAsAShareOfWeightsOfAnySize) {
+TEST(Svm, TakesNuAsAFractionOfWeightsOfAnySize) {
   const Table plain = Toy(300);
   Table table = Toy(300);
   table.Add("w", std::vector(300, 0x1p-33));
@@ -241,7 +241,7 @@ TEST(Svm, TakesNuAsAShareOfWeightsOfAnySize) {
   }
 }
 
-TEST(Svm, TakesANewLevelForAnOutlier) {
+TEST(Svm, TakesAnUnknownCategoryForAnOutlier) {
   std::string text = "x,planet\n";
   for (int i = 0; i < 200; ++i) {
     text += fmt::format("{},{}\n", i % 97, i % 2 == 0 ? "Earth" : "Venus");
@@ -263,7 +263,7 @@ TEST(Svm, SaysWhenItDidNotConverge) {
   EXPECT_THAT(trained.notes, Contains(HasSubstr("did not converge")));
 }
 
-TEST(Svm, RejectsAShareOfRowsNearNu) {
+TEST(Svm, RejectsAFractionOfRowsNearNu) {
   Random random(0, Purpose::kSplit);
   std::string text = "a,b\n";
   for (int i = 0; i < 2000; ++i) text += fmt::format("{},{}\n", random.Uniform(), random.Uniform());
@@ -289,7 +289,7 @@ TEST(Svm, GivesTwoRowsTheirOwnClassesAsMostProbable) {
   EXPECT_GT(predicted.probabilities[3], 0.5);
 }
 
-// The machine learns the noise by heart, so only held-out rows can show that it knows nothing.
+// The SVM overfits the noise, so only held-out rows can show that it has learned nothing.
 TEST(Svm, CalibratesOnRowsThatItHeldOut) {
   Random random(0, Purpose::kSplit);
   std::string text = "a,b,y\n";
@@ -313,7 +313,7 @@ TEST(Svm, TakesEpsilonInTheUnitsOfTheTarget) {
   EXPECT_NEAR(worst, 2, 0.01);
 }
 
-TEST(Svm, NamesWhatIsImpossible) {
+TEST(Svm, ExplainsInfeasibleOptions) {
   const Table table = ReadText("x,y\n1e15,a\n2,b\n3,b\n4,b\n");
   const auto message = [&](const Settings& settings) {
     return MessageOf([&] { return Train(table, ForY(settings, false)); });

@@ -1,4 +1,5 @@
-// Trained machines against the optimality conditions of the primal problems, in plain double.
+// These tests check trained SVMs against the KKT conditions of their primal problems, in plain
+// double arithmetic.
 
 #include <fmt/core.h>
 
@@ -8,7 +9,7 @@
 
 #include "base/random.h"
 #include "support/support.h"
-#include "svm/decider.h"
+#include "svm/decision_evaluator.h"
 #include "svm/trainer.h"
 
 namespace lamella::test {
@@ -17,7 +18,7 @@ namespace {
 using enum svm::Formulation;
 using svm::KernelKind;
 
-// Each takes another path through the kernel matrix.
+// Each shape of data takes a different path through the kernel matrix.
 struct DataShape {
   std::size_t rows;
   std::size_t width;
@@ -47,7 +48,7 @@ class Problem {
       data_.weights.push_back(random.Below(4) == 0 ? 2.5 : 1);
     }
     data_.classes = classes;
-    data_.vectors = {shape.rows, shape.width, [this](std::size_t row, svm::EntryBuffer& buffer) {
+    data_.vectors = {shape.rows, shape.width, [this](std::size_t row, svm::RowBuffer& buffer) {
                        buffer.Clear();
                        for (std::size_t k = 0; k < x_[row].size(); ++k) buffer.Add(k, x_[row][k]);
                        return buffer.entries();
@@ -60,23 +61,23 @@ class Problem {
 
   [[nodiscard]] const svm::Dataset& data() const { return data_; }
 
-  [[nodiscard]] svm::Training Train(const svm::Kernel& kernel, const svm::Recipe& recipe,
-                                    int threads = 2, double cache = 100) const {
+  [[nodiscard]] svm::TrainResult Train(const svm::Kernel& kernel, const svm::SolverParams& params,
+                                       int threads = 2, double cache = 100) const {
     const Control control{.threads = threads};
     ThreadPool pool(control);
     FitMonitor monitor(control);
     std::vector<std::uint32_t> rows(x_.size());
     std::iota(rows.begin(), rows.end(), 0);
-    return svm::Trainer(data_, kernel, recipe, cache, pool, monitor).Train(rows);
+    return svm::Trainer(data_, kernel, params, cache, pool, monitor).Train(rows);
   }
 
-  [[nodiscard]] double Decision(const svm::Training& training, std::size_t pair,
+  [[nodiscard]] double Decision(const svm::TrainResult& training, std::size_t pair,
                                 std::size_t row) const {
-    const auto& [terms, rho] = training.machine.boundaries[pair];
+    const auto& [terms, rho] = training.model.boundaries[pair];
     double sum = -rho;
     for (std::size_t i = 0; i < terms.size(); ++i) {
-      sum += terms.factors[i] *
-             Value(training.machine.kernel, x_[training.support[terms.rows[i]]], x_[row]);
+      sum += terms.coefficients[i] *
+             Value(training.model.kernel, x_[training.support[terms.rows[i]]], x_[row]);
     }
     return sum;
   }
@@ -114,30 +115,31 @@ struct Row {
   double decision;
 };
 
-double Misfit(const Row& row, const svm::Recipe& recipe, const svm::Run& run) {
+double Misfit(const Row& row, const svm::SolverParams& params, const svm::SolveStats& run) {
   const auto [b, y, weight, f] = row;
-  const double cost = recipe.cost * weight;
-  if (recipe.formulation == kOneClass) return Misfit(b, weight, f);
-  if (recipe.squared_hinge) return std::abs(y * b / (2 * cost) - std::max(0.0, 1 - y * f));
-  if (recipe.formulation == kCSvc) return Misfit(y * b, cost, y * f - 1);
-  if (recipe.formulation == kNuSvc) {  // it is C-SVC at the C that it found, with gaps to match
-    return Misfit(y * b, *run.counterpart * weight, y * f - 1) / *run.counterpart;
+  const double cost = params.cost * weight;
+  if (params.formulation == kOneClass) return Misfit(b, weight, f);
+  if (params.squared_hinge) return std::abs(y * b / (2 * cost) - std::max(0.0, 1 - y * f));
+  if (params.formulation == kCSvc) return Misfit(y * b, cost, y * f - 1);
+  if (params.formulation == kNuSvc) {  // it is C-SVC at the C that it found, with gaps to match
+    return Misfit(y * b, *run.equivalent_parameter * weight, y * f - 1) / *run.equivalent_parameter;
   }
-  const double epsilon = recipe.formulation == kNuSvr ? *run.counterpart : recipe.epsilon;
+  const double epsilon = params.formulation == kNuSvr ? *run.equivalent_parameter : params.epsilon;
   return std::max(Misfit(std::max(b, 0.0), cost, epsilon - (y - f)),
                   Misfit(std::max(-b, 0.0), cost, epsilon + (y - f)));
 }
 
-// For the boundary between classes `a` and `b`, or the only one.
-void ExpectOptimal(const Problem& problem, const svm::Recipe& recipe, const svm::Training& training,
-                   std::size_t pair = 0, double a = 0, double b = 1) {
+// Checks the boundary between classes `a` and `b`, or the model's only boundary.
+void ExpectOptimal(const Problem& problem, const svm::SolverParams& params,
+                   const svm::TrainResult& training, std::size_t pair = 0, double a = 0,
+                   double b = 1) {
   const svm::Dataset& data = problem.data();
-  const svm::Run& run = training.runs[pair];
+  const svm::SolveStats& run = training.runs[pair];
   ASSERT_EQ(run.stop, StopReason::kConverged);
   std::vector<double> coefficients(data.targets.size());
-  const svm::Terms& terms = training.machine.boundaries[pair].terms;
+  const svm::KernelExpansion& terms = training.model.boundaries[pair].terms;
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    coefficients[training.support[terms.rows[i]]] = terms.factors[i];
+    coefficients[training.support[terms.rows[i]]] = terms.coefficients[i];
   }
   double worst = 0;
   double weight = 0;
@@ -148,29 +150,30 @@ void ExpectOptimal(const Problem& problem, const svm::Recipe& recipe, const svm:
     weight += data.weights[row];
     worst = std::max(worst, Misfit({coefficients[row], y, data.weights[row],
                                     problem.Decision(training, pair, row)},
-                                   recipe, run));
+                                   params, run));
   }
-  EXPECT_LE(worst, recipe.tolerance);
+  EXPECT_LE(worst, params.tolerance);
 
-  const double sum = std::accumulate(terms.factors.begin(), terms.factors.end(), 0.0);
+  const double sum = std::accumulate(terms.coefficients.begin(), terms.coefficients.end(), 0.0);
   double size = 0;
-  for (const double factor : terms.factors) size += std::abs(factor);
-  EXPECT_NEAR(sum, recipe.formulation == kOneClass ? recipe.nu * weight : 0, 1e-9 * size);
+  for (const double factor : terms.coefficients) size += std::abs(factor);
+  EXPECT_NEAR(sum, params.formulation == kOneClass ? params.nu * weight : 0, 1e-9 * size);
   // Where nu-SVR's tube closes, nu is only a bound.
-  if (recipe.formulation == kNuSvc ||
-      (recipe.formulation == kNuSvr && *run.counterpart > recipe.tolerance)) {
-    EXPECT_NEAR(size / weight / (recipe.formulation == kNuSvc ? *run.counterpart : recipe.cost),
-                recipe.nu, 1e-9);
+  if (params.formulation == kNuSvc ||
+      (params.formulation == kNuSvr && *run.equivalent_parameter > params.tolerance)) {
+    EXPECT_NEAR(
+        size / weight / (params.formulation == kNuSvc ? *run.equivalent_parameter : params.cost),
+        params.nu, 1e-9);
   }
 }
 
-void ExpectPlainSums(const Problem& problem, const svm::Training& training, double tolerance) {
+void ExpectPlainSums(const Problem& problem, const svm::TrainResult& training, double tolerance) {
   const Control control{.threads = 2};
   ThreadPool pool(control);
-  const svm::Vectors& rows = problem.data().vectors;
+  const svm::RowSource& rows = problem.data().vectors;
   std::vector<std::vector<double>> decisions(rows.rows);
-  svm::Decider(training.machine, rows.Only(training.support), pool)
-      .Decide(rows, pool, [&](std::size_t row, std::span<const double> values) {
+  svm::DecisionEvaluator(training.model, rows.Only(training.support), pool)
+      .Evaluate(rows, pool, [&](std::size_t row, std::span<const double> values) {
         decisions[row].assign(values.begin(), values.end());
       });
   for (std::size_t row = 0; row < decisions.size(); ++row) {
@@ -180,7 +183,7 @@ void ExpectPlainSums(const Problem& problem, const svm::Training& training, doub
   }
 }
 
-const std::map<std::string, svm::Recipe> kRecipes = {
+const std::map<std::string, svm::SolverParams> kRecipes = {
     {"Hinge", {.formulation = kCSvc, .cost = 3}},
     {"SquaredHinge", {.formulation = kCSvc, .cost = 3, .squared_hinge = true}},
     {"NuSvc", {.formulation = kNuSvc, .nu = 0.7}},
@@ -192,18 +195,18 @@ class EveryFormulation : public testing::TestWithParam<std::string> {
  protected:
   void Check(DataShape shape, const svm::Kernel& kernel, double unit = 1) const {
     SCOPED_TRACE(fmt::format("width {}, kernel {}, C {}", shape.width,
-                             static_cast<int>(kernel.kind), recipe_.cost));
-    const Problem problem(shape, IsClassification(recipe_.formulation) ? 2 : 1, unit);
-    ExpectOptimal(problem, recipe_, problem.Train(kernel, recipe_));
+                             static_cast<int>(kernel.kind), params_.cost));
+    const Problem problem(shape, IsClassification(params_.formulation) ? 2 : 1, unit);
+    ExpectOptimal(problem, params_, problem.Train(kernel, params_));
   }
 
-  svm::Recipe recipe_ = kRecipes.at(GetParam());
+  svm::SolverParams params_ = kRecipes.at(GetParam());
 };
 
 TEST_P(EveryFormulation, IsOptimalWithEachKernel) {
   Check(kDense, {KernelKind::kLinear});
   Check(kDense, {KernelKind::kPolynomial, 0.7, 1, 3});
-  if (!recipe_.squared_hinge) Check(kDense, {KernelKind::kSigmoid, 0.1, -0.5});
+  if (!params_.squared_hinge) Check(kDense, {KernelKind::kSigmoid, 0.1, -0.5});
 }
 
 TEST_P(EveryFormulation, IsOptimalWithEachShapeOfData) {
@@ -213,8 +216,8 @@ TEST_P(EveryFormulation, IsOptimalWithEachShapeOfData) {
 }
 
 TEST_P(EveryFormulation, IsOptimalBeyondThePrecisionOfFloats) {
-  recipe_.tolerance = 1e-9;
-  recipe_.shrinking = false;
+  params_.tolerance = 1e-9;
+  params_.shrinking = false;
   Check(kDense, {KernelKind::kRbf, 1.5});
 }
 
@@ -225,27 +228,27 @@ INSTANTIATE_TEST_SUITE_P(Listed, EveryFormulation,
 
 TEST(Solver, IsOptimalAtExtremeCostsAndOnUnscaledRows) {
   for (const char* name : {"Hinge", "SquaredHinge", "EpsilonSvr"}) {
-    svm::Recipe recipe = kRecipes.at(name);
-    const std::size_t classes = IsClassification(recipe.formulation) ? 2 : 1;
+    svm::SolverParams params = kRecipes.at(name);
+    const std::size_t classes = IsClassification(params.formulation) ? 2 : 1;
     const Problem scaled({200, 5, 1}, classes);
     for (const double cost : {1e-2, 1e5}) {
       SCOPED_TRACE(fmt::format("{}, C {}", name, cost));
-      recipe.cost = cost;
-      ExpectOptimal(scaled, recipe, scaled.Train({KernelKind::kRbf, 0.2}, recipe));
+      params.cost = cost;
+      ExpectOptimal(scaled, params, scaled.Train({KernelKind::kRbf, 0.2}, params));
     }
-    recipe.cost = 1;
+    params.cost = 1;
     const Problem unscaled({200, 5, 1}, classes, 300);
-    ExpectOptimal(unscaled, recipe, unscaled.Train({KernelKind::kLinear}, recipe));
+    ExpectOptimal(unscaled, params, unscaled.Train({KernelKind::kLinear}, params));
   }
 }
 
-// One wild row, and then two halves that lie far apart.
+// The data has one outlying row, and then two halves that lie far apart.
 TEST(Solver, LosesNoDigitsFarFromTheOrigin) {
   for (const DataShape shape : {kDense, kSparse}) {
     for (const std::size_t every : {200, 2}) {
       Problem problem({200, shape.width, shape.density}, 2);
       for (std::size_t row = 0; row < 200; row += every) problem.Shift(row, 1e10);
-      const svm::Training training = problem.Train({KernelKind::kRbf, 1.5}, {});
+      const svm::TrainResult training = problem.Train({KernelKind::kRbf, 1.5}, {});
       ExpectOptimal(problem, {}, training);
       ExpectPlainSums(problem, training, 1e-5);
     }
@@ -253,30 +256,30 @@ TEST(Solver, LosesNoDigitsFarFromTheOrigin) {
 }
 
 TEST(Solver, SaysThatItStalledWhenDoublesCannotReachTheTolerance) {
-  const svm::Training training =
+  const svm::TrainResult training =
       Problem({100, 5, 1}, 2).Train({KernelKind::kRbf}, {.tolerance = 1e-30});
   EXPECT_EQ(training.stop, StopReason::kStalled);
   EXPECT_LT(training.runs[0].gap, 1e-10);
 }
 
-// The pairs are solved side by side on two threads, and one by one on three.
-TEST(Solver, SolvesEachPairAlikeWithAnyThreadsAndAnyRoomInTheCache) {
+// Two threads solve the class pairs concurrently, and three solve them one at a time.
+TEST(Solver, SolvesEachPairAlikeWithAnyThreadsAndCacheSize) {
   const Problem problem({1200, 80, 1}, 4);
   const svm::Kernel kernel{KernelKind::kRbf, 1.5};
-  const svm::Training alone = problem.Train(kernel, {}, 1);
+  const svm::TrainResult alone = problem.Train(kernel, {}, 1);
   svm::ForEachPair(4, [&](std::size_t pair, double a, double b) {
     ExpectOptimal(problem, {}, alone, pair, a, b);
   });
   for (const auto& [threads, cache] : {std::pair(2, 100.0), {3, 100.0}, {2, 0.8}}) {
-    const svm::Training other = problem.Train(kernel, {}, threads, cache);
+    const svm::TrainResult other = problem.Train(kernel, {}, threads, cache);
     for (std::size_t pair = 0; pair < 6; ++pair) {
-      ASSERT_EQ(other.machine.boundaries[pair].terms.factors,
-                alone.machine.boundaries[pair].terms.factors);
+      ASSERT_EQ(other.model.boundaries[pair].terms.coefficients,
+                alone.model.boundaries[pair].terms.coefficients);
     }
   }
 }
 
-TEST(Decider, GivesThePlainSums) {
+TEST(DecisionEvaluator, MatchesPlainArithmetic) {
   for (const auto& [shape, classes] : {std::pair(kDense, 3), {kSparseCached, 3}, {kSparse, 1}}) {
     const Problem problem({150, shape.width, shape.density}, classes);
     ExpectPlainSums(problem,
@@ -286,24 +289,24 @@ TEST(Decider, GivesThePlainSums) {
 }
 
 TEST(Probability, RecoversTheSigmoidBehindTheWeights) {
-  const svm::Sigmoid truth{-2, 0.5};
-  std::vector<svm::Judged> rows;
+  const svm::PlattSigmoid truth{-2, 0.5};
+  std::vector<svm::CalibrationPoint> rows;
   for (const double decision : {-2.0, -0.5, 0.3, 1.0}) {
     rows.push_back({decision, true, 1e6 * truth(decision)});
     rows.push_back({decision, false, 1e6 * (1 - truth(decision))});
   }
-  const svm::Sigmoid fitted = svm::FitSigmoid(rows);
+  const svm::PlattSigmoid fitted = svm::FitSigmoid(rows);
   EXPECT_NEAR(fitted.a, truth.a, 1e-3);
   EXPECT_NEAR(fitted.b, truth.b, 1e-3);
 }
 
-TEST(Probability, RecoversTheSharesBehindThePairs) {
+TEST(Probability, RecoversClassProbabilitiesFromPairwiseOnes) {
   const std::vector<double> shares = {0.5, 0.1, 0.25, 0.15};
   std::vector<double> wins;
   for (const double own : shares) {
     for (const double other : shares) wins.push_back(own / (own + other));
   }
-  EXPECT_THAT(svm::Couple(wins, 4), testing::Pointwise(DoubleNear(2e-3), shares));
+  EXPECT_THAT(svm::PairwiseCoupling(wins, 4), testing::Pointwise(DoubleNear(2e-3), shares));
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #pragma once
 
-// LIBSVM's three programs, with its defaults, its files and its printed lines. Comments give the
-// flag of each option. Data may also be gzipped, or "-" for standard input.
+// These functions do the work of LIBSVM's svm-train, svm-predict and svm-scale, with the same
+// defaults, files and printed lines. Comments give each option's flag. A data file may be gzipped,
+// or "-" for standard input.
 
 #include <cstdint>
 #include <filesystem>
@@ -15,13 +16,14 @@
 
 namespace lamella::libsvm {
 
-// What the program would print.
+// The text that LIBSVM's program would print.
 struct Printed {
   std::string lines;                  // on standard output, unless it is quiet
   std::string result;                 // on standard output, always
   std::vector<std::string> warnings;  // on standard error
 };
 
+// The options of svm-train.
 struct TrainOptions {
   std::int64_t type = 0;                           // -s
   std::int64_t kernel = 2;                         // -t
@@ -38,20 +40,21 @@ struct TrainOptions {
   std::vector<std::pair<double, double>> weights;  // -wLABEL WEIGHT
 };
 
+// The result of svm-train.
 struct Trained {
   std::vector<std::string> model;  // the text of the model file, in pieces
   Printed printed;
-  bool interrupted = false;  // then the model is the best so far
+  bool interrupted = false;  // if true, the model is the best found before the interruption
 };
 
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control = {});
 
-// svm-train -v. The folds are those of LIBSVM built with the GNU C library.
+// Does the work of svm-train -v. The folds are those of LIBSVM built with the GNU C library.
 Printed CrossValidate(const std::filesystem::path& data, const TrainOptions& options,
                       std::int64_t folds, const Control& control = {});
 
-// The caller commits the output.
+// Does the work of svm-predict. The caller commits `output`.
 Printed Predict(const std::filesystem::path& data, const std::filesystem::path& model,
                 bool probability, OutputFile& output, const Control& control = {});
 
@@ -60,6 +63,7 @@ struct Interval {
   double upper;
 };
 
+// The options of svm-scale.
 struct ScaleOptions {
   Interval inputs = {-1, 1};        // -l, -u
   std::optional<Interval> targets;  // -y
@@ -67,6 +71,7 @@ struct ScaleOptions {
   std::filesystem::path restore;    // -r
 };
 
+// Does the work of svm-scale. The caller commits `output`.
 Printed Scale(const std::filesystem::path& data, const ScaleOptions& options, OutputFile& output,
               const Control& control = {});
 

@@ -1,5 +1,5 @@
-// All values lie in two arrays on the stack, f and d. A value's place is free again after its last
-// use.
+// The generated code keeps all values in two stack arrays, `f` for floats and `d` for doubles. A
+// value's storage is reused after its last use.
 
 #include "formats/c/c_body.h"
 
@@ -16,7 +16,8 @@ using ops::Kind;
 using ops::Op;
 using ops::Type;
 
-// From Kind::kCast on. The operands come after the suffix of libm's functions and the type.
+// The C expression of each elementwise operation, from Kind::kCast on. {0} is the suffix of libm's
+// functions, {1} is the type, and the operands follow.
 constexpr std::array<std::string_view, 19> kFormulas = {"({1}){2}",
                                                         "fabs{0}({2})",
                                                         "exp{0}({2})",
@@ -39,12 +40,12 @@ constexpr std::array<std::string_view, 19> kFormulas = {"({1}){2}",
 
 const char* TypeName(Type type) { return type == Type::kFloat ? "float" : "double"; }
 
-// Hands out stretches of an array, each from the first free one that is long enough.
+// Allocates ranges of an array, first fit.
 class Arena {
  public:
   std::size_t Take(std::size_t count) {
     const auto found = std::ranges::find_if(
-        free_, [&](const auto& stretch) { return stretch.second - stretch.first >= count; });
+        free_, [&](const auto& range) { return range.second - range.first >= count; });
     const auto [first, end] = *found;
     free_.erase(found);
     if (first + count < end) free_[first + count] = end;
@@ -63,20 +64,21 @@ class Arena {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  std::map<std::size_t, std::size_t> free_ = {{0, SIZE_MAX}};  // from the beginning to the end
+  // Maps each free range's begin to its end.
+  std::map<std::size_t, std::size_t> free_ = {{0, SIZE_MAX}};
   std::size_t size_ = 0;
 };
 
-// Constants and the caller's matrices are read where they lie.
-bool NeedsNoPlace(const ops::Program& program, std::size_t at) {
+// Constants and the caller's matrices are read in place.
+bool NeedsNoStorage(const ops::Program& program, std::size_t at) {
   const Op& op = program.ops[at];
   return op.kind == Kind::kConstant ||
          (op.kind == Kind::kInput && program.inputs[op.size].form == ops::Input::Form::kMatrix);
 }
 
-// For each operation, the values that it is the last to use. What a loop reads from outside lives
-// until the loop ends.
-std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
+// Returns, for each operation, the values that it is the last to use. A value from outside a loop
+// that the loop reads lives until the loop ends.
+std::vector<std::vector<std::size_t>> LastUsesIn(const ops::Program& program) {
   std::vector<std::size_t> last(program.ops.size());
   for (std::size_t at = 0; at < last.size(); ++at) {
     const Op& op = program.ops[at];
@@ -86,32 +88,32 @@ std::vector<std::vector<std::size_t>> DeathsIn(const ops::Program& program) {
     }
   }
   for (const ops::Output& output : program.outputs) last[output.op] = SIZE_MAX;
-  std::vector<std::vector<std::size_t>> deaths(last.size());
+  std::vector<std::vector<std::size_t>> last_uses(last.size());
   for (std::size_t at = 0; at < last.size(); ++at) {
-    if (last[at] != SIZE_MAX && !NeedsNoPlace(program, at)) {
-      deaths[last[at]].push_back(at);
+    if (last[at] != SIZE_MAX && !NeedsNoStorage(program, at)) {
+      last_uses[last[at]].push_back(at);
     }
   }
-  return deaths;
+  return last_uses;
 }
 
-class Statements {
+class BodyWriter {
  public:
-  Statements(const ops::Program& program, std::span<const std::string> inputs, Arrays& arrays,
+  BodyWriter(const ops::Program& program, std::span<const std::string> inputs, Arrays& arrays,
              const ThreadPool& pool)
       : program_(program),
         inputs_(inputs),
         arrays_(arrays),
-        deaths_(DeathsIn(program)),
-        places_(program.ops.size()),
+        last_uses_(LastUsesIn(program)),
+        offsets_(program.ops.size()),
         constants_(program.ops.size()) {
-    for (std::size_t at = 0; at < places_.size(); ++at) {
+    for (std::size_t at = 0; at < offsets_.size(); ++at) {
       pool.StopIfCancelled();
       if (program.ops[at].kind == Kind::kConstant) Define(at);
-      if (NeedsNoPlace(program, at)) continue;
-      const std::vector<std::size_t> dead = Place(at);
+      if (NeedsNoStorage(program, at)) continue;
+      const std::vector<std::size_t> dead = Allocate(at);
       Write(at);
-      for (const std::size_t own : dead) ArenaOf(own).Free(places_[own], program.ops[own].width);
+      for (const std::size_t own : dead) ArenaOf(own).Free(offsets_[own], program.ops[own].width);
     }
   }
 
@@ -145,31 +147,31 @@ class Statements {
                                          : literal;
   }
 
-  // Gives an operation its place, which may be that of an operand. Returns the values that are then
-  // free once it is done.
-  std::vector<std::size_t> Place(std::size_t at) {
+  // Allocates an operation's result, possibly over an operand. Returns the values to free once the
+  // operation is written.
+  std::vector<std::size_t> Allocate(std::size_t at) {
     const Op& op = program_.ops[at];
-    std::vector<std::size_t> dead = std::move(deaths_[at]);
-    const auto heir = std::ranges::find_if(dead, [&](std::size_t own) {
+    std::vector<std::size_t> dead = std::move(last_uses_[at]);
+    const auto reused = std::ranges::find_if(dead, [&](std::size_t own) {
       if (op.kind == Kind::kEndLoop) return own == op.operands[0];
       return IsElementwise(op.kind) && program_.ops[own].type == op.type &&
              program_.ops[own].width == op.width;
     });
-    places_[at] = heir != dead.end() ? places_[*heir] : ArenaOf(at).Take(op.width);
-    if (heir != dead.end()) dead.erase(heir);
+    offsets_[at] = reused != dead.end() ? offsets_[*reused] : ArenaOf(at).Take(op.width);
+    if (reused != dead.end()) dead.erase(reused);
     return dead;
   }
 
   [[nodiscard]] std::string At(std::size_t at, std::string_view index = "i") const {
     const Op& op = program_.ops[at];
     if (op.kind == Kind::kConstant) return constants_[at];
-    if (NeedsNoPlace(program_, at)) {
+    if (NeedsNoStorage(program_, at)) {
       return fmt::format("{}[{}]", inputs_[op.size], op.width > 1 ? index : "0");
     }
     const char array = op.type == Type::kFloat ? 'f' : 'd';
-    if (op.width == 1) return fmt::format("{}[{}]", array, places_[at]);
-    return places_[at] == 0 ? fmt::format("{}[{}]", array, index)
-                            : fmt::format("{}[{} + {}]", array, places_[at], index);
+    if (op.width == 1) return fmt::format("{}[{}]", array, offsets_[at]);
+    return offsets_[at] == 0 ? fmt::format("{}[{}]", array, index)
+                             : fmt::format("{}[{} + {}]", array, offsets_[at], index);
   }
 
   void Line(std::string_view text) { body_.text += fmt::format("{:{}}{}\n", "", 2 * depth_, text); }
@@ -215,7 +217,8 @@ class Statements {
     std::array<std::string, 3> operands;
     std::ranges::transform(op.operands, operands.begin(), [&](std::size_t own) { return At(own); });
     const bool same =
-        op.kind == Kind::kEqual && op.operands[0] == op.operands[1];  // compilers would warn
+        // C compilers would warn of x == x.
+        op.kind == Kind::kEqual && op.operands[0] == op.operands[1];
     const std::string_view formula = same ? "!isnan({2})"
                                           : kFormulas.at(static_cast<std::size_t>(op.kind) -
                                                          static_cast<std::size_t>(Kind::kCast));
@@ -255,32 +258,32 @@ class Statements {
                               At(op.operands[0], op.width > 1 ? fmt::format("{} + i", first)
                                                               : std::to_string(first))));
     }
-    const bool gaps = std::ranges::min(op.indices) < 0;
-    if (!gaps && program_.ops[op.operands[0]].width == 1) {
+    const bool has_zeros = std::ranges::min(op.indices) < 0;
+    if (!has_zeros && program_.ops[op.operands[0]].width == 1) {
       return Each(op.width, fmt::format("{} = {};", At(at), At(op.operands[0])));
     }
     const std::string index = arrays_.Add(op.indices) + "[i]";
-    Each(op.width, fmt::format("{} = {}{};", At(at), gaps ? index + " < 0 ? 0 : " : "",
+    Each(op.width, fmt::format("{} = {}{};", At(at), has_zeros ? index + " < 0 ? 0 : " : "",
                                At(op.operands[0], index)));
   }
 
-  // It passes over zeros, which most inputs of a category or a text are.
+  // The generated loop skips zero inputs, which most one-hot and text features are.
   void MatMul(std::size_t at, const Op& op) {
     const std::size_t inputs = op.numbers.size() / op.size;
     Each(op.width, At(at) + " = 0;");
     BeginEach('j', program_.ops[op.operands[0]].width);
     Line(fmt::format("const {} x = {};", TypeName(op.type), At(op.operands[0], "j")));
     Line("if (x == 0) continue;");
-    const bool stretches = op.width > op.size;
+    const bool batched = op.width > op.size;
     Each(op.size,
          fmt::format("{} += x * {}[{} * {} + i];",
-                     At(at, stretches ? fmt::format("j / {} * {} + i", inputs, op.size) : "i"),
-                     arrays_.Add(op.numbers), stretches ? fmt::format("j % {}", inputs) : "j",
+                     At(at, batched ? fmt::format("j / {} * {} + i", inputs, op.size) : "i"),
+                     arrays_.Add(op.numbers), batched ? fmt::format("j % {}", inputs) : "j",
                      op.size));
     End();
   }
 
-  void SparseProduct(std::size_t at, const Op& op) {
+  void SparseMatMul(std::size_t at, const Op& op) {
     const std::string ends = arrays_.Add(op.ends);
     const std::string input =
         program_.ops[op.operands[0]].width > 1 ? arrays_.Add(op.indices) + "[j]" : "";
@@ -322,7 +325,7 @@ class Statements {
       case Kind::kMatMul:
         return MatMul(at, op);
       case Kind::kSparseMatMul:
-        return SparseProduct(at, op);
+        return SparseMatMul(at, op);
       case Kind::kLoop:
         copy(op.operands[0], 0);
         return BeginEach('n', op.size);
@@ -338,8 +341,8 @@ class Statements {
   const ops::Program& program_;
   std::span<const std::string> inputs_;
   Arrays& arrays_;
-  std::vector<std::vector<std::size_t>> deaths_;
-  std::vector<std::size_t> places_;
+  std::vector<std::vector<std::size_t>> last_uses_;
+  std::vector<std::size_t> offsets_;
   std::vector<std::string> constants_;  // as expressions
   std::array<Arena, 2> arenas_;
   std::size_t depth_ = 1;
@@ -350,7 +353,7 @@ class Statements {
 
 Body BodyOf(const ops::Program& program, std::span<const std::string> inputs,
             std::span<const std::string> outputs, Arrays& arrays, const ThreadPool& pool) {
-  return Statements(program, inputs, arrays, pool).Finish(outputs);
+  return BodyWriter(program, inputs, arrays, pool).Finish(outputs);
 }
 
 }  // namespace lamella::c99

@@ -30,7 +30,7 @@ constexpr std::string_view kHeader =
 extern "C" {{
 #endif
 
-/* About the most that {p}_predict needs when it is optimised, with its part of libm. */
+/* Upper estimates of the memory that {p}_predict needs in an optimised build, including libm. */
 #define {P}_FLASH_BYTES {flash}
 #define {P}_STACK_BYTES {stack}
 
@@ -43,8 +43,8 @@ typedef struct {p}_output {{
 /* Any number of threads may call this at once. */
 {signature};
 
-/* Returns how many of some known answers it gets wrong. With {P}_SELF_TEST defined, the source has a
-   main function that returns that. */
+/* Runs a known-answer test and returns the number of wrong outputs. With {P}_SELF_TEST defined, the
+   source also has a main function that runs the test. */
 int {p}_self_test(void);
 
 #ifdef __cplusplus
@@ -55,14 +55,14 @@ int {p}_self_test(void);
 )";
 
 constexpr std::string_view kState = R"(
-/* All that it remembers of one sequence. Begin each with zeros. */
+/* The state of one sequence. Set it to zeros before the first step. */
 typedef struct {0}_state {{
   {1} values[{2}];
 }} {0}_state;
 )";
 
 constexpr std::string_view kFindWord = R"(
-/* Its place among words that ascend, or else their count. */
+/* Returns the index of a word in a sorted list, or the count if it is absent. */
 static int32_t find_word(const char *const *words, int32_t count, const char *word) {
   int32_t low = 0;
   int32_t high = count;
@@ -111,9 +111,9 @@ int main(void) {{ return {p}_self_test() != 0; }}
 #endif
 )";
 
-class Composer {
+class SourceWriter {
  public:
-  Composer(const ops::Program& program, std::string prefix, const ThreadPool& pool)
+  SourceWriter(const ops::Program& program, std::string prefix, const ThreadPool& pool)
       : program_(program),
         pool_(pool),
         prefix_(std::move(prefix)),
@@ -164,10 +164,10 @@ class Composer {
       return;
     }
     constexpr std::array<std::string_view, 5> kFields = {
-        "  double {0}; /* {1}: NAN for a gap */\n",
+        "  double {0}; /* {1}: NAN for a missing value */\n",
         "  double {0}; /* {1}: seconds since 1970, or for a time of day since midnight; NAN for a "
-        "gap */\n",
-        "  const char *{0}; /* {1}: in UTF-8, and NULL or \"\" for a gap */\n",
+        "missing value */\n",
+        "  const char *{0}; /* {1}: in UTF-8, and NULL or \"\" for a missing value */\n",
         "  struct {{ const int32_t *ids; size_t count; }} {0}; /* {1}: token ids from Lamella */\n",
         "  const float *{0}; /* {1}: {2} values */\n"};
     const std::string field = fields.Add(input.name);
@@ -196,7 +196,7 @@ class Composer {
       names.push_back(Literal(name));
       name_bytes_ += 8 + name.size() + 1;
     }
-    output_fields_ += fmt::format("  int {}; /* a place in {} */\n", field, list);
+    output_fields_ += fmt::format("  int {}; /* an index into {} */\n", field, list);
     class_declarations_ += fmt::format("\nextern const char *const {}[{}];\n", list, names.size());
     class_definitions_ +=
         fmt::format("const char *const {}[{}] = {};\n", list, names.size(), Initializer(names));
@@ -239,7 +239,8 @@ class Composer {
     return text + "  }";
   }
 
-  // A class may differ only by a near tie.
+  // Returns the self-test's comparisons. A predicted class may differ from the library's only in a
+  // near tie.
   std::string ChecksOf(const KnownAnswers& known, const ModelInfo& model) {
     std::string checks;
     auto write = writes_.begin();
@@ -254,11 +255,11 @@ class Composer {
                               arrays_.Add(own.values), Literal(info.scale, Storage::kDouble));
         continue;
       }
-      const std::string ratings = next_field();
+      const std::string scores = next_field();
       checks += fmt::format(
           "    for (int k = 0; k < {0}; ++k) wrong += differs({1}[k], {2}[row * {0} + k], 1);\n"
           "    wrong += differs({1}[{3}], {1}[{4}[row]], 1);\n",
-          info.classes.size(), ratings, arrays_.Add(RatingsOf(own)), answer,
+          info.classes.size(), scores, arrays_.Add(RatingsOf(own)), answer,
           arrays_.Add(own.labels));
     }
     return checks;
@@ -269,7 +270,7 @@ class Composer {
   std::string prefix_;
   std::string capitals_;
   Arrays arrays_;
-  std::vector<std::string> reads_;  // an expression for each input, and for each output
+  std::vector<std::string> reads_;  // a C expression for each input
   std::vector<std::string> writes_;
   std::string input_fields_;
   std::string output_fields_;
@@ -283,7 +284,7 @@ class Composer {
 
 Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
             const std::string& header_name, const ThreadPool& pool) {
-  return Composer(program, prefix, pool).Finish(model, header_name);
+  return SourceWriter(program, prefix, pool).Finish(model, header_name);
 }
 
 }  // namespace lamella::c99

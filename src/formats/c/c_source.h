@@ -1,5 +1,8 @@
 #pragma once
 
+// c99::Write exports a model as a C99 header and source file that need only libm. The source
+// includes a self-test.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -9,8 +12,10 @@
 
 namespace lamella::c99 {
 
-inline constexpr std::string_view kOpening = "/* A model from Lamella";  // of every header
+// Every generated header starts with this text, which marks it as safe to overwrite.
+inline constexpr std::string_view kOpening = "/* A model from Lamella";
 
+// The text of the two files, with upper estimates of the memory that the compiled code needs.
 struct Files {
   std::string header;
   std::string source;
@@ -18,7 +23,8 @@ struct Files {
   std::size_t stack_bytes;
 };
 
-// `program` is the model's. The prefix must be an identifier. Throws Interrupted if cancelled.
+// `program` is the model's export program, and `prefix` must be a C identifier. Throws Interrupted
+// if cancelled.
 Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
             const std::string& header_name, const ThreadPool& pool);
 

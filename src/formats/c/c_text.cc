@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/strings.h"
+
 namespace lamella::c99 {
 namespace {
 
@@ -14,13 +16,11 @@ constexpr std::string_view kReserved =
     "consteval constexpr constinit continue decltype default delete do double dynamic_cast else "
     "enum errno explicit export extern false float for friend goto i386 if imaginary inline int "
     "int32_t linux long math_errhandling mutable namespace new noexcept noreturn not not_eq "
-    "nullptr "
-    "operator or or_eq private protected public register reinterpret_cast requires restrict return "
+    "nullptr operator or or_eq private protected public register reinterpret_cast requires "
+    "restrict return "
     "short signed size_t sizeof static static_assert static_cast stderr stdin stdout struct switch "
     "template this thread_local throw true try typedef typeid typename typeof typeof_unqual union "
     "unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
-
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace
 
@@ -28,7 +28,7 @@ std::string Identifiers::Add(std::string_view name) {
   constexpr std::size_t kLongest = 48;
   std::string word;
   for (char c : name) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    c = AsciiLower(c);
     const bool fits = IsDigit(c) || (c >= 'a' && c <= 'z');
     if (fits || (!word.empty() && word.back() != '_')) word += fits ? c : '_';
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Names, strings and numbers as C99 spells them. Whatever the data holds stays text.
+// These helpers spell identifiers, strings, numbers and constant arrays in C99. They escape
+// everything, so that no column name or category can become code.
 
 #include <map>
 #include <set>
@@ -14,32 +15,33 @@
 
 namespace lamella::c99 {
 
-// The identifiers of one scope.
+// Makes distinct identifiers within one scope.
 class Identifiers {
  public:
-  // A new one for this name: in small letters, and neither a keyword nor a macro of C or C++.
+  // Returns a new lower-case identifier based on `name`, which is no keyword or macro of C or C++.
   std::string Add(std::string_view name);
 
  private:
   std::set<std::string> taken_;
-  std::map<std::string, int> repeats_;  // of each word that has needed a number
+  std::map<std::string, int> repeats_;  // the last suffix given to each repeated word
 };
 
-// An expression of ASCII alone, which is as safe within a comment.
+// Returns a string literal in pure ASCII, which is also safe inside a comment.
 std::string Literal(std::string_view text);
 
+// Returns a numeric literal of the given type.
 std::string Literal(double number, Storage storage);
 
-// With the braces, in lines.
+// Returns a brace-enclosed initialiser list, wrapped into lines.
 std::string Initializer(const std::vector<std::string>& items);
 
-// The constant arrays of a source file.
+// Collects the definitions of a source file's constant arrays.
 class Arrays {
  public:
-  // Keeps a reference to the team. Adding throws Interrupted if its caller cancels.
+  // Keeps a reference to `pool`. Add throws Interrupted if the pool's caller cancels.
   explicit Arrays(const ThreadPool& pool) : pool_(pool) {}
 
-  // Each returns the name of a new one.
+  // Each defines a new array and returns its name.
   std::string Add(const std::vector<double>& numbers, Storage storage);
   std::string Add(const std::vector<std::string>& words);
   template <class T>
@@ -47,8 +49,10 @@ class Arrays {
     return Add({numbers.begin(), numbers.end()}, StorageFor(numbers));
   }
 
-  std::string Take() { return std::exchange(text_, {}); }     // those that are new
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }  // with pointers of 8
+  // Returns the definitions added since the last call.
+  std::string Take() { return std::exchange(text_, {}); }
+  // Returns the total size of all the arrays, assuming 8-byte pointers.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   const ThreadPool& pool_;

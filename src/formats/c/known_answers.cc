@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMadeUp = KnownAnswers::kRows;
 
-// With pixels in place of files, and plain numbers for its times.
+// Changes a copy of the model to take pixels instead of image files, and plain numbers as times.
 void Simplify(SingleModel& single) {
   Preprocessor& model = single.preprocessor;
   for (FeatureColumn& input : model.inputs.features) {
@@ -26,7 +26,7 @@ void Simplify(SingleModel& single) {
   SeriesEncoder series = *model.series;
   series.clock.form.reset();
   if (series.clock.columns.size() > 1) {
-    series.clock.columns = {"the time"};  // as its cycles are named
+    series.clock.columns = {"the time"};  // the name that its cyclic features refer to
   }
   model.series = std::make_shared<SeriesEncoder>(std::move(series));
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+// KnownAnswers is the data of the known-answer test that a C export carries: a few synthetic rows,
+// and what the library predicts for them.
+
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
@@ -9,8 +12,8 @@
 
 namespace lamella {
 
-// A few made-up rows, with gaps and new levels among them, and what the library predicts for them.
-// For a model with a state they are the steps of one sequence.
+// The rows include missing values and unknown categories. For a stateful model, they are the steps
+// of one sequence.
 struct KnownAnswers {
   static constexpr std::size_t kRows = SelfTestCells::kRows;
 

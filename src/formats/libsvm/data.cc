@@ -14,6 +14,13 @@ Data Data::ReadAll(TextStream& text, std::size_t labels, ThreadPool& pool) {
   return data;
 }
 
+Data Data::ReadFile(const std::filesystem::path& path, ThreadPool& pool) {
+  TextStream text(ByteStream(path), "utf-8");
+  Data data = ReadAll(text, 1, pool);
+  if (data.rows_.empty()) Fail("{} has no rows of data", data.name_);
+  return data;
+}
+
 Data Data::ReadSome(TextStream& text, ThreadPool& pool) {
   Data data(text.bytes().name());
   while (data.rows_.empty() && data.Append(text, 1, pool)) {
@@ -49,7 +56,7 @@ std::string Data::Where(std::size_t row) const {
 
 void Data::RequireSerials(double most) const {
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    const svm::Entries& entries = rows_[row].entries;
+    const svm::SparseRow& entries = rows_[row].entries;
     if (entries.indices.empty() || entries.indices[0] != 0) {
       Fail("{}: with a precomputed kernel the first column must be 0:sample_serial_number",
            Where(row));
@@ -60,7 +67,7 @@ void Data::RequireSerials(double most) const {
   }
 }
 
-Columns::Columns(const Data& data) : count_(std::size_t{data.highest_index()} + 1) {
+FeatureMap::FeatureMap(const Data& data) : count_(std::size_t{data.highest_index()} + 1) {
   constexpr std::size_t kNarrow = std::size_t{1} << 22;
   if (count_ <= kNarrow) return;
   for (const Data::Row& row : data.rows()) {
@@ -72,9 +79,9 @@ Columns::Columns(const Data& data) : count_(std::size_t{data.highest_index()} + 
   count_ = indices_.size();
 }
 
-svm::Vectors Columns::View(const Data& data) const {
-  const auto get = [this, &data](std::size_t row, svm::EntryBuffer& buffer) {
-    const svm::Entries& own = data.rows()[row].entries;
+svm::RowSource FeatureMap::View(const Data& data) const {
+  const auto get = [this, &data](std::size_t row, svm::RowBuffer& buffer) {
+    const svm::SparseRow& own = data.rows()[row].entries;
     if (indices_.empty() && (own.indices.empty() || own.indices.back() < count_)) return own;
     buffer.Clear();
     double unseen = 0;
@@ -96,13 +103,13 @@ svm::Vectors Columns::View(const Data& data) const {
   return {data.rows().size(), count_ + 1, get};
 }
 
-svm::Vectors Columns::Plain(const Data& data, std::size_t width) {
-  constexpr std::size_t kMostValuesInRow = 10'000'000;
-  if (width > kMostValuesInRow) {
-    Fail("a precomputed kernel may have indices up to {}", kMostValuesInRow);
+svm::RowSource FeatureMap::Plain(const Data& data, std::size_t width) {
+  constexpr std::size_t kMaxValuesInRow = 10'000'000;
+  if (width > kMaxValuesInRow) {
+    Fail("a precomputed kernel may have indices up to {}", kMaxValuesInRow);
   }
   return {data.rows().size(), width,
-          [&data](std::size_t row, svm::EntryBuffer&) { return data.rows()[row].entries; }};
+          [&data](std::size_t row, svm::RowBuffer&) { return data.rows()[row].entries; }};
 }
 
 }  // namespace lamella::libsvm

@@ -1,27 +1,37 @@
 #pragma once
 
+// Data holds the rows of a file in LIBSVM's "label index:value ..." format, at full double
+// precision. A FeatureMap presents those rows to the SVM code.
+
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "data/readers/libsvm_lines.h"
-#include "svm/kernel/vectors.h"
+#include "svm/kernel/row_source.h"
 
 namespace lamella::libsvm {
 
-// Rows of a LIBSVM file, as doubles and under the file's own indices.
+// The rows keep the file's own feature indices.
 class Data {
  public:
+  // One line of the file. A data file has one label, and a model file has coefficients in its
+  // place.
   struct Row {
     const double* labels;
-    svm::Entries entries;
+    svm::SparseRow entries;
     std::size_t line;
   };
 
-  // Both throw Error for a line with fewer than `labels` numbers before its entries.
+  // ReadAll reads to the end of `text`, and ReadSome reads one chunk. Both throw Error for a line
+  // with fewer than `labels` numbers before its features.
   static Data ReadAll(TextStream& text, std::size_t labels, ThreadPool& pool);
-  static Data ReadSome(TextStream& text, ThreadPool& pool);  // with one label; no rows at the end
+  static Data ReadSome(TextStream& text, ThreadPool& pool);  // one label; empty at the end
+
+  // Reads a whole data file, with one label on each line. Throws Error if the file has no rows.
+  static Data ReadFile(const std::filesystem::path& path, ThreadPool& pool);
 
   Data(Data&&) = default;
   Data& operator=(Data&&) = default;
@@ -32,10 +42,11 @@ class Data {
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] std::uint32_t highest_index() const { return highest_; }
 
-  // For messages: "train.txt, line 12".
+  // Returns a row's location for a message, such as "train.txt, line 12".
   [[nodiscard]] std::string Where(std::size_t row) const;
 
-  // Throws Error unless each row starts with 0:SERIAL, from 1 up to `most`.
+  // Throws Error unless each row starts with 0:SERIAL, from 1 to `most`, as a precomputed kernel
+  // needs.
   void RequireSerials(double most) const;
 
  private:
@@ -48,21 +59,23 @@ class Data {
   std::uint32_t highest_ = 0;
 };
 
-// Numbers the indices of some data from 0, since they may be spread over billions. In other data,
-// the indices that it lacks count only towards a row's length, so they share one last input.
-class Columns {
+// Maps a file's feature indices, which may run to billions, to a compact range. In other data,
+// features that the first file lacks affect only a row's norm, so they are merged into one last
+// feature.
+class FeatureMap {
  public:
-  explicit Columns(const Data& data);
+  explicit FeatureMap(const Data& data);
 
-  // Keeps references to the data and to these columns.
-  [[nodiscard]] svm::Vectors View(const Data& data) const;
+  // Returns the rows with their features mapped. Keeps references to `data` and to this map.
+  [[nodiscard]] svm::RowSource View(const Data& data) const;
 
-  // The rows under their own indices, which must be below `width`.
-  static svm::Vectors Plain(const Data& data, std::size_t width);
+  // Returns the rows with their own indices, which must be below `width`.
+  static svm::RowSource Plain(const Data& data, std::size_t width);
 
  private:
   std::size_t count_;
-  std::vector<std::uint32_t> indices_;  // ascending; empty if they serve as they are
+  // Ascending; empty if the file's indices are used as they are.
+  std::vector<std::uint32_t> indices_;
 };
 
 }  // namespace lamella::libsvm

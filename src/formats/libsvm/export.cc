@@ -17,53 +17,53 @@
 namespace lamella::libsvm {
 namespace {
 
-const SingleModel& RequireExpressible(const ModelImpl& model) {
+const SingleModel& RequireConvertible(const ModelImpl& model) {
   const auto refuse_if = [](bool fault, std::string_view why) {
     if (fault) {
       Fail<UsageError>("LIBSVM cannot express this model, since {}; use --format onnx or c", why);
     }
   };
   const auto* single = model.As<SingleModel>();
-  refuse_if(single == nullptr, "it is the mean of several");
-  refuse_if(model.info().learner != "svm" && model.info().learner != "linear-svm", "it is no SVM");
+  refuse_if(single == nullptr, "it is an ensemble");
+  refuse_if(model.info().learner != "svm" && model.info().learner != "linear-svm",
+            "it is not an SVM");
   refuse_if(model.targets().size() > 1, "it has several targets");
-  refuse_if(model.info().series.has_value(), "it is of a series");
-  refuse_if(model.info().targets[0].threshold.has_value(), "it has a threshold of its own");
+  refuse_if(model.info().series.has_value(), "it is a time-series model");
+  refuse_if(model.info().targets[0].threshold.has_value(), "it has a tuned decision threshold");
   const std::span<const svm::Head> heads = svm::HeadsOf(*single->predictor);
-  RefuseIf(!heads.empty() && heads[0].machine.kernel.kind == svm::KernelKind::kCustom,
-           "the model has a kernel function of your own, which only your code can compute");
+  if (!heads.empty()) svm::RequireBuiltInKernel(heads[0].model.kernel);
   return *single;
 }
 
-// Each unit's weights are one support vector of a linear kernel. The class with the highest score
-// then wins all its pairs.
-svm::Machine MachineOfUnits(std::size_t classes, std::span<const double> biases) {
-  svm::Machine machine{classes == 0 ? svm::Formulation::kEpsilonSvr : svm::Formulation::kCSvc,
-                       {svm::KernelKind::kLinear}};
+// Expresses a linear model as an SVM in which each weight vector is one support vector of a linear
+// kernel. The class with the highest score then wins all its pairs.
+svm::SvmModel LinearAsSvmModel(std::size_t classes, std::span<const double> biases) {
+  svm::SvmModel svm_model{classes == 0 ? svm::Formulation::kEpsilonSvr : svm::Formulation::kCSvc,
+                          {svm::KernelKind::kLinear}};
   if (classes <= 2) {
     const double sign = classes == 0 ? 1 : -1;
-    machine.support_counts =
+    svm_model.support_counts =
         classes == 0 ? std::vector<std::size_t>{1} : std::vector<std::size_t>{0, 1};
-    machine.boundaries = {{{{0}, {sign}}, -sign * biases[0]}};
-    return machine;
+    svm_model.boundaries = {{{{0}, {sign}}, -sign * biases[0]}};
+    return svm_model;
   }
-  machine.support_counts.assign(classes, 1);
+  svm_model.support_counts.assign(classes, 1);
   svm::ForEachPair(classes, [&](std::size_t /*pair*/, std::uint32_t a, std::uint32_t b) {
-    machine.boundaries.push_back({{{a, b}, {1, -1}}, biases[b] - biases[a]});
+    svm_model.boundaries.push_back({{{a, b}, {1, -1}}, biases[b] - biases[a]});
   });
-  return machine;
+  return svm_model;
 }
 
 }  // namespace
 
-Translation::Translation(const ModelImpl& model)
-    : single_(RequireExpressible(model)), model_(single_.preprocessor) {
-  Number();
-  Label();
+ModelConverter::ModelConverter(const ModelImpl& model)
+    : single_(RequireConvertible(model)), model_(single_.preprocessor) {
+  AssignIndices();
+  AssignLabels();
 }
 
-// A LIBSVM file keeps its indices. Any other inputs count from 1.
-void Translation::Number() {
+// Features that came from a LIBSVM file keep their indices. Any others are numbered from 1.
+void ModelConverter::AssignIndices() {
   indices_.resize(model_.inputs.Shape().Width());
   std::iota(indices_.begin(), indices_.end(), 1);
   const auto add = [&](const Scaler& scaler, std::size_t count) {
@@ -87,10 +87,11 @@ void Translation::Number() {
   if (ranges_.size() != indices_.size() || model_.kernel_matrix) ranges_.clear();
 }
 
-void Translation::Label() {
+void ModelConverter::AssignLabels() {
   const TargetEncoder& target = model_.targets[0];
-  for (const std::string& name : target.classes)
+  for (const std::string& name : target.classes) {
     labels_.push_back(CategoryValue(name).value_or(NAN));
+  }
   if (target.one_class) labels_ = {1, -1};
   const auto fits = [&](double label) {
     return label == std::floor(label) && std::abs(label) <= INT32_MAX &&
@@ -107,27 +108,27 @@ void Translation::Label() {
   }
   if (target.one_class && !model_.inputs.Shape().category_counts.empty()) {
     notes_.emplace_back(
-        "a row with a new level of a category seems less odd to LIBSVM than to Lamella");
+        "LIBSVM scores a row with an unknown category as less of an outlier than Lamella does");
   }
 }
 
-std::string Translation::ModelText(ThreadPool& pool) const {
+std::string ModelConverter::ModelText(ThreadPool& pool) const {
   const TargetEncoder& target = model_.targets[0];
   const std::span<const svm::Head> heads = svm::HeadsOf(*single_.predictor);
   const Tensors tensors = heads.empty() ? single_.predictor->Save() : Tensors();
-  Model own{heads.empty()
-                ? MachineOfUnits(target.classes.size(), ValuesOf<double>(tensors, "linear.0.bias"))
-                : heads[0].machine,
-            labels_};
-  own.has_sigmoids = !own.machine.sigmoids.empty();
+  Model converted{heads.empty() ? LinearAsSvmModel(target.classes.size(),
+                                                   ValuesOf<double>(tensors, "linear.0.bias"))
+                                : heads[0].model,
+                  labels_};
+  converted.has_sigmoids = !converted.svm_model.sigmoids.empty();
   if (target.classes.empty()) {
-    auto& [terms, rho] = own.machine.boundaries[0];
-    for (double& factor : terms.factors) factor *= target.scaler.scale;
+    auto& [terms, rho] = converted.svm_model.boundaries[0];
+    for (double& factor : terms.coefficients) factor *= target.scaler.scale;
     rho = rho * target.scaler.scale - target.scaler.centre;
   }
-  const std::size_t count =
-      std::reduce(own.machine.support_counts.begin(), own.machine.support_counts.end());
-  const auto vector_of = [&](std::size_t row, svm::EntryBuffer& buffer) {
+  const std::size_t count = std::reduce(converted.svm_model.support_counts.begin(),
+                                        converted.svm_model.support_counts.end());
+  const auto vector_of = [&](std::size_t row, svm::RowBuffer& buffer) {
     buffer.Clear();
     const auto add = [&](std::size_t input, float value) {
       buffer.Add(model_.kernel_matrix ? 0 : indices_[input], value);
@@ -144,10 +145,10 @@ std::string Translation::ModelText(ThreadPool& pool) const {
     }
     return buffer.entries();
   };
-  return fmt::to_string(fmt::join(WriteModel(own, {count, 0, vector_of}, pool), ""));
+  return fmt::to_string(fmt::join(WriteModel(converted, {count, 0, vector_of}, pool), ""));
 }
 
-std::string Translation::RangeText() const {
+std::string ModelConverter::RangeText() const {
   std::string text = ranges_.empty() ? "" : "x\n-1 1\n";
   for (std::size_t input = 0; const auto& [low, high] : ranges_) {
     text += fmt::format("{} {} {}\n", indices_[input++], low, high);
@@ -155,22 +156,22 @@ std::string Translation::RangeText() const {
   return text;
 }
 
-std::string Translation::RowsText(const Table& table, ThreadPool& pool) const {
+std::string ModelConverter::RowsText(const Table& table, ThreadPool& pool) const {
   const TargetEncoder& target = model_.targets[0];
   const bool labelled = !target.one_class && table.Find(target.column) != nullptr;
   const TargetValues values =
       labelled ? target.Read(table, model_.habits.style.missing) : TargetValues();
   EncodingWarnings warnings;
   const Inputs inputs = model_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
-  const svm::Vectors vectors = svm::VectorsOf(inputs);
+  const svm::RowSource vectors = svm::RowsOf(inputs);
   std::string text;
-  svm::EntryBuffer buffer;
+  svm::RowBuffer buffer;
   for (std::size_t row = 0; row < vectors.rows; ++row) {
     const double value = labelled ? values[row] : NAN;
     text += fmt::to_string(labels_.empty() ? std::isnan(value) ? 0 : value
                            : value >= 0    ? labels_[static_cast<std::size_t>(value)]
                                            : 0);
-    if (model_.kernel_matrix) {  // LIBSVM finds a kernel's values by their places
+    if (model_.kernel_matrix) {  // LIBSVM finds kernel values by position, so zeros are written too
       text += " 0:0";
       inputs.ForEachInput(
           row, [&](std::size_t input, double x) { text += fmt::format(" {}:{}", input + 1, x); });

@@ -1,5 +1,8 @@
 #pragma once
 
+// A ModelConverter turns a Lamella SVM, kernel or linear, into the text of LIBSVM's files: the
+// model, a range file for svm-scale, and rows for svm-predict.
+
 #include <string>
 #include <vector>
 
@@ -7,31 +10,32 @@
 
 namespace lamella::libsvm {
 
-// One of Lamella's SVMs as LIBSVM's files.
-class Translation {
+class ModelConverter {
  public:
   // Keeps a reference to the model. Throws UsageError, with the reason, if LIBSVM cannot express
   // it.
-  explicit Translation(const ModelImpl& model);
+  explicit ModelConverter(const ModelImpl& model);
 
   [[nodiscard]] std::string ModelText(ThreadPool& pool) const;
 
-  // For svm-scale -r. It is empty if that cannot turn raw rows into the model's inputs.
+  // Returns the range file for svm-scale -r, or nothing if svm-scale cannot reproduce the model's
+  // preprocessing.
   [[nodiscard]] std::string RangeText() const;
 
-  // Those inputs, with the labels if the rows have some.
+  // Returns the table's rows after preprocessing, with their labels if the table has the target.
   [[nodiscard]] std::string RowsText(const Table& table, ThreadPool& pool) const;
 
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  void Number();
-  void Label();
+  void AssignIndices();
+  void AssignLabels();
 
   const SingleModel& single_;
   const Preprocessor& model_;
-  std::vector<std::uint32_t> indices_;  // of each input
-  // Of each input, the raw values that give -1 and 1; or none, if any is not a plain line.
+  std::vector<std::uint32_t> indices_;  // LIBSVM's index for each feature
+  // For each feature, the raw values that scale to -1 and 1. It is empty if any scaling is not
+  // linear.
   std::vector<std::pair<double, double>> ranges_;
   std::vector<double> labels_;
   std::vector<std::string> notes_;

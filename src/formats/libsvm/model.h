@@ -1,6 +1,6 @@
 #pragma once
 
-// LIBSVM's model file.
+// These functions read and write the model file of LIBSVM's svm-train.
 
 #include <filesystem>
 #include <optional>
@@ -9,37 +9,39 @@
 #include <vector>
 
 #include "formats/libsvm/data.h"
-#include "svm/machine.h"
+#include "svm/model.h"
 
 namespace lamella::libsvm {
 
+// The number of prob_density_marks of a one-class model with probabilities.
 inline constexpr std::size_t kDensityMarks = 10;
 
-// All but the support vectors.
+// The contents of a model file, except for the support vectors.
 struct Model {
-  svm::Machine machine;
+  svm::SvmModel svm_model;
   std::vector<double> labels;   // of the classes
-  bool has_sigmoids = false;    // a single class has none, and may still say so
-  std::optional<double> sigma;  // regression: the scale of a Laplace distribution of its errors
-  std::vector<double> marks;    // one-class: decision values at which the probability steps up
+  bool has_sigmoids = false;    // true with -b 1, even if a single class leaves no pairs
+  std::optional<double> sigma;  // for regression, the scale of the Laplace distribution of errors
+  std::vector<double> marks;    // for one-class, decision values at which the probability steps up
 
   [[nodiscard]] bool HasProbabilities() const { return has_sigmoids || sigma || !marks.empty(); }
 
-  // The label or the value for one row. With `probabilities`, it fills them in, and takes the most
-  // probable class.
-  double Answer(std::span<const double> decisions, std::vector<double>* probabilities) const;
+  // Returns the label or the regression value for one row's decision values. If `probabilities` is
+  // not null, it receives the class probabilities, and the most probable class is predicted.
+  double Predict(std::span<const double> decisions, std::vector<double>* probabilities) const;
 };
 
-// The text of the file, in pieces.
-std::vector<std::string> WriteModel(const Model& model, const svm::Vectors& support,
+// Returns the text of the file, as pieces to concatenate.
+std::vector<std::string> WriteModel(const Model& model, const svm::RowSource& support,
                                     ThreadPool& pool);
 
+// A model with its support vectors.
 struct LoadedModel {
   Model model;
   Data support;
 };
 
-// Throws Error unless the file is whole and sound.
+// Throws Error if the file is truncated or invalid.
 LoadedModel ReadModel(const std::filesystem::path& path, ThreadPool& pool);
 
 }  // namespace lamella::libsvm

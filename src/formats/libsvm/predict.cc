@@ -1,4 +1,4 @@
-// svm-predict.
+// This file implements LIBSVM's svm-predict.
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "formats/libsvm/model.h"
 #include "formats/libsvm/scores.h"
 #include "lamella/formats/libsvm.h"
-#include "svm/decider.h"
+#include "svm/decision_evaluator.h"
 
 namespace lamella::libsvm {
 namespace {
@@ -19,8 +19,8 @@ std::string Heading(const Model& model) {
   return fmt::format("labels {}\n", fmt::join(model.labels, " "));
 }
 
-// Rows of kernel values, which must reach the serial number of every support vector.
-svm::Vectors KernelRows(const Data& rows, const Data& support) {
+// Returns rows of precomputed kernel values, which must cover every support vector's serial number.
+svm::RowSource KernelRows(const Data& rows, const Data& support) {
   double needed = 0;
   for (const Data::Row& vector : support.rows()) {
     needed = std::max(needed, vector.entries.values[0]);
@@ -32,7 +32,7 @@ svm::Vectors KernelRows(const Data& rows, const Data& support) {
            needed);
     }
   }
-  return Columns::Plain(rows, std::size_t{rows.highest_index()} + 1);
+  return FeatureMap::Plain(rows, std::size_t{rows.highest_index()} + 1);
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
   TextStream text(ByteStream(data), "utf-8");
   const LoadedModel loaded = ReadModel(model_path, pool);
   const Model& model = loaded.model;
-  const bool regression = IsRegression(model.machine.formulation);
+  const bool regression = IsRegression(model.svm_model.formulation);
   Printed printed;
   if (probability && !model.HasProbabilities()) {
     Fail("{} does not support probability estimates; train it with -b 1", model_path.string());
@@ -57,28 +57,29 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
   probability &= !regression;
   if (probability) output.Write(Heading(model));
 
-  const Columns columns(loaded.support);
-  const svm::Decider decider(model.machine, columns.View(loaded.support), pool);
-  const bool precomputed = model.machine.kernel.kind == svm::KernelKind::kPrecomputed;
+  const FeatureMap columns(loaded.support);
+  const svm::DecisionEvaluator evaluator(model.svm_model, columns.View(loaded.support), pool);
+  const bool precomputed = model.svm_model.kernel.kind == svm::KernelKind::kPrecomputed;
   Scores scores;
   for (Data chunk = Data::ReadSome(text, pool); !chunk.rows().empty();
        chunk = Data::ReadSome(text, pool)) {
-    std::vector<double> answers(chunk.rows().size());
-    std::vector<std::string> lines(answers.size());
-    const auto answer = [&](std::size_t row, std::span<const double> decisions) {
+    std::vector<double> predictions(chunk.rows().size());
+    std::vector<std::string> lines(predictions.size());
+    const auto predict = [&](std::size_t row, std::span<const double> decisions) {
       if (!std::ranges::all_of(decisions, [](double value) { return std::isfinite(value); })) {
         Fail("{}: these values are so large that the kernel overflows; scale them as in training",
              chunk.Where(row));
       }
-      std::vector<double> chances;
-      answers[row] = model.Answer(decisions, probability ? &chances : nullptr);
-      lines[row] = probability ? fmt::format("{} {:g}\n", answers[row], fmt::join(chances, " "))
-                               : fmt::format("{:.17g}\n", answers[row]);
+      std::vector<double> probabilities;
+      predictions[row] = model.Predict(decisions, probability ? &probabilities : nullptr);
+      lines[row] = probability
+                       ? fmt::format("{} {:g}\n", predictions[row], fmt::join(probabilities, " "))
+                       : fmt::format("{:.17g}\n", predictions[row]);
     };
-    decider.Decide(precomputed ? KernelRows(chunk, loaded.support) : columns.View(chunk), pool,
-                   answer);
-    for (std::size_t row = 0; row < answers.size(); ++row) {
-      scores.Add(answers[row], *chunk.rows()[row].labels);
+    evaluator.Evaluate(precomputed ? KernelRows(chunk, loaded.support) : columns.View(chunk), pool,
+                       predict);
+    for (std::size_t row = 0; row < predictions.size(); ++row) {
+      scores.Add(predictions[row], *chunk.rows()[row].labels);
     }
     output.Write(fmt::to_string(fmt::join(lines, "")));
   }
@@ -88,7 +89,7 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
                                     "coefficient = {:g} (regression)\n",
                                     scores.MeanSquaredError(), scores.SquaredCorrelation())
                               : fmt::format("Accuracy = {:g}% ({}/{}) (classification)\n",
-                                            scores.Percent(), scores.hits(), scores.rows());
+                                            scores.Percent(), scores.correct(), scores.rows());
   return printed;
 }
 

@@ -1,4 +1,4 @@
-// svm-scale.
+// This file implements LIBSVM's svm-scale.
 
 #include <fmt/format.h>
 
@@ -19,7 +19,7 @@ struct Ranges {
   Interval inputs;
   std::optional<Interval> targets;
   Interval labels;
-  std::map<std::uint32_t, Interval> columns;  // those that are not constant
+  std::map<std::uint32_t, Interval> columns;  // the features that are not constant
 };
 
 void Widen(Interval& interval, double value) {
@@ -32,7 +32,7 @@ double Map(double value, Interval from, Interval to) {
   return to.lower + (to.upper - to.lower) * (value - from.lower) / (from.upper - from.lower);
 }
 
-// An entry that a row leaves out counts as zero.
+// Finds the range of each feature and of the labels. A feature that a row omits counts as zero.
 Ranges Measure(const Data& data, const ScaleOptions& options) {
   const double first = *data.rows()[0].labels;
   Ranges ranges{options.inputs, options.targets, {first, first}};
@@ -68,7 +68,7 @@ void Save(const Ranges& ranges, const std::filesystem::path& path) {
   file.Commit();
 }
 
-// What the file does not say stays as it was measured.
+// Reads a range file. If the file has no target section, the measured target ranges are kept.
 Ranges Restore(const std::filesystem::path& path, Ranges ranges) {
   TextStream text(ByteStream(path), "utf-8");
   std::stringstream words;
@@ -99,7 +99,7 @@ Ranges Restore(const std::filesystem::path& path, Ranges ranges) {
   return ranges;
 }
 
-// Returns the number of entries written.
+// Appends one scaled row to `text`, and returns the number of features written.
 std::size_t WriteRow(const Data& data, std::size_t row, const Ranges& ranges, std::string& text) {
   const auto checked = [&](double value) {
     if (!std::isfinite(value)) {
@@ -108,7 +108,7 @@ std::size_t WriteRow(const Data& data, std::size_t row, const Ranges& ranges, st
     return value;
   };
   const double label = *data.rows()[row].labels;
-  const svm::Entries& entries = data.rows()[row].entries;
+  const svm::SparseRow& entries = data.rows()[row].entries;
   fmt::format_to(std::back_inserter(text), "{:.17g} ",
                  ranges.targets ? checked(Map(label, ranges.labels, *ranges.targets)) : label);
   std::size_t written = 0;
@@ -130,16 +130,12 @@ std::size_t WriteRow(const Data& data, std::size_t row, const Ranges& ranges, st
 Printed Scale(const std::filesystem::path& data_path, const ScaleOptions& options,
               OutputFile& output, const Control& control) {
   const auto ascends = [](Interval interval) { return interval.lower < interval.upper; };
-  if (!ascends(options.inputs) || (options.targets && !ascends(*options.targets))) {
-    Fail<UsageError>("inconsistent lower/upper specification");
-  }
-  if (!options.save.empty() && !options.restore.empty()) {
-    Fail<UsageError>("cannot use -r and -s simultaneously");
-  }
+  RefuseIf(!ascends(options.inputs) || (options.targets && !ascends(*options.targets)),
+           "inconsistent lower/upper specification");
+  RefuseIf(!options.save.empty() && !options.restore.empty(),
+           "cannot use -r and -s simultaneously");
   ThreadPool pool(control);
-  TextStream stream(ByteStream(data_path), "utf-8");
-  const Data data = Data::ReadAll(stream, 1, pool);
-  if (data.rows().empty()) Fail("{} has no rows of data", stream.bytes().name());
+  const Data data = Data::ReadFile(data_path, pool);
 
   Printed printed;
   const Ranges measured = Measure(data, options);

@@ -1,15 +1,17 @@
 #pragma once
 
+// Scores accumulates the metrics that LIBSVM's programs print: accuracy, mean squared error and the
+// squared correlation coefficient. It takes one row at a time, by Welford's method.
+
 #include <cstddef>
 
 namespace lamella::libsvm {
 
-// The scores that LIBSVM prints, gathered a row at a time by Welford's method.
 class Scores {
  public:
   void Add(double predicted, double actual) {
     const auto count = static_cast<double>(++rows_);
-    hits_ += predicted == actual ? 1 : 0;
+    correct_ += predicted == actual ? 1 : 0;
     squared_errors_ += (predicted - actual) * (predicted - actual);
     const double p = predicted - mean_predicted_;
     const double a = actual - mean_actual_;
@@ -21,9 +23,9 @@ class Scores {
   }
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] std::size_t hits() const { return hits_; }
+  [[nodiscard]] std::size_t correct() const { return correct_; }
   [[nodiscard]] double Percent() const {
-    return 100 * static_cast<double>(hits_) / static_cast<double>(rows_);
+    return 100 * static_cast<double>(correct_) / static_cast<double>(rows_);
   }
   [[nodiscard]] double MeanSquaredError() const {
     return squared_errors_ / static_cast<double>(rows_);
@@ -32,16 +34,16 @@ class Scores {
 
  private:
   std::size_t rows_ = 0;
-  std::size_t hits_ = 0;
+  std::size_t correct_ = 0;
   double squared_errors_ = 0;
   double mean_predicted_ = 0;
   double mean_actual_ = 0;
-  double pp_ = 0;  // sums of products of deviations
+  double pp_ = 0;  // sums of products of deviations: p is predicted, and a is actual
   double pa_ = 0;
   double aa_ = 0;
 };
 
-// It is followed by the scale.
+// LIBSVM prints this text, followed by sigma, for a regression model with probabilities.
 inline constexpr const char* kLaplaceLines =
     "Prob. model for test data: target value = predicted value + z,\n"
     "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=";

@@ -1,4 +1,4 @@
-// svm-train.
+// This file implements LIBSVM's svm-train.
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 #include "formats/libsvm/model.h"
 #include "formats/libsvm/scores.h"
 #include "lamella/formats/libsvm.h"
-#include "svm/decider.h"
+#include "svm/decision_evaluator.h"
 #include "svm/trainer.h"
 
 namespace lamella::libsvm {
@@ -19,7 +19,7 @@ namespace {
 using enum svm::Formulation;
 
 // As in LIBSVM, an option is checked only where it applies.
-svm::Recipe RecipeOf(const TrainOptions& options) {
+svm::SolverParams ParamsOf(const TrainOptions& options) {
   const auto require = [](bool holds, std::string_view fault) {
     if (!holds) Fail<UsageError>("{}", fault);
   };
@@ -45,43 +45,37 @@ svm::Recipe RecipeOf(const TrainOptions& options) {
           .shrinking = options.shrinking};
 }
 
-Data Read(const std::filesystem::path& path, ThreadPool& pool) {
-  TextStream text(ByteStream(path), "utf-8");
-  Data data = Data::ReadAll(text, 1, pool);
-  if (data.rows().empty()) Fail("{} has no rows of data", text.bytes().name());
-  return data;
-}
-
 std::vector<std::uint32_t> Numbers(std::size_t count) {
   std::vector<std::uint32_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
 }
 
-std::string Summary(const svm::Run& run, svm::Formulation formulation) {
+std::string Summary(const svm::SolveStats& run, svm::Formulation formulation) {
   std::string text =
       fmt::format("*\noptimization {}, #iter = {}\n",
                   run.stop == StopReason::kConverged ? "finished" : "stopped", run.steps);
-  if (run.counterpart) {
+  if (run.equivalent_parameter) {
     text += fmt::format("{} = {:f}\n",
                         formulation == kNuSvc   ? "C"
                         : formulation == kNuSvr ? "epsilon"
                                                 : "nu",
-                        *run.counterpart);
+                        *run.equivalent_parameter);
   }
   return text + fmt::format("obj = {:f}, rho = {:f}\nnSV = {}, nBSV = {}\n",
                             run.objective.value_or(NAN), run.rho, run.support, run.bounded);
 }
 
-// One call of the program.
-class Session {
+// The state of one run of svm-train.
+class TrainCommand {
  public:
-  Session(const std::filesystem::path& path, const TrainOptions& options, const Control& control)
+  TrainCommand(const std::filesystem::path& path, const TrainOptions& options,
+               const Control& control)
       : options_(options),
-        recipe_(RecipeOf(options)),
+        params_(ParamsOf(options)),
         pool_(control),
         monitor_(control),
-        data_(Read(path, pool_)),
+        data_(Data::ReadFile(path, pool_)),
         columns_(data_),
         all_(Numbers(data_.rows().size())) {
     svm::Kernel kernel{static_cast<svm::KernelKind>(options.kernel), options.gamma, options.coef0,
@@ -90,44 +84,44 @@ class Session {
     dataset_.vectors = columns_.View(data_);
     if (kernel.kind == svm::KernelKind::kPrecomputed) {
       data_.RequireSerials(data_.highest_index());
-      dataset_.vectors = Columns::Plain(data_, std::size_t{data_.highest_index()} + 1);
+      dataset_.vectors = FeatureMap::Plain(data_, std::size_t{data_.highest_index()} + 1);
     }
     dataset_.weights.assign(all_.size(), 1);
     dataset_.calibrates_as_libsvm = true;
     for (const Data::Row& row : data_.rows()) dataset_.targets.push_back(*row.labels);
-    if (IsClassification(recipe_.formulation)) NumberClasses();
-    trainer_.emplace(dataset_, kernel, recipe_, options.cache, pool_, monitor_);
+    if (IsClassification(params_.formulation)) NumberClasses();
+    trainer_.emplace(dataset_, kernel, params_, options.cache, pool_, monitor_);
     trainer_->CheckFeasible();
   }
 
   Trained Train() {
-    const bool with_errors = options_.probability && IsRegression(recipe_.formulation);
-    monitor_.AddPlanned(Problems(recipe_.formulation, dataset_.classes, options_.probability) +
+    const bool with_errors = options_.probability && IsRegression(params_.formulation);
+    monitor_.AddPlanned(CountProblems(params_.formulation, dataset_.classes, options_.probability) +
                         (with_errors ? svm::kFolds : 0));
     Fit fit = FitOn(all_, options_.probability);
     try {
       if (with_errors && !monitor_.stopped()) fit.model.sigma = LaplaceScale();
-      if (options_.probability && recipe_.formulation == kOneClass && !monitor_.stopped()) {
+      if (options_.probability && params_.formulation == kOneClass && !monitor_.stopped()) {
         fit.model.marks = DensityMarks(fit);
       }
     } catch (const Interrupted&) {
-      monitor_.ShouldStop();  // the model is whole, but for its probabilities
+      monitor_.ShouldStop();  // the model is complete except for its probabilities
     }
     const Control to_the_end{.threads = pool_.control().threads};
     ThreadPool writers(to_the_end);
-    return {WriteModel(fit.model, Columns::Plain(data_, 0).Only(fit.support),
+    return {WriteModel(fit.model, FeatureMap::Plain(data_, 0).Only(fit.support),
                        monitor_.stopped() ? writers : pool_),
             printed_, monitor_.stopped()};
   }
 
   Printed CrossValidate(std::size_t folds) {
-    const bool by_probability = options_.probability && IsClassification(recipe_.formulation);
+    const bool by_probability = options_.probability && IsClassification(params_.formulation);
     monitor_.AddPlanned(std::min(folds, all_.size()) *
-                        Problems(recipe_.formulation, dataset_.classes, by_probability));
+                        CountProblems(params_.formulation, dataset_.classes, by_probability));
     const std::vector<double> predicted = OutOfFold(folds, by_probability);
     Scores scores;
     for (const std::uint32_t row : all_) scores.Add(predicted[row], *data_.rows()[row].labels);
-    printed_.result = IsRegression(recipe_.formulation)
+    printed_.result = IsRegression(params_.formulation)
                           ? fmt::format(
                                 "Cross Validation Mean squared error = {:g}\nCross Validation "
                                 "Squared correlation coefficient = {:g}\n",
@@ -142,7 +136,7 @@ class Session {
     std::vector<std::uint32_t> support;
   };
 
-  // In the order of their first rows, but +1 before -1.
+  // Numbers the classes as LIBSVM does: in order of first appearance, but with +1 before -1.
   void NumberClasses() {
     std::map<double, std::size_t> numbers;
     for (const std::uint32_t row : all_) {
@@ -164,7 +158,7 @@ class Session {
       if (!numbers.contains(label)) {
         printed_.warnings.push_back(
             fmt::format("class label {} specified in weight is not found", label));
-      } else if (recipe_.formulation == kCSvc) {
+      } else if (params_.formulation == kCSvc) {
         weights[numbers[label]] *= weight;
       }
     }
@@ -177,10 +171,10 @@ class Session {
   }
 
   Fit FitOn(svm::RowList rows, bool probability) {
-    const bool classes = IsClassification(recipe_.formulation);
-    const auto deal = [&](svm::RowList pair) {
+    const bool classes = IsClassification(params_.formulation);
+    const auto assign_folds = [&](svm::RowList pair) {
       std::vector<std::uint8_t> fold_of(pair.size());
-      const auto folds = dealer_.Deal({Numbers(pair.size())}, svm::kFolds);
+      const auto folds = splitter_.Split({Numbers(pair.size())}, svm::kFolds);
       for (std::size_t fold = 0; fold < folds.size(); ++fold) {
         for (const std::uint32_t place : folds[fold]) {
           fold_of[place] = static_cast<std::uint8_t>(fold);
@@ -188,22 +182,22 @@ class Session {
       }
       return fold_of;
     };
-    svm::Training training =
-        trainer_->Train(rows, probability && classes ? svm::Trainer::Folds(deal) : nullptr);
+    svm::TrainResult training =
+        trainer_->Train(rows, probability && classes ? svm::Trainer::Folds(assign_folds) : nullptr);
     for (std::size_t i = 0; i < training.runs.size(); ++i) {
-      for (const svm::Run& run : training.fold_runs[i]) {
+      for (const svm::SolveStats& run : training.fold_runs[i]) {
         Report(run);
         printed_.lines += fmt::format("Total nSV = {}\n", run.support);
       }
       Report(training.runs[i]);
     }
     if (classes) printed_.lines += fmt::format("Total nSV = {}\n", training.support.size());
-    return {{std::move(training.machine), labels_, probability && classes},
+    return {{std::move(training.model), labels_, probability && classes},
             std::move(training.support)};
   }
 
-  void Report(const svm::Run& run) {
-    printed_.lines += Summary(run, recipe_.formulation);
+  void Report(const svm::SolveStats& run) {
+    printed_.lines += Summary(run, params_.formulation);
     if (run.stop == StopReason::kConverged && !run.has_margin) {
       printed_.warnings.emplace_back("nu leaves no margin between two classes; raise -n");
     }
@@ -215,9 +209,9 @@ class Session {
         run.gap));
   }
 
-  void Decide(const Fit& fit, svm::RowList rows, const svm::Decider::Sink& sink) {
-    svm::Decider(fit.model.machine, dataset_.vectors.Only(fit.support), pool_)
-        .Decide(dataset_.vectors.Only(rows), pool_, sink);
+  void Decide(const Fit& fit, svm::RowList rows, const svm::DecisionEvaluator::Sink& sink) {
+    svm::DecisionEvaluator(fit.model.svm_model, dataset_.vectors.Only(fit.support), pool_)
+        .Evaluate(dataset_.vectors.Only(rows), pool_, sink);
   }
 
   std::vector<double> OutOfFold(std::size_t count, bool by_probability) {
@@ -229,12 +223,12 @@ class Session {
                       count, all_.size()));
       count = all_.size();
     }
-    const bool stratified = IsClassification(recipe_.formulation) && count < all_.size();
+    const bool stratified = IsClassification(params_.formulation) && count < all_.size();
     std::vector<std::vector<std::uint32_t>> strata(stratified ? dataset_.classes : 1);
     for (const std::uint32_t row : all_) {
       strata[stratified ? static_cast<std::size_t>(dataset_.targets[row]) : 0].push_back(row);
     }
-    const auto folds = dealer_.Deal(std::move(strata), count);
+    const auto folds = splitter_.Split(std::move(strata), count);
 
     std::vector<double> predicted(all_.size());
     for (const std::vector<std::uint32_t>& held_out : folds) {
@@ -247,13 +241,13 @@ class Session {
       Decide(fit, held_out, [&](std::size_t i, std::span<const double> decisions) {
         std::vector<double> probabilities;
         predicted[held_out[i]] =
-            fit.model.Answer(decisions, by_probability ? &probabilities : nullptr);
+            fit.model.Predict(decisions, by_probability ? &probabilities : nullptr);
       });
     }
     return predicted;
   }
 
-  // The mean size of the out-of-fold errors, without those beyond five deviations.
+  // Returns the mean absolute out-of-fold error, ignoring errors beyond five standard deviations.
   double LaplaceScale() {
     std::vector<double> errors = OutOfFold(svm::kFolds, false);
     for (const std::uint32_t row : all_) {
@@ -268,8 +262,8 @@ class Session {
     return mean();
   }
 
-  // The middles of ten bins of the training rows' decisions: five of equal count on either side of
-  // zero (Que and Lin).
+  // Returns the midpoints of ten bins of the training rows' decision values, with five bins of
+  // equal count on each side of zero (Que and Lin).
   std::vector<double> DensityMarks(const Fit& fit) {
     constexpr std::size_t kHalf = kDensityMarks / 2;
     std::vector<double> sorted(all_.size());
@@ -294,16 +288,16 @@ class Session {
   }
 
   const TrainOptions& options_;
-  svm::Recipe recipe_;
+  svm::SolverParams params_;
   ThreadPool pool_;
   FitMonitor monitor_;
   Data data_;
-  Columns columns_;
+  FeatureMap columns_;
   std::vector<std::uint32_t> all_;
   std::vector<double> labels_;
   svm::Dataset dataset_;
   std::optional<svm::Trainer> trainer_;
-  Dealer dealer_;
+  FoldSplitter splitter_;
   Printed printed_;
 };
 
@@ -311,13 +305,13 @@ class Session {
 
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control) {
-  return Session(data, options, control).Train();
+  return TrainCommand(data, options, control).Train();
 }
 
 Printed CrossValidate(const std::filesystem::path& data, const TrainOptions& options,
                       std::int64_t folds, const Control& control) {
   if (folds < 2) Fail<UsageError>("n-fold cross validation: n must >= 2");
-  return Session(data, options, control).CrossValidate(folds);
+  return TrainCommand(data, options, control).CrossValidate(folds);
 }
 
 }  // namespace lamella::libsvm

@@ -1,4 +1,4 @@
-// Each value of a program is a tensor of rows x its width.
+// Each value of the program becomes an ONNX tensor of shape N x width, for a batch of N rows.
 
 #include "formats/onnx/onnx.h"
 
@@ -21,7 +21,7 @@ using ops::Kind;
 using ops::Op;
 using Form = ops::Input::Form;
 
-// From Kind::kAbs on.
+// The ONNX operator of each elementwise operation, from Kind::kAbs on.
 constexpr std::array kOperators = {"Abs",     "Exp",  "Log", "Sqrt", "Floor", "Tanh",
                                    "Sigmoid", "Relu", "Add", "Sub",  "Mul",   "Div",
                                    "Min",     "Max",  "Pow", "Less", "Equal", "Where"};
@@ -66,7 +66,7 @@ class Writer {
     return name;
   }
 
-  // A large one is stored in few bytes, and a runtime widens it as it loads.
+  // A large constant is stored in the narrowest exact type, and a runtime casts it when loading.
   std::string Constant(Element element, const Integers& shape, const std::vector<double>& numbers) {
     constexpr std::array kElements = {Element::kInt8, Element::kInt16, Element::kInt32,
                                       Element::kFloat, Element::kDouble};
@@ -89,7 +89,7 @@ class Writer {
     return Add("Slice", {x, List({first}), List({end}), List({1})});
   }
 
-  // With a last column of zeros, if an index of -1 needs one.
+  // An index of -1 selects a column of zeros, which is appended if needed.
   std::string Gather(std::string x, const std::vector<std::int32_t>& indices) {
     const auto skips = [](std::int32_t one, std::int32_t next) { return next != one + 1; };
     if (indices[0] >= 0 && std::ranges::adjacent_find(indices, skips) == indices.end()) {
@@ -111,15 +111,14 @@ class Writer {
                             : input.form == Form::kTokens ? Element::kInt64
                                                           : ElementOf(input.type);
     const std::string tokens = fmt::format("tokens_{}", graphs_[0].inputs.size());
-    const SearchDimension width =
-        input.form == Form::kTokens ? SearchDimension(tokens) : Signed(input.width);
+    const Dimension width = input.form == Form::kTokens ? Dimension(tokens) : Signed(input.width);
     graphs_[0].inputs.push_back(ValueInfo(input.name, element, {"N", width},
                                           kMeanings.at(static_cast<std::size_t>(input.form))));
   }
 
   void Declare(const ops::Output& output) {
     const Op& op = program_.ops[output.op];
-    std::vector<SearchDimension> shape = {"N", Signed(op.width)};
+    std::vector<Dimension> shape = {"N", Signed(op.width)};
     std::string value = names_[output.op];
     if (op.width == 1 && !output.is_state) {
       shape.pop_back();
@@ -139,15 +138,15 @@ class Writer {
   std::string Read(const ops::Input& input) {
     if (input.form == Form::kWord) {
       lookups_ = true;
-      std::vector<float> places(input.words.size());
-      std::iota(places.begin(), places.end(), 0);
+      std::vector<float> indices(input.words.size());
+      std::iota(indices.begin(), indices.end(), 0);
       return Add("LabelEncoder", {input.name},
                  {{"keys_strings", input.words},
-                  {"values_floats", places},
-                  {"default_float", static_cast<float>(places.size())}});
+                  {"values_floats", indices},
+                  {"default_float", static_cast<float>(indices.size())}});
     }
     if (input.form != Form::kTokens) return input.name;
-    // The padding is counted in a column of its own.
+    // Padding ids of -1 are counted in an extra column, which is then dropped.
     const std::string shape =
         Add("Concat", {Add("Shape", {input.name}, {{"end", 1}}), List({Signed(input.width) + 1})},
             {{"axis", 0}});
@@ -187,8 +186,9 @@ class Writer {
     return op.width > units ? Rows(product, op.width) : product;
   }
 
-  // Runtimes have no sparse product, so a very sparse one is the differences of a running sum.
-  std::string SparseProduct(const Op& op, const std::string& x) {
+  // ONNX has no sparse product, so a very sparse one is computed as differences of a cumulative
+  // sum.
+  std::string SparseMatMul(const Op& op, const std::string& x) {
     const std::size_t inputs = program_.ops[op.operands[0]].width;
     if (inputs * op.width <= 32 * op.numbers.size()) {
       return MatMul(op, x, ops::SparseWeights{op.ends, op.indices, op.numbers}.Dense(inputs),
@@ -214,7 +214,7 @@ class Writer {
     return now;
   }
 
-  // It goes on while any row does.
+  // The loop continues while any row of the batch needs it to.
   std::string EndLoop(const Op& op, const std::vector<std::string>& operands) {
     const Op& loop = program_.ops[op.operands[0]];
     const std::string again =
@@ -255,7 +255,7 @@ class Writer {
       case Kind::kMatMul:
         return MatMul(op, operands[0], op.numbers, op.size);
       case Kind::kSparseMatMul:
-        return SparseProduct(op, operands[0]);
+        return SparseMatMul(op, operands[0]);
       case Kind::kLoop:
         return BeginLoop(op);
       case Kind::kEndLoop:
@@ -266,9 +266,9 @@ class Writer {
   }
 
   const ops::Program& program_;
-  std::vector<Graph> graphs_;       // the whole, and the bodies of loops that are open
-  std::vector<std::string> names_;  // of the operations so far
-  std::string prefix_ = "_";        // of our own names, which no input starts with
+  std::vector<Graph> graphs_;       // the main graph, then the bodies of open loops
+  std::vector<std::string> names_;  // the tensor name of each operation so far
+  std::string prefix_ = "_";        // starts each generated name, and no input's name
   std::size_t count_ = 0;
   bool lookups_ = false;
   std::vector<std::pair<std::string, std::string>> metadata_;

@@ -106,10 +106,10 @@ std::string Node(std::string_view op, std::span<const std::string> inputs, std::
   return bytes;
 }
 
-std::string ValueInfo(std::string_view name, Element element,
-                      const std::vector<SearchDimension>& shape, std::string_view meaning) {
+std::string ValueInfo(std::string_view name, Element element, const std::vector<Dimension>& shape,
+                      std::string_view meaning) {
   std::string dimensions;
-  for (const SearchDimension& size : shape) {
+  for (const Dimension& size : shape) {
     pbf_writer list(dimensions);
     pbf_writer dimension(list, 1);
     std::visit(Overloaded{[&](std::int64_t value) { dimension.add_int64(1, value); },

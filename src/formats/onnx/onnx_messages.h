@@ -1,6 +1,7 @@
 #pragma once
 
-// The messages of onnx.proto that an export needs, each as its bytes.
+// These functions serialise the protobuf messages of onnx.proto that an export needs. Each returns
+// a message's bytes, so that no protobuf runtime is required.
 
 #include <cstdint>
 #include <span>
@@ -11,6 +12,7 @@
 
 namespace lamella::onnx {
 
+// The values of TensorProto.DataType.
 enum class Element : std::int32_t {
   kFloat = 1,
   kInt8 = 3,
@@ -23,8 +25,10 @@ enum class Element : std::int32_t {
 };
 
 using Integers = std::vector<std::int64_t>;
-using SearchDimension = std::variant<std::int64_t, std::string_view>;
+// A fixed size, or the name of a symbolic one such as "N".
+using Dimension = std::variant<std::int64_t, std::string_view>;
 
+// The parts of a GraphProto, each already serialised.
 struct Graph {
   std::vector<std::string> nodes;
   std::vector<std::string> initializers;
@@ -32,6 +36,7 @@ struct Graph {
   std::vector<std::string> outputs;
 };
 
+// An AttributeProto of a node.
 struct Attribute {
   std::string_view name;
   std::variant<std::int64_t, float, std::string, Integers, std::vector<float>,
@@ -39,15 +44,16 @@ struct Attribute {
       value;
 };
 
+// These return a TensorProto of numbers or of strings, a NodeProto, and a ValueInfoProto.
 std::string Tensor(std::string_view name, Element element, const Integers& shape,
                    std::span<const double> numbers);
 std::string Tensor(std::string_view name, std::span<const std::string> words);
 std::string Node(std::string_view op, std::span<const std::string> inputs, std::string_view output,
                  std::span<const Attribute> attributes);
-std::string ValueInfo(std::string_view name, Element element,
-                      const std::vector<SearchDimension>& shape, std::string_view meaning = "");
+std::string ValueInfo(std::string_view name, Element element, const std::vector<Dimension>& shape,
+                      std::string_view meaning = "");
 
-// Of operator set 17, and with `lookups` of the ml domain too.
+// Returns a ModelProto of operator set 17. With `lookups`, it also imports the ai.onnx.ml domain.
 std::string Model(const Graph& graph, bool lookups,
                   std::span<const std::pair<std::string, std::string>> metadata);
 

@@ -17,20 +17,20 @@ HWY_BEFORE_NAMESPACE();
 namespace lamella::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile of dense dot products is 6 rows by this many vectors.
-constexpr std::size_t kTileRows = 6;
-constexpr std::size_t kTileVectors = kAccumulators / kTileRows;
+// The micro-kernel for dense dot products covers 6 rows by kMicroVectors vectors.
+constexpr std::size_t kMicroRows = 6;
+constexpr std::size_t kMicroVectors = kAccumulators / kMicroRows;
 
-constexpr std::size_t kTermsInRun = 8;  // of a weighted sum, before it moves to a double
+constexpr std::size_t kTermsInRun = 8;  // terms added in T before they go into a double
 
-// A dense strip is cut into bands of a tile's width, each of which is contiguous.
+// A dense tile is stored as contiguous bands, each as wide as the micro-kernel.
 template <class T>
-constexpr std::size_t kBand = (kTileVectors * kLanesOf<T>);
+constexpr std::size_t kBand = (kMicroVectors * kLanesOf<T>);
 
 template <std::size_t kRows, class T>
-HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band, T* const* out,
-                          std::size_t lane) {
-  VecOf<T> sums[kRows][kTileVectors];
+HWY_INLINE void MicroKernel(const T* const* rows, std::size_t width, const T* band, T* const* out,
+                            std::size_t lane) {
+  VecOf<T> sums[kRows][kMicroVectors];
 #pragma GCC unroll 16
   for (auto& sums_of_row : sums) {
 #pragma GCC unroll 16
@@ -38,15 +38,15 @@ HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band
   }
   std::size_t k = 0;
   do {
-    VecOf<T> factors[kTileVectors];
+    VecOf<T> coefficients[kMicroVectors];
 #pragma GCC unroll 16
-    for (std::size_t v = 0; v < kTileVectors; ++v) factors[v] = Load(band + v * kLanesOf<T>);
+    for (std::size_t v = 0; v < kMicroVectors; ++v) coefficients[v] = Load(band + v * kLanesOf<T>);
 #pragma GCC unroll 16
     for (std::size_t r = 0; r < kRows; ++r) {
       const auto scalar = hn::Set(TagOf<T>(), rows[r][k]);
 #pragma GCC unroll 16
-      for (std::size_t v = 0; v < kTileVectors; ++v) {
-        sums[r][v] = hn::MulAdd(scalar, factors[v], sums[r][v]);
+      for (std::size_t v = 0; v < kMicroVectors; ++v) {
+        sums[r][v] = hn::MulAdd(scalar, coefficients[v], sums[r][v]);
       }
     }
     band += kBand<T>;
@@ -55,15 +55,16 @@ HWY_INLINE void DenseTile(const T* const* rows, std::size_t width, const T* band
   for (std::size_t r = 0; r < kRows; ++r) {
     T* const line = out[r] + lane;
 #pragma GCC unroll 16
-    for (std::size_t v = 0; v < kTileVectors; ++v) Store(sums[r][v], line + v * kLanesOf<T>);
+    for (std::size_t v = 0; v < kMicroVectors; ++v) Store(sums[r][v], line + v * kLanesOf<T>);
   }
 }
 
-// exp(rate * x), for a product between -56 and 0. It is 2^n * 2^r with a whole n and |r| <= 1/2.
-HWY_INLINE Vec Decay(Vec x, float rate) {
+// Returns exp(rate * x) for a product in [-56, 0], as 2^n * 2^r with an integer n and |r| <= 1/2.
+HWY_INLINE Vec ScaledExp(Vec x, float rate) {
   const hn::RebindToSigned<Tag> integers;
   const Vec factor = All(rate * std::numbers::log2e_v<float>);
-  const Vec shifter = All(0x1.8p23F);  // a sum with it is rounded, and has n in its lowest bits
+  // Adding this constant rounds a float to an integer, and leaves n in the lowest bits.
+  const Vec shifter = All(0x1.8p23F);
   const Vec shifted = hn::MulAdd(x, factor, shifter);
   const Vec r = hn::MulSub(x, factor, hn::Sub(shifted, shifter));
   Vec power = All(1.53707048e-4F);  // a least-squares fit, good to 3e-9
@@ -77,8 +78,8 @@ HWY_INLINE Vec Decay(Vec x, float rate) {
                                     hn::ShiftLeft<23>(hn::BitCast(integers, shifted))));
 }
 
-// The same by Taylor's series, whose remainder after these terms is below 2e-16.
-HWY_INLINE VecOf<double> Decay(VecOf<double> x, double rate) {
+// The double version uses a Taylor series, whose remainder after these terms is below 2e-16.
+HWY_INLINE VecOf<double> ScaledExp(VecOf<double> x, double rate) {
   constexpr auto kTerms = [] {
     std::array<double, 13> terms{1};
     for (std::size_t k = 1; k < terms.size(); ++k) {
@@ -119,13 +120,13 @@ HWY_INLINE void AddTo(Vec terms, double* sums) {
 }  // namespace
 
 template <class T>
-void Gather(DenseRows<T> matrix, RowList rows, T* strip) {
-  for (std::size_t lane = 0; lane < kStrip; lane += kLanesOf<T>) {
+void Gather(DenseRows<T> matrix, RowList rows, T* tile) {
+  for (std::size_t lane = 0; lane < kTileWidth; lane += kLanesOf<T>) {
     const T* from[kLanesOf<T>];
     for (std::size_t i = 0; i < kLanesOf<T>; ++i) {
       from[i] = matrix.values + rows[std::min(lane + i, rows.size() - 1)] * matrix.stride;
     }
-    T* const to = strip + lane / kBand<T> * kBand<T> * matrix.stride + lane % kBand<T>;
+    T* const to = tile + lane / kBand<T> * kBand<T> * matrix.stride + lane % kBand<T>;
     for (std::size_t k = 0; k < matrix.width; k += kLanesOf<T>) {
       VecOf<T> square[kLanesOf<T>];
 #pragma GCC unroll 16
@@ -138,36 +139,36 @@ void Gather(DenseRows<T> matrix, RowList rows, T* strip) {
 }
 
 template <class T>
-void DenseDots(DenseRows<T> x, RowList rows, const T* strip, std::span<T* const> out) {
-  for (std::size_t lane = 0; lane < kStrip; lane += kBand<T>) {
-    for (std::size_t first = 0; first < rows.size(); first += kTileRows) {
-      const T* from[kTileRows];
-      T* to[kTileRows];
-      for (std::size_t r = 0; r < kTileRows; ++r) {
-        const std::size_t i = std::min(first + r, rows.size() - 1);  // a short tile repeats a row
+void DenseDots(DenseRows<T> x, RowList rows, const T* tile, std::span<T* const> out) {
+  for (std::size_t lane = 0; lane < kTileWidth; lane += kBand<T>) {
+    for (std::size_t first = 0; first < rows.size(); first += kMicroRows) {
+      const T* from[kMicroRows];
+      T* to[kMicroRows];
+      for (std::size_t r = 0; r < kMicroRows; ++r) {
+        const std::size_t i = std::min(first + r, rows.size() - 1);  // repeat the last row
         from[r] = x.values + rows[i] * x.stride;
         to[r] = out[i];
       }
       if (rows.size() == 1) {
-        DenseTile<1>(from, x.width, strip + lane * x.stride, to, lane);
+        MicroKernel<1>(from, x.width, tile + lane * x.stride, to, lane);
       } else {
-        DenseTile<kTileRows>(from, x.width, strip + lane * x.stride, to, lane);
+        MicroKernel<kMicroRows>(from, x.width, tile + lane * x.stride, to, lane);
       }
     }
   }
 }
 
 template <class T>
-void SparseDots(SparseRows<T> x, RowList rows, SparseStrip<T> strip, std::span<T* const> out) {
-  constexpr std::size_t kVectors = std::min<std::size_t>(kStrip / kLanesOf<T>, 8);
+void SparseDots(SparseRows<T> x, RowList rows, SparseTile<T> tile, std::span<T* const> out) {
+  constexpr std::size_t kVectors = std::min<std::size_t>(kTileWidth / kLanesOf<T>, 8);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t end = x.starts[rows[i] + 1];
-    for (std::size_t lane = 0; lane < kStrip; lane += kVectors * kLanesOf<T>) {
+    for (std::size_t lane = 0; lane < kTileWidth; lane += kVectors * kLanesOf<T>) {
       VecOf<T> sums[kVectors];
 #pragma GCC unroll 16
       for (auto& sum : sums) sum = hn::Zero(TagOf<T>());
       for (std::size_t entry = x.starts[rows[i]]; entry < end; ++entry) {
-        const T* line = strip.lines + strip.line_of[x.indices[entry]] * kStrip + lane;
+        const T* line = tile.lines + tile.line_of[x.indices[entry]] * kTileWidth + lane;
         const auto scalar = hn::Set(TagOf<T>(), x.values[entry]);
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < kVectors; ++v) {
@@ -190,7 +191,7 @@ T Square(std::span<const T> x) {
 }
 
 template <class T>
-void Rbf(T gamma, const T* squares, RowList rows, const T* strip_squares,
+void Rbf(T gamma, const T* squares, RowList rows, const T* tile_squares,
          std::span<T* const> lines) {
   const TagOf<T> d;
   // The floor keeps products of kernel values clear of subnormal numbers, which are slow.
@@ -199,10 +200,10 @@ void Rbf(T gamma, const T* squares, RowList rows, const T* strip_squares,
     const auto square = hn::Set(d, squares[rows[i]]);
     T* const line = lines[i];
 #pragma GCC unroll 4
-    for (std::size_t lane = 0; lane < kStrip; lane += kLanesOf<T>) {
-      const auto nearness =
-          hn::MulSub(hn::Set(d, 2), Load(line + lane), hn::Add(square, Load(strip_squares + lane)));
-      Store(Decay(hn::Min(hn::Max(nearness, floor), hn::Zero(d)), gamma), line + lane);
+    for (std::size_t lane = 0; lane < kTileWidth; lane += kLanesOf<T>) {
+      const auto negative_distance =
+          hn::MulSub(hn::Set(d, 2), Load(line + lane), hn::Add(square, Load(tile_squares + lane)));
+      Store(ScaledExp(hn::Min(hn::Max(negative_distance, floor), hn::Zero(d)), gamma), line + lane);
     }
   }
 }
@@ -211,7 +212,7 @@ template <class T>
 void Polynomial(T gamma, T offset, unsigned degree, std::span<T* const> lines) {
   const TagOf<T> d;
   for (T* const line : lines) {
-    for (std::size_t lane = 0; lane < kStrip; lane += kLanesOf<T>) {
+    for (std::size_t lane = 0; lane < kTileWidth; lane += kLanesOf<T>) {
       auto base = hn::MulAdd(hn::Set(d, gamma), Load(line + lane), hn::Set(d, offset));
       auto power = hn::Set(d, 1);
       for (unsigned bits = degree; bits != 0; bits /= 2, base = hn::Mul(base, base)) {
@@ -226,7 +227,7 @@ template <class T>
 void Sigmoid(T gamma, T offset, std::span<T* const> lines) {
   const TagOf<T> d;
   for (T* const line : lines) {
-    for (std::size_t lane = 0; lane < kStrip; lane += kLanesOf<T>) {
+    for (std::size_t lane = 0; lane < kTileWidth; lane += kLanesOf<T>) {
       const auto sum = hn::MulAdd(hn::Set(d, gamma), Load(line + lane), hn::Set(d, offset));
       Store(KeepNaN(sum, hn::Tanh(d, sum)), line + lane);
     }
@@ -234,7 +235,7 @@ void Sigmoid(T gamma, T offset, std::span<T* const> lines) {
 }
 
 template <class T>
-void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t first,
+void Accumulate(std::span<const T* const> lines, const T* coefficients, std::size_t first,
                 std::span<double> sums) {
   constexpr std::size_t kVectors = 4;
   for (std::size_t begin = 0; begin < lines.size(); begin += kTermsInRun) {
@@ -244,7 +245,7 @@ void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t f
 #pragma GCC unroll 16
       for (auto& term : terms) term = hn::Zero(TagOf<T>());
       for (std::size_t i = begin; i < end; ++i) {
-        const auto factor = hn::Set(TagOf<T>(), factors[i]);
+        const auto factor = hn::Set(TagOf<T>(), coefficients[i]);
 #pragma GCC unroll 16
         for (std::size_t v = 0; v < kVectors; ++v) {
           terms[v] = hn::MulAdd(factor, Load(lines[i] + first + c + v * kLanesOf<T>), terms[v]);
@@ -257,13 +258,13 @@ void Accumulate(std::span<const T* const> lines, const T* factors, std::size_t f
 }
 
 template <class T>
-void AccumulateOne(const T* values, RowList rows, const double* factors, double& sum) {
+void AccumulateOne(const T* values, RowList rows, const double* coefficients, double& sum) {
   const hn::CappedTag<T, 1> one;
   for (std::size_t begin = 0; begin < rows.size(); begin += kTermsInRun) {
     auto run = hn::Zero(one);
     for (std::size_t i = begin; i < std::min(begin + kTermsInRun, rows.size()); ++i) {
-      run =
-          hn::MulAdd(hn::Set(one, static_cast<T>(factors[i])), hn::Set(one, values[rows[i]]), run);
+      run = hn::MulAdd(hn::Set(one, static_cast<T>(coefficients[i])), hn::Set(one, values[rows[i]]),
+                       run);
     }
     sum += hn::GetLane(run);
   }
@@ -276,18 +277,18 @@ HWY_AFTER_NAMESPACE();
 namespace lamella::kernels {
 
 template <class T>
-void Gram<T>::Gather(DenseRows<T> matrix, RowList rows, T* strip) {
-  LAMELLA_DISPATCH(Gather<T>)(matrix, rows, strip);
+void Gram<T>::Gather(DenseRows<T> matrix, RowList rows, T* tile) {
+  LAMELLA_DISPATCH(Gather<T>)(matrix, rows, tile);
 }
 
 template <class T>
-void Gram<T>::Dots(DenseRows<T> x, RowList rows, const T* strip, Lines out) {
-  LAMELLA_DISPATCH(DenseDots<T>)(x, rows, strip, out);
+void Gram<T>::Dots(DenseRows<T> x, RowList rows, const T* tile, Lines out) {
+  LAMELLA_DISPATCH(DenseDots<T>)(x, rows, tile, out);
 }
 
 template <class T>
-void Gram<T>::Dots(SparseRows<T> x, RowList rows, SparseStrip<T> strip, Lines out) {
-  LAMELLA_DISPATCH(SparseDots<T>)(x, rows, strip, out);
+void Gram<T>::Dots(SparseRows<T> x, RowList rows, SparseTile<T> tile, Lines out) {
+  LAMELLA_DISPATCH(SparseDots<T>)(x, rows, tile, out);
 }
 
 template <class T>
@@ -296,8 +297,8 @@ T Gram<T>::Square(std::span<const T> x) {
 }
 
 template <class T>
-void Gram<T>::Rbf(T gamma, const T* squares, RowList rows, const T* strip_squares, Lines lines) {
-  LAMELLA_DISPATCH(Rbf<T>)(gamma, squares, rows, strip_squares, lines);
+void Gram<T>::Rbf(T gamma, const T* squares, RowList rows, const T* tile_squares, Lines lines) {
+  LAMELLA_DISPATCH(Rbf<T>)(gamma, squares, rows, tile_squares, lines);
 }
 
 template <class T>
@@ -311,14 +312,15 @@ void Gram<T>::Sigmoid(T gamma, T offset, Lines lines) {
 }
 
 template <class T>
-void Gram<T>::Accumulate(std::span<const T* const> lines, const T* factors, std::size_t first,
+void Gram<T>::Accumulate(std::span<const T* const> lines, const T* coefficients, std::size_t first,
                          std::span<double> sums) {
-  LAMELLA_DISPATCH(Accumulate<T>)(lines, factors, first, sums);
+  LAMELLA_DISPATCH(Accumulate<T>)(lines, coefficients, first, sums);
 }
 
 template <class T>
-void Gram<T>::AccumulateOne(const T* values, RowList rows, const double* factors, double& sum) {
-  LAMELLA_DISPATCH(AccumulateOne<T>)(values, rows, factors, sum);
+void Gram<T>::AccumulateOne(const T* values, RowList rows, const double* coefficients,
+                            double& sum) {
+  LAMELLA_DISPATCH(AccumulateOne<T>)(values, rows, coefficients, sum);
 }
 
 template struct Gram<float>;

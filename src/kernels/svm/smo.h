@@ -1,33 +1,39 @@
 #pragma once
 
+// Smo is the inner solver of the SVM: sequential minimal optimisation (SMO) on a small quadratic
+// program whose Hessian is held in memory.
+
 #include <cstddef>
 #include <span>
 
 namespace lamella::kernels {
 
-inline constexpr std::size_t kMostSmoVariables = 1024;
+inline constexpr std::size_t kMaxSmoVariables = 1024;
 
-// A quadratic to minimise within a box, while the sum of the values stays as it is.
+// A quadratic to minimise subject to lower <= values <= upper, while the sum of the values stays
+// fixed.
 template <class T>
-struct BoxedQuadratic {
-  // The second derivatives. Each row starts on a cache line, and is finite to the end of one.
+struct BoxQp {
+  // The Hessian. Each row starts on a cache line, and is finite up to the end of its last one.
   const T* matrix;
   std::size_t stride;
   std::span<const double> gradient;  // at the starting values
   std::span<const double> lower;
   std::span<const double> upper;
-  std::size_t split;  // the variables from here on, if any, keep a sum of their own
+  // Variables from this index on form a second group, whose sum is fixed separately.
+  std::size_t split;
 };
 
-// Sequential minimal optimisation, with the second-order choice of Fan, Chen and Lin (2005). Each
-// step raises the variable with the least gradient, and lowers the partner that gains most. It
-// stops when no gradient of a variable that can fall is more than `gap` above that of one that can
-// rise, or when a step changes nothing. Returns the number of steps.
+// Improves `values` in place and returns the number of SMO iterations. It uses LIBSVM's
+// second-order working set selection (Fan, Chen and Lin, 2005): each iteration increases the
+// variable with the smallest gradient, and decreases the partner that lowers the objective most. It
+// stops when the maximal violation of the KKT conditions is at most `gap`, or when an iteration
+// changes nothing.
 //
-// T, less its last ten bits, must tell gradients apart that differ by `gap`, and hold their
-// squares.
+// Even without its last ten bits, T must resolve gradients that differ by `gap`. It must also hold
+// their squares.
 template <class T>
-std::size_t Smo(const BoxedQuadratic<T>& problem, double gap, std::size_t most_steps,
+std::size_t Smo(const BoxQp<T>& problem, double gap, std::size_t max_steps,
                 std::span<double> values);
 
 }  // namespace lamella::kernels

@@ -6,7 +6,7 @@
 
 #include "base/bind.h"
 #include "base/fail.h"
-#include "linear/convex/convex.h"
+#include "linear/convex/problem.h"
 #include "linear/learners.h"
 
 namespace lamella::linear {
@@ -17,28 +17,28 @@ Tensors RecordsOf(double objective, double gap) {
           {kGap, VectorTensor(std::vector{gap})}};
 }
 
-Head Solve(const Convex& problem, ThreadPool& pool, FitMonitor& monitor, FitReport& report) {
+Head Solve(const ConvexProblem& problem, FitReport& report) {
   const std::size_t units = UnitsFor(problem.classes());
   Head head{problem.classes(), std::vector<float>(problem.design.width() * units),
             std::vector<double>(units)};
-  const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByAscent;
+  const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByDualAscent;
   double objective = 0;
   double gap = 0;
-  for (const Outcome& outcome : solve(problem, head, pool, monitor)) {
-    const bool timed_out = outcome.stop == StopReason::kInterrupted && !monitor.cancelled();
-    report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : outcome.stop);
-    report.epochs = std::max(report.epochs, outcome.epochs);
-    objective += outcome.primal;
-    gap = std::max(gap, outcome.gap);
+  for (const SolveResult& result : solve(problem, head)) {
+    const bool timed_out = result.stop == StopReason::kInterrupted && !problem.monitor.cancelled();
+    report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : result.stop);
+    report.epochs = std::max(report.epochs, result.epochs);
+    objective += result.primal;
+    gap = std::max(gap, result.gap);
   }
   if (!std::isfinite(objective)) Fail("the objective overflows; scale the inputs, or lower --cost");
   head.records = RecordsOf(objective, gap);
   return head;
 }
 
-// The targets and weights of one class against the rest. As in LIBLINEAR, the rest do not have the
-// weights of their own classes. The inputs stay in the problem's Design.
-Examples AgainstTheRest(const Convex& problem, std::size_t own) {
+// Returns the targets and row weights for one class against the rest. As in LIBLINEAR, rows of the
+// other classes do not get their class weights. The features stay in the problem's DesignMatrix.
+Examples OneVsRestExamples(const ConvexProblem& problem, std::size_t own) {
   const Examples& all = problem.examples;
   Examples binary{.inputs = {.shape = all.inputs.shape, .rows = all.rows()},
                   .outputs = {OutputSpec::Classes(2)}};
@@ -52,19 +52,18 @@ Examples AgainstTheRest(const Convex& problem, std::size_t own) {
   return binary;
 }
 
-// With class weights, a row has another cost in each unit, so the units cannot share a problem.
-Head SolveClassByClass(const Convex& problem, ThreadPool& pool, FitMonitor& monitor,
-                       FitReport& report) {
+// With class weights, a row has a different cost for each unit, so each unit is solved on its own.
+Head SolveClassByClass(const ConvexProblem& problem, FitReport& report) {
   const std::size_t classes = problem.classes();
   Head head{classes, std::vector<float>(problem.design.width() * classes)};
   double objective = 0;
   double gap = 0;
   for (std::size_t k = 0; k < classes; ++k) {
-    const Examples binary = AgainstTheRest(problem, k);
-    const Head unit =
-        Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost, problem.bias,
-               problem.free_intercept, problem.tolerance, problem.epochs, problem.seed},
-              pool, monitor, report);
+    const Examples binary = OneVsRestExamples(problem, k);
+    const Head unit = Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost,
+                             problem.bias, problem.free_intercept, problem.tolerance,
+                             problem.epochs, problem.seed, problem.pool, problem.monitor},
+                            report);
     for (std::size_t i = 0; i < unit.weights.size(); ++i) {
       head.weights[i * classes + k] = unit.weights[i];
     }
@@ -76,6 +75,7 @@ Head SolveClassByClass(const Convex& problem, ThreadPool& pool, FitMonitor& moni
   return head;
 }
 
+// The learner of both logistic regression and the linear SVM, which differ only in their loss.
 class ConvexLearner : public BatchLearner {
  public:
   explicit ConvexLearner(bool logistic)
@@ -86,16 +86,16 @@ class ConvexLearner : public BatchLearner {
   std::vector<Option> Declare() override {
     std::vector<Option> options = {
         BindNumber("cost", cost_, {.high = 1e100, .excludes_low = true},
-                   "C: the price of a row's loss, against the penalty."),
+                   "C, the inverse strength of regularisation: a larger value fits the training "
+                   "rows more closely."),
         BindChoice("penalty", l1_, {{"l2", false}, {"l1", true}},
-                   "On the weights. l1 makes many of them zero."),
+                   "The penalty on the weights. l1 makes many of them exactly zero."),
         BindNumber("bias", bias_, Between(0, 1e10),
-                   "The value of the constant input that gives the intercept; 0 for none. Where "
-                   "the intercept is penalised, a larger value weakens that."),
+                   "The value of the constant feature whose weight is the intercept, or 0 for no "
+                   "intercept. If the intercept is penalised, a larger value weakens its penalty."),
         BindNumber("tolerance", tolerance_, {.high = 1, .excludes_low = true},
-                   "It has converged when the objective is proved to be within this share of the "
-                   "optimum."),
-        BindNumber("epochs", epochs_, Between(1, 1e9), "The most passes over the rows."),
+                   "Stop when the duality gap is below this fraction of the objective."),
+        BindNumber("epochs", epochs_, Between(1, 1e9), "Maximum passes over the training rows."),
     };
     if (logistic_) {
       options.push_back(BindMultiClass(link_));
@@ -105,9 +105,11 @@ class ConvexLearner : public BatchLearner {
       return options;
     }
     options.push_back(BindChoice("loss", squared_, {{"squared-hinge", true}, {"hinge", false}},
-                                 "For a quantity, these are the squared and the absolute error."));
-    options.push_back(BindNumber("epsilon", epsilon_, AtLeast(0),
-                                 "Errors up to this cost nothing, in the target's own units."));
+                                 "The loss. For regression, squared-hinge means the squared error "
+                                 "and hinge the absolute error."));
+    options.push_back(BindNumber(
+        "epsilon", epsilon_, AtLeast(0),
+        "For regression, errors up to this size are not penalised. It is in the target's units."));
     return options;
   }
 
@@ -116,7 +118,7 @@ class ConvexLearner : public BatchLearner {
         .encoding = {.numbers = NumberEncoding::kAffine,
                      .target_scaling = squared_ ? TargetScaling::kStandard : TargetScaling::kRobust,
                      .centre = bias_ != 0,
-                     .max_categories = kMostLevels},
+                     .max_categories = kMaxCategories},
         .targets = logistic_ ? AcceptedTargets::kClasses : AcceptedTargets::kAny,
         .probabilities = logistic_,
         .convex = true};
@@ -137,24 +139,25 @@ class ConvexLearner : public BatchLearner {
     }
     RequireRoomForWeights(training.inputs.shape.Width(), training.outputs, 3 * sizeof(float));
     FitMonitor monitor(context.pool.control(), context.seconds);
-    const Design design(training.inputs, false);
+    const DesignMatrix design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
     for (std::size_t target = 0; target < training.outputs.size(); ++target) {
-      const Convex problem{.design = design,
-                           .examples = training,
-                           .target = target,
-                           .loss = LossFor(training, target),
-                           .l1 = l1_,
-                           .cost = cost_,
-                           .bias = bias_,
-                           .free_intercept = bias_ != 0 && !penalises_bias_,
-                           .tolerance = tolerance_,
-                           .epochs = epochs_,
-                           .seed = context.seed};
+      const ConvexProblem problem{.design = design,
+                                  .examples = training,
+                                  .target = target,
+                                  .loss = LossFor(training, target),
+                                  .l1 = l1_,
+                                  .cost = cost_,
+                                  .bias = bias_,
+                                  .free_intercept = bias_ != 0 && !penalises_bias_,
+                                  .tolerance = tolerance_,
+                                  .epochs = epochs_,
+                                  .seed = context.seed,
+                                  .pool = context.pool,
+                                  .monitor = monitor};
       const bool by_class = !logistic_ && training.class_weights.size() > 2;
-      heads.push_back(by_class ? SolveClassByClass(problem, context.pool, monitor, report)
-                               : Solve(problem, context.pool, monitor, report));
+      heads.push_back(by_class ? SolveClassByClass(problem, report) : Solve(problem, report));
     }
     return {MakePredictor(std::move(heads), {.link = link_}),
             Values(ConvexLearner(*this).Declare()), report};
@@ -167,7 +170,8 @@ class ConvexLearner : public BatchLearner {
   }
 
  private:
-  [[nodiscard]] decltype(Convex::loss) LossFor(const Examples& training, std::size_t target) const {
+  [[nodiscard]] decltype(ConvexProblem::loss) LossFor(const Examples& training,
+                                                      std::size_t target) const {
     const std::size_t classes = training.outputs[target].classes();
     if (!logistic_) {
       return Hinge{squared_, classes > 0, classes > 0 ? 0 : epsilon_ / training.units[target]};

@@ -12,25 +12,29 @@
 namespace lamella::linear {
 namespace {
 
+// Divergence is tested on this many rows.
 constexpr std::size_t kProbeRows = 256;
 
+// With more features than this, the weights do not stay in the CPU's cache and are prefetched.
 constexpr std::size_t kInputsInCache = 10'000;
 
-// Beyond so many standard deviations, an input is in the tail of its column.
+// A standardised feature beyond this magnitude is in the tail of its distribution.
 constexpr double kLargestScaledSize = 4;
 
-// A loss this many times that of the start, and that of no weights, means divergence.
-constexpr double kRuin = 100;
+// Training has diverged if the loss exceeds both the initial loss and that of zero weights by this
+// factor.
+constexpr double kDivergenceFactor = 100;
 
-Form FormOf(const OnlineOptions& options) {
+LinearSpec SpecOf(const OnlineOptions& options) {
   return {options.kind == RuleKind::kWinnow, options.rule.link};
 }
 
-// Records of the first head: a row weight that counts as 1, and the classes' weights.
+// Records of the first head: the row weight that counts as 1, and the class weights.
 constexpr const char* kUnitWeight = "unit_weight";
 constexpr const char* kClassWeights = "class_weights";
 
-std::unique_ptr<Rule> MakeRule(OnlineOptions& options, std::size_t inputs, std::size_t classes) {
+std::unique_ptr<UpdateRule> MakeRule(OnlineOptions& options, std::size_t inputs,
+                                     std::size_t classes) {
   RuleOptions& rule = options.rule;
   if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, classes);
   if (options.kind == RuleKind::kPerceptron) {
@@ -41,7 +45,7 @@ std::unique_ptr<Rule> MakeRule(OnlineOptions& options, std::size_t inputs, std::
   return MakeWinnowRule(rule, inputs, classes);
 }
 
-// Runs a rule for each target.
+// An online fit that applies one UpdateRule to each target.
 class RuleFit : public OnlineFit {
  public:
   RuleFit(OnlineOptions options, const OnlineSetup& setup)
@@ -62,7 +66,7 @@ class RuleFit : public OnlineFit {
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
-    // In scikit-learn's perceptron, a row's weight multiplies its step as it stands.
+    // Row weights are normalised to a mean of 1, except when imitating scikit-learn's perceptron.
     if (total > 0 && !options_.rule.one_vs_rest) {
       unit_weight_ = total / static_cast<double>(examples_->rows());
     }
@@ -72,10 +76,10 @@ class RuleFit : public OnlineFit {
     for (std::size_t target = 0; target < rules_.size(); ++target) {
       if (earlier.empty() && !options_.initial_weights.empty()) Initialise(target);
       if (options_.kind != RuleKind::kWinnow) continue;
-      Pocket& pocket = pockets_.emplace_back(Spread(OnlineSetup::kRowsInSample, target));
+      Pocket& pocket = pockets_.emplace_back(SampleRows(OnlineSetup::kRowsInSample, target));
       if (!earlier.empty()) pocket.Offer(std::move(earlier[target]));
     }
-    first_excess_ = Excess();
+    initial_relative_loss_ = RelativeLoss();
   }
 
   [[nodiscard]] int epochs() const override { return static_cast<int>(epochs_); }
@@ -83,26 +87,28 @@ class RuleFit : public OnlineFit {
 
   void Load(const Examples& examples) override {
     examples_ = &examples;
-    design_.emplace(examples.inputs, FormOf(options_).binary);
+    design_.emplace(examples.inputs, SpecOf(options_).binary);
   }
 
-  void Learn(std::span<const std::uint32_t> rows, std::span<float> forecasts) override {
+  void Learn(std::span<const std::uint32_t> rows, std::span<float> predictions) override {
     const std::size_t width = OutputWidth(targets_);
     for (std::size_t target = 0, first = 0; target < targets_.size();
          first += targets_[target++].Width()) {
-      Rule& rule = *rules_[target];
-      std::vector<double> sums(UnitsFor(targets_[target].classes()));
+      UpdateRule& rule = *rules_[target];
+      std::vector<double> scores(UnitsFor(targets_[target].classes()));
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (i + 4 < rows.size()) design_->Prefetch(rows[i + 2], rows[i + 4]);
-        if (i + 1 < rows.size() && inputs_ > kInputsInCache) rule.Expect((*design_)[rows[i + 1]]);
-        Lesson lesson = LessonOf(rows[i], target);
-        lesson.scored = !forecasts.empty();
-        if (rule.Learn(lesson, sums) && trace_) {
+        if (i + 1 < rows.size() && inputs_ > kInputsInCache) {
+          rule.PrefetchWeights((*design_)[rows[i + 1]]);
+        }
+        Sample sample = SampleOf(rows[i], target);
+        sample.scored = !predictions.empty();
+        if (rule.Learn(sample, scores) && trace_) {
           trace_({rows[i], rule.weights()});
         }
-        if (forecasts.empty()) continue;
-        WriteOutputs(targets_[target].classes(), sums, options_.rule.link,
-                     &forecasts[i * width + first]);
+        if (predictions.empty()) continue;
+        WriteOutputs(targets_[target].classes(), scores, options_.rule.link,
+                     &predictions[i * width + first]);
       }
     }
   }
@@ -124,14 +130,16 @@ class RuleFit : public OnlineFit {
     archive.Serialize(pockets);
     Archive::Require(pockets == UsesPockets());
     for (std::size_t target = 0; target < rules_.size(); ++target) {
-      for (const Rule::Part& part : rules_[target]->state()) archive.Serialize(part.values);
-      rules_[target]->CarryRest(archive);
+      for (const UpdateRule::StateArray& part : rules_[target]->state()) {
+        archive.Serialize(part.values);
+      }
+      rules_[target]->SerializeRunState(archive);
       if (pockets) pockets_[target].Serialize(archive, rules_[target]->Snapshot());
     }
   }
 
   [[nodiscard]] bool HasDiverged() override {
-    return !(Excess() <= kRuin * std::max(first_excess_, 1.0));
+    return !(RelativeLoss() <= kDivergenceFactor * std::max(initial_relative_loss_, 1.0));
   }
 
   FittedPredictor Snapshot() override {
@@ -155,7 +163,7 @@ class RuleFit : public OnlineFit {
     }
     heads[0].records[kUnitWeight] = VectorTensor(std::vector{unit_weight_});
     heads[0].records[kClassWeights] = VectorTensor(class_weights_);
-    if (!HasDiverged()) fitted.predictor = MakePredictor(std::move(heads), FormOf(options_));
+    if (!HasDiverged()) fitted.predictor = MakePredictor(std::move(heads), SpecOf(options_));
     return fitted;
   }
 
@@ -174,7 +182,7 @@ class RuleFit : public OnlineFit {
   }
 
  private:
-  // A run of given epochs is the textbook's, to its last step.
+  // With an explicit --epochs, Winnow returns its last weights, as the textbook algorithm does.
   [[nodiscard]] bool UsesPockets() const { return !pockets_.empty() && !options_.epochs; }
 
   void Resume(const std::vector<Head>& heads) {
@@ -185,8 +193,8 @@ class RuleFit : public OnlineFit {
           std::ranges::copy(saved, values.begin());
         } else if (required) {
           Fail<UsageError>(
-              "the model's state does not fit; it cannot go on with another --average or "
-              "--negations");
+              "the saved model's state does not match; training cannot continue with a different "
+              "--average or --negations");
         }
       }
       rules_[target]->Resume();
@@ -196,7 +204,7 @@ class RuleFit : public OnlineFit {
     class_weights_ = ValuesOf<double>(heads[0].records, kClassWeights);
     if (unit_weight_ <= 0 ||
         (!class_weights_.empty() && class_weights_.size() != targets_[0].classes())) {
-      Fail("the model's weights of rows and classes are not sound");
+      Fail("the saved model's row and class weights are invalid");
     }
   }
 
@@ -227,28 +235,28 @@ class RuleFit : public OnlineFit {
            unit_weight_;
   }
 
-  [[nodiscard]] Lesson LessonOf(std::size_t row, std::size_t target) const {
+  [[nodiscard]] Sample SampleOf(std::size_t row, std::size_t target) const {
     return {.x = (*design_)[row],
             .target = examples_->TargetsOf(row)[target],
             .weight = WeightOf(row),
             .weight_among_rest = examples_->Weight(row) / unit_weight_};
   }
 
-  // At most so many of the loaded rows.
-  [[nodiscard]] std::vector<Lesson> Spread(std::size_t most, std::size_t target) const {
-    std::vector<Lesson> lessons(std::min(most, examples_->rows()));
-    for (std::size_t i = 0; i < lessons.size(); ++i) {
-      lessons[i] = LessonOf(i * examples_->rows() / lessons.size(), target);
+  // Returns at most `most` evenly spaced rows of the loaded examples.
+  [[nodiscard]] std::vector<Sample> SampleRows(std::size_t most, std::size_t target) const {
+    std::vector<Sample> samples(std::min(most, examples_->rows()));
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      samples[i] = SampleOf(i * examples_->rows() / samples.size(), target);
     }
-    return lessons;
+    return samples;
   }
 
-  [[nodiscard]] double Excess() const {
-    double excess = 0;
+  [[nodiscard]] double RelativeLoss() const {
+    double relative_loss = 0;
     for (std::size_t target = 0; target < rules_.size(); ++target) {
-      excess += rules_[target]->Excess(Spread(kProbeRows, target));
+      relative_loss += rules_[target]->RelativeLoss(SampleRows(kProbeRows, target));
     }
-    return excess;
+    return relative_loss;
   }
 
   void Flush() {
@@ -263,12 +271,12 @@ class RuleFit : public OnlineFit {
   std::vector<double> class_weights_;
   std::function<void(const Update&)> trace_;
   std::int64_t epochs_;
-  std::vector<std::unique_ptr<Rule>> rules_;
+  std::vector<std::unique_ptr<UpdateRule>> rules_;
   std::vector<Pocket> pockets_;  // for each of Winnow's targets
   double unit_weight_ = 1;
-  double first_excess_ = 0;
+  double initial_relative_loss_ = 0;
   const Examples* examples_ = nullptr;
-  std::optional<Design> design_;
+  std::optional<DesignMatrix> design_;
 };
 
 class RuleLearner : public OnlineLearner {
@@ -285,11 +293,11 @@ class RuleLearner : public OnlineLearner {
 
   [[nodiscard]] LearnerTraits traits() const override {
     const bool regresses = options_.kind == RuleKind::kDelta && !options_.rule.logistic();
-    return {.encoding = {.numbers = FormOf(options_).binary ? NumberEncoding::kBinned
+    return {.encoding = {.numbers = SpecOf(options_).binary ? NumberEncoding::kBinned
                                                             : NumberEncoding::kAffine,
                          .constants = ConstantInputs::kKeptIfUnscaled,
                          .centre = options_.rule.bias != 0,
-                         .max_categories = kMostLevels},
+                         .max_categories = kMaxCategories},
             .targets = regresses ? AcceptedTargets::kAny : AcceptedTargets::kClasses,
             .probabilities = options_.rule.logistic()};
   }
@@ -317,7 +325,7 @@ class RuleLearner : public OnlineLearner {
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
-    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), FormOf(options_));
+    return MakePredictor(HeadsFrom(tensors, inputs.Width(), targets), SpecOf(options_));
   }
 
  private:

@@ -20,8 +20,8 @@ Option BindWeights(std::vector<double>& weights) {
   };
   return {"initial-weights",
           "X,...",
-          "One for all the weights, or one for each in the order of --trace. The bias may be left "
-          "out, and is then 0. Auto is 1 for winnow, and otherwise 0.",
+          "The starting weights: one value for all, or one for each in the order of --trace. The "
+          "bias may be left out, and is then 0. Auto is 1 for winnow, and otherwise 0.",
           set,
           [&weights] { return weights.empty() ? "auto" : fmt::to_string(fmt::join(weights, ",")); },
           {ValueKind::kRealList}};
@@ -32,60 +32,68 @@ Option BindWeights(std::vector<double>& weights) {
 std::vector<Option> OnlineOptions::Declare() {
   std::vector<Option> options = {
       BindNumber("epochs", epochs, Between(1, 1e9),
-                 "The most passes over the rows. Auto is many for a small table, and 1 for a long "
-                 "stream."),
-      BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
+                 "Maximum passes over the training rows. Auto is many for a small table, and 1 for "
+                 "a long stream."),
+      BindFlag("keep-order", keep_order, "Do not shuffle the rows between epochs."),
       BindWeights(initial_weights)};
   if (kind == RuleKind::kWinnow) {
     Append(
         options,
         std::vector{
-            BindNumber("factor", rule.factor, {.low = 1, .high = 1e6, .excludes_low = true},
-                       "What a promotion multiplies a weight by, and a demotion divides it by."),
+            BindNumber(
+                "factor", rule.factor, {.low = 1, .high = 1e6, .excludes_low = true},
+                "The factor by which a promotion multiplies a weight, and a demotion divides it."),
             BindNumber("threshold", rule.threshold, {.high = 1e20, .excludes_low = true},
-                       "The sum at which the unit fires. Auto is the number of inputs."),
-            BindFlag("eliminate", rule.eliminate,
-                     "After a false alarm, set the weights to zero rather than demote them."),
+                       "The weighted sum at which Winnow predicts the positive class. Auto is the "
+                       "number of features."),
+            BindFlag(
+                "eliminate", rule.eliminate,
+                "After a false positive, set the active weights to zero instead of demoting them."),
             BindFlag("negations", rule.negations,
-                     "Add the negation of each input, so that any disjunction can be learned.")});
+                     "Add the negation of each feature, so that any disjunction can be learned.")});
     return options;
   }
-  options.push_back(BindNumber("learning-rate", rule.learning_rate, Above(0),
-                               "Auto is 1 for the perceptron. For the others it gives each weight "
-                               "a rate of its own, which suits any scale."));
-  options.push_back(BindNumber("bias", rule.bias, Between(0, 1e10),
-                               "The value of a constant input; 0 for none."));
+  options.push_back(
+      BindNumber("learning-rate", rule.learning_rate, Above(0),
+                 "The step size. Auto is 1 for the perceptron, and otherwise an adaptive rate for "
+                 "each weight, which suits features of any scale."));
+  options.push_back(BindNumber(
+      "bias", rule.bias, Between(0, 1e10),
+      "The value of the constant feature whose weight is the intercept, or 0 for no intercept."));
   if (kind == RuleKind::kPerceptron) {
-    options.push_back(
-        BindYesOrNo("average", rule.average,
-                    "Predict with the mean of the weights over all steps, or else with the last."));
     options.push_back(BindYesOrNo(
-        "one-vs-rest", rule.one_vs_rest,
-        "Whether each class is a perceptron of its own, as in scikit-learn. Otherwise a mistake "
-        "moves only the true class and the best of the others."));
+        "average", rule.average,
+        "Predict with the weights averaged over all steps, instead of the last weights."));
+    options.push_back(
+        BindYesOrNo("one-vs-rest", rule.one_vs_rest,
+                    "Train a separate perceptron for each class, as scikit-learn does. Otherwise a "
+                    "mistake updates only the true class and the best other class."));
     options.push_back(BindNumber("min-improvement", rule.min_improvement, AtLeast(0),
-                                 "Stop when --patience epochs in a row fail to lower the best mean "
-                                 "loss by this much. Auto never stops for that."));
-    options.push_back(BindNumber("patience", rule.patience, AtLeast(1),
-                                 "The epochs in a row that may miss --min-improvement."));
+                                 "Stop when --patience consecutive epochs fail to lower the best "
+                                 "mean loss by this much. Auto disables this test."));
+    options.push_back(
+        BindNumber("patience", rule.patience, AtLeast(1),
+                   "The number of consecutive epochs that may miss --min-improvement."));
     return options;
   }
   options.push_back(BindBatch(
-      rule.batch, "Rows in each step: 1 for incremental descent, full for batch descent."));
-  options.push_back(BindNumber(
-      "tolerance", rule.tolerance, kFraction,
-      "Stop when an epoch changes the squared error by less than this share of itself."));
+      rule.batch,
+      "Rows in each step: 1 for stochastic gradient descent, or full for batch gradient descent."));
+  options.push_back(
+      BindNumber("tolerance", rule.tolerance, kFraction,
+                 "Stop when an epoch changes the squared error by less than this fraction."));
   if (rule.logistic()) {
     options.push_back(BindMultiClass(rule.link));
-    options.push_back(
-        BindFlag("stream", stream,
-                 "Learn logistic a row at a time, in bounded memory and without a penalty."));
+    options.push_back(BindFlag("stream", stream,
+                               "Train logistic regression online, one row at a time, in bounded "
+                               "memory and without a penalty."));
   }
   return options;
 }
 
-// Enough to see so many rows, or fewer with many classes. The rules that learn from mistakes stop
-// by themselves when they can, and a full batch takes one step in an epoch.
+// The default aims at a fixed total of rows seen, which is lower with many classes. The perceptron
+// and Winnow stop early once they make no mistakes, and a full batch takes only one step in an
+// epoch.
 std::int64_t OnlineOptions::EpochsFor(std::optional<std::size_t> rows, std::size_t inputs,
                                       std::size_t outputs) const {
   if (!rows) return 1;

@@ -1,11 +1,14 @@
 #pragma once
 
+// OnlineOptions holds the settings of the online linear learners: the perceptron, Winnow, LMS and
+// streaming logistic regression. The help text in Declare() describes each.
+
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "lamella/base/options.h"
-#include "linear/online/rule.h"
+#include "linear/online/update_rule.h"
 
 namespace lamella::linear {
 
@@ -17,12 +20,12 @@ struct OnlineOptions {
   std::optional<std::int64_t> epochs;
   bool keep_order = false;
   std::vector<double> initial_weights;
-  bool stream = true;  // what sets this logistic regression apart from the other
+  bool stream = true;  // the flag that selects streaming over batch logistic regression
 
-  // Those that apply to its kind.
+  // Returns the options that apply to this kind of rule.
   std::vector<Option> Declare();
 
-  // For "auto". `rows` is unknown in a pure pass.
+  // Returns the default number of epochs. `rows` is unknown for a stream that is read only once.
   [[nodiscard]] std::int64_t EpochsFor(std::optional<std::size_t> rows, std::size_t inputs,
                                        std::size_t outputs) const;
 };

@@ -1,16 +1,17 @@
 #include <algorithm>
 #include <limits>
 
-#include "linear/online/rule.h"
+#include "linear/online/update_rule.h"
 
 namespace lamella::linear {
 namespace {
 
-// Tells when the mean loss of an epoch has stopped falling, by scikit-learn's rule.
+// Detects when the mean loss of an epoch has stopped falling, as scikit-learn's tol and
+// n_iter_no_change do.
 class Plateau {
  public:
-  void Add(double lead) {
-    loss_ += std::max(-lead, 0.0);
+  void Add(double margin) {
+    loss_ += std::max(-margin, 0.0);
     ++rows_;
   }
 
@@ -33,36 +34,37 @@ class Plateau {
   bool reached_ = false;
 };
 
-// When t (w . x + b) <= 0, it adds r t x to w and r t to b. With many classes, the true one gains
-// r x and the best of the others loses it, unless the true one is strictly ahead. Or else
-// each class is told from the rest by the first rule, and stops on its own.
+// When t (w . x + b) <= 0, the perceptron adds r t x to w and r t to b, for a learning rate r. With
+// more than two classes, it adds r x to the true class and subtracts it from the best other class,
+// unless the true class is strictly ahead. With one_vs_rest, each class instead has a binary
+// perceptron that stops on its own.
 //
-// The mean of the weights over all steps is w - lag / steps, where lag sums each change times the
-// steps that came before it. So a step without a mistake writes nothing.
-class Perceptron : public Rule {
+// The averaged weights are w - lag / steps, where lag sums each change times the number of steps
+// before it. A step without a mistake therefore writes nothing.
+class Perceptron : public UpdateRule {
  public:
   Perceptron(const RuleOptions& options, std::size_t inputs, std::size_t classes)
       : options_(options),
         classes_(classes),
         weights_((inputs + 1) * UnitsFor(classes)),
         lag_(options.average ? weights_.size() : 0),
-        own_(UnitsFor(classes)),
-        lags_(own_.size()),
-        plateaus_(options.one_vs_rest ? own_.size() : 1) {}
+        scores_(UnitsFor(classes)),
+        lag_scores_(scores_.size()),
+        plateaus_(options.one_vs_rest ? scores_.size() : 1) {}
 
-  bool Learn(const Lesson& lesson, std::span<double> sums) override {
-    SumWithBias(lesson.x, weights_, options_.bias, own_);
-    if (options_.average && (lesson.scored || clean_)) {
-      SumWithBias(lesson.x, lag_, options_.bias, lags_);
+  bool Learn(const Sample& sample, std::span<double> scores) override {
+    DotWithBias(sample.x, weights_, options_.bias, scores_);
+    if (options_.average && (sample.scored || clean_)) {
+      DotWithBias(sample.x, lag_, options_.bias, lag_scores_);
     }
-    for (std::size_t k = 0; k < sums.size(); ++k) {
-      sums[k] = own_[k] - lags_[k] / std::max(steps_, 1.0);
+    for (std::size_t k = 0; k < scores.size(); ++k) {
+      scores[k] = scores_[k] - lag_scores_[k] / std::max(steps_, 1.0);
     }
 
-    const bool apart = plateaus_.size() > 1;
-    if ((apart ? lesson.weight_among_rest : lesson.weight) == 0) return false;
+    const bool one_vs_rest = plateaus_.size() > 1;
+    if ((one_vs_rest ? sample.weight_among_rest : sample.weight) == 0) return false;
 
-    const bool wrong = apart ? LearnOneVsRest(lesson) : LearnJointly(lesson);
+    const bool wrong = one_vs_rest ? LearnOneVsRest(sample) : LearnJointly(sample);
     if (wrong) {
       ++mistakes_;
       clean_ = false;
@@ -71,8 +73,9 @@ class Perceptron : public Rule {
     return wrong;
   }
 
-  // After a clean epoch the weights would never change again. Their mean is taken as if it had run
-  // on until that separates the rows too, unless it also stands for other rows.
+  // After an epoch without mistakes, the weights would never change again. The average is then
+  // taken as if training had run on until the average separates the rows too. A resumed run skips
+  // that, since its average also reflects earlier data.
   std::optional<StopReason> EndEpoch() override {
     const double needed = std::exchange(steps_needed_, 0);
     for (Plateau& plateau : plateaus_) plateau.EndEpoch(options_);
@@ -80,7 +83,7 @@ class Perceptron : public Rule {
       if (std::ranges::all_of(plateaus_, &Plateau::reached)) return StopReason::kNoChange;
       return std::nullopt;
     }
-    if (!has_past_) steps_ = std::max(steps_, 1.1 * needed);
+    if (!resumed_) steps_ = std::max(steps_, 1.1 * needed);
     return std::ranges::any_of(plateaus_, &Plateau::reached) ? StopReason::kNoChange
                                                              : StopReason::kSeparated;
   }
@@ -93,98 +96,98 @@ class Perceptron : public Rule {
 
   std::span<double> weights() override { return weights_; }
 
-  std::vector<Part> state() override {
+  std::vector<StateArray> state() override {
     return {{"current", weights_},
             {"lag", lag_},
             {"steps", {&steps_, 1}},
             {kMistakes, {&mistakes_, 1}}};
   }
 
-  void Resume() override { has_past_ = steps_ > 0; }
-  void CarryRest(Archive& archive) override {
-    archive.Serialize(has_past_, lags_);
+  void Resume() override { resumed_ = steps_ > 0; }
+  void SerializeRunState(Archive& archive) override {
+    archive.Serialize(resumed_, lag_scores_);
     for (Plateau& plateau : plateaus_) plateau.Serialize(archive);
   }
 
  private:
-  // Each of these returns whether the row was a mistake.
-  bool LearnJointly(const Lesson& lesson) {
-    const auto truth = static_cast<std::size_t>(lesson.target);
+  // The next two functions return whether the row was a mistake.
+  bool LearnJointly(const Sample& sample) {
+    const auto truth = static_cast<std::size_t>(sample.target);
     std::size_t rival = truth == 0 ? 1 : 0;
     for (std::size_t k = rival + 1; k < classes_; ++k) {
-      if (k != truth && own_[k] > own_[rival]) rival = k;
+      if (k != truth && scores_[k] > scores_[rival]) rival = k;
     }
-    const double lead = SequenceSpan(own_, truth, rival);
-    plateaus_[0].Add(lead);
-    if (lead <= 0) {
-      Move(lesson.x, truth, lesson.weight);
-      Move(lesson.x, rival, -lesson.weight);
+    const double margin = Margin(scores_, truth, rival);
+    plateaus_[0].Add(margin);
+    if (margin <= 0) {
+      Move(sample.x, truth, sample.weight);
+      Move(sample.x, rival, -sample.weight);
       return true;
     }
     for (std::size_t k = 0; clean_ && k < classes_; ++k) {
       if (k != truth) {
         steps_needed_ =
-            std::max(steps_needed_, SequenceSpan(lags_, truth, k) / SequenceSpan(own_, truth, k));
+            std::max(steps_needed_, Margin(lag_scores_, truth, k) / Margin(scores_, truth, k));
       }
     }
     return false;
   }
 
-  bool LearnOneVsRest(const Lesson& lesson) {
+  bool LearnOneVsRest(const Sample& sample) {
     bool wrong = false;
     for (std::size_t k = 0; k < classes_; ++k) {
       if (plateaus_[k].reached()) continue;
-      const bool is_own = k == static_cast<std::size_t>(lesson.target);
-      const double lead = is_own ? own_[k] : -own_[k];
-      plateaus_[k].Add(lead);
-      if (lead <= 0) {
-        Move(lesson.x, k, is_own ? lesson.weight : -lesson.weight_among_rest);
+      const bool is_own = k == static_cast<std::size_t>(sample.target);
+      const double margin = is_own ? scores_[k] : -scores_[k];
+      plateaus_[k].Add(margin);
+      if (margin <= 0) {
+        Move(sample.x, k, is_own ? sample.weight : -sample.weight_among_rest);
         wrong = true;
       } else if (clean_) {
-        steps_needed_ = std::max(steps_needed_, lags_[k] / own_[k]);
+        steps_needed_ = std::max(steps_needed_, lag_scores_[k] / scores_[k]);
       }
     }
     return wrong;
   }
 
-  [[nodiscard]] double SequenceSpan(std::span<const double> sums, std::size_t of,
-                                    std::size_t over) const {
-    if (classes_ == 2) return of == 1 ? sums[0] : -sums[0];
-    return sums[of] - sums[over];
+  [[nodiscard]] double Margin(std::span<const double> scores, std::size_t of,
+                              std::size_t over) const {
+    if (classes_ == 2) return of == 1 ? scores[0] : -scores[0];
+    return scores[of] - scores[over];
   }
 
-  // Of two classes, only the second has a unit.
+  // With two classes, only the second has a unit.
   void Move(const Row& x, std::size_t of_class, double signed_weight) {
     if (classes_ == 2 && of_class == 0) return;
     const std::size_t unit = classes_ == 2 ? 0 : of_class;
     const double step = signed_weight * *options_.learning_rate;
     const auto move = [&](std::size_t input, double value) {
-      weights_[input * own_.size() + unit] += step * value;
-      if (options_.average) lag_[input * own_.size() + unit] += steps_ * step * value;
+      weights_[input * scores_.size() + unit] += step * value;
+      if (options_.average) lag_[input * scores_.size() + unit] += steps_ * step * value;
     };
     ForEachInput(x, move);
-    move(weights_.size() / own_.size() - 1, options_.bias);
+    move(weights_.size() / scores_.size() - 1, options_.bias);
   }
 
   RuleOptions options_;
   std::size_t classes_;
   std::vector<double> weights_;
   std::vector<double> lag_;
-  std::vector<double> own_;  // a row's sums under each of those
-  std::vector<double> lags_;
+  std::vector<double> scores_;  // the current row's scores under weights_ and under lag_
+  std::vector<double> lag_scores_;
   std::vector<Plateau> plateaus_;  // one, or one for each class against the rest
   double steps_ = 0;
   double mistakes_ = 0;
-  bool has_past_ = false;  // whether it goes on from a model
+  bool resumed_ = false;  // whether training continues from a saved model
 
   bool clean_ = true;        // whether this epoch has had no mistake
-  double steps_needed_ = 0;  // for the mean to get the rows of this epoch right
+  double steps_needed_ = 0;  // for the average to classify this epoch's rows correctly
 };
 
 }  // namespace
 
-std::unique_ptr<Rule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
-                                         std::size_t classes) {
+std::unique_ptr<UpdateRule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
+                                               std::size_t classes) {
   return std::make_unique<Perceptron>(options, inputs, classes);
 }
 

@@ -5,24 +5,24 @@
 
 namespace lamella::linear {
 
-Pocket::Pocket(std::span<const Lesson> lessons) {
-  for (const Lesson& lesson : lessons) {
+Pocket::Pocket(std::span<const Sample> samples) {
+  for (const Sample& sample : samples) {
     rows_.push_back(
-        {{lesson.x.indices.begin(), lesson.x.indices.end()}, lesson.target, lesson.weight});
+        {{sample.x.indices.begin(), sample.x.indices.end()}, sample.target, sample.weight});
   }
 }
 
 const Head& Pocket::Offer(Head head) {
   const std::size_t units = head.biases.size();
-  std::vector<double> sums;
+  std::vector<double> scores;
   double errors = 0;
-  for (const Kept& row : rows_) {
-    sums = head.biases;
+  for (const StoredRow& row : rows_) {
+    scores = head.biases;
     for (const std::size_t input : row.on) {
-      for (std::size_t k = 0; k < units; ++k) sums[k] += head.weights[input * units + k];
+      for (std::size_t k = 0; k < units; ++k) scores[k] += head.weights[input * units + k];
     }
-    if (head.classes == 2) sums.insert(sums.begin(), 0);
-    if (static_cast<float>(std::ranges::max_element(sums) - sums.begin()) != row.target) {
+    if (head.classes == 2) scores.insert(scores.begin(), 0);
+    if (static_cast<float>(std::ranges::max_element(scores) - scores.begin()) != row.target) {
       errors += row.weight;
     }
   }
@@ -49,15 +49,15 @@ void Pocket::Serialize(Archive& archive, const Head& like) {
 }
 
 void Pocket::CheckDisjunction(Head& head) const {
-  constexpr std::size_t kMostLiterals = 100;
+  constexpr std::size_t kMaxLiterals = 100;
   if (!head.records.contains(kDisjunction)) return;
   const std::vector<std::uint32_t>& literals = ValuesOf<std::uint32_t>(head.records, kDisjunction);
-  const auto is_wrong = [&](const Kept& row) {
+  const auto is_wrong = [&](const StoredRow& row) {
     return (row.target > 0) != std::ranges::any_of(literals, [&](std::uint32_t literal) {
              return std::ranges::binary_search(row.on, literal / 2) == (literal % 2 == 0);
            });
   };
-  if (literals.size() > kMostLiterals ||
+  if (literals.size() > kMaxLiterals ||
       50 * std::ranges::count_if(rows_, is_wrong) > std::ssize(rows_)) {
     head.records.erase(kDisjunction);
   }

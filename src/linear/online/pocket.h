@@ -1,38 +1,41 @@
 #pragma once
 
+// The pocket algorithm (Gallant, 1990) keeps the weights that have made the fewest errors on a
+// sample of binary rows. Winnow needs it on data that is not linearly separable, where its weights
+// never settle and the last ones are a matter of luck.
+
 #include <cstdint>
 #include <limits>
 #include <span>
 #include <vector>
 
-#include "linear/online/rule.h"
+#include "linear/online/update_rule.h"
 
 namespace lamella::linear {
 
-// Keeps the weights that make the fewest errors on some rows of 0/1 inputs (Gallant, 1990). On rows
-// that it cannot separate, Winnow never settles, and its last weights are a matter of luck.
 class Pocket {
  public:
   // Copies the rows.
-  explicit Pocket(std::span<const Lesson> lessons);
+  explicit Pocket(std::span<const Sample> samples);
 
-  // A tie goes to the later. Returns the best so far.
+  // Keeps `head` if it makes no more errors than the best so far, and returns the best.
   const Head& Offer(Head head);
 
-  // `like` gives the shape of a head.
+  // Saves or loads the pocket for a checkpoint. `like` is any head of the right shape.
   void Serialize(Archive& archive, const Head& like);
 
-  // Removes the head's disjunction, unless it is right for nearly all those rows.
+  // Removes the head's kDisjunction record, unless it is short and right for 98% of the sample.
   void CheckDisjunction(Head& head) const;
 
  private:
-  struct Kept {
+  struct StoredRow {
+    // The features that are 1.
     std::vector<std::uint32_t> on;
     float target;
     double weight;
   };
 
-  std::vector<Kept> rows_;
+  std::vector<StoredRow> rows_;
   double errors_ = std::numeric_limits<double>::infinity();
   Head best_;
 };

@@ -1,21 +1,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "linear/online/rule.h"
+#include "linear/online/update_rule.h"
 
 namespace lamella::linear {
 namespace {
 
 // Demotion stops here, since a weight that reached zero could never be promoted again.
-constexpr double kLeastWeight = 1e-300;
+constexpr double kMinWeight = 1e-300;
 
-// A unit fires when the weights of its inputs that are on reach the threshold. After a missed
-// positive it multiplies those weights by the factor, and after a false alarm it divides or zeroes
-// them. Many classes have a unit each.
+// In Winnow, a unit fires when the weights of its active features sum to the threshold. After a
+// false negative it multiplies those weights by the factor (promotion), and after a false positive
+// it divides or zeroes them (demotion). With more than two classes, each class has a unit.
 //
-// The negations of the inputs come after them. They are mostly on, so their part of a sum is their
-// total less those of the inputs that are on, and only a mistake has to visit them all.
-class Winnow : public Rule {
+// The weights of the negated features follow those of the features. Most negations are active, so
+// their part of a score is their total minus those of the active features. Only a mistake visits
+// them all.
+class Winnow : public UpdateRule {
  public:
   Winnow(const RuleOptions& options, std::size_t inputs, std::size_t classes)
       : options_(options),
@@ -25,27 +26,27 @@ class Winnow : public Rule {
         weights_((options.negations ? 2 : 1) * inputs * units_, 1),
         negation_totals_(units_),
         on_in_negatives_(classes == 2 ? inputs + 1 : 0),
-        negated_sums_(units_) {
+        negated_scores_(units_) {
     TotalNegations();
   }
 
-  bool Learn(const Lesson& lesson, std::span<double> sums) override {
-    std::ranges::fill(sums, 0);
-    SumInputs(lesson.x, weights_.data(), sums);
-    std::ranges::fill(negated_sums_, 0);
-    if (options_.negations) SumInputs(lesson.x, &weights_[inputs_ * units_], negated_sums_);
+  bool Learn(const Sample& sample, std::span<double> scores) override {
+    std::ranges::fill(scores, 0);
+    AddDot(sample.x, weights_.data(), scores);
+    std::ranges::fill(negated_scores_, 0);
+    if (options_.negations) AddDot(sample.x, &weights_[inputs_ * units_], negated_scores_);
     bool wrong = false;
     for (std::size_t k = 0; k < units_; ++k) {
-      sums[k] += negation_totals_[k] - negated_sums_[k];
-      const bool positive = Wanted(classes_, k, lesson.target) > 0;
-      if (positive != (sums[k] >= *options_.threshold) && lesson.weight > 0) {
-        const double factor = std::pow(options_.factor, positive ? lesson.weight : -lesson.weight);
-        Multiply(lesson.x, k, positive || !options_.eliminate ? factor : 0);
+      scores[k] += negation_totals_[k] - negated_scores_[k];
+      const bool positive = SignedTarget(classes_, k, sample.target) > 0;
+      if (positive != (scores[k] >= *options_.threshold) && sample.weight > 0) {
+        const double factor = std::pow(options_.factor, positive ? sample.weight : -sample.weight);
+        Multiply(sample.x, k, positive || !options_.eliminate ? factor : 0);
         wrong = true;
       }
-      sums[k] -= JustBelowThreshold();
+      scores[k] -= JustBelowThreshold();
       if (positive || classes_ > 2) continue;
-      ForEachInput(lesson.x, [&](std::size_t input, float /*one*/) { ++on_in_negatives_[input]; });
+      ForEachInput(sample.x, [&](std::size_t input, float /*one*/) { ++on_in_negatives_[input]; });
       ++on_in_negatives_.back();
     }
     mistakes_ += wrong ? 1 : 0;
@@ -74,17 +75,17 @@ class Winnow : public Rule {
 
   std::span<double> weights() override { return weights_; }
 
-  std::vector<Part> state() override {
+  std::vector<StateArray> state() override {
     return {
         {"current", weights_}, {"on_in_negatives", on_in_negatives_}, {kMistakes, {&mistakes_, 1}}};
   }
 
   void Resume() override { TotalNegations(); }
-  void CarryRest(Archive& archive) override { archive.Serialize(negation_totals_); }
+  void SerializeRunState(Archive& archive) override { archive.Serialize(negation_totals_); }
 
  private:
-  // A model's unit fires above zero, and a sum that just reaches the threshold must. With
-  // negations, the margin also covers the rounding of their weights to floats.
+  // A saved model fires when its score is above zero, so the bias is set just below the threshold.
+  // With negations, the margin also covers the rounding of their weights to floats.
   [[nodiscard]] double JustBelowThreshold() const {
     return *options_.threshold * (1 - (options_.negations ? 0x1p-22 : 0x1p-40));
   }
@@ -99,7 +100,7 @@ class Winnow : public Rule {
   void Multiply(const Row& x, std::size_t unit, double factor) {
     const auto multiply = [&](std::size_t input) {
       double& weight = weights_[input * units_ + unit];
-      weight = factor == 0 || weight == 0 ? 0 : std::clamp(weight * factor, kLeastWeight, 1e30);
+      weight = factor == 0 || weight == 0 ? 0 : std::clamp(weight * factor, kMinWeight, 1e30);
     };
     for (const std::uint32_t input : x.indices) multiply(input);
     if (!options_.negations) return;
@@ -114,8 +115,8 @@ class Winnow : public Rule {
     }
   }
 
-  // The literals that fire the unit alone, and those that have grown to a good part of that and
-  // were never on in a negative row.
+  // Returns the literals of the learned disjunction: those that fire the unit alone, and those with
+  // a large weight that were never active in a negative row.
   [[nodiscard]] std::vector<std::uint32_t> Disjunction() const {
     std::vector<std::uint32_t> literals;
     const double threshold = *options_.threshold;
@@ -123,9 +124,9 @@ class Winnow : public Rule {
          literal += options_.negations ? 1 : 2) {
       const bool negated = literal % 2 == 1;
       const double weight = weights_[literal / 2 + (negated ? inputs_ : 0)];
-      const bool blameless =
+      const bool never_in_negatives =
           on_in_negatives_[literal / 2] == (negated ? on_in_negatives_.back() : 0);
-      if (weight >= threshold || (blameless && weight > std::max(1.0, threshold / 8))) {
+      if (weight >= threshold || (never_in_negatives && weight > std::max(1.0, threshold / 8))) {
         literals.push_back(literal);
       }
     }
@@ -138,16 +139,17 @@ class Winnow : public Rule {
   std::size_t units_;
   std::vector<double> weights_;
   std::vector<double> negation_totals_;
-  std::vector<double> on_in_negatives_;  // of two classes: for each input, and then of all rows
-  std::vector<double> negated_sums_;
+  // For two classes: how many negative rows had each feature active, and then their total number.
+  std::vector<double> on_in_negatives_;
+  std::vector<double> negated_scores_;
   double mistakes_ = 0;
   bool clean_ = true;  // whether this epoch has had no mistake
 };
 
 }  // namespace
 
-std::unique_ptr<Rule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
-                                     std::size_t classes) {
+std::unique_ptr<UpdateRule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
+                                           std::size_t classes) {
   return std::make_unique<Winnow>(options, inputs, classes);
 }
 

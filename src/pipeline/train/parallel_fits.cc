@@ -17,11 +17,11 @@ std::size_t LanesFor(const ThreadPool& pool, const Table& table, std::size_t row
   return std::clamp<std::size_t>(pool.size() / (1 + rows / kRowsWorthAThread), 1, room);
 }
 
-void ParallelFits(const ThreadPool& pool, std::size_t lanes, std::size_t count,
+void ParallelFits(const ThreadPool& pool, std::size_t concurrency, std::size_t count,
                   const std::function<void(std::size_t, const Control&)>& job,
                   const std::function<Progress()>& describe) {
   const Control& caller = pool.control();
-  Control outer{.threads = lanes, .should_stop = caller.should_stop};
+  Control outer{.threads = concurrency, .should_stop = caller.should_stop};
   if (caller.on_progress) {
     outer.on_progress = [&](const Progress&) { caller.on_progress(describe()); };
     outer.on_progress({});
@@ -30,15 +30,16 @@ void ParallelFits(const ThreadPool& pool, std::size_t lanes, std::size_t count,
   FitMonitor monitor(outer);
   const auto run = [&](std::size_t first, std::size_t jobs) {
     if (jobs == 0) return;
-    const std::size_t share = pool.size() / std::min(jobs, lanes);
+    const std::size_t threads_per_fit = pool.size() / std::min(jobs, concurrency);
     monitor.ForEach(threads, jobs, [&](std::size_t i) {
-      const Control own{.threads = share, .should_stop = [&] { return monitor.ShouldStop(); }};
+      const Control own{.threads = threads_per_fit,
+                        .should_stop = [&] { return monitor.ShouldStop(); }};
       if (!own.Cancelled()) job(first + i, own);
     });
   };
-  // The last few share out the threads that would otherwise idle.
-  run(0, count - count % lanes);
-  run(count - count % lanes, count % lanes);
+  // The last, incomplete batch of fits gets the threads that would otherwise be idle.
+  run(0, count - count % concurrency);
+  run(count - count % concurrency, count % concurrency);
   if (monitor.stopped()) throw Interrupted();
 }
 

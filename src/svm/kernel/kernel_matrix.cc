@@ -11,21 +11,21 @@
 namespace lamella::svm {
 
 using kernels::Gram;
-using kernels::kStrip;
+using kernels::kTileWidth;
 
 namespace {
 
-// The cache pays if a value costs this many cycles, and if it can hold this many rows of a class.
+// A cache is used if a value costs at least kCostlyCycles, and kMinCachedRows rows fit in it.
 constexpr double kCostlyCycles = 2.5;
-constexpr double kFewestRowsCached = 1024;
+constexpr double kMinCachedRows = 1024;
 
-// Calls visit(run, class) for each run of rows that are of one class.
+// Calls visit(run, class) for each run of consecutive rows of the same class.
 template <class Visit>
-void ForEachRun(RowList rows, const Grouping& grouping, const Visit& visit) {
+void ForEachRun(RowList rows, const ClassIndex& class_index, const Visit& visit) {
   for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
-    const std::uint32_t own = grouping.class_of[rows[begin]];
-    while (end < rows.size() && grouping.class_of[rows[end]] == own) ++end;
-    visit(IndexRange{begin, end}, own);
+    const std::uint32_t row_class = class_index.class_of[rows[begin]];
+    while (end < rows.size() && class_index.class_of[rows[end]] == row_class) ++end;
+    visit(IndexRange{begin, end}, row_class);
   }
 }
 
@@ -36,7 +36,7 @@ std::vector<T*> LinesOf(T* matrix, std::size_t rows, std::size_t stride) {
   return lines;
 }
 
-double Product(std::size_t a, std::size_t b) {
+double Times(std::size_t a, std::size_t b) {
   return static_cast<double>(a) * static_cast<double>(b);
 }
 
@@ -46,169 +46,175 @@ void FailOverflow() {
   Fail("the kernel's values overflow; scale the inputs, or lower its gamma or its degree");
 }
 
-KernelMatrix::KernelMatrix(Vectors vectors, Kernel kernel, Grouping grouping, double cache_bytes,
-                           Crew& crew)
+KernelMatrix::KernelMatrix(RowSource vectors, Kernel kernel, ClassIndex class_index,
+                           double cache_bytes, Workers& workers)
     : vectors_(std::move(vectors)),
       kernel_(std::move(kernel)),
-      grouping_(std::move(grouping)),
-      layout_(Layout::For(vectors_, kernel_)),
+      class_index_(std::move(class_index)),
+      row_format_(RowFormat::For(vectors_, kernel_)),
       cache_bytes_(cache_bytes) {
-  if (IsOfDotProducts(kernel_.kind)) {
-    rounding_ = Rounding::For(layout_, kernel_, PointsIn<float>(crew).LargestSquare());
+  if (UsesDotProducts(kernel_.kind)) {
+    rounding_ = RoundingError::For(row_format_, kernel_, Packed<float>(workers).LargestSquare());
     if (!rounding_.allows_float) {
-      std::get<0>(points_).reset();
-      const double square = PointsIn<double>(crew).LargestSquare();
+      std::get<0>(packed_).reset();
+      const double square = Packed<double>(workers).LargestSquare();
       if (!std::isfinite(4 * square)) FailOverflow();
-      rounding_.in_double = Rounding::For(layout_, kernel_, square).in_double;
+      rounding_.in_double = RoundingError::For(row_format_, kernel_, square).in_double;
     }
   }
   double longest = 0;
-  for (const auto& rows : grouping_.members) {
+  for (const auto& rows : class_index_.members) {
     longest = std::max(longest, static_cast<double>(rows.size()));
   }
-  const double needed = std::min(kFewestRowsCached, longest) * longest * sizeof(float);
-  if (layout_.cycles >= kCostlyCycles && cache_bytes >= needed) {
-    cache_.emplace(grouping_, cache_bytes);
+  const double needed = std::min(kMinCachedRows, longest) * longest * sizeof(float);
+  if (row_format_.cycles >= kCostlyCycles && cache_bytes >= needed) {
+    cache_.emplace(class_index_, cache_bytes);
   }
 }
 
 template <class T>
-const Points<T>& KernelMatrix::PointsIn(Crew& crew) {
-  const std::lock_guard lock(making_points_);
-  auto& points = std::get<std::optional<Points<T>>>(points_);
-  if (!points) points.emplace(vectors_, layout_, crew);
-  return *points;
+const PackedRows<T>& KernelMatrix::Packed(Workers& workers) {
+  const std::lock_guard lock(packed_mutex_);
+  auto& packed = std::get<std::optional<PackedRows<T>>>(packed_);
+  if (!packed) packed.emplace(vectors_, row_format_, workers);
+  return *packed;
 }
 
 template <class T>
-void KernelMatrix::Compute(RowList rows, RowList columns, std::span<T* const> out, Crew& crew) {
-  const Points<T>& points = PointsIn<T>(crew);
-  if (!layout_.dense && 8 * rows.size() <= columns.size()) {
-    return ComputeAcross(rows, columns, out, crew);
+void KernelMatrix::Compute(RowList rows, RowList columns, std::span<T* const> out,
+                           Workers& workers) {
+  const PackedRows<T>& packed = Packed<T>(workers);
+  if (!row_format_.dense && 8 * rows.size() <= columns.size()) {
+    return ComputeTransposed(rows, columns, out, workers);
   }
-  const double cycles = Product(rows.size() + 8, columns.size()) * layout_.cycles;
-  crew.ForEachStrip(columns.size(), cycles, [&](IndexRange lanes, Crew::Bench& bench) {
-    Strip<T>& strip = bench.strip<T>();
-    strip.Load(kernel_, points, columns.subspan(lanes.begin, lanes.size()));
-    strip.Write(points, rows, [&](std::size_t i) { return out[i] + lanes.begin; });
+  const double cycles = Times(rows.size() + 8, columns.size()) * row_format_.cycles;
+  workers.ForEachTile(columns.size(), cycles, [&](IndexRange lanes, Workers::Workspace& workspace) {
+    KernelTile<T>& tile = workspace.tile<T>();
+    tile.Load(kernel_, packed, columns.subspan(lanes.begin, lanes.size()));
+    tile.Write(packed, rows, [&](std::size_t i) { return out[i] + lanes.begin; });
   });
 }
 
-// A sparse strip is as costly to load as a hundred rows are to pass by it, so here the few rows
-// make the strips, and the values are turned round on their way out.
+// Loading a sparse tile costs as much as running a hundred rows against it. So this variant makes
+// tiles of the few rows instead of the many columns, and transposes the result.
 template <class T>
-void KernelMatrix::ComputeAcross(RowList rows, RowList columns, std::span<T* const> out,
-                                 Crew& crew) {
+void KernelMatrix::ComputeTransposed(RowList rows, RowList columns, std::span<T* const> out,
+                                     Workers& workers) {
   constexpr std::size_t kColumnsInJob = 2048;
-  const Points<T>& points = PointsIn<T>(crew);
-  const std::size_t strips = RoundUp(rows.size(), kStrip) / kStrip;
+  const PackedRows<T>& packed = Packed<T>(workers);
+  const std::size_t tiles = RoundUp(rows.size(), kTileWidth) / kTileWidth;
   const std::size_t parts = RoundUp(columns.size(), kColumnsInJob) / kColumnsInJob;
-  crew.ForEach(strips * parts, Product(strips * kStrip, columns.size()) * layout_.cycles,
-               [&](std::size_t job, Crew::Bench& bench) {
-                 const std::size_t row = job / parts * kStrip;
-                 const std::size_t lanes = std::min(kStrip, rows.size() - row);
-                 Strip<T>& strip = bench.strip<T>();
-                 strip.Load(kernel_, points, rows.subspan(row, lanes));
-                 const IndexRange part = IndexRange::Even(columns.size(), job % parts, parts);
-                 for (std::size_t first = part.begin; first < part.end; first += Strip<T>::kChunk) {
-                   const auto lines = strip.Lines(
-                       points,
-                       columns.subspan(first, std::min(Strip<T>::kChunk, part.end - first)));
-                   for (std::size_t lane = 0; lane < lanes; ++lane) {
-                     T* const to = out[row + lane] + first;
-                     for (std::size_t i = 0; i < lines.size(); ++i) to[i] = lines[i][lane];
-                   }
-                 }
-               });
+  workers.ForEach(
+      tiles * parts, Times(tiles * kTileWidth, columns.size()) * row_format_.cycles,
+      [&](std::size_t job, Workers::Workspace& workspace) {
+        const std::size_t row = job / parts * kTileWidth;
+        const std::size_t lanes = std::min(kTileWidth, rows.size() - row);
+        KernelTile<T>& tile = workspace.tile<T>();
+        tile.Load(kernel_, packed, rows.subspan(row, lanes));
+        const IndexRange part = IndexRange::Even(columns.size(), job % parts, parts);
+        for (std::size_t first = part.begin; first < part.end; first += KernelTile<T>::kChunk) {
+          const auto lines = tile.Lines(
+              packed, columns.subspan(first, std::min(KernelTile<T>::kChunk, part.end - first)));
+          for (std::size_t lane = 0; lane < lanes; ++lane) {
+            T* const to = out[row + lane] + first;
+            for (std::size_t i = 0; i < lines.size(); ++i) to[i] = lines[i][lane];
+          }
+        }
+      });
   for (T* const line : out) {
-    std::fill(line + columns.size(), line + RoundUp(columns.size(), kStrip), 0);
+    std::fill(line + columns.size(), line + RoundUp(columns.size(), kTileWidth), 0);
   }
 }
 
-// A round misses only a few rows, for which loading the strips would be half the work. So they are
-// kept, unless the class is so small that they would be mostly empty lanes.
+// A round of the solver misses only a few rows in the cache, so loading the column tiles would be
+// half the work. The tiles are therefore kept, unless the class is too small to fill them.
 template <class T>
-void KernelMatrix::ComputeAlong(RowList rows, std::uint32_t along, std::span<T* const> out,
-                                Crew& crew) {
-  const RowList columns = grouping_.members[along];
-  if (!layout_.dense || columns.size() < 4 * kStrip) return Compute(rows, columns, out, crew);
-  const Points<T>& points = PointsIn<T>(crew);
-  const std::vector<Strip<T>>& strips = StripsOf<T>(along, crew);
-  const double cycles = Product(rows.size() + 4, columns.size()) * layout_.cycles;
-  crew.ForEachStrip(columns.size(), cycles, [&](IndexRange lanes, Crew::Bench&) {
-    strips[lanes.begin / kStrip].Write(points, rows,
-                                       [&](std::size_t i) { return out[i] + lanes.begin; });
+void KernelMatrix::ComputeForClass(RowList rows, std::uint32_t column_class,
+                                   std::span<T* const> out, Workers& workers) {
+  const RowList columns = class_index_.members[column_class];
+  if (!row_format_.dense || columns.size() < 4 * kTileWidth) {
+    return Compute(rows, columns, out, workers);
+  }
+  const PackedRows<T>& packed = Packed<T>(workers);
+  const std::vector<KernelTile<T>>& tiles = TilesOf<T>(column_class, workers);
+  const double cycles = Times(rows.size() + 4, columns.size()) * row_format_.cycles;
+  workers.ForEachTile(columns.size(), cycles, [&](IndexRange lanes, Workers::Workspace&) {
+    tiles[lanes.begin / kTileWidth].Write(packed, rows,
+                                          [&](std::size_t i) { return out[i] + lanes.begin; });
   });
 }
 
 template <class T>
-const std::vector<Strip<T>>& KernelMatrix::StripsOf(std::uint32_t along, Crew& crew) {
-  const Points<T>& points = PointsIn<T>(crew);
-  const std::lock_guard lock(making_strips_);
-  std::vector<Strip<T>>& kept = std::get<StripsByClass<T>>(strips_)[along];
+const std::vector<KernelTile<T>>& KernelMatrix::TilesOf(std::uint32_t column_class,
+                                                        Workers& workers) {
+  const PackedRows<T>& packed = Packed<T>(workers);
+  const std::lock_guard lock(tiles_mutex_);
+  std::vector<KernelTile<T>>& kept = std::get<TilesByClass<T>>(tiles_)[column_class];
   if (!kept.empty()) return kept;
-  const RowList rows = grouping_.members[along];
-  std::vector<Strip<T>> strips(RoundUp(rows.size(), kStrip) / kStrip);
-  crew.ForEachStrip(
-      rows.size(), Product(8, rows.size()) * layout_.cycles, [&](IndexRange lanes, Crew::Bench&) {
-        strips[lanes.begin / kStrip].Load(kernel_, points, rows.subspan(lanes.begin, lanes.size()));
-      });
-  return kept = std::move(strips);
+  const RowList rows = class_index_.members[column_class];
+  std::vector<KernelTile<T>> tiles(RoundUp(rows.size(), kTileWidth) / kTileWidth);
+  workers.ForEachTile(rows.size(), Times(8, rows.size()) * row_format_.cycles,
+                      [&](IndexRange lanes, Workers::Workspace&) {
+                        tiles[lanes.begin / kTileWidth].Load(
+                            kernel_, packed, rows.subspan(lanes.begin, lanes.size()));
+                      });
+  return kept = std::move(tiles);
 }
 
 template <class T>
-std::vector<RowCache::Stretch> KernelMatrix::Fetch(RowList rows, std::uint32_t along, Crew& crew) {
-  const RowCache::Kind kind{along, sizeof(T)};
-  const std::size_t stride = RoundUp(grouping_.members[along].size(), kStrip);
-  std::vector<RowCache::Stretch> stretches = cache_->Find(kind, rows);
+std::vector<KernelCache::Segment> KernelMatrix::Fetch(RowList rows, std::uint32_t column_class,
+                                                      Workers& workers) {
+  const KernelCache::SegmentType kind{column_class, sizeof(T)};
+  const std::size_t stride = RoundUp(class_index_.members[column_class].size(), kTileWidth);
+  std::vector<KernelCache::Segment> segments = cache_->Find(kind, rows);
   std::vector<std::uint32_t> missing;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!stretches[i]) missing.push_back(rows[i]);
+    if (!segments[i]) missing.push_back(rows[i]);
   }
-  if (missing.empty()) return stretches;
+  if (missing.empty()) return segments;
 
   // The rows of each class share a block of memory, which the cache keeps or frees whole.
-  std::vector<RowCache::Stretch> made;
+  std::vector<KernelCache::Segment> computed;
   std::vector<T*> lines;
-  ForEachRun(missing, grouping_, [&](IndexRange run, std::uint32_t /*own*/) {
+  ForEachRun(missing, class_index_, [&](IndexRange run, std::uint32_t /*row_class*/) {
     const auto block = std::make_shared<Aligned<T>>(Aligned<T>::Uninitialized(run.size() * stride));
     for (T* const line : LinesOf(block->data(), run.size(), stride)) {
-      made.emplace_back(block, lines.emplace_back(line));
+      computed.emplace_back(block, lines.emplace_back(line));
     }
   });
-  ComputeAlong<T>(missing, along, lines, crew);
-  ForEachRun(missing, grouping_, [&](IndexRange run, std::uint32_t /*own*/) {
-    cache_->Keep(kind, RowList(missing).subspan(run.begin, run.size()),
-                 std::span(made).subspan(run.begin, run.size()),
-                 AllocatedBytes(run.size() * stride * sizeof(T)));
+  ComputeForClass<T>(missing, column_class, lines, workers);
+  ForEachRun(missing, class_index_, [&](IndexRange run, std::uint32_t /*row_class*/) {
+    cache_->Insert(kind, RowList(missing).subspan(run.begin, run.size()),
+                   std::span(computed).subspan(run.begin, run.size()),
+                   AllocatedBytes(run.size() * stride * sizeof(T)));
   });
   for (std::size_t i = 0, next = 0; i < rows.size(); ++i) {
-    if (!stretches[i]) stretches[i] = std::move(made[next++]);
+    if (!segments[i]) segments[i] = std::move(computed[next++]);
   }
-  return stretches;
+  return segments;
 }
 
 template <class T>
-void KernelMatrix::Block(RowList rows, T* out, std::size_t stride, Crew& crew) {
-  if (cache_) return BlockFromCache(rows, out, stride, crew);
-  Compute<T>(rows, rows, LinesOf(out, rows.size(), stride), crew);
+void KernelMatrix::Block(RowList rows, T* out, std::size_t stride, Workers& workers) {
+  if (cache_) return BlockFromCache(rows, out, stride, workers);
+  Compute<T>(rows, rows, LinesOf(out, rows.size(), stride), workers);
 }
 
-// Most rows that are new to the cache will never move, so they get only their values with one
-// another. The rest of the block follows from the known rows, by symmetry.
+// The variables of most uncached rows will never move, so those rows get only their values with one
+// another, and are not cached. The rest of the block follows from the cached rows by symmetry.
 template <class T>
-void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Crew& crew) {
+void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Workers& workers) {
   std::vector<bool> known(rows.size(), true);
-  ForEachRun(rows, grouping_, [&](IndexRange run, std::uint32_t along) {
-    const bool most_of_class = 2 * run.size() > grouping_.members[along].size();
-    const auto stretches =
-        most_of_class ? Fetch<T>(rows, along, crew) : cache_->Find({along, sizeof(T)}, rows);
+  ForEachRun(rows, class_index_, [&](IndexRange run, std::uint32_t column_class) {
+    const bool most_of_class = 2 * run.size() > class_index_.members[column_class].size();
+    const auto segments = most_of_class ? Fetch<T>(rows, column_class, workers)
+                                        : cache_->Find({column_class, sizeof(T)}, rows);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const auto* values = static_cast<const T*>(stretches[i].get());
+      const auto* values = static_cast<const T*>(segments[i].get());
       if (values == nullptr) known[i] = false;
       if (!known[i]) continue;
       for (std::size_t j = run.begin; j < run.end; ++j) {
-        out[i * stride + j] = values[grouping_.place_of[rows[j]]];
+        out[i * stride + j] = values[class_index_.position_of[rows[j]]];
       }
     }
   });
@@ -220,9 +226,10 @@ void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Crew
     unknown.push_back(i);
     unknown_rows.push_back(rows[i]);
   }
-  const std::size_t small_stride = RoundUp(unknown.size(), kStrip);
+  const std::size_t small_stride = RoundUp(unknown.size(), kTileWidth);
   auto small = Aligned<T>::Uninitialized(unknown.size() * small_stride);
-  Compute<T>(unknown_rows, unknown_rows, LinesOf(small.data(), unknown.size(), small_stride), crew);
+  Compute<T>(unknown_rows, unknown_rows, LinesOf(small.data(), unknown.size(), small_stride),
+             workers);
   for (std::size_t u = 0; u < unknown.size(); ++u) {
     T* const line = out + unknown[u] * stride;
     for (std::size_t j = 0, v = 0; j < rows.size(); ++j) {
@@ -232,76 +239,83 @@ void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Crew
 }
 
 template <class T>
-Aligned<double> KernelMatrix::Evaluate(const Terms& terms, RowList targets, Crew& crew) {
-  if (!cache_) return EvaluateAfresh<T>(terms, targets, crew);
+Aligned<double> KernelMatrix::Evaluate(const KernelExpansion& terms, RowList targets,
+                                       Workers& workers) {
+  if (!cache_) return EvaluateUncached<T>(terms, targets, workers);
   auto values = Aligned<double>::Uninitialized(targets.size());
-  ForEachRun(targets, grouping_, [&](IndexRange run, std::uint32_t along) {
-    const Aligned<double> all = EvaluateAlong<T>(terms, along, crew);
+  ForEachRun(targets, class_index_, [&](IndexRange run, std::uint32_t column_class) {
+    const Aligned<double> all = EvaluateForClass<T>(terms, column_class, workers);
     for (std::size_t i = run.begin; i < run.end; ++i) {
-      values[i] = all[grouping_.place_of[targets[i]]];
+      values[i] = all[class_index_.position_of[targets[i]]];
     }
   });
   return values;
 }
 
 template <class T>
-Aligned<double> KernelMatrix::EvaluateAlong(const Terms& terms, std::uint32_t along, Crew& crew) {
+Aligned<double> KernelMatrix::EvaluateForClass(const KernelExpansion& terms,
+                                               std::uint32_t column_class, Workers& workers) {
   constexpr std::size_t kColumnsInJob = 1024;
-  const std::vector<T> factors(terms.factors.begin(), terms.factors.end());
-  Aligned<double> sums(RoundUp(grouping_.members[along].size(), kStrip));
-  // Stretches in use cannot be freed, so only a small part of the cache is used at a time.
-  const double fit = cache_bytes_ / 16 / Product(sums.size(), sizeof(T));
+  const std::vector<T> coefficients(terms.coefficients.begin(), terms.coefficients.end());
+  Aligned<double> sums(RoundUp(class_index_.members[column_class].size(), kTileWidth));
+  // Segments in use cannot be freed, so only a small part of the cache is held at a time.
+  const double fit = cache_bytes_ / 16 / Times(sums.size(), sizeof(T));
   const std::size_t batch =
-      RoundUp(static_cast<std::size_t>(std::clamp(fit, 1.0, 1e6)), Strip<T>::kChunk);
+      RoundUp(static_cast<std::size_t>(std::clamp(fit, 1.0, 1e6)), KernelTile<T>::kChunk);
   for (std::size_t first = 0; first < terms.size(); first += batch) {
     const RowList rows = RowList(terms.rows).subspan(first, std::min(batch, terms.size() - first));
-    const std::vector<RowCache::Stretch> stretches = Fetch<T>(rows, along, crew);
+    const std::vector<KernelCache::Segment> segments = Fetch<T>(rows, column_class, workers);
     std::vector<const T*> lines(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      lines[i] = static_cast<const T*>(stretches[i].get());
+      lines[i] = static_cast<const T*>(segments[i].get());
     }
     const std::size_t jobs = RoundUp(sums.size(), kColumnsInJob) / kColumnsInJob;
-    crew.ForEach(jobs, Product(rows.size(), sums.size()) / 4, [&](std::size_t job, Crew::Bench&) {
-      const IndexRange strips = IndexRange::Even(sums.size() / kStrip, job, jobs);
-      const std::size_t column = strips.begin * kStrip;
-      Gram<T>::Accumulate(lines, &factors[first], column, {&sums[column], strips.size() * kStrip});
-    });
+    workers.ForEach(
+        jobs, Times(rows.size(), sums.size()) / 4, [&](std::size_t job, Workers::Workspace&) {
+          const IndexRange tiles = IndexRange::Even(sums.size() / kTileWidth, job, jobs);
+          const std::size_t column = tiles.begin * kTileWidth;
+          Gram<T>::Accumulate(lines, &coefficients[first], column,
+                              {&sums[column], tiles.size() * kTileWidth});
+        });
   }
   return sums;
 }
 
 template <class T>
-Aligned<double> KernelMatrix::EvaluateAfresh(const Terms& terms, RowList targets, Crew& crew) {
-  Aligned<double> sums(RoundUp(targets.size(), kStrip));
+Aligned<double> KernelMatrix::EvaluateUncached(const KernelExpansion& terms, RowList targets,
+                                               Workers& workers) {
+  Aligned<double> sums(RoundUp(targets.size(), kTileWidth));
   if (terms.size() == 0) return sums;
-  const Points<T>& points = PointsIn<T>(crew);
-  const std::vector<T> factors(terms.factors.begin(), terms.factors.end());
-  // Every strip reads all the terms' rows, so sparse ones are first brought together.
-  std::optional<Points<T>> packed;
-  std::vector<std::uint32_t> places = terms.rows;
-  if (!layout_.dense && targets.size() > 16 * kStrip) {
-    packed.emplace(vectors_.Only(terms.rows), layout_, IndexRange{0, terms.size()});
-    std::iota(places.begin(), places.end(), 0);
+  const PackedRows<T>& packed = Packed<T>(workers);
+  const std::vector<T> coefficients(terms.coefficients.begin(), terms.coefficients.end());
+  // Every tile reads all the terms' rows, so sparse rows are first copied together for locality.
+  std::optional<PackedRows<T>> compacted;
+  std::vector<std::uint32_t> term_rows = terms.rows;
+  if (!row_format_.dense && targets.size() > 16 * kTileWidth) {
+    compacted.emplace(vectors_.Only(terms.rows), row_format_, IndexRange{0, terms.size()});
+    std::iota(term_rows.begin(), term_rows.end(), 0);
   }
-  const double cycles = Product(terms.size() + 16, targets.size()) * layout_.cycles;
-  crew.ForEachStrip(targets.size(), cycles, [&](IndexRange lanes, Crew::Bench& bench) {
-    Strip<T>& strip = bench.strip<T>();
-    strip.Load(kernel_, points, targets.subspan(lanes.begin, lanes.size()));
-    for (std::size_t first = 0; first < terms.size(); first += strip.kChunk) {
+  const double cycles = Times(terms.size() + 16, targets.size()) * row_format_.cycles;
+  workers.ForEachTile(targets.size(), cycles, [&](IndexRange lanes, Workers::Workspace& workspace) {
+    KernelTile<T>& tile = workspace.tile<T>();
+    tile.Load(kernel_, packed, targets.subspan(lanes.begin, lanes.size()));
+    for (std::size_t first = 0; first < terms.size(); first += tile.kChunk) {
       const RowList rows =
-          RowList(places).subspan(first, std::min(strip.kChunk, terms.size() - first));
-      Gram<T>::Accumulate(strip.Lines(packed ? *packed : points, rows), &factors[first], 0,
-                          {&sums[lanes.begin], kStrip});
+          RowList(term_rows).subspan(first, std::min(tile.kChunk, terms.size() - first));
+      Gram<T>::Accumulate(tile.Lines(compacted ? *compacted : packed, rows), &coefficients[first],
+                          0, {&sums[lanes.begin], kTileWidth});
     }
   });
   return sums;
 }
 
-template void KernelMatrix::Block(RowList, float*, std::size_t, Crew&);
-template void KernelMatrix::Block(RowList, double*, std::size_t, Crew&);
-template Aligned<double> KernelMatrix::Evaluate<float>(const Terms&, RowList, Crew&);
-template Aligned<double> KernelMatrix::Evaluate<double>(const Terms&, RowList, Crew&);
-template Aligned<double> KernelMatrix::EvaluateAfresh<float>(const Terms&, RowList, Crew&);
-template Aligned<double> KernelMatrix::EvaluateAfresh<double>(const Terms&, RowList, Crew&);
+template void KernelMatrix::Block(RowList, float*, std::size_t, Workers&);
+template void KernelMatrix::Block(RowList, double*, std::size_t, Workers&);
+template Aligned<double> KernelMatrix::Evaluate<float>(const KernelExpansion&, RowList, Workers&);
+template Aligned<double> KernelMatrix::Evaluate<double>(const KernelExpansion&, RowList, Workers&);
+template Aligned<double> KernelMatrix::EvaluateUncached<float>(const KernelExpansion&, RowList,
+                                                               Workers&);
+template Aligned<double> KernelMatrix::EvaluateUncached<double>(const KernelExpansion&, RowList,
+                                                                Workers&);
 
 }  // namespace lamella::svm

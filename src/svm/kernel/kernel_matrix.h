@@ -1,5 +1,8 @@
 #pragma once
 
+// A KernelMatrix supplies kernel values between training rows, in float or in double, without ever
+// storing the whole matrix. It plays the part of LIBSVM's Q matrix.
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -9,86 +12,94 @@
 #include <vector>
 
 #include "base/aligned.h"
-#include "svm/kernel/points.h"
-#include "svm/kernel/row_cache.h"
+#include "svm/kernel/kernel_cache.h"
+#include "svm/kernel/packed_rows.h"
 #include "svm/kernel/workers.h"
 
 namespace lamella::svm {
 
-// The kernel values between training rows, in float or in double. A cheap kernel is quicker to
-// compute again than to fetch from memory, so only a costly one has a cache. No result depends on
-// what the cache holds or on the threads, and several crews may use the matrix at once.
+// A cheap kernel is faster to recompute than to fetch from memory, so only a costly one gets a
+// cache. No result depends on the cache's contents or on the threads, and several solvers may use
+// one matrix at once.
 class KernelMatrix {
  public:
-  // Throws Error if the rows are too large for any kernel.
-  KernelMatrix(Vectors vectors, Kernel kernel, Grouping grouping, double cache_bytes, Crew& crew);
+  // Throws Error if the rows' squared norms overflow a double.
+  KernelMatrix(RowSource vectors, Kernel kernel, ClassIndex class_index, double cache_bytes,
+               Workers& workers);
 
-  [[nodiscard]] const Rounding& rounding() const { return rounding_; }
+  [[nodiscard]] const RoundingError& rounding() const { return rounding_; }
 
   [[nodiscard]] bool cached() const { return cache_.has_value(); }
 
-  // out[i * stride + j] = K(rows[i], rows[j]). Each row has room for a multiple of 64 values.
+  // Writes out[i * stride + j] = K(rows[i], rows[j]). `stride` must be at least rows.size(),
+  // rounded up to a multiple of 64.
   template <class T>
-  void Block(RowList rows, T* out, std::size_t stride, Crew& crew);
+  void Block(RowList rows, T* out, std::size_t stride, Workers& workers);
 
-  // The value of `terms` at each target. It is quickest if rows of a class are together.
+  // Returns the value of `terms` at each target row. It is fastest if the rows are grouped by
+  // class.
   template <class T>
-  Aligned<double> Evaluate(const Terms& terms, RowList targets, Crew& crew);
+  Aligned<double> Evaluate(const KernelExpansion& terms, RowList targets, Workers& workers);
 
-  // The same, at a cost that follows the number of targets, since it leaves the cache alone.
+  // Returns the same without using the cache, at a cost proportional to the number of targets.
   template <class T>
-  Aligned<double> EvaluateAfresh(const Terms& terms, RowList targets, Crew& crew);
+  Aligned<double> EvaluateUncached(const KernelExpansion& terms, RowList targets, Workers& workers);
 
-  // Says that the values between two classes will not be wanted again.
-  void Forget(std::uint32_t a, std::uint32_t b) {
-    if (cache_) cache_->Forget(a, b);
+  // Drops the cached values between classes a and b, which will not be needed again.
+  void Evict(std::uint32_t a, std::uint32_t b) {
+    if (cache_) cache_->Evict(a, b);
   }
 
  private:
+  // Returns the training rows as T, packing them on first use.
   template <class T>
-  const Points<T>& PointsIn(Crew& crew);
+  const PackedRows<T>& Packed(Workers& workers);
 
-  // out[i][j] = K(rows[i], columns[j]). Each line has room for a multiple of 64 values.
+  // Both write out[i][j] = K(rows[i], columns[j]). Each out[i] has space for a multiple of 64
+  // values.
   template <class T>
-  void Compute(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
+  void Compute(RowList rows, RowList columns, std::span<T* const> out, Workers& workers);
   template <class T>
-  void ComputeAcross(RowList rows, RowList columns, std::span<T* const> out, Crew& crew);
+  void ComputeTransposed(RowList rows, RowList columns, std::span<T* const> out, Workers& workers);
 
-  // The same with all the rows of a class for columns.
+  // Does the same, with all the rows of one class as the columns.
   template <class T>
-  void ComputeAlong(RowList rows, std::uint32_t along, std::span<T* const> out, Crew& crew);
+  void ComputeForClass(RowList rows, std::uint32_t column_class, std::span<T* const> out,
+                       Workers& workers);
 
-  // The dense rows of a class, loaded once and for all.
+  // Returns the tiles of a class's dense rows, loading them on first use.
   template <class T>
-  const std::vector<Strip<T>>& StripsOf(std::uint32_t along, Crew& crew);
+  const std::vector<KernelTile<T>>& TilesOf(std::uint32_t column_class, Workers& workers);
 
-  // The values of each row along a class, from the cache or else into it.
+  // Returns each row's kernel values with a class, computing and caching any that are missing.
   template <class T>
-  std::vector<RowCache::Stretch> Fetch(RowList rows, std::uint32_t along, Crew& crew);
+  std::vector<KernelCache::Segment> Fetch(RowList rows, std::uint32_t column_class,
+                                          Workers& workers);
 
   template <class T>
-  void BlockFromCache(RowList rows, T* out, std::size_t stride, Crew& crew);
+  void BlockFromCache(RowList rows, T* out, std::size_t stride, Workers& workers);
 
-  // The value of `terms` at each row of a class.
+  // Returns the value of `terms` at each row of a class, using the cache.
   template <class T>
-  Aligned<double> EvaluateAlong(const Terms& terms, std::uint32_t along, Crew& crew);
+  Aligned<double> EvaluateForClass(const KernelExpansion& terms, std::uint32_t column_class,
+                                   Workers& workers);
 
-  Vectors vectors_;
+  RowSource vectors_;
   Kernel kernel_;
-  Grouping grouping_;
-  Layout layout_;
-  Rounding rounding_;
+  ClassIndex class_index_;
+  RowFormat row_format_;
+  RoundingError rounding_;
   double cache_bytes_;
-  std::optional<RowCache> cache_;
-  std::mutex making_points_;
-  std::tuple<std::optional<Points<float>>, std::optional<Points<double>>> points_;
-  std::mutex making_strips_;
+  std::optional<KernelCache> cache_;
+  std::mutex packed_mutex_;
+  std::tuple<std::optional<PackedRows<float>>, std::optional<PackedRows<double>>> packed_;
+  std::mutex tiles_mutex_;
   template <class T>
-  using StripsByClass = std::map<std::uint32_t, std::vector<Strip<T>>>;
-  std::tuple<StripsByClass<float>, StripsByClass<double>> strips_;
+  using TilesByClass = std::map<std::uint32_t, std::vector<KernelTile<T>>>;
+  std::tuple<TilesByClass<float>, TilesByClass<double>> tiles_;
 };
 
-// Throws the Error for values that are not finite.
+// Throws the Error that reports kernel values which are not finite.
 [[noreturn]] void FailOverflow();
 
 }  // namespace lamella::svm

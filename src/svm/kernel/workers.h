@@ -1,5 +1,8 @@
 #pragma once
 
+// Workers runs the parallel loops of one SVM problem on a ThreadPool. It gives each thread its own
+// scratch tiles, uses only as many threads as a loop's cost justifies, and polls for cancellation.
+
 #include <algorithm>
 #include <cstddef>
 #include <functional>
@@ -8,77 +11,80 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "svm/kernel/strip.h"
+#include "svm/kernel/kernel_tile.h"
 
 namespace lamella::svm {
 
-// The threads that work on one problem, each with its own scratch memory.
-class Crew {
+class Workers {
  public:
-  struct alignas(64) Bench {
+  // One thread's scratch memory.
+  struct alignas(64) Workspace {
     template <class T>
-    Strip<T>& strip() {
-      return std::get<Strip<T>>(strips);
+    KernelTile<T>& tile() {
+      return std::get<KernelTile<T>>(tiles);
     }
 
-    std::tuple<Strip<float>, Strip<double>> strips;
+    std::tuple<KernelTile<float>, KernelTile<double>> tiles;
   };
 
-  // A crew of one leaves the team alone, so it can work inside one of the team's jobs. `halted` is
-  // called only on the thread that calls the crew.
-  Crew(ThreadPool& pool, std::size_t size, std::function<bool()> halted)
-      : pool_(pool), benches_(size), halted_(std::move(halted)) {}
+  // Uses at most `size` threads. With a size of 1 it never uses the pool's workers, so it can run
+  // inside one of the pool's jobs. `should_stop` is called only on the thread that calls this
+  // object.
+  Workers(ThreadPool& pool, std::size_t size, std::function<bool()> should_stop)
+      : pool_(pool), workspaces_(size), should_stop_(std::move(should_stop)) {}
 
-  // The whole team, until its caller cancels.
-  explicit Crew(ThreadPool& pool)
-      : Crew(pool, pool.size(), [&pool] { return pool.control().Cancelled(); }) {}
+  // Uses the whole pool, and stops when the pool's caller cancels.
+  explicit Workers(ThreadPool& pool)
+      : Workers(pool, pool.size(), [&pool] { return pool.control().Cancelled(); }) {}
 
-  // While it lives, the crew does not halt.
-  class Shield {
+  // Suspends cancellation until the end of a scope.
+  class Uninterruptible {
    public:
-    explicit Shield(Crew& crew) : crew_(crew) { ++crew_.shields_; }
-    ~Shield() { --crew_.shields_; }
-    Shield(const Shield&) = delete;
-    Shield& operator=(const Shield&) = delete;
+    explicit Uninterruptible(Workers& workers) : workers_(workers) { ++workers_.uninterruptible_; }
+    ~Uninterruptible() { --workers_.uninterruptible_; }
+    Uninterruptible(const Uninterruptible&) = delete;
+    Uninterruptible& operator=(const Uninterruptible&) = delete;
 
    private:
-    Crew& crew_;
+    Workers& workers_;
   };
 
-  // Calls job(i, bench) for i in 0 .. count - 1, each on whichever thread is free. `cycles` is
-  // about what they cost together. Throws Interrupted if the crew is halted.
+  // Calls job(i, workspace) for i in 0 .. count - 1, each on whichever thread is free. `cycles`
+  // estimates the total cost. Throws Interrupted if told to stop.
   template <class Job>
   void ForEach(std::size_t count, double cycles, const Job& job) {
-    constexpr double kWorthAThread = 40'000;
-    const auto worth = static_cast<std::size_t>(std::min(cycles / kWorthAThread, 1e6));
-    const std::size_t members = std::clamp<std::size_t>(std::min(worth, count), 1, benches_.size());
+    constexpr double kCyclesPerThread = 40'000;
+    const auto worth = static_cast<std::size_t>(std::min(cycles / kCyclesPerThread, 1e6));
+    const std::size_t threads =
+        std::clamp<std::size_t>(std::min(worth, count), 1, workspaces_.size());
     WorkQueue queue(count);
-    pool_.Run(members, [&](std::size_t member) {
+    pool_.Run(threads, [&](std::size_t thread) {
       queue.Drain([&](std::size_t i) {
-        if (member == 0) StopIfHalted();
-        job(i, benches_[member]);
+        if (thread == 0) ThrowIfStopped();
+        job(i, workspaces_[thread]);
       });
     });
   }
 
-  // The same, with job(rows, bench) for each strip of 0 .. count - 1.
+  // Calls job(range, workspace) in the same way, for each range of 64 indices in 0 .. count - 1.
   template <class Job>
-  void ForEachStrip(std::size_t count, double cycles, const Job& job) {
-    using kernels::kStrip;
-    ForEach(RoundUp(count, kStrip) / kStrip, cycles, [&](std::size_t i, Bench& bench) {
-      job(IndexRange{i * kStrip, std::min(count, (i + 1) * kStrip)}, bench);
-    });
+  void ForEachTile(std::size_t count, double cycles, const Job& job) {
+    using kernels::kTileWidth;
+    ForEach(RoundUp(count, kTileWidth) / kTileWidth, cycles,
+            [&](std::size_t i, Workspace& workspace) {
+              job(IndexRange{i * kTileWidth, std::min(count, (i + 1) * kTileWidth)}, workspace);
+            });
   }
 
-  void StopIfHalted() const {
-    if (shields_ == 0 && halted_()) throw Interrupted();
+  void ThrowIfStopped() const {
+    if (uninterruptible_ == 0 && should_stop_()) throw Interrupted();
   }
 
  private:
   ThreadPool& pool_;
-  std::vector<Bench> benches_;
-  std::function<bool()> halted_;
-  int shields_ = 0;
+  std::vector<Workspace> workspaces_;
+  std::function<bool()> should_stop_;
+  int uninterruptible_ = 0;
 };
 
 }  // namespace lamella::svm

@@ -10,12 +10,13 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// Shrinking keeps a member that would move if the level were this share of the way from the middle
-// of its bounds to the end. All the way is safer, but checkpoints mend mistakes for less.
-constexpr double kReach = 0.3;
+// Shrinking keeps a variable that would move if the multiplier were this fraction of the way from
+// the middle of its bounds to their end. A value of 1 is safer, but it is cheaper to let gradient
+// reconstruction correct the mistakes.
+constexpr double kShrinkMargin = 0.3;
 
-// Keeps the `size` highest of a stream of scores. Most fail one comparison and cost no more.
-class Highest {
+// Keeps the `size` highest of a stream of scores. Most scores are rejected by one comparison.
+class TopK {
  public:
   struct Item {
     double score;
@@ -26,17 +27,17 @@ class Highest {
     }
   };
 
-  Highest(std::size_t size, double above) : size_(size), bar_(above) {}
+  TopK(std::size_t size, double above) : size_(size), threshold_(above) {}
 
   void Offer(double score, std::uint32_t position) {
-    if (!(score > bar_)) return;
+    if (!(score > threshold_)) return;
     items_.push_back({score, position});
-    if (items_.size() == 3 * size_) bar_ = Cut(size_).back().score;
+    if (items_.size() == 3 * size_) threshold_ = Cut(size_).back().score;
   }
 
   [[nodiscard]] std::size_t size() const { return items_.size(); }
 
-  // The highest `count` so far, of which the last is the lowest.
+  // Keeps and returns the `count` highest so far. The last is the lowest of them.
   const std::vector<Item>& Cut(std::size_t count) {
     const auto last = static_cast<std::ptrdiff_t>(count) - 1;
     if (count > 0) std::nth_element(items_.begin(), items_.begin() + last, items_.end());
@@ -46,49 +47,49 @@ class Highest {
 
  private:
   std::size_t size_;
-  double bar_;
+  double threshold_;
   std::vector<Item> items_;
 };
 
 }  // namespace
 
-// Calls visit(member) for each, and then takes it into the bounds.
+// Calls visit(entry) for each entry, and recomputes the bounds and the gap in the same pass.
 template <class Visit>
-void ActiveSet::Measure(const Visit& visit) {
+void ActiveSet::UpdateBounds(const Visit& visit) {
   Bounds first;
   Bounds second;
   double check = 0;
-  for (Member& member : members_) {
-    visit(member);
-    const auto widen = [&member](Bounds& bounds) {
-      if (member.gradient > bounds.floor && member.can_fall) bounds.floor = member.gradient;
-      if (member.gradient < bounds.ceiling && member.can_rise) bounds.ceiling = member.gradient;
+  for (Entry& entry : entries_) {
+    visit(entry);
+    const auto widen = [&entry](Bounds& bounds) {
+      if (entry.gradient > bounds.max_low && entry.can_decrease) bounds.max_low = entry.gradient;
+      if (entry.gradient < bounds.min_up && entry.can_increase) bounds.min_up = entry.gradient;
     };
-    member.group == 0 ? widen(first) : widen(second);
-    check += member.gradient;
+    entry.group == 0 ? widen(first) : widen(second);
+    check += entry.gradient;
   }
   bounds_ = {first, second};
-  gap_ = std::max({first.floor - first.ceiling, second.floor - second.ceiling, 0.0});
+  gap_ = std::max({first.max_low - first.min_up, second.max_low - second.min_up, 0.0});
   if (!std::isfinite(check)) gap_ = std::numeric_limits<double>::quiet_NaN();
 }
 
-void ActiveSet::Reset(std::vector<Member> members) {
-  members_ = std::move(members);
+void ActiveSet::Reset(std::vector<Entry> entries) {
+  entries_ = std::move(entries);
   ListRows();
-  Measure([](const Member&) {});
+  UpdateBounds([](const Entry&) {});
 }
 
 void ActiveSet::Add(const double* changes) {
   std::size_t at = 0;
-  Measure([&](Member& member) {
-    at += member.row == rows_[at] ? 0 : 1;
-    member.gradient += changes[at];
+  UpdateBounds([&](Entry& entry) {
+    at += entry.row == rows_[at] ? 0 : 1;
+    entry.gradient += changes[at];
   });
 }
 
 void ActiveSet::ListRows() {
-  rows_.resize(members_.size());
-  std::ranges::transform(members_, rows_.begin(), &Member::row);
+  rows_.resize(entries_.size());
+  std::ranges::transform(entries_, rows_.begin(), &Entry::row);
   rows_.erase(std::unique(rows_.begin(), rows_.end()), rows_.end());
 }
 
@@ -96,111 +97,109 @@ void ActiveSet::Shrink() {
   std::size_t kept = 0;
   std::array<Bounds, 2> near = bounds_;
   for (Bounds& bounds : near) {
-    const double inward = (1 - kReach) * (bounds.floor - bounds.ceiling) / 2;
-    if (inward > 0) bounds = {bounds.floor - inward, bounds.ceiling + inward};
+    const double inward = (1 - kShrinkMargin) * (bounds.max_low - bounds.min_up) / 2;
+    if (inward > 0) bounds = {bounds.max_low - inward, bounds.min_up + inward};
   }
-  for (const Member member : members_) {
-    const Bounds& bounds = near[member.group];
-    const double rise = member.can_rise ? bounds.floor - member.gradient : -kInfinity;
-    const double fall = member.can_fall ? member.gradient - bounds.ceiling : -kInfinity;
-    members_[kept] = member;
+  for (const Entry entry : entries_) {
+    const Bounds& bounds = near[entry.group];
+    const double rise = entry.can_increase ? bounds.max_low - entry.gradient : -kInfinity;
+    const double fall = entry.can_decrease ? entry.gradient - bounds.min_up : -kInfinity;
+    entries_[kept] = entry;
     kept += std::max(rise, fall) >= 0 ? 1 : 0;
   }
-  if (kept == members_.size()) return;
-  members_.resize(kept);
+  if (kept == entries_.size()) return;
+  entries_.resize(kept);
   ListRows();
 }
 
-std::vector<std::uint32_t> ActiveSet::Choose(std::size_t size, bool shrink) {
-  if (shrink && members_.size() > size) Shrink();
+std::vector<std::uint32_t> ActiveSet::SelectWorkingSet(std::size_t size, bool shrink) {
+  if (shrink && entries_.size() > size) Shrink();
   std::vector<std::uint32_t> chosen;
-  if (members_.size() <= size) {
-    chosen.resize(members_.size());
+  if (entries_.size() <= size) {
+    chosen.resize(entries_.size());
     std::iota(chosen.begin(), chosen.end(), 0);
   } else {
     chosen = Violators(size);
   }
-  std::ranges::stable_partition(chosen, [&](std::uint32_t at) { return members_[at].group == 0; });
+  std::ranges::stable_partition(chosen, [&](std::uint32_t at) { return entries_[at].group == 0; });
   return chosen;
 }
 
 std::vector<std::uint32_t> ActiveSet::Violators(std::size_t size) const {
-  // For each group, those that should rise and those that should fall.
-  std::array<Highest, 4> lists = {
-      Highest(size, -bounds_[0].floor), Highest(size, bounds_[0].ceiling),
-      Highest(size, -bounds_[1].floor), Highest(size, bounds_[1].ceiling)};
+  // Each group has a list of variables that should increase, and one of those that should decrease.
+  std::array<TopK, 4> lists = {TopK(size, -bounds_[0].max_low), TopK(size, bounds_[0].min_up),
+                               TopK(size, -bounds_[1].max_low), TopK(size, bounds_[1].min_up)};
   std::vector<std::uint32_t> chosen;
-  for (std::uint32_t position = 0; position < members_.size(); ++position) {
-    const Member& member = members_[position];
-    const Bounds& bounds = bounds_[member.group];
-    if (member.stays) {
+  for (std::uint32_t position = 0; position < entries_.size(); ++position) {
+    const Entry& entry = entries_[position];
+    const Bounds& bounds = bounds_[entry.group];
+    if (entry.retained) {
       chosen.push_back(position);
-    } else if (member.can_rise &&
-               (!member.can_fall || 2 * member.gradient < bounds.floor + bounds.ceiling)) {
-      lists[2 * member.group].Offer(-member.gradient, position);
-    } else if (member.can_fall) {
-      lists[2 * member.group + 1].Offer(member.gradient, position);
+    } else if (entry.can_increase &&
+               (!entry.can_decrease || 2 * entry.gradient < bounds.max_low + bounds.min_up)) {
+      lists[2 * entry.group].Offer(-entry.gradient, position);
+    } else if (entry.can_decrease) {
+      lists[2 * entry.group + 1].Offer(entry.gradient, position);
     }
   }
-  // Each list gets an equal share of the places, and what a short one leaves goes to the others.
-  std::ranges::stable_sort(lists, {}, &Highest::size);
+  // Each list gets an equal quota, and what a short list leaves unused goes to the others.
+  std::ranges::stable_sort(lists, {}, &TopK::size);
   for (std::size_t i = 0; i < lists.size(); ++i) {
-    const std::size_t share =
+    const std::size_t quota =
         std::min(lists[i].size(), (size - chosen.size()) / (lists.size() - i));
-    for (const Highest::Item& item : lists[i].Cut(share)) chosen.push_back(item.position);
+    for (const TopK::Item& item : lists[i].Cut(quota)) chosen.push_back(item.position);
   }
   std::ranges::sort(chosen);
   return chosen;
 }
 
-std::vector<std::uint32_t> ActiveSet::Near(double reach) const {
+std::vector<std::uint32_t> ActiveSet::NearViolators(double reach) const {
   std::vector<std::uint32_t> near;
-  for (const Member& member : members_) {
-    const auto [low, high] =
-        std::minmax(bounds_[member.group].floor, bounds_[member.group].ceiling);
-    if ((member.can_rise && member.gradient <= high + reach) ||
-        (member.can_fall && member.gradient >= low - reach)) {
-      near.push_back(member.variable);
+  for (const Entry& entry : entries_) {
+    const auto [low, high] = std::minmax(bounds_[entry.group].max_low, bounds_[entry.group].min_up);
+    if ((entry.can_increase && entry.gradient <= high + reach) ||
+        (entry.can_decrease && entry.gradient >= low - reach)) {
+      near.push_back(entry.variable);
     }
   }
   return near;
 }
 
-void ActiveSet::Thin(std::size_t every) {
-  std::vector<Member> members;
+void ActiveSet::Subsample(std::size_t every) {
+  std::vector<Entry> entries;
   std::size_t at = 0;
-  for (const Member& member : members_) {
-    at += member.row == rows_[at] ? 0 : 1;
-    if (at % every == 0) members.push_back(member);
+  for (const Entry& entry : entries_) {
+    at += entry.row == rows_[at] ? 0 : 1;
+    if (at % every == 0) entries.push_back(entry);
   }
-  Reset(std::move(members));
+  Reset(std::move(entries));
 }
 
 std::vector<std::uint32_t> ActiveSet::KeepOnly(std::span<const std::uint32_t> positions) {
   std::vector<std::uint32_t> sorted(positions.begin(), positions.end());
   std::ranges::sort(sorted);
-  std::vector<Member> members;
+  std::vector<Entry> entries;
   std::vector<std::uint32_t> moved;
   for (std::size_t i = 0; i < sorted.size(); ++i) {
-    members.push_back(members_[sorted[i]]);
+    entries.push_back(entries_[sorted[i]]);
     moved.push_back(std::ranges::lower_bound(sorted, positions[i]) - sorted.begin());
   }
-  Reset(std::move(members));
+  Reset(std::move(entries));
   return moved;
 }
 
-double ActiveSet::Level(std::size_t group) const {
+double ActiveSet::Multiplier(std::size_t group) const {
   double sum = 0;
   double count = 0;
-  for (const Member& member : members_) {
-    if (member.group != group || !member.can_rise || !member.can_fall) continue;
-    sum += member.gradient;
+  for (const Entry& entry : entries_) {
+    if (entry.group != group || !entry.can_increase || !entry.can_decrease) continue;
+    sum += entry.gradient;
     ++count;
   }
   if (count > 0) return sum / count;
   const Bounds& bounds = bounds_.at(group);
-  if (std::isinf(bounds.floor)) return std::isinf(bounds.ceiling) ? 0 : bounds.ceiling;
-  return std::isinf(bounds.ceiling) ? bounds.floor : (bounds.floor + bounds.ceiling) / 2;
+  if (std::isinf(bounds.max_low)) return std::isinf(bounds.min_up) ? 0 : bounds.min_up;
+  return std::isinf(bounds.min_up) ? bounds.max_low : (bounds.max_low + bounds.min_up) / 2;
 }
 
 }  // namespace lamella::svm

@@ -1,5 +1,9 @@
 #pragma once
 
+// The ActiveSet holds the variables that shrinking has not removed, with their current gradients.
+// It measures their violation of the KKT conditions, and selects the solver's next working set.
+// variable.h defines the problem, its groups and their multipliers.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -7,76 +11,79 @@
 #include <span>
 #include <vector>
 
-#include "svm/kernel/vectors.h"
+#include "svm/kernel/row_source.h"
 #include "svm/solver/variable.h"
 
 namespace lamella::svm {
 
-// The variables whose gradients are kept up to date, and the choice of those to work on.
 class ActiveSet {
  public:
-  struct Member {
+  // One active variable.
+  struct Entry {
     double gradient;
     std::uint32_t variable;
     std::uint32_t row;
     std::uint8_t group;
-    bool can_rise;
-    bool can_fall;
-    bool stays;  // in the working set
+    // Whether the variable is below its upper bound (LIBSVM's I_up), and above its lower (I_low).
+    bool can_increase;
+    bool can_decrease;
+    bool retained;  // whether it stays in the working set for the next round
 
-    void Follow(const Variable& now) {
-      can_rise = now.value < now.upper;
-      can_fall = now.value > now.lower;
+    void UpdateStatus(const Variable& now) {
+      can_increase = now.value < now.upper;
+      can_decrease = now.value > now.lower;
     }
   };
 
-  // Where a group's level may lie. Until the group is optimal, the floor is above the ceiling.
+  // The bounds on a group's multiplier. The group is optimal when max_low <= min_up.
   struct Bounds {
-    double floor = -std::numeric_limits<double>::infinity();   // the most gradient that can fall
-    double ceiling = std::numeric_limits<double>::infinity();  // the least that can rise
+    double max_low = -std::numeric_limits<double>::infinity();  // the largest gradient in I_low
+    double min_up = std::numeric_limits<double>::infinity();    // the smallest gradient in I_up
   };
 
-  // The members must be in the order of their variables.
-  void Reset(std::vector<Member> members);
+  // Replaces the contents. The entries must be in the order of their variables.
+  void Reset(std::vector<Entry> entries);
 
-  // Returns the positions of at most `size` members, by group: those that stay, and the worst
-  // violators. With `shrink`, it first drops the members that lie at a bound and well away from
-  // the level, since they are unlikely to move again.
-  std::vector<std::uint32_t> Choose(std::size_t size, bool shrink);
+  // Returns the positions of at most `size` entries, ordered by group: the retained entries, and
+  // the worst violators. With `shrink`, it first removes entries that are at a bound and far from
+  // violating, since they are unlikely to move again.
+  std::vector<std::uint32_t> SelectWorkingSet(std::size_t size, bool shrink);
 
-  // The variables that would be violators, or set a bound, if gradients were off by `reach`.
-  [[nodiscard]] std::vector<std::uint32_t> Near(double reach) const;
+  // Returns the variables that would be violators, or set a bound, if gradients were off by
+  // `reach`.
+  [[nodiscard]] std::vector<std::uint32_t> NearViolators(double reach) const;
 
-  // Keeps the members of one row in every so many.
-  void Thin(std::size_t every);
+  // Keeps only the entries of every `every`-th row.
+  void Subsample(std::size_t every);
 
-  // Drops all but the members at these positions, and returns where they are now.
+  // Keeps only the entries at `positions`, and returns their new positions.
   std::vector<std::uint32_t> KeepOnly(std::span<const std::uint32_t> positions);
 
-  // The members' rows, each once.
+  // Returns the entries' rows, each once.
   [[nodiscard]] RowList rows() const { return rows_; }
 
-  // Adds one number for each of those rows to the gradients.
+  // Adds changes[i] to the gradient of each entry whose row is rows()[i].
   void Add(const double* changes);
 
-  [[nodiscard]] std::size_t size() const { return members_.size(); }
-  Member& operator[](std::size_t position) { return members_[position]; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  Entry& operator[](std::size_t position) { return entries_[position]; }
 
-  // NaN if a gradient is not finite.
+  // Returns the maximal KKT violation over both groups, or NaN if a gradient is not finite.
   [[nodiscard]] double gap() const { return gap_; }
   [[nodiscard]] const Bounds& bounds(std::size_t group) const { return bounds_.at(group); }
 
-  // The mean gradient of the group's free variables, or else the middle of its bounds.
-  [[nodiscard]] double Level(std::size_t group) const;
+  // Estimates a group's multiplier (LIBSVM's rho): the mean gradient of its free variables, or the
+  // middle of its bounds if none is free.
+  [[nodiscard]] double Multiplier(std::size_t group) const;
 
  private:
   void Shrink();
   [[nodiscard]] std::vector<std::uint32_t> Violators(std::size_t size) const;
   void ListRows();
   template <class Visit>
-  void Measure(const Visit& visit);
+  void UpdateBounds(const Visit& visit);
 
-  std::vector<Member> members_;
+  std::vector<Entry> entries_;
   std::vector<std::uint32_t> rows_;
   std::array<Bounds, 2> bounds_;
   double gap_ = 0;

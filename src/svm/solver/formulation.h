@@ -1,6 +1,8 @@
 #pragma once
 
-// Each kind of SVM as a problem for the one solver.
+// SolveBoundary trains one binary classifier, regressor or one-class SVM. It poses each of LIBSVM's
+// five formulations as the one quadratic program of variable.h, runs the Solver, and turns the
+// solution into a decision function.
 
 #include <cstddef>
 #include <cstdint>
@@ -8,12 +10,13 @@
 #include <span>
 #include <vector>
 
-#include "svm/machine.h"
+#include "svm/model.h"
 #include "svm/solver/solver.h"
 
 namespace lamella::svm {
 
-struct Recipe {
+// The parameters of training, as in LIBSVM's svm_parameter. `cost` is C.
+struct SolverParams {
   Formulation formulation = Formulation::kCSvc;
   double cost = 1;
   double nu = 0.5;
@@ -21,60 +24,67 @@ struct Recipe {
   bool squared_hinge = false;
   double tolerance = 1e-3;
   bool shrinking = true;
-  // In nu-SVC and the one-class SVM the decision values may all be far below 1, and LIBSVM's
-  // tolerance then says little. This holds the gap to their scale. It also puts the one-class
-  // threshold just outside the rows on the margin, which would otherwise fall on either side.
+  // In nu-SVC and the one-class SVM, all decision values may be far below 1, so that LIBSVM's
+  // absolute tolerance means little. This flag makes the tolerance relative to their scale. It also
+  // puts the one-class threshold just outside the rows on the margin, which would otherwise fall on
+  // either side.
   bool scales_tolerance = false;
-  std::optional<std::size_t> most_steps;
+  std::optional<std::size_t> max_steps;
 };
 
+// One training row of a problem.
 struct Sample {
   std::uint32_t row;
-  double target;  // +1 or -1 for classes, with all of one sign together
+  double target;  // the regression target, or +1 or -1 with all of one sign adjacent
   double weight;  // above zero
 };
 
-// How one boundary came about, in the terms of LIBSVM's dual problems.
-struct Run {
+// The outcome of solving one problem, in the terms of LIBSVM's dual problems. `steps` counts SMO
+// iterations, and `gap` is the final KKT violation.
+struct SolveStats {
   StopReason stop = StopReason::kConverged;
   std::size_t steps = 0;
   double gap = 0;
   std::optional<double> objective = 0;
   double rho = 0;
-  // The value that another formulation would need for the same answer: nu for C-SVC and
-  // epsilon-SVR, C for nu-SVC, and epsilon for nu-SVR. C-SVC has none if its weights differ.
-  std::optional<double> counterpart;
+  // The parameter with which another formulation would give the same solution: nu for C-SVC and
+  // epsilon-SVR, C for nu-SVC, and epsilon for nu-SVR. There is none if class weights differ.
+  std::optional<double> equivalent_parameter;
+  // The numbers of support vectors and of bounded support vectors (LIBSVM's nSV and nBSV).
   std::size_t support = 0;
   std::size_t bounded = 0;
-  // nu-SVC finds none if nu is too small for the overlap of the classes, and the one-class SVM if
-  // the rows surround the kernel's origin.
+  // False if nu is too small for the overlap of the classes (nu-SVC), or if the rows surround the
+  // origin of the kernel's feature space (one-class).
   bool has_margin = true;
 };
 
-struct Solved {
-  Boundary boundary;  // in terms of the training rows
-  Run run;
-  Aligned<double> decisions;  // of the rows that were asked about; none if it was halted
+// The result of SolveBoundary.
+struct BoundaryFit {
+  DecisionBoundary boundary;  // its terms refer to training rows
+  SolveStats run;
+  Aligned<double> decisions;  // of the query rows; empty if the solver was interrupted
 };
 
-// The last two optima of the same problem, at lower costs. At first both are that of no cost.
-struct Start {
+// The last two optima of one problem along a path of rising C, from which the next is extrapolated
+// as a warm start. Both begin as the optimum for C = 0.
+struct CostPath {
   struct Optimum {
     double cost = 0;
-    std::vector<double> values;  // of its variables, or none for zeros
+    std::vector<double> values;  // of the problem's variables; empty means all zeros
   };
 
   Optimum before;
   Optimum last;
 };
 
-// If a class has no samples, the boundary is a constant for the other. It sets out from `start`,
-// unless that is null, and leaves its own optimum there.
-Solved SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples, const Recipe& recipe,
-                     RowList asked, Start* start, Crew& crew,
-                     const std::function<void(double gap)>& on_round);
+// Trains on `samples`, and evaluates the result at `query_rows`. If a class has no samples, the
+// boundary always predicts the other class. Unless `start` is null, the solver warm-starts from it
+// and records the new optimum in it.
+BoundaryFit SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples,
+                          const SolverParams& params, RowList query_rows, CostPath* start,
+                          Workers& workers, const std::function<void(double gap)>& on_round);
 
-// One that always decides for the class with more weight.
-Boundary ConstantBoundary(std::span<const Sample> samples);
+// Returns a boundary that always predicts the class with more total weight.
+DecisionBoundary ConstantBoundary(std::span<const Sample> samples);
 
 }  // namespace lamella::svm

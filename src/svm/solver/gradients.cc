@@ -7,10 +7,10 @@
 
 namespace lamella::svm {
 
-Gradients::Gradients(KernelMatrix& matrix, std::span<const Variable> variables, Crew& crew)
+Gradients::Gradients(KernelMatrix& matrix, std::span<const Variable> variables, Workers& workers)
     : matrix_(matrix),
       variables_(variables),
-      crew_(crew),
+      workers_(workers),
       in_double_(!matrix.rounding().allows_float),
       values_(variables.size()),
       sums_(variables.size()) {
@@ -23,16 +23,16 @@ Gradients::Gradients(KernelMatrix& matrix, std::span<const Variable> variables, 
   }
 }
 
-ActiveSet Gradients::Checkpoint() {
-  const Terms coefficients = Coefficients();
-  const Terms changes = Changes();
+ActiveSet Gradients::Reconstruct() {
+  const KernelExpansion coefficients = Coefficients();
+  const KernelExpansion changes = Changes();
   const bool from_zero = stale_ || changes.size() >= coefficients.size();
-  const Terms& terms = from_zero ? coefficients : changes;
+  const KernelExpansion& terms = from_zero ? coefficients : changes;
   const Aligned<double> sums = Evaluate(terms, rows_);
 
   stale_ = false;
   from_zero_ = from_zero;
-  length_ = std::hypot(from_zero ? 0 : length_, terms.Length());
+  length_ = std::hypot(from_zero ? 0 : length_, terms.Norm());
   for (std::size_t i = 0, at = 0; i < variables_.size(); ++i) {
     at += variables_[i].row == rows_[at] ? 0 : 1;
     sums_[i] = (from_zero ? 0 : sums_[i]) + sums[at];
@@ -43,21 +43,21 @@ ActiveSet Gradients::Checkpoint() {
   return SetOf(all, sums_);
 }
 
-ActiveSet Gradients::Review(Chosen chosen) {
+ActiveSet Gradients::ReconstructOnly(Chosen chosen) {
   ActiveSet set = SetOf(chosen, sums_);
   set.Add(Evaluate(Changes(), set.rows()).data());
   return set;
 }
 
-ActiveSet Gradients::Afresh(Chosen chosen, bool in_double) {
+ActiveSet Gradients::FromScratch(Chosen chosen, bool in_double) {
   ActiveSet set = SetOf(chosen, {});
-  set.Add((in_double ? matrix_.EvaluateAfresh<double>(Coefficients(), set.rows(), crew_)
-                     : EvaluateAfresh(Coefficients(), set.rows()))
+  set.Add((in_double ? matrix_.EvaluateUncached<double>(Coefficients(), set.rows(), workers_)
+                     : EvaluateUncached(Coefficients(), set.rows()))
               .data());
   return set;
 }
 
-// The errors of the kernel values add up at random.
+// The errors of the kernel values are assumed to be independent, so they add in quadrature.
 double Gradients::error() const {
   return (in_double_ ? matrix_.rounding().in_double : matrix_.rounding().in_float) * length_;
 }
@@ -65,7 +65,7 @@ double Gradients::error() const {
 double Gradients::SampledError() {
   const std::vector<std::uint32_t> sample = Sample(64);
   ActiveSet rough = SetOf(sample, sums_);
-  ActiveSet exact = Afresh(sample, true);
+  ActiveSet exact = FromScratch(sample, true);
   double worst = 0;
   for (std::size_t i = 0; i < sample.size(); ++i) {
     worst = std::max(worst, std::abs(exact[i].gradient - rough[i].gradient));
@@ -73,14 +73,14 @@ double Gradients::SampledError() {
   return worst;
 }
 
-Aligned<double> Gradients::Evaluate(const Terms& terms, RowList rows) {
-  return in_double_ ? matrix_.Evaluate<double>(terms, rows, crew_)
-                    : matrix_.Evaluate<float>(terms, rows, crew_);
+Aligned<double> Gradients::Evaluate(const KernelExpansion& terms, RowList rows) {
+  return in_double_ ? matrix_.Evaluate<double>(terms, rows, workers_)
+                    : matrix_.Evaluate<float>(terms, rows, workers_);
 }
 
-Aligned<double> Gradients::EvaluateAfresh(const Terms& terms, RowList rows) {
-  return in_double_ ? matrix_.EvaluateAfresh<double>(terms, rows, crew_)
-                    : matrix_.EvaluateAfresh<float>(terms, rows, crew_);
+Aligned<double> Gradients::EvaluateUncached(const KernelExpansion& terms, RowList rows) {
+  return in_double_ ? matrix_.EvaluateUncached<double>(terms, rows, workers_)
+                    : matrix_.EvaluateUncached<float>(terms, rows, workers_);
 }
 
 std::vector<std::uint32_t> Gradients::Sample(std::size_t count) const {
@@ -89,34 +89,34 @@ std::vector<std::uint32_t> Gradients::Sample(std::size_t count) const {
   return sample;
 }
 
-Terms Gradients::Coefficients() const {
-  Terms terms;
+KernelExpansion Gradients::Coefficients() const {
+  KernelExpansion terms;
   for (const Variable& variable : variables_) terms.Add(variable.row, variable.value);
   return terms;
 }
 
-Terms Gradients::Changes() const {
-  Terms changes;
+KernelExpansion Gradients::Changes() const {
+  KernelExpansion changes;
   for (std::size_t i = 0; i < variables_.size(); ++i) {
     changes.Add(variables_[i].row, variables_[i].value - values_[i]);
   }
   return changes;
 }
 
-// `sums` stands for Kb at each variable, or is empty for zeros.
+// `sums` holds (K b) for every variable, or is empty to mean zeros.
 ActiveSet Gradients::SetOf(Chosen chosen, std::span<const double> sums) const {
-  std::vector<ActiveSet::Member> members(chosen.size());
+  std::vector<ActiveSet::Entry> entries(chosen.size());
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     const Variable& variable = variables_[chosen[i]];
     const double sum = sums.empty() ? 0 : sums[chosen[i]];
-    members[i] = {.gradient = sum + variable.ridge * variable.value + variable.linear,
+    entries[i] = {.gradient = sum + variable.ridge * variable.value + variable.linear,
                   .variable = chosen[i],
                   .row = variable.row,
                   .group = static_cast<std::uint8_t>(variable.group)};
-    members[i].Follow(variable);
+    entries[i].UpdateStatus(variable);
   }
   ActiveSet set;
-  set.Reset(std::move(members));
+  set.Reset(std::move(entries));
   return set;
 }
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// Gradients recomputes the gradient of the SVM's dual objective from the variables' values, which
+// LIBSVM calls gradient reconstruction, and estimates its rounding error. Kernel values are floats
+// until UseDoubles() is called. Sums are always doubles.
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,62 +13,61 @@
 
 namespace lamella::svm {
 
-// Computes gradients from the variables' values, and knows how far to trust them. Kernel values are
-// floats until it is told otherwise. Sums are always doubles.
 class Gradients {
  public:
-  using Chosen = std::span<const std::uint32_t>;  // variables, in ascending order
+  using Chosen = std::span<const std::uint32_t>;  // indices of variables, in ascending order
 
   // Keeps references to all three.
-  Gradients(KernelMatrix& matrix, std::span<const Variable> variables, Crew& crew);
+  Gradients(KernelMatrix& matrix, std::span<const Variable> variables, Workers& workers);
 
   [[nodiscard]] bool in_double() const { return in_double_; }
 
-  // The next checkpoint starts from nothing.
+  // Switches to double kernel values. The next Reconstruct() starts from zero.
   void UseDoubles() { in_double_ = stale_ = true; }
 
-  // The gradients of all variables, in one product from the last checkpoint or from zero.
-  ActiveSet Checkpoint();
+  // Returns all the variables with fresh gradients. It adds the changes since the last call, or
+  // starts from zero if that takes fewer terms.
+  ActiveSet Reconstruct();
 
-  // Those of just some, from the last checkpoint.
-  ActiveSet Review(Chosen chosen);
+  // Returns the chosen variables, with gradients updated from the last Reconstruct().
+  ActiveSet ReconstructOnly(Chosen chosen);
 
-  // Those of just some, from zero, at a cost that follows their number.
-  ActiveSet Afresh(Chosen chosen, bool in_double);
+  // Returns the chosen variables, with gradients computed from zero and without the cache.
+  ActiveSet FromScratch(Chosen chosen, bool in_double);
 
-  // A cautious estimate of the error in the last checkpoint's gradients.
+  // Returns a conservative estimate of the error in the gradients of the last Reconstruct().
   [[nodiscard]] double error() const;
 
-  // The worst error of a few of them, which it works out again in double.
+  // Returns the largest actual error in a sample of those gradients, by recomputing it in double.
   [[nodiscard]] double SampledError();
 
-  // Whether no checkpoint could be more precise than the last.
-  [[nodiscard]] bool at_their_best() const { return in_double_ && from_zero_; }
+  // Returns whether no reconstruction could be more precise than the last.
+  [[nodiscard]] bool at_full_precision() const { return in_double_ && from_zero_; }
 
-  // The value of some terms at some rows.
-  Aligned<double> Evaluate(const Terms& terms, RowList rows);
-  Aligned<double> EvaluateAfresh(const Terms& terms, RowList rows);
+  // Both return the value of `terms` at each row, in the current precision.
+  Aligned<double> Evaluate(const KernelExpansion& terms, RowList rows);
+  Aligned<double> EvaluateUncached(const KernelExpansion& terms, RowList rows);
 
-  // At most `count` variables, evenly spread.
+  // Returns at most `count` evenly spaced variables.
   [[nodiscard]] std::vector<std::uint32_t> Sample(std::size_t count) const;
 
  private:
-  [[nodiscard]] Terms Coefficients() const;
-  [[nodiscard]] Terms Changes() const;
+  [[nodiscard]] KernelExpansion Coefficients() const;
+  [[nodiscard]] KernelExpansion Changes() const;
   [[nodiscard]] ActiveSet SetOf(Chosen chosen, std::span<const double> sums) const;
 
   KernelMatrix& matrix_;
   std::span<const Variable> variables_;
-  Crew& crew_;
+  Workers& workers_;
   bool in_double_;
   bool stale_ = true;
   std::vector<std::uint32_t> rows_;  // of the variables, each once
 
-  // At the last checkpoint:
+  // The state at the last Reconstruct():
   std::vector<double> values_;
-  std::vector<double> sums_;  // Kb at each variable's row
-  double length_ = 0;         // of all the terms that went into those sums
-  bool from_zero_ = false;    // whether those were just the coefficients
+  std::vector<double> sums_;  // (K b) at each variable's row
+  double length_ = 0;         // the norm of all coefficients that went into sums_
+  bool from_zero_ = false;    // whether sums_ was computed from zero
 };
 
 }  // namespace lamella::svm

@@ -1,5 +1,14 @@
 #pragma once
 
+// Solver minimises the SVM's dual problem (variable.h) by decomposition. Each round selects a
+// working set of a few hundred variables, solves for them by SMO on their block of the kernel
+// matrix, and updates the gradients of the active set from the variables that moved.
+//
+// Those running gradients accumulate rounding error and omit the variables that shrinking removed,
+// so they only steer. Convergence is declared only after gradient reconstruction, which recomputes
+// every gradient from the coefficients. Kernel values are floats while their error is too small to
+// matter, and doubles from then on.
+
 #include <array>
 #include <cstddef>
 #include <functional>
@@ -14,49 +23,44 @@
 
 namespace lamella::svm {
 
+// The outcome of Solver::Solve. The solution itself is in the variables.
 struct Solution {
-  StopReason stop;  // kConverged, kStalled, kStepLimit, or kInterrupted if the crew was halted
+  StopReason stop;  // kConverged, kStalled, kStepLimit or kInterrupted
+  // The number of SMO iterations, and the final maximal violation of the KKT conditions.
   std::size_t steps;
   double gap;
-  std::optional<double> objective;  // unknown if it was halted at the very start
-  std::array<double, 2> levels;     // of each group
-  double ceiling;                   // the least gradient that can rise, in the first group
+  std::optional<double> objective;    // unknown if interrupted at the very start
+  std::array<double, 2> multipliers;  // the Lagrange multiplier of each group's sum
+  double min_up;                      // ActiveSet::Bounds::min_up of the first group
 };
 
-// Solves the problem of variable.h by rounds. Each picks a few hundred variables, solves for them
-// on their own block of the kernel matrix, and then updates the gradients of the active set from
-// just the variables that moved.
-//
-// Those running gradients gather rounding errors and leave out the variables that were shrunk
-// away, so they only steer. Convergence is judged at checkpoints, where every gradient is computed
-// again from the coefficients. Kernel values are floats for as long as their error is too small to
-// matter, and doubles from then on.
 class Solver {
  public:
   struct Options {
     bool shrinking = true;
     std::function<void(double gap)> on_round = [](double) {};
-    std::optional<std::size_t> most_steps;
+    std::optional<std::size_t> max_steps;
     bool cold = true;  // whether the variables start far from the optimum
   };
 
   // The variables must be feasible. They are improved in place, and stay feasible.
-  Solver(KernelMatrix& matrix, std::span<Variable> variables, Crew& crew, Options options);
+  Solver(KernelMatrix& matrix, std::span<Variable> variables, Workers& workers, Options options);
 
-  // It may be called again with a smaller tolerance, unless it was halted. Then the variables go
-  // back to the checkpoint with the best primal objective, since the dual's path to the optimum
-  // leads through poor models. Throws Error if the kernel overflows.
+  // Solves until the gap is within `tolerance`, and may be called again with a smaller one unless
+  // it was interrupted. An interruption restores the reconstructed point with the best primal
+  // objective, since the dual path passes through poor models. Throws Error if the kernel
+  // overflows.
   Solution Solve(double tolerance);
 
-  // The value of some terms at some rows, as precise as the gradients are.
-  Aligned<double> Evaluate(const Terms& terms, RowList rows) {
+  // Returns the value of `terms` at each row, in the precision of the gradients.
+  Aligned<double> Evaluate(const KernelExpansion& terms, RowList rows) {
     return gradients_.Evaluate(terms, rows);
   }
 
  private:
   StopReason Converge(double tolerance);
-  std::optional<StopReason> JudgeRounding(double tolerance);
-  void Sketch(double tolerance);
+  std::optional<StopReason> CheckRounding(double tolerance);
+  void SolveSubsamples(double tolerance);
   bool Descend(double goal);
   bool Round(double goal);
   template <class T>
@@ -64,17 +68,17 @@ class Solver {
   void Apply(std::vector<std::uint32_t> chosen, std::span<const double> values);
   void KeepFree(std::span<const std::uint32_t> chosen);
 
-  void Checkpoint();
+  void Reconstruct();
   void SwitchToDouble();
   void Activate(ActiveSet set);
   [[nodiscard]] Solution Current(StopReason stop) const;
 
   KernelMatrix& matrix_;
   std::span<Variable> variables_;
-  Crew& crew_;
+  Workers& workers_;
   Options options_;
   std::size_t block_size_;
-  std::size_t most_steps_;
+  std::size_t max_steps_;
   bool zigzags_ = false;  // whether SMO used up its steps in the last round
 
   Gradients gradients_;
@@ -82,17 +86,18 @@ class Solver {
   std::tuple<Aligned<float>, Aligned<double>> blocks_;
   std::optional<double> objective_;
   double gap_ = 0;
-  double squares_ = 0;  // of the coefficients
+  double squares_ = 0;  // the sum of the squared coefficients
   std::size_t steps_ = 0;
 
-  // The best that checkpoints have shown at this precision, and how many have come since.
+  // The best values that reconstructions have shown at this precision, and how many in a row have
+  // not improved on them.
   struct Record {
     double objective = std::numeric_limits<double>::infinity();
     double gap = std::numeric_limits<double>::infinity();
     int idle = 0;
   } record_;
 
-  // The checkpoint to fall back on.
+  // The point to return if the solver is interrupted.
   struct Fallback {
     double primal;
     Solution solution;

@@ -1,4 +1,4 @@
-#include "svm/solver/polish.h"
+#include "svm/solver/conjugate_gradient.h"
 
 #include <algorithm>
 #include <array>
@@ -17,32 +17,33 @@ double Dot(std::span<const double> a, std::span<const double> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-// The problem among the variables that were free at first. Those that meet a bound stay there.
-class Face {
+// The problem restricted to the variables that were free at first. One that reaches a bound stays
+// there.
+class FreeSubproblem {
  public:
-  Face(const kernels::BoxedQuadratic<double>& problem, std::span<const double> start,
-       std::span<double> values)
+  FreeSubproblem(const kernels::BoxQp<double>& problem, std::span<const double> start,
+                 std::span<double> values)
       : problem_(problem), values_(values) {
     for (std::size_t t = 0; t < values.size(); ++t) {
-      if (IsFree(t)) members_.push_back(t);
+      if (IsFree(t)) free_.push_back(t);
     }
-    const std::size_t stride = RoundUp(size(), kernels::kStrip);
+    const std::size_t stride = RoundUp(size(), kernels::kTileWidth);
     matrix_ = Aligned<double>(size() * stride);
     product_ = Aligned<double>(stride);
     for (std::size_t i = 0; i < size(); ++i) {
-      const double* row = problem.matrix + members_[i] * problem.stride;
-      for (std::size_t j = 0; j < size(); ++j) matrix_[i * stride + j] = row[members_[j]];
+      const double* row = problem.matrix + free_[i] * problem.stride;
+      for (std::size_t j = 0; j < size(); ++j) matrix_[i * stride + j] = row[free_[j]];
       lines_.push_back(&matrix_[i * stride]);
-      double gradient = problem.gradient[members_[i]];
+      double gradient = problem.gradient[free_[i]];
       for (std::size_t t = 0; t < values.size(); ++t) gradient += row[t] * (values[t] - start[t]);
       gradient_.push_back(gradient);
     }
   }
 
-  [[nodiscard]] std::size_t size() const { return members_.size(); }
+  [[nodiscard]] std::size_t size() const { return free_.size(); }
 
-  // The nearest direction to the steepest that keeps each group's sum.
-  [[nodiscard]] std::vector<double> Downhill() const {
+  // Returns the direction of steepest descent, projected so that each group's sum stays fixed.
+  [[nodiscard]] std::vector<double> ProjectedDescent() const {
     std::vector<double> direction(size());
     std::ranges::transform(gradient_, direction.begin(), std::negate());
     Project(direction);
@@ -53,19 +54,20 @@ class Face {
     std::array<double, 2> sums{};
     std::array<double, 2> counts{};
     for (std::size_t i = 0; i < size(); ++i) {
-      if (!IsFree(members_[i])) continue;
+      if (!IsFree(free_[i])) continue;
       sums[GroupOf(i)] += direction[i];
       ++counts[GroupOf(i)];
     }
     for (std::size_t i = 0; i < size(); ++i) {
-      direction[i] = IsFree(members_[i]) ? direction[i] - sums[GroupOf(i)] / counts[GroupOf(i)] : 0;
+      direction[i] = IsFree(free_[i]) ? direction[i] - sums[GroupOf(i)] / counts[GroupOf(i)] : 0;
     }
   }
 
   enum class Move { kToMinimum, kToBound, kNone };
 
-  // `slope` is how steeply the objective falls along the direction.
-  Move Follow(std::span<const double> direction, double slope) {
+  // Moves to the minimum along `direction`, or to the first bound on the way. `slope` is the rate
+  // at which the objective falls along the direction.
+  Move LineSearch(std::span<const double> direction, double slope) {
     std::ranges::fill(product_, 0);
     kernels::Gram<double>::Accumulate(lines_, direction.data(), 0, product_);
     const double curvature = Dot(direction, product_);
@@ -73,19 +75,19 @@ class Face {
     std::size_t blocker = size();
     for (std::size_t i = 0; i < size(); ++i) {
       if (direction[i] == 0) continue;
-      const double reach = (BoundAhead(i, direction) - values_[members_[i]]) / direction[i];
+      const double reach = (BoundAhead(i, direction) - values_[free_[i]]) / direction[i];
       if (reach < length) blocker = i;
       length = std::min(length, reach);
     }
     if (!(slope > 0) || !std::isfinite(length)) return Move::kNone;
     for (std::size_t i = 0; i < size(); ++i) {
-      const std::size_t t = members_[i];
+      const std::size_t t = free_[i];
       values_[t] =
           std::clamp(values_[t] + length * direction[i], problem_.lower[t], problem_.upper[t]);
       gradient_[i] += length * product_[i];
     }
     if (blocker == size()) return Move::kToMinimum;
-    values_[members_[blocker]] = BoundAhead(blocker, direction);
+    values_[free_[blocker]] = BoundAhead(blocker, direction);
     return Move::kToBound;
   }
 
@@ -94,15 +96,15 @@ class Face {
     return values_[t] > problem_.lower[t] && values_[t] < problem_.upper[t];
   }
   [[nodiscard]] std::size_t GroupOf(std::size_t i) const {
-    return members_[i] < problem_.split ? 0 : 1;
+    return free_[i] < problem_.split ? 0 : 1;
   }
   [[nodiscard]] double BoundAhead(std::size_t i, std::span<const double> direction) const {
-    return (direction[i] > 0 ? problem_.upper : problem_.lower)[members_[i]];
+    return (direction[i] > 0 ? problem_.upper : problem_.lower)[free_[i]];
   }
 
-  const kernels::BoxedQuadratic<double>& problem_;
+  const kernels::BoxQp<double>& problem_;
   std::span<double> values_;
-  std::vector<std::size_t> members_;
+  std::vector<std::size_t> free_;
   Aligned<double> matrix_;
   std::vector<const double*> lines_;
   std::vector<double> gradient_;
@@ -111,25 +113,25 @@ class Face {
 
 }  // namespace
 
-void Polish(const kernels::BoxedQuadratic<double>& problem, std::span<const double> start,
-            double gap, double budget, std::span<double> values) {
-  Face face(problem, start, values);
+void RefineByConjugateGradient(const kernels::BoxQp<double>& problem, std::span<const double> start,
+                               double gap, double budget, std::span<double> values) {
+  FreeSubproblem face(problem, start, values);
   const auto size = static_cast<double>(face.size());
   std::vector<double> direction(face.size());
   double last_square = 0;
   const auto steps = static_cast<std::size_t>(std::ceil(budget / ((size + 200) * (size + 10))));
   for (std::size_t step = 0; step < steps; ++step) {
-    const std::vector<double> downhill = face.Downhill();
-    if (std::ranges::all_of(downhill, [&](double x) { return std::abs(x) <= gap / 2; })) return;
-    const double square = Dot(downhill, downhill);
-    const double memory = last_square > 0 ? square / last_square : 0;
+    const std::vector<double> descent = face.ProjectedDescent();
+    if (std::ranges::all_of(descent, [&](double x) { return std::abs(x) <= gap / 2; })) return;
+    const double square = Dot(descent, descent);
+    const double beta = last_square > 0 ? square / last_square : 0;
     for (std::size_t i = 0; i < face.size(); ++i) {
-      direction[i] = downhill[i] + memory * direction[i];
+      direction[i] = descent[i] + beta * direction[i];
     }
     face.Project(direction);
-    const Face::Move move = face.Follow(direction, Dot(downhill, direction));
-    if (move == Face::Move::kNone) return;
-    last_square = move == Face::Move::kToMinimum ? square : 0;
+    const FreeSubproblem::Move move = face.LineSearch(direction, Dot(descent, direction));
+    if (move == FreeSubproblem::Move::kNone) return;
+    last_square = move == FreeSubproblem::Move::kToMinimum ? square : 0;
   }
 }
 

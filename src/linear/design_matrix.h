@@ -1,5 +1,9 @@
 #pragma once
 
+// A DesignMatrix presents encoded rows as the feature vectors of a linear model: numeric features
+// are dense, and one-hot, missing-value and text features are sparse. The free functions here
+// operate on one such Row.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +17,8 @@ namespace lamella::linear {
 
 using kernels::Row;
 
-// Calls visit(input, value) for the inputs of a row that are not zero.
+// Calls visit(feature, value) for the dense features of a row that are not zero, and for all its
+// sparse entries.
 template <class Visit>
 void ForEachInput(const Row& x, const Visit& visit) {
   for (std::size_t i = 0; i < x.dense.size(); ++i) {
@@ -24,14 +29,14 @@ void ForEachInput(const Row& x, const Visit& visit) {
   }
 }
 
-inline double SquaredLength(const Row& x) {
+inline double SquaredNorm(const Row& x) {
   double square = 0;
   ForEachInput(x, [&](std::size_t /*input*/, double value) { square += value * value; });
   return square;
 }
 
-// Asks for the start of a row that is wanted soon. The processor sees the rest coming. GCC drops a
-// call of a function that only prefetches, so this one must be inlined.
+// Prefetches the start of a row, after which the hardware prefetcher takes over. GCC drops a call
+// to a function that only prefetches, so this one must be inlined.
 [[gnu::always_inline]] inline void Prefetch(const Row& x) {
   for (const std::size_t at : {0, 15}) {
     if (at < x.dense.size()) __builtin_prefetch(&x.dense[at]);
@@ -41,33 +46,34 @@ inline double SquaredLength(const Row& x) {
   }
 }
 
-// sums += x . weights, for weights of inputs x units.
+// Computes scores += x . weights, where the weights are features x units.
 template <class T>
-void SumInputs(const Row& x, const T* weights, std::span<double> sums) {
-  const std::size_t units = sums.size();
+void AddDot(const Row& x, const T* weights, std::span<double> scores) {
+  const std::size_t units = scores.size();
   if (units == 1) {  // in a register
-    double sum = sums[0];
+    double sum = scores[0];
     ForEachInput(x, [&](std::size_t input, double value) { sum += value * weights[input]; });
-    sums[0] = sum;
+    scores[0] = sum;
     return;
   }
   ForEachInput(x, [&](std::size_t input, double value) {
-    for (std::size_t k = 0; k < units; ++k) sums[k] += value * weights[input * units + k];
+    for (std::size_t k = 0; k < units; ++k) scores[k] += value * weights[input * units + k];
   });
 }
 
-// Encoded rows as a linear unit sees them. It copies only what it has to spell out, so the inputs
-// must outlive it.
-class Design {
+// It copies only the parts that need converting, so the Inputs must outlive it. A missing value
+// becomes zero.
+class DesignMatrix {
  public:
-  // With `binary`, a value above zero becomes 1, and any other 0.
-  Design(const Inputs& inputs, bool binary);
-  Design(const Design&) = delete;
-  Design& operator=(const Design&) = delete;
+  // With `binary`, a positive value becomes 1 and any other 0, and all features are sparse.
+  DesignMatrix(const Inputs& inputs, bool binary);
+  DesignMatrix(const DesignMatrix&) = delete;
+  DesignMatrix& operator=(const DesignMatrix&) = delete;
 
   [[nodiscard]] std::size_t rows() const { return starts_.size() - 1; }
   [[nodiscard]] std::size_t width() const { return width_; }
 
+  // Returns the number of stored values in all the rows.
   [[nodiscard]] std::size_t entries() const { return rows() * dense_width_ + starts_.back(); }
 
   Row operator[](std::size_t row) const {
@@ -76,7 +82,7 @@ class Design {
             values_ + starts_[row]};
   }
 
-  // Asks for a row that is wanted soon, and for where to find one that is wanted after that.
+  // Prefetches row `soon`, and the offset of row `later`, which is needed after it.
   [[gnu::always_inline]] void Prefetch(std::size_t soon, std::size_t later) const {
     __builtin_prefetch(&starts_[later]);
     linear::Prefetch((*this)[soon]);
@@ -90,6 +96,7 @@ class Design {
   const std::uint32_t* indices_;
   const float* values_;
 
+  // Storage for the parts that could not be borrowed.
   std::vector<float> own_dense_;
   std::vector<std::size_t> own_starts_;
   std::vector<std::uint32_t> own_indices_;

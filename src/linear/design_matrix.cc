@@ -1,21 +1,21 @@
-#include "linear/convex/design.h"
+#include "linear/design_matrix.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace lamella::linear {
 
-Design::Design(const Inputs& inputs, bool binary)
+DesignMatrix::DesignMatrix(const Inputs& inputs, bool binary)
     : width_(inputs.shape.Width()),
       dense_width_(binary ? 0 : inputs.shape.numbers),
       dense_(inputs.numbers.data()),
       starts_(inputs.sparse_starts),
       indices_(inputs.sparse_indices.data()),
       values_(inputs.sparse_values.data()) {
-  const auto is_gap = [](float value) { return std::isnan(value); };
-  if (!binary && std::ranges::any_of(inputs.numbers, is_gap)) {
+  const auto is_missing = [](float value) { return std::isnan(value); };
+  if (!binary && std::ranges::any_of(inputs.numbers, is_missing)) {
     own_dense_.assign(inputs.numbers.begin(), inputs.numbers.end());
-    std::ranges::replace_if(own_dense_, is_gap, 0.0F);
+    std::ranges::replace_if(own_dense_, is_missing, 0.0F);
     dense_ = own_dense_.data();
   }
   const InputShape& shape = inputs.shape;

@@ -1,4 +1,4 @@
-#include "svm/kernel/points.h"
+#include "svm/kernel/packed_rows.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 namespace lamella::svm {
 
 template <class T>
-Points<T>::Points(std::size_t rows, std::size_t width, bool dense)
+PackedRows<T>::PackedRows(std::size_t rows, std::size_t width, bool dense)
     : width_(width),
       stride_(RoundUp(std::max<std::size_t>(width, 1), kernels::kRowPadding)),
       matrix_(Aligned<T>::Uninitialized(dense ? rows * stride_ : 0)),
@@ -17,39 +17,39 @@ Points<T>::Points(std::size_t rows, std::size_t width, bool dense)
       squares_(rows) {}
 
 template <class T>
-Points<T>::Points(const Vectors& vectors, const Layout& layout, IndexRange rows)
-    : Points(rows.size(), vectors.width, layout.dense) {
-  Fill(vectors, layout, rows, 0);
+PackedRows<T>::PackedRows(const RowSource& vectors, const RowFormat& row_format, IndexRange rows)
+    : PackedRows(rows.size(), vectors.width, row_format.dense) {
+  Fill(vectors, row_format, rows, 0);
 }
 
 template <class T>
-Points<T>::Points(const Vectors& vectors, const Layout& layout, Crew& crew)
-    : Points(vectors.rows, vectors.width, layout.dense) {
+PackedRows<T>::PackedRows(const RowSource& vectors, const RowFormat& row_format, Workers& workers)
+    : PackedRows(vectors.rows, vectors.width, row_format.dense) {
   const auto rows = static_cast<double>(vectors.rows);
-  if (!layout.dense) {
-    const auto expected = static_cast<std::size_t>(1.2 * layout.terms * rows);
+  if (!row_format.dense) {
+    const auto expected = static_cast<std::size_t>(1.2 * row_format.nonzeros * rows);
     indices_.reserve(expected);
     values_.reserve(expected);
   }
-  const double cycles = layout.dense ? 8 * rows * static_cast<double>(width_) : 0;
-  crew.ForEachStrip(vectors.rows, cycles, [&](IndexRange strip, Crew::Bench&) {
-    Fill(vectors, layout, strip, strip.begin);
+  const double cycles = row_format.dense ? 8 * rows * static_cast<double>(width_) : 0;
+  workers.ForEachTile(vectors.rows, cycles, [&](IndexRange tile, Workers::Workspace&) {
+    Fill(vectors, row_format, tile, tile.begin);
   });
 }
 
 template <class T>
-void Points<T>::Fill(const Vectors& vectors, const Layout& layout, IndexRange rows,
-                     std::size_t to) {
+void PackedRows<T>::Fill(const RowSource& vectors, const RowFormat& row_format, IndexRange rows,
+                         std::size_t to) {
   const auto shifted = [&](std::size_t index, double value) {
-    return static_cast<T>(layout.centre.empty() ? value : value - layout.centre[index]);
+    return static_cast<T>(row_format.centre.empty() ? value : value - row_format.centre[index]);
   };
-  std::vector<T> zeros(layout.dense ? stride_ : 0);
-  for (std::size_t i = 0; i < layout.centre.size(); ++i) zeros[i] = shifted(i, 0);
+  std::vector<T> zeros(row_format.dense ? stride_ : 0);
+  for (std::size_t i = 0; i < row_format.centre.size(); ++i) zeros[i] = shifted(i, 0);
 
-  EntryBuffer buffer;
+  RowBuffer buffer;
   for (std::size_t row = rows.begin; row < rows.end; ++row, ++to) {
-    const Entries entries = vectors.get(row, buffer);
-    if (layout.dense) {
+    const SparseRow entries = vectors.get(row, buffer);
+    if (row_format.dense) {
       T* const values = &matrix_[to * stride_];
       std::ranges::copy(zeros, values);
       for (std::size_t i = 0; i < entries.indices.size(); ++i) {
@@ -66,7 +66,7 @@ void Points<T>::Fill(const Vectors& vectors, const Layout& layout, IndexRange ro
 }
 
 template <class T>
-T Points<T>::SquaredDistance(std::size_t x, const Points& other, std::size_t z) const {
+T PackedRows<T>::SquaredDistance(std::size_t x, const PackedRows& other, std::size_t z) const {
   T sum = 0;
   const auto add = [&sum](T difference) { sum += difference * difference; };
   if (is_dense()) {
@@ -83,11 +83,11 @@ T Points<T>::SquaredDistance(std::size_t x, const Points& other, std::size_t z) 
 }
 
 template <class T>
-double Points<T>::LargestSquare() const {
+double PackedRows<T>::LargestSquare() const {
   return squares_.empty() ? 0 : std::ranges::max(squares_);
 }
 
-template class Points<float>;
-template class Points<double>;
+template class PackedRows<float>;
+template class PackedRows<double>;
 
 }  // namespace lamella::svm

@@ -1,5 +1,8 @@
 #pragma once
 
+// PackedRows is a copy of some rows in the form that the SIMD kernels read: float or double, dense
+// or sparse (CSR), centred if the RowFormat says so, and with each row's squared norm.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,20 +11,19 @@
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "kernels/svm/gram.h"
-#include "svm/kernel/layout.h"
+#include "svm/kernel/row_format.h"
 
 namespace lamella::svm {
 
-class Crew;
+class Workers;
 
-// Rows in the form that the vector code reads: float or double, dense or sparse.
 template <class T>
-class Points {
+class PackedRows {
  public:
-  // All the rows, with the work shared out.
-  Points(const Vectors& vectors, const Layout& layout, Crew& crew);
-  // Some of them, numbered from 0.
-  Points(const Vectors& vectors, const Layout& layout, IndexRange rows);
+  // Packs all the rows, in parallel.
+  PackedRows(const RowSource& vectors, const RowFormat& row_format, Workers& workers);
+  // Packs a range of the rows, which are renumbered from 0.
+  PackedRows(const RowSource& vectors, const RowFormat& row_format, IndexRange rows);
 
   [[nodiscard]] bool is_dense() const { return starts_.empty(); }
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -33,18 +35,19 @@ class Points {
     return {&matrix_[row * stride_], width_};
   }
 
-  // |x - z|^2 from the differences, with z among other points of the same layout.
-  [[nodiscard]] T SquaredDistance(std::size_t x, const Points& other, std::size_t z) const;
+  // Returns |x - z|^2 as a sum of squared differences. z is a row of `other`, which has the same
+  // format.
+  [[nodiscard]] T SquaredDistance(std::size_t x, const PackedRows& other, std::size_t z) const;
 
-  // |x|^2 of each row.
+  // Returns |x|^2 for each row.
   [[nodiscard]] std::span<const T> squares() const { return squares_; }
   [[nodiscard]] double LargestSquare() const;
 
  private:
-  Points(std::size_t rows, std::size_t width, bool dense);
+  PackedRows(std::size_t rows, std::size_t width, bool dense);
 
-  // Rows of `vectors` become those from `to` on. Sparse rows must come in order.
-  void Fill(const Vectors& vectors, const Layout& layout, IndexRange rows, std::size_t to);
+  // Packs `rows` of `vectors` as rows `to` onwards. Sparse rows must be filled in order.
+  void Fill(const RowSource& vectors, const RowFormat& row_format, IndexRange rows, std::size_t to);
 
   std::size_t width_;
   std::size_t stride_;
