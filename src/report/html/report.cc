@@ -34,14 +34,14 @@ Reported Write(Analysis& analysis, const ScoredTable& scored, const Table& table
       target.one_class ? "finds outliers" : "predicts " + Quoted(target.name);
   report::Page page(
       analysis.options.title.empty() ? "A model that " + purpose : analysis.options.title,
-      fmt::format("The model {}{} with {}, and is scored here on {} {} of {}.", purpose,
-                  model.targets.size() > 1
-                      ? fmt::format(" (one of its {} targets)", model.targets.size())
-                      : "",
-                  model.learner == kMixture ? "a mixture of learners" : model.learner,
-                  report::Number(static_cast<double>(analysis.evaluation.rows)),
-                  fmt::format("{}{}", UnitOf(model), analysis.evaluation.rows == 1 ? "" : "s"),
-                  WithoutFolder(source.name, source)));
+      fmt::format(
+          "The model {}{} with {}, and is scored here on {} {} of {}.", purpose,
+          model.targets.size() > 1 ? fmt::format(" (one of its {} targets)", model.targets.size())
+                                   : "",
+          model.learner == kMixture ? "a mixture of learners" : model.learner,
+          report::Number(static_cast<double>(analysis.evaluation.rows)),
+          fmt::format("{}{}", report::UnitOf(model), analysis.evaluation.rows == 1 ? "" : "s"),
+          WithoutFolder(source.name, source)));
   Reported reported{.rows = analysis.evaluation.rows, .verdict = AddVerdict(analysis, page)};
   AddDiagnostics(reported, TransitionalDiagnostics(analysis.evaluation));
   if (scored.backtest) report::AddForecast(analysis, table, *scored.backtest, page);
