@@ -1,6 +1,7 @@
 #pragma once
 
-// Encoded rows: all that a learner sees of the data.
+// Encoded rows, which are all that a learner sees of the data. Inputs holds the encoded features of
+// some rows, InputShape says how they are laid out, and Examples adds the targets and the weights.
 
 #include <cmath>
 #include <cstddef>
@@ -19,52 +20,57 @@
 
 namespace lamella {
 
-// Where a column of the data lies in each part of an InputShape.
+// The inputs that one column of the table became, as a range within each part of an InputShape.
 struct InputColumn {
   std::string name;
   IndexRange numbers;
-  IndexRange categories;
+  IndexRange categories;  // among InputShape::category_counts
   IndexRange sparse;
-  MapShape map;  // just its positions, if it is an image or a string of symbols
+  MapShape map;  // the width and height of an image or of a string of symbols
 };
 
-// A row stands for a vector of four parts, in this order.
+// The layout of a row's input vector, whose four parts come in the order of the first four fields.
 struct InputShape {
-  std::size_t numbers = 0;                        // scaled numbers; a gap is zero
-  std::vector<std::uint32_t> missing_indicators;  // for each of these numbers, 1 if it is a gap
-  std::vector<std::uint32_t>
-      category_counts;     // for each category, that many inputs, at most one of them 1
-  std::size_t sparse = 0;  // numbers that are mostly zero
-  bool pixels = false;     // whether the numbers share a unit, as those of an image do
-  std::shared_ptr<const std::vector<InputColumn>> columns;  // given only to fit and to restore
+  std::size_t numbers = 0;  // scaled numbers, where a missing value is zero
+  // The indices of the numbers that have an extra input, which is 1 where the number is missing.
+  std::vector<std::uint32_t> missing_indicators;
+  // For each categorical feature, the number of its one-hot inputs.
+  std::vector<std::uint32_t> category_counts;
+  std::size_t sparse = 0;  // inputs that are mostly zero, such as the terms of a text
+  bool pixels = false;     // whether the numbers share a unit, as the pixels of an image do
+  // The columns that the inputs came from. They are given only to Fit() and Restore().
+  std::shared_ptr<const std::vector<InputColumn>> columns;
 
+  // Returns the length of the input vector.
   [[nodiscard]] std::size_t Width() const {
     return std::accumulate(category_counts.begin(), category_counts.end(),
                            numbers + missing_indicators.size() + sparse);
   }
 };
 
-// The code of a category's value that has no input.
+// The code of a category that has no one-hot input, such as one that training never saw.
 inline constexpr std::uint32_t kNoCategory = UINT32_MAX;
 
-// The steps that lead up to a row: from the start of its sequence to the one that answers it.
+// The steps that a recurrent net reads to predict a row, as indices into Inputs::steps. Both ends
+// are included.
 struct SequenceSpan {
   std::uint32_t first;
   std::uint32_t last;
 };
 
-// Rows are kept compact, one word for each cell, and are spelled out a batch at a time.
+// The encoded features of some rows. They are stored compactly, with one word for each cell, and
+// are expanded into input vectors a batch at a time.
 struct Inputs {
   InputShape shape;
   std::size_t rows = 0;
-  Floats numbers;                    // rows x shape.numbers, with NaN for a gap
+  Floats numbers;                    // rows x shape.numbers, with NaN for a missing value
   std::vector<std::uint32_t> codes;  // rows x shape.category_counts.size()
   // Row r has the sparse entries from sparse_starts[r] up to sparse_starts[r + 1].
   std::vector<std::size_t> sparse_starts;
   std::vector<std::uint32_t> sparse_indices;
   std::vector<float> sparse_values;
-  // For a learner that remembers: one sequence after another, and each row's place among them.
-  // Without these, each row is a sequence of one step.
+  // For a recurrent net: the steps of one sequence after another, and each row's span of those
+  // steps. Without them, each row is a sequence of one step.
   std::unique_ptr<const Inputs> steps;
   std::vector<SequenceSpan> spans;
 
@@ -79,7 +85,8 @@ struct Inputs {
     return all;
   }
 
-  // Each calls visit(input, value) for what is not zero in one part of a row, in ascending order.
+  // The next three call visit(input, value) for each nonzero input in one part of a row's vector,
+  // in ascending order of the input's index.
   template <class Visit>
   void ForEachNumber(std::size_t row, const Visit& visit) const {
     for (std::size_t i = 0; i < shape.numbers; ++i) {
@@ -88,7 +95,7 @@ struct Inputs {
     }
   }
 
-  // The flags and the levels.
+  // Visits the missing-value indicators and the one-hot categories.
   template <class Visit>
   void ForEachIndicator(std::size_t row, const Visit& visit) const {
     std::size_t input = shape.numbers;
@@ -112,7 +119,7 @@ struct Inputs {
     }
   }
 
-  // The same for all of a row's inputs, zero or not.
+  // Calls visit(input, value) for every input of a row, including the zeros.
   template <class Visit>
   void ForEachInput(std::size_t row, const Visit& visit) const {
     std::size_t next = 0;
@@ -126,38 +133,48 @@ struct Inputs {
     for (const std::size_t end = shape.Width(); next < end;) visit(next++, 0.0F);
   }
 
-  // Writes the vectors of the chosen rows. The sparse part is left out if `out` has no room for it.
+  // Writes the input vectors of the chosen rows. The sparse part is left out if `out` has no room
+  // for it.
   void Expand(std::span<const std::uint32_t> chosen, kernels::View out) const;
 };
 
-// The slopes of one target along one of the inputs' numbers.
-struct SlopeColumn {
+// Names the derivative of one target with respect to one of the numeric inputs.
+struct GradientColumn {
   std::size_t target;
   std::size_t number;
 };
 
+// Rows to learn from, or to validate on.
 struct Examples {
   Inputs inputs;
-  OutputSpecs outputs;
-  std::vector<float> targets;   // rows x outputs.size(): a class's index, or a scaled number
-  std::vector<double> units;    // of each target: what 1 among its scaled numbers stands for
-  std::vector<double> spreads;  // of each target, among its scaled numbers
-  std::vector<double> weights;  // how many rows each counts as; empty if all are 1
+  OutputSpecs outputs;          // one for each target
+  std::vector<float> targets;   // rows x outputs.size(): a class index, or a scaled number
+  std::vector<double> units;    // for each target, the size in its own units of a scaled 1
+  std::vector<double> spreads;  // for each target, how widely its scaled values are dispersed
+  std::vector<double> weights;  // as how many rows each row counts; empty if all are 1
   double mean_weight = 1;
-  // The factor that each class of the first target has within those weights; empty if none has one.
+  // The weight of each class of the first target, which `weights` already include. It may be empty.
   std::vector<double> class_weights;
-  // In a kernel matrix: the input that goes with each row. One beyond the last is always zero.
+  // If the inputs are a kernel matrix: for each row, the input that holds kernel values with that
+  // row. An index one past the last input stands for zeros.
   std::vector<std::uint32_t> kernel_columns;
-  std::vector<SlopeColumn> slope_columns;
-  std::vector<float> slopes;  // rows x those, as scaled as the rest, with NaN for a gap
+  // Known derivatives of the targets (--slopes), in scaled units. They are rows x
+  // gradient_columns.size(), with NaN for a missing value.
+  std::vector<GradientColumn> gradient_columns;
+  std::vector<float> target_gradients;
 
   [[nodiscard]] std::size_t rows() const { return inputs.rows; }
   [[nodiscard]] double Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+  // Returns a row's weight over the mean weight.
   [[nodiscard]] float RelativeWeight(std::size_t row) const {
     return mean_weight > 0 ? static_cast<float>(Weight(row) / mean_weight) : 1;
   }
   [[nodiscard]] const float* TargetsOf(std::size_t row) const {
     return targets.data() + row * outputs.size();
+  }
+  // Returns the class index of a classification target.
+  [[nodiscard]] std::size_t LabelOf(std::size_t row, std::size_t target) const {
+    return static_cast<std::size_t>(TargetsOf(row)[target]);
   }
 };
 

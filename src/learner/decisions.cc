@@ -21,38 +21,40 @@ Threshold BestThreshold(const PredictedScores& predicted, const GroundTruth& act
   const double negatives = totals.at(1 - rarer);
   std::vector<std::size_t> order(actual.values.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto chance = [&](std::size_t row) -> double { return predicted[row][rarer]; };
-  std::ranges::stable_sort(order, std::greater(), chance);
+  const auto probability = [&](std::size_t row) -> double { return predicted[row][rarer]; };
+  std::ranges::stable_sort(order, std::greater(), probability);
 
-  // To begin with, no row reaches it.
-  Threshold best{rarer, std::midpoint(chance(order[0]), 1.0)};
+  // The first candidate is a threshold that no row reaches.
+  Threshold best{rarer, std::midpoint(probability(order[0]), 1.0)};
   double best_score = 0;
-  double hits = 0;
-  double false_alarms = 0;
+  double true_positives = 0;
+  double false_positives = 0;
   for (std::size_t i = 0; i + 1 < order.size() && positives > 0; ++i) {
-    const double own = actual.values[order[i]];
-    if (own >= 0) {
-      (own == static_cast<double>(rarer) ? hits : false_alarms) += actual.weights[order[i]];
+    const double label = actual.values[order[i]];
+    if (label >= 0) {
+      (label == static_cast<double>(rarer) ? true_positives : false_positives) +=
+          actual.weights[order[i]];
     }
-    if (chance(order[i]) == chance(order[i + 1])) continue;
-    // The last two are what those scores gain over never choosing the class.
-    const double score = aim == Aim::kF1         ? 2 * hits / (positives + hits + false_alarms)
-                         : aim == Aim::kAccuracy ? hits - false_alarms
-                                                 : hits / positives - false_alarms / negatives;
+    if (probability(order[i]) == probability(order[i + 1])) continue;
+    // Accuracy and balanced accuracy are measured as gains over never predicting the class.
+    const double score =
+        aim == Aim::kF1 ? 2 * true_positives / (positives + true_positives + false_positives)
+        : aim == Aim::kAccuracy ? true_positives - false_positives
+                                : true_positives / positives - false_positives / negatives;
     if (score <= best_score) continue;
     best_score = score;
-    best.probability = std::midpoint(chance(order[i]), chance(order[i + 1]));
+    best.probability = std::midpoint(probability(order[i]), probability(order[i + 1]));
   }
   return best;
 }
 
-// A new row is as likely to fall in any of the n + 1 gaps among n errors, so the i-th of them
-// stands at i / (n + 1).
+// A new row's residual is equally likely to fall in any of the n + 1 intervals around n residuals,
+// so the i-th smallest is the quantile at i / (n + 1).
 std::vector<double> ErrorQuantiles(std::span<const double> predicted, const GroundTruth& actual) {
-  constexpr std::size_t kFewestRows = 20;
+  constexpr std::size_t kMinRows = 20;
   constexpr int kSteps = 200;
   const std::size_t rows = predicted.size();
-  if (rows < kFewestRows) return {};
+  if (rows < kMinRows) return {};
   std::vector<std::pair<double, double>> errors(rows);
   for (std::size_t row = 0; row < rows; ++row) {
     errors[row] = {actual.values[row] - predicted[row], actual.weights[row]};
@@ -68,9 +70,9 @@ std::vector<double> ErrorQuantiles(std::span<const double> predicted, const Grou
     for (; at + 1 < rows && reached + errors[at + 1].second <= wanted; ++at) {
       reached += errors[at + 1].second;
     }
-    const auto [next, gap] = errors[std::min(at + 1, rows - 1)];
+    const auto [next, next_weight] = errors[std::min(at + 1, rows - 1)];
     quantiles.push_back(
-        std::lerp(errors[at].first, next, std::clamp((wanted - reached) / gap, 0.0, 1.0)));
+        std::lerp(errors[at].first, next, std::clamp((wanted - reached) / next_weight, 0.0, 1.0)));
   }
   return quantiles;
 }

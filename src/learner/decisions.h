@@ -1,6 +1,8 @@
 #pragma once
 
-// What rows that a model has not learned from say about how to use its outputs.
+// What predictions for held-out rows say about how to use a model's outputs: the best decision
+// threshold for two classes, and the quantiles of the residuals from which prediction intervals
+// come.
 
 #include <span>
 #include <vector>
@@ -10,13 +12,15 @@
 
 namespace lamella {
 
-// Requires the probabilities of two classes.
+// Returns the threshold on the rarer class's probability that maximises the score that `aim` names.
+// Requires probabilities of exactly two classes.
 Threshold BestThreshold(const PredictedScores& predicted, const GroundTruth& actual, Aim aim);
 
-// Of actual - predicted, at 0, 0.5, 1, ..., 100 per cent. There are none for too few rows.
+// Returns the weighted quantiles of actual - predicted at 0, 0.5, 1, ..., 100 per cent, or nothing
+// if there are too few rows.
 std::vector<double> ErrorQuantiles(std::span<const double> predicted, const GroundTruth& actual);
 
-// Between two of those.
+// Interpolates evenly spaced quantiles, such as those of ErrorQuantiles, at a level in [0, 1].
 double QuantileOf(std::span<const double> quantiles, double level);
 
 }  // namespace lamella

@@ -172,7 +172,7 @@ struct SequenceLearner {
       "it takes a recurrent net to label sequences; give --learner gru, or --time to forecast them";
 };
 
-// A learner that can also fit known derivatives of its targets (Examples::slopes).
+// A learner that can also fit known derivatives of its targets (Examples::target_gradients).
 struct GradientSupervised {
   static constexpr const char* kRefusal = "--slopes is for a feed-forward net with a target";
 };

@@ -15,86 +15,82 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kMostClassesInConfusion = 1000;
+constexpr std::size_t kMaxClassesInConfusion = 1000;
 
-// The size of an AucSample: of each class, and in all.
-constexpr std::size_t kFewestRowsSampled = 32;
-constexpr std::size_t kMostRowsSampled = 1 << 12;
-constexpr std::size_t kMostRatingsSampled = 1 << 19;
+// The limits of a RunningAuc's sample: the rows of each class, and the scores in all.
+constexpr std::size_t kMinRowsSampled = 32;
+constexpr std::size_t kMaxRowsSampled = 1 << 12;
+constexpr std::size_t kMaxScoresSampled = 1 << 19;
 
-// The chance that a row of this class has a higher rating for it than a row of another has.
-// A tie counts half. Only the class's own rows are sorted, and the others are looked up among them.
-template <class RatingOf>
-double Auc(const RatingOf& rating_of, const GroundTruth& actual, std::size_t positive) {
-  const auto is_own = [&](std::size_t row) {
+// Returns the value by which rows are ranked for a class. With two probabilities it is the odds,
+// which keep their precision near both 0 and 1.
+double RankingKey(const PredictedScores& predicted, std::size_t row, std::size_t positive) {
+  const double score = predicted[row][positive];
+  return predicted.classes == 2 && predicted.are_probabilities
+             ? score / predicted[row][1 - positive]
+             : score;
+}
+
+struct RankingScores {
+  double auc;
+  double average_precision;
+};
+
+// Scores one class against the rest. The AUC is the chance that a positive row has a higher score
+// than a negative row, where a tie counts half. The average precision is the mean, over the
+// positive rows, of the precision at that row's score. Only the positive rows are sorted, and each
+// negative row is looked up among their distinct scores.
+RankingScores ScoreRanking(const PredictedScores& predicted, const GroundTruth& actual,
+                           std::size_t positive) {
+  const auto is_positive = [&](std::size_t row) {
     return actual.values[row] == static_cast<double>(positive);
   };
-  std::vector<std::pair<double, double>> own;
+  std::vector<std::pair<double, double>> positives;
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    if (is_own(row)) own.emplace_back(rating_of(row), actual.weights[row]);
+    if (is_positive(row))
+      positives.emplace_back(RankingKey(predicted, row, positive), actual.weights[row]);
   }
-  std::ranges::sort(own, std::greater());
-  std::vector<double> ratings;
-  std::vector<double> above = {0};  // the weight of the rows above each of those
-  for (const auto& [rating, weight] : own) {
-    if (ratings.empty() || rating != ratings.back()) {
-      ratings.push_back(rating);
+  std::ranges::sort(positives, std::greater());
+  std::vector<double> keys;
+  std::vector<double> above = {0};  // the weight of the positives above each key, and then of all
+  for (const auto& [key, weight] : positives) {
+    if (keys.empty() || key != keys.back()) {
+      keys.push_back(key);
       above.push_back(above.back());
     }
     above.back() += weight;
   }
+  std::vector<double> entering(
+      above.size());  // the weight of the negatives first let in by each key
   double negatives = 0;
   double area = 0;
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    if (is_own(row)) continue;
-    const double rating = rating_of(row);
+    if (is_positive(row)) continue;
+    const double key = RankingKey(predicted, row, positive);
     std::size_t at = 0;  // as std::lower_bound, but without a branch to mispredict
-    for (std::size_t step = std::bit_floor(ratings.size()); step > 0; step /= 2) {
-      const std::size_t next = std::min(at + step, ratings.size());
-      at = ratings[next - 1] > rating ? next : at;
+    for (std::size_t step = std::bit_floor(keys.size()); step > 0; step /= 2) {
+      const std::size_t next = std::min(at + step, keys.size());
+      at = keys[next - 1] > key ? next : at;
     }
-    const bool tied = at < ratings.size() && ratings[at] == rating;
+    const bool tied = at < keys.size() && keys[at] == key;
     area += actual.weights[row] * (above[at] + above[at + (tied ? 1 : 0)]) / 2;
     negatives += actual.weights[row];
+    entering[at] += actual.weights[row];
   }
-  return area / (above.back() * negatives);
-}
-
-// The mean, over the rows of a class, of its share among the rows that are rated at least as high.
-template <class RatingOf>
-double AveragePrecision(const RatingOf& rating_of, const GroundTruth& actual,
-                        std::size_t positive) {
-  std::vector<std::pair<double, std::uint32_t>> ranked(actual.values.size());
-  for (std::uint32_t row = 0; row < ranked.size(); ++row) ranked[row] = {-rating_of(row), row};
-  std::ranges::sort(ranked);
-  double all = 0;
-  double hits = 0;
-  double counted = 0;
-  double sum = 0;
-  for (std::size_t i = 0; i < ranked.size(); ++i) {
-    const std::size_t row = ranked[i].second;
-    all += actual.weights[row];
-    hits += actual.values[row] == static_cast<double>(positive) ? actual.weights[row] : 0;
-    if (i + 1 == ranked.size() || ranked[i + 1].first != ranked[i].first) {
-      sum += (hits - std::exchange(counted, hits)) * hits / all;
-    }
+  double false_positives = 0;
+  double precisions = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    false_positives += entering[i];
+    precisions += (above[i + 1] - above[i]) * above[i + 1] / (above[i + 1] + false_positives);
   }
-  return sum / hits;
+  return {area / (above.back() * negatives), precisions / above.back()};
 }
 
 double Total(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-// What rows are ranked by for a class. With two classes it is the odds, which keep their digits at
-// both ends.
-double RankingOf(const PredictedScores& predicted, std::size_t row, std::size_t own) {
-  const double rating = predicted[row][own];
-  return predicted.classes == 2 && predicted.are_probabilities ? rating / predicted[row][1 - own]
-                                                               : rating;
-}
-
-// Adds `share` times each row's pseudo-value of the AUC of one class against the rest.
+// Adds to `sums` `share` times each row's pseudo-value of the AUC of one class against the rest.
 void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, std::size_t positive,
                  double share, std::span<double> sums) {
   const auto side_of = [&](std::size_t row) -> std::size_t {
@@ -103,12 +99,12 @@ void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, st
   std::vector<std::pair<double, std::uint32_t>> ranked(sums.size());
   std::array<double, 2> totals{};
   for (std::uint32_t row = 0; row < ranked.size(); ++row) {
-    ranked[row] = {RankingOf(predicted, row, positive), row};
+    ranked[row] = {RankingKey(predicted, row, positive), row};
     totals.at(side_of(row)) += actual.weights[row];
   }
   std::ranges::sort(ranked);
 
-  // A row's placement is the share of the other side's rows that it is in the right order with.
+  // A row's placement is the fraction of the other side's rows with which it is correctly ordered.
   std::vector<double> placements(sums.size());
   std::array<double, 2> below{};
   double auc = 0;
@@ -138,19 +134,19 @@ RunningClassScores::RunningClassScores(std::size_t classes, bool of_probabilitie
                                        std::optional<Threshold> threshold)
     : threshold_(threshold), weights_(classes + 1), hits_(classes + 1) {
   if (of_probabilities) loss_ = 0;
-  if (classes <= kMostClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
+  if (classes <= kMaxClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
 }
 
-void RunningClassScores::Add(std::span<const float> ratings, std::size_t guess, double actual,
+void RunningClassScores::Add(std::span<const float> scores, std::size_t predicted, double actual,
                              double weight) {
   const bool known = actual >= 0;
-  const std::size_t truth = known ? static_cast<std::size_t>(actual) : ratings.size();
+  const std::size_t truth = known ? static_cast<std::size_t>(actual) : scores.size();
   weights_[truth] += weight;
-  hits_[truth] += guess == truth ? weight : 0;
+  hits_[truth] += predicted == truth ? weight : 0;
   if (loss_) {
-    *loss_ -= weight * std::log(std::max<double>(known ? ratings[truth] : 0, kMinProbability));
+    *loss_ -= weight * std::log(std::max<double>(known ? scores[truth] : 0, kMinProbability));
   }
-  if (known && !confusion_.empty()) confusion_[truth][guess] += weight;
+  if (known && !confusion_.empty()) confusion_[truth][predicted] += weight;
 }
 
 ClassScores RunningClassScores::Scores() const {
@@ -171,29 +167,28 @@ ClassScores RunningClassScores::Scores() const {
 
 RunningAuc::RunningAuc(std::size_t classes, bool of_probabilities)
     : of_probabilities_(of_probabilities),
-      most_rows_(
-          std::min(kMostRowsSampled, std::bit_floor(kMostRatingsSampled / classes / classes))),
-      classes_(most_rows_ >= kFewestRowsSampled ? classes : 0) {}
+      max_rows_(std::min(kMaxRowsSampled, std::bit_floor(kMaxScoresSampled / classes / classes))),
+      classes_(max_rows_ >= kMinRowsSampled ? classes : 0) {}
 
-void RunningAuc::Add(std::span<const float> ratings, std::size_t actual, double weight) {
+void RunningAuc::Add(std::span<const float> scores, std::size_t actual, double weight) {
   if (actual >= classes_.size()) return;
   auto& [seen, stride, kept] = classes_[actual];
   if ((seen++ & (stride - 1)) != 0) return;
-  const std::size_t width = 1 + ratings.size();
-  if (kept.size() == most_rows_ * width) {
-    for (std::size_t row = 1; row < most_rows_ / 2; ++row) {
+  const std::size_t width = 1 + scores.size();
+  if (kept.size() == max_rows_ * width) {  // the sample is full, so drop every other row
+    for (std::size_t row = 1; row < max_rows_ / 2; ++row) {
       std::copy_n(&kept[2 * row * width], width, &kept[row * width]);
     }
     kept.resize(kept.size() / 2);
     stride *= 2;
   }
   kept.push_back(weight);
-  kept.insert(kept.end(), ratings.begin(), ratings.end());
+  kept.insert(kept.end(), scores.begin(), scores.end());
 }
 
 std::optional<double> RunningAuc::Auc() const {
   const std::size_t classes = classes_.size();
-  std::vector<float> ratings;
+  std::vector<float> scores;
   std::vector<double> values;
   std::vector<double> weights;
   for (std::size_t k = 0; k < classes; ++k) {
@@ -201,13 +196,13 @@ std::optional<double> RunningAuc::Auc() const {
     for (std::size_t at = 0; at + classes < kept.size(); at += 1 + classes) {
       values.push_back(static_cast<double>(k));
       weights.push_back(kept[at] * static_cast<double>(classes_[k].stride));
-      for (const double rating : kept.subspan(at + 1, classes)) {
-        ratings.push_back(static_cast<float>(rating));
+      for (const double score : kept.subspan(at + 1, classes)) {
+        scores.push_back(static_cast<float>(score));
       }
     }
   }
   if (values.empty()) return std::nullopt;
-  return ScoreClasses({ratings.data(), classes, classes, of_probabilities_}, {values, weights}).auc;
+  return ScoreClasses({scores.data(), classes, classes, of_probabilities_}, {values, weights}).auc;
 }
 
 void RunningAuc::Serialize(Archive& archive) {
@@ -217,56 +212,55 @@ void RunningAuc::Serialize(Archive& archive) {
   }
 }
 
-// The mean and the deviations are kept by West's method.
+// The mean and the deviations are updated by West's weighted form of Welford's algorithm.
 void RunningRegressionScores::Add(double predicted, double actual, double weight) {
   weight_ += weight;
   const double deviation = actual - mean_;
   mean_ += deviation * (weight / weight_);
   deviations_ += weight * deviation * (actual - mean_);
-  squares_ += weight * (predicted - actual) * (predicted - actual);
-  sizes_ += weight * std::abs(predicted - actual);
+  squared_errors_ += weight * (predicted - actual) * (predicted - actual);
+  absolute_errors_ += weight * std::abs(predicted - actual);
 }
 
 RegressionScores RunningRegressionScores::Scores(double unit) const {
-  RegressionScores scores{unit * std::sqrt(squares_ / weight_), unit * (sizes_ / weight_)};
-  if (deviations_ > 0) scores.r2 = 1 - squares_ / deviations_;
+  RegressionScores scores{unit * std::sqrt(squared_errors_ / weight_),
+                          unit * (absolute_errors_ / weight_)};
+  if (deviations_ > 0) scores.r2 = 1 - squared_errors_ / deviations_;
   return scores;
 }
 
 ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual) {
-  RunningClassScores tally(predicted.classes, predicted.are_probabilities);
+  RunningClassScores running(predicted.classes, predicted.are_probabilities);
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     const std::size_t guess = predicted.chosen.empty()
                                   ? ChosenClass(predicted[row], predicted.threshold)
                                   : predicted.chosen[row];
-    tally.Add(predicted[row], guess, actual.values[row], actual.weights[row]);
+    running.Add(predicted[row], guess, actual.values[row], actual.weights[row]);
   }
-  ClassScores scores = tally.Scores();
+  ClassScores scores = running.Scores();
 
-  const std::span<const double> weights = tally.weights();
+  const std::span<const double> weights = running.weights();
   if (weights.size() - std::ranges::count(weights, 0) < 2) return scores;
   scores.auc = 0.5;
   if (scores.rarer) scores.rarer->average_precision = scores.rarer->share;
   if (predicted.stride == 0) return scores;
   if (predicted.classes == 2) {
     const std::size_t rarer = weights[1] <= weights[0] ? 1 : 0;
-    const auto odds = [&](std::size_t row) { return RankingOf(predicted, row, rarer); };
-    scores.auc = Auc(odds, actual, rarer);
-    if (scores.rarer) scores.rarer->average_precision = AveragePrecision(odds, actual, rarer);
+    const RankingScores ranking = ScoreRanking(predicted, actual, rarer);
+    scores.auc = ranking.auc;
+    if (scores.rarer) scores.rarer->average_precision = ranking.average_precision;
     return scores;
   }
   std::vector<double> aucs;
   for (std::size_t k = 0; k < predicted.classes; ++k) {
-    if (weights[k] > 0) {
-      aucs.push_back(Auc([&](std::size_t row) { return predicted[row][k]; }, actual, k));
-    }
+    if (weights[k] > 0) aucs.push_back(ScoreRanking(predicted, actual, k).auc);
   }
   scores.auc = Total(aucs) / static_cast<double>(aucs.size());
   return scores;
 }
 
 std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth& actual) {
-  std::vector<double> weights(predicted.classes + 1);  // the last is of unknown classes
+  std::vector<double> weights(predicted.classes + 1);  // the last is for unknown classes
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
     const double own = actual.values[row];
     weights[own < 0 ? predicted.classes : static_cast<std::size_t>(own)] += actual.weights[row];
@@ -285,7 +279,7 @@ std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth
   return sums;
 }
 
-// With random ratings, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).
+// With random scores, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).
 // Of K such AUCs only K - 1 are free to vary.
 double AucErrorByChance(const ClassScores& scores, double rows) {
   std::vector<double> weights(scores.confusion.size());

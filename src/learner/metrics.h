@@ -1,5 +1,8 @@
 #pragma once
 
+// Classification and regression metrics, all weighted by row. ScoreClasses and ScoreRegression take
+// all the predictions at once. The Running* classes take a row at a time, for streams.
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -13,49 +16,54 @@
 
 namespace lamella {
 
-inline constexpr double kMinProbability = 1e-15;  // that log-loss reckons with
+// Log-loss clips probabilities to at least this.
+inline constexpr double kMinProbability = 1e-15;
 
-// The actual outcomes of some rows, of which there must be at least one.
+// The true targets of some rows, with the rows' weights. There must be at least one row.
 struct GroundTruth {
-  std::span<const double> values;  // numbers, or indices of classes; negative for an unknown class
+  // Regression targets, or class indices. A negative index is a class that the model does not know.
+  std::span<const double> values;
   std::span<const double> weights;
 };
 
-// Rows with a rating for each class. A stride of 0 gives every row the same ones.
+// A view of a classifier's outputs: for each row, a probability or a score for each class.
 struct PredictedScores {
   const float* data;
   std::size_t classes;
-  std::size_t stride;
+  std::size_t stride;  // from one row to the next; 0 gives every row the same scores
   bool are_probabilities = true;
   std::optional<Threshold> threshold;
-  std::span<const std::uint32_t> chosen;  // each row's class, unless it follows from these
+  std::span<const std::uint32_t>
+      chosen;  // each row's predicted class; if empty, ChosenClass decides
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};
   }
 };
 
-// The best rated, and the first in a tie, unless there is a threshold.
-inline std::size_t ChosenClass(std::span<const float> ratings,
+// Returns the predicted class: by the threshold if there is one, and otherwise the first of the
+// classes with the highest score.
+inline std::size_t ChosenClass(std::span<const float> scores,
                                const std::optional<Threshold>& threshold) {
-  if (!threshold) return std::ranges::max_element(ratings) - ratings.begin();
-  return ratings[threshold->of_class] >= threshold->probability ? threshold->of_class
-                                                                : 1 - threshold->of_class;
+  if (!threshold) return std::ranges::max_element(scores) - scores.begin();
+  return scores[threshold->of_class] >= threshold->probability ? threshold->of_class
+                                                               : 1 - threshold->of_class;
 }
 
-// All the scores of classes but the AUC, a row at a time.
+// Accumulates every classification metric that needs no ranking, so all but AUC and average
+// precision.
 class RunningClassScores {
  public:
   RunningClassScores(std::size_t classes, bool of_probabilities,
                      std::optional<Threshold> threshold = {});
 
-  // `actual` is as in Outcomes.
-  void Add(std::span<const float> ratings, double actual, double weight) {
-    Add(ratings, ChosenClass(ratings, threshold_), actual, weight);
+  // Adds a row. `actual` is as in GroundTruth::values.
+  void Add(std::span<const float> scores, double actual, double weight) {
+    Add(scores, ChosenClass(scores, threshold_), actual, weight);
   }
-  void Add(std::span<const float> ratings, std::size_t guess, double actual, double weight);
+  void Add(std::span<const float> scores, std::size_t predicted, double actual, double weight);
 
-  // Of each class, and then of unknown ones.
+  // The total weight of each true class, followed by that of unknown classes.
   [[nodiscard]] std::span<const double> weights() const { return weights_; }
   [[nodiscard]] ClassScores Scores() const;
 
@@ -68,74 +76,76 @@ class RunningClassScores {
  private:
   std::optional<Threshold> threshold_;
   std::vector<double> weights_;
-  std::vector<double> hits_;
-  std::optional<double> loss_;
+  std::vector<double> hits_;    // the weight of each class's rows that were predicted correctly
+  std::optional<double> loss_;  // the summed log-loss, if the scores are probabilities
   std::vector<std::vector<double>> confusion_;
 };
 
-// Estimates the AUC of a stream in bounded memory, from an evenly spread sample of each class. It
+// Estimates the AUC of a stream in bounded memory, from an evenly spaced sample of each class. It
 // is exact until a class outgrows its sample, so every row of a rare class counts.
 class RunningAuc {
  public:
   RunningAuc(std::size_t classes, bool of_probabilities);
 
-  void Add(std::span<const float> ratings, std::size_t actual, double weight);
+  void Add(std::span<const float> scores, std::size_t actual, double weight);
 
-  // Nothing if only one class occurs, or if there are too many classes to keep a sample of each.
+  // Returns nothing if only one class occurs, or if there are too many classes to sample each.
   [[nodiscard]] std::optional<double> Auc() const;
 
   void Serialize(Archive& archive);
 
  private:
-  struct OfClass {
-    std::size_t seen = 0;
+  struct ClassSample {
+    std::size_t seen = 0;      // rows of the class
     std::size_t stride = 1;    // one row in so many is kept
-    std::vector<double> kept;  // for each of those, its weight and then its ratings
+    std::vector<double> kept;  // for each kept row, its weight and then its scores
   };
 
   bool of_probabilities_;
-  std::size_t most_rows_;  // of each class
-  std::vector<OfClass> classes_;
+  std::size_t max_rows_;  // in the sample of one class
+  std::vector<ClassSample> classes_;
 };
 
-// The scores of a quantity, a row at a time. The values' squares must not overflow.
+// Accumulates the regression metrics. The values must be scaled so that their squares cannot
+// overflow.
 class RunningRegressionScores {
  public:
   void Add(double predicted, double actual, double weight);
 
-  // `unit` is what 1 among the values stands for.
+  // `unit` is the size, in the target's own units, of 1 among the values that were added.
   [[nodiscard]] RegressionScores Scores(double unit) const;
 
   void Serialize(Archive& archive) {
-    archive.Serialize(weight_, mean_, deviations_, squares_, sizes_);
+    archive.Serialize(weight_, mean_, deviations_, squared_errors_, absolute_errors_);
   }
 
  private:
   double weight_ = 0;
-  double mean_ = 0;
-  double deviations_ = 0;  // squared, from that mean
-  double squares_ = 0;
-  double sizes_ = 0;
+  double mean_ = 0;        // of the true values
+  double deviations_ = 0;  // the sum of their squared deviations from that mean
+  double squared_errors_ = 0;
+  double absolute_errors_ = 0;
 };
 
 ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual);
 
-// For each row, its pseudo-value of the AUC of ScoreClasses. The weighted mean of these is the AUC,
-// and the standard error of that mean is DeLong's. All are 0.5 if only one class occurs.
-std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth& actual);
-
-// The standard error of the AUC of random ratings, on so many rows with the classes of these
-// scores. It is infinite unless their confusion matrix has rows of two classes.
-double AucErrorByChance(const ClassScores& scores, double rows);
-
-// How many of those standard errors the AUC lies above 0.5.
-double AucAboveChance(const ClassScores& scores, double rows);
-
-// Whether one class has at least half of the weight, and four times that of another that occurs.
-// Accuracy then says little, because ignoring the rare class costs hardly any.
-bool HasRareClass(std::span<const double> class_weights);
-
 // A single prediction stands for every row.
 RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual);
+
+// Returns each row's pseudo-value of the AUC that ScoreClasses gives. Their weighted mean is the
+// AUC, and the standard error of that mean is DeLong's. All are 0.5 if only one class occurs.
+std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth& actual);
+
+// Returns the standard error of the AUC that random scores would have on that many rows, with the
+// class frequencies of `scores.confusion`. It is infinite if fewer than two classes occur.
+double AucErrorByChance(const ClassScores& scores, double rows);
+
+// Returns by how many of those standard errors the AUC lies above 0.5.
+double AucAboveChance(const ClassScores& scores, double rows);
+
+// Returns whether the classes are imbalanced: one has at least half of the weight, and four times
+// the weight of another that occurs. Accuracy then says little, since ignoring the rare class costs
+// little.
+bool HasRareClass(std::span<const double> class_weights);
 
 }  // namespace lamella

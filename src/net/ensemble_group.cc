@@ -1,5 +1,9 @@
 #include "net/ensemble_group.h"
 
+#include <functional>
+
+#include "net/train/feed_forward_objective.h"
+
 namespace lamella::net {
 
 std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& inputs,
@@ -7,13 +11,14 @@ std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& 
   const Embedding embedding =
       *options.embedding > 0 ? Embedding(inputs, *options.embedding, knots) : Embedding();
   std::vector<EnsembleGroup> groups;
-  const auto add = [&](const Options& own) {
-    groups.push_back({own, Network(inputs, targets, own, embedding)});
+  const auto add = [&](const Options& group_options) {
+    groups.push_back({group_options, Network(inputs, targets, group_options, embedding)});
   };
   if (!*options.twins) {
     add(options);
     return groups;
   }
+  // The bold twin's numeric embeddings learn faster by this factor, and the smooth twin's slower.
   constexpr double kContrast = 4;
   Options bold = options;
   Options smooth = options;
@@ -25,6 +30,16 @@ std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& 
   add(bold);
   add(smooth);
   return groups;
+}
+
+std::vector<MemberGroup> MemberGroupsOf(std::span<EnsembleGroup> groups) {
+  std::vector<MemberGroup> views;
+  for (auto& [options, network, members] : groups) {
+    views.push_back(
+        {options, network, members,
+         std::bind_front(MakeFeedForwardObjective, std::cref(network), std::cref(options))});
+  }
+  return views;
 }
 
 }  // namespace lamella::net

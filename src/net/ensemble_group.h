@@ -1,24 +1,32 @@
 #pragma once
 
+// An ensemble of feed-forward nets is made of groups, and the members of a group share their
+// architecture and options. There is usually one group. With --twins there are two of equal size: a
+// "bold" one that fits the rows closely, and a more regularised "smooth" one. Their errors differ,
+// so their mean is better than either.
+
+#include <span>
 #include <vector>
 
 #include "base/aligned.h"
 #include "net/graph/network.h"
 #include "net/options.h"
+#include "net/train/objective.h"
 
 namespace lamella::net {
 
-// The members of an ensemble that are alike. With twins there are two breeds of one size: a bold
-// one that follows the rows closely, and then a smooth one. They err in different ways, so their
-// mean is better than either.
 struct EnsembleGroup {
-  Options options;  // its own members, layers, bend and smoothing
+  Options options;  // with this group's own members, hidden, bend and label_smoothing
   Network network;
-  std::vector<Floats> members;  // their parameters, once they are fitted
+  std::vector<Floats> members;  // the parameters of each member, once it is trained
 };
 
-// Requires that no option that shapes the nets is still "auto".
+// Returns the groups, without members. Requires that no option that shapes the nets is still
+// "auto".
 std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& inputs,
                                       const OutputSpecs& targets, const Knots& knots);
+
+// Returns the training loop's view of the groups, which refers to them.
+std::vector<MemberGroup> MemberGroupsOf(std::span<EnsembleGroup> groups);
 
 }  // namespace lamella::net

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/machine.h"
 #include "net/duplicate_rows.h"
+#include "net/ensemble_group.h"
 #include "net/graph/backprop.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/grow_prune.h"
@@ -15,47 +16,48 @@
 #include "net/predictor.h"
 #include "net/recipe.h"
 #include "net/train/ensemble_trainer.h"
-#include "net/train/feed_forward_objective.h"
 
 namespace lamella::net {
 namespace {
 
-// Then only rounding could tell a weight from copies, or one order of the rows from another. It is
-// cheap to rule that out, and over many steps it would grow to a per cent.
+// In full-batch descent without dropout, a row of weight 2 is equivalent to two copies, and the
+// order of the rows is irrelevant, except for rounding. Over many steps that rounding grows to
+// about 1%, so a small table's rows are merged and sorted first.
 bool IsOneSmallBatch(const Options& options, std::size_t rows) {
-  constexpr std::size_t kMostRows = 1024;
+  constexpr std::size_t kMaxRows = 1024;
   const bool whole = *options.batch == kFullBatch || std::cmp_greater_equal(*options.batch, rows);
-  return whole && rows <= kMostRows && *options.dropout == 0;
+  return whole && rows <= kMaxRows && *options.dropout == 0;
 }
 
-// A member has its weights and those that it keeps, and the optimizer has up to three more of each.
-void RequireRoom(std::span<const EnsembleGroup> groups, const Examples& training,
-                 const Examples* validation, std::size_t in_folds, bool checkpoints) {
-  constexpr std::string_view kRemedy = "use a smaller --hidden or fewer --members";
+// Throws Error if the ensemble would be too large. Each member has its current and its best
+// parameters, and the optimizer has up to three more buffers of that size.
+void RequireRoomToTrain(std::span<const EnsembleGroup> groups, const Examples& training,
+                        const Examples* validation, std::size_t rows_in_folds, bool checkpoints) {
+  constexpr const char* kRemedy = "use a smaller --hidden or fewer --members";
   std::size_t weights = 0;
   std::size_t floats = 0;
-  for (const auto& [options, network, fitted] : groups) {
+  for (const auto& [options, network, parameters] : groups) {
     const auto members = static_cast<std::size_t>(*options.members);
     const std::size_t copies = 2 + (options.optimizer == OptimizerKind::kSgd ? 0 : 2) +
                                (options.averaging > 0 ? 1 : 0) +
                                (options.precision == kernels::Precision::kF32 ? 0 : 1);
-    const std::size_t held_out = validation != nullptr ? members * validation->rows() : in_folds;
+    const std::size_t held_out =
+        validation != nullptr ? members * validation->rows() : rows_in_folds;
     weights += members * network.WeightCount();
-    const std::size_t chunk = Backprop::ChunkRows(
-        network, *options.batch == kFullBatch ? training.rows() : *options.batch);
-    const std::size_t sheets = 2 + 2 * training.slope_columns.size();
+    const std::size_t chunk = Backprop::ChunkRows(network, BatchSize(options, training.rows()));
+    const std::size_t buffers = 2 + 2 * training.gradient_columns.size();
     floats += members * (copies * network.BufferSize() + training.rows() +
-                         sheets * chunk * network.WideValues()) +
+                         buffers * chunk * network.WideValues()) +
               2 * held_out * network.outputs().Units();
   }
   if (weights > kMaxWeights) {
     Fail("the nets would have {} weights, and the limit is {}; {}", weights, kMaxWeights, kRemedy);
   }
-  // A checkpoint holds all that twice more, and the work on a batch takes a little.
+  // Saving a checkpoint takes two more copies of everything, and scratch space adds a tenth.
   RequireMemory(4 * (checkpoints ? 3.1 : 1.1) * static_cast<double>(floats), "training", kRemedy);
 }
 
-SearchSpace SpaceOfStack(const Options& options) {
+SearchSpace SpaceOfPlainLayers(const Options& options) {
   const SearchDimension dropout{.option = "dropout", .choices = {"0.2", "0", "0.1", "0.3"}};
   if (!options.preset) {
     return {{{"hidden", 0.25, 4, 2.5, 1},
@@ -75,19 +77,18 @@ SearchSpace SpaceOfStack(const Options& options) {
            {.option = "embedding", .choices = {"16", "4", "8"}}}};
 }
 
-class NetLearner : public BatchLearner,
-                   public Resumable,
-                   public Traceable,
-                   public GradientSupervised {
+class FeedForwardLearner : public BatchLearner,
+                           public Resumable,
+                           public Traceable,
+                           public GradientSupervised {
  public:
-  explicit NetLearner(Options options) : options_(std::move(options)) {}
+  explicit FeedForwardLearner(Options options) : options_(std::move(options)) {}
 
   std::vector<Option> Declare() override { return options_.Declare(); }
 
   void CheckOptions() const override { options_.Check(); }
 
   [[nodiscard]] LearnerTraits traits() const override {
-    const bool learns = HasSomethingToLearn(options_);
     const bool linear = options_.embedding == 0 && options_.net.empty() &&
                         (options_.activation == Activation::kLinear ||
                          (options_.hidden && options_.hidden->empty() && options_.grow == 0));
@@ -101,14 +102,15 @@ class NetLearner : public BatchLearner,
     if (linear) traits.encoding.numbers = NumberEncoding::kAffine;
     if (GivesWeights(options_)) traits.encoding.numbers = NumberEncoding::kRaw;
     if (!options_.net.empty()) traits.encoding.constants = ConstantInputs::kKept;
-    if (learns)
+    if (HasSomethingToLearn(options_)) {
       traits.validation =
           options_.preset && !options_.autoencode ? ValidationUse::kFolds : ValidationUse::kHoldout;
+    }
     return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {
-    SearchSpace space = SpaceOfStack(options_);
+    SearchSpace space = SpaceOfPlainLayers(options_);
     std::erase_if(space.dimensions, [&](const SearchDimension& dimension) {
       return (dimension.option == "hidden" && (options_.grow > 0 || !options_.net.empty())) ||
              ((dimension.option == "embedding" || dimension.option == "bend") &&
@@ -132,7 +134,7 @@ class NetLearner : public BatchLearner,
     RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.trace != nullptr),
              "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
              "or --trace");
-    if (folds.empty() && given.slopes.empty() && IsOneSmallBatch(options, given.rows())) {
+    if (folds.empty() && given.target_gradients.empty() && IsOneSmallBatch(options, given.rows())) {
       merged = MergeDuplicateRows(given);
     }
     const Examples& training = merged ? *merged : given;
@@ -146,34 +148,33 @@ class NetLearner : public BatchLearner,
     ResolveSmoothing(options, given, holds_out);
     std::vector<EnsembleGroup> groups = MakeGroups(options, shape, training.outputs, knots);
     for (EnsembleGroup& group : groups) {
-      group.network.outputs().FitRanges(training);
-      group.network.outputs().SmoothLabels(*group.options.label_smoothing, training);
+      group.network.outputs().FitToTargets(training, *group.options.label_smoothing);
     }
-    RequireRoom(groups, training, validation, RowsHeldOut(options, folds),
-                context.checkpoint != nullptr);
+    RequireRoomToTrain(groups, training, validation, RowsHeldOut(options, folds),
+                       context.checkpoint != nullptr);
     std::optional<Tracer> tracer;
     if (context.trace != nullptr) tracer.emplace(*context.trace, groups[0].network, given);
-    const Stage stage = [&](std::span<EnsembleGroup> own, std::optional<double> seconds) {
-      FitContext part = context;
-      part.seconds = seconds;
-      return TrainEnsemble(MemberGroupsOf(own), training, folds, validation, part,
+    const Stage stage = [&](std::span<EnsembleGroup> current, std::optional<double> seconds) {
+      FitContext stage_context = context;
+      stage_context.seconds = seconds;
+      return TrainEnsemble(MemberGroupsOf(current), training, folds, validation, stage_context,
                            tracer ? &*tracer : nullptr);
     };
-    TrainingResult descended = options.grow > 0    ? Grow(groups, stage, context)
-                               : options.prune > 0 ? Prune(groups, training, stage, context)
-                                                   : stage(groups, context.seconds);
-    if (tracer) descended.curves.history = std::move(*tracer).Finish();
-    descended.report.members = *options.members;
-    descended.out_of_fold.learned = *groups[0].options.members > 1;
-    FittedPredictor fitted{nullptr, Values(options.Declare()), descended.report,
-                           std::move(descended.out_of_fold), std::move(descended.curves)};
+    TrainingResult result = options.grow > 0    ? Grow(groups, stage, context)
+                            : options.prune > 0 ? Prune(groups, training, stage, context)
+                                                : stage(groups, context.seconds);
+    if (tracer) result.curves.history = std::move(*tracer).Finish();
+    result.report.members = *options.members;
+    FittedPredictor fitted{nullptr, Values(options.Declare()), result.report,
+                           std::move(result.out_of_fold), std::move(result.curves)};
     if (groups[0].members.empty()) return fitted;
     if (options.autoencode) {
-      const Control patient{.threads = context.pool.size()};  // an interrupted run needs this too
-      ThreadPool pool(patient);
-      const ReconstructionError misfit = ReconstructionError::Of(
+      const Control uncancellable{.threads =
+                                      context.pool.size()};  // even an interrupted fit needs this
+      ThreadPool pool(uncancellable);
+      const ReconstructionError error = ReconstructionError::Of(
           groups[0], validation != nullptr ? *validation : given, *options.nu, pool);
-      fitted.predictor = MakeAutoencoder(std::move(groups), misfit);
+      fitted.predictor = MakeAutoencoder(std::move(groups), error);
     } else {
       fitted.predictor = MakePredictor(std::move(groups));
     }
@@ -183,8 +184,9 @@ class NetLearner : public BatchLearner,
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,
                                                          const OutputSpecs& targets,
                                                          const Tensors& tensors) const override {
-    if (options_.autoencode && targets != OutputSpecs{OutputSpec::Classes(2)})
+    if (options_.autoencode && targets != OutputSpecs{OutputSpec::Classes(2)}) {
       Fail("an autoencoder has targets");
+    }
     std::vector<EnsembleGroup> groups = RestoreGroups(inputs, targets, options_, tensors);
     return options_.autoencode
                ? MakeAutoencoder(std::move(groups), ReconstructionError::From(tensors))
@@ -198,21 +200,20 @@ class NetLearner : public BatchLearner,
 }  // namespace
 
 std::unique_ptr<Learner> MakeMlp() {
-  return std::make_unique<NetLearner>(Options{.preset = Preset::kBalanced,
-                                              .members = {},
-                                              .twins = {},
-                                              .embedding = {},
-                                              .optimizer = OptimizerKind::kAdamW,
-                                              .schedule = Schedule::kDecay,
-
-                                              .batch = {},
-                                              .dropout = {},
-                                              .label_smoothing = {},
-                                              .averaging = 0.98,
-                                              .calibrate = true,
-                                              .epochs = {}});
+  return std::make_unique<FeedForwardLearner>(Options{.preset = Preset::kBalanced,
+                                                      .members = {},
+                                                      .twins = {},
+                                                      .embedding = {},
+                                                      .optimizer = OptimizerKind::kAdamW,
+                                                      .schedule = Schedule::kDecay,
+                                                      .batch = {},
+                                                      .dropout = {},
+                                                      .label_smoothing = {},
+                                                      .averaging = 0.98,
+                                                      .calibrate = true,
+                                                      .epochs = {}});
 }
 
-std::unique_ptr<Learner> MakeBackprop() { return std::make_unique<NetLearner>(Options()); }
+std::unique_ptr<Learner> MakeBackprop() { return std::make_unique<FeedForwardLearner>(Options()); }
 
 }  // namespace lamella::net

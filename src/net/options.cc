@@ -12,7 +12,7 @@
 namespace lamella::net {
 namespace {
 
-constexpr double kMostEpochs = 1e9;
+constexpr double kMaxEpochs = 1e9;
 
 Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t>>& hidden,
                   std::string help) {
@@ -43,137 +43,144 @@ Option BindActivation(const std::string& name, std::optional<T>& field,
 
 std::vector<Option> Options::Declare() {
   std::vector<Option> options = {
-      BindNumber(
-          "members", members, Between(1, kMaxMembers),
-          "Nets in the ensemble. In mlp, unless --validation is given, each holds out one fold of "
-          "the rows."),
+      BindNumber("members", members, Between(1, kMaxMembers),
+                 "Number of nets in the ensemble. In mlp, unless --validation is given, each holds "
+                 "out one fold of the rows."),
       BindYesOrNo("twins", twins,
-                  "Whether the members come in pairs that share a fold: a bold net and a smooth "
-                  "one. Auto is yes for an even number of 4 or more with an embedding."),
+                  "Train the members in pairs. Each pair shares a fold, and has a bold net that "
+                  "fits closely and a smooth net that is more regularised. Auto is yes for an even "
+                  "number of 4 or more members with an embedding."),
       BindChoice("embedding", embedding,
                  {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
-                 "How many learned inputs stand for each number and category; 0 for the scaled and "
-                 "one-hot values. Auto is 0 with sgd."),
-      BindNumber("bend", bend, Between(0, 100),
-                 "How fast a number's embedding may depart from a straight line. A bold twin takes "
-                 "four times this, and a smooth one a quarter."),
+                 "Width of each column's learned embedding. With 0, the net takes scaled numbers "
+                 "and one-hot categories. Auto is 0 with sgd."),
+      BindNumber(
+          "bend", bend, Between(0, 100),
+          "How fast numeric embeddings become nonlinear. It scales the learning rate of their "
+          "nonlinear part. A bold twin takes four times this, and a smooth twin a quarter."),
       BindHidden(
           "hidden", hidden,
           "Units in each hidden layer. Auto is 100 in backprop or with sgd, and 1 with --grow."),
       BindHidden("smooth-hidden", smooth_hidden,
-                 "The same for a smooth twin. Auto is what --hidden says, if that is given."),
+                 "Units in each hidden layer of a smooth twin. Auto is the same as --hidden, if "
+                 "that is given."),
       BindText("net", "NET", net, "Any graph of layers in place of --hidden: a file, or its text.",
                ValueKind::kNet),
-      // Only a layer that is built by hand has a use for threshold units.
-      BindActivation<Activation>("activation", activation, std::span(kActivationNames).first(5),
-                                 "The hidden units. Auto is relu, or silu with --slopes."),
+      // Threshold units are left out, since they are of use only in a layer with given weights.
+      BindActivation<Activation>(
+          "activation", activation, std::span(kActivationNames).first(5),
+          "Activation of the hidden units. Auto is relu, or silu with --slopes."),
       BindActivation<OutputActivation>(
           "output-activation", output_activation, kOutputActivationNames,
-          "The output units. Auto is linear for a number; for classes it is softmax, or "
-          "sigmoid under the squared loss."),
+          "Activation of the output units. Auto is linear for regression; for classes it is "
+          "softmax, or sigmoid under the squared loss."),
       BindChoice("loss", loss,
                  {{"auto", std::nullopt},
                   {"cross-entropy", Loss::kCrossEntropy},
                   {"squared", Loss::kSquared}},
-                 "Auto is cross-entropy for classes on softmax or sigmoid outputs, and otherwise "
-                 "squared."),
-      BindNumber(
-          "slope-weight", slope_weight, AtLeast(0),
-          "The weight in the loss of each error in --slopes, beside 1 for the values'. Auto is 1."),
+                 "The loss function. Auto is cross-entropy for classes with softmax or sigmoid "
+                 "outputs, and otherwise squared."),
+      BindNumber("slope-weight", slope_weight, AtLeast(0),
+                 "Weight of the loss on the --slopes derivatives. The loss on the targets has "
+                 "weight 1. Auto is 1."),
       BindNumber("initial-range", initial_range, Between(0, 1e6),
-                 "The first weights are uniform between minus and plus this. Auto follows each "
-                 "layer's size."),
-      BindFlag(
-          "autoencode", autoencode,
-          "Learn to give back the inputs, with no target. It predicts which rows are outliers, and "
-          "--activations gives their codes."),
+                 "Range of the random initial weights. They are uniform between minus and plus "
+                 "this. Auto depends on each layer's size."),
+      BindFlag("autoencode", autoencode,
+               "Train an autoencoder, which has no target. It predicts which rows are outliers by "
+               "their reconstruction error, and --activations gives their codes."),
       BindNumber("nu", nu, kFraction,
-                 "With --autoencode: the share of the held-out rows that count as outliers. Auto "
-                 "is 0.01."),
+                 "Fraction of outliers, for --autoencode. It sets the threshold on the held-out "
+                 "rows. Auto is 0.01."),
       BindChoice("optimizer", optimizer,
                  {{"sgd", OptimizerKind::kSgd},
                   {"adam", OptimizerKind::kAdam},
                   {"adamw", OptimizerKind::kAdamW}},
-                 "The update rule. adamw is adam with weight decay on by default."),
-      BindNumber(
-          "learning-rate", learning_rate, Above(0),
-          "The step size, applied to the mean gradient of a batch. Auto is 0.05 for sgd; "
-          "for Adam it is 0.001 in backprop and 0.004 in mlp, or 0.002 without an embedding."),
-      BindNumber("momentum", momentum, kFraction,
-                 "For sgd: the share of its last move that a weight repeats. Auto is 0."),
-      BindYesOrNo("nesterov", nesterov, "For sgd: whether the momentum is Nesterov's. Auto is no."),
-      BindNumber("beta1", beta1, kFraction, "For Adam: decay of the mean gradient. Auto is 0.9."),
+                 "The optimizer. adamw is adam with weight decay on by default."),
+      BindNumber("learning-rate", learning_rate, Above(0),
+                 "Step size, for the mean gradient of a batch. Auto is 0.05 for sgd; for Adam it "
+                 "is 0.001 in backprop and 0.004 in mlp, or 0.002 without an embedding."),
+      BindNumber("momentum", momentum, kFraction, "Momentum of sgd. Auto is 0."),
+      BindYesOrNo("nesterov", nesterov, "Use Nesterov momentum with sgd. Auto is no."),
+      BindNumber("beta1", beta1, kFraction,
+                 "Adam's decay rate for the mean gradient. Auto is 0.9."),
       BindNumber("beta2", beta2, kFraction,
-                 "For Adam: decay of the mean square. Auto is 0.999 in backprop and 0.95 in mlp."),
+                 "Adam's decay rate for the mean squared gradient. Auto is 0.999 in backprop and "
+                 "0.95 in mlp."),
       BindChoice(
           "schedule", schedule,
           {{"constant", Schedule::kConstant},
            {"decay", Schedule::kDecay},
            {"invscaling", Schedule::kInverseScaling},
            {"adaptive", Schedule::kAdaptive}},
-          "With decay, the rate falls in a line to zero over the second half of the epochs. With "
-          "invscaling, each epoch divides the first rate by the rows seen so far, to the power "
-          "--power-t. With adaptive, the rate is divided by 5 whenever --patience runs out, until "
-          "it is under 1e-6."),
-      BindNumber("power-t", power_t, AtLeast(0), "The exponent of invscaling. Auto is 0.5."),
+          "The learning-rate schedule. With decay, the rate falls linearly to zero over the second "
+          "half of the epochs. With invscaling, each epoch uses the initial rate divided by the "
+          "number of rows seen so far, to the power --power-t. With adaptive, the rate is divided "
+          "by 5 whenever --patience runs out, until it is under 1e-6."),
+      BindNumber("power-t", power_t, AtLeast(0),
+                 "Exponent of the invscaling schedule. Auto is 0.5."),
       BindBatch(batch,
-                "Rows in each step: 1 for incremental descent, full for batch descent. Auto grows "
-                "from 32 to 256 with the rows, and is 200 for sgd."),
-      BindFlag("keep-order", keep_order, "Take the rows in the file's order in every epoch."),
+                "Rows in each batch. 1 gives stochastic descent, and full gives batch descent. "
+                "Auto grows from 32 to 256 with the rows, and is 200 for sgd."),
+      BindFlag("keep-order", keep_order,
+               "Do not shuffle the rows between epochs. They are taken in the order of the file."),
       BindChoice("precision", precision,
                  {{"auto", std::nullopt},
                   {"f32", kernels::Precision::kF32},
                   {"bf16", kernels::Precision::kBf16}},
-                 "Of the large matrix products in training. Auto is bf16 for a large net under "
-                 "Adam on an AMD Zen 4 or later."),
+                 "Precision of large matrix products in training. Auto is bf16 for a large net "
+                 "under Adam on an AMD Zen 4 or later."),
       BindNumber("weight-decay", weight_decay, AtLeast(0),
-                 "Each step shrinks the weights by this times the rate, apart from the gradient. "
-                 "Auto is 0.05 to 0.1 for adamw, and otherwise 0."),
+                 "Decoupled weight decay, as in AdamW. Each step shrinks the weights by this times "
+                 "the learning rate. Auto is 0.05 to 0.1 for adamw, and otherwise 0."),
       BindNumber("weight-penalty", weight_penalty, AtLeast(0),
-                 "Adds half of this, times the sum of the squared weights, to the mean loss."),
-      BindNumber("dropout", dropout, kFraction,
-                 "The chance that a hidden unit is silent for a training row."),
+                 "L2 penalty on the weights. Half of this, times the sum of the squared weights, "
+                 "is added to the mean loss."),
+      BindNumber("dropout", dropout, kFraction, "Dropout probability of the hidden units."),
       BindNumber("label-smoothing", label_smoothing, kFraction,
-                 "The share of each label that is spread over the classes, except for a bold twin. "
-                 "Auto is 0.1 if it is calibrated, for twins and for under 5,000 images."),
+                 "Label smoothing for classification. This fraction of each label is spread over "
+                 "the classes, except in a bold twin. Auto is 0.1 for a calibrated model that has "
+                 "twins or under 5,000 images."),
       BindNumber("averaging", averaging, kFraction,
-                 "Predict with a running average of the weights that decays by this at each step; "
-                 "0 for none."),
-      BindNumber("epochs", epochs, Between(0, kMostEpochs),
-                 "The most passes over the rows; 0 keeps the first weights. Auto follows --preset, "
-                 "with more for a small "
-                 "table and fewer for a huge one."),
-      BindNumber("patience", patience, Between(0, kMostEpochs),
-                 "Stop after this many epochs without a better validation loss, or training loss "
-                 "if no rows are held out; 0 never stops. "
-                 "Auto is 10 with --min-improvement or an adaptive rate. Otherwise, with held-out "
-                 "rows, it is three tenths of the epochs, and at least 10."),
+                 "Decay of a moving average of the weights. The model predicts with that average, "
+                 "which is updated at each step; 0 keeps none."),
+      BindNumber("epochs", epochs, Between(0, kMaxEpochs),
+                 "Maximum number of passes over the rows. 0 keeps the initial weights. Auto "
+                 "follows --preset, with more for a small table and fewer for a huge one."),
+      BindNumber("patience", patience, Between(0, kMaxEpochs),
+                 "Epochs without improvement before stopping early. It follows the validation "
+                 "loss, or the training loss if no rows are held out; 0 never stops. Auto is 10 "
+                 "with --min-improvement or an adaptive schedule. Otherwise, with held-out rows, "
+                 "it is three tenths of the epochs, and at least 10."),
       BindNumber("min-improvement", min_improvement, AtLeast(0),
-                 "For --patience, a loss is better only if it beats the best by more than this."),
+                 "Improvement in the loss that resets --patience. A loss must beat the best by "
+                 "more than this."),
       BindNumber("stop-error", stop_error, AtLeast(0),
-                 "Stop when the mean training loss of an epoch is below this."),
+                 "Stop when the mean training loss is below this."),
       BindNumber("tolerance", tolerance, AtLeast(0),
-                 "Stop when the training loss has changed by less than this share of itself in "
-                 "each of five epochs in a row."),
-      BindYesOrNo(
-          "calibrate", calibrate,
-          "Fit a temperature for the softmax on the held-out rows, and choose the epoch with it."),
+                 "Stop when the training loss stops changing. Its relative change must be below "
+                 "this for five epochs in a row."),
+      BindYesOrNo("calibrate", calibrate,
+                  "Calibrate probabilities by temperature scaling. The temperature is fitted on "
+                  "the held-out rows, and is used in choosing the epoch."),
       BindNumber("grow", grow, Between(0, kMaxUnits),
-                 "Add units to the last hidden layer, one at a time and up to this many, while the "
-                 "validation loss falls."),
+                 "Grow the last hidden layer up to this many units. Units are added one at a time "
+                 "while the validation loss falls."),
       BindNumber("prune", prune, kFraction,
-                 "After training, remove this share of the weights or units in four rounds, each "
-                 "followed by a quarter of the epochs."),
+                 "Fraction of the weights or units to prune. They are removed after training, in "
+                 "four rounds, each followed by a quarter of the epochs."),
       BindChoice("prune-by", prunes_units, {{"weights", false}, {"units", true}},
-                 "Set the smallest weights to zero, or take the weakest hidden units out."),
+                 "What --prune removes. It sets the smallest weights to zero, or takes out the "
+                 "weakest hidden units."),
   };
   if (preset) {
-    options.insert(options.begin(), BindChoice("preset", *preset,
-                                               {{"fast", Preset::kFast},
-                                                {"balanced", Preset::kBalanced},
-                                                {"best", Preset::kBest}},
-                                               "How much time to spend. It settles the options "
-                                               "that are auto, along with the table's shape."));
+    options.insert(
+        options.begin(),
+        BindChoice(
+            "preset", *preset,
+            {{"fast", Preset::kFast}, {"balanced", Preset::kBalanced}, {"best", Preset::kBest}},
+            "Trade training time against accuracy. With the shape of the table, it decides the "
+            "options that are auto."));
   }
   return options;
 }

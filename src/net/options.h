@@ -1,5 +1,9 @@
 #pragma once
 
+// The options of the neural-network learners. Options::Declare() binds each field to the option of
+// the same name, and holds its help. An empty std::optional means "auto", which net/recipe.h
+// resolves once the data is known.
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -25,8 +29,9 @@ enum class Schedule { kConstant, kDecay, kInverseScaling, kAdaptive };
 enum class Preset { kFast, kBalanced, kBest };
 
 inline constexpr std::size_t kMaxMembers = 64;
-inline constexpr double kMaxUnits = 65'536;
+inline constexpr double kMaxUnits = 65'536;  // in one layer
 
+// The values of an enum, each with its name as an option spells it.
 template <class T, std::size_t kCount>
 using Names = std::array<std::pair<std::string_view, T>, kCount>;
 
@@ -49,23 +54,23 @@ std::string_view NameIn(const Names<T, kCount>& names, T value) {
   return std::ranges::find(names, value, &std::pair<std::string_view, T>::second)->first;
 }
 
-// An empty optional is "auto". The values here are those of `backprop`.
+// The initial values are the defaults of `backprop`.
 struct Options {
-  std::optional<Preset> preset;  // only mlp has one
+  std::optional<Preset> preset;  // only `mlp` has a preset
   std::optional<std::int64_t> members = 1;
-  std::optional<bool> twins = false;
-  std::optional<std::size_t> embedding = 0;
-  double bend = 1;
+  std::optional<bool> twins = false;         // see net/ensemble_group.h
+  std::optional<std::size_t> embedding = 0;  // the width of each column's embedding
+  double bend = 1;  // scales the learning rate of the nonlinear part of a numeric embedding
   std::optional<std::vector<std::size_t>> hidden;
-  std::optional<std::vector<std::size_t>> smooth_hidden;
-  std::string net;  // the text of a Blueprint
+  std::optional<std::vector<std::size_t>> smooth_hidden;  // the layers of the smooth twins
+  std::string net;                                        // the text of a Blueprint
   std::optional<Activation> activation;
   std::optional<OutputActivation> output_activation;
   std::optional<Loss> loss;
   std::optional<double> initial_range;
-  std::optional<double> slope_weight;
+  std::optional<double> slope_weight;  // of the loss on Examples::target_gradients
   bool autoencode = false;
-  std::optional<double> nu;
+  std::optional<double> nu;  // the fraction of rows that an autoencoder takes for outliers
 
   OptimizerKind optimizer = OptimizerKind::kAdam;
   std::optional<double> learning_rate;
@@ -80,10 +85,10 @@ struct Options {
   std::optional<kernels::Precision> precision;
 
   std::optional<double> weight_decay;
-  double weight_penalty = 0;
+  double weight_penalty = 0;  // L2
   std::optional<double> dropout = 0;
   std::optional<double> label_smoothing = 0;
-  double averaging = 0;
+  double averaging = 0;  // the decay of the moving average of the weights
   bool calibrate = false;
 
   std::optional<std::int64_t> epochs = 200;
@@ -98,13 +103,15 @@ struct Options {
 
   std::vector<Option> Declare();
 
-  // Throws UsageError if some are at odds with one another.
+  // Throws UsageError if options conflict.
   void Check() const;
 
+  // Returns whether training runs in several stages, between which the net grows or is pruned.
   [[nodiscard]] bool HasStages() const { return grow > 0 || prune > 0; }
 };
 
-// The members that are alike, and so hold out different folds. Requires that neither is "auto".
+// Returns the number of members in each group of the ensemble. Requires that neither `members` nor
+// `twins` is "auto".
 inline std::int64_t GroupSize(const Options& options) {
   return *options.members / (*options.twins ? 2 : 1);
 }

@@ -38,7 +38,7 @@ std::vector<double> RowErrors(const EnsembleGroup& group, const Inputs& inputs, 
   network.Forward(group.members, inputs, inputs.AllRows(), pool,
                   [&](std::size_t /*first*/, const Batch& block) {
                     const kernels::View outputs = block.Values(network.last());
-                    network.outputs().Respond(outputs);
+                    network.outputs().Activate(outputs);
                     for (std::size_t r = 0; r < outputs.rows; ++r) {
                       double squares = 0;
                       inputs.ForEachInput(block.rows[r], [&](std::size_t k, double x) {
@@ -71,8 +71,8 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
 
   std::vector<float> InputGradients(const Inputs& inputs, std::size_t target,
                                     ThreadPool& pool) const override {
-    const Head& head = first().network.outputs().heads()[target];
-    const std::size_t unit = first().network.outputs().FirstUnitOf(target);
+    const Head& head = first().network.outputs().head(target);
+    const std::size_t unit = first().network.outputs().head(target).first_unit;
     std::vector<float> gradients;
     for (const EnsembleGroup& group : groups_) {
       for (const Floats& parameters : group.members) {
@@ -82,7 +82,7 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
     }
     const kernels::Panels logits = MeanLogits(inputs, pool);
     for (std::size_t at = 0; at < gradients.size(); ++at) {
-      gradients[at] *= head.DerivativesAt(logits.view()(at / inputs.shape.numbers, unit)).slope;
+      gradients[at] *= head.DerivativesAt(logits.view()(at / inputs.shape.numbers, unit)).first;
     }
     return gradients;
   }
@@ -103,7 +103,7 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
           TypeOf(plan.kind).reads_columns ? std::vector{std::string(kInputName)} : plan.from,
           layer.shape,
           std::string(plan.name == kOutputName
-                          ? NameIn(kOutputActivationNames, network.outputs().heads()[0].activation)
+                          ? NameIn(kOutputActivationNames, network.outputs().head(0).activation)
                           : NameIn(kActivationNames, network.ActivationOf(index))),
           plan.tie, layer.HasWeights() && !layer.learns, "", layer.field});
       if (info.activation == "linear") info.activation.clear();

@@ -79,8 +79,8 @@ class CrossValidation {
     folds_ = repeats_[0].size();
     result_ = {table.source(), table.rows(), folds_, repeats_.size(), repeats_[0].method()};
     result_.metric = SelectionMetricFor(data_.rows).NameOfScore();
-    if (folds_ == data_.rows.size() && options.metric > Metric::kAccuracy &&
-        options.metric < Metric::kLogLoss) {
+    if (folds_ == data_.rows.size() && options.metric && HigherIsBetter(*options.metric) &&
+        options.metric != Metric::kAccuracy) {
       Fail<UsageError>("--metric {} means nothing on a fold of one row", result_.metric);
     }
   }
@@ -210,7 +210,7 @@ class CrossValidation {
       AppendRows(own.predictions, run.predicted);
       own.folds.push_back(std::move(run.evaluation));
       own.seconds += run.seconds;
-      unfinished += run.report.stop > StopReason::kConverged ? 1 : 0;
+      unfinished += FellShort(run.report.stop) ? 1 : 0;
       worst = Worse(worst, run.report.stop);
     }
     if (unfinished > 0) {

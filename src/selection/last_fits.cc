@@ -127,7 +127,7 @@ Model LastFits::Finish(const Labelled& data, bool fills_time) {
       Append(doubts_, trained.doubts);
     }
     // A net that runs out of time has kept to a shorter schedule, but a solver has just stopped.
-    if (trained.fit.stop <= StopReason::kConverged || trained.fit.kept_epoch > 0) continue;
+    if (!FellShort(trained.fit.stop) || trained.fit.kept_epoch > 0) continue;
     doubts_.push_back(fmt::format("the last fit of {} fell short (stop reason: {})",
                                   trained.model.info().learner, Name(trained.fit.stop)));
     if (!rehearsed_.empty() &&

@@ -39,6 +39,14 @@ TEST(Metrics, OfTwoClassesByHand) {
   EXPECT_THAT(scores.confusion, ElementsAre(ElementsAre(1, 1), ElementsAre(1, 2)));
 }
 
+// The positives have the probabilities 0.75, 0.5 and 0.25, and a negative ties with the second.
+TEST(Metrics, AveragePrecisionCountsTiedRowsTogether) {
+  const std::vector<float> p = {0.25F, 0.75F, 0.5F, 0.5F, 0.5F, 0.5F, 0.75F, 0.25F, 1, 0};
+  const ClassScores scores =
+      ScoreClasses({p.data(), 2, 2}, {Doubles{1, 1, 0, 1, 0}, Doubles{1, 2, 3, 1, 9}});
+  EXPECT_DOUBLE_EQ(*scores.rarer->average_precision, (1 + 2 * 3.0 / 6 + 4.0 / 7) / 4);
+}
+
 TEST(Metrics, CountAWeightAsCopies) {
   const std::vector<float> p = {0.5F, 0.3F, 0.2F, 0.1F, 0.2F, 0.7F,
                                 0.6F, 0.1F, 0.3F, 0.6F, 0.1F, 0.3F};
@@ -58,7 +66,7 @@ TEST(Metrics, CountAnUnknownClassAsAnError) {
   EXPECT_EQ(ScoreClasses({p.data(), 2, 0}, {Doubles{0}, Doubles{1}}).auc, std::nullopt);
 }
 
-TEST(Metrics, OfNumbersByHand) {
+TEST(Metrics, OfRegressionByHand) {
   // The mean is 4, the squares about it sum to 24, and the squared errors to 9.
   const RegressionScores scores =
       ScoreRegression(Doubles{1, 4, 8}, {Doubles{0, 6, 4}, Doubles{1, 2, 1e-300}});

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "base/random.h"
-#include "net/graph/backprop.h"
 #include "net/graph/initialization.h"
+#include "net/layers/embedding_trainer.h"
 #include "net/reference_net.h"
+#include "net/train/feed_forward_objective.h"
 #include "support/reference.h"
 #include "support/support.h"
 
@@ -52,26 +52,21 @@ struct Computed {
   std::vector<double> gradient;
 };
 
-Computed Backpropagate(const net::Network& network, Floats& parameters, const Examples& examples,
-                       float dropout = 0, Precision precision = Precision::kF32,
-                       net::EmbeddingTrainer* embedding = nullptr, float slope_weight = 0) {
+Computed Backpropagate(const net::Network& network, const Floats& parameters,
+                       const Examples& examples, float dropout = 0,
+                       Precision precision = Precision::kF32, float slope_weight = 0) {
   const Control control{.threads = 3};
   ThreadPool pool(control);
-  net::Backprop backprop(network, parameters, examples, pool,
-                         {examples.rows(), dropout, 1, precision, slope_weight}, embedding);
-  Computed computed{0, std::vector<double>(parameters.size())};
-  const net::GradientSink sink{[&](const net::GradientPiece& piece) {
-    for (std::size_t i = 0; i < piece.values.size(); ++i) {
-      computed.gradient[piece.offset + i] += piece.values[i];
-    }
-  }};
-  std::vector<std::uint32_t> all(examples.rows());
-  std::iota(all.begin(), all.end(), 0);
-  for (std::span<const std::uint32_t> rest = all; !rest.empty();) {
-    const auto chunk = rest.first(std::min(rest.size(), backprop.chunk_rows()));
-    rest = rest.subspan(chunk.size());
-    computed.loss += backprop.Add(chunk, 1, rest.empty() ? &sink : nullptr);
-  }
+  const net::Options options{.slope_weight = slope_weight,
+                             .batch = kFullBatch,
+                             .precision = precision,
+                             .dropout = dropout};
+  const auto objective = net::MakeFeedForwardObjective(
+      network, options, {examples, examples.inputs.AllRows(), 1, {}}, pool);
+  std::vector<float> gradient(parameters.size());
+  const auto rows = static_cast<double>(examples.rows());
+  Computed computed{rows * objective->LossAndGradient(parameters, objective->samples(), gradient)};
+  for (const float mean : gradient) computed.gradient.push_back(rows * mean);
   return computed;
 }
 
@@ -79,17 +74,17 @@ Computed Backpropagate(const net::Network& network, Floats& parameters, const Ex
 void CheckGradient(const net::Options& options, const Examples& examples, std::size_t step = 1) {
   const net::Network network(examples.inputs.shape, examples.outputs, options);
   Floats parameters = net::InitialParameters(network, 5);
-  const Computed computed =
-      Backpropagate(network, parameters, examples, 0, Precision::kF32, nullptr,
-                    static_cast<float>(options.slope_weight.value_or(0)));
+  const Computed computed = Backpropagate(network, parameters, examples, 0, Precision::kF32,
+                                          static_cast<float>(options.slope_weight.value_or(0)));
   std::vector<double> exact(parameters.begin(), parameters.end());
   const double loss = ReferenceLoss(network, exact, examples, options);
-  if (examples.slopes.empty()) {
+  if (examples.target_gradients.empty()) {
     ASSERT_NEAR(computed.loss, loss, 1e-5 * loss);
   }
 
-  const double epsilon =
-      examples.slopes.empty() ? 1e-6 : 1e-4;  // the derivative loss is itself a difference
+  const double epsilon = examples.target_gradients.empty()
+                             ? 1e-6
+                             : 1e-4;  // the derivative loss is itself a difference
   int nonzero = 0;
   for (std::size_t i = 0; i < exact.size(); i += step) {
     if (parameters[i] == 0) {
@@ -218,8 +213,8 @@ TEST(Gradient, OfTiedConvolutionsAcrossGroupsAndChunks) {
 TEST(Gradient, OfTheDerivativeLossWithMissingValues) {
   using enum net::Activation;
   Examples examples = RandomExamples(4, 5, {0, 3, 0});
-  examples.slope_columns = {{0, 1}, {2, 1}, {0, 4}};
-  examples.slopes = {1, -1, 0.5, NAN, 2, 0, NAN, NAN, NAN, -0.3F, 0.7F, NAN};
+  examples.gradient_columns = {{0, 1}, {2, 1}, {0, 4}};
+  examples.target_gradients = {1, -1, 0.5, NAN, 2, 0, NAN, NAN, NAN, -0.3F, 0.7F, NAN};
   for (const net::Activation activation : {kTanh, kSigmoid, kSilu, kLinear}) {
     CheckGradient({.hidden = Sizes{6, 4}, .activation = activation, .slope_weight = 3}, examples);
   }
@@ -266,10 +261,7 @@ TEST(Gradient, ThroughAnEmbedding) {
     for (float& value : std::span(parameters).subspan(network.BufferSize())) {
       value = static_cast<float>(random.Uniform() - 0.4);
     }
-    const auto run = [&] {
-      embedding.BuildTables(parameters);
-      return Backpropagate(network, parameters, examples, 0, Precision::kF32, &embedding);
-    };
+    const auto run = [&] { return Backpropagate(network, parameters, examples); };
     const Computed computed = run();
     int checked = 0;
     for (std::size_t i = network.BufferSize(); i < parameters.size(); ++i) {

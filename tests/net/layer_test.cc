@@ -183,8 +183,8 @@ TEST_F(NewKindOfLayer, IsSavedRestoredQuantizedAndPrunedWithTheOthers) {
 }
 
 TEST_F(NewKindOfLayer, IsRefusedByTheDerivativeLossUnlessItDeclaresATangent) {
-  examples.slope_columns = {{0, 0}};
-  examples.slopes.assign(examples.rows(), 1);
+  examples.gradient_columns = {{0, 0}};
+  examples.target_gradients.assign(examples.rows(), 1);
   EXPECT_THROW(Backpropagate(1), UsageError);
 }
 

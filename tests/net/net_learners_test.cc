@@ -87,7 +87,7 @@ TEST_P(EveryNet, StopsEarlyAndKeepsTheBestEpoch) {
   EXPECT_NEAR(*ClassesOf(*trained.validation).log_loss, std::ranges::min(losses), 1e-5);
 }
 
-TEST_P(EveryNet, ReportsDivergenceAndNeverKeepsRuinedWeights) {
+TEST_P(EveryNet, ReportsDivergenceAndNeverKeepsDivergedWeights) {
   for (const char* optimizer : {"sgd", "adam"}) {
     for (const char* epochs : {"1", "20"}) {
       const Settings settings = {
@@ -136,8 +136,8 @@ TEST_P(EveryNet, KeepsAnUnfinishedEpochAtTheTimeLimit) {
   EXPECT_EQ(Train(Toy(300), options).fit.kept_epoch, 1);
 }
 
-// Each row has a twin with the same noise, so only a split by group can tell that there is nothing
-// to learn.
+// Each row has a duplicate with the same noise, so only a split by group can tell that there is
+// nothing to learn.
 TEST(Mlp, ScoresNoRowByANetThatLearnedFromItsGroup) {
   Random random(0, Purpose::kSplit);
   std::string text = "pair,a,b,y\n";
@@ -189,7 +189,7 @@ TEST(Mlp, FindsTheFewColumnsThatMatterInAWideTable) {
   EXPECT_GT(*NumbersOf(*trained.validation).r2, 0.8);
 }
 
-TEST(Mlp, LearnsFromWhereTheGapsAre) {
+TEST(Mlp, LearnsFromWhichValuesAreMissing) {
   Random random(0, Purpose::kSplit);
   std::string text = "x,other,y\n";
   for (int i = 0; i < 400; ++i) {
@@ -202,7 +202,7 @@ TEST(Mlp, LearnsFromWhereTheGapsAre) {
 }
 
 // Each twin may keep another epoch, and the model must be the very pair that had the least loss.
-TEST(Mlp, KeepsTheTwinsThatWereJudged) {
+TEST(Mlp, KeepsTheTwinsThatHadTheBestValidationLoss) {
   double least = INFINITY;
   const Control control{.on_progress = [&](const Progress& progress) {
     least = std::min(least, progress.validation_loss.value_or(least));
@@ -235,8 +235,8 @@ TEST(Mlp, SmoothsLabelsTowardsTheSharesOfTheClasses) {
   EXPECT_EQ(plain.info().settings.at("label-smoothing"), "0") << "no temperature could undo it";
 }
 
-// x gives the chance of the rare class, and the mean of a quantity whose noise is uniform on (0,
-// 1).
+// x gives the chance of the rare class, and the mean of a regression target whose noise is uniform
+// on (0, 1).
 Table Chances(std::size_t rows, int seed) {
   Random random(seed, Purpose::kSplit);
   std::string text = "x,y,amount\n";

@@ -125,7 +125,8 @@ double Output(const net::Head& head, double sum) {
   return head.activation == OutputActivation::kTanh ? std::tanh(sum) : sum;
 }
 
-double HeadLoss(const net::Head& head, std::span<const double> logits, double target) {
+double HeadLoss(const net::Head& head, bool classes, std::span<const double> logits,
+                double target) {
   double normaliser = 0;
   for (const double sum : logits) normaliser += std::exp(sum);
   double loss = 0;
@@ -133,7 +134,7 @@ double HeadLoss(const net::Head& head, std::span<const double> logits, double ta
     double output = Output(head, logits[k]);
     if (head.activation == OutputActivation::kSoftmax) output = std::exp(logits[k]) / normaliser;
     double wanted = target;
-    if (head.classes > 0) {
+    if (classes) {
       const bool on = target == (logits.size() == 1 ? 1 : static_cast<double>(k));
       wanted = on ? 1 : head.activation == OutputActivation::kTanh ? -1 : 0;
     }
@@ -176,7 +177,7 @@ std::vector<double> ReferenceLogits(const net::Network& network, std::span<const
 
 double ReferenceLoss(const net::Network& network, std::span<const double> parameters,
                      const Examples& examples, const net::Options& options) {
-  const std::span<const net::Head> heads = network.outputs().heads();
+  const net::Outputs& outputs = network.outputs();
   const std::size_t width = examples.inputs.shape.numbers;
   const auto logits_at = [&](const std::vector<double>& inputs) {
     return ReferenceLogits(network, parameters, inputs,
@@ -189,21 +190,23 @@ double ReferenceLoss(const net::Network& network, std::span<const double> parame
     const std::vector<double> logits = logits_at(inputs);
     double loss = 0;
     for (std::size_t k = 0; options.autoencode && k < width; ++k) {
-      loss += HeadLoss(heads[0], {&logits[k], 1}, inputs[k]);
+      loss += HeadLoss(outputs.head(0), false, {&logits[k], 1}, inputs[k]);
     }
-    for (std::size_t i = 0, first = 0; !options.autoencode && i < heads.size();
-         first += heads[i++].Units()) {
-      loss += HeadLoss(heads[i], {&logits[first], heads[i].Units()}, examples.TargetsOf(row)[i]);
+    for (std::size_t i = 0; !options.autoencode && i < examples.outputs.size(); ++i) {
+      const net::Head& head = outputs.head(i);
+      loss += HeadLoss(head, examples.outputs[i].is_classification(),
+                       {&logits[head.first_unit], head.units}, examples.TargetsOf(row)[i]);
     }
-    for (std::size_t at = row * examples.slope_columns.size();
-         const SlopeColumn& column : examples.slope_columns) {
+    for (std::size_t at = row * examples.gradient_columns.size();
+         const GradientColumn& column : examples.gradient_columns) {
       const auto output_at = [&](double step) {
         std::vector<double> moved = inputs;
         moved[column.number] += step;
-        return Output(heads[column.target],
-                      logits_at(moved)[network.outputs().FirstUnitOf(column.target)]);
+        return Output(outputs.head(column.target),
+                      logits_at(moved)[network.outputs().head(column.target).first_unit]);
       };
-      const double error = (output_at(1e-4) - output_at(-1e-4)) / 2e-4 - examples.slopes[at++];
+      const double error =
+          (output_at(1e-4) - output_at(-1e-4)) / 2e-4 - examples.target_gradients[at++];
       if (!std::isnan(error)) loss += *options.slope_weight * error * error / 2;
     }
     total += examples.Weight(row) * loss;

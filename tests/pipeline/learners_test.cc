@@ -1,4 +1,5 @@
-// The promises, for every learner in the list.
+// The promises that every learner keeps. These tests run on each learner in the registry, and
+// choose its settings from its options and capabilities, so a new learner needs no entry here.
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <numeric>
 
 #include "pipeline/model/io/safetensors.h"
+#include "pipeline/model/registry.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -19,12 +21,26 @@ namespace {
 struct Setups {
   Settings quick;
   Settings thorough;
-  Settings probable;    // thorough, and with probabilities if it can have them
-  Settings shared_out;  // work enough for five threads, and a use for the seed
-  // With no noise, so that only the objective counts. A learner from mistakes has none.
+  Settings probable;    // as thorough, with probabilities if the learner can give them
+  Settings shared_out;  // enough work for five threads, and a use for the seed
+  // Settings without randomness, so that only the objective matters. A perceptron has no objective.
   std::optional<Settings> exact;
-  bool quantities = true;
 };
+
+std::unique_ptr<Learner> Default(const std::string& learner) {
+  return MakeLearner(learner, {}, nullptr);
+}
+
+bool Regresses(const std::string& learner) {
+  return Default(learner)->traits().targets == AcceptedTargets::kAny;
+}
+
+// Returns the first of these options that the learner has, or else an empty string.
+std::string FirstOption(const std::string& learner, const std::vector<std::string>& options) {
+  const auto found = std::ranges::find_if(
+      options, [&](const std::string& option) { return HasOption(learner, {}, option); });
+  return found == options.end() ? "" : *found;
+}
 
 const Setups& SetupsOf(const std::string& learner) {
   static const Setups kNet = {
@@ -46,43 +62,36 @@ const Setups& SetupsOf(const std::string& learner) {
       .exact =
           Settings{{"batch", "full"}, {"epochs", "20"}, {"optimizer", "sgd"}, {"hidden", "8"}}};
   static const Settings kBrief = {{"epochs", "20"}};
-  static const std::map<std::string, Setups> kAll = {
-      {"mlp", kNet},
-      {"backprop", kNet},
-      {"elman", kCell},
-      {"jordan", kCell},
-      {"gamma", kCell},
-      {"gru", kCell},
-      {"lstm", kCell},
+  static const std::map<std::string, Setups> kSpecial = {
       {"svm",
        {.probable = {{"probability", "true"}},
         .shared_out = {{"probability", "true"}},
         .exact = Settings{{"tolerance", "1e-8"}}}},
       {"linear-svm",
        {.shared_out = {{"penalty", "l1"}}, .exact = Settings{{"tolerance", "1e-13"}}}},
-      {"logistic",
-       {.shared_out = {{"penalty", "l1"}},
-        .exact = Settings{{"tolerance", "1e-13"}},
-        .quantities = false}},
-      {"perceptron", {kBrief, kBrief, kBrief, kBrief, std::nullopt, false}},
-      {"winnow", {kBrief, {}, {}, kBrief, std::nullopt, false}},
+      {"logistic", {.shared_out = {{"penalty", "l1"}}, .exact = Settings{{"tolerance", "1e-13"}}}},
+      {"perceptron", {kBrief, kBrief, kBrief, kBrief, std::nullopt}},
+      {"winnow", {kBrief, {}, {}, kBrief, std::nullopt}},
       {"lms",
        {kBrief, kBrief, kBrief, kBrief,
         Settings{{"batch", "full"}, {"epochs", "20"}, {"learning-rate", "0.1"}}}}};
-  return kAll.at(learner);
+  static const Setups kDefaults;
+  if (kSpecial.contains(learner)) return kSpecial.at(learner);
+  if (Default(learner)->As<SequenceLearner>() != nullptr) return kCell;
+  return HasOption(learner, {}, "members") ? kNet : kDefaults;
 }
 
-std::vector<std::string> LearnersOfQuantities() {
+std::vector<std::string> Regressors() {
   std::vector<std::string> names = LearnerNames();
-  std::erase_if(names, [](const std::string& name) { return !SetupsOf(name).quantities; });
+  std::erase_if(names, [](const std::string& name) { return !Regresses(name); });
   return names;
 }
 
-// All that a model says of its first target.
+// Returns a model's predictions for its first target: values, probabilities or scores.
 std::vector<double> OutputsOf(const Model& model, const Table& table, const Control& control = {}) {
   TargetPredictions predicted = model.Predict(table, control).targets[0];
-  for (const auto& ratings : {predicted.probabilities, predicted.scores}) {
-    predicted.values.insert(predicted.values.end(), ratings.begin(), ratings.end());
+  for (const auto& scores : {predicted.probabilities, predicted.scores}) {
+    predicted.values.insert(predicted.values.end(), scores.begin(), scores.end());
   }
   return predicted.values;
 }
@@ -102,25 +111,25 @@ class EveryLearner : public testing::TestWithParam<std::string> {
 
 using EveryRegressor = EveryLearner;
 
-// Winnow sees a and b only in tenths.
+// Winnow sees a and b only as ten bins each.
 TEST_P(EveryLearner, LearnsClasses) {
   const Model model = Train(Toy(600), For("label", setups().probable)).model;
   EXPECT_GT(ClassesOf(model.Evaluate(Toy(500, 1))).accuracy, GetParam() == "winnow" ? 0.9 : 0.95);
   for (const char* row : {"0.3,0.1,blue", "-1e12,1e9,red"}) {
     const Table table = ReadText(fmt::format("a,b,colour\n{}\n", row));
-    const std::vector<double> ratings = OutputsOf(model, table);
-    EXPECT_EQ(ratings[model.Predict(table).targets[0].labels[0]], std::ranges::max(ratings));
+    const std::vector<double> scores = OutputsOf(model, table);
+    EXPECT_EQ(scores[model.Predict(table).targets[0].labels[0]], std::ranges::max(scores));
     if (!model.info().has_probabilities) continue;
-    EXPECT_NEAR(ratings[0] + ratings[1] + ratings[2], 1, 1e-6);
+    EXPECT_NEAR(scores[0] + scores[1] + scores[2], 1, 1e-6);
   }
 }
 
-TEST_P(EveryLearner, LearnsAQuantityOrSaysThatItCannot) {
+TEST_P(EveryLearner, LearnsRegressionOrSaysThatItCannot) {
   const auto r2 = [] {
     return *NumbersOf(Train(Toy(300), For("amount", setups().thorough)).model.Evaluate(Toy(100, 1)))
                 .r2;
   };
-  if (setups().quantities) {
+  if (Regresses(GetParam())) {
     EXPECT_GT(r2(), 0.95);
   } else {
     EXPECT_THAT(MessageOf<UsageError>(r2), HasSubstr("is a quantity"));
@@ -167,7 +176,7 @@ TEST_P(EveryLearner, GivesTheSameBytesOnAnyNumberOfThreads) {
 TEST_P(EveryLearner, SavesAndLoads) {
   const Folder folder;
   TrainOptions options = ForY(setups().quick);
-  options.targets = {setups().quantities ? "amount" : "colour", "label"};
+  options.targets = {Regresses(GetParam()) ? "amount" : "colour", "label"};
   const Model model = Train(Toy(100), options).model;
   model.Save(folder.path() / "m");
   const Model loaded = Model::Load(folder.path() / "m");
@@ -210,7 +219,7 @@ TEST_P(EveryLearner, TreatsRowsOfWeightZeroAsAbsent) {
 TEST_P(EveryLearner, CountsAWeightAsCopies) {
   if (!setups().exact) GTEST_SKIP() << "it has no objective";
   TrainOptions options = ForY(*setups().exact);
-  options.task = setups().quantities ? Task::kRegression : Task::kClassification;
+  options.task = Regresses(GetParam()) ? Task::kRegression : Task::kClassification;
   const Table copies = ReadText("x,y\n1,1\n2,0\n2,0\n2,0\n4,3\n4,3\n");
   const std::vector<double> expected = OutputsOf(Train(copies, options).model, copies);
   options.weight = "w";
@@ -231,7 +240,8 @@ TEST_P(EveryLearner, KeepsTheNameAndColumnOfAClassOfWeightZero) {
       << "of about 65";
 }
 
-// Rows of Toy, with `a` in other units and some idle columns, sorted by their class if asked.
+// Returns rows of Toy, with `a` in other units and some useless columns, sorted by their class if
+// asked.
 Table Disguised(std::size_t rows, std::uint64_t seed, double unit, double offset, bool sorted) {
   const Table toy = Toy(rows, seed);
   const auto a = CellsOf(toy, "a");
@@ -251,7 +261,7 @@ Table Disguised(std::size_t rows, std::uint64_t seed, double unit, double offset
                                   std::string("y,colour,b,a,constant,empty,wild\n")));
 }
 
-TEST_P(EveryLearner, IsNotSwayedByUnitsOffsetsIdleColumnsOrTheOrderOfRows) {
+TEST_P(EveryLearner, IsInvariantToUnitsOffsetsUselessColumnsAndRowOrder) {
   for (const auto& [unit, offset] : {std::pair(1e-30, 0.0), {1e25, 0.0}, {1.0, 1.7e12}}) {
     const Trained trained = Train(Disguised(600, 0, unit, offset, true), ForY(setups().thorough));
     EXPECT_THAT(trained.notes, Contains(HasSubstr("'inf'")));
@@ -346,10 +356,10 @@ TEST_P(EveryLearner, GivesAWorkingModelOrAnErrorForAnyChangeToItsFile) {
 }
 
 TEST_P(EveryLearner, SavesOnlyFiniteWeightsAtAnAbsurdRateOrCost) {
-  const bool convex = GetParam().ends_with("svm") || GetParam() == "logistic";
-  const char* name = convex ? "cost" : GetParam() == "winnow" ? "factor" : "learning-rate";
+  const std::string name = FirstOption(GetParam(), {"cost", "factor", "learning-rate"});
+  if (name.empty()) GTEST_SKIP() << "it has no rate or cost";
   std::vector<Settings> all = {setups().quick};
-  all[0][name] = convex || GetParam() == "winnow" ? "1e5" : "1e30";
+  all[0][name] = name == "learning-rate" ? "1e30" : "1e5";
   if (GetParam() == "logistic") all.push_back({{"stream", "true"}, {"learning-rate", "1e300"}});
   for (const Settings& settings : all) {
     std::optional<Model> model;
@@ -377,7 +387,7 @@ TEST_P(EveryLearner, ReturnsAScoredModelAtTheTimeLimit) {
 // Wherever the request lands, the result is a model that says so, or else Interrupted.
 TEST_P(EveryLearner, NeverPassesForFinishedWhenCancelled) {
   const Table table = Toy(700);
-  const TrainOptions options = For(setups().quantities ? "amount" : "label", setups().quick);
+  const TrainOptions options = For(Regresses(GetParam()) ? "amount" : "label", setups().quick);
   int polls = 0;
   int patience = INT_MAX;
   const Control control{.threads = 1, .should_stop = [&] { return ++polls > patience; }};
@@ -404,7 +414,8 @@ TEST_P(EveryLearner, IsCrossValidatedTunedAndReportedOn) {
   options.select = Select::kFilter;
   EXPECT_GT(CrossValidate(table, {&options, 1}, {.folds = {2}}).contenders[0].score, 0.7);
 
-  const std::string option = GetParam() == "svm" ? "cost" : "epochs";
+  const std::string option = FirstOption(GetParam(), {"epochs", "cost"});
+  if (option.empty()) GTEST_SKIP() << "it has no option to tune here";
   options.settings.erase(option);
   options.time_limit = 1e6;
   const Tuned tuned = Tune(
@@ -415,7 +426,7 @@ TEST_P(EveryLearner, IsCrossValidatedTunedAndReportedOn) {
               ElementsAre(testing::_, HasSubstr("is clearly better"), testing::_));
 }
 
-TEST_P(EveryLearner, IsAGoodGuest) {
+TEST_P(EveryLearner, RestoresSubnormalsAndSurvivesAFork) {
   const TrainOptions options = For("label", setups().shared_out);
   const auto train = [&] { return Train(Toy(400), options, {.threads = 2}).model.ToBytes(); };
   const std::string bytes = train();
@@ -432,7 +443,7 @@ std::string NameOf(const testing::TestParamInfo<std::string>& learner) {
 
 INSTANTIATE_TEST_SUITE_P(Listed, EveryLearner, testing::ValuesIn(LearnerNames()), NameOf);
 
-INSTANTIATE_TEST_SUITE_P(Listed, EveryRegressor, testing::ValuesIn(LearnersOfQuantities()), NameOf);
+INSTANTIATE_TEST_SUITE_P(Listed, EveryRegressor, testing::ValuesIn(Regressors()), NameOf);
 
 }  // namespace
 }  // namespace lamella::test

@@ -1,5 +1,9 @@
 #pragma once
 
+// A Fact is a named detail of a fitted model that only some learners have, such as the number of
+// support vectors of an SVM, or the strongest inputs of a linear model. Each target has its own
+// facts.
+
 #include <cstddef>
 #include <string>
 #include <variant>
@@ -7,14 +11,15 @@
 
 namespace lamella {
 
-// Something that a model of one kind can tell about its fit to a target.
 struct Fact {
-  using ByClass = std::vector<std::size_t>;
+  using ByClass = std::vector<std::size_t>;  // a count for each class
+                                             // An input of a linear model, with its weight.
   struct Ranked {
     std::string input;
     double weight;
   };
-  using Rankings = std::vector<std::vector<Ranked>>;  // one for each class, or one for a quantity
+  // The inputs with the largest weights: a list for each class, or one list for regression.
+  using Rankings = std::vector<std::vector<Ranked>>;
 
   std::string name;  // such as "support_vectors"
   std::variant<std::string, std::size_t, double, ByClass, Rankings> value;

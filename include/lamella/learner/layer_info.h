@@ -1,5 +1,7 @@
 #pragma once
 
+// LayerInfo describes one layer of a fitted feed-forward net, as Model::Layers() lists them.
+
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -8,18 +10,16 @@
 
 namespace lamella {
 
-// One layer of a fitted net.
 struct LayerInfo {
   std::string name;
-  std::string kind;  // "input", or as a blueprint has it
-  std::vector<std::string> from;
-  MapShape shape;
-  std::string activation;  // empty if it is linear
-  std::string tie;
-  bool frozen = false;
-  // Its own weights among Model::Weights(), if it has some, and what each unit sees through them.
-  std::string tensor;
-  MapShape field;
+  std::string kind;               // "input", or the layer's keyword in a blueprint, such as "dense"
+  std::vector<std::string> from;  // the names of the layers that it reads
+  MapShape shape;                 // of its output
+  std::string activation;         // empty for a linear activation
+  std::string tie;                // the layer whose weights it shares, if any
+  bool frozen = false;            // whether training left its weights as they were
+  std::string tensor;             // the name of its weights in Model::Weights(), if it has its own
+  MapShape field;                 // the receptive field: the shape of one unit's inputs
 };
 
 }  // namespace lamella

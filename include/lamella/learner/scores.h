@@ -1,44 +1,48 @@
 #pragma once
 
+// The metrics that evaluating a model gives for one target. All are weighted by the rows' weights.
+
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 namespace lamella {
 
-// All scores are weighted by the rows' weights.
-
-// How well the rarer of two classes is found.
+// The metrics that treat the rarer of two classes as the positive class.
 struct RarerClass {
-  std::size_t index;
-  double share;      // of the rows
-  double precision;  // 0 if no row is given the class
+  std::size_t index;  // of the class
+  double share;       // the fraction of the rows that have the class
+  double precision;   // 0 if the class is never predicted
   double recall;
   double f1;
-  std::optional<double> average_precision;  // over all thresholds
+  std::optional<double> average_precision;  // the area under the precision-recall curve
 };
 
+// The metrics of a classifier.
 struct ClassScores {
   double accuracy = 0;
   double balanced_accuracy = 0;  // the mean recall of the classes that occur
-  // In nats, with probabilities of at least 1e-15. Empty if the model has none.
+  // In nats, with probabilities clipped to at least 1e-15. Empty if the model has no probabilities.
   std::optional<double> log_loss;
-  // The mean, over the classes that occur, of each against the rest. Empty if only one occurs.
+  // The area under the ROC curve, one class against the rest, averaged over the classes that occur.
+  // Empty if only one class occurs.
   std::optional<double> auc;
   // confusion[actual][predicted]. Empty beyond 1,000 classes.
   std::vector<std::vector<double>> confusion;
-  std::optional<RarerClass> rarer;  // among these rows, if there are two classes and it occurs
+  // For two classes, the one that is rarer among the scored rows. Empty if it never occurs.
+  std::optional<RarerClass> rarer;
 };
 
+// The metrics of a regressor. The errors are in the target's own units.
 struct RegressionScores {
   double rmse = 0;
   double mae = 0;
   std::optional<double> r2;  // empty if the actual values are all the same
 };
 
-// Of a model that has no target.
+// The result for an outlier detector, which has no target.
 struct OutlierScores {
-  double outliers = 0;  // their share of the rows
+  double outliers = 0;  // the fraction of the rows that it takes for outliers
 };
 
 }  // namespace lamella

@@ -1,13 +1,16 @@
 #pragma once
 
+// The decision threshold of a model with two classes, which --threshold-for tunes on held-out rows.
+
 #include <cstddef>
 
 namespace lamella {
 
-// What a threshold is chosen for. F1 is that of the rarer class.
+// The metric that a threshold maximises. kF1 is the F1 score of the rarer class.
 enum class Aim { kF1, kBalancedAccuracy, kAccuracy };
 
-// Of two classes, a row gets this one if it has at least that probability.
+// A row is given the class with index `of_class` if its probability of that class is at least
+// `probability`. Otherwise it is given the other class.
 struct Threshold {
   std::size_t of_class;
   double probability;

@@ -68,7 +68,7 @@ Backprop::Backprop(const Network& network, Floats& parameters, const Examples& e
       by_blocks_(by_rows_.threads()),
       prefetches_(by_rows_.threads() > 1 || network.BufferSize() > kCachedNet),
       gradient_(plan.batch > chunk_rows() ? network.BufferSize() : 0) {
-  if (plan.slope_weight > 0 && !examples.slopes.empty()) {
+  if (plan.slope_weight > 0 && !examples.target_gradients.empty()) {
     derivative_loss_.emplace(network, examples, chunk_rows(), plan.slope_weight);
   }
   std::size_t widest = 0;
@@ -184,8 +184,8 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
         parameters_.data(), scratch.workspace, values_, &deltas_, share, &examples_.inputs, own};
     Forward(batch, scratch);
     if (derivative_loss_) derivative_loss_->Differentiate(batch, scale);
-    network_.outputs().Differentiate(deltas_.Of(network_.last(), share), examples_, own, scale,
-                                     std::span(losses_).subspan(share.begin));
+    network_.outputs().LossAndGradient(deltas_.Of(network_.last(), share), examples_, own, scale,
+                                       std::span(losses_).subspan(share.begin));
     Backward(batch, scratch);
   });
   by_blocks_.Run(pool_, work_done_.back(), [&](std::size_t thread, IndexRange work) {

@@ -29,7 +29,7 @@ DerivativeLoss::DerivativeLoss(const Network& network, const Examples& examples,
   }
   RefuseIf(network.sparse().inputs > 0, "--slopes cannot go with over 1,024 inputs from text");
   std::set<std::size_t> numbers;
-  for (const SlopeColumn& column : examples.slope_columns) numbers.insert(column.number);
+  for (const GradientColumn& column : examples.gradient_columns) numbers.insert(column.number);
   for (const std::size_t number : numbers) {
     Direction& direction = directions_.emplace_back(
         Direction{number, network.graph().Buffers(rows), network.graph().Buffers(rows, false)});
@@ -75,14 +75,14 @@ void DerivativeLoss::CompareWithTargets(const Batch& batch, const Batch& tangent
   const View deltas = tangents.Deltas(network_.last());
   const View extra = extra_deltas_.Of(network_.last(), batch.examples);
   kernels::Clear(deltas);
-  const std::size_t count = examples_.slope_columns.size();
+  const std::size_t count = examples_.gradient_columns.size();
   for (std::size_t c = 0; c < count; ++c) {
-    const auto [target, number] = examples_.slope_columns[c];
+    const auto [target, number] = examples_.gradient_columns[c];
     if (number != input) continue;
-    const Head& head = network_.outputs().heads()[target];
-    const std::size_t unit = network_.outputs().FirstUnitOf(target);
+    const Head& head = network_.outputs().head(target);
+    const std::size_t unit = network_.outputs().head(target).first_unit;
     for (std::size_t r = 0; r < batch.rows.size(); ++r) {
-      const float wanted = examples_.slopes[batch.rows[r] * count + c] / head.scale;
+      const float wanted = examples_.target_gradients[batch.rows[r] * count + c] / head.scale;
       if (std::isnan(wanted)) continue;
       const auto [first, second] = head.DerivativesAt(logits(r, unit));
       const float error = scale * weight_ * examples_.RelativeWeight(batch.rows[r]) *

@@ -229,10 +229,10 @@ class Stages {
     all_.report.epochs += last_.report.epochs;
     Append(all_.curves.training, last_.curves.training);
     Append(all_.curves.validation, last_.curves.validation);
-    if (last_.report.stop >= StopReason::kTimeLimit) {
+    if (last_.report.stop == StopReason::kTimeLimit || WasAborted(last_.report.stop)) {
       interruption_ = Worse(interruption_, last_.report.stop);
     }
-    return last_.report.stop <= StopReason::kTimeLimit && !groups[0].members.empty();
+    return !WasAborted(last_.report.stop) && !groups[0].members.empty();
   }
 
   // Records that the latest stage's nets are the best so far.
@@ -250,7 +250,7 @@ class Stages {
 
   TrainingResult Finish() {
     all_.report.stop = Worse(all_.report.stop, interruption_);
-    if (interruption_ > StopReason::kTimeLimit) all_.out_of_fold = {};
+    if (WasAborted(interruption_)) all_.out_of_fold = {};
     return std::move(all_);
   }
 

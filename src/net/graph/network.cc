@@ -151,7 +151,7 @@ std::vector<float> Network::Activations(const Floats& parameters, const Inputs& 
   std::vector<float> all(rows.size() * units);
   Forward({&parameters, 1}, inputs, rows, pool, [&](std::size_t first, const Batch& block) {
     const kernels::View own = block.Values(index);
-    if (index == last()) outputs_.Respond(own);
+    if (index == last()) outputs_.Activate(own);
     if (layer(index).defers_activation) kernels::Activate(ActivationOf(index), {}, own, {});
     float* out = &all[first * units];
     for (std::size_t r = 0; r < own.rows; ++r) {

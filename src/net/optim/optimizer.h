@@ -1,5 +1,9 @@
 #pragma once
 
+// Optimizer applies SGD with momentum, Adam or AdamW to a flat buffer of parameters, with the
+// learning-rate schedule, weight decay and an exponential moving average of the weights. It
+// receives the gradient piece by piece, as a GradientSink.
+
 #include <cstdint>
 
 #include "base/aligned.h"
@@ -10,11 +14,10 @@
 
 namespace lamella::net {
 
-// Moves parameters by their gradient, and keeps their running average.
 class Optimizer {
  public:
   // Keeps references to the first two. Requires that no option is still "auto". Parameters stay
-  // zero where the mask is, unless that is empty.
+  // zero wherever `mask` is zero. An empty mask constrains none.
   Optimizer(const Options& options, Floats& parameters, Floats mask = {});
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
@@ -23,14 +26,15 @@ class Optimizer {
   // `rate_factor` multiplies the learning rate.
   void NextStep(double progress, double rate_factor = 1);
 
-  // Applies the current step to each piece that it is given.
+  // Returns the sink that applies the current step to each piece of the gradient.
   [[nodiscard]] const GradientSink& sink() const { return sink_; }
 
-  // The parameters to predict with: the average, if one is kept.
+  // Returns the parameters to predict with, which are the moving average if one is kept.
   [[nodiscard]] Floats& result() { return average_.size() > 0 ? average_ : parameters_; }
 
   void Serialize(Archive& archive) {
-    archive.Serialize(first_, second_, average_, beta1_power_, beta2_power_, averaging_power_);
+    archive.Serialize(first_moment_, second_moment_, average_, beta1_power_, beta2_power_,
+                      averaging_power_);
   }
 
  private:
@@ -38,8 +42,9 @@ class Optimizer {
 
   const Options& options_;
   Floats& parameters_;
-  Floats first_;
-  Floats second_;
+  // These mirror the parameter buffer, or are empty if the options have no use for them.
+  Floats first_moment_;  // or the velocity of SGD
+  Floats second_moment_;
   Floats average_;
   Floats mask_;
   GradientSink sink_;

@@ -1,5 +1,9 @@
 #pragma once
 
+// SparseGradient computes the gradient of the first layer's weights for sparse inputs, such as the
+// terms of a text. Only the inputs that occur in a batch have a gradient, and the weights of the
+// others get no optimizer step at all.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,23 +15,24 @@
 
 namespace lamella::net {
 
-// The gradient of the first layer's weights from sparse inputs. It exists only for the inputs that
-// a batch has, and the others' weights get no step at all.
 class SparseGradient {
  public:
   // Keeps references to both.
   SparseGradient(const Network& network, const Inputs& inputs)
       : network_(network), inputs_(inputs) {}
 
-  // As Backprop::Add, given the first layer's deltas for these rows. `whole` is a flat buffer of
-  // zeros if a batch may have several chunks, and otherwise null.
-  void Add(std::span<const std::uint32_t> rows, kernels::ConstView deltas, float* whole,
+  // Adds the gradient of a chunk of rows, given `deltas`, the loss's gradient with respect to the
+  // first layer's pre-activations. `sink` is null until the batch's last chunk. If a batch may have
+  // several chunks, `accumulator` is a zeroed buffer laid out like the parameters. Otherwise it is
+  // null.
+  void Add(std::span<const std::uint32_t> rows, kernels::ConstView deltas, float* accumulator,
            ThreadPool& pool, std::size_t threads, const GradientSink* sink);
 
  private:
+  // A nonzero input of one row.
   struct Entry {
     std::uint32_t input;
-    std::uint32_t place;  // of its row in the chunk
+    std::uint32_t row_in_chunk;
     float value;
   };
 
@@ -35,9 +40,9 @@ class SparseGradient {
 
   const Network& network_;
   const Inputs& inputs_;
-  std::vector<Entry> entries_;          // by input
-  std::vector<std::size_t> starts_;     // of each input's entries, and their end
-  std::vector<std::uint32_t> waiting_;  // the inputs of earlier chunks
+  std::vector<Entry> entries_;          // sorted by input
+  std::vector<std::size_t> starts_;     // where each input's entries begin, and then their end
+  std::vector<std::uint32_t> pending_;  // the inputs that have a gradient in the accumulator
 };
 
 }  // namespace lamella::net

@@ -113,7 +113,7 @@ RecurrentOptions Resolved(RecurrentOptions all, const Examples& training) {
   const bool many_labels = std::ranges::any_of(readouts.sequences, [](const Sequence& sequence) {
     return sequence.readouts.size() > kMaxUntruncatedLabels;
   });
-  IfAuto(all.truncate, many_labels ? 32 : kFullBatch);
+  SetIfAuto(all.truncate, many_labels ? 32 : kFullBatch);
   std::size_t steps = 0;
   std::size_t segments = 0;
   for (const Sequence& sequence : readouts.sequences) {
@@ -122,21 +122,21 @@ RecurrentOptions Resolved(RecurrentOptions all, const Examples& training) {
         std::min(sequence.readouts.size(), (sequence.steps.size() - 1) / all.Truncation() + 1);
   }
 
-  IfAuto(options.members, options.hidden || steps > 500'000 ? 1 : steps > 10'000 ? 4 : 8);
-  IfAuto(options.hidden, {steps > 500'000 ? 128U : steps > 50'000 ? 64U : 32U});
-  IfAuto(options.activation, Activation::kTanh);
+  SetIfAuto(options.members, options.hidden || steps > 500'000 ? 1 : steps > 10'000 ? 4 : 8);
+  SetIfAuto(options.hidden, {steps > 500'000 ? 128U : steps > 50'000 ? 64U : 32U});
+  SetIfAuto(options.activation, Activation::kTanh);
   const auto widest = static_cast<double>(std::ranges::max(*options.hidden));
-  IfAuto(options.initial_range, all.cell.initial_range_factor / std::sqrt(widest));
+  SetIfAuto(options.initial_range, all.cell.initial_range_factor / std::sqrt(widest));
   options.precision = kernels::Precision::kF32;
   if (options.optimizer != OptimizerKind::kSgd) {
-    IfAuto(options.learning_rate, 0.01 * std::sqrt(32.0 / std::max(widest, 32.0)));
-    IfAuto(options.beta2, 0.99);
+    SetIfAuto(options.learning_rate, 0.01 * std::sqrt(32.0 / std::max(widest, 32.0)));
+    SetIfAuto(options.beta2, 0.99);
   }
   ResolveOptimizer(options, 0.05);
-  IfAuto(options.batch,
-         static_cast<std::int64_t>(std::bit_floor(std::clamp<std::size_t>(segments / 8, 4, 32))));
+  SetIfAuto(options.batch, static_cast<std::int64_t>(
+                               std::bit_floor(std::clamp<std::size_t>(segments / 8, 4, 32))));
   const auto updates = static_cast<std::int64_t>((segments - 1) / BatchSize(options, segments) + 1);
-  IfAuto(options.epochs, std::clamp<std::int64_t>(kMinUpdates / updates, 30, 500));
+  SetIfAuto(options.epochs, std::clamp<std::int64_t>(kMinUpdates / updates, 30, 500));
   return all;
 }
 
@@ -178,11 +178,10 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
     const std::vector<std::uint8_t> folds = FoldsFor(options, training.rows(), context);
     const bool holds_out = validation != nullptr || !folds.empty();
     ResolvePatience(options, holds_out);
-    IfAuto(options.label_smoothing, options.calibrate && holds_out ? 0.1 : 0);
+    SetIfAuto(options.label_smoothing, options.calibrate && holds_out ? 0.1 : 0);
     auto net =
         std::make_unique<RecurrentNet>(all.cell, training.inputs.shape, training.outputs, options);
-    net->outputs().FitRanges(training);
-    net->outputs().SmoothLabels(*options.label_smoothing, training);
+    net->outputs().FitToTargets(training, *options.label_smoothing);
 
     std::vector<Floats> members;
     const SequenceObjective::Limits limits{all.Truncation(), all.clip};
@@ -193,7 +192,6 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
     TrainingResult result =
         TrainEnsemble({&group, 1}, training, folds, validation, context, nullptr);
     result.report.members = *options.members;
-    result.out_of_fold.learned = *options.members > 1;
     // A net without dropout records none, so that a release that lacks the option can open it.
     Settings settings = Values(all.Declare());
     if (options.dropout.value_or(0) == 0) settings.erase("dropout");

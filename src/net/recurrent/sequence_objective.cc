@@ -177,7 +177,7 @@ void SequenceObjective::RunGroup(std::size_t group, IndexRange positions, float 
     rows.push_back(rows_[readouts_.positions[readout.index]]);
   }
   losses.resize(rows.size());
-  net_.outputs().Differentiate(logits, examples_, rows, scale, losses);
+  net_.outputs().LossAndGradient(logits, examples_, rows, scale, losses);
   groups_[group].loss = std::accumulate(losses.begin(), losses.end(), 0.0);
   unroller.Backward(groups_[group].gradients);
 }

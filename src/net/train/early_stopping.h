@@ -1,5 +1,8 @@
 #pragma once
 
+// EarlyStopping follows a run's losses from epoch to epoch. It says whether an epoch is the best so
+// far and whether training should stop, detects divergence, and drives the adaptive learning rate.
+
 #include <limits>
 #include <optional>
 
@@ -9,33 +12,29 @@
 
 namespace lamella::net {
 
-// Decides from each epoch's losses whether it is the best so far, and whether to go on.
 class EarlyStopping {
  public:
-  struct Verdict {
-    bool best = false;  // by validation loss, or by training loss if there is none
-    std::optional<StopReason> stop;
-  };
-
-  // Keeps a reference to the options. `initial_loss` is that of the untrained net.
+  // Keeps a reference to the options. `initial_loss` is the loss of the untrained net.
   EarlyStopping(const Options& options, double initial_loss);
 
-  Verdict Update(double training_loss, std::optional<double> validation_loss);
+  // Records an epoch's losses. Returns whether the epoch is the best so far, by its validation
+  // loss, or by its training loss if there is no validation loss.
+  bool Update(double training_loss, std::optional<double> validation_loss);
 
-  // As of the last verdict.
+  // Returns why training should stop after the last epoch recorded, if it should.
   [[nodiscard]] std::optional<StopReason> Reason() const;
 
-  // What the adaptive schedule has multiplied the learning rate by.
+  // Whether weights with this training loss are fit to keep. They are not if the loss is far above
+  // that of the untrained net.
+  [[nodiscard]] bool IsAcceptable(double training_loss) const;
+
+  // The factor by which the adaptive schedule has reduced the learning rate.
   [[nodiscard]] double rate_factor() const { return rate_factor_; }
 
   void Serialize(Archive& archive) {
     archive.Serialize(initial_loss_, best_loss_, last_loss_, rate_factor_, epochs_, unimproved_,
-                      unchanged_, soaring_);
+                      unchanged_, exploded_);
   }
-
-  // Whether weights with this training loss may be handed out: not if it is far above the
-  // untrained net's.
-  [[nodiscard]] bool Sound(double training_loss) const;
 
  private:
   [[nodiscard]] bool OutOfPatience() const;
@@ -43,13 +42,13 @@ class EarlyStopping {
   const Options& options_;
   double initial_loss_;
   double best_loss_ = std::numeric_limits<double>::infinity();
-  double last_loss_ = std::numeric_limits<double>::infinity();
+  double last_loss_ = std::numeric_limits<double>::infinity();  // the last training loss
   double rate_factor_ = 1;
   int epochs_ = 0;
-  // Lengths of the current runs of epochs.
+  // For how many epochs in a row the loss has not improved, not changed, and been exploded.
   int unimproved_ = 0;
   int unchanged_ = 0;
-  int soaring_ = 0;
+  int exploded_ = 0;
 };
 
 }  // namespace lamella::net

@@ -1,13 +1,10 @@
 #include "net/train/ensemble_trainer.h"
 
 #include <algorithm>
-
-#include <atomic>
 #include <cmath>
+#include <cstddef>
 #include <deque>
-#include <functional>
 #include <limits>
-#include <numeric>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -25,16 +22,17 @@ namespace {
 
 constexpr double kSecondsBetweenReports = 0.1;
 
-// The multiplications of a forward pass that a member does in one turn. It takes milliseconds: long
-// enough to pay for filling the cache, and short enough for the caller to stay in touch.
-constexpr double kWorkInTurn = 1e9;
-// And those of one thread while all the members have a turn. A shorter time limit has shorter
-// rounds.
-constexpr double kWorkInRound = 8e9;
-constexpr double kLongLimit = 10;
+// Members take turns, and a round is one turn of each. Work is counted in the multiplications of
+// the forward pass. A turn takes milliseconds: long enough to pay for filling the cache, and short
+// enough to notice a cancellation.
+constexpr double kWorkPerTurn = 1e9;
+// The work of one thread in a round. Time limits under kLongLimitSeconds shorten it in proportion.
+constexpr double kWorkPerRound = 8e9;
+constexpr double kLongLimitSeconds = 10;
 
-// The loss of predicting 0 for each quantity. Unlike a probe, it misses no rare huge target.
-double LossOfZeros(const Examples& examples) {
+// Returns the loss of predicting 0 for each regression target. Unlike the loss on a sample of the
+// rows, it misses no rare huge target.
+double LossOfPredictingZero(const Examples& examples) {
   double loss = 0;
   for (std::size_t target = 0; target < examples.outputs.size(); ++target) {
     if (examples.outputs[target].is_classification()) continue;
@@ -45,97 +43,85 @@ double LossOfZeros(const Examples& examples) {
   return loss / static_cast<double>(examples.rows());
 }
 
-template <class Wanted>
-std::vector<std::uint32_t> Select(const Examples& examples, const Wanted& wanted) {
-  std::vector<std::uint32_t> rows;
-  rows.reserve(examples.rows());  // what it leaves untouched costs nothing
-  for (std::uint32_t row = 0; row < examples.rows(); ++row) {
-    if (wanted(row)) rows.push_back(row);
-  }
-  return rows;
-}
-
-// The members keep abreast, and so can be judged together after each epoch. Threads take whole
-// members, which spares them the barriers of sharing a step, until there are threads to spare.
-class Descent {
+// The members stay at the same epoch, so that they can be validated together. Each thread takes
+// whole members, which needs no barriers. Threads share a member only if there are more threads
+// than members.
+class EnsembleTrainer {
  public:
-  Descent(std::span<const MemberGroup> cohorts, const Examples& training,
-          std::span<const std::uint8_t> folds, const Examples* validation,
-          const FitContext& context, Tracer* tracer)
-      : cohorts_(cohorts),
-        options_(cohorts[0].options),
+  EnsembleTrainer(std::span<const MemberGroup> groups, const Examples& training,
+                  std::span<const std::uint8_t> folds, const Examples* validation,
+                  const FitContext& context, Tracer* tracer)
+      : groups_(groups),
+        options_(groups[0].options),
         training_(training),
         context_(context),
         tracer_(tracer),
         by_folds_(!folds.empty()),
-        cohort_size_(*options_.members),
-        kept_(cohorts.size() * cohort_size_) {
-    std::vector<std::vector<std::uint32_t>> held_out;
+        group_size_(*options_.members),
+        kept_(groups.size() * group_size_) {
+    std::vector<std::vector<std::uint32_t>> held_out(group_size_);
     for (std::size_t m = 0; m < kept_.size(); ++m) {
-      const auto in_fold = [&](std::size_t row) {
-        return by_folds_ && folds[row] == m % cohort_size_;
-      };
-      std::vector<Floats>& given = CohortOf(m).members;
-      members_.emplace_back(
-          CohortOf(m),
-          MemberInit{training, Select(training, std::not_fn(in_fold)),
-                     m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
-                     given.empty() ? Floats() : std::move(given[m % cohort_size_])},
-          std::max<std::size_t>(context.pool.size() / kept_.size(), 1));
-      if (m >= cohort_size_) continue;
-      if (by_folds_) held_out.push_back(Select(training, in_fold));
-      if (validation != nullptr) {
-        held_out.push_back(Select(*validation, [](std::size_t) { return true; }));
+      const std::size_t fold = m % group_size_;
+      std::vector<std::uint32_t> rows;
+      rows.reserve(training.rows());
+      held_out[fold] = validation != nullptr ? validation->inputs.AllRows() : rows;
+      for (std::uint32_t row = 0; row < training.rows(); ++row) {
+        (by_folds_ && folds[row] == fold ? held_out[fold] : rows).push_back(row);
       }
+      std::vector<Floats>& starts = GroupOf(m).members;
+      members_.emplace_back(
+          GroupOf(m),
+          MemberInit{training, std::move(rows),
+                     m == 0 ? context.seed : Random(context.seed, Purpose::kMember, m).Bits(),
+                     starts.empty() ? Floats() : std::move(starts[fold])},
+          std::max<std::size_t>(context.pool.size() / kept_.size(), 1));
     }
-    for (const MemberGroup& cohort : cohorts) cohort.members.clear();
-    if (!held_out.empty()) {
-      held_out_.emplace(cohorts, validation != nullptr ? *validation : training, held_out);
+    for (const MemberGroup& group : groups) group.members.clear();
+    if (by_folds_ || validation != nullptr) {
+      validation_.emplace(groups, by_folds_ ? training : *validation, held_out, by_folds_);
     }
-    stopping_.emplace(options_, std::max(ProbeLoss(), LossOfZeros(training)));
+    stopping_.emplace(options_, std::max(SampleLoss(), LossOfPredictingZero(training)));
     progress_.epochs = static_cast<int>(*options_.epochs);
-    set_up_seconds_ = clock_.Seconds();
+    setup_seconds_ = clock_.Seconds();
   }
 
   TrainingResult Run() {
     Trace();
-    if (*options_.epochs == 0) return Untrained();
+    if (*options_.epochs == 0) {
+      ForEachMember([&](std::size_t m) { Keep(m); });
+      ReturnMembers({});
+      return {};
+    }
     std::optional<StopReason> stop = Resume();
     try {
-      while (!stop) stop = Epoch();
+      while (!stop) stop = RunEpoch();
     } catch (const Interrupted&) {
       stop = StopReason::kInterrupted;
     }
     report_.stop = *stop;
-    const bool validated = held_out_ && held_out_->HasKept();
-    if (!validated && *stop != StopReason::kDiverged && stepped_ > 0) KeepLast();
+    const bool validated = validation_ && report_.kept_epoch > 0;
+    if (!validated && *stop != StopReason::kDiverged && last_step_epoch_ > 0) KeepLastEpoch();
     if (report_.kept_epoch == 0) return {report_, curves_};
-    for (std::size_t m = 0; m < kept_.size(); ++m) {
-      if (Sound(m, kept_[m])) continue;
+    if (!AllMembers([&](std::size_t m) { return IsUsable(m, kept_[m]); })) {
       report_.stop = StopReason::kDiverged;
       return {report_, curves_};
     }
-    const bool recalibrates = validated && options_.calibrate && cohorts_.size() > 1;
-    const Sharpness sharpness = recalibrates ? held_out_->CalibrateKept() : Sharpness();
-    for (std::size_t m = 0; m < kept_.size(); ++m) {
-      CohortOf(m).net.ScaleOutputs(sharpness, kept_[m]);
-      CohortOf(m).members.push_back(std::move(kept_[m]));
-    }
-    if (!by_folds_ || !validated || report_.stop > StopReason::kTimeLimit) {
-      return {report_, curves_};
-    }
-    return {report_, curves_, held_out_->Predictions()};
+    // Each group is calibrated already, but the mean of several is not.
+    const bool recalibrate = validated && options_.calibrate && groups_.size() > 1;
+    ReturnMembers(recalibrate ? validation_->CalibrateKept() : InverseTemperatures());
+    const bool predicts = by_folds_ && validated && !WasAborted(report_.stop);
+    return {report_, curves_, predicts ? validation_->Predictions() : OutOfFold()};
   }
 
  private:
-  const MemberGroup& CohortOf(std::size_t member) { return cohorts_[member / cohort_size_]; }
+  const MemberGroup& GroupOf(std::size_t member) { return groups_[member / group_size_]; }
 
-  TrainingResult Untrained() {
+  // Moves the kept parameters into the groups.
+  void ReturnMembers(const InverseTemperatures& factors) {
     for (std::size_t m = 0; m < kept_.size(); ++m) {
-      Keep(m);
-      CohortOf(m).members.push_back(std::move(kept_[m]));
+      GroupOf(m).net.ScaleOutputs(factors, kept_[m]);
+      GroupOf(m).members.push_back(std::move(kept_[m]));
     }
-    return {};
   }
 
   void Trace() {
@@ -144,22 +130,22 @@ class Descent {
                  progress_.validation_loss.value_or(NAN), members_[0].Result(), members_[0].pool());
   }
 
-  // Returns a reason if the run had ended.
+  // Loads the checkpoint, if there is one. Returns a reason if the saved run had already ended.
   std::optional<StopReason> Resume() {
     if (context_.checkpoint == nullptr) return std::nullopt;
     context_.checkpoint->Resume([this](Archive& archive) { Serialize(archive); });
-    Offer(true);
+    SaveCheckpoint(true);
     return stopping_->Reason();
   }
 
-  void Offer(bool last) {
+  void SaveCheckpoint(bool force) {
     if (context_.checkpoint == nullptr) return;
-    context_.checkpoint->Offer([this](Archive& archive) { Serialize(archive); }, last);
+    context_.checkpoint->Offer([this](Archive& archive) { Serialize(archive); }, force);
   }
 
   void Serialize(Archive& archive) {
     std::int64_t planned = *options_.epochs;
-    archive.Serialize(planned, report_.epochs, report_.kept_epoch, stepped_);
+    archive.Serialize(planned, report_.epochs, report_.kept_epoch, last_step_epoch_);
     Archive::Require(report_.epochs >= 0 && report_.epochs <= planned);
     if (options_.schedule == Schedule::kDecay ? planned != *options_.epochs
                                               : planned > *options_.epochs) {
@@ -171,173 +157,183 @@ class Descent {
     archive.SerializeList(curves_.training);
     archive.SerializeList(curves_.validation);
     stopping_->Serialize(archive);
-    if (held_out_) held_out_->Serialize(archive);
+    if (validation_) validation_->Serialize(archive, report_.kept_epoch > 0);
     for (std::size_t m = 0; m < members_.size(); ++m) {
       members_[m].Serialize(archive, report_.epochs);
       if (report_.kept_epoch == 0) continue;
-      if (archive.loading()) Keep(m);
+      if (archive.loading()) Keep(m);  // to give the buffer its size
       archive.Serialize(kept_[m]);
     }
   }
 
-  std::optional<StopReason> Epoch() {
-    const bool whole = PassOverRows();
-    double loss = whole ? 0 : ProbeLoss();
-    if (whole) {
+  // Returns a reason if this epoch was the last.
+  std::optional<StopReason> RunEpoch() {
+    const bool finished = TrainOnAllRows();
+    double loss = finished ? 0 : SampleLoss();
+    if (finished) {
       for (MemberTrainer& member : members_) {
         loss += member.EndEpoch() / static_cast<double>(members_.size());
       }
       progress_.training_loss = loss;
     }
-    // An epoch that the time limit cut short still competes with the others.
-    const std::optional<StopReason> stop = held_out_ ? Validate(loss) : Update(loss);
-    if (!whole) return StopReason::kTimeLimit;
+    KeepIfBest(loss);  // even an epoch that the time limit cut short
+    if (!finished) return StopReason::kTimeLimit;
+    const std::optional<StopReason> stop = stopping_->Reason();
     progress_.epoch = ++report_.epochs;
     Trace();
     if (stop != StopReason::kDiverged) {
-      Record();
-      Offer(stop.has_value());
+      RecordLosses();
+      SaveCheckpoint(stop.has_value());
     }
-    Report();
-    return stop && hurried_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
+    ReportProgress();
+    return stop && compressed_ ? Worse(*stop, StopReason::kTimeLimit) : stop;
   }
 
-  std::optional<StopReason> Update(double training_loss) {
-    const auto [best, stop] = stopping_->Update(training_loss, std::nullopt);
-    if (best) ForEachMember([&](std::size_t m) { Keep(m); });
-    if (best) report_.kept_epoch = stepped_;
-    return stop;
-  }
-
-  std::optional<StopReason> Validate(double training_loss) {
-    ForEachMember([&](std::size_t m) {
-      held_out_->Forward(m / cohort_size_, m % cohort_size_, members_[m].Result(),
-                         members_[m].pool());
-    });
-    std::vector<Sharpness> sharpness(cohorts_.size());
-    if (options_.calibrate) {
-      context_.pool.ForEach(cohorts_.size(), [&](std::size_t cohort) {
-        sharpness[cohort] = held_out_->Calibrate(cohort);
+  // Validates the current parameters, if rows are held out, and keeps them if they are the best
+  // yet.
+  void KeepIfBest(double training_loss) {
+    std::vector<InverseTemperatures> factors(groups_.size());
+    ValidationLogits::Choice choice{{0, groups_.size()}};
+    if (validation_) {
+      ForEachMember([&](std::size_t m) {
+        validation_->Forward(m / group_size_, m % group_size_, members_[m].Result(),
+                             members_[m].pool());
       });
+      if (options_.calibrate) {
+        context_.pool.ForEach(groups_.size(),
+                              [&](std::size_t g) { factors[g] = validation_->Calibrate(g); });
+      }
+      choice = validation_->Choose();
+      progress_.validation_loss = choice.loss;
     }
-    const HeldOut::Choice choice = held_out_->Choose();
-    progress_.validation_loss = choice.loss;
-    const auto [best, stop] = stopping_->Update(training_loss, choice.loss);
-    if (!best) return stop;
-    held_out_->Keep(choice);
+    if (!stopping_->Update(training_loss, progress_.validation_loss)) return;
+    if (validation_) validation_->Keep(choice);
     ForEachMember([&](std::size_t m) {
-      if (!choice.renewed[m / cohort_size_]) return;
+      const std::size_t group = m / group_size_;
+      if (group < choice.groups.begin || group >= choice.groups.end) return;
       Keep(m);
-      CohortOf(m).net.ScaleOutputs(sharpness[m / cohort_size_], kept_[m]);
+      GroupOf(m).net.ScaleOutputs(factors[group], kept_[m]);
     });
-    report_.kept_epoch = stepped_;
-    return stop;
+    report_.kept_epoch = last_step_epoch_;
   }
 
-  // Returns false if time ran out. The first step is always taken, so that there is something to
-  // return.
-  bool PassOverRows() {
-    const std::size_t work =
-        std::max(members_.front().WorkPerChunk(), members_.back().WorkPerChunk()) + 100'000;
-    const double for_round =
-        kWorkInRound * std::clamp(context_.seconds.value_or(kLongLimit) / kLongLimit, 0.0, 1.0);
-    const double for_turn = for_round * static_cast<double>(context_.pool.size()) /
-                            static_cast<double>(members_.size());
-    const std::size_t chunks = 1 + static_cast<std::size_t>(std::min(for_turn, kWorkInTurn)) / work;
+  // Returns false if time ran out before the end of the epoch. The first step of a run is always
+  // taken, so that there is a model to return.
+  bool TrainOnAllRows() {
+    constexpr std::size_t kChunkOverhead = 100'000;
+    std::size_t chunk_work = 0;
+    for (MemberTrainer& member : members_) {
+      chunk_work = std::max(chunk_work, member.objective().WorkPerChunk() + kChunkOverhead);
+    }
+    const double round_work =
+        kWorkPerRound *
+        std::clamp(context_.seconds.value_or(kLongLimitSeconds) / kLongLimitSeconds, 0.0, 1.0);
+    const double turn_work = round_work * static_cast<double>(context_.pool.size()) /
+                             static_cast<double>(members_.size());
+    const std::size_t chunks =
+        1 + static_cast<std::size_t>(std::min(turn_work, kWorkPerTurn)) / chunk_work;
     while (!std::ranges::all_of(members_, &MemberTrainer::EpochIsDone)) {
       context_.pool.StopIfCancelled();
-      if (clock_.Seconds() - progress_.seconds >= kSecondsBetweenReports) Report();
-      const double haste = std::min(Haste(), 1.0);
-      if (haste == 1 && stepped_ > 0) return false;
-      // Until it is clearly behind, a run is exactly as it would be without a limit.
-      // A checkpoint is of the whole schedule.
-      hurried_ |= context_.checkpoint == nullptr && options_.schedule == Schedule::kDecay &&
-                  haste > members_[0].Fraction() + 0.05;
+      if (clock_.Seconds() - progress_.seconds >= kSecondsBetweenReports) ReportProgress();
+      const double time_used = TimeUsed();
+      if (time_used == 1 && last_step_epoch_ > 0) return false;
+      // Once a run is clearly behind its time limit, a decaying learning rate follows the clock
+      // instead of the steps. A checkpointed run keeps its schedule, since it may be resumed.
+      compressed_ |= context_.checkpoint == nullptr && options_.schedule == Schedule::kDecay &&
+                     time_used > members_[0].Progress() + 0.05;
       ForEachMember([&](std::size_t m) {
-        members_[m].Advance(chunks, hurried_ ? std::min(haste, 0.99) : 0, stopping_->rate_factor());
+        members_[m].Advance(chunks, compressed_ ? std::min(time_used, 0.99) : 0,
+                            stopping_->rate_factor());
       });
-      if (std::ranges::all_of(members_, &MemberTrainer::HasStepped)) stepped_ = report_.epochs + 1;
+      if (std::ranges::all_of(members_, &MemberTrainer::HasStepped))
+        last_step_epoch_ = report_.epochs + 1;
     }
     return true;
   }
 
-  // The share of the time that is gone. The schedule keeps up with it.
-  [[nodiscard]] double Haste() const {
+  // Returns the fraction of the time limit that is used up, from 0 to 1.
+  [[nodiscard]] double TimeUsed() const {
     if (!context_.seconds) return 0;
-    const double for_steps = *context_.seconds - set_up_seconds_;
-    return for_steps > 0 ? (clock_.Seconds() - set_up_seconds_) / for_steps : 1;
+    const double budget = *context_.seconds - setup_seconds_;
+    return budget > 0 ? std::min((clock_.Seconds() - setup_seconds_) / budget, 1.0) : 1;
   }
 
   template <class Job>
   void ForEachMember(const Job& job) {
-    std::atomic<std::size_t> next = 0;
-    context_.pool.Run(std::min(members_.size(), context_.pool.size()), [&](std::size_t /*thread*/) {
-      for (std::size_t m = next++; m < members_.size(); m = next++) job(m);
-    });
+    WorkQueue queue(members_.size());
+    context_.pool.Run(std::min(members_.size(), context_.pool.size()),
+                      [&](std::size_t /*thread*/) { queue.Drain(job); });
   }
 
-  void Report() {
-    progress_.fraction = std::min(std::max(members_[0].Fraction(), Haste()), 1.0);
+  template <class Test>
+  bool AllMembers(const Test& test) {
+    return std::ranges::all_of(std::views::iota(std::size_t{0}, members_.size()), test);
+  }
+
+  void ReportProgress() {
+    progress_.fraction = std::min(std::max(members_[0].Progress(), TimeUsed()), 1.0);
     progress_.seconds = clock_.Seconds();
-    if (const auto& watch = context_.pool.control().on_progress) watch(progress_);
+    if (const auto& callback = context_.pool.control().on_progress) callback(progress_);
   }
 
-  // A model file holds only finite numbers.
-  void Record() {
-    const auto finite = [](double loss) {
-      return std::fmin(loss, std::numeric_limits<double>::max());
-    };
-    if (progress_.training_loss) curves_.training.push_back(finite(*progress_.training_loss));
-    if (progress_.validation_loss) curves_.validation.push_back(finite(*progress_.validation_loss));
+  // Extends the loss curves. They go into the model file, which holds only finite numbers.
+  void RecordLosses() {
+    constexpr double kLargest = std::numeric_limits<double>::max();
+    curves_.training.push_back(std::fmin(*progress_.training_loss, kLargest));
+    if (validation_) curves_.validation.push_back(std::fmin(*progress_.validation_loss, kLargest));
   }
 
-  // A later stage needs the curves too.
+  // Copies a member's current parameters. Those that only training has are left out, unless a later
+  // stage of growing or pruning will continue from the copy.
   void Keep(std::size_t m) {
-    const std::size_t size =
-        options_.HasStages() ? members_[m].parameters().size() : CohortOf(m).net.BufferSize();
-    if (kept_[m].size() == 0) kept_[m] = Floats::Uninitialized(size);
-    std::copy_n(members_[m].Result().begin(), kept_[m].size(), kept_[m].begin());
+    const Floats& result = members_[m].Result();
+    if (kept_[m].size() == 0) {
+      kept_[m] =
+          Floats::Uninitialized(options_.HasStages() ? result.size() : GroupOf(m).net.BufferSize());
+    }
+    std::copy_n(result.begin(), kept_[m].size(), kept_[m].begin());
   }
 
-  // Ruined last weights mean divergence.
-  void KeepLast() {
-    const auto sound = [&](std::size_t m) { return Sound(m, members_[m].Result()); };
-    if (std::ranges::all_of(std::views::iota(std::size_t{0}, members_.size()), sound)) {
+  // Keeps the current parameters if they are usable. If they are not, the run has diverged.
+  void KeepLastEpoch() {
+    if (AllMembers([&](std::size_t m) { return IsUsable(m, members_[m].Result()); })) {
       ForEachMember([&](std::size_t m) { Keep(m); });
-      report_.kept_epoch = stepped_;
+      report_.kept_epoch = last_step_epoch_;
     } else if (report_.stop != StopReason::kInterrupted) {
       report_.stop = StopReason::kDiverged;
     }
   }
 
-  double ProbeLoss() {
+  double SampleLoss() {
     double loss = 0;
-    for (MemberTrainer& member : members_) loss += member.ProbeLoss(member.Result());
+    for (MemberTrainer& member : members_) loss += member.SampleLoss(member.Result());
     return loss / static_cast<double>(members_.size());
   }
 
-  // One huge target can dominate a probe's few rows, so only all the rows can condemn a net.
-  bool Sound(std::size_t m, Floats& parameters) {
+  // One huge target can dominate the loss of a sample, so only the loss of all rows can reject a
+  // net.
+  bool IsUsable(std::size_t m, Floats& parameters) {
     if (!std::ranges::all_of(parameters, [](float w) { return std::isfinite(w); })) return false;
-    return stopping_->Sound(members_[m].ProbeLoss(parameters)) ||
-           stopping_->Sound(members_[m].objective().Loss(parameters, training_.inputs.AllRows()));
+    return stopping_->IsAcceptable(members_[m].SampleLoss(parameters)) ||
+           stopping_->IsAcceptable(
+               members_[m].objective().Loss(parameters, training_.inputs.AllRows()));
   }
 
   const Stopwatch clock_;
-  std::span<const MemberGroup> cohorts_;
-  const Options& options_;  // those of the schedule, which all the cohorts share
+  std::span<const MemberGroup> groups_;
+  const Options& options_;  // of the first group; all groups share the schedule
   const Examples& training_;
   const FitContext& context_;
   Tracer* tracer_;
   const bool by_folds_;
-  const std::size_t cohort_size_;
-  std::deque<MemberTrainer> members_;  // of one cohort, and then of the other
-  std::optional<HeldOut> held_out_;
+  const std::size_t group_size_;
+  std::deque<MemberTrainer> members_;  // one group after another
+  std::optional<ValidationLogits> validation_;
   std::optional<EarlyStopping> stopping_;
-  std::vector<Floats> kept_;
-  double set_up_seconds_ = 0;
-  int stepped_ = 0;       // the epoch, counted from 1, of the last step
-  bool hurried_ = false;  // whether the time limit has changed the schedule
+  std::vector<Floats> kept_;  // each member's parameters at its best epoch
+  double setup_seconds_ = 0;
+  int last_step_epoch_ = 0;  // the epoch of the latest step, counted from 1
+  bool compressed_ = false;  // whether the time limit has sped up the learning-rate schedule
   Progress progress_;
   FitReport report_;
   LossCurves curves_;
@@ -345,10 +341,10 @@ class Descent {
 
 }  // namespace
 
-TrainingResult TrainEnsemble(std::span<const MemberGroup> cohorts, const Examples& training,
+TrainingResult TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
                              std::span<const std::uint8_t> folds, const Examples* validation,
                              const FitContext& context, Tracer* tracer) {
-  return Descent(cohorts, training, folds, validation, context, tracer).Run();
+  return EnsembleTrainer(groups, training, folds, validation, context, tracer).Run();
 }
 
 }  // namespace lamella::net

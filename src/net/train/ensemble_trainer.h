@@ -1,5 +1,9 @@
 #pragma once
 
+// The training loop of every net, feed-forward or recurrent. It runs gradient descent on all the
+// members of an ensemble, with early stopping, calibration, checkpoints and a time limit. A single
+// net is an ensemble of one.
+
 #include <cstdint>
 #include <span>
 
@@ -11,20 +15,22 @@
 
 namespace lamella::net {
 
+// What a run leaves besides the trained parameters.
 struct TrainingResult {
   FitReport report;
   LossCurves curves;
   OutOfFold out_of_fold;
 };
 
-// Gradient descent for each member of an ensemble. With `folds`, member k of each cohort holds out
-// fold k. Otherwise all of them have all the rows, and are judged on `validation`, which may be
-// null.
+// Trains the groups, which must be of one size and have no option that is still "auto". A group
+// that already has members continues from them.
 //
-// Each cohort gets the parameters of the epoch with the best held-out loss or, without such rows,
-// the last. After divergence it gets the best that were sound, which may be none. A cohort that has
-// members goes on from them. Requires that no option is still "auto". `tracer` may be null.
-TrainingResult TrainEnsemble(std::span<const MemberGroup> cohorts, const Examples& training,
+// If `folds` gives each training row a fold, member k of each group holds out fold k. Otherwise all
+// members train on all the rows, and are scored on `validation`. That and `tracer` may be null.
+//
+// Each group is left with the parameters of its epoch with the best validation loss, or of the last
+// epoch if no rows are held out. After divergence it has the best usable ones, or else no members.
+TrainingResult TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
                              std::span<const std::uint8_t> folds, const Examples* validation,
                              const FitContext& context, Tracer* tracer);
 

@@ -1,15 +1,19 @@
 #pragma once
 
-#include <span>
-#include <vector>
+// The Objective of a feed-forward net. Its samples are rows, and its gradient comes from Backprop.
 
-#include "net/ensemble_group.h"
+#include <memory>
+
+#include "base/parallel/thread_pool.h"
+#include "net/graph/network.h"
+#include "net/options.h"
 #include "net/train/objective.h"
 
 namespace lamella::net {
 
-// Feed-forward nets, whose lessons are rows. They keep references to the groups. Weights that are
-// zero at a given start stay so if the options prune weights.
-std::vector<MemberGroup> MemberGroupsOf(std::span<EnsembleGroup> groups);
+// Keeps references to the network, the examples and the pool. If the options prune weights, the
+// objective's mask holds at zero every weight that is zero in `init.start`.
+std::unique_ptr<Objective> MakeFeedForwardObjective(const Network& network, const Options& options,
+                                                    MemberInit init, ThreadPool& pool);
 
 }  // namespace lamella::net

@@ -9,8 +9,8 @@ double Objective::Loss(Floats& at, std::span<const std::uint32_t> rows) {
   std::vector<float> losses(rows.size());
   architecture_.Logits(
       at, data_.inputs, rows, threads_, [&](std::size_t first, kernels::View logits) {
-        architecture_.outputs().Differentiate(logits, data_, rows.subspan(first, logits.rows), 1,
-                                              std::span(losses).subspan(first));
+        architecture_.outputs().LossAndGradient(logits, data_, rows.subspan(first, logits.rows), 1,
+                                                std::span(losses).subspan(first));
       });
   return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(rows.size());
 }

@@ -2,73 +2,78 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 
 namespace lamella::net {
 namespace {
 
-// A weak pull towards 1 keeps rows that are all right from asking for certainty.
-constexpr double kPull = 4;
-constexpr std::size_t kMostSums = 1 << 17;
+// The weight of a weak prior at a factor of 1. Without it, validation rows that are all classified
+// correctly would drive the factor to infinity.
+constexpr double kPriorWeight = 4;
+constexpr std::size_t kMaxLogits = 1 << 17;  // larger validation sets are subsampled
 
-struct Derivatives {
-  double slope;
-  double curvature;
+// The first and second derivatives of a loss with respect to the factor.
+struct LossDerivatives {
+  double first = 0;
+  double second = 0;
 };
 
-// Of one row's loss by the factor: the softmax's mean of the sums less the label's, and their
-// variance.
-Derivatives Differentiate(std::span<const float> sums, std::size_t label, float factor) {
-  const float top = std::ranges::max(sums);
+// For one row, the first derivative is the mean of the logits under the softmax, less the label's
+// logit. The second is their variance.
+LossDerivatives RowDerivatives(std::span<const float> logits, std::size_t label, float factor) {
+  const float top = std::ranges::max(logits);
   double total = 0;
   double mean = 0;
   double square = 0;
-  for (const float sum : sums) {
-    const double share = sum == top ? 1 : std::exp(factor * (sum - top));
-    total += share;
-    mean += share * (sum - top);
-    square += share * (sum - top) * (sum - top);
+  for (const float logit : logits) {
+    const double weight = logit == top ? 1 : std::exp(factor * (logit - top));
+    total += weight;
+    mean += weight * (logit - top);
+    square += weight * (logit - top) * (logit - top);
   }
   mean /= total;
-  return {mean + top - sums[label], square / total - mean * mean};
+  return {mean + top - logits[label], square / total - mean * mean};
 }
 
-// Newton's method on a convex loss.
-template <class OfRows>
-float Minimise(const OfRows& derivatives) {
+// Minimises the loss, which is convex in the factor, by Newton's method with bounded steps.
+template <class DerivativesAt>
+float BestFactor(const DerivativesAt& derivatives_at) {
   double factor = 1;
-  for (int round = 0; round < 12; ++round) {
-    const auto [slope, curvature] = derivatives(static_cast<float>(factor));
-    const double move = -(slope + kPull * (1 - 1 / factor)) / (curvature + kPull / factor / factor);
-    if (!std::isfinite(move)) return 1;
-    factor += std::clamp(move, -factor / 2, factor);
-    if (std::abs(move) < 0.03 * factor) break;
+  for (int iteration = 0; iteration < 12; ++iteration) {
+    const auto [first, second] = derivatives_at(static_cast<float>(factor));
+    const double step =
+        -(first + kPriorWeight * (1 - 1 / factor)) / (second + kPriorWeight / factor / factor);
+    if (!std::isfinite(step)) return 1;
+    factor += std::clamp(step, -factor / 2, factor);
+    if (std::abs(step) < 0.03 * factor) break;
   }
   return static_cast<float>(factor);
 }
 
 }  // namespace
 
-Sharpness FitSharpness(const Outputs& outputs, std::span<const float> sums,
-                       const Examples& examples, std::span<const std::uint32_t> rows) {
-  const std::size_t units = outputs.Units();
-  const std::size_t stride = 1 + std::min(sums.size() / kMostSums, rows.size() / 2000);
-  Sharpness sharpness;
-  for (std::size_t target = 0; target < outputs.heads().size(); ++target) {
-    const Head& head = outputs.heads()[target];
-    const auto of_rows = [&](float factor) {
-      Derivatives total{};
+InverseTemperatures FitInverseTemperatures(const Outputs& outputs, std::span<const float> logits,
+                                           const Examples& examples,
+                                           std::span<const std::uint32_t> rows) {
+  const std::size_t stride = 1 + std::min(logits.size() / kMaxLogits, rows.size() / 2000);
+  InverseTemperatures factors;
+  for (std::size_t target = 0; factors.size() < outputs.Units(); ++target) {
+    const Head& head = outputs.head(target);
+    const auto derivatives_at = [&](float factor) {
+      LossDerivatives total;
       for (std::size_t r = 0; r < rows.size(); r += stride) {
-        const auto [slope, curvature] =
-            Differentiate(sums.subspan(r * units + sharpness.size(), head.classes),
-                          static_cast<std::size_t>(examples.TargetsOf(rows[r])[target]), factor);
-        total.slope += examples.RelativeWeight(rows[r]) * slope;
-        total.curvature += examples.RelativeWeight(rows[r]) * curvature;
+        const auto [first, second] =
+            RowDerivatives(logits.subspan(r * outputs.Units() + head.first_unit, head.units),
+                           examples.LabelOf(rows[r], target), factor);
+        total.first += examples.RelativeWeight(rows[r]) * first;
+        total.second += examples.RelativeWeight(rows[r]) * second;
       }
       return total;
     };
-    sharpness.insert(sharpness.end(), head.Units(), head.IsLogistic() ? Minimise(of_rows) : 1);
+    factors.insert(factors.end(), head.units,
+                   head.IsSoftmaxCrossEntropy() ? BestFactor(derivatives_at) : 1);
   }
-  return sharpness;
+  return factors;
 }
 
 }  // namespace lamella::net

@@ -1,5 +1,8 @@
 #pragma once
 
+// Temperature scaling, which calibrates a classifier's probabilities by multiplying its logits by
+// one factor that is fitted on validation rows.
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,12 +12,13 @@
 
 namespace lamella::net {
 
-// For each output unit, a factor on its sums: one over the temperature.
-using Sharpness = std::vector<float>;
+// For each output unit, the factor on its logit: one over the temperature of its head.
+using InverseTemperatures = std::vector<float>;
 
-// The one that gives these rows the least loss. `sums` is rows x units. It is 1 but for a softmax
-// under cross-entropy.
-Sharpness FitSharpness(const Outputs& outputs, std::span<const float> sums,
-                       const Examples& examples, std::span<const std::uint32_t> rows);
+// Returns the factors that minimise the loss of these rows, whose `logits` are rows x units. The
+// factor is 1 for every head that is not a softmax under cross-entropy.
+InverseTemperatures FitInverseTemperatures(const Outputs& outputs, std::span<const float> logits,
+                                           const Examples& examples,
+                                           std::span<const std::uint32_t> rows);
 
 }  // namespace lamella::net

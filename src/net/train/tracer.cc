@@ -15,46 +15,48 @@ namespace {
 constexpr std::size_t kUnitsShown = 16;
 constexpr std::size_t kInputsShown = 32;
 constexpr std::size_t kRowsShown = 8;
-constexpr std::size_t kRowsProbed = 256;
-constexpr std::size_t kMostEpochsKept = 256;
+constexpr std::size_t kErrorRows = 256;
+constexpr std::size_t kMaxEpochsCharted = 256;
 
 }  // namespace
 
-Tracer::Tracer(const TraceSink& tracing, const Network& network, const Examples& training)
-    : tracing_(tracing),
+Tracer::Tracer(const TraceSink& sink, const Network& network, const Examples& training)
+    : sink_(sink),
       network_(network),
       training_(training),
-      probe_(std::min(kRowsProbed, training.rows())),
-      first_(std::min(kRowsShown, training.rows())),
+      error_rows_(std::min(kErrorRows, training.rows())),
+      first_rows_(std::min(kRowsShown, training.rows())),
       columns_({"training loss", "validation loss"}) {
-  for (std::size_t i = 0; i < probe_.size(); ++i) probe_[i] = i * training.rows() / probe_.size();
-  std::iota(first_.begin(), first_.end(), 0);
-  AddGroup("squared error", UnitNames(network.last()), true);
+  for (std::size_t i = 0; i < error_rows_.size(); ++i)
+    error_rows_[i] = i * training.rows() / error_rows_.size();
+  std::iota(first_rows_.begin(), first_rows_.end(), 0);
+  AddColumns("squared error", UnitNames(network.last()), true);
   const std::vector<std::size_t> weighted = network.WeightedLayers();
   for (const std::size_t layer : weighted) {
     if (network.PlanOf(layer).name == "output") continue;
-    hidden_.push_back(layer);
-    for (const std::size_t row : first_) {
-      AddGroup(fmt::format("row {}", row + 1), UnitNames(layer), row == 0 && layer == weighted[0]);
+    hidden_layers_.push_back(layer);
+    for (const std::size_t row : first_rows_) {
+      AddColumns(fmt::format("row {}", row + 1), UnitNames(layer),
+                 row == 0 && layer == weighted[0]);
     }
   }
   for (const std::size_t layer : weighted) {
     const std::vector<std::string> inputs = InputNames(layer);
     const std::size_t units = std::min(network.layer(layer).shape.channels, kUnitsShown);
     for (std::size_t unit = 0; unit < units; ++unit) {
-      AddGroup(fmt::format("weight into {}_{}", network.PlanOf(layer).name, unit + 1), inputs,
-               unit == 0 && layer == weighted[0]);
-      weights_.push_back(network.layer(layer).affines[0].biases + unit);
+      AddColumns(fmt::format("weight into {}_{}", network.PlanOf(layer).name, unit + 1), inputs,
+                 unit == 0 && layer == weighted[0]);
+      weight_offsets_.push_back(network.layer(layer).affines[0].biases + unit);
       for (std::size_t i = 0; i + 1 < inputs.size(); ++i) {
-        weights_.push_back(network.layer(layer).affines[0].OffsetOf(i, unit));
+        weight_offsets_.push_back(network.layer(layer).affines[0].OffsetOf(i, unit));
       }
     }
   }
-  tracing.begin(columns_);
+  sink.begin(columns_);
 }
 
-void Tracer::AddGroup(std::string title, const std::vector<std::string>& names, bool charted) {
-  if (charted) starts_.push_back(columns_.size());
+void Tracer::AddColumns(std::string title, const std::vector<std::string>& names, bool charted) {
+  if (charted) chart_starts_.push_back(columns_.size());
   for (const std::string& name : names) columns_.push_back(fmt::format("{}: {}", title, name));
   if (charted) history_.charts.push_back({std::move(title), names});
 }
@@ -75,7 +77,7 @@ std::vector<std::string> Tracer::InputNames(std::size_t layer) const {
     for (std::size_t i = 0; i < units && names.size() <= kInputsShown; ++i) {
       const bool named = dense && source == 0 && network_.embedding().empty();
       names.push_back(
-          named ? tracing_.name_of(i)
+          named ? sink_.name_of(i)
                 : fmt::format("{}_{}", dense && source > 0 ? network_.PlanOf(source).name : "input",
                               i + 1));
     }
@@ -83,18 +85,19 @@ std::vector<std::string> Tracer::InputNames(std::size_t layer) const {
   return names;
 }
 
-// The mean of (t - o)^2 for each output unit.
-std::vector<double> Tracer::Errors(const Floats& parameters, ThreadPool& pool) const {
+std::vector<double> Tracer::UnitErrors(const Floats& parameters, ThreadPool& pool) const {
   const std::size_t units = network_.outputs().Units();
   const std::vector<float> outputs =
-      network_.Activations(parameters, training_.inputs, probe_, network_.last(), pool);
+      network_.Activations(parameters, training_.inputs, error_rows_, network_.last(), pool);
   std::vector<double> errors(std::min(units, kUnitsShown));
-  for (std::size_t r = 0; r < probe_.size(); ++r) {
-    const std::vector<float> wanted = network_.outputs().WantedFor(training_, probe_[r]);
-    for (std::size_t k = 0; k < errors.size(); ++k) {
-      errors[k] +=
-          std::pow(wanted[k] - outputs[r * units + k], 2) / static_cast<double>(probe_.size());
+  for (std::size_t k = 0, target = 0; k < errors.size(); ++k) {
+    const Head& head = network_.outputs().head(target);
+    for (std::size_t r = 0; r < error_rows_.size(); ++r) {
+      const float error =
+          head.UnitTarget(training_, error_rows_[r], k - head.first_unit) - outputs[r * units + k];
+      errors[k] += std::pow(error, 2) / static_cast<double>(error_rows_.size());
     }
+    if (k + 1 == head.first_unit + head.units) ++target;
   }
   return errors;
 }
@@ -102,26 +105,27 @@ std::vector<double> Tracer::Errors(const Floats& parameters, ThreadPool& pool) c
 void Tracer::Add(int epoch, double training_loss, double validation_loss, const Floats& parameters,
                  ThreadPool& pool) {
   std::vector<double> values = {training_loss, validation_loss};
-  Append(values, Errors(parameters, pool));
-  for (const std::size_t layer : hidden_) {
+  Append(values, UnitErrors(parameters, pool));
+  for (const std::size_t layer : hidden_layers_) {
     const std::vector<float> all =
-        network_.Activations(parameters, training_.inputs, first_, layer, pool);
-    const std::size_t units = all.size() / first_.size();
+        network_.Activations(parameters, training_.inputs, first_rows_, layer, pool);
+    const std::size_t units = all.size() / first_rows_.size();
     for (auto row = all.begin(); row != all.end(); row += static_cast<std::ptrdiff_t>(units)) {
       std::copy_n(row, std::min(units, kUnitsShown), std::back_inserter(values));
     }
   }
-  for (const std::size_t offset : weights_) values.push_back(parameters[offset]);
-  tracing_.add(epoch, values);
+  for (const std::size_t offset : weight_offsets_) values.push_back(parameters[offset]);
+  sink_.add(epoch, values);
 
+  // The charts go into the model file, so they skip the epochs of a net that has diverged.
   if (!std::all_of(values.begin() + 2, values.end(), [](double x) { return std::abs(x) < 1e30; })) {
     return;
   }
-  const auto is_between = [&](const auto& kept) {
+  const auto is_off_stride = [&](const auto& kept) {
     return static_cast<int>(kept[0]) % stride_ != 0;
   };
-  if (kept_.size() > kMostEpochsKept) stride_ *= 2;
-  std::erase_if(kept_, is_between);
+  if (kept_.size() > kMaxEpochsCharted) stride_ *= 2;
+  std::erase_if(kept_, is_off_stride);
   values[0] = epoch;
   kept_.push_back(std::move(values));
 }
@@ -129,9 +133,9 @@ void Tracer::Add(int epoch, double training_loss, double validation_loss, const 
 History Tracer::Finish() && {
   for (const std::vector<double>& values : kept_) {
     history_.epochs.push_back(values[0]);
-    for (std::size_t i = 0; i < starts_.size(); ++i) {
+    for (std::size_t i = 0; i < chart_starts_.size(); ++i) {
       History::Chart& chart = history_.charts[i];
-      Append(chart.values, std::span(values).subspan(starts_[i], chart.lines.size()));
+      Append(chart.values, std::span(values).subspan(chart_starts_[i], chart.lines.size()));
     }
   }
   return std::move(history_);

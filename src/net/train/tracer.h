@@ -1,5 +1,9 @@
 #pragma once
 
+// Tracer records how a feed-forward net changes from epoch to epoch, for --trace and for the charts
+// of the report. It follows the squared error of each output unit, the hidden activations for the
+// first rows, and the weights. Of a large net it takes only the first few of each.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10,40 +14,41 @@
 
 namespace lamella::net {
 
-// Follows a net through its epochs: the error of each output unit, the hidden values of the first
-// rows, and the weights. Of a large net it takes the first few of each.
 class Tracer {
  public:
-  // Keeps references to the last three.
-  Tracer(const TraceSink& tracing, const Network& network, const Examples& training);
+  // Keeps references to all three, and sends the names of the columns to the sink.
+  Tracer(const TraceSink& sink, const Network& network, const Examples& training);
 
-  // Epoch 0 is the start. A loss that is unknown is NaN.
+  // Records the net after an epoch, where epoch 0 is the start. An unknown loss is NaN.
   void Add(int epoch, double training_loss, double validation_loss, const Floats& parameters,
            ThreadPool& pool);
 
-  // The first group of each kind, at up to 256 epochs that are evenly spread, and the last.
+  // Returns one chart each of errors, activations and weights, at up to 256 evenly spaced epochs
+  // and the last one.
   [[nodiscard]] History Finish() &&;
 
  private:
-  // Columns that belong in one chart.
-  void AddGroup(std::string title, const std::vector<std::string>& names, bool charted);
+  // Adds columns that belong together, and if `charted` also a chart of them.
+  void AddColumns(std::string title, const std::vector<std::string>& names, bool charted);
   [[nodiscard]] std::vector<std::string> UnitNames(std::size_t layer) const;
+  // Returns "bias", followed by the names of the layer's inputs.
   [[nodiscard]] std::vector<std::string> InputNames(std::size_t layer) const;
-  [[nodiscard]] std::vector<double> Errors(const Floats& parameters, ThreadPool& pool) const;
+  // Returns the mean squared error of each output unit.
+  [[nodiscard]] std::vector<double> UnitErrors(const Floats& parameters, ThreadPool& pool) const;
 
-  const TraceSink& tracing_;
+  const TraceSink& sink_;
   const Network& network_;
   const Examples& training_;
-  std::vector<std::uint32_t> probe_;  // the rows of the errors
-  std::vector<std::uint32_t> first_;  // and of the hidden values
-  std::vector<std::size_t> hidden_;
-  std::vector<std::size_t> weights_;  // offsets
+  std::vector<std::uint32_t> error_rows_;  // an even sample, on which the errors are measured
+  std::vector<std::uint32_t> first_rows_;  // whose hidden activations are recorded
+  std::vector<std::size_t> hidden_layers_;
+  std::vector<std::size_t> weight_offsets_;  // within the parameter buffer
   std::vector<std::string> columns_;
 
   History history_;
-  std::vector<std::size_t> starts_;  // of its charts, among the columns
-  std::vector<std::vector<double>> kept_;
-  int stride_ = 1;
+  std::vector<std::size_t> chart_starts_;  // the first column of each chart
+  std::vector<std::vector<double>> kept_;  // rows for the charts, with the epoch in column 0
+  int stride_ = 1;                         // between the epochs of those rows
 };
 
 }  // namespace lamella::net

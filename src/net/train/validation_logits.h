@@ -1,64 +1,72 @@
 #pragma once
 
-#include <bitset>
+// ValidationLogits holds an ensemble's logits for the rows that its members have not trained on,
+// and from them chooses the epochs to keep. The ensemble has one or more groups of members. Member
+// k of every group holds out fold k, and a row is scored by the mean of the groups' logits. Each
+// group may keep a different epoch, so there are both the current logits and those of the kept
+// epoch.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "base/archive.h"
+#include "base/parallel/thread_pool.h"
 #include "learner/learner.h"
 #include "net/train/objective.h"
 #include "net/train/temperature.h"
 
 namespace lamella::net {
 
-// The last layer's sums for the rows that each member has not learned from: as they are now, and as
-// they were at the epoch that each cohort keeps. The cohorts are judged by their mean.
-class HeldOut {
+class ValidationLogits {
  public:
+  // A way to use the current epoch.
   struct Choice {
-    std::bitset<2> renewed;  // the cohorts that would keep this epoch
-    double loss;
+    IndexRange groups;  // the groups that take it, while the others stay with their kept epochs
+    double loss;        // the validation loss that results
   };
 
-  // Keeps references to the first two. Member k of each cohort holds out folds[k].
-  HeldOut(std::span<const MemberGroup> cohorts, const Examples& examples,
-          std::span<const std::vector<std::uint32_t>> folds);
+  // Keeps references to the first two. `folds` lists rows of the examples. If `out_of_fold` is
+  // true, no two folds share a row, and Predictions() is available.
+  ValidationLogits(std::span<const MemberGroup> groups, const Examples& examples,
+                   std::span<const std::vector<std::uint32_t>> folds, bool out_of_fold);
 
-  // Threads may do this for different members at once.
-  void Forward(std::size_t cohort, std::size_t member, const Floats& parameters, ThreadPool& pool);
+  // Computes the current logits of one member. Threads may do so for different members at once.
+  void Forward(std::size_t group, std::size_t fold, const Floats& parameters, ThreadPool& pool);
 
-  // Multiplies a cohort's new sums by the sharpness that gives the least loss, and returns it.
-  Sharpness Calibrate(std::size_t cohort);
+  // Applies temperature scaling to a group's current logits, and returns the factors.
+  InverseTemperatures Calibrate(std::size_t group);
 
-  // The best use of the new sums.
+  // Returns the choice with the least loss, among each group alone and all groups together.
   [[nodiscard]] Choice Choose() const;
   void Keep(const Choice& choice);
-  [[nodiscard]] bool HasKept() const { return !kept_[0].empty(); }
 
-  // The same as Calibrate, for the mean of the kept sums.
-  Sharpness CalibrateKept();
+  // Like Calibrate(), for the mean of all the groups' kept logits. Requires several groups.
+  InverseTemperatures CalibrateKept();
 
-  // From the kept sums. Requires that no two folds share a row.
+  // Returns the out-of-fold predictions of the kept epochs.
   [[nodiscard]] OutOfFold Predictions() const;
 
-  void Serialize(Archive& archive);
+  // Between epochs. `has_kept` says whether Keep() had been called when the state was saved.
+  void Serialize(Archive& archive, bool has_kept);
 
  private:
-  using Sums = std::vector<float>;  // rows x units
+  using Logits = std::vector<float>;  // rows x units
 
-  [[nodiscard]] const Outputs& outputs() const { return cohorts_[0].net.outputs(); }
+  [[nodiscard]] const Outputs& outputs() const { return groups_[0].net.outputs(); }
 
-  // Calls use(first, sums) for each block of rows, with the mean of the cohorts.
+  // Calls use(first row, mean logits) for each block of rows. The groups in `current` contribute
+  // their current logits to the mean, and the others their kept logits.
   template <class Use>
-  void ForEachBlock(std::bitset<2> renewed, const Use& use) const;
+  void ForEachBlock(IndexRange current, const Use& use) const;
 
-  std::span<const MemberGroup> cohorts_;
+  std::span<const MemberGroup> groups_;
   const Examples& examples_;
-  std::vector<std::uint32_t> rows_;  // of one fold after another
-  std::vector<std::size_t> starts_ = {0};
-  std::vector<Sums> new_;  // for each cohort
-  std::vector<Sums> kept_;
+  std::vector<std::uint32_t> rows_;             // one fold after another
+  std::vector<std::size_t> fold_starts_ = {0};  // within `rows_`
+  std::vector<Logits> current_;                 // for each group
+  std::vector<Logits> kept_;  // likewise, but none for a single group without out-of-fold rows
 };
 
 }  // namespace lamella::net

@@ -60,7 +60,7 @@ void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, cons
                const Rows& rows, EncodingWarnings& warnings, Examples& examples) {
   const std::map<std::string_view, Along> numbers = NumbersOf(model);
   const Inputs& inputs = examples.inputs;
-  examples.slopes.resize(rows.size() * items.size());
+  examples.target_gradients.resize(rows.size() * items.size());
   for (const SlopeItem& item : items) {
     std::string_view along = item.along;
     const auto target = std::ranges::find_if(model.targets, [&](const TargetEncoder& own) {
@@ -88,10 +88,10 @@ void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, cons
       const auto slope = static_cast<float>(
           given->values[rows.indices[i]] / target->scaler.scale /
           scaler->DerivativeAt(inputs.numbers[i * inputs.shape.numbers + number]));
-      examples.slopes[i * items.size() + examples.slope_columns.size()] =
+      examples.target_gradients[i * items.size() + examples.gradient_columns.size()] =
           std::isfinite(slope) ? slope : NAN;
     }
-    examples.slope_columns.push_back(
+    examples.gradient_columns.push_back(
         {static_cast<std::size_t>(target - model.targets.begin()), number});
   }
 }

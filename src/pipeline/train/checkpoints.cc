@@ -70,7 +70,7 @@ void Fingerprint::Add(const Examples& examples) {
   AddAll(inputs.sparse_values);
   AddAll(examples.targets);
   AddAll(examples.weights);
-  AddAll(examples.slopes);
+  AddAll(examples.target_gradients);
 }
 
 Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(options.checkpoint) {

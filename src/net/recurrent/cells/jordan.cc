@@ -32,14 +32,14 @@ class Jordan final : public Cell {
     Project(kToHidden, step, step.before, Part(step.after, hidden_), function_,
             Part(step.before, derivatives_));
     Project(kToOutputs, step, step.after, outputs);
-    heads_.Respond(outputs);
+    heads_.Activate(outputs);
     DecayAndAdd(Part(step.before, state_), outputs, Part(step.after, state_));
   }
 
   void BackwardStep(const Step& step, const Gradients& gradients) const override {
     const View of_hidden = Part(gradients.columns, hidden_);
     const View of_state = Part(gradients.columns, state_);
-    heads_.PassBack(of_state, Part(step.after, outputs_));
+    heads_.Backward(of_state, Part(step.after, outputs_));
     ProjectBack(kToOutputs, gradients, step.after, step.scratch);
     kernels::Combine(Combination::kAdd, Part(step.scratch, hidden_), of_hidden);
     kernels::Combine(Combination::kMultiply, of_hidden, Part(step.before, derivatives_));

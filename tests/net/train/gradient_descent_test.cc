@@ -1,19 +1,20 @@
-// Steps that can be followed by hand, and the reasons to stop.
+// Optimizer steps that can be followed by hand, and the reasons for which training stops.
 
 #include <cmath>
 #include <numeric>
 
+#include "net/ensemble_group.h"
 #include "net/graph/backprop.h"
 #include "net/graph/initialization.h"
 #include "net/train/early_stopping.h"
-#include "net/train/feed_forward_objective.h"
+
 #include "net/train/member_trainer.h"
 #include "support/support.h"
 
 namespace lamella::test {
 namespace {
 
-net::Options Plain(const Settings& settings) {
+net::Options PlainOptions(const Settings& settings) {
   net::Options options;
   Settings all = {{"hidden", "none"},    {"optimizer", "sgd"},   {"learning-rate", "0.1"},
                   {"momentum", "0"},     {"beta1", "0.9"},       {"beta2", "0.999"},
@@ -26,22 +27,24 @@ net::Options Plain(const Settings& settings) {
 
 // Trains a chain of single units on one input. `start` and the result list each weight and its
 // bias.
-std::vector<double> TrainEnsemble(const Settings& settings, const std::vector<float>& x,
-                                  const std::vector<float>& t,
-                                  const std::vector<float>& start = {0.5F, 0.1F}) {
-  const net::Options options = Plain(settings);
+std::vector<double> TrainChain(const Settings& settings, const std::vector<float>& x,
+                               const std::vector<float>& t,
+                               const std::vector<float>& start = {0.5F, 0.1F}) {
+  const net::Options options = PlainOptions(settings);
   const Examples examples{
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {OutputSpec::Point()}, t};
-  net::EnsembleGroup breed{options, net::Network({.numbers = 1}, {OutputSpec::Point()}, options)};
-  const net::Network& network = breed.network;
+  net::EnsembleGroup group{options, net::Network({.numbers = 1}, {OutputSpec::Point()}, options)};
+  const net::Network& network = group.network;
   std::vector<std::size_t> places;
   for (const std::size_t layer : network.WeightedLayers()) {
     places.insert(places.end(), {network.layer(layer).affines[0].OffsetOf(0, 0),
                                  network.layer(layer).affines[0].biases});
   }
-  const net::MemberGroup cohort = net::MemberGroupsOf({&breed, 1})[0];
-  net::MemberTrainer member(cohort, {examples, examples.inputs.AllRows(), 0, {}}, 1);
-  for (std::size_t i = 0; i < places.size(); ++i) member.parameters()[places[i]] = start[i];
+  const net::MemberGroup view = net::MemberGroupsOf({&group, 1})[0];
+  net::MemberTrainer member(view, {examples, examples.inputs.AllRows(), 0, {}}, 1);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    member.objective().parameters()[places[i]] = start[i];
+  }
   for (int epoch = 0; epoch < *options.epochs; ++epoch) {
     member.Advance(SIZE_MAX, 0);
     member.EndEpoch();
@@ -58,68 +61,68 @@ auto Are(double weight, double bias) {
 // From w = 0.5 and b = 0.1, the row x = 2, t = 3 gives o = 1.1, so dE/dw = -3.8 and dE/db = -1.9.
 // A step of 0.1 leads to o = 2.05, where they are -1.9 and -0.95.
 TEST(ByHand, Sgd) {
-  EXPECT_THAT(TrainEnsemble({}, {2}, {3}), Are(0.88, 0.29));
-  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}}, {2}, {3}), Are(1.07, 0.385));
+  EXPECT_THAT(TrainChain({}, {2}, {3}), Are(0.88, 0.29));
+  EXPECT_THAT(TrainChain({{"epochs", "2"}}, {2}, {3}), Are(1.07, 0.385));
 }
 
 // The second moves are 0.19 + 0.5 * 0.38 and 0.095 + 0.5 * 0.19.
 TEST(ByHand, Momentum) {
-  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}, {"momentum", "0.5"}}, {2}, {3}), Are(1.26, 0.48));
+  EXPECT_THAT(TrainChain({{"epochs", "2"}, {"momentum", "0.5"}}, {2}, {3}), Are(1.26, 0.48));
 }
 
 // The first step is the rate itself. Then o = 1.4 and dE/db = -1.6, so m = -0.331 / 0.19 and
 // v = 0.00616639 / 0.001999, and the move is 0.1 * 1.742105 / 1.756342. For w the ratio is the
 // same.
 TEST(ByHand, Adam) {
-  EXPECT_THAT(TrainEnsemble({{"optimizer", "adam"}}, {2}, {3}), Are(0.6, 0.2));
-  EXPECT_THAT(TrainEnsemble({{"optimizer", "adam"}, {"epochs", "2"}}, {2}, {3}),
+  EXPECT_THAT(TrainChain({{"optimizer", "adam"}}, {2}, {3}), Are(0.6, 0.2));
+  EXPECT_THAT(TrainChain({{"optimizer", "adam"}, {"epochs", "2"}}, {2}, {3}),
               Are(0.6991894, 0.2991894));
 }
 
-// Decay takes 0.1 * 0.2 * 0.5 from the weight, whatever the rule, and spares the bias.
+// Decay takes 0.1 * 0.2 * 0.5 from the weight, whatever the optimizer, and spares the bias.
 TEST(ByHand, WeightDecay) {
-  EXPECT_THAT(TrainEnsemble({{"weight-decay", "0.2"}}, {2}, {3}), Are(0.87, 0.29));
-  EXPECT_THAT(TrainEnsemble({{"weight-decay", "0.2"}, {"optimizer", "adamw"}}, {2}, {3}),
+  EXPECT_THAT(TrainChain({{"weight-decay", "0.2"}}, {2}, {3}), Are(0.87, 0.29));
+  EXPECT_THAT(TrainChain({{"weight-decay", "0.2"}, {"optimizer", "adamw"}}, {2}, {3}),
               Are(0.59, 0.2));
 }
 
-// The penalty adds 10 * 0.5 to dE/dw, once for the batch. That turns it round, as Adam shows.
+// The penalty adds 10 * 0.5 to dE/dw, once for the batch. That reverses the gradient's sign, as
+// Adam shows.
 TEST(ByHand, WeightPenalty) {
-  EXPECT_THAT(TrainEnsemble({{"weight-penalty", "10"}}, {2, 2, 2}, {3, 3, 3}), Are(0.38, 0.29));
-  EXPECT_THAT(TrainEnsemble({{"weight-penalty", "10"}, {"optimizer", "adam"}}, {2}, {3}),
+  EXPECT_THAT(TrainChain({{"weight-penalty", "10"}}, {2, 2, 2}, {3, 3, 3}), Are(0.38, 0.29));
+  EXPECT_THAT(TrainChain({{"weight-penalty", "10"}, {"optimizer", "adam"}}, {2}, {3}),
               Are(0.4, 0.2));
 }
 
 // The row x = 1, t = 0 has o = 0.6 at the start, and o = 1.17 after a step on the first row.
 TEST(ByHand, BatchAndIncrementalDescent) {
-  EXPECT_THAT(TrainEnsemble({}, {2, 1}, {3, 0}), Are(0.5 + 0.1 * 3.2 / 2, 0.1 + 0.1 * 1.3 / 2));
-  EXPECT_THAT(TrainEnsemble({{"batch", "1"}}, {2, 1}, {3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
+  EXPECT_THAT(TrainChain({}, {2, 1}, {3, 0}), Are(0.5 + 0.1 * 3.2 / 2, 0.1 + 0.1 * 1.3 / 2));
+  EXPECT_THAT(TrainChain({{"batch", "1"}}, {2, 1}, {3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
   // A short last batch takes its own mean.
-  EXPECT_THAT(TrainEnsemble({{"batch", "2"}}, {2, 2, 1}, {3, 3, 0}),
-              Are(0.88 - 0.117, 0.29 - 0.117));
+  EXPECT_THAT(TrainChain({{"batch", "2"}}, {2, 2, 1}, {3, 3, 0}), Are(0.88 - 0.117, 0.29 - 0.117));
 }
 
 // The average of two steps with decay 0.5 weighs them 1 : 2.
 TEST(ByHand, Averaging) {
-  EXPECT_THAT(TrainEnsemble({{"epochs", "2"}, {"averaging", "0.5"}}, {2}, {3}),
+  EXPECT_THAT(TrainChain({{"epochs", "2"}, {"averaging", "0.5"}}, {2}, {3}),
               Are((0.88 + 2 * 1.07) / 3, (0.29 + 2 * 0.385) / 3));
 }
 
 // Each full step halves the error. The fourth of four has half the rate, on an error of 1.9 / 8.
 TEST(ByHand, DecayingRate) {
   const double moved = 0.1 * 1.9 * (1 + 0.5 + 0.25 + 0.125 / 2);
-  EXPECT_THAT(TrainEnsemble({{"epochs", "4"}, {"schedule", "decay"}}, {2}, {3}),
+  EXPECT_THAT(TrainChain({{"epochs", "4"}, {"schedule", "decay"}}, {2}, {3}),
               Are(0.5 + 2 * moved, 0.1 + moved));
 }
 
-// Both sums are 0, so both units give 0.5. The output's delta is 0.25 * (1 - 0.5) = 0.125, and the
-// hidden unit's is 0.25 * 2 * 0.125 = 0.0625.
+// Both pre-activations are 0, so both units give 0.5. The output's delta is 0.25 * (1 - 0.5) =
+// 0.125, and the hidden unit's is 0.25 * 2 * 0.125 = 0.0625.
 TEST(ByHand, TheTextbookRule) {
   const Settings settings = {{"hidden", "1"},
                              {"activation", "sigmoid"},
                              {"output-activation", "sigmoid"},
                              {"learning-rate", "1"}};
-  EXPECT_THAT(TrainEnsemble(settings, {2}, {1}, {0.5F, -1, 2, -1}),
+  EXPECT_THAT(TrainChain(settings, {2}, {1}, {0.5F, -1, 2, -1}),
               ElementsAre(0.5 + 0.0625 * 2, -1 + 0.0625, 2 + 0.125 * 0.5, -1 + 0.125));
 }
 
@@ -128,7 +131,8 @@ TEST(ByHand, TheTextbookRule) {
 TEST(Adam, LeavesNoSubnormalsBehindAnInputThatIsNearlyAlwaysZero) {
   std::vector<float> x(3000);
   x[0] = 1;
-  const net::Options options = Plain({{"optimizer", "adam"}, {"beta2", "0.95"}, {"batch", "1"}});
+  const net::Options options =
+      PlainOptions({{"optimizer", "adam"}, {"beta2", "0.95"}, {"batch", "1"}});
   const Examples examples{
       {.shape = {.numbers = 1}, .rows = x.size(), .numbers = Floats(x)}, {OutputSpec::Point()}, x};
   const net::Network network({.numbers = 1}, {OutputSpec::Point()}, options);
@@ -176,14 +180,11 @@ TEST(Xor, NeedsAHiddenLayer) {
 std::pair<int, std::string_view> StopOf(Settings settings, const std::vector<double>& training,
                                         const std::vector<double>& validation = {}) {
   settings.emplace("epochs", "100");
-  const net::Options options = Plain(settings);
+  const net::Options options = PlainOptions(settings);
   net::EarlyStopping stopping(options, 1);
   for (std::size_t i = 0; i < training.size(); ++i) {
-    const auto stop =
-        stopping
-            .Update(training[i], validation.empty() ? std::nullopt : std::optional(validation[i]))
-            .stop;
-    if (stop) return {i + 1, Name(*stop)};
+    stopping.Update(training[i], validation.empty() ? std::nullopt : std::optional(validation[i]));
+    if (const auto stop = stopping.Reason()) return {i + 1, Name(*stop)};
   }
   return {0, "never"};
 }
