@@ -1,52 +1,53 @@
 #pragma once
 
-// Which trials make the model, and how long their last fits will take.
+// Chooses the trials that make up the final model of a search. A Blend is a weighted average of
+// trials, and the CostModel estimates how long it will take to fit those trials on all the rows.
 
+#include <cstddef>
 #include <vector>
 
-#include "selection/race.h"
+#include "selection/study.h"
 
 namespace lamella {
 
 struct Blend {
   struct Part {
-    std::size_t runner;
-    double share;
+    std::size_t trial;  // an index into Study::trials
+    double share;       // its weight. The shares add up to 1
   };
 
-  std::vector<Part> parts;  // the largest first; none if no trial has run
-  std::size_t folds = 0;    // that they were compared on
-  Predicted predicted;      // for those
+  std::vector<Part> parts;  // the largest share first; empty if no trial has run
+  std::size_t folds = 0;    // the number of folds on which the trials were compared
+  Predicted predicted;      // the averaged predictions for those folds
   double loss = 0;
 };
 
-// Foretells the seconds of fits from those of the laps.
-class Forecast {
+// Estimates the duration of full fits from the measured duration of their folds.
+class CostModel {
  public:
-  // An ensemble gains little beyond so many members, in all the parts together.
-  static constexpr double kMembersEnough = 32;
-  static constexpr double kFewestMembers = 4;
+  // A blend gains little beyond this many ensemble members, counted over all its parts.
+  static constexpr double kEnoughMembers = 32;
 
-  // The last fits have `rows`. If those are more than the race's, a rehearsal on the race's comes
-  // first.
-  Forecast(const Race& race, std::size_t rows) : race_(race), rows_(rows) {}
+  // The final fits have `rows` rows. If the study has fewer, the rest are validation rows, and the
+  // blend is first fitted on the study's rows so that it can be scored.
+  CostModel(const Study& study, std::size_t rows) : study_(study), rows_(rows) {}
 
-  // Of a last fit with all the threads: for each member, if it sizes itself.
-  [[nodiscard]] double Last(const Runner& runner) const;
-  [[nodiscard]] double Rehearsal(const Blend& blend) const;
+  // The seconds of one final fit on all the threads. For a resizable ensemble, of one member.
+  [[nodiscard]] double FinalFit(const TrialState& trial) const;
 
-  // Of the rehearsal and the last fits, with so many members in all.
-  [[nodiscard]] double All(const Blend& blend, double members) const;
+  // The seconds of all the fits that follow the search, with `members` members in all.
+  [[nodiscard]] double Total(const Blend& blend, double members) const;
 
  private:
-  [[nodiscard]] double LapOn(const Runner& runner, std::size_t rows) const;
+  [[nodiscard]] double OneWorker(const TrialState& trial, std::size_t rows) const;
 
-  const Race& race_;
+  const Study& study_;
   std::size_t rows_;
 };
 
-// Of the runners that have run the first so many folds: the best, or with several families,
-// Caruana's greedy mixture. It leaves out one whose fits would not end within `seconds`.
-Blend BlendOf(const Race& race, std::size_t folds, const Forecast& forecast, double seconds);
+// Chooses among the trials that have run the first `folds` folds. With one family the result is the
+// best trial. With several it is Caruana's greedy ensemble selection, which passes over any trial
+// that would make the remaining fits take longer than `seconds`.
+Blend BlendOf(const Study& study, std::size_t folds, const CostModel& costs, double seconds);
 
 }  // namespace lamella

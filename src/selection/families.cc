@@ -28,28 +28,28 @@ std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOpt
       return HasOption(learner, training.settings, axis.option);
     });
   });
-  if (learners.empty()) {
-    Fail<UsageError>(
-        "none of mlp, svm, logistic and linear-svm has all the options in --grid; name one in "
-        "--learner");
-  }
+  RefuseIf(learners.empty(),
+           "none of mlp, svm, logistic and linear-svm has all the options in --grid; name one in "
+           "--learner");
   return learners;
 }
 
-// Such as gamma beside the linear kernel. Any other fault shows when the cell is tried.
-void DropIdleOptions(const TrainOptions& training, Settings& cell) {
+// Removes the options that do not apply in this cell, such as gamma with the linear kernel. Any
+// other error shows when the cell is tried.
+void DropInapplicable(const TrainOptions& training, Settings& cell) {
   for (bool dropped = true; std::exchange(dropped, false);) {
     Settings all = cell;
     all.insert(training.settings.begin(), training.settings.end());
     try {
       MakeLearner(training.learner, all, training.kernel);
     } catch (const UsageError& error) {
-      const auto* idle = dynamic_cast<const InapplicableOption*>(&error);
-      dropped = idle != nullptr && cell.erase(std::string(idle->option())) > 0;
+      const auto* inapplicable = dynamic_cast<const InapplicableOption*>(&error);
+      dropped = inapplicable != nullptr && cell.erase(std::string(inapplicable->option())) > 0;
     }
   }
 }
 
+// Every combination of the values of those axes that are options of this learner.
 std::vector<Settings> CellsOf(const TrainOptions& training,
                               std::span<const TuneOptions::Axis> grid) {
   std::vector<Settings> cells(1);
@@ -67,13 +67,13 @@ std::vector<Settings> CellsOf(const TrainOptions& training,
     }
     cells = std::move(more);
   }
-  for (Settings& cell : cells) DropIdleOptions(training, cell);
+  for (Settings& cell : cells) DropInapplicable(training, cell);
   return cells;
 }
 
-// A cell whose options are at odds with one another just fails as a trial, but a bad value is a
-// wrong call.
-void CheckValues(const TrainOptions& training, std::span<const TuneOptions::Axis> grid) {
+// A value that is out of range is a wrong call. A cell whose options merely conflict with one
+// another fails later, as a trial.
+void CheckGridValues(const TrainOptions& training, std::span<const TuneOptions::Axis> grid) {
   const std::unique_ptr<Learner> learner =
       MakeLearner(training.learner, training.settings, training.kernel);
   for (const Option& option : learner->Declare()) {
@@ -82,17 +82,13 @@ void CheckValues(const TrainOptions& training, std::span<const TuneOptions::Axis
   }
 }
 
-void Describe(Family& family) {
-  const Control none;
-  const Job job(family.options, none);
-  family.traits = job.traits;
-  family.space = job.learner->Space();
-  std::erase_if(family.space.dimensions, [&](const SearchDimension& dimension) {
-    return family.options.settings.contains(dimension.option);
+}  // namespace
+
+Family::Family(TrainOptions options) : plan(std::move(options)), space(plan.learner().Space()) {
+  std::erase_if(space.dimensions, [&](const SearchDimension& dimension) {
+    return plan.options().settings.contains(dimension.option);
   });
 }
-
-}  // namespace
 
 Settings RangesOfLearner(std::string_view name, const Settings& settings) {
   Settings ranges;
@@ -107,15 +103,12 @@ Settings RangesOfLearner(std::string_view name, const Settings& settings) {
 }
 
 std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions& options) {
-  if (!training.time_limit) {
-    Fail<UsageError>("say how long the search may take, in --time-limit SECONDS");
-  }
+  RefuseIf(!training.time_limit, "say how long the search may take, in --time-limit SECONDS");
   Validate(TrainOptions(training).Declare());
   CheckFolds(options.folds, training);
   const std::vector<std::string> learners = LearnersFor(training, options);
-  if (std::set(learners.begin(), learners.end()).size() < learners.size()) {
-    Fail<UsageError>("name each learner once");
-  }
+  RefuseIf(std::set(learners.begin(), learners.end()).size() < learners.size(),
+           "name each learner once");
   for (const TuneOptions::Axis& axis : options.grid) {
     const auto has_it = [&](const std::string& learner) {
       return HasOption(learner, training.settings, axis.option);
@@ -125,61 +118,62 @@ std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions&
                      QuotedList(learners));
   }
 
-  if (!options.cells.empty() && (learners.size() > 1 || !options.grid.empty())) {
-    Fail<UsageError>("a list of cells is for one learner, and no grid");
-  }
+  RefuseIf(!options.cells.empty() && (learners.size() > 1 || !options.grid.empty()),
+           "a list of cells is for one learner, and no grid");
 
-  TrainOptions common = ForOneFit(training);
+  // The search holds out rows and tunes the threshold itself.
+  TrainOptions common = WithoutFiles(training);
   common.validation = std::monostate();
-  common.threshold_for.reset();  // the search has rows of its own for that
+  common.threshold_for.reset();
   std::vector<Family> families;
-  for (TrainOptions& own : ForEachLearner(common, learners)) {
-    Family& family = families.emplace_back(std::move(own));
-    Describe(family);
-    if (!family.traits.IsSupervised()) {
-      Fail<UsageError>("a search needs a target, which --one-class and --autoencode lack");
-    }
-    if (family.traits.TakesKernelMatrix() && learners.size() > 1) {
-      Fail<UsageError>("--kernel precomputed goes with --learner svm");
-    }
+  for (const TrainOptions& own : ForEachLearner(common, learners)) {
+    Family& family = families.emplace_back(own);
+    RefuseIf(!family.plan.traits().IsSupervised(),
+             "a search needs a target, which --one-class and --autoencode lack");
+    RefuseIf(family.plan.traits().TakesKernelMatrix() && learners.size() > 1,
+             "--kernel precomputed goes with --learner svm");
     family.cells = options.cells;
     if (options.grid.empty()) continue;
-    CheckValues(family.options, options.grid);
-    family.cells = CellsOf(family.options, options.grid);
+    CheckGridValues(own, options.grid);
+    family.cells = CellsOf(own, options.grid);
   }
   return families;
 }
 
-std::vector<Family> SuitedToTargets(std::vector<Family> families, const Labelled& data,
+std::vector<Family> SuitedToTargets(std::vector<Family> families, const Dataset& data,
                                     const TrainOptions& training, const TuneOptions& options) {
-  const std::size_t quantities = data.quantities().size();
-  const bool classes = quantities < data.targets.size();
+  const auto any_target_has = [&](std::size_t classes) {
+    return std::ranges::any_of(data.targets, [&](const TargetEncoder& target) {
+      return target.classes.size() == classes;
+    });
+  };
+  const auto has_probabilities = [](const Family& family) {
+    return family.plan.traits().probabilities;
+  };
   if (options.learners.empty() && families.size() > 1) {
     std::erase_if(families, [&](const Family& family) {
-      return (quantities > 0 && family.traits.targets == AcceptedTargets::kClasses) ||
-             (classes && !family.traits.probabilities && family.space.for_probabilities.empty());
+      return (any_target_has(0) && family.plan.traits().targets == AcceptedTargets::kClasses) ||
+             (data.HasClassTarget() && !has_probabilities(family) &&
+              family.space.for_probabilities.empty());
     });
   }
-  if (families.empty()) {
-    Fail<UsageError>("no learner suits both these targets and --grid; name one in --learner");
-  }
-  const bool wanted =
-      families.size() > 1 || training.threshold_for || options.metric == Metric::kLogLoss;
+  RefuseIf(families.empty(),
+           "no learner suits both these targets and --grid; name one in --learner");
+  const bool needs_probabilities =
+      data.HasClassTarget() &&
+      (families.size() > 1 || training.threshold_for || options.metric == Metric::kLogLoss);
   for (Family& family : families) {
-    const Control none;
-    RequireLearnable(Job(family.options, none), data.targets);
-    if (!classes || !wanted || family.traits.probabilities) continue;
-    family.options.settings.insert(family.space.for_probabilities.begin(),
-                                   family.space.for_probabilities.end());
-    Describe(family);
+    family.plan.RequireLearnable(data.targets);
+    if (!needs_probabilities || has_probabilities(family)) continue;
+    TrainOptions own = family.plan.options();
+    own.settings.merge(family.space.for_probabilities);
+    Family with_probabilities(std::move(own));
+    with_probabilities.cells = std::move(family.cells);
+    family = std::move(with_probabilities);
   }
-  const auto is_binary = [](const TargetEncoder& target) { return target.classes.size() == 2; };
-  const auto has_probabilities = [](const Family& family) { return family.traits.probabilities; };
-  if (training.threshold_for && !(std::ranges::any_of(data.targets, is_binary) &&
-                                  std::ranges::all_of(families, has_probabilities))) {
-    Fail<UsageError>(
-        "--threshold-for needs a target with two classes, and learners with probabilities");
-  }
+  RefuseIf(training.threshold_for &&
+               !(any_target_has(2) && std::ranges::all_of(families, has_probabilities)),
+           "--threshold-for needs a target with two classes, and learners with probabilities");
   return families;
 }
 

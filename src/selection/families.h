@@ -1,27 +1,31 @@
 #pragma once
 
+// Decides which learners a search covers. A Family is one such learner, together with the options
+// that the search may vary for it.
+
 #include <vector>
 
 #include "lamella/selection/tune.h"
-#include "pipeline/train/job.h"
+#include "learner/search_space.h"
+#include "pipeline/train/dataset.h"
 
 namespace lamella {
 
-// A learner in a search.
 struct Family {
-  TrainOptions options;  // for any one of its fits
-  LearnerTraits traits;
-  SearchSpace space;            // without the options that were given
-  std::vector<Settings> cells;  // of the user's grid
+  explicit Family(TrainOptions options);
+
+  TrainPlan plan;               // for a fit with the learner's defaults and the user's settings
+  SearchSpace space;            // without the options that the user has fixed
+  std::vector<Settings> cells;  // the combinations in the user's grid, if there is one
 };
 
-// Those that the options name or imply, with the likeliest to win first. Throws UsageError for a
-// wrong call, and needs no data.
+// The families that the options name or imply, with the likeliest to win first. Throws UsageError
+// for a wrong call. It needs no data.
 std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions& options);
 
-// Without those that were only implied and do not suit the targets. The others are asked for
-// probabilities where the search needs them.
-std::vector<Family> SuitedToTargets(std::vector<Family> families, const Labelled& data,
+// Drops the implied families that cannot learn the dataset's targets. If the search needs class
+// probabilities, it turns them on in the families where they are optional.
+std::vector<Family> SuitedToTargets(std::vector<Family> families, const Dataset& data,
                                     const TrainOptions& training, const TuneOptions& options);
 
 }  // namespace lamella

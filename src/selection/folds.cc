@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
+#include <memory>
+#include <vector>
 
 #include "base/bind.h"
 #include "base/fail.h"
@@ -16,11 +16,10 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kUsualFolds = 5;
-constexpr std::size_t kMostDealt = 250;
+constexpr std::size_t kDefaultFolds = 5;
 
-// Of each of the rows. Without a column it is the row's place.
-std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
+// The time of each of the dataset's rows: its value in the named column, or else its position.
+std::vector<double> TimesOf(const Dataset& data, const std::string& name) {
   std::vector<double> times(data.rows.begin(), data.rows.end());
   if (name.empty()) return times;
   const Table& table = data.table;
@@ -41,29 +40,31 @@ std::vector<double> TimesOf(const Labelled& data, const std::string& name) {
   return times;
 }
 
-// For each time, how many are earlier.
-std::vector<std::size_t> RanksOf(const std::vector<double>& times) {
-  std::vector<double> sorted = times;
-  std::ranges::sort(sorted);
-  std::vector<std::size_t> ranks(times.size());
-  std::ranges::transform(times, ranks.begin(), [&](double time) {
-    return std::ranges::lower_bound(sorted, time) - sorted.begin();
-  });
-  return ranks;
-}
-
-// Renumbers them from `first` without holes, and returns how many differ.
-std::size_t Compact(std::vector<std::uint32_t>& sides, std::uint32_t first) {
-  const std::set distinct(sides.begin(), sides.end());
-  const std::vector sorted(distinct.begin(), distinct.end());
-  for (std::uint32_t& side : sides) {
-    side = first + (std::ranges::lower_bound(sorted, side) - sorted.begin());
+// A model cannot be fitted while the target is still constant, as it is before the first
+// occurrence of a rare event. Such early forward folds become training rows. Returns their number.
+std::uint32_t SkipConstantStart(const TargetValues& target, Folds& folds) {
+  const std::vector<std::uint32_t>& rows = folds.rows.indices;
+  const double first =
+      target[rows[std::ranges::min_element(folds.numbers) - folds.numbers.begin()]];
+  auto skipped = static_cast<std::uint32_t>(folds.count - 1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (target[rows[i]] != first) skipped = std::min(skipped, folds.numbers[i]);
   }
-  return sorted.size();
+  for (std::uint32_t& number : folds.numbers) number -= std::min(number, skipped);
+  folds.count -= skipped;
+  return skipped;
 }
 
-Strata StrataFor(const Labelled& data, const FoldOptions& options) {
-  return options.split == Splitting::kShuffled ? Strata() : data.strata();
+void RequireEnoughFolds(const Dataset& data, const FoldOptions& options, const Folds& folds) {
+  if (std::cmp_greater_equal(
+          folds.count, std::max<std::int64_t>(folds.forward ? 1 : 2, options.count.value_or(0)))) {
+    return;
+  }
+  const char* unit = data.groups ? "groups" : "rows";
+  const std::size_t wanted = options.count.value_or(kDefaultFolds);
+  Fail("{} has too few {} for {}{}", data.table.source().name,
+       folds.forward ? "distinct times" : unit, wanted > 0 ? Count(wanted, "fold") : "folds",
+       folds.count > 1 ? MakeMessage("; give --folds {}", folds.count) : Message());
 }
 
 }  // namespace
@@ -85,109 +86,57 @@ void CheckFolds(const FoldOptions& folds, const TrainOptions& training) {
   RefuseIf(IsForward(folds) && folds.count == FoldOptions::kLeaveOneOut,
            "a forward split needs a number of --folds");
   RefuseIf(!training.series.sequence.empty() && IsForward(folds),
-           "whole sequences are dealt at random, with their steps in the file's order, so leave "
+           "whole sequences are split at random, with their steps in the file's order, so leave "
            "out --order-by and --split forward");
   RefuseIf(training.from || training.more_to_come || !training.trace.empty(),
            "--continue and --trace are for train, which makes one fit");
 }
 
-Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOptions& folds,
-                   std::span<const std::string> as_text) {
-  const std::unique_ptr<Reader> reader = job.Open(data);
-  reader->Require(as_text, "which --keep names");
-  reader->KeepSpellings(as_text);
+Table ReadForFolds(const TrainPlan& plan, const std::filesystem::path& data,
+                   const FoldOptions& folds, ThreadPool& pool, std::span<const std::string> keep) {
+  const std::unique_ptr<Reader> reader = plan.Open(data);
+  reader->Require(keep, "which --keep names");
+  reader->KeepSpellings(keep);
   if (!folds.order_by.empty()) {
     reader->Require({&folds.order_by, 1}, "which --order-by names");
     reader->KeepSpellings({&folds.order_by, 1});
   }
-  return reader->ReadAll(job.pool);
+  return reader->ReadAll(pool);
 }
 
-Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wanted,
-               std::uint64_t seed) {
-  if (!IsForward(options)) {
-    return SplitOff(data.rows, wanted, StrataFor(data, options), data.groups.get(), seed);
-  }
-  Split split{{{}, data.rows.weights}, {{}, data.rows.weights}};
-  for (std::size_t i = 0; const std::size_t rank : RanksOf(TimesOf(data, options.order_by))) {
-    (rank + wanted >= data.rows.size() && rank > 0 ? split.validation : split.training)
-        .indices.push_back(data.rows.indices[i++]);
-  }
-  return split;
+Splitter SplitterFor(const Dataset& data, const FoldOptions& options, std::uint64_t seed) {
+  if (IsForward(options)) return {data.rows, TimesOf(data, options.order_by)};
+  return {data.rows, options.split == Splitting::kShuffled ? Strata() : data.strata(),
+          data.groups.get(), seed};
 }
 
-Folds::Folds(const Labelled& data, const FoldOptions& options, std::uint64_t seed)
-    : rows_(data.rows), forward_(IsForward(options)), size_(options.count.value_or(kUsualFolds)) {
-  const std::size_t wanted = size_;
-  if (forward_) {
-    CutByTime(data, options);
-  } else if (size_ == FoldOptions::kLeaveOneOut || size_ == rows_.size()) {
-    LeaveOneOut(data);
+DescribedFolds MakeFolds(const Dataset& data, const FoldOptions& options, std::uint64_t seed) {
+  const std::size_t wanted = options.count.value_or(kDefaultFolds);
+  const bool random = !IsForward(options);
+  const bool leaves_one_out =
+      random && (wanted == FoldOptions::kLeaveOneOut || wanted == data.rows.size());
+  if (random && !leaves_one_out && wanted > Splitter::kMostRandomFolds) {
+    Fail<UsageError>("--folds takes at most {}, or loo", Splitter::kMostRandomFolds);
+  }
+  const Splitter splitter = SplitterFor(data, options, seed);
+  Folds folds = leaves_one_out ? splitter.LeaveOneOut() : splitter.KFold(wanted);
+  RequireEnoughFolds(data, options, folds);
+
+  std::string method;
+  if (leaves_one_out) {
+    method =
+        fmt::format("{} of one {} each", Count(folds.count, "fold"), data.groups ? "group" : "row");
+  } else if (random) {
+    const bool stratified = options.split != Splitting::kShuffled && data.strata().count > 1;
+    method = fmt::format("{} {} folds{}", folds.count, stratified ? "stratified" : "shuffled",
+                         data.groups ? " of whole groups" : "");
   } else {
-    Deal(data, options, seed);
+    const bool skipped = SkipConstantStart(data.values[0], folds) > 0;
+    method = fmt::format("{} forward in {}{}", Count(folds.count, "fold"),
+                         options.order_by.empty() ? "the file's order" : Quoted(options.order_by),
+                         skipped ? " (from when the target first varies)" : "");
   }
-  if (size_ >= (forward_ ? 1 : 2) && (!options.count || size_ >= wanted)) {
-    if (forward_) SkipMonotonousStart(data);
-    return;
-  }
-  Fail("{} has too few {} for {}{}", data.table.source().name,
-       forward_      ? "distinct times"
-       : data.groups ? "groups"
-                     : "rows",
-       wanted > 0 ? Count(wanted, "fold") : "folds",
-       size_ > 1 ? fmt::format("; give --folds {}", size_) : "");
-}
-
-// Rows of one time have one rank, and so stay together.
-void Folds::CutByTime(const Labelled& data, const FoldOptions& options) {
-  for (const std::size_t rank : RanksOf(TimesOf(data, options.order_by))) {
-    sides_.push_back(rank * (std::min(size_, rows_.size()) + 1) / rows_.size());
-  }
-  size_ = Compact(sides_, 0) - 1;
-  method_ =
-      " forward in " + (options.order_by.empty() ? "the file's order" : Quoted(options.order_by));
-}
-
-// Nothing can be learned before a rare event has first come, so those folds only teach.
-void Folds::SkipMonotonousStart(const Labelled& data) {
-  const std::size_t earliest = rows_.indices[std::ranges::min_element(sides_) - sides_.begin()];
-  auto skipped = static_cast<std::uint32_t>(size_ - 1);
-  for (std::size_t i = 0; i < sides_.size(); ++i) {
-    if (data.values[0][rows_.indices[i]] != data.values[0][earliest]) {
-      skipped = std::min(skipped, sides_[i]);
-    }
-  }
-  for (std::uint32_t& side : sides_) side -= std::min(side, skipped);
-  size_ -= skipped;
-  method_ =
-      Count(size_, "fold") + method_ + (skipped > 0 ? " (from when the target first varies)" : "");
-}
-
-void Folds::LeaveOneOut(const Labelled& data) {
-  for (const std::uint32_t row : rows_) {
-    sides_.push_back(data.groups ? data.groups->codes[row] : row);
-  }
-  size_ = Compact(sides_, 1);
-  method_ = fmt::format("{} of one {} each", Count(size_, "fold"), data.groups ? "group" : "row");
-}
-
-void Folds::Deal(const Labelled& data, const FoldOptions& options, std::uint64_t seed) {
-  if (size_ > kMostDealt) Fail<UsageError>("--folds takes at most {}, or loo", kMostDealt);
-  const Strata strata = StrataFor(data, options);
-  const std::vector<std::uint8_t> dealt = DealFolds(rows_, size_, strata, data.groups.get(), seed);
-  sides_.assign(dealt.begin(), dealt.end());
-  size_ = Compact(sides_, 1);
-  method_ = fmt::format("{} {} folds{}", size_, strata.count > 1 ? "stratified" : "shuffled",
-                        data.groups ? " of whole groups" : "");
-}
-
-Split Folds::operator[](std::size_t fold) const {
-  Split split{{{}, rows_.weights}, {{}, rows_.weights}};
-  for (std::size_t i = 0; i < sides_.size(); ++i) {
-    if (forward_ && sides_[i] > fold + 1) continue;
-    (sides_[i] == fold + 1 ? split.validation : split.training).indices.push_back(rows_.indices[i]);
-  }
-  return split;
+  return {std::move(folds), std::move(method)};
 }
 
 }  // namespace lamella

@@ -1,52 +1,41 @@
 #pragma once
 
+// Turns the user's FoldOptions into splits, for cross-validation and for a search. The Splitter in
+// pipeline/train does the dividing. This file chooses its mode, checks that the data is large
+// enough, and describes the result in words.
+
 #include <cstdint>
+#include <filesystem>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "lamella/selection/folds.h"
-#include "pipeline/train/job.h"
+#include "pipeline/train/dataset.h"
+#include "pipeline/train/splitter.h"
 
 namespace lamella {
 
-// Throws UsageError if they are at odds with one another. It needs no data.
+// Throws UsageError if the options conflict. It needs no data.
 void CheckFolds(const FoldOptions& folds, const TrainOptions& training);
 
+// Whether each fold is to be predicted from earlier rows alone.
 bool IsForward(const FoldOptions& folds);
 
-// All of a file, as a job needs it, and with the column that orders the rows and these others even
-// if it does not.
-Table ReadForFolds(Job& job, const std::filesystem::path& data, const FoldOptions& folds,
-                   std::span<const std::string> as_text = {});
+// Reads a whole file as the plan needs it. The table also has the --order-by column and the columns
+// in `keep`, with their original spelling, even if the plan ignores them.
+Table ReadForFolds(const TrainPlan& plan, const std::filesystem::path& data,
+                   const FoldOptions& folds, ThreadPool& pool,
+                   std::span<const std::string> keep = {});
 
-// Holds out about so many rows, in the manner of the folds: in a forward split, the last.
-Split SplitOff(const Labelled& data, const FoldOptions& options, std::size_t wanted,
-               std::uint64_t seed);
+// The splitter that the options ask for. It keeps references into `data`.
+Splitter SplitterFor(const Dataset& data, const FoldOptions& options, std::uint64_t seed);
 
-// Some rows, dealt into folds.
-class Folds {
- public:
-  // Throws Error if there are too few rows, groups or times.
-  Folds(const Labelled& data, const FoldOptions& options, std::uint64_t seed);
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] Split operator[](std::size_t fold) const;
-  [[nodiscard]] const std::string& method() const { return method_; }
-
-  // Of each row: its fold from 1, or 0 if it only ever teaches.
-  [[nodiscard]] std::span<const std::uint32_t> sides() const { return sides_; }
-
- private:
-  void CutByTime(const Labelled& data, const FoldOptions& options);
-  void SkipMonotonousStart(const Labelled& data);
-  void LeaveOneOut(const Labelled& data);
-  void Deal(const Labelled& data, const FoldOptions& options, std::uint64_t seed);
-
-  Rows rows_;
-  bool forward_;
-  std::size_t size_;
-  std::vector<std::uint32_t> sides_;
-  std::string method_;
+struct DescribedFolds {
+  Folds folds;
+  std::string method;  // for the summary, such as "5 stratified folds"
 };
+
+// Throws Error if there are too few rows, groups or distinct times.
+DescribedFolds MakeFolds(const Dataset& data, const FoldOptions& options, std::uint64_t seed);
 
 }  // namespace lamella

@@ -1,73 +1,76 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/append.h"
 #include "pipeline/train/parallel_fits.h"
 #include "selection/search.h"
 
 namespace lamella {
 namespace {
 
-constexpr std::size_t kFewestKept = 4;
+constexpr std::size_t kFewestSurvivors = 4;
 
-// The better half on so many folds, with any that tie.
-void KeepBetterHalf(const Race& race, std::vector<std::size_t>& field, std::size_t folds) {
-  if (field.size() <= kFewestKept) return;
-  const auto loss_of = [&](std::size_t i) { return race.runners[i].Loss(folds); };
-  std::vector<double> losses(field.size());
-  std::ranges::transform(field, losses.begin(), loss_of);
+// Keeps the half of the trials with the lower loss on the first `folds` folds, and any that tie.
+void KeepBetterHalf(const Study& study, std::vector<std::size_t>& survivors, std::size_t folds) {
+  if (survivors.size() <= kFewestSurvivors) return;
+  const auto loss_of = [&](std::size_t i) { return study.trials[i].Loss(folds); };
+  std::vector<double> losses(survivors.size());
+  std::ranges::transform(survivors, losses.begin(), loss_of);
   std::ranges::sort(losses);
-  const double bar = losses[std::max(kFewestKept, (field.size() + 1) / 2) - 1];
-  std::erase_if(field, [&](std::size_t i) { return loss_of(i) > bar; });
+  const double cutoff = losses[std::max(kFewestSurvivors, (survivors.size() + 1) / 2) - 1];
+  std::erase_if(survivors, [&](std::size_t i) { return loss_of(i) > cutoff; });
 }
 
-// The job's time at which the search must end, by what the best cell so far will need.
-double DeadlineOf(Race& race, const Forecast& forecast, double span) {
-  const std::lock_guard lock(race.mutex);
-  const auto loss_of = [](const Runner& runner) {
-    return runner.done() > 0 ? runner.Loss(1) : std::numeric_limits<double>::infinity();
+// The time at which the search must end, to leave enough for the final fits of the best cell so
+// far. `budget` is the number of seconds with which the search began.
+double GridDeadline(Study& study, const CostModel& costs, double budget) {
+  const std::lock_guard lock(study.mutex);
+  const auto loss_of = [](const TrialState& trial) {
+    return trial.folds_done() > 0 ? trial.Loss(1) : std::numeric_limits<double>::infinity();
   };
-  const auto best = std::ranges::min_element(race.runners, {}, loss_of);
-  const Blend alone{{{static_cast<std::size_t>(best - race.runners.begin()), 1}}};
+  const auto best = std::ranges::min_element(study.trials, {}, loss_of);
+  const Blend alone{{{static_cast<std::size_t>(best - study.trials.begin()), 1}}};
   const double needed =
-      best->done() > 0 ? 1.5 * forecast.All(alone, Forecast::kMembersEnough / 2) : span;
-  return *race.job().options.time_limit - std::clamp(needed, 0.03 * span, kShareForLastFits * span);
+      best->folds_done() > 0 ? 1.5 * costs.Total(alone, CostModel::kEnoughMembers / 2) : budget;
+  return *study.context().time_limit -
+         std::clamp(needed, 0.03 * budget, kShareForFinalFits * budget);
 }
 
 }  // namespace
 
-std::size_t SearchGrid(Race& race, const Forecast& forecast, bool drops) {
-  const double span = std::max(*race.job().TimeLeft(), 0.0);
-  std::vector<std::size_t> field;
-  for (std::size_t family = 0; family < race.families.size(); ++family) {
-    for (const Settings& cell : race.families[family].cells) {
-      const std::size_t runner = race.Enter(family, cell);
-      if (std::ranges::count(field, runner) == 0) field.push_back(runner);
+std::size_t SearchGrid(Study& study, const CostModel& costs, bool prunes) {
+  const double budget = std::max(*study.context().TimeLeft(), 0.0);
+  std::vector<std::size_t> survivors;
+  for (std::size_t family = 0; family < study.families.size(); ++family) {
+    for (const Settings& cell : study.families[family].cells) {
+      const std::size_t trial = study.Add(family, cell);
+      if (std::ranges::count(survivors, trial) == 0) survivors.push_back(trial);
     }
   }
-  for (std::size_t first = 0, end = 0; first < race.folds(); first = end) {
-    end = drops && field.size() > kFewestKept ? first + 1 : race.folds();
-    std::vector<Heat> heats;
+  for (std::size_t first = 0, end = 0; first < study.folds(); first = end) {
+    end = prunes && survivors.size() > kFewestSurvivors ? first + 1 : study.folds();
+    std::vector<TrialBatch> batches;
     for (std::size_t fold = first; fold < end; ++fold) {
-      std::vector<std::size_t> due = field;
+      std::vector<std::size_t> due = survivors;
       std::erase_if(due, [&](std::size_t i) {
-        return race.runners[i].laps[fold] || !race.runners[i].fault.empty();
+        return study.trials[i].results[fold] || study.trials[i].failed();
       });
-      Append(heats, race.HeatsOf(std::move(due), fold));
+      Append(batches, study.BatchesOf(std::move(due), fold));
     }
     ParallelFits(
-        race.job().pool, race.lanes(), heats.size(),
+        study.context().pool, study.workers(), batches.size(),
         [&](std::size_t i, const Control& control) {
-          race.Run(heats[i], std::numeric_limits<double>::infinity(),
-                   DeadlineOf(race, forecast, span), control);
+          study.Run(batches[i], std::numeric_limits<double>::infinity(),
+                    GridDeadline(study, costs, budget), control);
         },
-        [&] { return race.Describe(); });
-    std::erase_if(field, [&](std::size_t i) { return !race.runners[i].fault.empty(); });
+        [&] { return study.SearchProgress(); });
+    std::erase_if(survivors, [&](std::size_t i) { return study.trials[i].failed(); });
     std::size_t common = end;
-    for (const std::size_t i : field) common = std::min(common, race.runners[i].done());
+    for (const std::size_t i : survivors) common = std::min(common, study.trials[i].folds_done());
     if (common < end) return std::max<std::size_t>(common, 1);
-    KeepBetterHalf(race, field, end);
+    KeepBetterHalf(study, survivors, end);
   }
-  return race.folds();
+  return study.folds();
 }
 
 }  // namespace lamella

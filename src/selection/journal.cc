@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
+#include "base/strings.h"
 #include "data/csv_writer.h"
 #include "data/row_codec.h"
 #include "lamella/base/version.h"
@@ -15,7 +17,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string IdentityOf(const Race& race, TrainOptions training, TuneOptions options) {
+// A checksum of the data and of every option that shapes the search.
+std::string IdentityOf(const Study& study, TrainOptions training, TuneOptions options) {
   training.time_limit.reset();
   training.checkpoint = training.resume = options.log = "";
   const Json given = {Values(training.Declare()),
@@ -28,38 +31,41 @@ std::string IdentityOf(const Race& race, TrainOptions training, TuneOptions opti
                       options.cells};
   Fingerprint fingerprint;
   fingerprint.Add(given.dump(-1, ' ', false, Json::error_handler_t::replace));
-  for (const std::string& field : race.data().table.source().fields) fingerprint.Add(field);
-  for (std::string bytes; const std::size_t row : race.data().rows) {
+  for (const std::string& field : study.data().table.source().fields) fingerprint.Add(field);
+  for (std::string bytes; const std::size_t row : study.data().rows) {
     bytes.clear();
-    RowCodec::Append(race.data().table, row, bytes);
+    RowCodec::Append(study.data().table, row, bytes);
     fingerprint.Add(bytes);
   }
   return std::to_string(fingerprint.value());
 }
 
-Safetensors Put(const Race& race) {
-  Json runners = Json::array();
+// The trials go into the metadata as JSON, and all their predictions into two flat tensors.
+Safetensors ToCheckpoint(const Study& study) {
+  Json trials = Json::array();
   std::vector<double> values;
-  std::vector<float> ratings;
-  for (const Runner& runner : race.runners) {
-    Json laps = Json::array();
-    for (const std::optional<Lap>& lap : runner.laps) {
-      laps.push_back(lap ? Json{lap->seconds, lap->members, lap->hurried} : Json());
-      if (!lap) continue;
-      for (const TargetPredictions& target : lap->predicted) {
+  std::vector<float> scores;
+  for (const TrialState& state : study.trials) {
+    Json results = Json::array();
+    for (const std::optional<FoldResult>& result : state.results) {
+      results.push_back(result ? Json{result->seconds, result->members, result->truncated}
+                               : Json());
+      if (!result) continue;
+      for (const TargetPredictions& target : result->predicted) {
         Append(values, target.values);
-        Append(ratings, RatingsOf(target));
+        Append(scores, RatingsOf(target));
       }
     }
-    // One that failed is tried again: with more time, it may not be too slow.
-    runners.push_back({runner.family, runner.settings, std::move(laps)});
+    // Failures are not saved. A resumed search has more time, so it tries them again.
+    trials.push_back({state.family, state.settings, std::move(results)});
   }
   return {
-      {{"search.runners", runners.dump(-1, ' ', false, Json::error_handler_t::replace)},
-       {"search.centres", Json(race.centres).dump()}},
-      {{"values", VectorTensor(std::move(values))}, {"ratings", VectorTensor(std::move(ratings))}}};
+      {{"search.runners", trials.dump(-1, ' ', false, Json::error_handler_t::replace)},
+       {"search.centres", Json(study.defaults).dump()}},
+      {{"values", VectorTensor(std::move(values))}, {"ratings", VectorTensor(std::move(scores))}}};
 }
 
+// Removes the first `count` elements of `rest`, and returns them.
 template <class T>
 std::vector<T> Take(std::span<const T>& rest, std::size_t count) {
   Archive::Require(count <= rest.size());
@@ -67,47 +73,48 @@ std::vector<T> Take(std::span<const T>& rest, std::size_t count) {
   return {own.begin(), own.end()};
 }
 
-void Get(Safetensors& file, Race& race) {
+// Results that a time limit truncated are left out, so that they run again.
+void FromCheckpoint(Safetensors& file, Study& study) {
   std::span<const double> values = ValuesOf<double>(file.tensors, "values");
-  std::span<const float> ratings = ValuesOf<float>(file.tensors, "ratings");
-  const std::vector<TargetInfo> targets = race.data().Describe();
-  Json::parse(file.metadata["search.centres"]).get_to(race.centres);
-  Archive::Require(race.centres.size() == race.families.size());
+  std::span<const float> scores = ValuesOf<float>(file.tensors, "ratings");
+  const std::vector<TargetInfo> targets = study.data().DescribeTargets();
+  Json::parse(file.metadata["search.centres"]).get_to(study.defaults);
+  Archive::Require(study.defaults.size() == study.families.size());
   for (const Json& entry : Json::parse(file.metadata["search.runners"])) {
     const std::size_t family = entry.at(0);
-    Archive::Require(family < race.families.size());
-    Runner& runner = race.runners[race.Enter(family, entry.at(1))];
+    Archive::Require(family < study.families.size());
+    TrialState& state = study.trials[study.Add(family, entry.at(1))];
 
-    for (std::size_t fold = 0; fold < race.folds(); ++fold) {
-      const Json& lap = entry.at(2).at(fold);
-      if (lap.is_null()) continue;
-      const std::size_t rows = race.split(fold).validation.size();
+    for (std::size_t fold = 0; fold < study.folds(); ++fold) {
+      const Json& result = entry.at(2).at(fold);
+      if (result.is_null()) continue;
+      const std::size_t rows = study.split(fold).validation.size();
       Predicted predicted(targets.size());
       for (std::size_t i = 0; TargetPredictions & own : predicted) {
         const std::size_t classes = targets[i++].classes.size();
         own.values = Take(values, classes == 0 ? rows : 0);
-        (race.families[family].traits.probabilities ? own.probabilities : own.scores) =
-            Take(ratings, rows * classes);
+        (study.families[family].plan.traits().probabilities ? own.probabilities : own.scores) =
+            Take(scores, rows * classes);
       }
       ChooseLabels(targets, predicted);
-      const double loss = race.judge(fold).Loss(predicted);
-      if (!lap.at(2)) {
-        runner.laps[fold] = {std::move(predicted), loss, lap.at(0),
-                             std::max<std::size_t>(lap.at(1).get<std::size_t>(), 1)};
+      const double loss = study.metric(fold).Loss(predicted);
+      if (!result.at(2)) {
+        state.results[fold] = {std::move(predicted), loss, result.at(0),
+                               std::max<std::size_t>(result.at(1).get<std::size_t>(), 1)};
       }
     }
   }
 }
 
-std::string LogOf(const Race& race, const Blend& blend) {
+std::string LogOf(const Study& study, const Blend& blend) {
   CsvWriter csv(false);
-  const std::string metric = race.judge(0).NameOfScore();
+  const std::string score = study.metric(0).NameOfScore();
   for (const char* name :
-       {"trial", "learner", "options", "folds", metric.c_str(), "seconds", "share", "fault"}) {
+       {"trial", "learner", "options", "folds", score.c_str(), "seconds", "share", "fault"}) {
     csv.Text(name);
   }
   csv.EndRow();
-  for (std::size_t number = 0; const Trial& trial : TrialsOf(race, blend)) {
+  for (std::size_t number = 0; const Trial& trial : TrialsOf(study, blend)) {
     csv.Text(std::to_string(++number));
     csv.Text(trial.learner);
     std::string options;
@@ -133,26 +140,26 @@ void Replace(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
-std::vector<Trial> TrialsOf(const Race& race, const Blend& blend) {
+std::vector<Trial> TrialsOf(const Study& study, const Blend& blend) {
   std::vector<Trial> trials;
-  for (const Runner& runner : race.runners) {
-    Trial& trial =
-        trials.emplace_back(race.families[runner.family].options.learner, runner.settings,
-                            runner.done(), std::nullopt, runner.Seconds(), runner.fault);
-    if (trial.folds > 0) trial.score = race.judge(0).ScoreOf(runner.Loss(trial.folds));
+  for (const TrialState& state : study.trials) {
+    Trial& trial = trials.emplace_back(study.PlanOf(state).options().learner, state.settings,
+                                       state.folds_done(), std::nullopt, state.Seconds(),
+                                       state.failure.text());
+    if (trial.folds > 0) trial.score = study.metric(0).ScoreOf(state.Loss(trial.folds));
   }
-  for (const auto& [runner, share] : blend.parts) trials[runner].share = share;
+  for (const auto& [index, share] : blend.parts) trials[index].share = share;
   return trials;
 }
 
-Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& options)
-    : race_(race), checkpoint_(training.checkpoint), log_(options.log) {
+Journal::Journal(Study& study, const TrainOptions& training, const TuneOptions& options)
+    : study_(study), checkpoint_(training.checkpoint), log_(options.log) {
   RefuseToReplaceOtherFile(checkpoint_);
   if (!checkpoint_.empty()) {
-    const OutputFile trial(checkpoint_);  // better to fail now than later
+    const OutputFile writable(checkpoint_);  // so that a bad path fails before the search
   }
   if (!checkpoint_.empty() || !training.resume.empty()) {
-    identity_ = IdentityOf(race, training, options);
+    identity_ = IdentityOf(study, training, options);
   }
   if (!training.resume.empty()) {
     Resume(training.resume);
@@ -164,8 +171,8 @@ Journal::Journal(Race& race, const TrainOptions& training, const TuneOptions& op
       const std::string aside = checkpoint_ + ".old";
       RefuseToReplaceOtherFile(aside);
       std::filesystem::rename(checkpoint_, aside);
-      notes_.push_back(
-          fmt::format("began anew, and moved the checkpoint of another run to {}", aside));
+      study_.context().diagnostics.push_back(Note(
+          "checkpoint-moved", "began anew, and moved the checkpoint of another run to {}", aside));
     }
   }
   WriteBoth(nullptr);
@@ -176,37 +183,36 @@ void Journal::Resume(const std::string& path) try {
   if (file.metadata["search"] != identity_) {
     Fail("{} is not of this search; give the same data and options, but for --time-limit", path);
   }
-  Get(file, race_);
-  notes_.push_back(
-      fmt::format("went on from the {} in {}", Count(race_.runners.size(), "trial"), path));
+  FromCheckpoint(file, study_);
+  study_.context().diagnostics.push_back(Note("search-resumed", "went on from the {} in {}",
+                                              Count(study_.trials.size(), "trial"), path));
 } catch (const Json::exception&) {
   Fail("{} is not a sound checkpoint: its header is malformed", path);
 }
 
-void Journal::Offer() {
-  const Stopwatch& clock = race_.job().clock;
+void Journal::WriteIfDue() {
+  const Stopwatch& clock = study_.context().clock;
   const double start = clock.Seconds();
   if (start < due_) return;
   TryToWrite(nullptr);
   due_ = start + std::max(0.2, 50 * (clock.Seconds() - start));
 }
 
-void Journal::Write(const Blend& blend) { TryToWrite(&blend); }
-
-// A full disk must not cost the search.
+// A full disk must not end the search.
 void Journal::TryToWrite(const Blend* blend) try { WriteBoth(blend); } catch (const Error& error) {
   if (!std::exchange(failed_, true)) {
-    notes_.push_back(fmt::format("went on after a log or checkpoint failed: {}", error.what()));
+    study_.context().diagnostics.push_back(
+        Note("checkpoint-failed", "went on after a log or checkpoint failed: {}", error));
   }
 }
 
 void Journal::WriteBoth(const Blend* blend) const {
   if (!log_.empty() && (blend != nullptr || !OutputFile::IsStream(log_))) {
-    Replace(log_, LogOf(race_, blend != nullptr ? *blend : Blend()));
+    Replace(log_, LogOf(study_, blend != nullptr ? *blend : Blend()));
   }
-  const auto has_run = [](const Runner& runner) { return runner.done() > 0; };
-  if (checkpoint_.empty() || std::ranges::none_of(race_.runners, has_run)) return;
-  Safetensors file = Put(race_);
+  const auto has_run = [](const TrialState& state) { return state.folds_done() > 0; };
+  if (checkpoint_.empty() || std::ranges::none_of(study_.trials, has_run)) return;
+  Safetensors file = ToCheckpoint(study_);
   file.metadata.insert({{"format", std::string(kCheckpointFormat)},
                         {"version", std::string(Version())},
                         {"search", identity_}});

@@ -1,5 +1,9 @@
 #pragma once
 
+// Saves a search while it runs. The Journal keeps two files up to date: the CSV log of the trials
+// (--log), and the checkpoint with every trial's predictions (--checkpoint), from which a later run
+// can resume.
+
 #include <string>
 #include <vector>
 
@@ -7,35 +11,34 @@
 
 namespace lamella {
 
-// The runners as the caller sees them.
-std::vector<Trial> TrialsOf(const Race& race, const Blend& blend);
+// Summarises the study's trials for the caller, each with its share of the blend.
+std::vector<Trial> TrialsOf(const Study& study, const Blend& blend);
 
-// The log and the checkpoint of a search. Whoever calls it holds the race's lock.
+// While trials are running, the caller must hold the study's mutex. The journal's notes go to the
+// study's RunContext.
 class Journal {
  public:
-  // Gives the race the laps of the search that it resumes. Throws Error if that was another one, or
-  // if either file cannot be written. Keeps a reference to the race.
-  Journal(Race& race, const TrainOptions& training, const TuneOptions& options);
+  // Loads the results of the search that is resumed, if any, into `study`, and keeps a reference to
+  // it. Throws Error if --resume names a different search, or if either file cannot be written.
+  Journal(Study& study, const TrainOptions& training, const TuneOptions& options);
 
-  // Writes both if it is time to, which takes at most a fiftieth of it. A log that is a stream
-  // cannot be rewritten, so only Write gives it the trials, at the end.
-  void Offer();
-  void Write(const Blend& blend);
-
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  // Writes both files, unless that would take over a fiftieth of the run's time. A log that is a
+  // pipe or a terminal cannot be rewritten, so it waits for Write.
+  void WriteIfDue();
+  // Writes both files at the end of the search.
+  void Write(const Blend& blend) { TryToWrite(&blend); }
 
  private:
   void Resume(const std::string& path);
   void TryToWrite(const Blend* blend);
-  void WriteBoth(const Blend* blend) const;  // null while the search goes on
+  void WriteBoth(const Blend* blend) const;  // `blend` is null while the search goes on
 
-  Race& race_;
+  Study& study_;
   std::string checkpoint_;
   std::string log_;
-  std::string identity_;  // of the rows and the options
-  double due_ = 0;
+  std::string identity_;  // a checksum of the rows and the options
+  double due_ = 0;        // the time of the next write
   bool failed_ = false;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace lamella

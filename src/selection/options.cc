@@ -1,4 +1,4 @@
-// The options of cross-validation and of a search.
+// Declares the options of cross-validation and of a search, with their ranges and their help.
 
 #include <algorithm>
 
@@ -18,8 +18,8 @@ Option BindFolds(std::optional<std::int64_t>& count) {
   const Option number = BindNumber("folds", count, AtLeast(2), "");
   return {"folds",
           "N|loo",
-          "How many. loo leaves out one row at a time, or one --group. Auto is 5; a search on a "
-          "large table tries only enough of them.",
+          "The number of folds. loo leaves out one row, or one --group, at a time. Auto is 5; a "
+          "search on a large table uses only as many of them as it needs.",
           [&count, number](std::string_view text) {
             count = FoldOptions::kLeaveOneOut;
             if (text != "loo") number.set(text);
@@ -28,7 +28,7 @@ Option BindFolds(std::optional<std::int64_t>& count) {
           {ValueKind::kWhole, {"loo"}}};
 }
 
-// A value, or all those of FROM..TOxFACTOR.
+// Parses one item of --grid, which is a single value or the geometric series FROM..TOxFACTOR.
 std::vector<std::string> ValuesIn(std::string text) {
   constexpr std::size_t kMostSteps = 1000;
   const std::size_t dots = text.find("..");
@@ -78,11 +78,11 @@ Option BindGrid(std::vector<TuneOptions::Axis>& grid) {
     }
     return JoinList(items);
   };
-  return {
-      "grid", "OPTION=VALUE,...",
-      "Try each combination of these values, in place of the learners' own ranges. Give it once "
-      "for each option. 0.01..100x10 stands for five values, and 64:64 for the list 64,64.",
-      set, get};
+  return {"grid", "OPTION=VALUE,...",
+          "Try every combination of these values. The grid replaces the learners' own ranges. Give "
+          "it once "
+          "for each option. 0.01..100x10 stands for five values, and 64:64 for the list 64,64.",
+          set, get};
 }
 
 }  // namespace
@@ -95,21 +95,25 @@ std::vector<Option> FoldOptions::Declare() {
                   {"stratified", Splitting::kStratified},
                   {"shuffled", Splitting::kShuffled},
                   {"forward", Splitting::kForward}},
-                 "stratified spreads each class evenly; forward predicts each fold from the rows "
+                 "How rows are divided into folds. stratified spreads each class evenly; forward "
+                 "predicts each fold from the rows "
                  "before it. Auto is stratified, or forward with --order-by."),
-      BindColumn("order-by", order_by,
-                 "Dates or numbers that put the rows in order for a forward split. Without it, the "
-                 "order is the file's."),
+      BindColumn(
+          "order-by", order_by,
+          "The column of times for a forward split. It has dates or numbers. Without it, the "
+          "order is the file's."),
   };
 }
 
 std::vector<Option> CvOptions::Declare() {
   std::vector<Option> options = folds.Declare();
   Append(options,
-         {BindNumber("repeats", repeats, Between(1, 1000), "Deal the folds so many times over."),
-          BindMetric(metric,
-                     "What several learners are compared by. Auto is rmse or accuracy, or auc with "
-                     "a rare class, or what --threshold-for names."),
+         {BindNumber("repeats", repeats, Between(1, 1000),
+                     "Repeat with this many different random splits."),
+          BindMetric(
+              metric,
+              "The metric that compares several learners. Auto is rmse or accuracy, or auc with "
+              "a rare class, or what --threshold-for names."),
           BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
           BindFlag(
               "verbatim", verbatim,
@@ -120,11 +124,13 @@ std::vector<Option> CvOptions::Declare() {
 std::vector<Option> TuneOptions::Declare() {
   std::vector<Option> options = {
       BindGrid(grid),
-      BindMetric(metric,
-                 "What trials are ranked by. Auto is rmse or log-loss. Without probabilities it is "
-                 "accuracy, or auc with a rare class."),
+      BindMetric(
+          metric,
+          "The metric that ranks the trials. Auto is rmse or log-loss. Without probabilities it is "
+          "accuracy, or auc with a rare class."),
       BindYesOrNo("drop", drops,
-                  "Whether a trial that is weak on its first folds is spared the others."),
+                  "Whether to prune weak trials. A trial that does poorly on its first folds then "
+                  "skips the others."),
       BindFile("log", log, "Keep a CSV file of the trials up to date here."),
   };
   Append(options, folds.Declare());

@@ -5,228 +5,226 @@
 #include <thread>
 
 #include "pipeline/train/parallel_fits.h"
-#include "selection/proposals.h"
+#include "selection/sampler.h"
 #include "selection/search.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kMostTrials = 3000;
-constexpr std::size_t kParents = 5;
-constexpr std::size_t kDraws = 40;  // for a trial that is new, and that there is time for
+constexpr std::size_t kParents = 5;     // new settings derive from this many of the best trials
+constexpr std::size_t kMostDraws = 40;  // in looking for a new trial that fits the time left
 
-// Lanes take heats as they fall free, as in asynchronous successive halving. All but Run and Work
-// are called under the race's lock.
+// Asynchronous successive halving: each worker takes a batch of trials whenever it falls free. All
+// methods but Run and Work are called under the study's mutex. Trial i, for each family i, has that
+// family's defaults.
 class RangeSearch {
  public:
-  RangeSearch(Race& race, const Forecast& forecast, bool drops)
-      : race_(race),
-        job_(race.job()),
-        forecast_(forecast),
-        drops_(drops),
-        span_(std::max(*job_.TimeLeft(), 0.01)),
-        // One trial may take a third of the time on all its folds.
-        most_(span_ / 3 / static_cast<double>(race.folds())),
-        deadline_(*job_.options.time_limit - kShareForLastFits * span_),
-        spent_(race.families.size()),
-        shares_(race.families.size()),
-        opened_(race.families.size()) {
-    for (std::size_t family = 0; family < race.families.size(); ++family) race.Enter(family, {});
-    for (const Runner& runner : race.runners) spent_[runner.family] += runner.Seconds();
+  RangeSearch(Study& study, const CostModel& costs, bool prunes)
+      : study_(study),
+        context_(study.context()),
+        costs_(costs),
+        prunes_(prunes),
+        budget_(std::max(*context_.TimeLeft(), 0.01)),
+        // One trial may take a third of the time, over all its folds.
+        most_per_fit_(budget_ / 3 / static_cast<double>(study.folds())),
+        deadline_(*context_.time_limit - kShareForFinalFits * budget_),
+        spent_(study.families.size()),
+        shares_(study.families.size()),
+        varied_(study.families.size()) {
+    for (std::size_t family = 0; family < study.families.size(); ++family) study.Add(family, {});
+    for (const TrialState& trial : study.trials) spent_[trial.family] += trial.Seconds();
     shares_[0] = 1;
   }
 
   std::size_t Run() {
     ParallelFits(
-        job_.pool, race_.lanes(), race_.lanes(),
+        context_.pool, study_.workers(), study_.workers(),
         [&](std::size_t, const Control& control) { Work(control); },
-        [&] { return race_.Describe(); });
-    return Depth();
+        [&] { return study_.SearchProgress(); });
+    return MostFoldsDone();
   }
 
  private:
   void Work(const Control& control) {
     while (!control.Cancelled()) {
-      std::unique_lock lock(race_.mutex);
-      Reconsider();
-      const std::optional<Heat> heat = Next();
-      if (!heat && (running_.empty() || TimeLeft() <= 0)) return;
-      if (!heat) {
+      std::unique_lock lock(study_.mutex);
+      ReallocateTime();
+      const std::optional<TrialBatch> batch = NextBatch();
+      if (!batch && (running_.empty() || TimeLeft() <= 0)) return;
+      if (!batch) {
         lock.unlock();
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
         continue;
       }
-      const std::size_t family = race_.runners[heat->runners[0]].family;
-      const double expected = ExpectedSeconds(race_.runners[heat->runners[0]]);
+      const std::size_t family = study_.trials[batch->trials[0]].family;
+      const double expected = ExpectedSeconds(study_.trials[batch->trials[0]]);
       const double deadline = deadline_;
       spent_[family] += expected;
-      for (const std::size_t runner : heat->runners) running_.emplace(runner, heat->fold);
+      for (const std::size_t trial : batch->trials) running_.emplace(trial, batch->fold);
       lock.unlock();
 
       const Stopwatch clock;
-      race_.Run(*heat, most_, deadline, control);
+      study_.Run(*batch, most_per_fit_, deadline, control);
       lock.lock();
       spent_[family] += clock.Seconds() - expected;
-      for (const std::size_t runner : heat->runners) running_.erase({runner, heat->fold});
+      for (const std::size_t trial : batch->trials) running_.erase({trial, batch->fold});
     }
   }
 
-  [[nodiscard]] double TimeLeft() const { return deadline_ - job_.clock.Seconds(); }
+  [[nodiscard]] double TimeLeft() const { return deadline_ - context_.clock.Seconds(); }
 
-  [[nodiscard]] std::size_t Depth() const {
-    std::size_t depth = 0;
-    for (const Runner& runner : race_.runners) {
-      depth = std::max(depth, runner.fault.empty() ? runner.done() : 0);
+  [[nodiscard]] std::size_t MostFoldsDone() const {
+    std::size_t most = 0;
+    for (const TrialState& trial : study_.trials) {
+      most = std::max(most, trial.failed() ? 0 : trial.folds_done());
     }
-    return depth;
+    return most;
   }
 
-  // Mixes what there is, to share out the time. That takes at most a fiftieth of it.
-  void Reconsider() {
-    const double start = job_.clock.Seconds();
-    const Runner& first = race_.runners[0];
-    if (start < reconsider_at_ || (first.done() < race_.folds() && first.fault.empty())) return;
-    const Blend blend = BlendOf(race_, Depth(), forecast_, kShareForLastFits * span_);
-    const double taken = job_.clock.Seconds() - start;
-    reconsider_at_ = start + std::max(span_ / 200, 50 * taken);
+  // Blends the trials so far, to update each family's share and the deadline. It runs rarely enough
+  // to take at most a fiftieth of the time.
+  void ReallocateTime() {
+    const double start = context_.clock.Seconds();
+    const TrialState& first = study_.trials[0];
+    if (start < reallocate_at_ || (first.folds_done() < study_.folds() && !first.failed())) return;
+    const Blend blend = BlendOf(study_, MostFoldsDone(), costs_, kShareForFinalFits * budget_);
+    const double taken = context_.clock.Seconds() - start;
+    reallocate_at_ = start + std::max(budget_ / 200, 50 * taken);
     if (blend.parts.empty()) return;
     std::ranges::fill(shares_, 0);
-    for (const auto& [runner, share] : blend.parts) shares_[race_.runners[runner].family] += share;
+    for (const auto& [trial, share] : blend.parts) shares_[study_.trials[trial].family] += share;
     const double needed =
-        1.1 * forecast_.All(blend, Forecast::kMembersEnough) + 2 * taken + 0.03 * span_;
-    deadline_ = *job_.options.time_limit - std::min(needed, kShareForLastFits * span_);
+        1.1 * costs_.Total(blend, CostModel::kEnoughMembers) + 2 * taken + 0.03 * budget_;
+    deadline_ = *context_.time_limit - std::min(needed, kShareForFinalFits * budget_);
   }
 
-  [[nodiscard]] double ExpectedSeconds(const Runner& runner) const {
-    if (runner.done() > 0) return runner.laps[0]->seconds;
-    return ExpectedSeconds(runner.family, runner.settings);
+  // Both estimate the duration of one fold.
+  [[nodiscard]] double ExpectedSeconds(const TrialState& trial) const {
+    if (trial.folds_done() > 0) return trial.results[0]->seconds;
+    return ExpectedSeconds(trial.family, trial.settings);
   }
-
-  // The first runners are the families' defaults.
   [[nodiscard]] double ExpectedSeconds(std::size_t family, const Settings& settings) const {
-    const std::optional<Lap>& usual = race_.runners[family].laps[0];
-    return usual
-               ? usual->seconds * EffortOf(race_.families[family], race_.centres[family], settings)
-               : 0;
+    const std::optional<FoldResult>& baseline = study_.trials[family].results[0];
+    if (!baseline) return 0;
+    return baseline->seconds *
+           RelativeCost(study_.families[family].space, study_.defaults[family], settings);
   }
 
   [[nodiscard]] bool IsDue(std::size_t index, std::size_t fold) const {
-    const Runner& runner = race_.runners[index];
-    return runner.fault.empty() && !runner.laps[fold] && !running_.contains({index, fold});
+    const TrialState& trial = study_.trials[index];
+    return !trial.failed() && !trial.results[fold] && !running_.contains({index, fold});
   }
 
-  std::optional<Heat> Next() {
+  std::optional<TrialBatch> NextBatch() {
     if (TimeLeft() <= 0) return std::nullopt;
-    for (std::size_t fold = 0; fold < race_.folds(); ++fold) {
-      if (IsDue(0, fold)) return Heat{{0}, fold};
+    for (std::size_t fold = 0; fold < study_.folds(); ++fold) {
+      if (IsDue(0, fold)) return TrialBatch{{0}, fold};
     }
-    for (std::size_t family = 1; family < race_.families.size(); ++family) {
-      if (IsDue(family, 0)) return Heat{{family}, 0};
+    for (std::size_t family = 1; family < study_.families.size(); ++family) {
+      if (IsDue(family, 0)) return TrialBatch{{family}, 0};
     }
-    // The first family is the likeliest to gain, and any other may have poor defaults.
-    const auto claim = [&](std::size_t family) {
+    // The first family gets extra time because it is the likeliest to gain. Every other gets a
+    // little, in case only its defaults are poor.
+    const auto allowance = [&](std::size_t family) {
       return shares_[family] + (family == 0 ? 0.6 : 0.07);
     };
-    std::vector<std::size_t> families(race_.families.size());
+    std::vector<std::size_t> families(study_.families.size());
     std::iota(families.begin(), families.end(), 0);
     std::ranges::sort(families, {},
-                      [&](std::size_t family) { return spent_[family] / claim(family); });
+                      [&](std::size_t family) { return spent_[family] / allowance(family); });
     const std::size_t leader = std::ranges::max_element(shares_) - shares_.begin();
     for (const std::size_t family : families) {
-      std::optional<Heat> heat = Promotion(family);
-      if (!heat) heat = Newcomer(family);
-      if (heat) return heat;
-      if (family == leader && running_.empty()) break;  // the last fits have more use for the time
+      std::optional<TrialBatch> batch = Promote(family);
+      if (!batch) batch = AddTrials(family);
+      if (batch) return batch;
+      // Once the leading family has nothing to try, the final fits have more use for the time.
+      if (family == leader && running_.empty()) break;
     }
     return std::nullopt;
   }
 
-  // Those that have run so many folds, the best first.
-  [[nodiscard]] std::vector<std::size_t> Standings(std::size_t family, std::size_t folds) const {
-    std::vector<std::size_t> field;
-    for (std::size_t i = 0; const Runner& runner : race_.runners) {
-      if (runner.family == family && runner.fault.empty() && runner.done() >= folds) {
-        field.push_back(i);
-      }
-      ++i;
-    }
-    std::ranges::stable_sort(field, {},
-                             [&](std::size_t i) { return race_.runners[i].Loss(folds); });
-    return field;
+  [[nodiscard]] std::vector<std::size_t> Ranking(std::size_t family, std::size_t folds) const {
+    std::vector<std::size_t> ranking = study_.Ranking(folds);
+    std::erase_if(ranking, [&](std::size_t i) { return study_.trials[i].family != family; });
+    return ranking;
   }
 
-  // A third go on from the first fold, and three quarters from each later one.
-  [[nodiscard]] std::optional<Heat> Promotion(std::size_t family) const {
-    for (std::size_t fold = race_.folds() - 1; fold > 0; --fold) {
-      std::vector<std::size_t> field = Standings(family, fold);
-      if (drops_) field.resize(fold == 1 ? (field.size() + 2) / 3 : (3 * field.size() + 3) / 4);
-      std::erase_if(field, [&](std::size_t i) {
-        return !IsDue(i, fold) ||
-               ExpectedSeconds(race_.runners[i]) * static_cast<double>(race_.folds() - fold) >
-                   TimeLeft();
+  // Finds trials that have earned their next fold. The best third are promoted from the first fold,
+  // and the best three quarters from each later one.
+  [[nodiscard]] std::optional<TrialBatch> Promote(std::size_t family) const {
+    for (std::size_t fold = study_.folds() - 1; fold > 0; --fold) {
+      std::vector<std::size_t> best = Ranking(family, fold);
+      if (prunes_) best.resize(fold == 1 ? (best.size() + 2) / 3 : (3 * best.size() + 3) / 4);
+      const auto folds_left = static_cast<double>(study_.folds() - fold);
+      std::erase_if(best, [&](std::size_t i) {
+        return !IsDue(i, fold) || ExpectedSeconds(study_.trials[i]) * folds_left > TimeLeft();
       });
-      for (Heat& heat : race_.HeatsOf(field, fold)) {
-        if (std::ranges::count(heat.runners, field[0]) > 0) return std::move(heat);
+      for (TrialBatch& batch : study_.BatchesOf(best, fold)) {
+        if (std::ranges::count(batch.trials, best[0]) > 0) return std::move(batch);
       }
     }
     return std::nullopt;
   }
 
-  std::optional<Heat> Newcomer(std::size_t index) {
-    const std::optional<Lap>& usual = race_.runners[index].laps[0];
-    if (!usual || usual->hurried || race_.runners.size() >= kMostTrials) return std::nullopt;
-    const Proposer proposer(race_.families[index], race_.centres[index]);
-    std::vector<std::size_t> parents = Standings(index, race_.folds());
-    if (parents.size() < 2 * kParents) parents = Standings(index, 1);
-    Random random(job_.options.seed, Purpose::kSearch, race_.runners.size());
+  // Adds new trials: at first by varying each option alone, and then by an evolutionary draw.
+  std::optional<TrialBatch> AddTrials(std::size_t index) {
+    const std::optional<FoldResult>& baseline = study_.trials[index].results[0];
+    if (!baseline || baseline->truncated || study_.trials.size() >= kMostTrials)
+      return std::nullopt;
+    const Family& family = study_.families[index];
+    const SettingsSampler sampler(family, study_.defaults[index]);
+    std::vector<std::size_t> parents = Ranking(index, study_.folds());
+    if (parents.size() < 2 * kParents) parents = Ranking(index, 1);
+    Random random(family.plan.seed(), Purpose::kSearch, study_.trials.size());
     const auto parent = [&] {
-      return race_
-          .runners[parents[random.Below(1 + random.Below(std::min(kParents, parents.size())))]]
-          .settings;
+      const std::size_t rank = random.Below(1 + random.Below(std::min(kParents, parents.size())));
+      return study_.trials[parents[rank]].settings;
     };
     const auto draw = [&] {
       const double way = parents.empty() ? 0 : random.Uniform();
-      if (way < 0.2) return proposer.Afresh(random);
+      if (way < 0.2) return sampler.Sample(random);
       const Settings one = parent();
-      return way < 0.6 ? proposer.Near(one, random) : proposer.Both(one, parent());
+      return way < 0.6 ? sampler.Mutate(one, random) : sampler.Crossover(one, parent());
     };
-    for (std::size_t i = 0; i < kDraws; ++i) {
-      std::size_t& opened = opened_[index];
-      std::vector<Settings> steps =
-          opened < proposer.openings()
-              ? proposer.Opening(opened++, std::max(0.85 * most_ / usual->seconds, 1.0))
+    for (std::size_t i = 0; i < kMostDraws; ++i) {
+      std::size_t& varied = varied_[index];
+      std::vector<Settings> candidates =
+          varied < sampler.dimensions()
+              ? sampler.VaryOne(varied++, std::max(0.85 * most_per_fit_ / baseline->seconds, 1.0))
               : draw();
-      std::erase_if(steps, [&](const Settings& settings) {
+      std::erase_if(candidates, [&](const Settings& settings) {
         const double seconds = ExpectedSeconds(index, settings);
-        return race_.Has(index, settings) || seconds > most_ ||
-               seconds * static_cast<double>(race_.folds()) > TimeLeft();
+        return study_.Has(index, settings) || seconds > most_per_fit_ ||
+               seconds * static_cast<double>(study_.folds()) > TimeLeft();
       });
-      if (steps.empty()) continue;
-      Heat heat;
-      for (const Settings& settings : steps) heat.runners.push_back(race_.Enter(index, settings));
-      return heat;
+      if (candidates.empty()) continue;
+      TrialBatch batch;
+      for (const Settings& settings : candidates)
+        batch.trials.push_back(study_.Add(index, settings));
+      return batch;
     }
     return std::nullopt;
   }
 
-  Race& race_;
-  Job& job_;
-  const Forecast& forecast_;
-  bool drops_;
-  double span_;      // the seconds that it began with
-  double most_;      // for one fit
-  double deadline_;  // on the job's clock
-  double reconsider_at_ = 0;
-  std::vector<double> spent_;                              // by each family
-  std::vector<double> shares_;                             // of each in the mixture
-  std::vector<std::size_t> opened_;                        // the openings that each has had
-  std::set<std::pair<std::size_t, std::size_t>> running_;  // runners and their folds
+  Study& study_;
+  RunContext& context_;
+  const CostModel& costs_;
+  bool prunes_;
+  double budget_;        // the seconds with which the search began
+  double most_per_fit_;  // in seconds
+  double deadline_;      // on the context's clock, like the next
+  double reallocate_at_ = 0;
+  std::vector<double> spent_;        // seconds, for each family
+  std::vector<double> shares_;       // each family's weight in the latest blend
+  std::vector<std::size_t> varied_;  // how many options of each family have been varied alone
+  std::set<std::pair<std::size_t, std::size_t>> running_;  // trials and their folds
 };
 
 }  // namespace
 
-std::size_t SearchRanges(Race& race, const Forecast& forecast, bool drops) {
-  return RangeSearch(race, forecast, drops).Run();
+std::size_t SearchRanges(Study& study, const CostModel& costs, bool prunes) {
+  return RangeSearch(study, costs, prunes).Run();
 }
 
 }  // namespace lamella

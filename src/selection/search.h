@@ -1,21 +1,24 @@
 #pragma once
 
-// The two ways to decide which trials run on which folds. Both leave time for the last fits within
-// the job's limit, and return how many folds the trials that are left can be compared on.
+// The two search policies, which decide which trials of a Study run on which folds. Both stop in
+// time for the final fits, and return the number of folds on which the surviving trials can be
+// compared. With `prunes`, a trial that is weak on its first folds does not run the others.
+
+#include <cstddef>
 
 #include "selection/blend.h"
 
 namespace lamella {
 
-// The most that the last fits get, as a share of the time that the search began with.
-inline constexpr double kShareForLastFits = 0.5;
+// The largest share of a search's time that is reserved for the final fits.
+inline constexpr double kShareForFinalFits = 0.5;
 
-// Every cell on the first fold, the better half on the next, and so on. Unless time runs out, the
-// result does not depend on the threads.
-std::size_t SearchGrid(Race& race, const Forecast& forecast, bool drops);
+// Successive halving over the user's grid: every cell runs the first fold, the better half runs the
+// next, and so on. Unless time runs out, the result does not depend on the number of threads.
+std::size_t SearchGrid(Study& study, const CostModel& costs, bool prunes);
 
-// The defaults, and then draws from the families' ranges. Each family's share of the time follows
-// its share of the mixture so far.
-std::size_t SearchRanges(Race& race, const Forecast& forecast, bool drops);
+// Tries each family's defaults, and then settings that are drawn from its SearchSpace. A family's
+// share of the time follows its share of the best blend so far.
+std::size_t SearchRanges(Study& study, const CostModel& costs, bool prunes);
 
 }  // namespace lamella

@@ -419,7 +419,7 @@ def test_what_does_not_go_with_a_series_is_refused():
         (("--continue", "m"), "cannot be continued"),
         (("--time", "date", "--ahead", "date"), "give it one role"),
         (("--time", "y"), "cannot name a target"),
-        (("--time", "date", "--learner", "logistic"), "is a quantity"),
+        (("--time", "date", "--learner", "logistic"), "is a regression target"),
         (("--lags", 3), "go with --time"),
     ]:
         assert words in lamella("train", "a.csv", "--target", "y", *options, status=2).stderr

@@ -132,7 +132,7 @@ TEST_P(EveryLearner, LearnsRegressionOrSaysThatItCannot) {
   if (Regresses(GetParam())) {
     EXPECT_GT(r2(), 0.95);
   } else {
-    EXPECT_THAT(MessageOf<UsageError>(r2), HasSubstr("is a quantity"));
+    EXPECT_THAT(MessageOf<UsageError>(r2), HasSubstr("is a regression target"));
   }
 }
 

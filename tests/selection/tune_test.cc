@@ -6,8 +6,8 @@
 
 #include "base/random.h"
 #include "pipeline/model/registry.h"
-#include "pipeline/train/fitting.h"
-#include "selection/proposals.h"
+#include "pipeline/train/trainer.h"
+#include "selection/sampler.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -63,17 +63,17 @@ TEST(Search, AWarmStartReachesTheSameOptimumInFewerSteps) {
   const Table table = Haystack(700, 4, 3);
   for (const char* target : {"label", "amount"}) {
     const Control control;
-    Job job(ForToy(target, "svm"), control);
-    LeftOut left_out;
-    const Labelled data(job, table, left_out);
-    Fitting fitting(job, data, data.rows);
-    fitting.Encode(table, {}, false);
-    const auto warm_start = job.learner->As<WarmStartable>()->NewWarmStart();
+    const TrainPlan plan(ForToy(target, "svm"));
+    RunContext context(control, std::nullopt);
+    const Dataset data = Dataset::Load(plan, table, context.diagnostics);
+    const Split all;
+    const Trainer trainer(plan, context, data, all);
+    const auto warm_start = plan.learner().As<WarmStartable>()->NewWarmStart();
     std::array<std::size_t, 2> steps{};
     for (const char* cost : {"0.5", "0.7", "1", "1.4", "2", "2.8"}) {
       const auto learner = MakeLearner("svm", {{"cost", cost}}, nullptr);
-      const auto cold = fitting.Learn({.learner = learner.get()});
-      const auto warm = fitting.Learn({.learner = learner.get(), .warm_start = warm_start.get()});
+      const auto cold = trainer.Fit({.learner = learner.get()});
+      const auto warm = trainer.Fit({.learner = learner.get(), .warm_start = warm_start.get()});
       EXPECT_NEAR(FactOf<double>(Model(warm.model), "objective") /
                       FactOf<double>(Model(cold.model), "objective"),
                   1, 1e-5);
@@ -197,10 +197,10 @@ TEST(Search, EveryLearnerTakesWhatItsRangesPropose) {
     const Settings brief = learner == "mlp"   ? Settings{{"members", "1"}, {"epochs", "2"}}
                            : learner == "svm" ? Settings()
                                               : Settings{{"epochs", "20"}};
-    const Settings centre = Train(Toy(40), ForToy("label", learner, brief)).model.info().settings;
-    const Family family{{.learner = learner}, {}, MakeLearner(learner, {}, nullptr)->Space()};
+    const Settings defaults = Train(Toy(40), ForToy("label", learner, brief)).model.info().settings;
+    const Family family({.learner = learner});
     Random random(0, Purpose::kSearch);
-    const Proposer proposer(family, centre);
+    const SettingsSampler sampler(family, defaults);
     std::set<Settings> distinct;
     const auto check = [&](const std::vector<Settings>& steps) {
       for (const Settings& settings : steps) {
@@ -210,9 +210,10 @@ TEST(Search, EveryLearnerTakesWhatItsRangesPropose) {
       return steps[0];
     };
     for (std::size_t i = 0; i < 10; ++i) {
-      const Settings opening = check(proposer.Opening(i % proposer.openings(), 10));
-      EXPECT_FALSE(opening.empty()) << learner;
-      check(proposer.Near(check(proposer.Both(opening, check(proposer.Afresh(random)))), random));
+      const Settings varied = check(sampler.VaryOne(i % sampler.dimensions(), 10));
+      EXPECT_FALSE(varied.empty()) << learner;
+      check(
+          sampler.Mutate(check(sampler.Crossover(varied, check(sampler.Sample(random)))), random));
     }
     EXPECT_GT(distinct.size(), 10) << learner;
   }

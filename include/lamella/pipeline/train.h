@@ -1,5 +1,9 @@
 #pragma once
 
+// Training: Train() takes a file or a Table and TrainOptions, and returns a Model with its scores.
+// It infers the kind of each column, encodes the rows, holds some out, fits the learner and checks
+// for leakage. Most fields below are also options of `lamella train`, which docs/options.md lists.
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -23,7 +27,7 @@
 
 namespace lamella {
 
-// Overrides for the way that columns are treated.
+// Overrides for the kinds that would be inferred for columns. Each list has names of columns.
 struct ColumnOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> numbers;
@@ -34,114 +38,127 @@ struct ColumnOptions {
   std::vector<std::string> images;
   std::vector<std::size_t> image_size;  // the width, and the height if it differs
   std::optional<bool> colour;
-  std::vector<std::string> slopes;  // items such as "dy_dx=x"
-  // A table in memory needs Table::Windowed first.
+  // Columns with known derivatives of the target, as items such as "dy_dx=x".
+  std::vector<std::string> slopes;
+  // A column whose letters each become a row, with the neighbouring letters as inputs. A table in
+  // memory needs Table::Windowed first.
   std::string window;
   std::int64_t window_size = 7;
-  bool plain_numbers = false;  // then no column of numbers is taken for an id or a date
+  bool plain_numbers = false;  // if set, no column of numbers is taken for an id or a date
 
-  std::vector<Option> Declare();  // all but `plain_numbers`
+  std::vector<Option> Declare();  // binds every field but `plain_numbers`
 };
 
-// A way to choose among the columns.
+// The methods of feature selection: a filter by mutual information, or a sequential search that
+// adds or removes one column at a time and cross-validates the learner.
 enum class Select { kFilter, kForward, kBackward };
 
 struct TrainOptions {
-  std::vector<std::string> targets;  // only a table needs one
-  std::string learner = "mlp";
-  Settings settings;      // the learner's own options
-  KernelFunction kernel;  // for svm, in place of a built-in one
-  std::optional<Task> task;
-  // Automatic, or a fraction of the rows (0 for none), or a file.
+  std::vector<std::string> targets;  // the columns to predict; LIBSVM, IDX and images need none
+  std::string learner = "mlp";       // one of LearnerNames()
+  Settings settings;                 // the learner's own options, such as {{"hidden", "64,64"}}
+  KernelFunction kernel;             // for svm, in place of a built-in kernel
+  std::optional<Task> task;          // by default, inferred from each target's values
+  // The validation rows: chosen automatically, or a fraction of the rows (0 for none), or a file.
   std::variant<std::monostate, double, std::filesystem::path> validation;
-  std::string validation_labels;
-  std::string group;
-  std::string weight;
+  std::string validation_labels;  // the file of labels for an IDX validation file
+  std::string group;              // a column whose equal values stay on one side of any split
+  std::string weight;             // a column of sample weights
   std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
-  std::optional<Aim> threshold_for;
+  std::optional<Aim> threshold_for;       // the metric to tune a binary decision threshold for
   std::optional<Select> select;
-  std::optional<std::int64_t> select_count;
-  std::int64_t restarts = 1;
-  bool mixes_restarts = false;
-  bool scale = true;
-  std::optional<bool> keeps_outliers;  // by default, only if nothing is scaled
+  std::optional<std::int64_t> select_count;  // how many columns feature selection keeps
+  std::int64_t restarts = 1;                 // the number of runs, each from its own seed
+  bool mixes_restarts = false;               // whether to average those runs, or keep the best
+  bool scale = true;                         // whether numeric inputs and targets are standardised
+  // Whether rows with an outlier are learned from. By default they are only if `scale` is off.
+  std::optional<bool> keeps_outliers;
   std::int64_t seed = 0;
-  std::optional<double> time_limit;
-  std::string checkpoint;  // a file to write between epochs
-  std::string resume;      // and one to go on from
+  std::optional<double> time_limit;  // in seconds
+  std::string checkpoint;            // a file to save the state in, between epochs
+  std::string resume;                // a checkpoint to resume from
   ColumnOptions columns;
   TextOptions text;
   SeriesOptions series;
   ReadOptions read;
 
-  // For each target, or none: its classes, exactly as the table spells them and in the order
-  // wanted. The rows may lack some.
+  // Empty, or the classes of each target, spelled exactly as in the table and in the order wanted.
+  // The rows need not have every class.
   std::vector<std::vector<std::string>> labels;
-  Settings tags;                // which the model just keeps for the caller
-  bool scores_training = true;  // whether Trained::training is wanted
+  Settings tags;                // stored in the model for the caller's own use
+  bool scores_training = true;  // whether to compute Trained::training
 
-  std::string trace;  // a file to write
+  std::string trace;  // a CSV file to record the course of training in
 
-  // For the online learners.
-  std::optional<Model> from;  // to go on from
-  bool more_to_come = false;  // whether to leave room for what later rows bring, as in a stream
-  std::vector<std::string> classes;
-  double buffer = 16;  // megabytes
+  // The rest are for the online learners.
+  std::optional<Model> from;  // a model to continue training
+  // Whether later calls will continue this model, as with scikit-learn's partial_fit. The encoders
+  // then leave room for new categories and words.
+  bool more_to_come = false;
+  std::vector<std::string> classes;  // all the classes, in case the first rows lack some
+  double buffer = 16;                // the megabytes of rows to hold in memory
 
-  std::vector<Option> Declare();  // those that a command line can give, but for `settings`
+  // Binds the fields that a command line can give, except `settings` and the nested structs.
+  std::vector<Option> Declare();
 };
 
-// Runs that differ only in their seed.
+// The outcome of several runs that differed only in their seed.
 struct Restarts {
   std::string metric;
-  std::vector<double> scores;       // of those that ended soundly
-  std::optional<std::size_t> kept;  // or else they were mixed
+  std::vector<double> scores;       // of each run that did not diverge
+  std::optional<std::size_t> kept;  // an index into `scores`; empty if the runs were averaged
 };
 
+// The result of Train().
 struct Trained {
   Model model;
   Source source;
-  std::size_t rows = 0;  // that were read
+  std::size_t rows = 0;  // the number that were read
   FitReport fit;
-  // On rows that were held out of a fit. They chose a net's epoch.
+  // Scores on rows that the scored fit did not learn from. A net chose its epoch on them.
   std::optional<Evaluation> validation;
-  bool out_of_fold = false;  // each was scored by the members that held it out
-  bool refitted = false;     // after that score, on all the rows
-  // If none were held out: on the training rows, or on 20,000 of them.
+  bool out_of_fold =
+      false;              // whether each of those rows was scored by the members that held it out
+  bool refitted = false;  // whether the model was then fitted again on all the rows
+  // If no rows were held out: scores on the training rows, or on 20,000 of them.
   std::optional<Evaluation> training;
-  // Of an online learner: on each row of its first epoch, just before it learned from it.
+  // For an online learner: scores on each row of the first epoch, just before it was learned.
   std::optional<Evaluation> progressive;
   std::optional<Restarts> restarts;
-  std::vector<std::size_t> support;  // the table's row for each of an SVM's vectors
-  std::vector<std::string> notes;
-  std::vector<std::string> doubts;  // those of the notes that say that data may be misunderstood
+  std::vector<std::size_t> support;  // the table's row for each of an SVM's support vectors
+  std::vector<std::string> notes;    // the text of all the diagnostics
+  std::vector<std::string> doubts;   // the text of the warnings among them
   Diagnostics diagnostics;
 };
 
-// Training could not go on, as at a bad line late in a stream.
+// Thrown when training cannot go on but may have a model to show, as after a bad line late in a
+// stream.
 class Unfinished : public Error {
  public:
   Unfinished(const Message& message, std::optional<Model> best)
       : Error(message, "unfinished"), best_(std::move(best)) {}
 
-  // The best sound model from before that, if there was one.
+  // The best usable model from before the failure, if there was one.
   [[nodiscard]] const std::optional<Model>& best() const { return best_; }
 
  private:
   std::optional<Model> best_;
 };
 
+// Thrown when the weights or the loss stop being finite.
 class Diverged : public Unfinished {
  public:
   using Unfinished::Unfinished;
 };
 
-// When cancelled, these return the best model so far, without scores, and with fit.stop set to
-// kInterrupted. They throw Interrupted if there is none yet.
+// Both throw UsageError for wrong options, and Error for bad data. When cancelled, they return the
+// best model so far, without scores, and with fit.stop set to kInterrupted. They throw Interrupted
+// if there is no model yet.
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control = {});
 Trained Train(const Table& table, const TrainOptions& options, const Control& control = {});
 
+// The result of Inspect().
 struct DataInfo {
   Source source;
   std::size_t rows = 0;
@@ -150,7 +167,7 @@ struct DataInfo {
   Diagnostics diagnostics;
 };
 
-// How training would see a file.
+// Reads a file and reports the kind that training would infer for each column.
 DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns = {},
                  const ReadOptions& read = {}, const Control& control = {});
 

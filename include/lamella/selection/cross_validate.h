@@ -1,5 +1,9 @@
 #pragma once
 
+// Cross-validation: CrossValidate() estimates how well one or more ways to train will predict new
+// rows, and tests whether the best of them is clearly better than the others. Each way to train is
+// a TrainOptions, and is called a contender.
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -17,65 +21,67 @@ namespace lamella {
 
 struct CvOptions {
   FoldOptions folds;
-  std::int64_t repeats = 1;
-  std::optional<Metric> metric;
-  std::vector<std::string> keep;  // these two are as in PredictOptions
-  bool verbatim = false;
+  std::int64_t repeats = 1;       // how many times to split the rows, each with a different seed
+  std::optional<Metric> metric;   // that contenders are compared by
+  std::vector<std::string> keep;  // columns to copy into the CSV of predictions
+  bool verbatim = false;  // whether to leave text there that a spreadsheet would run as a formula
 
-  std::vector<Option> Declare();  // with those of `folds`
+  std::vector<Option> Declare();  // includes the options of `folds`
 };
 
-// How one way to train fared.
+// The results of one contender.
 struct Contender {
-  std::string name;  // its learner, with a number if there are two of those
+  std::string name;  // its learner, with a number if another contender has the same one
   std::vector<TargetInfo> targets;
-  // Of all its predictions together. The baseline knows all those rows' targets.
+  // Scores of all its out-of-fold predictions together. The baseline is fitted on all those rows.
   Evaluation pooled;
-  std::vector<Evaluation> folds;               // repeat by repeat, without their confusion matrices
-  double score = 0;                            // pooled, by the metric
-  double seconds = 0;                          // that its fits took together
-  std::vector<TargetPredictions> predictions;  // for CrossValidated::scored
+  std::vector<Evaluation> folds;  // for each fold of each repeat, without confusion matrices
+  double score = 0;               // the pooled value of the metric
+  double seconds = 0;             // the total for all its fits
+  std::vector<TargetPredictions> predictions;  // for the rows of CrossValidated::scored
 };
 
 // The best contender against another, by Nadeau and Bengio's corrected t-test on the folds.
 struct Comparison {
-  std::size_t other;
-  double lead;     // in the metric
-  double p_value;  // of so large a lead for either, if they were equally good
-  bool clear;      // whether that is below 0.05, shared among the comparisons
+  std::size_t other;  // an index into CrossValidated::contenders
+  double lead;        // by how much the best is better, in the metric
+  double p_value;     // two-sided, for the hypothesis that the two are equally good
+  bool clear;         // whether that is below 0.05 after Bonferroni's correction
 };
 
+// The result of CrossValidate().
 struct CrossValidated {
+  // One out-of-fold prediction.
   struct Scored {
-    std::size_t row;
+    std::size_t row;   // of the table
     std::size_t fold;  // counted through all the repeats
   };
 
   Source source;
-  std::size_t rows = 0;  // that were read
-  std::size_t folds = 0;
+  std::size_t rows = 0;   // the number that were read
+  std::size_t folds = 0;  // in each repeat
   std::size_t repeats = 1;
   std::string method;  // such as "5 stratified folds"
   std::vector<Scored> scored;
   std::vector<Contender> contenders;
   std::string metric;
-  std::size_t best = 0;
+  std::size_t best = 0;  // an index into `contenders`
   std::vector<Comparison> comparisons;
-  std::vector<std::string> notes;
-  std::vector<std::string> doubts;  // as in Trained
+  std::vector<std::string> notes;   // the text of all the diagnostics
+  std::vector<std::string> doubts;  // the text of the warnings among them
   Diagnostics diagnostics;
 };
 
-// The options for each of some learners. A setting goes to those that have it.
+// Makes a contender for each learner. Each of `options.settings` goes to the learners that have it.
 std::vector<TrainOptions> ForEachLearner(const TrainOptions& options,
                                          std::span<const std::string> learners);
 
 // Trains each contender from the start on each of the same folds: its encoders, its choice of
-// columns and its epoch all come from that fold's training rows. The first says how the data is
-// read, which columns have roles, the seed of the folds, and the time limit of the whole.
+// columns and its epoch all come from that fold's training rows. The first contender decides how
+// the data is read, which columns have roles, the seed of the folds, and the overall time limit.
 //
-// `output`, unless it is null, gets the predictions as CSV: for each contender and repeat, a row
-// for each of the data's. The caller commits it.
+// `output`, unless it is null, gets the predictions as CSV: for each contender and repeat, one row
+// for each row of the data. The caller commits it.
 CrossValidated CrossValidate(const std::filesystem::path& data,
                              std::span<const TrainOptions> contenders,
                              const CvOptions& options = {}, OutputFile* output = nullptr,

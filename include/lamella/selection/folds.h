@@ -1,5 +1,7 @@
 #pragma once
 
+// FoldOptions say how CrossValidate() and Tune() divide the rows into folds.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,17 +13,17 @@ namespace lamella {
 
 enum class Splitting {
   kStratified,  // at random, with each class spread evenly
-  kShuffled,
-  kForward,  // each fold is predicted from the rows before it
+  kShuffled,    // at random, regardless of class
+  kForward,     // each fold is predicted from the rows before it
 };
 
-// How rows are dealt into folds. Those of one TrainOptions::group stay together.
+// Rows with the same value of TrainOptions::group are always in the same fold.
 struct FoldOptions {
   static constexpr std::int64_t kLeaveOneOut = 0;
 
-  std::optional<std::int64_t> count;
-  std::optional<Splitting> split;
-  std::string order_by;  // the column that orders the rows, and so makes the split forward
+  std::optional<std::int64_t> count;  // the number of folds, or kLeaveOneOut. The default is 5
+  std::optional<Splitting> split;     // by default stratified, or forward with `order_by`
+  std::string order_by;               // a column of dates or numbers that puts the rows in order
 
   std::vector<Option> Declare();
 };

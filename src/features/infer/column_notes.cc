@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/diagnostics.h"
 #include "base/strings.h"
 #include "data/parse/codes.h"
 #include "data/parse/numbers.h"
@@ -157,6 +158,51 @@ std::string NoteOnSentinel(const Source& source, double value, std::span<const s
       "value, {}",
       value, QuotedList(names),
       source.IsFile() ? fmt::format("give --missing={}", value) : "replace it with NaN");
+}
+
+Diagnostics NotesOnCategoryLimit(const InputEncoder& inputs, const EncodingWarnings& warnings,
+                                 std::string_view learner, std::size_t max_categories) {
+  Diagnostics notes;
+  for (const FeatureColumn& input : inputs.features) {
+    if (input.encoder->categories().size() < max_categories ||
+        warnings.CellsIn(input.column) == 0) {
+      continue;
+    }
+    notes.push_back(Warning(
+        "too-many-categories",
+        "{} learns only the {} commonest categories of column {}, since each is a one-hot input; "
+        "mlp with an --embedding learns any number",
+        learner, max_categories, Quoted(input.column)));
+  }
+  return notes;
+}
+
+Diagnostics NotesOnNewWords(const InputEncoder& inputs, const Table& table, const Rows& rows) {
+  Diagnostics notes;
+  for (const FeatureColumn& input : inputs.features) {
+    const auto* text = input.As<TextEncoder>();
+    if (text == nullptr || text->factors.size() > text->terms.size() || text->shape.words == 0) {
+      continue;
+    }
+    const auto cells = AsText(table, *table.Find(input.column));
+    TermSplitter splitter({.words = 1});
+    std::size_t words = 0;
+    Strays unknown;
+    for (const std::size_t row : SampleForStatistics(rows, 1)) {
+      splitter.Split((*cells)[row], [&](std::string_view word) {
+        ++words;
+        if (text->InputsIn(word).empty()) unknown.Add(row, word);
+      });
+    }
+    if (unknown.count == 0) continue;
+    notes.push_back(Warning(
+        "new-words",
+        "{:.0f}% of the words of column {} are new, such as {}, and the model has no inputs to "
+        "learn them with; train it anew, with --hash if more text is to come",
+        std::ceil(100 * static_cast<double>(unknown.count) / static_cast<double>(words)),
+        Quoted(input.column), Quoted(unknown.words[0])));
+  }
+  return notes;
 }
 
 }  // namespace lamella

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "features/infer/column_stats.h"
+#include "features/input_encoder.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
@@ -28,5 +29,14 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
 std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
                                    const ColumnStats& stats);
 std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
+
+// Warns of each categorical column that has more categories than `learner` takes. `warnings` are
+// those of the training rows, in which only that limit can leave a category unknown.
+Diagnostics NotesOnCategoryLimit(const InputEncoder& inputs, const EncodingWarnings& warnings,
+                                 std::string_view learner, std::size_t max_categories);
+
+// For a model that goes on learning, warns of each text column with words that its vocabulary
+// lacks. Only hashed inputs could learn those words.
+Diagnostics NotesOnNewWords(const InputEncoder& inputs, const Table& table, const Rows& rows);
 
 }  // namespace lamella

@@ -32,7 +32,7 @@ Safetensors ReadCheckpoint(const std::string& path) {
   return file;
 }
 
-// It goes by the header alone, so that one which is damaged can still be replaced.
+// Only the header is read, so that a damaged checkpoint can still be replaced.
 void RefuseToReplaceOtherFile(const std::string& path) {
   if (std::error_code absent;
       !std::filesystem::is_regular_file(path, absent) || std::filesystem::is_empty(path)) {
@@ -97,7 +97,8 @@ Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(opt
   }
 }
 
-// Only the epochs may change. The learner judges whether it can go on with those.
+// Only --epochs may differ from the earlier run. The learner decides whether it can use the new
+// value.
 void Checkpoints::Inherit(TrainOptions& options) {
   const TrainOptions plain;
   TrainOptions earlier{.learner = file_.metadata["learner"]};
@@ -146,7 +147,7 @@ void Checkpoints::Resume(const State& state) {
   archive.RequireEnd();
 }
 
-// Saving takes at most a tenth of the time.
+// Saves are spaced so that they take at most a tenth of the run's time.
 void Checkpoints::Offer(const State& state, bool last) {
   const double start = clock_.Seconds();
   if (to_.empty() || (!last && start < due_)) return;
@@ -162,7 +163,7 @@ void Checkpoints::Offer(const State& state, bool last) {
     saved_ = true;
   } catch (const Error& error) {
     if (!saved_) throw;
-    fault_ = error.what();  // the run itself is worth more
+    error_ = error.message();  // the run is worth more than its checkpoint, so it goes on
   }
   due_ = start + std::max(10 * (clock_.Seconds() - start), 0.25);
 }

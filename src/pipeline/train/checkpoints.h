@@ -1,5 +1,9 @@
 #pragma once
 
+// The files of --checkpoint and --resume, by which an interrupted run reaches the same weights as
+// an unbroken one. A checkpoint is a safetensors file. It has the serialised state of each fit of
+// the run, and enough about the options and the rows to refuse a run that is not the same.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,13 +17,13 @@
 
 namespace lamella {
 
-// Throws Error unless it is a sound one, of this release.
+// Throws Error unless the file is an undamaged checkpoint that this release wrote.
 Safetensors ReadCheckpoint(const std::string& path);
 
-// Throws UsageError if a checkpoint there would cost some other file.
+// Throws UsageError if writing a checkpoint to this path would overwrite some other kind of file.
 void RefuseToReplaceOtherFile(const std::string& path);
 
-// A CRC-32 of what a fit learns from.
+// A CRC-32 of the data that a fit learns from.
 class Fingerprint {
  public:
   void Add(std::string_view bytes);
@@ -36,35 +40,34 @@ class Fingerprint {
   std::uint32_t crc_ = 0;
 };
 
-// The files of --checkpoint and --resume. One holds the state of each fit of a run, and what it
-// takes to tell that run from another.
+// Gives a Checkpoint to each fit of a run in turn, such as each restart, all in one file.
 class Checkpoints : public Checkpoint {
  public:
-  // Reads the file to resume from. The options take its learner, and its seed and settings where
-  // they give none. Throws UsageError where they differ.
+  // Reads the file to resume from, if any, and completes `options` with that run's learner, seed
+  // and settings. Throws UsageError if the options give different ones.
   explicit Checkpoints(TrainOptions& options);
 
-  // Starts the next fit. Throws Error if the earlier run's was on other rows.
+  // Returns the checkpoint of the next fit. Throws Error if the resumed run had other rows for it.
   Checkpoint* Begin(Fingerprint rows);
 
   void Resume(const State& state) override;
   void Offer(const State& state, bool last) override;
 
   // Why a save after the first one failed, if any did.
-  [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  [[nodiscard]] const std::optional<Message>& error() const { return error_; }
 
  private:
   void Inherit(TrainOptions& options);
   [[nodiscard]] std::string NameOfFit() const;
 
-  std::string from_;
-  std::string to_;
+  std::string from_;  // the path of --resume
+  std::string to_;    // the path of --checkpoint
   Safetensors file_;
-  int fits_ = 0;
+  int fits_ = 0;  // that have begun
   const Stopwatch clock_;
-  double due_ = 0;
+  double due_ = 0;  // the time of the next save
   bool saved_ = false;
-  std::optional<std::string> fault_;
+  std::optional<Message> error_;
 };
 
 }  // namespace lamella

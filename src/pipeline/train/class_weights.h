@@ -1,7 +1,8 @@
 #pragma once
 
-#include <span>
+// Parses --class-weight, which scales the loss of each row by a factor for its class.
 
+#include <span>
 #include <vector>
 
 #include "features/target_encoder.h"
@@ -9,8 +10,8 @@
 
 namespace lamella {
 
-// A factor for each class of the one fitted target, or none without --class-weight. Throws
-// UsageError for a malformed item, and Error for a class that the target lacks.
+// Returns a factor for each class of the single target, which must have been fitted, or nothing
+// without --class-weight. Throws UsageError for a malformed item, and Error for an unknown class.
 std::vector<double> ClassWeightsOf(const TrainOptions& options,
                                    std::span<const TargetEncoder> targets);
 

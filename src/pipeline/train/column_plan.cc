@@ -20,20 +20,20 @@ using enum ColumnKind;
 
 namespace {
 
-std::optional<std::string> NoteOnAbsentImages(const Table& table, const std::string& name,
-                                              const TextColumn& text) {
+std::optional<Diagnostic> NoteOnAbsentImages(const Table& table, const std::string& name,
+                                             const TextColumn& text) {
   if (!IsImageName(text[0])) return std::nullopt;
-  return fmt::format("read no images from {}, since there is no file {}", Quoted(name),
-                     Quoted((table.source().folder / text[0]).string()));
+  return Warning("images-not-found", "read no images from {}, since there is no file {}",
+                 Quoted(name), Quoted((table.source().folder / text[0]).string()));
 }
 
-std::optional<std::string> NoteOnSubtotals(const Table& table, const TextColumn& text) {
+std::optional<Diagnostic> NoteOnSubtotals(const Table& table, const TextColumn& text) {
   const std::vector<std::size_t> counts = CountCategories(text);
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (counts[text.codes[row]] > 1 || !IsTotalsLabel(text[row])) continue;
-    return fmt::format(
-        "{} has {} and was read as data; remove such rows if they are sums of others",
-        table.Where(row), Quoted(text[row]));
+    return Warning("subtotal-row",
+                   "{} has {} and was read as data; remove such rows if they are sums of others",
+                   table.Where(row), Quoted(text[row]));
   }
   return std::nullopt;
 }
@@ -51,9 +51,9 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
       if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
       const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
       if (kind == kTarget) targets_.push_back(entry->first);
-      const bool idle =
+      const bool not_learned =
           entry->second == kWeight || entry->second == kGroup || entry->second == kIgnored;
-      if (is_new || (kind == kIgnored && idle)) continue;
+      if (is_new || (kind == kIgnored && not_learned)) continue;
       if (kind == kCategory && entry->second == kTarget && options.task != Task::kRegression) {
         literal_.insert(entry->first);
         continue;
@@ -79,9 +79,9 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
     give({&item.column, 1}, "slopes", kSlope);
   }
 
-  GiveSeries(options.series, series, source);
+  AssignTimeRoles(options.series, series, source);
 
-  // What these make is taken just as it is spelled.
+  // The symbols of a letter window and the labels of an image folder are taken as they are spelled.
   const std::optional<LetterWindow>& window = source.habits.window;
   if (!window && !options.columns.window.empty()) {
     Fail<UsageError>("with --window, a table in memory needs Table::Windowed first");
@@ -99,9 +99,9 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
   }
 }
 
-// A time may have been declared as a date, as a frame's is.
-void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesEncoder* series,
-                            const Source& source) {
+// The time role replaces any other kind, since a data frame declares its time column as a date.
+void ColumnPlan::AssignTimeRoles(const SeriesOptions& options, const SeriesEncoder* series,
+                                 const Source& source) {
   if (options.time.empty() && options.sequence.empty()) return;
   const Dictionary fields = DictionaryOf(source.fields);
   const auto field_of = [&](const std::string& name, std::string_view why) {
@@ -114,15 +114,16 @@ void ColumnPlan::GiveSeries(const SeriesOptions& options, const SeriesEncoder* s
   for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
   if (!options.sequence.empty()) {
     const std::string field = field_of(options.sequence, "which --sequence names");
-    // Many series share a model, which may tell them apart. New sequences have new names.
+    // The name of a series is an input, so that one model can tell many series apart. The name of a
+    // labelled sequence is not, because new sequences will have new names.
     given_.try_emplace(field, kCategory);
     if (series == nullptr) given_[field] = kSequence;
   }
-  if (series != nullptr) GiveRolesOf(*series, source);
+  if (series != nullptr) AssignLagRoles(*series, source);
 }
 
 // No cell of a row's own time is an input, unless it is known ahead.
-void ColumnPlan::GiveRolesOf(const SeriesEncoder& series, const Source& source) {
+void ColumnPlan::AssignLagRoles(const SeriesEncoder& series, const Source& source) {
   for (const std::string& field : source.fields) {
     const bool known = field == series.sequence || std::ranges::count(series.ahead, field) > 0;
     const auto given = given_.find(field);
@@ -136,9 +137,9 @@ void ColumnPlan::GiveRolesOf(const SeriesEncoder& series, const Source& source) 
   }
 }
 
-void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
+void ColumnPlan::Configure(Reader& reader, std::optional<Task> task) const {
   const ReadMode for_task = task == Task::kRegression ? ReadMode::kNumber : ReadMode::kText;
-  const std::map<ColumnKind, ReadMode> readings = {
+  const std::map<ColumnKind, ReadMode> modes = {
       {kTarget, task ? for_task : ReadMode::kLabel},
       {kWeight, ReadMode::kNumber},
       {kGroup, ReadMode::kText},
@@ -149,30 +150,30 @@ void ColumnPlan::Instruct(Reader& reader, std::optional<Task> task) const {
   };
   std::map<ReadMode, std::vector<std::string>> names;
   for (const auto& [name, kind] : given_) {
-    const ReadMode mode = IsInput(kind) ? EncoderTypeOf(kind).read_mode : readings.at(kind);
+    const ReadMode mode = IsInput(kind) ? EncoderTypeOf(kind).read_mode : modes.at(kind);
     names[IsLiteral(name) ? ReadMode::kText : mode].push_back(name);
   }
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
 
-ColumnInfo ColumnPlan::SurveyField(const Table& table, const std::string& field, const Rows& rows,
-                                   std::span<const std::optional<ColumnStats>> extents) const {
+ColumnInfo ColumnPlan::InferField(const Table& table, const std::string& field, const Rows& rows,
+                                  std::span<const std::optional<ColumnStats>> stats) const {
   const auto given = given_.find(field);
   if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
   const Column* column = table.Find(field);
   std::optional<ColumnKind> declared;
   if (plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells)) declared = kNumber;
   if (given != given_.end()) declared = given->second;
-  return InferColumn(table, *column, rows, declared, extents[column - table.columns().data()]);
+  return InferColumn(table, *column, rows, declared, stats[column - table.columns().data()]);
 }
 
-std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
-                                           ThreadPool& pool) const {
+std::vector<ColumnInfo> ColumnPlan::Infer(const Table& table, const Rows& rows,
+                                          ThreadPool& pool) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
-  const std::vector<std::optional<ColumnStats>> extents = ComputeColumnStats(table, rows, pool);
+  const std::vector<std::optional<ColumnStats>> stats = ComputeColumnStats(table, rows, pool);
   pool.ForEach(fields.size(),
-               [&](std::size_t i) { columns[i] = SurveyField(table, fields[i], rows, extents); });
+               [&](std::size_t i) { columns[i] = InferField(table, fields[i], rows, stats); });
   if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
   // With nothing else to learn from, x = 1, 2, 3... can only be meant as the input.
   for (ColumnInfo& info : columns) {
@@ -184,12 +185,12 @@ std::vector<ColumnInfo> ColumnPlan::Survey(const Table& table, const Rows& rows,
   return columns;
 }
 
-std::vector<std::string> ColumnPlan::DoubtsOnText(const Table& table, const ColumnInfo& info,
-                                                  const TextColumn& text) const {
+Diagnostics ColumnPlan::WarningsOnText(const Table& table, const ColumnInfo& info,
+                                       const TextColumn& text) const {
   constexpr std::size_t kMostLevels = 10'000;
   const Habits& habits = table.source().habits;
-  std::vector<std::string> notes;
-  const auto add = [&](std::optional<std::string> note) {
+  Diagnostics notes;
+  const auto add = [&](std::optional<Diagnostic> note) {
     if (note) notes.push_back(std::move(*note));
   };
   const ColumnKind kind = info.kind;
@@ -209,11 +210,10 @@ std::vector<std::string> ColumnPlan::DoubtsOnText(const Table& table, const Colu
   return notes;
 }
 
-std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
-                                                      std::span<const ColumnInfo> columns,
-                                                      ThreadPool& pool) const {
+Diagnostics ColumnPlan::WarningsOnSentinels(const Table& table, std::span<const ColumnInfo> columns,
+                                            ThreadPool& pool) const {
   const Rows rows = Rows::AllOf(table);
-  const std::vector<std::optional<ColumnStats>> extents = ComputeColumnStats(table, rows, pool);
+  const std::vector<std::optional<ColumnStats>> stats = ComputeColumnStats(table, rows, pool);
   std::map<double, std::vector<std::string>> names;
   for (const ColumnInfo& info : columns) {
     const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
@@ -222,15 +222,15 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
     std::optional<double> sentinel;
     if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
       const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
-      ColumnStats extent;
-      extent.Add(numbers, rows.indices);
-      sentinel = FindSentinel(numbers, rows, extent);
+      ColumnStats own_stats;
+      own_stats.Add(numbers, rows.indices);
+      sentinel = FindSentinel(numbers, rows, own_stats);
     } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
-      sentinel = FindSentinel(*numbers, rows, *extents[column - table.columns().data()]);
+      sentinel = FindSentinel(*numbers, rows, *stats[column - table.columns().data()]);
     }
     if (sentinel) names[*sentinel].push_back(info.name);
   }
-  std::vector<std::string> notes;
+  Diagnostics notes;
   notes.reserve(names.size());
   for (const auto& [value, own] : names) {
     notes.push_back(NoteOnSentinel(table.source(), value, own));
@@ -238,33 +238,37 @@ std::vector<std::string> ColumnPlan::NotesOnSentinels(const Table& table,
   return notes;
 }
 
-std::vector<std::string> ColumnPlan::Doubts(const Table& table, std::span<const ColumnInfo> columns,
-                                            ThreadPool& pool) const {
-  std::vector<std::vector<std::string>> of_column(columns.size());
+Diagnostics ColumnPlan::Warnings(const Table& table, std::span<const ColumnInfo> columns,
+                                 ThreadPool& pool) const {
+  std::vector<Diagnostics> of_column(columns.size());
   pool.ForEach(columns.size(), [&](std::size_t i) {
     const Column* column = table.Find(columns[i].name);
     if (column == nullptr || derived_.contains(column->name)) return;
     if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
-      of_column[i] = DoubtsOnText(table, columns[i], *text);
+      of_column[i] = WarningsOnText(table, columns[i], *text);
     }
   });
-  std::vector<std::string> notes;
-  for (const std::vector<std::string>& own : of_column) Append(notes, own);
-  if (!plain_numbers_) Append(notes, NotesOnSentinels(table, columns, pool));
+  Diagnostics notes;
+  for (const Diagnostics& own : of_column) Append(notes, own);
+  if (!plain_numbers_) Append(notes, WarningsOnSentinels(table, columns, pool));
   return notes;
 }
 
-std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns) {
+Diagnostics NotesOnUnusedColumns(std::span<const ColumnInfo> columns) {
   std::map<ColumnKind, std::vector<std::string>> names;
   for (const ColumnInfo& column : columns) names[column.kind].push_back(column.name);
-  std::vector<std::string> notes;
-  const auto note = [&](ColumnKind kind, std::string_view reason) {
-    if (!names.contains(kind)) return;
-    notes.push_back(fmt::format("set aside {} as {}", QuotedList(names[kind]), reason));
-  };
-  note(kId, "id-like; --numbers, --categories, --text or --images takes such a column as an input");
-  note(kConstant, "constant");
-  note(kEmpty, "empty");
+  Diagnostics notes;
+  if (names.contains(kId)) {
+    notes.push_back(Warning("id-column",
+                            "set aside {} as id-like; --numbers, --categories, --text or --images "
+                            "takes such a column as an input",
+                            QuotedList(names[kId])));
+  }
+  for (const auto& [kind, word] : {std::pair(kConstant, "constant"), std::pair(kEmpty, "empty")}) {
+    if (!names.contains(kind)) continue;
+    notes.push_back(
+        Note("uninformative-column", "set aside {} as {}", QuotedList(names[kind]), word));
+  }
   return notes;
 }
 

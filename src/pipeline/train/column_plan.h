@@ -1,5 +1,9 @@
 #pragma once
 
+// Decides what each column of the data is for. Options such as --target, --ignore and --categories
+// give some columns a role or a kind, and a ColumnPlan resolves those names against one source. The
+// kinds of the remaining columns are inferred from their cells.
+
 #include <map>
 #include <set>
 #include <span>
@@ -17,53 +21,53 @@
 
 namespace lamella {
 
-// The roles and kinds that options give to the columns of one source.
 class ColumnPlan {
  public:
-  // Throws Error for a column that the source lacks, and UsageError for one with two roles. With
-  // the rule of a series, the source has its lags.
+  // Throws Error for a column that the source lacks, and UsageError for one with two roles. If
+  // `series` is given, the source must already have that series' lag columns.
   ColumnPlan(const Source& source, const TrainOptions& options,
              const SeriesEncoder* series = nullptr);
 
-  // The source's own spellings of the targets.
+  // The names of the target columns, as the source spells them.
   [[nodiscard]] const std::vector<std::string>& targets() const { return targets_; }
 
-  // Whether every label of this target is a class, as when --categories names it.
+  // Whether every label of this target is a class, even one such as NA or 1.5. That is so when
+  // --categories names the target.
   [[nodiscard]] bool IsLiteral(const std::string& target) const {
     return literal_.contains(target);
   }
 
-  // Tells the reader how to read each column.
-  void Instruct(Reader& reader, std::optional<Task> task) const;
+  // Tells the reader to parse each column that has a role as numbers or as text, or to skip it.
+  void Configure(Reader& reader, std::optional<Task> task) const;
 
-  // How each column of the source is treated, judging by these rows.
-  std::vector<ColumnInfo> Survey(const Table& table, const Rows& rows, ThreadPool& pool) const;
+  // Returns the role or kind of every column of the source, judging by these rows.
+  std::vector<ColumnInfo> Infer(const Table& table, const Rows& rows, ThreadPool& pool) const;
 
-  // Notes on cells that the user may have meant otherwise.
-  [[nodiscard]] std::vector<std::string> Doubts(const Table& table,
+  // Warns of cells that the user may have meant otherwise. `columns` is the result of Infer.
+  [[nodiscard]] Diagnostics Warnings(const Table& table, std::span<const ColumnInfo> columns,
+                                     ThreadPool& pool) const;
+
+ private:
+  void AssignTimeRoles(const SeriesOptions& options, const SeriesEncoder* series,
+                       const Source& source);
+  void AssignLagRoles(const SeriesEncoder& series, const Source& source);
+  [[nodiscard]] ColumnInfo InferField(const Table& table, const std::string& field,
+                                      const Rows& rows,
+                                      std::span<const std::optional<ColumnStats>> stats) const;
+  [[nodiscard]] Diagnostics WarningsOnText(const Table& table, const ColumnInfo& info,
+                                           const TextColumn& text) const;
+  [[nodiscard]] Diagnostics WarningsOnSentinels(const Table& table,
                                                 std::span<const ColumnInfo> columns,
                                                 ThreadPool& pool) const;
 
- private:
-  void GiveSeries(const SeriesOptions& options, const SeriesEncoder* series, const Source& source);
-  void GiveRolesOf(const SeriesEncoder& series, const Source& source);
-  [[nodiscard]] ColumnInfo SurveyField(const Table& table, const std::string& field,
-                                       const Rows& rows,
-                                       std::span<const std::optional<ColumnStats>> extents) const;
-  [[nodiscard]] std::vector<std::string> DoubtsOnText(const Table& table, const ColumnInfo& info,
-                                                      const TextColumn& text) const;
-  [[nodiscard]] std::vector<std::string> NotesOnSentinels(const Table& table,
-                                                          std::span<const ColumnInfo> columns,
-                                                          ThreadPool& pool) const;
-
-  std::map<std::string, ColumnKind> given_;
-  std::set<std::string> derived_;  // the columns that a series or a window adds
+  std::map<std::string, ColumnKind> given_;  // the roles and kinds that are not inferred
+  std::set<std::string> derived_;            // the columns that a series or a letter window adds
   std::vector<std::string> targets_;
   std::set<std::string> literal_;
   bool plain_numbers_;
 };
 
-// Notes on the columns that were set aside, with that on ids first.
-std::vector<std::string> NotesOn(std::span<const ColumnInfo> columns);
+// Names the columns that are not inputs because they look like ids, are constant or are empty.
+Diagnostics NotesOnUnusedColumns(std::span<const ColumnInfo> columns);
 
 }  // namespace lamella

@@ -1,4 +1,6 @@
-#include "base/append.h"
+// The public Inspect(), which shows how training would understand a file.
+
+#include "base/diagnostics.h"
 #include "features/encoding_warnings.h"
 #include "lamella/pipeline/train.h"
 #include "pipeline/train/column_plan.h"
@@ -13,19 +15,19 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
     reader->SetLetterWindow({columns.window, static_cast<std::size_t>(columns.window_size)});
   }
   const ColumnPlan plan(reader->source(), {.columns = columns});
-  plan.Instruct(*reader, std::nullopt);
+  plan.Configure(*reader, std::nullopt);
   const Table table = reader->ReadAll(pool);
 
-  DataInfo info{table.source(), table.rows(), plan.Survey(table, Rows::AllOf(table), pool),
-                table.source().notes};
+  DataInfo info{table.source(), table.rows(), plan.Infer(table, Rows::AllOf(table), pool)};
+  AddDiagnostics(info, {table.source().notes.begin(), table.source().notes.end()});  // TRANSITIONAL
   EncodingWarnings warnings;
   for (const Column& column : table.columns()) {
     if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
       warnings.AddUnparsedCells(table, column.name, *numbers);
     }
   }
-  Append(info.notes, plan.Doubts(table, info.columns, pool));
-  Append(info.notes, warnings.Notes());
+  AddDiagnostics(info, plan.Warnings(table, info.columns, pool));
+  AddDiagnostics(info, warnings.ToDiagnostics());
   return info;
 }
 

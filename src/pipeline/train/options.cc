@@ -1,5 +1,8 @@
-// The options of the pipeline's calls.
+// Declares the options of training, with their ranges and their help.
 
+#include "pipeline/train/options.h"
+
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
@@ -30,7 +33,8 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
   };
   return {"validation",
           "FRACTION|FILE",
-          "The rows that give the score and choose a net's epoch; 0 for none. For mlp, auto gives "
+          "The validation rows; 0 for none. They give the score, and choose a net's epoch. For "
+          "mlp, auto gives "
           "each member a fold. For backprop it holds out a tenth, or up to a fifth of a small "
           "table. Both hold out none of fewer than 30 rows. For the others it is none, and after a "
           "fraction all the rows are fitted again, except in a series.",
@@ -45,6 +49,43 @@ std::string LearnerChoices() {
   return choices;
 }
 
+// The options of TrainOptions that shape a model, and which the model therefore records. Declare a
+// new option here if a reader of the model would need to know it.
+std::vector<Option> DeclareRecorded(TrainOptions& options) {
+  return {
+      BindList("class-weight", "balanced|CLASS=X,...", options.class_weight,
+               "Weights for the classes in the loss. balanced gives each the same total."),
+      BindChoice("threshold-for", options.threshold_for,
+                 {{"none", std::nullopt},
+                  {"f1", Aim::kF1},
+                  {"balanced-accuracy", Aim::kBalancedAccuracy},
+                  {"accuracy", Aim::kAccuracy}},
+                 "Tune the decision threshold for this metric. Of two classes, the rarer is "
+                 "predicted above the probability that scores best on the held-out rows."),
+      BindChoice("select", options.select,
+                 {{"none", std::nullopt},
+                  {"filter", Select::kFilter},
+                  {"forward", Select::kForward},
+                  {"backward", Select::kBackward}},
+                 "Feature selection. Columns are chosen by their mutual information with the "
+                 "target, or by adding or "
+                 "dropping one at a time and trying the learner on folds of the training rows."),
+      BindNumber("select-count", options.select_count, AtLeast(1),
+                 "How many columns to keep. Auto is those that help more than chance would."),
+      BindNumber("restarts", options.restarts, Between(1, 1000),
+                 "The number of runs from different seeds. It is for a net or an online learner."),
+      BindChoice("restarts-keep", options.mixes_restarts, {{"best", false}, {"mix", true}},
+                 "Keep the best run, or average them all."),
+      BindChoice("scale", options.scale, {{"auto", true}, {"none", false}},
+                 "Whether numeric inputs and targets are scaled."),
+      BindChoice("outliers", options.keeps_outliers,
+                 {{"auto", std::nullopt}, {"keep", true}, {"omit", false}},
+                 "Whether to train on rows with outliers. An outlier is a number far from all the "
+                 "others of "
+                 "its column. Such a row is always scored. Auto is omit, unless --scale none."),
+  };
+}
+
 }  // namespace
 
 Option BindLearners(std::vector<std::string>& learners, std::string help) {
@@ -55,103 +96,106 @@ std::vector<Option> ColumnOptions::Declare() {
   return {
       BindColumns("ignore", ignore, "Columns to leave out."),
       BindColumns("numbers", numbers,
-                  "Columns to use as numbers, whatever they look like. Words become gaps."),
+                  "Columns to read as numbers. Any word in them becomes a missing value."),
       BindColumns("categories", categories,
-                  "Columns to use as categories, whatever they look like. In a target, even NA is "
+                  "Columns to read as categories. In a target, even NA is "
                   "then a class."),
       BindColumns(
           "dates", dates,
-          "Columns to use as dates or times, whatever they look like. Other words become gaps."),
+          "Columns to read as dates or times. Any other word in them becomes a missing value."),
       BindColumns("symbols", symbols,
-                  "Columns to use as strings in which each place is a category, as in DNA."),
-      BindColumns("text", text, "Columns to use as free text, whatever they look like."),
-      BindColumns(
-          "images", images,
-          "Columns with the paths of images, from the table's folder. They are found without "
-          "this if the files are there."),
+                  "Columns to read as strings of symbols. Each position is a category, as in DNA."),
+      BindColumns("text", text, "Columns to read as free text."),
+      BindColumns("images", images,
+                  "Columns with the paths of images. The paths are relative to the table's folder. "
+                  "Such columns are found without this option if the files exist."),
       BindSizes("image-size", "N|WxH", image_size, {1, 2}, kLongestImageSide,
-                "The pixels that each image is stretched to. Auto is their usual size, scaled down "
+                "The size that each image is resized to. Auto is their usual size, scaled down "
                 "to at most 2,304 pixels."),
       BindYesOrNo(
           "colour", colour,
           "Whether images have three channels or one. Auto is yes if a sample has any colour."),
       BindList("slopes", "COLUMN=INPUT,...", slopes,
-               "For a net: columns with the target's slope along an input, which may have gaps. "
-               "With several "
-               "targets, write COLUMN=TARGET:INPUT."),
+               "Known derivatives for a net to fit. Each column has the target's derivative with "
+               "respect to an input, and may have missing values. With several targets, write "
+               "COLUMN=TARGET:INPUT."),
       BindColumn("window", window,
-                 "Make a row of each letter of this column, with its neighbours. Each target has a "
+                 "Slide a window over the letters of this column. Each letter becomes a row, with "
+                 "its neighbours as inputs. Each target has a "
                  "symbol for each letter."),
       BindNumber("window-size", window_size, Between(1, LetterWindow::kWidest),
-                 "The letters in that window, an odd number."),
+                 "The number of letters in --window. It must be odd."),
   };
 }
 
 std::vector<Option> TrainOptions::Declare() {
-  return {
+  std::vector<Option> options = {
       BindColumns("target", targets, "The column or columns to predict. Only a table needs one."),
       BindText("learner", LearnerChoices(), learner,
-               "mlp is the strongest recipe; backprop does just what its options say; svm is a "
+               "The learning algorithm. mlp is the strongest recipe; backprop does just what its "
+               "options say; svm is a "
                "kernel support vector machine; the others are linear, and the last three of them "
                "learn online."),
       BindChoice("task", task,
                  {{"auto", std::nullopt},
                   {"classification", Task::kClassification},
                   {"regression", Task::kRegression}},
-                 "Auto takes words as classes, and whole numbers too if there are at most 20 of "
+                 "Classification or regression. Auto takes words as classes, and whole numbers too "
+                 "if there are at most 20 of "
                  "them or the data is LIBSVM or IDX."),
       BindValidation(validation),
       BindFile("validation-labels", validation_labels,
                "The labels that go with an IDX validation file."),
-      BindColumn("group", group, "Rows with the same value here stay on one side of a split."),
-      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
-      BindList("class-weight", "balanced|CLASS=X,...", class_weight,
-               "Weights for the classes in the loss. balanced gives each the same total."),
-      BindChoice("threshold-for", threshold_for,
-                 {{"none", std::nullopt},
-                  {"f1", Aim::kF1},
-                  {"balanced-accuracy", Aim::kBalancedAccuracy},
-                  {"accuracy", Aim::kAccuracy}},
-                 "Of two classes, give the rarer to rows above the probability that makes this "
-                 "score best on the held-out rows."),
-      BindChoice(
-          "select", select,
-          {{"none", std::nullopt},
-           {"filter", Select::kFilter},
-           {"forward", Select::kForward},
-           {"backward", Select::kBackward}},
-          "Keep only some columns: by their mutual information with the target, or by adding or "
-          "dropping one at a time and trying the learner on folds of the training rows."),
-      BindNumber("select-count", select_count, AtLeast(1),
-                 "How many columns to keep. Auto is those that help more than chance would."),
-      BindNumber("restarts", restarts, Between(1, 1000),
-                 "Runs of a net or an online learner, each from a seed of its own."),
-      BindChoice("restarts-keep", mixes_restarts, {{"best", false}, {"mix", true}},
-                 "Keep the run with the least loss, or predict the mean of them all."),
-      BindChoice("scale", scale, {{"auto", true}, {"none", false}},
-                 "Whether numeric inputs and targets are scaled."),
-      BindChoice(
-          "outliers", keeps_outliers, {{"auto", std::nullopt}, {"keep", true}, {"omit", false}},
-          "Whether the fit learns from a row with a number that lies far from all the others of "
-          "its column. Such a row is always scored. Auto is omit, unless --scale none."),
-      BindNumber("seed", seed, AtLeast(0), "Seeds the splits, the weights, the order and dropout."),
-      BindNumber("time-limit", time_limit, Above(0),
-                 "Seconds after which training stops and keeps its best model. mlp shortens its "
-                 "schedule to fit. Auto is no limit."),
-      BindFile("checkpoint", checkpoint,
-               "Save the state of a net or an online learner here, between epochs."),
-      BindFile("resume", resume,
-               "Go on from a checkpoint, to the weights that an unbroken run would have had."),
-      BindList("classes", "CLASS,...", classes,
-               "For an online learner: classes that may come later than the first rows."),
-      BindNumber(
-          "buffer", buffer, Between(0.01, 1e7),
-          "Megabytes of rows that an online learner holds in memory. A longer file is streamed."),
-      BindFile("trace", trace,
-               "Write a CSV file of an online learner's weights after each change, or of a net's "
-               "errors, hidden "
-               "values and weights after each epoch."),
+      BindColumn("group", group,
+                 "Groups that no split may separate. Rows with the same value in this column stay "
+                 "together."),
+      BindColumn("weight", weight, "Sample weights. A row of weight k counts as k rows."),
   };
+  Append(options, DeclareRecorded(*this));
+  Append(
+      options,
+      {
+          BindNumber("seed", seed, AtLeast(0),
+                     "The random seed. It decides the splits, the initial weights, the order of "
+                     "rows and dropout."),
+          BindNumber("time-limit", time_limit, Above(0),
+                     "The most seconds to train for. Training then stops and keeps its best model. "
+                     "mlp shortens its "
+                     "schedule to fit. Auto is no limit."),
+          BindFile("checkpoint", checkpoint,
+                   "Save the state here between epochs. It is for a net or an online learner."),
+          BindFile("resume", resume,
+                   "Resume from a checkpoint. The run reaches the weights that an unbroken one "
+                   "would have had."),
+          BindList("classes", "CLASS,...", classes,
+                   "All the classes, for an online learner. Some may then first appear late in the "
+                   "data."),
+          BindNumber("buffer", buffer, Between(0.01, 1e7),
+                     "Megabytes of rows that an online learner holds in memory. A longer file is "
+                     "streamed."),
+          BindFile(
+              "trace", trace,
+              "Write the course of training to a CSV file. It has an online learner's weights "
+              "after each update, or a net's errors, hidden values and weights after each epoch."),
+      });
+  return options;
+}
+
+Settings RecordedOptions(TrainOptions options) {
+  TrainOptions defaults;
+  Settings recorded = Difference(DeclareRecorded(options), DeclareRecorded(defaults));
+  recorded.merge(ChangedOptions(options.columns));
+  recorded.merge(ChangedOptions(options.text));
+  if (!options.read.merge_spellings) recorded["merge-spellings"] = "no";
+  return recorded;
+}
+
+Settings Difference(std::span<const Option> given, std::span<const Option> defaults) {
+  Settings changed = Values(given);
+  std::erase_if(changed, [usual = Values(defaults)](const auto& option) {
+    return usual.at(option.first) == option.second;
+  });
+  return changed;
 }
 
 }  // namespace lamella

@@ -1,112 +1,131 @@
+// The public Train(). It makes the plan, chooses among the three drivers (a table in memory, a time
+// series, or a stream), and adds advice on the result.
+
 #include "lamella/pipeline/train.h"
 
 #include <algorithm>
-
 #include <typeinfo>
 #include <utility>
 
-#include "base/fail.h"
-
+#include "base/diagnostics.h"
 #include "base/strings.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/checks/unused_options.h"
+#include "pipeline/train/fit_and_score.h"
+#include "pipeline/train/online/continuation.h"
 #include "pipeline/train/online/stream.h"
 #include "pipeline/train/series.h"
-#include "pipeline/train/training.h"
 
 namespace lamella {
 namespace {
 
-Trained TrainOnTable(Job& job, const Table& table, LeftOut left_out = {}) {
-  if (IsSeries(job, table)) return TrainOnSeries(job, table);
-  if (job.from() != nullptr) job.from()->schema().RequireInputs(table.source());
-  const Labelled data(job, table, left_out);
-  job.doubts = data.Doubts();
-  if (job.learner->As<SequenceLearner>() != nullptr && !data.sequences) {
-    job.doubts.emplace_back(
-        "took each row by itself, so the net has nothing to remember; give --time for a series, or "
-        "--sequence");
-  }
-  Append(job.notes, job.doubts);
-  Append(job.notes, left_out.Notes());
-  return TrainOnRows(job, data);
+// Completes the options from a continued model and from a resumed checkpoint, and checks them.
+TrainPlan MakePlan(TrainOptions options, RunContext& context) {
+  if (options.from) InheritFromModel(options);
+  if (!options.checkpoint.empty() || !options.resume.empty()) context.checkpoints.emplace(options);
+  return TrainPlan(std::move(options));
 }
 
-Trained WithNotes(const Job& job, Trained trained) {
-  std::vector<std::string>& notes = trained.notes = trained.source.notes;
-  Append(notes, job.notes);
-  Append(notes, NotesOnUnusedOptions(job, trained.model.info()));
-  trained.doubts = job.doubts;
-  if (job.checkpoints && job.checkpoints->fault()) {
-    notes.push_back("went on after a checkpoint failed: " + *job.checkpoints->fault());
+Trained TrainOnTable(const TrainPlan& plan, RunContext& context, const Table& table,
+                     LeftOut left_out = {}) {
+  if (IsSeries(plan, table)) return TrainOnSeries(plan, context, table);
+  if (plan.continued() != nullptr) plan.continued()->schema().RequireInputs(table.source());
+  const Dataset data = Dataset::Load(plan, table, context.diagnostics, std::move(left_out));
+  if (plan.is_recurrent() && !data.sequences) {
+    context.diagnostics.push_back(
+        Warning("recurrent-without-sequences",
+                "took each row by itself, so the net has nothing to remember; give --time for a "
+                "series, or --sequence"));
   }
-  if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
-    notes.push_back(
-        fmt::format("the solver did not converge; try a lower --cost{}",
-                    job.options.scale ? " or a wider --tolerance" : ", or --scale auto"));
-  }
-  std::optional<Evaluation> scores = trained.validation ? trained.validation : trained.training;
-  if (!scores && trained.fit.epochs <= 1) scores = trained.progressive;
-  const auto has_threshold = [](const TargetInfo& target) { return target.threshold.has_value(); };
-  if (job.options.threshold_for &&
-      std::ranges::none_of(trained.model.info().targets, has_threshold)) {
-    notes.emplace_back(
-        "chose no threshold, since that takes probabilities (for svm, --probability) for two "
-        "classes, and held-out rows");
-    trained.doubts.push_back(notes.back());
-  }
-  const auto* classes =
-      scores ? std::get_if<Compared<ClassScores>>(scores->targets.data()) : nullptr;
-  if (classes != nullptr && classes->model.rarer && classes->model.rarer->recall == 0 &&
-      classes->model.log_loss && !job.options.threshold_for) {
-    notes.emplace_back(
-        "it finds no row of the rarer class; to trade accuracy for those, give --threshold-for f1 "
-        "or --class-weight balanced");
-  }
-  if (scores && !BeatsBaseline(*scores)) {
-    notes.emplace_back(
-        "the model is no better than its baseline; the columns may say little about the target, "
-        "or it may need more rows or other options");
-  }
-  return trained;
+  return FitAndScore(plan, context, data);
 }
 
-Trained TrainOnFeed(Job& job, Feed& feed) try {
+// A file that fits in the buffer is trained on as a table.
+Trained TrainOnFeed(const TrainPlan& plan, RunContext& context, Feed& feed) try {
   Table start = feed.ReadStart();
-  if (!feed.ended()) return TrainOnStream(job, feed, std::move(start));
-  Trained trained = TrainOnTable(job, start, feed.left_out());
+  if (!feed.ended()) return TrainOnStream(plan, context, feed, std::move(start));
+  Trained trained = TrainOnTable(plan, context, start, feed.left_out());
   trained.rows = feed.rows();
   return trained;
 } catch (const Error& error) {
-  // Rows that a bad line cut short may be unfit for other reasons, but that line is the cause.
-  if (feed.fault() && typeid(error) == typeid(Error)) throw Error(*feed.fault());
+  // If a bad line cut the rows short, that line is the cause of any other complaint about them.
+  if (feed.error() && typeid(error) == typeid(Error)) throw Error(*feed.error());
   throw;
 }
 
-Trained TrainOnline(Job& job, Feed feed) {
-  Trained trained = TrainOnFeed(job, feed);
-  if (!feed.fault() || trained.fit.stop == StopReason::kInterrupted) return trained;
-  const auto model = trained.model.impl().Clone(nullptr);
+Trained TrainOnline(const TrainPlan& plan, RunContext& context, const std::filesystem::path& data) {
+  Feed feed(plan, context.pool, plan.Open(data));
+  Trained trained = TrainOnFeed(plan, context, feed);
+  if (!feed.error() || trained.fit.stop == StopReason::kInterrupted) return trained;
+  const std::shared_ptr<ModelImpl> model = trained.model.impl().Clone(nullptr);
   model->info().stop_reason = Name(StopReason::kBadInput);
-  throw Unfinished(fmt::format("{}. It learned from the {} before that", *feed.fault(),
+  throw Unfinished(MakeMessage("{}. It learned from the {} before that", *feed.error(),
                                Count(trained.progressive ? trained.progressive->rows : 0, "row")),
                    Model(model));
+}
+
+// What the user could do about a fit that did not converge, or that scored poorly.
+Diagnostics AdviceOn(const Trained& trained, const TrainOptions& options) {
+  Diagnostics advice;
+  if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
+    advice.push_back(Note("not-converged", "the solver did not converge; try a lower --cost{}",
+                          options.scale ? " or a wider --tolerance" : ", or --scale auto"));
+  }
+  const auto has_threshold = [](const TargetInfo& target) { return target.threshold.has_value(); };
+  if (options.threshold_for && std::ranges::none_of(trained.model.info().targets, has_threshold)) {
+    advice.push_back(Warning("no-threshold",
+                             "chose no threshold, since that takes probabilities (for svm, "
+                             "--probability) for two classes, and held-out rows"));
+  }
+  std::optional<Evaluation> scores = trained.validation ? trained.validation : trained.training;
+  if (!scores && trained.fit.epochs <= 1) scores = trained.progressive;
+  if (!scores) return advice;
+  const auto* classes = std::get_if<Compared<ClassScores>>(scores->targets.data());
+  if (classes != nullptr && classes->model.rarer && classes->model.rarer->recall == 0 &&
+      classes->model.log_loss && !options.threshold_for) {
+    advice.push_back(Note("rare-class-missed",
+                          "it finds no row of the rarer class; to trade accuracy for those, give "
+                          "--threshold-for f1 or --class-weight balanced"));
+  }
+  if (!BeatsBaseline(*scores)) {
+    advice.push_back(Note("no-better-than-baseline",
+                          "the model is no better than its baseline; the columns may say little "
+                          "about the target, or it may need more rows or other options"));
+  }
+  return advice;
+}
+
+Trained WithAllDiagnostics(const TrainPlan& plan, const RunContext& context, Trained trained) {
+  PrependDiagnostics(trained, context.diagnostics);
+  PrependDiagnostics(trained,
+                     {trained.source.notes.begin(), trained.source.notes.end()});  // TRANSITIONAL
+  AddDiagnostics(trained, CheckUnusedOptions(plan, trained.model.info()));
+  if (context.checkpoints && context.checkpoints->error()) {
+    AddDiagnostic(trained, Note("checkpoint-failed", "went on after a checkpoint failed: {}",
+                                *context.checkpoints->error()));
+  }
+  AddDiagnostics(trained, AdviceOn(trained, plan.options()));
+  return trained;
 }
 
 }  // namespace
 
 Trained Train(const std::filesystem::path& data, const TrainOptions& options,
               const Control& control) {
-  Job job(options, control);
-  const bool streams = job.online() != nullptr && !options.select && options.restarts == 1 &&
+  RunContext context(control, options.time_limit);
+  const TrainPlan plan = MakePlan(options, context);
+  const bool streams = plan.online() != nullptr && !options.select && options.restarts == 1 &&
                        options.series.time.empty();
-  if (streams) return WithNotes(job, TrainOnline(job, Feed(job, job.Open(data))));
-  return WithNotes(job, TrainOnTable(job, job.Open(data)->ReadAll(job.pool)));
+  return WithAllDiagnostics(
+      plan, context,
+      streams ? TrainOnline(plan, context, data)
+              : TrainOnTable(plan, context, plan.Open(data)->ReadAll(context.pool)));
 }
 
 Trained Train(const Table& table, const TrainOptions& options, const Control& control) {
-  Job job(options, control);
-  return WithNotes(job, TrainOnTable(job, table));
+  RunContext context(control, options.time_limit);
+  const TrainPlan plan = MakePlan(options, context);
+  return WithAllDiagnostics(plan, context, TrainOnTable(plan, context, table));
 }
 
 }  // namespace lamella

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <optional>
 
+#include "base/append.h"
+#include "base/diagnostics.h"
 #include "base/random.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
@@ -13,10 +15,10 @@
 namespace lamella {
 namespace {
 
-// Fewer times or groups than this are ordinary categories.
+// A column with fewer distinct values than this is an ordinary category, not a time or a group.
 constexpr std::size_t kFewestValues = 20;
 
-// Rows count as similar if they differ by less than this share of what others do.
+// Pairs of rows count as similar if they differ by less than this share of the usual difference.
 constexpr double kSimilar = 0.5;
 
 // A column of numbers, dates, categories or ids, with its cells as numbers.
@@ -32,7 +34,7 @@ struct ScalarColumn {
 
   [[nodiscard]] bool IsCategorical() const { return text || info->kind == ColumnKind::kCategory; }
 
-  // Whether it could number or name things, in these rows.
+  // Whether the column could be an id or a counter, judging by these rows.
   [[nodiscard]] bool IsDiscrete(const Rows& rows) const {
     return info->kind != ColumnKind::kDate && std::ranges::none_of(rows, [&](std::size_t row) {
              return std::floor((*this)[row]) < (*this)[row];
@@ -40,16 +42,17 @@ struct ScalarColumn {
   }
 };
 
-std::vector<ScalarColumn> ScalarColumnsOf(const Preprocessor& model, const Table& table) {
+std::vector<ScalarColumn> ScalarColumnsOf(const Preprocessor& encoders, const Table& table) {
   using enum ColumnKind;
   constexpr std::size_t kColumnsAtEachEnd = 128;  // where a wide table has its times and keys
-  const std::vector<ColumnInfo>& all = model.info.columns;
+  const std::vector<ColumnInfo>& all = encoders.info.columns;
   std::vector<ScalarColumn> columns;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const ColumnInfo& info = all[i];
     if (info.kind == kNumber && std::min(i, all.size() - 1 - i) >= kColumnsAtEachEnd) continue;
     if (info.kind == kDate) {
-      const auto date = std::ranges::find(model.inputs.features, info.name, &FeatureColumn::column);
+      const auto date =
+          std::ranges::find(encoders.inputs.features, info.name, &FeatureColumn::column);
       columns.push_back({&info, date->NumbersIn(table, {})});
     } else if (info.kind == kNumber || info.kind == kCategory || info.kind == kId) {
       const Column& column = *table.Find(info.name);
@@ -84,7 +87,8 @@ struct RankedSample {
   std::vector<RankedColumn> ranked;
 };
 
-// Runs of adjacent rows from all over, which keep a group together if the file does.
+// Samples runs of adjacent rows from all over the table, so that a group whose rows are adjacent in
+// the file stays whole in the sample.
 Rows RunsOfRows(const Rows& rows, std::size_t most) {
   constexpr std::size_t kRuns = 32;
   if (rows.size() <= most) return rows;
@@ -96,8 +100,8 @@ Rows RunsOfRows(const Rows& rows, std::size_t most) {
   return runs;
 }
 
-// How much these pairs differ in the target, as a share of `usual`. Nothing unless that is below
-// `limit`, and the pairs are too many for it to be luck.
+// Returns how much these pairs differ in the target, as a share of the `usual` difference. Returns
+// nothing unless that share is below `limit` and the pairs are too many for it to be luck.
 std::optional<double> IfSimilar(const RankedColumn& target, const RowPairs& pairs, double usual,
                                 double limit = kSimilar) {
   constexpr double kLeastEvidence = 15;  // the sum of the differences that chance would give
@@ -110,23 +114,24 @@ std::string PerCent(double share) { return fmt::format("{:.0f}%", std::ceil(100 
 
 // Time series.
 
-std::string WarningOfTime(std::string_view neighbours, std::string_view target, double share,
-                          std::string_view remedy) {
-  return fmt::format(
-      "the rows look like a time series: {} differ in {} by only {} of what other pairs do. A "
-      "score "
-      "on rows that were chosen at random then flatters a model that is to predict later ones; {}",
-      neighbours, Quoted(target), PerCent(share), remedy);
+Diagnostic WarningOfTime(std::string_view neighbours, std::string_view target, double share,
+                         const Message& remedy) {
+  return Warning("rows-are-a-series",
+                 "the rows look like a time series: {} differ in {} by only {} of what other pairs "
+                 "do. A score on rows that were chosen at random then flatters a model that is to "
+                 "predict later ones; {}",
+                 neighbours, Quoted(target), PerCent(share), remedy);
 }
 
-std::string RemedyForTime(std::string_view time, std::string_view series = "") {
-  return fmt::format("give train --time {0}{1} to forecast, or give cv and tune --order-by {0}",
-                     Quoted(time), series.empty() ? "" : " --sequence " + Quoted(series));
+Message RemedyForTime(std::string_view time, std::string_view series = "") {
+  return MakeMessage("give --time {0}{1} to forecast, or give cv and tune --order-by {0}",
+                     Quoted(time),
+                     series.empty() ? Message() : MakeMessage(" --sequence {}", Quoted(series)));
 }
 
 // The dates may be those of one series, or of one series for each value of a category.
-std::optional<std::string> SeriesByDate(const RankedSample& sample, std::size_t date,
-                                        const RankedColumn& target, const std::string& name) {
+std::optional<Diagnostic> SeriesByDate(const RankedSample& sample, std::size_t date,
+                                       const RankedColumn& target, const std::string& name) {
   const RankedColumn& time = sample.ranked[date];
   const std::string& column = sample.columns[date].info->name;
   const std::string neighbours = "neighbours in " + Quoted(column);
@@ -162,8 +167,8 @@ std::optional<double> IfRandomWalk(const RankedColumn& target, const RankedColum
 }
 
 // The time may be a date, a count such as a timestamp, or just the order of the file.
-std::optional<std::string> SeriesIn(const RankedSample& sample, const Table& table,
-                                    const RankedColumn& target, const std::string& name) {
+std::optional<Diagnostic> SeriesIn(const RankedSample& sample, const Table& table,
+                                   const RankedColumn& target, const std::string& name) {
   for (std::size_t i = 0; i < sample.columns.size(); ++i) {
     const ScalarColumn& column = sample.columns[i];
     if (sample.ranked[i].distinct() < kFewestValues || column.IsCategorical()) continue;
@@ -181,14 +186,15 @@ std::optional<std::string> SeriesIn(const RankedSample& sample, const Table& tab
   const std::optional<double> share = IfRandomWalk(target, {lines, false});
   if (!share) return std::nullopt;
   return WarningOfTime("adjacent rows", name, *share,
-                       "give train --time and a column of times to forecast, or give cv and tune "
+                       "give --time and a column of times to forecast, or give cv and tune "
                        "--split forward");
 }
 
 // Groups.
 
-// The other inputs in which rows with the same key are similar, while those with the next key are
-// not. That tells an id from a measurement, whose near values go with near values of other columns.
+// Counts the other inputs in which rows with the same key are similar, while rows with adjacent
+// keys are not. That tells an id from a measurement, whose near values go with near values
+// elsewhere.
 std::size_t CountSimilarInputs(const RankedSample& sample, std::size_t key) {
   const RowPairs within = sample.ranked[key].EqualNeighbours();
   const RowPairs between = sample.ranked[key].UnequalNeighbours();
@@ -218,8 +224,8 @@ std::vector<std::size_t> PossibleKeys(const RankedSample& sample) {
   return keys;
 }
 
-std::optional<std::string> GroupsIn(const RankedSample& sample, const Rows& all,
-                                    const RankedColumn& target, const std::string& name) {
+std::optional<Diagnostic> GroupsIn(const RankedSample& sample, const Rows& all,
+                                   const RankedColumn& target, const std::string& name) {
   constexpr std::size_t kInputsEnough = 3;  // to recognise a group by; or else a third of them
   const std::size_t inputs = std::ranges::count_if(
       sample.columns, [](const ScalarColumn& column) { return IsInput(column.info->kind); });
@@ -232,31 +238,32 @@ std::optional<std::string> GroupsIn(const RankedSample& sample, const Rows& all,
     if (similar == 0 || (similar < kInputsEnough && 3 * similar < others)) continue;
     // A few repeated rows are no groups, and only all the rows can tell how many share a key.
     if (4 * RankRows(column, all, true).distinct() > 3 * all.size()) continue;
-    return fmt::format(
-        "the rows look like groups: those with the same {0} are similar in {1}, and differ in {2} "
-        "by "
-        "only {3} of what other pairs do. A score on rows that were chosen at random then flatters "
-        "a "
-        "model that is to predict for new groups; give --group {0} to keep each on one side of a "
-        "split",
-        Quoted(column.info->name), Count(similar, "other input"), Quoted(name), PerCent(*share));
+    return Warning("rows-are-groups",
+                   "the rows look like groups: those with the same {0} are similar in {1}, and "
+                   "differ in {2} by only {3} of what other pairs do. A score on rows that were "
+                   "chosen at random then flatters a model that is to predict for new groups; give "
+                   "--group {0} to keep each on one side of a "
+                   "split",
+                   Quoted(column.info->name), Count(similar, "other input"), Quoted(name),
+                   PerCent(*share));
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<std::string> DependentRows(const Preprocessor& model, const Labelled& data,
-                                       const Rows& rows, ThreadPool& pool) {
-  if (data.groups || data.sequences || model.series || model.habits.window || model.kernel_matrix) {
+Diagnostics CheckDependentRows(const Preprocessor& encoders, const Dataset& data, const Rows& rows,
+                               ThreadPool& pool) {
+  if (data.groups || data.sequences || encoders.series || encoders.habits.window ||
+      encoders.kernel_matrix) {
     return {};
   }
-  const std::vector<ScalarColumn> columns = ScalarColumnsOf(model, data.table);
+  const std::vector<ScalarColumn> columns = ScalarColumnsOf(encoders, data.table);
   if (columns.empty()) return {};
   const RankedSample spread(columns, SampleForStatistics(rows, columns.size()), pool);
   const RankedSample runs(columns, RunsOfRows(rows, 2 * spread.rows.size()), pool);
-  std::optional<std::string> series;
-  std::optional<std::string> groups;
+  std::optional<Diagnostic> series;
+  std::optional<Diagnostic> groups;
   for (std::size_t i = 0; const TargetEncoder& target : data.targets) {
     const auto ranked = [&](const RankedSample& sample) {
       return RankRows(data.values[i], sample.rows, !target.classes.empty());
@@ -265,7 +272,7 @@ std::vector<std::string> DependentRows(const Preprocessor& model, const Labelled
     if (!groups) groups = GroupsIn(runs, rows, ranked(runs), target.column);
     ++i;
   }
-  std::vector<std::string> warnings;
+  Diagnostics warnings;
   if (series) warnings.push_back(*series);
   if (groups) warnings.push_back(*groups);
   return warnings;

@@ -1,7 +1,7 @@
 #pragma once
 
-// A wrong value need not lie far outside its column. It shows all the same if the other rows follow
-// a line closely, and its own row does not.
+// Finds a regression outlier. A wrong value need not lie far outside its column, but it still shows
+// if the other rows follow a linear model closely and its own row does not.
 
 #include <cstddef>
 #include <optional>
@@ -14,11 +14,11 @@
 namespace lamella {
 
 struct InfluentialRow {
-  Outlier outlier;     // among the residuals
-  std::size_t column;  // in which it lies farthest out, in standard deviations
+  Outlier outlier;     // the row, and how far its residual is from the others
+  std::size_t column;  // the column in which the row is the most standard deviations out
 };
 
-// Fits the last of `columns` to the others by least squares, without the row that costs most.
+// Fits the last of `columns` to the others by least squares, without the row that adds most error.
 // Returns that row if its studentised residual is an outlier among the others' residuals, and large
 // enough to harm a fit. A table of over ten million rows x columns^2 is not searched, since a value
 // within the range of its column can do little harm among so many.

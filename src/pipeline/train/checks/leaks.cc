@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/append.h"
+#include "base/diagnostics.h"
 #include "base/random.h"
 #include "base/strings.h"
 #include "pipeline/train/checks/ranked_column.h"
@@ -17,80 +19,101 @@ RankedColumn RankTarget(const Examples& examples, std::span<const std::uint32_t>
   return {values, examples.outputs[target].is_classification()};
 }
 
-// If a column tells the target, by whatever function, the target hardly differs between rows that
-// are neighbours in that column. This is Chatterjee's coefficient. `least` is the difference
-// between neighbours in the target itself.
-bool Tells(const Attribute& attribute, const Inputs& inputs, std::span<const std::uint32_t> rows,
-           const RankedColumn& target, double least) {
+// If a column determines the target, by whatever function, the target hardly differs between rows
+// that are neighbours in that column. This is Chatterjee's correlation coefficient. `least` is the
+// difference between rows that are neighbours in the target itself.
+bool DeterminesTarget(const Attribute& attribute, const Inputs& inputs,
+                      std::span<const std::uint32_t> rows, const RankedColumn& target,
+                      double least) {
   constexpr double kShareLeft = 0.03;
-  const bool levels = attribute.numbers.size() == 0;
-  if (levels && attribute.categories.size() != 1) return false;
+  const bool categorical = attribute.numbers.size() == 0;
+  if (categorical && attribute.categories.size() != 1) return false;
   std::vector<double> cells(rows.size());
   std::ranges::transform(rows, cells.begin(), [&](std::size_t row) -> double {
-    if (levels)
+    if (categorical)
       return inputs.codes[row * inputs.shape.category_counts.size() + attribute.categories.begin];
     return inputs.numbers[row * inputs.shape.numbers + attribute.numbers.begin];
   });
-  const RankedColumn column(cells, levels);
-  // Levels have no order, so only rows of one level are neighbours.
-  const RowPairs pairs = levels ? column.EqualNeighbours() : column.Neighbours();
+  const RankedColumn column(cells, categorical);
+  // Categories have no order, so only rows of the same category are neighbours.
+  const RowPairs pairs = categorical ? column.EqualNeighbours() : column.Neighbours();
   return 2 * pairs.size() >= rows.size() &&
-         target.MeanDifference(pairs) <= (levels ? 0 : least) + kShareLeft * target.by_chance();
+         target.MeanDifference(pairs) <=
+             (categorical ? 0 : least) + kShareLeft * target.by_chance();
+}
+
+// `folds` has a number for each hash: 0 for a row that is only trained on, and otherwise its fold.
+Diagnostics WarnOfDuplicates(const Preprocessor& encoders, const Inputs& inputs,
+                             const RowHashes& hashes, std::span<const std::uint32_t> folds,
+                             ThreadPool& pool) {
+  constexpr double kMany = 0.1;
+  constexpr double kFewestRows = 5;
+  // New words will repeat letter windows just as often, and later times will repeat lags.
+  if (encoders.habits.window || encoders.series) return {};
+  const double share = DuplicateFraction(hashes, folds);
+  const auto held_out = static_cast<double>(folds.size() - std::ranges::count(folds, 0));
+  if (share < kMany || share * held_out < kFewestRows ||
+      share - RowSketch::Of(HashScrambledRows(inputs, pool)).duplicate_fraction < kMany) {
+    return {};
+  }
+  return {Warning(
+      "duplicate-rows",
+      "{:.0f}% of the held-out rows have the same inputs as a training row, so the score flatters "
+      "the model unless new rows repeat as often; remove the copies, or keep them together with "
+      "--group",
+      100 * share)};
 }
 
 }  // namespace
 
-std::vector<std::string> GiveAways(const Preprocessor& model, const Examples& examples,
-                                   ThreadPool& pool) {
-  const std::vector<Attribute> attributes = model.inputs.Attributes(false);
+Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& examples,
+                               ThreadPool& pool) {
+  // Kernel values are not columns of data, and the past of a series is always known in time.
+  if (encoders.kernel_matrix || encoders.series) return {};
+  const std::vector<Attribute> attributes = encoders.inputs.Attributes(false);
   const bool selected =
-      std::ranges::count(model.info.columns, ColumnKind::kUnselected, &ColumnInfo::kind) > 0;
-  if (model.inputs.features.size() < 2 && !selected) return {};  // one alone is meant to tell it
+      std::ranges::count(encoders.info.columns, ColumnKind::kUnselected, &ColumnInfo::kind) > 0;
+  // A sole input column is meant to determine the target.
+  if (encoders.inputs.features.size() < 2 && !selected) return {};
   std::vector<std::uint32_t> rows =
-      SampleForStatistics(Rows::First(examples.rows()), attributes.size() * model.targets.size())
+      SampleForStatistics(Rows::First(examples.rows()), attributes.size() * encoders.targets.size())
           .indices;
   Random(0, Purpose::kSample).Shuffle(std::span(rows));
-  std::vector<std::string> notes;
-  for (std::size_t target = 0; target < model.targets.size(); ++target) {
+  Diagnostics warnings;
+  for (std::size_t target = 0; target < encoders.targets.size(); ++target) {
     const RankedColumn ranked = RankTarget(examples, rows, target);
     const double least = ranked.MeanDifference(ranked.Neighbours());
-    // With few rows, or a rare class, some column would do by luck.
+    // With few rows, or a rare class, some column would pass the test by luck.
     if ((ranked.by_chance() - 4 * least) * static_cast<double>(rows.size()) < 20) continue;
     std::vector<std::string> names(attributes.size());
     pool.ForEach(attributes.size(), [&](std::size_t i) {
-      if (Tells(attributes[i], examples.inputs, rows, ranked, least)) {
+      if (DeterminesTarget(attributes[i], examples.inputs, rows, ranked, least)) {
         names[i] = attributes[i].column;
       }
     });
     std::erase(names, "");
     if (names.empty()) continue;
-    notes.push_back(fmt::format(
-        "{} {} {} away; if that is known only after the fact, leave it out with --ignore",
-        QuotedList(names), names.size() > 1 ? "each give" : "alone gives",
-        Quoted(model.targets[target].column)));
+    warnings.push_back(
+        Warning("target-leak",
+                "{} {} {} away; if that is known only after the fact, leave it out with --ignore",
+                QuotedList(names), names.size() > 1 ? "each give" : "alone gives",
+                Quoted(encoders.targets[target].column)));
   }
-  return notes;
+  return warnings;
 }
 
-std::vector<std::string> Duplicates(const Preprocessor& model,
-                                    std::span<const std::uint64_t> hashes,
-                                    std::span<const std::uint32_t> sides, const Inputs& inputs,
-                                    ThreadPool& pool) {
-  constexpr double kMany = 0.1;
-  constexpr double kFewestRows = 5;
-  // Different words share windows, as new ones will, and so do different times.
-  if (model.habits.window || model.series) return {};
-  const double share = DuplicateFraction(hashes, sides);
-  const auto held_out = static_cast<double>(sides.size() - std::ranges::count(sides, 0));
-  if (share < kMany || share * held_out < kFewestRows ||
-      share - RowSketch::Of(HashScrambledRows(inputs, pool)).duplicate_fraction < kMany) {
-    return {};
-  }
-  return {fmt::format(
-      "{:.0f}% of the held-out rows have the same inputs as a training row, so the score flatters "
-      "the model unless new rows repeat as often; remove the copies, or keep them together with "
-      "--group",
-      100 * share)};
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& training,
+                            const Inputs& validation, ThreadPool& pool) {
+  RowHashes hashes = HashRows(training, pool);
+  std::vector<std::uint32_t> folds(hashes.size());
+  Append(hashes, HashRows(validation, pool));
+  folds.resize(hashes.size(), 1);
+  return WarnOfDuplicates(encoders, training, hashes, folds, pool);
+}
+
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs, const Folds& folds,
+                            ThreadPool& pool) {
+  return WarnOfDuplicates(encoders, inputs, HashRows(inputs, pool), folds.numbers, pool);
 }
 
 }  // namespace lamella

@@ -1,24 +1,27 @@
 #pragma once
 
-// Notes on what would make a score better than new rows will be.
+// Checks for data leakage, which makes a validation score better than the model will do on new
+// rows. Each returns warnings, and none needs a fitted predictor. A third check of this kind is in
+// dependent_rows.h.
 
-#include <span>
-#include <string>
-#include <vector>
-
+#include "lamella/base/diagnostic.h"
 #include "pipeline/model/preprocessor.h"
+#include "pipeline/train/splitter.h"
 
 namespace lamella {
 
-// On columns that each tell a target by themselves, in these rows that the model encoded.
-std::vector<std::string> GiveAways(const Preprocessor& model, const Examples& examples,
-                                   ThreadPool& pool);
+// Warns of each column that determines a target by itself in `examples`, which `encoders` made.
+// Such a column is often one that is known only after the outcome.
+Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& examples,
+                               ThreadPool& pool);
 
-// On rows that lie on both sides of a split, unless chance would repeat as many. The sides are as
-// for ShareWithTwins, and `inputs` are rows like them that the model encoded.
-std::vector<std::string> Duplicates(const Preprocessor& model,
-                                    std::span<const std::uint64_t> hashes,
-                                    std::span<const std::uint32_t> sides, const Inputs& inputs,
-                                    ThreadPool& pool);
+// Warns if many validation rows have the same inputs as a training row. It is silent if the columns
+// have so few values that chance alone would repeat rows as often.
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& training,
+                            const Inputs& validation, ThreadPool& pool);
+
+// The same for rows that have a duplicate in another fold. `inputs` are the encoded `folds.rows`.
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs, const Folds& folds,
+                            ThreadPool& pool);
 
 }  // namespace lamella

@@ -10,6 +10,7 @@
 #include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
+#include "features/infer/column_stats.h"
 #include "features/outliers.h"
 #include "pipeline/model/usable_rows.h"
 #include "pipeline/train/checks/influential_row.h"
@@ -17,14 +18,14 @@
 namespace lamella {
 namespace {
 
-// One numeric column on its way through the rows.
+// The state of the pass over one numeric column.
 struct Scan {
   std::string column;
   TargetValues values;
-  ValueRange earlier;
-  std::optional<std::size_t> input;  // its place among the inputs, unless it is a target
-  ValueRange range;
-  std::optional<OutlierFinder> finder;
+  ValueRange earlier;                   // the range of rows that were seen before these
+  std::optional<std::size_t> input;     // its index among the features; empty for a target
+  ValueRange range;                     // of these rows
+  std::optional<OutlierFinder> finder;  // empty if only the range is wanted
 };
 
 struct Cell {
@@ -32,13 +33,15 @@ struct Cell {
   Outlier outlier;
 };
 
-// A sparse or dense column is judged by the largest magnitude in each row. Null for other columns.
-std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, std::size_t rows) {
+// A sparse or dense column is judged by the largest magnitude in each row. The result has that
+// value for each of `rows`, and 0 for the table's other rows. It is null for other kinds of column.
+std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, const Table& table,
+                                                      const Rows& rows) {
   const auto* sparse = std::get_if<SparseColumn>(&column.cells);
   const auto* dense = std::get_if<DenseColumn>(&column.cells);
   if (sparse == nullptr && dense == nullptr) return nullptr;
-  const auto largest = std::make_shared<NumberColumn>();
-  for (std::size_t row = 0; row < rows; ++row) {
+  std::vector<float> magnitudes(table.rows());
+  for (const std::size_t row : rows) {
     const auto values =
         sparse != nullptr
             ? std::span(sparse->values)
@@ -46,69 +49,65 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, std:
             : std::span(dense->values).subspan(row * dense->width, dense->width);
     float most = 0;
     for (const float value : values) most = std::max(most, std::abs(value));
-    largest->values.push_back(most);
+    magnitudes[row] = most;
   }
+  const auto largest = std::make_shared<NumberColumn>();
+  for (const float magnitude : magnitudes) largest->values.push_back(magnitude);
   return largest;
 }
 
-// The inputs come first, and then the regression targets.
-std::vector<Scan> ScansOf(const Preprocessor& model, const Table& table,
+// Lists the columns to read: the inputs first, and then the regression targets.
+std::vector<Scan> ScansOf(const Preprocessor& encoders, const Table& table, const Rows& rows,
                           std::span<const TargetValues> targets, bool detect) {
   std::vector<Scan> scans;
-  for (std::size_t i = 0; i < model.inputs.features.size(); ++i) {
-    const FeatureColumn& input = model.inputs.features[i];
+  for (std::size_t i = 0; i < encoders.inputs.features.size(); ++i) {
+    const FeatureColumn& input = encoders.inputs.features[i];
     const Column& column = RequireColumn(table, input.column, "which the model needs");
     if (!detect && !input.HasRange()) continue;
-    auto numbers = input.NumbersIn(table, model.habits.style.missing);
-    if (!numbers) numbers = LargestMagnitudes(column, table.rows());
+    // Only a series' known-ahead columns get a range, since a trend takes a lag out of any range.
+    if (encoders.series && std::ranges::count(encoders.series->ahead, input.column) == 0) continue;
+    auto numbers = input.NumbersIn(table, encoders.habits.style.missing);
+    if (!numbers) numbers = LargestMagnitudes(column, table, rows);
     if (numbers) scans.push_back({input.column, TargetValues(numbers), input.range, i});
   }
   for (std::size_t i = 0; detect && i < targets.size(); ++i) {
-    if (model.targets[i].classes.empty()) scans.push_back({model.targets[i].column, targets[i]});
+    const TargetEncoder& target = encoders.targets[i];
+    if (target.classes.empty()) scans.push_back({target.column, targets[i]});
   }
   return scans;
 }
 
-// Neighbouring columns are read together, since in a borrowed matrix they share cache lines.
-void Read(std::span<Scan> scans, const Rows& rows, ThreadPool& pool) {
+// Fills in the range of each scan and, with `detect`, its outlier finder.
+void RunScans(std::span<Scan> scans, const Rows& rows, bool detect, ThreadPool& pool) {
   constexpr std::size_t kSampleSize = 63;
-  constexpr std::size_t kBlockRows = 256;
-  constexpr std::size_t kMostTogether = 16;
   const Rows sample = rows.Sample(kSampleSize);
-  const std::size_t groups = RoundUp(scans.size() / kMostTogether + 1, pool.size());
-  pool.ForEach(groups, [&](std::size_t group) {
-    const IndexRange share = IndexRange::Even(scans.size(), group, groups);
-    const std::span<Scan> own = scans.subspan(share.begin, share.size());
-    for (Scan& scan : own) {
-      std::vector<double> values(sample.size());
-      std::ranges::transform(sample, values.begin(),
-                             [&](std::size_t row) { return scan.values[row]; });
-      scan.finder.emplace(std::move(values), rows.size(), scan.earlier);
-    }
-    for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
-      const auto block =
-          std::span(rows.indices).subspan(first, std::min(kBlockRows, rows.size() - first));
-      for (Scan& scan : own) {
-        ValueRange range = scan.range;  // in registers
-        for (const std::uint32_t row : block) {
-          const double value = scan.values[row];
-          range.Add(value);
-          scan.finder->Add(row, value);
-        }
-        scan.range = range;
-      }
-    }
+  pool.ForEach(detect ? scans.size() : 0, [&](std::size_t i) {
+    std::vector<double> values(sample.size());
+    std::ranges::transform(sample, values.begin(),
+                           [&](std::size_t row) { return scans[i].values[row]; });
+    scans[i].finder.emplace(std::move(values), rows.size(), scans[i].earlier);
   });
+  ForEachColumnBlock(scans.size(), rows, pool,
+                     [&](std::size_t i, std::span<const std::uint32_t> block) {
+                       Scan& scan = scans[i];
+                       ValueRange range = scan.range;  // a copy can stay in registers
+                       for (const std::uint32_t row : block) {
+                         const double value = scan.values[row];
+                         range.Add(value);
+                         if (detect) scan.finder->Add(row, value);
+                       }
+                       scan.range = range;
+                     });
 }
 
 // Whether an input sets these rows apart from all but a few others: by a threshold on its numbers,
 // or by one of its categories.
 bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
-               const Preprocessor& model, const Table& table, const Rows& rows) {
+               const Preprocessor& encoders, const Table& table, const Rows& rows) {
   const auto few = [&](const auto& is_among) {
     return std::cmp_less_equal(std::ranges::count_if(rows, is_among), 3 * outliers.size());
   };
-  if (const auto numbers = input.NumbersIn(table, model.habits.style.missing)) {
+  if (const auto numbers = input.NumbersIn(table, encoders.habits.style.missing)) {
     ValueRange own;
     for (const Outlier& outlier : outliers) {
       if (std::isnan(numbers->values[outlier.row])) return false;
@@ -125,9 +124,9 @@ bool SetsApart(const FeatureColumn& input, std::span<const Outlier> outliers,
   return std::ranges::all_of(outliers, shares_it, &Outlier::row) && few(shares_it);
 }
 
-// The farthest come first. Several outlying targets that an input sets apart are a rare event, such
-// as a holiday, and no mistake, so no cell of their rows is listed.
-std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preprocessor& model,
+// Lists the outlying cells, the farthest first. Several outlying targets that one input sets apart
+// are a rare event, such as a holiday, and not a mistake, so no cell of their rows is listed.
+std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preprocessor& encoders,
                                       const Table& table, const Rows& rows) {
   std::vector<Cell> cells;
   std::set<std::uint32_t> explained;
@@ -135,8 +134,8 @@ std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preproc
     const std::vector<Outlier> outliers = scan.finder->Outliers();
     const bool is_event =
         !scan.input && outliers.size() > 1 &&
-        std::ranges::any_of(model.inputs.features, [&](const FeatureColumn& input) {
-          return SetsApart(input, outliers, model, table, rows);
+        std::ranges::any_of(encoders.inputs.features, [&](const FeatureColumn& input) {
+          return SetsApart(input, outliers, encoders, table, rows);
         });
     for (const Outlier& outlier : outliers) {
       cells.push_back({&scan, outlier});
@@ -149,7 +148,8 @@ std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preproc
   return cells;
 }
 
-// For each regression target, the cell of a row that the line through the other rows misses by far.
+// For each regression target, finds a row that a linear regression through the other rows misses by
+// far.
 // The rows of `known` take no part.
 std::vector<Cell> InfluentialCells(std::span<const Scan> scans, std::span<const Cell> known,
                                    Rows rows) {
@@ -172,15 +172,15 @@ std::vector<Cell> InfluentialCells(std::span<const Scan> scans, std::span<const 
   return cells;
 }
 
-// How many rows each class can spare; all rows are one class if the target is a number. A rare
-// class may be told by nothing but its outliers, so it must keep most of them.
-std::vector<std::size_t> SpareRows(const Preprocessor& model, const Rows& rows,
+// Returns how many rows each class may lose; for regression all rows are one class. A rare class
+// may be recognisable only by its outliers, so it must keep most of its rows.
+std::vector<std::size_t> SpareRows(const Preprocessor& encoders, const Rows& rows,
                                    const std::function<std::size_t(std::size_t)>& class_of) {
   constexpr double kFewestRows = 5;
   constexpr double kShare = 0.05;
-  const TargetEncoder& target = model.targets[0];
+  const TargetEncoder& target = encoders.targets[0];
   std::vector<double> sizes = target.classes.empty() ? std::vector{1.0} : target.baseline;
-  for (double& size : sizes) size *= static_cast<double>(model.info.training_rows);
+  for (double& size : sizes) size *= static_cast<double>(encoders.info.training_rows);
   for (const std::size_t row : rows) ++sizes[class_of(row)];
   std::vector<std::size_t> spare(sizes.size());
   std::ranges::transform(sizes, spare.begin(), [](double size) {
@@ -189,44 +189,44 @@ std::vector<std::size_t> SpareRows(const Preprocessor& model, const Rows& rows,
   return spare;
 }
 
-void Name(const Cell& cell, const Table& table, EncodingWarnings& notes) {
+void Report(const Cell& cell, const Table& table, EncodingWarnings& warnings) {
   const std::size_t row = cell.outlier.row;
   const Column* column = table.Find(cell.scan->column);
   const auto* text = column != nullptr ? std::get_if<TextColumn>(&column->cells) : nullptr;
   Strays one;
   one.Add(row,
           text != nullptr ? std::string((*text)[row]) : NumberToString(cell.scan->values[row]));
-  notes.Add(kOutlierCell, table, cell.scan->column, one);
+  warnings.Add(kOutlierCell, table, cell.scan->column, one);
 }
 
 }  // namespace
 
-OutlierRows::OutlierRows(const Preprocessor& model, const Table& table, const Rows& rows,
-                         Search search, ThreadPool& pool, EncodingWarnings& notes)
-    : ranges_(model.inputs.features.size()) {
-  const std::vector<TargetValues> targets = ReadTargets(table, model.targets, {});
+OutlierRows::OutlierRows(const Preprocessor& encoders, const Table& table, const Rows& rows,
+                         Search search, ThreadPool& pool, EncodingWarnings& warnings)
+    : ranges_(encoders.inputs.features.size()) {
+  const std::vector<TargetValues> targets = ReadTargets(table, encoders.targets, {});
   const bool detect = search != Search::kNone;
-  std::vector<Scan> scans = ScansOf(model, table, targets, detect);
-  Read(scans, rows, pool);
+  std::vector<Scan> scans = ScansOf(encoders, table, rows, targets, detect);
+  RunScans(scans, rows, detect, pool);
 
   std::vector<Cell> cells =
-      detect ? UnexplainedOutliers(scans, model, table, rows) : std::vector<Cell>();
+      detect ? UnexplainedOutliers(scans, encoders, table, rows) : std::vector<Cell>();
   if (search == Search::kResiduals && !scans.empty() && !scans.back().input) {
     Append(cells, InfluentialCells(scans, cells, rows));
   }
   if (!cells.empty()) {
     const auto class_of = [&](std::size_t row) {
-      return model.targets[0].classes.empty()
+      return encoders.targets[0].classes.empty()
                  ? 0
                  : static_cast<std::size_t>(std::max(targets[0][row], 0.0));
     };
-    std::vector<std::size_t> spare = SpareRows(model, rows, class_of);
+    std::vector<std::size_t> spare = SpareRows(encoders, rows, class_of);
     for (const Cell& cell : cells) {
       std::size_t& left = spare[class_of(cell.outlier.row)];
       if (left == 0 && !rows_.contains(cell.outlier.row)) continue;
       if (rows_.insert(cell.outlier.row).second) --left;
       columns_.insert(cell.scan->column);
-      Name(cell, table, notes);
+      Report(cell, table, warnings);
     }
   }
 
@@ -234,16 +234,16 @@ OutlierRows::OutlierRows(const Preprocessor& model, const Table& table, const Ro
     if (!scan.input) continue;
     if (HasOutlier(scan.column)) {
       scan.range = {};
-      for (const std::size_t row : Others(rows)) scan.range.Add(scan.values[row]);
+      for (const std::size_t row : Inliers(rows)) scan.range.Add(scan.values[row]);
     }
     ranges_[*scan.input] = scan.range;
   }
 }
 
-Rows OutlierRows::Others(const Rows& rows) const {
-  Rows others = rows;
-  std::erase_if(others.indices, [&](std::uint32_t row) { return rows_.contains(row); });
-  return others;
+Rows OutlierRows::Inliers(const Rows& rows) const {
+  Rows inliers = rows;
+  std::erase_if(inliers.indices, [&](std::uint32_t row) { return rows_.contains(row); });
+  return inliers;
 }
 
 void OutlierRows::WidenRanges(InputEncoder& inputs) const {
@@ -255,7 +255,17 @@ void OutlierRows::WidenRanges(InputEncoder& inputs) const {
   }
 }
 
-void OutlierRows::LeaveOut(const Rows& rows, Examples& examples) const {
+Examples OutlierRows::Encode(const Preprocessor& encoders, const Table& table, const Rows& rows,
+                             std::span<const double> class_weights, ThreadPool& pool,
+                             EncodingWarnings& warnings) const {
+  Examples examples = encoders.Encode(table, rows, class_weights, pool, warnings);
+  ZeroWeights(rows, examples);
+  warnings.Drop(
+      kOutOfRange);  // only the outliers are out of range, and they have their own warning
+  return examples;
+}
+
+void OutlierRows::ZeroWeights(const Rows& rows, Examples& examples) const {
   if (rows_.empty()) return;
   examples.weights.resize(rows.size(), 1);
   for (std::size_t i = 0; i < rows.size(); ++i) {

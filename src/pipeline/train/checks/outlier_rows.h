@@ -1,10 +1,14 @@
 #pragma once
 
-// The rows that a fit must not learn from, because an input or a regression target is an outlier.
-// Such a row gets a weight of zero in the loss. It is still predicted, and counts in every score.
+// Protects every learner from outliers, such as a value that was typed with an extra zero.
+// OutlierRows finds the rows in which an input or a regression target is an outlier, and gives
+// those rows a weight of zero in the loss. They are still predicted, and count in every score. The
+// same pass over the rows finds the range of each numeric input, by which a model later warns of
+// extrapolation.
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,34 +20,39 @@ namespace lamella {
 class OutlierRows {
  public:
   enum class Search {
-    kNone,       // it only finds the ranges
-    kColumns,    // for values far from the others of their column
-    kResiduals,  // for those, and for a row far from the line through the others
+    kNone,       // find only the ranges
+    kColumns,    // also find values that are far from the others of their column
+    kResiduals,  // also find a row that is far from a linear regression through the others
   };
 
   OutlierRows() = default;
 
-  // Reads these rows of the model's inputs and targets, and names each outlier in `notes`.
-  OutlierRows(const Preprocessor& model, const Table& table, const Rows& rows, Search search,
-              ThreadPool& pool, EncodingWarnings& notes);
+  // Reads the inputs and targets of these rows, and names each outlier in `warnings`.
+  OutlierRows(const Preprocessor& encoders, const Table& table, const Rows& rows, Search search,
+              ThreadPool& pool, EncodingWarnings& warnings);
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   [[nodiscard]] bool HasOutlier(const std::string& column) const {
     return columns_.contains(column);
   }
 
-  // Those of `rows` that have no outlier.
-  [[nodiscard]] Rows Others(const Rows& rows) const;
+  // Returns those of `rows` that have no outlier.
+  [[nodiscard]] Rows Inliers(const Rows& rows) const;
 
   // Widens the range of each numeric input by the values that were read, outliers aside.
   void WidenRanges(InputEncoder& inputs) const;
 
-  // Gives no weight to the rows with an outlier. `examples` must be the encoded `rows`.
-  void LeaveOut(const Rows& rows, Examples& examples) const;
+  // Encodes training rows, with zero weight for those that have an outlier.
+  Examples Encode(const Preprocessor& encoders, const Table& table, const Rows& rows,
+                  std::span<const double> class_weights, ThreadPool& pool,
+                  EncodingWarnings& warnings) const;
+
+  // Gives zero weight to the rows that have an outlier. `examples` must be the encoded `rows`.
+  void ZeroWeights(const Rows& rows, Examples& examples) const;
 
  private:
-  std::set<std::uint32_t> rows_;
-  std::set<std::string> columns_;
+  std::set<std::uint32_t> rows_;    // that have an outlier
+  std::set<std::string> columns_;   // that have an outlier
   std::vector<ValueRange> ranges_;  // for each input
 };
 

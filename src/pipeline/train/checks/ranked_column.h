@@ -1,5 +1,8 @@
 #pragma once
 
+// The rank statistics behind the checks for leakage. Those checks all ask whether rows that are
+// neighbours in one column differ less in another column than random pairs of rows do.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,7 +11,7 @@
 
 namespace lamella {
 
-// Pairs of places among the rows of a RankedColumn.
+// Pairs of rows, as indices into the values that a RankedColumn was made from.
 using RowPairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
 // One column of a sample of rows, for measuring how much pairs of rows differ in it. Numbers differ
@@ -24,9 +27,9 @@ class RankedColumn {
   [[nodiscard]] std::size_t distinct() const { return distinct_; }
   [[nodiscard]] bool categorical() const { return categorical_; }
 
-  // Zero if there are no pairs.
+  // How much the two rows of each pair differ in this column, on average. Zero for no pairs.
   [[nodiscard]] double MeanDifference(const RowPairs& pairs) const;
-  // The mean over all pairs of rows.
+  // The mean difference over all pairs of rows.
   [[nodiscard]] double by_chance() const { return by_chance_; }
 
   // The rows that are `lag` places apart when they are sorted by this column.

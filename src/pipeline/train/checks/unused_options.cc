@@ -2,19 +2,11 @@
 
 #include <algorithm>
 
-#include "base/bind.h"
+#include "base/diagnostics.h"
+#include "pipeline/train/options.h"
 
 namespace lamella {
 namespace {
-
-// The options that differ from their defaults.
-Settings ChangedOptions(const std::vector<Option>& given, const std::vector<Option>& defaults) {
-  Settings changed = Values(given);
-  std::erase_if(changed, [usual = Values(defaults)](const auto& option) {
-    return usual.at(option.first) == option.second;
-  });
-  return changed;
-}
 
 bool HasValue(const Settings& settings, const char* name, std::string_view value) {
   const auto found = settings.find(name);
@@ -23,21 +15,21 @@ bool HasValue(const Settings& settings, const char* name, std::string_view value
 
 }  // namespace
 
-std::vector<std::string> NotesOnUnusedOptions(const Job& job, const ModelInfo& model) {
-  std::vector<std::string> notes;
-  const auto unused_if = [&](bool unused, std::string_view option, std::string_view reason) {
-    if (unused) notes.push_back(fmt::format("--{} had no effect, since {}", option, reason));
+Diagnostics CheckUnusedOptions(const TrainPlan& plan, const ModelInfo& model) {
+  Diagnostics notes;
+  const auto unused_if = [&](bool unused, std::string_view option, const char* reason) {
+    if (unused)
+      notes.push_back(Note("unused-option", "--{} had no effect, since {}", option, reason));
   };
   const bool has_text = std::ranges::count(model.columns, ColumnKind::kText, &ColumnInfo::kind) > 0;
-  for (const auto& option :
-       ChangedOptions(TextOptions(job.options.text).Declare(), TextOptions().Declare())) {
+  for (const auto& option : ChangedOptions(plan.options().text)) {
     unused_if(!has_text, option.first, "no column was read as text; --text names one");
   }
-  unused_if(job.options.buffer != TrainOptions().buffer && job.online() == nullptr, "buffer",
+  unused_if(plan.options().buffer != TrainOptions().buffer && plan.online() == nullptr, "buffer",
             "only an online learner streams its rows");
 
   // The learner's options as they were given, and as it resolved them for this table.
-  const Settings& given = job.options.settings;
+  const Settings& given = plan.options().settings;
   const Settings& resolved = model.settings;
   const auto turned_on = [&](const char* name) {
     return given.contains(name) && !HasValue(given, name, "0") && !HasValue(given, name, "auto") &&
@@ -46,7 +38,7 @@ std::vector<std::string> NotesOnUnusedOptions(const Job& job, const ModelInfo& m
   const bool has_classes = std::ranges::any_of(
       model.targets, [](const TargetInfo& target) { return !target.classes.empty(); });
   for (const char* name : {"label-smoothing", "calibrate"}) {
-    unused_if(turned_on(name) && !has_classes, name, "the target is a quantity");
+    unused_if(turned_on(name) && !has_classes, name, "the target is a regression target");
   }
   unused_if(turned_on("calibrate") && has_classes && model.curves.validation.empty() &&
                 !model.curves.training.empty(),

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-#include <vector>
+// Finds options that were given but had no effect, such as --hash without a column of text. They
+// are not refused, because one command may serve many tables, or every cell of a grid.
 
-#include "pipeline/train/job.h"
+#include "pipeline/train/plan.h"
 
 namespace lamella {
 
-// A note for each option of the job that could not affect this model, such as --hash without a
-// column of text. These are not refused, because one command may serve many tables, or every cell
-// of a grid.
-std::vector<std::string> NotesOnUnusedOptions(const Job& job, const ModelInfo& model);
+// Returns a note for each option of the plan that could not affect the model that was trained.
+Diagnostics CheckUnusedOptions(const TrainPlan& plan, const ModelInfo& model);
 
 }  // namespace lamella

@@ -5,84 +5,92 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
+#include "base/strings.h"
 #include "pipeline/explain/importance.h"
 #include "pipeline/explain/relevance.h"
 #include "pipeline/train/parallel_fits.h"
+#include "pipeline/train/trainer.h"
 
 namespace lamella {
 namespace {
 
 constexpr std::size_t kMostRows = 10'000;
 
-// A step tries each candidate if there are at most so many, and otherwise the likeliest.
-constexpr std::size_t kTries = 10;
+// A step tries every candidate if there are at most this many, and otherwise the likeliest ones.
+constexpr std::size_t kCandidatesPerStep = 10;
 
-// A search ends after so many steps in a row that the choice would not take.
+// A search ends after this many steps in a row that do not change its choice.
 constexpr std::size_t kPatience = 2;
 
 using Attributes = std::vector<Attribute>;
 
-// Some attributes, and how the learner fared with them.
+// Some attributes, and how well the learner did with them.
 struct Subset {
   Attributes attributes;
-  std::vector<Fit> fits;       // for each fold
-  Predicted predicted;         // for the rows of all folds in turn
-  std::vector<double> losses;  // of those rows
+  std::vector<std::shared_ptr<ModelImpl>> models;  // for each fold
+  Predicted predicted;                             // for the validation rows of all folds in turn
+  std::vector<double> losses;                      // of each of those rows
 
   [[nodiscard]] double Loss() const { return std::accumulate(losses.begin(), losses.end(), 0.0); }
 };
 
-class Wrapper {
+class SequentialSelector {
  public:
-  Wrapper(const Fitting& fitting, std::span<const Attribute> attributes,
-          std::optional<double> seconds)
-      : fitting_(fitting),
-        job_(fitting.job()),
-        table_(fitting.data().table),
-        all_(attributes.begin(), attributes.end()),
+  SequentialSelector(const TrainPlan& plan, RunContext& context, const Dataset& data,
+                     const Rows& rows, const Preprocessing& preprocessing,
+                     std::optional<double> seconds)
+      : plan_(plan.ForInnerFit(1)),
+        context_(context),
+        data_(data),
+        preprocessing_(preprocessing),
+        all_(preprocessing.encoders.inputs.Attributes()),
         seconds_(seconds),
-        // The more candidates, the luckier the luckiest.
+        // The best of more candidates is luckier, so it must clear a wider margin.
         margin_(std::max(1.0, 0.55 * std::sqrt(2 * std::log(all_.size())))) {
-    const Labelled& data = fitting.data();
-    const Rows sample = fitting.rows().Sample(kMostRows);
-    splits_ = SplitsOf(sample, DealFolds(sample, sample.size() < 2000 ? 5 : 3, data.strata(),
-                                         data.groups.get(), job_.options.seed));
-    if (splits_.empty()) {
-      Fail("{} has too few {} for --select to try the learner on folds", table_.source().name,
+    const Rows sample = rows.Sample(kMostRows);
+    const Folds folds =
+        data.RandomSplitter(sample, plan.seed()).KFold(sample.size() < 2000 ? 5 : 3);
+    if (folds.count < 2) {
+      Fail("{} has too few {} for --select to try the learner on folds", data.table.source().name,
            data.groups ? "groups" : "rows");
     }
     rows_.weights = sample.weights;
-    for (const Split& split : splits_) Append(rows_.indices, split.validation.indices);
-    EncodingWarnings met_again;
-    examples_ = fitting.encoders().Encode(table_, rows_, {}, job_.pool, met_again);
-    if (job_.options.select_count) {
-      wanted_ = std::min<std::size_t>(*job_.options.select_count, all_.size());
+    for (std::size_t fold = 0; fold < folds.count; ++fold) {
+      Append(rows_.indices, splits_.emplace_back(folds[fold]).validation.indices);
+    }
+    examples_ = preprocessing.encoders.Encode(data.table, rows_, {}, context.pool,
+                                              EncodingWarnings::Discard());
+    if (const auto count = plan.options().select_count) {
+      wanted_ = std::min<std::size_t>(*count, all_.size());
     }
   }
 
-  Wrapped Forward() {
-    Attributes left = Ranked(all_, Relevance(examples_, all_, job_.pool));
+  SelectedAttributes Forward() {
+    Attributes left = Ranked(all_, Relevance(examples_, all_, context_.pool));
     Subset last;
     Subset chosen;
     while (!left.empty() &&
-           (wanted_ ? last.attributes.size() < *wanted_
-                    : last.attributes.size() < chosen.attributes.size() + kPatience)) {
+           last.attributes.size() < wanted_.value_or(chosen.attributes.size() + kPatience)) {
       if (!last.attributes.empty() && OutOfTime()) break;
-      if (!last.attributes.empty() && left.size() > kTries) left = ByWhatIsUnexplained(left, last);
-      std::vector<Attributes> candidates(std::min(left.size(), kTries), last.attributes);
+      if (!last.attributes.empty() && left.size() > kCandidatesPerStep) {
+        left = RankByResiduals(left, last);
+      }
+      std::vector<Attributes> candidates(std::min(left.size(), kCandidatesPerStep),
+                                         last.attributes);
       for (std::size_t i = 0; i < candidates.size(); ++i) candidates[i].push_back(left[i]);
       const std::size_t best = BestOf(candidates, last);
       left.erase(left.begin() + static_cast<std::ptrdiff_t>(best));
-      if (chosen.attributes.empty() || Earns(last, chosen)) chosen = last;
+      if (chosen.attributes.empty() || IsClearlyBetter(last, chosen)) chosen = last;
     }
     if (!wanted_) return {chosen.attributes, in_time_};
     Append(last.attributes, std::span(left).first(*wanted_ - last.attributes.size()));
     return {last.attributes, in_time_};
   }
 
-  Wrapped Backward() {
-    Attributes start = Ranked(all_, Relevance(examples_, all_, job_.pool));
+  SelectedAttributes Backward() {
+    Attributes start = Ranked(all_, Relevance(examples_, all_, context_.pool));
     start.resize(std::min(start.size(), std::max(kMostShuffled, wanted_.value_or(0))));
     std::vector<Subset> path(1);
     BestOf({start}, path[0]);
@@ -90,8 +98,8 @@ class Wrapper {
     while (idle < kPatience && path.back().attributes.size() > wanted_.value_or(1) &&
            !OutOfTime()) {
       Subset next;
-      BestOf(Smaller(path.back()), next);
-      path.back().fits.clear();
+      BestOf(SmallerSubsets(path.back()), next);
+      path.back().models.clear();
       path.push_back(std::move(next));
       if (!wanted_) idle = &Choice(path) == &path.back() ? 0 : idle + 1;
     }
@@ -106,8 +114,8 @@ class Wrapper {
     return !in_time_;
   }
 
-  // Whether the larger is better by more than luck, for each attribute that it adds.
-  [[nodiscard]] bool Earns(const Subset& larger, const Subset& smaller) const {
+  // A paired test on the rows' losses. The margin grows with the number of added attributes.
+  [[nodiscard]] bool IsClearlyBetter(const Subset& larger, const Subset& smaller) const {
     const auto rows = static_cast<double>(rows_.size());
     const double gain = smaller.Loss() - larger.Loss();
     double squares = 0;
@@ -118,18 +126,18 @@ class Wrapper {
     return gain > margin_ * std::sqrt(squares * added);
   }
 
-  // Of ever smaller subsets, the smallest that no larger one earns its place against.
+  // `path` has ever smaller subsets. Returns the smallest that no larger one clearly beats.
   [[nodiscard]] const Subset& Choice(std::span<const Subset> path) const {
     const Subset* chosen = &path.back();
     for (auto larger = path.rbegin() + 1; larger != path.rend(); ++larger) {
-      if (Earns(*larger, *chosen)) chosen = &*larger;
+      if (IsClearlyBetter(*larger, *chosen)) chosen = &*larger;
     }
     return *chosen;
   }
 
-  // By what each says of the errors that are left. For classes, those are the shortfalls in the
-  // commonest few.
-  Attributes ByWhatIsUnexplained(const Attributes& candidates, const Subset& subset) {
+  // Ranks candidates by their mutual information with the residuals that a subset leaves. The
+  // residual of a class is its indicator less its probability, for the first few classes.
+  Attributes RankByResiduals(const Attributes& candidates, const Subset& subset) {
     constexpr std::size_t kMostClasses = 8;
     OutputSpecs outputs = std::exchange(examples_.outputs, {});
     std::vector<float> targets = std::exchange(examples_.targets, {});
@@ -137,116 +145,124 @@ class Wrapper {
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         const TargetPredictions& own = subset.predicted[i];
         const float actual = targets[row * outputs.size() + i];
+        const std::size_t classes = outputs[i].classes();
         if (!outputs[i].is_classification()) {
           examples_.targets.push_back(actual -
-                                      fitting_.encoders().targets[i].Encode(own.values[row]));
+                                      preprocessing_.encoders.targets[i].Encode(own.values[row]));
         }
-        for (std::size_t k = outputs[i].classes() == 2 ? 1 : 0;
-             k < std::min(outputs[i].classes(), kMostClasses); ++k) {
-          const float said = own.probabilities.empty()
-                                 ? static_cast<float>(own.labels[row] == k)
-                                 : own.probabilities[row * outputs[i].classes() + k];
-          examples_.targets.push_back(static_cast<float>(actual == static_cast<float>(k)) - said);
+        for (std::size_t k = classes == 2 ? 1 : 0; k < std::min(classes, kMostClasses); ++k) {
+          const float probability = own.probabilities.empty()
+                                        ? static_cast<float>(own.labels[row] == k)
+                                        : own.probabilities[row * classes + k];
+          examples_.targets.push_back(static_cast<float>(actual == static_cast<float>(k)) -
+                                      probability);
         }
       }
     }
     examples_.outputs.resize(examples_.targets.size() / rows_.size(), OutputSpec::Point());
-    const std::vector<double> scores = Relevance(examples_, candidates, job_.pool);
+    const std::vector<double> scores = Relevance(examples_, candidates, context_.pool);
     examples_.outputs = std::move(outputs);
     examples_.targets = std::move(targets);
     return Ranked(candidates, scores);
   }
 
-  // Each without one attribute. Of many, the quarter that its fits miss least goes at once.
-  std::vector<Attributes> Smaller(const Subset& subset) {
+  // The candidates for a backward step, each of which lacks one attribute. A large subset instead
+  // loses at once the quarter with the lowest permutation importance.
+  std::vector<Attributes> SmallerSubsets(const Subset& subset) {
     const Attributes& own = subset.attributes;
-    if (own.size() <= kTries) {
+    if (own.size() <= kCandidatesPerStep) {
       std::vector<Attributes> candidates(own.size(), own);
       for (std::size_t i = 0; i < own.size(); ++i) {
         candidates[i].erase(candidates[i].end() - static_cast<std::ptrdiff_t>(i) - 1);
       }
       return candidates;
     }
-    std::vector<double> harms(own.size());
+    std::vector<double> importances(own.size());
     for (std::size_t fold = 0; fold < splits_.size(); ++fold) {
       const Rows rows = splits_[fold].validation.Sample(RowsToShuffle(own.size()) / splits_.size());
-      const SelectionMetric judge = fitting_.SelectionMetricFor(table_, rows);
-      const std::vector<Harm> each =
-          HarmOfShuffling(*subset.fits[fold].model, table_, rows, own, judge, 1, job_.pool);
-      for (std::size_t i = 0; i < own.size(); ++i) harms[i] += each[i].mean;
+      const auto each =
+          HarmOfShuffling(*subset.models[fold], data_.table, rows, own,
+                          preprocessing_.MetricFor(plan_, data_.values, rows), 1, context_.pool);
+      for (std::size_t i = 0; i < own.size(); ++i) importances[i] += each[i].mean;
     }
-    Attributes kept = Ranked(own, harms);
-    kept.resize(std::max({own.size() * 3 / 4, kTries, wanted_.value_or(0)}));
+    Attributes kept = Ranked(own, importances);
+    kept.resize(std::max({own.size() * 3 / 4, kCandidatesPerStep, wanted_.value_or(0)}));
     return {kept};
   }
 
-  // Tries each on every fold. Returns the place of the one with the least loss, which goes to
-  // `best`.
+  // Cross-validates each candidate. The one with the least loss goes to `best`, and its index is
+  // returned.
   std::size_t BestOf(const std::vector<Attributes>& candidates, Subset& best) {
     const std::size_t folds = splits_.size();
-    std::vector<Fit> fits(candidates.size() * folds);
-    std::optional<double> each;  // so that even one step cannot overrun by much
-    const std::size_t lanes = LanesFor(job_.pool, table_, rows_.size());
-    if (seconds_) {
-      each =
-          *seconds_ / 2 / std::ceil(static_cast<double>(fits.size()) / static_cast<double>(lanes));
-    }
+    const std::size_t fits = candidates.size() * folds;
+    const std::size_t workers = LanesFor(context_.pool, data_.table, rows_.size());
+    std::optional<double> seconds = seconds_;  // for each fit, so that one step cannot overrun much
+    if (seconds)
+      *seconds /= 2 * std::ceil(static_cast<double>(fits) / static_cast<double>(workers));
+    std::vector<std::shared_ptr<ModelImpl>> models(fits);
+    std::vector<Predicted> predictions(fits);
     ParallelFits(
-        job_.pool, lanes, fits.size(),
+        context_.pool, workers, fits,
         [&](std::size_t i, const Control& control) {
-          fits[i] = Try(candidates[i / folds], splits_[i % folds], each, control);
+          RunContext context(control, seconds);
+          const Split& split = splits_[i % folds];
+          const Trainer trainer(plan_, context, data_, split,
+                                Narrowed(candidates[i / folds], split.training, context.pool));
+          models[i] = trainer.Fit({plan_.seed(), seconds}).model;
+          context.pool.StopIfCancelled();
+          predictions[i] = trainer.PredictValidation(*models[i]);
         },
         [&] {
-          return Progress{.seconds = job_.clock.Seconds(),
+          return Progress{.seconds = context_.clock.Seconds(),
                           .stage = "trying " + Count(candidates[0].size(), "column")};
         });
-    const SelectionMetric judge = fitting_.SelectionMetricFor(table_, rows_);
-    std::size_t place = 0;
+    const SelectionMetric metric = preprocessing_.MetricFor(plan_, data_.values, rows_);
+    std::size_t index = 0;
     for (std::size_t i = 0; i < candidates.size(); ++i) {
-      const auto own = std::span(fits).subspan(i * folds, folds);
-      Subset subset{candidates[i], {own.begin(), own.end()}};
-      for (const Fit& fit : own) AppendRows(subset.predicted, fit.out_of_fold);
-      subset.losses = judge.RowLosses(subset.predicted);
+      Subset subset{candidates[i]};
+      for (std::size_t fit = i * folds; fit < (i + 1) * folds; ++fit) {
+        subset.models.push_back(models[fit]);
+        AppendRows(subset.predicted, predictions[fit]);
+      }
+      subset.losses = metric.RowLosses(subset.predicted);
       if (i > 0 && subset.Loss() >= best.Loss()) continue;
       best = std::move(subset);
-      place = i;
+      index = i;
     }
-    return place;
+    return index;
   }
 
-  [[nodiscard]] Fit Try(const Attributes& attributes, const Split& split,
-                        std::optional<double> seconds, const Control& control) const {
-    Job job(ForOneFit(job_.options), control);
-    job.members = 1;
-    Fitting fitting(job, fitting_, split.training, attributes);
-    fitting.Encode(table_, job.traits.UsesValidation() ? split.validation : Rows(), true);
-    Fit fit = fitting.Learn({static_cast<std::uint64_t>(job.options.seed), seconds});
-    job.pool.StopIfCancelled();
-    EncodingWarnings expected;
-    fit.out_of_fold = fit.model->Predict(table_, split.validation, job.pool, expected);
-    return fit;
+  // The preprocessing for a few attributes. It avoids a copy of the encoders of all the others.
+  Preprocessing Narrowed(const Attributes& attributes, const Rows& rows, ThreadPool& pool) const {
+    const Preprocessor& all = preprocessing_.encoders;
+    return {{{.habits = all.habits, .targets = all.targets},
+             KeepAttributes(plan_, all.inputs, attributes, data_.table, rows, pool)},
+            preprocessing_.class_weights,
+            preprocessing_.outliers};
   }
 
   const Stopwatch clock_;
-  const Fitting& fitting_;
-  Job& job_;
-  const Table& table_;
+  const TrainPlan plan_;  // for the fits on the folds
+  RunContext& context_;
+  const Dataset& data_;
+  const Preprocessing& preprocessing_;
   Attributes all_;
   std::optional<double> seconds_;
-  double margin_;  // in standard errors
-  std::optional<std::size_t> wanted_;
+  double margin_;                      // in standard errors
+  std::optional<std::size_t> wanted_;  // the number of attributes, if --select-count fixes it
   std::vector<Split> splits_;
-  Rows rows_;          // of those folds in turn
-  Examples examples_;  // the same, with all the attributes
+  Rows rows_;          // the validation rows of those splits in turn
+  Examples examples_;  // the same rows, encoded with all the attributes
   bool in_time_ = true;
 };
 
 }  // namespace
 
-Wrapped Wrap(const Fitting& fitting, std::span<const Attribute> attributes,
-             std::optional<double> seconds) {
-  Wrapper wrapper(fitting, attributes, seconds);
-  return fitting.job().options.select == Select::kForward ? wrapper.Forward() : wrapper.Backward();
+SelectedAttributes SelectByWrapper(const TrainPlan& plan, RunContext& context, const Dataset& data,
+                                   const Rows& rows, const Preprocessing& preprocessing,
+                                   std::optional<double> seconds) {
+  SequentialSelector selector(plan, context, data, rows, preprocessing, seconds);
+  return plan.options().select == Select::kForward ? selector.Forward() : selector.Backward();
 }
 
 }  // namespace lamella

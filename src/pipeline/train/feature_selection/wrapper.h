@@ -1,22 +1,26 @@
 #pragma once
 
-// Chooses attributes by trying the learner itself on folds of a fitting's rows.
+// Wrapper feature selection, like scikit-learn's SequentialFeatureSelector. It adds or removes one
+// attribute at a time, and scores each candidate subset by cross-validating the learner itself on
+// the training rows. A subset must beat a smaller one by more than its standard error to be chosen.
 
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "pipeline/train/fitting.h"
+#include "pipeline/train/preprocessing.h"
+#include "pipeline/train/run_context.h"
 
 namespace lamella {
 
-struct Wrapped {
+struct SelectedAttributes {
   std::vector<Attribute> attributes;
-  bool in_time = true;
+  bool in_time = true;  // false if the time limit ended the search early
 };
 
-// Forward or backward, as the job's options say. `attributes` are all those of the fitting.
-Wrapped Wrap(const Fitting& fitting, std::span<const Attribute> attributes,
-             std::optional<double> seconds);
+// Searches forward or backward, as the plan says, among the attributes of `preprocessing`, which
+// was fitted on `rows`.
+SelectedAttributes SelectByWrapper(const TrainPlan& plan, RunContext& context, const Dataset& data,
+                                   const Rows& rows, const Preprocessing& preprocessing,
+                                   std::optional<double> seconds);
 
 }  // namespace lamella

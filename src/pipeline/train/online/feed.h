@@ -1,64 +1,69 @@
 #pragma once
 
+// A Feed reads a file one chunk at a time for an online learner. It treats a bad line as the end of
+// the data and remembers the error, so that what was learned from the earlier rows is not lost.
+
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
-#include <vector>
+#include <span>
 
-#include "pipeline/train/job.h"
+#include "pipeline/train/dataset.h"
 
 namespace lamella {
 
-// Some rows of a stream, and those of them that can teach.
+// Consecutive rows of a stream.
 struct Chunk {
   Table table;
-  Rows rows;
+  Rows rows;  // those of the table's that have a target and a weight above zero
 };
 
-// A file for an online learner. A bad line ends it, so that the rows before that are not lost.
 class Feed {
  public:
-  // Keeps a reference to the job.
-  Feed(Job& job, std::unique_ptr<Reader> reader);
+  // Keeps references to the plan and the pool.
+  Feed(const TrainPlan& plan, ThreadPool& pool, std::unique_ptr<Reader> reader);
 
-  // The rows that fill the buffer, which settle the kinds of the columns. Throws Error
-  // if a bad line comes too early to be worth a model.
+  // Reads enough rows to fill the plan's buffer. They settle the kinds of the columns. Throws Error
+  // if a bad line comes so early that a model of the rows before it would be worthless.
   Table ReadStart();
 
-  // Makes Next begin with those rows again.
+  // Makes Next begin with the rows that ReadStart returned.
   void PutBack(Table start);
 
-  // The next few megabytes, or nothing at the end. With `closed`, a class that the targets lack
-  // makes a bad line.
-  std::optional<Chunk> Next(std::span<const TargetEncoder> targets, bool closed);
+  // Returns the next few megabytes, or nothing at the end. With `fixed_classes`, a row whose class
+  // is not among the targets' classes counts as a bad line.
+  std::optional<Chunk> Next(std::span<const TargetEncoder> targets, bool fixed_classes);
 
-  // Ends it, for a fault that was found later in rows that it gave.
-  void End(const Error& fault) { fault_ = fault.what(); }
+  // Ends the feed, for an error that the caller found in rows that the feed had already returned.
+  void End(const Error& error) { error_ = error.message(); }
 
   [[nodiscard]] const Source& source() const { return reader_->source(); }
-  [[nodiscard]] bool ended() const { return fault_ || (slices_left_ == 0 && reader_->ended()); }
-  [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] std::optional<std::string> fault() const {
-    return fault_ ? fault_ : reader_->fault();
+  [[nodiscard]] bool ended() const { return error_ || (slices_left_ == 0 && reader_->ended()); }
+  [[nodiscard]] std::size_t rows() const { return rows_; }  // that have been read
+  // The error that ended the feed early, if there was one.
+  [[nodiscard]] std::optional<Message> error() const {
+    return error_ ? error_ : std::optional<Message>(reader_->fault());
   }
 
-  // Of the rows that Next has left out.
+  // Counts the rows that have been skipped for a missing target or a zero weight.
   LeftOut& left_out() { return left_out_; }
 
  private:
   Table ReadChunk();
-  void CutBeforeFault(Table& table, const std::function<void(const Table&)>& check);
+  void CutBeforeBadRow(Table& table, const std::function<void(const Table&)>& check);
 
-  Job& job_;
-  const Control control_;
-  ThreadPool
-      pool_;  // its own, since the job's is busy with the reading and the learning side by side
+  const TrainPlan& plan_;
+  ThreadPool& pool_;
+  // Chunks are parsed on a pool of their own, because the run's pool is then busy running the
+  // reading and the learning side by side.
+  const Control chunk_control_;
+  ThreadPool chunk_pool_;
   std::unique_ptr<Reader> reader_;
-  std::optional<std::string> fault_;
+  std::optional<Message> error_;
   std::size_t rows_ = 0;
   Table put_back_;
-  std::size_t slices_left_ = 0;
+  std::size_t slices_left_ = 0;  // of put_back_
   LeftOut left_out_;
 };
 

@@ -9,12 +9,12 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostWeightsTraced = 1000;
-constexpr std::size_t kRowsToTellRuns = 200;
+constexpr std::size_t kFewestRowsToDetectOrder = 200;
 constexpr double kSecondsBetweenReports = 0.1;
 
-// The baseline knows the classes' shares in hindsight.
-Compared<ClassScores> Compare(const RunningClassScores& tally, const RunningAuc& sample,
-                              bool of_probabilities) {
+// The baseline predicts the class frequencies of all the rows, as known in hindsight.
+Compared<ClassScores> WithBaseline(const RunningClassScores& tally, const RunningAuc& sample,
+                                   bool of_probabilities) {
   const auto weights = tally.weights().first(tally.weights().size() - 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   std::vector<float> shares(weights.size());
@@ -32,22 +32,22 @@ Compared<ClassScores> Compare(const RunningClassScores& tally, const RunningAuc&
 
 }  // namespace
 
-OnlineRun::OnlineRun(const Job& job, const Preprocessor& model, const Examples& sample,
-                     std::optional<std::size_t> rows, std::span<const double> class_weights,
-                     std::uint64_t seed, std::optional<double> seconds)
-    : learner_(*job.online()),
-      model_(model),
-      control_(job.pool.control()),
-      seed_(seed),
-      seconds_(seconds),
+OnlineRun::OnlineRun(const TrainPlan& plan, const Control& control,
+                     const Preprocessing& preprocessing, const Examples& sample,
+                     std::optional<std::size_t> rows, const FitRequest& request)
+    : learner_(*plan.online()),
+      encoders_(preprocessing.encoders),
+      control_(control),
+      seed_(request.seed),
+      seconds_(request.seconds),
       rows_in_epoch_(rows) {
-  const TrainOptions& options = job.options;
-  OnlineSetup setup{sample, rows, class_weights,
-                    job.from() != nullptr ? job.from()->predictor.get() : nullptr};
+  const TrainOptions& options = plan.options();
+  OnlineSetup setup{sample, rows, preprocessing.class_weights,
+                    plan.continued() != nullptr ? plan.continued()->predictor.get() : nullptr};
   setup.scaled = options.scale;
   if (!options.trace.empty()) {
     const std::size_t count = setup.sample.inputs.shape.Width();
-    if (model.targets.size() > 1 || count > kMostWeightsTraced) {
+    if (encoders_.targets.size() > 1 || count > kMostWeightsTraced) {
       Fail<UsageError>("--trace is for a single target and at most {} inputs, and there are {}",
                        kMostWeightsTraced, count);
     }
@@ -59,10 +59,11 @@ OnlineRun::OnlineRun(const Job& job, const Preprocessor& model, const Examples& 
   }
   fit_ = learner_.Start(setup);
   if (setup.trace) {
-    trace_.emplace(options.trace, fit_->WeightNames(model.Namer(), model.targets[0].classes));
+    trace_.emplace(options.trace,
+                   fit_->WeightNames(encoders_.Namer(), encoders_.targets[0].classes));
   }
   progress_.epochs = fit_->epochs();
-  for (const TargetEncoder& target : model.targets) {
+  for (const TargetEncoder& target : encoders_.targets) {
     if (target.classes.empty()) {
       tallies_.emplace_back(NumberTallies());
     } else {
@@ -76,7 +77,7 @@ void OnlineRun::Load(const Examples& examples, const Table& table, const Rows& r
   examples_ = &examples;
   table_ = &table;
   rows_ = &rows;
-  judged_ = false;
+  divergence_checked_ = false;
   fit_->Load(examples);
 }
 
@@ -85,9 +86,9 @@ void OnlineRun::Learn(std::span<const std::uint32_t> order) {
   const std::size_t most = std::max<std::size_t>((1 << 16) / width, 1);
   for (std::size_t first = 0; first < order.size(); first += most) {
     const auto rows = order.subspan(first, std::min(most, order.size() - first));
-    forecasts_.resize(report_.epochs == 0 ? rows.size() * width : 0);
+    predictions_.resize(report_.epochs == 0 ? rows.size() * width : 0);
     const Stopwatch clock;
-    fit_->Learn(rows, forecasts_);
+    fit_->Learn(rows, predictions_);
     report_.seconds += clock.Seconds();
     if (report_.epochs == 0) Tally(rows);
   }
@@ -95,26 +96,26 @@ void OnlineRun::Learn(std::span<const std::uint32_t> order) {
 }
 
 void OnlineRun::Tally(std::span<const std::uint32_t> order) {
-  const float* forecast = forecasts_.data();
+  const float* prediction = predictions_.data();
   for (const std::size_t row : order) {
     const double change =
         *examples_->TargetsOf(row) - std::exchange(last_target_, *examples_->TargetsOf(row));
-    errors_of_repeating_ += model_.targets[0].classes.empty() ? change * change
-                            : change != 0                     ? 1
-                                                              : 0;
+    persistence_error_ += encoders_.targets[0].classes.empty() ? change * change
+                          : change != 0                        ? 1
+                                                               : 0;
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
-      const TargetEncoder& target = model_.targets[i];
+      const TargetEncoder& target = encoders_.targets[i];
       const double actual = examples_->TargetsOf(row)[i];
       const double weight = rows_->Weight(rows_->indices[row]);
       if (auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
-        numbers->model.Add(*forecast++, actual, weight);
+        numbers->model.Add(*prediction++, actual, weight);
         numbers->baseline.Add(target.Encode(target.baseline[0]), actual, weight);
       } else {
         auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
-        const std::span ratings(forecast, target.classes.size());
-        tally.Add(ratings, actual, weight);
-        sample.Add(ratings, static_cast<std::size_t>(actual), weight);
-        forecast += ratings.size();
+        const std::span scores(prediction, target.classes.size());
+        tally.Add(scores, actual, weight);
+        sample.Add(scores, static_cast<std::size_t>(actual), weight);
+        prediction += scores.size();
       }
     }
   }
@@ -123,7 +124,8 @@ void OnlineRun::Tally(std::span<const std::uint32_t> order) {
 
 std::optional<StopReason> OnlineRun::Poll() {
   if (control_.Cancelled()) return StopReason::kInterrupted;
-  if (!std::exchange(judged_, true) && fit_->HasDiverged()) return StopReason::kDiverged;
+  if (!std::exchange(divergence_checked_, true) && fit_->HasDiverged())
+    return StopReason::kDiverged;
   const double now = clock_.Seconds();
   if (control_.on_progress &&
       (now >= progress_.seconds + kSecondsBetweenReports || progress_.epoch < report_.epochs)) {
@@ -144,7 +146,7 @@ std::optional<StopReason> OnlineRun::EndEpoch() {
   settled_ = fit_->EndEpoch();
   ++report_.epochs;
   const std::optional<StopReason> stop = Ending();
-  judged_ = false;
+  divergence_checked_ = false;
   const std::optional<StopReason> polled = Poll();
   if (checkpoint_ != nullptr && polled != StopReason::kDiverged) {
     checkpoint_->Offer([this](Archive& archive) { Serialize(archive); }, stop || polled);
@@ -167,8 +169,7 @@ std::optional<StopReason> OnlineRun::Resume(Checkpoint& checkpoint) {
 
 void OnlineRun::Serialize(Archive& archive) {
   int settled = settled_ ? static_cast<int>(*settled_) : -1;
-  archive.Serialize(report_.epochs, settled, last_target_, errors_of_repeating_, rows_seen_,
-                    steps_);
+  archive.Serialize(report_.epochs, settled, last_target_, persistence_error_, rows_seen_, steps_);
   Archive::Require(report_.epochs >= 0 && settled <= static_cast<int>(StopReason::kConverged));
   if (report_.epochs > progress_.epochs) {
     Fail<UsageError>("the checkpoint is already past --epochs, at {}", report_.epochs);
@@ -195,7 +196,7 @@ StopReason OnlineRun::RunOnLoaded() {
   constexpr std::size_t kRowsBetweenPolls = 512;
   std::vector<std::uint32_t> order(examples_->rows());
   std::iota(order.begin(), order.end(), 0);
-  // Each epoch shuffles the order of the last, so a resumed run takes those turns again.
+  // Each epoch shuffles the order of the one before, so a resumed run repeats the earlier shuffles.
   for (int epoch = 0; epoch < report_.epochs && !learner_.keeps_order(); ++epoch) {
     Random(seed_, Purpose::kShuffle, epoch).Shuffle(std::span(order));
   }
@@ -222,28 +223,30 @@ FittedPredictor OnlineRun::Snapshot(StopReason stop) {
   return fitted;
 }
 
-Evaluation OnlineRun::Progressive(std::vector<std::string>& notes) const {
+Evaluation OnlineRun::Progressive(Diagnostics& diagnostics) const {
   Evaluation evaluation{.rows = rows_seen_};
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     if (const auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
-      const double unit = model_.targets[i].scaler.scale;
+      const double unit = encoders_.targets[i].scaler.scale;
       evaluation.targets.emplace_back(
           Compared<RegressionScores>{numbers->model.Scores(unit), numbers->baseline.Scores(unit)});
     } else {
       const auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
-      evaluation.targets.emplace_back(Compare(tally, sample, fit_->HasProbabilities()));
+      evaluation.targets.emplace_back(WithBaseline(tally, sample, fit_->HasProbabilities()));
     }
   }
-  if (learner_.keeps_order() && rows_seen_ >= kRowsToTellRuns &&
-      errors_of_repeating_ < 0.7 * static_cast<double>(rows_seen_) * ErrorOfRepeatingByChance()) {
-    notes.emplace_back(
+  if (learner_.keeps_order() && rows_seen_ >= kFewestRowsToDetectOrder &&
+      persistence_error_ < 0.7 * static_cast<double>(rows_seen_) * PersistenceErrorByChance()) {
+    diagnostics.push_back(Note(
+        "ordered-rows",
         "rows that follow each other have like targets, as in a sorted file, so the progressive "
-        "score flatters the model; leave out --keep-order, or give --validation FILE");
+        "score flatters the model; leave out --keep-order, or give --validation FILE"));
   }
   return evaluation;
 }
 
-double OnlineRun::ErrorOfRepeatingByChance() const {
+// The mean persistence error that the same rows would have in a random order.
+double OnlineRun::PersistenceErrorByChance() const {
   if (const auto* numbers = std::get_if<NumberTallies>(tallies_.data())) {
     const RegressionScores scores = numbers->baseline.Scores(1);
     return scores.r2 ? 2 * scores.rmse * scores.rmse / (1 - *scores.r2) : 0;  // twice the variance

@@ -1,5 +1,13 @@
 #pragma once
 
+// An OnlineRun drives one fit of an online learner. The learner only takes the rows that it is
+// pushed; this class adds the epochs, the stopping rules, the progress reports, the checkpoints,
+// the trace and the progressive scores. It behaves the same whether the rows are all in memory
+// (RunOnLoaded) or arrive as chunks (Load, Learn and Poll for each, and then EndEpoch).
+//
+// A progressive, or prequential, score rates the prediction for each row of the first epoch, made
+// just before the learner trained on that row.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,50 +18,50 @@
 
 #include "base/random.h"
 #include "base/stopwatch.h"
-#include "lamella/pipeline/train.h"
 #include "learner/metrics.h"
 #include "learner/online.h"
-#include "pipeline/train/job.h"
 #include "pipeline/train/online/trace.h"
+#include "pipeline/train/trainer.h"
 
 namespace lamella {
 
-// An online fit, with its epochs, its progress, its trace and its progressive scores. One thread at
-// a time may call it.
+// Any thread may call it, but only one at a time.
 class OnlineRun {
  public:
-  // Keeps references to the first two. The next three are as in OnlineSetup.
-  OnlineRun(const Job& job, const Preprocessor& model, const Examples& sample,
-            std::optional<std::size_t> rows, std::span<const double> class_weights,
-            std::uint64_t seed, std::optional<double> seconds);
+  // Keeps references to the first three. `sample` has rows like those to come, and `rows` is the
+  // length of an epoch, if that is known.
+  OnlineRun(const TrainPlan& plan, const Control& control, const Preprocessing& preprocessing,
+            const Examples& sample, std::optional<std::size_t> rows, const FitRequest& request);
 
-  // All three must last as OnlineFit::Load asks.
+  // `examples` are the encoded `rows` of the table. All three must last until the next call.
   void Load(const Examples& examples, const Table& table, const Rows& rows);
+  // Trains on the loaded examples with these indices, in order.
   void Learn(std::span<const std::uint32_t> order);
 
-  // These give a reason to stop, if there is one, and are for the caller's thread.
+  // Both report progress, and return a reason to stop if there is one. They call the Control, so
+  // they are for the thread that called the library.
   std::optional<StopReason> Poll();
   std::optional<StopReason> EndEpoch();
 
-  // Goes on from the checkpoint, and offers it each epoch. Returns a reason if the run had ended.
+  // Restores any state that the checkpoint has, and saves to it after each later epoch. Returns a
+  // reason if the restored run had already ended.
   std::optional<StopReason> Resume(Checkpoint& checkpoint);
 
-  // For this epoch, unless the rows keep their order.
+  // The generator that shuffles the current epoch, or nothing if the rows keep their order.
   [[nodiscard]] std::optional<Random> Shuffle() const;
 
-  // All the epochs over the loaded rows.
+  // Runs all the remaining epochs over the loaded rows.
   StopReason RunOnLoaded();
 
-  // The rows of the first epoch so far.
+  // The number of rows that the first epoch has had so far.
   [[nodiscard]] std::size_t rows() const { return rows_seen_; }
 
-  // It can go on learning after the first, but the second closes the trace.
+  // Both return the current predictor. Learning may go on after Snapshot; Finish closes the trace.
   FittedPredictor Snapshot(StopReason stop);
   FittedPredictor Finish(StopReason stop);
 
-  // Of what the model said of each of those rows, just before it learned from it. It adds a note if
-  // that flatters the model.
-  Evaluation Progressive(std::vector<std::string>& notes) const;
+  // Returns the progressive scores, and adds a note if the order of the rows inflates them.
+  Evaluation Progressive(Diagnostics& diagnostics) const;
 
  private:
   struct ClassTallies {
@@ -68,11 +76,11 @@ class OnlineRun {
   void Serialize(Archive& archive);
   [[nodiscard]] std::optional<StopReason> Ending() const;
   void Tally(std::span<const std::uint32_t> order);
-  [[nodiscard]] double ErrorOfRepeatingByChance() const;
+  [[nodiscard]] double PersistenceErrorByChance() const;
 
   const Stopwatch clock_;
   const OnlineLearner& learner_;
-  const Preprocessor& model_;
+  const Preprocessor& encoders_;
   const Control& control_;
   std::uint64_t seed_;
   std::optional<double> seconds_;
@@ -86,15 +94,16 @@ class OnlineRun {
   const Examples* examples_ = nullptr;
   const Table* table_ = nullptr;
   const Rows* rows_ = nullptr;
-  bool judged_ = false;  // whether the loaded rows have been asked about divergence
+  bool divergence_checked_ = false;  // on the loaded rows, in this epoch
 
-  std::vector<float> forecasts_;
-  std::vector<std::variant<ClassTallies, NumberTallies>> tallies_;
-  // Of the first target: the last row's, and the squared errors of guessing that for the next.
+  std::vector<float> predictions_;  // for the rows just learned, in the first epoch
+  std::vector<std::variant<ClassTallies, NumberTallies>> tallies_;  // for each target
+  // The persistence error is the total loss of predicting that each row repeats the first target of
+  // the row before. If it is far below chance, the file is sorted or is a time series.
   float last_target_ = 0;
-  double errors_of_repeating_ = 0;
+  double persistence_error_ = 0;
   std::size_t rows_seen_ = 0;
-  std::size_t steps_ = 0;
+  std::size_t steps_ = 0;  // rows learned, over all epochs
   FitReport report_;
   Progress progress_;
 };

@@ -14,13 +14,13 @@ void Trace::Add(int epoch, std::optional<std::size_t> line, std::span<const doub
   csv_.Text(std::to_string(epoch));
   if (has_lines_) csv_.Text(line ? std::to_string(*line) : "");
   for (const double value : values) {
-    has_lines_ ? csv_.Number(value) : csv_.Number(static_cast<float>(value));  // as a net has them
+    has_lines_ ? csv_.Number(value) : csv_.Number(static_cast<float>(value));  // a net's are floats
   }
   csv_.EndRow();
-  waiting_ += 2 + values.size();
-  if (waiting_ < 10'000) return;
+  buffered_cells_ += 2 + values.size();
+  if (buffered_cells_ < 10'000) return;
   file_.Write(csv_.Take());
-  waiting_ = 0;
+  buffered_cells_ = 0;
 }
 
 void Trace::Commit() {

@@ -1,0 +1,246 @@
+#include "pipeline/train/preprocessing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/append.h"
+#include "base/fail.h"
+#include "features/encoders/category.h"
+#include "features/encoders/number.h"
+#include "features/infer/column_notes.h"
+#include "pipeline/train/class_weights.h"
+#include "pipeline/train/options.h"
+
+namespace lamella {
+namespace {
+
+// The inputs to reserve in each of `columns` columns for the categories and terms that later rows
+// of a stream may bring. Each input costs a weight for every output.
+std::size_t SpareInputs(const OutputSpecs& targets, std::size_t columns) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is always a target
+  return std::clamp<std::size_t>((1 << 20) / OutputWidth(targets) / columns, 1 << 8, 1 << 18);
+}
+
+EncoderOptions EncoderOptionsOf(const TrainPlan& plan, std::size_t spare, ThreadPool& pool) {
+  const TrainOptions& options = plan.options();
+  return {.scale = options.scale && !plan.traits().TakesKernelMatrix(),
+          .spec = plan.traits().encoding,
+          .text = options.text,
+          .image_size = options.columns.image_size,
+          .colour = options.columns.colour,
+          .spare = spare,
+          .whole_width = plan.traits().encoding.KeepsAllInputs(options.scale) || spare > 0,
+          .poll = [&pool] { pool.StopIfCancelled(); }};
+}
+
+// In the first row of a series every lag of a category is missing. Training never has that row, so
+// the encoder of such a lag must be told to expect a missing value.
+void AllowMissingLag(const SeriesEncoder& series, FeatureColumn& input) {
+  for (const SeriesEncoder::Past& past : series.past) {
+    const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
+    const auto* category = input.As<CategoryEncoder>();
+    if (category != nullptr && std::ranges::any_of(past.lags, is_own)) {
+      input.encoder = category->WithMissingCategory();
+    }
+  }
+}
+
+// The steps of FitPreprocessing, which fill in `result`.
+class EncoderFitter {
+ public:
+  EncoderFitter(const TrainPlan& plan, const Dataset& data, const Rows& rows, ThreadPool& pool,
+                Preprocessing& result)
+      : plan_(plan),
+        data_(data),
+        rows_(rows),
+        pool_(pool),
+        result_(result),
+        encoders_(result.encoders) {}
+
+  void FitAll(bool is_sample) {
+    const TrainOptions& options = plan_.options();
+    encoders_.habits = data_.table.source().habits;
+    encoders_.kernel_matrix = plan_.traits().TakesKernelMatrix();
+    encoders_.info.preparation = RecordedOptions(options);
+    encoders_.info.tags = options.tags;
+    encoders_.sequences = data_.sequences;
+    FitTargets();
+    FitInputs(is_sample || options.more_to_come);
+    encoders_.series = plan_.series();
+    if (encoders_.series && !encoders_.series->use.classes) FitLinearPath();
+  }
+
+  // An outlier must not set the scale of its column.
+  void RefitWithoutOutliers() {
+    const OutlierRows& outliers = result_.outliers;
+    if (outliers.empty()) return;
+    const Table& table = data_.table;
+    const Rows inliers = outliers.Inliers(rows_);
+    for (std::size_t i = 0; i < data_.targets.size(); ++i) {
+      if (outliers.HasOutlier(data_.targets[i].column)) FitTarget(i, data_.values[i], inliers);
+    }
+    for (FeatureColumn& input : encoders_.inputs.features) {
+      if (!outliers.HasOutlier(input.column)) continue;
+      const auto info = std::ranges::find(encoders_.info.columns, input.column, &ColumnInfo::name);
+      input.encoder =
+          FitFeatureColumn(table, *table.Find(input.column), *info, inliers, options_).encoder;
+      input.distribution.reset();
+      input.distribution = input.DistributionOf(
+          table, SampleForStatistics(inliers, encoders_.inputs.features.size()), {});
+    }
+  }
+
+ private:
+  void FitTargets() {
+    encoders_.targets = data_.targets;
+    for (std::size_t i = 0; i < data_.targets.size(); ++i) {
+      // A target may be constant here if more rows are to come, or if it is one of several whose
+      // classes the caller has listed.
+      const TargetEncoder& target = data_.targets[i];
+      const bool may_be_constant =
+          plan_.options().more_to_come || (target.given && data_.targets.size() > 1);
+      if (plan_.options().classes.empty() && (!may_be_constant || target.classes.size() == 1)) {
+        target.RequireDistinctValues(data_.table, data_.values[i], rows_);
+      }
+      FitTarget(i, data_.values[i], rows_);
+    }
+  }
+
+  void FitTarget(std::size_t target, const TargetValues& values, const Rows& rows) {
+    const EncodingSpec& spec = plan_.traits().encoding;
+    encoders_.targets[target].Fit(values, rows, plan_.options().scale,
+                                  spec.target_scaling == TargetScaling::kRobust, spec.centre);
+  }
+
+  // Decides the kind of each column, and returns the columns that are inputs.
+  std::vector<const ColumnInfo*> InferColumns(const Rows& rows, bool is_sample) {
+    const Table& table = data_.table;
+    const LearnerTraits& traits = plan_.traits();
+    const bool keeps_constant_numbers = traits.TakesKernelMatrix() ||
+                                        traits.encoding.numbers == NumberEncoding::kBinned ||
+                                        traits.encoding.KeepsAllInputs(plan_.options().scale);
+    const ColumnPlan roles = plan_.ColumnsOf(table.source());
+    std::vector<ColumnInfo>& columns = encoders_.info.columns;
+    columns = roles.Infer(table, rows, pool_);
+    std::vector<const ColumnInfo*> inputs;
+    for (ColumnInfo& column : columns) {
+      if (column.kind == ColumnKind::kConstant) {
+        const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
+        // Without a target, a new value in a constant column is just what the model should notice.
+        if (is_sample || !traits.IsSupervised() || (numbers && keeps_constant_numbers)) {
+          column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
+        }
+      }
+      if (IsInput(column.kind)) inputs.push_back(&column);
+    }
+    Diagnostics& diagnostics = result_.diagnostics;
+    diagnostics = NotesOnUnusedColumns(columns);
+    Append(diagnostics, roles.Warnings(table, columns, pool_));
+    if (inputs.empty()) {
+      Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
+           diagnostics.empty() ? Message() : Message(": Lamella ") + diagnostics[0].message);
+    }
+    return inputs;
+  }
+
+  void FitInputs(bool is_sample) {
+    const Table& table = data_.table;
+    const Rows steps = encoders_.sequences ? encoders_.InputRowsFor(table, rows_) : Rows();
+    const Rows& rows = encoders_.sequences ? steps : rows_;
+    const std::vector<const ColumnInfo*> inputs = InferColumns(rows, is_sample);
+    const std::size_t open_ended = std::ranges::count_if(inputs, [](const ColumnInfo* column) {
+      return column->kind == ColumnKind::kText || column->kind == ColumnKind::kCategory;
+    });
+    options_ = EncoderOptionsOf(
+        plan_, is_sample ? SpareInputs(encoders_.OutputSpecsOfTargets(), 1 + open_ended) : 0,
+        pool_);
+    const Rows sample = SampleForStatistics(rows, inputs.size());
+    encoders_.inputs.features.resize(inputs.size());
+    const auto fit = [&](std::size_t i, bool text) {
+      if (text != (inputs[i]->kind == ColumnKind::kText)) return;
+      FeatureColumn& input = encoders_.inputs.features[i];
+      input = FitFeatureColumn(table, *table.Find(inputs[i]->name), *inputs[i], rows, options_);
+      if (plan_.series()) AllowMissingLag(*plan_.series(), input);
+      input.distribution = input.DistributionOf(table, sample, {});
+    };
+    // Text is fitted on the caller's thread, because only that thread may poll for cancellation.
+    pool_.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
+    for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
+    encoders_.inputs.FitSharedText(table, rows, options_);
+    RefuseIf(encoders_.inputs.Pixels() == 0 && (!options_.image_size.empty() || options_.colour),
+             "--image-size and --colour are for a folder of images or a column of their paths");
+    encoders_.inputs.Annotate(encoders_.info.columns);
+  }
+
+  // Fits the linear part of a forecaster, and then scales each target by the residuals from it.
+  void FitLinearPath() {
+    const SeriesEncoder& series = *encoders_.series;
+    std::vector<std::string> numbers;
+    for (const FeatureColumn& input : encoders_.inputs.features) {
+      if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
+    }
+    for (const ColumnInfo& added : series.Added()) {
+      if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
+    }
+    if (plan_.options().series.linear_path) {
+      encoders_.path =
+          LinearPath::Fit(data_.table, rows_, std::move(numbers), data_.values, series);
+    }
+    for (std::size_t i = 0; i < encoders_.targets.size(); ++i) {
+      const std::vector<double> mean = encoders_.targets[i].baseline;
+      FitTarget(i, encoders_.path.Remainder(series, data_.table, data_.values[i], i), rows_);
+      encoders_.targets[i].baseline = mean;
+    }
+  }
+
+  const TrainPlan& plan_;
+  const Dataset& data_;
+  const Rows& rows_;
+  ThreadPool& pool_;
+  Preprocessing& result_;
+  Preprocessor& encoders_;
+  EncoderOptions options_;
+};
+
+}  // namespace
+
+Preprocessing FitPreprocessing(const TrainPlan& plan, const Dataset& data, const Rows& rows,
+                               ThreadPool& pool, bool is_sample) {
+  Preprocessing result;
+  Preprocessor& encoders = result.encoders;
+  EncoderFitter fitter(plan, data, rows, pool, result);
+  if (plan.continued() != nullptr) {
+    encoders = plan.continued()->preprocessor;
+    encoders.seen = {};  // the sketch has no room for more rows
+    for (TargetInfo& target : encoders.info.targets) target.errors.clear();  // of the old weights
+    result.diagnostics = NotesOnNewWords(encoders.inputs, data.table, rows);
+  } else {
+    fitter.FitAll(is_sample);
+  }
+  result.outliers = FindOutliers(plan, encoders, data.table, rows, OutlierRows::Search::kResiduals,
+                                 pool, result.outlier_warnings);
+  result.outliers.WidenRanges(encoders.inputs);
+  if (plan.continued() == nullptr) fitter.RefitWithoutOutliers();
+  result.class_weights = ClassWeightsOf(plan.options(), encoders.targets);
+  return result;
+}
+
+InputEncoder KeepAttributes(const TrainPlan& plan, const InputEncoder& inputs,
+                            std::span<const Attribute> attributes, const Table& table,
+                            const Rows& rows, ThreadPool& pool) {
+  InputEncoder kept = inputs.Only(attributes);
+  kept.FitSharedText(table, rows, EncoderOptionsOf(plan, 0, pool));
+  return kept;
+}
+
+OutlierRows FindOutliers(const TrainPlan& plan, const Preprocessor& encoders, const Table& table,
+                         const Rows& rows, OutlierRows::Search search, ThreadPool& pool,
+                         EncodingWarnings& warnings) {
+  if (encoders.kernel_matrix || encoders.sequences) return {};
+  // The spikes and level shifts of a time series are what its model must learn.
+  const bool keeps =
+      encoders.series || plan.options().keeps_outliers.value_or(!plan.options().scale);
+  return {encoders, table, rows, keeps ? OutlierRows::Search::kNone : search, pool, warnings};
+}
+
+}  // namespace lamella
