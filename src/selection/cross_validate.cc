@@ -58,9 +58,7 @@ Evaluation ScorePredictions(const ModelSchema& schema, const Table& table, const
                             const Predicted& predicted) {
   PredictionScorer scorer(schema);
   scorer.Record(table, rows, predicted);
-  Evaluation evaluation = scorer.Finish(table.source());
-  TakeDiagnostics(evaluation);
-  return evaluation;
+  return ScoresOf(scorer, table.source());
 }
 
 // The outcome of one contender on one fold.
@@ -283,7 +281,8 @@ class CrossValidator {
     const Preprocessor& encoders = first_fits_[0]->model.impl().Components()[0].model.preprocessor;
     const Inputs inputs =
         encoders.EncodeInputs(data_.table, data_.rows, pool, EncodingWarnings::Discard());
-    Append(context_.diagnostics, CheckDuplicates(encoders, inputs, repeats_[0], pool));
+    Append(context_.diagnostics,
+           CheckDuplicates(encoders, inputs, nullptr, repeats_[0].numbers, pool));
     if (!IsForward(options_.folds)) {
       Append(context_.diagnostics, CheckDependentRows(encoders, data_, data_.rows, pool));
     }
@@ -318,9 +317,9 @@ class CrossValidator {
       cells.push_back(std::move(fold));
       return cells;
     };
-    Answers answers(common, options);
-    answers.WriteHeader(own_cells("learner", "repeat", "fold"));
-    answers.KeepFrom(data_.table);
+    Answers writer(common, options);
+    writer.WriteHeader(own_cells("learner", "repeat", "fold"));
+    writer.KeepFrom(data_.table);
     const std::size_t each = result_.scored.size() / repeats_.size();
     for (std::size_t block = 0; block < plans_.size() * repeats_.size(); ++block) {
       const Contender& contender = result_.contenders[block / repeats_.size()];
@@ -331,19 +330,19 @@ class CrossValidator {
       }
       const auto without_fold = own_cells(contender.name, std::to_string(repeat + 1), "");
       for (std::size_t row = 0; const std::size_t place : places) {
-        answers.WriteSkippedAbove(data_.table, row, without_fold);
+        writer.WriteSkippedAbove(data_.table, row, without_fold);
         if (place == kUnscored) {
-          answers.WriteUnanswered(row++, without_fold);
+          writer.WriteUnanswered(row++, without_fold);
           continue;
         }
         std::vector<std::string> cells = without_fold;
         cells.back() = std::to_string(result_.scored[place].fold % result_.folds + 1);
-        answers.WriteRow(row++, cells, contender.predictions, place);
+        writer.WriteRow(row++, cells, contender.predictions, place);
       }
-      answers.WriteSkippedAbove(data_.table, places.size(), without_fold);
-      output.Write(answers.Take());
+      writer.WriteSkippedAbove(data_.table, places.size(), without_fold);
+      output.Write(writer.Take());
     }
-    for (const auto& note : answers.Notes()) AddDiagnostic(result_, note);  // TRANSITIONAL
+    for (const auto& note : writer.Notes()) AddDiagnostic(result_, note);  // TRANSITIONAL
   }
 
   std::span<const TrainPlan> plans_;

@@ -10,7 +10,6 @@
 #include "base/strings.h"
 #include "data/csv_writer.h"
 #include "data/row_codec.h"
-#include "lamella/base/version.h"
 
 namespace lamella {
 namespace {
@@ -213,10 +212,8 @@ void Journal::WriteBoth(const Blend* blend) const {
   const auto has_run = [](const TrialState& state) { return state.folds_done() > 0; };
   if (checkpoint_.empty() || std::ranges::none_of(study_.trials, has_run)) return;
   Safetensors file = ToCheckpoint(study_);
-  file.metadata.insert({{"format", std::string(kCheckpointFormat)},
-                        {"version", std::string(Version())},
-                        {"search", identity_}});
-  Replace(checkpoint_, Serialize(file));
+  file.metadata["search"] = identity_;
+  Replace(checkpoint_, CheckpointBytes(file));
 }
 
 }  // namespace lamella

@@ -78,11 +78,11 @@ Option BindGrid(std::vector<TuneOptions::Axis>& grid) {
     }
     return JoinList(items);
   };
-  return {"grid", "OPTION=VALUE,...",
-          "Try every combination of these values. The grid replaces the learners' own ranges. Give "
-          "it once "
-          "for each option. 0.01..100x10 stands for five values, and 64:64 for the list 64,64.",
-          set, get};
+  return {
+      "grid", "OPTION=VALUE,...",
+      "Try every combination of these values. The grid replaces the learners' own ranges. Give it "
+      "once for each option. 0.01..100x10 stands for five values, and 64:64 for the list 64,64.",
+      set, get};
 }
 
 }  // namespace
@@ -90,18 +90,17 @@ Option BindGrid(std::vector<TuneOptions::Axis>& grid) {
 std::vector<Option> FoldOptions::Declare() {
   return {
       BindFolds(count),
-      BindChoice("split", split,
-                 {{"auto", std::nullopt},
-                  {"stratified", Splitting::kStratified},
-                  {"shuffled", Splitting::kShuffled},
-                  {"forward", Splitting::kForward}},
-                 "How rows are divided into folds. stratified spreads each class evenly; forward "
-                 "predicts each fold from the rows "
-                 "before it. Auto is stratified, or forward with --order-by."),
-      BindColumn(
-          "order-by", order_by,
-          "The column of times for a forward split. It has dates or numbers. Without it, the "
-          "order is the file's."),
+      BindChoice(
+          "split", split,
+          {{"auto", std::nullopt},
+           {"stratified", Splitting::kStratified},
+           {"shuffled", Splitting::kShuffled},
+           {"forward", Splitting::kForward}},
+          "How rows are divided into folds. stratified spreads each class evenly; forward predicts "
+          "each fold from the rows before it. Auto is stratified, or forward with --order-by."),
+      BindColumn("order-by", order_by,
+                 "The column of times for a forward split. It has dates or numbers. Without it, "
+                 "the order is the file's."),
   };
 }
 
@@ -110,10 +109,9 @@ std::vector<Option> CvOptions::Declare() {
   Append(options,
          {BindNumber("repeats", repeats, Between(1, 1000),
                      "Repeat with this many different random splits."),
-          BindMetric(
-              metric,
-              "The metric that compares several learners. Auto is rmse or accuracy, or auc with "
-              "a rare class, or what --threshold-for names."),
+          BindMetric(metric,
+                     "The metric that compares several learners. Auto is rmse or accuracy, or auc "
+                     "with a rare class, or what --threshold-for names."),
           BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
           BindFlag(
               "verbatim", verbatim,
@@ -124,10 +122,9 @@ std::vector<Option> CvOptions::Declare() {
 std::vector<Option> TuneOptions::Declare() {
   std::vector<Option> options = {
       BindGrid(grid),
-      BindMetric(
-          metric,
-          "The metric that ranks the trials. Auto is rmse or log-loss. Without probabilities it is "
-          "accuracy, or auc with a rare class."),
+      BindMetric(metric,
+                 "The metric that ranks the trials. Auto is rmse or log-loss. Without "
+                 "probabilities it is accuracy, or auc with a rare class."),
       BindYesOrNo("drop", drops,
                   "Whether to prune weak trials. A trial that does poorly on its first folds then "
                   "skips the others."),

@@ -98,7 +98,7 @@ class Tuner {
     const Inputs validation = encoders.EncodeInputs(file_ ? *file_ : data_.table,
                                                     file_ ? Rows::AllOf(*file_) : split_.validation,
                                                     pool, EncodingWarnings::Discard());
-    Append(context_.diagnostics, CheckDuplicates(encoders, training, validation, pool));
+    Append(context_.diagnostics, CheckDuplicates(encoders, training, &validation, {}, pool));
   }
 
   void Search() {
@@ -117,7 +117,7 @@ class Tuner {
       blend_ = {{{static_cast<std::size_t>(usable - trials.begin()), 1}}};
       WarnOfTime("no trial ended in time, so the model has the options of the first");
     } else if (trials[0].results[0] && trials[0].results[0]->truncated) {
-      WarnOfTime("even the defaults had to hurry, so there was little search");
+      WarnOfTime("even the fit with the defaults was cut short, so there was little search");
     } else if (options_.IsFinite() && (untried > 0 || folds < study_.folds())) {
       WarnOfTime(
           fmt::format("time ran out with {} of the grid untried, and the others compared on {}",

@@ -21,13 +21,14 @@ std::vector<std::vector<std::uint32_t>> RowsByFold(const CrossValidated& validat
   return folds;
 }
 
-// What a model of just the rows that `teaches` says of the held-out ones.
+// Predicts the held-out rows with a model of only the rows for which `is_training` holds.
 template <class Teaches>
 std::vector<double> FoldByHand(const Table& table, const TrainOptions& options,
-                               std::span<const std::uint32_t> held_out, const Teaches& teaches) {
+                               std::span<const std::uint32_t> held_out,
+                               const Teaches& is_training) {
   std::vector<std::uint32_t> rows;
   for (std::uint32_t row = 0; row < table.rows(); ++row) {
-    if (teaches(row)) rows.push_back(row);
+    if (is_training(row)) rows.push_back(row);
   }
   return Train(RowCodec::Pick(table, rows), options)
       .model.Predict(RowCodec::Pick(table, held_out))
@@ -169,7 +170,7 @@ TEST(CrossValidate, TellsARealLeadFromNoise) {
               validated.contenders[0].score - validated.contenders[validated.best].score, 1e-12);
 }
 
-TEST(CrossValidate, TheTestMatchesTheTables) {
+TEST(CrossValidate, TheCorrectedTTestMatchesStudentsTable) {
   for (const auto& [freedom, critical] : std::map<std::size_t, double>{
            {1, 12.7062}, {2, 4.3027}, {4, 2.7764}, {9, 2.2622}, {1000, 1.9623}}) {
     EXPECT_NEAR(StudentTails(critical, freedom), 0.05, 1e-5);

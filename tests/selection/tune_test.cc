@@ -50,7 +50,7 @@ TEST(Search, ACellScoresAsItDoesInCrossValidation) {
                 .values);
 }
 
-TEST(Search, WeakCellsAreDroppedAndTheResultIsTheSameForAnyThreads) {
+TEST(Search, WeakCellsArePrunedAndTheResultIsTheSameForAnyThreads) {
   const Tuned tuned = Tune(Toy(200), Ample("amount"), kSvmGrid, {.threads = 1});
   EXPECT_EQ(std::ranges::count(tuned.search.trials, 1, &Trial::folds), 4);
   EXPECT_EQ(std::ranges::count(tuned.search.trials, 5, &Trial::folds), 4);
@@ -147,7 +147,7 @@ TEST(Search, ATrialThatFailsCostsOnlyItself) {
   EXPECT_THAT(MessageOf([&] { return Tune(Toy(100), training, options); }), HasSubstr("diverged"));
 }
 
-TEST(Search, GoesOnAfterItIsCancelled) {
+TEST(Search, ResumesAfterItIsCancelled) {
   const Folder folder;
   const Table table = Toy(200);
   TrainOptions training = Ample("amount");

@@ -18,7 +18,7 @@ Safetensors ReadCheckpoint(const std::string& path) {
   try {
     if (bytes) file = Deserialize(*bytes);
   } catch (const Error& error) {
-    Fail("{} is not a sound checkpoint: {}", path, error.what());
+    Fail("{} is not a sound checkpoint: {}", path, error);
   } catch (const nlohmann::json::exception&) {
     Fail("{} is not a sound checkpoint: its header is malformed", path);
   }
@@ -30,6 +30,12 @@ Safetensors ReadCheckpoint(const std::string& path) {
          Quoted(file.metadata["version"]));
   }
   return file;
+}
+
+std::string CheckpointBytes(Safetensors& file) {
+  file.metadata["format"] = kCheckpointFormat;
+  file.metadata["version"] = Version();
+  return Serialize(file);
 }
 
 // Only the header is read, so that a damaged checkpoint can still be replaced.
@@ -88,8 +94,6 @@ Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(opt
       file_.metadata.try_emplace("parent", own).first->second != own) {
     Fail<UsageError>("{} is of a run with another --continue, or none; give the same", from_);
   }
-  file_.metadata["format"] = kCheckpointFormat;
-  file_.metadata["version"] = Version();
   file_.metadata["learner"] = options.learner;
   file_.metadata["seed"] = std::to_string(options.seed);
   for (const auto& [name, value] : options.settings) {
@@ -158,7 +162,7 @@ void Checkpoints::Offer(const State& state, bool last) {
   file_.tensors[NameOfFit()] = VectorTensor(std::move(bytes));
   try {
     OutputFile file(to_);
-    file.Write(Serialize(file_));
+    file.Write(CheckpointBytes(file_));
     file.Commit();
     saved_ = true;
   } catch (const Error& error) {

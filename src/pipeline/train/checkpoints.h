@@ -20,6 +20,9 @@ namespace lamella {
 // Throws Error unless the file is an undamaged checkpoint that this release wrote.
 Safetensors ReadCheckpoint(const std::string& path);
 
+// Marks `file` as a checkpoint of this release, and returns its bytes.
+std::string CheckpointBytes(Safetensors& file);
+
 // Throws UsageError if writing a checkpoint to this path would overwrite some other kind of file.
 void RefuseToReplaceOtherFile(const std::string& path);
 

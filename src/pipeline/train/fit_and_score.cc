@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "pipeline/model/scorer.h"
 #include "pipeline/train/restarts.h"
 
 namespace lamella {
@@ -64,8 +63,7 @@ void AddScores(const Trainer& trainer, const FitResult& fit, Trained& trained) {
     return;
   }
   scorer.Calibrate(options.threshold_for, fit.model->info().targets);
-  trained.validation = scorer.Finish(trainer.validation_table().source());
-  TakeDiagnostics(*trained.validation);  // encoding these rows for the fit has reported them all
+  trained.validation = ScoresOf(scorer, trainer.validation_table().source());
 }
 
 // Fits again on all the rows. The new model keeps the score, threshold and intervals of the one in
@@ -74,7 +72,7 @@ void Refit(const TrainPlan& plan, RunContext& context, const Dataset& data, bool
            Trained& scored) try {
   if (scored.fit.stop != StopReason::kTimeLimit) {
     const Split all;
-    Trainer trainer(plan, context, data, all, TrainerSetup{member_folds});
+    Trainer trainer(plan, context, data, all, {.member_folds = member_folds});
     trainer.CheckForLeaks(true);
     FitResult fit = FitWithRestarts(trainer);
     if (fit.report.stop == StopReason::kInterrupted) throw Interrupted();
@@ -148,13 +146,17 @@ Trained Unscored(const FitResult& fit, const Source& source, std::size_t rows) {
                          fit.diagnostics);
 }
 
+Evaluation ScoresOf(const PredictionScorer& scorer, const Source& source) {
+  Evaluation evaluation = scorer.Finish(source);
+  TakeDiagnostics(evaluation);
+  return evaluation;
+}
+
 Evaluation ScoreRows(const ModelImpl& model, const Table& table, const Rows& rows,
                      ThreadPool& pool) {
   Scorer scorer(model);
   scorer.Add(table, rows, pool);
-  Evaluation evaluation = scorer.Finish(table.source());
-  TakeDiagnostics(evaluation);
-  return evaluation;
+  return ScoresOf(scorer, table.source());
 }
 
 Diagnostic NoteOnNoHoldOut(std::string_view what) {

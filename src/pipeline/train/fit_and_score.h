@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "pipeline/model/scorer.h"
 #include "pipeline/train/trainer.h"
 
 namespace lamella {
@@ -30,7 +31,8 @@ Trained Score(const Trainer& trainer, const FitResult& fit);
 // The public result for a fit, without scores. `rows` is the number that were read from `source`.
 Trained Unscored(const FitResult& fit, const Source& source, std::size_t rows);
 
-// Scores a model on rows whose encoding warnings have already been reported.
+// Both compute scores without notes, for rows whose encoding warnings have already been reported.
+Evaluation ScoresOf(const PredictionScorer& scorer, const Source& source);
 Evaluation ScoreRows(const ModelImpl& model, const Table& table, const Rows& rows,
                      ThreadPool& pool);
 

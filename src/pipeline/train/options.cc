@@ -34,10 +34,9 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
   return {"validation",
           "FRACTION|FILE",
           "The validation rows; 0 for none. They give the score, and choose a net's epoch. For "
-          "mlp, auto gives "
-          "each member a fold. For backprop it holds out a tenth, or up to a fifth of a small "
-          "table. Both hold out none of fewer than 30 rows. For the others it is none, and after a "
-          "fraction all the rows are fitted again, except in a series.",
+          "mlp, auto gives each member a fold. For backprop it holds out a tenth, or up to a fifth "
+          "of a small table. Both hold out none of fewer than 30 rows. For the others it is none, "
+          "and after a fraction all the rows are fitted again, except in a series.",
           set,
           get,
           {ValueKind::kReal}};
@@ -68,8 +67,8 @@ std::vector<Option> DeclareRecorded(TrainOptions& options) {
                   {"forward", Select::kForward},
                   {"backward", Select::kBackward}},
                  "Feature selection. Columns are chosen by their mutual information with the "
-                 "target, or by adding or "
-                 "dropping one at a time and trying the learner on folds of the training rows."),
+                 "target, or by adding or dropping one at a time and trying the learner on folds "
+                 "of the training rows."),
       BindNumber("select-count", options.select_count, AtLeast(1),
                  "How many columns to keep. Auto is those that help more than chance would."),
       BindNumber("restarts", options.restarts, Between(1, 1000),
@@ -78,11 +77,11 @@ std::vector<Option> DeclareRecorded(TrainOptions& options) {
                  "Keep the best run, or average them all."),
       BindChoice("scale", options.scale, {{"auto", true}, {"none", false}},
                  "Whether numeric inputs and targets are scaled."),
-      BindChoice("outliers", options.keeps_outliers,
-                 {{"auto", std::nullopt}, {"keep", true}, {"omit", false}},
-                 "Whether to train on rows with outliers. An outlier is a number far from all the "
-                 "others of "
-                 "its column. Such a row is always scored. Auto is omit, unless --scale none."),
+      BindChoice(
+          "outliers", options.keeps_outliers,
+          {{"auto", std::nullopt}, {"keep", true}, {"omit", false}},
+          "Whether to train on rows with outliers. An outlier is a number far from all the others "
+          "of its column. Such a row is always scored. Auto is omit, unless --scale none."),
   };
 }
 
@@ -98,8 +97,7 @@ std::vector<Option> ColumnOptions::Declare() {
       BindColumns("numbers", numbers,
                   "Columns to read as numbers. Any word in them becomes a missing value."),
       BindColumns("categories", categories,
-                  "Columns to read as categories. In a target, even NA is "
-                  "then a class."),
+                  "Columns to read as categories. In a target, even NA is then a class."),
       BindColumns(
           "dates", dates,
           "Columns to read as dates or times. Any other word in them becomes a missing value."),
@@ -110,8 +108,8 @@ std::vector<Option> ColumnOptions::Declare() {
                   "Columns with the paths of images. The paths are relative to the table's folder. "
                   "Such columns are found without this option if the files exist."),
       BindSizes("image-size", "N|WxH", image_size, {1, 2}, kLongestImageSide,
-                "The size that each image is resized to. Auto is their usual size, scaled down "
-                "to at most 2,304 pixels."),
+                "The size that each image is resized to. Auto is their usual size, scaled down to "
+                "at most 2,304 pixels."),
       BindYesOrNo(
           "colour", colour,
           "Whether images have three channels or one. Auto is yes if a sample has any colour."),
@@ -121,8 +119,7 @@ std::vector<Option> ColumnOptions::Declare() {
                "COLUMN=TARGET:INPUT."),
       BindColumn("window", window,
                  "Slide a window over the letters of this column. Each letter becomes a row, with "
-                 "its neighbours as inputs. Each target has a "
-                 "symbol for each letter."),
+                 "its neighbours as inputs. Each target has a symbol for each letter."),
       BindNumber("window-size", window_size, Between(1, LetterWindow::kWidest),
                  "The number of letters in --window. It must be odd."),
   };
@@ -133,16 +130,14 @@ std::vector<Option> TrainOptions::Declare() {
       BindColumns("target", targets, "The column or columns to predict. Only a table needs one."),
       BindText("learner", LearnerChoices(), learner,
                "The learning algorithm. mlp is the strongest recipe; backprop does just what its "
-               "options say; svm is a "
-               "kernel support vector machine; the others are linear, and the last three of them "
-               "learn online."),
+               "options say; svm is a kernel support vector machine; the others are linear, and "
+               "the last three of them learn online."),
       BindChoice("task", task,
                  {{"auto", std::nullopt},
                   {"classification", Task::kClassification},
                   {"regression", Task::kRegression}},
                  "Classification or regression. Auto takes words as classes, and whole numbers too "
-                 "if there are at most 20 of "
-                 "them or the data is LIBSVM or IDX."),
+                 "if there are at most 20 of them or the data is LIBSVM or IDX."),
       BindValidation(validation),
       BindFile("validation-labels", validation_labels,
                "The labels that go with an IDX validation file."),
@@ -151,33 +146,30 @@ std::vector<Option> TrainOptions::Declare() {
                  "together."),
       BindColumn("weight", weight, "Sample weights. A row of weight k counts as k rows."),
   };
+  const std::vector<Option> of_the_run = {
+      BindNumber("seed", seed, AtLeast(0),
+                 "The random seed. It decides the splits, the initial weights, the order of rows "
+                 "and dropout."),
+      BindNumber("time-limit", time_limit, Above(0),
+                 "The most seconds to train for. Training then stops and keeps its best model. mlp "
+                 "shortens its schedule to fit. Auto is no limit."),
+      BindFile("checkpoint", checkpoint,
+               "Save the state here between epochs. It is for a net or an online learner."),
+      BindFile("resume", resume,
+               "Resume from a checkpoint. The run reaches the weights that an unbroken one would "
+               "have had."),
+      BindList(
+          "classes", "CLASS,...", classes,
+          "All the classes, for an online learner. Some may then first appear late in the data."),
+      BindNumber(
+          "buffer", buffer, Between(0.01, 1e7),
+          "Megabytes of rows that an online learner holds in memory. A longer file is streamed."),
+      BindFile("trace", trace,
+               "Write the course of training to a CSV file. It has an online learner's weights "
+               "after each update, or a net's errors, hidden values and weights after each epoch."),
+  };
   Append(options, DeclareRecorded(*this));
-  Append(
-      options,
-      {
-          BindNumber("seed", seed, AtLeast(0),
-                     "The random seed. It decides the splits, the initial weights, the order of "
-                     "rows and dropout."),
-          BindNumber("time-limit", time_limit, Above(0),
-                     "The most seconds to train for. Training then stops and keeps its best model. "
-                     "mlp shortens its "
-                     "schedule to fit. Auto is no limit."),
-          BindFile("checkpoint", checkpoint,
-                   "Save the state here between epochs. It is for a net or an online learner."),
-          BindFile("resume", resume,
-                   "Resume from a checkpoint. The run reaches the weights that an unbroken one "
-                   "would have had."),
-          BindList("classes", "CLASS,...", classes,
-                   "All the classes, for an online learner. Some may then first appear late in the "
-                   "data."),
-          BindNumber("buffer", buffer, Between(0.01, 1e7),
-                     "Megabytes of rows that an online learner holds in memory. A longer file is "
-                     "streamed."),
-          BindFile(
-              "trace", trace,
-              "Write the course of training to a CSV file. It has an online learner's weights "
-              "after each update, or a net's errors, hidden values and weights after each epoch."),
-      });
+  Append(options, of_the_run);
   return options;
 }
 

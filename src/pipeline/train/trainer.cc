@@ -55,21 +55,13 @@ Trainer::Trainer(const TrainPlan& plan, RunContext& context, const Dataset& data
       data_(data),
       split_(split),
       member_folds_(setup.member_folds),
-      preprocessing_(FitPreprocessing(plan, data, training_rows(), context.pool)) {
-  if (plan.options().select) {
+      preprocessing_(setup.preprocessing
+                         ? std::move(*setup.preprocessing)
+                         : FitPreprocessing(plan, data, training_rows(), context.pool)) {
+  if (plan.options().select && !setup.preprocessing) {
     SelectFeatures(plan, context, data, training_rows(), setup.selection_time, preprocessing_);
   }
   ReadValidationFile();
-  Encode();
-}
-
-Trainer::Trainer(const TrainPlan& plan, RunContext& context, const Dataset& data,
-                 const Split& split, Preprocessing preprocessing)
-    : plan_(plan),
-      context_(context),
-      data_(data),
-      split_(split),
-      preprocessing_(std::move(preprocessing)) {
   Encode();
 }
 
@@ -138,10 +130,11 @@ void Trainer::CheckForLeaks(bool scored) {
     }
     if (validation_) {
       Append(context_.diagnostics,
-             CheckDuplicates(encoders, training_.inputs, validation_->inputs, pool));
+             CheckDuplicates(encoders, training_.inputs, &validation_->inputs, {}, pool));
     } else if (member_folds_ && !plan_.options().select) {
       const Folds folds = data_.RandomSplitter(training_rows(), plan_.seed()).LeaveOneOut();
-      Append(context_.diagnostics, CheckDuplicates(encoders, training_.inputs, folds, pool));
+      Append(context_.diagnostics,
+             CheckDuplicates(encoders, training_.inputs, nullptr, folds.numbers, pool));
     }
   }
   if (!stops_on_validation()) validation_.reset();

@@ -53,6 +53,8 @@ struct TrainerSetup {
   // validation rows are then not shown to the learner.
   bool member_folds = false;
   double selection_time = 0.5;  // the share of the remaining time that --select may take
+  // Encoders that are already fitted. The trainer then fits none, and selects no features.
+  std::optional<Preprocessing> preprocessing;
 };
 
 class Trainer {
@@ -61,10 +63,6 @@ class Trainer {
   // rows, which saves a copy. The plan's validation file, if any, replaces the validation rows.
   Trainer(const TrainPlan& plan, RunContext& context, const Dataset& data, const Split& split,
           TrainerSetup setup = {});
-
-  // Uses encoders that are already fitted, and selects no features.
-  Trainer(const TrainPlan& plan, RunContext& context, const Dataset& data, const Split& split,
-          Preprocessing preprocessing);
 
   // For a model that the user will keep: warns of leaks that would inflate its score, and lets the
   // model recognise its training rows later. `scored` says whether a score will be reported.
@@ -104,7 +102,7 @@ class Trainer {
   RunContext& context_;
   const Dataset& data_;
   const Split& split_;
-  bool member_folds_ = false;
+  bool member_folds_;
   Preprocessing preprocessing_;
   std::optional<Table> file_;  // the contents of the validation file
   Rows file_rows_;

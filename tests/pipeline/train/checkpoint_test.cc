@@ -90,7 +90,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"lms", {{"batch", "7"}}, 0.2},
                     Case{"logistic", {{"stream", "true"}}, std::nullopt, 0.01}));
 
-TEST(Checkpoint, KnowsTheModelThatItWentOnFromAndIsWorthLessThanTheRun) {
+TEST(Checkpoint, KnowsItsContinuedModelAndAFailedSaveDoesNotEndTheRun) {
   const Folder folder;
   const std::filesystem::path inner = folder.path() / "inner";
   std::filesystem::create_directory(inner);

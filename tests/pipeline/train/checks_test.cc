@@ -58,7 +58,7 @@ TEST(Restarts, AreRefusedWhereEveryRunIsTheSame) {
               HasSubstr("same optimum"));
 }
 
-TEST(Leaks, AColumnThatGivesTheTargetAwayIsNamed) {
+TEST(Leaks, AColumnThatLeaksTheTargetIsNamed) {
   const Table toy = Toy(400);
   const auto doubts = [&](const std::string& target, const auto& leak_of) {
     Table table = toy;
@@ -79,7 +79,7 @@ TEST(Leaks, AColumnThatGivesTheTargetAwayIsNamed) {
                                                   : amount[row] / 99 + label.codes[row];
                      }),
               named);
-  // A strong column is no leak, and nor is one that has a level for almost every row.
+  // A strong column is no leak, and nor is one that has a category for almost every row.
   EXPECT_THAT(
       doubts("amount", [&](std::size_t row) { return amount[row] + static_cast<double>(row % 7); }),
       IsEmpty());
@@ -99,7 +99,7 @@ Table Doubled(std::size_t rows) {
   return table;
 }
 
-TEST(Leaks, RowsOnBothSidesOfASplitAreCounted) {
+TEST(Leaks, DuplicatesAcrossASplitAreCounted) {
   for (const char* learner : {"mlp", "backprop"}) {
     TrainOptions options = ForToy("label", learner, {{"epochs", "1"}, {"members", "2"}});
     options.columns.ignore.emplace_back("pair");
@@ -113,13 +113,13 @@ TEST(Leaks, RowsOnBothSidesOfASplitAreCounted) {
   }
 }
 
-TEST(Leaks, RowsThatMustRepeatAreNoCopies) {
+TEST(Leaks, RowsThatMustRepeatAreNotDuplicates) {
   TrainOptions options = ForToy("label", "backprop", {{"epochs", "1"}});
   options.columns.ignore = {"a", "b", "amount"};
   EXPECT_THAT(Train(Toy(300), options).doubts, IsEmpty());
 }
 
-TEST(Leaks, DistinctRowsOfFlagsAreNoCopies) {
+TEST(Leaks, DistinctRowsOfFlagsAreNotDuplicates) {
   std::string text;
   for (int row = 0; row < 1000; ++row) {
     text += fmt::format("{} {}:1 {}:1 {}:1\n", row % 2, 1 + row % 10, 31 + row / 10 % 10,
@@ -139,7 +139,7 @@ TEST(Leaks, AColumnIsNamedEvenIfItAloneIsSelected) {
               ElementsAre(HasSubstr("'amount' alone gives")));
 }
 
-TEST(RowSketch, TellsHowManyRowsWereMetButNotWhich) {
+TEST(RowSketch, TellsHowManyRowsWereSeenButNotWhich) {
   for (const std::size_t rows : {2000, 100'000}) {
     const Control control;
     ThreadPool pool(control);

@@ -98,7 +98,7 @@ TEST_F(Stream, StopsWhereNumbersTurnIntoACategory) {
               testing::AllOf(HasSubstr("line 30002"), HasSubstr("--categories")));
 }
 
-TEST_F(Stream, TellsABadLineFromAFaultOfTheWholeTable) {
+TEST_F(Stream, TellsABadLineFromAnErrorOfTheWholeTable) {
   options_.buffer = 16;
   std::string text = "x,y\n";
   for (int row = 0; row < 5000; ++row) text += fmt::format("{0},c{0}\n", row);
@@ -108,7 +108,7 @@ TEST_F(Stream, TellsABadLineFromAFaultOfTheWholeTable) {
       HasSubstr("line 2002"));
 }
 
-TEST_F(Stream, SaysWhenASortedFileFlattersItsScore) {
+TEST_F(Stream, SaysWhenASortedFileInflatesItsScore) {
   options_.settings = {{"keep-order", "true"}};
   options_.classes = {"a", "b", "c"};
   EXPECT_THAT(TrainOn(SalesFile(0, kRows, true)).notes, Contains(HasSubstr("flatters")));
@@ -126,7 +126,7 @@ TEST_F(Stream, IsNotRuinedByIndicesThatCancelOrByQuietRows) {
   EXPECT_EQ(TrainOn(good + RepeatedRows("0 2:1\n", 8 * kRows)).fit.stop, StopReason::kEpochs);
 }
 
-TEST_F(Stream, GoesOnWithTheWeightsOfItsRowsAndClasses) {
+TEST_F(Stream, ContinuesWithTheWeightsOfItsRowsAndClasses) {
   const std::string first = "x,w,y\n1,1,a\n2,1,b\n3,1,b\n";
   const std::string rest = "1.5,9,b\n2.5,9,a\n";
   options_ = {.targets = {"y"},
@@ -141,7 +141,7 @@ TEST_F(Stream, GoesOnWithTheWeightsOfItsRowsAndClasses) {
               ElementsAre(14.5, -14.5, 52.25, -52.25));
 }
 
-TEST_F(Stream, KeepsItsMeanWhenItGoesOnWithAFewRows) {
+TEST_F(Stream, KeepsItsMeanWhenContinuedWithAFewRows) {
   const Model model = TrainOn(SalesFile(0, kRows, false)).model;
   const Table fresh = ReadText(SalesFile(kRows, kRows + 1000, false));
   options_ = {.settings = {{"epochs", "50"}}, .from = model};
@@ -195,7 +195,7 @@ TEST_F(Stream, ScoresEachRowBeforeItLearnsFromIt) {
   EXPECT_DOUBLE_EQ(scores.mae, (1.5 + (2.5 - 0.375) + (6.5 - 2 * 0.53125 - 0.90625)) / 3);
 }
 
-TEST_F(Stream, LearnsLevelsIndicesAndClassesThatComeLate) {
+TEST_F(Stream, LearnsCategoriesIndicesAndClassesThatComeLate) {
   options_.settings = {{"keep-order", "true"}};
   options_.classes = {"a", "b", "c"};
   std::string text = "shop,note,y\n";

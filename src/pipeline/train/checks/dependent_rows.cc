@@ -185,9 +185,9 @@ std::optional<Diagnostic> SeriesIn(const RankedSample& sample, const Table& tabl
                          [&](std::size_t row) { return table.Line(row); });
   const std::optional<double> share = IfRandomWalk(target, {lines, false});
   if (!share) return std::nullopt;
-  return WarningOfTime("adjacent rows", name, *share,
-                       "give --time and a column of times to forecast, or give cv and tune "
-                       "--split forward");
+  return WarningOfTime(
+      "adjacent rows", name, *share,
+      "give --time and a column of times to forecast, or give cv and tune --split forward");
 }
 
 // Groups.
@@ -242,8 +242,7 @@ std::optional<Diagnostic> GroupsIn(const RankedSample& sample, const Rows& all,
                    "the rows look like groups: those with the same {0} are similar in {1}, and "
                    "differ in {2} by only {3} of what other pairs do. A score on rows that were "
                    "chosen at random then flatters a model that is to predict for new groups; give "
-                   "--group {0} to keep each on one side of a "
-                   "split",
+                   "--group {0} to keep each on one side of a split",
                    Quoted(column.info->name), Count(similar, "other input"), Quoted(name),
                    PerCent(*share));
   }

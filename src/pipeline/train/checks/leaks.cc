@@ -42,28 +42,6 @@ bool DeterminesTarget(const Attribute& attribute, const Inputs& inputs,
              (categorical ? 0 : least) + kShareLeft * target.by_chance();
 }
 
-// `folds` has a number for each hash: 0 for a row that is only trained on, and otherwise its fold.
-Diagnostics WarnOfDuplicates(const Preprocessor& encoders, const Inputs& inputs,
-                             const RowHashes& hashes, std::span<const std::uint32_t> folds,
-                             ThreadPool& pool) {
-  constexpr double kMany = 0.1;
-  constexpr double kFewestRows = 5;
-  // New words will repeat letter windows just as often, and later times will repeat lags.
-  if (encoders.habits.window || encoders.series) return {};
-  const double share = DuplicateFraction(hashes, folds);
-  const auto held_out = static_cast<double>(folds.size() - std::ranges::count(folds, 0));
-  if (share < kMany || share * held_out < kFewestRows ||
-      share - RowSketch::Of(HashScrambledRows(inputs, pool)).duplicate_fraction < kMany) {
-    return {};
-  }
-  return {Warning(
-      "duplicate-rows",
-      "{:.0f}% of the held-out rows have the same inputs as a training row, so the score flatters "
-      "the model unless new rows repeat as often; remove the copies, or keep them together with "
-      "--group",
-      100 * share)};
-}
-
 }  // namespace
 
 Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& examples,
@@ -102,18 +80,31 @@ Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& exa
   return warnings;
 }
 
-Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& training,
-                            const Inputs& validation, ThreadPool& pool) {
-  RowHashes hashes = HashRows(training, pool);
-  std::vector<std::uint32_t> folds(hashes.size());
-  Append(hashes, HashRows(validation, pool));
-  folds.resize(hashes.size(), 1);
-  return WarnOfDuplicates(encoders, training, hashes, folds, pool);
-}
-
-Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs, const Folds& folds,
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs,
+                            const Inputs* validation, std::vector<std::uint32_t> folds,
                             ThreadPool& pool) {
-  return WarnOfDuplicates(encoders, inputs, HashRows(inputs, pool), folds.numbers, pool);
+  constexpr double kMany = 0.1;
+  constexpr double kFewestRows = 5;
+  // New words will repeat letter windows just as often, and later times will repeat lags.
+  if (encoders.habits.window || encoders.series) return {};
+  RowHashes hashes = HashRows(inputs, pool);
+  if (validation != nullptr) {
+    folds.assign(hashes.size(), 0);
+    Append(hashes, HashRows(*validation, pool));
+    folds.resize(hashes.size(), 1);
+  }
+  const double share = DuplicateFraction(hashes, folds);
+  const auto held_out = static_cast<double>(folds.size() - std::ranges::count(folds, 0));
+  if (share < kMany || share * held_out < kFewestRows ||
+      share - RowSketch::Of(HashScrambledRows(inputs, pool)).duplicate_fraction < kMany) {
+    return {};
+  }
+  return {Warning(
+      "duplicate-rows",
+      "{:.0f}% of the held-out rows have the same inputs as a training row, so the score flatters "
+      "the model unless new rows repeat as often; remove the copies, or keep them together with "
+      "--group",
+      100 * share)};
 }
 
 }  // namespace lamella

@@ -4,9 +4,11 @@
 // rows. Each returns warnings, and none needs a fitted predictor. A third check of this kind is in
 // dependent_rows.h.
 
+#include <cstdint>
+#include <vector>
+
 #include "lamella/base/diagnostic.h"
 #include "pipeline/model/preprocessor.h"
-#include "pipeline/train/splitter.h"
 
 namespace lamella {
 
@@ -15,13 +17,11 @@ namespace lamella {
 Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& examples,
                                ThreadPool& pool);
 
-// Warns if many validation rows have the same inputs as a training row. It is silent if the columns
-// have so few values that chance alone would repeat rows as often.
-Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& training,
-                            const Inputs& validation, ThreadPool& pool);
-
-// The same for rows that have a duplicate in another fold. `inputs` are the encoded `folds.rows`.
-Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs, const Folds& folds,
+// Warns if many held-out rows have the same inputs as a training row. It is silent if the columns
+// have so few values that chance alone would repeat rows as often. The held-out rows are either
+// `validation` or, if that is null, each fold of `inputs` in turn, numbered as in Folds::numbers.
+Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs,
+                            const Inputs* validation, std::vector<std::uint32_t> folds,
                             ThreadPool& pool);
 
 }  // namespace lamella

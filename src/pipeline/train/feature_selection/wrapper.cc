@@ -206,8 +206,9 @@ class SequentialSelector {
         [&](std::size_t i, const Control& control) {
           RunContext context(control, seconds);
           const Split& split = splits_[i % folds];
-          const Trainer trainer(plan_, context, data_, split,
-                                Narrowed(candidates[i / folds], split.training, context.pool));
+          const Trainer trainer(
+              plan_, context, data_, split,
+              {.preprocessing = Narrowed(candidates[i / folds], split.training, context.pool)});
           models[i] = trainer.Fit({plan_.seed(), seconds}).model;
           context.pool.StopIfCancelled();
           predictions[i] = trainer.PredictValidation(*models[i]);

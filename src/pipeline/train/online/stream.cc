@@ -228,7 +228,7 @@ class StreamTrainer {
     const Inputs inputs =
         encoders().EncodeInputs(sample.table, sample.rows, pool, EncodingWarnings::Discard());
     const Folds folds = sample.RandomSplitter(sample.rows, plan_.seed()).LeaveOneOut();
-    Append(context_.diagnostics, CheckDuplicates(encoders(), inputs, folds, pool));
+    Append(context_.diagnostics, CheckDuplicates(encoders(), inputs, nullptr, folds.numbers, pool));
   }
 
   // Scores any held-out rows, then learns from them too, and makes the model.
@@ -291,9 +291,7 @@ class StreamTrainer {
       floats += chunk->rows.size() * (OutputWidth(encoders().OutputSpecsOfTargets()) + 4);
     }
     scorer.Calibrate(plan_.options().threshold_for, model.info().targets);
-    Evaluation evaluation = scorer.Finish(feed_.source());
-    TakeDiagnostics(evaluation);
-    return evaluation;
+    return ScoresOf(scorer, feed_.source());
   } catch (const Interrupted&) {
     stop = StopReason::kInterrupted;
     return std::nullopt;
