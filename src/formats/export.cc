@@ -88,7 +88,7 @@ class Exporter {
   }
 
   void Quantize() {
-    const Model exact = std::exchange(model_, RoundedToBytes(model_));
+    const Model exact = std::exchange(model_, QuantizedCopy(model_));
     if (rows_ == nullptr) {
       result_.notes.emplace_back(
           "rounding the weights changes the predictions; give labelled rows in --data to see how "

@@ -21,8 +21,8 @@ Blend WithTrial(const Blend& blend, std::size_t trial, const Predicted& predicte
   for (Blend::Part& part : more.parts) part.share *= 1 - share;
   const auto own = std::ranges::find(more.parts, trial, &Blend::Part::trial);
   (own != more.parts.end() ? *own : more.parts.emplace_back(trial, 0)).share += share;
-  AddShare(more.predicted, predicted, share);
-  if (!blend.parts.empty()) AddShare(more.predicted, blend.predicted, 1 - share);
+  AddWeighted(more.predicted, predicted, share);
+  if (!blend.parts.empty()) AddWeighted(more.predicted, blend.predicted, 1 - share);
   return more;
 }
 

@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/strings.h"
-#include "pipeline/api/answers.h"
+#include "pipeline/api/prediction_writer.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
@@ -317,7 +317,7 @@ class CrossValidator {
       cells.push_back(std::move(fold));
       return cells;
     };
-    Answers writer(common, options);
+    PredictionWriter writer(common, options);
     writer.WriteHeader(own_cells("learner", "repeat", "fold"));
     writer.KeepFrom(data_.table);
     const std::size_t each = result_.scored.size() / repeats_.size();
@@ -332,7 +332,7 @@ class CrossValidator {
       for (std::size_t row = 0; const std::size_t place : places) {
         writer.WriteSkippedAbove(data_.table, row, without_fold);
         if (place == kUnscored) {
-          writer.WriteUnanswered(row++, without_fold);
+          writer.WriteUnpredicted(row++, without_fold);
           continue;
         }
         std::vector<std::string> cells = without_fold;
@@ -342,7 +342,7 @@ class CrossValidator {
       writer.WriteSkippedAbove(data_.table, places.size(), without_fold);
       output.Write(writer.Take());
     }
-    for (const auto& note : writer.Notes()) AddDiagnostic(result_, note);  // TRANSITIONAL
+    AddDiagnostics(result_, writer.Notes());
   }
 
   std::span<const TrainPlan> plans_;

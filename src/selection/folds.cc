@@ -27,7 +27,7 @@ std::vector<double> TimesOf(const Dataset& data, const std::string& name) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
   const std::shared_ptr<const NumberColumn> numbers =
       text != nullptr && VoteOfDates(*text, table.source().habits.style)
-          ? std::make_shared<NumberColumn>(ReadDates(table, column, FormOfDates(table, column)))
+          ? std::make_shared<NumberColumn>(ReadDates(table, column, InferDateForm(table, column)))
           : AsNumbers(table, column);
   for (std::size_t i = 0; const std::size_t row : data.rows) {
     times[i++] = numbers->values[row];

@@ -52,7 +52,7 @@ Safetensors ToCheckpoint(const Study& study) {
       if (!result) continue;
       for (const TargetPredictions& target : result->predicted) {
         Append(values, target.values);
-        Append(scores, RatingsOf(target));
+        Append(scores, ClassScoresIn(target));
       }
     }
     // Failures are not saved. A resumed search has more time, so it tries them again.

@@ -134,7 +134,7 @@ TEST(Svm, RefusesAMatrixThatIsNoKernel) {
   const Model small =
       Train(ReadText("y,p,q\na,1,0.5\nb,0.5,1\n"), ForY({{"kernel", "precomputed"}})).model;
   EXPECT_THAT(MessageOf([&] { return small.Predict(ReadText("p,q\n1,1\n1,NA\n")); }),
-              AllOf(HasSubstr("line 3"), HasSubstr("'q' has a gap")));
+              AllOf(HasSubstr("line 3"), HasSubstr("'q' has a missing value")));
 }
 
 TEST(Svm, FitsAllRowsOnceUnlessAskedToValidate) {

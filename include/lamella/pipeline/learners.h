@@ -1,5 +1,8 @@
 #pragma once
 
+// Lists the learners and their options, so that a front end can offer them, and show their help,
+// without naming any learner itself.
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +24,7 @@ inline OptionInfo InfoOf(const Option& option) {
   return {option.name, option.placeholder, option.help, option.get(), option.type};
 }
 
+// The options of one family of learners.
 struct OptionGroup {
   std::string family;  // such as "Networks"
   std::vector<OptionInfo> options;
@@ -29,14 +33,15 @@ struct OptionGroup {
 // The names that TrainOptions::learner takes.
 std::vector<std::string> LearnerNames();
 
-// --learner, for a command that takes several.
+// Declares --learner for a command that takes several learners.
 Option BindLearners(std::vector<std::string>& learners, std::string help);
 
-// The options of one learner, whose values are its defaults. `settings` matter only where they
-// choose between learners of one name. Throws UsageError if there is none such.
+// Returns the options of one learner, with its defaults. `settings` matter only where they choose
+// between learners of the same name. Throws UsageError if there is no such learner.
 std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings = {});
 
-// The options of each family of learners. Two families may give one name different meanings.
+// Returns the options of each family of learners. Two families may give one name different
+// meanings.
 std::vector<OptionGroup> LearnerOptions();
 
 }  // namespace lamella

@@ -1,5 +1,10 @@
 #pragma once
 
+// Model is a trained model: its fitted preprocessing and its weights. It predicts, explains,
+// forecasts and evaluates from raw rows, and is saved as one file. The other types here describe a
+// model, or hold the options and results of its methods. In each result, `diagnostics` has the
+// notes and warnings, and `notes` repeats their text.
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -32,43 +37,44 @@
 
 namespace lamella {
 
+// One of the columns that a model predicts.
 struct TargetInfo {
   std::string name;
   std::vector<std::string> classes;  // empty for regression
-  bool one_class = false;            // then it has no name, and its classes are inlier and outlier
-  std::vector<Fact> facts;
-  std::optional<Threshold> threshold;
-  // Of a quantity: evenly spaced quantiles of actual - predicted on held-out rows, if there were
-  // enough.
+  bool one_class = false;   // outlier detection: no name, and the classes inlier and outlier
+  std::vector<Fact> facts;  // details of the fit, such as the number of support vectors
+  std::optional<Threshold> threshold;  // a tuned decision threshold, for two classes
+  // For regression: evenly spaced quantiles of actual - predicted on held-out rows. It is empty if
+  // there were too few such rows.
   std::vector<double> errors;
-  // A quantity is centre + scale * what the learner gives.
+  // For regression: a prediction is centre + scale * the learner's output.
   double centre = 0;
   double scale = 1;
 
-  // What to add to a prediction for the two ends of a range that holds this share of actual values.
-  // Throws Error if there are no errors to go by.
+  // Returns the offsets from a prediction to the two ends of an interval that covers `share` of the
+  // actual values. Throws Error if `errors` is empty.
   [[nodiscard]] std::pair<double, double> Interval(double share) const;
 };
 
-// The learner of a model whose members have several.
+// The value of ModelInfo::learner for an ensemble whose members have different learners.
 inline constexpr std::string_view kMixture = "mixture";
 
-// What a model is, and how it came about.
+// Describes a model, and how it was trained.
 struct ModelInfo {
   std::string learner;
   Settings settings;  // the learner's options, as they were used
   std::vector<TargetInfo> targets;
   std::vector<ColumnInfo> columns;  // every column of the training data, in order
-  bool has_header = true;           // if not, a file or an array has the columns by position
-  bool has_probabilities = true;    // for its classes; otherwise they get scores
+  bool has_header = true;           // if false, columns are matched by position
+  bool has_probabilities = true;    // if false, classes get uncalibrated scores
   std::uint64_t seed = 0;
   std::size_t training_rows = 0;
-  std::string stop_reason;
+  std::string stop_reason;  // why training ended
   LossCurves curves;
-  std::optional<SeriesInfo> series;
-  std::optional<SequenceInfo> sequences;
-  // The options for scaling, columns, text, class weights, thresholds, selection and restarts,
-  // where they were not the defaults.
+  std::optional<SeriesInfo> series;       // set for a model of a time series
+  std::optional<SequenceInfo> sequences;  // set for a model of labelled sequences
+  // The options for scaling, columns, text, class weights, thresholds, feature selection and
+  // restarts that differed from their defaults.
   Settings preparation;
   Settings tags;  // as in TrainOptions
 };
@@ -78,37 +84,40 @@ struct TargetPredictions {
   std::vector<double> values;         // regression
   std::vector<std::uint32_t> labels;  // classification: the index of the best class
   std::vector<float> probabilities;   // classification: rows x classes
-  std::vector<float> scores;          // in their place, if the model has none
+  std::vector<float> scores;          // the same, for a model without probabilities
 };
 
+// The result of Model::Predict and Model::Step.
 struct Predictions {
   std::vector<TargetPredictions> targets;  // in the order of ModelInfo::targets
   std::vector<std::string> notes;
   Diagnostics diagnostics;
 };
 
-// The values that the first target's class follows from, row by row: the sums of a linear model's
-// units, or the decisions of an SVM's boundaries, which are above zero for the first of a pair.
+// The decision function of the first target, row by row: the logits of a linear model, or for an
+// SVM a value for each pair of classes, which is positive for the first of the pair.
 struct Decisions {
   std::vector<double> values;
   std::vector<std::string> notes;
   Diagnostics diagnostics;
 };
 
-// What a column adds to one row's prediction, against typical cells of training in its place: to
-// the quantity, to the log-odds of the predicted class, or else to the lead of that class's score.
+// How much one column adds to one row's prediction, compared with typical training values in its
+// place. The effect is on the predicted value for regression, on the log-odds of the predicted
+// class, or, without probabilities, on that class's score less the mean score.
 struct Reason {
   std::string column;  // empty where a row has no more reasons
   double effect = 0;
 };
 
+// The result of Model::Explain.
 struct Explanations {
-  std::vector<std::vector<Reason>> targets;  // for each: rows x reasons, the strongest first
+  std::vector<std::vector<Reason>> targets;  // by target: rows x reasons, the strongest first
   std::vector<std::string> notes;
   Diagnostics diagnostics;
 };
 
-// Further numbers for each row.
+// Named numbers for each row: the input gradients of Model::Slopes, or the activations of a layer.
 struct Readings {
   std::vector<std::string> names;
   std::vector<double> values;  // rows x names
@@ -116,41 +125,46 @@ struct Readings {
   Diagnostics diagnostics;
 };
 
-// A model's scores, beside those of always guessing from the training rows' targets alone.
+// A model's metrics, beside those of a baseline that ignores the inputs. The baseline predicts the
+// training mean or class frequencies, or for a time series the last value.
 template <class Scores>
 struct Compared {
   Scores model;
   Scores baseline;
 };
 
-// How much worse a model gets when the cells of one column are shuffled among the rows.
+// Permutation importance: how much worse a model gets when the values of one column are shuffled
+// among the rows.
 struct Importance {
   struct OfColumn {
     std::string name;
-    double loss;   // of the metric: its fall, or its rise where lower is better
-    double error;  // the standard error of that, from the shuffles and the rows
+    double loss;   // the metric's fall, or its rise where lower is better
+    double error;  // the standard error of `loss`
   };
 
   std::string metric;
   double score = 0;  // with nothing shuffled
   std::size_t rows = 0;
   std::vector<OfColumn> columns;  // the most important first
-  std::size_t unmeasured = 0;     // of a wide table: those that say least about the target
+  std::size_t unmeasured = 0;  // the least informative columns of a wide table, which were skipped
 };
 
+// A model's metrics on some rows, with one entry of `targets` for each of its targets.
 struct Evaluation {
   std::size_t rows = 0;
   std::vector<std::variant<Compared<ClassScores>, Compared<RegressionScores>, OutlierScores>>
       targets;
   std::vector<std::string> notes;
   Diagnostics diagnostics;
-  std::optional<Importance> importance;  // if it was asked for
-  std::optional<Backtest> backtest;      // of a series. The other scores are for one step ahead
+  std::optional<Importance> importance;  // set if the options asked for it
+  std::optional<Backtest> backtest;      // for a time series; `targets` is for one step ahead
 };
 
+// The options of `lamella predict`. Declare() has the help text of each.
 struct PredictOptions {
-  std::vector<std::string>
-      keep;  // if empty, what names an image of a folder or a letter of a window
+  // The input columns to copy. If empty, they are those that identify a row which is not a line of
+  // the file: an image's path, a letter's word or a sequence's name.
+  std::vector<std::string> keep;
   bool verbatim = false;
   std::optional<double> interval;
   bool explain = false;
@@ -162,6 +176,7 @@ struct PredictOptions {
   std::vector<Option> Declare();  // all but those of `read`
 };
 
+// The options of `lamella evaluate`. Declare() has the help text of each.
 struct EvaluateOptions {
   std::string weight;
   bool importance = false;
@@ -171,6 +186,7 @@ struct EvaluateOptions {
   std::vector<Option> Declare();  // all but those of `read`
 };
 
+// The result of writing predictions or forecasts to a file.
 struct Written {
   std::size_t rows = 0;
   std::vector<std::string> notes;
@@ -179,25 +195,25 @@ struct Written {
 
 class ModelImpl;
 
-// Everything needed to predict from raw rows. It is immutable and cheap to copy, and any number of
-// threads may use one at once. Columns are found by name; others are passed over.
+// A Model is immutable and cheap to copy, and any number of threads may use one at once. It finds
+// its columns in a table by name, and ignores the others.
 class Model {
  public:
   explicit Model(std::shared_ptr<const ModelImpl> impl);
 
-  // Both throw Error unless the model is whole and sound. One that was trained with a kernel
-  // function needs the same function to predict.
+  // Both throw Error if the model is damaged or invalid. A model that was trained with a custom
+  // kernel function needs the same function to predict.
   static Model Load(const std::filesystem::path& path, const KernelFunction& kernel = {});
   static Model FromBytes(std::string_view bytes, const KernelFunction& kernel = {});
 
-  // One model that predicts the mean of several, each by its share of their training rows. They
-  // need one learner, and the same columns and classes. Throws Error otherwise.
+  // Returns an ensemble that predicts the mean of several models, weighted by their numbers of
+  // training rows. Throws Error unless they have the same learner, columns and classes.
   static Model Join(std::span<const Model> members);
 
-  // Whether a regular file starts as a model does.
+  // Whether the path is a regular file whose first bytes are those of a model file.
   static bool IsModelFile(const std::filesystem::path& path);
 
-  // Replaces the file only once all of the model is on disk.
+  // Save replaces an existing file only once the whole model is on disk.
   void Save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string ToBytes() const;
 
@@ -205,34 +221,36 @@ class Model {
   [[nodiscard]] const ModelInfo& info() const;
   [[nodiscard]] std::string Describe() const;  // such as "layers 4-16-3, 131 weights"
 
-  [[nodiscard]] std::span<const Model> members() const;  // that were joined, or none
-  [[nodiscard]] std::span<const double> shares() const;  // of those, in its predictions
+  [[nodiscard]] std::span<const Model> members() const;  // empty unless it is an ensemble
+  [[nodiscard]] std::span<const double> shares() const;  // the members' weights
 
-  // The learner's inputs, and its tensors as docs/model-file.md names them. A joined model has
-  // none.
+  // The encoded inputs that the learner sees, and its tensors as docs/model-file.md names them.
+  // Both are empty for an ensemble.
   [[nodiscard]] std::vector<InputInfo> DescribeInputs() const;
   [[nodiscard]] Tensors Weights() const;
-  [[nodiscard]] std::vector<LayerInfo> Layers() const;  // of a net, or of the first of several
+  [[nodiscard]] std::vector<LayerInfo> Layers() const;  // of the first net, or empty
 
-  // A matrix has the training data's columns in their order, without the target, weight and group.
-  // If a model gives each sequence one label, all the rows of that sequence get it.
+  // A matrix must have the training data's columns in order, without the target, weight and group.
+  // If the model labels whole sequences, every row of a sequence gets that label.
   [[nodiscard]] Predictions Predict(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Predictions Predict(const Matrix& matrix, const Control& control = {}) const;
-  // For live data of a series or a sequence. It takes these rows, in their order, as the next of
-  // the one that the state has followed. Each gets what Predict would give it if it were the last.
-  // After an error the state is as it was.
+  // Predicts live data. It takes `rows`, in order, as the next steps of the one series or sequence
+  // that `state` has followed. Each row gets what Predict would give it as the last row of a table.
+  // After an error the state is unchanged.
   [[nodiscard]] Predictions Step(const Table& rows, State& state) const;
 
-  // A net has none, and throws UsageError.
+  // The decision function. A net has none, and throws UsageError.
   [[nodiscard]] Decisions Decide(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Decisions Decide(const Matrix& matrix, const Control& control = {}) const;
 
+  // Returns the `reasons` columns that most affect the prediction of each row.
   [[nodiscard]] Explanations Explain(const Table& table, std::size_t reasons,
                                      const Control& control = {}) const;
 
-  // These two are for nets, and throw UsageError otherwise. A slope is that of a quantity along a
-  // column of numbers, in their own units, and NaN at a gap. Layers are named as in Layers(), or as
-  // the "last" or the "narrowest" hidden one.
+  // These two are for nets, and throw UsageError otherwise. Slopes returns input gradients: the
+  // derivative of each regression target with respect to each numeric column, in the data's own
+  // units, and NaN where the input is missing. Activations takes the layer names of Layers(), or
+  // "last" or "narrowest" for a hidden layer.
   [[nodiscard]] Readings Slopes(const Table& table, const Control& control = {}) const;
   [[nodiscard]] Readings Activations(const Table& table, const std::vector<std::string>& layers,
                                      const Control& control = {}) const;
@@ -243,13 +261,14 @@ class Model {
   Written Predict(const std::filesystem::path& data, OutputFile& output,
                   const PredictOptions& options = {}, const Control& control = {}) const;
 
-  // For a model of a series, which also predicts each row of a table from the rows before it. The
-  // second writes CSV.
+  // Forecasts a time series from its last known target. (Predict gives each row of a series a
+  // one-step prediction from the rows before it.) The second form writes CSV.
   [[nodiscard]] Forecasts Forecast(const Table& table, const ForecastOptions& options,
                                    const Control& control = {}) const;
   Written Forecast(const std::filesystem::path& data, OutputFile& output,
                    const ForecastOptions& options, const Control& control = {}) const;
 
+  // Scores the model on rows that have their targets.
   [[nodiscard]] Evaluation Evaluate(const Table& table, const EvaluateOptions& options = {},
                                     const Control& control = {}) const;
   [[nodiscard]] Evaluation Evaluate(const std::filesystem::path& data,

@@ -1,11 +1,14 @@
 #pragma once
 
+// A State is what Model::Step carries from one row of a live sequence or time series to the next:
+// the hidden state of a recurrent net, and the recent values that become lags.
+
 #include <memory>
 
 namespace lamella {
 
-// What Model::Step remembers of one sequence or series. A new one has seen no row. A copy is cheap,
-// and goes its own way. Its size does not grow with the rows.
+// A new State has seen no row. A copy is cheap, and is independent of the original. Its size does
+// not grow with the number of rows.
 class State {
  private:
   friend class Model;

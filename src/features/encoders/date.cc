@@ -67,7 +67,7 @@ class DateEncoder final : public ColumnEncoder {
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
     return SelfTestCells::Text([&](std::size_t row) {
       const double time = SelfTestCells::Number(timestamp_->TypicalValues(), row, maker.position);
-      return std::isnan(time) ? "" : SpelledMoment(time, form_.has_dates);
+      return std::isnan(time) ? "" : FormatTimestamp(time, form_.has_dates);
     });
   }
 
@@ -129,19 +129,19 @@ bool HoldsDates(const ColumnEvidence& evidence) {
 
 std::optional<ColumnInfo> DetectDates(ColumnEvidence& evidence) {
   if (!evidence.declared && !HoldsDates(evidence)) return std::nullopt;
-  const DateForm form = FormOfDates(evidence.table, evidence.column);
+  const DateForm form = InferDateForm(evidence.table, evidence.column);
   ColumnStats stats;
   stats.Add(ReadDates(evidence.table, evidence.column, form), evidence.rows.indices);
   if (std::optional<ColumnInfo> info = IfEmptyOrConstant(stats)) return info;
   return ColumnInfo{"", ColumnKind::kDate, stats.missing,
-                    fmt::format("{} to {}", SpelledMoment(stats.range.low, form.has_dates),
-                                SpelledMoment(stats.range.high, form.has_dates))};
+                    fmt::format("{} to {}", FormatTimestamp(stats.range.low, form.has_dates),
+                                FormatTimestamp(stats.range.high, form.has_dates))};
 }
 
 // A cycle is encoded only if the training rows span it and differ in it. Otherwise it could say
 // nothing about later rows. The timestamp is always standardised, whatever the options say.
 EncoderPtr FitDates(const TrainingColumn& data) {
-  const DateForm form = FormOfDates(data.table, data.column);
+  const DateForm form = InferDateForm(data.table, data.column);
   const NumberColumn dates = ReadDates(data.table, data.column, form);
   const std::vector<WeightedValue> values = FiniteValues(dates, data.rows);
   const auto extremes = std::ranges::minmax(values, {}, &WeightedValue::value);

@@ -55,10 +55,4 @@ ops::Value LowerInverse(const Scaler& scaler, ops::Value z);
 // StepIn, which gives a timestamp's month, weekday or hour. A missing value gives -1.
 ops::Value LowerStepIn(Cycle cycle, ops::Value seconds);
 
-// What Recent keeps, as the start of a program's state.
-std::size_t StateWidthOf(const SeriesEncoder& rule);
-
-// Derives the rule's columns from the state, and returns the state with the row's own values added.
-ops::Value ExpressStep(const SeriesEncoder& rule, ops::Value state, RawColumns& columns);
-
 }  // namespace lamella

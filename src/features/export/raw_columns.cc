@@ -33,7 +33,7 @@ RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const Seri
       missing_(missing),
       taken_(std::make_move_iterator(taken.begin()), std::make_move_iterator(taken.end())) {
   const std::vector<ColumnInfo> derived =
-      series != nullptr ? series->Added() : std::vector<ColumnInfo>();
+      series != nullptr ? series->AddedColumns() : std::vector<ColumnInfo>();
   for (const InputEncoder* encoder : encoders) {
     if (series != nullptr) RequestSeries(*encoder);
     for (const FeatureColumn& feature : encoder->features) {
@@ -90,7 +90,7 @@ std::size_t RawColumns::EndOfMatrix(const std::string& column) const {
 void RawColumns::RequestSeries(const InputEncoder& encoder) {
   const std::vector<std::string>& time = series_->clock.columns;
   if (!series_->cycles.empty()) InputFor(time.size() == 1 ? time[0] : "time", Form::kSeconds);
-  for (const SeriesEncoder::Past& past : series_->past) {
+  for (const SeriesEncoder::LaggedColumn& past : series_->lagged) {
     std::vector<std::string>& words =
         InputFor(past.column, past.category ? Form::kWord : Form::kNumber).input.words;
     if (past.category) words.emplace_back();  // so that a state of zeros stands for empty cells

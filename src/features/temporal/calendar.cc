@@ -18,7 +18,7 @@ namespace {
 
 namespace chrono = std::chrono;
 
-// For dates that mean the same in all.
+// The order to use for dates that read the same in every order.
 constexpr DateOrder kAnyOrder = DateOrder::kDayFirst;
 
 chrono::sys_days DayOf(double seconds) {
@@ -29,9 +29,10 @@ int MinuteOfDay(double seconds) {
   return static_cast<int>(seconds - 86'400 * std::floor(seconds / 86'400)) / 60 % (24 * 60);
 }
 
-// The user's order comes first, and then that of the column's first cells. After those, the order
-// of training holds unless other columns speak against it. Without one, all the cells vote, and at
-// last the other columns do.
+// Chooses the order of day, month and year. The user's --date-order comes first, and then the order
+// that this column's first cells showed. Next is the order seen in training, unless the file's
+// other date columns contradict it. Failing all those, every cell of the column votes, and at last
+// the other columns decide.
 std::optional<DateOrder> OrderFor(const Table& table, const Column& column, const TextColumn& text,
                                   std::optional<DateOrder> trained) {
   const Source& source = table.source();
@@ -44,7 +45,7 @@ std::optional<DateOrder> OrderFor(const Table& table, const Column& column, cons
   }
   if (trained && (others.empty() || others.contains(*trained))) return trained;
   OrderVote vote;
-  for (std::size_t level = 0; level < text.levels.size(); ++level) vote.Add(text.levels[level]);
+  for (std::size_t code = 0; code < text.levels.size(); ++code) vote.Add(text.levels[code]);
   if (!vote.IsAmbiguous()) return vote.Winner();
   if (!trained && others.size() == 1) return *others.begin();
   std::size_t row = 0;
@@ -55,9 +56,9 @@ std::optional<DateOrder> OrderFor(const Table& table, const Column& column, cons
                Quoted(text[row]), Quoted(column.name));
 }
 
-enum class CellKind { kMoment, kGap, kNotANumber, kOtherOrder, kNumber };
+enum class CellKind { kTimestamp, kMissing, kNotANumber, kOtherOrder, kNumber };
 
-CellKind ReadingOfOdd(std::string_view cell, const NumberStyle& style, DateOrder order) {
+CellKind KindOfUnparsed(std::string_view cell, const NumberStyle& style, DateOrder order) {
   if (ParseCell(cell, style).kind == ParsedCell::Kind::kNumber) return CellKind::kNumber;
   const bool in_other = !ParseTimestamp(cell, order) && OrderVote().Add(cell);
   return in_other ? CellKind::kOtherOrder : CellKind::kNotANumber;
@@ -71,15 +72,15 @@ std::uint32_t StepIn(Cycle cycle, double seconds) {
   return static_cast<unsigned>(chrono::year_month_day(DayOf(seconds)).month()) - 1;
 }
 
-DateForm FormOfDates(const Table& table, const Column& column) {
+DateForm InferDateForm(const Table& table, const Column& column) {
   const auto text = AsText(table, column);
   DateForm form;
   const std::optional<DateOrder> order = OrderFor(table, column, *text, std::nullopt);
   std::ptrdiff_t lead_of_dates = 0;
-  for (std::size_t level = 0; level < text->levels.size(); ++level) {
-    const auto moment = ParseTimestamp(text->levels[level], order.value_or(kAnyOrder));
-    if (moment) lead_of_dates += moment->has_date ? 1 : -1;
-    if (!form.order && order && NeedsOrder(text->levels[level])) form.order = order;
+  for (std::size_t code = 0; code < text->levels.size(); ++code) {
+    const auto timestamp = ParseTimestamp(text->levels[code], order.value_or(kAnyOrder));
+    if (timestamp) lead_of_dates += timestamp->has_date ? 1 : -1;
+    if (!form.order && order && NeedsOrder(text->levels[code])) form.order = order;
   }
   form.has_dates = lead_of_dates >= 0;
   return form;
@@ -91,28 +92,29 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   const NumberStyle& style = table.source().habits.style;
   const DateOrder order = OrderFor(table, column, *text, form.order).value_or(kAnyOrder);
   std::vector<double> seconds(text->levels.size(), std::numeric_limits<double>::quiet_NaN());
-  std::vector<CellKind> readings(seconds.size(), CellKind::kGap);
-  for (std::size_t level = 0; level < seconds.size(); ++level) {
-    const std::string_view cell = text->levels[level];
-    if (IsMissingValue(cell, missing) || IsMissingValue(cell, style.missing) || IsNoDate(cell))
+  std::vector<CellKind> kinds(seconds.size(), CellKind::kMissing);
+  for (std::size_t code = 0; code < seconds.size(); ++code) {
+    const std::string_view cell = text->levels[code];
+    if (IsMissingValue(cell, missing) || IsMissingValue(cell, style.missing) || IsNoDate(cell)) {
       continue;
-    const std::optional<Timestamp> moment = ParseTimestamp(cell, order, form.ranges_as_offsets);
-    const bool fits = moment && moment->has_date == form.has_dates;
-    readings[level] = fits ? CellKind::kMoment : ReadingOfOdd(cell, style, order);
-    if (fits) seconds[level] = moment->seconds + (form.local ? moment->zone : 0);
+    }
+    const std::optional<Timestamp> timestamp = ParseTimestamp(cell, order, form.ranges_as_offsets);
+    const bool fits = timestamp && timestamp->has_date == form.has_dates;
+    kinds[code] = fits ? CellKind::kTimestamp : KindOfUnparsed(cell, style, order);
+    if (fits) seconds[code] = timestamp->seconds + (form.local ? timestamp->zone : 0);
   }
   NumberColumn dates;
   for (std::size_t row = 0; row < text->codes.size(); ++row) {
     dates.values.push_back(seconds[text->codes[row]]);
-    const CellKind reading = readings[text->codes[row]];
-    if (reading == CellKind::kNotANumber) dates.strays.Add(row, (*text)[row]);
-    if (reading == CellKind::kNumber) {
+    const CellKind kind = kinds[text->codes[row]];
+    if (kind == CellKind::kNotANumber) dates.strays.Add(row, (*text)[row]);
+    if (kind == CellKind::kNumber) {
       throw BadRow(table, row,
                    "column {} is taken as dates or times, but here it is the number {}; save it as "
-                   "a date, or name it in --missing if it marks a gap",
+                   "a date, or name it in --missing if it marks a missing value",
                    Quoted(column.name), Quoted((*text)[row]));
     }
-    if (reading == CellKind::kOtherOrder) {
+    if (kind == CellKind::kOtherOrder) {
       throw BadRow(table, row,
                    "the date {} in column {} has its day, month and year in another order than "
                    "those before it or in training; mend it, or name the file's in --date-order",
@@ -122,7 +124,7 @@ NumberColumn ReadDates(const Table& table, const Column& column, DateForm form,
   return dates;
 }
 
-std::string SpelledMoment(double seconds, bool has_date) {
+std::string FormatTimestamp(double seconds, bool has_date) {
   if (!has_date) {
     return fmt::format("{:02}:{:02}", MinuteOfDay(seconds) / 60, MinuteOfDay(seconds) % 60);
   }

@@ -34,7 +34,8 @@ double StartOf(chrono::year_month_day date) {
 
 double WithinDay(double time) { return time - kDay * std::floor(time / kDay); }
 
-// The start of that day. A month that lacks the usual one has its last.
+// Returns the midnight that starts the given day of a month. A month that is too short for the
+// `usual` day uses its last.
 double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual) {
   using enum Clock::DayOfMonth;
   const chrono::day last = (month / chrono::last).day();
@@ -47,7 +48,8 @@ double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual)
   return start;
 }
 
-// 1970 began on a Thursday. A weekend counts as part of the way to Monday.
+// Converts a time to a count of the unit. 1970 began on a Thursday, and a weekend counts as part of
+// the way from Friday to Monday.
 double InUnits(Clock::Unit unit, double time) {
   if (unit == Clock::Unit::kMonth) {
     return 12 * static_cast<int>(DateOf(time).year()) +
@@ -58,7 +60,8 @@ double InUnits(Clock::Unit unit, double time) {
   return 5 * std::floor((time / kDay + 3) / 7) + std::min(weekday, 4.75);
 }
 
-// To nine digits, so that steps of 0.1 are one. Of equally common ones, the shortest.
+// Returns the commonest difference between consecutive times, and the shortest in a tie.
+// Differences are rounded to nine digits, so that all steps of 0.1 count as equal.
 double CommonestDistance(std::span<const std::vector<double>> series, Clock::Unit unit) {
   std::map<double, std::size_t> counts;
   for (const std::vector<double>& times : series) {
@@ -76,7 +79,7 @@ bool HoldsDates(const Table& table, const Column& column) {
   return text != nullptr && VoteOfDates(*text, table.source().habits.style);
 }
 
-// NaN unless the parts name a moment.
+// Returns the time given by a year, a month and so on, or NaN if they name no valid time.
 double FromParts(std::span<const double> parts) {
   constexpr std::array kMost = {9999, 12, 31, 24, 59, 60};
   std::array<double, 6> all = {0, 1, 1, 0, 0, 0};
@@ -95,7 +98,7 @@ double FromParts(std::span<const double> parts) {
 Clock Clock::For(const Table& table, std::vector<std::string> columns) {
   Clock clock{std::move(columns)};
   const Column& first = RequireColumn(table, clock.columns[0], "which --time names");
-  if (HoldsDates(table, first)) clock.form = FormOfDates(table, first);
+  if (HoldsDates(table, first)) clock.form = InferDateForm(table, first);
   RefuseIf(
       clock.columns.size() > (clock.form ? 2 : 6),
       "--time takes a date and its hour or time of day, or a year, a month and so on to a second");
@@ -148,7 +151,7 @@ void Clock::FitStep(std::span<const std::vector<double>> series, std::string_vie
   } else if (given != "auto") {
     step = ParseReal("step", given, Above(0));
   } else if (unit == Unit::kSecond) {
-    // Four weeks are even, and months are not.
+    // Steps of four weeks are about a month long too, but unlike months they are all equal.
     const double months = step / (365.25 * kDay / 12);
     const bool weeks = always([&](double time) { return std::fmod(time - origin, 7 * kDay) == 0; });
     if (months > 0.9 && std::abs(months - std::round(months)) < 0.1 && !weeks) unit = Unit::kMonth;
@@ -193,17 +196,17 @@ double Clock::SecondsInStep() const {
   return step * std::array{0.0, 1.0, kDay, 365.25 * kDay / 12}.at(static_cast<std::size_t>(unit));
 }
 
-std::string Clock::Spelled(double time) const {
+std::string Clock::Format(double time) const {
   if (unit == Unit::kNumber) return fmt::format("{:.15g}", time);
   const double seconds = std::round(1e6 * std::fmod(WithinDay(time), 60)) / 1e6;
   std::string of_day =
-      fmt::format("{}:{}{:.8g}", SpelledMoment(time, false), seconds < 10 ? "0" : "", seconds);
+      fmt::format("{}:{}{:.8g}", FormatTimestamp(time, false), seconds < 10 ? "0" : "", seconds);
   if (form && !form->has_dates) return of_day;
   const bool whole_days = WithinDay(time) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);
-  return SpelledMoment(time, true) + (whole_days ? "" : " " + of_day);
+  return FormatTimestamp(time, true) + (whole_days ? "" : " " + of_day);
 }
 
-std::string Clock::StepInWords() const {
+std::string Clock::DescribeStep() const {
   const auto words = [&](double size, std::string_view noun) {
     return fmt::format("{:.9g} {}{}", step / size, noun, step == size ? "" : "s");
   };

@@ -13,41 +13,44 @@
 
 namespace lamella {
 
-// The times of a series, and the even steps that they fall on. A time is a plain number, or else
-// seconds since 1970.
+// A Clock reads the time of each row of a series, and maps times to and from the series' regular
+// steps. A time is a plain number, or else seconds since 1970. A step's number, counted from
+// `origin`, is called its place.
 struct Clock {
   enum class Unit { kNumber, kSecond, kWeekday, kMonth };
+  // Monthly rows fall on the origin's day of the month, or on one of these others.
   enum class DayOfMonth { kOrigin, kLast, kLastWeekday, kFirstWeekday };
 
-  // A number or a date; a date and its hour or time of day; or a year, a month and so on down.
+  // The columns that give the time: a number or a date; a date and its hour or time of day; or a
+  // year, a month and so on down to a second.
   std::vector<std::string> columns;
-  std::optional<DateForm> form;  // if the first holds dates
+  std::optional<DateForm> form;  // set if the first column holds dates
   Unit unit = Unit::kNumber;
-  double step = 1;                       // in those units
+  double step = 1;                       // the length of a step, in `unit`
   double origin = 0;                     // the time of step 0
-  DayOfMonth day = DayOfMonth::kOrigin;  // for steps of months
+  DayOfMonth day = DayOfMonth::kOrigin;  // the day on which monthly steps fall
 
-  // With no step yet.
+  // Returns a clock that can read the times in these columns. FitStep then chooses its step.
   static Clock For(const Table& table, std::vector<std::string> columns);
 
-  // Steps of days or more follow the local calendar, which shifts against UTC. Shorter ones are
-  // even only in UTC. It takes the times as FitStep does.
+  // Whether the steps are a day or longer, and so follow the local calendar, which shifts against
+  // UTC. Shorter steps are regular only in UTC. The argument is as for FitStep.
   [[nodiscard]] bool NeedsLocalTimes(std::span<const std::vector<double>> series) const;
 
-  // Throws Error for a row that has none.
+  // Returns the time of each row. Throws Error for a row that has no valid time.
   [[nodiscard]] std::vector<double> TimesIn(const Table& table) const;
 
-  // From the ascending and distinct times of each series: their commonest distance, unless `given`
-  // is a number, "month" or "weekday".
+  // Chooses the step from the ascending, distinct times of each series. It is their commonest
+  // difference, unless `given` is a number, "month" or "weekday".
   void FitStep(std::span<const std::vector<double>> series, std::string_view given);
 
-  [[nodiscard]] double PlaceOf(double time) const;  // in steps. It is whole if the time is on one
+  [[nodiscard]] double PlaceOf(double time) const;  // fractional for a time between two steps
   [[nodiscard]] double NearestPlace(double time) const { return std::floor(PlaceOf(time) + 0.5); }
   [[nodiscard]] double TimeAt(std::int64_t place) const;
-  [[nodiscard]] double SecondsInStep() const;  // roughly, and 0 for plain numbers
+  [[nodiscard]] double SecondsInStep() const;  // approximate for months, and 0 for plain numbers
 
-  [[nodiscard]] std::string Spelled(double time) const;
-  [[nodiscard]] std::string StepInWords() const;
+  [[nodiscard]] std::string Format(double time) const;  // in ISO 8601, or as a number
+  [[nodiscard]] std::string DescribeStep() const;       // such as "1 month"
 };
 
 }  // namespace lamella

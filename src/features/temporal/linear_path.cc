@@ -17,7 +17,7 @@ std::shared_ptr<const NumberColumn> NumbersNamed(const Table& table, const std::
 }
 
 template <class Values>
-Scaler SpreadOf(const Values& values, const Rows& rows) {
+Scaler ScalerOf(const Values& values, const Rows& rows) {
   std::vector<WeightedValue> finite;
   for (const std::size_t row : rows) {
     if (std::isfinite(values[row])) finite.push_back({values[row], rows.Weight(row)});
@@ -27,27 +27,27 @@ Scaler SpreadOf(const Values& values, const Rows& rows) {
 
 }  // namespace
 
-// By the normal equations on standard scores. The ridge is a hundredth of a row for each
-// column: enough for columns that repeat one another, and too little to bend a trend.
+// Solves the normal equations on standardised columns. The ridge penalty is worth a hundredth of a
+// row for each column: enough for collinear columns, and too little to flatten a trend.
 LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std::string> columns,
-                           std::vector<TargetValues> targets, const SeriesEncoder& rule) {
-  for (const SeriesEncoder::Past& other : rule.Numbers().subspan(targets.size())) {
+                           std::vector<TargetValues> targets, const SeriesEncoder& encoder) {
+  for (const SeriesEncoder::LaggedColumn& other : encoder.Numbers().subspan(targets.size())) {
     targets.emplace_back(NumbersNamed(table, other.column));
   }
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    targets[i] = LinearPath().Remainder(rule, table, targets[i], i);
+    targets[i] = LinearPath().Residuals(encoder, table, targets[i], i);
   }
   LinearPath path{std::move(columns)};
   const auto count = std::ssize(path.columns);
   std::vector<std::shared_ptr<const NumberColumn>> inputs;
   std::vector<Scaler> scalers;
   for (const std::string& name : path.columns) {
-    scalers.push_back(SpreadOf(inputs.emplace_back(NumbersNamed(table, name))->values, rows));
+    scalers.push_back(ScalerOf(inputs.emplace_back(NumbersNamed(table, name))->values, rows));
     path.means.push_back(scalers.back().centre);
   }
-  for (const TargetValues& target : targets) scalers.push_back(SpreadOf(target, rows));
+  for (const TargetValues& target : targets) scalers.push_back(ScalerOf(target, rows));
 
-  // The targets are further columns, so that one sum of products holds both sides.
+  // The targets count as further columns, so that one matrix of products holds both sides.
   const auto all = std::ssize(scalers);
   Eigen::MatrixXd products = Eigen::MatrixXd::Zero(all, all);
   std::vector<double> scores(all);
@@ -75,29 +75,31 @@ LinearPath LinearPath::Fit(const Table& table, const Rows& rows, std::vector<std
   return path;
 }
 
-TargetValues LinearPath::Remainder(const SeriesEncoder& rule, const Table& table,
+TargetValues LinearPath::Residuals(const SeriesEncoder& encoder, const Table& table,
                                    const TargetValues& values, std::size_t target) const {
-  if (columns.empty() && !rule.relative) return values;
-  const NumberColumn* const sizes = rule.SizesIn(table, target);
-  const auto left = std::make_shared<NumberColumn>();
-  for (std::size_t row = 0; const double line : At(table, Rows::AllOf(table), target)) {
-    left->values.push_back(InSizes(values[row], sizes != nullptr ? sizes->values[row] : 1) - line);
+  if (columns.empty() && !encoder.relative) return values;
+  const NumberColumn* const scales = encoder.ScalesIn(table, target);
+  const auto residuals = std::make_shared<NumberColumn>();
+  for (std::size_t row = 0; const double line : Predict(table, Rows::AllOf(table), target)) {
+    residuals->values.push_back(
+        DivideByScale(values[row], scales != nullptr ? scales->values[row] : 1) - line);
     ++row;
   }
-  return TargetValues(left);
+  return TargetValues(residuals);
 }
 
-void LinearPath::Complete(const SeriesEncoder& rule, const Table& table, const Rows& rows,
-                          std::size_t target, std::span<double> remainders) const {
-  const NumberColumn* const sizes = rule.SizesIn(table, target);
-  for (std::size_t i = 0; const double line : At(table, rows, target)) {
-    remainders[i] =
-        (remainders[i] + line) * (sizes != nullptr ? sizes->values[rows.indices[i]] : 1);
+void LinearPath::AddTo(const SeriesEncoder& encoder, const Table& table, const Rows& rows,
+                       std::size_t target, std::span<double> residuals) const {
+  const NumberColumn* const scales = encoder.ScalesIn(table, target);
+  for (std::size_t i = 0; const double line : Predict(table, rows, target)) {
+    residuals[i] =
+        (residuals[i] + line) * (scales != nullptr ? scales->values[rows.indices[i]] : 1);
     ++i;
   }
 }
 
-std::vector<double> LinearPath::At(const Table& table, const Rows& rows, std::size_t target) const {
+std::vector<double> LinearPath::Predict(const Table& table, const Rows& rows,
+                                        std::size_t target) const {
   if (columns.empty()) return std::vector<double>(rows.size());
   const std::span<const double> own = WeightsOf(target);
   std::vector<double> sums(rows.size(), own[columns.size()]);
@@ -111,15 +113,15 @@ std::vector<double> LinearPath::At(const Table& table, const Rows& rows, std::si
   return sums;
 }
 
-ops::Value LinearPath::LowerComplete(const RawColumns& raw, std::size_t target,
-                                     ops::Value remainder) const {
-  if (columns.empty()) return remainder;
+ops::Value LinearPath::LowerAddTo(const RawColumns& raw, std::size_t target,
+                                  ops::Value residual) const {
+  if (columns.empty()) return residual;
   std::vector<ops::Value> numbers(columns.size());
   std::ranges::transform(columns, numbers.begin(),
                          [&](const std::string& name) { return raw.NumberOf(name); });
   const ops::Value x = Concat(numbers);
   const std::span<const double> own = WeightsOf(target);
-  return remainder +
+  return residual +
          Sum(ops::Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +
          own.back();
 }

@@ -11,51 +11,51 @@
 namespace lamella {
 namespace {
 
-// How the targets change from one row of a sequence to its next in the table.
+// Counts how the targets change from each row to the next row of the same sequence, in file order.
 struct Changes {
-  Changes(std::span<const std::uint32_t> owners, std::span<const TargetValues> targets,
+  Changes(std::span<const std::uint32_t> sequence_ids, std::span<const TargetValues> targets,
           const Rows& rows) {
-    std::vector<std::optional<std::size_t>> last(owners.size());
-    std::vector<bool> changed(owners.size());
+    std::vector<std::optional<std::size_t>> last(sequence_ids.size());
+    std::vector<bool> changed(sequence_ids.size());
     std::optional<std::size_t> previous;
     for (const std::size_t row : rows) {
-      const std::optional<std::size_t> before = std::exchange(last[owners[row]], row);
+      const std::optional<std::size_t> before = std::exchange(last[sequence_ids[row]], row);
       const bool adjacent = std::exchange(previous, row) == before && before;
       sequences += before ? 0 : 1;
       runs += adjacent ? 0 : 1;
       const auto differs = [&](const TargetValues& own) { return own[row] != own[*before]; };
       if (!before || std::ranges::none_of(targets, differs)) continue;
       if (changing == 0) first = row;
-      changing += changed[owners[row]] ? 0 : 1;
-      changed[owners[row]] = true;
+      changing += changed[sequence_ids[row]] ? 0 : 1;
+      changed[sequence_ids[row]] = true;
       within_runs |= adjacent;
     }
   }
 
   std::size_t sequences = 0;
-  std::size_t changing = 0;  // of those
-  std::size_t runs = 0;      // of adjacent rows of one sequence
-  bool within_runs = false;
-  std::size_t first = 0;  // the row of the first change
+  std::size_t changing = 0;  // the sequences in which a target changes
+  std::size_t runs = 0;      // stretches of adjacent rows that belong to one sequence
+  bool within_runs = false;  // whether a target changes inside such a stretch
+  std::size_t first = 0;     // the row of the first change
 };
 
 }  // namespace
 
 SequenceEncoder SequenceEncoder::Fit(const Table& table, const SeriesOptions& options,
                                      std::span<const TargetValues> targets, const Rows& rows) {
-  SequenceEncoder rule{RequireColumn(table, options.sequence, "which --sequence names").name};
-  if (!options.time.empty()) rule.clock = Clock::For(table, options.time);
-  if (const Strays ties = rule.clock ? rule.In(table).ties() : Strays();
-      5 * ties.count > table.rows()) {
+  SequenceEncoder encoder{RequireColumn(table, options.sequence, "which --sequence names").name};
+  if (!options.time.empty()) encoder.clock = Clock::For(table, options.time);
+  const Sequences sequences = encoder.In(table);
+  if (const Strays& ties = sequences.ties(); 5 * ties.count > table.rows()) {
     throw BadRow(table, ties.first_row,
                  "the time comes again within a sequence here, as it does in {}; give each "
                  "sequence a name of its own, or leave out --time if the rows are in order",
                  Count(ties.count, "row"));
   }
-  const Changes changes(SequenceOfRows(table, rule.column), targets, rows);
-  rule.label_per =
+  const Changes changes(sequences.ids(), targets, rows);
+  encoder.label_per =
       options.label_per.value_or(changes.changing > 0 ? LabelPer::kStep : LabelPer::kSequence);
-  if (options.label_per || changes.changing == 0) return rule;
+  if (options.label_per || changes.changing == 0) return encoder;
   if (20 * changes.changing < changes.sequences) {
     throw BadRow(table, changes.first,
                  "the target changes within a sequence here, as it does in only {} of {}; mend "
@@ -66,9 +66,9 @@ SequenceEncoder SequenceEncoder::Fit(const Table& table, const SeriesOptions& op
     throw BadRow(table, changes.first,
                  "an earlier value of {} comes back here with another target; give each sequence "
                  "a name of its own, or give --label-per step",
-                 Quoted(rule.column));
+                 Quoted(encoder.column));
   }
-  return rule;
+  return encoder;
 }
 
 Sequences SequenceEncoder::In(const Table& table) const {
@@ -82,10 +82,9 @@ Sequences SequenceEncoder::In(const Table& table) const {
           Sequences::Ties::kInFileOrder};
 }
 
-Rows SequenceEncoder::LastLabelled(const Table& table, std::span<const TargetValues> targets,
-                                   Rows rows) const {
-  const Sequences sequences = In(table);
-  if (const Changes changes(SequenceOfRows(table, column), targets, rows); changes.changing > 0) {
+Rows LastLabelledSteps(const Table& table, const Sequences& sequences,
+                       std::span<const TargetValues> targets, Rows rows) {
+  if (const Changes changes(sequences.ids(), targets, rows); changes.changing > 0) {
     throw BadRow(table, changes.first,
                  "the target changes within a sequence here, and each should have just one");
   }

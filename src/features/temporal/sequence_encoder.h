@@ -1,5 +1,9 @@
 #pragma once
 
+// A SequenceEncoder describes how the rows of a table form labelled sequences, for a recurrent net
+// that predicts a target for each step or for each whole sequence. (Forecasting uses a
+// SeriesEncoder.)
+
 #include <optional>
 #include <span>
 #include <string>
@@ -11,24 +15,24 @@
 
 namespace lamella {
 
-// How the rows of a table are taken as sequences, whose steps a recurrent net labels.
 struct SequenceEncoder {
-  std::string column;
-  std::optional<Clock> clock;  // that orders the steps, unless the table does. It has no step
+  std::string column;          // names the sequence of each row
+  std::optional<Clock> clock;  // reads the times that order the steps; unset for file order
   LabelPer label_per = LabelPer::kStep;
 
-  // `rows` have all their targets. Throws Error if it is not clear what those are of.
+  // Unless the options say, infers from `rows` whether the targets label steps or sequences. Each
+  // of `rows` must have all its targets. Throws Error if the data leave that unclear.
   static SequenceEncoder Fit(const Table& table, const SeriesOptions& options,
                              std::span<const TargetValues> targets, const Rows& rows);
 
-  // Throws Error for a row with no sequence or no time.
+  // Groups and orders the rows of a table. Throws Error for a row with no sequence name or no time.
   [[nodiscard]] Sequences In(const Table& table) const;
-
-  // Of rows that have their targets, the last of each sequence. Throws Error if one has several
-  // labels.
-  [[nodiscard]] Rows LastLabelled(const Table& table, std::span<const TargetValues> targets,
-                                  Rows rows) const;
 };
+
+// Keeps, of rows that have all their targets, the last of each sequence. Throws Error if the
+// targets change within a sequence.
+Rows LastLabelledSteps(const Table& table, const Sequences& sequences,
+                       std::span<const TargetValues> targets, Rows rows);
 
 // Whether there are several sequences, and no target changes within any.
 bool HasOneLabelEach(const Table& table, const std::string& column,

@@ -1,5 +1,8 @@
 #pragma once
 
+// Groups the rows of a table into sequences and orders each one's steps, so that a recurrent net
+// can be given the steps that lead up to any row.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,42 +14,43 @@
 
 namespace lamella {
 
-// Which sequence each row belongs to, counted from 0 as they first come. Names are spelled as
-// freely as the levels of a category. Without a column there is one.
+// Returns the sequence of each row, numbered from 0 in order of first appearance. The names in
+// `column` are matched as loosely as categories are. If `column` is empty, there is one sequence.
 std::vector<std::uint32_t> SequenceOfRows(const Table& table, const std::string& column);
 
-// The rows of a table as the steps of sequences.
 class Sequences {
  public:
-  enum class Ties { kInFileOrder, kOneStep };  // of rows with the same time. The last is that step
+  // How to treat rows of one sequence that have the same time: as successive steps, or as one step,
+  // for which the last of the rows stands.
+  enum class Ties { kInFileOrder, kOneStep };
 
-  // What it takes to answer some rows.
-  struct Reach {
-    Rows steps;  // one sequence after another
-    std::vector<SequenceSpan> spans;
+  // The steps that must be read to predict some rows.
+  struct History {
+    Rows steps;                       // one sequence after another
+    std::vector<SequenceSpan> spans;  // for each predicted row, its first and last place in `steps`
   };
 
-  // Without times, the order is the table's.
-  Sequences(std::vector<std::uint32_t> owners, std::span<const double> times, Ties ties);
+  // `sequence_ids` comes from SequenceOfRows. If `times` is empty, steps are in the table's order.
+  Sequences(std::vector<std::uint32_t> sequence_ids, std::span<const double> times, Ties ties);
 
   [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
-  [[nodiscard]] std::size_t OwnerOf(std::size_t row) const { return owners_[row]; }
+  [[nodiscard]] std::span<const std::uint32_t> ids() const { return sequence_ids_; }  // by row
 
-  // The first row of all that has the time of another in its sequence, and how many do.
+  // The rows that have the same time as another row of their sequence.
   [[nodiscard]] const Strays& ties() const { return ties_; }
 
-  // With `at_end`, each row is answered after the last step of its sequence.
-  [[nodiscard]] Reach UpTo(const Rows& rows, bool at_end) const;
+  // A row's history ends at its own step or, with `at_end`, at the last step of its sequence.
+  [[nodiscard]] History HistoryOf(const Rows& rows, bool at_end) const;
 
-  // Keeps the latest row of each sequence.
+  // Keeps, of the given rows, the latest of each sequence.
   [[nodiscard]] Rows LastOfEach(Rows rows) const;
 
  private:
   Strays ties_;
-  std::vector<std::uint32_t> owners_;  // of each row
-  std::vector<std::uint32_t> steps_;   // of each row
-  std::vector<std::uint32_t> rows_;    // of each step
-  std::vector<std::uint32_t> starts_;  // the first step of each sequence, and the end
+  std::vector<std::uint32_t> sequence_ids_;  // by row
+  std::vector<std::uint32_t> steps_;         // by row: its place in rows_
+  std::vector<std::uint32_t> rows_;          // the row of each step, one sequence after another
+  std::vector<std::uint32_t> starts_;  // where each sequence starts in rows_, and then the end
 };
 
 }  // namespace lamella

@@ -15,18 +15,19 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kFewestSteps = 12;
-constexpr std::size_t kUsualLags = 36;
-constexpr std::size_t kMostUsualLags = 96;
+constexpr std::size_t kDefaultLags = 36;
+constexpr std::size_t kMostDefaultLags = 96;
 constexpr std::size_t kLagsOfClasses = 8;
 constexpr std::size_t kLagsOfOthers = 2;
-// In the order of kCycles.
+// The length of each cycle, in the order of kCycles.
 constexpr std::array<double, 3> kCycleSeconds = {365.25 * 86'400, 7 * 86'400, 86'400};
 
-std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesEncoder& rule) {
-  const std::vector<double> times = rule.clock.TimesIn(table);
-  const std::vector<std::uint32_t> owners = SequenceOfRows(table, rule.sequence);
-  std::vector<std::vector<double>> series(std::ranges::max(owners) + 1);
-  for (std::size_t row = 0; row < times.size(); ++row) series[owners[row]].push_back(times[row]);
+std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesEncoder& encoder) {
+  const std::vector<double> times = encoder.clock.TimesIn(table);
+  const std::vector<std::uint32_t> sequence_ids = SequenceOfRows(table, encoder.sequence);
+  std::vector<std::vector<double>> series(std::ranges::max(sequence_ids) + 1);
+  for (std::size_t row = 0; row < times.size(); ++row)
+    series[sequence_ids[row]].push_back(times[row]);
   for (std::vector<double>& own : series) {
     std::ranges::sort(own);
     own.erase(std::unique(own.begin(), own.end()), own.end());
@@ -35,7 +36,8 @@ std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesE
   return series;
 }
 
-// The whole numbers of steps in a day, a week and a year, from the shortest.
+// Returns the lengths in steps of a day, a week and a year, shortest first, leaving out any that is
+// not close to a whole number.
 std::vector<std::size_t> CalendarSeasons(const Clock& clock) {
   if (clock.unit == Clock::Unit::kNumber) return {};
   if (clock.unit == Clock::Unit::kWeekday) return {5};
@@ -50,8 +52,9 @@ std::vector<std::size_t> CalendarSeasons(const Clock& clock) {
   return seasons;
 }
 
-// The first distance at which the changes clearly repeat about as well as at any.
-std::size_t SeasonIn(std::span<const double> values) {
+// Returns the first lag at which the autocorrelation of the differenced series has a clear peak,
+// unless a later peak is much higher. Returns 1 if there is no peak.
+std::size_t DetectSeason(std::span<const double> values) {
   constexpr std::size_t kLongest = 400;
   std::vector<double> changes;
   for (std::size_t i = 1; i < std::min<std::size_t>(values.size(), 20'000); ++i) {
@@ -60,20 +63,23 @@ std::size_t SeasonIn(std::span<const double> values) {
   const double mean =
       std::reduce(changes.begin(), changes.end()) / static_cast<double>(changes.size());
   for (double& change : changes) change -= mean;
-  std::vector<double> echoes;
-  for (auto later = changes.begin(); echoes.size() < std::min(changes.size() / 3, kLongest);
-       ++later) {
-    echoes.push_back(std::inner_product(later, changes.end(), changes.begin(), 0.0));
+  std::vector<double> autocovariances;
+  for (auto later = changes.begin();
+       autocovariances.size() < std::min(changes.size() / 3, kLongest); ++later) {
+    autocovariances.push_back(std::inner_product(later, changes.end(), changes.begin(), 0.0));
   }
   std::size_t season = 1;
-  for (std::size_t lag = 2; lag + 1 < echoes.size(); ++lag) {
-    const bool peak = echoes[lag] > std::max(echoes[lag - 1], echoes[lag + 1]);
-    if (peak && echoes[lag] > (season > 1 ? 1.2 * echoes[season] : 0.4 * echoes[0])) season = lag;
+  for (std::size_t lag = 2; lag + 1 < autocovariances.size(); ++lag) {
+    const bool peak =
+        autocovariances[lag] > std::max(autocovariances[lag - 1], autocovariances[lag + 1]);
+    if (peak && autocovariances[lag] >
+                    (season > 1 ? 1.2 * autocovariances[season] : 0.4 * autocovariances[0]))
+      season = lag;
   }
   return season;
 }
 
-// The steps that may shape the rule.
+// Returns how many of a series' steps may be used to fit the encoder. The last 30% may be held out.
 std::size_t BeforeValidation(std::size_t steps) { return steps - steps * 3 / 10; }
 
 std::vector<std::size_t> FirstLags(std::size_t count) {
@@ -82,36 +88,38 @@ std::vector<std::size_t> FirstLags(std::size_t count) {
   return lags;
 }
 
-void FitLags(const Timeline::Series& longest, const SeriesOptions& options, SeriesEncoder& rule) {
+void FitLags(const Timeline::Series& longest, const SeriesOptions& options,
+             SeriesEncoder& encoder) {
   const std::size_t steps = longest.size();
-  std::vector<std::size_t> seasons = CalendarSeasons(rule.clock);
+  std::vector<std::size_t> seasons = CalendarSeasons(encoder.clock);
   std::erase_if(seasons, [&](std::size_t season) { return 2 * season > steps; });
   if (options.season) seasons = {static_cast<std::size_t>(*options.season)};
-  if (seasons.empty() && rule.use.classes) seasons = {1};
+  if (seasons.empty() && encoder.use.classes) seasons = {1};
   if (seasons.empty()) {
-    seasons = {SeasonIn(std::span(longest.known[0]).first(BeforeValidation(steps)))};
+    seasons = {DetectSeason(std::span(longest.filled[0]).first(BeforeValidation(steps)))};
   }
-  rule.season = seasons[0];
-  const std::size_t usual =
-      rule.use.classes ? kLagsOfClasses : std::clamp(2 * rule.season, kUsualLags, kMostUsualLags);
-  rule.history = options.lags.value_or(
-      std::min(usual, std::max(steps / 6, std::min(rule.season + 1, steps / 3))));
-  std::vector<std::size_t> lags = FirstLags(rule.history);
+  encoder.season = seasons[0];
+  const std::size_t usual = encoder.use.classes
+                                ? kLagsOfClasses
+                                : std::clamp(2 * encoder.season, kDefaultLags, kMostDefaultLags);
+  encoder.history = options.lags.value_or(
+      std::min(usual, std::max(steps / 6, std::min(encoder.season + 1, steps / 3))));
+  std::vector<std::size_t> lags = FirstLags(encoder.history);
   for (const std::size_t season : seasons) {
-    if (!options.lags && season > rule.history && 10 * season <= steps &&
-        season < 8 * rule.season) {
+    if (!options.lags && season > encoder.history && 10 * season <= steps &&
+        season < 8 * encoder.season) {
       lags.push_back(season);
     }
   }
-  for (std::size_t i = 0; i < rule.targets; ++i) rule.past[i].lags = lags;
-  if (rule.use.recurrent && (rule.use.classes || !options.linear_path)) {
-    for (SeriesEncoder::Past& past : rule.past) past.lags = {1};
+  for (std::size_t i = 0; i < encoder.targets; ++i) encoder.lagged[i].lags = lags;
+  if (encoder.use.recurrent && (encoder.use.classes || !options.linear_path)) {
+    for (SeriesEncoder::LaggedColumn& lagged : encoder.lagged) lagged.lags = {1};
   }
 
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
     const double period =
-        kCycleSeconds.at(static_cast<std::size_t>(cycle)) / rule.clock.SecondsInStep();
-    if (period >= 2 && 2 * period <= static_cast<double>(steps)) rule.cycles.push_back(cycle);
+        kCycleSeconds.at(static_cast<std::size_t>(cycle)) / encoder.clock.SecondsInStep();
+    if (period >= 2 && 2 * period <= static_cast<double>(steps)) encoder.cycles.push_back(cycle);
   }
 }
 
@@ -122,19 +130,20 @@ double TimeOfLastTarget(const Timeline& timeline) {
     if (std::isnan(timeline.series()[step.series].actual[0][step.at])) continue;
     last = std::max(last, std::optional(timeline.TimeAt(step)));
   }
-  return last.value_or(timeline.rule().clock.origin);
+  return last.value_or(timeline.encoder().clock.origin);
 }
 
-// In one unit, the errors on the largest series would drown those on the least.
-bool HaveUnlikeSizes(const Timeline& timeline) {
+// Whether the series differ so much in scale that, in a common unit, the errors of the largest
+// would drown those of the smallest.
+bool ScalesDiffer(const Timeline& timeline) {
   constexpr double kWidestRatio = 4;
-  for (std::size_t target = 0; target < timeline.rule().targets; ++target) {
-    std::vector<double> sizes;
+  for (std::size_t target = 0; target < timeline.encoder().targets; ++target) {
+    std::vector<double> scales;
     for (const Timeline::Series& own : timeline.series()) {
-      const double size = own.sizes[target][BeforeValidation(own.size()) - 1];
-      if (size > 0) sizes.push_back(size);
+      const double size = own.scales[target][BeforeValidation(own.size()) - 1];
+      if (size > 0) scales.push_back(size);
     }
-    if (!sizes.empty() && std::ranges::max(sizes) > kWidestRatio * std::ranges::min(sizes)) {
+    if (!scales.empty() && std::ranges::max(scales) > kWidestRatio * std::ranges::min(scales)) {
       return true;
     }
   }
@@ -146,40 +155,38 @@ bool HaveUnlikeSizes(const Timeline& timeline) {
 std::vector<Option> SeriesOptions::DeclareSequences() {
   return {
       BindColumn("sequence", sequence,
-                 "The column that tells many sequences or series in one file apart."),
+                 "The column that names each row's sequence. It tells apart the sequences or "
+                 "series in one file."),
       BindChoice(
           "label-per", label_per,
           {{"auto", std::nullopt}, {"sequence", LabelPer::kSequence}, {"step", LabelPer::kStep}},
-          "What a recurrent net gives a label to. Auto is the sequence, unless the target changes "
-          "within one.")};
+          "What a recurrent net predicts a target for. Auto is the sequence, unless the target "
+          "changes within one.")};
 }
 
 std::vector<Option> SeriesOptions::Declare() {
   const auto longest = Between(1, SeriesEncoder::kLongestLag);
   std::vector<Option> options = {
-      BindColumns(
-          "time", time,
-          "Take the rows as a series, and learn the next step from those before. It names a "
-          "date or a number, a date and its hour, or a year, a month and so on. Of sequences "
-          "with labels, it only orders the steps."),
-      BindColumns(
-          "ahead", ahead,
-          "Columns that are known ahead, such as a holiday or a price. Of any other it sees "
-          "only the past."),
+      BindColumns("time", time,
+                  "The time column, which makes the rows a series. The model then predicts each "
+                  "step from the earlier ones. Name a date or a number; a date and its hour; or a "
+                  "year, a month and so on. For labelled sequences it only orders the steps."),
+      BindColumns("ahead", ahead,
+                  "Columns that are known in advance. Examples are a holiday or a price. The model "
+                  "sees only the lags of any other column."),
       BindText("step", "X|month|weekday", step,
-               "The distance between rows: in seconds for dates, or in the column's units. Auto is "
-               "the commonest."),
+               "The time between rows. It is in seconds for dates, and otherwise in the column's "
+               "units. Auto is the commonest."),
       BindNumber("season", season, longest,
-                 "Steps after which the series repeats; 1 for none. Auto is a day, a week or a "
-                 "year, or without dates what the changes show."),
+                 "The seasonal period in steps; 1 for none. Auto is a day, a week or a year, or "
+                 "without dates the peak of the autocorrelation."),
       BindNumber("lags", lags, Between(1, 2000),
-                 "How many earlier values of each target it sees. Auto is two seasons, from 36 to "
+                 "How many earlier values of a target are inputs. Auto is two seasons, from 36 to "
                  "96, and fewer for a short series."),
       BindNumber("horizon", horizon, Between(1, 1000),
-                 "The steps ahead that intervals are measured for. Auto is 24."),
+                 "Steps ahead to calibrate forecasts for. Auto is 24."),
       BindYesOrNo("linear-path", linear_path,
-                  "Whether a least-squares line through the lags comes first, and the learner "
-                  "takes what it leaves."),
+                  "Fit a linear model of the lags first. The learner then fits its residuals."),
   };
   std::ranges::copy(DeclareSequences(), std::inserter(options, options.begin() + 1));
   return options;
@@ -188,7 +195,7 @@ std::vector<Option> SeriesOptions::Declare() {
 SeriesEncoder SeriesEncoder::Begin(const Table& table, std::span<const ColumnInfo> columns,
                                    std::span<const std::string> targets,
                                    const SeriesOptions& options, Use use) {
-  SeriesEncoder rule{
+  SeriesEncoder encoder{
       .clock = Clock::For(table, options.time), .targets = targets.size(), .use = use};
   const auto own_names = [&](std::span<const std::string> names) {
     std::vector<std::string> own(names.size());
@@ -197,53 +204,54 @@ SeriesEncoder SeriesEncoder::Begin(const Table& table, std::span<const ColumnInf
     });
     return own;
   };
-  rule.clock.columns = own_names(options.time);
-  rule.ahead = own_names(options.ahead);
-  if (!options.sequence.empty()) rule.sequence = own_names({&options.sequence, 1})[0];
-  for (const std::string& target : targets) rule.past.push_back({target, use.classes});
+  encoder.clock.columns = own_names(options.time);
+  encoder.ahead = own_names(options.ahead);
+  if (!options.sequence.empty()) encoder.sequence = own_names({&options.sequence, 1})[0];
+  for (const std::string& target : targets) encoder.lagged.push_back({target, use.classes});
   for (const ColumnInfo& column : columns) {
     const bool known =
-        column.name == rule.sequence || std::ranges::count(rule.ahead, column.name) > 0;
+        column.name == encoder.sequence || std::ranges::count(encoder.ahead, column.name) > 0;
     if (column.kind == ColumnKind::kTarget && known) {
       Fail<UsageError>("{} is a target, so it cannot be known ahead", Quoted(column.name));
     }
     if (known) continue;
     if (column.kind == ColumnKind::kNumber) {
-      rule.past.push_back({column.name, false, FirstLags(kLagsOfOthers)});
+      encoder.lagged.push_back({column.name, false, FirstLags(kLagsOfOthers)});
     }
-    if (column.kind == ColumnKind::kCategory) rule.past.push_back({column.name, true, {1}});
+    if (column.kind == ColumnKind::kCategory) encoder.lagged.push_back({column.name, true, {1}});
   }
-  std::ranges::stable_sort(std::span(rule.past).subspan(rule.targets), {}, &Past::category);
+  std::ranges::stable_sort(std::span(encoder.lagged).subspan(encoder.targets), {},
+                           &LaggedColumn::category);
 
-  std::vector<std::vector<double>> times = DistinctTimes(table, rule);
-  if (rule.clock.NeedsLocalTimes(times)) {
-    rule.clock.form->local = true;
-    times = DistinctTimes(table, rule);
+  std::vector<std::vector<double>> times = DistinctTimes(table, encoder);
+  if (encoder.clock.NeedsLocalTimes(times)) {
+    encoder.clock.form->local = true;
+    times = DistinctTimes(table, encoder);
   }
   const std::size_t fewest = kFewestSteps + options.lags.value_or(0);
   if (times[0].size() < fewest) {
     Fail("{} is too short for a series: it has {}, and needs {}", table.source().name,
          Count(times[0].size(), "distinct time"), fewest);
   }
-  rule.clock.FitStep(times, options.step);
-  return rule;
+  encoder.clock.FitStep(times, options.step);
+  return encoder;
 }
 
 void SeriesEncoder::Fit(const Timeline& timeline, const SeriesOptions& options) {
   end = TimeOfLastTarget(timeline);
-  relative = !use.classes && HaveUnlikeSizes(timeline);
+  relative = !use.classes && ScalesDiffer(timeline);
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options,
           *this);
 }
 
 std::size_t SeriesEncoder::LongestLag() const {
   std::size_t longest = 0;
-  for (const Past& own : past) longest = std::max(longest, std::ranges::max(own.lags));
+  for (const LaggedColumn& own : lagged) longest = std::max(longest, own.LongestLag());
   return longest;
 }
 
-std::span<const SeriesEncoder::Past> SeriesEncoder::Numbers() const {
-  return {past.begin(), std::ranges::find(past, true, &Past::category)};
+std::span<const SeriesEncoder::LaggedColumn> SeriesEncoder::Numbers() const {
+  return {lagged.begin(), std::ranges::find(lagged, true, &LaggedColumn::category)};
 }
 
 std::string SeriesEncoder::NameOf(Cycle cycle) const {
@@ -251,20 +259,30 @@ std::string SeriesEncoder::NameOf(Cycle cycle) const {
                      clock.columns.size() > 1 ? "the time" : clock.columns[0]);
 }
 
-std::vector<ColumnInfo> SeriesEncoder::Added() const {
+std::string SeriesEncoder::LabelOf(Cycle cycle, std::uint32_t step) {
+  return std::to_string(step + (cycle == Cycle::kHour ? 0 : 1));
+}
+
+bool SeriesEncoder::Skips(std::size_t column, std::string_view cell,
+                          std::span<const std::string> missing) const {
+  return column < targets && IsMissingValue(cell, missing) &&
+         std::ranges::count(lagged[column].not_missing, cell) == 0;
+}
+
+std::vector<ColumnInfo> SeriesEncoder::AddedColumns() const {
   std::vector<ColumnInfo> added;
-  for (const Past& own : past) {
+  for (const LaggedColumn& own : lagged) {
     for (const std::size_t lag : own.lags) {
       const ColumnKind kind = own.category ? ColumnKind::kCategory : ColumnKind::kNumber;
       added.push_back({own.NameAt(lag), use.recurrent && lag > 1 ? ColumnKind::kPast : kind});
     }
-    if (relative && !own.category) added.push_back({own.NameOfSize(), ColumnKind::kIgnored});
+    if (relative && !own.category) added.push_back({own.NameOfScale(), ColumnKind::kIgnored});
   }
   for (const Cycle cycle : cycles) added.push_back({NameOf(cycle), ColumnKind::kCategory});
   return added;
 }
 
-void SeriesEncoder::AddColumns(std::span<const double> times, const History& before,
+void SeriesEncoder::AddColumns(std::span<const double> times, const Lookup& before,
                                Table& table) const {
   const auto add = [&](const std::string& name, auto cells) {
     if (std::ranges::count(table.columns(), name, &Column::name) > 0) {
@@ -285,29 +303,36 @@ void SeriesEncoder::AddColumns(std::span<const double> times, const History& bef
     }
     add(name, std::move(cells));
   };
-  for (std::size_t column = 0; const Past& own : past) {
-    const auto size = [&](std::size_t row) { return relative ? before.size(row, column) : 1; };
+  std::vector<std::size_t> steps(times.size());
+  for (std::size_t row = 0; row < steps.size(); ++row) steps[row] = before.steps_before(row);
+  for (std::size_t column = 0; const LaggedColumn& own : lagged) {
+    const auto scale = [&](std::size_t row) -> double {
+      if (!relative) return 1;
+      return steps[row] == 0 ? 0 : before.scale(row, column);
+    };
     for (const std::size_t lag : own.lags) {
-      const auto word = [&](std::size_t row) { return before.word(row, column, lag); };
-      const auto number = [&](std::size_t row) {
-        return InSizes(before.number(row, column, lag), size(row));
+      const auto word = [&](std::size_t row) {
+        return steps[row] == 0 ? "" : before.word(row, column, std::min(lag, steps[row]));
+      };
+      const auto number = [&](std::size_t row) -> double {
+        if (steps[row] == 0) return NAN;
+        return DivideByScale(before.number(row, column, std::min(lag, steps[row])), scale(row));
       };
       own.category ? add_words(own.NameAt(lag), word) : add_numbers(own.NameAt(lag), number);
     }
-    if (relative && !own.category) add_numbers(own.NameOfSize(), size);
+    if (relative && !own.category) add_numbers(own.NameOfScale(), scale);
     ++column;
   }
   for (const Cycle cycle : cycles) {
-    add_words(NameOf(cycle), [&](std::size_t row) {
-      return std::to_string(StepIn(cycle, times[row]) + (cycle == Cycle::kHour ? 0 : 1));
-    });
+    add_words(NameOf(cycle),
+              [&](std::size_t row) { return LabelOf(cycle, StepIn(cycle, times[row])); });
   }
 }
 
-const NumberColumn* SeriesEncoder::SizesIn(const Table& table, std::size_t column) const {
+const NumberColumn* SeriesEncoder::ScalesIn(const Table& table, std::size_t column) const {
   if (!relative) return nullptr;
   return &std::get<NumberColumn>(
-      RequireColumn(table, past[column].NameOfSize(), "which a series adds").cells);
+      RequireColumn(table, lagged[column].NameOfScale(), "which a series adds").cells);
 }
 
 Sequences SeriesEncoder::In(const Table& table) const {
@@ -316,27 +341,25 @@ Sequences SeriesEncoder::In(const Table& table) const {
   return {SequenceOfRows(table, sequence), places, Sequences::Ties::kOneStep};
 }
 
-PastCells::PastCells(const SeriesEncoder& rule, std::size_t column, const Table& table,
-                     EncodingWarnings& warnings) {
+LaggedCells::LaggedCells(const SeriesEncoder& encoder, std::size_t column, const Table& table,
+                         EncodingWarnings& warnings) {
   const Column& cells =
-      RequireColumn(table, rule.past[column].column, "whose past the model needs");
-  if (rule.past[column].category) {
-    words = AsText(table, cells);
-    // In any other column a gap is a level.
-    gaps.resize(words->levels.size());
-    for (std::size_t code = 0; column < rule.targets && code < gaps.size(); ++code) {
-      gaps[code] = IsMissingValue(words->levels[code], table.source().habits.style.missing) &&
-                   std::ranges::count(rule.past[column].not_gaps, words->levels[code]) == 0;
-    }
+      RequireColumn(table, encoder.lagged[column].column, "whose past the model needs");
+  if (!encoder.lagged[column].category) {
+    numbers_ = AsNumbers(table, cells, {}, true);
+    warnings.AddUnparsedCells(table, cells.name, *numbers_);
     return;
   }
-  numbers = AsNumbers(table, cells, {}, true);
-  warnings.AddUnparsedCells(table, cells.name, *numbers);
+  words_ = AsText(table, cells);
+  for (std::size_t code = 0; code < words_->levels.size(); ++code) {
+    skipped_.push_back(
+        encoder.Skips(column, words_->levels[code], table.source().habits.style.missing));
+  }
 }
 
-double PastCells::operator[](std::size_t row) const {
-  if (numbers) return std::isfinite(numbers->values[row]) ? numbers->values[row] : NAN;
-  return gaps[words->codes[row]] ? NAN : static_cast<double>(words->codes[row]);
+double LaggedCells::operator[](std::size_t row) const {
+  if (numbers_) return std::isfinite(numbers_->values[row]) ? numbers_->values[row] : NAN;
+  return skipped_[words_->codes[row]] ? NAN : static_cast<double>(words_->codes[row]);
 }
 
 }  // namespace lamella

@@ -1,14 +1,21 @@
 #pragma once
 
-#include <array>
+// A SeriesEncoder describes the columns that a model of a time series adds to each row: lags of the
+// targets and of other columns, and the row's place in the calendar. It is the one description of
+// them. Timeline supplies the earlier values from a whole table or during a forecast, LagBuffer
+// from live rows, and LowerLags from the state of an exported model.
+
+#include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "features/encoding_warnings.h"
 #include "features/temporal/clock.h"
+#include "features/temporal/lag_history.h"
 #include "features/temporal/sequences.h"
 #include "lamella/features/column_info.h"
 #include "lamella/features/series_options.h"
@@ -17,83 +24,104 @@ namespace lamella {
 
 class Timeline;
 
-// How a row of a series gets its inputs: from the calendar, and from earlier steps.
 struct SeriesEncoder {
   static constexpr std::size_t kLongestLag = 100'000;
 
-  // A column that is not known ahead.
-  struct Past {
+  // A column that is not known in advance, so that the model sees only its earlier values.
+  struct LaggedColumn {
     std::string column;
     bool category = false;
-    std::vector<std::size_t> lags;      // ascending
-    std::vector<std::string> not_gaps;  // of a target: classes that are spelled as a gap is
+    std::vector<std::size_t> lags;  // ascending
+    // For a target: the class labels, such as "NA", that would otherwise count as missing values.
+    std::vector<std::string> not_missing;
 
+    // The names of the added columns that hold one lag, and the running scale.
     [[nodiscard]] std::string NameAt(std::size_t lag) const {
       return column + "[-" + std::to_string(lag) + "]";
     }
-    [[nodiscard]] std::string NameOfSize() const { return "size of " + column; }
+    [[nodiscard]] std::string NameOfScale() const { return "size of " + column; }
+
+    [[nodiscard]] std::size_t LongestLag() const { return std::ranges::max(lags); }
   };
 
-  // What the steps before some rows held, for each of the past columns.
-  struct History {
+  // Looks up the past of the rows that AddColumns extends. `column` is a place in `lagged`.
+  struct Lookup {
+    std::function<std::size_t(std::size_t row)> steps_before;  // in the row's own series
+    // These two are asked only for a lag from 1 to steps_before(row).
     std::function<double(std::size_t row, std::size_t column, std::size_t lag)> number;
     std::function<std::string_view(std::size_t row, std::size_t column, std::size_t lag)> word;
-    std::function<double(std::size_t row, std::size_t column)> size;  // its RunningSize
+    std::function<double(std::size_t row, std::size_t column)> scale;  // its RunningScale
   };
 
+  // What the lags are for.
   struct Use {
-    bool classes = false;    // whether the targets are those
-    bool recurrent = false;  // then only the last step is an input, and other lags serve the path
+    bool classes = false;    // whether the targets are classes
+    bool recurrent = false;  // if so, only lag 1 is an input, and the others serve the linear path
   };
 
   Clock clock;
-  std::string sequence;  // the column that tells many series apart, or none
-  std::vector<std::string> ahead;
-  std::vector<Past> past;  // the targets, then other numbers, then categories
+  std::string sequence;              // the column that tells several series apart; may be empty
+  std::vector<std::string> ahead;    // the columns that are known in advance
+  std::vector<LaggedColumn> lagged;  // the targets, then other numbers, then categories
   std::size_t targets = 1;
   Use use;
-  bool relative = false;  // whether numbers are divided by the size that they have had so far
-  std::vector<Cycle> cycles;
-  std::size_t season = 1;   // in steps; 1 for none
-  std::size_t history = 1;  // the steps before a row that its unbroken lags reach
-  double end = 0;           // the last time of the training data
+  bool relative = false;      // whether each number is divided by the running scale of its series
+  std::vector<Cycle> cycles;  // the calendar inputs
+  std::size_t season = 1;     // the seasonal period in steps, or 1 if there is none
+  std::size_t history = 1;    // a target has every lag from 1 to this
+  double end = 0;             // the last time of the training data
 
-  // With its clock and its past columns, which is all that a Timeline needs. `columns` say what the
-  // table's are. Throws Error if the series is too short or has no step.
+  // Fitting takes two calls. Begin chooses the clock and the lagged columns, which is all that a
+  // Timeline needs; `columns` has the inferred kinds of the table's columns. It throws Error if the
+  // series is too short or has no step. Fit then chooses the season, the lags and the cycles.
   static SeriesEncoder Begin(const Table& table, std::span<const ColumnInfo> columns,
                              std::span<const std::string> targets, const SeriesOptions& options,
                              Use use);
-  // The rest, from that.
   void Fit(const Timeline& timeline, const SeriesOptions& options);
 
-  [[nodiscard]] std::span<const Past> Numbers() const;  // the start of `past`; none for classes
+  // Returns the numeric columns at the start of `lagged`. There are none if the targets are
+  // classes.
+  [[nodiscard]] std::span<const LaggedColumn> Numbers() const;
   [[nodiscard]] std::size_t LongestLag() const;
+
+  // The name of a calendar column, and its category at one step of the cycle.
   [[nodiscard]] std::string NameOf(Cycle cycle) const;
+  static std::string LabelOf(Cycle cycle, std::uint32_t step);
 
-  // The columns that it adds to a table, with their kinds.
-  [[nodiscard]] std::vector<ColumnInfo> Added() const;
-  // To rows at these times.
-  void AddColumns(std::span<const double> times, const History& before, Table& table) const;
+  // Whether a cell of the categorical column lagged[column] leaves the last category in place. That
+  // holds for a missing target. In any other column a missing value is a category of its own.
+  [[nodiscard]] bool Skips(std::size_t column, std::string_view cell,
+                           std::span<const std::string> missing) const;
 
-  // What a past column of numbers is divided by in each row of such a table; null for 1.
-  [[nodiscard]] const NumberColumn* SizesIn(const Table& table, std::size_t column) const;
+  // Returns the names and kinds of the columns that AddColumns adds, in order.
+  [[nodiscard]] std::vector<ColumnInfo> AddedColumns() const;
 
+  // Adds the lag, scale and calendar columns to a table whose rows have the given times. A lag that
+  // reaches back before the series takes its first value, and the first step has missing lags.
+  void AddColumns(std::span<const double> times, const Lookup& before, Table& table) const;
+
+  // Returns the added column by which lagged[column] is divided, or null unless `relative`.
+  [[nodiscard]] const NumberColumn* ScalesIn(const Table& table, std::size_t column) const;
+
+  // Orders the rows of a table as the steps of each series, for a recurrent net.
   [[nodiscard]] Sequences In(const Table& table) const;
 };
 
-// Until a series has had a size, it has had only zeros.
-inline double InSizes(double value, double size) { return size > 0 ? value / size : 0 * value; }
+// Reads the cells of one lagged column as numbers, or as the codes of categories.
+class LaggedCells {
+ public:
+  LaggedCells(const SeriesEncoder& encoder, std::size_t column, const Table& table,
+              EncodingWarnings& warnings);
 
-// The cells of a past column as numbers, or as the codes of words. NaN is a gap.
-struct PastCells {
-  PastCells(const SeriesEncoder& rule, std::size_t column, const Table& table,
-            EncodingWarnings& warnings);
+  double operator[](std::size_t row) const;  // NaN for a missing value
 
-  double operator[](std::size_t row) const;
+  // The column that the codes refer to, or null for numbers.
+  [[nodiscard]] const std::shared_ptr<const TextColumn>& words() const { return words_; }
 
-  std::shared_ptr<const NumberColumn> numbers;
-  std::shared_ptr<const TextColumn> words;
-  std::vector<bool> gaps;  // among the spellings of those
+ private:
+  std::shared_ptr<const NumberColumn> numbers_;
+  std::shared_ptr<const TextColumn> words_;
+  std::vector<bool> skipped_;  // by code
 };
 
 }  // namespace lamella

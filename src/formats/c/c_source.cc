@@ -259,7 +259,7 @@ class SourceWriter {
       checks += fmt::format(
           "    for (int k = 0; k < {0}; ++k) wrong += differs({1}[k], {2}[row * {0} + k], 1);\n"
           "    wrong += differs({1}[{3}], {1}[{4}[row]], 1);\n",
-          info.classes.size(), scores, arrays_.Add(RatingsOf(own)), answer,
+          info.classes.size(), scores, arrays_.Add(ClassScoresIn(own)), answer,
           arrays_.Add(own.labels));
     }
     return checks;

@@ -50,7 +50,7 @@ void AddSteps(const Preprocessor& model, Table& table) {
   if (!series.sequence.empty()) {
     AddMadeUp(table, series.sequence, [](std::size_t) { return std::string("new"); });
   }
-  for (const SeriesEncoder::Past& past : series.past) {
+  for (const SeriesEncoder::LaggedColumn& past : series.lagged) {
     if (std::ranges::count(table.columns(), past.column, &Column::name) > 0) continue;
     const auto last =
         std::ranges::find(model.inputs.features, past.NameAt(1), &FeatureColumn::column);
@@ -69,11 +69,11 @@ KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
   if (parts.series) AddSteps(parts, table);
   if (parts.sequences) AddMadeUp(table, parts.sequences->column, [](std::size_t) { return 1.0; });
   const std::vector<ColumnInfo> added =
-      parts.series ? parts.series->Added() : std::vector<ColumnInfo>();
+      parts.series ? parts.series->AddedColumns() : std::vector<ColumnInfo>();
   std::set<std::string> made;
   for (const Column& column : table.columns()) made.insert(column.name);
   for (const ColumnInfo& column : added) made.insert(column.name);
-  for (const FeatureColumn* input : simple.impl().AllRules()) {
+  for (const FeatureColumn* input : simple.impl().FeatureColumns()) {
     pool.StopIfCancelled();
     if (made.insert(input->column).second) {
       AddMadeUp(table, input->column, *input->encoder, parts.kernel_matrix);

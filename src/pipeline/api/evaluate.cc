@@ -14,8 +14,8 @@ Evaluation EvaluateWith(const ModelImpl& model, const EvaluateOptions& options, 
                         const AddRows& add_rows) {
   Validate(EvaluateOptions(options).Declare());
   RefuseIf(options.steps && (!model.info().series || !model.targets()[0].classes.empty()),
-           "--steps is for a model of a series of quantities");
-  ScoredSample sample(model);
+           "--steps is for a model of a series with regression targets");
+  EvaluationSample sample(model);
   Scorer scorer(model, [&](const Table& table, const Rows& rows, auto /*predicted*/) {
     if (options.importance) sample.Add(table, rows);
   });
@@ -24,7 +24,7 @@ Evaluation EvaluateWith(const ModelImpl& model, const EvaluateOptions& options, 
   evaluation.backtest = scored.backtest;
   if (options.importance) {
     const auto [table, rows] = sample.Take(options.weight);
-    evaluation.importance = ImportanceIn(model, table, rows, std::nullopt, pool);
+    evaluation.importance = PermutationImportance(model, table, rows, std::nullopt, pool);
     if (!evaluation.importance) Fail("{} has too few rows to shuffle", table.source().name);
   }
   return evaluation;
@@ -34,9 +34,11 @@ Evaluation EvaluateWith(const ModelImpl& model, const EvaluateOptions& options, 
 
 std::vector<Option> EvaluateOptions::Declare() {
   return {
-      BindColumn("weight", weight, "Row weights: a row of weight k counts as k rows."),
+      BindColumn("weight", weight,
+                 "The column of sample weights. A row of weight k counts as k rows."),
       BindFlag("importance", importance,
-               "Also measure how much worse the score gets when each column is shuffled."),
+               "Also measure permutation importance. That is how much worse the score gets when "
+               "each column is shuffled."),
       BindNumber("steps", steps, Between(1, 1000),
                  "For a series, how far ahead to backtest. Auto is the --horizon of training.")};
 }

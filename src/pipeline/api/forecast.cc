@@ -1,6 +1,6 @@
 // Model::Forecast, which forecasts a time series from a table or from a file.
 
-#include "base/append.h"
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "data/csv_writer.h"
 #include "pipeline/forecast/forecasting.h"
@@ -21,7 +21,7 @@ Forecasts Model::Forecast(const Table& table, const ForecastOptions& options,
   const Forecaster& model = RequireForecaster(*impl_);
   const Timeline timeline(model.series(), table);
   Forecasts forecasts = ForecastFrom(model, timeline, options, pool);
-  Append(forecasts.notes, timeline.Notes());
+  AddDiagnostics(forecasts, timeline.Notes());
   return forecasts;
 }
 
@@ -46,9 +46,10 @@ Written Model::Forecast(const std::filesystem::path& data, OutputFile& output,
     csv.EndRow();
   }
   output.Write(csv.Take());
-  Written written{forecasts.times.size(), table.source().notes};
-  Append(written.notes, forecasts.notes);
-  return written;
+  return WithDiagnostics(
+      WithDiagnostics(Written{forecasts.times.size()},
+                      {table.source().notes.begin(), table.source().notes.end()}),
+      forecasts.diagnostics);
 }
 
 }  // namespace lamella

@@ -24,13 +24,14 @@ void RequireWidth(const ModelInfo& model, const Matrix& matrix) {
   Fail("{} has {}, but the model takes {}", kMatrixName, Count(matrix.columns(), "column"), width);
 }
 
+// The column of the matrix that one encoded input comes from, and how it is scaled.
 struct Origin {
   std::size_t column;
   const Scaler* scaler;
-  ValueRange usual;  // any other value needs a note, and so a table
+  ValueRange usual;  // a value outside it needs a warning, and so a table
 };
 
-// For each input. There are none unless all are scaled numbers.
+// Returns the origin of each encoded input, or nothing unless all of them are scaled numbers.
 std::vector<Origin> OriginsOf(const Preprocessor& model) {
   std::vector<Origin> origins;
   origins.reserve(model.inputs.features.size());

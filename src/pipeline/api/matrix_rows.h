@@ -1,6 +1,7 @@
 #pragma once
 
-// A matrix as a model's rows. Both functions throw Error unless it has the model's columns.
+// Lets a model predict from a plain matrix of numbers, whose columns are the model's features in
+// their training order. Both functions throw Error unless the matrix has that many columns.
 
 #include <optional>
 
@@ -8,13 +9,13 @@
 
 namespace lamella {
 
-inline constexpr const char* kMatrixName = "the matrix";
+inline constexpr const char* kMatrixName = "the matrix";  // as messages call it
 
-// With the model's names. It borrows the matrix.
+// Returns a table that borrows the matrix, and has the model's column names.
 Table TableOf(const ModelInfo& model, const Matrix& matrix);
 
-// What encoding that table would give, without the cost of its columns. It is empty unless the
-// inputs are all plain numbers, and no value needs a note.
+// A fast path: encodes the matrix without building a table. Returns nothing unless every input is a
+// scaled number and no value would give a warning.
 std::optional<Inputs> EncodeDirectly(const Preprocessor& model, const Matrix& matrix,
                                      ThreadPool& pool);
 

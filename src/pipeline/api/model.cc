@@ -6,24 +6,36 @@
 #include <cmath>
 #include <utility>
 
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "learner/decisions.h"
 #include "pipeline/api/matrix_rows.h"
 #include "pipeline/explain/activations.h"
 #include "pipeline/explain/explain.h"
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 #include "pipeline/model/ensemble.h"
 #include "pipeline/model/single_model.h"
 
 namespace lamella {
 namespace {
 
-// A few rows take less time than it takes to count the CPUs.
+// Returns a Control with one thread for a small batch, which takes less time than counting the
+// CPUs.
 Control SuitedTo(std::size_t rows, Control control) {
   constexpr std::size_t kFewRows = 64;
   if (rows <= kFewRows && !control.threads) control.threads = 1;
   return control;
+}
+
+// Calls work(pool, warnings), and returns its result with those warnings attached.
+template <class Work>
+auto Run(const Control& control, const Work& work) {
+  ThreadPool pool(control);
+  EncodingWarnings warnings;
+  auto result = work(pool, warnings);
+  AddDiagnostics(result, warnings.ToDiagnostics());
+  return result;
 }
 
 std::vector<double> Finite(std::vector<double> values) {
@@ -74,11 +86,9 @@ std::vector<LayerInfo> Model::Layers() const {
 }
 
 Predictions Model::Predict(const Table& table, const Control& control) const {
-  const Control suited = SuitedTo(table.rows(), control);
-  ThreadPool pool(suited);
-  EncodingWarnings warnings;
-  return {impl_->Predict(*impl_->Prepare(table), Rows::AllOf(table), pool, warnings),
-          warnings.Notes()};
+  return Run(SuitedTo(table.rows(), control), [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    return Predictions{impl_->Predict(*impl_->Prepare(table), Rows::AllOf(table), pool, warnings)};
+  });
 }
 
 Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
@@ -93,10 +103,9 @@ Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
 }
 
 Decisions Model::Decide(const Table& table, const Control& control) const {
-  const Control suited = SuitedTo(table.rows(), control);
-  ThreadPool pool(suited);
-  EncodingWarnings warnings;
-  return {Finite(impl_->Decide(*impl_->Prepare(table), pool, warnings)), warnings.Notes()};
+  return Run(SuitedTo(table.rows(), control), [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    return Decisions{Finite(impl_->Decide(*impl_->Prepare(table), pool, warnings))};
+  });
 }
 
 Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
@@ -110,27 +119,26 @@ Decisions Model::Decide(const Matrix& matrix, const Control& control) const {
 }
 
 Explanations Model::Explain(const Table& table, std::size_t reasons, const Control& control) const {
-  ThreadPool pool(control);
-  const auto prepared = impl_->Prepare(table);
-  EncodingWarnings warnings;
-  const Predicted predicted = impl_->Predict(*prepared, Rows::AllOf(table), pool, warnings);
-  return {ReasonsFor(*impl_, *prepared, predicted, reasons, pool), warnings.Notes()};
+  return Run(control, [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    const auto prepared = impl_->Prepare(table);
+    const Predicted predicted = impl_->Predict(*prepared, Rows::AllOf(table), pool, warnings);
+    return Explanations{ReasonsFor(*impl_, *prepared, predicted, reasons, pool)};
+  });
 }
 
 Readings Model::Slopes(const Table& table, const Control& control) const {
-  ThreadPool pool(control);
   impl_->schema().RequireInputs(table.source());
-  EncodingWarnings warnings;
-  return {NamesOfSlopes(*impl_), SlopesAt(*impl_, table, pool, warnings), warnings.Notes()};
+  return Run(control, [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    return Readings{InputGradientNames(*impl_), InputGradientsAt(*impl_, table, pool, warnings)};
+  });
 }
 
 Readings Model::Activations(const Table& table, const std::vector<std::string>& layers,
                             const Control& control) const {
   const lamella::Activations activations(*impl_, layers);
-  ThreadPool pool(control);
-  EncodingWarnings warnings;
-  return {activations.names(), activations.At(*impl_->Prepare(table), pool, warnings),
-          warnings.Notes()};
+  return Run(control, [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    return Readings{activations.names(), activations.At(*impl_->Prepare(table), pool, warnings)};
+  });
 }
 
 struct State::Parts {
@@ -145,12 +153,11 @@ Predictions Model::Step(const Table& rows, State& state) const {
   // The work is done on a copy, so that an error leaves the state as it was.
   const auto next =
       std::make_shared<State::Parts>(state.parts_ ? *state.parts_ : State::Parts{impl_});
-  const Control alone{.threads = 1};
-  ThreadPool pool(alone);
-  EncodingWarnings warnings;
-  Predicted predicted = impl_->Step(rows, next->step, pool, warnings);
+  Predictions predictions = Run({.threads = 1}, [&](ThreadPool& pool, EncodingWarnings& warnings) {
+    return Predictions{impl_->Step(rows, next->step, pool, warnings)};
+  });
   state.parts_ = next;
-  return {std::move(predicted), warnings.Notes()};
+  return predictions;
 }
 
 }  // namespace lamella

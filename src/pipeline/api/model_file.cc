@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kFormatVersion = "2";
 
-// Thrown past the handler that reports damage.
+// The error for a valid file of another kind or version, which Parse must not report as damage.
 class OtherFormat : public Error {
  public:
   using Error::Error;

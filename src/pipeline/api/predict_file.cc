@@ -8,10 +8,10 @@
 #include "data/letter_window.h"
 #include "data/readers/registry.h"
 #include "data/row_codec.h"
-#include "pipeline/api/answers.h"
+#include "pipeline/api/prediction_writer.h"
 #include "pipeline/explain/activations.h"
 #include "pipeline/explain/explain.h"
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 
 namespace lamella {
 namespace {
@@ -27,21 +27,21 @@ std::vector<std::string> KeptByDefault(const ModelSchema& schema, const Source& 
   return {window->column, ColumnsOf(*window)[window->size / 2]};
 }
 
-// Calls write_row for each row that has an answer, and returns their number. Rows that the reader
-// skipped get empty answers, which keeps the output in line with the file.
+// Calls write_row for each row that gets a prediction, and returns their number. Lines that the
+// reader skipped get blank rows, which keeps the output aligned with the file.
 template <class WriteRow>
-std::size_t WriteAnswers(const ModelSchema& model, const Table& table, Answers& answers,
-                         const WriteRow& write_row) {
+std::size_t WriteRows(const ModelSchema& model, const Table& table, PredictionWriter& writer,
+                      const WriteRow& write_row) {
   if (model.LabelsWholeSequences()) {
     const Rows lasts = model.sequences->In(table).LastOfEach(Rows::AllOf(table));
     std::ranges::for_each(lasts, write_row);
     return lasts.size();
   }
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    answers.WriteSkippedAbove(table, row);
+    writer.WriteSkippedAbove(table, row);
     write_row(row);
   }
-  answers.WriteSkippedAbove(table, table.rows());
+  writer.WriteSkippedAbove(table, table.rows());
   return table.rows();
 }
 
@@ -51,19 +51,21 @@ std::vector<Option> PredictOptions::Declare() {
   return {
       BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
       BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
-                 "For a quantity, add the columns lower and upper: a range that should hold this "
-                 "share of the actual values, such as 0.9. Auto is none."),
-      BindFlag(
-          "explain", explain,
-          "Add the columns that count most in each prediction, as reason_1, effect_1 and so on."),
-      BindNumber("reasons", reasons, Between(1, 1000), "How many of those --explain gives."),
+                 "Add a prediction interval, for regression. The columns lower and upper should "
+                 "cover this share of the actual values, such as 0.9. Auto is none."),
+      BindFlag("explain", explain,
+               "Add the columns that most affect each prediction. They are written as reason_1, "
+               "effect_1 and so on."),
+      BindNumber("reasons", reasons, Between(1, 1000), "How many columns --explain gives."),
       BindFlag("slopes", slopes,
-               "For a net, add the slope of each quantity along each column of numbers."),
+               "Add a net's input gradients. Each is the derivative of a regression target with "
+               "respect to a numeric column."),
       BindList("activations", "LAYER,...", activations,
-               "For a net, add what the units of these layers give. last and narrowest choose "
-               "among the hidden ones."),
+               "Add the activations of these layers of a net. The names last and narrowest choose "
+               "among the hidden layers."),
       BindFlag("verbatim", verbatim,
-               "Do not put an apostrophe before text that a spreadsheet would run as a formula."),
+               "Do not escape spreadsheet formulas. By default, text that a spreadsheet would run "
+               "gets an apostrophe before it."),
   };
 }
 
@@ -71,10 +73,10 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
                        const PredictOptions& options, const Control& control) const {
   const ModelImpl& model = *impl_;
   PredictOptions settled = options;
-  Answers answers(info(), settled);
+  PredictionWriter writer(info(), settled);
   const lamella::Activations activations(model, options.activations);
   std::vector<std::string> readings =
-      options.slopes ? NamesOfSlopes(model) : std::vector<std::string>();
+      options.slopes ? InputGradientNames(model) : std::vector<std::string>();
   Append(readings, activations.names());
   ThreadPool pool(control);
   const std::unique_ptr<Reader> reader = OpenData(model.RequiredColumns(), data, options.read);
@@ -82,26 +84,26 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   reader->Require(settled.keep, "which --keep names");
   reader->ReadAs(ReadMode::kText, settled.keep);
 
-  answers.WriteHeader({}, readings);
+  writer.WriteHeader({}, readings);
   EncodingWarnings warnings;
   Written written;
   const auto write = [&](const Table& table) {
     const Predicted predicted = model.Predict(table, Rows::AllOf(table), pool, warnings);
-    const auto reasons = ReasonsFor(model, table, predicted, answers.reasons(), pool);
-    EncodingWarnings again;
+    const auto reasons = ReasonsFor(model, table, predicted, writer.reasons(), pool);
     const std::array numbers = {
-        options.slopes ? SlopesAt(model, table, pool, again) : std::vector<double>(),
-        activations.At(table, pool, again)};
-    answers.KeepFrom(table);
-    written.rows += WriteAnswers(model.schema(), table, answers, [&](std::size_t row) {
-      answers.WriteRow(row, {}, predicted, row, reasons, numbers);
+        options.slopes ? InputGradientsAt(model, table, pool, EncodingWarnings::Discard())
+                       : std::vector<double>(),
+        activations.At(table, pool, EncodingWarnings::Discard())};
+    writer.KeepFrom(table);
+    written.rows += WriteRows(model.schema(), table, writer, [&](std::size_t row) {
+      writer.WriteRow(row, {}, predicted, row, reasons, numbers);
     });
-    output.Write(answers.Take());
+    output.Write(writer.Take());
   };
   // Many classes make far more output than input, so a chunk is written in slices.
   const std::size_t most_rows =
       1 +
-      kMostOutputs / (OutputWidth(model.schema().OutputSpecsOfTargets()) + 8 * answers.reasons() +
+      kMostOutputs / (OutputWidth(model.schema().OutputSpecsOfTargets()) + 8 * writer.reasons() +
                       readings.size() + model.InputEncoders()[0]->Pixels() / 16);
   const auto write_slices = [&](const Table& chunk) {
     const std::size_t slices = RoundUp(chunk.rows(), most_rows) / most_rows;
@@ -113,16 +115,16 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   if (model.schema().RowsAreIndependent()) {
     reader->KeepEveryRow();
     for (Table chunk; (chunk = reader->ReadChunk(pool)).rows() > 0;) write_slices(chunk);
-    written.notes = reader->source().notes;
+    AddDiagnostics(written, {reader->source().notes.begin(), reader->source().notes.end()});
   } else {
     const Table whole = reader->ReadAll(pool);
     const auto prepared = model.Prepare(whole);
     write_slices(*prepared);
-    written.notes = prepared->source().notes;
+    AddDiagnostics(written, {prepared->source().notes.begin(), prepared->source().notes.end()});
   }
-  output.Write(answers.Take());
-  Append(written.notes, warnings.Notes());
-  Append(written.notes, answers.Notes());
+  output.Write(writer.Take());
+  AddDiagnostics(written, warnings.ToDiagnostics());
+  AddDiagnostics(written, writer.Notes());
   return written;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads the activations of chosen layers of a model's net, for `predict --activations`. If the
+// model has several nets, they are those of the first.
+
 #include <span>
 #include <string>
 #include <vector>
@@ -8,16 +11,17 @@
 
 namespace lamella {
 
-// What some layers of a model's net give for each row. Of several nets it is the first.
 class Activations {
  public:
-  // Keeps a reference to the model. Throws UsageError unless it has those layers. The words "last"
-  // and "narrowest" choose among the hidden ones.
+  // Keeps a reference to the model. Throws UsageError unless it has the named layers. The names
+  // "last" and "narrowest" choose among the hidden layers.
   Activations(const ModelImpl& model, std::span<const std::string> layers);
 
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }  // of the units
+  [[nodiscard]] const std::vector<std::string>& names() const {
+    return names_;
+  }  // one for each unit
 
-  // Rows x those.
+  // Returns rows x names() activations, for a prepared table.
   std::vector<double> At(const Table& table, ThreadPool& pool, EncodingWarnings& warnings) const;
 
  private:

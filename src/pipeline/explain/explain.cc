@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::size_t kBlockRows = 1024;
 
-// A few cells that stand for those of training, each with its weight. For text that is none.
+// Returns a few weighted values that stand for a column's training distribution. For text that is
+// just the empty string.
 std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
   constexpr std::size_t kFew = 5;
   if (const auto* dense = input.As<DenseEncoder>()) return {{dense->scaler()->centre, 1}};
@@ -29,40 +30,41 @@ std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
     }
     return cells;
   }
-  const double gaps = shares[ColumnDistribution::kGaps];
-  if (gaps > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = gaps;
+  const double missing = shares[ColumnDistribution::kGaps];
+  if (missing > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = missing;
   for (std::size_t i = 0; i < kFew; ++i) {
-    cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - gaps) / kFew;
+    cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - missing) / kFew;
   }
   return cells;
 }
 
-// How strongly a prediction speaks for a class, or the quantity itself.
+// Returns the quantity whose change is an effect: the predicted value for regression, and otherwise
+// the log-odds of class `label`, or its score's lead over the mean score.
 double Strength(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
                 std::size_t label) {
   constexpr double kTiny = std::numeric_limits<float>::min();
   if (classes == 0) return predicted.values[row];
-  const auto ratings = std::span(RatingsOf(predicted)).subspan(row * classes, classes);
+  const auto class_scores = std::span(ClassScoresIn(predicted)).subspan(row * classes, classes);
   double others = 0;
-  for (std::size_t k = 0; k < classes; ++k) others += k == label ? 0 : ratings[k];
+  for (std::size_t k = 0; k < classes; ++k) others += k == label ? 0 : class_scores[k];
   if (predicted.probabilities.empty()) {
     const auto count = static_cast<double>(classes);
-    return ((count - 1) * ratings[label] - others) / count;  // its lead over the mean
+    return ((count - 1) * class_scores[label] - others) / count;
   }
-  return std::log(std::max<double>(ratings[label], kTiny) / std::max(others, kTiny));
+  return std::log(std::max<double>(class_scores[label], kTiny) / std::max(others, kTiny));
 }
 
-// Explains a stretch of a table's rows.
-class Explaining {
+// Explains a block of a table's rows, keeping the strongest reasons of each.
+class BlockExplainer {
  public:
-  Explaining(const ModelImpl& model, const Table& table, const Predicted& predicted,
-             IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
+  BlockExplainer(const ModelImpl& model, const Table& table, const Predicted& predicted,
+                 IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
       : outputs_(model.schema().OutputSpecsOfTargets()),
         predicted_(predicted),
         rows_(rows),
         reasons_(reasons),
         count_(reasons[0].size() / table.rows()),
-        probe_(model, table, Stretch(rows), pool) {}
+        probe_(model, table, IndicesOf(rows), pool) {}
 
   void AgainstTypical(const Attribute& attribute, const FeatureColumn& input) {
     const std::map<Probe::Value, double> cells = TypicalCells(input);
@@ -76,7 +78,8 @@ class Explaining {
     for (std::size_t row = 0; row < rows_.size(); ++row) Offer(row, name, effects);
   }
 
-  // A row has few of the indices, so each pass takes one of its own away.
+  // Explains a sparse column. Each row has few entries, so pass k zeroes the k-th entry of every
+  // row.
   void AgainstZeros(const std::string& column) {
     const SparseColumn sparse = std::get<SparseColumn>(probe_.table().Find(column)->cells);
     for (std::size_t pass = 0;; ++pass) {
@@ -96,20 +99,21 @@ class Explaining {
   }
 
  private:
-  static std::vector<std::uint32_t> Stretch(IndexRange rows) {
-    std::vector<std::uint32_t> stretch(rows.size());
-    std::iota(stretch.begin(), stretch.end(), rows.begin);
-    return stretch;
+  static std::vector<std::uint32_t> IndicesOf(IndexRange rows) {
+    std::vector<std::uint32_t> indices(rows.size());
+    std::iota(indices.begin(), indices.end(), rows.begin);
+    return indices;
   }
 
-  // What each row and target would lose by a change.
+  // Returns rows x targets effects: the strength of each prediction, less its strength after a
+  // change.
   std::vector<double> EffectsOf(Probe::Change change) {
     const Predicted changed = probe_.Predict(std::move(change));
     std::vector<double> effects;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       for (std::size_t i = 0; i < outputs_.size(); ++i) {
-        // Of two classes it is always the second, so that an effect's sign means the same in every
-        // row.
+        // With two classes the effect is always on the second, so that its sign means the same in
+        // every row.
         const std::size_t label =
             outputs_[i].classes() > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
         effects.push_back(Strength(predicted_[i], outputs_[i].classes(), rows_.begin + row, label) -
@@ -119,6 +123,7 @@ class Explaining {
     return effects;
   }
 
+  // Inserts a column among the reasons of a row, for each target where its effect is strong enough.
   void Offer(std::size_t row, const std::string& name, std::span<const double> effects) {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const double effect = effects[row * outputs_.size() + i];
@@ -146,12 +151,13 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table&
                                             ThreadPool& pool) {
   std::vector reasons(model.targets().size(), std::vector<Reason>(table.rows() * count));
   if (reasons[0].empty()) return reasons;
-  std::map<std::string_view, const FeatureColumn*> rules;
-  for (const FeatureColumn* input : model.AllRules()) rules.try_emplace(input->column, input);
+  std::map<std::string_view, const FeatureColumn*> features;
+  for (const FeatureColumn* input : model.FeatureColumns())
+    features.try_emplace(input->column, input);
   for (std::size_t first = 0; first < table.rows(); first += kBlockRows) {
-    Explaining block(model, table, predicted, {first, std::min(first + kBlockRows, table.rows())},
-                     reasons, pool);
-    for (const auto& [column, input] : rules) {
+    BlockExplainer block(model, table, predicted,
+                         {first, std::min(first + kBlockRows, table.rows())}, reasons, pool);
+    for (const auto& [column, input] : features) {
       if (input->As<SparseEncoder>() != nullptr) {
         block.AgainstZeros(input->column);
       } else if (const auto* dense = input->As<DenseEncoder>()) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Permutation importance.
+// Permutation importance: how much a model's loss rises when the values of one attribute are
+// shuffled among the rows. An attribute is a column, or one index of a dense or sparse column.
 
 #include <span>
 #include <vector>
@@ -10,26 +11,30 @@
 
 namespace lamella {
 
-// Each attribute costs a prediction of all the rows, so only so many are measured, on fewer rows
-// the more there are.
+// Each attribute costs a prediction of all the rows. So at most kMostShuffled are measured, and
+// RowsToShuffle gives fewer rows the more attributes there are.
 inline constexpr std::size_t kMostShuffled = 300;
 std::size_t RowsToShuffle(std::size_t attributes);
 
-// The rise in a judge's loss.
-struct Harm {
+// The rise in the loss when one attribute is shuffled, and the standard error of that rise.
+struct PermutationLoss {
   double mean;
   double error;
 };
 
-// For each attribute, of shuffling its cells among these rows, which the judge has too.
-std::vector<Harm> HarmOfShuffling(const ModelImpl& model, const Table& table, const Rows& rows,
-                                  std::span<const Attribute> attributes,
-                                  const SelectionMetric& judge, std::size_t shuffles,
-                                  ThreadPool& pool);
+// Shuffles each attribute `shuffles` times among `rows`. `metric` must have been made for the same
+// rows.
+std::vector<PermutationLoss> PermutationLosses(const ModelImpl& model, const Table& table,
+                                               const Rows& rows,
+                                               std::span<const Attribute> attributes,
+                                               const SelectionMetric& metric, std::size_t shuffles,
+                                               ThreadPool& pool);
 
-// For one target or for all, in rows that all have theirs. Nothing if there are too few with
-// classes that the model knows. Throws UsageError if it has no target.
-std::optional<Importance> ImportanceIn(const ModelImpl& model, const Table& table, Rows rows,
-                                       std::optional<std::size_t> target, ThreadPool& pool);
+// Measures the importance for one target, or for all. Every row must have its targets. Returns
+// nothing if too few rows have classes that the model knows. Throws UsageError for a one-class
+// model.
+std::optional<Importance> PermutationImportance(const ModelImpl& model, const Table& table,
+                                                Rows rows, std::optional<std::size_t> target,
+                                                ThreadPool& pool);
 
 }  // namespace lamella

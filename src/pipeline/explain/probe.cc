@@ -71,9 +71,9 @@ std::vector<Attribute> AttributesOf(const ModelImpl& model, bool by_index) {
   return attributes;
 }
 
-const FeatureColumn& RuleFor(const ModelImpl& model, std::string_view column) {
-  const std::vector<const FeatureColumn*> rules = model.AllRules();
-  return **std::ranges::find(rules, column, &FeatureColumn::column);
+const FeatureColumn& FeatureFor(const ModelImpl& model, std::string_view column) {
+  const std::vector<const FeatureColumn*> features = model.FeatureColumns();
+  return **std::ranges::find(features, column, &FeatureColumn::column);
 }
 
 Probe::Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
@@ -132,8 +132,7 @@ void Probe::Swap(Change& change) {
 }
 
 Predicted Probe::Predict() {
-  EncodingWarnings of_our_making;
-  return model_.Predict(table_, rows_, pool_, of_our_making);
+  return model_.Predict(table_, rows_, pool_, EncodingWarnings::Discard());
 }
 
 Predicted Probe::Predict(Change change) {
@@ -147,7 +146,8 @@ Probe::Value Probe::ValueOf(const FeatureColumn& input, double number) {
   const DateForm* date = input.encoder->date_form();
   if (date == nullptr) return number;
   if (!std::isfinite(number)) return "";
-  return (date->has_dates ? SpelledMoment(number, true) + " " : "") + SpelledMoment(number, false);
+  return (date->has_dates ? FormatTimestamp(number, true) + " " : "") +
+         FormatTimestamp(number, false);
 }
 
 }  // namespace lamella

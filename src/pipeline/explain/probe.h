@@ -1,5 +1,9 @@
 #pragma once
 
+// A Probe asks a model what-if questions. It holds a copy of some rows, changes the cells of one
+// attribute, and predicts again. Permutation importance, --explain and the report's partial
+// dependence charts all use it, and so work for every kind of model.
+
 #include <cstdint>
 #include <span>
 #include <variant>
@@ -9,38 +13,39 @@
 
 namespace lamella {
 
-// A copy of some rows, whose cells can be changed to see what a model would say then. If the model
-// remembers, it has the steps that lead up to them too, and a change is to all.
+// For a stateful model the copy also has the steps that lead up to each row, and a change applies
+// to all of them.
 class Probe {
  public:
   using Cells = decltype(Column::cells);
 
-  // For one of an attribute's cells. That of an index is a number.
+  // The value of one cell. For an index of a dense or sparse column it must be a number.
   using Value = std::variant<double, std::string>;
 
   struct Change {
     Attribute attribute;
-    Cells cells;  // of its whole column
+    Cells cells;  // the new contents of the attribute's whole column
   };
 
-  // Keeps references to the model and the team. A row may come more than once.
+  // Keeps references to the model and the pool. `table` must be prepared. A row may be repeated.
   Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
         ThreadPool& pool);
 
   [[nodiscard]] const Table& table() const { return table_; }
 
-  // Each row takes the attribute's cell from the row that `donors` names.
+  // Returns the change in which row i takes the attribute's cell from row donors[i].
   [[nodiscard]] Change Moved(const Attribute& attribute,
                              std::span<const std::uint32_t> donors) const;
-  // The rows take the values in turn, over and over.
+  // Returns the change in which the rows take `values` in turn, cyclically.
   [[nodiscard]] Change Set(const Attribute& attribute, std::span<const Value> values) const;
 
-  // With a change that lasts for just this call, or for good.
+  // Predict applies its change for just that call, and Apply makes a change permanent.
   Predicted Predict(Change change);
   Predicted Predict();
   void Apply(Change change) { Swap(change); }
 
-  // The cell that a number of a column's profile stands for. One that is not finite is a gap.
+  // Returns the cell for a number from a column's training distribution, which for a date column is
+  // text. A number that is not finite gives a missing value.
   static Value ValueOf(const FeatureColumn& input, double number);
 
  private:
@@ -52,13 +57,15 @@ class Probe {
   Rows rows_;
 };
 
-// The value of one index in each row.
+// Returns the value at one index of a dense or sparse column, for each row.
 std::vector<double> ValuesAt(const Column& column, std::uint32_t index);
 
-// Those of a model, or of any of its members, in the order of its columns.
+// Returns the model's attributes in the order of its columns. With `by_index`, each index of a
+// dense or sparse column is an attribute of its own.
 std::vector<Attribute> AttributesOf(const ModelImpl& model, bool by_index = true);
 
-// The first that the model has for the column.
-const FeatureColumn& RuleFor(const ModelImpl& model, std::string_view column);
+// Returns the first encoded feature that the model has for a column, which must be one of its
+// inputs.
+const FeatureColumn& FeatureFor(const ModelImpl& model, std::string_view column);
 
 }  // namespace lamella

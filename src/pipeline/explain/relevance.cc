@@ -10,58 +10,59 @@
 namespace lamella {
 namespace {
 
-constexpr double kChance = 0.01;
-constexpr double kRowsInCell = 8;  // of a table of counts, on average
+constexpr double kSignificance = 0.01;
+constexpr double kRowsInCell = 8;  // of a contingency table, on average
 constexpr std::array<std::size_t, 3> kResolutions = {3, 6, 16};
 constexpr double kNone = -std::numeric_limits<double>::infinity();
 
-// What chi-squared passes with a small chance, by Wilson and Hilferty's cube root.
-double Critical(double freedom, double chance) {
+// Returns the value that chi-squared exceeds with a small probability, by Wilson and Hilferty's
+// approximation.
+double CriticalValue(double degrees, double chance) {
   const double t = -2 * std::log(chance);
   const double z = std::sqrt(t - std::log(2 * std::numbers::pi * t));
-  const double ninth = 2 / (9 * freedom);
-  return freedom * std::pow(1 - ninth + z * std::sqrt(ninth), 3);
+  const double ninth = 2 / (9 * degrees);
+  return degrees * std::pow(1 - ninth + z * std::sqrt(ninth), 3);
 }
 
-// Each row's part, from 0 up to `count`.
-struct Parts {
+// The bin of each row, from 0 to `count` - 1.
+struct Bins {
   std::vector<std::uint32_t> of;
   std::size_t count = 0;
 };
 
-// Cells with their order forgotten, or all but that.
+// An input or a target, reduced to its categories or to the ranks of its numbers.
 struct Variable {
-  static Variable OfLevels(std::span<const std::uint32_t> codes);
+  static Variable OfCategories(std::span<const std::uint32_t> codes);
   static Variable OfNumbers(std::span<const float> values);
 
-  [[nodiscard]] Parts Cut(std::size_t resolution) const {
-    if (ranks.empty()) return levels;
-    Parts parts{std::vector<std::uint32_t>(ranks.size()), resolution};
+  [[nodiscard]] Bins Discretize(std::size_t resolution) const {
+    if (ranks.empty()) return categories;
+    Bins bins{std::vector<std::uint32_t>(ranks.size()), resolution};
     for (std::size_t i = 0; i < ranks.size(); ++i) {
-      parts.of[i] = static_cast<std::uint32_t>(ranks[i] * static_cast<double>(resolution));
+      bins.of[i] = static_cast<std::uint32_t>(ranks[i] * static_cast<double>(resolution));
     }
-    return parts;
+    return bins;
   }
 
-  Parts levels;
-  std::vector<double>
-      ranks;  // of numbers, between 0 and 1. Equal ones share theirs, and gaps come last
+  Bins categories;
+  // For numbers: between 0 and 1. Ties share a rank, and missing values come last.
+  std::vector<double> ranks;
 };
 
-// Rare levels are taken for one.
-Variable Variable::OfLevels(std::span<const std::uint32_t> codes) {
+// Rare categories share one bin.
+Variable Variable::OfCategories(std::span<const std::uint32_t> codes) {
   const auto place = [](std::uint32_t code) -> std::size_t {
     return code == kNoCategory ? 0 : code + 1;
   };
-  std::vector<std::uint32_t> parts;
+  std::vector<std::uint32_t> bins;
   for (const std::uint32_t code : codes) {
-    parts.resize(std::max(parts.size(), place(code) + 1));
-    ++parts[place(code)];
+    bins.resize(std::max(bins.size(), place(code) + 1));
+    ++bins[place(code)];
   }
-  Parts levels{std::vector<std::uint32_t>(codes.size()), 1};
-  for (std::uint32_t& part : parts) part = part >= kRowsInCell ? levels.count++ : 0;
-  for (std::size_t i = 0; i < codes.size(); ++i) levels.of[i] = parts[place(codes[i])];
-  return {std::move(levels)};
+  Bins categories{std::vector<std::uint32_t>(codes.size()), 1};
+  for (std::uint32_t& bin : bins) bin = bin >= kRowsInCell ? categories.count++ : 0;
+  for (std::size_t i = 0; i < codes.size(); ++i) categories.of[i] = bins[place(codes[i])];
+  return {std::move(categories)};
 }
 
 Variable Variable::OfNumbers(std::span<const float> values) {
@@ -81,14 +82,16 @@ Variable Variable::OfNumbers(std::span<const float> values) {
   return variable;
 }
 
-// Twice the rows times an estimate of the information, which chance makes chi-squared.
-struct Evidence {
+// The statistic of a G-test, which is 2 x rows x the estimated mutual information, and its degrees
+// of freedom. Under independence it is distributed as chi-squared.
+struct GStatistic {
   double statistic = 0;
-  double freedom = 0;
+  double degrees = 0;
 };
 
-// From a table of weights that has `width` columns. Williams's factor allows for thin cells.
-Evidence FromTable(std::span<const double> cells, std::size_t width) {
+// Tests a contingency table of weights that has `width` columns, with Williams's correction for
+// sparse cells.
+GStatistic FromTable(std::span<const double> cells, std::size_t width) {
   std::vector<double> across(cells.size() / width);
   std::vector<double> down(width);
   double total = 0;
@@ -103,20 +106,20 @@ Evidence FromTable(std::span<const double> cells, std::size_t width) {
       statistic += 2 * cells[i] * std::log(cells[i] * total / across[i / width] / down[i % width]);
     }
   }
-  double freedom = 1;
+  double degrees = 1;
   double thinness = 1;
   for (std::vector<double>* margin : {&across, &down}) {
     std::erase_if(*margin, [](double sum) { return sum <= 0; });
-    freedom *= static_cast<double>(margin->size()) - 1;
-    thinness *= std::accumulate(margin->begin(), margin->end(), -1.0, [&](double sum, double part) {
-      return sum + total / std::max(part, 1.0);
+    degrees *= static_cast<double>(margin->size()) - 1;
+    thinness *= std::accumulate(margin->begin(), margin->end(), -1.0, [&](double sum, double bin) {
+      return sum + total / std::max(bin, 1.0);
     });
   }
-  if (freedom < 1) return {};
-  return {statistic / (1 + thinness / (6 * total * freedom)), freedom};
+  if (degrees < 1) return {};
+  return {statistic / (1 + thinness / (6 * total * degrees)), degrees};
 }
 
-// One target, and what each kind of input says of it.
+// Measures the information that inputs have about one target.
 class Target {
  public:
   Target(const Examples& examples, std::size_t index) : weights_(examples.rows()) {
@@ -127,79 +130,81 @@ class Target {
       weights_[row] = examples.RelativeWeight(row);
       squares += weights_[row] * weights_[row];
     }
-    // Uneven weights leave fewer rows to go by (Kish).
+    // The weights are scaled to add up to Kish's effective sample size.
     for (double& weight : weights_) weight *= static_cast<double>(values.size()) / squares;
     rows_ = std::accumulate(weights_.begin(), weights_.end(), 0.0);
     variable_ = !examples.outputs[index].is_classification()
                     ? Variable::OfNumbers(values)
                     : Variable{{{values.begin(), values.end()}, examples.outputs[index].classes()}};
-    for (const std::size_t resolution : kResolutions) cuts_.push_back(variable_.Cut(resolution));
-    totals_.resize(cuts_[0].count);
+    for (const std::size_t resolution : kResolutions)
+      binned_.push_back(variable_.Discretize(resolution));
+    totals_.resize(binned_[0].count);
     for (std::size_t row = 0; row < values.size(); ++row) {
-      totals_[cuts_[0].of[row]] += weights_[row];
+      totals_[binned_[0].of[row]] += weights_[row];
     }
   }
 
-  // The most that it shows in any of a few ways, beyond what has this chance.
+  // Returns the greatest of several estimates, from a trend test and from a few resolutions of
+  // bins, each less its critical value at the significance level `chance`.
   [[nodiscard]] double InformationIn(const Variable& input, double chance) const {
     chance /= kResolutions.size() + 1;
-    double most = Beyond(Trend(input), chance);
+    double most = BeyondChance(Trend(input), chance);
     for (std::size_t i = 0; i < kResolutions.size(); ++i) {
-      const Parts own = input.Cut(kResolutions.at(i));
-      const Parts& other = cuts_[i];
+      const Bins own = input.Discretize(kResolutions.at(i));
+      const Bins& other = binned_[i];
       if (i > 0 && kRowsInCell * static_cast<double>(own.count * other.count) > rows_) break;
       std::vector<double> cells(own.count * other.count);
       for (std::size_t row = 0; row < weights_.size(); ++row) {
         cells[own.of[row] * other.count + other.of[row]] += weights_[row];
       }
-      most = std::max(most, Beyond(FromTable(cells, other.count), chance));
+      most = std::max(most, BeyondChance(FromTable(cells, other.count), chance));
     }
     return most;
   }
 
-  // Of an input that is zero but in these few rows.
+  // The same for a sparse input, which is zero in all but `rows`.
   [[nodiscard]] double InformationIn(std::span<const std::uint32_t> rows, double chance) const {
     const std::size_t width = totals_.size();
     std::vector<double> cells = totals_;
     cells.resize(2 * width);
     for (const std::size_t row : rows) {
-      cells[cuts_[0].of[row]] -= weights_[row];
-      cells[width + cuts_[0].of[row]] += weights_[row];
+      cells[binned_[0].of[row]] -= weights_[row];
+      cells[width + binned_[0].of[row]] += weights_[row];
     }
-    return Beyond(FromTable(cells, width), chance);
+    return BeyondChance(FromTable(cells, width), chance);
   }
 
  private:
-  [[nodiscard]] double Beyond(Evidence evidence, double chance) const {
-    if (evidence.freedom < 1) return kNone;
-    return (evidence.statistic - Critical(evidence.freedom, chance)) / (2 * rows_);
+  [[nodiscard]] double BeyondChance(GStatistic evidence, double chance) const {
+    if (evidence.degrees < 1) return kNone;
+    return (evidence.statistic - CriticalValue(evidence.degrees, chance)) / (2 * rows_);
   }
 
-  // Parts lose much of a steady trend. This is the information that two normal variables would
-  // have, if one explained as much of the other as these do of each other's ranks.
-  [[nodiscard]] Evidence Trend(const Variable& input) const {
+  // Binning loses much of a monotonic trend. This returns the information of two Gaussian variables
+  // whose R-squared equals that between the input and the target, with numbers taken as ranks.
+  [[nodiscard]] GStatistic Trend(const Variable& input) const {
     const Variable& ranked = input.ranks.empty() ? variable_ : input;
     const Variable& other = input.ranks.empty() ? input : variable_;
     if (ranked.ranks.empty()) return {};
     const std::vector<double> y = Centred(ranked.ranks);
     const double all = Product(y, y);
     double explained = 0;
-    double freedom = 1;
+    double degrees = 1;
     if (other.ranks.empty()) {
-      std::vector<std::pair<double, double>> sums(other.levels.count);
+      std::vector<std::pair<double, double>> sums(other.categories.count);
       for (std::size_t row = 0; row < y.size(); ++row) {
-        sums[other.levels.of[row]].first += weights_[row] * y[row];
-        sums[other.levels.of[row]].second += weights_[row];
+        sums[other.categories.of[row]].first += weights_[row] * y[row];
+        sums[other.categories.of[row]].second += weights_[row];
       }
       std::erase_if(sums, [](const auto& sum) { return sum.second == 0; });
       for (const auto& [sum, weight] : sums) explained += sum * sum / weight;
-      freedom = static_cast<double>(sums.size()) - 1;
+      degrees = static_cast<double>(sums.size()) - 1;
     } else {
       const std::vector<double> x = Centred(other.ranks);
       explained = Product(x, y) * Product(x, y) / Product(x, x);
     }
     if (!(all > 1e-9 && explained >= 0)) return {};
-    return {-(rows_ - freedom - 1) * std::log(std::max(1 - explained / all, 1e-9)), freedom};
+    return {-(rows_ - degrees - 1) * std::log(std::max(1 - explained / all, 1e-9)), degrees};
   }
 
   [[nodiscard]] std::vector<double> Centred(std::vector<double> values) const {
@@ -216,13 +221,13 @@ class Target {
   }
 
   std::vector<double> weights_;
-  double rows_ = 0;  // their sum
+  double rows_ = 0;  // the sum of the weights
   Variable variable_;
-  std::vector<Parts> cuts_;     // at each resolution
-  std::vector<double> totals_;  // of the parts of the first
+  std::vector<Bins> binned_;    // at each resolution
+  std::vector<double> totals_;  // the weight of each bin, at the first resolution
 };
 
-// The sparse inputs, one after the other.
+// The sparse inputs in compressed sparse column form.
 struct Transposed {
   explicit Transposed(const Inputs& inputs)
       : starts(inputs.shape.sparse + 2), rows(inputs.sparse_indices.size()), values(rows.size()) {
@@ -263,7 +268,7 @@ double RelevanceOf(const Attribute& attribute, const Inputs& inputs, const Trans
     weigh(Variable::OfNumbers(ColumnOf(inputs.numbers, i, inputs.shape.numbers, inputs.rows)));
   }
   for (std::size_t i = attribute.categories.begin; i < attribute.categories.end; ++i) {
-    weigh(Variable::OfLevels(
+    weigh(Variable::OfCategories(
         ColumnOf(inputs.codes, i, inputs.shape.category_counts.size(), inputs.rows)));
   }
   for (std::size_t i = attribute.sparse.begin; i < attribute.sparse.end; ++i) {
@@ -292,7 +297,7 @@ std::vector<double> Relevance(const Examples& examples, std::span<const Attribut
   std::vector<double> scores(attributes.size());
   pool.ForEach(attributes.size(), [&](std::size_t i) {
     scores[i] = RelevanceOf(attributes[i], examples.inputs, sparse, targets,
-                            kChance / static_cast<double>(attributes.size()));
+                            kSignificance / static_cast<double>(attributes.size()));
   });
   return scores;
 }

@@ -1,5 +1,9 @@
 #pragma once
 
+// Ranks attributes by their mutual information with the targets, without fitting a model. Feature
+// selection uses the ranking as a filter, and permutation importance uses it to choose which
+// attributes of a wide table to measure.
+
 #include <span>
 #include <vector>
 
@@ -8,12 +12,13 @@
 
 namespace lamella {
 
-// For each attribute, its mutual information with the targets in nats, less what chance would give
-// the luckiest of them one time in a hundred. Above zero, then, it tells something.
+// Returns each attribute's estimated mutual information with the targets in nats, less a
+// significance threshold. Were all the attributes noise, any of them would score above zero only 1%
+// of the time.
 std::vector<double> Relevance(const Examples& examples, std::span<const Attribute> attributes,
                               ThreadPool& pool);
 
-// The attributes by falling score. Ties keep their order.
+// Returns the attributes in order of descending score. Ties keep their order.
 std::vector<Attribute> Ranked(std::span<const Attribute> attributes,
                               std::span<const double> scores);
 

@@ -8,7 +8,6 @@
 #include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "features/export/lowering.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/model/scorer.h"
 
@@ -22,11 +21,10 @@ constexpr std::size_t kDefaultHorizon = 24;
 std::vector<TargetValues> PredictorResiduals(const Forecaster& model, const Table& table,
                                              const Rows& rows, std::vector<TargetValues> targets,
                                              ThreadPool& pool) {
-  EncodingWarnings ignored;
-  const Predicted predicted = model.Predict(table, rows, pool, ignored);
+  const Predicted predicted = model.Predict(table, rows, pool, EncodingWarnings::Discard());
   for (std::size_t target = 0; target < targets.size(); ++target) {
     std::vector<double> line(rows.size());
-    model.preprocessor.path.Complete(model.series(), table, rows, target, line);
+    model.preprocessor.path.AddTo(model.series(), table, rows, target, line);
     const auto residuals = std::make_shared<NumberColumn>();
     for (std::size_t row = 0, i = 0; row < table.rows(); ++row) {
       const bool used = i < line.size() && rows.indices[i] == row;
@@ -44,8 +42,8 @@ std::vector<double> FitAutoregression(const SeriesEncoder& series, const Table& 
                                       const Rows& rows, const std::vector<TargetValues>& targets,
                                       std::size_t target) {
   std::vector<std::string> names;
-  for (const std::size_t lag : series.past[target].lags) {
-    names.push_back(series.past[target].NameAt(lag));
+  for (const std::size_t lag : series.lagged[target].lags) {
+    names.push_back(series.lagged[target].NameAt(lag));
   }
   const LinearPath path = LinearPath::Fit(table, rows, names, targets, series);
   const std::span<const double> weights = path.WeightsOf(target);
@@ -62,8 +60,9 @@ void FillRowsWithoutPast(const NumberColumn& first_lag, const Rows& rows, double
   }
 }
 
-std::shared_ptr<const NumberColumn> FirstLag(const SeriesEncoder::Past& past, const Table& table) {
-  return AsNumbers(table, RequireColumn(table, past.NameAt(1), "which a series adds"));
+std::shared_ptr<const NumberColumn> FirstLag(const SeriesEncoder::LaggedColumn& column,
+                                             const Table& table) {
+  return AsNumbers(table, RequireColumn(table, column.NameAt(1), "which a series adds"));
 }
 
 }  // namespace
@@ -82,10 +81,10 @@ Forecaster::Forecaster(Preprocessor fitted_preprocessor,
       clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates),
       !preprocessor.path.columns.empty(),
       own.relative,
-      clock.StepInWords(),
+      clock.DescribeStep(),
       own.season,
       own.history,
-      own.Added().size()};
+      own.AddedColumns().size()};
 }
 
 void Forecaster::Calibrate(const Timeline& timeline, const Table& lagged, const Rows& training,
@@ -109,16 +108,16 @@ ColumnRequest Forecaster::RequiredColumns() const {
   ColumnRequest request = SingleModel::RequiredColumns();
   Append(request.text, series().clock.columns);
   if (!series().sequence.empty()) request.text.push_back(series().sequence);
-  for (const SeriesEncoder::Past& past : series().past) {
-    (past.category ? request.text : request.booleans).push_back(past.column);
+  for (const SeriesEncoder::LaggedColumn& column : series().lagged) {
+    (column.category ? request.text : request.booleans).push_back(column.column);
   }
-  request.header = {series().clock.columns[0], series().past[0].column};
+  request.header = {series().clock.columns[0], series().lagged[0].column};
   request.derived = info().series->added_columns;
   return request;
 }
 
 std::shared_ptr<const Table> Forecaster::Prepare(const Table& table) const {
-  auto lagged = std::make_shared<Table>(Timeline(series(), table).Unrolled());
+  auto lagged = std::make_shared<Table>(Timeline(series(), table).WithLags());
   preprocessor.RequireInputs(lagged->source());
   return lagged;
 }
@@ -132,10 +131,10 @@ Predicted Forecaster::Decode(std::span<const float> outputs, const Table& table,
                              const Rows& rows) const {
   Predicted predicted = SingleModel::Decode(outputs, table, rows);
   for (std::size_t i = 0; !series().use.classes && i < predicted.size(); ++i) {
-    preprocessor.path.Complete(series(), table, rows, i, predicted[i].values);
+    preprocessor.path.AddTo(series(), table, rows, i, predicted[i].values);
     if (!series().relative) continue;
     // Before its first value a series has no scale to multiply by, so the training mean stands in.
-    FillRowsWithoutPast(*FirstLag(series().past[i], table), rows, targets()[i].baseline[0],
+    FillRowsWithoutPast(*FirstLag(series().lagged[i], table), rows, targets()[i].baseline[0],
                         predicted[i].values);
   }
   return predicted;
@@ -143,22 +142,22 @@ Predicted Forecaster::Decode(std::span<const float> outputs, const Table& table,
 
 ops::Value Forecaster::LowerRegression(std::size_t target, ops::Value output,
                                        const RawColumns& columns) const {
-  const ops::Value value = preprocessor.path.LowerComplete(
+  const ops::Value value = preprocessor.path.LowerAddTo(
       columns, target, SingleModel::LowerRegression(target, output, columns));
   if (!series().relative) return value;
-  const SeriesEncoder::Past& past = series().past[target];
-  return ops::Select(IsFinite(columns.NumberOf(past.NameAt(1))),
-                     value * columns.NumberOf(past.NameOfSize()), targets()[target].baseline[0]);
+  const SeriesEncoder::LaggedColumn& column = series().lagged[target];
+  return ops::Select(IsFinite(columns.NumberOf(column.NameAt(1))),
+                     value * columns.NumberOf(column.NameOfScale()), targets()[target].baseline[0]);
 }
 
 // The naive forecast repeats the last value.
 std::vector<double> Forecaster::NaivePredictions(const Table& table, const Rows& rows,
                                                  std::size_t target) const {
   if (series().use.classes) return {};
-  const auto last = FirstLag(series().past[target], table);
+  const auto last = FirstLag(series().lagged[target], table);
   std::vector<double> values(rows.size());
   std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return last->values[row]; });
-  LinearPath().Complete(series(), table, rows, target, values);
+  LinearPath().AddTo(series(), table, rows, target, values);
   FillRowsWithoutPast(*last, rows, targets()[target].baseline[0], values);
   return values;
 }
@@ -166,11 +165,12 @@ std::vector<double> Forecaster::NaivePredictions(const Table& table, const Rows&
 ScoredTable Forecaster::Score(const Table& table, const EvaluateOptions& options, Scorer& scorer,
                               ThreadPool& pool) const {
   const Timeline timeline(series(), table);
-  const Table lagged = timeline.Unrolled();
+  const Table lagged = timeline.WithLags();
   preprocessor.RequireInputs(lagged.source());
   ScoredTable scored{lagged.source()};
-  const Rows rows =
-      RowsToScore(timeline, LeftOut().WithWeight(table, options.weight), scored.source.notes);
+  Diagnostics notes;
+  const Rows rows = RowsToScore(timeline, SkippedRows().WithWeight(table, options.weight), notes);
+  AddDiagnostics(scored.source, notes);
   scorer.Add(lagged, rows, pool);
   if (series().use.classes) return scored;
   const std::size_t steps =
@@ -185,12 +185,12 @@ RawColumns Forecaster::LowerColumns(std::vector<std::string> reserved,
 }
 
 std::size_t Forecaster::StateWidth() const {
-  return StateWidthOf(series()) + SingleModel::StateWidth();
+  return LagStateWidth(series()) + SingleModel::StateWidth();
 }
 
 std::vector<ops::Value> Forecaster::Lower(RawColumns& columns, LoweredState& state) const {
-  state.next.push_back(ExpressStep(series(), state.current, columns));
-  state.read += StateWidthOf(series());
+  state.next.push_back(LowerLags(series(), state.current, columns));
+  state.read += LagStateWidth(series());
   return SingleModel::Lower(columns, state);
 }
 

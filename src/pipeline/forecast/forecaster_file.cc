@@ -36,22 +36,23 @@ std::vector<Forecaster::Horizon> GetHorizons(const Tensors& tensors, std::size_t
   return horizons;
 }
 
-bool IsSound(const SeriesEncoder& rule, const ModelSchema& model) {
+bool IsSound(const SeriesEncoder& encoder, const ModelSchema& model) {
   const auto fits = [](std::size_t lag) { return lag >= 1 && lag <= SeriesEncoder::kLongestLag; };
-  const Clock& clock = rule.clock;
+  const Clock& clock = encoder.clock;
   const bool dated = clock.unit != Clock::Unit::kNumber;
-  return fits(rule.season) && fits(rule.history) && (dated || rule.cycles.empty()) &&
-         (!dated || std::max(std::abs(clock.origin), std::abs(rule.end)) < 3e11) &&
-         rule.past.size() >= rule.targets && !(rule.relative && rule.use.classes) &&
+  return fits(encoder.season) && fits(encoder.history) && (dated || encoder.cycles.empty()) &&
+         (!dated || std::max(std::abs(clock.origin), std::abs(encoder.end)) < 3e11) &&
+         encoder.lagged.size() >= encoder.targets && !(encoder.relative && encoder.use.classes) &&
          std::ranges::all_of(
              model.targets,
-             [&](const auto& own) { return own.classes.empty() != rule.use.classes; }) &&
-         (rule.use.classes || rule.Numbers().size() >= rule.targets) &&
-         std::ranges::all_of(rule.past,
-                             [&](const auto& past) {
-                               return !past.lags.empty() && std::ranges::all_of(past.lags, fits);
+             [&](const auto& own) { return own.classes.empty() != encoder.use.classes; }) &&
+         (encoder.use.classes || encoder.Numbers().size() >= encoder.targets) &&
+         std::ranges::all_of(encoder.lagged,
+                             [&](const auto& lagged) {
+                               return !lagged.lags.empty() &&
+                                      std::ranges::all_of(lagged.lags, fits);
                              }) &&
-         rule.Added().size() < model.info.columns.size();
+         encoder.AddedColumns().size() < model.info.columns.size();
 }
 
 }  // namespace
@@ -60,17 +61,17 @@ Safetensors Forecaster::Save() const {
   Safetensors file = SingleModel::Save();
   Tensors& tensors = file.tensors;
   const Preprocessor& model = preprocessor;
-  const SeriesEncoder& rule = *model.series;
-  Json json = {{"clock", PutClock(rule.clock)}, {"sequence", rule.sequence},
-               {"ahead", rule.ahead},           {"season", rule.season},
-               {"history", rule.history},       {"end", rule.end},
-               {"cycles", Json::array()},       {"path", model.path.columns},
-               {"relative", rule.relative},     {"recurrent", rule.use.recurrent}};
-  for (const auto& [column, category, lags, not_gaps] : rule.past) {
+  const SeriesEncoder& encoder = *model.series;
+  Json json = {{"clock", PutClock(encoder.clock)}, {"sequence", encoder.sequence},
+               {"ahead", encoder.ahead},           {"season", encoder.season},
+               {"history", encoder.history},       {"end", encoder.end},
+               {"cycles", Json::array()},          {"path", model.path.columns},
+               {"relative", encoder.relative},     {"recurrent", encoder.use.recurrent}};
+  for (const auto& [column, category, lags, not_missing] : encoder.lagged) {
     json["past"].push_back({{"column", column}, {"category", category}, {"lags", lags}});
-    if (!not_gaps.empty()) json["past"].back()["not_gaps"] = not_gaps;
+    if (!not_missing.empty()) json["past"].back()["not_gaps"] = not_missing;
   }
-  for (const Cycle cycle : rule.cycles) json["cycles"].push_back(InfoOf(cycle).name);
+  for (const Cycle cycle : encoder.cycles) json["cycles"].push_back(InfoOf(cycle).name);
   for (std::size_t target = 0; const auto& own : horizons) {
     std::vector<double> all;
     for (const auto& [blend, errors] : own) {
@@ -91,37 +92,37 @@ Model Forecaster::Load(Safetensors& file, const KernelFunction& kernel) {
   Preprocessor model = LoadPreprocessor(file);
   const Tensors& tensors = file.tensors;
   const Json json = Json::parse(file.metadata["series"]);
-  SeriesEncoder rule{.clock = GetClock(json.at("clock")),
-                     .sequence = json.at("sequence"),
-                     .ahead = json.at("ahead"),
-                     .targets = model.targets.size(),
-                     .use = {!model.targets[0].classes.empty(), json.at("recurrent")},
-                     .relative = json.at("relative"),
-                     .season = json.at("season"),
-                     .history = json.at("history"),
-                     .end = json.at("end")};
-  for (const Json& past : json.at("past")) {
-    rule.past.push_back({past.at("column"), past.at("category"), past.at("lags"),
-                         past.value("not_gaps", std::vector<std::string>())});
+  SeriesEncoder encoder{.clock = GetClock(json.at("clock")),
+                        .sequence = json.at("sequence"),
+                        .ahead = json.at("ahead"),
+                        .targets = model.targets.size(),
+                        .use = {!model.targets[0].classes.empty(), json.at("recurrent")},
+                        .relative = json.at("relative"),
+                        .season = json.at("season"),
+                        .history = json.at("history"),
+                        .end = json.at("end")};
+  for (const Json& lagged : json.at("past")) {
+    encoder.lagged.push_back({lagged.at("column"), lagged.at("category"), lagged.at("lags"),
+                              lagged.value("not_gaps", std::vector<std::string>())});
   }
   for (const Json& name : json.at("cycles")) {
-    rule.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));
+    encoder.cycles.push_back(Among<Cycle>(kCycles, name, &CycleInfo::name));
   }
-  if (!IsSound(rule, model)) Fail("its series is not sound");
+  if (!IsSound(encoder, model)) Fail("its series is not sound");
   json.at("path").get_to(model.path.columns);
   const std::size_t count = model.path.columns.size();
-  if (count > 0 && rule.use.classes) Fail("its series has classes and a linear path");
+  if (count > 0 && encoder.use.classes) Fail("its series has classes and a linear path");
   model.path.means = ValuesOf<double>(tensors, "series.path.means", {count});
   model.path.weights = ValuesOf<double>(tensors, "series.path.weights",
-                                        {count == 0 ? 0 : rule.Numbers().size() * (count + 1)});
-  model.series = std::make_shared<SeriesEncoder>(rule);
+                                        {count == 0 ? 0 : encoder.Numbers().size() * (count + 1)});
+  model.series = std::make_shared<SeriesEncoder>(encoder);
   auto predictor = LoadPredictor(file, model, kernel);
   const auto forecaster = std::make_shared<Forecaster>(std::move(model), std::move(predictor));
-  for (std::size_t target = 0; target < rule.targets; ++target) {
+  for (std::size_t target = 0; target < encoder.targets; ++target) {
     forecaster->horizons[target] = GetHorizons(tensors, target);
     const auto& line = forecaster->autoregressions[target] =
         ValuesOf<double>(tensors, NameOfLine(target));
-    if (!line.empty() && line.size() != rule.past[target].lags.size() + 1) {
+    if (!line.empty() && line.size() != encoder.lagged[target].lags.size() + 1) {
       Fail("its autoregression does not fit its lags");
     }
   }

@@ -1,6 +1,8 @@
 #pragma once
 
-// Looking several steps ahead, with a model that predicts one.
+// Multi-step forecasts and their prediction intervals, and the backtests that calibrate and score
+// them. A forecast is a blend of the candidates from rollout.h. An origin is the last step that a
+// forecast knows, and a horizon is a number of steps ahead of it.
 
 #include <optional>
 #include <span>
@@ -12,41 +14,42 @@
 
 namespace lamella {
 
-// A forecast of one target at one step.
-struct Outlook {
+// The forecast of one target at one step.
+struct ForecastPoint {
   double value;
-  std::optional<std::pair<double, double>> interval;  // if errors were measured
-  bool clamped = false;  // whether it would have left its ForecastBounds
-  bool naive = false;    // whether it repeats the past, since the model missed a level shift
-  std::optional<std::size_t> spike;  // the step of the latest one that it passes over
+  std::optional<std::pair<double, double>> interval;  // unset if training measured no errors
+  bool clamped = false;              // whether the value was clamped to its ForecastBounds
+  bool naive = false;                // whether it is the naive fallback after a level shift
+  std::optional<std::size_t> spike;  // the step of the latest spike that the forecast ignores
 };
 
-// For each origin, which is the last step that is known: steps x targets. Beyond the horizons that
-// were measured, the interval for `share` widens as a random walk's would.
-std::vector<std::vector<Outlook>> LookAhead(const Forecaster& model, const Timeline& timeline,
-                                            std::span<const Timeline::Step> origins,
-                                            std::size_t steps, double share, ThreadPool& pool,
-                                            EncodingWarnings& warnings);
+// Returns, for each origin, steps x targets forecasts. The intervals should cover `share` of the
+// actual values. Beyond the measured horizons they widen as a random walk's would.
+std::vector<std::vector<ForecastPoint>> ForecastFromOrigins(
+    const Forecaster& model, const Timeline& timeline, std::span<const Timeline::Step> origins,
+    std::size_t steps, double share, ThreadPool& pool, EncodingWarnings& warnings);
 
-// For each target, from just before a sample of these rows.
+// Backtests from the step before each of a sample of `rows`, and returns for each target the best
+// blend and its error quantiles at each horizon up to `steps`.
 std::vector<std::vector<Forecaster::Horizon>> MeasureHorizons(const Forecaster& model,
                                                               const Timeline& timeline,
                                                               const Rows& rows, std::size_t steps,
                                                               ThreadPool& pool);
 
+// Backtests from the same kind of origins, and scores the calibrated forecasts by horizon.
 Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Rows& rows,
                     std::size_t steps, ThreadPool& pool);
 
-// From the last known target of each series. Throws Error if one is too short, or lacks a value
-// that is known ahead.
+// Forecasts from the last known target of each series. Throws Error if a series is too short, or
+// lacks a future value of a column that is known in advance.
 Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
                        const ForecastOptions& options, ThreadPool& pool);
 
-// The rows that a score is for: those that are later than all of training, if any are, and that
-// have a history. It adds a note on the others.
-Rows RowsToScore(const Timeline& timeline, Rows rows, std::vector<std::string>& notes);
+// Returns the rows that should be scored: those that come after all the training data, if any do,
+// and that have enough history. Adds a note about the others.
+Rows RowsToScore(const Timeline& timeline, Rows rows, Diagnostics& notes);
 
-// Leaves out the first rows of each series, whose lags reach back before it, and adds a note.
-Rows WithHistory(const Timeline& timeline, Rows rows, std::vector<std::string>& notes);
+// Drops the first rows of each series, whose lags reach back before its start, and adds a note.
+Rows WithHistory(const Timeline& timeline, Rows rows, Diagnostics& notes);
 
 }  // namespace lamella

@@ -1,6 +1,7 @@
 #pragma once
 
-// Runs a model that predicts one step over several, by feeding each prediction back as a lag.
+// Recursive forecasting: runs a model that predicts one step over several steps, by feeding each
+// prediction back as a lag. A forecast starts from an origin, which is the last step that is known.
 
 #include <numeric>
 #include <optional>
@@ -8,26 +9,26 @@
 #include <vector>
 
 #include "features/temporal/timeline.h"
-#include "pipeline/forecast/forecast_bounds.h"
+#include "pipeline/forecast/bounds.h"
 #include "pipeline/forecast/forecaster.h"
 
 namespace lamella {
 
-// The forecasts of one target at one step, in the order of a blend.
-struct Guesses {
+// The candidate forecasts of one target at one step, and what is needed to combine them.
+struct Candidates {
   using Blend = Forecaster::Blend;
 
-  static constexpr double kRounding =
-      0.01;  // a difference too small to matter, in units of the unrest
+  // A difference that is too small to matter, in units of the volatility.
+  static constexpr double kRounding = 0.01;
 
-  Blend values;
-  double unrest;                     // the size of the changes that led up to the origin
-  double size;                       // of the series, if that is relative; otherwise 1
-  std::optional<double> fallback;    // replaces the blend after a level shift
-  std::optional<std::size_t> spike;  // the step of the latest one that was passed over
-  std::optional<double> rival;       // the last value, if that is a spike, since it may yet last
+  Blend values;                      // the four forecasts, in the order of a blend's weights
+  double volatility;                 // the typical change between steps before the origin
+  double scale;                      // the series' running scale, or 1 if the model uses none
+  std::optional<double> fallback;    // a naive forecast that replaces the blend after a level shift
+  std::optional<std::size_t> spike;  // the step of the latest spike that the forecast ignores
+  std::optional<double> spike_value;  // set if the origin itself is a spike, which may yet last
   ForecastBounds bounds;
-  bool bounded;  // whether those apply to the forecast itself, as they always do to its feedback
+  bool bounded;  // whether the bounds apply to the forecast, as they always do to what is fed back
 
   [[nodiscard]] double Blended(const Blend& blend) const {
     return std::inner_product(values.begin(), values.end(), blend.begin(), 0.0);
@@ -42,13 +43,14 @@ struct Guesses {
   }
 };
 
-// Repeats the value of `lag` steps before, or the last one if the history does not reach so far.
-double NaiveForecast(std::span<const double> known, std::size_t steps, std::size_t lag);
+// The seasonal naive forecast `steps` ahead, with a period of `lag`. It repeats the last value if
+// the history is shorter than that.
+double NaiveForecast(std::span<const double> history, std::size_t steps, std::size_t lag);
 
-// For each origin, which is the last step that is known: steps x targets.
-std::vector<std::vector<Guesses>> GuessFrom(const Forecaster& model, const Timeline& timeline,
-                                            std::span<const Timeline::Step> last_steps,
-                                            std::size_t steps, ThreadPool& pool,
-                                            EncodingWarnings& warnings);
+// Returns, for each origin, steps x targets candidates.
+std::vector<std::vector<Candidates>> RollOut(const Forecaster& model, const Timeline& timeline,
+                                             std::span<const Timeline::Step> last_steps,
+                                             std::size_t steps, ThreadPool& pool,
+                                             EncodingWarnings& warnings);
 
 }  // namespace lamella

@@ -15,34 +15,37 @@
 namespace lamella {
 namespace {
 
-// Calls visit(member, share, surprises).
+// Calls visit(member, share, warnings) for each member. Each column gets the warnings of the member
+// that had the fewest in it, since a category that is new to one member may be known to the others.
 template <class Visit>
 void ForEachMember(const Ensemble& model, EncodingWarnings& warnings, const Visit& visit) {
   const std::vector<Ensemble::Component> members = model.Components();
   std::vector<EncodingWarnings> own(members.size());
-  std::map<std::string_view, std::size_t> least_surprised;  // of those that use a column
+  std::map<std::string_view, std::size_t>
+      fewest_warnings;  // by column, among the members that read it
   for (std::size_t i = 0; i < own.size(); ++i) {
     visit(members[i].model, members[i].share, own[i]);
     for (const FeatureColumn& input : members[i].model.preprocessor.inputs.features) {
-      std::size_t& least = least_surprised.try_emplace(input.column, i).first->second;
+      std::size_t& least = fewest_warnings.try_emplace(input.column, i).first->second;
       if (own[i].CellsIn(input.column) < own[least].CellsIn(input.column)) least = i;
     }
   }
-  for (const auto& [column, member] : least_surprised) {
+  for (const auto& [column, member] : fewest_warnings) {
     warnings.Add(own[member], std::string(column));
   }
 }
 
-using Features = std::map<std::string_view, const ColumnInfo*>;
+using ColumnsByName = std::map<std::string_view, const ColumnInfo*>;
 
-Features FeaturesOf(const ModelInfo& model) {
-  Features features;
+ColumnsByName FeaturesOf(const ModelInfo& model) {
+  ColumnsByName features;
   for (const ColumnInfo& column : model.columns) {
     if (IsFeature(column.kind)) features[column.name] = &column;
   }
   return features;
 }
 
+// Throws Error unless the predictions of two models can be averaged.
 void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   const auto require = [](bool same, std::string_view what) {
     if (!same) Fail("models can be joined only if they have the same {}", what);
@@ -60,25 +63,25 @@ void RequireAlike(const ModelInfo& a, const ModelInfo& b) {
   require(std::ranges::equal(a.targets, b.targets, same_classes), "targets and classes");
 }
 
-// The labels of an array or of a LIBSVM file have no name of their own, so they get a general one.
+// Whether a target has the placeholder name that the labels of an array or a LIBSVM file get.
 bool IsUnnamed(const ModelInfo& model, std::size_t target) {
   const std::string number = model.targets.size() > 1 ? fmt::format("_{}", target + 1) : "";
   const std::string& name = model.targets[target].name;
   return name == "target" + number || name == kLabelColumn + number;
 }
 
-// Without names, the data must tell: two targets differ if the same inputs went with other values,
-// or if their values lie far apart.
+// Compares two unnamed targets by their data. They differ if the same inputs came with another
+// mean, or if their means lie many standard deviations apart.
 bool LookLikeDifferentTargets(const ModelImpl& a, const ModelImpl& b, std::size_t target) {
   constexpr double kStandardDeviations = 3;
   const TargetEncoder& one = a.targets()[target];
   const TargetEncoder& other = b.targets()[target];
-  const auto same_profile = [](const FeatureColumn* x, const FeatureColumn* y) {
+  const auto same_distribution = [](const FeatureColumn* x, const FeatureColumn* y) {
     return x->distribution && x->distribution == y->distribution;
   };
   if (a.info().training_rows == b.info().training_rows &&
       a.info().preparation == b.info().preparation && a.As<SingleModel>() != nullptr &&
-      std::ranges::equal(a.AllRules(), b.AllRules(), same_profile)) {
+      std::ranges::equal(a.FeatureColumns(), b.FeatureColumns(), same_distribution)) {
     return std::abs(one.baseline[0] - other.baseline[0]) > 1e-9 * std::abs(one.baseline[0]);
   }
   const bool scaled =
@@ -88,8 +91,7 @@ bool LookLikeDifferentTargets(const ModelImpl& a, const ModelImpl& b, std::size_
              kStandardDeviations * (one.scaler.scale + other.scaler.scale);
 }
 
-// Models that were trained apart must agree on each target, so that their mean answers one
-// question.
+// Throws Error unless models that were trained separately all predict the same target.
 void RequireSameTarget(std::span<const Model> models, std::size_t target) {
   const TargetInfo& first = models[0].info().targets[target];
   std::string name;
@@ -115,8 +117,9 @@ void RequireSameTarget(std::span<const Model> models, std::size_t target) {
   }
 }
 
-// A column is an input if it is one for any member, and numbers only if it is for all of those.
-void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
+// Merges one more member's features into `columns`. A column is an input if any member uses it, and
+// numeric only if every such member takes it as numbers.
+void JoinColumns(const ColumnsByName& more, std::vector<ColumnInfo>& columns) {
   for (ColumnInfo& column : columns) {
     if (!IsFeature(column.kind)) continue;
     const ColumnInfo& other = *more.at(column.name);
@@ -130,8 +133,9 @@ void JoinColumns(const Features& more, std::vector<ColumnInfo>& columns) {
   }
 }
 
-// How far a member's mean target in training lies from that of all the members, unless chance
-// could explain it. Their mean prediction may be off by so much for rows like that member's.
+// Returns how far a member's mean training target lies from the mean of all the members, or 0 if
+// chance could explain the difference. The ensemble may be biased by that much on rows like that
+// member's.
 double OffsetOf(const ModelSchema& member, std::size_t index, double joint_mean) {
   constexpr double kStandardErrors = 3;
   const TargetEncoder& target = member.targets[index];
@@ -141,7 +145,7 @@ double OffsetOf(const ModelSchema& member, std::size_t index, double joint_mean)
   return std::abs(offset) > by_chance ? offset : 0;
 }
 
-// The quantiles of all the members' held-out errors together. There are none unless each has some.
+// Returns quantiles of the members' pooled held-out errors, or none unless every member has some.
 std::vector<double> PooledErrors(const Ensemble& joined, std::size_t index, double joint_mean) {
   std::vector<double> errors;
   std::vector<double> weights;
@@ -155,7 +159,7 @@ std::vector<double> PooledErrors(const Ensemble& joined, std::size_t index, doub
   return ErrorQuantiles(std::vector<double>(errors.size()), {errors, weights});
 }
 
-// The mean of the members' thresholds, if each has one.
+// Returns the weighted mean of the members' decision thresholds, if every member has one.
 std::optional<Threshold> MeanThreshold(const Ensemble& joined, std::size_t index) {
   Threshold mean{.of_class = 1, .probability = 0};
   for (std::size_t i = 0; const Model& member : joined.members()) {
@@ -181,6 +185,8 @@ void JoinTarget(const Ensemble& joined, std::size_t index, ModelSchema& schema) 
   schema.targets[index].scaler = Scaler();
 }
 
+// Makes an ensemble in which each of `models` that is itself an ensemble is replaced by its
+// members.
 std::shared_ptr<ModelImpl> Flattened(std::span<const Model> models, std::span<const double> weights,
                                      std::size_t training_rows) {
   if (models.size() == 1) return models[0].impl().Clone(nullptr);
@@ -230,7 +236,7 @@ Ensemble::Ensemble(std::vector<Model> members, std::vector<double> shares,
       return found == own.settings.end() || *found != setting;
     });
   }
-  // Members that learned from the same rows have each counted the same gaps.
+  // Members that were trained on the same rows have each counted the same missing values.
   const double once = std::min(static_cast<double>(training_rows) / std::max(rows, 1.0), 1.0);
   for (ColumnInfo& column : info.columns) {
     column.gaps = std::llround(once * static_cast<double>(column.gaps));
@@ -276,7 +282,7 @@ Predicted Ensemble::Predict(const Table& table, const Rows& rows, ThreadPool& po
                             EncodingWarnings& warnings) const {
   Predicted means;
   ForEachMember(*this, warnings, [&](const ModelImpl& member, double share, EncodingWarnings& own) {
-    AddShare(means, member.Predict(table, rows, pool, own), share);
+    AddWeighted(means, member.Predict(table, rows, pool, own), share);
   });
   ChooseLabels(info().targets, means);
   return means;

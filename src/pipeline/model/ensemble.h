@@ -32,7 +32,7 @@ class Ensemble final : public ModelImpl {
   [[nodiscard]] const ModelSchema& schema() const override { return schema_; }
   [[nodiscard]] std::string Describe() const override;
   [[nodiscard]] bool IsStateful() const override { return members_[0].impl().IsStateful(); }
-  [[nodiscard]] Sequences::Reach HistoryOf(const Table& table, const Rows& rows) const override {
+  [[nodiscard]] Sequences::History HistoryOf(const Table& table, const Rows& rows) const override {
     return members_[0].impl().HistoryOf(table, rows);
   }
   Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,

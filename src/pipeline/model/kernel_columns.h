@@ -1,5 +1,8 @@
 #pragma once
 
+// Checks a table whose inputs are a precomputed kernel matrix, as for `svm --kernel precomputed`,
+// and matches its rows with its columns.
+
 #include <cstdint>
 #include <vector>
 
@@ -7,13 +10,13 @@
 
 namespace lamella {
 
-// For a table that is a kernel matrix: the input that goes with each of the rows. A delimited table
-// has a column for each of its rows, in order; in a LIBSVM file a row names its own, as 0:SERIAL.
-// Throws Error if the table is neither.
-std::vector<std::uint32_t> OwnInputs(const Table& table, const Rows& rows,
-                                     const InputEncoder& encoder);
+// Returns, for each training row, the encoded input that holds the kernel's values with that row. A
+// delimited table has one column for each of its rows, in order. In a LIBSVM file each row names
+// its own column, as 0:SERIAL. Throws Error if the table is neither.
+std::vector<std::uint32_t> KernelColumnsOfRows(const Table& table, const Rows& rows,
+                                               const InputEncoder& encoder);
 
-// Throws Error unless each of the encoded rows has all its values.
+// Throws Error if any of the encoded rows lacks a kernel value.
 void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
                          const Inputs& encoded);
 

@@ -1,6 +1,5 @@
 #include "pipeline/model/lowered_model.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/fail.h"
@@ -16,18 +15,8 @@ using ops::Value;
 constexpr const char* kState = "state";
 constexpr const char* kNextState = "next_state";
 
-std::string NameOfOutput(const ModelInfo& model, std::size_t target, bool ratings) {
-  const std::string word = !ratings                  ? "prediction"
-                           : model.has_probabilities ? "probabilities"
-                                                     : "scores";
-  return model.targets.size() > 1 ? word + "_" + model.targets[target].name : word;
-}
-
-Value ClassFrom(Value ratings, const std::optional<Threshold>& threshold) {
-  if (!threshold) return ArgMax(ratings);
-  const Value short_of =
-      Less(Cast(ratings[threshold->of_class], ops::Type::kDouble), threshold->probability);
-  return threshold->of_class == 0 ? short_of : 1.0 - short_of;
+std::string NameOfScores(const ModelInfo& model, std::size_t target) {
+  return OutputName(model, model.has_probabilities ? "probabilities" : "scores", target);
 }
 
 }  // namespace
@@ -36,9 +25,9 @@ RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program) {
   std::vector<std::string> reserved;
   if (!model.schema().RowsAreIndependent()) reserved = {kState, kNextState};
   for (std::size_t target = 0; target < model.targets().size(); ++target) {
-    reserved.push_back(NameOfOutput(model.info(), target, false));
+    reserved.push_back(OutputName(model.info(), "prediction", target));
     if (!model.targets()[target].classes.empty()) {
-      reserved.push_back(NameOfOutput(model.info(), target, true));
+      reserved.push_back(NameOfScores(model.info(), target));
     }
   }
   return model.LowerColumns(std::move(reserved), program);
@@ -52,14 +41,15 @@ LoweredModel::LoweredModel(const ModelImpl& model) : columns(ColumnsOf(model, pr
     state.current = program.Add(ops::Input{kState, ops::Input::Form::kState, width},
                                 model.info().series ? ops::Type::kDouble : ops::Type::kFloat);
   }
-  const std::vector<Value> means = model.Lower(columns, state);
+  const std::vector<Value> predictions = model.Lower(columns, state);
   for (std::size_t target = 0; const TargetInfo& info : model.info().targets) {
-    const Value mean = means[target];
-    program.outputs.push_back({NameOfOutput(model.info(), target, false),
-                               info.classes.empty() ? mean.op : ClassFrom(mean, info.threshold).op,
-                               info.classes});
+    const Value prediction = predictions[target];
+    program.outputs.push_back(
+        {OutputName(model.info(), "prediction", target),
+         info.classes.empty() ? prediction.op : LowerChooseLabel(info, prediction).op,
+         info.classes});
     if (!info.classes.empty()) {
-      program.outputs.push_back({NameOfOutput(model.info(), target, true), mean.op});
+      program.outputs.push_back({NameOfScores(model.info(), target), prediction.op});
     }
     ++target;
   }
@@ -67,9 +57,9 @@ LoweredModel::LoweredModel(const ModelImpl& model) : columns(ColumnsOf(model, pr
   program.Prune();
 }
 
-Model RoundedToBytes(const Model& model) {
+Model QuantizedCopy(const Model& model) {
   bool any = false;
-  Model rounded(model.impl().Clone([&](SingleModel& own) {
+  Model quantized(model.impl().Clone([&](SingleModel& own) {
     Tensors tensors = own.predictor->Save();
     if (!net::QuantizeToInt8(tensors)) return;
     own.predictor = MakeLearner(own.info().learner, own.info().settings, nullptr)
@@ -78,7 +68,7 @@ Model RoundedToBytes(const Model& model) {
     any = true;
   }));
   RefuseIf(!any, "--quantize is for the weights of a net, and this model has none");
-  return rounded;
+  return quantized;
 }
 
 }  // namespace lamella

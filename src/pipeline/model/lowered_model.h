@@ -26,6 +26,6 @@ RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program);
 
 // Returns a copy whose nets have their weights quantized to int8. Throws UsageError if the model
 // has no net.
-Model RoundedToBytes(const Model& model);
+Model QuantizedCopy(const Model& model);
 
 }  // namespace lamella

@@ -34,7 +34,7 @@ std::vector<const InputEncoder*> ModelImpl::InputEncoders() const {
   return encoders;
 }
 
-std::vector<const FeatureColumn*> ModelImpl::AllRules() const {
+std::vector<const FeatureColumn*> ModelImpl::FeatureColumns() const {
   std::vector<const FeatureColumn*> all;
   for (const InputEncoder* encoder : InputEncoders()) {
     for (const FeatureColumn& input : encoder->features) all.push_back(&input);

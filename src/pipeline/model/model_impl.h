@@ -80,7 +80,8 @@ class ModelImpl {
 
   // Whether a prediction reads other rows of the prepared table, and which rows those are.
   [[nodiscard]] virtual bool IsStateful() const = 0;
-  [[nodiscard]] virtual Sequences::Reach HistoryOf(const Table& table, const Rows& rows) const = 0;
+  [[nodiscard]] virtual Sequences::History HistoryOf(const Table& table,
+                                                     const Rows& rows) const = 0;
 
   // Predicting and scoring.
 
@@ -130,8 +131,8 @@ class ModelImpl {
 
   // The components are for tools that need a predictor's own inputs, layers or loss curves.
   [[nodiscard]] virtual std::vector<Component> Components() const = 0;
-  [[nodiscard]] std::vector<const InputEncoder*> InputEncoders() const;
-  [[nodiscard]] std::vector<const FeatureColumn*> AllRules() const;  // of all those encoders
+  [[nodiscard]] std::vector<const InputEncoder*> InputEncoders() const;    // one for each component
+  [[nodiscard]] std::vector<const FeatureColumn*> FeatureColumns() const;  // of all those encoders
 };
 
 }  // namespace lamella

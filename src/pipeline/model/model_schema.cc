@@ -15,15 +15,15 @@ OutputSpecs ModelSchema::OutputSpecsOfTargets() const {
 Rows ModelSchema::InputRowsFor(const Table& table, const Rows& rows) const {
   if (!sequences) return rows;
   const Sequences all = sequences->In(table);
-  Rows steps = all.UpTo(rows, LabelsWholeSequences()).steps;
+  Rows steps = all.HistoryOf(rows, LabelsWholeSequences()).steps;
   if (rows.weights) {
     std::vector<double> heaviest(all.size());
     for (const std::size_t row : rows) {
-      heaviest[all.OwnerOf(row)] = std::max(heaviest[all.OwnerOf(row)], rows.Weight(row));
+      heaviest[all.ids()[row]] = std::max(heaviest[all.ids()[row]], rows.Weight(row));
     }
     const auto weights = std::make_shared<NumberColumn>();
     for (std::size_t row = 0; row < table.rows(); ++row) {
-      weights->values.push_back(heaviest[all.OwnerOf(row)]);
+      weights->values.push_back(heaviest[all.ids()[row]]);
     }
     steps.weights = weights;
   }

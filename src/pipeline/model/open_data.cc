@@ -12,9 +12,9 @@
 namespace lamella {
 namespace {
 
-// The names of a file's fields, for a model that knows its columns only by position. The file must
-// have the columns of the training file, perhaps without the targets, or without all those that had
-// a role.
+// Returns names for the fields of a file, for a model that knows its columns only by position. The
+// file must have the training file's columns: all of them, or only the features, or all but the
+// targets.
 std::vector<std::string> NamesByPosition(const ModelSchema& model, std::size_t derived,
                                          const Source& source) {
   const std::optional<LetterWindow>& window = model.habits.window;
@@ -43,7 +43,8 @@ std::vector<std::string> NamesByPosition(const ModelSchema& model, std::size_t d
   return names;
 }
 
-// A folder's images and labels stand for the model's, whatever its table called them.
+// Returns names for the fields of a folder of images. Its paths and labels take the names of the
+// model's image column and target.
 std::vector<std::string> NamesInFolder(const ModelSchema& model, const Source& source) {
   std::vector<std::string> names = source.fields;
   const auto image = std::ranges::find(model.info.columns, ColumnKind::kImage, &ColumnInfo::kind);

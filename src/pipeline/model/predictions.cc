@@ -15,7 +15,7 @@ void AppendRows(Predicted& all, std::span<const TargetPredictions> more) {
   }
 }
 
-void AddShare(Predicted& sums, std::span<const TargetPredictions> terms, double share) {
+void AddWeighted(Predicted& sums, std::span<const TargetPredictions> terms, double share) {
   sums.resize(terms.size());
   for (std::size_t i = 0; i < terms.size(); ++i) {
     AddMultiple(sums[i].values, terms[i].values, share);
@@ -27,13 +27,25 @@ void AddShare(Predicted& sums, std::span<const TargetPredictions> terms, double 
 void ChooseLabels(std::span<const TargetInfo> targets, Predicted& predicted) {
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
-    const std::span ratings(RatingsOf(predicted[i]));
+    const std::span class_scores(ClassScoresIn(predicted[i]));
     predicted[i].labels.clear();
-    for (std::size_t at = 0; at < ratings.size(); at += classes) {
+    for (std::size_t at = 0; at < class_scores.size(); at += classes) {
       predicted[i].labels.push_back(
-          ChosenClass(ratings.subspan(at, classes), targets[i].threshold));
+          ChosenClass(class_scores.subspan(at, classes), targets[i].threshold));
     }
   }
+}
+
+ops::Value LowerChooseLabel(const TargetInfo& target, ops::Value class_scores) {
+  const std::optional<Threshold>& threshold = target.threshold;
+  if (!threshold) return ArgMax(class_scores);
+  const ops::Value below =
+      Less(Cast(class_scores[threshold->of_class], ops::Type::kDouble), threshold->probability);
+  return threshold->of_class == 0 ? below : 1.0 - below;
+}
+
+std::string OutputName(const ModelInfo& model, std::string_view word, std::size_t target) {
+  return std::string(word) + (model.targets.size() > 1 ? "_" + model.targets[target].name : "");
 }
 
 }  // namespace lamella

@@ -7,28 +7,40 @@
 
 namespace lamella {
 
-Sequences::Reach Preprocessor::HistoryOf(const Table& table, const Rows& rows) const {
+Sequences::History Preprocessor::HistoryOf(const Table& table, const Rows& rows) const {
   if (IsStateful()) {
-    return (series ? series->In(table) : sequences->In(table)).UpTo(rows, LabelsWholeSequences());
+    return (series ? series->In(table) : sequences->In(table))
+        .HistoryOf(rows, LabelsWholeSequences());
   }
-  Sequences::Reach history{rows};
+  Sequences::History history{rows};
   for (std::uint32_t i = 0; i < rows.size(); ++i) history.spans.push_back({i, i});
   return history;
 }
 
+Inputs Preprocessor::EncodeForPrediction(const Table& table, const Rows& rows, ThreadPool& pool,
+                                         EncodingWarnings& warnings) const {
+  if (!IsStateful()) {
+    Inputs encoded = inputs.Encode(table, rows, habits.style.missing, pool, warnings);
+    if (kernel_matrix) RequireKernelValues(table, rows, inputs, encoded);
+    return encoded;
+  }
+  Sequences::History history = HistoryOf(table, rows);
+  Inputs encoded{inputs.Shape(), rows.size()};
+  encoded.steps = std::make_unique<Inputs>(
+      inputs.Encode(table, history.steps, habits.style.missing, pool, warnings));
+  encoded.spans = std::move(history.spans);
+  return encoded;
+}
+
 Inputs Preprocessor::EncodeInputs(const Table& table, const Rows& rows, ThreadPool& pool,
                                   EncodingWarnings& warnings) const {
-  EncodingWarnings again;
-  Inputs encoded =
-      inputs.Encode(table, rows, habits.style.missing, pool, IsStateful() ? again : warnings);
-  if (IsStateful()) {
-    auto [steps, spans] = HistoryOf(table, rows);
-    encoded.steps =
-        std::make_unique<Inputs>(inputs.Encode(table, steps, habits.style.missing, pool, warnings));
-    encoded.spans = std::move(spans);
-  }
-  if (kernel_matrix) RequireKernelValues(table, rows, inputs, encoded);
-  return encoded;
+  Inputs encoded = EncodeForPrediction(table, rows, pool, warnings);
+  if (!IsStateful()) return encoded;
+  // the steps include these rows, and have given their warnings
+  Inputs own = inputs.Encode(table, rows, habits.style.missing, pool, EncodingWarnings::Discard());
+  own.steps = std::move(encoded.steps);
+  own.spans = std::move(encoded.spans);
+  return own;
 }
 
 Examples Preprocessor::Encode(const Table& table, const Rows& rows,
@@ -43,7 +55,7 @@ Examples Preprocessor::Encode(const Table& table, const Rows& rows,
   }
   examples.targets.resize(rows.size() * values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const TargetValues own = series ? path.Remainder(*series, table, values[i], i) : values[i];
+    const TargetValues own = series ? path.Residuals(*series, table, values[i], i) : values[i];
     for (std::size_t r = 0; r < rows.size(); ++r) {
       examples.targets[r * values.size() + i] = targets[i].Encode(own[rows.indices[r]]);
     }

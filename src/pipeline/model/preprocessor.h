@@ -31,7 +31,7 @@ struct Preprocessor : ModelSchema {
 
   // Returns the steps that the predictor reads to predict `rows`. Without state, each row is its
   // own only step.
-  [[nodiscard]] Sequences::Reach HistoryOf(const Table& table, const Rows& rows) const;
+  [[nodiscard]] Sequences::History HistoryOf(const Table& table, const Rows& rows) const;
 
   [[nodiscard]] ColumnRequest RequiredColumns() const { return {*this, {{&inputs}}}; }
 
@@ -40,6 +40,11 @@ struct Preprocessor : ModelSchema {
     return [this](std::size_t input) { return inputs.NameOf(input); };
   }
 
+  // Encodes just what the predictor reads. For a stateful one that is only the rows' histories.
+  Inputs EncodeForPrediction(const Table& table, const Rows& rows, ThreadPool& pool,
+                             EncodingWarnings& warnings) const;
+
+  // Also encodes the rows themselves in every case, for the checks that compare or hash them.
   Inputs EncodeInputs(const Table& table, const Rows& rows, ThreadPool& pool,
                       EncodingWarnings& warnings) const;
 

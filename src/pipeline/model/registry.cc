@@ -24,7 +24,7 @@ struct Entry {
   std::string_view name;
   std::string_view family;
   std::unique_ptr<Learner> (*make)();
-  std::string_view flag;  // the option that chooses it over an earlier one of its name
+  std::string_view flag;  // the option that selects it over an earlier entry of the same name
 
   [[nodiscard]] bool Has(std::string_view option) const {
     return std::ranges::count(make()->Declare(), option, &Option::name) > 0;
@@ -52,6 +52,8 @@ constexpr std::array kLearners = {
     Entry{"lstm", "Recurrent nets", [] { return net::MakeRecurrent(net::LstmType()); }},
 };
 
+// Merges the options of the learners in a family, noting where their defaults differ and which
+// learners have an option that not all of them have.
 std::vector<OptionInfo> OptionsOf(std::string_view family) {
   std::vector<OptionInfo> options;
   std::map<std::string, std::vector<std::pair<std::string_view, std::string>>> defaults;

@@ -1,5 +1,8 @@
 #pragma once
 
+// Makes learners by name. registry.cc holds the one list of learners, from which the command line,
+// the Python package, the model file and the common tests all take theirs.
+
 #include <memory>
 #include <string_view>
 
@@ -9,11 +12,13 @@
 
 namespace lamella {
 
-// Throws UsageError for an unknown name, or for settings that this learner does not take.
+// Returns the named learner with `settings` applied. `kernel` may be empty. Throws UsageError for
+// an unknown name, or for settings that this learner does not take.
 std::unique_ptr<Learner> MakeLearner(std::string_view name, const Settings& settings,
                                      const KernelFunction& kernel);
 
-// Whether the learner that MakeLearner would choose has this option. It checks no setting.
+// Whether the learner that MakeLearner would choose has this option. The settings are not
+// validated.
 bool HasOption(std::string_view name, const Settings& settings, std::string_view option);
 
 }  // namespace lamella

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/append.h"
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
@@ -22,15 +23,15 @@ Scorer::Scorer(const ModelImpl& model, Observer observer)
 
 void Scorer::Add(const Table& table, const std::string& weight, ThreadPool& pool) {
   const ModelSchema& schema = model_.schema();
-  Rows rows = left_out_.WithWeight(table, weight);
-  left_out_.KeepAnswered(table, ReadTargets(table, schema.targets, schema.habits.style.missing),
-                         schema.sequences.get(), rows);
+  Rows rows = skipped_.WithWeight(table, weight);
+  skipped_.KeepLabelled(table, ReadTargets(table, schema.targets, schema.habits.style.missing),
+                        schema.sequences.get(), rows);
   Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
 void Scorer::Add(const Table& table, Rows rows, ThreadPool& pool) {
-  left_out_.RemoveGaps(table, ReadTargets(table, model_.targets(), model_.habits().style.missing),
-                       rows);
+  skipped_.DropMissingTargets(
+      table, ReadTargets(table, model_.targets(), model_.habits().style.missing), rows);
   Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
@@ -81,7 +82,8 @@ void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>
 
 Evaluation PredictionScorer::Finish(const Source& source) const {
   if (weights_.empty()) Fail("{} has no rows with a target to score", source.name);
-  Evaluation evaluation{.rows = weights_.size(), .notes = source.notes};
+  Evaluation evaluation =
+      WithDiagnostics(Evaluation{weights_.size()}, {source.notes.begin(), source.notes.end()});
   for (std::size_t i = 0; i < actual_.size(); ++i) {
     const TargetEncoder& target = schema_.targets[i];
     const GroundTruth actual{actual_[i], weights_};
@@ -98,11 +100,12 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
     }
     const std::size_t classes = target.classes.size();
     const bool probable = schema_.info.has_probabilities;
-    PredictedScores ratings{RatingsOf(predicted_[i]).data(), classes, classes, probable,
-                            schema_.info.targets[i].threshold};
-    // A threshold may be newer than the labels. Without one, they may be those of many models.
-    if (!ratings.threshold) ratings.chosen = predicted_[i].labels;
-    ClassScores scores = ScoreClasses(ratings, actual);
+    PredictedScores class_scores{ClassScoresIn(predicted_[i]).data(), classes, classes, probable,
+                                 schema_.info.targets[i].threshold};
+    // A threshold may have been set after the labels were chosen. Without one the labels stand,
+    // since they may come from several models with thresholds of their own.
+    if (!class_scores.threshold) class_scores.chosen = predicted_[i].labels;
+    ClassScores scores = ScoreClasses(class_scores, actual);
     if (target.one_class) {
       evaluation.targets.emplace_back(OutlierScores{1 - scores.accuracy});
       continue;
@@ -111,20 +114,20 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
     evaluation.targets.emplace_back(Compared<ClassScores>{
         std::move(scores), ScoreClasses({shares.data(), classes, 0, probable}, actual)});
   }
-  Append(evaluation.notes, left_out_.Notes());
-  Append(evaluation.notes, encoding_warnings_.Notes());
+  AddDiagnostics(evaluation, skipped_.Notes());
+  AddDiagnostics(evaluation, encoding_warnings_.ToDiagnostics());
   return evaluation;
 }
 
-void ScoredSample::Add(const Table& table, const Rows& rows) {
+void EvaluationSample::Add(const Table& table, const Rows& rows) {
   if (!whole_) return reservoir_.Add(table, rows.indices);
   kept_ = {table, rows};
 }
 
-std::pair<Table, Rows> ScoredSample::Take(const std::string& weight) {
+std::pair<Table, Rows> EvaluationSample::Take(const std::string& weight) {
   if (!whole_) {
     kept_.first = reservoir_.ToTable();
-    kept_.second = LeftOut().WithWeight(kept_.first, weight);
+    kept_.second = SkippedRows().WithWeight(kept_.first, weight);
   }
   return std::move(kept_);
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Evaluates predictions against the true targets. Rows are added in any number of batches, such as
+// the chunks of a file, and the metrics are computed at the end, beside those of a baseline.
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -41,7 +44,7 @@ class PredictionScorer {
 
  protected:
   std::vector<std::vector<double>> naive_;
-  LeftOut left_out_;
+  SkippedRows skipped_;
   EncodingWarnings encoding_warnings_;
 
  private:
@@ -76,13 +79,14 @@ class Scorer : public PredictionScorer {
   Observer observer_;
 };
 
-// Some of the rows that a Scorer is given, to probe the model with. One that remembers needs them
-// in their whole table.
-class ScoredSample {
+// Keeps a random sample of the rows that a Scorer is given, for permutation importance and the
+// report's charts. A stateful model needs each row's history, so for it the whole table is kept.
+class EvaluationSample {
  public:
-  explicit ScoredSample(const ModelImpl& model) : whole_(model.IsStateful()) {}
+  explicit EvaluationSample(const ModelImpl& model) : whole_(model.IsStateful()) {}
 
   void Add(const Table& table, const Rows& rows);
+  // Moves out the kept table, and returns it with its scored rows, weighted by the column `weight`.
   [[nodiscard]] std::pair<Table, Rows> Take(const std::string& weight);
 
  private:
@@ -91,11 +95,10 @@ class ScoredSample {
   std::pair<Table, Rows> kept_;
 };
 
-// Gives a model that was fitted again the errors and thresholds that Scorer::Calibrate gave the
-// first.
+// Copies the error quantiles and thresholds that Calibrate gave one model to a refit of that model.
 void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to);
 
-// Whether the model does better than the baseline, in some way, on every target.
+// Whether, on every target, the model beats the baseline by at least one metric.
 bool BeatsBaseline(const Evaluation& evaluation);
 
 }  // namespace lamella

@@ -29,15 +29,15 @@ bool Suits(Metric metric, std::size_t classes, bool probabilities) {
   return IsForClasses(metric) == (classes > 0) && (probabilities || metric != kLogLoss);
 }
 
-Metric UsualMetric(const TargetEncoder& target, bool probabilities) {
+Metric DefaultMetric(const TargetEncoder& target, bool probabilities) {
   if (target.classes.empty()) return kRmse;
   if (probabilities) return kLogLoss;
   return HasRareClass(target.baseline) ? kAuc : kAccuracy;
 }
 
-PredictedScores ClassRatings(const TargetPredictions& predicted, std::size_t classes) {
-  return {RatingsOf(predicted).data(), classes, classes,
-          predicted.scores.empty(),    {},      predicted.labels};
+PredictedScores PredictedScoresOf(const TargetPredictions& predicted, std::size_t classes) {
+  return {ClassScoresIn(predicted).data(), classes, classes,
+          predicted.scores.empty(),        {},      predicted.labels};
 }
 
 double DeviationOf(std::span<const double> values, std::span<const double> weights) {
@@ -79,8 +79,9 @@ SelectionMetric::SelectionMetric(std::span<const TargetEncoder> targets,
 
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
-    const Metric usual = UsualMetric(targets[i], probabilities);
-    Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : usual, classes};
+    const Metric fallback = DefaultMetric(targets[i], probabilities);
+    Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : fallback,
+                  classes};
     for (const std::size_t row : rows) target.actual.push_back(values[i][row]);
     if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
     targets_.push_back(std::move(target));
@@ -90,7 +91,7 @@ SelectionMetric::SelectionMetric(std::span<const TargetEncoder> targets,
                    *metric == kF1          ? "a target with two classes"
                    : *metric == kLogLoss   ? "classes with probabilities; svm has --probability"
                    : IsForClasses(*metric) ? "a target with classes; see --task"
-                                           : "a quantity for its target; see --task");
+                                           : "a regression target; see --task");
 }
 
 SelectionMetric SelectionMetric::Only(std::size_t target) const {
@@ -120,7 +121,7 @@ std::vector<double> SelectionMetric::RowLosses(std::span<const TargetPredictions
     const TargetPredictions& own = predicted[target.index];
     const std::vector<double> aucs =
         target.metric == kAuc
-            ? AucByRow(ClassRatings(own, target.classes), {target.actual, weights_})
+            ? AucByRow(PredictedScoresOf(own, target.classes), {target.actual, weights_})
             : std::vector<double>();
     for (std::size_t row = 0; row < losses.size(); ++row) {
       losses[row] += weights_[row] * (aucs.empty() ? RowLoss(target, own, row) : 1 - aucs[row]);
@@ -153,7 +154,7 @@ double SelectionMetric::LossOf(const Target& target, const TargetPredictions& pr
     return target.metric == kRmse ? std::sqrt(mean) : mean;
   }
   const ClassScores scores =
-      ScoreClasses(ClassRatings(predicted, target.classes), {target.actual, weights_});
+      ScoreClasses(PredictedScoresOf(predicted, target.classes), {target.actual, weights_});
   if (target.metric == kF1) return scores.rarer ? 1 - scores.rarer->f1 : 1;
   return 1 - (target.metric == kAuc ? scores.auc.value_or(0.5) : scores.balanced_accuracy);
 }

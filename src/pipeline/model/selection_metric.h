@@ -1,5 +1,9 @@
 #pragma once
 
+// A SelectionMetric reduces the predictions for a fixed set of rows to one loss, where lower is
+// better. Restarts, feature selection, cross-validation and tuning rank models by it, and
+// permutation importance measures its rise.
+
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,32 +15,32 @@
 
 namespace lamella {
 
-// Puts one number on the predictions for some rows, so that models can be ranked. Lower is better.
 class SelectionMetric {
  public:
-  // Throws UsageError if the metric suits none of the targets. Any other target has the usual one:
-  // RMSE or log-loss. Without `probabilities` it is accuracy, or the AUC if the target's baseline
-  // shows a rare class. `class_weights` are the first target's.
+  // Copies the true values of `rows`. Each target that `metric` does not suit gets a default: RMSE
+  // for regression, and log-loss for classes. Without `probabilities` the default for classes is
+  // accuracy, or the AUC if a class is rare. `class_weights` belong to the first target. Throws
+  // UsageError if `metric` suits no target.
   SelectionMetric(std::span<const TargetEncoder> targets, std::span<const TargetValues> values,
                   const Rows& rows, bool probabilities, std::optional<Metric> metric = {},
                   std::span<const double> class_weights = {});
 
-  // Of one target alone. It still takes the predictions for all.
+  // Returns the metric of one target alone. It still takes the predictions of all the targets.
   [[nodiscard]] SelectionMetric Only(std::size_t target) const;
 
   [[nodiscard]] Metric metric() const { return targets_[0].metric; }
-  [[nodiscard]] bool several() const { return targets_.size() > 1; }
+  [[nodiscard]] bool several() const { return targets_.size() > 1; }  // targets
 
-  // The metric, or 1 less it where higher is better. Of several targets it is the mean, with each
-  // quantity in units of its deviation.
+  // Returns the metric, or 1 minus the metric where higher is better. With several targets it is
+  // their mean, with each regression target in units of its standard deviation.
   [[nodiscard]] double Loss(std::span<const TargetPredictions> predicted) const;
 
-  // A loss as people know it, and its name.
+  // Convert a loss back to the metric that a user knows, and name that metric.
   [[nodiscard]] double ScoreOf(double loss) const;
   [[nodiscard]] std::string NameOfScore() const;
 
-  // Each row's part in the loss, with errors squared. They add up to its mean. Requires the usual
-  // metrics.
+  // Returns each row's weighted term of the loss, with regression errors squared. It requires the
+  // default metrics.
   [[nodiscard]] std::vector<double> RowLosses(std::span<const TargetPredictions> predicted) const;
 
  private:
@@ -44,7 +48,7 @@ class SelectionMetric {
     std::size_t index;
     Metric metric;
     std::size_t classes;
-    std::vector<double> actual;
+    std::vector<double> actual;  // by row: the true value, or the index of the true class
     double deviation = 1;
   };
 
@@ -52,13 +56,15 @@ class SelectionMetric {
   static double RowLoss(const Target& target, const TargetPredictions& predicted, std::size_t row);
 
   std::vector<Target> targets_;
-  std::vector<double> weights_;  // which add up to 1
+  std::vector<double> weights_;  // by row; they add up to 1
 };
 
-// Copies of the targets whose baselines, the class shares or the mean, are those of these rows.
+// Returns copies of the targets with baselines, the class frequencies or the mean, taken from
+// `rows`.
 std::vector<TargetEncoder> WithBaselines(std::vector<TargetEncoder> targets,
                                          std::span<const TargetValues> values, const Rows& rows);
 
+// Declares the option --metric.
 Option BindMetric(std::optional<Metric>& metric, std::string help);
 
 }  // namespace lamella

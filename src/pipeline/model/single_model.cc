@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
@@ -12,7 +13,6 @@
 #include "data/row_codec.h"
 #include "features/categories/spellings.h"
 #include "features/export/lowering.h"
-#include "learner/metrics.h"
 
 namespace lamella {
 
@@ -55,7 +55,7 @@ SingleModel::SingleModel(Preprocessor fitted_preprocessor,
 Predicted SingleModel::Predict(const Table& table, const Rows& rows, ThreadPool& pool,
                                EncodingWarnings& warnings) const {
   const auto predict = [&](const Rows& batch) {
-    const Inputs inputs = preprocessor.EncodeInputs(table, batch, pool, warnings);
+    const Inputs inputs = preprocessor.EncodeForPrediction(table, batch, pool, warnings);
     return Decode(predictor->Predict(inputs, pool), table, batch);
   };
   // A short table of image paths can stand for a great many pixels, so it is predicted in batches.
@@ -81,29 +81,27 @@ std::vector<double> SingleModel::Decide(const Table& table, ThreadPool& pool,
 Predicted SingleModel::Decode(std::span<const float> outputs, const Table& table,
                               const Rows& rows) const {
   const std::vector<TargetEncoder>& targets = preprocessor.targets;
-  const ModelInfo& info = preprocessor.info;
-  Predicted predictions(targets.size());
-  std::span<const float> rest = outputs;
+  const auto class_scores = preprocessor.info.has_probabilities ? &TargetPredictions::probabilities
+                                                                : &TargetPredictions::scores;
+  Predicted predicted(targets.size());
   for (const std::size_t row : rows) {
     for (std::size_t i = 0; i < targets.size(); ++i) {
-      const auto own = rest.first(std::max<std::size_t>(targets[i].classes.size(), 1));
-      rest = rest.subspan(own.size());
-      if (!std::ranges::all_of(own, [](float output) { return std::isfinite(output); })) {
+      const OutputSpec output = targets[i].Output();
+      const auto own = outputs.first(output.Width());
+      outputs = outputs.subspan(own.size());
+      if (!std::ranges::all_of(own, [](float value) { return std::isfinite(value); })) {
         Fail("{}: these values are so large that the model overflows; check their units",
              table.Where(row));
       }
-      TargetPredictions& target = predictions[i];
-      if (targets[i].classes.empty()) {
-        target.values.push_back(targets[i].scaler.Inverse(own[0]));
+      if (output.is_classification()) {
+        Append(predicted[i].*class_scores, own);
       } else {
-        target.labels.push_back(
-            static_cast<std::uint32_t>(ChosenClass(own, info.targets[i].threshold)));
-        std::vector<float>& ratings = info.has_probabilities ? target.probabilities : target.scores;
-        ratings.insert(ratings.end(), own.begin(), own.end());
+        predicted[i].values.push_back(targets[i].scaler.Inverse(own[0]));
       }
     }
   }
-  return predictions;
+  ChooseLabels(preprocessor.info.targets, predicted);
+  return predicted;
 }
 
 Predicted SingleModel::StepEach(const Table& table, std::span<float> hidden, ThreadPool& pool,

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "features/temporal/recent.h"
+#include "features/temporal/lag_buffer.h"
 #include "learner/learner.h"
 #include "pipeline/model/model_impl.h"
 #include "pipeline/model/preprocessor.h"
@@ -21,7 +21,7 @@ struct StepState {
   std::optional<std::string> sequence;  // the sequence's name, once a row has given it
   std::vector<float> hidden;            // the predictor's hidden state after the last step
   std::vector<float> previous;          // the same before that step, which a series may repeat
-  Recent lags;                          // the recent values of a time series
+  LagBuffer lags;                       // the recent values of a time series
 
   // Throws Error if the row's `column` names another sequence than earlier rows did.
   void RequireSameSequence(const Table& row, const std::string& column, const Habits& habits);
@@ -36,7 +36,7 @@ class SingleModel : public ModelImpl {
   [[nodiscard]] const ModelSchema& schema() const override { return preprocessor; }
   [[nodiscard]] std::string Describe() const override { return predictor->Describe(); }
   [[nodiscard]] bool IsStateful() const override { return preprocessor.IsStateful(); }
-  [[nodiscard]] Sequences::Reach HistoryOf(const Table& table, const Rows& rows) const override {
+  [[nodiscard]] Sequences::History HistoryOf(const Table& table, const Rows& rows) const override {
     return preprocessor.HistoryOf(table, rows);
   }
   Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,

@@ -11,7 +11,7 @@
 
 namespace lamella {
 
-Rows LeftOut::WithWeight(const Table& table, const std::string& weight) {
+Rows SkippedRows::WithWeight(const Table& table, const std::string& weight) {
   constexpr double kHeaviest = 1e100;  // so that sums and their products stay finite
   Rows rows = Rows::AllOf(table);
   if (weight.empty()) return rows;
@@ -26,24 +26,24 @@ Rows LeftOut::WithWeight(const Table& table, const std::string& weight) {
   return rows;
 }
 
-void LeftOut::KeepAnswered(const Table& table, std::span<const TargetValues> targets,
-                           const SequenceEncoder* sequences, Rows& rows) {
-  RemoveGaps(table, targets, rows);
+void SkippedRows::KeepLabelled(const Table& table, std::span<const TargetValues> targets,
+                               const SequenceEncoder* sequences, Rows& rows) {
+  DropMissingTargets(table, targets, rows);
   if (sequences == nullptr || sequences->label_per == LabelPer::kStep) return;
-  rows = sequences->LastLabelled(table, targets, std::move(rows));
-  // The other rows of a sequence need no label, so only whole ones count as left out.
+  const Sequences all = sequences->In(table);
+  rows = LastLabelledSteps(table, all, targets, std::move(rows));
+  // The other rows of a sequence need no label, so only whole sequences count as skipped.
   weightless_ = unlabelled_ = 0;
-  sequences_ = table.rows() == 0
-                   ? 0
-                   : std::ranges::max(SequenceOfRows(table, sequences->column)) + 1 - rows.size();
+  sequences_ = all.size() - rows.size();
 }
 
-void LeftOut::CountUnlabelled(const Table& table) {
+void SkippedRows::CountUnlabelled(const Table& table) {
   if (unlabelled_ == 0) first_unlabelled_ = table.Where(0);
   unlabelled_ += table.rows();
 }
 
-void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows) {
+void SkippedRows::DropMissingTargets(const Table& table, std::span<const TargetValues> targets,
+                                     Rows& rows) {
   std::erase_if(rows.indices, [&](std::size_t row) {
     const auto has_value = [&](const TargetValues& target) { return std::isfinite(target[row]); };
     if (std::ranges::all_of(targets, has_value)) return false;
@@ -52,18 +52,19 @@ void LeftOut::RemoveGaps(const Table& table, std::span<const TargetValues> targe
   });
 }
 
-std::vector<std::string> LeftOut::Notes() const {
-  std::vector<std::string> notes;
+Diagnostics SkippedRows::Notes() const {
+  Diagnostics notes;
   if (sequences_ > 0) {
-    notes.push_back(
-        fmt::format("left out {} with no target or no weight", Count(sequences_, "sequence")));
+    notes.push_back(Note("skipped-sequences", "left out {} with no target or no weight",
+                         Count(sequences_, "sequence")));
   }
   if (weightless_ > 0) {
-    notes.push_back(fmt::format("left out {} of weight 0", Count(weightless_, "row")));
+    notes.push_back(Note("zero-weight", "left out {} of weight 0", Count(weightless_, "row")));
   }
   if (unlabelled_ > 0) {
-    notes.push_back(fmt::format("left out {} whose target is missing; the first is in {}",
-                                Count(unlabelled_, "row"), first_unlabelled_));
+    notes.push_back(Note("missing-target",
+                         "left out {} whose target is missing; the first is in {}",
+                         Count(unlabelled_, "row"), first_unlabelled_));
   }
   return notes;
 }
@@ -78,7 +79,7 @@ void RequireKnownClasses(const Table& table, const Rows& rows,
       throw BadRow(
           table, row,
           "no training row so far has the class {}; the classes are {}. A new model can be told of "
-          "more in --classes, or take numbers as a quantity with --task regression",
+          "more in --classes, or take numbers as a regression target with --task regression",
           Quoted(values[i].Label(row)), QuotedList(targets[i].classes));
     }
   }

@@ -1,12 +1,14 @@
 #pragma once
 
-// Chooses the rows that can be learned from or scored.
+// Chooses the rows of a table that can be trained on or scored: those with a positive sample weight
+// and a value for every target.
 
 #include <cstddef>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "features/rows.h"
 #include "features/target_encoder.h"
 #include "features/temporal/sequence_encoder.h"
@@ -14,22 +16,24 @@
 
 namespace lamella {
 
-// Rows that were left out, counted over all chunks of a file.
-class LeftOut {
+// Filters rows, and counts those that it drops, over all the chunks of a file.
+class SkippedRows {
  public:
-  // The rows whose weight is above zero; all of them if `weight` is empty. Throws Error for a
-  // weight that is negative or absent.
+  // Returns the rows whose weight is above zero, or all rows if `weight` is empty. Throws Error for
+  // a weight that is negative or missing.
   Rows WithWeight(const Table& table, const std::string& weight);
 
-  void RemoveGaps(const Table& table, std::span<const TargetValues> targets, Rows& rows);
+  // Removes from `rows` those that lack a value for any target.
+  void DropMissingTargets(const Table& table, std::span<const TargetValues> targets, Rows& rows);
 
-  // The same, and where a sequence has one label it keeps one row for that. The rule may be null.
-  void KeepAnswered(const Table& table, std::span<const TargetValues> targets,
+  // Like DropMissingTargets, but if each sequence has one label, it then keeps one row for each
+  // sequence. `sequences` may be null.
+  void KeepLabelled(const Table& table, std::span<const TargetValues> targets,
                     const SequenceEncoder* sequences, Rows& rows);
 
-  void CountUnlabelled(const Table& table);  // all its rows
+  void CountUnlabelled(const Table& table);  // counts every row of the table as dropped
 
-  [[nodiscard]] std::vector<std::string> Notes() const;
+  [[nodiscard]] Diagnostics Notes() const;  // on the rows dropped so far
 
  private:
   std::size_t weightless_ = 0;
@@ -38,11 +42,12 @@ class LeftOut {
   std::string first_unlabelled_;
 };
 
-// Throws Error for the first row with a class that its target lacks.
+// Throws Error for the first row whose label is not one of its target's classes.
 void RequireKnownClasses(const Table& table, const Rows& rows,
                          std::span<const TargetEncoder> targets,
                          std::span<const TargetValues> values);
 
+// Reads each target from its column. `missing` lists further spellings of a missing value.
 std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
                                       std::span<const std::string> missing);
 

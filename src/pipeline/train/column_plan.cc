@@ -12,7 +12,7 @@
 #include "data/readers/registry.h"
 #include "features/encoders/registry.h"
 #include "features/infer/column_notes.h"
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 
 namespace lamella {
 
@@ -75,7 +75,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
   give(options.columns.symbols, "symbols", kSymbols);
   give(options.columns.text, "text", kText);
   give(options.columns.images, "images", kImage);
-  for (const SlopeItem& item : SlopeItem::Parse(options.columns.slopes)) {
+  for (const KnownGradient& item : KnownGradient::Parse(options.columns.slopes)) {
     give({&item.column, 1}, "slopes", kSlope);
   }
 
@@ -129,9 +129,11 @@ void ColumnPlan::AssignLagRoles(const SeriesEncoder& series, const Source& sourc
     const auto given = given_.find(field);
     if (known || (given != given_.end() && !IsInput(given->second))) continue;
     given_[field] =
-        std::ranges::count(series.past, field, &SeriesEncoder::Past::column) > 0 ? kPast : kIgnored;
+        std::ranges::count(series.lagged, field, &SeriesEncoder::LaggedColumn::column) > 0
+            ? kPast
+            : kIgnored;
   }
-  for (const ColumnInfo& added : series.Added()) {
+  for (const ColumnInfo& added : series.AddedColumns()) {
     given_[added.name] = added.kind;
     derived_.insert(added.name);
   }

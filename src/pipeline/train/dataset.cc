@@ -36,7 +36,7 @@ std::shared_ptr<const TextColumn> GroupsOfSteps(const Table& table, const std::s
 
 }  // namespace
 
-Dataset::Dataset(const TrainPlan& plan, const Table& data, LeftOut& left_out) : table(data) {
+Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& left_out) : table(data) {
   const TrainOptions& options = plan.options();
   const ColumnPlan columns = plan.ColumnsOf(table.source());
   if (!options.group.empty()) {
@@ -61,19 +61,19 @@ Dataset::Dataset(const TrainPlan& plan, const Table& data, LeftOut& left_out) : 
   }
   plan.RequireLearnable(targets);
   values = ReadTargets(table, targets, {});
-  left_out.RemoveGaps(table, values, rows);
+  left_out.DropMissingTargets(table, values, rows);
   if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
   if (options.series.sequence.empty() || plan.series()) return;
   sequences =
       std::make_shared<SequenceEncoder>(SequenceEncoder::Fit(table, options.series, values, rows));
-  left_out.KeepAnswered(table, values, sequences.get(), rows);
+  left_out.KeepLabelled(table, values, sequences.get(), rows);
   if (sequences->label_per == LabelPer::kStep) {
     groups = GroupsOfSteps(table, sequences->column, groups.get());
   }
 }
 
 Dataset Dataset::Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      LeftOut left_out) {
+                      SkippedRows left_out) {
   Dataset data(plan, table, left_out);
   Append(diagnostics, data.TargetWarnings());
   Append(diagnostics, left_out.Notes());

@@ -17,11 +17,11 @@ namespace lamella {
 struct Dataset {
   // Keeps a reference to the table. Rows with a missing target or no weight are counted in
   // `left_out`. Throws Error if no rows remain.
-  Dataset(const TrainPlan& plan, const Table& data, LeftOut& left_out);
+  Dataset(const TrainPlan& plan, const Table& data, SkippedRows& left_out);
 
   // The same, but it reports the rows that were left out, and any warnings about the targets.
   static Dataset Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      LeftOut left_out = {});
+                      SkippedRows left_out = {});
 
   [[nodiscard]] Dataset Subset(Rows some) const;
 

@@ -8,7 +8,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 #include "pipeline/model/open_data.h"
 #include "pipeline/model/registry.h"
 
@@ -97,7 +97,7 @@ void CheckColumns(const TrainPlan& plan) {
   RefuseIf(options.text.hash > 0 && options.text.vocabulary,
            "--hash keeps no vocabulary; give it or --vocabulary");
   Validate(ColumnOptions(columns).Declare());
-  const bool slopes = !SlopeItem::Parse(columns.slopes).empty();
+  const bool slopes = !KnownGradient::Parse(columns.slopes).empty();
   if (slopes) plan.learner().Require<GradientSupervised>();
   RefuseIf(slopes && !plan.traits().IsSupervised(), GradientSupervised::kRefusal);
   RefuseIf(options.select && (slopes || plan.traits().encoding.constants == ConstantInputs::kKept),

@@ -36,7 +36,7 @@ EncoderOptions EncoderOptionsOf(const TrainPlan& plan, std::size_t spare, Thread
 // In the first row of a series every lag of a category is missing. Training never has that row, so
 // the encoder of such a lag must be told to expect a missing value.
 void AllowMissingLag(const SeriesEncoder& series, FeatureColumn& input) {
-  for (const SeriesEncoder::Past& past : series.past) {
+  for (const SeriesEncoder::LaggedColumn& past : series.lagged) {
     const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
     const auto* category = input.As<CategoryEncoder>();
     if (category != nullptr && std::ranges::any_of(past.lags, is_own)) {
@@ -179,7 +179,7 @@ class EncoderFitter {
     for (const FeatureColumn& input : encoders_.inputs.features) {
       if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
     }
-    for (const ColumnInfo& added : series.Added()) {
+    for (const ColumnInfo& added : series.AddedColumns()) {
       if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
     }
     if (plan_.options().series.linear_path) {
@@ -188,7 +188,7 @@ class EncoderFitter {
     }
     for (std::size_t i = 0; i < encoders_.targets.size(); ++i) {
       const std::vector<double> mean = encoders_.targets[i].baseline;
-      FitTarget(i, encoders_.path.Remainder(series, data_.table, data_.values[i], i), rows_);
+      FitTarget(i, encoders_.path.Residuals(series, data_.table, data_.values[i], i), rows_);
       encoders_.targets[i].baseline = mean;
     }
   }

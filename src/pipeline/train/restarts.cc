@@ -26,7 +26,7 @@ FitResult AverageOfFits(std::vector<FitResult> fits) {
   mixed.model = Ensemble::Mix(members, std::vector<double>(fits.size(), 1));
   if (mixed.out_of_fold_rows.size() == 0) return mixed;
   for (const FitResult& fit : fits) {
-    AddShare(mixed.out_of_fold, fit.out_of_fold, 1 / static_cast<double>(fits.size()));
+    AddWeighted(mixed.out_of_fold, fit.out_of_fold, 1 / static_cast<double>(fits.size()));
   }
   ChooseLabels(mixed.model->info().targets, mixed.out_of_fold);
   return mixed;

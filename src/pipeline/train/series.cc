@@ -42,10 +42,10 @@ SeriesEncoder BeginEncoder(const TrainPlan& plan, const ColumnPlan& columns, Tas
                                               {task == Task::kClassification, plan.is_recurrent()});
   // A class may be spelled like a missing value, such as NA. Its lags must keep it as a class.
   for (std::size_t i = 0; series.use.classes && i < series.targets; ++i) {
-    const std::string& name = series.past[i].column;
+    const std::string& name = series.lagged[i].column;
     const TargetEncoder target =
         TargetEncoder::Choose(table, *table.Find(name), rows, task, columns.IsLiteral(name));
-    std::ranges::copy_if(target.classes, std::back_inserter(series.past[i].not_gaps),
+    std::ranges::copy_if(target.classes, std::back_inserter(series.lagged[i].not_missing),
                          [&](const std::string& label) { return IsMissingValue(label); });
   }
   return series;
@@ -69,11 +69,11 @@ Rows WithLeapsDiscounted(const Dataset& data, const SeriesEncoder& series, Rows 
   if (!series.relative) return rows;
   const auto weights = std::make_shared<NumberColumn>();
   std::vector<const NumberColumn*> sizes(series.targets);
-  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = series.SizesIn(data.table, i);
+  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = series.ScalesIn(data.table, i);
   for (std::size_t row = 0; row < data.table.rows(); ++row) {
     double ratio = kLargestRatio;
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-      ratio = std::fmax(ratio, std::abs(InSizes(data.values[i][row], sizes[i]->values[row])));
+      ratio = std::fmax(ratio, std::abs(DivideByScale(data.values[i][row], sizes[i]->values[row])));
     }
     weights->values.push_back(rows.Weight(row) * std::pow(kLargestRatio / ratio, 2));
   }
@@ -142,7 +142,7 @@ bool IsSeries(const TrainPlan& plan, const Table& table) {
     targets.push_back({name});
   }
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-  LeftOut().RemoveGaps(table, values, rows);
+  SkippedRows().DropMissingTargets(table, values, rows);
   return !HasOneLabelEach(table, series.sequence, values, rows);
 }
 
@@ -158,14 +158,12 @@ Trained TrainOnSeries(const TrainPlan& plan, RunContext& context, const Table& t
       std::make_shared<SeriesEncoder>(BeginEncoder(plan, columns, task, table, context.pool));
   const Timeline timeline(*series, table);
   series->Fit(timeline, plan.options().series);
-  const Table lagged = timeline.Unrolled();
+  const Table lagged = timeline.WithLags();
   const TrainPlan lagged_plan = plan.ForSeries(series, task);
 
-  LeftOut left_out;
+  SkippedRows left_out;
   Dataset data(lagged_plan, lagged, left_out);
-  std::vector<std::string> notes;  // TRANSITIONAL
-  data.rows = WithHistory(timeline, data.rows, notes);
-  Append(context.diagnostics, notes);
+  data.rows = WithHistory(timeline, data.rows, context.diagnostics);
   if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }

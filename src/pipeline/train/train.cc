@@ -27,7 +27,7 @@ TrainPlan MakePlan(TrainOptions options, RunContext& context) {
 }
 
 Trained TrainOnTable(const TrainPlan& plan, RunContext& context, const Table& table,
-                     LeftOut left_out = {}) {
+                     SkippedRows left_out = {}) {
   if (IsSeries(plan, table)) return TrainOnSeries(plan, context, table);
   if (plan.continued() != nullptr) plan.continued()->schema().RequireInputs(table.source());
   const Dataset data = Dataset::Load(plan, table, context.diagnostics, std::move(left_out));

@@ -6,7 +6,7 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "features/infer/column_notes.h"
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/model/kernel_columns.h"
 #include "pipeline/train/checks/dependent_rows.h"
@@ -71,9 +71,9 @@ void Trainer::ReadValidationFile() {
       plan_.OpenValidationFile(encoders, data_.table.source(), context_.diagnostics);
   if (!reader) return;
   const Table& table = file_.emplace(reader->ReadAll(context_.pool));
-  LeftOut left_out;
+  SkippedRows left_out;
   file_rows_ = left_out.WithWeight(table, plan_.options().weight);
-  left_out.KeepAnswered(table, ReadTargets(table, encoders.targets, {}), encoders.sequences.get(),
+  left_out.KeepLabelled(table, ReadTargets(table, encoders.targets, {}), encoders.sequences.get(),
                         file_rows_);
   if (file_rows_.size() == 0) Fail("{} has no rows with a target", table.source().name);
   Append(context_.diagnostics, table.source().notes);  // TRANSITIONAL
@@ -91,13 +91,13 @@ void Trainer::Encode() {
       plan_.online() != nullptr ? std::span<const double>() : preprocessing_.class_weights;
   EncodingWarnings warnings = preprocessing_.outlier_warnings;
   std::vector<std::uint32_t> kernel_columns;
-  if (encoders.kernel_matrix) kernel_columns = OwnInputs(table, rows, encoders.inputs);
+  if (encoders.kernel_matrix) kernel_columns = KernelColumnsOfRows(table, rows, encoders.inputs);
   training_ = preprocessing_.outliers.Encode(encoders, table, rows, class_weights, pool, warnings);
   if (plan_.online() == nullptr) BoundUnweightedRows(training_);
   training_.kernel_columns = std::move(kernel_columns);
   training_.inputs.shape = encoders.inputs.ShapeWithColumns();
   if (const std::vector<std::string>& slopes = plan_.options().columns.slopes; !slopes.empty()) {
-    AddSlopes(SlopeItem::Parse(slopes), encoders, table, rows, warnings, training_);
+    AddTargetGradients(KnownGradient::Parse(slopes), encoders, table, rows, warnings, training_);
   }
   // Validation rows that the learner will not see are encoded too, so that an error in them shows
   // before the fit, and so that they can be checked for duplicates.

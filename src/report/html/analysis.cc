@@ -23,7 +23,7 @@ double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::
   if (classes == 0) return std::abs(predicted.values[row] - actual);
   if (predicted.labels[row] == actual) return 0;
   if (actual < 0) return 1e-30;  // a class that the model does not know ranks last
-  return std::exp(std::asinh(RatingsOf(predicted)[row * classes + predicted.labels[row]]));
+  return std::exp(std::asinh(ClassScoresIn(predicted)[row * classes + predicted.labels[row]]));
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ void Analysis::Finish(const Source& source) {
   drifts = DriftsIn(model, sample, model.schema().InputRowsFor(sample, rows), pool);
   attributes = AttributesOf(model);
   if (info().one_class || kernel_matrix) return;
-  evaluation.importance = ImportanceIn(model, sample, rows, target, pool);
+  evaluation.importance = PermutationImportance(model, sample, rows, target, pool);
   if (!evaluation.importance) return;
   std::map<std::string, Attribute> by_name;
   for (const Attribute& attribute : attributes) by_name.emplace(attribute.Name(), attribute);

@@ -67,7 +67,7 @@ class Analysis {
  private:
   void Observe(const Table& table, const Rows& some, const TargetPredictions& own);
 
-  ScoredSample sampled_;
+  EvaluationSample sampled_;
   std::size_t observed_ = 0;
 };
 

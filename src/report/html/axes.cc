@@ -12,7 +12,7 @@ std::vector<double> NumbersOf(const Analysis& analysis, const Table& table,
                               const Attribute& attribute) {
   if (attribute.index) return ValuesAt(*table.Find(attribute.column), *attribute.index);
   const auto numbers =
-      RuleFor(analysis.model, attribute.column).NumbersIn(table, analysis.missing());
+      FeatureFor(analysis.model, attribute.column).NumbersIn(table, analysis.missing());
   std::vector<double> values(numbers ? table.rows() : 0);
   for (std::size_t row = 0; row < values.size(); ++row) values[row] = numbers->values[row];
   return values;

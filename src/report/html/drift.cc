@@ -60,7 +60,7 @@ std::string OfNumbers(const FeatureColumn& input, const ColumnDistribution& now,
     const double low = distribution.deciles.at(in_tails ? 0 : 1);
     const double high = distribution.deciles.at(in_tails ? 10 : 9);
     const auto spelled = [&](double value) {
-      return date != nullptr ? SpelledMoment(value, date->has_dates)
+      return date != nullptr ? FormatTimestamp(value, date->has_dates)
                              : NumberTo(value, (high - low) / 30);
     };
     return low == high ? spelled(low) : spelled(low) + " to " + spelled(high);
@@ -79,7 +79,7 @@ Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, Th
           .size();
   const std::span<const std::string> missing = model.habits().style.missing;
   Drifts drifts;
-  for (const FeatureColumn* input : model.AllRules()) {
+  for (const FeatureColumn* input : model.FeatureColumns()) {
     if (!input->distribution || drifts.contains(input->column)) continue;
     pool.StopIfCancelled();
     const ColumnDistribution now = *input->DistributionOf(table, rows, missing);

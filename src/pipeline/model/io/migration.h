@@ -7,7 +7,7 @@
 
 namespace lamella {
 
-// Rewrites a single model, or one member of a joined model, from format 1 to format 2.
+// Rewrites a single model, or one member of an ensemble, from format 1 to format 2.
 void MigrateFromFormat1(Safetensors& model);
 
 }  // namespace lamella

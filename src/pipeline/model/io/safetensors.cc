@@ -92,7 +92,7 @@ Tensor TensorFrom(const Json& entry, std::string_view data) {
   return tensor;
 }
 
-// A file's header, and the stretches of bytes that follow it.
+// A file's header, and views of the tensors' bytes in the order in which they follow it.
 struct Outline {
   std::string header;
   std::vector<std::string_view> data;
@@ -144,7 +144,7 @@ std::optional<std::string> ReadSafetensors(const std::filesystem::path& path) {
     if (had + size > kMostBytes) {
       Fail("{} is larger than the limit of 16 GB for a model", path.string());
     }
-    // The bytes, their tensors, and what is made of those.
+    // Memory is needed for the bytes, for their tensors, and for the model that is built from them.
     RequireMemory(3 * static_cast<double>(size), "opening " + path.string(), "free some");
     bytes.resize(had + size);
     bytes.resize(had + file.read(&bytes[had], static_cast<std::streamsize>(size)).gcount());

@@ -1,6 +1,7 @@
 #pragma once
 
-// The container of a model file: safetensors, with a checksum among its metadata.
+// Reads and writes the container of model files and checkpoints. It is the safetensors format, a
+// JSON header followed by raw tensors, with a CRC-32 of the whole file among the header's metadata.
 
 #include <filesystem>
 #include <optional>
@@ -15,6 +16,7 @@ namespace lamella {
 // The "format" in the metadata of a checkpoint, which uses the same container as a model.
 inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint";
 
+// The contents of a file: strings and tensors, each by name.
 struct Safetensors {
   Settings metadata;
   Tensors tensors;
@@ -23,13 +25,15 @@ struct Safetensors {
 // Whether a file's first bytes are those of a safetensors file.
 bool LooksLikeSafetensors(std::string_view first_bytes);
 
-// The bytes of a file, unless it starts otherwise. Throws Error if it cannot be read or held.
+// Returns the bytes of a file, or nothing if it does not start like a safetensors file. Throws
+// Error if it cannot be read, or is too large for memory.
 std::optional<std::string> ReadSafetensors(const std::filesystem::path& path);
 
-// Throws Error past the limit on a file's size, or on its header's.
+// Returns the bytes of a file. Throws Error if the file or its header would exceed its size limit.
 std::string Serialize(const Safetensors& contents);
 
-// Throws Error, or nlohmann's exception, unless the bytes are whole and every float is finite.
+// Parses the bytes of a file. Throws Error, or nlohmann's exception, unless the checksum holds,
+// every tensor lies within the file, and every float is finite.
 Safetensors Deserialize(std::string_view bytes);
 
 }  // namespace lamella

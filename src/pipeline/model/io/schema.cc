@@ -15,6 +15,7 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Loads a sliding window over letters, whose own columns must be the last of `columns`.
 LetterWindow GetWindow(const Json& json, std::span<const ColumnInfo> columns) {
   LetterWindow window{json.at("column"), json.at("size"), json.at("aligned")};
   if (window.size % 2 == 0 || window.size >= columns.size() ||
@@ -29,6 +30,7 @@ std::string InputName(std::size_t index) { return fmt::format("input.{}", index)
 std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
 
+// Saves the deciles and the bin frequencies of all the input columns, as two tensors.
 void PutDistributions(const InputEncoder& inputs, Tensors& tensors) {
   std::vector<double> deciles;
   std::vector<double> shares;
@@ -59,7 +61,7 @@ void GetDistributions(const Tensors& tensors, InputEncoder& inputs) {
         input.encoder->date_form() != nullptr &&
         std::ranges::any_of(distribution.deciles, [](double x) { return std::abs(x) > 1e12; });
     if (least < 0 || most > 1 || wild_date || !std::ranges::is_sorted(distribution.deciles)) {
-      Fail("a column's profile is not sound");
+      Fail("a column's distribution is not sound");
     }
 
     if (input.encoder->has_distribution()) input.distribution = distribution;
@@ -68,8 +70,8 @@ void GetDistributions(const Tensors& tensors, InputEncoder& inputs) {
 
 }  // namespace
 
-std::string PutSchema(const Preprocessor& model, Tensors& tensors) {
-  const Habits& habits = model.habits;
+std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors) {
+  const Habits& habits = preprocessor.habits;
   Json schema = {{"has_header", habits.has_header},
                  {"has_further_headers", habits.has_further_headers},
                  {"delimiter", std::string{habits.delimiter}},
@@ -84,11 +86,11 @@ std::string PutSchema(const Preprocessor& model, Tensors& tensors) {
         {"column", window->column}, {"size", window->size}, {"aligned", window->aligned}};
   }
   std::size_t input = 0;
-  for (const ColumnInfo& column : model.info.columns) {
+  for (const ColumnInfo& column : preprocessor.info.columns) {
     Json entry = Json::object();
     if (IsInput(column.kind)) {
-      entry = model.inputs.features[input].encoder->Save(InputName(input), tensors);
-      if (const ValueRange& range = model.inputs.features[input].range; !range.empty()) {
+      entry = preprocessor.inputs.features[input].encoder->Save(InputName(input), tensors);
+      if (const ValueRange& range = preprocessor.inputs.features[input].range; !range.empty()) {
         entry["range"] = {range.low, range.high};
       }
       ++input;
@@ -99,9 +101,10 @@ std::string PutSchema(const Preprocessor& model, Tensors& tensors) {
                   {"detail", column.detail}});
     schema["columns"].push_back(std::move(entry));
   }
-  if (model.inputs.shared_text) schema["pool"] = model.inputs.shared_text->Save("pool", tensors);
-  for (std::size_t i = 0; i < model.targets.size(); ++i) {
-    const TargetEncoder& target = model.targets[i];
+  if (preprocessor.inputs.shared_text)
+    schema["pool"] = preprocessor.inputs.shared_text->Save("pool", tensors);
+  for (std::size_t i = 0; i < preprocessor.targets.size(); ++i) {
+    const TargetEncoder& target = preprocessor.targets[i];
     if (target.one_class) {
       schema["targets"].push_back({{"task", "one-class"}});
       continue;
@@ -112,15 +115,15 @@ std::string PutSchema(const Preprocessor& model, Tensors& tensors) {
                                  {"scaler", SaveScaler(target.scaler)},
                                  {"baseline", target.baseline}});
     if (target.unit) schema["targets"].back()["unit"] = *target.unit;
-    PutCalibration(model.info.targets[i], i, schema["targets"].back(), tensors);
+    PutCalibration(preprocessor.info.targets[i], i, schema["targets"].back(), tensors);
   }
-  PutDistributions(model.inputs, tensors);
+  PutDistributions(preprocessor.inputs, tensors);
   return schema.dump();
 }
 
-void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& model) {
+void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& preprocessor) {
   const Json schema = Json::parse(text);
-  Habits& habits = model.habits;
+  Habits& habits = preprocessor.habits;
   habits.has_header = schema.at("has_header");
   habits.has_further_headers = schema.at("has_further_headers");
   habits.delimiter = schema.at("delimiter").get<std::string>()[0];
@@ -133,32 +136,34 @@ void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& mode
   for (const Json& entry : schema.at("columns")) {
     const ColumnInfo column{entry.at("name"), ColumnKindNamed(entry.at("kind").get<std::string>()),
                             entry.at("gaps"), entry.at("detail")};
-    if (names.Add(column.name) != model.info.columns.size()) Fail("two columns have one name");
-    model.info.columns.push_back(column);
+    if (names.Add(column.name) != preprocessor.info.columns.size())
+      Fail("two columns have one name");
+    preprocessor.info.columns.push_back(column);
     if (!IsInput(column.kind)) continue;
-    const std::string name = InputName(model.inputs.features.size());
-    model.inputs.features.push_back(
+    const std::string name = InputName(preprocessor.inputs.features.size());
+    preprocessor.inputs.features.push_back(
         {column.name, EncoderTypeOf(column.kind).load({entry, name, tensors})});
     for (const double end : entry.value("range", Json::array())) {
-      model.inputs.features.back().range.Add(end);
+      preprocessor.inputs.features.back().range.Add(end);
     }
   }
-  if (schema.contains("window")) habits.window = GetWindow(schema["window"], model.info.columns);
-  GetDistributions(tensors, model.inputs);
-  if (model.inputs.TextColumns().size() > 1) {
-    model.inputs.shared_text = TextEncoder::Load({schema.at("pool"), "pool", tensors});
+  if (schema.contains("window"))
+    habits.window = GetWindow(schema["window"], preprocessor.info.columns);
+  GetDistributions(tensors, preprocessor.inputs);
+  if (preprocessor.inputs.TextColumns().size() > 1) {
+    preprocessor.inputs.shared_text = TextEncoder::Load({schema.at("pool"), "pool", tensors});
   }
   for (const Json& entry : schema.at("targets")) {
-    TargetInfo& info = model.info.targets.emplace_back();
+    TargetInfo& info = preprocessor.info.targets.emplace_back();
     if (entry.at("task") == "one-class") {
-      model.targets.push_back(TargetEncoder::OneClass());
+      preprocessor.targets.push_back(TargetEncoder::OneClass());
       continue;
     }
     TargetEncoder target{.column = entry.at("name"), .scaler = LoadScaler(entry.at("scaler"))};
     entry.at("baseline").get_to(target.baseline);
     if (entry.contains("unit")) target.unit = entry["unit"].get<std::string>();
     if (entry.at("task") == "classification") {
-      target.classes = LoadStrings(ClassesName(model.targets.size()), tensors);
+      target.classes = LoadStrings(ClassesName(preprocessor.targets.size()), tensors);
       if (target.classes.size() < 2) Fail("a target has fewer than two classes");
     }
     if (target.baseline.size() != target.Output().Width()) {
@@ -166,10 +171,10 @@ void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& mode
     }
 
     info.classes = target.classes;
-    GetCalibration(entry, model.targets.size(), tensors, info);
-    model.targets.push_back(std::move(target));
+    GetCalibration(entry, preprocessor.targets.size(), tensors, info);
+    preprocessor.targets.push_back(std::move(target));
   }
-  if (model.inputs.Shape().Width() == 0 || model.targets.empty()) {
+  if (preprocessor.inputs.Shape().Width() == 0 || preprocessor.targets.empty()) {
     Fail("it has no input or no target");
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
-// A model's columns and targets, as the JSON and tensors of its file.
+// Saves and loads a model's fitted preprocessing: the training file's dialect, the columns with
+// their encoders, and the targets. They become the JSON of the key `schema` in the model file, and
+// some tensors. docs/model-file.md describes both.
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -11,10 +13,11 @@
 
 namespace lamella {
 
-std::string PutSchema(const Preprocessor& model, Tensors& tensors);
+// Returns the JSON, and adds the tensors to `tensors`.
+std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors);
 
-// Throws Error, or nlohmann's exception, unless it is sound.
-void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& model);
+// The inverse of PutSchema. Throws Error, or nlohmann's exception, if the schema is invalid.
+void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& preprocessor);
 
 // Save and load what held-out rows gave the target at `index`: its decision threshold, which goes
 // in `entry`, and its error quantiles.

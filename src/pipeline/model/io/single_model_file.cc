@@ -20,6 +20,8 @@ constexpr const char* kTracedEpochs = "trace.epochs";
 
 std::string NameOfChart(std::size_t index) { return fmt::format("trace.{}", index); }
 
+// Saves the charts of --trace. Returns their titles and legends, and adds their values to
+// `tensors`.
 Json PutHistory(const History& history, Tensors& tensors) {
   tensors[kTracedEpochs] = VectorTensor(history.epochs);
   Json charts = Json::array();
@@ -44,16 +46,16 @@ History GetHistory(const Json& charts, const Tensors& tensors) {
 }  // namespace
 
 Safetensors SingleModel::Save() const {
-  const Preprocessor& model = preprocessor;
-  const ModelInfo& info = model.info;
+  const ModelInfo& info = preprocessor.info;
   Safetensors file{.tensors = predictor->Save()};
   Json training = {
       {"seed", info.seed}, {"rows", info.training_rows}, {"stop_reason", info.stop_reason}};
   if (!info.preparation.empty()) training["preparation"] = info.preparation;
   if (!info.tags.empty()) training["tags"] = info.tags;
-  if (!model.seen.bits.empty()) {
-    training["seen"] = {{"every", model.seen.every}, {"twins", model.seen.duplicate_fraction}};
-    file.tensors[kSeen] = VectorTensor(model.seen.bits);
+  if (!preprocessor.seen.bits.empty()) {
+    training["seen"] = {{"every", preprocessor.seen.every},
+                        {"twins", preprocessor.seen.duplicate_fraction}};
+    file.tensors[kSeen] = VectorTensor(preprocessor.seen.bits);
   }
   if (!info.curves.training.empty()) {
     file.tensors[kTrainingLosses] = VectorTensor(info.curves.training);
@@ -64,19 +66,19 @@ Safetensors SingleModel::Save() const {
   }
   file.metadata = {{"learner", info.learner},
                    {"options", Json(info.settings).dump()},
-                   {"schema", PutSchema(model, file.tensors)},
+                   {"schema", PutSchema(preprocessor, file.tensors)},
                    {"training", training.dump()}};
-  if (model.sequences) file.metadata["sequences"] = PutSequences(*model.sequences);
+  if (preprocessor.sequences) file.metadata["sequences"] = PutSequences(*preprocessor.sequences);
   return file;
 }
 
 Preprocessor LoadPreprocessor(Safetensors& file) {
-  Preprocessor model;
-  GetSchema(file.metadata["schema"], file.tensors, model);
+  Preprocessor preprocessor;
+  GetSchema(file.metadata["schema"], file.tensors, preprocessor);
   if (file.metadata.contains("sequences")) {
-    model.sequences = GetSequences(file.metadata["sequences"]);
+    preprocessor.sequences = GetSequences(file.metadata["sequences"]);
   }
-  ModelInfo& info = model.info;
+  ModelInfo& info = preprocessor.info;
   info.learner = file.metadata["learner"];
   Json::parse(file.metadata["options"]).get_to(info.settings);
   const Json training = Json::parse(file.metadata["training"]);
@@ -86,16 +88,16 @@ Preprocessor LoadPreprocessor(Safetensors& file) {
   info.preparation = training.value("preparation", Settings());
   info.tags = training.value("tags", Settings());
   if (training.contains("seen")) {
-    model.seen = {ValuesOf<std::uint8_t>(file.tensors, kSeen), training["seen"].at("every"),
-                  training["seen"].at("twins")};
-    if (model.seen.every == 0) Fail("its sketch of the training rows covers none");
+    preprocessor.seen = {ValuesOf<std::uint8_t>(file.tensors, kSeen), training["seen"].at("every"),
+                         training["seen"].at("twins")};
+    if (preprocessor.seen.every == 0) Fail("its sketch of the training rows covers none");
   }
   if (file.tensors.contains(kTrainingLosses)) {
     info.curves = {ValuesOf<double>(file.tensors, kTrainingLosses),
                    ValuesOf<double>(file.tensors, kValidationLosses)};
   }
   if (training.contains("trace")) info.curves.history = GetHistory(training["trace"], file.tensors);
-  return model;
+  return preprocessor;
 }
 
 std::unique_ptr<const Predictor> LoadPredictor(const Safetensors& file, Preprocessor& preprocessor,

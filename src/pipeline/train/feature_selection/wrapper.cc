@@ -181,8 +181,8 @@ class SequentialSelector {
     for (std::size_t fold = 0; fold < splits_.size(); ++fold) {
       const Rows rows = splits_[fold].validation.Sample(RowsToShuffle(own.size()) / splits_.size());
       const auto each =
-          HarmOfShuffling(*subset.models[fold], data_.table, rows, own,
-                          preprocessing_.MetricFor(plan_, data_.values, rows), 1, context_.pool);
+          PermutationLosses(*subset.models[fold], data_.table, rows, own,
+                            preprocessing_.MetricFor(plan_, data_.values, rows), 1, context_.pool);
       for (std::size_t i = 0; i < own.size(); ++i) importances[i] += each[i].mean;
     }
     Attributes kept = Ranked(own, importances);

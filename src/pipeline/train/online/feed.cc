@@ -71,7 +71,7 @@ Table Feed::ReadStart() {
     rows_ += table.rows();
     table = std::move(next);
   }
-  LeftOut uncounted;
+  SkippedRows uncounted;
   CutBeforeBadRow(table, [&](const Table& some) {
     CheckNumbers(some);
     const Dataset data(plan_, some, uncounted);
@@ -97,10 +97,10 @@ Table Feed::ReadChunk() {
 }
 
 std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fixed_classes) {
-  const auto usable = [&](const Table& table, LeftOut& left_out) {
+  const auto usable = [&](const Table& table, SkippedRows& left_out) {
     Rows rows = left_out.WithWeight(table, plan_.options().weight);
     const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-    left_out.RemoveGaps(table, values, rows);
+    left_out.DropMissingTargets(table, values, rows);
     if (fixed_classes) RequireKnownClasses(table, rows, targets, values);
     CheckNumbers(table);
 
@@ -109,10 +109,10 @@ std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fix
   while (!ended()) {
     const bool is_new = slices_left_ == 0;
     Chunk chunk{ReadChunk()};
-    LeftOut including_chunk;
+    SkippedRows including_chunk;
     CutBeforeBadRow(chunk.table, [&](const Table& some) {
       if (is_new) CheckKinds(some, plan_.options().columns.numbers);
-      LeftOut counted = left_out_;
+      SkippedRows counted = left_out_;
       chunk.rows = usable(some, counted);
       including_chunk = counted;
     });

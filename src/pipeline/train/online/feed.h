@@ -47,7 +47,7 @@ class Feed {
   }
 
   // Counts the rows that have been skipped for a missing target or a zero weight.
-  LeftOut& left_out() { return left_out_; }
+  SkippedRows& left_out() { return left_out_; }
 
  private:
   Table ReadChunk();
@@ -64,7 +64,7 @@ class Feed {
   std::size_t rows_ = 0;
   Table put_back_;
   std::size_t slices_left_ = 0;  // of put_back_
-  LeftOut left_out_;
+  SkippedRows left_out_;
 };
 
 }  // namespace lamella

@@ -96,7 +96,7 @@ class StreamTrainer {
 
  private:
   StopReason LearnInOnePass(Table start) {
-    LeftOut counted_later;
+    SkippedRows counted_later;
     Dataset sample(plan_, start, counted_later);
     if (held_out_) sample.rows = SplitChunk(start, sample.rows).training;
     Begin(plan_, sample, std::nullopt);
@@ -148,7 +148,7 @@ class StreamTrainer {
     RowCodec::Split(exemplars.bytes(), records);
     const Table table = spool.records().ToTable(records);
     const TrainPlan plan = columns.PlanFor(plan_, table);
-    LeftOut counted_before;
+    SkippedRows counted_before;
     Dataset sample(plan, table, counted_before);
     if (buffered.empty() || !sample.HasClassTarget()) sample.rows.indices.resize(buffered.size());
     Begin(plan, sample, spool.rows());
@@ -313,7 +313,7 @@ class StreamTrainer {
     constexpr std::size_t kChunkBytes = 1 << 20;
     Chunk chunk{spool.records().ToTable(spool.Next(kChunkBytes))};
     if (chunk.table.rows() == 0) return std::nullopt;
-    chunk.rows = LeftOut().WithWeight(chunk.table, plan_.options().weight);
+    chunk.rows = SkippedRows().WithWeight(chunk.table, plan_.options().weight);
     return chunk;
   }
 

@@ -88,7 +88,7 @@ std::vector<ScoredRow> ScoredRowsFor(const Analysis& analysis, std::optional<std
   std::vector<ScoredRow> rows(actual.values.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::size_t k = wanted.value_or(analysis.predicted().labels[row]);
-    rows[row] = {RatingsOf(analysis.predicted())[row * analysis.info().classes.size() + k],
+    rows[row] = {ClassScoresIn(analysis.predicted())[row * analysis.info().classes.size() + k],
                  actual.values[row] == static_cast<double>(k), actual.weights[row]};
   }
   std::ranges::stable_sort(rows, std::greater(), &ScoredRow::score);

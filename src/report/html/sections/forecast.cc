@@ -40,12 +40,12 @@ Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t st
   }
   const Timeline::Step origin{0, last};
   EncodingWarnings said_before;
-  const std::vector<Outlook> outlooks = LookAhead(model, timeline, {&origin, 1}, steps,
-                                                  Backtest::kShare, analysis.pool, said_before)[0];
+  const std::vector<ForecastPoint> outlooks = ForecastFromOrigins(
+      model, timeline, {&origin, 1}, steps, Backtest::kShare, analysis.pool, said_before)[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
-    const Outlook& outlook = outlooks[(ahead - 1) * rule.targets + analysis.target];
+    const ForecastPoint& outlook = outlooks[(ahead - 1) * rule.targets + analysis.target];
     const auto& interval = outlook.interval;
     chart.series[1].points.push_back({time, outlook.value});
     if (!interval) continue;

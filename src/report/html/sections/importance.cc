@@ -60,7 +60,7 @@ struct Sweep {
 };
 
 Sweep SweepOf(const Analysis& analysis, const Attribute& attribute) {
-  const FeatureColumn& input = RuleFor(analysis.model, attribute.column);
+  const FeatureColumn& input = FeatureFor(analysis.model, attribute.column);
   Sweep sweep{AxisFor(input, "")};
   if (const auto categories = input.encoder->categories(); !categories.empty()) {
     for (const std::string& name :
@@ -113,8 +113,9 @@ std::optional<Chart> PartialDependence(const Analysis& analysis, const Attribute
       double total = 0;
       for (std::size_t row = 0; row < rows.size(); ++row) {
         const double weight = rows.Weight(rows.indices[row]);
-        sum += weight * (classes.empty() ? predicted.values[row]
-                                         : RatingsOf(predicted)[row * classes.size() + shown[i]]);
+        sum +=
+            weight * (classes.empty() ? predicted.values[row]
+                                      : ClassScoresIn(predicted)[row * classes.size() + shown[i]]);
         total += weight;
       }
       chart.series[i].points.push_back(categorical ? Point{sum / total, place}

@@ -37,7 +37,7 @@ struct Side {
 
 // Returns nothing unless the attribute is numeric and not constant.
 std::optional<Side> SideOf(const Analysis& analysis, const Attribute& attribute) {
-  if (RuleFor(analysis.model, attribute.column).encoder->date_form() != nullptr) {
+  if (FeatureFor(analysis.model, attribute.column).encoder->date_form() != nullptr) {
     return std::nullopt;
   }
   std::vector<double> values = NumbersOf(analysis, analysis.sample, attribute);
@@ -93,7 +93,7 @@ class Plane {
         probe_(analysis.model, analysis.sample,
                std::vector<std::uint32_t>(kBatch, analysis.rows.indices[analysis.rows.size() / 2]),
                analysis.pool) {
-    for (const FeatureColumn* input : analysis.model.AllRules()) {
+    for (const FeatureColumn* input : analysis.model.FeatureColumns()) {
       if (!input->distribution) continue;
       const auto categories = input->encoder->categories();
       const Probe::Value typical =
@@ -263,7 +263,7 @@ std::vector<Series> Dots(const Analysis& analysis, std::span<const Side> sides,
 // Returns an attribute of one support vector, in the column's own units.
 double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
-  const FeatureColumn& feature = RuleFor(model, attribute.column);
+  const FeatureColumn& feature = FeatureFor(model, attribute.column);
   if (const auto* sparse = feature.As<SparseEncoder>()) {
     const std::size_t input = model.preprocessor.inputs.Shape().Width() -
                               model.preprocessor.inputs.Shape().sparse + attribute.sparse.begin;

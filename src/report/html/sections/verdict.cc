@@ -137,7 +137,7 @@ Verdict ByAccuracy(const Analysis& analysis) {
 Point IntervalOfAuc(const Analysis& analysis) {
   const GroundTruth actual = analysis.actual();
   const std::size_t classes = analysis.info().classes.size();
-  const std::vector<double> by_row = AucByRow({RatingsOf(analysis.predicted()).data(), classes,
+  const std::vector<double> by_row = AucByRow({ClassScoresIn(analysis.predicted()).data(), classes,
                                                classes, analysis.model.info().has_probabilities},
                                               actual);
   Mean auc(actual, [&](std::size_t row) { return by_row[row]; });

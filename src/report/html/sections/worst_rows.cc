@@ -33,7 +33,8 @@ Cells OutcomeOf(const TargetInfo& target, const TargetValues& actual, std::size_
     };
     return {cell(actual[row]), cell(predicted.values[place]), cell(residual)};
   }
-  const float score = RatingsOf(predicted)[place * target.classes.size() + predicted.labels[place]];
+  const float score =
+      ClassScoresIn(predicted)[place * target.classes.size() + predicted.labels[place]];
   return {{target.one_class ? "" : Brief(actual.Label(row))},
           {Brief(target.classes[predicted.labels[place]])},
           {predicted.scores.empty() ? Percent(score) : Number(score, 3), kNumber}};

@@ -16,7 +16,7 @@ std::string SmallModel() {
       .model.ToBytes();
 }
 
-// The model after a change, with a checksum that is right again.
+// Returns the bytes of a model after a change, with the checksum recomputed.
 std::string Changed(const std::string& bytes, const std::function<void(Safetensors&)>& change) {
   Safetensors file = Deserialize(bytes);
   change(file);

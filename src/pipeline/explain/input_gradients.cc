@@ -1,4 +1,4 @@
-#include "pipeline/explain/slopes.h"
+#include "pipeline/explain/input_gradients.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,14 +11,15 @@
 namespace lamella {
 namespace {
 
-struct Along {
+struct ScaledNumber {
   std::size_t number;
   const Scaler* scaler;
 };
 
-// For each of its columns that is a scaled number.
-std::map<std::string_view, Along> NumbersOf(const Preprocessor& model) {
-  std::map<std::string_view, Along> numbers;
+// Returns the model's scaled numeric columns by name, each with its place among the encoded
+// numbers.
+std::map<std::string_view, ScaledNumber> NumbersOf(const Preprocessor& model) {
+  std::map<std::string_view, ScaledNumber> numbers;
   const std::vector<InputColumn> columns = model.inputs.Columns();
   for (std::size_t i = 0; const FeatureColumn& input : model.inputs.features) {
     const Scaler* scaler = input.encoder->scaler();
@@ -29,9 +30,9 @@ std::map<std::string_view, Along> NumbersOf(const Preprocessor& model) {
   return numbers;
 }
 
-// Calls visit(target, column) in the order of the slopes.
+// Calls visit(target, column) for each derivative, in the order of the output.
 template <class Visit>
-void ForEachSlope(const ModelSchema& model, const Visit& visit) {
+void ForEachGradient(const ModelSchema& model, const Visit& visit) {
   for (std::size_t target = 0; target < model.targets.size(); ++target) {
     for (const ColumnInfo& column : model.info.columns) {
       if (model.targets[target].classes.empty() && column.kind == ColumnKind::kNumber) {
@@ -43,8 +44,8 @@ void ForEachSlope(const ModelSchema& model, const Visit& visit) {
 
 }  // namespace
 
-std::vector<SlopeItem> SlopeItem::Parse(std::span<const std::string> items) {
-  std::vector<SlopeItem> parsed;
+std::vector<KnownGradient> KnownGradient::Parse(std::span<const std::string> items) {
+  std::vector<KnownGradient> parsed;
   for (const std::string& item : items) {
     const std::size_t sign = item.rfind('=');
     if (sign == std::string::npos) {
@@ -56,12 +57,13 @@ std::vector<SlopeItem> SlopeItem::Parse(std::span<const std::string> items) {
   return parsed;
 }
 
-void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, const Table& table,
-               const Rows& rows, EncodingWarnings& warnings, Examples& examples) {
-  const std::map<std::string_view, Along> numbers = NumbersOf(model);
+void AddTargetGradients(std::span<const KnownGradient> items, const Preprocessor& model,
+                        const Table& table, const Rows& rows, EncodingWarnings& warnings,
+                        Examples& examples) {
+  const std::map<std::string_view, ScaledNumber> numbers = NumbersOf(model);
   const Inputs& inputs = examples.inputs;
   examples.target_gradients.resize(rows.size() * items.size());
-  for (const SlopeItem& item : items) {
+  for (const KnownGradient& item : items) {
     std::string_view along = item.along;
     const auto target = std::ranges::find_if(model.targets, [&](const TargetEncoder& own) {
       return model.targets.size() == 1 || along.starts_with(own.column + ":");
@@ -70,7 +72,7 @@ void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, cons
       Fail<UsageError>("with several targets, --slopes takes {}=TARGET:INPUT", item.column);
     }
     if (!target->classes.empty()) {
-      Fail<UsageError>("--slopes is for a quantity, and {} has classes; give --task regression",
+      Fail<UsageError>("--slopes is for regression, and {} has classes; give --task regression",
                        Quoted(target->column));
     }
     if (along.starts_with(target->column + ":")) along.remove_prefix(target->column.size() + 1);
@@ -85,45 +87,42 @@ void AddSlopes(std::span<const SlopeItem> items, const Preprocessor& model, cons
     const auto given = AsNumbers(table, column);
     warnings.Add(kNotANumber, table, column.name, given->strays);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const auto slope = static_cast<float>(
+      const auto gradient = static_cast<float>(
           given->values[rows.indices[i]] / target->scaler.scale /
           scaler->DerivativeAt(inputs.numbers[i * inputs.shape.numbers + number]));
       examples.target_gradients[i * items.size() + examples.gradient_columns.size()] =
-          std::isfinite(slope) ? slope : NAN;
+          std::isfinite(gradient) ? gradient : NAN;
     }
     examples.gradient_columns.push_back(
         {static_cast<std::size_t>(target - model.targets.begin()), number});
   }
 }
 
-std::vector<std::string> NamesOfSlopes(const ModelImpl& model) {
+std::vector<std::string> InputGradientNames(const ModelImpl& model) {
   RefuseIf(model.info().series.has_value(), "--slopes is not for a series");
   for (const auto& [single, share] : model.Components()) {
     single.predictor->Require<Differentiable>();
   }
   std::vector<std::string> names;
-  ForEachSlope(model.schema(), [&](std::size_t target, const std::string& column) {
-    names.push_back(fmt::format(
-        "slope{}_{}", model.targets().size() > 1 ? "_" + model.targets()[target].column : "",
-        column));
+  ForEachGradient(model.schema(), [&](std::size_t target, const std::string& column) {
+    names.push_back(OutputName(model.info(), "slope", target) + "_" + column);
   });
-  RefuseIf(names.empty(), "--slopes needs a model that predicts a quantity from some numbers");
+  RefuseIf(names.empty(), "--slopes needs a regression model with numeric inputs");
   return names;
 }
 
-std::vector<double> SlopesAt(const ModelImpl& model, const Table& table, ThreadPool& pool,
-                             EncodingWarnings& warnings) {
-  const std::size_t width = NamesOfSlopes(model).size();
-  std::vector<double> slopes(table.rows() * width);
+std::vector<double> InputGradientsAt(const ModelImpl& model, const Table& table, ThreadPool& pool,
+                                     EncodingWarnings& warnings) {
+  const std::size_t width = InputGradientNames(model).size();
+  std::vector<double> gradients(table.rows() * width);
   for (std::size_t member = 0; const ModelImpl::Component& component : model.Components()) {
     const SingleModel& single = component.model;
-    const std::map<std::string_view, Along> numbers = NumbersOf(single.preprocessor);
-    EncodingWarnings again;
-    const Inputs inputs = single.preprocessor.EncodeInputs(table, Rows::AllOf(table), pool,
-                                                           member++ == 0 ? warnings : again);
+    const std::map<std::string_view, ScaledNumber> numbers = NumbersOf(single.preprocessor);
+    const Inputs inputs = single.preprocessor.EncodeInputs(
+        table, Rows::AllOf(table), pool, member++ == 0 ? warnings : EncodingWarnings::Discard());
     std::vector<std::vector<float>> scaled(model.targets().size());
     std::size_t next = 0;
-    ForEachSlope(model.schema(), [&](std::size_t target, const std::string& column) {
+    ForEachGradient(model.schema(), [&](std::size_t target, const std::string& column) {
       const std::size_t place = next++;
       if (!numbers.contains(column)) return;
       if (scaled[target].empty()) {
@@ -133,13 +132,13 @@ std::vector<double> SlopesAt(const ModelImpl& model, const Table& table, ThreadP
       const auto [number, scaler] = numbers.at(column);
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;
-        slopes[row * width + place] += component.share * single.targets()[target].scaler.scale *
-                                       scaled[target][at] *
-                                       scaler->DerivativeAt(inputs.numbers[at]);
+        gradients[row * width + place] += component.share * single.targets()[target].scaler.scale *
+                                          scaled[target][at] *
+                                          scaler->DerivativeAt(inputs.numbers[at]);
       }
     });
   }
-  return slopes;
+  return gradients;
 }
 
 }  // namespace lamella

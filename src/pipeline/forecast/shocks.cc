@@ -1,4 +1,4 @@
-#include "pipeline/forecast/forecast_shocks.h"
+#include "pipeline/forecast/shocks.h"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::size_t kStepsOfShift = 3;  // fewer values cannot be told from outliers
 
-// From the third least value to the third greatest. It is empty if there are too few to tell.
+// Returns the range from the third least value to the third greatest. It is empty if there are too
+// few values to tell.
 ValueRange UsualRange(std::span<const double> actual) {
   constexpr std::size_t kFewestValues = 12;
   constexpr std::size_t kMostValues = 10'000;
@@ -29,8 +30,9 @@ ValueRange UsualRange(std::span<const double> actual) {
   return {least.back(), greatest.back()};
 }
 
-// An outage of several steps is a spike too, once it is over. So the recent values do not count for
-// the range if they left the earlier one only once or twice, and have come back.
+// Returns the range that spikes are judged against. An outage of several steps is a spike too, once
+// it is over. So the recent values are left out if they departed from the earlier range only once
+// or twice, and have come back.
 ValueRange RangeWithoutSpikes(std::span<const double> actual, std::size_t recent) {
   const ValueRange earlier = UsualRange(actual.first(actual.size() - recent));
   std::size_t departures = 0;
@@ -50,7 +52,7 @@ double ValueAt(std::size_t at, std::span<const double> actual, std::span<const S
 
 }  // namespace
 
-double Unrest(std::span<const double> values) {
+double Volatility(std::span<const double> values) {
   const auto mean_change = [&](std::size_t steps) {
     double sum = 0;
     double count = 0;
@@ -97,9 +99,9 @@ std::vector<Spike> FindSpikes(std::span<const double> actual, std::span<const do
 std::optional<std::size_t> LagAfterShift(std::span<const double> values,
                                          std::span<const double> errors, double tolerance,
                                          std::size_t season) {
-  constexpr double kFarError = 4;  // in units of the unrest
+  constexpr double kFarError = 4;  // in units of the volatility
   if (errors.size() < kStepsOfShift) return std::nullopt;
-  const double far = std::max(kFarError * Unrest(values), tolerance);
+  const double far = std::max(kFarError * Volatility(values), tolerance);
   double least_error = HUGE_VAL;
   for (const double error : errors.last(kStepsOfShift)) {
     if (!(std::abs(error) > far)) return std::nullopt;

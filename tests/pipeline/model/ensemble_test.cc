@@ -1,4 +1,4 @@
-// Joined models, matrices and decision values.
+// Ensembles of whole models, predictions from a matrix, and decision values.
 
 #include <cmath>
 #include <limits>
@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kColumns = 5;
 
-// Row by row. The second column is constant, and the last has gaps.
+// A row-major matrix, whose second column is constant and whose last has missing values.
 std::vector<double> SomeRows(std::size_t rows) {
   Random random(1, Purpose::kSplit);
   std::vector<double> values(rows * kColumns);
@@ -44,7 +44,7 @@ Model FitPart(const Table& table, const std::string& learner, const std::string&
       .model;
 }
 
-std::vector<float> RatingsOf(const Predictions& predictions) {
+std::vector<float> ClassScoresIn(const Predictions& predictions) {
   const TargetPredictions& target = predictions.targets[0];
   return target.scores.empty() ? target.probabilities : target.scores;
 }
@@ -63,11 +63,11 @@ TEST_P(AnyLearner, PredictsFromAMatrixOfAnyLayoutAsFromItsTable) {
   }
   const Table table = Borrowing(matrix);
   const Model model = FitPart(table, GetParam());
-  const std::vector<float> expected = RatingsOf(model.Predict(table));
-  EXPECT_EQ(RatingsOf(model.Predict(matrix)), expected);
-  EXPECT_EQ(RatingsOf(model.Predict(Matrix(by_column.data(), kRows, kColumns, 1, kRows))),
+  const std::vector<float> expected = ClassScoresIn(model.Predict(table));
+  EXPECT_EQ(ClassScoresIn(model.Predict(matrix)), expected);
+  EXPECT_EQ(ClassScoresIn(model.Predict(Matrix(by_column.data(), kRows, kColumns, 1, kRows))),
             expected);
-  EXPECT_EQ(RatingsOf(model.Predict(Matrix(values.data(), 2, kColumns))),
+  EXPECT_EQ(ClassScoresIn(model.Predict(Matrix(values.data(), 2, kColumns))),
             std::vector(expected.begin(), expected.begin() + 6));
   EXPECT_THAT(MessageOf([&] { return model.Predict(Matrix(values.data(), 2, 4)); }),
               HasSubstr("has 4 columns, but the model takes 5"));
@@ -80,15 +80,15 @@ TEST_P(AnyLearner, JoinsIntoTheMeanByRowsAndSavesWhole) {
   const Model joined = Model::Join(members);
   const double share = static_cast<double>(members[0].info().training_rows) /
                        static_cast<double>(joined.info().training_rows);
-  const std::vector<float> first = RatingsOf(members[0].Predict(table));
-  const std::vector<float> second = RatingsOf(members[1].Predict(table));
-  const std::vector<float> mean = RatingsOf(joined.Predict(table));
+  const std::vector<float> first = ClassScoresIn(members[0].Predict(table));
+  const std::vector<float> second = ClassScoresIn(members[1].Predict(table));
+  const std::vector<float> mean = ClassScoresIn(joined.Predict(table));
   for (std::size_t i = 0; i < mean.size(); ++i) {
     ASSERT_NEAR(mean[i], share * first[i] + (1 - share) * second[i],
                 1e-5 * (1 + std::abs(first[i])));
   }
   const Model loaded = Model::FromBytes(joined.ToBytes());
-  EXPECT_EQ(RatingsOf(loaded.Predict(table)), mean);
+  EXPECT_EQ(ClassScoresIn(loaded.Predict(table)), mean);
   EXPECT_EQ(loaded.ToBytes(), joined.ToBytes());
   EXPECT_EQ(loaded.Evaluate(table).rows, 200);
   EXPECT_EQ(Model::Join(std::vector{joined, members[0]}).members().size(), 3);
@@ -98,7 +98,7 @@ class FewRows : public OnEachTarget {};
 
 INSTANTIATE_TEST_SUITE_P(Targets, FewRows, OnEachTarget::All(), OnEachTarget::NameOf);
 
-TEST_P(FewRows, GetTheVeryDecisionsThatTheyGetAmongMany) {
+TEST_P(FewRows, GetTheSameDecisionValuesAsInALargeBatch) {
   const std::vector<double> values = SomeRows(500);
   const Matrix matrix(values.data(), 500, kColumns);
   for (const char* kernel : {"rbf", "linear", "polynomial", "sigmoid"}) {
@@ -115,7 +115,7 @@ TEST_P(FewRows, GetTheVeryDecisionsThatTheyGetAmongMany) {
   }
 }
 
-TEST(Joined, ReadsAColumnAsEachMemberKnowsIt) {
+TEST(Ensemble, ReadsAColumnAsEachMemberKnowsIt) {
   const Folder folder;
   const auto fit = [&](std::string_view rows) {
     return Train(folder.Write("rows.csv", rows), {.targets = {"y"}, .learner = "logistic"}).model;
@@ -130,7 +130,7 @@ TEST(Joined, ReadsAColumnAsEachMemberKnowsIt) {
   EXPECT_THAT(scores.notes, IsEmpty());
 }
 
-TEST(Joined, RefusesUnlikeModelsAndUnsoundFiles) {
+TEST(Ensemble, RefusesIncompatibleModelsAndInvalidFiles) {
   const Table table = Toy(60);
   const Model model = FitPart(table, "lms", "label");
   const auto refusal = [&](const Model& other) {

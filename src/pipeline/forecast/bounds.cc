@@ -1,4 +1,4 @@
-#include "pipeline/forecast/forecast_bounds.h"
+#include "pipeline/forecast/bounds.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kLongestBoundingHistory = 10'000;
 constexpr double kTrendAllowance = 4;  // so that growth can compound
 
-// The lower and upper quartiles of the recent slopes between values that are `lag` steps apart. A
-// trend moves both away from zero, but noise, an outlier or a single level shift does not.
+// Returns the lower and upper quartiles of the recent slopes between values that are `lag` steps
+// apart. A trend moves both away from zero, but noise, an outlier or a single level shift does not.
 std::pair<double, double> SlopeQuartiles(std::span<const double> values, std::size_t lag) {
   constexpr std::size_t kSamples = 16;
   const std::size_t window = std::min(values.size() - lag, std::max(4 * lag, kSamples));
@@ -37,8 +37,8 @@ ForecastBounds::ForecastBounds(std::span<const double> history, std::size_t seas
   const auto [lowest, highest] = std::ranges::minmax(history);
   lowest_ = lowest;
   highest_ = highest;
-  // Whole seasons cancel the seasonal pattern. Short lags show a new trend, and long ones a slow
-  // one.
+  // Lags of whole seasons cancel the seasonal pattern. Short lags show a new trend, and long lags a
+  // slow one.
   for (std::size_t lag = 2 * season <= history.size() ? season : 1; 2 * lag <= history.size();
        lag *= 2) {
     const auto [lower, upper] = SlopeQuartiles(history, lag);

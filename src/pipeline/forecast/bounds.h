@@ -1,13 +1,15 @@
 #pragma once
 
+// ForecastBounds is the range that a forecast may reach: the range of the series' history, extended
+// on the side towards which the history has a steady trend. Clamping to it keeps a recursive
+// forecast from diverging when the model's feedback is unstable.
+
 #include <cmath>
 #include <cstddef>
 #include <span>
 
 namespace lamella {
 
-// The values that a forecast may reach: the range of its history, extended on the side to which the
-// history has a steady trend. A model whose feedback is unstable cannot leave it.
 class ForecastBounds {
  public:
   ForecastBounds() = default;
@@ -15,7 +17,7 @@ class ForecastBounds {
   // The history may begin with missing values. If it has nothing else, there are no bounds.
   ForecastBounds(std::span<const double> history, std::size_t season);
 
-  // The nearest value that is within the bounds so many steps ahead.
+  // Returns the nearest value that is within the bounds `steps` ahead.
   [[nodiscard]] double Clamp(double value, std::size_t steps) const;
 
   [[nodiscard]] double lowest() const { return lowest_; }
@@ -25,8 +27,8 @@ class ForecastBounds {
   std::size_t season_ = 1;
   double lowest_ = -HUGE_VAL;
   double highest_ = HUGE_VAL;
-  double rise_ = 0;  // that each step adds to the upper bound
-  double fall_ = 0;  // that each step takes from the lower one
+  double rise_ = 0;  // how far each step raises the upper bound
+  double fall_ = 0;  // how far each step lowers the lower bound
 };
 
 }  // namespace lamella
