@@ -47,8 +47,9 @@ RankingScores ScoreRanking(const PredictedScores& predicted, const GroundTruth& 
   };
   std::vector<std::pair<double, double>> positives;
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    if (is_positive(row))
+    if (is_positive(row)) {
       positives.emplace_back(RankingKey(predicted, row, positive), actual.weights[row]);
+    }
   }
   std::ranges::sort(positives, std::greater());
   std::vector<double> keys;
@@ -90,7 +91,7 @@ double Total(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-// Adds to `sums` `share` times each row's pseudo-value of the AUC of one class against the rest.
+// Computes each row's pseudo-value of one class's AUC, and adds `share` times it to `sums`.
 void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, std::size_t positive,
                  double share, std::span<double> sums) {
   const auto side_of = [&](std::size_t row) -> std::size_t {

@@ -40,13 +40,14 @@ class TopInputs {
 Fact::Rankings Strongest(const Head& head, const InputNamer& name_of) {
   const std::size_t units = head.biases.size();
   const auto weight = [&](std::size_t input, std::size_t k) {
-    if (head.classes == 2) return k == 0 ? -head.weights[input] : head.weights[input];
+    if (head.output.classes() == 2) return k == 0 ? -head.weights[input] : head.weights[input];
     return head.weights[input * units + k];
   };
-  std::vector<TopInputs> tops(std::max<std::size_t>(head.classes, 1));
+  std::vector<TopInputs> tops(head.output.Width());
   for (std::size_t input = 0; input < head.weights.size() / units; ++input) {
     for (std::size_t k = 0; k < tops.size(); ++k) {
-      tops[k].Offer(head.classes == 0 ? std::abs(weight(input, k)) : weight(input, k), input);
+      tops[k].Offer(head.output.is_classification() ? weight(input, k) : std::abs(weight(input, k)),
+                    input);
     }
   }
   Fact::Rankings rankings(tops.size());
@@ -71,7 +72,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
  public:
   LinearPredictor(std::vector<Head> heads, LinearSpec spec)
       : heads_(std::move(heads)), spec_(spec) {
-    for (const Head& head : heads_) width_ += std::max<std::size_t>(head.classes, 1);
+    for (const Head& head : heads_) width_ += head.output.Width();
   }
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
@@ -80,7 +81,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
       float* out = &outputs[row * width_];
       for (const Head& head : heads_) {
         Sum(head, x, scores);
-        out = WriteOutputs(head.classes, scores, spec_.link, out);
+        out = WriteOutputs(head.output, scores, spec_.link, out);
       }
     });
     return outputs;
@@ -103,14 +104,14 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
       ops::Value own = MatMul(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
                               ops::Type::kDouble) +
                        head.biases;
-      if (head.classes == 2) own = own * std::vector<double>{-1, 1};
-      if (head.classes > 2 && spec_.link == Link::kSoftmax) {
+      if (head.output.classes() == 2) own = own * std::vector<double>{-1, 1};
+      if (head.output.classes() > 2 && spec_.link == Link::kSoftmax) {
         own = Exp(own - ReduceMax(own));
-      } else if (head.classes > 0 && HasProbabilities()) {
+      } else if (head.output.is_classification() && HasProbabilities()) {
         const ops::Value shift = Min(ReduceMax(own), 0.0);
         own = 1.0 / (Exp(shift) + Exp(shift - own));
       }
-      if (head.classes > 0 && HasProbabilities()) own = own / ops::Sum(own);
+      if (head.output.is_classification() && HasProbabilities()) own = own / ops::Sum(own);
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
     return Concat(outputs);
@@ -197,15 +198,16 @@ void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, doubl
   constexpr std::string_view kRemedy =
       "use fewer classes or columns, or a smaller --vocabulary or --hash";
   std::size_t weights = 0;
-  for (const OutputSpec& output : targets) weights += inputs * UnitsFor(output.classes());
+  for (const OutputSpec& output : targets) weights += inputs * UnitsFor(output);
   if (weights > kMaxWeights) {
     Fail("the model would have {} weights, and the limit is {}; {}", weights, kMaxWeights, kRemedy);
   }
   RequireMemory(bytes * static_cast<double>(weights), "training", kRemedy);
 }
 
-float* WriteOutputs(std::size_t classes, std::span<const double> scores, Link link, float* out) {
-  if (classes == 0) return std::ranges::copy(scores, out).out;
+float* WriteOutputs(OutputSpec output, std::span<const double> scores, Link link, float* out) {
+  if (!output.is_classification()) return std::ranges::copy(scores, out).out;
+  const std::size_t classes = output.classes();
   const std::array pair = {-scores[0], scores[0]};
   if (classes == 2) scores = pair;
   if (link == Link::kScores) return std::ranges::copy(scores, out).out;
@@ -230,10 +232,9 @@ std::vector<Head> HeadsFrom(const Tensors& tensors, std::size_t inputs,
                             const OutputSpecs& targets) {
   std::vector<Head> heads;
   for (const OutputSpec& output : targets) {
-    const std::size_t classes = output.classes();
     const std::string prefix = Prefix(heads.size());
-    const std::size_t units = UnitsFor(classes);
-    Head head{classes, ValuesOf<float>(tensors, prefix + "weight", {inputs, units}),
+    const std::size_t units = UnitsFor(output);
+    Head head{output, ValuesOf<float>(tensors, prefix + "weight", {inputs, units}),
               ValuesOf<double>(tensors, prefix + "bias", {units})};
     for (const auto& [name, tensor] : tensors) {
       const std::string own = name.starts_with(prefix) ? name.substr(prefix.size()) : "";

@@ -14,19 +14,21 @@
 
 namespace lamella::linear {
 
-// Returns the number of units: one for regression (0 classes), one for the second of two classes,
+// Returns the number of units: one for regression, one for the second of two classes,
 // and otherwise one for each class.
-constexpr std::size_t UnitsFor(std::size_t classes) { return classes > 2 ? classes : 1; }
+inline std::size_t UnitsFor(OutputSpec output) {
+  return output.classes() > 2 ? output.classes() : 1;
+}
 
 // Returns a unit's target: the regression target, or +1 for the unit's own class and -1 for others.
-constexpr double SignedTarget(std::size_t classes, std::size_t unit, float target) {
-  if (classes == 0) return target;
-  return static_cast<std::size_t>(target) == (classes == 2 ? 1 : unit) ? 1 : -1;
+inline double SignedTarget(OutputSpec output, std::size_t unit, float target) {
+  if (!output.is_classification()) return target;
+  return static_cast<std::size_t>(target) == (output.classes() == 2 ? 1 : unit) ? 1 : -1;
 }
 
 // The fitted units of one target.
 struct Head {
-  std::size_t classes = 0;
+  OutputSpec output = OutputSpec::Point();
   std::vector<float> weights;  // features x units
   std::vector<double> biases;
   // Further tensors to save by name: statistics of the fit, and an online learner's state.
@@ -62,7 +64,7 @@ struct LinearSpec {
 void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes);
 
 // Writes a target's outputs for its scores to `out`, and returns the end of what it wrote.
-float* WriteOutputs(std::size_t classes, std::span<const double> scores, Link link, float* out);
+float* WriteOutputs(OutputSpec output, std::span<const double> scores, Link link, float* out);
 
 std::unique_ptr<const Predictor> MakePredictor(std::vector<Head> heads, LinearSpec spec);
 

@@ -61,16 +61,18 @@ void Outputs::Activate(kernels::View logits) const {
 
 void Outputs::Backward(kernels::ConstView gradient, kernels::View activations) const {
   for (std::size_t row = 0; row < activations.rows; ++row) {
-    for (const auto& head : heads_)
+    for (const auto& head : heads_) {
       head->Backward(head->In(gradient, row), head->In(activations, row));
+    }
   }
 }
 
 ops::Value Outputs::Lower(ops::Value logits, ops::Value (Head::*lower)(ops::Value) const) const {
   std::vector<ops::Value> parts;
   parts.reserve(heads_.size());
-  for (const auto& head : heads_)
+  for (const auto& head : heads_) {
     parts.push_back((*head.*lower)(logits.Slice(head->first_unit, head->units)));
+  }
   return Concat(parts);
 }
 

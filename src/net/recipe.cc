@@ -40,8 +40,9 @@ std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
   const auto is_large = [](std::size_t categories) {
     return categories > Embedding::kMaxDenseCategories;
   };
-  if (std::ranges::any_of(shape.category_counts, is_large))
-    return 4;  // one-hot inputs would cost far more
+  if (std::ranges::any_of(shape.category_counts, is_large)) {
+    return 4;
+  }  // one-hot inputs would cost far more
   return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;
 }
 

@@ -171,9 +171,8 @@ class SvmLearner : public BatchLearner, public WarmStartable {
                                           : RowsOf(training.inputs);
     if (precomputed) RequireSymmetry(vectors);
     for (const OutputSpec& output : training.outputs) {
-      const std::size_t classes = output.classes();
       monitor.AddPlanned(
-          CountProblems(options.FormulationFor(classes), classes, options.probability));
+          CountProblems(options.FormulationFor(output), output.classes(), options.probability));
     }
 
     std::vector<Head> heads;
@@ -205,7 +204,7 @@ class SvmLearner : public BatchLearner, public WarmStartable {
       if (classes > kMaxClasses || (options_.one_class && classes != 2)) {
         Fail("an SVM with these options cannot have {} classes", classes);
       }
-      SvmModel model{options_.FormulationFor(classes), KernelOf(options_)};
+      SvmModel model{options_.FormulationFor(output), KernelOf(options_)};
       model.support_counts.resize(ClassesOf(model.formulation, classes));
       if (options_.probability) model.sigmoids.resize(PairsOf(model.classes()));
       heads.push_back({std::move(model)});
@@ -222,7 +221,7 @@ class SvmLearner : public BatchLearner, public WarmStartable {
   [[nodiscard]] Options Resolved(const Examples& training) const {
     const auto any = [&](auto... formulations) {
       return std::ranges::any_of(training.outputs, [&](const OutputSpec& output) {
-        return ((options_.FormulationFor(output.classes()) == formulations) || ...);
+        return ((options_.FormulationFor(output) == formulations) || ...);
       });
     };
     const auto refuse = [](bool unused, std::string_view option, std::string_view why) {
@@ -267,7 +266,7 @@ class SvmLearner : public BatchLearner, public WarmStartable {
   TrainResult TrainOne(const Examples& training, const RowSource& vectors, std::size_t target,
                        Options& options, const FitContext& context, FitMonitor& monitor) const {
     const bool hard = options.HasHardMargin();
-    SolverParams params{.formulation = options.FormulationFor(training.outputs[target].classes()),
+    SolverParams params{.formulation = options.FormulationFor(training.outputs[target]),
                         .cost = hard ? kCostOfHardMargin : options.cost.value_or(1),
                         .nu = options.nu.value_or(1),
                         .squared_hinge = !hard && options.squared_hinge.value_or(false),

@@ -88,9 +88,9 @@ void Options::Check() const {
 
 bool Options::HasHardMargin() const { return cost >= kLargest; }
 
-Formulation Options::FormulationFor(std::size_t classes) const {
+Formulation Options::FormulationFor(OutputSpec output) const {
   if (one_class) return Formulation::kOneClass;
-  if (classes == 0) return nu ? Formulation::kNuSvr : Formulation::kEpsilonSvr;
+  if (!output.is_classification()) return nu ? Formulation::kNuSvr : Formulation::kEpsilonSvr;
   return nu ? Formulation::kNuSvc : Formulation::kCSvc;
 }
 

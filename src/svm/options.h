@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "features/output_spec.h"
 #include "lamella/base/options.h"
 #include "svm/kernel/kernel.h"
 #include "svm/model.h"
@@ -40,7 +41,7 @@ struct Options {
   [[nodiscard]] bool HasHardMargin() const;
 
   // Returns the formulation for a target with `classes` classes, where 0 means regression.
-  [[nodiscard]] Formulation FormulationFor(std::size_t classes) const;
+  [[nodiscard]] Formulation FormulationFor(OutputSpec output) const;
 };
 
 // Returns the kernel's name as --kernel spells it.

@@ -94,8 +94,8 @@ TEST(Winnow, FiresWhenItJustReachesTheThreshold) {
 // Returns the mistakes made in learning the disjunction of the first k of n features. A crowded row
 // has a third of the other features on, which causes false positives.
 double WinnowMistakes(std::size_t k, std::size_t n, bool eliminate, bool crowded = false) {
-  const auto rule =
-      linear::MakeWinnowRule({.threshold = static_cast<double>(n), .eliminate = eliminate}, n, 2);
+  const auto rule = linear::MakeWinnowRule(
+      {.threshold = static_cast<double>(n), .eliminate = eliminate}, n, OutputSpec::Classes(2));
   Random random(n, Purpose::kSplit, k);
   const std::vector<float> ones(n, 1);
   double sum = 0;
@@ -132,7 +132,7 @@ TEST(Winnow, KeepsItsMistakeBoundAndGrowsAsTheLogarithm) {
 }
 
 TEST(Winnow, RecoversFromAnyNumberOfDemotions) {
-  const auto rule = linear::MakeWinnowRule({.threshold = 1}, 2, 2);
+  const auto rule = linear::MakeWinnowRule({.threshold = 1}, 2, OutputSpec::Classes(2));
   const std::array<std::uint32_t, 2> inputs = {0, 1};
   const std::array<float, 2> ones = {1, 1};
   double sum = 0;

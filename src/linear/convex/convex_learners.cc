@@ -18,8 +18,8 @@ Tensors RecordsOf(double objective, double gap) {
 }
 
 Head Solve(const ConvexProblem& problem, FitReport& report) {
-  const std::size_t units = UnitsFor(problem.classes());
-  Head head{problem.classes(), std::vector<float>(problem.design.width() * units),
+  const std::size_t units = UnitsFor(problem.output());
+  Head head{problem.output(), std::vector<float>(problem.design.width() * units),
             std::vector<double>(units)};
   const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByDualAscent;
   double objective = 0;
@@ -54,8 +54,8 @@ Examples OneVsRestExamples(const ConvexProblem& problem, std::size_t own) {
 
 // With class weights, a row has a different cost for each unit, so each unit is solved on its own.
 Head SolveClassByClass(const ConvexProblem& problem, FitReport& report) {
-  const std::size_t classes = problem.classes();
-  Head head{classes, std::vector<float>(problem.design.width() * classes)};
+  const std::size_t classes = problem.output().classes();
+  Head head{problem.output(), std::vector<float>(problem.design.width() * classes)};
   double objective = 0;
   double gap = 0;
   for (std::size_t k = 0; k < classes; ++k) {
@@ -172,11 +172,12 @@ class ConvexLearner : public BatchLearner {
  private:
   [[nodiscard]] decltype(ConvexProblem::loss) LossFor(const Examples& training,
                                                       std::size_t target) const {
-    const std::size_t classes = training.outputs[target].classes();
+    const OutputSpec output = training.outputs[target];
+    const bool classes = output.is_classification();
     if (!logistic_) {
-      return Hinge{squared_, classes > 0, classes > 0 ? 0 : epsilon_ / training.units[target]};
+      return Hinge{squared_, classes, classes ? 0 : epsilon_ / training.units[target]};
     }
-    if (classes > 2 && link_ == Link::kSoftmax) return Softmax();
+    if (output.classes() > 2 && link_ == Link::kSoftmax) return Softmax();
     return Logistic();
   }
 

@@ -344,7 +344,7 @@ class DualAscent {
 std::size_t GroupsFor(const ConvexProblem& problem) {
   if (std::holds_alternative<Softmax>(problem.loss)) return 1;
   const InputShape& inputs = problem.examples.inputs.shape;
-  const std::size_t units = UnitsFor(problem.classes());
+  const std::size_t units = UnitsFor(problem.output());
   const bool together = std::holds_alternative<Logistic>(problem.loss)
                             ? units > 5
                             : units > 15 && inputs.sparse > inputs.numbers;

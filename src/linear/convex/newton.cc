@@ -278,7 +278,7 @@ bool SuitsNewton(const ConvexProblem& problem) {
   double units = 1;     // the number of units that are solved together
   double passes = 100;  // dual ascent's passes, weighted by its slower multiply-adds
   if (std::holds_alternative<Softmax>(problem.loss)) {
-    units = static_cast<double>(problem.classes());
+    units = static_cast<double>(problem.output().classes());
     passes = std::sqrt(problem.MeanCurvature());  // dual ascent's SIMD lanes are full here
   }
   const double weights = units * static_cast<double>(problem.design.width());

@@ -21,7 +21,7 @@ namespace lamella::linear {
 // Minimise |w|^2 / 2, or with `l1` the sum of |w|, plus the sum of the rows' losses times their
 // costs. Each unit of the target is a separate problem, except under Softmax.
 struct ConvexProblem {
-  [[nodiscard]] std::size_t classes() const { return examples.outputs[target].classes(); }
+  [[nodiscard]] OutputSpec output() const { return examples.outputs[target]; }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
   [[nodiscard]] float TargetOf(std::size_t row) const { return examples.TargetsOf(row)[target]; }
 

@@ -31,10 +31,12 @@ class OneVsRestGroup {
 
   OneVsRestGroup(const ConvexProblem& problem, const Loss& loss, IndexRange units)
       : loss_(loss),
-        classes_(problem.classes()),
+        output_(problem.output()),
         units_(units),
         ops_(kernels::RowOps<kUnits>::ForThisCpu(problem.l1)) {
-    if (problem.target == 0 && classes_ > 2) class_weights_ = problem.examples.class_weights;
+    if (problem.target == 0 && output_.classes() > 2) {
+      class_weights_ = problem.examples.class_weights;
+    }
   }
 
   static constexpr std::size_t stride() { return kUnits; }
@@ -94,7 +96,7 @@ class OneVsRestGroup {
 
  private:
   [[nodiscard]] double SignedTargetOf(float target, std::size_t lane) const {
-    return SignedTarget(classes_, units_.begin + lane, target);
+    return SignedTarget(output_, units_.begin + lane, target);
   }
 
   // As in LIBLINEAR, a class weight applies only in the unit of that class.
@@ -104,7 +106,7 @@ class OneVsRestGroup {
   }
 
   Loss loss_;
-  std::size_t classes_;
+  OutputSpec output_;
   std::span<const double> class_weights_;  // empty unless each class is against the rest
   IndexRange units_;
   kernels::RowOps<kUnits> ops_;
@@ -120,7 +122,7 @@ class SoftmaxGroup {
   using One = std::array<double, 1>;
 
   explicit SoftmaxGroup(const ConvexProblem& problem)
-      : classes_(problem.classes()), ops_(kernels::WideRowOps::ForThisCpu(problem.l1)) {}
+      : classes_(problem.output().classes()), ops_(kernels::WideRowOps::ForThisCpu(problem.l1)) {}
 
   [[nodiscard]] std::size_t stride() const { return RoundUp(classes_, kernels::kUnitsInLine); }
   static std::size_t first() { return 0; }

@@ -25,12 +25,12 @@ double LogSumExp(std::span<const double> scores) {
 // A full batch has no noise, so it uses the largest rate that is sure to be stable instead.
 class DeltaRule : public UpdateRule {
  public:
-  DeltaRule(const RuleOptions& options, std::size_t inputs, std::size_t classes)
+  DeltaRule(const RuleOptions& options, std::size_t inputs, OutputSpec output)
       : options_(options),
         adapts_(!options.learning_rate),
-        classes_(classes),
+        output_(output),
         inputs_(inputs),
-        units_(UnitsFor(classes)),
+        units_(UnitsFor(output)),
         weights_((inputs + 1) * units_),
         history_(adapts_ ? (inputs + 1) * (1 + units_) : 0),
         gradient_(options.batch != 1 ? weights_.size() : 0),
@@ -43,7 +43,7 @@ class DeltaRule : public UpdateRule {
     if (sample.weight == 0) return false;
     const double normaliser = Multinomial() ? LogSumExp(scores) : 0;
     for (std::size_t k = 0; k < units_; ++k) {
-      const double wanted = SignedTarget(classes_, k, sample.target);
+      const double wanted = SignedTarget(output_, k, sample.target);
       double error = wanted - scores[k];
       if (Multinomial()) {
         error = std::max(wanted, 0.0) - std::exp(scores[k] - normaliser);
@@ -126,7 +126,7 @@ class DeltaRule : public UpdateRule {
                                         static_cast<double>(samples.size()));
   }
 
-  [[nodiscard]] Head Snapshot() const override { return HeadOf(classes_, weights_, options_.bias); }
+  [[nodiscard]] Head Snapshot() const override { return HeadOf(output_, weights_, options_.bias); }
 
   std::span<double> weights() override { return weights_; }
 
@@ -167,7 +167,7 @@ class DeltaRule : public UpdateRule {
     if (Multinomial()) return LogSumExp(scores) - scores[static_cast<std::size_t>(target)];
     double loss = 0;
     for (std::size_t k = 0; k < units_; ++k) {
-      const double y = SignedTarget(classes_, k, target);
+      const double y = SignedTarget(output_, k, target);
       loss += options_.logistic() ? Logistic::Primal(1, y, scores[k])
                                   : (y - scores[k]) * (y - scores[k]);
     }
@@ -195,7 +195,8 @@ class DeltaRule : public UpdateRule {
     });
     totals_.rows += 1;
     totals_.lengths += sample.weight * length;
-    totals_.target_squares += classes_ == 0 ? double{sample.target} * sample.target : 1;
+    totals_.target_squares +=
+        output_.is_classification() ? 1 : double{sample.target} * sample.target;
   }
 
   // Returns the factor that all adaptive rates share: the RMS target over the RMS norm of a row.
@@ -246,7 +247,7 @@ class DeltaRule : public UpdateRule {
 
   RuleOptions options_;
   bool adapts_;
-  std::size_t classes_;
+  OutputSpec output_;
   std::size_t inputs_;
   std::size_t units_;
   Aligned<double> weights_;
@@ -277,8 +278,8 @@ class DeltaRule : public UpdateRule {
 }  // namespace
 
 std::unique_ptr<UpdateRule> MakeDeltaRule(const RuleOptions& options, std::size_t inputs,
-                                          std::size_t classes) {
-  return std::make_unique<DeltaRule>(options, inputs, classes);
+                                          OutputSpec output) {
+  return std::make_unique<DeltaRule>(options, inputs, output);
 }
 
 }  // namespace lamella::linear

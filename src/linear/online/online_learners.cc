@@ -34,15 +34,15 @@ constexpr const char* kUnitWeight = "unit_weight";
 constexpr const char* kClassWeights = "class_weights";
 
 std::unique_ptr<UpdateRule> MakeRule(OnlineOptions& options, std::size_t inputs,
-                                     std::size_t classes) {
+                                     OutputSpec output) {
   RuleOptions& rule = options.rule;
-  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, classes);
+  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, output);
   if (options.kind == RuleKind::kPerceptron) {
     rule.learning_rate = rule.learning_rate.value_or(1);
-    return MakePerceptronRule(rule, inputs, classes);
+    return MakePerceptronRule(rule, inputs, output);
   }
   rule.threshold = rule.threshold.value_or(static_cast<double>((rule.negations ? 2 : 1) * inputs));
-  return MakeWinnowRule(rule, inputs, classes);
+  return MakeWinnowRule(rule, inputs, output);
 }
 
 // An online fit that applies one UpdateRule to each target.
@@ -61,7 +61,7 @@ class RuleFit : public OnlineFit {
     RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
     if (setup.scaled) options_.rule.largest_size = kLargestScaledSize;
     for (const OutputSpec& output : targets_) {
-      rules_.push_back(MakeRule(options_, inputs_, output.classes()));
+      rules_.push_back(MakeRule(options_, inputs_, output));
     }
     RuleFit::Load(setup.sample);
     double total = 0;
@@ -95,7 +95,7 @@ class RuleFit : public OnlineFit {
     for (std::size_t target = 0, first = 0; target < targets_.size();
          first += targets_[target++].Width()) {
       UpdateRule& rule = *rules_[target];
-      std::vector<double> scores(UnitsFor(targets_[target].classes()));
+      std::vector<double> scores(UnitsFor(targets_[target]));
       for (std::size_t i = 0; i < rows.size(); ++i) {
         if (i + 4 < rows.size()) design_->Prefetch(rows[i + 2], rows[i + 4]);
         if (i + 1 < rows.size() && inputs_ > kInputsInCache) {
@@ -107,8 +107,7 @@ class RuleFit : public OnlineFit {
           trace_({rows[i], rule.weights()});
         }
         if (predictions.empty()) continue;
-        WriteOutputs(targets_[target].classes(), scores, options_.rule.link,
-                     &predictions[i * width + first]);
+        WriteOutputs(targets_[target], scores, options_.rule.link, &predictions[i * width + first]);
       }
     }
   }
@@ -169,7 +168,7 @@ class RuleFit : public OnlineFit {
 
   [[nodiscard]] std::vector<std::string> WeightNames(
       const InputNamer& name_of, std::span<const std::string> classes) const override {
-    const std::size_t units = UnitsFor(targets_[0].classes());
+    const std::size_t units = UnitsFor(targets_[0]);
     std::vector<std::string> names(rules_[0]->weights().size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::size_t input = i / units;
@@ -212,8 +211,7 @@ class RuleFit : public OnlineFit {
     const std::vector<double>& given = options_.initial_weights;
     const std::span<double> weights = rules_[target]->weights();
     const bool winnow = options_.kind == RuleKind::kWinnow;
-    const std::size_t without_bias =
-        weights.size() - (winnow ? 0 : UnitsFor(targets_[target].classes()));
+    const std::size_t without_bias = weights.size() - (winnow ? 0 : UnitsFor(targets_[target]));
     if (winnow && std::ranges::min(given) < 0) {
       Fail<UsageError>("winnow's --initial-weights cannot be below zero");
     }

@@ -43,12 +43,12 @@ class Plateau {
 // before it. A step without a mistake therefore writes nothing.
 class Perceptron : public UpdateRule {
  public:
-  Perceptron(const RuleOptions& options, std::size_t inputs, std::size_t classes)
+  Perceptron(const RuleOptions& options, std::size_t inputs, OutputSpec output)
       : options_(options),
-        classes_(classes),
-        weights_((inputs + 1) * UnitsFor(classes)),
+        output_(output),
+        weights_((inputs + 1) * UnitsFor(output)),
         lag_(options.average ? weights_.size() : 0),
-        scores_(UnitsFor(classes)),
+        scores_(UnitsFor(output)),
         lag_scores_(scores_.size()),
         plateaus_(options.one_vs_rest ? scores_.size() : 1) {}
 
@@ -91,7 +91,7 @@ class Perceptron : public UpdateRule {
   [[nodiscard]] Head Snapshot() const override {
     std::vector<double> weights = weights_;
     for (std::size_t i = 0; i < lag_.size(); ++i) weights[i] -= lag_[i] / std::max(steps_, 1.0);
-    return HeadOf(classes_, weights, options_.bias);
+    return HeadOf(output_, weights, options_.bias);
   }
 
   std::span<double> weights() override { return weights_; }
@@ -114,7 +114,7 @@ class Perceptron : public UpdateRule {
   bool LearnJointly(const Sample& sample) {
     const auto truth = static_cast<std::size_t>(sample.target);
     std::size_t rival = truth == 0 ? 1 : 0;
-    for (std::size_t k = rival + 1; k < classes_; ++k) {
+    for (std::size_t k = rival + 1; k < output_.classes(); ++k) {
       if (k != truth && scores_[k] > scores_[rival]) rival = k;
     }
     const double margin = Margin(scores_, truth, rival);
@@ -124,7 +124,7 @@ class Perceptron : public UpdateRule {
       Move(sample.x, rival, -sample.weight);
       return true;
     }
-    for (std::size_t k = 0; clean_ && k < classes_; ++k) {
+    for (std::size_t k = 0; clean_ && k < output_.classes(); ++k) {
       if (k != truth) {
         steps_needed_ =
             std::max(steps_needed_, Margin(lag_scores_, truth, k) / Margin(scores_, truth, k));
@@ -135,7 +135,7 @@ class Perceptron : public UpdateRule {
 
   bool LearnOneVsRest(const Sample& sample) {
     bool wrong = false;
-    for (std::size_t k = 0; k < classes_; ++k) {
+    for (std::size_t k = 0; k < output_.classes(); ++k) {
       if (plateaus_[k].reached()) continue;
       const bool is_own = k == static_cast<std::size_t>(sample.target);
       const double margin = is_own ? scores_[k] : -scores_[k];
@@ -152,14 +152,14 @@ class Perceptron : public UpdateRule {
 
   [[nodiscard]] double Margin(std::span<const double> scores, std::size_t of,
                               std::size_t over) const {
-    if (classes_ == 2) return of == 1 ? scores[0] : -scores[0];
+    if (output_.classes() == 2) return of == 1 ? scores[0] : -scores[0];
     return scores[of] - scores[over];
   }
 
   // With two classes, only the second has a unit.
   void Move(const Row& x, std::size_t of_class, double signed_weight) {
-    if (classes_ == 2 && of_class == 0) return;
-    const std::size_t unit = classes_ == 2 ? 0 : of_class;
+    if (output_.classes() == 2 && of_class == 0) return;
+    const std::size_t unit = output_.classes() == 2 ? 0 : of_class;
     const double step = signed_weight * *options_.learning_rate;
     const auto move = [&](std::size_t input, double value) {
       weights_[input * scores_.size() + unit] += step * value;
@@ -170,7 +170,7 @@ class Perceptron : public UpdateRule {
   }
 
   RuleOptions options_;
-  std::size_t classes_;
+  OutputSpec output_;
   std::vector<double> weights_;
   std::vector<double> lag_;
   std::vector<double> scores_;  // the current row's scores under weights_ and under lag_
@@ -187,8 +187,8 @@ class Perceptron : public UpdateRule {
 }  // namespace
 
 std::unique_ptr<UpdateRule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
-                                               std::size_t classes) {
-  return std::make_unique<Perceptron>(options, inputs, classes);
+                                               OutputSpec output) {
+  return std::make_unique<Perceptron>(options, inputs, output);
 }
 
 }  // namespace lamella::linear

@@ -21,7 +21,7 @@ const Head& Pocket::Offer(Head head) {
     for (const std::size_t input : row.on) {
       for (std::size_t k = 0; k < units; ++k) scores[k] += head.weights[input * units + k];
     }
-    if (head.classes == 2) scores.insert(scores.begin(), 0);
+    if (head.output.classes() == 2) scores.insert(scores.begin(), 0);
     if (static_cast<float>(std::ranges::max_element(scores) - scores.begin()) != row.target) {
       errors += row.weight;
     }
@@ -34,7 +34,7 @@ const Head& Pocket::Offer(Head head) {
 }
 
 void Pocket::Serialize(Archive& archive, const Head& like) {
-  if (best_.biases.empty()) best_ = {like.classes, like.weights, like.biases};
+  if (best_.biases.empty()) best_ = {like.output, like.weights, like.biases};
   std::vector<std::uint32_t> literals;
   if (best_.records.contains(kDisjunction)) {
     literals = ValuesOf<std::uint32_t>(best_.records, kDisjunction);

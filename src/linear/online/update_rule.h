@@ -96,17 +96,17 @@ class UpdateRule {
 };
 
 std::unique_ptr<UpdateRule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
-                                               std::size_t classes);
+                                               OutputSpec output);
 std::unique_ptr<UpdateRule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
-                                           std::size_t classes);
+                                           OutputSpec output);
 std::unique_ptr<UpdateRule> MakeDeltaRule(const RuleOptions& options, std::size_t inputs,
-                                          std::size_t classes);
+                                          OutputSpec output);
 
 // Makes a Head from weights whose last feature is the constant `bias`.
-inline Head HeadOf(std::size_t classes, std::span<const double> weights, double bias) {
-  const auto own = weights.first(weights.size() - UnitsFor(classes));
-  Head head{classes, {own.begin(), own.end()}};
-  for (const double weight : weights.last(UnitsFor(classes))) head.biases.push_back(bias * weight);
+inline Head HeadOf(OutputSpec output, std::span<const double> weights, double bias) {
+  const auto own = weights.first(weights.size() - UnitsFor(output));
+  Head head{output, {own.begin(), own.end()}};
+  for (const double weight : weights.last(UnitsFor(output))) head.biases.push_back(bias * weight);
   return head;
 }
 

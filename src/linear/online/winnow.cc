@@ -18,14 +18,14 @@ constexpr double kMinWeight = 1e-300;
 // them all.
 class Winnow : public UpdateRule {
  public:
-  Winnow(const RuleOptions& options, std::size_t inputs, std::size_t classes)
+  Winnow(const RuleOptions& options, std::size_t inputs, OutputSpec output)
       : options_(options),
-        classes_(classes),
+        output_(output),
         inputs_(inputs),
-        units_(UnitsFor(classes)),
+        units_(UnitsFor(output)),
         weights_((options.negations ? 2 : 1) * inputs * units_, 1),
         negation_totals_(units_),
-        on_in_negatives_(classes == 2 ? inputs + 1 : 0),
+        on_in_negatives_(output.classes() == 2 ? inputs + 1 : 0),
         negated_scores_(units_) {
     TotalNegations();
   }
@@ -38,14 +38,14 @@ class Winnow : public UpdateRule {
     bool wrong = false;
     for (std::size_t k = 0; k < units_; ++k) {
       scores[k] += negation_totals_[k] - negated_scores_[k];
-      const bool positive = SignedTarget(classes_, k, sample.target) > 0;
+      const bool positive = SignedTarget(output_, k, sample.target) > 0;
       if (positive != (scores[k] >= *options_.threshold) && sample.weight > 0) {
         const double factor = std::pow(options_.factor, positive ? sample.weight : -sample.weight);
         Multiply(sample.x, k, positive || !options_.eliminate ? factor : 0);
         wrong = true;
       }
       scores[k] -= JustBelowThreshold();
-      if (positive || classes_ > 2) continue;
+      if (positive || output_.classes() > 2) continue;
       ForEachInput(sample.x, [&](std::size_t input, float /*one*/) { ++on_in_negatives_[input]; });
       ++on_in_negatives_.back();
     }
@@ -61,7 +61,7 @@ class Winnow : public UpdateRule {
 
   [[nodiscard]] Head Snapshot() const override {
     const std::size_t count = inputs_ * units_;
-    Head head{classes_, std::vector<float>(count), negation_totals_};
+    Head head{output_, std::vector<float>(count), negation_totals_};
     for (std::size_t i = 0; i < count; ++i) {
       head.weights[i] =
           static_cast<float>(weights_[i] - (options_.negations ? weights_[count + i] : 0));
@@ -120,7 +120,7 @@ class Winnow : public UpdateRule {
   [[nodiscard]] std::vector<std::uint32_t> Disjunction() const {
     std::vector<std::uint32_t> literals;
     const double threshold = *options_.threshold;
-    for (std::uint32_t literal = 0; classes_ == 2 && literal < 2 * inputs_;
+    for (std::uint32_t literal = 0; output_.classes() == 2 && literal < 2 * inputs_;
          literal += options_.negations ? 1 : 2) {
       const bool negated = literal % 2 == 1;
       const double weight = weights_[literal / 2 + (negated ? inputs_ : 0)];
@@ -134,7 +134,7 @@ class Winnow : public UpdateRule {
   }
 
   RuleOptions options_;
-  std::size_t classes_;
+  OutputSpec output_;
   std::size_t inputs_;
   std::size_t units_;
   std::vector<double> weights_;
@@ -149,8 +149,8 @@ class Winnow : public UpdateRule {
 }  // namespace
 
 std::unique_ptr<UpdateRule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
-                                           std::size_t classes) {
-  return std::make_unique<Winnow>(options, inputs, classes);
+                                           OutputSpec output) {
+  return std::make_unique<Winnow>(options, inputs, output);
 }
 
 }  // namespace lamella::linear

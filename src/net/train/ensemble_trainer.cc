@@ -245,8 +245,9 @@ class EnsembleTrainer {
         members_[m].Advance(chunks, compressed_ ? std::min(time_used, 0.99) : 0,
                             stopping_->rate_factor());
       });
-      if (std::ranges::all_of(members_, &MemberTrainer::HasStepped))
+      if (std::ranges::all_of(members_, &MemberTrainer::HasStepped)) {
         last_step_epoch_ = report_.epochs + 1;
+      }
     }
     return true;
   }

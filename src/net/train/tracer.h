@@ -48,7 +48,7 @@ class Tracer {
   History history_;
   std::vector<std::size_t> chart_starts_;  // the first column of each chart
   std::vector<std::vector<double>> kept_;  // rows for the charts, with the epoch in column 0
-  int stride_ = 1;                         // between the epochs of those rows
+  int stride_ = 1;                         // the charts keep one epoch in so many
 };
 
 }  // namespace lamella::net

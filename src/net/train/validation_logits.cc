@@ -67,8 +67,9 @@ void ValidationLogits::ForEachBlock(IndexRange current, const Use& use) const {
       const float* logit =
           &(g >= current.begin && g < current.end ? current_ : kept_)[g][first * mean.cols];
       for (std::size_t r = 0; r < mean.rows; ++r) {
-        for (std::size_t k = 0; k < mean.cols; ++k)
+        for (std::size_t k = 0; k < mean.cols; ++k) {
           mean(r, k) = (g > 0 ? mean(r, k) : 0) + *logit++ * share;
+        }
       }
     }
     use(first, mean);
@@ -95,8 +96,9 @@ ValidationLogits::Choice ValidationLogits::Choose() const {
 }
 
 void ValidationLogits::Keep(const Choice& choice) {
-  for (std::size_t g = choice.groups.begin; g < choice.groups.end && !kept_.empty(); ++g)
+  for (std::size_t g = choice.groups.begin; g < choice.groups.end && !kept_.empty(); ++g) {
     kept_[g] = current_[g];
+  }
 }
 
 void ValidationLogits::Serialize(Archive& archive, bool has_kept) {
