@@ -159,16 +159,11 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
     const std::vector<std::uint32_t> all = inputs.AllRows();
     kernels::Panels totals(inputs.rows, first().network.outputs().Units());
     for (const EnsembleGroup& group : groups_) {
-      group.network.Forward(group.members, inputs, all, pool,
-                            [&](std::size_t first_row, const Batch& block) {
-                              const kernels::View logits = block.Values(group.network.last());
-                              const kernels::View mean = totals.view().Rows(first_row, logits.rows);
-                              for (std::size_t r = 0; r < logits.rows; ++r) {
-                                for (std::size_t k = 0; k < logits.cols; ++k) {
-                                  mean(r, k) += logits(r, k) / static_cast<float>(count());
-                                }
-                              }
-                            });
+      group.network.Forward(
+          group.members, inputs, all, pool, [&](std::size_t first_row, const Batch& block) {
+            const kernels::View logits = block.Values(group.network.last());
+            AddToMean(logits, count(), totals.view().Rows(first_row, logits.rows));
+          });
     }
     return totals;
   }

@@ -18,14 +18,15 @@ void Affine::InputGradient(const Batch& batch, kernels::Precision precision, Con
 }
 
 ops::Value Affine::Lower(const Floats& parameters, ops::Value x) const {
-  std::vector<double> matrix(FanIn() * units);
+  const std::size_t width = FanOut();
+  std::vector<double> matrix(FanIn() * width);
   for (std::size_t at = 0; at < matrix.size(); ++at) {
-    matrix[at] = parameters[OffsetOf(at / units, at % units)];
+    matrix[at] = parameters[OffsetOf(at / width, at % width)];
   }
-  const ops::Value products = MatMul(x, std::move(matrix), units, ops::Type::kFloat);
+  const ops::Value products = MatMul(x, std::move(matrix), width, ops::Type::kFloat);
   std::vector<double> repeated(products.width);
   for (std::size_t at = 0; at < repeated.size(); ++at) {
-    repeated[at] = parameters[biases + at % units];
+    repeated[at] = parameters[BiasOffset(at % width)];
   }
   return products + std::move(repeated);
 }

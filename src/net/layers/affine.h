@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -28,7 +29,9 @@ struct SparseWeights {
 };
 
 struct Affine {
-  std::string name;        // its tensors are "<prefix>.<name>.weight" and "<prefix>.<name>.bias"
+  // Its tensors are "<prefix>.<name>.weight" and "<prefix>.<name>.bias", or "<prefix>.<name>" if it
+  // has no matrix. One with no name only refers to another layer's parameters, and has no tensors.
+  std::string name;
   std::size_t inputs = 0;  // dense inputs; 0 for a vector of parameters with no matrix
   std::size_t units = 0;
   std::size_t weights = 0;  // offsets in the flat buffer
@@ -39,18 +42,34 @@ struct Affine {
   bool transposed = false;               // whether W is that layer's matrix transposed
   std::vector<std::size_t> tied_layers;  // the other layers that use this W
 
+  // A recurrent cell stores W with its rows and columns reordered and padded, and `inputs` and
+  // `units` are then the stored sizes. These list the stored position of each real input and unit.
+  // Both are empty for other layers.
+  std::vector<std::size_t> input_order;
+  std::vector<std::size_t> unit_order;
+
   [[nodiscard]] bool SharesWeights() const { return tied || !tied_layers.empty(); }
 
   // The number of inputs to each unit, dense and sparse.
   [[nodiscard]] std::size_t FanIn() const {
+    if (!input_order.empty()) return input_order.size();
     return sparse.inputs > 0 ? sparse.first + sparse.inputs : inputs;
   }
 
-  // The position of one weight in the flat buffer.
+  [[nodiscard]] std::size_t FanOut() const {
+    return unit_order.empty() ? units : unit_order.size();
+  }
+
+  // The positions of one bias and of one weight in the flat buffer.
+  [[nodiscard]] std::size_t BiasOffset(std::size_t unit) const {
+    return biases + (unit_order.empty() ? unit : unit_order[unit]);
+  }
   [[nodiscard]] std::size_t OffsetOf(std::size_t input, std::size_t unit) const {
     if (sparse.inputs > 0 && input >= sparse.first) {
       return sparse.OffsetOf(input - sparse.first) + unit;
     }
+    if (!unit_order.empty())
+      std::tie(input, unit) = std::pair(input_order[input], unit_order[unit]);
     if (transposed) std::swap(input, unit);
     return weights +
            kernels::OffsetIn(kernels::StrideFor(transposed ? units : inputs), input, unit);
@@ -67,7 +86,7 @@ struct Affine {
   template <class Visit>
   void ForEachOwnWeight(const Visit& visit) const {
     for (std::size_t input = 0; !tied && input < FanIn(); ++input) {
-      for (std::size_t unit = 0; unit < units; ++unit) visit(OffsetOf(input, unit));
+      for (std::size_t unit = 0; unit < FanOut(); ++unit) visit(OffsetOf(input, unit));
     }
   }
 

@@ -3,13 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
-#include <utility>
 
 namespace lamella::net {
-
-ParameterTensor VectorAt(std::string name, std::size_t size, std::size_t first) {
-  return {std::move(name), {size}, [first](std::size_t row, std::size_t) { return first + row; }};
-}
 
 void Layer::ParameterGradient(const Batch& /*batch*/,
                               std::span<AffineGradient> /*gradients*/) const {
@@ -20,21 +15,25 @@ void Layer::Initialize(Random& random, double range, Floats& parameters) const {
   const auto draw = [&] { return static_cast<float>((2 * random.Uniform() - 1) * range); };
   for (const Affine& affine : affines) {
     affine.ForEachOwnWeight([&](std::size_t at) { parameters[at] = draw(); });
-    std::generate_n(&parameters[affine.biases], affine.units, draw);
+    for (std::size_t i = 0; i < affine.FanOut(); ++i) parameters[affine.BiasOffset(i)] = draw();
   }
 }
 
 std::vector<ParameterTensor> Layer::ParameterTensors() const {
   std::vector<ParameterTensor> tensors;
   for (const Affine& affine : affines) {
+    if (affine.name.empty()) continue;
+    const auto bias = [&](std::size_t unit, std::size_t) { return affine.BiasOffset(unit); };
     const auto weight = [&](std::size_t unit, std::size_t input) {
       return affine.OffsetOf(input, unit);
     };
     if (!affine.tied && affine.inputs > 0) {
-      tensors.push_back(
-          {affine.name + ".weight", {affine.units, affine.FanIn()}, weight, kernels::kPanel});
+      tensors.push_back({affine.name + ".weight",
+                         {affine.FanOut(), affine.FanIn()},
+                         weight,
+                         affine.unit_order.empty() ? kernels::kPanel : 1});
     }
-    tensors.push_back(VectorAt(affine.name + ".bias", affine.units, affine.biases));
+    tensors.push_back({affine.name + (affine.inputs > 0 ? ".bias" : ""), {affine.FanOut()}, bias});
   }
   return tensors;
 }

@@ -57,9 +57,6 @@ struct ParameterTensor {
   }
 };
 
-// Returns the tensor of `size` consecutive parameters, from offset `first` on.
-ParameterTensor VectorAt(std::string name, std::size_t size, std::size_t first);
-
 // What a layer reads in order to export itself.
 struct Lowering {
   const Floats& parameters;
@@ -93,9 +90,9 @@ class Layer {
   // Draws the initial parameters. The default is uniform in [-range, range].
   virtual void Initialize(Random& random, double range, Floats& parameters) const;
 
-  // Lists what a model file stores. The default is each Affine's biases and own weights, the latter
+  // Lists what a model file stores. That is each Affine's biases and own weights, the latter
   // as units x inputs, like PyTorch's Linear.
-  [[nodiscard]] virtual std::vector<ParameterTensor> ParameterTensors() const;
+  [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const;
 
   // The capabilities below are all absent unless a layer declares them.
 

@@ -85,40 +85,23 @@ std::string Cell::TensorName(std::string_view name) const {
 }
 
 void Cell::AddProjection(const CellSpec& spec, std::string_view name,
-                         const std::vector<IndexRange>& from, const std::vector<IndexRange>& to,
-                         const Affine* tied) {
-  projections_.push_back({HullOf(from), HullOf(to), ColumnsOf(from), ColumnsOf(to)});
-  affines.push_back(
-      tied != nullptr
-          ? *tied
-          : spec.graph.ReserveAffine(TensorName(name), HullOf(from).size(), HullOf(to).size()));
-  affines.back().tied = tied != nullptr;
+                         const std::vector<IndexRange>& from, const std::vector<IndexRange>& to) {
+  const Projection& columns = projections_.emplace_back(Projection{HullOf(from), HullOf(to)});
+  Affine& affine = affines.emplace_back(
+      spec.graph.ReserveAffine(TensorName(name), columns.from.size(), columns.to.size()));
+  affine.input_order = ColumnsOf(from);
+  affine.unit_order = ColumnsOf(to);
+}
+
+void Cell::AddOutputProjection(const CellSpec& spec, IndexRange to) {
+  projections_.push_back({hidden_, to});
+  Affine& alias = affines.emplace_back(spec.output_layer);
+  alias.name.clear();
+  alias.tied = true;
 }
 
 void Cell::AddVector(const CellSpec& spec, std::string_view name, std::size_t size) {
   affines.push_back(spec.graph.ReserveAffine(TensorName(name), 0, size));
-}
-
-std::vector<ParameterTensor> Cell::ParameterTensors() const {
-  std::vector<ParameterTensor> tensors;
-  for (std::size_t i = 0; i < affines.size(); ++i) {
-    const Affine& affine = affines[i];
-    if (i >= projections_.size()) {
-      tensors.push_back(VectorAt(affine.name, affine.units, affine.biases));
-    } else if (!affine.tied) {
-      const Projection& order = projections_[i];
-      const auto weight = [&](std::size_t unit, std::size_t input) {
-        return affine.OffsetOf(order.inputs[input], order.units[unit]);
-      };
-      const auto bias = [&](std::size_t unit, std::size_t) {
-        return affine.biases + order.units[unit];
-      };
-      tensors.push_back(
-          {affine.name + ".weight", {order.units.size(), order.inputs.size()}, weight});
-      tensors.push_back({affine.name + ".bias", {order.units.size()}, bias});
-    }
-  }
-  return tensors;
 }
 
 void Cell::Project(std::size_t which, const Step& step, View tape_rows, View out,
@@ -135,21 +118,6 @@ void Cell::ProjectBack(std::size_t which, const Gradients& gradients, View tape_
   const ConstView transposed = gradients.transposed_weights[which].view();
   kernels::Backward(Precision::kF32, Part(tape_rows, projections_[which].to), transposed, false,
                     out.Cols(projections_[which].from.begin, transposed.cols));
-}
-
-ops::Value Cell::LowerProjection(std::size_t which, const Lowering& lowering, ops::Value x) const {
-  const Projection& order = projections_[which];
-  std::vector<double> weights;
-  for (const std::size_t input : order.inputs) {
-    for (const std::size_t unit : order.units) {
-      weights.push_back(lowering.parameters[affines[which].OffsetOf(input, unit)]);
-    }
-  }
-  std::vector<double> biases(order.units.size());
-  for (std::size_t i = 0; i < biases.size(); ++i) {
-    biases[i] = lowering.parameters[affines[which].biases + order.units[i]];
-  }
-  return MatMul(x, std::move(weights), biases.size(), ops::Type::kFloat) + biases;
 }
 
 template <class Copy>

@@ -57,7 +57,6 @@ class Cell : public Layer {
   // Backpropagates through time. The gradient of a tied Affine is added to, not overwritten.
   void ParameterGradient(const Batch& batch, std::span<AffineGradient> gradients) const final;
   void AddInputGradient(const Batch& batch, std::size_t source, kernels::View gradient) const final;
-  [[nodiscard]] std::vector<ParameterTensor> ParameterTensors() const final;
 
   // Copies the state after a packed row of the last Forward to this cell's part of a net's state.
   void CopyState(const Batch& batch, std::size_t row, float* net_state) const;
@@ -91,23 +90,22 @@ class Cell : public Layer {
     std::span<const kernels::Panels> transposed_weights;
   };
 
-  // An Affine that maps some columns of the tape to others. BackwardStep must leave the deltas
+  // The columns of the tape that an Affine reads and writes. BackwardStep must leave the deltas
   // (the loss gradient of the results) in the columns `to`.
   struct Projection {
     IndexRange from;
     IndexRange to;
-    // The matrix's rows and columns that are not padding, in the order of the model file's tensor.
-    std::vector<std::size_t> inputs;
-    std::vector<std::size_t> units;
   };
 
   Cell(const CellSpec& spec, const Widths& widths);
 
-  // These two append to `affines`, and projections must come first. `from` and `to` are listed in
-  // the order of the model file. With `tied`, the projection uses that Affine's parameters.
+  // These three append to `affines`, in which projections must come first. `from` and `to` are
+  // listed in the order of the model file, which Affine::Lower also uses.
   void AddProjection(const CellSpec& spec, std::string_view name,
-                     const std::vector<IndexRange>& from, const std::vector<IndexRange>& to,
-                     const Affine* tied = nullptr);
+                     const std::vector<IndexRange>& from, const std::vector<IndexRange>& to);
+  // Adds a projection from the hidden values that is tied to the net's output layer.
+  void AddOutputProjection(const CellSpec& spec, IndexRange to);
+  // Adds parameters that are not part of a matrix product.
   void AddVector(const CellSpec& spec, std::string_view name, std::size_t size);
 
   // Applies projection `which` to `tape_rows`, and then an activation, and writes `out`.
@@ -117,9 +115,6 @@ class Cell : public Layer {
   // that the projection reads. It leaves out the input columns unless their gradient is wanted.
   void ProjectBack(std::size_t which, const Gradients& gradients, kernels::View tape_rows,
                    kernels::View out) const;
-  // Exports a projection. `x` and the result are in the model file's order.
-  [[nodiscard]] ops::Value LowerProjection(std::size_t which, const Lowering& lowering,
-                                           ops::Value x) const;
 
   // The tape's columns, in this order. The hidden values may instead be part of the state.
   IndexRange hidden_;

@@ -40,7 +40,9 @@ RecurrentNet::RecurrentNet(const CellType& type, const InputShape& inputs,
   }
   graph_.Add(std::make_unique<Dense>(*graph_.layers.back(), output)).learns = true;
   factors_ = graph_.Reserve(kernels::Padded(output.units));
-  graph_.other_tensors = {VectorAt("sharpness", output.units, factors_)};
+  graph_.other_tensors = {{"sharpness", {output.units}, [this](std::size_t unit, std::size_t) {
+                             return factors_ + unit;
+                           }}};
 }
 
 // One random stream fills the weights and biases in the order of their tensors, and then any other

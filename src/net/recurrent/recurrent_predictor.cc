@@ -25,7 +25,7 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
     kernels::Panels mean(inputs.rows, net_->outputs().Units());
     for (const Floats& parameters : members_) {
       net_->Logits(parameters, inputs, all, pool, [&](std::size_t first, kernels::View logits) {
-        AddToMean(logits, mean.view().Rows(first, logits.rows));
+        AddToMean(logits, members_.size(), mean.view().Rows(first, logits.rows));
       });
     }
     return PredictionsFrom(mean);
@@ -48,7 +48,8 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
     kernels::Panels mean(inputs.rows, net_->outputs().Units());
     for (std::size_t m = 0; inputs.rows > 0 && m < members_.size(); ++m) {
       float* const own = states.data() + m * net_->state_size();
-      AddToMean(net_->Step(members_[m], inputs, own, StateWidth(), pool).view(), mean.view());
+      AddToMean(net_->Step(members_[m], inputs, own, StateWidth(), pool).view(), members_.size(),
+                mean.view());
     }
     return PredictionsFrom(mean);
   }
@@ -89,14 +90,6 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
   }
 
  private:
-  void AddToMean(kernels::ConstView logits, kernels::View mean) const {
-    for (std::size_t r = 0; r < logits.rows; ++r) {
-      for (std::size_t k = 0; k < logits.cols; ++k) {
-        mean(r, k) += logits(r, k) / static_cast<float>(members_.size());
-      }
-    }
-  }
-
   [[nodiscard]] std::vector<float> PredictionsFrom(const kernels::Panels& logits) const {
     std::vector<float> predictions(logits.view().rows * net_->outputs().Width());
     net_->outputs().Predict(logits.view(), predictions.data());

@@ -25,7 +25,7 @@ class Elman final : public Cell {
 
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {
     const ops::Value both = ops::Concat({lowering.values[sources[0]], state});
-    return state = LowerActivation(function_, LowerProjection(0, lowering, both));
+    return state = LowerActivation(function_, affines[0].Lower(lowering.parameters, both));
   }
 
  private:

@@ -88,7 +88,7 @@ class Gamma final : public Cell {
     lowering.deferred.emplace_back([mu, both, &state](ops::Value /*logits*/) {
       state = state + (both.Slice(0, state.width) - state) * mu;
     });
-    return LowerActivation(function_, LowerProjection(0, lowering, both));
+    return LowerActivation(function_, affines[0].Lower(lowering.parameters, both));
   }
 
  private:

@@ -37,8 +37,8 @@ class Gru final : public Cell {
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {
     const std::size_t units = cols();
     const ops::Value from_input =
-        LowerProjection(kFromInput, lowering, lowering.values[sources[0]]);
-    const ops::Value from_state = LowerProjection(kFromState, lowering, state);
+        affines[kFromInput].Lower(lowering.parameters, lowering.values[sources[0]]);
+    const ops::Value from_state = affines[kFromState].Lower(lowering.parameters, state);
     const ops::Value gates = Sigmoid((from_input + from_state).Slice(0, 2 * units));
     const ops::Value input_n = from_input.Slice(2 * units, units);
     const ops::Value r = gates.Slice(0, units);

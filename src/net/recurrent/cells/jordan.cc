@@ -24,7 +24,7 @@ class Jordan final : public Cell {
         function_(spec.activation),
         decay_(decay) {
     AddProjection(spec, "hidden", {input_, state_}, {derivatives_});
-    AddProjection(spec, "output", {hidden_}, {outputs_}, &spec.output_layer);
+    AddOutputProjection(spec, outputs_);
   }
 
   void ForwardStep(const Step& step) const override {
@@ -54,7 +54,7 @@ class Jordan final : public Cell {
       state = kept + heads_.LowerActivations(logits);
     });
     const ops::Value both = ops::Concat({lowering.values[sources[0]], state});
-    return LowerActivation(function_, LowerProjection(kToHidden, lowering, both));
+    return LowerActivation(function_, affines[kToHidden].Lower(lowering.parameters, both));
   }
 
  private:

@@ -30,7 +30,7 @@ class Lstm final : public Cell {
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {
     const auto block = [&](ops::Value all, std::size_t i) { return all.Slice(i * cols(), cols()); };
     const ops::Value both = ops::Concat({lowering.values[sources[0]], block(state, 1)});
-    const ops::Value gates = LowerProjection(0, lowering, both);
+    const ops::Value gates = affines[0].Lower(lowering.parameters, both);
     const ops::Value i = Sigmoid(block(gates, 0));
     const ops::Value f = Sigmoid(block(gates, 1));
     const ops::Value g = Tanh(block(gates, 2));
