@@ -40,7 +40,7 @@ struct Options {
   // Returns whether C is infinite, or so large that it might as well be.
   [[nodiscard]] bool HasHardMargin() const;
 
-  // Returns the formulation for a target with `classes` classes, where 0 means regression.
+  // Returns the formulation that these options select for a target.
   [[nodiscard]] Formulation FormulationFor(OutputSpec output) const;
 };
 

@@ -10,7 +10,7 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kMadeUp = KnownAnswers::kRows;
+constexpr std::size_t kRows = KnownAnswers::kRows;
 
 // Changes a copy of the model to take pixels instead of image files, and plain numbers as times.
 void Simplify(SingleModel& single) {
@@ -32,31 +32,33 @@ void Simplify(SingleModel& single) {
 }
 
 template <class CellOf>
-void AddMadeUp(Table& table, const std::string& name, const CellOf& cell_of) {
-  std::array<decltype(cell_of(0)), kMadeUp> cells;
-  for (std::size_t row = 0; row < kMadeUp; ++row) cells.at(row) = cell_of(row);
+void AddSyntheticColumn(Table& table, const std::string& name, const CellOf& cell_of) {
+  std::array<decltype(cell_of(0)), kRows> cells;
+  for (std::size_t row = 0; row < kRows; ++row) cells.at(row) = cell_of(row);
   table.Add(name, cells);
 }
 
 // With `complete`, no number is missing, as a precomputed kernel requires.
-void AddMadeUp(Table& table, const std::string& name, const ColumnEncoder& encoder, bool complete) {
+void AddSyntheticColumn(Table& table, const std::string& name, const ColumnEncoder& encoder,
+                        bool complete) {
   table.Add({name, encoder.MakeSelfTestCells({table.columns().size(), complete})});
 }
 
 void AddSteps(const Preprocessor& model, Table& table) {
   const SeriesEncoder& series = *model.series;
-  AddMadeUp(table, series.clock.columns[0],
-            [&](std::size_t row) { return series.clock.TimeAt(static_cast<std::int64_t>(row)); });
+  AddSyntheticColumn(table, series.clock.columns[0], [&](std::size_t row) {
+    return series.clock.TimeAt(static_cast<std::int64_t>(row));
+  });
   if (!series.sequence.empty()) {
-    AddMadeUp(table, series.sequence, [](std::size_t) { return std::string("new"); });
+    AddSyntheticColumn(table, series.sequence, [](std::size_t) { return std::string("new"); });
   }
   for (const SeriesEncoder::LaggedColumn& past : series.lagged) {
     if (std::ranges::count(table.columns(), past.column, &Column::name) > 0) continue;
     const auto last =
         std::ranges::find(model.inputs.features, past.NameAt(1), &FeatureColumn::column);
     const NumberEncoder plain;
-    AddMadeUp(table, past.column, last != model.inputs.features.end() ? *last->encoder : plain,
-              false);
+    AddSyntheticColumn(table, past.column,
+                       last != model.inputs.features.end() ? *last->encoder : plain, false);
   }
 }
 
@@ -67,7 +69,9 @@ KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
   const Preprocessor& parts = simple.impl().Components()[0].model.preprocessor;
   Table table;
   if (parts.series) AddSteps(parts, table);
-  if (parts.sequences) AddMadeUp(table, parts.sequences->column, [](std::size_t) { return 1.0; });
+  if (parts.sequences) {
+    AddSyntheticColumn(table, parts.sequences->column, [](std::size_t) { return 1.0; });
+  }
   const std::vector<ColumnInfo> added =
       parts.series ? parts.series->AddedColumns() : std::vector<ColumnInfo>();
   std::set<std::string> made;
@@ -76,7 +80,7 @@ KnownAnswers KnownAnswersOf(const Model& model, const ThreadPool& pool) {
   for (const FeatureColumn* input : simple.impl().FeatureColumns()) {
     pool.StopIfCancelled();
     if (made.insert(input->column).second) {
-      AddMadeUp(table, input->column, *input->encoder, parts.kernel_matrix);
+      AddSyntheticColumn(table, input->column, *input->encoder, parts.kernel_matrix);
     }
   }
   return {ExportInputsFor(simple, table), simple.Predict(table, pool.control()).targets};
