@@ -323,7 +323,7 @@ TEST(Svm, ExplainsInfeasibleOptions) {
               HasSubstr("overflow"));
   EXPECT_THAT(message({{"kernel", "linear"}, {"gamma", "1"}}), HasSubstr("does not apply"));
   EXPECT_THAT(message({{"epsilon", "1"}}), HasSubstr("for regression"));
-  EXPECT_THAT(message({{"nu", "0.1"}, {"cost", "1"}}), HasSubstr("no part in nu-SVC"));
+  EXPECT_THAT(message({{"nu", "0.1"}, {"cost", "1"}}), HasSubstr("does not apply to nu-SVC"));
   EXPECT_THAT(message({{"one-class", "true"}}), HasSubstr("take no --target"));
   EXPECT_THAT(message({{"kernel", "custom"}}), HasSubstr("C++"));
   EXPECT_THAT(message({{"epochs", "3"}}), HasSubstr("epochs"));
