@@ -26,9 +26,9 @@ nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
 
 nb::dict Feeds(const Model& model, const Table& rows) {
   nb::dict all;
-  for (ExportInput& feed : ExportInputsFor(model, rows)) {
-    const std::array shape = {rows.rows(), feed.width};
-    all[feed.name.c_str()] = std::visit(
+  for (ExportInput& raw_input : ExportInputsFor(model, rows)) {
+    const std::array shape = {rows.rows(), raw_input.width};
+    all[raw_input.name.c_str()] = std::visit(
         [&]<class T>(std::vector<T>& cells) {
           if constexpr (std::is_arithmetic_v<T>) {
             return ToArray(std::move(cells), shape);
@@ -36,7 +36,7 @@ nb::dict Feeds(const Model& model, const Table& rows) {
             return nb::cast(cells);
           }
         },
-        feed.cells);
+        raw_input.cells);
   }
   return all;
 }

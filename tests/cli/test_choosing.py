@@ -133,7 +133,7 @@ def test_selected_columns_are_all_that_predict_needs():
         (("cv", "--order-by", "year", "--group", "island"), "goes by time"),
         (("cv", "--keep", "year"), "goes with -o"),
         (("cv", "--learner", "svm,logistic", "--hidden", 4), "has the option 'hidden'"),
-        (("cv", "--metric", "rmse"), "needs a quantity"),
+        (("cv", "--metric", "rmse"), "needs a regression target"),
         (("cv", "-o", PENGUINS), "is an input"),
         (("tune",), "--time-limit"),
         (("tune", "--time-limit", 9, "--grid", "cost=1,-1"), "--cost takes"),

@@ -259,7 +259,7 @@ def test_the_next_class_follows_from_those_before(learner):
         write(name, "t,y", [*rows, (300, gap), (301, "")]) for name, gap in [("c", ""), ("d", "?")]
     ]
     assert table("predict", "m", gaps[0]) == table("predict", "m", gaps[1])
-    assert "is for quantities" in lamella("forecast", "m", "b.csv", status=2).stderr
+    assert "is for regression targets" in lamella("forecast", "m", "b.csv", status=2).stderr
 
 
 def test_a_cell_recalls_a_column_from_before_any_lag():

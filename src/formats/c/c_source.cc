@@ -204,13 +204,13 @@ class SourceWriter {
 
   std::string InputsOf(const KnownAnswers& known) {
     std::vector<std::vector<std::string>> rows(KnownAnswers::kRows);
-    for (const ExportInput& feed : known.feeds) {
+    for (const ExportInput& raw_input : known.inputs) {
       const auto list = [&](const auto& all, Storage storage) {
         return arrays_.Add({all.begin(), all.end()}, storage);
       };
       const auto add = [&](const auto& cell_of) {
         for (std::size_t row = 0; row < rows.size(); ++row) {
-          rows[row].push_back(cell_of(row * feed.width));
+          rows[row].push_back(cell_of(row * raw_input.width));
         }
       };
       std::visit(
@@ -227,10 +227,10 @@ class SourceWriter {
                      },
                      [&](const std::vector<std::int64_t>& all) {
                        add([&, name = list(all, Storage::kInt32)](std::size_t at) {
-                         return fmt::format("{{{} + {}, {}}}", name, at, feed.width);
+                         return fmt::format("{{{} + {}, {}}}", name, at, raw_input.width);
                        });
                      }},
-          feed.cells);
+          raw_input.cells);
     }
     std::string text = "{\n";
     for (const std::vector<std::string>& row : rows) {

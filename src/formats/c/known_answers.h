@@ -17,7 +17,7 @@ namespace lamella {
 struct KnownAnswers {
   static constexpr std::size_t kRows = SelfTestCells::kRows;
 
-  std::vector<ExportInput> feeds;
+  std::vector<ExportInput> inputs;
   Predicted predicted;
 };
 

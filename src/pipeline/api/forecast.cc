@@ -46,10 +46,10 @@ Written Model::Forecast(const std::filesystem::path& data, OutputFile& output,
     csv.EndRow();
   }
   output.Write(csv.Take());
-  return WithDiagnostics(
-      WithDiagnostics(Written{forecasts.times.size()},
-                      {table.source().notes.begin(), table.source().notes.end()}),
-      forecasts.diagnostics);
+  Written written{forecasts.times.size()};
+  AddDiagnostics(written, {table.source().notes.begin(), table.source().notes.end()});
+  AddDiagnostics(written, forecasts.diagnostics);
+  return written;
 }
 
 }  // namespace lamella
