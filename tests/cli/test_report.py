@@ -37,7 +37,7 @@ def test_two_classes_get_the_scores_and_curves_of_evaluate():
     low, high = map(float, re.search(r"expect (.*?)% to (.*?)%", verdict).groups())
     error = (scores["accuracy"] * (1 - scores["accuracy"]) / 400) ** 0.5
     assert high - low == pytest.approx(2 * 196 * error, rel=0.05)
-    points = charts["ROC"]["series"][0]["points"]
+    points = charts["ROC curve"]["series"][0]["points"]
     area = sum((b[0] - a[0]) * (a[1] + b[1]) / 2 for a, b in itertools.pairwise(points))
     assert area == pytest.approx(scores["auc"], abs=1e-3)
     assert all(abs(said - was) < 0.2 for said, was in charts["Calibration"]["series"][0]["points"])
