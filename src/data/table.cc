@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/strings.h"
@@ -68,6 +69,10 @@ void Table::Add(Column column) {
   names_.Add(column.name);
   columns_.push_back(std::move(column));
 }
+
+void Table::Note(std::string note) { Report({Severity::kNote, "table-note", std::move(note)}); }
+
+void Table::Report(Diagnostic diagnostic) { AddDiagnostic(source_, std::move(diagnostic)); }
 
 const Column* Table::Find(std::string_view name) const {
   const std::optional<std::size_t> index = FindField(source_, names_, name);

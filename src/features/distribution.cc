@@ -45,10 +45,10 @@ ColumnDistribution ColumnDistribution::OfNumbers(const NumberColumn& column, con
 }
 
 ColumnDistribution ColumnDistribution::OfCategories(const TextColumn& column,
-                                                    std::span<const std::uint32_t> levels,
+                                                    std::span<const std::uint32_t> codes,
                                                     const Rows& rows) {
   return {.shares = SharesOf(rows, [&](std::size_t row) {
-            return std::min<std::size_t>(levels[column.codes[row]], kOthers);
+            return std::min<std::size_t>(codes[column.codes[row]], kOthers);
           })};
 }
 

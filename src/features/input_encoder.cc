@@ -16,8 +16,10 @@ namespace {
 
 constexpr const char* kSharedTextName = "any text";
 
-constexpr std::array kPartsInOrder = {InputPart::kNumbers, InputPart::kMissingIndicators,
-                                      InputPart::kOneHot, InputPart::kSparse};
+// The parts of a row's input vector (see InputShape), and the order in which they lie.
+enum class Part { kNumbers, kMissingIndicators, kOneHot, kSparse };
+constexpr std::array kParts = {Part::kNumbers, Part::kMissingIndicators, Part::kOneHot,
+                               Part::kSparse};
 
 // A column whose cell in each of `rows` is the cells of the named columns, joined by spaces.
 TextColumn JoinColumns(const Table& table, std::span<const std::string> names, const Rows& rows) {
@@ -36,19 +38,21 @@ TextColumn JoinColumns(const Table& table, std::span<const std::string> names, c
   return joined;
 }
 
-std::size_t CountInputs(const ColumnEncoder& encoder, InputPart part) {
+// Which of an encoder's own inputs lie in a part, as ColumnEncoder::DescribeInput counts them.
+IndexRange InputsIn(Part part, const ColumnEncoder& encoder) {
   InputShape own;
   encoder.AddTo(own);
-  if (part == InputPart::kNumbers) return own.numbers;
-  if (part == InputPart::kMissingIndicators) return own.missing_indicators.size();
-  if (part == InputPart::kSparse) return own.sparse;
-  return own.Width() - own.numbers - own.missing_indicators.size() - own.sparse;
+  const std::size_t end = own.Width() - own.missing_indicators.size();
+  if (part == Part::kNumbers) return {0, own.numbers};
+  if (part == Part::kMissingIndicators) return {0, own.missing_indicators.size()};
+  return part == Part::kOneHot ? IndexRange{own.numbers, end - own.sparse}
+                               : IndexRange{end - own.sparse, end};
 }
 
-InputInfo DescribeInput(const FeatureColumn& feature, InputPart part, std::size_t index) {
-  InputInfo info = part == InputPart::kMissingIndicators
+InputInfo DescribeInput(const FeatureColumn& feature, Part part, std::size_t index) {
+  InputInfo info = part == Part::kMissingIndicators
                        ? InputInfo{feature.column + " is missing"}
-                       : feature.encoder->DescribeInput(feature.column, part, index);
+                       : feature.encoder->DescribeInput(feature.column, index);
   info.column = feature.column;
   return info;
 }
@@ -65,11 +69,12 @@ void InputEncoder::FitSharedText(const Table& table, const Rows& rows,
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
                             std::span<const std::string> missing, ThreadPool& pool,
                             EncodingWarnings& warnings) const {
-  InputWriter writer(Shape(), {table, rows, missing, pool, warnings, TextNorm()});
+  InputWriter writer(Shape(), table, rows, missing, pool, warnings, TextNorm());
   for (const FeatureColumn& feature : features) {
     pool.StopIfCancelled();
-    const Column& column = RequireColumn(table, feature.column, "which the model needs");
-    feature.encoder->Encode(feature, column, writer);
+    writer.StartColumn(RequireColumn(table, feature.column, "which the model needs"),
+                       feature.range);
+    feature.encoder->Encode(writer);
   }
   if (shared_text) {
     writer.AddSparse(shared_text->Vectorize(JoinColumns(table, TextColumns(), rows), rows, 1, pool),
@@ -130,28 +135,29 @@ std::size_t InputEncoder::Pixels() const {
 }
 
 std::string InputEncoder::NameOf(std::size_t input) const {
-  for (const InputPart part : kPartsInOrder) {
+  for (const Part part : kParts) {
     for (const FeatureColumn& feature : features) {
-      const std::size_t count = CountInputs(*feature.encoder, part);
-      if (input < count) return DescribeInput(feature, part, input).name;
-      input -= count;
+      const IndexRange own = InputsIn(part, *feature.encoder);
+      if (input < own.size()) return DescribeInput(feature, part, own.begin + input).name;
+      input -= own.size();
     }
   }
   return shared_text && input < shared_text->factors.size()
-             ? shared_text->DescribeInput(kSharedTextName, InputPart::kSparse, input).name
+             ? shared_text->DescribeInput(kSharedTextName, input).name
              : "?";
 }
 
 std::vector<InputInfo> InputEncoder::Describe() const {
   std::vector<InputInfo> inputs;
-  for (const InputPart part : kPartsInOrder) {
+  for (const Part part : kParts) {
     for (const FeatureColumn& feature : features) {
-      const std::size_t count = CountInputs(*feature.encoder, part);
-      for (std::size_t i = 0; i < count; ++i) inputs.push_back(DescribeInput(feature, part, i));
+      const IndexRange own = InputsIn(part, *feature.encoder);
+      for (std::size_t i = own.begin; i < own.end; ++i)
+        inputs.push_back(DescribeInput(feature, part, i));
     }
   }
   for (std::size_t i = 0; shared_text && i < shared_text->factors.size(); ++i) {
-    inputs.push_back(shared_text->DescribeInput(kSharedTextName, InputPart::kSparse, i));
+    inputs.push_back(shared_text->DescribeInput(kSharedTextName, i));
   }
   return inputs;
 }

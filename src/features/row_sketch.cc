@@ -79,10 +79,10 @@ RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
   if (inputs.steps) {
     const RowHashes steps = HashRows(*inputs.steps, pool);
     RowHashes hashes(inputs.rows);
-    std::ranges::transform(inputs.spans, hashes.begin(), [&](SequenceSpan lead) {
+    std::ranges::transform(inputs.spans, hashes.begin(), [&](SequenceSpan span) {
       std::uint64_t hash = 0;
-      for (std::size_t step = std::max(lead.first + kMostSteps, lead.last) - kMostSteps;
-           step <= lead.last; ++step) {
+      for (std::size_t step = std::max(span.first + kMostSteps, span.last) - kMostSteps;
+           step <= span.last; ++step) {
         hash = Random::Mix(hash + steps[step]);
       }
       return hash;
@@ -129,16 +129,16 @@ double DuplicateFraction(std::span<const std::uint64_t> hashes,
   }
   std::ranges::sort(rows);
   double asked = 0;
-  double twins = 0;
+  double duplicates = 0;
   for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
     double count = 0;
     for (; end < rows.size() && rows[end].first == rows[first].first; ++end) {
       count += rows[end].second > 0 ? 1 : 0;
     }
     asked += count;
-    twins += rows[first].second != rows[end - 1].second ? count : 0;
+    duplicates += rows[first].second != rows[end - 1].second ? count : 0;
   }
-  return twins / std::max(asked, 1.0);
+  return duplicates / std::max(asked, 1.0);
 }
 
 RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
@@ -146,12 +146,12 @@ RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
   const RowHashes covered = SortedMultiples(hashes, sketch.every);
   if (covered.empty()) return {};
   std::size_t distinct = 0;
-  std::size_t twins = 0;
+  std::size_t duplicates = 0;
   for (std::size_t first = 0, end = 0; first < covered.size(); first = end, ++distinct) {
     while (end < covered.size() && covered[end] == covered[first]) ++end;
-    twins += end - first > 1 ? end - first : 0;
+    duplicates += end - first > 1 ? end - first : 0;
   }
-  sketch.duplicate_fraction = static_cast<double>(twins) / static_cast<double>(covered.size());
+  sketch.duplicate_fraction = static_cast<double>(duplicates) / static_cast<double>(covered.size());
   sketch.bits.resize(kBytesPerRow * std::min(distinct, kMostRows));
   for (const std::uint64_t hash : covered) {
     const std::size_t bit = BitOf(hash, sketch.bits.size());

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
@@ -84,7 +85,7 @@ std::vector<std::uint32_t> CountLabels(const Table& table, const Column& column,
   if (distinct > kMostClasses || (distinct > kManyClasses && 2 * singles > distinct)) {
     Fail(
         "{}: the target {} has {} classes, {} of them with one row, which is too many to learn; "
-        "if it is a quantity, use --task regression",
+        "if it is an amount, use --task regression",
         table.source().name, Quoted(column.name), distinct, singles);
   }
   return counts;
@@ -133,16 +134,17 @@ TargetEncoder ForRegression(const Table& table, const Column& column) {
   const auto numbers = AsNumbers(table, column);
   EncodingWarnings bounds;
   bounds.Add(kUpperBound, table, column.name, numbers->bounds);
-  TargetEncoder target{.column = column.name, .notes = bounds.Notes()};
+  TargetEncoder target{.column = column.name, .warnings = bounds.ToDiagnostics()};
   if (!numbers->unit.empty()) target.unit = numbers->unit;
   return target;
 }
 
 // Two classes are a yes or a no. More numbers than that may as well be counts, ratings or codes.
-std::optional<std::string> NoteOnGuessedClasses(const TargetEncoder& target) {
+std::optional<Diagnostic> NoteOnGuessedClasses(const TargetEncoder& target) {
   const std::vector<std::string>& classes = target.classes;
   if (classes.size() <= 2 || !std::ranges::all_of(classes, IsNumber)) return std::nullopt;
-  return fmt::format(
+  return Warning(
+      "guessed-classes",
       "took the {} numbers of {} as classes; if they are counts or amounts, use --task regression",
       classes.size(), Quoted(target.column));
 }
@@ -166,9 +168,9 @@ Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
 Task TaskOfSeries(const Table& table, const Column& column) {
   const auto* text = std::get_if<TextColumn>(&column.cells);
   if (text == nullptr) return Task::kRegression;
-  CellCounts census = CellCounts::Of(*text, table.source().habits.style);
-  census.evidence = {};  // a meter's readings may be padded with zeros
-  return census.MostlyNumbers() ? Task::kRegression : Task::kClassification;
+  CellCounts cell_counts = CellCounts::Of(*text, table.source().habits.style);
+  cell_counts.evidence = {};  // a meter's readings may be padded with zeros
+  return cell_counts.MostlyNumbers() ? Task::kRegression : Task::kClassification;
 }
 
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
@@ -178,12 +180,12 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
   if (literal || !declared.empty() ||
       (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
     TargetEncoder target{.column = column.name};
-    for (const Category& level : ListClasses(table, column, rows, literal)) {
-      target.classes.push_back(level.name);
-      if (level.variants.empty()) continue;
-      target.notes.push_back(
-          fmt::format("took {} for the class {}; naming {} in --categories keeps them apart",
-                      QuotedList(level.variants), Quoted(level.name), Quoted(column.name)));
+    for (const Category& category : ListClasses(table, column, rows, literal)) {
+      target.classes.push_back(category.name);
+      if (category.variants.empty()) continue;
+      target.warnings.push_back(Warning(
+          "classes-merged", "took {} for the class {}; naming {} in --categories keeps them apart",
+          QuotedList(category.variants), Quoted(category.name), Quoted(column.name)));
     }
     target.classes.insert(target.classes.end(), declared.begin(), declared.end());
     target.classes = InOrder(target.classes, literal || !table.source().habits.merge_spellings);
@@ -194,7 +196,7 @@ TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, co
     // The labels of LIBSVM and IDX files are classes by custom, unless few of them recur.
     if (guessed && (!TraitsOf(table.source()).implicit_label ||
                     (target.classes.size() > 4 && 2 * target.classes.size() > rows.size()))) {
-      if (const auto note = NoteOnGuessedClasses(target)) target.notes.push_back(*note);
+      if (const auto note = NoteOnGuessedClasses(target)) target.warnings.push_back(*note);
     }
     return target;
   }
@@ -212,23 +214,24 @@ TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, con
   return {.column = column.name, .classes = labels, .given = true};
 }
 
-std::vector<std::string> TargetEncoder::Doubts() const {
+Diagnostics TargetEncoder::Doubts() const {
   if (given) return {};
-  std::vector<std::string> doubts = notes;
+  Diagnostics all = warnings;
   std::map<std::string, std::vector<std::string>> by_letters;
   for (const std::string& name : classes) {
     by_letters[Folded(name)].push_back(name);
     if (!IsMissingValue(name)) continue;
-    doubts.push_back(
-        fmt::format("took {} as a class of {}; if it marks a gap, name it in --missing",
-                    Quoted(name), Quoted(column)));
+    all.push_back(
+        Warning("missing-as-class",
+                "took {} as a class of {}; if it marks a missing value, name it in --missing",
+                Quoted(name), Quoted(column)));
   }
   for (const auto& [letters, names] : by_letters) {
     if (names.size() == 1) continue;
-    doubts.push_back(
-        fmt::format("took {} as different classes of {}", QuotedList(names), Quoted(column)));
+    all.push_back(Warning("similar-classes", "took {} as different classes of {}",
+                          QuotedList(names), Quoted(column)));
   }
-  return doubts;
+  return all;
 }
 
 void TargetEncoder::RequireDistinctValues(const Table& table, const TargetValues& values,
@@ -277,7 +280,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
     if (const Strays& strays = numbers->strays; strays.count > 0) {
       throw BadRow(
           table, strays.first_row,
-          "the target {} is a quantity, but here it is {}; mend the cell, name the word in "
+          "the target {} is for regression, but here it is {}; mend the cell, name the word in "
           "--missing to leave such rows out, or use --task classification",
           Quoted(column), Quoted(strays.words[0]));
     }
@@ -289,9 +292,10 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
   for (std::size_t code = 0; code < matches.size(); ++code) {
     if (matches[code] != kNoCategory) continue;
     const std::string_view label = labels->levels[code];
-    const bool gap = IsMissingValue(label, missing) ||
-                     IsMissingValue(label, table.source().habits.style.missing);
-    values[code] = gap ? std::numeric_limits<double>::quiet_NaN() : TargetValues::kUnknownClass;
+    const bool is_missing = IsMissingValue(label, missing) ||
+                            IsMissingValue(label, table.source().habits.style.missing);
+    values[code] =
+        is_missing ? std::numeric_limits<double>::quiet_NaN() : TargetValues::kUnknownClass;
   }
   return {std::move(labels), std::move(values)};
 }

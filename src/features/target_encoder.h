@@ -53,7 +53,7 @@ struct TargetEncoder {
   double spread = 1;                // of a quantity in training; the model file does not keep it
   bool one_class = false;           // then there is no column, and every row is taken for an inlier
   bool given = false;               // whether the caller chose the classes
-  std::vector<std::string> notes;   // on how its cells were read
+  Diagnostics warnings;             // on how its cells were read
   std::optional<std::string> unit;  // that the numbers of a regression target had, if any
 
   // What a model predicts for this target.
@@ -77,7 +77,7 @@ struct TargetEncoder {
                              const std::vector<std::string>& labels);
 
   // Notes on what the user may not have meant.
-  [[nodiscard]] std::vector<std::string> Doubts() const;
+  [[nodiscard]] Diagnostics Doubts() const;
 
   // Throws Error if the rows all have the same target.
   void RequireDistinctValues(const Table& table, const TargetValues& values,

@@ -137,7 +137,8 @@ class Table {
   void Add(std::string name, std::span<const double> numbers);
   void Add(std::string name, std::span<const std::string> text);
   void Add(Column column);
-  void Note(std::string note) { source_.notes.push_back(std::move(note)); }
+  void Note(std::string note);
+  void Report(Diagnostic diagnostic);
 
   [[nodiscard]] std::size_t rows() const { return columns_.empty() ? 0 : columns_[0].rows(); }
   [[nodiscard]] std::span<const Column> columns() const { return columns_; }

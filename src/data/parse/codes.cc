@@ -90,10 +90,10 @@ void CodeEvidence::AddWord(std::string_view cell, std::size_t rows) {
 // Such as months, days of the year, bearings, or times as 0506. A few values may as well be codes,
 // and so may values that recur often enough to be learned as categories.
 bool CodeEvidence::IsDenseRange() const {
-  constexpr std::size_t kFewLevels = 10;
+  constexpr std::size_t kFewCategories = 10;
   constexpr std::size_t kWidest = 4;
   constexpr std::size_t kRowsForACategory = 6;
-  return narrowest_ == widest_ && widest_ <= kWidest && distinct_ > kFewLevels &&
+  return narrowest_ == widest_ && widest_ <= kWidest && distinct_ > kFewCategories &&
          numbers_ < kRowsForACategory * distinct_ &&
          static_cast<double>(distinct_) >= 0.4 * (high_ - low_ + 1);
 }
@@ -101,9 +101,9 @@ bool CodeEvidence::IsDenseRange() const {
 bool CodeEvidence::ShowsCodes() const {
   if (fractions_ + rising_pairs_ + other_pairs_ > 0) return false;
   const bool regular = narrowest_ == widest_ || 100 * padded_ >= numbers_;
-  const bool quantities =
+  const bool amounts =
       IsDenseRange() || MostDiffer(distinct_, numbers_) || MostAreSingles(singles_, distinct_);
-  return (padded_ > 0 && negatives_ == 0 && regular && !quantities) || 2 * too_long_ > numbers_;
+  return (padded_ > 0 && negatives_ == 0 && regular && !amounts) || 2 * too_long_ > numbers_;
 }
 
 bool CodeEvidence::ShowsLists() const {

@@ -272,7 +272,7 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
   return order == kDayFirst ? SecondsAt(c, month(b), a) : SecondsAt(c, month(a), b);
 }
 
-std::optional<Timestamp> MomentOf(const Pieces& pieces, DateOrder order) {
+std::optional<Timestamp> TimestampOf(const Pieces& pieces, DateOrder order) {
   const bool has_calendar_date = pieces.count > 0 || pieces.month > 0;
   if (!has_calendar_date && !pieces.week_date) return pieces.time;
   if (has_calendar_date && pieces.week_date) return std::nullopt;
@@ -301,12 +301,12 @@ std::string InLowerCase(std::string_view cell) {
 // offset. But a zone has only two offsets, and they are not always later than the time.
 bool HoldsTimeRanges(const TextColumn& column) {
   std::set<int> ends;
-  for (std::size_t level = 0; level < column.levels.size(); ++level) {
-    const std::optional<Timestamp> moment = ParseTimestamp(column.levels[level], kDayFirst);
-    if (!moment) continue;
-    const double start = std::fmod(moment->seconds + moment->zone, 86'400);
-    if (start <= 0 || start >= -moment->zone) return false;
-    ends.insert(moment->zone);
+  for (std::size_t code = 0; code < column.levels.size(); ++code) {
+    const std::optional<Timestamp> timestamp = ParseTimestamp(column.levels[code], kDayFirst);
+    if (!timestamp) continue;
+    const double start = std::fmod(timestamp->seconds + timestamp->zone, 86'400);
+    if (start <= 0 || start >= -timestamp->zone) return false;
+    ends.insert(timestamp->zone);
   }
   return ends.size() > 2;
 }
@@ -317,7 +317,7 @@ std::optional<Timestamp> ParseTimestamp(std::string_view cell, DateOrder order,
                                         bool ranges_as_offsets) {
   const std::string text = InLowerCase(cell);
   const std::optional<Pieces> pieces = Split(text, ranges_as_offsets);
-  return pieces ? MomentOf(*pieces, order) : std::nullopt;
+  return pieces ? TimestampOf(*pieces, order) : std::nullopt;
 }
 
 bool IsNoDate(std::string_view cell) {
@@ -337,18 +337,18 @@ bool OrderVote::Add(std::string_view cell) {
   if (!pieces) return false;
   std::optional<Timestamp> last;
   for (std::size_t i = 0; i < kOrders.size(); ++i) {
-    const std::optional<Timestamp> moment = MomentOf(*pieces, kOrders.at(i));
-    if (!moment) continue;
+    const std::optional<Timestamp> timestamp = TimestampOf(*pieces, kOrders.at(i));
+    if (!timestamp) continue;
     Span& span = spans_.at(i);
-    span = {span.count + 1, std::min(span.first, moment->seconds),
-            std::max(span.last, moment->seconds)};
+    span = {span.count + 1, std::min(span.first, timestamp->seconds),
+            std::max(span.last, timestamp->seconds)};
     // Hardly anyone puts a short year first, unless in numbers with hyphens.
     if (kOrders.at(i) == kYearFirst && NeedsOrder(*pieces) &&
         (pieces->separator != "-" || pieces->month > 0)) {
       continue;
     }
-    differ_ |= last && last->seconds != moment->seconds;
-    last = moment;
+    differ_ |= last && last->seconds != timestamp->seconds;
+    last = timestamp;
     ++votes_.at(i);
   }
   return last.has_value();
@@ -379,9 +379,9 @@ std::optional<OrderVote> VoteOfDates(const TextColumn& column, const NumberStyle
   OrderVote vote;
   std::size_t dates = 0;
   std::size_t strays = 0;
-  for (std::size_t level = 0; level < column.levels.size() && strays <= most_strays; ++level) {
-    const std::size_t count = counts.empty() ? 1 : counts[level];
-    const std::string_view cell = column.levels[level];
+  for (std::size_t code = 0; code < column.levels.size() && strays <= most_strays; ++code) {
+    const std::size_t count = counts.empty() ? 1 : counts[code];
+    const std::string_view cell = column.levels[code];
     if (count == 0 || IsMissingValue(cell, style.missing) || IsNoDate(cell)) continue;
     (vote.Add(cell) ? dates : strays) += count;
   }

@@ -23,11 +23,11 @@ using namespace std::string_view_literals;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-constexpr std::array kGapSpellings = {
+constexpr std::array kMissingSpellings = {
     "na"sv,   "n/a"sv,  "n.a."sv,    "#n/a"sv, "<na>"sv, "nan"sv,    "-nan"sv,
     "null"sv, "none"sv, "missing"sv, "nil"sv,  "#na"sv,  "(null)"sv, "(blank)"sv,
     "\\n"sv,  "?"sv,    "."sv,       "-"sv,    "--"sv,   "–"sv,      "—"sv};
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kTruths = {
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kBooleans = {
     {{"false", "true"},
      {"no", "yes"},
      {"f", "t"},
@@ -85,7 +85,7 @@ std::optional<double> ParsePlain(std::string_view text, DecimalMark mark) {
   return value;
 }
 
-std::optional<double> ParseDressed(std::string_view cell, DecimalMark mark) {
+std::optional<double> ParseFormatted(std::string_view cell, DecimalMark mark) {
   if (std::ranges::none_of(cell, IsDigit)) {
     const bool accountants_zero = TakePrefix(cell, kCurrencies) && Trim(cell) == "-";
     return accountants_zero ? std::optional(0.0) : std::nullopt;
@@ -113,7 +113,7 @@ std::optional<double> ParseDressed(std::string_view cell, DecimalMark mark) {
   return (negative ? -*value : *value) / (per_cent && !shifts ? 100 : 1);
 }
 
-bool Spells(std::string_view cell, std::string_view lower_case) {
+bool EqualsIgnoringCase(std::string_view cell, std::string_view lower_case) {
   return std::ranges::equal(Trim(cell), lower_case, {}, AsciiLower);
 }
 
@@ -121,8 +121,8 @@ bool IsFailedNumber(std::string_view cell) {
   constexpr std::array kFailures = {"#div/0!"sv, "#value!"sv, "#ref!"sv,    "#num!"sv, "#name?"sv,
                                     "#null!"sv,  "inf"sv,     "infinity"sv, "∞"sv};
   TakePrefix(cell, std::array{"+"sv, "-"sv});
-  return std::ranges::any_of(kFailures,
-                             [&](std::string_view failure) { return Spells(cell, failure); });
+  return std::ranges::any_of(
+      kFailures, [&](std::string_view failure) { return EqualsIgnoringCase(cell, failure); });
 }
 
 // Under the style's decimal mark, or else under the other one.
@@ -150,10 +150,10 @@ ParsedCell ParseNumberOrBound(std::string_view cell, const NumberStyle& style) {
 }
 
 ParsedCell ParseInUnit(std::string_view cell, const NumberStyle& style) {
-  const std::optional<Quantity> quantity = style.unit.empty() ? std::nullopt : SplitUnit(cell);
-  if (!quantity || quantity->unit.empty()) return ParseNumberOrBound(cell, style);
-  if (quantity->unit != style.unit) return {ParsedCell::Kind::kWord, kNan};
-  return ParseNumberOrBound(quantity->number, style);
+  const std::optional<NumberWithUnit> split = style.unit.empty() ? std::nullopt : SplitUnit(cell);
+  if (!split || split->unit.empty()) return ParseNumberOrBound(cell, style);
+  if (split->unit != style.unit) return {ParsedCell::Kind::kWord, kNan};
+  return ParseNumberOrBound(split->number, style);
 }
 
 void RequireUnit(const Table& table, const Column& column, const std::string& found,
@@ -179,29 +179,30 @@ std::shared_ptr<const T> Borrowed(const T* existing) {
 
 bool IsMissingValue(std::string_view cell, std::span<const std::string> extra) {
   cell = Trim(cell);
-  const auto spells = [&](std::string_view gap) { return Spells(cell, gap); };
-  return cell.empty() || cell == "NaT" || std::ranges::any_of(kGapSpellings, spells) ||
+  const auto spells = [&](std::string_view spelling) { return EqualsIgnoringCase(cell, spelling); };
+  return cell.empty() || cell == "NaT" || std::ranges::any_of(kMissingSpellings, spells) ||
          std::ranges::find(extra, cell) != extra.end();
 }
 
 std::vector<std::string_view> UsualWords() {
   std::vector<std::string_view> words = {"", "NaT", "NaN"};
-  words.insert(words.end(), kGapSpellings.begin(), kGapSpellings.end());
-  for (const auto& [no, yes] : kTruths) words.insert(words.end(), {no, yes});
+  words.insert(words.end(), kMissingSpellings.begin(), kMissingSpellings.end());
+  for (const auto& [no, yes] : kBooleans) words.insert(words.end(), {no, yes});
   return words;
 }
 
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
   if (const auto plain = ParsePlain(cell, mark)) return plain;
   constexpr std::string_view kStartOfWideForm = "\xEF\xBC";
-  if (cell.find(kStartOfWideForm) != std::string_view::npos) return ParseDressed(Plain(cell), mark);
-  return ParseDressed(cell, mark);
+  if (cell.find(kStartOfWideForm) != std::string_view::npos)
+    return ParseFormatted(Plain(cell), mark);
+  return ParseFormatted(cell, mark);
 }
 
-std::optional<bool> ParseTruth(std::string_view cell) {
-  for (const auto& [no, yes] : kTruths) {
-    if (Spells(cell, no)) return false;
-    if (Spells(cell, yes)) return true;
+std::optional<bool> ParseBoolean(std::string_view cell) {
+  for (const auto& [no, yes] : kBooleans) {
+    if (EqualsIgnoringCase(cell, no)) return false;
+    if (EqualsIgnoringCase(cell, yes)) return true;
   }
   return std::nullopt;
 }
@@ -210,26 +211,33 @@ ParsedCell ParseCell(std::string_view cell, const NumberStyle& style) {
   using enum ParsedCell::Kind;
   ParsedCell parsed = ParseInUnit(cell, style);
   if (parsed.kind == kAmbiguous) return parsed;
-  if (const auto truth = parsed.kind == kWord && style.truths ? ParseTruth(cell) : std::nullopt) {
-    parsed = {kNumber, *truth ? 1.0 : 0.0};
+  if (const auto boolean =
+          parsed.kind == kWord && style.truths ? ParseBoolean(cell) : std::nullopt) {
+    parsed = {kNumber, *boolean ? 1.0 : 0.0};
   }
-  const auto is_same = [&](const std::string& gap) {
-    return gap == Trim(cell) ||
-           ParseNumber(gap, style.decimal.value_or(DecimalMark::kPoint)) == parsed.value;
+  const auto is_same = [&](const std::string& spelling) {
+    return spelling == Trim(cell) ||
+           ParseNumber(spelling, style.decimal.value_or(DecimalMark::kPoint)) == parsed.value;
   };
-  const bool gap = parsed.kind == kWord ? IsMissingValue(cell, style.missing)
-                                        : std::ranges::any_of(style.missing, is_same);
-  return gap ? ParsedCell{kGap, kNan} : parsed;
+  const bool is_missing = parsed.kind == kWord ? IsMissingValue(cell, style.missing)
+                                               : std::ranges::any_of(style.missing, is_same);
+  return is_missing ? ParsedCell{kMissing, kNan} : parsed;
 }
 
-void MarkVote::Add(std::string_view cell) {
+void ParsedCell::CountIn(NumberColumn& column, std::size_t row, std::string_view text) const {
+  if (kind == Kind::kWord) column.strays.Add(row, text);
+  if (kind == Kind::kAmbiguous) column.ambiguous.Add(row, text);
+  if (is_bound) column.bounds.Add(row, text);
+}
+
+void DecimalMarkVote::Add(std::string_view cell) {
   if (cell.find_first_of(".,") == std::string_view::npos) return;
-  if (const std::optional<Quantity> quantity = SplitUnit(cell)) cell = quantity->number;
+  if (const std::optional<NumberWithUnit> split = SplitUnit(cell)) cell = split->number;
   lead_of_point_ += ParseNumber(cell, DecimalMark::kPoint) ? 1 : 0;
   lead_of_point_ -= ParseNumber(cell, DecimalMark::kComma) ? 1 : 0;
 }
 
-std::optional<DecimalMark> MarkVote::Winner() const {
+std::optional<DecimalMark> DecimalMarkVote::Winner() const {
   if (lead_of_point_ == 0) return std::nullopt;
   return lead_of_point_ > 0 ? DecimalMark::kPoint : DecimalMark::kComma;
 }
@@ -247,22 +255,23 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
   const std::vector<std::size_t> counts = CountCategories(column, weights);
   const UnitVote units(column, style.missing, counts);
   style.unit = units.Winner();
-  CellCounts census{.has_units = units.HasUnits(), .mixes_percentages = units.MixesPercentages()};
+  CellCounts cell_counts{.has_units = units.HasUnits(),
+                         .mixes_percentages = units.MixesPercentages()};
   Tally bounds;
   double largest_bound = 0;  // as it is read, which is half of what was written
   double low = std::numeric_limits<double>::infinity();  // of the other numbers
   double high = -low;
-  for (std::size_t level = 0; level < counts.size(); ++level) {
-    const std::string_view spelling = column.levels[level];
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view spelling = column.levels[code];
     const ParsedCell cell = ParseCell(spelling, style);
     const bool word = cell.kind == ParsedCell::Kind::kWord;
-    if (cell.kind == ParsedCell::Kind::kGap || counts[level] == 0) continue;
+    if (cell.kind == ParsedCell::Kind::kMissing || counts[code] == 0) continue;
     if (word && IsFailedNumber(spelling)) continue;
     if (word) {
-      census.truths |= ParseTruth(spelling).has_value();
-      census.evidence.AddWord(spelling, counts[level]);
+      cell_counts.truths |= ParseBoolean(spelling).has_value();
+      cell_counts.evidence.AddWord(spelling, counts[code]);
     } else {
-      census.evidence.AddNumber(spelling, cell.value, counts[level]);
+      cell_counts.evidence.AddNumber(spelling, cell.value, counts[code]);
     }
     if (cell.is_bound) {
       largest_bound = std::max(largest_bound, cell.value);
@@ -270,17 +279,17 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
       low = std::min(low, cell.value);
       high = std::max(high, cell.value);
     }
-    Tally& number_tally = cell.is_bound ? bounds : census.numbers;
-    Tally& tally = word ? census.words : number_tally;
-    tally.cells += counts[level];
+    Tally& number_tally = cell.is_bound ? bounds : cell_counts.numbers;
+    Tally& tally = word ? cell_counts.words : number_tally;
+    tally.cells += counts[code];
     ++tally.distinct;
   }
   // Bounds name ranges if they stand alone, or if halving one would move it further than the other
   // numbers spread, as with <18 among 18 to 21.
-  Tally& tally = largest_bound > high - low ? census.words : census.numbers;
+  Tally& tally = largest_bound > high - low ? cell_counts.words : cell_counts.numbers;
   tally.cells += bounds.cells;
   tally.distinct += bounds.distinct;
-  return census;
+  return cell_counts;
 }
 
 bool CellCounts::MostlyNumbers() const {
@@ -295,7 +304,7 @@ bool CellCounts::MostlyNumbers() const {
 NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
                        const std::optional<std::string>& unit) {
   style.unit = unit ? *unit : UnitVote(column, style.missing).Winner();
-  MarkVote vote;
+  DecimalMarkVote vote;
   for (std::size_t i = 0; i < column.levels.size(); ++i) vote.Add(column.levels[i]);
   if (vote.Winner()) style.decimal = vote.Winner();
   std::vector<ParsedCell> levels(column.levels.size());
@@ -304,17 +313,16 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
     const ParsedCell& cell = levels[column.codes[row]];
     numbers.values.push_back(cell.value);
-    if (cell.kind == ParsedCell::Kind::kWord) numbers.strays.Add(row, column[row]);
-    if (cell.kind == ParsedCell::Kind::kAmbiguous) numbers.ambiguous.Add(row, column[row]);
-    if (cell.is_bound) numbers.bounds.Add(row, column[row]);
+    if (cell.kind != ParsedCell::Kind::kNumber || cell.is_bound)
+      cell.CountIn(numbers, row, column[row]);
   }
   return numbers;
 }
 
 bool IsEmpty(const Column& column) {
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
-    const CellCounts census = CellCounts::Of(*text, {});
-    return census.numbers.cells + census.words.cells == 0;
+    const CellCounts cell_counts = CellCounts::Of(*text, {});
+    return cell_counts.numbers.cells + cell_counts.words.cells == 0;
   }
   const auto* numbers = std::get_if<NumberColumn>(&column.cells);
   if (numbers == nullptr || numbers->strays.count + numbers->ambiguous.count > 0) return false;
@@ -333,8 +341,8 @@ std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& 
                                               const std::optional<std::string>& unit) {
   NumberStyle style = table.source().habits.style;
   style.truths = truths;
-  const auto applied = [&](const std::string& gap) {
-    return std::ranges::count(style.missing, gap) > 0;
+  const auto applied = [&](const std::string& spelling) {
+    return std::ranges::count(style.missing, spelling) > 0;
   };
   auto numbers = Borrowed(std::get_if<NumberColumn>(&column.cells));
   if (numbers && unit) RequireUnit(table, column, numbers->unit, *unit);

@@ -23,16 +23,19 @@ bool IsMissingValue(std::string_view cell, std::span<const std::string> extra = 
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark);
 
 // Of a word such as true, NO or Y, or of 0 or 1.
-std::optional<bool> ParseTruth(std::string_view cell);
+std::optional<bool> ParseBoolean(std::string_view cell);
 
 // Those for a gap, and for false and true.
 std::vector<std::string_view> UsualWords();
 
 struct ParsedCell {
-  enum class Kind { kNumber, kGap, kWord, kAmbiguous };
+  enum class Kind { kNumber, kMissing, kWord, kAmbiguous };
   Kind kind;
   double value;           // NaN unless it is a number
   bool is_bound = false;  // whether it is such as <1, whose value is half of the bound
+
+  // Records the cell among the column's strays, ambiguous cells or bounds, if it is one of those.
+  void CountIn(NumberColumn& column, std::size_t row, std::string_view text) const;
 };
 
 // A cell that is valid under just one decimal mark is read under that one. A number in another
@@ -40,10 +43,10 @@ struct ParsedCell {
 ParsedCell ParseCell(std::string_view cell, const NumberStyle& style);
 
 // Counts the cells that are valid under only one decimal mark.
-class MarkVote {
+class DecimalMarkVote {
  public:
   void Add(std::string_view cell);
-  void Add(const MarkVote& other) { lead_of_point_ += other.lead_of_point_; }
+  void Add(const DecimalMarkVote& other) { lead_of_point_ += other.lead_of_point_; }
   [[nodiscard]] std::optional<DecimalMark> Winner() const;
 
  private:

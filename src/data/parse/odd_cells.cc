@@ -15,17 +15,17 @@ void OddCells::Add(std::size_t row, std::string_view cell) {
 
 // A few stray words are the usual case, and can be judged without spelling out the whole column.
 bool OddCells::LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const {
-  CellCounts census = CellCounts::Of(cells_, style);
-  if (census.NeedsSpellings()) return false;
+  CellCounts cell_counts = CellCounts::Of(cells_, style);
+  if (cell_counts.NeedsSpellings()) return false;
   std::set<double> distinct;
-  census.numbers.cells = column.ambiguous.count;
+  cell_counts.numbers.cells = column.ambiguous.count;
   for (std::size_t row = 0; row < column.values.size(); ++row) {
     if (std::isnan(column.values[row])) continue;
-    ++census.numbers.cells;
+    ++cell_counts.numbers.cells;
     if (distinct.size() <= CellCounts::kFewNumbers) distinct.insert(column.values[row]);
   }
-  census.numbers.distinct += distinct.size();
-  return census.MostlyNumbers();
+  cell_counts.numbers.distinct += distinct.size();
+  return cell_counts.MostlyNumbers();
 }
 
 std::optional<TextColumn> OddCells::RestoreText(const NumberColumn& column,

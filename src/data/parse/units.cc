@@ -104,7 +104,7 @@ bool IsMultiplier(std::string_view unit) {
 
 }  // namespace
 
-std::optional<Quantity> SplitUnit(std::string_view cell) {
+std::optional<NumberWithUnit> SplitUnit(std::string_view cell) {
   constexpr std::size_t kLongest = 48;
   if (cell.size() > kLongest) return std::nullopt;
   const std::size_t begin = std::ranges::find_if(cell, IsDigit) - cell.begin();
@@ -113,16 +113,16 @@ std::optional<Quantity> SplitUnit(std::string_view cell) {
   if (!before.empty() && !IsCurrency(before)) return std::nullopt;
   const std::size_t end = EndOfNumber(cell, begin);
   const std::string_view after = WithoutSigns(cell.substr(end));
-  if (after.empty()) return Quantity{cell, StandardSymbol(before)};
-  if (IsSymbolUnit(after)) return Quantity{cell, StandardSymbol(after)};
+  if (after.empty()) return NumberWithUnit{cell, StandardSymbol(before)};
+  if (IsSymbolUnit(after)) return NumberWithUnit{cell, StandardSymbol(after)};
 
   // In 10+ years, 5-door and 7.png, the word is not simply a unit.
   const std::string_view between(cell.data() + end, after.data());
   if (between.find_first_of("+-(,<=.") != std::string_view::npos || !IsUnitWord(after)) {
     return std::nullopt;
   }
-  return Quantity{cell.substr(0, end),
-                  (before.empty() ? "" : StandardSymbol(before) + " ") + StandardWord(after)};
+  return NumberWithUnit{cell.substr(0, end),
+                        (before.empty() ? "" : StandardSymbol(before) + " ") + StandardWord(after)};
 }
 
 bool IsSymbolUnit(std::string_view unit) { return unit == "%" || IsCurrency(unit); }
@@ -133,16 +133,16 @@ UnitVote::UnitVote(const TextColumn& column, std::span<const std::string> missin
       counts.empty() ? CountCategories(column) : std::vector<std::size_t>();
   if (counts.empty()) counts = all;
   std::map<std::string, Tally> tallies;
-  for (std::size_t level = 0; level < counts.size(); ++level) {
-    const std::string_view cell = column.levels[level];
-    if (counts[level] == 0 || IsMissingValue(cell, missing)) continue;
-    const std::optional<Quantity> quantity = SplitUnit(cell);
-    if (!quantity) {
-      others_ += counts[level];
-    } else if (!quantity->unit.empty() || cell.find_first_of("123456789") != std::string::npos) {
-      Tally& tally = quantity->unit.empty() ? bare_ : tallies[quantity->unit];
-      if (tally.cells == 0) tally = {quantity->unit, std::string(cell)};
-      tally.cells += counts[level];
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    const std::string_view cell = column.levels[code];
+    if (counts[code] == 0 || IsMissingValue(cell, missing)) continue;
+    const std::optional<NumberWithUnit> split = SplitUnit(cell);
+    if (!split) {
+      others_ += counts[code];
+    } else if (!split->unit.empty() || cell.find_first_of("123456789") != std::string::npos) {
+      Tally& tally = split->unit.empty() ? bare_ : tallies[split->unit];
+      if (tally.cells == 0) tally = {split->unit, std::string(cell)};
+      tally.cells += counts[code];
       tally.has_only_labels &= IsNumberedLabel(cell);
     }
   }

@@ -18,13 +18,13 @@ inline constexpr std::array<std::string_view, 23> kCurrencies = {
     "US$", "R$", "$", "€",  "£",  "¥",  "₹",   "₩",   "₽", "₺",   "₪",  "₴",
     "₫",   "₱",  "฿", "zł", "Kč", "kr", "USD", "EUR", "GBP", "CHF", "JPY"};
 
-struct Quantity {
+struct NumberWithUnit {
   std::string_view number;  // the cell without a unit that is a word, but with any % or currency
   std::string unit;         // in one standard spelling; empty for a bare number
 };
 
 // Splits a cell that looks like a number with or without a unit. It does not validate the number.
-std::optional<Quantity> SplitUnit(std::string_view cell);
+std::optional<NumberWithUnit> SplitUnit(std::string_view cell);
 
 // Whether the unit is a per cent sign or a currency, which ParseNumber reads by itself.
 bool IsSymbolUnit(std::string_view unit);

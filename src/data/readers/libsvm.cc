@@ -55,7 +55,7 @@ class LibsvmReader : public Reader {
   bool Append(const Builder& builder, ThreadPool& pool) override {
     auto& labels = std::get<NumberColumn>(builder.columns()[0].cells).values;
     auto& features = std::get<SparseColumn>(builder.columns()[1].cells);
-    ReadLibsvmLines(text_, 1, ShareCount(pool) * kBytesForThread, pool, pieces_);
+    ReadLibsvmLines(text_, 1, BlocksAtOnce(pool) * kBytesForThread, pool, pieces_);
     std::size_t entries = features.values.size();
     for (const LibsvmLines& piece : pieces_) {
       RequireFloats(piece);

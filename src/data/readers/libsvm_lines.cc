@@ -10,6 +10,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 
@@ -83,9 +84,9 @@ class Parser {
 
   [[noreturn]] void FailForLabel() const {
     if (!IsLabelList(Word())) {
-      throw BadText{at_, fmt::format("the label {} is not a number", Quoted(Word()))};
+      throw BadText{at_, MakeMessage("the label {} is not a number", Quoted(Word()))};
     }
-    throw BadText{at_, fmt::format("this row has several labels, {}, and Lamella does not read "
+    throw BadText{at_, MakeMessage("this row has several labels, {}, and Lamella does not read "
                                    "multi-label LIBSVM files; write one file for each label, or "
                                    "use lamella's --format table if this is no LIBSVM file",
                                    Quoted(Word()))};
@@ -151,12 +152,12 @@ class Parser {
     for (; IsDigit(*colon) && index <= UINT32_MAX; ++colon) index = 10 * index + (*colon - '0');
     if (index > UINT32_MAX) {
       throw BadText{
-          at_, fmt::format("the index in {} is above the limit of {}", Quoted(Word()), UINT32_MAX)};
+          at_, MakeMessage("the index in {} is above the limit of {}", Quoted(Word()), UINT32_MAX)};
     }
     double value = 0;
     const char* stop = colon != at_ && *colon == ':' ? TakeNumber(colon + 1, end_, value) : nullptr;
     if (stop == nullptr || !EndsWord(*stop)) {
-      throw BadText{at_, fmt::format("{} is not index:value with a finite value; mend it, or "
+      throw BadText{at_, MakeMessage("{} is not index:value with a finite value; mend it, or "
                                      "use lamella's --format table if this is no LIBSVM file",
                                      Quoted(Word()))};
     }
@@ -174,7 +175,7 @@ class Parser {
     std::ranges::sort(entries);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       if (i > 0 && entries[i].first == entries[i - 1].first) {
-        throw BadText{start, fmt::format("index {} comes twice; keep one", entries[i].first)};
+        throw BadText{start, MakeMessage("index {} comes twice; keep one", entries[i].first)};
       }
       std::tie(out_.indices[first + i], out_.values[first + i]) = entries[i];
     }
@@ -196,22 +197,18 @@ void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, Th
   bytes = std::min(bytes, ahead.size());
   const std::size_t count = std::clamp<std::size_t>(bytes / kFewestBytesForThread, 1, pool.size());
   const auto cut = [&](std::size_t piece) -> std::size_t {
-    if (piece == 0) return 0;
-    const std::size_t end = ahead.find_first_of("\r\n", bytes * piece / count - 1);
-    return end + (ahead.substr(end).starts_with("\r\n") ? 2 : 1);
+    return piece == 0 ? 0 : AfterLineEnd(ahead, bytes * piece / count - 1);
   };
   pieces.resize(count);
   std::vector<std::size_t> lines(count);
-  try {
+  text.Guard([&] {
     pool.Run(count, [&](std::size_t i) {
       LibsvmLines piece =
           std::move(pieces[i]);  // not in place, where threads would share cache lines
       lines[i] = Parser(ahead.substr(cut(i), cut(i + 1) - cut(i)), labels, piece).Run();
       pieces[i] = std::move(piece);
     });
-  } catch (const BadText& fault) {
-    text.Fail(fault);
-  }
+  });
   std::size_t passed = 0;
   for (std::size_t i = 0; i < count; passed += lines[i++]) {
     for (std::size_t& line : pieces[i].lines) line += text.line() + passed;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bind.h"
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
@@ -16,6 +17,11 @@ namespace lamella {
 namespace {
 
 constexpr std::size_t kMostRows = UINT32_MAX - 1;
+
+void CopyDiagnostics(const Source& from, Source& to) {
+  TakeDiagnostics(to);
+  AddDiagnostics(to, from.diagnostics);
+}
 
 bool HasDialectOption(const ReadOptions& options) {
   return options.delimiter || options.header || options.quotes || options.skip || options.decimal ||
@@ -54,8 +60,9 @@ std::unique_ptr<Reader> Reader::Open(const std::filesystem::path& path, const Re
 
 void Reader::Rename(std::vector<std::string> fields) {
   if (TraitsOf(source_).named_columns && source_.habits.has_header) {
-    source_.notes.push_back(fmt::format(
-        "passed over the header of {}, and took its columns by position", source_.name));
+    AddDiagnostic(source_, Note("header-skipped",
+                                "passed over the header of {}, and took its columns by position",
+                                source_.name));
   }
   source_.fields = std::move(fields);
   source_.aliases.clear();
@@ -67,7 +74,7 @@ void Reader::SetLetterWindow(const LetterWindow& window) {
 
 Table Reader::Windowed(Table table) {
   if (!windowed_) return table;
-  windowed_->notes = source_.notes;
+  CopyDiagnostics(source_, *windowed_);
   return table.Windowed(*windowed_->habits.window);
 }
 
@@ -78,10 +85,10 @@ void Reader::Require(std::span<const std::string> names, std::string_view purpos
   }
 }
 
-void Reader::ReadAs(ReadMode reading, std::span<const std::string> names) {
+void Reader::ReadAs(ReadMode mode, std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
-    if (const auto field = FindField(source_, fields, name)) readings_[*field] = reading;
+    if (const auto field = FindField(source_, fields, name)) modes_[*field] = mode;
   }
 }
 
@@ -89,7 +96,7 @@ void Reader::KeepSpellings(std::span<const std::string> names) {
   const Dictionary fields = DictionaryOf(source_.fields);
   for (const std::string& name : names) {
     const std::optional<std::size_t> field = FindField(source_, fields, name);
-    if (field && std::exchange(readings_[*field], ReadMode::kText) == ReadMode::kInfer) {
+    if (field && std::exchange(modes_[*field], ReadMode::kText) == ReadMode::kInfer) {
       source_.unjudged.push_back(source_.fields[*field]);
     }
   }
@@ -134,8 +141,8 @@ Table Reader::ReadAll(ThreadPool& pool, std::size_t bytes) {
         "use fewer rows or columns, or a learner that streams, such as logistic --stream");
   }
   if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
-  Settle(Builder(table), pool);
-  table.source_.notes = source_.notes;
+  ResolveKinds(Builder(table), pool);
+  CopyDiagnostics(source_, table.source_);
   if (!windowed_) table.source_.skipped_rows = std::move(skipped_rows_);
   return Windowed(std::move(table));
 }

@@ -46,8 +46,8 @@ class Reader {
 
   // Each of these sets how some fields are read, and comes before any reading. At first all are
   // inferred. Names that the file lacks are passed over. LIBSVM and IDX columns have fixed kinds.
-  void ReadAllAs(ReadMode reading) { readings_.assign(source_.fields.size(), reading); }
-  void ReadAs(ReadMode reading, std::span<const std::string> names);
+  void ReadAllAs(ReadMode mode) { modes_.assign(source_.fields.size(), mode); }
+  void ReadAs(ReadMode mode, std::span<const std::string> names);
 
   // Reads these fields as text, and leaves it to training to infer what it would have inferred.
   void KeepSpellings(std::span<const std::string> names);
@@ -93,13 +93,13 @@ class Reader {
   [[nodiscard]] virtual double Progress() const = 0;
 
   // Settles the kinds that were to be inferred, now that all rows are known.
-  virtual void Settle(const Builder& /*builder*/, ThreadPool& /*pool*/) {}
+  virtual void ResolveKinds(const Builder& /*builder*/, ThreadPool& /*pool*/) {}
 
   // After Append has thrown: ends the file just before the bad line, if it can.
   virtual bool EndBeforeFault() { return false; }
 
   // How many threads' worth of text to take at a time.
-  [[nodiscard]] std::size_t ShareCount(const ThreadPool& pool) const {
+  [[nodiscard]] std::size_t BlocksAtOnce(const ThreadPool& pool) const {
     return streams_ ? 2 : pool.size();
   }
 
@@ -109,8 +109,8 @@ class Reader {
   void CountSkipped(std::size_t rows_above) {
     if (!streams_) skipped_rows_.push_back(rows_above);
   }
-  void SetReading(std::size_t field, ReadMode reading) { readings_[field] = reading; }
-  [[nodiscard]] ReadMode ReadingOf(std::size_t field) const { return readings_[field]; }
+  void SetMode(std::size_t field, ReadMode mode) { modes_[field] = mode; }
+  [[nodiscard]] ReadMode ModeOf(std::size_t field) const { return modes_[field]; }
 
   Source source_;  // NOLINT(misc-non-private-member-variables-in-classes): each format fills it in
 
@@ -119,7 +119,7 @@ class Reader {
   bool ReadMore(Table& table, ThreadPool& pool);
   Table Windowed(Table table);
 
-  std::vector<ReadMode> readings_;
+  std::vector<ReadMode> modes_;
   std::optional<Source> windowed_;
   std::vector<std::size_t> skipped_rows_;
   bool keeps_every_row_ = false;

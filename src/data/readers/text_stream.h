@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "data/readers/byte_stream.h"
+#include "lamella/base/diagnostic.h"
 
 namespace lamella {
 
@@ -19,10 +20,16 @@ constexpr bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 // Line ends in `text`, where LF, CRLF and CR each count once.
 std::size_t CountLines(std::string_view text);
 
+// The offset just after the first line end at or after `from`. There must be one.
+inline std::size_t AfterLineEnd(std::string_view text, std::size_t from) {
+  const std::size_t end = text.find_first_of("\r\n", from);
+  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+}
+
 // A fault at some place in a stream's text. TextStream::Fail turns the place into a line.
 struct BadText {
   const char* place;
-  std::string message;
+  Message message;
 };
 
 // Throws BadText unless `text` is UTF-8.
@@ -53,6 +60,14 @@ class TextStream {
   [[nodiscard]] std::size_t line() const { return line_; }
 
   [[noreturn]] void Fail(const BadText& fault);
+
+  // Calls parse(), and reports any BadText that it throws by Fail.
+  template <class Parse>
+  void Guard(const Parse& parse) try {
+    parse();
+  } catch (const BadText& fault) {
+    Fail(fault);
+  }
 
   // Ends the stream before the line that Fail last named. Returns false if it has named none since.
   bool EndBeforeFault();

@@ -15,10 +15,10 @@
 namespace lamella {
 
 // The value of a level that is spelled as a number.
-std::optional<double> CategoryValue(std::string_view level);
+std::optional<double> CategoryValue(std::string_view category);
 
 // A form that all the spellings of a level share, whatever the column's other cells are. A few
-// different levels share it too, such as Aa and AA.
+// different categories share it too, such as Aa and AA.
 std::string LooseForm(std::string_view spelling);
 
 // For each of `spellings`, the index of the level that it names, or kNoCategory. Files spell the
@@ -32,8 +32,8 @@ class CategoryMatcher {
 
   [[nodiscard]] bool exact() const { return exact_; }
 
-  // Each call, on it or its copies, must have the same levels. Threads may call it at once.
-  [[nodiscard]] std::vector<std::uint32_t> Match(std::span<const std::string> levels,
+  // Each call, on it or its copies, must have the same categories. Threads may call it at once.
+  [[nodiscard]] std::vector<std::uint32_t> Match(std::span<const std::string> categories,
                                                  const Dictionary& spellings) const;
 
  private:
@@ -43,7 +43,7 @@ class CategoryMatcher {
   struct Index {
     std::once_flag built;
     Dictionary forms;
-    std::vector<std::uint32_t> levels;  // of each form, or kNoCategory if several have it
+    std::vector<std::uint32_t> categories;  // of each form, or kNoCategory if several have it
   };
 
   bool exact_ = false;

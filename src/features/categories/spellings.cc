@@ -53,10 +53,10 @@ std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool mer
     folded.push_back(Folded(keys.emplace_back(NormalizeSpelling(spelling))));
     if (!HasCasualCase(keys.back())) cased.insert(folded.back());
   }
-  const std::vector<std::optional<bool>> truths = AsBooleans(spellings);
+  const std::vector<std::optional<bool>> booleans = AsBooleans(spellings);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!cased.contains(folded[i])) keys[i] = std::move(folded[i]);
-    if (!truths.empty() && truths[i]) keys[i] = *truths[i] ? "true" : "false";
+    if (!booleans.empty() && booleans[i]) keys[i] = *booleans[i] ? "true" : "false";
   }
   DropZeroDecimals(keys);
   return keys;
@@ -93,20 +93,20 @@ std::string NormalizeSpelling(std::string_view spelling) {
 }
 
 std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellings) {
-  std::vector<std::optional<bool>> truths;
+  std::vector<std::optional<bool>> booleans;
   std::set<std::string> folded;
   for (const std::string& spelling : spellings) {
-    const std::string tidied = NormalizeSpelling(spelling);
-    if (!truths.emplace_back(ParseTruth(tidied)) && !IsMissingValue(spelling)) return {};
-    folded.insert(Folded(tidied));
+    const std::string normalized = NormalizeSpelling(spelling);
+    if (!booleans.emplace_back(ParseBoolean(normalized)) && !IsMissingValue(spelling)) return {};
+    folded.insert(Folded(normalized));
   }
   // N and F alone may be near and far.
   const bool doubtful = (folded.contains("n") && folded.contains("f") &&
                          !(folded.contains("y") && folded.contains("t"))) ||
-                        std::ranges::count(truths, true) == 0 ||
-                        std::ranges::count(truths, false) == 0;
-  if (doubtful) truths.clear();
-  return truths;
+                        std::ranges::count(booleans, true) == 0 ||
+                        std::ranges::count(booleans, false) == 0;
+  if (doubtful) booleans.clear();
+  return booleans;
 }
 
 std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
@@ -122,21 +122,21 @@ std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<cons
   std::ranges::transform(ranked, names.begin(),
                          [](const auto& spelling) { return spelling.first; });
 
-  std::vector<Category> levels;
+  std::vector<Category> categories;
   Dictionary keys;
   for (std::size_t i = 0; const std::string& key : KeysOf(names, merge)) {
     const std::size_t place = keys.Add(key);
-    if (place == levels.size()) {
-      levels.push_back({names[i]});
+    if (place == categories.size()) {
+      categories.push_back({names[i]});
     } else {
-      levels[place].variants.push_back(names[i]);
+      categories[place].variants.push_back(names[i]);
     }
-    levels[place].weight += ranked[i++].second;
+    categories[place].weight += ranked[i++].second;
   }
-  std::ranges::sort(levels, [](const Category& a, const Category& b) {
+  std::ranges::sort(categories, [](const Category& a, const Category& b) {
     return a.weight != b.weight ? a.weight > b.weight : a.name < b.name;
   });
-  return levels;
+  return categories;
 }
 
 }  // namespace lamella

@@ -46,18 +46,18 @@ std::string Decomposed(const std::string& text) {
 
 }  // namespace
 
-std::vector<std::string> UsualSpellings(std::string_view level) {
-  const std::string own(level);
-  const std::string tidied = NormalizeSpelling(level);
-  const std::string folded = Folded(tidied);  // which has ss for ß
-  std::vector<std::string> all = {own, tidied, folded, WithCapitals(folded, Capitals::kAll)};
+std::vector<std::string> UsualSpellings(std::string_view category) {
+  const std::string own(category);
+  const std::string normalized = NormalizeSpelling(category);
+  const std::string folded = Folded(normalized);  // which has ss for ß
+  std::vector<std::string> all = {own, normalized, folded, WithCapitals(folded, Capitals::kAll)};
   for (const Capitals capitals : {Capitals::kNone, Capitals::kFirst, Capitals::kAfterSpaces,
                                   Capitals::kEachWord, Capitals::kAll}) {
-    all.push_back(WithCapitals(tidied, capitals));
+    all.push_back(WithCapitals(normalized, capitals));
   }
   for (std::size_t i = 0, count = all.size(); i < count; ++i) all.push_back(Decomposed(all[i]));
-  Append(all, {" " + own, own + " ", tidied + "."});
-  if (const std::optional<double> value = CategoryValue(level)) {
+  Append(all, {" " + own, own + " ", normalized + "."});
+  if (const std::optional<double> value = CategoryValue(category)) {
     Append(all, {NumberToString(*value), fmt::format("{:#}", *value)});
   }
   return all;

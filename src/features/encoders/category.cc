@@ -16,7 +16,7 @@
 #include "features/encoders/text_terms.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
@@ -120,18 +120,17 @@ std::vector<std::uint32_t> CategoryEncoder::CodesOf(const Dictionary& spellings,
   return codes;
 }
 
-void CategoryEncoder::Encode(const FeatureColumn& /*feature*/, const Column& column,
-                             InputWriter& writer) const {
-  const Table& table = writer.context().table;
-  const auto text = AsText(table, column);
+void CategoryEncoder::Encode(InputWriter& writer) const {
+  const Table& table = writer.table();
+  const auto text = AsText(table, writer.column());
   const std::vector<std::uint32_t> codes =
-      CodesOf(text->levels, table.source().habits.style, writer.context().missing);
+      CodesOf(text->levels, table.source().habits.style, writer.missing());
   Strays unknown;
   writer.AddCategory([&](std::size_t row) {
     if (codes[text->codes[row]] == kNoCategory) unknown.Add(row, (*text)[row]);
     return codes[text->codes[row]];
   });
-  writer.Warn(kUnknownCategory, column, unknown);
+  writer.Warn(kUnknownCategory, unknown);
 }
 
 std::optional<ColumnDistribution> CategoryEncoder::DistributionOf(
@@ -143,8 +142,7 @@ std::optional<ColumnDistribution> CategoryEncoder::DistributionOf(
 }
 
 // The two inputs of a column of false and true are linear in its value: x and 1 - x.
-InputInfo CategoryEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
-                                         std::size_t index) const {
+InputInfo CategoryEncoder::DescribeInput(const std::string& column, std::size_t index) const {
   if (index >= categories_.size()) return {HashedInputName(column, index - categories_.size())};
   std::string name = column + "=" + categories_[index];
   if (categories_.size() != 2 || spare_ > 0) return {std::move(name)};

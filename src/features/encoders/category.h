@@ -32,9 +32,8 @@ class CategoryEncoder final : public ColumnEncoder {
   void RequestWords(const std::string& column, const FeatureColumn& feature, RawColumns& raw) const;
 
   void AddTo(InputShape& shape) const override { shape.category_counts.push_back(width()); }
-  void Encode(const FeatureColumn& feature, const Column& column,
-              InputWriter& writer) const override;
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  void Encode(InputWriter& writer) const override;
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
   void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {

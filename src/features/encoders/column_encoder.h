@@ -41,9 +41,6 @@ struct SelfTestCells;
 using EncoderPtr = std::shared_ptr<const ColumnEncoder>;
 using ColumnCells = decltype(Column::cells);
 
-// The four parts of a row's input vector (see InputShape).
-enum class InputPart { kNumbers, kMissingIndicators, kOneHot, kSparse };
-
 class ColumnEncoder {
  public:
   virtual ~ColumnEncoder() = default;
@@ -51,14 +48,13 @@ class ColumnEncoder {
   // Appends the inputs that this encoder makes to `shape`.
   virtual void AddTo(InputShape& shape) const = 0;
 
-  // Gives `writer` the inputs for all of its rows, in the order of AddTo. Throws Error if the
-  // column's cells cannot be converted.
-  virtual void Encode(const FeatureColumn& feature, const Column& column,
-                      InputWriter& writer) const = 0;
+  // Encodes the writer's current column for all its rows, in the order of AddTo. Throws Error if
+  // the cells cannot be converted.
+  virtual void Encode(InputWriter& writer) const = 0;
 
-  // Names this encoder's input number `index` within `part`. InputEncoder names the missing
-  // indicators itself, and fills in InputInfo::column.
-  [[nodiscard]] virtual InputInfo DescribeInput(const std::string& column, InputPart part,
+  // Describes one of this encoder's inputs. `index` counts its numbers, then its one-hot inputs and
+  // then its sparse ones. InputEncoder names the missing indicators and fills in InputInfo::column.
+  [[nodiscard]] virtual InputInfo DescribeInput(const std::string& column,
                                                 std::size_t index) const = 0;
 
   // Returns the encoder's entry in the model file. Long lists go into `tensors`, under names that

@@ -15,7 +15,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 #include "features/temporal/calendar.h"
 
 namespace lamella {
@@ -41,11 +41,10 @@ class DateEncoder final : public ColumnEncoder {
   }
 
   // Dates have no training range, since later rows are expected to have later dates.
-  void Encode(const FeatureColumn& /*feature*/, const Column& column,
-              InputWriter& writer) const override {
-    const auto dates = ReadNumbers(writer.context().table, column, writer.context().missing);
-    writer.WarnUnparsed(kNotADate, column, dates->strays, "dates or times");
-    timestamp_->EncodeNumbers(dates, {}, writer);
+  void Encode(InputWriter& writer) const override {
+    const auto dates = ReadNumbers(writer.table(), writer.column(), writer.missing());
+    writer.WarnUnparsed(kNotADate, dates->strays, "dates or times");
+    timestamp_->EncodeNumbers(dates, writer);
     for (const Cycle cycle : cycles_) {
       writer.AddCategory([&](std::size_t row) {
         return std::isnan(dates->values[row]) ? kNoCategory : StepIn(cycle, dates->values[row]);
@@ -71,17 +70,17 @@ class DateEncoder final : public ColumnEncoder {
     });
   }
 
-  // The one-hot inputs are any bins of the timestamp, and then the cycles. Months and weekdays
+  // The inputs are the timestamp or its bins, and then the cycles. Months and weekdays
   // count from 1.
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override {
-    if (part == InputPart::kNumbers) return {column};
     InputShape own;
     timestamp_->AddTo(own);
-    const std::size_t bins = own.category_counts.empty() ? 0 : own.category_counts[0];
-    if (index + 1 == bins && timestamp_->missing_indicator()) return {column + " is missing"};
-    if (index < bins) return {fmt::format("{} in period {}", column, index + 1)};
-    std::size_t step = index - bins;
+    if (index < own.numbers) return {column};
+    const std::size_t first_step = own.numbers > 0 ? own.numbers : own.category_counts[0];
+    if (index + 1 == first_step && timestamp_->missing_indicator()) return {column + " is missing"};
+    if (index < first_step) return {fmt::format("{} in period {}", column, index + 1)};
+    std::size_t step = index - first_step;
     auto cycle = cycles_.begin();
     while (step >= InfoOf(*cycle).steps) step -= InfoOf(*cycle++).steps;
     return {fmt::format("{} {}={}", column, InfoOf(*cycle).name,

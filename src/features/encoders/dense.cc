@@ -11,7 +11,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
@@ -56,12 +56,11 @@ void DenseEncoder::AddTo(InputShape& shape) const {
   shape.pixels = true;
 }
 
-void DenseEncoder::Encode(const FeatureColumn& /*feature*/, const Column& column,
-                          InputWriter& writer) const {
-  const auto* dense = std::get_if<DenseColumn>(&column.cells);
+void DenseEncoder::Encode(InputWriter& writer) const {
+  const auto* dense = std::get_if<DenseColumn>(&writer.column().cells);
   if (dense == nullptr || dense->width != width_) {
     Fail("{}: the model takes {} values in each row of {}, and this has {}",
-         writer.context().table.source().name, width_, Quoted(column.name),
+         writer.table().source().name, width_, Quoted(writer.column().name),
          dense == nullptr ? 1 : dense->width);
   }
   writer.AddNumbers(width_, [dense, scale = scaler_](std::size_t row, float* out) {
@@ -86,8 +85,7 @@ ColumnCells DenseEncoder::MakeSelfTestCells(const SelfTestCells& /*maker*/) cons
   return dense;
 }
 
-InputInfo DenseEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
-                                      std::size_t index) const {
+InputInfo DenseEncoder::DescribeInput(const std::string& column, std::size_t index) const {
   return ScaledInput(fmt::format("{}[{}]", column, index), index, scaler_);
 }
 

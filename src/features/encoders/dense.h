@@ -24,9 +24,8 @@ class DenseEncoder final : public ColumnEncoder {
   [[nodiscard]] std::size_t width() const { return width_; }
 
   void AddTo(InputShape& shape) const override;
-  void Encode(const FeatureColumn& feature, const Column& column,
-              InputWriter& writer) const override;
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  void Encode(InputWriter& writer) const override;
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
   void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override;

@@ -17,7 +17,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 #include "lamella/data/read.h"
 
 namespace lamella {
@@ -88,15 +88,14 @@ class ImageEncoder final : public ColumnEncoder {
 
   void AddTo(InputShape& shape) const override { pixels_.AddTo(shape); }
 
-  void Encode(const FeatureColumn& /*feature*/, const Column& column,
-              InputWriter& writer) const override {
-    const Table& table = writer.context().table;
-    const auto paths = AsText(table, column);
+  void Encode(InputWriter& writer) const override {
+    const Table& table = writer.table();
+    const auto paths = AsText(table, writer.column());
     Strays blank;
-    for (const std::size_t row : writer.context().rows) {
+    for (const std::size_t row : writer.rows()) {
       if (IsBlank(table, (*paths)[row])) blank.Add(row, (*paths)[row]);
     }
-    writer.Warn(kNoPath, column, blank);
+    writer.Warn(kNoPath, blank);
     writer.AddSlowNumbers(pixels_.width(), [&](std::size_t row, float* out) {
       Decode(table, *paths, row, *pixels_.scaler(), out);
     });
@@ -117,9 +116,9 @@ class ImageEncoder final : public ColumnEncoder {
     return pixels_.MakeSelfTestCells(maker);
   }
 
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override {
-    return {pixels_.DescribeInput(column, part, index).name};
+    return {pixels_.DescribeInput(column, index).name};
   }
 
   nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {

@@ -9,36 +9,42 @@
 
 namespace lamella {
 
-InputWriter::InputWriter(InputShape shape, const Context& context) : context_(context) {
-  const std::size_t rows = context.rows.size();
-  RequireMemory(4 * static_cast<double>(rows * (shape.numbers + shape.category_counts.size())),
-                "encoding " + context.table.source().name, "use fewer rows or columns");
-  inputs_.rows = rows;
-  inputs_.numbers = Floats(rows * shape.numbers);
-  inputs_.codes.resize(rows * shape.category_counts.size());
+InputWriter::InputWriter(InputShape shape, const Table& table, const Rows& rows,
+                         std::span<const std::string> missing, ThreadPool& pool,
+                         EncodingWarnings& warnings, double text_norm)
+    : table_(table),
+      rows_(rows),
+      missing_(missing),
+      pool_(pool),
+      warnings_(warnings),
+      text_norm_(text_norm) {
+  RequireMemory(
+      4 * static_cast<double>(rows.size() * (shape.numbers + shape.category_counts.size())),
+      "encoding " + table.source().name, "use fewer rows or columns");
+  inputs_.rows = rows.size();
+  inputs_.numbers = Floats(rows.size() * shape.numbers);
+  inputs_.codes.resize(rows.size() * shape.category_counts.size());
   inputs_.shape = std::move(shape);
 }
 
 void InputWriter::AddSlowNumbers(std::size_t count,
                                  const std::function<void(std::size_t, float*)>& fill) {
-  context_.pool.ForEach(inputs_.rows, [&](std::size_t i) {
-    fill(context_.rows.indices[i], NumbersOf(i) + next_number_);
-  });
+  pool_.ForEach(inputs_.rows,
+                [&](std::size_t i) { fill(rows_.indices[i], NumbersOf(i) + next_number_); });
   next_number_ += count;
 }
 
 // One or two distinct words pass, since they may be spellings of a missing value, and a row must
 // get the same prediction alone as it does in a batch.
-void InputWriter::WarnUnparsed(const CellProblem& problem, const Column& column,
-                               const Strays& cells, std::string_view expected) const {
-  if (cells.count == context_.table.rows() && cells.words.size() > 2) {
+void InputWriter::WarnUnparsed(const CellProblem& problem, const Strays& cells,
+                               std::string_view expected) const {
+  if (cells.count == table_.rows() && cells.words.size() > 2) {
     Fail(
         "{}: the model takes column {} as {}, but it holds only words such as {}; check "
         "the columns, or name a word that marks a missing value in --missing",
-        context_.table.Where(cells.first_row), Quoted(column.name), expected,
-        Quoted(cells.words[0]));
+        table_.Where(cells.first_row), Quoted(column_->name), expected, Quoted(cells.words[0]));
   }
-  Warn(problem, column, cells);
+  Warn(problem, cells);
 }
 
 Inputs InputWriter::Finish() && {
@@ -46,7 +52,7 @@ Inputs InputWriter::Finish() && {
   constexpr std::size_t kBlockRows = 256;
   JoinSparseParts();
   const std::size_t blocks = (inputs_.rows + kBlockRows - 1) / kBlockRows;
-  context_.pool.ForEach(blocks, [&](std::size_t block) {
+  pool_.ForEach(blocks, [&](std::size_t block) {
     for (const auto& fill : fillers_) fill(IndexRange::Even(inputs_.rows, block, blocks));
   });
   if (saw_extreme_) CountExtremeValues();
@@ -78,13 +84,13 @@ void InputWriter::CountExtremeValues() const {
   for (const auto& [column, numbers, usual] : watched_) {
     Strays infinite;
     Strays far;
-    for (const std::size_t row : context_.rows) {
+    for (const std::size_t row : rows_) {
       const double value = numbers->values[row];
       if (!usual.Excludes(value)) continue;
       (std::isinf(value) ? infinite : far).Add(row, NumberToString(value));
     }
-    Warn(kNotANumber, *column, infinite);
-    Warn(kOutOfRange, *column, far);
+    warnings_.Add(kNotANumber, table_, column->name, infinite);
+    warnings_.Add(kOutOfRange, table_, column->name, far);
   }
 }
 

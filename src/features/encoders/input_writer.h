@@ -25,20 +25,27 @@ namespace lamella {
 
 class InputWriter {
  public:
-  // What is being encoded. All of it must outlive the writer.
-  struct Context {
-    const Table& table;
-    const Rows& rows;
-    std::span<const std::string> missing;  // spellings of a missing value, besides the table's
-    ThreadPool& pool;
-    EncodingWarnings& warnings;
-    double text_norm;  // the Euclidean norm that a cell of text is scaled to
-  };
+  // Keeps references to its arguments. `missing` lists spellings of a missing value besides the
+  // table's own. Throws Error if the inputs would not fit in memory.
+  InputWriter(InputShape shape, const Table& table, const Rows& rows,
+              std::span<const std::string> missing, ThreadPool& pool, EncodingWarnings& warnings,
+              double text_norm);
 
-  // Throws Error if the inputs would not fit in memory.
-  InputWriter(InputShape shape, const Context& context);
+  // Moves on to the next feature. `range` is that of its numbers in training.
+  void StartColumn(const Column& column, const ValueRange& range) {
+    column_ = &column;
+    usual_ = range.Widened();
+  }
 
-  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] const Column& column() const { return *column_; }
+  [[nodiscard]] const Rows& rows() const { return rows_; }
+  [[nodiscard]] std::span<const std::string> missing() const { return missing_; }
+  [[nodiscard]] ThreadPool& pool() const { return pool_; }
+  // The Euclidean norm that a cell of text is scaled to.
+  [[nodiscard]] double text_norm() const { return text_norm_; }
+  // The column's values that need no warning.
+  [[nodiscard]] const ValueRange& usual_range() const { return usual_; }
 
   // Adds `count` numbers, which fill(table_row, float* out) writes. Finish calls it later on many
   // threads, a block of rows at a time, so it must own what it captures.
@@ -46,7 +53,7 @@ class InputWriter {
   void AddNumbers(std::size_t count, Fill fill) {
     fillers_.emplace_back([this, fill = std::move(fill), at = next_number_](IndexRange block) {
       for (std::size_t i = block.begin; i < block.end; ++i) {
-        fill(context_.rows.indices[i], NumbersOf(i) + at);
+        fill(rows_.indices[i], NumbersOf(i) + at);
       }
     });
     next_number_ += count;
@@ -59,7 +66,7 @@ class InputWriter {
   template <class CodeOf>
   void AddCategory(const CodeOf& code_of) {
     std::size_t at = next_category_++;
-    for (const std::size_t row : context_.rows) {
+    for (const std::size_t row : rows_) {
       inputs_.codes[at] = code_of(row);
       at += inputs_.shape.category_counts.size();
     }
@@ -70,22 +77,21 @@ class InputWriter {
     sparse_parts_.emplace_back(std::move(entries), width);
   }
 
-  // Counts cells of a column that could not be used as they stood.
-  void Warn(const CellProblem& problem, const Column& column, const Strays& cells) const {
-    context_.warnings.Add(problem, context_.table, column.name, cells);
+  // Counts cells of the column that could not be used as they stood.
+  void Warn(const CellProblem& problem, const Strays& cells) const {
+    warnings_.Add(problem, table_, column_->name, cells);
   }
 
   // The same for cells that failed to parse as `expected`, such as "numbers". Throws Error if no
   // cell parsed, since the column is then the wrong one.
-  void WarnUnparsed(const CellProblem& problem, const Column& column, const Strays& cells,
+  void WarnUnparsed(const CellProblem& problem, const Strays& cells,
                     std::string_view expected) const;
 
-  // An encoder calls NoteExtremeValue, from any thread, when it meets a value that is infinite or
-  // far outside its training range. Only then does Finish go through the watched columns to count
+  // An encoder calls NoteExtremeValue, from any thread, when it meets a value that is outside
+  // usual_range(). Only then does Finish go through the watched columns to count
   // such cells, which keeps the counting out of the loop that encodes.
-  void WatchRange(const Column& column, std::shared_ptr<const NumberColumn> numbers,
-                  const ValueRange& training_range) {
-    watched_.push_back({&column, std::move(numbers), training_range.Widened()});
+  void WatchRange(std::shared_ptr<const NumberColumn> numbers) {
+    watched_.push_back({column_, std::move(numbers), usual_});
   }
   void NoteExtremeValue() { saw_extreme_ = true; }
 
@@ -102,7 +108,14 @@ class InputWriter {
   void JoinSparseParts();
   void CountExtremeValues() const;
 
-  Context context_;
+  const Table& table_;
+  const Rows& rows_;
+  std::span<const std::string> missing_;
+  ThreadPool& pool_;
+  EncodingWarnings& warnings_;
+  double text_norm_;
+  const Column* column_ = nullptr;
+  ValueRange usual_;
   Inputs inputs_;
   std::size_t next_number_ = 0;
   std::size_t next_category_ = 0;

@@ -14,7 +14,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 #include "features/infer/serial_numbers.h"
 
 namespace lamella {
@@ -31,9 +31,9 @@ class BinsEncoder final : public ScalarEncoder {
     shape.category_counts.push_back(edges_.size() + (missing_indicator() ? 2 : 1));
   }
 
-  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers, const ValueRange& range,
+  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
                      InputWriter& writer) const override {
-    const ValueRange usual = range.Widened();
+    const ValueRange usual = writer.usual_range();
     writer.AddCategory([&](std::size_t row) -> std::uint32_t {
       const double value = numbers->values[row];
       if (usual.Excludes(value)) writer.NoteExtremeValue();
@@ -49,8 +49,7 @@ class BinsEncoder final : public ScalarEncoder {
         IsFinite(x), bin, missing_indicator() ? static_cast<double>(edges_.size() + 1) : -1));
   }
 
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart /*part*/,
-                                        std::size_t bin) const override {
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column, std::size_t bin) const override {
     if (bin > edges_.size()) return {column + " is missing"};
     if (edges_.empty()) return {column + " is present"};
     if (bin == 0) return {fmt::format("{} <= {:g}", column, edges_[0])};
@@ -173,13 +172,12 @@ nlohmann::json ScalarEncoder::WithCommonFields(nlohmann::json json) const {
   return json;
 }
 
-void ScalarEncoder::Encode(const FeatureColumn& feature, const Column& column,
-                           InputWriter& writer) const {
-  auto numbers = ReadNumbers(writer.context().table, column, writer.context().missing);
-  writer.Warn(kUpperBound, column, numbers->bounds);
-  writer.WarnUnparsed(kNotANumber, column, numbers->strays, "numbers");
-  writer.WatchRange(column, numbers, feature.range);
-  EncodeNumbers(std::move(numbers), feature.range, writer);
+void ScalarEncoder::Encode(InputWriter& writer) const {
+  auto numbers = ReadNumbers(writer.table(), writer.column(), writer.missing());
+  writer.Warn(kUpperBound, numbers->bounds);
+  writer.WarnUnparsed(kNotANumber, numbers->strays, "numbers");
+  writer.WatchRange(numbers);
+  EncodeNumbers(std::move(numbers), writer);
 }
 
 void ScalarEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
@@ -201,9 +199,9 @@ void NumberEncoder::AddTo(InputShape& shape) const {
 }
 
 void NumberEncoder::EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
-                                  const ValueRange& range, InputWriter& writer) const {
+                                  InputWriter& writer) const {
   writer.AddNumbers(1, [&writer, cells = std::move(numbers), scale = scaler_,
-                        usual = range.Widened()](std::size_t row, float* out) {
+                        usual = writer.usual_range()](std::size_t row, float* out) {
     const double value = cells->values[row];
     if (usual.Excludes(value)) writer.NoteExtremeValue();
     *out = scale(value);
@@ -214,8 +212,7 @@ void NumberEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) c
   inputs.AddNumbers(inputs.raw().NumberOf(feature.column), scaler_);
 }
 
-InputInfo NumberEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
-                                       std::size_t /*index*/) const {
+InputInfo NumberEncoder::DescribeInput(const std::string& column, std::size_t /*index*/) const {
   return ScaledInput(column, 0, scaler_);
 }
 

@@ -28,14 +28,13 @@ class ScalarEncoder : public ColumnEncoder {
   // Whether a missing value has an input of its own, which it does if training had any.
   [[nodiscard]] bool missing_indicator() const { return missing_indicator_; }
 
-  // Encodes cells that have been parsed. `range` is that of the training rows.
-  virtual void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers, const ValueRange& range,
+  // Encodes cells that have been parsed.
+  virtual void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
                              InputWriter& writer) const = 0;
   // The centre and the spread of typical values.
   [[nodiscard]] virtual Scaler TypicalValues() const = 0;
 
-  void Encode(const FeatureColumn& feature, const Column& column,
-              InputWriter& writer) const override;
+  void Encode(InputWriter& writer) const override;
   void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override;
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override;
   [[nodiscard]] std::shared_ptr<const NumberColumn> ReadNumbers(
@@ -66,9 +65,9 @@ class NumberEncoder final : public ScalarEncoder {
       : ScalarEncoder(has_missing, std::move(unit)), scaler_(scaler), zero_or_one_(zero_or_one) {}
 
   void AddTo(InputShape& shape) const override;
-  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers, const ValueRange& range,
+  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
                      InputWriter& writer) const override;
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
   void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override;

@@ -15,7 +15,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
@@ -194,12 +194,11 @@ SparseColumn SparseEncoder::Transform(const SparseColumn& column, const Rows& ro
   return out;
 }
 
-void SparseEncoder::Encode(const FeatureColumn& /*feature*/, const Column& column,
-                           InputWriter& writer) const {
-  const std::string& file = writer.context().table.source().name;
-  const auto* sparse = std::get_if<SparseColumn>(&column.cells);
+void SparseEncoder::Encode(InputWriter& writer) const {
+  const std::string& file = writer.table().source().name;
+  const auto* sparse = std::get_if<SparseColumn>(&writer.column().cells);
   if (sparse == nullptr)
-    Fail("{}: the model takes {} as index:value pairs", file, Quoted(column.name));
+    Fail("{}: the model takes {} as index:value pairs", file, Quoted(writer.column().name));
   if (width_ && !sparse->width && std::ranges::count(sparse->indices, 0) > 0) {
     Fail(
         "{} has the index 0, but the model was trained on a matrix, whose columns count from 1; "
@@ -207,8 +206,8 @@ void SparseEncoder::Encode(const FeatureColumn& /*feature*/, const Column& colum
         file);
   }
   Strays unknown;
-  writer.AddSparse(Transform(*sparse, writer.context().rows, unknown), factors_.size());
-  writer.Warn(kUnknownIndex, column, unknown);
+  writer.AddSparse(Transform(*sparse, writer.rows(), unknown), factors_.size());
+  writer.Warn(kUnknownIndex, unknown);
 }
 
 void SparseEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
@@ -268,8 +267,7 @@ ColumnCells SparseEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
   return sparse;
 }
 
-InputInfo SparseEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
-                                       std::size_t index) const {
+InputInfo SparseEncoder::DescribeInput(const std::string& column, std::size_t index) const {
   if (index >= indices_.size()) return {HashedInputName(column, index - indices_.size())};
   return ScaledInput(fmt::format("{}[{}]", column, indices_[index]), indices_[index] - FirstIndex(),
                      {.gain = factors_[index]});

@@ -34,9 +34,8 @@ class SparseEncoder final : public ColumnEncoder {
   }
 
   void AddTo(InputShape& shape) const override { shape.sparse += factors_.size(); }
-  void Encode(const FeatureColumn& feature, const Column& column,
-              InputWriter& writer) const override;
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  void Encode(InputWriter& writer) const override;
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
   void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override;

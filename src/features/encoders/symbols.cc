@@ -12,7 +12,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
@@ -39,21 +39,19 @@ struct SymbolsEncoder final : ColumnEncoder {
     shape.category_counts.insert(shape.category_counts.end(), length, alphabet.size());
   }
 
-  void Encode(const FeatureColumn& /*feature*/, const Column& column,
-              InputWriter& writer) const override {
-    const InputWriter::Context& context = writer.context();
-    const auto text = AsText(context.table, column);
-    std::vector<std::string_view> cells(context.table.rows());
+  void Encode(InputWriter& writer) const override {
+    const auto text = AsText(writer.table(), writer.column());
+    std::vector<std::string_view> cells(writer.table().rows());
     Strays unknown;
-    for (const std::size_t row : context.rows) {
-      if (IsMissingValue((*text)[row], context.missing)) continue;
+    for (const std::size_t row : writer.rows()) {
+      if (IsMissingValue((*text)[row], writer.missing())) continue;
       const std::string_view cell = cells[row] = (*text)[row];
       bool known = cell.size() <= length && (!uniform || cell.size() == length);
       for (std::size_t at = 0; known && at < cell.size(); ++at)
         known = CodeAt(cell, at) != kNoCategory;
       if (!known) unknown.Add(row, cell);
     }
-    writer.Warn(kUnknownSymbols, column, unknown);
+    writer.Warn(kUnknownSymbols, unknown);
     for (std::size_t at = 0; at < length; ++at) {
       writer.AddCategory([&](std::size_t row) { return CodeAt(cells[row], at); });
     }
@@ -82,7 +80,7 @@ struct SymbolsEncoder final : ColumnEncoder {
                        [&](std::size_t i) { return std::string(length, alphabet[i]); });
   }
 
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart /*part*/,
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override {
     return {fmt::format("{}[{}]={}", column, index / alphabet.size() + 1,
                         alphabet[index % alphabet.size()])};

@@ -18,7 +18,7 @@
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
 #include "features/export/self_test_cells.h"
-#include "features/infer/column_evidence.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
@@ -243,12 +243,10 @@ SparseColumn TextEncoder::Vectorize(const TextColumn& column, const Rows& rows, 
   return all;
 }
 
-void TextEncoder::Encode(const FeatureColumn& /*feature*/, const Column& column,
-                         InputWriter& writer) const {
-  const InputWriter::Context& context = writer.context();
-  writer.AddSparse(
-      Vectorize(*AsText(context.table, column), context.rows, context.text_norm, context.pool),
-      factors.size());
+void TextEncoder::Encode(InputWriter& writer) const {
+  writer.AddSparse(Vectorize(*AsText(writer.table(), writer.column()), writer.rows(),
+                             writer.text_norm(), writer.pool()),
+                   factors.size());
 }
 
 void TextEncoder::RequestTerms(std::vector<std::string> columns, const void* owner,
@@ -274,8 +272,7 @@ ColumnCells TextEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
   });
 }
 
-InputInfo TextEncoder::DescribeInput(const std::string& column, InputPart /*part*/,
-                                     std::size_t index) const {
+InputInfo TextEncoder::DescribeInput(const std::string& column, std::size_t index) const {
   return {index < terms.size() ? fmt::format("{}: {}", column, terms[index])
                                : HashedInputName(column, index - terms.size())};
 }

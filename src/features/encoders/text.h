@@ -46,9 +46,8 @@ struct TextEncoder final : ColumnEncoder {
   [[nodiscard]] ops::Value LowerVectorize(ops::Value counts, double norm) const;
 
   void AddTo(InputShape& inputs) const override { inputs.sparse += factors.size(); }
-  void Encode(const FeatureColumn& feature, const Column& column,
-              InputWriter& writer) const override;
-  [[nodiscard]] InputInfo DescribeInput(const std::string& column, InputPart part,
+  void Encode(InputWriter& writer) const override;
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
   void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {

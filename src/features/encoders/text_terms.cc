@@ -13,12 +13,12 @@
 namespace lamella {
 namespace {
 
-enum class Role { kUnseen, kGap, kLetter, kMark, kAlone };
+enum class Role { kUnseen, kSeparator, kLetter, kMark, kAlone };
 
 constexpr bool StartsCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; }
 
 Role RoleOf(utf8proc_int32_t character) {
-  if (character == ' ') return Role::kGap;  // these two are most of them
+  if (character == ' ') return Role::kSeparator;  // these two are most of them
   if (character >= 'a' && character <= 'z') return Role::kLetter;
   const utf8proc_category_t category = utf8proc_category(character);
   constexpr char32_t kZeroWidthSpace = 0x200B;
@@ -28,7 +28,7 @@ Role RoleOf(utf8proc_int32_t character) {
     return IsUnspaced(character) ? Role::kAlone : Role::kLetter;
   }
   return category == UTF8PROC_CATEGORY_SC || category == UTF8PROC_CATEGORY_SO ? Role::kAlone
-                                                                              : Role::kGap;
+                                                                              : Role::kSeparator;
 }
 
 }  // namespace
@@ -56,14 +56,14 @@ void TermSplitter::FindWords(std::string_view text) {
   }
   line_.clear();
   starts_.clear();
-  for (Role last = Role::kGap; !text.empty();) {
+  for (Role last = Role::kSeparator; !text.empty();) {
     utf8proc_int32_t character = static_cast<unsigned char>(text[0]);
     std::ptrdiff_t length = 1;
     if (character >= 0x80) {
       length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                 std::ssize(text), &character);
     }
-    Role role = length > 0 ? RoleOf(character) : Role::kGap;
+    Role role = length > 0 ? RoleOf(character) : Role::kSeparator;
     if (role == Role::kUnseen) {  // such as a soft hyphen
       text.remove_prefix(length);
       continue;
@@ -72,7 +72,7 @@ void TermSplitter::FindWords(std::string_view text) {
       starts_.push_back((line_ += ' ').size());
     }
     if (role == Role::kMark) role = last;
-    if (role != Role::kGap) line_ += text.substr(0, length);
+    if (role != Role::kSeparator) line_ += text.substr(0, length);
     if (character >= 'A' && character <= 'Z') line_.back() += 'a' - 'A';
     last = role;
     text.remove_prefix(std::max<std::ptrdiff_t>(length, 1));

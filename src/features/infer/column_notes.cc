@@ -18,8 +18,8 @@ namespace {
 
 // The first spelling that `is_wanted` accepts, or else the column's first.
 std::string_view ExampleOf(const TextColumn& column, bool (*is_wanted)(std::string_view)) {
-  for (std::size_t level = 0; level < column.levels.size(); ++level) {
-    if (is_wanted(column.levels[level])) return column.levels[level];
+  for (std::size_t code = 0; code < column.levels.size(); ++code) {
+    if (is_wanted(column.levels[code])) return column.levels[code];
   }
   return column.levels[0];
 }
@@ -63,54 +63,54 @@ bool RecursAmongOthers(const NumberColumn& column, const Rows& rows, double valu
 }
 
 bool HasSymbolUnit(std::string_view cell) {
-  return IsSymbolUnit(SplitUnit(cell).value_or(Quantity()).unit);
+  return IsSymbolUnit(SplitUnit(cell).value_or(NumberWithUnit()).unit);
 }
 
 }  // namespace
 
 std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
                                             const NumberStyle& style) {
-  const CellCounts census = CellCounts::Of(column, style);
+  const CellCounts cell_counts = CellCounts::Of(column, style);
   const std::string name = Quoted(info.name);
   const auto because = [&](std::string_view reason) {
     return fmt::format("did not read {} as numbers, since {}", name, reason);
   };
-  if (census.evidence.ShowsCodes() && census.numbers.cells > census.words.cells) {
+  if (cell_counts.evidence.ShowsCodes() && cell_counts.numbers.cells > cell_counts.words.cells) {
     const auto is_code = [](std::string_view cell) {
       return IsZeroPadded(cell) || HasTooManyDigits(cell);
     };
     return because(fmt::format("codes such as {} would lose digits; --numbers overrides that",
                                Quoted(ExampleOf(column, is_code))));
   }
-  if (census.evidence.ShowsLists()) {
+  if (cell_counts.evidence.ShowsLists()) {
     return because("it holds lists of numbers; --text takes each item of a list as an input");
   }
   const std::vector<std::string> units = UnitVote(column, style.missing).ExamplesOfMixture();
   // A few levels such as 1Story and 2Story are plainly categories.
   const bool like_amounts =
       column.levels.size() > CellCounts::kFewNumbers || std::ranges::any_of(units, HasSymbolUnit);
-  if (!units.empty() && like_amounts && !census.MostlyNumbers()) {
+  if (!units.empty() && like_amounts && !cell_counts.MostlyNumbers()) {
     return because(fmt::format(
         "it mixes units, as in {}; write them all in one unit, or name it in --categories",
         QuotedList(units)));
   }
-  if (info.kind != ColumnKind::kCategory || census.numbers.cells <= census.words.cells ||
-      census.numbers.distinct <= CellCounts::kFewNumbers) {
+  if (info.kind != ColumnKind::kCategory || cell_counts.numbers.cells <= cell_counts.words.cells ||
+      cell_counts.numbers.distinct <= CellCounts::kFewNumbers) {
     return std::nullopt;
   }
   return fmt::format(
       "took {} as a category, since it has {} among its numbers; --numbers takes those as gaps",
-      name, Count(census.words.cells, "word"));
+      name, Count(cell_counts.words.cells, "word"));
 }
 
 std::optional<std::string> NoteOnMerges(const std::string& name, const TextColumn& column) {
   const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
   std::vector<std::string> example;
   std::size_t merged = 0;
-  for (std::size_t level = 0; level < firsts.size(); ++level) {
-    if (firsts[level] == level) continue;
-    const std::string first = Composed(column.levels[firsts[level]]);
-    const std::string own = Composed(column.levels[level]);
+  for (std::size_t code = 0; code < firsts.size(); ++code) {
+    if (firsts[code] == code) continue;
+    const std::string first = Composed(column.levels[firsts[code]]);
+    const std::string own = Composed(column.levels[code]);
     if (first != own && merged++ == 0) example = {first, own};
   }
   if (merged == 0) return std::nullopt;
@@ -123,15 +123,15 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
   const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
   Dictionary folded;
   std::vector<std::string_view> groups;
-  for (std::size_t level = 0; level < firsts.size(); ++level) {
-    if (firsts[level] != level) continue;
-    const std::size_t place = folded.Add(Folded(column.levels[level]));
+  for (std::size_t code = 0; code < firsts.size(); ++code) {
+    if (firsts[code] != code) continue;
+    const std::size_t place = folded.Add(Folded(column.levels[code]));
     if (place < groups.size()) {
       return fmt::format(
           "took {} and {} in {} as different groups; if they are one, spell it alike",
-          Quoted(groups[place]), Quoted(column.levels[level]), Quoted(name));
+          Quoted(groups[place]), Quoted(column.levels[code]), Quoted(name));
     }
-    groups.push_back(column.levels[level]);
+    groups.push_back(column.levels[code]);
   }
   return std::nullopt;
 }

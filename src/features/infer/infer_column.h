@@ -1,8 +1,16 @@
 #pragma once
 
-// Infers what a column holds: numbers, categories, dates, text and so on, or nothing to learn from.
+// InferColumn works out what a column holds: numbers, categories, dates, text and so on, or nothing
+// to learn from. It asks the detector of each column kind (features/encoders/registry.h) in turn.
+// The detectors look at a ColumnEvidence: the column, read either as numbers or as text, with
+// statistics that are computed once for all of them.
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "features/infer/column_stats.h"
 #include "features/rows.h"
@@ -10,6 +18,59 @@
 #include "lamella/features/column_info.h"
 
 namespace lamella {
+
+// How varied the cells of a text column are.
+struct TextStats {
+  std::size_t spellings = 0;  // distinct cells, including the spellings of a missing value
+  std::size_t distinct = 0;   // distinct cells that are not missing values
+  std::size_t singles = 0;    // those of them that only one row has
+  std::size_t words = 0;      // in all of them together
+  std::size_t missing = 0;    // rows with a missing value
+  std::size_t filled = 0;     // the other rows
+
+  // Whether so many cells differ that the column cannot be learned as a category.
+  [[nodiscard]] bool MostDiffer() const;
+  [[nodiscard]] bool HasHighCardinality() const { return MostDiffer() || distinct > 1000; }
+  // Such as "90 distinct in 100 values".
+  [[nodiscard]] std::string Summary() const;
+};
+
+class ColumnEvidence {
+ public:
+  // `kind` is the one that the user declared, if any. `known` spares computing `number_stats`.
+  ColumnEvidence(const Table& whole, const Column& cells, const Rows& chosen,
+                 std::optional<ColumnKind> kind, const std::optional<ColumnStats>& known);
+
+  [[nodiscard]] const NumberStyle& style() const { return table.source().habits.style; }
+
+  // These two require `text`. The first describes `rows`. The second describes all the table's
+  // rows, and is the one to decide by, so that every fit and fold infers the same kind.
+  const TextStats& text_stats();
+  const TextStats& table_stats();
+
+  // Whether the column is text with at least two spellings.
+  bool HasVaryingText() { return text && text_stats().spellings > 1; }
+
+  const Table& table;
+  const Column& column;
+  const Rows& rows;
+  // Whether the user named the column's kind. Only that kind's detector is then asked, and it must
+  // accept the column unless it has nothing to encode.
+  bool declared;
+
+  // At most one of `numbers` and `text` is set, and neither for a dense or sparse column.
+  std::shared_ptr<const NumberColumn> numbers;
+  ColumnStats number_stats;  // over `rows`
+  std::shared_ptr<const TextColumn> text;
+  std::vector<std::uint32_t> counts;  // how many of `rows` have each spelling of `text`
+
+ private:
+  std::optional<TextStats> text_stats_;
+  std::optional<TextStats> table_stats_;
+};
+
+// The description of a numeric column that has nothing to learn from; otherwise nothing.
+std::optional<ColumnInfo> IfEmptyOrConstant(const ColumnStats& stats);
 
 // Describes the column as it is in `rows`. Whether it is an id depends on its name and on all the
 // table's rows instead. A `declared` kind is accepted unless the column is empty or constant.

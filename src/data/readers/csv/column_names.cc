@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/strings.h"
 
 namespace lamella {
 namespace {
 
 // A field's header cells, such as Close_AAPL.
-std::string JoinedName(const TableTop& top, std::size_t field) {
+std::string JoinedName(const HeaderLayout& top, std::size_t field) {
   std::string name;
   for (const Record& header : top.headers) {
     if (!header[field].empty()) name += (name.empty() ? "" : "_") + header[field];
@@ -22,7 +23,7 @@ std::string JoinedName(const TableTop& top, std::size_t field) {
 }
 
 // The cells of the naming row. One that is empty or repeated there joins those of all the headers.
-Record GivenNames(const TableTop& top, const ColumnProfile& profile) {
+Record GivenNames(const HeaderLayout& top, const ColumnProfile& profile) {
   if (top.headers.empty()) return Record(top.fields);
   Record names = top.headers[top.naming_row];
   if (top.headers.size() == 1 || top.may_be_data) return names;
@@ -40,7 +41,7 @@ Record GivenNames(const TableTop& top, const ColumnProfile& profile) {
 }
 
 // A column without a name takes its position, and a repeated name takes a number.
-void AddFields(const Record& given, const TableTop& top, Source& source) {
+void AddFields(const Record& given, const HeaderLayout& top, Source& source) {
   std::set<std::string> taken(given.begin(), given.end());
   std::set<std::string> seen;
   std::vector<std::string> unnamed;
@@ -53,24 +54,27 @@ void AddFields(const Record& given, const TableTop& top, Source& source) {
     std::string unique = name.empty() ? position : fmt::format("{}_{}", name, position);
     while (!taken.insert(unique).second) unique += '_';
     if (!name.empty()) {
-      source.notes.push_back(fmt::format("the header repeats {}; column {} is named {}",
-                                         Quoted(name), position, Quoted(unique)));
+      AddDiagnostic(source, Note("column-renamed", "the header repeats {}; column {} is named {}",
+                                 Quoted(name), position, Quoted(unique)));
     } else if (top.has_row_names && source.fields.empty()) {
-      source.notes.push_back(fmt::format(
-          "the header is one name short, so the first column holds row names, and is named {}",
-          Quoted(unique)));
+      AddDiagnostic(
+          source,
+          Note("row-names",
+               "the header is one name short, so the first column holds row names, and is named {}",
+               Quoted(unique)));
     } else if (!top.headers.empty()) {
       unnamed.push_back(unique);
     }
     source.fields.push_back(unique);
   }
   if (!unnamed.empty()) {
-    source.notes.push_back("columns without a name go by their position: " + QuotedList(unnamed));
+    AddDiagnostic(source, Note("unnamed-columns", "columns without a name go by their position: {}",
+                               QuotedList(unnamed)));
   }
 }
 
 // A cell that several columns have in their headers names none of them.
-void AddAliases(const TableTop& top, Source& source) {
+void AddAliases(const HeaderLayout& top, Source& source) {
   std::map<std::string, std::set<std::size_t>> fields_of;
   for (std::size_t field = 0; field < top.fields; ++field) {
     fields_of[JoinedName(top, field)].insert(field);
@@ -84,7 +88,7 @@ void AddAliases(const TableTop& top, Source& source) {
 
 }  // namespace
 
-void NameColumns(const TableTop& top, const ColumnProfile& profile, Source& source) {
+void NameColumns(const HeaderLayout& top, const ColumnProfile& profile, Source& source) {
   AddFields(GivenNames(top, profile), top, source);
   if (top.headers.size() > 1) AddAliases(top, source);
 }

@@ -8,6 +8,6 @@ namespace lamella {
 
 // Gives the source a distinct name for each field, with a note on those that it made up, and the
 // other cells of each field's headers as aliases.
-void NameColumns(const TableTop& top, const ColumnProfile& profile, Source& source);
+void NameColumns(const HeaderLayout& top, const ColumnProfile& profile, Source& source);
 
 }  // namespace lamella

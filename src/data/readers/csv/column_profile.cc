@@ -53,7 +53,7 @@ ColumnProfile::ColumnProfile(std::span<const Record> records, std::size_t fields
   std::erase_if(body, [&](const Record* record) {
     return std::ranges::any_of(top, [&](const Record* other) { return *other == *record; });
   });
-  for (std::size_t field = 0; field < fields; ++field) Survey(field, top, body);
+  for (std::size_t field = 0; field < fields; ++field) ProfileField(field, top, body);
 
   std::size_t passed = 0;
   std::size_t rows = 0;  // down to the last that passed
@@ -65,8 +65,8 @@ ColumnProfile::ColumnProfile(std::span<const Record> records, std::size_t fields
   recognises_data_ = passed >= 3 && rows - passed <= 1 + rows / 10;
 }
 
-void ColumnProfile::Survey(std::size_t field, std::span<const Record* const> top,
-                           std::span<const Record* const> body) {
+void ColumnProfile::ProfileField(std::size_t field, std::span<const Record* const> top,
+                                 std::span<const Record* const> body) {
   Column& column = columns_[field];
   std::array<std::size_t, 3> counts{};  // of each type
   for (const Record* record : body) {
@@ -122,7 +122,7 @@ bool ColumnProfile::HasKnownWord(const Record& record) const {
   return false;
 }
 
-std::vector<std::size_t> ColumnProfile::Misfits(const Record& record) const {
+std::vector<std::size_t> ColumnProfile::TypeMismatches(const Record& record) const {
   std::vector<std::size_t> fields;
   for (std::size_t field = 0; field < record.size(); ++field) {
     const std::string& cell = record[field];

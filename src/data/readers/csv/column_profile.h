@@ -49,7 +49,7 @@ class ColumnProfile {
   [[nodiscard]] bool HasKnownWord(const Record& record) const;
 
   // The fields in which a column of numbers or dates has a new word instead.
-  [[nodiscard]] std::vector<std::size_t> Misfits(const Record& record) const;
+  [[nodiscard]] std::vector<std::size_t> TypeMismatches(const Record& record) const;
 
   // The fields in which it has a new word, though the column's other words nearly all recur.
   [[nodiscard]] std::vector<std::size_t> NewCategories(const Record& record) const;
@@ -61,8 +61,8 @@ class ColumnProfile {
     std::unordered_map<std::string, std::size_t> word_counts;
   };
 
-  void Survey(std::size_t field, std::span<const Record* const> top,
-              std::span<const Record* const> body);
+  void ProfileField(std::size_t field, std::span<const Record* const> top,
+                    std::span<const Record* const> body);
   [[nodiscard]] bool IsKnownWord(std::size_t field, const std::string& cell) const;
   [[nodiscard]] bool IsValue(std::size_t field, const std::string& cell) const;
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/append.h"
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
@@ -21,10 +21,10 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kSlabBytes = std::size_t{256} << 10;
-constexpr std::size_t kMostSlabs = 32;
+constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostBlocks = 32;
 
-Habits HabitsOf(const Sniffed& sniffed, const ReadOptions& options,
+Habits HabitsOf(const SniffResult& sniffed, const ReadOptions& options,
                 const ExpectedSchema& expected) {
   Habits habits{sniffed.dialect.delimiter,
                 !sniffed.top.headers.empty(),
@@ -56,26 +56,21 @@ std::string Describe(const Habits& habits, Dialect dialect) {
 
 // The file is empty, or else its first record has a broken quote.
 [[noreturn]] void FailForLackOfRecords(TextStream& text, Dialect dialect) {
-  try {
+  text.Guard([&] {
     CsvTokenizer tokenizer(text.Peek(kSniffedBytes), dialect);
     for (tokenizer.NextRecord(); tokenizer.HasField();) tokenizer.TakeField();
-  } catch (const BadText& fault) {
-    text.Fail(fault);
-  }
+  });
   Fail("{} is empty", text.bytes().name());
 }
 
 // Leaves the stream below the first header, or else at the first row.
-Sniffed SniffStart(TextStream& text, const ReadOptions& options, const ExpectedSchema& expected) {
+SniffResult SniffStart(TextStream& text, const ReadOptions& options,
+                       const ExpectedSchema& expected) {
   // A very wide table needs a longer look to show a few rows.
   for (std::size_t size = kSniffedBytes;; size *= 4) {
     const std::string_view start = text.Peek(size);
-    try {
-      RequireUtf8(start);
-    } catch (const BadText& fault) {
-      text.Fail(fault);
-    }
-    Sniffed sniffed = Sniff(start, text.complete(), options, expected);
+    text.Guard([&] { RequireUtf8(start); });
+    SniffResult sniffed = Sniff(start, text.complete(), options, expected);
     if (sniffed.top.fields > kMostFields) {
       Fail("{} has more than {} columns, which is the limit; save wide data in LIBSVM format",
            text.bytes().name(), kMostFields);
@@ -93,20 +88,22 @@ class DelimitedReader : public Reader {
       : text_(std::move(text)),
         sniffed_(SniffStart(text_, options, expected)),
         row_filter_(sniffed_, options, expected),
-        doubts_commas_(sniffed_.dialect.delimiter == ',' && !options.decimal && !expected.like) {
+        commas_may_be_lists_(sniffed_.dialect.delimiter == ',' && !options.decimal &&
+                             !expected.like) {
     source_.habits = HabitsOf(sniffed_, options, expected);
     source_.date_orders = sniffed_.date_orders;
     source_.description = Describe(source_.habits, sniffed_.dialect);
     NameColumns(sniffed_.top, sniffed_.profile, source_);
-    plan_ = {.dialect = sniffed_.dialect, .doubts_quotes = !options.quotes, .source = &source_};
+    plan_ = {.dialect = sniffed_.dialect, .quotes_guessed = !options.quotes, .source = &source_};
     if (sniffed_.title_lines > 0) {
-      source_.notes.push_back(fmt::format("skipped {} above the table; --skip overrides that",
-                                          Count(sniffed_.title_lines, "title line")));
+      AddDiagnostic(source_,
+                    Note("titles-skipped", "skipped {} above the table; --skip overrides that",
+                         Count(sniffed_.title_lines, "title line")));
     }
   }
 
  private:
-  struct Target {  // of one column of the table
+  struct OutputColumn {  // of one column of the table
     std::size_t field;
     std::size_t slot;   // among a slab's columns of the same kind
     OddCells odd = {};  // if the column's kind is still open
@@ -114,75 +111,71 @@ class DelimitedReader : public Reader {
 
   // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
   // Settle mends a wrong guess.
-  static bool HasNumbers(const CellCounts& sample, ReadMode reading) {
+  static bool HasNumbers(const CellCounts& sample, ReadMode mode) {
     if (sample.NeedsSpellings()) return false;
-    if (reading == ReadMode::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
+    if (mode == ReadMode::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
     return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
   }
 
   [[nodiscard]] bool IsOpen(std::size_t field) const {
-    return ReadingOf(field) == ReadMode::kInfer || ReadingOf(field) == ReadMode::kLabel;
+    return ModeOf(field) == ReadMode::kInfer || ModeOf(field) == ReadMode::kLabel;
   }
 
   void Plan() {
     for (std::size_t field = 0; field < source_.fields.size(); ++field) {
       NumberStyle style = source_.habits.style;
       if (sniffed_.decimals[field]) style.decimal = sniffed_.decimals[field];
-      ReadMode reading = ReadingOf(field);
-      style.truths = reading == ReadMode::kZeroOrOne;
-      if (style.truths) reading = ReadMode::kNumber;
+      ReadMode mode = ModeOf(field);
+      style.truths = mode == ReadMode::kZeroOrOne;
+      if (style.truths) mode = ReadMode::kNumber;
       if (const auto settled = units_.find(field); settled != units_.end()) {
         style.unit = settled->second;
-      } else if (reading == ReadMode::kNumber) {
+      } else if (mode == ReadMode::kNumber) {
         // Only the column's user knows which unit it wants, so it gets the text.
-        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) reading = ReadMode::kText;
+        if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) mode = ReadMode::kText;
       } else if (IsOpen(field)) {
-        const bool numbers = HasNumbers(CellCounts::Of(sniffed_.sample[field], style), reading);
-        reading = numbers ? ReadMode::kNumber : ReadMode::kText;
+        const bool numbers = HasNumbers(CellCounts::Of(sniffed_.sample[field], style), mode);
+        mode = numbers ? ReadMode::kNumber : ReadMode::kText;
       }
-      if (reading != ReadMode::kSkip) {
-        targets_.push_back({field, reading == ReadMode::kNumber ? plan_.numbers : plan_.words});
+      if (mode != ReadMode::kSkip) {
+        outputs_.push_back({field, mode == ReadMode::kNumber ? plan_.numbers : plan_.words});
       }
-      plan_.Add(reading, style);
+      plan_.Add(mode, style);
     }
     if (!std::exchange(begun_, true)) row_filter_.Begin(text_, keeps_every_row());
-    row_filter_.Instruct(plan_);
+    row_filter_.Configure(plan_);
   }
 
   std::vector<Column> EmptyColumns() override {
     if (plan_.fields.empty()) Plan();
     std::vector<Column> columns;
-    for (const Target& target : targets_) {
-      columns.push_back({source_.fields[target.field],
-                         NumberColumn{.unit = plan_.fields[target.field].style.unit}});
-      if (plan_.fields[target.field].reading == ReadMode::kText)
-        columns.back().cells = TextColumn();
+    for (const OutputColumn& output : outputs_) {
+      columns.push_back({source_.fields[output.field],
+                         NumberColumn{.unit = plan_.fields[output.field].style.unit}});
+      if (plan_.fields[output.field].mode == ReadMode::kText) columns.back().cells = TextColumn();
     }
     return columns;
   }
 
   bool Append(const Builder& builder, ThreadPool& pool) override {
-    const std::size_t count = CutSlabs(std::min(ShareCount(pool), kMostSlabs));
+    const std::size_t count = CutBlocks(std::min(BlocksAtOnce(pool), kMostBlocks));
     if (count == 0) {
-      for (std::size_t n = row_filter_.AddTail(text_.Peek(0), text_.line()); n > 0; --n) {
+      for (std::size_t n = row_filter_.AddFooter(text_.Peek(0), text_.line()); n > 0; --n) {
         CountSkipped(builder.table().rows());
       }
-      lamella::Append(source_.notes, row_filter_.Notes());
+      AddDiagnostics(source_, row_filter_.Notes());
       return false;
     }
     const std::span<ParsedBlock> blocks = std::span(blocks_).first(count);
-    try {
-      pool.ForEach(count, [&](std::size_t i) { blocks[i].Parse(plan_); });
-    } catch (const BadText& fault) {
-      text_.Fail(fault);
-    }
+    text_.Guard([&] { pool.ForEach(count, [&](std::size_t i) { blocks[i].Parse(plan_); }); });
 
     std::size_t row = builder.table().rows();
     for (const ParsedBlock& block : blocks) {
       for (const ParsedBlock::Odd& odd : block.odd) {
-        odd.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells), row);
-        Target& target = targets_[odd.column];
-        if (IsOpen(target.field)) target.odd.Add(row + odd.row, odd.text);
+        odd.parsed.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells),
+                           row + odd.row, odd.text);
+        OutputColumn& output = outputs_[odd.column];
+        if (IsOpen(output.field)) output.odd.Add(row + odd.row, odd.text);
       }
       for (const std::size_t above : block.empty_rows) CountSkipped(row + above);
       for (const std::size_t line : block.lines) builder.SetLine(row++, text_.line() + line);
@@ -191,10 +184,10 @@ class DelimitedReader : public Reader {
     }
     const std::size_t members = std::min(count, pool.size());
     pool.Run(members, [&](std::size_t member) {
-      const IndexRange share = IndexRange::Even(targets_.size(), member, members);
+      const IndexRange share = IndexRange::Even(outputs_.size(), member, members);
       for (std::size_t i = share.begin; i < share.end; ++i) {
         for (const ParsedBlock& block : blocks)
-          AppendCells(block, targets_[i], builder.columns()[i]);
+          AppendCells(block, outputs_[i], builder.columns()[i]);
       }
     });
     return true;
@@ -205,18 +198,17 @@ class DelimitedReader : public Reader {
   bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
   // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
-  std::size_t CutSlabs(std::size_t most) {
+  std::size_t CutBlocks(std::size_t most) {
     blocks_.resize(most);
     // A wide table gets larger slabs, so that each column has a run of rows to append.
-    const std::size_t usual = std::clamp(plan_.fields.size() << 10, kSlabBytes, 8 * kSlabBytes);
+    const std::size_t usual = std::clamp(plan_.fields.size() << 10, kBlockBytes, 8 * kBlockBytes);
     for (std::size_t size = usual;; size *= 2) {
       std::string_view text = text_.Peek(size * most);
-      if (size <= kLongestRecord) text = row_filter_.WithoutTail(text);
+      if (size <= kLongestRecord) text = row_filter_.WithoutFooter(text);
       if (text.empty() && text_.complete()) return 0;
       std::size_t count = 0;
       while (count < most && !text.empty()) {
-        std::size_t end = std::min(text.find_first_of("\r\n", size), text.size() - 1);
-        end += text.substr(end).starts_with("\r\n") ? 2 : 1;
+        std::size_t end = AfterLineEnd(text, std::min(size, text.size() - 1));
         // At the very end, an open quote is left in for Parse to report.
         if (end < text.size() || !text_.complete()) {
           end = WholeRecords(text.substr(0, end), sniffed_.dialect);
@@ -234,15 +226,15 @@ class DelimitedReader : public Reader {
     }
   }
 
-  void AppendCells(const ParsedBlock& block, const Target& target, Column& column) const {
+  void AppendCells(const ParsedBlock& block, const OutputColumn& output, Column& column) const {
     if (auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-      for (std::size_t i = target.slot; i < block.numbers.size(); i += plan_.numbers) {
+      for (std::size_t i = output.slot; i < block.numbers.size(); i += plan_.numbers) {
         numbers->values.push_back(block.numbers[i]);
       }
       return;
     }
     auto& text = std::get<TextColumn>(column.cells);
-    for (std::size_t i = target.slot; i < block.words.size(); i += plan_.words) {
+    for (std::size_t i = output.slot; i < block.words.size(); i += plan_.words) {
       text.codes.push_back(text.levels.Add(block.words[i]));
     }
   }
@@ -252,28 +244,31 @@ class DelimitedReader : public Reader {
     const auto* text = std::get_if<TextColumn>(&column.cells);
     const NumberStyle& style = plan_.fields[field].style;
     if (text == nullptr || !IsOpen(field) || style.decimal != DecimalMark::kComma) return;
-    const CellCounts census = CellCounts::Of(*text, style);
-    if (!census.evidence.MayBeLists() || !census.MostlyNumbers()) return;
-    source_.notes.push_back(fmt::format(
-        "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
-        "--categories or --text, and otherwise give --decimal comma",
-        Quoted(column.name)));
+    const CellCounts cell_counts = CellCounts::Of(*text, style);
+    if (!cell_counts.evidence.MayBeLists() || !cell_counts.MostlyNumbers()) return;
+    AddDiagnostic(
+        source_,
+        Note(
+            "decimal-commas",
+            "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
+            "--categories or --text, and otherwise give --decimal comma",
+            Quoted(column.name)));
   }
 
-  void Settle(const Builder& builder, ThreadPool& pool) override {
-    for (std::size_t i = 0; i < targets_.size() && doubts_commas_; ++i) {
-      NotePossibleLists(builder.columns()[i], targets_[i].field);
+  void ResolveKinds(const Builder& builder, ThreadPool& pool) override {
+    for (std::size_t i = 0; i < outputs_.size() && commas_may_be_lists_; ++i) {
+      NotePossibleLists(builder.columns()[i], outputs_[i].field);
     }
-    pool.ForEach(targets_.size(), [&](std::size_t i) {
-      const ReadMode reading = ReadingOf(targets_[i].field);
+    pool.ForEach(outputs_.size(), [&](std::size_t i) {
+      const ReadMode mode = ModeOf(outputs_[i].field);
       Column& column = builder.columns()[i];
-      const NumberStyle& style = plan_.fields[targets_[i].field].style;
+      const NumberStyle& style = plan_.fields[outputs_[i].field].style;
       if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
-        if (auto text = targets_[i].odd.RestoreText(*numbers, style)) {
+        if (auto text = outputs_[i].odd.RestoreText(*numbers, style)) {
           column.cells = std::move(*text);
         }
       }
-      if (reading != ReadMode::kInfer) return;
+      if (mode != ReadMode::kInfer) return;
       const auto* text = std::get_if<TextColumn>(&column.cells);
       if (text != nullptr && CellCounts::Of(*text, style).MostlyNumbers()) {
         column.cells = ToNumbers(*text, style);
@@ -284,24 +279,24 @@ class DelimitedReader : public Reader {
       }
     });
     // Any further rows are read as those kinds.
-    for (std::size_t i = 0; i < targets_.size(); ++i) {
-      const std::size_t field = targets_[i].field;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const std::size_t field = outputs_[i].field;
       const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
       if (numbers != nullptr) units_[field] = numbers->unit;
-      if (ReadingOf(field) == ReadMode::kZeroOrOne) continue;
-      SetReading(field, numbers != nullptr ? ReadMode::kNumber : ReadMode::kText);
+      if (ModeOf(field) == ReadMode::kZeroOrOne) continue;
+      SetMode(field, numbers != nullptr ? ReadMode::kNumber : ReadMode::kText);
     }
-    targets_.clear();
-    plan_ = {.dialect = plan_.dialect, .doubts_quotes = plan_.doubts_quotes, .source = &source_};
+    outputs_.clear();
+    plan_ = {.dialect = plan_.dialect, .quotes_guessed = plan_.quotes_guessed, .source = &source_};
   }
 
   TextStream text_;
-  const Sniffed sniffed_;
+  const SniffResult sniffed_;
   NonDataRowFilter row_filter_;
-  bool doubts_commas_;
+  bool commas_may_be_lists_;
   bool begun_ = false;
   RecordPlan plan_;
-  std::vector<Target> targets_;
+  std::vector<OutputColumn> outputs_;
   std::map<std::size_t, std::string> units_;  // of the fields that were settled as numbers
   std::vector<ParsedBlock> blocks_;
 };

@@ -66,10 +66,10 @@ bool IsRoughNumber(const std::string& cell) {
   return cell.find_first_of("0123456789<>~") == 0 && TypeOfCell(cell) != ColumnProfile::Type::kDate;
 }
 
-class TopFinder {
+class HeaderFinder {
  public:
-  TopFinder(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-            const ReadOptions& options, const ExpectedSchema& expected)
+  HeaderFinder(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+               const ReadOptions& options, const ExpectedSchema& expected)
       : sample_(sample),
         records_(sample.records),
         width_(width),
@@ -77,13 +77,13 @@ class TopFinder {
         options_(options),
         expected_(expected) {}
 
-  [[nodiscard]] TableTop Find() const {
-    if (options_.skip) return TopAt(0);
+  [[nodiscard]] HeaderLayout Find() const {
+    if (options_.skip) return LayoutAt(0);
     std::size_t start = FirstFullRow();
     if (start > 0 && IsNarrowHeader(start - 1)) --start;
-    TableTop top = TopAt(start);
+    HeaderLayout top = LayoutAt(start);
     const std::optional<std::size_t> named = RowWithNames(start);
-    if (named && *named > start && *named >= start + top.headers.size()) return TopAt(*named);
+    if (named && *named > start && *named >= start + top.headers.size()) return LayoutAt(*named);
     return top;
   }
 
@@ -141,7 +141,7 @@ class TopFinder {
         return i;
       }
       if (record.size() == width_ && CountFilled(record) >= profile_.used_columns() &&
-          profile_.IsData(record) && profile_.Misfits(record).empty()) {
+          profile_.IsData(record) && profile_.TypeMismatches(record).empty()) {
         break;
       }
     }
@@ -153,7 +153,7 @@ class TopFinder {
     const auto is_fraction = [](const std::string& cell) {
       return IsNumber(cell) && cell.find_first_of(".,") != std::string::npos;
     };
-    if (std::cmp_greater(profile_.Misfits(record).size(),
+    if (std::cmp_greater(profile_.TypeMismatches(record).size(),
                          std::ranges::count_if(record, is_fraction))) {
       return true;
     }
@@ -188,19 +188,19 @@ class TopFinder {
   // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
   [[nodiscard]] bool DescribesColumns(const Record& record) const {
     if (!profile_.has_typed_column()) return AsksQuestions(record);
-    std::vector<std::size_t> misfits = profile_.Misfits(record);
-    std::erase_if(misfits, [&](std::size_t field) { return IsRoughNumber(record[field]); });
-    if (misfits.empty()) return false;
-    const std::string& word = record[misfits[0]];
+    std::vector<std::size_t> mismatches = profile_.TypeMismatches(record);
+    std::erase_if(mismatches, [&](std::size_t field) { return IsRoughNumber(record[field]); });
+    if (mismatches.empty()) return false;
+    const std::string& word = record[mismatches[0]];
     const auto differs = [&](std::size_t field) { return record[field] != word; };
-    if (std::ranges::any_of(misfits, differs)) return true;
+    if (std::ranges::any_of(mismatches, differs)) return true;
 
     const auto is_filled = [&](const std::string& cell) { return !profile_.IsMissing(cell); };
     const bool has_label =
-        std::cmp_greater(std::ranges::count_if(record, is_filled), misfits.size());
-    if (has_label) return misfits.size() == 1 && !IsPlainText(word);
+        std::cmp_greater(std::ranges::count_if(record, is_filled), mismatches.size());
+    if (has_label) return mismatches.size() == 1 && !IsPlainText(word);
     constexpr std::size_t kLongestUnit = 4;
-    return profile_.TypeOf(misfits[0]) == ColumnProfile::Type::kDate ||
+    return profile_.TypeOf(mismatches[0]) == ColumnProfile::Type::kDate ||
            word.size() <= kLongestUnit || !IsPlainText(word);
   }
 
@@ -228,7 +228,7 @@ class TopFinder {
   }
 
   // The headers go on down to the last record above the data that describes the columns.
-  void AddFurtherHeaders(TableTop& top) const {
+  void AddFurtherHeaders(HeaderLayout& top) const {
     const std::size_t first = top.titles + 1;
     std::size_t end = first;
     std::size_t describing = 0;
@@ -268,9 +268,9 @@ class TopFinder {
            (names.size() > 1 || sample_.IsQuoted(header));
   }
 
-  [[nodiscard]] TableTop TopAt(std::size_t start) const {
-    if (!IsHeader(start)) return TopWithoutHeader(start);
-    TableTop top{.titles = start, .headers = {records_[start]}};
+  [[nodiscard]] HeaderLayout LayoutAt(std::size_t start) const {
+    if (!IsHeader(start)) return LayoutWithoutHeader(start);
+    HeaderLayout top{.titles = start, .headers = {records_[start]}};
     top.has_row_names = HasRowNames(start);
     if (top.has_row_names) top.headers[0].insert(top.headers[0].begin(), "");
     top.fields = top.headers[0].size();
@@ -284,7 +284,7 @@ class TopFinder {
   }
 
   // With no header to come, a row of the right width is data, however many values it lacks.
-  [[nodiscard]] TableTop TopWithoutHeader(std::size_t start) const {
+  [[nodiscard]] HeaderLayout LayoutWithoutHeader(std::size_t start) const {
     const std::size_t width = records_[start].size();
     while (start > 0 &&
            (records_[start - 1].size() == width || profile_.HasValue(records_[start - 1]))) {
@@ -306,10 +306,10 @@ class TopFinder {
 
 }  // namespace
 
-TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-                 const ReadOptions& options, const ExpectedSchema& expected) {
+HeaderLayout FindHeaders(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+                         const ReadOptions& options, const ExpectedSchema& expected) {
   if (sample.records.empty()) return {};
-  return TopFinder(sample, width, profile, options, expected).Find();
+  return HeaderFinder(sample, width, profile, options, expected).Find();
 }
 
 }  // namespace lamella

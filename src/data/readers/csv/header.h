@@ -22,7 +22,7 @@ struct Sample {
   [[nodiscard]] bool IsQuoted(std::size_t index) const { return texts[index].starts_with('"'); }
 };
 
-struct TableTop {
+struct HeaderLayout {
   std::size_t titles = 0;       // records above the table
   std::vector<Record> headers;  // the records after those, such as names and then units
   std::size_t naming_row = 0;   // the header that gives the columns their names
@@ -32,7 +32,7 @@ struct TableTop {
 };
 
 // `width` is the usual number of fields, which the profile is of.
-TableTop FindTop(const Sample& sample, std::size_t width, const ColumnProfile& profile,
-                 const ReadOptions& options, const ExpectedSchema& expected);
+HeaderLayout FindHeaders(const Sample& sample, std::size_t width, const ColumnProfile& profile,
+                         const ReadOptions& options, const ExpectedSchema& expected);
 
 }  // namespace lamella

@@ -1,10 +1,9 @@
 #include "data/readers/csv/parsed_block.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "base/diagnostics.h"
 #include "base/strings.h"
 #include "data/parse/codes.h"
 #include "data/parse/units.h"
@@ -21,7 +20,7 @@ bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
     for (const RecordPlan::Field& field : plan.fields) {
       if (!lines.HasField()) return false;
       const std::string_view text = lines.TakeField();
-      if (field.reading != ReadMode::kNumber) continue;
+      if (field.mode != ReadMode::kNumber) continue;
       const ParsedCell::Kind kind = ParseCell(text, field.style).kind;
       if (kind == ParsedCell::Kind::kWord) return false;
       has_number = has_number || kind == ParsedCell::Kind::kNumber;
@@ -46,14 +45,14 @@ void KeepIfWhole(std::string_view taken, double value, std::size_t column, Parse
 }
 
 bool IsOdd(std::string_view text, const ParsedCell& cell, const NumberStyle& style) {
-  if (cell.kind != ParsedCell::Kind::kNumber) return cell.kind != ParsedCell::Kind::kGap;
+  if (cell.kind != ParsedCell::Kind::kNumber) return cell.kind != ParsedCell::Kind::kMissing;
   if (cell.is_bound || IsZeroPadded(text) || std::abs(cell.value) >= kLargestExactWhole) {
     return true;
   }
   if (style.decimal != DecimalMark::kComma && IsCommaPair(text)) return true;
   if (!style.unit.empty() || (IsDigit(text.front()) && IsDigit(text.back()))) return false;
-  const std::optional<Quantity> quantity = SplitUnit(text);
-  return quantity && !quantity->unit.empty();
+  const std::optional<NumberWithUnit> split = SplitUnit(text);
+  return split && !split->unit.empty();
 }
 
 void ParseRecord(const RecordPlan& plan, CsvTokenizer& tokenizer, ParsedBlock& block) {
@@ -70,8 +69,8 @@ void ParseRecord(const RecordPlan& plan, CsvTokenizer& tokenizer, ParsedBlock& b
       continue;
     }
     const std::string_view text = tokenizer.TakeField();
-    if (field.reading == ReadMode::kSkip) continue;
-    if (field.reading == ReadMode::kText) {
+    if (field.mode == ReadMode::kSkip) continue;
+    if (field.mode == ReadMode::kText) {
       block.words.push_back(text);
     } else {
       const ParsedCell cell = ParseCell(text, field.style);
@@ -93,7 +92,7 @@ void ParseRecord(const RecordPlan& plan, CsvTokenizer& tokenizer, ParsedBlock& b
   }
   throw BadText{
       start,
-      fmt::format("this row has {}, but the {} has {}; mend the row, {}or give "
+      MakeMessage("this row has {}, but the {} has {}; mend the row, {}or give "
                   "--delimiter or --skip if the file is not {}",
                   Count(count, "field"), plan.source->habits.has_header ? "header" : "first row",
                   plan.fields.size(),
@@ -103,19 +102,13 @@ void ParseRecord(const RecordPlan& plan, CsvTokenizer& tokenizer, ParsedBlock& b
 
 }  // namespace
 
-void RecordPlan::Add(ReadMode reading, const NumberStyle& style) {
+void RecordPlan::Add(ReadMode mode, const NumberStyle& style) {
   const char mark = style.decimal == DecimalMark::kComma ? ',' : '.';
-  const bool bare = reading == ReadMode::kNumber && style.missing.empty() &&
+  const bool bare = mode == ReadMode::kNumber && style.missing.empty() &&
                     (style.decimal || !style.doubts_point) && mark != dialect.delimiter;
-  fields.push_back({reading, style, bare ? mark : '\0'});
-  numbers += reading == ReadMode::kNumber ? 1 : 0;
-  words += reading == ReadMode::kText ? 1 : 0;
-}
-
-void ParsedBlock::Odd::CountIn(NumberColumn& cells, std::size_t first_row) const {
-  if (parsed.kind == ParsedCell::Kind::kWord) cells.strays.Add(first_row + row, text);
-  if (parsed.kind == ParsedCell::Kind::kAmbiguous) cells.ambiguous.Add(first_row + row, text);
-  if (parsed.is_bound) cells.bounds.Add(first_row + row, text);
+  fields.push_back({mode, style, bare ? mark : '\0'});
+  numbers += mode == ReadMode::kNumber ? 1 : 0;
+  words += mode == ReadMode::kText ? 1 : 0;
 }
 
 void ParsedBlock::Parse(const RecordPlan& plan) {
@@ -143,7 +136,7 @@ void ParsedBlock::Parse(const RecordPlan& plan) {
     lines.push_back(records.lines());
     ParseRecord(plan, records, *this);
     const bool spans_lines = records.lines() > lines.back() + 1;
-    if (spans_lines && plan.doubts_quotes && IsRowsWithoutQuotes({start, records.place()}, plan)) {
+    if (spans_lines && plan.quotes_guessed && IsRowsWithoutQuotes({start, records.place()}, plan)) {
       throw BadText{start,
                     "a quoted field runs on from here over lines that each look like a row; add "
                     "--quotes no if quotes are plain text in this file, or --quotes yes if that "

@@ -17,16 +17,16 @@ namespace lamella {
 // What to make of each field of a record.
 struct RecordPlan {
   struct Field {
-    ReadMode reading;  // skip, number or text
+    ReadMode mode;  // skip, number or text
     NumberStyle style;
     // The decimal mark of a bare number, or 0 if even such a number needs a closer look.
     char bare_mark;
   };
 
-  void Add(ReadMode reading, const NumberStyle& style);
+  void Add(ReadMode mode, const NumberStyle& style);
 
   Dialect dialect;
-  bool doubts_quotes = true;
+  bool quotes_guessed = true;
   std::span<const std::string> headers;  // lines that are passed over
   bool drops_empty_rows = false;
   bool fills_short_rows = false;
@@ -44,9 +44,6 @@ struct ParsedBlock {
     std::size_t column;  // among the fields that are not skipped
     std::string_view text;
     ParsedCell parsed;
-
-    // Adds it to the column's strays, ambiguous cells or bounds, if it is one of those.
-    void CountIn(NumberColumn& cells, std::size_t first_row) const;
   };
 
   // Parses `text`, which must be whole records. Throws BadText.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/diagnostics.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
 
@@ -55,7 +56,7 @@ bool IsTotalsLabel(std::string_view cell) {
   });
 }
 
-NonDataRowFilter::NonDataRowFilter(const Sniffed& sniffed, const ReadOptions& options,
+NonDataRowFilter::NonDataRowFilter(const SniffResult& sniffed, const ReadOptions& options,
                                    const ExpectedSchema& expected)
     : sniffed_(sniffed),
       on_(options.tidy && sniffed.top.fields > 1),
@@ -86,7 +87,7 @@ void NonDataRowFilter::AddUpSample() {
   }
 }
 
-void NonDataRowFilter::Instruct(RecordPlan& plan) const {
+void NonDataRowFilter::Configure(RecordPlan& plan) const {
   plan.fills_short_rows = fills_;
   if (!on_) return;
   plan.headers = std::span(sniffed_.header_texts).first(headers_);
@@ -102,9 +103,7 @@ std::string_view NonDataRowFilter::WithoutEmptyRows(std::string_view text) const
   if (keeps_every_row_) return text;
   const std::size_t last =
       text.find_last_not_of(std::string(" \t\r\n") + sniffed_.dialect.delimiter);
-  if (last == std::string_view::npos) return text.substr(0, 0);
-  const std::size_t end = text.find_first_of("\r\n", last);
-  return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
+  return text.substr(0, last == std::string_view::npos ? 0 : AfterLineEnd(text, last));
 }
 
 // A footnote is words that fail the test for data, and that do not span the table. With the table's
@@ -122,7 +121,7 @@ bool NonDataRowFilter::IsFootnote(const Record& record) const {
   if (!std::ranges::all_of(std::span(record).subspan(fields), &std::string::empty)) return true;
   const std::size_t filled = CountFilled(record);
   if (keeps_every_row_ || 2 * filled > profile.used_columns()) return false;
-  return !profile.Misfits(record).empty() || !profile.NewCategories(record).empty() ||
+  return !profile.TypeMismatches(record).empty() || !profile.NewCategories(record).empty() ||
          (2 * filled < profile.used_columns() && record[0].find(':') != std::string::npos);
 }
 
@@ -147,13 +146,14 @@ bool NonDataRowFilter::IsTotals(const Record& record) const {
 }
 
 // The tail is any footnotes, and totals with the summaries below them, such as averages.
-std::string_view NonDataRowFilter::WithoutTail(std::string_view text) const {
-  constexpr std::size_t kLongestTail = 4096;  // but for its first line
+std::string_view NonDataRowFilter::WithoutFooter(std::string_view text) const {
+  constexpr std::size_t kLongestFooter = 4096;  // but for its first line
   constexpr int kMostSummaries = 8;
   if (!on_) return text;
   int summaries = 0;
   std::string_view kept = text = WithoutEmptyRows(text);
-  for (const std::size_t size = text.size(); !text.empty() && size - text.size() < kLongestTail;) {
+  for (const std::size_t size = text.size();
+       !text.empty() && size - text.size() < kLongestFooter;) {
     const std::size_t start = text.find_last_of("\r\n", text.find_last_not_of("\r\n")) + 1;
     const Record record = CellsOf(text.substr(start), sniffed_.dialect);
     const bool footnote = IsFootnote(record);
@@ -161,18 +161,18 @@ std::string_view NonDataRowFilter::WithoutTail(std::string_view text) const {
                       !MayBeSummary(record, sniffed_.profile))) {
       break;
     }
-    const bool starts_tail = footnote ? text.size() == kept.size() : IsTotals(record);
+    const bool starts_footer = footnote ? text.size() == kept.size() : IsTotals(record);
     const std::string_view above = text.substr(0, start);
-    if (starts_tail && WholeRecords(above, sniffed_.dialect) != start) break;
+    if (starts_footer && WholeRecords(above, sniffed_.dialect) != start) break;
     text = WithoutEmptyRows(above);
-    if (starts_tail) kept = text;
+    if (starts_footer) kept = text;
   }
   return kept;
 }
 
-std::size_t NonDataRowFilter::AddTail(std::string_view tail, std::size_t line) {
+std::size_t NonDataRowFilter::AddFooter(std::string_view footer, std::size_t line) {
   std::size_t count = 0;
-  for (CsvTokenizer rows(tail, sniffed_.dialect); rows.NextRecord();) {
+  for (CsvTokenizer rows(footer, sniffed_.dialect); rows.NextRecord();) {
     if (rows.TakeBlankLine()) continue;
     ++count;
     if (rows.TakeEmptyRow()) {
@@ -180,7 +180,7 @@ std::size_t NonDataRowFilter::AddTail(std::string_view tail, std::size_t line) {
       continue;
     }
     if (footers_++ == 0) {
-      const std::string_view rest(rows.place(), tail.end());
+      const std::string_view rest(rows.place(), footer.end());
       first_footer_ = fmt::format("line {}, {}", line + rows.lines(),
                                   Quoted(rest.substr(0, rest.find_first_of("\r\n"))));
     }
@@ -189,18 +189,19 @@ std::size_t NonDataRowFilter::AddTail(std::string_view tail, std::size_t line) {
   return count;
 }
 
-std::vector<std::string> NonDataRowFilter::Notes() const {
-  std::vector<std::string> notes;
+Diagnostics NonDataRowFilter::Notes() const {
+  Diagnostics notes;
   const auto note = [&](std::size_t count, std::string_view noun, const std::string& detail) {
     if (count == 0) return;
-    notes.push_back(
-        fmt::format("passed over {}{}; --tidy no overrides that", Count(count, noun), detail));
+    notes.push_back(Note("rows-skipped", "passed over {}{}; --tidy no overrides that",
+                         Count(count, noun), detail));
   };
   if (sniffed_.header_texts.size() > 1) {
     const std::string second = Quoted(sniffed_.header_texts[1]);
     note(headers_ - 1, "more header row", ", starting with " + second);
     if (headers_ == 1) {
-      notes.push_back(fmt::format(
+      notes.push_back(Note(
+          "possible-header",
           "answered the first row, {}, though it may be a header; remove it if it is", second));
     }
   }

@@ -17,7 +17,7 @@ bool IsTotalsLabel(std::string_view cell);
 class NonDataRowFilter {
  public:
   // Keeps a reference to what was sniffed. With --tidy no it leaves every row in.
-  NonDataRowFilter(const Sniffed& sniffed, const ReadOptions& options,
+  NonDataRowFilter(const SniffResult& sniffed, const ReadOptions& options,
                    const ExpectedSchema& expected);
 
   // Moves the text, which is just below the first header, to the first row. If it is to keep every
@@ -25,15 +25,15 @@ class NonDataRowFilter {
   void Begin(TextStream& text, bool keeps_every_row);
 
   // For the rows that only parsing finds.
-  void Instruct(RecordPlan& plan) const;
+  void Configure(RecordPlan& plan) const;
   void Add(const ParsedBlock& block);
 
   // Some whole lines, less those at the end that would not be data if they ended the file.
-  [[nodiscard]] std::string_view WithoutTail(std::string_view text) const;
+  [[nodiscard]] std::string_view WithoutFooter(std::string_view text) const;
   // Call this with the lines that did, and the number of the first. Returns how many rows they are.
-  std::size_t AddTail(std::string_view tail, std::size_t line);
+  std::size_t AddFooter(std::string_view footer, std::size_t line);
 
-  [[nodiscard]] std::vector<std::string> Notes() const;
+  [[nodiscard]] Diagnostics Notes() const;
 
  private:
   struct ColumnSum {  // of the sample
@@ -47,7 +47,7 @@ class NonDataRowFilter {
   [[nodiscard]] bool IsFootnote(const Record& record) const;
   [[nodiscard]] bool IsTotals(const Record& record) const;
 
-  const Sniffed& sniffed_;
+  const SniffResult& sniffed_;
   bool on_;
   bool fills_;
   bool expects_further_headers_;

@@ -110,13 +110,13 @@ void Uncomment(Record& record, std::size_t fields) {
   if (record.size() == fields + 1 && record[0] == "#") record.erase(record.begin());
 }
 
-void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
+void TakeSample(std::span<const Record> rows, SniffResult& sniffed) {
   sniffed.sample_rows = rows.size();
   sniffed.sample.resize(sniffed.top.fields);
-  MarkVote all;
+  DecimalMarkVote all;
   for (std::size_t field = 0; field < sniffed.top.fields; ++field) {
     TextColumn& cells = sniffed.sample[field];
-    MarkVote own;
+    DecimalMarkVote own;
     for (const Record& row : rows) {
       if (field >= row.size()) continue;
       cells.codes.push_back(cells.levels.Add(row[field]));
@@ -131,17 +131,14 @@ void TakeSample(std::span<const Record> rows, Sniffed& sniffed) {
 }
 
 std::string_view AfterLines(std::string_view text, std::size_t lines) {
-  for (; lines > 0 && !text.empty(); --lines) {
-    text.remove_prefix(text.find_first_of("\r\n"));
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
-  }
+  for (; lines > 0 && !text.empty(); --lines) text.remove_prefix(AfterLineEnd(text, 0));
   return text;
 }
 
 }  // namespace
 
-Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              const ExpectedSchema& expected) {
+SniffResult Sniff(std::string_view text, bool complete, const ReadOptions& options,
+                  const ExpectedSchema& expected) {
   std::string_view body = AfterLines(text, options.skip.value_or(0));
   ReadOptions known = options;
   if (body.starts_with("sep=") && body.size() > 5 && !IsLineEnd(body[4]) && IsLineEnd(body[5])) {
@@ -155,7 +152,7 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
     known.delimiter = options.delimiter.value_or('\t');
   }
 
-  Sniffed sniffed;
+  SniffResult sniffed;
   sniffed.dialect = GuessDialect(body, complete, known);
   Sample split = Split(body, complete, sniffed.dialect);
   const std::span<const Record> records = split.records;
@@ -164,8 +161,8 @@ Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
   std::vector<std::string> missing = options.missing;
   if (expected.like) Append(missing, expected.like->style.missing);
   sniffed.profile = ColumnProfile(records, width, std::move(missing));
-  sniffed.top = FindTop(split, width, sniffed.profile, options, expected);
-  const TableTop& top = sniffed.top;
+  sniffed.top = FindHeaders(split, width, sniffed.profile, options, expected);
+  const HeaderLayout& top = sniffed.top;
   sniffed.title_lines = std::ranges::count_if(records.first(top.titles), CountFilled);
   if (top.fields > kMostFields) return sniffed;
 

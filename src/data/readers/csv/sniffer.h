@@ -16,11 +16,11 @@ namespace lamella {
 inline constexpr std::size_t kMostFields = 250'000;
 
 // What the start of a delimited file shows about the whole.
-struct Sniffed {
+struct SniffResult {
   Dialect dialect;
   std::size_t title_lines = 0;  // lines with text above the table
   ColumnProfile profile;
-  TableTop top;                           // its fields stop counting just past the limit
+  HeaderLayout top;                       // its fields stop counting just past the limit
   std::vector<std::string> header_texts;  // as they stand, without their line ends
   // The offsets at which the first header ends, and the last. Without one, the titles end there.
   std::size_t header_end = 0;
@@ -34,7 +34,7 @@ struct Sniffed {
 };
 
 // `text` is the file's first lines, and `complete` says whether it is all of them.
-Sniffed Sniff(std::string_view text, bool complete, const ReadOptions& options,
-              const ExpectedSchema& expected);
+SniffResult Sniff(std::string_view text, bool complete, const ReadOptions& options,
+                  const ExpectedSchema& expected);
 
 }  // namespace lamella

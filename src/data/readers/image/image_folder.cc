@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/image/images.h"
@@ -63,8 +64,9 @@ class ImageReader : public Reader {
                : "; for a table, name the file, such as " + Quoted((folder / others[0]).string()));
     }
     if (others.empty()) return;
-    source_.notes.push_back(fmt::format("passed over {} not named as PNG, JPEG, PGM or PPM: {}",
-                                        Count(others.size(), "file"), QuotedList(others)));
+    AddDiagnostic(source_,
+                  Note("files-skipped", "passed over {} not named as PNG, JPEG, PGM or PPM: {}",
+                       Count(others.size(), "file"), QuotedList(others)));
   } catch (const fs::filesystem_error& error) {
     Fail("cannot list {}: {}", (error.path1().empty() ? folder : error.path1()).string(),
          error.code().message());

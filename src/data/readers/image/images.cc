@@ -100,7 +100,7 @@ Image ReadImage(const std::filesystem::path& path, std::size_t least_side) try {
   return DecodeImage(bytes, least_side);
 } catch (const Error& error) {
   Fail("cannot read the image {}: {}; replace it, or leave it out", Printable(path.string()),
-       error.what());
+       error);
 }
 
 }  // namespace lamella
