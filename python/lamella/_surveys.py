@@ -1,4 +1,8 @@
-"""A glance at each partition of a Dask DataFrame, and what follows from them all."""
+"""Summarises each partition of a Dask DataFrame before an ensemble is trained on them.
+
+The summaries decide how partitions are grouped into ensemble members, which columns are ids, and
+whether the partitions differ so much that the rows must be shuffled first.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +15,16 @@ from . import _core
 
 _ROWS_IN_SAMPLE = 300
 _VALUES_TO_TELL_AN_ID = 2000
-_NEARLY_ALL = 0.8  # below what the library asks of an id, since a partition may fall short
-_FEWEST_ROWS = 100  # for a member
+_NEARLY_ALL = 0.8  # a loose first filter for ids; the library makes the decision
+_FEWEST_ROWS = 100  # that an ensemble member is trained on
 _LARGE_SHARE = 0.02  # of a column's variance, if it lies between the partitions
-_COMMON = 0.01  # the least share of the rows for a level to be looked at
+_COMMON = 0.01  # the least share of the rows that a category needs to be tested
 
 
 @dataclass(frozen=True)
 class Roles:
+    """Which columns of the frame are the target and the sample weight."""
+
     target: str | None
     weight: str | None
     has_classes: bool
@@ -30,7 +36,7 @@ class Roles:
         return part.drop(columns=[name for name in (self.target, self.weight) if name is not None])
 
     def examples(self, part: Any) -> Any:
-        """A row of each class, or the rows with the least and the greatest quantity."""
+        """A row of each class, or the rows with the least and the greatest target."""
         if self.target is None:
             return part[:0]
         distinct = part.drop_duplicates(self.target)
@@ -41,6 +47,8 @@ class Roles:
 
 @dataclass(frozen=True)
 class Survey:
+    """The summary of one partition. `sample` has random rows, and `examples` spans the target."""
+
     rows: int
     sample: Any
     examples: Any
@@ -66,7 +74,7 @@ def survey(part: Any, roles: Roles) -> Survey:
 
 
 def groups_of(surveys: Sequence[Survey]) -> list[list[int]]:
-    """The partitions of each member: one, or as many neighbours as it takes to have some rows."""
+    """Groups neighbouring partitions, so that each ensemble member gets enough rows."""
     groups: list[list[int]] = [[]]
     own, left = 0, sum(each.rows for each in surveys)
     for place, each in enumerate(surveys):
@@ -79,7 +87,7 @@ def groups_of(surveys: Sequence[Survey]) -> list[list[int]]:
 
 
 def ids_of(surveys: Sequence[Survey]) -> list[str]:
-    """The columns of serial numbers, which a member may not tell from its few of them."""
+    """Finds the id columns, which a member might not recognise from its own rows alone."""
     names = [name for name in surveys[0].lowest if all(name in each.lowest for each in surveys)]
     return [
         name
@@ -89,7 +97,7 @@ def ids_of(surveys: Sequence[Survey]) -> list[str]:
 
 
 def _is_serial(name: str, values: Any) -> bool:
-    """Asks the library, by way of a trivial fit, so that the rule is the same as for one table."""
+    """Asks the library through a trivial fit, so that id detection has one implementation."""
     values = values[:_VALUES_TO_TELL_AN_ID]
     if len(values) < 2:
         return False
@@ -127,7 +135,7 @@ def are_unlike(surveys: Sequence[Survey], passed_over: Sequence[str]) -> bool:
 
 
 def _measures(column: Any) -> Iterator[Any]:
-    """Numbers whose means would show that a column differs: its ranks, gaps and common levels."""
+    """Numbers whose means would show that a column differs: ranks, missingness, categories."""
     yield column.isna().to_numpy(np.float64)
     if column.dtype.kind in "iufmM":
         ranks = column.rank(pct=True).to_numpy(np.float64, na_value=0.5)
@@ -140,6 +148,6 @@ def _measures(column: Any) -> Iterator[Any]:
 
 def _differ(means: Any, sizes: Any, variance: float, enough: float) -> bool:
     between = np.average((means - np.average(means, weights=sizes)) ** 2, weights=sizes)
-    # By chance, this statistic is chi-squared with about as many degrees as there are means.
+    # By chance, this statistic is chi-squared with about one degree of freedom for each mean.
     beyond_chance = len(means) + 6 * np.sqrt(2 * len(means)) + 10
     return bool(between > enough + 1e-12 and between * sizes.sum() > variance * beyond_chance)

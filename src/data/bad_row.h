@@ -1,5 +1,8 @@
 #pragma once
 
+// BadRow is the Error for a fault in one row of a table. It carries the row's index, so that a
+// caller that streams a file can still use the rows above it.
+
 #include <cstddef>
 #include <utility>
 
@@ -9,7 +12,6 @@
 
 namespace lamella {
 
-// A fault of one row, which leaves those before it usable.
 class BadRow : public Error {
  public:
   template <class... Args>

@@ -1,5 +1,8 @@
 #pragma once
 
+// These functions find a column by the name that a user or a model gives. They forgive differences
+// of letter case and Unicode form, and explain what is wrong when there is no such column.
+
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -10,20 +13,24 @@
 
 namespace lamella {
 
+// Collects strings, dropping any repeats.
 Dictionary DictionaryOf(std::span<const std::string> names);
 
-// The entry that equals `name` or, failing that, the only one that differs from it just in letter
-// case or Unicode form.
+// Returns the index of the entry that equals `name` or, failing that, of the only one that differs
+// from it just in letter case or Unicode form.
 std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name);
 
-// As FindName, among some fields of the source. A field also answers to any of its aliases.
+// Works like FindName on some fields of the source, but also accepts a field's aliases from further
+// header rows.
 std::optional<std::size_t> FindField(const Source& source, const Dictionary& fields,
                                      std::string_view name);
 
-// Throws Error, listing the columns that there are. `purpose` says who wants this one.
+// Throws an Error that lists the columns that do exist. `purpose` is a clause that says why this
+// one is wanted, such as "which is the target".
 [[noreturn]] void FailForColumn(const Source& source, std::string_view name,
                                 std::string_view purpose);
 
+// Returns the column, or else calls FailForColumn.
 const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose);
 
 }  // namespace lamella

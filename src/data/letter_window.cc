@@ -25,7 +25,7 @@ Letters LettersOf(std::string_view cell) {
   return letters;
 }
 
-// Calls visit(row, place, letters) for each new row. An empty cell still has one.
+// Calls visit(row, place, letters) for each letter of each word. An empty cell still gets one call.
 template <class Visit>
 void ForEachPlace(const TextColumn& words, const Visit& visit) {
   for (std::size_t row = 0; row < words.codes.size(); ++row) {
@@ -40,6 +40,7 @@ void Push(TextColumn& column, const Letters& letters, std::size_t place) {
   column.codes.push_back(column.levels.Add(place < letters.size() ? Trim(letters[place]) : ""));
 }
 
+// Splits an aligned column, so that each new row gets the symbol for its letter.
 TextColumn ByLetter(const Table& table, const Column& column, const TextColumn& words) {
   const auto text = AsText(table, column);
   TextColumn split;
@@ -56,6 +57,7 @@ TextColumn ByLetter(const Table& table, const Column& column, const TextColumn& 
   return split;
 }
 
+// Copies a column, so that new row i gets the cell of row origins[i].
 Column Repeated(const Column& column, std::span<const std::size_t> origins) {
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
     TextColumn copy{text->levels};
@@ -117,7 +119,7 @@ Table Table::Windowed(const LetterWindow& window) const {
   }
   for (std::size_t i = 0; std::string & name : ColumnsOf(window)) {
     TextColumn neighbours;
-    // A place before the first wraps round to one beyond the last.
+    // An index before the first letter wraps around to a huge one, and so also gives an empty cell.
     ForEachPlace(*words, [&](std::size_t /*row*/, std::size_t place, const Letters& letters) {
       Push(neighbours, letters, place + i - window.size / 2);
     });

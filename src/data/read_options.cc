@@ -18,10 +18,11 @@ Option BindDelimiter(std::optional<char>& delimiter) {
     }
     delimiter = text[0];
   };
-  return {"delimiter", "CHAR|tab|space",
-          "What separates a table's fields. Auto tries tab, semicolon, pipe, comma and runs of "
-          "spaces.",
-          set, [&delimiter] { return delimiter ? std::string{*delimiter} : "auto"; }};
+  return {
+      "delimiter", "CHAR|tab|space",
+      "The character between a table's fields. Auto tries tab, semicolon, pipe, comma and runs of "
+      "spaces.",
+      set, [&delimiter] { return delimiter ? std::string{*delimiter} : "auto"; }};
 }
 
 }  // namespace
@@ -37,32 +38,33 @@ std::vector<Option> ReadOptions::Declare() {
   orders.insert(orders.end(), kDateOrders.begin(), kDateOrders.end());
   return {
       BindChoice("format", format, formats,
-                 "The data's format. Auto goes by its content, not its name."),
+                 "The format of the data. Auto goes by the file's content, not its name."),
       BindDelimiter(delimiter),
-      BindYesOrNo("header", header, "Whether the table's first row names its columns."),
+      BindYesOrNo("header", header, "Whether the first row names the columns."),
       BindYesOrNo("quotes", quotes, "Whether double quotes can enclose a field."),
       BindNumber("skip", skip, Between(0, 1000),
-                 "Lines above the table. Auto skips those that look like titles."),
+                 "Lines to skip above the table. Auto skips those that look like titles."),
       BindChoice(
           "decimal", decimal,
           {{"auto", std::nullopt}, {"point", DecimalMark::kPoint}, {"comma", DecimalMark::kComma}},
-          "The decimal mark, for numbers such as 1,234 that are valid either way."),
+          "The decimal mark. It decides numbers such as 1,234, which are valid either way."),
       BindChoice("date-order", date_order, orders,
-                 "The order of day, month and year, for dates such as 01/02/2024 that are valid in "
-                 "several."),
-      BindYesOrNo("tidy", tidy,
-                  "Whether to skip rows that are not data: further header rows, repeats of the "
-                  "header, empty rows, and totals or notes below the table."),
-      BindYesOrNo("fill", fill,
-                  "Whether a row with too few fields is filled up with missing values, and is no "
-                  "error."),
+                 "The order of day, month and year. It decides dates such as 01/02/2024, which are "
+                 "valid in several orders."),
+      BindYesOrNo(
+          "tidy", tidy,
+          "Whether to skip rows that are not data. Those are further header rows, repeats of the "
+          "header, empty rows, and totals or notes below the table."),
+      BindYesOrNo(
+          "fill", fill,
+          "Whether to pad short rows with missing values. Otherwise such a row is an error."),
       BindList("missing", "WORD,...", missing,
-               "More spellings of a gap, such as -999. The model remembers them."),
+               "More spellings of a missing value, such as -999. The model remembers them."),
       BindYesOrNo("merge-spellings", merge_spellings,
-                  "Whether spellings such as Cat and CAT are one category, class, group or "
-                  "sequence. The model remembers it."),
-      BindText("encoding", "NAME", encoding, "The text's encoding, by any name that iconv knows."),
-      BindFile("labels", labels, "The labels that go with an IDX file."),
+                  "Whether Cat and CAT are one category. The same goes for classes, groups and "
+                  "sequences. The model remembers the setting."),
+      BindText("encoding", "NAME", encoding, "The text encoding, by any name that iconv knows."),
+      BindFile("labels", labels, "The file of labels for an IDX file."),
   };
 }
 

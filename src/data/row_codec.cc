@@ -129,7 +129,7 @@ std::size_t BytesOf(const Table& table) {
   for (const Column& column : table.columns()) {
     const auto* text = std::get_if<TextColumn>(&column.cells);
     if (text == nullptr) continue;
-    // A cell that recurs is stored once, but encoded each time.
+    // A repeated string is stored once, but is encoded for each row that has it.
     const std::size_t stride = 1 + text->codes.size() / 256;
     std::size_t spelled = 0;
     for (std::size_t row = 0; row < text->codes.size(); row += stride) {

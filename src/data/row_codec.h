@@ -1,5 +1,9 @@
 #pragma once
 
+// RowCodec serialises rows of a Table to bytes and back, for the spool, for samples and for copying
+// rows. The bytes are in this machine's layout, so only the process that wrote them may read them.
+// Each row's bytes are called a record.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -12,35 +16,35 @@
 
 namespace lamella {
 
-// Rows of tables that have the same columns, as bytes, which only this process reads.
 class RowCodec {
  public:
-  // Keeps the source and the kinds of the columns.
+  // Remembers the source and the columns' types, which the records do not repeat.
   explicit RowCodec(const Table& like);
 
-  // A stray becomes a gap.
+  // Appends a row's record to `bytes`. An unparsed cell becomes a plain missing value.
   static void Append(const Table& table, std::size_t row, std::string& bytes);
 
-  // Adds each record of `bytes` to a list.
+  // Appends a view of each record in `bytes` to `records`.
   static void Split(std::string_view bytes, std::vector<std::string_view>& records);
 
-  // Each row still knows its line.
+  // Decodes records. Each row keeps its line number.
   [[nodiscard]] Table ToTable(std::span<const std::string_view> records) const;
 
-  // A copy of these rows, in this order. A stray becomes a gap.
+  // Copies the given rows, in the given order. An unparsed cell becomes a plain missing value.
   static Table Pick(const Table& table, std::span<const std::uint32_t> rows);
 
-  // A copy of a stretch. A column's strays all go to the slice that has the first of them.
+  // Copies a range of rows. A column's whole tally of unparsed cells goes to the slice that holds
+  // the first of them, so that the slices of a table count each cell once.
   static Table Slice(const Table& table, IndexRange rows);
 
  private:
   Table empty_;
 };
 
-// What it takes in memory, without the spellings of text.
+// The memory that a table's cells take, not counting the strings of text columns.
 std::size_t BytesOfCells(const Table& table);
 
-// About what it takes with them.
+// An estimate of a table's size including its strings.
 std::size_t BytesOf(const Table& table);
 
 }  // namespace lamella

@@ -62,7 +62,8 @@ void Spool::Rewind(std::optional<Random> shuffle) {
   buffer_.clear();
 }
 
-// The last buffers of a pass are of one size, so that it does not end on a few blocks.
+// The last two buffers of a pass share the remaining blocks evenly, so that the pass does not end
+// on a few poorly shuffled ones.
 void Spool::FillBuffer() {
   buffer_.clear();
   buffer_.reserve(buffer_bytes_ + buffer_bytes_ / 8);

@@ -1,5 +1,12 @@
 #pragma once
 
+// A Spool keeps the rows of a stream in a temporary file, so that training can make several passes
+// over more data than fits in memory. The file is unlinked at once, and so vanishes with the
+// process.
+//
+// Rows come back in their order, or shuffled. To shuffle, the spool fills a buffer with small
+// blocks from random places in the file, and then shuffles the rows within the buffer.
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -14,22 +21,22 @@
 
 namespace lamella {
 
-// Rows in a temporary file, which has no name and so outlives no process. They come back in their
-// order, or shuffled: a buffer is filled with small blocks from all over, and its rows are mixed.
 class Spool {
  public:
+  // `like` has the columns of the rows to come. Throws Error if no temporary file can be made.
   Spool(const Table& like, std::size_t buffer_bytes);
 
   void Add(const Table& table, std::size_t row);
   [[nodiscard]] std::size_t rows() const { return rows_; }
 
-  // Starts a pass. No more rows may be added.
+  // Starts a pass over the rows, after which no more may be added.
   void Rewind(std::optional<Random> shuffle);
 
-  // The next rows, of about that many bytes but from one buffer; none at the end. They last until
-  // the next call.
+  // Returns the records of the next rows: about `bytes` of them, or fewer at the end of a buffer,
+  // and none at the end of the pass. The views are valid until the next call.
   std::span<const std::string_view> Next(std::size_t bytes);
 
+  // Decodes those records.
   [[nodiscard]] const RowCodec& records() const { return records_; }
 
  private:
@@ -53,7 +60,7 @@ class Spool {
   std::string buffer_;
   std::optional<Random> shuffle_;
   std::size_t next_block_ = 0;
-  std::vector<std::string_view> ahead_;  // the buffer's records
+  std::vector<std::string_view> ahead_;  // the records in the buffer
   std::size_t next_record_ = 0;
 };
 

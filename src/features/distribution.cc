@@ -58,8 +58,8 @@ ColumnDistribution ColumnDistribution::WithSharesOf(const NumberColumn& column,
             const double value = column.values[row];
             if (!std::isfinite(value)) return kGaps;
             if (value < deciles.front() || value > deciles.back()) return kOthers;
-            // A part takes in its upper end, but a value that fills the next part has that to
-            // itself.
+            // A bin includes its upper edge, unless that value fills the whole next bin, which it
+            // then has to itself.
             const std::size_t part =
                 std::lower_bound(&deciles[1], &deciles.back(), value) - &deciles[1];
             return part + 2 < kParts && deciles.at(part + 2) == value ? part + 1 : part;

@@ -1,5 +1,9 @@
 #pragma once
 
+// A ColumnDistribution is a small histogram of a column of numbers, dates or categories. A model
+// keeps one for each such column of its training data. Explanations take typical values from it,
+// and the report compares new rows against it to detect drift.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,31 +14,33 @@
 
 namespace lamella {
 
-// How the cells of a column of numbers, dates or codes are spread. Training keeps one, which says
-// what a typical cell is, and which later rows can be held against.
 struct ColumnDistribution {
+  // The histogram has ten bins, for the deciles or the ten most frequent categories, and two more.
   static constexpr std::size_t kParts = 10;
-  static constexpr std::size_t kOthers = kParts;  // the rarer codes, or numbers beyond the range
+  static constexpr std::size_t kOthers = kParts;  // rarer categories, or numbers out of range
   static constexpr std::size_t kGaps = kParts + 1;
 
   static ColumnDistribution OfNumbers(const NumberColumn& column, const Rows& rows);
-  // `codes` has the level of each spelling, commonest first, or kNoCategory.
+  // `codes` gives the category of each distinct cell, or kNoCategory. Category 0 is the most
+  // frequent.
   static ColumnDistribution OfCategories(const TextColumn& column,
                                          std::span<const std::uint32_t> codes, const Rows& rows);
 
-  // Of other numbers, between these deciles.
+  // Returns the histogram of other numbers, in this distribution's bins.
   [[nodiscard]] ColumnDistribution WithSharesOf(const NumberColumn& column, const Rows& rows) const;
 
-  // The share of the cells that would have to move to make this like the other.
+  // The total variation distance: the fraction of cells that would have to change bins to make the
+  // two histograms equal.
   [[nodiscard]] double DistanceTo(const ColumnDistribution& other) const;
 
   bool operator==(const ColumnDistribution&) const = default;
 
-  std::array<double, kParts + 1> deciles{};  // from the least number to the greatest
-  std::array<double, kParts + 2> shares{};   // of those parts, or of the commonest codes
+  std::array<double, kParts + 1> deciles{};  // from the minimum to the maximum
+  std::array<double, kParts + 2> shares{};   // the weighted fraction of rows in each bin
 };
 
-// Rows enough to see how columns are spread. A wide table has fewer.
+// Returns an evenly spread sample that is large enough to show how columns are distributed. A wider
+// table gets fewer rows.
 Rows SampleForStatistics(const Rows& rows, std::size_t columns);
 
 }  // namespace lamella

@@ -8,19 +8,20 @@
 namespace lamella {
 namespace {
 
-// More far values than this are a part of the data, which later rows will have too.
+// More extreme values than this are a feature of the data, which later rows will have too.
 constexpr std::size_t kMostOutliers = 5;
-// The distances that show the tail below the outliers: at most so many, and at least half of that,
-// or half of the rows.
+// The tail below the outliers is judged from at most this many distances, and from at least half as
+// many, or half of the rows.
 constexpr std::size_t kTailSize = 20;
 constexpr std::size_t kFewestRows = 8;
 
-// An outlier lies so many times as far out as any ordinary value: the first in a light tail, and
-// the second in a heavy or unknown one.
+// An outlier lies this many times as far out as any ordinary value: the first ratio applies in a
+// light tail, and the second in a heavy or unknown one.
 constexpr double kLeastRatio = 3;
 constexpr double kSureRatio = 8;
 
-// The ratio that the top spacing of this tail passes with a chance of exp(-7), within those bounds.
+// Returns the ratio that the top spacing of this tail exceeds with probability exp(-7), clamped to
+// those bounds.
 double RatioFor(std::span<const double> descending) {
   double hill = 0;
   for (const double distance : descending) hill += std::log(distance / descending.back());

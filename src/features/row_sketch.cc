@@ -12,11 +12,11 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kMostRows = 1 << 14;  // that are looked at
+constexpr std::size_t kMostRows = 1 << 14;  // more rows than this are sampled
 constexpr std::uint32_t kMostSteps = 32;
 constexpr std::size_t kBytesPerRow = 2;
 
-// Twins have one hash, so a sample by hash has both or neither.
+// Duplicates share a hash, so sampling by hash takes both or neither.
 std::uint64_t EveryFor(std::size_t rows) { return std::bit_ceil(rows / kMostRows + 1); }
 
 std::uint64_t HashOf(std::uint64_t place, std::uint32_t word) {
@@ -27,7 +27,8 @@ std::uint64_t HashOf(std::uint64_t place, float value) {
   return HashOf(place, std::bit_cast<std::uint32_t>(value + 0.0F));  // -0 becomes 0
 }
 
-// `row_of(row, place)` is the row whose cell stands in that place.
+// row_of(row, place) gives the row whose cell is used in that place, and rest() hashes the sparse
+// inputs.
 template <class RowOf, class HashRest>
 RowHashes HashAll(const Inputs& inputs, ThreadPool& pool, const RowOf& row_of,
                   const HashRest& rest) {
@@ -52,7 +53,8 @@ RowHashes HashAll(const Inputs& inputs, ThreadPool& pool, const RowOf& row_of,
   return hashes;
 }
 
-// Hashes are spread evenly, so a count of their first bits puts each nearly in its place.
+// Returns the multiples of `every` in order. Hashes are uniform, so a counting sort on their top
+// bits nearly finishes the job.
 RowHashes SortedMultiples(std::span<const std::uint64_t> hashes, std::uint64_t every) {
   const auto shift = 64 - std::bit_width(hashes.size() / every | 1);
   const auto is_multiple = [&](std::uint64_t hash) { return (hash & (every - 1)) == 0; };
@@ -74,7 +76,7 @@ std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) %
 
 }  // namespace
 
-// The last steps that lead up to a row are part of it.
+// For a sequence, the last steps that lead up to a row count as part of the row.
 RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
   if (inputs.steps) {
     const RowHashes steps = HashRows(*inputs.steps, pool);
@@ -101,7 +103,7 @@ RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
 }
 
 RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool) {
-  constexpr std::size_t kFewSparse = 64;  // of more, no two rows would have the same
+  constexpr std::size_t kFewSparse = 64;  // with more, scrambled rows would never repeat
   const auto donor = [&](std::size_t row, std::size_t place) {
     return Random(row, Purpose::kShuffle, place).Below(inputs.rows);
   };
@@ -179,7 +181,7 @@ std::optional<RowSketch::Overlap> RowSketch::OverlapWith(
   RowHashes covered = SortedMultiples(hashes, every);
   const double passed =
       static_cast<double>(count_in(covered)) / static_cast<double>(covered.size());
-  // Copies of one row have the same luck.
+  // Copies of one row pass or fail together, so the significance test counts each row once.
   covered.erase(std::ranges::unique(covered).begin(), covered.end());
   if (covered.size() < kFewestRows || chance == 1) return std::nullopt;
   const auto count = static_cast<double>(covered.size());

@@ -1,6 +1,8 @@
 #pragma once
 
-// Tells rows that a learner has met from new ones, by their encoded inputs.
+// Detects duplicate rows by hashing their encoded inputs. Training uses the hashes to warn of rows
+// that appear on both sides of a split. A model keeps a RowSketch of its training rows, so that a
+// report can warn when it is being scored on rows that it has already seen.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,33 +17,37 @@ namespace lamella {
 
 using RowHashes = std::vector<std::uint64_t>;
 
+// Returns a hash for each row. Rows with equal inputs get equal hashes.
 RowHashes HashRows(const Inputs& inputs, ThreadPool& pool);
 
-// As if each cell had been drawn from its column at random. Rows then repeat only as often as the
-// few values of their columns make them.
+// Hashes the rows as if each cell had been drawn at random from its column. This gives a baseline:
+// how often rows would repeat just because their columns have few values.
 RowHashes HashScrambledRows(const Inputs& inputs, ThreadPool& pool);
 
-// Of the rows on the sides from 1 up: the share that have a twin on another side.
+// `sides` gives each row's part of a split, with 0 for training. Returns the fraction of the rows
+// outside side 0 that have a duplicate on another side.
 double DuplicateFraction(std::span<const std::uint64_t> hashes,
                          std::span<const std::uint32_t> sides);
 
-// A Bloom filter with one hash, of at most 32 kB. One new row in sixteen passes it too, so it tells
-// how many of some rows were met, and says little about any one of them.
+// A Bloom filter with one hash function, of at most 32 kB. One new row in sixteen passes it too, so
+// it estimates how many of some rows were seen, but says little about any one of them.
 struct RowSketch {
   struct Overlap {
+    // The estimated fraction of the rows that were seen in training.
     double share;
-    double unnoticed;  // a share that might have passed for chance
-    bool clear;        // whether more rows pass than chance would let
+    double unnoticed;  // a fraction this small could not be told from chance
+    bool clear;        // whether more rows pass than chance can explain
   };
 
   static RowSketch Of(std::span<const std::uint64_t> hashes);
 
-  // Nothing if it covers too few of these rows.
+  // Returns nothing if the sketch covers too few of these rows.
   [[nodiscard]] std::optional<Overlap> OverlapWith(std::span<const std::uint64_t> hashes) const;
 
-  std::vector<std::uint8_t> bits;  // none if the rows are unknown
-  std::uint64_t every = 1;         // a power of 2. It covers the hashes that are multiples of it
-  double duplicate_fraction = 0;   // the share of the rows that are just like another
+  std::vector<std::uint8_t> bits;  // empty if the training rows are unknown
+  // A power of 2. The sketch covers only the hashes that are multiples of it.
+  std::uint64_t every = 1;
+  double duplicate_fraction = 0;  // the fraction of training rows that equal another
 };
 
 }  // namespace lamella

@@ -1,5 +1,8 @@
 #pragma once
 
+// Rows selects some rows of a table, such as a training set or a fold, together with their sample
+// weights. Encoders are fitted on a Rows, so that held-out rows cannot influence them.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,10 +13,10 @@
 
 namespace lamella {
 
-// Some rows of a table, in the table's order, with their weights.
 struct Rows {
+  // Indices into the table, in ascending order.
   std::vector<std::uint32_t> indices;
-  std::shared_ptr<const NumberColumn> weights;  // of every row of the table; null if all are 1
+  std::shared_ptr<const NumberColumn> weights;  // for every row of the table; null if all are 1
 
   static Rows AllOf(const Table& table) { return First(table.rows()); }
   static Rows First(std::size_t count) {
@@ -22,7 +25,7 @@ struct Rows {
     return rows;
   }
 
-  // At most `most` of these rows, evenly spread.
+  // Returns at most `most` of these rows, evenly spaced.
   [[nodiscard]] Rows Sample(std::size_t most) const {
     Rows sample{std::vector<std::uint32_t>(std::min(most, size())), weights};
     for (std::size_t i = 0; i < sample.size(); ++i) {

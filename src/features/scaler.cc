@@ -11,7 +11,8 @@ double TotalWeight(std::span<const WeightedValue> values) {
   return total;
 }
 
-// The least value at which the running weight, in ascending order, reaches `weight`. Linear time.
+// A weighted quantile in linear time: the least value at which the cumulative weight reaches
+// `weight`.
 double Select(std::span<WeightedValue> values, double weight) {
   while (values.size() > 1) {
     const std::size_t half = values.size() / 2;

@@ -52,8 +52,8 @@ bool IsClass(std::string_view label, std::span<const std::string> others) {
          label == "--";
 }
 
-// Whole numbers go by value, and other labels by spelling. Unless they are `literal`, 1 and 1.0 are
-// one class, but 01 and $1 are others.
+// Sorts the labels: whole numbers by value, and any others by spelling. Unless they are `literal`,
+// 1 and 1.0 are one class, but 01 and $1 are different ones.
 std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool literal) {
   const auto is_whole = [](const std::string& label) {
     const std::optional<double> value = CategoryValue(label);
@@ -75,7 +75,7 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool li
   return ordered;
 }
 
-// The rows of each spelling. Throws Error if there are too many for classes.
+// Counts the rows with each label. Throws Error if there are too many labels to be classes.
 std::vector<std::uint32_t> CountLabels(const Table& table, const Column& column,
                                        const TextColumn& text, const Rows& rows) {
   std::vector<std::uint32_t> counts(text.levels.size());
@@ -139,7 +139,7 @@ TargetEncoder ForRegression(const Table& table, const Column& column) {
   return target;
 }
 
-// Two classes are a yes or a no. More numbers than that may as well be counts, ratings or codes.
+// Two distinct numbers are plainly a binary label. More may as well be counts or ratings.
 std::optional<Diagnostic> NoteOnGuessedClasses(const TargetEncoder& target) {
   const std::vector<std::string>& classes = target.classes;
   if (classes.size() <= 2 || !std::ranges::all_of(classes, IsNumber)) return std::nullopt;
@@ -276,7 +276,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
   const Column& found = RequireColumn(table, column, "which is the target");
   if (classes.empty()) {
     auto numbers = AsNumbers(table, found, missing, false, unit);
-    // Such a word may be >8000, and to drop those rows would bias the model.
+    // The word may be a censored value such as >8000, and dropping those rows would bias the model.
     if (const Strays& strays = numbers->strays; strays.count > 0) {
       throw BadRow(
           table, strays.first_row,

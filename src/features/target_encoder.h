@@ -1,5 +1,9 @@
 #pragma once
 
+// A TargetEncoder maps a target column to what a learner predicts: the index of a class, like
+// scikit-learn's LabelEncoder, or a scaled number for regression. It also decides which of those
+// two tasks a column calls for. TargetValues is a column that an encoder has read.
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -15,9 +19,11 @@
 
 namespace lamella {
 
-// A target column as numbers: the value itself, or the index of its class. NaN is a gap.
+// A target column as numbers: the value itself for regression, or else the index of the class. NaN
+// is a missing value.
 class TargetValues {
  public:
+  // Stands for a label that is none of the encoder's classes.
   static constexpr double kUnknownClass = -1;
 
   TargetValues() = default;  // zero in every row
@@ -30,31 +36,34 @@ class TargetValues {
     if (labels_) return classes_[labels_->codes[row]];
     return numbers_ ? numbers_->values[row] : 0;
   }
-  // Requires classes.
+  // The row's label as it was spelled. Requires a classification target.
   [[nodiscard]] std::string_view Label(std::size_t row) const { return (*labels_)[row]; }
 
  private:
   std::shared_ptr<const NumberColumn> numbers_;
   std::shared_ptr<const TextColumn> labels_;
-  std::vector<double> classes_;  // for each spelling
+  std::vector<double> classes_;  // the class of each distinct label
 };
 
-// Classes, for words and for a few whole numbers.
+// Guesses classification for words and for a few distinct whole numbers, and otherwise regression.
 Task GuessTask(const Table& table, const Column& column, const Rows& rows);
-// Classes only for words, since a series of small counts is common.
+// Guesses classification only for words, since a time series of small counts is common.
 Task TaskOfSeries(const Table& table, const Column& column);
 
 struct TargetEncoder {
   std::string column;
   std::vector<std::string> classes;  // empty for regression
   Scaler scaler;
-  // The best guess without any input: each class's share of the training rows, or their mean.
+  // The best prediction without any input: each class's share of the training rows, or their mean.
   std::vector<double> baseline;
-  double spread = 1;                // of a quantity in training; the model file does not keep it
-  bool one_class = false;           // then there is no column, and every row is taken for an inlier
+  // The scale of a regression target in training, even if it is not scaled. The model file omits
+  // it.
+  double spread = 1;
+  // For novelty detection, which has no target column and takes every training row as an inlier.
+  bool one_class = false;
   bool given = false;               // whether the caller chose the classes
-  Diagnostics warnings;             // on how its cells were read
-  std::optional<std::string> unit;  // that the numbers of a regression target had, if any
+  Diagnostics warnings;             // about how the column's cells were read
+  std::optional<std::string> unit;  // the unit of a regression target's numbers, if any
 
   // What a model predicts for this target.
   [[nodiscard]] OutputSpec Output() const {
@@ -66,31 +75,33 @@ struct TargetEncoder {
   }
 
   // Chooses the task if none is given, and lists the classes. Throws Error if the column cannot
-  // serve as a target. With `literal`, every label that is not empty is a class. `declared` are
-  // classes even if the rows lack them.
+  // serve as a target. With `literal`, every non-empty label is a class of its own, however it is
+  // spelled. The `declared` labels are classes even if the rows lack them.
   static TargetEncoder Choose(const Table& table, const Column& column, const Rows& rows,
                               std::optional<Task> task, bool literal = false,
                               std::span<const std::string> declared = {});
 
-  // With exactly these classes.
+  // Makes a classification target with exactly these classes, in this order.
   static TargetEncoder Given(const Table& table, const Column& column, const Rows& rows,
                              const std::vector<std::string>& labels);
 
-  // Notes on what the user may not have meant.
+  // Warns of choices that the user may not have meant, such as a class named NA.
   [[nodiscard]] Diagnostics Doubts() const;
 
   // Throws Error if the rows all have the same target.
   void RequireDistinctValues(const Table& table, const TargetValues& values,
                              const Rows& training) const;
 
-  // Fits the scaler and the baseline.
+  // Fits the baseline, and the scaler of a regression target if `scale` is set. `resist_outliers`
+  // selects ResistantScaler, and without `centre` zero stays zero.
   void Fit(const TargetValues& values, const Rows& training, bool scale, bool resist_outliers,
            bool centre);
 
-  // `missing` adds to the spellings of a gap that the table was read with.
+  // Reads this target's column from a table. `missing` lists spellings of a missing value besides
+  // those that the table was read with.
   [[nodiscard]] TargetValues Read(const Table& table, std::span<const std::string> missing) const;
 
-  // What a learner sees of a value from TargetValues.
+  // Converts an element of TargetValues to what a learner is trained on.
   [[nodiscard]] float Encode(double value) const {
     return classes.empty() ? scaler(value) : static_cast<float>(value);
   }

@@ -32,7 +32,7 @@ Option BindCharacters(TextOptions& options) {
   };
   return {"char-ngrams",
           "FROM,TO|none",
-          "Also take runs of so many characters within each word as terms.",
+          "Lengths of the character n-grams to use as terms. They are taken within each word.",
           set,
           get,
           {ValueKind::kWholePair}};
@@ -43,15 +43,18 @@ Option BindCharacters(TextOptions& options) {
 std::vector<Option> TextOptions::Declare() {
   return {
       BindNumber("word-ngrams", word_ngrams, Between(0, kLongestTerm),
-                 "The longest run of words that is a term: 2 for words and pairs."),
+                 "The longest word n-gram to use as a term. 2 gives words and pairs of words."),
       BindCharacters(*this),
       BindNumber("vocabulary", vocabulary, Between(1, kMostInputs),
-                 "The most terms of a column to keep: the commonest. Auto is 20,000 for a net, and "
+                 "The largest vocabulary of a text column. The most frequent terms are kept. Auto "
+                 "is 20,000 for a net, and "
                  "otherwise 250,000."),
       BindNumber("hash", hash, Between(0, kMostInputs),
-                 "Keep no vocabulary, and spread a column's terms over this many inputs; 0 for no "
-                 "hashing."),
-      BindYesOrNo("idf", idf, "Whether rare terms count for more."),
+                 "Hash a text column's terms into this many inputs. No vocabulary is then kept. 0 "
+                 "turns hashing off."),
+      BindYesOrNo("idf", idf,
+                  "Whether to weight terms by IDF. The inverse document frequency makes rare terms "
+                  "count for more."),
   };
 }
 

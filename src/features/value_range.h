@@ -1,12 +1,15 @@
 #pragma once
 
+// A ValueRange is the minimum and the maximum of some finite values. A model keeps one for each
+// numeric column, to warn when it is asked to extrapolate.
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 namespace lamella {
 
-// The least and the greatest finite value of a column. It is empty until it has been given one.
+// A range is empty until a finite value has been added.
 struct ValueRange {
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
@@ -19,8 +22,8 @@ struct ValueRange {
 
   [[nodiscard]] bool empty() const { return low > high; }
 
-  // With half of its width added at each end: a value beyond that is far outside the range. An
-  // empty range gives all the finite numbers.
+  // Returns the range with half of its width added at each end. A value beyond that counts as far
+  // out of range. An empty range widens to all the finite numbers.
   [[nodiscard]] ValueRange Widened() const {
     constexpr double kLargest = std::numeric_limits<double>::max();
     if (empty()) return {-kLargest, kLargest};
@@ -28,7 +31,7 @@ struct ValueRange {
     return {std::max(low - margin, -kLargest), std::min(high + margin, kLargest)};
   }
 
-  // False for NaN.
+  // Whether a value lies outside the range, which NaN never does.
   [[nodiscard]] bool Excludes(double value) const { return value < low || value > high; }
 };
 

@@ -82,7 +82,7 @@ TEST(Delimited, NamesEveryColumn) {
               ElementsAre(HasSubstr("repeats 'a'"), HasSubstr("position: '1'")));
 }
 
-TEST(Delimited, KeepsBlankLinesOfASingleColumnAsGaps) {
+TEST(Delimited, KeepsBlankLinesOfASingleColumnAsMissingValues) {
   EXPECT_THAT(CellsOf(ReadText("x\n1\n\n3\n\n"), "x"), ElementsAre("1", "", "3"));
   EXPECT_THAT(CellsOf(ReadText("x\n\n2\n"), "x"), ElementsAre("", "2"));
   EXPECT_THAT(CellsOf(ReadText(",\n1,2\n", {.tidy = false}), "1"), ElementsAre("", "1"));
@@ -127,7 +127,7 @@ TEST(Delimited, StopsAtAnAmbiguousNumberUntilToldTheMark) {
               ElementsAre("1.234", "5.678"));
 }
 
-TEST(Delimited, TakesTheUsersSpellingsOfAGap) {
+TEST(Delimited, TakesTheUsersSpellingsOfAMissingValue) {
   EXPECT_THAT(
       CellsOf(ReadText("a,b\n-999.0,1\nunknown,1\n4,1\n", {.missing = {"-999", "unknown"}}), "a"),
       ElementsAre("", "", "4"));
@@ -175,7 +175,7 @@ TEST(Delimited, ReadsGzipAndNoticesACut) {
               HasSubstr("cut short"));
 }
 
-// The larger tables cross many slabs, with quotes and line ends falling on their edges.
+// The larger tables cross many blocks, with quotes and line ends falling on their edges.
 TEST(Delimited, ReadsBackWhatTheWriterWrote) {
   const std::array<std::string_view, 9> pieces = {"a",    "é", ",", "\"", "\n",
                                                   "\r\n", " ", ";", "=1"};

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_literals;
 
-// Short plain entries take a quicker way than the others.
+// Short plain entries take a fast path, which must round as strtod does.
 TEST(Libsvm, ReadsTheSameValuesAsStrtodForAnySpelling) {
   Random random(0, Purpose::kSplit);
   const auto digits = [&](std::size_t count) {

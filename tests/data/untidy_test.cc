@@ -122,13 +122,13 @@ class Untidy : public testing::Test {
   Folder folder_;
 };
 
-TEST_F(Untidy, GivesTheSameAnswersForAnyStyleOfEitherFile) {
+TEST_F(Untidy, GivesTheSamePredictionsForAnyStyleOfEitherFile) {
   const std::string clean = Predict(Fit(Sales({})).model, Sales({}));
   for (int trial = 0; trial < Trials(60); ++trial) {
     Random random(trial, Purpose::kShuffle);
     const std::string training = Sales(Style::AtRandom(random));
     Style style = Style::AtRandom(random);
-    style.cluttered = false;  // predict answers totals too
+    style.cluttered = false;  // predict would give the totals a prediction too
     const std::string other = Sales(style);
     SCOPED_TRACE(training.substr(0, 200) + "\n" + other.substr(0, 200));
     ASSERT_EQ(Predict(Model::FromBytes(Fit(training).model.ToBytes()), other), clean);
@@ -178,7 +178,7 @@ TEST_F(Untidy, TakesWordsForZeroAndOneOnlyWhereTrainingHadNothingElse) {
   EXPECT_EQ(ClassesOf(words.Evaluate(ReadText("flag,sold\n1,Y\n0,N\n"))).accuracy, 1);
 }
 
-TEST_F(Untidy, KeepsAnswersInLineAcrossAnEmptyRowButDoesNotLearnFromIt) {
+TEST_F(Untidy, KeepsPredictionsInLineAcrossAnEmptyRowButDoesNotLearnFromIt) {
   const Trained trained = Fit("a,b,sold\n1,2,x\n,,\n3,1,y\n,,\n");
   EXPECT_EQ(trained.rows, 2);
   EXPECT_THAT(trained.notes, Contains(HasSubstr("2 empty rows")));
@@ -186,7 +186,7 @@ TEST_F(Untidy, KeepsAnswersInLineAcrossAnEmptyRowButDoesNotLearnFromIt) {
             Predict(trained.model, "a,b\n1,2\nNA,NA\n3,1\nNA,NA\n"));
 }
 
-TEST_F(Untidy, LearnsFromThePlacesOfASequence) {
+TEST_F(Untidy, LearnsFromThePositionsOfASequence) {
   const auto strands = [](int seed) {
     Random random(seed, Purpose::kSplit);
     std::string text = "id,strand,sold\n";
@@ -317,7 +317,7 @@ std::vector<std::string> LevelsOf(const std::vector<std::string>& spellings) {
   return names;
 }
 
-TEST(Spellings, AreOneLevelUnlessTheDifferenceMayMeanSomething) {
+TEST(Spellings, AreOneCategoryUnlessTheDifferenceMayMeanSomething) {
   EXPECT_THAT(LevelsOf({"New York", "NEW YORK", "new\u00a0york", "New York.", "Ｎew York"}),
               ElementsAre("New York"));
   EXPECT_THAT(LevelsOf({"True", "TRUE", "yes", "0", "no", "NA"}), ElementsAre("True", "0", "NA"));

@@ -54,12 +54,12 @@ std::vector<float> Vectors(std::string_view training, std::string_view other, bo
   return Vectors(Fit(table, Rows::AllOf(table), scale), ReadText(other), warnings);
 }
 
-TEST(Inputs, AreNumbersThenFlagsThenLevels) {
+TEST(Inputs, AreNumbersThenMissingIndicatorsThenOneHot) {
   EXPECT_THAT(Vectors("c,x\nb,5\nb,\na,7\n", "x,other,c\n3,0,a\nNA,0,b\n"),
               ElementsAre(3, 0, 0, 1, 0, 1, 1, 0));
 }
 
-TEST(Inputs, AreScaledByQuartilesWithTameTails) {
+TEST(Inputs, AreScaledByQuartilesWithCompressedTails) {
   const auto near = [](double value) { return FloatNear(static_cast<float>(value), 1e-5F); };
   EXPECT_THAT(Vectors("x\n1\n2\n3\n4\n6\n", "x\n3\n5\n1003\n-1e308\n", true),
               ElementsAre(0, near(1.349), near(3 + std::log1p(674.5 - 3)), near(-91.722839)));
@@ -98,13 +98,13 @@ TEST(Inputs, CountAWeightAsCopies) {
             Vectors("x,c\n1,a\n2,b\n2,b\n2,b\n4,a\n9,c\n9,c\n", "x,c\n1,a\n2,b\n4,a\n9,c\n", true));
 }
 
-// The levels are x, NA and ?, by weight.
-TEST(Inputs, SendAnUnseenGapToTheCommonestSpellingOfOne) {
+// The categories are x, NA and ?, by weight.
+TEST(Inputs, SendAnUnseenMissingValueToItsMostFrequentSpelling) {
   EXPECT_THAT(Vectors("c\nx\nx\nx\nNA\nNA\n?\n", "c,k\n?,1\nnull,1\n,1\nx,1\n"),
               ElementsAre(0, 0, 1, 0, 1, 0, 0, 1, 0, 1, 0, 0));
 }
 
-TEST(Inputs, MatchLevelsThatAreSpelledAnotherWay) {
+TEST(Inputs, MatchCategoriesThatAreSpelledAnotherWay) {
   EXPECT_THAT(Vectors("c\nTrue\nTrue\nTrue\n01\n01\nb\n", "c,k\nTRUE,1\n1.0,1\n"),
               ElementsAre(1, 0, 0, 0, 1, 0));
   EXPECT_THAT(Vectors("c\nx\nx\n7\n", "c\n7\n"), ElementsAre(0, 1));
@@ -154,7 +154,7 @@ TEST(Targets, AreClassesIfWordsOrAFewWholeNumbers) {
   EXPECT_THAT(Classes({"10", "1.0", "-1", "1", "02"}), ElementsAre("-1", "1", "02", "10"));
 }
 
-TEST(Targets, TellGapsFromClassesThatLookLikeThem) {
+TEST(Targets, TellMissingValuesFromClassesThatLookLikeThem) {
   EXPECT_THAT(Classes({"MALE", "FEMALE", "NA", "", "?"}), ElementsAre("FEMALE", "MALE"));
   EXPECT_THAT(Classes({"0", "1", "None", "-"}), ElementsAre("0", "1"));
   EXPECT_THAT(Classes({"YES", "NO", "NA"}), ElementsAre("NO", "YES"));

@@ -35,7 +35,7 @@ TEST(Terms, AreCharactersInScriptsWithoutSpacesOrOnRequest) {
 
 TEST(Terms, HaveAHashThatNeverChanges) { EXPECT_EQ(StableHash("123456789"), 0xCBF43926); }
 
-TEST(TextEncoder, GivesTfIdfOfLengthOne) {
+TEST(TextEncoder, GivesTfIdfOfUnitNorm) {
   const Table table = ReadText("t,y\nred red fox,1\nred hen,1\nhen,2\n");
   const auto& column = std::get<TextColumn>(table.Find("t")->cells);
   const Rows rows = Rows::AllOf(table);
@@ -115,8 +115,8 @@ TEST(Text, ShowsItsStrongestTermsUnlessItIsHashed) {
   EXPECT_THAT(hashed.ToBytes(), Not(HasSubstr("not bad")));
 }
 
-// Plain descent leaves a weight alone whose input is zero, so skipping it must change nothing.
-TEST(Text, TrainsANetAsIfItsInputsWereSpelledOut) {
+// Plain SGD does not move a weight whose input is zero, so skipping it must change nothing.
+TEST(Text, TrainsANetAsIfItsInputsWereDense) {
   constexpr std::size_t kWidth = 1100;
   Random random(0, Purpose::kSplit);
   std::string sparse;

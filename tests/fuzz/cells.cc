@@ -1,4 +1,4 @@
-// One cell as a number, a date and a level.
+// One cell as a number, a date and a category.
 
 #include <cmath>
 

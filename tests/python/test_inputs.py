@@ -217,7 +217,7 @@ def test_surprises_are_warned_of():
     with pytest.warns(UserWarning, match="fitted with feature names"):
         assert (fitted.predict(X.to_numpy()) == fitted.predict(X)).all()
     array = lamella.SVC().fit(*blobs())
-    with pytest.warns(lamella.DataWarning, match="no finite number, taken as gaps"):
+    with pytest.warns(lamella.DataWarning, match="no finite number, taken as missing values"):
         assert array.predict(np.array([[np.inf, 0, 5, 0]])) == 2
 
 

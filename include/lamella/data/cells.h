@@ -1,5 +1,8 @@
 #pragma once
 
+// The containers that hold a Table's cells. Cells is an append-only array, Numbers holds or borrows
+// a column of doubles, and Dictionary stores the distinct strings of a text column.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,8 +14,8 @@
 
 namespace lamella {
 
-// A column's values. It grows by whole blocks and never moves one that is full, so a table of
-// unknown length needs no spare room and leaves no holes in the heap.
+// An append-only array of a column's values. It grows by whole blocks and never moves a full one,
+// so a table of unknown length needs no spare capacity and leaves no holes in the heap.
 template <class T>
 class Cells {
  public:
@@ -33,7 +36,7 @@ class Cells {
   std::vector<std::vector<T>> blocks_;
 };
 
-// A column's numbers: its own, or those in one column of a matrix.
+// A column of doubles, which either owns its values or views one column of a caller's Matrix.
 class Numbers {
  public:
   Numbers() = default;
@@ -44,7 +47,7 @@ class Numbers {
     return matrix_ ? (*matrix_)(row, column_) : own_[row];
   }
 
-  // Requires that they are its own.
+  // Requires that the column owns its values.
   void push_back(double value) { own_.push_back(value); }
 
  private:
@@ -53,15 +56,16 @@ class Numbers {
   std::size_t column_ = 0;
 };
 
-// Distinct strings, numbered from 0 in the order in which they were added.
+// A set of distinct strings, each with a code. Codes count from 0 in the order of insertion.
 class Dictionary {
  public:
-  // Returns the number of `text`, adding it if it is new.
+  // Returns the code of `text`, adding the string if it is new.
   std::uint32_t Add(std::string_view text);
   [[nodiscard]] std::optional<std::uint32_t> Find(std::string_view text) const;
 
   [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
-  [[nodiscard]] std::size_t bytes() const { return text_.size() + 16 * size(); }  // roughly
+  // Approximate memory use.
+  [[nodiscard]] std::size_t bytes() const { return text_.size() + 16 * size(); }
   std::string_view operator[](std::size_t code) const {
     return std::string_view(text_).substr(starts_[code], starts_[code + 1] - starts_[code]);
   }
@@ -71,14 +75,17 @@ class Dictionary {
 
   struct Slot {
     std::uint32_t code = kFree;
-    std::uint32_t hash = 0;  // spares a look at the text of most others
+    std::uint32_t hash = 0;  // saves comparing the text of most other strings
   };
 
+  // Returns the slot that holds `text`, or the free slot where it belongs.
   [[nodiscard]] std::size_t SlotOf(std::string_view text, std::uint32_t hash) const;
 
+  // All the strings end to end. String i runs from starts_[i] to starts_[i + 1].
   std::string text_;
   std::vector<std::size_t> starts_ = {0};
-  std::vector<Slot> slots_ = std::vector<Slot>(2);  // a hash table, at most half full
+  // An open-addressing hash table, which is at most half full.
+  std::vector<Slot> slots_ = std::vector<Slot>(2);
 };
 
 }  // namespace lamella

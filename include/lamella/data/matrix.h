@@ -1,16 +1,20 @@
 #pragma once
 
+// Matrix is a read-only view of a two-dimensional array of floats or doubles, such as a NumPy
+// array. It lets a model train on or predict from a caller's memory without a copy.
+
 #include <cstddef>
 #include <variant>
 
 namespace lamella {
 
-// A view of numbers in the caller's memory, which must outlive it. A gap is NaN.
+// The caller's memory must outlive the view. NaN is a missing value.
 class Matrix {
  public:
   using Values = std::variant<const double*, const float*>;
 
-  // The steps lead from a value to the one in the next row, and in the next column.
+  // The steps are strides, counted in elements: the distance from a value to the one in the next
+  // row, and to the one in the next column.
   Matrix(Values values, std::size_t rows, std::size_t columns, std::ptrdiff_t row_step,
          std::ptrdiff_t column_step)
       : values_(values),
@@ -19,7 +23,7 @@ class Matrix {
         row_step_(row_step),
         column_step_(column_step) {}
 
-  // One row after another.
+  // Views a contiguous row-major array.
   Matrix(Values values, std::size_t rows, std::size_t columns)
       : Matrix(values, rows, columns, static_cast<std::ptrdiff_t>(columns), 1) {}
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// ReadTable reads a data file into a Table. It guesses the file's format and dialect, and
+// ReadOptions overrides those guesses.
+
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -13,7 +16,7 @@
 
 namespace lamella {
 
-// Overrides for the reader's guesses. An empty optional means that it guesses.
+// An empty optional leaves that setting to be guessed. docs/options.md describes each field.
 struct ReadOptions {
   std::optional<Format> format;
   std::optional<char> delimiter;  // a space stands for any run of spaces and tabs
@@ -23,22 +26,22 @@ struct ReadOptions {
   std::optional<DecimalMark> decimal;
   std::optional<DateOrder> date_order;
   std::vector<std::string> missing;
-  bool tidy = true;  // whether rows that are not data are passed over
+  bool tidy = true;  // whether to skip rows that are not data, such as totals
   std::string encoding = "utf-8";
   std::string labels;  // the label file that goes with an IDX file
-  bool fill = false;   // whether a row with too few fields is filled up with missing values
+  bool fill = false;   // whether a short row is padded with missing values
   bool merge_spellings = true;
 
   std::vector<Option> Declare();
 };
 
-// Reads a delimited table, a LIBSVM file or an IDX file, gzipped or not; "-" is standard input. A
-// folder of images, or one image, gives their paths in the column "image" and their subfolders in
-// "label".
+// Reads a delimited table, a LIBSVM file or an IDX file, gzipped or not. The path "-" means
+// standard input. For a folder of images, or one image, the column "image" holds the paths and the
+// column "label" holds the subfolders. Throws Error if the file cannot be read.
 Table ReadTable(const std::filesystem::path& path, const ReadOptions& options = {},
                 const Control& control = {});
 
-// By its ending, in either case.
+// Whether a file name has the extension of an image format that Lamella reads, in any letter case.
 bool IsImageName(std::string_view name);
 
 }  // namespace lamella

@@ -1,5 +1,9 @@
 #pragma once
 
+// These types describe how a model treats its data. A ColumnInfo gives the kind or the role of one
+// column of the table, and an InputInfo names one of the numbers that a learner sees once the
+// columns are encoded.
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -8,32 +12,34 @@
 namespace lamella {
 
 enum class ColumnKind {
-  // Inputs.
+  // Columns that are encoded as inputs.
   kNumber,
   kCategory,
   kDate,
+  // Fixed-length strings, such as DNA.
   kSymbols,
   kText,
   kImage,
   kDense,
   kSparse,
-  // Set aside, because of what they hold.
+  // Columns that are set aside because of what they hold, or by feature selection.
   kId,
   kConstant,
   kEmpty,
   kUnselected,
-  // Given another role by an option.
+  // Columns that an option gave another role.
   kTarget,
   kWeight,
   kGroup,
+  // The derivative of a target with respect to an input.
   kSlope,
   kTime,
   kSequence,
-  kPast,  // of a series: only its earlier values are inputs
+  kPast,  // a column of a series, of which only earlier values are inputs
   kIgnored,
 };
 
-// The kind as one word, such as "category".
+// Returns the kind as one word, such as "category".
 std::string_view Name(ColumnKind kind);
 
 // Whether the model encodes such a column and learns from it.
@@ -56,25 +62,28 @@ constexpr bool HasRole(ColumnKind kind) {
          kind != kUnselected;
 }
 
-// How a column is treated.
+// How one column is treated.
 struct ColumnInfo {
   std::string name;
   ColumnKind kind = ColumnKind::kIgnored;
+  // How many training rows had a missing value.
   std::size_t gaps = 0;
-  std::string detail;  // for a person, such as "3 levels"
-  // In a model: the columns of a matrix that it stands for. Only dense and sparse ones have more.
+  std::string detail;  // a summary for a person, such as "3 levels"
+  // In a model, how many columns of a Matrix this column stands for. That is more than one only for
+  // a dense or sparse column.
   std::size_t width = 1;
-  // Of a sparse one: the index of the first of those, and whether training just saw no more.
+  // For a sparse column: the index of the first of those columns, and whether the width is merely
+  // the highest that training saw.
   std::size_t first_index = 1;
   bool open_ended = false;
 };
 
-// One of the numbers that a learner sees of a row.
+// One element of the vector that a learner sees for a row.
 struct InputInfo {
   std::string name;  // such as "age", "colour=red" or "review: not good"
   std::string column;
-  // If it is (x - centre) / scale for a value x, but for outliers: which of that column's values.
-  // False and true count as 0 and 1.
+  // `place` is set if the input equals (x - centre) / scale, apart from any compression of
+  // outliers, where x is the column's value with that index. False and true count as 0 and 1.
   std::optional<std::size_t> place;
   double centre = 0;
   double scale = 1;

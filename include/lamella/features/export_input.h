@@ -1,5 +1,8 @@
 #pragma once
 
+// An ExportInput holds a table's rows in the form that one input of an exported ONNX or C model
+// takes. ExportInputsFor (lamella/formats/export.h) makes them.
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -8,8 +11,8 @@
 
 namespace lamella {
 
-// One input of an exported model, for some rows: rows x width cells. They are numbers or seconds,
-// a matrix, words, or token ids with -1 after the last of each row.
+// The cells are a row-major array of rows x width. They are numbers or timestamps in seconds
+// (double), a matrix (float), words (string), or token ids padded with -1 (int64).
 struct ExportInput {
   std::string name;
   std::size_t width = 1;

@@ -1,5 +1,8 @@
 #pragma once
 
+// SeriesOptions makes the rows of a table a time series to forecast, or a set of labelled
+// sequences. docs/options.md describes each field.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,15 +12,15 @@
 
 namespace lamella {
 
+// Whether a whole sequence has one label, or each of its steps has its own.
 enum class LabelPer { kSequence, kStep };
 
-// What makes the rows of a table a series, or sequences with labels. An empty optional follows from
-// the data.
+// An empty optional is inferred from the data.
 struct SeriesOptions {
   std::vector<std::string> time;
   std::string sequence;
   std::optional<LabelPer> label_per;
-  // The rest are for a series alone.
+  // The remaining fields apply only to a time series.
   std::vector<std::string> ahead;
   std::string step = "auto";
   std::optional<std::int64_t> season;
@@ -26,7 +29,7 @@ struct SeriesOptions {
   bool linear_path = true;
 
   std::vector<Option> Declare();
-  std::vector<Option> DeclareSequences();  // just `sequence` and `label_per`
+  std::vector<Option> DeclareSequences();  // declares only `sequence` and `label_per`
 };
 
 }  // namespace lamella

@@ -1,5 +1,7 @@
 #pragma once
 
+// Task says whether a target column holds classes or continuous values.
+
 namespace lamella {
 
 enum class Task { kClassification, kRegression };

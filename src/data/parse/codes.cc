@@ -16,7 +16,7 @@ bool IsAllDigits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, IsDigit);
 }
 
-// Such as 1,4,5 or 2; 7.
+// Whether a cell is a list of whole numbers, such as 1,4,5 or 2; 7.
 bool IsListOfWholes(std::string_view cell) {
   const std::size_t first = cell.find_first_of(",;|");
   if (first == std::string_view::npos) return false;
@@ -27,7 +27,7 @@ bool IsListOfWholes(std::string_view cell) {
   return true;
 }
 
-// Requires a comma pair.
+// Whether the second number of a comma pair is larger than the first.
 bool IsRising(std::string_view pair) {
   const std::string_view first = pair.substr(0, pair.find(','));
   const std::string_view second = pair.substr(first.size() + 1);
@@ -87,8 +87,9 @@ void CodeEvidence::AddWord(std::string_view cell, std::size_t rows) {
   if (IsListOfWholes(cell)) lists_ += rows;
 }
 
-// Such as months, days of the year, bearings, or times as 0506. A few values may as well be codes,
-// and so may values that recur often enough to be learned as categories.
+// Whether the values cover a short range densely, as months, days of the year, bearings or times
+// such as 0506 do. A handful of values may as well be codes, and so may values that recur often
+// enough to be learned as categories.
 bool CodeEvidence::IsDenseRange() const {
   constexpr std::size_t kFewCategories = 10;
   constexpr std::size_t kWidest = 4;

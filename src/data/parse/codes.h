@@ -1,7 +1,7 @@
 #pragma once
 
-// Cells that parse as numbers, but may be something else: postal codes, long ids, and lists of
-// choices such as 2,5.
+// Some cells parse as numbers but are something else: postal codes, long ids, or lists of choices
+// such as 2,5. These tests, and CodeEvidence for a whole column, tell when a column must stay text.
 
 #include <cstddef>
 #include <limits>
@@ -9,39 +9,40 @@
 
 namespace lamella {
 
-// From here on, a double cannot hold every whole number.
+// At and above this size, a double cannot hold every whole number.
 inline constexpr double kLargestExactWhole = 0x1p53;
 
-// Whether it is only digits, with a needless zero in front, as 02134 is.
+// Whether a cell is all digits with a leading zero, as 02134 is.
 bool IsZeroPadded(std::string_view cell);
 
-// Whether it is a whole number with more significant digits than a double holds.
+// Whether a cell is a whole number with more significant digits than a double holds.
 bool HasTooManyDigits(std::string_view cell);
 
-// Whether it is two small whole numbers around a comma, which is a decimal or a list.
+// Whether a cell is two small whole numbers around a comma, which may be a decimal or a list.
 bool IsCommaPair(std::string_view cell);
 
-// Whether so many of a column's cells differ that it cannot be learned as a category.
+// Whether so many of a column's cells differ that it cannot be learned as a category, as with ids.
 bool MostDiffer(std::size_t distinct, std::size_t cells);
 
-// Whether nearly all of a column's distinct cells are in one row each, beside a few common ones.
+// Whether nearly all of a column's distinct cells occur in just one row. `singles` counts those.
 bool MostAreSingles(std::size_t singles, std::size_t distinct);
 
 // Gathers the evidence that reading a column as numbers would lose something.
 class CodeEvidence {
  public:
-  // Each takes a distinct cell, and the number of rows that have it.
+  // Each takes one distinct cell, and the number of rows that have it.
   void AddNumber(std::string_view cell, double value, std::size_t rows);
   void AddWord(std::string_view cell, std::size_t rows);
 
-  // Whether the numbers are zero-padded or too long. One typo among ordinary numbers is not enough,
-  // and padded quantities do not count.
+  // Whether the numbers are zero-padded or too long for a double. One typo among ordinary numbers
+  // is not enough, and padded amounts such as months do not count.
   [[nodiscard]] bool ShowsCodes() const;
 
   // Whether cells such as 1,4,5 show that the column holds lists.
   [[nodiscard]] bool ShowsLists() const;
 
-  // Whether all cells with a comma rise, as 2,5 does, so that they may be decimals or lists.
+  // Whether in every cell with a comma the second number is the larger, as in 2,5, so that the
+  // cells may be either decimals or lists.
   [[nodiscard]] bool MayBeLists() const;
 
   // Whether further rows could still show codes or lists, so that the cells must stay text.
@@ -50,7 +51,7 @@ class CodeEvidence {
  private:
   [[nodiscard]] bool IsDenseRange() const;
 
-  std::size_t numbers_ = 0;  // these count rows
+  std::size_t numbers_ = 0;  // this and the next seven count rows
   std::size_t fractions_ = 0;
   std::size_t negatives_ = 0;
   std::size_t padded_ = 0;
@@ -60,9 +61,10 @@ class CodeEvidence {
   std::size_t lists_ = 0;
 
   std::size_t distinct_ = 0;
-  std::size_t singles_ = 0;  // cells that only one row has
+  std::size_t singles_ = 0;  // distinct cells that only one row has
   double low_ = std::numeric_limits<double>::infinity();
   double high_ = -std::numeric_limits<double>::infinity();
+  // The shortest and the longest cell, in characters.
   std::size_t narrowest_ = std::numeric_limits<std::size_t>::max();
   std::size_t widest_ = 0;
 };

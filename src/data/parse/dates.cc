@@ -42,7 +42,7 @@ bool Take(std::string_view& text, std::string_view prefix) {
   return found;
 }
 
-// -1 unless there are so many digits.
+// Returns the value of the digits, or -1 unless there are from `fewest` to `most` of them.
 int ValueOf(std::string_view digits, std::size_t fewest, std::size_t most) {
   int value = -1;
   if (digits.size() >= fewest && digits.size() <= most) {
@@ -51,7 +51,8 @@ int ValueOf(std::string_view digits, std::size_t fewest, std::size_t most) {
   return value;
 }
 
-// Counted from 1, by its first three letters or more; otherwise 0.
+// Returns the position, from 1, of the name that starts with `word`, or 0. The word needs at least
+// three letters.
 int NumberAmong(std::span<const std::string_view> names, std::string_view word) {
   const auto name = std::ranges::find_if(names, [&](auto own) { return own.starts_with(word); });
   return word.size() >= 3 && name != names.end() ? static_cast<int>(name - names.begin()) + 1 : 0;
@@ -62,7 +63,7 @@ struct NamedZone {
   double hours;  // ahead of UTC
 };
 
-// IST is India's, Ireland's or Israel's, so such a time stays as its clock showed it.
+// IST may be India's, Ireland's or Israel's, so such a time is left as its clock showed it.
 constexpr auto kZones = std::to_array<NamedZone>(
     {{"z", 0},      {"utc", 0},     {"gmt", 0},   {"wet", 0},   {"west", 1},  {"bst", 1},
      {"cet", 1},    {"cest", 2},    {"mez", 1},   {"mesz", 2},  {"eet", 2},   {"eest", 3},
@@ -140,12 +141,12 @@ std::optional<Timestamp> TakeTime(std::string_view digits, std::string_view& tex
   return Timestamp{60 * (60 * hour + minute) + second - *zone + fraction, false, *zone};
 }
 
-// A cell in pieces, before its order is known.
+// The parts of a cell, before its order is known.
 struct Pieces {
   std::array<std::string_view, 3> numbers;
   std::size_t count = 0;
-  int month = 0;                    // if it is named
-  std::string_view separator;       // the first after a number
+  int month = 0;                    // from 1 if the month is named, and otherwise 0
+  std::string_view separator;       // the character after the first number
   std::optional<double> week_date;  // the seconds at the start of a day such as 2024-W01-7
   std::optional<Timestamp> time;
 
@@ -186,7 +187,7 @@ bool IsBasicTime(std::string_view digits, const Pieces& pieces) {
   return (before == 't' || before == ' ') && ValueOf(digits.substr(0, 2), 2, 2) <= 24;
 }
 
-// These two return false for a piece that no date has.
+// AddDigits and AddWord return false for a part that no date can have.
 
 bool AddDigits(std::string_view digits, std::string_view& rest, Pieces& pieces) {
   const std::string_view after = Trim(rest);
@@ -206,7 +207,8 @@ bool AddWord(std::string_view word, Pieces& pieces) {
   return std::exchange(pieces.month, NumberAmong(kMonths, word)) == 0 && pieces.month > 0;
 }
 
-// Such as 08:00-09:00 or 9:30-11, whose end would otherwise pass for an offset from UTC.
+// Whether the text is a range such as 08:00-09:00 or 9:30-11, whose end would otherwise pass for an
+// offset from UTC.
 bool IsTimeRange(std::string_view text) {
   const std::string_view start = TakeRun(text, "0123456789:");
   TakeRun(text, " apm.");
@@ -255,7 +257,7 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
   if (pieces.count == 1 && a.size() == 8) {
     return SecondsAt(a.substr(0, 4), month(a.substr(4, 2)), a.substr(6));
   }
-  // A point, a comma, a colon or a space would more likely be part of a number.
+  // With a point, a comma, a colon or a space between them, two numbers are more likely one number.
   const bool of_number = pieces.separator.find_first_of(", :") == 0;
   if (pieces.count == 2 && !of_number && pieces.separator != ".") {
     const auto is_year = [](std::string_view digits) {
@@ -266,7 +268,7 @@ std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
   }
   if (pieces.count != 3 || of_number) return std::nullopt;
   if (a.size() == 4) return SecondsAt(a, month(b), c);
-  // Such as 1.2.10, which is a version.
+  // A cell such as 1.2.10 is a version number.
   if (pieces.separator == "." && c.size() == 2 && a.size() + b.size() < 4) return std::nullopt;
   if (order == kYearFirst) return SecondsAt(a, month(b), c);
   return order == kDayFirst ? SecondsAt(c, month(b), a) : SecondsAt(c, month(a), b);
@@ -288,7 +290,7 @@ bool NeedsOrder(const Pieces& pieces) {
                           : pieces.count == 3 && a.size() < 4;
 }
 
-// Empty if the cell is far from any date.
+// Normalises a cell for parsing. The result is empty if the cell is too long to be a date.
 std::string InLowerCase(std::string_view cell) {
   constexpr std::size_t kLongest = 100;
   if (cell.size() > kLongest) return "";
@@ -297,8 +299,9 @@ std::string InLowerCase(std::string_view cell) {
   return text;
 }
 
-// Whether a column has cells such as 2024-01-07 08:00-09:00. One of those alone is a time with an
-// offset. But a zone has only two offsets, and they are not always later than the time.
+// Whether a column has ranges such as 2024-01-07 08:00-09:00. One such cell alone is a time with an
+// offset from UTC. But a time zone has at most two offsets, and they would not always be later than
+// the time.
 bool HoldsTimeRanges(const TextColumn& column) {
   std::set<int> ends;
   for (std::size_t code = 0; code < column.levels.size(); ++code) {
@@ -342,7 +345,7 @@ bool OrderVote::Add(std::string_view cell) {
     Span& span = spans_.at(i);
     span = {span.count + 1, std::min(span.first, timestamp->seconds),
             std::max(span.last, timestamp->seconds)};
-    // Hardly anyone puts a short year first, unless in numbers with hyphens.
+    // Hardly anyone puts a two-digit year first, except in all-numeric dates with hyphens.
     if (kOrders.at(i) == kYearFirst && NeedsOrder(*pieces) &&
         (pieces->separator != "-" || pieces->month > 0)) {
       continue;
@@ -354,7 +357,8 @@ bool OrderVote::Add(std::string_view cell) {
   return last.has_value();
 }
 
-// Days that are taken for years spread a short time over decades.
+// Mistaking days for years spreads a short period over decades. So the year probably comes first if
+// that order gives a much shorter period.
 bool OrderVote::FavoursShortYearFirst() const {
   constexpr double kLongTime = 15 * 365 * 86'400.0;
   const Span& usual = spans_[spans_[1].count > spans_[0].count ? 1 : 0];

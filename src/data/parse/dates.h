@@ -1,6 +1,7 @@
 #pragma once
 
-// What a cell means as a date or a time of day.
+// Parses dates and times of day without being given a format. A date such as 01/02/03 depends on
+// the order of day, month and year, so OrderVote infers that order from all of a column's cells.
 
 #include <array>
 #include <cstddef>
@@ -22,31 +23,32 @@ inline constexpr auto kDateOrders =
                                                            {"ymd", DateOrder::kYearFirst}});
 
 struct Timestamp {
-  double seconds;  // since 1970 began in UTC, or else since midnight
+  double seconds;  // since 1970-01-01 in UTC, or since midnight if there is no date
   bool has_date;
-  int zone = 0;  // the seconds that its own clock was ahead of UTC
+  int zone = 0;  // the cell's offset from UTC, in seconds
 };
 
-// The order counts only for a date that neither starts with a year of four digits nor has one
-// beside a named month. A range such as 08:00-09:00 is none, unless its end is taken as an offset.
+// Returns nothing unless the cell is a date or a time. `order` matters only if the date neither
+// starts with a four-digit year nor has one beside a named month. A range such as 08:00-09:00 is
+// rejected, unless `ranges_as_offsets` says to read its end as an offset from UTC.
 std::optional<Timestamp> ParseTimestamp(std::string_view cell, DateOrder order,
                                         bool ranges_as_offsets = false);
 
-// Whether it is what databases write for no date, such as 0000-00-00.
+// Whether a cell is a database's placeholder for a missing date, such as 0000-00-00.
 bool IsNoDate(std::string_view cell);
 
-// Whether it is a date whose order counts.
+// Whether a cell is a date whose meaning depends on the order.
 bool NeedsOrder(std::string_view cell);
 
-// What some cells show of their order.
+// Gathers evidence from cells about the order of day, month and year.
 class OrderVote {
  public:
-  // Returns whether the cell is a moment under any order.
+  // Counts a cell, and returns whether it is a date or a time under any order.
   bool Add(std::string_view cell);
 
-  // The only order under which the most cells are dates.
+  // The order under which the most cells are valid dates, or nothing if there is a tie.
   [[nodiscard]] std::optional<DateOrder> Winner() const;
-  // Whether the orders that are still in the running give some cell different meanings.
+  // Whether there is no winner, and the remaining orders disagree about some cell.
   [[nodiscard]] bool IsAmbiguous() const {
     return (differ_ || FavoursShortYearFirst()) && !Winner();
   }
@@ -60,13 +62,14 @@ class OrderVote {
 
   [[nodiscard]] bool FavoursShortYearFirst() const;
 
-  std::array<Span, 3> spans_;  // of the cells that are valid under each order
+  std::array<Span, 3> spans_;  // the range of the dates that each order gives
   std::array<std::size_t, 3> votes_{};
   bool differ_ = false;
 };
 
-// The vote of a column that holds dates or times, but for gaps and a few strays; otherwise nothing.
-// `counts` says how often each spelling counts, and may be empty.
+// Returns the vote of a column that holds dates or times, apart from missing values and a few other
+// words. Returns nothing for any other column. `counts` gives the number of rows with each distinct
+// cell; if it is empty, each counts once.
 std::optional<OrderVote> VoteOfDates(const TextColumn& column, const NumberStyle& style,
                                      std::span<const std::uint32_t> counts = {});
 

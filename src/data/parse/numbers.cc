@@ -41,7 +41,7 @@ constexpr std::array kSpaces = {" "sv, "\u00a0"sv, "\u202f"sv, "\u2009"sv};
 constexpr std::array kApostrophes = {"'"sv, "’"sv};
 constexpr std::array kMinuses = {"-"sv, "−"sv};
 
-// Each removes one of `marks` from an end of `text`, and says whether it did.
+// TakePrefix and TakeSuffix remove one of `marks` from an end of `text`, and say whether they did.
 bool TakePrefix(std::string_view& text, std::span<const std::string_view> marks) {
   const auto mark = std::ranges::find_if(marks, [&](auto m) { return text.starts_with(m); });
   if (mark != marks.end()) text.remove_prefix(mark->size());
@@ -85,6 +85,7 @@ std::optional<double> ParsePlain(std::string_view text, DecimalMark mark) {
   return value;
 }
 
+// Parses a number that is written for people, such as $1,200, (35) or 12.5 %.
 std::optional<double> ParseFormatted(std::string_view cell, DecimalMark mark) {
   if (std::ranges::none_of(cell, IsDigit)) {
     const bool accountants_zero = TakePrefix(cell, kCurrencies) && Trim(cell) == "-";
@@ -106,7 +107,7 @@ std::optional<double> ParseFormatted(std::string_view cell, DecimalMark mark) {
 
   const auto whole = TakeWholePart(cell, mark == DecimalMark::kPoint ? "," : ".");
   if (!whole || cell.starts_with('-')) return std::nullopt;
-  // A shift of the exponent rounds once, so 12.3% is exactly what 0.123 is.
+  // Shifting the exponent rounds only once, so 12.3% gives exactly the same double as 0.123.
   const bool shifts = per_cent && cell.find_first_of("eE") == std::string_view::npos;
   const auto value = ParsePlain(*whole + std::string(cell) + (shifts ? "e-2" : ""), mark);
   if (!value) return std::nullopt;
@@ -117,6 +118,7 @@ bool EqualsIgnoringCase(std::string_view cell, std::string_view lower_case) {
   return std::ranges::equal(Trim(cell), lower_case, {}, AsciiLower);
 }
 
+// Whether a cell is an infinity or a spreadsheet's error value.
 bool IsFailedNumber(std::string_view cell) {
   constexpr std::array kFailures = {"#div/0!"sv, "#value!"sv, "#ref!"sv,    "#num!"sv, "#name?"sv,
                                     "#null!"sv,  "inf"sv,     "infinity"sv, "∞"sv};
@@ -125,7 +127,7 @@ bool IsFailedNumber(std::string_view cell) {
       kFailures, [&](std::string_view failure) { return EqualsIgnoringCase(cell, failure); });
 }
 
-// Under the style's decimal mark, or else under the other one.
+// Tries the style's decimal mark, and then the other one.
 ParsedCell ParseUnderEitherMark(std::string_view cell, const NumberStyle& style) {
   using enum ParsedCell::Kind;
   const DecimalMark mark = style.decimal.value_or(DecimalMark::kPoint);
@@ -169,7 +171,7 @@ void RequireUnit(const Table& table, const Column& column, const std::string& fo
        Quoted(column.name));
 }
 
-// A pointer that owns nothing.
+// Returns a shared_ptr that points to an object without owning it.
 template <class T>
 std::shared_ptr<const T> Borrowed(const T* existing) {
   return {std::shared_ptr<void>(), existing};
@@ -258,8 +260,8 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
   CellCounts cell_counts{.has_units = units.HasUnits(),
                          .mixes_percentages = units.MixesPercentages()};
   Tally bounds;
-  double largest_bound = 0;  // as it is read, which is half of what was written
-  double low = std::numeric_limits<double>::infinity();  // of the other numbers
+  double largest_bound = 0;  // as it is parsed, which is half of what was written
+  double low = std::numeric_limits<double>::infinity();  // the range of the other numbers
   double high = -low;
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view spelling = column.levels[code];
@@ -284,8 +286,8 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
     tally.cells += counts[code];
     ++tally.distinct;
   }
-  // Bounds name ranges if they stand alone, or if halving one would move it further than the other
-  // numbers spread, as with <18 among 18 to 21.
+  // Bounds are the names of ranges, and so words, if the column has no other numbers, or if halving
+  // one would move it further than those spread, as with <18 among 18 to 21.
   Tally& tally = largest_bound > high - low ? cell_counts.words : cell_counts.numbers;
   tally.cells += bounds.cells;
   tally.distinct += bounds.distinct;
@@ -364,7 +366,7 @@ std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& colum
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) return Borrowed(text);
   const std::shared_ptr<const NumberColumn> numbers = AsNumbers(table, column);
   auto text = std::make_shared<TextColumn>();
-  std::unordered_map<std::uint64_t, std::uint32_t> codes;  // so that each value is spelled once
+  std::unordered_map<std::uint64_t, std::uint32_t> codes;  // each value is formatted once
   for (std::size_t row = 0; row < numbers->values.size(); ++row) {
     const double value = numbers->values[row];
     const auto [known, is_new] = codes.try_emplace(std::bit_cast<std::uint64_t>(value));

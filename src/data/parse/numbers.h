@@ -1,6 +1,8 @@
 #pragma once
 
-// What a cell means as a number.
+// Parses cells as numbers, allowing for decimal commas, thousands separators, currencies, units and
+// the many spellings of a missing value. CellCounts judges whether a text column is really numeric,
+// and AsNumbers and AsText convert a column to the type that its user needs.
 
 #include <cstddef>
 #include <memory>
@@ -15,34 +17,38 @@
 
 namespace lamella {
 
-// Whether a cell is empty, a usual spelling of "missing" such as NA or ?, or one of `extra`.
+// Whether a cell is empty, a usual spelling of a missing value such as NA or ?, or one of `extra`.
 bool IsMissingValue(std::string_view cell, std::span<const std::string> extra = {});
 
-// The finite value of a cell under one decimal mark. It may have a sign, an exponent, separated
-// thousands, a currency sign, a per cent sign, or an accountant's brackets or last minus.
+// Returns the finite value of a cell under one decimal mark. The cell may have a sign, an exponent,
+// thousands separators, a currency sign, a per cent sign, or an accountant's brackets or trailing
+// minus.
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark);
 
-// Of a word such as true, NO or Y, or of 0 or 1.
+// Parses a word such as true, NO or Y, or the digit 0 or 1.
 std::optional<bool> ParseBoolean(std::string_view cell);
 
-// Those for a gap, and for false and true.
+// Lists the built-in words for a missing value, for false and for true.
 std::vector<std::string_view> UsualWords();
 
+// What a cell turned out to be. kAmbiguous is a number such as 1,234 whose decimal mark is unknown.
 struct ParsedCell {
   enum class Kind { kNumber, kMissing, kWord, kAmbiguous };
   Kind kind;
-  double value;           // NaN unless it is a number
-  bool is_bound = false;  // whether it is such as <1, whose value is half of the bound
+  // NaN unless the kind is kNumber.
+  double value;
+  bool is_bound = false;  // whether the cell is like <1, which is read as half the bound
 
   // Records the cell among the column's strays, ambiguous cells or bounds, if it is one of those.
   void CountIn(NumberColumn& column, std::size_t row, std::string_view text) const;
 };
 
-// A cell that is valid under just one decimal mark is read under that one. A number in another
-// unit than the style's is a word; without a unit there, a per cent sign or currency is allowed.
+// Parses a cell in a column's style. A cell that is valid under just one decimal mark is read under
+// that one. A number in another unit than the style's counts as a word. If the style has no unit, a
+// per cent sign or a currency is allowed.
 ParsedCell ParseCell(std::string_view cell, const NumberStyle& style);
 
-// Counts the cells that are valid under only one decimal mark.
+// Infers a column's decimal mark, by counting the cells that are valid under only one of the two.
 class DecimalMarkVote {
  public:
   void Add(std::string_view cell);
@@ -53,11 +59,13 @@ class DecimalMarkVote {
   std::ptrdiff_t lead_of_point_ = 0;
 };
 
-// The number of rows with each level. Rows of weight 0 do not count. `weights` may be null.
+// Counts the rows that have each distinct cell. Rows of weight 0 do not count. `weights` may be
+// null.
 std::vector<std::size_t> CountCategories(const TextColumn& column,
                                          const NumberColumn* weights = nullptr);
 
-// The cells of a column that are not gaps, read in its commonest unit.
+// How many of a text column's cells are numbers, in the column's most frequent unit, and how many
+// are words. Missing values count as neither.
 struct CellCounts {
   struct Tally {
     std::size_t cells = 0;
@@ -70,37 +78,41 @@ struct CellCounts {
   static CellCounts Of(const TextColumn& column, NumberStyle style,
                        const NumberColumn* weights = nullptr);
 
-  // Whether the column is better read as numbers with a few stray words than as categories.
-  // It is not if that would lose digits, lists or units.
+  // Whether the column is better read as numbers with a few stray words than as categories. The
+  // answer is no if parsing would lose digits, lists or units.
   [[nodiscard]] bool MostlyNumbers() const;
 
-  // Whether a column that starts with these cells cannot be judged by its values alone.
+  // Whether a column that starts with these cells must be kept as text for now, because its values
+  // alone could not decide its type.
   [[nodiscard]] bool NeedsSpellings() const { return has_units || evidence.NeedsSpellings(); }
 
   Tally numbers;
-  Tally words;  // but for infinities and the errors of a spreadsheet, which speak for neither
-  bool truths = false;  // whether one of them is false or true
+  Tally words;          // infinities and spreadsheet errors such as #DIV/0! are left out
+  bool truths = false;  // whether any of the words means false or true
   bool has_units = false;
+  // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
   bool mixes_percentages = false;
   CodeEvidence evidence;
 };
 
-// The column's own decimal mark, if it shows one, comes before the style's. Unless `unit` is given,
-// it is the column's commonest.
+// Parses a text column. A decimal mark that the column itself shows overrides the style's. The unit
+// is the column's most frequent one, unless `unit` is given.
 NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
                        const std::optional<std::string>& unit = std::nullopt);
 
-// Whether it is a column of numbers or text that has only gaps.
+// Whether a column of numbers or text has only missing values.
 bool IsEmpty(const Column& column);
 
-// The shortest spelling of a number; empty for NaN.
+// Returns the shortest text that reads back as the number, or "" for NaN.
 std::string NumberToString(double number);
 
-// A column as the kind that its user needs: itself if it is one, or else a converted copy. Both
-// throw Error for a dense or sparse column, and AsNumbers for a cell that is ambiguous.
-// `missing` adds to the spellings of a gap that the table was read with, and `truths` is as in
-// NumberStyle. `unit` is the one that a model was trained on: cells of text in another are strays,
-// and a column of numbers in another is an error.
+// These return a column as numbers or as text: a view of the column if it already has that type, or
+// else a converted copy. Both throw Error for a dense or sparse column, and AsNumbers does for an
+// ambiguous cell.
+//
+// `missing` lists spellings of a missing value besides those that the table was read with. `truths`
+// makes words for false and true count as 0 and 1. `unit` is the one that a model was trained on: a
+// text cell in another unit is then left unparsed, and a numeric column in another is an error.
 std::shared_ptr<const NumberColumn> AsNumbers(
     const Table& table, const Column& column, std::span<const std::string> missing = {},
     bool truths = false, const std::optional<std::string>& unit = std::nullopt);

@@ -13,7 +13,8 @@ void OddCells::Add(std::size_t row, std::string_view cell) {
   cells_.codes.push_back(cells_.levels.Add(cell));
 }
 
-// A few stray words are the usual case, and can be judged without spelling out the whole column.
+// Whether the column stays numeric. A few stray words are the usual case, which this decides
+// without formatting the whole column as text.
 bool OddCells::LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const {
   CellCounts cell_counts = CellCounts::Of(cells_, style);
   if (cell_counts.NeedsSpellings()) return false;

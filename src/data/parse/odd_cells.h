@@ -1,5 +1,10 @@
 #pragma once
 
+// The CSV reader parses a column as numbers if its first rows look numeric. OddCells remembers the
+// text of the cells that parsing loses, which are words and numbers such as 007 or 5%. If later
+// rows show the column to be text after all, it can be restored exactly, so a column's type does
+// not depend on the order of its rows.
+
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -8,15 +13,13 @@
 
 namespace lamella {
 
-// The cells of a column that is being read as numbers whose values do not tell how they were
-// spelled: words, and numbers such as 007 or 5%. They are kept in case the column proves to be
-// text, so that its kind does not depend on the order of its rows.
 class OddCells {
  public:
-  // Requires ascending rows.
+  // Rows must be added in ascending order.
   void Add(std::size_t row, std::string_view cell);
 
-  // The column as text, with these cells back in place, unless it is plainly numbers.
+  // Returns the column as text, with these cells back in place, or nothing if it is plainly
+  // numeric.
   [[nodiscard]] std::optional<TextColumn> RestoreText(const NumberColumn& column,
                                                       const NumberStyle& style) const;
 

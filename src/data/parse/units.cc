@@ -31,7 +31,7 @@ std::string_view WithoutSigns(std::string_view text) {
   return text;
 }
 
-// The place after the last digit of the number whose first digit is at `at`.
+// Returns the offset after the last digit of the number whose first digit is at `at`.
 std::size_t EndOfNumber(std::string_view cell, std::size_t at) {
   const auto continues = [&](std::string_view mark) {
     return at + mark.size() < cell.size() && IsDigit(cell[at + mark.size()]) &&
@@ -64,13 +64,15 @@ bool EndsAnAddress(std::string_view words) {
                                                  "lane", "drive", "boulevard", "blvd"});
 }
 
-// Such as the seat or flat 12A. The letters of degrees, multipliers and the like are left out.
+// Whether a cell is a label such as the seat or flat 12A. Letters that often mean degrees or
+// multipliers do not count.
 bool IsNumberedLabel(std::string_view cell) {
   return cell.find_first_not_of("0123456789") == cell.size() - 1 &&
          std::string_view("ABDE").find(cell.back()) != std::string_view::npos;
 }
 
-// Such as kg, °C, km/h, m2 or sq ft. The endings of 4th and 5 pm are not units.
+// Whether a word can be a unit, such as kg, °C, km/h, m2 or sq ft. The endings of 4th and 5 pm
+// cannot.
 bool IsUnitWord(std::string_view word) {
   constexpr std::size_t kLongest = 16;
   const utf8proc_category_t first =
@@ -85,7 +87,7 @@ bool IsUnitWord(std::string_view word) {
          !IsAmong(Folded(word), {"st", "nd", "rd", "th", "am", "pm"});
 }
 
-// Kg is kg, and years is year. But mW is not MW, and ms is not m.
+// Normalises a unit, so that Kg is kg and years is year. But mW is not MW, and ms is not m.
 std::string StandardWord(std::string_view word) {
   const bool milli_or_mega = word.size() <= 2 && AsciiLower(word[0]) == 'm';
   std::string standard = Folded(word);
@@ -96,7 +98,7 @@ std::string StandardWord(std::string_view word) {
   return standard;
 }
 
-// Beside 1.2k, a bare 950 is not in thousands.
+// Whether a unit scales its number. Beside 1.2k, a bare 950 is not in thousands.
 bool IsMultiplier(std::string_view unit) {
   return IsAmong(unit.substr(unit.rfind(' ') + 1),
                  {"k", "m", "M", "b", "bn", "mn", "Mn", "thousand", "million", "billion"});

@@ -1,6 +1,7 @@
 #pragma once
 
-// The units that numbers are written with: a per cent sign, a currency, or a word such as kg.
+// Numbers are often written with a unit: a per cent sign, a currency, or a word such as kg.
+// SplitUnit separates the unit from one cell, and UnitVote finds the unit of a whole column.
 
 #include <array>
 #include <cstddef>
@@ -19,8 +20,8 @@ inline constexpr std::array<std::string_view, 23> kCurrencies = {
     "₫",   "₱",  "฿", "zł", "Kč", "kr", "USD", "EUR", "GBP", "CHF", "JPY"};
 
 struct NumberWithUnit {
-  std::string_view number;  // the cell without a unit that is a word, but with any % or currency
-  std::string unit;         // in one standard spelling; empty for a bare number
+  std::string_view number;  // without a unit that is a word, but with any % or currency
+  std::string unit;         // in a standard spelling; empty for a bare number
 };
 
 // Splits a cell that looks like a number with or without a unit. It does not validate the number.
@@ -32,19 +33,22 @@ bool IsSymbolUnit(std::string_view unit);
 // Counts the units in a column.
 class UnitVote {
  public:
-  // `counts` has the number of rows with each level, or is empty to count all the rows.
+  // `counts` gives the number of rows with each distinct cell. If it is empty, all rows are
+  // counted.
   UnitVote(const TextColumn& column, std::span<const std::string> missing,
            std::span<const std::size_t> counts = {});
 
   [[nodiscard]] bool HasUnits() const { return !units_.empty(); }
 
-  // The commonest unit. It is empty if that is a word that cannot be assumed of the bare numbers.
+  // Returns the most frequent unit. It is empty if that unit is a word, and too many numbers are
+  // bare to assume it of them.
   [[nodiscard]] std::string Winner() const;
 
   // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
   [[nodiscard]] bool MixesPercentages() const;
 
-  // A cell of each of the two commonest units, if nearly all cells are numbers in a few units.
+  // If nearly all cells are numbers but in a few different units, returns an example of each of the
+  // two most frequent units. Otherwise it returns nothing.
   [[nodiscard]] std::vector<std::string> ExamplesOfMixture() const;
 
  private:
@@ -52,11 +56,12 @@ class UnitVote {
     std::string unit;
     std::string example;
     std::size_t cells = 0;
-    bool has_only_labels = true;  // such as 12A, with no 2.5A or 12 A to show that A is a unit
+    // Whether all are labels such as 12A, with no 2.5A or 12 A to show that A is a unit.
+    bool has_only_labels = true;
   };
 
-  std::vector<Tally> units_;  // the commonest first
-  Tally bare_;                // without zeros, which are the same in any unit
+  std::vector<Tally> units_;  // the most frequent first
+  Tally bare_;                // numbers without a unit, except zeros, which are the same in any
   std::size_t others_ = 0;    // cells that do not look like numbers
 };
 

@@ -53,7 +53,8 @@ std::size_t ByteStream::ReadFromFile(void* to, std::size_t size) {
   return got;
 }
 
-// zlib's gzread would be shorter, but it ends in silence at anything that is not another member.
+// zlib's gzread would be shorter, but it silently stops at trailing data that is not another
+// member.
 void ByteStream::StartInflating() {
   constexpr int kGzipOnly = 16 + MAX_WBITS;
   inflater_.reset(new z_stream{});
@@ -82,7 +83,7 @@ std::size_t ByteStream::Inflate(char* to, std::size_t size) {
   return got;
 }
 
-// Reads more of them if none are waiting.
+// Refills the compressed buffer if it is empty, and says whether it now holds anything.
 bool ByteStream::HasCompressedBytes() {
   constexpr std::size_t kBufferSize = 1 << 16;
   if (inflater_->avail_in == 0) {

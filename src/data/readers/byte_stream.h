@@ -1,5 +1,8 @@
 #pragma once
 
+// ByteStream reads the bytes of a file or of standard input, and decompresses them if they are
+// gzipped. Every reader of a file takes its input from one.
+
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
@@ -12,22 +15,23 @@ struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace lamella {
 
-// The bytes of a file or of standard input, gunzipped if they are gzipped.
 class ByteStream {
  public:
   explicit ByteStream(const std::filesystem::path& path);
 
-  // For messages.
+  // The path, or "standard input", for messages.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool gzipped() const { return inflater_ != nullptr; }
 
-  // The share of the file that has been read; 1 if its size is unknown.
+  // The fraction of the file that has been read, or 1 if its size is unknown.
   [[nodiscard]] double Progress() const;
 
-  // The first few bytes. Requires that Read has not been called.
+  // The first few hundred bytes, for recognising the format. Requires that Read has not been
+  // called.
   [[nodiscard]] std::string_view head() const { return head_; }
 
-  // Returns fewer than `size` bytes only at the end. Throws Interrupted if a signal breaks in.
+  // Returns the number of bytes read, which is below `size` only at the end. Throws Interrupted if
+  // a signal interrupts the read.
   std::size_t Read(char* to, std::size_t size);
 
  private:
@@ -46,10 +50,10 @@ class ByteStream {
   std::unique_ptr<std::FILE, Close> file_;
   std::string head_;
   std::size_t size_ = 0;
-  std::size_t offset_ = 0;  // in the file
+  std::size_t offset_ = 0;  // how far the file itself has been read
   std::unique_ptr<z_stream_s, Close> inflater_;
   std::vector<unsigned char> compressed_;
-  bool member_ended_ = false;  // a gzip file is any number of members, each of them whole
+  bool member_ended_ = false;  // a gzip file may be several compressed members in a row
 };
 
 }  // namespace lamella

@@ -58,7 +58,7 @@ constexpr auto kBinary = std::to_array<Signature>({
     {"\0\0\0\0{\""sv, "a model", "give the model first, and then the data", 4},
 });
 
-// In lower case, and without white space.
+// These are matched against the start of the text in lower case, with white space removed.
 constexpr auto kText = std::to_array<Signature>({
     {"{\"", "JSON"},
     {"[{\"", "JSON"},

@@ -1,4 +1,4 @@
-// A LIBSVM file as a table of a label and a sparse column.
+// Reads a LIBSVM file as a table of two columns: the label, and the sparse features.
 
 #include <algorithm>
 #include <cfloat>
@@ -15,9 +15,10 @@ namespace {
 
 constexpr Dialect kWords = {.delimiter = ' ', .quotes = false};
 
-constexpr std::size_t kBytesForThread = 256 << 10;  // so that the text and its rows stay in cache
+constexpr std::size_t kBytesForThread = 256 << 10;  // small enough to stay in cache
 
-// Room that is never touched costs nothing, while each move touches new pages.
+// Reserves generously, because capacity that is never touched costs nothing, while each
+// reallocation touches new pages.
 template <class T>
 void MakeRoom(std::vector<T>& values, std::size_t size) {
   constexpr std::size_t kMostSpare = 1 << 22;
@@ -25,7 +26,7 @@ void MakeRoom(std::vector<T>& values, std::size_t size) {
   values.reserve(size + std::max(size, std::min(16 * size, kMostSpare)));
 }
 
-// The next word of the line, or nothing if it has ended or only a comment is left.
+// Returns the next word of the line, or "" if the line has ended or only a comment is left.
 std::string_view TakeWord(CsvTokenizer& line) {
   const std::string_view word = line.HasField() ? line.TakeField() : "";
   if (!word.starts_with('#')) return word;
@@ -33,7 +34,7 @@ std::string_view TakeWord(CsvTokenizer& line) {
   return "";
 }
 
-// An index and one colon. A time of day has a leading zero or a second colon.
+// Whether a word is index:value. A time of day differs by a leading zero or a second colon.
 bool LooksLikePair(std::string_view word) {
   const std::size_t colon = word.find_first_not_of("0123456789");
   return colon > 0 && colon < word.size() && word[colon] == ':' && (colon == 1 || word[0] != '0') &&
@@ -104,7 +105,8 @@ bool LooksLikeLibsvm(DataFile& file) {
     if (word.empty()) continue;
     if (word.starts_with("qid:")) return true;  // so that the message is about this format
     const std::string_view next = TakeWord(line);
-    if (labelled && next.empty() && word.data()[-1] == '\t') return false;  // such as 1, 5:25
+    // A tab-separated number and time.
+    if (labelled && next.empty() && word.data()[-1] == '\t') return false;
     return LooksLikePair(word) && (next.empty() || next.find(':') != std::string_view::npos);
   }
   return false;

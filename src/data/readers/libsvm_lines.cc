@@ -29,8 +29,8 @@ const char* TakeNumber(const char* at, const char* end, double& value) {
   return error == std::errc() && std::isfinite(value) ? stop : nullptr;
 }
 
-// Takes up to eight digits. How many an index has varies too much for a loop, whose end would be
-// mispredicted. Requires eight bytes.
+// Parses up to eight digits without a branch. The length of an index varies so much that the end of
+// a loop would be mispredicted. Requires eight readable bytes.
 std::uint32_t TakeDigits(const char*& at) {
   constexpr std::uint64_t kEach = 0x0101010101010101;
   std::uint64_t bytes = 0;
@@ -44,7 +44,8 @@ std::uint32_t TakeDigits(const char*& at) {
   return static_cast<std::uint32_t>(bytes * (1 + (std::uint64_t{10'000} << 32)) >> 32);
 }
 
-// The text must end with a line end, which spares the loops a test for its end.
+// Parses one block of lines. The text must end with a line end, so that the loops need no test for
+// its end.
 class Parser {
  public:
   Parser(std::string_view text, std::size_t labels, LibsvmLines& out)
@@ -113,8 +114,8 @@ class Parser {
     out_.starts.push_back(out_.indices.size());
   }
 
-  // Takes a run of ascending entries such as 123:-4.567, as most are, and returns whether there was
-  // one. Their digits fit in a double, so a division rounds them rightly.
+  // The fast path takes a run of ascending entries such as 123:-4.567, and returns whether there
+  // was one. Their digits fit in a double, so one division rounds them correctly.
   bool TakePlainEntries(std::int64_t last) {
     static constexpr std::array kTens = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8};
     std::array<std::uint32_t, 64> indices;
@@ -203,8 +204,7 @@ void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, Th
   std::vector<std::size_t> lines(count);
   text.Guard([&] {
     pool.Run(count, [&](std::size_t i) {
-      LibsvmLines piece =
-          std::move(pieces[i]);  // not in place, where threads would share cache lines
+      LibsvmLines piece = std::move(pieces[i]);  // a local copy avoids false sharing
       lines[i] = Parser(ahead.substr(cut(i), cut(i + 1) - cut(i)), labels, piece).Run();
       pieces[i] = std::move(piece);
     });

@@ -1,6 +1,7 @@
 #pragma once
 
-// Parses LIBSVM's lines: some labels, then index:value pairs, and perhaps a # comment.
+// Parses the lines of a LIBSVM file, each of which has some labels, then index:value pairs, and
+// perhaps a # comment. The table reader and the LIBSVM-compatible programs share this parser.
 
 #include <cstddef>
 #include <cstdint>
@@ -14,27 +15,28 @@
 
 namespace lamella {
 
-// The rows of a stretch of text. Row r has the entries from starts[r] up to starts[r + 1], by
-// ascending index, and zeros that were spelled out are among them.
+// The rows of one block of text, in compressed sparse row form. Row r has the entries from
+// starts[r] up to starts[r + 1], by ascending index. Zeros that the file spells out are kept.
 struct LibsvmLines {
-  std::vector<double> labels;  // a fixed number for each row; NaN where a line has none
+  std::vector<double> labels;  // equally many for each row; NaN where a line has none
   std::vector<std::size_t> starts = {0};
   std::vector<std::uint32_t> indices;
   std::vector<double> values;
-  std::vector<std::size_t> lines;  // of the file
+  std::vector<std::size_t> lines;  // each row's line in the file
 
   [[nodiscard]] std::size_t rows() const { return lines.size(); }
 };
 
-// Reads about that many bytes into some pieces, whose memory it reuses; none at the end. Throws
-// Error for a bad line.
+// Parses about `bytes` of text in parallel into `pieces`, whose memory it reuses. `pieces` is left
+// empty at the end of the file. `labels` is the number of labels on a line. Throws Error for a bad
+// line.
 void ReadLibsvmLines(TextStream& text, std::size_t labels, std::size_t bytes, ThreadPool& pool,
                      std::vector<LibsvmLines>& pieces);
 
-// The whole of `word` as a finite number, which may start with a plus.
+// Parses the whole of `word` as a finite number, which may start with a plus sign.
 std::optional<double> LibsvmNumber(std::string_view word);
 
-// Whether it is numbers with commas between them, as a multi-label file starts a row with.
+// Whether a word is numbers with commas between them, as the rows of a multi-label file start with.
 bool IsLabelList(std::string_view word);
 
 }  // namespace lamella

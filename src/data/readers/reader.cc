@@ -132,7 +132,7 @@ Table Reader::ReadAll(ThreadPool& pool, std::size_t bytes) {
   while ((bytes == SIZE_MAX || BytesOf(table) <= bytes) && ReadMore(table, pool)) {
     if (table.rows() > kMostRows) Fail("{} has more than {} rows", source_.name, kMostRows);
     if (bytes < SIZE_MAX) continue;
-    // The rows so far tell what the others will take.
+    // The rows so far predict how much memory the rest will need.
     const auto taken = static_cast<double>(BytesOfCells(table));
     if (taken < next_look) continue;
     next_look = 1.25 * taken;

@@ -1,5 +1,9 @@
 #pragma once
 
+// A Reader reads a data file into a Table, whole or in chunks. Reader::Open chooses the format
+// (data/readers/registry.h), and the caller may then say how each field is to be read. Each format
+// derives from Reader and implements its protected virtual functions.
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -15,16 +19,15 @@
 
 namespace lamella {
 
-// What a caller knows of a table beforehand.
+// What a caller, such as a trained model, already knows about the file that it opens.
 struct ExpectedSchema {
-  std::vector<std::string> names;  // of columns
-  std::optional<Habits> like;      // of a related file. They settle what this one leaves open
+  std::vector<std::string> names;  // column names, which help to find the header row
+  std::optional<Habits> like;      // a related file's dialect, for whatever this one leaves open
 };
 
-// A numeric target with more distinct values than this is a quantity, not classes.
+// A numeric target with more distinct values than this is for regression, and not classes.
 inline constexpr std::size_t kMostNumbersAsClasses = 20;
 
-// A file on its way into a Table, whole or in chunks.
 class Reader {
  public:
   // Looks at the start of the file to find its format and columns.
@@ -34,43 +37,47 @@ class Reader {
 
   [[nodiscard]] const Source& source() const { return windowed_ ? *windowed_ : source_; }
 
-  // Gives the fields other names, by their position.
+  // Replaces the names of the fields, by position.
   void Rename(std::vector<std::string> fields);
 
-  // From here on it gives a row for each letter, as Table::Windowed does. It comes after any
+  // Makes the reader yield a row for each letter, as Table::Windowed does. Call it after any
   // Rename.
   void SetLetterWindow(const LetterWindow& window);
 
-  // Throws Error unless the file has these columns. `purpose` says who wants them.
+  // Throws Error unless the file has these columns. `purpose` says why they are wanted.
   void Require(std::span<const std::string> names, std::string_view purpose) const;
 
-  // Each of these sets how some fields are read, and comes before any reading. At first all are
-  // inferred. Names that the file lacks are passed over. LIBSVM and IDX columns have fixed kinds.
+  // These set how fields are read, and must come before any reading. By default every field's type
+  // is inferred. Names that the file lacks are ignored. Only delimited files have a choice of
+  // types.
   void ReadAllAs(ReadMode mode) { modes_.assign(source_.fields.size(), mode); }
   void ReadAs(ReadMode mode, std::span<const std::string> names);
 
-  // Reads these fields as text, and leaves it to training to infer what it would have inferred.
+  // Reads these fields as text, and marks them so that training infers the type that the reader
+  // would have inferred.
   void KeepSpellings(std::span<const std::string> names);
 
-  // Keeps empty rows, totals and anything else that may be a row, so that answers stay in line with
-  // the file. It comes before any reading.
+  // Keeps empty rows, totals and anything else that may be a row, so that predictions line up with
+  // the file's rows. Call it before any reading.
   void KeepEveryRow() { keeps_every_row_ = true; }
 
-  // From here on a bad line is not thrown, but ends the file. And chunks no longer follow the
-  // number of threads, so what is inferred from the first of them cannot either.
+  // Switches to streaming. A bad line then ends the file instead of throwing, and fault() has its
+  // message. The size of a chunk stops depending on the number of threads, so that what is inferred
+  // from the first chunk does not either.
   void BeginStream() { streams_ = true; }
   [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
   [[nodiscard]] bool ended() const { return ended_; }
 
-  // All rows that are left, or as many as take a little over `bytes`. They settle what was to be
-  // inferred. Throws Error if there are none.
+  // Reads all the remaining rows, or just over `bytes` of them. These rows decide the types that
+  // were to be inferred. Throws Error if there are no rows.
   Table ReadAll(ThreadPool& pool, std::size_t bytes = SIZE_MAX);
 
-  // The next few megabytes of rows; none at the end. Requires that no field is inferred.
+  // Reads the next few megabytes of rows, or none at the end. Requires that no field's type is
+  // still to be inferred.
   Table ReadChunk(ThreadPool& pool);
 
  protected:
-  // A table in the making.
+  // Gives a format write access to the table that is being read.
   class Builder {
    public:
     explicit Builder(Table& table) : table_(table) {}
@@ -82,30 +89,31 @@ class Reader {
     Table& table_;
   };
 
-  // The columns that Append fills, with no rows.
+  // Returns the columns that Append will fill, with no rows.
   virtual std::vector<Column> EmptyColumns() = 0;
 
-  // Appends some rows, and returns false if the file has ended instead. If it throws, it has
-  // appended none.
+  // Appends some rows, or returns false if the file has ended. If it throws, it must have appended
+  // none.
   virtual bool Append(const Builder& builder, ThreadPool& pool) = 0;
 
-  // As of ByteStream.
+  // The fraction of the file that has been read.
   [[nodiscard]] virtual double Progress() const = 0;
 
-  // Settles the kinds that were to be inferred, now that all rows are known.
+  // Decides the types that were to be inferred, once ReadAll has all its rows.
   virtual void ResolveKinds(const Builder& /*builder*/, ThreadPool& /*pool*/) {}
 
-  // After Append has thrown: ends the file just before the bad line, if it can.
+  // Is called after Append has thrown. It ends the file just before the bad line if it can, and
+  // says whether it did.
   virtual bool EndBeforeFault() { return false; }
 
-  // How many threads' worth of text to take at a time.
+  // How many blocks of text to parse at a time.
   [[nodiscard]] std::size_t BlocksAtOnce(const ThreadPool& pool) const {
     return streams_ ? 2 : pool.size();
   }
 
   [[nodiscard]] bool keeps_every_row() const { return keeps_every_row_; }
   [[nodiscard]] bool streams() const { return streams_; }
-  // Records a row that was skipped as not data, below so many rows of the table.
+  // Records that a line was skipped as not data, below `rows_above` rows of the table.
   void CountSkipped(std::size_t rows_above) {
     if (!streams_) skipped_rows_.push_back(rows_above);
   }
@@ -120,6 +128,7 @@ class Reader {
   Table Windowed(Table table);
 
   std::vector<ReadMode> modes_;
+  // The source as the caller sees it, if a letter window is set.
   std::optional<Source> windowed_;
   std::vector<std::size_t> skipped_rows_;
   bool keeps_every_row_ = false;

@@ -42,7 +42,7 @@ std::string_view TextStream::Peek(std::size_t size) {
   text_.erase(0, std::exchange(start_, 0));
   for (;; size *= 2) {
     if (!ended_) text_.reserve(size);
-    // In pieces, so that a small file touches little memory.
+    // Reading in pieces lets a small file touch little memory.
     while (!ended_ && text_.size() < size) {
       Fill(std::min<std::size_t>(size - text_.size(), 1 << 17));
     }

@@ -1,5 +1,9 @@
 #pragma once
 
+// TextStream presents a ByteStream as UTF-8 text in whole lines. It converts other encodings, drops
+// a byte-order mark, and tracks line numbers for messages. A reader looks ahead with Peek, and then
+// consumes what it has parsed with Skip.
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -17,16 +21,17 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 
-// Line ends in `text`, where LF, CRLF and CR each count once.
+// Counts the line ends in `text`. LF, CRLF and CR each count once.
 std::size_t CountLines(std::string_view text);
 
-// The offset just after the first line end at or after `from`. There must be one.
+// Returns the offset just after the first line end at or after `from`. There must be one.
 inline std::size_t AfterLineEnd(std::string_view text, std::size_t from) {
   const std::size_t end = text.find_first_of("\r\n", from);
   return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
 }
 
-// A fault at some place in a stream's text. TextStream::Fail turns the place into a line.
+// A parser throws this for a fault at some place in a stream's text. TextStream::Fail turns it into
+// an Error that names the line.
 struct BadText {
   const char* place;
   Message message;
@@ -35,22 +40,22 @@ struct BadText {
 // Throws BadText unless `text` is UTF-8.
 void RequireUtf8(std::string_view text);
 
-// A window onto a stream of text, in whole lines and without a byte-order mark. Blank lines at the
-// end are dropped, and the last line is given an end if it has none.
+// Blank lines at the end of the stream are dropped, and the last line is given an end if it has
+// none.
 class TextStream {
  public:
   TextStream(ByteStream bytes, const std::string& encoding);
 
   [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
 
-  // The lines ahead: at least one, and about `size` bytes or more if there are so many. Empty at
-  // the end. Valid until the next Peek.
+  // Returns whole lines ahead: at least one, and about `size` bytes or more if there are so many.
+  // The view is empty at the end, and is valid until the next Peek.
   std::string_view Peek(std::size_t size);
 
   // Whether the last Peek reached the end of the stream.
   [[nodiscard]] bool complete() const { return ended_; }
 
-  // Once it is complete: whether the last line had to be given its end.
+  // Whether the file's last line had no end. This is known once the stream is complete.
   [[nodiscard]] bool lacks_last_end() const { return lacks_last_end_; }
 
   // Moves past the first `size` bytes, which hold `lines` line ends.
@@ -59,6 +64,7 @@ class TextStream {
   // The number of the first line ahead.
   [[nodiscard]] std::size_t line() const { return line_; }
 
+  // Throws an Error that gives the file and the line of the fault.
   [[noreturn]] void Fail(const BadText& fault);
 
   // Calls parse(), and reports any BadText that it throws by Fail.
@@ -69,7 +75,8 @@ class TextStream {
     Fail(fault);
   }
 
-  // Ends the stream before the line that Fail last named. Returns false if it has named none since.
+  // Ends the stream before the line that Fail last reported. Returns false if there is no new such
+  // line.
   bool EndBeforeFault();
 
  private:
@@ -84,7 +91,7 @@ class TextStream {
   std::unique_ptr<void, CloseConverter> converter_;  // null for UTF-8
   std::string encoded_;                              // bytes that wait for the converter
   std::string text_;
-  std::size_t start_ = 0;  // of what is ahead
+  std::size_t start_ = 0;  // where the unconsumed text begins
   std::size_t line_ = 1;
   std::optional<std::size_t> fault_at_;
   bool begun_ = false;

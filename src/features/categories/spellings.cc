@@ -11,8 +11,8 @@
 namespace lamella {
 namespace {
 
-// Such as red, Red or RED, or a name such as p7 or P7. The case of Aa, AaBb or mW more likely means
-// something.
+// Whether letter case is unlikely to matter, as in red, Red and RED, or in names such as p7 and P7.
+// In Aa, AaBb or mW it more likely means something.
 bool HasCasualCase(std::string_view text) {
   const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
   const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -111,7 +111,7 @@ std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellin
 
 std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
                                      bool merge) {
-  // Ties go by spelling, so the order of the rows plays no part.
+  // Ties are broken by spelling, so the order of the rows plays no part.
   std::map<std::string, double> composed;
   for (std::size_t code = 0; code < weights.size(); ++code) {
     if (weights[code] > 0) composed[Composed(spellings[code])] += weights[code];

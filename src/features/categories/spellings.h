@@ -1,7 +1,8 @@
 #pragma once
 
-// The one rule for which spellings are the same category, class, group or name of a sequence.
-// Where a function takes `merge`, false keeps all spellings apart but for their Unicode form.
+// These functions decide which spellings in a column mean the same category, class, group or
+// sequence, as Cat, CAT and "cat " do. Where a function takes `merge`, false keeps all spellings
+// apart unless they differ only in Unicode form.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,28 +16,30 @@
 
 namespace lamella {
 
-// Without wide letters, no-break spaces, padding or a last full stop.
+// Replaces full-width letters and no-break spaces, and removes padding and a final full stop.
 std::string NormalizeSpelling(std::string_view spelling);
 
-// For each spelling, false or true, if all but the gaps are one of those. Otherwise it is empty.
+// If all the spellings are words for false and true or missing values, returns the meaning of each.
+// Otherwise the result is empty.
 std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellings);
 
-// Spellings of one level have the same key. They must be composed.
+// Returns a key for each spelling, such that the spellings of one category have equal keys. The
+// spellings must be in Unicode's composed form (NFC).
 std::vector<std::string> KeysOf(std::span<const std::string> spellings, bool merge = true);
 
-// For each spelling, the first one that has its key.
+// For each spelling, returns the code of the first spelling that has the same key.
 std::vector<std::uint32_t> FirstSpellings(const Dictionary& spellings, bool merge = true);
 
-// The column with each cell replaced by the first spelling that has its key.
+// Returns the column with each cell replaced by the first spelling that has the same key.
 TextColumn WithMergedSpellings(const TextColumn& column, bool merge);
 
 struct Category {
-  std::string name;  // its heaviest spelling
+  std::string name;  // the spelling with the most weight
   double weight = 0;
-  std::vector<std::string> variants;  // the others
+  std::vector<std::string> variants;  // the other spellings
 };
 
-// The levels that spellings stand for, heaviest first. Spellings of weight 0 are left out.
+// Groups spellings into categories, ordered by falling weight. Spellings of weight 0 are left out.
 std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
                                      bool merge = true);
 

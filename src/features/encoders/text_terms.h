@@ -1,6 +1,7 @@
 #pragma once
 
-// From text to the terms that stand for it.
+// TermSplitter is the tokenizer for free text. It splits a cell into terms, which are n-grams of
+// words and of characters, for TextEncoder to count.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,25 +12,29 @@
 
 namespace lamella {
 
+// Which n-grams are terms.
 struct TermShape {
-  std::size_t words = 2;     // the longest run of words that is a term; 0 for none
-  std::size_t shortest = 0;  // runs of characters within a word; 0 for none
+  std::size_t words = 2;     // the longest word n-gram; 0 for none
+  std::size_t shortest = 0;  // the lengths of character n-grams within a word; 0 for none
   std::size_t longest = 0;
 };
 
+// The largest n of any n-gram.
 inline constexpr std::size_t kLongestTerm = 8;
 
 // Whether a script is written without spaces between words.
 bool IsUnspaced(char32_t character);
 
 // Letter case and Unicode form make no difference. A word is a run of letters, marks and digits. A
-// symbol is a word by itself, and so is each character of a script without spaces, so that runs of
-// words serve there as runs of characters. A word with digits also gives its pattern, such as #99.
+// symbol is a word by itself, and so is each character of a script without spaces, so that word
+// n-grams serve there as character n-grams. A word with digits also yields its pattern, such as
+// #99.
 class TermSplitter {
  public:
   explicit TermSplitter(TermShape shape) : shape_(shape) {}
 
-  // Words are joined by spaces, and characters are in brackets, with a space for a word's edge.
+  // Calls take(term) for each term. A word n-gram is joined by spaces. A character n-gram is in
+  // square brackets, with a space for the edge of the word.
   void Split(std::string_view text, const std::function<void(std::string_view)>& take);
 
  private:
@@ -38,7 +43,7 @@ class TermSplitter {
 
   TermShape shape_;
   std::string line_;                 // the words, with a space before and after each
-  std::vector<std::size_t> starts_;  // of each word, and of where the next would be
+  std::vector<std::size_t> starts_;  // each word's offset in line_, and then the end
   std::string term_;
 };
 

@@ -18,7 +18,7 @@ namespace {
 bool IsCapital(char c) { return AsciiLower(c) != c; }
 bool IsLetter(char c) { return (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z') || (c & 0x80) != 0; }
 
-// Such as no of "row no.", or Id of PassengerId.
+// Returns the last word of a name, such as "no" in "row no." or "Id" in PassengerId.
 std::string_view LastWord(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(" ._") + 1);
   std::size_t start = name.size();
@@ -29,7 +29,7 @@ std::string_view LastWord(std::string_view name) {
   return name.substr(start);
 }
 
-// The values in order, or none unless they are whole numbers, and distinct if they must be.
+// Returns the sorted values, or none if any is fractional or, with `must_differ`, repeated.
 std::vector<std::int64_t> SortedWholes(const NumberColumn& column, const NumberColumn* weights,
                                        bool must_differ) {
   std::vector<std::int64_t> values;
@@ -51,13 +51,14 @@ std::vector<std::int64_t> SortedWholes(const NumberColumn& column, const NumberC
   return values;
 }
 
-// Such as 1998, 199807 or 1998070113.
+// Whether a number starts like a date, as 1998, 199807 and 1998070113 do.
 bool StartsWithAYear(double value) {
   while (value >= 10'000) value /= 10;
   return value >= 1500 && value < 2200;
 }
 
-// Whether distinct values in order count rows from about 0 or from 10,000 up, some rows left out.
+// Whether sorted, distinct values look like a row counter that starts near 0 or above 10,000,
+// perhaps with some rows left out.
 bool CountsRows(std::span<const std::int64_t> values) {
   constexpr double kWidestStep = 12;
   constexpr double kFarFromZero = 10'000;

@@ -13,7 +13,7 @@
 namespace lamella {
 namespace {
 
-// A field's header cells, such as Close_AAPL.
+// Joins all of a field's header cells, as in Close_AAPL.
 std::string JoinedName(const HeaderLayout& top, std::size_t field) {
   std::string name;
   for (const Record& header : top.headers) {
@@ -22,7 +22,8 @@ std::string JoinedName(const HeaderLayout& top, std::size_t field) {
   return name;
 }
 
-// The cells of the naming row. One that is empty or repeated there joins those of all the headers.
+// Returns the cells of the naming row. A cell that is empty or repeated there is replaced by the
+// joined cells of all the header rows.
 Record GivenNames(const HeaderLayout& top, const ColumnProfile& profile) {
   if (top.headers.empty()) return Record(top.fields);
   Record names = top.headers[top.naming_row];
@@ -73,7 +74,7 @@ void AddFields(const Record& given, const HeaderLayout& top, Source& source) {
   }
 }
 
-// A cell that several columns have in their headers names none of them.
+// A header cell that several columns share is an alias of none of them.
 void AddAliases(const HeaderLayout& top, Source& source) {
   std::map<std::string, std::set<std::size_t>> fields_of;
   for (std::size_t field = 0; field < top.fields; ++field) {

@@ -11,8 +11,8 @@
 namespace lamella {
 namespace {
 
-// How many records at the top have no number or date at all, if one that has comes soon. They may
-// be headers, so they must not decide what the columns hold.
+// Counts the records at the top that have no number or date at all, provided that one with some
+// follows soon. Those may be headers, so they must not decide what the columns hold.
 std::size_t CountWordsOnly(std::span<const Record* const> records) {
   constexpr std::size_t kMostHeaders = 30;
   const auto is_word = [](const std::string& cell) {
@@ -49,14 +49,14 @@ ColumnProfile::ColumnProfile(std::span<const Record> records, std::size_t fields
   }
   const auto words_only = static_cast<std::ptrdiff_t>(CountWordsOnly(body));
   const std::vector<const Record*> top(body.begin(), body.begin() + words_only);
-  // Files that were joined repeat their headers.
+  // Files that were concatenated repeat their headers.
   std::erase_if(body, [&](const Record* record) {
     return std::ranges::any_of(top, [&](const Record* other) { return *other == *record; });
   });
   for (std::size_t field = 0; field < fields; ++field) ProfileField(field, top, body);
 
   std::size_t passed = 0;
-  std::size_t rows = 0;  // down to the last that passed
+  std::size_t rows = 0;  // the rows down to the last one that passed
   for (std::size_t i = 0; i < body.size(); ++i) {
     if (!IsData(*body[i])) continue;
     ++passed;
@@ -68,7 +68,7 @@ ColumnProfile::ColumnProfile(std::span<const Record> records, std::size_t fields
 void ColumnProfile::ProfileField(std::size_t field, std::span<const Record* const> top,
                                  std::span<const Record* const> body) {
   Column& column = columns_[field];
-  std::array<std::size_t, 3> counts{};  // of each type
+  std::array<std::size_t, 3> counts{};  // the cells of each type
   for (const Record* record : body) {
     const std::string& cell = (*record)[field];
     const Type type = TypeOfCell(cell);

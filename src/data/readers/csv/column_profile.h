@@ -1,7 +1,9 @@
 #pragma once
 
-// The one test of whether a line belongs to a table's data: it must hold something that its columns
-// hold in other rows. Titles, headers, units and footnotes do not.
+// A ColumnProfile records what each column holds in the first records of a delimited file: numbers,
+// dates or recurring words. It provides the one test of whether a line is data, which is that the
+// line holds something that its columns hold in other rows. Titles, headers, units and footnotes do
+// not.
 
 #include <cstddef>
 #include <span>
@@ -11,47 +13,52 @@
 
 namespace lamella {
 
+// The fields of one line.
 using Record = std::vector<std::string>;
 
+// Counts the fields that are not empty.
 std::size_t CountFilled(const Record& record);
 
-// Under either decimal mark.
+// Whether a cell is a number under either decimal mark.
 bool IsNumber(const std::string& cell);
 
-// What each column holds in the first records of a file.
 class ColumnProfile {
  public:
   enum class Type { kText, kNumber, kDate };
 
   ColumnProfile() = default;
-  // Records with fewer fields do not count. `missing` has the user's spellings of a missing value.
+  // Records with fewer than `fields` fields are ignored. `missing` has the user's spellings of a
+  // missing value.
   ColumnProfile(std::span<const Record> records, std::size_t fields,
                 std::vector<std::string> missing);
 
-  // A column has numbers or dates if nine tenths of its cells are such.
+  // A column has the type kNumber or kDate if nine tenths of its cells do.
   [[nodiscard]] Type TypeOf(std::size_t field) const {
     return field < columns_.size() ? columns_[field].type : Type::kText;
   }
+  // Whether any column holds numbers or dates.
   [[nodiscard]] bool has_typed_column() const { return has_typed_column_; }
+  // How many columns are not entirely empty.
   [[nodiscard]] std::size_t used_columns() const { return used_columns_; }
 
-  // Whether the test can be trusted: nearly all rows of the sample pass it.
+  // Whether IsData can be trusted, because nearly all rows of the sample pass it.
   [[nodiscard]] bool recognises_data() const { return recognises_data_; }
 
   [[nodiscard]] bool IsMissing(const std::string& cell) const;
 
-  // The test. A value is a number in a column of numbers, or a date in a column of dates. A known
-  // word is one that its column has in another row.
+  // Whether a record has a value or a known word. A value is a number in a column of numbers, or a
+  // date in a column of dates. A known word is one that its column also has in another row.
   [[nodiscard]] bool IsData(const Record& record) const {
     return HasValue(record) || HasKnownWord(record);
   }
   [[nodiscard]] bool HasValue(const Record& record) const;
   [[nodiscard]] bool HasKnownWord(const Record& record) const;
 
-  // The fields in which a column of numbers or dates has a new word instead.
+  // Lists the fields where the record has a new word in a column of numbers or dates.
   [[nodiscard]] std::vector<std::size_t> TypeMismatches(const Record& record) const;
 
-  // The fields in which it has a new word, though the column's other words nearly all recur.
+  // Lists the fields where the record has a new word, in a column whose other words nearly all
+  // recur.
   [[nodiscard]] std::vector<std::size_t> NewCategories(const Record& record) const;
 
  private:
@@ -73,7 +80,7 @@ class ColumnProfile {
   bool recognises_data_ = false;
 };
 
-// The type that one cell speaks for.
+// The type that a single cell suggests for its column.
 ColumnProfile::Type TypeOfCell(const std::string& cell);
 
 }  // namespace lamella

@@ -1,5 +1,6 @@
-// Reads a delimited table. A chunk of text is cut into slabs at the ends of records; threads parse
-// one slab each, and then share out the columns to append what was parsed.
+// Reads a delimited table, such as CSV. A chunk of text is cut into blocks at the ends of records.
+// Each thread parses one block, and the threads then share out the columns to append what was
+// parsed.
 
 #include <algorithm>
 #include <map>
@@ -103,20 +104,21 @@ class DelimitedReader : public Reader {
   }
 
  private:
-  struct OutputColumn {  // of one column of the table
+  struct OutputColumn {  // where one column of the table comes from
     std::size_t field;
-    std::size_t slot;   // among a slab's columns of the same kind
-    OddCells odd = {};  // if the column's kind is still open
+    std::size_t slot;   // its index among a block's numbers or words
+    OddCells odd = {};  // used while the column's type is undecided
   };
 
-  // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides.
-  // Settle mends a wrong guess.
+  // Parsing numbers at once is faster and smaller than keeping their text, so the sample decides
+  // the type. ResolveKinds corrects a wrong guess.
   static bool HasNumbers(const CellCounts& sample, ReadMode mode) {
     if (sample.NeedsSpellings()) return false;
     if (mode == ReadMode::kInfer) return sample.numbers.cells > 0 && sample.MostlyNumbers();
     return sample.words.cells == 0 && sample.numbers.distinct > kMostNumbersAsClasses;
   }
 
+  // Whether a field's type is still to be inferred.
   [[nodiscard]] bool IsOpen(std::size_t field) const {
     return ModeOf(field) == ReadMode::kInfer || ModeOf(field) == ReadMode::kLabel;
   }
@@ -131,7 +133,7 @@ class DelimitedReader : public Reader {
       if (const auto settled = units_.find(field); settled != units_.end()) {
         style.unit = settled->second;
       } else if (mode == ReadMode::kNumber) {
-        // Only the column's user knows which unit it wants, so it gets the text.
+        // Only the column's consumer knows which unit it wants, so the text is kept for it.
         if (UnitVote(sniffed_.sample[field], style.missing).HasUnits()) mode = ReadMode::kText;
       } else if (IsOpen(field)) {
         const bool numbers = HasNumbers(CellCounts::Of(sniffed_.sample[field], style), mode);
@@ -197,10 +199,10 @@ class DelimitedReader : public Reader {
 
   bool EndBeforeFault() override { return text_.EndBeforeFault(); }
 
-  // Cuts the text ahead into at most `most` slabs of whole records, and returns their number.
+  // Cuts the text ahead into at most `most` blocks of whole records, and returns their number.
   std::size_t CutBlocks(std::size_t most) {
     blocks_.resize(most);
-    // A wide table gets larger slabs, so that each column has a run of rows to append.
+    // A wide table gets larger blocks, so that each column has a run of rows to append.
     const std::size_t usual = std::clamp(plan_.fields.size() << 10, kBlockBytes, 8 * kBlockBytes);
     for (std::size_t size = usual;; size *= 2) {
       std::string_view text = text_.Peek(size * most);
@@ -239,7 +241,7 @@ class DelimitedReader : public Reader {
     }
   }
 
-  // Among commas, 2,5 is as likely to be two answers to a question as it is to be a decimal.
+  // In a comma-separated file, "2,5" is as likely to be two answers to a question as a decimal.
   void NotePossibleLists(const Column& column, std::size_t field) {
     const auto* text = std::get_if<TextColumn>(&column.cells);
     const NumberStyle& style = plan_.fields[field].style;
@@ -278,7 +280,7 @@ class DelimitedReader : public Reader {
         column.cells = TextColumn(*AsText(builder.table(), column));
       }
     });
-    // Any further rows are read as those kinds.
+    // Any further rows are read with the types that were just decided.
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::size_t field = outputs_[i].field;
       const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
@@ -297,7 +299,7 @@ class DelimitedReader : public Reader {
   bool begun_ = false;
   RecordPlan plan_;
   std::vector<OutputColumn> outputs_;
-  std::map<std::size_t, std::string> units_;  // of the fields that were settled as numbers
+  std::map<std::size_t, std::string> units_;  // the unit of each field that proved numeric
   std::vector<ParsedBlock> blocks_;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostHeaderRows = 30;
 
-// The numbers of a record, if there are several and they rise in equal steps.
+// Returns a record's numbers if there are several and they rise in equal steps, and otherwise none.
 std::vector<double> EvenSteps(const Record& record) {
   std::vector<double> steps;
   for (const std::string& cell : record) {
@@ -28,7 +28,8 @@ std::vector<double> EvenSteps(const Record& record) {
   return steps.size() >= 2 ? steps : std::vector<double>();
 }
 
-// How many of the names are cells of the record. One that could be a position does not count.
+// Counts the names that are cells of the record. A name that could be a column's position does not
+// count.
 std::size_t CountNames(const Record& record, std::span<const std::string> names) {
   std::set<std::string> expected;
   for (const std::string& name : names) {
@@ -61,7 +62,7 @@ bool IsPlainText(std::string_view cell) {
       cell, [](char c) { return c == ' ' || (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z'); });
 }
 
-// Such as <1 or 3+.
+// Whether a cell is an inexact number, such as <1 or 3+.
 bool IsRoughNumber(const std::string& cell) {
   return cell.find_first_of("0123456789<>~") == 0 && TypeOfCell(cell) != ColumnProfile::Type::kDate;
 }
@@ -100,7 +101,7 @@ class HeaderFinder {
     return 2 * filled < profile_.used_columns() && !(record[0].empty() && filled > 1);
   }
 
-  // The start of the last run of lines above the data that span the table and have one width.
+  // Finds the start of the last run of lines above the data that span the table and have one width.
   [[nodiscard]] std::size_t FirstFullRow() const {
     std::optional<std::size_t> start;
     bool run_ended = true;
@@ -131,7 +132,7 @@ class HeaderFinder {
            (std::ranges::none_of(record, IsNumber) && !LooksLikeHeader(index + 1));
   }
 
-  // The first record from `start` on that has a name that is expected, unless a whole row of data
+  // Finds the first record from `start` on that has an expected name, unless a whole row of data
   // comes before it.
   [[nodiscard]] std::optional<std::size_t> RowWithNames(std::size_t start) const {
     for (std::size_t i = start; i + 1 < std::min(records_.size(), start + kMostHeaderRows); ++i) {
@@ -167,7 +168,7 @@ class HeaderFinder {
     if (options_.header) return *options_.header;
     if (!expected_.like) return NamesIn(record) > 0 || LooksLikeHeader(index);
     if (expected_.like->has_header) return true;
-    // Where none is expected, only a word of its own for each column makes one.
+    // If the model expects no header, a row is one only if it has a distinct word for each column.
     const auto is_word = [](const std::string& cell) {
       return !IsMissingValue(cell) && !IsNumber(cell);
     };
@@ -176,7 +177,8 @@ class HeaderFinder {
            profile_.has_typed_column() && !profile_.IsData(record) && DescribesColumns(record);
   }
 
-  // Among categories alone, new words may be rare levels. A survey's questions or JSON are not.
+  // In a table of only categories, new words may just be rare categories. A survey's questions and
+  // JSON snippets are not, so they mark a header.
   [[nodiscard]] bool AsksQuestions(const Record& record) const {
     const std::vector<std::size_t> fields = profile_.NewCategories(record);
     return fields.size() > 1 && std::ranges::any_of(fields, [&](std::size_t field) {
@@ -184,8 +186,9 @@ class HeaderFinder {
            });
   }
 
-  // Whether a record that fails the test for data says something of the columns, as units do. A
-  // row of data may also fail it, with one word such as "unknown" in place of all its numbers.
+  // Whether a record that fails the test for data describes the columns, as a row of units does. A
+  // row of data can also fail the test, if it has one word such as "unknown" in place of all its
+  // numbers.
   [[nodiscard]] bool DescribesColumns(const Record& record) const {
     if (!profile_.has_typed_column()) return AsksQuestions(record);
     std::vector<std::size_t> mismatches = profile_.TypeMismatches(record);
@@ -211,7 +214,7 @@ class HeaderFinder {
     return true;
   }
 
-  // Whether a record that is not data goes on from a further header, though alone it would be none.
+  // Whether a record that is not data continues the header rows, though alone it would not be one.
   [[nodiscard]] bool ContinuesHeaders(const Record& record, const Record& header) const {
     return NamesOnlyUnnamed(record, header) ||
            (!profile_.has_typed_column() && profile_.NewCategories(record).size() > 1);
@@ -227,7 +230,7 @@ class HeaderFinder {
     return CountFilled(next) == 1 && has_word_for_date(next) && has_word_for_date(records_[index]);
   }
 
-  // The headers go on down to the last record above the data that describes the columns.
+  // The headers extend down to the last record above the data that describes the columns.
   void AddFurtherHeaders(HeaderLayout& top) const {
     const std::size_t first = top.titles + 1;
     std::size_t end = first;
@@ -253,7 +256,7 @@ class HeaderFinder {
                       });
   }
 
-  // Each row has one field more than the header, and starts with a name of its own.
+  // Whether each row has one more field than the header, and starts with a distinct name.
   [[nodiscard]] bool HasRowNames(std::size_t header) const {
     const std::size_t fields = records_[header].size() + 1;
     std::set<std::string_view> names;
@@ -283,7 +286,7 @@ class HeaderFinder {
     return top;
   }
 
-  // With no header to come, a row of the right width is data, however many values it lacks.
+  // Without a header, a row of the right width is data, however many values it lacks.
   [[nodiscard]] HeaderLayout LayoutWithoutHeader(std::size_t start) const {
     const std::size_t width = records_[start].size();
     while (start > 0 &&

@@ -1,6 +1,7 @@
 #pragma once
 
-// The lines above a table's data: first any titles, and then any number of header rows.
+// FindHeaders works out where the data of a delimited file begins. Above the data there may be
+// title lines, and then any number of header rows, such as names followed by units.
 
 #include <cstddef>
 #include <span>
@@ -16,22 +17,24 @@ namespace lamella {
 // The first records of a file, without blank lines.
 struct Sample {
   std::vector<Record> records;
-  std::vector<std::string_view> texts;  // of each record
-  bool broken = false;                  // a bad quote ended them early
+  std::vector<std::string_view> texts;  // the raw text of each record
+  bool broken = false;                  // whether a bad quote cut the sample short
 
   [[nodiscard]] bool IsQuoted(std::size_t index) const { return texts[index].starts_with('"'); }
 };
 
+// What lies above the data.
 struct HeaderLayout {
-  std::size_t titles = 0;       // records above the table
-  std::vector<Record> headers;  // the records after those, such as names and then units
-  std::size_t naming_row = 0;   // the header that gives the columns their names
+  std::size_t titles = 0;       // how many records are titles
+  std::vector<Record> headers;  // the records after the titles
+  std::size_t naming_row = 0;   // which header gives the columns their names
   std::size_t fields = 0;
-  bool has_row_names = false;  // in a first column that the header leaves out, as R's does
-  bool may_be_data = false;    // the headers after the first, with words for their missing numbers
+  bool has_row_names = false;  // whether the header omits a first column of row names, as R's does
+  // Whether the headers after the first may instead be data rows with words for missing numbers.
+  bool may_be_data = false;
 };
 
-// `width` is the usual number of fields, which the profile is of.
+// `width` is the usual number of fields in a record, for which `profile` was built.
 HeaderLayout FindHeaders(const Sample& sample, std::size_t width, const ColumnProfile& profile,
                          const ReadOptions& options, const ExpectedSchema& expected);
 

@@ -11,7 +11,8 @@
 namespace lamella {
 namespace {
 
-// Two stray quotes, such as inch marks, make valid CSV of all the rows between them.
+// Whether a record of several lines is really separate rows. Two stray quotes, such as inch marks,
+// turn all the rows between them into one valid quoted field.
 bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
   if (plan.numbers == 0 && plan.fields.size() < 4) return false;  // too little to tell by
   CsvTokenizer lines(record, {plan.dialect.delimiter, false});
@@ -30,14 +31,15 @@ bool IsRowsWithoutQuotes(std::string_view record, const RecordPlan& plan) {
   return true;
 }
 
-// A quick test of a number that starts at `text`, which nearly all numbers fail.
+// A quick test of whether the number at `text` may be zero-padded or too long, which nearly all
+// numbers fail.
 bool MayBeCode(const char* text, double value) {
   // Whether a number starts with 0 is often unpredictable, so that must not take a branch.
   const int padded = static_cast<int>(text[0] == '0') & static_cast<int>(IsDigit(text[1]));
   return padded != 0 || std::abs(value) >= kLargestExactWhole;
 }
 
-// `taken` is a bare number and what ends its field.
+// Remembers the spelling of a whole number. `taken` is the number and whatever ends its field.
 void KeepIfWhole(std::string_view taken, double value, std::size_t column, ParsedBlock& block) {
   const std::string_view digits = taken.substr(0, taken.find_first_not_of("-0123456789"));
   if (std::ranges::any_of(taken.substr(digits.size()), IsDigit)) return;
@@ -121,7 +123,7 @@ void ParsedBlock::Parse(const RecordPlan& plan) {
   headers = 0;
   CsvTokenizer& records = tokenizer.emplace(text, plan.dialect);
   while (records.NextRecord()) {
-    // With only one column, a blank line is a row with a gap.
+    // With only one column, a blank line is a row with a missing value.
     if (plan.fields.size() > 1 && records.TakeBlankLine()) continue;
     if (plan.drops_empty_rows && records.TakeEmptyRow()) {
       empty_rows.push_back(lines.size());

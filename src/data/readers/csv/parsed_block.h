@@ -1,5 +1,8 @@
 #pragma once
 
+// The CSV reader cuts its text into blocks of whole records, and each thread parses one into a
+// ParsedBlock. A RecordPlan, which all threads share, says how to read each field.
+
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -14,34 +17,35 @@
 
 namespace lamella {
 
-// What to make of each field of a record.
 struct RecordPlan {
   struct Field {
-    ReadMode mode;  // skip, number or text
+    ReadMode mode;  // kSkip, kNumber or kText
     NumberStyle style;
-    // The decimal mark of a bare number, or 0 if even such a number needs a closer look.
+    // The decimal mark for the fast path that parses plain numbers, or 0 if every cell needs the
+    // full parser.
     char bare_mark;
   };
 
   void Add(ReadMode mode, const NumberStyle& style);
 
   Dialect dialect;
+  // Whether the user left quoting to be guessed, so that a suspicious quoted field is an error.
   bool quotes_guessed = true;
-  std::span<const std::string> headers;  // lines that are passed over
+  std::span<const std::string> headers;  // header lines, which are skipped wherever they recur
   bool drops_empty_rows = false;
   bool fills_short_rows = false;
   const Source* source = nullptr;  // for messages
   std::vector<Field> fields;
-  std::size_t numbers = 0;  // fields of each kind
+  std::size_t numbers = 0;  // how many fields are read as numbers, and as text
   std::size_t words = 0;
 };
 
-// The parsed records of one stretch of text. Its buffers serve one stretch after another.
+// The parsed records of one block of text. Its buffers are reused for block after block.
 struct ParsedBlock {
-  // A cell of a number field whose value does not tell how it was spelled.
+  // A cell of a numeric field whose text cannot be recovered from its value, such as a word or 007.
   struct Odd {
     std::size_t row;
-    std::size_t column;  // among the fields that are not skipped
+    std::size_t column;  // counted among the fields that are not skipped
     std::string_view text;
     ParsedCell parsed;
   };
@@ -53,9 +57,10 @@ struct ParsedBlock {
   std::optional<CsvTokenizer> tokenizer;  // owns the text of fields that had doubled quotes
   std::vector<double> numbers;            // rows x plan.numbers
   std::vector<std::string_view> words;    // rows x plan.words
-  std::vector<std::size_t> lines;         // of each row, counted from the slab's start
+  std::vector<std::size_t> lines;         // each row's line, counted from the start of the block
   std::vector<Odd> odd;
-  // These two were passed over. Each empty row is given by the number of rows above it.
+  // What was skipped: the empty rows, each given by the number of rows above it, and the repeated
+  // headers.
   std::vector<std::size_t> empty_rows;
   std::size_t headers = 0;
 };

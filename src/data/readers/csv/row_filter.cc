@@ -14,7 +14,8 @@ namespace lamella {
 
 namespace {
 
-// None if the line ends a quoted field, or has a fault for the parser to report.
+// Splits one line. The result is empty if the line ends a quoted field, or has a fault that the
+// parser will report.
 Record CellsOf(std::string_view line, Dialect dialect) try {
   Record cells;
   CsvTokenizer tokenizer(line, dialect);
@@ -31,8 +32,8 @@ double NumberIn(std::string_view cell) {
   return value ? *value : ParseNumber(cell, DecimalMark::kComma).value_or(0);
 }
 
-// Whether a record may be such as Total or Average: numbers beside one new word, or beside none and
-// an empty cell.
+// Whether a record may be a summary such as Total or Average: it has numbers beside one new word,
+// or beside no word and an empty cell.
 bool MayBeSummary(const Record& record, const ColumnProfile& profile) {
   std::size_t words = 0;
   for (const std::string& cell : record) {
@@ -125,9 +126,9 @@ bool NonDataRowFilter::IsFootnote(const Record& record) const {
          (2 * filled < profile.used_columns() && record[0].find(':') != std::string::npos);
 }
 
-// Either most of its numbers are the sums of the others in their columns, or it has a word such as
-// Total and a number that is large enough to be one. The sample may lack some rows, and may have
-// the record itself and subtotals.
+// A record holds totals if most of its numbers are the sums of the others in their columns, or if
+// it has a word such as Total and a number large enough to be one. The sample may lack some rows,
+// and may include subtotals and the record itself.
 bool NonDataRowFilter::IsTotals(const Record& record) const {
   std::size_t numbers = 0;
   std::size_t exact = 0;
@@ -140,14 +141,15 @@ bool NonDataRowFilter::IsTotals(const Record& record) const {
     exact += std::abs(column.sum - 2 * number) <= 1e-3 * std::abs(number) ? 1 : 0;
     large |= 4 * std::abs(number) >= std::abs(column.sum);
   }
-  const bool beyond_chance = exact > 1 || CountFilled(record) == 1;  // one sum with a label is not
+  // One labelled sum may be chance.
+  const bool beyond_chance = exact > 1 || CountFilled(record) == 1;
   return (sniffed_.sample_rows > 8 && 2 * exact > numbers && beyond_chance) ||
          (sniffed_.sample_rows > 2 && large && std::ranges::any_of(record, IsTotalsLabel));
 }
 
-// The tail is any footnotes, and totals with the summaries below them, such as averages.
+// The footer is any footnotes, and any totals with the summaries below them, such as averages.
 std::string_view NonDataRowFilter::WithoutFooter(std::string_view text) const {
-  constexpr std::size_t kLongestFooter = 4096;  // but for its first line
+  constexpr std::size_t kLongestFooter = 4096;  // in bytes, not counting its first line
   constexpr int kMostSummaries = 8;
   if (!on_) return text;
   int summaries = 0;

@@ -1,5 +1,9 @@
 #pragma once
 
+// NonDataRowFilter keeps the lines that are not data out of a table: further header rows, repeats
+// of the header, empty rows, and totals or footnotes at the end. It counts what it drops, for notes
+// to the user. The option --tidy controls it.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -10,35 +14,38 @@
 
 namespace lamella {
 
-// Such as Total, Sum: or North total.
+// Whether a cell labels a row of totals, as Total, Sum: and North total do.
 bool IsTotalsLabel(std::string_view cell);
 
-// Keeps the rows that are not data out of a table, and tells of them.
 class NonDataRowFilter {
  public:
-  // Keeps a reference to what was sniffed. With --tidy no it leaves every row in.
+  // Keeps a reference to `sniffed`.
   NonDataRowFilter(const SniffResult& sniffed, const ReadOptions& options,
                    const ExpectedSchema& expected);
 
-  // Moves the text, which is just below the first header, to the first row. If it is to keep every
-  // row, it skips only headers, and lines at the end that do not have the table's width.
+  // Advances the text from just below the first header to the first row of data. With
+  // `keeps_every_row`, the filter drops only headers, and lines at the end that lack the table's
+  // width.
   void Begin(TextStream& text, bool keeps_every_row);
 
-  // For the rows that only parsing finds.
+  // Empty rows and repeated headers are found while parsing. Configure tells the parser to skip
+  // them, and Add counts those that it skipped.
   void Configure(RecordPlan& plan) const;
   void Add(const ParsedBlock& block);
 
-  // Some whole lines, less those at the end that would not be data if they ended the file.
+  // Returns some whole lines without those at the end that would be a footer if the file ended
+  // there.
   [[nodiscard]] std::string_view WithoutFooter(std::string_view text) const;
-  // Call this with the lines that did, and the number of the first. Returns how many rows they are.
+  // Counts the footer that did end the file, given its first line's number. Returns its number of
+  // rows.
   std::size_t AddFooter(std::string_view footer, std::size_t line);
 
   [[nodiscard]] Diagnostics Notes() const;
 
  private:
-  struct ColumnSum {  // of the sample
+  struct ColumnSum {  // over the sampled rows
     double sum = 0;
-    double largest = 0;  // these two by size
+    double largest = 0;  // the largest and the second largest absolute value
     double second = 0;
   };
 
@@ -53,7 +60,7 @@ class NonDataRowFilter {
   bool expects_further_headers_;
   bool keeps_every_row_ = false;
   std::vector<ColumnSum> sums_;
-  std::size_t headers_ = 0;  // that are skipped at the top, and wherever they are repeated
+  std::size_t headers_ = 0;  // header rows that are skipped, at the top and wherever they recur
   std::size_t repeats_ = 0;
   std::size_t empty_rows_ = 0;
   std::size_t footers_ = 0;

@@ -43,8 +43,8 @@ Sample Split(std::string_view text, bool complete, Dialect dialect) {
 }
 
 struct Width {
-  std::size_t fields = 1;  // the commonest number of fields, other than one
-  double share = 0;        // of the records that have it
+  std::size_t fields = 1;  // the most frequent number of fields, other than one
+  double share = 0;        // the fraction of the records that have it
 };
 
 Width CommonestWidth(const Sample& split) {
@@ -65,8 +65,8 @@ Width CommonestWidth(const Sample& split) {
   return best;
 }
 
-// It is the commonest, unless those rows are short ones: a fifth of the records are wider, and the
-// first of them has a word in each field, as a header does.
+// The table's width is the most frequent one, unless those rows are merely short: a fifth of the
+// records are wider, and the first of them has a word in each field, as a header does.
 std::size_t TableWidth(const Sample& split) {
   const Width commonest = CommonestWidth(split);
   if (commonest.share <= kLeastShare) return 1;
@@ -82,8 +82,8 @@ std::size_t TableWidth(const Sample& split) {
   return count >= 3 && 5 * count >= std::ssize(split.records) ? wider->size() : commonest.fields;
 }
 
-// The dialect under which the most records agree on their width. In a tie the rarer delimiter wins,
-// since commas and spaces also turn up inside cells.
+// Chooses the dialect under which the most records agree on their width. In a tie the rarer
+// delimiter wins, since commas and spaces also turn up inside cells.
 Dialect GuessDialect(std::string_view text, bool complete, const ReadOptions& options) {
   const std::string delimiters = options.delimiter ? std::string{*options.delimiter} : "\t;|, ";
   Dialect best{options.delimiter.value_or(','), options.quotes.value_or(true)};
@@ -146,7 +146,7 @@ SniffResult Sniff(std::string_view text, bool complete, const ReadOptions& optio
     body = AfterLines(body, 1);
   }
 
-  // In the only column that is wanted, commas and spaces belong to the cells.
+  // If the file is just the one expected column, then commas and spaces belong to the cells.
   if (expected.names.size() == 1 &&
       Trim(body.substr(0, body.find_first_of("\r\n"))) == expected.names[0]) {
     known.delimiter = options.delimiter.value_or('\t');

@@ -1,5 +1,8 @@
 #pragma once
 
+// Sniff examines the first lines of a delimited file and guesses how the whole is written, like
+// Python's csv.Sniffer: its delimiter, quoting, titles, headers, decimal mark and order of dates.
+
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -15,19 +18,19 @@ namespace lamella {
 
 inline constexpr std::size_t kMostFields = 250'000;
 
-// What the start of a delimited file shows about the whole.
 struct SniffResult {
   Dialect dialect;
-  std::size_t title_lines = 0;  // lines with text above the table
+  std::size_t title_lines = 0;  // non-empty lines above the table
   ColumnProfile profile;
-  HeaderLayout top;                       // its fields stop counting just past the limit
-  std::vector<std::string> header_texts;  // as they stand, without their line ends
-  // The offsets at which the first header ends, and the last. Without one, the titles end there.
+  HeaderLayout top;                       // its count of fields stops just past kMostFields
+  std::vector<std::string> header_texts;  // the raw header lines, without their ends
+  // The offsets at which the first header row and the last one end. Without a header, both are
+  // where the titles end.
   std::size_t header_end = 0;
   std::size_t rows_start = 0;
   std::vector<TextColumn> sample;  // each field's cells in the first rows of data
   std::size_t sample_rows = 0;
-  // The decimal mark that the numbers of the sample show: all together, and each field's own.
+  // The decimal mark that the sample's numbers show as a whole, and the mark of each field.
   std::optional<DecimalMark> decimal;
   std::vector<std::optional<DecimalMark>> decimals;
   std::vector<std::optional<DateOrder>> date_orders;  // of each field

@@ -11,7 +11,8 @@ bool IsPadding(char c, Dialect dialect) {
   return c == ' ' || (c == '\t' && dialect.delimiter != '\t');
 }
 
-// The quote that closes the field which opens at `open`, or kNone. A doubled quote is text.
+// Finds the quote that closes the field which opens at `open`, or returns kNone. A doubled quote is
+// text.
 std::size_t ClosingQuote(std::string_view text, std::size_t open) {
   std::size_t quote = text.find('"', open + 1);
   while (quote != kNone && text[quote + 1] == '"') quote = text.find('"', quote + 2);

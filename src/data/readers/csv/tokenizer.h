@@ -1,5 +1,8 @@
 #pragma once
 
+// CsvTokenizer splits delimited text into records and fields. It is hand-written because it must
+// count lines across quoted line breaks, and parse plain numbers in the same pass.
+
 #include <fast_float/fast_float.h>
 
 #include <cmath>
@@ -17,34 +20,38 @@ struct Dialect {
   bool quotes = true;
 };
 
-// The length of the whole records at the start of `text`, which must end with a line end.
+// Returns the length of the whole records at the start of `text`, which must end with a line end.
+// That is all of the text unless a quoted field is still open.
 std::size_t WholeRecords(std::string_view text, Dialect dialect);
 
-// Splits records into fields as RFC 4180 says, but allows padding around a field, any kind of line
-// end, and quotes inside a field that did not start with one. Throws BadText for a broken quote.
+// Follows RFC 4180, but allows padding around a field, any kind of line end, and quotes inside a
+// field that did not start with one. Throws BadText for a broken quote.
 class CsvTokenizer {
  public:
-  // `text` must end with a line end, which spares the loops a test for its end.
+  // `text` must end with a line end, so that the loops need no test for its end.
   CsvTokenizer(std::string_view text, Dialect dialect)
       : at_(text.data()), end_(text.data() + text.size()), dialect_(dialect) {}
 
-  // Starts the next record, if there is one. Requires that the last has no field left.
+  // Starts the next record, if there is one. Requires that the previous record has no field left.
   bool NextRecord() { return in_record_ = at_ != end_; }
   [[nodiscard]] bool HasField() const { return in_record_; }
 
-  // Takes a blank line, if that is what the record is.
+  // Each of these three consumes the record and returns true if it matches. This one matches a
+  // blank line.
   bool TakeBlankLine();
 
-  // Takes the record if that is all that it holds.
+  // Matches a record that is exactly `text`.
   bool TakeLine(std::string_view text);
 
-  // Takes the record if it has only delimiters and padding.
+  // Matches a record of only delimiters and padding.
   bool TakeEmptyRow();
 
-  // The view lasts as long as the text and this splitter do.
+  // Returns the next field, unquoted and trimmed. The view is valid while the text and this
+  // tokenizer are.
   std::string_view TakeField();
 
-  // Takes the next field only if it is a bare finite number, as most are, in one pass over it.
+  // The fast path: consumes and parses the next field in one pass, but only if it is a plain finite
+  // number.
   bool TakeNumber(char decimal_mark, double& value) {
     const fast_float::parse_options options(fast_float::chars_format::general, decimal_mark);
     const auto [stop, error] = fast_float::from_chars_advanced(at_, end_, value, options);
@@ -75,6 +82,7 @@ class CsvTokenizer {
   Dialect dialect_;
   bool in_record_ = false;
   std::size_t lines_ = 0;
+  // Owns the text of fields that had doubled quotes.
   std::deque<std::string> unescaped_;
 };
 

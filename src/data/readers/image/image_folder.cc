@@ -1,5 +1,5 @@
-// Reads a folder of images, or one image, as a table of their paths. The subfolder that one lies
-// in, however deep, is its label.
+// Reads a folder of images, or one image, as a table of their paths. An image's label is the
+// top-level subfolder that it lies in, however deep.
 
 #include <algorithm>
 #include <system_error>
@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What file managers and archivers leave behind.
+// Whether a file is clutter that file managers and archivers leave behind.
 bool IsHidden(const std::string& name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "Thumbs.db" ||
          name == "desktop.ini";
@@ -72,7 +72,7 @@ class ImageReader : public Reader {
          error.code().message());
   }
 
-  // Such as train/cat/1.jpg beside test/cat/2.jpg.
+  // Rejects a folder that holds a train/test split, such as train/cat/1.jpg beside test/cat/2.jpg.
   void RefuseSplits(const fs::path& folder) const {
     const auto in_split = [](const fs::path& path) {
       const std::string top = Folded(path.begin()->string());
@@ -121,7 +121,7 @@ class ImageReader : public Reader {
     return true;
   }
 
-  std::vector<fs::path> paths_;  // from the folder
+  std::vector<fs::path> paths_;  // relative to the folder
   std::size_t done_ = 0;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Decodes PNG, JPEG, PGM and PPM files into an Image of floats, and encodes PNG for the HTML
+// report.
+
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -12,22 +15,23 @@
 
 namespace lamella {
 
-// Grey, or red, green and blue, from 0 to 1.
+// Pixels row by row, each either grey or red, green and blue. The values run from 0 to 1.
 struct Image {
   MapShape shape;
   std::vector<float> values;
 };
 
-// By its first bytes.
+// Whether a file's first bytes are those of an image format that can be decoded.
 bool LooksLikeImage(std::string_view bytes);
 
-// A PNG, JPEG, PGM or PPM file, upright, and on white where it is transparent. A JPEG may come out
-// smaller than it is, but with no side below `least_side`, unless that is 0. Throws Error, with the
-// name, unless the file is whole and sound.
+// Reads an image, turns it upright by its Exif tag, and blends any transparency onto white. If
+// `least_side` is not 0, a JPEG may be decoded at a reduced size, with no side below that. Throws
+// an Error that names the file if it is damaged or cut short.
 Image ReadImage(const std::filesystem::path& path, std::size_t least_side = 0);
+// Does the same for a file's bytes.
 Image DecodeImage(std::string_view bytes, std::size_t least_side = 0);
 
-// The bytes of a PNG file, from values of 0 to 255.
+// Returns the bytes of a PNG file, given values from 0 to 255.
 std::string EncodePng(const MapShape& shape, std::span<const std::uint8_t> values);
 
 }  // namespace lamella

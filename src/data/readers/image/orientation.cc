@@ -6,7 +6,7 @@
 namespace lamella {
 namespace {
 
-// Zero beyond the end.
+// Reads an unsigned integer of `size` bytes, or returns 0 if it lies beyond the end.
 std::size_t NumberAt(std::string_view bytes, std::size_t at, std::size_t size, bool big_endian) {
   std::size_t number = 0;
   for (std::size_t i = 0; i < size && at + size <= bytes.size(); ++i) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// A camera stores a photo as its sensor lay, and notes in an Exif tag how to turn it.
+// A camera stores a photo as its sensor was held, and records in an Exif tag how to rotate or
+// mirror it. These functions read that tag and apply it.
 
 #include <string_view>
 
@@ -8,7 +9,8 @@
 
 namespace lamella {
 
-// From 1 to 8, as Exif counts them. It is 1, upright, if the Exif data has no valid tag.
+// Returns the Exif orientation, from 1 to 8. It is 1, which means upright, if there is no valid
+// tag.
 int OrientationOf(std::string_view exif);
 
 Image Upright(Image image, int orientation);

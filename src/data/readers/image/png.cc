@@ -73,7 +73,7 @@ struct PngSamples {
   std::size_t channels;
   bool has_16_bits;
 
-  // From 0 to 1.
+  // Returns a sample as a value from 0 to 1.
   float operator[](std::size_t i) const {
     return has_16_bits ? static_cast<float>(bytes[2 * i] << 8 | bytes[2 * i + 1]) / UINT16_MAX
                        : static_cast<float>(bytes[i]) / UINT8_MAX;
@@ -97,7 +97,8 @@ PngSamples ReadSamples(PngDecoder& decoder, std::size_t height) {
   return samples;
 }
 
-// The power that takes a sample to linear light. A file that names none, or nearly sRGB's, is sRGB.
+// Returns the exponent that converts a sample to linear light. A file that names none, or nearly
+// sRGB's, is taken as sRGB.
 float GammaOf(const PngDecoder& decoder) {
   double encoding = 0;
   const bool named = png_get_gAMA(decoder.png(), decoder.info(), &encoding) != 0 && encoding > 0;
@@ -112,7 +113,7 @@ int OrientationOfPng(const PngDecoder& decoder) {
   return OrientationOf({reinterpret_cast<const char*>(exif), size});
 }
 
-// A sample in sRGB, after it is blended with white in linear light.
+// Blends a sample with white in linear light, and returns the result in sRGB.
 float OnWhite(float sample, float alpha, float gamma) {
   if (alpha == 1 && gamma == kSrgbGamma) return sample;
   return std::pow(1 - alpha * (1 - std::pow(sample, gamma)), 1 / kSrgbGamma);
