@@ -70,9 +70,11 @@ void Table::Add(Column column) {
   columns_.push_back(std::move(column));
 }
 
-void Table::Note(std::string note) { Report({Severity::kNote, "table-note", std::move(note)}); }
+void Table::Note(std::string note) {
+  Note(Diagnostic{Severity::kNote, "table-note", std::move(note)});
+}
 
-void Table::Report(Diagnostic diagnostic) { AddDiagnostic(source_, std::move(diagnostic)); }
+void Table::Note(Diagnostic diagnostic) { AddDiagnostic(source_, std::move(diagnostic)); }
 
 const Column* Table::Find(std::string_view name) const {
   const std::optional<std::size_t> index = FindField(source_, names_, name);

@@ -214,7 +214,7 @@ TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, con
   return {.column = column.name, .classes = labels, .given = true};
 }
 
-Diagnostics TargetEncoder::Doubts() const {
+Diagnostics TargetEncoder::Warnings() const {
   if (given) return {};
   Diagnostics all = warnings;
   std::map<std::string, std::vector<std::string>> by_letters;

@@ -86,7 +86,7 @@ struct TargetEncoder {
                              const std::vector<std::string>& labels);
 
   // Warns of choices that the user may not have meant, such as a class named NA.
-  [[nodiscard]] Diagnostics Doubts() const;
+  [[nodiscard]] Diagnostics Warnings() const;
 
   // Throws Error if the rows all have the same target.
   void RequireDistinctValues(const Table& table, const TargetValues& values,

@@ -83,8 +83,10 @@ TEST(Inputs, KnowOnlyTheirTrainingRows) {
   const InputEncoder encoder = Fit(table, {{0, 1, 2}}, true);
   EXPECT_EQ(encoder.features[0].encoder->scaler()->centre, 2);
   EXPECT_THAT(std::span<const float>(Vectors(encoder, table, warnings)).last(2), ElementsAre(0, 0));
-  EXPECT_THAT(warnings.Notes(), ElementsAre(AllOf(HasSubstr("'c' has 1 cell"), HasSubstr("'new'"),
-                                                  HasSubstr("line 5"))));
+  const Diagnostics found = warnings.ToDiagnostics();
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_THAT(found[0].message.text(),
+              AllOf(HasSubstr("'c' has 1 cell"), HasSubstr("'new'"), HasSubstr("line 5")));
 }
 
 TEST(Inputs, CountAWeightAsCopies) {

@@ -162,7 +162,7 @@ class Table {
   void Add(Column column);
   // Each adds a remark to the source, which training and prediction pass on with their results.
   void Note(std::string note);
-  void Report(Diagnostic diagnostic);
+  void Note(Diagnostic diagnostic);
 
   [[nodiscard]] std::size_t rows() const { return columns_.empty() ? 0 : columns_[0].rows(); }
   [[nodiscard]] std::span<const Column> columns() const { return columns_; }

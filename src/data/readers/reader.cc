@@ -119,7 +119,7 @@ bool Reader::ReadMore(Table& table, ThreadPool& pool) {
     } catch (const Error& error) {
       pool.StopIfCancelled();  // a signal also breaks a read
       if (!streams_) throw;
-      if (!fault_) fault_ = error.what();
+      if (!fault_) fault_ = error.message();
       ended_ = !EndBeforeFault();
     }
   }
@@ -140,7 +140,8 @@ Table Reader::ReadAll(ThreadPool& pool, std::size_t bytes) {
         std::max(taken / Progress() - taken, taken / 4), "reading " + source_.name,
         "use fewer rows or columns, or a learner that streams, such as logistic --stream");
   }
-  if (table.lines_.empty()) Fail("{}", fault_.value_or(source_.name + " has no rows of data"));
+  if (table.lines_.empty())
+    Fail("{}", fault_.value_or(Message(source_.name + " has no rows of data")));
   ResolveKinds(Builder(table), pool);
   CopyDiagnostics(source_, table.source_);
   if (!windowed_) table.source_.skipped_rows = std::move(skipped_rows_);

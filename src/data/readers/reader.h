@@ -65,7 +65,7 @@ class Reader {
   // message. The size of a chunk stops depending on the number of threads, so that what is inferred
   // from the first chunk does not either.
   void BeginStream() { streams_ = true; }
-  [[nodiscard]] const std::optional<std::string>& fault() const { return fault_; }
+  [[nodiscard]] const std::optional<Message>& fault() const { return fault_; }
   [[nodiscard]] bool ended() const { return ended_; }
 
   // Reads all the remaining rows, or just over `bytes` of them. These rows decide the types that
@@ -134,7 +134,7 @@ class Reader {
   bool keeps_every_row_ = false;
   bool streams_ = false;
   bool ended_ = false;
-  std::optional<std::string> fault_;
+  std::optional<Message> fault_;
 };
 
 }  // namespace lamella

@@ -1,7 +1,5 @@
 #include "features/infer/column_notes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -16,7 +14,7 @@
 namespace lamella {
 namespace {
 
-// The first spelling that `is_wanted` accepts, or else the column's first.
+// Returns the first distinct cell that `is_wanted` accepts, or else the column's first.
 std::string_view ExampleOf(const TextColumn& column, bool (*is_wanted)(std::string_view)) {
   for (std::size_t code = 0; code < column.levels.size(); ++code) {
     if (is_wanted(column.levels[code])) return column.levels[code];
@@ -24,7 +22,7 @@ std::string_view ExampleOf(const TextColumn& column, bool (*is_wanted)(std::stri
   return column.levels[0];
 }
 
-// Such as 99, -999 or 999.9.
+// Whether a number is written with nines only, as 99, -999 and 999.9 are.
 bool IsAllNines(double value) {
   const std::string digits = NumberToString(value);
   return digits.size() > 1 && digits.find_first_not_of("-.9") == std::string::npos;
@@ -68,29 +66,29 @@ bool HasSymbolUnit(std::string_view cell) {
 
 }  // namespace
 
-std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
-                                            const NumberStyle& style) {
+std::optional<Diagnostic> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
+                                           const NumberStyle& style) {
   const CellCounts cell_counts = CellCounts::Of(column, style);
   const std::string name = Quoted(info.name);
-  const auto because = [&](std::string_view reason) {
-    return fmt::format("did not read {} as numbers, since {}", name, reason);
+  const auto because = [&](const Message& reason) {
+    return Warning("not-read-as-numbers", "did not read {} as numbers, since {}", name, reason);
   };
   if (cell_counts.evidence.ShowsCodes() && cell_counts.numbers.cells > cell_counts.words.cells) {
     const auto is_code = [](std::string_view cell) {
       return IsZeroPadded(cell) || HasTooManyDigits(cell);
     };
-    return because(fmt::format("codes such as {} would lose digits; --numbers overrides that",
+    return because(MakeMessage("codes such as {} would lose digits; --numbers overrides that",
                                Quoted(ExampleOf(column, is_code))));
   }
   if (cell_counts.evidence.ShowsLists()) {
     return because("it holds lists of numbers; --text takes each item of a list as an input");
   }
   const std::vector<std::string> units = UnitVote(column, style.missing).ExamplesOfMixture();
-  // A few levels such as 1Story and 2Story are plainly categories.
+  // A few values such as 1Story and 2Story are plainly categories.
   const bool like_amounts =
       column.levels.size() > CellCounts::kFewNumbers || std::ranges::any_of(units, HasSymbolUnit);
   if (!units.empty() && like_amounts && !cell_counts.MostlyNumbers()) {
-    return because(fmt::format(
+    return because(MakeMessage(
         "it mixes units, as in {}; write them all in one unit, or name it in --categories",
         QuotedList(units)));
   }
@@ -98,12 +96,13 @@ std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextCo
       cell_counts.numbers.distinct <= CellCounts::kFewNumbers) {
     return std::nullopt;
   }
-  return fmt::format(
-      "took {} as a category, since it has {} among its numbers; --numbers takes those as gaps",
-      name, Count(cell_counts.words.cells, "word"));
+  return Warning("numbers-as-categories",
+                 "took {} as a category, since it has {} among its numbers; --numbers takes those "
+                 "as missing values",
+                 name, Count(cell_counts.words.cells, "word"));
 }
 
-std::optional<std::string> NoteOnMerges(const std::string& name, const TextColumn& column) {
+std::optional<Diagnostic> NoteOnMerges(const std::string& name, const TextColumn& column) {
   const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
   std::vector<std::string> example;
   std::size_t merged = 0;
@@ -114,12 +113,13 @@ std::optional<std::string> NoteOnMerges(const std::string& name, const TextColum
     if (first != own && merged++ == 0) example = {first, own};
   }
   if (merged == 0) return std::nullopt;
-  return fmt::format("took {} in {} as the same{}; --merge-spellings no keeps them apart",
-                     QuotedList(example), Quoted(name),
-                     merged > 1 ? ", and merged " + Count(merged - 1, "other spelling") : "");
+  return Warning("spellings-merged",
+                 "took {} in {} as the same{}; --merge-spellings no keeps them apart",
+                 QuotedList(example), Quoted(name),
+                 merged > 1 ? ", and merged " + Count(merged - 1, "other spelling") : "");
 }
 
-std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const TextColumn& column) {
+std::optional<Diagnostic> NoteOnSimilarGroups(const std::string& name, const TextColumn& column) {
   const std::vector<std::uint32_t> firsts = FirstSpellings(column.levels);
   Dictionary folded;
   std::vector<std::string_view> groups;
@@ -127,9 +127,9 @@ std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const Te
     if (firsts[code] != code) continue;
     const std::size_t place = folded.Add(Folded(column.levels[code]));
     if (place < groups.size()) {
-      return fmt::format(
-          "took {} and {} in {} as different groups; if they are one, spell it alike",
-          Quoted(groups[place]), Quoted(column.levels[code]), Quoted(name));
+      return Warning("similar-groups",
+                     "took {} and {} in {} as different groups; if they are one, spell it alike",
+                     Quoted(groups[place]), Quoted(column.levels[code]), Quoted(name));
     }
     groups.push_back(column.levels[code]);
   }
@@ -151,13 +151,13 @@ std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
   return std::nullopt;
 }
 
-std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names) {
-  return fmt::format(
+Diagnostic NoteOnSentinel(const Source& source, double value, std::span<const std::string> names) {
+  return Warning(
+      "possible-sentinel",
       "took {} in {} as a number, though it recurs far from the other values; if it marks a "
-      "missing "
-      "value, {}",
+      "missing value, {}",
       value, QuotedList(names),
-      source.IsFile() ? fmt::format("give --missing={}", value) : "replace it with NaN");
+      source.IsFile() ? MakeMessage("give --missing={}", value) : Message("replace it with NaN"));
 }
 
 Diagnostics NotesOnCategoryLimit(const InputEncoder& inputs, const EncodingWarnings& warnings,

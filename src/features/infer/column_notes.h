@@ -1,6 +1,8 @@
 #pragma once
 
-// Notes on cells that the user may have meant otherwise. Each names the option that settles it.
+// Warnings about columns that may not have been read as the user meant, such as codes that look
+// like numbers or a -999 that may mark a missing value. Most name the option that settles the
+// matter. A function returns nothing if it has nothing to say.
 
 #include <optional>
 #include <span>
@@ -14,21 +16,22 @@
 
 namespace lamella {
 
-// Why a column of text was not read as numbers, if much of it looks like numbers.
-std::optional<std::string> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
-                                            const NumberStyle& style);
+// Explains why a text column was not read as numbers, if much of it looks like numbers.
+std::optional<Diagnostic> NoteOnNumberLike(const ColumnInfo& info, const TextColumn& column,
+                                           const NumberStyle& style);
 
-// On the spellings that were taken for one category, group or name of a sequence.
-std::optional<std::string> NoteOnMerges(const std::string& name, const TextColumn& column);
+// Reports spellings that were merged into one category, group or sequence name.
+std::optional<Diagnostic> NoteOnMerges(const std::string& name, const TextColumn& column);
 
-// On groups that differ only in letter case, and were kept apart.
-std::optional<std::string> NoteOnSimilarGroups(const std::string& name, const TextColumn& column);
+// Reports groups that differ only in letter case, and were kept apart.
+std::optional<Diagnostic> NoteOnSimilarGroups(const std::string& name, const TextColumn& column);
 
-// A value such as -999, which recurs far from all the others and may stand for a missing one.
-// `extent` is of those rows.
+// Looks for a sentinel: a value such as -999 that recurs far from all the others, and so may stand
+// for a missing value. `stats` must be those of `rows`.
 std::optional<double> FindSentinel(const NumberColumn& column, const Rows& rows,
                                    const ColumnStats& stats);
-std::string NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
+// Reports one sentinel for all the columns that have it.
+Diagnostic NoteOnSentinel(const Source& source, double value, std::span<const std::string> names);
 
 // Warns of each categorical column that has more categories than `learner` takes. `warnings` are
 // those of the training rows, in which only that limit can leave a category unknown.

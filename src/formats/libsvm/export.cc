@@ -161,8 +161,8 @@ std::string ModelConverter::RowsText(const Table& table, ThreadPool& pool) const
   const bool labelled = !target.one_class && table.Find(target.column) != nullptr;
   const TargetValues values =
       labelled ? target.Read(table, model_.habits.style.missing) : TargetValues();
-  EncodingWarnings warnings;
-  const Inputs inputs = model_.EncodeInputs(table, Rows::AllOf(table), pool, warnings);
+  const Inputs inputs =
+      model_.EncodeInputs(table, Rows::AllOf(table), pool, EncodingWarnings::Discard());
   const svm::RowSource vectors = svm::RowsOf(inputs);
   std::string text;
   svm::RowBuffer buffer;

@@ -101,7 +101,7 @@ bool Dataset::HasClassTarget() const {
 Diagnostics Dataset::TargetWarnings() const {
   Diagnostics warnings;
   if (table.source().habits.window) return warnings;  // with --window, any symbol is a class
-  for (const TargetEncoder& target : targets) Append(warnings, target.Doubts());
+  for (const TargetEncoder& target : targets) Append(warnings, target.Warnings());
   return warnings;
 }
 

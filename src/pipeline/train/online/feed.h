@@ -42,9 +42,7 @@ class Feed {
   [[nodiscard]] bool ended() const { return error_ || (slices_left_ == 0 && reader_->ended()); }
   [[nodiscard]] std::size_t rows() const { return rows_; }  // that have been read
   // The error that ended the feed early, if there was one.
-  [[nodiscard]] std::optional<Message> error() const {
-    return error_ ? error_ : std::optional<Message>(reader_->fault());
-  }
+  [[nodiscard]] std::optional<Message> error() const { return error_ ? error_ : reader_->fault(); }
 
   // Counts the rows that have been skipped for a missing target or a zero weight.
   SkippedRows& left_out() { return left_out_; }

@@ -264,10 +264,10 @@ std::optional<Seen> SeenBy(const Analysis& analysis) {
   const double factor =
       static_cast<double>(analysis.model.info().training_rows) / std::max(rows, 1.0);
   for (const auto& [single, share] : analysis.model.Components()) {
-    EncodingWarnings met_before;
-    const auto own = single.preprocessor.seen.OverlapWith(HashRows(
-        single.preprocessor.EncodeInputs(analysis.sample, analysis.rows, analysis.pool, met_before),
-        analysis.pool));
+    const auto own = single.preprocessor.seen.OverlapWith(
+        HashRows(single.preprocessor.EncodeInputs(analysis.sample, analysis.rows, analysis.pool,
+                                                  EncodingWarnings::Discard()),
+                 analysis.pool));
     if (!own) return std::nullopt;
     seen.overlap.share += own->clear ? factor * own->share : 0;
     seen.overlap.unnoticed += factor * own->unnoticed;
