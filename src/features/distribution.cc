@@ -56,7 +56,7 @@ ColumnDistribution ColumnDistribution::WithSharesOf(const NumberColumn& column,
                                                     const Rows& rows) const {
   return {deciles, SharesOf(rows, [&](std::size_t row) -> std::size_t {
             const double value = column.values[row];
-            if (!std::isfinite(value)) return kGaps;
+            if (!std::isfinite(value)) return kMissing;
             if (value < deciles.front() || value > deciles.back()) return kOthers;
             // A bin includes its upper edge, unless that value fills the whole next bin, which it
             // then has to itself.

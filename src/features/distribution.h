@@ -18,7 +18,7 @@ struct ColumnDistribution {
   // The histogram has ten bins, for the deciles or the ten most frequent categories, and two more.
   static constexpr std::size_t kParts = 10;
   static constexpr std::size_t kOthers = kParts;  // rarer categories, or numbers out of range
-  static constexpr std::size_t kGaps = kParts + 1;
+  static constexpr std::size_t kMissing = kParts + 1;
 
   static ColumnDistribution OfNumbers(const NumberColumn& column, const Rows& rows);
   // `codes` gives the category of each distinct cell, or kNoCategory. Category 0 is the most

@@ -56,10 +56,6 @@ class EncodingWarnings {
   [[nodiscard]] std::size_t CellsIn(const std::string& column) const;
 
   [[nodiscard]] Diagnostics ToDiagnostics() const;
-  [[nodiscard]] std::vector<std::string> Notes() const {  // TRANSITIONAL
-    const Diagnostics all = ToDiagnostics();
-    return {all.begin(), all.end()};
-  }
 
  private:
   struct Tally {

@@ -30,7 +30,7 @@ std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
     }
     return cells;
   }
-  const double missing = shares[ColumnDistribution::kGaps];
+  const double missing = shares[ColumnDistribution::kMissing];
   if (missing > 0) cells[Probe::ValueOf(input, std::numeric_limits<double>::infinity())] = missing;
   for (std::size_t i = 0; i < kFew; ++i) {
     cells[Probe::ValueOf(input, deciles.at(2 * i + 1))] += (1 - missing) / kFew;

@@ -50,9 +50,10 @@ std::string OfCategories(std::span<const std::string> categories, const ColumnDi
 std::string OfNumbers(const FeatureColumn& input, const ColumnDistribution& now,
                       const ColumnDistribution& own) {
   const ColumnDistribution& then = *input.distribution;
-  if (2 * std::abs(now.shares[ColumnDistribution::kGaps] - then.shares[ColumnDistribution::kGaps]) >
+  if (2 * std::abs(now.shares[ColumnDistribution::kMissing] -
+                   then.shares[ColumnDistribution::kMissing]) >
       now.DistanceTo(then)) {
-    return Moved("missing values", then, now, ColumnDistribution::kGaps);
+    return Moved("missing values", then, now, ColumnDistribution::kMissing);
   }
   const bool in_tails = own.deciles[1] == then.deciles[1] && own.deciles[9] == then.deciles[9];
   const DateForm* date = input.encoder->date_form();

@@ -39,8 +39,9 @@ Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t st
     }
   }
   const Timeline::Step origin{0, last};
-  const std::vector<ForecastPoint> outlooks = ForecastFromOrigins(
-      model, timeline, {&origin, 1}, steps, Backtest::kShare, analysis.pool, EncodingWarnings::Discard())[0];
+  const std::vector<ForecastPoint> outlooks =
+      ForecastFromOrigins(model, timeline, {&origin, 1}, steps, Backtest::kShare, analysis.pool,
+                          EncodingWarnings::Discard())[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
