@@ -327,18 +327,20 @@ class Estimator(Insights, Exports, BaseEstimator):
 
     # Predicting.
 
-    def _consult(self, work: Callable[[], tuple[Result, list[RawDiagnostic]]]) -> Result:
+    def _call_model(self, work: Callable[[], tuple[Result, list[RawDiagnostic]]]) -> Result:
         """Calls the fitted model. Each diagnostic that comes with the result is a warning."""
         result, diagnostics = self._declaration.spelling.call(work)
         if diagnostics:
             self._declaration.spelling.warn(diagnostics, notes_too=True)
         return result
 
-    def _ask(self, method: Callable[..., tuple[Result, list[RawDiagnostic]]], X: Any) -> Result:
+    def _call_on_rows(
+        self, method: Callable[..., tuple[Result, list[RawDiagnostic]]], X: Any
+    ) -> Result:
         """Calls a method of the fitted model on the rows of X."""
-        return self._consult(lambda: method(self._rows(X), self.n_jobs))
+        return self._call_model(lambda: method(self._rows(X), self.n_jobs))
 
-    def _answers(self, columns: list[Array]) -> Array:
+    def _joined_targets(self, columns: list[Array]) -> Array:
         """Joins the library's predictions, one array for each target, as `predict` returns."""
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 

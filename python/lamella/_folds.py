@@ -107,7 +107,7 @@ def cross_validate(
         spelled["order-by"] = order_column(job, order_by)
 
     with progress_line(first.verbose) as progress:
-        text, summary, places, answers, diagnostics = first._declaration.spelling.call(
+        text, summary, places, outputs, diagnostics = first._declaration.spelling.call(
             lambda: _core.cross_validate(
                 jobs[0].table, [job.options() for job in jobs], spelled, first.n_jobs, progress
             )
@@ -118,11 +118,11 @@ def cross_validate(
     rows, numbers = places.reshape(-1, 2).T
     order = np.lexsort((rows, numbers // scores["folds"]))
     predictions, ratings = [], []
-    for columns, rated in answers:
+    for columns, class_scores in outputs:
         if classes := jobs[0].classes:
             columns = [own.take(column) for own, column in zip(classes, columns, strict=True)]
         predictions.append((columns[0] if len(columns) == 1 else np.column_stack(columns))[order])
-        ratings.append(rated[0][order] if len(classes) == 1 else None)
+        ratings.append(class_scores[0][order] if len(classes) == 1 else None)
     return CrossValidation(
         summary,
         scores,

@@ -35,7 +35,7 @@ class Insights:
     n_jobs: int | None
     _fitted: Callable[[], _core.Model]
     _table: Callable[[Any], tuple[_core.Table, int]]
-    _consult: Callable[..., Any]
+    _call_model: Callable[..., Any]
 
     def explain(self, X: Any, reasons: int = 3) -> Any:
         """The columns that count most in each row's prediction, as `columns` and `effects`.
@@ -50,7 +50,7 @@ class Insights:
         table, rows = self._table(X)
         each = [
             Reasons(np.array(columns, dtype=object).reshape(rows, -1), effects.reshape(rows, -1))
-            for columns, effects in self._consult(
+            for columns, effects in self._call_model(
                 lambda: self._fitted().explain(table, reasons, self.n_jobs)
             )
         ]
@@ -59,7 +59,7 @@ class Insights:
     def importance(self, X: Any, y: Any, sample_weight: Any = None) -> Importance:
         """How much worse the score on these rows gets when each of X's columns is shuffled."""
         table, weight = self._labelled(X, y, sample_weight)
-        text = self._consult(lambda: self._fitted().importance(table, weight, self.n_jobs))
+        text = self._call_model(lambda: self._fitted().importance(table, weight, self.n_jobs))
         found = json.loads(text)["importance"]
         columns = found["columns"]
         figures = (np.array([c[key] for c in columns]) for key in ("importance", "standard_error"))
@@ -88,7 +88,9 @@ class Insights:
             "target": target,
             "title": title,
         }
-        html, verdict = self._consult(lambda: self._fitted().report(table, settings, self.n_jobs))
+        html, verdict = self._call_model(
+            lambda: self._fitted().report(table, settings, self.n_jobs)
+        )
         try:
             _core.write_text(path, html)
         except ValueError as error:

@@ -35,11 +35,11 @@ class MixedModel(_declared.MixedModelParameters, Estimator):
 
     def predict(self, X: Any) -> Array:
         """Returns an array of objects, with a column for each target."""
-        answers = self._ask(self._fitted().predict, X)
+        outputs = self._call_on_rows(self._fitted().predict, X)
         for i, target in enumerate(self._model.info.targets):
             if target.classes:
-                answers[i] = classes_named(target.classes)[answers[i]]
-        return np.column_stack([column.astype(object) for column in answers])
+                outputs[i] = classes_named(target.classes)[outputs[i]]
+        return np.column_stack([column.astype(object) for column in outputs])
 
 
 def load(path: str | os.PathLike[str]) -> Any:

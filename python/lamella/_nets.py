@@ -207,7 +207,7 @@ class NetEstimator(DescentEstimator):
         The layer is one of `layers_`, or the "last" or the "narrowest" hidden one.
         """
         table, _ = self._table(X)
-        return self._consult(lambda: self._fitted().activations(table, [layer], self.n_jobs))[1]
+        return self._call_model(lambda: self._fitted().activations(table, [layer], self.n_jobs))[1]
 
     def _layers(self) -> list[tuple[Array, Array]]:
         info, tensors = self._model.info, self._model.weights()
@@ -258,7 +258,7 @@ class NetRegressor(NetEstimator, Regressor):
         It is NaN for a missing value or a non-numeric column. Several targets give a list.
         """
         table, rows = self._table(X)
-        found = self._consult(lambda: self._fitted().slopes(table, self.n_jobs))[1]
+        found = self._call_model(lambda: self._fitted().slopes(table, self.n_jobs))[1]
         numbers = [kind == "number" for kind in self.column_kinds_.values()]
         each = np.full((len(self._model.info.targets), rows, len(numbers)), np.nan)
         each[:, :, numbers] = np.split(found, len(each), axis=1)
@@ -318,7 +318,7 @@ class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, NetEstimato
 
     def decision_function(self, X: Any) -> Array:
         """Returns how far each row's reconstruction error is below the threshold for outliers."""
-        return self._ask(self._fitted().decide, X)[:, 0]
+        return self._call_on_rows(self._fitted().decide, X)[:, 0]
 
     def predict(self, X: Any) -> Array:
         """Returns 1 for an inlier, and -1 for an outlier."""

@@ -46,5 +46,5 @@ def with_keys(part: Any, name: str, partition_info: dict[str, Any] | None = None
 
 def predict(part: Any, estimator: Any, method: str, names: list[str], kind: Any) -> Any:
     rows = part.rename(columns=str) if hasattr(estimator, "feature_names_in_") else part
-    answers = getattr(estimator, method)(rows) if len(part) else np.empty((0, len(names)))
-    return pd.DataFrame(answers, part.index, names).astype(kind)
+    outputs = getattr(estimator, method)(rows) if len(part) else np.empty((0, len(names)))
+    return pd.DataFrame(outputs, part.index, names).astype(kind)

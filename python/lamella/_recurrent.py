@@ -104,11 +104,11 @@ class RecurrentEstimator(DescentEstimator):
 
         Begin each sequence with a new `lamella.State()`, which this method updates in place.
         """
-        return self._answers(self._stepped(self._fitted().step, X, state))
+        return self._joined_targets(self._stepped(self._fitted().step, X, state))
 
     def _stepped(self, method: Any, X: Any, state: _core.State) -> Any:
         table, _ = super()._table(np.atleast_2d(X) if np.ndim(X) == 1 else X)
-        return self._consult(lambda: method(table, state))
+        return self._call_model(lambda: method(table, state))
 
     def _is_per_step(self, values: Any, lengths: Array) -> bool:
         sizes = (np.shape(own)[:1] for own in values)
@@ -199,7 +199,7 @@ class RecurrentEstimator(DescentEstimator):
         A table gets a prediction for each row. If whole sequences are labelled, every row of a
         sequence gets that sequence's prediction.
         """
-        return self._nested(X, self._answers(self._ask(self._fitted().predict, X)))
+        return self._nested(X, self._joined_targets(self._call_on_rows(self._fitted().predict, X)))
 
     def explain(self, X: Any, reasons: int = 3) -> Any:
         """Explains each prediction of `predict`. A column is changed at all steps at once."""
@@ -228,7 +228,7 @@ class RecurrentClassifier(
 
     def step_proba(self, X: Any, state: _core.State) -> Any:
         """Works like `step`, but returns the probability of each class."""
-        return self._arranged(self._stepped(self._fitted().step_rate, X, state))
+        return self._arranged(self._stepped(self._fitted().step_class_scores, X, state))
 
     def _probabilities(self, X: Any) -> Any:
         return self._nested(X, super()._probabilities(X))

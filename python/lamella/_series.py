@@ -94,8 +94,8 @@ class Forecaster(Exports, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """Returns, for each row, the forecast from the rows before it."""
-        values = self._consult(lambda model, table, jobs: model.predict(table, jobs), X)
-        return self.estimator_._answers(values)
+        values = self._call_model(lambda model, table, jobs: model.predict(table, jobs), X)
+        return self.estimator_._joined_targets(values)
 
     def step(self, X: Any, state: _core.State) -> Array:
         """Takes the next rows of one live series, and gives each what `predict` would.
@@ -103,15 +103,15 @@ class Forecaster(Exports, BaseEstimator):
         Begin with a new `lamella.State()`, which is updated in place. A row with no target asks
         for a forecast, and may come again once the target is known.
         """
-        values = self._consult(lambda model, table, _: model.step(table, state), X)
-        return self.estimator_._answers(values)
+        values = self._call_model(lambda model, table, _: model.step(table, state), X)
+        return self.estimator_._joined_targets(values)
 
     def forecast(self, X: Any, steps: int, interval: float | None = None) -> dict[str, Array]:
         """Returns the columns of `lamella forecast` by name, as `pandas.DataFrame` takes them.
 
         Rows after the last target give the columns that are known ahead.
         """
-        header, names, times, targets = self._consult(
+        header, names, times, targets = self._call_model(
             lambda model, table, jobs: model.forecast(table, steps, interval, jobs), X
         )
         series = self.estimator_._model.info.series
@@ -128,7 +128,7 @@ class Forecaster(Exports, BaseEstimator):
 
     def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:
         """Returns what `lamella evaluate --json` prints: the scores for each horizon."""
-        text = self._consult(lambda model, table, jobs: model.backtest(table, steps, jobs), X)
+        text = self._call_model(lambda model, table, jobs: model.backtest(table, steps, jobs), X)
         return dict(json.loads(text))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -138,10 +138,10 @@ class Forecaster(Exports, BaseEstimator):
 
     def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
         check_is_fitted(self)
-        rows = None if X is None else self._consult(lambda model, table, jobs: (table, []), X)
+        rows = None if X is None else self._call_model(lambda model, table, jobs: (table, []), X)
         return self.estimator_._model, rows
 
-    def _consult(self, ask: Any, X: Any) -> Any:
+    def _call_model(self, method: Any, X: Any) -> Any:
         check_is_fitted(self)
         learner, features = self.estimator_, _features(X)
         table = _core.Table(True, learner._reading())
@@ -149,7 +149,7 @@ class Forecaster(Exports, BaseEstimator):
         as_text = categories | {self.sequence or ""}
         ignored = {name for name, kind in learner.column_kinds_.items() if kind == "ignored"}
         features.without(ignored).add_to(table, features.training_names(), as_text=as_text)
-        return learner._consult(lambda: ask(learner._model, table, learner.n_jobs))
+        return learner._call_model(lambda: method(learner._model, table, learner.n_jobs))
 
 
 def forecaster_of(learner: Any) -> Forecaster:

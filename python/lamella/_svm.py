@@ -316,7 +316,7 @@ class KernelClassifier(KernelMachine, Classifier):
         model = self._fitted()
         by_votes = len(self.classes_) > 2 and self.decision_function_shape == "ovr"
         if by_votes and model.members and not model.info.has_probabilities:
-            return self._ask(model.class_scores, X)[0]  # the mean of its members' votes
+            return self._call_on_rows(model.class_scores, X)[0]  # the mean of its members' votes
         decisions = self._decisions(X)
         if decisions.shape[1] == 1:
             return -decisions[:, 0]
@@ -373,11 +373,11 @@ class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
 
     def predict(self, X: Any) -> Array:
         """Returns 1 for an inlier, and -1 for an outlier."""
-        return np.where(self._ask(self._fitted().predict, X)[0], -1, 1)
+        return np.where(self._call_on_rows(self._fitted().predict, X)[0], -1, 1)
 
     def decision_function(self, X: Any) -> Array:
         """Returns each row's decision value, which is below zero for an outlier."""
-        return self._ask(self._fitted().decide, X)[:, 0]
+        return self._call_on_rows(self._fitted().decide, X)[:, 0]
 
     def score_samples(self, X: Any) -> Array:
         """Returns the decision values before `offset_` is subtracted."""

@@ -27,15 +27,15 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict(self, X: Any) -> Array:
         """Returns the class of each row; with several targets, a column for each."""
-        return self._answers(self._ask(self._fitted().predict, X))
+        return self._joined_targets(self._call_on_rows(self._fitted().predict, X))
 
-    def _answers(self, columns: list[Array]) -> Array:
+    def _joined_targets(self, columns: list[Array]) -> Array:
         if len(columns) == 1:
             return self._classes[0].take(columns[0])
         return np.column_stack([own.take(p) for own, p in zip(self._classes, columns, strict=True)])
 
     def _probabilities(self, X: Any) -> Any:
-        return self._arranged(self._ask(self._fitted().class_scores, X))
+        return self._arranged(self._call_on_rows(self._fitted().class_scores, X))
 
     def _arranged(self, each: list[Array]) -> Any:
         if len(each) == 1:
@@ -46,7 +46,7 @@ class Classifier(ClassifierMixin, Estimator):
         model = self._fitted()
         if len(self._classes) > 1:
             raise ValueError("decision_function is for a single target")
-        return self._ask(model.decide, X)
+        return self._call_on_rows(model.decide, X)
 
     def _is_multilabel(self) -> bool:
         return len(self._classes) > 1 and all(own.tolist() == [0, 1] for own in self._classes)
@@ -150,7 +150,7 @@ def logarithms(probabilities: Array | list[Array]) -> Any:
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         """Returns the prediction for each row; with several targets, a column for each."""
-        return self._answers(self._ask(self._fitted().predict, X))
+        return self._joined_targets(self._call_on_rows(self._fitted().predict, X))
 
     def predict_interval(self, X: Any, share: float = 0.9) -> tuple[Array, Array]:
         """Returns the bounds of an interval that should hold this fraction of the actual values.
@@ -158,7 +158,7 @@ class Regressor(RegressorMixin, Estimator):
         It comes from the errors on held-out rows, so it needs a net or a `validation_fraction`.
         """
         targets = self._fitted().info.targets
-        below, above = self._consult(
+        below, above = self._call_model(
             lambda: (np.transpose([t.interval(share) for t in targets]), [])
         )
         predicted = self.predict(X)

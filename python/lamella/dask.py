@@ -1,7 +1,7 @@
 """Training and prediction on a Dask DataFrame. It needs `pip install lamella[dask]`.
 
 >>> model = lamella.dask.fit(lamella.MLPClassifier(), frame, "churned")
->>> lamella.dask.predict(model, frame).to_csv("answers-*.csv")
+>>> lamella.dask.predict(model, frame).to_csv("predictions-*.csv")
 """
 
 import copy

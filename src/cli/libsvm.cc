@@ -46,7 +46,7 @@ constexpr const char* kPredictUsage =
   --threads N
 
 Examples:
-  lamella svm-predict test.txt train.model answers.txt
+  lamella svm-predict test.txt train.model predictions.txt
 )";
 
 constexpr const char* kScaleUsage = R"(Usage: svm-scale [options] data_filename

@@ -16,12 +16,12 @@ namespace {
 using namespace nb::literals;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
-// Returns ask(rows, control), where the rows are a table or a matrix.
-template <class Ask>
-auto AskOf(nb::handle rows, Jobs jobs, const Ask& ask) {
+// Returns work(rows, control), where the rows are a table or a matrix.
+template <class Work>
+auto CallOnRows(nb::handle rows, Jobs jobs, const Work& work) {
   Call call(jobs);
   const auto run = [&](const auto& own) {
-    return call.RunWhole([&](const Control& control) { return ask(own, control); });
+    return call.RunWhole([&](const Control& control) { return work(own, control); });
   };
   if (nb::isinstance<Table>(rows)) return run(nb::cast<const Table&>(rows));
   const Grid grid = nb::cast<Grid>(rows, false);
@@ -29,7 +29,7 @@ auto AskOf(nb::handle rows, Jobs jobs, const Ask& ask) {
 }
 
 Predictions PredictionsOf(const Model& model, nb::handle rows, Jobs jobs) {
-  return AskOf(rows, jobs, [&](const auto& own, const Control& control) {
+  return CallOnRows(rows, jobs, [&](const auto& own, const Control& control) {
     return model.Predict(own, control);
   });
 }
@@ -89,7 +89,7 @@ nb::tuple WriteReport(const Model& model, const Table& table, const Settings& se
 
 nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
   std::size_t count = 0;
-  Decisions decisions = AskOf(rows, jobs, [&](const auto& own, const Control& control) {
+  Decisions decisions = CallOnRows(rows, jobs, [&](const auto& own, const Control& control) {
     count = own.rows();
     return model.Decide(own, control);
   });
@@ -278,7 +278,7 @@ void BindModel(nb::module_& module) {
       .def("predict", Predict, "rows"_a, "jobs"_a.none())
       .def("class_scores", ScoreClasses, "rows"_a, "jobs"_a.none())
       .def("step", Step, "table"_a, "state"_a)
-      .def("step_rate", StepAndScore, "table"_a, "state"_a)
+      .def("step_class_scores", StepAndScore, "table"_a, "state"_a)
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
       .def("slopes", Slopes, "table"_a, "jobs"_a.none())

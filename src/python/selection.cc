@@ -24,13 +24,13 @@ nb::tuple CrossValidateOn(const Table& table, const std::vector<TrainOptions>& c
   for (const auto [row, fold] : validated.scored) {
     places.insert(places.end(), {static_cast<std::int64_t>(row), static_cast<std::int64_t>(fold)});
   }
-  nb::list answers;
+  nb::list predictions;
   for (const Contender& own : validated.contenders) {
-    answers.append(nb::make_tuple(PredictionArrays(own.predictions),
-                                  ClassScoreArrays(own.predictions, own.targets)));
+    predictions.append(nb::make_tuple(PredictionArrays(own.predictions),
+                                      ClassScoreArrays(own.predictions, own.targets)));
   }
-  return nb::make_tuple(ToJson(validated), Summary(validated), ToArray(std::move(places)), answers,
-                        ToPython(TransitionalDiagnostics(validated)));
+  return nb::make_tuple(ToJson(validated), Summary(validated), ToArray(std::move(places)),
+                        predictions, ToPython(TransitionalDiagnostics(validated)));
 }
 
 nb::tuple TuneOn(const Table& table, const TrainOptions& training,

@@ -236,3 +236,18 @@ def test_an_interval_adds_two_columns():
     prediction, lower, upper = map(float, first.split(","))
     assert lower < prediction < upper
     assert 0.8 < upper - lower < 1.3
+
+
+def test_diagnostics_have_a_severity_a_code_and_an_option():
+    rows = "".join(f"{i % 7},{i % 2},{'ab'[i % 2]}\n" for i in range(60))
+    Path("leak.csv").write_text(f"x,--time,y\n{rows}3,0,\n")
+    done = lamella("train", "leak.csv", "--target", "y", "--learner", "logistic", "--json")
+    result = json.loads(done.stdout)
+    found = result["diagnostics"]
+    assert result["notes"] == [each["message"] for each in found]
+    assert done.stderr.splitlines() == [f"{each['severity']}: {each['message']}" for each in found]
+    (leak,) = (each for each in found if each["code"] == "target-leak")
+    assert (leak["severity"], leak["option"]) == ("warning", "ignore")
+    assert leak["message"].startswith("'--time' alone gives")
+    (dropped,) = (each for each in found if "target is missing" in each["message"])
+    assert (dropped["severity"], dropped["option"]) == ("note", None)
