@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "base/append.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/derivatives.h"
 #include "net/graph/initialization.h"
-#include "net/graph/lowering.h"
 #include "net/graph/tensors.h"
 #include "net/layers/registry.h"
 
@@ -144,13 +142,31 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
-    return first().network.outputs().LowerPredictions(ExpressSums(groups_, row));
+    return first().network.outputs().LowerPredictions(LowerMeanLogits(row));
   }
 
   [[nodiscard]] Tensors Save() const override { return TensorsOf(groups_); }
 
  protected:
   [[nodiscard]] const EnsembleGroup& first() const { return groups_[0]; }
+
+  // Exports MeanLogits. All members share the search for the embedding's table entries.
+  [[nodiscard]] ops::Value LowerMeanLogits(const ops::Row& row) const {
+    const Embedding& embedding = first().network.embedding();
+    const auto places = embedding.empty() ? Embedding::LoweredPlaces() : embedding.LowerPlaces(row);
+    ops::Value total;
+    for (const auto& [options, network, members] : groups_) {
+      std::vector<ops::Value> no_states(network.last() + 1);
+      for (const Floats& parameters : members) {
+        const ops::Value input =
+            embedding.empty() ? row.all
+                              : ops::Concat({embedding.Lower(parameters, places), row.sparse});
+        const ops::Value logits = network.graph().Lower(parameters, input, no_states);
+        total = total.width == 0 ? logits : total + logits;
+      }
+    }
+    return total / static_cast<double>(count());
+  }
 
  private:
   [[nodiscard]] std::size_t count() const { return groups_.size() * first().members.size(); }
@@ -192,7 +208,7 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
-        first().network.outputs().LowerActivations(ExpressSums({&first(), 1}, row)) - row.all;
+        first().network.outputs().LowerActivations(LowerMeanLogits(row)) - row.all;
     return (error_.threshold - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
            std::vector<double>{1, -1};
   }
