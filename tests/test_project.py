@@ -10,8 +10,8 @@ from conftest import BUILD, ROOT
 # Each of these folders of src/ may include only those before it. docs/architecture.md draws them.
 LAYERS = [
     *("base", "ir", "kernels", "data", "features", "learner", "linear", "svm", "net"),
-    *("pipeline/model", "pipeline/forecast", "pipeline/explain", "pipeline/train", "pipeline"),
-    *("selection", "formats", "report", "c", "cli", "python"),
+    *("pipeline/model", "pipeline/forecast", "pipeline/explain", "pipeline/api"),
+    *("pipeline/train", "selection", "formats", "report", "c", "cli", "python"),
 ]
 FAMILIES = ["linear", "svm", "net"]
 FRONT_ENDS = ["c", "cli", "python"]

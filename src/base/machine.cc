@@ -123,7 +123,7 @@ double FreeBytes(const fs::path& root) {
                    cap(RLIMIT_DATA) - used("VmData:")});
 }
 
-void RequireMemory(double bytes, std::string_view work, std::string_view remedy) {
+void RequireMemory(double bytes, std::string_view work, const char* remedy) {
   constexpr double kNegligibleBytes = 32e6;  // below this, reading /proc is not worthwhile
   if (bytes < kNegligibleBytes) return;
   if (const double free = FreeBytes(); bytes > free) {

@@ -16,6 +16,6 @@ double CpuQuota(const std::filesystem::path& root = "/");
 double FreeBytes(const std::filesystem::path& root = "/");
 
 // Throws Error if `bytes` exceeds FreeBytes(). The message is "<work> needs ...; <remedy>".
-void RequireMemory(double bytes, std::string_view work, std::string_view remedy);
+void RequireMemory(double bytes, std::string_view work, const char* remedy);
 
 }  // namespace lamella

@@ -87,7 +87,7 @@ void MakeModel(const Call& call, std::string path, const Work& work) try {
   } else {
     made.model.Save(path);
   }
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(made));
+  if (!call.quiet) PrintDiagnostics(made.diagnostics);
   summary.Print(call.json ? ToJson(made, path) : Summary(made, path));
   if (WasInterrupted(made)) throw Interrupted();
 } catch (const Unfinished& unfinished) {
@@ -117,7 +117,7 @@ void WritePredictions(const Call& call, const ReadOptions& read, const Write& wr
   const Written written = write(model, output);
   output.Commit();
   if (call.quiet) return;
-  PrintDiagnostics(TransitionalDiagnostics(written));
+  PrintDiagnostics(written.diagnostics);
   if (!to_file) return;
   PrintMessage("note",
                fmt::format("wrote {} to {}", Count(written.rows, "prediction"), call.output));
@@ -170,7 +170,7 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
     return CrossValidate(call.data, contenders, options, output ? &*output : nullptr, control);
   });
   if (output) output->Commit();
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(validated));
+  if (!call.quiet) PrintDiagnostics(validated.diagnostics);
   if (!call.quiet && output) {
     PrintMessage("note", "wrote the out-of-fold predictions to " + call.output);
   }
@@ -208,7 +208,7 @@ void RunReport(const Call& call, ReportOptions options) {
   const Reported reported = Report(model, fs::path(call.data), options, call.control);
   output.Write(reported.html);
   output.Commit();
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(reported));
+  if (!call.quiet) PrintDiagnostics(reported.diagnostics);
   if (call.output == "-") return;
   for (const std::string& sentence : reported.verdict) summary.Print(Printable(sentence) + "\n");
   if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
@@ -218,7 +218,7 @@ void RunExport(const Call& call, const ExportOptions& options) {
   CheckOutput(call, options.read, "the export");
   const SummaryPrinter summary(call.output);
   const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(exported));
+  if (!call.quiet) PrintDiagnostics(exported.diagnostics);
   if (call.output == "-") return;
   for (const fs::path& file : exported.files) {
     summary.Print(Printable("Wrote " + file.string()) + "\n");
@@ -241,7 +241,7 @@ void RunForecast(const Call& call, const ForecastOptions& options) {
 void RunEvaluate(const Call& call, const EvaluateOptions& options) {
   const Model model = Model::Load(call.model);
   const Evaluation evaluation = model.Evaluate(fs::path(call.data), options, call.control);
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(evaluation));
+  if (!call.quiet) PrintDiagnostics(evaluation.diagnostics);
   PrintResult(call.json
                   ? ToJson(model, evaluation)
                   : Summary(model, evaluation, call.data == "-" ? "standard input" : call.data));
@@ -253,7 +253,7 @@ void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOption
     return PrintResult(call.json ? ToJson(model) : Summary(model));
   }
   const DataInfo data = Inspect(call.data, columns, read, call.control);
-  if (!call.quiet) PrintDiagnostics(TransitionalDiagnostics(data));
+  if (!call.quiet) PrintDiagnostics(data.diagnostics);
   PrintResult(call.json ? ToJson(data) : Summary(data));
 }
 

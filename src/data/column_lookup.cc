@@ -37,7 +37,7 @@ std::optional<std::size_t> FindField(const Source& source, const Dictionary& fie
   return fields.Find(source.aliases[*alias].second);
 }
 
-void FailForColumn(const Source& source, std::string_view name, std::string_view purpose) {
+void FailForColumn(const Source& source, std::string_view name, const Message& purpose) {
   const FormatTraits& traits = TraitsOf(source);
   Message remedy;
   if (traits.has_dialect && source.IsFile()) {
@@ -51,7 +51,7 @@ void FailForColumn(const Source& source, std::string_view name, std::string_view
        Quoted(name), purpose, QuotedList(source.fields), remedy);
 }
 
-const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose) {
+const Column& RequireColumn(const Table& table, std::string_view name, const char* purpose) {
   const Column* column = table.Find(name);
   if (column == nullptr) FailForColumn(table.source(), name, purpose);
   return *column;

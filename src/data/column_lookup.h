@@ -28,9 +28,9 @@ std::optional<std::size_t> FindField(const Source& source, const Dictionary& fie
 // Throws an Error that lists the columns that do exist. `purpose` is a clause that says why this
 // one is wanted, such as "which is the target".
 [[noreturn]] void FailForColumn(const Source& source, std::string_view name,
-                                std::string_view purpose);
+                                const Message& purpose);
 
 // Returns the column, or else calls FailForColumn.
-const Column& RequireColumn(const Table& table, std::string_view name, std::string_view purpose);
+const Column& RequireColumn(const Table& table, std::string_view name, const char* purpose);
 
 }  // namespace lamella

@@ -5,7 +5,6 @@
 #include <fstream>
 #include <utility>
 
-#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
@@ -65,7 +64,7 @@ class Exporter {
     } else {
       const LoweredModel lowered(model_.impl());
       pool_.StopIfCancelled();
-      Append(result_.notes, lowered.columns.diagnostics());
+      AddDiagnostics(result_, lowered.columns.diagnostics());
       NoteInputs(lowered.program);
       format == ExportFormat::kC ? WriteC(lowered.program)
                                  : Write(path_, onnx::Write(lowered.program));
@@ -90,9 +89,10 @@ class Exporter {
   void Quantize() {
     const Model exact = std::exchange(model_, QuantizedCopy(model_));
     if (rows_ == nullptr) {
-      result_.notes.emplace_back(
-          "rounding the weights changes the predictions; give labelled rows in --data to see how "
-          "much");
+      AddDiagnostic(result_, Note("quantization-unmeasured",
+                                  "rounding the weights changes the predictions; give labelled "
+                                  "rows in --data to see how "
+                                  "much"));
       return;
     }
     const Evaluation before = exact.Evaluate(*rows_, {}, pool_.control());
@@ -122,7 +122,8 @@ class Exporter {
         if (input.form == form) names.push_back(input.name);
       }
       if (!names.empty()) {
-        result_.notes.push_back(fmt::format(fmt::runtime(note), QuotedList(names)));
+        AddDiagnostic(result_, Note("export-input-form", "{}",
+                                    fmt::format(fmt::runtime(note), QuotedList(names))));
       }
     }
   }
@@ -152,15 +153,17 @@ class Exporter {
   void WriteLibsvm() {
     const libsvm::ModelConverter converter(model_.impl());
     Write(path_, converter.ModelText(pool_));
-    Append(result_.notes, converter.notes());
+    AddDiagnostics(result_, converter.diagnostics());
     if (const std::string range = converter.RangeText(); !range.empty()) {
       Write(path_.string() + ".range", range);
       result_.findings.push_back(fmt::format(
           "Scale raw rows with svm-scale -r {}.range before svm-predict.", path_.string()));
     } else {
-      result_.notes.emplace_back(
-          "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
-          "writes rows as svm-predict needs them");
+      AddDiagnostic(
+          result_,
+          Note("libsvm-no-range-file",
+               "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
+               "writes rows as svm-predict needs them"));
     }
     if (rows_ != nullptr) Write(path_.string() + ".rows", converter.RowsText(*rows_, pool_));
     for (const fs::path beside : {path_.string() + ".range", path_.string() + ".rows"}) {

@@ -195,7 +195,7 @@ Option BindMultiClass(Link& link) {
 }
 
 void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, double bytes) {
-  constexpr std::string_view kRemedy =
+  constexpr const char* kRemedy =
       "use fewer classes or columns, or a smaller --vocabulary or --hash";
   std::size_t weights = 0;
   for (const OutputSpec& output : targets) weights += inputs * UnitsFor(output);

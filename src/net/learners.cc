@@ -130,7 +130,7 @@ class FeedForwardLearner : public BatchLearner,
     const std::vector<std::uint8_t> folds = FoldsFor(options, given.rows(), context);
     std::optional<Examples> merged;
     RefuseIf(options.grow > 0 && validation == nullptr && folds.empty(),
-             "--grow needs held-out rows; give --validation FRACTION or FILE");
+             "--grow needs held-out rows; hold some out with --validation");
     RefuseIf(options.HasStages() && (context.checkpoint != nullptr || context.trace != nullptr),
              "--grow and --prune change the net as they go, so they take no --checkpoint, --resume "
              "or --trace");

@@ -30,8 +30,7 @@ nanobind::list ToPython(const Diagnostics& diagnostics);
 // Returns the pair that most methods of a model give: a value, and the diagnostics of `result`.
 template <class Value, class Result>
 nanobind::tuple Reply(Value&& value, const Result& result) {
-  return nanobind::make_tuple(std::forward<Value>(value),
-                              ToPython(TransitionalDiagnostics(result)));
+  return nanobind::make_tuple(std::forward<Value>(value), ToPython(result.diagnostics));
 }
 
 }  // namespace lamella::python

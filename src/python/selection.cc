@@ -30,7 +30,7 @@ nb::tuple CrossValidateOn(const Table& table, const std::vector<TrainOptions>& c
                                       ClassScoreArrays(own.predictions, own.targets)));
   }
   return nb::make_tuple(ToJson(validated), Summary(validated), ToArray(std::move(places)),
-                        predictions, ToPython(TransitionalDiagnostics(validated)));
+                        predictions, ToPython(validated.diagnostics));
 }
 
 nb::tuple TuneOn(const Table& table, const TrainOptions& training,
@@ -43,7 +43,7 @@ nb::tuple TuneOn(const Table& table, const TrainOptions& training,
   const Tuned tuned =
       call.Run([&](const Control& control) { return Tune(table, training, options, control); });
   return nb::make_tuple(tuned.model, ToJson(tuned, ""), Summary(tuned, ""),
-                        ToPython(TransitionalDiagnostics(tuned)), call.raised());
+                        ToPython(tuned.diagnostics), call.raised());
 }
 
 }  // namespace

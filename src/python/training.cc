@@ -47,9 +47,8 @@ void BindTraining(nb::module_& module) {
                          std::vector<std::int64_t>(trained.support.begin(), trained.support.end()));
                    })
       .def_prop_ro("validation_score", ValidationScore)
-      .def_prop_ro("diagnostics", [](const Trained& trained) {
-        return ToPython(TransitionalDiagnostics(trained));
-      });
+      .def_prop_ro("diagnostics",
+                   [](const Trained& trained) { return ToPython(trained.diagnostics); });
   module.def("net_text", &Blueprint::TextOf, "file_or_text"_a);
   module.def("train", TrainOn, "table"_a, "options"_a, "jobs"_a.none(), "show"_a.none());
 }

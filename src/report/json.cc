@@ -279,7 +279,7 @@ std::string ToJson(const Trained& trained, const std::string& saved) {
   }
   json.update(ModelJson(trained.model));
   json["stop_reason"] = Name(trained.fit.stop);
-  return Dump(std::move(json), TransitionalDiagnostics(trained));
+  return Dump(std::move(json), trained.diagnostics);
 }
 
 std::string ToJson(const Tuned& tuned, const std::string& saved) {
@@ -292,7 +292,7 @@ std::string ToJson(const Tuned& tuned, const std::string& saved) {
                {"search", ToJson(tuned.search)}};
   json.update(ModelJson(tuned.model));
   if (tuned.interrupted) json["stop_reason"] = Name(StopReason::kInterrupted);
-  return Dump(std::move(json), TransitionalDiagnostics(tuned));
+  return Dump(std::move(json), tuned.diagnostics);
 }
 
 // The best contender's keys are at the top level of the object.
@@ -312,13 +312,13 @@ std::string ToJson(const CrossValidated& validated) {
                                    {"p_value", p_value},
                                    {"clear", clear}});
   }
-  return Dump(std::move(json), TransitionalDiagnostics(validated));
+  return Dump(std::move(json), validated.diagnostics);
 }
 
 std::string ToJson(const Model& model, const Evaluation& evaluation) {
   Json json = ToJson(model.info().targets, evaluation);
   if (evaluation.importance) json["importance"] = ToJson(*evaluation.importance);
-  return Dump(std::move(json), TransitionalDiagnostics(evaluation));
+  return Dump(std::move(json), evaluation.diagnostics);
 }
 
 std::string ToJson(const Model& model) {
@@ -330,7 +330,7 @@ std::string ToJson(const Model& model) {
 std::string ToJson(const DataInfo& data) {
   return Dump(
       {{"rows", data.rows}, {"format", data.source.description}, {"columns", ToJson(data.columns)}},
-      TransitionalDiagnostics(data));
+      data.diagnostics);
 }
 
 }  // namespace lamella

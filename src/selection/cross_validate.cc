@@ -116,8 +116,7 @@ class CrossValidator {
     result_.best = std::ranges::min_element(losses) - losses.begin();
     if (plans_.size() > 1) CompareWithBest(losses);
     CheckSplit();
-    for (const auto& note : data_.table.source().notes)
-      AddDiagnostic(result_, note);  // TRANSITIONAL
+    AddDiagnostics(result_, data_.table.source().diagnostics);
     AddDiagnostics(result_, context_.diagnostics);
     // Every fold has much the same to say, so only the first is reported.
     for (Diagnostic diagnostic : first_fits_[0]->diagnostics) {

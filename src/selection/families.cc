@@ -103,7 +103,7 @@ Settings RangesOfLearner(std::string_view name, const Settings& settings) {
 }
 
 std::vector<Family> FamiliesFor(const TrainOptions& training, const TuneOptions& options) {
-  RefuseIf(!training.time_limit, "say how long the search may take, in --time-limit SECONDS");
+  RefuseIf(!training.time_limit, "say how many seconds the search may take, in --time-limit");
   Validate(TrainOptions(training).Declare());
   CheckFolds(options.folds, training);
   const std::vector<std::string> learners = LearnersFor(training, options);

@@ -74,7 +74,7 @@ class Tuner {
     Tuned tuned{
         model_ ? *model_ : *study_.best, source,    data_.table.rows(), Summary(),
         std::move(validation_),          refitted_, interrupted,        context_.clock.Seconds()};
-    for (const auto& note : source.notes) AddDiagnostic(tuned, note);  // TRANSITIONAL
+    AddDiagnostics(tuned, source.diagnostics);
     AddDiagnostics(tuned, context_.diagnostics);
     return tuned;
   }

@@ -224,10 +224,10 @@ class SvmLearner : public BatchLearner, public WarmStartable {
         return ((options_.FormulationFor(output) == formulations) || ...);
       });
     };
-    const auto refuse = [](bool unused, std::string_view option, std::string_view why) {
+    const auto refuse = [](bool unused, std::string_view option, const char* why) {
       if (unused) Fail<UsageError>("--{} {}", option, why);
     };
-    constexpr std::string_view kForClasses = "is for a target with classes; see --task";
+    constexpr const char* kForClasses = "is for a target with classes; see --task";
     const bool classes = any(kCSvc, kNuSvc);
     const bool costs = any(kCSvc, kEpsilonSvr, kNuSvr);
     refuse(options_.probability && !classes, "probability", kForClasses);

@@ -69,7 +69,7 @@ std::vector<Option> Options::Declare() {
 }
 
 void Options::Check() const {
-  const auto refuse = [](bool given, std::string_view option, std::string_view where) {
+  const auto refuse = [](bool given, std::string_view option, const Message& where) {
     if (given) throw InapplicableOption(option, where);
   };
   const std::string to_kernel = fmt::format("to the {} kernel", Name(kernel));
@@ -81,7 +81,7 @@ void Options::Check() const {
   refuse(one_class && cost, "cost", "with --one-class; use --nu");
   refuse(nu && HasHardMargin(), "cost inf", "with --nu");
   refuse(one_class && probability, "probability", "with --one-class");
-  const std::string_view by_nu = one_class ? "with --one-class" : "with --nu";
+  const char* by_nu = one_class ? "with --one-class" : "with --nu";
   refuse((one_class || nu) && epsilon, "epsilon", by_nu);
   refuse((one_class || nu) && squared_hinge == true, "loss squared-hinge", by_nu);
 }

@@ -60,11 +60,6 @@ enum class Severity {
 std::string_view Name(Severity severity);
 
 struct Diagnostic {
-  Diagnostic(Severity level, std::string name, Message words)                    // TRANSITIONAL
-      : severity(level), code(std::move(name)), message(std::move(words)) {}     // TRANSITIONAL
-  Diagnostic(std::string words) : code("uncoded"), message(std::move(words)) {}  // TRANSITIONAL
-  operator std::string() const { return message.text(); }                        // TRANSITIONAL
-
   Severity severity = Severity::kNote;
   // Names the kind of finding, such as "unseen-category". A code stays when its text is reworded.
   std::string code;

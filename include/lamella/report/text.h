@@ -11,21 +11,6 @@
 
 namespace lamella {
 
-template <class R>
-Diagnostics TransitionalDiagnostics(const R& r) {  // TRANSITIONAL
-  Diagnostics all;
-  for (const std::string& n : r.notes) {
-    Diagnostic d{Severity::kNote, "uncoded", n.c_str()};
-    for (const Diagnostic& own : r.diagnostics)
-      if (own.message.text() == n && own.code != "uncoded") d = own;
-    if constexpr (requires { r.doubts; })
-      for (const std::string& w : r.doubts)
-        if (w == n) d.severity = Severity::kWarning;
-    all.push_back(d);
-  }
-  return all;
-}  // END TRANSITIONAL
-
 // `saved` is the path that the model was written to, and may be empty. `data` names the scored
 // file.
 std::string Summary(const Trained& trained, const std::string& saved);

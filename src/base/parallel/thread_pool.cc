@@ -51,7 +51,7 @@ std::size_t AvailableCpus() {
 struct alignas(64) ThreadPool::Worker {
   explicit Worker(std::size_t index) try : thread([this, index] { Serve(index); }) {
   } catch (const std::system_error& error) {
-    Fail("cannot start thread {}: {}; give fewer --threads", index + 1, error.what());
+    Fail("cannot start thread {}: {}; give fewer --threads", index + 1, error);
   }
   ~Worker() {
     Start(nullptr);

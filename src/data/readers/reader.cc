@@ -78,7 +78,7 @@ Table Reader::Windowed(Table table) {
   return table.Windowed(*windowed_->habits.window);
 }
 
-void Reader::Require(std::span<const std::string> names, std::string_view purpose) const {
+void Reader::Require(std::span<const std::string> names, const char* purpose) const {
   const Dictionary fields = DictionaryOf(source().fields);
   for (const std::string& name : names) {
     if (!FindField(source(), fields, name)) FailForColumn(source(), name, purpose);

@@ -45,7 +45,7 @@ class Reader {
   void SetLetterWindow(const LetterWindow& window);
 
   // Throws Error unless the file has these columns. `purpose` says why they are wanted.
-  void Require(std::span<const std::string> names, std::string_view purpose) const;
+  void Require(std::span<const std::string> names, const char* purpose) const;
 
   // These set how fields are read, and must come before any reading. By default every field's type
   // is inferred. Names that the file lacks are ignored. Only delimited files have a choice of

@@ -99,16 +99,19 @@ void ModelConverter::AssignLabels() {
   };
   if (!std::ranges::all_of(labels_, fits)) {
     std::iota(labels_.begin(), labels_.end(), 1);
-    notes_.push_back(
-        fmt::format("LIBSVM's labels are whole numbers, so 1, 2 and so on stand for {}",
-                    QuotedList(target.classes)));
+    diagnostics_.push_back(Note("libsvm-labels",
+                                "LIBSVM's labels are whole numbers, so 1, 2 and so on stand for {}",
+                                QuotedList(target.classes)));
   }
   if (model_.info.has_probabilities && !target.classes.empty()) {
-    notes_.emplace_back("give svm-predict -b 1, since the model takes the most probable class");
+    diagnostics_.push_back(
+        Note("libsvm-probabilities",
+             "give svm-predict -b 1, since the model takes the most probable class"));
   }
   if (target.one_class && !model_.inputs.Shape().category_counts.empty()) {
-    notes_.emplace_back(
-        "LIBSVM scores a row with an unknown category as less of an outlier than Lamella does");
+    diagnostics_.push_back(Note(
+        "libsvm-unseen-category",
+        "LIBSVM scores a row with an unknown category as less of an outlier than Lamella does"));
   }
 }
 

@@ -25,7 +25,7 @@ class ModelConverter {
   // Returns the table's rows after preprocessing, with their labels if the table has the target.
   [[nodiscard]] std::string RowsText(const Table& table, ThreadPool& pool) const;
 
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+  [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
 
  private:
   void AssignIndices();
@@ -38,7 +38,7 @@ class ModelConverter {
   // linear.
   std::vector<std::pair<double, double>> ranges_;
   std::vector<double> labels_;
-  std::vector<std::string> notes_;
+  Diagnostics diagnostics_;
 };
 
 }  // namespace lamella::libsvm

@@ -223,7 +223,7 @@ std::string Blueprint::TextOf(const std::string& file_or_text) {
   try {
     Parse(text);
   } catch (const UsageError& error) {
-    Fail<UsageError>("{}: {}", path.string(), error.what());
+    Fail<UsageError>("{}: {}", path.string(), error);
   }
   return text;
 }

@@ -31,7 +31,7 @@ std::optional<T> FindActivation(const LayerPlan& plan, const Names<T, kCount>& c
 
 // Makes the checks that need no other layer.
 void CheckLayer(const LayerPlan& plan) {
-  const auto require = [&](bool holds, std::string_view fault) {
+  const auto require = [&](bool holds, const Message& fault) {
     if (!holds) FailAt(plan, fault);
   };
   const bool is_output = plan.name == kOutputName;
@@ -106,7 +106,7 @@ void CheckTie(const LayerPlan& plan, const LayerPlan& owner) {
 
 }  // namespace
 
-void FailAt(const LayerPlan& plan, std::string_view fault) {
+void FailAt(const LayerPlan& plan, const Message& fault) {
   Fail<UsageError>("{}layer {}: {}",
                    plan.line > 0 ? fmt::format("line {} of the net, ", plan.line) : "",
                    Quoted(plan.name), fault);

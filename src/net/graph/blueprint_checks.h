@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "lamella/net/blueprint.h"
 #include "net/options.h"
 
@@ -19,11 +20,12 @@ inline constexpr std::string_view kInputName = "input";
 inline constexpr std::string_view kOutputName = "output";
 
 // Both throw UsageError, with the layer's name and line before the message.
-[[noreturn]] void FailAt(const LayerPlan& plan, std::string_view fault);
+[[noreturn]] void FailAt(const LayerPlan& plan, const Message& fault);
 template <class First, class... Rest>
-[[noreturn]] void FailAt(const LayerPlan& plan, fmt::format_string<First, Rest...> fault,
-                         First&& first, Rest&&... rest) {
-  FailAt(plan, fmt::format(fault, std::forward<First>(first), std::forward<Rest>(rest)...));
+[[noreturn]] void FailAt(const LayerPlan& plan, MessageFormat<First, Rest...> fault, First&& first,
+                         Rest&&... rest) {
+  FailAt(plan, MakeMessage<First, Rest...>(fault, std::forward<First>(first),
+                                           std::forward<Rest>(rest)...));
 }
 
 // Returns the layers in topological order, with the output last. Throws UsageError for a fault such

@@ -45,7 +45,7 @@ void ForEachReader(const Network& network, std::size_t index, const Visit& visit
   }
 }
 
-std::vector<std::size_t> ResizableLayers(const Network& network, std::string_view option) {
+std::vector<std::size_t> ResizableLayers(const Network& network, const char* option) {
   std::vector<std::size_t> layers;
   for (std::size_t index = 1; index < network.last(); ++index) {
     bool resizable = IsResizable(network, index);

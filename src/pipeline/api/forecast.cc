@@ -47,7 +47,7 @@ Written Model::Forecast(const std::filesystem::path& data, OutputFile& output,
   }
   output.Write(csv.Take());
   Written written{forecasts.times.size()};
-  AddDiagnostics(written, {table.source().notes.begin(), table.source().notes.end()});
+  AddDiagnostics(written, table.source().diagnostics);
   AddDiagnostics(written, forecasts.diagnostics);
   return written;
 }

@@ -47,7 +47,7 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
 } catch (const OtherFormat&) {
   throw;
 } catch (const Error& error) {
-  Fail("{} is not a sound Lamella model: {}. Copy it again, or train it anew", name, error.what());
+  Fail("{} is not a sound Lamella model: {}. Copy it again, or train it anew", name, error);
 } catch (const nlohmann::json::exception&) {
   Fail("{} is not a sound Lamella model: its header is malformed. Train it anew", name);
 }

@@ -115,12 +115,12 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
   if (model.schema().RowsAreIndependent()) {
     reader->KeepEveryRow();
     for (Table chunk; (chunk = reader->ReadChunk(pool)).rows() > 0;) write_slices(chunk);
-    AddDiagnostics(written, {reader->source().notes.begin(), reader->source().notes.end()});
+    AddDiagnostics(written, reader->source().diagnostics);
   } else {
     const Table whole = reader->ReadAll(pool);
     const auto prepared = model.Prepare(whole);
     write_slices(*prepared);
-    AddDiagnostics(written, {prepared->source().notes.begin(), prepared->source().notes.end()});
+    AddDiagnostics(written, prepared->source().diagnostics);
   }
   output.Write(writer.Take());
   AddDiagnostics(written, warnings.ToDiagnostics());

@@ -29,8 +29,8 @@ struct Entry {
   [[nodiscard]] bool Has(std::string_view option) const {
     return std::ranges::count(make()->Declare(), option, &Option::name) > 0;
   }
-  [[nodiscard]] std::string Called() const {
-    return fmt::format("{}{}{}", name, flag.empty() ? "" : " --", flag);
+  [[nodiscard]] Message Called() const {
+    return flag.empty() ? Message(name) : MakeMessage("{} --{}", name, flag);
   }
 };
 
@@ -89,7 +89,7 @@ std::vector<OptionInfo> OptionsOf(std::string_view family) {
 void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
   for (const auto& setting : settings) {
     if (own.Has(setting.first)) continue;
-    std::string others;
+    Message others;
     for (const Entry& other : kLearners) {
       if (other.Has(setting.first)) others += (others.empty() ? "" : " or ") + other.Called();
     }

@@ -82,8 +82,7 @@ void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>
 
 Evaluation PredictionScorer::Finish(const Source& source) const {
   if (weights_.empty()) Fail("{} has no rows with a target to score", source.name);
-  Evaluation evaluation =
-      WithDiagnostics(Evaluation{weights_.size()}, {source.notes.begin(), source.notes.end()});
+  Evaluation evaluation = WithDiagnostics(Evaluation{weights_.size()}, source.diagnostics);
   for (std::size_t i = 0; i < actual_.size(); ++i) {
     const TargetEncoder& target = schema_.targets[i];
     const GroundTruth actual{actual_[i], weights_};

@@ -48,7 +48,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
                         ColumnKind kind) {
     for (const std::string& name : names) {
       const std::optional<std::size_t> field = FindField(source, fields, name);
-      if (!field) FailForColumn(source, name, fmt::format("which --{} names", option));
+      if (!field) FailForColumn(source, name, MakeMessage("which --{} names", option));
       const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
       if (kind == kTarget) targets_.push_back(entry->first);
       const bool not_learned =
@@ -104,7 +104,7 @@ void ColumnPlan::AssignTimeRoles(const SeriesOptions& options, const SeriesEncod
                                  const Source& source) {
   if (options.time.empty() && options.sequence.empty()) return;
   const Dictionary fields = DictionaryOf(source.fields);
-  const auto field_of = [&](const std::string& name, std::string_view why) {
+  const auto field_of = [&](const std::string& name, const char* why) {
     const std::optional<std::size_t> field = FindField(source, fields, name);
     if (!field) FailForColumn(source, name, why);
     RefuseIf(std::ranges::count(targets_, source.fields[*field]) > 0,

@@ -36,14 +36,14 @@ std::shared_ptr<const TextColumn> GroupsOfSteps(const Table& table, const std::s
 
 }  // namespace
 
-Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& left_out) : table(data) {
+Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& skipped) : table(data) {
   const TrainOptions& options = plan.options();
   const ColumnPlan columns = plan.ColumnsOf(table.source());
   if (!options.group.empty()) {
     groups = std::make_shared<TextColumn>(WithMergedSpellings(
         *AsText(table, *table.Find(options.group)), table.source().habits.merge_spellings));
   }
-  rows = left_out.WithWeight(table, options.weight);
+  rows = skipped.WithWeight(table, options.weight);
   if (rows.size() == 0) Fail("{} has no rows with any weight", table.source().name);
   if (plan.continued() != nullptr) {
     targets = plan.continued()->targets();
@@ -61,22 +61,22 @@ Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& left_out
   }
   plan.RequireLearnable(targets);
   values = ReadTargets(table, targets, {});
-  left_out.DropMissingTargets(table, values, rows);
+  skipped.DropMissingTargets(table, values, rows);
   if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
   if (options.series.sequence.empty() || plan.series()) return;
   sequences =
       std::make_shared<SequenceEncoder>(SequenceEncoder::Fit(table, options.series, values, rows));
-  left_out.KeepLabelled(table, values, sequences.get(), rows);
+  skipped.KeepLabelled(table, values, sequences.get(), rows);
   if (sequences->label_per == LabelPer::kStep) {
     groups = GroupsOfSteps(table, sequences->column, groups.get());
   }
 }
 
 Dataset Dataset::Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      SkippedRows left_out) {
-  Dataset data(plan, table, left_out);
+                      SkippedRows skipped) {
+  Dataset data(plan, table, skipped);
   Append(diagnostics, data.TargetWarnings());
-  Append(diagnostics, left_out.Notes());
+  Append(diagnostics, skipped.Notes());
   return data;
 }
 

@@ -16,12 +16,12 @@ namespace lamella {
 
 struct Dataset {
   // Keeps a reference to the table. Rows with a missing target or no weight are counted in
-  // `left_out`. Throws Error if no rows remain.
-  Dataset(const TrainPlan& plan, const Table& data, SkippedRows& left_out);
+  // `skipped`. Throws Error if no rows remain.
+  Dataset(const TrainPlan& plan, const Table& data, SkippedRows& skipped);
 
   // The same, but it reports the rows that were left out, and any warnings about the targets.
   static Dataset Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      SkippedRows left_out = {});
+                      SkippedRows skipped = {});
 
   [[nodiscard]] Dataset Subset(Rows some) const;
 

@@ -19,7 +19,7 @@ DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns
   const Table table = reader->ReadAll(pool);
 
   DataInfo info{table.source(), table.rows(), plan.Infer(table, Rows::AllOf(table), pool)};
-  AddDiagnostics(info, {table.source().notes.begin(), table.source().notes.end()});  // TRANSITIONAL
+  AddDiagnostics(info, table.source().diagnostics);
   EncodingWarnings warnings;
   for (const Column& column : table.columns()) {
     if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {

@@ -53,7 +53,7 @@ void CheckValidation(const TrainPlan& plan) {
   const bool holds_out =
       fraction != nullptr ? *fraction > 0 : has_file || plan.traits().UsesValidation();
   RefuseIf(options.threshold_for && !holds_out,
-           "--threshold-for is tuned on held-out rows; give --validation FRACTION or FILE");
+           "--threshold-for is tuned on held-out rows; hold some out with --validation");
   RefuseIf(!options.validation_labels.empty() && !has_file,
            "--validation-labels goes with --validation FILE");
   RefuseIf(!options.group.empty() && has_file,

@@ -27,10 +27,10 @@ TrainPlan MakePlan(TrainOptions options, RunContext& context) {
 }
 
 Trained TrainOnTable(const TrainPlan& plan, RunContext& context, const Table& table,
-                     SkippedRows left_out = {}) {
+                     SkippedRows skipped = {}) {
   if (IsSeries(plan, table)) return TrainOnSeries(plan, context, table);
   if (plan.continued() != nullptr) plan.continued()->schema().RequireInputs(table.source());
-  const Dataset data = Dataset::Load(plan, table, context.diagnostics, std::move(left_out));
+  const Dataset data = Dataset::Load(plan, table, context.diagnostics, std::move(skipped));
   if (plan.is_recurrent() && !data.sequences) {
     context.diagnostics.push_back(
         Warning("recurrent-without-sequences",
@@ -44,7 +44,7 @@ Trained TrainOnTable(const TrainPlan& plan, RunContext& context, const Table& ta
 Trained TrainOnFeed(const TrainPlan& plan, RunContext& context, Feed& feed) try {
   Table start = feed.ReadStart();
   if (!feed.ended()) return TrainOnStream(plan, context, feed, std::move(start));
-  Trained trained = TrainOnTable(plan, context, start, feed.left_out());
+  Trained trained = TrainOnTable(plan, context, start, feed.skipped());
   trained.rows = feed.rows();
   return trained;
 } catch (const Error& error) {
@@ -97,8 +97,7 @@ Diagnostics AdviceOn(const Trained& trained, const TrainOptions& options) {
 
 Trained WithAllDiagnostics(const TrainPlan& plan, const RunContext& context, Trained trained) {
   PrependDiagnostics(trained, context.diagnostics);
-  PrependDiagnostics(trained,
-                     {trained.source.notes.begin(), trained.source.notes.end()});  // TRANSITIONAL
+  PrependDiagnostics(trained, trained.source.diagnostics);
   AddDiagnostics(trained, CheckUnusedOptions(plan, trained.model.info()));
   if (context.checkpoints && context.checkpoints->error()) {
     AddDiagnostic(trained, Note("checkpoint-failed", "went on after a checkpoint failed: {}",

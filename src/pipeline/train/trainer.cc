@@ -71,13 +71,13 @@ void Trainer::ReadValidationFile() {
       plan_.OpenValidationFile(encoders, data_.table.source(), context_.diagnostics);
   if (!reader) return;
   const Table& table = file_.emplace(reader->ReadAll(context_.pool));
-  SkippedRows left_out;
-  file_rows_ = left_out.WithWeight(table, plan_.options().weight);
-  left_out.KeepLabelled(table, ReadTargets(table, encoders.targets, {}), encoders.sequences.get(),
-                        file_rows_);
+  SkippedRows skipped;
+  file_rows_ = skipped.WithWeight(table, plan_.options().weight);
+  skipped.KeepLabelled(table, ReadTargets(table, encoders.targets, {}), encoders.sequences.get(),
+                       file_rows_);
   if (file_rows_.size() == 0) Fail("{} has no rows with a target", table.source().name);
-  Append(context_.diagnostics, table.source().notes);  // TRANSITIONAL
-  Append(context_.diagnostics, left_out.Notes());
+  Append(context_.diagnostics, table.source().diagnostics);
+  Append(context_.diagnostics, skipped.Notes());
 }
 
 void Trainer::Encode() {

@@ -5,7 +5,6 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "lamella/report/text.h"  // TRANSITIONAL
 #include "report/html/sections/sections.h"
 
 namespace lamella {
@@ -43,7 +42,7 @@ Reported Write(Analysis& analysis, const ScoredTable& scored, const Table& table
           fmt::format("{}{}", report::UnitOf(model), analysis.evaluation.rows == 1 ? "" : "s"),
           WithoutFolder(source.name, source)));
   Reported reported{.rows = analysis.evaluation.rows, .verdict = AddVerdict(analysis, page)};
-  AddDiagnostics(reported, TransitionalDiagnostics(analysis.evaluation));
+  AddDiagnostics(reported, analysis.evaluation.diagnostics);
   if (scored.backtest) report::AddForecast(analysis, table, *scored.backtest, page);
   for (const auto add :
        {report::AddTraining, report::AddErrors, report::AddImportance, report::AddSurface,

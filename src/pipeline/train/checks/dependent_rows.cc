@@ -124,7 +124,7 @@ Diagnostic WarningOfTime(std::string_view neighbours, std::string_view target, d
 }
 
 Message RemedyForTime(std::string_view time, std::string_view series = "") {
-  return MakeMessage("give --time {0}{1} to forecast, or give cv and tune --order-by {0}",
+  return MakeMessage("give --time {0}{1} to forecast, or --order-by {0} to cross-validate or tune",
                      Quoted(time),
                      series.empty() ? Message() : MakeMessage(" --sequence {}", Quoted(series)));
 }
@@ -185,9 +185,9 @@ std::optional<Diagnostic> SeriesIn(const RankedSample& sample, const Table& tabl
                          [&](std::size_t row) { return table.Line(row); });
   const std::optional<double> share = IfRandomWalk(target, {lines, false});
   if (!share) return std::nullopt;
-  return WarningOfTime(
-      "adjacent rows", name, *share,
-      "give --time and a column of times to forecast, or give cv and tune --split forward");
+  return WarningOfTime("adjacent rows", name, *share,
+                       "give --time and a column of times to forecast, or --split forward to "
+                       "cross-validate or tune");
 }
 
 // Groups.

@@ -42,7 +42,7 @@ Diagnostics CheckUnusedOptions(const TrainPlan& plan, const ModelInfo& model) {
   }
   unused_if(turned_on("calibrate") && has_classes && model.curves.validation.empty() &&
                 !model.curves.training.empty(),
-            "calibrate", "no rows were held out; give --validation FRACTION or FILE");
+            "calibrate", "no rows were held out; hold some out with --validation");
   unused_if(turned_on("bend") && HasValue(resolved, "embedding", "0"), "bend",
             "the net has no --embedding");
   for (const char* name : {"activation", "dropout"}) {

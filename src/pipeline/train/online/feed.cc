@@ -67,7 +67,7 @@ Table Feed::ReadStart() {
   while (!ended() && std::ranges::any_of(plan_.options().targets, is_unlabelled)) {
     Table next = reader_->ReadChunk(pool_);
     if (next.rows() == 0) break;
-    left_out_.CountUnlabelled(table);
+    skipped_.CountUnlabelled(table);
     rows_ += table.rows();
     table = std::move(next);
   }
@@ -97,10 +97,10 @@ Table Feed::ReadChunk() {
 }
 
 std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fixed_classes) {
-  const auto usable = [&](const Table& table, SkippedRows& left_out) {
-    Rows rows = left_out.WithWeight(table, plan_.options().weight);
+  const auto usable = [&](const Table& table, SkippedRows& skipped) {
+    Rows rows = skipped.WithWeight(table, plan_.options().weight);
     const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-    left_out.DropMissingTargets(table, values, rows);
+    skipped.DropMissingTargets(table, values, rows);
     if (fixed_classes) RequireKnownClasses(table, rows, targets, values);
     CheckNumbers(table);
 
@@ -112,12 +112,12 @@ std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fix
     SkippedRows including_chunk;
     CutBeforeBadRow(chunk.table, [&](const Table& some) {
       if (is_new) CheckKinds(some, plan_.options().columns.numbers);
-      SkippedRows counted = left_out_;
+      SkippedRows counted = skipped_;
       chunk.rows = usable(some, counted);
       including_chunk = counted;
     });
     rows_ += chunk.table.rows();
-    if (chunk.table.rows() > 0) left_out_ = including_chunk;
+    if (chunk.table.rows() > 0) skipped_ = including_chunk;
     if (chunk.table.rows() > 0 && chunk.rows.size() > 0) return chunk;
   }
   return std::nullopt;

@@ -45,7 +45,7 @@ class Feed {
   [[nodiscard]] std::optional<Message> error() const { return error_ ? error_ : reader_->fault(); }
 
   // Counts the rows that have been skipped for a missing target or a zero weight.
-  SkippedRows& left_out() { return left_out_; }
+  SkippedRows& skipped() { return skipped_; }
 
  private:
   Table ReadChunk();
@@ -62,7 +62,7 @@ class Feed {
   std::size_t rows_ = 0;
   Table put_back_;
   std::size_t slices_left_ = 0;  // of put_back_
-  SkippedRows left_out_;
+  SkippedRows skipped_;
 };
 
 }  // namespace lamella

@@ -240,7 +240,7 @@ Evaluation OnlineRun::Progressive(Diagnostics& diagnostics) const {
     diagnostics.push_back(Note(
         "ordered-rows",
         "rows that follow each other have like targets, as in a sorted file, so the progressive "
-        "score flatters the model; leave out --keep-order, or give --validation FILE"));
+        "score flatters the model; leave out --keep-order, or evaluate it on other rows"));
   }
   return evaluation;
 }

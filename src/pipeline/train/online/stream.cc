@@ -132,7 +132,7 @@ class StreamTrainer {
   // Copies the whole feed to the spool, and then fits the encoders on one buffer of its rows.
   void SpoolAndBegin(Table start, Spool& spool) {
     Chunk first{std::move(start)};
-    const Dataset data(plan_, first.table, feed_.left_out());
+    const Dataset data(plan_, first.table, feed_.skipped());
     first.rows = data.rows;
     const ColumnsAtStart columns = plan_.continued() != nullptr
                                        ? ColumnsAtStart()
@@ -250,7 +250,7 @@ class StreamTrainer {
     FitResult fit = MakeModel(plan_, encoders(), run_->Finish(stop), rows, feed_.source());
     if (scores) CopyCalibration(scored->info().targets, fit.model->info().targets);
 
-    Append(fit.diagnostics, feed_.left_out().Notes());
+    Append(fit.diagnostics, feed_.skipped().Notes());
     Append(fit.diagnostics, warnings_.ToDiagnostics());
     if (run_->rows() > 0) fit.progressive = run_->Progressive(fit.diagnostics);
     Trained trained = Unscored(fit, feed_.source(), feed_.rows());
