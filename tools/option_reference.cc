@@ -49,12 +49,10 @@ int main() {
   fmt::print(
       "# Options\n\n"
       "<!-- `make docs` writes this page from the declarations in the source. -->\n\n"
-      "Besides these, every command takes `--quiet`. All but `evaluate` and `inspect` take `-o`, "
-      "and all but\n"
-      "`predict`, `forecast`, `report` and `export` take `--json`. `train` also takes [`--continue "
-      "MODEL`](streams.md#going-on).\n"
-      "`cv` and `tune` take the options of `train`, a few of them [with another "
-      "meaning](choosing.md).\n"
+      "Besides these, every command takes `--quiet`. All but `evaluate` and `inspect` take `-o`.\n"
+      "All but `predict`, `forecast`, `report` and `export` take `--json`. `train` also takes\n"
+      "[`--continue MODEL`](streams.md#continuing-from-a-model). `cv` and `tune` take the\n"
+      "options of `train`, a few of them [with another meaning](choosing.md).\n"
       "In a list, `\\,` is a comma within a name.\n");
   PrintSection<lamella::TrainOptions>("Training");
   PrintSection<lamella::ColumnOptions>("Columns: train and inspect");
