@@ -346,6 +346,14 @@ def test_gaps_repeats_and_missing_targets_get_their_treatment_and_a_note():
     assert table("forecast", "m", "b.csv") == table("forecast", "m", "a.csv")
 
 
+def test_later_rows_without_a_target_do_not_displace_the_training_rows_in_a_score():
+    rows = weekly(100)
+    train(write("a.csv", "date,y", [*rows, (day(100), ""), (day(101), "")]), *LINE)
+    scores = as_json("evaluate", "m", "a.csv")
+    assert scores["rmse"] == as_json("evaluate", "m", write("b.csv", "date,y", rows))["rmse"]
+    assert f"no row is after {day(99)}" in lamella("evaluate", "m", "a.csv").stderr
+
+
 def test_a_backtest_scores_later_rows_beside_the_naive_forecasts():
     rows = weekly(2400)
     train(write("a.csv", "date,y", rows[:2000]), *LINE)

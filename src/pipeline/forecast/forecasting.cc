@@ -431,8 +431,16 @@ Rows RowsToScore(const Timeline& timeline, Rows rows, Diagnostics& notes) {
     const auto [series, at] = timeline.StepOf(row);
     return static_cast<double>(timeline.series()[series].first) + static_cast<double>(at) <= end;
   };
+  // Rows at the end of a file often have only future inputs, and so nothing to score.
+  const auto is_new_target = [&](std::size_t row) {
+    const Step step = timeline.StepOf(row);
+    const auto& actual = timeline.series()[step.series].actual;
+    return !is_old(row) &&
+           std::ranges::none_of(std::span(actual).first(timeline.encoder().targets),
+                                [&](const auto& own) { return std::isnan(own[step.at]); });
+  };
   const std::string until = clock.Format(timeline.encoder().end);
-  if (std::ranges::all_of(rows, is_old)) {
+  if (std::ranges::none_of(rows, is_new_target)) {
     notes.push_back(Note("no-new-rows",
                          "no row is after {}, where training ended, so expect worse on new rows",
                          until));

@@ -45,8 +45,8 @@ Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Row
 Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
                        const ForecastOptions& options, ThreadPool& pool);
 
-// Returns the rows that should be scored: those that come after all the training data, if any do,
-// and that have enough history. Adds a note about the others.
+// Returns the rows that should be scored: those that come after all the training data, if any of
+// those has its targets, and that have enough history. Adds a note about the others.
 Rows RowsToScore(const Timeline& timeline, Rows rows, Diagnostics& notes);
 
 // Drops the first rows of each series, whose lags reach back before its start, and adds a note.
