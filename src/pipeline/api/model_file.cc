@@ -26,7 +26,7 @@ class OtherFormat : public Error {
 
 Model Parse(std::string_view bytes, std::string_view name, const KernelFunction& kernel) try {
   Safetensors file = Deserialize(bytes);
-  if (file.metadata["format"] == kCheckpointFormat) {
+  if (file.metadata["format"].starts_with(kCheckpointPrefix)) {
     Fail<OtherFormat>("{} is a checkpoint, not a model; give it to lamella train in --resume",
                       name);
   }

@@ -22,12 +22,15 @@ Safetensors ReadCheckpoint(const std::string& path) {
   } catch (const nlohmann::json::exception&) {
     Fail("{} is not a sound checkpoint: its header is malformed", path);
   }
-  if (file.metadata["format"] != kCheckpointFormat) {
+  if (!file.metadata["format"].starts_with(kCheckpointPrefix)) {
     Fail("{} is not a checkpoint; --resume takes a file that --checkpoint wrote", path);
   }
   if (file.metadata["version"] != Version()) {
     Fail("{} is from Lamella {}, and only that release can resume it", path,
          Quoted(file.metadata["version"]));
+  }
+  if (file.metadata["format"] != kCheckpointFormat) {
+    Fail("{} has another layout than this build's checkpoints; train without --resume", path);
   }
   return file;
 }
@@ -46,7 +49,7 @@ void RefuseToReplaceOtherFile(const std::string& path) {
   }
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  if (LooksLikeSafetensors(start) && start.find(kCheckpointFormat) != std::string::npos) return;
+  if (LooksLikeSafetensors(start) && start.find(kCheckpointPrefix) != std::string::npos) return;
   Fail<UsageError>("{} is not a checkpoint, so --checkpoint will not replace it", path);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "pipeline/train/checkpoints.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -129,6 +130,23 @@ TEST(Checkpoint, ResumesOnlyItsOwnRunAndReplacesOnlyItsOwnKind) {
   EXPECT_THAT(MessageOf([&] { return Train(Toy(100), bare); }), HasSubstr("not a checkpoint"));
   EXPECT_THROW(Train(Toy(100), options), UsageError);
   EXPECT_TRUE(ReadFile(file) == model.ToBytes());
+}
+
+TEST(Checkpoint, OfAnEarlierLayoutIsRefusedButMayBeReplaced) {
+  const Folder folder;
+  TrainOptions options = ForToy("label", "backprop", {{"hidden", "4"}, {"epochs", "2"}});
+  options.checkpoint = folder.path() / "checkpoint";
+  Train(Toy(100), options);
+  Safetensors old = ReadCheckpoint(options.checkpoint);
+  old.metadata["format"] = kCheckpointPrefix;
+  folder.Write("checkpoint", Serialize(old));
+
+  TrainOptions resumed = options;
+  resumed.resume = options.checkpoint;
+  EXPECT_THAT(MessageOf([&] { return Train(Toy(100), resumed); }), HasSubstr("another layout"));
+  EXPECT_THAT(MessageOf([&] { return Model::Load(options.checkpoint); }), HasSubstr("--resume"));
+  Train(Toy(100), options);
+  EXPECT_NO_THROW(Train(Toy(100), resumed));
 }
 
 }  // namespace

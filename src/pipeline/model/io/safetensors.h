@@ -13,8 +13,10 @@
 
 namespace lamella {
 
-// The "format" in the metadata of a checkpoint, which uses the same container as a model.
-inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint";
+// A checkpoint uses the same container as a model, and the "format" in its metadata always starts
+// with the prefix. Raise the number whenever the layout of any fit's serialised state changes.
+inline constexpr std::string_view kCheckpointPrefix = "lamella-checkpoint";
+inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint-2";
 
 // The contents of a file: strings and tensors, each by name.
 struct Safetensors {
