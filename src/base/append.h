@@ -1,8 +1,10 @@
 #pragma once
 
-// These helpers extend a std::vector, or accumulate one vector into another.
+// These helpers make a std::vector from a range, extend one, or accumulate one into another.
 
 #include <cstddef>
+#include <functional>
+#include <type_traits>
 #include <vector>
 
 namespace lamella {
@@ -10,6 +12,21 @@ namespace lamella {
 template <class T, class Range = std::vector<T>>
 void Append(std::vector<T>& to, const Range& more) {
   to.insert(to.end(), more.begin(), more.end());
+}
+
+// Returns the result of a function, or the value of a member, for each item of a sized range.
+template <class Range, class Function>
+auto Mapped(const Range& items, const Function& function) {
+  std::vector<std::decay_t<decltype(std::invoke(function, *items.begin()))>> results;
+  results.reserve(items.size());
+  for (const auto& item : items) results.push_back(std::invoke(function, item));
+  return results;
+}
+
+// Returns values[i] for each i of `indices`, like NumPy's take.
+template <class Values, class Indices>
+auto Gathered(const Values& values, const Indices& indices) {
+  return Mapped(indices, [&](std::size_t i) { return values[i]; });
 }
 
 // Computes sums += factor * terms. An empty `sums` counts as all zeros.
