@@ -85,6 +85,13 @@ struct Inputs {
     return all;
   }
 
+  // Returns at most `most` evenly spaced rows.
+  [[nodiscard]] std::vector<std::uint32_t> SampleOfRows(std::size_t most) const {
+    std::vector<std::uint32_t> sample(most < rows ? most : rows);
+    for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = i * rows / sample.size();
+    return sample;
+  }
+
   // The next three call visit(input, value) for each nonzero input in one part of a row's vector,
   // in ascending order of the input's index.
   template <class Visit>

@@ -2,7 +2,7 @@
 
 // What a model predicts for each of its targets. A target's encoder chooses the OutputSpec, and
 // learners build their outputs from it: a net makes one head for each, which holds the loss and
-// turns logits into predictions (net/outputs.h).
+// turns logits into predictions (net/heads.h).
 
 #include <cstddef>
 #include <span>

@@ -13,7 +13,7 @@
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
 #include "kernels/panels.h"
-#include "net/outputs.h"
+#include "net/heads.h"
 
 namespace lamella::net {
 
@@ -40,6 +40,14 @@ class Architecture {
                       std::span<const std::uint32_t> rows, ThreadPool& pool,
                       const UseLogits& use) const = 0;
 };
+
+// Copies a block of rows into its place in a row-major matrix.
+inline void CopyRows(kernels::ConstView block, std::size_t first_row, std::span<float> matrix) {
+  float* out = matrix.data() + first_row * block.cols;
+  for (std::size_t r = 0; r < block.rows; ++r) {
+    for (std::size_t k = 0; k < block.cols; ++k) *out++ = block(r, k);
+  }
+}
 
 // Adds one member's logits to their mean over an ensemble of `members` nets.
 inline void AddToMean(kernels::ConstView logits, std::size_t members, kernels::View mean) {

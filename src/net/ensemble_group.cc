@@ -1,7 +1,7 @@
 #include "net/ensemble_group.h"
 
-#include <functional>
-
+#include <memory>
+#include <utility>
 #include "net/train/feed_forward_objective.h"
 
 namespace lamella::net {
@@ -34,10 +34,12 @@ std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& 
 
 std::vector<MemberGroup> MemberGroupsOf(std::span<EnsembleGroup> groups) {
   std::vector<MemberGroup> views;
-  for (auto& [options, network, members] : groups) {
-    views.push_back(
-        {options, network, members,
-         std::bind_front(MakeFeedForwardObjective, std::cref(network), std::cref(options))});
+  for (EnsembleGroup& group : groups) {
+    const auto make_objective = [&group](MemberInit init, ThreadPool& pool) {
+      return std::make_unique<FeedForwardObjective>(group.network, group.options, std::move(init),
+                                                    pool);
+    };
+    views.push_back({group.options, group.network, group.members, make_objective});
   }
   return views;
 }

@@ -3,7 +3,7 @@
 // The output heads of a net. A head owns the output units of one target, and holds all that depends
 // on the kind of prediction: how many units there are, the loss and its gradient, and how logits
 // are decoded into predictions, both here and in exports. A new OutputSpec::Kind needs a subclass
-// of Head and a case in MakeHead().
+// of Head and a case in MakeHead() in heads.cc.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,8 +11,10 @@
 #include <optional>
 #include <span>
 
+#include <string>
+#include <vector>
+#include "base/tensors.h"
 #include "features/examples.h"
-#include "features/output_spec.h"
 #include "ir/program.h"
 #include "kernels/panels.h"
 #include "net/options.h"
@@ -99,10 +101,59 @@ class Head : public HeadConfig {
   }
 };
 
-// Returns the head for one target, or for an autoencoder one that reconstructs all the `inputs`.
-// `config` gives only the head's position. Throws UsageError if the loss or the activation does not
-// suit the target.
-std::unique_ptr<Head> MakeHead(HeadConfig config, const InputShape& inputs, OutputSpec output,
-                               const Options& options, std::optional<OutputActivation> activation);
+// What follows the last layer of a net. Outputs holds one Head for each target, and applies them
+// all to a matrix of logits, with a row for each example and a column for each unit.
+class Outputs {
+ public:
+  // `planned` is the output activation that a blueprint gives, if any. Throws UsageError if the
+  // loss or the activation does not suit a target.
+  Outputs(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
+          std::optional<OutputActivation> planned);
+
+  // Prepares the heads for training. Call this or SetRanges() before making copies, which share the
+  // heads.
+  void FitToTargets(const Examples& training, double label_smoothing);
+
+  // Returns the offset and the scale of each head, for a model file.
+  [[nodiscard]] Tensor Ranges() const;
+  // Restores them from the tensor of that name. Throws Error if it is missing or has another shape.
+  void SetRanges(const Tensors& tensors, const std::string& name);
+
+  [[nodiscard]] const Head& head(std::size_t target) const { return *heads_[target]; }
+  // The number of logits in a row.
+  [[nodiscard]] std::size_t Units() const { return units_; }
+  // The number of floats that Predict() writes for a row.
+  [[nodiscard]] std::size_t Width() const { return width_; }
+
+  // Row r of `logits` belongs to example rows[r]. Writes that row's weighted loss to losses[r], and
+  // replaces its logits by `scale` times the gradient of that loss.
+  void LossAndGradient(kernels::View logits, const Examples& examples,
+                       std::span<const std::uint32_t> rows, float scale,
+                       std::span<float> losses) const;
+
+  // Decodes logits into probabilities and regression values, row by row.
+  void Predict(kernels::ConstView logits, float* out) const;
+
+  // Replaces logits by the activations of the output units.
+  void Activate(kernels::View logits) const;
+  // Replaces those activations by dL/d(logits), given `gradient` = dL/d(activations).
+  void Backward(kernels::ConstView gradient, kernels::View activations) const;
+
+  // Predict() and Activate() as operations of the export IR.
+  [[nodiscard]] ops::Value LowerPredictions(ops::Value logits) const {
+    return Lower(logits, &Head::LowerPrediction);
+  }
+  [[nodiscard]] ops::Value LowerActivations(ops::Value logits) const {
+    return Lower(logits, &Head::LowerActivation);
+  }
+
+ private:
+  [[nodiscard]] ops::Value Lower(ops::Value logits,
+                                 ops::Value (Head::*lower)(ops::Value) const) const;
+
+  std::vector<std::shared_ptr<Head>> heads_;
+  std::size_t units_ = 0;
+  std::size_t width_;
+};
 
 }  // namespace lamella::net

@@ -160,24 +160,18 @@ class FeedForwardLearner : public BatchLearner,
       return TrainEnsemble(MemberGroupsOf(current), training, folds, validation, stage_context,
                            tracer ? &*tracer : nullptr);
     };
-    TrainingResult result = options.grow > 0    ? Grow(groups, stage, context)
-                            : options.prune > 0 ? Prune(groups, training, stage, context)
-                                                : stage(groups, context.seconds);
-    if (tracer) result.curves.history = std::move(*tracer).Finish();
-    result.report.members = *options.members;
-    FittedPredictor fitted{nullptr, Values(options.Declare()), result.report,
-                           std::move(result.out_of_fold), std::move(result.curves)};
+    FittedPredictor fitted = options.grow > 0    ? Grow(groups, stage, context)
+                             : options.prune > 0 ? Prune(groups, training, stage, context)
+                                                 : stage(groups, context.seconds);
+    if (tracer) fitted.curves.history = std::move(*tracer).Finish();
+    fitted.report.members = *options.members;
+    fitted.settings = Values(options.Declare());
     if (groups[0].members.empty()) return fitted;
-    if (options.autoencode) {
-      const Control uncancellable{.threads =
-                                      context.pool.size()};  // even an interrupted fit needs this
-      ThreadPool pool(uncancellable);
-      const ReconstructionError error = ReconstructionError::Of(
-          groups[0], validation != nullptr ? *validation : given, *options.nu, pool);
-      fitted.predictor = MakeAutoencoder(std::move(groups), error);
-    } else {
-      fitted.predictor = MakePredictor(std::move(groups));
-    }
+    fitted.predictor =
+        options.autoencode
+            ? MakeAutoencoder(std::move(groups), validation != nullptr ? *validation : given,
+                              context.pool.size())
+            : MakePredictor(std::move(groups));
     return fitted;
   }
 
@@ -187,10 +181,7 @@ class FeedForwardLearner : public BatchLearner,
     if (options_.autoencode && targets != OutputSpecs{OutputSpec::Classes(2)}) {
       Fail("an autoencoder has targets");
     }
-    std::vector<EnsembleGroup> groups = RestoreGroups(inputs, targets, options_, tensors);
-    return options_.autoencode
-               ? MakeAutoencoder(std::move(groups), ReconstructionError::From(tensors))
-               : MakePredictor(std::move(groups));
+    return RestorePredictor(RestoreGroups(inputs, targets, options_, tensors), tensors);
   }
 
  private:

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/append.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/derivatives.h"
 #include "net/graph/initialization.h"
@@ -33,19 +32,17 @@ std::string SizesOf(const Network& network) {
 std::vector<double> RowErrors(const EnsembleGroup& group, const Inputs& inputs, ThreadPool& pool) {
   const Network& network = group.network;
   std::vector<double> errors(inputs.rows);
-  network.Forward(group.members, inputs, inputs.AllRows(), pool,
-                  [&](std::size_t /*first*/, const Batch& block) {
-                    const kernels::View outputs = block.Values(network.last());
-                    network.outputs().Activate(outputs);
-                    for (std::size_t r = 0; r < outputs.rows; ++r) {
-                      double squares = 0;
-                      inputs.ForEachInput(block.rows[r], [&](std::size_t k, double x) {
-                        squares += (outputs(r, k) - x) * (outputs(r, k) - x);
-                      });
-                      errors[block.rows[r]] =
-                          std::sqrt(squares / static_cast<double>(outputs.cols));
-                    }
-                  });
+  const auto measure = [&](std::size_t first, kernels::View outputs) {
+    network.outputs().Activate(outputs);
+    for (std::size_t r = 0; r < outputs.rows; ++r) {
+      double squares = 0;
+      inputs.ForEachInput(first + r, [&](std::size_t k, double x) {
+        squares += (outputs(r, k) - x) * (outputs(r, k) - x);
+      });
+      errors[first + r] = std::sqrt(squares / static_cast<double>(outputs.cols));
+    }
+  };
+  network.Logits(group.members[0], inputs, inputs.AllRows(), pool, measure);
   return errors;
 }
 
@@ -70,13 +67,11 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   std::vector<float> InputGradients(const Inputs& inputs, std::size_t target,
                                     ThreadPool& pool) const override {
     const Head& head = first().network.outputs().head(target);
-    const std::size_t unit = first().network.outputs().head(target).first_unit;
-    std::vector<float> gradients;
-    for (const EnsembleGroup& group : groups_) {
-      for (const Floats& parameters : group.members) {
-        AddMultiple(gradients, LogitGradients(group.network, parameters, inputs, unit, pool),
-                    head.scale / static_cast<double>(count()));
-      }
+    const std::size_t unit = head.first_unit;
+    std::vector<float> gradients(inputs.rows * inputs.shape.numbers);
+    for (const auto& [options, network, members] : groups_) {
+      AddLogitGradients(network, members, inputs, unit, head.scale / static_cast<double>(count()),
+                        gradients, pool);
     }
     const kernels::Panels logits = MeanLogits(inputs, pool);
     for (std::size_t at = 0; at < gradients.size(); ++at) {
@@ -189,8 +184,8 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
 
 class Autoencoder : public NetPredictor, public DecisionFunction {
  public:
-  Autoencoder(std::vector<EnsembleGroup> groups, ReconstructionError error)
-      : NetPredictor(std::move(groups)), error_(error) {}
+  Autoencoder(std::vector<EnsembleGroup> groups, double error, double threshold)
+      : NetPredictor(std::move(groups)), error_(error), threshold_(threshold) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<float> scores;
@@ -202,14 +197,14 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
 
   std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<double> margins = RowErrors(first(), inputs, pool);
-    for (double& margin : margins) margin = error_.threshold - margin;
+    for (double& margin : margins) margin = threshold_ - margin;
     return margins;
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
         first().network.outputs().LowerActivations(LowerMeanLogits(row)) - row.all;
-    return (error_.threshold - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
+    return (threshold_ - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
            std::vector<double>{1, -1};
   }
 
@@ -217,57 +212,54 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
 
   [[nodiscard]] std::vector<Fact> Facts(std::size_t /*target*/,
                                         const InputNamer& /*name_of*/) const override {
-    return {{"reconstruction_error", error_.overall},
-            {"largest_error_of_inlier", error_.threshold}};
+    return {{"reconstruction_error", error_}, {"largest_error_of_inlier", threshold_}};
   }
 
   [[nodiscard]] std::string Describe() const override {
-    return fmt::format("{}; its reconstruction error is {:.3g}", NetPredictor::Describe(),
-                       error_.overall);
+    return fmt::format("{}; its reconstruction error is {:.3g}", NetPredictor::Describe(), error_);
   }
 
   [[nodiscard]] Tensors Save() const override {
     Tensors tensors = NetPredictor::Save();
-    tensors[kErrorName] = VectorTensor(std::vector{error_.overall, error_.threshold});
+    tensors[kErrorName] = VectorTensor(std::vector{error_, threshold_});
     return tensors;
   }
 
  private:
-  ReconstructionError error_;
+  double error_;      // the root mean square reconstruction error over all the rows
+  double threshold_;  // the largest error of a row that counts as an inlier
 };
 
 }  // namespace
-
-ReconstructionError ReconstructionError::Of(const EnsembleGroup& group, const Examples& examples,
-                                            double outlier_fraction, ThreadPool& pool) {
-  const std::vector<double> errors = RowErrors(group, examples.inputs, pool);
-  std::vector<std::uint32_t> order = examples.inputs.AllRows();
-  std::ranges::sort(order, std::greater(),
-                    [&](std::size_t row) { return std::pair(errors[row], row); });
-  ReconstructionError error{0, 0};
-  double above = 0;
-  for (const std::size_t row : order) {
-    if (above <= outlier_fraction) error.threshold = errors[row];
-    const double weight = examples.RelativeWeight(row) / static_cast<double>(order.size());
-    error.overall += weight * errors[row] * errors[row];
-    above += weight;
-  }
-  error.overall = std::sqrt(error.overall);
-  return error;
-}
-
-ReconstructionError ReconstructionError::From(const Tensors& tensors) {
-  const std::vector<double>& values = ValuesOf<double>(tensors, kErrorName, {2});
-  return {values[0], values[1]};
-}
 
 std::unique_ptr<const Predictor> MakePredictor(std::vector<EnsembleGroup> groups) {
   return std::make_unique<NetPredictor>(std::move(groups));
 }
 
 std::unique_ptr<const Predictor> MakeAutoencoder(std::vector<EnsembleGroup> groups,
-                                                 ReconstructionError error) {
-  return std::make_unique<Autoencoder>(std::move(groups), error);
+                                                 const Examples& examples, std::size_t threads) {
+  const Control uncancellable{.threads = threads};
+  ThreadPool pool(uncancellable);
+  const std::vector<double> errors = RowErrors(groups[0], examples.inputs, pool);
+  std::vector<std::uint32_t> order = examples.inputs.AllRows();
+  std::ranges::sort(order, std::greater(),
+                    [&](std::size_t row) { return std::pair(errors[row], row); });
+  double mean_square = 0;
+  double threshold = 0;
+  for (double above = 0; const std::size_t row : order) {
+    if (above <= *groups[0].options.nu) threshold = errors[row];
+    const double weight = examples.RelativeWeight(row) / static_cast<double>(order.size());
+    mean_square += weight * errors[row] * errors[row];
+    above += weight;
+  }
+  return std::make_unique<Autoencoder>(std::move(groups), std::sqrt(mean_square), threshold);
+}
+
+std::unique_ptr<const Predictor> RestorePredictor(std::vector<EnsembleGroup> groups,
+                                                  const Tensors& tensors) {
+  if (!groups[0].options.autoencode) return MakePredictor(std::move(groups));
+  const std::vector<double>& errors = ValuesOf<double>(tensors, kErrorName, {2});
+  return std::make_unique<Autoencoder>(std::move(groups), errors[0], errors[1]);
 }
 
 }  // namespace lamella::net

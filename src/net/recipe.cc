@@ -37,12 +37,9 @@ std::size_t ColumnsOf(const InputShape& shape) {
 std::size_t EmbeddingFor(const InputShape& shape, std::int64_t rows) {
   const std::size_t columns = ColumnsOf(shape);
   if (columns <= kManyColumns) return columns <= 32 ? 8 : 4;
-  const auto is_large = [](std::size_t categories) {
-    return categories > Embedding::kMaxDenseCategories;
-  };
-  if (std::ranges::any_of(shape.category_counts, is_large)) {
-    return 4;
-  }  // one-hot inputs would cost far more
+  // One-hot inputs for very many categories would cost far more.
+  const auto is_large = [](std::size_t count) { return count > Embedding::kMaxDenseCategories; };
+  if (std::ranges::any_of(shape.category_counts, is_large)) return 4;
   return !shape.pixels && columns <= 8192 && columns * rows <= 10'000'000 ? 4 : 0;
 }
 
@@ -121,20 +118,16 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
 }
 
 // Returns the number of folds. A small group or a large table gets more folds than members, so that
-// each member holds out only a small fraction of the rows.
-std::size_t FoldCount(const Options& options, std::size_t rows) {
-  const auto group_size = static_cast<std::size_t>(GroupSize(options));
+// each member holds out only a small fraction of the rows. If the caller has given the ensemble's
+// size, as tuning does, the members hold out just enough rows between them to choose the epoch.
+std::size_t FoldCount(std::size_t group_size, std::size_t rows, bool size_is_given) {
+  constexpr std::size_t kEnoughRows = 1500;
+  if (size_is_given) {
+    return std::max(group_size, std::clamp<std::size_t>(rows * group_size / kEnoughRows, 10, 50));
+  }
   if (group_size >= 4 && rows < 100'000) return group_size;
   return std::max(group_size,
                   std::clamp<std::size_t>(rows * group_size / 10'000, rows < 2000 ? 5 : 10, 100));
-}
-
-// Returns the number of folds when FitContext::members sets the ensemble's size, as tuning does.
-// The members then hold out just enough rows between them to choose the epoch.
-std::size_t FoldCountForGivenSize(const Options& options, std::size_t rows) {
-  constexpr std::size_t kEnoughRows = 1500;
-  const auto group_size = static_cast<std::size_t>(GroupSize(options));
-  return std::max(group_size, std::clamp<std::size_t>(rows * group_size / kEnoughRows, 10, 50));
 }
 
 }  // namespace
@@ -223,7 +216,7 @@ std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context) {
   if (!context.by_folds) return {};
   std::vector<std::uint8_t> folds =
-      context.folds((context.members ? FoldCountForGivenSize : FoldCount)(options, rows));
+      context.folds(FoldCount(GroupSize(options), rows, context.members.has_value()));
   constexpr std::size_t kMinHeldOut = 5;
   if (RowsHeldOut(options, folds) < kMinHeldOut) folds.clear();
   return folds;

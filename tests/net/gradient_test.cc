@@ -61,8 +61,8 @@ Computed Backpropagate(const net::Network& network, const Floats& parameters,
                              .batch = kFullBatch,
                              .precision = precision,
                              .dropout = dropout};
-  const auto objective = net::MakeFeedForwardObjective(
-      network, options, {examples, examples.inputs.AllRows(), 1, {}}, pool);
+  const auto objective = std::make_unique<net::FeedForwardObjective>(
+      network, options, net::MemberInit{examples, examples.inputs.AllRows(), 1, {}}, pool);
   std::vector<float> gradient(parameters.size());
   const auto rows = static_cast<double>(examples.rows());
   Computed computed{rows * objective->LossAndGradient(parameters, objective->samples(), gradient)};

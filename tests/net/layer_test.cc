@@ -10,7 +10,6 @@
 
 #include "net/graph/backprop.h"
 #include "net/graph/initialization.h"
-#include "net/graph/quantization.h"
 #include "net/graph/tensors.h"
 #include "net/layers/registry.h"
 #include "support/support.h"

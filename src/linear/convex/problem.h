@@ -28,13 +28,10 @@ struct ConvexProblem {
   // Returns the mean of cost |x|^2 over a sample of the rows. The number of epochs that dual ascent
   // needs grows with its square root.
   [[nodiscard]] double MeanCurvature() const {
-    const std::size_t count = std::min<std::size_t>(design.rows(), 256);
-    double load = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t row = i * design.rows() / count;
-      load += CostOf(row) * SquaredNorm(design[row]);
-    }
-    return load / static_cast<double>(count);
+    const std::vector<std::uint32_t> sample = examples.inputs.SampleOfRows(256);
+    double total = 0;
+    for (const std::size_t row : sample) total += CostOf(row) * SquaredNorm(design[row]);
+    return total / static_cast<double>(sample.size());
   }
 
   // Reports a solver's relative duality gap, and returns whether the solver should stop.

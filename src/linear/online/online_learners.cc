@@ -242,9 +242,9 @@ class RuleFit : public OnlineFit {
 
   // Returns at most `most` evenly spaced rows of the loaded examples.
   [[nodiscard]] std::vector<Sample> SampleRows(std::size_t most, std::size_t target) const {
-    std::vector<Sample> samples(std::min(most, examples_->rows()));
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      samples[i] = SampleOf(i * examples_->rows() / samples.size(), target);
+    std::vector<Sample> samples;
+    for (const std::size_t row : examples_->inputs.SampleOfRows(most)) {
+      samples.push_back(SampleOf(row, target));
     }
     return samples;
   }

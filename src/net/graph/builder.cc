@@ -36,14 +36,19 @@ Graph GraphBuilder::Build(const Blueprint& blueprint, const InputShape& inputs,
                           Activation default_activation) {
   GraphBuilder builder(inputs, embedding, outputs);
   Graph& graph = builder.graph_;
-  graph.inputs = builder.columns_.count();
+  graph.inputs = embedding.empty() ? inputs.Width() : embedding.outputs() + inputs.sparse;
   graph.buffer_size = embedding.BufferSize();
   if (inputs.sparse > kMaxExpandedInputs && KeepsInputsSparse(blueprint)) {
     builder.sparse_inputs_ = inputs.sparse;
   }
-  // A net with no dense input gets one that is always zero.
-  Layer& input = graph.AddInput(builder.columns_.Map().value_or(
-      MapShape{.channels = std::max<std::size_t>(graph.inputs - builder.sparse_inputs_, 1)}));
+  // The input is a feature map if it is a single image or string of symbols. A net with no dense
+  // input gets one that is always zero.
+  MapShape shape;
+  if (inputs.columns && inputs.columns->size() == 1) shape = inputs.columns->front().map;
+  shape.channels = shape.positions() > 1
+                       ? graph.inputs / shape.positions()
+                       : std::max<std::size_t>(graph.inputs - builder.sparse_inputs_, 1);
+  Layer& input = graph.AddInput(shape);
   input.needs_deltas = !embedding.empty();
   if (!embedding.empty()) graph.other_tensors = {embedding.Tables()};
   builder.by_name_[kInputName] = &input;
@@ -89,12 +94,9 @@ void GraphBuilder::CountValues(std::size_t rows, std::size_t cols) {
   }
 }
 
-Affine GraphBuilder::AddAffine(std::size_t inputs, std::size_t units, bool tied) {
-  return graph_.ReserveAffine(std::to_string(affines_++), inputs, units, tied);
-}
-
 Affine GraphBuilder::PlannedAffine(std::size_t inputs, std::size_t rows) {
-  Affine affine = AddAffine(inputs, PlannedUnits(rows), !plan_->tie.empty());
+  Affine affine = graph_.ReserveAffine(std::to_string(affines_++), inputs, PlannedUnits(rows),
+                                       !plan_->tie.empty());
   affine.transposed = plan_->transposed;
   if (graph_.layers.size() == 1 && sparse_inputs_ > 0) {
     affine.sparse = {sparse_inputs_, graph_.inputs - sparse_inputs_, kernels::Padded(affine.units)};
@@ -162,9 +164,9 @@ void GraphBuilder::DeferActivations() {
 
 // The indicators of missing values are easy to overlook when counting inputs.
 std::string_view GraphBuilder::MissingValueHint() const {
-  return columns_.HasIndicators() ? "; a numeric column with missing values also has an indicator "
-                                    "input, unless columns(...) gives a shape"
-                                  : "";
+  if (!embedding_.empty() || inputs_.missing_indicators.empty()) return "";
+  return "; a numeric column with missing values also has an indicator input, unless columns(...) "
+         "gives a shape";
 }
 
 }  // namespace lamella::net

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "features/examples.h"
 #include "lamella/net/blueprint.h"
 #include "net/graph/graph.h"
-#include "net/graph/input_columns.h"
 #include "net/layers/embedding.h"
 
 namespace lamella::net {
@@ -30,8 +30,10 @@ class GraphBuilder {
   [[nodiscard]] const LayerPlan& plan() const { return *plan_; }
   [[nodiscard]] std::vector<const Layer*> Sources() const;
 
+  // The input layer, and the encoded inputs and the embedding that fill it.
   [[nodiscard]] const Layer& input() const { return *graph_.layers[0]; }
-  [[nodiscard]] const InputColumns& columns() const { return columns_; }
+  [[nodiscard]] const InputShape& inputs() const { return inputs_; }
+  [[nodiscard]] const Embedding& embedding() const { return embedding_; }
 
   // Adds a helper layer that the layer under construction will read.
   const Layer& Add(std::unique_ptr<Layer> layer) { return graph_.Add(std::move(layer)); }
@@ -40,16 +42,14 @@ class GraphBuilder {
   // Call this before allocating anything in proportion to the matrix.
   void CountValues(std::size_t rows, std::size_t cols);
 
-  // Reserves parameters. Their tensors are numbered in the order of these calls.
-  Affine AddAffine(std::size_t inputs, std::size_t units, bool tied = false);
-
   // Reserves the parameters that the plan's keys `units`, `tie`, `weights`, `biases` and `mask`
-  // describe, for a layer that applies them `rows` times to each example.
+  // describe, for a layer that applies them `rows` times to each example. Their tensors are
+  // numbered in the order of these calls.
   Affine PlannedAffine(std::size_t inputs, std::size_t rows);
 
  private:
   GraphBuilder(const InputShape& inputs, const Embedding& embedding, std::size_t outputs)
-      : columns_(inputs, embedding), outputs_(outputs) {}
+      : inputs_(inputs), embedding_(embedding), outputs_(outputs) {}
 
   [[nodiscard]] std::size_t PlannedUnits(std::size_t rows) const;
   void CheckGivenValues(const Affine& affine) const;
@@ -57,7 +57,8 @@ class GraphBuilder {
   void DeferActivations();
   [[nodiscard]] std::string_view MissingValueHint() const;
 
-  InputColumns columns_;
+  const InputShape& inputs_;
+  const Embedding& embedding_;
   std::size_t outputs_;
   Graph graph_;
   std::size_t sparse_inputs_ = 0;  // that the first layer reads without expanding them
@@ -66,11 +67,5 @@ class GraphBuilder {
   std::size_t affines_ = 0;
   double values_ = 0;
 };
-
-// A LayerType::make for a class whose constructor takes the builder.
-template <class T>
-std::unique_ptr<Layer> MakeLayer(GraphBuilder& builder) {
-  return std::make_unique<T>(builder);
-}
 
 }  // namespace lamella::net

@@ -1,12 +1,9 @@
 #include "net/graph/derivatives.h"
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "base/fail.h"
-#include "kernels/simd/subnormals.h"
 #include "kernels/spatial.h"
 #include "net/graph/blueprint_checks.h"
 
@@ -80,7 +77,7 @@ void DerivativeLoss::CompareWithTargets(const Batch& batch, const Batch& tangent
     const auto [target, number] = examples_.gradient_columns[c];
     if (number != input) continue;
     const Head& head = network_.outputs().head(target);
-    const std::size_t unit = network_.outputs().head(target).first_unit;
+    const std::size_t unit = head.first_unit;
     for (std::size_t r = 0; r < batch.rows.size(); ++r) {
       const float wanted = examples_.target_gradients[batch.rows[r] * count + c] / head.scale;
       if (std::isnan(wanted)) continue;
@@ -107,37 +104,25 @@ void DerivativeLoss::Backward(const Batch& batch, const Batch& tangents) {
 }
 
 // One backward pass from the unit gives the derivatives for all inputs.
-std::vector<float> LogitGradients(const Network& network, const Floats& parameters,
-                                  const Inputs& inputs, std::size_t unit, ThreadPool& pool) {
-  constexpr std::size_t kBlockRows = 48;
+void AddLogitGradients(const Network& network, std::span<const Floats> members,
+                       const Inputs& inputs, std::size_t unit, double factor,
+                       std::span<float> gradients, ThreadPool& pool) {
   const std::size_t numbers = inputs.shape.numbers;
-  const std::size_t blocks = RoundUp(inputs.rows, kBlockRows) / kBlockRows;
-  std::vector<float> gradients(inputs.rows * numbers);
-  pool.ForEach(blocks, [&](std::size_t block) {
-    const kernels::FlushSubnormals flush;
-    const IndexRange share = IndexRange::Even(inputs.rows, block, blocks);
-    const IndexRange all{0, share.size()};
-    std::vector<std::uint32_t> rows(share.size());
-    std::iota(rows.begin(), rows.end(), share.begin);
-    std::vector<kernels::EmbeddingIndex> places(rows.size());
-    LayerBuffers values = network.graph().Buffers(rows.size());
-    LayerBuffers deltas = network.graph().Buffers(rows.size());
-    Workspace workspace;
-    const Batch batch{parameters.data(), workspace, values, &deltas, all, &inputs, rows};
-    network.embedding().Expand(parameters, inputs, rows, batch.Values(0), places.data(), 0);
-    network.graph().Forward(batch);
-    kernels::Clear(batch.Deltas(network.last()));
-    for (std::size_t r = 0; r < rows.size(); ++r) batch.Deltas(network.last())(r, unit) = 1;
+  const auto backward = [&](std::size_t first, const Batch& batch) {
+    const View logit_deltas = batch.Deltas(network.last());
+    kernels::Clear(logit_deltas);
+    for (std::size_t r = 0; r < logit_deltas.rows; ++r) logit_deltas(r, unit) = 1;
     for (std::size_t i = network.last(); i-- > 0;) {
       network.graph().FindDeltas(i, batch, network.layer(i).HasDerivatives());
     }
-    for (std::size_t at = share.begin * numbers; at < share.end * numbers; ++at) {
-      gradients[at] =
-          network.embedding().InputGradient(parameters, at % numbers, inputs.numbers[at],
-                                            batch.Deltas(0).Rows(at / numbers - share.begin, 1));
+    for (std::size_t at = first * numbers; at < (first + batch.rows.size()) * numbers; ++at) {
+      const float gradient =
+          network.embedding().InputGradient(batch.parameters, at % numbers, inputs.numbers[at],
+                                            batch.Deltas(0).Rows(at / numbers - first, 1));
+      gradients[at] += static_cast<float>(factor * gradient);
     }
-  });
-  return gradients;
+  };
+  network.Forward(members, inputs, inputs.AllRows(), pool, backward, /*with_deltas=*/true);
 }
 
 }  // namespace lamella::net

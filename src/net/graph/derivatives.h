@@ -1,7 +1,8 @@
 #pragma once
 
-// Derivatives of a net's outputs with respect to its numeric inputs. InputGradients reports them,
-// and DerivativeLoss trains them towards given values (Sobolev training, the option --slopes).
+// Derivatives of a net's outputs with respect to its numeric inputs. AddLogitGradients computes
+// them, and DerivativeLoss trains them towards given values (Sobolev training, the option
+// --slopes).
 
 #include <cstddef>
 #include <span>
@@ -57,8 +58,10 @@ class DerivativeLoss {
   LayerBuffers extra_deltas_;
 };
 
-// Returns the derivative of one output unit's logit with respect to each numeric input, row by row.
-std::vector<float> LogitGradients(const Network& network, const Floats& parameters,
-                                  const Inputs& inputs, std::size_t unit, ThreadPool& pool);
+// For each member, adds `factor` times the derivative of one output unit's logit with respect to
+// each numeric input to `gradients`, which are rows x numeric inputs.
+void AddLogitGradients(const Network& network, std::span<const Floats> members,
+                       const Inputs& inputs, std::size_t unit, double factor,
+                       std::span<float> gradients, ThreadPool& pool);
 
 }  // namespace lamella::net

@@ -145,8 +145,7 @@ std::vector<std::size_t> KeepMostSalient(const Network& network, std::size_t lay
                                          std::size_t count, const Examples& training,
                                          Floats& parameters, ThreadPool& pool) {
   constexpr std::size_t kMaxRows = 2048;
-  std::vector<std::uint32_t> rows(std::min(kMaxRows, training.rows()));
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = i * training.rows() / rows.size();
+  const std::vector<std::uint32_t> rows = training.inputs.SampleOfRows(kMaxRows);
   const std::vector<float> values =
       network.Activations(parameters, training.inputs, rows, layer, pool);
   const std::size_t units = network.layer(layer).shape.channels;
@@ -223,8 +222,9 @@ class Stages {
 
   // Runs a stage for at most `fraction` of the remaining time. Returns whether its nets are usable.
   bool Run(std::span<EnsembleGroup> groups, double fraction) {
-    const std::optional<double> left = TimeLeft();
-    last_ = stage_(groups, left ? std::optional(*left * fraction) : std::nullopt);
+    std::optional<double> seconds = context_.seconds;
+    if (seconds) seconds = (*seconds - clock_.Seconds()) * fraction;
+    last_ = stage_(groups, seconds);
     last_.report.kept_epoch += all_.report.epochs;
     all_.report.epochs += last_.report.epochs;
     Append(all_.curves.training, last_.curves.training);
@@ -248,29 +248,25 @@ class Stages {
   }
   [[nodiscard]] bool OutOfTime() const { return interruption_ == StopReason::kTimeLimit; }
 
-  TrainingResult Finish() {
+  FittedPredictor Finish() {
     all_.report.stop = Worse(all_.report.stop, interruption_);
     if (WasAborted(interruption_)) all_.out_of_fold = {};
     return std::move(all_);
   }
 
  private:
-  [[nodiscard]] std::optional<double> TimeLeft() const {
-    return context_.seconds ? std::optional(*context_.seconds - clock_.Seconds()) : std::nullopt;
-  }
-
   const Stopwatch clock_;
   const Stage& stage_;
   const FitContext& context_;
-  TrainingResult last_;
-  TrainingResult all_;
+  FittedPredictor last_;
+  FittedPredictor all_;
   StopReason interruption_ = StopReason::kEpochs;
 };
 
 }  // namespace
 
-TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
-                    const FitContext& context) {
+FittedPredictor Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
+                     const FitContext& context) {
   const std::size_t layer = ResizableLayers(groups[0].network, "--grow").back();
   Stages stages(stage, context);
   bool usable = stages.Run(groups, 1);
@@ -292,8 +288,8 @@ TrainingResult Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
   return stages.Finish();
 }
 
-TrainingResult Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
-                     const Stage& stage, const FitContext& context) {
+FittedPredictor Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
+                      const Stage& stage, const FitContext& context) {
   const Options options = groups[0].options;
   std::vector<Network> first;
   for (const EnsembleGroup& group : groups) {

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "kernels/dense.h"
+#include "kernels/simd/subnormals.h"
 #include "learner/learner.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/builder.h"
@@ -113,8 +114,8 @@ std::size_t Network::ThreadsFor(std::size_t rows, const ThreadPool& pool) const 
 }
 
 void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
-                      std::span<const std::uint32_t> all, ThreadPool& pool,
-                      const UseBlock& use) const {
+                      std::span<const std::uint32_t> all, ThreadPool& pool, const UseBlock& use,
+                      bool with_deltas) const {
   const std::size_t count = all.size();
   const std::size_t block =
       std::min(count, std::clamp<std::size_t>(kMaxValuesInBlock / WideValues(), 6, kBlockRows));
@@ -122,11 +123,12 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
   pool.Run(ThreadsFor((count - block) * members.size(), pool), [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;
     LayerBuffers values = graph_.Buffers(block);
+    LayerBuffers deltas = with_deltas ? graph_.Buffers(block) : LayerBuffers();
     Workspace workspace;
     const std::size_t stride = members.size() > 1 ? block : 0;
     std::vector<kernels::EmbeddingIndex> places(block + stride * embedding_.columns().size());
     blocks.Drain([&](std::size_t number) {
-      if (thread == 0 && pool.control().Cancelled()) throw Interrupted();
+      if (thread == 0) pool.StopIfCancelled();
       const std::size_t first = number * block;
       const auto rows = all.subspan(first, std::min(block, count - first));
       const kernels::View expanded = values.Of(0, {0, rows.size()});
@@ -135,7 +137,7 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
         if (&parameters != members.data()) {
           embedding_.ExpandAgain(parameters, expanded, places.data(), stride);
         }
-        const Batch batch{parameters.data(), workspace, values, nullptr,
+        const Batch batch{parameters.data(), workspace, values, with_deltas ? &deltas : nullptr,
                           {0, rows.size()},  &inputs,   rows};
         graph_.Forward(batch);
         use(first, batch);
@@ -153,10 +155,8 @@ std::vector<float> Network::Activations(const Floats& parameters, const Inputs& 
     const kernels::View own = block.Values(index);
     if (index == last()) outputs_.Activate(own);
     if (layer(index).defers_activation) kernels::Activate(ActivationOf(index), {}, own, {});
-    float* out = &all[first * units];
-    for (std::size_t r = 0; r < own.rows; ++r) {
-      for (std::size_t k = 0; k < own.cols; ++k) *out++ = own(r, k);
-    }
+    // A feature map has several matrix rows for each example.
+    CopyRows(own, first * layer(index).rows, all);
   });
   return all;
 }

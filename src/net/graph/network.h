@@ -17,9 +17,9 @@
 #include "lamella/net/blueprint.h"
 #include "net/architecture.h"
 #include "net/graph/graph.h"
+#include "net/heads.h"
 #include "net/layers/embedding.h"
 #include "net/options.h"
-#include "net/outputs.h"
 
 namespace lamella::net {
 
@@ -79,10 +79,12 @@ class Network : public Architecture {
 
   // Runs the rows `all` forward in blocks, on several threads. For each block and each member in
   // turn, `use` receives the block's position in `all`, and a batch with every layer's values. The
-  // last layer's values are logits. Throws Interrupted if cancelled.
+  // last layer's values are logits. With `with_deltas`, the batch is ready for a backward pass (see
+  // Graph::Forward). Throws Interrupted if cancelled.
   using UseBlock = std::function<void(std::size_t first, const Batch& block)>;
   void Forward(std::span<const Floats> members, const Inputs& inputs,
-               std::span<const std::uint32_t> all, ThreadPool& pool, const UseBlock& use) const;
+               std::span<const std::uint32_t> all, ThreadPool& pool, const UseBlock& use,
+               bool with_deltas = false) const;
 
   // Returns a layer's values after its activation, row by row.
   [[nodiscard]] std::vector<float> Activations(const Floats& parameters, const Inputs& inputs,

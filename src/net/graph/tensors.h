@@ -33,4 +33,9 @@ std::string NameOfWeights(const Affine& affine);
 std::vector<EnsembleGroup> RestoreGroups(const InputShape& inputs, const OutputSpecs& targets,
                                          const Options& options, const Tensors& tensors);
 
+// Post-training quantization, which lets an export store each weight in one byte. It rounds each
+// unit's weights, and each column of the embedding tables, to whole multiples of 1/127 of their
+// largest magnitude. The values stay floats. Returns false if the tensors are not a net's.
+bool QuantizeToInt8(Tensors& tensors);
+
 }  // namespace lamella::net

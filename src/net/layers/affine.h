@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -68,8 +67,8 @@ struct Affine {
     if (sparse.inputs > 0 && input >= sparse.first) {
       return sparse.OffsetOf(input - sparse.first) + unit;
     }
-    if (!unit_order.empty())
-      std::tie(input, unit) = std::pair(input_order[input], unit_order[unit]);
+    if (!input_order.empty()) input = input_order[input];
+    if (!unit_order.empty()) unit = unit_order[unit];
     if (transposed) std::swap(input, unit);
     return weights +
            kernels::OffsetIn(kernels::StrideFor(transposed ? units : inputs), input, unit);

@@ -1,10 +1,13 @@
-#include "net/layers/convolution.h"
+// The convolution layer, `window(...)` in a blueprint: one or two dimensions, with a stride and
+// optional zero padding. It copies each patch of its input into a row of a matrix (im2col), and
+// multiplies that matrix by the weights as a dense layer would.
 
 #include <algorithm>
 #include <memory>
 
 #include "net/graph/builder.h"
 #include "net/layers/layer.h"
+#include "net/layers/registry.h"
 #include "net/layers/route.h"
 #include "net/layers/sliding.h"
 
@@ -118,14 +121,8 @@ class Convolution final : public Layer {
 
 }  // namespace
 
-LayerType ConvolutionType() {
-  return {.kind = LayerKind::kWindow,
-          .keyword = "window",
-          .keys = {"units", "tie", "frozen", "activation", "size", "stride", "padded"},
-          .make = MakeLayer<Convolution>,
-          .check = CheckSliding,
-          .has_weights = true,
-          .spatial = true};
+std::unique_ptr<Layer> MakeConvolution(GraphBuilder& builder) {
+  return std::make_unique<Convolution>(builder);
 }
 
 }  // namespace lamella::net

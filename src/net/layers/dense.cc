@@ -7,6 +7,7 @@
 #include "kernels/spatial.h"
 #include "net/graph/builder.h"
 #include "net/layers/gather.h"
+#include "net/layers/registry.h"
 
 namespace lamella::net {
 
@@ -14,16 +15,9 @@ using kernels::ConstView;
 using kernels::Precision;
 using kernels::View;
 
-LayerType DenseType() {
-  const auto make = [](GraphBuilder& builder) -> std::unique_ptr<Layer> {
-    const Layer& source = AsOneRow(builder, builder.Sources());
-    return std::make_unique<Dense>(source, builder.PlannedAffine(source.shape.size(), 1));
-  };
-  return {.kind = LayerKind::kDense,
-          .keyword = "dense",
-          .keys = {"units", "tie", "frozen", "activation", "transposed"},
-          .make = make,
-          .has_weights = true};
+std::unique_ptr<Layer> MakeDense(GraphBuilder& builder) {
+  const Layer& source = AsOneRow(builder, builder.Sources());
+  return std::make_unique<Dense>(source, builder.PlannedAffine(source.shape.size(), 1));
 }
 
 Dense::Dense(const Layer& source, Affine affine) {

@@ -7,11 +7,8 @@
 
 #include "kernels/prefetcher.h"
 #include "net/layers/layer.h"
-#include "net/layers/registry.h"
 
 namespace lamella::net {
-
-LayerType DenseType();
 
 class Dense final : public Layer {
  public:

@@ -20,10 +20,8 @@ struct WeightedValue {
 
 std::vector<WeightedValue> DistinctValues(const Examples& examples, std::size_t number) {
   const Inputs& inputs = examples.inputs;
-  const std::size_t count = std::min(inputs.rows, kRowsSampled);
   std::vector<WeightedValue> all;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t row = i * inputs.rows / count;
+  for (const std::size_t row : inputs.SampleOfRows(kRowsSampled)) {
     const float value = inputs.numbers[row * inputs.shape.numbers + number];
     if (std::isfinite(value)) all.push_back({value, examples.Weight(row)});
   }
@@ -140,7 +138,7 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
   }
 }
 
-float Embedding::InputGradient(const Floats& parameters, std::size_t number, float value,
+float Embedding::InputGradient(const float* parameters, std::size_t number, float value,
                                kernels::ConstView deltas) const {
   if (empty()) return deltas(0, number);
   const std::vector<float>& knots = knots_[number];

@@ -64,7 +64,7 @@ class Embedding {
 
   // Returns the derivative with respect to one numeric input at `value`, given one row of
   // derivatives with respect to the input layer's values.
-  [[nodiscard]] float InputGradient(const Floats& parameters, std::size_t number, float value,
+  [[nodiscard]] float InputGradient(const float* parameters, std::size_t number, float value,
                                     kernels::ConstView deltas) const;
 
   // The export has two steps, because all members of an ensemble share the first. LowerPlaces finds

@@ -4,10 +4,12 @@
 #include <memory>
 #include <utility>
 
+#include <iterator>
+#include <string>
+#include "base/append.h"
 #include "base/strings.h"
 #include "net/graph/blueprint_checks.h"
-#include "net/graph/builder.h"
-#include "net/layers/layer.h"
+#include "net/layers/registry.h"
 #include "net/layers/route.h"
 
 namespace lamella::net {
@@ -98,9 +100,58 @@ MapShape Reshaped(const LayerPlan& plan, const MapShape& natural) {
   FailAt(plan, "its shape has {} values, but it takes {}", shape.size(), natural.size());
 }
 
+const InputColumn& FindColumn(const LayerPlan& plan, const InputShape& inputs,
+                              const std::string& name) {
+  const auto found = std::ranges::find(*inputs.columns, name, &InputColumn::name);
+  if (found != inputs.columns->end()) return *found;
+  std::vector<std::string> names;
+  std::ranges::transform(*inputs.columns, std::back_inserter(names), &InputColumn::name);
+  FailAt(plan, "{} is not among the columns that are inputs, which are {}", Quoted(name),
+         QuotedList(names));
+}
+
+// Returns where the columns that a plan names lie among the values of the input layer, in the
+// plan's order. Their missing-value indicators follow, unless the plan gives a shape.
+std::vector<IndexRange> RangesOfColumns(const LayerPlan& plan, const InputShape& inputs,
+                                        const Embedding& embedding) {
+  const std::size_t width = embedding.empty() ? 1 : embedding.width();
+  // The position of each categorical column's first input, and then that of the sparse inputs.
+  std::vector<std::size_t> starts = {embedding.empty()
+                                         ? inputs.numbers + inputs.missing_indicators.size()
+                                         : inputs.numbers * width};
+  for (const std::size_t own : inputs.category_counts) {
+    starts.push_back(starts.back() + (embedding.empty() ? own : width));
+  }
+  std::vector<IndexRange> ranges;
+  std::vector<IndexRange> indicators;
+  for (const std::string& name : plan.from) {
+    const auto& [own_name, numbers, categories, sparse, map] = FindColumn(plan, inputs, name);
+    ranges.insert(ranges.end(), {{numbers.begin * width, numbers.end * width},
+                                 {starts[categories.begin], starts[categories.end]},
+                                 {starts.back() + sparse.begin, starts.back() + sparse.end}});
+    const auto indicator_of = [&](std::size_t number) -> std::size_t {
+      return inputs.numbers + (std::ranges::lower_bound(inputs.missing_indicators, number) -
+                               inputs.missing_indicators.begin());
+    };
+    indicators.push_back({indicator_of(numbers.begin), indicator_of(numbers.end)});
+  }
+  if (embedding.empty() && plan.shape.empty()) Append(ranges, indicators);
+  return ranges;
+}
+
+}  // namespace
+
+// A single column keeps its width and height, and several are flattened.
 std::unique_ptr<Layer> MakeColumns(GraphBuilder& builder) {
-  const auto [ranges, shape] = builder.columns().Select(builder.plan());
-  auto layer = std::make_unique<GatherLayer>(Reshaped(builder.plan(), shape), 1);
+  const LayerPlan& plan = builder.plan();
+  const std::vector<IndexRange> ranges =
+      RangesOfColumns(plan, builder.inputs(), builder.embedding());
+  std::size_t count = 0;
+  for (const IndexRange& range : ranges) count += range.size();
+  MapShape shape;
+  if (plan.from.size() == 1) shape = FindColumn(plan, builder.inputs(), plan.from[0]).map;
+  shape.channels = count / shape.positions();
+  auto layer = std::make_unique<GatherLayer>(Reshaped(plan, shape), 1);
   builder.CountValues(1, layer->cols());
   Route route(builder.input().cols(), layer->cols());
   for (std::size_t to = 0; const IndexRange& range : ranges) {
@@ -141,19 +192,6 @@ std::unique_ptr<Layer> MakeSum(GraphBuilder& builder) {
   }
   return layer;
 }
-
-}  // namespace
-
-LayerType ColumnsType() {
-  return {.kind = LayerKind::kColumns,
-          .keyword = "columns",
-          .keys = {"shape"},
-          .make = MakeColumns,
-          .reads_columns = true};
-}
-
-LayerType JoinType() { return {LayerKind::kJoin, "join", {"shape"}, MakeJoin}; }
-LayerType SumType() { return {LayerKind::kSum, "sum", {"activation"}, MakeSum}; }
 
 const Layer& WithRows(GraphBuilder& builder, const Layer& source, std::size_t rows) {
   if (source.rows == rows) return source;

@@ -6,14 +6,9 @@
 
 #include <cstddef>
 #include <vector>
-
-#include "net/layers/registry.h"
+#include "net/graph/builder.h"
 
 namespace lamella::net {
-
-LayerType ColumnsType();
-LayerType JoinType();
-LayerType SumType();
 
 // Returns a layer that has the values of `source` in `rows` matrix rows for each example. That is
 // the source itself if it is already laid out so, and otherwise a gather that this function adds.

@@ -1,13 +1,16 @@
-#include "net/layers/pooling.h"
+// The pooling layers, `max_pool(...)` and `mean_pool(...)` in a blueprint. They cut a feature map
+// into patches that do not overlap, and keep the maximum or the mean of each channel in each patch.
 
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include <memory>
 #include "kernels/spatial.h"
 #include "net/graph/builder.h"
 #include "net/layers/gather.h"
 #include "net/layers/layer.h"
+#include "net/layers/registry.h"
 #include "net/layers/sliding.h"
 
 namespace lamella::net {
@@ -61,18 +64,10 @@ class Pooling final : public Layer {
   kernels::Pooling pooling_;
 };
 
-LayerType PoolingType(LayerKind kind, std::string_view keyword) {
-  return {.kind = kind,
-          .keyword = keyword,
-          .keys = {"size"},
-          .make = MakeLayer<Pooling>,
-          .check = CheckSliding,
-          .spatial = true};
-}
-
 }  // namespace
 
-LayerType MaxPoolType() { return PoolingType(LayerKind::kMaxPool, "max_pool"); }
-LayerType MeanPoolType() { return PoolingType(LayerKind::kMeanPool, "mean_pool"); }
+std::unique_ptr<Layer> MakePooling(GraphBuilder& builder) {
+  return std::make_unique<Pooling>(builder);
+}
 
 }  // namespace lamella::net

@@ -1,21 +1,44 @@
 #include "net/layers/registry.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/bind.h"
 #include "base/fail.h"
-#include "net/layers/convolution.h"
-#include "net/layers/dense.h"
-#include "net/layers/gather.h"
-#include "net/layers/pooling.h"
 #include "net/options.h"
 
 namespace lamella::net {
 
 std::span<const LayerType> LayerTypes() {
-  static const std::array types = {DenseType(),   ConvolutionType(), MaxPoolType(), MeanPoolType(),
-                                   ColumnsType(), JoinType(),        SumType()};
+  using enum LayerKind;
+  static const std::vector<LayerType> types = {
+      {.kind = kDense,
+       .keyword = "dense",
+       .keys = {"units", "tie", "frozen", "activation", "transposed"},
+       .make = MakeDense,
+       .has_weights = true},
+      {.kind = kWindow,
+       .keyword = "window",
+       .keys = {"units", "tie", "frozen", "activation", "size", "stride", "padded"},
+       .make = MakeConvolution,
+       .has_weights = true,
+       .spatial = true},
+      {.kind = kMaxPool,
+       .keyword = "max_pool",
+       .keys = {"size"},
+       .make = MakePooling,
+       .spatial = true},
+      {.kind = kMeanPool,
+       .keyword = "mean_pool",
+       .keys = {"size"},
+       .make = MakePooling,
+       .spatial = true},
+      {.kind = kColumns,
+       .keyword = "columns",
+       .keys = {"shape"},
+       .make = MakeColumns,
+       .reads_columns = true},
+      {.kind = kJoin, .keyword = "join", .keys = {"shape"}, .make = MakeJoin},
+      {.kind = kSum, .keyword = "sum", .keys = {"activation"}, .make = MakeSum}};
   return types;
 }
 

@@ -3,8 +3,9 @@
 // The registry of the blueprint language. Each keyword, such as `dense`, has one LayerType, which
 // says what keys it takes and how to build its Layer.
 //
-// To add a kind of layer, implement Layer in a new file with a function that returns its LayerType.
-// Then list that function in registry.cc, and add a LayerKind and a method of Python's `Net`.
+// To add a kind of layer, implement Layer in a new file, with a function that builds it. Declare
+// that function here and list it in registry.cc. Then add a LayerKind and a method of Python's
+// `Net`.
 
 #include <memory>
 #include <span>
@@ -26,13 +27,18 @@ struct LayerType {
 
   // Infers the layer's shape from its sources, and reserves its parameters.
   std::unique_ptr<Layer> (*make)(GraphBuilder& builder);
-  // Throws UsageError for a fault that can be seen without data. May be null.
-  void (*check)(const LayerPlan& plan) = nullptr;
-
   bool has_weights = false;    // it then also takes the keys `weights`, `biases` and `mask`
   bool reads_columns = false;  // its sources name the data's columns instead of layers
-  bool spatial = false;        // it slides over the positions of a feature map
+  bool spatial = false;        // it slides a kernel of `size` over a single feature map
 };
+
+// The values of LayerType::make. They throw UsageError if the plan does not fit its sources.
+std::unique_ptr<Layer> MakeDense(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeConvolution(GraphBuilder& builder);
+std::unique_ptr<Layer> MakePooling(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeColumns(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeJoin(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeSum(GraphBuilder& builder);
 
 std::span<const LayerType> LayerTypes();
 const LayerType& TypeOf(LayerKind kind);

@@ -2,7 +2,7 @@
 
 // A Route is a precomputed copy of one example's values from one matrix to another. Concatenation,
 // column selection and the patches of a convolution are all routes, which the kernels in
-// kernels/maps.h follow forward for values and backward for gradients.
+// kernels/spatial.h follow forward for values and backward for gradients.
 
 #include <cstddef>
 #include <span>

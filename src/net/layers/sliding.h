@@ -6,8 +6,11 @@
 #include <cstddef>
 #include <utility>
 
+#include <vector>
+#include "base/strings.h"
 #include "lamella/base/map_shape.h"
 #include "lamella/net/blueprint.h"
+#include "net/graph/blueprint_checks.h"
 
 namespace lamella::net {
 
@@ -24,11 +27,22 @@ struct KernelAxis {
   [[nodiscard]] std::size_t Padding() const { return padded ? (size - 1) / 2 : 0; }
 };
 
-// Throws UsageError unless the plan has one source and a size.
-void CheckSliding(const LayerPlan& plan);
-
 // Returns the horizontal and the vertical axis of the plan's kernel. A single size serves both axes
 // of an image. Throws UsageError if the kernel does not fit the map.
-std::pair<KernelAxis, KernelAxis> KernelAxes(const LayerPlan& plan, const MapShape& map);
+inline std::pair<KernelAxis, KernelAxis> KernelAxes(const LayerPlan& plan, const MapShape& map) {
+  if (map.positions() == 1) {
+    FailAt(plan, "{} has no positions to slide over; give it a shape in columns(...) or join(...)",
+           Quoted(plan.from[0]));
+  }
+  const auto stride = plan.stride.empty() ? std::vector<std::size_t>{1} : plan.stride;
+  const KernelAxis across{plan.size[0], stride[0], plan.padded};
+  const KernelAxis down{plan.size.size() > 1 || map.height > 1 ? plan.size.back() : 1,
+                        stride.back(), plan.padded};
+  if (!plan.padded && (across.size > map.width || down.size > map.height)) {
+    FailAt(plan, "its size of {}x{} does not fit the {}x{} positions of {}", across.size, down.size,
+           map.width, map.height, Quoted(plan.from[0]));
+  }
+  return {across, down};
+}
 
 }  // namespace lamella::net

@@ -19,8 +19,8 @@
 
 #include "lamella/base/options.h"
 #include "net/graph/graph.h"
+#include "net/heads.h"
 #include "net/layers/layer.h"
-#include "net/outputs.h"
 
 namespace lamella::net {
 

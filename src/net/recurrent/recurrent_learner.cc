@@ -189,15 +189,14 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
       return std::make_unique<SequenceObjective>(*net, options, limits, std::move(init), pool);
     };
     const MemberGroup group{options, *net, members, make_objective};
-    TrainingResult result =
+    FittedPredictor fitted =
         TrainEnsemble({&group, 1}, training, folds, validation, context, nullptr);
-    result.report.members = *options.members;
+    fitted.report.members = *options.members;
     // A net without dropout records none, so that a release that lacks the option can open it.
-    Settings settings = Values(all.Declare());
-    if (options.dropout.value_or(0) == 0) settings.erase("dropout");
-    return {members.empty() ? nullptr : MakePredictor(std::move(net), std::move(members)),
-            std::move(settings), result.report, std::move(result.out_of_fold),
-            std::move(result.curves)};
+    fitted.settings = Values(all.Declare());
+    if (options.dropout.value_or(0) == 0) fitted.settings.erase("dropout");
+    if (!members.empty()) fitted.predictor = MakePredictor(std::move(net), std::move(members));
+    return fitted;
   }
 
   [[nodiscard]] std::unique_ptr<const Predictor> Restore(const InputShape& inputs,

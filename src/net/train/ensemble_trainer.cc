@@ -85,7 +85,7 @@ class EnsembleTrainer {
     setup_seconds_ = clock_.Seconds();
   }
 
-  TrainingResult Run() {
+  FittedPredictor Run() {
     Trace();
     if (*options_.epochs == 0) {
       ForEachMember([&](std::size_t m) { Keep(m); });
@@ -101,16 +101,18 @@ class EnsembleTrainer {
     report_.stop = *stop;
     const bool validated = validation_ && report_.kept_epoch > 0;
     if (!validated && *stop != StopReason::kDiverged && last_step_epoch_ > 0) KeepLastEpoch();
-    if (report_.kept_epoch == 0) return {report_, curves_};
+    if (report_.kept_epoch == 0) return {.report = report_, .curves = curves_};
     if (!AllMembers([&](std::size_t m) { return IsUsable(m, kept_[m]); })) {
       report_.stop = StopReason::kDiverged;
-      return {report_, curves_};
+      return {.report = report_, .curves = curves_};
     }
     // Each group is calibrated already, but the mean of several is not.
     const bool recalibrate = validated && options_.calibrate && groups_.size() > 1;
     ReturnMembers(recalibrate ? validation_->CalibrateKept() : InverseTemperatures());
     const bool predicts = by_folds_ && validated && !WasAborted(report_.stop);
-    return {report_, curves_, predicts ? validation_->Predictions() : OutOfFold()};
+    return {.report = report_,
+            .out_of_fold = predicts ? validation_->Predictions() : OutOfFold(),
+            .curves = curves_};
   }
 
  private:
@@ -342,9 +344,9 @@ class EnsembleTrainer {
 
 }  // namespace
 
-TrainingResult TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
-                             std::span<const std::uint8_t> folds, const Examples* validation,
-                             const FitContext& context, Tracer* tracer) {
+FittedPredictor TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
+                              std::span<const std::uint8_t> folds, const Examples* validation,
+                              const FitContext& context, Tracer* tracer) {
   return EnsembleTrainer(groups, training, folds, validation, context, tracer).Run();
 }
 

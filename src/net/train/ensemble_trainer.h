@@ -8,19 +8,11 @@
 #include <span>
 
 #include "features/examples.h"
-#include "lamella/learner/fit_report.h"
 #include "learner/learner.h"
 #include "net/train/objective.h"
 #include "net/train/tracer.h"
 
 namespace lamella::net {
-
-// What a run leaves besides the trained parameters.
-struct TrainingResult {
-  FitReport report;
-  LossCurves curves;
-  OutOfFold out_of_fold;
-};
 
 // Trains the groups, which must be of one size and have no option that is still "auto". A group
 // that already has members continues from them.
@@ -30,8 +22,9 @@ struct TrainingResult {
 //
 // Each group is left with the parameters of its epoch with the best validation loss, or of the last
 // epoch if no rows are held out. After divergence it has the best usable ones, or else no members.
-TrainingResult TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
-                             std::span<const std::uint8_t> folds, const Examples* validation,
-                             const FitContext& context, Tracer* tracer);
+// The caller fills in the result's predictor and settings.
+FittedPredictor TrainEnsemble(std::span<const MemberGroup> groups, const Examples& training,
+                              std::span<const std::uint8_t> folds, const Examples* validation,
+                              const FitContext& context, Tracer* tracer);
 
 }  // namespace lamella::net

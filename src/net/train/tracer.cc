@@ -24,12 +24,9 @@ Tracer::Tracer(const TraceSink& sink, const Network& network, const Examples& tr
     : sink_(sink),
       network_(network),
       training_(training),
-      error_rows_(std::min(kErrorRows, training.rows())),
+      error_rows_(training.inputs.SampleOfRows(kErrorRows)),
       first_rows_(std::min(kRowsShown, training.rows())),
       columns_({"training loss", "validation loss"}) {
-  for (std::size_t i = 0; i < error_rows_.size(); ++i) {
-    error_rows_[i] = i * training.rows() / error_rows_.size();
-  }
   std::iota(first_rows_.begin(), first_rows_.end(), 0);
   AddColumns("squared error", UnitNames(network.last()), true);
   const std::vector<std::size_t> weighted = network.WeightedLayers();

@@ -15,9 +15,11 @@
 #include "base/parallel/thread_pool.h"
 #include "learner/learner.h"
 #include "net/train/objective.h"
-#include "net/train/temperature.h"
 
 namespace lamella::net {
+
+// For each output unit, the factor on its logit: one over the temperature of its head.
+using InverseTemperatures = std::vector<float>;
 
 class ValidationLogits {
  public:
@@ -35,7 +37,8 @@ class ValidationLogits {
   // Computes the current logits of one member. Threads may do so for different members at once.
   void Forward(std::size_t group, std::size_t fold, const Floats& parameters, ThreadPool& pool);
 
-  // Applies temperature scaling to a group's current logits, and returns the factors.
+  // Calibrates a group's probabilities by temperature scaling: multiplies its current logits by the
+  // factors that minimise their loss, and returns those factors.
   InverseTemperatures Calibrate(std::size_t group);
 
   // Returns the choice with the least loss, among each group alone and all groups together.

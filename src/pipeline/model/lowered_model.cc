@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "net/graph/quantization.h"
+#include "net/graph/tensors.h"
 #include "pipeline/model/registry.h"
 #include "pipeline/model/single_model.h"
 

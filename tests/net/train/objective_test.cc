@@ -42,8 +42,8 @@ TEST_F(Objective, GivesTheLossAndGradientOfALineAtChosenParameters) {
   const Examples examples = LineExamples(2);
   const net::Options options = FullBatch({});
   const net::Network network(examples.inputs.shape, examples.outputs, options);
-  const auto objective =
-      net::MakeFeedForwardObjective(network, options, {examples, {0, 1}, 0, {}}, pool);
+  const auto objective = std::make_unique<net::FeedForwardObjective>(
+      network, options, net::MemberInit{examples, {0, 1}, 0, {}}, pool);
   const net::Affine& affine = network.layer(network.last()).affines[0];
   Floats at(network.BufferSize());
   at[affine.OffsetOf(0, 0)] = 0.5F;
@@ -70,8 +70,8 @@ TEST_F(Objective, DoesNotDependOnThePointsThatItWasEvaluatedAtBefore) {
   const net::Network network(examples.inputs.shape, examples.outputs, options,
                              {examples.inputs.shape, 4, net::ChooseKnots(examples, pool)});
   const auto make = [&] {
-    return net::MakeFeedForwardObjective(network, options,
-                                         {examples, examples.inputs.AllRows(), 0, {}}, pool);
+    return std::make_unique<net::FeedForwardObjective>(
+        network, options, net::MemberInit{examples, examples.inputs.AllRows(), 0, {}}, pool);
   };
   const auto used = make();
   ASSERT_LT(used->SamplesPerChunk(), examples.rows());
