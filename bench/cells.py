@@ -49,6 +49,7 @@ def measure(setup: Setup) -> None:
     arrays = write_sequences(setup.scratch)
     peers = {(*build, THREADS): name for build, name in PEERS.items()}
     peers["openblas", "f32", 1] = "PyTorch, one thread"
+    peers["openblas", "bf16", 1] = "PyTorch, bf16, one thread"
     rows = []
     for cell, units, batch in WORKLOADS:
         results: dict[str, list[dict[str, float]]] = {}

@@ -135,12 +135,14 @@ Examples RandomSequences(bool each_step) {
 // A net with random parameters, its objective on RandomSequences, and a reference for its loss.
 struct CheckedNet {
   CheckedNet(const std::string& name, const Sizes& hidden, bool each_step,
-             net::SequenceObjective::Limits limits = {SIZE_MAX, 0}, double dropout = 0)
+             net::SequenceObjective::Limits limits = {SIZE_MAX, 0}, double dropout = 0,
+             kernels::Precision precision = kernels::Precision::kF32)
       : cell(name),
         options{.hidden = hidden,
                 .activation = net::Activation::kSigmoid,
                 .initial_range = 0.8,
                 .batch = kFullBatch,
+                .precision = precision,
                 .dropout = dropout},
         examples(RandomSequences(each_step)),
         net(CellNamed(name), examples.inputs.shape, examples.outputs, options),
@@ -267,6 +269,28 @@ TEST_P(ThroughTime, AgreesWithFiniteDifferencesForStackedCells) {
   for (const char* cell : kStackableCells) {
     ExpectReferenceLossAndGradient(cell, {5, 3, 4}, true);
     ExpectReferenceLossAndGradient(cell, {18, 17}, false);
+  }
+}
+
+// bf16 has 8 significant bits. The sizes leave some columns without a partner when they are paired.
+TEST_P(ThroughTime, Bf16GivesNearlyTheGradientOfF32) {
+  for (const std::string cell : kAllCells) {
+    const Sizes hidden = cell == "jordan" ? Sizes{50} : Sizes{50, 33};
+    CheckedNet exact(cell, hidden, true);
+    CheckedNet rounded(cell, hidden, true, {SIZE_MAX, 0}, 0, kernels::Precision::kBf16);
+    const double loss = exact.Backpropagate();
+    EXPECT_NEAR(rounded.Backpropagate(), loss, 0.01 * loss) << cell;
+    // A Jordan cell's state is as narrow as the outputs, so its products stay in f32.
+    EXPECT_EQ(rounded.gradient == exact.gradient, cell == "jordan") << cell;
+    for (const auto& [name, offsets] : exact.offsets) {
+      double error = 0;
+      double norm = 0;
+      for (const std::size_t at : offsets) {
+        error = std::hypot(error, rounded.gradient[at] - exact.gradient[at]);
+        norm = std::hypot(norm, exact.gradient[at]);
+      }
+      EXPECT_LT(error, 0.03 * norm) << cell << " " << name;
+    }
   }
 }
 

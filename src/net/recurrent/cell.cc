@@ -35,6 +35,11 @@ std::vector<std::size_t> ColumnsOf(const std::vector<IndexRange>& blocks) {
   return columns;
 }
 
+// A narrow product would gain nothing from bf16.
+Precision PrecisionOf(std::size_t inputs, std::size_t units, const Workspace& workspace) {
+  return std::min(inputs, units) >= 2 * kernels::kPanel ? workspace.precision : Precision::kF32;
+}
+
 }  // namespace
 
 std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t size) {
@@ -43,13 +48,16 @@ std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t
   return blocks;
 }
 
-void SumAffineGradient(ConstView inputs, ConstView deltas, bool accumulate,
+void SumAffineGradient(ConstView inputs, ConstView deltas, bool accumulate, Workspace& workspace,
                        AffineGradient& gradient) {
   constexpr std::size_t kRowsInCache = 96;
+  const Precision precision = PrecisionOf(inputs.cols, deltas.cols, workspace);
   kernels::Prefetcher nothing;
   for (std::size_t first = 0; first < inputs.rows; first += kRowsInCache, accumulate = true) {
     const std::size_t count = std::min(kRowsInCache, inputs.rows - first);
-    kernels::WeightGradient(Precision::kF32, inputs.Rows(first, count), deltas.Rows(first, count),
+    kernels::WeightGradient(precision,
+                            PackedRows(precision, inputs.Rows(first, count), workspace.left),
+                            PackedRows(precision, deltas.Rows(first, count), workspace.right),
                             accumulate, gradient.weights.view(), nothing);
     kernels::BiasGradient(deltas.Rows(first, count), accumulate, gradient.biases.data());
   }
@@ -62,7 +70,8 @@ struct Cell::Tape {
   kernels::Panels scratch;
   kernels::Panels gradient;        // Gradients::columns
   kernels::Panels input_gradient;  // for each packed row
-  std::vector<kernels::Panels> transposed_weights;
+  std::vector<Operand> weights;
+  std::vector<Operand> transposed_weights;
 };
 
 Cell::Cell(const CellSpec& spec, const Widths& widths) : is_top_(spec.is_top) {
@@ -107,17 +116,22 @@ void Cell::AddVector(const CellSpec& spec, std::string_view name, std::size_t si
 void Cell::Project(std::size_t which, const Step& step, View tape_rows, View out,
                    Activation function, View derivatives) const {
   const Affine& affine = affines[which];
+  const Precision precision = PrecisionOf(affine.inputs, affine.units, step.workspace);
+  const ConstView inputs = Part(tape_rows, projections_[which].from);
   kernels::Prefetcher nothing;
-  kernels::Forward(Precision::kF32, Part(tape_rows, projections_[which].from),
-                   affine.In(step.parameters), step.parameters + affine.biases, function, {}, out,
+  kernels::Forward(precision, PackedColumns(precision, inputs, step.workspace.left),
+                   step.weights[which].view, step.parameters + affine.biases, function, {}, out,
                    derivatives, nothing);
 }
 
-void Cell::ProjectBack(std::size_t which, const Gradients& gradients, View tape_rows,
-                       View out) const {
-  const ConstView transposed = gradients.transposed_weights[which].view();
-  kernels::Backward(Precision::kF32, Part(tape_rows, projections_[which].to), transposed, false,
-                    out.Cols(projections_[which].from.begin, transposed.cols));
+void Cell::ProjectBack(std::size_t which, const Step& step, const Gradients& gradients,
+                       View tape_rows, View out) const {
+  const Affine& affine = affines[which];
+  const Precision precision = PrecisionOf(affine.inputs, affine.units, step.workspace);
+  const ConstView deltas = Part(tape_rows, projections_[which].to);
+  const ConstView transposed = gradients.transposed_weights[which].view;
+  kernels::Backward(precision, PackedColumns(precision, deltas, step.workspace.left), transposed,
+                    false, out.Cols(projections_[which].from.begin, transposed.cols));
 }
 
 template <class Copy>
@@ -143,7 +157,10 @@ Cell::Step Cell::StepAt(const Batch& batch, Tape& tape, std::size_t step) const 
   const std::size_t first = layout.sequences().size();
   const IndexRange packed = layout.RowsAt(step);
   const std::size_t before = step == 0 ? 0 : first + layout.RowsAt(step - 1).begin;
-  return {batch.parameters, tape.rows.view().Rows(before, packed.size()),
+  return {batch.parameters,
+          batch.workspace,
+          tape.weights,
+          tape.rows.view().Rows(before, packed.size()),
           tape.rows.view().Rows(first + packed.begin, packed.size()),
           tape.scratch.view().Rows(0, packed.size())};
 }
@@ -154,6 +171,13 @@ void Cell::Forward(const Batch& batch, const Epilogue& epilogue, View out) const
   if (tape.rows.view().rows == 0) {
     tape.rows = {layout.max_sequences() * (layout.max_length() + 1), TapeWidth()};
     tape.scratch = {layout.max_sequences() + 1, TapeWidth()};
+    tape.weights.resize(projections_.size());
+    tape.transposed_weights.resize(projections_.size());
+  }
+  for (std::size_t i = 0; Operand & operand : tape.weights) {
+    const Affine& affine = affines[i++];
+    operand.view = PackedRows(PrecisionOf(affine.inputs, affine.units, batch.workspace),
+                              affine.In(batch.parameters), operand.rounded);
   }
   const View initial = tape.rows.view().Rows(0, layout.sequences().size());
   const View results = tape.rows.view().Rows(initial.rows, batch.examples.size());
@@ -194,14 +218,14 @@ void Cell::ParameterGradient(const Batch& batch, std::span<AffineGradient> gradi
   Tape& tape = batch.workspace.ScratchOf<Tape>(index);
   const bool wants_input = sources[0] > 0;
   const std::size_t end = wants_input ? input_.end : state_.end;
-  for (std::size_t i = 0; const Projection& projection : projections_) {
-    const std::size_t wanted = std::clamp(end, projection.from.begin, projection.from.end);
-    const ConstView weights =
-        affines[i].In(batch.parameters).Rows(0, wanted - projection.from.begin);
-    if (i == tape.transposed_weights.size()) {
-      tape.transposed_weights.emplace_back(weights.cols, weights.rows);
-    }
-    kernels::Transpose(weights, tape.transposed_weights[i++].view());
+  for (std::size_t i = 0; Operand & operand : tape.transposed_weights) {
+    const IndexRange from = projections_[i].from;
+    const Affine& affine = affines[i++];
+    const std::size_t wanted = std::clamp(end, from.begin, from.end) - from.begin;
+    const View transposed = ScratchView(operand.transposed, affine.units, wanted);
+    kernels::Transpose(affine.In(batch.parameters).Rows(0, wanted), transposed);
+    operand.view = PackedRows(PrecisionOf(affine.inputs, affine.units, batch.workspace), transposed,
+                              operand.rounded);
   }
   for (AffineGradient& vector : gradients.subspan(projections_.size())) {
     std::ranges::fill(vector.biases, 0);
@@ -217,8 +241,9 @@ void Cell::ParameterGradient(const Batch& batch, std::span<AffineGradient> gradi
     const IndexRange packed = layout.RowsAt(t);
     const View columns = all.Rows(0, packed.size());
     const View of_hidden = Part(columns, hidden_);
-    if (!is_top_)
+    if (!is_top_) {
       kernels::Combine(Combination::kAdd, deltas.Rows(packed.begin, packed.size()), of_hidden);
+    }
     for (; left > 0 && readouts[left - 1].row >= packed.begin; --left) {
       kernels::Combine(Combination::kAdd, deltas.Rows(left - 1, 1),
                        of_hidden.Rows(readouts[left - 1].row - packed.begin, 1));
@@ -233,7 +258,7 @@ void Cell::ParameterGradient(const Batch& batch, std::span<AffineGradient> gradi
   const View used = tape.rows.view().Rows(0, layout.sequences().size() + batch.examples.size());
   for (std::size_t i = 0; i < projections_.size(); ++i) {
     SumAffineGradient(Part(used, projections_[i].from), Part(used, projections_[i].to),
-                      affines[i].tied, gradients[i]);
+                      affines[i].tied, batch.workspace, gradients[i]);
   }
 }
 

@@ -35,7 +35,7 @@ std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t
 // Writes the gradient of an Affine's parameters, or with `accumulate` adds to it, given the
 // Affine's inputs and the loss gradient of its results.
 void SumAffineGradient(kernels::ConstView inputs, kernels::ConstView deltas, bool accumulate,
-                       AffineGradient& gradient);
+                       Workspace& workspace, AffineGradient& gradient);
 
 // What a cell is built from. The cell reads the layer that is last in the graph so far.
 struct CellSpec {
@@ -72,12 +72,21 @@ class Cell : public Layer {
     std::size_t work;
   };
 
+  // A projection's weights, or their transpose, in the form that its matrix product reads.
+  struct Operand {
+    kernels::ConstView view;
+    kernels::Panels transposed;
+    kernels::Panels rounded;
+  };
+
   // Each matrix has the tape's columns, and a row for each sequence that takes this step.
   struct Step {
     const float* parameters;
-    kernels::View before;   // has the state and the input, and the step's work columns
-    kernels::View after;    // receives the hidden values and the next state
-    kernels::View scratch;  // is followed by one spare row
+    Workspace& workspace;
+    std::span<const Operand> weights;  // of each projection
+    kernels::View before;              // has the state and the input, and the step's work columns
+    kernels::View after;               // receives the hidden values and the next state
+    kernels::View scratch;             // is followed by one spare row
   };
 
   struct Gradients {
@@ -87,7 +96,7 @@ class Cell : public Layer {
     kernels::View columns;
     bool wants_input;
     std::span<AffineGradient> affines;  // BackwardStep adds only to those from AddVector
-    std::span<const kernels::Panels> transposed_weights;
+    std::span<const Operand> transposed_weights;
   };
 
   // The columns of the tape that an Affine reads and writes. BackwardStep must leave the deltas
@@ -113,8 +122,8 @@ class Cell : public Layer {
                Activation function = Activation::kLinear, kernels::View derivatives = {}) const;
   // Passes the deltas in `tape_rows` back through a projection, and overwrites the columns of `out`
   // that the projection reads. It leaves out the input columns unless their gradient is wanted.
-  void ProjectBack(std::size_t which, const Gradients& gradients, kernels::View tape_rows,
-                   kernels::View out) const;
+  void ProjectBack(std::size_t which, const Step& step, const Gradients& gradients,
+                   kernels::View tape_rows, kernels::View out) const;
 
   // The tape's columns, in this order. The hidden values may instead be part of the state.
   IndexRange hidden_;

@@ -12,6 +12,7 @@
 
 #include "base/append.h"
 #include "base/fail.h"
+#include "kernels/simd/dispatch.h"
 #include "net/recipe.h"
 #include "net/recurrent/recurrent_predictor.h"
 #include "net/recurrent/sequence_objective.h"
@@ -47,7 +48,7 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
       {"power-t", ""},
       {"batch", "Sequences, or truncated segments, in a batch. Auto is up to 32."},
       {"keep-order", "Do not shuffle the sequences between epochs."},
-      {"precision", "A recurrent net always computes in f32."},
+      {"precision", ""},
       {"weight-decay", ""},
       {"weight-penalty", ""},
       {"dropout",
@@ -127,7 +128,6 @@ RecurrentOptions Resolved(RecurrentOptions all, const Examples& training) {
   SetIfAuto(options.activation, Activation::kTanh);
   const auto widest = static_cast<double>(std::ranges::max(*options.hidden));
   SetIfAuto(options.initial_range, all.cell.initial_range_factor / std::sqrt(widest));
-  options.precision = kernels::Precision::kF32;
   if (options.optimizer != OptimizerKind::kSgd) {
     SetIfAuto(options.learning_rate, 0.01 * std::sqrt(32.0 / std::max(widest, 32.0)));
     SetIfAuto(options.beta2, 0.99);
@@ -135,6 +135,9 @@ RecurrentOptions Resolved(RecurrentOptions all, const Examples& training) {
   ResolveOptimizer(options, 0.05);
   SetIfAuto(options.batch, static_cast<std::int64_t>(
                                std::bit_floor(std::clamp<std::size_t>(segments / 8, 4, 32))));
+  const bool bf16 = widest >= 128 && BatchSize(options, segments) >= 32 &&
+                    options.optimizer != OptimizerKind::kSgd && kernels::HasFastBf16();
+  SetIfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
   const auto updates = static_cast<std::int64_t>((segments - 1) / BatchSize(options, segments) + 1);
   SetIfAuto(options.epochs, std::clamp<std::int64_t>(kMinUpdates / updates, 30, 500));
   return all;
@@ -154,8 +157,6 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
     RefuseIf(layers > 1 && options_.cell.feeds_back_outputs,
              "this cell feeds back the outputs of the whole net, so it cannot be stacked; give "
              "--hidden one size");
-    RefuseIf(options.precision.value_or(kernels::Precision::kF32) != kernels::Precision::kF32,
-             "a recurrent net always computes in f32");
   }
 
   [[nodiscard]] LearnerTraits traits() const override {

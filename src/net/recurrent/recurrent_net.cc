@@ -70,8 +70,7 @@ kernels::Panels RecurrentNet::Run(const Floats& parameters, const Inputs& steps,
                                   ThreadPool& pool,
                                   const std::function<void(Unroller&)>& visit) const {
   constexpr std::size_t kMaxSequences = 24;  // in one thread's batch
-  constexpr std::size_t kMaxFloats = 1
-                                     << 16;  // in one piece of that batch, so that it stays cached
+  constexpr std::size_t kMaxFloats = 65536;  // in one piece of that batch, so that it stays cached
   constexpr std::size_t kWorkPerThread = 1'000'000;
   kernels::Panels all(readouts.positions.size(), outputs_.Units());
   const std::size_t count = readouts.sequences.size();
@@ -85,7 +84,7 @@ kernels::Panels RecurrentNet::Run(const Floats& parameters, const Inputs& steps,
   const std::size_t piece =
       std::clamp<std::size_t>(kMaxFloats / (group * floats_per_step_), 1, longest);
 
-  std::atomic<std::size_t> next = 0;
+  WorkQueue batches(RoundUp(count, group) / group);
   std::atomic<bool> cancelled = false;
   pool.Run(threads, [&](std::size_t thread) {
     const kernels::FlushSubnormals flush;
@@ -102,7 +101,8 @@ kernels::Panels RecurrentNet::Run(const Floats& parameters, const Inputs& steps,
       if (visit) visit(unroller);
     };
     std::vector<float> zeros;
-    for (std::size_t first = 0; (first = next.fetch_add(group)) < count;) {
+    batches.Drain([&](std::size_t index) {
+      const std::size_t first = index * group;
       const auto batch =
           std::span(readouts.sequences).subspan(first, std::min(group, count - first));
       zeros.assign(group * state_size_, 0);
@@ -110,7 +110,7 @@ kernels::Panels RecurrentNet::Run(const Floats& parameters, const Inputs& steps,
         if (batch[i].state == nullptr) batch[i].state = zeros.data() + i * state_size_;
       }
       unroller.ForwardInPieces(parameters.data(), batch, collect);
-    }
+    });
   });
   return all;
 }

@@ -55,9 +55,8 @@ class SequenceLayout {
   [[nodiscard]] std::size_t max_sequences() const { return max_sequences_; }
   [[nodiscard]] std::size_t max_length() const { return max_length_; }
   [[nodiscard]] std::span<const Sequence> sequences() const { return sequences_; }
-  [[nodiscard]] std::size_t length() const {
-    return starts_.size() - 1;
-  }  // of the longest sequence
+  // The steps in the longest sequence.
+  [[nodiscard]] std::size_t length() const { return starts_.size() - 1; }
 
   // Returns the packed rows of one time step. Sequence i has the i-th of them.
   [[nodiscard]] IndexRange RowsAt(std::size_t step) const {

@@ -58,8 +58,8 @@ SequenceObjective::SequenceObjective(const RecurrentNet& net, const Options& opt
   }
   states_ = Floats(group_size_ * groups_.size() * net.state_size());
   while (workers_.size() < threads) {
-    workers_.push_back(
-        {Unroller(net.graph(), examples_.inputs.Steps(), readouts_, group_size_, length, true)});
+    workers_.push_back({Unroller(net.graph(), examples_.inputs.Steps(), readouts_, group_size_,
+                                 length, true, *options.precision)});
   }
 }
 
@@ -187,10 +187,11 @@ void SequenceObjective::ClipAndEmit(const GradientSink& sink) {
                    AsPanel(gradient_.data(), gradient_.size()));
   double squares = 0;
   for (const GradientPiece& piece : pieces_) {
+    if (max_norm_ == 0) break;
     squares = std::transform_reduce(piece.values.begin(), piece.values.end(), squares, std::plus(),
                                     [](double value) { return value * value; });
   }
-  if (const double norm = std::sqrt(squares); max_norm_ > 0 && norm > max_norm_) {
+  if (const double norm = std::sqrt(squares); norm > max_norm_) {
     const auto factor = static_cast<float>(max_norm_ / norm);
     for (float& value : gradient_) value *= factor;
   }

@@ -10,13 +10,15 @@ namespace lamella::net {
 using kernels::View;
 
 Unroller::Unroller(const Graph& graph, const Inputs& steps, const Readouts& readouts,
-                   std::size_t max_sequences, std::size_t max_length, bool training)
+                   std::size_t max_sequences, std::size_t max_length, bool training,
+                   kernels::Precision precision)
     : graph_(graph),
       steps_(steps),
       readouts_(readouts),
       training_(training),
       output_(graph.layers.size() - 1),
-      layout_(max_sequences, max_length) {}
+      layout_(max_sequences, max_length),
+      workspace_{precision} {}
 
 Batch Unroller::BatchFor(std::size_t layer) {
   const std::size_t count =
@@ -77,7 +79,8 @@ void Unroller::CopyState(std::size_t row, float* state) {
 
 void Unroller::Backward(std::span<AffineGradient> gradients) {
   const Batch output = BatchFor(output_);
-  SumAffineGradient(output.Values(output_ - 1), output.Deltas(output_), false, gradients.back());
+  SumAffineGradient(output.Values(output_ - 1), output.Deltas(output_), false, workspace_,
+                    gradients.back());
   for (std::size_t i = output_ - 1, first = gradients.size() - 1; i > 0; --i) {
     // Only the top cell's last Affine can be tied, and its gradient is then the output layer's.
     const std::vector<Affine>& affines = graph_.layers[i]->affines;

@@ -20,8 +20,10 @@ class Unroller {
  public:
   // Keeps references to the first three. `steps` has a row for each time step, and a batch may have
   // up to `max_sequences` of up to `max_length` steps. Only with `training` can Backward be called.
+  // `precision` is that of the cells' large matrix products.
   Unroller(const Graph& graph, const Inputs& steps, const Readouts& readouts,
-           std::size_t max_sequences, std::size_t max_length, bool training);
+           std::size_t max_sequences, std::size_t max_length, bool training,
+           kernels::Precision precision = kernels::Precision::kF32);
 
   // Runs the sequences, updates their states, and returns the logits at layout().readouts().
   // Requires the longest sequences first.

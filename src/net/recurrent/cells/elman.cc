@@ -20,7 +20,7 @@ class Elman final : public Cell {
   void BackwardStep(const Step& step, const Gradients& gradients) const override {
     kernels::Combine(kernels::Combination::kMultiply, Part(gradients.columns, hidden_),
                      Part(step.before, work_));
-    ProjectBack(0, gradients, step.before, gradients.columns);
+    ProjectBack(0, step, gradients, step.before, gradients.columns);
   }
 
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {

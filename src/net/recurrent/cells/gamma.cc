@@ -52,7 +52,7 @@ class Gamma final : public Cell {
     kernels::Combine(Combination::kMultiply, of_hidden, Part(step.before, work_));
     kernels::Clear(of_hidden);
     kernels::Clear(Part(step.scratch, input_));
-    ProjectBack(0, gradients, step.before, step.scratch);
+    ProjectBack(0, step, gradients, step.before, step.scratch);
     const View all_mu = MuIn(step);
     for (std::size_t col = state_.begin; col < state_.end; col += kPanel) {
       const std::size_t first_input = (col - state_.begin) % tap_width_;

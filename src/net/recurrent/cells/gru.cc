@@ -29,9 +29,10 @@ class Gru final : public Cell {
   void BackwardStep(const Step& step, const Gradients& gradients) const override {
     const kernels::View of_state = Part(gradients.columns, state_);
     kernels::GruBackward(Part(step.before, state_), Part(step.before, work_), of_state);
-    ProjectBack(kFromState, gradients, step.before, step.scratch);
+    ProjectBack(kFromState, step, gradients, step.before, step.scratch);
     kernels::Combine(kernels::Combination::kAdd, Part(step.scratch, state_), of_state);
-    if (gradients.wants_input) ProjectBack(kFromInput, gradients, step.before, gradients.columns);
+    if (gradients.wants_input)
+      ProjectBack(kFromInput, step, gradients, step.before, gradients.columns);
   }
 
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {

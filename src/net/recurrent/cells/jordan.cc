@@ -40,10 +40,10 @@ class Jordan final : public Cell {
     const View of_hidden = Part(gradients.columns, hidden_);
     const View of_state = Part(gradients.columns, state_);
     heads_.Backward(of_state, Part(step.after, outputs_));
-    ProjectBack(kToOutputs, gradients, step.after, step.scratch);
+    ProjectBack(kToOutputs, step, gradients, step.after, step.scratch);
     kernels::Combine(Combination::kAdd, Part(step.scratch, hidden_), of_hidden);
     kernels::Combine(Combination::kMultiply, of_hidden, Part(step.before, derivatives_));
-    ProjectBack(kToHidden, gradients, step.before, step.scratch);
+    ProjectBack(kToHidden, step, gradients, step.before, step.scratch);
     DecayAndAdd(of_state, Part(step.scratch, state_), of_state);
     kernels::Clear(of_hidden);
   }

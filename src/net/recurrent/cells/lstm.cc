@@ -24,7 +24,7 @@ class Lstm final : public Cell {
   void BackwardStep(const Step& step, const Gradients& gradients) const override {
     kernels::LstmBackward(CellStateIn(step.before), Part(step.before, work_),
                           Part(gradients.columns, hidden_), CellStateIn(gradients.columns));
-    ProjectBack(0, gradients, step.before, gradients.columns);
+    ProjectBack(0, step, gradients, step.before, gradients.columns);
   }
 
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {
