@@ -12,7 +12,6 @@
 #include "base/strings.h"
 #include "pipeline/api/prediction_writer.h"
 #include "pipeline/model/scorer.h"
-#include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/fit_and_score.h"
 #include "pipeline/train/parallel_fits.h"
@@ -185,7 +184,7 @@ class CrossValidator {
         InnerFit(plans_[contender], data_.Subset(std::move(split.training)), seconds, control);
     const ModelImpl& model = trained.model.impl();
     ThreadPool pool(control);
-    run.predicted = PredictQuietly(model, data_.table, run.validation, pool);
+    run.predicted = model.PredictQuietly(data_.table, run.validation, pool);
     run.stop = trained.fit.stop;
     run.seconds = clock.Seconds();
     run.evaluation = ScorePredictions(model.schema(), data_.table, run.validation, run.predicted);

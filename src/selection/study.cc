@@ -8,8 +8,8 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "pipeline/model/registry.h"
-#include "pipeline/train/class_weights.h"
 #include "pipeline/train/parallel_fits.h"
+#include "pipeline/train/preprocessing.h"
 #include "selection/folds.h"
 
 namespace lamella {

@@ -7,7 +7,6 @@
 #include "base/diagnostics.h"
 #include "base/strings.h"
 #include "pipeline/model/scorer.h"
-#include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/fit_and_score.h"
 #include "selection/final_fits.h"

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -117,8 +116,8 @@ struct Trained {
   FitReport fit;
   // Scores on rows that the scored fit did not learn from. A net chose its epoch on them.
   std::optional<Evaluation> validation;
-  bool out_of_fold =
-      false;              // whether each of those rows was scored by the members that held it out
+  // Whether each of those rows was scored by the members that held it out.
+  bool out_of_fold = false;
   bool refitted = false;  // whether the model was then fitted again on all the rows
   // If no rows were held out: scores on the training rows, or on 20,000 of them.
   std::optional<Evaluation> training;

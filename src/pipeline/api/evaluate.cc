@@ -13,8 +13,9 @@ template <class AddRows>
 Evaluation EvaluateWith(const ModelImpl& model, const EvaluateOptions& options, ThreadPool& pool,
                         const AddRows& add_rows) {
   Validate(EvaluateOptions(options).Declare());
-  RefuseIf(options.steps && (!model.info().series || !model.targets()[0].classes.empty()),
-           "--steps is for a model of a series with regression targets");
+  RefuseIf(
+      options.steps && (!model.info().series || model.targets()[0].Output().is_classification()),
+      "--steps is for a model of a series with regression targets");
   EvaluationSample sample(model);
   Scorer scorer(model, [&](const Table& table, const Rows& rows, auto /*predicted*/) {
     if (options.importance) sample.Add(table, rows);

@@ -10,7 +10,6 @@
 #include "lamella/pipeline/model.h"
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/model/ensemble.h"
-#include "pipeline/model/io/migration.h"
 #include "pipeline/model/io/single_model_file.h"
 
 namespace lamella {
@@ -23,6 +22,25 @@ class OtherFormat : public Error {
  public:
   using Error::Error;
 };
+
+// Rewrites a single model, or one member of an ensemble, from format 1 to format 2, so that the
+// code that loads a model knows only the current format.
+void MigrateFromFormat1(Safetensors& model) {
+  auto options = nlohmann::json::parse(model.metadata["options"]);
+  // Logistic regression was one-vs-rest, and its batch solver penalised the intercept.
+  if (model.metadata["learner"] == "logistic") {
+    options["multi-class"] = "ovr";
+    if (!options.contains("stream")) options["penalise-bias"] = "true";
+  }
+  model.metadata["options"] = options.dump();
+
+  auto schema = nlohmann::json::parse(model.metadata["schema"]);
+  schema["has_further_headers"] = true;  // format 1 always skipped a row of units
+  for (auto& column : schema.at("columns")) {
+    if (column.at("kind") == "date") column["ranges_as_offsets"] = true;
+  }
+  model.metadata["schema"] = schema.dump();
+}
 
 Model Parse(std::string_view bytes, std::string_view name, const KernelFunction& kernel) try {
   Safetensors file = Deserialize(bytes);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -14,18 +15,16 @@ namespace lamella {
 PredictionWriter::PredictionWriter(const ModelInfo& model, const PredictOptions& options)
     : model_(model), options_(options), margins_(model.targets.size()), csv_(options.verbatim) {
   Validate(PredictOptions(options).Declare());
-  if (!options.explain && options.reasons != PredictOptions().reasons) {
-    Fail<UsageError>("--reasons goes with --explain");
-  }
+  RefuseIf(!options.explain && options.reasons != PredictOptions().reasons,
+           "--reasons goes with --explain");
   if (!options.interval) return;
   for (std::size_t i = 0; i < margins_.size(); ++i) {
     if (!model.targets[i].classes.empty()) continue;
     const auto [below, above] = model.targets[i].Interval(*options.interval);
     margins_[i] = {below, above};
   }
-  if (std::ranges::all_of(margins_, &std::vector<double>::empty)) {
-    Fail<UsageError>("--interval is for regression, and this model predicts classes");
-  }
+  RefuseIf(std::ranges::all_of(margins_, &std::vector<double>::empty),
+           "--interval is for regression, and this model predicts classes");
 }
 
 std::vector<std::string> PredictionWriter::NamesOfResults() const {
@@ -63,10 +62,9 @@ void PredictionWriter::WriteHeader(std::span<const std::string> own,
 }
 
 void PredictionWriter::KeepFrom(const Table& table) {
-  kept_.clear();
-  for (const std::string& name : options_.keep) {
-    kept_.push_back(AsText(table, RequireColumn(table, name, "which --keep names")));
-  }
+  kept_ = Mapped(options_.keep, [&](const std::string& name) {
+    return AsText(table, RequireColumn(table, name, "which --keep names"));
+  });
 }
 
 void PredictionWriter::WriteStart(std::size_t row, std::span<const std::string> own) {

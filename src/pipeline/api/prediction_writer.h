@@ -55,8 +55,8 @@ class PredictionWriter {
 
   const ModelInfo& model_;
   const PredictOptions& options_;
-  std::vector<std::vector<double>>
-      margins_;  // by target: the offsets of its interval's ends, if any
+  // For each target, the offsets from a prediction to the ends of its interval, if it has one.
+  std::vector<std::vector<double>> margins_;
   std::vector<std::shared_ptr<const TextColumn>> kept_;
   std::size_t result_columns_ = 0;  // including the readings
   CsvWriter csv_;

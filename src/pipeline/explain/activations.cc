@@ -1,8 +1,8 @@
 #include "pipeline/explain/activations.h"
 
 #include <algorithm>
-#include <iterator>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 
@@ -18,8 +18,7 @@ std::size_t LayerNamed(std::span<const LayerInfo> layers, const std::string& nam
     if (name == "narrowest") found = std::ranges::min_element(hidden, {}, size);
   }
   if (found != layers.end()) return found - layers.begin();
-  std::vector<std::string> names;
-  std::ranges::transform(layers.subspan(1), std::back_inserter(names), &LayerInfo::name);
+  const std::vector<std::string> names = Mapped(layers.subspan(1), &LayerInfo::name);
   Fail<UsageError>("the net has no layer {}; it has {}", Quoted(name), QuotedList(names));
 }
 

@@ -17,9 +17,8 @@ class Activations {
   // "last" and "narrowest" choose among the hidden layers.
   Activations(const ModelImpl& model, std::span<const std::string> layers);
 
-  [[nodiscard]] const std::vector<std::string>& names() const {
-    return names_;
-  }  // one for each unit
+  // A name for each unit of those layers.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
   // Returns rows x names() activations, for a prepared table.
   std::vector<double> At(const Table& table, ThreadPool& pool, EncodingWarnings& warnings) const;

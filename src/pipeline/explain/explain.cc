@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <numeric>
 
 #include "base/append.h"
 #include "features/encoders/dense.h"
@@ -58,13 +57,14 @@ double Strength(const TargetPredictions& predicted, std::size_t classes, std::si
 class BlockExplainer {
  public:
   BlockExplainer(const ModelImpl& model, const Table& table, const Predicted& predicted,
-                 IndexRange rows, std::vector<std::vector<Reason>>& reasons, ThreadPool& pool)
+                 std::span<const std::uint32_t> rows, std::vector<std::vector<Reason>>& reasons,
+                 ThreadPool& pool)
       : outputs_(model.schema().OutputSpecsOfTargets()),
         predicted_(predicted),
         rows_(rows),
         reasons_(reasons),
         count_(reasons[0].size() / table.rows()),
-        probe_(model, table, IndicesOf(rows), pool) {}
+        probe_(model, table, rows, pool) {}
 
   void AgainstTypical(const Attribute& attribute, const FeatureColumn& input) {
     const std::map<Probe::Value, double> cells = TypicalCells(input);
@@ -99,12 +99,6 @@ class BlockExplainer {
   }
 
  private:
-  static std::vector<std::uint32_t> IndicesOf(IndexRange rows) {
-    std::vector<std::uint32_t> indices(rows.size());
-    std::iota(indices.begin(), indices.end(), rows.begin);
-    return indices;
-  }
-
   // Returns rows x targets effects: the strength of each prediction, less its strength after a
   // change.
   std::vector<double> EffectsOf(Probe::Change change) {
@@ -114,9 +108,8 @@ class BlockExplainer {
       for (std::size_t i = 0; i < outputs_.size(); ++i) {
         // With two classes the effect is always on the second, so that its sign means the same in
         // every row.
-        const std::size_t label =
-            outputs_[i].classes() > 2 ? predicted_[i].labels[rows_.begin + row] : 1;
-        effects.push_back(Strength(predicted_[i], outputs_[i].classes(), rows_.begin + row, label) -
+        const std::size_t label = outputs_[i].classes() > 2 ? predicted_[i].labels[rows_[row]] : 1;
+        effects.push_back(Strength(predicted_[i], outputs_[i].classes(), rows_[row], label) -
                           Strength(changed[i], outputs_[i].classes(), row, label));
       }
     }
@@ -127,7 +120,7 @@ class BlockExplainer {
   void Offer(std::size_t row, const std::string& name, std::span<const double> effects) {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const double effect = effects[row * outputs_.size() + i];
-      const auto own = std::span(reasons_[i]).subspan((rows_.begin + row) * count_, count_);
+      const auto own = std::span(reasons_[i]).subspan(rows_[row] * count_, count_);
       const auto weaker = std::ranges::find_if(
           own, [&](const Reason& other) { return std::abs(other.effect) < std::abs(effect); });
       if (weaker == own.end()) continue;
@@ -138,7 +131,7 @@ class BlockExplainer {
 
   OutputSpecs outputs_;
   const Predicted& predicted_;
-  IndexRange rows_;
+  std::span<const std::uint32_t> rows_;
   std::vector<std::vector<Reason>>& reasons_;
   std::size_t count_;
   Probe probe_;
@@ -152,11 +145,12 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table&
   std::vector reasons(model.targets().size(), std::vector<Reason>(table.rows() * count));
   if (reasons[0].empty()) return reasons;
   std::map<std::string_view, const FeatureColumn*> features;
-  for (const FeatureColumn* input : model.FeatureColumns())
-    features.try_emplace(input->column, input);
-  for (std::size_t first = 0; first < table.rows(); first += kBlockRows) {
-    BlockExplainer block(model, table, predicted,
-                         {first, std::min(first + kBlockRows, table.rows())}, reasons, pool);
+  for (const FeatureColumn* own : model.FeatureColumns()) features.try_emplace(own->column, own);
+  const Rows all = Rows::AllOf(table);
+  for (std::size_t first = 0; first < all.size(); first += kBlockRows) {
+    const auto rows =
+        std::span(all.indices).subspan(first, std::min(kBlockRows, all.size() - first));
+    BlockExplainer block(model, table, predicted, rows, reasons, pool);
     for (const auto& [column, input] : features) {
       if (input->As<SparseEncoder>() != nullptr) {
         block.AgainstZeros(input->column);

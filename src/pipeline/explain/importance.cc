@@ -22,16 +22,14 @@ std::vector<Attribute> MostInformative(const ModelImpl& model, const Table& tabl
   std::map<std::string, double> best;
   for (const auto& [single, share] : model.Components()) {
     const std::vector<Attribute> own = single.preprocessor.inputs.Attributes();
-    const std::vector<double> scores = Relevance(
-        single.preprocessor.Encode(table, rows, {}, pool, EncodingWarnings::Discard()), own, pool);
+    const std::vector<double> scores =
+        Relevance(single.preprocessor.Encode(table, rows, {}, pool), own, pool);
     for (std::size_t i = 0; i < own.size(); ++i) {
       double& most = best.try_emplace(own[i].Name(), scores[i]).first->second;
       most = std::max(most, scores[i]);
     }
   }
-  std::vector<double> scores(attributes.size());
-  std::ranges::transform(attributes, scores.begin(),
-                         [&](const Attribute& own) { return best[own.Name()]; });
+  const auto scores = Mapped(attributes, [&](const Attribute& own) { return best[own.Name()]; });
   std::vector<Attribute> ranked = Ranked(attributes, scores);
   ranked.resize(kMostShuffled);
   return ranked;
@@ -82,20 +80,15 @@ std::optional<Importance> PermutationImportance(const ModelImpl& model, const Ta
                                                 Rows rows, std::optional<std::size_t> target,
                                                 ThreadPool& pool) {
   constexpr std::size_t kFewestRows = 5;
-  if (model.targets()[0].one_class) {
-    Fail<UsageError>("importance needs a target, and a one-class model has none");
-  }
-  const std::vector<TargetValues> values =
-      ReadTargets(table, model.targets(), model.habits().style.missing);
+  RefuseIf(model.targets()[0].one_class,
+           "importance needs a target, and a one-class model has none");
+  const std::vector<TargetValues> values = model.schema().TargetsIn(table);
   // A row of a class that the model lacks is misclassified whatever is shuffled.
-  std::erase_if(rows.indices, [&](std::size_t row) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!model.targets()[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
-        return true;
-      }
-    }
-    return false;
-  });
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!model.targets()[i].Output().is_classification()) continue;
+    std::erase_if(rows.indices,
+                  [&](std::size_t row) { return values[i][row] == TargetValues::kUnknownClass; });
+  }
   if (rows.size() < kFewestRows) return std::nullopt;
   std::vector<Attribute> attributes = AttributesOf(model);
   const std::size_t all = attributes.size();
@@ -108,12 +101,8 @@ std::optional<Importance> PermutationImportance(const ModelImpl& model, const Ta
   const std::vector<PermutationLoss> losses =
       PermutationLosses(model, table, rows, attributes, metric,
                         std::min<std::size_t>(2 * most / rows.size(), 10), pool);
-  Importance importance{
-      metric.NameOfScore(),
-      metric.ScoreOf(metric.Loss(model.Predict(table, rows, pool, EncodingWarnings::Discard()))),
-      rows.size(),
-      {},
-      all - attributes.size()};
+  const double score = metric.ScoreOf(metric.Loss(model.PredictQuietly(table, rows, pool)));
+  Importance importance{metric.NameOfScore(), score, rows.size(), {}, all - attributes.size()};
   for (std::size_t i = 0; i < losses.size(); ++i) {
     importance.columns.push_back({attributes[i].Name(), losses[i].mean, losses[i].error});
   }

@@ -21,11 +21,10 @@ struct ScaledNumber {
 std::map<std::string_view, ScaledNumber> NumbersOf(const Preprocessor& model) {
   std::map<std::string_view, ScaledNumber> numbers;
   const std::vector<InputColumn> columns = model.inputs.Columns();
-  for (std::size_t i = 0; const FeatureColumn& input : model.inputs.features) {
-    const Scaler* scaler = input.encoder->scaler();
-    if (scaler != nullptr && !input.encoder->is_matrix())
-      numbers[input.column] = {columns[i].numbers.begin, scaler};
-    ++i;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const FeatureColumn& input = model.inputs.features[i];
+    if (input.encoder->scaler() == nullptr || input.encoder->is_matrix()) continue;
+    numbers[input.column] = {columns[i].numbers.begin, input.encoder->scaler()};
   }
   return numbers;
 }
@@ -34,10 +33,9 @@ std::map<std::string_view, ScaledNumber> NumbersOf(const Preprocessor& model) {
 template <class Visit>
 void ForEachGradient(const ModelSchema& model, const Visit& visit) {
   for (std::size_t target = 0; target < model.targets.size(); ++target) {
+    if (model.targets[target].Output().is_classification()) continue;
     for (const ColumnInfo& column : model.info.columns) {
-      if (model.targets[target].classes.empty() && column.kind == ColumnKind::kNumber) {
-        visit(target, column.name);
-      }
+      if (column.kind == ColumnKind::kNumber) visit(target, column.name);
     }
   }
 }
@@ -71,7 +69,7 @@ void AddTargetGradients(std::span<const KnownGradient> items, const Preprocessor
     if (target == model.targets.end()) {
       Fail<UsageError>("with several targets, --slopes takes {}=TARGET:INPUT", item.column);
     }
-    if (!target->classes.empty()) {
+    if (target->Output().is_classification()) {
       Fail<UsageError>("--slopes is for regression, and {} has classes; give --task regression",
                        Quoted(target->column));
     }

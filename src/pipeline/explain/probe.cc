@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/append.h"
 #include "data/row_codec.h"
 #include "features/temporal/calendar.h"
 
@@ -78,19 +79,17 @@ const FeatureColumn& FeatureFor(const ModelImpl& model, std::string_view column)
 
 Probe::Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
              ThreadPool& pool)
-    : model_(model), pool_(pool), rows_(Rows::First(rows.size())) {
-  const auto [steps, spans] = model.HistoryOf(table, {{rows.begin(), rows.end()}});
+    : model_(model), pool_(pool) {
+  const auto [steps, spans] = model.schema().HistoryOf(table, {{rows.begin(), rows.end()}});
   table_ = RowCodec::Pick(table, steps.indices);
-  std::ranges::transform(spans, rows_.indices.begin(), &SequenceSpan::last);
+  rows_.indices = Mapped(spans, &SequenceSpan::last);
 }
 
 Probe::Change Probe::Moved(const Attribute& attribute,
                            std::span<const std::uint32_t> donors) const {
   const Column& column = *table_.Find(attribute.column);
   if (attribute.index) {
-    const std::vector<double> values = ValuesAt(column, *attribute.index);
-    std::vector<double> moved(donors.size());
-    std::ranges::transform(donors, moved.begin(), [&](std::uint32_t row) { return values[row]; });
+    const std::vector<double> moved = Gathered(ValuesAt(column, *attribute.index), donors);
     return {attribute, WithValuesAt(column, *attribute.index, moved)};
   }
   if (const auto* text = std::get_if<TextColumn>(&column.cells)) {
@@ -129,10 +128,6 @@ Probe::Change Probe::Set(const Attribute& attribute, std::span<const Value> valu
 void Probe::Swap(Change& change) {
   const std::size_t place = table_.Find(change.attribute.column) - table_.columns_.data();
   std::swap(table_.columns_[place].cells, change.cells);
-}
-
-Predicted Probe::Predict() {
-  return model_.Predict(table_, rows_, pool_, EncodingWarnings::Discard());
 }
 
 Predicted Probe::Predict(Change change) {

@@ -41,7 +41,7 @@ class Probe {
 
   // Predict applies its change for just that call, and Apply makes a change permanent.
   Predicted Predict(Change change);
-  Predicted Predict();
+  Predicted Predict() { return model_.PredictQuietly(table_, rows_, pool_); }
   void Apply(Change change) { Swap(change); }
 
   // Returns the cell for a number from a column's training distribution, which for a date column is

@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/append.h"
+
 namespace lamella {
 namespace {
 
@@ -136,8 +138,7 @@ class Target {
     variable_ = !examples.outputs[index].is_classification()
                     ? Variable::OfNumbers(values)
                     : Variable{{{values.begin(), values.end()}, examples.outputs[index].classes()}};
-    for (const std::size_t resolution : kResolutions)
-      binned_.push_back(variable_.Discretize(resolution));
+    binned_ = Mapped(kResolutions, [&](std::size_t bins) { return variable_.Discretize(bins); });
     totals_.resize(binned_[0].count);
     for (std::size_t row = 0; row < values.size(); ++row) {
       totals_[binned_[0].of[row]] += weights_[row];
@@ -307,9 +308,7 @@ std::vector<Attribute> Ranked(std::span<const Attribute> attributes,
   std::vector<std::size_t> order(attributes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return scores[i]; });
-  std::vector<Attribute> ranked(order.size());
-  std::ranges::transform(order, ranked.begin(), [&](std::size_t i) { return attributes[i]; });
-  return ranked;
+  return Gathered(attributes, order);
 }
 
 }  // namespace lamella

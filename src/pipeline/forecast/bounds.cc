@@ -1,7 +1,6 @@
 #include "pipeline/forecast/bounds.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 

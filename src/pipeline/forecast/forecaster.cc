@@ -1,6 +1,5 @@
 #include "pipeline/forecast/forecaster.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -21,7 +20,7 @@ constexpr std::size_t kDefaultHorizon = 24;
 std::vector<TargetValues> PredictorResiduals(const Forecaster& model, const Table& table,
                                              const Rows& rows, std::vector<TargetValues> targets,
                                              ThreadPool& pool) {
-  const Predicted predicted = model.Predict(table, rows, pool, EncodingWarnings::Discard());
+  const Predicted predicted = model.PredictQuietly(table, rows, pool);
   for (std::size_t target = 0; target < targets.size(); ++target) {
     std::vector<double> line(rows.size());
     model.preprocessor.path.AddTo(model.series(), table, rows, target, line);
@@ -41,10 +40,8 @@ std::vector<TargetValues> PredictorResiduals(const Forecaster& model, const Tabl
 std::vector<double> FitAutoregression(const SeriesEncoder& series, const Table& table,
                                       const Rows& rows, const std::vector<TargetValues>& targets,
                                       std::size_t target) {
-  std::vector<std::string> names;
-  for (const std::size_t lag : series.lagged[target].lags) {
-    names.push_back(series.lagged[target].NameAt(lag));
-  }
+  const SeriesEncoder::LaggedColumn& own = series.lagged[target];
+  const auto names = Mapped(own.lags, [&](std::size_t lag) { return own.NameAt(lag); });
   const LinearPath path = LinearPath::Fit(table, rows, names, targets, series);
   const std::span<const double> weights = path.WeightsOf(target);
   std::vector<double> line(weights.begin(), weights.end());
@@ -74,17 +71,12 @@ Forecaster::Forecaster(Preprocessor fitted_preprocessor,
       autoregressions(series().targets) {
   const SeriesEncoder& own = series();
   const Clock& clock = own.clock;
-  preprocessor.info.series = {
-      clock.columns,
-      own.sequence,
-      own.ahead,
-      clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates),
-      !preprocessor.path.columns.empty(),
-      own.relative,
-      clock.DescribeStep(),
-      own.season,
-      own.history,
-      own.AddedColumns().size()};
+  const bool has_dates =
+      clock.unit != Clock::Unit::kNumber && (!clock.form || clock.form->has_dates);
+  const bool has_path = !preprocessor.path.columns.empty();
+  info().series = {
+      clock.columns, own.sequence,         own.ahead,  has_dates,   has_path,
+      own.relative,  clock.DescribeStep(), own.season, own.history, own.AddedColumns().size()};
 }
 
 void Forecaster::Calibrate(const Timeline& timeline, const Table& lagged, const Rows& training,
@@ -155,8 +147,7 @@ std::vector<double> Forecaster::NaivePredictions(const Table& table, const Rows&
                                                  std::size_t target) const {
   if (series().use.classes) return {};
   const auto last = FirstLag(series().lagged[target], table);
-  std::vector<double> values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return last->values[row]; });
+  std::vector<double> values = Gathered(last->values, rows);
   LinearPath().AddTo(series(), table, rows, target, values);
   FillRowsWithoutPast(*last, rows, targets()[target].baseline[0], values);
   return values;
@@ -177,11 +168,6 @@ ScoredTable Forecaster::Score(const Table& table, const EvaluateOptions& options
       options.steps.value_or(horizons[0].empty() ? kDefaultHorizon : horizons[0].size());
   scored.backtest = BacktestOn(*this, timeline, rows, steps, pool);
   return scored;
-}
-
-RawColumns Forecaster::LowerColumns(std::vector<std::string> reserved,
-                                    ops::Program& program) const {
-  return {InputEncoders(), &series(), habits().style.missing, std::move(reserved), program};
 }
 
 std::size_t Forecaster::StateWidth() const {

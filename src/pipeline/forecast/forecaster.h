@@ -50,7 +50,6 @@ class Forecaster final : public SingleModel {
   [[nodiscard]] std::vector<double> NaivePredictions(const Table& table, const Rows& rows,
                                                      std::size_t target) const override;
   [[nodiscard]] Safetensors Save() const override;
-  RawColumns LowerColumns(std::vector<std::string> reserved, ops::Program& program) const override;
   [[nodiscard]] std::size_t StateWidth() const override;
   std::vector<ops::Value> Lower(RawColumns& columns, LoweredState& state) const override;
   [[nodiscard]] std::shared_ptr<ModelImpl> Clone(const Edit& edit) const override;

@@ -6,7 +6,6 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "pipeline/forecast/forecaster.h"
-#include "pipeline/model/io/sequence_file.h"
 #include "pipeline/model/io/single_model_file.h"
 
 namespace lamella {
@@ -75,7 +74,7 @@ Safetensors Forecaster::Save() const {
   for (std::size_t target = 0; const auto& own : horizons) {
     std::vector<double> all;
     for (const auto& [blend, errors] : own) {
-      all.insert(all.end(), blend.begin(), blend.end());
+      Append(all, blend);
       Append(all, errors);
     }
     const std::size_t width = own.empty() ? 0 : all.size() / own.size();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/append.h"
 #include "base/bind.h"
@@ -117,9 +116,7 @@ Blend BestBlend(std::span<const Outcome> outcomes) {
       }
     }
   }
-  std::vector<double> errors(blends.size());
-  std::ranges::transform(blends, errors.begin(),
-                         [&](const Blend& blend) { return RmseOf(outcomes, blend); });
+  const auto errors = Mapped(blends, [&](const Blend& blend) { return RmseOf(outcomes, blend); });
   return blends[std::ranges::min_element(errors) - errors.begin()];
 }
 
@@ -216,9 +213,8 @@ void RequireFuture(const Timeline& timeline, const std::string& name, std::span<
 }
 
 // Reports the forecasts that are not simply the blend's value. `points` has those of each series.
-Diagnostics NotesOnAdjustments(const Timeline& timeline,
-                               std::span<const std::vector<ForecastPoint>> points) {
-  Diagnostics notes;
+void NoteAdjustments(const Timeline& timeline, std::span<const std::vector<ForecastPoint>> points,
+                     Diagnostics& notes) {
   const auto note = [&](bool ForecastPoint::*flag, const char* code, const char* treatment) {
     const auto has_flag = [&](const auto& own) { return std::ranges::any_of(own, flag); };
     const std::size_t count = std::ranges::count_if(points, has_flag);
@@ -232,13 +228,11 @@ Diagnostics NotesOnAdjustments(const Timeline& timeline,
        "if they stand for missing values, name them in --missing");
   note(&ForecastPoint::clamped, "forecast-clamped",
        "was kept within the range and the trend of its history");
-  return notes;
 }
 
 // Reports, for each target, the latest spike of the first series that has one.
-Diagnostics NotesOnSpikes(const Timeline& timeline,
-                          std::span<const std::vector<ForecastPoint>> points) {
-  Diagnostics notes;
+void NoteSpikes(const Timeline& timeline, std::span<const std::vector<ForecastPoint>> points,
+                Diagnostics& notes) {
   for (std::size_t target = 0; target < timeline.encoder().targets; ++target) {
     const auto has_spike = [&](const auto& own) { return own[target].spike.has_value(); };
     const std::size_t count = std::ranges::count_if(points, has_spike);
@@ -254,15 +248,14 @@ Diagnostics NotesOnSpikes(const Timeline& timeline,
              Quoted(timeline.encoder().lagged[target].column), timeline.table().Where(own.rows[at]),
              count > 1 ? fmt::format(", and over spikes in {} more series", count - 1) : ""));
   }
-  return notes;
 }
 
 // Returns the header of a forecast, as Forecasts::columns describes it.
 std::vector<std::string> ColumnsOfForecast(const ModelInfo& model, bool intervals) {
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < model.targets.size(); ++i)
-    names.push_back(OutputName(model, "prediction", i));
-  for (std::size_t i = 0; intervals && i < model.targets.size(); ++i) {
+  const std::size_t targets = model.targets.size();
+  for (std::size_t i = 0; i < targets; ++i) names.push_back(OutputName(model, "prediction", i));
+  for (std::size_t i = 0; intervals && i < targets; ++i) {
     for (const char* end : {"lower", "upper"}) names.push_back(OutputName(model, end, i));
   }
   const SeriesInfo& series = *model.series;
@@ -331,9 +324,7 @@ Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Row
     const std::size_t target = backtest.targets.size();
     std::vector<Backtest::AtHorizon>& own = backtest.targets.emplace_back();
     for (std::size_t i = 0; i < horizons.size(); ++i) {
-      if (!horizons[i].empty()) {
-        own.push_back(Summarise(model, target, i + 1, horizons[i]));
-      }
+      if (!horizons[i].empty()) own.push_back(Summarise(model, target, i + 1, horizons[i]));
     }
   }
   return backtest;
@@ -360,31 +351,30 @@ Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
 
   Forecasts forecasts{.columns = ColumnsOfForecast(model.info(), measured > 0),
                       .targets = std::vector<Forecasts::OfTarget>(targets)};
+  Diagnostics notes;
   for (const std::string& name : encoder.ahead) {
     if (std::ranges::count(model.preprocessor.inputs.features, name, &FeatureColumn::column) > 0) {
       RequireFuture(timeline, name, origins, steps);
     } else {
-      AddDiagnostic(forecasts,
-                    Note("unused-ahead-column",
-                         "the forecast does not depend on {}, since training set that column aside",
-                         Quoted(name)));
+      notes.push_back(
+          Note("unused-ahead-column",
+               "the forecast does not depend on {}, since training set that column aside",
+               Quoted(name)));
     }
   }
   EncodingWarnings warnings;
   const auto points = ForecastFromOrigins(
       model, timeline, origins, steps, options.interval.value_or(Backtest::kShare), pool, warnings);
-  AddDiagnostics(forecasts, warnings.ToDiagnostics());
-  AddDiagnostics(forecasts, NotesOnSpikes(timeline, points));
-  AddDiagnostics(forecasts, NotesOnAdjustments(timeline, points));
+  Append(notes, warnings.ToDiagnostics());
+  NoteSpikes(timeline, points, notes);
+  NoteAdjustments(timeline, points, notes);
   for (const auto [series, last] : origins) {
     if (!encoder.sequence.empty()) {
       forecasts.sequences.resize(steps * (series + 1), NameOfSeries(timeline, series));
     }
     for (std::size_t k = 0; k < steps * targets; ++k) {
       const std::size_t ahead = k / targets + 1;
-      if (k % targets == 0) {
-        forecasts.times.push_back(timeline.Format({series, last + ahead}));
-      }
+      if (k % targets == 0) forecasts.times.push_back(timeline.Format({series, last + ahead}));
       Forecasts::OfTarget& own = forecasts.targets[k % targets];
       const ForecastPoint& point = points[series][k];
       own.values.push_back(point.value);
@@ -394,19 +384,17 @@ Forecasts ForecastFrom(const Forecaster& model, const Timeline& timeline,
     }
   }
   if (measured == 0) {
-    AddDiagnostic(
-        forecasts,
+    notes.push_back(
         Note("no-intervals",
              "there are no intervals, since fewer than 20 rows were held out in training"));
-  }
-  if (measured > 0 && steps > measured) {
-    AddDiagnostic(
-        forecasts,
+  } else if (steps > measured) {
+    notes.push_back(
         Note("intervals-extrapolated",
              "the intervals were measured for {}, and are extrapolated beyond; --horizon in "
              "training measures more",
              Count(measured, "step")));
   }
+  AddDiagnostics(forecasts, notes);
   return forecasts;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/append.h"
 #include "base/machine.h"
 #include "pipeline/forecast/shocks.h"
 
@@ -52,14 +53,10 @@ struct ForecastOrigin {
 std::vector<float> HiddenStatesAt(const Forecaster& model, const Timeline& timeline,
                                   std::span<const Step> origins, ThreadPool& pool) {
   if (!model.IsStateful() || origins.empty()) return {};
-  Rows rows;
-  for (const auto [series, at] : origins) {
-    rows.indices.push_back(timeline.series()[series].rows[at]);
-  }
-  return model.predictor->Require<Stateful>().FinalStates(
-      model.preprocessor.EncodeForPrediction(timeline.WithLags(), rows, pool,
-                                             EncodingWarnings::Discard()),
-      pool);
+  const Rows rows{
+      Mapped(origins, [&](Step own) { return timeline.series()[own.series].rows[own.at]; })};
+  const Inputs inputs = model.preprocessor.EncodeForPrediction(timeline.WithLags(), rows, pool);
+  return model.predictor->Require<Stateful>().FinalStates(inputs, pool);
 }
 
 // Returns, for each origin, steps x the encoder's numeric columns. Each prediction is clamped to
@@ -81,10 +78,8 @@ std::vector<std::vector<double>> Project(const Forecaster& model, const Timeline
     }
     return origins[i].Known(timeline, column)[std::min(at, last)];
   };
-  std::vector<Step> next(origins.size());
-  std::vector<Step> scaled_at(origins.size());
-  std::ranges::transform(origins, next.begin(), &ForecastOrigin::step);
-  std::ranges::transform(origins, scaled_at.begin(), &ForecastOrigin::BeforeSpikes);
+  std::vector<Step> next = Mapped(origins, &ForecastOrigin::step);
+  const std::vector<Step> scaled_at = Mapped(origins, &ForecastOrigin::BeforeSpikes);
   std::vector<float> hidden = HiddenStatesAt(model, timeline, next, pool);
   for (std::size_t done = 0; done < steps && !next.empty(); ++done) {
     for (Step& step : next) ++step.at;
@@ -125,36 +120,6 @@ std::size_t RecentSteps(const SeriesEncoder& encoder, Step origin) {
   return std::min(origin.at, encoder.LongestLag() + kBeyondLags);
 }
 
-// Returns, for each origin and target, the one-step predictions of the recent steps. A step that is
-// recent for several origins is predicted once.
-std::vector<std::vector<std::vector<double>>> RecentPredictions(const Forecaster& model,
-                                                                const Timeline& timeline,
-                                                                std::span<const Step> origins,
-                                                                ThreadPool& pool) {
-  std::map<std::pair<std::size_t, std::size_t>, std::size_t> places;
-  std::vector<ForecastOrigin> earlier;
-  std::vector<std::vector<std::size_t>> places_of_origins;
-  for (const Step origin : origins) {
-    std::vector<std::size_t>& own = places_of_origins.emplace_back();
-    for (std::size_t at = origin.at - RecentSteps(timeline.encoder(), origin); at < origin.at;
-         ++at) {
-      const auto [place, added] = places.try_emplace({origin.series, at}, earlier.size());
-      if (added) earlier.push_back({{origin.series, at}});
-      own.push_back(place->second);
-    }
-  }
-  const auto predicted = Project(model, timeline, earlier, 1, pool, EncodingWarnings::Discard());
-  std::vector all(origins.size(), std::vector<std::vector<double>>(model.targets().size()));
-  for (std::size_t i = 0; i < origins.size(); ++i) {
-    for (std::size_t target = 0; target < model.targets().size(); ++target) {
-      for (const std::size_t place : places_of_origins[i]) {
-        all[i][target].push_back(predicted[place][target]);
-      }
-    }
-  }
-  return all;
-}
-
 TargetHistory HistoryOf(const Timeline& timeline, Step origin, std::size_t target,
                         std::span<const double> predicted) {
   const SeriesEncoder& encoder = timeline.encoder();
@@ -181,14 +146,28 @@ TargetHistory HistoryOf(const Timeline& timeline, Step origin, std::size_t targe
   return history;
 }
 
+// Finds the shocks before each origin, from the one-step predictions of its recent steps. A step
+// that is recent for several origins is predicted once.
 std::vector<ForecastOrigin> OriginsAt(const Forecaster& model, const Timeline& timeline,
                                       std::span<const Step> steps, ThreadPool& pool) {
-  const auto predicted = RecentPredictions(model, timeline, steps, pool);
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> places;
+  std::vector<ForecastOrigin> earlier;
+  std::vector<std::vector<std::size_t>> recent;  // for each origin, places among `earlier`
+  for (const Step step : steps) {
+    std::vector<std::size_t>& own = recent.emplace_back();
+    for (std::size_t at = step.at - RecentSteps(timeline.encoder(), step); at < step.at; ++at) {
+      const auto [place, added] = places.try_emplace({step.series, at}, earlier.size());
+      if (added) earlier.push_back({{step.series, at}});
+      own.push_back(place->second);
+    }
+  }
+  const auto predicted = Project(model, timeline, earlier, 1, pool, EncodingWarnings::Discard());
   std::vector<ForecastOrigin> origins;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     ForecastOrigin& origin = origins.emplace_back(ForecastOrigin{steps[i]});
     for (std::size_t target = 0; target < model.targets().size(); ++target) {
-      origin.targets.push_back(HistoryOf(timeline, steps[i], target, predicted[i][target]));
+      const auto own = Mapped(recent[i], [&](std::size_t k) { return predicted[k][target]; });
+      origin.targets.push_back(HistoryOf(timeline, steps[i], target, own));
     }
     origin.FitBounds(timeline);
   }

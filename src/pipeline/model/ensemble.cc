@@ -21,8 +21,8 @@ template <class Visit>
 void ForEachMember(const Ensemble& model, EncodingWarnings& warnings, const Visit& visit) {
   const std::vector<Ensemble::Component> members = model.Components();
   std::vector<EncodingWarnings> own(members.size());
-  std::map<std::string_view, std::size_t>
-      fewest_warnings;  // by column, among the members that read it
+  // For each column, among the members that read it.
+  std::map<std::string_view, std::size_t> fewest_warnings;
   for (std::size_t i = 0; i < own.size(); ++i) {
     visit(members[i].model, members[i].share, own[i]);
     for (const FeatureColumn& input : members[i].model.preprocessor.inputs.features) {
@@ -185,24 +185,6 @@ void JoinTarget(const Ensemble& joined, std::size_t index, ModelSchema& schema) 
   schema.targets[index].scaler = Scaler();
 }
 
-// Makes an ensemble in which each of `models` that is itself an ensemble is replaced by its
-// members.
-std::shared_ptr<ModelImpl> Flattened(std::span<const Model> models, std::span<const double> weights,
-                                     std::size_t training_rows) {
-  if (models.size() == 1) return models[0].impl().Clone(nullptr);
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::vector<Model> members;
-  std::vector<double> shares;
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    const auto* nested = models[i].impl().As<Ensemble>();
-    Append(members, nested != nullptr ? nested->members() : models.subspan(i, 1));
-    for (const auto& [member, share] : models[i].impl().Components()) {
-      shares.push_back(share * weights[i] / total);
-    }
-  }
-  return std::make_shared<Ensemble>(std::move(members), std::move(shares), training_rows);
-}
-
 }  // namespace
 
 Ensemble::Ensemble(std::vector<Model> members, std::vector<double> shares,
@@ -245,10 +227,23 @@ Ensemble::Ensemble(std::vector<Model> members, std::vector<double> shares,
 }
 
 std::shared_ptr<ModelImpl> Ensemble::Mix(std::span<const Model> models,
-                                         std::span<const double> weights) {
-  std::size_t rows = 0;
-  for (const Model& model : models) rows = std::max(rows, model.info().training_rows);
-  return Flattened(models, weights, rows);
+                                         std::span<const double> weights,
+                                         std::optional<std::size_t> rows) {
+  if (models.size() == 1) return models[0].impl().Clone(nullptr);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<Model> members;
+  std::vector<double> shares;
+  std::size_t most_rows = 0;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    most_rows = std::max(most_rows, models[i].info().training_rows);
+    const auto* nested = models[i].impl().As<Ensemble>();
+    Append(members, nested != nullptr ? nested->members() : models.subspan(i, 1));
+    for (const auto& [member, share] : models[i].impl().Components()) {
+      shares.push_back(share * weights[i] / total);
+    }
+  }
+  return std::make_shared<Ensemble>(std::move(members), std::move(shares),
+                                    rows.value_or(most_rows));
 }
 
 Model Model::Join(std::span<const Model> members) {
@@ -268,7 +263,7 @@ Model Model::Join(std::span<const Model> members) {
     weights.push_back(static_cast<double>(own.training_rows));
     rows += own.training_rows;
   }
-  Model joined(Flattened(members, weights, rows));
+  Model joined(Ensemble::Mix(members, weights, rows));
   for (std::size_t i = 0; i < joined.info().targets.size(); ++i) RequireSameTarget(members, i);
   return joined;
 }
@@ -331,9 +326,7 @@ std::shared_ptr<ModelImpl> Ensemble::Clone(const Edit& edit) const {
 std::vector<Ensemble::Component> Ensemble::Components() const {
   std::vector<Component> all;
   for (std::size_t m = 0; m < members_.size(); ++m) {
-    for (const auto& [model, share] : members_[m].impl().Components()) {
-      all.push_back({model, share * shares_[m]});
-    }
+    all.push_back({dynamic_cast<const SingleModel&>(members_[m].impl()), shares_[m]});
   }
   return all;
 }

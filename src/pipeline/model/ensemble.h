@@ -18,10 +18,11 @@ class Ensemble final : public ModelImpl {
   // probabilities, and the shares must add up to 1. Throws Error otherwise.
   Ensemble(std::vector<Model> members, std::vector<double> shares, std::size_t training_rows);
 
-  // Averages models that were trained on the same rows, in proportion to `weights`. An ensemble
-  // among them contributes its members. One model alone is returned as a copy.
+  // Averages models in proportion to `weights`. An ensemble among them contributes its members, and
+  // one model alone is returned as a copy. Without a total of `rows`, they all had the same rows.
   static std::shared_ptr<ModelImpl> Mix(std::span<const Model> models,
-                                        std::span<const double> weights);
+                                        std::span<const double> weights,
+                                        std::optional<std::size_t> rows = {});
 
   // The inverse of Save. `load_member` reads the part of the file that belongs to one member.
   static Model Load(Safetensors& file, const std::function<Model(Safetensors&)>& load_member);
@@ -31,10 +32,6 @@ class Ensemble final : public ModelImpl {
 
   [[nodiscard]] const ModelSchema& schema() const override { return schema_; }
   [[nodiscard]] std::string Describe() const override;
-  [[nodiscard]] bool IsStateful() const override { return members_[0].impl().IsStateful(); }
-  [[nodiscard]] Sequences::History HistoryOf(const Table& table, const Rows& rows) const override {
-    return members_[0].impl().HistoryOf(table, rows);
-  }
   Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,
                     EncodingWarnings& warnings) const override;
   std::vector<double> Decide(const Table& table, ThreadPool& pool,

@@ -26,11 +26,12 @@ RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program) {
   if (!model.schema().RowsAreIndependent()) reserved = {kState, kNextState};
   for (std::size_t target = 0; target < model.targets().size(); ++target) {
     reserved.push_back(OutputName(model.info(), "prediction", target));
-    if (!model.targets()[target].classes.empty()) {
+    if (model.targets()[target].Output().is_classification()) {
       reserved.push_back(NameOfScores(model.info(), target));
     }
   }
-  return model.LowerColumns(std::move(reserved), program);
+  return {model.InputEncoders(), model.schema().series.get(), model.habits().style.missing,
+          std::move(reserved), program};
 }
 
 LoweredModel::LoweredModel(const ModelImpl& model) : columns(ColumnsOf(model, program)) {

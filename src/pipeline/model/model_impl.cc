@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/append.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/model/single_model.h"
 
@@ -24,14 +25,8 @@ ScoredTable ModelImpl::Score(const Table& table, const EvaluateOptions& options,
   return {table.source()};
 }
 
-RawColumns ModelImpl::LowerColumns(std::vector<std::string> reserved, ops::Program& program) const {
-  return {InputEncoders(), nullptr, habits().style.missing, std::move(reserved), program};
-}
-
 std::vector<const InputEncoder*> ModelImpl::InputEncoders() const {
-  std::vector<const InputEncoder*> encoders;
-  for (const Component& own : Components()) encoders.push_back(&own.model.preprocessor.inputs);
-  return encoders;
+  return Mapped(Components(), [](const Component& own) { return &own.model.preprocessor.inputs; });
 }
 
 std::vector<const FeatureColumn*> ModelImpl::FeatureColumns() const {

@@ -70,7 +70,7 @@ class ModelImpl {
     return dynamic_cast<const Kind*>(this);
   }
 
-  // ReadMode rows.
+  // Reading rows.
 
   [[nodiscard]] virtual ColumnRequest RequiredColumns() const;
 
@@ -78,16 +78,19 @@ class ModelImpl {
   // with derived columns such as lags. Throws Error if an input column is absent.
   [[nodiscard]] virtual std::shared_ptr<const Table> Prepare(const Table& table) const;
 
-  // Whether a prediction reads other rows of the prepared table, and which rows those are.
-  [[nodiscard]] virtual bool IsStateful() const = 0;
-  [[nodiscard]] virtual Sequences::History HistoryOf(const Table& table,
-                                                     const Rows& rows) const = 0;
+  // Whether a prediction reads other rows of the prepared table.
+  [[nodiscard]] bool IsStateful() const { return schema().IsStateful(); }
 
   // Predicting and scoring.
 
   // Predicts some rows of a prepared table, in the targets' own units.
   virtual Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,
                             EncodingWarnings& warnings) const = 0;
+
+  // The same, for rows whose encoding warnings have been reported already, or are of no interest.
+  Predicted PredictQuietly(const Table& table, const Rows& rows, ThreadPool& pool) const {
+    return Predict(table, rows, pool, EncodingWarnings::Discard());
+  }
 
   // Returns the decision function of every row of a prepared table, as Decisions describes.
   virtual std::vector<double> Decide(const Table& table, ThreadPool& pool,
@@ -113,9 +116,6 @@ class ModelImpl {
 
   // Returns the contents of the model's file, which docs/model-file.md describes.
   [[nodiscard]] virtual Safetensors Save() const = 0;
-
-  // Declares the raw columns as inputs of an export program, avoiding the `reserved` names.
-  virtual RawColumns LowerColumns(std::vector<std::string> reserved, ops::Program& program) const;
 
   // The number of elements that Lower takes from its state.
   [[nodiscard]] virtual std::size_t StateWidth() const = 0;

@@ -2,14 +2,28 @@
 
 #include <algorithm>
 
+#include "base/append.h"
 #include "data/column_lookup.h"
+#include "pipeline/model/usable_rows.h"
 
 namespace lamella {
 
 OutputSpecs ModelSchema::OutputSpecsOfTargets() const {
-  OutputSpecs outputs;
-  for (const TargetEncoder& target : targets) outputs.push_back(target.Output());
-  return outputs;
+  return Mapped(targets, &TargetEncoder::Output);
+}
+
+Sequences::History ModelSchema::HistoryOf(const Table& table, const Rows& rows) const {
+  if (IsStateful()) {
+    return (series ? series->In(table) : sequences->In(table))
+        .HistoryOf(rows, LabelsWholeSequences());
+  }
+  Sequences::History history{rows};
+  for (std::uint32_t i = 0; i < rows.size(); ++i) history.spans.push_back({i, i});
+  return history;
+}
+
+std::vector<TargetValues> ModelSchema::TargetsIn(const Table& table) const {
+  return ReadTargets(table, targets, habits.style.missing);
 }
 
 Rows ModelSchema::InputRowsFor(const Table& table, const Rows& rows) const {
@@ -21,11 +35,7 @@ Rows ModelSchema::InputRowsFor(const Table& table, const Rows& rows) const {
     for (const std::size_t row : rows) {
       heaviest[all.ids()[row]] = std::max(heaviest[all.ids()[row]], rows.Weight(row));
     }
-    const auto weights = std::make_shared<NumberColumn>();
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      weights->values.push_back(heaviest[all.ids()[row]]);
-    }
-    steps.weights = weights;
+    steps.weights = NumberColumnOf(Gathered(heaviest, all.ids()));
   }
   std::ranges::sort(steps.indices);
   return steps;

@@ -15,12 +15,12 @@ void AppendRows(Predicted& all, std::span<const TargetPredictions> more) {
   }
 }
 
-void AddWeighted(Predicted& sums, std::span<const TargetPredictions> terms, double share) {
-  sums.resize(terms.size());
+void AddWeighted(Predicted& means, std::span<const TargetPredictions> terms, double share) {
+  means.resize(terms.size());
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    AddMultiple(sums[i].values, terms[i].values, share);
-    AddMultiple(sums[i].probabilities, terms[i].probabilities, share);
-    AddMultiple(sums[i].scores, terms[i].scores, share);
+    AddMultiple(means[i].values, terms[i].values, share);
+    AddMultiple(means[i].probabilities, terms[i].probabilities, share);
+    AddMultiple(means[i].scores, terms[i].scores, share);
   }
 }
 

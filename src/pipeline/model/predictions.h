@@ -23,8 +23,8 @@ inline const std::vector<float>& ClassScoresIn(const TargetPredictions& target) 
 
 void AppendRows(Predicted& all, std::span<const TargetPredictions> more);
 
-// Adds share * terms to `sums`, which may start empty. Call ChooseLabels after the last term.
-void AddWeighted(Predicted& sums, std::span<const TargetPredictions> terms, double share);
+// Adds share * terms to `means`, which may start empty. Call ChooseLabels after the last term.
+void AddWeighted(Predicted& means, std::span<const TargetPredictions> terms, double share);
 
 // Sets each row's label to its highest-scoring class, or by the target's threshold if it has one.
 void ChooseLabels(std::span<const TargetInfo> targets, Predicted& predicted);

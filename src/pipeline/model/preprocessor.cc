@@ -1,21 +1,59 @@
 #include "pipeline/model/preprocessor.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include "pipeline/model/kernel_columns.h"
+#include "base/fail.h"
+#include "base/strings.h"
+#include "features/encoders/sparse.h"
 #include "pipeline/model/usable_rows.h"
 
 namespace lamella {
+namespace {
 
-Sequences::History Preprocessor::HistoryOf(const Table& table, const Rows& rows) const {
-  if (IsStateful()) {
-    return (series ? series->In(table) : sequences->In(table))
-        .HistoryOf(rows, LabelsWholeSequences());
+std::vector<std::uint32_t> KernelColumnsBySerial(const Table& table, const Rows& rows,
+                                                 const SparseColumn& column,
+                                                 const SparseEncoder& sparse) {
+  std::vector<std::uint32_t> inputs;
+  for (const std::size_t row : rows) {
+    const std::size_t first = column.starts[row];
+    if (first == column.starts[row + 1] || column.indices[first] != 0 || column.values[first] < 1) {
+      Fail("{}: with a precomputed kernel a row must start with 0:SERIAL, counted from 1",
+           table.Where(row));
+    }
+    const double serial = column.values[first];
+    const auto found = std::ranges::lower_bound(sparse.indices(), serial);
+    const bool seen = found != sparse.indices().end() && *found == serial;
+    inputs.push_back((seen ? found : sparse.indices().end()) - sparse.indices().begin());
   }
-  Sequences::History history{rows};
-  for (std::uint32_t i = 0; i < rows.size(); ++i) history.spans.push_back({i, i});
-  return history;
+  return inputs;
 }
+
+// Throws Error if any of the encoded rows lacks a value of a precomputed kernel.
+void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
+                         const Inputs& encoded) {
+  const FeatureColumn& first = encoder.features[0];
+  if (const auto* sparse = first.As<SparseEncoder>()) {
+    const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
+    for (const std::size_t row : rows) {
+      const std::size_t end = column.starts[row + 1];
+      if (end > column.starts[row] && column.indices[end - 1] >= sparse->indices().back()) continue;
+      Fail("{}: the model needs the kernel's values up to index {}, zeros too", table.Where(row),
+           sparse->indices().back());
+    }
+  }
+  const auto* missing =
+      std::ranges::find_if(encoded.numbers, [](float x) { return std::isnan(x); });
+  if (missing == encoded.numbers.end()) return;
+  const std::size_t at = missing - encoded.numbers.begin();
+  const std::size_t width = encoded.shape.numbers;
+  Fail("{}: a precomputed kernel needs all its values, and {} has a missing value",
+       table.Where(rows.indices[at / width]),
+       Quoted(encoder.features[std::min(at % width, encoder.features.size() - 1)].column));
+}
+
+}  // namespace
 
 Inputs Preprocessor::EncodeForPrediction(const Table& table, const Rows& rows, ThreadPool& pool,
                                          EncodingWarnings& warnings) const {
@@ -36,7 +74,7 @@ Inputs Preprocessor::EncodeInputs(const Table& table, const Rows& rows, ThreadPo
                                   EncodingWarnings& warnings) const {
   Inputs encoded = EncodeForPrediction(table, rows, pool, warnings);
   if (!IsStateful()) return encoded;
-  // the steps include these rows, and have given their warnings
+  // The steps include these rows, and have given their warnings.
   Inputs own = inputs.Encode(table, rows, habits.style.missing, pool, EncodingWarnings::Discard());
   own.steps = std::move(encoded.steps);
   own.spans = std::move(encoded.spans);
@@ -66,12 +104,27 @@ Examples Preprocessor::Encode(const Table& table, const Rows& rows,
   examples.mean_weight = 0;
   examples.weights.reserve(rows.size());
   for (const std::size_t row : rows) {
-    const double factor =
-        class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(values[0][row])];
-    examples.weights.push_back(rows.Weight(row) * factor);
+    examples.weights.push_back(WeightOf(rows, row, values[0], class_weights));
     examples.mean_weight += examples.weights.back() / static_cast<double>(rows.size());
   }
   return examples;
+}
+
+std::vector<std::uint32_t> Preprocessor::KernelColumnsOf(const Table& table,
+                                                         const Rows& rows) const {
+  const FeatureColumn& first = inputs.features[0];
+  if (const auto* sparse = first.As<SparseEncoder>(); sparse && inputs.features.size() == 1) {
+    return KernelColumnsBySerial(table, rows,
+                                 std::get<SparseColumn>(table.Find(first.column)->cells), *sparse);
+  }
+  const InputShape shape = inputs.Shape();
+  if (shape.numbers != table.rows() || shape.Width() != shape.numbers) {
+    Fail(
+        "{}: a precomputed kernel has one column of numbers for each row, with no missing value, "
+        "but there are {} and {}; --ignore leaves other columns out",
+        table.source().name, Count(table.rows(), "row"), Count(shape.Width(), "input"));
+  }
+  return rows.indices;
 }
 
 }  // namespace lamella

@@ -1,9 +1,13 @@
 #include "pipeline/model/registry.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "lamella/pipeline/learners.h"
@@ -56,32 +60,28 @@ constexpr std::array kLearners = {
 // learners have an option that not all of them have.
 std::vector<OptionInfo> OptionsOf(std::string_view family) {
   std::vector<OptionInfo> options;
-  std::map<std::string, std::vector<std::pair<std::string_view, std::string>>> defaults;
+  struct Uses {
+    std::vector<std::string_view> learners;
+    std::vector<std::string> defaults;  // each as "learner: value"
+    std::set<std::string> values;
+  };
+  std::map<std::string, Uses> uses;
   for (const Entry& entry : kLearners) {
     if (entry.family != family) continue;
-    const std::unique_ptr<Learner> learner = entry.make();
-    for (const Option& option : learner->Declare()) {
-      auto& values = defaults[option.name];
-      if (values.empty()) options.emplace_back(InfoOf(option)).defaults.clear();
-      values.emplace_back(entry.name, option.get());
+    for (const auto learner = entry.make(); const Option& option : learner->Declare()) {
+      auto& [learners, defaults, values] = uses[option.name];
+      if (learners.empty()) options.push_back(InfoOf(option));
+      learners.push_back(entry.name);
+      defaults.push_back(fmt::format("{}: {}", entry.name, option.get()));
+      values.insert(option.get());
     }
   }
   for (OptionInfo& option : options) {
-    const auto& values = defaults[option.name];
-    for (const auto& [learner, value] : values) {
-      option.defaults +=
-          fmt::format("{}{}: {}", option.defaults.empty() ? "" : "; ", learner, value);
+    const auto& [learners, defaults, values] = uses[option.name];
+    if (values.size() > 1) option.defaults = fmt::to_string(fmt::join(defaults, "; "));
+    if (std::ssize(learners) < std::ranges::count(kLearners, family, &Entry::family)) {
+      option.help = fmt::format("({}) {}", fmt::join(learners, ", "), option.help);
     }
-    const auto same = [&](const auto& value) { return value.second == values[0].second; };
-    if (std::ranges::all_of(values, same)) option.defaults = values[0].second;
-    if (std::cmp_equal(values.size(), std::ranges::count(kLearners, family, &Entry::family))) {
-      continue;
-    }
-    std::string owners;
-    for (const auto& value : values) {
-      owners += fmt::format("{}{}", owners.empty() ? "" : ", ", value.first);
-    }
-    option.help = fmt::format("({}) {}", owners, option.help);
   }
   return options;
 }
@@ -137,12 +137,8 @@ std::vector<std::string> LearnerNames() {
 }
 
 std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings) {
-  const std::unique_ptr<Learner> learner = MakeLearner(name, settings, nullptr);
-  std::vector<OptionInfo> options;
-  for (const Option& option : learner->Declare()) {
-    options.push_back(InfoOf(option));
-  }
-  return options;
+  return Mapped(MakeLearner(name, settings, nullptr)->Declare(),
+                [](const Option& option) { return InfoOf(option); });
 }
 
 std::vector<OptionGroup> LearnerOptions() {

@@ -1,7 +1,6 @@
 #include "pipeline/model/scorer.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/append.h"
 #include "base/diagnostics.h"
@@ -22,16 +21,13 @@ Scorer::Scorer(const ModelImpl& model, Observer observer)
     : PredictionScorer(model.schema()), model_(model), observer_(std::move(observer)) {}
 
 void Scorer::Add(const Table& table, const std::string& weight, ThreadPool& pool) {
-  const ModelSchema& schema = model_.schema();
   Rows rows = skipped_.WithWeight(table, weight);
-  skipped_.KeepLabelled(table, ReadTargets(table, schema.targets, schema.habits.style.missing),
-                        schema.sequences.get(), rows);
+  skipped_.KeepLabelled(table, schema_.TargetsIn(table), schema_.sequences.get(), rows);
   Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
 void Scorer::Add(const Table& table, Rows rows, ThreadPool& pool) {
-  skipped_.DropMissingTargets(
-      table, ReadTargets(table, model_.targets(), model_.habits().style.missing), rows);
+  skipped_.DropMissingTargets(table, schema_.TargetsIn(table), rows);
   Add(table, rows, model_.Predict(table, rows, pool, encoding_warnings_));
 }
 
@@ -50,8 +46,7 @@ void Scorer::AddAll(Reader& reader, const std::string& weight, ThreadPool& pool)
 
 void PredictionScorer::Record(const Table& table, const Rows& rows,
                               std::span<const TargetPredictions> predicted) {
-  const std::vector<TargetValues> values =
-      ReadTargets(table, schema_.targets, schema_.habits.style.missing);
+  const std::vector<TargetValues> values = schema_.TargetsIn(table);
   for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
   AppendRows(predicted_, predicted);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -69,13 +64,13 @@ void PredictionScorer::Record(const Table& table, const Rows& rows,
 
 void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
   for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
-    const GroundTruth actual{actual_[i], weights_};
-    if (targets[i].classes.empty()) {
-      targets[i].errors = ErrorQuantiles(predicted_[i].values, actual);
+    const OutputSpec output = schema_.targets[i].Output();
+    if (!output.is_classification()) {
+      targets[i].errors = ErrorQuantiles(predicted_[i].values, actual(i));
     }
-    if (aim && targets[i].classes.size() == 2 && schema_.info.has_probabilities) {
+    if (aim && output.classes() == 2 && schema_.info.has_probabilities) {
       targets[i].threshold =
-          BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual, *aim);
+          BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual(i), *aim);
     }
   }
 }
@@ -86,7 +81,7 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
   for (std::size_t i = 0; i < actual_.size(); ++i) {
     const TargetEncoder& target = schema_.targets[i];
     const GroundTruth actual{actual_[i], weights_};
-    if (target.classes.empty()) {
+    if (!target.Output().is_classification()) {
       evaluation.targets.emplace_back(Compared<RegressionScores>{
           ScoreRegression(predicted_[i].values, actual), ScoreRegression(baseline(i), actual)});
       continue;

@@ -46,9 +46,9 @@ class PredictionScorer {
   std::vector<std::vector<double>> naive_;
   SkippedRows skipped_;
   EncodingWarnings encoding_warnings_;
+  const ModelSchema& schema_;
 
  private:
-  const ModelSchema& schema_;
   Predicted predicted_;
   std::vector<std::vector<double>> actual_;
   std::vector<double> weights_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "learner/metrics.h"
@@ -30,7 +31,7 @@ bool Suits(Metric metric, std::size_t classes, bool probabilities) {
 }
 
 Metric DefaultMetric(const TargetEncoder& target, bool probabilities) {
-  if (target.classes.empty()) return kRmse;
+  if (!target.Output().is_classification()) return kRmse;
   if (probabilities) return kLogLoss;
   return HasRareClass(target.baseline) ? kAuc : kAccuracy;
 }
@@ -69,20 +70,16 @@ SelectionMetric::SelectionMetric(std::span<const TargetEncoder> targets,
                                  std::span<const TargetValues> values, const Rows& rows,
                                  bool probabilities, std::optional<Metric> metric,
                                  std::span<const double> class_weights) {
-  for (const std::size_t row : rows) {
-    const double factor =
-        class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(values[0][row])];
-    weights_.push_back(rows.Weight(row) * factor);
-  }
+  weights_ =
+      Mapped(rows, [&](std::size_t row) { return WeightOf(rows, row, values[0], class_weights); });
   const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
   for (double& weight : weights_) weight = total > 0 ? weight / total : 0;
 
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
     const Metric fallback = DefaultMetric(targets[i], probabilities);
-    Target target{i, metric && Suits(*metric, classes, probabilities) ? *metric : fallback,
-                  classes};
-    for (const std::size_t row : rows) target.actual.push_back(values[i][row]);
+    const bool suits = metric && Suits(*metric, classes, probabilities);
+    Target target{i, suits ? *metric : fallback, classes, Gathered(values[i], rows)};
     if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
     targets_.push_back(std::move(target));
   }

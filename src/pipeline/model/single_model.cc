@@ -144,11 +144,11 @@ std::vector<ops::Value> SingleModel::Lower(RawColumns& columns, LoweredState& st
   const ops::Value outputs =
       predictor->Require<Exportable>().Lower(lamella::Lower(preprocessor.inputs, columns), hidden);
   std::vector<ops::Value> predictions;
-  for (std::size_t first = 0; const TargetEncoder& target : targets()) {
-    const ops::Value own = outputs.Slice(first, target.Output().Width());
+  for (std::size_t first = 0; const OutputSpec& output : schema().OutputSpecsOfTargets()) {
+    const ops::Value own = outputs.Slice(first, output.Width());
     first += own.width;
-    predictions.push_back(target.classes.empty() ? LowerRegression(predictions.size(), own, columns)
-                                                 : own);
+    predictions.push_back(
+        output.is_classification() ? own : LowerRegression(predictions.size(), own, columns));
   }
   return predictions;
 }

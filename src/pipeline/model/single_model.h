@@ -35,10 +35,6 @@ class SingleModel : public ModelImpl {
 
   [[nodiscard]] const ModelSchema& schema() const override { return preprocessor; }
   [[nodiscard]] std::string Describe() const override { return predictor->Describe(); }
-  [[nodiscard]] bool IsStateful() const override { return preprocessor.IsStateful(); }
-  [[nodiscard]] Sequences::History HistoryOf(const Table& table, const Rows& rows) const override {
-    return preprocessor.HistoryOf(table, rows);
-  }
   Predicted Predict(const Table& table, const Rows& rows, ThreadPool& pool,
                     EncodingWarnings& warnings) const override;
   std::vector<double> Decide(const Table& table, ThreadPool& pool,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
@@ -73,7 +74,7 @@ void RequireKnownClasses(const Table& table, const Rows& rows,
                          std::span<const TargetEncoder> targets,
                          std::span<const TargetValues> values) {
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (targets[i].classes.empty()) continue;
+    if (!targets[i].Output().is_classification()) continue;
     for (const std::size_t row : rows) {
       if (values[i][row] != TargetValues::kUnknownClass) continue;
       throw BadRow(
@@ -87,9 +88,7 @@ void RequireKnownClasses(const Table& table, const Rows& rows,
 
 std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
                                       std::span<const std::string> missing) {
-  std::vector<TargetValues> values;
-  for (const TargetEncoder& target : targets) values.push_back(target.Read(table, missing));
-  return values;
+  return Mapped(targets, [&](const TargetEncoder& target) { return target.Read(table, missing); });
 }
 
 }  // namespace lamella

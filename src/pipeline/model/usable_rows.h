@@ -4,6 +4,7 @@
 // and a value for every target.
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,5 +51,20 @@ void RequireKnownClasses(const Table& table, const Rows& rows,
 // Reads each target from its column. `missing` lists further spellings of a missing value.
 std::vector<TargetValues> ReadTargets(const Table& table, std::span<const TargetEncoder> targets,
                                       std::span<const std::string> missing);
+
+// Returns a row's sample weight times the weight of its class. `class_weights` may be empty.
+inline double WeightOf(const Rows& rows, std::size_t row, const TargetValues& classes,
+                       std::span<const double> class_weights) {
+  return rows.Weight(row) *
+         (class_weights.empty() ? 1 : class_weights[static_cast<std::size_t>(classes[row])]);
+}
+
+// Makes a column of derived values, such as sample weights, with one for each row of a table.
+template <class Values>
+std::shared_ptr<const NumberColumn> NumberColumnOf(const Values& values) {
+  auto column = std::make_shared<NumberColumn>();
+  for (const double value : values) column->values.push_back(value);
+  return column;
+}
 
 }  // namespace lamella

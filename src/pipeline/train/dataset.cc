@@ -87,15 +87,11 @@ Dataset Dataset::Subset(Rows some) const {
 }
 
 std::vector<TargetInfo> Dataset::DescribeTargets() const {
-  std::vector<TargetInfo> infos(targets.size());
-  std::ranges::transform(targets, infos.begin(), [](const TargetEncoder& target) {
-    return TargetInfo{target.column, target.classes};
-  });
-  return infos;
+  return Mapped(targets, [](const auto& own) { return TargetInfo{own.column, own.classes}; });
 }
 
 bool Dataset::HasClassTarget() const {
-  return !std::ranges::all_of(targets, &std::vector<std::string>::empty, &TargetEncoder::classes);
+  return std::ranges::any_of(targets, &OutputSpec::is_classification, &TargetEncoder::Output);
 }
 
 Diagnostics Dataset::TargetWarnings() const {
@@ -106,7 +102,7 @@ Diagnostics Dataset::TargetWarnings() const {
 }
 
 Strata Dataset::strata() const {
-  if (targets[0].classes.empty()) return {};
+  if (!targets[0].Output().is_classification()) return {};
   return {targets[0].classes.size(), [this](std::size_t row) {
             return static_cast<std::size_t>(std::max(values[0][row], 0.0));
           }};

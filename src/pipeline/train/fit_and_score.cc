@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "pipeline/train/restarts.h"
 
 namespace lamella {
 namespace {
@@ -15,8 +14,8 @@ Split HoldOut(const TrainPlan& plan, RunContext& context, const Dataset& data, b
   const bool needed =
       member_folds ? plan.options().select && !plan.is_inner() : plan.traits().UsesValidation();
   const double* fraction = plan.validation_fraction();
-  if (!(fraction != nullptr ? *fraction > 0 : needed) || plan.validation_file() != nullptr)
-    return {};
+  if (plan.validation_file() != nullptr) return {};
+  if (!(fraction != nullptr ? *fraction > 0 : needed)) return {};
   const std::size_t rows = data.rows.size();
   const std::size_t wanted =
       plan.HoldOutSize(rows, std::max(rows / 10, std::min<std::size_t>(rows / 5, 200)));

@@ -23,6 +23,12 @@ Trained InnerFit(const TrainPlan& plan, const Dataset& data, std::optional<doubl
 
 // The rest are steps of FitAndScore, for the drivers that split their own rows.
 
+// Runs the learner as often as --restarts says, sharing out the time that is left, and keeps the
+// best run or averages them all. Runs are compared on the rows that chose their epoch: the
+// validation rows, or else the members' folds. Without either, they are compared on training rows.
+// The result also has the trainer's notes and warnings.
+FitResult FitWithRestarts(const Trainer& trainer);
+
 // Scores a fit on the trainer's validation rows, or else on its out-of-fold predictions, or else on
 // its training rows. Held-out rows also give the model its decision threshold and its intervals. If
 // this is cancelled, the result has no score and says so in its stop reason.

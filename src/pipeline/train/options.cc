@@ -2,13 +2,17 @@
 
 #include "pipeline/train/options.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
 #include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "features/encoders/image.h"
 #include "lamella/pipeline/learners.h"
-#include "lamella/pipeline/train.h"
 
 namespace lamella {
 namespace {
@@ -40,12 +44,6 @@ Option BindValidation(decltype(TrainOptions::validation)& validation) {
           set,
           get,
           {ValueKind::kReal}};
-}
-
-std::string LearnerChoices() {
-  std::string choices;
-  for (const std::string& name : LearnerNames()) choices += (choices.empty() ? "" : "|") + name;
-  return choices;
 }
 
 // The options of TrainOptions that shape a model, and which the model therefore records. Declare a
@@ -128,7 +126,7 @@ std::vector<Option> ColumnOptions::Declare() {
 std::vector<Option> TrainOptions::Declare() {
   std::vector<Option> options = {
       BindColumns("target", targets, "The column or columns to predict. Only a table needs one."),
-      BindText("learner", LearnerChoices(), learner,
+      BindText("learner", fmt::to_string(fmt::join(LearnerNames(), "|")), learner,
                "The learning algorithm. mlp is the strongest recipe; backprop does just what its "
                "options say; svm is a kernel support vector machine; the others are linear, and "
                "the last three of them learn online."),
@@ -173,21 +171,42 @@ std::vector<Option> TrainOptions::Declare() {
   return options;
 }
 
-Settings RecordedOptions(TrainOptions options) {
-  TrainOptions defaults;
-  Settings recorded = Difference(DeclareRecorded(options), DeclareRecorded(defaults));
+Settings RecordedOptions(const TrainOptions& options) {
+  Settings recorded = ChangedOptions(options, DeclareRecorded);
   recorded.merge(ChangedOptions(options.columns));
   recorded.merge(ChangedOptions(options.text));
   if (!options.read.merge_spellings) recorded["merge-spellings"] = "no";
   return recorded;
 }
 
-Settings Difference(std::span<const Option> given, std::span<const Option> defaults) {
-  Settings changed = Values(given);
-  std::erase_if(changed, [usual = Values(defaults)](const auto& option) {
-    return usual.at(option.first) == option.second;
-  });
-  return changed;
+void InheritFromModel(TrainOptions& options) {
+  const ModelInfo& model = options.from->info();
+  RefuseIf(model.series.has_value(), "a model of a series cannot be continued; train it anew");
+  RefuseIf(!options.from->members().empty(),
+           "a joined model cannot go on learning; go on with its members");
+  std::vector<std::string> targets = Mapped(model.targets, &TargetInfo::name);
+  RefuseIf(!ChangedOptions(options.columns).empty() || !ChangedOptions(options.text).empty() ||
+               options.task || !options.scale || !options.classes.empty() ||
+               options.settings.contains("initial-weights") ||
+               (!options.targets.empty() && options.targets != targets) ||
+               (options.learner != TrainOptions().learner && options.learner != model.learner),
+           "with --continue, the model settles the learner, the targets and their classes, the "
+           "columns and the first weights; leave out the options for those");
+  // These two decide whether outliers are learned from, and only --outliers may be given anew.
+  for (const Option& option : options.Declare()) {
+    const bool inherited =
+        option.name == "scale" || (option.name == "outliers" && !options.keeps_outliers);
+    if (inherited && model.preparation.contains(option.name)) {
+      option.set(model.preparation.at(option.name));
+    }
+  }
+  options.learner = model.learner;
+  options.targets = std::move(targets);
+  const auto weights = std::ranges::find(model.columns, ColumnKind::kWeight, &ColumnInfo::kind);
+  if (options.weight.empty() && weights != model.columns.end()) options.weight = weights->name;
+  for (const auto& [name, value] : model.settings) {
+    if (name != "epochs" && name != "keep-order") options.settings.try_emplace(name, value);
+  }
 }
 
 }  // namespace lamella

@@ -1,27 +1,35 @@
 #pragma once
 
-// Questions about options that are answered from their declarations, so that no second list of
-// option names has to be kept in step with Declare().
+// Works with the options of training through their declarations, so that no second list of option
+// names has to be kept in step with Declare().
 
-#include <span>
+#include <functional>
 
 #include "lamella/base/options.h"
 #include "lamella/pipeline/train.h"
 
 namespace lamella {
 
-// The values of those options in `given` that differ from the same options in `defaults`.
-Settings Difference(std::span<const Option> given, std::span<const Option> defaults);
-
-// The options of a struct that differ from their defaults.
-template <class Options>
-Settings ChangedOptions(Options options) {
+// Returns the options of a struct that differ from their defaults, among those that `declare`
+// binds.
+template <class Options, class Declare = decltype(&Options::Declare)>
+Settings ChangedOptions(Options options, Declare declare = &Options::Declare) {
   Options defaults;
-  return Difference(options.Declare(), defaults.Declare());
+  const Settings usual = Values(std::invoke(declare, defaults));
+  Settings changed = Values(std::invoke(declare, options));
+  std::erase_if(changed,
+                [&](const auto& option) { return usual.at(option.first) == option.second; });
+  return changed;
 }
 
 // What a model records in ModelInfo::preparation: the options that shaped it apart from the
 // learner's own, where they differ from their defaults.
-Settings RecordedOptions(TrainOptions options);
+Settings RecordedOptions(const TrainOptions& options);
+
+// For --continue: gives `options` the learner, targets and scaling of the model in `options.from`,
+// and those of its learner settings that are not given anew, so that new rows are encoded as its
+// first were. Throws UsageError if the model cannot be continued, or the options would change its
+// columns.
+void InheritFromModel(TrainOptions& options);
 
 }  // namespace lamella

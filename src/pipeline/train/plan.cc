@@ -233,8 +233,9 @@ std::unique_ptr<Reader> TrainPlan::OpenValidationFile(const Preprocessor& encode
 void TrainPlan::RequireLearnable(std::span<const TargetEncoder> targets) const {
   bool has_binary = false;
   for (const TargetEncoder& target : targets) {
-    has_binary |= target.classes.size() == 2;
-    if (traits_.targets != AcceptedTargets::kClasses || !target.classes.empty()) continue;
+    const OutputSpec output = target.Output();
+    has_binary |= output.classes() == 2;
+    if (traits_.targets != AcceptedTargets::kClasses || output.is_classification()) continue;
     Fail<UsageError>(
         "{} learns classes, and {} is a regression target; use --learner linear-svm or lms, or "
         "give --task classification",

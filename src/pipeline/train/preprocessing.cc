@@ -4,11 +4,14 @@
 #include <utility>
 
 #include "base/append.h"
+#include "base/bind.h"
 #include "base/fail.h"
+#include "base/strings.h"
+#include "features/categories/matcher.h"
 #include "features/encoders/category.h"
 #include "features/encoders/number.h"
+#include "features/examples.h"
 #include "features/infer/column_notes.h"
-#include "pipeline/train/class_weights.h"
 #include "pipeline/train/options.h"
 
 namespace lamella {
@@ -241,6 +244,38 @@ OutlierRows FindOutliers(const TrainPlan& plan, const Preprocessor& encoders, co
   const bool keeps =
       encoders.series || plan.options().keeps_outliers.value_or(!plan.options().scale);
   return {encoders, table, rows, keeps ? OutlierRows::Search::kNone : search, pool, warnings};
+}
+
+std::vector<double> ClassWeightsOf(const TrainOptions& options,
+                                   std::span<const TargetEncoder> targets) {
+  const std::vector<std::string>& items = options.class_weight;
+  const TargetEncoder& target = targets[0];
+  if (items.empty()) return {};
+  RefuseIf(targets.size() > 1 || !target.Output().is_classification() || target.one_class,
+           "--class-weight needs a single target with classes; use --weight instead");
+  if (items.size() == 1 && items[0] == "balanced") {
+    const auto count = static_cast<double>(target.classes.size());
+    return Mapped(target.baseline,
+                  [&](double share) { return share > 0 ? 1 / (count * share) : 1; });
+  }
+  constexpr double kHeaviest = 1e100;
+  std::vector<double> weights(target.classes.size(), 1);
+  for (const std::string_view item : items) {
+    const std::size_t equals = item.rfind('=');  // a class may be named <=50K
+    if (equals == std::string_view::npos) {
+      FailChoice("class-weight", item, "balanced, or items such as yes=5,no=1");
+    }
+    Dictionary name;
+    name.Add(item.substr(0, equals));
+    const std::uint32_t index = CategoryMatcher().Match(target.classes, name)[0];
+    if (index == kNoCategory) {
+      Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
+           Quoted(target.column), QuotedList(target.classes));
+    }
+    weights[index] = ParseReal("class-weight", item.substr(equals + 1), Between(0, kHeaviest));
+  }
+  if (std::ranges::max(weights) == 0) Fail<UsageError>("--class-weight leaves no class any weight");
+  return weights;
 }
 
 }  // namespace lamella

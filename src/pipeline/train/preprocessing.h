@@ -46,4 +46,10 @@ OutlierRows FindOutliers(const TrainPlan& plan, const Preprocessor& encoders, co
                          const Rows& rows, OutlierRows::Search search, ThreadPool& pool,
                          EncodingWarnings& warnings);
 
+// Parses --class-weight. Returns a factor for each class of the single target, which must have been
+// fitted, or nothing without --class-weight. Throws UsageError for a malformed item, and Error for
+// an unknown class.
+std::vector<double> ClassWeightsOf(const TrainOptions& options,
+                                   std::span<const TargetEncoder> targets);
+
 }  // namespace lamella

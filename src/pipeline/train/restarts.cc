@@ -1,4 +1,4 @@
-#include "pipeline/train/restarts.h"
+// Random restarts (--restarts): several fits to the same rows that differ only in their seed.
 
 #include <exception>
 #include <limits>
@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/strings.h"
 #include "pipeline/model/ensemble.h"
+#include "pipeline/train/fit_and_score.h"
 
 namespace lamella {
 namespace {
@@ -102,7 +103,7 @@ class RestartLoop {
         plan_, ReadTargets(table, preprocessing.encoders.targets, {}), rows);
     const double loss =
         metric.Loss(in_folds ? fit.out_of_fold
-                             : PredictQuietly(*fit.model, table, rows, trainer_.context().pool));
+                             : fit.model->PredictQuietly(table, rows, trainer_.context().pool));
     restarts_.metric = metric.NameOfScore();
     restarts_.scores.push_back(metric.ScoreOf(loss));
     return loss;

@@ -11,7 +11,6 @@
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/train/fit_and_score.h"
-#include "pipeline/train/restarts.h"
 
 namespace lamella {
 namespace {
@@ -88,9 +87,8 @@ Split HoldOutLatest(const TrainPlan& plan, RunContext& context, const Dataset& d
       plan.validation_fraction() != nullptr
           ? *plan.validation_fraction()
           : DefaultValidationFraction(rows.size(), plan.traits().UsesValidation());
-  std::vector<double> times(rows.size());
-  std::ranges::transform(rows, times.begin(),
-                         [&](std::size_t row) { return timeline.TimeAt(timeline.StepOf(row)); });
+  const auto times =
+      Mapped(rows, [&](std::size_t row) { return timeline.TimeAt(timeline.StepOf(row)); });
   const std::size_t kept = std::lround((1 - fraction) * static_cast<double>(rows.size()));
   Split split = Splitter(rows, times, Splitter::Ties::kToValidation).HoldOut(rows.size() - kept);
   if (fraction > 0 && split.validation.size() == 0) {

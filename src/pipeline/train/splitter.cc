@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "base/append.h"
 #include "base/random.h"
 #include "data/parse/numbers.h"
 #include "features/categories/matcher.h"
@@ -53,10 +54,10 @@ Splitter::Splitter(const Rows& rows, Strata strata, const TextColumn* groups, st
     : rows_(rows), strata_(std::move(strata)), groups_(groups), seed_(seed) {}
 
 Splitter::Splitter(const Rows& rows, const std::vector<double>& times, Ties ties)
-    : rows_(rows), time_ranks_(times.size()), ties_(ties) {
+    : rows_(rows), ties_(ties) {
   std::vector<double> sorted = times;
   std::ranges::sort(sorted);
-  std::ranges::transform(times, time_ranks_.begin(), [&](double time) {
+  time_ranks_ = Mapped(times, [&](double time) -> std::size_t {
     return std::ranges::lower_bound(sorted, time) - sorted.begin();
   });
 }
@@ -149,17 +150,15 @@ Folds Splitter::KFold(std::size_t count) const {
     return FoldsFromLabels(rows_, {folds.begin(), folds.end()}, false);
   }
   // The times are cut into count + 1 blocks, since the first block is only trained on.
-  std::vector<std::uint32_t> blocks(rows_.size());
-  std::ranges::transform(time_ranks_, blocks.begin(), [&](std::size_t rank) {
+  const auto block_of = [&](std::size_t rank) -> std::uint32_t {
     return rank * (std::min(count, rows_.size()) + 1) / rows_.size();
-  });
-  return FoldsFromLabels(rows_, std::move(blocks), true);
+  };
+  return FoldsFromLabels(rows_, Mapped(time_ranks_, block_of), true);
 }
 
 Folds Splitter::LeaveOneOut() const {
-  std::vector<std::uint32_t> labels = rows_.indices;
-  for (std::uint32_t& label : labels) label = groups_ != nullptr ? groups_->codes[label] : label;
-  return FoldsFromLabels(rows_, std::move(labels), false);
+  return FoldsFromLabels(
+      rows_, groups_ != nullptr ? Gathered(groups_->codes, rows_) : rows_.indices, false);
 }
 
 // In a random order, each row or group joins the fold that has the fewest rows of its stratum. A
@@ -176,10 +175,8 @@ std::vector<std::uint8_t> Splitter::AssignFolds(std::size_t count) const {
   }
 
   // These random reads have a loop of their own, so that their cache misses overlap.
-  std::vector<std::uint32_t> strata_in_order(rows_.size());
-  for (std::size_t k = 0; k < order.size(); ++k) {
-    strata_in_order[k] = strata_.of(rows_.indices[order[k]]);
-  }
+  const auto strata_in_order =
+      Mapped(order, [&](std::size_t i) -> std::uint32_t { return strata_.of(rows_.indices[i]); });
 
   std::vector<std::uint8_t> folds(rows_.size());
   std::vector<std::vector<std::size_t>> sizes(strata_.count, std::vector<std::size_t>(count));

@@ -1,5 +1,6 @@
-// The public Train(). It makes the plan, chooses among the three drivers (a table in memory, a time
-// series, or a stream), and adds advice on the result.
+// The public Train(), which makes the plan, chooses among the three drivers (a table in memory, a
+// time series, or a stream), and adds advice on the result. Inspect() shows how it would understand
+// a file.
 
 #include "lamella/pipeline/train.h"
 
@@ -9,15 +10,62 @@
 
 #include "base/diagnostics.h"
 #include "base/strings.h"
+#include "features/encoding_warnings.h"
 #include "pipeline/model/scorer.h"
-#include "pipeline/train/checks/unused_options.h"
+#include "pipeline/train/column_plan.h"
 #include "pipeline/train/fit_and_score.h"
-#include "pipeline/train/online/continuation.h"
 #include "pipeline/train/online/stream.h"
+#include "pipeline/train/options.h"
 #include "pipeline/train/series.h"
 
 namespace lamella {
 namespace {
+
+bool HasValue(const Settings& settings, const char* name, std::string_view value) {
+  const auto found = settings.find(name);
+  return found != settings.end() && found->second == value;
+}
+
+// Returns a note for each option that was given but had no effect, such as --hash without a column
+// of text. They are not refused, because one command may serve many tables, or every cell of a
+// grid.
+Diagnostics CheckUnusedOptions(const TrainPlan& plan, const ModelInfo& model) {
+  Diagnostics notes;
+  const auto unused_if = [&](bool unused, std::string_view option, const char* reason) {
+    if (!unused) return;
+    notes.push_back(Note("unused-option", "--{} had no effect, since {}", option, reason));
+  };
+  const bool has_text = std::ranges::count(model.columns, ColumnKind::kText, &ColumnInfo::kind) > 0;
+  for (const auto& option : ChangedOptions(plan.options().text)) {
+    unused_if(!has_text, option.first, "no column was read as text; --text names one");
+  }
+  unused_if(plan.options().buffer != TrainOptions().buffer && plan.online() == nullptr, "buffer",
+            "only an online learner streams its rows");
+
+  // The learner's options as they were given, and as it resolved them for this table.
+  const Settings& given = plan.options().settings;
+  const Settings& resolved = model.settings;
+  const auto turned_on = [&](const char* name) {
+    return given.contains(name) && !HasValue(given, name, "0") && !HasValue(given, name, "auto") &&
+           !HasValue(given, name, "no");
+  };
+  const bool has_classes = std::ranges::any_of(
+      model.targets, [](const TargetInfo& target) { return !target.classes.empty(); });
+  for (const char* name : {"label-smoothing", "calibrate"}) {
+    unused_if(turned_on(name) && !has_classes, name, "the target is a regression target");
+  }
+  unused_if(turned_on("calibrate") && has_classes && model.curves.validation.empty() &&
+                !model.curves.training.empty(),
+            "calibrate", "no rows were held out; hold some out with --validation");
+  unused_if(turned_on("bend") && HasValue(resolved, "embedding", "0"), "bend",
+            "the net has no --embedding");
+  for (const char* name : {"activation", "dropout"}) {
+    unused_if(
+        turned_on(name) && HasValue(given, "hidden", "none") && !given.contains("smooth-hidden"),
+        name, "the net has no hidden layer");
+  }
+  return notes;
+}
 
 // Completes the options from a continued model and from a resumed checkpoint, and checks them.
 TrainPlan MakePlan(TrainOptions options, RunContext& context) {
@@ -125,6 +173,30 @@ Trained Train(const Table& table, const TrainOptions& options, const Control& co
   RunContext context(control, options.time_limit);
   const TrainPlan plan = MakePlan(options, context);
   return WithAllDiagnostics(plan, context, TrainOnTable(plan, context, table));
+}
+
+DataInfo Inspect(const std::filesystem::path& data, const ColumnOptions& columns,
+                 const ReadOptions& read, const Control& control) {
+  ThreadPool pool(control);
+  const std::unique_ptr<Reader> reader = Reader::Open(data, read);
+  if (!columns.window.empty()) {
+    reader->SetLetterWindow({columns.window, static_cast<std::size_t>(columns.window_size)});
+  }
+  const ColumnPlan plan(reader->source(), {.columns = columns});
+  plan.Configure(*reader, std::nullopt);
+  const Table table = reader->ReadAll(pool);
+
+  DataInfo info{table.source(), table.rows(), plan.Infer(table, Rows::AllOf(table), pool)};
+  AddDiagnostics(info, table.source().diagnostics);
+  EncodingWarnings warnings;
+  for (const Column& column : table.columns()) {
+    if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
+      warnings.AddUnparsedCells(table, column.name, *numbers);
+    }
+  }
+  AddDiagnostics(info, plan.Warnings(table, info.columns, pool));
+  AddDiagnostics(info, warnings.ToDiagnostics());
+  return info;
 }
 
 }  // namespace lamella

@@ -8,10 +8,8 @@
 #include "features/infer/column_notes.h"
 #include "pipeline/explain/input_gradients.h"
 #include "pipeline/forecast/forecaster.h"
-#include "pipeline/model/kernel_columns.h"
-#include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
-#include "pipeline/train/feature_selection/select.h"
+#include "pipeline/train/feature_selection.h"
 #include "pipeline/train/online/online_run.h"
 #include "pipeline/train/online/trace.h"
 
@@ -41,11 +39,6 @@ FitResult MakeModel(const TrainPlan& plan, const Preprocessor& encoders, FittedP
   }
   if (!fit.model) throw Interrupted();
   return fit;
-}
-
-Predicted PredictQuietly(const ModelImpl& model, const Table& table, const Rows& rows,
-                         ThreadPool& pool) {
-  return model.Predict(table, rows, pool, EncodingWarnings::Discard());
 }
 
 Trainer::Trainer(const TrainPlan& plan, RunContext& context, const Dataset& data,
@@ -91,7 +84,7 @@ void Trainer::Encode() {
       plan_.online() != nullptr ? std::span<const double>() : preprocessing_.class_weights;
   EncodingWarnings warnings = preprocessing_.outlier_warnings;
   std::vector<std::uint32_t> kernel_columns;
-  if (encoders.kernel_matrix) kernel_columns = KernelColumnsOfRows(table, rows, encoders.inputs);
+  if (encoders.kernel_matrix) kernel_columns = encoders.KernelColumnsOf(table, rows);
   training_ = preprocessing_.outliers.Encode(encoders, table, rows, class_weights, pool, warnings);
   if (plan_.online() == nullptr) BoundUnweightedRows(training_);
   training_.kernel_columns = std::move(kernel_columns);
@@ -158,8 +151,7 @@ FitResult Trainer::Fit(const FitRequest& request) const {
   const Rows& rows = training_rows();
   for (const std::size_t row : support) fit.support.push_back(rows.indices[row]);
   if (out_of_fold.rows.empty()) return fit;
-  fit.out_of_fold_rows = {out_of_fold.rows, rows.weights};
-  for (std::uint32_t& row : fit.out_of_fold_rows.indices) row = rows.indices[row];
+  fit.out_of_fold_rows = {Gathered(rows.indices, out_of_fold.rows), rows.weights};
   fit.out_of_fold =
       fit.model->As<SingleModel>()->Decode(out_of_fold.outputs, data_.table, fit.out_of_fold_rows);
   return fit;

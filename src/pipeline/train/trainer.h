@@ -44,10 +44,6 @@ struct FitResult {
 FitResult MakeModel(const TrainPlan& plan, const Preprocessor& encoders, FittedPredictor fitted,
                     std::size_t rows, const Source& source);
 
-// Predicts rows whose encoding warnings have already been reported, or are of no interest.
-Predicted PredictQuietly(const ModelImpl& model, const Table& table, const Rows& rows,
-                         ThreadPool& pool);
-
 struct TrainerSetup {
   // Whether the members of an ensemble each stop early on a fold of the training rows. The
   // validation rows are then not shown to the learner.
@@ -72,7 +68,7 @@ class Trainer {
   [[nodiscard]] FitResult Fit(const FitRequest& request) const;
 
   [[nodiscard]] Predicted PredictValidation(const ModelImpl& model) const {
-    return PredictQuietly(model, validation_table(), validation_rows(), context_.pool);
+    return model.PredictQuietly(validation_table(), validation_rows(), context_.pool);
   }
 
   [[nodiscard]] const TrainPlan& plan() const { return plan_; }

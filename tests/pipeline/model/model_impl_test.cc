@@ -82,7 +82,7 @@ TEST_P(EveryKindOfModel, RequestsTheColumnsThatItNeedsFromAFile) {
 
 TEST_P(EveryKindOfModel, HasAHistoryBeyondTheRowOnlyIfItIsStateful) {
   const auto prepared = model_.impl().Prepare(table_);
-  const Sequences::History history = model_.impl().HistoryOf(*prepared, {{45}});
+  const Sequences::History history = model_.impl().schema().HistoryOf(*prepared, {{45}});
   EXPECT_EQ(history.steps.size(), GetParam() == "sequences" ? 6 : 1);
   EXPECT_EQ(history.steps.indices[history.spans[0].last], 45);
   EXPECT_EQ(model_.impl().IsStateful(), GetParam() == "sequences");

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "pipeline/model/ensemble.h"
-#include "pipeline/model/io/schema.h"
+#include "pipeline/model/io/single_model_file.h"
 
 namespace lamella {
 namespace {

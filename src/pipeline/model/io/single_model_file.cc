@@ -1,10 +1,11 @@
 #include "pipeline/model/io/single_model_file.h"
 
-#include <nlohmann/json.hpp>
+#include <array>
 
-#include "base/fail.h"
-#include "pipeline/model/io/schema.h"
-#include "pipeline/model/io/sequence_file.h"
+#include "base/append.h"
+#include "data/letter_window.h"
+#include "features/encoders/registry.h"
+#include "features/encoders/saving.h"
 #include "pipeline/model/registry.h"
 #include "pipeline/model/single_model.h"
 
@@ -12,6 +13,64 @@ namespace lamella {
 namespace {
 
 using Json = nlohmann::json;
+
+// Loads a sliding window over letters, whose own columns must be the last of `columns`.
+LetterWindow GetWindow(const Json& json, std::span<const ColumnInfo> columns) {
+  LetterWindow window{json.at("column"), json.at("size"), json.at("aligned")};
+  if (window.size % 2 == 0 || window.size >= columns.size() ||
+      !std::ranges::equal(ColumnsOf(window), columns.last(window.size), {}, {},
+                          &ColumnInfo::name)) {
+    Fail("its window does not match its columns");
+  }
+  return window;
+}
+
+std::string InputName(std::size_t index) { return fmt::format("input.{}", index); }
+std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
+std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
+
+// Saves the deciles and the bin frequencies of all the input columns, as two tensors.
+void PutDistributions(const InputEncoder& inputs, Tensors& tensors) {
+  std::vector<double> deciles;
+  std::vector<double> shares;
+  ColumnDistribution own;
+  for (const FeatureColumn& input : inputs.features) {
+    own = input.distribution.value_or(ColumnDistribution());
+    Append(deciles, own.deciles);
+    Append(shares, own.shares);
+  }
+  tensors["inputs.deciles"] = {{inputs.features.size(), own.deciles.size()}, std::move(deciles)};
+  tensors["inputs.shares"] = {{inputs.features.size(), own.shares.size()}, std::move(shares)};
+}
+
+void GetDistributions(const Tensors& tensors, InputEncoder& inputs) {
+  ColumnDistribution distribution;
+  auto& [deciles, shares] = distribution;
+  const std::size_t count = inputs.features.size();
+  const auto& all_deciles = ValuesOf<double>(tensors, "inputs.deciles", {count, deciles.size()});
+  const auto& all_shares = ValuesOf<double>(tensors, "inputs.shares", {count, shares.size()});
+  for (std::size_t i = 0; i < count; ++i) {
+    FeatureColumn& input = inputs.features[i];
+    std::copy_n(&all_deciles[i * deciles.size()], deciles.size(), deciles.begin());
+    std::copy_n(&all_shares[i * shares.size()], shares.size(), shares.begin());
+    const auto [least, most] = std::ranges::minmax(shares);
+    const bool wild_date =
+        input.encoder->date_form() != nullptr &&
+        std::ranges::any_of(deciles, [](double x) { return std::abs(x) > 1e12; });
+    if (least < 0 || most > 1 || wild_date || !std::ranges::is_sorted(deciles)) {
+      Fail("a column's distribution is not sound");
+    }
+    if (input.encoder->has_distribution()) input.distribution = distribution;
+  }
+}
+
+constexpr std::array<std::string_view, 4> kUnits = {"number", "second", "weekday", "month"};
+constexpr std::array<std::string_view, 3> kOrders = {"dmy", "mdy", "ymd"};
+
+constexpr std::array<std::string_view, 2> kLabelled = {"sequence", "step"};
+
+constexpr std::array<std::string_view, 4> kDaysOfMonth = {"origin", "last", "last weekday",
+                                                          "first weekday"};
 
 constexpr const char* kTrainingLosses = "losses.training";
 constexpr const char* kValidationLosses = "losses.validation";
@@ -41,6 +100,127 @@ History GetHistory(const Json& charts, const Tensors& tensors) {
     history.charts.push_back(std::move(chart));
   }
   return history;
+}
+
+// Returns the JSON of the key `schema`: the training file's dialect, the columns with their
+// encoders, and the targets. Their tensors are added to `tensors`.
+std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors) {
+  const auto& [features, shared_text] = preprocessor.inputs;
+  const Habits& habits = preprocessor.habits;
+  Json schema = {{"has_header", habits.has_header},
+                 {"has_further_headers", habits.has_further_headers},
+                 {"delimiter", std::string{habits.delimiter}},
+                 {"decimal", nullptr},
+                 {"missing", habits.style.missing},
+                 {"merge_spellings", habits.merge_spellings}};
+  if (habits.style.decimal) {
+    schema["decimal"] = habits.style.decimal == DecimalMark::kComma ? "," : ".";
+  }
+  if (const std::optional<LetterWindow>& window = habits.window) {
+    schema["window"] = {
+        {"column", window->column}, {"size", window->size}, {"aligned", window->aligned}};
+  }
+  std::size_t input = 0;
+  for (const ColumnInfo& column : preprocessor.info.columns) {
+    Json entry = Json::object();
+    if (IsInput(column.kind)) {
+      entry = features[input].encoder->Save(InputName(input), tensors);
+      const ValueRange& range = features[input++].range;
+      if (!range.empty()) entry["range"] = {range.low, range.high};
+    }
+    entry.update({{"name", column.name},
+                  {"kind", Name(column.kind)},
+                  {"gaps", column.gaps},
+                  {"detail", column.detail}});
+    schema["columns"].push_back(std::move(entry));
+  }
+  if (shared_text) schema["pool"] = shared_text->Save("pool", tensors);
+  for (std::size_t i = 0; i < preprocessor.targets.size(); ++i) {
+    const TargetEncoder& target = preprocessor.targets[i];
+    if (target.one_class) {
+      schema["targets"].push_back({{"task", "one-class"}});
+      continue;
+    }
+    if (!target.classes.empty()) SaveStrings(ClassesName(i), target.classes, tensors);
+    schema["targets"].push_back({{"name", target.column},
+                                 {"task", target.classes.empty() ? "regression" : "classification"},
+                                 {"scaler", SaveScaler(target.scaler)},
+                                 {"baseline", target.baseline}});
+    if (target.unit) schema["targets"].back()["unit"] = *target.unit;
+    PutCalibration(preprocessor.info.targets[i], i, schema["targets"].back(), tensors);
+  }
+  PutDistributions(preprocessor.inputs, tensors);
+  return schema.dump();
+}
+
+void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& preprocessor) {
+  const Json schema = Json::parse(text);
+  Habits& habits = preprocessor.habits;
+  habits.has_header = schema.at("has_header");
+  habits.has_further_headers = schema.at("has_further_headers");
+  habits.delimiter = schema.at("delimiter").get<std::string>()[0];
+  if (const Json& mark = schema.at("decimal"); !mark.is_null()) {
+    habits.style.decimal = mark == "," ? DecimalMark::kComma : DecimalMark::kPoint;
+  }
+  schema.at("missing").get_to(habits.style.missing);
+  habits.merge_spellings = schema.value("merge_spellings", true);
+  std::vector<ColumnInfo>& columns = preprocessor.info.columns;
+  std::vector<FeatureColumn>& features = preprocessor.inputs.features;
+  Dictionary names;
+  for (const Json& entry : schema.at("columns")) {
+    const ColumnInfo column{entry.at("name"), ColumnKindNamed(entry.at("kind").get<std::string>()),
+                            entry.at("gaps"), entry.at("detail")};
+    if (names.Add(column.name) != columns.size()) Fail("two columns have one name");
+    columns.push_back(column);
+    if (!IsInput(column.kind)) continue;
+    const std::string name = InputName(features.size());
+    features.push_back({column.name, EncoderTypeOf(column.kind).load({entry, name, tensors})});
+    for (const double end : entry.value("range", Json::array())) features.back().range.Add(end);
+  }
+  if (schema.contains("window")) habits.window = GetWindow(schema["window"], columns);
+  GetDistributions(tensors, preprocessor.inputs);
+  if (preprocessor.inputs.TextColumns().size() > 1) {
+    preprocessor.inputs.shared_text = TextEncoder::Load({schema.at("pool"), "pool", tensors});
+  }
+  for (const Json& entry : schema.at("targets")) {
+    TargetInfo& info = preprocessor.info.targets.emplace_back();
+    if (entry.at("task") == "one-class") {
+      preprocessor.targets.push_back(TargetEncoder::OneClass());
+      continue;
+    }
+    TargetEncoder target{.column = entry.at("name"), .scaler = LoadScaler(entry.at("scaler"))};
+    entry.at("baseline").get_to(target.baseline);
+    if (entry.contains("unit")) target.unit = entry["unit"].get<std::string>();
+    if (entry.at("task") == "classification") {
+      target.classes = LoadStrings(ClassesName(preprocessor.targets.size()), tensors);
+      if (target.classes.size() < 2) Fail("a target has fewer than two classes");
+    }
+    if (target.baseline.size() != target.Output().Width()) {
+      Fail("a target's baseline does not match its classes");
+    }
+
+    info.classes = target.classes;
+    GetCalibration(entry, preprocessor.targets.size(), tensors, info);
+    preprocessor.targets.push_back(std::move(target));
+  }
+  if (preprocessor.inputs.Shape().Width() == 0 || preprocessor.targets.empty()) {
+    Fail("it has no input or no target");
+  }
+}
+
+std::string PutSequences(const SequenceEncoder& encoder) {
+  Json json = {{"column", encoder.column},
+               {"label_per", kLabelled.at(static_cast<std::size_t>(encoder.label_per))}};
+  if (encoder.clock) json["clock"] = PutClock(*encoder.clock);
+  return json.dump();
+}
+
+std::shared_ptr<const SequenceEncoder> GetSequences(std::string_view text) {
+  const Json json = Json::parse(text);
+  SequenceEncoder encoder{json.at("column"), std::nullopt,
+                          Among<LabelPer>(kLabelled, json.at("label_per"))};
+  if (json.contains("clock")) encoder.clock = GetClock(json["clock"]);
+  return std::make_shared<SequenceEncoder>(std::move(encoder));
 }
 
 }  // namespace
@@ -113,6 +293,59 @@ std::unique_ptr<const Predictor> LoadPredictor(const Safetensors& file, Preproce
   preprocessor.kernel_matrix = learner->traits().TakesKernelMatrix();
   return learner->Restore(preprocessor.inputs.ShapeWithColumns(),
                           preprocessor.OutputSpecsOfTargets(), file.tensors);
+}
+
+Json PutClock(const Clock& clock) {
+  Json json = {{"columns", clock.columns},
+               {"unit", kUnits.at(static_cast<std::size_t>(clock.unit))},
+               {"step", clock.step},
+               {"origin", clock.origin},
+               {"day", kDaysOfMonth.at(static_cast<std::size_t>(clock.day))}};
+  if (clock.form) json.update({{"has_dates", clock.form->has_dates}, {"local", clock.form->local}});
+  if (clock.form && clock.form->order) {
+    json["order"] = kOrders.at(static_cast<std::size_t>(*clock.form->order));
+  }
+  return json;
+}
+
+Clock GetClock(const Json& json) {
+  Clock clock{json.at("columns"),
+              std::nullopt,
+              Among<Clock::Unit>(kUnits, json.at("unit")),
+              json.at("step"),
+              json.at("origin"),
+              Among<Clock::DayOfMonth>(kDaysOfMonth, json.at("day"))};
+  if (json.contains("has_dates")) {
+    clock.form = {.has_dates = json["has_dates"], .local = json.at("local")};
+  }
+  if (clock.form && json.contains("order")) {
+    clock.form->order = Among<DateOrder>(kOrders, json["order"]);
+  }
+  if (clock.columns.empty() || clock.columns.size() > 6 || !(clock.step > 0)) {
+    Fail("its clock is not sound");
+  }
+  return clock;
+}
+
+void PutCalibration(const TargetInfo& target, std::size_t index, Json& entry, Tensors& tensors) {
+  if (target.threshold) {
+    entry["threshold"] = {{"class", target.threshold->of_class},
+                          {"probability", target.threshold->probability}};
+  }
+  if (!target.errors.empty()) tensors[ErrorsName(index)] = VectorTensor(target.errors);
+}
+
+void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors,
+                    TargetInfo& target) {
+  target.threshold.reset();
+  if (entry.contains("threshold")) {
+    target.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
+    if (target.classes.size() != 2 || target.threshold->of_class > 1) {
+      Fail("a threshold is not for one of two classes");
+    }
+  }
+  const std::string name = ErrorsName(index);
+  target.errors = tensors.contains(name) ? ValuesOf<double>(tensors, name) : std::vector<double>();
 }
 
 }  // namespace lamella

@@ -1,4 +1,6 @@
-#include "pipeline/train/checks/dependent_rows.h"
+// A random split gives an honest score only if the rows are independent. The steps of a time series
+// and the visits of one patient are not, because each held-out row has a near copy in training.
+// This check looks for such dependence.
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +12,7 @@
 #include "base/strings.h"
 #include "data/parse/numbers.h"
 #include "pipeline/explain/probe.h"
+#include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/checks/ranked_column.h"
 
 namespace lamella {
@@ -65,20 +68,13 @@ std::vector<ScalarColumn> ScalarColumnsOf(const Preprocessor& encoders, const Ta
   return columns;
 }
 
-template <class Cells>
-RankedColumn RankRows(const Cells& cells, const Rows& rows, bool categorical) {
-  std::vector<double> values(rows.size());
-  std::ranges::transform(rows, values.begin(), [&](std::size_t row) { return cells[row]; });
-  return {values, categorical};
-}
-
 // Some rows in a random order, with the ranks of their columns.
 struct RankedSample {
   RankedSample(std::span<const ScalarColumn> all, Rows some, ThreadPool& pool)
       : columns(all), rows(std::move(some)), ranked(all.size(), {{}, false}) {
     Random(0, Purpose::kSample).Shuffle(std::span(rows.indices));
     pool.ForEach(all.size(), [&](std::size_t i) {
-      ranked[i] = RankRows(all[i], rows, all[i].IsCategorical());
+      ranked[i] = {Gathered(all[i], rows), all[i].IsCategorical()};
     });
   }
 
@@ -180,9 +176,8 @@ std::optional<Diagnostic> SeriesIn(const RankedSample& sample, const Table& tabl
                            RemedyForTime(column.info->name));
     }
   }
-  std::vector<double> lines(sample.rows.size());
-  std::ranges::transform(sample.rows, lines.begin(),
-                         [&](std::size_t row) { return table.Line(row); });
+  const auto lines =
+      Mapped(sample.rows, [&](std::size_t row) { return static_cast<double>(table.Line(row)); });
   const std::optional<double> share = IfRandomWalk(target, {lines, false});
   if (!share) return std::nullopt;
   return WarningOfTime("adjacent rows", name, *share,
@@ -237,7 +232,7 @@ std::optional<Diagnostic> GroupsIn(const RankedSample& sample, const Rows& all,
     const std::size_t similar = CountSimilarInputs(sample, key);
     if (similar == 0 || (similar < kInputsEnough && 3 * similar < others)) continue;
     // A few repeated rows are no groups, and only all the rows can tell how many share a key.
-    if (4 * RankRows(column, all, true).distinct() > 3 * all.size()) continue;
+    if (4 * RankedColumn(Gathered(column, all), true).distinct() > 3 * all.size()) continue;
     return Warning("rows-are-groups",
                    "the rows look like groups: those with the same {0} are similar in {1}, and "
                    "differ in {2} by only {3} of what other pairs do. A score on rows that were "
@@ -265,7 +260,8 @@ Diagnostics CheckDependentRows(const Preprocessor& encoders, const Dataset& data
   std::optional<Diagnostic> groups;
   for (std::size_t i = 0; const TargetEncoder& target : data.targets) {
     const auto ranked = [&](const RankedSample& sample) {
-      return RankRows(data.values[i], sample.rows, !target.classes.empty());
+      return RankedColumn(Gathered(data.values[i], sample.rows),
+                          target.Output().is_classification());
     };
     if (!series) series = SeriesIn(spread, data.table, ranked(spread), target.column);
     if (!groups) groups = GroupsIn(runs, rows, ranked(runs), target.column);

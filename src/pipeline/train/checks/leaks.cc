@@ -11,14 +11,6 @@
 namespace lamella {
 namespace {
 
-RankedColumn RankTarget(const Examples& examples, std::span<const std::uint32_t> rows,
-                        std::size_t target) {
-  std::vector<double> values(rows.size());
-  std::ranges::transform(rows, values.begin(),
-                         [&](std::size_t row) { return examples.TargetsOf(row)[target]; });
-  return {values, examples.outputs[target].is_classification()};
-}
-
 // If a column determines the target, by whatever function, the target hardly differs between rows
 // that are neighbours in that column. This is Chatterjee's correlation coefficient. `least` is the
 // difference between rows that are neighbours in the target itself.
@@ -28,13 +20,11 @@ bool DeterminesTarget(const Attribute& attribute, const Inputs& inputs,
   constexpr double kShareLeft = 0.03;
   const bool categorical = attribute.numbers.size() == 0;
   if (categorical && attribute.categories.size() != 1) return false;
-  std::vector<double> cells(rows.size());
-  std::ranges::transform(rows, cells.begin(), [&](std::size_t row) -> double {
-    if (categorical)
-      return inputs.codes[row * inputs.shape.category_counts.size() + attribute.categories.begin];
-    return inputs.numbers[row * inputs.shape.numbers + attribute.numbers.begin];
-  });
-  const RankedColumn column(cells, categorical);
+  const auto cell_of = [&](std::size_t row) -> double {
+    if (!categorical) return inputs.numbers[row * inputs.shape.numbers + attribute.numbers.begin];
+    return inputs.codes[row * inputs.shape.category_counts.size() + attribute.categories.begin];
+  };
+  const RankedColumn column(Mapped(rows, cell_of), categorical);
   // Categories have no order, so only rows of the same category are neighbours.
   const RowPairs pairs = categorical ? column.EqualNeighbours() : column.Neighbours();
   return 2 * pairs.size() >= rows.size() &&
@@ -59,7 +49,10 @@ Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& exa
   Random(0, Purpose::kSample).Shuffle(std::span(rows));
   Diagnostics warnings;
   for (std::size_t target = 0; target < encoders.targets.size(); ++target) {
-    const RankedColumn ranked = RankTarget(examples, rows, target);
+    const auto value_of = [&](std::size_t row) -> double {
+      return examples.TargetsOf(row)[target];
+    };
+    const RankedColumn ranked(Mapped(rows, value_of), examples.outputs[target].is_classification());
     const double least = ranked.MeanDifference(ranked.Neighbours());
     // With few rows, or a rare class, some column would pass the test by luck.
     if ((ranked.by_chance() - 4 * least) * static_cast<double>(rows.size()) < 20) continue;

@@ -1,14 +1,14 @@
 #pragma once
 
 // Checks for data leakage, which makes a validation score better than the model will do on new
-// rows. Each returns warnings, and none needs a fitted predictor. A third check of this kind is in
-// dependent_rows.h.
+// rows. Each returns warnings, and none needs a fitted predictor.
 
 #include <cstdint>
 #include <vector>
 
 #include "lamella/base/diagnostic.h"
 #include "pipeline/model/preprocessor.h"
+#include "pipeline/train/dataset.h"
 
 namespace lamella {
 
@@ -23,5 +23,11 @@ Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& exa
 Diagnostics CheckDuplicates(const Preprocessor& encoders, const Inputs& inputs,
                             const Inputs* validation, std::vector<std::uint32_t> folds,
                             ThreadPool& pool);
+
+// Warns if `rows`, on which the encoders were fitted, look like a time series or like groups of
+// similar rows. It looks at a few thousand of them, and at none if the split is already by groups
+// or by sequences.
+Diagnostics CheckDependentRows(const Preprocessor& encoders, const Dataset& data, const Rows& rows,
+                               ThreadPool& pool);
 
 }  // namespace lamella

@@ -1,5 +1,6 @@
 #include "pipeline/train/checks/outlier_rows.h"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -13,10 +14,79 @@
 #include "features/infer/column_stats.h"
 #include "features/outliers.h"
 #include "pipeline/model/usable_rows.h"
-#include "pipeline/train/checks/influential_row.h"
 
 namespace lamella {
 namespace {
+
+// Rows x columns, each with a mean of 0 and a variance of 1. A missing value is the mean.
+Eigen::MatrixXd Standardised(std::span<const TargetValues> columns, const Rows& rows) {
+  Eigen::MatrixXd matrix(rows.size(), columns.size());
+  for (Eigen::Index j = 0; j < matrix.cols(); ++j) {
+    auto column = matrix.col(j).array();
+    for (Eigen::Index i = 0; i < matrix.rows(); ++i) column[i] = columns[j][rows.indices[i]];
+    const Eigen::ArrayX<bool> known = column.isFinite();
+    const double mean =
+        known.select(column, 0).sum() / std::max(static_cast<double>(known.count()), 1.0);
+    column = known.select(column - mean, 0);
+    const double deviation = std::sqrt(column.square().mean());
+    if (deviation > 0) column /= deviation;
+  }
+  return matrix;
+}
+
+// A regression outlier. A wrong value need not lie far outside its column, but it still shows if
+// the other rows follow a linear model closely and its own row does not.
+struct InfluentialRow {
+  Outlier outlier;     // the row, and how far its residual is from the others
+  std::size_t column;  // the column in which the row is the most standard deviations out
+};
+
+// Fits the last of `columns` to the others by least squares, without the row that adds most error.
+// Returns that row if its studentised residual is an outlier among the others' residuals, and large
+// enough to harm a fit. A table of over ten million rows x columns^2 is not searched, since a value
+// within the range of its column can do little harm among so many.
+std::optional<InfluentialRow> FindInfluentialRow(std::span<const TargetValues> columns,
+                                                 const Rows& rows) {
+  constexpr std::size_t kMostWork = 10'000'000;
+  constexpr double kRidge = 1e-8;      // for columns that depend on one another
+  constexpr double kLeastHarm = 0.15;  // as a share of the other rows' squared error
+  constexpr double kRounding = 1e-3;   // of the target's standard deviation
+  const std::size_t width = columns.size();
+  if (width < 2 || rows.size() < 4 * width || rows.size() * width * width > kMostWork) {
+    return std::nullopt;
+  }
+  Eigen::MatrixXd x = Standardised(columns, rows);
+  const Eigen::VectorXd y = x.rightCols(1);
+  x.rightCols(1).setOnes();
+
+  // With x'x = L L', the hat matrix is q' q for q = L^-1 x'.
+  Eigen::MatrixXd gram = x.transpose() * x;
+  gram.diagonal().array() += kRidge * static_cast<double>(rows.size());
+  const Eigen::MatrixXd q = gram.llt().matrixL().solve(x.transpose());
+  Eigen::VectorXd residuals = y - q.transpose() * (q * y);
+  const Eigen::ArrayXd spare = 1 - q.colwise().squaredNorm().transpose().array();  // 1 - leverage
+  if (!residuals.allFinite() || spare.minCoeff() <= 0) return std::nullopt;
+
+  Eigen::Index worst = 0;
+  const double harm = (residuals.array().square() / spare).maxCoeff(&worst);
+  residuals += q.transpose() * q.col(worst) * (residuals[worst] / spare[worst]);
+  residuals[worst] = 0;
+  if (harm < kLeastHarm * residuals.squaredNorm() || harm < kRounding * kRounding) {
+    return std::nullopt;
+  }
+
+  residuals[worst] = std::sqrt(harm);
+  OutlierFinder finder({residuals.begin(), residuals.end()}, rows.size(), {});
+  for (Eigen::Index i = 0; i < residuals.size(); ++i) finder.Add(rows.indices[i], residuals[i]);
+  const std::vector<Outlier> outliers = finder.Outliers();
+  if (outliers.size() != 1 || outliers[0].row != rows.indices[worst]) return std::nullopt;
+
+  Eigen::VectorXd distances = x.row(worst).cwiseAbs();
+  distances.tail(1).setConstant(std::abs(y[worst]));
+  Eigen::Index farthest = 0;
+  distances.maxCoeff(&farthest);
+  return InfluentialRow{outliers[0], static_cast<std::size_t>(farthest)};
+}
 
 // The state of the pass over one numeric column.
 struct Scan {
@@ -51,9 +121,7 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, cons
     for (const float value : values) most = std::max(most, std::abs(value));
     magnitudes[row] = most;
   }
-  const auto largest = std::make_shared<NumberColumn>();
-  for (const float magnitude : magnitudes) largest->values.push_back(magnitude);
-  return largest;
+  return NumberColumnOf(magnitudes);
 }
 
 // Lists the columns to read: the inputs first, and then the regression targets.
@@ -72,7 +140,7 @@ std::vector<Scan> ScansOf(const Preprocessor& encoders, const Table& table, cons
   }
   for (std::size_t i = 0; detect && i < targets.size(); ++i) {
     const TargetEncoder& target = encoders.targets[i];
-    if (target.classes.empty()) scans.push_back({target.column, targets[i]});
+    if (!target.Output().is_classification()) scans.push_back({target.column, targets[i]});
   }
   return scans;
 }
@@ -82,22 +150,19 @@ void RunScans(std::span<Scan> scans, const Rows& rows, bool detect, ThreadPool& 
   constexpr std::size_t kSampleSize = 63;
   const Rows sample = rows.Sample(kSampleSize);
   pool.ForEach(detect ? scans.size() : 0, [&](std::size_t i) {
-    std::vector<double> values(sample.size());
-    std::ranges::transform(sample, values.begin(),
-                           [&](std::size_t row) { return scans[i].values[row]; });
-    scans[i].finder.emplace(std::move(values), rows.size(), scans[i].earlier);
+    scans[i].finder.emplace(Gathered(scans[i].values, sample), rows.size(), scans[i].earlier);
   });
-  ForEachColumnBlock(scans.size(), rows, pool,
-                     [&](std::size_t i, std::span<const std::uint32_t> block) {
-                       Scan& scan = scans[i];
-                       ValueRange range = scan.range;  // a copy can stay in registers
-                       for (const std::uint32_t row : block) {
-                         const double value = scan.values[row];
-                         range.Add(value);
-                         if (detect) scan.finder->Add(row, value);
-                       }
-                       scan.range = range;
-                     });
+  const auto scan_block = [&](std::size_t i, std::span<const std::uint32_t> block) {
+    Scan& scan = scans[i];
+    ValueRange range = scan.range;  // a copy can stay in registers
+    for (const std::uint32_t row : block) {
+      const double value = scan.values[row];
+      range.Add(value);
+      if (detect) scan.finder->Add(row, value);
+    }
+    scan.range = range;
+  };
+  ForEachColumnBlock(scans.size(), rows, pool, scan_block);
 }
 
 // Whether an input sets these rows apart from all but a few others: by a threshold on its numbers,
@@ -149,8 +214,7 @@ std::vector<Cell> UnexplainedOutliers(std::span<const Scan> scans, const Preproc
 }
 
 // For each regression target, finds a row that a linear regression through the other rows misses by
-// far.
-// The rows of `known` take no part.
+// far. The rows of `known` take no part.
 std::vector<Cell> InfluentialCells(std::span<const Scan> scans, std::span<const Cell> known,
                                    Rows rows) {
   std::erase_if(rows.indices, [&](std::uint32_t row) {
@@ -182,11 +246,9 @@ std::vector<std::size_t> SpareRows(const Preprocessor& encoders, const Rows& row
   std::vector<double> sizes = target.classes.empty() ? std::vector{1.0} : target.baseline;
   for (double& size : sizes) size *= static_cast<double>(encoders.info.training_rows);
   for (const std::size_t row : rows) ++sizes[class_of(row)];
-  std::vector<std::size_t> spare(sizes.size());
-  std::ranges::transform(sizes, spare.begin(), [](double size) {
+  return Mapped(sizes, [](double size) {
     return size < kFewestRows ? 0 : static_cast<std::size_t>(std::max(1.0, kShare * size));
   });
-  return spare;
 }
 
 void Report(const Cell& cell, const Table& table, EncodingWarnings& warnings) {
@@ -215,10 +277,9 @@ OutlierRows::OutlierRows(const Preprocessor& encoders, const Table& table, const
     Append(cells, InfluentialCells(scans, cells, rows));
   }
   if (!cells.empty()) {
+    const bool has_classes = encoders.targets[0].Output().is_classification();
     const auto class_of = [&](std::size_t row) {
-      return encoders.targets[0].classes.empty()
-                 ? 0
-                 : static_cast<std::size_t>(std::max(targets[0][row], 0.0));
+      return has_classes ? static_cast<std::size_t>(std::max(targets[0][row], 0.0)) : 0;
     };
     std::vector<std::size_t> spare = SpareRows(encoders, rows, class_of);
     for (const Cell& cell : cells) {
@@ -260,8 +321,8 @@ Examples OutlierRows::Encode(const Preprocessor& encoders, const Table& table, c
                              EncodingWarnings& warnings) const {
   Examples examples = encoders.Encode(table, rows, class_weights, pool, warnings);
   ZeroWeights(rows, examples);
-  warnings.Drop(
-      kOutOfRange);  // only the outliers are out of range, and they have their own warning
+  // Only the outliers are out of range, and they have their own warning.
+  warnings.Drop(kOutOfRange);
   return examples;
 }
 

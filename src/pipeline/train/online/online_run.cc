@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
 
 namespace lamella {
@@ -17,9 +18,7 @@ Compared<ClassScores> WithBaseline(const RunningClassScores& tally, const Runnin
                                    bool of_probabilities) {
   const auto weights = tally.weights().first(tally.weights().size() - 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  std::vector<float> shares(weights.size());
-  std::ranges::transform(weights, shares.begin(),
-                         [total](double weight) { return weight / total; });
+  const auto shares = Mapped(weights, [&](double own) { return static_cast<float>(own / total); });
   RunningClassScores baseline(shares.size(), of_probabilities);
   for (std::size_t k = 0; k < shares.size(); ++k) {
     baseline.Add(shares, static_cast<double>(k), weights[k]);
@@ -63,12 +62,13 @@ OnlineRun::OnlineRun(const TrainPlan& plan, const Control& control,
                    fit_->WeightNames(encoders_.Namer(), encoders_.targets[0].classes));
   }
   progress_.epochs = fit_->epochs();
-  for (const TargetEncoder& target : encoders_.targets) {
-    if (target.classes.empty()) {
-      tallies_.emplace_back(NumberTallies());
+  const bool probable = fit_->HasProbabilities();
+  for (const OutputSpec& output : sample.outputs) {
+    if (output.is_classification()) {
+      tallies_.emplace_back(
+          ClassTallies{{output.classes(), probable}, {output.classes(), probable}});
     } else {
-      tallies_.emplace_back(ClassTallies{{target.classes.size(), fit_->HasProbabilities()},
-                                         {target.classes.size(), fit_->HasProbabilities()}});
+      tallies_.emplace_back(NumberTallies());
     }
   }
 }
@@ -96,13 +96,12 @@ void OnlineRun::Learn(std::span<const std::uint32_t> order) {
 }
 
 void OnlineRun::Tally(std::span<const std::uint32_t> order) {
+  const bool is_regression = !examples_->outputs[0].is_classification();
   const float* prediction = predictions_.data();
   for (const std::size_t row : order) {
     const double change =
         *examples_->TargetsOf(row) - std::exchange(last_target_, *examples_->TargetsOf(row));
-    persistence_error_ += encoders_.targets[0].classes.empty() ? change * change
-                          : change != 0                        ? 1
-                                                               : 0;
+    persistence_error_ += is_regression ? change * change : static_cast<double>(change != 0);
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
       const TargetEncoder& target = encoders_.targets[i];
       const double actual = examples_->TargetsOf(row)[i];
@@ -124,8 +123,9 @@ void OnlineRun::Tally(std::span<const std::uint32_t> order) {
 
 std::optional<StopReason> OnlineRun::Poll() {
   if (control_.Cancelled()) return StopReason::kInterrupted;
-  if (!std::exchange(divergence_checked_, true) && fit_->HasDiverged())
+  if (!std::exchange(divergence_checked_, true) && fit_->HasDiverged()) {
     return StopReason::kDiverged;
+  }
   const double now = clock_.Seconds();
   if (control_.on_progress &&
       (now >= progress_.seconds + kSecondsBetweenReports || progress_.epoch < report_.epochs)) {
@@ -194,8 +194,7 @@ std::optional<Random> OnlineRun::Shuffle() const {
 
 StopReason OnlineRun::RunOnLoaded() {
   constexpr std::size_t kRowsBetweenPolls = 512;
-  std::vector<std::uint32_t> order(examples_->rows());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::uint32_t> order = Rows::First(examples_->rows()).indices;
   // Each epoch shuffles the order of the one before, so a resumed run repeats the earlier shuffles.
   for (int epoch = 0; epoch < report_.epochs && !learner_.keeps_order(); ++epoch) {
     Random(seed_, Purpose::kShuffle, epoch).Shuffle(std::span(order));

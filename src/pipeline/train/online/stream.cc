@@ -10,7 +10,6 @@
 #include "data/parse/numbers.h"
 #include "data/spool.h"
 #include "pipeline/model/scorer.h"
-#include "pipeline/train/checks/dependent_rows.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/fit_and_score.h"
 #include "pipeline/train/online/online_run.h"
@@ -26,7 +25,7 @@ class ClassExemplars {
     constexpr std::size_t kMostLabels = 10'001;  // enough to show that they cannot be classes
     seen_.resize(targets.size());
     for (std::size_t i = 0; i < targets.size(); ++i) {
-      if (targets[i].classes.empty()) continue;
+      if (!targets[i].Output().is_classification()) continue;
       const auto labels = AsText(chunk.table, *chunk.table.Find(targets[i].column));
       std::vector<bool> in_chunk(labels->levels.size());
       for (const std::size_t row : chunk.rows) {
@@ -225,8 +224,7 @@ class StreamTrainer {
       Append(context_.diagnostics, CheckDependentRows(encoders(), sample, sample.rows, pool));
     }
     if (!held_out_) return;
-    const Inputs inputs =
-        encoders().EncodeInputs(sample.table, sample.rows, pool, EncodingWarnings::Discard());
+    const Inputs inputs = encoders().EncodeInputs(sample.table, sample.rows, pool);
     const Folds folds = sample.RandomSplitter(sample.rows, plan_.seed()).LeaveOneOut();
     Append(context_.diagnostics, CheckDuplicates(encoders(), inputs, nullptr, folds.numbers, pool));
   }

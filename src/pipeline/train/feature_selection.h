@@ -1,7 +1,7 @@
 #pragma once
 
 // Feature selection (--select). A filter ranks the attributes by their mutual information with the
-// targets, and a wrapper (wrapper.h) tries the learner itself. An attribute is what a user would
+// targets, and a wrapper tries the learner itself. An attribute is what a user would
 // call one feature: usually a column, with all the inputs that it is encoded as.
 
 #include "pipeline/train/preprocessing.h"

@@ -1,8 +1,9 @@
-#include "pipeline/train/feature_selection/wrapper.h"
+#include "pipeline/train/feature_selection.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "base/append.h"
@@ -16,7 +17,7 @@
 namespace lamella {
 namespace {
 
-constexpr std::size_t kMostRows = 10'000;
+constexpr std::size_t kMostRowsForWrapper = 10'000;
 
 // A step tries every candidate if there are at most this many, and otherwise the likeliest ones.
 constexpr std::size_t kCandidatesPerStep = 10;
@@ -36,6 +37,9 @@ struct Subset {
   [[nodiscard]] double Loss() const { return std::accumulate(losses.begin(), losses.end(), 0.0); }
 };
 
+// Wrapper selection, like scikit-learn's SequentialFeatureSelector. It adds or removes one
+// attribute at a time, and scores each candidate subset by cross-validating the learner itself on
+// the training rows. A subset must beat a smaller one by more than its standard error to be chosen.
 class SequentialSelector {
  public:
   SequentialSelector(const TrainPlan& plan, RunContext& context, const Dataset& data,
@@ -49,7 +53,7 @@ class SequentialSelector {
         seconds_(seconds),
         // The best of more candidates is luckier, so it must clear a wider margin.
         margin_(std::max(1.0, 0.55 * std::sqrt(2 * std::log(all_.size())))) {
-    const Rows sample = rows.Sample(kMostRows);
+    const Rows sample = rows.Sample(kMostRowsForWrapper);
     const Folds folds =
         data.RandomSplitter(sample, plan.seed()).KFold(sample.size() < 2000 ? 5 : 3);
     if (folds.count < 2) {
@@ -60,14 +64,13 @@ class SequentialSelector {
     for (std::size_t fold = 0; fold < folds.count; ++fold) {
       Append(rows_.indices, splits_.emplace_back(folds[fold]).validation.indices);
     }
-    examples_ = preprocessing.encoders.Encode(data.table, rows_, {}, context.pool,
-                                              EncodingWarnings::Discard());
+    examples_ = preprocessing.encoders.Encode(data.table, rows_, {}, context.pool);
     if (const auto count = plan.options().select_count) {
       wanted_ = std::min<std::size_t>(*count, all_.size());
     }
   }
 
-  SelectedAttributes Forward() {
+  Attributes Forward() {
     Attributes left = Ranked(all_, Relevance(examples_, all_, context_.pool));
     Subset last;
     Subset chosen;
@@ -84,12 +87,12 @@ class SequentialSelector {
       left.erase(left.begin() + static_cast<std::ptrdiff_t>(best));
       if (chosen.attributes.empty() || IsClearlyBetter(last, chosen)) chosen = last;
     }
-    if (!wanted_) return {chosen.attributes, in_time_};
+    if (!wanted_) return chosen.attributes;
     Append(last.attributes, std::span(left).first(*wanted_ - last.attributes.size()));
-    return {last.attributes, in_time_};
+    return last.attributes;
   }
 
-  SelectedAttributes Backward() {
+  Attributes Backward() {
     Attributes start = Ranked(all_, Relevance(examples_, all_, context_.pool));
     start.resize(std::min(start.size(), std::max(kMostShuffled, wanted_.value_or(0))));
     std::vector<Subset> path(1);
@@ -103,10 +106,13 @@ class SequentialSelector {
       path.push_back(std::move(next));
       if (!wanted_) idle = &Choice(path) == &path.back() ? 0 : idle + 1;
     }
-    if (!wanted_) return {Choice(path).attributes, in_time_};
+    if (!wanted_) return Choice(path).attributes;
     path.back().attributes.resize(*wanted_);
-    return {path.back().attributes, in_time_};
+    return path.back().attributes;
   }
+
+  // False if the time limit ended the search early.
+  [[nodiscard]] bool in_time() const { return in_time_; }
 
  private:
   bool OutOfTime() {
@@ -197,8 +203,8 @@ class SequentialSelector {
     const std::size_t fits = candidates.size() * folds;
     const std::size_t workers = LanesFor(context_.pool, data_.table, rows_.size());
     std::optional<double> seconds = seconds_;  // for each fit, so that one step cannot overrun much
-    if (seconds)
-      *seconds /= 2 * std::ceil(static_cast<double>(fits) / static_cast<double>(workers));
+    const double rounds = std::ceil(static_cast<double>(fits) / static_cast<double>(workers));
+    if (seconds) *seconds /= 2 * rounds;
     std::vector<std::shared_ptr<ModelImpl>> models(fits);
     std::vector<Predicted> predictions(fits);
     ParallelFits(
@@ -257,13 +263,56 @@ class SequentialSelector {
   bool in_time_ = true;
 };
 
+// Keeps the `count` most informative attributes, or else all that tell more than chance would.
+std::vector<Attribute> FilterByInformation(const Preprocessor& encoders, const Table& table,
+                                           const Rows& rows, std::span<const Attribute> attributes,
+                                           std::optional<std::int64_t> count, ThreadPool& pool) {
+  constexpr std::size_t kMostCells = 50'000'000;
+  const Rows sample = rows.Sample(
+      std::clamp<std::size_t>(kMostCells / encoders.inputs.features.size(), 2000, 100'000));
+  const std::vector<double> scores =
+      Relevance(encoders.Encode(table, sample, {}, pool), attributes, pool);
+  std::vector<Attribute> ranked = Ranked(attributes, scores);
+  const std::int64_t significant =
+      std::ranges::count_if(scores, [](double score) { return score > 0; });
+  ranked.resize(std::clamp<std::size_t>(count.value_or(significant), 1, ranked.size()));
+  return ranked;
+}
+
 }  // namespace
 
-SelectedAttributes SelectByWrapper(const TrainPlan& plan, RunContext& context, const Dataset& data,
-                                   const Rows& rows, const Preprocessing& preprocessing,
-                                   std::optional<double> seconds) {
-  SequentialSelector selector(plan, context, data, rows, preprocessing, seconds);
-  return plan.options().select == Select::kForward ? selector.Forward() : selector.Backward();
+void SelectFeatures(const TrainPlan& plan, RunContext& context, const Dataset& data,
+                    const Rows& rows, double time_share, Preprocessing& preprocessing) {
+  const TrainOptions& options = plan.options();
+  Preprocessor& encoders = preprocessing.encoders;
+  RefuseIf(encoders.inputs.Shape().pixels,
+           "--select chooses among columns, and the pixels of an image are not those");
+  const std::vector<Attribute> all = encoders.inputs.Attributes();
+  std::optional<double> seconds = context.TimeLeft();
+  if (seconds) *seconds *= time_share;
+  std::vector<Attribute> chosen;
+  bool in_time = true;
+  if (options.select == Select::kFilter) {
+    chosen =
+        FilterByInformation(encoders, data.table, rows, all, options.select_count, context.pool);
+  } else {
+    SequentialSelector selector(plan, context, data, rows, preprocessing, seconds);
+    chosen = options.select == Select::kForward ? selector.Forward() : selector.Backward();
+    in_time = selector.in_time();
+  }
+
+  encoders.inputs = KeepAttributes(plan, encoders.inputs, chosen, data.table, rows, context.pool);
+  std::set<std::string_view> kept;
+  for (const Attribute& attribute : chosen) kept.insert(attribute.column);
+  for (ColumnInfo& column : encoders.info.columns) {
+    if (!IsInput(column.kind) || kept.contains(column.name)) continue;
+    column.kind = ColumnKind::kUnselected;
+    column.detail.clear();
+  }
+  const std::vector<std::string> names = Mapped(chosen, &Attribute::Name);
+  preprocessing.diagnostics.push_back(Note(
+      "selected-features", "selected {} of {}{}: {}", names.size(), Count(all.size(), "column"),
+      in_time ? "" : " before its share of --time-limit ran out", QuotedList(names)));
 }
 
 }  // namespace lamella
