@@ -14,10 +14,8 @@ void Add(CLI::App& command, const std::string& group, const OptionInfo& option,
          const std::function<void(const std::string&)>& set) {
   const std::string flag = "--" + option.name;
   if (option.type.kind == ValueKind::kFlag) {
-    command
-        .add_flag_callback(
-            flag, [set] { set("true"); }, option.help)
-        ->group(group);
+    const auto turn_on = [set] { set("true"); };
+    command.add_flag_callback(flag, turn_on, option.help)->group(group);
     return;
   }
   // A repeated option adds to a list of names, and replaces any other value.
@@ -49,9 +47,7 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
 }  // namespace
 
 void AddOptions(CLI::App& command, const std::string& group, const std::vector<Option>& options) {
-  for (const Option& option : options) {
-    Add(command, group, InfoOf(option), option.set);
-  }
+  for (const Option& option : options) Add(command, group, InfoOf(option), option.set);
 }
 
 void AddLearnerOptions(CLI::App& command, Settings& settings) {

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <csignal>
-#include <filesystem>
-#include <initializer_list>
 #include <system_error>
 
 #include "cli/console.h"
@@ -35,15 +33,6 @@ std::string SavePartial(const Model& model, const std::string& output) {
   std::string path = PartialPath(output);
   model.Save(path);
   return path;
-}
-
-// Returns work(control), and shows its progress meanwhile.
-template <class Work>
-auto WithProgress(const Call& call, const Work& work) {
-  ProgressDisplay display;
-  Control control = call.control;
-  if (!call.quiet) control.on_progress = [&](const Progress& progress) { display.Show(progress); };
-  return work(control);
 }
 
 // Checks where the model and a run's other files are to go, and returns the model's path. `log` is
@@ -80,7 +69,7 @@ bool WasInterrupted(const Tuned& tuned) { return tuned.interrupted; }
 template <class Work>
 void MakeModel(const Call& call, std::string path, const Work& work) try {
   const SummaryPrinter summary(path);
-  const auto made = WithProgress(call, work);
+  const auto made = work(ProgressDisplay(call.control, !call.quiet).control);
   if (WasInterrupted(made)) {
     path = SavePartial(made.model, path);
     PrintMessage("note", "wrote the best model so far to " + path);
@@ -147,28 +136,24 @@ std::string PartialPath(const std::string& output) {
   return path;
 }
 
-std::vector<std::string> Learners(const Call& call, const TrainOptions& training) {
-  return call.learners.empty() ? std::vector{training.learner} : call.learners;
-}
-
-void RunTrain(const Call& call, TrainOptions options) {
+void RunTrain(const Call& call) {
+  TrainOptions options = call.train;
   const std::string path = PathForModel(call, options, "trace", options.trace);
   if (!call.model.empty()) options.from = Model::Load(call.model);
   MakeModel(call, path, [&](const Control& control) { return Train(call.data, options, control); });
 }
 
-void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options) {
+void RunCv(const Call& call) {
   if (call.output == "-") {
     throw UsageError("-o needs a file, since standard output takes the summary");
   }
-  CheckOutput(call, training.read, "predictions");
+  CheckOutput(call, call.train.read, "predictions");
   const SummaryPrinter summary(call.output);
   std::optional<OutputFile> output;
   if (!call.output.empty()) output.emplace(call.output);
-  const std::vector<TrainOptions> contenders = ForEachLearner(training, Learners(call, training));
-  const CrossValidated validated = WithProgress(call, [&](const Control& control) {
-    return CrossValidate(call.data, contenders, options, output ? &*output : nullptr, control);
-  });
+  const CrossValidated validated = CrossValidate(
+      call.data, ForEachLearner(call.train, call.Learners()), call.cv, output ? &*output : nullptr,
+      ProgressDisplay(call.control, !call.quiet).control);
   if (output) output->Commit();
   if (!call.quiet) PrintDiagnostics(validated.diagnostics);
   if (!call.quiet && output) {
@@ -178,7 +163,9 @@ void RunCv(const Call& call, const TrainOptions& training, const CvOptions& opti
 }
 
 // Unless the user names a checkpoint, one is kept beside the model until the search has finished.
-void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
+void RunTune(const Call& call) {
+  TrainOptions training = call.train;
+  TuneOptions options = call.tune;
   const std::string beside = ModelPathOf(call);
   if (training.checkpoint.empty()) training.checkpoint = training.resume;
   const bool own = training.checkpoint.empty() && !OutputFile::IsStream(beside);
@@ -199,7 +186,8 @@ void RunTune(const Call& call, TrainOptions training, TuneOptions options) {
   if (std::error_code gone; own) fs::remove(training.checkpoint, gone);
 }
 
-void RunReport(const Call& call, ReportOptions options) {
+void RunReport(const Call& call) {
+  ReportOptions options = call.report;
   CheckOutput(call, options.read, "the report");
   const Model model = Model::Load(call.model);
   const SummaryPrinter summary(call.output);
@@ -214,10 +202,11 @@ void RunReport(const Call& call, ReportOptions options) {
   if (!call.quiet) PrintMessage("note", "wrote the report to " + call.output);
 }
 
-void RunExport(const Call& call, const ExportOptions& options) {
-  CheckOutput(call, options.read, "the export");
+void RunExport(const Call& call) {
+  CheckOutput(call, call.exporting.read, "the export");
   const SummaryPrinter summary(call.output);
-  const Exported exported = Export(Model::Load(call.model), call.output, options, call.control);
+  const Exported exported =
+      Export(Model::Load(call.model), call.output, call.exporting, call.control);
   if (!call.quiet) PrintDiagnostics(exported.diagnostics);
   if (call.output == "-") return;
   for (const fs::path& file : exported.files) {
@@ -226,33 +215,33 @@ void RunExport(const Call& call, const ExportOptions& options) {
   for (const std::string& finding : exported.findings) summary.Print(Printable(finding) + "\n");
 }
 
-void RunPredict(const Call& call, const PredictOptions& options) {
-  WritePredictions(call, options.read, [&](const Model& model, OutputFile& output) {
-    return model.Predict(call.data, output, options, call.control);
+void RunPredict(const Call& call) {
+  WritePredictions(call, call.predict.read, [&](const Model& model, OutputFile& output) {
+    return model.Predict(call.data, output, call.predict, call.control);
   });
 }
 
-void RunForecast(const Call& call, const ForecastOptions& options) {
-  WritePredictions(call, options.read, [&](const Model& model, OutputFile& output) {
-    return model.Forecast(call.data, output, options, call.control);
+void RunForecast(const Call& call) {
+  WritePredictions(call, call.forecast.read, [&](const Model& model, OutputFile& output) {
+    return model.Forecast(call.data, output, call.forecast, call.control);
   });
 }
 
-void RunEvaluate(const Call& call, const EvaluateOptions& options) {
+void RunEvaluate(const Call& call) {
   const Model model = Model::Load(call.model);
-  const Evaluation evaluation = model.Evaluate(fs::path(call.data), options, call.control);
+  const Evaluation evaluation = model.Evaluate(fs::path(call.data), call.evaluate, call.control);
   if (!call.quiet) PrintDiagnostics(evaluation.diagnostics);
   PrintResult(call.json
                   ? ToJson(model, evaluation)
                   : Summary(model, evaluation, call.data == "-" ? "standard input" : call.data));
 }
 
-void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOptions& read) {
+void RunInspect(const Call& call) {
   if (Model::IsModelFile(call.data) || fs::path(call.data).extension() == ".lamella") {
     const Model model = Model::Load(call.data);
     return PrintResult(call.json ? ToJson(model) : Summary(model));
   }
-  const DataInfo data = Inspect(call.data, columns, read, call.control);
+  const DataInfo data = Inspect(call.data, call.train.columns, call.train.read, call.control);
   if (!call.quiet) PrintDiagnostics(data.diagnostics);
   PrintResult(call.json ? ToJson(data) : Summary(data));
 }

@@ -1,10 +1,12 @@
 #pragma once
 
-// What each command does once its arguments are parsed: it checks the output paths, calls the
-// library, and prints the result. Every function here throws on failure.
+// These are the program's commands. RunProgram parses the arguments into a Call and passes it to
+// one of the other Run functions, which checks the output paths, calls the library, and prints the
+// result. Every function here throws on failure, and throws UsageError for a wrong call.
 
 #include <filesystem>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,7 +14,7 @@
 
 namespace lamella::cli {
 
-// The arguments that most commands share.
+// The parsed arguments. A command reads only the fields that it declared in program.cc.
 struct Call {
   std::string model;
   std::string data;
@@ -22,6 +24,19 @@ struct Call {
   bool json = false;
   bool quiet = false;
   Control control;
+  TrainOptions train;
+  CvOptions cv;
+  TuneOptions tune;
+  PredictOptions predict;
+  ForecastOptions forecast;
+  EvaluateOptions evaluate;
+  ReportOptions report;
+  ExportOptions exporting;
+
+  // Returns the learners that were named, or else the default one.
+  [[nodiscard]] std::vector<std::string> Learners() const {
+    return learners.empty() ? std::vector{train.learner} : learners;
+  }
 };
 
 // Throws UsageError if the output is one of the inputs.
@@ -31,17 +46,26 @@ void RefuseToOverwrite(const std::filesystem::path& output,
 // Returns the path for the model of an unfinished run, chosen so that it replaces no file.
 std::string PartialPath(const std::string& output);
 
-// Returns the learners that were named, or else the default one.
-std::vector<std::string> Learners(const Call& call, const TrainOptions& training);
+// Runs the command that the arguments name, or prints the help that they ask for.
+void RunProgram(int argc, char** argv, const Control& control);
 
-void RunTrain(const Call& call, TrainOptions options);
-void RunCv(const Call& call, const TrainOptions& training, const CvOptions& options);
-void RunTune(const Call& call, TrainOptions training, TuneOptions options);
-void RunReport(const Call& call, ReportOptions options);
-void RunExport(const Call& call, const ExportOptions& options);
-void RunPredict(const Call& call, const PredictOptions& options);
-void RunForecast(const Call& call, const ForecastOptions& options);
-void RunEvaluate(const Call& call, const EvaluateOptions& options);
-void RunInspect(const Call& call, const ColumnOptions& columns, const ReadOptions& read);
+void RunTrain(const Call& call);
+void RunCv(const Call& call);
+void RunTune(const Call& call);
+void RunReport(const Call& call);
+void RunExport(const Call& call);
+void RunPredict(const Call& call);
+void RunForecast(const Call& call);
+void RunEvaluate(const Call& call);
+void RunInspect(const Call& call);
+
+// A replacement for svm-train, svm-predict or svm-scale, which parses its own arguments.
+struct LibsvmProgram {
+  const char* name;
+  const char* purpose;                                               // one line for the help
+  void (*run)(std::span<const std::string> words, Control control);  // `words` follow the name
+};
+
+std::span<const LibsvmProgram> LibsvmPrograms();
 
 }  // namespace lamella::cli

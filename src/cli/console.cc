@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
 
 namespace lamella::cli {
 namespace {
@@ -49,7 +50,10 @@ void PrintDiagnostics(const Diagnostics& diagnostics) {
   for (const Diagnostic& own : diagnostics) PrintMessage(Name(own.severity), own.message.text());
 }
 
-ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) == 1) {}
+ProgressDisplay::ProgressDisplay(Control given, bool shown)
+    : control(std::move(given)), terminal_(isatty(STDERR_FILENO) == 1) {
+  if (shown) control.on_progress = [this](const Progress& progress) { Show(progress); };
+}
 
 ProgressDisplay::~ProgressDisplay() {
   if (terminal_ && shown_at_) ToStandardError(kWipeLine);

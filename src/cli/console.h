@@ -34,17 +34,19 @@ void PrintMessage(std::string_view kind, std::string_view message);
 void PrintDiagnostics(const Diagnostics& diagnostics);
 
 // Shows progress on standard error: a bar on a terminal, and elsewhere a line every ten seconds.
-// The bar is wiped when the display ends.
+// The bar is wiped when the display is destroyed, so a temporary display covers exactly one call.
 class ProgressDisplay {
  public:
-  ProgressDisplay();
+  ProgressDisplay(Control given, bool shown);
   ~ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
-  void Show(const Progress& progress);
+  Control control;  // the given one, which also reports to this display if it is shown
 
  private:
+  void Show(const Progress& progress);
+
   bool terminal_;
   std::optional<double> shown_at_;
 };

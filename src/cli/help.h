@@ -1,7 +1,7 @@
 #pragma once
 
-// The text of --help, --help-all and --learner NAME --help. The manual page lists the same
-// sections of options.
+// These functions describe the command line: the text of --help, --help-all and --learner NAME
+// --help, the manual page, which lists the same sections of options, and the shells' completions.
 
 #include <CLI/App.hpp>
 #include <set>
@@ -46,5 +46,12 @@ std::string ShortHelp(const CLI::App& command, std::span<const std::string_view>
 // given, since a flag such as --stream chooses between two learners of one name.
 std::string LearnerHelp(const CLI::App& command, std::span<const std::string> learners,
                         Settings settings);
+
+// Returns the manual page in roff. An option that is described earlier in the page is only named.
+// For this function and the next, `app` must have the options of all its commands declared.
+std::string ManualPage(const CLI::App& app);
+
+// Throws UsageError unless the shell is bash, zsh or fish.
+std::string Completions(const CLI::App& app, std::string_view shell);
 
 }  // namespace lamella::cli

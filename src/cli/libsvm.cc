@@ -1,4 +1,5 @@
-#include "cli/libsvm.h"
+// Replacements for LIBSVM's programs svm-train, svm-predict and svm-scale. They take LIBSVM's own
+// flags, so they parse their arguments without CLI11.
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -166,19 +167,11 @@ void RunSvmTrain(std::span<const std::string> given, Control control) {
   const auto files = words.Parse(flags, kTrainUsage, 1, 2, control);
   if (files.empty()) return;
   // Scripts such as grid.py pipe standard error and never read it, so only a terminal gets a bar.
-  const auto with_progress = [&](const auto& work) {
-    ProgressDisplay display;
-    Control watched = control;
-    if (!quiet && isatty(STDERR_FILENO) == 1) {
-      watched.on_progress = [&](const Progress& now) { display.Show(now); };
-    }
-    return work(watched);
-  };
+  const bool shows_progress = !quiet && isatty(STDERR_FILENO) == 1;
   if (folds) {
-    return Print(with_progress([&](const Control& c) {
-                   return libsvm::CrossValidate(files[0], options, *folds, c);
-                 }),
-                 quiet);
+    const libsvm::Printed printed = libsvm::CrossValidate(
+        files[0], options, *folds, ProgressDisplay(control, shows_progress).control);
+    return Print(printed, quiet);
   }
 
   const std::string path =
@@ -189,7 +182,7 @@ void RunSvmTrain(std::span<const std::string> given, Control control) {
   RefuseToOverwrite(path, {files[0]});
   std::optional<OutputFile> output(path);  // better to fail now than after training
   const libsvm::Trained trained =
-      with_progress([&](const Control& c) { return libsvm::Train(files[0], options, c); });
+      libsvm::Train(files[0], options, ProgressDisplay(control, shows_progress).control);
   if (trained.interrupted) {
     PrintMessage("note", "the best model so far goes to " + PartialPath(path));
     output.emplace(PartialPath(path));

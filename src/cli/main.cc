@@ -8,10 +8,8 @@
 #include <filesystem>
 #include <new>
 
+#include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/libsvm.h"
-#include "cli/program.h"
-#include "lamella/lamella.h"
 
 namespace lamella::cli {
 namespace {
@@ -33,23 +31,18 @@ void CatchSignals() {
   (void)std::signal(SIGXFSZ, SIG_IGN);  // a write past a size limit then fails like any other
 }
 
-Control UntilSignalled() {
-  return {.should_stop = [] { return caught_signal != 0; }};
-}
-
 // One of LIBSVM's programs is chosen by the first argument, or by the name of a link to this one.
 void Run(int argc, char** argv) {
+  const Control control{.should_stop = [] { return caught_signal != 0; }};
   const std::vector<std::string> words(argv, argv + argc);
   for (std::size_t i = 0; i < std::min<std::size_t>(words.size(), 2); ++i) {
     const std::string name =
         i == 0 ? std::filesystem::path(words[0]).filename().string() : words[1];
     for (const LibsvmProgram& program : LibsvmPrograms()) {
-      if (name == program.name) {
-        return program.run(std::span(words).subspan(i + 1), UntilSignalled());
-      }
+      if (name == program.name) return program.run(std::span(words).subspan(i + 1), control);
     }
   }
-  RunProgram(argc, argv, UntilSignalled());
+  RunProgram(argc, argv, control);
 }
 
 int Complain(std::string_view message, int status) {

@@ -1,4 +1,4 @@
-#include "cli/manual.h"
+// Generates the manual page and the shells' completions.
 
 #include <fmt/format.h>
 
@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "cli/help.h"
-#include "lamella/lamella.h"
 
 namespace lamella::cli {
 namespace {
