@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "base/overloaded.h"
 #include "lamella/report/text.h"
 #include "report/metric_values.h"
 
@@ -67,15 +68,6 @@ Json MeanMetrics(const std::vector<Json>& targets) {
   return lists;
 }
 
-Json ToJson(std::span<const MetricValue> metrics, std::span<const std::optional<Spread>> spreads) {
-  Json json;
-  for (std::size_t i = 0; i < metrics.size(); ++i) {
-    json["mean"][metrics[i].key] = spreads[i] ? Json(spreads[i]->mean) : Json();
-    json["spread"][metrics[i].key] = spreads[i] ? Json(spreads[i]->deviation) : Json();
-  }
-  return json;
-}
-
 Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
   Json json = Json::array();
   for (const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
@@ -92,21 +84,21 @@ Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
 // Returns the metrics of all targets, with their mean and spread over `folds` if there are any.
 Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
             std::span<const Evaluation> folds = {}) {
-  std::vector<Json> metrics;
-  std::vector<Json> baselines;
+  std::vector<Json> metrics(infos.size());
+  std::vector<Json> baselines(infos.size());
   Json targets = Json::array();
   for (std::size_t i = 0; i < infos.size(); ++i) {
-    const std::vector<MetricValue> list = MetricsOf(evaluation, infos, i);
-    metrics.emplace_back();
-    baselines.emplace_back();
-    for (const MetricValue& metric : list) {
-      metrics.back()[metric.key] = OrNull(metric.value);
-      if (!infos[i].one_class) baselines.back()[metric.key] = OrNull(metric.baseline);
+    Json spreads;
+    for (const MetricValue& metric : MetricsOf(evaluation, infos, i, folds)) {
+      metrics[i][metric.key] = OrNull(metric.value);
+      if (!infos[i].one_class) baselines[i][metric.key] = OrNull(metric.baseline);
+      spreads["mean"][metric.key] = OrNull(metric.mean);
+      spreads["spread"][metric.key] = OrNull(metric.deviation);
     }
     Json target = {{"target", infos[i].name}};
-    target.update(metrics.back());
-    target["baseline"] = baselines.back();
-    if (!folds.empty()) target.update(ToJson(list, SpreadsOf(list, folds, infos, i)));
+    target.update(metrics[i]);
+    target["baseline"] = baselines[i];
+    if (!folds.empty()) target.update(spreads);
     if (const auto* scores = std::get_if<Compared<ClassScores>>(&evaluation.targets[i])) {
       target["classes"] = infos[i].classes;
       if (scores->model.rarer) {
@@ -126,6 +118,10 @@ Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
     json["targets"] = std::move(targets);
   }
   return json;
+}
+
+Json ScoresOrNull(const Model& model, const std::optional<Evaluation>& evaluation) {
+  return evaluation ? ToJson(model.info().targets, *evaluation) : Json();
 }
 
 Json ToJson(std::span<const ColumnInfo> columns) {
@@ -156,15 +152,10 @@ Json FactsOf(const TargetInfo& target) {
     }
     return json;
   };
-  const auto convert = [&]<class T>(const T& value) -> Json {
-    if constexpr (std::is_same_v<T, Fact::ByClass>) {
-      return ByClass(value, target, std::identity());
-    } else if constexpr (std::is_same_v<T, Fact::Rankings>) {
-      return ByClass(value, target, ranking);
-    } else {
-      return value;
-    }
-  };
+  const Overloaded convert{
+      [&](const Fact::ByClass& counts) { return ByClass(counts, target, std::identity()); },
+      [&](const Fact::Rankings& rankings) { return ByClass(rankings, target, ranking); },
+      [](const auto& value) { return Json(value); }};
   Json json = Json::object();
   for (const Fact& fact : target.facts) json[fact.name] = std::visit(convert, fact.value);
   return json;
@@ -258,20 +249,16 @@ Json ToJson(const Searched& search) {
 }  // namespace
 
 std::string ToJson(const Trained& trained, const std::string& saved) {
-  const ModelInfo& model = trained.model.info();
-  const auto scores = [&](const std::optional<Evaluation>& evaluation) {
-    return evaluation ? ToJson(model.targets, *evaluation) : Json();
-  };
   Json json = {{"model", saved},
                {"rows", trained.rows},
                {"format", trained.source.description},
                {"fit_seconds", trained.fit.seconds},
                {"epochs", trained.fit.epochs},
                {"kept_epoch", trained.fit.kept_epoch},
-               {"validation", scores(trained.validation)},
+               {"validation", ScoresOrNull(trained.model, trained.validation)},
                {"out_of_fold", trained.out_of_fold},
-               {"training", scores(trained.training)},
-               {"progressive", scores(trained.progressive)}};
+               {"training", ScoresOrNull(trained.model, trained.training)},
+               {"progressive", ScoresOrNull(trained.model, trained.progressive)}};
   if (const auto& restarts = trained.restarts) {
     json["restarts"] = {{"metric", restarts->metric},
                         {"scores", restarts->scores},
@@ -287,8 +274,7 @@ std::string ToJson(const Tuned& tuned, const std::string& saved) {
                {"rows", tuned.rows},
                {"format", tuned.source.description},
                {"seconds", tuned.seconds},
-               {"validation",
-                tuned.validation ? ToJson(tuned.model.info().targets, *tuned.validation) : Json()},
+               {"validation", ScoresOrNull(tuned.model, tuned.validation)},
                {"search", ToJson(tuned.search)}};
   json.update(ModelJson(tuned.model));
   if (tuned.interrupted) json["stop_reason"] = Name(StopReason::kInterrupted);

@@ -56,36 +56,31 @@ std::string MetricValue::Spelled(std::optional<double> number) const {
 }
 
 std::vector<MetricValue> MetricsOf(const Evaluation& evaluation,
-                                   std::span<const TargetInfo> targets, std::size_t target) {
-  return std::visit([&](const auto& scores) { return Listed(scores, targets[target]); },
-                    evaluation.targets[target]);
-}
-
-std::vector<std::optional<Spread>> SpreadsOf(std::span<const MetricValue> metrics,
-                                             std::span<const Evaluation> evaluations,
-                                             std::span<const TargetInfo> targets,
-                                             std::size_t target) {
+                                   std::span<const TargetInfo> targets, std::size_t target,
+                                   std::span<const Evaluation> folds) {
+  const auto listed = [&](const auto& scores) { return Listed(scores, targets[target]); };
+  std::vector<MetricValue> metrics = std::visit(listed, evaluation.targets[target]);
   std::vector<std::vector<WeightedValue>> values(metrics.size());
-  for (const Evaluation& evaluation : evaluations) {
-    const std::vector<MetricValue> own = MetricsOf(evaluation, targets, target);
+  for (const Evaluation& fold : folds) {
+    const std::vector<MetricValue> own = std::visit(listed, fold.targets[target]);
     for (std::size_t i = 0; i < std::min(own.size(), metrics.size()); ++i) {
       // A fold of one row has only the metrics that are means. A fold may also have a different
       // minority class, whose metrics are then not comparable.
-      const bool counts = evaluation.rows > 1 || own[i].kind == kMean || own[i].label == "MAE";
+      const bool counts = fold.rows > 1 || own[i].kind == kMean || own[i].label == "MAE";
       if (own[i].label != metrics[i].label) break;
       if (counts && own[i].value) values[i].push_back({*own[i].value, 1});
     }
   }
-  std::vector<std::optional<Spread>> spreads(metrics.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i].size() < 2) continue;
     const auto count = static_cast<double>(values[i].size());
     const auto [least, most] = std::ranges::minmax(values[i], {}, &WeightedValue::value);
     const Scaler scaler = StandardScaler(values[i]);
-    spreads[i] = {scaler.centre,
-                  least.value < most.value ? scaler.scale * std::sqrt(count / (count - 1)) : 0};
+    metrics[i].mean = scaler.centre;
+    metrics[i].deviation =
+        least.value < most.value ? scaler.scale * std::sqrt(count / (count - 1)) : 0;
   }
-  return spreads;
+  return metrics;
 }
 
 }  // namespace lamella::report

@@ -26,24 +26,17 @@ struct MetricValue {
   std::optional<double> value;
   std::optional<double> baseline;
   bool worth_showing = true;  // if false, only the JSON has it
+  // The mean and the sample standard deviation over the folds that define it, if at least two do.
+  std::optional<double> mean;
+  std::optional<double> deviation;
 
   // Formats a number with the precision that suits this metric.
   [[nodiscard]] std::string Spelled(std::optional<double> number) const;
 };
 
+// `folds` are the evaluations of a cross-validation's folds, which give each metric its spread.
 std::vector<MetricValue> MetricsOf(const Evaluation& evaluation,
-                                   std::span<const TargetInfo> targets, std::size_t target);
-
-// The mean and the sample standard deviation of a metric over the folds of a cross-validation.
-struct Spread {
-  double mean;
-  double deviation;
-};
-
-// Returns the spread of each metric over the evaluations that define it, if at least two do.
-std::vector<std::optional<Spread>> SpreadsOf(std::span<const MetricValue> metrics,
-                                             std::span<const Evaluation> evaluations,
-                                             std::span<const TargetInfo> targets,
-                                             std::size_t target);
+                                   std::span<const TargetInfo> targets, std::size_t target,
+                                   std::span<const Evaluation> folds = {});
 
 }  // namespace lamella::report

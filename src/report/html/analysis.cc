@@ -39,6 +39,9 @@ Analysis::Analysis(const Model& of, const ReportOptions& given, ThreadPool& thre
                Observe(table, some, all[target]);
              }),
       sampled_(model) {
+  const std::vector<std::string>& surface = options.surface;
+  RefuseIf(!surface.empty() && (surface.size() != 2 || surface[0] == surface[1]),
+           "--surface takes two columns");
   if (options.target.empty()) return;
   std::vector<std::string> names(model.targets().size());
   std::ranges::transform(model.targets(), names.begin(), &TargetEncoder::column);
@@ -52,7 +55,7 @@ Analysis::Analysis(const Model& of, const ReportOptions& given, ThreadPool& thre
 
 void Analysis::Observe(const Table& table, const Rows& some, const TargetPredictions& own) {
   sampled_.Add(table, some);
-  const TargetValues values = model.targets()[target].Read(table, missing());
+  const TargetValues values = encoder().Read(table, missing());
   for (std::size_t i = 0; const std::size_t row : some) {
     const double size = SizeOfMiss(own, info().classes.size(), i++, values[row]);
     ++observed_;
@@ -65,6 +68,11 @@ void Analysis::Observe(const Table& table, const Rows& some, const TargetPredict
 
 void Analysis::Finish(const Source& source) {
   evaluation = scorer.Finish(source);
+  class_weights.resize(info().classes.size());
+  for (std::size_t row = 0; !class_weights.empty() && row < actual().values.size(); ++row) {
+    const double label = actual().values[row];
+    if (label >= 0) class_weights[static_cast<std::size_t>(label)] += actual().weights[row];
+  }
   std::tie(sample, rows) = sampled_.Take(options.weight);
   std::vector<std::string_view> records;
   for (const Miss& miss : misses) RowCodec::Split(miss.record, records);
@@ -90,13 +98,7 @@ std::size_t Analysis::StyleOf(std::size_t own) const {
 }
 
 std::vector<std::size_t> Analysis::ClassesToShow(std::size_t most) const {
-  if (info().classes.empty()) return {};
-  std::vector<double> weights(info().classes.size());
-  for (std::size_t row = 0; row < actual().values.size(); ++row) {
-    if (actual().values[row] >= 0) {
-      weights[static_cast<std::size_t>(actual().values[row])] += actual().weights[row];
-    }
-  }
+  const std::vector<double>& weights = class_weights;
   if (weights.size() == 2) return {weights[1] <= weights[0] ? 1U : 0U};
   std::vector<std::size_t> classes(weights.size());
   std::iota(classes.begin(), classes.end(), 0);
@@ -105,6 +107,20 @@ std::vector<std::size_t> Analysis::ClassesToShow(std::size_t most) const {
   classes.resize(std::min(classes.size(), most));
   std::ranges::sort(classes);
   return classes;
+}
+
+std::vector<double> Analysis::NumbersOf(const Attribute& attribute) const {
+  if (attribute.index) return ValuesAt(*sample.Find(attribute.column), *attribute.index);
+  const auto numbers = FeatureFor(model, attribute.column).NumbersIn(sample, missing());
+  std::vector<double> values(numbers ? sample.rows() : 0);
+  for (std::size_t row = 0; row < values.size(); ++row) values[row] = numbers->values[row];
+  return values;
+}
+
+std::vector<double> SortedFinite(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  std::ranges::sort(values);
+  return values;
 }
 
 }  // namespace lamella::report

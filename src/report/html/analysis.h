@@ -2,7 +2,6 @@
 
 // An Analysis gathers everything that the sections of the HTML report need about one target.
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,21 +23,32 @@ class Analysis {
     std::size_t place;   // the row's index among the predictions
   };
 
-  // Keeps references to its arguments. Throws UsageError for a target that the model lacks.
+  // Keeps references to its arguments. Throws UsageError for a target that the model lacks, or
+  // for a decision surface that does not name two columns.
   Analysis(const Model& of, const ReportOptions& given, ThreadPool& threads);
   Analysis(const Analysis&) = delete;
   Analysis& operator=(const Analysis&) = delete;
-  ~Analysis() = default;
 
   // Fills in `evaluation` and the fields after it. Call it once the scorer has seen all the rows.
   void Finish(const Source& source);
 
   [[nodiscard]] const TargetInfo& info() const { return model.info().targets[target]; }
+  [[nodiscard]] const TargetEncoder& encoder() const { return model.targets()[target]; }
   [[nodiscard]] const TargetPredictions& predicted() const { return scorer.predicted(target); }
   [[nodiscard]] GroundTruth actual() const { return scorer.actual(target); }
   [[nodiscard]] std::span<const std::string> missing() const {
     return model.habits().style.missing;
   }
+
+  // `Scores` is ClassScores or RegressionScores, whichever the target has.
+  template <class Scores>
+  [[nodiscard]] const Compared<Scores>& scores() const {
+    return std::get<Compared<Scores>>(evaluation.targets[target]);
+  }
+
+  // Returns an attribute's value in each row of `sample`, with NaN where it is missing. The result
+  // is empty unless the model reads the column as numbers or dates.
+  [[nodiscard]] std::vector<double> NumbersOf(const Attribute& attribute) const;
 
   // Returns the classes to chart: the minority class of two, or else up to `most` common classes.
   [[nodiscard]] std::vector<std::size_t> ClassesToShow(std::size_t most) const;
@@ -56,11 +66,12 @@ class Analysis {
   std::size_t target = 0;    // the index of the target that the report is on
   Scorer scorer;
 
-  Evaluation evaluation;     // includes the permutation importance, if the model has a target
-  Table sample;              // a random sample of the data
-  Rows rows;                 // the labelled rows of `sample`, with their weights
-  Table worst;               // the rows with the worst predictions, the worst first
-  std::vector<Miss> misses;  // one for each row of `worst`
+  Evaluation evaluation;  // includes the permutation importance, if the model has a target
+  std::vector<double> class_weights;  // the total weight of the rows of each actual class
+  Table sample;                       // a random sample of the data
+  Rows rows;                          // the labelled rows of `sample`, with their weights
+  Table worst;                        // the rows with the worst predictions, the worst first
+  std::vector<Miss> misses;           // one for each row of `worst`
   std::vector<Attribute> attributes;  // the input columns, the most important first
   Drifts drifts;
 
@@ -70,5 +81,8 @@ class Analysis {
   EvaluationSample sampled_;
   std::size_t observed_ = 0;
 };
+
+// Drops the NaNs and infinities, and sorts the rest.
+std::vector<double> SortedFinite(std::vector<double> values);
 
 }  // namespace lamella::report

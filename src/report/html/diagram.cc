@@ -1,8 +1,10 @@
-#include "report/html/diagram.h"
+// Draws a directed acyclic graph on a Page, as an inline SVG.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "report/html/page.h"
 
 namespace lamella::report {
 namespace {
@@ -19,7 +21,7 @@ struct Place {
 
 }  // namespace
 
-std::string Diagram::Svg(std::string (*markup)(std::string_view)) const {
+void Page::Diagram(const std::vector<Box>& boxes) {
   std::vector<Place> places;
   std::vector<std::size_t> counts;  // the number of boxes in each level
   for (const Box& box : boxes) {
@@ -59,13 +61,14 @@ std::string Diagram::Svg(std::string (*markup)(std::string_view)) const {
     labelled += fmt::format(
         R"(<rect x="{}" y="{}" width="{}" height="{}" rx="6"/><text x="{}" y="{}" class="name">{}</text>)"
         R"(<text x="{}" y="{}">{}</text>)",
-        x - kWidth / 2, y, kWidth, kHeight, x, y + 18, markup(boxes[i].name), x, y + 35,
-        markup(boxes[i].detail));
+        x - kWidth / 2, y, kWidth, kHeight, x, y + 18, Escaped(boxes[i].name), x, y + 35,
+        Escaped(boxes[i].detail));
   }
-  return fmt::format(
+  body_ += fmt::format(
       R"(<svg class="diagram" role="img" aria-label="The layers of the net" viewBox="0 0 {0} {1}" width="{0}">)"
       R"(<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">)"
-      R"(<polygon points="0,0 8,4 0,8"/></marker>{2}{3}</svg>)",
+      R"(<polygon points="0,0 8,4 0,8"/></marker>{2}{3}</svg>)"
+      "\n",
       width, top({counts.size()}) - kGap + 2, arrows, labelled);
 }
 

@@ -85,8 +85,9 @@ Drifts DriftsIn(const ModelImpl& model, const Table& table, const Rows& rows, Th
     pool.StopIfCancelled();
     const ColumnDistribution now = *input->DistributionOf(table, rows, missing);
     Drift& drift = drifts[input->column] = {now.DistanceTo(*input->distribution)};
-    if (drift.distance <= kWorthTelling + NoiseOf(*input->distribution, sampled, rows.size()))
+    if (drift.distance <= kWorthTelling + NoiseOf(*input->distribution, sampled, rows.size())) {
       continue;
+    }
     const auto categories = input->encoder->categories();
     drift.how =
         !categories.empty()

@@ -15,15 +15,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string Escaped(std::string_view text) {
-  std::string html;
-  for (const char c : Printable(text)) {
-    const bool plain = std::string_view("<>&\"").find(c) == std::string_view::npos;
-    html += plain ? std::string{c} : fmt::format("&#{};", int{c});
-  }
-  return html;
-}
-
 std::string Element(std::string_view tag, std::string_view text) {
   return fmt::format("<{0}>{1}</{0}>", tag, Escaped(text));
 }
@@ -85,6 +76,15 @@ std::string UrlOf(const Picture& picture) {
 
 }  // namespace
 
+std::string Escaped(std::string_view text) {
+  std::string html;
+  for (const char c : Printable(text)) {
+    const bool plain = std::string_view("<>&\"").find(c) == std::string_view::npos;
+    html += plain ? std::string{c} : fmt::format("&#{};", int{c});
+  }
+  return html;
+}
+
 Page::Page(std::string_view title, std::string_view subtitle)
     : title_(Element("title", title)),
       body_("<header>" + Element("h1", title) + Element("p", subtitle) + "</header>\n") {}
@@ -135,8 +135,6 @@ void Page::Charts(std::vector<Chart> charts) {
   }
   body_ += "</div>\n";
 }
-
-void Page::Draw(const Diagram& diagram) { body_ += diagram.Svg(Escaped) + "\n"; }
 
 void Page::Pictures(std::string_view title, std::string_view caption,
                     const std::vector<Picture>& pictures) {

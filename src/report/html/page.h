@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "lamella/base/map_shape.h"
-#include "report/html/diagram.h"
 
 namespace lamella::report {
 
@@ -81,6 +80,16 @@ struct Picture {
   std::vector<std::uint8_t> values;
 };
 
+// One node in a diagram of a directed acyclic graph, such as a layer of a net.
+struct Box {
+  std::string name;
+  std::string detail;
+  std::vector<std::size_t> from;  // the indices of the earlier boxes with an arrow into this one
+};
+
+// Returns plain text as HTML. All text on a page passes through this function.
+std::string Escaped(std::string_view text);
+
 // Elements are appended from top to bottom. Every string is plain text, which the page escapes.
 class Page {
  public:
@@ -91,7 +100,7 @@ class Page {
   void Cards(const std::vector<Card>& cards);
   void Table(std::string_view caption, const Cells& header, const std::vector<Cells>& rows);
   void Charts(std::vector<Chart> charts);
-  void Draw(const Diagram& diagram);
+  void Diagram(const std::vector<Box>& boxes);  // an inline SVG, laid out from top to bottom
   void Pictures(std::string_view title, std::string_view caption,
                 const std::vector<Picture>& pictures);
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/bind.h"
-#include "base/fail.h"
+#include "base/diagnostics.h"
 #include "base/strings.h"
 #include "report/html/sections/sections.h"
 
@@ -60,13 +60,6 @@ Reported Write(Analysis& analysis, const ScoredTable& scored, const Table& table
   return reported;
 }
 
-void Check(const ReportOptions& options) {
-  if (!options.surface.empty() &&
-      (options.surface.size() != 2 || options.surface[0] == options.surface[1])) {
-    Fail<UsageError>("--surface takes two columns");
-  }
-}
-
 }  // namespace
 
 std::vector<Option> ReportOptions::Declare() {
@@ -82,7 +75,6 @@ std::vector<Option> ReportOptions::Declare() {
 
 Reported Report(const Model& model, const std::filesystem::path& data, const ReportOptions& options,
                 const Control& control) {
-  Check(options);
   ThreadPool pool(control);
   Analysis analysis(model, options, pool);
   const auto reader =
@@ -96,7 +88,6 @@ Reported Report(const Model& model, const std::filesystem::path& data, const Rep
 
 Reported Report(const Model& model, const Table& table, const ReportOptions& options,
                 const Control& control) {
-  Check(options);
   ThreadPool pool(control);
   Analysis analysis(model, options, pool);
   return Write(analysis, analysis.model.Score(table, {options.weight}, analysis.scorer, pool),

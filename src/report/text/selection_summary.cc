@@ -17,8 +17,8 @@ namespace {
 
 using namespace report;
 
-std::string Spelled(const MetricValue& metric, const std::optional<Spread>& spread) {
-  return spread ? metric.Spelled(spread->mean) + " ± " + metric.Spelled(spread->deviation) : "";
+std::string PlusMinus(const MetricValue& metric) {
+  return metric.deviation ? " ± " + metric.Spelled(metric.deviation) : "";
 }
 
 // Returns the table for a single contender.
@@ -26,14 +26,12 @@ Grid SingleTable(const Contender& contender, std::size_t target) {
   const TargetInfo& info = contender.targets[target];
   Grid grid = {{info.name, "all folds", "mean ± std of the folds",
                 info.classes.empty() ? "baseline (mean)" : std::string(BaselineHeading(info))}};
-  const std::vector<MetricValue> metrics = MetricsOf(contender.pooled, contender.targets, target);
-  const auto spreads = SpreadsOf(metrics, contender.folds, contender.targets, target);
-  for (std::size_t i = 0; const MetricValue& metric : metrics) {
-    const std::string spread = Spelled(metric, spreads[i++]);
-    if (metric.worth_showing) {
-      grid.push_back(
-          {metric.label, metric.Spelled(metric.value), spread, metric.Spelled(metric.baseline)});
-    }
+  for (const MetricValue& metric :
+       MetricsOf(contender.pooled, contender.targets, target, contender.folds)) {
+    if (!metric.worth_showing) continue;
+    grid.push_back({metric.label, metric.Spelled(metric.value),
+                    metric.mean ? metric.Spelled(metric.mean) + PlusMinus(metric) : "",
+                    metric.Spelled(metric.baseline)});
   }
   return grid;
 }
@@ -44,16 +42,14 @@ Grid ComparisonTable(std::span<const Contender> contenders, std::size_t target) 
   Grid grid = {{contenders[0].targets[target].name}};
   std::vector<std::string> baselines = {"baseline"};
   for (const Contender& contender : contenders) {
-    const std::vector<MetricValue> metrics = MetricsOf(contender.pooled, contender.targets, target);
-    const auto spreads = SpreadsOf(metrics, contender.folds, contender.targets, target);
+    const auto metrics = MetricsOf(contender.pooled, contender.targets, target, contender.folds);
     grid.resize(1 + metrics.size());
     baselines.resize(grid.size());
     grid[0].push_back(contender.name);
     for (std::size_t i = 0; i < metrics.size(); ++i) {
       const MetricValue& metric = metrics[i];
       if (grid[1 + i].empty()) grid[1 + i].push_back(metric.label);
-      grid[1 + i].push_back(metric.Spelled(metric.value) +
-                            (spreads[i] ? " ± " + metric.Spelled(spreads[i]->deviation) : ""));
+      grid[1 + i].push_back(metric.Spelled(metric.value) + PlusMinus(metric));
       if (metric.worth_showing) baselines[1 + i] = metric.Spelled(metric.baseline);
     }
   }
@@ -114,8 +110,9 @@ std::string Summary(const CrossValidated& validated) {
             Layout(contenders.size() > 1 ? ComparisonTable(contenders, i) : SingleTable(best, i),
                    SIZE_MAX);
   }
-  if (contenders.size() > 1)
+  if (contenders.size() > 1) {
     text += "  Scores are pooled over all folds, ± the standard deviation between folds.\n\n";
+  }
   for (std::string_view label = "Compared";
        const auto& [other, lead, p_value, clear] : validated.comparisons) {
     text += Line(std::exchange(label, ""),
@@ -133,17 +130,14 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
   for (const Trial& trial : search.trials) {
     counts[trial.learner] += trial.folds > 0 || !trial.fault.empty() ? 1 : 0;
   }
-  std::vector<std::string> tried;
-  tried.reserve(counts.size());
-  for (const auto& [learner, count] : counts) {
-    tried.push_back(Count(count, "trial") + " of " + learner);
-  }
+  std::string tried;
+  for (const auto& [name, count] : counts) tried += Count(count, "trial") + " of " + name + ", ";
 
   std::string text =
       ReadLine(tuned.source, tuned.rows) + Line("Columns", "as seen in the training rows");
   text += ColumnTable(model.columns, model.targets) + "\n";
-  text += Line("Searched", fmt::format("{}, on {} of {}", fmt::join(tried, ", "), search.method,
-                                       Count(search.rows, "row")));
+  text += Line("Searched",
+               fmt::format("{}on {} of {}", tried, search.method, Count(search.rows, "row")));
   text += TrialTable(search);
   text += Line("Trained",
                fmt::format("{} ({}) on {}; {:.1f} s in all{}", model.learner,

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/overloaded.h"
 #include "lamella/base/text.h"
 #include "lamella/report/text.h"
-#include "report/metric_values.h"
 #include "report/text/layout.h"
 #include "report/wording.h"
 
@@ -24,15 +24,14 @@ std::string WhyItStopped(const Trained& trained) {
   const FitReport& fit = trained.fit;
   if (fit.stop == kEpochs && fit.epochs == 0) return "at once, with the initial weights";
   const bool validated = trained.validation && fit.kept_epoch > 0;
-  const std::map<StopReason, std::string_view> finished = {
+  const std::map<StopReason, std::string_view> reasons = {
       {kEpochs, "as planned"},
       {kEarlyStopping, validated ? "when the validation loss stopped improving"
                                  : "when the training loss stopped improving"},
       {kSmallError, "when the training loss fell below --stop-error"},
       {kNoChange, "when the training loss stopped changing"},
       {kSeparated, "when an epoch had no mistakes"},
-      {kConverged, "when the solver converged"}};
-  const std::map<StopReason, std::string_view> cut_short = {
+      {kConverged, "when the solver converged"},
       {kStepLimit, "at the iteration limit"},
       {kStalled, "when rounding errors stalled the solver"},
       {kTimeLimit, "at the time limit"},
@@ -43,53 +42,39 @@ std::string WhyItStopped(const Trained& trained) {
   } else if (fit.epochs > 0) {
     text = fmt::format("after {}, ", Count(fit.epochs, "epoch"));
   }
-  text += (finished.contains(fit.stop) ? finished : cut_short).at(fit.stop);
+  text += reasons.at(fit.stop);
   if (fit.kept_epoch > 0)
-    return fmt::format("{}; kept the weights of epoch {}", text, fit.kept_epoch);
-  return finished.contains(fit.stop) ? text : text + ", before convergence";
+    return text + fmt::format("; kept the weights of epoch {}", fit.kept_epoch);
+  return FellShort(fit.stop) ? text + ", before convergence" : text;
 }
 
-std::string Words(const std::string& text, const TargetInfo& /*target*/) { return text; }
-std::string Words(std::size_t count, const TargetInfo& /*target*/) { return std::to_string(count); }
-std::string Words(double number, const TargetInfo& /*target*/) {
-  return fmt::format("{:.7g}", number);
-}
-std::string Words(const Fact::ByClass& counts, const TargetInfo& target) {
-  std::vector<std::string> items(counts.size());
-  for (std::size_t k = 0; k < counts.size(); ++k) {
-    items[k] = fmt::format("{}: {}", target.classes[k], counts[k]);
-  }
-  return fmt::to_string(fmt::join(items, ", "));
-}
-
-template <class T>
-Grid RowsOf(const std::string& name, const T& value, const TargetInfo& target) {
-  return {{name, Words(value, target)}};
-}
-
-Grid RowsOf(const std::string& name, const Fact::Rankings& rankings, const TargetInfo& target) {
-  Grid grid;
-  for (std::size_t k = 0; k < rankings.size(); ++k) {
-    std::string label =
-        target.classes.empty() ? name : fmt::format("{} for {}", name, target.classes[k]);
-    for (const auto& [input, weight] : rankings[k]) {
-      grid.push_back({std::exchange(label, ""), fmt::format("{:<10.4g} {}", weight, input)});
+void AddRows(const Fact& fact, const std::vector<std::string>& classes, Grid& grid) {
+  std::string name = fact.name;
+  std::ranges::replace(name, '_', ' ');
+  const auto add_counts = [&](const Fact::ByClass& counts) {
+    grid.push_back({name, ""});
+    for (std::size_t k = 0; k < counts.size(); ++k) {
+      grid.back()[1] += fmt::format("{}{}: {}", k > 0 ? ", " : "", classes[k], counts[k]);
     }
-  }
-  return grid;
+  };
+  const auto add_rankings = [&](const Fact::Rankings& rankings) {
+    for (std::size_t k = 0; k < rankings.size(); ++k) {
+      std::string label = classes.empty() ? name : fmt::format("{} for {}", name, classes[k]);
+      for (const auto& [input, weight] : rankings[k]) {
+        grid.push_back({std::exchange(label, ""), fmt::format("{:<10.4g} {}", weight, input)});
+      }
+    }
+  };
+  const auto add_number = [&](double x) { grid.push_back({name, fmt::format("{:.7g}", x)}); };
+  const auto add_other = [&](const auto& value) { grid.push_back({name, fmt::to_string(value)}); };
+  std::visit(Overloaded{add_counts, add_rankings, add_number, add_other}, fact.value);
 }
 
 std::string Facts(const ModelInfo& model) {
   std::string text;
   for (const TargetInfo& target : model.targets) {
     Grid grid;
-    for (const Fact& fact : target.facts) {
-      std::string name = fact.name;
-      std::ranges::replace(name, '_', ' ');
-      const Grid rows =
-          std::visit([&](const auto& value) { return RowsOf(name, value, target); }, fact.value);
-      grid.insert(grid.end(), rows.begin(), rows.end());
-    }
+    for (const Fact& fact : target.facts) AddRows(fact, target.classes, grid);
     if (grid.empty()) continue;
     text += "\n" + Printable(target.one_class ? "Fit" : "Fit to " + target.name) + "\n" +
             Layout(grid, 2);
@@ -110,9 +95,7 @@ std::string Mistakes(const ModelInfo& model) {
 std::string RoleOfValidation(const Trained& trained) {
   const std::string_view chosen =
       trained.restarts && trained.restarts->kept ? "the epoch and the run" : "the epoch";
-  if (trained.out_of_fold) {
-    return fmt::format("out of fold; the same rows chose {}", chosen);
-  }
+  if (trained.out_of_fold) return fmt::format("out of fold; the same rows chose {}", chosen);
   if (trained.refitted) return "held out of a first fit; the model was then refitted to all rows";
   return trained.fit.kept_epoch > 0
              ? fmt::format("held out of the fit but used to choose {}", chosen)

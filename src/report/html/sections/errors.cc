@@ -81,8 +81,7 @@ struct ScoredRow {
   double weight;
 };
 
-// Returns the rows by falling score for a class. With no class, each row counts for its predicted
-// one.
+// Returns the rows by falling score for a class, or by default for the class predicted for each.
 std::vector<ScoredRow> ScoredRowsFor(const Analysis& analysis, std::optional<std::size_t> wanted) {
   const GroundTruth actual = analysis.actual();
   std::vector<ScoredRow> rows(actual.values.size());
@@ -145,8 +144,7 @@ Series Calibration(std::span<const ScoredRow> rows) {
 
 void AddForClasses(const Analysis& analysis, Page& page) {
   const std::vector<std::string>& classes = analysis.info().classes;
-  const ClassScores& scores =
-      std::get<Compared<ClassScores>>(analysis.evaluation.targets[analysis.target]).model;
+  const ClassScores& scores = analysis.scores<ClassScores>().model;
   (classes.size() <= kMostClassesInMatrix ? AddConfusion : AddFrequentConfusions)(scores.confusion,
                                                                                   classes, page);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/parse/numbers.h"
 #include "pipeline/forecast/forecasting.h"
 #include "report/html/sections/sections.h"
 #include "report/text/layout.h"

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/strings.h"
+#include "features/temporal/calendar.h"
 #include "pipeline/explain/probe.h"
-#include "report/html/axes.h"
 #include "report/html/sections/sections.h"
 
 namespace lamella::report {
@@ -26,8 +25,8 @@ void AddImportanceTable(const Importance& importance, Page& page) {
   const std::size_t all = importance.columns.size() + importance.unmeasured;
   page.Paragraph(fmt::format(
       "Each column was shuffled in turn among {} rows, on which {} is {}. The longer its bar, the "
-      "worse that made the score. "
-      "Correlated columns share their importance, and none of this shows causation.{}",
+      "worse that made the score. Correlated columns share their importance, and none of this "
+      "shows causation.{}",
       Number(static_cast<double>(importance.rows)),
       importance.metric == "rmse" ? "RMSE" : importance.metric, Number(importance.score, 3),
       shown < all
@@ -61,7 +60,10 @@ struct Sweep {
 
 Sweep SweepOf(const Analysis& analysis, const Attribute& attribute) {
   const FeatureColumn& input = FeatureFor(analysis.model, attribute.column);
-  Sweep sweep{AxisFor(input, "")};
+  Sweep sweep;
+  if (const DateForm* date = input.encoder->date_form()) {
+    sweep.axis.kind = date->has_dates ? Axis::Kind::kDate : Axis::Kind::kTime;
+  }
   if (const auto categories = input.encoder->categories(); !categories.empty()) {
     for (const std::string& name :
          categories.first(std::min(categories.size(), ColumnDistribution::kParts))) {
@@ -70,7 +72,7 @@ Sweep SweepOf(const Analysis& analysis, const Attribute& attribute) {
     }
     return sweep;
   }
-  const std::vector<double> values = SortedFinite(NumbersOf(analysis, analysis.sample, attribute));
+  const std::vector<double> values = SortedFinite(analysis.NumbersOf(attribute));
   for (std::size_t i = 0; i < kMostSteps && !values.empty(); ++i) {
     // The sweep covers the 2nd to the 98th percentile, or the whole range if those are equal.
     const bool flat = values[values.size() / 50] == values[values.size() * 49 / 50];

@@ -16,8 +16,8 @@ constexpr std::size_t kMostBoxes = 60;
 constexpr std::size_t kMostPictures = 48;
 constexpr std::size_t kMostPixels = 100'000;
 
-Diagram DiagramOf(std::span<const LayerInfo> layers) {
-  Diagram diagram;
+std::vector<Box> BoxesOf(std::span<const LayerInfo> layers) {
+  std::vector<Box> boxes;
   for (const LayerInfo& layer : layers) {
     std::string detail = layer.kind == "input" ? "" : layer.kind + " ";
     if (layer.kind == "window") {
@@ -27,13 +27,12 @@ Diagram DiagramOf(std::span<const LayerInfo> layers) {
     if (!layer.activation.empty()) detail += ", " + layer.activation;
     if (!layer.tie.empty()) detail += ", tied to " + layer.tie;
     if (layer.frozen) detail += ", frozen";
-    Diagram::Box& box =
-        diagram.boxes.emplace_back(Diagram::Box{Brief(layer.name, 28), Brief(detail, 42)});
+    Box& box = boxes.emplace_back(Box{Brief(layer.name, 28), Brief(detail, 42)});
     for (const std::string& name : layer.from) {
       box.from.push_back(std::ranges::find(layers, name, &LayerInfo::name) - layers.begin());
     }
   }
-  return diagram;
+  return boxes;
 }
 
 // Shades weights from black for the most negative, through grey for zero, to white.
@@ -143,7 +142,7 @@ void AddNetwork(const Analysis& analysis, Page& page) {
   const std::vector<LayerInfo> layers = net->model.predictor->Require<HasLayers>().Layers();
   page.Section(singles.size() > 1 || info.settings.at("members") != "1" ? "Inside the first net"
                                                                         : "Inside the net");
-  if (layers.size() <= kMostBoxes) page.Draw(DiagramOf(layers));
+  if (layers.size() <= kMostBoxes) page.Diagram(BoxesOf(layers));
   AddFirstWeights(*net->model.predictor, layers, page);
   if (info.curves.history.charts.empty()) {
     return page.Paragraph(

@@ -14,7 +14,6 @@
 #include "data/column_lookup.h"
 #include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
-#include "report/html/axes.h"
 #include "report/html/sections/sections.h"
 
 namespace lamella::report {
@@ -40,7 +39,7 @@ std::optional<Side> SideOf(const Analysis& analysis, const Attribute& attribute)
   if (FeatureFor(analysis.model, attribute.column).encoder->date_form() != nullptr) {
     return std::nullopt;
   }
-  std::vector<double> values = NumbersOf(analysis, analysis.sample, attribute);
+  std::vector<double> values = analysis.NumbersOf(attribute);
   std::vector<double> sorted = SortedFinite(values);
   if (sorted.empty() || sorted.front() == sorted.back()) return std::nullopt;
   Point range = {sorted[sorted.size() / 100], sorted[sorted.size() - 1 - sorted.size() / 100]};
@@ -239,8 +238,7 @@ Regions OfRegression(std::span<const double> values, Plane& plane) {
 
 std::vector<Series> Dots(const Analysis& analysis, std::span<const Side> sides,
                          std::span<const std::size_t> classes) {
-  const TargetValues actual =
-      analysis.model.targets()[analysis.target].Read(analysis.sample, analysis.missing());
+  const TargetValues actual = analysis.encoder().Read(analysis.sample, analysis.missing());
   std::vector<Series> all(std::max<std::size_t>(classes.size(), 1), {"", Series::Mark::kDots});
   for (std::size_t i = 0; i < classes.size() && !analysis.info().one_class; ++i) {
     all[i].name = Brief(analysis.info().classes[classes[i]], 24);

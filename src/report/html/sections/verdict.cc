@@ -1,7 +1,7 @@
 // The section that opens the report: the score with its confidence interval, a comparison with the
 // baseline, and whether the rows were seen in training.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -76,12 +76,8 @@ auto HitsOf(const Analysis& analysis) {
   };
 }
 
-const Compared<ClassScores>& ClassScoresOf(const Analysis& analysis) {
-  return std::get<Compared<ClassScores>>(analysis.evaluation.targets[analysis.target]);
-}
-
 std::size_t MajorityClass(const Analysis& analysis) {
-  const std::vector<double>& shares = analysis.model.targets()[analysis.target].baseline;
+  const std::vector<double>& shares = analysis.encoder().baseline;
   return std::ranges::max_element(shares) - shares.begin();
 }
 
@@ -111,7 +107,7 @@ Verdict ByAccuracy(const Analysis& analysis) {
       lead.IsClearlyNotZero() &&
       (differing > 100 || BinomialTail(std::max(counts[0], counts[2]), differing, 0.5) < 0.025);
   const bool better = clear && lead.value > 0;
-  const auto& [model, baseline] = ClassScoresOf(analysis);
+  const auto& [model, baseline] = analysis.scores<ClassScores>();
   const std::string guess = Quoted(analysis.info().classes[majority]);
   const auto [low, high] = accuracy.Interval();
   Verdict verdict{
@@ -142,14 +138,14 @@ Point IntervalOfAuc(const Analysis& analysis) {
                                               actual);
   Mean auc(actual, [&](std::size_t row) { return by_row[row]; });
   const double most_trials =
-      std::pow(0.5 / AucErrorByChance(ClassScoresOf(analysis).model, auc.rows), 2);
+      std::pow(0.5 / AucErrorByChance(analysis.scores<ClassScores>().model, auc.rows), 2);
   const double trials = auc.value * (1 - auc.value) / (auc.error * auc.error);
   auc.rows = auc.error > 1e-9 ? std::clamp(trials, 1.0, std::max(most_trials, 1.0)) : most_trials;
   return auc.Interval();
 }
 
 Verdict ByAuc(const Analysis& analysis) {
-  const auto& [model, baseline] = ClassScoresOf(analysis);
+  const auto& [model, baseline] = analysis.scores<ClassScores>();
   const Mean accuracy(analysis.actual(), HitsOf(analysis));
   if (!model.auc || std::isinf(AucErrorByChance(model, accuracy.rows))) {
     return {
@@ -186,20 +182,14 @@ Verdict ByAuc(const Analysis& analysis) {
 // Accuracy misleads if a class is rare, in training or in these rows, or if the model was trained
 // to give up accuracy for another metric.
 bool AccuracyMisleads(const Analysis& analysis) {
-  const GroundTruth actual = analysis.actual();
-  std::vector<double> weights(analysis.info().classes.size());
-  for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    if (actual.values[row] < 0) continue;
-    weights[static_cast<std::size_t>(actual.values[row])] += actual.weights[row];
-  }
-  return HasRareClass(weights) ||
-         HasRareClass(analysis.model.targets()[analysis.target].baseline) ||
+  return HasRareClass(analysis.class_weights) || HasRareClass(analysis.encoder().baseline) ||
          analysis.info().threshold || analysis.model.info().preparation.contains("class-weight");
 }
 
 Verdict OnClasses(const Analysis& analysis) {
   if (analysis.info().one_class) return OnOutliers(analysis);
-  const bool ranks = AccuracyMisleads(analysis) && !ClassScoresOf(analysis).model.confusion.empty();
+  const bool ranks =
+      AccuracyMisleads(analysis) && !analysis.scores<ClassScores>().model.confusion.empty();
   Verdict verdict = ranks ? ByAuc(analysis) : ByAccuracy(analysis);
   const GroundTruth actual = analysis.actual();
   if (const Mean unknown(actual,
@@ -215,8 +205,7 @@ Verdict OnClasses(const Analysis& analysis) {
 
 Verdict OnRegression(const Analysis& analysis) {
   const GroundTruth actual = analysis.actual();
-  const auto& [model, baseline] =
-      std::get<Compared<RegressionScores>>(analysis.evaluation.targets[analysis.target]);
+  const auto& [model, baseline] = analysis.scores<RegressionScores>();
   const std::span<const double> guesses = analysis.scorer.baseline(analysis.target);
   const bool naive = analysis.model.info().series.has_value();
   const std::string guessing = naive ? "repeating the last value" : "always guessing the mean";
@@ -331,11 +320,7 @@ std::vector<std::string> AddVerdict(const Analysis& analysis, Page& page) {
                     drifted.size() > 1 ? "have" : "has"));
   }
   page.Section("Verdict");
-  std::string text;
-  for (const std::string& sentence : verdict.sentences) {
-    text += (text.empty() ? "" : " ") + sentence;
-  }
-  page.Paragraph(text, true);
+  page.Paragraph(fmt::to_string(fmt::join(verdict.sentences, " ")), true);
   page.Cards(verdict.cards);
   if (!analysis.options.weight.empty()) {
     page.Paragraph(

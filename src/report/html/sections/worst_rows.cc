@@ -70,8 +70,7 @@ void AddWorstRows(const Analysis& analysis, Page& page) {
     header.push_back({Brief(attribute.Name()), CellOf(table, attribute, 0).look});
   }
 
-  const TargetValues actual =
-      analysis.model.targets()[analysis.target].Read(table, analysis.missing());
+  const TargetValues actual = analysis.encoder().Read(table, analysis.missing());
   std::vector<Cells> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
