@@ -107,8 +107,10 @@ class Model:
         self, table: Table, count: int, jobs: int | None
     ) -> tuple[list[tuple[list[str], _Doubles]], _Diagnostics]:
         """For each target, the columns and their effects, row after row."""
-    def importance(self, table: Table, weight: str, jobs: int | None) -> tuple[str, _Diagnostics]:
-        """As the JSON of `evaluate --importance`."""
+    def evaluate(
+        self, table: Table, settings: Mapping[str, str], jobs: int | None
+    ) -> tuple[str, _Diagnostics]:
+        """The JSON of `lamella evaluate`."""
     def report(
         self, table: Table, settings: Mapping[str, str], jobs: int | None
     ) -> tuple[tuple[str, list[str]], _Diagnostics]:
@@ -125,9 +127,6 @@ class Model:
         self, table: Table, steps: int, interval: float | None, jobs: int | None
     ) -> tuple[tuple[list[str], list[str], list[str], list[tuple[list[float], ...]]], _Diagnostics]:
         """The header, each row's series and time, and each target's values and interval bounds."""
-    def backtest(
-        self, table: Table, steps: int | None, jobs: int | None
-    ) -> tuple[str, _Diagnostics]: ...
     def layers(self) -> list[tuple[str, int, str]]:
         """Each layer's name and size, and the name of its weight tensor if it has one."""
     def weights(self) -> dict[str, NDArray[Any]]: ...

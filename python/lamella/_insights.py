@@ -59,7 +59,8 @@ class Insights:
     def importance(self, X: Any, y: Any, sample_weight: Any = None) -> Importance:
         """How much worse the score on these rows gets when each of X's columns is shuffled."""
         table, weight = self._labelled(X, y, sample_weight)
-        text = self._call_model(lambda: self._fitted().importance(table, weight, self.n_jobs))
+        settings = {"weight": weight, "importance": "true"}
+        text = self._call_model(lambda: self._fitted().evaluate(table, settings, self.n_jobs))
         found = json.loads(text)["importance"]
         columns = found["columns"]
         figures = (np.array([c[key] for c in columns]) for key in ("importance", "standard_error"))

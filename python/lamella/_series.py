@@ -128,7 +128,8 @@ class Forecaster(Exports, BaseEstimator):
 
     def backtest(self, X: Any, steps: int | None = None) -> dict[str, Any]:
         """Returns what `lamella evaluate --json` prints: the scores for each horizon."""
-        text = self._call_model(lambda model, table, jobs: model.backtest(table, steps, jobs), X)
+        settings = {} if steps is None else {"steps": str(steps)}
+        text = self._call_model(lambda model, table, jobs: model.evaluate(table, settings, jobs), X)
         return dict(json.loads(text))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -14,11 +14,8 @@
 
 namespace lamella::python {
 
-void BindOptions(nanobind::module_& module);
 void BindTable(nanobind::module_& module);
 void BindModel(nanobind::module_& module);
-void BindExport(nanobind::module_& module);
 void BindTraining(nanobind::module_& module);
-void BindSelection(nanobind::module_& module);
 
 }  // namespace lamella::python

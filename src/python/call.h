@@ -25,7 +25,6 @@ class Call {
   explicit Call(Jobs jobs, nb::handle show = nb::none());
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call() = default;
 
   // Returns work(control). If the work fails after Python has raised, Python's exception wins.
   template <class Work>

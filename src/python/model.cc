@@ -1,20 +1,24 @@
-// Binds Model: its predictions, its description and weights, and its file.
+// Binds Model: its predictions, its description and weights, its file and its exports.
 
 #include <array>
 #include <cstdint>
 #include <map>
 #include <utility>
 
-#include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/call.h"
-#include "python/results.h"
+#include "python/convert.h"
 
 namespace lamella::python {
 namespace {
 
 using namespace nb::literals;
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <class T>
+std::vector<T> VectorOf(std::span<const T> items) {
+  return {items.begin(), items.end()};
+}
 
 // Returns work(rows, control), where the rows are a table or a matrix.
 template <class Work>
@@ -28,31 +32,20 @@ auto CallOnRows(nb::handle rows, Jobs jobs, const Work& work) {
   return run(MatrixOf(grid));
 }
 
-Predictions PredictionsOf(const Model& model, nb::handle rows, Jobs jobs) {
-  return CallOnRows(rows, jobs, [&](const auto& own, const Control& control) {
+// In these two, kToArrays is PredictionArrays or ClassScoreArrays.
+template <auto kToArrays>
+nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
+  Predictions predictions = CallOnRows(rows, jobs, [&](const auto& own, const Control& control) {
     return model.Predict(own, control);
   });
+  return Reply(kToArrays(std::move(predictions.targets)), predictions);
 }
 
-nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
-  Predictions predictions = PredictionsOf(model, rows, jobs);
-  return Reply(PredictionArrays(std::move(predictions.targets)), predictions);
-}
-
-nb::tuple ScoreClasses(const Model& model, nb::handle rows, Jobs jobs) {
-  const Predictions predictions = PredictionsOf(model, rows, jobs);
-  return Reply(ClassScoreArrays(predictions.targets, model.info().targets), predictions);
-}
-
-// The two step functions keep the GIL, which guards the state.
+// It keeps the GIL, which guards the state.
+template <auto kToArrays>
 nb::tuple Step(const Model& model, const Table& table, State& state) {
   Predictions predictions = model.Step(table, state);
-  return Reply(PredictionArrays(std::move(predictions.targets)), predictions);
-}
-
-nb::tuple StepAndScore(const Model& model, const Table& table, State& state) {
-  const Predictions predictions = model.Step(table, state);
-  return Reply(ClassScoreArrays(predictions.targets, model.info().targets), predictions);
+  return Reply(kToArrays(std::move(predictions.targets)), predictions);
 }
 
 nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Jobs jobs) {
@@ -71,11 +64,11 @@ nb::tuple Explain(const Model& model, const Table& table, std::size_t count, Job
   return Reply(targets, all);
 }
 
-nb::tuple MeasureImportance(const Model& model, const Table& table, const std::string& weight,
-                            Jobs jobs) {
-  const Evaluation evaluation = Call(jobs).RunWhole([&](const Control& control) {
-    return model.Evaluate(table, {.weight = weight, .importance = true}, control);
-  });
+nb::tuple Evaluate(const Model& model, const Table& table, const Settings& settings, Jobs jobs) {
+  EvaluateOptions options;
+  Apply(settings, options.Declare(), "an evaluation");
+  const Evaluation evaluation = Call(jobs).RunWhole(
+      [&](const Control& control) { return model.Evaluate(table, options, control); });
   return Reply(ToJson(model, evaluation), evaluation);
 }
 
@@ -97,24 +90,24 @@ nb::tuple Decide(const Model& model, nb::handle rows, Jobs jobs) {
   return Reply(ToArray(std::move(decisions.values), shape), decisions);
 }
 
-nb::tuple ReplyWith(Readings readings, std::size_t rows) {
-  const std::array shape = {rows, readings.names.size()};
-  return Reply(nb::make_tuple(readings.names, ToArray(std::move(readings.values), shape)),
-               readings);
+// Returns the names and the matrix of work(control), which gives input gradients or activations.
+template <class Work>
+nb::tuple ReplyWithReadings(const Table& table, Jobs jobs, const Work& work) {
+  Readings all = Call(jobs).RunWhole(work);
+  const std::array shape = {table.rows(), all.names.size()};
+  return Reply(nb::make_tuple(all.names, ToArray(std::move(all.values), shape)), all);
 }
 
 nb::tuple Slopes(const Model& model, const Table& table, Jobs jobs) {
-  return ReplyWith(
-      Call(jobs).RunWhole([&](const Control& control) { return model.Slopes(table, control); }),
-      table.rows());
+  return ReplyWithReadings(table, jobs,
+                           [&](const Control& control) { return model.Slopes(table, control); });
 }
 
 nb::tuple Activations(const Model& model, const Table& table,
                       const std::vector<std::string>& layers, Jobs jobs) {
-  return ReplyWith(Call(jobs).RunWhole([&](const Control& control) {
+  return ReplyWithReadings(table, jobs, [&](const Control& control) {
     return model.Activations(table, layers, control);
-  }),
-                   table.rows());
+  });
 }
 
 nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
@@ -127,13 +120,6 @@ nb::tuple Forecast(const Model& model, const Table& table, std::int64_t steps,
     targets.append(nb::make_tuple(values, lower, upper));
   }
   return Reply(nb::make_tuple(all.columns, all.sequences, all.times, targets), all);
-}
-
-nb::tuple RunBacktest(const Model& model, const Table& table, std::optional<std::int64_t> steps,
-                      Jobs jobs) {
-  const Evaluation evaluation = Call(jobs).RunWhole(
-      [&](const Control& control) { return model.Evaluate(table, {.steps = steps}, control); });
-  return Reply(ToJson(model, evaluation), evaluation);
 }
 
 nb::object VoteScoresOf(const nb::ndarray<const double, nb::ndim<2>, nb::c_contig>& decisions,
@@ -201,6 +187,40 @@ void FromBytes(Model* model, const nb::bytes& bytes) {
   new (model) Model(Model::FromBytes(view));
 }
 
+nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
+                      const Settings& settings, const Table* rows, Jobs jobs) {
+  ExportOptions options;
+  Apply(settings, options.Declare(), "an export");
+  const Exported exported = Call(jobs).RunWhole([&](const Control& control) {
+    return rows != nullptr ? Export(model, path, options, *rows, control)
+                           : Export(model, path, options, control);
+  });
+  return Reply(exported.findings, exported);
+}
+
+nb::dict Feeds(const Model& model, const Table& rows) {
+  nb::dict all;
+  for (ExportInput& raw_input : ExportInputsFor(model, rows)) {
+    const std::array shape = {rows.rows(), raw_input.width};
+    all[raw_input.name.c_str()] = std::visit(
+        [&]<class T>(std::vector<T>& cells) {
+          if constexpr (std::is_arithmetic_v<T>) {
+            return ToArray(std::move(cells), shape);
+          } else {
+            return nb::cast(cells);
+          }
+        },
+        raw_input.cells);
+  }
+  return all;
+}
+
+void WriteText(const std::filesystem::path& path, std::string_view text) {
+  OutputFile file(path);
+  file.Write(text);
+  file.Commit();
+}
+
 void BindInfo(nb::module_& module) {
   nb::class_<ColumnInfo>(module, "ColumnInfo")
       .def_ro("name", &ColumnInfo::name)
@@ -252,6 +272,10 @@ void BindInfo(nb::module_& module) {
 
 void BindModel(nb::module_& module) {
   BindInfo(module);
+  module.def("export", WriteExport, "model"_a, "path"_a, "settings"_a, "rows"_a.none(),
+             "jobs"_a.none());
+  module.def("write_text", WriteText, "path"_a, "text"_a, Unlocked());
+  module.def("feeds", Feeds, "model"_a, "rows"_a);
   module.def("vote_scores", VoteScoresOf, "decisions"_a, "classes"_a);
   nb::class_<State>(
       module, "State",
@@ -271,27 +295,20 @@ void BindModel(nb::module_& module) {
       .def("__setstate__", FromBytes)
       .def("__repr__", &Model::Describe)
       .def_prop_ro("info", &Model::info)
-      .def_prop_ro("members",
-                   [](const Model& model) {
-                     return std::vector(model.members().begin(), model.members().end());
-                   })
-      .def("predict", Predict, "rows"_a, "jobs"_a.none())
-      .def("class_scores", ScoreClasses, "rows"_a, "jobs"_a.none())
-      .def("step", Step, "table"_a, "state"_a)
-      .def("step_class_scores", StepAndScore, "table"_a, "state"_a)
+      .def_prop_ro("members", [](const Model& model) { return VectorOf(model.members()); })
+      .def_prop_ro("shares", [](const Model& model) { return VectorOf(model.shares()); })
+      .def("predict", Predict<PredictionArrays>, "rows"_a, "jobs"_a.none())
+      .def("class_scores", Predict<ClassScoreArrays>, "rows"_a, "jobs"_a.none())
+      .def("step", Step<PredictionArrays>, "table"_a, "state"_a)
+      .def("step_class_scores", Step<ClassScoreArrays>, "table"_a, "state"_a)
       .def("decide", Decide, "rows"_a, "jobs"_a.none())
       .def("explain", Explain, "table"_a, "count"_a, "jobs"_a.none())
       .def("slopes", Slopes, "table"_a, "jobs"_a.none())
       .def("activations", Activations, "table"_a, "layers"_a, "jobs"_a.none())
       .def("forecast", Forecast, "table"_a, "steps"_a, "interval"_a.none(), "jobs"_a.none())
-      .def("backtest", RunBacktest, "table"_a, "steps"_a.none(), "jobs"_a.none())
       .def("layers", Layers)
-      .def("importance", MeasureImportance, "table"_a, "weight"_a, "jobs"_a.none())
+      .def("evaluate", Evaluate, "table"_a, "settings"_a, "jobs"_a.none())
       .def("report", WriteReport, "table"_a, "settings"_a, "jobs"_a.none())
-      .def_prop_ro("shares",
-                   [](const Model& model) {
-                     return std::vector(model.shares().begin(), model.shares().end());
-                   })
       .def("weights", Weights)
       .def("inputs", Inputs);
 }

@@ -2,9 +2,8 @@
 
 #include <exception>
 
-#include "lamella/lamella.h"
 #include "python/bindings.h"
-#include "python/results.h"
+#include "python/convert.h"
 
 // NOLINTNEXTLINE: the names and the code are nanobind's
 NB_MODULE(_core, module) {
@@ -20,10 +19,7 @@ NB_MODULE(_core, module) {
     }
   });
   module.attr("version") = std::string(lamella::Version());
-  lamella::python::BindOptions(module);
   lamella::python::BindTable(module);
   lamella::python::BindModel(module);
-  lamella::python::BindExport(module);
   lamella::python::BindTraining(module);
-  lamella::python::BindSelection(module);
 }

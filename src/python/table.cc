@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/convert.h"
 
 namespace lamella::python {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Converts between NumPy's arrays and the library's matrices and vectors, without copying.
+// These functions convert between NumPy's arrays and the library's matrices and vectors, without
+// copying, and turn the library's predictions and diagnostics into Python objects.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -48,6 +49,26 @@ template <class T>
 nb::object ToArray(std::vector<T> values) {
   const std::size_t size = values.size();
   return ToArray(std::move(values), {&size, 1});
+}
+
+// Returns an array for each target, with its predicted values or the indices of its classes.
+nb::list PredictionArrays(std::vector<TargetPredictions> targets);
+
+// Returns an array of rows x classes for each target, with probabilities or else with scores.
+nb::list ClassScoreArrays(std::span<const TargetPredictions> targets);
+
+// Cuts a message into pieces that alternate between plain text and the name of an option, so that
+// the package can spell each option as its parameter. The first and last pieces are text.
+nb::list Pieces(const Message& message);
+
+// A diagnostic becomes a tuple of its severity, its code and the pieces of its message.
+nb::tuple ToPython(const Diagnostic& diagnostic);
+nb::list ToPython(const Diagnostics& diagnostics);
+
+// Returns the pair that most methods of a model give: a value, and the diagnostics of `result`.
+template <class Value, class Result>
+nb::tuple Reply(Value&& value, const Result& result) {
+  return nb::make_tuple(std::forward<Value>(value), ToPython(result.diagnostics));
 }
 
 }  // namespace lamella::python

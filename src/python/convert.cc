@@ -1,10 +1,9 @@
-#include "python/results.h"
+#include "python/convert.h"
 
 #include <array>
 #include <numeric>
 #include <utility>
 
-#include "python/arrays.h"
 #include "python/bindings.h"
 
 namespace lamella::python {
@@ -18,12 +17,11 @@ nb::list PredictionArrays(std::vector<TargetPredictions> targets) {
   return arrays;
 }
 
-nb::list ClassScoreArrays(std::span<const TargetPredictions> targets,
-                          std::span<const TargetInfo> infos) {
+nb::list ClassScoreArrays(std::span<const TargetPredictions> targets) {
   nb::list arrays;
-  for (std::size_t i = 0; const TargetPredictions& target : targets) {
-    const std::size_t classes = infos[i++].classes.size();
+  for (const TargetPredictions& target : targets) {
     const std::vector<float>& given = target.scores.empty() ? target.probabilities : target.scores;
+    const std::size_t classes = target.labels.empty() ? 0 : given.size() / target.labels.size();
     std::vector<double> scores(given.begin(), given.end());
     // Probabilities that sum to 1 as floats are renormalised to do so as doubles.
     for (std::size_t at = 0; at < target.probabilities.size(); at += classes) {
