@@ -7,12 +7,9 @@
 
 #include "base/bind.h"
 #include "base/fail.h"
-#include "base/overloaded.h"
 #include "base/strings.h"
-#include "formats/c/c_source.h"
 #include "formats/c/c_text.h"
-#include "formats/libsvm/export.h"
-#include "formats/onnx/onnx.h"
+#include "formats/writers.h"
 
 namespace lamella {
 namespace {
@@ -30,24 +27,18 @@ std::string ChangeInScore(const Evaluation& before, const Evaluation& after, std
   const auto change = [](std::string_view name, double from, double to) {
     return fmt::format("{} from {:.5g} to {:.5g}", name, from, to);
   };
-  const auto of_later = [&]<class Scores>(const Scores& /*like*/) -> const Scores& {
-    return std::get<Scores>(after.targets[target]);
-  };
-  return std::visit(
-      Overloaded{[&](const Compared<ClassScores>& old) {
-                   const ClassScores& now = of_later(old).model;
-                   return change("accuracy", old.model.accuracy, now.accuracy) +
-                          (now.log_loss ? " and the " +
-                                              change("log-loss", *old.model.log_loss, *now.log_loss)
-                                        : "");
-                 },
-                 [&](const Compared<RegressionScores>& old) {
-                   return change("RMSE", old.model.rmse, of_later(old).model.rmse);
-                 },
-                 [&](const OutlierScores& old) {
-                   return change("share of outliers", old.outliers, of_later(old).outliers);
-                 }},
-      before.targets[target]);
+  if (const auto* old = std::get_if<OutlierScores>(&before.targets[target])) {
+    return change("share of outliers", old->outliers,
+                  std::get<OutlierScores>(after.targets[target]).outliers);
+  }
+  if (const auto* old = std::get_if<Compared<RegressionScores>>(&before.targets[target])) {
+    return change("RMSE", old->model.rmse,
+                  std::get<Compared<RegressionScores>>(after.targets[target]).model.rmse);
+  }
+  const ClassScores& old = std::get<Compared<ClassScores>>(before.targets[target]).model;
+  const ClassScores& now = std::get<Compared<ClassScores>>(after.targets[target]).model;
+  return change("accuracy", old.accuracy, now.accuracy) +
+         (now.log_loss ? " and the " + change("log-loss", *old.log_loss, *now.log_loss) : "");
 }
 
 class Exporter {
@@ -91,8 +82,7 @@ class Exporter {
     if (rows_ == nullptr) {
       AddDiagnostic(result_, Note("quantization-unmeasured",
                                   "rounding the weights changes the predictions; give labelled "
-                                  "rows in --data to see how "
-                                  "much"));
+                                  "rows in --data to see how much"));
       return;
     }
     const Evaluation before = exact.Evaluate(*rows_, {}, pool_.control());
@@ -151,21 +141,15 @@ class Exporter {
   }
 
   void WriteLibsvm() {
-    const libsvm::ModelConverter converter(model_.impl());
-    Write(path_, converter.ModelText(pool_));
-    AddDiagnostics(result_, converter.diagnostics());
-    if (const std::string range = converter.RangeText(); !range.empty()) {
-      Write(path_.string() + ".range", range);
+    const libsvm::Files files = libsvm::Write(model_.impl(), rows_, pool_);
+    Write(path_, files.model);
+    AddDiagnostics(result_, files.diagnostics);
+    if (!files.range.empty()) {
+      Write(path_.string() + ".range", files.range);
       result_.findings.push_back(fmt::format(
           "Scale raw rows with svm-scale -r {}.range before svm-predict.", path_.string()));
-    } else {
-      AddDiagnostic(
-          result_,
-          Note("libsvm-no-range-file",
-               "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
-               "writes rows as svm-predict needs them"));
     }
-    if (rows_ != nullptr) Write(path_.string() + ".rows", converter.RowsText(*rows_, pool_));
+    if (rows_ != nullptr) Write(path_.string() + ".rows", files.rows);
     for (const fs::path beside : {path_.string() + ".range", path_.string() + ".rows"}) {
       if (!fs::exists(beside) || std::ranges::count(result_.files, beside) > 0) continue;
       Fail<UsageError>("{} would not fit this export; remove it, or give the export another name",

@@ -90,9 +90,7 @@ std::vector<std::vector<std::size_t>> LastUsesIn(const ops::Program& program) {
   for (const ops::Output& output : program.outputs) last[output.op] = SIZE_MAX;
   std::vector<std::vector<std::size_t>> last_uses(last.size());
   for (std::size_t at = 0; at < last.size(); ++at) {
-    if (last[at] != SIZE_MAX && !NeedsNoStorage(program, at)) {
-      last_uses[last[at]].push_back(at);
-    }
+    if (last[at] != SIZE_MAX && !NeedsNoStorage(program, at)) last_uses[last[at]].push_back(at);
   }
   return last_uses;
 }
@@ -216,9 +214,8 @@ class BodyWriter {
   void Elementwise(std::size_t at, const Op& op) {
     std::array<std::string, 3> operands;
     std::ranges::transform(op.operands, operands.begin(), [&](std::size_t own) { return At(own); });
-    const bool same =
-        // C compilers would warn of x == x.
-        op.kind == Kind::kEqual && op.operands[0] == op.operands[1];
+    // C compilers would warn of x == x.
+    const bool same = op.kind == Kind::kEqual && op.operands[0] == op.operands[1];
     const std::string_view formula = same ? "!isnan({2})"
                                           : kFormulas.at(static_cast<std::size_t>(op.kind) -
                                                          static_cast<std::size_t>(Kind::kCast));

@@ -1,4 +1,4 @@
-#include "formats/c/c_source.h"
+// Writes the header and the source file of a C export, around the body that c_body.cc generates.
 
 #include <fmt/format.h>
 
@@ -9,6 +9,7 @@
 #include "base/strings.h"
 #include "formats/c/c_body.h"
 #include "formats/c/known_answers.h"
+#include "formats/writers.h"
 #include "lamella/base/version.h"
 
 namespace lamella::c99 {

@@ -17,10 +17,9 @@ constexpr std::string_view kReserved =
     "enum errno explicit export extern false float for friend goto i386 if imaginary inline int "
     "int32_t linux long math_errhandling mutable namespace new noexcept noreturn not not_eq "
     "nullptr operator or or_eq private protected public register reinterpret_cast requires "
-    "restrict return "
-    "short signed size_t sizeof static static_assert static_cast stderr stdin stdout struct switch "
-    "template this thread_local throw true try typedef typeid typename typeof typeof_unqual union "
-    "unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
+    "restrict return short signed size_t sizeof static static_assert static_cast stderr stdin "
+    "stdout struct switch template this thread_local throw true try typedef typeid typename typeof "
+    "typeof_unqual union unix unsigned using virtual void volatile wchar_t while xor xor_eq ";
 
 }  // namespace
 
@@ -35,7 +34,8 @@ std::string Identifiers::Add(std::string_view name) {
   word.resize(std::min(word.size(), kLongest));
   if (word.ends_with('_')) word.pop_back();
   if (word.empty() || IsDigit(word[0])) word.insert(0, "x");
-  std::string own = kReserved.find(" " + word + " ") == std::string_view::npos ? word : word + "_";
+  const bool reserved = kReserved.find(fmt::format(" {} ", word)) != std::string_view::npos;
+  std::string own = reserved ? word + "_" : word;
   while (!taken_.insert(own).second) own = fmt::format("{}_{}", word, 1 + ++repeats_[word]);
   return own;
 }
@@ -49,7 +49,7 @@ std::string Literal(std::string_view text) {
     const bool plain =
         c >= ' ' && c <= '~' && std::string_view("\"\\?*").find(c) == std::string_view::npos;
     const std::string escaped = fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-    literal += as_list ? "'" + escaped + "', " : plain ? std::string(1, c) : escaped;
+    literal += as_list ? fmt::format("'{}', ", escaped) : plain ? std::string(1, c) : escaped;
   }
   return literal + (as_list ? "0}" : "\"");
 }

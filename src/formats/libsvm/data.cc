@@ -50,6 +50,17 @@ bool Data::Append(TextStream& text, std::size_t labels, ThreadPool& pool) {
   return !pieces.empty();
 }
 
+svm::RowSource Data::View() const {
+  return {rows_.size(), std::size_t{highest_} + 1,
+          [this](std::size_t row, svm::RowBuffer&) { return rows_[row].entries; }};
+}
+
+svm::RowSource Data::KernelRows() const {
+  constexpr std::size_t kMaxWidth = 10'000'000;
+  if (highest_ >= kMaxWidth) Fail("a precomputed kernel may have indices up to {}", kMaxWidth);
+  return View();
+}
+
 std::string Data::Where(std::size_t row) const {
   return fmt::format("{}, line {}", name_, rows_[row].line);
 }
@@ -101,15 +112,6 @@ svm::RowSource FeatureMap::View(const Data& data) const {
     return buffer.entries();
   };
   return {data.rows().size(), count_ + 1, get};
-}
-
-svm::RowSource FeatureMap::Plain(const Data& data, std::size_t width) {
-  constexpr std::size_t kMaxValuesInRow = 10'000'000;
-  if (width > kMaxValuesInRow) {
-    Fail("a precomputed kernel may have indices up to {}", kMaxValuesInRow);
-  }
-  return {data.rows().size(), width,
-          [&data](std::size_t row, svm::RowBuffer&) { return data.rows()[row].entries; }};
 }
 
 }  // namespace lamella::libsvm

@@ -33,14 +33,17 @@ class Data {
   // Reads a whole data file, with one label on each line. Throws Error if the file has no rows.
   static Data ReadFile(const std::filesystem::path& path, ThreadPool& pool);
 
+  // It can be moved but not copied, since the rows point into the pieces.
   Data(Data&&) = default;
   Data& operator=(Data&&) = default;
-  ~Data() = default;
-  Data(const Data&) = delete;  // the rows point into the pieces
-  Data& operator=(const Data&) = delete;
 
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] std::uint32_t highest_index() const { return highest_; }
+
+  // Both return a view of the rows with their own indices. The second is for a precomputed kernel,
+  // whose rows are stored densely, so it throws Error if an index is too large for that.
+  [[nodiscard]] svm::RowSource View() const;
+  [[nodiscard]] svm::RowSource KernelRows() const;
 
   // Returns a row's location for a message, such as "train.txt, line 12".
   [[nodiscard]] std::string Where(std::size_t row) const;
@@ -68,9 +71,6 @@ class FeatureMap {
 
   // Returns the rows with their features mapped. Keeps references to `data` and to this map.
   [[nodiscard]] svm::RowSource View(const Data& data) const;
-
-  // Returns the rows with their own indices, which must be below `width`.
-  static svm::RowSource Plain(const Data& data, std::size_t width);
 
  private:
   std::size_t count_;

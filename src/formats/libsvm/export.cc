@@ -1,4 +1,5 @@
-#include "formats/libsvm/export.h"
+// Converts a Lamella SVM, kernel or linear, to the text of LIBSVM's files: the model, a range file
+// for svm-scale, and rows for svm-predict.
 
 #include <fmt/format.h>
 
@@ -11,6 +12,9 @@
 #include "features/categories/matcher.h"
 #include "features/encoders/sparse.h"
 #include "formats/libsvm/model.h"
+#include "formats/writers.h"
+#include "lamella/formats/libsvm.h"
+#include "pipeline/model/single_model.h"
 #include "svm/inputs.h"
 #include "svm/predictor.h"
 
@@ -54,75 +58,81 @@ svm::SvmModel LinearAsSvmModel(std::size_t classes, std::span<const double> bias
   return svm_model;
 }
 
-}  // namespace
-
-ModelConverter::ModelConverter(const ModelImpl& model)
-    : single_(RequireConvertible(model)), model_(single_.preprocessor) {
-  AssignIndices();
-  AssignLabels();
-}
+struct Numbering {
+  std::vector<std::uint32_t> indices;  // LIBSVM's index for each feature
+  // For each feature, the raw values that scale to -1 and 1. It is empty if any scaling is not
+  // linear.
+  std::vector<Interval> ranges;
+};
 
 // Features that came from a LIBSVM file keep their indices. Any others are numbered from 1.
-void ModelConverter::AssignIndices() {
-  indices_.resize(model_.inputs.Shape().Width());
-  std::iota(indices_.begin(), indices_.end(), 1);
+Numbering NumberingOf(const Preprocessor& model) {
+  std::vector<std::uint32_t> indices(model.inputs.Shape().Width());
+  std::vector<Interval> ranges;
+  std::iota(indices.begin(), indices.end(), 1);
   const auto add = [&](const Scaler& scaler, std::size_t count) {
     const double reach = scaler.scale / scaler.gain;
     if (!scaler.compress_tails) {
-      ranges_.resize(ranges_.size() + count, {scaler.centre - reach, scaler.centre + reach});
+      ranges.resize(ranges.size() + count, {scaler.centre - reach, scaler.centre + reach});
     }
   };
-  for (const FeatureColumn& input : model_.inputs.features) {
+  for (const FeatureColumn& input : model.inputs.features) {
     InputShape own;
     input.encoder->AddTo(own);
     if (const Scaler* scaler = input.encoder->scaler()) add(*scaler, own.numbers);
     const auto* sparse = input.As<SparseEncoder>();
-    if (sparse == nullptr || sparse->indices().size() != indices_.size() ||
+    if (sparse == nullptr || sparse->indices().size() != indices.size() ||
         sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX) {
       continue;
     }
-    indices_ = sparse->indices();
+    indices = sparse->indices();
     for (const float factor : sparse->factors()) add({.gain = factor}, 1);
   }
-  if (ranges_.size() != indices_.size() || model_.kernel_matrix) ranges_.clear();
+  if (ranges.size() != indices.size() || model.kernel_matrix) ranges.clear();
+  return {std::move(indices), std::move(ranges)};
 }
 
-void ModelConverter::AssignLabels() {
-  const TargetEncoder& target = model_.targets[0];
+// Returns a whole number for each class, and notes where LIBSVM will differ from the model.
+std::vector<double> LabelsOf(const Preprocessor& model, Diagnostics& diagnostics) {
+  std::vector<double> labels;
+  const TargetEncoder& target = model.targets[0];
   for (const std::string& name : target.classes) {
-    labels_.push_back(CategoryValue(name).value_or(NAN));
+    labels.push_back(CategoryValue(name).value_or(NAN));
   }
-  if (target.one_class) labels_ = {1, -1};
+  if (target.one_class) labels = {1, -1};
   const auto fits = [&](double label) {
     return label == std::floor(label) && std::abs(label) <= INT32_MAX &&
-           std::ranges::count(labels_, label) == 1;
+           std::ranges::count(labels, label) == 1;
   };
-  if (!std::ranges::all_of(labels_, fits)) {
-    std::iota(labels_.begin(), labels_.end(), 1);
-    diagnostics_.push_back(Note("libsvm-labels",
-                                "LIBSVM's labels are whole numbers, so 1, 2 and so on stand for {}",
-                                QuotedList(target.classes)));
+  if (!std::ranges::all_of(labels, fits)) {
+    std::iota(labels.begin(), labels.end(), 1);
+    diagnostics.push_back(Note("libsvm-labels",
+                               "LIBSVM's labels are whole numbers, so 1, 2 and so on stand for {}",
+                               QuotedList(target.classes)));
   }
-  if (model_.info.has_probabilities && !target.classes.empty()) {
-    diagnostics_.push_back(
+  if (model.info.has_probabilities && !target.classes.empty()) {
+    diagnostics.push_back(
         Note("libsvm-probabilities",
              "give svm-predict -b 1, since the model takes the most probable class"));
   }
-  if (target.one_class && !model_.inputs.Shape().category_counts.empty()) {
-    diagnostics_.push_back(Note(
+  if (target.one_class && !model.inputs.Shape().category_counts.empty()) {
+    diagnostics.push_back(Note(
         "libsvm-unseen-category",
         "LIBSVM scores a row with an unknown category as less of an outlier than Lamella does"));
   }
+  return labels;
 }
 
-std::string ModelConverter::ModelText(ThreadPool& pool) const {
-  const TargetEncoder& target = model_.targets[0];
-  const std::span<const svm::Head> heads = svm::HeadsOf(*single_.predictor);
-  const Tensors tensors = heads.empty() ? single_.predictor->Save() : Tensors();
+std::string ModelText(const SingleModel& single, std::span<const std::uint32_t> indices,
+                      const std::vector<double>& labels, ThreadPool& pool) {
+  const Preprocessor& model = single.preprocessor;
+  const TargetEncoder& target = model.targets[0];
+  const std::span<const svm::Head> heads = svm::HeadsOf(*single.predictor);
+  const Tensors tensors = heads.empty() ? single.predictor->Save() : Tensors();
   Model converted{heads.empty() ? LinearAsSvmModel(target.classes.size(),
                                                    ValuesOf<double>(tensors, "linear.0.bias"))
                                 : heads[0].model,
-                  labels_};
+                  labels};
   converted.has_sigmoids = !converted.svm_model.sigmoids.empty();
   if (target.classes.empty()) {
     auto& [terms, rho] = converted.svm_model.boundaries[0];
@@ -134,15 +144,15 @@ std::string ModelConverter::ModelText(ThreadPool& pool) const {
   const auto vector_of = [&](std::size_t row, svm::RowBuffer& buffer) {
     buffer.Clear();
     const auto add = [&](std::size_t input, float value) {
-      buffer.Add(model_.kernel_matrix ? 0 : indices_[input], value);
+      buffer.Add(model.kernel_matrix ? 0 : indices[input], value);
     };
     if (heads.empty()) {
       const std::vector<float>& weights = ValuesOf<float>(tensors, "linear.0.weight");
-      for (std::size_t input = 0; input < indices_.size(); ++input) {
+      for (std::size_t input = 0; input < indices.size(); ++input) {
         add(input, weights[input * count + row]);
       }
     } else {
-      const Inputs& vectors = single_.predictor->Require<HasSupportVectors>().SupportVectors();
+      const Inputs& vectors = single.predictor->Require<HasSupportVectors>().SupportVectors();
       vectors.ForEachNumber(heads[0].support[row], add);
       vectors.ForEachSparse(heads[0].support[row], add);
     }
@@ -151,42 +161,59 @@ std::string ModelConverter::ModelText(ThreadPool& pool) const {
   return fmt::to_string(fmt::join(WriteModel(converted, {count, 0, vector_of}, pool), ""));
 }
 
-std::string ModelConverter::RangeText() const {
-  std::string text = ranges_.empty() ? "" : "x\n-1 1\n";
-  for (std::size_t input = 0; const auto& [low, high] : ranges_) {
-    text += fmt::format("{} {} {}\n", indices_[input++], low, high);
-  }
-  return text;
-}
-
-std::string ModelConverter::RowsText(const Table& table, ThreadPool& pool) const {
-  const TargetEncoder& target = model_.targets[0];
+std::string RowsText(const Preprocessor& model, const Table& table,
+                     std::span<const std::uint32_t> indices, std::span<const double> labels,
+                     ThreadPool& pool) {
+  const TargetEncoder& target = model.targets[0];
   const bool labelled = !target.one_class && table.Find(target.column) != nullptr;
   const TargetValues values =
-      labelled ? target.Read(table, model_.habits.style.missing) : TargetValues();
+      labelled ? target.Read(table, model.habits.style.missing) : TargetValues();
   const Inputs inputs =
-      model_.EncodeInputs(table, Rows::AllOf(table), pool, EncodingWarnings::Discard());
+      model.EncodeInputs(table, Rows::AllOf(table), pool, EncodingWarnings::Discard());
   const svm::RowSource vectors = svm::RowsOf(inputs);
   std::string text;
   svm::RowBuffer buffer;
   for (std::size_t row = 0; row < vectors.rows; ++row) {
     const double value = labelled ? values[row] : NAN;
-    text += fmt::to_string(labels_.empty() ? std::isnan(value) ? 0 : value
-                           : value >= 0    ? labels_[static_cast<std::size_t>(value)]
-                                           : 0);
-    if (model_.kernel_matrix) {  // LIBSVM finds kernel values by position, so zeros are written too
+    text += fmt::to_string(labels.empty() ? std::isnan(value) ? 0 : value
+                           : value >= 0   ? labels[static_cast<std::size_t>(value)]
+                                          : 0);
+    if (model.kernel_matrix) {  // LIBSVM finds kernel values by position, so zeros are written too
       text += " 0:0";
       inputs.ForEachInput(
           row, [&](std::size_t input, double x) { text += fmt::format(" {}:{}", input + 1, x); });
     } else {
       const auto [places, cells] = vectors.get(row, buffer);
       for (std::size_t i = 0; i < places.size(); ++i) {
-        text += fmt::format(" {}:{}", indices_[places[i]], cells[i]);
+        text += fmt::format(" {}:{}", indices[places[i]], cells[i]);
       }
     }
     text += '\n';
   }
   return text;
+}
+
+}  // namespace
+
+Files Write(const ModelImpl& model, const Table* rows, ThreadPool& pool) {
+  const SingleModel& single = RequireConvertible(model);
+  Files files;
+  const auto [indices, ranges] = NumberingOf(single.preprocessor);
+  const std::vector<double> labels = LabelsOf(single.preprocessor, files.diagnostics);
+  files.model = ModelText(single, indices, labels, pool);
+  if (rows != nullptr) files.rows = RowsText(single.preprocessor, *rows, indices, labels, pool);
+  if (ranges.empty()) {
+    files.diagnostics.push_back(
+        Note("libsvm-no-range-file",
+             "svm-scale cannot prepare rows as the model does, so there is no range file; --data "
+             "writes rows as svm-predict needs them"));
+    return files;
+  }
+  files.range = "x\n-1 1\n";
+  for (std::size_t input = 0; const auto& [low, high] : ranges) {
+    files.range += fmt::format("{} {} {}\n", indices[input++], low, high);
+  }
+  return files;
 }
 
 }  // namespace lamella::libsvm

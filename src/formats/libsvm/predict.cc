@@ -32,7 +32,7 @@ svm::RowSource KernelRows(const Data& rows, const Data& support) {
            needed);
     }
   }
-  return FeatureMap::Plain(rows, std::size_t{rows.highest_index()} + 1);
+  return rows.KernelRows();
 }
 
 }  // namespace

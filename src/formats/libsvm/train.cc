@@ -1,12 +1,15 @@
 // This file implements LIBSVM's svm-train.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdlib>
 #include <map>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
-#include "formats/libsvm/folds.h"
+#include "features/rows.h"
 #include "formats/libsvm/model.h"
 #include "formats/libsvm/scores.h"
 #include "lamella/formats/libsvm.h"
@@ -45,11 +48,36 @@ svm::SolverParams ParamsOf(const TrainOptions& options) {
           .shrinking = options.shrinking};
 }
 
-std::vector<std::uint32_t> Numbers(std::size_t count) {
-  std::vector<std::uint32_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
+// Assigns rows to cross-validation folds exactly as LIBSVM does with glibc's unseeded rand(), so
+// that a search over options sees the same scores with either program.
+class FoldSplitter {
+ public:
+  FoldSplitter() { initstate_r(1, state_.data(), state_.size(), &generator_); }
+  FoldSplitter(const FoldSplitter&) = delete;
+  FoldSplitter& operator=(const FoldSplitter&) = delete;
+
+  // Shuffles each stratum and divides it evenly among `count` folds. Returns each fold's rows.
+  std::vector<std::vector<std::uint32_t>> Split(std::vector<std::vector<std::uint32_t>> strata,
+                                                std::size_t count) {
+    std::vector<std::vector<std::uint32_t>> folds(count);
+    for (std::vector<std::uint32_t>& rows : strata) {
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        std::int32_t drawn = 0;
+        random_r(&generator_, &drawn);
+        std::swap(rows[i], rows[i + static_cast<std::size_t>(drawn) % (rows.size() - i)]);
+      }
+      for (std::size_t fold = 0; fold < count; ++fold) {
+        const IndexRange part = IndexRange::Even(rows.size(), fold, count);
+        Append(folds[fold], std::span(rows).subspan(part.begin, part.size()));
+      }
+    }
+    return folds;
+  }
+
+ private:
+  alignas(std::int32_t) std::array<char, 128> state_{};
+  random_data generator_{};
+};
 
 std::string Summary(const svm::SolveStats& run, svm::Formulation formulation) {
   std::string text =
@@ -77,15 +105,13 @@ class TrainCommand {
         monitor_(control),
         data_(Data::ReadFile(path, pool_)),
         columns_(data_),
-        all_(Numbers(data_.rows().size())) {
+        all_(Rows::First(data_.rows().size()).indices) {
     svm::Kernel kernel{static_cast<svm::KernelKind>(options.kernel), options.gamma, options.coef0,
                        options.degree};
     if (kernel.gamma == 0 && data_.highest_index() > 0) kernel.gamma = 1.0 / data_.highest_index();
-    dataset_.vectors = columns_.View(data_);
-    if (kernel.kind == svm::KernelKind::kPrecomputed) {
-      data_.RequireSerials(data_.highest_index());
-      dataset_.vectors = FeatureMap::Plain(data_, std::size_t{data_.highest_index()} + 1);
-    }
+    const bool precomputed = kernel.kind == svm::KernelKind::kPrecomputed;
+    if (precomputed) data_.RequireSerials(data_.highest_index());
+    dataset_.vectors = precomputed ? data_.KernelRows() : columns_.View(data_);
     dataset_.weights.assign(all_.size(), 1);
     dataset_.calibrates_as_libsvm = true;
     for (const Data::Row& row : data_.rows()) dataset_.targets.push_back(*row.labels);
@@ -109,9 +135,9 @@ class TrainCommand {
     }
     const Control to_the_end{.threads = pool_.control().threads};
     ThreadPool writers(to_the_end);
-    return {WriteModel(fit.model, FeatureMap::Plain(data_, 0).Only(fit.support),
-                       monitor_.stopped() ? writers : pool_),
-            printed_, monitor_.stopped()};
+    return {
+        WriteModel(fit.model, data_.View().Only(fit.support), monitor_.stopped() ? writers : pool_),
+        printed_, monitor_.stopped()};
   }
 
   Printed CrossValidate(std::size_t folds) {
@@ -174,7 +200,7 @@ class TrainCommand {
     const bool classes = IsClassification(params_.formulation);
     const auto assign_folds = [&](svm::RowList pair) {
       std::vector<std::uint8_t> fold_of(pair.size());
-      const auto folds = splitter_.Split({Numbers(pair.size())}, svm::kFolds);
+      const auto folds = splitter_.Split({Rows::First(pair.size()).indices}, svm::kFolds);
       for (std::size_t fold = 0; fold < folds.size(); ++fold) {
         for (const std::uint32_t place : folds[fold]) {
           fold_of[place] = static_cast<std::uint8_t>(fold);
@@ -234,7 +260,7 @@ class TrainCommand {
     for (const std::vector<std::uint32_t>& held_out : folds) {
       std::vector<std::uint32_t> rest;
       for (const std::vector<std::uint32_t>& fold : folds) {
-        if (&fold != &held_out) rest.insert(rest.end(), fold.begin(), fold.end());
+        if (&fold != &held_out) Append(rest, fold);
       }
       const Fit fit = FitOn(rest, by_probability);
       if (monitor_.stopped()) throw Interrupted();

@@ -1,7 +1,5 @@
 // Each value of the program becomes an ONNX tensor of shape N x width, for a batch of N rows.
 
-#include "formats/onnx/onnx.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "base/fail.h"
 #include "formats/onnx/onnx_messages.h"
 #include "formats/storage.h"
+#include "formats/writers.h"
 
 namespace lamella::onnx {
 namespace {
@@ -43,7 +42,7 @@ class Writer {
     for (const ops::Input& input : program_.inputs) Declare(input);
     for (const Op& op : program_.ops) names_.push_back(Write(op));
     for (const ops::Output& output : program_.outputs) Declare(output);
-    return Model(graphs_[0], lookups_, metadata_);
+    return ModelProto(graphs_[0], lookups_, metadata_);
   }
 
  private:

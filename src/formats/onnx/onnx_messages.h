@@ -54,7 +54,7 @@ std::string ValueInfo(std::string_view name, Element element, const std::vector<
                       std::string_view meaning = "");
 
 // Returns a ModelProto of operator set 17. With `lookups`, it also imports the ai.onnx.ml domain.
-std::string Model(const Graph& graph, bool lookups,
-                  std::span<const std::pair<std::string, std::string>> metadata);
+std::string ModelProto(const Graph& graph, bool lookups,
+                       std::span<const std::pair<std::string, std::string>> metadata);
 
 }  // namespace lamella::onnx
