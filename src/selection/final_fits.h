@@ -14,11 +14,10 @@ namespace lamella {
 
 class FinalFits {
  public:
-  // Keeps references to the first three. With `threshold_for`, the model's decision threshold is
+  // Keeps references to the first two. With `threshold_for`, the model's decision threshold is
   // tuned on the study's out-of-fold predictions.
   FinalFits(const Study& study, const Blend& blend, const CostModel& costs,
-            std::optional<Aim> threshold_for)
-      : study_(study), blend_(blend), costs_(costs), threshold_for_(threshold_for) {}
+            std::optional<Aim> threshold_for);
 
   // Fits on the study's rows alone, so that the rows that the search never saw can score the
   // result. Ensembles have their smallest size.
@@ -32,27 +31,28 @@ class FinalFits {
   [[nodiscard]] bool complete() const { return complete_; }
 
  private:
+  // One trial of the blend, with its fits.
+  struct Part {
+    TrainOptions options;
+    double share;
+    bool resizable;  // whether it is an ensemble, whose size can follow the time
+    double seconds;  // estimated, for one member of an ensemble; zero if the trial never ran
+    std::optional<Model> model;  // first the fit for validation, and then the final one
+  };
+
   // What one fit may spend.
   struct Budget {
     double seconds;
     std::optional<std::size_t> members;
   };
 
-  // `part` is an index into the blend's parts.
-  [[nodiscard]] const TrialState& TrialOf(std::size_t part) const;
-  [[nodiscard]] bool IsResizable(std::size_t part) const;
-  [[nodiscard]] double ExpectedSeconds(std::size_t part) const;
-  [[nodiscard]] Budget BudgetOfNext(std::span<const std::size_t> parts, bool fills_time) const;
-  [[nodiscard]] Trained Fit(std::size_t part, const Dataset& data, const Budget& budget,
-                            const Control& control) const;
-  [[nodiscard]] Model Average(const std::vector<std::optional<Model>>& models) const;
+  [[nodiscard]] Budget BudgetOfNext(std::span<Part* const> parts, bool fills_time) const;
+  [[nodiscard]] Model Average() const;
 
   const Study& study_;
   const Blend& blend_;
-  const CostModel& costs_;
   std::optional<Aim> threshold_for_;
-  std::vector<std::optional<Model>> validated_;  // each part's fit for validation, if there was one
-  double slowdown_ = 1;  // how much longer than estimated the ensembles have taken so far
+  std::vector<Part> parts_;
   bool complete_ = true;
 };
 

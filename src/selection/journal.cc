@@ -193,12 +193,11 @@ void Journal::WriteIfDue() {
   const Stopwatch& clock = study_.context().clock;
   const double start = clock.Seconds();
   if (start < due_) return;
-  TryToWrite(nullptr);
+  Write(nullptr);
   due_ = start + std::max(0.2, 50 * (clock.Seconds() - start));
 }
 
-// A full disk must not end the search.
-void Journal::TryToWrite(const Blend* blend) try { WriteBoth(blend); } catch (const Error& error) {
+void Journal::Write(const Blend* blend) try { WriteBoth(blend); } catch (const Error& error) {
   if (!std::exchange(failed_, true)) {
     study_.context().diagnostics.push_back(
         Note("checkpoint-failed", "went on after a log or checkpoint failed: {}", error));

@@ -25,13 +25,13 @@ class Journal {
   // Writes both files, unless that would take over a fiftieth of the run's time. A log that is a
   // pipe or a terminal cannot be rewritten, so it waits for Write.
   void WriteIfDue();
-  // Writes both files at the end of the search.
-  void Write(const Blend& blend) { TryToWrite(&blend); }
+  // Writes both files. `blend` is the result of the search, or null while the search goes on. A
+  // failure is only noted, since a full disk must not end the search.
+  void Write(const Blend* blend);
 
  private:
   void Resume(const std::string& path);
-  void TryToWrite(const Blend* blend);
-  void WriteBoth(const Blend* blend) const;  // `blend` is null while the search goes on
+  void WriteBoth(const Blend* blend) const;
 
   Study& study_;
   std::string checkpoint_;

@@ -60,7 +60,7 @@ class Tuner {
       Search();
       FitAndValidate();
     } catch (const Interrupted&) {
-      journal_.Write(blend_);
+      journal_.Write(&blend_);
       if (!model_ && !study_.best) throw;
       interrupted = true;
     }
@@ -129,7 +129,7 @@ class Tuner {
           Warning("failed-trials", "{} of the grid failed; the first: {}", Count(failed, "cell"),
                   std::ranges::find_if(trials, &TrialState::failed)->failure));
     }
-    journal_.Write(blend_);
+    journal_.Write(&blend_);
   }
 
   void WarnOfTime(const std::string& what) {

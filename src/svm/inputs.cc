@@ -1,7 +1,5 @@
 #include "svm/inputs.h"
 
-#include <cmath>
-
 namespace lamella::svm {
 namespace {
 

@@ -9,7 +9,6 @@
 #include "svm/inputs.h"
 #include "svm/options.h"
 #include "svm/predictor.h"
-#include "svm/tensors.h"
 #include "svm/trainer.h"
 
 namespace lamella::svm {

@@ -2,7 +2,6 @@
 
 // Options holds the settings of the kernel SVM learner. The help text in Declare() describes each.
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>

@@ -6,15 +6,6 @@
 namespace lamella::svm {
 namespace {
 
-// Returns the total weights of the positive rows and of the negative rows.
-std::pair<double, double> WeightsOf(std::span<const CalibrationPoint> rows) {
-  std::pair<double, double> weights;
-  for (const CalibrationPoint& row : rows) {
-    (row.positive ? weights.first : weights.second) += row.weight;
-  }
-  return weights;
-}
-
 // The cross-entropy of a sigmoid, with its gradient and Hessian with respect to a and b.
 struct CrossEntropy {
   double loss = 0;
@@ -46,9 +37,12 @@ CrossEntropy CrossEntropyOf(PlattSigmoid sigmoid, std::span<const CalibrationPoi
 }  // namespace
 
 // This is Newton's method with a backtracking line search, as in Lin, Lin and Weng (2007).
-PlattSigmoid FitSigmoid(std::span<const CalibrationPoint> rows) {
+PlattSigmoid FitSigmoid(std::span<const CalibrationPoint> rows, bool must_rise) {
   constexpr int kMaxSteps = 100;
-  const auto [positives, negatives] = WeightsOf(rows);
+  constexpr double kFaintSlope = -1e-3;  // enough to break a tie between equal priors
+  double positives = 0;
+  double negatives = 0;
+  for (const CalibrationPoint& row : rows) (row.positive ? positives : negatives) += row.weight;
   constexpr double kCertain = 100;
   if (positives == 0 || negatives == 0) return {0, positives == 0 ? kCertain : -kCertain};
 
@@ -71,14 +65,7 @@ PlattSigmoid FitSigmoid(std::span<const CalibrationPoint> rows) {
     }
     if (!improved) break;
   }
-  return best;
-}
-
-PlattSigmoid NearlyFlatSigmoid(std::span<const CalibrationPoint> rows) {
-  constexpr double kFaintSlope = -1e-3;  // enough to break a tie between equal priors
-  const auto [positives, negatives] = WeightsOf(rows);
-  if (positives == 0 || negatives == 0) return FitSigmoid(rows);
-  return {kFaintSlope, std::log((negatives + 1) / (positives + 1))};
+  return must_rise && best.a >= 0 ? PlattSigmoid{kFaintSlope, prior.b} : best;
 }
 
 }  // namespace lamella::svm

@@ -23,11 +23,9 @@ struct CalibrationPoint {
   double weight;
 };
 
-// Fits the sigmoid by maximum likelihood, with Platt's smoothed targets.
-PlattSigmoid FitSigmoid(std::span<const CalibrationPoint> rows);
-
-// Returns an almost constant sigmoid at the class prior. It replaces a fit whose probability falls
-// as the decision value rises, which can happen with very few held-out rows.
-PlattSigmoid NearlyFlatSigmoid(std::span<const CalibrationPoint> rows);
+// Fits the sigmoid by maximum likelihood, with Platt's smoothed targets. With very few rows, the
+// probability may fall as the decision value rises. `must_rise` replaces such a fit by an almost
+// constant sigmoid at the class prior.
+PlattSigmoid FitSigmoid(std::span<const CalibrationPoint> rows, bool must_rise = false);
 
 }  // namespace lamella::svm

@@ -10,7 +10,6 @@
 #include "svm/decision_evaluator.h"
 #include "svm/inputs.h"
 #include "svm/options.h"
-#include "svm/tensors.h"
 
 namespace lamella::svm {
 namespace {

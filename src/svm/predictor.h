@@ -1,9 +1,11 @@
 #pragma once
 
-// These functions wrap trained SVMs, one Head for each target, as a Predictor.
+// These functions wrap trained SVMs, one Head for each target, as a Predictor, and convert them to
+// and from the named tensors of a model file. docs/model-file.md describes the tensors.
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "learner/learner.h"
@@ -29,5 +31,12 @@ std::span<const Head> HeadsOf(const Predictor& predictor);
 
 // Throws UsageError for a custom kernel, which no export can compute.
 void RequireBuiltInKernel(const Kernel& kernel);
+
+Tensors TensorsOf(std::span<const Head> heads, const Inputs& vectors);
+
+// Fills in the heads and returns their shared support vectors. Each head's model must already have
+// its formulation, its kernel, and the right sizes of support_counts and sigmoids. Throws Error if
+// the tensors are inconsistent.
+Inputs ReadTensors(const Tensors& tensors, const InputShape& inputs, std::span<Head> heads);
 
 }  // namespace lamella::svm

@@ -1,11 +1,12 @@
-#include "svm/tensors.h"
+// Saves trained SVMs as the tensors of a model file, and loads them back.
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "base/append.h"
+#include "base/tensors.h"
+#include "svm/predictor.h"
 
 namespace lamella::svm {
 namespace {

@@ -168,10 +168,7 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Workers& wo
     }
   }
   if (calibration.empty()) calibration = CalibrateInSample(task.solved.boundary, samples, workers);
-  task.sigmoid = FitSigmoid(calibration);
-  if (task.sigmoid.a >= 0 && !data_.calibrates_as_libsvm) {
-    task.sigmoid = NearlyFlatSigmoid(calibration);
-  }
+  task.sigmoid = FitSigmoid(calibration, !data_.calibrates_as_libsvm);
 }
 
 CalibrationPoint Trainer::CalibrationPointOf(const Sample& sample, double decision) const {

@@ -3,13 +3,11 @@
 // A Trainer does the work of LIBSVM's svm_train. It solves one problem for each pair of classes,
 // and one more for each fold of Platt scaling, and assembles the results into an SvmModel.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 

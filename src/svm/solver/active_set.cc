@@ -73,8 +73,7 @@ void ActiveSet::UpdateBounds(const Visit& visit) {
   if (!std::isfinite(check)) gap_ = std::numeric_limits<double>::quiet_NaN();
 }
 
-void ActiveSet::Reset(std::vector<Entry> entries) {
-  entries_ = std::move(entries);
+ActiveSet::ActiveSet(std::vector<Entry> entries) : entries_(std::move(entries)) {
   ListRows();
   UpdateBounds([](const Entry&) {});
 }
@@ -172,7 +171,7 @@ void ActiveSet::Subsample(std::size_t every) {
     at += entry.row == rows_[at] ? 0 : 1;
     if (at % every == 0) entries.push_back(entry);
   }
-  Reset(std::move(entries));
+  *this = ActiveSet(std::move(entries));
 }
 
 std::vector<std::uint32_t> ActiveSet::KeepOnly(std::span<const std::uint32_t> positions) {
@@ -184,7 +183,7 @@ std::vector<std::uint32_t> ActiveSet::KeepOnly(std::span<const std::uint32_t> po
     entries.push_back(entries_[sorted[i]]);
     moved.push_back(std::ranges::lower_bound(sorted, positions[i]) - sorted.begin());
   }
-  Reset(std::move(entries));
+  *this = ActiveSet(std::move(entries));
   return moved;
 }
 

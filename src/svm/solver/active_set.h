@@ -41,8 +41,8 @@ class ActiveSet {
     double min_up = std::numeric_limits<double>::infinity();    // the smallest gradient in I_up
   };
 
-  // Replaces the contents. The entries must be in the order of their variables.
-  void Reset(std::vector<Entry> entries);
+  // The entries must be in the order of their variables.
+  explicit ActiveSet(std::vector<Entry> entries = {});
 
   // Returns the positions of at most `size` entries, ordered by group: the retained entries, and
   // the worst violators. With `shrink`, it first removes entries that are at a bound and far from

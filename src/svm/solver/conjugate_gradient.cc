@@ -1,4 +1,6 @@
-#include "svm/solver/conjugate_gradient.h"
+// RefineByConjugateGradient finishes a subproblem on which SMO converges slowly. On an
+// ill-conditioned problem, as with a large C or unscaled features, SMO zigzags for millions of
+// iterations. Conjugate gradients need only a few times as many as there are free variables.
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,7 @@
 
 #include "base/aligned.h"
 #include "kernels/svm/gram.h"
+#include "svm/solver/solver.h"
 
 namespace lamella::svm {
 namespace {

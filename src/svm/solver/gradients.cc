@@ -115,9 +115,7 @@ ActiveSet Gradients::SetOf(Chosen chosen, std::span<const double> sums) const {
                   .group = static_cast<std::uint8_t>(variable.group)};
     entries[i].UpdateStatus(variable);
   }
-  ActiveSet set;
-  set.Reset(std::move(entries));
-  return set;
+  return ActiveSet(std::move(entries));
 }
 
 }  // namespace lamella::svm

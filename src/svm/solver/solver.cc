@@ -5,9 +5,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/svm/smo.h"
-#include "svm/solver/conjugate_gradient.h"
-
 namespace lamella::svm {
 namespace {
 
@@ -183,21 +180,18 @@ bool Solver::Round(double goal) {
   // A working set that is the whole active set is solved as far as its precision allows.
   const double gain = chosen.size() == active_.size() ? 1e-4 : kRoundGain;
   const double gap = std::max(0.9 * goal, gain * gap_);
-  std::vector<double> values(chosen.size());
   const std::size_t steps_before = steps_;
-  if (gradients_.in_double()) {
-    SolveBlock<double>(chosen, gap, values);
-  } else {
-    SolveBlock<float>(chosen, gap, values);
-  }
+  const auto values =
+      gradients_.in_double() ? SolveBlock<double>(chosen, gap) : SolveBlock<float>(chosen, gap);
   Apply(std::move(chosen), values);
   return steps_ > steps_before;
 }
 
+// Returns the new values of the working set.
 template <class T>
-void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
-                        std::span<double> values) {
+std::vector<double> Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap) {
   const std::size_t size = chosen.size();
+  std::vector<double> values(size);
   std::vector<std::uint32_t> rows(size);
   std::vector<double> gradient(size);
   std::vector<double> lower(size);
@@ -227,7 +221,7 @@ void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
     diagonal += static_cast<T>(variables_[active_[chosen[i]].variable].ridge);
   }
   const kernels::BoxQp<T> problem{block.data(), stride, gradient, lower, upper, split};
-  const std::vector<double> start(values.begin(), values.end());
+  const std::vector<double> start = values;
   const std::size_t max_steps = 10 * (size + 32);
   const std::size_t steps = kernels::Smo(problem, gap, max_steps, values);
   steps_ += steps;
@@ -238,6 +232,7 @@ void Solver::SolveBlock(std::span<const std::uint32_t> chosen, double gap,
       RefineByConjugateGradient(problem, start, gap, kConjugateGradientEffort * spent, values);
     }
   }
+  return values;
 }
 
 // Gives the working set its new values, and updates the gradients and the objective.

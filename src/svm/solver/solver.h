@@ -18,10 +18,17 @@
 #include <tuple>
 #include <vector>
 
+#include "kernels/svm/smo.h"
 #include "lamella/learner/fit_report.h"
 #include "svm/solver/gradients.h"
 
 namespace lamella::svm {
+
+// Improves `values` on a working set where SMO converges slowly, moving only the variables that are
+// not at a bound. problem.gradient is the gradient at `start`. It stops when the free gradients of
+// each group are within `gap` of one another, or after about `budget` multiplications.
+void RefineByConjugateGradient(const kernels::BoxQp<double>& problem, std::span<const double> start,
+                               double gap, double budget, std::span<double> values);
 
 // The outcome of Solver::Solve. The solution itself is in the variables.
 struct Solution {
@@ -64,7 +71,7 @@ class Solver {
   bool Descend(double goal);
   bool Round(double goal);
   template <class T>
-  void SolveBlock(std::span<const std::uint32_t> chosen, double gap, std::span<double> values);
+  std::vector<double> SolveBlock(std::span<const std::uint32_t> chosen, double gap);
   void Apply(std::vector<std::uint32_t> chosen, std::span<const double> values);
   void KeepFree(std::span<const std::uint32_t> chosen);
 
