@@ -1,6 +1,7 @@
 """The base of all the estimators: fitting from parameters and data, and the fitted state."""
 
 import errno
+import functools
 import inspect
 import numbers
 import os
@@ -36,6 +37,24 @@ _UNCONVERGED = {
 }
 
 
+def fitted(compute: Callable[[Any], Any]) -> Any:
+    """Makes a property that is cached until the next fit. It is read-only, as the model is."""
+
+    @functools.wraps(compute)
+    def get(self: Any) -> Any:
+        name = compute.__name__
+        if self._fitted().members:
+            raise AttributeError(f"a joined model has no {name}; each of its members_ does")
+        if name not in self._derived:
+            self._derived[name] = compute(self)
+        value = self._derived[name]
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+        return value
+
+    return property(get)
+
+
 class Job:
     """The table and the options for one call of the library's training, as they are assembled."""
 
@@ -64,11 +83,8 @@ class Job:
     def options(self) -> _core.TrainOptions:
         is_array = self.features.names is None and self.start is None
         options = _core.TrainOptions(self.settings, plain_numbers=is_array)
-        options.labels, options.tags, options.more_to_come = (
-            self.labels,
-            self.tags,
-            self.more_to_come,
-        )
+        options.labels, options.tags = self.labels, self.tags
+        options.more_to_come = self.more_to_come
         if self.start is not None:
             options.start = self.start
         return options
@@ -212,16 +228,13 @@ class Estimator(Insights, Exports, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        columns = _targets.columns_of(y, job.features.rows, several=self._takes_several_targets)
+        rows, expected = job.features.rows, len(job.target_names)
+        columns = _targets.columns_of(y, rows, self._takes_several_targets, expected)
         usual = "label" if job.features.is_sparse else "target"
         names = [name or usual for name, _ in columns]
         if len(columns) > 1:
             names = [name or f"{usual}_{i + 1}" for i, (name, _) in enumerate(columns)]
         names = job.target_names = job.target_names or names
-        if len(names) != len(columns):
-            raise ValueError(
-                f"y has {len(columns)} columns, and the model has {len(names)} targets"
-            )
         job.settings["target"] = join_list(
             job.add(name, self._target(job, i, column))
             for i, (name, (_, column)) in enumerate(zip(names, columns, strict=True))
@@ -238,7 +251,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         if np.isscalar(groups):
             raise TypeError("groups takes a value for each row, such as X[name]")
         if groups is not None:
-            column = _targets.columns_of(groups, rows, several=False)[0][1]
+            column = _targets.columns_of(groups, rows)[0][1]
             job.settings["group"] = job.add("groups", codes_of(column))
 
     def _run(self, job: Job) -> Self:
@@ -357,15 +370,14 @@ class Estimator(Insights, Exports, BaseEstimator):
         if self._fitted().info.settings.get("kernel") == "precomputed":
             raise ValueError("this needs a model of X's own columns, and not of a kernel's values")
         features = Features(X)
-        return self._layout.table(features, type(self).__name__, self._reading()), features.rows
+        return self._table_of(features), features.rows
+
+    def _table_of(self, features: Features) -> _core.Table:
+        return self._layout.table(features, type(self).__name__, self._reading())
 
     def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
-        if X is None:
-            return self._fitted(), None
-        if y is None:
-            return self._fitted(), self._layout.table(
-                Features(X), type(self).__name__, self._reading()
-            )
+        if X is None or y is None:
+            return self._fitted(), None if X is None else self._table_of(Features(X))
         return self._fitted(), self._labelled(X, y, None)[0]
 
 

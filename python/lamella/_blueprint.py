@@ -81,6 +81,5 @@ def text_of(net: "Net | str | os.PathLike[str]") -> str:
 
 def letter_windows(words: Iterable[str], size: int = 7) -> Array:
     """Return a row for each letter of each word, with its neighbours ("" beyond the ends)."""
-    return np.array(_core.windows([word or "" for word in words], size), dtype=object).reshape(
-        -1, size
-    )
+    rows = _core.windows([word or "" for word in words], size)
+    return np.array(rows, dtype=object).reshape(-1, size)

@@ -134,9 +134,8 @@ class Features:
                 continue
             try:
                 cells = read(column, as_codes=name in as_text)
-                add_column(
-                    table, name, _booleans_as_numbers(cells) if booleans_as_numbers else cells
-                )
+                added = _booleans_as_numbers(cells) if booleans_as_numbers else cells
+                add_column(table, name, added)
             except TypeError as error:
                 raise TypeError(f"{error}; convert the column {name!r}, or ignore it") from None
             if isinstance(cells, Coded) and cells.role:

@@ -48,7 +48,7 @@ def order_column(job: Job, order_by: Any) -> str:
     """Returns the name of the column to order by. Values are added as a column that is no input."""
     if np.isscalar(order_by):
         return columns_named(order_by, job.features.training_names(), "order_by")[0]
-    values = _targets.columns_of(order_by, job.features.rows, several=False)[0][1]
+    values = _targets.columns_of(order_by, job.features.rows)[0][1]
     name = job.add("order_by", read(values))
     job.settings["ignore"] = join_list([*split_list(job.settings.get("ignore", "")), name])
     return name

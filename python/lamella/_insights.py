@@ -111,14 +111,8 @@ class Insights:
         """Returns a table of X, y and the weights, and the name of the weights' column if any."""
         table, rows = self._table(X)
         info = self._fitted().info
-        targets = [
-            target for target in info.targets if target.name
-        ]  # an outlier detector's has none
-        columns = _targets.columns_of(y, rows, several=len(targets) > 1) if targets else []
-        if len(columns) != len(targets):
-            raise ValueError(
-                f"y has {len(columns)} columns, and the model has {len(targets)} targets"
-            )
+        targets = [each for each in info.targets if each.name]  # an outlier detector's has no name
+        columns = _targets.columns_of(y, rows, len(targets) > 1, len(targets)) if targets else []
         for target, (_, column) in zip(targets, columns, strict=True):
             cells = codes_of(column) if target.classes else _targets.numbers(column)
             add_column(table, target.name, cells)

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _declared
-from ._attributes import fitted
-from ._base import Estimator, Job
+from ._base import Estimator, Job, fitted
 from ._columns import Array
 from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
 from ._features import Features

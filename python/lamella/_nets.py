@@ -8,15 +8,14 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from . import _declared, _targets
-from ._attributes import fitted
-from ._base import Estimator, Job
+from ._base import Estimator, Job, fitted
 from ._blueprint import text_of
 from ._columns import Array
 from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
 from ._features import Features, columns_named
 from ._inputs import Inputs
 from ._options import NAMES, Settings, join_list
-from ._tasks import ProbableClassifier, Regressor
+from ._tasks import OutlierDetector, ProbableClassifier, Regressor
 
 _USUAL_BATCH = 200  # scikit-learn's default batch size, to which its alpha is relative
 
@@ -297,14 +296,10 @@ class BackpropRegressor(_declared.BackpropRegressorParameters, NetRegressor):
     """One plain net that does just what its parameters say."""
 
 
-class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, NetEstimator):
+class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, OutlierDetector, NetEstimator):
     """A net that learns to reconstruct its inputs through a narrow layer, and so to encode them."""
 
     _takes_several_targets = False
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fits the net to the rows of X. `y` is not used."""
-        return super().fit(X, None, sample_weight, groups)
 
     def transform(self, X: Any) -> Array:
         """Returns each row's code, which is the activations of the narrowest hidden layer."""
@@ -316,13 +311,6 @@ class Autoencoder(_declared.AutoencoderParameters, TransformerMixin, NetEstimato
         name, units = min(hidden, key=lambda layer: layer[1])
         return np.array([f"{name}_{unit + 1}" for unit in range(units)], dtype=object)
 
-    def decision_function(self, X: Any) -> Array:
-        """Returns how far each row's reconstruction error is below the threshold for outliers."""
-        return self._call_on_rows(self._fitted().decide, X)[:, 0]
-
     def predict(self, X: Any) -> Array:
         """Returns 1 for an inlier, and -1 for an outlier."""
         return np.where(self.decision_function(X) < 0, -1, 1)
-
-    def _add_targets(self, job: Job, y: Any) -> None:
-        """Adds nothing, since an autoencoder has no target."""

@@ -79,9 +79,8 @@ class Online(Linear):
         return super()._job(X, y, sample_weight, groups)
 
     def _later_job(self, features: Features, y: Any, sample_weight: Any, groups: Any) -> Job:
-        table = self._layout.table(features, type(self).__name__, self._reading())
         settings = {k: v for k, v in self._settings(features).items() if k not in _SETTLED}
-        job = Job(features, table, self._layout.inputs, settings)
+        job = Job(features, self._table_of(features), self._layout.inputs, settings)
         job.start, job.classes = self._model, getattr(self, "_classes", [])
         job.target_names = [target.name for target in self._model.info.targets]
         self._add_targets(job, y)

@@ -18,9 +18,7 @@ def fit(
     if len(borrowed := _lacking(rows, roles, examples)):
         # All the members together then count such a row about once more.
         rows = pd.concat([rows, borrowed])
-        weights = (
-            np.ones(len(rows)) if roles.weight is None else np.array(rows[roles.weight], float)
-        )
+        weights = np.ones(len(rows)) if weights is None else np.array(rows[roles.weight], float)
         weights[-len(borrowed) :] /= members
     y = None if roles.target is None else rows[roles.target]
     with collected() as warned:

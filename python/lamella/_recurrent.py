@@ -165,14 +165,10 @@ class RecurrentEstimator(DescentEstimator):
         rows = X if lengths is None else _concatenated(X)
         table, count = super()._table(rows)
         is_known = sequences.column in self._layout.names
-        if not is_known or (
-            lengths is not None and sequences.column not in (Features(rows).names or [])
-        ):
-            add_column(
-                table,
-                sequences.column,
-                _sequence_ids(np.array([count]) if lengths is None else lengths),
-            )
+        if is_known and (lengths is None or sequences.column in (Features(rows).names or [])):
+            return table, count
+        ids = _sequence_ids(np.array([count]) if lengths is None else lengths)
+        add_column(table, sequences.column, ids)
         return table, count
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Table, str]:
@@ -204,11 +200,9 @@ class RecurrentEstimator(DescentEstimator):
     def explain(self, X: Any, reasons: int = 3) -> Any:
         """Explains each prediction of `predict`. A column is changed at all steps at once."""
         found = super().explain(X, reasons)
-        each = [
-            Reasons(*self._nested(X, list(own)))
-            for own in (found if type(found) is list else [found])
-        ]
-        return each[0] if len(each) == 1 else each
+        if isinstance(found, list):
+            return [Reasons(*self._nested(X, list(own))) for own in found]
+        return Reasons(*self._nested(X, list(found)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns the accuracy or R² over all the predictions of `predict`."""

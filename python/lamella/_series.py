@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ def _features(X: Any) -> Features:
     return features
 
 
+@dataclass(eq=False, repr=False)
 class Forecaster(Exports, BaseEstimator):
     """Learns to predict the next step of a time series, and forecasts any number of steps.
 
@@ -50,30 +52,17 @@ class Forecaster(Exports, BaseEstimator):
         As the command's options, where the first is `--step`. None follows from the data.
     """
 
-    def __init__(
-        self,
-        estimator: Regressor | Classifier | None = None,
-        *,
-        time: Names,
-        target: Names,
-        sequence: str | None = None,
-        ahead: Names = (),
-        time_step: float | str | None = None,
-        season: int | None = None,
-        lags: int | None = None,
-        horizon: int | None = None,
-        linear_path: bool = True,
-    ) -> None:
-        self.estimator = estimator
-        self.time = time
-        self.target = target
-        self.sequence = sequence
-        self.ahead = ahead
-        self.time_step = time_step
-        self.season = season
-        self.lags = lags
-        self.horizon = horizon
-        self.linear_path = linear_path
+    estimator: Regressor | Classifier | None = None
+    _: KW_ONLY
+    time: Names
+    target: Names
+    sequence: str | None = None
+    ahead: Names = ()
+    time_step: float | str | None = None
+    season: int | None = None
+    lags: int | None = None
+    horizon: int | None = None
+    linear_path: bool = True
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Fits the model to the table. `y` is not used, since the targets are in it."""

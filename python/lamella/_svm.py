@@ -11,8 +11,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 
 from . import _core, _declared, _targets
-from ._attributes import fitted
-from ._base import Estimator, Job
+from ._base import Estimator, Job, fitted
 from ._columns import Array, is_a
 from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
 from ._features import Features
@@ -20,7 +19,7 @@ from ._inputs import Inputs
 from ._kernel_scaling import should_scale
 from ._messages import DataWarning, collected, warn
 from ._options import Settings
-from ._tasks import Classifier, Regressor, logarithms
+from ._tasks import Classifier, OutlierDetector, Regressor, logarithms
 
 _KERNEL = Parameter(
     "kernel",
@@ -52,15 +51,11 @@ _HELP = {
 
 
 def _declare(name: str, *without: str, classes: bool = False, nu: float = 0.5, **more: Any) -> None:
+    own = [_KERNEL, _GAMMA, unused("shrinking")]
     declare(
         name,
         "svm",
-        [
-            _KERNEL,
-            _GAMMA,
-            unused("shrinking"),
-            *([_DECISION_SHAPE, CLASS_WEIGHT] if classes else []),
-        ],
+        [*own, _DECISION_SHAPE, CLASS_WEIGHT] if classes else own,
         shared=["threshold-for"] if classes else [],
         without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
         defaults={"C": 1.0, "degree": 3, "nu": nu, "max_iter": -1, "scale": None},
@@ -161,9 +156,8 @@ class KernelMachine(Estimator):
         """For each decision function, the indices of its support vectors and their coefficients."""
         cuts = self._tensor("ends")[:-1]
         factors = self._factor() * self._tensor("coefficients")
-        return list(
-            zip(np.split(self._tensor("terms"), cuts), np.split(factors, cuts), strict=True)
-        )
+        places = self._tensor("terms")
+        return list(zip(np.split(places, cuts), np.split(factors, cuts), strict=True))
 
     def _constants(self) -> Array:
         return self._model.info.targets[0].centre - self._factor() * self._tensor("rho")
@@ -364,20 +358,12 @@ class NuSVR(_declared.NuSVRParameters, KernelMachine, Regressor):
     """As `SVR`, with a bound on the fraction of support vectors in place of epsilon."""
 
 
-class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
+class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, OutlierDetector, KernelMachine):
     """An outlier detector, which tells rows like the training rows from the others."""
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fits the model to the rows of X. `y` is not used."""
-        return super().fit(X, None, sample_weight, groups)
 
     def predict(self, X: Any) -> Array:
         """Returns 1 for an inlier, and -1 for an outlier."""
         return np.where(self._call_on_rows(self._fitted().predict, X)[0], -1, 1)
-
-    def decision_function(self, X: Any) -> Array:
-        """Returns each row's decision value, which is below zero for an outlier."""
-        return self._call_on_rows(self._fitted().decide, X)[:, 0]
 
     def score_samples(self, X: Any) -> Array:
         """Returns the decision values before `offset_` is subtracted."""
@@ -390,6 +376,3 @@ class OneClassSVM(_declared.OneClassSVMParameters, OutlierMixin, KernelMachine):
             return -self._constants()
         rows = [member.info.training_rows for member in members]
         return np.asarray(np.average([each.offset_ for each in self.members_], 0, rows))
-
-    def _add_targets(self, job: Job, y: Any) -> None:
-        """Adds nothing, since an outlier detector has no target."""

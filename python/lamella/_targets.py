@@ -8,12 +8,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
-from ._columns import Array, Coded, as_floats, codes_of, is_a, read, spelled, unmasked
+from ._columns import Array, Coded, as_floats, codes_of, is_a, read, unmasked
 from ._features import Features
 
 
-def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
-    """Splits y into its targets, each with its name or the empty string."""
+def columns_of(
+    y: Any, rows: int, several: bool = False, expected: int = 0
+) -> list[tuple[str, Any]]:
+    """Splits y into its targets, each with its name or the empty string.
+
+    `several` allows more than one target. `expected` is their number, or 0 if that is not known.
+    """
     if sparse.issparse(y):
         y = y.toarray()
     if isinstance(y, np.ma.MaskedArray):
@@ -34,6 +39,8 @@ def columns_of(y: Any, rows: int, *, several: bool) -> list[tuple[str, Any]]:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: [{rows}, {length}]"
         )
+    if expected and len(columns) != expected:
+        raise ValueError(f"y has {len(columns)} columns, and the model has {expected} targets")
     return columns
 
 
@@ -102,11 +109,3 @@ def classes_named(names: Sequence[str], *, as_text: bool = False) -> Array:
                 if len(set(values[values == values])) == len(names):
                     return values
     return np.array(names, dtype=object)
-
-
-def is_text(classes: Array) -> bool:
-    return all(isinstance(label, str | bytes) for label in classes)
-
-
-def names_of(classes: Array) -> list[str]:
-    return [spelled(label) for label in classes]

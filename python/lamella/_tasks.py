@@ -1,14 +1,14 @@
-"""The bases of the classifiers and the regressors, which convert y and the predictions."""
+"""The bases of the classifiers, the regressors and the outlier detectors."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from . import _core, _targets
 from ._base import Estimator, Job
-from ._columns import Array, Coded
+from ._columns import Array, Coded, spelled
 from ._options import Settings, join_list, split_list
 
 # The tag of a model whose labels are text, even if they look like numbers.
@@ -65,15 +65,14 @@ class Classifier(ClassifierMixin, Estimator):
         cells = _targets.labels(column, given)
         classes = np.asarray(cells.values)
         if given is None and len(job.target_names) > 1 and classes.tolist() in ([0], [1]):
-            classes = np.arange(2).astype(
-                classes.dtype
-            )  # in a multilabel y, a column may be constant
+            # In a multilabel y, a column may be constant.
+            classes = np.arange(2).astype(classes.dtype)
             cells = _targets.labels(column, classes)
         if given is None:
             job.classes.append(classes)
         if job.start is None:
-            job.labels.append(_targets.names_of(classes))
-            job.tags |= _TEXT_LABELS if _targets.is_text(classes) else {}
+            job.labels.append([spelled(label) for label in classes])
+            job.tags |= _TEXT_LABELS if all(isinstance(c, str | bytes) for c in classes) else {}
         names = job.labels[index] if job.start is None else job.start.info.targets[index].classes
         if self.class_weight is not None:
             job.settings["class-weight"] = self._class_weights(classes, names)
@@ -115,9 +114,8 @@ class Classifier(ClassifierMixin, Estimator):
         if (text := settings.get("class-weight")) in (None, "balanced"):
             self.class_weight = text
             return
-        label_of = dict(
-            zip(self._model.info.targets[0].classes, self.classes_.tolist(), strict=True)
-        )
+        names = self._model.info.targets[0].classes
+        label_of = dict(zip(names, self.classes_.tolist(), strict=True))
         pairs = (item.rpartition("=") for item in split_list(text or ""))
         self.class_weight = {label_of.get(name, name): float(x) for name, _, x in pairs}
 
@@ -168,3 +166,21 @@ class Regressor(RegressorMixin, Estimator):
         if job.start is None:
             job.settings["task"] = "regression"
         return _targets.numbers(column)
+
+
+class OutlierDetector(Estimator):
+    """The base of the estimators that have no target, and tell unusual rows from the others."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fits the model to the rows of X. `y` is not used."""
+        return super().fit(X, None, sample_weight, groups)
+
+    def decision_function(self, X: Any) -> Array:
+        """Returns each row's decision value, which is below zero for an outlier.
+
+        For an autoencoder it is how far the reconstruction error is below the threshold.
+        """
+        return self._call_on_rows(self._fitted().decide, X)[:, 0]
+
+    def _add_targets(self, job: Job, y: Any) -> None:
+        """Adds nothing, since there is no target."""
