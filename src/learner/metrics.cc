@@ -61,8 +61,8 @@ RankingScores ScoreRanking(const PredictedScores& predicted, const GroundTruth& 
     }
     above.back() += weight;
   }
-  std::vector<double> entering(
-      above.size());  // the weight of the negatives first let in by each key
+  // For each key, the weight of the negatives that reach it but not the key before it.
+  std::vector<double> entering(above.size());
   double negatives = 0;
   double area = 0;
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
@@ -91,13 +91,26 @@ double Total(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-// Computes each row's pseudo-value of one class's AUC, and adds `share` times it to `sums`.
+// Returns the classes over which the AUC is averaged, given the weight of each class and then that
+// of unknown classes. Two classes have the same AUC, so the rarer stands for both. The result is
+// empty if all the rows have one class.
+std::vector<std::size_t> ClassesForAuc(std::span<const double> weights) {
+  if (weights.size() - std::ranges::count(weights, 0) < 2) return {};
+  std::vector<std::size_t> classes;
+  for (std::size_t k = 0; k + 1 < weights.size(); ++k) {
+    if (weights[k] > 0) classes.push_back(k);
+  }
+  if (weights.size() == 3 && classes.size() == 2) return {weights[1] <= weights[0] ? 1U : 0U};
+  return classes;
+}
+
+// Computes each row's pseudo-value of one class's AUC, and adds `share` times it to `by_row`.
 void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, std::size_t positive,
-                 double share, std::span<double> sums) {
+                 double share, std::span<double> by_row) {
   const auto side_of = [&](std::size_t row) -> std::size_t {
     return actual.values[row] == static_cast<double>(positive) ? 1 : 0;
   };
-  std::vector<std::pair<double, std::uint32_t>> ranked(sums.size());
+  std::vector<std::pair<double, std::uint32_t>> ranked(by_row.size());
   std::array<double, 2> totals{};
   for (std::uint32_t row = 0; row < ranked.size(); ++row) {
     ranked[row] = {RankingKey(predicted, row, positive), row};
@@ -106,7 +119,7 @@ void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, st
   std::ranges::sort(ranked);
 
   // A row's placement is the fraction of the other side's rows with which it is correctly ordered.
-  std::vector<double> placements(sums.size());
+  std::vector<double> placements(by_row.size());
   std::array<double, 2> below{};
   double auc = 0;
   for (std::size_t first = 0, end = 0; first < ranked.size(); first = end) {
@@ -123,9 +136,9 @@ void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, st
     auc += placement[1] * tied[1] / totals[1];
     below = {below[0] + tied[0], below[1] + tied[1]};
   }
-  for (std::size_t row = 0; row < sums.size(); ++row) {
+  for (std::size_t row = 0; row < by_row.size(); ++row) {
     const double share_of_side = totals.at(side_of(row)) / Total(totals);
-    sums[row] += share * (auc + (placements[row] - auc) / share_of_side);
+    by_row[row] += share * (auc + (placements[row] - auc) / share_of_side);
   }
 }
 
@@ -240,23 +253,18 @@ ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& ac
   }
   ClassScores scores = running.Scores();
 
-  const std::span<const double> weights = running.weights();
-  if (weights.size() - std::ranges::count(weights, 0) < 2) return scores;
+  const std::vector<std::size_t> classes = ClassesForAuc(running.weights());
+  if (classes.empty()) return scores;
   scores.auc = 0.5;
   if (scores.rarer) scores.rarer->average_precision = scores.rarer->share;
   if (predicted.stride == 0) return scores;
-  if (predicted.classes == 2) {
-    const std::size_t rarer = weights[1] <= weights[0] ? 1 : 0;
-    const RankingScores ranking = ScoreRanking(predicted, actual, rarer);
-    scores.auc = ranking.auc;
+  double total = 0;
+  for (const std::size_t k : classes) {
+    const RankingScores ranking = ScoreRanking(predicted, actual, k);
+    total += ranking.auc;
     if (scores.rarer) scores.rarer->average_precision = ranking.average_precision;
-    return scores;
   }
-  std::vector<double> aucs;
-  for (std::size_t k = 0; k < predicted.classes; ++k) {
-    if (weights[k] > 0) aucs.push_back(ScoreRanking(predicted, actual, k).auc);
-  }
-  scores.auc = Total(aucs) / static_cast<double>(aucs.size());
+  scores.auc = total / static_cast<double>(classes.size());
   return scores;
 }
 
@@ -266,18 +274,12 @@ std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth
     const double own = actual.values[row];
     weights[own < 0 ? predicted.classes : static_cast<std::size_t>(own)] += actual.weights[row];
   }
-  std::vector<std::size_t> classes;
-  for (std::size_t k = 0; k < predicted.classes; ++k) {
-    if (weights[k] > 0) classes.push_back(k);
-  }
-  const bool several = weights.size() - std::ranges::count(weights, 0) > 1;
-  std::vector<double> sums(actual.values.size(), several ? 0 : 0.5);
-  if (!several) return sums;
-  if (predicted.classes == 2 && classes.size() == 2) classes = {weights[1] <= weights[0] ? 1U : 0U};
+  const std::vector<std::size_t> classes = ClassesForAuc(weights);
+  std::vector<double> by_row(actual.values.size(), classes.empty() ? 0.5 : 0);
   for (const std::size_t k : classes) {
-    AddAucByRow(predicted, actual, k, 1 / static_cast<double>(classes.size()), sums);
+    AddAucByRow(predicted, actual, k, 1 / static_cast<double>(classes.size()), by_row);
   }
-  return sums;
+  return by_row;
 }
 
 // With random scores, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).

@@ -33,8 +33,8 @@ struct PredictedScores {
   std::size_t stride;  // from one row to the next; 0 gives every row the same scores
   bool are_probabilities = true;
   std::optional<Threshold> threshold;
-  std::span<const std::uint32_t>
-      chosen;  // each row's predicted class; if empty, ChosenClass decides
+  // Each row's predicted class. If this is empty, ChosenClass decides.
+  std::span<const std::uint32_t> chosen;
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};

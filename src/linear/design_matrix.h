@@ -61,8 +61,8 @@ void AddDot(const Row& x, const T* weights, std::span<double> scores) {
   });
 }
 
-// It copies only the parts that need converting, so the Inputs must outlive it. A missing value
-// becomes zero.
+// A DesignMatrix copies only the parts that need converting, so the Inputs must outlive it. A
+// missing value becomes zero.
 class DesignMatrix {
  public:
   // With `binary`, a positive value becomes 1 and any other 0, and all features are sparse.

@@ -80,7 +80,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
     ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& scores) {
       float* out = &outputs[row * width_];
       for (const Head& head : heads_) {
-        Sum(head, x, scores);
+        Score(head, x, scores);
         out = WriteOutputs(head.output, scores, spec_.link, out);
       }
     });
@@ -90,7 +90,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
   std::vector<double> Decide(const Inputs& inputs, ThreadPool& pool) const override {
     std::vector<double> decisions(inputs.rows * heads_[0].biases.size());
     ForEachRow(inputs, pool, [&](std::size_t row, const Row& x, std::vector<double>& scores) {
-      Sum(heads_[0], x, scores);
+      Score(heads_[0], x, scores);
       std::ranges::copy(scores, &decisions[row * scores.size()]);
     });
     return decisions;
@@ -111,7 +111,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
         const ops::Value shift = Min(ReduceMax(own), 0.0);
         own = 1.0 / (Exp(shift) + Exp(shift - own));
       }
-      if (head.output.is_classification() && HasProbabilities()) own = own / ops::Sum(own);
+      if (head.output.is_classification() && HasProbabilities()) own = own / Sum(own);
       outputs.push_back(Cast(own, ops::Type::kFloat));
     }
     return Concat(outputs);
@@ -175,7 +175,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
   }
 
   // The bias is added last, so that rounding cannot break an exact tie.
-  static void Sum(const Head& head, const Row& x, std::vector<double>& scores) {
+  static void Score(const Head& head, const Row& x, std::vector<double>& scores) {
     scores.assign(head.biases.size(), 0);
     AddDot(x, head.weights.data(), scores);
     for (std::size_t k = 0; k < scores.size(); ++k) scores[k] += head.biases[k];

@@ -5,7 +5,6 @@
 // coef_, and its score for a row x is w . x + bias.
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <utility>
+
 #include "net/train/feed_forward_objective.h"
 
 namespace lamella::net {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "base/fail.h"
 
 namespace lamella::net {
@@ -14,7 +14,8 @@ namespace {
 using enum OutputActivation;
 using ops::Value;
 
-// The identity, for a softmax too.
+// Applies the activation of one unit. A softmax, which needs all the units, leaves the logit as it
+// is.
 float Activated(OutputActivation activation, float logit) {
   if (activation == kSigmoid) return 1 / (1 + std::exp(-logit));
   if (activation == kThreshold) return logit > 0 ? 1 : 0;

@@ -10,9 +10,9 @@
 #include <memory>
 #include <optional>
 #include <span>
-
 #include <string>
 #include <vector>
+
 #include "base/tensors.h"
 #include "features/examples.h"
 #include "ir/program.h"

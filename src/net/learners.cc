@@ -10,7 +10,6 @@
 #include "net/graph/backprop.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/grow_prune.h"
-#include "net/graph/network.h"
 #include "net/graph/tensors.h"
 #include "net/options.h"
 #include "net/predictor.h"

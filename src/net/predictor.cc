@@ -148,14 +148,15 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   // Exports MeanLogits. All members share the search for the embedding's table entries.
   [[nodiscard]] ops::Value LowerMeanLogits(const ops::Row& row) const {
     const Embedding& embedding = first().network.embedding();
-    const auto places = embedding.empty() ? Embedding::LoweredPlaces() : embedding.LowerPlaces(row);
+    const auto indices =
+        embedding.empty() ? Embedding::LoweredIndices() : embedding.LowerIndices(row);
     ops::Value total;
     for (const auto& [options, network, members] : groups_) {
       std::vector<ops::Value> no_states(network.last() + 1);
       for (const Floats& parameters : members) {
         const ops::Value input =
             embedding.empty() ? row.all
-                              : ops::Concat({embedding.Lower(parameters, places), row.sparse});
+                              : ops::Concat({embedding.Lower(parameters, indices), row.sparse});
         const ops::Value logits = network.graph().Lower(parameters, input, no_states);
         total = total.width == 0 ? logits : total + logits;
       }

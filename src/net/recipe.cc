@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "base/fail.h"
 #include "kernels/simd/dispatch.h"

@@ -66,6 +66,12 @@ TEST(Metrics, CountAnUnknownClassAsAnError) {
   EXPECT_EQ(ScoreClasses({p.data(), 2, 0}, {Doubles{0}, Doubles{1}}).auc, std::nullopt);
 }
 
+// The second class never occurs, so the first is ranked against the unknown one.
+TEST(Metrics, HaveAnAucForOneOfTwoClassesAndAnUnknownClass) {
+  const std::vector<float> p = {0.75, 0.25, 0.25, 0.75, 0.5, 0.5, 0.125, 0.875};
+  EXPECT_EQ(ScoreClasses({p.data(), 2, 2}, {Doubles{0, 0, -1, -1}, Doubles(4, 1)}).auc, 0.75);
+}
+
 TEST(Metrics, OfRegressionByHand) {
   // The mean is 4, the squares about it sum to 24, and the squared errors to 9.
   const RegressionScores scores =

@@ -13,7 +13,8 @@ namespace lamella {
 
 struct Fact {
   using ByClass = std::vector<std::size_t>;  // a count for each class
-                                             // An input of a linear model, with its weight.
+
+  // An input of a linear model, with its weight.
   struct Ranked {
     std::string input;
     double weight;

@@ -2,7 +2,6 @@
 
 // LayerInfo describes one layer of a fitted feed-forward net, as Model::Layers() lists them.
 
-#include <cstddef>
 #include <string>
 #include <vector>
 

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <span>
 #include <utility>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "linear/convex/problem.h"
@@ -12,28 +11,14 @@
 namespace lamella::linear {
 namespace {
 
-Tensors RecordsOf(double objective, double gap) {
-  return {{kObjective, VectorTensor(std::vector{objective})},
-          {kGap, VectorTensor(std::vector{gap})}};
+Head ZeroHead(const ConvexProblem& problem) {
+  const std::size_t units = UnitsFor(problem.output());
+  return {problem.output(), std::vector<float>(problem.design.width() * units),
+          std::vector<double>(units)};
 }
 
-Head Solve(const ConvexProblem& problem, FitReport& report) {
-  const std::size_t units = UnitsFor(problem.output());
-  Head head{problem.output(), std::vector<float>(problem.design.width() * units),
-            std::vector<double>(units)};
-  const auto solve = SuitsNewton(problem) ? SolveByNewton : SolveByDualAscent;
-  double objective = 0;
-  double gap = 0;
-  for (const SolveResult& result : solve(problem, head)) {
-    const bool timed_out = result.stop == StopReason::kInterrupted && !problem.monitor.cancelled();
-    report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : result.stop);
-    report.epochs = std::max(report.epochs, result.epochs);
-    objective += result.primal;
-    gap = std::max(gap, result.gap);
-  }
-  if (!std::isfinite(objective)) Fail("the objective overflows; scale the inputs, or lower --cost");
-  head.records = RecordsOf(objective, gap);
-  return head;
+std::vector<SolveResult> Solve(const ConvexProblem& problem, Head& head) {
+  return SuitsNewton(problem) ? SolveByNewton(problem, head) : SolveByDualAscent(problem, head);
 }
 
 // Returns the targets and row weights for one class against the rest. As in LIBLINEAR, rows of the
@@ -53,25 +38,41 @@ Examples OneVsRestExamples(const ConvexProblem& problem, std::size_t own) {
 }
 
 // With class weights, a row has a different cost for each unit, so each unit is solved on its own.
-Head SolveClassByClass(const ConvexProblem& problem, FitReport& report) {
+std::vector<SolveResult> SolveClassByClass(const ConvexProblem& problem, Head& head) {
   const std::size_t classes = problem.output().classes();
-  Head head{problem.output(), std::vector<float>(problem.design.width() * classes)};
-  double objective = 0;
-  double gap = 0;
+  std::vector<SolveResult> results;
   for (std::size_t k = 0; k < classes; ++k) {
-    const Examples binary = OneVsRestExamples(problem, k);
-    const Head unit = Solve({problem.design, binary, 0, problem.loss, problem.l1, problem.cost,
-                             problem.bias, problem.free_intercept, problem.tolerance,
-                             problem.epochs, problem.seed, problem.pool, problem.monitor},
-                            report);
+    const Examples examples = OneVsRestExamples(problem, k);
+    const ConvexProblem binary{
+        ConvexOptions(problem), problem.design, examples,     0,
+        problem.loss,           problem.seed,   problem.pool, problem.monitor};
+    Head unit = ZeroHead(binary);
+    Append(results, Solve(binary, unit));
     for (std::size_t i = 0; i < unit.weights.size(); ++i) {
       head.weights[i * classes + k] = unit.weights[i];
     }
-    head.biases.push_back(unit.biases[0]);
-    objective += ValuesOf<double>(unit.records, kObjective)[0];
-    gap = std::max(gap, ValuesOf<double>(unit.records, kGap)[0]);
+    head.biases[k] = unit.biases[0];
   }
-  head.records = RecordsOf(objective, gap);
+  return results;
+}
+
+// Solves for one target's weights, and adds the outcome to the report.
+Head FitHead(const ConvexProblem& problem, FitReport& report) {
+  const bool by_class =
+      std::holds_alternative<Hinge>(problem.loss) && problem.examples.class_weights.size() > 2;
+  Head head = ZeroHead(problem);
+  double objective = 0;
+  double gap = 0;
+  for (const SolveResult& result : (by_class ? SolveClassByClass : Solve)(problem, head)) {
+    const bool timed_out = result.stop == StopReason::kInterrupted && !problem.monitor.cancelled();
+    report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : result.stop);
+    report.epochs = std::max(report.epochs, result.epochs);
+    objective += result.primal;
+    gap = std::max(gap, result.gap);
+  }
+  if (!std::isfinite(objective)) Fail("the objective overflows; scale the inputs, or lower --cost");
+  head.records = {{kObjective, VectorTensor(std::vector{objective})},
+                  {kGap, VectorTensor(std::vector{gap})}};
   return head;
 }
 
@@ -81,25 +82,26 @@ class ConvexLearner : public BatchLearner {
   explicit ConvexLearner(bool logistic)
       : logistic_(logistic),
         link_(logistic ? Link::kSoftmax : Link::kScores),
-        penalises_bias_(!logistic) {}
+        options_{.penalises_bias = !logistic} {}
 
   std::vector<Option> Declare() override {
     std::vector<Option> options = {
-        BindNumber("cost", cost_, {.high = 1e100, .excludes_low = true},
+        BindNumber("cost", options_.cost, {.high = 1e100, .excludes_low = true},
                    "C, the inverse strength of regularisation: a larger value fits the training "
                    "rows more closely."),
-        BindChoice("penalty", l1_, {{"l2", false}, {"l1", true}},
+        BindChoice("penalty", options_.l1, {{"l2", false}, {"l1", true}},
                    "The penalty on the weights. l1 makes many of them exactly zero."),
-        BindNumber("bias", bias_, Between(0, 1e10),
+        BindNumber("bias", options_.bias, Between(0, 1e10),
                    "The value of the constant feature whose weight is the intercept, or 0 for no "
                    "intercept. If the intercept is penalised, a larger value weakens its penalty."),
-        BindNumber("tolerance", tolerance_, {.high = 1, .excludes_low = true},
+        BindNumber("tolerance", options_.tolerance, {.high = 1, .excludes_low = true},
                    "Stop when the duality gap is below this fraction of the objective."),
-        BindNumber("epochs", epochs_, Between(1, 1e9), "Maximum passes over the training rows."),
+        BindNumber("epochs", options_.epochs, Between(1, 1e9),
+                   "Maximum passes over the training rows."),
     };
     if (logistic_) {
       options.push_back(BindMultiClass(link_));
-      options.push_back(BindFlag("penalise-bias", penalises_bias_,
+      options.push_back(BindFlag("penalise-bias", options_.penalises_bias,
                                  "Penalise the intercept like any weight. With --multi-class ovr, "
                                  "this is LIBLINEAR's objective."));
       return options;
@@ -117,7 +119,7 @@ class ConvexLearner : public BatchLearner {
     return {
         .encoding = {.numbers = NumberEncoding::kAffine,
                      .target_scaling = squared_ ? TargetScaling::kStandard : TargetScaling::kRobust,
-                     .centre = bias_ != 0,
+                     .centre = options_.bias != 0,
                      .max_categories = kMaxCategories},
         .targets = logistic_ ? AcceptedTargets::kClasses : AcceptedTargets::kAny,
         .probabilities = logistic_,
@@ -134,30 +136,17 @@ class ConvexLearner : public BatchLearner {
 
   [[nodiscard]] FittedPredictor Fit(const Examples& training, const Examples* /*validation*/,
                                     const FitContext& context) const override {
-    if (epsilon_ > 0 && std::ranges::count(training.outputs, OutputSpec::Point()) == 0) {
-      Fail<UsageError>("--epsilon is for regression; see --task");
-    }
+    RefuseIf(epsilon_ > 0 && std::ranges::count(training.outputs, OutputSpec::Point()) == 0,
+             "--epsilon is for regression; see --task");
     RequireRoomForWeights(training.inputs.shape.Width(), training.outputs, 3 * sizeof(float));
     FitMonitor monitor(context.pool.control(), context.seconds);
     const DesignMatrix design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
     for (std::size_t target = 0; target < training.outputs.size(); ++target) {
-      const ConvexProblem problem{.design = design,
-                                  .examples = training,
-                                  .target = target,
-                                  .loss = LossFor(training, target),
-                                  .l1 = l1_,
-                                  .cost = cost_,
-                                  .bias = bias_,
-                                  .free_intercept = bias_ != 0 && !penalises_bias_,
-                                  .tolerance = tolerance_,
-                                  .epochs = epochs_,
-                                  .seed = context.seed,
-                                  .pool = context.pool,
-                                  .monitor = monitor};
-      const bool by_class = !logistic_ && training.class_weights.size() > 2;
-      heads.push_back(by_class ? SolveClassByClass(problem, report) : Solve(problem, report));
+      heads.push_back(FitHead({options_, design, training, target, LossFor(training, target),
+                               context.seed, context.pool, monitor},
+                              report));
     }
     return {MakePredictor(std::move(heads), {.link = link_}),
             Values(ConvexLearner(*this).Declare()), report};
@@ -183,12 +172,7 @@ class ConvexLearner : public BatchLearner {
 
   bool logistic_;
   Link link_;
-  bool penalises_bias_;
-  double cost_ = 1;
-  bool l1_ = false;
-  double bias_ = 1;
-  double tolerance_ = 1e-3;
-  std::int64_t epochs_ = 10'000;
+  ConvexOptions options_;
   bool squared_ = true;
   double epsilon_ = 0;
 };

@@ -294,17 +294,15 @@ std::vector<SolveResult> SolveByNewton(const ConvexProblem& problem, Head& head)
     results.push_back(Newton(problem, group).Run(head));
     problem.monitor.AddFinished(1);
   };
-  std::visit(Overloaded{[&](const Softmax&) {
-                          problem.monitor.AddPlanned(1);
-                          run(SoftmaxGroup(problem));
-                        },
-                        [&]<class Loss>(const Loss& loss) {
-                          problem.monitor.AddPlanned(head.biases.size());
-                          for (std::size_t unit = 0; unit < head.biases.size(); ++unit) {
-                            run(OneVsRestGroup<1, Loss>(problem, loss, {unit, unit + 1}));
-                          }
-                        }},
-             problem.loss);
+  const auto one_vs_rest = [&]<class Loss>(const Loss& loss) {
+    for (std::size_t unit = 0; unit < head.biases.size(); ++unit) {
+      run(OneVsRestGroup<1, Loss>(problem, loss, {unit, unit + 1}));
+    }
+  };
+  const auto together = [&](const Softmax&) { run(SoftmaxGroup(problem)); };
+  problem.monitor.AddPlanned(std::holds_alternative<Softmax>(problem.loss) ? 1
+                                                                           : head.biases.size());
+  std::visit(Overloaded{one_vs_rest, together}, problem.loss);
   return results;
 }
 

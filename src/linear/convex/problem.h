@@ -4,7 +4,6 @@
 // Two solvers take it, dual coordinate ascent and Newton's method, and both stop on the duality
 // gap.
 
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -18,9 +17,19 @@
 
 namespace lamella::linear {
 
+// The options that the solvers read.
+struct ConvexOptions {
+  bool penalises_bias;
+  bool l1 = false;
+  double cost = 1;          // the inverse regularisation strength C
+  double bias = 1;          // the value of a constant feature, or 0 for none
+  double tolerance = 1e-3;  // on the duality gap, relative to the objective
+  std::int64_t epochs = 10'000;
+};
+
 // Minimise |w|^2 / 2, or with `l1` the sum of |w|, plus the sum of the rows' losses times their
 // costs. Each unit of the target is a separate problem, except under Softmax.
-struct ConvexProblem {
+struct ConvexProblem : ConvexOptions {
   [[nodiscard]] OutputSpec output() const { return examples.outputs[target]; }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
   [[nodiscard]] float TargetOf(std::size_t row) const { return examples.TargetsOf(row)[target]; }
@@ -44,16 +53,11 @@ struct ConvexProblem {
   const Examples& examples;
   std::size_t target;
   std::variant<Hinge, Logistic, Softmax> loss;
-  bool l1;
-  // The inverse regularisation strength C.
-  double cost;
-  double bias;          // the value of a constant feature, or 0 for none
-  bool free_intercept;  // whether the weight of that feature is unpenalised
-  double tolerance;     // on the duality gap, relative to the objective
-  std::int64_t epochs;
   std::uint64_t seed;
   ThreadPool& pool;
   FitMonitor& monitor;
+  // Whether the weight of the constant feature is unpenalised.
+  bool free_intercept = bias != 0 && !penalises_bias;
 };
 
 // With an unpenalised intercept b, a dual point bounds the optimum only if its coefficients sum to

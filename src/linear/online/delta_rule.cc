@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/bind.h"
 #include "linear/loss.h"
 #include "linear/online/update_rule.h"
 
@@ -12,7 +14,7 @@ constexpr double kTiny = 1e-300;  // to divide by in place of zero
 double LogSumExp(std::span<const double> scores) {
   const double top = std::ranges::max(scores);
   double total = 0;
-  for (const double sum : scores) total += std::exp(sum - top);
+  for (const double score : scores) total += std::exp(score - top);
   return top + std::log(total);
 }
 
@@ -25,21 +27,11 @@ double LogSumExp(std::span<const double> scores) {
 // A full batch has no noise, so it uses the largest rate that is sure to be stable instead.
 class DeltaRule : public UpdateRule {
  public:
-  DeltaRule(const RuleOptions& options, std::size_t inputs, OutputSpec output)
-      : options_(options),
-        adapts_(!options.learning_rate),
-        output_(output),
-        inputs_(inputs),
-        units_(UnitsFor(output)),
-        weights_((inputs + 1) * units_),
-        history_(adapts_ ? (inputs + 1) * (1 + units_) : 0),
-        gradient_(options.batch != 1 ? weights_.size() : 0),
-        is_touched_(options.batch != 1 ? inputs + 1 : 0),
-        errors_(units_) {}
+  using UpdateRule::UpdateRule;
 
   bool Learn(const Sample& sample, std::span<double> scores) override {
     if (adapts_ && sample.weight > 0) UpdateScales(sample);
-    DotWithBias(sample.x, weights_, options_.bias, scores);
+    DotWithBias(sample.x, weights_, scores);
     if (sample.weight == 0) return false;
     const double normaliser = Multinomial() ? LogSumExp(scores) : 0;
     for (std::size_t k = 0; k < units_; ++k) {
@@ -118,7 +110,7 @@ class DeltaRule : public UpdateRule {
     const std::vector<double> zeros(units_);
     for (const Sample& sample : samples) {
       if (sample.weight == 0) continue;
-      DotWithBias(sample.x, weights_, options_.bias, scores);
+      DotWithBias(sample.x, weights_, scores);
       loss += Loss(sample.target, scores);
       at_zero += Loss(sample.target, zeros);
     }
@@ -126,7 +118,7 @@ class DeltaRule : public UpdateRule {
                                         static_cast<double>(samples.size()));
   }
 
-  [[nodiscard]] Head Snapshot() const override { return HeadOf(output_, weights_, options_.bias); }
+  [[nodiscard]] Head Snapshot() const override { return HeadOf(weights_); }
 
   std::span<double> weights() override { return weights_; }
 
@@ -245,15 +237,11 @@ class DeltaRule : public UpdateRule {
     return ++in_batch_ == options_.batch && Flush();
   }
 
-  RuleOptions options_;
-  bool adapts_;
-  OutputSpec output_;
-  std::size_t inputs_;
-  std::size_t units_;
-  Aligned<double> weights_;
+  const bool adapts_ = !options_.learning_rate;
+  Aligned<double> weights_ = Aligned<double>((inputs_ + 1) * units_);
 
-  // For adaptive rates.
-  Aligned<double> history_;  // for each feature: its scale, then each unit's squares
+  // For adaptive rates. The history has each feature's scale, and then each unit's squares.
+  Aligned<double> history_ = Aligned<double>(adapts_ ? (inputs_ + 1) * (1 + units_) : 0);
   struct {
     double rows = 0;
     double lengths = 0;  // the sum of the rows' squared norms, after scaling
@@ -263,13 +251,14 @@ class DeltaRule : public UpdateRule {
   std::vector<double> squares_;
 
   // For batches.
-  std::vector<double> gradient_;
-  std::vector<bool> is_touched_;
+  std::vector<double> gradient_ = std::vector<double>(options_.batch != 1 ? weights_.size() : 0);
+  std::vector<bool> is_touched_ = std::vector<bool>(options_.batch != 1 ? inputs_ + 1 : 0);
   std::vector<std::size_t> touched_;
   std::int64_t in_batch_ = 0;
 
-  std::vector<double> errors_;  // the current row's errors, times its weight
-  double epoch_error_ = 0;      // the sum of squared errors in this epoch
+  // The current row's errors, times its weight.
+  std::vector<double> errors_ = std::vector<double>(units_);
+  double epoch_error_ = 0;  // the sum of squared errors in this epoch
   double last_error_ = 0;
   double samples_seen_ = 0;
   double zero_losses_ = 0;  // the squared error of zero weights on the samples seen
@@ -277,7 +266,7 @@ class DeltaRule : public UpdateRule {
 
 }  // namespace
 
-std::unique_ptr<UpdateRule> MakeDeltaRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, std::size_t inputs,
                                           OutputSpec output) {
   return std::make_unique<DeltaRule>(options, inputs, output);
 }

@@ -26,7 +26,7 @@ constexpr double kLargestScaledSize = 4;
 constexpr double kDivergenceFactor = 100;
 
 LinearSpec SpecOf(const OnlineOptions& options) {
-  return {options.kind == RuleKind::kWinnow, options.rule.link};
+  return {options.kind == RuleKind::kWinnow, options.link};
 }
 
 // Records of the first head: the row weight that counts as 1, and the class weights.
@@ -35,14 +35,14 @@ constexpr const char* kClassWeights = "class_weights";
 
 std::unique_ptr<UpdateRule> MakeRule(OnlineOptions& options, std::size_t inputs,
                                      OutputSpec output) {
-  RuleOptions& rule = options.rule;
-  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(rule, inputs, output);
+  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(options, inputs, output);
   if (options.kind == RuleKind::kPerceptron) {
-    rule.learning_rate = rule.learning_rate.value_or(1);
-    return MakePerceptronRule(rule, inputs, output);
+    options.learning_rate = options.learning_rate.value_or(1);
+    return MakePerceptronRule(options, inputs, output);
   }
-  rule.threshold = rule.threshold.value_or(static_cast<double>((rule.negations ? 2 : 1) * inputs));
-  return MakeWinnowRule(rule, inputs, output);
+  const std::size_t literals = (options.negations ? 2 : 1) * inputs;
+  options.threshold = options.threshold.value_or(static_cast<double>(literals));
+  return MakeWinnowRule(options, inputs, output);
 }
 
 // An online fit that applies one UpdateRule to each target.
@@ -59,22 +59,20 @@ class RuleFit : public OnlineFit {
                 ? 1
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
     RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
-    if (setup.scaled) options_.rule.largest_size = kLargestScaledSize;
-    for (const OutputSpec& output : targets_) {
-      rules_.push_back(MakeRule(options_, inputs_, output));
-    }
+    if (setup.scaled) options_.largest_size = kLargestScaledSize;
+    for (const OutputSpec output : targets_) rules_.push_back(MakeRule(options_, inputs_, output));
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
     // Row weights are normalised to a mean of 1, except when imitating scikit-learn's perceptron.
-    if (total > 0 && !options_.rule.one_vs_rest) {
+    if (total > 0 && !options_.one_vs_rest) {
       unit_weight_ = total / static_cast<double>(examples_->rows());
     }
 
     std::vector<Head> earlier;
     if (setup.from != nullptr) Resume(earlier = HeadsFrom(setup.from->Save(), inputs_, targets_));
     for (std::size_t target = 0; target < rules_.size(); ++target) {
-      if (earlier.empty() && !options_.initial_weights.empty()) Initialise(target);
+      if (earlier.empty() && !options_.initial_weights.empty()) Initialize(target);
       if (options_.kind != RuleKind::kWinnow) continue;
       Pocket& pocket = pockets_.emplace_back(SampleRows(OnlineSetup::kRowsInSample, target));
       if (!earlier.empty()) pocket.Offer(std::move(earlier[target]));
@@ -83,7 +81,7 @@ class RuleFit : public OnlineFit {
   }
 
   [[nodiscard]] int epochs() const override { return static_cast<int>(epochs_); }
-  [[nodiscard]] bool HasProbabilities() const override { return options_.rule.logistic(); }
+  [[nodiscard]] bool HasProbabilities() const override { return options_.logistic(); }
 
   void Load(const Examples& examples) override {
     examples_ = &examples;
@@ -103,11 +101,9 @@ class RuleFit : public OnlineFit {
         }
         Sample sample = SampleOf(rows[i], target);
         sample.scored = !predictions.empty();
-        if (rule.Learn(sample, scores) && trace_) {
-          trace_({rows[i], rule.weights()});
-        }
+        if (rule.Learn(sample, scores) && trace_) trace_({rows[i], rule.weights()});
         if (predictions.empty()) continue;
-        WriteOutputs(targets_[target], scores, options_.rule.link, &predictions[i * width + first]);
+        WriteOutputs(targets_[target], scores, options_.link, &predictions[i * width + first]);
       }
     }
   }
@@ -172,9 +168,9 @@ class RuleFit : public OnlineFit {
     std::vector<std::string> names(rules_[0]->weights().size());
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::size_t input = i / units;
-      names[i] = input < inputs_           ? name_of(input)
-                 : options_.rule.negations ? "not " + name_of(input - inputs_)
-                                           : "bias";
+      names[i] = input < inputs_      ? name_of(input)
+                 : options_.negations ? "not " + name_of(input - inputs_)
+                                      : "bias";
       if (units > 1) names[i] += " for " + classes[i % units];
     }
     return names;
@@ -188,13 +184,10 @@ class RuleFit : public OnlineFit {
     for (std::size_t target = 0; target < rules_.size(); ++target) {
       for (const auto& [name, values, required] : rules_[target]->state()) {
         const std::vector<double>& saved = ValuesOf<double>(heads[target].records, name);
-        if (saved.size() == values.size()) {
-          std::ranges::copy(saved, values.begin());
-        } else if (required) {
-          Fail<UsageError>(
-              "the saved model's state does not match; training cannot continue with a different "
-              "--average or --negations");
-        }
+        RefuseIf(required && saved.size() != values.size(),
+                 "the saved model's state does not match; training cannot continue with a "
+                 "different --average or --negations");
+        if (saved.size() == values.size()) std::ranges::copy(saved, values.begin());
       }
       rules_[target]->Resume();
     }
@@ -207,14 +200,13 @@ class RuleFit : public OnlineFit {
     }
   }
 
-  void Initialise(std::size_t target) {
+  void Initialize(std::size_t target) {
     const std::vector<double>& given = options_.initial_weights;
     const std::span<double> weights = rules_[target]->weights();
     const bool winnow = options_.kind == RuleKind::kWinnow;
     const std::size_t without_bias = weights.size() - (winnow ? 0 : UnitsFor(targets_[target]));
-    if (winnow && std::ranges::min(given) < 0) {
-      Fail<UsageError>("winnow's --initial-weights cannot be below zero");
-    }
+    RefuseIf(winnow && std::ranges::min(given) < 0,
+             "winnow's --initial-weights cannot be below zero");
     if (given.size() == 1) {
       std::ranges::fill(weights.first(without_bias), given[0]);
     } else if (given.size() == weights.size() || given.size() == without_bias) {
@@ -227,10 +219,8 @@ class RuleFit : public OnlineFit {
   }
 
   [[nodiscard]] double WeightOf(std::size_t row) const {
-    const auto own =
-        static_cast<std::size_t>(class_weights_.empty() ? 0 : examples_->TargetsOf(row)[0]);
-    return examples_->Weight(row) * (class_weights_.empty() ? 1 : class_weights_[own]) /
-           unit_weight_;
+    const double of_class = class_weights_.empty() ? 1 : class_weights_[examples_->LabelOf(row, 0)];
+    return examples_->Weight(row) * of_class / unit_weight_;
   }
 
   [[nodiscard]] Sample SampleOf(std::size_t row, std::size_t target) const {
@@ -284,20 +274,18 @@ class RuleLearner : public OnlineLearner {
   std::vector<Option> Declare() override { return options_.Declare(); }
 
   void CheckOptions() const override {
-    if (!options_.stream) {
-      Fail<UsageError>("leave the option 'stream' out, rather than turn it off");
-    }
+    RefuseIf(!options_.stream, "leave the option 'stream' out, rather than turn it off");
   }
 
   [[nodiscard]] LearnerTraits traits() const override {
-    const bool regresses = options_.kind == RuleKind::kDelta && !options_.rule.logistic();
+    const bool regresses = options_.kind == RuleKind::kDelta && !options_.logistic();
     return {.encoding = {.numbers = SpecOf(options_).binary ? NumberEncoding::kBinned
                                                             : NumberEncoding::kAffine,
                          .constants = ConstantInputs::kKeptIfUnscaled,
-                         .centre = options_.rule.bias != 0,
+                         .centre = options_.bias != 0,
                          .max_categories = kMaxCategories},
             .targets = regresses ? AcceptedTargets::kAny : AcceptedTargets::kClasses,
-            .probabilities = options_.rule.logistic()};
+            .probabilities = options_.logistic()};
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -313,7 +301,7 @@ class RuleLearner : public OnlineLearner {
 
   [[nodiscard]] bool keeps_order() const override { return options_.keep_order; }
   [[nodiscard]] bool repeats() const override {
-    return options_.epochs ? *options_.epochs > 1 : options_.rule.batch == kFullBatch;
+    return options_.epochs ? *options_.epochs > 1 : options_.batch == kFullBatch;
   }
 
   [[nodiscard]] std::unique_ptr<OnlineFit> Start(const OnlineSetup& setup) const override {
@@ -333,7 +321,8 @@ class RuleLearner : public OnlineLearner {
 }  // namespace
 
 std::unique_ptr<Learner> MakePerceptron() {
-  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kPerceptron, {.average = true}});
+  return std::make_unique<RuleLearner>(
+      OnlineOptions{.kind = RuleKind::kPerceptron, .average = true});
 }
 
 std::unique_ptr<Learner> MakeWinnow() {
@@ -345,7 +334,8 @@ std::unique_ptr<Learner> MakeLms() {
 }
 
 std::unique_ptr<Learner> MakeStreamingLogistic() {
-  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta, {.link = Link::kSoftmax}});
+  return std::make_unique<RuleLearner>(
+      OnlineOptions{.kind = RuleKind::kDelta, .link = Link::kSoftmax});
 }
 
 }  // namespace lamella::linear

@@ -37,53 +37,51 @@ std::vector<Option> OnlineOptions::Declare() {
       BindFlag("keep-order", keep_order, "Do not shuffle the rows between epochs."),
       BindWeights(initial_weights)};
   if (kind == RuleKind::kWinnow) {
-    Append(
-        options,
-        std::vector{
-            BindNumber(
-                "factor", rule.factor, {.low = 1, .high = 1e6, .excludes_low = true},
+    Append(options,
+           {BindNumber(
+                "factor", factor, {.low = 1, .high = 1e6, .excludes_low = true},
                 "The factor by which a promotion multiplies a weight, and a demotion divides it."),
-            BindNumber("threshold", rule.threshold, {.high = 1e20, .excludes_low = true},
+            BindNumber("threshold", threshold, {.high = 1e20, .excludes_low = true},
                        "The weighted sum at which Winnow predicts the positive class. Auto is the "
                        "number of features."),
             BindFlag(
-                "eliminate", rule.eliminate,
+                "eliminate", eliminate,
                 "After a false positive, set the active weights to zero instead of demoting them."),
-            BindFlag("negations", rule.negations,
+            BindFlag("negations", negations,
                      "Add the negation of each feature, so that any disjunction can be learned.")});
     return options;
   }
   options.push_back(
-      BindNumber("learning-rate", rule.learning_rate, Above(0),
+      BindNumber("learning-rate", learning_rate, Above(0),
                  "The step size. Auto is 1 for the perceptron, and otherwise an adaptive rate for "
                  "each weight, which suits features of any scale."));
   options.push_back(BindNumber(
-      "bias", rule.bias, Between(0, 1e10),
+      "bias", bias, Between(0, 1e10),
       "The value of the constant feature whose weight is the intercept, or 0 for no intercept."));
   if (kind == RuleKind::kPerceptron) {
     options.push_back(BindYesOrNo(
-        "average", rule.average,
+        "average", average,
         "Predict with the weights averaged over all steps, instead of the last weights."));
     options.push_back(
-        BindYesOrNo("one-vs-rest", rule.one_vs_rest,
+        BindYesOrNo("one-vs-rest", one_vs_rest,
                     "Train a separate perceptron for each class, as scikit-learn does. Otherwise a "
                     "mistake updates only the true class and the best other class."));
-    options.push_back(BindNumber("min-improvement", rule.min_improvement, AtLeast(0),
+    options.push_back(BindNumber("min-improvement", min_improvement, AtLeast(0),
                                  "Stop when --patience consecutive epochs fail to lower the best "
                                  "mean loss by this much. Auto disables this test."));
     options.push_back(
-        BindNumber("patience", rule.patience, AtLeast(1),
+        BindNumber("patience", patience, AtLeast(1),
                    "The number of consecutive epochs that may miss --min-improvement."));
     return options;
   }
   options.push_back(BindBatch(
-      rule.batch,
+      batch,
       "Rows in each step: 1 for stochastic gradient descent, or full for batch gradient descent."));
   options.push_back(
-      BindNumber("tolerance", rule.tolerance, kFraction,
+      BindNumber("tolerance", tolerance, kFraction,
                  "Stop when an epoch changes the squared error by less than this fraction."));
-  if (rule.logistic()) {
-    options.push_back(BindMultiClass(rule.link));
+  if (logistic()) {
+    options.push_back(BindMultiClass(link));
     options.push_back(BindFlag("stream", stream,
                                "Train logistic regression online, one row at a time, in bounded "
                                "memory and without a penalty."));
@@ -102,8 +100,8 @@ std::int64_t OnlineOptions::EpochsFor(std::optional<std::size_t> rows, std::size
         std::clamp<std::size_t>(wanted / *rows / (1 + outputs / 8), 1, most));
   };
   if (kind != RuleKind::kDelta) return to_see(1'000'000, 1000);
-  if (rule.batch == kFullBatch) return std::max<std::int64_t>(to_see(10'000'000, 10'000), 100);
-  const std::size_t slowness = std::min<std::size_t>(rule.batch, 10);
+  if (batch == kFullBatch) return std::max<std::int64_t>(to_see(10'000'000, 10'000), 100);
+  const std::size_t slowness = std::min<std::size_t>(batch, 10);
   const bool could_memorise = inputs > 100 && inputs > *rows / 10;
   return to_see(100'000 * slowness, could_memorise ? 3 * slowness : 1000);
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "linear/online/update_rule.h"
 
@@ -15,7 +16,7 @@ class Plateau {
     ++rows_;
   }
 
-  void EndEpoch(const RuleOptions& options) {
+  void EndEpoch(const OnlineOptions& options) {
     const double loss = std::exchange(loss_, 0) / std::max(std::exchange(rows_, 0), 1.0);
     if (reached_ || !options.min_improvement) return;
     unimproved_ = loss > best_ - *options.min_improvement ? unimproved_ + 1 : 0;
@@ -43,19 +44,12 @@ class Plateau {
 // before it. A step without a mistake therefore writes nothing.
 class Perceptron : public UpdateRule {
  public:
-  Perceptron(const RuleOptions& options, std::size_t inputs, OutputSpec output)
-      : options_(options),
-        output_(output),
-        weights_((inputs + 1) * UnitsFor(output)),
-        lag_(options.average ? weights_.size() : 0),
-        scores_(UnitsFor(output)),
-        lag_scores_(scores_.size()),
-        plateaus_(options.one_vs_rest ? scores_.size() : 1) {}
+  using UpdateRule::UpdateRule;
 
   bool Learn(const Sample& sample, std::span<double> scores) override {
-    DotWithBias(sample.x, weights_, options_.bias, scores_);
+    DotWithBias(sample.x, weights_, scores_);
     if (options_.average && (sample.scored || clean_)) {
-      DotWithBias(sample.x, lag_, options_.bias, lag_scores_);
+      DotWithBias(sample.x, lag_, lag_scores_);
     }
     for (std::size_t k = 0; k < scores.size(); ++k) {
       scores[k] = scores_[k] - lag_scores_[k] / std::max(steps_, 1.0);
@@ -91,7 +85,7 @@ class Perceptron : public UpdateRule {
   [[nodiscard]] Head Snapshot() const override {
     std::vector<double> weights = weights_;
     for (std::size_t i = 0; i < lag_.size(); ++i) weights[i] -= lag_[i] / std::max(steps_, 1.0);
-    return HeadOf(output_, weights, options_.bias);
+    return HeadOf(weights);
   }
 
   std::span<double> weights() override { return weights_; }
@@ -162,20 +156,19 @@ class Perceptron : public UpdateRule {
     const std::size_t unit = output_.classes() == 2 ? 0 : of_class;
     const double step = signed_weight * *options_.learning_rate;
     const auto move = [&](std::size_t input, double value) {
-      weights_[input * scores_.size() + unit] += step * value;
-      if (options_.average) lag_[input * scores_.size() + unit] += steps_ * step * value;
+      weights_[input * units_ + unit] += step * value;
+      if (options_.average) lag_[input * units_ + unit] += steps_ * step * value;
     };
     ForEachInput(x, move);
-    move(weights_.size() / scores_.size() - 1, options_.bias);
+    move(inputs_, options_.bias);
   }
 
-  RuleOptions options_;
-  OutputSpec output_;
-  std::vector<double> weights_;
-  std::vector<double> lag_;
-  std::vector<double> scores_;  // the current row's scores under weights_ and under lag_
-  std::vector<double> lag_scores_;
-  std::vector<Plateau> plateaus_;  // one, or one for each class against the rest
+  std::vector<double> weights_ = std::vector<double>((inputs_ + 1) * units_);
+  std::vector<double> lag_ = std::vector<double>(options_.average ? weights_.size() : 0);
+  // The current row's scores under weights_ and under lag_.
+  std::vector<double> scores_ = std::vector<double>(units_);
+  std::vector<double> lag_scores_ = std::vector<double>(units_);
+  std::vector<Plateau> plateaus_ = std::vector<Plateau>(options_.one_vs_rest ? units_ : 1);
   double steps_ = 0;
   double mistakes_ = 0;
   bool resumed_ = false;  // whether training continues from a saved model
@@ -186,7 +179,7 @@ class Perceptron : public UpdateRule {
 
 }  // namespace
 
-std::unique_ptr<UpdateRule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakePerceptronRule(const OnlineOptions& options, std::size_t inputs,
                                                OutputSpec output) {
   return std::make_unique<Perceptron>(options, inputs, output);
 }

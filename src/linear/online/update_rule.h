@@ -3,9 +3,8 @@
 // An UpdateRule is the algorithm of an online linear learner, such as the perceptron, Winnow or the
 // delta rule. It owns the weights of one target, and updates them from one Sample at a time.
 
+#include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,33 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "base/bind.h"
+#include "base/archive.h"
 #include "linear/design_matrix.h"
+#include "linear/online/online_options.h"
 #include "linear/predictor.h"
 
 namespace lamella::linear {
-
-// The hyperparameters of all the rules, each of which reads only its own. online_options.cc has the
-// help text for each.
-struct RuleOptions {
-  std::optional<double> learning_rate;
-  double bias = 1;
-  bool average = false;
-  bool one_vs_rest = false;
-  std::optional<double> min_improvement;
-  std::int64_t patience = 5;
-  std::int64_t batch = 1;
-  double tolerance = 1e-9;
-  // Adaptive learning rates treat a feature's magnitude as at most this.
-  double largest_size = std::numeric_limits<double>::infinity();
-  Link link = Link::kScores;
-  double factor = 2;
-  std::optional<double> threshold;
-  bool eliminate = false;
-  bool negations = false;
-
-  [[nodiscard]] bool logistic() const { return link != Link::kScores; }
-};
 
 // One training row, as a rule sees it.
 struct Sample {
@@ -54,6 +32,8 @@ struct Sample {
 
 class UpdateRule {
  public:
+  UpdateRule(OnlineOptions options, std::size_t inputs, OutputSpec output)
+      : options_(std::move(options)), output_(output), inputs_(inputs), units_(UnitsFor(output)) {}
   virtual ~UpdateRule() = default;
 
   // Learns from a row, and returns whether the weights changed. If sample.scored, `scores` receives
@@ -93,31 +73,33 @@ class UpdateRule {
 
   // Saves or loads what a checkpoint between epochs needs besides state().
   virtual void SerializeRunState(Archive& archive) = 0;
+
+ protected:
+  // These two take weights whose last feature is the constant options_.bias.
+  [[nodiscard]] Head HeadOf(std::span<const double> all) const {
+    Head head{output_, {all.begin(), all.end() - static_cast<std::ptrdiff_t>(units_)}};
+    for (const double weight : all.last(units_)) head.biases.push_back(options_.bias * weight);
+    return head;
+  }
+  // Computes scores = x . all.
+  void DotWithBias(const Row& x, std::span<const double> all, std::span<double> scores) const {
+    const double bias = options_.bias;
+    std::ranges::fill(scores, 0);
+    AddDot(x, all.data(), scores);
+    for (std::size_t k = 0; k < units_; ++k) scores[k] += bias * all.last(units_)[k];
+  }
+
+  const OnlineOptions options_;
+  const OutputSpec output_;
+  const std::size_t inputs_;
+  const std::size_t units_;
 };
 
-std::unique_ptr<UpdateRule> MakePerceptronRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakePerceptronRule(const OnlineOptions& options, std::size_t inputs,
                                                OutputSpec output);
-std::unique_ptr<UpdateRule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakeWinnowRule(const OnlineOptions& options, std::size_t inputs,
                                            OutputSpec output);
-std::unique_ptr<UpdateRule> MakeDeltaRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, std::size_t inputs,
                                           OutputSpec output);
-
-// Makes a Head from weights whose last feature is the constant `bias`.
-inline Head HeadOf(OutputSpec output, std::span<const double> weights, double bias) {
-  const auto own = weights.first(weights.size() - UnitsFor(output));
-  Head head{output, {own.begin(), own.end()}};
-  for (const double weight : weights.last(UnitsFor(output))) head.biases.push_back(bias * weight);
-  return head;
-}
-
-// Computes scores = x . weights, for weights whose last feature is the constant `bias`.
-inline void DotWithBias(const Row& x, std::span<const double> weights, double bias,
-                        std::span<double> scores) {
-  std::ranges::fill(scores, 0);
-  AddDot(x, weights.data(), scores);
-  for (std::size_t k = 0; k < scores.size(); ++k) {
-    scores[k] += bias * weights.last(scores.size())[k];
-  }
-}
 
 }  // namespace lamella::linear

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "linear/online/update_rule.h"
 
@@ -18,17 +19,7 @@ constexpr double kMinWeight = 1e-300;
 // them all.
 class Winnow : public UpdateRule {
  public:
-  Winnow(const RuleOptions& options, std::size_t inputs, OutputSpec output)
-      : options_(options),
-        output_(output),
-        inputs_(inputs),
-        units_(UnitsFor(output)),
-        weights_((options.negations ? 2 : 1) * inputs * units_, 1),
-        negation_totals_(units_),
-        on_in_negatives_(output.classes() == 2 ? inputs + 1 : 0),
-        negated_scores_(units_) {
-    TotalNegations();
-  }
+  using UpdateRule::UpdateRule;
 
   bool Learn(const Sample& sample, std::span<double> scores) override {
     std::ranges::fill(scores, 0);
@@ -80,7 +71,13 @@ class Winnow : public UpdateRule {
         {"current", weights_}, {"on_in_negatives", on_in_negatives_}, {kMistakes, {&mistakes_, 1}}};
   }
 
-  void Resume() override { TotalNegations(); }
+  void Resume() override {
+    std::ranges::fill(negation_totals_, 0);
+    for (std::size_t i = inputs_ * units_; i < weights_.size(); ++i) {
+      negation_totals_[i % units_] += weights_[i];
+    }
+  }
+
   void SerializeRunState(Archive& archive) override { archive.Serialize(negation_totals_); }
 
  private:
@@ -88,13 +85,6 @@ class Winnow : public UpdateRule {
   // With negations, the margin also covers the rounding of their weights to floats.
   [[nodiscard]] double JustBelowThreshold() const {
     return *options_.threshold * (1 - (options_.negations ? 0x1p-22 : 0x1p-40));
-  }
-
-  void TotalNegations() {
-    std::ranges::fill(negation_totals_, 0);
-    for (std::size_t i = inputs_ * units_; i < weights_.size(); ++i) {
-      negation_totals_[i % units_] += weights_[i];
-    }
   }
 
   void Multiply(const Row& x, std::size_t unit, double factor) {
@@ -133,22 +123,21 @@ class Winnow : public UpdateRule {
     return literals;
   }
 
-  RuleOptions options_;
-  OutputSpec output_;
-  std::size_t inputs_;
-  std::size_t units_;
-  std::vector<double> weights_;
-  std::vector<double> negation_totals_;
+  std::vector<double> weights_ =
+      std::vector<double>((options_.negations ? 2 : 1) * inputs_ * units_, 1);
+  std::vector<double> negation_totals_ =
+      std::vector<double>(units_, options_.negations ? static_cast<double>(inputs_) : 0);
   // For two classes: how many negative rows had each feature active, and then their total number.
-  std::vector<double> on_in_negatives_;
-  std::vector<double> negated_scores_;
+  std::vector<double> on_in_negatives_ =
+      std::vector<double>(output_.classes() == 2 ? inputs_ + 1 : 0);
+  std::vector<double> negated_scores_ = std::vector<double>(units_);
   double mistakes_ = 0;
   bool clean_ = true;  // whether this epoch has had no mistake
 };
 
 }  // namespace
 
-std::unique_ptr<UpdateRule> MakeWinnowRule(const RuleOptions& options, std::size_t inputs,
+std::unique_ptr<UpdateRule> MakeWinnowRule(const OnlineOptions& options, std::size_t inputs,
                                            OutputSpec output) {
   return std::make_unique<Winnow>(options, inputs, output);
 }

@@ -62,7 +62,7 @@ Backprop::Backprop(const Network& network, Floats& parameters, const Examples& e
       group_(RowsInGroup(network)),
       values_(network.graph().Buffers(chunk_rows())),
       deltas_(network.graph().Buffers(chunk_rows(), !network.embedding().empty())),
-      places_(chunk_rows() * network.embedding().columns().size()),
+      indices_(chunk_rows() * network.embedding().columns().size()),
       sparse_(network, examples.inputs),
       by_rows_(network.ThreadsFor(chunk_rows(), pool)),
       by_blocks_(by_rows_.threads()),
@@ -169,7 +169,7 @@ View Backprop::DeltasOf(const Block& block, IndexRange rows) {
 }
 
 double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink) {
-  if (!std::exchange(begun_, true)) {
+  if (!std::exchange(weights_rounded_, true)) {
     for (const Block& block : blocks_) RoundToBf16(block, scratch_[0]);
   }
   by_rows_.Run(pool_, GroupsIn(rows.size()), [&](std::size_t thread, IndexRange groups) {
@@ -179,7 +179,7 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
     const auto own = rows.subspan(share.begin, share.size());
     Scratch& scratch = scratch_[thread];
     network_.embedding().Expand(parameters_, examples_.inputs, own, values_.Of(0, share),
-                                places_.empty() ? nullptr : &places_[share.begin], chunk_rows());
+                                indices_.empty() ? nullptr : &indices_[share.begin], chunk_rows());
     const Batch batch{
         parameters_.data(), scratch.workspace, values_, &deltas_, share, &examples_.inputs, own};
     Forward(batch, scratch);
@@ -199,8 +199,8 @@ double Backprop::Add(std::span<const std::uint32_t> rows, float scale, const Gra
         IndexRange::Even(network_.embedding().columns().size(), thread, scratch_.size());
     for (std::size_t c = columns.begin; c < columns.end; ++c) {
       embedding_->Accumulate(c, deltas_.Of(0, {0, rows.size()}),
-                             std::span(places_).subspan(c * chunk_rows(), rows.size()), parameters_,
-                             sink);
+                             std::span(indices_).subspan(c * chunk_rows(), rows.size()),
+                             parameters_, sink);
     }
   });
   if (network_.sparse().inputs > 0) {

@@ -54,7 +54,7 @@ class Backprop {
   double Add(std::span<const std::uint32_t> rows, float scale, const GradientSink* sink);
 
   // Call this between batches if anything but a sink has changed the parameters.
-  void InvalidateCaches() { begun_ = false; }
+  void InvalidateCaches() { weights_rounded_ = false; }
 
   // Call this only between batches, and before the first chunk when loading.
   void Serialize(Archive& archive) { archive.Serialize(chunks_done_); }
@@ -150,7 +150,8 @@ class Backprop {
   LayerBuffers values_;
   LayerBuffers deltas_;
   std::optional<DerivativeLoss> derivative_loss_;
-  std::vector<kernels::EmbeddingIndex> places_;  // each row's table entry, for each embedded column
+  std::vector<kernels::EmbeddingIndex>
+      indices_;  // each row's table entry, for each embedded column
   std::vector<LayerState> states_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;
@@ -158,8 +159,8 @@ class Backprop {
   LoadBalancer by_blocks_;
   bool prefetches_;  // whether the data outgrows one core's cache, or passes between cores
   Floats gradient_;  // only for batches of several chunks
-  bool begun_ = false;
-  bool accumulating_ = false;  // whether earlier chunks of this batch are in `gradient_`
+  bool weights_rounded_ = false;  // whether the bf16 copies of the weights are up to date
+  bool accumulating_ = false;     // whether earlier chunks of this batch are in `gradient_`
   std::uint64_t chunks_done_ = 0;
 };
 

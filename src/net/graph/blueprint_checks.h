@@ -3,8 +3,6 @@
 // Validation of a blueprint, and the questions that can be answered about it before there is any
 // data. Sizes are checked later, by GraphBuilder.
 
-#include <fmt/core.h>
-
 #include <optional>
 #include <string_view>
 #include <utility>

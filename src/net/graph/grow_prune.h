@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "learner/learner.h"
 #include "net/ensemble_group.h"
-#include "net/train/ensemble_trainer.h"
 
 namespace lamella::net {
 

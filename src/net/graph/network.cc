@@ -126,16 +126,16 @@ void Network::Forward(std::span<const Floats> members, const Inputs& inputs,
     LayerBuffers deltas = with_deltas ? graph_.Buffers(block) : LayerBuffers();
     Workspace workspace;
     const std::size_t stride = members.size() > 1 ? block : 0;
-    std::vector<kernels::EmbeddingIndex> places(block + stride * embedding_.columns().size());
+    std::vector<kernels::EmbeddingIndex> indices(block + stride * embedding_.columns().size());
     blocks.Drain([&](std::size_t number) {
       if (thread == 0) pool.StopIfCancelled();
       const std::size_t first = number * block;
       const auto rows = all.subspan(first, std::min(block, count - first));
       const kernels::View expanded = values.Of(0, {0, rows.size()});
-      embedding_.Expand(members[0], inputs, rows, expanded, places.data(), stride);
+      embedding_.Expand(members[0], inputs, rows, expanded, indices.data(), stride);
       for (const Floats& parameters : members) {
         if (&parameters != members.data()) {
-          embedding_.ExpandAgain(parameters, expanded, places.data(), stride);
+          embedding_.ExpandAgain(parameters, expanded, indices.data(), stride);
         }
         const Batch batch{parameters.data(), workspace, values, with_deltas ? &deltas : nullptr,
                           {0, rows.size()},  &inputs,   rows};

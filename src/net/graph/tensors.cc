@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
-#include <cmath>
 #include "base/append.h"
 #include "base/fail.h"
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // Conversion between fitted nets and the named tensors of a model file. Each tensor of parameters
-// has one more dimension in front, for the members of the ensemble.
+// has one more dimension in front, for the members of the ensemble. Quantization also works on
+// these tensors, and so covers every kind of layer.
 
 #include <cstddef>
 #include <span>

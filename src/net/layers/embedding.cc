@@ -101,7 +101,7 @@ Embedding::Embedding(const InputShape& inputs, std::size_t width, Knots knots)
 
 void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
                        std::span<const std::uint32_t> rows, kernels::View out,
-                       kernels::EmbeddingIndex* places, std::size_t stride) const {
+                       kernels::EmbeddingIndex* indices, std::size_t stride) const {
   if (empty()) return inputs.Expand(rows, out);
   const InputShape& shape = inputs.shape;
   for (const std::size_t row : rows) {
@@ -123,7 +123,7 @@ void Embedding::Expand(const Floats& parameters, const Inputs& inputs,
     }
   }
   for (std::size_t c = 0; c < columns_.size(); ++c) {
-    const std::span<kernels::EmbeddingIndex> own(places + c * stride, rows.size());
+    const std::span<kernels::EmbeddingIndex> own(indices + c * stride, rows.size());
     for (std::size_t r = 0; r < rows.size(); ++r) {
       if (c < shape.numbers) {
         own[r] = IndexAmong(knots_[c], inputs.numbers[rows[r] * shape.numbers + c]);
@@ -153,14 +153,14 @@ float Embedding::InputGradient(const float* parameters, std::size_t number, floa
 }
 
 void Embedding::ExpandAgain(const Floats& parameters, kernels::View out,
-                            const kernels::EmbeddingIndex* places, std::size_t stride) const {
+                            const kernels::EmbeddingIndex* indices, std::size_t stride) const {
   for (std::size_t c = 0; c < columns_.size(); ++c) {
     kernels::EmbeddingForward(&parameters[columns_[c].table], width_,
-                              {places + c * stride, out.rows}, out, c * width_);
+                              {indices + c * stride, out.rows}, out, c * width_);
   }
 }
 
-Embedding::LoweredPlaces Embedding::LowerPlaces(const ops::Row& row) const {
+Embedding::LoweredIndices Embedding::LowerIndices(const ops::Row& row) const {
   const std::size_t most =
       knots_.empty() ? 0 : std::ranges::max(knots_, {}, &std::vector<float>::size).size();
   std::vector<double> firsts;
@@ -189,14 +189,15 @@ Embedding::LoweredPlaces Embedding::LowerPlaces(const ops::Row& row) const {
   return {entries, Repeat(ops::Concat({fraction, row.codes * 0.0}), width_)};
 }
 
-ops::Value Embedding::Lower(const Floats& parameters, const LoweredPlaces& places) const {
+ops::Value Embedding::Lower(const Floats& parameters, const LoweredIndices& indices) const {
   std::vector<double> tables;
   for (const auto& [table, entries, sparse] : columns_) {
     Append(tables, std::span(parameters).subspan(table, entries * width_));
   }
-  const ops::Value both = Take(tables, width_, ops::Concat({places.entries, places.entries + 1.0}));
+  const ops::Value both =
+      Take(tables, width_, ops::Concat({indices.entries, indices.entries + 1.0}));
   const ops::Value from = both.Slice(0, both.width / 2);
-  return from + places.fractions * (both.Slice(from.width, from.width) - from);
+  return from + indices.fractions * (both.Slice(from.width, from.width) - from);
 }
 
 ParameterTensor Embedding::Tables() const {

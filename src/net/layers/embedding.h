@@ -52,29 +52,29 @@ class Embedding {
   [[nodiscard]] std::size_t BufferSize() const { return buffer_size_; }
 
   // Writes the input layer's values for some rows: the embeddings, followed by the sparse inputs if
-  // `out` has room for them. The table entries that column c looks up are recorded in `places`,
-  // starting at places[c * stride].
+  // `out` has room for them. The table entries that column c looks up are recorded in `indices`,
+  // starting at indices[c * stride].
   void Expand(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> rows,
-              kernels::View out, kernels::EmbeddingIndex* places, std::size_t stride) const;
+              kernels::View out, kernels::EmbeddingIndex* indices, std::size_t stride) const;
 
   // Overwrites the embeddings that Expand wrote with those of another member of the ensemble,
   // without searching for the entries again.
   void ExpandAgain(const Floats& parameters, kernels::View out,
-                   const kernels::EmbeddingIndex* places, std::size_t stride) const;
+                   const kernels::EmbeddingIndex* indices, std::size_t stride) const;
 
   // Returns the derivative with respect to one numeric input at `value`, given one row of
   // derivatives with respect to the input layer's values.
   [[nodiscard]] float InputGradient(const float* parameters, std::size_t number, float value,
                                     kernels::ConstView deltas) const;
 
-  // The export has two steps, because all members of an ensemble share the first. LowerPlaces finds
-  // each column's table entry, and Lower interpolates in one member's tables.
-  struct LoweredPlaces {
+  // The export has two steps, because all members of an ensemble share the first. LowerIndices
+  // finds each column's table entry, and Lower interpolates in one member's tables.
+  struct LoweredIndices {
     ops::Value entries;    // rows of Tables()
     ops::Value fractions;  // of the way to the next entry, for each output
   };
-  [[nodiscard]] LoweredPlaces LowerPlaces(const ops::Row& row) const;
-  [[nodiscard]] ops::Value Lower(const Floats& parameters, const LoweredPlaces& places) const;
+  [[nodiscard]] LoweredIndices LowerIndices(const ops::Row& row) const;
+  [[nodiscard]] ops::Value Lower(const Floats& parameters, const LoweredIndices& indices) const;
 
   // All the tables, one after another, as a model file stores them.
   [[nodiscard]] ParameterTensor Tables() const;

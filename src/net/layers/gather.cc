@@ -1,11 +1,11 @@
 #include "net/layers/gather.h"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
+#include <string>
 #include <utility>
 
-#include <iterator>
-#include <string>
 #include "base/append.h"
 #include "base/strings.h"
 #include "net/graph/blueprint_checks.h"
@@ -91,7 +91,7 @@ std::unique_ptr<Layer> Concatenation(GraphBuilder& builder,
   return layer;
 }
 
-// Applies the key `shape`, if the plan has it.
+// Returns the shape that the plan's key `shape` gives, or else `natural`.
 MapShape Reshaped(const LayerPlan& plan, const MapShape& natural) {
   const std::vector<std::size_t>& sizes = plan.shape;
   if (sizes.empty()) return natural;

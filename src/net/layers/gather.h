@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <vector>
+
 #include "net/graph/builder.h"
 
 namespace lamella::net {

@@ -2,10 +2,10 @@
 // into patches that do not overlap, and keep the maximum or the mean of each channel in each patch.
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
-#include <memory>
 #include "kernels/spatial.h"
 #include "net/graph/builder.h"
 #include "net/layers/gather.h"

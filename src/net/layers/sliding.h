@@ -5,8 +5,8 @@
 
 #include <cstddef>
 #include <utility>
-
 #include <vector>
+
 #include "base/strings.h"
 #include "lamella/base/map_shape.h"
 #include "lamella/net/blueprint.h"

@@ -4,8 +4,6 @@
 // learning-rate schedule, weight decay and an exponential moving average of the weights. It
 // receives the gradient piece by piece, as a GradientSink.
 
-#include <cstdint>
-
 #include "base/aligned.h"
 #include "base/archive.h"
 #include "kernels/optimizer.h"

@@ -4,6 +4,7 @@
 
 #include <utility>
 #include <vector>
+
 #include "net/graph/backprop.h"
 #include "net/graph/initialization.h"
 #include "net/layers/embedding_trainer.h"

@@ -1,9 +1,9 @@
 #include "net/train/validation_logits.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include <cmath>
 #include "base/append.h"
 
 namespace lamella::net {

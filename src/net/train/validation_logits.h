@@ -1,10 +1,10 @@
 #pragma once
 
 // ValidationLogits holds an ensemble's logits for the rows that its members have not trained on,
-// and from them chooses the epochs to keep. The ensemble has one or more groups of members. Member
-// k of every group holds out fold k, and a row is scored by the mean of the groups' logits. Each
-// group may keep a different epoch, so there are both the current logits and those of the kept
-// epoch.
+// and from them calibrates its probabilities and chooses the epochs to keep. The ensemble has one
+// or more groups of members. Member k of every group holds out fold k, and a row is scored by the
+// mean of the groups' logits. Each group may keep a different epoch, so there are both the current
+// logits and those of the kept epoch.
 
 #include <cstddef>
 #include <cstdint>
