@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/append.h"
 #include "features/scaler.h"
 
 namespace lamella {
@@ -285,9 +286,7 @@ std::vector<double> AucByRow(const PredictedScores& predicted, const GroundTruth
 // With random scores, the AUC of a class with the share p has a variance of 1 / (12 n p (1 - p)).
 // Of K such AUCs only K - 1 are free to vary.
 double AucErrorByChance(const ClassScores& scores, double rows) {
-  std::vector<double> weights(scores.confusion.size());
-  std::ranges::transform(scores.confusion, weights.begin(),
-                         [](const auto& of_class) { return Total(of_class); });
+  std::vector<double> weights = Mapped(scores.confusion, Total);
   std::erase(weights, 0);
   if (weights.size() < 2) return std::numeric_limits<double>::infinity();
   const double total = Total(weights);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/append.h"
 #include "base/fail.h"
 
 namespace lamella::net {
@@ -388,12 +389,9 @@ void Outputs::Backward(kernels::ConstView gradient, kernels::View activations) c
 }
 
 ops::Value Outputs::Lower(ops::Value logits, ops::Value (Head::*lower)(ops::Value) const) const {
-  std::vector<ops::Value> parts;
-  parts.reserve(heads_.size());
-  for (const auto& head : heads_) {
-    parts.push_back((*head.*lower)(logits.Slice(head->first_unit, head->units)));
-  }
-  return Concat(parts);
+  return Concat(Mapped(heads_, [&](const std::shared_ptr<Head>& head) {
+    return (*head.*lower)(logits.Slice(head->first_unit, head->units));
+  }));
 }
 
 }  // namespace lamella::net

@@ -167,7 +167,7 @@ TEST_F(NewKindOfLayer, HasTheGradientOfFiniteDifferences) {
 TEST_F(NewKindOfLayer, IsSavedRestoredQuantizedAndPrunedWithTheOthers) {
   Tensors tensors;
   net::SaveParameters(network.graph(), "net", {&parameters, 1}, tensors);
-  EXPECT_THAT(tensors.at("net.gain.bias").shape, ::testing::ElementsAre(1, 4));
+  EXPECT_THAT(tensors.at("net.gain").shape, ::testing::ElementsAre(1, 4));
   EXPECT_TRUE(std::ranges::equal(net::RestoreParameters(network.graph(), "net", 1, tensors)[0],
                                  parameters));
   EXPECT_THROW(net::RestoreParameters(network.graph(), "net", 2, tensors), Error);

@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/append.h"
+#include "base/bind.h"
 #include "base/fail.h"
 #include "learner/online.h"
 #include "linear/learners.h"
@@ -232,11 +234,8 @@ class RuleFit : public OnlineFit {
 
   // Returns at most `most` evenly spaced rows of the loaded examples.
   [[nodiscard]] std::vector<Sample> SampleRows(std::size_t most, std::size_t target) const {
-    std::vector<Sample> samples;
-    for (const std::size_t row : examples_->inputs.SampleOfRows(most)) {
-      samples.push_back(SampleOf(row, target));
-    }
-    return samples;
+    return Mapped(examples_->inputs.SampleOfRows(most),
+                  [&](std::size_t row) { return SampleOf(row, target); });
   }
 
   [[nodiscard]] double RelativeLoss() const {

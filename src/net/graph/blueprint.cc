@@ -9,10 +9,10 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
 #include <set>
 #include <utility>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -51,10 +51,8 @@ class Parser {
     const std::string kind = Word("a kind of layer");
     const auto type = std::ranges::find(net::LayerTypes(), kind, &net::LayerType::keyword);
     if (type == net::LayerTypes().end()) {
-      std::vector<std::string_view> keywords;
-      for (const net::LayerType& each : net::LayerTypes()) keywords.push_back(each.keyword);
       Fail<UsageError>("{} is not a kind of layer; the kinds are {}", Quoted(kind),
-                       fmt::join(keywords, ", "));
+                       fmt::join(Mapped(net::LayerTypes(), &net::LayerType::keyword), ", "));
     }
     plan.kind = type->kind;
     std::set<std::string> given;
@@ -176,16 +174,14 @@ std::string AsList(const std::vector<float>& numbers) {
 
 // Writes every field that is set, so that Parse refuses one that does not suit the kind of layer.
 std::string LineOf(LayerPlan plan) {
-  std::vector<std::string> items;
-  std::ranges::transform(plan.from, std::back_inserter(items), AsWord);
+  std::vector<std::string> items = Mapped(plan.from, AsWord);
   LayerPlan unset;
   const std::vector<Option> defaults = net::BindKeys(unset);
   for (std::size_t i = 0; const Option& key : net::BindKeys(plan)) {
     if (key.get() != defaults[i++].get()) items.push_back(key.name + "=" + AsWord(key.get()));
   }
   const auto add_rows = [&](std::string_view key, const LayerPlan::Rows& rows) {
-    std::vector<std::string> lists;
-    std::ranges::transform(rows, std::back_inserter(lists), AsList);
+    const std::vector<std::string> lists = Mapped(rows, AsList);
     if (!rows.empty()) items.push_back(fmt::format("{}=[{}]", key, fmt::join(lists, ", ")));
   };
   add_rows("weights", plan.weights);

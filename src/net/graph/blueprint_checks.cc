@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "net/layers/registry.h"
@@ -51,6 +52,7 @@ void CheckLayer(const LayerPlan& plan) {
     require(std::ranges::all_of(row, [](float link) { return link == 0 || link == 1; }),
             "a mask holds only 0 and 1");
   }
+  // These throw for an unknown activation.
   if (is_output) OutputActivationOf(plan);
   if (!is_output) ActivationOf(plan);
 }
@@ -115,7 +117,7 @@ void FailAt(const LayerPlan& plan, const Message& fault) {
                    Quoted(plan.name), fault);
 }
 
-std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers) {
+std::vector<LayerPlan> CheckedAndSorted(const std::vector<LayerPlan>& layers) {
   if (layers.size() > kMaxLayers) Fail<UsageError>("a net may have {} layers", kMaxLayers);
   const TopologicalSort sort(layers);
   // For each layer that leads to the output, whether a gradient flows back to it.
@@ -133,12 +135,7 @@ std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers) {
       if (!TypeOf(plan.kind).reads_columns) reached[name] |= passes;
     }
   }
-  std::vector<LayerPlan> sorted;
-  sorted.reserve(layers.size());
-  for (const LayerPlan* plan : sort.sorted()) {
-    sorted.push_back(std::move(layers[plan - layers.data()]));
-  }
-  return sorted;
+  return Mapped(sort.sorted(), [](const LayerPlan* plan) { return *plan; });
 }
 
 Blueprint BlueprintOf(const Options& options) {

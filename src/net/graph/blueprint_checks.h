@@ -28,7 +28,7 @@ template <class First, class... Rest>
 
 // Returns the layers in topological order, with the output last. Throws UsageError for a fault such
 // as a cycle, a missing key or a layer that does not lead to the output.
-std::vector<LayerPlan> CheckedAndSorted(std::vector<LayerPlan> layers);
+std::vector<LayerPlan> CheckedAndSorted(const std::vector<LayerPlan>& layers);
 
 // Returns the blueprint of --net, or else a stack of dense layers with the sizes of --hidden.
 Blueprint BlueprintOf(const Options& options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "base/append.h"
 #include "base/strings.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/layers/gather.h"
@@ -80,10 +81,8 @@ Graph GraphBuilder::Build(const Blueprint& blueprint, const InputShape& inputs,
 }
 
 std::vector<const Layer*> GraphBuilder::Sources() const {
-  std::vector<const Layer*> sources;
-  sources.reserve(plan_->from.size());
-  for (const std::string& name : plan_->from) sources.push_back(by_name_.at(name));
-  return sources;
+  return Mapped(plan_->from,
+                [&](std::string_view name) -> const Layer* { return by_name_.at(name); });
 }
 
 void GraphBuilder::CountValues(std::size_t rows, std::size_t cols) {

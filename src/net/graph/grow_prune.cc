@@ -272,8 +272,7 @@ FittedPredictor Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
   bool usable = stages.Run(groups, 1);
   stages.Keep();
   double best = stages.LastLoss();
-  std::vector<EnsembleGroup> trial;
-  std::ranges::transform(groups, std::back_inserter(trial), CopyOf);
+  std::vector<EnsembleGroup> trial = Mapped(groups, CopyOf);
   for (int idle = 0; usable && idle < kPatience && !stages.OutOfTime() &&
                      std::cmp_less(trial[0].network.layer(layer).cols(), groups[0].options.grow);) {
     for (EnsembleGroup& group : trial) group = WithOneMoreUnit(group, layer, context.seed);
@@ -283,7 +282,7 @@ FittedPredictor Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
     if (!better) continue;
     best = stages.LastLoss();
     stages.Keep();
-    std::ranges::transform(trial, groups.begin(), CopyOf);
+    groups = Mapped(trial, CopyOf);
   }
   return stages.Finish();
 }
@@ -291,10 +290,10 @@ FittedPredictor Grow(std::vector<EnsembleGroup>& groups, const Stage& stage,
 FittedPredictor Prune(std::vector<EnsembleGroup>& groups, const Examples& training,
                       const Stage& stage, const FitContext& context) {
   const Options options = groups[0].options;
-  std::vector<Network> first;
-  for (const EnsembleGroup& group : groups) {
-    first.push_back(group.network);
-    if (options.prunes_units) ResizableLayers(group.network, "--prune-by units");
+  const std::vector<Network> first = Mapped(groups, &EnsembleGroup::network);
+  for (const Network& network : first) {
+    if (options.prunes_units)
+      ResizableLayers(network, "--prune-by units");  // fails before training
   }
   Stages stages(stage, context);
   bool usable = stages.Run(groups, 0.5);

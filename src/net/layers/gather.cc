@@ -1,7 +1,6 @@
 #include "net/layers/gather.h"
 
 #include <algorithm>
-#include <iterator>
 #include <memory>
 #include <string>
 #include <utility>
@@ -104,10 +103,8 @@ const InputColumn& FindColumn(const LayerPlan& plan, const InputShape& inputs,
                               const std::string& name) {
   const auto found = std::ranges::find(*inputs.columns, name, &InputColumn::name);
   if (found != inputs.columns->end()) return *found;
-  std::vector<std::string> names;
-  std::ranges::transform(*inputs.columns, std::back_inserter(names), &InputColumn::name);
   FailAt(plan, "{} is not among the columns that are inputs, which are {}", Quoted(name),
-         QuotedList(names));
+         QuotedList(Mapped(*inputs.columns, &InputColumn::name)));
 }
 
 // Returns where the columns that a plan names lie among the values of the input layer, in the
