@@ -5,7 +5,6 @@
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/letter_window.h"
 #include "data/readers/registry.h"
 #include "features/encoders/sparse.h"
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/append.h"
-#include "base/fail.h"
 #include "base/strings.h"
 #include "data/bad_row.h"
 #include "data/column_lookup.h"

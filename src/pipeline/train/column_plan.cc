@@ -12,6 +12,7 @@
 #include "data/readers/registry.h"
 #include "features/encoders/registry.h"
 #include "features/infer/column_notes.h"
+#include "features/infer/infer_column.h"
 #include "pipeline/explain/input_gradients.h"
 
 namespace lamella {
@@ -19,6 +20,14 @@ namespace lamella {
 using enum ColumnKind;
 
 namespace {
+
+// Returns the source's spelling of the column that an option names. Throws Error if there is none.
+const std::string& FieldNamed(const Source& source, const Dictionary& fields,
+                              const std::string& name, std::string_view option) {
+  const std::optional<std::size_t> field = FindField(source, fields, name);
+  if (!field) FailForColumn(source, name, MakeMessage("which --{} names", option));
+  return source.fields[*field];
+}
 
 std::optional<Diagnostic> NoteOnAbsentImages(const Table& table, const std::string& name,
                                              const TextColumn& text) {
@@ -38,6 +47,56 @@ std::optional<Diagnostic> NoteOnSubtotals(const Table& table, const TextColumn& 
   return std::nullopt;
 }
 
+// `guessed` says whether the column's kind was inferred.
+Diagnostics WarningsOnText(const Table& table, const ColumnInfo& info, const TextColumn& text,
+                           bool guessed) {
+  constexpr std::size_t kMostLevels = 10'000;
+  const Habits& habits = table.source().habits;
+  Diagnostics notes;
+  const auto add = [&](std::optional<Diagnostic> note) {
+    if (note) notes.push_back(std::move(*note));
+  };
+  const ColumnKind kind = info.kind;
+  if (guessed && (kind == kCategory || kind == kId)) {
+    add(NoteOnAbsentImages(table, info.name, text));
+    if (text.levels.size() <= kMostLevels) add(NoteOnSubtotals(table, text));
+  }
+  if (guessed && (kind == kCategory || kind == kId || kind == kText)) {
+    add(NoteOnNumberLike(info, text, habits.style));
+  }
+  if (!habits.merge_spellings || habits.window) return notes;
+  if (kind == kCategory || kind == kConstant || kind == kGroup || kind == kSequence) {
+    add(NoteOnMerges(info.name, text));
+  }
+  if (kind == kGroup) add(NoteOnSimilarGroups(info.name, text));
+  return notes;
+}
+
+Diagnostics WarningsOnSentinels(const Table& table, std::span<const ColumnInfo> columns,
+                                const std::set<std::string>& derived, ThreadPool& pool) {
+  const Rows rows = Rows::AllOf(table);
+  const std::vector<std::optional<ColumnStats>> stats = ComputeColumnStats(table, rows, pool);
+  std::map<double, std::vector<std::string>> names;
+  for (const ColumnInfo& info : columns) {
+    const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
+    const Column* column = used && !derived.contains(info.name) ? table.Find(info.name) : nullptr;
+    if (column == nullptr) continue;
+    std::optional<double> sentinel;
+    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
+      const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
+      ColumnStats own_stats;
+      own_stats.Add(numbers, rows.indices);
+      sentinel = FindSentinel(numbers, rows, own_stats);
+    } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
+      sentinel = FindSentinel(*numbers, rows, *stats[column - table.columns().data()]);
+    }
+    if (sentinel) names[*sentinel].push_back(info.name);
+  }
+  return Mapped(names, [&](const auto& own) {
+    return NoteOnSentinel(table.source(), own.first, own.second);
+  });
+}
+
 }  // namespace
 
 ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
@@ -47,9 +106,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
   const auto give = [&](std::span<const std::string> names, std::string_view option,
                         ColumnKind kind) {
     for (const std::string& name : names) {
-      const std::optional<std::size_t> field = FindField(source, fields, name);
-      if (!field) FailForColumn(source, name, MakeMessage("which --{} names", option));
-      const auto [entry, is_new] = given_.emplace(source.fields[*field], kind);
+      const auto [entry, is_new] = given_.emplace(FieldNamed(source, fields, name, option), kind);
       if (kind == kTarget) targets_.push_back(entry->first);
       const bool not_learned =
           entry->second == kWeight || entry->second == kGroup || entry->second == kIgnored;
@@ -79,7 +136,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
     give({&item.column, 1}, "slopes", kSlope);
   }
 
-  AssignTimeRoles(options.series, series, source);
+  AssignTimeRoles(options.series, series, source, fields);
 
   // The symbols of a letter window and the labels of an image folder are taken as they are spelled.
   const std::optional<LetterWindow>& window = source.habits.window;
@@ -101,19 +158,15 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
 
 // The time role replaces any other kind, since a data frame declares its time column as a date.
 void ColumnPlan::AssignTimeRoles(const SeriesOptions& options, const SeriesEncoder* series,
-                                 const Source& source) {
-  if (options.time.empty() && options.sequence.empty()) return;
-  const Dictionary fields = DictionaryOf(source.fields);
-  const auto field_of = [&](const std::string& name, const char* why) {
-    const std::optional<std::size_t> field = FindField(source, fields, name);
-    if (!field) FailForColumn(source, name, why);
-    RefuseIf(std::ranges::count(targets_, source.fields[*field]) > 0,
-             "--time and --sequence cannot name a target");
-    return source.fields[*field];
+                                 const Source& source, const Dictionary& fields) {
+  const auto field_of = [&](const std::string& name, std::string_view option) {
+    std::string field = FieldNamed(source, fields, name, option);
+    RefuseIf(std::ranges::count(targets_, field) > 0, "--time and --sequence cannot name a target");
+    return field;
   };
-  for (const std::string& name : options.time) given_[field_of(name, "which --time names")] = kTime;
+  for (const std::string& name : options.time) given_[field_of(name, "time")] = kTime;
   if (!options.sequence.empty()) {
-    const std::string field = field_of(options.sequence, "which --sequence names");
+    const std::string field = field_of(options.sequence, "sequence");
     // The name of a series is an input, so that one model can tell many series apart. The name of a
     // labelled sequence is not, because new sequences will have new names.
     given_.try_emplace(field, kCategory);
@@ -158,24 +211,21 @@ void ColumnPlan::Configure(Reader& reader, std::optional<Task> task) const {
   for (const auto& [reading, list] : names) reader.ReadAs(reading, list);
 }
 
-ColumnInfo ColumnPlan::InferField(const Table& table, const std::string& field, const Rows& rows,
-                                  std::span<const std::optional<ColumnStats>> stats) const {
-  const auto given = given_.find(field);
-  if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
-  const Column* column = table.Find(field);
-  std::optional<ColumnKind> declared;
-  if (plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells)) declared = kNumber;
-  if (given != given_.end()) declared = given->second;
-  return InferColumn(table, *column, rows, declared, stats[column - table.columns().data()]);
-}
-
 std::vector<ColumnInfo> ColumnPlan::Infer(const Table& table, const Rows& rows,
                                           ThreadPool& pool) const {
   const std::vector<std::string>& fields = table.source().fields;
   std::vector<ColumnInfo> columns(fields.size());
   const std::vector<std::optional<ColumnStats>> stats = ComputeColumnStats(table, rows, pool);
-  pool.ForEach(fields.size(),
-               [&](std::size_t i) { columns[i] = InferField(table, fields[i], rows, stats); });
+  const auto infer = [&](const std::string& field) -> ColumnInfo {
+    const auto given = given_.find(field);
+    if (given != given_.end() && !IsInput(given->second)) return {field, given->second};
+    const Column* column = table.Find(field);
+    std::optional<ColumnKind> declared;
+    if (plain_numbers_ && std::holds_alternative<NumberColumn>(column->cells)) declared = kNumber;
+    if (given != given_.end()) declared = given->second;
+    return InferColumn(table, *column, rows, declared, stats[column - table.columns().data()]);
+  };
+  pool.ForEach(fields.size(), [&](std::size_t i) { columns[i] = infer(fields[i]); });
   if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
   // With nothing else to learn from, x = 1, 2, 3... can only be meant as the input.
   for (ColumnInfo& info : columns) {
@@ -187,59 +237,6 @@ std::vector<ColumnInfo> ColumnPlan::Infer(const Table& table, const Rows& rows,
   return columns;
 }
 
-Diagnostics ColumnPlan::WarningsOnText(const Table& table, const ColumnInfo& info,
-                                       const TextColumn& text) const {
-  constexpr std::size_t kMostLevels = 10'000;
-  const Habits& habits = table.source().habits;
-  Diagnostics notes;
-  const auto add = [&](std::optional<Diagnostic> note) {
-    if (note) notes.push_back(std::move(*note));
-  };
-  const ColumnKind kind = info.kind;
-  const bool guessed = !given_.contains(info.name);
-  if (guessed && (kind == kCategory || kind == kId)) {
-    add(NoteOnAbsentImages(table, info.name, text));
-    if (text.levels.size() <= kMostLevels) add(NoteOnSubtotals(table, text));
-  }
-  if (guessed && (kind == kCategory || kind == kId || kind == kText)) {
-    add(NoteOnNumberLike(info, text, habits.style));
-  }
-  if (!habits.merge_spellings || habits.window) return notes;
-  if (kind == kCategory || kind == kConstant || kind == kGroup || kind == kSequence) {
-    add(NoteOnMerges(info.name, text));
-  }
-  if (kind == kGroup) add(NoteOnSimilarGroups(info.name, text));
-  return notes;
-}
-
-Diagnostics ColumnPlan::WarningsOnSentinels(const Table& table, std::span<const ColumnInfo> columns,
-                                            ThreadPool& pool) const {
-  const Rows rows = Rows::AllOf(table);
-  const std::vector<std::optional<ColumnStats>> stats = ComputeColumnStats(table, rows, pool);
-  std::map<double, std::vector<std::string>> names;
-  for (const ColumnInfo& info : columns) {
-    const bool used = info.kind == kNumber || info.kind == kTarget || info.kind == kPast;
-    const Column* column = used && !derived_.contains(info.name) ? table.Find(info.name) : nullptr;
-    if (column == nullptr) continue;
-    std::optional<double> sentinel;
-    if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
-      const NumberColumn numbers = ToNumbers(*text, table.source().habits.style);
-      ColumnStats own_stats;
-      own_stats.Add(numbers, rows.indices);
-      sentinel = FindSentinel(numbers, rows, own_stats);
-    } else if (const auto* numbers = std::get_if<NumberColumn>(&column->cells)) {
-      sentinel = FindSentinel(*numbers, rows, *stats[column - table.columns().data()]);
-    }
-    if (sentinel) names[*sentinel].push_back(info.name);
-  }
-  Diagnostics notes;
-  notes.reserve(names.size());
-  for (const auto& [value, own] : names) {
-    notes.push_back(NoteOnSentinel(table.source(), value, own));
-  }
-  return notes;
-}
-
 Diagnostics ColumnPlan::Warnings(const Table& table, std::span<const ColumnInfo> columns,
                                  ThreadPool& pool) const {
   std::vector<Diagnostics> of_column(columns.size());
@@ -247,12 +244,12 @@ Diagnostics ColumnPlan::Warnings(const Table& table, std::span<const ColumnInfo>
     const Column* column = table.Find(columns[i].name);
     if (column == nullptr || derived_.contains(column->name)) return;
     if (const auto* text = std::get_if<TextColumn>(&column->cells)) {
-      of_column[i] = WarningsOnText(table, columns[i], *text);
+      of_column[i] = WarningsOnText(table, columns[i], *text, !given_.contains(columns[i].name));
     }
   });
   Diagnostics notes;
   for (const Diagnostics& own : of_column) Append(notes, own);
-  if (!plain_numbers_) Append(notes, WarningsOnSentinels(table, columns, pool));
+  if (!plain_numbers_) Append(notes, WarningsOnSentinels(table, columns, derived_, pool));
   return notes;
 }
 

@@ -12,9 +12,7 @@
 
 #include "base/parallel/thread_pool.h"
 #include "data/readers/reader.h"
-#include "features/infer/infer_column.h"
 #include "features/rows.h"
-#include "features/target_encoder.h"
 #include "features/temporal/series_encoder.h"
 #include "lamella/features/column_info.h"
 #include "lamella/pipeline/train.h"
@@ -49,16 +47,8 @@ class ColumnPlan {
 
  private:
   void AssignTimeRoles(const SeriesOptions& options, const SeriesEncoder* series,
-                       const Source& source);
+                       const Source& source, const Dictionary& fields);
   void AssignLagRoles(const SeriesEncoder& series, const Source& source);
-  [[nodiscard]] ColumnInfo InferField(const Table& table, const std::string& field,
-                                      const Rows& rows,
-                                      std::span<const std::optional<ColumnStats>> stats) const;
-  [[nodiscard]] Diagnostics WarningsOnText(const Table& table, const ColumnInfo& info,
-                                           const TextColumn& text) const;
-  [[nodiscard]] Diagnostics WarningsOnSentinels(const Table& table,
-                                                std::span<const ColumnInfo> columns,
-                                                ThreadPool& pool) const;
 
   std::map<std::string, ColumnKind> given_;  // the roles and kinds that are not inferred
   std::set<std::string> derived_;            // the columns that a series or a letter window adds

@@ -36,7 +36,8 @@ std::shared_ptr<const TextColumn> GroupsOfSteps(const Table& table, const std::s
 
 }  // namespace
 
-Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& skipped) : table(data) {
+Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows earlier)
+    : table(data), skipped(std::move(earlier)) {
   const TrainOptions& options = plan.options();
   const ColumnPlan columns = plan.ColumnsOf(table.source());
   if (!options.group.empty()) {
@@ -73,10 +74,10 @@ Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows& skipped)
 }
 
 Dataset Dataset::Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      SkippedRows skipped) {
-  Dataset data(plan, table, skipped);
+                      SkippedRows earlier) {
+  Dataset data(plan, table, std::move(earlier));
   Append(diagnostics, data.TargetWarnings());
-  Append(diagnostics, skipped.Notes());
+  Append(diagnostics, data.skipped.Notes());
   return data;
 }
 

@@ -15,13 +15,13 @@
 namespace lamella {
 
 struct Dataset {
-  // Keeps a reference to the table. Rows with a missing target or no weight are counted in
-  // `skipped`. Throws Error if no rows remain.
-  Dataset(const TrainPlan& plan, const Table& data, SkippedRows& skipped);
+  // Keeps a reference to the table. Throws Error if no row has a target and a weight. `earlier`
+  // counts any rows of a stream that were left out before this table.
+  Dataset(const TrainPlan& plan, const Table& data, SkippedRows earlier = {});
 
   // The same, but it reports the rows that were left out, and any warnings about the targets.
   static Dataset Load(const TrainPlan& plan, const Table& table, Diagnostics& diagnostics,
-                      SkippedRows skipped = {});
+                      SkippedRows earlier = {});
 
   [[nodiscard]] Dataset Subset(Rows some) const;
 
@@ -39,6 +39,7 @@ struct Dataset {
   }
 
   const Table& table;
+  SkippedRows skipped;                       // counts the rows with a missing target or no weight
   std::shared_ptr<const TextColumn> groups;  // rows that no split may separate; null if none
   // Null unless the rows are the steps of labelled sequences. If a sequence has one label, `rows`
   // has only its last labelled step.

@@ -1,9 +1,14 @@
 #include "pipeline/train/fit_and_score.h"
 
 #include <algorithm>
+#include <exception>
+#include <limits>
 #include <utility>
 
 #include "base/diagnostics.h"
+#include "base/random.h"
+#include "base/strings.h"
+#include "pipeline/model/ensemble.h"
 
 namespace lamella {
 namespace {
@@ -90,6 +95,98 @@ void Refit(const TrainPlan& plan, RunContext& context, const Dataset& data, bool
   scored.fit.stop = StopReason::kInterrupted;
 }
 
+// Averages the fits into one ensemble. They all held out the same folds, so their out-of-fold
+// predictions can be averaged too.
+FitResult AverageOfFits(std::vector<FitResult> fits) {
+  if (fits.size() == 1) return std::move(fits[0]);
+  FitResult mixed{.report = fits[0].report, .out_of_fold_rows = fits[0].out_of_fold_rows};
+  std::vector<Model> members;
+  for (const FitResult& fit : fits) {
+    members.emplace_back(fit.model);
+    mixed.report.stop = Worse(mixed.report.stop, fit.report.stop);
+    if (fit.out_of_fold_rows.size() == 0) mixed.out_of_fold_rows = {};
+  }
+  mixed.model = Ensemble::Mix(members, std::vector<double>(fits.size(), 1));
+  if (mixed.out_of_fold_rows.size() == 0) return mixed;
+  for (const FitResult& fit : fits) {
+    AddWeighted(mixed.out_of_fold, fit.out_of_fold, 1 / static_cast<double>(fits.size()));
+  }
+  ChooseLabels(mixed.model->info().targets, mixed.out_of_fold);
+  return mixed;
+}
+
+// Adds a run's score to the summary, and returns its loss.
+double RecordScore(const Trainer& trainer, const FitResult& fit, Restarts& summary) {
+  constexpr std::size_t kMostTrainingRows = 20'000;
+  const bool validates = trainer.stops_on_validation();
+  const bool in_folds = fit.out_of_fold_rows.size() > 0;
+  const Table& table = validates ? trainer.validation_table() : trainer.data().table;
+  const Rows rows = validates  ? trainer.validation_rows()
+                    : in_folds ? fit.out_of_fold_rows
+                               : trainer.training_rows().Sample(kMostTrainingRows);
+  const Preprocessing& preprocessing = trainer.preprocessing();
+  const SelectionMetric metric = preprocessing.MetricFor(
+      trainer.plan(), ReadTargets(table, preprocessing.encoders.targets, {}), rows);
+  const double loss = metric.Loss(
+      in_folds ? fit.out_of_fold : fit.model->PredictQuietly(table, rows, trainer.context().pool));
+  summary.metric = metric.NameOfScore();
+  summary.scores.push_back(metric.ScoreOf(loss));
+  return loss;
+}
+
+FitResult FitRepeatedly(const Trainer& trainer, std::size_t runs) {
+  const Stopwatch clock;
+  const std::uint64_t seed = trainer.plan().seed();
+  const bool mixes = trainer.plan().options().mixes_restarts;
+  std::vector<FitResult> kept;  // the best run so far, or all the runs if they are to be averaged
+  double least_loss = std::numeric_limits<double>::infinity();
+  Restarts summary;
+  std::size_t diverged = 0;
+  std::exception_ptr error;
+  std::optional<StopReason> cut;
+  for (std::size_t run = 0; run < runs && !cut; ++run) {
+    FitRequest request{run == 0 ? seed : Random(seed, Purpose::kRestart, run).Bits(),
+                       trainer.context().TimeLeft()};
+    if (request.seconds) *request.seconds /= static_cast<double>(runs - run);
+    if (run > 0 && request.seconds.value_or(1) <= 0) {
+      cut = StopReason::kTimeLimit;
+      break;
+    }
+    try {
+      FitResult fit = trainer.Fit(request);
+      if (kept.empty()) kept.push_back(fit);  // so that a cancelled call still has a model
+      if (fit.report.stop == StopReason::kInterrupted) throw Interrupted();
+      const double loss = RecordScore(trainer, fit, summary);
+      if (mixes && summary.scores.size() > 1) {
+        kept.push_back(std::move(fit));
+      } else if (!mixes && loss < least_loss) {
+        least_loss = loss;
+        kept[0] = std::move(fit);
+        summary.kept = summary.scores.size() - 1;
+      }
+    } catch (const Diverged&) {
+      error = std::current_exception();
+      ++diverged;
+    } catch (const Interrupted&) {
+      error = std::current_exception();
+      cut = StopReason::kInterrupted;
+    }
+  }
+  if (kept.empty()) std::rethrow_exception(error);
+
+  FitResult fit = AverageOfFits(std::move(kept));
+  fit.report.seconds = clock.Seconds();
+  fit.report.stop = cut.value_or(fit.report.stop);
+  if (cut) fit.model->info().stop_reason = Name(*cut);
+  fit.progressive.reset();  // the score of the luckiest run would be biased
+  fit.restarts = std::move(summary);
+  if (diverged > 0) {
+    fit.diagnostics.push_back(
+        Note("diverged-restarts", "passed over {} that diverged", Count(diverged, "run")));
+  }
+  return fit;
+}
+
 }  // namespace
 
 Trained FitAndScore(const TrainPlan& plan, RunContext& context, const Dataset& data) {
@@ -166,6 +263,16 @@ void PrependDiagnostics(Trained& trained, const Diagnostics& earlier) {
   const Diagnostics own = TakeDiagnostics(trained);
   AddDiagnostics(trained, earlier);
   AddDiagnostics(trained, own);
+}
+
+FitResult FitWithRestarts(const Trainer& trainer) {
+  const TrainPlan& plan = trainer.plan();
+  FitResult fit = plan.options().restarts > 1
+                      ? FitRepeatedly(trainer, plan.options().restarts)
+                      : trainer.Fit({plan.seed(), trainer.context().TimeLeft()});
+  const Diagnostics& earlier = trainer.preprocessing().diagnostics;
+  fit.diagnostics.insert(fit.diagnostics.begin(), earlier.begin(), earlier.end());
+  return fit;
 }
 
 }  // namespace lamella

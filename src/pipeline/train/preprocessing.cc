@@ -48,162 +48,136 @@ void AllowMissingLag(const SeriesEncoder& series, FeatureColumn& input) {
   }
 }
 
-// The steps of FitPreprocessing, which fill in `result`.
-class EncoderFitter {
- public:
-  EncoderFitter(const TrainPlan& plan, const Dataset& data, const Rows& rows, ThreadPool& pool,
-                Preprocessing& result)
-      : plan_(plan),
-        data_(data),
-        rows_(rows),
-        pool_(pool),
-        result_(result),
-        encoders_(result.encoders) {}
+void FitTarget(const TrainPlan& plan, TargetEncoder& target, const TargetValues& values,
+               const Rows& rows) {
+  const EncodingSpec& spec = plan.traits().encoding;
+  target.Fit(values, rows, plan.options().scale, spec.target_scaling == TargetScaling::kRobust,
+             spec.centre);
+}
 
-  void FitAll(bool is_sample) {
-    const TrainOptions& options = plan_.options();
-    encoders_.habits = data_.table.source().habits;
-    encoders_.kernel_matrix = plan_.traits().TakesKernelMatrix();
-    encoders_.info.preparation = RecordedOptions(options);
-    encoders_.info.tags = options.tags;
-    encoders_.sequences = data_.sequences;
-    FitTargets();
-    FitInputs(is_sample || options.more_to_come);
-    encoders_.series = plan_.series();
-    if (encoders_.series && !encoders_.series->use.classes) FitLinearPath();
-  }
-
-  // An outlier must not set the scale of its column.
-  void RefitWithoutOutliers() {
-    const OutlierRows& outliers = result_.outliers;
-    if (outliers.empty()) return;
-    const Table& table = data_.table;
-    const Rows inliers = outliers.Inliers(rows_);
-    for (std::size_t i = 0; i < data_.targets.size(); ++i) {
-      if (outliers.HasOutlier(data_.targets[i].column)) FitTarget(i, data_.values[i], inliers);
+void FitTargets(const TrainPlan& plan, const Dataset& data, const Rows& rows,
+                Preprocessor& encoders) {
+  encoders.targets = data.targets;
+  for (std::size_t i = 0; i < data.targets.size(); ++i) {
+    // A target may be constant here if more rows are to come, or if it is one of several whose
+    // classes the caller has listed.
+    const TargetEncoder& target = data.targets[i];
+    const bool may_be_constant =
+        plan.options().more_to_come || (target.given && data.targets.size() > 1);
+    if (plan.options().classes.empty() && (!may_be_constant || target.classes.size() == 1)) {
+      target.RequireDistinctValues(data.table, data.values[i], rows);
     }
-    for (FeatureColumn& input : encoders_.inputs.features) {
-      if (!outliers.HasOutlier(input.column)) continue;
-      const auto info = std::ranges::find(encoders_.info.columns, input.column, &ColumnInfo::name);
-      input.encoder =
-          FitFeatureColumn(table, *table.Find(input.column), *info, inliers, options_).encoder;
-      input.distribution.reset();
-      input.distribution = input.DistributionOf(
-          table, SampleForStatistics(inliers, encoders_.inputs.features.size()), {});
-    }
+    FitTarget(plan, encoders.targets[i], data.values[i], rows);
   }
+}
 
- private:
-  void FitTargets() {
-    encoders_.targets = data_.targets;
-    for (std::size_t i = 0; i < data_.targets.size(); ++i) {
-      // A target may be constant here if more rows are to come, or if it is one of several whose
-      // classes the caller has listed.
-      const TargetEncoder& target = data_.targets[i];
-      const bool may_be_constant =
-          plan_.options().more_to_come || (target.given && data_.targets.size() > 1);
-      if (plan_.options().classes.empty() && (!may_be_constant || target.classes.size() == 1)) {
-        target.RequireDistinctValues(data_.table, data_.values[i], rows_);
+// Decides the kind of each column, and returns the columns that are inputs.
+std::vector<const ColumnInfo*> InferColumns(const TrainPlan& plan, const Table& table,
+                                            const Rows& rows, bool is_sample, ThreadPool& pool,
+                                            Preprocessing& result) {
+  const LearnerTraits& traits = plan.traits();
+  const bool keeps_constant_numbers = traits.TakesKernelMatrix() ||
+                                      traits.encoding.numbers == NumberEncoding::kBinned ||
+                                      traits.encoding.KeepsAllInputs(plan.options().scale);
+  const ColumnPlan roles = plan.ColumnsOf(table.source());
+  std::vector<ColumnInfo>& columns = result.encoders.info.columns;
+  columns = roles.Infer(table, rows, pool);
+  std::vector<const ColumnInfo*> inputs;
+  for (ColumnInfo& column : columns) {
+    if (column.kind == ColumnKind::kConstant) {
+      const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
+      // Without a target, a new value in a constant column is just what the model should notice.
+      if (is_sample || !traits.IsSupervised() || (numbers && keeps_constant_numbers)) {
+        column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
       }
-      FitTarget(i, data_.values[i], rows_);
     }
+    if (IsInput(column.kind)) inputs.push_back(&column);
   }
-
-  void FitTarget(std::size_t target, const TargetValues& values, const Rows& rows) {
-    const EncodingSpec& spec = plan_.traits().encoding;
-    encoders_.targets[target].Fit(values, rows, plan_.options().scale,
-                                  spec.target_scaling == TargetScaling::kRobust, spec.centre);
+  Diagnostics& diagnostics = result.diagnostics;
+  diagnostics = NotesOnUnusedColumns(columns);
+  Append(diagnostics, roles.Warnings(table, columns, pool));
+  if (inputs.empty()) {
+    Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
+         diagnostics.empty() ? Message() : Message(": Lamella ") + diagnostics[0].message);
   }
+  return inputs;
+}
 
-  // Decides the kind of each column, and returns the columns that are inputs.
-  std::vector<const ColumnInfo*> InferColumns(const Rows& rows, bool is_sample) {
-    const Table& table = data_.table;
-    const LearnerTraits& traits = plan_.traits();
-    const bool keeps_constant_numbers = traits.TakesKernelMatrix() ||
-                                        traits.encoding.numbers == NumberEncoding::kBinned ||
-                                        traits.encoding.KeepsAllInputs(plan_.options().scale);
-    const ColumnPlan roles = plan_.ColumnsOf(table.source());
-    std::vector<ColumnInfo>& columns = encoders_.info.columns;
-    columns = roles.Infer(table, rows, pool_);
-    std::vector<const ColumnInfo*> inputs;
-    for (ColumnInfo& column : columns) {
-      if (column.kind == ColumnKind::kConstant) {
-        const bool numbers = std::holds_alternative<NumberColumn>(table.Find(column.name)->cells);
-        // Without a target, a new value in a constant column is just what the model should notice.
-        if (is_sample || !traits.IsSupervised() || (numbers && keeps_constant_numbers)) {
-          column.kind = numbers ? ColumnKind::kNumber : ColumnKind::kCategory;
-        }
-      }
-      if (IsInput(column.kind)) inputs.push_back(&column);
-    }
-    Diagnostics& diagnostics = result_.diagnostics;
-    diagnostics = NotesOnUnusedColumns(columns);
-    Append(diagnostics, roles.Warnings(table, columns, pool_));
-    if (inputs.empty()) {
-      Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
-           diagnostics.empty() ? Message() : Message(": Lamella ") + diagnostics[0].message);
-    }
-    return inputs;
+// Returns the options that the encoders were fitted with.
+EncoderOptions FitInputs(const TrainPlan& plan, const Table& table, const Rows& training,
+                         bool is_sample, ThreadPool& pool, Preprocessing& result) {
+  Preprocessor& encoders = result.encoders;
+  const Rows steps = encoders.sequences ? encoders.InputRowsFor(table, training) : Rows();
+  const Rows& rows = encoders.sequences ? steps : training;
+  const std::vector<const ColumnInfo*> inputs =
+      InferColumns(plan, table, rows, is_sample, pool, result);
+  const std::size_t open_ended = std::ranges::count_if(inputs, [](const ColumnInfo* column) {
+    return column->kind == ColumnKind::kText || column->kind == ColumnKind::kCategory;
+  });
+  EncoderOptions options = EncoderOptionsOf(
+      plan, is_sample ? SpareInputs(encoders.OutputSpecsOfTargets(), 1 + open_ended) : 0, pool);
+  const Rows sample = SampleForStatistics(rows, inputs.size());
+  encoders.inputs.features.resize(inputs.size());
+  const auto fit = [&](std::size_t i, bool text) {
+    if (text != (inputs[i]->kind == ColumnKind::kText)) return;
+    FeatureColumn& input = encoders.inputs.features[i];
+    input = FitFeatureColumn(table, *table.Find(inputs[i]->name), *inputs[i], rows, options);
+    if (plan.series()) AllowMissingLag(*plan.series(), input);
+    input.distribution = input.DistributionOf(table, sample, {});
+  };
+  // Text is fitted on the caller's thread, because only that thread may poll for cancellation.
+  pool.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
+  for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
+  encoders.inputs.FitSharedText(table, rows, options);
+  RefuseIf(encoders.inputs.Pixels() == 0 && (!options.image_size.empty() || options.colour),
+           "--image-size and --colour are for a folder of images or a column of their paths");
+  encoders.inputs.Annotate(encoders.info.columns);
+  return options;
+}
+
+// Fits the linear part of a forecaster, and then scales each target by the residuals from it.
+void FitLinearPath(const TrainPlan& plan, const Dataset& data, const Rows& rows,
+                   Preprocessor& encoders) {
+  const SeriesEncoder& series = *encoders.series;
+  std::vector<std::string> numbers;
+  for (const FeatureColumn& input : encoders.inputs.features) {
+    if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
   }
-
-  void FitInputs(bool is_sample) {
-    const Table& table = data_.table;
-    const Rows steps = encoders_.sequences ? encoders_.InputRowsFor(table, rows_) : Rows();
-    const Rows& rows = encoders_.sequences ? steps : rows_;
-    const std::vector<const ColumnInfo*> inputs = InferColumns(rows, is_sample);
-    const std::size_t open_ended = std::ranges::count_if(inputs, [](const ColumnInfo* column) {
-      return column->kind == ColumnKind::kText || column->kind == ColumnKind::kCategory;
-    });
-    options_ = EncoderOptionsOf(
-        plan_, is_sample ? SpareInputs(encoders_.OutputSpecsOfTargets(), 1 + open_ended) : 0,
-        pool_);
-    const Rows sample = SampleForStatistics(rows, inputs.size());
-    encoders_.inputs.features.resize(inputs.size());
-    const auto fit = [&](std::size_t i, bool text) {
-      if (text != (inputs[i]->kind == ColumnKind::kText)) return;
-      FeatureColumn& input = encoders_.inputs.features[i];
-      input = FitFeatureColumn(table, *table.Find(inputs[i]->name), *inputs[i], rows, options_);
-      if (plan_.series()) AllowMissingLag(*plan_.series(), input);
-      input.distribution = input.DistributionOf(table, sample, {});
-    };
-    // Text is fitted on the caller's thread, because only that thread may poll for cancellation.
-    pool_.ForEach(inputs.size(), [&](std::size_t i) { fit(i, false); });
-    for (std::size_t i = 0; i < inputs.size(); ++i) fit(i, true);
-    encoders_.inputs.FitSharedText(table, rows, options_);
-    RefuseIf(encoders_.inputs.Pixels() == 0 && (!options_.image_size.empty() || options_.colour),
-             "--image-size and --colour are for a folder of images or a column of their paths");
-    encoders_.inputs.Annotate(encoders_.info.columns);
+  for (const ColumnInfo& added : series.AddedColumns()) {
+    if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
   }
-
-  // Fits the linear part of a forecaster, and then scales each target by the residuals from it.
-  void FitLinearPath() {
-    const SeriesEncoder& series = *encoders_.series;
-    std::vector<std::string> numbers;
-    for (const FeatureColumn& input : encoders_.inputs.features) {
-      if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
-    }
-    for (const ColumnInfo& added : series.AddedColumns()) {
-      if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
-    }
-    if (plan_.options().series.linear_path) {
-      encoders_.path =
-          LinearPath::Fit(data_.table, rows_, std::move(numbers), data_.values, series);
-    }
-    for (std::size_t i = 0; i < encoders_.targets.size(); ++i) {
-      const std::vector<double> mean = encoders_.targets[i].baseline;
-      FitTarget(i, encoders_.path.Residuals(series, data_.table, data_.values[i], i), rows_);
-      encoders_.targets[i].baseline = mean;
-    }
+  if (plan.options().series.linear_path) {
+    encoders.path = LinearPath::Fit(data.table, rows, std::move(numbers), data.values, series);
   }
+  for (std::size_t i = 0; i < encoders.targets.size(); ++i) {
+    const std::vector<double> mean = encoders.targets[i].baseline;
+    FitTarget(plan, encoders.targets[i],
+              encoders.path.Residuals(series, data.table, data.values[i], i), rows);
+    encoders.targets[i].baseline = mean;
+  }
+}
 
-  const TrainPlan& plan_;
-  const Dataset& data_;
-  const Rows& rows_;
-  ThreadPool& pool_;
-  Preprocessing& result_;
-  Preprocessor& encoders_;
-  EncoderOptions options_;
-};
+// An outlier must not set the scale of its column.
+void RefitWithoutOutliers(const TrainPlan& plan, const Dataset& data, const Rows& rows,
+                          const OutlierRows& outliers, const EncoderOptions& options,
+                          Preprocessor& encoders) {
+  if (outliers.empty()) return;
+  const Table& table = data.table;
+  const Rows inliers = outliers.Inliers(rows);
+  for (std::size_t i = 0; i < data.targets.size(); ++i) {
+    if (!outliers.HasOutlier(data.targets[i].column)) continue;
+    FitTarget(plan, encoders.targets[i], data.values[i], inliers);
+  }
+  for (FeatureColumn& input : encoders.inputs.features) {
+    if (!outliers.HasOutlier(input.column)) continue;
+    const auto info = std::ranges::find(encoders.info.columns, input.column, &ColumnInfo::name);
+    input.encoder =
+        FitFeatureColumn(table, *table.Find(input.column), *info, inliers, options).encoder;
+    input.distribution.reset();
+    input.distribution = input.DistributionOf(
+        table, SampleForStatistics(inliers, encoders.inputs.features.size()), {});
+  }
+}
 
 }  // namespace
 
@@ -211,19 +185,28 @@ Preprocessing FitPreprocessing(const TrainPlan& plan, const Dataset& data, const
                                ThreadPool& pool, bool is_sample) {
   Preprocessing result;
   Preprocessor& encoders = result.encoders;
-  EncoderFitter fitter(plan, data, rows, pool, result);
+  std::optional<EncoderOptions> fitted_with;
   if (plan.continued() != nullptr) {
     encoders = plan.continued()->preprocessor;
     encoders.seen = {};  // the sketch has no room for more rows
     for (TargetInfo& target : encoders.info.targets) target.errors.clear();  // of the old weights
     result.diagnostics = NotesOnNewWords(encoders.inputs, data.table, rows);
   } else {
-    fitter.FitAll(is_sample);
+    encoders.habits = data.table.source().habits;
+    encoders.kernel_matrix = plan.traits().TakesKernelMatrix();
+    encoders.info.preparation = RecordedOptions(plan.options());
+    encoders.info.tags = plan.options().tags;
+    encoders.sequences = data.sequences;
+    encoders.series = plan.series();
+    FitTargets(plan, data, rows, encoders);
+    fitted_with =
+        FitInputs(plan, data.table, rows, is_sample || plan.options().more_to_come, pool, result);
+    if (encoders.series && !encoders.series->use.classes) FitLinearPath(plan, data, rows, encoders);
   }
   result.outliers = FindOutliers(plan, encoders, data.table, rows, OutlierRows::Search::kResiduals,
                                  pool, result.outlier_warnings);
   result.outliers.WidenRanges(encoders.inputs);
-  if (plan.continued() == nullptr) fitter.RefitWithoutOutliers();
+  if (fitted_with) RefitWithoutOutliers(plan, data, rows, result.outliers, *fitted_with, encoders);
   result.class_weights = ClassWeightsOf(plan.options(), encoders.targets);
   return result;
 }

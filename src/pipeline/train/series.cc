@@ -159,13 +159,12 @@ Trained TrainOnSeries(const TrainPlan& plan, RunContext& context, const Table& t
   const Table lagged = timeline.WithLags();
   const TrainPlan lagged_plan = plan.ForSeries(series, task);
 
-  SkippedRows skipped;
-  Dataset data(lagged_plan, lagged, skipped);
+  Dataset data(lagged_plan, lagged);
   data.rows = WithHistory(timeline, data.rows, context.diagnostics);
   if (data.rows.size() < 2) {
     Fail("{} has too few rows with a target and a past", table.source().name);
   }
-  Append(context.diagnostics, skipped.Notes());
+  Append(context.diagnostics, data.skipped.Notes());
   Trained trained = FitForecaster(lagged_plan, context, data, timeline);
   trained.source.fields = table.source().fields;
   return trained;

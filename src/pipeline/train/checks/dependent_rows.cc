@@ -11,7 +11,6 @@
 #include "base/random.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
-#include "pipeline/explain/probe.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/checks/ranked_column.h"
 

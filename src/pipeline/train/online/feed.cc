@@ -71,10 +71,9 @@ Table Feed::ReadStart() {
     rows_ += table.rows();
     table = std::move(next);
   }
-  SkippedRows uncounted;
   CutBeforeBadRow(table, [&](const Table& some) {
     CheckNumbers(some);
-    const Dataset data(plan_, some, uncounted);
+    const Dataset data(plan_, some);
     RequireKnownClasses(some, data.rows, data.targets, data.values);
   });
   if (error() && table.rows() < kFewestRowsWorthKeeping) throw Error(*error());
@@ -97,27 +96,20 @@ Table Feed::ReadChunk() {
 }
 
 std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fixed_classes) {
-  const auto usable = [&](const Table& table, SkippedRows& skipped) {
-    Rows rows = skipped.WithWeight(table, plan_.options().weight);
-    const std::vector<TargetValues> values = ReadTargets(table, targets, {});
-    skipped.DropMissingTargets(table, values, rows);
-    if (fixed_classes) RequireKnownClasses(table, rows, targets, values);
-    CheckNumbers(table);
-
-    return rows;
-  };
   while (!ended()) {
     const bool is_new = slices_left_ == 0;
     Chunk chunk{ReadChunk()};
-    SkippedRows including_chunk;
     CutBeforeBadRow(chunk.table, [&](const Table& some) {
       if (is_new) CheckKinds(some, plan_.options().columns.numbers);
-      SkippedRows counted = skipped_;
-      chunk.rows = usable(some, counted);
-      including_chunk = counted;
+      SkippedRows counted = skipped_;  // the counts stand only if no check throws
+      chunk.rows = counted.WithWeight(some, plan_.options().weight);
+      const std::vector<TargetValues> values = ReadTargets(some, targets, {});
+      counted.DropMissingTargets(some, values, chunk.rows);
+      if (fixed_classes) RequireKnownClasses(some, chunk.rows, targets, values);
+      CheckNumbers(some);
+      skipped_ = counted;
     });
     rows_ += chunk.table.rows();
-    if (chunk.table.rows() > 0) skipped_ = including_chunk;
     if (chunk.table.rows() > 0 && chunk.rows.size() > 0) return chunk;
   }
   return std::nullopt;

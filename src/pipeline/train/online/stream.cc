@@ -95,8 +95,7 @@ class StreamTrainer {
 
  private:
   StopReason LearnInOnePass(Table start) {
-    SkippedRows counted_later;
-    Dataset sample(plan_, start, counted_later);
+    Dataset sample(plan_, start);
     if (held_out_) sample.rows = SplitChunk(start, sample.rows).training;
     Begin(plan_, sample, std::nullopt);
     feed_.PutBack(std::move(start));
@@ -133,6 +132,7 @@ class StreamTrainer {
     Chunk first{std::move(start)};
     const Dataset data(plan_, first.table, feed_.skipped());
     first.rows = data.rows;
+    feed_.skipped() = data.skipped;
     const ColumnsAtStart columns = plan_.continued() != nullptr
                                        ? ColumnsAtStart()
                                        : ColumnsAtStart::Of(plan_, data, context_.pool);
@@ -147,8 +147,7 @@ class StreamTrainer {
     RowCodec::Split(exemplars.bytes(), records);
     const Table table = spool.records().ToTable(records);
     const TrainPlan plan = columns.PlanFor(plan_, table);
-    SkippedRows counted_before;
-    Dataset sample(plan, table, counted_before);
+    Dataset sample(plan, table);
     if (buffered.empty() || !sample.HasClassTarget()) sample.rows.indices.resize(buffered.size());
     Begin(plan, sample, spool.rows());
   }
