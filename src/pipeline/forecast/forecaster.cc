@@ -98,10 +98,11 @@ void Forecaster::Calibrate(const Timeline& timeline, const Table& lagged, const 
 
 ColumnRequest Forecaster::RequiredColumns() const {
   ColumnRequest request = SingleModel::RequiredColumns();
-  Append(request.text, series().clock.columns);
-  if (!series().sequence.empty()) request.text.push_back(series().sequence);
+  Append(request.columns[ReadMode::kText], series().clock.columns);
+  if (!series().sequence.empty()) request.columns[ReadMode::kText].push_back(series().sequence);
   for (const SeriesEncoder::LaggedColumn& column : series().lagged) {
-    (column.category ? request.text : request.booleans).push_back(column.column);
+    request.columns[column.category ? ReadMode::kText : ReadMode::kZeroOrOne].push_back(
+        column.column);
   }
   request.header = {series().clock.columns[0], series().lagged[0].column};
   request.derived = info().series->added_columns;

@@ -37,20 +37,19 @@ std::vector<Forecaster::Horizon> GetHorizons(const Tensors& tensors, std::size_t
 
 bool IsSound(const SeriesEncoder& encoder, const ModelSchema& model) {
   const auto fits = [](std::size_t lag) { return lag >= 1 && lag <= SeriesEncoder::kLongestLag; };
-  const Clock& clock = encoder.clock;
-  const bool dated = clock.unit != Clock::Unit::kNumber;
+  const auto has_lags = [&](const SeriesEncoder::LaggedColumn& own) {
+    return !own.lags.empty() && std::ranges::all_of(own.lags, fits);
+  };
+  const auto has_task = [&](OutputSpec own) {
+    return own.is_classification() == encoder.use.classes;
+  };
+  const bool dated = encoder.clock.unit != Clock::Unit::kNumber;
   return fits(encoder.season) && fits(encoder.history) && (dated || encoder.cycles.empty()) &&
-         (!dated || std::max(std::abs(clock.origin), std::abs(encoder.end)) < 3e11) &&
-         encoder.lagged.size() >= encoder.targets && !(encoder.relative && encoder.use.classes) &&
-         std::ranges::all_of(
-             model.targets,
-             [&](const auto& own) { return own.classes.empty() != encoder.use.classes; }) &&
-         (encoder.use.classes || encoder.Numbers().size() >= encoder.targets) &&
-         std::ranges::all_of(encoder.lagged,
-                             [&](const auto& lagged) {
-                               return !lagged.lags.empty() &&
-                                      std::ranges::all_of(lagged.lags, fits);
-                             }) &&
+         (!dated || std::max(std::abs(encoder.clock.origin), std::abs(encoder.end)) < 3e11) &&
+         encoder.lagged.size() >= encoder.targets &&
+         std::ranges::all_of(encoder.lagged, has_lags) &&
+         std::ranges::all_of(model.targets, has_task, &TargetEncoder::Output) &&
+         (encoder.use.classes ? !encoder.relative : encoder.Numbers().size() >= encoder.targets) &&
          encoder.AddedColumns().size() < model.info.columns.size();
 }
 
@@ -91,15 +90,16 @@ Model Forecaster::Load(Safetensors& file, const KernelFunction& kernel) {
   Preprocessor model = LoadPreprocessor(file);
   const Tensors& tensors = file.tensors;
   const Json json = Json::parse(file.metadata["series"]);
-  SeriesEncoder encoder{.clock = GetClock(json.at("clock")),
-                        .sequence = json.at("sequence"),
-                        .ahead = json.at("ahead"),
-                        .targets = model.targets.size(),
-                        .use = {!model.targets[0].classes.empty(), json.at("recurrent")},
-                        .relative = json.at("relative"),
-                        .season = json.at("season"),
-                        .history = json.at("history"),
-                        .end = json.at("end")};
+  SeriesEncoder encoder{
+      .clock = GetClock(json.at("clock")),
+      .sequence = json.at("sequence"),
+      .ahead = json.at("ahead"),
+      .targets = model.targets.size(),
+      .use = {model.targets[0].Output().is_classification(), json.at("recurrent")},
+      .relative = json.at("relative"),
+      .season = json.at("season"),
+      .history = json.at("history"),
+      .end = json.at("end")};
   for (const Json& lagged : json.at("past")) {
     encoder.lagged.push_back({lagged.at("column"), lagged.at("category"), lagged.at("lags"),
                               lagged.value("not_gaps", std::vector<std::string>())});

@@ -86,7 +86,7 @@ bool LookLikeDifferentTargets(const ModelImpl& a, const ModelImpl& b, std::size_
   }
   const bool scaled =
       !a.info().preparation.contains("scale") && !b.info().preparation.contains("scale");
-  return one.classes.empty() && scaled &&
+  return !one.Output().is_classification() && scaled &&
          std::abs(one.baseline[0] - other.baseline[0]) >
              kStandardDeviations * (one.scaler.scale + other.scaler.scale);
 }

@@ -58,19 +58,15 @@ ColumnRequest::ColumnRequest(const ModelSchema& of, std::span<const InputEncoder
     : schema(of) {
   for (const InputEncoder* encoder : encoders) {
     for (const FeatureColumn& input : encoder->features) {
-      const ReadMode mode = input.encoder->read_mode();
-      (mode == ReadMode::kNumber      ? numbers
-       : mode == ReadMode::kZeroOrOne ? booleans
-                                      : text)
-          .push_back(input.column);
+      columns[input.encoder->read_mode()].push_back(input.column);
       header.push_back(input.column);
       sparse |= input.As<SparseEncoder>() != nullptr;
     }
   }
   if (schema.habits.window) header = {schema.habits.window->column};
   if (!schema.sequences) return;
-  text.push_back(schema.sequences->column);
-  if (schema.sequences->clock) Append(text, schema.sequences->clock->columns);
+  columns[ReadMode::kText].push_back(schema.sequences->column);
+  if (schema.sequences->clock) Append(columns[ReadMode::kText], schema.sequences->clock->columns);
 }
 
 std::unique_ptr<Reader> OpenData(const ColumnRequest& request, const std::filesystem::path& data,
@@ -88,10 +84,9 @@ std::unique_ptr<Reader> OpenData(const ColumnRequest& request, const std::filesy
   if (schema.habits.window) reader->SetLetterWindow(*schema.habits.window);
   if (request.derived == 0) schema.RequireInputs(reader->source());
   reader->ReadAllAs(ReadMode::kSkip);
-  reader->ReadAs(ReadMode::kNumber, request.numbers);
-  reader->ReadAs(ReadMode::kZeroOrOne, request.booleans);
   // Text comes last and so wins, because it serves ensemble members that disagree about a column.
-  reader->ReadAs(ReadMode::kText, request.text);
+  static_assert(ReadMode::kNumber < ReadMode::kZeroOrOne && ReadMode::kZeroOrOne < ReadMode::kText);
+  for (const auto& [mode, names] : request.columns) reader->ReadAs(mode, names);
   return reader;
 }
 
@@ -101,7 +96,8 @@ std::unique_ptr<Reader> OpenLabelled(ColumnRequest request, const std::filesyste
   for (const TargetEncoder& target : request.schema.targets) {
     if (target.one_class) continue;
     targets.push_back(target.column);
-    (target.classes.empty() ? request.numbers : request.text).push_back(target.column);
+    const ReadMode mode = target.Output().is_classification() ? ReadMode::kText : ReadMode::kNumber;
+    request.columns[mode].push_back(target.column);
   }
   std::unique_ptr<Reader> reader = OpenData(request, data, options);
   reader->Require(targets, "which is the target");

@@ -4,6 +4,7 @@
 // ColumnRequest, and the reader then parses those columns as training did and skips the others.
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,9 +21,7 @@ struct ColumnRequest {
   ColumnRequest(const ModelSchema& of, std::span<const InputEncoder* const> encoders);
 
   const ModelSchema& schema;
-  std::vector<std::string> numbers;
-  std::vector<std::string> booleans;  // numbers that may also be written as true and false
-  std::vector<std::string> text;
+  std::map<ReadMode, std::vector<std::string>> columns;  // by how they are to be parsed
   std::vector<std::string> header;  // names by which the file's header row can be recognised
   bool sparse = false;              // whether to assume LIBSVM's format, which zeros do not reveal
   std::size_t derived = 0;  // how many of the schema's last columns the model computes itself

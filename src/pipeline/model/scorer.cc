@@ -50,10 +50,11 @@ void PredictionScorer::Record(const Table& table, const Rows& rows,
   for (const std::size_t row : rows) weights_.push_back(rows.Weight(row));
   AppendRows(predicted_, predicted);
   for (std::size_t i = 0; i < values.size(); ++i) {
+    const bool has_classes = schema_.targets[i].Output().is_classification();
     Strays unknown;
     for (const std::size_t row : rows) {
       actual_[i].push_back(values[i][row]);
-      if (!schema_.targets[i].classes.empty() && values[i][row] == TargetValues::kUnknownClass) {
+      if (has_classes && values[i][row] == TargetValues::kUnknownClass) {
         unknown.Add(row, values[i].Label(row));
       }
     }

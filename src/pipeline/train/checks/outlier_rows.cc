@@ -243,7 +243,8 @@ std::vector<std::size_t> SpareRows(const Preprocessor& encoders, const Rows& row
   constexpr double kFewestRows = 5;
   constexpr double kShare = 0.05;
   const TargetEncoder& target = encoders.targets[0];
-  std::vector<double> sizes = target.classes.empty() ? std::vector{1.0} : target.baseline;
+  std::vector<double> sizes =
+      target.Output().is_classification() ? target.baseline : std::vector{1.0};
   for (double& size : sizes) size *= static_cast<double>(encoders.info.training_rows);
   for (const std::size_t row : rows) ++sizes[class_of(row)];
   return Mapped(sizes, [](double size) {
