@@ -48,5 +48,5 @@ class Exports:
             raise TypeError("X is None")
         return {
             name: np.array(cells, dtype=object)[:, np.newaxis] if isinstance(cells, list) else cells
-            for name, cells in _core.feeds(model, rows).items()
+            for name, cells in _core.export_inputs(model, rows).items()
         }

@@ -8,7 +8,7 @@
 namespace lamella {
 
 double BinomialTail(std::size_t successes, std::size_t trials, double probability) {
-  // Of the probability of exactly k.
+  // `logarithm` is that of the probability of exactly k successes.
   double logarithm = static_cast<double>(trials) * std::log(probability);
   double sum = 0;
   for (std::size_t k = trials; k > successes; --k) {

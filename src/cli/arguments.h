@@ -1,7 +1,7 @@
 #pragma once
 
-// Puts declared options on a CLI11 command. CLI11 only collects the words; the declarations parse
-// them, so the command line follows the same rules as the library.
+// These functions put declared options on a CLI11 command. CLI11 only collects the words; the
+// declarations parse them, so the command line follows the same rules as the library.
 
 #include <CLI/App.hpp>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
-// All of the program's output to the terminal. Results go to standard output, and messages and
-// progress go to standard error.
+// These functions write all of the program's output to the terminal. Results go to standard output,
+// and messages and progress go to standard error.
 
 #include <optional>
 #include <string>

@@ -27,7 +27,7 @@ std::optional<std::int64_t> ThreadsFor(Jobs jobs) {
 Call::Call(Jobs jobs, nb::handle show)
     : control_{.threads = ThreadsFor(jobs), .should_stop = [this] { return ShouldStop(); }},
       show_(show),
-      next_look_(Clock::now() + kInterval) {
+      next_signal_check_(Clock::now() + kInterval) {
   if (!show.is_none()) control_.on_progress = [this](const Progress& progress) { Show(progress); };
 }
 
@@ -45,7 +45,7 @@ bool Call::IsDue(Clock::time_point& due) {
 }
 
 bool Call::ShouldStop() {
-  if (!raised_ && IsDue(next_look_)) {
+  if (!raised_ && IsDue(next_signal_check_)) {
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) raised_.emplace();
   }

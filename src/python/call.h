@@ -60,7 +60,7 @@ class Call {
 
   Control control_;
   nb::handle show_;
-  Clock::time_point next_look_;
+  Clock::time_point next_signal_check_;
   Clock::time_point next_report_;
   std::optional<nb::python_error> raised_;
 };

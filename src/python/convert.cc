@@ -2,7 +2,6 @@
 
 #include <array>
 #include <numeric>
-#include <utility>
 
 #include "python/bindings.h"
 

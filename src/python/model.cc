@@ -198,7 +198,7 @@ nb::tuple WriteExport(const Model& model, const std::filesystem::path& path,
   return Reply(exported.findings, exported);
 }
 
-nb::dict Feeds(const Model& model, const Table& rows) {
+nb::dict ExportInputs(const Model& model, const Table& rows) {
   nb::dict all;
   for (ExportInput& raw_input : ExportInputsFor(model, rows)) {
     const std::array shape = {rows.rows(), raw_input.width};
@@ -275,7 +275,7 @@ void BindModel(nb::module_& module) {
   module.def("export", WriteExport, "model"_a, "path"_a, "settings"_a, "rows"_a.none(),
              "jobs"_a.none());
   module.def("write_text", WriteText, "path"_a, "text"_a, Unlocked());
-  module.def("feeds", Feeds, "model"_a, "rows"_a);
+  module.def("export_inputs", ExportInputs, "model"_a, "rows"_a);
   module.def("vote_scores", VoteScoresOf, "decisions"_a, "classes"_a);
   nb::class_<State>(
       module, "State",

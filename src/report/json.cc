@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "base/append.h"
 #include "base/overloaded.h"
 #include "lamella/report/text.h"
 #include "report/metric_values.h"
@@ -23,17 +24,17 @@ std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+Json DiagnosticJson(const Diagnostic& own) {
+  return {{"severity", Name(own.severity)},
+          {"code", own.code},
+          {"option", own.option().empty() ? Json() : Json(own.option())},
+          {"message", own.message.text()}};
+}
+
 // Adds the diagnostics to a result, and their plain text under "notes".
 std::string Dump(Json json, const Diagnostics& diagnostics) {
-  json["notes"] = Json::array();
-  json["diagnostics"] = Json::array();
-  for (const Diagnostic& own : diagnostics) {
-    json["notes"].push_back(own.message.text());
-    json["diagnostics"].push_back({{"severity", Name(own.severity)},
-                                   {"code", own.code},
-                                   {"option", own.option().empty() ? Json() : Json(own.option())},
-                                   {"message", own.message.text()}});
-  }
+  json["notes"] = Mapped(diagnostics, [](const Diagnostic& own) { return own.message.text(); });
+  json["diagnostics"] = Mapped(diagnostics, DiagnosticJson);
   return Dump(json);
 }
 
@@ -68,17 +69,14 @@ Json MeanMetrics(const std::vector<Json>& targets) {
   return lists;
 }
 
-Json ToJson(std::span<const Backtest::AtHorizon> horizons) {
-  Json json = Json::array();
-  for (const auto& [steps, count, rmse, naive, seasonal, coverage] : horizons) {
-    json.push_back({{"steps", steps},
-                    {"forecasts", count},
-                    {"rmse", rmse},
-                    {"naive_rmse", naive},
-                    {"seasonal_naive_rmse", OrNull(seasonal)},
-                    {"coverage", OrNull(coverage)}});
-  }
-  return json;
+Json HorizonJson(const Backtest::AtHorizon& horizon) {
+  const auto& [steps, count, rmse, naive, seasonal, coverage] = horizon;
+  return {{"steps", steps},
+          {"forecasts", count},
+          {"rmse", rmse},
+          {"naive_rmse", naive},
+          {"seasonal_naive_rmse", OrNull(seasonal)},
+          {"coverage", OrNull(coverage)}};
 }
 
 // Returns the metrics of all targets, with their mean and spread over `folds` if there are any.
@@ -106,7 +104,8 @@ Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
       }
       target["confusion"] = Counts(scores->model.confusion);
     }
-    if (evaluation.backtest) target["horizons"] = ToJson(evaluation.backtest->targets[i]);
+    if (evaluation.backtest)
+      target["horizons"] = Mapped(evaluation.backtest->targets[i], HorizonJson);
     targets.push_back(std::move(target));
   }
   Json json = {{"rows", evaluation.rows}};
@@ -124,15 +123,11 @@ Json ScoresOrNull(const Model& model, const std::optional<Evaluation>& evaluatio
   return evaluation ? ToJson(model.info().targets, *evaluation) : Json();
 }
 
-Json ToJson(std::span<const ColumnInfo> columns) {
-  Json json = Json::array();
-  for (const ColumnInfo& column : columns) {
-    json.push_back({{"name", column.name},
-                    {"kind", Name(column.kind)},
-                    {"gaps", column.gaps},
-                    {"detail", column.detail}});
-  }
-  return json;
+Json ColumnJson(const ColumnInfo& column) {
+  return {{"name", column.name},
+          {"kind", Name(column.kind)},
+          {"gaps", column.gaps},
+          {"detail", column.detail}};
 }
 
 // Returns an object with an entry for each class, or the one value of a regression target.
@@ -146,11 +141,9 @@ Json ByClass(const std::vector<T>& values, const TargetInfo& target, const Conve
 
 Json FactsOf(const TargetInfo& target) {
   const auto ranking = [](const std::vector<Fact::Ranked>& inputs) {
-    Json json = Json::array();
-    for (const auto& [input, weight] : inputs) {
-      json.push_back({{"input", input}, {"weight", weight}});
-    }
-    return json;
+    return Json(Mapped(inputs, [](const Fact::Ranked& own) -> Json {
+      return {{"input", own.input}, {"weight", own.weight}};
+    }));
   };
   const Overloaded convert{
       [&](const Fact::ByClass& counts) { return ByClass(counts, target, std::identity()); },
@@ -180,7 +173,7 @@ Json ModelJson(const Model& whole) {
                {"stop_reason", model.stop_reason},
                {"seed", model.seed},
                {"targets", targets},
-               {"columns", ToJson(model.columns)},
+               {"columns", Mapped(model.columns, ColumnJson)},
                {"options", model.settings}};
   if (const auto& series = model.series) {
     json["series"] = {{"time", series->time},
@@ -215,7 +208,7 @@ Json ToJson(const Importance& importance) {
           {"unmeasured", importance.unmeasured}};
 }
 
-Json ToJson(const Contender& contender) {
+Json ContenderJson(const Contender& contender) {
   Json json = {{"learner", contender.name}};
   json.update(ToJson(contender.targets, contender.pooled, contender.folds));
   for (const Evaluation& fold : contender.folds) {
@@ -226,24 +219,24 @@ Json ToJson(const Contender& contender) {
   return json;
 }
 
+Json TrialJson(const Trial& trial) {
+  return {{"learner", trial.learner},
+          {"options", trial.settings},
+          {"folds", trial.folds},
+          {"score", OrNull(trial.score)},
+          {"seconds", trial.seconds},
+          {"share", trial.share},
+          {"fault", trial.fault.empty() ? Json() : Json(trial.fault)}};
+}
+
 Json ToJson(const Searched& search) {
-  Json trials = Json::array();
-  for (const Trial& trial : search.trials) {
-    trials.push_back({{"learner", trial.learner},
-                      {"options", trial.settings},
-                      {"folds", trial.folds},
-                      {"score", OrNull(trial.score)},
-                      {"seconds", trial.seconds},
-                      {"share", trial.share},
-                      {"fault", trial.fault.empty() ? Json() : Json(trial.fault)}});
-  }
   return {{"metric", search.metric},
           {"method", search.method},
           {"rows", search.rows},
           {"folds", search.folds},
           {"score", OrNull(search.score)},
           {"default_score", OrNull(search.default_score)},
-          {"trials", trials}};
+          {"trials", Mapped(search.trials, TrialJson)}};
 }
 
 }  // namespace
@@ -284,12 +277,12 @@ std::string ToJson(const Tuned& tuned, const std::string& saved) {
 // The best contender's keys are at the top level of the object.
 std::string ToJson(const CrossValidated& validated) {
   const std::vector<Contender>& contenders = validated.contenders;
-  Json json = ToJson(contenders[validated.best]);
+  Json json = ContenderJson(contenders[validated.best]);
   json.update(
       {{"folds", validated.folds}, {"repeats", validated.repeats}, {"method", validated.method}});
-  if (contenders.size() > 1) json["metric"] = validated.metric;
-  for (std::size_t i = 0; contenders.size() > 1 && i < contenders.size(); ++i) {
-    json["learners"].push_back(ToJson(contenders[i]));
+  if (contenders.size() > 1) {
+    json["metric"] = validated.metric;
+    json["learners"] = Mapped(contenders, ContenderJson);
   }
   for (const auto& [other, lead, p_value, clear] : validated.comparisons) {
     json["comparisons"].push_back({{"best", contenders[validated.best].name},
@@ -314,9 +307,10 @@ std::string ToJson(const Model& model) {
 }
 
 std::string ToJson(const DataInfo& data) {
-  return Dump(
-      {{"rows", data.rows}, {"format", data.source.description}, {"columns", ToJson(data.columns)}},
-      data.diagnostics);
+  return Dump({{"rows", data.rows},
+               {"format", data.source.description},
+               {"columns", Mapped(data.columns, ColumnJson)}},
+              data.diagnostics);
 }
 
 }  // namespace lamella

@@ -1,7 +1,7 @@
 #pragma once
 
-// Flattens the scores of one target into a list of named metrics. The text summaries, the JSON and
-// the HTML page all show this list, so a new metric is added here once.
+// MetricsOf flattens the scores of one target into a list of named metrics. The text summaries, the
+// JSON and the HTML page all show this list, so a new metric is added here once.
 
 #include <optional>
 #include <span>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Spells numbers, names and columns for people. The text summaries and the HTML page share these.
+// These functions format numbers, names and columns for people. The text summaries and the HTML
+// page share them.
 
 #include <cstddef>
 #include <span>

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/append.h"
+
 namespace lamella {
 namespace {
 
@@ -75,10 +77,8 @@ Blend BlendOf(const Study& study, std::size_t folds, const CostModel& costs, dou
   });
   const SelectionMetric metric = study.MetricFor(study.RowsOf(folds));
   const std::vector<TargetInfo> targets = study.data().DescribeTargets();
-  std::vector<Predicted> predictions(finalists.size());
-  std::ranges::transform(finalists, predictions.begin(), [&](std::size_t i) {
-    return Study::PredictionsOf(study.trials[i], folds);
-  });
+  const std::vector<Predicted> predictions = Mapped(
+      finalists, [&](std::size_t i) { return Study::PredictionsOf(study.trials[i], folds); });
 
   const bool averages = study.families.size() > 1 &&
                         (study.all_have_probabilities() || !study.data().HasClassTarget());

@@ -1,7 +1,8 @@
 #pragma once
 
-// Chooses the trials that make up the final model of a search. A Blend is a weighted average of
-// trials, and the CostModel estimates how long it will take to fit those trials on all the rows.
+// These types choose the trials that make up the final model of a search. A Blend is a weighted
+// average of trials, and the CostModel estimates how long it will take to fit those trials on all
+// the rows.
 
 #include <cstddef>
 #include <vector>

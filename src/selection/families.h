@@ -1,7 +1,7 @@
 #pragma once
 
-// Decides which learners a search covers. A Family is one such learner, together with the options
-// that the search may vary for it.
+// These functions decide which learners a search covers. A Family is one such learner, together
+// with the options that the search may vary for it.
 
 #include <vector>
 

@@ -32,13 +32,8 @@ FinalFits::FinalFits(const Study& study, const Blend& blend, const CostModel& co
 }
 
 Model FinalFits::Average() const {
-  std::vector<Model> members;
-  std::vector<double> shares;
-  for (const Part& part : parts_) {
-    members.push_back(*part.model);
-    shares.push_back(part.share);
-  }
-  const std::shared_ptr<ModelImpl> mixed = Ensemble::Mix(members, shares);
+  const auto members = Mapped(parts_, [](const Part& part) { return *part.model; });
+  const std::shared_ptr<ModelImpl> mixed = Ensemble::Mix(members, Mapped(parts_, &Part::share));
   if (blend_.folds > 0) {
     Scorer scorer(*mixed);
     scorer.Add(study_.data().table, study_.RowsOf(blend_.folds), blend_.predicted);

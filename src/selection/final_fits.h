@@ -1,7 +1,7 @@
 #pragma once
 
-// Turns the Blend that a search chose into a model. FinalFits fits each of the blend's trials again
-// within the time that is left, and averages the resulting models.
+// FinalFits turns the Blend that a search chose into a model. It fits each of the blend's trials
+// again within the time that is left, and averages the resulting models.
 
 #include <cstddef>
 #include <optional>

@@ -1,8 +1,8 @@
 #pragma once
 
-// Turns the user's FoldOptions into splits, for cross-validation and for a search. The Splitter in
-// pipeline/train does the dividing. This file chooses its mode, checks that the data is large
-// enough, and describes the result in words.
+// These functions turn the user's FoldOptions into splits, for cross-validation and for a search.
+// The Splitter in pipeline/train does the dividing. They choose its mode, check that the data is
+// large enough, and describe the result in words.
 
 #include <cstdint>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Saves a search while it runs. The Journal keeps two files up to date: the CSV log of the trials
+// A Journal saves a search while it runs. It keeps two files up to date: the CSV log of the trials
 // (--log), and the checkpoint with every trial's predictions (--checkpoint), from which a later run
 // can resume.
 

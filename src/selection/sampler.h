@@ -1,8 +1,8 @@
 #pragma once
 
-// Proposes settings for new trials of a search. A learner's SearchSpace gives each option's range
-// as factors on its default, so the sampler also needs the values that the defaults resolved to on
-// the data at hand.
+// A SettingsSampler proposes settings for new trials of a search. A learner's SearchSpace gives
+// each option's range as factors on its default, so the sampler also needs the values that the
+// defaults resolved to on the data at hand.
 
 #include <cstddef>
 #include <string>

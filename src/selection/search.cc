@@ -23,8 +23,7 @@ constexpr std::size_t kFewestSurvivors = 4;
 void KeepBetterHalf(const Study& study, std::vector<std::size_t>& survivors, std::size_t folds) {
   if (survivors.size() <= kFewestSurvivors) return;
   const auto loss_of = [&](std::size_t i) { return study.trials[i].Loss(folds); };
-  std::vector<double> losses(survivors.size());
-  std::ranges::transform(survivors, losses.begin(), loss_of);
+  std::vector<double> losses = Mapped(survivors, loss_of);
   std::ranges::sort(losses);
   const double cutoff = losses[std::max(kFewestSurvivors, (survivors.size() + 1) / 2) - 1];
   std::erase_if(survivors, [&](std::size_t i) { return loss_of(i) > cutoff; });

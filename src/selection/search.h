@@ -1,8 +1,8 @@
 #pragma once
 
-// The two search policies, which decide which trials of a Study run on which folds. Both stop in
-// time for the final fits, and return the number of folds on which the surviving trials can be
-// compared. With `prunes`, a trial that is weak on its first folds does not run the others.
+// These are the two search policies, which decide which trials of a Study run on which folds. Both
+// stop in time for the final fits, and return the number of folds on which the surviving trials can
+// be compared. With `prunes`, a trial that is weak on its first folds does not run the others.
 
 #include <cstddef>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// The state of a hyperparameter search. A trial is one learner with one choice of settings. The
-// Study holds all trials, fits them on shared folds, and keeps their out-of-fold predictions. The
-// policies in search.h decide which trial runs next on which fold.
+// A Study is the state of a hyperparameter search. A trial is one learner with one choice of
+// settings. The Study holds all trials, fits them on shared folds, and keeps their out-of-fold
+// predictions. The policies in search.h decide which trial runs next on which fold.
 
 #include <cstddef>
 #include <exception>

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "svm/inputs.h"
 #include "svm/options.h"
@@ -296,11 +297,8 @@ class SvmLearner : public BatchLearner, public WarmStartable {
     std::vector<std::uint32_t> rows(training.rows());
     std::iota(rows.begin(), rows.end(), 0);
     if (!options.probability || !IsClassification(params.formulation)) return trainer.Train(rows);
-    return trainer.Train(rows, [all = context.folds(kFolds)](RowList pair) {
-      std::vector<std::uint8_t> folds(pair.size());
-      std::ranges::transform(pair, folds.begin(), [&](std::uint32_t row) { return all[row]; });
-      return folds;
-    });
+    const auto folds = context.folds(kFolds);
+    return trainer.Train(rows, [&](RowList pair) { return Gathered(folds, pair); });
   }
 
   Options options_;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "lamella/svm/votes.h"
 
 namespace lamella::svm {
@@ -153,12 +154,8 @@ std::vector<double> SvmModel::Probabilities(std::span<const double> decisions) c
 }
 
 Value SvmModel::LowerProbabilities(Value decisions) const {
-  std::vector<double> slopes;
-  std::vector<double> offsets;
-  for (const auto [a, b] : sigmoids) {
-    slopes.push_back(a);
-    offsets.push_back(b);
-  }
+  const std::vector<double> slopes = Mapped(sigmoids, &PlattSigmoid::a);
+  const std::vector<double> offsets = Mapped(sigmoids, &PlattSigmoid::b);
   const Value pair_probabilities =
       Clamp(1.0 / (Exp(decisions * slopes + offsets) + 1.0), 1e-7, 1 - 1e-7);
   return classes() == 2 ? ops::Concat({pair_probabilities, 1.0 - pair_probabilities})

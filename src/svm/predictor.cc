@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "svm/decision_evaluator.h"
@@ -82,13 +83,11 @@ Value LowerKernel(const Head& head, const Inputs& vectors, Value x) {
 Value LowerDecisions(const Head& head, const Inputs& vectors, const ops::Row& row) {
   const SvmModel& model = head.model;
   ops::SparseWeights coefficients;
-  std::vector<double> rhos;
   for (const auto& [terms, rho] : model.boundaries) {
     for (std::size_t i = 0; i < terms.size(); ++i) {
       coefficients.Add(terms.rows[i], terms.coefficients[i]);
     }
     coefficients.EndUnit();
-    rhos.push_back(rho);
   }
   Value sums = MatMul(head.support.empty() ? row.all : LowerKernel(head, vectors, row.all),
                       std::move(coefficients), ops::Type::kDouble);
@@ -96,7 +95,7 @@ Value LowerDecisions(const Head& head, const Inputs& vectors, const ops::Row& ro
       row.codes.width > 0) {
     sums = sums * Exp(Cast(Sum(Less(row.codes, 0.0)), ops::Type::kDouble) * -model.kernel.gamma);
   }
-  return sums - rhos;
+  return sums - Mapped(model.boundaries, &DecisionBoundary::rho);
 }
 
 std::vector<double> OutputsOf(const SvmModel& model, std::span<const double> decisions) {

@@ -42,12 +42,10 @@ void PutHead(const Head& head, std::size_t index, Tensors& tensors) {
   const SvmModel& model = head.model;
   KernelExpansion all;
   Indices ends;
-  std::vector<double> rhos;
   for (const auto& [terms, rho] : model.boundaries) {
     Append(all.rows, terms.rows);
     Append(all.coefficients, terms.coefficients);
     ends.push_back(static_cast<std::uint32_t>(all.size()));
-    rhos.push_back(rho);
   }
   std::vector<double> sigmoids;
   for (const auto& [a, b] : model.sigmoids) sigmoids.insert(sigmoids.end(), {a, b});
@@ -59,7 +57,7 @@ void PutHead(const Head& head, std::size_t index, Tensors& tensors) {
   tensors[name("ends")] = VectorTensor(std::move(ends));
   tensors[name("terms")] = VectorTensor(std::move(all.rows));
   tensors[name("coefficients")] = VectorTensor(std::move(all.coefficients));
-  tensors[name("rho")] = VectorTensor(std::move(rhos));
+  tensors[name("rho")] = VectorTensor(Mapped(model.boundaries, &DecisionBoundary::rho));
   tensors[name("sigmoids")] = {{model.sigmoids.size(), 2}, std::move(sigmoids)};
   tensors[name("gap")] = VectorTensor(std::vector{head.gap});
   tensors[name("objectives")] = VectorTensor(head.objectives);

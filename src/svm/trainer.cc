@@ -51,10 +51,8 @@ Trainer::Trainer(const Dataset& data, const Kernel& kernel, const SolverParams& 
          kMaxClasses, data.classes);
   }
   std::vector<std::uint32_t> classes(data.vectors.rows);
-  if (IsClassification(params.formulation)) {
-    std::ranges::transform(data.targets, classes.begin(),
-                           [](double k) { return static_cast<std::uint32_t>(k); });
-  }
+  if (IsClassification(params.formulation))
+    classes.assign(data.targets.begin(), data.targets.end());
   // The cache's size never changes a result. With few rows the cache cannot grow large.
   double cache_bytes = cache_megabytes * 0x1p20;
   if (data.vectors.rows > 2000) cache_bytes = std::min(cache_bytes, std::max(FreeBytes(), 0.0) / 3);
@@ -152,15 +150,14 @@ void Trainer::Calibrate(Task& task, std::span<const Sample> samples, Workers& wo
     }
     std::vector<Sample> kept;
     std::vector<Sample> held_out;
-    std::vector<std::uint32_t> query_rows;
     for (std::size_t i = 0; i < samples.size(); ++i) {
       (task.folds[i] == fold ? held_out : kept).push_back(samples[i]);
-      if (task.folds[i] == fold) query_rows.push_back(samples[i].row);
     }
     // If a fold holds all of a class, only a boundary trained on all the rows can score it.
     const bool both = !kept.empty() && kept.front().target != kept.back().target;
-    const BoundaryFit solved = SolveOne(both || data_.calibrates_as_libsvm ? kept : samples,
-                                        query_rows, task.StartOf(1 + fold), workers);
+    const BoundaryFit solved =
+        SolveOne(both || data_.calibrates_as_libsvm ? kept : samples,
+                 Mapped(held_out, &Sample::row), task.StartOf(1 + fold), workers);
     task.fold_runs.push_back(solved.run);
     if (solved.decisions.size() == 0) continue;
     for (std::size_t i = 0; i < held_out.size(); ++i) {

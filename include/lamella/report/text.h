@@ -1,7 +1,7 @@
 #pragma once
 
-// Formats results as the program prints them. Summary returns text for a person, and ToJson returns
-// one JSON object on one line.
+// These functions format results as the program prints them. Summary returns text for a person, and
+// ToJson returns one JSON object on one line.
 
 #include <string>
 

@@ -40,6 +40,11 @@ constexpr std::array<std::string_view, 19> kFormulas = {"({1}){2}",
 
 const char* TypeName(Type type) { return type == Type::kFloat ? "float" : "double"; }
 
+// Returns the C expression for the index of element i in a run of `width` elements from `first`.
+std::string IndexInRun(std::size_t first, std::size_t width) {
+  return width > 1 ? fmt::format("{} + i", first) : std::to_string(first);
+}
+
 // Allocates ranges of an array, first fit.
 class Arena {
  public:
@@ -179,6 +184,10 @@ class BodyWriter {
     Line(indexed ? fmt::format("for (int32_t i = 0; i < {}; ++i) {}", count, statement)
                  : std::string(statement));
   }
+  // Sets each element i of an operation's result to a C expression.
+  void Assign(std::size_t at, std::string_view expression) {
+    Each(program_.ops[at].width, fmt::format("{} = {};", At(at), expression));
+  }
   void Begin(std::string_view loop) {
     Line(fmt::format("{} {{", loop));
     ++depth_;
@@ -200,11 +209,9 @@ class BodyWriter {
       return Line(fmt::format("{} = (float)find_word({}, {}, {});", At(at),
                               arrays_.Add(input.words), input.words.size(), field));
     }
-    if (input.form != Form::kTokens) {
-      return Each(input.width, fmt::format("{} = {}{};", At(at), field,
-                                           input.form == Form::kState ? "[i]" : ""));
-    }
-    Each(input.width, At(at) + " = 0;");
+    if (input.form == Form::kState) return Assign(at, field + "[i]");
+    if (input.form != Form::kTokens) return Assign(at, field);
+    Assign(at, "0");
     Begin(fmt::format("for (size_t j = 0; j < {}.count; ++j)", field));
     Line(fmt::format("const int32_t i = {}.ids[j];", field));
     Line(fmt::format("if (i >= 0 && i < {}) {} += 1;", input.width, At(at)));
@@ -219,10 +226,8 @@ class BodyWriter {
     const std::string_view formula = same ? "!isnan({2})"
                                           : kFormulas.at(static_cast<std::size_t>(op.kind) -
                                                          static_cast<std::size_t>(Kind::kCast));
-    Each(op.width,
-         fmt::format("{} = {};", At(at),
-                     fmt::format(fmt::runtime(formula), op.type == Type::kFloat ? "f" : "",
-                                 TypeName(op.type), operands[0], operands[1], operands[2])));
+    Assign(at, fmt::format(fmt::runtime(formula), op.type == Type::kFloat ? "f" : "",
+                           TypeName(op.type), operands[0], operands[1], operands[2]));
   }
 
   void Reduce(std::size_t at, const Op& op) {
@@ -248,26 +253,21 @@ class BodyWriter {
     const auto follows = [&](const std::int32_t& index) {
       return index == first + (&index - op.indices.data());
     };
-    if (std::ranges::max(op.indices) < 0) return Each(op.width, At(at) + " = 0;");
+    const std::size_t from = op.operands[0];
+    if (std::ranges::max(op.indices) < 0) return Assign(at, "0");
     if (first >= 0 && std::ranges::all_of(op.indices, follows)) {
-      return Each(op.width,
-                  fmt::format("{} = {};", At(at),
-                              At(op.operands[0], op.width > 1 ? fmt::format("{} + i", first)
-                                                              : std::to_string(first))));
+      return Assign(at, At(from, IndexInRun(first, op.width)));
     }
     const bool has_zeros = std::ranges::min(op.indices) < 0;
-    if (!has_zeros && program_.ops[op.operands[0]].width == 1) {
-      return Each(op.width, fmt::format("{} = {};", At(at), At(op.operands[0])));
-    }
+    if (!has_zeros && program_.ops[from].width == 1) return Assign(at, At(from));
     const std::string index = arrays_.Add(op.indices) + "[i]";
-    Each(op.width, fmt::format("{} = {}{};", At(at), has_zeros ? index + " < 0 ? 0 : " : "",
-                               At(op.operands[0], index)));
+    Assign(at, (has_zeros ? index + " < 0 ? 0 : " : "") + At(from, index));
   }
 
   // The generated loop skips zero inputs, which most one-hot and text features are.
   void MatMul(std::size_t at, const Op& op) {
     const std::size_t inputs = op.numbers.size() / op.size;
-    Each(op.width, At(at) + " = 0;");
+    Assign(at, "0");
     BeginEach('j', program_.ops[op.operands[0]].width);
     Line(fmt::format("const {} x = {};", TypeName(op.type), At(op.operands[0], "j")));
     Line("if (x == 0) continue;");
@@ -296,10 +296,7 @@ class BodyWriter {
     const Op& op = program_.ops[at];
     const auto copy = [&](std::size_t from, std::size_t first) {
       const std::size_t width = program_.ops[from].width;
-      Each(width,
-           fmt::format("{} = {};",
-                       At(at, width > 1 ? fmt::format("{} + i", first) : std::to_string(first)),
-                       At(from)));
+      Each(width, fmt::format("{} = {};", At(at, IndexInRun(first, width)), At(from)));
       return first + width;
     };
     switch (op.kind) {
@@ -315,10 +312,8 @@ class BodyWriter {
       case Kind::kGather:
         return Gather(at, op);
       case Kind::kTake:
-        return Each(
-            op.width,
-            fmt::format("{0} = {1}[(int32_t){2} * {3} + i % {3}];", At(at), arrays_.Add(op.numbers),
-                        At(op.operands[0], fmt::format("i / {}", op.size)), op.size));
+        return Assign(at, fmt::format("{0}[(int32_t){1} * {2} + i % {2}]", arrays_.Add(op.numbers),
+                                      At(op.operands[0], fmt::format("i / {}", op.size)), op.size));
       case Kind::kMatMul:
         return MatMul(at, op);
       case Kind::kSparseMatMul:

@@ -83,13 +83,13 @@ Printed Predict(const std::filesystem::path& data, const std::filesystem::path& 
     }
     output.Write(fmt::to_string(fmt::join(lines, "")));
   }
-  if (scores.rows() == 0) Fail("{} has no rows of data", text.bytes().name());
+  if (scores.rows == 0) Fail("{} has no rows of data", text.bytes().name());
   printed.lines += regression ? fmt::format(
                                     "Mean squared error = {:g} (regression)\nSquared correlation "
                                     "coefficient = {:g} (regression)\n",
                                     scores.MeanSquaredError(), scores.SquaredCorrelation())
                               : fmt::format("Accuracy = {:g}% ({}/{}) (classification)\n",
-                                            scores.Percent(), scores.correct(), scores.rows());
+                                            scores.Percent(), scores.correct, scores.rows);
   return printed;
 }
 

@@ -7,40 +7,36 @@
 
 namespace lamella::libsvm {
 
-class Scores {
- public:
+struct Scores {
+  std::size_t rows = 0;
+  std::size_t correct = 0;
+  double squared_errors = 0;
+  double mean_predicted = 0;
+  double mean_actual = 0;
+  double pp = 0;  // sums of products of deviations: p is predicted, and a is actual
+  double pa = 0;
+  double aa = 0;
+
   void Add(double predicted, double actual) {
-    const auto count = static_cast<double>(++rows_);
-    correct_ += predicted == actual ? 1 : 0;
-    squared_errors_ += (predicted - actual) * (predicted - actual);
-    const double p = predicted - mean_predicted_;
-    const double a = actual - mean_actual_;
-    mean_predicted_ += p / count;
-    mean_actual_ += a / count;
-    pp_ += p * (predicted - mean_predicted_);
-    pa_ += p * (actual - mean_actual_);
-    aa_ += a * (actual - mean_actual_);
+    const auto count = static_cast<double>(++rows);
+    correct += predicted == actual ? 1 : 0;
+    squared_errors += (predicted - actual) * (predicted - actual);
+    const double p = predicted - mean_predicted;
+    const double a = actual - mean_actual;
+    mean_predicted += p / count;
+    mean_actual += a / count;
+    pp += p * (predicted - mean_predicted);
+    pa += p * (actual - mean_actual);
+    aa += a * (actual - mean_actual);
   }
 
-  [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] std::size_t correct() const { return correct_; }
   [[nodiscard]] double Percent() const {
-    return 100 * static_cast<double>(correct_) / static_cast<double>(rows_);
+    return 100 * static_cast<double>(correct) / static_cast<double>(rows);
   }
   [[nodiscard]] double MeanSquaredError() const {
-    return squared_errors_ / static_cast<double>(rows_);
+    return squared_errors / static_cast<double>(rows);
   }
-  [[nodiscard]] double SquaredCorrelation() const { return pa_ * pa_ / (pp_ * aa_); }
-
- private:
-  std::size_t rows_ = 0;
-  std::size_t correct_ = 0;
-  double squared_errors_ = 0;
-  double mean_predicted_ = 0;
-  double mean_actual_ = 0;
-  double pp_ = 0;  // sums of products of deviations: p is predicted, and a is actual
-  double pa_ = 0;
-  double aa_ = 0;
+  [[nodiscard]] double SquaredCorrelation() const { return pa * pa / (pp * aa); }
 };
 
 // LIBSVM prints this text, followed by sigma, for a regression model with probabilities.

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "formats/onnx/onnx_messages.h"
 #include "formats/storage.h"
@@ -229,9 +230,7 @@ class Writer {
   }
 
   std::string Write(const Op& op) {
-    std::vector<std::string> operands(op.operands.size());
-    std::ranges::transform(op.operands, operands.begin(),
-                           [&](std::size_t at) { return names_[at]; });
+    std::vector<std::string> operands = Gathered(names_, op.operands);
     switch (op.kind) {
       case Kind::kInput:
         return Read(program_.inputs[op.size]);

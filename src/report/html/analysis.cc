@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/column_lookup.h"
@@ -18,8 +19,8 @@ constexpr std::size_t kWorstRows = 12;
 
 // Returns 0 for a right prediction, and otherwise a number that grows with the error of a
 // regression, or with the confidence of a classifier.
-double SizeOfMiss(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
-                  double actual) {
+double SizeOfError(const TargetPredictions& predicted, std::size_t classes, std::size_t row,
+                   double actual) {
   if (classes == 0) return std::abs(predicted.values[row] - actual);
   if (predicted.labels[row] == actual) return 0;
   if (actual < 0) return 1e-30;  // a class that the model does not know ranks last
@@ -43,8 +44,7 @@ Analysis::Analysis(const Model& of, const ReportOptions& given, ThreadPool& thre
   RefuseIf(!surface.empty() && (surface.size() != 2 || surface[0] == surface[1]),
            "--surface takes two columns");
   if (options.target.empty()) return;
-  std::vector<std::string> names(model.targets().size());
-  std::ranges::transform(model.targets(), names.begin(), &TargetEncoder::column);
+  const std::vector<std::string> names = Mapped(model.targets(), &TargetEncoder::column);
   const std::optional<std::size_t> found = FindName(DictionaryOf(names), options.target);
   if (!found) {
     Fail<UsageError>("the model does not predict {}, but {}", Quoted(options.target),
@@ -57,12 +57,12 @@ void Analysis::Observe(const Table& table, const Rows& some, const TargetPredict
   sampled_.Add(table, some);
   const TargetValues values = encoder().Read(table, missing());
   for (std::size_t i = 0; const std::size_t row : some) {
-    const double size = SizeOfMiss(own, info().classes.size(), i++, values[row]);
+    const double size = SizeOfError(own, info().classes.size(), i++, values[row]);
     ++observed_;
-    if (size <= (misses.size() < kWorstRows ? 0 : misses.back().size)) continue;
-    const auto place = std::ranges::upper_bound(misses, size, std::greater(), &Miss::size);
-    RowCodec::Append(table, row, misses.insert(place, {size, "", observed_ - 1})->record);
-    misses.resize(std::min(misses.size(), kWorstRows));
+    if (size <= (worst_rows.size() < kWorstRows ? 0 : worst_rows.back().size)) continue;
+    const auto place = std::ranges::upper_bound(worst_rows, size, std::greater(), &WorstRow::size);
+    RowCodec::Append(table, row, worst_rows.insert(place, {size, "", observed_ - 1})->record);
+    worst_rows.resize(std::min(worst_rows.size(), kWorstRows));
   }
 }
 
@@ -75,7 +75,7 @@ void Analysis::Finish(const Source& source) {
   }
   std::tie(sample, rows) = sampled_.Take(options.weight);
   std::vector<std::string_view> records;
-  for (const Miss& miss : misses) RowCodec::Split(miss.record, records);
+  for (const WorstRow& row : worst_rows) RowCodec::Split(row.record, records);
   worst = RowCodec(sample).ToTable(records);
 
   drifts = DriftsIn(model, sample, model.schema().InputRowsFor(sample, rows), pool);

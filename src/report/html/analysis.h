@@ -17,7 +17,7 @@ namespace lamella::report {
 class Analysis {
  public:
   // One of the worst predictions.
-  struct Miss {
+  struct WorstRow {
     double size;         // how bad the error is; only the order of these values matters
     std::string record;  // the row, as RowCodec serialises it
     std::size_t place;   // the row's index among the predictions
@@ -71,7 +71,7 @@ class Analysis {
   Table sample;                       // a random sample of the data
   Rows rows;                          // the labelled rows of `sample`, with their weights
   Table worst;                        // the rows with the worst predictions, the worst first
-  std::vector<Miss> misses;           // one for each row of `worst`
+  std::vector<WorstRow> worst_rows;   // one for each row of `worst`
   std::vector<Attribute> attributes;  // the input columns, the most important first
   Drifts drifts;
 

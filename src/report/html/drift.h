@@ -1,7 +1,7 @@
 #pragma once
 
-// Measures data drift: how far each input column of new rows is from its distribution in training,
-// which the model keeps as a ColumnDistribution.
+// A Drift measures data drift: how far each input column of new rows is from its distribution in
+// training, which the model keeps as a ColumnDistribution.
 
 #include <map>
 #include <string>

@@ -1,7 +1,8 @@
 #pragma once
 
-// The building blocks of the text summaries: labelled lines, and tables with aligned columns.
-// Every function escapes control characters, and its text ends with a newline unless it is empty.
+// These are the building blocks of the text summaries: labelled lines, and tables with aligned
+// columns. Every function escapes control characters, and its text ends with a newline unless it is
+// empty.
 
 #include <span>
 #include <string>

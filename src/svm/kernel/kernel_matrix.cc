@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 
 namespace lamella::svm {
@@ -62,10 +63,8 @@ KernelMatrix::KernelMatrix(RowSource vectors, Kernel kernel, ClassIndex class_in
       rounding_.in_double = RoundingError::For(row_format_, kernel_, square).in_double;
     }
   }
-  double longest = 0;
-  for (const auto& rows : class_index_.members) {
-    longest = std::max(longest, static_cast<double>(rows.size()));
-  }
+  const auto longest =
+      static_cast<double>(std::ranges::max(Mapped(class_index_.members, std::ranges::size)));
   const double needed = std::min(kMinCachedRows, longest) * longest * sizeof(float);
   if (row_format_.cycles >= kCostlyCycles && cache_bytes >= needed) {
     cache_.emplace(class_index_, cache_bytes);
@@ -220,12 +219,10 @@ void KernelMatrix::BlockFromCache(RowList rows, T* out, std::size_t stride, Work
   });
 
   std::vector<std::size_t> unknown;
-  std::vector<std::uint32_t> unknown_rows;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (known[i]) continue;
-    unknown.push_back(i);
-    unknown_rows.push_back(rows[i]);
+    if (!known[i]) unknown.push_back(i);
   }
+  const std::vector<std::uint32_t> unknown_rows = Gathered(rows, unknown);
   const std::size_t small_stride = RoundUp(unknown.size(), kTileWidth);
   auto small = Aligned<T>::Uninitialized(unknown.size() * small_stride);
   Compute<T>(unknown_rows, unknown_rows, LinesOf(small.data(), unknown.size(), small_stride),
@@ -265,10 +262,8 @@ Aligned<double> KernelMatrix::EvaluateForClass(const KernelExpansion& terms,
   for (std::size_t first = 0; first < terms.size(); first += batch) {
     const RowList rows = RowList(terms.rows).subspan(first, std::min(batch, terms.size() - first));
     const std::vector<KernelCache::Segment> segments = Fetch<T>(rows, column_class, workers);
-    std::vector<const T*> lines(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      lines[i] = static_cast<const T*>(segments[i].get());
-    }
+    const auto lines =
+        Mapped(segments, [](const auto& own) { return static_cast<const T*>(own.get()); });
     const std::size_t jobs = RoundUp(sums.size(), kColumnsInJob) / kColumnsInJob;
     workers.ForEach(
         jobs, Times(rows.size(), sums.size()) / 4, [&](std::size_t job, Workers::Workspace&) {

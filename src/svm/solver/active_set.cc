@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
+
 namespace lamella::svm {
 namespace {
 
@@ -177,14 +179,10 @@ void ActiveSet::Subsample(std::size_t every) {
 std::vector<std::uint32_t> ActiveSet::KeepOnly(std::span<const std::uint32_t> positions) {
   std::vector<std::uint32_t> sorted(positions.begin(), positions.end());
   std::ranges::sort(sorted);
-  std::vector<Entry> entries;
-  std::vector<std::uint32_t> moved;
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    entries.push_back(entries_[sorted[i]]);
-    moved.push_back(std::ranges::lower_bound(sorted, positions[i]) - sorted.begin());
-  }
-  *this = ActiveSet(std::move(entries));
-  return moved;
+  *this = ActiveSet(Gathered(entries_, sorted));
+  return Mapped(positions, [&](std::uint32_t position) -> std::uint32_t {
+    return std::ranges::lower_bound(sorted, position) - sorted.begin();
+  });
 }
 
 double ActiveSet::Multiplier(std::size_t group) const {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/append.h"
+
 namespace lamella::svm {
 namespace {
 
@@ -199,8 +201,7 @@ BoundaryFit SolveBoundary(KernelMatrix& matrix, std::span<const Sample> samples,
       scaled ? SolveToScale(solver, params, unit) : solver.Solve(params.tolerance);
   if (keeps_path && solution.stop == StopReason::kConverged) {
     *start = {warm ? std::move(start->last) : CostPath::Optimum(),
-              {params.cost, std::vector<double>(variables.size())}};
-    std::ranges::transform(variables, start->last.values.begin(), &Variable::value);
+              {params.cost, Mapped(variables, &Variable::value)}};
   }
   BoundaryFit solved = ToBoundary(solution, variables, samples, params);
   if (scaled && solution.stop == StopReason::kConverged && !IsConvergedToScale(solution, params)) {

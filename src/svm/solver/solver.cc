@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/append.h"
+
 namespace lamella::svm {
 namespace {
 
@@ -311,8 +313,7 @@ void Solver::Reconstruct() {
              better ? 0 : record_.idle + 1};
   const double primal = slack - objective;
   if (steps_ == 0 || (fallback_ && fallback_->primal <= primal)) return;
-  fallback_ = {primal, now, std::vector<double>(variables_.size())};
-  std::ranges::transform(variables_, fallback_->values.begin(), &Variable::value);
+  fallback_ = {primal, now, Mapped(variables_, &Variable::value)};
 }
 
 void Solver::SwitchToDouble() {

@@ -16,19 +16,21 @@ namespace {
 // `steps` before the end of the table, so that those values are there.
 Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t steps) {
   const Forecaster& model = *analysis.model.As<Forecaster>();
-  const SeriesEncoder& rule = model.series();
-  const Timeline timeline(rule, table);
+  const SeriesEncoder& encoder = model.series();
+  const Timeline timeline(encoder, table);
   const Timeline::Series& own = timeline.series()[0];
   const std::vector<double>& actual = own.actual[analysis.target];
   std::size_t last = own.size() - 1;
   while (last > 0 && std::isnan(actual[last])) --last;
-  if (!rule.ahead.empty()) last = std::min(last, own.size() - 1 - std::min(steps, own.size() - 1));
+  if (!encoder.ahead.empty())
+    last = std::min(last, own.size() - 1 - std::min(steps, own.size() - 1));
 
   Chart chart{
-      rule.sequence.empty() ? "History and forecast" : "History and forecast of the first series",
+      encoder.sequence.empty() ? "History and forecast"
+                               : "History and forecast of the first series",
       "",
-      {rule.clock.columns.size() == 1 ? Brief(rule.clock.columns[0]) : "time",
-       rule.clock.unit == Clock::Unit::kNumber ? Axis::Kind::kNumber : Axis::Kind::kDate},
+      {encoder.clock.columns.size() == 1 ? Brief(encoder.clock.columns[0]) : "time",
+       encoder.clock.unit == Clock::Unit::kNumber ? Axis::Kind::kNumber : Axis::Kind::kDate},
       {Brief(analysis.info().name)},
       {{"actual"}, {"forecast"}}};
   for (std::size_t at = last - std::min(last, 6 * steps);
@@ -38,15 +40,15 @@ Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t st
     }
   }
   const Timeline::Step origin{0, last};
-  const std::vector<ForecastPoint> outlooks =
+  const std::vector<ForecastPoint> forecasts =
       ForecastFromOrigins(model, timeline, {&origin, 1}, steps, Backtest::kShare, analysis.pool,
                           EncodingWarnings::Discard())[0];
   Series band{"90% interval", Series::Mark::kBand, {}, 1};
   for (std::size_t ahead = 1; ahead <= steps; ++ahead) {
     const double time = timeline.TimeAt({0, last + ahead});
-    const ForecastPoint& outlook = outlooks[(ahead - 1) * rule.targets + analysis.target];
-    const auto& interval = outlook.interval;
-    chart.series[1].points.push_back({time, outlook.value});
+    const ForecastPoint& forecast = forecasts[(ahead - 1) * encoder.targets + analysis.target];
+    const auto& interval = forecast.interval;
+    chart.series[1].points.push_back({time, forecast.value});
     if (!interval) continue;
     // The band is a polygon: out along the upper bound, and back along the lower one.
     band.points.insert(band.points.begin() + std::ssize(band.points) / 2,

@@ -1,7 +1,8 @@
 #pragma once
 
-// The sections of the HTML report, in the order of the page. Each function appends one topic to
-// the page from a finished Analysis, or appends nothing if the topic does not apply to the model.
+// These are the sections of the HTML report, in the order of the page. Each function appends one
+// topic to the page from a finished Analysis, or appends nothing if the topic does not apply to the
+// model.
 
 #include <string>
 #include <vector>

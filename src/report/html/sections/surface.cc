@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <iterator>
 #include <map>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/column_lookup.h"
@@ -51,8 +51,7 @@ std::optional<Side> SideOf(const Analysis& analysis, const Attribute& attribute)
 
 std::vector<Side> NamedSides(const Analysis& analysis) {
   const std::vector<Attribute> all = AttributesOf(analysis.model);
-  std::vector<std::string> names(all.size());
-  std::ranges::transform(all, names.begin(), &Attribute::Name);
+  const std::vector<std::string> names = Mapped(all, &Attribute::Name);
   std::vector<Side> sides;
   for (const std::string& name : analysis.options.surface) {
     const std::optional<std::size_t> found = FindName(DictionaryOf(names), name);
@@ -110,11 +109,10 @@ class Plane {
     for (std::size_t first = 0; first < points.size(); first += kBatch) {
       const auto batch = points.subspan(first, std::min(kBatch, points.size() - first));
       for (const std::size_t axis : {0, 1}) {
-        std::vector<Probe::Value> values(batch.size());
-        for (std::size_t i = 0; i < batch.size(); ++i) {
-          values[i] = sides_[axis].At(batch[i].at(axis));
-        }
-        probe_.Apply(probe_.Set(sides_[axis].attribute, values));
+        const auto value_at = [&](const Point& point) -> Probe::Value {
+          return sides_[axis].At(point.at(axis));
+        };
+        probe_.Apply(probe_.Set(sides_[axis].attribute, Mapped(batch, value_at)));
       }
       const TargetPredictions predicted = probe_.Predict()[target_];
       for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -156,15 +154,14 @@ std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const Regi
       ends.push_back({PlaceOf(cell), PlaceOf(next)});
     }
   }
-  std::vector<Point> middles(edges.size());
-  for (int halving = 0;; ++halving) {
-    std::ranges::transform(ends, middles.begin(),
-                           [](const auto& own) { return Between(own[0], own[1]); });
-    if (halving == kHalvings) break;
-    for (std::size_t i = 0; const double prediction : plane.At(middles)) {
-      ends[i].at(region_of(prediction) == cells[edges[i].first] ? 0 : 1) = middles[i];
-      ++i;
+  const auto middle = [](const std::array<Point, 2>& own) { return Between(own[0], own[1]); };
+  std::vector<Point> middles = Mapped(ends, middle);
+  for (int halving = 0; halving < kHalvings; ++halving) {
+    const std::vector<double> predictions = plane.At(middles);
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      ends[i].at(region_of(predictions[i]) == cells[edges[i].first] ? 0 : 1) = middles[i];
     }
+    middles = Mapped(ends, middle);
   }
   std::map<Edge, Point> crossings;
   for (std::size_t i = 0; i < edges.size(); ++i) {
@@ -177,7 +174,7 @@ std::map<Edge, Point> Crossings(std::span<const std::uint32_t> cells, const Regi
 // Fills in the cells, and their borders by marching squares.
 void FillRegions(std::span<const double> predictions, const RegionOf& region_of, Plane& plane,
                  Regions& regions) {
-  std::ranges::transform(predictions, std::back_inserter(regions.cells), region_of);
+  regions.cells = Mapped(predictions, region_of);
   const std::map<Edge, Point> crossings = Crossings(regions.cells, region_of, plane);
   for (std::size_t cell = 0; cell + kSide < predictions.size(); ++cell) {
     if (cell % kSide == kSide - 1) continue;

@@ -74,7 +74,8 @@ void AddWorstRows(const Analysis& analysis, Page& page) {
   std::vector<Cells> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     Cells& cells = rows.emplace_back(1, Cell{std::to_string(table.Line(row)), kNumber});
-    Append(cells, OutcomeOf(target, actual, row, analysis.predicted(), analysis.misses[row].place));
+    Append(cells,
+           OutcomeOf(target, actual, row, analysis.predicted(), analysis.worst_rows[row].place));
     for (const Attribute& attribute : attributes) cells.push_back(CellOf(table, attribute, row));
     if (target.one_class) cells.erase(cells.begin() + 1, cells.begin() + 3);
   }
