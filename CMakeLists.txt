@@ -21,8 +21,10 @@ endif()
 # Without contraction, a * b + c rounds the same way wherever the compiler inlines it.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
                     -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# GCC 12 sees overlapping copies in std::string that are not there (its bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# In "literal" + std::string, GCC 12 sees overlapping or huge copies that are not there (bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+endif()
 # Clang finds a deprecated call within libstdc++ 12's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 if(LAMELLA_SANITIZE)

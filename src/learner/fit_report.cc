@@ -1,15 +1,35 @@
 #include "lamella/learner/fit_report.h"
 
-#include <array>
-
 namespace lamella {
 
 std::string_view Name(StopReason reason) {
-  constexpr std::array kNames = {"epochs",     "early_stopping", "small_error", "no_change",
-                                 "separated",  "converged",      "step_limit",  "stalled",
-                                 "time_limit", "interrupted",    "bad_input",   "diverged"};
-  static_assert(kNames.size() == static_cast<std::size_t>(StopReason::kDiverged) + 1);
-  return kNames.at(static_cast<std::size_t>(reason));
+  switch (reason) {
+    case StopReason::kEpochs:
+      return "epochs";
+    case StopReason::kEarlyStopping:
+      return "early_stopping";
+    case StopReason::kSmallError:
+      return "small_error";
+    case StopReason::kNoChange:
+      return "no_change";
+    case StopReason::kSeparated:
+      return "separated";
+    case StopReason::kBadInput:
+      return "bad_input";
+    case StopReason::kConverged:
+      return "converged";
+    case StopReason::kStepLimit:
+      return "step_limit";
+    case StopReason::kStalled:
+      return "stalled";
+    case StopReason::kTimeLimit:
+      return "time_limit";
+    case StopReason::kInterrupted:
+      return "interrupted";
+    case StopReason::kDiverged:
+      break;
+  }
+  return "diverged";
 }
 
 }  // namespace lamella

@@ -3,13 +3,14 @@
 // What a learner reports about a fit: why it stopped, how long it took, and its loss curves.
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace lamella {
 
-// Why a fit ended. The reasons are listed from the best outcome to the worst.
+// Why a fit ended.
 enum class StopReason {
   kEpochs,         // all the planned epochs were run
   kEarlyStopping,  // the validation loss stopped improving
@@ -31,13 +32,25 @@ enum class StopReason {
 std::string_view Name(StopReason reason);
 
 // Returns whichever of two reasons is further from success.
-constexpr StopReason Worse(StopReason a, StopReason b) { return a < b ? b : a; }
+constexpr StopReason Worse(StopReason a, StopReason b) {
+  using enum StopReason;
+  for (const StopReason worst :
+       {kDiverged, kBadInput, kInterrupted, kTimeLimit, kStalled, kStepLimit, kConverged,
+        kSeparated, kNoChange, kSmallError, kEarlyStopping}) {
+    if (a == worst || b == worst) return worst;
+  }
+  return a;
+}
 
 // Returns whether a fit ended before it met its own stopping criterion.
-constexpr bool FellShort(StopReason reason) { return reason > StopReason::kConverged; }
+constexpr bool FellShort(StopReason reason) {
+  return Worse(reason, StopReason::kConverged) != StopReason::kConverged;
+}
 
 // Returns whether a fit was ended by an interruption, bad input or divergence.
-constexpr bool WasAborted(StopReason reason) { return reason > StopReason::kTimeLimit; }
+constexpr bool WasAborted(StopReason reason) {
+  return Worse(reason, StopReason::kTimeLimit) != StopReason::kTimeLimit;
+}
 
 // A summary of one fit.
 struct FitReport {

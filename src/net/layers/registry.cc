@@ -8,6 +8,14 @@
 
 namespace lamella::net {
 
+// Each of these is defined in the file of its layer.
+std::unique_ptr<Layer> MakeDense(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeConvolution(GraphBuilder& builder);
+std::unique_ptr<Layer> MakePooling(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeColumns(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeJoin(GraphBuilder& builder);
+std::unique_ptr<Layer> MakeSum(GraphBuilder& builder);
+
 std::span<const LayerType> LayerTypes() {
   using enum LayerKind;
   static const std::vector<LayerType> types = {
