@@ -1,6 +1,6 @@
 #pragma once
 
-// The interface that feed-forward and recurrent nets share. An Architecture is the structure of a
+// The base class of feed-forward and recurrent nets. An Architecture is the structure of a
 // net without its parameters. Those live in a flat buffer that is passed to each call, so one
 // Architecture serves all the members of an ensemble.
 
@@ -8,11 +8,13 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
 #include "kernels/panels.h"
+#include "net/graph/graph.h"
 #include "net/heads.h"
 
 namespace lamella::net {
@@ -21,12 +23,14 @@ class Architecture {
  public:
   virtual ~Architecture() = default;
 
+  [[nodiscard]] const Graph& graph() const { return graph_; }
   // The output heads, which turn logits into losses and predictions.
-  [[nodiscard]] virtual const Outputs& outputs() const = 0;
+  [[nodiscard]] const Outputs& outputs() const { return outputs_; }
+  [[nodiscard]] Outputs& outputs() { return outputs_; }
 
   // The number of floats in the parameter buffer. Floats that only pad a panel are zero, and
   // training keeps them so.
-  [[nodiscard]] virtual std::size_t BufferSize() const = 0;
+  [[nodiscard]] std::size_t BufferSize() const { return graph_.buffer_size; }
 
   // Changes the parameters so that each logit is multiplied by its factor. Empty `factors` change
   // nothing.
@@ -39,6 +43,15 @@ class Architecture {
   virtual void Logits(const Floats& parameters, const Inputs& inputs,
                       std::span<const std::uint32_t> rows, ThreadPool& pool,
                       const UseLogits& use) const = 0;
+
+ protected:
+  explicit Architecture(Outputs outputs) : outputs_(std::move(outputs)) {}
+  Architecture(const Architecture&) = default;
+  Architecture(Architecture&&) = default;
+  Architecture& operator=(Architecture&&) = default;
+
+  Outputs outputs_;
+  Graph graph_;
 };
 
 // Copies a block of rows into its place in a row-major matrix.

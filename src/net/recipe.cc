@@ -187,15 +187,17 @@ Options Resolved(Options options, const Examples& training) {
   const std::int64_t epochs = std::clamp(size.epochs, size.min_steps / steps, kMaxSteps / steps);
   SetIfAuto(options.epochs, std::clamp<std::int64_t>(epochs, 2, 500));
 
-  // bf16 pays only where the matrix products are large.
   const bool large = *options.batch >= 32 &&
                      std::ranges::any_of(BlueprintOf(options).layers, [](const LayerPlan& plan) {
                        return plan.units >= (plan.kind == LayerKind::kWindow ? 32 : 128);
                      });
-  const bool bf16 = (large || (options.preset && *options.embedding > 0)) &&
-                    options.optimizer != OptimizerKind::kSgd && kernels::HasFastBf16();
-  SetIfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
+  ResolvePrecision(options, large || (options.preset && *options.embedding > 0));
   return options;
+}
+
+void ResolvePrecision(Options& options, bool large) {
+  const bool bf16 = large && options.optimizer != OptimizerKind::kSgd && kernels::HasFastBf16();
+  SetIfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
 }
 
 void ResolvePatience(Options& options, bool holds_out) {

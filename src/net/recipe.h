@@ -31,6 +31,9 @@ void ResolveOptimizer(Options& options, double weight_decay);
 // label smoothing, which depend on whether rows are held out. It reads only the shape of the rows.
 Options Resolved(Options options, const Examples& training);
 
+// Resolves --precision. bf16 pays only where the matrix products are `large`.
+void ResolvePrecision(Options& options, bool large);
+
 // Resolves --patience. Without held-out rows, a run stops early only if an option asks for that.
 void ResolvePatience(Options& options, bool holds_out);
 

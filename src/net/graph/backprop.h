@@ -150,8 +150,8 @@ class Backprop {
   LayerBuffers values_;
   LayerBuffers deltas_;
   std::optional<DerivativeLoss> derivative_loss_;
-  std::vector<kernels::EmbeddingIndex>
-      indices_;  // each row's table entry, for each embedded column
+  // Each row's table entry, for each embedded column.
+  std::vector<kernels::EmbeddingIndex> indices_;
   std::vector<LayerState> states_;
   std::vector<Scratch> scratch_;
   SparseGradient sparse_;

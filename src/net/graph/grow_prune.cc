@@ -292,8 +292,8 @@ FittedPredictor Prune(std::vector<EnsembleGroup>& groups, const Examples& traini
   const Options options = groups[0].options;
   const std::vector<Network> first = Mapped(groups, &EnsembleGroup::network);
   for (const Network& network : first) {
-    if (options.prunes_units)
-      ResizableLayers(network, "--prune-by units");  // fails before training
+    // A net whose units cannot be pruned is refused before any training.
+    if (options.prunes_units) ResizableLayers(network, "--prune-by units");
   }
   Stages stages(stage, context);
   bool usable = stages.Run(groups, 0.5);

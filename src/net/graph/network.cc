@@ -25,11 +25,12 @@ constexpr std::size_t kWorkForThread = 1'000'000;
 
 Network::Network(const InputShape& inputs, const OutputSpecs& targets, const Options& options,
                  Embedding embedding)
-    : inputs_(inputs),
+    : Architecture(
+          {inputs, targets, options, OutputActivationOf(BlueprintOf(options).layers.back())}),
+      inputs_(inputs),
       default_activation_(options.activation.value_or(Activation::kRelu)),
       blueprint_(BlueprintOf(options)),
-      embedding_(std::move(embedding)),
-      outputs_(inputs, targets, options, OutputActivationOf(blueprint_.layers.back())) {
+      embedding_(std::move(embedding)) {
   Build();
 }
 

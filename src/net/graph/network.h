@@ -33,12 +33,9 @@ class Network : public Architecture {
   [[nodiscard]] Network Resized(Blueprint blueprint) const;
 
   [[nodiscard]] const Blueprint& blueprint() const { return blueprint_; }
-  [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Layer& layer(std::size_t index) const { return *graph_.layers[index]; }
   [[nodiscard]] std::size_t last() const { return graph_.layers.size() - 1; }
   [[nodiscard]] const Embedding& embedding() const { return embedding_; }
-  [[nodiscard]] Outputs& outputs() { return outputs_; }
-  [[nodiscard]] const Outputs& outputs() const override { return outputs_; }
 
   // The first layer's weights from sparse inputs. Most nets have none.
   [[nodiscard]] SparseWeights sparse() const {
@@ -60,7 +57,6 @@ class Network : public Architecture {
     return index == 0 ? graph_.inputs : layer(index).shape.size();
   }
 
-  [[nodiscard]] std::size_t BufferSize() const override { return graph_.buffer_size; }
   [[nodiscard]] std::size_t WeightCount() const;  // including biases and embedding tables
 
   // Whether ScaleOutputs can be used: the output layer is dense, trainable and not tied.
@@ -100,8 +96,6 @@ class Network : public Architecture {
   Activation default_activation_;
   Blueprint blueprint_;
   Embedding embedding_;
-  Outputs outputs_;
-  Graph graph_;
 };
 
 }  // namespace lamella::net

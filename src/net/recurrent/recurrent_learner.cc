@@ -12,7 +12,6 @@
 
 #include "base/append.h"
 #include "base/fail.h"
-#include "kernels/simd/dispatch.h"
 #include "net/recipe.h"
 #include "net/recurrent/recurrent_predictor.h"
 #include "net/recurrent/sequence_objective.h"
@@ -135,9 +134,7 @@ RecurrentOptions Resolved(RecurrentOptions all, const Examples& training) {
   ResolveOptimizer(options, 0.05);
   SetIfAuto(options.batch, static_cast<std::int64_t>(
                                std::bit_floor(std::clamp<std::size_t>(segments / 8, 4, 32))));
-  const bool bf16 = widest >= 128 && BatchSize(options, segments) >= 32 &&
-                    options.optimizer != OptimizerKind::kSgd && kernels::HasFastBf16();
-  SetIfAuto(options.precision, bf16 ? kernels::Precision::kBf16 : kernels::Precision::kF32);
+  ResolvePrecision(options, widest >= 128 && BatchSize(options, segments) >= 32);
   const auto updates = static_cast<std::int64_t>((segments - 1) / BatchSize(options, segments) + 1);
   SetIfAuto(options.epochs, std::clamp<std::int64_t>(kMinUpdates / updates, 30, 500));
   return all;

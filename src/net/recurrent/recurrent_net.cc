@@ -16,7 +16,7 @@ namespace lamella::net {
 
 RecurrentNet::RecurrentNet(const CellType& type, const InputShape& inputs,
                            const OutputSpecs& targets, const Options& options)
-    : outputs_(inputs, targets, options, std::nullopt) {
+    : Architecture({inputs, targets, options, std::nullopt}) {
   const std::vector<std::size_t>& sizes = *options.hidden;
   graph_.AddInput({.channels = inputs.Width()});
   const Affine output = graph_.ReserveAffine("output", sizes.back(), outputs_.Units());

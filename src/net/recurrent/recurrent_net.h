@@ -24,11 +24,6 @@ class RecurrentNet : public Architecture {
   RecurrentNet(const RecurrentNet&) = delete;
   RecurrentNet& operator=(const RecurrentNet&) = delete;
 
-  [[nodiscard]] const Graph& graph() const { return graph_; }
-  [[nodiscard]] Outputs& outputs() { return outputs_; }
-  [[nodiscard]] const Outputs& outputs() const override { return outputs_; }
-  [[nodiscard]] std::size_t BufferSize() const override { return graph_.buffer_size; }
-
   // The floats in the state of one sequence, over all the cells.
   [[nodiscard]] std::size_t state_size() const { return state_size_; }
   // The multiplications in one time step, and the floats that training keeps of it.
@@ -65,8 +60,6 @@ class RecurrentNet : public Architecture {
   kernels::Panels Run(const Floats& parameters, const Inputs& steps, Readouts& readouts,
                       ThreadPool& pool, const std::function<void(Unroller&)>& visit = {}) const;
 
-  Outputs outputs_;
-  Graph graph_;
   std::size_t factors_ = 0;  // the offset of the logits' factors in the buffer
   std::size_t state_size_ = 0;
   std::size_t work_per_step_ = 0;

@@ -31,8 +31,8 @@ class Gru final : public Cell {
     kernels::GruBackward(Part(step.before, state_), Part(step.before, work_), of_state);
     ProjectBack(kFromState, step, gradients, step.before, step.scratch);
     kernels::Combine(kernels::Combination::kAdd, Part(step.scratch, state_), of_state);
-    if (gradients.wants_input)
-      ProjectBack(kFromInput, step, gradients, step.before, gradients.columns);
+    if (!gradients.wants_input) return;
+    ProjectBack(kFromInput, step, gradients, step.before, gradients.columns);
   }
 
   ops::Value Lower(const Lowering& lowering, ops::Value& state) const override {
