@@ -104,8 +104,9 @@ Json ToJson(std::span<const TargetInfo> infos, const Evaluation& evaluation,
       }
       target["confusion"] = Counts(scores->model.confusion);
     }
-    if (evaluation.backtest)
+    if (evaluation.backtest) {
       target["horizons"] = Mapped(evaluation.backtest->targets[i], HorizonJson);
+    }
     targets.push_back(std::move(target));
   }
   Json json = {{"rows", evaluation.rows}};

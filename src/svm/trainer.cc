@@ -51,8 +51,9 @@ Trainer::Trainer(const Dataset& data, const Kernel& kernel, const SolverParams& 
          kMaxClasses, data.classes);
   }
   std::vector<std::uint32_t> classes(data.vectors.rows);
-  if (IsClassification(params.formulation))
+  if (IsClassification(params.formulation)) {
     classes.assign(data.targets.begin(), data.targets.end());
+  }
   // The cache's size never changes a result. With few rows the cache cannot grow large.
   double cache_bytes = cache_megabytes * 0x1p20;
   if (data.vectors.rows > 2000) cache_bytes = std::min(cache_bytes, std::max(FreeBytes(), 0.0) / 3);

@@ -43,8 +43,9 @@ std::string WhyItStopped(const Trained& trained) {
     text = fmt::format("after {}, ", Count(fit.epochs, "epoch"));
   }
   text += reasons.at(fit.stop);
-  if (fit.kept_epoch > 0)
+  if (fit.kept_epoch > 0) {
     return text + fmt::format("; kept the weights of epoch {}", fit.kept_epoch);
+  }
   return FellShort(fit.stop) ? text + ", before convergence" : text;
 }
 

@@ -22,8 +22,9 @@ Chart ForecastChart(const Analysis& analysis, const Table& table, std::size_t st
   const std::vector<double>& actual = own.actual[analysis.target];
   std::size_t last = own.size() - 1;
   while (last > 0 && std::isnan(actual[last])) --last;
-  if (!encoder.ahead.empty())
+  if (!encoder.ahead.empty()) {
     last = std::min(last, own.size() - 1 - std::min(steps, own.size() - 1));
+  }
 
   Chart chart{
       encoder.sequence.empty() ? "History and forecast"
