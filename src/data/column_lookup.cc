@@ -45,8 +45,9 @@ void FailForColumn(const Source& source, std::string_view name, const Message& p
                  ? "; if the file was misread, give --delimiter or --skip"
                  : "; add --header yes if its first row holds names, or give --delimiter or --skip";
   }
-  if (traits.implicit_label && source.fields.size() == 1)
+  if (traits.implicit_label && source.fields.size() == 1) {
     remedy = Message("; ") + traits.label_hint;
+  }
   Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
        Quoted(name), purpose, QuotedList(source.fields), remedy);
 }

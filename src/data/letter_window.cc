@@ -37,7 +37,7 @@ void ForEachPlace(const TextColumn& words, const Visit& visit) {
 }
 
 void Push(TextColumn& column, const Letters& letters, std::size_t place) {
-  column.codes.push_back(column.levels.Add(place < letters.size() ? Trim(letters[place]) : ""));
+  column.Add(place < letters.size() ? Trim(letters[place]) : "");
 }
 
 // Splits an aligned column, so that each new row gets the symbol for its letter.
@@ -66,9 +66,9 @@ Column Repeated(const Column& column, std::span<const std::size_t> origins) {
   }
   const auto* numbers = std::get_if<NumberColumn>(&column.cells);
   if (numbers == nullptr) Fail("--window is for a table of numbers and text");
-  NumberColumn copy{{}, numbers->strays, numbers->ambiguous};
+  NumberColumn copy{{}, numbers->strays, numbers->ambiguous, numbers->bounds, numbers->unit};
   for (const std::size_t row : origins) copy.values.push_back(numbers->values[row]);
-  for (Strays* cells : {&copy.strays, &copy.ambiguous}) {
+  for (Strays* cells : {&copy.strays, &copy.ambiguous, &copy.bounds}) {
     cells->first_row = std::ranges::lower_bound(origins, cells->first_row) - origins.begin();
   }
   return {column.name, std::move(copy)};
@@ -96,8 +96,9 @@ Source WithWindow(Source source, const LetterWindow& window) {
   Append(source.fields, ColumnsOf(window));
   source.date_orders.resize(source.fields.size());
   source.habits.window = window;
-  if (source.IsFile())
+  if (source.IsFile()) {
     source.description += ", and with a row for each letter of " + Quoted(window.column);
+  }
   return source;
 }
 

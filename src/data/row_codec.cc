@@ -41,18 +41,13 @@ using Length = std::uint32_t;
 }  // namespace
 
 RowCodec::RowCodec(const Table& like) {
+  using AnyCells = decltype(Column::cells);
+  const Overloaded emptied{
+      [](const NumberColumn& c) -> AnyCells { return NumberColumn{.unit = c.unit}; },
+      [](const DenseColumn& c) -> AnyCells { return DenseColumn{c.width, {}, c.map}; },
+      []<class Kind>(const Kind&) -> AnyCells { return Kind(); }};
   for (const Column& column : like.columns()) {
-    Column empty{column.name,
-                 std::visit([]<class Kind>(const Kind&) { return decltype(Column::cells)(Kind()); },
-                            column.cells)};
-    if (auto* numbers = std::get_if<NumberColumn>(&empty.cells)) {
-      numbers->unit = std::get<NumberColumn>(column.cells).unit;
-    }
-    if (auto* dense = std::get_if<DenseColumn>(&empty.cells)) {
-      dense->width = std::get<DenseColumn>(column.cells).width;
-      dense->map = std::get<DenseColumn>(column.cells).map;
-    }
-    empty_.Add(std::move(empty));
+    empty_.Add({column.name, std::visit(emptied, column.cells)});
   }
   empty_.source_ = like.source();
 }
@@ -97,7 +92,7 @@ Table RowCodec::ToTable(std::span<const std::string_view> records) const {
       std::visit(Overloaded{[&](NumberColumn& c) { c.values.push_back(Take<double>(bytes)); },
                             [&](TextColumn& c) {
                               const auto length = Take<Length>(bytes);
-                              c.codes.push_back(c.levels.Add(bytes.substr(0, length)));
+                              c.Add(bytes.substr(0, length));
                               bytes.remove_prefix(length);
                             },
                             [&](DenseColumn& c) { Take(bytes, c.width, c.values); },

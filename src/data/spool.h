@@ -44,16 +44,13 @@ class Spool {
     std::size_t begin;
     std::size_t size;
   };
-  struct Close {
-    void operator()(std::FILE* file) const { (void)std::fclose(file); }
-  };
 
   void EndBlock();
   void FillBuffer();
 
   RowCodec records_;
   std::size_t buffer_bytes_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
   std::vector<Block> blocks_;
   std::size_t rows_ = 0;
 

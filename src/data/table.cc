@@ -45,9 +45,8 @@ void Table::Add(std::string name, std::span<const double> numbers) {
 }
 
 void Table::Add(std::string name, std::span<const std::string> text) {
-  TextColumn column;
-  for (const std::string& cell : text) column.codes.push_back(column.levels.Add(cell));
-  Add({std::move(name), std::move(column)});
+  const auto cell_of = [&](std::size_t row) -> std::string_view { return text[row]; };
+  Add({std::move(name), TextColumn::Of(text.size(), cell_of)});
 }
 
 void Table::Add(Column column) {

@@ -33,7 +33,7 @@ TextColumn JoinColumns(const Table& table, std::span<const std::string> names, c
     for (std::size_t i = 0; wanted[row] && i < columns.size(); ++i) {
       (cells += (*columns[i])[row]) += ' ';
     }
-    joined.codes.push_back(joined.levels.Add(cells));
+    joined.Add(cells);
   }
   return joined;
 }

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "features/value_range.h"
+#include "base/value_range.h"
 
 namespace lamella {
 

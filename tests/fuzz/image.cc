@@ -1,7 +1,6 @@
 // Our own part in reading images: Netpbm files, and the Exif tag of a JPEG.
 
-#include "data/readers/image/orientation.h"
-#include "data/readers/image/resize.h"
+#include "data/readers/image/images.h"
 #include "target.h"
 
 void lamella::fuzz::Try(std::string_view bytes) {

@@ -33,7 +33,7 @@ struct Strays {
 
 // A column with one number in each row.
 struct NumberColumn {
-  // NaN for a missing value or a stray.
+  // NaN for a missing value, or for a cell that could not be parsed.
   Numbers values;
   // Cells that hold neither a number nor a spelling of a missing value.
   Strays strays;
@@ -48,6 +48,15 @@ struct TextColumn {
   Dictionary levels;
   Cells<std::uint32_t> codes;
 
+  // Makes a column of the strings cell_of(0) to cell_of(rows - 1).
+  template <class CellOf>
+  static TextColumn Of(std::size_t rows, const CellOf& cell_of) {
+    TextColumn column;
+    for (std::size_t row = 0; row < rows; ++row) column.Add(cell_of(row));
+    return column;
+  }
+
+  void Add(std::string_view cell) { codes.push_back(levels.Add(cell)); }
   std::string_view operator[](std::size_t row) const { return levels[codes[row]]; }
 };
 

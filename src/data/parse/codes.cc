@@ -77,8 +77,7 @@ void CodeEvidence::AddNumber(std::string_view cell, double value, std::size_t ro
   if (HasTooManyDigits(cell)) too_long_ += rows;
   ++distinct_;
   singles_ += rows == 1 ? 1 : 0;
-  low_ = std::min(low_, value);
-  high_ = std::max(high_, value);
+  range_.Add(value);
   narrowest_ = std::min(narrowest_, cell.size());
   widest_ = std::max(widest_, cell.size());
 }
@@ -96,7 +95,7 @@ bool CodeEvidence::IsDenseRange() const {
   constexpr std::size_t kRowsForACategory = 6;
   return narrowest_ == widest_ && widest_ <= kWidest && distinct_ > kFewCategories &&
          numbers_ < kRowsForACategory * distinct_ &&
-         static_cast<double>(distinct_) >= 0.4 * (high_ - low_ + 1);
+         static_cast<double>(distinct_) >= 0.4 * (range_.high - range_.low + 1);
 }
 
 bool CodeEvidence::ShowsCodes() const {

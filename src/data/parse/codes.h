@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <limits>
 #include <string_view>
+#include "base/value_range.h"
 
 namespace lamella {
 
@@ -62,8 +63,7 @@ class CodeEvidence {
 
   std::size_t distinct_ = 0;
   std::size_t singles_ = 0;  // distinct cells that only one row has
-  double low_ = std::numeric_limits<double>::infinity();
-  double high_ = -std::numeric_limits<double>::infinity();
+  ValueRange range_;
   // The shortest and the longest cell, in characters.
   std::size_t narrowest_ = std::numeric_limits<std::size_t>::max();
   std::size_t widest_ = 0;

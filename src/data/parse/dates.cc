@@ -1,5 +1,7 @@
 #include "data/parse/dates.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -58,13 +60,8 @@ int NumberAmong(std::span<const std::string_view> names, std::string_view word) 
   return word.size() >= 3 && name != names.end() ? static_cast<int>(name - names.begin()) + 1 : 0;
 }
 
-struct NamedZone {
-  std::string_view name;
-  double hours;  // ahead of UTC
-};
-
-// IST may be India's, Ireland's or Israel's, so such a time is left as its clock showed it.
-constexpr auto kZones = std::to_array<NamedZone>(
+// The hours ahead of UTC. IST may be India's, Ireland's or Israel's, so such a time is left as its clock showed it.
+constexpr auto kZones = std::to_array<std::pair<std::string_view, double>>(
     {{"z", 0},      {"utc", 0},     {"gmt", 0},   {"wet", 0},   {"west", 1},  {"bst", 1},
      {"cet", 1},    {"cest", 2},    {"mez", 1},   {"mesz", 2},  {"eet", 2},   {"eest", 3},
      {"msk", 3},    {"wat", 1},     {"sast", 2},  {"eat", 3},   {"pkt", 5},   {"ist", 0},
@@ -77,10 +74,10 @@ constexpr auto kZones = std::to_array<NamedZone>(
 // Takes a name such as UTC or EST, if there is one, and returns its seconds ahead of UTC.
 std::optional<int> TakeZoneName(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_not_of(kLetters));
-  const auto* const zone = std::ranges::find(kZones, word, &NamedZone::name);
+  const auto* const zone = std::ranges::find(kZones, word, [](auto own) { return own.first; });
   if (zone == kZones.end()) return std::nullopt;
   text.remove_prefix(word.size());
-  return static_cast<int>(3600 * zone->hours);
+  return static_cast<int>(3600 * zone->second);
 }
 
 // Takes an offset such as +02:00, -0500 or +1, and returns its seconds. Requires the sign.
@@ -127,7 +124,7 @@ std::optional<Timestamp> TakeTime(std::string_view digits, std::string_view& tex
   double fraction = 0;
   if (text.find_first_of(".,") == 0 && text.find_first_of(kDigits) == 1) {
     text.remove_prefix(1);
-    fraction = *ParseNumber("." + std::string(TakeRun(text, kDigits)), DecimalMark::kPoint);
+    fraction = *ParseNumber(fmt::format(".{}", TakeRun(text, kDigits)), DecimalMark::kPoint);
   }
   TakeRun(text, " ");
   const bool after_noon = Take(text, "pm") || Take(text, "p.m.");
@@ -155,10 +152,6 @@ struct Pieces {
   }
 };
 
-double SecondsAt(std::chrono::sys_days day) {
-  return 86'400.0 * static_cast<double>(day.time_since_epoch().count());
-}
-
 // Takes an ISO week date, such as 2024-W01-7 or 2024W017. A week alone stands for its Monday.
 std::optional<double> TakeWeekDate(std::string_view& text) {
   namespace chrono = std::chrono;
@@ -177,7 +170,7 @@ std::optional<double> TakeWeekDate(std::string_view& text) {
     return std::nullopt;
   }
   text = rest;
-  return SecondsAt(thursday + chrono::days(weekday - 4));
+  return StartOf(thursday + chrono::days(weekday - 4));
 }
 
 // Whether some digits of a cell are a time without a colon after its date, as in 2024-01-07T01.
@@ -242,7 +235,7 @@ std::optional<double> SecondsAt(std::string_view year, int month, std::string_vi
   if (years < 1000 || month < 1 || days < 1) return std::nullopt;
   const auto date = std::chrono::year(years) / month / days;
   if (!date.ok()) return std::nullopt;
-  return SecondsAt(date);
+  return StartOf(date);
 }
 
 std::optional<double> DateOf(const Pieces& pieces, DateOrder order) {
@@ -342,9 +335,8 @@ bool OrderVote::Add(std::string_view cell) {
   for (std::size_t i = 0; i < kOrders.size(); ++i) {
     const std::optional<Timestamp> timestamp = TimestampOf(*pieces, kOrders.at(i));
     if (!timestamp) continue;
-    Span& span = spans_.at(i);
-    span = {span.count + 1, std::min(span.first, timestamp->seconds),
-            std::max(span.last, timestamp->seconds)};
+    ++valid_.at(i);
+    ranges_.at(i).Add(timestamp->seconds);
     // Hardly anyone puts a two-digit year first, except in all-numeric dates with hyphens.
     if (kOrders.at(i) == kYearFirst && NeedsOrder(*pieces) &&
         (pieces->separator != "-" || pieces->month > 0)) {
@@ -361,11 +353,10 @@ bool OrderVote::Add(std::string_view cell) {
 // that order gives a much shorter period.
 bool OrderVote::FavoursShortYearFirst() const {
   constexpr double kLongTime = 15 * 365 * 86'400.0;
-  const Span& usual = spans_[spans_[1].count > spans_[0].count ? 1 : 0];
-  const Span& year_first = spans_[2];
-  const double length = usual.last - usual.first;
-  return usual.count >= 3 && year_first.count >= usual.count && length > kLongTime &&
-         2 * (year_first.last - year_first.first) < length;
+  const std::size_t usual = valid_[1] > valid_[0] ? 1 : 0;
+  const double length = ranges_.at(usual).high - ranges_.at(usual).low;
+  return valid_.at(usual) >= 3 && valid_[2] >= valid_.at(usual) && length > kLongTime &&
+         2 * (ranges_[2].high - ranges_[2].low) < length;
 }
 
 std::optional<DateOrder> OrderVote::Winner() const {
@@ -379,18 +370,18 @@ std::optional<DateOrder> OrderVote::Winner() const {
 
 std::optional<OrderVote> VoteOfDates(const TextColumn& column, const NumberStyle& style,
                                      std::span<const std::uint32_t> counts) {
-  const std::size_t most_strays = std::max<std::size_t>(column.codes.size() / 10, 1);
+  const std::size_t most_others = std::max<std::size_t>(column.codes.size() / 10, 1);
   OrderVote vote;
   std::size_t dates = 0;
-  std::size_t strays = 0;
-  for (std::size_t code = 0; code < column.levels.size() && strays <= most_strays; ++code) {
+  std::size_t others = 0;
+  for (std::size_t code = 0; code < column.levels.size() && others <= most_others; ++code) {
     const std::size_t count = counts.empty() ? 1 : counts[code];
     const std::string_view cell = column.levels[code];
     if (count == 0 || IsMissingValue(cell, style.missing) || IsNoDate(cell)) continue;
-    (vote.Add(cell) ? dates : strays) += count;
+    (vote.Add(cell) ? dates : others) += count;
   }
-  const bool few_strays = strays * 9 <= dates || (strays == 1 && dates >= 4);
-  if (dates == 0 || strays > most_strays || !few_strays || HoldsTimeRanges(column)) {
+  const bool few_others = others * 9 <= dates || (others == 1 && dates >= 4);
+  if (dates == 0 || others > most_others || !few_others || HoldsTimeRanges(column)) {
     return std::nullopt;
   }
   return vote;

@@ -6,13 +6,15 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
+#include <chrono>
+#include <cmath>
 
 #include "lamella/data/table.h"
+#include "base/value_range.h"
 
 namespace lamella {
 
@@ -21,6 +23,19 @@ inline constexpr auto kDateOrders =
     std::to_array<std::pair<std::string_view, DateOrder>>({{"dmy", DateOrder::kDayFirst},
                                                            {"mdy", DateOrder::kMonthFirst},
                                                            {"ymd", DateOrder::kYearFirst}});
+
+inline constexpr double kSecondsInDay = 86'400;
+
+// These convert between a day and the seconds since 1970.
+inline double StartOf(std::chrono::sys_days day) {
+  return kSecondsInDay * static_cast<double>(day.time_since_epoch().count());
+}
+inline std::chrono::year_month_day DateAt(double seconds) {
+  return std::chrono::sys_days(std::chrono::days(std::llround(std::floor(seconds / kSecondsInDay))));
+}
+inline double SecondsSinceMidnight(double seconds) {
+  return seconds - kSecondsInDay * std::floor(seconds / kSecondsInDay);
+}
 
 struct Timestamp {
   double seconds;  // since 1970-01-01 in UTC, or since midnight if there is no date
@@ -54,15 +69,11 @@ class OrderVote {
   }
 
  private:
-  struct Span {
-    std::size_t count = 0;
-    double first = std::numeric_limits<double>::infinity();
-    double last = -std::numeric_limits<double>::infinity();
-  };
-
   [[nodiscard]] bool FavoursShortYearFirst() const;
 
-  std::array<Span, 3> spans_;  // the range of the dates that each order gives
+  // For each order: how many cells are valid under it, and the range of their dates.
+  std::array<std::size_t, 3> valid_{};
+  std::array<ValueRange, 3> ranges_;
   std::array<std::size_t, 3> votes_{};
   bool differ_ = false;
 };

@@ -15,6 +15,7 @@
 #include "base/strings.h"
 #include "data/bad_row.h"
 #include "data/parse/units.h"
+#include "base/value_range.h"
 
 namespace lamella {
 namespace {
@@ -166,11 +167,6 @@ void RequireUnit(const Table& table, const Column& column, const std::string& fo
        wanted.empty() ? "numbers without a unit" : Quoted(wanted));
 }
 
-[[noreturn]] void FailForKind(const Table& table, const Column& column) {
-  Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name,
-       Quoted(column.name));
-}
-
 // Returns a shared_ptr that points to an object without owning it.
 template <class T>
 std::shared_ptr<const T> Borrowed(const T* existing) {
@@ -196,9 +192,8 @@ std::vector<std::string_view> UsualWords() {
 std::optional<double> ParseNumber(std::string_view cell, DecimalMark mark) {
   if (const auto plain = ParsePlain(cell, mark)) return plain;
   constexpr std::string_view kStartOfWideForm = "\xEF\xBC";
-  if (cell.find(kStartOfWideForm) != std::string_view::npos)
-    return ParseFormatted(Plain(cell), mark);
-  return ParseFormatted(cell, mark);
+  const bool full_width = cell.find(kStartOfWideForm) != std::string_view::npos;
+  return full_width ? ParseFormatted(Plain(cell), mark) : ParseFormatted(cell, mark);
 }
 
 std::optional<bool> ParseBoolean(std::string_view cell) {
@@ -261,8 +256,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
                          .mixes_percentages = units.MixesPercentages()};
   Tally bounds;
   double largest_bound = 0;  // as it is parsed, which is half of what was written
-  double low = std::numeric_limits<double>::infinity();  // the range of the other numbers
-  double high = -low;
+  ValueRange exact;  // of the other numbers
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view spelling = column.levels[code];
     const ParsedCell cell = ParseCell(spelling, style);
@@ -270,7 +264,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
     if (cell.kind == ParsedCell::Kind::kMissing || counts[code] == 0) continue;
     if (word && IsFailedNumber(spelling)) continue;
     if (word) {
-      cell_counts.truths |= ParseBoolean(spelling).has_value();
+      cell_counts.has_booleans |= ParseBoolean(spelling).has_value();
       cell_counts.evidence.AddWord(spelling, counts[code]);
     } else {
       cell_counts.evidence.AddNumber(spelling, cell.value, counts[code]);
@@ -278,8 +272,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
     if (cell.is_bound) {
       largest_bound = std::max(largest_bound, cell.value);
     } else if (!word) {
-      low = std::min(low, cell.value);
-      high = std::max(high, cell.value);
+      exact.Add(cell.value);
     }
     Tally& number_tally = cell.is_bound ? bounds : cell_counts.numbers;
     Tally& tally = word ? cell_counts.words : number_tally;
@@ -288,7 +281,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
   }
   // Bounds are the names of ranges, and so words, if the column has no other numbers, or if halving
   // one would move it further than those spread, as with <18 among 18 to 21.
-  Tally& tally = largest_bound > high - low ? cell_counts.words : cell_counts.numbers;
+  Tally& tally = largest_bound > exact.high - exact.low ? cell_counts.words : cell_counts.numbers;
   tally.cells += bounds.cells;
   tally.distinct += bounds.distinct;
   return cell_counts;
@@ -297,7 +290,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
 bool CellCounts::MostlyNumbers() const {
   if (mixes_percentages || evidence.ShowsCodes() || evidence.ShowsLists()) return false;
   if (words.cells == 0) return true;
-  if (truths && numbers.distinct <= 2) return false;
+  if (has_booleans && numbers.distinct <= 2) return false;
   // Few distinct numbers beside a recurring word, as in 0, 1, 2, 3+, are codes.
   if (numbers.distinct <= kFewNumbers) return words.cells == 1 && numbers.cells >= 4;
   return words.distinct <= 2 || words.cells * 9 <= numbers.cells;
@@ -315,8 +308,8 @@ NumberColumn ToNumbers(const TextColumn& column, NumberStyle style,
   for (std::size_t row = 0; row < column.codes.size(); ++row) {
     const ParsedCell& cell = levels[column.codes[row]];
     numbers.values.push_back(cell.value);
-    if (cell.kind != ParsedCell::Kind::kNumber || cell.is_bound)
-      cell.CountIn(numbers, row, column[row]);
+    const bool plain = cell.kind == ParsedCell::Kind::kNumber && !cell.is_bound;
+    if (!plain) cell.CountIn(numbers, row, column[row]);
   }
   return numbers;
 }
@@ -339,10 +332,10 @@ std::string NumberToString(double number) {
 }
 
 std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& column,
-                                              std::span<const std::string> missing, bool truths,
+                                              std::span<const std::string> missing, bool booleans,
                                               const std::optional<std::string>& unit) {
   NumberStyle style = table.source().habits.style;
-  style.truths = truths;
+  style.truths = booleans;
   const auto applied = [&](const std::string& spelling) {
     return std::ranges::count(style.missing, spelling) > 0;
   };
@@ -352,7 +345,9 @@ std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& 
     style.missing.insert(style.missing.end(), missing.begin(), missing.end());
     numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style, unit));
   }
-  if (!numbers) FailForKind(table, column);
+  if (!numbers) {
+    Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name, Quoted(column.name));
+  }
   if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
     throw BadRow(table, cells.first_row,
                  "{} in column {} is ambiguous; name the mark that starts the decimals with "

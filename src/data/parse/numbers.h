@@ -39,7 +39,7 @@ struct ParsedCell {
   double value;
   bool is_bound = false;  // whether the cell is like <1, which is read as half the bound
 
-  // Records the cell among the column's strays, ambiguous cells or bounds, if it is one of those.
+  // Records the cell in the column's tally of words, ambiguous cells or bounds, if it is one.
   void CountIn(NumberColumn& column, std::size_t row, std::string_view text) const;
 };
 
@@ -88,7 +88,7 @@ struct CellCounts {
 
   Tally numbers;
   Tally words;          // infinities and spreadsheet errors such as #DIV/0! are left out
-  bool truths = false;  // whether any of the words means false or true
+  bool has_booleans = false;  // whether any of the words means false or true
   bool has_units = false;
   // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
   bool mixes_percentages = false;
@@ -110,12 +110,12 @@ std::string NumberToString(double number);
 // else a converted copy. Both throw Error for a dense or sparse column, and AsNumbers does for an
 // ambiguous cell.
 //
-// `missing` lists spellings of a missing value besides those that the table was read with. `truths`
+// `missing` lists spellings of a missing value besides those that the table was read with. `booleans`
 // makes words for false and true count as 0 and 1. `unit` is the one that a model was trained on: a
 // text cell in another unit is then left unparsed, and a numeric column in another is an error.
 std::shared_ptr<const NumberColumn> AsNumbers(
     const Table& table, const Column& column, std::span<const std::string> missing = {},
-    bool truths = false, const std::optional<std::string>& unit = std::nullopt);
+    bool booleans = false, const std::optional<std::string>& unit = std::nullopt);
 std::shared_ptr<const TextColumn> AsText(const Table& table, const Column& column);
 
 }  // namespace lamella

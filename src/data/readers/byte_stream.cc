@@ -18,11 +18,17 @@ namespace {
 constexpr std::size_t kHeadSize = 512;
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
+void DeleteInflater(z_stream* inflater) {
+  inflateEnd(inflater);
+  delete inflater;
+}
+
 }  // namespace
 
 ByteStream::ByteStream(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()),
-      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe")) {
+      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"), std::fclose),
+ inflater_(nullptr, DeleteInflater) {
   if (!file_) Fail("cannot read {}: {}", name_, std::generic_category().message(errno));
   std::error_code unknown;
   if (path != "-") size_ = std::filesystem::file_size(path, unknown);
@@ -109,13 +115,6 @@ bool ByteStream::StartNextMember() {
   }
   inflateReset(inflater_.get());
   return true;
-}
-
-void ByteStream::Close::operator()(std::FILE* file) const { std::fclose(file); }
-
-void ByteStream::Close::operator()(z_stream_s* inflater) const {
-  inflateEnd(inflater);
-  delete inflater;
 }
 
 }  // namespace lamella

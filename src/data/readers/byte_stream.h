@@ -35,11 +35,6 @@ class ByteStream {
   std::size_t Read(char* to, std::size_t size);
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const;
-    void operator()(z_stream_s* inflater) const;
-  };
-
   std::size_t ReadFromFile(void* to, std::size_t size);
   void StartInflating();
   std::size_t Inflate(char* to, std::size_t size);
@@ -47,11 +42,11 @@ class ByteStream {
   bool StartNextMember();
 
   std::string name_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   std::string head_;
   std::size_t size_ = 0;
   std::size_t offset_ = 0;  // how far the file itself has been read
-  std::unique_ptr<z_stream_s, Close> inflater_;
+  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> inflater_;
   std::vector<unsigned char> compressed_;
   bool member_ended_ = false;  // a gzip file may be several compressed members in a row
 };

@@ -1,4 +1,4 @@
-#include "data/readers/foreign.h"
+// The signatures of common file formats that Lamella cannot read.
 
 #include <algorithm>
 #include <array>
@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "data/readers/registry.h"
 
 namespace lamella {
 namespace {

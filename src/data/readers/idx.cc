@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"
+#include "base/append.h"
 
 namespace lamella {
 namespace {
@@ -54,7 +55,6 @@ class IdxFile {
     rows_ = BigEndian<std::uint32_t>(Take(4));
     for (char i = 1; i < dimensions; ++i) {
       const auto size = BigEndian<std::uint32_t>(Take(4));
-
       width_ *= size;
       sides_.push_back(size);
       if (width_ == 0 || width_ > kMostWidth) {
@@ -78,27 +78,27 @@ class IdxFile {
   }
 
   template <class Out>
-  void Read(std::span<Out> values) {
+  std::vector<Out> Read(std::size_t rows) {
+    std::vector<Out> values(rows * width_);
     WithType(type_, [&]<class T>(T) {
       const char* from = Take(values.size() * sizeof(T));
       for (std::size_t i = 0; i < values.size(); ++i) {
         values[i] = static_cast<Out>(BigEndian<T>(from + i * sizeof(T)));
       }
     });
+    return values;
   }
 
   void RequireEnd() {
     char more = 0;
-    if (bytes_.Read(&more, 1) > 0) Fail("{} goes on after the {} that it claims", name(), Claim());
+    if (bytes_.Read(&more, 1) > 0) Fail("{} goes on after the {} that it claims", name(), Count(rows_, "row"));
   }
 
  private:
-  [[nodiscard]] std::string Claim() const { return Count(rows_, "row"); }
-
   const char* Take(std::size_t size) {
     buffer_.resize(size);
     if (bytes_.Read(buffer_.data(), size) < size) {
-      Fail("{} ends before the {} that it claims; copy it again", name(), Claim());
+      Fail("{} ends before the {} that it claims; copy it again", name(), Count(rows_, "row"));
     }
     return buffer_.data();
   }
@@ -136,24 +136,21 @@ class IdxReader : public Reader {
 
   [[nodiscard]] double Progress() const override { return values_.bytes().Progress(); }
 
-  bool Append(const Builder& builder, ThreadPool& /*pool*/) override {
+  bool Append(Table& table, ThreadPool& /*pool*/) override {
     const std::size_t rows = std::min(values_.rows() - done_, 1 + kChunkValues / values_.width());
     if (rows == 0) {
       values_.RequireEnd();
       if (labels_) labels_->RequireEnd();
       return false;
     }
-    std::vector<float> values(rows * values_.width());
-    std::vector<double> labels(labels_ ? rows : 0);
-    values_.Read(std::span(values));
-    if (labels_) labels_->Read(std::span(labels));
-    builder.SetLine(builder.table().rows(), done_ + 1);
-    done_ += rows;
-    std::vector<float>& all = std::get<DenseColumn>(builder.columns()[0].cells).values;
-    all.insert(all.end(), values.begin(), values.end());
-    for (const double label : labels) {
-      std::get<NumberColumn>(builder.columns()[1].cells).values.push_back(label);
+    const std::vector<float> values = values_.Read<float>(rows);
+    if (labels_) {
+      Numbers& labels = std::get<NumberColumn>(ColumnsIn(table)[1].cells).values;
+      for (const double label : labels_->Read<double>(rows)) labels.push_back(label);
     }
+    SetLine(table, table.rows(), done_ + 1);
+    done_ += rows;
+    lamella::Append(std::get<DenseColumn>(ColumnsIn(table)[0].cells).values, values);
     return true;
   }
 

@@ -53,9 +53,9 @@ class LibsvmReader : public Reader {
     return {{source_.fields[0], NumberColumn()}, {source_.fields[1], SparseColumn()}};
   }
 
-  bool Append(const Builder& builder, ThreadPool& pool) override {
-    auto& labels = std::get<NumberColumn>(builder.columns()[0].cells).values;
-    auto& features = std::get<SparseColumn>(builder.columns()[1].cells);
+  bool Append(Table& table, ThreadPool& pool) override {
+    auto& labels = std::get<NumberColumn>(ColumnsIn(table)[0].cells).values;
+    auto& features = std::get<SparseColumn>(ColumnsIn(table)[1].cells);
     ReadLibsvmLines(text_, 1, BlocksAtOnce(pool) * kBytesForThread, pool, pieces_);
     std::size_t entries = features.values.size();
     for (const LibsvmLines& piece : pieces_) {
@@ -66,7 +66,7 @@ class LibsvmReader : public Reader {
     MakeRoom(features.values, entries);
     for (const LibsvmLines& piece : pieces_) {
       for (std::size_t row = 0; row < piece.rows(); ++row) {
-        builder.SetLine(labels.size(), piece.lines[row]);
+        SetLine(table, labels.size(), piece.lines[row]);
         labels.push_back(piece.labels[row]);
         features.starts.push_back(features.indices.size() + piece.starts[row + 1]);
       }

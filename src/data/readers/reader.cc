@@ -114,7 +114,7 @@ bool Reader::ReadMore(Table& table, ThreadPool& pool) {
   while (!ended_) {
     pool.StopIfCancelled();
     try {
-      if (Append(Builder(table), pool)) return true;
+      if (Append(table, pool)) return true;
       ended_ = true;
     } catch (const Error& error) {
       pool.StopIfCancelled();  // a signal also breaks a read
@@ -140,9 +140,10 @@ Table Reader::ReadAll(ThreadPool& pool, std::size_t bytes) {
         std::max(taken / Progress() - taken, taken / 4), "reading " + source_.name,
         "use fewer rows or columns, or a learner that streams, such as logistic --stream");
   }
-  if (table.lines_.empty())
+  if (table.lines_.empty()) {
     Fail("{}", fault_.value_or(Message(source_.name + " has no rows of data")));
-  ResolveKinds(Builder(table), pool);
+  }
+  ResolveKinds(table, pool);
   CopyDiagnostics(source_, table.source_);
   if (!windowed_) table.source_.skipped_rows = std::move(skipped_rows_);
   return Windowed(std::move(table));

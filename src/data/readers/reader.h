@@ -13,11 +13,20 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "data/read_mode.h"
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
+
+// What kind of column a Reader makes of a field of the file.
+enum class ReadMode {
+  kSkip,  // the field is not stored
+  kNumber,
+  kZeroOrOne,  // numbers, where words for false and true count as 0 and 1
+  kText,
+  kInfer,  // numbers if the field is mostly numbers, and otherwise text
+  kLabel,  // text, so that classes keep their spelling, unless it is plainly a regression target
+};
 
 // What a caller, such as a trained model, already knows about the file that it opens.
 struct ExpectedSchema {
@@ -77,30 +86,22 @@ class Reader {
   Table ReadChunk(ThreadPool& pool);
 
  protected:
-  // Gives a format write access to the table that is being read.
-  class Builder {
-   public:
-    explicit Builder(Table& table) : table_(table) {}
-    [[nodiscard]] std::span<Column> columns() const { return table_.columns_; }
-    [[nodiscard]] const Table& table() const { return table_; }
-    void SetLine(std::size_t row, std::size_t line) const { table_.SetLine(row, line); }
-
-   private:
-    Table& table_;
-  };
+  // These give a format write access to the table that is being read.
+  static std::span<Column> ColumnsIn(Table& table) { return table.columns_; }
+  static void SetLine(Table& table, std::size_t row, std::size_t line) { table.SetLine(row, line); }
 
   // Returns the columns that Append will fill, with no rows.
   virtual std::vector<Column> EmptyColumns() = 0;
 
   // Appends some rows, or returns false if the file has ended. If it throws, it must have appended
   // none.
-  virtual bool Append(const Builder& builder, ThreadPool& pool) = 0;
+  virtual bool Append(Table& table, ThreadPool& pool) = 0;
 
   // The fraction of the file that has been read.
   [[nodiscard]] virtual double Progress() const = 0;
 
   // Decides the types that were to be inferred, once ReadAll has all its rows.
-  virtual void ResolveKinds(const Builder& /*builder*/, ThreadPool& /*pool*/) {}
+  virtual void ResolveKinds(Table& /*table*/, ThreadPool& /*pool*/) {}
 
   // Is called after Append has thrown. It ends the file just before the bad line if it can, and
   // says whether it did.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "data/readers/foreign.h"
 
 namespace lamella {
 

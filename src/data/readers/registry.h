@@ -35,8 +35,8 @@ struct FormatTraits {
   bool has_lines = false;       // messages give a row's line in the file, and not its number
   bool has_dialect = false;     // it takes --delimiter, --header and the like
   bool has_label_file = false;  // it takes --labels
-  bool rows_are_files =
-      false;  // the first column lists the files of a folder, and any second their classes
+  // The first column lists the files of a folder, and any second column has their classes.
+  bool rows_are_files = false;
   const char* label_hint = "";  // how to supply labels that a file lacks
 };
 
@@ -81,5 +81,12 @@ const FormatType& ChooseFormat(DataFile& file);
 
 // A table that was built in memory has the traits of a delimited file.
 const FormatTraits& TraitsOf(const Source& source);
+
+// These two recognise common files that Lamella cannot read, such as Excel workbooks, Parquet and
+// JSON. They throw an Error that names the format and says how to convert it. The first looks for
+// magic bytes. The second looks for text formats, which a table could start like, so it is only for
+// a file of which the user has said nothing.
+void RefuseForeignBytes(const std::string& file, std::string_view first_bytes);
+void RefuseForeignText(const std::string& file, std::string_view first_lines);
 
 }  // namespace lamella

@@ -28,7 +28,7 @@ void RequireUtf8(std::string_view text) {
                 "windows-1252 or --encoding utf-16"};
 }
 
-TextStream::TextStream(ByteStream bytes, const std::string& encoding) : bytes_(std::move(bytes)) {
+TextStream::TextStream(ByteStream bytes, const std::string& encoding) : bytes_(std::move(bytes)), converter_(nullptr, iconv_close) {
   if (Folded(encoding) == "utf-8") return;
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
@@ -110,7 +110,5 @@ void TextStream::Fail(const BadText& fault) {
   const std::size_t line = line_ + CountLines({text_.data() + start_, fault.place});
   lamella::Fail("{}, line {}: {}", bytes_.name(), line, fault.message);
 }
-
-void TextStream::CloseConverter::operator()(void* converter) const { iconv_close(converter); }
 
 }  // namespace lamella

@@ -80,15 +80,11 @@ class TextStream {
   bool EndBeforeFault();
 
  private:
-  struct CloseConverter {
-    void operator()(void* converter) const;
-  };
-
   void Fill(std::size_t size);
   void Convert();
 
   ByteStream bytes_;
-  std::unique_ptr<void, CloseConverter> converter_;  // null for UTF-8
+  std::unique_ptr<void, int (*)(void*)> converter_;  // an iconv_t, or null for UTF-8
   std::string encoded_;                              // bytes that wait for the converter
   std::string text_;
   std::size_t start_ = 0;  // where the unconsumed text begins

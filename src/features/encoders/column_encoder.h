@@ -15,13 +15,13 @@
 #include <string>
 #include <vector>
 
-#include "data/read_mode.h"
+#include "data/readers/reader.h"
 #include "features/attribute.h"
 #include "features/distribution.h"
 #include "features/examples.h"
 #include "features/rows.h"
 #include "features/scaler.h"
-#include "features/value_range.h"
+#include "base/value_range.h"
 #include "lamella/base/tensor.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"

@@ -10,7 +10,7 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
-#include "data/readers/image/resize.h"
+#include "data/readers/image/images.h"
 #include "data/readers/registry.h"
 #include "features/encoders/dense.h"
 #include "features/encoders/input_writer.h"

@@ -18,7 +18,7 @@
 #include "features/encoding_warnings.h"
 #include "features/examples.h"
 #include "features/rows.h"
-#include "features/value_range.h"
+#include "base/value_range.h"
 #include "lamella/data/table.h"
 
 namespace lamella {

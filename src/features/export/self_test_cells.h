@@ -32,7 +32,7 @@ struct SelfTestCells {
   static TextColumn Text(const std::function<std::string(std::size_t row)>& cell_of) {
     TextColumn text;
     for (std::size_t row = 0; row < kRows; ++row)
-      text.codes.push_back(text.levels.Add(cell_of(row)));
+      text.Add(cell_of(row));
     return text;
   }
 

@@ -13,7 +13,7 @@
 #include "base/aligned.h"
 #include "base/parallel/thread_pool.h"
 #include "features/rows.h"
-#include "features/value_range.h"
+#include "base/value_range.h"
 #include "lamella/data/table.h"
 
 namespace lamella {

@@ -16,17 +16,11 @@
 namespace lamella {
 namespace {
 
-namespace chrono = std::chrono;
-
 // The order to use for dates that read the same in every order.
 constexpr DateOrder kAnyOrder = DateOrder::kDayFirst;
 
-chrono::sys_days DayOf(double seconds) {
-  return chrono::sys_days(chrono::days(static_cast<std::int64_t>(std::floor(seconds / 86'400))));
-}
-
 int MinuteOfDay(double seconds) {
-  return static_cast<int>(seconds - 86'400 * std::floor(seconds / 86'400)) / 60 % (24 * 60);
+  return static_cast<int>(SecondsSinceMidnight(seconds)) / 60 % (24 * 60);
 }
 
 // Chooses the order of day, month and year. The user's --date-order comes first, and then the order
@@ -68,8 +62,8 @@ CellKind KindOfUnparsed(std::string_view cell, const NumberStyle& style, DateOrd
 
 std::uint32_t StepIn(Cycle cycle, double seconds) {
   if (cycle == Cycle::kHour) return MinuteOfDay(seconds) / 60;
-  if (cycle == Cycle::kWeekday) return chrono::weekday(DayOf(seconds)).iso_encoding() - 1;
-  return static_cast<unsigned>(chrono::year_month_day(DayOf(seconds)).month()) - 1;
+  if (cycle == Cycle::kWeekday) return std::chrono::weekday(DateAt(seconds)).iso_encoding() - 1;
+  return static_cast<unsigned>(DateAt(seconds).month()) - 1;
 }
 
 DateForm InferDateForm(const Table& table, const Column& column) {
@@ -128,7 +122,7 @@ std::string FormatTimestamp(double seconds, bool has_date) {
   if (!has_date) {
     return fmt::format("{:02}:{:02}", MinuteOfDay(seconds) / 60, MinuteOfDay(seconds) % 60);
   }
-  const chrono::year_month_day date(DayOf(seconds));
+  const std::chrono::year_month_day date(DateAt(seconds));
   return fmt::format("{}-{:02}-{:02}", static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }

@@ -21,18 +21,7 @@ namespace {
 
 namespace chrono = std::chrono;
 
-constexpr double kDay = 86'400;
 constexpr double kLastSecond = 253'402'300'799;  // of the year 9999
-
-chrono::year_month_day DateOf(double time) {
-  return chrono::sys_days(chrono::days(static_cast<std::int64_t>(std::floor(time / kDay))));
-}
-
-double StartOf(chrono::year_month_day date) {
-  return kDay * static_cast<double>(chrono::sys_days(date).time_since_epoch().count());
-}
-
-double WithinDay(double time) { return time - kDay * std::floor(time / kDay); }
 
 // Returns the midnight that starts the given day of a month. A month that is too short for the
 // `usual` day uses its last.
@@ -43,7 +32,7 @@ double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual)
                                   : day == kFirstWeekday ? chrono::day(1)
                                                          : last));
   while (day > kLast && StepIn(Cycle::kWeekday, start) >= 5) {
-    start += day == kLastWeekday ? -kDay : kDay;
+    start += day == kLastWeekday ? -kSecondsInDay : kSecondsInDay;
   }
   return start;
 }
@@ -52,12 +41,12 @@ double DayIn(chrono::year_month month, Clock::DayOfMonth day, chrono::day usual)
 // the way from Friday to Monday.
 double InUnits(Clock::Unit unit, double time) {
   if (unit == Clock::Unit::kMonth) {
-    return 12 * static_cast<int>(DateOf(time).year()) +
+    return 12 * static_cast<int>(DateAt(time).year()) +
            static_cast<double>(StepIn(Cycle::kMonth, time));
   }
   if (unit != Clock::Unit::kWeekday) return time;
   const double weekday = StepIn(Cycle::kWeekday, time);
-  return 5 * std::floor((time / kDay + 3) / 7) + std::min(weekday, 4.75);
+  return 5 * std::floor((time / kSecondsInDay + 3) / 7) + std::min(weekday, 4.75);
 }
 
 // Returns the commonest difference between consecutive times, and the shortest in a tie.
@@ -134,7 +123,7 @@ std::vector<double> Clock::TimesIn(const Table& table) const {
 }
 
 bool Clock::NeedsLocalTimes(std::span<const std::vector<double>> series) const {
-  return form && CommonestDistance(series, unit) >= kDay - 3600;
+  return form && CommonestDistance(series, unit) >= kSecondsInDay - 3600;
 }
 
 void Clock::FitStep(std::span<const std::vector<double>> series, std::string_view given) {
@@ -152,10 +141,10 @@ void Clock::FitStep(std::span<const std::vector<double>> series, std::string_vie
     step = ParseReal("step", given, Above(0));
   } else if (unit == Unit::kSecond) {
     // Steps of four weeks are about a month long too, but unlike months they are all equal.
-    const double months = step / (365.25 * kDay / 12);
-    const bool weeks = always([&](double time) { return std::fmod(time - origin, 7 * kDay) == 0; });
+    const double months = step / (365.25 * kSecondsInDay / 12);
+    const bool weeks = always([&](double time) { return std::fmod(time - origin, 7 * kSecondsInDay) == 0; });
     if (months > 0.9 && std::abs(months - std::round(months)) < 0.1 && !weeks) unit = Unit::kMonth;
-    if (step == kDay && series[0].size() > 5 &&
+    if (step == kSecondsInDay && series[0].size() > 5 &&
         always([](double time) { return StepIn(Cycle::kWeekday, time) < 5; })) {
       unit = Unit::kWeekday;
     }
@@ -164,8 +153,8 @@ void Clock::FitStep(std::span<const std::vector<double>> series, std::string_vie
   using enum DayOfMonth;
   for (const DayOfMonth kind : {kLast, kOrigin, kLastWeekday, kFirstWeekday}) {
     const auto falls_on = [&](double time) {
-      return time - WithinDay(time) ==
-             DayIn(DateOf(time).year() / DateOf(time).month(), kind, DateOf(origin).day());
+      return time - SecondsSinceMidnight(time) ==
+             DayIn(DateAt(time).year() / DateAt(time).month(), kind, DateAt(origin).day());
     };
     if (unit != Unit::kMonth || !always(falls_on)) continue;
     day = kind;
@@ -186,23 +175,23 @@ double Clock::TimeAt(std::int64_t place) const {
   if (unit == Unit::kSecond) return units;
   if (unit == Unit::kWeekday) {
     const double whole = std::round(units);
-    return (whole + 2 * std::floor(whole / 5) - 3) * kDay + WithinDay(origin);
+    return (whole + 2 * std::floor(whole / 5) - 3) * kSecondsInDay + SecondsSinceMidnight(origin);
   }
   const auto month = chrono::year(0) / 1 + chrono::months(std::lround(units));
-  return DayIn(month, day, DateOf(origin).day()) + WithinDay(origin);
+  return DayIn(month, day, DateAt(origin).day()) + SecondsSinceMidnight(origin);
 }
 
 double Clock::SecondsInStep() const {
-  return step * std::array{0.0, 1.0, kDay, 365.25 * kDay / 12}.at(static_cast<std::size_t>(unit));
+  return step * std::array{0.0, 1.0, kSecondsInDay, 365.25 * kSecondsInDay / 12}.at(static_cast<std::size_t>(unit));
 }
 
 std::string Clock::Format(double time) const {
   if (unit == Unit::kNumber) return fmt::format("{:.15g}", time);
-  const double seconds = std::round(1e6 * std::fmod(WithinDay(time), 60)) / 1e6;
+  const double seconds = std::round(1e6 * std::fmod(SecondsSinceMidnight(time), 60)) / 1e6;
   std::string of_day =
       fmt::format("{}:{}{:.8g}", FormatTimestamp(time, false), seconds < 10 ? "0" : "", seconds);
   if (form && !form->has_dates) return of_day;
-  const bool whole_days = WithinDay(time) == 0 && (unit != Unit::kSecond || WithinDay(step) == 0);
+  const bool whole_days = SecondsSinceMidnight(time) == 0 && (unit != Unit::kSecond || SecondsSinceMidnight(step) == 0);
   return FormatTimestamp(time, true) + (whole_days ? "" : " " + of_day);
 }
 
@@ -212,7 +201,7 @@ std::string Clock::DescribeStep() const {
   };
   if (unit == Unit::kNumber) return fmt::format("{:.9g}", step);
   if (unit != Unit::kSecond) return words(1, unit == Unit::kMonth ? "month" : "weekday");
-  for (const auto& [size, noun] : {std::pair{kDay, "day"}, {3600, "hour"}, {60, "minute"}}) {
+  for (const auto& [size, noun] : {std::pair{kSecondsInDay, "day"}, {3600, "hour"}, {60, "minute"}}) {
     if (std::fmod(step, size) == 0) return words(size, noun);
   }
   return words(1, "second");

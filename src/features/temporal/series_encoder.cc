@@ -299,7 +299,7 @@ void SeriesEncoder::AddColumns(std::span<const double> times, const Lookup& befo
   const auto add_words = [&](const std::string& name, const auto& of_row) {
     TextColumn cells;
     for (std::size_t row = 0; row < times.size(); ++row) {
-      cells.codes.push_back(cells.levels.Add(of_row(row)));
+      cells.Add(of_row(row));
     }
     add(name, std::move(cells));
   };

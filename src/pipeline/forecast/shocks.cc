@@ -7,7 +7,7 @@
 #include <iterator>
 #include <utility>
 
-#include "features/value_range.h"
+#include "base/value_range.h"
 
 namespace lamella {
 namespace {

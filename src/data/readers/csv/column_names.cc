@@ -1,4 +1,4 @@
-#include "data/readers/csv/column_names.h"
+// Turns the header rows of a delimited file into column names.
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 
 #include "base/diagnostics.h"
 #include "base/strings.h"
+#include "data/readers/csv/header.h"
 
 namespace lamella {
 namespace {

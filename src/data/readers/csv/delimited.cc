@@ -11,13 +11,13 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
-#include "data/parse/odd_cells.h"
 #include "data/parse/units.h"
-#include "data/readers/csv/column_names.h"
+#include "data/readers/csv/header.h"
 #include "data/readers/csv/parsed_block.h"
 #include "data/readers/csv/row_filter.h"
 #include "data/readers/csv/sniffer.h"
 #include "data/readers/registry.h"
+#include "base/append.h"
 
 namespace lamella {
 namespace {
@@ -35,8 +35,7 @@ Habits HabitsOf(const SniffResult& sniffed, const ReadOptions& options,
   habits.date_order = options.date_order;
   if (!expected.like) return habits;
   const NumberStyle& known = expected.like->style;
-  habits.style.missing.insert(habits.style.missing.end(), known.missing.begin(),
-                              known.missing.end());
+  Append(habits.style.missing, known.missing);
   const bool alike = habits.delimiter == expected.like->delimiter || sniffed.top.fields == 1;
   if (alike && !habits.style.decimal) habits.style.decimal = known.decimal;
   return habits;
@@ -159,11 +158,11 @@ class DelimitedReader : public Reader {
     return columns;
   }
 
-  bool Append(const Builder& builder, ThreadPool& pool) override {
+  bool Append(Table& table, ThreadPool& pool) override {
     const std::size_t count = CutBlocks(std::min(BlocksAtOnce(pool), kMostBlocks));
     if (count == 0) {
       for (std::size_t n = row_filter_.AddFooter(text_.Peek(0), text_.line()); n > 0; --n) {
-        CountSkipped(builder.table().rows());
+        CountSkipped(table.rows());
       }
       AddDiagnostics(source_, row_filter_.Notes());
       return false;
@@ -171,16 +170,16 @@ class DelimitedReader : public Reader {
     const std::span<ParsedBlock> blocks = std::span(blocks_).first(count);
     text_.Guard([&] { pool.ForEach(count, [&](std::size_t i) { blocks[i].Parse(plan_); }); });
 
-    std::size_t row = builder.table().rows();
+    std::size_t row = table.rows();
     for (const ParsedBlock& block : blocks) {
       for (const ParsedBlock::Odd& odd : block.odd) {
-        odd.parsed.CountIn(std::get<NumberColumn>(builder.columns()[odd.column].cells),
+        odd.parsed.CountIn(std::get<NumberColumn>(ColumnsIn(table)[odd.column].cells),
                            row + odd.row, odd.text);
         OutputColumn& output = outputs_[odd.column];
         if (IsOpen(output.field)) output.odd.Add(row + odd.row, odd.text);
       }
       for (const std::size_t above : block.empty_rows) CountSkipped(row + above);
-      for (const std::size_t line : block.lines) builder.SetLine(row++, text_.line() + line);
+      for (const std::size_t line : block.lines) SetLine(table, row++, text_.line() + line);
       row_filter_.Add(block);
       text_.Skip(block.text.size(), block.tokenizer->lines());
     }
@@ -188,8 +187,8 @@ class DelimitedReader : public Reader {
     pool.Run(members, [&](std::size_t member) {
       const IndexRange share = IndexRange::Even(outputs_.size(), member, members);
       for (std::size_t i = share.begin; i < share.end; ++i) {
-        for (const ParsedBlock& block : blocks)
-          AppendCells(block, outputs_[i], builder.columns()[i]);
+        Column& column = ColumnsIn(table)[i];
+        for (const ParsedBlock& block : blocks) AppendCells(block, outputs_[i], column);
       }
     });
     return true;
@@ -237,7 +236,7 @@ class DelimitedReader : public Reader {
     }
     auto& text = std::get<TextColumn>(column.cells);
     for (std::size_t i = output.slot; i < block.words.size(); i += plan_.words) {
-      text.codes.push_back(text.levels.Add(block.words[i]));
+      text.Add(block.words[i]);
     }
   }
 
@@ -248,22 +247,20 @@ class DelimitedReader : public Reader {
     if (text == nullptr || !IsOpen(field) || style.decimal != DecimalMark::kComma) return;
     const CellCounts cell_counts = CellCounts::Of(*text, style);
     if (!cell_counts.evidence.MayBeLists() || !cell_counts.MostlyNumbers()) return;
-    AddDiagnostic(
-        source_,
-        Note(
-            "decimal-commas",
-            "took the commas in {} as decimal marks; if its cells are lists of choices, name it in "
-            "--categories or --text, and otherwise give --decimal comma",
+    AddDiagnostic(source_, Note("decimal-commas",
+            "took the commas in {} as decimal marks; if its cells are lists of "
+            "choices, name it in --categories or --text, and otherwise give "
+            "--decimal comma",
             Quoted(column.name)));
   }
 
-  void ResolveKinds(const Builder& builder, ThreadPool& pool) override {
+  void ResolveKinds(Table& table, ThreadPool& pool) override {
     for (std::size_t i = 0; i < outputs_.size() && commas_may_be_lists_; ++i) {
-      NotePossibleLists(builder.columns()[i], outputs_[i].field);
+      NotePossibleLists(ColumnsIn(table)[i], outputs_[i].field);
     }
     pool.ForEach(outputs_.size(), [&](std::size_t i) {
       const ReadMode mode = ModeOf(outputs_[i].field);
-      Column& column = builder.columns()[i];
+      Column& column = ColumnsIn(table)[i];
       const NumberStyle& style = plan_.fields[outputs_[i].field].style;
       if (const auto* numbers = std::get_if<NumberColumn>(&column.cells)) {
         if (auto text = outputs_[i].odd.RestoreText(*numbers, style)) {
@@ -277,13 +274,13 @@ class DelimitedReader : public Reader {
       }
       // Later rows may fill a column that is empty so far with anything, and text can hold that.
       if (streams() && !ended() && IsEmpty(column)) {
-        column.cells = TextColumn(*AsText(builder.table(), column));
+        column.cells = TextColumn(*AsText(table, column));
       }
     });
     // Any further rows are read with the types that were just decided.
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::size_t field = outputs_[i].field;
-      const auto* numbers = std::get_if<NumberColumn>(&builder.columns()[i].cells);
+      const auto* numbers = std::get_if<NumberColumn>(&ColumnsIn(table)[i].cells);
       if (numbers != nullptr) units_[field] = numbers->unit;
       if (ModeOf(field) == ReadMode::kZeroOrOne) continue;
       SetMode(field, numbers != nullptr ? ReadMode::kNumber : ReadMode::kText);

@@ -38,4 +38,8 @@ struct HeaderLayout {
 HeaderLayout FindHeaders(const Sample& sample, std::size_t width, const ColumnProfile& profile,
                          const ReadOptions& options, const ExpectedSchema& expected);
 
+// Gives each field of the source a distinct name, and adds a note about any name that had to be
+// made up. The other header cells of a field become its aliases.
+void NameColumns(const HeaderLayout& top, const ColumnProfile& profile, Source& source);
+
 }  // namespace lamella

@@ -65,4 +65,27 @@ struct ParsedBlock {
   std::size_t headers = 0;
 };
 
+// The reader parses a column as numbers if its first rows look numeric. OddCells remembers the text
+// of the cells that parsing loses. If later rows show the column to be text after all, it can be
+// restored exactly, so a column's type does not depend on the order of its rows.
+class OddCells {
+ public:
+  // Rows must be added in ascending order.
+  void Add(std::size_t row, std::string_view cell) {
+    rows_.push_back(row);
+    cells_.Add(cell);
+  }
+
+  // Returns the column as text, with these cells back in place, or nothing if it is plainly
+  // numeric.
+  [[nodiscard]] std::optional<TextColumn> RestoreText(const NumberColumn& column,
+                                                      const NumberStyle& style) const;
+
+ private:
+  [[nodiscard]] bool LeaveNumbers(const NumberColumn& column, const NumberStyle& style) const;
+
+  Cells<std::size_t> rows_;
+  TextColumn cells_;
+};
+
 }  // namespace lamella

@@ -11,18 +11,14 @@
 #include "data/parse/numbers.h"
 
 namespace lamella {
-
 namespace {
 
 // Splits one line. The result is empty if the line ends a quoted field, or has a fault that the
 // parser will report.
 Record CellsOf(std::string_view line, Dialect dialect) try {
-  Record cells;
   CsvTokenizer tokenizer(line, dialect);
-  for (tokenizer.NextRecord(); tokenizer.HasField() && cells.size() <= kMostFields;) {
-    cells.emplace_back(tokenizer.TakeField());
-  }
-  return cells;
+  tokenizer.NextRecord();
+  return tokenizer.TakeFields();
 } catch (const BadText&) {
   return {};
 }
@@ -186,7 +182,7 @@ std::size_t NonDataRowFilter::AddFooter(std::string_view footer, std::size_t lin
       first_footer_ = fmt::format("line {}, {}", line + rows.lines(),
                                   Quoted(rest.substr(0, rest.find_first_of("\r\n"))));
     }
-    while (rows.HasField()) rows.TakeField();
+    rows.TakeFields();
   }
   return count;
 }

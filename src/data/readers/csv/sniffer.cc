@@ -26,19 +26,12 @@ Sample Split(std::string_view text, bool complete, Dialect dialect) {
            tokenizer.NextRecord()) {
       const char* start = tokenizer.place();
       if (tokenizer.TakeBlankLine()) continue;
-      Record record;
-      while (tokenizer.HasField()) {
-        const std::string_view field = tokenizer.TakeField();
-        if (record.size() <= kMostFields) record.emplace_back(field);
-      }
-      cells += record.size();
-      split.records.push_back(std::move(record));
+      cells += split.records.emplace_back(tokenizer.TakeFields()).size();
       split.texts.emplace_back(start, tokenizer.place());
     }
   } catch (const BadText&) {
     split.broken = true;  // the reader will meet the fault again, and report it
   }
-
   return split;
 }
 
@@ -119,7 +112,7 @@ void TakeSample(std::span<const Record> rows, SniffResult& sniffed) {
     DecimalMarkVote own;
     for (const Record& row : rows) {
       if (field >= row.size()) continue;
-      cells.codes.push_back(cells.levels.Add(row[field]));
+      cells.Add(row[field]);
       own.Add(row[field]);
     }
     sniffed.decimals.push_back(own.Winner());

@@ -16,8 +16,6 @@
 
 namespace lamella {
 
-inline constexpr std::size_t kMostFields = 250'000;
-
 struct SniffResult {
   Dialect dialect;
   std::size_t title_lines = 0;  // non-empty lines above the table

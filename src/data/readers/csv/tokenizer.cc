@@ -80,6 +80,15 @@ std::string_view CsvTokenizer::TakeField() {
   return field;
 }
 
+std::vector<std::string> CsvTokenizer::TakeFields() {
+  std::vector<std::string> fields;
+  while (HasField()) {
+    const std::string_view field = TakeField();
+    if (fields.size() <= kMostFields) fields.emplace_back(field);
+  }
+  return fields;
+}
+
 void CsvTokenizer::SkipPadding() {
   while (IsPadding(*at_, dialect_)) ++at_;
 }

@@ -10,10 +10,13 @@
 #include <deque>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "data/readers/text_stream.h"
 
 namespace lamella {
+
+inline constexpr std::size_t kMostFields = 250'000;
 
 struct Dialect {
   char delimiter = ',';  // a space stands for any run of spaces and tabs
@@ -49,6 +52,9 @@ class CsvTokenizer {
   // Returns the next field, unquoted and trimmed. The view is valid while the text and this
   // tokenizer are.
   std::string_view TakeField();
+
+  // Consumes the rest of the record, and returns its fields, but no more than kMostFields + 1.
+  std::vector<std::string> TakeFields();
 
   // The fast path: consumes and parses the next field in one pass, but only if it is a plain finite
   // number.

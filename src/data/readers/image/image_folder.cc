@@ -105,17 +105,17 @@ class ImageReader : public Reader {
     return static_cast<double>(done_) / static_cast<double>(paths_.size());
   }
 
-  bool Append(const Builder& builder, ThreadPool& /*pool*/) override {
+  bool Append(Table& table, ThreadPool& /*pool*/) override {
     constexpr std::size_t kChunkRows = 4096;
     if (done_ == paths_.size()) return false;
-    builder.SetLine(builder.table().rows(), done_ + 1);
+    SetLine(table, table.rows(), done_ + 1);
     for (const std::size_t end = std::min(done_ + kChunkRows, paths_.size()); done_ < end;
          ++done_) {
       const fs::path& path = paths_[done_];
-      for (std::size_t i = 0; Column & column : builder.columns()) {
+      for (std::size_t i = 0; Column & column : ColumnsIn(table)) {
         auto& text = std::get<TextColumn>(column.cells);
         const fs::path cell = i++ == 0 ? path : path.has_parent_path() ? *path.begin() : "";
-        text.codes.push_back(text.levels.Add(cell.string()));
+        text.Add(cell.string());
       }
     }
     return true;
@@ -137,8 +137,9 @@ extern const FormatType kImagesFormat = {
       return file.is_folder || (IsImageName(file.name) && LooksLikeImage(file.head));
     },
     [](DataFile& file) -> std::unique_ptr<Reader> {
-      if (file.options.format)
+      if (file.options.format) {
         Fail<UsageError>("--format is not for images, which {} holds", file.name);
+      }
       return std::make_unique<ImageReader>(file.path);
     }};
 

@@ -8,7 +8,6 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "data/readers/image/image_formats.h"
 
 namespace lamella {
 namespace {

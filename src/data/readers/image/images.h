@@ -1,7 +1,7 @@
 #pragma once
 
-// Decodes PNG, JPEG, PGM and PPM files into an Image of floats, and encodes PNG for the HTML
-// report.
+// Decodes PNG, JPEG, PGM and PPM files into an Image of floats, resizes such images, and encodes
+// PNG for the HTML report.
 
 #include <cstdint>
 #include <filesystem>
@@ -33,5 +33,24 @@ Image DecodeImage(std::string_view bytes, std::size_t least_side = 0);
 
 // Returns the bytes of a PNG file, given values from 0 to 255.
 std::string EncodePng(const MapShape& shape, std::span<const std::uint8_t> values);
+
+// Stretches an image to `shape` by antialiased bilinear interpolation: each new pixel is a mean of
+// the old ones near it, under a triangle filter that is as wide as two pixels of the coarser image.
+// Colour becomes grey by Rec. 601's luma.
+std::vector<float> Resized(const Image& image, const MapShape& shape);
+
+// The rest are the parts of DecodeImage. Their Errors continue "cannot read the image X: ".
+
+// Throws Error if the image is empty or has too many pixels.
+MapShape CheckedShape(std::size_t width, std::size_t height, std::size_t channels);
+
+Image DecodePng(std::string_view bytes);
+// May decode at a reduced size, as ReadImage describes.
+Image DecodeJpeg(std::string_view bytes, std::size_t least_side);
+
+// A camera stores a photo as its sensor was held, and records in an Exif tag how to rotate or
+// mirror it. OrientationOf returns that tag, from 1 to 8, or 1 (upright) if there is no valid one.
+int OrientationOf(std::string_view exif);
+Image Upright(Image image, int orientation);
 
 }  // namespace lamella

@@ -11,8 +11,7 @@
 #include <vector>
 
 #include "base/fail.h"
-#include "data/readers/image/image_formats.h"
-#include "data/readers/image/orientation.h"
+#include "data/readers/image/images.h"
 
 namespace lamella {
 namespace {

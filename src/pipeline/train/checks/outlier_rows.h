@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "features/value_range.h"
+#include "base/value_range.h"
 #include "pipeline/model/preprocessor.h"
 
 namespace lamella {
