@@ -1,7 +1,9 @@
 #pragma once
 
-// These helpers make a std::vector from a range, extend one, or accumulate one into another.
+// These helpers make a std::vector from a range, extend or sort one, or accumulate one into
+// another.
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <type_traits>
@@ -27,6 +29,13 @@ auto Mapped(const Range& items, const Function& function) {
 template <class Values, class Indices>
 auto Gathered(const Values& values, const Indices& indices) {
   return Mapped(indices, [&](std::size_t i) { return values[i]; });
+}
+
+// Sorts the values and removes any repeats.
+template <class T>
+void SortUnique(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
 // Computes sums += factor * terms. An empty `sums` counts as all zeros.

@@ -19,14 +19,13 @@ inline std::string_view Trim(std::string_view text) {
   return text;
 }
 
-// These three consider only ASCII characters.
+// These consider only ASCII characters.
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-constexpr char AsciiUpper(char c) {
-  return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-}
-constexpr char AsciiLower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
+constexpr bool IsAsciiUpper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool IsAsciiLower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool IsAsciiLetter(char c) { return IsAsciiUpper(c) || IsAsciiLower(c); }
+constexpr char AsciiUpper(char c) { return IsAsciiLower(c) ? static_cast<char>(c - 'a' + 'A') : c; }
+constexpr char AsciiLower(char c) { return IsAsciiUpper(c) ? static_cast<char>(c - 'A' + 'a') : c; }
 
 // Returns the offset of the first byte that is zero or invalid UTF-8, or npos if there is none.
 std::size_t FindNonText(std::string_view bytes);

@@ -1,7 +1,5 @@
 #include "data/column_lookup.h"
 
-#include <string>
-
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"

@@ -1,7 +1,6 @@
 #include "data/row_codec.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
 #include <numeric>
 
@@ -44,7 +43,9 @@ RowCodec::RowCodec(const Table& like) {
   using AnyCells = decltype(Column::cells);
   const Overloaded emptied{
       [](const NumberColumn& c) -> AnyCells { return NumberColumn{.unit = c.unit}; },
-      [](const DenseColumn& c) -> AnyCells { return DenseColumn{c.width, {}, c.map}; },
+      [](const DenseColumn& c) -> AnyCells {
+        return DenseColumn{c.width, {}, c.map};
+      },
       []<class Kind>(const Kind&) -> AnyCells { return Kind(); }};
   for (const Column& column : like.columns()) {
     empty_.Add({column.name, std::visit(emptied, column.cells)});

@@ -8,7 +8,6 @@
 // blocks from random places in the file, and then shuffles the rows within the buffer.
 
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <optional>

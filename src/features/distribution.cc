@@ -24,12 +24,8 @@ auto SharesOf(const Rows& rows, const PartOf& part_of) {
 }  // namespace
 
 ColumnDistribution ColumnDistribution::OfNumbers(const NumberColumn& column, const Rows& rows) {
-  std::vector<WeightedValue> values;
-  double total = 0;
-  for (const std::size_t row : rows) {
-    if (!std::isfinite(column.values[row])) continue;
-    total += values.emplace_back(column.values[row], rows.Weight(row)).weight;
-  }
+  std::vector<WeightedValue> values = FiniteValues(column.values, rows);
+  const double total = TotalWeight(values);
   std::ranges::sort(values, {}, &WeightedValue::value);
   ColumnDistribution profile;
   std::size_t next = 0;

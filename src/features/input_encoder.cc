@@ -6,7 +6,6 @@
 #include <string_view>
 #include <utility>
 
-#include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
 #include "features/encoders/input_writer.h"
@@ -27,15 +26,13 @@ TextColumn JoinColumns(const Table& table, std::span<const std::string> names, c
   for (const std::string& name : names) columns.push_back(AsText(table, *table.Find(name)));
   std::vector<bool> wanted(table.rows());
   for (const std::size_t row : rows) wanted[row] = true;
-  TextColumn joined;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
+  return TextColumn::Of(table.rows(), [&](std::size_t row) {
     std::string cells;
     for (std::size_t i = 0; wanted[row] && i < columns.size(); ++i) {
       (cells += (*columns[i])[row]) += ' ';
     }
-    joined.Add(cells);
-  }
-  return joined;
+    return cells;
+  });
 }
 
 // Which of an encoder's own inputs lie in a part, as ColumnEncoder::DescribeInput counts them.
@@ -69,7 +66,7 @@ void InputEncoder::FitSharedText(const Table& table, const Rows& rows,
 Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
                             std::span<const std::string> missing, ThreadPool& pool,
                             EncodingWarnings& warnings) const {
-  InputWriter writer(Shape(), table, rows, missing, pool, warnings, TextNorm());
+  InputWriter writer({table, rows, missing, pool, warnings, TextNorm()}, Shape());
   for (const FeatureColumn& feature : features) {
     pool.StopIfCancelled();
     writer.StartColumn(RequireColumn(table, feature.column, "which the model needs"),
@@ -86,7 +83,7 @@ Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
 std::vector<std::string> InputEncoder::TextColumns() const {
   std::vector<std::string> columns;
   for (const FeatureColumn& feature : features) {
-    if (feature.As<TextEncoder>() != nullptr) columns.push_back(feature.column);
+    if (TextEncoderOf(feature) != nullptr) columns.push_back(feature.column);
   }
   return columns;
 }
@@ -152,8 +149,9 @@ std::vector<InputInfo> InputEncoder::Describe() const {
   for (const Part part : kParts) {
     for (const FeatureColumn& feature : features) {
       const IndexRange own = InputsIn(part, *feature.encoder);
-      for (std::size_t i = own.begin; i < own.end; ++i)
+      for (std::size_t i = own.begin; i < own.end; ++i) {
         inputs.push_back(DescribeInput(feature, part, i));
+      }
     }
   }
   for (std::size_t i = 0; shared_text && i < shared_text->factors.size(); ++i) {
@@ -177,8 +175,14 @@ std::vector<Attribute> InputEncoder::Attributes(bool by_index) const {
     if (!encoder.is_matrix()) {
       attributes.push_back(
           {column.name, std::nullopt, column.numbers, column.categories, column.sparse});
-    } else if (by_index) {
-      Append(attributes, encoder.SplitIntoAttributes(column));
+    }
+    if (!by_index) continue;
+    for (std::size_t k = 0; const std::uint32_t index : encoder.Indices()) {
+      const auto at = [&](IndexRange all) {
+        return all.size() == 0 ? IndexRange{0, 0} : IndexRange{all.begin + k, all.begin + k + 1};
+      };
+      attributes.push_back({column.name, index, at(column.numbers), {0, 0}, at(column.sparse)});
+      ++k;
     }
   }
   return attributes;

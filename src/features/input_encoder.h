@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "features/attribute.h"
 #include "features/encoders/column_encoder.h"
 #include "features/encoders/registry.h"
 #include "features/encoders/text.h"

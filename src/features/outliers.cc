@@ -1,4 +1,5 @@
 #include "features/outliers.h"
+#include "base/append.h"
 
 #include <algorithm>
 #include <functional>
@@ -62,8 +63,7 @@ void OutlierFinder::Keep(std::uint32_t row, double distance) {
 std::vector<Outlier> OutlierFinder::Outliers() const {
   std::vector<Far> far = farthest_;
   std::ranges::sort(far, std::greater());
-  std::vector<double> distances(far.size());
-  std::ranges::transform(far, distances.begin(), &Far::distance);
+  const std::vector<double> distances = Mapped(far, &Far::distance);
   for (std::size_t count = most_outliers_; count > 0; --count) {
     if (count + shortest_tail_ > far.size()) continue;
     const auto tail = std::span(distances).subspan(count, std::min(kTailSize, far.size() - count));

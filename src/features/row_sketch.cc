@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/distributions.h"
 #include "base/random.h"
 
@@ -80,8 +81,7 @@ std::size_t BitOf(std::uint64_t hash, std::size_t bytes) { return (hash >> 32) %
 RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
   if (inputs.steps) {
     const RowHashes steps = HashRows(*inputs.steps, pool);
-    RowHashes hashes(inputs.rows);
-    std::ranges::transform(inputs.spans, hashes.begin(), [&](SequenceSpan span) {
+    return Mapped(inputs.spans, [&](SequenceSpan span) {
       std::uint64_t hash = 0;
       for (std::size_t step = std::max(span.first + kMostSteps, span.last) - kMostSteps;
            step <= span.last; ++step) {
@@ -89,7 +89,6 @@ RowHashes HashRows(const Inputs& inputs, ThreadPool& pool) {
       }
       return hash;
     });
-    return hashes;
   }
   return HashAll(
       inputs, pool, [](std::size_t row, std::size_t /*place*/) { return row; },
@@ -164,7 +163,7 @@ RowSketch RowSketch::Of(std::span<const std::uint64_t> hashes) {
 
 std::optional<RowSketch::Overlap> RowSketch::OverlapWith(
     std::span<const std::uint64_t> hashes) const {
-  constexpr std::size_t kFewestRows = 3;
+  constexpr std::size_t kFewestToCompare = 3;
   constexpr double kRareLuck = 1e-3;
   if (bits.empty()) return std::nullopt;
   const auto passes = [&](std::uint64_t hash) {
@@ -183,7 +182,7 @@ std::optional<RowSketch::Overlap> RowSketch::OverlapWith(
       static_cast<double>(count_in(covered)) / static_cast<double>(covered.size());
   // Copies of one row pass or fail together, so the significance test counts each row once.
   covered.erase(std::ranges::unique(covered).begin(), covered.end());
-  if (covered.size() < kFewestRows || chance == 1) return std::nullopt;
+  if (covered.size() < kFewestToCompare || chance == 1) return std::nullopt;
   const auto count = static_cast<double>(covered.size());
   return Overlap{std::max((passed - chance) / (1 - chance), 0.0),
                  3 * std::sqrt(chance / (1 - chance) / count) + 1 / count,

@@ -4,7 +4,6 @@
 // that appear on both sides of a split. A model keeps a RowSketch of its training rows, so that a
 // report can warn when it is being scored on rows that it has already seen.
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>

@@ -3,12 +3,15 @@
 // Rows selects some rows of a table, such as a training set or a fold, together with their sample
 // weights. Encoders are fitted on a Rows, so that held-out rows cannot influence them.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <numeric>
 #include <vector>
 
+#include "features/scaler.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
@@ -41,5 +44,16 @@ struct Rows {
     return weights ? weights->values[table_row] : 1;
   }
 };
+
+// The finite values of `rows`, with the rows' weights. `values` is indexed by the table's row.
+template <class Values>
+std::vector<WeightedValue> FiniteValues(const Values& values, const Rows& rows) {
+  std::vector<WeightedValue> finite;
+  finite.reserve(rows.size());
+  for (const std::size_t row : rows) {
+    if (std::isfinite(values[row])) finite.push_back({values[row], rows.Weight(row)});
+  }
+  return finite;
+}
 
 }  // namespace lamella

@@ -1,15 +1,7 @@
 #include "features/scaler.h"
 
-#include <cstddef>
-
 namespace lamella {
 namespace {
-
-double TotalWeight(std::span<const WeightedValue> values) {
-  double total = 0;
-  for (const WeightedValue& item : values) total += item.weight;
-  return total;
-}
 
 // A weighted quantile in linear time: the least value at which the cumulative weight reaches
 // `weight`.
@@ -26,6 +18,12 @@ double Select(std::span<WeightedValue> values, double weight) {
 }
 
 }  // namespace
+
+double TotalWeight(std::span<const WeightedValue> values) {
+  double total = 0;
+  for (const WeightedValue& item : values) total += item.weight;
+  return total;
+}
 
 Scaler StandardScaler(std::span<const WeightedValue> values) {
   const double total = TotalWeight(values);

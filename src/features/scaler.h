@@ -56,6 +56,8 @@ struct Scaler {
   }
 };
 
+double TotalWeight(std::span<const WeightedValue> values);
+
 // Each of these needs at least one value. A spread of zero gives a scale of 1.
 
 // Centres on the mean, and scales by the standard deviation.

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/append.h"
 #include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -38,8 +39,7 @@ bool IsClass(std::string_view label, std::span<const std::string> others) {
   if (!IsMissingValue(label)) return true;
   if (!others.empty() && std::ranges::all_of(others, IsNumber)) return false;
   const auto is_code = [](const std::string& other) {
-    const auto capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-    return other.size() >= 2 && other.size() <= 5 && std::ranges::all_of(other, capital);
+    return other.size() >= 2 && other.size() <= 5 && std::ranges::all_of(other, IsAsciiUpper);
   };
   const auto is_short_code = [&](const std::string& other) {
     return other.size() == 2 && other != "NO";
@@ -69,10 +69,7 @@ std::vector<std::string> InOrder(const std::vector<std::string>& labels, bool li
     std::string& kept = shortest.emplace(std::pair(*CategoryValue(name), form), name).first->second;
     if (name.size() < kept.size()) kept = name;
   }
-  std::vector<std::string> ordered;
-  ordered.reserve(shortest.size());
-  for (const auto& [value, name] : shortest) ordered.push_back(name);
-  return ordered;
+  return Mapped(shortest, [](const auto& item) { return item.second; });
 }
 
 // Counts the rows with each label. Throws Error if there are too many labels to be classes.
@@ -130,25 +127,6 @@ void RequireOneUnit(const Table& table, const Column& column, std::optional<Task
       table.source().name, Quoted(column.name), QuotedList(examples));
 }
 
-TargetEncoder ForRegression(const Table& table, const Column& column) {
-  const auto numbers = AsNumbers(table, column);
-  EncodingWarnings bounds;
-  bounds.Add(kUpperBound, table, column.name, numbers->bounds);
-  TargetEncoder target{.column = column.name, .warnings = bounds.ToDiagnostics()};
-  if (!numbers->unit.empty()) target.unit = numbers->unit;
-  return target;
-}
-
-// Two distinct numbers are plainly a binary label. More may as well be counts or ratings.
-std::optional<Diagnostic> NoteOnGuessedClasses(const TargetEncoder& target) {
-  const std::vector<std::string>& classes = target.classes;
-  if (classes.size() <= 2 || !std::ranges::all_of(classes, IsNumber)) return std::nullopt;
-  return Warning(
-      "guessed-classes",
-      "took the {} numbers of {} as classes; if they are counts or amounts, use --task regression",
-      classes.size(), Quoted(target.column));
-}
-
 }  // namespace
 
 Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
@@ -176,31 +154,40 @@ Task TaskOfSeries(const Table& table, const Column& column) {
 TargetEncoder TargetEncoder::Choose(const Table& table, const Column& column, const Rows& rows,
                                     std::optional<Task> task, bool literal,
                                     std::span<const std::string> declared) {
-  if (!literal && declared.empty()) RequireOneUnit(table, column, task);
-  if (literal || !declared.empty() ||
-      (task ? *task : GuessTask(table, column, rows)) == Task::kClassification) {
-    TargetEncoder target{.column = column.name};
-    for (const Category& category : ListClasses(table, column, rows, literal)) {
-      target.classes.push_back(category.name);
-      if (category.variants.empty()) continue;
-      target.warnings.push_back(Warning(
-          "classes-merged", "took {} for the class {}; naming {} in --categories keeps them apart",
-          QuotedList(category.variants), Quoted(category.name), Quoted(column.name)));
-    }
-    target.classes.insert(target.classes.end(), declared.begin(), declared.end());
-    target.classes = InOrder(target.classes, literal || !table.source().habits.merge_spellings);
-    if (target.classes.empty()) {
-      Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
-    }
-    const bool guessed = !task && !literal && declared.empty();
-    // The labels of LIBSVM and IDX files are classes by custom, unless few of them recur.
-    if (guessed && (!TraitsOf(table.source()).implicit_label ||
-                    (target.classes.size() > 4 && 2 * target.classes.size() > rows.size()))) {
-      if (const auto note = NoteOnGuessedClasses(target)) target.warnings.push_back(*note);
-    }
+  const bool has_classes = literal || !declared.empty();
+  if (!has_classes) RequireOneUnit(table, column, task);
+  TargetEncoder target{.column = column.name};
+  if (!has_classes && (task ? *task : GuessTask(table, column, rows)) == Task::kRegression) {
+    const auto numbers = AsNumbers(table, column);
+    EncodingWarnings bounds;
+    bounds.Add(kUpperBound, table, column.name, numbers->bounds);
+    target.warnings = bounds.ToDiagnostics();
+    if (!numbers->unit.empty()) target.unit = numbers->unit;
     return target;
   }
-  return ForRegression(table, column);
+  std::vector<std::string>& names = target.classes;
+  for (const Category& category : ListClasses(table, column, rows, literal)) {
+    names.push_back(category.name);
+    if (category.variants.empty()) continue;
+    target.warnings.push_back(Warning(
+        "classes-merged", "took {} for the class {}; naming {} in --categories keeps them apart",
+        QuotedList(category.variants), Quoted(category.name), Quoted(column.name)));
+  }
+  Append(names, declared);
+  names = InOrder(names, literal || !table.source().habits.merge_spellings);
+  if (names.empty()) Fail("{}: the target {} is empty", table.source().name, Quoted(column.name));
+  // The labels of LIBSVM and IDX files are classes by custom, unless few of them recur.
+  const bool customary = TraitsOf(table.source()).implicit_label &&
+                         (names.size() <= 4 || 2 * names.size() <= rows.size());
+  // Two distinct numbers are plainly a binary label. More may as well be counts or ratings.
+  if (!task && !has_classes && !customary && names.size() > 2 &&
+      std::ranges::all_of(names, IsNumber)) {
+    target.warnings.push_back(Warning("guessed-classes",
+                                      "took the {} numbers of {} as classes; if they are counts or "
+                                      "amounts, use --task regression",
+                                      names.size(), Quoted(column.name)));
+  }
+  return target;
 }
 
 TargetEncoder TargetEncoder::Given(const Table& table, const Column& column, const Rows& rows,
@@ -252,9 +239,9 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
                         bool resist_outliers, bool centre) {
   if (one_class) return;
   if (classes.empty()) {
-    std::vector<WeightedValue> weighted;
-    weighted.reserve(training.size());
-    for (const std::size_t row : training) weighted.push_back({values[row], training.Weight(row)});
+    std::vector<WeightedValue> weighted = Mapped(training, [&](std::size_t row) {
+      return WeightedValue{values[row], training.Weight(row)};
+    });
     const Scaler standard = StandardScaler(weighted);
     baseline = {standard.centre};
     const Scaler fitted = resist_outliers ? ResistantScaler(weighted) : standard;

@@ -47,8 +47,7 @@ std::vector<Option> TextOptions::Declare() {
       BindCharacters(*this),
       BindNumber("vocabulary", vocabulary, Between(1, kMostInputs),
                  "The largest vocabulary of a text column. The most frequent terms are kept. Auto "
-                 "is 20,000 for a net, and "
-                 "otherwise 250,000."),
+                 "is 20,000 for a net, and otherwise 250,000."),
       BindNumber("hash", hash, Between(0, kMostInputs),
                  "Hash a text column's terms into this many inputs. No vocabulary is then kept. 0 "
                  "turns hashing off."),

@@ -48,6 +48,13 @@ TEST(Source, IsNoFileIfTheTableWasBuiltInMemory) {
   EXPECT_TRUE(ReadText("word,y\ncat,1\n").Windowed({"word", 3}).source().IsFile());
 }
 
+TEST(LetterWindow, KeepsTheUnitAndTheBoundsOfOtherColumns) {
+  const Table table = ReadText("word,mass\ncat,5 kg\nox,<2 kg\nhen,1 kg\n").Windowed({"word", 3});
+  const auto& mass = std::get<NumberColumn>(table.Find("mass")->cells);
+  EXPECT_EQ(mass.unit, "kg");
+  EXPECT_EQ(mass.bounds.first_row, 3);
+}
+
 TEST(Source, HasADiagnosticForEachNote) {
   const Table table = ReadText("A title\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n");
   ASSERT_EQ(table.source().diagnostics.size(), 1);

@@ -7,7 +7,7 @@
 
 #include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
-#include "features/export/self_test_cells.h"
+#include "features/export/lowering.h"
 #include "features/infer/infer_column.h"
 #include "features/input_encoder.h"
 #include "support/support.h"

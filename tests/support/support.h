@@ -60,7 +60,7 @@ std::string ReadFile(const std::filesystem::path& path);
 Table ReadText(std::string_view bytes, const ReadOptions& options = {},
                const Control& control = {});
 
-// A column's cells as text, with "" for a gap among numbers.
+// A column's cells as text, with "" for a missing value among numbers.
 std::vector<std::string> CellsOf(const Table& table, std::string_view column);
 
 // The message of the exception that `work` throws, which must be a Kind.

@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
-#include <cmath>
 #include <set>
 #include <string>
-#include <utility>
 
 #include "base/strings.h"
 #include "data/parse/numbers.h"
@@ -60,7 +57,8 @@ int NumberAmong(std::span<const std::string_view> names, std::string_view word) 
   return word.size() >= 3 && name != names.end() ? static_cast<int>(name - names.begin()) + 1 : 0;
 }
 
-// The hours ahead of UTC. IST may be India's, Ireland's or Israel's, so such a time is left as its clock showed it.
+// The hours ahead of UTC. IST may be India's, Ireland's or Israel's, so such a time is left as its
+// clock showed it.
 constexpr auto kZones = std::to_array<std::pair<std::string_view, double>>(
     {{"z", 0},      {"utc", 0},     {"gmt", 0},   {"wet", 0},   {"west", 1},  {"bst", 1},
      {"cet", 1},    {"cest", 2},    {"mez", 1},   {"mesz", 2},  {"eet", 2},   {"eest", 3},

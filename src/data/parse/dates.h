@@ -4,17 +4,17 @@
 // the order of day, month and year, so OrderVote infers that order from all of a column's cells.
 
 #include <array>
+#include <chrono>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
-#include <chrono>
-#include <cmath>
 
-#include "lamella/data/table.h"
 #include "base/value_range.h"
+#include "lamella/data/table.h"
 
 namespace lamella {
 
@@ -31,7 +31,8 @@ inline double StartOf(std::chrono::sys_days day) {
   return kSecondsInDay * static_cast<double>(day.time_since_epoch().count());
 }
 inline std::chrono::year_month_day DateAt(double seconds) {
-  return std::chrono::sys_days(std::chrono::days(std::llround(std::floor(seconds / kSecondsInDay))));
+  return std::chrono::sys_days(
+      std::chrono::days(std::llround(std::floor(seconds / kSecondsInDay))));
 }
 inline double SecondsSinceMidnight(double seconds) {
   return seconds - kSecondsInDay * std::floor(seconds / kSecondsInDay);

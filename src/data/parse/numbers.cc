@@ -9,13 +9,12 @@
 #include <limits>
 #include <unordered_map>
 #include <utility>
-#include <vector>
 
 #include "base/fail.h"
 #include "base/strings.h"
+#include "base/value_range.h"
 #include "data/bad_row.h"
 #include "data/parse/units.h"
-#include "base/value_range.h"
 
 namespace lamella {
 namespace {
@@ -256,7 +255,7 @@ CellCounts CellCounts::Of(const TextColumn& column, NumberStyle style,
                          .mixes_percentages = units.MixesPercentages()};
   Tally bounds;
   double largest_bound = 0;  // as it is parsed, which is half of what was written
-  ValueRange exact;  // of the other numbers
+  ValueRange exact;          // of the other numbers
   for (std::size_t code = 0; code < counts.size(); ++code) {
     const std::string_view spelling = column.levels[code];
     const ParsedCell cell = ParseCell(spelling, style);
@@ -346,7 +345,8 @@ std::shared_ptr<const NumberColumn> AsNumbers(const Table& table, const Column& 
     numbers = std::make_shared<NumberColumn>(ToNumbers(*AsText(table, column), style, unit));
   }
   if (!numbers) {
-    Fail("{}: {} has many values in each row, but is needed as a single column", table.source().name, Quoted(column.name));
+    Fail("{}: {} has many values in each row, but is needed as a single column",
+         table.source().name, Quoted(column.name));
   }
   if (const Strays& cells = numbers->ambiguous; cells.count > 0) {
     throw BadRow(table, cells.first_row,

@@ -87,7 +87,7 @@ struct CellCounts {
   [[nodiscard]] bool NeedsSpellings() const { return has_units || evidence.NeedsSpellings(); }
 
   Tally numbers;
-  Tally words;          // infinities and spreadsheet errors such as #DIV/0! are left out
+  Tally words;                // infinities and spreadsheet errors such as #DIV/0! are left out
   bool has_booleans = false;  // whether any of the words means false or true
   bool has_units = false;
   // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
@@ -110,9 +110,10 @@ std::string NumberToString(double number);
 // else a converted copy. Both throw Error for a dense or sparse column, and AsNumbers does for an
 // ambiguous cell.
 //
-// `missing` lists spellings of a missing value besides those that the table was read with. `booleans`
-// makes words for false and true count as 0 and 1. `unit` is the one that a model was trained on: a
-// text cell in another unit is then left unparsed, and a numeric column in another is an error.
+// `missing` lists spellings of a missing value besides those that the table was read with.
+// `booleans` makes words for false and true count as 0 and 1. `unit` is the one that a model was
+// trained on: a text cell in another unit is then left unparsed, and a numeric column in another is
+// an error.
 std::shared_ptr<const NumberColumn> AsNumbers(
     const Table& table, const Column& column, std::span<const std::string> missing = {},
     bool booleans = false, const std::optional<std::string>& unit = std::nullopt);

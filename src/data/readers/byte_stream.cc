@@ -8,7 +8,6 @@
 #include <climits>
 #include <new>
 #include <system_error>
-#include <utility>
 
 #include "base/fail.h"
 
@@ -27,8 +26,9 @@ void DeleteInflater(z_stream* inflater) {
 
 ByteStream::ByteStream(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()),
-      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"), std::fclose),
- inflater_(nullptr, DeleteInflater) {
+      file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"),
+            std::fclose),
+      inflater_(nullptr, DeleteInflater) {
   if (!file_) Fail("cannot read {}: {}", name_, std::generic_category().message(errno));
   std::error_code unknown;
   if (path != "-") size_ = std::filesystem::file_size(path, unknown);

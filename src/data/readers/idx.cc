@@ -10,10 +10,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"
-#include "base/append.h"
 
 namespace lamella {
 namespace {
@@ -91,7 +91,8 @@ class IdxFile {
 
   void RequireEnd() {
     char more = 0;
-    if (bytes_.Read(&more, 1) > 0) Fail("{} goes on after the {} that it claims", name(), Count(rows_, "row"));
+    if (bytes_.Read(&more, 1) > 0)
+      Fail("{} goes on after the {} that it claims", name(), Count(rows_, "row"));
   }
 
  private:

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "base/diagnostics.h"
-#include "base/fail.h"
 #include "base/strings.h"
 
 namespace lamella {

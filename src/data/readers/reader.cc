@@ -1,6 +1,5 @@
 #include "data/readers/reader.h"
 
-#include <cstdint>
 #include <utility>
 
 #include "base/bind.h"

@@ -28,7 +28,8 @@ void RequireUtf8(std::string_view text) {
                 "windows-1252 or --encoding utf-16"};
 }
 
-TextStream::TextStream(ByteStream bytes, const std::string& encoding) : bytes_(std::move(bytes)), converter_(nullptr, iconv_close) {
+TextStream::TextStream(ByteStream bytes, const std::string& encoding)
+    : bytes_(std::move(bytes)), converter_(nullptr, iconv_close) {
   if (Folded(encoding) == "utf-8") return;
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/append.h"
 #include "base/strings.h"
 #include "data/parse/numbers.h"
 
@@ -14,17 +15,15 @@ namespace {
 // Whether letter case is unlikely to matter, as in red, Red and RED, or in names such as p7 and P7.
 // In Aa, AaBb or mW it more likely means something.
 bool HasCasualCase(std::string_view text) {
-  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-  const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_letter = [&](char c) { return is_capital(c) || is_small(c) || (c & 0x80) != 0; };
+  const auto is_letter = [](char c) { return IsAsciiLetter(c) || (c & 0x80) != 0; };
   const bool numbered = !text.empty() && is_letter(text[0]) && IsDigit(text.back());
   if (std::ranges::count_if(text, is_letter) < 3 && !numbered && Folded(text) != "no" &&
       Folded(text) != "ok") {
     return false;
   }
-  if (std::ranges::none_of(text, is_small)) return true;
+  if (std::ranges::none_of(text, IsAsciiLower)) return true;
   return std::ranges::adjacent_find(
-             text, [&](char a, char b) { return is_letter(a) && is_capital(b); }) == text.end();
+             text, [&](char a, char b) { return is_letter(a) && IsAsciiUpper(b); }) == text.end();
 }
 
 // A column of whole numbers that once had a missing value is often saved as 1.0, 2.0 and so on.
@@ -101,11 +100,11 @@ std::vector<std::optional<bool>> AsBooleans(std::span<const std::string> spellin
     folded.insert(Folded(normalized));
   }
   // N and F alone may be near and far.
-  const bool doubtful = (folded.contains("n") && folded.contains("f") &&
-                         !(folded.contains("y") && folded.contains("t"))) ||
-                        std::ranges::count(booleans, true) == 0 ||
-                        std::ranges::count(booleans, false) == 0;
-  if (doubtful) booleans.clear();
+  const bool unclear = (folded.contains("n") && folded.contains("f") &&
+                        !(folded.contains("y") && folded.contains("t"))) ||
+                       std::ranges::count(booleans, true) == 0 ||
+                       std::ranges::count(booleans, false) == 0;
+  if (unclear) booleans.clear();
   return booleans;
 }
 
@@ -118,9 +117,7 @@ std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<cons
   }
   std::vector<std::pair<std::string, double>> ranked(composed.begin(), composed.end());
   std::ranges::stable_sort(ranked, {}, [](const auto& spelling) { return -spelling.second; });
-  std::vector<std::string> names(ranked.size());
-  std::ranges::transform(ranked, names.begin(),
-                         [](const auto& spelling) { return spelling.first; });
+  const auto names = Mapped(ranked, [](const auto& spelling) { return spelling.first; });
 
   std::vector<Category> categories;
   Dictionary keys;

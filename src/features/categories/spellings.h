@@ -4,7 +4,6 @@
 // sequence, as Cat, CAT and "cat " do. Where a function takes `merge`, false keeps all spellings
 // apart unless they differ only in Unicode form.
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -42,5 +41,11 @@ struct Category {
 // Groups spellings into categories, ordered by falling weight. Spellings of weight 0 are left out.
 std::vector<Category> MergeSpellings(const Dictionary& spellings, std::span<const double> weights,
                                      bool merge = true);
+
+// An exported model can only look a word up in a list, and cannot normalise it as the library does.
+// This returns the category and its likeliest other spellings, perhaps with repeats: padded or with
+// a full stop; in lower, upper or title case, in any script; and with its accents as combining
+// marks.
+std::vector<std::string> UsualSpellings(std::string_view category);
 
 }  // namespace lamella

@@ -1,4 +1,4 @@
-#include "features/categories/usual_spellings.h"
+// Lists the likely spellings of a category, for an exported model.
 
 #include <fmt/core.h>
 #include <utf8proc.h>

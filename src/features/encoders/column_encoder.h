@@ -13,15 +13,15 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "base/value_range.h"
 #include "data/readers/reader.h"
-#include "features/attribute.h"
 #include "features/distribution.h"
 #include "features/examples.h"
 #include "features/rows.h"
 #include "features/scaler.h"
-#include "base/value_range.h"
 #include "lamella/base/tensor.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
@@ -30,16 +30,45 @@ namespace lamella {
 
 class ColumnEncoder;
 class InputWriter;
-class LoweredInputs;
 class RawColumns;
 
 struct DateForm;
-struct FeatureColumn;
+struct LoweredInputs;
 struct SelfTestCells;
 
 // Encoders are immutable once fitted, so copies of a model and threads share them.
 using EncoderPtr = std::shared_ptr<const ColumnEncoder>;
 using ColumnCells = decltype(Column::cells);
+
+// One variable of the data as a person thinks of it: a column of a table, or one index of a dense
+// or sparse column. Feature importance, explanations and feature selection work on attributes,
+// since an encoder may turn one attribute into many inputs.
+struct Attribute {
+  std::string column;
+  // Set if the attribute is one index of a dense or sparse column.
+  std::optional<std::uint32_t> index;
+
+  // Where the attribute's inputs lie in each part of the encoded row (see InputShape).
+  IndexRange numbers = {0, 0};
+  IndexRange categories = {0, 0};
+  IndexRange sparse = {0, 0};
+
+  [[nodiscard]] std::string Name() const {
+    return index ? column + "[" + std::to_string(*index) + "]" : column;
+  }
+};
+
+// The indices of a sparse column that have inputs, in ascending order, and the factor that scales
+// each. Any further factors belong to spare inputs, which all other indices share.
+struct SparseInputs {
+  std::vector<std::uint32_t> indices;
+  std::vector<float> factors;
+
+  // Indices count from 1, unless training had the index 0.
+  [[nodiscard]] std::uint32_t FirstIndex() const {
+    return !indices.empty() && indices[0] == 0 ? 0 : 1;
+  }
+};
 
 class ColumnEncoder {
  public:
@@ -63,8 +92,8 @@ class ColumnEncoder {
 
   // An export is built in two passes. Every encoder first requests the raw input that it reads,
   // and then Lower repeats the arithmetic of Encode as operations on that input.
-  virtual void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const = 0;
-  virtual void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const = 0;
+  virtual void RequestRawInput(const std::string& column, RawColumns& raw) const = 0;
+  virtual void Lower(const std::string& column, LoweredInputs& inputs) const = 0;
 
   // Makes up a few plausible cells, on which exported C code tests itself.
   [[nodiscard]] virtual ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const = 0;
@@ -77,13 +106,15 @@ class ColumnEncoder {
   [[nodiscard]] virtual const Scaler* scaler() const { return nullptr; }
   // The known categories, the most frequent first, if the column is categorical.
   [[nodiscard]] virtual std::span<const std::string> categories() const { return {}; }
+  // The indices and their factors, if the column is sparse.
+  [[nodiscard]] virtual const SparseInputs* sparse() const { return nullptr; }
   // How the cells are written, if they are dates or times.
   [[nodiscard]] virtual const DateForm* date_form() const { return nullptr; }
   // The width, height and channels of the inputs, if a convolution can slide over them.
   [[nodiscard]] virtual MapShape map() const { return {}; }
   // Whether a value far outside the training range deserves a warning.
   [[nodiscard]] virtual bool has_range() const { return false; }
-  // Whether DistributionOf gives a result.
+  // Whether FeatureColumn::DistributionOf gives a result.
   [[nodiscard]] virtual bool has_distribution() const { return false; }
 
   // Returns one number for each cell, or null if the encoder does not read the cells as numbers.
@@ -93,27 +124,27 @@ class ColumnEncoder {
     return nullptr;
   }
 
-  // Summarises the column over `rows`. By default this is a histogram of ReadNumbers, binned by
-  // the feature's training deciles if it has them.
-  [[nodiscard]] virtual std::optional<ColumnDistribution> DistributionOf(
-      const FeatureColumn& feature, const Table& table, const Rows& rows,
-      std::span<const std::string> missing) const;
+  // Returns the histogram of a categorical column over `rows`, and nothing for any other.
+  [[nodiscard]] virtual std::optional<ColumnDistribution> CategoryDistribution(
+      const Table& /*table*/, const Column& /*column*/, const Rows& /*rows*/,
+      std::span<const std::string> /*missing*/) const {
+    return std::nullopt;
+  }
 
   // Adds to the column's public description what only the fitted encoder knows.
   virtual void Annotate(ColumnInfo& /*info*/) const {}
 
   // Whether the column bundles many variables, each of which is an attribute of its own.
   [[nodiscard]] virtual bool is_matrix() const { return false; }
-  // Lists the attributes of such a column, given where its inputs lie.
-  [[nodiscard]] virtual std::vector<Attribute> SplitIntoAttributes(
-      const InputColumn& /*column*/) const {
-    return {};
-  }
+  // For such a column: the index of the variable that each input stands for, without spare inputs.
+  [[nodiscard]] virtual std::vector<std::uint32_t> Indices() const { return {}; }
   // An encoder of only the attributes with these indices, or null if it cannot drop any.
   [[nodiscard]] virtual EncoderPtr Select(std::span<const std::uint32_t> /*indices*/) const {
     return nullptr;
   }
 
+  // If the column is categorical: a copy that has a category for missing values.
+  [[nodiscard]] virtual EncoderPtr WithMissingCategory() const { return nullptr; }
   // If the cells are paths of files: the encoder that takes the decoded contents instead.
   [[nodiscard]] virtual EncoderPtr ForDecodedFiles() const { return nullptr; }
 };
@@ -126,30 +157,31 @@ struct FeatureColumn {
   std::optional<ColumnDistribution> distribution;  // of the training rows
   ValueRange range;  // of the training rows, without outliers; empty if it is unknown
 
-  // The encoder as a concrete type, or null. This is for code that concerns just one kind.
-  template <class Encoder>
-  [[nodiscard]] const Encoder* As() const {
-    return dynamic_cast<const Encoder*>(encoder.get());
-  }
-
-  [[nodiscard]] bool HasRange() const { return encoder->has_range(); }
-
   // The column's cells as numbers or seconds, or null for any other kind of column.
   [[nodiscard]] std::shared_ptr<const NumberColumn> NumbersIn(
       const Table& table, std::span<const std::string> missing) const {
     return encoder->ReadNumbers(table, *table.Find(column), missing);
   }
 
+  // Summarises the column over `rows`. Numbers are binned by the training deciles, if there are
+  // any.
   [[nodiscard]] std::optional<ColumnDistribution> DistributionOf(
       const Table& table, const Rows& rows, std::span<const std::string> missing) const {
-    return encoder->DistributionOf(*this, table, rows, missing);
+    const auto numbers = NumbersIn(table, missing);
+    if (!numbers) return encoder->CategoryDistribution(table, *table.Find(column), rows, missing);
+    return distribution ? distribution->WithSharesOf(*numbers, rows)
+                        : ColumnDistribution::OfNumbers(*numbers, rows);
   }
 };
 
 // Names one of the inputs that unseen values share by their hash, such as "city (hash 3)".
-std::string HashedInputName(const std::string& column, std::size_t hash);
+inline std::string HashedInputName(const std::string& column, std::size_t hash) {
+  return column + " (hash " + std::to_string(hash) + ")";
+}
 
 // Describes an input that is the column's value number `place`, passed through `scaler`.
-InputInfo ScaledInput(std::string name, std::size_t place, const Scaler& scaler);
+inline InputInfo ScaledInput(std::string name, std::size_t place, const Scaler& scaler) {
+  return {std::move(name), "", place, scaler.centre, scaler.scale / scaler.gain};
+}
 
 }  // namespace lamella

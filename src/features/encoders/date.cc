@@ -1,9 +1,9 @@
-#include "features/encoders/date.h"
+// The encoder of a column of dates or times of day. The timestamp is encoded as a number, and its
+// month, weekday and hour are one-hot encoded if the training rows cover those cycles.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -12,9 +12,9 @@
 #include "data/parse/numbers.h"
 #include "features/encoders/input_writer.h"
 #include "features/encoders/number.h"
+#include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 #include "features/temporal/calendar.h"
 
@@ -42,7 +42,7 @@ class DateEncoder final : public ColumnEncoder {
 
   // Dates have no training range, since later rows are expected to have later dates.
   void Encode(InputWriter& writer) const override {
-    const auto dates = ReadNumbers(writer.table(), writer.column(), writer.missing());
+    const auto dates = ReadNumbers(writer.table, writer.column(), writer.missing);
     writer.WarnUnparsed(kNotADate, dates->strays, "dates or times");
     timestamp_->EncodeNumbers(dates, writer);
     for (const Cycle cycle : cycles_) {
@@ -52,19 +52,19 @@ class DateEncoder final : public ColumnEncoder {
     }
   }
 
-  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
-    raw.RequestNumber(feature, ops::Input::Form::kSeconds);
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
+    raw.RequestNumber(column, *this, RawColumns::Form::kSeconds);
   }
 
-  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
-    timestamp_->Lower(feature, inputs);
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    timestamp_->Lower(column, inputs);
     for (const Cycle cycle : cycles_) {
-      inputs.AddCategory(LowerStepIn(cycle, inputs.raw().NumberOf(feature.column)));
+      inputs.codes.push_back(LowerStepIn(cycle, inputs.raw.NumberOf(column)));
     }
   }
 
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
-    return SelfTestCells::Text([&](std::size_t row) {
+    return TextColumn::Of(SelfTestCells::kRows, [&](std::size_t row) {
       const double time = SelfTestCells::Number(timestamp_->TypicalValues(), row, maker.position);
       return std::isnan(time) ? "" : FormatTimestamp(time, form_.has_dates);
     });
@@ -142,7 +142,7 @@ std::optional<ColumnInfo> DetectDates(ColumnEvidence& evidence) {
 EncoderPtr FitDates(const TrainingColumn& data) {
   const DateForm form = InferDateForm(data.table, data.column);
   const NumberColumn dates = ReadDates(data.table, data.column, form);
-  const std::vector<WeightedValue> values = FiniteValues(dates, data.rows);
+  const std::vector<WeightedValue> values = FiniteValues(dates.values, data.rows);
   const auto extremes = std::ranges::minmax(values, {}, &WeightedValue::value);
   std::vector<Cycle> cycles;
   for (const Cycle cycle : {Cycle::kMonth, Cycle::kWeekday, Cycle::kHour}) {
@@ -178,7 +178,7 @@ EncoderPtr LoadDates(const SavedEncoder& saved) {
 
 }  // namespace
 
-const EncoderType kDateType = {ColumnKind::kDate, "date",   ReadMode::kText,
-                               DetectDates,       FitDates, LoadDates};
+extern const EncoderType kDateType = {ColumnKind::kDate, "date",   ReadMode::kText,
+                                      DetectDates,       FitDates, LoadDates};
 
 }  // namespace lamella

@@ -1,4 +1,5 @@
-#include "features/encoders/dense.h"
+// DenseEncoder encodes a column that has a fixed-width vector in each cell, such as the pixels of
+// an IDX file. All the values share a unit, so one scaler serves them all.
 
 #include <fmt/core.h>
 
@@ -8,13 +9,79 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/encoders/input_writer.h"
+#include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
+
+class DenseEncoder final : public ColumnEncoder {
+ public:
+  DenseEncoder(std::size_t width, Scaler scaler, std::optional<MapShape> map)
+      : width_(width), scaler_(scaler), map_(map) {}
+
+  void AddTo(InputShape& shape) const override {
+    shape.numbers += width_;
+    shape.pixels = true;
+  }
+
+  void Encode(InputWriter& writer) const override {
+    const auto* dense = std::get_if<DenseColumn>(&writer.column().cells);
+    if (dense == nullptr || dense->width != width_) {
+      Fail("{}: the model takes {} values in each row of {}, and this has {}",
+           writer.table.source().name, width_, Quoted(writer.column().name),
+           dense == nullptr ? 1 : dense->width);
+    }
+    writer.AddNumbers(width_, [dense, scale = scaler_](std::size_t row, float* out) {
+      const float* values = &dense->values[row * dense->width];
+      std::transform(values, values + dense->width, out, scale);
+    });
+  }
+
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
+    raw.RequestMatrix(column, 1, 1 + width_);
+  }
+
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    inputs.AddNumbers(inputs.raw.MatrixOf(column).values, scaler_);
+  }
+
+  [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& /*maker*/) const override {
+    DenseColumn dense{width_, std::vector<float>(SelfTestCells::kRows * width_)};
+    for (std::size_t at = 0; at < dense.values.size(); ++at) {
+      dense.values[at] =
+          static_cast<float>(SelfTestCells::Number(scaler_, at / width_, 1 + 2 * at));
+    }
+    return dense;
+  }
+
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
+                                        std::size_t index) const override {
+    return ScaledInput(fmt::format("{}[{}]", column, index), index, scaler_);
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> Indices() const override {
+    return Rows::First(width_).indices;
+  }
+
+  nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {
+    nlohmann::json json = {{"scaler", SaveScaler(scaler_)}, {"width", width_}};
+    if (map_) json["map"] = SaveMapShape(*map_);
+    return json;
+  }
+
+  [[nodiscard]] bool is_matrix() const override { return true; }
+  void Annotate(ColumnInfo& info) const override { info.width = width_; }
+  [[nodiscard]] const Scaler* scaler() const override { return &scaler_; }
+  [[nodiscard]] MapShape map() const override { return map_.value_or(MapShape()); }
+
+ private:
+  std::size_t width_;
+  Scaler scaler_;
+  std::optional<MapShape> map_;
+};
 
 std::optional<ColumnInfo> DetectDense(ColumnEvidence& evidence) {
   const auto* dense = std::get_if<DenseColumn>(&evidence.column.cells);
@@ -32,8 +99,8 @@ EncoderPtr FitDense(const TrainingColumn& data) {
     }
   }
   const Scaler scaler = values.empty() ? Scaler() : StandardScaler(values);
-  return std::make_shared<DenseEncoder>(
-      dense.width, data.options.spec.centre ? scaler : scaler.Uncentred(), dense.map);
+  return MakeDenseEncoder(dense.width, data.options.spec.centre ? scaler : scaler.Uncentred(),
+                          dense.map);
 }
 
 EncoderPtr LoadDense(const SavedEncoder& saved) {
@@ -43,64 +110,16 @@ EncoderPtr LoadDense(const SavedEncoder& saved) {
   if (width == 0 || width > UINT32_MAX || (map && map->size() != width)) {
     Fail("a dense column has no valid width");
   }
-  return std::make_shared<DenseEncoder>(width, LoadScaler(saved.json.at("scaler")), map);
+  return MakeDenseEncoder(width, LoadScaler(saved.json.at("scaler")), map);
 }
 
 }  // namespace
 
-const EncoderType kDenseType = {ColumnKind::kDense, "dense",  ReadMode::kInfer,
-                                DetectDense,        FitDense, LoadDense};
+extern const EncoderType kDenseType = {ColumnKind::kDense, "dense",  ReadMode::kInfer,
+                                       DetectDense,        FitDense, LoadDense};
 
-void DenseEncoder::AddTo(InputShape& shape) const {
-  shape.numbers += width_;
-  shape.pixels = true;
-}
-
-void DenseEncoder::Encode(InputWriter& writer) const {
-  const auto* dense = std::get_if<DenseColumn>(&writer.column().cells);
-  if (dense == nullptr || dense->width != width_) {
-    Fail("{}: the model takes {} values in each row of {}, and this has {}",
-         writer.table().source().name, width_, Quoted(writer.column().name),
-         dense == nullptr ? 1 : dense->width);
-  }
-  writer.AddNumbers(width_, [dense, scale = scaler_](std::size_t row, float* out) {
-    const float* values = &dense->values[row * dense->width];
-    std::transform(values, values + dense->width, out, scale);
-  });
-}
-
-void DenseEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
-  raw.RequestMatrix(feature.column, 1, 1 + width_);
-}
-
-void DenseEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
-  inputs.AddNumbers(inputs.raw().MatrixOf(feature.column).values, scaler_);
-}
-
-ColumnCells DenseEncoder::MakeSelfTestCells(const SelfTestCells& /*maker*/) const {
-  DenseColumn dense{width_, std::vector<float>(SelfTestCells::kRows * width_)};
-  for (std::size_t at = 0; at < dense.values.size(); ++at) {
-    dense.values[at] = static_cast<float>(SelfTestCells::Number(scaler_, at / width_, 1 + 2 * at));
-  }
-  return dense;
-}
-
-InputInfo DenseEncoder::DescribeInput(const std::string& column, std::size_t index) const {
-  return ScaledInput(fmt::format("{}[{}]", column, index), index, scaler_);
-}
-
-std::vector<Attribute> DenseEncoder::SplitIntoAttributes(const InputColumn& column) const {
-  std::vector<Attribute> attributes(width_);
-  for (std::uint32_t i = 0; i < width_; ++i) {
-    attributes[i] = {column.name, i, {column.numbers.begin + i, column.numbers.begin + i + 1}};
-  }
-  return attributes;
-}
-
-nlohmann::json DenseEncoder::Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const {
-  nlohmann::json json = {{"scaler", SaveScaler(scaler_)}, {"width", width_}};
-  if (map_) json["map"] = SaveMapShape(*map_);
-  return json;
+EncoderPtr MakeDenseEncoder(std::size_t width, const Scaler& scaler, std::optional<MapShape> map) {
+  return std::make_shared<DenseEncoder>(width, scaler, map);
 }
 
 }  // namespace lamella

@@ -1,4 +1,6 @@
-#include "features/encoders/image.h"
+// The encoder of a column of image paths, which are relative to the table's folder. An image is
+// read when its row is encoded, so a table holds no pixels. Every image is resized to one shape,
+// and its values, which run from 0 to 1, are standardised by one scaler.
 
 #include <fmt/core.h>
 
@@ -12,11 +14,10 @@
 #include "data/parse/numbers.h"
 #include "data/readers/image/images.h"
 #include "data/readers/registry.h"
-#include "features/encoders/dense.h"
 #include "features/encoders/input_writer.h"
+#include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 #include "lamella/data/read.h"
 
@@ -84,45 +85,45 @@ MapShape UsualShape(const Table& table, const TextColumn& paths, const Rows& sam
 class ImageEncoder final : public ColumnEncoder {
  public:
   ImageEncoder(const MapShape& shape, const Scaler& scaler)
-      : pixels_(shape.size(), scaler, shape) {}
+      : pixels_(MakeDenseEncoder(shape.size(), scaler, shape)) {}
 
-  void AddTo(InputShape& shape) const override { pixels_.AddTo(shape); }
+  void AddTo(InputShape& shape) const override { pixels_->AddTo(shape); }
 
   void Encode(InputWriter& writer) const override {
-    const Table& table = writer.table();
+    const Table& table = writer.table;
     const auto paths = AsText(table, writer.column());
     Strays blank;
-    for (const std::size_t row : writer.rows()) {
+    for (const std::size_t row : writer.rows) {
       if (IsBlank(table, (*paths)[row])) blank.Add(row, (*paths)[row]);
     }
     writer.Warn(kNoPath, blank);
-    writer.AddSlowNumbers(pixels_.width(), [&](std::size_t row, float* out) {
-      Decode(table, *paths, row, *pixels_.scaler(), out);
+    writer.AddSlowNumbers(map().size(), [&](std::size_t row, float* out) {
+      Decode(table, *paths, row, *pixels_->scaler(), out);
     });
   }
 
   // An export takes the resized pixels, and not the file.
-  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
-    raw.RequestMatrix(feature.column, 1, 1 + pixels_.width(),
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
+    raw.RequestMatrix(column, 1, 1 + map().size(),
                       [this](const Table& table, const TextColumn& paths, std::size_t row,
                              float* out) { Decode(table, paths, row, Scaler(), out); });
   }
 
-  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
-    pixels_.Lower(feature, inputs);
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    pixels_->Lower(column, inputs);
   }
 
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
-    return pixels_.MakeSelfTestCells(maker);
+    return pixels_->MakeSelfTestCells(maker);
   }
 
   [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override {
-    return {pixels_.DescribeInput(column, index).name};
+    return {pixels_->DescribeInput(column, index).name};
   }
 
   nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {
-    return {{"scaler", SaveScaler(*pixels_.scaler())}, {"map", SaveMapShape(map())}};
+    return {{"scaler", SaveScaler(*pixels_->scaler())}, {"map", SaveMapShape(map())}};
   }
 
   void Annotate(ColumnInfo& info) const override {
@@ -130,24 +131,22 @@ class ImageEncoder final : public ColumnEncoder {
                               map().channels > 1 ? "in colour" : "grey");
   }
 
-  [[nodiscard]] MapShape map() const override { return pixels_.map(); }
-  [[nodiscard]] EncoderPtr ForDecodedFiles() const override {
-    return std::make_shared<DenseEncoder>(pixels_);
-  }
+  [[nodiscard]] MapShape map() const override { return pixels_->map(); }
+  [[nodiscard]] EncoderPtr ForDecodedFiles() const override { return pixels_; }
 
  private:
   // A missing path gives missing values. Throws Error if the image cannot be read.
   void Decode(const Table& table, const TextColumn& paths, std::size_t row, const Scaler& scale,
               float* out) const {
     if (IsBlank(table, paths[row])) {
-      std::fill_n(out, pixels_.width(), NAN);
+      std::fill_n(out, map().size(), NAN);
       return;
     }
     std::ranges::transform(Resized(ImageAt(table, paths, row, LeastSideFor(map())), map()), out,
                            scale);
   }
 
-  DenseEncoder pixels_;
+  EncoderPtr pixels_;
 };
 
 // Whether nearly all the cells are named as images, and some of those files exist.
@@ -199,7 +198,7 @@ EncoderPtr LoadImages(const SavedEncoder& saved) {
 
 }  // namespace
 
-const EncoderType kImageType = {ColumnKind::kImage, "image",   ReadMode::kText,
-                                DetectImages,       FitImages, LoadImages};
+extern const EncoderType kImageType = {ColumnKind::kImage, "image",   ReadMode::kText,
+                                       DetectImages,       FitImages, LoadImages};
 
 }  // namespace lamella

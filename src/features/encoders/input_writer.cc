@@ -9,15 +9,7 @@
 
 namespace lamella {
 
-InputWriter::InputWriter(InputShape shape, const Table& table, const Rows& rows,
-                         std::span<const std::string> missing, ThreadPool& pool,
-                         EncodingWarnings& warnings, double text_norm)
-    : table_(table),
-      rows_(rows),
-      missing_(missing),
-      pool_(pool),
-      warnings_(warnings),
-      text_norm_(text_norm) {
+InputWriter::InputWriter(const EncodingJob& job, InputShape shape) : EncodingJob(job) {
   RequireMemory(
       4 * static_cast<double>(rows.size() * (shape.numbers + shape.category_counts.size())),
       "encoding " + table.source().name, "use fewer rows or columns");
@@ -29,8 +21,8 @@ InputWriter::InputWriter(InputShape shape, const Table& table, const Rows& rows,
 
 void InputWriter::AddSlowNumbers(std::size_t count,
                                  const std::function<void(std::size_t, float*)>& fill) {
-  pool_.ForEach(inputs_.rows,
-                [&](std::size_t i) { fill(rows_.indices[i], NumbersOf(i) + next_number_); });
+  pool.ForEach(inputs_.rows,
+               [&](std::size_t i) { fill(rows.indices[i], NumbersOf(i) + next_number_); });
   next_number_ += count;
 }
 
@@ -38,11 +30,11 @@ void InputWriter::AddSlowNumbers(std::size_t count,
 // get the same prediction alone as it does in a batch.
 void InputWriter::WarnUnparsed(const CellProblem& problem, const Strays& cells,
                                std::string_view expected) const {
-  if (cells.count == table_.rows() && cells.words.size() > 2) {
+  if (cells.count == table.rows() && cells.words.size() > 2) {
     Fail(
         "{}: the model takes column {} as {}, but it holds only words such as {}; check "
         "the columns, or name a word that marks a missing value in --missing",
-        table_.Where(cells.first_row), Quoted(column_->name), expected, Quoted(cells.words[0]));
+        table.Where(cells.first_row), Quoted(column_->name), expected, Quoted(cells.words[0]));
   }
   Warn(problem, cells);
 }
@@ -52,7 +44,7 @@ Inputs InputWriter::Finish() && {
   constexpr std::size_t kBlockRows = 256;
   JoinSparseParts();
   const std::size_t blocks = (inputs_.rows + kBlockRows - 1) / kBlockRows;
-  pool_.ForEach(blocks, [&](std::size_t block) {
+  pool.ForEach(blocks, [&](std::size_t block) {
     for (const auto& fill : fillers_) fill(IndexRange::Even(inputs_.rows, block, blocks));
   });
   if (saw_extreme_) CountExtremeValues();
@@ -84,13 +76,13 @@ void InputWriter::CountExtremeValues() const {
   for (const auto& [column, numbers, usual] : watched_) {
     Strays infinite;
     Strays far;
-    for (const std::size_t row : rows_) {
+    for (const std::size_t row : rows) {
       const double value = numbers->values[row];
       if (!usual.Excludes(value)) continue;
       (std::isinf(value) ? infinite : far).Add(row, NumberToString(value));
     }
-    warnings_.Add(kNotANumber, table_, column->name, infinite);
-    warnings_.Add(kOutOfRange, table_, column->name, far);
+    warnings.Add(kNotANumber, table, column->name, infinite);
+    warnings.Add(kOutOfRange, table, column->name, far);
   }
 }
 

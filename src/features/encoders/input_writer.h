@@ -15,21 +15,28 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
+#include "base/value_range.h"
 #include "features/encoding_warnings.h"
 #include "features/examples.h"
 #include "features/rows.h"
-#include "base/value_range.h"
 #include "lamella/data/table.h"
 
 namespace lamella {
 
-class InputWriter {
+// The rows that are being encoded, and what an encoder needs besides its own column.
+struct EncodingJob {
+  const Table& table;
+  const Rows& rows;
+  std::span<const std::string> missing;  // spellings of a missing value besides the table's own
+  ThreadPool& pool;
+  EncodingWarnings& warnings;
+  double text_norm;  // the Euclidean norm that a cell of text is scaled to
+};
+
+class InputWriter : public EncodingJob {
  public:
-  // Keeps references to its arguments. `missing` lists spellings of a missing value besides the
-  // table's own. Throws Error if the inputs would not fit in memory.
-  InputWriter(InputShape shape, const Table& table, const Rows& rows,
-              std::span<const std::string> missing, ThreadPool& pool, EncodingWarnings& warnings,
-              double text_norm);
+  // Throws Error if the inputs would not fit in memory.
+  InputWriter(const EncodingJob& job, InputShape shape);
 
   // Moves on to the next feature. `range` is that of its numbers in training.
   void StartColumn(const Column& column, const ValueRange& range) {
@@ -37,13 +44,7 @@ class InputWriter {
     usual_ = range.Widened();
   }
 
-  [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] const Column& column() const { return *column_; }
-  [[nodiscard]] const Rows& rows() const { return rows_; }
-  [[nodiscard]] std::span<const std::string> missing() const { return missing_; }
-  [[nodiscard]] ThreadPool& pool() const { return pool_; }
-  // The Euclidean norm that a cell of text is scaled to.
-  [[nodiscard]] double text_norm() const { return text_norm_; }
   // The column's values that need no warning.
   [[nodiscard]] const ValueRange& usual_range() const { return usual_; }
 
@@ -53,7 +54,7 @@ class InputWriter {
   void AddNumbers(std::size_t count, Fill fill) {
     fillers_.emplace_back([this, fill = std::move(fill), at = next_number_](IndexRange block) {
       for (std::size_t i = block.begin; i < block.end; ++i) {
-        fill(rows_.indices[i], NumbersOf(i) + at);
+        fill(rows.indices[i], NumbersOf(i) + at);
       }
     });
     next_number_ += count;
@@ -66,7 +67,7 @@ class InputWriter {
   template <class CodeOf>
   void AddCategory(const CodeOf& code_of) {
     std::size_t at = next_category_++;
-    for (const std::size_t row : rows_) {
+    for (const std::size_t row : rows) {
       inputs_.codes[at] = code_of(row);
       at += inputs_.shape.category_counts.size();
     }
@@ -79,7 +80,7 @@ class InputWriter {
 
   // Counts cells of the column that could not be used as they stood.
   void Warn(const CellProblem& problem, const Strays& cells) const {
-    warnings_.Add(problem, table_, column_->name, cells);
+    warnings.Add(problem, table, column_->name, cells);
   }
 
   // The same for cells that failed to parse as `expected`, such as "numbers". Throws Error if no
@@ -108,12 +109,6 @@ class InputWriter {
   void JoinSparseParts();
   void CountExtremeValues() const;
 
-  const Table& table_;
-  const Rows& rows_;
-  std::span<const std::string> missing_;
-  ThreadPool& pool_;
-  EncodingWarnings& warnings_;
-  double text_norm_;
   const Column* column_ = nullptr;
   ValueRange usual_;
   Inputs inputs_;

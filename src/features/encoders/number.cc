@@ -6,19 +6,61 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <utility>
 
 #include "base/fail.h"
 #include "data/parse/numbers.h"
 #include "features/encoders/input_writer.h"
 #include "features/encoders/saving.h"
-#include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
-#include "features/infer/serial_numbers.h"
 
 namespace lamella {
 namespace {
+
+// Scales a number. A missing value is imputed with the scaler's centre.
+class NumberEncoder final : public ScalarEncoder {
+ public:
+  // `zero_or_one` says that training had no other values. Words for false and true then count too.
+  NumberEncoder(Scaler scaler, bool zero_or_one, bool has_missing, std::string unit)
+      : ScalarEncoder(has_missing, std::move(unit)), scaler_(scaler), zero_or_one_(zero_or_one) {}
+
+  void AddTo(InputShape& shape) const override {
+    if (missing_indicator()) shape.missing_indicators.push_back(shape.numbers);
+    ++shape.numbers;
+  }
+
+  void EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
+                     InputWriter& writer) const override {
+    writer.AddNumbers(1, [&writer, cells = std::move(numbers), scale = scaler_,
+                          usual = writer.usual_range()](std::size_t row, float* out) {
+      const double value = cells->values[row];
+      if (usual.Excludes(value)) writer.NoteExtremeValue();
+      *out = scale(value);
+    });
+  }
+
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    inputs.AddNumbers(inputs.raw.NumberOf(column), scaler_);
+  }
+
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
+                                        std::size_t /*index*/) const override {
+    return ScaledInput(column, 0, scaler_);
+  }
+
+  nlohmann::json Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const override {
+    return WithCommonFields({{"scaler", SaveScaler(scaler_)}, {"zero_or_one", zero_or_one_}});
+  }
+
+  [[nodiscard]] Scaler TypicalValues() const override { return scaler_; }
+  [[nodiscard]] const Scaler* scaler() const override { return &scaler_; }
+  [[nodiscard]] ReadMode read_mode() const override {
+    return zero_or_one_ ? ReadMode::kZeroOrOne : ReadMode::kNumber;
+  }
+
+ private:
+  Scaler scaler_;
+  bool zero_or_one_;
+};
 
 // One-hot encodes the bin that a number falls in. Any missing indicator is one more, last, bin.
 class BinsEncoder final : public ScalarEncoder {
@@ -42,10 +84,10 @@ class BinsEncoder final : public ScalarEncoder {
     });
   }
 
-  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
-    const ops::Value x = inputs.raw().NumberOf(feature.column);
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    const ops::Value x = inputs.raw.NumberOf(column);
     const ops::Value bin = edges_.empty() ? Gather(x, {-1}) : Sum(Less(edges_, x));
-    inputs.AddCategory(ops::Select(
+    inputs.codes.push_back(ops::Select(
         IsFinite(x), bin, missing_indicator() ? static_cast<double>(edges_.size() + 1) : -1));
   }
 
@@ -72,11 +114,10 @@ std::shared_ptr<const ScalarEncoder> FitBins(const NumberColumn& column, const R
                                              bool has_missing) {
   constexpr std::size_t kMostBins = 10;
   std::map<double, double> weights;
-  double total = 0;
-  for (const auto& [value, weight] : FiniteValues(column, rows.Sample(Scaler::kSampleSize))) {
-    weights[value] += weight;
-    total += weight;
-  }
+  const std::vector<WeightedValue> values =
+      FiniteValues(column.values, rows.Sample(Scaler::kSampleSize));
+  for (const auto& [value, weight] : values) weights[value] += weight;
+  const double total = TotalWeight(values);
   if (std::ranges::all_of(weights,
                           [](const auto& item) { return item.first == 0 || item.first == 1; })) {
     return std::make_shared<NumberEncoder>(Scaler(), true, has_missing, column.unit);
@@ -92,10 +133,10 @@ std::shared_ptr<const ScalarEncoder> FitBins(const NumberColumn& column, const R
 }
 
 Scaler FitScaler(const NumberColumn& column, const Rows& rows, bool linear) {
-  std::vector<WeightedValue> values = FiniteValues(column, rows.Sample(Scaler::kSampleSize));
+  std::vector<WeightedValue> values = FiniteValues(column.values, rows.Sample(Scaler::kSampleSize));
   // A sample can miss all the variation in a mostly empty or mostly constant column.
   const auto differs = [&](const WeightedValue& item) { return item.value != values[0].value; };
-  if (std::ranges::none_of(values, differs)) values = FiniteValues(column, rows);
+  if (std::ranges::none_of(values, differs)) values = FiniteValues(column.values, rows);
   return linear ? StandardScaler(values) : RobustScaler(values);
 }
 
@@ -103,9 +144,7 @@ std::optional<ColumnInfo> DetectNumbers(ColumnEvidence& evidence) {
   if (!evidence.numbers) return std::nullopt;
   const NumberColumn& numbers = *evidence.numbers;
   const auto& [range, missing] = evidence.number_stats;
-  if (!evidence.declared &&
-      HasSerialNumbers(numbers, evidence.rows.weights.get(),
-                       IsNamedAsId(evidence.table.source(), evidence.column.name))) {
+  if (!evidence.declared && HasSerialNumbers(evidence)) {
     return ColumnInfo{"", ColumnKind::kId, missing, "serial numbers"};
   }
   const std::string unit = numbers.unit.empty() || numbers.unit == "%" ? "" : " " + numbers.unit;
@@ -122,17 +161,8 @@ EncoderPtr LoadNumbers(const SavedEncoder& saved) { return ScalarEncoder::Load(s
 
 }  // namespace
 
-const EncoderType kNumberType = {ColumnKind::kNumber, "number",   ReadMode::kNumber,
-                                 DetectNumbers,       FitNumbers, LoadNumbers};
-
-std::vector<WeightedValue> FiniteValues(const NumberColumn& column, const Rows& rows) {
-  std::vector<WeightedValue> values;
-  values.reserve(rows.size());
-  for (const std::size_t row : rows) {
-    if (std::isfinite(column.values[row])) values.push_back({column.values[row], rows.Weight(row)});
-  }
-  return values;
-}
+extern const EncoderType kNumberType = {ColumnKind::kNumber, "number",   ReadMode::kNumber,
+                                        DetectNumbers,       FitNumbers, LoadNumbers};
 
 std::shared_ptr<const ScalarEncoder> ScalarEncoder::Fit(const NumberColumn& numbers,
                                                         const Rows& rows, bool has_missing,
@@ -173,51 +203,11 @@ nlohmann::json ScalarEncoder::WithCommonFields(nlohmann::json json) const {
 }
 
 void ScalarEncoder::Encode(InputWriter& writer) const {
-  auto numbers = ReadNumbers(writer.table(), writer.column(), writer.missing());
+  auto numbers = ReadNumbers(writer.table, writer.column(), writer.missing);
   writer.Warn(kUpperBound, numbers->bounds);
   writer.WarnUnparsed(kNotANumber, numbers->strays, "numbers");
   writer.WatchRange(numbers);
   EncodeNumbers(std::move(numbers), writer);
-}
-
-void ScalarEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
-  raw.RequestNumber(feature, ops::Input::Form::kNumber);
-}
-
-ColumnCells ScalarEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
-  NumberColumn cells;
-  for (std::size_t row = 0; row < SelfTestCells::kRows; ++row) {
-    cells.values.push_back(SelfTestCells::Number(
-        TypicalValues(), row, maker.complete ? 2 * maker.position + 1 : maker.position));
-  }
-  return cells;
-}
-
-void NumberEncoder::AddTo(InputShape& shape) const {
-  if (missing_indicator()) shape.missing_indicators.push_back(shape.numbers);
-  ++shape.numbers;
-}
-
-void NumberEncoder::EncodeNumbers(std::shared_ptr<const NumberColumn> numbers,
-                                  InputWriter& writer) const {
-  writer.AddNumbers(1, [&writer, cells = std::move(numbers), scale = scaler_,
-                        usual = writer.usual_range()](std::size_t row, float* out) {
-    const double value = cells->values[row];
-    if (usual.Excludes(value)) writer.NoteExtremeValue();
-    *out = scale(value);
-  });
-}
-
-void NumberEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
-  inputs.AddNumbers(inputs.raw().NumberOf(feature.column), scaler_);
-}
-
-InputInfo NumberEncoder::DescribeInput(const std::string& column, std::size_t /*index*/) const {
-  return ScaledInput(column, 0, scaler_);
-}
-
-nlohmann::json NumberEncoder::Save(const std::string& /*prefix*/, Tensors& /*tensors*/) const {
-  return WithCommonFields({{"scaler", SaveScaler(scaler_)}, {"zero_or_one", zero_or_one_}});
 }
 
 }  // namespace lamella

@@ -5,16 +5,18 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "features/encoders/category.h"
-#include "features/encoders/date.h"
-#include "features/encoders/dense.h"
-#include "features/encoders/image.h"
-#include "features/encoders/number.h"
-#include "features/encoders/sparse.h"
-#include "features/encoders/symbols.h"
-#include "features/encoders/text.h"
 
 namespace lamella {
+
+extern const EncoderType kDenseType;
+extern const EncoderType kSparseType;
+extern const EncoderType kDateType;
+extern const EncoderType kNumberType;
+extern const EncoderType kImageType;
+extern const EncoderType kSymbolsType;
+extern const EncoderType kTextType;
+extern const EncoderType kCategoryType;
+
 namespace {
 
 // The more specific kinds come first: 20240131 is a date before it is a number, and any text that

@@ -8,7 +8,6 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +19,9 @@ namespace lamella {
 
 class ColumnEvidence;
 struct SavedEncoder;
+
+// The most pixels across or down that images can be resized to.
+inline constexpr std::size_t kLongestImageSide = 2048;
 
 // What the learner and the user ask of the encoders.
 struct EncoderOptions {
@@ -69,5 +71,9 @@ ColumnKind ColumnKindNamed(std::string_view name);
 // Fits the encoder for a column on `rows`. Requires IsInput(info.kind).
 FeatureColumn FitFeatureColumn(const Table& table, const Column& column, const ColumnInfo& info,
                                const Rows& rows, const EncoderOptions& options);
+
+// The encoder of a dense column, on which that of images builds. `map` is the shape of the image
+// that the values make up, if they make up one.
+EncoderPtr MakeDenseEncoder(std::size_t width, const Scaler& scaler, std::optional<MapShape> map);
 
 }  // namespace lamella

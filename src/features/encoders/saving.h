@@ -14,7 +14,7 @@
 
 #include "base/tensors.h"
 #include "features/scaler.h"
-#include "lamella/data/table.h"
+#include "lamella/base/map_shape.h"
 
 namespace lamella {
 

@@ -1,4 +1,6 @@
-#include "features/encoders/sparse.h"
+// SparseEncoder encodes a column of index:value pairs, such as the rows of a LIBSVM file or of a
+// SciPy sparse matrix. Each index that training saw gets an input. Values are only multiplied by a
+// factor, as by scikit-learn's MaxAbsScaler, so that zeros stay zeros.
 
 #include <fmt/core.h>
 
@@ -8,13 +10,14 @@
 #include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/encoders/input_writer.h"
+#include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 
 namespace lamella {
@@ -42,6 +45,192 @@ std::size_t SortAndMerge(std::uint32_t* inputs, float* values, std::size_t count
   }
   return kept;
 }
+
+class SparseEncoder final : public ColumnEncoder, private SparseInputs {
+ public:
+  // `width` is that of the training matrix, if it had a fixed one. `selected` says that feature
+  // selection dropped indices, so that an unknown one is no surprise.
+  SparseEncoder(SparseInputs inputs, std::optional<std::size_t> width, bool selected = false)
+      : SparseInputs(std::move(inputs)), width_(width), selected_(selected) {
+    for (std::uint32_t input = 0; input < indices.size() && indices[input] < kLow; ++input) {
+      low_slots_.resize(indices[input]);
+      low_slots_.push_back({input, factors[input]});
+    }
+  }
+
+  void AddTo(InputShape& shape) const override { shape.sparse += factors.size(); }
+
+  void Encode(InputWriter& writer) const override {
+    const std::string& file = writer.table.source().name;
+    const auto* cells = std::get_if<SparseColumn>(&writer.column().cells);
+    if (cells == nullptr) {
+      Fail("{}: the model takes {} as index:value pairs", file, Quoted(writer.column().name));
+    }
+    if (width_ && !cells->width && std::ranges::count(cells->indices, 0) > 0) {
+      Fail(
+          "{} has the index 0, but the model was trained on a matrix, whose columns count from 1; "
+          "write the file with those indices, as by zero_based=False",
+          file);
+    }
+    Strays unknown;
+    writer.AddSparse(Transform(*cells, writer.rows, unknown), factors.size());
+    writer.Warn(kUnknownIndex, unknown);
+  }
+
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
+    constexpr std::size_t kWidestMatrix = 1 << 24;
+    const std::size_t end = raw.RequestMatrix(
+        column, FirstIndex(),
+        1 + std::max<std::size_t>(width_.value_or(1), indices.empty() ? 0 : indices.back()));
+    if (end - FirstIndex() > kWidestMatrix) {
+      Fail(
+          "the indices of {} reach {}, and an export takes a matrix of at most {} columns; number "
+          "them anew",
+          Quoted(column), end - 1, kWidestMatrix);
+    }
+    if (factors.size() > indices.size() && !width_) {
+      raw.Report(Note("indices-not-exported",
+                      "the export has no place for indices above {}, which the model may have "
+                      "learned from later in its stream",
+                      end - 1));
+    }
+  }
+
+  // The known indices are gathered from the matrix. Each spare input is the sum of the columns that
+  // hash to it.
+  void Lower(const std::string& column, LoweredInputs& inputs) const override {
+    const auto [matrix, first_index] = inputs.raw.MatrixOf(column);
+    const auto known = Mapped(indices, [first = first_index](std::size_t index) {
+      return static_cast<std::int32_t>(index - first);
+    });
+    std::vector<std::vector<std::size_t>> sources(factors.size() - indices.size());
+    for (std::size_t place = 0; !sources.empty() && place < matrix.width; ++place) {
+      const auto index = static_cast<std::uint32_t>(first_index + place);
+      if (SlotOf(index).input == kNoCategory) sources[index % sources.size()].push_back(place);
+    }
+    ops::SparseWeights spare;
+    for (const std::vector<std::size_t>& places : sources) {
+      for (const std::size_t place : places) spare.Add(place, 1);
+      spare.EndUnit();
+    }
+    const auto imputed = [](ops::Value x) { return ops::Select(Equal(x, x), x, 0.0); };
+    inputs.sparse.push_back(
+        ops::Concat({imputed(Gather(matrix, known)),
+                     MatMul(imputed(matrix), std::move(spare), ops::Type::kFloat)}) *
+        std::vector<double>(factors.begin(), factors.end()));
+  }
+
+  [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
+    SparseColumn cells{.width = width_};
+    const std::size_t stride = maker.complete ? 1 : 2 + indices.size() / 16;
+    for (std::size_t row = 0; row < SelfTestCells::kRows; ++row) {
+      for (std::size_t i = row % stride; i < indices.size(); i += stride) {
+        cells.indices.push_back(indices[i]);
+        cells.values.push_back(0.25F / factors[i]);
+      }
+      cells.starts.push_back(cells.values.size());
+    }
+    return cells;
+  }
+
+  [[nodiscard]] InputInfo DescribeInput(const std::string& column,
+                                        std::size_t index) const override {
+    if (index >= indices.size()) return {HashedInputName(column, index - indices.size())};
+    return ScaledInput(fmt::format("{}[{}]", column, indices[index]), indices[index] - FirstIndex(),
+                       {.gain = factors[index]});
+  }
+
+  void Annotate(ColumnInfo& info) const override {
+    const std::size_t last = indices.empty() ? 0 : indices.back();
+    info.first_index = FirstIndex();
+    info.open_ended = !width_;
+    info.width = width_.value_or(last + 1 - info.first_index);
+  }
+
+  nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override {
+    tensors[prefix + ".indices"] = VectorTensor(indices);
+    tensors[prefix + ".factors"] = VectorTensor(factors);
+    nlohmann::json json = nlohmann::json::object();
+    if (width_) json["width"] = *width_;
+    if (selected_) json["selected"] = true;
+    return json;
+  }
+
+  [[nodiscard]] EncoderPtr Select(std::span<const std::uint32_t> chosen) const override {
+    SparseInputs kept{{chosen.begin(), chosen.end()}};
+    std::ranges::sort(kept.indices);
+    for (const std::uint32_t index : kept.indices) kept.factors.push_back(SlotOf(index).factor);
+    return std::make_shared<SparseEncoder>(std::move(kept), width_, true);
+  }
+
+  [[nodiscard]] bool is_matrix() const override { return true; }
+  [[nodiscard]] std::vector<std::uint32_t> Indices() const override { return indices; }
+  [[nodiscard]] const SparseInputs* sparse() const override { return this; }
+
+ private:
+  // The input that an index goes to.
+  struct Slot {
+    std::uint32_t input = kNoCategory;
+    float factor = 0;
+  };
+
+  [[nodiscard]] Slot SlotOf(std::uint32_t index) const {
+    if (index < low_slots_.size()) return low_slots_[index];
+    const auto found = std::ranges::lower_bound(indices, index);
+    if (found == indices.end() || *found != index) return {};
+    const auto input = static_cast<std::uint32_t>(found - indices.begin());
+    return {input, factors[input]};
+  }
+
+  // Maps the entries of `rows` to inputs and scales them. Unexpected indices go to `unknown`.
+  [[nodiscard]] SparseColumn Transform(const SparseColumn& column, const Rows& rows,
+                                       Strays& unknown) const {
+    const std::size_t spare = factors.size() - indices.size();
+    SparseColumn out;
+    std::size_t entries = 0;
+    for (const std::size_t row : rows) entries += column.starts[row + 1] - column.starts[row];
+    out.indices.resize(entries);
+    out.values.resize(entries);
+    out.starts.reserve(rows.size() + 1);
+    for (const std::size_t row : rows) {
+      std::uint32_t* const inputs = out.indices.data() + out.starts.back();
+      float* const values = out.values.data() + out.starts.back();
+      std::size_t count = 0;
+      bool ascending = true;
+      for (std::size_t i = column.starts[row], end = column.starts[row + 1]; i < end; ++i) {
+        const std::uint32_t soon = column.indices[std::min(i + 48, column.indices.size() - 1)];
+        if (soon < low_slots_.size()) __builtin_prefetch(&low_slots_[soon]);
+        if (column.values[i] == 0) continue;
+        auto [input, factor] = SlotOf(column.indices[i]);
+        if (input == kNoCategory) [[unlikely]] {
+          if (spare == 0) {
+            const bool unexpected = width_ ? column.indices[i] > *width_ : !selected_;
+            if (unexpected) unknown.Add(row, std::to_string(column.indices[i]));
+            continue;
+          }
+          input = indices.size() + column.indices[i] % spare;
+          factor = factors[input];
+          ascending = false;
+        }
+        inputs[count] = input;
+        values[count] = column.values[i] * factor;
+        if (values[count] == 0) [[unlikely]] {
+          continue;
+        }
+        ++count;
+      }
+      if (!ascending) count = SortAndMerge(inputs, values, count);
+      out.starts.push_back(out.starts.back() + count);
+    }
+    out.indices.resize(out.starts.back());
+    out.values.resize(out.starts.back());
+    return out;
+  }
+
+  std::optional<std::size_t> width_;
+  bool selected_;
+  std::vector<Slot> low_slots_;  // by index, for the low ones; the others need a binary search
+};
 
 std::optional<ColumnInfo> DetectSparse(ColumnEvidence& evidence) {
   const auto* column = std::get_if<SparseColumn>(&evidence.column.cells);
@@ -91,13 +280,13 @@ EncoderPtr FitSparse(const TrainingColumn& data) {
   std::ranges::nth_element(ranked, median);
   if (!options.whole_width || column.width.value_or(kLow) >= kLow) {
     factors.resize(factors.size() + std::min(options.spare, 256 + factors.size() / 2), *median);
-    return std::make_shared<SparseEncoder>(std::move(indices), std::move(factors), column.width);
+    return std::make_shared<SparseEncoder>(SparseInputs{indices, factors}, column.width);
   }
   std::vector<float> all_factors(*column.width, *median);
   for (std::size_t i = 0; i < indices.size(); ++i) all_factors.at(indices[i] - 1) = factors[i];
   indices.resize(all_factors.size());
   std::iota(indices.begin(), indices.end(), 1);
-  return std::make_shared<SparseEncoder>(std::move(indices), std::move(all_factors), column.width);
+  return std::make_shared<SparseEncoder>(SparseInputs{indices, all_factors}, column.width);
 }
 
 EncoderPtr LoadSparse(const SavedEncoder& saved) {
@@ -114,188 +303,13 @@ EncoderPtr LoadSparse(const SavedEncoder& saved) {
       Fail("its indices lie outside its width");
     }
   }
-  return std::make_shared<SparseEncoder>(indices, factors, width,
+  return std::make_shared<SparseEncoder>(SparseInputs{indices, factors}, width,
                                          saved.json.value("selected", false));
 }
 
 }  // namespace
 
-const EncoderType kSparseType = {ColumnKind::kSparse, "sparse",  ReadMode::kInfer,
-                                 DetectSparse,        FitSparse, LoadSparse};
-
-SparseEncoder::SparseEncoder(std::vector<std::uint32_t> indices, std::vector<float> factors,
-                             std::optional<std::size_t> width, bool selected)
-    : indices_(std::move(indices)),
-      factors_(std::move(factors)),
-      width_(width),
-      selected_(selected) {
-  for (std::uint32_t input = 0; input < indices_.size() && indices_[input] < kLow; ++input) {
-    low_slots_.resize(indices_[input]);
-    low_slots_.push_back({input, factors_[input]});
-  }
-}
-
-inline SparseEncoder::Slot SparseEncoder::SlotOf(std::uint32_t index) const {
-  if (index < low_slots_.size()) return low_slots_[index];
-  const auto found = std::ranges::lower_bound(indices_, index);
-  if (found == indices_.end() || *found != index) return {};
-  const auto input = static_cast<std::uint32_t>(found - indices_.begin());
-  return {input, factors_[input]};
-}
-
-EncoderPtr SparseEncoder::Select(std::span<const std::uint32_t> indices) const {
-  std::vector kept(indices.begin(), indices.end());
-  std::ranges::sort(kept);
-  std::vector<float> factors(kept.size());
-  std::ranges::transform(kept, factors.begin(), [&](std::uint32_t i) { return SlotOf(i).factor; });
-  return std::make_shared<SparseEncoder>(std::move(kept), std::move(factors), width_, true);
-}
-
-SparseColumn SparseEncoder::Transform(const SparseColumn& column, const Rows& rows,
-                                      Strays& unknown) const {
-  const std::size_t spare = factors_.size() - indices_.size();
-  SparseColumn out;
-  std::size_t entries = 0;
-  for (const std::size_t row : rows) entries += column.starts[row + 1] - column.starts[row];
-  out.indices.resize(entries);
-  out.values.resize(entries);
-  out.starts.reserve(rows.size() + 1);
-  for (const std::size_t row : rows) {
-    std::uint32_t* const inputs = out.indices.data() + out.starts.back();
-    float* const values = out.values.data() + out.starts.back();
-    std::size_t count = 0;
-    bool ascending = true;
-    for (std::size_t i = column.starts[row], end = column.starts[row + 1]; i < end; ++i) {
-      const std::uint32_t soon = column.indices[std::min(i + 48, column.indices.size() - 1)];
-      if (soon < low_slots_.size()) __builtin_prefetch(&low_slots_[soon]);
-      if (column.values[i] == 0) continue;
-      auto [input, factor] = SlotOf(column.indices[i]);
-      if (input == kNoCategory) [[unlikely]] {
-        if (spare == 0) {
-          if (IsUnexpected(column.indices[i])) unknown.Add(row, std::to_string(column.indices[i]));
-          continue;
-        }
-        input = indices_.size() + column.indices[i] % spare;
-        factor = factors_[input];
-        ascending = false;
-      }
-      inputs[count] = input;
-      values[count] = column.values[i] * factor;
-      if (values[count] == 0) [[unlikely]] {
-        continue;
-      }
-      ++count;
-    }
-    if (!ascending) count = SortAndMerge(inputs, values, count);
-    out.starts.push_back(out.starts.back() + count);
-  }
-  out.indices.resize(out.starts.back());
-  out.values.resize(out.starts.back());
-  return out;
-}
-
-void SparseEncoder::Encode(InputWriter& writer) const {
-  const std::string& file = writer.table().source().name;
-  const auto* sparse = std::get_if<SparseColumn>(&writer.column().cells);
-  if (sparse == nullptr)
-    Fail("{}: the model takes {} as index:value pairs", file, Quoted(writer.column().name));
-  if (width_ && !sparse->width && std::ranges::count(sparse->indices, 0) > 0) {
-    Fail(
-        "{} has the index 0, but the model was trained on a matrix, whose columns count from 1; "
-        "write the file with those indices, as by zero_based=False",
-        file);
-  }
-  Strays unknown;
-  writer.AddSparse(Transform(*sparse, writer.rows(), unknown), factors_.size());
-  writer.Warn(kUnknownIndex, unknown);
-}
-
-void SparseEncoder::RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const {
-  constexpr std::size_t kWidestMatrix = 1 << 24;
-  raw.RequestMatrix(
-      feature.column, FirstIndex(),
-      1 + std::max<std::size_t>(width_.value_or(1), indices_.empty() ? 0 : indices_.back()));
-  const std::size_t end = raw.EndOfMatrix(feature.column);
-  if (end - FirstIndex() > kWidestMatrix) {
-    Fail(
-        "the indices of {} reach {}, and an export takes a matrix of at most {} columns; number "
-        "them anew",
-        Quoted(feature.column), end - 1, kWidestMatrix);
-  }
-  if (factors_.size() > indices_.size() && !width_) {
-    raw.Report(Note("indices-not-exported",
-                    "the export has no place for indices above {}, which the model may have "
-                    "learned from later in its stream",
-                    end - 1));
-  }
-}
-
-// The known indices are gathered from the matrix. Each spare input is the sum of the columns that
-// hash to it.
-void SparseEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
-  const auto [matrix, first_index] = inputs.raw().MatrixOf(feature.column);
-  std::vector<std::int32_t> known;
-  known.reserve(indices_.size());
-  for (const std::uint32_t index : indices_)
-    known.push_back(static_cast<std::int32_t>(index - first_index));
-  std::vector<std::vector<std::size_t>> sources(factors_.size() - indices_.size());
-  for (std::size_t place = 0; !sources.empty() && place < matrix.width; ++place) {
-    const auto index = static_cast<std::uint32_t>(first_index + place);
-    if (SlotOf(index).input == kNoCategory) sources[index % sources.size()].push_back(place);
-  }
-  ops::SparseWeights spare;
-  for (const std::vector<std::size_t>& places : sources) {
-    for (const std::size_t place : places) spare.Add(place, 1);
-    spare.EndUnit();
-  }
-  const auto imputed = [](ops::Value x) { return ops::Select(Equal(x, x), x, 0.0); };
-  inputs.AddSparse(ops::Concat({imputed(Gather(matrix, known)),
-                                MatMul(imputed(matrix), std::move(spare), ops::Type::kFloat)}) *
-                   std::vector<double>(factors_.begin(), factors_.end()));
-}
-
-ColumnCells SparseEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {
-  SparseColumn sparse{.width = width_};
-  const std::size_t stride = maker.complete ? 1 : 2 + indices_.size() / 16;
-  for (std::size_t row = 0; row < SelfTestCells::kRows; ++row) {
-    for (std::size_t i = row % stride; i < indices_.size(); i += stride) {
-      sparse.indices.push_back(indices_[i]);
-      sparse.values.push_back(0.25F / factors_[i]);
-    }
-    sparse.starts.push_back(sparse.values.size());
-  }
-  return sparse;
-}
-
-InputInfo SparseEncoder::DescribeInput(const std::string& column, std::size_t index) const {
-  if (index >= indices_.size()) return {HashedInputName(column, index - indices_.size())};
-  return ScaledInput(fmt::format("{}[{}]", column, indices_[index]), indices_[index] - FirstIndex(),
-                     {.gain = factors_[index]});
-}
-
-void SparseEncoder::Annotate(ColumnInfo& info) const {
-  const std::size_t last = indices_.empty() ? 0 : indices_.back();
-  info.first_index = FirstIndex();
-  info.open_ended = !width_;
-  info.width = width_.value_or(last + 1 - info.first_index);
-}
-
-std::vector<Attribute> SparseEncoder::SplitIntoAttributes(const InputColumn& column) const {
-  std::vector<Attribute> attributes(indices_.size());
-  for (std::size_t i = 0; i < attributes.size(); ++i) {
-    const std::size_t entry = column.sparse.begin + i;
-    attributes[i] = {.column = column.name, .index = indices_[i], .sparse = {entry, entry + 1}};
-  }
-  return attributes;
-}
-
-nlohmann::json SparseEncoder::Save(const std::string& prefix, Tensors& tensors) const {
-  tensors[prefix + ".indices"] = VectorTensor(indices_);
-  tensors[prefix + ".factors"] = VectorTensor(factors_);
-  nlohmann::json json = nlohmann::json::object();
-  if (width_) json["width"] = *width_;
-  if (selected_) json["selected"] = true;
-  return json;
-}
+extern const EncoderType kSparseType = {ColumnKind::kSparse, "sparse",  ReadMode::kInfer,
+                                        DetectSparse,        FitSparse, LoadSparse};
 
 }  // namespace lamella

@@ -1,4 +1,5 @@
-#include "features/encoders/symbols.h"
+// The encoder of a column of fixed-length strings, such as DNA sequences. Each position in the
+// string is one-hot encoded over the column's alphabet, and a convolution can slide along them.
 
 #include <fmt/core.h>
 
@@ -9,9 +10,9 @@
 #include "base/strings.h"
 #include "data/parse/numbers.h"
 #include "features/encoders/input_writer.h"
+#include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 
 namespace lamella {
@@ -40,15 +41,16 @@ struct SymbolsEncoder final : ColumnEncoder {
   }
 
   void Encode(InputWriter& writer) const override {
-    const auto text = AsText(writer.table(), writer.column());
-    std::vector<std::string_view> cells(writer.table().rows());
+    const auto text = AsText(writer.table, writer.column());
+    std::vector<std::string_view> cells(writer.table.rows());
     Strays unknown;
-    for (const std::size_t row : writer.rows()) {
-      if (IsMissingValue((*text)[row], writer.missing())) continue;
+    for (const std::size_t row : writer.rows) {
+      if (IsMissingValue((*text)[row], writer.missing)) continue;
       const std::string_view cell = cells[row] = (*text)[row];
       bool known = cell.size() <= length && (!uniform || cell.size() == length);
-      for (std::size_t at = 0; known && at < cell.size(); ++at)
+      for (std::size_t at = 0; known && at < cell.size(); ++at) {
         known = CodeAt(cell, at) != kNoCategory;
+      }
       if (!known) unknown.Add(row, cell);
     }
     writer.Warn(kUnknownSymbols, unknown);
@@ -58,7 +60,7 @@ struct SymbolsEncoder final : ColumnEncoder {
   }
 
   // An export has a token for each pair of a position and a symbol.
-  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
     const auto tokenize = [this, missing = raw.missing()](const std::string& cell) {
       std::vector<std::uint32_t> ids;
       for (std::size_t at = 0; at < length && !IsMissingValue(cell, missing); ++at) {
@@ -66,13 +68,13 @@ struct SymbolsEncoder final : ColumnEncoder {
       }
       return ids;
     };
-    raw.RequestTokens({feature.column}, &feature, length * alphabet.size(), tokenize);
+    raw.RequestTokens({column}, this, length * alphabet.size(), tokenize);
   }
 
-  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override {
-    const ops::Value counts = inputs.raw().TokensOf(&feature);
+  void Lower(const std::string& /*column*/, LoweredInputs& inputs) const override {
+    const ops::Value counts = inputs.raw.TokensOf(this);
     const ops::Value present = ReduceMax(counts, alphabet.size());
-    inputs.AddCategory(ops::Select(present, ArgMax(counts, alphabet.size()), -1.0));
+    inputs.codes.push_back(ops::Select(present, ArgMax(counts, alphabet.size()), -1.0));
   }
 
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override {
@@ -112,7 +114,7 @@ SymbolsEncoder FindAlphabet(const TextColumn& column, const Rows& rows, const Nu
 
 // Tells DNA or a protein from an id, which would be shorter or have digits or the whole alphabet.
 bool IsLikeASequence(const SymbolsEncoder& encoder) {
-  const auto fits = [](char c) { return (c >= 'A' && c <= 'Z') || c == '-' || c == '*'; };
+  const auto fits = [](char c) { return IsAsciiUpper(c) || c == '-' || c == '*'; };
   return encoder.uniform && encoder.length >= 12 && encoder.alphabet.size() <= 24 &&
          std::ranges::all_of(encoder.alphabet, fits);
 }
@@ -144,7 +146,7 @@ EncoderPtr LoadSymbols(const SavedEncoder& saved) {
 
 }  // namespace
 
-const EncoderType kSymbolsType = {ColumnKind::kSymbols, "symbols",  ReadMode::kText,
-                                  DetectSymbols,        FitSymbols, LoadSymbols};
+extern const EncoderType kSymbolsType = {ColumnKind::kSymbols, "symbols",  ReadMode::kText,
+                                         DetectSymbols,        FitSymbols, LoadSymbols};
 
 }  // namespace lamella

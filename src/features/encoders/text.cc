@@ -17,7 +17,6 @@
 #include "features/encoders/input_writer.h"
 #include "features/encoders/saving.h"
 #include "features/export/lowering.h"
-#include "features/export/self_test_cells.h"
 #include "features/infer/infer_column.h"
 
 namespace lamella {
@@ -51,8 +50,8 @@ class Frequencies {
 
  private:
   std::vector<Frequency> totals_;
-  std::vector<std::uint32_t>
-      last_;  // the last document that had each term, so that each counts once
+  // The last document that had each term, so that each document counts once.
+  std::vector<std::uint32_t> last_;
 };
 
 // Whether a term is one word, and not an n-gram of words or of characters.
@@ -124,8 +123,8 @@ EncoderPtr LoadText(const SavedEncoder& saved) {
 
 }  // namespace
 
-const EncoderType kTextType = {ColumnKind::kText, "text",  ReadMode::kText,
-                               DetectText,        FitText, LoadText};
+extern const EncoderType kTextType = {ColumnKind::kText, "text",  ReadMode::kText,
+                                      DetectText,        FitText, LoadText};
 
 TextEncoder TextEncoder::Fit(const TextColumn& column, const Rows& rows,
                              const EncoderOptions& options) {
@@ -244,26 +243,26 @@ SparseColumn TextEncoder::Vectorize(const TextColumn& column, const Rows& rows, 
 }
 
 void TextEncoder::Encode(InputWriter& writer) const {
-  writer.AddSparse(Vectorize(*AsText(writer.table(), writer.column()), writer.rows(),
-                             writer.text_norm(), writer.pool()),
-                   factors.size());
+  writer.AddSparse(
+      Vectorize(*AsText(writer.table, writer.column()), writer.rows, writer.text_norm, writer.pool),
+      factors.size());
 }
 
-void TextEncoder::RequestTerms(std::vector<std::string> columns, const void* owner,
-                               RawColumns& raw) const {
-  raw.RequestTokens(std::move(columns), owner, factors.size(),
+void TextEncoder::RequestTerms(std::vector<std::string> columns, RawColumns& raw) const {
+  raw.RequestTokens(std::move(columns), this, factors.size(),
                     [this](const std::string& cell) { return InputsIn(cell); });
 }
 
-ops::Value TextEncoder::LowerVectorize(ops::Value counts, double norm) const {
+ops::Value TextEncoder::LowerVectorize(const RawColumns& raw, double norm) const {
+  const ops::Value counts = raw.TokensOf(this);
   const ops::Value sublinear = Log(Max(counts, 1.0)) + 1.0;
   const ops::Value values =
       sublinear * Min(counts, 1.0) * std::vector<double>(factors.begin(), factors.end());
   return values * (norm / Max(Sqrt(Sum(values * values)), FLT_MIN));
 }
 
-void TextEncoder::Lower(const FeatureColumn& feature, LoweredInputs& inputs) const {
-  inputs.AddSparse(LowerVectorize(inputs.raw().TokensOf(&feature), inputs.text_norm()));
+void TextEncoder::Lower(const std::string& /*column*/, LoweredInputs& inputs) const {
+  inputs.sparse.push_back(LowerVectorize(inputs.raw, inputs.text_norm));
 }
 
 ColumnCells TextEncoder::MakeSelfTestCells(const SelfTestCells& maker) const {

@@ -18,8 +18,6 @@
 
 namespace lamella {
 
-extern const EncoderType kTextType;
-
 struct TextEncoder final : ColumnEncoder {
   TermShape shape;
   Dictionary terms;  // the vocabulary
@@ -42,23 +40,28 @@ struct TextEncoder final : ColumnEncoder {
                                        ThreadPool& pool) const;
 
   // The export takes the term ids of `columns` as tokens, and vectorizes their counts.
-  void RequestTerms(std::vector<std::string> columns, const void* owner, RawColumns& raw) const;
-  [[nodiscard]] ops::Value LowerVectorize(ops::Value counts, double norm) const;
+  void RequestTerms(std::vector<std::string> columns, RawColumns& raw) const;
+  [[nodiscard]] ops::Value LowerVectorize(const RawColumns& raw, double norm) const;
 
   void AddTo(InputShape& inputs) const override { inputs.sparse += factors.size(); }
   void Encode(InputWriter& writer) const override;
   [[nodiscard]] InputInfo DescribeInput(const std::string& column,
                                         std::size_t index) const override;
   nlohmann::json Save(const std::string& prefix, Tensors& tensors) const override;
-  void RequestRawInput(const FeatureColumn& feature, RawColumns& raw) const override {
-    RequestTerms({feature.column}, &feature, raw);
+  void RequestRawInput(const std::string& column, RawColumns& raw) const override {
+    RequestTerms({column}, raw);
   }
-  void Lower(const FeatureColumn& feature, LoweredInputs& inputs) const override;
+  void Lower(const std::string& column, LoweredInputs& inputs) const override;
   [[nodiscard]] ColumnCells MakeSelfTestCells(const SelfTestCells& maker) const override;
 
  private:
   // Appends the input of a term, if it has one.
   void AppendInput(std::string_view term, std::vector<std::uint32_t>& inputs) const;
 };
+
+// The encoder of a column of free text, or null for any other column.
+inline const TextEncoder* TextEncoderOf(const FeatureColumn& feature) {
+  return dynamic_cast<const TextEncoder*>(feature.encoder.get());
+}
 
 }  // namespace lamella

@@ -2,11 +2,10 @@
 // arguments open. So no call here has two arguments that both add operations.
 
 #include "features/export/lowering.h"
+#include "base/append.h"
 
 #include <algorithm>
 #include <cfloat>
-#include <cmath>
-#include <utility>
 
 namespace lamella {
 namespace {
@@ -31,48 +30,38 @@ Value Expanded(const ops::Row& row, const InputShape& shape) {
 
 Value WithSignOf(Value size, Value z) { return size * Select(Less(z, 0.0), -1.0, 1.0); }
 
-}  // namespace
-
-void LoweredInputs::AddNumbers(Value values, const Scaler& scaler) {
-  numbers_.push_back(values);
-  for (const auto& [all, own] : {std::pair(&centres_, scaler.centre),
-                                 {&scales_, scaler.scale},
-                                 {&gains_, scaler.gain},
-                                 {&compressed_, scaler.compress_tails ? 1 : 0}}) {
-    all->resize(all->size() + values.width, own);
-  }
-}
-
 // The centre is subtracted in double precision, so that a large offset such as a timestamp's costs
 // no digits.
-Value LoweredInputs::ScaledNumbers() const {
-  const Value x = Cast(Concat(numbers_), Type::kDouble);
+Value ScaledNumbers(const LoweredInputs& inputs) {
+  const auto each = [&](auto field) {
+    return Mapped(inputs.scalers, [&](const Scaler& own) -> double { return own.*field; });
+  };
+  const Value x = Cast(Concat(inputs.numbers), Type::kDouble);
   const Value finite = IsFinite(x);
-  Value z =
-      Cast(Clamp(Select(finite, (x - centres_) / scales_, 0.0), -FLT_MAX, FLT_MAX), Type::kFloat);
-  if (std::ranges::count(compressed_, 1) > 0) {
+  const Value centred = x - each(&Scaler::centre);
+  Value z = Cast(Clamp(Select(finite, centred / each(&Scaler::scale), 0.0), -FLT_MAX, FLT_MAX),
+                 Type::kFloat);
+  if (std::ranges::any_of(inputs.scalers, &Scaler::compress_tails)) {
     const Value beyond = Max(Abs(z) - Scaler::kTail, 0.0);
     const Value tail = WithSignOf(Log(beyond + 1.0) + Scaler::kTail, z);
-    z = Select(Less(0.0, beyond) * compressed_, tail, z);
+    z = Select(Less(0.0, beyond) * each(&Scaler::compress_tails), tail, z);
   }
   const Value known = Cast(finite, Type::kFloat);
-  return Select(known, z * gains_, double{NAN});
+  return Select(known, z * each(&Scaler::gain), double{NAN});
 }
 
-ops::Row LoweredInputs::Finish(const InputShape& shape) && {
-  for (Value& code : codes_) code = Cast(code, Type::kFloat);
-  ops::Row row{ScaledNumbers(), Concat(codes_), Concat(sparse_)};
-  row.all = Expanded(row, shape);
-  return row;
-}
+}  // namespace
 
 ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
-  LoweredInputs inputs(columns, encoder.TextNorm());
-  for (const FeatureColumn& feature : encoder.features) feature.encoder->Lower(feature, inputs);
-  if (const std::optional<TextEncoder>& shared = encoder.shared_text) {
-    inputs.AddSparse(shared->LowerVectorize(columns.TokensOf(&shared), 1));
+  LoweredInputs inputs{columns, encoder.TextNorm()};
+  for (const FeatureColumn& feature : encoder.features) {
+    feature.encoder->Lower(feature.column, inputs);
   }
-  return std::move(inputs).Finish(encoder.Shape());
+  if (encoder.shared_text) inputs.sparse.push_back(encoder.shared_text->LowerVectorize(columns, 1));
+  for (Value& code : inputs.codes) code = Cast(code, Type::kFloat);
+  ops::Row row{ScaledNumbers(inputs), Concat(inputs.codes), Concat(inputs.sparse)};
+  row.all = Expanded(row, encoder.Shape());
+  return row;
 }
 
 Value LowerInverse(const Scaler& scaler, Value z) {

@@ -4,7 +4,11 @@
 // cells. LoweredInputs is to ColumnEncoder::Lower what InputWriter is to ColumnEncoder::Encode: it
 // collects each column's numbers, category codes and sparse inputs, in the order of the features.
 
+#include <array>
+#include <cmath>
 #include <cstddef>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "features/export/raw_columns.h"
@@ -15,35 +19,21 @@
 
 namespace lamella {
 
-class LoweredInputs {
- public:
-  LoweredInputs(const RawColumns& raw, double text_norm) : raw_(raw), text_norm_(text_norm) {}
+struct LoweredInputs {
+  const RawColumns& raw;
+  double text_norm;  // the Euclidean norm that a cell of text is scaled to
 
-  [[nodiscard]] const RawColumns& raw() const { return raw_; }
-  // The Euclidean norm that a cell of text is scaled to.
-  [[nodiscard]] double text_norm() const { return text_norm_; }
+  // The numbers stay unscaled until all can be scaled at once, which keeps the program short.
+  std::vector<ops::Value> numbers;
+  std::vector<Scaler> scalers;  // one for each element of the numbers
+  // The index of the active input in each of some one-hot groups, or -1 for none.
+  std::vector<ops::Value> codes;
+  std::vector<ops::Value> sparse;
 
-  // Adds unscaled numbers. Finish scales all of them at once, which keeps the program short.
-  void AddNumbers(ops::Value values, const Scaler& scaler);
-  // Adds the index of the active input in each of some one-hot groups, or -1 for none.
-  void AddCategory(ops::Value codes) { codes_.push_back(codes); }
-  void AddSparse(ops::Value values) { sparse_.push_back(values); }
-
-  ops::Row Finish(const InputShape& shape) &&;
-
- private:
-  [[nodiscard]] ops::Value ScaledNumbers() const;
-
-  const RawColumns& raw_;
-  double text_norm_;
-  std::vector<ops::Value> numbers_;
-  std::vector<ops::Value> codes_;
-  std::vector<ops::Value> sparse_;
-  // The fields of the scaler of each number.
-  std::vector<double> centres_;
-  std::vector<double> scales_;
-  std::vector<double> gains_;
-  std::vector<double> compressed_;
+  void AddNumbers(ops::Value values, const Scaler& scaler) {
+    numbers.push_back(values);
+    scalers.resize(scalers.size() + values.width, scaler);
+  }
 };
 
 // InputEncoder::Encode, for one row.
@@ -54,5 +44,41 @@ ops::Value LowerInverse(const Scaler& scaler, ops::Value z);
 
 // StepIn, which gives a timestamp's month, weekday or hour. A missing value gives -1.
 ops::Value LowerStepIn(Cycle cycle, ops::Value seconds);
+
+// Exported C code carries a few made-up rows and the library's predictions for them, and checks
+// itself against those. SelfTestCells helps an encoder make up its column of those rows. The values
+// vary by row and by column, and the last row has missing or unknown values.
+struct SelfTestCells {
+  static constexpr std::size_t kRows = 4;
+
+  std::size_t position = 0;  // of the column among the others
+  bool complete = false;     // whether no number may be missing, as in a precomputed kernel
+
+  // A typical value for `scaler`. In the last row it is NaN if `variant` is even.
+  static double Number(const Scaler& scaler, std::size_t row, std::size_t variant) {
+    constexpr std::array kStandardScores = {0.3, -0.8, 1.2, -0.1, 3.5};
+    if (row + 1 == kRows && variant % 2 == 0) return NAN;
+    return scaler.centre +
+           scaler.scale * kStandardScores.at((row + 2 * variant) % kStandardScores.size());
+  }
+
+  // A column of such numbers.
+  [[nodiscard]] NumberColumn Numbers(const Scaler& scaler) const {
+    NumberColumn cells;
+    for (std::size_t row = 0; row < kRows; ++row) {
+      cells.values.push_back(Number(scaler, row, complete ? 2 * position + 1 : position));
+    }
+    return cells;
+  }
+
+  // A column that cycles through word(0) to word(count - 1).
+  [[nodiscard]] TextColumn Words(std::size_t count,
+                                 const std::function<std::string(std::size_t)>& word) const {
+    return TextColumn::Of(kRows, [&](std::size_t row) -> std::string {
+      if (row + 1 == kRows || count == 0) return position % 2 == 0 ? "" : "unknown word";
+      return word((row + position) % count);
+    });
+  }
+};
 
 }  // namespace lamella

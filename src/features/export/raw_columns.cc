@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "base/append.h"
 #include "base/bind.h"
@@ -12,7 +11,6 @@
 #include "base/strings.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "features/encoders/category.h"
 
 namespace lamella {
 namespace {
@@ -38,11 +36,9 @@ RawColumns::RawColumns(std::span<const InputEncoder* const> encoders, const Seri
     if (series != nullptr) RequestSeries(*encoder);
     for (const FeatureColumn& feature : encoder->features) {
       if (std::ranges::count(derived, feature.column, &ColumnInfo::name) > 0) continue;
-      feature.encoder->RequestRawInput(feature, *this);
+      feature.encoder->RequestRawInput(feature.column, *this);
     }
-    if (const std::optional<TextEncoder>& shared = encoder->shared_text) {
-      shared->RequestTerms(encoder->TextColumns(), &shared, *this);
-    }
+    if (encoder->shared_text) encoder->shared_text->RequestTerms(encoder->TextColumns(), *this);
   }
   for (RawInput& raw : inputs_) AddToProgram(raw, program);
 }
@@ -54,10 +50,6 @@ RawColumns::RawInput& RawColumns::InputFor(const std::string& column, Form form)
   return inputs_.emplace_back(RawInput{column, {column, form, grows ? 0U : 1U}});
 }
 
-void RawColumns::RequestNumber(const FeatureColumn& feature, Form form) {
-  InputFor(feature.column, form).feature = &feature;
-}
-
 void RawColumns::RequestWords(const std::string& column, std::span<const std::string> words,
                               Respeller respell) {
   RawInput& raw = InputFor(column, Form::kWord);
@@ -65,25 +57,21 @@ void RawColumns::RequestWords(const std::string& column, std::span<const std::st
   raw.respellers.push_back(std::move(respell));
 }
 
-void RawColumns::RequestTokens(std::vector<std::string> columns, const void* owner,
+void RawColumns::RequestTokens(std::vector<std::string> columns, const ColumnEncoder* owner,
                                std::size_t count, Tokenizer tokenize) {
   RawInput& raw = InputFor(columns[0], Form::kTokens);
   raw.tokens.push_back({std::move(columns), owner, raw.input.width, count, std::move(tokenize)});
   raw.input.width += count;
 }
 
-void RawColumns::RequestMatrix(const std::string& column, std::size_t first_index,
-                               std::size_t end_index, Decoder decode) {
+std::size_t RawColumns::RequestMatrix(const std::string& column, std::size_t first_index,
+                                      std::size_t end_index, Decoder decode) {
   RawInput& raw = InputFor(column, Form::kMatrix);
-  const std::size_t end = std::max(EndOfMatrix(column), end_index);
+  const std::size_t end = std::max(raw.first_index + raw.input.width, end_index);
   raw.first_index = std::min(raw.first_index, first_index);
   raw.input.width = end - raw.first_index;
   raw.decode = std::move(decode);
-}
-
-std::size_t RawColumns::EndOfMatrix(const std::string& column) const {
-  const RawInput& raw = inputs_[positions_.at({column, Form::kMatrix})];
-  return raw.first_index + raw.input.width;
+  return end;
 }
 
 // A series takes the current value of each lagged column, and derives the lags from its state.
@@ -97,10 +85,8 @@ void RawColumns::RequestSeries(const InputEncoder& encoder) {
     for (const std::size_t lag : past.lags) {
       const auto feature =
           std::ranges::find(encoder.features, past.NameAt(lag), &FeatureColumn::column);
-      if (feature == encoder.features.end()) continue;
-      if (const auto* category = feature->As<CategoryEncoder>()) {
-        category->RequestWords(past.column, *feature, *this);
-      }
+      if (feature == encoder.features.end() || feature->encoder->categories().empty()) continue;
+      feature->encoder->RequestRawInput(past.column, *this);
     }
   }
 }
@@ -112,8 +98,7 @@ void RawColumns::AddToProgram(RawInput& raw, ops::Program& program) {
     Report(Note("input-renamed", "the input {} is for the column {}, whose own name was taken",
                 Quoted(input.name), Quoted(raw.column)));
   }
-  std::ranges::sort(input.words);
-  input.words.erase(std::unique(input.words.begin(), input.words.end()), input.words.end());
+  SortUnique(input.words);
   const bool is_number = input.form == Form::kNumber || input.form == Form::kSeconds;
   ops::Value value = program.Add(input, is_number ? ops::Type::kDouble : ops::Type::kFloat);
   for (const std::string& spelling :
@@ -122,7 +107,7 @@ void RawColumns::AddToProgram(RawInput& raw, ops::Program& program) {
       value = Select(Equal(value, *sentinel), double{NAN}, value);
     }
   }
-  if (input.form == Form::kSeconds && raw.feature == nullptr) time_ = value;
+  if (input.form == Form::kSeconds && raw.parser == nullptr) time_ = value;
   if (is_number) numbers_[raw.column] = value;
   if (input.form == Form::kWord) words_[raw.column] = {value, input.words};
   if (input.form == Form::kMatrix) matrices_[raw.column] = {value, raw.first_index};
@@ -130,26 +115,21 @@ void RawColumns::AddToProgram(RawInput& raw, ops::Program& program) {
 }
 
 std::vector<ExportInput> RawColumns::Read(const Table& table) const {
-  std::vector<ExportInput> arrays(inputs_.size());
-  std::ranges::transform(inputs_, arrays.begin(),
-                         [&](const RawInput& raw) { return Read(raw, table); });
-  return arrays;
+  return Mapped(inputs_, [&](const RawInput& raw) { return Read(raw, table); });
 }
 
 ExportInput RawColumns::Read(const RawInput& raw, const Table& table) const {
   const ops::Input& input = raw.input;
-  if (input.form == Form::kSeconds && raw.feature == nullptr) {
+  if (input.form == Form::kSeconds && raw.parser == nullptr) {
     return {input.name, 1, series_->clock.TimesIn(table)};
   }
   const Column& column = RequireColumn(table, raw.column, "which the model needs");
   if (input.form == Form::kWord) return ReadWords(raw, table);
   if (input.form == Form::kTokens) return ReadTokens(raw, table);
   if (input.form == Form::kMatrix) return ReadMatrix(raw, table, column);
-  const auto cells = raw.feature != nullptr ? raw.feature->NumbersIn(table, missing_)
-                                            : AsNumbers(table, column, missing_, true);
-  std::vector<double> numbers(table.rows());
-  for (std::size_t row = 0; row < numbers.size(); ++row) numbers[row] = cells->values[row];
-  return {input.name, 1, std::move(numbers)};
+  const auto cells = raw.parser != nullptr ? raw.parser->ReadNumbers(table, column, missing_)
+                                           : AsNumbers(table, column, missing_, true);
+  return {input.name, 1, Gathered(cells->values, Rows::AllOf(table))};
 }
 
 // A cell that the export would not find in its list is replaced by the word that it stands for.

@@ -53,19 +53,19 @@ class RawColumns {
   // Encoders make these requests from ColumnEncoder::RequestRawInput, during construction.
 
   // `form` is kNumber or kSeconds.
-  void RequestNumber(const FeatureColumn& feature, Form form);
+  void RequestNumber(const std::string& column, const ColumnEncoder& parser, Form form) {
+    InputFor(column, form).parser = &parser;
+  }
   void RequestWords(const std::string& column, std::span<const std::string> words,
                     Respeller respell);
   // Reserves `count` token ids in the input of the first column, to be found again by `owner`.
   // The cells of several columns are joined by spaces.
-  void RequestTokens(std::vector<std::string> columns, const void* owner, std::size_t count,
-                     Tokenizer tokenize);
+  void RequestTokens(std::vector<std::string> columns, const ColumnEncoder* owner,
+                     std::size_t count, Tokenizer tokenize);
   // Asks for the indices from `first_index` up to `end_index`. Without a decoder, the table's
-  // column must be dense or sparse.
-  void RequestMatrix(const std::string& column, std::size_t first_index, std::size_t end_index,
-                     Decoder decode = nullptr);
-  // The index after the last that has been requested of a matrix.
-  [[nodiscard]] std::size_t EndOfMatrix(const std::string& column) const;
+  // column must be dense or sparse. Returns the end of all the indices that were requested of it.
+  std::size_t RequestMatrix(const std::string& column, std::size_t first_index,
+                            std::size_t end_index, Decoder decode = nullptr);
   void Report(Diagnostic diagnostic) { diagnostics_.push_back(std::move(diagnostic)); }
 
   // The program's values for what was requested.
@@ -73,7 +73,7 @@ class RawColumns {
   [[nodiscard]] ops::Value NumberOf(const std::string& column) const { return numbers_.at(column); }
   [[nodiscard]] Word WordOf(const std::string& column) const { return words_.at(column); }
   // How often each of the owner's tokens occurs.
-  [[nodiscard]] ops::Value TokensOf(const void* owner) const { return tokens_.at(owner); }
+  [[nodiscard]] ops::Value TokensOf(const ColumnEncoder* owner) const { return tokens_.at(owner); }
   [[nodiscard]] Matrix MatrixOf(const std::string& column) const { return matrices_.at(column); }
   // The timestamp of a series that has calendar features.
   [[nodiscard]] ops::Value time() const { return time_; }
@@ -92,7 +92,7 @@ class RawColumns {
  private:
   struct TokenRange {
     std::vector<std::string> columns;
-    const void* owner;
+    const ColumnEncoder* owner;
     std::size_t first;
     std::size_t count;
     Tokenizer tokenize;
@@ -102,8 +102,8 @@ class RawColumns {
   struct RawInput {
     std::string column;
     ops::Input input;
-    const FeatureColumn* feature = nullptr;  // whose encoder parses the numbers
-    std::size_t first_index = 1;             // of a matrix
+    const ColumnEncoder* parser = nullptr;  // of the numbers; null for those of a series
+    std::size_t first_index = 1;            // of a matrix
     Decoder decode;
     std::vector<TokenRange> tokens;
     std::vector<Respeller> respellers;
@@ -125,7 +125,7 @@ class RawColumns {
 
   std::map<std::string, ops::Value> numbers_;
   std::map<std::string, Word> words_;
-  std::map<const void*, ops::Value> tokens_;
+  std::map<const ColumnEncoder*, ops::Value> tokens_;
   std::map<std::string, Matrix> matrices_;
   ops::Value time_;
   Diagnostics diagnostics_;

@@ -180,7 +180,7 @@ Diagnostics NotesOnCategoryLimit(const InputEncoder& inputs, const EncodingWarni
 Diagnostics NotesOnNewWords(const InputEncoder& inputs, const Table& table, const Rows& rows) {
   Diagnostics notes;
   for (const FeatureColumn& input : inputs.features) {
-    const auto* text = input.As<TextEncoder>();
+    const TextEncoder* text = TextEncoderOf(input);
     if (text == nullptr || text->factors.size() > text->terms.size() || text->shape.words == 0) {
       continue;
     }

@@ -7,9 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "features/infer/column_stats.h"
+#include "features/infer/infer_column.h"
 #include "features/input_encoder.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "base/strings.h"
 #include "data/parse/codes.h"
 #include "data/parse/numbers.h"
-#include "features/encoders/category.h"
 #include "features/encoders/registry.h"
 #include "features/encoders/text_terms.h"
 
@@ -112,9 +111,30 @@ ColumnInfo InferColumn(const Table& table, const Column& column, const Rows& row
   }
   // A declared kind found nothing to encode in the text, which is then empty, constant or a
   // category.
-  if (!info) info = kCategoryType.detect(evidence);
+  if (!info) info = EncoderTypeOf(ColumnKind::kCategory).detect(evidence);
   info.value().name = column.name;
   return *info;
+}
+
+void ColumnStats::Add(const NumberColumn& column, std::span<const std::uint32_t> rows) {
+  ColumnStats own = *this;  // a local copy stays in registers
+  for (const std::size_t row : rows) {
+    const double value = column.values[row];
+    own.range.Add(value);
+    own.missing += std::isfinite(value) ? 0 : 1;
+  }
+  *this = own;
+}
+
+std::vector<std::optional<ColumnStats>> ComputeColumnStats(const Table& table, const Rows& rows,
+                                                           ThreadPool& pool) {
+  std::vector<std::optional<ColumnStats>> stats(table.columns().size());
+  ForEachColumnBlock(stats.size(), rows, pool, [&](std::size_t i, auto block) {
+    if (const auto* numbers = std::get_if<NumberColumn>(&table.columns()[i].cells)) {
+      (stats[i] ? *stats[i] : stats[i].emplace()).Add(*numbers, block);
+    }
+  });
+  return stats;
 }
 
 }  // namespace lamella

@@ -5,19 +5,59 @@
 // The detectors look at a ColumnEvidence: the column, read either as numbers or as text, with
 // statistics that are computed once for all of them.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "features/infer/column_stats.h"
+#include "base/aligned.h"
+#include "base/parallel/thread_pool.h"
+#include "base/value_range.h"
 #include "features/rows.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
 
 namespace lamella {
+
+// The range of a numeric column and its count of missing values. Inferring a column's kind and
+// looking for sentinels such as -999 both start from it.
+struct ColumnStats {
+  ValueRange range;
+  std::size_t missing = 0;
+
+  void Add(const NumberColumn& column, std::span<const std::uint32_t> rows);
+};
+
+// Calls visit(column, block_of_rows) until each of `columns` columns has seen all the rows in
+// order. One thread takes neighbouring columns together, a block at a time, because the columns of
+// a borrowed row-major matrix share cache lines.
+template <class Visit>
+void ForEachColumnBlock(std::size_t columns, const Rows& rows, ThreadPool& pool,
+                        const Visit& visit) {
+  constexpr std::size_t kBlockRows = 256;
+  constexpr std::size_t kRowsBetweenPolls = 1 << 18;
+  constexpr std::size_t kMostTogether = 64;
+  const std::size_t groups = RoundUp(columns / kMostTogether + 1, pool.size());
+  for (std::size_t begin = 0; begin < rows.size(); begin += kRowsBetweenPolls) {
+    const std::size_t end = std::min(begin + kRowsBetweenPolls, rows.size());
+    pool.ForEach(groups, [&](std::size_t group) {
+      const IndexRange own = IndexRange::Even(columns, group, groups);
+      for (std::size_t first = begin; first < end; first += kBlockRows) {
+        const auto block =
+            std::span(rows.indices).subspan(first, std::min(kBlockRows, end - first));
+        for (std::size_t column = own.begin; column < own.end; ++column) visit(column, block);
+      }
+    });
+  }
+}
+
+// Has an entry for each of the table's columns, which is empty unless the column holds numbers.
+std::vector<std::optional<ColumnStats>> ComputeColumnStats(const Table& table, const Rows& rows,
+                                                           ThreadPool& pool);
 
 // How varied the cells of a text column are.
 struct TextStats {
@@ -78,5 +118,10 @@ std::optional<ColumnInfo> IfEmptyOrConstant(const ColumnStats& stats);
 ColumnInfo InferColumn(const Table& table, const Column& column, const Rows& rows,
                        std::optional<ColumnKind> declared = std::nullopt,
                        const std::optional<ColumnStats>& stats = std::nullopt);
+
+// Whether a column of numbers is an id or a row number, which must not be an input. The numbers may
+// be in any order, or be a sample of a longer run, and rows of weight 0 are ignored. A column that
+// is named as an id needs only to be whole numbers that rarely repeat.
+bool HasSerialNumbers(const ColumnEvidence& evidence);
 
 }  // namespace lamella

@@ -1,4 +1,4 @@
-#include "features/infer/serial_numbers.h"
+// Detects numeric columns that are ids or row numbers.
 
 #include <algorithm>
 #include <array>
@@ -11,12 +11,12 @@
 
 #include "base/strings.h"
 #include "data/parse/codes.h"
+#include "features/infer/infer_column.h"
 
 namespace lamella {
 namespace {
 
-bool IsCapital(char c) { return AsciiLower(c) != c; }
-bool IsLetter(char c) { return (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z') || (c & 0x80) != 0; }
+bool IsLetter(char c) { return IsAsciiLetter(c) || (c & 0x80) != 0; }
 
 // Returns the last word of a name, such as "no" in "row no." or "Id" in PassengerId.
 std::string_view LastWord(std::string_view name) {
@@ -24,7 +24,7 @@ std::string_view LastWord(std::string_view name) {
   std::size_t start = name.size();
   while (start > 0 && IsLetter(name[start - 1])) {
     --start;
-    if (start > 0 && IsCapital(name[start]) && !IsCapital(name[start - 1])) break;
+    if (start > 0 && IsAsciiUpper(name[start]) && !IsAsciiUpper(name[start - 1])) break;
   }
   return name.substr(start);
 }
@@ -79,8 +79,7 @@ bool CountsRows(std::span<const std::int64_t> values) {
   return step <= kWidestStep && count >= 20 * step && grid == 1 && !may_be_dates;
 }
 
-}  // namespace
-
+// Whether a column's name says that it is an id, as row_no, CustomerID and an empty name do.
 bool IsNamedAsId(const Source& source, std::string_view name) {
   constexpr std::array kIdWords = {"id", "uid", "rowid",  "userid", "index", "idx",   "key",
                                    "no", "nr",  "number", "row",    "order", "serial"};
@@ -96,10 +95,14 @@ bool IsNamedAsId(const Source& source, std::string_view name) {
          (ends_word("ID") && std::ranges::none_of(kOtherEndings, ends_word));
 }
 
-bool HasSerialNumbers(const NumberColumn& column, const NumberColumn* weights, bool named_as_id) {
+}  // namespace
+
+bool HasSerialNumbers(const ColumnEvidence& evidence) {
   constexpr std::size_t kFewestRows = 10;  // fewer may happen to have no repeats
-  if (!column.unit.empty()) return false;
-  std::vector<std::int64_t> values = SortedWholes(column, weights, !named_as_id);
+  if (!evidence.numbers->unit.empty()) return false;
+  const bool named_as_id = IsNamedAsId(evidence.table.source(), evidence.column.name);
+  std::vector<std::int64_t> values =
+      SortedWholes(*evidence.numbers, evidence.rows.weights.get(), !named_as_id);
   const std::size_t filled = values.size();
   if (filled < kFewestRows) return false;
   if (!named_as_id) return CountsRows(values);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <cmath>
 #include <limits>
 #include <set>
 #include <vector>

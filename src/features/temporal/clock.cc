@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cmath>
 #include <map>
 
 #include "base/bind.h"
@@ -142,7 +141,8 @@ void Clock::FitStep(std::span<const std::vector<double>> series, std::string_vie
   } else if (unit == Unit::kSecond) {
     // Steps of four weeks are about a month long too, but unlike months they are all equal.
     const double months = step / (365.25 * kSecondsInDay / 12);
-    const bool weeks = always([&](double time) { return std::fmod(time - origin, 7 * kSecondsInDay) == 0; });
+    const bool weeks =
+        always([&](double time) { return std::fmod(time - origin, 7 * kSecondsInDay) == 0; });
     if (months > 0.9 && std::abs(months - std::round(months)) < 0.1 && !weeks) unit = Unit::kMonth;
     if (step == kSecondsInDay && series[0].size() > 5 &&
         always([](double time) { return StepIn(Cycle::kWeekday, time) < 5; })) {
@@ -182,7 +182,8 @@ double Clock::TimeAt(std::int64_t place) const {
 }
 
 double Clock::SecondsInStep() const {
-  return step * std::array{0.0, 1.0, kSecondsInDay, 365.25 * kSecondsInDay / 12}.at(static_cast<std::size_t>(unit));
+  return step * std::array{0.0, 1.0, kSecondsInDay, 365.25 * kSecondsInDay / 12}.at(
+                    static_cast<std::size_t>(unit));
 }
 
 std::string Clock::Format(double time) const {
@@ -191,7 +192,8 @@ std::string Clock::Format(double time) const {
   std::string of_day =
       fmt::format("{}:{}{:.8g}", FormatTimestamp(time, false), seconds < 10 ? "0" : "", seconds);
   if (form && !form->has_dates) return of_day;
-  const bool whole_days = SecondsSinceMidnight(time) == 0 && (unit != Unit::kSecond || SecondsSinceMidnight(step) == 0);
+  const bool whole_days =
+      SecondsSinceMidnight(time) == 0 && (unit != Unit::kSecond || SecondsSinceMidnight(step) == 0);
   return FormatTimestamp(time, true) + (whole_days ? "" : " " + of_day);
 }
 
@@ -201,7 +203,8 @@ std::string Clock::DescribeStep() const {
   };
   if (unit == Unit::kNumber) return fmt::format("{:.9g}", step);
   if (unit != Unit::kSecond) return words(1, unit == Unit::kMonth ? "month" : "weekday");
-  for (const auto& [size, noun] : {std::pair{kSecondsInDay, "day"}, {3600, "hour"}, {60, "minute"}}) {
+  for (const auto& [size, noun] :
+       {std::pair{kSecondsInDay, "day"}, {3600, "hour"}, {60, "minute"}}) {
     if (std::fmod(step, size) == 0) return words(size, noun);
   }
   return words(1, "second");

@@ -1,5 +1,8 @@
 #pragma once
 
+// A Clock reads the time of each row of a series, and maps times to and from the series' regular
+// steps.
+
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -13,8 +16,7 @@
 
 namespace lamella {
 
-// A Clock reads the time of each row of a series, and maps times to and from the series' regular
-// steps. A time is a plain number, or else seconds since 1970. A step's number, counted from
+// A time is a plain number, or else seconds since 1970. A step's number, counted from
 // `origin`, is called its place.
 struct Clock {
   enum class Unit { kNumber, kSecond, kWeekday, kMonth };

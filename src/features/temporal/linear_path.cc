@@ -1,10 +1,10 @@
 #include "features/temporal/linear_path.h"
 
 #include <Eigen/Cholesky>
-#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
 #include "features/scaler.h"
@@ -18,10 +18,7 @@ std::shared_ptr<const NumberColumn> NumbersNamed(const Table& table, const std::
 
 template <class Values>
 Scaler ScalerOf(const Values& values, const Rows& rows) {
-  std::vector<WeightedValue> finite;
-  for (const std::size_t row : rows) {
-    if (std::isfinite(values[row])) finite.push_back({values[row], rows.Weight(row)});
-  }
+  const std::vector<WeightedValue> finite = FiniteValues(values, rows);
   return finite.empty() ? Scaler() : StandardScaler(finite);
 }
 
@@ -102,24 +99,22 @@ std::vector<double> LinearPath::Predict(const Table& table, const Rows& rows,
                                         std::size_t target) const {
   if (columns.empty()) return std::vector<double>(rows.size());
   const std::span<const double> own = WeightsOf(target);
-  std::vector<double> sums(rows.size(), own[columns.size()]);
+  std::vector<double> predictions(rows.size(), own[columns.size()]);
   for (std::size_t c = 0; c < columns.size(); ++c) {
     const auto numbers = NumbersNamed(table, columns[c]);
-    for (std::size_t i = 0; i < sums.size(); ++i) {
+    for (std::size_t i = 0; i < predictions.size(); ++i) {
       const double value = numbers->values[rows.indices[i]];
-      if (std::isfinite(value)) sums[i] += own[c] * (value - means[c]);
+      if (std::isfinite(value)) predictions[i] += own[c] * (value - means[c]);
     }
   }
-  return sums;
+  return predictions;
 }
 
 ops::Value LinearPath::LowerAddTo(const RawColumns& raw, std::size_t target,
                                   ops::Value residual) const {
   if (columns.empty()) return residual;
-  std::vector<ops::Value> numbers(columns.size());
-  std::ranges::transform(columns, numbers.begin(),
-                         [&](const std::string& name) { return raw.NumberOf(name); });
-  const ops::Value x = Concat(numbers);
+  const ops::Value x =
+      Concat(Mapped(columns, [&](const auto& name) { return raw.NumberOf(name); }));
   const std::span<const double> own = WeightsOf(target);
   return residual +
          Sum(ops::Select(IsFinite(x), x - means, 0.0) * std::vector(own.begin(), own.end() - 1)) +

@@ -70,8 +70,9 @@ Sequences::History Sequences::HistoryOf(const Rows& rows, bool at_end) const {
 
 Rows Sequences::LastOfEach(Rows rows) const {
   std::vector<std::uint32_t> last(size());
-  for (const std::size_t row : rows)
+  for (const std::size_t row : rows) {
     last[sequence_ids_[row]] = std::max(last[sequence_ids_[row]], steps_[row]);
+  }
   std::erase_if(rows.indices,
                 [&](std::size_t row) { return steps_[row] != last[sequence_ids_[row]]; });
   return rows;

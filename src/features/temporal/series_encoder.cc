@@ -1,9 +1,9 @@
 #include "features/temporal/series_encoder.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -26,12 +26,8 @@ std::vector<std::vector<double>> DistinctTimes(const Table& table, const SeriesE
   const std::vector<double> times = encoder.clock.TimesIn(table);
   const std::vector<std::uint32_t> sequence_ids = SequenceOfRows(table, encoder.sequence);
   std::vector<std::vector<double>> series(std::ranges::max(sequence_ids) + 1);
-  for (std::size_t row = 0; row < times.size(); ++row)
-    series[sequence_ids[row]].push_back(times[row]);
-  for (std::vector<double>& own : series) {
-    std::ranges::sort(own);
-    own.erase(std::unique(own.begin(), own.end()), own.end());
-  }
+  for (std::size_t row = 0; const double time : times) series[sequence_ids[row++]].push_back(time);
+  for (std::vector<double>& own : series) SortUnique(own);
   std::ranges::stable_sort(series, std::greater(), &std::vector<double>::size);
   return series;
 }
@@ -72,9 +68,8 @@ std::size_t DetectSeason(std::span<const double> values) {
   for (std::size_t lag = 2; lag + 1 < autocovariances.size(); ++lag) {
     const bool peak =
         autocovariances[lag] > std::max(autocovariances[lag - 1], autocovariances[lag + 1]);
-    if (peak && autocovariances[lag] >
-                    (season > 1 ? 1.2 * autocovariances[season] : 0.4 * autocovariances[0]))
-      season = lag;
+    const double least = season > 1 ? 1.2 * autocovariances[season] : 0.4 * autocovariances[0];
+    if (peak && autocovariances[lag] > least) season = lag;
   }
   return season;
 }
@@ -197,16 +192,12 @@ SeriesEncoder SeriesEncoder::Begin(const Table& table, std::span<const ColumnInf
                                    const SeriesOptions& options, Use use) {
   SeriesEncoder encoder{
       .clock = Clock::For(table, options.time), .targets = targets.size(), .use = use};
-  const auto own_names = [&](std::span<const std::string> names) {
-    std::vector<std::string> own(names.size());
-    std::ranges::transform(names, own.begin(), [&](const std::string& name) {
-      return RequireColumn(table, name, "which an option names").name;
-    });
-    return own;
+  const auto own_name = [&](const std::string& name) {
+    return RequireColumn(table, name, "which an option names").name;
   };
-  encoder.clock.columns = own_names(options.time);
-  encoder.ahead = own_names(options.ahead);
-  if (!options.sequence.empty()) encoder.sequence = own_names({&options.sequence, 1})[0];
+  encoder.clock.columns = Mapped(options.time, own_name);
+  encoder.ahead = Mapped(options.ahead, own_name);
+  if (!options.sequence.empty()) encoder.sequence = own_name(options.sequence);
   for (const std::string& target : targets) encoder.lagged.push_back({target, use.classes});
   for (const ColumnInfo& column : columns) {
     const bool known =
@@ -297,11 +288,7 @@ void SeriesEncoder::AddColumns(std::span<const double> times, const Lookup& befo
     add(name, std::move(cells));
   };
   const auto add_words = [&](const std::string& name, const auto& of_row) {
-    TextColumn cells;
-    for (std::size_t row = 0; row < times.size(); ++row) {
-      cells.Add(of_row(row));
-    }
-    add(name, std::move(cells));
+    add(name, TextColumn::Of(times.size(), of_row));
   };
   std::vector<std::size_t> steps(times.size());
   for (std::size_t row = 0; row < steps.size(); ++row) steps[row] = before.steps_before(row);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/machine.h"
 #include "base/strings.h"
@@ -29,8 +29,7 @@ Timeline::Timeline(const SeriesEncoder& encoder, const Table& table)
 void Timeline::PlaceRows() {
   const std::vector<double> times = encoder_.clock.TimesIn(table_);
   const std::vector<std::uint32_t> sequence_ids = SequenceOfRows(table_, encoder_.sequence);
-  std::vector<std::uint32_t> order(times.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<std::uint32_t> order = Rows::AllOf(table_).indices;
   std::ranges::stable_sort(
       order, {}, [&](std::size_t row) { return std::pair(sequence_ids[row], times[row]); });
 
@@ -76,8 +75,9 @@ void Timeline::Fill(std::size_t column) {
     values[series][at].Add(cells[row++], encoder_.lagged[column].category);
   }
   for (std::size_t series = 0; Series & own : series_) {
-    for (auto* all : {&own.actual, &own.filled, &own.scales})
+    for (auto* all : {&own.actual, &own.filled, &own.scales}) {
       all->emplace_back().reserve(own.size());
+    }
     for (ColumnHistory history; const StepValue& step : values[series++]) {
       history.EndStep(step.value());
       own.actual[column].push_back(step.value());
@@ -136,8 +136,7 @@ bool Timeline::HasRowAt(Step step) const {
 
 void Timeline::AddColumns(std::span<const Step> steps, std::span<const Step> origins,
                           const Values& value, Table& table) const {
-  std::vector<double> times(steps.size());
-  std::ranges::transform(steps, times.begin(), [&](Step step) { return TimeAt(step); });
+  const std::vector<double> times = Mapped(steps, [&](Step step) { return TimeAt(step); });
   const auto number = [&](std::size_t row, std::size_t column, std::size_t lag) {
     return value(row, column, steps[row].at - lag);
   };
@@ -169,8 +168,7 @@ Table Timeline::WithLags() const {
 
 Table Timeline::RowsAt(std::span<const Step> steps, std::span<const Step> origins,
                        const Values& value) const {
-  std::vector<std::uint32_t> rows(steps.size());
-  std::ranges::transform(steps, rows.begin(), [&](Step step) {
+  const std::vector<std::uint32_t> rows = Mapped(steps, [&](Step step) {
     const Series& own = series_[step.series];
     return own.rows[std::min(step.at, own.size() - 1)];
   });

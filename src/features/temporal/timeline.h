@@ -12,7 +12,6 @@
 #include <string>
 #include <vector>
 
-#include "base/diagnostics.h"
 #include "features/temporal/series_encoder.h"
 
 namespace lamella {

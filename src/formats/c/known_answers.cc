@@ -3,7 +3,6 @@
 #include <array>
 #include <set>
 
-#include "features/encoders/number.h"
 #include "lamella/formats/export.h"
 #include "pipeline/model/single_model.h"
 
@@ -56,9 +55,10 @@ void AddSteps(const Preprocessor& model, Table& table) {
     if (std::ranges::count(table.columns(), past.column, &Column::name) > 0) continue;
     const auto last =
         std::ranges::find(model.inputs.features, past.NameAt(1), &FeatureColumn::column);
-    const NumberEncoder plain;
-    AddSyntheticColumn(table, past.column,
-                       last != model.inputs.features.end() ? *last->encoder : plain, false);
+    const SelfTestCells maker{table.columns().size()};
+    table.Add({past.column, last != model.inputs.features.end()
+                                ? last->encoder->MakeSelfTestCells(maker)
+                                : maker.Numbers({})});
   }
 }
 

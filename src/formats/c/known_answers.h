@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "features/export/self_test_cells.h"
+#include "features/export/lowering.h"
 #include "lamella/features/export_input.h"
 #include "pipeline/model/predictions.h"
 

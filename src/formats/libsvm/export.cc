@@ -10,7 +10,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/categories/matcher.h"
-#include "features/encoders/sparse.h"
 #include "formats/libsvm/model.h"
 #include "formats/writers.h"
 #include "lamella/formats/libsvm.h"
@@ -80,13 +79,13 @@ Numbering NumberingOf(const Preprocessor& model) {
     InputShape own;
     input.encoder->AddTo(own);
     if (const Scaler* scaler = input.encoder->scaler()) add(*scaler, own.numbers);
-    const auto* sparse = input.As<SparseEncoder>();
-    if (sparse == nullptr || sparse->indices().size() != indices.size() ||
-        sparse->FirstIndex() == 0 || sparse->indices().back() > INT32_MAX) {
+    const auto* sparse = input.encoder->sparse();
+    if (sparse == nullptr || sparse->indices.size() != indices.size() ||
+        sparse->FirstIndex() == 0 || sparse->indices.back() > INT32_MAX) {
       continue;
     }
-    indices = sparse->indices();
-    for (const float factor : sparse->factors()) add({.gain = factor}, 1);
+    indices = sparse->indices;
+    for (const float factor : sparse->factors) add({.gain = factor}, 1);
   }
   if (ranges.size() != indices.size() || model.kernel_matrix) ranges.clear();
   return {std::move(indices), std::move(ranges)};

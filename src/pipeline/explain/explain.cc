@@ -6,8 +6,6 @@
 #include <map>
 
 #include "base/append.h"
-#include "features/encoders/dense.h"
-#include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
 
 namespace lamella {
@@ -19,7 +17,7 @@ constexpr std::size_t kBlockRows = 1024;
 // just the empty string.
 std::map<Probe::Value, double> TypicalCells(const FeatureColumn& input) {
   constexpr std::size_t kFew = 5;
-  if (const auto* dense = input.As<DenseEncoder>()) return {{dense->scaler()->centre, 1}};
+  if (input.encoder->is_matrix()) return {{input.encoder->scaler()->centre, 1}};
   if (!input.distribution) return {{"", 1}};
   const auto& [deciles, shares] = *input.distribution;
   std::map<Probe::Value, double> cells;
@@ -152,10 +150,10 @@ std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table&
         std::span(all.indices).subspan(first, std::min(kBlockRows, all.size() - first));
     BlockExplainer block(model, table, predicted, rows, reasons, pool);
     for (const auto& [column, input] : features) {
-      if (input->As<SparseEncoder>() != nullptr) {
+      if (input->encoder->sparse() != nullptr) {
         block.AgainstZeros(input->column);
-      } else if (const auto* dense = input->As<DenseEncoder>()) {
-        for (std::uint32_t i = 0; i < dense->width(); ++i) {
+      } else if (input->encoder->is_matrix()) {
+        for (const std::uint32_t i : input->encoder->Indices()) {
           block.AgainstTypical({input->column, i}, *input);
         }
       } else {

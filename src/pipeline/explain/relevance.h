@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "features/attribute.h"
+#include "features/encoders/column_encoder.h"
 #include "features/examples.h"
 
 namespace lamella {

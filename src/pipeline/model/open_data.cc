@@ -6,7 +6,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"
-#include "features/encoders/sparse.h"
 
 namespace lamella {
 namespace {
@@ -60,7 +59,7 @@ ColumnRequest::ColumnRequest(const ModelSchema& of, std::span<const InputEncoder
     for (const FeatureColumn& input : encoder->features) {
       columns[input.encoder->read_mode()].push_back(input.column);
       header.push_back(input.column);
-      sparse |= input.As<SparseEncoder>() != nullptr;
+      sparse |= input.encoder->sparse() != nullptr;
     }
   }
   if (schema.habits.window) header = {schema.habits.window->column};

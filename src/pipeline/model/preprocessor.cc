@@ -6,7 +6,6 @@
 
 #include "base/fail.h"
 #include "base/strings.h"
-#include "features/encoders/sparse.h"
 #include "pipeline/model/usable_rows.h"
 
 namespace lamella {
@@ -14,7 +13,7 @@ namespace {
 
 std::vector<std::uint32_t> KernelColumnsBySerial(const Table& table, const Rows& rows,
                                                  const SparseColumn& column,
-                                                 const SparseEncoder& sparse) {
+                                                 const SparseInputs& sparse) {
   std::vector<std::uint32_t> inputs;
   for (const std::size_t row : rows) {
     const std::size_t first = column.starts[row];
@@ -23,9 +22,9 @@ std::vector<std::uint32_t> KernelColumnsBySerial(const Table& table, const Rows&
            table.Where(row));
     }
     const double serial = column.values[first];
-    const auto found = std::ranges::lower_bound(sparse.indices(), serial);
-    const bool seen = found != sparse.indices().end() && *found == serial;
-    inputs.push_back((seen ? found : sparse.indices().end()) - sparse.indices().begin());
+    const auto found = std::ranges::lower_bound(sparse.indices, serial);
+    const bool seen = found != sparse.indices.end() && *found == serial;
+    inputs.push_back((seen ? found : sparse.indices.end()) - sparse.indices.begin());
   }
   return inputs;
 }
@@ -34,13 +33,13 @@ std::vector<std::uint32_t> KernelColumnsBySerial(const Table& table, const Rows&
 void RequireKernelValues(const Table& table, const Rows& rows, const InputEncoder& encoder,
                          const Inputs& encoded) {
   const FeatureColumn& first = encoder.features[0];
-  if (const auto* sparse = first.As<SparseEncoder>()) {
+  if (const auto* sparse = first.encoder->sparse()) {
     const auto& column = std::get<SparseColumn>(table.Find(first.column)->cells);
     for (const std::size_t row : rows) {
       const std::size_t end = column.starts[row + 1];
-      if (end > column.starts[row] && column.indices[end - 1] >= sparse->indices().back()) continue;
+      if (end > column.starts[row] && column.indices[end - 1] >= sparse->indices.back()) continue;
       Fail("{}: the model needs the kernel's values up to index {}, zeros too", table.Where(row),
-           sparse->indices().back());
+           sparse->indices.back());
     }
   }
   const auto* missing =
@@ -113,7 +112,7 @@ Examples Preprocessor::Encode(const Table& table, const Rows& rows,
 std::vector<std::uint32_t> Preprocessor::KernelColumnsOf(const Table& table,
                                                          const Rows& rows) const {
   const FeatureColumn& first = inputs.features[0];
-  if (const auto* sparse = first.As<SparseEncoder>(); sparse && inputs.features.size() == 1) {
+  if (const auto* sparse = first.encoder->sparse(); sparse && inputs.features.size() == 1) {
     return KernelColumnsBySerial(table, rows,
                                  std::get<SparseColumn>(table.Find(first.column)->cells), *sparse);
   }

@@ -11,7 +11,7 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/overloaded.h"
-#include "features/encoders/image.h"
+#include "features/encoders/registry.h"
 #include "lamella/pipeline/learners.h"
 
 namespace lamella {

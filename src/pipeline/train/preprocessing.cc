@@ -8,8 +8,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/categories/matcher.h"
-#include "features/encoders/category.h"
-#include "features/encoders/number.h"
 #include "features/examples.h"
 #include "features/infer/column_notes.h"
 #include "pipeline/train/options.h"
@@ -41,9 +39,8 @@ EncoderOptions EncoderOptionsOf(const TrainPlan& plan, std::size_t spare, Thread
 void AllowMissingLag(const SeriesEncoder& series, FeatureColumn& input) {
   for (const SeriesEncoder::LaggedColumn& past : series.lagged) {
     const auto is_own = [&](std::size_t lag) { return past.NameAt(lag) == input.column; };
-    const auto* category = input.As<CategoryEncoder>();
-    if (category != nullptr && std::ranges::any_of(past.lags, is_own)) {
-      input.encoder = category->WithMissingCategory();
+    if (!input.encoder->categories().empty() && std::ranges::any_of(past.lags, is_own)) {
+      input.encoder = input.encoder->WithMissingCategory();
     }
   }
 }
@@ -141,7 +138,8 @@ void FitLinearPath(const TrainPlan& plan, const Dataset& data, const Rows& rows,
   const SeriesEncoder& series = *encoders.series;
   std::vector<std::string> numbers;
   for (const FeatureColumn& input : encoders.inputs.features) {
-    if (input.As<NumberEncoder>() != nullptr) numbers.push_back(input.column);
+    const ColumnEncoder& encoder = *input.encoder;
+    if (encoder.scaler() != nullptr && !encoder.is_matrix()) numbers.push_back(input.column);
   }
   for (const ColumnInfo& added : series.AddedColumns()) {
     if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <utility>
 
+#include "base/append.h"
 #include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
@@ -17,7 +17,6 @@
 #include "data/readers/csv/row_filter.h"
 #include "data/readers/csv/sniffer.h"
 #include "data/readers/registry.h"
-#include "base/append.h"
 
 namespace lamella {
 namespace {
@@ -248,10 +247,10 @@ class DelimitedReader : public Reader {
     const CellCounts cell_counts = CellCounts::Of(*text, style);
     if (!cell_counts.evidence.MayBeLists() || !cell_counts.MostlyNumbers()) return;
     AddDiagnostic(source_, Note("decimal-commas",
-            "took the commas in {} as decimal marks; if its cells are lists of "
-            "choices, name it in --categories or --text, and otherwise give "
-            "--decimal comma",
-            Quoted(column.name)));
+                                "took the commas in {} as decimal marks; if its cells are lists of "
+                                "choices, name it in --categories or --text, and otherwise give "
+                                "--decimal comma",
+                                Quoted(column.name)));
   }
 
   void ResolveKinds(Table& table, ThreadPool& pool) override {

@@ -46,8 +46,7 @@ bool HasNumbersAsNames(const Record& first, std::span<const Record> rest) {
 }
 
 bool IsPlainText(std::string_view cell) {
-  return std::ranges::all_of(
-      cell, [](char c) { return c == ' ' || (AsciiLower(c) >= 'a' && AsciiLower(c) <= 'z'); });
+  return std::ranges::all_of(cell, [](char c) { return c == ' ' || IsAsciiLetter(c); });
 }
 
 // Whether a cell is an inexact number, such as <1 or 3+.
@@ -74,17 +73,17 @@ struct HeaderFinder {
     return top;
   }
 
-// Counts the expected names that are cells of the record. A name that could be a column's position does not
-// count.
-[[nodiscard]] std::size_t NamesIn(const Record& record) const {
-  std::set<std::string> wanted;
-  for (const std::string& name : expected.names) {
-    const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
-    if (!position || *position > static_cast<double>(record.size())) wanted.insert(Folded(name));
+  // Counts the expected names that are cells of the record. A name that could be a column's
+  // position does not count.
+  [[nodiscard]] std::size_t NamesIn(const Record& record) const {
+    std::set<std::string> wanted;
+    for (const std::string& name : expected.names) {
+      const std::optional<double> position = ParseNumber(name, DecimalMark::kPoint);
+      if (!position || *position > static_cast<double>(record.size())) wanted.insert(Folded(name));
+    }
+    return std::ranges::count_if(
+        record, [&](const std::string& cell) { return wanted.erase(Folded(cell)) > 0; });
   }
-  return std::ranges::count_if(
-      record, [&](const std::string& cell) { return wanted.erase(Folded(cell)) > 0; });
-}
 
   // A title does not span the table.
   [[nodiscard]] bool IsTitle(const Record& record) const {

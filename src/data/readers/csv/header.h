@@ -4,8 +4,6 @@
 // title lines, and then any number of header rows, such as names followed by units.
 
 #include <cstddef>
-#include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -2,8 +2,6 @@
 // top-level subfolder that it lies in, however deep.
 
 #include <algorithm>
-#include <system_error>
-#include <utility>
 
 #include "base/diagnostics.h"
 #include "base/fail.h"

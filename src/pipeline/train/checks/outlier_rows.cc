@@ -11,7 +11,7 @@
 #include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
-#include "features/infer/column_stats.h"
+#include "features/infer/infer_column.h"
 #include "features/outliers.h"
 #include "pipeline/model/usable_rows.h"
 
@@ -131,7 +131,7 @@ std::vector<Scan> ScansOf(const Preprocessor& encoders, const Table& table, cons
   for (std::size_t i = 0; i < encoders.inputs.features.size(); ++i) {
     const FeatureColumn& input = encoders.inputs.features[i];
     const Column& column = RequireColumn(table, input.column, "which the model needs");
-    if (!detect && !input.HasRange()) continue;
+    if (!detect && !input.encoder->has_range()) continue;
     // Only a series' known-ahead columns get a range, since a trend takes a lag out of any range.
     if (encoders.series && std::ranges::count(encoders.series->ahead, input.column) == 0) continue;
     auto numbers = input.NumbersIn(table, encoders.habits.style.missing);
@@ -311,7 +311,7 @@ Rows OutlierRows::Inliers(const Rows& rows) const {
 void OutlierRows::WidenRanges(InputEncoder& inputs) const {
   for (std::size_t i = 0; i < ranges_.size(); ++i) {
     FeatureColumn& input = inputs.features[i];
-    if (!input.HasRange()) continue;
+    if (!input.encoder->has_range()) continue;
     input.range.Add(ranges_[i].low);
     input.range.Add(ranges_[i].high);
   }

@@ -12,7 +12,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/column_lookup.h"
-#include "features/encoders/sparse.h"
 #include "pipeline/explain/probe.h"
 #include "report/html/sections/sections.h"
 
@@ -259,13 +258,13 @@ std::vector<Series> Dots(const Analysis& analysis, std::span<const Side> sides,
 double ValueIn(const SingleModel& model, const Inputs& vectors, std::size_t row,
                const Attribute& attribute) {
   const FeatureColumn& feature = FeatureFor(model, attribute.column);
-  if (const auto* sparse = feature.As<SparseEncoder>()) {
+  if (const auto* sparse = feature.encoder->sparse()) {
     const std::size_t input = model.preprocessor.inputs.Shape().Width() -
                               model.preprocessor.inputs.Shape().sparse + attribute.sparse.begin;
     double value = 0;
     vectors.ForEachSparse(row,
                           [&](std::size_t own, float entry) { value += own == input ? entry : 0; });
-    return value / sparse->factors()[attribute.sparse.begin];
+    return value / sparse->factors[attribute.sparse.begin];
   }
   return feature.encoder->scaler()->Inverse(
       vectors.numbers[row * vectors.shape.numbers + attribute.numbers.begin]);
