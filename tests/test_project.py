@@ -8,12 +8,14 @@ import pytest
 from conftest import BUILD, ROOT
 
 # Each of these folders of src/ may include only those before it. docs/architecture.md draws them.
+# Plain "pipeline" stands for its public headers, which all its folders may include.
 LAYERS = [
     *("base", "ir", "kernels", "data", "features", "learner", "linear", "svm", "net"),
     *("pipeline/model", "pipeline/forecast", "pipeline/explain", "pipeline/api"),
-    *("pipeline/train", "selection", "formats", "report", "c", "cli", "python"),
+    *("pipeline/train", "pipeline", "selection", "formats", "report", "c", "cli", "python"),
 ]
 FAMILIES = ["linear", "svm", "net"]
+ENCODED_ROWS = ["features/examples.h", "features/output_spec.h"]
 FRONT_ENDS = ["c", "cli", "python"]
 MAX_FILES_IN_A_FOLDER = 32
 
@@ -41,7 +43,7 @@ def fault(layer, public, included):
         return "a learner knows no table or file"
     if layer in FAMILIES and used in FAMILIES and used != layer:
         return "no family knows another"
-    if layer in FAMILIES and used == "features" and included != "features/examples.h":
+    if layer in FAMILIES and used == "features" and included not in ENCODED_ROWS:
         return "a family sees only encoded rows"
     return None
 
