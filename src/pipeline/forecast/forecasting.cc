@@ -252,9 +252,9 @@ void NoteSpikes(const Timeline& timeline, std::span<const std::vector<ForecastPo
 
 // Returns the header of a forecast, as Forecasts::columns describes it.
 std::vector<std::string> ColumnsOfForecast(const ModelInfo& model, bool intervals) {
-  std::vector<std::string> names;
   const std::size_t targets = model.targets.size();
-  for (std::size_t i = 0; i < targets; ++i) names.push_back(OutputName(model, "prediction", i));
+  std::vector<std::string> names(targets);
+  for (std::size_t i = 0; i < targets; ++i) names[i] = OutputName(model, "prediction", i);
   for (std::size_t i = 0; intervals && i < targets; ++i) {
     for (const char* end : {"lower", "upper"}) names.push_back(OutputName(model, end, i));
   }

@@ -325,6 +325,7 @@ std::shared_ptr<ModelImpl> Ensemble::Clone(const Edit& edit) const {
 
 std::vector<Ensemble::Component> Ensemble::Components() const {
   std::vector<Component> all;
+  all.reserve(members_.size());
   for (std::size_t m = 0; m < members_.size(); ++m) {
     all.push_back({dynamic_cast<const SingleModel&>(members_[m].impl()), shares_[m]});
   }
