@@ -351,7 +351,9 @@ def test_later_rows_without_a_target_do_not_displace_the_training_rows_in_a_scor
     train(write("a.csv", "date,y", [*rows, (day(100), ""), (day(101), "")]), *LINE)
     scores = as_json("evaluate", "m", "a.csv")
     assert scores["rmse"] == as_json("evaluate", "m", write("b.csv", "date,y", rows))["rmse"]
-    assert f"no row is after {day(99)}" in lamella("evaluate", "m", "a.csv").stderr
+    printed = lamella("evaluate", "m", "a.csv")
+    assert f"no row is after {day(99)}" in printed.stderr
+    assert f"from {scores['rows']} origins" in printed.stdout
 
 
 def test_a_backtest_scores_later_rows_beside_the_naive_forecasts():

@@ -319,11 +319,12 @@ std::vector<std::vector<Forecaster::Horizon>> MeasureHorizons(const Forecaster& 
 
 Backtest BacktestOn(const Forecaster& model, const Timeline& timeline, const Rows& rows,
                     std::size_t steps, ThreadPool& pool) {
-  Backtest backtest{std::min(rows.size(), kMostOrigins)};
+  Backtest backtest{};
   for (const auto& horizons : BacktestOutcomes(model, timeline, rows, steps, pool)) {
     const std::size_t target = backtest.targets.size();
     std::vector<Backtest::AtHorizon>& own = backtest.targets.emplace_back();
     for (std::size_t i = 0; i < horizons.size(); ++i) {
+      backtest.origins = std::max(backtest.origins, horizons[i].size());
       if (!horizons[i].empty()) own.push_back(Summarise(model, target, i + 1, horizons[i]));
     }
   }
