@@ -75,10 +75,18 @@ def test_the_released_files_are_unchanged():
     } == listed
 
 
-@EACH_FORMAT
-@pytest.mark.parametrize("learner", [*RECIPES, "graph", "joined", "mixture"])
-def test_a_saved_model_predicts_what_it_did(learner, folder):
-    model = folder / f"{learner}.lamella"
+def saved(*names):
+    """Each model in the current format, and in format 1 if that release had its learner."""
+    released = (FOLDER / "format-1.sha256").read_text().split()
+    return [
+        *(name for name in names if f"{name}.lamella" in released),
+        *(f"{CURRENT.name}/{name}" for name in names),
+    ]
+
+
+@pytest.mark.parametrize("name", saved(*RECIPES, "graph", "joined", "mixture"))
+def test_a_saved_model_predicts_what_it_did(name):
+    model = FOLDER / f"{name}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())
     assert cells(lamella("predict", model, ROWS).stdout) == close_to(expected, rel=1e-4, abs=1e-5)
     kinds = {column["kind"] for column in as_json("inspect", model)["columns"]}
@@ -98,10 +106,7 @@ def test_a_saved_series_forecasts_what_it_did(folder):
     assert cells(printed) == close_to(cells((folder / "series.csv").read_text()), rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [*(cell for cell in CELLS if cell != "lstm"), *(f"format-2/{c}" for c in [*CELLS, "stacked"])],
-)
+@pytest.mark.parametrize("name", saved(*CELLS, "stacked"))
 def test_a_saved_recurrent_net_predicts_what_it_did(name):
     model = FOLDER / f"{name}.lamella"
     expected = cells(model.with_suffix(".csv").read_text())

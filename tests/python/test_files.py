@@ -29,20 +29,14 @@ import lamella
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 CELLS = ["elman", "jordan", "gamma", "gru"]
+# The command-line options for each estimator whose learner's name is not enough.
 OPTIONS = {
     "Recurrent": "gru",
     "MLP": "mlp --preset fast --members 4",
-    "Backprop": "backprop",
-    "SV": "svm",
     "NuSV": "svm --nu 0.5",
     "OneClassSVM": "svm --one-class",
     "Autoencoder": "mlp --preset fast --autoencode",
-    "LinearSV": "linear-svm",
-    "LogisticRegression": "logistic",
     "OnlineLogisticRegression": "logistic --stream",
-    "Perceptron": "perceptron",
-    "Winnow": "winnow",
-    "LMS": "lms",
 }
 
 
@@ -66,7 +60,8 @@ def test_a_frame_and_its_csv_give_the_same_model_both_ways(kind):
     X, labels, value = customers()
     y = value if kind in REGRESSORS else labels
     X.assign(y=y).to_csv("rows.csv", index=False)
-    options = next(words for start, words in OPTIONS.items() if kind.__name__.startswith(start))
+    listed = (words for start, words in OPTIONS.items() if kind.__name__.startswith(start))
+    options = next(listed, kind._declaration.learner)
     role = "--ignore" if kind in WITHOUT_TARGET else "--target"
     command("train", "rows.csv", role, "y", "--learner", *options.split(), "-o", "theirs.lamella")
     ours = quick(kind).fit(X, y)

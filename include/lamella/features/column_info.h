@@ -42,13 +42,6 @@ enum class ColumnKind {
 // Returns the kind as one word, such as "category".
 std::string_view Name(ColumnKind kind);
 
-// Whether the model encodes such a column and learns from it.
-constexpr bool IsInput(ColumnKind kind) {
-  using enum ColumnKind;
-  return kind == kNumber || kind == kCategory || kind == kDate || kind == kSymbols ||
-         kind == kText || kind == kImage || kind == kDense || kind == kSparse;
-}
-
 // Whether new rows are expected to have such a column, even if the model does not use it.
 constexpr bool IsFeature(ColumnKind kind) {
   using enum ColumnKind;
@@ -58,7 +51,14 @@ constexpr bool IsFeature(ColumnKind kind) {
 // Whether an option gave the column a role, rather than its cells making it an input or not.
 constexpr bool HasRole(ColumnKind kind) {
   using enum ColumnKind;
-  return !IsInput(kind) && kind != kId && kind != kConstant && kind != kEmpty &&
+  return !IsFeature(kind) || kind == kTime || kind == kSequence || kind == kPast ||
+         kind == kIgnored;
+}
+
+// Whether the model encodes such a column and learns from it.
+constexpr bool IsInput(ColumnKind kind) {
+  using enum ColumnKind;
+  return !HasRole(kind) && kind != kId && kind != kConstant && kind != kEmpty &&
          kind != kUnselected;
 }
 

@@ -57,8 +57,8 @@ class Reader {
   void Require(std::span<const std::string> names, const char* purpose) const;
 
   // These set how fields are read, and must come before any reading. By default every field's type
-  // is inferred. Names that the file lacks are ignored. Only delimited files have a choice of
-  // types.
+  // is inferred. Names that the file lacks are ignored. A format with named columns must honour
+  // the mode (see ModeOf), since a model relies on it to read a code such as 01 as text.
   void ReadAllAs(ReadMode mode) { modes_.assign(source_.fields.size(), mode); }
   void ReadAs(ReadMode mode, std::span<const std::string> names);
 
@@ -93,8 +93,8 @@ class Reader {
   // Returns the columns that Append will fill, with no rows.
   virtual std::vector<Column> EmptyColumns() = 0;
 
-  // Appends some rows, or returns false if the file has ended. If it throws, it must have appended
-  // none.
+  // Appends some rows, and calls SetLine for each, which is what counts them. Returns false if the
+  // file has ended. If it throws, it must have appended no row.
   virtual bool Append(Table& table, ThreadPool& pool) = 0;
 
   // The fraction of the file that has been read.

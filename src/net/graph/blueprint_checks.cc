@@ -38,10 +38,10 @@ void CheckLayer(const LayerPlan& plan) {
   const bool is_output = plan.name == kOutputName;
   require(plan.name != kInputName, "that name stands for all the columns, so choose another");
   require(!plan.from.empty(), "it has no source");
-  if (TypeOf(plan.kind).spatial) {
-    require(plan.from.size() == 1, "it takes only one source; join several first");
-    require(!plan.size.empty(), "it needs a size");
-  }
+  const LayerType& type = TypeOf(plan.kind);
+  require(plan.from.size() == 1 || type.many_sources,
+          "it takes only one source; join several first");
+  require(!plan.size.empty() || !type.spatial, "it needs a size");
   require(!plan.HasWeights() || plan.units > 0 || !plan.tie.empty() || !plan.weights.empty() ||
               is_output,
           "it needs units");

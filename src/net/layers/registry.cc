@@ -23,6 +23,7 @@ std::span<const LayerType> LayerTypes() {
        .keyword = "dense",
        .keys = {"units", "tie", "frozen", "activation", "transposed"},
        .make = MakeDense,
+       .many_sources = true,
        .has_weights = true},
       {.kind = kWindow,
        .keyword = "window",
@@ -44,9 +45,14 @@ std::span<const LayerType> LayerTypes() {
        .keyword = "columns",
        .keys = {"shape"},
        .make = MakeColumns,
+       .many_sources = true,
        .reads_columns = true},
-      {.kind = kJoin, .keyword = "join", .keys = {"shape"}, .make = MakeJoin},
-      {.kind = kSum, .keyword = "sum", .keys = {"activation"}, .make = MakeSum}};
+      {.kind = kJoin, .keyword = "join", .keys = {"shape"}, .make = MakeJoin, .many_sources = true},
+      {.kind = kSum,
+       .keyword = "sum",
+       .keys = {"activation"},
+       .make = MakeSum,
+       .many_sources = true}};
   return types;
 }
 

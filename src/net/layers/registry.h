@@ -27,6 +27,7 @@ struct LayerType {
   // Infers the layer's shape from its sources, and reserves its parameters. Throws UsageError if
   // the plan does not fit the sources.
   std::unique_ptr<Layer> (*make)(GraphBuilder& builder);
+  bool many_sources = false;   // it can read more than one source
   bool has_weights = false;    // it then also takes the keys `weights`, `biases` and `mask`
   bool reads_columns = false;  // its sources name the data's columns instead of layers
   bool spatial = false;        // it slides a kernel of `size` over a single feature map
