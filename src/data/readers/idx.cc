@@ -91,8 +91,9 @@ class IdxFile {
 
   void RequireEnd() {
     char more = 0;
-    if (bytes_.Read(&more, 1) > 0)
+    if (bytes_.Read(&more, 1) > 0) {
       Fail("{} goes on after the {} that it claims", name(), Count(rows_, "row"));
+    }
   }
 
  private:

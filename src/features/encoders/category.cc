@@ -203,8 +203,9 @@ EncoderPtr LoadCategories(const SavedEncoder& saved) {
   auto encoder = std::make_shared<CategoryEncoder>();
   encoder->names = LoadStrings(saved.prefix + ".levels", saved.tensors);
   saved.json.at("spare").get_to(encoder->spare);
-  if (encoder->names.empty() || encoder->spare > INT32_MAX)
+  if (encoder->names.empty() || encoder->spare > INT32_MAX) {
     Fail("a category has no valid number of inputs");
+  }
   const nlohmann::json& missing = saved.json.at("gap_level");
   if (!missing.is_null() && missing.get_to(encoder->missing_code) >= encoder->names.size()) {
     Fail("a column's missing value is none of its categories");

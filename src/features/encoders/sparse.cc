@@ -182,6 +182,11 @@ class SparseEncoder final : public ColumnEncoder, private SparseInputs {
     return {input, factors[input]};
   }
 
+  // Counts an index that has no input, if that deserves a warning.
+  void NoteUnknown(std::uint32_t index, std::size_t row, Strays& unknown) const {
+    if (width_ ? index > *width_ : !selected_) unknown.Add(row, std::to_string(index));
+  }
+
   // Maps the entries of `rows` to inputs and scales them. Unexpected indices go to `unknown`.
   [[nodiscard]] SparseColumn Transform(const SparseColumn& column, const Rows& rows,
                                        Strays& unknown) const {
@@ -204,8 +209,7 @@ class SparseEncoder final : public ColumnEncoder, private SparseInputs {
         auto [input, factor] = SlotOf(column.indices[i]);
         if (input == kNoCategory) [[unlikely]] {
           if (spare == 0) {
-            const bool unexpected = width_ ? column.indices[i] > *width_ : !selected_;
-            if (unexpected) unknown.Add(row, std::to_string(column.indices[i]));
+            NoteUnknown(column.indices[i], row, unknown);
             continue;
           }
           input = indices.size() + column.indices[i] % spare;
