@@ -101,9 +101,9 @@ class Writer {
 
   void Declare(const ops::Input& input) {
     constexpr std::array kMeanings = {
-        "A number, or NaN for a gap.",
-        "Seconds since 1970, or for a time of day since midnight; NaN for a gap.",
-        "A category, or the empty string for a gap.",
+        "A number, or NaN for a missing value.",
+        "Seconds since 1970, or for a time of day since midnight; NaN for a missing value.",
+        "A category, or the empty string for a missing value.",
         "Token ids from Lamella, with -1 after the last.",
         "The values of a row.",
         "Zeros at first, and then the last next_state."};
