@@ -12,7 +12,7 @@ from common import Setup, Word, print_table
 from numpy.lib.stride_tricks import sliding_window_view
 
 DATA = Path(os.environ.get("LAMELLA_DATA", ""))
-CELLS = ["elman", "jordan", "gamma", "gru"]
+CELLS = ["elman", "jordan", "gamma", "gru", "lstm"]
 STEPS = 24
 
 

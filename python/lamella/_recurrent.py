@@ -45,7 +45,7 @@ for _name, _classes in (("RecurrentClassifier", True), ("RecurrentRegressor", Fa
         classes=_classes,
         variants=CELLS,
         shared=[*RESTART_OPTIONS, "checkpoint", "resume"],
-        without=["precision", "select", "select-count"],
+        without=["select", "select-count"],
         positional=["cell", "hidden_layer_sizes"],
         helps={
             "activation": "For elman, jordan and gamma: the activation function. Auto is tanh.",

@@ -14,6 +14,7 @@ from . import _core
 from ._columns import Array, with_offsets
 from ._exports import Exports
 from ._features import Features
+from ._messages import Diagnostic
 from ._nets import MLPRegressor
 from ._options import join_list
 from ._tasks import Classifier, Regressor
@@ -80,6 +81,11 @@ class Forecaster(Exports, BaseEstimator):
         job.settings["linear-path"] = "yes" if self.linear_path and regresses else "no"
         self.estimator_ = learner._run(job)
         return self
+
+    @property
+    def diagnostics_(self) -> list[Diagnostic]:
+        """The notes and warnings of the fit."""
+        return self.estimator_.diagnostics_
 
     def predict(self, X: Any) -> Array:
         """Returns, for each row, the forecast from the rows before it."""

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <concepts>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -21,13 +20,16 @@ namespace message_detail {
 // A message is formatted twice: once as it reads, and once with the first dash of each mention of
 // an option masked. The two strings differ exactly at the mentions, whatever the data contain.
 template <class T>
-concept MayMention = std::same_as<std::decay_t<T>, Message> || std::same_as < std::decay_t<T>,
-const char* > || std::derived_from<std::decay_t<T>, std::exception>;
+constexpr bool kMayMention =
+    std::is_same_v<std::decay_t<T>, Message> || std::is_same_v<std::decay_t<T>, const char*> ||
+    std::is_base_of_v<std::exception, std::decay_t<T>>;
 
 std::string Text(const Message& message, bool masked);
 std::string Text(const std::exception& error, bool masked);
 template <class T>
-requires(!MayMention<const T>) const T& Text(const T& data, bool /*masked*/) { return data; }
+requires(!kMayMention<const T>) const T& Text(const T& data, bool /*masked*/) {
+  return data;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression
+}
 
 template <class... Args>
 std::string Formatted(std::string_view format, const Args&... args) {
@@ -42,7 +44,7 @@ Message FromDifference(std::string text, std::string_view masked);
 // A format string of {fmt}, checked at compile time. An argument may be a Message or an exception.
 template <class... Args>
 using MessageFormat =
-    fmt::format_string<std::conditional_t<message_detail::MayMention<Args>, std::string, Args>...>;
+    fmt::format_string<std::conditional_t<message_detail::kMayMention<Args>, std::string, Args>...>;
 
 // Works like fmt::format, and records the options that are mentioned: each "--name" or "--{}" in
 // the format string, and the mentions within any argument that is a Message, an Error or a string

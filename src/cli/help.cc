@@ -145,7 +145,7 @@ std::string LearnerHelp(const CLI::App& command, std::span<const std::string> le
   for (const std::string& learner : learners) {
     text += Text(SectionOf("Options of " + learner, OptionsOfLearner(learner, settings)), kBeneath);
   }
-  return fmt::format("{}\nlamella {} --help has the options that all learners share.\n", text,
+  return fmt::format("{}\nlamella {} --help-all has the options that all learners share.\n", text,
                      command.get_name());
 }
 

@@ -46,8 +46,10 @@ void FailForColumn(const Source& source, std::string_view name, const Message& p
   if (traits.implicit_label && source.fields.size() == 1) {
     remedy = Message("; ") + traits.label_hint;
   }
-  Fail("{} ({}) has no column {}, {}; its columns are {}{}", source.name, source.description,
-       Quoted(name), purpose, QuotedList(source.fields), remedy);
+  throw Error(
+      MakeMessage("{} ({}) has no column {}, {}; its columns are {}{}", source.name,
+                  source.description, Quoted(name), purpose, QuotedList(source.fields), remedy),
+      "missing-column");
 }
 
 const Column& RequireColumn(const Table& table, std::string_view name, const char* purpose) {

@@ -196,10 +196,10 @@ def test_what_does_not_go_with_sequences_is_refused():
     write("a.csv", recall(40))
     for options, words in [
         ((), "give --learner gru"),
-        (("--learner", "jordan", "--hidden", "8,8"), "cannot be stacked"),
-        (("--learner", "jordan", "--dropout", 0.2), "jordan has no option 'dropout'"),
+        (("--learner", "jordan", "--hidden", "8,8"), "jordan cannot be stacked"),
+        (("--learner", "jordan", "--dropout", 0.2), "jordan has no option --dropout"),
         (("--learner", "lstm", "--hidden", "none"), "at least one hidden layer"),
-        (("--learner", "lstm", "--activation", "relu"), "lstm has no option 'activation'"),
+        (("--learner", "lstm", "--activation", "relu"), "lstm has no option --activation"),
         (("--learner", "gru", "--taps", 3), "goes with --learner gamma"),
         (("--learner", "gru", "--select", "filter"), "cannot go with"),
     ]:

@@ -54,6 +54,25 @@ def test_a_tuple_of_sizes_stacks_layers_with_dropout():
     np.testing.assert_equal(again.predict_proba(X), model.predict_proba(X))
 
 
+def test_a_stacked_lstm_learns_from_the_start_of_a_long_sequence():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=300)
+    X = random.normal(0, 0.3, (300, 80, 1))
+    X[:, :10, 0] += 2 * y[:, None] - 1
+    model = lamella.RecurrentClassifier("lstm", (16, 16), max_iter=30).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.95
+
+
+def test_precision_is_a_parameter_and_a_wrong_one_is_named():
+    model = lamella.RecurrentClassifier("lstm", 40, precision="bf16").fit(*drifts(200))
+    assert model.score(*drifts(50, seed=1)) > 0.9
+    model.save("m")
+    assert lamella.load("m").precision == "bf16"
+    with pytest.raises(ValueError, match="jordan has no option dropout") as refusal:
+        lamella.RecurrentClassifier("jordan", dropout=0.2).fit(*drifts(50))
+    assert refusal.value.option == "dropout"
+
+
 def pytorch_weights(tensors, cell, layer, inputs):
     """Maps one layer's tensors to PyTorch's parameters, as docs/sequences.md describes."""
     prefix = f"cell.{layer}" if layer > 0 else "cell"

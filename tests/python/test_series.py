@@ -21,6 +21,10 @@ def fitted(sales):
     return clone(lamella.Forecaster(lamella.LinearSVR(), **options)).fit(sales)
 
 
+def test_a_forecaster_has_the_diagnostics_of_its_fit(fitted):
+    assert "history" in " ".join(each.message for each in fitted.diagnostics_)
+
+
 def test_a_forecast_continues_each_series(sales, fitted):
     ahead = pd.DataFrame(fitted.forecast(sales, steps=3))
     assert list(ahead) == ["shop", "date", "prediction", "lower", "upper"]

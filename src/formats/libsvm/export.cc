@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/categories/matcher.h"
@@ -93,11 +94,9 @@ Numbering NumberingOf(const Preprocessor& model) {
 
 // Returns a whole number for each class, and notes where LIBSVM will differ from the model.
 std::vector<double> LabelsOf(const Preprocessor& model, Diagnostics& diagnostics) {
-  std::vector<double> labels;
   const TargetEncoder& target = model.targets[0];
-  for (const std::string& name : target.classes) {
-    labels.push_back(CategoryValue(name).value_or(NAN));
-  }
+  std::vector<double> labels = Mapped(
+      target.classes, [](const std::string& name) { return CategoryValue(name).value_or(NAN); });
   if (target.one_class) labels = {1, -1};
   const auto fits = [&](double label) {
     return label == std::floor(label) && std::abs(label) <= INT32_MAX &&

@@ -143,6 +143,7 @@ class ConvexLearner : public BatchLearner {
     const DesignMatrix design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
     std::vector<Head> heads;
+    heads.reserve(training.outputs.size());
     for (std::size_t target = 0; target < training.outputs.size(); ++target) {
       heads.push_back(FitHead({options_, design, training, target, LossFor(training, target),
                                context.seed, context.pool, monitor},

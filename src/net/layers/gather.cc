@@ -191,6 +191,7 @@ std::unique_ptr<Layer> MakeSum(GraphBuilder& builder) {
 }
 
 const Layer& WithRows(GraphBuilder& builder, const Layer& source, std::size_t rows) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the graph owns every layer
   if (source.rows == rows) return source;
   return builder.Add(Concatenation(builder, {&source}, 1, source.shape, rows));
 }

@@ -61,6 +61,9 @@ class Cell : public Layer {
   // Copies the state after a packed row of the last Forward to this cell's part of a net's state.
   void CopyState(const Batch& batch, std::size_t row, float* net_state) const;
 
+  // Changes any of this cell's initial parameters that should not be uniform around zero.
+  virtual void AdjustInitialParameters(Floats& /*parameters*/) const {}
+
   [[nodiscard]] std::size_t TapeWidth() const { return work_.end; }
 
  protected:

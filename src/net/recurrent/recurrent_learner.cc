@@ -27,7 +27,7 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
        "Number of nets in the ensemble. Auto is 1 with --hidden, and otherwise up to 8 for little "
        "data."},
       {"hidden",
-       "Units in each recurrent layer, such as 64,64. Auto is one layer of 32 to 128 units, "
+       "Units in each recurrent layer; jordan has only one. Auto is one layer of 32 to 128 units, "
        "depending on the amount of data."},
       {"activation", "Activation function of the hidden units. Auto is tanh."},
       {"output-activation", ""},
@@ -86,6 +86,7 @@ struct RecurrentOptions {
       if (option.name == "activation" && !cell.has_activation) continue;
       if (option.name == "dropout" && cell.feeds_back_outputs) continue;
       if (!help->second.empty()) option.help = help->second;
+      if (option.name == "hidden") option.placeholder = cell.feeds_back_outputs ? "N" : "N,...";
       options.push_back(std::move(option));
     }
     options.push_back(BindBatch(truncate,
@@ -152,7 +153,7 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
     const std::size_t layers = options.hidden ? options.hidden->size() : 1;
     RefuseIf(layers == 0, "a recurrent net needs at least one hidden layer; give --hidden a size");
     RefuseIf(layers > 1 && options_.cell.feeds_back_outputs,
-             "this cell feeds back the outputs of the whole net, so it cannot be stacked; give "
+             "jordan cannot be stacked, since it feeds back the outputs of the whole net; give "
              "--hidden one size");
   }
 

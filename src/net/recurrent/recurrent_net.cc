@@ -59,6 +59,9 @@ Floats RecurrentNet::InitialParameters(std::uint64_t seed, double range) const {
       parameters[at] = at < factors_ ? static_cast<float>((2 * random.Uniform() - 1) * range) : 1;
     });
   }
+  for (std::size_t i = 1; i + 1 < graph_.layers.size(); ++i) {
+    static_cast<const Cell&>(*graph_.layers[i]).AdjustInitialParameters(parameters);
+  }
   return parameters;
 }
 
@@ -141,6 +144,7 @@ kernels::Panels RecurrentNet::Step(const Floats& parameters, const Inputs& input
 
 ops::Value RecurrentNet::Lower(const Floats& parameters, ops::Value x, ops::Value& state) const {
   std::vector<ops::Value> states;
+  states.reserve(graph_.layers.size());
   for (std::size_t first = 0; const auto& layer : graph_.layers) {
     states.push_back(
         state.Slice(std::exchange(first, first + layer->state_size), layer->state_size));

@@ -94,8 +94,8 @@ void RefuseOptionsOfOthers(const Entry& own, const Settings& settings) {
       if (other.Has(setting.first)) others += (others.empty() ? "" : " or ") + other.Called();
     }
     if (others.empty()) continue;
-    Fail<UsageError>("{} has no option {}; it goes with --learner {}", own.Called(),
-                     Quoted(setting.first), others);
+    Fail<UsageError>("{} has no option --{}; it goes with --learner {}", own.Called(),
+                     setting.first, others);
   }
 }
 

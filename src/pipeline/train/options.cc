@@ -126,10 +126,12 @@ std::vector<Option> ColumnOptions::Declare() {
 std::vector<Option> TrainOptions::Declare() {
   std::vector<Option> options = {
       BindColumns("target", targets, "The column or columns to predict. Only a table needs one."),
-      BindText("learner", fmt::to_string(fmt::join(LearnerNames(), "|")), learner,
-               "The learning algorithm. mlp is the strongest recipe; backprop does just what its "
-               "options say; svm is a kernel support vector machine; the others are linear, and "
-               "the last three of them learn online."),
+      BindText(
+          "learner", fmt::to_string(fmt::join(LearnerNames(), "|")), learner,
+          "The learning algorithm. mlp is the strongest net for tables, and backprop does just "
+          "what its options say. svm is a kernel SVM. linear-svm and logistic are linear "
+          "models, and perceptron, winnow and lms are linear models that learn online. The "
+          "rest are recurrent nets."),
       BindChoice("task", task,
                  {{"auto", std::nullopt},
                   {"classification", Task::kClassification},

@@ -13,10 +13,11 @@ namespace lamella {
 // Returns the options of a struct that differ from their defaults, among those that `declare`
 // binds.
 template <class Options, class Declare = decltype(&Options::Declare)>
-Settings ChangedOptions(Options options, Declare declare = &Options::Declare) {
+Settings ChangedOptions(const Options& options, Declare declare = &Options::Declare) {
   Options defaults;
   const Settings usual = Values(std::invoke(declare, defaults));
-  Settings changed = Values(std::invoke(declare, options));
+  Options given = options;
+  Settings changed = Values(std::invoke(declare, given));
   std::erase_if(changed,
                 [&](const auto& option) { return usual.at(option.first) == option.second; });
   return changed;

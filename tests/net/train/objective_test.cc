@@ -95,6 +95,7 @@ TEST_F(Objective, ValidationLetsEachOfSeveralGroupsKeepItsOwnEpoch) {
   const net::Options options = FullBatch({});
   const net::Network network(examples.inputs.shape, examples.outputs, options);
   std::vector<net::EnsembleGroup> groups;
+  groups.reserve(3);
   for (int i = 0; i < 3; ++i) groups.push_back({options, network});
   const std::vector<net::MemberGroup> views = net::MemberGroupsOf(groups);
   const std::vector<std::vector<std::uint32_t>> folds = {{0}};

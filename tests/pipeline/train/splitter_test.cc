@@ -105,8 +105,7 @@ TEST(Splitter, ForwardFoldsTrainOnlyOnEarlierRows) {
 
 TEST(Splitter, MakesNoEmptyFolds) {
   TextColumn groups;
-  for (const char* name : {"a", "absent", "b", "a"})
-    groups.codes.push_back(groups.levels.Add(name));
+  for (const char* name : {"a", "absent", "b", "a"}) groups.Add(name);
   const Rows rows{{0, 2, 3}};
   const Splitter splitter(rows, {}, &groups, 0);
   EXPECT_EQ(splitter.KFold(5).count, 2);

@@ -1,5 +1,7 @@
 #include "net/recurrent/cells/lstm.h"
 
+#include <cmath>
+
 #include "kernels/gates.h"
 
 namespace lamella::net {
@@ -12,6 +14,22 @@ class Lstm final : public Cell {
   explicit Lstm(const CellSpec& spec)
       : Cell(spec, {2, spec.units, true, 5 * kernels::Padded(spec.units)}) {
     AddProjection(spec, "hidden", {input_, hidden_}, Blocks(work_.begin, 4, spec.units));
+  }
+
+  // Chrono initialisation (Tallec and Ollivier, 2018): a forget gate with the bias ln T, and an
+  // input gate with -ln T, remember for about T steps. The units' T are spread evenly on a log
+  // scale. With biases near zero, the gradient of a long sequence vanishes before the net learns to
+  // keep it.
+  void AdjustInitialParameters(Floats& parameters) const override {
+    constexpr double kLongestMemory = 100;
+    float* const input_gate = &parameters[affines[0].biases];
+    float* const forget_gate = input_gate + kernels::Padded(cols());
+    for (std::size_t unit = 0; unit < cols(); ++unit) {
+      const double place = (static_cast<double>(unit) + 0.5) / static_cast<double>(cols());
+      const auto bias = static_cast<float>(place * std::log(kLongestMemory));
+      forget_gate[unit] += bias;
+      input_gate[unit] -= bias;
+    }
   }
 
   void ForwardStep(const Step& step) const override {
