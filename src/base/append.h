@@ -1,7 +1,6 @@
 #pragma once
 
-// These helpers make a std::vector from a range, extend or sort one, or accumulate one into
-// another.
+// These helpers build, extend, sort and add up std::vectors.
 
 #include <algorithm>
 #include <cstddef>

@@ -63,7 +63,7 @@ void RunInspect(const Call& call);
 struct LibsvmProgram {
   const char* name;
   const char* purpose;                                               // one line for the help
-  void (*run)(std::span<const std::string> words, Control control);  // `words` follow the name
+  void (*run)(std::span<const std::string> words, Control control);  // `words` are its arguments
 };
 
 std::span<const LibsvmProgram> LibsvmPrograms();

@@ -42,7 +42,7 @@ class ProgressDisplay {
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
-  Control control;  // the given one, which also reports to this display if it is shown
+  Control control;  // the caller's Control, extended to report to this display if it is shown
 
  private:
   void Show(const Progress& progress);

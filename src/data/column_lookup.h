@@ -13,15 +13,15 @@
 
 namespace lamella {
 
-// Collects strings, dropping any repeats.
+// Returns the distinct names as a Dictionary, which numbers strings in order of insertion.
 Dictionary DictionaryOf(std::span<const std::string> names);
 
 // Returns the index of the entry that equals `name` or, failing that, of the only one that differs
 // from it just in letter case or Unicode form.
 std::optional<std::size_t> FindName(const Dictionary& names, std::string_view name);
 
-// Works like FindName on some fields of the source, but also accepts a field's aliases from further
-// header rows.
+// Works like FindName on `fields`, which names some columns of the file that `source` describes. If
+// that file has several header rows, a column is also found by its cell in any of them.
 std::optional<std::size_t> FindField(const Source& source, const Dictionary& fields,
                                      std::string_view name);
 

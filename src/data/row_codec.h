@@ -1,8 +1,8 @@
 #pragma once
 
-// RowCodec serialises rows of a Table to bytes and back, for the spool, for samples and for copying
-// rows. The bytes are in this machine's layout, so only the process that wrote them may read them.
-// Each row's bytes are called a record.
+// RowCodec serialises rows of a Table to bytes and back, in order to keep them in a temporary file
+// (Spool), sample them or copy them. The bytes are in this machine's layout, so only the process
+// that wrote them may read them. Each row's bytes are called a record.
 
 #include <cstddef>
 #include <cstdint>

@@ -58,8 +58,8 @@ struct SequenceSpan {
   std::uint32_t last;
 };
 
-// The encoded features of some rows. They are stored compactly, with one word for each cell, and
-// are expanded into input vectors a batch at a time.
+// The encoded features of some rows. They are stored compactly, with one number or code for each
+// cell, and are expanded into input vectors a batch at a time.
 struct Inputs {
   InputShape shape;
   std::size_t rows = 0;
@@ -156,9 +156,9 @@ struct Examples {
   Inputs inputs;
   OutputSpecs outputs;          // one for each target
   std::vector<float> targets;   // rows x outputs.size(): a class index, or a scaled number
-  std::vector<double> units;    // for each target, the size in its own units of a scaled 1
+  std::vector<double> units;    // for each target, what a scaled 1 is in its own units
   std::vector<double> spreads;  // for each target, how widely its scaled values are dispersed
-  std::vector<double> weights;  // as how many rows each row counts; empty if all are 1
+  std::vector<double> weights;  // the sample weights; empty if all are 1
   double mean_weight = 1;
   // The weight of each class of the first target, which `weights` already include. It may be empty.
   std::vector<double> class_weights;

@@ -25,7 +25,8 @@ struct Outlier {
 class OutlierFinder {
  public:
   // `sample` holds a few dozen or more evenly spread values of the column, which has `rows` rows.
-  // If those are too few to show a tail, the range of `earlier` training stands in for it.
+  // If those are too few to show a tail, `earlier` is used instead, which is the column's range in
+  // earlier training.
   OutlierFinder(std::vector<double> sample, std::size_t rows, const ValueRange& earlier);
 
   // Ignores a value that is not finite.

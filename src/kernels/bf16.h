@@ -16,8 +16,8 @@ constexpr std::size_t Bf16PairsIn(std::size_t depth) {
   return depth / (2 * kPanel) * kPanel + std::min(depth % (2 * kPanel), kPanel);
 }
 
-// Pack pairs of rows, or pairs of columns, and return the part of `buffer` that was written. A
-// number without a partner is paired with zero.
+// These pack pairs of rows, or pairs of columns, and return the part of `buffer` that was written.
+// A number without a partner is paired with zero.
 ConstView PackBf16Rows(ConstView in, View buffer);
 ConstView PackBf16Columns(ConstView in, View buffer);
 

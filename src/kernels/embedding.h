@@ -45,7 +45,7 @@ struct EmbeddingBasis {
   std::size_t width;
   std::size_t entries;
   std::span<const float> x;
-  const float* waves;
+  const float* waves;  // `width` values for each knot: fixed cosines of the knot's rank
 };
 
 void BuildEmbeddingTable(const EmbeddingBasis& basis, const EmbeddingParams<const float>& params,

@@ -2,7 +2,8 @@
 
 // The element-wise part of one time step of a gated recurrent cell, forward and backward. The
 // caller does the matrix products. Each row is one sequence. A `gates` matrix is made of several
-// blocks side by side, each as wide as the hidden state rounded up to whole panels.
+// blocks side by side, each as wide as the hidden state rounded up to a multiple of 16. A View is a
+// matrix of floats stored in panels of 16 columns (kernels/panels.h).
 
 #include "kernels/panels.h"
 

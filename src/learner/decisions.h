@@ -1,8 +1,8 @@
 #pragma once
 
-// What predictions for held-out rows say about how to use a model's outputs: the best decision
-// threshold for two classes, and the quantiles of the residuals from which prediction intervals
-// come.
+// These functions calibrate a model from its predictions for held-out rows. They find the best
+// decision threshold for two classes, and the quantiles of the residuals from which prediction
+// intervals come.
 
 #include <span>
 #include <vector>

@@ -97,7 +97,7 @@ struct FitContext {
 struct OutOfFold {
   std::vector<std::uint32_t> rows;  // in ascending order
   std::vector<float> outputs;       // rows x OutputWidth()
-  bool learned = true;              // whether other members did train on these rows
+  bool learned = true;  // false if the only member held them out, so none trained on them
 };
 
 // The result of a fit.

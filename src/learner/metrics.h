@@ -112,7 +112,8 @@ class RunningRegressionScores {
  public:
   void Add(double predicted, double actual, double weight);
 
-  // `unit` is the size, in the target's own units, of 1 among the values that were added.
+  // `unit` converts the added values back to the target's own units: the errors are multiplied by
+  // it.
   [[nodiscard]] RegressionScores Scores(double unit) const;
 
   void Serialize(Archive& archive) {
@@ -129,7 +130,7 @@ class RunningRegressionScores {
 
 ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual);
 
-// A single prediction stands for every row.
+// `predicted` has a value for each row, or a single value that is used for every row.
 RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual);
 
 // Returns each row's pseudo-value of the AUC that ScoreClasses gives. Their weighted mean is the

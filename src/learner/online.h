@@ -31,7 +31,7 @@ struct OnlineSetup {
   const Examples& sample;  // rows that resemble those to come
   // The number of rows in an epoch. It is unknown for a single pass over a stream.
   std::optional<std::size_t> rows;
-  // A factor for each class, or nothing. The fit applies these itself: the weights of the rows that
+  // A weight for each class, or empty. The fit applies these itself: the weights of the rows that
   // it is given do not include them.
   std::span<const double> class_weights;
   const Predictor* from = nullptr;           // an earlier model of this learner, to continue from
@@ -53,8 +53,9 @@ class OnlineFit {
   // fit.
   virtual void Load(const Examples& examples) = 0;
 
-  // Learns from these of the loaded rows, in order. Unless `predictions` is empty, it receives the
-  // outputs for each row from just before that row was learned, for progressive validation.
+  // Learns from the loaded rows with these indices, in order. Unless `predictions` is empty, it
+  // receives the outputs for each row from just before that row was learned, for progressive
+  // validation.
   virtual void Learn(std::span<const std::uint32_t> rows, std::span<float> predictions) = 0;
 
   // Ends an epoch. Returns a reason to stop if another epoch would gain nothing.

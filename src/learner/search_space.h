@@ -25,7 +25,8 @@ struct SearchDimension {
 
 struct SearchSpace {
   std::vector<SearchDimension> dimensions;  // the most promising first
-  // For a WarmStartable learner: the option along whose rising values fits can share their work.
+  // For a WarmStartable learner: an option, such as an SVM's cost, for which a fit can start from
+  // the fit with the next lower value.
   std::string path;
   // Settings that make the learner give class probabilities, if by default it gives only scores.
   Settings for_probabilities;

@@ -30,8 +30,9 @@ struct Hinge {
   bool classes;
   double epsilon;
 
-  // The total penalty at which dual ascent progresses fastest, relative to the mean of c |x|^2. It
-  // is a little below the loss's largest second derivative, which is 2 when squared.
+  // The L2 strength (the penalty plus a proximal term) at which dual ascent progresses fastest,
+  // relative to the mean of c |x|^2. It is a little below the loss's largest second derivative,
+  // which is 2 when squared.
   static constexpr double kStrength = 1.5;
 
   [[nodiscard]] bool Smooth() const { return squared; }

@@ -16,7 +16,7 @@
 namespace lamella::net {
 
 struct EnsembleGroup {
-  Options options;  // with this group's own members, hidden, bend and label_smoothing
+  Options options;  // `members`, `hidden`, `bend` and `label_smoothing` are this group's own
   Network network;
   std::vector<Floats> members;  // the parameters of each member, once it is trained
 };

@@ -58,11 +58,11 @@ std::string_view NameIn(const Names<T, kCount>& names, T value) {
 struct Options {
   std::optional<Preset> preset;  // only `mlp` has a preset
   std::optional<std::int64_t> members = 1;
-  std::optional<bool> twins = false;         // see net/ensemble_group.h
+  std::optional<bool> twins = false;         // whether half the members are more regularised
   std::optional<std::size_t> embedding = 0;  // the width of each column's embedding
   double bend = 1;  // scales the learning rate of the nonlinear part of a numeric embedding
   std::optional<std::vector<std::size_t>> hidden;
-  std::optional<std::vector<std::size_t>> smooth_hidden;  // the layers of the smooth twins
+  std::optional<std::vector<std::size_t>> smooth_hidden;  // the hidden layers of that half
   std::string net;                                        // the text of a Blueprint
   std::optional<Activation> activation;
   std::optional<OutputActivation> output_activation;

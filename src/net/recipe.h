@@ -41,8 +41,9 @@ void ResolvePatience(Options& options, bool holds_out);
 // temperature scaling on held-out rows can correct them.
 void ResolveSmoothing(Options& options, const Examples& training, bool holds_out);
 
-// Returns a fold for each training row, or nothing if the fit is not by folds or too few rows would
-// be held out. Member k of a group holds out fold k, and there may be more folds than members.
+// Returns a fold for each training row, or nothing if the fit does not validate on folds or too few
+// rows would be held out. Member k of each group of the ensemble holds out fold k, and there may be
+// more folds than members.
 std::vector<std::uint8_t> FoldsFor(const Options& options, std::size_t rows,
                                    const FitContext& context);
 

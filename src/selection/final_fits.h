@@ -20,7 +20,7 @@ class FinalFits {
             std::optional<Aim> threshold_for);
 
   // Fits on the study's rows alone, so that the rows that the search never saw can score the
-  // result. Ensembles have their smallest size.
+  // result. Each ensemble is fitted with its fewest members.
   Model FitForValidation();
 
   // Fits on all of `data`. With `fills_time`, ensembles get as many members as there is time for.

@@ -13,9 +13,9 @@
 
 namespace lamella {
 
-// Each method returns the settings of one trial. If the family has a warm-start path, such as an
-// SVM's cost, it returns three trials at neighbouring points of that path. Settings list only the
-// options that differ from the defaults.
+// Each method returns the settings of one trial. If the learner can warm-start along an option
+// (SearchSpace::path), such as an SVM's cost, it returns three trials with neighbouring values of
+// that option. Settings list only the options that differ from the defaults.
 class SettingsSampler {
  public:
   // Keeps references to both.

@@ -13,8 +13,9 @@ namespace lamella {
 // The largest share of a search's time that is reserved for the final fits.
 inline constexpr double kShareForFinalFits = 0.5;
 
-// Successive halving over the user's grid: every cell runs the first fold, the better half runs the
-// next, and so on. Unless time runs out, the result does not depend on the number of threads.
+// Successive halving over the user's grid: every combination runs the first fold, the better half
+// runs the next, and so on. Unless time runs out, the result does not depend on the number of
+// threads.
 std::size_t SearchGrid(Study& study, const CostModel& costs, bool prunes);
 
 // Tries each family's defaults, and then settings that are drawn from its SearchSpace. A family's

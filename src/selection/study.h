@@ -107,7 +107,7 @@ class Study {
   std::vector<TrialState> trials;
   // For each family, its default settings with every "auto" resolved. Empty until a fit shows them.
   std::vector<Settings> defaults;
-  std::optional<Model> best;  // on the first fold. It stands in if the search is interrupted
+  std::optional<Model> best;  // the best fit on the first fold, in case of an interruption
   std::exception_ptr first_error;
   std::function<void()> on_update = [] {};  // called under the mutex when a trial changes
 

@@ -16,9 +16,9 @@ namespace lamella {
 
 // A snapshot of a training run, as passed to Control::on_progress.
 struct Progress {
-  int epoch = 0;   // epochs finished
-  int epochs = 0;  // epochs planned; the run may stop sooner
-  double fraction = 0;
+  int epoch = 0;        // epochs finished
+  int epochs = 0;       // epochs planned; the run may stop sooner
+  double fraction = 0;  // of the work that is done, from 0 to 1
   double seconds = 0;
   std::size_t rows = 0;  // rows that an online learner has read or learned from
   // Mean losses of the last finished epoch.

@@ -23,9 +23,9 @@ struct OptionMention {
 
 // Text for a person, in which options are spelled as on the command line.
 //
-// Only the library's own words can mention an option. A string literal (a `const char*`) counts as
-// such words. A std::string or std::string_view counts as data, so a column or a file that happens
-// to be named "--time" is never mistaken for the option.
+// Only text that the library wrote can mention an option, and a string literal (a `const char*`) is
+// taken to be such text. A std::string or std::string_view counts as data, so a column or a file
+// that happens to be named "--time" is never mistaken for the option.
 class Message {
  public:
   Message() = default;

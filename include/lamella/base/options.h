@@ -31,7 +31,7 @@ enum class ValueKind {
   kColumn,
   kColumnList,
   kFile,
-  kNet,  // the text of a net's blueprint, or a file that holds it
+  kNet,  // a net's layers as text (a Blueprint), or a file of that text
 };
 
 // The type of an option's value, from which a front end with typed values derives its own type.
@@ -50,7 +50,8 @@ struct Option {
   ValueType type;
 };
 
-// Sets options by name. Throws UsageError for a bad value, or for a name that `owner` lacks.
+// Sets options by name. Throws UsageError for a bad value, or for a name that is not among
+// `options`. The message then names `owner`, such as a learner.
 void Apply(const Settings& settings, std::span<const Option> options, std::string_view owner);
 
 // Returns the current value of every option, in the form that Apply takes.

@@ -16,21 +16,21 @@
 
 namespace lamella {
 
-// An empty optional leaves that setting to be guessed. docs/options.md describes each field.
+// An empty optional leaves that setting to be guessed.
 struct ReadOptions {
   std::optional<Format> format;
-  std::optional<char> delimiter;  // a space stands for any run of spaces and tabs
-  std::optional<bool> header;
-  std::optional<bool> quotes;
-  std::optional<std::int64_t> skip;
+  std::optional<char> delimiter;     // a space stands for any run of spaces and tabs
+  std::optional<bool> header;        // whether the first row names the columns
+  std::optional<bool> quotes;        // whether double quotes can enclose a field
+  std::optional<std::int64_t> skip;  // how many lines to skip above the table
   std::optional<DecimalMark> decimal;
   std::optional<DateOrder> date_order;
-  std::vector<std::string> missing;
-  bool tidy = true;  // whether to skip rows that are not data, such as totals
+  std::vector<std::string> missing;  // more spellings of a missing value, such as -999
+  bool tidy = true;                  // whether to skip rows that are not data, such as totals
   std::string encoding = "utf-8";
-  std::string labels;  // the label file that goes with an IDX file
-  bool fill = false;   // whether a short row is padded with missing values
-  bool merge_spellings = true;
+  std::string labels;           // the label file that goes with an IDX file
+  bool fill = false;            // whether a short row is padded with missing values
+  bool merge_spellings = true;  // whether Cat and CAT are one category
 
   std::vector<Option> Declare();
 };

@@ -99,8 +99,8 @@ enum class DateOrder { kDayFirst, kMonthFirst, kYearFirst };
 struct NumberStyle {
   std::optional<DecimalMark> decimal;  // decides cells that are valid under either mark
   std::vector<std::string> missing;    // extra spellings of a missing value
-  // Without a known decimal mark, 1,234 is ambiguous. If this is set, because the file may well be
-  // European, then so is 1.234.
+  // Without a known decimal mark, 1,234 is ambiguous. If this is set, 1.234 is ambiguous too. It is
+  // set for a file with semicolons as delimiters, which may well be European.
   bool doubts_point = false;
   bool truths = false;  // whether words for false and true count as 0 and 1
   std::string unit;     // the unit that a number may be written with
@@ -140,7 +140,8 @@ struct Source {
   std::vector<std::string> fields;  // every column of the file, even those that were skipped
   // For each field, the order of dates that its first cells show.
   std::vector<std::optional<DateOrder>> date_orders;
-  // Fields that were read as text on request, and so may yet prove to be numbers.
+  // Fields that the reader was told to keep as text, whatever they hold. Training still has to
+  // infer whether they are numbers.
   std::vector<std::string> unjudged;
   std::vector<std::string> notes;
   Diagnostics diagnostics;

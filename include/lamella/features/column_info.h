@@ -20,8 +20,8 @@ enum class ColumnKind {
   kSymbols,
   kText,
   kImage,
-  kDense,
-  kSparse,
+  kDense,   // a fixed number of values in each cell, such as the rows of a NumPy array
+  kSparse,  // a sparse vector in each cell, such as the rows of a LIBSVM file
   // Columns that are set aside because of what they hold, or by feature selection.
   kId,
   kConstant,
@@ -30,7 +30,7 @@ enum class ColumnKind {
   // Columns that an option gave another role.
   kTarget,
   kWeight,
-  kGroup,
+  kGroup,  // rows with equal values stay on one side of any split
   // The derivative of a target with respect to an input.
   kSlope,
   kTime,
@@ -48,7 +48,7 @@ constexpr bool IsFeature(ColumnKind kind) {
   return kind != kTarget && kind != kWeight && kind != kGroup && kind != kSlope;
 }
 
-// Whether an option gave the column a role, rather than its cells making it an input or not.
+// Whether the kind is a role that an option gives, such as kTarget or kIgnored.
 constexpr bool HasRole(ColumnKind kind) {
   using enum ColumnKind;
   return !IsFeature(kind) || kind == kTime || kind == kSequence || kind == kPast ||
@@ -69,11 +69,11 @@ struct ColumnInfo {
   // How many training rows had a missing value.
   std::size_t gaps = 0;
   std::string detail;  // a summary for a person, such as "3 levels"
-  // In a model, how many columns of a Matrix this column stands for. That is more than one only for
-  // a dense or sparse column.
+  // How many columns this one takes up in a Matrix that is passed to Model::Predict. That is more
+  // than one only for a dense or sparse column.
   std::size_t width = 1;
-  // For a sparse column: the index of the first of those columns, and whether the width is merely
-  // the highest that training saw.
+  // For a sparse column: its lowest index (0 or 1), and whether new rows may have indices beyond
+  // `width`, because that was only inferred from the highest index in training.
   std::size_t first_index = 1;
   bool open_ended = false;
 };
@@ -82,8 +82,9 @@ struct ColumnInfo {
 struct InputInfo {
   std::string name;  // such as "age", "colour=red" or "review: not good"
   std::string column;
-  // `place` is set if the input equals (x - centre) / scale, apart from any compression of
-  // outliers, where x is the column's value with that index. False and true count as 0 and 1.
+  // Set if the input is (x - centre) / scale for one raw value x, apart from any compression of
+  // outliers. It is then the position of x in a dense or sparse cell, from 0, and is 0 for any
+  // other column. False and true count as 0 and 1.
   std::optional<std::size_t> place;
   double centre = 0;
   double scale = 1;

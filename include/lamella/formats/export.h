@@ -16,36 +16,37 @@ namespace lamella {
 
 enum class ExportFormat { kOnnx, kC, kLibsvm };
 
-// The options of `lamella export`. The help text in Declare() describes each.
+// The options of `lamella export`.
 struct ExportOptions {
   std::optional<ExportFormat> format;  // by default, as the file's extension says
-  std::string prefix;
-  bool quantize = false;
+  std::string prefix;     // of the identifiers in a C export; by default the file's name
+  bool quantize = false;  // whether to store a net's weights as 8-bit integers
+  // A file of rows on which to measure what `quantize` costs in score, or which a LIBSVM export
+  // converts for svm-predict.
   std::string data;
-  ReadOptions read;
+  ReadOptions read;  // how to read `data`
 
-  std::vector<Option> Declare();  // all but those of `read`
+  std::vector<Option> Declare();  // binds every field but `read`
 };
 
 // The files that an export wrote, and what the user should know about them.
 struct Exported {
   std::vector<std::filesystem::path> files;
-  std::vector<std::string> findings;  // sentences, such as on the memory that it needs
+  std::vector<std::string> findings;  // sentences, such as how much memory the C code needs
   std::vector<std::string> notes;
   Diagnostics diagnostics;
 };
 
-// Writes the file and any companion files, but only once all are ready. Throws UsageError if the
-// format cannot express the model. The second overload takes a table in place of
-// ExportOptions::data.
+// Writes the file and its companions, such as a C header. No file appears until all are ready.
+// Throws UsageError if the format cannot express the model. The second overload takes a table in
+// place of ExportOptions::data.
 Exported Export(const Model& model, const std::filesystem::path& path,
                 const ExportOptions& options = {}, const Control& control = {});
 Exported Export(const Model& model, const std::filesystem::path& path, const ExportOptions& options,
                 const Table& rows, const Control& control = {});
 
-// Returns the inputs that the model's ONNX or C export takes for these rows, except for a recurrent
-// state. Only text columns require this function, since a program can build the other inputs
-// itself.
+// Converts rows to the arrays that the model's ONNX or C export takes, leaving out any recurrent
+// state. A program needs this only to tokenize free text; it can build the other inputs itself.
 std::vector<ExportInput> ExportInputsFor(const Model& model, const Table& rows);
 
 }  // namespace lamella

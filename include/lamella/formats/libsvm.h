@@ -54,7 +54,7 @@ Trained Train(const std::filesystem::path& data, const TrainOptions& options,
 Printed CrossValidate(const std::filesystem::path& data, const TrainOptions& options,
                       std::int64_t folds, const Control& control = {});
 
-// Does the work of svm-predict. The caller commits `output`.
+// Does the work of svm-predict. The caller must then call output.Commit().
 Printed Predict(const std::filesystem::path& data, const std::filesystem::path& model,
                 bool probability, OutputFile& output, const Control& control = {});
 
@@ -71,7 +71,7 @@ struct ScaleOptions {
   std::filesystem::path restore;    // -r
 };
 
-// Does the work of svm-scale. The caller commits `output`.
+// Does the work of svm-scale. The caller must then call output.Commit().
 Printed Scale(const std::filesystem::path& data, const ScaleOptions& options, OutputFile& output,
               const Control& control = {});
 

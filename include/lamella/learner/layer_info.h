@@ -11,7 +11,7 @@ namespace lamella {
 
 struct LayerInfo {
   std::string name;
-  std::string kind;               // "input", or the layer's keyword in a blueprint, such as "dense"
+  std::string kind;  // "input", or the layer's keyword in the option --net, such as "dense"
   std::vector<std::string> from;  // the names of the layers that it reads
   MapShape shape;                 // of its output
   std::string activation;         // empty for a linear activation

@@ -19,7 +19,8 @@ struct OptionInfo {
   ValueType type;
 };
 
-// Describes an option apart from its field, whose current value is taken as the default.
+// Describes an option, taking its current value as the default. The result does not refer to the
+// field that the option is bound to.
 inline OptionInfo InfoOf(const Option& option) {
   return {option.name, option.placeholder, option.help, option.get(), option.type};
 }
@@ -37,7 +38,8 @@ std::vector<std::string> LearnerNames();
 Option BindLearners(std::vector<std::string>& learners, std::string help);
 
 // Returns the options of one learner, with its defaults. `settings` matter only where they choose
-// between learners of the same name. Throws UsageError if there is no such learner.
+// between learners of the same name, as "stream" does for logistic. Throws UsageError if there is
+// no such learner.
 std::vector<OptionInfo> OptionsOfLearner(std::string_view name, const Settings& settings = {});
 
 // Returns the options of each family of learners. Two families may give one name different

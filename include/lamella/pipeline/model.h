@@ -84,7 +84,7 @@ struct TargetPredictions {
   std::vector<double> values;         // regression
   std::vector<std::uint32_t> labels;  // classification: the index of the best class
   std::vector<float> probabilities;   // classification: rows x classes
-  std::vector<float> scores;          // the same, for a model without probabilities
+  std::vector<float> scores;          // in their place, for a model without probabilities
 };
 
 // The result of Model::Predict and Model::Step.
@@ -160,27 +160,28 @@ struct Evaluation {
   std::optional<Backtest> backtest;      // for a time series; `targets` is for one step ahead
 };
 
-// The options of `lamella predict`. Declare() has the help text of each.
+// The options of `lamella predict`. Most add columns to its output.
 struct PredictOptions {
-  // The input columns to copy. If empty, they are those that identify a row which is not a line of
-  // the file: an image's path, a letter's word or a sequence's name.
+  // The input columns to copy to the output. By default none are copied, unless the output's rows
+  // are not the lines of a file. Each is then identified by its image's path, its letter's word or
+  // its sequence's name.
   std::vector<std::string> keep;
-  bool verbatim = false;
-  std::optional<double> interval;
-  bool explain = false;
-  std::int64_t reasons = 3;
-  bool slopes = false;
-  std::vector<std::string> activations;
+  bool verbatim = false;           // whether to leave text unescaped that a spreadsheet would run
+  std::optional<double> interval;  // the coverage of a prediction interval, such as 0.9
+  bool explain = false;            // the columns that most affect each prediction
+  std::int64_t reasons = 3;        // how many such columns
+  bool slopes = false;             // a net's input gradients
+  std::vector<std::string> activations;  // the layers of a net whose activations to add
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
 };
 
-// The options of `lamella evaluate`. Declare() has the help text of each.
+// The options of `lamella evaluate`.
 struct EvaluateOptions {
-  std::string weight;
-  bool importance = false;
-  std::optional<std::int64_t> steps;
+  std::string weight;                 // the column of sample weights, if any
+  bool importance = false;            // whether to measure permutation importance
+  std::optional<std::int64_t> steps;  // for a time series, how far ahead to backtest
   ReadOptions read;
 
   std::vector<Option> Declare();  // all but those of `read`
@@ -257,7 +258,7 @@ class Model {
 
   // Streams a file through the model in constant memory, and writes one CSV row for each of its
   // rows. Series and sequences are read whole, and a sequence with one label gets one row. The
-  // caller commits the output.
+  // caller must then call output.Commit().
   Written Predict(const std::filesystem::path& data, OutputFile& output,
                   const PredictOptions& options = {}, const Control& control = {}) const;
 

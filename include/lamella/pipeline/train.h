@@ -32,15 +32,16 @@ struct ColumnOptions {
   std::vector<std::string> numbers;
   std::vector<std::string> categories;
   std::vector<std::string> dates;
-  std::vector<std::string> symbols;
+  std::vector<std::string> symbols;  // strings of one length, such as DNA
   std::vector<std::string> text;
   std::vector<std::string> images;
   std::vector<std::size_t> image_size;  // the width, and the height if it differs
-  std::optional<bool> colour;
-  // Columns with known derivatives of the target, as items such as "dy_dx=x".
+  std::optional<bool> colour;  // whether images keep three channels; by default, if any has colour
+  // Columns with known derivatives of the target, as items COLUMN=INPUT. For example, "dy_dx=x"
+  // says that the column dy_dx holds the derivative with respect to the input x.
   std::vector<std::string> slopes;
-  // A column whose letters each become a row, with the neighbouring letters as inputs. A table in
-  // memory needs Table::Windowed first.
+  // A text column to slide a window over, as in NETtalk: each letter becomes a row, whose inputs
+  // are the `window_size` letters centred on it. A table in memory needs Table::Windowed first.
   std::string window;
   std::int64_t window_size = 7;
   bool plain_numbers = false;  // if set, no column of numbers is taken for an id or a date
@@ -70,7 +71,7 @@ struct TrainOptions {
   std::int64_t restarts = 1;                 // the number of runs, each from its own seed
   bool mixes_restarts = false;               // whether to average those runs, or keep the best
   bool scale = true;                         // whether numeric inputs and targets are standardised
-  // Whether rows with an outlier are learned from. By default they are only if `scale` is off.
+  // Whether to train on rows that have an outlier. The default is no, unless `scale` is off.
   std::optional<bool> keeps_outliers;
   std::int64_t seed = 0;
   std::optional<double> time_limit;  // in seconds
@@ -114,9 +115,10 @@ struct Trained {
   Source source;
   std::size_t rows = 0;  // the number that were read
   FitReport fit;
-  // Scores on rows that the scored fit did not learn from. A net chose its epoch on them.
+  // Scores on held-out rows. A net also uses those rows for early stopping.
   std::optional<Evaluation> validation;
-  // Whether each of those rows was scored by the members that held it out.
+  // Whether those are out-of-fold scores: the model is an ensemble of nets that each held out one
+  // fold, and each row was scored by the nets that held it out.
   bool out_of_fold = false;
   bool refitted = false;  // whether the model was then fitted again on all the rows
   // If no rows were held out: scores on the training rows, or on 20,000 of them.

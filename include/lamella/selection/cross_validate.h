@@ -22,9 +22,9 @@ namespace lamella {
 struct CvOptions {
   FoldOptions folds;
   std::int64_t repeats = 1;       // how many times to split the rows, each with a different seed
-  std::optional<Metric> metric;   // that contenders are compared by
+  std::optional<Metric> metric;   // the metric by which contenders are compared
   std::vector<std::string> keep;  // columns to copy into the CSV of predictions
-  bool verbatim = false;  // whether to leave text there that a spreadsheet would run as a formula
+  bool verbatim = false;          // whether that CSV leaves spreadsheet formulas unescaped
 
   std::vector<Option> Declare();  // includes the options of `folds`
 };
@@ -81,7 +81,7 @@ std::vector<TrainOptions> ForEachLearner(const TrainOptions& options,
 // the data is read, which columns have roles, the seed of the folds, and the overall time limit.
 //
 // `output`, unless it is null, gets the predictions as CSV: for each contender and repeat, one row
-// for each row of the data. The caller commits it.
+// for each row of the data. The caller must then call its Commit().
 CrossValidated CrossValidate(const std::filesystem::path& data,
                              std::span<const TrainOptions> contenders,
                              const CvOptions& options = {}, OutputFile* output = nullptr,

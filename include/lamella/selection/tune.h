@@ -31,7 +31,7 @@ struct TuneOptions {
   std::vector<Axis> grid;
   std::vector<Settings> cells;  // an explicit list of trials for one learner, in place of a grid
   FoldOptions folds;
-  std::optional<Metric> metric;  // that trials are ranked by
+  std::optional<Metric> metric;  // the metric by which trials are ranked
   bool drops = true;             // whether to prune trials that are weak on their first folds
   std::string log;               // a CSV file of the trials, kept up to date during the search
 
@@ -58,7 +58,7 @@ struct Searched {
   std::size_t rows = 0;   // the number that the search used
   std::size_t folds = 0;  // the number that the chosen trials were compared on
   std::vector<Trial> trials;
-  std::optional<double> score;  // of the model's trials together, on those folds
+  std::optional<double> score;  // of the chosen trials' weighted mean, on those folds
   // The score of the first learner's defaults, if they were tried on those folds.
   std::optional<double> default_score;
 };

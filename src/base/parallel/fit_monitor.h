@@ -31,7 +31,8 @@ class FitMonitor {
   [[nodiscard]] bool stopped() const { return stopped_; }
   // Returns whether the caller asked to stop, as opposed to the deadline having passed.
   [[nodiscard]] bool cancelled() const { return cancelled_; }
-  // Returns whether the stop is so long ago that even a rough result is not worth waiting for.
+  // Returns whether so long has passed since the stop that even a rough result is not worth waiting
+  // for.
   [[nodiscard]] bool GracePeriodOver() const;
 
   // Progress is the number of finished problems over the number of planned problems.

@@ -22,7 +22,7 @@ bool HasTooManyDigits(std::string_view cell);
 // Whether a cell is two small whole numbers around a comma, which may be a decimal or a list.
 bool IsCommaPair(std::string_view cell);
 
-// Whether so many of a column's cells differ that it cannot be learned as a category, as with ids.
+// Whether a column has so many distinct cells that it cannot be learned as a category, as with ids.
 bool MostDiffer(std::size_t distinct, std::size_t cells);
 
 // Whether nearly all of a column's distinct cells occur in just one row. `singles` counts those.

@@ -82,15 +82,15 @@ struct CellCounts {
   // answer is no if parsing would lose digits, lists or units.
   [[nodiscard]] bool MostlyNumbers() const;
 
-  // Whether a column that starts with these cells must be kept as text for now, because its values
-  // alone could not decide its type.
+  // Whether a column that starts with these cells must be kept as text until all of it is read,
+  // because its parsed numbers alone could not decide its type.
   [[nodiscard]] bool NeedsSpellings() const { return has_units || evidence.NeedsSpellings(); }
 
   Tally numbers;
   Tally words;                // infinities and spreadsheet errors such as #DIV/0! are left out
   bool has_booleans = false;  // whether any of the words means false or true
   bool has_units = false;
-  // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
+  // Whether a column of percentages also has numbers without the sign, where 5 may mean 5% or 500%.
   bool mixes_percentages = false;
   CodeEvidence evidence;
 };

@@ -30,21 +30,21 @@ std::optional<NumberWithUnit> SplitUnit(std::string_view cell);
 // Whether the unit is a per cent sign or a currency, which ParseNumber reads by itself.
 bool IsSymbolUnit(std::string_view unit);
 
-// Counts the units in a column.
+// Counts how many of a column's cells have each unit. A number without one is called bare.
 class UnitVote {
  public:
-  // `counts` gives the number of rows with each distinct cell. If it is empty, all rows are
-  // counted.
+  // `missing` lists further spellings of a missing value. `counts` gives the number of rows with
+  // each distinct cell. If it is empty, all rows are counted.
   UnitVote(const TextColumn& column, std::span<const std::string> missing,
            std::span<const std::size_t> counts = {});
 
   [[nodiscard]] bool HasUnits() const { return !units_.empty(); }
 
-  // Returns the most frequent unit. It is empty if that unit is a word, and too many numbers are
-  // bare to assume it of them.
+  // Returns the most frequent unit. Returns "" if there is none, if the cells are labels such as
+  // 12A, or if the unit is a word and too many numbers are bare to assume that they share it.
   [[nodiscard]] std::string Winner() const;
 
-  // Whether 5 stands beside 5%, so that it may mean 5 or 0.05.
+  // Whether a column of percentages also has numbers without the sign, where 5 may mean 5% or 500%.
   [[nodiscard]] bool MixesPercentages() const;
 
   // If nearly all cells are numbers but in a few different units, returns an example of each of the
@@ -61,7 +61,7 @@ class UnitVote {
   };
 
   std::vector<Tally> units_;  // the most frequent first
-  Tally bare_;                // numbers without a unit, except zeros, which are the same in any
+  Tally bare_;                // bare numbers other than 0, which needs no unit
   std::size_t others_ = 0;    // cells that do not look like numbers
 };
 

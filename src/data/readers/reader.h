@@ -62,8 +62,8 @@ class Reader {
   void ReadAllAs(ReadMode mode) { modes_.assign(source_.fields.size(), mode); }
   void ReadAs(ReadMode mode, std::span<const std::string> names);
 
-  // Reads these fields as text, and marks them so that training infers the type that the reader
-  // would have inferred.
+  // Reads these fields as text, so that their cells keep their spelling. Training still gives each
+  // the type that the reader would have inferred.
   void KeepSpellings(std::span<const std::string> names);
 
   // Keeps empty rows, totals and anything else that may be a row, so that predictions line up with

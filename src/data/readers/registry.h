@@ -84,8 +84,8 @@ const FormatTraits& TraitsOf(const Source& source);
 
 // These two recognise common files that Lamella cannot read, such as Excel workbooks, Parquet and
 // JSON. They throw an Error that names the format and says how to convert it. The first looks for
-// magic bytes. The second looks for text formats, which a table could start like, so it is only for
-// a file of which the user has said nothing.
+// magic bytes. The second looks for text formats, which a table could start like, so use it only if
+// the user has not said how to read the file.
 void RefuseForeignBytes(const std::string& file, std::string_view first_bytes);
 void RefuseForeignText(const std::string& file, std::string_view first_lines);
 

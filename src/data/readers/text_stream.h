@@ -15,6 +15,7 @@
 
 namespace lamella {
 
+// The most bytes that one line or CSV record may have.
 inline constexpr std::size_t kLongestRecord = std::size_t{64} << 20;
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -40,8 +41,7 @@ struct BadText {
 // Throws BadText unless `text` is UTF-8.
 void RequireUtf8(std::string_view text);
 
-// Blank lines at the end of the stream are dropped, and the last line is given an end if it has
-// none.
+// The stream drops blank lines at its end, and adds a line end to a last line that lacks one.
 class TextStream {
  public:
   TextStream(ByteStream bytes, const std::string& encoding);
@@ -75,8 +75,8 @@ class TextStream {
     Fail(fault);
   }
 
-  // Ends the stream before the line that Fail last reported. Returns false if there is no new such
-  // line.
+  // Ends the stream before the line that Fail last reported. Returns false if Fail has reported
+  // none since the last call.
   bool EndBeforeFault();
 
  private:

@@ -59,7 +59,8 @@ struct Attribute {
 };
 
 // The indices of a sparse column that have inputs, in ascending order, and the factor that scales
-// each. Any further factors belong to spare inputs, which all other indices share.
+// each. Any further factors belong to spare inputs: extra inputs, which all other indices share by
+// their hash.
 struct SparseInputs {
   std::vector<std::uint32_t> indices;
   std::vector<float> factors;

@@ -15,7 +15,7 @@
 
 namespace lamella {
 
-// The encoder of dates uses one of these for the timestamp.
+// The encoder of dates also uses a ScalarEncoder, for the timestamp.
 class ScalarEncoder : public ColumnEncoder {
  public:
   // Returns a BinsEncoder if the options ask for binary inputs and the numbers are not already 0 or
@@ -56,7 +56,7 @@ class ScalarEncoder : public ColumnEncoder {
 
  private:
   bool missing_indicator_;
-  std::string unit_;  // that the numbers had in training, such as kg
+  std::string unit_;  // the numbers' unit in training, such as kg
 };
 
 }  // namespace lamella

@@ -25,15 +25,16 @@ struct TextEncoder final : ColumnEncoder {
   // all other terms share by their hash.
   std::vector<float> factors;
   // A word that only one training row has may be a name or a phone number. The vocabulary keeps
-  // only its hash modulo this number, which many other words share. It is 0 if there are none.
+  // only its hash modulo this number, which many other words share. It is 0 if there are no such
+  // words.
   std::size_t rare_hashes = 0;
 
-  // With spare inputs, it keeps no more terms than there are of those, and reads only enough rows
-  // to find them.
+  // Builds the vocabulary. If the options ask for spare inputs, it keeps at most that many terms,
+  // and reads only enough rows to find them.
   static TextEncoder Fit(const TextColumn& column, const Rows& rows, const EncoderOptions& options);
   static TextEncoder Load(const SavedEncoder& saved);
 
-  // The input of each term of a cell, with repeats.
+  // Returns the index of the input for each term of a cell, with repeats.
   [[nodiscard]] std::vector<std::uint32_t> InputsIn(std::string_view cell) const;
   // The vector of each row, scaled to the Euclidean norm `norm`.
   [[nodiscard]] SparseColumn Vectorize(const TextColumn& column, const Rows& rows, double norm,

@@ -25,10 +25,10 @@ inline constexpr std::size_t kLongestTerm = 8;
 // Whether a script is written without spaces between words.
 bool IsUnspaced(char32_t character);
 
-// Letter case and Unicode form make no difference. A word is a run of letters, marks and digits. A
-// symbol is a word by itself, and so is each character of a script without spaces, so that word
-// n-grams serve there as character n-grams. A word with digits also yields its pattern, such as
-// #99.
+// Splits text into terms, ignoring letter case and Unicode form. A word is a run of letters, marks
+// and digits. A symbol is a word by itself, and so is each character of a script without spaces, so
+// that word n-grams serve there as character n-grams. A word with digits also yields its pattern,
+// in which every digit is 9: "42" yields "#99".
 class TermSplitter {
  public:
   explicit TermSplitter(TermShape shape) : shape_(shape) {}

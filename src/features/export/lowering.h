@@ -36,13 +36,14 @@ struct LoweredInputs {
   }
 };
 
-// InputEncoder::Encode, for one row.
+// Returns operations that do what InputEncoder::Encode does, for one row.
 ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns);
 
-// Scaler::Inverse, in double precision.
+// Returns operations that compute Scaler::Inverse, in double precision.
 ops::Value LowerInverse(const Scaler& scaler, ops::Value z);
 
-// StepIn, which gives a timestamp's month, weekday or hour. A missing value gives -1.
+// Returns operations that give a timestamp's month, weekday or hour, as StepIn does. A missing
+// value gives -1.
 ops::Value LowerStepIn(Cycle cycle, ops::Value seconds);
 
 // Exported C code carries a few made-up rows and the library's predictions for them, and checks

@@ -64,7 +64,7 @@ struct TextStats {
   std::size_t spellings = 0;  // distinct cells, including the spellings of a missing value
   std::size_t distinct = 0;   // distinct cells that are not missing values
   std::size_t singles = 0;    // those of them that only one row has
-  std::size_t words = 0;      // in all of them together
+  std::size_t words = 0;      // the words in all the distinct cells together
   std::size_t missing = 0;    // rows with a missing value
   std::size_t filled = 0;     // the other rows
 

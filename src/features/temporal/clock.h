@@ -36,7 +36,8 @@ struct Clock {
   static Clock For(const Table& table, std::vector<std::string> columns);
 
   // Whether the steps are a day or longer, and so follow the local calendar, which shifts against
-  // UTC. Shorter steps are regular only in UTC. The argument is as for FitStep.
+  // UTC. Shorter steps are regular only in UTC. `series` has the ascending, distinct times of each
+  // series.
   [[nodiscard]] bool NeedsLocalTimes(std::span<const std::vector<double>> series) const;
 
   // Returns the time of each row. Throws Error for a row that has no valid time.

@@ -46,8 +46,9 @@ class LagBuffer {
 // column its last values and, if it is numeric, its RunningScale.
 std::size_t LagStateWidth(const SeriesEncoder& encoder);
 
-// The export of LagBuffer::Add. Defines the encoder's columns in `columns` from the start of
-// `state`, and returns that part of the state with the row's own values shifted in.
+// Does the work of LagBuffer::Add in an exported model. Defines the encoder's columns in `columns`
+// from the start of `state`, and returns that part of the state with the row's own values shifted
+// in.
 ops::Value LowerLags(const SeriesEncoder& encoder, ops::Value state, RawColumns& columns);
 
 }  // namespace lamella

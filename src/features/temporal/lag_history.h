@@ -41,7 +41,7 @@ class RunningScale {
         std::fmax(scale_ + (std::abs(value) - scale_) / count_, std::abs(value) / kLargestRatio);
   }
 
-  // The export of Add. Returns the next state.
+  // Does the work of Add in an exported model. Returns the next state.
   static ops::Value LowerAdd(ops::Value state, ops::Value value) {
     const ops::Value magnitude = Abs(ops::Select(IsFinite(value), value, 0.0));
     const ops::Value counts = Less(0.0, magnitude);

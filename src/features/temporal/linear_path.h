@@ -37,7 +37,7 @@ struct LinearPath {
   void AddTo(const SeriesEncoder& encoder, const Table& table, const Rows& rows, std::size_t target,
              std::span<double> residuals) const;
 
-  // The export of AddTo, without the multiplication by the series' scale.
+  // Does the work of AddTo in an exported model, without the multiplication by the series' scale.
   [[nodiscard]] ops::Value LowerAddTo(const RawColumns& raw, std::size_t target,
                                       ops::Value residual) const;
 

@@ -18,10 +18,10 @@ namespace lamella {
 struct SequenceEncoder {
   std::string column;          // names the sequence of each row
   std::optional<Clock> clock;  // reads the times that order the steps; unset for file order
-  LabelPer label_per = LabelPer::kStep;
+  LabelPer label_per = LabelPer::kStep;  // whether a label belongs to a step or a whole sequence
 
-  // Unless the options say, infers from `rows` whether the targets label steps or sequences. Each
-  // of `rows` must have all its targets. Throws Error if the data leave that unclear.
+  // Takes `label_per` from the options or, if they leave it unset, infers it from `rows`. Each of
+  // `rows` must have all its targets. Throws Error if it cannot be inferred.
   static SequenceEncoder Fit(const Table& table, const SeriesOptions& options,
                              std::span<const TargetValues> targets, const Rows& rows);
 
@@ -29,12 +29,12 @@ struct SequenceEncoder {
   [[nodiscard]] Sequences In(const Table& table) const;
 };
 
-// Keeps, of rows that have all their targets, the last of each sequence. Throws Error if the
-// targets change within a sequence.
+// Returns the last of `rows` in each sequence. Each of `rows` must have all its targets. Throws
+// Error if the targets change within a sequence.
 Rows LastLabelledSteps(const Table& table, const Sequences& sequences,
                        std::span<const TargetValues> targets, Rows rows);
 
-// Whether there are several sequences, and no target changes within any.
+// Whether `column` divides `rows` into several sequences, and no target changes within any of them.
 bool HasOneLabelEach(const Table& table, const std::string& column,
                      std::span<const TargetValues> targets, const Rows& rows);
 

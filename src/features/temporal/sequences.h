@@ -42,7 +42,7 @@ class Sequences {
   // A row's history ends at its own step or, with `at_end`, at the last step of its sequence.
   [[nodiscard]] History HistoryOf(const Rows& rows, bool at_end) const;
 
-  // Keeps, of the given rows, the latest of each sequence.
+  // Returns the latest of `rows` in each sequence.
   [[nodiscard]] Rows LastOfEach(Rows rows) const;
 
  private:

@@ -1,9 +1,9 @@
 #pragma once
 
 // A SeriesEncoder describes the columns that a model of a time series adds to each row: lags of the
-// targets and of other columns, and the row's place in the calendar. It is the one description of
-// them. Timeline supplies the earlier values from a whole table or during a forecast, LagBuffer
-// from live rows, and LowerLags from the state of an exported model.
+// targets and of other columns, and the row's place in the calendar. Timeline supplies the earlier
+// values from a whole table or during a forecast, LagBuffer from live rows, and LowerLags from the
+// state of an exported model.
 
 #include <algorithm>
 #include <cstddef>
@@ -88,8 +88,9 @@ struct SeriesEncoder {
   [[nodiscard]] std::string NameOf(Cycle cycle) const;
   static std::string LabelOf(Cycle cycle, std::uint32_t step);
 
-  // Whether a cell of the categorical column lagged[column] leaves the last category in place. That
-  // holds for a missing target. In any other column a missing value is a category of its own.
+  // Whether a cell of the categorical column lagged[column] is ignored, so that later lags repeat
+  // the category before it. That holds for a missing target. In any other column a missing value is
+  // a category of its own.
   [[nodiscard]] bool Skips(std::size_t column, std::string_view cell,
                            std::span<const std::string> missing) const;
 

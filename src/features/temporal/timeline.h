@@ -20,8 +20,8 @@ class Timeline {
  public:
   // One series, with an entry for each step from its first row to its last.
   struct Series {
-    std::int64_t first = 0;  // the number of its first step on the clock
-    double offset = 0;       // how many steps its times lie off the clock's, if all lie equally far
+    std::int64_t first = 0;           // the number of its first step on the clock
+    double offset = 0;                // any constant shift of its times from the clock's, in steps
     std::vector<std::uint32_t> rows;  // the row at each step, or else the last row before that step
     // The next three are indexed by the encoder's lagged column, and then by the step.
     std::vector<std::vector<double>> actual;  // a number or a category's code; NaN if missing

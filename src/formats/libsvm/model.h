@@ -20,7 +20,7 @@ inline constexpr std::size_t kDensityMarks = 10;
 struct Model {
   svm::SvmModel svm_model;
   std::vector<double> labels;   // of the classes
-  bool has_sigmoids = false;    // true with -b 1, even if a single class leaves no pairs
+  bool has_sigmoids = false;    // Platt scaling (-b 1); true even with one class and so no sigmoid
   std::optional<double> sigma;  // for regression, the scale of the Laplace distribution of errors
   std::vector<double> marks;    // for one-class, decision values at which the probability steps up
 

@@ -22,8 +22,8 @@ std::span<const Target> SupportedTargets();
 Target ChosenTarget();
 void ChooseTarget(Target target);
 
-// Return whether this CPU has bf16 dot-product instructions, and whether they are faster than float
-// arithmetic. They are on AMD's CPUs since Zen 4, while Intel's are said to be slower.
+// These return whether this CPU has bf16 dot-product instructions, and whether they are faster than
+// float arithmetic. They are faster on AMD's CPUs since Zen 4, and said to be slower on Intel's.
 bool HasBf16();
 bool HasFastBf16();
 

@@ -30,8 +30,8 @@ struct BoxQp {
 // stops when the maximal violation of the KKT conditions is at most `gap`, or when an iteration
 // changes nothing.
 //
-// Even without its last ten bits, T must resolve gradients that differ by `gap`. It must also hold
-// their squares.
+// T must be precise enough to tell apart gradients that differ by `gap`, with ten bits to spare.
+// The squares of the gradients must not overflow it.
 template <class T>
 std::size_t Smo(const BoxQp<T>& problem, double gap, std::size_t max_steps,
                 std::span<double> values);

@@ -19,7 +19,7 @@ namespace lamella::linear {
 
 // The options that the solvers read.
 struct ConvexOptions {
-  bool penalises_bias;
+  bool penalises_bias;  // whether the constant feature's weight is regularised too
   bool l1 = false;
   double cost = 1;          // the inverse regularisation strength C
   double bias = 1;          // the value of a constant feature, or 0 for none

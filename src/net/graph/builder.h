@@ -61,7 +61,7 @@ class GraphBuilder {
   const Embedding& embedding_;
   std::size_t outputs_;
   Graph graph_;
-  std::size_t sparse_inputs_ = 0;  // that the first layer reads without expanding them
+  std::size_t sparse_inputs_ = 0;  // how many inputs the first layer reads in sparse form
   std::map<std::string_view, Layer*> by_name_;
   const LayerPlan* plan_ = nullptr;
   std::size_t affines_ = 0;

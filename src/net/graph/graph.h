@@ -21,7 +21,7 @@ struct Graph {
   std::vector<std::shared_ptr<Layer>> layers;
   std::size_t inputs = 0;  // including sparse inputs that the input layer leaves out
   std::size_t buffer_size = 0;
-  std::vector<ParameterTensor> other_tensors;  // that belong to no layer, such as embedding tables
+  std::vector<ParameterTensor> other_tensors;  // those of no layer, such as embedding tables
 
   // Adds the first layer, which computes nothing: the caller writes its values.
   Layer& AddInput(const MapShape& shape);

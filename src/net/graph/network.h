@@ -50,9 +50,11 @@ class Network : public Architecture {
   [[nodiscard]] Activation ActivationOf(std::size_t index) const;
   // The indices of the layers that have parameters, in order.
   [[nodiscard]] std::vector<std::size_t> WeightedLayers() const;
-  // The layers that a layer's plan names as its sources, looking through any inserted gather.
+  // The layers that a layer's plan names as its sources, skipping any helper layer that was
+  // inserted only to rearrange values.
   [[nodiscard]] std::vector<std::size_t> SourcesOf(std::size_t index) const;
-  // The number of values that a layer gives one example. The input's include the sparse ones.
+  // The number of values that a layer gives one example. For the input layer it includes the sparse
+  // inputs.
   [[nodiscard]] std::size_t SizeOf(std::size_t index) const {
     return index == 0 ? graph_.inputs : layer(index).shape.size();
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a layer is given when it runs: a Batch names some examples, the matrices that hold every
-// layer's values for them, and the scratch memory of the calling thread.
+// A Batch is what a layer is given when it runs. It names some examples, the matrices that hold
+// every layer's values for them, and the scratch memory of the calling thread.
 
 #include <algorithm>
 #include <cstddef>

@@ -124,13 +124,13 @@ class Layer {
 
   // The graph sets these fields.
   std::size_t index = 0;
-  // Its index in the blueprint. The input has none, nor has a gather that was inserted only to lay
-  // out another layer's input.
+  // Its index in the blueprint. The input layer has none, nor has a helper layer that was inserted
+  // only to rearrange another layer's input.
   std::optional<std::size_t> plan;
   std::vector<std::size_t> readers;
-  // The last layer's is linear, since Outputs applies the output activation.
+  // The last layer's activation is linear, since Outputs (net/heads.h) applies the real one.
   kernels::Activation activation = kernels::Activation::kLinear;
-  bool defers_activation = false;  // to its only reader, which CommutesWithActivation()
+  bool defers_activation = false;  // whether its only reader applies the activation instead
   bool learns = false;
   bool needs_deltas = false;  // because it learns, or an earlier layer does
 };

@@ -51,8 +51,9 @@ struct CellSpec {
 
 class Cell : public Layer {
  public:
-  // Only readouts need the top cell's values, so `out` and the top cell's deltas have a row for
-  // each readout. The cells below have a row for each packed step.
+  // The top cell's values are needed only at readouts, the steps whose outputs are wanted. So `out`
+  // and the top cell's deltas have a row for each readout. The cells below have a row for each
+  // packed step.
   void Forward(const Batch& batch, const Epilogue& epilogue, kernels::View out) const final;
   // Backpropagates through time. The gradient of a tied Affine is added to, not overwritten.
   void ParameterGradient(const Batch& batch, std::span<AffineGradient> gradients) const final;

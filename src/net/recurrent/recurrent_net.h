@@ -33,8 +33,8 @@ class RecurrentNet : public Architecture {
   // Draws parameters that are uniform in [-range, range].
   [[nodiscard]] Floats InitialParameters(std::uint64_t seed, double range) const;
 
-  // The factors are stored apart, in the tensor "sharpness", and are not trained. Scaling the
-  // output layer's weights would change what a Jordan cell feeds back.
+  // The factors on the logits are stored separately, in the tensor "sharpness", and are not
+  // trained. Scaling the output layer's weights would change what a Jordan cell feeds back.
   void ScaleOutputs(std::span<const float> factors, Floats& parameters) const override;
 
   void Logits(const Floats& parameters, const Inputs& inputs, std::span<const std::uint32_t> rows,

@@ -45,7 +45,8 @@ class EarlyStopping {
   double last_loss_ = std::numeric_limits<double>::infinity();  // the last training loss
   double rate_factor_ = 1;
   int epochs_ = 0;
-  // For how many epochs in a row the loss has not improved, not changed, and been exploded.
+  // These count the latest consecutive epochs in which the loss did not improve, did not change, or
+  // was far too high.
   int unimproved_ = 0;
   int unchanged_ = 0;
   int exploded_ = 0;

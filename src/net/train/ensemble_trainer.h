@@ -18,7 +18,8 @@ namespace lamella::net {
 // that already has members continues from them.
 //
 // If `folds` gives each training row a fold, member k of each group holds out fold k. Otherwise all
-// members train on all the rows, and are scored on `validation`. That and `tracer` may be null.
+// members train on all the rows, and are scored on `validation`. `validation` and `tracer` may be
+// null.
 //
 // Each group is left with the parameters of its epoch with the best validation loss, or of the last
 // epoch if no rows are held out. After divergence it has the best usable ones, or else no members.

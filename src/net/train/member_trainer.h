@@ -1,8 +1,8 @@
 #pragma once
 
 // MemberTrainer runs mini-batch gradient descent on one member of an ensemble: it joins the
-// member's Objective to an Optimizer. It advances a few chunks at a time, so that the members can
-// take turns and stay at the same epoch.
+// member's Objective to an Optimizer. It advances a few chunks (parts of a batch) at a time, so
+// that the members can take turns and stay at the same epoch.
 
 #include <cstddef>
 #include <cstdint>
@@ -22,7 +22,7 @@ class MemberTrainer {
   // Keeps references into the group. Requires that no option is still "auto".
   MemberTrainer(const MemberGroup& group, MemberInit init, std::size_t threads);
 
-  // Trains on at most that many chunks, and stops at the end of the epoch. The learning-rate
+  // Trains on at most `chunks` chunks, and stops at the end of the epoch. The learning-rate
   // schedule is taken to be at least `min_progress` of the way through, and `rate_factor`
   // multiplies the learning rate.
   void Advance(std::size_t chunks, double min_progress, double rate_factor = 1);
@@ -40,7 +40,7 @@ class MemberTrainer {
   // Returns the loss on a small sample of the training rows, enough to tell if a net has diverged.
   double SampleLoss(Floats& parameters) { return objective_->Loss(parameters, sample_rows_); }
 
-  // Saves or loads the state between epochs, after that many epochs.
+  // Saves or loads the state between epochs. `epochs` is the number finished.
   void Serialize(Archive& archive, int epochs);
 
   Objective& objective() { return *objective_; }

@@ -23,9 +23,9 @@ using InverseTemperatures = std::vector<float>;
 
 class ValidationLogits {
  public:
-  // A way to use the current epoch.
+  // Which groups should keep the current epoch in place of the one that they kept before.
   struct Choice {
-    IndexRange groups;  // the groups that take it, while the others stay with their kept epochs
+    IndexRange groups;  // the groups that take the current epoch
     double loss;        // the validation loss that results
   };
 
@@ -51,7 +51,8 @@ class ValidationLogits {
   // Returns the out-of-fold predictions of the kept epochs.
   [[nodiscard]] OutOfFold Predictions() const;
 
-  // Between epochs. `has_kept` says whether Keep() had been called when the state was saved.
+  // Saves or loads the state between epochs. `has_kept` says whether Keep() had been called when
+  // the state was saved.
   void Serialize(Archive& archive, bool has_kept);
 
  private:

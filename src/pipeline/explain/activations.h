@@ -1,7 +1,7 @@
 #pragma once
 
 // Reads the activations of chosen layers of a model's net, for `predict --activations`. If the
-// model has several nets, they are those of the first.
+// model has several nets, it reads the first.
 
 #include <span>
 #include <string>
@@ -20,7 +20,7 @@ class Activations {
   // A name for each unit of those layers.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 
-  // Returns rows x names() activations, for a prepared table.
+  // Returns rows x names() activations, for a table from ModelImpl::Prepare.
   std::vector<double> At(const Table& table, ThreadPool& pool, EncodingWarnings& warnings) const;
 
  private:

@@ -11,7 +11,8 @@
 namespace lamella {
 
 // Returns, for each target, rows x `count` reasons, with the strongest of each row first.
-// `predicted` must be the model's predictions for all the rows of the prepared table.
+// `predicted` must be the model's predictions for all the rows of `table`, which comes from
+// ModelImpl::Prepare.
 std::vector<std::vector<Reason>> ReasonsFor(const ModelImpl& model, const Table& table,
                                             const Predicted& predicted, std::size_t count,
                                             ThreadPool& pool);

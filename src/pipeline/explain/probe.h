@@ -27,7 +27,8 @@ class Probe {
     Cells cells;  // the new contents of the attribute's whole column
   };
 
-  // Keeps references to the model and the pool. `table` must be prepared. A row may be repeated.
+  // Keeps references to the model and the pool. `table` must come from ModelImpl::Prepare. A row
+  // may be repeated.
   Probe(const ModelImpl& model, const Table& table, std::span<const std::uint32_t> rows,
         ThreadPool& pool);
 

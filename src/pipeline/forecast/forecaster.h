@@ -1,8 +1,9 @@
 #pragma once
 
 // A Forecaster is a model of a time series. It adds lag and calendar columns to a table, predicts
-// one step ahead with a linear model plus a learner for its residuals, and forecasts further by
-// feeding its predictions back and blending them with simple baselines.
+// one step ahead with a linear model of the lags (the "linear path") plus a learner fitted to that
+// model's residuals, and forecasts further by feeding its predictions back and blending them with
+// simple baselines.
 
 #include <array>
 #include <optional>
@@ -16,14 +17,16 @@ namespace lamella {
 
 class Forecaster final : public SingleModel {
  public:
-  // The weights of four forecasts: the model's, the autoregression's, the naive one and the
-  // seasonal naive one.
+  // The weights of four forecasts: the model's, that of a linear autoregression on the target's own
+  // lags, the naive one (the last value) and the seasonal naive one (the value a season earlier).
   using Blend = std::array<double, 4>;
 
   // What a backtest on held-out rows chose for one forecast horizon.
   struct Horizon {
     Blend blend;
-    std::vector<double> errors;  // quantiles of |actual - forecast|, in units of the volatility
+    // Quantiles of |actual - forecast|, divided by the series' volatility: its mean absolute change
+    // over recent steps. They give the prediction intervals.
+    std::vector<double> errors;
   };
 
   // The preprocessor must have a SeriesEncoder.
@@ -34,9 +37,10 @@ class Forecaster final : public SingleModel {
 
   [[nodiscard]] const SeriesEncoder& series() const { return *preprocessor.series; }
 
-  // Completes training: fits the autoregressions on the `training` rows of `lagged`, which is the
-  // timeline's table with its lags, and measures up to `horizon` steps on the `validation` rows.
-  // With `refit_path`, it first fits the linear path again to the predictor's residuals.
+  // Completes training. `lagged` is the table of `timeline` with the lag columns added. It fits
+  // `autoregressions` on the `training` rows, and fills `horizons` by backtesting up to `horizon`
+  // steps ahead on the `validation` rows. With `refit_path`, it first fits the linear path again,
+  // to the part of each target that the predictor leaves unexplained.
   void Calibrate(const Timeline& timeline, const Table& lagged, const Rows& training,
                  const Rows& validation, bool refit_path, std::optional<std::size_t> horizon,
                  ThreadPool& pool);
@@ -56,7 +60,8 @@ class Forecaster final : public SingleModel {
 
   // For each target, the horizons from one step on. There are none if no rows were held out.
   std::vector<std::vector<Horizon>> horizons;
-  // For each target, a weight for each of its own lags and then the intercept, or nothing.
+  // For each target, a weight for each of its own lags and then the intercept. The inner lists are
+  // empty if there is no linear path.
   std::vector<std::vector<double>> autoregressions;
 
  private:

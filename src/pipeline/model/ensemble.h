@@ -2,7 +2,7 @@
 
 // An Ensemble predicts the weighted mean of several single models, each with its own preprocessing.
 // It comes from Model::Join, from mixing restarts, or from blending the best trials of a search.
-// (The nets of one `mlp` fit are no Ensemble: they share their inputs, and are one Predictor.)
+// (The nets of one `mlp` fit are not an Ensemble: they share their inputs, and are one Predictor.)
 
 #include <memory>
 #include <span>
@@ -19,7 +19,8 @@ class Ensemble final : public ModelImpl {
   Ensemble(std::vector<Model> members, std::vector<double> shares, std::size_t training_rows);
 
   // Averages models in proportion to `weights`. An ensemble among them contributes its members, and
-  // one model alone is returned as a copy. Without a total of `rows`, they all had the same rows.
+  // one model alone is returned as a copy. `rows` is their total of training rows; omit it if they
+  // all trained on the same rows.
   static std::shared_ptr<ModelImpl> Mix(std::span<const Model> models,
                                         std::span<const double> weights,
                                         std::optional<std::size_t> rows = {});

@@ -23,7 +23,7 @@ struct ColumnRequest {
   const ModelSchema& schema;
   std::map<ReadMode, std::vector<std::string>> columns;  // by how they are to be parsed
   std::vector<std::string> header;  // names by which the file's header row can be recognised
-  bool sparse = false;              // whether to assume LIBSVM's format, which zeros do not reveal
+  bool sparse = false;  // whether to assume LIBSVM's format, as rows of zeros have no index:value
   std::size_t derived = 0;  // how many of the schema's last columns the model computes itself
 };
 

@@ -29,7 +29,7 @@ void AddWeighted(Predicted& means, std::span<const TargetPredictions> terms, dou
 // Sets each row's label to its highest-scoring class, or by the target's threshold if it has one.
 void ChooseLabels(std::span<const TargetInfo> targets, Predicted& predicted);
 
-// The export of ChooseLabels, for one target.
+// Does the work of ChooseLabels in an exported model, for one target.
 ops::Value LowerChooseLabel(const TargetInfo& target, ops::Value class_scores);
 
 // Returns the name of an output column: `word`, followed by the target's name if there are several.

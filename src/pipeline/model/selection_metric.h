@@ -35,7 +35,7 @@ class SelectionMetric {
   // their mean, with each regression target in units of its standard deviation.
   [[nodiscard]] double Loss(std::span<const TargetPredictions> predicted) const;
 
-  // Convert a loss back to the metric that a user knows, and name that metric.
+  // These convert a loss back to the metric that a user knows, and name that metric.
   [[nodiscard]] double ScoreOf(double loss) const;
   [[nodiscard]] std::string NameOfScore() const;
 

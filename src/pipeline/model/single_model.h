@@ -20,8 +20,8 @@ namespace lamella {
 struct StepState {
   std::optional<std::string> sequence;  // the sequence's name, once a row has given it
   std::vector<float> hidden;            // the predictor's hidden state after the last step
-  std::vector<float> previous;          // the same before that step, which a series may repeat
-  LagBuffer lags;                       // the recent values of a time series
+  std::vector<float> previous;  // the state before it, in case the next row has the same time
+  LagBuffer lags;               // the recent values of a time series
 
   // Throws Error if the row's `column` names another sequence than earlier rows did.
   void RequireSameSequence(const Table& row, const std::string& column, const Habits& habits);
@@ -63,7 +63,7 @@ class SingleModel : public ModelImpl {
   // Prepares one raw row for Step. Returns false if the row repeats the previous time step.
   virtual bool PrepareStep(Table& row, StepState& state, EncodingWarnings& warnings) const;
 
-  // The export of the inverse of a regression target's scaling, which Decode applies.
+  // Undoes a regression target's scaling in an exported model, as Decode does in the library.
   [[nodiscard]] virtual ops::Value LowerRegression(std::size_t target, ops::Value output,
                                                    const RawColumns& columns) const;
 };

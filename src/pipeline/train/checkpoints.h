@@ -66,7 +66,7 @@ class Checkpoints : public Checkpoint {
   std::string from_;  // the path of --resume
   std::string to_;    // the path of --checkpoint
   Safetensors file_;
-  int fits_ = 0;  // that have begun
+  int fits_ = 0;  // how many fits have begun
   const Stopwatch clock_;
   double due_ = 0;  // the time of the next save
   bool saved_ = false;

@@ -18,7 +18,7 @@ struct Preprocessing {
   Preprocessor encoders;
   std::vector<double> class_weights;  // empty without --class-weight
   OutlierRows outliers;               // among the training rows
-  EncodingWarnings outlier_warnings;  // which name each of those
+  EncodingWarnings outlier_warnings;  // a warning for each of those outliers
   Diagnostics diagnostics;            // on how the columns were understood
 
   // The metric that is nearest to the loss that the learner minimises, on some rows.

@@ -2,7 +2,7 @@
 
 // A RunContext holds what changes while a TrainPlan is carried out: the clock, the threads, the
 // checkpoint file, and the notes and warnings so far. Each call of Train, CrossValidate or Tune has
-// one. So does each of the fits that run side by side within such a call, so it needs no lock.
+// one. Fits that run side by side within such a call each have their own, so none needs a lock.
 
 #include <optional>
 

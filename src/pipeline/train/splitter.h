@@ -45,7 +45,8 @@ struct Folds {
 // Divides some rows of a table. It keeps references to the rows and the groups.
 class Splitter {
  public:
-  // The side that gets the rows whose common time falls on the boundary of a hold-out split.
+  // If the boundary of a hold-out split falls among rows of equal time, the side that gets them
+  // all.
   enum class Ties { kToTraining, kToValidation };
 
   // Splits at random, with each stratum in proportion. Unless `groups` is null, the rows that have
@@ -72,8 +73,9 @@ class Splitter {
   // Returns the fold of each row, from 0, in the compact form that a learner takes.
   [[nodiscard]] std::vector<std::uint8_t> AssignFolds(std::size_t count) const;
 
-  // As AssignFolds, for an ensemble whose members each hold out one fold. A row or group with over
-  // half of its stratum gets kNoFold, because a member without it could not learn that class.
+  // As AssignFolds, for an ensemble whose members each hold out one fold. A row or group that makes
+  // up over half of its stratum gets kNoFold, because a member without it could not learn that
+  // class.
   [[nodiscard]] std::vector<std::uint8_t> AssignMemberFolds(std::size_t count) const;
 
  private:

@@ -30,7 +30,7 @@ struct Series {
 
 // The coloured background of a decision surface: a square grid of cells that fills the chart.
 struct Regions {
-  std::vector<std::string> names;    // of each region; the first match the chart's series
+  std::vector<std::string> names;    // of the regions, starting with those of the chart's series
   bool ordered = false;              // if so, regions get darker in turn instead of a hue each
   std::vector<std::uint32_t> cells;  // the region of each cell, row by row from the lower left
   std::vector<std::array<Point, 2>> borders;  // line segments, from 0 to 1 along each axis

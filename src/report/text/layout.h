@@ -31,7 +31,8 @@ std::string SavedLines(const std::string& path, bool series = false);
 // Gives the decision threshold of each target that has a tuned one.
 std::string ThresholdLines(const ModelInfo& model);
 
-// Lists how each column was read. With over `most` columns, those of one kind share a line.
+// Lists how each column was read. If there are more than `most` columns, those of one kind share a
+// line.
 std::string ColumnTable(std::span<const ColumnInfo> columns, std::span<const TargetInfo> targets,
                         std::size_t most = 25);
 

@@ -53,7 +53,7 @@ class ActiveSet {
   // `reach`.
   [[nodiscard]] std::vector<std::uint32_t> NearViolators(double reach) const;
 
-  // Keeps only the entries of every `every`-th row.
+  // Keeps only the entries of one row in `every`.
   void Subsample(std::size_t every);
 
   // Keeps only the entries at `positions`, and returns their new positions.

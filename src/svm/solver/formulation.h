@@ -35,7 +35,7 @@ struct SolverParams {
 // One training row of a problem.
 struct Sample {
   std::uint32_t row;
-  double target;  // the regression target, or +1 or -1 with all of one sign adjacent
+  double target;  // a regression target, or +1 or -1; samples of one sign must be adjacent
   double weight;  // above zero
 };
 

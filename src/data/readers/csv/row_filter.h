@@ -14,7 +14,7 @@
 
 namespace lamella {
 
-// Whether a cell labels a row of totals, as Total, Sum: and North total do.
+// Whether a cell labels a row of totals, as "Total", "Sum:" and "North total" do.
 bool IsTotalsLabel(std::string_view cell);
 
 class NonDataRowFilter {
@@ -33,8 +33,8 @@ class NonDataRowFilter {
   void Configure(RecordPlan& plan) const;
   void Add(const ParsedBlock& block);
 
-  // Returns some whole lines without those at the end that would be a footer if the file ended
-  // there.
+  // Returns `text`, which is whole lines, without any last lines that would be a footer if the file
+  // ended there.
   [[nodiscard]] std::string_view WithoutFooter(std::string_view text) const;
   // Counts the footer that did end the file, given its first line's number. Returns its number of
   // rows.

@@ -39,7 +39,8 @@ std::string EncodePng(const MapShape& shape, std::span<const std::uint8_t> value
 // Colour becomes grey by Rec. 601's luma.
 std::vector<float> Resized(const Image& image, const MapShape& shape);
 
-// The rest are the parts of DecodeImage. Their Errors continue "cannot read the image X: ".
+// The rest are the parts of DecodeImage. ReadImage prefixes their errors with "cannot read the
+// image X: ".
 
 // Throws Error if the image is empty or has too many pixels.
 MapShape CheckedShape(std::size_t width, std::size_t height, std::size_t channels);

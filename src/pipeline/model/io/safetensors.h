@@ -14,7 +14,8 @@
 namespace lamella {
 
 // A checkpoint uses the same container as a model, and the "format" in its metadata always starts
-// with the prefix. Raise the number whenever the layout of any fit's serialised state changes.
+// with kCheckpointPrefix. Raise the version number after that prefix whenever the layout of any
+// fit's serialised state changes.
 inline constexpr std::string_view kCheckpointPrefix = "lamella-checkpoint";
 inline constexpr std::string_view kCheckpointFormat = "lamella-checkpoint-2";
 

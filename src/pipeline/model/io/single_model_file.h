@@ -1,8 +1,8 @@
 #pragma once
 
-// Reads the two halves of a single model from the contents of a model file, which
-// SingleModel::Save writes and docs/model-file.md describes. Loading throws Error, or
-// nlohmann's exception, if the contents are invalid.
+// Reads a SingleModel's Preprocessor and Predictor from the contents of a model file, which
+// SingleModel::Save writes and docs/model-file.md describes. Loading throws Error, or nlohmann's
+// exception, if the contents are invalid.
 
 #include <algorithm>
 #include <memory>
@@ -24,7 +24,7 @@ std::unique_ptr<const Predictor> LoadPredictor(const Safetensors& file, Preproce
 
 // The rest are parts that the files of ensembles and forecasters have too.
 
-// Save and load what held-out rows gave the target at `index`: its decision threshold, which goes
+// These save and load the calibration of the target at `index`: its decision threshold, which goes
 // in `entry`, and its error quantiles.
 void PutCalibration(const TargetInfo& target, std::size_t index, nlohmann::json& entry,
                     Tensors& tensors);

@@ -16,7 +16,7 @@ namespace lamella {
 // Consecutive rows of a stream.
 struct Chunk {
   Table table;
-  Rows rows;  // those of the table's that have a target and a weight above zero
+  Rows rows;  // the rows of the table that have a target and a weight above zero
 };
 
 class Feed {

@@ -1,9 +1,9 @@
 #pragma once
 
-// An OnlineRun drives one fit of an online learner. The learner only takes the rows that it is
-// pushed; this class adds the epochs, the stopping rules, the progress reports, the checkpoints,
-// the trace and the progressive scores. It behaves the same whether the rows are all in memory
-// (RunOnLoaded) or arrive as chunks (Load, Learn and Poll for each, and then EndEpoch).
+// An OnlineRun drives one fit of an online learner. The learner only updates its weights from the
+// rows that it is given; this class adds the epochs, the stopping rules, the progress reports, the
+// checkpoints, the trace and the progressive scores. It behaves the same whether the rows are all
+// in memory (RunOnLoaded) or arrive as chunks (Load, Learn and Poll for each, and then EndEpoch).
 //
 // A progressive, or prequential, score rates the prediction for each row of the first epoch, made
 // just before the learner trained on that row.

@@ -1,7 +1,7 @@
 #pragma once
 
-// These strings hold the files that every HTML report embeds. cmake/ReportAssets.cmake defines
-// these strings from the files in this folder, and from Chart.js.
+// These strings hold the files that every HTML report embeds. cmake/ReportAssets.cmake defines them
+// from the files in this folder, and from Chart.js.
 
 namespace lamella::report {
 
