@@ -19,16 +19,17 @@ std::vector<EnsembleGroup> MakeGroups(const Options& options, const InputShape& 
     add(options);
     return groups;
   }
-  // The bold twin's numeric embeddings learn faster by this factor, and the smooth twin's slower.
+  // The flexible twin's numeric embeddings learn faster by this factor, and the smooth twin's
+  // slower.
   constexpr double kContrast = 4;
-  Options bold = options;
+  Options flexible = options;
   Options smooth = options;
-  bold.members = smooth.members = GroupSize(options);
-  bold.bend *= kContrast;
-  bold.label_smoothing = 0;
+  flexible.members = smooth.members = GroupSize(options);
+  flexible.bend *= kContrast;
+  flexible.label_smoothing = 0;
   smooth.bend /= kContrast;
   smooth.hidden = options.smooth_hidden;
-  add(bold);
+  add(flexible);
   add(smooth);
   return groups;
 }

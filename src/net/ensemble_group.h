@@ -2,8 +2,8 @@
 
 // An ensemble of feed-forward nets is made of groups, and the members of a group share their
 // architecture and options. There is usually one group. With --twins there are two of equal size: a
-// "bold" one that fits the rows closely, and a more regularised "smooth" one. Their errors differ,
-// so their mean is better than either.
+// "flexible" one that fits the rows closely, and a more regularised "smooth" one. Their errors
+// differ, so their mean is better than either.
 
 #include <span>
 #include <vector>

@@ -46,10 +46,11 @@ std::vector<Option> Options::Declare() {
       BindNumber("members", members, Between(1, kMaxMembers),
                  "Number of nets in the ensemble. In mlp, unless --validation is given, each holds "
                  "out one fold of the rows."),
-      BindYesOrNo("twins", twins,
-                  "Train the members in pairs. Each pair shares a fold, and has a bold net that "
-                  "fits closely and a smooth net that is more regularised. Auto is yes for an even "
-                  "number of 4 or more members with an embedding."),
+      BindYesOrNo(
+          "twins", twins,
+          "Train the members in pairs. Each pair shares a fold, and has a flexible net that "
+          "fits closely and a smooth net that is more regularised. Auto is yes for an even "
+          "number of 4 or more members with an embedding."),
       BindChoice("embedding", embedding,
                  {{"auto", std::nullopt}, {"0", 0}, {"4", 4}, {"8", 8}, {"16", 16}},
                  "Width of each column's learned embedding. With 0, the net takes scaled numbers "
@@ -57,7 +58,7 @@ std::vector<Option> Options::Declare() {
       BindNumber(
           "bend", bend, Between(0, 100),
           "How fast numeric embeddings become nonlinear. It scales the learning rate of their "
-          "nonlinear part. A bold twin takes four times this, and a smooth twin a quarter."),
+          "nonlinear part. A flexible twin takes four times this, and a smooth twin a quarter."),
       BindHidden(
           "hidden", hidden,
           "Units in each hidden layer. Auto is 100 in backprop or with sgd, and 1 with --grow."),
@@ -137,10 +138,11 @@ std::vector<Option> Options::Declare() {
                  "L2 penalty on the weights. Half of this, times the sum of the squared weights, "
                  "is added to the mean loss."),
       BindNumber("dropout", dropout, kFraction, "Dropout probability of the hidden units."),
-      BindNumber("label-smoothing", label_smoothing, kFraction,
-                 "Label smoothing for classification. This fraction of each label is spread over "
-                 "the classes, except in a bold twin. Auto is 0.1 for a calibrated model that has "
-                 "twins or under 5,000 images."),
+      BindNumber(
+          "label-smoothing", label_smoothing, kFraction,
+          "Label smoothing for classification. This fraction of each label is spread over "
+          "the classes, except in a flexible twin. Auto is 0.1 for a calibrated model that has "
+          "twins or under 5,000 images."),
       BindNumber("averaging", averaging, kFraction,
                  "Decay of a moving average of the weights. The model predicts with that average, "
                  "which is updated at each step; 0 keeps none."),
