@@ -799,7 +799,7 @@ class PerceptronParameters:
 
 @dataclass(eq=False, repr=False)
 class RecurrentClassifierParameters:
-    cell: Literal["gru", "elman", "jordan", "gamma"] = "gru"
+    cell: Literal["gru", "lstm", "elman", "jordan", "gamma"] = "gru"
     hidden_layer_sizes: int | Sequence[int] | None = None
     _: KW_ONLY
     members: int | None = None
@@ -816,8 +816,10 @@ class RecurrentClassifierParameters:
     power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
+    precision: Literal["f32", "bf16"] | None = None
     weight_decay: float | None = None
     alpha: float = 0.0
+    dropout: float | None = None
     label_smoothing: float | None = None
     averaging: float = 0.98
     max_iter: int | None = None
@@ -867,7 +869,7 @@ class RecurrentClassifierParameters:
 
 @dataclass(eq=False, repr=False)
 class RecurrentRegressorParameters:
-    cell: Literal["gru", "elman", "jordan", "gamma"] = "gru"
+    cell: Literal["gru", "lstm", "elman", "jordan", "gamma"] = "gru"
     hidden_layer_sizes: int | Sequence[int] | None = None
     _: KW_ONLY
     members: int | None = None
@@ -884,8 +886,10 @@ class RecurrentRegressorParameters:
     power_t: float | None = None
     batch_size: int | Literal["auto", "full"] | None = None
     shuffle: bool = True
+    precision: Literal["f32", "bf16"] | None = None
     weight_decay: float | None = None
     alpha: float = 0.0
+    dropout: float | None = None
     averaging: float = 0.98
     max_iter: int | None = None
     n_iter_no_change: int | None = None
