@@ -23,7 +23,7 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interpositio
                     -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # In "literal" + std::string, GCC 12 sees overlapping or huge copies that are not there (bug 105329).
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-array-bounds)
 endif()
 # Clang finds a deprecated call within libstdc++ 12's own stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)

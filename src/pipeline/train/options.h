@@ -3,7 +3,7 @@
 // Works with the options of training through their declarations, so that no second list of option
 // names has to be kept in step with Declare().
 
-#include <functional>
+#include <vector>
 
 #include "lamella/base/options.h"
 #include "lamella/pipeline/train.h"
@@ -11,13 +11,15 @@
 namespace lamella {
 
 // Returns the options of a struct that differ from their defaults, among those that `declare`
-// binds.
-template <class Options, class Declare = decltype(&Options::Declare)>
-Settings ChangedOptions(const Options& options, Declare declare = &Options::Declare) {
+// binds. By default that is all of them.
+template <class Options>
+Settings ChangedOptions(
+    const Options& options,
+    std::vector<Option> (*declare)(Options&) = [](Options& own) { return own.Declare(); }) {
   Options defaults;
-  const Settings usual = Values(std::invoke(declare, defaults));
   Options given = options;
-  Settings changed = Values(std::invoke(declare, given));
+  const Settings usual = Values(declare(defaults));
+  Settings changed = Values(declare(given));
   std::erase_if(changed,
                 [&](const auto& option) { return usual.at(option.first) == option.second; });
   return changed;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/append.h"
 #include "lamella/base/text.h"
 #include "report/metric_values.h"
 #include "report/wording.h"
@@ -16,8 +17,9 @@ std::string Confusion(const ClassScores& scores, const std::vector<std::string>&
   constexpr std::size_t kMostShown = 20;
   if (scores.confusion.empty()) return "";
   if (classes.size() > kMostShown) return "\n  --json gives the confusion matrix.\n";
-  Grid grid = {classes};
-  grid[0].insert(grid[0].begin(), "actual \\ predicted");
+  Grid grid(1);
+  grid[0].emplace_back("actual \\ predicted");
+  Append(grid[0], classes);
   for (std::size_t actual = 0; actual < classes.size(); ++actual) {
     grid.push_back({classes[actual]});
     for (const double weight : scores.confusion[actual]) {
