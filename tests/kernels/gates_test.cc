@@ -48,9 +48,9 @@ class Gates : public OnEachTarget {
   // Returns, for each unit of each sequence, the values that `read` takes from the matrices.
   template <class Read>
   static auto ForEachUnit(const Read& read) {
-    std::vector<decltype(read(0, 0))> all;
-    for (std::size_t at = 0; at < kSequences * kGatedUnits; ++at) {
-      all.push_back(read(at / kGatedUnits, at % kGatedUnits));
+    std::vector<decltype(read(0, 0))> all(kSequences * kGatedUnits);
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      all[at] = read(at / kGatedUnits, at % kGatedUnits);
     }
     return all;
   }

@@ -69,8 +69,8 @@ void Timeline::PlaceRows() {
 void Timeline::Fill(std::size_t column) {
   const LaggedCells cells(encoder_, column, table_, encoding_warnings_);
   words_.push_back(cells.words());
-  std::vector<std::vector<StepValue>> values;
-  for (const Series& own : series_) values.emplace_back(own.size());
+  auto values =
+      Mapped(series_, [](const Series& own) { return std::vector<StepValue>(own.size()); });
   for (std::size_t row = 0; const auto [series, at] : steps_) {
     values[series][at].Add(cells[row++], encoder_.lagged[column].category);
   }
