@@ -62,7 +62,7 @@ check-all: test lint sanitize check-libsvm check-wheel check-report check-shippi
 	$(call build,build/asan,$(PYTHON),_core)
 	$(UNDER_ASAN) $(CTEST) build/asan -R '^python_(inputs|files)$$'
 	$(call build,build/tsan,$(call sanitized,TSAN),unit_tests)
-	$(CTEST) build/tsan -R 'ThreadPool|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled|Search'
+	$(CTEST) build/tsan -R 'ThreadPool|WorkQueue|Monitor|Balancer|Threads|ReadsBackWhatTheWriter|Stream|Shares|SameAlone|Cancelled|Search'
 
 check-libsvm: develop $(PEERS)/libsvm
 	$(PEERS)/libsvm/bin/python -B -m pytest -q -rs -p no:cacheprovider tests/cli/test_against_libsvm.py

@@ -242,8 +242,9 @@ Table Chances(std::size_t rows, int seed) {
   std::string text = "x,y,amount\n";
   for (std::size_t row = 0; row < rows; ++row) {
     const double x = random.Uniform();
-    text += fmt::format("{},{},{}\n", x, random.Uniform() < 0.4 * x * x ? "fraud" : "sound",
-                        5 * x + random.Uniform());
+    const double amount = 5 * x + random.Uniform();
+    text +=
+        fmt::format("{},{},{}\n", x, random.Uniform() < 0.4 * x * x ? "fraud" : "sound", amount);
   }
   return ReadText(text);
 }
