@@ -9,6 +9,10 @@ enable_language(C)
 find_package(Threads REQUIRED)
 set(missing)
 
+# The program and the module each hold the library, so each drops the functions that it never calls.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
+
 # Unpacks an archive into `folder`, or adds the library's Debian package to `missing` and returns.
 # Further arguments are other addresses to try.
 macro(fetch package archive sha256)
@@ -108,17 +112,12 @@ if(LAMELLA_USE_INSTALLED)
 
   find_path(LAMELLA_PROTOZERO protozero/pbf_writer.hpp)
 
-  # Of these two the headers will do.
+  # Of Highway the headers will do. fmt is always built: its header-only mode repeats code in every
+  # object file, which adds 2 MB to the wheel.
   find_path(hwy_headers hwy/highway.h)
-  find_path(fmt_headers fmt/format-inl.h)
   if(hwy_headers)
     add_library(hwy::hwy INTERFACE IMPORTED)
     target_include_directories(hwy::hwy INTERFACE ${hwy_headers})
-  endif()
-  if(fmt_headers)
-    add_library(fmt::fmt INTERFACE IMPORTED)
-    target_include_directories(fmt::fmt INTERFACE ${fmt_headers})
-    target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
   endif()
 
   find_path(utf8proc_headers utf8proc.h)
