@@ -107,10 +107,7 @@ Backprop::LayerState Backprop::StateFor(const Layer& layer) const {
   }
   const Affine& affine = layer.affines[0];
   state.fused = !affine.SharesWeights() && !derivative_loss_;
-  // A narrow layer would gain nothing from bf16, and the first and last may need all their digits.
-  if (state.fused && std::min(affine.inputs, affine.units) >= 2 * kPanel) {
-    state.precision = plan_.precision;
-  }
+  if (state.fused) state.precision = PrecisionFor(plan_.precision, affine.inputs, affine.units);
   if (state.precision == Precision::kF32) return state;
   state.rounded = {kernels::Bf16PairsIn(affine.inputs), affine.units};
   const Layer& source = network_.layer(layer.sources[0]);

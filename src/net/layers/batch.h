@@ -82,6 +82,14 @@ struct Workspace {
   }
 };
 
+// Returns the precision of a layer's matrix products in a net that trains in `wanted`. A narrow
+// layer stays in f32: it would gain nothing from bf16, and a first or last one may need all its
+// digits.
+inline kernels::Precision PrecisionFor(kernels::Precision wanted, std::size_t inputs,
+                                       std::size_t units) {
+  return std::min(inputs, units) >= 2 * kernels::kPanel ? wanted : kernels::Precision::kF32;
+}
+
 // Both return `floats` as an operand of a product in `precision`: unchanged for f32, and otherwise
 // rounded to bf16 in `scratch`. See kernels::Precision for which operand takes which form.
 kernels::ConstView PackedColumns(kernels::Precision precision, kernels::ConstView floats,

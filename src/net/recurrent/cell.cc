@@ -35,11 +35,6 @@ std::vector<std::size_t> ColumnsOf(const std::vector<IndexRange>& blocks) {
   return columns;
 }
 
-// A narrow product would gain nothing from bf16.
-Precision PrecisionOf(std::size_t inputs, std::size_t units, const Workspace& workspace) {
-  return std::min(inputs, units) >= 2 * kernels::kPanel ? workspace.precision : Precision::kF32;
-}
-
 }  // namespace
 
 std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t size) {
@@ -51,7 +46,7 @@ std::vector<IndexRange> Blocks(std::size_t first, std::size_t count, std::size_t
 void SumAffineGradient(ConstView inputs, ConstView deltas, bool accumulate, Workspace& workspace,
                        AffineGradient& gradient) {
   constexpr std::size_t kRowsInCache = 96;
-  const Precision precision = PrecisionOf(inputs.cols, deltas.cols, workspace);
+  const Precision precision = PrecisionFor(workspace.precision, inputs.cols, deltas.cols);
   kernels::Prefetcher nothing;
   for (std::size_t first = 0; first < inputs.rows; first += kRowsInCache, accumulate = true) {
     const std::size_t count = std::min(kRowsInCache, inputs.rows - first);
@@ -116,7 +111,7 @@ void Cell::AddVector(const CellSpec& spec, std::string_view name, std::size_t si
 void Cell::Project(std::size_t which, const Step& step, View tape_rows, View out,
                    Activation function, View derivatives) const {
   const Affine& affine = affines[which];
-  const Precision precision = PrecisionOf(affine.inputs, affine.units, step.workspace);
+  const Precision precision = PrecisionFor(step.workspace.precision, affine.inputs, affine.units);
   const ConstView inputs = Part(tape_rows, projections_[which].from);
   kernels::Prefetcher nothing;
   kernels::Forward(precision, PackedColumns(precision, inputs, step.workspace.left),
@@ -127,7 +122,7 @@ void Cell::Project(std::size_t which, const Step& step, View tape_rows, View out
 void Cell::ProjectBack(std::size_t which, const Step& step, const Gradients& gradients,
                        View tape_rows, View out) const {
   const Affine& affine = affines[which];
-  const Precision precision = PrecisionOf(affine.inputs, affine.units, step.workspace);
+  const Precision precision = PrecisionFor(step.workspace.precision, affine.inputs, affine.units);
   const ConstView deltas = Part(tape_rows, projections_[which].to);
   const ConstView transposed = gradients.transposed_weights[which].view;
   kernels::Backward(precision, PackedColumns(precision, deltas, step.workspace.left), transposed,
@@ -176,7 +171,7 @@ void Cell::Forward(const Batch& batch, const Epilogue& epilogue, View out) const
   }
   for (std::size_t i = 0; Operand & operand : tape.weights) {
     const Affine& affine = affines[i++];
-    operand.view = PackedRows(PrecisionOf(affine.inputs, affine.units, batch.workspace),
+    operand.view = PackedRows(PrecisionFor(batch.workspace.precision, affine.inputs, affine.units),
                               affine.In(batch.parameters), operand.rounded);
   }
   const View initial = tape.rows.view().Rows(0, layout.sequences().size());
@@ -224,8 +219,8 @@ void Cell::ParameterGradient(const Batch& batch, std::span<AffineGradient> gradi
     const std::size_t wanted = std::clamp(end, from.begin, from.end) - from.begin;
     const View transposed = ScratchView(operand.transposed, affine.units, wanted);
     kernels::Transpose(affine.In(batch.parameters).Rows(0, wanted), transposed);
-    operand.view = PackedRows(PrecisionOf(affine.inputs, affine.units, batch.workspace), transposed,
-                              operand.rounded);
+    operand.view = PackedRows(PrecisionFor(batch.workspace.precision, affine.inputs, affine.units),
+                              transposed, operand.rounded);
   }
   for (AffineGradient& vector : gradients.subspan(projections_.size())) {
     std::ranges::fill(vector.biases, 0);

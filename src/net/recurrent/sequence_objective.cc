@@ -182,12 +182,9 @@ void SequenceObjective::RunGroup(std::size_t group, IndexRange positions, float 
   unroller.Backward(groups_[group].gradients);
 }
 
-void SequenceObjective::ClipAndEmit(const GradientSink& sink) {
-  kernels::Combine(kernels::Combination::kMultiply, AsPanel(trainable_.data(), trainable_.size()),
-                   AsPanel(gradient_.data(), gradient_.size()));
+void SequenceObjective::ClipNorm() {
   double squares = 0;
   for (const GradientPiece& piece : pieces_) {
-    if (max_norm_ == 0) break;
     squares = std::transform_reduce(piece.values.begin(), piece.values.end(), squares, std::plus(),
                                     [](double value) { return value * value; });
   }
@@ -195,6 +192,12 @@ void SequenceObjective::ClipAndEmit(const GradientSink& sink) {
     const auto factor = static_cast<float>(max_norm_ / norm);
     for (float& value : gradient_) value *= factor;
   }
+}
+
+void SequenceObjective::ClipAndEmit(const GradientSink& sink) {
+  kernels::Combine(kernels::Combination::kMultiply, AsPanel(trainable_.data(), trainable_.size()),
+                   AsPanel(gradient_.data(), gradient_.size()));
+  if (max_norm_ > 0) ClipNorm();
   for (const GradientPiece& piece : pieces_) sink.take(piece);
   std::ranges::fill(gradient_, 0);
 }

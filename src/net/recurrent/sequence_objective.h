@@ -68,6 +68,7 @@ class SequenceObjective : public Objective {
   void CutSegments(std::size_t truncation);
   void AllocateGradients();
   void RunGroup(std::size_t group, IndexRange positions, float scale, Worker& worker);
+  void ClipNorm();  // scales the gradient down to a norm of at most max_norm_
   void ClipAndEmit(const GradientSink& sink);
 
   const RecurrentNet& net_;
