@@ -5,6 +5,8 @@
 
 #include <cstddef>
 
+#include "features/output_spec.h"
+
 namespace lamella {
 
 // How numeric columns become inputs.
@@ -33,6 +35,7 @@ struct EncodingSpec {
   NumberEncoding numbers = NumberEncoding::kCompressed;
   ConstantInputs constants = ConstantInputs::kDropped;
   TargetScaling target_scaling = TargetScaling::kStandard;
+  RegressionSpec regression;
   // False for a model without an intercept, since centring the data would bring an intercept back.
   bool centre = true;
   std::size_t max_terms = 250'000;    // the default size of a text column's vocabulary

@@ -3,6 +3,7 @@
 // Encoded rows, which are all that a learner sees of the data. Inputs holds the encoded features of
 // some rows, InputShape says how they are laid out, and Examples adds the targets and the weights.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -69,10 +70,20 @@ struct Inputs {
   std::vector<std::size_t> sparse_starts;
   std::vector<std::uint32_t> sparse_indices;
   std::vector<float> sparse_values;
+  // Each row's exposure over the mean exposure in training, or empty without --exposure. It is no
+  // part of the input vector. A predictor gives the mean for an exposure of 1, which the model then
+  // multiplies by this.
+  std::vector<float> exposures;
   // For a recurrent net: the steps of one sequence after another, and each row's span of those
   // steps. Without them, each row is a sequence of one step.
   std::unique_ptr<const Inputs> steps;
   std::vector<SequenceSpan> spans;
+
+  // The offset that a learner adds to a row's score, which is the logarithm of its mean.
+  [[nodiscard]] double LogExposure(std::size_t row) const {
+    constexpr float kLeast = 1e-20F;  // a row without exposure has a mean of all but zero
+    return exposures.empty() ? 0 : std::log(std::max(exposures[row], kLeast));
+  }
 
   [[nodiscard]] const Inputs& Steps() const { return steps ? *steps : *this; }
   [[nodiscard]] SequenceSpan SpanOf(std::uint32_t row) const {
@@ -169,6 +180,9 @@ struct Examples {
   // gradient_columns.size(), with NaN for a missing value.
   std::vector<GradientColumn> gradient_columns;
   std::vector<float> target_gradients;
+  // For each numeric input: +1 if no prediction may fall as it rises, -1 if none may rise, or 0.
+  // With two classes the prediction is the second's probability. It is empty without --monotone.
+  std::vector<std::int8_t> monotone;
 
   [[nodiscard]] std::size_t rows() const { return inputs.rows; }
   [[nodiscard]] double Weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }

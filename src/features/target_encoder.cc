@@ -127,6 +127,27 @@ void RequireOneUnit(const Table& table, const Column& column, std::optional<Task
       table.source().name, Quoted(column.name), QuotedList(examples));
 }
 
+// Throws Error at a value that has no likelihood under the target's loss or distribution.
+void RequireInDomain(const TargetEncoder& target, const Table& table, const NumberColumn& numbers) {
+  const bool counts = IsForCounts(target.regression.family);
+  const bool gamma = target.regression.power == 2;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const double value = numbers.values[row];
+    const auto refuse_if = [&](bool wrong, const Message& reason) {
+      if (!wrong) return;
+      throw BadRow(table, row, "the target {} is {}, but {}", Quoted(target.column), value, reason);
+    };
+    if (!std::isfinite(value) || (value > 0 && (!counts || value == std::floor(value)))) continue;
+    refuse_if(value < 0 && counts, MakeMessage("a count cannot be negative; mend the cell, or name "
+                                               "it in --missing"));
+    refuse_if(value < 0, MakeMessage("this --loss takes no negative value; mend the cell, or use "
+                                     "--loss squared"));
+    refuse_if(value > 0,
+              MakeMessage("a count is a whole number; for rates and amounts use --loss poisson"));
+    refuse_if(gamma, MakeMessage("--loss gamma needs values above zero; use --loss tweedie"));
+  }
+}
+
 }  // namespace
 
 Task GuessTask(const Table& table, const Column& column, const Rows& rows) {
@@ -246,7 +267,10 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
     baseline = {standard.centre};
     const Scaler fitted = resist_outliers ? ResistantScaler(weighted) : standard;
     spread = fitted.scale;
-    if (scale) scaler = centre ? fitted : fitted.Uncentred();
+    if (!scale) return;
+    scaler = centre ? fitted : fitted.Uncentred();
+    // Under a log link, a score of zero then predicts the mean.
+    if (regression.power) scaler = {0, standard.centre > 0 ? standard.centre : 1};
     return;
   }
   baseline.assign(classes.size(), 0);
@@ -271,6 +295,7 @@ TargetValues TargetEncoder::Read(const Table& table, std::span<const std::string
           "--missing to leave such rows out, or use --task classification",
           Quoted(column), Quoted(strays.words[0]));
     }
+    if (regression.power) RequireInDomain(*this, table, *numbers);
     return TargetValues(std::move(numbers));
   }
   auto labels = AsText(table, found);

@@ -54,6 +54,7 @@ struct TargetEncoder {
   std::string column;
   std::vector<std::string> classes;  // empty for regression
   Scaler scaler;
+  RegressionSpec regression;
   // The best prediction without any input: each class's share of the training rows, or their mean.
   std::vector<double> baseline;
   // The scale of a regression target in training, even if it is not scaled. The model file omits
@@ -67,7 +68,8 @@ struct TargetEncoder {
 
   // What a model predicts for this target.
   [[nodiscard]] OutputSpec Output() const {
-    return classes.empty() ? OutputSpec::Point() : OutputSpec::Classes(classes.size());
+    return classes.empty() ? OutputSpec::Regression(regression)
+                           : OutputSpec::Classes(classes.size());
   }
 
   static TargetEncoder OneClass() {

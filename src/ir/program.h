@@ -130,7 +130,8 @@ struct Row {
   Value numbers;  // the scaled numeric columns, with NaN for a missing value
   Value codes;    // the category codes, with -1 for a missing or unknown category
   Value sparse;
-  Value all;  // the whole feature vector, with one-hot categories and missing-value flags
+  Value all;       // the whole feature vector, with one-hot categories and missing-value flags
+  Value exposure;  // empty if the model has none
 };
 
 // An operand of an elementwise operation. The result has the widest type among the operands that

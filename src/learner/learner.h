@@ -39,7 +39,8 @@ inline constexpr std::uint8_t kNoFold = UINT8_MAX;
 enum class AcceptedTargets {
   kAny,
   kClasses,
-  kNone,  // it is unsupervised, and tells inliers from outliers
+  kNumbers,  // so even a few distinct whole numbers are a regression target
+  kNone,     // it is unsupervised, and tells inliers from outliers
 };
 
 // How a learner uses validation rows while it trains.
@@ -175,6 +176,12 @@ struct SequenceLearner {
 // A learner that can also fit known derivatives of its targets (Examples::target_gradients).
 struct GradientSupervised {
   static constexpr const char* kRefusal = "--slopes is for a feed-forward net with a target";
+};
+
+// A learner that can keep its predictions monotone in some inputs (Examples::monotone).
+struct MonotoneConstrained {
+  static constexpr const char* kRefusal =
+      "--monotone is for mlp, backprop, linear-svm, logistic and lms";
 };
 
 // A learner whose fits can share work, if they have the same Examples and differ only in the option

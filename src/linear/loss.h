@@ -11,17 +11,12 @@
 #include <cmath>
 #include <limits>
 
+#include "learner/regression_loss.h"
+
 namespace lamella::linear {
 
 // Moves a value towards zero by `by`, stopping at zero.
 inline double SoftThreshold(double value, double by) { return value - std::clamp(value, -by, by); }
-
-// A row's loss, and its first two derivatives with respect to f.
-struct LossDerivatives {
-  double value;
-  double derivative;
-  double curvature;
-};
 
 // The hinge loss c max(0, 1 - y f) for classes, or the epsilon-insensitive loss c max(0, |y - f| -
 // epsilon) for regression. With `squared`, the max is squared.

@@ -15,7 +15,7 @@
 #include "features/examples.h"
 #include "kernels/panels.h"
 #include "net/graph/graph.h"
-#include "net/heads.h"
+#include "net/heads/outputs.h"
 
 namespace lamella::net {
 

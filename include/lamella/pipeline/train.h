@@ -44,6 +44,9 @@ struct ColumnOptions {
   // are the `window_size` letters centred on it. A table in memory needs Table::Windowed first.
   std::string window;
   std::int64_t window_size = 7;
+  // A column that the predicted mean is proportional to, such as the years that a policy ran. It is
+  // an offset under a log link.
+  std::string exposure;
   bool plain_numbers = false;  // if set, no column of numbers is taken for an id or a date
 
   std::vector<Option> Declare();  // binds every field but `plain_numbers`
@@ -66,6 +69,9 @@ struct TrainOptions {
   std::string weight;             // a column of sample weights
   std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
   std::optional<Aim> threshold_for;       // the metric to tune a binary decision threshold for
+  std::optional<double> threshold;        // on the probability of the second of two classes
+  std::vector<std::string> costs;         // of errors, as items ACTUAL:PREDICTED=X
+  std::vector<std::string> monotone;      // items COLUMN=up or COLUMN=down
   std::optional<Select> select;
   std::optional<std::int64_t> select_count;  // how many columns feature selection keeps
   std::int64_t restarts = 1;                 // the number of runs, each from its own seed

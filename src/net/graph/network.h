@@ -16,7 +16,7 @@
 #include "lamella/net/blueprint.h"
 #include "net/architecture.h"
 #include "net/graph/graph.h"
-#include "net/heads.h"
+#include "net/heads/outputs.h"
 #include "net/layers/embedding.h"
 #include "net/options.h"
 

@@ -128,7 +128,8 @@ class Layer {
   // only to rearrange another layer's input.
   std::optional<std::size_t> plan;
   std::vector<std::size_t> readers;
-  // The last layer's activation is linear, since Outputs (net/heads.h) applies the real one.
+  // The last layer's activation is linear, since Outputs (net/heads/outputs.h) applies the real
+  // one.
   kernels::Activation activation = kernels::Activation::kLinear;
   bool defers_activation = false;  // whether its only reader applies the activation instead
   bool learns = false;

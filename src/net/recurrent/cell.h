@@ -19,7 +19,7 @@
 
 #include "lamella/base/options.h"
 #include "net/graph/graph.h"
-#include "net/heads.h"
+#include "net/heads/outputs.h"
 #include "net/layers/layer.h"
 
 namespace lamella::net {

@@ -17,14 +17,14 @@ constexpr double kPriorWeight = 4;
 constexpr std::size_t kMaxLogits = 1 << 17;  // larger validation sets are subsampled
 
 // The first and second derivatives of a loss with respect to the factor.
-struct LossDerivatives {
+struct FactorDerivatives {
   double first = 0;
   double second = 0;
 };
 
 // For one row, the first derivative is the mean of the logits under the softmax, less the label's
 // logit. The second is their variance.
-LossDerivatives RowDerivatives(std::span<const float> logits, std::size_t label, float factor) {
+FactorDerivatives RowDerivatives(std::span<const float> logits, std::size_t label, float factor) {
   const float top = std::ranges::max(logits);
   double total = 0;
   double mean = 0;
@@ -94,7 +94,7 @@ InverseTemperatures ValidationLogits::Calibrate(std::size_t group) {
   for (std::size_t target = 0; factors.size() < outputs().Units(); ++target) {
     const Head& head = outputs().head(target);
     const auto derivatives_at = [&](float factor) {
-      LossDerivatives total;
+      FactorDerivatives total;
       for (std::size_t r = 0; r < rows_.size(); r += stride) {
         const auto [first, second] =
             RowDerivatives(logits.subspan(r * outputs().Units() + head.first_unit, head.units),

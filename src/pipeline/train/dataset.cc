@@ -58,6 +58,9 @@ Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows earlier)
               ? TargetEncoder::Choose(table, column, rows, options.task, columns.IsLiteral(name),
                                       options.classes)
               : TargetEncoder::Given(table, column, rows, options.labels[targets.size()]));
+      if (targets.back().classes.empty()) {
+        targets.back().regression = plan.traits().encoding.regression;
+      }
     }
   }
   plan.RequireLearnable(targets);

@@ -59,6 +59,9 @@ std::vector<Option> DeclareRecorded(TrainOptions& options) {
                   {"accuracy", Aim::kAccuracy}},
                  "Tune the decision threshold for this metric. Of two classes, the rarer is "
                  "predicted above the probability that scores best on the held-out rows."),
+      BindList("monotone", "COLUMN=up|down,...", options.monotone,
+               "Monotone constraints. The prediction never falls (up) or never rises (down) as the "
+               "column grows. Of two classes, it is the probability of the second."),
       BindChoice("select", options.select,
                  {{"none", std::nullopt},
                   {"filter", Select::kFilter},
@@ -115,6 +118,9 @@ std::vector<Option> ColumnOptions::Declare() {
                "Known derivatives for a net to fit. Each column has the target's derivative with "
                "respect to an input, and may have missing values. With several targets, write "
                "COLUMN=TARGET:INPUT."),
+      BindColumn("exposure", exposure,
+                 "Exposure, such as the time at risk. The predicted mean is proportional to this "
+                 "column. It is for the Poisson, gamma and Tweedie losses, and for counts."),
       BindColumn("window", window,
                  "Slide a window over the letters of this column. Each letter becomes a row, with "
                  "its neighbours as inputs. Each target has a symbol for each letter."),

@@ -11,6 +11,7 @@
 #include "pipeline/explain/input_gradients.h"
 #include "pipeline/model/open_data.h"
 #include "pipeline/model/registry.h"
+#include "pipeline/train/monotone.h"
 
 namespace lamella {
 namespace {
@@ -64,6 +65,13 @@ void CheckCapabilities(const TrainPlan& plan) {
   const TrainOptions& options = plan.options();
   if (!options.checkpoint.empty() || !options.resume.empty()) plan.learner().Require<Resumable>();
   if (!options.trace.empty()) plan.learner().Require<Traceable>();
+  const bool monotone = !MonotoneColumn::Parse(options.monotone).empty();
+  if (monotone) plan.learner().Require<MonotoneConstrained>();
+  RefuseIf(monotone && (!plan.traits().IsSupervised() || !options.series.time.empty()),
+           "--monotone needs a target, and cannot go with --time");
+  RefuseIf(!options.columns.exposure.empty() && !plan.traits().encoding.regression.power,
+           "--exposure needs a log link: --loss poisson, gamma or tweedie, or --distribution "
+           "poisson or negative-binomial");
   RefuseIf(!options.resume.empty() && !options.trace.empty(),
            "--trace would lack the steps before --resume");
   RefuseIf(plan.online() == nullptr && (options.from || !options.classes.empty()),
@@ -151,6 +159,12 @@ TrainPlan::TrainPlan(TrainOptions given) : options_(std::move(given)) {
   learner_ = MakeLearner(options_.learner, options_.settings, options_.kernel);
   traits_ = learner_->traits();
   if (traits_.encoding.numbers == NumberEncoding::kRaw) options_.scale = false;
+  if (traits_.targets == AcceptedTargets::kNumbers) {
+    RefuseIf(options_.task == Task::kClassification || !options_.labels.empty() ||
+                 !options_.classes.empty(),
+             "this --loss or --distribution is for regression, and not for classes");
+    options_.task = Task::kRegression;
+  }
   // With --window each letter is a row, and the letters of one word stay on one side of a split.
   if (options_.group.empty() && validation_file() == nullptr) {
     options_.group = options_.columns.window;

@@ -10,6 +10,7 @@
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/feature_selection.h"
+#include "pipeline/train/monotone.h"
 #include "pipeline/train/online/online_run.h"
 #include "pipeline/train/online/trace.h"
 
@@ -92,6 +93,7 @@ void Trainer::Encode() {
   if (const std::vector<std::string>& slopes = plan_.options().columns.slopes; !slopes.empty()) {
     AddTargetGradients(KnownGradient::Parse(slopes), encoders, table, rows, warnings, training_);
   }
+  training_.monotone = MonotoneSigns(plan_.options().monotone, encoders, table);
   // Validation rows that the learner will not see are encoded too, so that an error in them shows
   // before the fit, and so that they can be checked for duplicates.
   if (stops_on_validation() || (validation_rows().size() > 0 && !plan_.is_inner())) {

@@ -102,6 +102,20 @@ History GetHistory(const Json& charts, const Tensors& tensors) {
   return history;
 }
 
+Json PutRegression(const RegressionSpec& spec) {
+  Json json = {{"family", Name(spec.family)}};
+  if (spec.components > 0) json["components"] = spec.components;
+  if (spec.power) json["power"] = *spec.power;
+  return json;
+}
+
+RegressionSpec GetRegression(const Json& json) {
+  RegressionSpec spec{Among<DistributionFamily>(kFamilyNames, json.at("family")),
+                      json.value("components", std::size_t{0})};
+  if (json.contains("power")) spec.power = json["power"].get<double>();
+  return spec;
+}
+
 // Returns the JSON of the key `schema`: the training file's dialect, the columns with their
 // encoders, and the targets. Their tensors are added to `tensors`.
 std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors) {
@@ -146,6 +160,9 @@ std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors) {
                                  {"task", target.classes.empty() ? "regression" : "classification"},
                                  {"scaler", SaveScaler(target.scaler)},
                                  {"baseline", target.baseline}});
+    if (target.regression != RegressionSpec()) {
+      schema["targets"].back()["distribution"] = PutRegression(target.regression);
+    }
     if (target.unit) schema["targets"].back()["unit"] = *target.unit;
     PutCalibration(preprocessor.info.targets[i], i, schema["targets"].back(), tensors);
   }
@@ -190,12 +207,13 @@ void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& prep
     }
     TargetEncoder target{.column = entry.at("name"), .scaler = LoadScaler(entry.at("scaler"))};
     entry.at("baseline").get_to(target.baseline);
+    if (entry.contains("distribution")) target.regression = GetRegression(entry["distribution"]);
     if (entry.contains("unit")) target.unit = entry["unit"].get<std::string>();
     if (entry.at("task") == "classification") {
       target.classes = LoadStrings(ClassesName(preprocessor.targets.size()), tensors);
       if (target.classes.size() < 2) Fail("a target has fewer than two classes");
     }
-    if (target.baseline.size() != target.Output().Width()) {
+    if (target.baseline.size() != std::max<std::size_t>(target.classes.size(), 1)) {
       Fail("a target's baseline does not match its classes");
     }
 
@@ -289,6 +307,11 @@ std::unique_ptr<const Predictor> LoadPredictor(const Safetensors& file, Preproce
   if (preprocessor.series ? preprocessor.sequences || preprocessor.IsStateful() != stateful
                           : preprocessor.sequences && !stateful) {
     Fail("its learner does not go with the way that it takes its rows");
+  }
+  for (const TargetEncoder& target : preprocessor.targets) {
+    if (target.classes.empty() && target.regression != learner->traits().encoding.regression) {
+      Fail("a target's distribution is not the one that its learner predicts");
+    }
   }
   preprocessor.kernel_matrix = learner->traits().TakesKernelMatrix();
   return learner->Restore(preprocessor.inputs.ShapeWithColumns(),

@@ -39,7 +39,7 @@ template <class Enum, class Names, class Projection = std::identity>
 Enum Among(const Names& names, const nlohmann::json& word, Projection projection = {}) {
   const auto found = std::ranges::find(names, word.get<std::string>(), projection);
   if (found == names.end()) {
-    Fail("its series has the unknown word {}", Quoted(word.get<std::string>()));
+    Fail("it has the unknown word {}", Quoted(word.get<std::string>()));
   }
   return static_cast<Enum>(found - names.begin());
 }

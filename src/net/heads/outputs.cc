@@ -1,4 +1,4 @@
-#include "net/heads.h"
+#include "net/heads/outputs.h"
 
 #include <algorithm>
 #include <cmath>
@@ -229,6 +229,11 @@ class SoftmaxHead final : public Head {
     return examples.LabelOf(row, target) == unit ? 1 : 0;
   }
 
+  // Requires two classes, of which the second is the one predicted.
+  [[nodiscard]] Direction DirectionOf(std::size_t unit) const override {
+    return unit == 0 ? Direction::kDown : Direction::kUp;
+  }
+
  private:
   // L = -log p[label], so dL/dz = p - t. Only the gradient is for the smoothed label t.
   [[nodiscard]] float CrossEntropy(const HeadRow<float>& z, std::size_t label, float factor) const {
@@ -281,12 +286,7 @@ std::unique_ptr<Head> MakeHead(HeadConfig config, const InputShape& inputs, Outp
     config.loss = Loss::kSquared;
     return std::make_unique<ReconstructionHead>(config);
   }
-  switch (output.kind()) {
-    case OutputSpec::Kind::kPoint:
-      return std::make_unique<PointHead>(config);
-    case OutputSpec::Kind::kClasses:
-      break;
-  }
+  if (!classes) return std::make_unique<PointHead>(config);
   config.units = output.classes();
   if (config.activation == kSoftmax) return std::make_unique<SoftmaxHead>(config);
   if (config.units == 2) config.units = 1;

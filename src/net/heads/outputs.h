@@ -62,6 +62,9 @@ class Head : public HeadConfig {
     float second;
   };
 
+  // How a logit may move as an input rises, if the prediction is never to fall.
+  enum class Direction { kUp, kDown, kConstant, kAny };
+
   explicit Head(const HeadConfig& config) : HeadConfig(config) {}
   virtual ~Head() = default;
 
@@ -80,6 +83,8 @@ class Head : public HeadConfig {
   // Returns what one unit should output for a row of the examples.
   [[nodiscard]] virtual float UnitTarget(const Examples& examples, std::size_t row,
                                          std::size_t unit) const = 0;
+
+  [[nodiscard]] virtual Direction DirectionOf(std::size_t /*unit*/) const { return Direction::kUp; }
 
   // Replaces logits by their activations.
   void Activate(const HeadRow<float>& values) const;
