@@ -1,5 +1,6 @@
 #include "features/input_encoder.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -80,6 +81,12 @@ Inputs InputEncoder::Encode(const Table& table, const Rows& rows,
   return std::move(writer).Finish();
 }
 
+const FeatureColumn* InputEncoder::Exposure() const {
+  const auto found =
+      std::ranges::find_if(features, &ColumnEncoder::is_exposure, &FeatureColumn::encoder);
+  return found != features.end() ? &*found : nullptr;
+}
+
 std::vector<std::string> InputEncoder::TextColumns() const {
   std::vector<std::string> columns;
   for (const FeatureColumn& feature : features) {
@@ -119,7 +126,11 @@ std::vector<InputColumn> InputEncoder::Columns() const {
 
 InputShape InputEncoder::ShapeWithColumns() const {
   InputShape shape = Shape();
-  shape.columns = std::make_shared<const std::vector<InputColumn>>(Columns());
+  std::vector<InputColumn> columns = Columns();
+  if (const FeatureColumn* exposure = Exposure()) {
+    columns.erase(columns.begin() + (exposure - features.data()));
+  }
+  shape.columns = std::make_shared<const std::vector<InputColumn>>(std::move(columns));
   return shape;
 }
 
@@ -195,6 +206,10 @@ InputEncoder InputEncoder::Only(std::span<const Attribute> attributes) const {
   }
   InputEncoder narrow;
   for (const FeatureColumn& feature : features) {
+    if (feature.encoder->is_exposure()) {
+      narrow.features.push_back(feature);
+      continue;
+    }
     const auto own = indices.find(feature.column);
     if (own == indices.end()) continue;
     const EncoderPtr selected = feature.encoder->Select(own->second);

@@ -35,6 +35,9 @@ struct InputEncoder {
   Inputs Encode(const Table& table, const Rows& rows, std::span<const std::string> missing,
                 ThreadPool& pool, EncodingWarnings& warnings) const;
 
+  // The column of --exposure, or null.
+  [[nodiscard]] const FeatureColumn* Exposure() const;
+
   [[nodiscard]] std::vector<std::string> TextColumns() const;
   // The Euclidean norm that the terms of one text column are scaled to.
   [[nodiscard]] double TextNorm() const;
@@ -42,6 +45,7 @@ struct InputEncoder {
   [[nodiscard]] InputShape Shape() const;
   // Where each feature's inputs lie.
   [[nodiscard]] std::vector<InputColumn> Columns() const;
+  // Leaves out the exposure's column, which has no inputs.
   [[nodiscard]] InputShape ShapeWithColumns() const;
   // How many of a row's inputs are decoded from files.
   [[nodiscard]] std::size_t Pixels() const;
@@ -57,8 +61,8 @@ struct InputEncoder {
   // attribute for each index if `by_index` is set, and otherwise none.
   [[nodiscard]] std::vector<Attribute> Attributes(bool by_index = true) const;
 
-  // An encoder of only these attributes, none of which may be of a dense column. The caller must
-  // then call FitSharedText on it.
+  // An encoder of only these attributes, none of which may be of a dense column, and of any
+  // exposure. The caller must then call FitSharedText on it.
   [[nodiscard]] InputEncoder Only(std::span<const Attribute> attributes) const;
 };
 

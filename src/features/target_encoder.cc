@@ -269,8 +269,8 @@ void TargetEncoder::Fit(const TargetValues& values, const Rows& training, bool s
     spread = fitted.scale;
     if (!scale) return;
     scaler = centre ? fitted : fitted.Uncentred();
-    // Under a log link, a score of zero then predicts the mean.
-    if (regression.power) scaler = {0, standard.centre > 0 ? standard.centre : 1};
+    // Under a log link, a score of zero then predicts the mean. That amounts to an intercept.
+    if (regression.power) scaler = {0, centre && standard.centre > 0 ? standard.centre : 1};
     return;
   }
   baseline.assign(classes.size(), 0);

@@ -17,6 +17,7 @@ struct Row {
     const std::size_t categories = inputs.shape.category_counts.size();
     numbers = std::span(inputs.numbers).subspan(row * inputs.shape.numbers, inputs.shape.numbers);
     codes = std::span(inputs.codes).subspan(row * categories, categories);
+    if (!inputs.exposures.empty()) exposure = std::span(inputs.exposures).subspan(row, 1);
     if (inputs.shape.sparse == 0) return;
     const std::size_t first = inputs.sparse_starts[row];
     indices =
@@ -27,7 +28,7 @@ struct Row {
   // Returns the row's bit patterns, in which one missing value (NaN) equals another.
   [[nodiscard]] std::vector<std::uint32_t> Key() const {
     std::vector<std::uint32_t> key;
-    for (const auto floats : {targets, numbers, values}) {
+    for (const auto floats : {targets, exposure, numbers, values}) {
       for (const float value : floats) key.push_back(std::bit_cast<std::uint32_t>(value));
     }
     Append(key, codes);
@@ -36,6 +37,7 @@ struct Row {
   }
 
   std::span<const float> targets;
+  std::span<const float> exposure;  // empty if the rows have none
   std::span<const float> numbers;
   std::span<const std::uint32_t> codes;
   std::span<const std::uint32_t> indices;
@@ -56,7 +58,8 @@ Examples MergeDuplicateRows(const Examples& examples) {
       .outputs = examples.outputs,
       .units = examples.units,
       .spreads = examples.spreads,
-      .mean_weight = 0};
+      .mean_weight = 0,
+      .monotone = examples.monotone};
   Inputs& inputs = merged.inputs;
   float* numbers = inputs.numbers.data();
   for (const auto& [key, duplicates] : distinct) {
@@ -66,6 +69,7 @@ Examples MergeDuplicateRows(const Examples& examples) {
     Append(inputs.sparse_indices, row.indices);
     Append(inputs.sparse_values, row.values);
     inputs.sparse_starts.push_back(inputs.sparse_indices.size());
+    Append(inputs.exposures, row.exposure);
     Append(merged.targets, row.targets);
     merged.weights.push_back(weight);
     merged.mean_weight += weight / static_cast<double>(distinct.size());

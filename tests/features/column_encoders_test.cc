@@ -122,8 +122,14 @@ TEST_P(EveryColumnKind, EncodesItsOwnSelfTestCells) {
   EXPECT_THAT(values, Contains(Not(0)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Registry, EveryColumnKind,
-                         testing::ValuesIn(EncoderTypes().begin(), EncoderTypes().end()),
+// An exposure is never detected and has no inputs, so it has tests of its own.
+std::vector<const EncoderType*> TypesWithInputs() {
+  std::vector<const EncoderType*> types(EncoderTypes().begin(), EncoderTypes().end());
+  std::erase(types, &EncoderTypeOf(ColumnKind::kExposure));
+  return types;
+}
+
+INSTANTIATE_TEST_SUITE_P(Registry, EveryColumnKind, testing::ValuesIn(TypesWithInputs()),
                          [](const auto& type) { return std::string(type.param->name); });
 
 TEST(ColumnKinds, HaveANameAndAreInputsExactlyIfTheyHaveAnEncoder) {
@@ -134,6 +140,32 @@ TEST(ColumnKinds, HaveANameAndAreInputsExactlyIfTheyHaveAnEncoder) {
   }
   EXPECT_THAT(MessageOf([] { return ColumnKindNamed("audio"); }),
               HasSubstr("unknown kind 'audio'"));
+}
+
+TEST(Exposure, IsDividedByItsMeanAndIsOneIfItIsMissing) {
+  const Table training = ReadText("e,y\n1,a\n3,b\n8,b\n");
+  const Rows rows = Rows::AllOf(training);
+  const Column& column = training.columns()[0];
+  const ColumnInfo info = InferColumn(training, column, rows, ColumnKind::kExposure);
+  Tensors tensors;
+  const nlohmann::json json =
+      FitFeatureColumn(training, column, info, rows, {}).encoder->Save("input", tensors);
+  const InputEncoder encoder{{{"e", EncoderTypeOf(info.kind).load({json, "input", tensors})}}};
+  EXPECT_EQ(encoder.Shape().Width(), 0);
+
+  const Table table = ReadText("e,y\n2,a\n0,a\n,a\n");
+  const Control control;
+  ThreadPool pool(control);
+  EncodingWarnings warnings;
+  EXPECT_EQ(encoder.Encode(table, Rows::AllOf(table), {}, pool, warnings).exposures,
+            (std::vector<float>{0.5, 0, 0.25}));
+  EXPECT_EQ(warnings.CellsIn("e"), 1);
+
+  const Table negative = ReadText("e,y\n2,a\n-5,a\n");
+  EXPECT_THAT(MessageOf([&] {
+                return encoder.Encode(negative, Rows::AllOf(negative), {}, pool, warnings);
+              }),
+              AllOf(HasSubstr("line 3"), HasSubstr("cannot be negative")));
 }
 
 TEST(EncodingWarnings, AddUpOverChunksUnlessTheyAreDiscarded) {

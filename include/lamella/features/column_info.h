@@ -22,6 +22,8 @@ enum class ColumnKind {
   kImage,
   kDense,   // a fixed number of values in each cell, such as the rows of a NumPy array
   kSparse,  // a sparse vector in each cell, such as the rows of a LIBSVM file
+  // The predicted mean is proportional to it. It is encoded, but is no part of the input vector.
+  kExposure,
   // Columns that are set aside because of what they hold, or by feature selection.
   kId,
   kConstant,

@@ -117,6 +117,8 @@ class ColumnEncoder {
   [[nodiscard]] virtual bool has_range() const { return false; }
   // Whether FeatureColumn::DistributionOf gives a result.
   [[nodiscard]] virtual bool has_distribution() const { return false; }
+  // Whether it fills Inputs::exposures, and adds no input.
+  [[nodiscard]] virtual bool is_exposure() const { return false; }
 
   // Returns one number for each cell, or null if the encoder does not read the cells as numbers.
   [[nodiscard]] virtual std::shared_ptr<const NumberColumn> ReadNumbers(

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/append.h"
 #include "base/parallel/thread_pool.h"
 #include "base/value_range.h"
 #include "features/encoding_warnings.h"
@@ -76,6 +77,12 @@ class InputWriter : public EncodingJob {
   // Adds `width` sparse inputs. `entries` has a row for each encoded row.
   void AddSparse(SparseColumn entries, std::size_t width) {
     sparse_parts_.emplace_back(std::move(entries), width);
+  }
+
+  // Sets Inputs::exposures to exposure_of(table_row).
+  template <class ExposureOf>
+  void SetExposures(const ExposureOf& exposure_of) {
+    inputs_.exposures = Mapped(rows, exposure_of);
   }
 
   // Counts cells of the column that could not be used as they stood.

@@ -8,6 +8,7 @@
 
 namespace lamella {
 
+extern const EncoderType kExposureType;
 extern const EncoderType kDenseType;
 extern const EncoderType kSparseType;
 extern const EncoderType kDateType;
@@ -22,8 +23,8 @@ namespace {
 // The more specific kinds come first: 20240131 is a date before it is a number, and any text that
 // nothing else claims is a category.
 constexpr std::array kEncoderTypes = {
-    &kDenseType, &kSparseType,  &kDateType, &kNumberType,
-    &kImageType, &kSymbolsType, &kTextType, &kCategoryType,
+    &kExposureType, &kDenseType,   &kSparseType, &kDateType,     &kNumberType,
+    &kImageType,    &kSymbolsType, &kTextType,   &kCategoryType,
 };
 
 // The kinds of column that are not inputs, and so have no encoder.

@@ -61,6 +61,7 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
   for (Value& code : inputs.codes) code = Cast(code, Type::kFloat);
   ops::Row row{ScaledNumbers(inputs), Concat(inputs.codes), Concat(inputs.sparse)};
   row.all = Expanded(row, encoder.Shape());
+  row.exposure = inputs.exposure;
   return row;
 }
 

@@ -29,6 +29,7 @@ struct LoweredInputs {
   // The index of the active input in each of some one-hot groups, or -1 for none.
   std::vector<ops::Value> codes;
   std::vector<ops::Value> sparse;
+  ops::Value exposure;  // empty if the model has none
 
   void AddNumbers(ops::Value values, const Scaler& scaler) {
     numbers.push_back(values);

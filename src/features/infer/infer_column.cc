@@ -105,7 +105,10 @@ ColumnInfo InferColumn(const Table& table, const Column& column, const Rows& row
                        const std::optional<ColumnStats>& stats) {
   ColumnEvidence evidence(table, column, rows, declared, stats);
   std::optional<ColumnInfo> info;
-  if (evidence.numbers) info = IfEmptyOrConstant(evidence.number_stats);
+  // An exposure that is constant in training still scales the predictions for other exposures.
+  if (evidence.numbers && declared != ColumnKind::kExposure) {
+    info = IfEmptyOrConstant(evidence.number_stats);
+  }
   for (const EncoderType* type : EncoderTypes()) {
     if (!info && (!declared || type->kind == declared)) info = type->detect(evidence);
   }

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "features/encoders/exposure.h"
 #include "pipeline/model/usable_rows.h"
 
 namespace lamella {
@@ -66,6 +68,9 @@ Inputs Preprocessor::EncodeForPrediction(const Table& table, const Rows& rows, T
   encoded.steps = std::make_unique<Inputs>(
       inputs.Encode(table, history.steps, habits.style.missing, pool, warnings));
   encoded.spans = std::move(history.spans);
+  if (const std::vector<float>& of_steps = encoded.steps->exposures; !of_steps.empty()) {
+    encoded.exposures = Gathered(of_steps, Mapped(encoded.spans, &SequenceSpan::last));
+  }
   return encoded;
 }
 
@@ -85,6 +90,9 @@ Examples Preprocessor::Encode(const Table& table, const Rows& rows,
                               EncodingWarnings& warnings) const {
   const std::vector<TargetValues> values = ReadTargets(table, targets, {});
   RequireKnownClasses(table, rows, targets, values);
+  if (const FeatureColumn* exposure = inputs.Exposure()) {
+    RequireExposures(table, exposure->column, rows);
+  }
   Examples examples{EncodeInputs(table, rows, pool, warnings), OutputSpecsOfTargets()};
   for (const TargetEncoder& target : targets) {
     examples.units.push_back(target.scaler.scale);

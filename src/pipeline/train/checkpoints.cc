@@ -77,6 +77,7 @@ void Fingerprint::Add(const Examples& examples) {
   AddAll(inputs.sparse_starts);
   AddAll(inputs.sparse_indices);
   AddAll(inputs.sparse_values);
+  AddAll(examples.inputs.exposures);
   AddAll(examples.targets);
   AddAll(examples.weights);
   AddAll(examples.target_gradients);

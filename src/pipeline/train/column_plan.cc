@@ -125,6 +125,7 @@ ColumnPlan::ColumnPlan(const Source& source, const TrainOptions& options,
   give(options.targets, "target", kTarget);
   give(if_given(options.weight), "weight", kWeight);
   give(if_given(options.group), "group", kGroup);
+  give(if_given(options.columns.exposure), "exposure", kExposure);
   give(options.columns.ignore, "ignore", kIgnored);
   give(options.columns.numbers, "numbers", kNumber);
   give(options.columns.categories, "categories", kCategory);
@@ -226,7 +227,8 @@ std::vector<ColumnInfo> ColumnPlan::Infer(const Table& table, const Rows& rows,
     return InferColumn(table, *column, rows, declared, stats[column - table.columns().data()]);
   };
   pool.ForEach(fields.size(), [&](std::size_t i) { columns[i] = infer(fields[i]); });
-  if (std::ranges::any_of(columns, IsInput, &ColumnInfo::kind)) return columns;
+  const auto has_inputs = [](ColumnKind kind) { return IsInput(kind) && kind != kExposure; };
+  if (std::ranges::any_of(columns, has_inputs, &ColumnInfo::kind)) return columns;
   // With nothing else to learn from, x = 1, 2, 3... can only be meant as the input.
   for (ColumnInfo& info : columns) {
     const Column* column = info.kind == kId ? table.Find(info.name) : nullptr;

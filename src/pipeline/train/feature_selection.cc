@@ -27,6 +27,15 @@ constexpr std::size_t kPatience = 2;
 
 using Attributes = std::vector<Attribute>;
 
+// The attributes to choose among. An exposure is not one of them, since it is always kept.
+Attributes Candidates(const InputEncoder& inputs) {
+  Attributes all = inputs.Attributes();
+  if (const FeatureColumn* exposure = inputs.Exposure()) {
+    std::erase_if(all, [&](const Attribute& own) { return own.column == exposure->column; });
+  }
+  return all;
+}
+
 // Some attributes, and how well the learner did with them.
 struct Subset {
   Attributes attributes;
@@ -49,7 +58,7 @@ class SequentialSelector {
         context_(context),
         data_(data),
         preprocessing_(preprocessing),
-        all_(preprocessing.encoders.inputs.Attributes()),
+        all_(Candidates(preprocessing.encoders.inputs)),
         seconds_(seconds),
         // The best of more candidates is luckier, so it must clear a wider margin.
         margin_(std::max(1.0, 0.55 * std::sqrt(2 * std::log(all_.size())))) {
@@ -287,7 +296,7 @@ void SelectFeatures(const TrainPlan& plan, RunContext& context, const Dataset& d
   Preprocessor& encoders = preprocessing.encoders;
   RefuseIf(encoders.inputs.Shape().pixels,
            "--select chooses among columns, and the pixels of an image are not those");
-  const std::vector<Attribute> all = encoders.inputs.Attributes();
+  const std::vector<Attribute> all = Candidates(encoders.inputs);
   std::optional<double> seconds = context.TimeLeft();
   if (seconds) *seconds *= time_share;
   std::vector<Attribute> chosen;
@@ -303,7 +312,7 @@ void SelectFeatures(const TrainPlan& plan, RunContext& context, const Dataset& d
 
   encoders.inputs = KeepAttributes(plan, encoders.inputs, chosen, data.table, rows, context.pool);
   std::set<std::string_view> kept;
-  for (const Attribute& attribute : chosen) kept.insert(attribute.column);
+  for (const FeatureColumn& feature : encoders.inputs.features) kept.insert(feature.column);
   for (ColumnInfo& column : encoders.info.columns) {
     if (!IsInput(column.kind) || kept.contains(column.name)) continue;
     column.kind = ColumnKind::kUnselected;

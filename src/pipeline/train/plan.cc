@@ -72,6 +72,8 @@ void CheckCapabilities(const TrainPlan& plan) {
   RefuseIf(!options.columns.exposure.empty() && !plan.traits().encoding.regression.power,
            "--exposure needs a log link: --loss poisson, gamma or tweedie, or --distribution "
            "poisson or negative-binomial");
+  RefuseIf(!options.columns.exposure.empty() && !options.series.time.empty(),
+           "--exposure cannot go with --time");
   RefuseIf(!options.resume.empty() && !options.trace.empty(),
            "--trace would lack the steps before --resume");
   RefuseIf(plan.online() == nullptr && (options.from || !options.classes.empty()),

@@ -93,7 +93,7 @@ std::vector<const ColumnInfo*> InferColumns(const TrainPlan& plan, const Table& 
   Diagnostics& diagnostics = result.diagnostics;
   diagnostics = NotesOnUnusedColumns(columns);
   Append(diagnostics, roles.Warnings(table, columns, pool));
-  if (inputs.empty()) {
+  if (inputs.empty() || (inputs.size() == 1 && inputs[0]->kind == ColumnKind::kExposure)) {
     Fail("{} ({}) has no column to learn from{}", table.source().name, table.source().description,
          diagnostics.empty() ? Message() : Message(": Lamella ") + diagnostics[0].message);
   }

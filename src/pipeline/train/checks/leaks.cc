@@ -42,7 +42,8 @@ Diagnostics CheckTargetLeakage(const Preprocessor& encoders, const Examples& exa
   const bool selected =
       std::ranges::count(encoders.info.columns, ColumnKind::kUnselected, &ColumnInfo::kind) > 0;
   // A sole input column is meant to determine the target.
-  if (encoders.inputs.features.size() < 2 && !selected) return {};
+  const std::size_t exposures = encoders.inputs.Exposure() != nullptr ? 1 : 0;
+  if (encoders.inputs.features.size() - exposures < 2 && !selected) return {};
   std::vector<std::uint32_t> rows =
       SampleForStatistics(Rows::First(examples.rows()), attributes.size() * encoders.targets.size())
           .indices;

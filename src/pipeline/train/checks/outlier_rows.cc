@@ -124,7 +124,8 @@ std::shared_ptr<const NumberColumn> LargestMagnitudes(const Column& column, cons
   return NumberColumnOf(magnitudes);
 }
 
-// Lists the columns to read: the inputs first, and then the regression targets.
+// Lists the columns to read: the inputs first, and then the regression targets. Under a log link a
+// large target is signal, such as a rare claim, so that target is not read.
 std::vector<Scan> ScansOf(const Preprocessor& encoders, const Table& table, const Rows& rows,
                           std::span<const TargetValues> targets, bool detect) {
   std::vector<Scan> scans;
@@ -140,7 +141,8 @@ std::vector<Scan> ScansOf(const Preprocessor& encoders, const Table& table, cons
   }
   for (std::size_t i = 0; detect && i < targets.size(); ++i) {
     const TargetEncoder& target = encoders.targets[i];
-    if (!target.Output().is_classification()) scans.push_back({target.column, targets[i]});
+    if (target.Output().is_classification() || target.regression.power) continue;
+    scans.push_back({target.column, targets[i]});
   }
   return scans;
 }
@@ -344,7 +346,12 @@ void BoundUnweightedRows(Examples& examples) {
   for (std::size_t row = 0; row < examples.weights.size(); ++row) {
     if (examples.weights[row] > 0) continue;
     for (std::size_t t = 0; t < targets; ++t) {
-      if (!examples.outputs[t].is_classification()) examples.targets[row * targets + t] = 0;
+      const OutputSpec& output = examples.outputs[t];
+      if (output.is_classification()) continue;
+      examples.targets[row * targets + t] = output.regression().power == 2 ? 1 : 0;
+    }
+    if (!examples.inputs.exposures.empty()) {
+      examples.inputs.exposures[row] = std::min(examples.inputs.exposures[row], kLargestInput);
     }
     for (float& input : std::span(examples.inputs.numbers).subspan(row * numbers, numbers)) {
       input = std::clamp(input, -kLargestInput, kLargestInput);

@@ -4,7 +4,7 @@
 // OutlierRows finds the rows in which an input or a regression target is an outlier, and gives
 // those rows a weight of zero in the loss. They are still predicted, and count in every score. The
 // same pass over the rows finds the range of each numeric input, by which a model later warns of
-// extrapolation.
+// extrapolation. A target that is fitted under a log link has no outliers.
 
 #include <cstdint>
 #include <set>
@@ -56,8 +56,8 @@ class OutlierRows {
   std::vector<ValueRange> ranges_;  // for each input
 };
 
-// Sets the regression targets of the rows without weight to zero, and caps their inputs. Otherwise
-// a huge value could overflow a loss before the weight cancels it.
+// Sets the regression targets of the rows without weight to zero, or to 1 for the gamma loss, and
+// caps their inputs. Otherwise a huge value could overflow a loss before the weight cancels it.
 void BoundUnweightedRows(Examples& examples);
 
 }  // namespace lamella

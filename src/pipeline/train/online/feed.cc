@@ -7,6 +7,7 @@
 #include "data/bad_row.h"
 #include "data/parse/numbers.h"
 #include "data/row_codec.h"
+#include "features/encoders/exposure.h"
 
 namespace lamella {
 namespace {
@@ -37,6 +38,15 @@ void CheckKinds(const Table& table, std::span<const std::string> known_numbers) 
                  "--categories, or in --numbers to take those for missing values",
                  Quoted(column.name), Quoted(strays.words[0]));
   }
+}
+
+// Throws BadRow for an exposure that cannot be learned from.
+void CheckExposures(const TrainPlan& plan, const Table& table, const Rows& rows) {
+  const FeatureColumn* inherited =
+      plan.continued() != nullptr ? plan.continued()->preprocessor.inputs.Exposure() : nullptr;
+  const std::string& column =
+      inherited != nullptr ? inherited->column : plan.options().columns.exposure;
+  if (!column.empty()) RequireExposures(table, column, rows);
 }
 
 // Leaves one thread free for the learner.
@@ -75,6 +85,7 @@ Table Feed::ReadStart() {
     CheckNumbers(some);
     const Dataset data(plan_, some);
     RequireKnownClasses(some, data.rows, data.targets, data.values);
+    CheckExposures(plan_, some, data.rows);
   });
   if (error() && table.rows() < kFewestRowsWorthKeeping) throw Error(*error());
   rows_ += table.rows();
@@ -107,6 +118,7 @@ std::optional<Chunk> Feed::Next(std::span<const TargetEncoder> targets, bool fix
       counted.DropMissingTargets(some, values, chunk.rows);
       if (fixed_classes) RequireKnownClasses(some, chunk.rows, targets, values);
       CheckNumbers(some);
+      CheckExposures(plan_, some, chunk.rows);
       skipped_ = counted;
     });
     rows_ += chunk.table.rows();

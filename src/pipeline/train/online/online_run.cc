@@ -107,7 +107,9 @@ void OnlineRun::Tally(std::span<const std::uint32_t> order) {
       const double actual = examples_->TargetsOf(row)[i];
       const double weight = rows_->Weight(rows_->indices[row]);
       if (auto* numbers = std::get_if<NumberTallies>(&tallies_[i])) {
-        numbers->model.Add(*prediction++, actual, weight);
+        const std::vector<float>& exposures = examples_->inputs.exposures;
+        const double exposure = exposures.empty() ? 1 : exposures[row];
+        numbers->model.Add(*prediction++ * exposure, actual, weight);
         numbers->baseline.Add(target.Encode(target.baseline[0]), actual, weight);
       } else {
         auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
