@@ -12,6 +12,7 @@
 #include "data/parse/numbers.h"
 #include "data/row_codec.h"
 #include "features/categories/spellings.h"
+#include "features/encoders/exposure.h"
 #include "features/export/lowering.h"
 
 namespace lamella {
@@ -83,8 +84,11 @@ Predicted SingleModel::Decode(std::span<const float> outputs, const Table& table
   const std::vector<TargetEncoder>& targets = preprocessor.targets;
   const auto class_scores = preprocessor.info.has_probabilities ? &TargetPredictions::probabilities
                                                                 : &TargetPredictions::scores;
+  const std::vector<float> exposures =
+      EncodeExposures(preprocessor.inputs, table, rows, habits().style.missing);
   Predicted predicted(targets.size());
-  for (const std::size_t row : rows) {
+  for (std::size_t r = 0; const std::size_t row : rows) {
+    const double exposure = exposures.empty() ? 1 : exposures[r++];
     for (std::size_t i = 0; i < targets.size(); ++i) {
       const OutputSpec output = targets[i].Output();
       const auto own = outputs.first(output.Width());
@@ -96,7 +100,7 @@ Predicted SingleModel::Decode(std::span<const float> outputs, const Table& table
       if (output.is_classification()) {
         Append(predicted[i].*class_scores, own);
       } else {
-        predicted[i].values.push_back(targets[i].scaler.Inverse(own[0]));
+        predicted[i].values.push_back(targets[i].scaler.Inverse(own[0]) * exposure);
       }
     }
   }
@@ -141,14 +145,15 @@ std::size_t SingleModel::StateWidth() const {
 std::vector<ops::Value> SingleModel::Lower(RawColumns& columns, LoweredState& state) const {
   ops::Value& hidden =
       state.next.emplace_back(Cast(state.Take(SingleModel::StateWidth()), ops::Type::kFloat));
-  const ops::Value outputs =
-      predictor->Require<Exportable>().Lower(lamella::Lower(preprocessor.inputs, columns), hidden);
+  const ops::Row row = lamella::Lower(preprocessor.inputs, columns);
+  const ops::Value outputs = predictor->Require<Exportable>().Lower(row, hidden);
   std::vector<ops::Value> predictions;
   for (std::size_t first = 0; const OutputSpec& output : schema().OutputSpecsOfTargets()) {
     const ops::Value own = outputs.Slice(first, output.Width());
     first += own.width;
     predictions.push_back(
         output.is_classification() ? own : LowerRegression(predictions.size(), own, columns));
+    if (row.exposure.width > 0) predictions.back() = predictions.back() * row.exposure;
   }
   return predictions;
 }
