@@ -181,7 +181,8 @@ std::vector<Option> SeriesOptions::Declare() {
       BindNumber("horizon", horizon, Between(1, 1000),
                  "Steps ahead to calibrate forecasts for. Auto is 24."),
       BindYesOrNo("linear-path", linear_path,
-                  "Fit a linear model of the lags first. The learner then fits its residuals."),
+                  "Fit a linear model of the lags first. The learner then fits its residuals. "
+                  "A loss with a log link never has one."),
   };
   std::ranges::copy(DeclareSequences(), std::inserter(options, options.begin() + 1));
   return options;

@@ -191,6 +191,8 @@ TrainPlan TrainPlan::ForSeries(std::shared_ptr<const SeriesEncoder> series, Task
   TrainPlan plan = *this;
   plan.series_ = std::move(series);
   plan.options_.task = task;
+  // The residuals from a linear path may be negative, and a log link cannot fit those.
+  if (traits_.encoding.regression.power) plan.options_.series.linear_path = false;
   return plan;
 }
 
