@@ -18,6 +18,9 @@ namespace lamella::linear {
 // Moves a value towards zero by `by`, stopping at zero.
 inline double SoftThreshold(double value, double by) { return value - std::clamp(value, -by, by); }
 
+// Returns the nearest weight to `value` that a sign of Examples::monotone allows.
+inline double WithSign(double value, int sign) { return sign * value < 0 ? 0 : value; }
+
 // The hinge loss c max(0, 1 - y f) for classes, or the epsilon-insensitive loss c max(0, |y - f| -
 // epsilon) for regression. With `squared`, the max is squared.
 struct Hinge {

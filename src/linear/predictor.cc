@@ -7,6 +7,7 @@
 
 #include "base/bind.h"
 #include "base/machine.h"
+#include "learner/regression_loss.h"
 #include "linear/design_matrix.h"
 
 namespace lamella::linear {
@@ -104,6 +105,7 @@ class LinearPredictor : public Predictor, public Exportable, public DecisionFunc
       ops::Value own = MatMul(x, {head.weights.begin(), head.weights.end()}, head.biases.size(),
                               ops::Type::kDouble) +
                        head.biases;
+      if (head.output.regression().power) own = MeanFromLog(own);
       if (head.output.classes() == 2) own = own * std::vector<double>{-1, 1};
       if (head.output.classes() > 2 && spec_.link == Link::kSoftmax) {
         own = Exp(own - ReduceMax(own));
@@ -206,6 +208,10 @@ void RequireRoomForWeights(std::size_t inputs, const OutputSpecs& targets, doubl
 }
 
 float* WriteOutputs(OutputSpec output, std::span<const double> scores, Link link, float* out) {
+  if (output.regression().power) {
+    *out = static_cast<float>(MeanFromLog(scores[0]));
+    return out + 1;
+  }
   if (!output.is_classification()) return std::ranges::copy(scores, out).out;
   const std::size_t classes = output.classes();
   const std::array pair = {-scores[0], scores[0]};

@@ -42,7 +42,7 @@ inline constexpr const char* kMistakes = "mistakes";
 inline constexpr const char* kDisjunction = "disjunction";
 
 // How a target's scores become its outputs. With two classes, both kinds of probability are the
-// sigmoid of the single score.
+// sigmoid of the single score. A regression target's own log link is in its OutputSpec.
 enum class Link {
   kScores,     // the raw scores
   kSoftmax,    // multinomial logistic regression

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "base/append.h"
@@ -7,6 +8,7 @@
 #include "base/fail.h"
 #include "linear/convex/problem.h"
 #include "linear/learners.h"
+#include "linear/offset.h"
 
 namespace lamella::linear {
 namespace {
@@ -56,14 +58,39 @@ std::vector<SolveResult> SolveClassByClass(const ConvexProblem& problem, Head& h
   return results;
 }
 
+// Moves the exposures and the best constant score into the targets and the weights. The solvers
+// start from zero weights, which are then near the optimum at any scale of the target.
+std::vector<SolveResult> SolveWithOffsets(const ConvexProblem& problem, Head& head) {
+  const Examples& all = problem.examples;
+  const double start = problem.free_intercept ? ConstantScore(all, problem.target) : 0;
+  Examples shifted{.inputs = {.shape = all.inputs.shape, .rows = all.rows()},
+                   .outputs = {problem.output()},
+                   .monotone = all.monotone};
+  shifted.targets.reserve(all.rows());
+  shifted.weights.reserve(all.rows());
+  for (std::size_t row = 0; row < all.rows(); ++row) {
+    const auto [target, factor] = AbsorbOffset(all, row, problem.target, start);
+    shifted.targets.push_back(static_cast<float>(target));
+    shifted.weights.push_back(factor * all.Weight(row));
+  }
+  std::vector<SolveResult> results =
+      Solve({ConvexOptions(problem), problem.design, shifted, 0, problem.loss, problem.seed,
+             problem.pool, problem.monitor},
+            head);
+  head.biases[0] += start;
+  return results;
+}
+
 // Solves for one target's weights, and adds the outcome to the report.
 Head FitHead(const ConvexProblem& problem, FitReport& report) {
   const bool by_class =
       std::holds_alternative<Hinge>(problem.loss) && problem.examples.class_weights.size() > 2;
+  const bool offsets = !problem.output().is_classification() && !problem.penalises_bias;
+  const auto solve = by_class ? SolveClassByClass : offsets ? SolveWithOffsets : Solve;
   Head head = ZeroHead(problem);
   double objective = 0;
   double gap = 0;
-  for (const SolveResult& result : (by_class ? SolveClassByClass : Solve)(problem, head)) {
+  for (const SolveResult& result : solve(problem, head)) {
     const bool timed_out = result.stop == StopReason::kInterrupted && !problem.monitor.cancelled();
     report.stop = Worse(report.stop, timed_out ? StopReason::kTimeLimit : result.stop);
     report.epochs = std::max(report.epochs, result.epochs);
@@ -76,9 +103,12 @@ Head FitHead(const ConvexProblem& problem, FitReport& report) {
   return head;
 }
 
-// The learner of both logistic regression and the linear SVM, which differ only in their loss.
-class ConvexLearner : public BatchLearner {
+// The learner of logistic regression, the linear SVM and the other linear regressions, which differ
+// only in their loss.
+class ConvexLearner : public BatchLearner, public MonotoneConstrained {
  public:
+  using Kind = RegressionLoss::Kind;
+
   explicit ConvexLearner(bool logistic)
       : logistic_(logistic),
         link_(logistic ? Link::kSoftmax : Link::kScores),
@@ -106,24 +136,38 @@ class ConvexLearner : public BatchLearner {
                                  "this is LIBLINEAR's objective."));
       return options;
     }
-    options.push_back(BindChoice("loss", squared_, {{"squared-hinge", true}, {"hinge", false}},
-                                 "The loss. For regression, squared-hinge means the squared error "
-                                 "and hinge the absolute error."));
+    std::vector<std::pair<std::string_view, std::optional<Kind>>> losses = {
+        {"squared-hinge", Kind::kSquared}, {"hinge", std::nullopt}};
+    losses.insert(losses.end(), kRegressionLossNames.begin(), kRegressionLossNames.end());
+    options.push_back(BindChoice(
+        "loss", loss_, losses,
+        "The loss. For regression, squared-hinge means the squared error and hinge the absolute "
+        "error. The others are only for regression, and do not penalise the intercept. Of those, "
+        "poisson, gamma and tweedie have a log link."));
     options.push_back(BindNumber(
         "epsilon", epsilon_, AtLeast(0),
         "For regression, errors up to this size are not penalised. It is in the target's units."));
+    Append(options, regression_.Declare());
     return options;
   }
 
+  void CheckOptions() const override {
+    Regression().Check();
+    RefuseIf(epsilon_ > 0 && IsSmoothRegression(),
+             "--epsilon is for --loss squared-hinge, hinge and absolute");
+  }
+
   [[nodiscard]] LearnerTraits traits() const override {
-    return {
+    LearnerTraits traits{
         .encoding = {.numbers = NumberEncoding::kAffine,
-                     .target_scaling = squared_ ? TargetScaling::kStandard : TargetScaling::kRobust,
+                     .target_scaling = loss_ ? TargetScaling::kStandard : TargetScaling::kRobust,
                      .centre = options_.bias != 0,
                      .max_categories = kMaxCategories},
         .targets = logistic_ ? AcceptedTargets::kClasses : AcceptedTargets::kAny,
         .probabilities = logistic_,
         .convex = true};
+    Regression().AdjustTraits(traits);
+    return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -142,10 +186,12 @@ class ConvexLearner : public BatchLearner {
     FitMonitor monitor(context.pool.control(), context.seconds);
     const DesignMatrix design(training.inputs, false);
     FitReport report{.stop = StopReason::kConverged};
+    ConvexOptions options = options_;
+    if (Regression().kind != Kind::kSquared) options.penalises_bias = false;
     std::vector<Head> heads;
     heads.reserve(training.outputs.size());
     for (std::size_t target = 0; target < training.outputs.size(); ++target) {
-      heads.push_back(FitHead({options_, design, training, target, LossFor(training, target),
+      heads.push_back(FitHead({options, design, training, target, LossFor(training, target),
                                context.seed, context.pool, monitor},
                               report));
     }
@@ -160,12 +206,24 @@ class ConvexLearner : public BatchLearner {
   }
 
  private:
+  [[nodiscard]] RegressionLossOptions Regression() const {
+    RegressionLossOptions regression = regression_;
+    regression.kind = loss_.value_or(Kind::kSquared);
+    return regression;
+  }
+
+  [[nodiscard]] bool IsSmoothRegression() const {
+    return loss_ && loss_ != Kind::kSquared && loss_ != Kind::kAbsolute;
+  }
+
   [[nodiscard]] decltype(ConvexProblem::loss) LossFor(const Examples& training,
                                                       std::size_t target) const {
     const OutputSpec output = training.outputs[target];
     const bool classes = output.is_classification();
+    if (IsSmoothRegression()) return SmoothRegression{Regression().For(training, target)};
     if (!logistic_) {
-      return Hinge{squared_, classes, classes ? 0 : epsilon_ / training.units[target]};
+      return Hinge{loss_ == Kind::kSquared, classes,
+                   classes ? 0 : epsilon_ / training.units[target]};
     }
     if (output.classes() > 2 && link_ == Link::kSoftmax) return Softmax();
     return Logistic();
@@ -174,7 +232,8 @@ class ConvexLearner : public BatchLearner {
   bool logistic_;
   Link link_;
   ConvexOptions options_;
-  bool squared_ = true;
+  std::optional<Kind> loss_ = Kind::kSquared;  // none for the plain hinge
+  RegressionLossOptions regression_;           // its kind is in loss_
   double epsilon_ = 0;
 };
 

@@ -8,7 +8,8 @@
 //
 //     v = (k z + sum(a x)) / s,    w = v for L2, and v soft-thresholded by 1 / s for L1.
 //
-// An unpenalised intercept has k = s, and is never thresholded.
+// An unpenalised intercept has k = s, and is never thresholded. A weight with a monotone constraint
+// is zero while its v has the wrong sign.
 //
 // Convergence is tested on the original problem, by its best primal and dual objectives so far.
 
@@ -17,6 +18,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <type_traits>
 
 #include "base/overloaded.h"
 #include "base/random.h"
@@ -93,6 +95,9 @@ class DualAscent {
         centre_(prox_weight_ > 0 ? v_.size() : v_.size() - free_),
         last_(centre_.size()) {
     for (std::uint32_t row = 0; row < rows.infos.size(); ++row) Activate(row);
+    for (std::size_t input = 0; input < signs_.size(); ++input) {
+      if (signs_[input] != 0) constrained_.push_back(input);
+    }
     primal_.fill(kInfinity);
   }
 
@@ -123,12 +128,18 @@ class DualAscent {
     double* last;
     double prox_weight;
     double threshold;
+    std::span<const std::int8_t> signs;  // of the first weights, or empty
 
-    [[nodiscard]] double Weight(std::size_t i) const { return SoftThreshold(v[i], threshold); }
+    [[nodiscard]] double Allowed(std::size_t i, double value) const {
+      return i < signs.size() ? WithSign(value, signs[i]) : value;
+    }
+    [[nodiscard]] double Weight(std::size_t i) const {
+      return Allowed(i, SoftThreshold(v[i], threshold));
+    }
 
-    // Returns sum(a x) for one weight.
+    // Returns sum(a x) for one weight, or zero if its constraint holds that back.
     [[nodiscard]] double DualSum(std::size_t i, double strength) const {
-      return strength * v[i] - (centre != nullptr ? prox_weight * centre[i] : 0);
+      return Allowed(i, strength * v[i] - (centre != nullptr ? prox_weight * centre[i] : 0));
     }
 
     // Calls visit(i, problem) for each weight.
@@ -141,8 +152,9 @@ class DualAscent {
   };
 
   WeightBlock Penalised() {
-    if (prox_weight_ <= 0) return {free_, v_.data(), nullptr, nullptr, prox_weight_, threshold_};
-    return {free_, v_.data(), centre_.data(), last_.data(), prox_weight_, threshold_};
+    if (prox_weight_ <= 0)
+      return {free_, v_.data(), nullptr, nullptr, prox_weight_, threshold_, signs_};
+    return {free_, v_.data(), centre_.data(), last_.data(), prox_weight_, threshold_, signs_};
   }
 
   // Returns the intercepts if they are unpenalised, and otherwise an empty block.
@@ -166,6 +178,11 @@ class DualAscent {
     const double threshold = BiasThreshold();
     for (std::size_t k = 0; k < group_.stride(); ++k) {
       scores[k] += bias * SoftThreshold(biases[k], threshold);
+    }
+    for (const std::size_t input : constrained_) {
+      if (signs_[input] * v_[input] < 0) {
+        scores[0] -= x.dense[input] * SoftThreshold(v_[input], threshold_);
+      }
     }
   }
 
@@ -288,12 +305,12 @@ class DualAscent {
 
   void StoreWeights(const std::array<bool, kProblems>& problems) {
     const std::size_t units = head_.biases.size();
+    const WeightBlock block = Penalised();
     for (std::size_t input = 0; input < problem_.design.width(); ++input) {
       float* const weights = &head_.weights[input * units + group_.first()];
       for (std::size_t k = 0; k < group_.size(); ++k) {
         if (problems[k % kProblems]) {
-          weights[k] =
-              static_cast<float>(SoftThreshold(v_[input * group_.stride() + k], threshold_));
+          weights[k] = static_cast<float>(block.Weight(input * group_.stride() + k));
         }
       }
     }
@@ -325,6 +342,8 @@ class DualAscent {
   const double strength_;
   const double prox_weight_;
   const double threshold_;
+  const std::span<const std::int8_t> signs_ = problem_.examples.monotone;
+  std::vector<std::size_t> constrained_;  // the features that have a sign
 
   Aligned<double> duals_;   // rows x lanes
   Aligned<double> v_;       // features x lanes; the constant feature comes last
@@ -363,8 +382,11 @@ std::vector<SolveResult> SolveByDualAscent(const ConvexProblem& problem, Head& h
     };
     const auto one_vs_rest = [&]<class Loss>(const Loss& loss) {
       const IndexRange own = IndexRange::Even(head.biases.size(), index, results.size());
-      if (own.size() == 1) return run(OneVsRestGroup<1, Loss>(problem, loss, own));
-      return run(OneVsRestGroup<kernels::kUnitsInLine, Loss>(problem, loss, own));
+      if constexpr (!std::is_same_v<Loss, SmoothRegression>) {
+        if (own.size() > 1)
+          return run(OneVsRestGroup<kernels::kUnitsInLine, Loss>(problem, loss, own));
+      }
+      return run(OneVsRestGroup<1, Loss>(problem, loss, own));
     };
     const auto together = [&](const Softmax&) { return run(SoftmaxGroup(problem)); };
     results[index] = std::visit(Overloaded{one_vs_rest, together}, problem.loss);

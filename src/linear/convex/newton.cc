@@ -7,6 +7,8 @@
 // pairs are out of date.
 //
 // The dual point that corresponds to w has a gap of |gradient|^2 / 2 over the penalised weights.
+//
+// Under monotone constraints, an active-set method keeps each step within the allowed signs.
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
@@ -29,6 +31,11 @@ using Weights = Eigen::MatrixXd;
 
 double Inner(const Weights& a, const Weights& b) { return a.cwiseProduct(b).sum(); }
 
+// Solves a positive semidefinite system, of which only the upper triangle is read.
+Eigen::VectorXd Solve(const Matrix& upper, const Eigen::VectorXd& right) {
+  return upper.selfadjointView<Eigen::Upper>().ldlt().solve(right);
+}
+
 // The objective of some rows, and its gradient.
 struct ValueAndGradient {
   double value = 0;
@@ -50,6 +57,37 @@ std::vector<Pair> PairsOf(std::size_t units) {
   return pairs;
 }
 
+// Returns a step d that lowers the quadratic model g . d + d' H d / 2, and keeps the given signs in
+// w + d. Whenever a weight reaches zero it is held there, and the model is minimised over the rest.
+// A weight that starts at zero is held unless its gradient leads away from the bound.
+Eigen::VectorXd StepWithinSigns(const Matrix& hessian, const Eigen::VectorXd& gradient,
+                                const Eigen::VectorXd& w, std::span<const std::int8_t> signs) {
+  Eigen::VectorXd step = Eigen::VectorXd::Zero(w.size());
+  Eigen::VectorXd is_free = Eigen::VectorXd::Ones(w.size());
+  for (Eigen::Index i = 0; i < std::ssize(signs); ++i) {
+    if (w[i] == 0 && signs[i] * gradient[i] > 0) is_free[i] = 0;
+  }
+  while (true) {
+    Matrix reduced = is_free.asDiagonal() * hessian * is_free.asDiagonal();
+    reduced.diagonal().array() += 1 - is_free.array();
+    const Eigen::VectorXd move =
+        -Solve(reduced, is_free.cwiseProduct(gradient + hessian.lazyProduct(step)));
+    double share = 1;
+    std::optional<Eigen::Index> blocking;
+    for (Eigen::Index i = 0; i < std::ssize(signs); ++i) {
+      if (is_free[i] == 0 || !(signs[i] * move[i] < 0)) continue;
+      if (const double room = -(w[i] + step[i]) / move[i]; room < share) {
+        share = std::max(room, 0.0);
+        blocking = i;
+      }
+    }
+    step += share * is_free.cwiseProduct(move);
+    if (!blocking) return step;
+    step[*blocking] = -w[*blocking];
+    is_free[*blocking] = 0;
+  }
+}
+
 template <class Group>
 class Newton {
  public:
@@ -59,9 +97,10 @@ class Newton {
         size_(static_cast<Eigen::Index>(problem.design.width()) + 1),
         penalised_(problem.free_intercept ? size_ - 1 : size_),
         bias_(problem.free_intercept ? 1 : problem.bias),
-        negligible_(
-            0.01 /
-            std::max(problem.MeanCurvature() * static_cast<double>(problem.design.rows()), 1e4)),
+        negligible_(bounded_ ? 0.01 / std::max(problem.MeanCurvature() *
+                                                   static_cast<double>(problem.design.rows()),
+                                               1e4)
+                             : 0),
         pairs_(PairsOf(group.size())),
         curvatures_(problem.design.rows() * pairs_.size()) {
     // The blocks do not depend on the threads, and so neither do the sums.
@@ -77,26 +116,32 @@ class Newton {
     SolveResult result{StopReason::kStepLimit, 1, here.value, 1};
     Weights direction;
     for (double step = 0; std::isfinite(here.value); ++result.epochs) {
-      result.gap = Gap(here);
+      result.gap = Gap(w, here);
       if (const auto stop = ReasonToStop(result, step)) {
         result.stop = *stop;
         break;
       }
       if (step == 0) {
-        direction = -Direction(here.gradient);
+        direction = Direction(w, here.gradient);
         step = 1;
       }
-      ValueAndGradient there = Evaluate(w + step * direction);
+      Weights next = w + step * direction;
+      for (Eigen::Index i = 0; i < std::ssize(signs_); ++i) {
+        next(0, i) = WithSign(next(0, i), signs_[i]);  // against rounding
+      }
+      ValueAndGradient there = Evaluate(next);
       if (problem_.monitor.stopped()) continue;
       // Near the optimum, rounding hides a fall of the value before it hides one of the gradient.
       const double derivative = step * Inner(here.gradient, direction);
       const double rise = there.value - here.value;
       if (rise < 1e-4 * std::min(derivative, 0.0) ||
           (rise < 1e-12 * here.value && there.gradient.norm() < here.gradient.norm() / 2)) {
-        w += std::exchange(step, 0) * direction;
+        step = 0;
+        w = std::move(next);
         here = std::move(there);
       } else {  // backtrack to the minimum of a fitted parabola
         step *= std::fmin(std::fmax(derivative / (derivative - rise) / 2, 0.1), 0.5);
+        if (!bounded_) ForgetHessians();
       }
     }
     Write(w, head);
@@ -114,10 +159,19 @@ class Newton {
   [[nodiscard]] Weights Zeros() const { return Weights::Zero(group_.stride(), size_); }
 
   // Returns the relative duality gap. An unpenalised intercept contributes as in
-  // InterceptCorrection.
-  [[nodiscard]] double Gap(const ValueAndGradient& here) const {
-    const double gap = here.gradient.leftCols(penalised_).squaredNorm() / 2 +
-                       here.gradient.rightCols(size_ - penalised_).cwiseAbs().sum();
+  // InterceptCorrection. A weight whose s = sum(a x) has a forbidden sign contributes w (w / 2 -
+  // s).
+  [[nodiscard]] double Gap(const Weights& w, const ValueAndGradient& here) const {
+    Weights gradient = here.gradient;
+    double gap = 0;
+    for (Eigen::Index i = 0; i < std::ssize(signs_); ++i) {
+      const double sum = w(0, i) - gradient(0, i);
+      if (signs_[i] * sum >= 0) continue;
+      gap += w(0, i) * (w(0, i) / 2 - sum);
+      gradient(0, i) = 0;
+    }
+    gap += gradient.leftCols(penalised_).squaredNorm() / 2 +
+           gradient.rightCols(size_ - penalised_).cwiseAbs().sum();
     return here.value > 0 ? std::min(gap / here.value, 1.0) : 0;
   }
 
@@ -129,8 +183,8 @@ class Newton {
     return std::nullopt;
   }
 
-  // Solves hessian x = gradient, with the weights ordered unit by unit.
-  [[nodiscard]] Weights Direction(const Weights& gradient) const {
+  // Solves hessian x = -gradient, with the weights ordered unit by unit.
+  [[nodiscard]] Weights Direction(const Weights& w, const Weights& gradient) const {
     const auto units = static_cast<Eigen::Index>(group_.size());
     Matrix hessian = Matrix::Zero(units * size_, units * size_);
     const auto part = [&](Eigen::Index j, Eigen::Index k) {
@@ -155,7 +209,9 @@ class Newton {
     }
     const Matrix by_unit = gradient.topRows(units).transpose();
     const Eigen::VectorXd solution =
-        hessian.selfadjointView<Eigen::Upper>().ldlt().solve(by_unit.reshaped());
+        signs_.empty() ? Solve(hessian, -by_unit.reshaped())
+                       : StepWithinSigns(hessian.selfadjointView<Eigen::Upper>(),
+                                         by_unit.reshaped(), w.row(0).transpose(), signs_);
     Weights direction = Zeros();
     direction.topRows(units) = solution.reshaped(size_, units).transpose();
     return direction;
@@ -235,6 +291,14 @@ class Newton {
     }
   }
 
+  // A step that was too long may have left huge curvatures, which no later update would cancel.
+  void ForgetHessians() {
+    std::ranges::fill(curvatures_, 0);
+    for (Block& block : blocks_) {
+      for (Matrix& hessian : block.hessians) hessian.setZero();
+    }
+  }
+
   // Adds factor x x' to the upper triangle of `hessian`.
   void AddOuterProduct(const Row& x, double factor, Matrix& hessian) const {
     const std::size_t dense = x.dense.size();
@@ -260,6 +324,9 @@ class Newton {
   const Eigen::Index size_;       // the number of features, with the constant one
   const Eigen::Index penalised_;  // how many of the first features are penalised
   const double bias_;
+  // Whether the curvatures are on a fixed scale, whatever the targets and the scores.
+  const bool bounded_ = !std::holds_alternative<SmoothRegression>(problem_.loss);
+  const std::span<const std::int8_t> signs_ = problem_.examples.monotone;
   const double negligible_;  // a change of curvature, per unit of cost, too small to matter
   const std::vector<Pair> pairs_;
   std::vector<double> curvatures_;  // rows x pairs: the curvatures that the Hessians include

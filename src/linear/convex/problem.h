@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/parallel/fit_monitor.h"
+#include "linear/convex/smooth_regression.h"
 #include "linear/design_matrix.h"
 #include "linear/loss.h"
 #include "linear/predictor.h"
@@ -28,7 +29,8 @@ struct ConvexOptions {
 };
 
 // Minimise |w|^2 / 2, or with `l1` the sum of |w|, plus the sum of the rows' losses times their
-// costs. Each unit of the target is a separate problem, except under Softmax.
+// costs. Each unit of the target is a separate problem, except under Softmax. Each weight must
+// have the sign that Examples::monotone gives its feature, and there is then only one unit.
 struct ConvexProblem : ConvexOptions {
   [[nodiscard]] OutputSpec output() const { return examples.outputs[target]; }
   [[nodiscard]] double CostOf(std::size_t row) const { return cost * examples.Weight(row); }
@@ -52,7 +54,7 @@ struct ConvexProblem : ConvexOptions {
   const DesignMatrix& design;
   const Examples& examples;
   std::size_t target;
-  std::variant<Hinge, Logistic, Softmax> loss;
+  std::variant<Hinge, Logistic, Softmax, SmoothRegression> loss;
   std::uint64_t seed;
   ThreadPool& pool;
   FitMonitor& monitor;

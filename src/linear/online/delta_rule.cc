@@ -4,6 +4,7 @@
 
 #include "base/bind.h"
 #include "linear/loss.h"
+#include "linear/offset.h"
 #include "linear/online/update_rule.h"
 
 namespace lamella::linear {
@@ -19,37 +20,44 @@ double LogSumExp(std::span<const double> scores) {
 }
 
 // The delta rule (LMS, or SGD on a logistic loss): w += rate (target - output) x, averaged over the
-// batch. The output is the score, its sigmoid, or its softmax probability.
+// batch. The output is the score, its sigmoid, or its softmax probability. For another regression
+// loss, minus its derivative takes the place of target - output. After each step, a weight that has
+// broken its monotone constraint is set to zero.
 //
 // Without a given learning rate, each weight gets an adaptive one, as in the normalised adaptive
 // gradient (NAG) of Ross, Mineiro and Langford (2013). That divides by the largest magnitude of the
 // feature so far, which makes it scale-invariant, and by the root of the summed squared gradients.
-// A full batch has no noise, so it uses the largest rate that is sure to be stable instead.
+// A full batch has no noise, so it uses the largest rate that is sure to be stable instead, except
+// with the other regression losses.
 class DeltaRule : public UpdateRule {
  public:
-  using UpdateRule::UpdateRule;
+  DeltaRule(const OnlineOptions& options, const Examples& sample, std::size_t target)
+      : UpdateRule(options, sample.inputs.shape.Width(), sample.outputs[target]) {
+    for (std::size_t input = 0; input < sample.monotone.size(); ++input) {
+      if (sample.monotone[input] != 0) signs_.emplace_back(input, sample.monotone[input]);
+    }
+    if (options.loss.kind == RegressionLoss::Kind::kSquared) return;
+    loss_ = options.loss.For(sample, target);
+    // These losses take short steps, which would be slow to find an intercept far from zero.
+    if (options.bias != 0 && options.initial_weights.empty()) {
+      weights_[inputs_] = ConstantScore(sample, target) / options.bias;
+    }
+  }
 
   bool Learn(const Sample& sample, std::span<double> scores) override {
     if (adapts_ && sample.weight > 0) UpdateScales(sample);
     DotWithBias(sample.x, weights_, scores);
     if (sample.weight == 0) return false;
-    const double normaliser = Multinomial() ? LogSumExp(scores) : 0;
-    for (std::size_t k = 0; k < units_; ++k) {
-      const double wanted = SignedTarget(output_, k, sample.target);
-      double error = wanted - scores[k];
-      if (Multinomial()) {
-        error = std::max(wanted, 0.0) - std::exp(scores[k] - normaliser);
-      } else if (options_.logistic()) {
-        error = wanted / (1 + std::exp(wanted * scores[k]));
-      }
-      errors_[k] = sample.weight * error;
-      epoch_error_ += errors_[k] * error;
-      zero_losses_ += wanted * wanted;
+    if (loss_) {
+      FindErrorOfLoss(sample, scores[0]);
+    } else {
+      FindErrors(sample, scores);
     }
     ++samples_seen_;
     if (options_.batch != 1) return AddToBatch(sample.x);
     if (adapts_) {
       for (std::size_t k = 0; k < units_; ++k) StepAdaptively(sample, k);
+      KeepSigns();
       return true;
     }
     ForEachInputAndBias(sample.x, [&](std::size_t input, double value) {
@@ -57,6 +65,7 @@ class DeltaRule : public UpdateRule {
         weights_[input * units_ + k] += *options_.learning_rate * errors_[k] * value;
       }
     });
+    KeepSigns();
     return true;
   }
 
@@ -78,7 +87,7 @@ class DeltaRule : public UpdateRule {
         const double gradient = std::exchange(gradient_[i], 0) / rows;
         if (!adapts_) {
           weights_[i] += *options_.learning_rate * gradient;
-        } else if (options_.batch == kFullBatch) {
+        } else if (options_.batch == kFullBatch && !loss_) {
           weights_[i] += gradient * Scale(input) * Scale(input) /
                          (Curvature() * totals_.lengths / totals_.rows);
         } else {
@@ -89,6 +98,7 @@ class DeltaRule : public UpdateRule {
       is_touched_[input] = false;
     }
     touched_.clear();
+    KeepSigns();
     return true;
   }
 
@@ -123,18 +133,59 @@ class DeltaRule : public UpdateRule {
   std::span<double> weights() override { return weights_; }
 
   std::vector<StateArray> state() override {
-    return {{"current", weights_},
-            {"history", history_, false},
-            {"rows", {&totals_.rows, 1}},
-            {"lengths", {&totals_.lengths, 1}},
-            {"target_squares", {&totals_.target_squares, 1}}};
+    std::vector<StateArray> arrays = {{"current", weights_},
+                                      {"history", history_, false},
+                                      {"rows", {&totals_.rows, 1}},
+                                      {"lengths", {&totals_.lengths, 1}},
+                                      {"target_squares", {&totals_.target_squares, 1}}};
+    if (loss_ && loss_->kind == RegressionLoss::Kind::kHuber && !options_.loss.huber_delta) {
+      arrays.push_back({kHuberDelta, {&loss_->delta, 1}});
+    }
+    return arrays;
   }
+
+  void Resume() override { KeepSigns(); }
 
   void SerializeRunState(Archive& archive) override {
     archive.Serialize(last_error_, samples_seen_, zero_losses_);
   }
 
  private:
+  void FindErrors(const Sample& sample, std::span<const double> scores) {
+    const double normaliser = Multinomial() ? LogSumExp(scores) : 0;
+    for (std::size_t k = 0; k < units_; ++k) {
+      const double wanted = SignedTarget(output_, k, sample.target);
+      double error = wanted - scores[k];
+      if (Multinomial()) {
+        error = std::max(wanted, 0.0) - std::exp(scores[k] - normaliser);
+      } else if (options_.logistic()) {
+        error = wanted / (1 + std::exp(wanted * scores[k]));
+      }
+      errors_[k] = sample.weight * error;
+      epoch_error_ += errors_[k] * error;
+      zero_losses_ += wanted * wanted;
+    }
+  }
+
+  // For the absolute and Huber losses, the curvature is that of the parabola which touches the loss
+  // here and is least at the target. An implicit step with it does not pass the target.
+  void FindErrorOfLoss(const Sample& sample, double score) {
+    const LossDerivatives at = LossAt(sample.target, score);
+    errors_[0] = -sample.weight * at.derivative;
+    curvature_ =
+        loss_->power || at.derivative == 0 ? at.curvature : at.derivative / (score - sample.target);
+    epoch_error_ += sample.weight * at.value;
+    if (!adapts_) zero_losses_ += LossAt(sample.target, 0).value;
+  }
+
+  [[nodiscard]] LossDerivatives LossAt(double target, double score) const {
+    return loss_->At(target, loss_->power ? std::clamp(score, -kMaxLogMean, kMaxLogMean) : score);
+  }
+
+  void KeepSigns() {
+    for (const auto& [input, sign] : signs_) weights_[input] = WithSign(weights_[input], sign);
+  }
+
   template <class Visit>
   void ForEachInputAndBias(const Row& x, const Visit& visit) const {
     ForEachInput(x, visit);
@@ -156,6 +207,7 @@ class DeltaRule : public UpdateRule {
   }
 
   [[nodiscard]] double Loss(float target, std::span<const double> scores) const {
+    if (loss_) return loss_->At(target, scores[0]).value;
     if (Multinomial()) return LogSumExp(scores) - scores[static_cast<std::size_t>(target)];
     double loss = 0;
     for (std::size_t k = 0; k < units_; ++k) {
@@ -187,8 +239,9 @@ class DeltaRule : public UpdateRule {
     });
     totals_.rows += 1;
     totals_.lengths += sample.weight * length;
-    totals_.target_squares +=
-        output_.is_classification() ? 1 : double{sample.target} * sample.target;
+    // A class's score and the logarithm of a mean have no units.
+    const bool has_units = !output_.is_classification() && !output_.regression().power;
+    totals_.target_squares += has_units ? double{sample.target} * sample.target : 1;
   }
 
   // Returns the factor that all adaptive rates share: the RMS target over the RMS norm of a row.
@@ -220,7 +273,8 @@ class DeltaRule : public UpdateRule {
     ForEachInputAndBias(sample.x,
                         [&](std::size_t /*input*/, double value) { reach += *move++ * value; });
     const double residual = std::abs(error) / sample.weight;
-    const double curvature = sample.weight * (options_.logistic() ? residual * (1 - residual) : 1);
+    const double curvature =
+        sample.weight * (options_.logistic() ? residual * (1 - residual) : curvature_);
     const double step = error / (1 / GlobalRate() + reach * curvature);
     move = moves_.data();
     ForEachInputAndBias(sample.x, [&](std::size_t input, double /*value*/) {
@@ -238,6 +292,8 @@ class DeltaRule : public UpdateRule {
   }
 
   const bool adapts_ = !options_.learning_rate;
+  std::optional<RegressionLoss> loss_;              // none for the squared and logistic losses
+  std::vector<std::pair<std::size_t, int>> signs_;  // each constrained feature, and its sign
   Aligned<double> weights_ = Aligned<double>((inputs_ + 1) * units_);
 
   // For adaptive rates. The history has each feature's scale, and then each unit's squares.
@@ -258,17 +314,18 @@ class DeltaRule : public UpdateRule {
 
   // The current row's errors, times its weight.
   std::vector<double> errors_ = std::vector<double>(units_);
-  double epoch_error_ = 0;  // the sum of squared errors in this epoch
+  double curvature_ = 1;    // of the current row's regression loss
+  double epoch_error_ = 0;  // the sum of squared errors, or of loss_, in this epoch
   double last_error_ = 0;
   double samples_seen_ = 0;
-  double zero_losses_ = 0;  // the squared error of zero weights on the samples seen
+  double zero_losses_ = 0;  // the same for zero weights, on the samples seen
 };
 
 }  // namespace
 
-std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, std::size_t inputs,
-                                          OutputSpec output) {
-  return std::make_unique<DeltaRule>(options, inputs, output);
+std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, const Examples& sample,
+                                          std::size_t target) {
+  return std::make_unique<DeltaRule>(options, sample, target);
 }
 
 }  // namespace lamella::linear

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "learner/online.h"
 #include "linear/learners.h"
+#include "linear/offset.h"
 #include "linear/online/online_options.h"
 #include "linear/online/pocket.h"
 
@@ -35,9 +36,11 @@ LinearSpec SpecOf(const OnlineOptions& options) {
 constexpr const char* kUnitWeight = "unit_weight";
 constexpr const char* kClassWeights = "class_weights";
 
-std::unique_ptr<UpdateRule> MakeRule(OnlineOptions& options, std::size_t inputs,
-                                     OutputSpec output) {
-  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(options, inputs, output);
+std::unique_ptr<UpdateRule> MakeRule(OnlineOptions& options, const Examples& sample,
+                                     std::size_t target) {
+  if (options.kind == RuleKind::kDelta) return MakeDeltaRule(options, sample, target);
+  const std::size_t inputs = sample.inputs.shape.Width();
+  const OutputSpec output = sample.outputs[target];
   if (options.kind == RuleKind::kPerceptron) {
     options.learning_rate = options.learning_rate.value_or(1);
     return MakePerceptronRule(options, inputs, output);
@@ -62,7 +65,10 @@ class RuleFit : public OnlineFit {
                 : options_.EpochsFor(setup.rows, inputs_, OutputWidth(targets_)))) {
     RequireRoomForWeights(inputs_, targets_, 3 * sizeof(double));
     if (setup.scaled) options_.largest_size = kLargestScaledSize;
-    for (const OutputSpec output : targets_) rules_.push_back(MakeRule(options_, inputs_, output));
+    rules_.reserve(targets_.size());
+    for (std::size_t target = 0; target < targets_.size(); ++target) {
+      rules_.push_back(MakeRule(options_, setup.sample, target));
+    }
     RuleFit::Load(setup.sample);
     double total = 0;
     for (std::size_t row = 0; row < examples_->rows(); ++row) total += WeightOf(row);
@@ -185,6 +191,8 @@ class RuleFit : public OnlineFit {
   void Resume(const std::vector<Head>& heads) {
     for (std::size_t target = 0; target < rules_.size(); ++target) {
       for (const auto& [name, values, required] : rules_[target]->state()) {
+        RefuseIf(name == kHuberDelta && !heads[target].records.contains(name),
+                 "the saved model has no delta for the Huber loss; give --huber-delta");
         const std::vector<double>& saved = ValuesOf<double>(heads[target].records, name);
         RefuseIf(required && saved.size() != values.size(),
                  "the saved model's state does not match; training cannot continue with a "
@@ -226,10 +234,16 @@ class RuleFit : public OnlineFit {
   }
 
   [[nodiscard]] Sample SampleOf(std::size_t row, std::size_t target) const {
-    return {.x = (*design_)[row],
-            .target = examples_->TargetsOf(row)[target],
-            .weight = WeightOf(row),
-            .weight_among_rest = examples_->Weight(row) / unit_weight_};
+    Sample sample{.x = (*design_)[row],
+                  .target = examples_->TargetsOf(row)[target],
+                  .weight = WeightOf(row),
+                  .weight_among_rest = examples_->Weight(row) / unit_weight_};
+    if (!examples_->inputs.exposures.empty()) {
+      const auto [rate, factor] = AbsorbOffset(*examples_, row, target);
+      sample.target = static_cast<float>(rate);
+      sample.weight *= factor;
+    }
+    return sample;
   }
 
   // Returns at most `most` evenly spaced rows of the loaded examples.
@@ -274,17 +288,20 @@ class RuleLearner : public OnlineLearner {
 
   void CheckOptions() const override {
     RefuseIf(!options_.stream, "leave the option 'stream' out, rather than turn it off");
+    options_.loss.Check();
   }
 
   [[nodiscard]] LearnerTraits traits() const override {
     const bool regresses = options_.kind == RuleKind::kDelta && !options_.logistic();
-    return {.encoding = {.numbers = SpecOf(options_).binary ? NumberEncoding::kBinned
-                                                            : NumberEncoding::kAffine,
-                         .constants = ConstantInputs::kKeptIfUnscaled,
-                         .centre = options_.bias != 0,
-                         .max_categories = kMaxCategories},
-            .targets = regresses ? AcceptedTargets::kAny : AcceptedTargets::kClasses,
-            .probabilities = options_.logistic()};
+    LearnerTraits traits{.encoding = {.numbers = SpecOf(options_).binary ? NumberEncoding::kBinned
+                                                                         : NumberEncoding::kAffine,
+                                      .constants = ConstantInputs::kKeptIfUnscaled,
+                                      .centre = options_.bias != 0,
+                                      .max_categories = kMaxCategories},
+                         .targets = regresses ? AcceptedTargets::kAny : AcceptedTargets::kClasses,
+                         .probabilities = options_.logistic()};
+    options_.loss.AdjustTraits(traits);
+    return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {
@@ -304,6 +321,12 @@ class RuleLearner : public OnlineLearner {
   }
 
   [[nodiscard]] std::unique_ptr<OnlineFit> Start(const OnlineSetup& setup) const override {
+    for (const OutputSpec& output : setup.sample.outputs) {
+      RefuseIf(output.regression() != traits().encoding.regression ||
+                   (output.is_classification() && traits().targets == AcceptedTargets::kNumbers),
+               "the saved model has another task or link; training cannot continue with this "
+               "--loss or --tweedie-power");
+    }
     return std::make_unique<RuleFit>(options_, setup);
   }
 
@@ -315,6 +338,11 @@ class RuleLearner : public OnlineLearner {
 
  private:
   OnlineOptions options_;
+};
+
+class DeltaRuleLearner : public RuleLearner, public MonotoneConstrained {
+ public:
+  using RuleLearner::RuleLearner;
 };
 
 }  // namespace
@@ -329,11 +357,11 @@ std::unique_ptr<Learner> MakeWinnow() {
 }
 
 std::unique_ptr<Learner> MakeLms() {
-  return std::make_unique<RuleLearner>(OnlineOptions{RuleKind::kDelta});
+  return std::make_unique<DeltaRuleLearner>(OnlineOptions{RuleKind::kDelta});
 }
 
 std::unique_ptr<Learner> MakeStreamingLogistic() {
-  return std::make_unique<RuleLearner>(
+  return std::make_unique<DeltaRuleLearner>(
       OnlineOptions{.kind = RuleKind::kDelta, .link = Link::kSoftmax});
 }
 

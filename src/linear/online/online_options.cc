@@ -77,15 +77,23 @@ std::vector<Option> OnlineOptions::Declare() {
   options.push_back(BindBatch(
       batch,
       "Rows in each step: 1 for stochastic gradient descent, or full for batch gradient descent."));
-  options.push_back(
-      BindNumber("tolerance", tolerance, kFraction,
-                 "Stop when an epoch changes the squared error by less than this fraction."));
+  options.push_back(BindNumber("tolerance", tolerance, kFraction,
+                               "Stop when an epoch changes the squared error, or another --loss, "
+                               "by less than this fraction."));
   if (logistic()) {
     options.push_back(BindMultiClass(link));
     options.push_back(BindFlag("stream", stream,
                                "Train logistic regression online, one row at a time, in bounded "
                                "memory and without a penalty."));
+    return options;
   }
+  std::vector<std::pair<std::string_view, RegressionLoss::Kind>> losses = {
+      {"squared", RegressionLoss::Kind::kSquared}};
+  losses.insert(losses.end(), kRegressionLossNames.begin(), kRegressionLossNames.end());
+  options.push_back(BindChoice("loss", loss.kind, losses,
+                               "The loss. All but squared are only for regression. Of those, "
+                               "poisson, gamma and tweedie have a log link."));
+  Append(options, loss.Declare());
   return options;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lamella/base/options.h"
+#include "learner/regression_loss.h"
 #include "linear/predictor.h"
 
 namespace lamella::linear {
@@ -35,6 +36,7 @@ struct OnlineOptions {
   // Adaptive learning rates treat a feature's magnitude as at most this.
   double largest_size = std::numeric_limits<double>::infinity();
   Link link = Link::kScores;
+  RegressionLossOptions loss;  // of LMS
   double factor = 2;
   std::optional<double> threshold;
   bool eliminate = false;

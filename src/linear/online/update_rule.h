@@ -30,6 +30,9 @@ struct Sample {
   double weight_among_rest = weight;
 };
 
+// The state in which the delta rule keeps a delta that it chose itself for the Huber loss.
+inline constexpr const char* kHuberDelta = "huber_delta";
+
 class UpdateRule {
  public:
   UpdateRule(OnlineOptions options, std::size_t inputs, OutputSpec output)
@@ -99,7 +102,8 @@ std::unique_ptr<UpdateRule> MakePerceptronRule(const OnlineOptions& options, std
                                                OutputSpec output);
 std::unique_ptr<UpdateRule> MakeWinnowRule(const OnlineOptions& options, std::size_t inputs,
                                            OutputSpec output);
-std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, std::size_t inputs,
-                                          OutputSpec output);
+// `sample` gives the shapes, the monotone constraints and the scale of the target.
+std::unique_ptr<UpdateRule> MakeDeltaRule(const OnlineOptions& options, const Examples& sample,
+                                          std::size_t target);
 
 }  // namespace lamella::linear

@@ -10,6 +10,7 @@
 #include "base/diagnostics.h"
 #include "base/fail.h"
 #include "base/strings.h"
+#include "features/encoders/exposure.h"
 #include "learner/decisions.h"
 #include "pipeline/explain/activations.h"
 #include "pipeline/explain/explain.h"
@@ -168,7 +169,12 @@ std::vector<InputInfo> Model::DescribeInputs() const {
 
 Tensors Model::Weights() const {
   const auto* single = impl_->As<SingleModel>();
-  return single != nullptr ? single->predictor->Save() : Tensors();
+  if (single == nullptr) return {};
+  Tensors tensors = single->predictor->Save();
+  if (const InputEncoder& inputs = single->preprocessor.inputs; inputs.Exposure() != nullptr) {
+    tensors["exposure.mean"] = VectorTensor(std::vector{ExposureScale(inputs)});
+  }
+  return tensors;
 }
 
 std::vector<LayerInfo> Model::Layers() const {

@@ -200,10 +200,11 @@ void InheritFromModel(TrainOptions& options) {
                (options.learner != TrainOptions().learner && options.learner != model.learner),
            "with --continue, the model settles the learner, the targets and their classes, the "
            "columns and the first weights; leave out the options for those");
-  // These two decide whether outliers are learned from, and only --outliers may be given anew.
+  // --outliers and --monotone may be given anew, and --scale may not.
   for (const Option& option : options.Declare()) {
-    const bool inherited =
-        option.name == "scale" || (option.name == "outliers" && !options.keeps_outliers);
+    const bool inherited = option.name == "scale" ||
+                           (option.name == "outliers" && !options.keeps_outliers) ||
+                           (option.name == "monotone" && options.monotone.empty());
     if (inherited && model.preparation.contains(option.name)) {
       option.set(model.preparation.at(option.name));
     }

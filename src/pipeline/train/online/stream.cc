@@ -12,6 +12,7 @@
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/checks/leaks.h"
 #include "pipeline/train/fit_and_score.h"
+#include "pipeline/train/monotone.h"
 #include "pipeline/train/online/online_run.h"
 
 namespace lamella {
@@ -211,6 +212,7 @@ class StreamTrainer {
         std::min<std::size_t>(OnlineSetup::kRowsInSample, 1 + sample.rows.size() / 8);
     examples_ = EncodeChunk(sample.table, sample.rows.Sample(count), context_.pool,
                             EncodingWarnings::Discard());
+    examples_.monotone = MonotoneSigns(plan.options().monotone, encoders(), sample.table);
     if (plan.continued() == nullptr) CheckForLeaks(sample);
     run_.emplace(plan_, context_.pool.control(), preprocessing_, examples_, rows,
                  FitRequest{plan.seed(), context_.TimeLeft()});
