@@ -9,6 +9,7 @@ from ._blueprint import Net, letter_windows
 from ._core import State
 from ._core import version as __version__
 from ._folds import CrossValidation, cross_validate
+from ._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from ._linear import LinearSVC, LinearSVR, LogisticRegression
 from ._messages import DataWarning, Diagnostic
 from ._models import join, load
@@ -29,6 +30,7 @@ __all__ = [
     "DataWarning",
     "Diagnostic",
     "Forecaster",
+    "GammaRegressor",
     "LMSClassifier",
     "LMSRegressor",
     "LinearSVC",
@@ -42,11 +44,13 @@ __all__ = [
     "OneClassSVM",
     "OnlineLogisticRegression",
     "Perceptron",
+    "PoissonRegressor",
     "RecurrentClassifier",
     "RecurrentRegressor",
     "State",
     "TunedClassifier",
     "TunedRegressor",
+    "TweedieRegressor",
     "Winnow",
     "__version__",
     "cross_validate",

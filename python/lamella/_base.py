@@ -187,6 +187,9 @@ class Estimator(Insights, Exports, BaseEstimator):
         has_header = features.names is not None or features.is_sparse
         table = self._declaration.spelling.call(lambda: _core.Table(has_header, self._reading()))
         roles = self._roles(names)
+        for name in columns_named(getattr(self, "exposure", None), names, "exposure"):
+            if roles.setdefault(name, "exposure") != "exposure":
+                raise ValueError(f"{name!r} is in both {roles[name]} and exposure")
         if features.is_sparse:
             if roles:
                 raise ValueError(f"{next(iter(roles.values()))} does not apply to a sparse matrix")
@@ -202,7 +205,8 @@ class Estimator(Insights, Exports, BaseEstimator):
             )
             roles = declared | roles
         for role in set(roles.values()):
-            settings[role] = join_list(name for name in roles if roles[name] == role)
+            named = [name for name in roles if roles[name] == role]
+            settings[role] = ",".join(named) if role == "exposure" else join_list(named)
         return Job(features, table, names, settings)
 
     def _roles(self, names: list[str]) -> dict[str, str]:
@@ -393,7 +397,9 @@ def estimator_of(model: _core.Model) -> Estimator:
     candidates = [
         kind
         for kind in _ESTIMATORS
-        if info.learner in kind._declaration.loads and given.issuperset(kind._declaration.loads_if)
+        if info.learner in kind._declaration.loads
+        and given.issuperset(kind._declaration.loads_if)
+        and kind._declaration.settings.items() <= info.settings.items()
     ]
     estimator = max(candidates, key=suitability)()
     estimator._adopt(model)

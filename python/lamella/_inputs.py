@@ -20,7 +20,8 @@ class Inputs:
         starts = np.cumsum([0, *(column.width for column in self._features)])
         known = self._positions[self._positions >= 0]
         with_values = set(np.searchsorted(starts, known, "right") - 1)
-        self._as_columns = all(i in with_values for i, c in enumerate(self._features) if c.is_input)
+        inputs = {i for i, c in enumerate(self._features) if c.is_input and c.kind != "exposure"}
+        self._as_columns = inputs <= with_values
 
     def names(self) -> Array:
         names = self._names

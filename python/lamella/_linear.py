@@ -13,10 +13,13 @@ from ._inputs import Inputs
 from ._options import Settings
 from ._tasks import Classifier, ProbableClassifier, Regressor
 
-_COST_WITHOUT_PENALTY = 1e8
+COST_WITHOUT_PENALTY = 1e8
+_LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 FIT_INTERCEPT = Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0.")
+# The options of the linear learners that only a regressor has.
+REGRESSION_OPTIONS = ("huber-delta", "tweedie-power")
 _LOGISTIC_PARAMETERS = (
     Parameter(
         "penalty",
@@ -38,13 +41,14 @@ declare(
     "LinearSVC",
     "linear-svm",
     [unused("dual"), FIT_INTERCEPT, CLASS_WEIGHT],
-    without=["epsilon"],
+    without=["epsilon", *REGRESSION_OPTIONS],
     positional=["penalty", "loss"],
 )
 declare(
     "LinearSVR",
     "linear-svm",
     [unused("dual"), FIT_INTERCEPT],
+    shared=["exposure"],
     losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
 )
 declare(
@@ -88,10 +92,13 @@ class Linear(Estimator):
 
     def _unscaled(self) -> tuple[Array, Array]:
         tensors, targets = self._model.weights(), self._model.info.targets
-        weights = [
-            tensors[f"linear.{i}.weight"] * np.float64(t.scale) for i, t in enumerate(targets)
-        ]
-        biases = [tensors[f"linear.{i}.bias"] * t.scale + t.centre for i, t in enumerate(targets)]
+        # Under a log link, the scales of the target and the exposure shift the score.
+        lines = [(t.scale, t.centre) for t in targets]
+        if self._model.info.settings.get("loss") in _LOG_LINK_LOSSES:
+            exposure = tensors.get("exposure.mean", [1.0])[0]
+            lines = [(1.0, np.log(t.scale / exposure)) for t in targets]
+        weights = [tensors[f"linear.{i}.weight"] * np.float64(a) for i, (a, _) in enumerate(lines)]
+        biases = [tensors[f"linear.{i}.bias"] * a + b for i, (a, b) in enumerate(lines)]
         return Inputs(self._model).unscaled(np.hstack(weights), np.hstack(biases))
 
     def _settings(self, features: Features) -> Settings:
@@ -132,7 +139,7 @@ class LogisticRegression(
         if self.solver == "liblinear":
             settings |= {"multi-class": "ovr", "penalise-bias": "true"}
         if self.penalty is None or settings.get("cost") == "inf":
-            return settings | {"penalty": "l2", "cost": str(_COST_WITHOUT_PENALTY)}
+            return settings | {"penalty": "l2", "cost": str(COST_WITHOUT_PENALTY)}
         if self.penalty in ("auto", "elasticnet"):
             if self.l1_ratio not in (None, 0, 1):
                 raise ValueError("l1_ratio must be 0 for the penalty l2, or 1 for l1")

@@ -11,14 +11,17 @@ from ._base import Job
 from ._columns import Array, unmasked
 from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
 from ._features import Features
-from ._linear import FIT_INTERCEPT, Linear, LinearClassifier
+from ._linear import FIT_INTERCEPT, REGRESSION_OPTIONS, Linear, LinearClassifier
 from ._options import NAMES, Settings
 from ._tasks import ProbableClassifier, Regressor
 
 _ROWS_TO_SETTLE_BY = 256
 
 # The options that the first fit fixes for all later fits of the same model.
-_SETTLED = ["scale", "initial-weights", "word-ngrams", "char-ngrams", "vocabulary", "hash", "idf"]
+_SETTLED = [
+    *("scale", "initial-weights", "exposure"),
+    *("word-ngrams", "char-ngrams", "vocabulary", "hash", "idf"),
+]
 
 _WARM_START = Parameter("warm_start", "bool", False, "Whether fit continues from the last fit.")
 
@@ -47,8 +50,8 @@ _declare(
     names={**NAMES, "min-improvement": "tol"},
 )
 _declare("Winnow", "winnow", CLASS_WEIGHT)
-_declare("LMSClassifier", "lms", FIT_INTERCEPT, CLASS_WEIGHT)
-_declare("LMSRegressor", "lms", FIT_INTERCEPT)
+_declare("LMSClassifier", "lms", FIT_INTERCEPT, CLASS_WEIGHT, without=["loss", *REGRESSION_OPTIONS])
+_declare("LMSRegressor", "lms", FIT_INTERCEPT, shared=["exposure"])
 
 
 class _Early(NamedTuple):

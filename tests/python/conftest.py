@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 import lamella
 
@@ -28,6 +29,11 @@ def quick(kind, **parameters):
     """At its defaults, but for an ensemble's size."""
     small = {"preset": "fast", "members": 4} if "preset" in kind().get_params() else {}
     return kind(**{name: small[name] for name in small.keys() & kind().get_params()} | parameters)
+
+
+def target_for(kind, y):
+    """Moves a target above zero, if the estimator needs that."""
+    return y + 1 if get_tags(kind()).target_tags.positive_only else y
 
 
 def answers(estimator, X):

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import CLASSIFIERS, ESTIMATORS, ROOT, answers, blobs, customers, quick
+from conftest import CLASSIFIERS, ESTIMATORS, ROOT, answers, blobs, customers, quick, target_for
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -74,6 +74,7 @@ def test_the_tools_take_a_classifier_with_a_raw_table(kind):
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_it_survives_a_pipeline_and_a_pickle(kind):
     X, y = blobs()
+    y = target_for(kind, y)
     pipeline = make_pipeline(StandardScaler(), quick(kind)).fit(X, y)
     alone = quick(kind).fit(StandardScaler().fit_transform(X), y)
     again = pickle.loads(pickle.dumps(pipeline))

@@ -37,6 +37,9 @@ OPTIONS = {
     "OneClassSVM": "svm --one-class",
     "Autoencoder": "mlp --preset fast --autoencode",
     "OnlineLogisticRegression": "logistic --stream",
+    "Poisson": "linear-svm --loss poisson",
+    "Gamma": "linear-svm --loss gamma",
+    "Tweedie": "linear-svm --loss tweedie",
 }
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import ESTIMATORS, WITHOUT_TARGET, answers, blobs, customers, quick
+from conftest import ESTIMATORS, WITHOUT_TARGET, answers, blobs, customers, quick, target_for
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -112,6 +112,7 @@ def test_sparse_matrices_of_any_form_agree_with_the_dense_one(form):
 def test_an_index_of_three_billion_needs_no_room(kind):
     y = np.arange(60) % 2
     X = sparse.csr_array((np.ones(60), y * 3_000_000_000, np.arange(61)), shape=(60, 2**32 - 1))
+    y = target_for(kind, y)
     fitted = quick(kind, scale=False).fit(X, y)
     assert fitted.n_features_in_ == 2**32 - 1
     assert kind in WITHOUT_TARGET or fitted.score(X, y) > 0.9
@@ -174,7 +175,7 @@ def test_times_and_durations_are_inputs(form):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_row_scores_the_same_alone_and_by_name(kind):
     X, y, _ = customers()
-    fitted = quick(kind).fit(X, y == "yes")
+    fitted = quick(kind).fit(X, target_for(kind, y == "yes"))
     expected = answers(fitted, X)
     shuffled = X[X.columns[::-1]].rename(columns=str.upper).assign(note=[{}] * len(X))
     assert (answers(fitted, shuffled) == expected).all()
@@ -182,7 +183,7 @@ def test_a_row_scores_the_same_alone_and_by_name(kind):
         assert (answers(fitted, X[row : row + 1]) == expected[row]).all()
 
     array, y = blobs()
-    fitted = quick(kind).fit(array, y)
+    fitted = quick(kind).fit(array, target_for(kind, y))
     assert (answers(fitted, array[5:6]) == answers(fitted, pd.DataFrame(array))[5]).all()
 
 

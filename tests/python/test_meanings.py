@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import linear_model, neural_network, svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import laplacian_kernel
+from sklearn.utils import get_tags
 
 import lamella
 
@@ -231,6 +232,8 @@ def test_units_do_not_matter_and_intervals_cover(kind):
     random = np.random.default_rng(0)
     x = random.uniform(50, 250, (1200, 1))
     y = 3000 * x[:, 0] + 50_000 + random.normal(0, 9000, 1200)
+    if get_tags(kind()).target_tags.positive_only:
+        x = np.log(3000 * x + 50_000)  # in which a log link is linear
     fitted = quick(kind, validation_fraction=0.3).fit(x[:800], y[:800])
     assert min(fitted.score(x[800:], y[800:]), fitted.validation_score_) > 0.99
     lower, upper = fitted.predict_interval(x[800:], 0.8)
