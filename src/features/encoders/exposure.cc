@@ -137,7 +137,7 @@ void RequireExposures(const Table& table, const std::string& column, const Rows&
     throw BadRow(table, row,
                  "the exposure in column {} is {}, but training needs a number above 0; mend the "
                  "cell, or remove the row",
-                 Quoted(column), std::isnan(value) ? "missing" : NumberToString(value));
+                 Quoted(column), std::isnan(value) ? "missing or a word" : NumberToString(value));
   }
 }
 

@@ -152,8 +152,9 @@ class DualAscent {
   };
 
   WeightBlock Penalised() {
-    if (prox_weight_ <= 0)
+    if (prox_weight_ <= 0) {
       return {free_, v_.data(), nullptr, nullptr, prox_weight_, threshold_, signs_};
+    }
     return {free_, v_.data(), centre_.data(), last_.data(), prox_weight_, threshold_, signs_};
   }
 
@@ -383,8 +384,9 @@ std::vector<SolveResult> SolveByDualAscent(const ConvexProblem& problem, Head& h
     const auto one_vs_rest = [&]<class Loss>(const Loss& loss) {
       const IndexRange own = IndexRange::Even(head.biases.size(), index, results.size());
       if constexpr (!std::is_same_v<Loss, SmoothRegression>) {
-        if (own.size() > 1)
+        if (own.size() > 1) {
           return run(OneVsRestGroup<kernels::kUnitsInLine, Loss>(problem, loss, own));
+        }
       }
       return run(OneVsRestGroup<1, Loss>(problem, loss, own));
     };
