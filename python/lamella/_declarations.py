@@ -56,6 +56,13 @@ _SHARED_OPTIONS = (
     *("image-size", "colour", "merge-spellings"),
 )
 
+EXPOSURE = Parameter(
+    "exposure",
+    "str | int | None",
+    None,
+    "The name or position of a column of X that the mean is proportional to, such as the time at "
+    "risk. It is an offset and not a feature, and needs a loss with a log link.",
+)
 CLASS_WEIGHT = Parameter(
     "class_weight",
     'Mapping[Any, float] | Literal["balanced"] | None',
@@ -82,8 +89,6 @@ _SHARED_PARAMETERS = (
 # Help for the options whose own text does not suit Python.
 _HELP = {
     "categories": "Columns to use as categories, whatever they look like.",
-    "exposure": "The name or position of a column of X that the mean is proportional to, such as "
-    "the time at risk. It is an offset and not a feature, and needs a loss with a log link.",
     "images": "Columns with the paths of images. Without it they are found if the files exist.",
     "keep-order": "Whether each epoch takes the rows in a new order.",
     "validation": "The fraction of the rows that give validation_score_ and choose a net's epoch. "

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _declared
 from ._base import Job
-from ._declarations import Parameter, declare, unused
+from ._declarations import EXPOSURE, Parameter, declare, unused
 from ._features import Features
 from ._linear import COST_WITHOUT_PENALTY, FIT_INTERCEPT, Linear
 from ._options import NAMES, Settings
@@ -26,7 +26,7 @@ def _declare(estimator: str, loss: str) -> None:
     declare(
         estimator,
         "linear-svm",
-        [_ALPHA, FIT_INTERCEPT, unused("solver"), unused("warm_start")],
+        [_ALPHA, FIT_INTERCEPT, EXPOSURE, unused("solver"), unused("warm_start")],
         settings={"loss": loss},
         shared=["exposure"],
         without=["epsilon", "huber-delta", *([] if loss == "tweedie" else ["tweedie-power"])],

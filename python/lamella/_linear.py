@@ -7,7 +7,7 @@ import numpy as np
 from . import _core, _declared
 from ._base import Estimator, Job, fitted
 from ._columns import Array
-from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
+from ._declarations import CLASS_WEIGHT, EXPOSURE, Parameter, declare, unused
 from ._features import Features
 from ._inputs import Inputs
 from ._options import Settings
@@ -47,7 +47,7 @@ declare(
 declare(
     "LinearSVR",
     "linear-svm",
-    [unused("dual"), FIT_INTERCEPT],
+    [unused("dual"), FIT_INTERCEPT, EXPOSURE],
     shared=["exposure"],
     losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
 )

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core, _declared, _targets
 from ._base import Job
 from ._columns import Array, unmasked
-from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
+from ._declarations import CLASS_WEIGHT, EXPOSURE, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
 from ._features import Features
 from ._linear import FIT_INTERCEPT, REGRESSION_OPTIONS, Linear, LinearClassifier
 from ._options import NAMES, Settings
@@ -51,7 +51,7 @@ _declare(
 )
 _declare("Winnow", "winnow", CLASS_WEIGHT)
 _declare("LMSClassifier", "lms", FIT_INTERCEPT, CLASS_WEIGHT, without=["loss", *REGRESSION_OPTIONS])
-_declare("LMSRegressor", "lms", FIT_INTERCEPT, shared=["exposure"])
+_declare("LMSRegressor", "lms", FIT_INTERCEPT, EXPOSURE, shared=["exposure"])
 
 
 class _Early(NamedTuple):
