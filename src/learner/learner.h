@@ -48,6 +48,7 @@ enum class ValidationUse {
   kUnused,   // so its final fit gets all the rows
   kHoldout,  // it stops early by the loss on a validation set
   kFolds,    // as kHoldout, but by default each member of its ensemble holds out a different fold
+  kLeaveOneOut,  // as kUnused, but it predicts each training row from the others, as OutOfFold
 };
 
 // What the pipeline must know about a learner, given its options, before any data is read.
@@ -60,7 +61,9 @@ struct LearnerTraits {
   bool resizable = false;     // it is an ensemble whose size FitContext::members may set
 
   [[nodiscard]] bool IsSupervised() const { return targets != AcceptedTargets::kNone; }
-  [[nodiscard]] bool UsesValidation() const { return validation != ValidationUse::kUnused; }
+  [[nodiscard]] bool UsesValidation() const {
+    return validation == ValidationUse::kHoldout || validation == ValidationUse::kFolds;
+  }
   [[nodiscard]] bool TakesKernelMatrix() const {
     return encoding.numbers == NumberEncoding::kKernelMatrix;
   }
@@ -92,6 +95,8 @@ struct FitContext {
   std::optional<std::size_t> members;  // about how many members a resizable ensemble should have
   WarmStart* warm_start = nullptr;     // given only to the WarmStartable learner that made it
   const TraceSink* trace = nullptr;    // given only to a Traceable learner
+  // A number for each training row's --group, or empty. Rows of a group are held out together.
+  std::span<const std::uint32_t> groups;
 };
 
 // The predictions for training rows, each made by the members that did not train on that row.
@@ -106,7 +111,7 @@ struct FittedPredictor {
   std::unique_ptr<const Predictor> predictor;  // null if the fit never reached usable weights
   Settings settings;  // the options, with each "auto" replaced by the value that was used
   FitReport report;
-  OutOfFold out_of_fold;  // empty unless the fit validated on folds
+  OutOfFold out_of_fold;  // empty unless the fit validated on folds, or by leave-one-out
   LossCurves curves;
   std::vector<std::uint32_t> support;  // the training row of each support vector
 };

@@ -149,6 +149,11 @@ Json FactsOf(const TargetInfo& target) {
   const Overloaded convert{
       [&](const Fact::ByClass& counts) { return ByClass(counts, target, std::identity()); },
       [&](const Fact::Rankings& rankings) { return ByClass(rankings, target, ranking); },
+      [](const Fact::ByInput& inputs) {
+        return Json(Mapped(inputs, [](const auto& own) -> Json {
+          return {{"input", own.first}, {"value", own.second}};
+        }));
+      },
       [](const auto& value) { return Json(value); }};
   Json json = Json::object();
   for (const Fact& fact : target.facts) json[fact.name] = std::visit(convert, fact.value);

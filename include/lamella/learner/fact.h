@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -21,9 +22,11 @@ struct Fact {
   };
   // The inputs with the largest weights: a list for each class, or one list for regression.
   using Rankings = std::vector<std::vector<Ranked>>;
+  // A number for each of some inputs, such as a kernel's width.
+  using ByInput = std::vector<std::pair<std::string, double>>;
 
   std::string name;  // such as "support_vectors"
-  std::variant<std::string, std::size_t, double, ByClass, Rankings> value;
+  std::variant<std::string, std::size_t, double, ByClass, Rankings, ByInput> value;
 };
 
 }  // namespace lamella

@@ -59,7 +59,7 @@ struct FitReport {
   int kept_epoch = 0;              // the epoch whose weights the model has, which may be unfinished
   double seconds = 0;              // spent learning, without reading, encoding and scoring
   std::size_t members = 1;         // the number of nets in an ensemble
-  std::vector<std::size_t> steps;  // an SVM solver's iterations for each pair of classes
+  std::vector<std::size_t> steps;  // a solver's iterations for each target or pair of classes
 };
 
 // A sample of a net's --trace, as charts with one line for each unit or weight.

@@ -51,8 +51,9 @@ void CheckValidation(const TrainPlan& plan) {
   const TrainOptions& options = plan.options();
   const bool has_file = plan.validation_file() != nullptr;
   const double* fraction = plan.validation_fraction();
-  const bool holds_out =
-      fraction != nullptr ? *fraction > 0 : has_file || plan.traits().UsesValidation();
+  const bool holds_out = fraction != nullptr
+                             ? *fraction > 0
+                             : has_file || plan.traits().validation != ValidationUse::kUnused;
   RefuseIf(options.threshold_for && !holds_out,
            "--threshold-for is tuned on held-out rows; hold some out with --validation");
   RefuseIf(!options.validation_labels.empty() && !has_file,

@@ -11,6 +11,7 @@
 #include "base/diagnostics.h"
 #include "base/strings.h"
 #include "features/encoding_warnings.h"
+#include "pipeline/model/registry.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/column_plan.h"
 #include "pipeline/train/fit_and_score.h"
@@ -116,8 +117,11 @@ Trained TrainOnline(const TrainPlan& plan, RunContext& context, const std::files
 Diagnostics AdviceOn(const Trained& trained, const TrainOptions& options) {
   Diagnostics advice;
   if (trained.fit.stop == StopReason::kStepLimit || trained.fit.stop == StopReason::kStalled) {
-    advice.push_back(Note("not-converged", "the solver did not converge; try a lower --cost{}",
-                          options.scale ? " or a wider --tolerance" : ", or --scale auto"));
+    advice.push_back(
+        HasOption(options.learner, options.settings, "cost")
+            ? Note("not-converged", "the solver did not converge; try a lower --cost{}",
+                   options.scale ? " or a wider --tolerance" : ", or --scale auto")
+            : Note("not-converged", "the solver did not converge; try a wider --tolerance"));
   }
   const auto has_threshold = [](const TargetInfo& target) { return target.threshold.has_value(); };
   if (options.threshold_for && std::ranges::none_of(trained.model.info().targets, has_threshold)) {

@@ -199,11 +199,13 @@ FittedPredictor Trainer::RunBatchLearner(const FitRequest& request) const {
       [&](std::span<const std::string> names) { trace.emplace(trace_file, names, false); },
       [&](int epoch, std::span<const double> values) { trace->Add(epoch, std::nullopt, values); }};
   const Learner& learner = request.learner != nullptr ? *request.learner : plan_.learner();
+  std::vector<std::uint32_t> groups;
+  if (data_.groups) groups = Gathered(data_.groups->codes, training_rows());
   const Stopwatch clock;
   FittedPredictor fitted = dynamic_cast<const BatchLearner&>(learner).Fit(
       training_, validation,
       {request.seed, request.seconds, context_.pool, folds, member_folds_, checkpoint,
-       plan_.members(), request.warm_start, trace_file.empty() ? nullptr : &sink});
+       plan_.members(), request.warm_start, trace_file.empty() ? nullptr : &sink, groups});
   fitted.report.seconds = clock.Seconds();
   if (trace) trace->Commit();
   return fitted;

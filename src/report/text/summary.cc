@@ -66,9 +66,14 @@ void AddRows(const Fact& fact, const std::vector<std::string>& classes, Grid& gr
       }
     }
   };
+  const auto add_inputs = [&](const Fact::ByInput& inputs) {
+    for (const auto& [input, value] : inputs) {
+      grid.push_back({std::exchange(name, ""), fmt::format("{:<10.4g} {}", value, input)});
+    }
+  };
   const auto add_number = [&](double x) { grid.push_back({name, fmt::format("{:.7g}", x)}); };
   const auto add_other = [&](const auto& value) { grid.push_back({name, fmt::to_string(value)}); };
-  std::visit(Overloaded{add_counts, add_rankings, add_number, add_other}, fact.value);
+  std::visit(Overloaded{add_counts, add_rankings, add_inputs, add_number, add_other}, fact.value);
 }
 
 std::string Facts(const ModelInfo& model) {
@@ -96,6 +101,9 @@ std::string Mistakes(const ModelInfo& model) {
 std::string RoleOfValidation(const Trained& trained) {
   const std::string_view chosen =
       trained.restarts && trained.restarts->kept ? "the epoch and the run" : "the epoch";
+  if (trained.out_of_fold && !trained.fit.steps.empty()) {
+    return "by leave-one-out; the same rows chose any fitted widths";
+  }
   if (trained.out_of_fold) return fmt::format("out of fold; the same rows chose {}", chosen);
   if (trained.refitted) return "held out of a first fit; the model was then refitted to all rows";
   return trained.fit.kept_epoch > 0
