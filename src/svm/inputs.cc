@@ -52,7 +52,7 @@ Inputs CopyOf(const RowSource& vectors, std::size_t numbers) {
   return copy;
 }
 
-InputScale InputScaleOf(const Examples& examples) {
+std::vector<InputScale> ScalesOfInputs(const Examples& examples) {
   // Sums over a feature's non-zero values, relative to the first, so that a large offset loses no
   // precision.
   struct Sums {
@@ -78,13 +78,22 @@ InputScale InputScaleOf(const Examples& examples) {
       sums.squares += weight * deviation * deviation;
     }
   }
-  InputScale scale{};
+  std::vector<InputScale> scales;
+  scales.reserve(inputs.size());
   for (const auto& [origin, weight, deviations, squares] : inputs) {
     const double zeros = total - weight;
     const double shift = (deviations - zeros * origin) / total;
     const double variance = (squares + zeros * origin * origin) / total - shift * shift;
+    scales.push_back({variance, variance + (origin + shift) * (origin + shift)});
+  }
+  return scales;
+}
+
+InputScale InputScaleOf(const Examples& examples) {
+  InputScale scale{};
+  for (const auto& [variance, mean_square] : ScalesOfInputs(examples)) {
     scale.variance += variance;
-    scale.mean_square += variance + (origin + shift) * (origin + shift);
+    scale.mean_square += mean_square;
   }
   return scale;
 }

@@ -5,8 +5,11 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "features/examples.h"
+#include "lamella/base/tensor.h"
 #include "svm/kernel/row_source.h"
 
 namespace lamella::svm {
@@ -21,6 +24,12 @@ RowSource KernelRowsOf(const Inputs& inputs, std::span<const std::uint32_t> kern
 // Copies the rows, storing the first `numbers` features densely and the others sparsely.
 Inputs CopyOf(const RowSource& vectors, std::size_t numbers);
 
+// These write such a copy as the tensors whose names begin with `name`, and read it back. GetRows
+// throws Error unless the tensors hold rows of `width` features.
+void PutRows(const Inputs& rows, const std::string& name, Tensors& tensors);
+Inputs GetRows(const Tensors& tensors, const std::string& name, std::size_t numbers,
+               std::size_t width);
+
 // The weighted statistics from which the default gamma is chosen.
 struct InputScale {
   double variance;     // the sum of the features' variances
@@ -28,5 +37,8 @@ struct InputScale {
 };
 
 InputScale InputScaleOf(const Examples& examples);
+
+// Returns the same statistics for each feature alone.
+std::vector<InputScale> ScalesOfInputs(const Examples& examples);
 
 }  // namespace lamella::svm

@@ -6,6 +6,7 @@
 
 #include "base/append.h"
 #include "base/tensors.h"
+#include "svm/inputs.h"
 #include "svm/predictor.h"
 
 namespace lamella::svm {
@@ -13,10 +14,7 @@ namespace {
 
 using Indices = std::vector<std::uint32_t>;
 
-constexpr const char* kDense = "svm.vectors.dense";
-constexpr const char* kEnds = "svm.vectors.ends";
-constexpr const char* kIndices = "svm.vectors.indices";
-constexpr const char* kValues = "svm.vectors.values";
+constexpr const char* kVectors = "svm.vectors";
 
 auto NamesOf(std::size_t head) {
   return [head](std::string_view part) { return fmt::format("svm.{}.{}", head, part); };
@@ -26,16 +24,18 @@ void Require(bool sound) {
   if (!sound) Fail("its support vectors and coefficients do not fit together");
 }
 
-// Checks concatenated lists, each of which must be strictly ascending and below `limit`.
-void RequireLists(const Indices& ends, const Indices& items, std::size_t limit) {
-  Require(std::ranges::is_sorted(ends) && (ends.empty() ? 0 : ends.back()) == items.size());
+// Whether each of some concatenated lists is strictly ascending and below `limit`.
+bool AreAscendingLists(const Indices& ends, const Indices& items, std::size_t limit) {
+  if (!std::ranges::is_sorted(ends) || (ends.empty() ? 0 : ends.back()) != items.size())
+    return false;
   std::uint32_t begin = 0;
   for (const std::uint32_t end : ends) {
     const auto list = std::span(items).subspan(begin, end - begin);
-    Require(std::ranges::adjacent_find(list, std::greater_equal()) == list.end());
-    Require(list.empty() || list.back() < limit);
+    if (std::ranges::adjacent_find(list, std::greater_equal()) != list.end()) return false;
+    if (!list.empty() && list.back() >= limit) return false;
     begin = end;
   }
+  return true;
 }
 
 void PutHead(const Head& head, std::size_t index, Tensors& tensors) {
@@ -77,7 +77,7 @@ void GetHead(const Tensors& tensors, std::size_t index, std::size_t vectors, Hea
   const auto& rows = ValuesOf<std::uint32_t>(tensors, name("terms"));
   const auto& coefficients = ValuesOf<double>(tensors, name("coefficients"), {rows.size()});
   const auto& rhos = ValuesOf<double>(tensors, name("rho"), {pairs});
-  RequireLists(ends, rows, head.support.size());
+  Require(AreAscendingLists(ends, rows, head.support.size()));
   for (std::uint32_t pair = 0, begin = 0; pair < pairs; begin = ends[pair++]) {
     model.boundaries.push_back({{{rows.begin() + begin, rows.begin() + ends[pair]},
                                  {coefficients.begin() + begin, coefficients.begin() + ends[pair]}},
@@ -94,30 +94,42 @@ void GetHead(const Tensors& tensors, std::size_t index, std::size_t vectors, Hea
 
 }  // namespace
 
+void PutRows(const Inputs& rows, const std::string& name, Tensors& tensors) {
+  tensors[name + ".dense"] = {{rows.rows, rows.shape.numbers},
+                              std::vector(rows.numbers.begin(), rows.numbers.end())};
+  tensors[name + ".ends"] =
+      VectorTensor(Indices(rows.sparse_starts.begin() + 1, rows.sparse_starts.end()));
+  tensors[name + ".indices"] = VectorTensor(rows.sparse_indices);
+  tensors[name + ".values"] = VectorTensor(rows.sparse_values);
+}
+
+Inputs GetRows(const Tensors& tensors, const std::string& name, std::size_t numbers,
+               std::size_t width) {
+  const auto& ends = ValuesOf<std::uint32_t>(tensors, name + ".ends");
+  Inputs rows{.shape = {.numbers = numbers, .sparse = width - numbers},
+              .rows = ends.size(),
+              .sparse_starts = {0}};
+  rows.numbers = Floats(ValuesOf<float>(tensors, name + ".dense", {ends.size(), numbers}));
+  rows.sparse_starts.insert(rows.sparse_starts.end(), ends.begin(), ends.end());
+  rows.sparse_indices = ValuesOf<std::uint32_t>(tensors, name + ".indices");
+  rows.sparse_values = ValuesOf<float>(tensors, name + ".values", {rows.sparse_indices.size()});
+  if (!AreAscendingLists(ends, rows.sparse_indices, rows.shape.sparse)) {
+    Fail("the tensors of {} do not fit together", Quoted(name));
+  }
+  return rows;
+}
+
 Tensors TensorsOf(std::span<const Head> heads, const Inputs& vectors) {
   Tensors tensors;
-  tensors[kDense] = {{vectors.rows, vectors.shape.numbers},
-                     std::vector(vectors.numbers.begin(), vectors.numbers.end())};
-  tensors[kEnds] =
-      VectorTensor(Indices(vectors.sparse_starts.begin() + 1, vectors.sparse_starts.end()));
-  tensors[kIndices] = VectorTensor(vectors.sparse_indices);
-  tensors[kValues] = VectorTensor(vectors.sparse_values);
+  PutRows(vectors, kVectors, tensors);
   for (std::size_t i = 0; i < heads.size(); ++i) PutHead(heads[i], i, tensors);
   return tensors;
 }
 
 Inputs ReadTensors(const Tensors& tensors, const InputShape& inputs, std::span<Head> heads) {
   const bool precomputed = heads[0].model.kernel.kind == KernelKind::kPrecomputed;
-  const auto& ends = ValuesOf<std::uint32_t>(tensors, kEnds);
-  Inputs vectors{.shape = {.numbers = 1}, .rows = ends.size(), .sparse_starts = {0}};
-  if (!precomputed) {
-    vectors.shape = {.numbers = inputs.numbers, .sparse = inputs.Width() - inputs.numbers};
-  }
-  vectors.numbers = Floats(ValuesOf<float>(tensors, kDense, {ends.size(), vectors.shape.numbers}));
-  vectors.sparse_starts.insert(vectors.sparse_starts.end(), ends.begin(), ends.end());
-  vectors.sparse_indices = ValuesOf<std::uint32_t>(tensors, kIndices);
-  vectors.sparse_values = ValuesOf<float>(tensors, kValues, {vectors.sparse_indices.size()});
-  RequireLists(ends, vectors.sparse_indices, vectors.shape.sparse);
+  Inputs vectors = precomputed ? GetRows(tensors, kVectors, 1, 1)
+                               : GetRows(tensors, kVectors, inputs.numbers, inputs.Width());
   const auto is_column = [last = static_cast<double>(inputs.Width() + 1)](double column) {
     return column >= 1 && column <= last;
   };

@@ -100,7 +100,7 @@ void KernelTile<T>::Compute(const PackedRows<T>& x, RowList rows, std::span<T* c
   if (x.is_dense()) {
     Gram<T>::Dots(x.dense(), rows, values_.data(), lines);
   } else {
-    Gram<T>::Dots(x.sparse(), rows, {values_.data(), line_of_.data()}, lines);
+    Gram<T>::Dots(x.sparse(), rows, sparse(), lines);
   }
   const auto gamma = static_cast<T>(kernel.gamma);
   const auto coef0 = static_cast<T>(kernel.coef0);

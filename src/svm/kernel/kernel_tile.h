@@ -37,6 +37,9 @@ class KernelTile {
   // Returns the lines of at most kChunk rows, in storage that is valid until the next call.
   std::span<const T* const> Lines(const PackedRows<T>& x, RowList rows);
 
+  // The loaded rows, if they are sparse.
+  [[nodiscard]] kernels::SparseTile<T> sparse() const { return {values_.data(), line_of_.data()}; }
+
  private:
   void NumberInputs(const PackedRows<T>& packed, RowList rows);
   void LoadSparse(const PackedRows<T>& packed, RowList rows);

@@ -25,6 +25,7 @@ class Workers {
     }
 
     std::tuple<KernelTile<float>, KernelTile<double>> tiles;
+    Aligned<double> lines;  // for a job that keeps more lines than a tile does
   };
 
   // Uses at most `size` threads. With a size of 1 it never uses the pool's workers, so it can run
