@@ -10,11 +10,12 @@ from conftest import BUILD, ROOT
 # Each of these folders of src/ may include only those before it. docs/architecture.md draws them.
 # Plain "pipeline" stands for its public headers, which all its folders may include.
 LAYERS = [
-    *("base", "ir", "kernels", "data", "features", "learner", "linear", "svm", "net"),
+    *("base", "ir", "kernels", "data", "features", "learner", "linear", "svm", "pnn", "net"),
     *("pipeline/model", "pipeline/forecast", "pipeline/explain", "pipeline/api"),
     *("pipeline/train", "pipeline", "selection", "formats", "report", "c", "cli", "python"),
 ]
-FAMILIES = ["linear", "svm", "net"]
+FAMILIES = ["linear", "svm", "pnn", "net"]
+KERNEL_CODE = ("svm/kernel/", "svm/inputs.h")  # which pnn shares
 ENCODED_ROWS = ["features/examples.h", "features/output_spec.h"]
 FRONT_ENDS = ["c", "cli", "python"]
 MAX_FILES_IN_A_FOLDER = 32
@@ -41,6 +42,8 @@ def fault(layer, public, included):
         return "the program and the module use only public headers"
     if layer in [*FAMILIES, "learner"] and used == "data":
         return "a learner knows no table or file"
+    if layer == "pnn" and included.startswith(KERNEL_CODE):
+        return None
     if layer in FAMILIES and used in FAMILIES and used != layer:
         return "no family knows another"
     if layer in FAMILIES and used == "features" and included not in ENCODED_ROWS:
@@ -76,6 +79,7 @@ def test_every_include_keeps_to_the_layers():
         ("net", False, "lamella/data/table.h"),
         ("net", False, "features/input_encoder.h"),
         ("net", False, "svm/solver.h"),
+        ("pnn", False, "svm/trainer.h"),
         ("pipeline/model", False, "pipeline/train/plan.h"),
         ("cli", False, "base/fail.h"),
         ("python", False, "cli/console.h"),

@@ -36,6 +36,7 @@ RECIPES = {
     ),
     "backprop": (*BOTH, "--hidden", 4, "--threshold-for", "f1"),
     "svm": (*BOTH, "--probability"),
+    "pnn": BOTH,
     "linear-svm": BOTH,
     "logistic": CLASSES,
     "perceptron": CLASSES,

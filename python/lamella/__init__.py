@@ -15,6 +15,7 @@ from ._messages import DataWarning, Diagnostic
 from ._models import join, load
 from ._nets import Autoencoder, BackpropClassifier, BackpropRegressor, MLPClassifier, MLPRegressor
 from ._online import LMSClassifier, LMSRegressor, OnlineLogisticRegression, Perceptron, Winnow
+from ._pnn import PNNClassifier, PNNRegressor
 from ._recurrent import RecurrentClassifier, RecurrentRegressor
 from ._series import Forecaster
 from ._svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
@@ -43,6 +44,8 @@ __all__ = [
     "NuSVR",
     "OneClassSVM",
     "OnlineLogisticRegression",
+    "PNNClassifier",
+    "PNNRegressor",
     "Perceptron",
     "PoissonRegressor",
     "RecurrentClassifier",

@@ -67,6 +67,7 @@ const Setups& SetupsOf(const std::string& learner) {
        {.probable = {{"probability", "true"}},
         .shared_out = {{"probability", "true"}},
         .exact = Settings{{"tolerance", "1e-8"}}}},
+      {"pnn", {.shared_out = {{"centres", "300"}}, .exact = Settings()}},
       {"linear-svm",
        {.shared_out = {{"penalty", "l1"}}, .exact = Settings{{"tolerance", "1e-13"}}}},
       {"logistic", {.shared_out = {{"penalty", "l1"}}, .exact = Settings{{"tolerance", "1e-13"}}}},
@@ -414,7 +415,7 @@ TEST_P(EveryLearner, IsCrossValidatedTunedAndReportedOn) {
   options.select = Select::kFilter;
   EXPECT_GT(CrossValidate(table, {&options, 1}, {.folds = {2}}).contenders[0].score, 0.7);
 
-  const std::string option = FirstOption(GetParam(), {"epochs", "cost"});
+  const std::string option = FirstOption(GetParam(), {"epochs", "cost", "centres"});
   if (option.empty()) GTEST_SKIP() << "it has no option to tune here";
   options.settings.erase(option);
   options.time_limit = 1e6;

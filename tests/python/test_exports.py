@@ -80,6 +80,7 @@ def test_every_learner_and_task(learner, task):
         ("band", "--learner svm --kernel polynomial"),
         ("late", "--learner svm --kernel sigmoid --probability"),
         ("hours", "--learner svm --kernel linear"),
+        ("band,hours", "--learner pnn --centres 12 --scale none"),
         ("band", "--learner logistic --stream"),
         ("band", "--learner logistic --select filter --select-count 3"),
         ("band", "--learner backprop --scale none"),

@@ -19,6 +19,7 @@
 #include "net/recurrent/cells/jordan.h"
 #include "net/recurrent/cells/lstm.h"
 #include "net/recurrent/recurrent_learner.h"
+#include "pnn/learner.h"
 #include "svm/learner.h"
 
 namespace lamella {
@@ -43,6 +44,7 @@ constexpr std::array kLearners = {
     Entry{"mlp", "Networks", net::MakeMlp},
     Entry{"backprop", "Networks", net::MakeBackprop},
     Entry{"svm", "SVMs", [] { return svm::MakeSvm(); }},
+    Entry{"pnn", "Probabilistic neural nets", pnn::MakePnn},
     Entry{"linear-svm", "Linear models", linear::MakeLinearSvm},
     Entry{"logistic", "Linear models", linear::MakeLogistic},
     Entry{"perceptron", "Online learners", linear::MakePerceptron},
