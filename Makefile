@@ -133,6 +133,9 @@ $(PEERS)/boosted:
 $(PEERS)/browser:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet playwright pytest
+$(PEERS)/pygrnn:
+	/usr/bin/python3 -m venv $@
+	$@/bin/pip install --quiet pygrnn
 $(PEERS)/vw:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet vowpalwabbit
@@ -143,9 +146,9 @@ $(PEERS)/statsforecast:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet statsforecast scikit-learn
 
-# SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, linear, streams, reading,
-# footprint, exports, scaling, tables, recipe, images, tune, grid, python and cluster.
-bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal vw boosted statsforecast onnxruntime)
+# SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, pnn, linear, streams,
+# reading, footprint, exports, scaling, tables, recipe, images, tune, grid, python and cluster.
+bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal pygrnn vw boosted statsforecast onnxruntime)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)
 

@@ -13,6 +13,7 @@ import footprint
 import forecasts
 import kernel_svms
 import linear_models
+import pnn
 import python_package
 import reading
 import scaling
@@ -26,6 +27,7 @@ SECTIONS = {
     "forecasts": forecasts.measure,
     "svm": kernel_svms.measure,
     "svm-large": kernel_svms.measure_large,
+    "pnn": pnn.measure,
     "linear": linear_models.measure,
     "streams": streams.measure,
     "reading": reading.measure,
