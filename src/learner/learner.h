@@ -57,7 +57,7 @@ struct LearnerTraits {
   AcceptedTargets targets = AcceptedTargets::kAny;
   ValidationUse validation = ValidationUse::kUnused;
   bool probabilities = true;  // its classes get probabilities, and not just scores
-  bool convex = false;        // it reaches the same optimum from any start, so restarts are useless
+  bool convex = false;        // it reaches the same optimum every time, so restarts are useless
   bool resizable = false;     // it is an ensemble whose size FitContext::members may set
 
   [[nodiscard]] bool IsSupervised() const { return targets != AcceptedTargets::kNone; }

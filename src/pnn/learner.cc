@@ -47,13 +47,14 @@ class PnnLearner : public BatchLearner {
   [[nodiscard]] LearnerTraits traits() const override {
     return {.encoding = {.max_categories = kMaxCategories},
             .validation = ValidationUse::kLeaveOneOut,
-            .convex = true};  // in that its search always has the same start
+            .convex = true};  // its loss is not, but its search always has the same start
   }
 
   [[nodiscard]] SearchSpace Space() const override {
     SearchSpace space{.dimensions = {{"centres", 0.1, 4, 3, 1}}, .rows_exponent = 1.5};
-    if (!options_.sigma)
+    if (!options_.sigma) {
       space.dimensions.insert(space.dimensions.begin(), {"sigma-penalty", 0.03, 100, 8});
+    }
     return space;
   }
 
@@ -74,8 +75,11 @@ class PnnLearner : public BatchLearner {
       report.steps.push_back(trained.steps);
       monitor.AddFinished(1);
     }
+    // A limit that does not bind stays "auto", so that a search leaves it alone.
+    Options used = options_;
+    if (std::cmp_greater(training.rows(), used.MostCentres())) used.centres = used.MostCentres();
     return {.predictor = MakePredictor(std::move(heads), std::move(layout)),
-            .settings = Values(Options(options_).Declare()),
+            .settings = Values(used.Declare()),
             .report = report,
             .out_of_fold = Joined(predictions, training.outputs)};
   }

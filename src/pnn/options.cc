@@ -15,7 +15,7 @@ std::vector<Option> Options::Declare() {
           "their starting values. Raise it if there are many columns and few rows."),
       BindNumber("centres", centres, AtLeast(2),
                  "The most rows that the model keeps. More rows are merged into this many "
-                 "clusters. The time of a prediction grows in proportion."),
+                 "clusters. The time of a prediction grows in proportion. Auto is 10,000."),
       BindNumber("tolerance", tolerance, Above(0),
                  "Stop fitting the widths when three L-BFGS steps in a row each lower the negative "
                  "log-likelihood of a row by less than this."),

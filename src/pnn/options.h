@@ -13,10 +13,12 @@ namespace lamella::pnn {
 struct Options {
   std::optional<double> sigma;
   double sigma_penalty = 1;
-  std::int64_t centres = 10'000;
+  std::optional<std::int64_t> centres;
   double tolerance = 1e-4;
 
   std::vector<Option> Declare();
+
+  [[nodiscard]] std::int64_t MostCentres() const { return centres.value_or(10'000); }
 };
 
 }  // namespace lamella::pnn

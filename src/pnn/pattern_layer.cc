@@ -98,7 +98,7 @@ void PatternLayer::SetSigmas(std::span<const double> sigmas) {
 
 double PatternLayer::Cycles(std::size_t rows) const {
   const std::size_t entries = packed_.sparse().starts[offsets_.size()];
-  return static_cast<double>(rows) * static_cast<double>(2 * offsets_.size() + entries / 8);
+  return static_cast<double>(rows) * static_cast<double>(16 * offsets_.size() + entries) / 8;
 }
 
 std::vector<float> PatternLayer::Predict(const svm::RowSource& rows, svm::Workers& workers,

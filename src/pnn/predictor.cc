@@ -41,8 +41,9 @@ class PnnPredictor : public Predictor, public Exportable {
   PnnPredictor(std::vector<Head> heads, WidthLayout layout)
       : heads_(std::move(heads)), layout_(std::move(layout)) {
     layers_.reserve(heads_.size());
-    for (const Head& head : heads_)
+    for (const Head& head : heads_) {
       width_ += layers_.emplace_back(head.centres, head.sigmas).outputs();
+    }
   }
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {

@@ -34,7 +34,7 @@ class Trainer {
         log_widths_(start_) {}
 
   TrainResult Run() && {
-    const auto most = static_cast<std::size_t>(options_.centres);
+    const auto most = static_cast<std::size_t>(options_.MostCentres());
     const Sample sample = Draw(set_.rows(), most, Stream::kCentres);
     Centres& centres = result_.head.centres = set_.CentresAt(sample);
     const Inputs& inputs = set_.examples().inputs;

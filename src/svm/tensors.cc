@@ -26,8 +26,9 @@ void Require(bool sound) {
 
 // Whether each of some concatenated lists is strictly ascending and below `limit`.
 bool AreAscendingLists(const Indices& ends, const Indices& items, std::size_t limit) {
-  if (!std::ranges::is_sorted(ends) || (ends.empty() ? 0 : ends.back()) != items.size())
+  if (!std::ranges::is_sorted(ends) || (ends.empty() ? 0 : ends.back()) != items.size()) {
     return false;
+  }
   std::uint32_t begin = 0;
   for (const std::uint32_t end : ends) {
     const auto list = std::span(items).subspan(begin, end - begin);

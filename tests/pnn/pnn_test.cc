@@ -234,8 +234,9 @@ TEST(Pnn, TakesCommonCombinationsOfDiscreteValuesAsSeparateRows) {
 
 TEST(Pnn, KeepsARareClassAmongItsClustersAndFollowsClassWeights) {
   std::string text = "x,y\n";
-  for (int i = 0; i < 1000; ++i)
+  for (int i = 0; i < 1000; ++i) {
     text += fmt::format("{},{}\n", i * 0.001, i % 250 == 7 ? "rare" : "usual");
+  }
   const auto chance = [&](const std::vector<std::string>& class_weight) {
     TrainOptions options = ForY({{"centres", "20"}, {"sigma", "1e4"}});
     options.class_weight = class_weight;

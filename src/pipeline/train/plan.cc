@@ -92,7 +92,7 @@ void CheckSelectionAndRestarts(const TrainOptions& options, const LearnerTraits&
   RefuseIf(options.mixes_restarts && !restarts, "--restarts-keep goes with --restarts");
   RefuseIf(restarts && traits.convex,
            "--restarts is for the nets and the online learners; this one reaches the same optimum "
-           "from any start");
+           "every time");
   RefuseIf((restarts || options.select) && (options.from || options.more_to_come),
            "--select and --restarts need all the rows at once, so they cannot go on from a model");
   RefuseIf(restarts && !options.trace.empty(),
