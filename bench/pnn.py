@@ -7,13 +7,14 @@ from statistics import mean
 import pandas as pd
 from common import Setup, print_table
 
-# How many of each table's published splits to use. pyGRNN is too slow for more of the large ones.
-SPLITS = {"yacht": 5, "energy": 5, "concrete": 5, "wine": 5, "kin8nm": 1, "power": 1}
+# The smaller tables, since pyGRNN's time grows with the square of the rows.
+TABLES = ["yacht", "energy", "concrete"]
+SPLITS = 5
 
 
 def compare(setup: Setup, folder: Path, name: str) -> list[str]:
-    frame = pd.read_csv(next(folder.glob(f"{name}.csv*")))
-    splits = (folder / f"{name}.test-rows.txt").read_text().splitlines()[: SPLITS[name]]
+    frame = pd.read_csv(folder / f"{name}.csv")
+    splits = (folder / f"{name}.test-rows.txt").read_text().splitlines()[:SPLITS]
     train, test = setup.scratch / "train.csv", setup.scratch / "test.csv"
     errors, seconds, peer = [], [], []
     for split in splits:
@@ -28,7 +29,7 @@ def compare(setup: Setup, folder: Path, name: str) -> list[str]:
     failures = f" ({len(peer) - len(theirs)} failed)" if len(theirs) < len(peer) else ""
     peer_seconds = mean(each["seconds"] for each in peer)
     return [
-        *(name, str(len(splits)), f"{mean(errors):.3g}"),
+        *(name, f"{mean(errors):.3g}"),
         (f"{mean(theirs):.3g}" if theirs else "none") + failures,
         *(f"{mean(seconds):.3g}", f"{peer_seconds:.3g}", f"{peer_seconds / mean(seconds):.0f}"),
     ]
@@ -40,7 +41,7 @@ def measure(setup: Setup) -> None:
         print("\nSkipped pnn: LAMELLA_DATA names no folder with its data")
         return
     print_table(
-        "Test RMSE and seconds to fit, as means over the splits.",
-        ["table", "splits", "Lamella", "pyGRNN", "Lamella's s", "pyGRNN's s", "ratio"],
-        [compare(setup, folder, name) for name in SPLITS],
+        f"Test RMSE and seconds to fit, as means over the first {SPLITS} splits.",
+        ["table", "Lamella", "pyGRNN", "Lamella's s", "pyGRNN's s", "ratio"],
+        [compare(setup, folder, name) for name in TABLES],
     )
