@@ -144,5 +144,6 @@ def options_of(learner: str, settings: Settings, losses: Mapping[str, str]) -> d
     for name, kind, choices, pieces, default, of_learner in _core.options(learner, settings):
         words = {word: _USUAL_VALUES.get(word, word.replace("-", "_")) for word in choices}
         words = {"auto": None, "": None, **words, **{**_VALUES, "loss": losses}.get(name, {})}
-        options[name] = Option(name, kind, pieces, default, of_learner, words)
+        if of_learner or name not in options or not options[name].of_learner:
+            options[name] = Option(name, kind, pieces, default, of_learner, words)
     return options

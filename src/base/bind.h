@@ -56,6 +56,10 @@ Option BindColumns(std::string name, std::vector<std::string>& field, std::strin
 Option BindNumber(const std::string& name, double& field, Range range, std::string_view help);
 Option BindNumber(const std::string& name, std::int64_t& field, Range range, std::string_view help);
 
+// Binds a list of real numbers.
+Option BindNumbers(const std::string& name, std::string placeholder, std::vector<double>& field,
+                   Range range, std::string help);
+
 // Binds a size such as 28x28: from count.first to count.second whole numbers, each at most `most`.
 // An empty field is spelled "auto".
 Option BindSizes(const std::string& name, const std::string& placeholder,

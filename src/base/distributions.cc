@@ -4,8 +4,29 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <unsupported/Eigen/SpecialFunctions>
 
 namespace lamella {
+
+double NormalDensity(double z) {
+  return std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+}
+
+double NormalCdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+double NormalQuantile(double level) { return Eigen::numext::ndtri(level); }
+
+double Digamma(double x) { return Eigen::numext::digamma(x); }
+
+// Unlike std::lgamma, Eigen's writes to no global variable, so threads may call it at once.
+double CountLogProbability(double count, double mean, double dispersion) {
+  using Eigen::numext::lgamma;
+  const double common = count * std::log(mean) - lgamma(count + 1);
+  if (dispersion == 0) return common - mean;
+  const double r = 1 / dispersion;
+  return common + lgamma(count + r) - lgamma(r) - count * std::log(r + mean) -
+         r * std::log1p(mean / r);
+}
 
 double BinomialTail(std::size_t successes, std::size_t trials, double probability) {
   // `logarithm` is that of the probability of exactly k successes.

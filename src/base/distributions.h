@@ -1,11 +1,23 @@
 #pragma once
 
-// These functions give tail probabilities for the statistical tests in reports and data checks.
+// Probability functions, for predicted distributions and for the statistical tests in reports and
+// data checks.
 
 #include <cstddef>
 #include <span>
 
 namespace lamella {
+
+// The standard normal distribution.
+double NormalDensity(double z);
+double NormalCdf(double z);
+double NormalQuantile(double level);
+
+double Digamma(double x);
+
+// Returns log P(X = count) for a negative binomial X with the variance mean + dispersion * mean^2,
+// or for a Poisson X if the dispersion is 0. Requires mean > 0. The count need not be whole.
+double CountLogProbability(double count, double mean, double dispersion);
 
 // Returns P(X >= successes) for a binomial X. Requires 0 < probability < 1.
 double BinomialTail(std::size_t successes, std::size_t trials, double probability);

@@ -172,6 +172,16 @@ Option BindNumber(const std::string& name, std::int64_t& field, Range range,
   return BindInRange(name, field, range, help);
 }
 
+Option BindNumbers(const std::string& name, std::string placeholder, std::vector<double>& field,
+                   Range range, std::string help) {
+  const auto set = [name, &field, range](std::string_view text) {
+    field.clear();
+    for (const std::string& item : SplitList(text)) field.push_back(ParseReal(name, item, range));
+  };
+  const auto get = [&field] { return fmt::to_string(fmt::join(field, ",")); };
+  return {name, std::move(placeholder), std::move(help), set, get, {ValueKind::kRealList}};
+}
+
 Option BindSizes(const std::string& name, const std::string& placeholder,
                  std::vector<std::size_t>& field, std::pair<std::size_t, std::size_t> count,
                  double most, std::string help) {

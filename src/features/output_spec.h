@@ -2,7 +2,7 @@
 
 // What a model predicts for each of its targets. A target's encoder chooses the OutputSpec, and
 // learners build their outputs from it: a net makes one head for each, which holds the loss and
-// turns logits into predictions (net/heads/outputs.head.h).
+// turns logits into predictions (net/heads/head.h).
 
 #include <array>
 #include <cstddef>
@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "base/parallel/thread_pool.h"
 #include "lamella/features/distribution_family.h"
 
 namespace lamella {
@@ -26,9 +27,11 @@ inline constexpr std::array kQuantileLevels = {0.005, 0.025, 0.05, 0.1, 0.2,  0.
 // family's parameters, all on the scale of the encoded target:
 //
 //   kPoint, kPoisson    none
-//   kLocationScale      the expected absolute error
+//   kLocationScale      the expected absolute error, and then an addition to it, which is 0 unless
+//                       the row lies outside the training range
 //   kNormal             the standard deviation
-//   kMixture            each component's weight, mean and standard deviation
+//   kMixture            each component's weight, mean and standard deviation; an ensemble writes
+//                       the components of all its members
 //   kQuantiles          the quantile at each of kQuantileLevels, in ascending order
 //   kNegativeBinomial   the dispersion a, with which a count of mean m has the variance m + a m^2
 struct RegressionSpec {
@@ -82,5 +85,9 @@ inline std::size_t OutputWidth(std::span<const OutputSpec> outputs) {
   for (const OutputSpec& output : outputs) width += output.Width();
   return width;
 }
+
+// Returns where each target lies in a row of `width` outputs. An ensemble of mixtures writes more
+// than OutputWidth(), and the same number for each target.
+std::vector<IndexRange> OutputColumns(std::span<const OutputSpec> outputs, std::size_t width);
 
 }  // namespace lamella

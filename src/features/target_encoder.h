@@ -16,6 +16,7 @@
 #include "features/scaler.h"
 #include "lamella/data/table.h"
 #include "lamella/features/task.h"
+#include "lamella/features/threshold.h"
 
 namespace lamella {
 
@@ -62,8 +63,11 @@ struct TargetEncoder {
   double spread = 1;
   // For novelty detection, which has no target column and takes every training row as an inlier.
   bool one_class = false;
-  bool given = false;               // whether the caller chose the classes
-  Diagnostics warnings;             // about how the column's cells were read
+  bool given = false;    // whether the caller chose the classes
+  Diagnostics warnings;  // about how the column's cells were read
+  // As in TargetInfo, from --threshold and --costs. The model file keeps those of TargetInfo.
+  std::optional<Threshold> threshold;
+  std::vector<double> costs;
   std::optional<std::string> unit;  // the unit of a regression target's numbers, if any
 
   // What a model predicts for this target.

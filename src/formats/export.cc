@@ -46,14 +46,20 @@ class Exporter {
   // `rows` may be null.
   Exporter(const Model& model, fs::path path, const ExportOptions& options, const Table* rows,
            ThreadPool& pool)
-      : model_(model), path_(std::move(path)), options_(options), rows_(rows), pool_(pool) {}
+      : model_(model),
+        path_(std::move(path)),
+        options_(options),
+        added_{options.interval, options.quantiles},
+        rows_(rows),
+        pool_(pool) {}
 
   Exported Run(ExportFormat format) {
+    added_.Check(model_.info());
     if (options_.quantize) Quantize();
     if (format == ExportFormat::kLibsvm) {
       WriteLibsvm();
     } else {
-      const LoweredModel lowered(model_.impl());
+      const LoweredModel lowered(model_.impl(), added_);
       pool_.StopIfCancelled();
       AddDiagnostics(result_, lowered.columns.diagnostics());
       NoteInputs(lowered.program);
@@ -131,7 +137,7 @@ class Exporter {
     }
     const std::string prefix =
         options_.prefix.empty() ? c99::Identifiers().Add(path_.stem().string()) : options_.prefix;
-    const c99::Files files = c99::Write(model_, program, prefix, name, pool_);
+    const c99::Files files = c99::Write(model_, added_, program, prefix, name, pool_);
     Write(path_, files.source);
     Write(header, files.header);
     const auto kilobytes = [](std::size_t bytes) { return RoundUp(bytes, 1024) / 1024; };
@@ -160,6 +166,7 @@ class Exporter {
   Model model_;
   fs::path path_;
   const ExportOptions& options_;
+  DistributionColumns added_;
   const Table* rows_;
   ThreadPool& pool_;
   std::deque<OutputFile> files_;
@@ -176,6 +183,8 @@ ExportFormat CheckedFormat(const fs::path& path, const ExportOptions& options, b
       "--prefix is for --format c, and takes a letter and then letters, digits or underscores");
   RefuseIf(options.quantize && format == ExportFormat::kLibsvm,
            "--quantize is for --format c and onnx");
+  RefuseIf((options.interval || !options.quantiles.empty()) && format == ExportFormat::kLibsvm,
+           "--interval and --quantiles are for --format c and onnx");
   RefuseIf(has_rows && !options.quantize && format != ExportFormat::kLibsvm,
            "--data goes with --quantize or --format libsvm");
   RefuseIf(path == "-" && format != ExportFormat::kOnnx,
@@ -198,6 +207,8 @@ std::vector<Option> ExportOptions::Declare() {
           "The prefix of the identifiers in a C export. By default it is the name of the file."),
       BindChoice("quantize", quantize, {{"none", false}, {"int8", true}},
                  "Quantize a net's weights to 8-bit integers."),
+      BindInterval(interval),
+      BindQuantiles(quantiles),
       BindFile("data", data,
                "Rows on which --quantize reports the change in score, or which a LIBSVM export "
                "converts for svm-predict.")};

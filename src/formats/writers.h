@@ -34,8 +34,8 @@ struct Files {
 
 // Returns a C99 header and source file that need only libm, with a self-test. `prefix` must be a C
 // identifier. Throws Interrupted if cancelled.
-Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
-            const std::string& header_name, const ThreadPool& pool);
+Files Write(const Model& model, const DistributionColumns& added, const ops::Program& program,
+            const std::string& prefix, const std::string& header_name, const ThreadPool& pool);
 
 }  // namespace c99
 

@@ -175,6 +175,23 @@ Value Gather(Value x, std::vector<std::int32_t> indices) {
   return x.program->Add({Kind::kGather, x.type, indices.size(), {x.op}, 0, {}, std::move(indices)});
 }
 
+Value Strided(Value x, std::size_t first, std::size_t stride) {
+  std::vector<std::int32_t> indices;
+  for (std::size_t i = first; i < x.width; i += stride) {
+    indices.push_back(static_cast<std::int32_t>(i));
+  }
+  return Gather(x, std::move(indices));
+}
+
+Value Interleave(const std::vector<Value>& parts) {
+  const Value all = Concat(parts);
+  std::vector<std::int32_t> indices(all.width);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    indices[i] = static_cast<std::int32_t>(i % parts.size() * parts[0].width + i / parts.size());
+  }
+  return Gather(all, std::move(indices));
+}
+
 Value Repeat(Value x, std::size_t times) {
   std::vector<std::int32_t> indices(x.width * times);
   for (std::size_t at = 0; at < indices.size(); ++at) {

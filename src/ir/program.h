@@ -171,6 +171,10 @@ Value OneHot(Value index, std::size_t width);
 
 Value Concat(const std::vector<Value>& parts);
 Value Gather(Value x, std::vector<std::int32_t> indices);
+// Picks every `stride`-th element from `first` on, and the reverse: (a, b) and (c, d) interleave to
+// (a, c, b, d).
+Value Strided(Value x, std::size_t first, std::size_t stride);
+Value Interleave(const std::vector<Value>& parts);
 // Repeats each element, so that (a, b) becomes (a, a, b, b).
 Value Repeat(Value x, std::size_t times);
 

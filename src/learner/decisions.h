@@ -1,13 +1,13 @@
 #pragma once
 
 // These functions calibrate a model from its predictions for held-out rows. They find the best
-// decision threshold for two classes, and the quantiles of the residuals from which prediction
-// intervals come.
+// decision threshold for two classes, and the quantiles of the residuals from which the intervals
+// of forecasts come.
 
 #include <span>
 #include <vector>
 
-#include "lamella/learner/threshold.h"
+#include "lamella/features/threshold.h"
 #include "learner/metrics.h"
 
 namespace lamella {

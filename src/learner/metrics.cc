@@ -12,6 +12,7 @@
 
 #include "base/append.h"
 #include "features/scaler.h"
+#include "learner/regression_loss.h"
 
 namespace lamella {
 namespace {
@@ -145,9 +146,26 @@ void AddAucByRow(const PredictedScores& predicted, const GroundTruth& actual, st
 
 }  // namespace
 
+std::size_t CheapestClass(std::span<const float> probabilities, std::span<const double> costs) {
+  const std::size_t classes = probabilities.size();
+  std::pair<double, std::size_t> least(std::numeric_limits<double>::infinity(), 0);
+  for (std::size_t predicted = 0; predicted < classes; ++predicted) {
+    double expected = 0;
+    for (std::size_t actual = 0; actual < classes; ++actual) {
+      expected += probabilities[actual] * costs[actual * classes + predicted];
+    }
+    least = std::min(least, {expected, predicted});
+  }
+  return least.second;
+}
+
 RunningClassScores::RunningClassScores(std::size_t classes, bool of_probabilities,
-                                       std::optional<Threshold> threshold)
-    : threshold_(threshold), weights_(classes + 1), hits_(classes + 1) {
+                                       std::optional<Threshold> threshold,
+                                       std::span<const double> costs)
+    : threshold_(threshold),
+      costs_(costs.begin(), costs.end()),
+      weights_(classes + 1),
+      hits_(classes + 1) {
   if (of_probabilities) loss_ = 0;
   if (classes <= kMaxClassesInConfusion) confusion_.assign(classes, std::vector<double>(classes));
 }
@@ -170,6 +188,12 @@ ClassScores RunningClassScores::Scores() const {
   const auto occurring = static_cast<double>(weights_.size() - std::ranges::count(weights_, 0));
   for (std::size_t k = 0; k < weights_.size(); ++k) {
     if (weights_[k] > 0) scores.balanced_accuracy += hits_[k] / weights_[k] / occurring;
+  }
+  // A row of a class that the model lacks has no cost, and is left out.
+  const double known = Total(weights_) - weights_.back();
+  for (std::size_t at = 0; at < costs_.size() && !confusion_.empty(); ++at) {
+    const double weight = confusion_[at / confusion_.size()][at % confusion_.size()];
+    scores.expected_cost = scores.expected_cost.value_or(0) + costs_[at] * weight / known;
   }
   const std::size_t rarer = weights_[1] <= weights_[0] ? 1 : 0;
   if (confusion_.size() != 2 || weights_[rarer] == 0) return scores;
@@ -245,11 +269,11 @@ RegressionScores RunningRegressionScores::Scores(double unit) const {
 }
 
 ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& actual) {
-  RunningClassScores running(predicted.classes, predicted.are_probabilities);
+  RunningClassScores running(predicted.classes, predicted.are_probabilities, {}, predicted.costs);
   for (std::size_t row = 0; row < actual.values.size(); ++row) {
-    const std::size_t guess = predicted.chosen.empty()
-                                  ? ChosenClass(predicted[row], predicted.threshold)
-                                  : predicted.chosen[row];
+    const std::size_t guess =
+        predicted.chosen.empty() ? ChosenClass(predicted[row], predicted.threshold, predicted.costs)
+                                 : predicted.chosen[row];
     running.Add(predicted[row], guess, actual.values[row], actual.weights[row]);
   }
   ClassScores scores = running.Scores();
@@ -309,6 +333,43 @@ bool HasRareClass(std::span<const double> class_weights) {
     return weight > 0 && kImbalance * weight <= commonest;
   };
   return 2 * commonest >= Total(class_weights) && std::ranges::any_of(class_weights, is_rare);
+}
+
+// A model without a log link may predict a mean that is not above zero, which counts as tiny.
+double Deviance(double power, double actual, double predicted) {
+  constexpr double kLeastMean = 1e-30;
+  return 2 * HalfDeviance(power, actual, std::log(std::max(predicted, kLeastMean))).value;
+}
+
+double MeanDeviance(double power, std::span<const double> predicted, const GroundTruth& actual) {
+  double sum = 0;
+  for (std::size_t row = 0; row < actual.values.size(); ++row) {
+    sum += actual.weights[row] *
+           Deviance(power, actual.values[row], predicted[predicted.size() == 1 ? 0 : row]);
+  }
+  return sum / Total(actual.weights);
+}
+
+void ScoreDistributions(const Distributions& predicted, const GroundTruth& actual,
+                        RegressionScores& scores) {
+  constexpr double kCoverage = 0.9;
+  const double total = Total(actual.weights);
+  const auto mean = [&](std::span<const double> by_row) {
+    double sum = 0;
+    for (std::size_t row = 0; row < by_row.size(); ++row) {
+      sum += by_row[row] * (actual.weights[row] / total);
+    }
+    return sum;
+  };
+  scores.crps = mean(predicted.Crps(actual.values));
+  scores.log_likelihood = mean(predicted.LogLikelihood(actual.values));
+  const auto [lower, upper] = predicted.Interval(kCoverage);
+  double covered = 0;
+  for (std::size_t row = 0; row < lower.size(); ++row) {
+    const double value = actual.values[row];
+    covered += value >= lower[row] && value <= upper[row] ? actual.weights[row] : 0;
+  }
+  scores.coverage = covered / total;
 }
 
 RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual) {

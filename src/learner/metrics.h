@@ -11,8 +11,9 @@
 #include <vector>
 
 #include "base/archive.h"
+#include "lamella/features/threshold.h"
+#include "lamella/learner/distributions.h"
 #include "lamella/learner/scores.h"
-#include "lamella/learner/threshold.h"
 
 namespace lamella {
 
@@ -35,19 +36,27 @@ struct PredictedScores {
   std::optional<Threshold> threshold;
   // Each row's predicted class. If this is empty, ChosenClass decides.
   std::span<const std::uint32_t> chosen;
+  std::span<const double> costs;  // as in TargetInfo
 
   std::span<const float> operator[](std::size_t row) const {
     return {data + row * stride, classes};
   }
 };
 
-// Returns the predicted class: by the threshold if there is one, and otherwise the first of the
-// classes with the highest score.
+// Returns the class with the least expected cost, given TargetInfo::costs.
+std::size_t CheapestClass(std::span<const float> probabilities, std::span<const double> costs);
+
+// Returns the predicted class: by the threshold or else the costs, if there are any, and otherwise
+// the first of the classes with the highest score.
 inline std::size_t ChosenClass(std::span<const float> scores,
-                               const std::optional<Threshold>& threshold) {
-  if (!threshold) return std::ranges::max_element(scores) - scores.begin();
-  return scores[threshold->of_class] >= threshold->probability ? threshold->of_class
-                                                               : 1 - threshold->of_class;
+                               const std::optional<Threshold>& threshold,
+                               std::span<const double> costs) {
+  if (threshold) {
+    return scores[threshold->of_class] >= threshold->probability ? threshold->of_class
+                                                                 : 1 - threshold->of_class;
+  }
+  if (!costs.empty()) return CheapestClass(scores, costs);
+  return std::ranges::max_element(scores) - scores.begin();
 }
 
 // Accumulates every classification metric that needs no ranking, so all but AUC and average
@@ -55,11 +64,11 @@ inline std::size_t ChosenClass(std::span<const float> scores,
 class RunningClassScores {
  public:
   RunningClassScores(std::size_t classes, bool of_probabilities,
-                     std::optional<Threshold> threshold = {});
+                     std::optional<Threshold> threshold = {}, std::span<const double> costs = {});
 
   // Adds a row. `actual` is as in GroundTruth::values.
   void Add(std::span<const float> scores, double actual, double weight) {
-    Add(scores, ChosenClass(scores, threshold_), actual, weight);
+    Add(scores, ChosenClass(scores, threshold_, costs_), actual, weight);
   }
   void Add(std::span<const float> scores, std::size_t predicted, double actual, double weight);
 
@@ -75,6 +84,7 @@ class RunningClassScores {
 
  private:
   std::optional<Threshold> threshold_;
+  std::vector<double> costs_;
   std::vector<double> weights_;
   std::vector<double> hits_;    // the weight of each class's rows that were predicted correctly
   std::optional<double> loss_;  // the summed log-loss, if the scores are probabilities
@@ -132,6 +142,16 @@ ClassScores ScoreClasses(const PredictedScores& predicted, const GroundTruth& ac
 
 // `predicted` has a value for each row, or a single value that is used for every row.
 RegressionScores ScoreRegression(std::span<const double> predicted, const GroundTruth& actual);
+
+// Returns one row's Tweedie deviance, for a power in [1, 2], and its mean over rows. `predicted` is
+// as above.
+double Deviance(double power, double actual, double predicted);
+double MeanDeviance(double power, std::span<const double> predicted, const GroundTruth& actual);
+
+// Sets the CRPS, the coverage and the log-likelihood. Requires that the distributions are
+// available.
+void ScoreDistributions(const Distributions& predicted, const GroundTruth& actual,
+                        RegressionScores& scores);
 
 // Returns each row's pseudo-value of the AUC that ScoreClasses gives. Their weighted mean is the
 // AUC, and the standard error of that mean is DeLong's. All are 0.5 if only one class occurs.

@@ -34,6 +34,9 @@ class Predictor : public HasCapabilities {
   // highest score wins.
   [[nodiscard]] virtual bool HasProbabilities() const { return true; }
 
+  // Whether the outputs stop changing once a number leaves the range of its training values.
+  [[nodiscard]] virtual bool IsFlatBeyondTrainingRange() const { return false; }
+
   // Returns a one-line summary for a user, such as the sizes of a net's layers.
   [[nodiscard]] virtual std::string Describe() const = 0;
 

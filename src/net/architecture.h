@@ -62,13 +62,4 @@ inline void CopyRows(kernels::ConstView block, std::size_t first_row, std::span<
   }
 }
 
-// Adds one member's logits to their mean over an ensemble of `members` nets.
-inline void AddToMean(kernels::ConstView logits, std::size_t members, kernels::View mean) {
-  for (std::size_t r = 0; r < logits.rows; ++r) {
-    for (std::size_t k = 0; k < logits.cols; ++k) {
-      mean(r, k) += logits(r, k) / static_cast<float>(members);
-    }
-  }
-}
-
 }  // namespace lamella::net

@@ -98,6 +98,7 @@ class FeedForwardLearner : public BatchLearner,
         .targets = options_.autoencode ? AcceptedTargets::kNone : AcceptedTargets::kAny,
         .probabilities = !options_.autoencode,
         .resizable = !options_.members && options_.grow == 0};
+    options_.AdjustTraits(traits);
     if (linear) traits.encoding.numbers = NumberEncoding::kAffine;
     if (GivesWeights(options_)) traits.encoding.numbers = NumberEncoding::kRaw;
     if (!options_.net.empty()) traits.encoding.constants = ConstantInputs::kKept;

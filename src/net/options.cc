@@ -7,12 +7,24 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "lamella/net/blueprint.h"
+#include "learner/learner.h"
 #include "net/graph/blueprint_checks.h"
 
 namespace lamella::net {
 namespace {
 
+using enum DistributionFamily;
+
 constexpr double kMaxEpochs = 1e9;
+
+std::vector<std::pair<std::string_view, std::optional<Loss>>> LossNames() {
+  std::vector<std::pair<std::string_view, std::optional<Loss>>> names = {
+      {"auto", std::nullopt}, {"cross-entropy", Loss::kCrossEntropy}, {"squared", Loss::kSquared}};
+  for (const auto& [name, kind] : kRegressionLossNames) {
+    names.emplace_back(name, static_cast<Loss>(kind));
+  }
+  return names;
+}
 
 Option BindHidden(const std::string& name, std::optional<std::vector<std::size_t>>& hidden,
                   std::string help) {
@@ -75,12 +87,23 @@ std::vector<Option> Options::Declare() {
           "output-activation", output_activation, kOutputActivationNames,
           "Activation of the output units. Auto is linear for regression; for classes it is "
           "softmax, or sigmoid under the squared loss."),
-      BindChoice("loss", loss,
-                 {{"auto", std::nullopt},
-                  {"cross-entropy", Loss::kCrossEntropy},
-                  {"squared", Loss::kSquared}},
+      BindChoice("loss", loss, LossNames(),
                  "The loss function. Auto is cross-entropy for classes with softmax or sigmoid "
-                 "outputs, and otherwise squared."),
+                 "outputs, and otherwise squared. Those from absolute on are for regression, and "
+                 "the last three have a log link."),
+      BindChoice("distribution", distribution,
+                 {{"auto", std::nullopt},
+                  {"none", kPoint},
+                  {"normal", kNormal},
+                  {"mixture", kMixture},
+                  {"quantiles", kQuantiles},
+                  {"poisson", kPoisson},
+                  {"negative-binomial", kNegativeBinomial}},
+                 "The distribution to predict for each row, in regression. With auto, mlp "
+                 "predicts a value and the size of its error, and the other nets only a value, as "
+                 "with none."),
+      BindNumber("components", components, Between(1, RegressionSpec::kMaxComponents),
+                 "Normal components in each net, for --distribution mixture. Auto is 4."),
       BindNumber("slope-weight", slope_weight, AtLeast(0),
                  "Weight of the loss on the --slopes derivatives. The loss on the targets has "
                  "weight 1. Auto is 1."),
@@ -175,6 +198,9 @@ std::vector<Option> Options::Declare() {
                  "What --prune removes. It sets the smallest weights to zero, or takes out the "
                  "weakest hidden units."),
   };
+  const std::vector<Option> of_loss = loss_options.Declare();
+  options.insert(std::ranges::find(options, "distribution", &Option::name), of_loss.begin(),
+                 of_loss.end());
   if (preset) {
     options.insert(
         options.begin(),
@@ -187,7 +213,35 @@ std::vector<Option> Options::Declare() {
   return options;
 }
 
+RegressionLossOptions Options::RegressionLoss() const {
+  RegressionLossOptions own = loss_options;
+  if (loss && loss != Loss::kCrossEntropy) own.kind = static_cast<RegressionLoss::Kind>(*loss);
+  return own;
+}
+
+void Options::AdjustTraits(LearnerTraits& traits) const {
+  constexpr std::int64_t kDefaultComponents = 4;
+  RegressionLoss().AdjustTraits(traits);
+  RegressionSpec& spec = traits.encoding.regression;
+  // The second unit would change a net whose layers the user gives, or whose units are counted.
+  const bool plain =
+      net.empty() && !autoencode && !HasStages() &&
+      output_activation.value_or(OutputActivation::kLinear) == OutputActivation::kLinear;
+  spec.family = distribution.value_or(preset && plain && !spec.power ? kLocationScale : kPoint);
+  if (distribution.value_or(kPoint) == kPoint) return;
+  traits.targets = AcceptedTargets::kNumbers;
+  if (spec.family == kMixture) spec.components = components.value_or(kDefaultComponents);
+  if (IsForCounts(spec.family)) spec.power = 1;
+}
+
 void Options::Check() const {
+  const bool has_distribution = distribution.value_or(kPoint) != kPoint;
+  RegressionLoss().Check();
+  RefuseIf(has_distribution && loss, "--distribution has a loss of its own, so leave out --loss");
+  RefuseIf(components && distribution != kMixture, "--components is for --distribution mixture");
+  RefuseIf(
+      autoencode && (has_distribution || RegressionLoss().kind != RegressionLoss::Kind::kSquared),
+      "--autoencode takes the squared loss, and no --distribution");
   const bool sgd = optimizer == OptimizerKind::kSgd;
   RefuseIf(!sgd && momentum, "--momentum is for --optimizer sgd; Adam's counterpart is --beta1");
   RefuseIf(!sgd && nesterov, "--nesterov is for --optimizer sgd");

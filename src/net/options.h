@@ -17,12 +17,14 @@
 #include "base/bind.h"
 #include "kernels/dense.h"
 #include "lamella/base/options.h"
+#include "learner/regression_loss.h"
 
 namespace lamella::net {
 
 using kernels::Activation;
 
-enum class Loss { kSquared, kCrossEntropy };
+// The first six are in the order of RegressionLoss::Kind.
+enum class Loss { kSquared, kAbsolute, kHuber, kPoisson, kGamma, kTweedie, kCrossEntropy };
 enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax, kThreshold };
 enum class OptimizerKind { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay, kInverseScaling, kAdaptive };
@@ -67,6 +69,9 @@ struct Options {
   std::optional<Activation> activation;
   std::optional<OutputActivation> output_activation;
   std::optional<Loss> loss;
+  RegressionLossOptions loss_options;  // its `kind` is unused; see RegressionLoss()
+  std::optional<DistributionFamily> distribution;
+  std::optional<std::int64_t> components;  // of a mixture
   std::optional<double> initial_range;
   std::optional<double> slope_weight;  // of the loss on Examples::target_gradients
   bool autoencode = false;
@@ -105,6 +110,12 @@ struct Options {
 
   // Throws UsageError if options conflict.
   void Check() const;
+
+  // Returns the loss of the regression targets, with its options.
+  [[nodiscard]] RegressionLossOptions RegressionLoss() const;
+
+  // Says which targets the loss and the distribution accept, and what is predicted for them.
+  void AdjustTraits(LearnerTraits& traits) const;
 
   // Returns whether training runs in several stages, between which the net grows or is pruned.
   [[nodiscard]] bool HasStages() const { return grow > 0 || prune > 0; }

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <utility>
 
+#include "base/fail.h"
 #include "net/graph/blueprint_checks.h"
 #include "net/graph/derivatives.h"
 #include "net/graph/initialization.h"
 #include "net/graph/tensors.h"
+#include "net/heads/ensemble_outputs.h"
 #include "net/layers/registry.h"
 
 namespace lamella::net {
@@ -51,12 +53,9 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   explicit NetPredictor(std::vector<EnsembleGroup> groups) : groups_(std::move(groups)) {}
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
+    if (count() > 1) return Combined(inputs, pool).Predictions();
     const Outputs& heads = first().network.outputs();
     std::vector<float> outputs(inputs.rows * heads.Width());
-    if (count() > 1) {
-      heads.Predict(MeanLogits(inputs, pool).view(), outputs.data());
-      return outputs;
-    }
     const auto predict = [&](std::size_t row, kernels::View logits) {
       heads.Predict(logits, &outputs[row * heads.Width()]);
     };
@@ -64,8 +63,13 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
     return outputs;
   }
 
+  [[nodiscard]] bool IsFlatBeyondTrainingRange() const override {
+    return !first().network.embedding().empty();
+  }
+
   std::vector<float> InputGradients(const Inputs& inputs, std::size_t target,
                                     ThreadPool& pool) const override {
+    RefuseIf(first().network.outputs().AreMixtures(), "--slopes is not for --distribution mixture");
     const Head& head = first().network.outputs().head(target);
     const std::size_t unit = head.first_unit;
     std::vector<float> gradients(inputs.rows * inputs.shape.numbers);
@@ -73,9 +77,10 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
       AddLogitGradients(network, members, inputs, unit, head.scale / static_cast<double>(count()),
                         gradients, pool);
     }
-    const kernels::Panels logits = MeanLogits(inputs, pool);
+    const EnsembleOutputs outputs = Combined(inputs, pool);
     for (std::size_t at = 0; at < gradients.size(); ++at) {
-      gradients[at] *= head.DerivativesAt(logits.view()(at / inputs.shape.numbers, unit)).first;
+      const std::size_t row = at / inputs.shape.numbers;
+      gradients[at] *= head.DerivativesAt(outputs.mean_logits()(row, unit)).first;
     }
     return gradients;
   }
@@ -137,7 +142,7 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
-    return first().network.outputs().LowerPredictions(LowerMeanLogits(row));
+    return EnsembleOutputs::Lower(first().network.outputs(), LowerLogits(row));
   }
 
   [[nodiscard]] Tensors Save() const override { return TensorsOf(groups_); }
@@ -145,39 +150,37 @@ class NetPredictor : public Predictor, public Exportable, public Differentiable,
  protected:
   [[nodiscard]] const EnsembleGroup& first() const { return groups_[0]; }
 
-  // Exports MeanLogits. All members share the search for the embedding's table entries.
-  [[nodiscard]] ops::Value LowerMeanLogits(const ops::Row& row) const {
+  // Exports each member's logits. All members share the search for the embedding's table entries.
+  [[nodiscard]] std::vector<ops::Value> LowerLogits(const ops::Row& row) const {
     const Embedding& embedding = first().network.embedding();
     const auto indices =
         embedding.empty() ? Embedding::LoweredIndices() : embedding.LowerIndices(row);
-    ops::Value total;
+    std::vector<ops::Value> logits;
     for (const auto& [options, network, members] : groups_) {
       std::vector<ops::Value> no_states(network.last() + 1);
       for (const Floats& parameters : members) {
         const ops::Value input =
             embedding.empty() ? row.all
                               : ops::Concat({embedding.Lower(parameters, indices), row.sparse});
-        const ops::Value logits = network.graph().Lower(parameters, input, no_states);
-        total = total.width == 0 ? logits : total + logits;
+        logits.push_back(network.graph().Lower(parameters, input, no_states));
       }
     }
-    return total / static_cast<double>(count());
+    return logits;
   }
 
  private:
   [[nodiscard]] std::size_t count() const { return groups_.size() * first().members.size(); }
 
-  kernels::Panels MeanLogits(const Inputs& inputs, ThreadPool& pool) const {
+  EnsembleOutputs Combined(const Inputs& inputs, ThreadPool& pool) const {
     const std::vector<std::uint32_t> all = inputs.AllRows();
-    kernels::Panels totals(inputs.rows, first().network.outputs().Units());
+    EnsembleOutputs outputs(first().network.outputs(), inputs.rows, count());
     for (const EnsembleGroup& group : groups_) {
-      group.network.Forward(
-          group.members, inputs, all, pool, [&](std::size_t first_row, const Batch& block) {
-            const kernels::View logits = block.Values(group.network.last());
-            AddToMean(logits, count(), totals.view().Rows(first_row, logits.rows));
-          });
+      group.network.Forward(group.members, inputs, all, pool,
+                            [&](std::size_t first_row, const Batch& block) {
+                              outputs.Add(first_row, block.Values(group.network.last()));
+                            });
     }
-    return totals;
+    return outputs;
   }
 
   std::vector<EnsembleGroup> groups_;
@@ -204,7 +207,7 @@ class Autoencoder : public NetPredictor, public DecisionFunction {
 
   ops::Value Lower(const ops::Row& row, ops::Value& /*state*/) const override {
     const ops::Value errors =
-        first().network.outputs().LowerActivations(LowerMeanLogits(row)) - row.all;
+        first().network.outputs().LowerActivations(LowerLogits(row)[0]) - row.all;
     return (threshold_ - Sqrt(Sum(errors * errors) / static_cast<double>(errors.width))) *
            std::vector<double>{1, -1};
   }

@@ -95,6 +95,9 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
   if (!training.target_gradients.empty()) {
     RefuseIf(options.embedding.value_or(0) > 0 || options.dropout.value_or(0) > 0,
              "--slopes needs a net without --embedding and --dropout");
+    const RegressionSpec& spec = training.outputs[training.gradient_columns[0].target].regression();
+    RefuseIf(spec.power || spec.family == DistributionFamily::kMixture,
+             "--slopes cannot go with a log link or a mixture");
     options.embedding = 0;
     options.dropout = 0;
     SetIfAuto(options.activation, Activation::kSilu);

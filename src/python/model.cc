@@ -234,8 +234,7 @@ void BindInfo(nb::module_& module) {
       .def_ro("name", &TargetInfo::name)
       .def_ro("classes", &TargetInfo::classes)
       .def_ro("centre", &TargetInfo::centre)
-      .def_ro("scale", &TargetInfo::scale)
-      .def("interval", &TargetInfo::Interval, "share"_a);
+      .def_ro("scale", &TargetInfo::scale);
   nb::class_<SeriesInfo>(module, "SeriesInfo")
       .def_ro("time", &SeriesInfo::time)
       .def_ro("sequence", &SeriesInfo::sequence)

@@ -172,6 +172,16 @@ Json ModelJson(const Model& whole) {
       targets.back()["threshold"] = {{"class", target.classes[threshold->of_class]},
                                      {"probability", threshold->probability}};
     }
+    for (std::size_t at = 0; at < target.costs.size(); ++at) {
+      const std::size_t classes = target.classes.size();
+      targets.back()["costs"][target.classes[at / classes]][target.classes[at % classes]] =
+          target.costs[at];
+    }
+    if (target.classes.empty() && target.distribution.available()) {
+      const auto [low, high] = target.distribution.support;  // an infinite end is written as null
+      targets.back()["distribution"] = {{"family", Name(target.distribution.family)},
+                                        {"support", {low, high}}};
+    }
     targets.back().update(FactsOf(target));
   }
   Json json = {{"learner", model.learner},

@@ -21,10 +21,15 @@ std::vector<MetricValue> Listed(const Compared<ClassScores>& scores, const Targe
       {"log_loss", "log-loss", kMean, model.log_loss, baseline.log_loss,
        model.log_loss.has_value()},
       {"auc", "AUC", kOverall, model.auc, baseline.auc, model.auc.has_value()}};
+  if (model.expected_cost) {
+    metrics.push_back(
+        {"expected_cost", "expected cost", kMean, model.expected_cost, baseline.expected_cost});
+  }
   if (!model.rarer || !baseline.rarer) return metrics;
   const RarerClass& own = *model.rarer;
   const RarerClass& base = *baseline.rarer;
-  const bool rare = own.share <= 0.3 || target.threshold;  // accuracy then says little
+  // In each of these cases, accuracy says little.
+  const bool rare = own.share <= 0.3 || target.threshold || !target.costs.empty();
   metrics.insert(metrics.end(),
                  {{"precision", "precision for " + target.classes[own.index], kOverall,
                    own.precision, base.precision, rare},
@@ -38,9 +43,17 @@ std::vector<MetricValue> Listed(const Compared<ClassScores>& scores, const Targe
 std::vector<MetricValue> Listed(const Compared<RegressionScores>& scores,
                                 const TargetInfo& /*target*/) {
   const auto& [model, baseline] = scores;
-  return {{"rmse", "RMSE", kInTargetUnits, model.rmse, baseline.rmse},
-          {"mae", "MAE", kInTargetUnits, model.mae, baseline.mae},
-          {"r2", "R²", kOverall, model.r2, baseline.r2}};
+  std::vector<MetricValue> metrics = {{"rmse", "RMSE", kInTargetUnits, model.rmse, baseline.rmse},
+                                      {"mae", "MAE", kInTargetUnits, model.mae, baseline.mae},
+                                      {"r2", "R²", kOverall, model.r2, baseline.r2}};
+  if (model.deviance) {
+    metrics.push_back({"deviance", "deviance", kMean, model.deviance, baseline.deviance});
+  }
+  if (!model.crps) return metrics;
+  metrics.insert(metrics.end(), {{"crps", "CRPS", kInTargetUnits, model.crps},
+                                 {"log_likelihood", "log-likelihood", kMean, model.log_likelihood},
+                                 {"coverage", "90% coverage", kMean, model.coverage}});
+  return metrics;
 }
 
 std::vector<MetricValue> Listed(const OutlierScores& scores, const TargetInfo& /*target*/) {
@@ -66,7 +79,8 @@ std::vector<MetricValue> MetricsOf(const Evaluation& evaluation,
     for (std::size_t i = 0; i < std::min(own.size(), metrics.size()); ++i) {
       // A fold of one row has only the metrics that are means. A fold may also have a different
       // minority class, whose metrics are then not comparable.
-      const bool counts = fold.rows > 1 || own[i].kind == kMean || own[i].label == "MAE";
+      const bool counts =
+          fold.rows > 1 || own[i].kind == kMean || own[i].label == "MAE" || own[i].label == "CRPS";
       if (own[i].label != metrics[i].label) break;
       if (counts && own[i].value) values[i].push_back({*own[i].value, 1});
     }

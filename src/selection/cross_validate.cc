@@ -96,8 +96,7 @@ class CrossValidator {
     result_.folds = repeats_[0].count;
     result_.repeats = repeats_.size();
     result_.metric = MetricFor(data_.rows).NameOfScore();
-    if (HasFoldsOfOneRow() && options.metric && HigherIsBetter(*options.metric) &&
-        options.metric != Metric::kAccuracy) {
+    if (HasFoldsOfOneRow() && options.metric && !IsMeanOverRows(*options.metric)) {
       Fail<UsageError>("--metric {} means nothing on a fold of one row", result_.metric);
     }
   }
@@ -136,10 +135,11 @@ class CrossValidator {
     return {targets_, data_.values, rows, probabilities_ && metric, metric};
   }
 
-  // Learners are compared by the metric that their threshold is tuned for. Without one,
+  // Learners are compared by the metric that their options ask for. Without one,
   // SelectionMetric takes accuracy, or the AUC if a class is rare. A fold of one row has no AUC, so
   // the log-loss takes its place.
   [[nodiscard]] std::optional<Metric> ImpliedMetric() const {
+    if (const std::optional<Metric> asked = MetricAskedFor(targets_)) return asked;
     if (!probabilities_) return std::nullopt;
     if (HasFoldsOfOneRow()) {
       const bool rare = !targets_[0].classes.empty() && HasRareClass(targets_[0].baseline);

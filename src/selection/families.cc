@@ -10,7 +10,9 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "lamella/selection/cross_validate.h"
+#include "learner/regression_loss.h"
 #include "pipeline/model/registry.h"
+#include "pipeline/train/decision_rule.h"
 #include "selection/folds.h"
 
 namespace lamella {
@@ -23,6 +25,14 @@ std::vector<std::string> LearnersFor(const TrainOptions& training, const TuneOpt
   if (!training.series.sequence.empty()) return {"gru"};
   if (training.settings.contains("net") || !training.columns.slopes.empty()) return {"mlp"};
   std::vector<std::string> learners = {"mlp", "svm", "logistic", "linear-svm"};
+  // A loss, a distribution or a constraint says what the model must be, so every part must have it.
+  const auto loss = training.settings.find("loss");
+  const bool has_loss = loss != training.settings.end() &&
+                        std::ranges::count(kRegressionLossNames, loss->second,
+                                           &decltype(kRegressionLossNames)::value_type::first) > 0;
+  if (has_loss) learners = {"mlp", "linear-svm"};
+  if (!training.monotone.empty()) std::erase(learners, "svm");
+  if (training.settings.contains("distribution")) learners = {"mlp"};
   std::erase_if(learners, [&](const std::string& learner) {
     return !std::ranges::all_of(options.grid, [&](const TuneOptions::Axis& axis) {
       return HasOption(learner, training.settings, axis.option);
@@ -160,8 +170,8 @@ std::vector<Family> SuitedToTargets(std::vector<Family> families, const Dataset&
   RefuseIf(families.empty(),
            "no learner suits both these targets and --grid; name one in --learner");
   const bool needs_probabilities =
-      data.HasClassTarget() &&
-      (families.size() > 1 || training.threshold_for || options.metric == Metric::kLogLoss);
+      data.HasClassTarget() && (families.size() > 1 || training.threshold_for ||
+                                HasDecisionRule(training) || options.metric == Metric::kLogLoss);
   for (Family& family : families) {
     family.plan.RequireLearnable(data.targets);
     if (!needs_probabilities || has_probabilities(family)) continue;

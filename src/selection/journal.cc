@@ -51,7 +51,11 @@ Safetensors ToCheckpoint(const Study& study) {
                                : Json());
       if (!result) continue;
       for (const TargetPredictions& target : result->predicted) {
-        Append(values, target.values);
+        for (const Distributions::Batch& batch : target.distributions.batches) {
+          Append(values, {static_cast<double>(batch.rows()), static_cast<double>(batch.width),
+                          batch.model.support.low, batch.model.support.high});
+          Append(values, batch.outputs);
+        }
         Append(scores, ClassScoresIn(target));
       }
     }
@@ -70,6 +74,24 @@ std::vector<T> Take(std::span<const T>& rest, std::size_t count) {
   Archive::Require(count <= rest.size());
   const auto own = std::exchange(rest, rest.subspan(count)).first(count);
   return {own.begin(), own.end()};
+}
+
+// Adds the next batch of a regression target's predictions, which has four numbers before it: its
+// rows, its width and its support.
+void TakeBatch(std::span<const double>& rest, const RegressionSpec& spec, std::size_t rows,
+               TargetPredictions& own) {
+  const std::vector<double> header = Take(rest, 4);
+  const auto [count, width] = std::pair(header[0], header[1]);
+  const auto usual = static_cast<double>(1 + spec.Parameters());
+  Archive::Require(
+      count >= 1 && count <= static_cast<double>(rows - own.values.size()) &&
+      (width == usual || (spec.components > 0 && width > usual && std::fmod(width, 3) == 1)) &&
+      width <= static_cast<double>(rest.size()) && header[2] <= header[3]);
+  Distributions::Batch batch{{spec.family, {header[2], header[3]}},
+                             static_cast<std::size_t>(width)};
+  batch.outputs = Take(rest, static_cast<std::size_t>(count) * batch.width);
+  for (std::size_t row = 0; row < batch.rows(); ++row) own.values.push_back(batch[row][0]);
+  own.distributions.batches.push_back(std::move(batch));
 }
 
 // Results that a time limit truncated are left out, so that they run again.
@@ -91,9 +113,11 @@ void FromCheckpoint(Safetensors& file, Study& study) {
       Predicted predicted(targets.size());
       for (std::size_t i = 0; TargetPredictions & own : predicted) {
         const std::size_t classes = targets[i++].classes.size();
-        own.values = Take(values, classes == 0 ? rows : 0);
-        (study.families[family].plan.traits().probabilities ? own.probabilities : own.scores) =
-            Take(scores, rows * classes);
+        const LearnerTraits& traits = study.families[family].plan.traits();
+        while (classes == 0 && own.values.size() < rows) {
+          TakeBatch(values, traits.encoding.regression, rows, own);
+        }
+        (traits.probabilities ? own.probabilities : own.scores) = Take(scores, rows * classes);
       }
       ChooseLabels(targets, predicted);
       const double loss = study.metric(fold).Loss(predicted);

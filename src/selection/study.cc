@@ -37,7 +37,7 @@ Study::Study(RunContext& context, const Dataset& data, std::vector<Family> searc
       context_(context),
       data_(data),
       targets_(WithBaselines(data.targets, data.values, data.rows)),
-      metric_(options.metric),
+      metric_(options.metric ? options.metric : MetricAskedFor(targets_)),
       class_weights_(ClassWeightsOf(families[0].plan.options(), targets_)),
       workers_(LanesFor(context.pool, data.table, data.rows.size())) {
   constexpr std::size_t kEnoughRows = 8000;  // more validation rows would hardly rank trials better

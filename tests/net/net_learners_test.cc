@@ -261,9 +261,9 @@ TEST(Mlp, GivesHonestProbabilitiesThresholdsAndIntervals) {
   // The best threshold for F1 is half of the best F1, which is 0.39 here.
   EXPECT_NEAR(model.info().targets[0].threshold->probability, 0.195, 0.07);
   EXPECT_NEAR(ClassesOf(model.Evaluate(Chances(4000, 1))).rarer->f1, 0.39, 0.04);
-  const auto [below, above] = model.info().targets[1].Interval(0.8);
-  EXPECT_NEAR(below, -0.4, 0.05);
-  EXPECT_NEAR(above, 0.4, 0.05);
+  const auto [lower, upper] = predicted.targets[1].distributions.Interval(0.8);
+  EXPECT_NEAR(lower[1] - predicted.targets[1].values[1], -0.4, 0.05);
+  EXPECT_NEAR(upper[1] - predicted.targets[1].values[1], 0.4, 0.05);
 }
 
 INSTANTIATE_TEST_SUITE_P(Listed, EveryNet, testing::Values("mlp", "backprop"),

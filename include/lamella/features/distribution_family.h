@@ -21,8 +21,17 @@ enum class DistributionFamily {
 // Returns the family's name as a model file spells it, such as "negative-binomial".
 std::string_view Name(DistributionFamily family);
 
+constexpr bool IsNormalMixture(DistributionFamily family) {
+  return family == DistributionFamily::kNormal || family == DistributionFamily::kMixture;
+}
+
 constexpr bool IsForCounts(DistributionFamily family) {
   return family == DistributionFamily::kPoisson || family == DistributionFamily::kNegativeBinomial;
+}
+
+// Whether the learner predicts a spread of its own for each row, of a continuous distribution.
+constexpr bool HasLearnedSpread(DistributionFamily family) {
+  return family != DistributionFamily::kPoint && !IsForCounts(family);
 }
 
 }  // namespace lamella

@@ -21,6 +21,9 @@ struct ExportOptions {
   std::optional<ExportFormat> format;  // by default, as the file's extension says
   std::string prefix;     // of the identifiers in a C export; by default the file's name
   bool quantize = false;  // whether to store a net's weights as 8-bit integers
+  // Further outputs for each regression target, as in PredictOptions.
+  std::optional<double> interval;
+  std::vector<double> quantiles;
   // A file of rows on which to measure what `quantize` costs in score, or which a LIBSVM export
   // converts for svm-predict.
   std::string data;

@@ -31,13 +31,19 @@ struct ClassScores {
   std::vector<std::vector<double>> confusion;
   // For two classes, the one that is rarer among the scored rows. Empty if it never occurs.
   std::optional<RarerClass> rarer;
+  std::optional<double> expected_cost;  // of a row's predicted class, if the model has costs
 };
 
 // The metrics of a regressor. The errors are in the target's own units.
 struct RegressionScores {
   double rmse = 0;
   double mae = 0;
-  std::optional<double> r2;  // empty if the actual values are all the same
+  std::optional<double> r2;        // empty if the actual values are all the same
+  std::optional<double> deviance;  // the mean Poisson, gamma or Tweedie deviance, under that loss
+  // These three score the predicted distributions, if there are any.
+  std::optional<double> crps;
+  std::optional<double> coverage;  // of the 90% interval
+  std::optional<double> log_likelihood;
 };
 
 // The result for an outlier detector, which has no target.

@@ -26,11 +26,12 @@
 #include "lamella/data/read.h"
 #include "lamella/data/table.h"
 #include "lamella/features/column_info.h"
+#include "lamella/features/threshold.h"
+#include "lamella/learner/distributions.h"
 #include "lamella/learner/fact.h"
 #include "lamella/learner/fit_report.h"
 #include "lamella/learner/layer_info.h"
 #include "lamella/learner/scores.h"
-#include "lamella/learner/threshold.h"
 #include "lamella/pipeline/forecast.h"
 #include "lamella/pipeline/state.h"
 #include "lamella/svm/kernel_function.h"
@@ -43,17 +44,14 @@ struct TargetInfo {
   std::vector<std::string> classes;  // empty for regression
   bool one_class = false;   // outlier detection: no name, and the classes inlier and outlier
   std::vector<Fact> facts;  // details of the fit, such as the number of support vectors
-  std::optional<Threshold> threshold;  // a tuned decision threshold, for two classes
-  // For regression: evenly spaced quantiles of actual - predicted on held-out rows. It is empty if
-  // there were too few such rows.
-  std::vector<double> errors;
+  std::optional<Threshold> threshold;  // a decision threshold, for two classes
+  // costs[actual * classes + predicted], or empty. Unless there is a threshold, each row gets the
+  // class with the least expected cost.
+  std::vector<double> costs;
+  DistributionModel distribution;  // for regression
   // For regression: a prediction is centre + scale * the learner's output.
   double centre = 0;
   double scale = 1;
-
-  // Returns the offsets from a prediction to the two ends of an interval that covers `share` of the
-  // actual values. Throws Error if `errors` is empty.
-  [[nodiscard]] std::pair<double, double> Interval(double share) const;
 };
 
 // The value of ModelInfo::learner for an ensemble whose members have different learners.
@@ -85,6 +83,7 @@ struct TargetPredictions {
   std::vector<std::uint32_t> labels;  // classification: the index of the best class
   std::vector<float> probabilities;   // classification: rows x classes
   std::vector<float> scores;          // in their place, for a model without probabilities
+  Distributions distributions;        // regression: intervals, quantiles and the like
 };
 
 // The result of Model::Predict and Model::Step.
@@ -168,6 +167,8 @@ struct PredictOptions {
   std::vector<std::string> keep;
   bool verbatim = false;           // whether to leave text unescaped that a spreadsheet would run
   std::optional<double> interval;  // the coverage of a prediction interval, such as 0.9
+  std::vector<double> quantiles;   // their levels, such as 0.05
+  std::vector<double> exceed;      // values for which to give the probability of a greater one
   bool explain = false;            // the columns that most affect each prediction
   std::int64_t reasons = 3;        // how many such columns
   bool slopes = false;             // a net's input gradients

@@ -69,7 +69,7 @@ struct TrainOptions {
   std::string weight;             // a column of sample weights
   std::vector<std::string> class_weight;  // {"balanced"}, or items such as "yes=5"
   std::optional<Aim> threshold_for;       // the metric to tune a binary decision threshold for
-  std::optional<double> threshold;        // on the probability of the second of two classes
+  std::string threshold;                  // a probability of the second of two classes, or CLASS=P
   std::vector<std::string> costs;         // of errors, as items ACTUAL:PREDICTED=X
   std::vector<std::string> monotone;      // items COLUMN=up or COLUMN=down
   std::optional<Select> select;

@@ -105,6 +105,8 @@ class ColumnEncoder {
   [[nodiscard]] virtual ReadMode read_mode() const { return ReadMode::kText; }
   // The scaler, if each value of the column is a number that becomes one scaled input.
   [[nodiscard]] virtual const Scaler* scaler() const { return nullptr; }
+  // The scaler of the column's numeric inputs, which a date has too.
+  [[nodiscard]] virtual const Scaler* axis_scaler() const { return scaler(); }
   // The known categories, the most frequent first, if the column is categorical.
   [[nodiscard]] virtual std::span<const std::string> categories() const { return {}; }
   // The indices and their factors, if the column is sparse.

@@ -52,6 +52,8 @@ class DateEncoder final : public ColumnEncoder {
     }
   }
 
+  [[nodiscard]] const Scaler* axis_scaler() const override { return timestamp_->scaler(); }
+
   void RequestRawInput(const std::string& column, RawColumns& raw) const override {
     raw.RequestNumber(column, *this, RawColumns::Form::kSeconds);
   }

@@ -65,13 +65,16 @@ ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns) {
   return row;
 }
 
-Value LowerInverse(const Scaler& scaler, Value z) {
-  z = Cast(z, Type::kDouble) / scaler.gain;
-  if (scaler.compress_tails) {
-    const Value beyond = Max(Abs(z) - Scaler::kTail, 0.0);
+Value LowerInverse(std::span<const Scaler> scalers, Value z) {
+  const auto each = [&](auto field) {
+    return Mapped(scalers, [&](const Scaler& own) -> double { return own.*field; });
+  };
+  z = Cast(z, Type::kDouble) / each(&Scaler::gain);
+  if (std::ranges::any_of(scalers, &Scaler::compress_tails)) {
+    const Value beyond = Max(Abs(z) - Scaler::kTail, 0.0) * each(&Scaler::compress_tails);
     z = z + WithSignOf(Exp(beyond) - 1.0 - beyond, z);
   }
-  return z * scaler.scale + scaler.centre;
+  return z * each(&Scaler::scale) + each(&Scaler::centre);
 }
 
 // The month comes from Hinnant's civil_from_days, whose years begin in March and repeat in eras of

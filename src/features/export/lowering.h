@@ -40,8 +40,8 @@ struct LoweredInputs {
 // Returns operations that do what InputEncoder::Encode does, for one row.
 ops::Row Lower(const InputEncoder& encoder, const RawColumns& columns);
 
-// Returns operations that compute Scaler::Inverse, in double precision.
-ops::Value LowerInverse(const Scaler& scaler, ops::Value z);
+// Applies Scaler::Inverse to each element, with its own scaler.
+ops::Value LowerInverse(std::span<const Scaler> scalers, ops::Value z);
 
 // Returns operations that give a timestamp's month, weekday or hour, as StepIn does. A missing
 // value gives -1.

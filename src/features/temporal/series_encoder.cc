@@ -231,7 +231,7 @@ SeriesEncoder SeriesEncoder::Begin(const Table& table, std::span<const ColumnInf
 
 void SeriesEncoder::Fit(const Timeline& timeline, const SeriesOptions& options) {
   end = TimeOfLastTarget(timeline);
-  relative = !use.classes && ScalesDiffer(timeline);
+  relative = !use.classes && !use.log_link && ScalesDiffer(timeline);
   FitLags(*std::ranges::max_element(timeline.series(), {}, &Timeline::Series::size), options,
           *this);
 }

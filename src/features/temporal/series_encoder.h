@@ -57,6 +57,7 @@ struct SeriesEncoder {
   struct Use {
     bool classes = false;    // whether the targets are classes
     bool recurrent = false;  // if so, only lag 1 is an input, and the others serve the linear path
+    bool log_link = false;   // if so, the targets are never divided by the size of their series
   };
 
   Clock clock;

@@ -127,14 +127,15 @@ class SourceWriter {
     for (const ops::Output& output : program.outputs) Declare(output, fields);
   }
 
-  Files Finish(const Model& model, const std::string& header_name) {
+  Files Finish(const Model& model, const DistributionColumns& added,
+               const std::string& header_name) {
     const Body body = BodyOf(program_, reads_, writes_, arrays_, pool_);
     const std::size_t flash = arrays_.bytes() + name_bytes_ + 48 * program_.ops.size() + 12 * 1024;
     const std::size_t stack = body.stack_bytes + 1024;
     const std::string arrays = arrays_.Take();
     const KnownAnswers known = KnownAnswersOf(model, pool_);
     const std::string inputs = InputsOf(known);
-    const std::string checks = ChecksOf(known, model.info());
+    const std::string checks = ChecksOf(known, model.info(), added);
     const bool steps = !state_.empty();
     const std::string signature =
         fmt::format("void {0}_predict(const {0}_input *in, {1}{0}_output *out)", prefix_,
@@ -242,7 +243,8 @@ class SourceWriter {
 
   // Returns the self-test's comparisons. A predicted class may differ from the library's only in a
   // near tie.
-  std::string ChecksOf(const KnownAnswers& known, const ModelInfo& model) {
+  std::string ChecksOf(const KnownAnswers& known, const ModelInfo& model,
+                       const DistributionColumns& added) {
     std::string checks;
     auto write = writes_.begin();
     const auto next_field = [&] {
@@ -252,8 +254,15 @@ class SourceWriter {
       const TargetInfo& info = model.targets[target++];
       const std::string answer = next_field();
       if (info.classes.empty()) {
-        checks += fmt::format("    wrong += differs({}, {}[row], {});\n", answer,
-                              arrays_.Add(own.values), Literal(info.scale, Storage::kDouble));
+        const auto check = [&](const std::string& field, const std::vector<double>& values,
+                               double unit) {
+          checks += fmt::format("    wrong += differs({}, {}[row], {});\n", field,
+                                arrays_.Add(values), Literal(unit, Storage::kDouble));
+        };
+        check(answer, own.values, info.scale);
+        for (const std::vector<double>& column : added.Values(own.distributions)) {
+          check(next_field(), column, info.scale);
+        }
         continue;
       }
       const std::string scores = next_field();
@@ -283,9 +292,9 @@ class SourceWriter {
 
 }  // namespace
 
-Files Write(const Model& model, const ops::Program& program, const std::string& prefix,
-            const std::string& header_name, const ThreadPool& pool) {
-  return SourceWriter(program, prefix, pool).Finish(model, header_name);
+Files Write(const Model& model, const DistributionColumns& added, const ops::Program& program,
+            const std::string& prefix, const std::string& header_name, const ThreadPool& pool) {
+  return SourceWriter(program, prefix, pool).Finish(model, added, header_name);
 }
 
 }  // namespace lamella::c99

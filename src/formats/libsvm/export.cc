@@ -33,7 +33,8 @@ const SingleModel& RequireConvertible(const ModelImpl& model) {
             "it is not an SVM");
   refuse_if(model.targets().size() > 1, "it has several targets");
   refuse_if(model.info().series.has_value(), "it is a time-series model");
-  refuse_if(model.info().targets[0].threshold.has_value(), "it has a tuned decision threshold");
+  refuse_if(model.info().targets[0].threshold.has_value(), "it has a decision threshold");
+  refuse_if(!model.info().targets[0].costs.empty(), "it decides by costs");
   const std::span<const svm::Head> heads = svm::HeadsOf(*single->predictor);
   if (!heads.empty()) svm::RequireBuiltInKernel(heads[0].model.kernel);
   return *single;

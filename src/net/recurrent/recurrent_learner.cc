@@ -32,6 +32,10 @@ const std::map<std::string_view, std::string_view>& SharedOptions() {
       {"activation", "Activation function of the hidden units. Auto is tanh."},
       {"output-activation", ""},
       {"loss", ""},
+      {"huber-delta", ""},
+      {"tweedie-power", ""},
+      {"distribution", ""},
+      {"components", ""},
       {"initial-range",
        "Range of the uniform initial weights. Auto is 1 / sqrt(units in the widest layer), and "
        "twice that in jordan."},
@@ -159,8 +163,10 @@ class RecurrentLearner : public BatchLearner, public Resumable, public SequenceL
 
   [[nodiscard]] LearnerTraits traits() const override {
     const bool learns = options_.net.epochs != 0;
-    return {.encoding = {.max_terms = 1000},
-            .validation = learns ? ValidationUse::kFolds : ValidationUse::kUnused};
+    LearnerTraits traits{.encoding = {.max_terms = 1000},
+                         .validation = learns ? ValidationUse::kFolds : ValidationUse::kUnused};
+    options_.net.AdjustTraits(traits);
+    return traits;
   }
 
   [[nodiscard]] SearchSpace Space() const override {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "net/graph/tensors.h"
+#include "net/heads/ensemble_outputs.h"
 
 namespace lamella::net {
 namespace {
@@ -22,13 +23,12 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
 
   std::vector<float> Predict(const Inputs& inputs, ThreadPool& pool) const override {
     const std::vector<std::uint32_t> all = inputs.AllRows();
-    kernels::Panels mean(inputs.rows, net_->outputs().Units());
+    EnsembleOutputs outputs(net_->outputs(), inputs.rows, members_.size());
     for (const Floats& parameters : members_) {
-      net_->Logits(parameters, inputs, all, pool, [&](std::size_t first, kernels::View logits) {
-        AddToMean(logits, members_.size(), mean.view().Rows(first, logits.rows));
-      });
+      net_->Logits(parameters, inputs, all, pool,
+                   [&](std::size_t first, kernels::View logits) { outputs.Add(first, logits); });
     }
-    return PredictionsFrom(mean);
+    return std::move(outputs).Predictions();
   }
 
   [[nodiscard]] std::size_t StateWidth() const override {
@@ -45,27 +45,25 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
 
   std::vector<float> Step(const Inputs& inputs, std::span<float> states,
                           ThreadPool& pool) const override {
-    kernels::Panels mean(inputs.rows, net_->outputs().Units());
+    EnsembleOutputs outputs(net_->outputs(), inputs.rows, members_.size());
     for (std::size_t m = 0; inputs.rows > 0 && m < members_.size(); ++m) {
       float* const own = states.data() + m * net_->state_size();
-      AddToMean(net_->Step(members_[m], inputs, own, StateWidth(), pool).view(), members_.size(),
-                mean.view());
+      outputs.Add(0, net_->Step(members_[m], inputs, own, StateWidth(), pool).view());
     }
-    return PredictionsFrom(mean);
+    return std::move(outputs).Predictions();
   }
 
   ops::Value Lower(const ops::Row& row, ops::Value& state) const override {
     const std::size_t size = net_->state_size();
     std::vector<ops::Value> states;
-    ops::Value total;
+    std::vector<ops::Value> logits;
     for (const Floats& parameters : members_) {
       states.push_back(state.width > 0 ? state.Slice(states.size() * size, size)
                                        : Gather(row.all, std::vector<std::int32_t>(size, -1)));
-      const ops::Value logits = net_->Lower(parameters, row.all, states.back());
-      total = total.width > 0 ? total + logits : logits;
+      logits.push_back(net_->Lower(parameters, row.all, states.back()));
     }
     if (state.width > 0) state = Concat(states);
-    return net_->outputs().LowerPredictions(total / static_cast<double>(members_.size()));
+    return EnsembleOutputs::Lower(net_->outputs(), logits);
   }
 
   [[nodiscard]] std::string Describe() const override {
@@ -90,12 +88,6 @@ class RecurrentPredictor : public Predictor, public Exportable, public Stateful 
   }
 
  private:
-  [[nodiscard]] std::vector<float> PredictionsFrom(const kernels::Panels& logits) const {
-    std::vector<float> predictions(logits.view().rows * net_->outputs().Width());
-    net_->outputs().Predict(logits.view(), predictions.data());
-    return predictions;
-  }
-
   std::unique_ptr<const RecurrentNet> net_;
   std::vector<Floats> members_;
 };

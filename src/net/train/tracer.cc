@@ -91,9 +91,11 @@ std::vector<double> Tracer::UnitErrors(const Floats& parameters, ThreadPool& poo
   for (std::size_t k = 0, target = 0; k < errors.size(); ++k) {
     const Head& head = network_.outputs().head(target);
     for (std::size_t r = 0; r < error_rows_.size(); ++r) {
-      const float error =
-          head.UnitTarget(training_, error_rows_[r], k - head.first_unit) - outputs[r * units + k];
-      errors[k] += std::pow(error, 2) / static_cast<double>(error_rows_.size());
+      const std::optional<float> wanted =
+          head.UnitTarget(training_, error_rows_[r], k - head.first_unit);
+      if (!wanted) break;
+      errors[k] +=
+          std::pow(*wanted - outputs[r * units + k], 2) / static_cast<double>(error_rows_.size());
     }
     if (k + 1 == head.first_unit + head.units) ++target;
   }

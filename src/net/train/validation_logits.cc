@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/append.h"
+#include "net/heads/ensemble_outputs.h"
 
 namespace lamella::net {
 namespace {
@@ -112,17 +113,17 @@ InverseTemperatures ValidationLogits::Calibrate(std::size_t group) {
 }
 
 template <class Use>
-void ValidationLogits::ForEachBlock(IndexRange current, const Use& use) const {
-  const float share = 1 / static_cast<float>(groups_.size());
+void ValidationLogits::ForEachBlock(IndexRange groups, IndexRange current, const Use& use) const {
+  const float share = 1 / static_cast<float>(groups.size());
   kernels::Panels block(std::min(kRowsPerBlock, rows_.size()), outputs().Units());
   for (std::size_t first = 0; first < rows_.size(); first += kRowsPerBlock) {
     const kernels::View mean = block.view().Rows(0, std::min(kRowsPerBlock, rows_.size() - first));
-    for (std::size_t g = 0; g < groups_.size(); ++g) {
+    for (std::size_t g = groups.begin; g < groups.end; ++g) {
       const float* logit =
           &(g >= current.begin && g < current.end ? current_ : kept_)[g][first * mean.cols];
       for (std::size_t r = 0; r < mean.rows; ++r) {
         for (std::size_t k = 0; k < mean.cols; ++k) {
-          mean(r, k) = (g > 0 ? mean(r, k) : 0) + *logit++ * share;
+          mean(r, k) = (g > groups.begin ? mean(r, k) : 0) + *logit++ * share;
         }
       }
     }
@@ -133,14 +134,19 @@ void ValidationLogits::ForEachBlock(IndexRange current, const Use& use) const {
 ValidationLogits::Choice ValidationLogits::Choose() const {
   std::vector<float> losses(kRowsPerBlock);
   std::vector<Choice> choices;
-  const auto add_choice = [&](IndexRange groups) {
+  // Mixtures are scored one group at a time, since their logits cannot be averaged.
+  const std::size_t parts = outputs().AreMixtures() ? groups_.size() : 1;
+  const auto add_choice = [&](IndexRange current) {
     double total = 0;
-    ForEachBlock(groups, [&](std::size_t first, kernels::View logits) {
+    const auto add_losses = [&](std::size_t first, kernels::View logits) {
       outputs().LossAndGradient(logits, examples_, std::span(rows_).subspan(first, logits.rows), 1,
                                 losses);
       total = std::accumulate(losses.data(), losses.data() + logits.rows, total);
-    });
-    choices.push_back({groups, total / static_cast<double>(rows_.size())});
+    };
+    for (std::size_t part = 0; part < parts; ++part) {
+      ForEachBlock(IndexRange::Even(groups_.size(), part, parts), current, add_losses);
+    }
+    choices.push_back({current, total / static_cast<double>(parts * rows_.size())});
   };
   if (groups_.size() > 1 && !kept_[0].empty()) {
     for (std::size_t g = 0; g < groups_.size(); ++g) add_choice({g, g + 1});
@@ -163,7 +169,7 @@ void ValidationLogits::Serialize(Archive& archive, bool has_kept) {
 }
 
 InverseTemperatures ValidationLogits::CalibrateKept() {
-  ForEachBlock({},
+  ForEachBlock({0, groups_.size()}, {},
                [&](std::size_t first, kernels::View mean) { CopyRows(mean, first, current_[0]); });
   InverseTemperatures factors = Calibrate(0);
   for (Logits& logits : kept_) ScaleLogits(factors, logits);
@@ -171,17 +177,19 @@ InverseTemperatures ValidationLogits::CalibrateKept() {
 }
 
 OutOfFold ValidationLogits::Predictions() const {
-  const std::size_t width = outputs().Width();
-  OutOfFold result{rows_, std::vector<float>(rows_.size() * width),
-                   *groups_[0].options.members > 1};
+  EnsembleOutputs combined(outputs(), rows_.size(), groups_.size());
+  for (std::size_t g = 0; g < groups_.size(); ++g) {
+    ForEachBlock({g, g + 1}, {},
+                 [&](std::size_t first, kernels::View logits) { combined.Add(first, logits); });
+  }
+  const std::vector<float> predictions = std::move(combined).Predictions();
+  const std::size_t width = predictions.size() / rows_.size();
+  OutOfFold result{rows_, predictions, *groups_[0].options.members > 1};
   std::ranges::sort(result.rows);
-  ForEachBlock({}, [&](std::size_t first, kernels::View logits) {
-    for (std::size_t r = 0; r < logits.rows; ++r) {
-      const auto place =
-          std::ranges::lower_bound(result.rows, rows_[first + r]) - result.rows.begin();
-      outputs().Predict(logits.Rows(r, 1), &result.outputs[place * width]);
-    }
-  });
+  for (std::size_t r = 0; r < rows_.size(); ++r) {
+    const auto place = std::ranges::lower_bound(result.rows, rows_[r]) - result.rows.begin();
+    std::copy_n(&predictions[r * width], width, &result.outputs[place * width]);
+  }
   return result;
 }
 

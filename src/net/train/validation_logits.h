@@ -60,10 +60,10 @@ class ValidationLogits {
 
   [[nodiscard]] const Outputs& outputs() const { return groups_[0].net.outputs(); }
 
-  // Calls use(first row, mean logits) for each block of rows. The groups in `current` contribute
-  // their current logits to the mean, and the others their kept logits.
+  // Calls use(first row, mean logits of `groups`) for each block of rows. Those in `current`
+  // contribute their current logits to the mean, and the others their kept logits.
   template <class Use>
-  void ForEachBlock(IndexRange current, const Use& use) const;
+  void ForEachBlock(IndexRange groups, IndexRange current, const Use& use) const;
 
   std::span<const MemberGroup> groups_;
   const Examples& examples_;

@@ -11,7 +11,6 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "features/encoders/exposure.h"
-#include "learner/decisions.h"
 #include "pipeline/explain/activations.h"
 #include "pipeline/explain/explain.h"
 #include "pipeline/explain/input_gradients.h"
@@ -137,19 +136,6 @@ std::optional<Inputs> EncodeDirectly(const SingleModel* single, const Matrix& ma
 
 }  // namespace
 
-std::pair<double, double> TargetInfo::Interval(double share) const {
-  if (!(share > 0 && share < 1)) {
-    Fail<UsageError>("an interval's share must be between 0 and 1, not {}", share);
-  }
-  if (errors.empty()) {
-    Fail(
-        "the model has no intervals for {}, since fewer than 20 rows were held out; train it with "
-        "--validation",
-        Quoted(name));
-  }
-  return {QuantileOf(errors, (1 - share) / 2), QuantileOf(errors, (1 + share) / 2)};
-}
-
 std::span<const Model> Model::members() const {
   const auto* ensemble = impl_->As<Ensemble>();
   return ensemble != nullptr ? ensemble->members() : std::span<const Model>();
@@ -194,7 +180,7 @@ Predictions Model::Predict(const Matrix& matrix, const Control& control) const {
   const auto* single = impl_->As<SingleModel>();
   const std::optional<Inputs> inputs = EncodeDirectly(single, matrix, pool);
   if (!inputs) return Predict(TableOf(info(), matrix), control);
-  return {single->Decode(single->predictor->Predict(*inputs, pool), Table(kMatrixName, {}),
+  return {single->Decode(single->Outputs(*inputs, pool), Table(kMatrixName, {}),
                          Rows::First(matrix.rows()))};
 }
 

@@ -10,6 +10,7 @@
 #include "lamella/pipeline/model.h"
 #include "pipeline/forecast/forecaster.h"
 #include "pipeline/model/ensemble.h"
+#include "pipeline/model/io/calibration_file.h"
 #include "pipeline/model/io/single_model_file.h"
 
 namespace lamella {
@@ -23,6 +24,15 @@ class OtherFormat : public Error {
   using Error::Error;
 };
 
+// In format 1, a tensor held the quantiles of each regression target's errors.
+void MigrateErrors(const Tensors& tensors, nlohmann::json& targets) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const std::string name = fmt::format("target.{}.errors", i);
+    if (!tensors.contains(name)) continue;
+    targets.at(i)["calibration"] = CalibrationOfErrorQuantiles(ValuesOf<double>(tensors, name));
+  }
+}
+
 // Rewrites a single model, or one member of an ensemble, from format 1 to format 2, so that the
 // code that loads a model knows only the current format.
 void MigrateFromFormat1(Safetensors& model) {
@@ -32,6 +42,7 @@ void MigrateFromFormat1(Safetensors& model) {
     options["multi-class"] = "ovr";
     if (!options.contains("stream")) options["penalise-bias"] = "true";
   }
+  if (model.metadata["learner"] == "mlp") options["distribution"] = "none";
   model.metadata["options"] = options.dump();
 
   auto schema = nlohmann::json::parse(model.metadata["schema"]);
@@ -39,6 +50,7 @@ void MigrateFromFormat1(Safetensors& model) {
   for (auto& column : schema.at("columns")) {
     if (column.at("kind") == "date") column["ranges_as_offsets"] = true;
   }
+  MigrateErrors(model.tensors, schema.at("targets"));
   model.metadata["schema"] = schema.dump();
 }
 
@@ -59,8 +71,17 @@ Model Parse(std::string_view bytes, std::string_view name, const KernelFunction&
     if (model.metadata.contains("series")) return Forecaster::Load(model, kernel);
     Preprocessor preprocessor = LoadPreprocessor(model);
     auto predictor = LoadPredictor(model, preprocessor, kernel);
-    return Model(std::make_shared<SingleModel>(std::move(preprocessor), std::move(predictor)));
+    const auto single =
+        std::make_shared<SingleModel>(std::move(preprocessor), std::move(predictor));
+    single->extrapolation = Extrapolation::Load(model.tensors, single->preprocessor.inputs,
+                                                single->schema().OutputSpecsOfTargets());
+    return Model(single);
   };
+  if (version == "1" && file.metadata.contains("mixture")) {
+    auto mixture = nlohmann::json::parse(file.metadata["mixture"]);
+    MigrateErrors(file.tensors, mixture.at("targets"));
+    file.metadata["mixture"] = mixture.dump();
+  }
   return file.metadata.contains("mixture") ? Ensemble::Load(file, load) : load(file);
 } catch (const OtherFormat&) {
   throw;

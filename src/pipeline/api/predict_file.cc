@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 
 #include "base/append.h"
 #include "base/bind.h"
@@ -50,9 +51,11 @@ std::size_t WriteRows(const ModelSchema& model, const Table& table, PredictionWr
 std::vector<Option> PredictOptions::Declare() {
   return {
       BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
-      BindNumber("interval", interval, {.high = 0.99, .excludes_low = true, .excludes_high = false},
-                 "Add a prediction interval, for regression. The columns lower and upper should "
-                 "cover this share of the actual values, such as 0.9. Auto is none."),
+      BindInterval(interval),
+      BindQuantiles(quantiles),
+      BindNumbers("exceed", "X,...", exceed, {.low = -DBL_MAX},
+                  "Add the probability that the target is above each of these values, for "
+                  "regression. The value 100 gives the column p_above_100."),
       BindFlag("explain", explain,
                "Add the columns that most affect each prediction. They are written as reason_1, "
                "effect_1 and so on."),
@@ -95,6 +98,7 @@ Written Model::Predict(const std::filesystem::path& data, OutputFile& output,
                        : std::vector<double>(),
         activations.At(table, pool, EncodingWarnings::Discard())};
     writer.KeepFrom(table);
+    writer.TakeDistributionsFrom(predicted);
     written.rows += WriteRows(model.schema(), table, writer, [&](std::size_t row) {
       writer.WriteRow(row, {}, predicted, row, reasons, numbers);
     });

@@ -13,18 +13,14 @@
 namespace lamella {
 
 PredictionWriter::PredictionWriter(const ModelInfo& model, const PredictOptions& options)
-    : model_(model), options_(options), margins_(model.targets.size()), csv_(options.verbatim) {
+    : model_(model),
+      options_(options),
+      distribution_columns_{options.interval, options.quantiles, options.exceed},
+      csv_(options.verbatim) {
   Validate(PredictOptions(options).Declare());
   RefuseIf(!options.explain && options.reasons != PredictOptions().reasons,
            "--reasons goes with --explain");
-  if (!options.interval) return;
-  for (std::size_t i = 0; i < margins_.size(); ++i) {
-    if (!model.targets[i].classes.empty()) continue;
-    const auto [below, above] = model.targets[i].Interval(*options.interval);
-    margins_[i] = {below, above};
-  }
-  RefuseIf(std::ranges::all_of(margins_, &std::vector<double>::empty),
-           "--interval is for regression, and this model predicts classes");
+  distribution_columns_.Check(model);
 }
 
 std::vector<std::string> PredictionWriter::NamesOfResults() const {
@@ -39,10 +35,7 @@ std::vector<std::string> PredictionWriter::NamesOfResults() const {
       add(model_.has_probabilities ? "p" : "score", i, "_" + label);
     }
   }
-  for (std::size_t i = 0; i < targets; ++i) {
-    if (margins_[i].empty()) continue;
-    for (const char* end : {"lower", "upper"}) add(end, i);
-  }
+  for (std::size_t i = 0; i < targets; ++i) Append(names, distribution_columns_.Names(model_, i));
   for (std::size_t i = 0; i < targets; ++i) {
     for (std::size_t rank = 1; rank <= reasons(); ++rank) {
       for (const char* word : {"reason", "effect"}) add(fmt::format("{}_{}", word, rank), i);
@@ -65,6 +58,13 @@ void PredictionWriter::KeepFrom(const Table& table) {
   kept_ = Mapped(options_.keep, [&](const std::string& name) {
     return AsText(table, RequireColumn(table, name, "which --keep names"));
   });
+}
+
+void PredictionWriter::TakeDistributionsFrom(const Predicted& predicted) {
+  distribution_values_.clear();
+  for (const TargetPredictions& target : predicted) {
+    Append(distribution_values_, distribution_columns_.Values(target.distributions));
+  }
 }
 
 void PredictionWriter::WriteStart(std::size_t row, std::span<const std::string> own) {
@@ -91,9 +91,7 @@ void PredictionWriter::WriteRow(std::size_t row, std::span<const std::string> ow
       csv_.Number(ClassScoresIn(predicted[i])[place * classes + k]);
     }
   }
-  for (std::size_t i = 0; i < predicted.size(); ++i) {
-    for (const double margin : margins_[i]) csv_.Number(predicted[i].values[place] + margin);
-  }
+  for (const std::vector<double>& column : distribution_values_) csv_.Number(column[place]);
   for (const std::span<const Reason> all : reasons) {
     for (const auto& [column, effect] : all.subspan(place * this->reasons(), this->reasons())) {
       csv_.Text(column);

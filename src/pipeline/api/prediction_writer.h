@@ -2,8 +2,8 @@
 
 // A PredictionWriter formats predictions as CSV, for `predict` and for the out-of-fold predictions
 // of `cv`. The columns are, in order: those kept from the input, any that the caller supplies, the
-// predictions, the class probabilities or scores, the ends of prediction intervals, the reasons of
-// --explain, and the readings (input gradients and activations).
+// predictions, the class probabilities or scores, the intervals, quantiles and probabilities of
+// exceedance, the reasons of --explain, and the readings (input gradients and activations).
 
 #include <memory>
 #include <span>
@@ -12,7 +12,7 @@
 
 #include "base/diagnostics.h"
 #include "data/csv_writer.h"
-#include "pipeline/model/predictions.h"
+#include "pipeline/model/distribution_columns.h"
 
 namespace lamella {
 
@@ -30,6 +30,10 @@ class PredictionWriter {
 
   // Sets the table whose rows are written next. It must stay alive until they have been written.
   void KeepFrom(const Table& table);
+
+  // Computes the intervals and the like of the predictions that are written next, if the options
+  // ask for any.
+  void TakeDistributionsFrom(const Predicted& predicted);
 
   // Writes one row of that table. Its results are at index `place` of `predicted`, of each target's
   // `reasons`, and of each group of `readings`.
@@ -55,8 +59,8 @@ class PredictionWriter {
 
   const ModelInfo& model_;
   const PredictOptions& options_;
-  // For each target, the offsets from a prediction to the ends of its interval, if it has one.
-  std::vector<std::vector<double>> margins_;
+  DistributionColumns distribution_columns_;
+  std::vector<std::vector<double>> distribution_values_;  // by column, then by row
   std::vector<std::shared_ptr<const TextColumn>> kept_;
   std::size_t result_columns_ = 0;  // including the readings
   CsvWriter csv_;

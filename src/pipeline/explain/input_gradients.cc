@@ -40,6 +40,24 @@ void ForEachGradient(const ModelSchema& model, const Visit& visit) {
   }
 }
 
+// Returns the gradients of a scaled prediction with respect to the encoded numbers. They are zero
+// where the prediction has been clamped.
+std::vector<float> ScaledGradients(const SingleModel& model, const Inputs& inputs,
+                                   const Table& table, std::size_t target, ThreadPool& pool) {
+  std::vector<float> gradients =
+      model.predictor->Require<Differentiable>().InputGradients(inputs, target, pool);
+  model.extrapolation.AddGradients(inputs, target, gradients);
+  const Support range = model.RangeOfPredictions(target);
+  const std::vector<double> values =
+      model.Decode(model.Outputs(inputs, pool), table, Rows::AllOf(table))[target].values;
+  for (std::size_t at = 0; at < gradients.size(); ++at) {
+    const std::size_t row = at / inputs.shape.numbers;
+    if (!inputs.exposures.empty()) gradients[at] *= inputs.exposures[row];
+    if (values[row] == range.low || values[row] == range.high) gradients[at] = 0;
+  }
+  return gradients;
+}
+
 }  // namespace
 
 std::vector<KnownGradient> KnownGradient::Parse(std::span<const std::string> items) {
@@ -123,10 +141,8 @@ std::vector<double> InputGradientsAt(const ModelImpl& model, const Table& table,
     ForEachGradient(model.schema(), [&](std::size_t target, const std::string& column) {
       const std::size_t place = next++;
       if (!numbers.contains(column)) return;
-      if (scaled[target].empty()) {
-        scaled[target] =
-            single.predictor->Require<Differentiable>().InputGradients(inputs, target, pool);
-      }
+      if (scaled[target].empty())
+        scaled[target] = ScaledGradients(single, inputs, table, target, pool);
       const auto [number, scaler] = numbers.at(column);
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;

@@ -7,6 +7,7 @@
 #include "base/append.h"
 #include "data/column_lookup.h"
 #include "data/parse/numbers.h"
+#include "learner/distributions/parameters.h"
 #include "pipeline/forecast/forecasting.h"
 #include "pipeline/model/scorer.h"
 
@@ -124,23 +125,41 @@ Predicted Forecaster::Decode(std::span<const float> outputs, const Table& table,
                              const Rows& rows) const {
   Predicted predicted = SingleModel::Decode(outputs, table, rows);
   for (std::size_t i = 0; !series().use.classes && i < predicted.size(); ++i) {
-    preprocessor.path.AddTo(series(), table, rows, i, predicted[i].values);
-    if (!series().relative) continue;
+    std::vector<double>& values = predicted[i].values;
+    preprocessor.path.AddTo(series(), table, rows, i, values);
     // Before its first value a series has no scale to multiply by, so the training mean stands in.
-    FillRowsWithoutPast(*FirstLag(series().lagged[i], table), rows, targets()[i].baseline[0],
-                        predicted[i].values);
+    if (series().relative) {
+      FillRowsWithoutPast(*FirstLag(series().lagged[i], table), rows, targets()[i].baseline[0],
+                          values);
+    }
+    // The distribution is scaled as the prediction was, and moves with it.
+    Distributions::Batch& batch = predicted[i].distributions.batches[0];
+    const ParameterRoles roles(batch.model.family, batch.width);
+    const NumberColumn* const scales = series().ScalesIn(table, i);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const std::span<double> row = std::span(batch.outputs).subspan(r * batch.width, batch.width);
+      const double scale = scales != nullptr ? scales->values[rows.indices[r]] : 1;
+      const double factor = scale > 0 ? scale : 1;
+      roles.Transform(row, values[r] - factor * row[0], factor);
+      row[0] = values[r];
+    }
   }
   return predicted;
 }
 
 ops::Value Forecaster::LowerRegression(std::size_t target, ops::Value output,
                                        const RawColumns& columns) const {
-  const ops::Value value = preprocessor.path.LowerAddTo(
-      columns, target, SingleModel::LowerRegression(target, output, columns));
-  if (!series().relative) return value;
-  const SeriesEncoder::LaggedColumn& column = series().lagged[target];
-  return ops::Select(IsFinite(columns.NumberOf(column.NameAt(1))),
-                     value * columns.NumberOf(column.NameOfScale()), targets()[target].baseline[0]);
+  ops::Value row = SingleModel::LowerRegression(target, output, columns);
+  ops::Value value = preprocessor.path.LowerAddTo(columns, target, row[0]);
+  const ParameterRoles roles(targets()[target].regression.family, row.width);
+  if (series().relative) {
+    const SeriesEncoder::LaggedColumn& column = series().lagged[target];
+    const ops::Value scale = columns.NumberOf(column.NameOfScale());
+    const ops::Value has_past = IsFinite(columns.NumberOf(column.NameAt(1)));
+    value = Select(has_past, value * scale, targets()[target].baseline[0]);
+    row = roles.LowerScale(row, Select(Less(0.0, scale), scale, 1.0));
+  }
+  return ops::Concat({value, roles.LowerShift(row, value - row[0]).Slice(1, row.width - 1)});
 }
 
 // The naive forecast repeats the last value.

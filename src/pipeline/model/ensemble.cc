@@ -9,7 +9,8 @@
 #include "base/fail.h"
 #include "base/strings.h"
 #include "data/readers/registry.h"
-#include "learner/decisions.h"
+#include "learner/distributions/calibration.h"
+#include "learner/distributions/parameters.h"
 #include "pipeline/model/single_model.h"
 
 namespace lamella {
@@ -101,6 +102,9 @@ void RequireSameTarget(std::span<const Model> models, std::size_t target) {
       Fail("models can be joined only if all or none of them have a threshold for {}",
            Quoted(first.name));
     }
+    if (own.costs != first.costs) {
+      Fail("models can be joined only if they have the same costs for {}", Quoted(first.name));
+    }
     const bool unnamed = IsUnnamed(model.info(), target);
     if ((unnamed || IsUnnamed(models[0].info(), target)) &&
         LookLikeDifferentTargets(models[0].impl(), model.impl(), target)) {
@@ -145,18 +149,11 @@ double OffsetOf(const ModelSchema& member, std::size_t index, double joint_mean)
   return std::abs(offset) > by_chance ? offset : 0;
 }
 
-// Returns quantiles of the members' pooled held-out errors, or none unless every member has some.
-std::vector<double> PooledErrors(const Ensemble& joined, std::size_t index, double joint_mean) {
-  std::vector<double> errors;
-  std::vector<double> weights;
-  for (std::size_t i = 0; const Model& member : joined.members()) {
-    const std::vector<double>& own = member.info().targets[index].errors;
-    if (own.empty()) return {};
-    const double offset = OffsetOf(member.impl().schema(), index, joint_mean);
-    for (const double error : own) errors.push_back(error + offset);
-    weights.resize(errors.size(), joined.shares()[i++] / static_cast<double>(own.size()));
-  }
-  return ErrorQuantiles(std::vector<double>(errors.size()), {errors, weights});
+DistributionModel PooledDistribution(const Ensemble& joined, std::size_t index, double joint_mean) {
+  return Pooled(Mapped(joined.Components(), [&](const Ensemble::Component& member) {
+    return JoinedDistributions{member.model.info().targets[index].distribution, member.share,
+                               OffsetOf(member.model.schema(), index, joint_mean)};
+  }));
 }
 
 // Returns the weighted mean of the members' decision thresholds, if every member has one.
@@ -178,7 +175,8 @@ void JoinTarget(const Ensemble& joined, std::size_t index, ModelSchema& schema) 
   for (const auto& [member, share] : joined.Components()) {
     AddMultiple(baseline, member.targets()[index].baseline, share);
   }
-  target.errors = PooledErrors(joined, index, baseline[0]);
+  target.distribution = PooledDistribution(joined, index, baseline[0]);
+  target.costs = first.costs;
   target.threshold = MeanThreshold(joined, index);
   schema.info.targets[index] = std::move(target);
   schema.targets[index].baseline = std::move(baseline);
@@ -280,6 +278,11 @@ Predicted Ensemble::Predict(const Table& table, const Rows& rows, ThreadPool& po
     AddWeighted(means, member.Predict(table, rows, pool, own), share);
   });
   ChooseLabels(info().targets, means);
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    for (Distributions::Batch& batch : means[i].distributions.batches) {
+      batch.model = info().targets[i].distribution;
+    }
+  }
   return means;
 }
 
@@ -305,13 +308,15 @@ std::size_t Ensemble::StateWidth() const {
 }
 
 std::vector<ops::Value> Ensemble::Lower(RawColumns& columns, LoweredState& state) const {
+  const auto all =
+      Mapped(members_, [&](const Model& member) { return member.impl().Lower(columns, state); });
   std::vector<ops::Value> means(targets().size());
-  for (std::size_t m = 0; m < members_.size(); ++m) {
-    const std::vector<ops::Value> own = members_[m].impl().Lower(columns, state);
-    for (std::size_t target = 0; target < means.size(); ++target) {
-      const ops::Value term = own[target] * shares_[m];
-      means[target] = m == 0 ? term : means[target] + term;
-    }
+  for (std::size_t target = 0; target < means.size(); ++target) {
+    const auto families = Mapped(members_, [&](const Model& member) {
+      return member.info().targets[target].distribution.family;
+    });
+    means[target] =
+        LowerAverage(Mapped(all, [&](const auto& own) { return own[target]; }), families, shares_);
   }
   return means;
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/append.h"
 #include "base/fail.h"
 #include "net/graph/tensors.h"
 #include "pipeline/model/registry.h"
@@ -21,11 +22,13 @@ std::string NameOfScores(const ModelInfo& model, std::size_t target) {
 
 }  // namespace
 
-RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program) {
+RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program,
+                     const DistributionColumns& added) {
   std::vector<std::string> reserved;
   if (!model.schema().RowsAreIndependent()) reserved = {kState, kNextState};
   for (std::size_t target = 0; target < model.targets().size(); ++target) {
     reserved.push_back(OutputName(model.info(), "prediction", target));
+    Append(reserved, added.Names(model.info(), target));
     if (model.targets()[target].Output().is_classification()) {
       reserved.push_back(NameOfScores(model.info(), target));
     }
@@ -34,7 +37,8 @@ RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program) {
           std::move(reserved), program};
 }
 
-LoweredModel::LoweredModel(const ModelImpl& model) : columns(ColumnsOf(model, program)) {
+LoweredModel::LoweredModel(const ModelImpl& model, const DistributionColumns& added)
+    : columns(ColumnsOf(model, program, added)) {
   const std::size_t width = model.StateWidth();
   LoweredState state;
   if (width > 0) {
@@ -47,10 +51,15 @@ LoweredModel::LoweredModel(const ModelImpl& model) : columns(ColumnsOf(model, pr
     const Value prediction = predictions[target];
     program.outputs.push_back(
         {OutputName(model.info(), "prediction", target),
-         info.classes.empty() ? prediction.op : LowerChooseLabel(info, prediction).op,
+         info.classes.empty() ? prediction[0].op : LowerChooseLabel(info, prediction).op,
          info.classes});
     if (!info.classes.empty()) {
       program.outputs.push_back({NameOfScores(model.info(), target), prediction.op});
+    } else {
+      const std::vector<std::string> names = added.Names(model.info(), target);
+      for (std::size_t i = 0; const Value value : added.Lower(info.distribution, prediction)) {
+        program.outputs.push_back({names[i++], value.op});
+      }
     }
     ++target;
   }

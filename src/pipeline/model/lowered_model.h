@@ -4,16 +4,17 @@
 
 #include "features/export/raw_columns.h"
 #include "ir/program.h"
+#include "pipeline/model/distribution_columns.h"
 #include "pipeline/model/model_impl.h"
 
 namespace lamella {
 
 // A program that maps the raw values of one row to the model's predictions. For a time series or a
 // sequence it computes one step. Its outputs are each target's prediction, followed by its class
-// scores if it has classes, and last the next state, if there is one.
+// scores or else by the `added` columns, and last the next state, if there is one.
 struct LoweredModel {
   // Keeps a reference to the model. Throws UsageError if the model has a custom kernel function.
-  explicit LoweredModel(const ModelImpl& model);
+  LoweredModel(const ModelImpl& model, const DistributionColumns& added);
   LoweredModel(const LoweredModel&) = delete;
   LoweredModel& operator=(const LoweredModel&) = delete;
 
@@ -22,7 +23,8 @@ struct LoweredModel {
 };
 
 // Declares only the inputs of such a program, which is far less work.
-RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program);
+RawColumns ColumnsOf(const ModelImpl& model, ops::Program& program,
+                     const DistributionColumns& added = {});
 
 // Returns a copy whose nets have their weights quantized to int8. Throws UsageError if the model
 // has no net.

@@ -121,7 +121,7 @@ class ModelImpl {
   [[nodiscard]] virtual std::size_t StateWidth() const = 0;
 
   // Writes Predict for one row as operations of the export IR. Returns, for each target, its
-  // predicted value or its class scores.
+  // class scores, or its predicted value followed by its distribution's parameters.
   virtual std::vector<ops::Value> Lower(RawColumns& columns, LoweredState& state) const = 0;
 
   // Looking inside.

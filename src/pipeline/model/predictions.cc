@@ -1,6 +1,7 @@
 #include "pipeline/model/predictions.h"
 
 #include "base/append.h"
+#include "learner/distributions/parameters.h"
 #include "learner/metrics.h"
 
 namespace lamella {
@@ -12,6 +13,7 @@ void AppendRows(Predicted& all, std::span<const TargetPredictions> more) {
     Append(all[i].labels, more[i].labels);
     Append(all[i].probabilities, more[i].probabilities);
     Append(all[i].scores, more[i].scores);
+    Append(all[i].distributions.batches, more[i].distributions.batches);
   }
 }
 
@@ -21,6 +23,7 @@ void AddWeighted(Predicted& means, std::span<const TargetPredictions> terms, dou
     AddMultiple(means[i].values, terms[i].values, share);
     AddMultiple(means[i].probabilities, terms[i].probabilities, share);
     AddMultiple(means[i].scores, terms[i].scores, share);
+    AddWeighted(means[i].distributions, terms[i].distributions, share);
   }
 }
 
@@ -31,14 +34,18 @@ void ChooseLabels(std::span<const TargetInfo> targets, Predicted& predicted) {
     predicted[i].labels.clear();
     for (std::size_t at = 0; at < class_scores.size(); at += classes) {
       predicted[i].labels.push_back(
-          ChosenClass(class_scores.subspan(at, classes), targets[i].threshold));
+          ChosenClass(class_scores.subspan(at, classes), targets[i].threshold, targets[i].costs));
     }
   }
 }
 
 ops::Value LowerChooseLabel(const TargetInfo& target, ops::Value class_scores) {
   const std::optional<Threshold>& threshold = target.threshold;
-  if (!threshold) return ArgMax(class_scores);
+  if (!threshold && target.costs.empty()) return ArgMax(class_scores);
+  if (!threshold) {
+    return ArgMax(0.0 - MatMul(Cast(class_scores, ops::Type::kDouble), target.costs,
+                               target.classes.size(), ops::Type::kDouble));
+  }
   const ops::Value below =
       Less(Cast(class_scores[threshold->of_class], ops::Type::kDouble), threshold->probability);
   return threshold->of_class == 0 ? below : 1.0 - below;

@@ -26,7 +26,7 @@ void AppendRows(Predicted& all, std::span<const TargetPredictions> more);
 // Adds share * terms to `means`, which may start empty. Call ChooseLabels after the last term.
 void AddWeighted(Predicted& means, std::span<const TargetPredictions> terms, double share);
 
-// Sets each row's label to its highest-scoring class, or by the target's threshold if it has one.
+// Sets each row's label to its highest-scoring class, or by the target's threshold or costs.
 void ChooseLabels(std::span<const TargetInfo> targets, Predicted& predicted);
 
 // Does the work of ChooseLabels in an exported model, for one target.

@@ -8,6 +8,7 @@
 #include "base/overloaded.h"
 #include "base/strings.h"
 #include "learner/decisions.h"
+#include "learner/distributions/calibration.h"
 
 namespace lamella {
 
@@ -67,13 +68,26 @@ void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>
   for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
     const OutputSpec output = schema_.targets[i].Output();
     if (!output.is_classification()) {
-      targets[i].errors = ErrorQuantiles(predicted_[i].values, actual(i));
+      targets[i].distribution = Calibrated(predicted_[i].distributions, actual(i));
     }
     if (aim && output.classes() == 2 && schema_.info.has_probabilities) {
       targets[i].threshold =
           BestThreshold({predicted_[i].probabilities.data(), 2, 2}, actual(i), *aim);
     }
   }
+}
+
+Compared<RegressionScores> PredictionScorer::RegressionScoresOf(std::size_t target) const {
+  const TargetPredictions& own = predicted_[target];
+  const GroundTruth truth = actual(target);
+  Compared<RegressionScores> scores{ScoreRegression(own.values, truth),
+                                    ScoreRegression(baseline(target), truth)};
+  if (const std::optional<double> power = schema_.targets[target].regression.power) {
+    scores.model.deviance = MeanDeviance(*power, own.values, truth);
+    scores.baseline.deviance = MeanDeviance(*power, baseline(target), truth);
+  }
+  if (own.distributions.available()) ScoreDistributions(own.distributions, truth, scores.model);
+  return scores;
 }
 
 Evaluation PredictionScorer::Finish(const Source& source) const {
@@ -83,8 +97,7 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
     const TargetEncoder& target = schema_.targets[i];
     const GroundTruth actual{actual_[i], weights_};
     if (!target.Output().is_classification()) {
-      evaluation.targets.emplace_back(Compared<RegressionScores>{
-          ScoreRegression(predicted_[i].values, actual), ScoreRegression(baseline(i), actual)});
+      evaluation.targets.emplace_back(RegressionScoresOf(i));
       continue;
     }
     if (std::ranges::max(actual.values) == TargetValues::kUnknownClass) {
@@ -95,8 +108,13 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
     }
     const std::size_t classes = target.classes.size();
     const bool probable = schema_.info.has_probabilities;
-    PredictedScores class_scores{ClassScoresIn(predicted_[i]).data(), classes, classes, probable,
-                                 schema_.info.targets[i].threshold};
+    PredictedScores class_scores{ClassScoresIn(predicted_[i]).data(),
+                                 classes,
+                                 classes,
+                                 probable,
+                                 schema_.info.targets[i].threshold,
+                                 {},
+                                 schema_.info.targets[i].costs};
     // A threshold may have been set after the labels were chosen. Without one the labels stand,
     // since they may come from several models with thresholds of their own.
     if (!class_scores.threshold) class_scores.chosen = predicted_[i].labels;
@@ -107,7 +125,8 @@ Evaluation PredictionScorer::Finish(const Source& source) const {
     }
     const std::vector<float> shares(target.baseline.begin(), target.baseline.end());
     evaluation.targets.emplace_back(Compared<ClassScores>{
-        std::move(scores), ScoreClasses({shares.data(), classes, 0, probable}, actual)});
+        std::move(scores),
+        ScoreClasses({shares.data(), classes, 0, probable, {}, {}, class_scores.costs}, actual)});
   }
   AddDiagnostics(evaluation, skipped_.Notes());
   AddDiagnostics(evaluation, encoding_warnings_.ToDiagnostics());
@@ -130,7 +149,7 @@ std::pair<Table, Rows> EvaluationSample::Take(const std::string& weight) {
 void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to) {
   for (std::size_t i = 0; i < from.size(); ++i) {
     to[i].threshold = from[i].threshold;
-    to[i].errors = from[i].errors;
+    to[i].distribution = from[i].distribution;
   }
 }
 
@@ -142,7 +161,10 @@ bool BeatsBaseline(const Evaluation& evaluation) {
                s.model.balanced_accuracy > s.baseline.balanced_accuracy ||
                AucAboveChance(s.model, static_cast<double>(evaluation.rows)) > kClearLead;
       },
-      [](const Compared<RegressionScores>& s) { return s.model.rmse < 0.995 * s.baseline.rmse; },
+      [](const Compared<RegressionScores>& s) {
+        return s.model.rmse < 0.995 * s.baseline.rmse ||
+               s.model.deviance.value_or(0) < 0.995 * s.baseline.deviance.value_or(0);
+      },
       [](const OutlierScores&) { return true; }};
   return std::ranges::all_of(evaluation.targets,
                              [&](const auto& target) { return std::visit(beats, target); });

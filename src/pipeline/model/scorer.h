@@ -25,7 +25,7 @@ class PredictionScorer {
   // Every row must have all its targets.
   void Record(const Table& table, const Rows& rows, std::span<const TargetPredictions> predicted);
 
-  // Stores the error quantiles of each regression target in `targets` and, if there is an aim, the
+  // Stores the calibration of each regression target in `targets` and, if there is an aim, the
   // best decision threshold of each binary target.
   void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const;
 
@@ -49,6 +49,8 @@ class PredictionScorer {
   const ModelSchema& schema_;
 
  private:
+  [[nodiscard]] Compared<RegressionScores> RegressionScoresOf(std::size_t target) const;
+
   Predicted predicted_;
   std::vector<std::vector<double>> actual_;
   std::vector<double> weights_;
@@ -95,7 +97,7 @@ class EvaluationSample {
   std::pair<Table, Rows> kept_;
 };
 
-// Copies the error quantiles and thresholds that Calibrate gave one model to a refit of that model.
+// Copies the distributions and thresholds that Calibrate gave one model to a refit of that model.
 void CopyCalibration(std::span<const TargetInfo> from, std::span<TargetInfo> to);
 
 // Whether, on every target, the model beats the baseline by at least one metric.

@@ -8,6 +8,7 @@
 #include "base/append.h"
 #include "base/bind.h"
 #include "base/fail.h"
+#include "learner/distributions/calibration.h"
 #include "learner/metrics.h"
 
 namespace lamella {
@@ -15,23 +16,30 @@ namespace {
 
 using enum Metric;
 
-constexpr std::array<std::pair<std::string_view, Metric>, 7> kMetrics = {{
+constexpr std::array<std::pair<std::string_view, Metric>, 11> kMetrics = {{
     {"accuracy", kAccuracy},
     {"balanced-accuracy", kBalancedAccuracy},
     {"auc", kAuc},
     {"f1", kF1},
     {"log-loss", kLogLoss},
+    {"cost", kCost},
     {"rmse", kRmse},
     {"mae", kMae},
+    {"deviance", kDeviance},
+    {"crps", kCrps},
+    {"log-likelihood", kLogLikelihood},
 }};
 
-bool Suits(Metric metric, std::size_t classes, bool probabilities) {
+bool Suits(Metric metric, const TargetEncoder& target, bool probabilities) {
+  const std::size_t classes = target.classes.size();
+  if (metric == kCost) return !target.costs.empty();
+  if (metric == kDeviance) return target.regression.power.has_value();
   if (metric == kF1) return classes == 2;
   return IsForClasses(metric) == (classes > 0) && (probabilities || metric != kLogLoss);
 }
 
 Metric DefaultMetric(const TargetEncoder& target, bool probabilities) {
-  if (!target.Output().is_classification()) return kRmse;
+  if (!target.Output().is_classification()) return target.regression.power ? kDeviance : kRmse;
   if (probabilities) return kLogLoss;
   return HasRareClass(target.baseline) ? kAuc : kAccuracy;
 }
@@ -58,6 +66,18 @@ Option BindMetric(std::optional<Metric>& metric, std::string help) {
   return BindChoice("metric", metric, choices, std::move(help));
 }
 
+std::optional<Metric> MetricAskedFor(std::span<const TargetEncoder> targets) {
+  for (const TargetEncoder& target : targets) {
+    const DistributionFamily family = target.regression.family;
+    if (!target.costs.empty()) return kCost;
+    if (family == DistributionFamily::kQuantiles) return kCrps;
+    if (IsNormalMixture(family) || family == DistributionFamily::kNegativeBinomial) {
+      return kLogLikelihood;
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<TargetEncoder> WithBaselines(std::vector<TargetEncoder> targets,
                                          std::span<const TargetValues> values, const Rows& rows) {
   for (std::size_t i = 0; TargetEncoder & target : targets) {
@@ -78,14 +98,20 @@ SelectionMetric::SelectionMetric(std::span<const TargetEncoder> targets,
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const std::size_t classes = targets[i].classes.size();
     const Metric fallback = DefaultMetric(targets[i], probabilities);
-    const bool suits = metric && Suits(*metric, classes, probabilities);
+    const bool suits = metric && Suits(*metric, targets[i], probabilities);
     Target target{i, suits ? *metric : fallback, classes, Gathered(values[i], rows)};
-    if (classes == 0) target.deviation = DeviationOf(target.actual, weights_);
+    if (target.metric == kRmse || target.metric == kMae || target.metric == kCrps) {
+      target.deviation = DeviationOf(target.actual, weights_);
+    }
+    target.power = targets[i].regression.power;
+    target.costs = targets[i].costs;
     targets_.push_back(std::move(target));
   }
   if (!metric || std::ranges::count(targets_, *metric, &Target::metric) > 0) return;
   Fail<UsageError>("--metric {} needs {}", Name(*metric),
                    *metric == kF1          ? "a target with two classes"
+                   : *metric == kCost      ? "--costs"
+                   : *metric == kDeviance  ? "a --loss or a --distribution with a log link"
                    : *metric == kLogLoss   ? "classes with probabilities; svm has --probability"
                    : IsForClasses(*metric) ? "a target with classes; see --task"
                                            : "a regression target; see --task");
@@ -105,7 +131,8 @@ double SelectionMetric::Loss(std::span<const TargetPredictions> predicted) const
 }
 
 double SelectionMetric::ScoreOf(double loss) const {
-  return !several() && HigherIsBetter(metric()) ? 1 - loss : loss;
+  if (several() || !HigherIsBetter(metric())) return loss;
+  return (metric() == kLogLikelihood ? 0 : 1) - loss;
 }
 
 std::string SelectionMetric::NameOfScore() const {
@@ -138,12 +165,38 @@ double SelectionMetric::RowLoss(const Target& target, const TargetPredictions& p
             : predicted.probabilities[row * target.classes + static_cast<std::size_t>(actual)];
     return -std::log(std::max(own, kMinProbability));
   }
+  if (target.metric == kCost) {
+    return actual < 0 ? 0
+                      : target.costs[static_cast<std::size_t>(actual) * target.classes +
+                                     predicted.labels[row]];
+  }
+  if (target.metric == kDeviance) return Deviance(*target.power, actual, predicted.values[row]);
   const double error = (predicted.values[row] - actual) / target.deviation;
   return target.metric == kMae ? std::abs(error) : error * error;
 }
 
+// A model that held out no rows of its own is calibrated on these.
+double SelectionMetric::DistributionLoss(const Target& target, Distributions predicted) const {
+  if (!predicted.available()) {
+    const DistributionModel model = Calibrated(predicted, {target.actual, weights_});
+    if (!model.available()) {
+      Fail("--metric {} needs at least {} rows in each fold; use fewer --folds",
+           Name(target.metric), kFewestCalibrationRows);
+    }
+    for (Distributions::Batch& batch : predicted.batches) batch.model = model;
+  }
+  const std::vector<double> by_row = target.metric == kCrps
+                                         ? predicted.Crps(target.actual)
+                                         : predicted.LogLikelihood(target.actual);
+  const double mean = std::inner_product(by_row.begin(), by_row.end(), weights_.begin(), 0.0);
+  return target.metric == kCrps ? mean / target.deviation : -mean;
+}
+
 double SelectionMetric::LossOf(const Target& target, const TargetPredictions& predicted) const {
-  if (target.metric == kAccuracy || !HigherIsBetter(target.metric)) {
+  if (target.metric == kCrps || target.metric == kLogLikelihood) {
+    return DistributionLoss(target, predicted.distributions);
+  }
+  if (IsMeanOverRows(target.metric)) {
     double mean = 0;
     for (std::size_t row = 0; row < weights_.size(); ++row) {
       mean += weights_[row] * RowLoss(target, predicted, row);

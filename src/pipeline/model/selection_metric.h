@@ -18,9 +18,9 @@ namespace lamella {
 class SelectionMetric {
  public:
   // Copies the true values of `rows`. Each target that `metric` does not suit gets a default: RMSE
-  // for regression, and log-loss for classes. Without `probabilities` the default for classes is
-  // accuracy, or the AUC if a class is rare. `class_weights` belong to the first target. Throws
-  // UsageError if `metric` suits no target.
+  // for regression, or the deviance under a log link, and log-loss for classes. Without
+  // `probabilities` the default for classes is accuracy, or the AUC if a class is rare.
+  // `class_weights` belong to the first target. Throws UsageError if `metric` suits no target.
   SelectionMetric(std::span<const TargetEncoder> targets, std::span<const TargetValues> values,
                   const Rows& rows, bool probabilities, std::optional<Metric> metric = {},
                   std::span<const double> class_weights = {});
@@ -31,8 +31,9 @@ class SelectionMetric {
   [[nodiscard]] Metric metric() const { return targets_[0].metric; }
   [[nodiscard]] bool several() const { return targets_.size() > 1; }  // targets
 
-  // Returns the metric, or 1 minus the metric where higher is better. With several targets it is
-  // their mean, with each regression target in units of its standard deviation.
+  // Returns the metric, or where higher is better 1 minus it, or minus the log-likelihood. With
+  // several targets it is their mean, with each regression target in units of its standard
+  // deviation.
   [[nodiscard]] double Loss(std::span<const TargetPredictions> predicted) const;
 
   // These convert a loss back to the metric that a user knows, and name that metric.
@@ -50,14 +51,20 @@ class SelectionMetric {
     std::size_t classes;
     std::vector<double> actual;  // by row: the true value, or the index of the true class
     double deviation = 1;
+    std::optional<double> power;  // of the deviance
+    std::vector<double> costs;
   };
 
   [[nodiscard]] double LossOf(const Target& target, const TargetPredictions& predicted) const;
+  [[nodiscard]] double DistributionLoss(const Target& target, Distributions predicted) const;
   static double RowLoss(const Target& target, const TargetPredictions& predicted, std::size_t row);
 
   std::vector<Target> targets_;
   std::vector<double> weights_;  // by row; they add up to 1
 };
+
+// Returns the metric that --costs or --distribution implies, if any.
+std::optional<Metric> MetricAskedFor(std::span<const TargetEncoder> targets);
 
 // Returns copies of the targets with baselines, the class frequencies or the mean, taken from
 // `rows`.

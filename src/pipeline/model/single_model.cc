@@ -14,8 +14,23 @@
 #include "features/categories/spellings.h"
 #include "features/encoders/exposure.h"
 #include "features/export/lowering.h"
+#include "learner/distributions/family.h"
+#include "learner/distributions/parameters.h"
 
 namespace lamella {
+namespace {
+
+// Copies some columns of a matrix that is `width` wide.
+template <class T>
+void CopyColumns(std::span<const float> matrix, std::size_t width, IndexRange columns,
+                 std::vector<T>& out) {
+  out.resize(matrix.size() / width * columns.size());
+  for (std::size_t from = columns.begin, to = 0; to < out.size(); from += width) {
+    for (std::size_t k = 0; k < columns.size(); ++k) out[to++] = matrix[from + k];
+  }
+}
+
+}  // namespace
 
 void StepState::RequireSameSequence(const Table& row, const std::string& column,
                                     const Habits& habits) {
@@ -45,10 +60,12 @@ SingleModel::SingleModel(Preprocessor fitted_preprocessor,
   for (std::size_t i = 0; i < preprocessor.targets.size(); ++i) {
     const TargetEncoder& target = preprocessor.targets[i];
     TargetInfo& own = info.targets[i];
-    own = {target.column,        target.classes,
-           target.one_class,     predictor->Facts(i, preprocessor.Namer()),
-           own.threshold,        own.errors,
-           target.scaler.centre, target.scaler.scale};
+    own = {target.column,      target.classes,
+           target.one_class,   predictor->Facts(i, preprocessor.Namer()),
+           own.threshold,      own.costs,
+           own.distribution,   target.scaler.centre,
+           target.scaler.scale};
+    own.distribution.family = target.regression.family;
   }
   preprocessor.inputs.Annotate(info.columns);
 }
@@ -57,7 +74,7 @@ Predicted SingleModel::Predict(const Table& table, const Rows& rows, ThreadPool&
                                EncodingWarnings& warnings) const {
   const auto predict = [&](const Rows& batch) {
     const Inputs inputs = preprocessor.EncodeForPrediction(table, batch, pool, warnings);
-    return Decode(predictor->Predict(inputs, pool), table, batch);
+    return Decode(Outputs(inputs, pool), table, batch);
   };
   // A short table of image paths can stand for a great many pixels, so it is predicted in batches.
   constexpr std::size_t kMostPixels = 1 << 24;
@@ -79,29 +96,48 @@ std::vector<double> SingleModel::Decide(const Table& table, ThreadPool& pool,
       preprocessor.EncodeInputs(table, Rows::AllOf(table), pool, warnings), pool);
 }
 
+std::vector<float> SingleModel::Outputs(const Inputs& inputs, ThreadPool& pool) const {
+  std::vector<float> outputs = predictor->Predict(inputs, pool);
+  extrapolation.Apply(inputs, outputs);
+  return outputs;
+}
+
+Support SingleModel::RangeOfPredictions(std::size_t target) const {
+  const DistributionModel& own = info().targets[target].distribution;
+  return HasLearnedSpread(own.family) && !preprocessor.series ? own.support : Support();
+}
+
 Predicted SingleModel::Decode(std::span<const float> outputs, const Table& table,
                               const Rows& rows) const {
-  const std::vector<TargetEncoder>& targets = preprocessor.targets;
-  const auto class_scores = preprocessor.info.has_probabilities ? &TargetPredictions::probabilities
-                                                                : &TargetPredictions::scores;
+  const OutputSpecs specs = schema().OutputSpecsOfTargets();
+  const std::size_t width = rows.size() > 0 ? outputs.size() / rows.size() : OutputWidth(specs);
+  const auto wild = std::ranges::find_if_not(outputs, [](float x) { return std::isfinite(x); });
+  if (wild != outputs.end()) {
+    Fail("{}: these values are so large that the model overflows; check their units",
+         table.Where(rows.indices[(wild - outputs.begin()) / width]));
+  }
   const std::vector<float> exposures =
       EncodeExposures(preprocessor.inputs, table, rows, habits().style.missing);
-  Predicted predicted(targets.size());
-  for (std::size_t r = 0; const std::size_t row : rows) {
-    const double exposure = exposures.empty() ? 1 : exposures[r++];
-    for (std::size_t i = 0; i < targets.size(); ++i) {
-      const OutputSpec output = targets[i].Output();
-      const auto own = outputs.first(output.Width());
-      outputs = outputs.subspan(own.size());
-      if (!std::ranges::all_of(own, [](float value) { return std::isfinite(value); })) {
-        Fail("{}: these values are so large that the model overflows; check their units",
-             table.Where(row));
-      }
-      if (output.is_classification()) {
-        Append(predicted[i].*class_scores, own);
-      } else {
-        predicted[i].values.push_back(targets[i].scaler.Inverse(own[0]) * exposure);
-      }
+  Predicted predicted(specs.size());
+  for (std::size_t target = 0; const IndexRange columns : OutputColumns(specs, width)) {
+    TargetPredictions& own = predicted[target];
+    if (specs[target].is_classification()) {
+      CopyColumns(outputs, width, columns,
+                  info().has_probabilities ? own.probabilities : own.scores);
+      ++target;
+      continue;
+    }
+    Distributions::Batch& batch =
+        own.distributions.batches.emplace_back(info().targets[target].distribution, columns.size());
+    CopyColumns(outputs, width, columns, batch.outputs);
+    const ParameterRoles roles(batch.model.family, batch.width);
+    const Scaler& scaler = targets()[target].scaler;
+    const Support range = RangeOfPredictions(target++);
+    own.values.resize(rows.size());
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const std::span<double> row = std::span(batch.outputs).subspan(r * batch.width, batch.width);
+      roles.Transform(row, scaler.centre, scaler.scale);
+      own.values[r] = row[0] = range.Clamp(row[0] * (exposures.empty() ? 1 : exposures[r]));
     }
   }
   ChooseLabels(preprocessor.info.targets, predicted);
@@ -146,21 +182,27 @@ std::vector<ops::Value> SingleModel::Lower(RawColumns& columns, LoweredState& st
   ops::Value& hidden =
       state.next.emplace_back(Cast(state.Take(SingleModel::StateWidth()), ops::Type::kFloat));
   const ops::Row row = lamella::Lower(preprocessor.inputs, columns);
-  const ops::Value outputs = predictor->Require<Exportable>().Lower(row, hidden);
+  const ops::Value outputs =
+      extrapolation.Lower(row, predictor->Require<Exportable>().Lower(row, hidden));
+  const OutputSpecs specs = schema().OutputSpecsOfTargets();
   std::vector<ops::Value> predictions;
-  for (std::size_t first = 0; const OutputSpec& output : schema().OutputSpecsOfTargets()) {
-    const ops::Value own = outputs.Slice(first, output.Width());
-    first += own.width;
-    predictions.push_back(
-        output.is_classification() ? own : LowerRegression(predictions.size(), own, columns));
-    if (row.exposure.width > 0) predictions.back() = predictions.back() * row.exposure;
+  for (const IndexRange range : OutputColumns(specs, outputs.width)) {
+    const std::size_t target = predictions.size();
+    ops::Value& own = predictions.emplace_back(outputs.Slice(range.begin, range.size()));
+    if (specs[target].is_classification()) continue;
+    own = LowerRegression(target, own, columns);
+    const ops::Value mean = row.exposure.width > 0 ? own[0] * row.exposure : own[0];
+    own = ops::Concat({LowerClamp(RangeOfPredictions(target), mean), own.Slice(1, own.width - 1)});
   }
   return predictions;
 }
 
 ops::Value SingleModel::LowerRegression(std::size_t target, ops::Value output,
                                         const RawColumns& /*columns*/) const {
-  return LowerInverse(targets()[target].scaler, output);
+  const TargetEncoder& own = targets()[target];
+  const ParameterRoles roles(own.regression.family, output.width);
+  return roles.LowerShift(roles.LowerScale(Cast(output, ops::Type::kDouble), own.scaler.scale),
+                          own.scaler.centre);
 }
 
 std::shared_ptr<ModelImpl> SingleModel::Clone(const Edit& edit) const {

@@ -11,6 +11,7 @@
 
 #include "features/temporal/lag_buffer.h"
 #include "learner/learner.h"
+#include "pipeline/model/extrapolation.h"
 #include "pipeline/model/model_impl.h"
 #include "pipeline/model/preprocessor.h"
 
@@ -29,8 +30,7 @@ struct StepState {
 
 class SingleModel : public ModelImpl {
  public:
-  // Completes the schema's ModelInfo from the two parts, keeping its thresholds and error
-  // quantiles.
+  // Completes the schema's ModelInfo from the two parts, keeping what calibration gave it.
   SingleModel(Preprocessor fitted_preprocessor, std::unique_ptr<const Predictor> fitted_predictor);
 
   [[nodiscard]] const ModelSchema& schema() const override { return preprocessor; }
@@ -47,7 +47,14 @@ class SingleModel : public ModelImpl {
   [[nodiscard]] std::shared_ptr<ModelImpl> Clone(const Edit& edit) const override;
   [[nodiscard]] std::vector<Component> Components() const override { return {{*this, 1}}; }
 
-  // Turns the predictor's outputs for some rows of a prepared table into predictions.
+  // Returns the predictor's outputs, adjusted for any row outside the training range.
+  [[nodiscard]] std::vector<float> Outputs(const Inputs& inputs, ThreadPool& pool) const;
+
+  // A learner that predicts a spread has its predictions clamped to the target's support. A line
+  // or a forecast is left as it is.
+  [[nodiscard]] Support RangeOfPredictions(std::size_t target) const;
+
+  // Turns Outputs() for some rows of a prepared table into predictions.
   [[nodiscard]] virtual Predicted Decode(std::span<const float> outputs, const Table& table,
                                          const Rows& rows) const;
 
@@ -58,12 +65,14 @@ class SingleModel : public ModelImpl {
 
   Preprocessor preprocessor;
   std::shared_ptr<const Predictor> predictor;
+  Extrapolation extrapolation;
 
  protected:
   // Prepares one raw row for Step. Returns false if the row repeats the previous time step.
   virtual bool PrepareStep(Table& row, StepState& state, EncodingWarnings& warnings) const;
 
   // Undoes a regression target's scaling in an exported model, as Decode does in the library.
+  // `output` is the prediction, followed by its distribution's parameters.
   [[nodiscard]] virtual ops::Value LowerRegression(std::size_t target, ops::Value output,
                                                    const RawColumns& columns) const;
 };

@@ -8,6 +8,7 @@
 #include "data/bad_row.h"
 #include "data/parse/numbers.h"
 #include "features/categories/spellings.h"
+#include "pipeline/train/decision_rule.h"
 
 namespace lamella {
 namespace {
@@ -64,6 +65,7 @@ Dataset::Dataset(const TrainPlan& plan, const Table& data, SkippedRows earlier)
     }
   }
   plan.RequireLearnable(targets);
+  SetDecisionRule(options, targets);
   values = ReadTargets(table, targets, {});
   skipped.DropMissingTargets(table, values, rows);
   if (rows.size() == 0) Fail("{} has no rows with a target", table.source().name);
@@ -91,7 +93,10 @@ Dataset Dataset::Subset(Rows some) const {
 }
 
 std::vector<TargetInfo> Dataset::DescribeTargets() const {
-  return Mapped(targets, [](const auto& own) { return TargetInfo{own.column, own.classes}; });
+  return Mapped(targets, [](const TargetEncoder& own) {
+    return TargetInfo{
+        .name = own.column, .classes = own.classes, .threshold = own.threshold, .costs = own.costs};
+  });
 }
 
 bool Dataset::HasClassTarget() const {

@@ -59,6 +59,12 @@ std::vector<Option> DeclareRecorded(TrainOptions& options) {
                   {"accuracy", Aim::kAccuracy}},
                  "Tune the decision threshold for this metric. Of two classes, the rarer is "
                  "predicted above the probability that scores best on the held-out rows."),
+      BindText("threshold", "P|CLASS=P", options.threshold,
+               "The decision threshold. Of two classes, the second in sorted order, or the one "
+               "named, is predicted at this probability or more."),
+      BindList("costs", "ACTUAL:PREDICTED=X,...", options.costs,
+               "Misclassification costs. Each row gets the class with the least expected cost. Any "
+               "other wrong prediction costs 1, and a right one 0."),
       BindList("monotone", "COLUMN=up|down,...", options.monotone,
                "Monotone constraints. The prediction never falls (up) or never rises (down) as the "
                "column grows. Of two classes, it is the probability of the second."),

@@ -11,6 +11,7 @@
 #include "pipeline/explain/input_gradients.h"
 #include "pipeline/model/open_data.h"
 #include "pipeline/model/registry.h"
+#include "pipeline/train/decision_rule.h"
 #include "pipeline/train/monotone.h"
 
 namespace lamella {
@@ -56,6 +57,8 @@ void CheckValidation(const TrainPlan& plan) {
                              : has_file || plan.traits().validation != ValidationUse::kUnused;
   RefuseIf(options.threshold_for && !holds_out,
            "--threshold-for is tuned on held-out rows; hold some out with --validation");
+  RefuseIf(options.threshold_for && HasDecisionRule(options),
+           "--threshold-for tunes the decision that --threshold and --costs give; use one of them");
   RefuseIf(!options.validation_labels.empty() && !has_file,
            "--validation-labels goes with --validation FILE");
   RefuseIf(!options.group.empty() && has_file,
@@ -159,6 +162,10 @@ bool HasForecastOptions(const SeriesOptions& given) {
 
 TrainPlan::TrainPlan(TrainOptions given) : options_(std::move(given)) {
   Validate(TrainOptions(options_).Declare());
+  // Winnow has no probabilities, and its own --threshold is on its weighted sum.
+  if (!options_.threshold.empty() && HasOption(options_.learner, options_.settings, "threshold")) {
+    options_.settings["threshold"] = std::exchange(options_.threshold, "");
+  }
   learner_ = MakeLearner(options_.learner, options_.settings, options_.kernel);
   traits_ = learner_->traits();
   if (traits_.encoding.numbers == NumberEncoding::kRaw) options_.scale = false;

@@ -7,10 +7,11 @@
 #include "base/bind.h"
 #include "base/fail.h"
 #include "base/strings.h"
-#include "features/categories/matcher.h"
 #include "features/examples.h"
 #include "features/infer/column_notes.h"
+#include "pipeline/train/decision_rule.h"
 #include "pipeline/train/options.h"
+#include "pipeline/train/support.h"
 
 namespace lamella {
 namespace {
@@ -55,6 +56,7 @@ void FitTarget(const TrainPlan& plan, TargetEncoder& target, const TargetValues&
 void FitTargets(const TrainPlan& plan, const Dataset& data, const Rows& rows,
                 Preprocessor& encoders) {
   encoders.targets = data.targets;
+  encoders.info.targets = data.DescribeTargets();
   for (std::size_t i = 0; i < data.targets.size(); ++i) {
     // A target may be constant here if more rows are to come, or if it is one of several whose
     // classes the caller has listed.
@@ -64,7 +66,13 @@ void FitTargets(const TrainPlan& plan, const Dataset& data, const Rows& rows,
     if (plan.options().classes.empty() && (!may_be_constant || target.classes.size() == 1)) {
       target.RequireDistinctValues(data.table, data.values[i], rows);
     }
+    // The learners that cv and tune compare share a dataset, but not what they predict.
+    if (target.classes.empty()) encoders.targets[i].regression = plan.traits().encoding.regression;
     FitTarget(plan, encoders.targets[i], data.values[i], rows);
+    if (!target.classes.empty()) continue;
+    const Support support = SupportOf(data.values[i], rows);
+    encoders.info.targets[i].distribution.support =
+        plan.online() != nullptr || plan.series() ? WithOnlyZeroBound(support) : support;
   }
 }
 
@@ -144,7 +152,8 @@ void FitLinearPath(const TrainPlan& plan, const Dataset& data, const Rows& rows,
   for (const ColumnInfo& added : series.AddedColumns()) {
     if (added.kind == ColumnKind::kPast) numbers.push_back(added.name);
   }
-  if (plan.options().series.linear_path) {
+  // Under a log link the learner must see the targets themselves, which are never negative.
+  if (plan.options().series.linear_path && !plan.traits().encoding.regression.power) {
     encoders.path = LinearPath::Fit(data.table, rows, std::move(numbers), data.values, series);
   }
   for (std::size_t i = 0; i < encoders.targets.size(); ++i) {
@@ -181,13 +190,20 @@ void RefitWithoutOutliers(const TrainPlan& plan, const Dataset& data, const Rows
 
 Preprocessing FitPreprocessing(const TrainPlan& plan, const Dataset& data, const Rows& rows,
                                ThreadPool& pool, bool is_sample) {
+  RefuseIf(HasDecisionRule(plan.options()) && !plan.traits().probabilities,
+           "--threshold and --costs need a learner with probabilities; svm has --probability");
   Preprocessing result;
   Preprocessor& encoders = result.encoders;
   std::optional<EncoderOptions> fitted_with;
   if (plan.continued() != nullptr) {
     encoders = plan.continued()->preprocessor;
     encoders.seen = {};  // the sketch has no room for more rows
-    for (TargetInfo& target : encoders.info.targets) target.errors.clear();  // of the old weights
+    for (std::size_t i = 0; TargetInfo & target : encoders.info.targets) {
+      const TargetEncoder& given = data.targets[i++];
+      target.distribution.calibration = nullptr;  // it was of the old weights
+      if (given.threshold || !given.costs.empty()) target.threshold = given.threshold;
+      if (!given.costs.empty()) target.costs = given.costs;
+    }
     result.diagnostics = NotesOnNewWords(encoders.inputs, data.table, rows);
   } else {
     encoders.habits = data.table.source().habits;
@@ -246,13 +262,8 @@ std::vector<double> ClassWeightsOf(const TrainOptions& options,
     if (equals == std::string_view::npos) {
       FailChoice("class-weight", item, "balanced, or items such as yes=5,no=1");
     }
-    Dictionary name;
-    name.Add(item.substr(0, equals));
-    const std::uint32_t index = CategoryMatcher().Match(target.classes, name)[0];
-    if (index == kNoCategory) {
-      Fail("--class-weight names {}, but the classes of {} are {}", Quoted(name[0]),
-           Quoted(target.column), QuotedList(target.classes));
-    }
+    const std::size_t index =
+        ClassNamed(target, item.substr(0, equals), MakeMessage("--class-weight"));
     weights[index] = ParseReal("class-weight", item.substr(equals + 1), Between(0, kHeaviest));
   }
   if (std::ranges::max(weights) == 0) Fail<UsageError>("--class-weight leaves no class any weight");

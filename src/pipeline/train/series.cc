@@ -36,9 +36,10 @@ Task TaskOf(const TrainPlan& plan, const ColumnPlan& columns, const Table& table
 SeriesEncoder BeginEncoder(const TrainPlan& plan, const ColumnPlan& columns, Task task,
                            const Table& table, ThreadPool& pool) {
   const Rows rows = Rows::AllOf(table);
-  SeriesEncoder series = SeriesEncoder::Begin(table, columns.Infer(table, rows, pool),
-                                              columns.targets(), plan.options().series,
-                                              {task == Task::kClassification, plan.is_recurrent()});
+  SeriesEncoder series = SeriesEncoder::Begin(
+      table, columns.Infer(table, rows, pool), columns.targets(), plan.options().series,
+      {task == Task::kClassification, plan.is_recurrent(),
+       plan.traits().encoding.regression.power.has_value()});
   // A class may be spelled like a missing value, such as NA. Its lags must keep it as a class.
   for (std::size_t i = 0; series.use.classes && i < series.targets; ++i) {
     const std::string& name = series.lagged[i].column;

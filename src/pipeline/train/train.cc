@@ -14,6 +14,7 @@
 #include "pipeline/model/registry.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/column_plan.h"
+#include "pipeline/train/decision_rule.h"
 #include "pipeline/train/fit_and_score.h"
 #include "pipeline/train/online/stream.h"
 #include "pipeline/train/options.h"
@@ -134,7 +135,7 @@ Diagnostics AdviceOn(const Trained& trained, const TrainOptions& options) {
   if (!scores) return advice;
   const auto* classes = std::get_if<Compared<ClassScores>>(scores->targets.data());
   if (classes != nullptr && classes->model.rarer && classes->model.rarer->recall == 0 &&
-      classes->model.log_loss && !options.threshold_for) {
+      classes->model.log_loss && !options.threshold_for && !HasDecisionRule(options)) {
     advice.push_back(Note("rare-class-missed",
                           "it finds no row of the rarer class; to trade accuracy for those, give "
                           "--threshold-for f1 or --class-weight balanced"));

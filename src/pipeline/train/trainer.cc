@@ -13,8 +13,24 @@
 #include "pipeline/train/monotone.h"
 #include "pipeline/train/online/online_run.h"
 #include "pipeline/train/online/trace.h"
+#include "pipeline/train/support.h"
 
 namespace lamella {
+namespace {
+
+// This cannot be cancelled, since even an interrupted fit needs it.
+void FitExtrapolation(SingleModel& model, const Examples& training, std::size_t threads) {
+  const Control uncancellable{.threads = threads};
+  ThreadPool pool(uncancellable);
+  model.extrapolation =
+      Extrapolation::Fit(model.preprocessor.inputs, training, *model.predictor, pool);
+  for (std::size_t i = 0; TargetInfo & target : model.info().targets) {
+    Support& support = target.distribution.support;
+    if (model.extrapolation.OutgrowsTrainingValues(i++)) support = WithOnlyZeroBound(support);
+  }
+}
+
+}  // namespace
 
 FitResult MakeModel(const TrainPlan& plan, const Preprocessor& encoders, FittedPredictor fitted,
                     std::size_t rows, const Source& source) {
@@ -148,6 +164,10 @@ FitResult Trainer::Fit(const FitRequest& request) const {
       training_.rows() - (out_of_fold.learned ? 0 : out_of_fold.rows.size());
   FitResult fit =
       MakeModel(plan_, preprocessing_.encoders, std::move(fitted), learned, data_.table.source());
+
+  if (!fit.model->info().series && !fit.model->IsStateful()) {
+    FitExtrapolation(dynamic_cast<SingleModel&>(*fit.model), training_, context_.pool.size());
+  }
 
   // The learner numbers the rows that it was given, and the result needs the table's numbers.
   const Rows& rows = training_rows();

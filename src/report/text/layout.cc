@@ -91,12 +91,16 @@ std::string ReadLine(const Source& source, std::size_t rows) {
 std::string ThresholdLines(const ModelInfo& model) {
   std::string text;
   for (const TargetInfo& target : model.targets) {
-    if (!target.threshold) continue;
-    text += Line(
-        "Decides",
-        fmt::format("{} is {} at a probability of {:.4g} or more, as tuned on the validation rows",
-                    target.name, target.classes[target.threshold->of_class],
-                    target.threshold->probability));
+    if (target.threshold) {
+      text += Line(
+          "Decides",
+          fmt::format(
+              "{} is {} at a probability of {:.4g} or more{}", target.name,
+              target.classes[target.threshold->of_class], target.threshold->probability,
+              model.preparation.contains("threshold") ? "" : ", as tuned on the validation rows"));
+    } else if (!target.costs.empty()) {
+      text += Line("Decides", target.name + " is the class with the least expected cost");
+    }
   }
   return text;
 }

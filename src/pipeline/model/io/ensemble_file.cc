@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "pipeline/model/ensemble.h"
-#include "pipeline/model/io/single_model_file.h"
+#include "pipeline/model/io/calibration_file.h"
 
 namespace lamella {
 namespace {
@@ -30,8 +30,7 @@ Safetensors Ensemble::Save() const {
   Safetensors file;
   Json json = {{"shares", shares_}, {"rows", info().training_rows}};
   for (std::size_t i = 0; i < targets().size(); ++i) {
-    PutCalibration(info().targets[i], i, json["targets"].emplace_back(Json::object()),
-                   file.tensors);
+    PutCalibration(info().targets[i], json["targets"].emplace_back(Json::object()));
   }
   file.metadata["mixture"] = json.dump();
   for (std::size_t i = 0; i < members_.size(); ++i) {
@@ -56,7 +55,7 @@ Model Ensemble::Load(Safetensors& file, const std::function<Model(Safetensors&)>
   }
   const auto model = std::make_shared<Ensemble>(std::move(members), shares, json.at("rows"));
   for (std::size_t i = 0; i < model->targets().size(); ++i) {
-    GetCalibration(json.at("targets").at(i), i, file.tensors, model->info().targets[i]);
+    GetCalibration(json.at("targets").at(i), model->info().targets[i]);
   }
   return Model(model);
 }

@@ -6,6 +6,7 @@
 #include "data/letter_window.h"
 #include "features/encoders/registry.h"
 #include "features/encoders/saving.h"
+#include "pipeline/model/io/calibration_file.h"
 #include "pipeline/model/registry.h"
 #include "pipeline/model/single_model.h"
 
@@ -26,7 +27,6 @@ LetterWindow GetWindow(const Json& json, std::span<const ColumnInfo> columns) {
 }
 
 std::string InputName(std::size_t index) { return fmt::format("input.{}", index); }
-std::string ErrorsName(std::size_t target) { return fmt::format("target.{}.errors", target); }
 std::string ClassesName(std::size_t index) { return fmt::format("target.{}.classes", index); }
 
 // Saves the deciles and the bin frequencies of all the input columns, as two tensors.
@@ -164,7 +164,7 @@ std::string PutSchema(const Preprocessor& preprocessor, Tensors& tensors) {
       schema["targets"].back()["distribution"] = PutRegression(target.regression);
     }
     if (target.unit) schema["targets"].back()["unit"] = *target.unit;
-    PutCalibration(preprocessor.info.targets[i], i, schema["targets"].back(), tensors);
+    PutCalibration(preprocessor.info.targets[i], schema["targets"].back());
   }
   PutDistributions(preprocessor.inputs, tensors);
   return schema.dump();
@@ -218,7 +218,8 @@ void GetSchema(std::string_view text, const Tensors& tensors, Preprocessor& prep
     }
 
     info.classes = target.classes;
-    GetCalibration(entry, preprocessor.targets.size(), tensors, info);
+    info.distribution.family = target.regression.family;
+    GetCalibration(entry, info);
     preprocessor.targets.push_back(std::move(target));
   }
   if (preprocessor.inputs.Shape().Width() == 0 || preprocessor.targets.empty()) {
@@ -246,6 +247,7 @@ std::shared_ptr<const SequenceEncoder> GetSequences(std::string_view text) {
 Safetensors SingleModel::Save() const {
   const ModelInfo& info = preprocessor.info;
   Safetensors file{.tensors = predictor->Save()};
+  extrapolation.Save(file.tensors);
   Json training = {
       {"seed", info.seed}, {"rows", info.training_rows}, {"stop_reason", info.stop_reason}};
   if (!info.preparation.empty()) training["preparation"] = info.preparation;
@@ -348,27 +350,6 @@ Clock GetClock(const Json& json) {
     Fail("its clock is not sound");
   }
   return clock;
-}
-
-void PutCalibration(const TargetInfo& target, std::size_t index, Json& entry, Tensors& tensors) {
-  if (target.threshold) {
-    entry["threshold"] = {{"class", target.threshold->of_class},
-                          {"probability", target.threshold->probability}};
-  }
-  if (!target.errors.empty()) tensors[ErrorsName(index)] = VectorTensor(target.errors);
-}
-
-void GetCalibration(const Json& entry, std::size_t index, const Tensors& tensors,
-                    TargetInfo& target) {
-  target.threshold.reset();
-  if (entry.contains("threshold")) {
-    target.threshold = {entry["threshold"].at("class"), entry["threshold"].at("probability")};
-    if (target.classes.size() != 2 || target.threshold->of_class > 1) {
-      Fail("a threshold is not for one of two classes");
-    }
-  }
-  const std::string name = ErrorsName(index);
-  target.errors = tensors.contains(name) ? ValuesOf<double>(tensors, name) : std::vector<double>();
 }
 
 }  // namespace lamella

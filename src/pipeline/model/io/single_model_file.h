@@ -24,13 +24,6 @@ std::unique_ptr<const Predictor> LoadPredictor(const Safetensors& file, Preproce
 
 // The rest are parts that the files of ensembles and forecasters have too.
 
-// These save and load the calibration of the target at `index`: its decision threshold, which goes
-// in `entry`, and its error quantiles.
-void PutCalibration(const TargetInfo& target, std::size_t index, nlohmann::json& entry,
-                    Tensors& tensors);
-void GetCalibration(const nlohmann::json& entry, std::size_t index, const Tensors& tensors,
-                    TargetInfo& target);
-
 nlohmann::json PutClock(const Clock& clock);
 Clock GetClock(const nlohmann::json& json);
 

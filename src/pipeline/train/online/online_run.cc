@@ -15,11 +15,11 @@ constexpr double kSecondsBetweenReports = 0.1;
 
 // The baseline predicts the class frequencies of all the rows, as known in hindsight.
 Compared<ClassScores> WithBaseline(const RunningClassScores& tally, const RunningAuc& sample,
-                                   bool of_probabilities) {
+                                   bool of_probabilities, std::span<const double> costs) {
   const auto weights = tally.weights().first(tally.weights().size() - 1);
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   const auto shares = Mapped(weights, [&](double own) { return static_cast<float>(own / total); });
-  RunningClassScores baseline(shares.size(), of_probabilities);
+  RunningClassScores baseline(shares.size(), of_probabilities, {}, costs);
   for (std::size_t k = 0; k < shares.size(); ++k) {
     baseline.Add(shares, static_cast<double>(k), weights[k]);
   }
@@ -65,8 +65,9 @@ OnlineRun::OnlineRun(const TrainPlan& plan, const Control& control,
   const bool probable = fit_->HasProbabilities();
   for (const OutputSpec& output : sample.outputs) {
     if (output.is_classification()) {
-      tallies_.emplace_back(
-          ClassTallies{{output.classes(), probable}, {output.classes(), probable}});
+      const TargetInfo& info = encoders_.info.targets[tallies_.size()];
+      tallies_.emplace_back(ClassTallies{{output.classes(), probable, info.threshold, info.costs},
+                                         {output.classes(), probable}});
     } else {
       tallies_.emplace_back(NumberTallies());
     }
@@ -233,7 +234,8 @@ Evaluation OnlineRun::Progressive(Diagnostics& diagnostics) const {
           Compared<RegressionScores>{numbers->model.Scores(unit), numbers->baseline.Scores(unit)});
     } else {
       const auto& [tally, sample] = std::get<ClassTallies>(tallies_[i]);
-      evaluation.targets.emplace_back(WithBaseline(tally, sample, fit_->HasProbabilities()));
+      evaluation.targets.emplace_back(
+          WithBaseline(tally, sample, fit_->HasProbabilities(), encoders_.info.targets[i].costs));
     }
   }
   if (learner_.keeps_order() && rows_seen_ >= kFewestRowsToDetectOrder &&

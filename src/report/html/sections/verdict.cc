@@ -183,7 +183,8 @@ Verdict ByAuc(const Analysis& analysis) {
 // to give up accuracy for another metric.
 bool AccuracyMisleads(const Analysis& analysis) {
   return HasRareClass(analysis.class_weights) || HasRareClass(analysis.encoder().baseline) ||
-         analysis.info().threshold || analysis.model.info().preparation.contains("class-weight");
+         analysis.info().threshold || !analysis.info().costs.empty() ||
+         analysis.model.info().preparation.contains("class-weight");
 }
 
 Verdict OnClasses(const Analysis& analysis) {

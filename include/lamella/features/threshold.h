@@ -1,6 +1,7 @@
 #pragma once
 
-// The decision threshold of a model with two classes, which --threshold-for tunes on held-out rows.
+// The decision threshold of a model with two classes. --threshold gives it, or --threshold-for
+// tunes it on held-out rows.
 
 #include <cstddef>
 
