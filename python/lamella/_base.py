@@ -18,7 +18,7 @@ from . import _core, _targets
 from ._columns import Array, codes_of
 from ._declarations import COLUMN_OPTIONS, Declaration
 from ._exports import Exports
-from ._features import Features, Layout, add_column, columns_named
+from ._features import Features, Layout, add_column, columns_named, monotone_text, monotonic_cst
 from ._insights import Insights
 from ._messages import RawDiagnostic, progress_line, warn
 from ._options import Settings, join_list
@@ -98,6 +98,7 @@ class Estimator(Insights, Exports, BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": False}  # do not route a splitter's groups here
 
     scale: Any
+    monotonic_cst: Any
     n_jobs: int | None
     verbose: bool | int
     random_state: int | np.random.RandomState | None
@@ -164,6 +165,8 @@ class Estimator(Insights, Exports, BaseEstimator):
             value = getattr(self, each.name)
             if each.option and value is not None and each.option.name not in COLUMN_OPTIONS:
                 settings[each.option.name] = each.option.spelled(value)
+        if "monotone" in settings:
+            settings["monotone"] = monotone_text(self.monotonic_cst, features.training_names())
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
@@ -326,6 +329,8 @@ class Estimator(Insights, Exports, BaseEstimator):
         for each in self._declaration.parameters:
             if each.option and settings.get(each.option.name, "auto") != "auto":
                 setattr(self, each.name, each.option.value(settings[each.option.name]))
+        if "monotone" in settings:
+            self.monotonic_cst = monotonic_cst(settings["monotone"])
         self.random_state = int(settings["seed"])
 
     def _fitted(self) -> _core.Model:

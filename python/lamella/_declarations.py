@@ -69,6 +69,14 @@ CLASS_WEIGHT = Parameter(
     None,
     "Weights for the classes in the loss. balanced gives each class the same total.",
 )
+MONOTONE = Parameter(
+    "monotonic_cst",
+    "Mapping[Any, int | str] | Sequence[int] | None",
+    None,
+    "Monotone constraints, by a column's name or position, or for each column in turn. With 1 the "
+    "prediction never falls as the column grows, with -1 it never rises, and 0 leaves it free. Of "
+    "two classes, the prediction is the probability of the second.",
+)
 _SHARED_PARAMETERS = (
     Parameter(
         "random_state",
@@ -154,7 +162,7 @@ def declare(
         elif name in defaults:  # the sentence on the library's default does not apply
             text = re.sub(r" [^.]*\b[Aa]uto is .*", "", text)
         parameters[name] = Parameter(name, annotation, default, text, option)
-    for each in (*own, *_SHARED_PARAMETERS):
+    for each in (*own, *([MONOTONE] if "monotone" in shared else []), *_SHARED_PARAMETERS):
         replaced = parameters.get(each.name, each)
         parameters[each.name] = replace(each, option=replaced.option)
     ordered = [parameters.pop(name) for name in positional] + list(parameters.values())

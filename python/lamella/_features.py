@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import numbers
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -14,7 +15,7 @@ from sklearn.utils import check_array
 from . import _core
 from ._columns import Array, Coded, as_floats, has_long_integers, is_a, read, stacked, unmasked
 from ._messages import warn
-from ._options import Settings
+from ._options import Settings, join_list, split_list
 
 SPARSE_NAME = "features"  # as in a LIBSVM file
 FROM_LIST = {"python.sequences": "list"}  # the tag of a model fitted to a list of sequences
@@ -184,6 +185,32 @@ def columns_named(given: Any, names: list[str], parameter: str) -> list[str]:
         if isinstance(item, int | np.integer) and not -len(names) <= item < len(names):
             raise ValueError(f"{parameter} has {item}, but X has {len(names)} columns")
     return [names[item] if isinstance(item, int | np.integer) else str(item) for item in items]
+
+
+def monotone_text(given: Any, names: list[str]) -> str:
+    """Spells `monotonic_cst`, a mapping from columns or a value for each, as `--monotone`."""
+    words = {1: "up", -1: "down", 0: "", "up": "up", "down": "down"}
+    if hasattr(given, "items"):
+        pairs = list(given.items())
+        names = columns_named([column for column, _ in pairs], names, "monotonic_cst")
+        values = [value for _, value in pairs]
+    elif np.shape(given) == (len(names),):
+        values = list(given)
+    else:
+        raise ValueError(
+            f"monotonic_cst must be a mapping, or have a value for each of X's {len(names)} columns"
+        )
+    for value in values:
+        if not isinstance(value, numbers.Real | str) or value not in words:
+            raise ValueError(f"monotonic_cst takes 1 or 'up', -1 or 'down', and 0, not {value!r}")
+    directions = zip(names, (words[value] for value in values), strict=True)
+    return join_list(f"{name}={direction}" for name, direction in directions if direction)
+
+
+def monotonic_cst(text: str) -> dict[str, int]:
+    """Reads the value of `--monotone`."""
+    items = (item.rpartition("=") for item in split_list(text))
+    return {name: 1 if direction == "up" else -1 for name, _, direction in items}
 
 
 def add_column(table: _core.Table, name: str, cells: Array | Coded) -> None:

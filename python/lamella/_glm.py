@@ -28,7 +28,7 @@ def _declare(estimator: str, loss: str) -> None:
         "linear-svm",
         [_ALPHA, FIT_INTERCEPT, EXPOSURE, unused("solver"), unused("warm_start")],
         settings={"loss": loss},
-        shared=["exposure"],
+        shared=["exposure", "monotone"],
         without=["epsilon", "huber-delta", *([] if loss == "tweedie" else ["tweedie-power"])],
         defaults={"power": 1.5},
         names={**NAMES, "tweedie-power": "power"},

@@ -41,6 +41,7 @@ declare(
     "LinearSVC",
     "linear-svm",
     [unused("dual"), FIT_INTERCEPT, CLASS_WEIGHT],
+    shared=["monotone"],
     without=["epsilon", *REGRESSION_OPTIONS],
     positional=["penalty", "loss"],
 )
@@ -48,14 +49,14 @@ declare(
     "LinearSVR",
     "linear-svm",
     [unused("dual"), FIT_INTERCEPT, EXPOSURE],
-    shared=["exposure"],
+    shared=["exposure", "monotone"],
     losses={"hinge": "epsilon_insensitive", "squared-hinge": "squared_epsilon_insensitive"},
 )
 declare(
     "LogisticRegression",
     "logistic",
     [unused("dual"), unused("warm_start"), *_LOGISTIC_PARAMETERS, FIT_INTERCEPT, CLASS_WEIGHT],
-    shared=["threshold-for"],
+    shared=["threshold-for", "monotone"],
     positional=["penalty"],
 )
 

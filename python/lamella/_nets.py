@@ -72,7 +72,7 @@ def _declare(estimator: str, learner: str, *, classes: bool) -> None:
         estimator,
         learner,
         classes=classes,
-        shared=[*RESTART_OPTIONS, *FILE_OPTIONS],
+        shared=[*RESTART_OPTIONS, *FILE_OPTIONS, "monotone"],
         without=["autoencode", "nu", *(["slope-weight"] if classes else [])],
         defaults={"nesterovs_momentum": True} if learner == "mlp" else {},
         positional=["hidden_layer_sizes", "activation"],

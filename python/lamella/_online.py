@@ -38,7 +38,7 @@ _declare(
     "logistic",
     FIT_INTERCEPT,
     CLASS_WEIGHT,
-    shared=["threshold-for"],
+    shared=["threshold-for", "monotone"],
     settings={"stream": "true"},
 )
 _declare(
@@ -50,8 +50,15 @@ _declare(
     names={**NAMES, "min-improvement": "tol"},
 )
 _declare("Winnow", "winnow", CLASS_WEIGHT)
-_declare("LMSClassifier", "lms", FIT_INTERCEPT, CLASS_WEIGHT, without=["loss", *REGRESSION_OPTIONS])
-_declare("LMSRegressor", "lms", FIT_INTERCEPT, EXPOSURE, shared=["exposure"])
+_declare(
+    "LMSClassifier",
+    "lms",
+    FIT_INTERCEPT,
+    CLASS_WEIGHT,
+    shared=["monotone"],
+    without=["loss", *REGRESSION_OPTIONS],
+)
+_declare("LMSRegressor", "lms", FIT_INTERCEPT, EXPOSURE, shared=["exposure", "monotone"])
 
 
 class _Early(NamedTuple):

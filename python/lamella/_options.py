@@ -27,6 +27,7 @@ NAMES = {
     "hidden": "hidden_layer_sizes",
     "keep-order": "shuffle",
     "learning-rate": "eta0",
+    "monotone": "monotonic_cst",
     "optimizer": "solver",
     "patience": "n_iter_no_change",
     "schedule": "learning_rate",

@@ -55,7 +55,7 @@ def _declare(name: str, *own: Parameter, shared: Iterable[str] = ()) -> None:
         name,
         "mlp",
         [*_PARAMETERS, *own],
-        shared=[*_OF_SEARCH, "order-by", "checkpoint", "resume", *shared],
+        shared=[*_OF_SEARCH, "order-by", "checkpoint", "resume", "monotone", *shared],
         without=[each.name for each in options_of("mlp", {}, {}).values() if each.of_learner],
         defaults={"time_limit": 60, "scale": None},
         positional=["estimator", "grid"],
