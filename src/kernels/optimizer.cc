@@ -18,6 +18,9 @@ HWY_INLINE void Update(const OptimizerStep step, const ParameterBlock block, con
     const Vec g = hn::MulAdd(All(step.penalty), w, Load(block.gradient + i));
     w = hn::MulAdd(All(step.shrink), w, move(g, i));
     if (block.mask != nullptr) w = hn::Mul(w, Load(block.mask + i));
+    if (block.signs != nullptr) {
+      w = hn::IfThenZeroElse(hn::Lt(hn::Mul(w, Load(block.signs + i)), All(0)), w);
+    }
     Store(w, block.weights + i);
     if (block.average == nullptr) continue;
     const Vec average = Load(block.average + i);

@@ -1,7 +1,8 @@
 #pragma once
 
 // These kernels are the SGD and Adam updates. Each makes one fused pass over a block of parameters,
-// and applies the L2 penalty, the update rule, weight decay, the mask and the moving average.
+// and applies the L2 penalty, the update rule, weight decay, the constraints and the moving
+// average.
 
 #include <cstddef>
 
@@ -13,17 +14,19 @@ struct ParameterBlock {
   std::size_t size = 0;
   const float* gradient = nullptr;
   float* weights = nullptr;
-  float* first = nullptr;       // SGD's velocity (null without momentum), or Adam's first moment
-  float* second = nullptr;      // Adam's second moment
-  float* average = nullptr;     // the moving average of the weights, or null
-  const float* mask = nullptr;  // 0 for a pruned weight and 1 for the others, or null
+  float* first = nullptr;        // SGD's velocity (null without momentum), or Adam's first moment
+  float* second = nullptr;       // Adam's second moment
+  float* average = nullptr;      // the moving average of the weights, or null
+  const float* mask = nullptr;   // 0 for a pruned weight and 1 for the others, or null
+  const float* signs = nullptr;  // the sign that each weight must have, with 0 for any, or null
 };
 
 // The hyperparameters of one step. With g = gradient + penalty w, each rule finds a move, and then:
 //
 //     w = mask (shrink w + move);    average += averaging (w - average)
 //
-// `rate` is the learning rate, and `shrink` applies decoupled weight decay.
+// `rate` is the learning rate, and `shrink` applies decoupled weight decay. A weight that gets the
+// wrong sign is set to zero before it is averaged.
 struct OptimizerStep {
   float rate = 0;
   float penalty = 0;

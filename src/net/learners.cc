@@ -79,7 +79,8 @@ SearchSpace SpaceOfPlainLayers(const Options& options) {
 class FeedForwardLearner : public BatchLearner,
                            public Resumable,
                            public Traceable,
-                           public GradientSupervised {
+                           public GradientSupervised,
+                           public MonotoneConstrained {
  public:
   explicit FeedForwardLearner(Options options) : options_(std::move(options)) {}
 

@@ -82,7 +82,8 @@ std::vector<Option> Options::Declare() {
       // Threshold units are left out, since they are of use only in a layer with given weights.
       BindActivation<Activation>(
           "activation", activation, std::span(kActivationNames).first(5),
-          "Activation of the hidden units. Auto is relu, or silu with --slopes."),
+          "Activation of the hidden units. Auto is relu. With --slopes it is silu, or tanh under "
+          "--monotone."),
       BindActivation<OutputActivation>(
           "output-activation", output_activation, kOutputActivationNames,
           "Activation of the output units. Auto is linear for regression; for classes it is "

@@ -100,7 +100,9 @@ void ResolveSpecialNets(Options& options, const Examples& training) {
              "--slopes cannot go with a log link or a mixture");
     options.embedding = 0;
     options.dropout = 0;
-    SetIfAuto(options.activation, Activation::kSilu);
+    // The activation must be smooth, and silu is not monotone.
+    SetIfAuto(options.activation,
+              training.monotone.empty() ? Activation::kSilu : Activation::kTanh);
     SetIfAuto(options.slope_weight, 1);
   }
   RefuseIf(options.slope_weight && training.target_gradients.empty(),

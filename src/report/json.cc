@@ -10,6 +10,7 @@
 #include "base/append.h"
 #include "base/overloaded.h"
 #include "lamella/report/text.h"
+#include "pipeline/train/monotone.h"
 #include "report/metric_values.h"
 
 namespace lamella {
@@ -191,6 +192,9 @@ Json ModelJson(const Model& whole) {
                {"targets", targets},
                {"columns", Mapped(model.columns, ColumnJson)},
                {"options", model.settings}};
+  for (const auto& [name, sign] : MonotoneColumn::Of(model)) {
+    json["monotone"][name] = sign > 0 ? "up" : "down";
+  }
   if (const auto& series = model.series) {
     json["series"] = {{"time", series->time},
                       {"step", series->step},

@@ -95,8 +95,12 @@ void CheckGridValues(const TrainOptions& training, std::span<const TuneOptions::
 }  // namespace
 
 Family::Family(TrainOptions options) : plan(std::move(options)), space(plan.learner().Space()) {
+  for (SearchDimension& dimension : space.dimensions) {
+    if (dimension.option != "activation" || plan.options().monotone.empty()) continue;
+    std::erase(dimension.choices, "silu");  // it is not monotone
+  }
   std::erase_if(space.dimensions, [&](const SearchDimension& dimension) {
-    return plan.options().settings.contains(dimension.option);
+    return plan.options().settings.contains(dimension.option) || dimension.choices.size() == 1;
   });
 }
 

@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "base/stopwatch.h"
 #include "net/graph/initialization.h"
+#include "net/graph/monotone.h"
 
 namespace lamella::net {
 namespace {
@@ -138,6 +139,19 @@ EnsembleGroup WithOneMoreUnit(const EnsembleGroup& group, std::size_t layer, std
                  Random(seed, Purpose::kWeights, units.size()).Bits());
 }
 
+// In a monotone net, a unit's place in its layer decides its direction. This moves to each of the
+// first `count` places of `order` the earliest of the remaining units that has that direction.
+void MatchDirections(const UnitDirections& directions, std::size_t layer, std::size_t count,
+                     std::vector<std::size_t>& order) {
+  for (std::size_t place = 0; place < count; ++place) {
+    const auto rest = std::span(order).subspan(place);
+    const auto found = std::ranges::find_if(rest, [&](std::size_t unit) {
+      return directions.Of(layer, unit) == directions.Of(layer, place);
+    });
+    std::rotate(rest.begin(), found, found + 1);
+  }
+}
+
 // Returns the `count` units of a layer with the highest saliency, which is the variance of a unit's
 // values times the squared norm of its outgoing weights. Each other unit's mean contribution is
 // folded into its readers' biases.
@@ -173,12 +187,14 @@ std::vector<std::size_t> KeepMostSalient(const Network& network, std::size_t lay
   std::vector<std::size_t> order = Identity(units);
   std::ranges::stable_sort(order, std::greater(),
                            [&](std::size_t unit) { return saliencies[unit]; });
+  const bool monotone = !training.monotone.empty();
+  if (monotone) MatchDirections(UnitDirections(network, training.monotone), layer, count, order);
   for (const std::size_t unit : std::span(order).subspan(count)) {
     for_each_weight_out(
         unit, [&](float weight, float& bias) { bias += static_cast<float>(weight * means[unit]); });
   }
   order.resize(count);
-  std::ranges::sort(order);
+  if (!monotone) std::ranges::sort(order);
   return order;
 }
 

@@ -12,7 +12,8 @@ using kernels::kPanel;
 using kernels::Padded;
 
 EmbeddingTrainer::EmbeddingTrainer(const Embedding& embedding, std::size_t first,
-                                   std::uint64_t seed, double bend)
+                                   std::uint64_t seed, double bend,
+                                   std::span<const std::int8_t> monotone)
     : embedding_(embedding),
       seed_(seed),
       bend_(bend),
@@ -25,6 +26,7 @@ EmbeddingTrainer::EmbeddingTrainer(const Embedding& embedding, std::size_t first
     Column& column = columns_.emplace_back(Column{end_});
     if (embedding.columns()[c].sparse) continue;
     if (c < embedding.knots().size()) column.knots = embedding.knots()[c];
+    column.monotone = c < monotone.size() && monotone[c] != 0;
     const std::size_t knots = column.knots.size();
     end_ += 3 * kPanel + Padded(knots * width) + Padded(embedding.columns()[c].entries * width);
     column.waves.resize(knots * width);
@@ -74,6 +76,8 @@ void EmbeddingTrainer::Initialize(Floats& parameters) const {
     } else {
       draw(params.slope, width, 0.6);
     }
+    if (!columns_[c].monotone) continue;
+    for (float& slope : std::span(params.slope, width)) slope = std::abs(slope);
   }
   BuildTables(parameters);
 }
@@ -84,6 +88,23 @@ void EmbeddingTrainer::BuildTables(Floats& parameters) const {
     kernels::BuildEmbeddingTable(BasisOf(c),
                                  ParamsOf<const float>(c, &parameters[columns_[c].offset]),
                                  &parameters[embedding_.columns()[c].table]);
+  }
+}
+
+// The linear term and the steps never fall, and the waves and the knots' free terms are left out.
+// The first step only shifts the whole table, so it is free, as is the entry of a missing value.
+void EmbeddingTrainer::Constrain(Constraints& constraints) const {
+  const std::size_t width = embedding_.width();
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    if (!columns_[c].monotone) continue;
+    const std::size_t values = columns_[c].knots.size() * width;
+    const auto signs = ParamsOf(c, &constraints.signs[columns_[c].offset]);
+    *signs.scale = 1;
+    std::fill_n(signs.slope, width, 1);
+    std::fill_n(signs.increments + width, values - width, 1);
+    const auto mask = ParamsOf(c, &constraints.mask[columns_[c].offset]);
+    std::fill_n(mask.amplitude, width, 0);
+    std::fill_n(mask.offsets, values, 0);
   }
 }
 
@@ -141,7 +162,10 @@ void EmbeddingTrainer::StepDense(std::size_t column, float* table_gradient, Floa
   } else {
     take(gradient.slope, basis.width, 1, 0);
     take(gradient.amplitude, basis.width, 2 * bend_, 1);
-    take(gradient.increments, knots * basis.width, 5 * bend_ / static_cast<double>(knots), 1);
+    // A monotone table has only its steps to bend with, so they learn faster.
+    const double step_rate = columns_[column].monotone ? 30 : 5;
+    take(gradient.increments, knots * basis.width, step_rate * bend_ / static_cast<double>(knots),
+         1);
     take(gradient.offsets, basis.entries * basis.width, 0.05 * bend_, 30);
   }
   kernels::BuildEmbeddingTable(basis, params, &parameters[embedding_.columns()[column].table]);

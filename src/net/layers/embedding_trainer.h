@@ -17,6 +17,7 @@
 
 #include "base/aligned.h"
 #include "net/layers/embedding.h"
+#include "net/optim/constraints.h"
 #include "net/optim/gradient.h"
 
 namespace lamella::net {
@@ -25,8 +26,9 @@ class EmbeddingTrainer {
  public:
   // Keeps a reference to the embedding. `first` is the offset of its parameters in the flat buffer.
   // `bend` multiplies the learning rate of the nonlinear parts of the numeric columns' tables.
+  // The table of a column that is not 0 in `monotone` rises with its knots, in every channel.
   EmbeddingTrainer(const Embedding& embedding, std::size_t first, std::uint64_t seed,
-                   double bend = 1);
+                   double bend = 1, std::span<const std::int8_t> monotone = {});
 
   // The size of a buffer with both the net's parameters and this trainer's.
   [[nodiscard]] std::size_t BufferSize() const { return end_; }
@@ -34,6 +36,10 @@ class EmbeddingTrainer {
   // Draws this trainer's initial parameters, and builds the tables from them.
   void Initialize(Floats& parameters) const;
   void BuildTables(Floats& parameters) const;
+
+  // Adds the constraints that keep the monotone columns' tables rising. Requires that neither array
+  // is empty.
+  void Constrain(Constraints& constraints) const;
 
   // Accumulates one column's gradient for a chunk of rows, from the input layer's `deltas` and the
   // entries that the rows looked up. `sink` is null until the batch's last chunk, and then receives
@@ -48,6 +54,7 @@ class EmbeddingTrainer {
     std::vector<float> knots;            // empty for a categorical column
     std::vector<float> waves;            // see kernels::EmbeddingBasis
     std::vector<std::uint32_t> touched;  // the cache lines of a sparse table that the batch read
+    bool monotone = false;
   };
 
   void StepDense(std::size_t column, float* table_gradient, Floats& parameters,

@@ -19,7 +19,7 @@ double BiasCorrection(double& power, double base) {
 
 }  // namespace
 
-Optimizer::Optimizer(const Options& options, Floats& parameters, Floats mask)
+Optimizer::Optimizer(const Options& options, Floats& parameters, Constraints constraints)
     : options_(options),
       parameters_(parameters),
       first_moment_(options.optimizer != OptimizerKind::kSgd || *options.momentum > 0
@@ -27,7 +27,7 @@ Optimizer::Optimizer(const Options& options, Floats& parameters, Floats mask)
                         : 0),
       second_moment_(options.optimizer != OptimizerKind::kSgd ? parameters.size() : 0),
       average_(options.averaging > 0 ? Floats(std::span<const float>(parameters)) : Floats()),
-      mask_(std::move(mask)) {
+      constraints_(std::move(constraints)) {
   sink_.take = [this](const GradientPiece& piece) { Apply(piece); };
   for (const Floats* buffer : {&parameters_, &first_moment_, &second_moment_, &average_}) {
     if (buffer->size() > 0) sink_.buffers.push_back(buffer->data());
@@ -68,7 +68,8 @@ void Optimizer::Apply(const GradientPiece& piece) {
                                       .first = at(first_moment_),
                                       .second = at(second_moment_),
                                       .average = at(average_),
-                                      .mask = at(mask_)};
+                                      .mask = at(constraints_.mask),
+                                      .signs = at(constraints_.signs)};
   kernels::OptimizerStep step =
       piece.kind == GradientPiece::Kind::kBiases ? for_biases_ : for_weights_;
   if (piece.rate_scale != 1 || piece.decay_scale != 1) {

@@ -7,6 +7,7 @@
 #include "base/aligned.h"
 #include "base/archive.h"
 #include "kernels/optimizer.h"
+#include "net/optim/constraints.h"
 #include "net/optim/gradient.h"
 #include "net/options.h"
 
@@ -14,9 +15,10 @@ namespace lamella::net {
 
 class Optimizer {
  public:
-  // Keeps references to the first two. Requires that no option is still "auto". Parameters stay
-  // zero wherever `mask` is zero. An empty mask constrains none.
-  Optimizer(const Options& options, Floats& parameters, Floats mask = {});
+  // Keeps references to the first two. Requires that no option is still "auto". The parameters
+  // must satisfy the constraints. They then always do, and so does their moving average, because
+  // the feasible set is convex.
+  Optimizer(const Options& options, Floats& parameters, Constraints constraints = {});
   Optimizer(const Optimizer&) = delete;
   Optimizer& operator=(const Optimizer&) = delete;
 
@@ -44,7 +46,7 @@ class Optimizer {
   Floats first_moment_;  // or the velocity of SGD
   Floats second_moment_;
   Floats average_;
-  Floats mask_;
+  Constraints constraints_;
   GradientSink sink_;
   // beta1^t, beta2^t and averaging^t after t steps.
   double beta1_power_ = 1;

@@ -2,11 +2,11 @@
 
 // The Objective of a feed-forward net. Its samples are rows, and its gradient comes from Backprop.
 
-#include <utility>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "net/graph/backprop.h"
-#include "net/graph/initialization.h"
 #include "net/layers/embedding_trainer.h"
 #include "net/train/objective.h"
 
@@ -15,26 +15,13 @@ namespace lamella::net {
 class FeedForwardObjective : public Objective {
  public:
   // Keeps references to the network, the examples and the pool. If the options prune weights, the
-  // objective's mask holds at zero every weight that is zero in `init.start`.
+  // objective's mask holds at zero every weight that is zero in `init.start`. Throws UsageError if
+  // the examples have monotone constraints that the net cannot keep.
   FeedForwardObjective(const Network& network, const Options& options, MemberInit init,
-                       ThreadPool& pool)
-      : Objective(network, init.examples, pool),
-        network_(network),
-        rows_(std::move(init.rows)),
-        pruned_(init.start.size() > 0 && options.prune > 0 && !options.prunes_units),
-        embedding_(network.embedding(), network.BufferSize(), init.seed, options.bend),
-        parameters_(init.start.size() > 0 ? std::move(init.start)
-                                          : RandomParameters(options, init.seed)),
-        backprop_(
-            network, parameters_, init.examples, pool,
-            {BatchSize(options, rows_.size()), static_cast<float>(*options.dropout), init.seed,
-             *options.precision, static_cast<float>(options.slope_weight.value_or(0))},
-            &embedding_) {}
+                       ThreadPool& pool);
 
   Floats& parameters() override { return parameters_; }
-  [[nodiscard]] Floats Mask() const override {
-    return MaskOf(network_, parameters_.size(), pruned_ ? &parameters_ : nullptr);
-  }
+  [[nodiscard]] Constraints MakeConstraints() const override;
 
   std::span<std::uint32_t> samples() override { return rows_; }
   [[nodiscard]] std::size_t RowsIn(std::span<const std::uint32_t> batch) const override {
@@ -58,14 +45,10 @@ class FeedForwardObjective : public Objective {
  private:
   void InvalidateCaches() override { backprop_.InvalidateCaches(); }
 
-  [[nodiscard]] Floats RandomParameters(const Options& options, std::uint64_t seed) const {
-    Floats parameters =
-        InitialParameters(network_, seed, options.initial_range, embedding_.BufferSize());
-    embedding_.Initialize(parameters);
-    return parameters;
-  }
+  [[nodiscard]] Floats RandomParameters(const Options& options, std::uint64_t seed) const;
 
   const Network& network_;
+  std::span<const std::int8_t> monotone_;  // see Examples::monotone
   std::vector<std::uint32_t> rows_;
   bool pruned_;  // whether the zeros of the first parameters are pruned weights
   EmbeddingTrainer embedding_;

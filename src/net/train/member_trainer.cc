@@ -28,7 +28,7 @@ MemberTrainer::MemberTrainer(const MemberGroup& group, MemberInit init, std::siz
       objective_(group.make_objective(std::move(init), pool_)),
       order_(objective_->samples()),
       batch_size_(BatchSize(options_, order_.size())),
-      optimizer_(options_, objective_->parameters(), objective_->Mask()) {}
+      optimizer_(options_, objective_->parameters(), objective_->MakeConstraints()) {}
 
 void MemberTrainer::Advance(std::size_t chunks, double min_progress, double rate_factor) {
   if (options_.schedule == Schedule::kInverseScaling) {

@@ -22,6 +22,7 @@
 #include "base/parallel/thread_pool.h"
 #include "features/examples.h"
 #include "net/architecture.h"
+#include "net/optim/constraints.h"
 #include "net/optim/gradient.h"
 #include "net/options.h"
 
@@ -52,8 +53,8 @@ class Objective {
 
   // The current parameters: the net's buffer, followed by any that only training has.
   virtual Floats& parameters() = 0;
-  // Returns 0 for each parameter that must stay zero and 1 for the others, or else nothing.
-  [[nodiscard]] virtual Floats Mask() const { return {}; }
+  // Returns the constraints that an optimizer must keep. The first parameters satisfy them.
+  [[nodiscard]] virtual Constraints MakeConstraints() const { return {}; }
   // Recomputes the entries of a parameter buffer that are functions of its other entries, such as
   // the tables of numeric embeddings.
   virtual void UpdateDerived(Floats& /*buffer*/) {}

@@ -215,6 +215,10 @@ Ensemble::Ensemble(std::vector<Model> members, std::vector<double> shares,
       const auto found = own.settings.find(setting.first);
       return found == own.settings.end() || *found != setting;
     });
+    // The mean is sure to be monotone only if every member is.
+    std::erase_if(info.preparation, [&](const auto& option) {
+      return option.first == "monotone" && std::ranges::count(own.preparation, option) == 0;
+    });
   }
   // Members that were trained on the same rows have each counted the same missing values.
   const double once = std::min(static_cast<double>(training_rows) / std::max(rows, 1.0), 1.0);

@@ -2,7 +2,9 @@
 
 // What a net predicts for a row that lies outside the range of its training rows. The distribution
 // widens with the distance. A net with numeric embeddings is also flat out there, so where it had
-// learned a steady trend up to the edge, that trend is continued.
+// learned a steady trend up to the edge, that trend is continued. A trend is measured on the net's
+// own predictions and depends on one column alone, so it keeps any monotone constraint that the net
+// has.
 
 #include <cstddef>
 #include <span>

@@ -81,6 +81,7 @@ void Fingerprint::Add(const Examples& examples) {
   AddAll(examples.targets);
   AddAll(examples.weights);
   AddAll(examples.target_gradients);
+  AddAll(examples.monotone);
 }
 
 Checkpoints::Checkpoints(TrainOptions& options) : from_(options.resume), to_(options.checkpoint) {
@@ -141,7 +142,7 @@ Checkpoint* Checkpoints::Begin(Fingerprint rows) {
   if (file_.metadata.try_emplace(NameOfFit(), own).first->second != own) {
     Fail(
         "{} is of a run on other rows; give the same data, and the same options for its columns, "
-        "weights and validation",
+        "weights, constraints and validation",
         from_);
   }
   return this;

@@ -22,6 +22,12 @@ std::vector<MonotoneColumn> MonotoneColumn::Parse(std::span<const std::string> i
   });
 }
 
+std::vector<MonotoneColumn> MonotoneColumn::Of(const ModelInfo& model) {
+  const auto found = model.preparation.find("monotone");
+  if (found == model.preparation.end()) return {};
+  return Parse(SplitList(found->second));
+}
+
 std::vector<std::int8_t> MonotoneSigns(std::span<const std::string> items,
                                        const Preprocessor& encoders, const Table& table) {
   if (items.empty()) return {};
@@ -29,8 +35,7 @@ std::vector<std::int8_t> MonotoneSigns(std::span<const std::string> items,
     if (target.classes.size() <= 2) continue;
     Fail<UsageError>(
         "--monotone needs a number or two classes, and {} has {} classes; if they are ordered "
-        "numbers, "
-        "give --task regression",
+        "numbers, give --task regression",
         Quoted(target.column), target.classes.size());
   }
   const std::vector<Attribute> attributes = encoders.inputs.Attributes();
@@ -46,6 +51,12 @@ std::vector<std::int8_t> MonotoneSigns(std::span<const std::string> items,
       Fail<UsageError>("--monotone names {}, which is not one of the inputs", Quoted(name));
     }
     const Attribute& attribute = attributes[*found];
+    if (const FeatureColumn* exposure = encoders.inputs.Exposure();
+        exposure != nullptr && exposure->column == attribute.column) {
+      if (sign > 0) continue;  // the prediction is proportional to it
+      Fail<UsageError>("--monotone cannot have {} down, since the prediction grows with --exposure",
+                       Quoted(name));
+    }
     if (attribute.numbers.size() != 1 || attribute.categories.size() > 0) {
       Fail<UsageError>(
           "--monotone names {}, which does not hold plain numbers; write its levels as numbers, or "

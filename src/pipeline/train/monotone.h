@@ -18,6 +18,8 @@ struct MonotoneColumn {
 
   // Throws UsageError unless each item is COLUMN=up or COLUMN=down.
   static std::vector<MonotoneColumn> Parse(std::span<const std::string> items);
+  // Returns the constraints that a model was trained under.
+  static std::vector<MonotoneColumn> Of(const ModelInfo& model);
 };
 
 // Returns Examples::monotone for the items of --monotone. Throws an error if a column is absent or

@@ -204,6 +204,9 @@ Preprocessing FitPreprocessing(const TrainPlan& plan, const Dataset& data, const
       if (given.threshold || !given.costs.empty()) target.threshold = given.threshold;
       if (!given.costs.empty()) target.costs = given.costs;
     }
+    if (!plan.options().monotone.empty()) {  // they may have been given anew
+      encoders.info.preparation["monotone"] = RecordedOptions(plan.options()).at("monotone");
+    }
     result.diagnostics = NotesOnNewWords(encoders.inputs, data.table, rows);
   } else {
     encoders.habits = data.table.source().habits;

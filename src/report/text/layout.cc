@@ -7,6 +7,7 @@
 
 #include "base/append.h"
 #include "lamella/base/text.h"
+#include "pipeline/train/monotone.h"
 #include "report/metric_values.h"
 #include "report/wording.h"
 
@@ -86,6 +87,21 @@ std::string ColumnTable(std::span<const ColumnInfo> columns, std::span<const Tar
 std::string ReadLine(const Source& source, std::size_t rows) {
   return Line("Read", fmt::format("{} ({}): {}, {}", source.name, source.description,
                                   Count(rows, "row"), Count(source.fields.size(), "column")));
+}
+
+std::string MonotoneLines(const ModelInfo& model) {
+  const std::vector<std::string>& classes = model.targets[0].classes;
+  std::string subject = model.targets.size() == 1 ? "the prediction" : "each prediction";
+  if (model.targets.size() == 1 && classes.size() == 2) {
+    subject =
+        fmt::format("the {} of {}", model.has_probabilities ? "probability" : "score", classes[1]);
+  }
+  std::string text;
+  for (const auto& [name, sign] : MonotoneColumn::Of(model)) {
+    text += Line(text.empty() ? "Monotone" : "", fmt::format("{} never {} as {} rises", subject,
+                                                             sign > 0 ? "falls" : "rises", name));
+  }
+  return text;
 }
 
 std::string ThresholdLines(const ModelInfo& model) {

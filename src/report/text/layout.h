@@ -28,6 +28,9 @@ std::string ReadLine(const Source& source, std::size_t rows);
 // Names the model file and the command that uses it, or is empty if there is no path.
 std::string SavedLines(const std::string& path, bool series = false);
 
+// Gives each monotone constraint.
+std::string MonotoneLines(const ModelInfo& model);
+
 // Gives the decision threshold of each target that has a tuned one.
 std::string ThresholdLines(const ModelInfo& model);
 

@@ -143,7 +143,7 @@ std::string Summary(const Tuned& tuned, const std::string& saved) {
                fmt::format("{} ({}) on {}; {:.1f} s in all{}", model.learner,
                            tuned.model.Describe(), Count(model.training_rows, "row"), tuned.seconds,
                            tuned.interrupted ? ", until it was interrupted" : ""));
-  text += ThresholdLines(model);
+  text += MonotoneLines(model) + ThresholdLines(model);
   if (tuned.validation) {
     text += Line("Scored",
                  fmt::format("on {} that the search never saw{}",

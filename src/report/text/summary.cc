@@ -205,6 +205,7 @@ std::string Summary(const Trained& trained, const std::string& saved) {
   text += Line("Trained",
                fmt::format("{} ({}) on {} in {:.2f} s", model.learner, trained.model.Describe(),
                            Count(model.training_rows, UnitOf(model)), trained.fit.seconds));
+  text += MonotoneLines(model);
   text += Line("Stopped", WhyItStopped(trained) + Mistakes(model)) +
           RestartsLine(trained.restarts) + ThresholdLines(model);
   if (trained.progressive) {
@@ -244,9 +245,9 @@ std::string Summary(const Model& model) {
          Line("Trained",
               fmt::format("on {} with seed {}; stop reason: {}",
                           Count(info.training_rows, UnitOf(info)), info.seed, info.stop_reason)) +
-         SeriesLine(info) + ThresholdLines(info) + MemberTable(model) + LayerTable(model) +
-         Facts(info) + "\nColumns\n" + ColumnTable(info.columns, info.targets, SIZE_MAX) +
-         "\nOptions\n" + Layout(options, 2);
+         SeriesLine(info) + MonotoneLines(info) + ThresholdLines(info) + MemberTable(model) +
+         LayerTable(model) + Facts(info) + "\nColumns\n" +
+         ColumnTable(info.columns, info.targets, SIZE_MAX) + "\nOptions\n" + Layout(options, 2);
 }
 
 std::string Summary(const DataInfo& data) {
