@@ -147,7 +147,8 @@ $(PEERS)/statsforecast:
 	$@/bin/pip install --quiet statsforecast scikit-learn
 
 # SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, pnn, linear, streams,
-# reading, footprint, exports, scaling, tables, recipe, images, tune, grid, python and cluster.
+# reading, footprint, exports, scaling, tables, recipe, images, monotone, tune, grid, python and
+# cluster.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal pygrnn vw boosted statsforecast onnxruntime)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

@@ -1,4 +1,7 @@
-"""Times boosted trees at their defaults, and scores them: boosted_fit.py PEER TASK TRAIN TEST."""
+"""Times boosted trees at their defaults, and scores them: boosted_fit.py PEER TASK TRAIN TEST.
+
+Any further arguments are columns in which LightGBM's prediction must not fall.
+"""
 
 import json
 import sys
@@ -8,7 +11,7 @@ import catboost
 import lightgbm
 import pandas as pd
 from common import THREADS
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 
 def main() -> None:
@@ -25,6 +28,8 @@ def main() -> None:
     else:
         kind = lightgbm.LGBMRegressor if regression else lightgbm.LGBMClassifier
         model = kind(n_jobs=THREADS, verbose=-1)
+        if rising := sys.argv[5:]:
+            model.set_params(monotone_constraints=[int(column in rising) for column in x])
         x, test_x = (part.astype(dict.fromkeys(words, "category")) for part in (x, test_x))
 
     start = time.perf_counter()
@@ -36,6 +41,8 @@ def main() -> None:
     else:
         result["error"] = float((test["y"].to_numpy() != predicted).mean())
         result["log_loss"] = log_loss(test["y"], model.predict_proba(test_x), labels=model.classes_)
+        if len(model.classes_) == 2:
+            result["auc"] = roc_auc_score(test["y"], model.predict_proba(test_x)[:, 1])
     print(json.dumps(result))
 
 

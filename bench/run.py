@@ -13,6 +13,7 @@ import footprint
 import forecasts
 import kernel_svms
 import linear_models
+import monotone
 import pnn
 import python_package
 import reading
@@ -37,6 +38,7 @@ SECTIONS = {
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,
     "images": accuracy.measure_images,
+    "monotone": monotone.measure,
     "tune": choosing.measure_tuning,
     "grid": choosing.measure_grid,
     "python": python_package.measure_calls,
