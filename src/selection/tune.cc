@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "pipeline/model/scorer.h"
 #include "pipeline/train/checks/leaks.h"
+#include "pipeline/train/decision_rule.h"
 #include "pipeline/train/fit_and_score.h"
 #include "selection/final_fits.h"
 #include "selection/folds.h"
@@ -24,6 +25,7 @@ TrainPlan PlanForData(const Family& first, const TrainOptions& training) {
   options.validation = training.validation;
   options.validation_labels = training.validation_labels;
   options.group = training.group;
+  if (HasDecisionRule(options)) options.settings.merge(Settings(first.space.for_probabilities));
   return TrainPlan(std::move(options));
 }
 
