@@ -28,13 +28,13 @@ Threshold ThresholdOf(std::string_view text, const TargetEncoder& target) {
           ParseReal("threshold", named ? text.substr(equals + 1) : text, Between(0, 1))};
 }
 
-// A class may itself have a colon, so the pair is cut at the first colon that follows a class.
+// A class may itself have a colon, so the pair is cut at the first colon between two classes.
 std::size_t PlaceOfPair(std::string_view pair, const TargetEncoder& target) {
   std::size_t colon = pair.find(':');
   for (std::size_t at = colon; at != std::string_view::npos; at = pair.find(':', at + 1)) {
     if (FindClass(target, pair.substr(0, at)) == kNoCategory) continue;
     colon = at;
-    break;
+    if (FindClass(target, pair.substr(at + 1)) != kNoCategory) break;
   }
   const std::size_t actual = ClassNamed(target, pair.substr(0, colon), MakeMessage("--costs"));
   return actual * target.classes.size() +
