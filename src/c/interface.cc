@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 #include <exception>
+#include <memory>
+#include <optional>
 
 #include "lamella/c/lamella.h"
 #include "lamella/lamella.h"
@@ -47,6 +49,10 @@ struct lamella_model {
   std::vector<std::string> names;            // the name of each cell of a row
   std::size_t width = 0;                     // the number of cells in a row
   bool takes_matrices = true;  // whether rows of numbers can go to Model::Predict as a Matrix
+};
+
+struct lamella_distributions {
+  std::vector<std::optional<lamella::Distributions>> targets;  // empty for a target with classes
 };
 
 namespace lamella::c {
@@ -136,27 +142,76 @@ Predictions PredictionsFor(const lamella_model& own, const double* cells, std::s
                             : own.model.Predict(TableOf(own, cells, rows), {.threads = 1});
 }
 
+// Predicts one or more rows, and writes the notes and those of the two arrays that are not null.
+template <class Cell>
+Predictions PredictInto(const lamella_model* own, const Cell* cells, std::size_t rows,
+                        double* predictions, float* ratings, char* message, std::size_t size) {
+  Require(own != nullptr && cells != nullptr);
+  Predictions all = PredictionsFor(*own, cells, rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const TargetPredictions& target : all.targets) {
+      if (predictions != nullptr) {
+        *predictions++ = target.labels.empty() ? target.values[row] : target.labels[row];
+      }
+      const std::vector<float>& scores =
+          target.scores.empty() ? target.probabilities : target.scores;
+      const std::size_t classes = scores.size() / rows;
+      if (ratings != nullptr)
+        ratings = std::copy_n(scores.data() + row * classes, classes, ratings);
+    }
+  }
+  SetMessage(fmt::to_string(fmt::join(all.notes, "\n")), message, size);
+  return all;
+}
+
 template <class Cell>
 int Predict(const lamella_model* own, const Cell* cells, std::size_t rows, double* predictions,
             float* ratings, char* message, std::size_t size) {
   return Guarded(1, message, size, [&] {
     if (rows == 0) return 0;
-    Require(own != nullptr && cells != nullptr && predictions != nullptr);
-    const Predictions all = PredictionsFor(*own, cells, rows);
-    for (std::size_t row = 0; row < rows; ++row) {
-      for (const TargetPredictions& target : all.targets) {
-        *predictions++ = target.labels.empty() ? target.values[row] : target.labels[row];
-        const std::vector<float>& scores =
-            target.scores.empty() ? target.probabilities : target.scores;
-        const std::size_t classes = scores.size() / rows;
-        if (ratings != nullptr) {
-          ratings = std::copy_n(scores.data() + row * classes, classes, ratings);
-        }
-      }
-    }
-    SetMessage(fmt::to_string(fmt::join(all.notes, "\n")), message, size);
+    Require(predictions != nullptr);
+    PredictInto(own, cells, rows, predictions, ratings, message, size);
     return 0;
   });
+}
+
+template <class Cell>
+lamella_distributions* PredictDistributions(const lamella_model* own, const Cell* cells,
+                                            std::size_t rows, double* predictions, char* message,
+                                            std::size_t size) {
+  return Guarded<lamella_distributions*>(nullptr, message, size, [&] {
+    Require(own != nullptr);
+    const std::vector<TargetInfo>& targets = own->model.info().targets;
+    Predictions all{std::vector<TargetPredictions>(targets.size())};
+    if (rows > 0) all = PredictInto(own, cells, rows, predictions, nullptr, message, size);
+    auto result = std::make_unique<lamella_distributions>();
+    result->targets.resize(targets.size());
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i].classes.empty()) result->targets[i] = std::move(all.targets[i].distributions);
+    }
+    return result.release();
+  });
+}
+
+// Calls write(distributions) with those of one target. Returns 0 on success.
+template <class Write>
+int Query(const lamella_distributions* all, std::size_t target, char* message, std::size_t size,
+          const Write& write) {
+  return Guarded(1, message, size, [&] {
+    Require(all != nullptr);
+    if (target >= all->targets.size()) {
+      throw UsageError(fmt::format("the model has no target with the index {}", target));
+    }
+    const std::optional<Distributions>& own = all->targets[target];
+    if (!own) throw UsageError("distributions are for regression, and this target has classes");
+    write(*own);
+    return 0;
+  });
+}
+
+void CopyTo(double* out, std::span<const double> values) {
+  Require(out != nullptr || values.empty());
+  std::ranges::copy(values, out);
 }
 
 const TargetInfo* TargetOf(const lamella_model* own, std::size_t target) {
@@ -166,7 +221,9 @@ const TargetInfo* TargetOf(const lamella_model* own, std::size_t target) {
 }  // namespace
 }  // namespace lamella::c
 
+using lamella::c::CopyTo;
 using lamella::c::Guarded;
+using lamella::c::Query;
 using lamella::c::Require;
 using lamella::c::TargetOf;
 
@@ -226,6 +283,49 @@ int lamella_predict_strings(const lamella_model* model, const char* const* cells
 int lamella_predict_numbers(const lamella_model* model, const double* cells, size_t rows,
                             double* predictions, float* ratings, char* message, size_t size) {
   return lamella::c::Predict(model, cells, rows, predictions, ratings, message, size);
+}
+
+int lamella_has_distributions(const lamella_model* model, size_t target) {
+  const lamella::TargetInfo* const own = TargetOf(model, target);
+  return own != nullptr && own->classes.empty() && own->distribution.available() ? 1 : 0;
+}
+
+lamella_distributions* lamella_predict_distributions_strings(const lamella_model* model,
+                                                             const char* const* cells, size_t rows,
+                                                             double* predictions, char* message,
+                                                             size_t size) {
+  return lamella::c::PredictDistributions(model, cells, rows, predictions, message, size);
+}
+
+lamella_distributions* lamella_predict_distributions_numbers(const lamella_model* model,
+                                                             const double* cells, size_t rows,
+                                                             double* predictions, char* message,
+                                                             size_t size) {
+  return lamella::c::PredictDistributions(model, cells, rows, predictions, message, size);
+}
+
+void lamella_free_distributions(lamella_distributions* distributions) { delete distributions; }
+
+int lamella_interval(const lamella_distributions* distributions, size_t target, double coverage,
+                     double* lower, double* upper, char* message, size_t size) {
+  return Query(distributions, target, message, size, [&](const lamella::Distributions& own) {
+    const lamella::Intervals intervals = own.Interval(coverage);
+    CopyTo(lower, intervals.lower);
+    CopyTo(upper, intervals.upper);
+  });
+}
+
+int lamella_quantile(const lamella_distributions* distributions, size_t target, double level,
+                     double* quantiles, char* message, size_t size) {
+  return Query(distributions, target, message, size,
+               [&](const lamella::Distributions& own) { CopyTo(quantiles, own.Quantile(level)); });
+}
+
+int lamella_exceedance(const lamella_distributions* distributions, size_t target, double value,
+                       double* probabilities, char* message, size_t size) {
+  return Query(distributions, target, message, size, [&](const lamella::Distributions& own) {
+    CopyTo(probabilities, own.Exceedance(value));
+  });
 }
 
 // NOLINTEND(readability-identifier-naming)

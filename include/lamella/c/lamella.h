@@ -19,6 +19,7 @@ extern "C" {
 #endif
 
 typedef struct lamella_model lamella_model;
+typedef struct lamella_distributions lamella_distributions;
 
 const char* lamella_version(void);
 
@@ -50,6 +51,33 @@ int lamella_predict_strings(const lamella_model* model, const char* const* cells
                             double* predictions, float* ratings, char* message, size_t size);
 int lamella_predict_numbers(const lamella_model* model, const double* cells, size_t rows,
                             double* predictions, float* ratings, char* message, size_t size);
+
+/* Whether a target has intervals, quantiles and probabilities of exceedance. A target with classes
+ * has none, and nor has a point prediction that was trained with too few held-out rows. */
+int lamella_has_distributions(const lamella_model* model, size_t target);
+
+/* These predict as the two above do, though `predictions` may be NULL. They return each row's
+ * distribution for each regression target, or NULL on failure. The result never changes, and may
+ * outlive the model. Release it with lamella_free_distributions. */
+lamella_distributions* lamella_predict_distributions_strings(const lamella_model* model,
+                                                             const char* const* cells, size_t rows,
+                                                             double* predictions, char* message,
+                                                             size_t size);
+lamella_distributions* lamella_predict_distributions_numbers(const lamella_model* model,
+                                                             const double* cells, size_t rows,
+                                                             double* predictions, char* message,
+                                                             size_t size);
+void lamella_free_distributions(lamella_distributions* distributions);
+
+/* These return 0 on success, and write one number for each row to each of their arrays: the ends of
+ * a prediction interval, a quantile, or the probability that the target is above `value`.
+ * `coverage` and `level` lie between 0 and 1. */
+int lamella_interval(const lamella_distributions* distributions, size_t target, double coverage,
+                     double* lower, double* upper, char* message, size_t size);
+int lamella_quantile(const lamella_distributions* distributions, size_t target, double level,
+                     double* quantiles, char* message, size_t size);
+int lamella_exceedance(const lamella_distributions* distributions, size_t target, double value,
+                       double* probabilities, char* message, size_t size);
 
 #ifdef __cplusplus
 }
