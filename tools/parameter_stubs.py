@@ -13,6 +13,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
 from ._blueprint import Net"""
 

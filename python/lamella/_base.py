@@ -190,7 +190,7 @@ class Estimator(Insights, Exports, BaseEstimator):
         has_header = features.names is not None or features.is_sparse
         table = self._declaration.spelling.call(lambda: _core.Table(has_header, self._reading()))
         roles = self._roles(names)
-        for name in columns_named(getattr(self, "exposure", None), names, "exposure"):
+        for name in columns_named(self._exposure(), names, "exposure"):
             if roles.setdefault(name, "exposure") != "exposure":
                 raise ValueError(f"{name!r} is in both {roles[name]} and exposure")
         if features.is_sparse:
@@ -211,6 +211,10 @@ class Estimator(Insights, Exports, BaseEstimator):
             named = [name for name in roles if roles[name] == role]
             settings[role] = ",".join(named) if role == "exposure" else join_list(named)
         return Job(features, table, names, settings)
+
+    def _exposure(self) -> Any:
+        """Returns the name or position of the column of exposures, or None."""
+        return getattr(self, "exposure", None)
 
     def _roles(self, names: list[str]) -> dict[str, str]:
         """Maps each column that a parameter such as `categories` names to that parameter."""

@@ -48,9 +48,20 @@ class ColumnInfo:
 class TargetInfo:
     name: str
     classes: list[str]
+    costs: list[float]  # actual x predicted classes, or empty
+    family: str  # of its distributions
     centre: float
     scale: float
-    def interval(self, share: float) -> tuple[float, float]: ...
+
+class Distributions:
+    """One target's predicted distribution for each row. Each method gives a value for each."""
+
+    def __len__(self) -> int: ...
+    def interval(self, coverage: float) -> tuple[_Doubles, _Doubles]: ...
+    def quantile(self, level: float) -> _Doubles: ...
+    def exceedance(self, value: float) -> _Doubles: ...
+    def crps(self, actual: _Doubles) -> _Doubles: ...
+    def log_likelihood(self, actual: _Doubles) -> _Doubles: ...
 
 class SequenceInfo:
     column: str
@@ -98,6 +109,9 @@ class Model:
         """For each target, its values or the indices of its classes."""
     def class_scores(self, rows: _Rows, jobs: int | None) -> tuple[list[_Doubles], _Diagnostics]:
         """For each target, its classes' probabilities, or else their scores."""
+    def distributions(
+        self, rows: _Rows, jobs: int | None
+    ) -> tuple[list[Distributions], _Diagnostics]: ...
     def step(self, table: Table, state: State) -> tuple[list[NDArray[Any]], _Diagnostics]: ...
     def step_class_scores(
         self, table: Table, state: State

@@ -49,6 +49,12 @@ DECLARATIONS: dict[str, Declaration] = {}
 
 COLUMN_OPTIONS = ("ignore", "numbers", "categories", "dates", "symbols", "text", "images")
 RESTART_OPTIONS = ("restarts", "restarts-keep")
+DECISION_OPTIONS = ("threshold", "threshold-for", "costs")  # for a classifier with probabilities
+# What a classifier leaves out of a learner that also does regression.
+REGRESSION_OPTIONS = (
+    *("distribution", "components", "huber-delta", "tweedie-power"),
+    *(f"loss {word}" for word in ("absolute", "huber", "poisson", "gamma", "tweedie")),
+)
 FILE_OPTIONS = ("checkpoint", "resume", "trace")
 _SHARED_OPTIONS = (
     *("scale", "outliers", "validation", "time-limit", *COLUMN_OPTIONS, "decimal", "date-order"),
@@ -69,7 +75,7 @@ CLASS_WEIGHT = Parameter(
     None,
     "Weights for the classes in the loss. balanced gives each class the same total.",
 )
-MONOTONE = Parameter(
+_MONOTONE = Parameter(
     "monotonic_cst",
     "Mapping[Any, int | str] | Sequence[int] | None",
     None,
@@ -77,6 +83,23 @@ MONOTONE = Parameter(
     "prediction never falls as the column grows, with -1 it never rises, and 0 leaves it free. Of "
     "two classes, the prediction is the probability of the second.",
 )
+_THRESHOLD = Parameter(
+    "threshold",
+    "float | Mapping[Any, float] | None",
+    None,
+    "Of two classes, the second of classes_ is predicted at this probability or more. A mapping "
+    "such as {label: 0.2} names the class.",
+)
+_COSTS = Parameter(
+    "costs",
+    "Mapping[tuple[Any, Any], float] | ArrayLike | None",
+    None,
+    "Misclassification costs. Each row is predicted as the class with the least expected cost. A "
+    "mapping has keys (actual, predicted), and any other mistake costs 1. A matrix has a row for "
+    "each actual class and a column for each predicted one, in the order of classes_.",
+)
+# By option, the parameters that take more than the option's text would suggest.
+_RICHER_PARAMETERS = {"threshold": _THRESHOLD, "costs": _COSTS, "monotone": _MONOTONE}
 _SHARED_PARAMETERS = (
     Parameter(
         "random_state",
@@ -133,7 +156,8 @@ def declare(
     ----------
     own : parameters with scikit-learn's meaning, which the estimator applies in `_settings`
     settings : options that are fixed, and so are no parameters
-    shared, without : options of training to add, and options to leave out
+    shared : options of training to add
+    without : options to leave out, or words of theirs, as in "loss huber"
     defaults : by parameter, the defaults that differ from the library's
     positional : the parameters that may be given by position, in their order
     names, losses : the parameters' names for options, and scikit-learn's names for losses
@@ -153,6 +177,8 @@ def declare(
     for option in chosen + [options[name] for name in (*shared, *_SHARED_OPTIONS)]:
         if option.name in without or option.name in settings:
             continue
+        words = {k: v for k, v in option.words.items() if f"{option.name} {k}" not in without}
+        option = replace(option, words=words)
         name = spelling.name(option.name)
         default = defaults.get(name, option.value(option.default))
         annotation = option.annotation + (" | None" if default is None or name == "penalty" else "")
@@ -162,7 +188,8 @@ def declare(
         elif name in defaults:  # the sentence on the library's default does not apply
             text = re.sub(r" [^.]*\b[Aa]uto is .*", "", text)
         parameters[name] = Parameter(name, annotation, default, text, option)
-    for each in (*own, *([MONOTONE] if "monotone" in shared else []), *_SHARED_PARAMETERS):
+    richer = [_RICHER_PARAMETERS[name] for name in shared if name in _RICHER_PARAMETERS]
+    for each in (*own, *richer, *_SHARED_PARAMETERS):
         replaced = parameters.get(each.name, each)
         parameters[each.name] = replace(each, option=replaced.option)
     ordered = [parameters.pop(name) for name in positional] + list(parameters.values())

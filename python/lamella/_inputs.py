@@ -1,9 +1,30 @@
-"""Converts weights on a learner's scaled inputs to weights on the columns that the user gave."""
+"""Converts weights on a learner's scaled inputs and targets to the units that the user gave."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from . import _core
 from ._columns import Array
+
+
+def has_log_link(info: _core.ModelInfo) -> bool:
+    """Whether the learner's output is the logarithm of the mean."""
+    counts = info.targets[0].family in ("poisson", "negative-binomial")
+    return counts or info.settings.get("loss") in ("poisson", "gamma", "tweedie")
+
+
+def target_scalings(
+    info: _core.ModelInfo, tensors: Mapping[str, Array]
+) -> list[tuple[float, float]]:
+    """For each target, the factor and then the shift that take the learner's output to y's units.
+
+    Under a log link, they take it to the logarithm of the mean for an exposure of 1.
+    """
+    if not has_log_link(info):
+        return [(target.scale, target.centre) for target in info.targets]
+    exposure = tensors.get("exposure.mean", [1.0])[0]
+    return [(1.0, np.log(target.scale / exposure)) for target in info.targets]
 
 
 class Inputs:

@@ -7,19 +7,24 @@ import numpy as np
 from . import _core, _declared
 from ._base import Estimator, Job, fitted
 from ._columns import Array
-from ._declarations import CLASS_WEIGHT, EXPOSURE, Parameter, declare, unused
+from ._declarations import (
+    CLASS_WEIGHT,
+    DECISION_OPTIONS,
+    EXPOSURE,
+    REGRESSION_OPTIONS,
+    Parameter,
+    declare,
+    unused,
+)
 from ._features import Features
-from ._inputs import Inputs
+from ._inputs import Inputs, target_scalings
 from ._options import Settings
 from ._tasks import Classifier, ProbableClassifier, Regressor
 
 COST_WITHOUT_PENALTY = 1e8
-_LOG_LINK_LOSSES = ("poisson", "gamma", "tweedie")
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 
 FIT_INTERCEPT = Parameter("fit_intercept", "bool", True, "False is an intercept_scaling of 0.")
-# The options of the linear learners that only a regressor has.
-REGRESSION_OPTIONS = ("huber-delta", "tweedie-power")
 _LOGISTIC_PARAMETERS = (
     Parameter(
         "penalty",
@@ -56,7 +61,7 @@ declare(
     "LogisticRegression",
     "logistic",
     [unused("dual"), unused("warm_start"), *_LOGISTIC_PARAMETERS, FIT_INTERCEPT, CLASS_WEIGHT],
-    shared=["threshold-for", "monotone"],
+    shared=[*DECISION_OPTIONS, "monotone"],
     positional=["penalty"],
 )
 
@@ -92,12 +97,8 @@ class Linear(Estimator):
         return sizes
 
     def _unscaled(self) -> tuple[Array, Array]:
-        tensors, targets = self._model.weights(), self._model.info.targets
-        # Under a log link, the scales of the target and the exposure shift the score.
-        lines = [(t.scale, t.centre) for t in targets]
-        if self._model.info.settings.get("loss") in _LOG_LINK_LOSSES:
-            exposure = tensors.get("exposure.mean", [1.0])[0]
-            lines = [(1.0, np.log(t.scale / exposure)) for t in targets]
+        tensors = self._model.weights()
+        lines = target_scalings(self._model.info, tensors)
         weights = [tensors[f"linear.{i}.weight"] * np.float64(a) for i, (a, _) in enumerate(lines)]
         biases = [tensors[f"linear.{i}.bias"] * a + b for i, (a, b) in enumerate(lines)]
         return Inputs(self._model).unscaled(np.hstack(weights), np.hstack(biases))

@@ -1,19 +1,28 @@
 """The feed-forward neural nets, and the base that they share with the recurrent nets."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from . import _declared, _targets
+from . import _core, _declared, _targets
 from ._base import Estimator, Job, fitted
 from ._blueprint import text_of
 from ._columns import Array
-from ._declarations import CLASS_WEIGHT, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
+from ._declarations import (
+    CLASS_WEIGHT,
+    DECISION_OPTIONS,
+    EXPOSURE,
+    FILE_OPTIONS,
+    REGRESSION_OPTIONS,
+    RESTART_OPTIONS,
+    Parameter,
+    declare,
+)
 from ._features import Features, columns_named
-from ._inputs import Inputs
+from ._inputs import Inputs, has_log_link, target_scalings
 from ._options import NAMES, Settings, join_list
 from ._tasks import OutlierDetector, ProbableClassifier, Regressor
 
@@ -41,6 +50,14 @@ _NET_PARAMETERS = (
         "Whether rows are held out to choose the epoch. False is a validation_fraction of 0.",
     ),
 )
+_CLASSIFICATION_OPTIONS = ("calibrate", "label-smoothing", "loss cross-entropy")
+_CLASSIFIER_LOSS_HELP = (
+    "The loss. Auto is cross_entropy with softmax or logistic outputs, and otherwise squared_error."
+)
+_REGRESSOR_LOSS_HELP = (
+    "The loss. Auto is squared_error, or that of the distribution. poisson, gamma and tweedie have "
+    "a log link."
+)
 _NET_HELP = "Any graph of layers in place of hidden_layer_sizes: a `lamella.Net`, a file, or text."
 
 
@@ -52,17 +69,24 @@ def declare_net(
     classes: bool,
     shared: Sequence[str],
     without: Sequence[str],
+    helps: Mapping[str, str],
     **more: Any,
 ) -> None:
     """Calls `declare` with the parameters and names that every DescentEstimator has."""
+    regresses = not classes and "autoencode" not in more.get("settings", {})
     declare(
         estimator,
         learner,
-        [*own, *_NET_PARAMETERS, *([CLASS_WEIGHT] if classes else [])],
-        shared=[*shared, *(["threshold-for"] if classes else [])],
-        without=[*without, *([] if classes else ["calibrate", "label-smoothing"])],
+        [*own, *_NET_PARAMETERS, *([CLASS_WEIGHT] if classes else [EXPOSURE] if regresses else [])],
+        shared=[*shared, *(DECISION_OPTIONS if classes else ["exposure"] if regresses else [])],
+        without=[
+            *without,
+            *([] if classes else _CLASSIFICATION_OPTIONS),
+            *([] if regresses else REGRESSION_OPTIONS),
+        ],
         names=_NET_NAMES,
-        losses={"squared": "squared_error"},
+        losses={"squared": "squared_error", "absolute": "absolute_error"},
+        helps={"loss": _CLASSIFIER_LOSS_HELP if classes else _REGRESSOR_LOSS_HELP, **helps},
         **more,
     )
 
@@ -110,6 +134,19 @@ def _unused(settings: Settings) -> set[str]:
         return {"beta1", "beta2"} | (set() if schedule == "invscaling" else {"power-t"})
     only_for_sgd = schedule in ("adaptive", "invscaling")
     return {"momentum", "nesterov", "power-t"} | ({"schedule"} if only_for_sgd else set())
+
+
+def _means_in_target_units(
+    weights: Array, biases: Array, info: _core.ModelInfo, tensors: Mapping[str, Array]
+) -> tuple[Array, Array]:
+    """Keeps each target's first output unit, which is its mean. Any others describe its spread."""
+    if info.targets[0].family == "mixture":
+        raise AttributeError("a mixture's mean is no output unit; its layers are in weights_")
+    step = len(biases) // len(info.targets)
+    scales, shifts = np.transpose(target_scalings(info, tensors))
+    if has_log_link(info):
+        shifts = shifts + tensors["net.output_ranges"][:, 0]
+    return weights[:, ::step] * scales, biases[::step] * scales + shifts
 
 
 class DescentEstimator(Estimator):
@@ -181,7 +218,11 @@ class NetEstimator(DescentEstimator):
 
     @fitted
     def coefs_(self) -> list[Array]:
-        """Each layer's weights, as inputs x units, if it is a single net without embeddings."""
+        """Each layer's weights, as inputs x units, if it is a single net without embeddings.
+
+        A regressor's last layer has a unit for each target: its mean, or under a log link the
+        logarithm of its mean for an exposure of 1.
+        """
         return [weights for weights, _ in self._layers()]
 
     @fitted
@@ -221,8 +262,7 @@ class NetEstimator(DescentEstimator):
         layers[0] = Inputs(self._model).unscaled(*layers[0])
         linear = info.settings["output-activation"] in ("auto", "linear")
         if linear and not any(target.classes for target in info.targets):
-            centres, scales = np.transpose([(t.centre, t.scale) for t in info.targets])
-            layers[-1] = layers[-1][0] * scales, layers[-1][1] * scales + centres
+            layers[-1] = _means_in_target_units(*layers[-1], info, tensors)
         if [len(target.classes) for target in info.targets] == [2] == [len(layers[-1][1])]:
             # A softmax of two units is one logistic unit on their difference.
             layers[-1] = np.diff(layers[-1][0]), np.diff(layers[-1][1])

@@ -9,9 +9,18 @@ import numpy as np
 from . import _core, _declared, _targets
 from ._base import Job
 from ._columns import Array, unmasked
-from ._declarations import CLASS_WEIGHT, EXPOSURE, FILE_OPTIONS, RESTART_OPTIONS, Parameter, declare
+from ._declarations import (
+    CLASS_WEIGHT,
+    DECISION_OPTIONS,
+    EXPOSURE,
+    FILE_OPTIONS,
+    REGRESSION_OPTIONS,
+    RESTART_OPTIONS,
+    Parameter,
+    declare,
+)
 from ._features import Features
-from ._linear import FIT_INTERCEPT, REGRESSION_OPTIONS, Linear, LinearClassifier
+from ._linear import FIT_INTERCEPT, Linear, LinearClassifier
 from ._options import NAMES, Settings
 from ._tasks import ProbableClassifier, Regressor
 
@@ -38,7 +47,7 @@ _declare(
     "logistic",
     FIT_INTERCEPT,
     CLASS_WEIGHT,
-    shared=["threshold-for", "monotone"],
+    shared=[*DECISION_OPTIONS, "monotone"],
     settings={"stream": "true"},
 )
 _declare(

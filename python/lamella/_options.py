@@ -141,7 +141,7 @@ def options_of(learner: str, settings: Settings, losses: Mapping[str, str]) -> d
 
     `losses` gives scikit-learn's name for any of the learner's losses.
     """
-    options = {}
+    options: dict[str, Option] = {}
     for name, kind, choices, pieces, default, of_learner in _core.options(learner, settings):
         words = {word: _USUAL_VALUES.get(word, word.replace("-", "_")) for word in choices}
         words = {"auto": None, "": None, **words, **{**_VALUES, "loss": losses}.get(name, {})}

@@ -5,7 +5,7 @@ import numpy as np
 from . import _declared
 from ._base import Estimator, fitted
 from ._columns import Array
-from ._declarations import CLASS_WEIGHT, declare
+from ._declarations import CLASS_WEIGHT, DECISION_OPTIONS, declare
 from ._tasks import ProbableClassifier, Regressor
 
 _HELP = {
@@ -13,7 +13,7 @@ _HELP = {
     "refitted to all of them. None scores the training rows by leave-one-out."
 }
 
-declare("PNNClassifier", "pnn", [CLASS_WEIGHT], shared=["threshold-for"], helps=_HELP)
+declare("PNNClassifier", "pnn", [CLASS_WEIGHT], shared=DECISION_OPTIONS, helps=_HELP)
 declare("PNNRegressor", "pnn", helps=_HELP)
 
 

@@ -1,6 +1,7 @@
 """Recurrent nets (GRU, LSTM, Elman, Jordan and gamma), which label sequences or their steps."""
 
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -230,3 +231,11 @@ class RecurrentClassifier(
 
 class RecurrentRegressor(_declared.RecurrentRegressorParameters, RecurrentEstimator, Regressor):
     """A recurrent net that predicts a number for each sequence or step, or for a `Forecaster`."""
+
+    def _as_predictions(self, X: Any, each: Sequence[Array]) -> Any:
+        return self._nested(X, super()._as_predictions(X, each))
+
+    def _at_actual_values(self, method: Callable[..., Array], X: Any, y: Any) -> Array:
+        if (lengths := _lengths(X)) is not None:
+            y = self._for_rows(y, lengths)
+        return super()._at_actual_values(method, X, y)

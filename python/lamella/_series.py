@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._columns import Array, with_offsets
+from ._distributions import PredictsDistributions
 from ._exports import Exports
 from ._features import Features
 from ._messages import Diagnostic
@@ -33,11 +34,12 @@ def _features(X: Any) -> Features:
 
 
 @dataclass(eq=False, repr=False)
-class Forecaster(Exports, BaseEstimator):
+class Forecaster(PredictsDistributions, Exports, BaseEstimator):
     """Learns to predict the next step of a time series, and forecasts any number of steps.
 
     Its methods take one table, with the times, the targets and any other columns. A frame
-    whose index has the times needs `reset_index()`.
+    whose index has the times needs `reset_index()`. `predict_interval` and the other methods of
+    distributions look one step ahead, as `predict` does.
 
     Parameters
     ----------
@@ -79,6 +81,8 @@ class Forecaster(Exports, BaseEstimator):
         regresses = isinstance(learner, Regressor)
         job.settings["task"] = "regression" if regresses else "classification"
         job.settings["linear-path"] = "yes" if self.linear_path and regresses else "no"
+        if isinstance(learner, Classifier):
+            job.settings |= learner._decision_rule({})
         self.estimator_ = learner._run(job)
         return self
 
@@ -131,6 +135,14 @@ class Forecaster(Exports, BaseEstimator):
         """Writes the model file, which `lamella.load` and the `lamella` command open."""
         check_is_fitted(self)
         self.estimator_.save(path)
+
+    def _distributions(self, X: Any) -> list[_core.Distributions]:
+        check_is_fitted(self)
+        if not isinstance(self.estimator_, Regressor):
+            raise ValueError("distributions are for regression, and this model predicts classes")
+        return list(
+            self._call_model(lambda model, table, jobs: model.distributions(table, jobs), X)
+        )
 
     def _exported(self, X: Any, y: Any) -> tuple[_core.Model, _core.Table | None]:
         check_is_fitted(self)

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from . import _core, _declared, _targets
 from ._base import Estimator, Job, fitted
 from ._columns import Array, is_a
-from ._declarations import CLASS_WEIGHT, Parameter, declare, unused
+from ._declarations import CLASS_WEIGHT, DECISION_OPTIONS, Parameter, declare, unused
 from ._features import Features
 from ._inputs import Inputs
 from ._kernel_scaling import should_scale
@@ -56,7 +56,7 @@ def _declare(name: str, *without: str, classes: bool = False, nu: float = 0.5, *
         name,
         "svm",
         [*own, _DECISION_SHAPE, CLASS_WEIGHT] if classes else own,
-        shared=["threshold-for"] if classes else [],
+        shared=DECISION_OPTIONS if classes else [],
         without=["one-class", *without, *(["epsilon"] if classes else ["loss", "probability"])],
         defaults={"C": 1.0, "degree": 3, "nu": nu, "max_iter": -1, "scale": None},
         helps=_HELP,

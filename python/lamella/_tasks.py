@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from . import _core, _targets
+from . import _core, _decisions, _targets
 from ._base import Estimator, Job
 from ._columns import Array, Coded, spelled
+from ._distributions import PredictsDistributions
 from ._options import Settings, join_list, split_list
 
 # The tag of a model whose labels are text, even if they look like numbers.
@@ -23,10 +24,15 @@ class Classifier(ClassifierMixin, Estimator):
     _balances_by_count: ClassVar[bool] = False
 
     class_weight: Any
+    threshold: Any
+    costs: Any
     classes_: Any
 
     def predict(self, X: Any) -> Array:
-        """Returns the class of each row; with several targets, a column for each."""
+        """Returns the class of each row; with several targets, a column for each.
+
+        It is the most probable class, unless the model was fitted with a threshold or costs.
+        """
         return self._joined_targets(self._call_on_rows(self._fitted().predict, X))
 
     def _joined_targets(self, columns: list[Array]) -> Array:
@@ -74,14 +80,24 @@ class Classifier(ClassifierMixin, Estimator):
             job.labels.append([spelled(label) for label in classes])
             job.tags |= _TEXT_LABELS if all(isinstance(c, str | bytes) for c in classes) else {}
         names = job.labels[index] if job.start is None else job.start.info.targets[index].classes
+        name_of = dict(zip(classes.tolist(), names, strict=True))
         if self.class_weight is not None:
-            job.settings["class-weight"] = self._class_weights(classes, names)
+            job.settings["class-weight"] = self._class_weights(name_of)
+        job.settings |= self._decision_rule(name_of)
         return Coded(cells.codes, names)
 
-    def _class_weights(self, classes: Array, names: list[str]) -> str:
+    def _decision_rule(self, name_of: Mapping[Any, str]) -> Settings:
+        """Spells `threshold` and `costs`, given the model's name for each label."""
+        settings = {}
+        if (threshold := getattr(self, "threshold", None)) is not None:
+            settings["threshold"] = _decisions.threshold_text(threshold, name_of)
+        if (costs := getattr(self, "costs", None)) is not None:
+            settings["costs"] = _decisions.costs_text(costs, name_of)
+        return settings
+
+    def _class_weights(self, name_of: Mapping[Any, str]) -> str:
         if not isinstance(self.class_weight, Mapping):
             return str(self.class_weight)
-        name_of = dict(zip(classes.tolist(), names, strict=True))
         weights = self.class_weight
         if name_of.keys() <= weights.keys():  # any other label is merely absent from these rows
             weights = {label: weights[label] for label in name_of}
@@ -111,11 +127,15 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _restore(self, settings: Settings) -> None:
         super()._restore(settings)
+        target, labels = self._model.info.targets[0], self._classes[0].tolist()
+        label_of = dict(zip(target.classes, labels, strict=True))
+        if threshold := self._model.info.preparation.get("threshold"):
+            self.threshold = _decisions.threshold_of(threshold, label_of)
+        if target.costs:
+            self.costs = _decisions.costs_of(target.costs, labels)
         if (text := settings.get("class-weight")) in (None, "balanced"):
             self.class_weight = text
             return
-        names = self._model.info.targets[0].classes
-        label_of = dict(zip(names, self.classes_.tolist(), strict=True))
         pairs = (item.rpartition("=") for item in split_list(text or ""))
         self.class_weight = {label_of.get(name, name): float(x) for name, _, x in pairs}
 
@@ -145,22 +165,13 @@ def logarithms(probabilities: Array | list[Array]) -> Any:
         return np.log(probabilities)
 
 
-class Regressor(RegressorMixin, Estimator):
+class Regressor(RegressorMixin, PredictsDistributions, Estimator):
     def predict(self, X: Any) -> Array:
         """Returns the prediction for each row; with several targets, a column for each."""
         return self._joined_targets(self._call_on_rows(self._fitted().predict, X))
 
-    def predict_interval(self, X: Any, share: float = 0.9) -> tuple[Array, Array]:
-        """Returns the bounds of an interval that should hold this fraction of the actual values.
-
-        It comes from the errors on held-out rows, so it needs a net or a `validation_fraction`.
-        """
-        targets = self._fitted().info.targets
-        below, above = self._call_model(
-            lambda: (np.transpose([t.interval(share) for t in targets]), [])
-        )
-        predicted = self.predict(X)
-        return predicted + below, predicted + above
+    def _distributions(self, X: Any) -> list[_core.Distributions]:
+        return self._call_on_rows(self._fitted().distributions, X)
 
     def _target(self, job: Job, index: int, column: Any) -> Array:
         if job.start is None:

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from . import _core, _declared
 from ._base import Estimator, Job, estimator_of
 from ._columns import Array
-from ._declarations import CLASS_WEIGHT, Parameter, declare
+from ._declarations import CLASS_WEIGHT, DECISION_OPTIONS, Parameter, declare
 from ._features import Features
 from ._folds import order_column, refuse_time
 from ._messages import progress_line
@@ -64,7 +64,7 @@ def _declare(name: str, *own: Parameter, shared: Iterable[str] = ()) -> None:
     )
 
 
-_declare("TunedClassifier", CLASS_WEIGHT, shared=["threshold-for"])
+_declare("TunedClassifier", CLASS_WEIGHT, shared=DECISION_OPTIONS)
 _declare("TunedRegressor")
 
 
@@ -100,6 +100,9 @@ class Search(Estimator):
     def _is_one_fit(self) -> bool:
         return False
 
+    def _exposure(self) -> Any:
+        return getattr(self.estimator, "exposure", None)
+
     def _settings(self, features: Features) -> Settings:
         settings = super()._settings(features)
         del settings["learner"]
@@ -113,6 +116,11 @@ class Search(Estimator):
         if not fits or is_classifier(own) != is_classifier(self):
             raise TypeError(f"{type(self).__name__} cannot search for the options of {own!r}")
         self._refuse_shared(_given(own))
+        if clashing := self._learner_parameters().intersection(_given(self)):
+            raise ValueError(
+                f"{min(clashing)} has another meaning in {type(own).__name__}, so "
+                f"{type(self).__name__} cannot take it"
+            )
         if self.scale is None and any(e._needs_unscaled(features) for e in self._candidates()):
             settings["scale"] = "none"
         return settings
@@ -121,8 +129,13 @@ class Search(Estimator):
         """Returns a copy of the estimator for each combination of the grid."""
         return [clone(self.estimator).set_params(**own) for own in ParameterGrid(self.grid or {})]
 
+    def _learner_parameters(self) -> set[str]:
+        """The parameters of `estimator` that are its learner's own, such as Winnow's threshold."""
+        parameters = self.estimator._declaration.parameters
+        return {each.name for each in parameters if each.option and each.option.of_learner}
+
     def _refuse_shared(self, names: Iterable[str]) -> None:
-        if shared := set(names) & self.get_params(deep=False).keys():
+        if shared := (set(names) - self._learner_parameters()) & self.get_params(deep=False).keys():
             raise ValueError(
                 f"give {min(shared)} to {type(self).__name__}, and not to its estimator or grid"
             )
@@ -131,8 +144,9 @@ class Search(Estimator):
         """Returns the estimator's options, less the defaults that the search is free to vary."""
         chosen: Settings = clone(self.estimator).set_params(scale=scale)._settings(features)
         usual = type(self.estimator)(scale=scale)._settings(features)
-        ranges = _core.ranges(chosen["learner"], self.estimator._declaration.settings)
-        free = ranges.keys() - {"nu"}  # nu also chooses the kind of SVM
+        fixed = self.estimator._declaration.settings
+        # nu also chooses the kind of SVM.
+        free = _core.ranges(chosen["learner"], fixed).keys() - {"nu", *fixed}
         return {k: v for k, v in chosen.items() if k not in free or v != usual.get(k)}
 
     def _cells(self, features: Features, scale: bool) -> tuple[Settings, list[Cell]]:
@@ -152,6 +166,8 @@ class Search(Estimator):
             job.settings = shared | job.settings
         elif self.estimator is not None:
             job.settings = self._open_settings(job.features, scale) | job.settings
+        if job.settings.get("probability") == "false":  # the search turns it on if it must
+            del job.settings["probability"]
         search = {name: job.settings.pop(name) for name in _OF_SEARCH if name in job.settings}
         if self.order_by is not None:
             search["order-by"] = order_column(job, self.order_by)
@@ -198,7 +214,8 @@ class Search(Estimator):
 def _has_probabilities(search: Any) -> bool:
     if search.__sklearn_is_fitted__():
         return bool(search._model.info.has_probabilities)
-    asked = search.metric == "log_loss" or search.threshold_for is not None
+    rules = (search.threshold, search.threshold_for, search.costs)
+    asked = search.metric == "log_loss" or any(rule is not None for rule in rules)
     return asked or search.estimator is None or hasattr(search.estimator, "predict_proba")
 
 

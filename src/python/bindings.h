@@ -15,6 +15,7 @@
 namespace lamella::python {
 
 void BindTable(nanobind::module_& module);
+void BindDistributions(nanobind::module_& module);
 void BindModel(nanobind::module_& module);
 void BindTraining(nanobind::module_& module);
 

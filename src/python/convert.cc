@@ -33,6 +33,12 @@ nb::list ClassScoreArrays(std::span<const TargetPredictions> targets) {
   return arrays;
 }
 
+nb::list DistributionsOf(std::vector<TargetPredictions> targets) {
+  nb::list all;
+  for (TargetPredictions& target : targets) all.append(std::move(target.distributions));
+  return all;
+}
+
 nb::list Pieces(const Message& message) {
   nb::list pieces;
   const std::string_view text = message.text();

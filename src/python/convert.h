@@ -57,6 +57,9 @@ nb::list PredictionArrays(std::vector<TargetPredictions> targets);
 // Returns an array of rows x classes for each target, with probabilities or else with scores.
 nb::list ClassScoreArrays(std::span<const TargetPredictions> targets);
 
+// Returns the Distributions of each target.
+nb::list DistributionsOf(std::vector<TargetPredictions> targets);
+
 // Cuts a message into pieces that alternate between plain text and the name of an option, so that
 // the package can spell each option as its parameter. The first and last pieces are text.
 nb::list Pieces(const Message& message);

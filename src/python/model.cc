@@ -32,7 +32,7 @@ auto CallOnRows(nb::handle rows, Jobs jobs, const Work& work) {
   return run(MatrixOf(grid));
 }
 
-// In these two, kToArrays is PredictionArrays or ClassScoreArrays.
+// In these two, kToArrays is PredictionArrays, ClassScoreArrays or DistributionsOf.
 template <auto kToArrays>
 nb::tuple Predict(const Model& model, nb::handle rows, Jobs jobs) {
   Predictions predictions = CallOnRows(rows, jobs, [&](const auto& own, const Control& control) {
@@ -233,6 +233,9 @@ void BindInfo(nb::module_& module) {
   nb::class_<TargetInfo>(module, "TargetInfo")
       .def_ro("name", &TargetInfo::name)
       .def_ro("classes", &TargetInfo::classes)
+      .def_ro("costs", &TargetInfo::costs)
+      .def_prop_ro("family",
+                   [](const TargetInfo& target) { return Name(target.distribution.family); })
       .def_ro("centre", &TargetInfo::centre)
       .def_ro("scale", &TargetInfo::scale);
   nb::class_<SeriesInfo>(module, "SeriesInfo")
@@ -298,6 +301,7 @@ void BindModel(nb::module_& module) {
       .def_prop_ro("shares", [](const Model& model) { return VectorOf(model.shares()); })
       .def("predict", Predict<PredictionArrays>, "rows"_a, "jobs"_a.none())
       .def("class_scores", Predict<ClassScoreArrays>, "rows"_a, "jobs"_a.none())
+      .def("distributions", Predict<DistributionsOf>, "rows"_a, "jobs"_a.none())
       .def("step", Step<PredictionArrays>, "table"_a, "state"_a)
       .def("step_class_scores", Step<ClassScoreArrays>, "table"_a, "state"_a)
       .def("decide", Decide, "rows"_a, "jobs"_a.none())

@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   });
   module.attr("version") = std::string(lamella::Version());
   lamella::python::BindTable(module);
+  lamella::python::BindDistributions(module);
   lamella::python::BindModel(module);
   lamella::python::BindTraining(module);
 }

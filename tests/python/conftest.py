@@ -89,6 +89,26 @@ def customers(rows=200, seed=0):
     return frame, pd.Series(np.where(value > 3.2, "yes", "no"), name="y"), value.rename("y")
 
 
+def noisy(rows=1000, seed=0):
+    """A trend in the first column, with skewed noise that grows with the second."""
+    random = np.random.default_rng(seed)
+    X = random.uniform(size=(rows, 2))
+    return X, 30 * X[:, 0] - 20 + (1 + 3 * X[:, 1]) * random.gamma(4, 0.5, rows)
+
+
+def claims(rows=1000, seed=0, rate=3):
+    """Overdispersed counts, in proportion to the last column."""
+    random = np.random.default_rng(seed)
+    X = np.column_stack([random.uniform(size=(rows, 2)), random.uniform(0.2, 3, rows)])
+    mean = rate * X[:, 2] * np.exp(2 * X[:, 0] - 1)
+    return X, random.poisson(mean * random.gamma(4, 0.25, rows)).astype(float)
+
+
+def small_net(**parameters):
+    sizes = {"members": 2, "hidden_layer_sizes": 16, "max_iter": 20, "validation_fraction": 0.4}
+    return lamella.MLPRegressor(**sizes | parameters)
+
+
 @pytest.fixture(autouse=True)
 def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

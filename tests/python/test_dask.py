@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import answers, blobs, command, customers, quick
+from conftest import answers, blobs, command, customers, noisy, quick
 from distributed import Client, LocalCluster
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
@@ -181,3 +181,19 @@ def test_wrong_calls_are_named():
         lamella.dask.fit(lamella.SVC(), table(), "y")
     with pytest.raises(ValueError, match="requires y"):
         lamella.dask.fit(lamella.SVC(), frame)
+
+
+def test_distributions_are_predicted_by_partition():
+    X, y = noisy(1200)
+    rows = pd.DataFrame(X, columns=["a", "b"]).assign(y=y)
+    frame = dd.from_pandas(rows, npartitions=3)
+    joined = lamella.dask.fit(lamella.LinearSVR(validation_fraction=0.3), frame, "y")
+    interval = lamella.dask.predict_interval(joined, frame, 0.8).compute()
+    assert rows["y"].between(interval["lower"], interval["upper"]).mean() == pytest.approx(0.8, 0.1)
+    quantiles = lamella.dask.predict_quantiles(joined, frame, [0.1, 0.5]).compute()
+    assert list(quantiles) == ["q_0.1", "q_0.5"]
+    assert quantiles.to_numpy() == pytest.approx(joined.predict_quantiles(rows, [0.1, 0.5]))
+    above = lamella.dask.predict_exceedance(joined, frame, 5).compute()
+    assert above["p_above_5"].to_numpy() == pytest.approx(joined.predict_exceedance(rows, 5))
+    with pytest.raises(ValueError, match="for a regressor"):
+        lamella.dask.predict_interval(lamella.SVC().fit(*blobs()), frame)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import PROGRAM, ROOT, blobs, command, customers
+from conftest import PROGRAM, ROOT, blobs, claims, command, customers, noisy, small_net
 from exported import STRICT, Onnx, assert_exports_match, predict_in_c, predicted, run
 
 import lamella
@@ -294,6 +294,120 @@ def test_a_range_file_scales_as_the_model_does(options):
     sure = np.abs(expected[:, 1:].astype(float)).max(axis=1) > 1e-3
     labels = [{"inlier": "1", "outlier": "-1"}.get(label, label) for label in expected[sure, 0]]
     assert np.array(Path("answers").read_text().split())[sure].tolist() == labels
+
+
+def check_from_python(model, X, **added):
+    """Both exports give what the estimator does."""
+    expected = {"prediction": model.predict(X)}
+    if hasattr(model, "predict_proba"):
+        expected["probabilities"] = model.predict_proba(X)
+    if added:
+        expected["lower"], expected["upper"] = model.predict_interval(X, added["interval"])
+        expected |= {f"q_{p}": model.predict_quantiles(X, p) for p in added["quantiles"]}
+    model.export("m.onnx", **added)
+    model.export("m.c", **added)
+    feeds = model.export_inputs(X)
+    in_onnx = Onnx("m.onnx").predict(feeds)
+    for outputs in (in_onnx, predict_in_c("m.c", "gcc", feeds, in_onnx)):
+        assert list(outputs) == list(expected)
+        for name, found in outputs.items():
+            if found.dtype == object:
+                assert found.tolist() == expected[name].astype(str).tolist()
+            else:
+                np.testing.assert_allclose(found, expected[name], 1e-4, 1e-3, err_msg=name)
+
+
+def inside_and_outside(X):
+    """Some rows, and then the same with either of two columns ever further outside its range."""
+    shifts = [(0, 0), *((x, 0) for x in (-50, -2, 1.1, 5, 300)), (0, -7), (0, 2), (40, 40)]
+    return np.vstack([X[:20] + np.pad(shift, (0, X.shape[1] - 2)) for shift in shifts])
+
+
+ADDED = {"interval": 0.9, "quantiles": [0.02, 0.5, 0.75]}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("floor", [-np.inf, 0])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(small_net(distribution=d) for d in (None, "none", "normal", "mixture", "quantiles")),
+        small_net(loss="huber", embedding=0),
+        lamella.BackpropRegressor(8, distribution="mixture", max_iter=20, early_stopping=False),
+        lamella.SVR(validation_fraction=0.4),
+        lamella.LinearSVR(validation_fraction=0.4),
+    ],
+    ids=lambda model: f"{type(model).__name__}-{getattr(model, 'distribution', '')}",
+)
+def test_intervals_and_quantiles_of_amounts(model, floor):
+    X, y = noisy()
+    check_from_python(model.fit(X, np.maximum(y, floor)), inside_and_outside(X), **ADDED)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("rate", [0.2, 3, 2000])
+@pytest.mark.parametrize(
+    "model",
+    [
+        small_net(distribution="poisson", exposure=2),
+        small_net(distribution="negative_binomial", exposure=2),
+        small_net(distribution="negative_binomial"),
+        small_net(loss="tweedie", exposure=2),
+        lamella.PoissonRegressor(exposure=2, validation_fraction=0.4),
+    ],
+    ids=["poisson", "negative-binomial", "no-exposure", "tweedie", "linear"],
+)
+def test_intervals_and_quantiles_of_counts(model, rate):
+    X, y = claims(rate=rate)
+    check_from_python(model.fit(X, y), inside_and_outside(X), **ADDED)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("distribution", [None, "normal", "mixture", "quantiles"])
+def test_intervals_and_quantiles_of_a_joined_model(distribution):
+    members = [small_net(distribution=distribution).fit(*noisy(seed=seed)) for seed in (0, 1)]
+    check_from_python(lamella.join(members), inside_and_outside(noisy()[0]), **ADDED)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator",
+    [small_net(), lamella.RecurrentRegressor("gru", 4, distribution="normal", max_iter=5)],
+    ids=["mlp", "gru"],
+)
+def test_intervals_and_quantiles_of_a_series(estimator):
+    units = 50 + 5 * np.sin(np.arange(500)) + np.random.default_rng(0).normal(size=500)
+    rows = pd.DataFrame({"t": range(500), "units": units})
+    model = lamella.Forecaster(estimator, time="t", target="units", lags=3).fit(rows)
+    check_from_python(model, rows[:40], **ADDED)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("classes", "rule"),
+    [
+        (2, {"threshold": 0.1}),
+        (2, {"threshold": {0: 0.1}}),
+        (2, {"costs": {(1, 0): 9}}),
+        (3, {"costs": [[0, 1, 7], [9, -1, 2], [1, 20, 0]]}),
+    ],
+)
+@pytest.mark.parametrize("kind", [lamella.LogisticRegression, lamella.BackpropClassifier])
+def test_a_threshold_and_costs_decide(kind, classes, rule):
+    X, y = blobs(300, classes=classes)
+    model = kind(**rule).fit(X, y)
+    assert (model.predict(X) != model.predict_proba(X).argmax(axis=1)).any()
+    check_from_python(model, np.vstack([X, inside_and_outside(X)]))
+
+
+def test_an_interval_that_cannot_be_exported_is_refused():
+    with pytest.raises(ValueError, match="interval is for regression"):
+        lamella.SVC().fit(*blobs()).export("m.c", interval=0.9)
+    with pytest.raises(ValueError, match="held out"):
+        lamella.SVR().fit(*noisy(100)).export("m.c", quantiles=0.5)
+    with pytest.raises(ValueError, match="interval and quantiles are for"):
+        lamella.SVR(validation_fraction=0.5).fit(*noisy(100)).export("m", "libsvm", interval=0.5)
+    assert not list(Path().iterdir())
 
 
 def test_the_c_interface_serves_many_threads():

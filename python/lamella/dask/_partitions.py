@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._messages import collected
+from .._messages import collected
 from ._surveys import Roles
 
 
@@ -42,7 +42,9 @@ def with_keys(part: Any, name: str, partition_info: dict[str, Any] | None = None
     return part.assign(**{name: random.integers(2**62, size=len(part))})
 
 
-def predict(part: Any, estimator: Any, method: str, names: list[str], kind: Any) -> Any:
+def predict(part: Any, estimator: Any, method: str, names: list[str], kind: Any, *more: Any) -> Any:
     rows = part.rename(columns=str) if hasattr(estimator, "feature_names_in_") else part
-    outputs = getattr(estimator, method)(rows) if len(part) else np.empty((0, len(names)))
+    outputs = getattr(estimator, method)(rows, *more) if len(part) else np.empty((0, len(names)))
+    if isinstance(outputs, tuple):
+        outputs = np.column_stack(outputs)
     return pd.DataFrame(outputs, part.index, names).astype(kind)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import _core
+from .. import _core
 
 _ROWS_IN_SAMPLE = 300
 _VALUES_TO_TELL_AN_ID = 2000

@@ -14,13 +14,21 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 
+from .._base import Estimator
+from .._distributions import Numbers
+from .._messages import DataWarning, warn
+from .._models import join
 from . import _partitions, _surveys
-from ._base import Estimator
-from ._messages import DataWarning, warn
-from ._models import join
 from ._surveys import Roles, Survey
 
-__all__ = ["fit", "predict", "predict_proba"]
+__all__ = [
+    "fit",
+    "predict",
+    "predict_exceedance",
+    "predict_interval",
+    "predict_proba",
+    "predict_quantiles",
+]
 
 Fitted = TypeVar("Fitted", bound=Estimator)
 
@@ -104,17 +112,47 @@ def predict_proba(estimator: Estimator, X: Any) -> Any:
     return _map(estimator, "predict_proba", X, names, np.float64)
 
 
+def predict_interval(estimator: Estimator, X: Any, share: float = 0.9) -> Any:
+    """Returns a lazy DataFrame with X's index, and the columns `lower` and `upper`."""
+    return _map_distributions(estimator, "predict_interval", X, ["lower", "upper"], share)
+
+
+def predict_quantiles(estimator: Estimator, X: Any, quantiles: Numbers) -> Any:
+    """Returns a lazy DataFrame with X's index, and a column such as `q_0.05` for each level."""
+    names = _named("q_", quantiles)
+    return _map_distributions(estimator, "predict_quantiles", X, names, quantiles)
+
+
+def predict_exceedance(estimator: Estimator, X: Any, values: Numbers) -> Any:
+    """Returns a lazy DataFrame with X's index, and a column such as `p_above_5` for each value."""
+    names = _named("p_above_", values)
+    return _map_distributions(estimator, "predict_exceedance", X, names, values)
+
+
+def _named(prefix: str, numbers: Numbers) -> list[str]:
+    return [f"{prefix}{float(number)}".removesuffix(".0") for number in np.ravel(numbers)]
+
+
+def _map_distributions(
+    estimator: Estimator, method: str, X: Any, names: list[str], argument: Any
+) -> Any:
+    _require(estimator, X)
+    if not is_regressor(estimator):
+        raise ValueError(f"{method} is for a regressor, which {estimator} is not")
+    return _map(estimator, method, X, names, np.float64, argument)
+
+
 def _require(estimator: object, X: object) -> None:
     if not isinstance(estimator, Estimator) or not isinstance(X, dd.DataFrame):
         raise TypeError("it takes one of Lamella's estimators and a Dask DataFrame")
 
 
-def _map(estimator: Estimator, method: str, X: Any, names: list[str], kind: Any) -> Any:
+def _map(estimator: Estimator, method: str, X: Any, names: list[str], kind: Any, *more: Any) -> Any:
     if len(estimator._fitted().info.targets) > 1:
         raise ValueError("prediction on Dask is for a single target")
     meta = _partitions.predict(X._meta, estimator, method, names, kind)
     now = copy.copy(estimator)  # a later fit does not change this copy
-    return X.map_partitions(_partitions.predict, now, method, names, kind, meta=meta)
+    return X.map_partitions(_partitions.predict, now, method, names, kind, *more, meta=meta)
 
 
 def _with_column(frame: Any, given: Any, usual: str) -> tuple[Any, Any]:
