@@ -187,8 +187,8 @@ std::vector<Option> Options::Declare() {
                  "Stop when the training loss stops changing. Its relative change must be below "
                  "this for five epochs in a row."),
       BindYesOrNo("calibrate", calibrate,
-                  "Calibrate probabilities by temperature scaling. The temperature is fitted on "
-                  "the held-out rows, and is used in choosing the epoch."),
+                  "Calibrate probabilities and standard deviations by temperature scaling. The "
+                  "temperature is fitted on the held-out rows, and is used in choosing the epoch."),
       BindNumber("grow", grow, Between(0, kMaxUnits),
                  "Grow the last hidden layer up to this many units. Units are added one at a time "
                  "while the validation loss falls."),

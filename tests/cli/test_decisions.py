@@ -52,6 +52,12 @@ def test_evaluate_gives_the_mean_cost_of_the_decisions():
     assert "cost" in lamella("evaluate", "m", "loans.csv").stdout
 
 
+def test_a_threshold_decides_even_with_costs_which_then_only_score():
+    lamella(*TRAIN, "--learner", "logistic", "--costs", "yes:no=9", "--threshold", 0.6)
+    assert all((float(row["p_yes"]) > 0.6) == (row["prediction"] == "yes") for row in predictions())
+    assert as_json("evaluate", "m", "loans.csv")["expected_cost"] > 1
+
+
 def test_costs_choose_among_three_classes():
     options = ("--learner", "logistic", "--ignore", "species", "--costs", "Torgersen:Biscoe=30")
     lamella("train", PENGUINS, "--target", "island", *options, "-o", "m")
@@ -68,9 +74,9 @@ def test_costs_choose_among_three_classes():
 def test_cv_and_tune_keep_the_costs():
     data = ("loans.csv", "--target", "y", "--costs", "yes:no=4", "--metric", "cost")
     # Predicting yes above x = sqrt(0.2) costs 4 x^3 / 3 + (1 - x) - (1 - x^3) / 3, which is 0.37.
-    scores = as_json("cv", *data, "--learner", "logistic")["scores"]
+    scores = as_json("cv", *data, "--learner", "logistic")
     assert scores["expected_cost"] == pytest.approx(0.37, abs=0.05)
-    lamella("tune", *data, "--trials", 3, "-o", "m")
+    lamella("tune", *data, "--learner", "logistic", "--grid", "cost=1,10", "-o", "m")
     assert all((float(row["p_yes"]) > 0.2) == (row["prediction"] == "yes") for row in predictions())
 
 
@@ -81,7 +87,6 @@ def test_cv_and_tune_keep_the_costs():
         (("--costs", "yes=3"), 2, "ACTUAL:PREDICTED=X"),
         (("--costs", "yes:no=3,yes:no=4"), 2, "twice"),
         (("--threshold", 1.5), 2, "--threshold"),
-        (("--threshold", 0.3, "--costs", "yes:no=3"), 2, "--costs"),
         (("--threshold", 0.3, "--threshold-for", "f1"), 2, "use one of them"),
         (("--threshold", 0.3, "--learner", "linear-svm"), 2, "probabilities"),
     ],

@@ -129,10 +129,10 @@ def test_intervals_cover_the_riskiest_of_mostly_zero_amounts(options):
     sample("new.csv", amount, rows=8000, seed=1)
     train(*SMALL, *options)
     assert min(coverage_by_fifth()) > 0.88
-    safe, risky = predict((0.1, 0.95), "--interval", 0.9, "--exceed", 0)
+    safe, risky = predict((0.1, 0.95), "--interval", 0.9, "--exceed", 100)
     assert safe["lower"] == risky["lower"] == 0
-    assert safe["p_above_0"] < 0.05
-    assert 0.18 < risky["p_above_0"] < 0.35
+    assert safe["p_above_100"] < 0.05
+    assert risky["p_above_100"] == pytest.approx(0.267 * math.exp(-0.1), abs=0.07)
 
 
 @pytest.mark.parametrize("distribution", CONTINUOUS)
@@ -216,11 +216,11 @@ def test_a_density_on_few_values_does_not_collapse_into_spikes():
 def test_cv_and_tune_score_distributions(metric):
     sample("old.csv", bulging, rows=600)
     data = ("old.csv", "--target", "y", "--metric", metric)
-    scores = as_json("cv", *data, *SMALL, "--folds", 3)["scores"]
+    scores = as_json("cv", *data, *SMALL, "--folds", 3)
     assert 0.85 < scores["coverage"] < 0.95
     assert 0.2 < scores["crps"] < 0.27
     assert -0.6 < scores["log_likelihood"] < -0.1
-    lamella("tune", *data, "--trials", 3, "-o", "m")
+    lamella("tune", *data, *SMALL, "--learner", "mlp", "--grid", "distribution=none,normal", "-o", "m")
     assert as_json("evaluate", "m", "old.csv")["crps"] < 0.27
 
 

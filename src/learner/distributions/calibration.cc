@@ -143,12 +143,10 @@ Support EndsWithMass(std::span<const HeldOutRow> rows, const Support& support) {
 }
 
 // Divides the rows, which it sorts, into groups of about equal size by their predictions.
-void ChooseGroups(std::span<HeldOutRow> rows, std::size_t scored, Calibration& calibration) {
+void ChooseGroups(std::span<HeldOutRow> rows, Calibration& calibration) {
   constexpr std::size_t kMostGroups = 10;
   constexpr std::size_t kRowsInGroup = 300;
-  constexpr std::size_t kScoresInGroup = 50;
-  const std::size_t wanted = std::clamp<std::size_t>(
-      std::min(rows.size() / kRowsInGroup, scored / kScoresInGroup), 1, kMostGroups);
+  const std::size_t wanted = std::clamp<std::size_t>(rows.size() / kRowsInGroup, 1, kMostGroups);
   std::ranges::stable_sort(rows, {}, [](const HeldOutRow& row) { return row.outputs[0]; });
   calibration.rows = rows.size() / wanted;
   calibration.least_prediction = rows.front().outputs[0];
@@ -163,12 +161,13 @@ void ChooseGroups(std::span<HeldOutRow> rows, std::size_t scored, Calibration& c
 }
 
 Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& support) {
+  constexpr std::size_t kFewestScores = 50;  // a group with fewer borrows those of all the groups
   const Support ends = EndsWithMass(rows, support);
   const auto is_scored = [&](const HeldOutRow& row) {
     return row.actual > ends.low && row.actual < ends.high;
   };
   Calibration calibration;
-  ChooseGroups(rows, std::ranges::count_if(rows, is_scored), calibration);
+  ChooseGroups(rows, calibration);
   std::vector<HeldOutRow> scored;
   std::ranges::copy_if(rows, std::back_inserter(scored), is_scored);
   FitScale(scored, calibration);
@@ -199,10 +198,20 @@ Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& suppor
     };
     group.at_low = probability(group.at_low, ends.low);
     group.at_high = probability(group.at_high, ends.high);
-    if (scores.size() < kFewestCalibrationRows) scores = Mapped(scored, score_of);
+    if (scores.size() < kFewestScores) scores = Mapped(scored, score_of);
     FitKnots(scores, group);
   }
   return calibration;
+}
+
+// Returns the b and a of the map a q + b, which moves the points a margin inside the ends onto
+// those ends. A net's quantiles come close to an end at which many rows lie, but never equal it.
+std::array<double, 4> MapOntoEnds(const Support& ends, double margin) {
+  if (!std::isfinite(ends.low)) return {std::isfinite(ends.high) ? margin : 0, 1};
+  if (!std::isfinite(ends.high)) return {-margin, 1};
+  margin = std::min(margin, (ends.high - ends.low) / 4);
+  const double factor = (ends.high - ends.low) / (ends.high - ends.low - 2 * margin);
+  return {ends.low - factor * (ends.low + margin), factor};
 }
 
 // A row's score is the normal quantile of the level at which its true value is predicted. A value
@@ -210,28 +219,34 @@ Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& suppor
 // evenly, as in the randomised probability integral transform.
 Calibration FitQuantileScores(std::span<const HeldOutRow> rows, const Support& support) {
   constexpr double kLargest = 1e6;
-  Calibration calibration{.rows = rows.size(), .groups = {{.typical_scale = kTiny}}};
-  ScoreGroup& group = calibration.groups[0];
+  constexpr double kMargin = 0.1;  // of the typical scale
   const std::span<const double> normal = NormalQuantilesOfLevels();
-  double fraction = 0.5;
-  std::vector<WeightedValue> scores = Mapped(rows, [&](const HeldOutRow& row) {
+  ScoreGroup group{.typical_scale = kTiny};
+  for (const HeldOutRow& row : rows) {
     group.typical_scale += (row.outputs.back() - row.outputs[1]) / (normal.back() - normal[0]) /
                            static_cast<double>(rows.size());
-    double score = Interpolate(row.outputs.subspan(1), normal, row.actual).value;
+  }
+  const auto map = MapOntoEnds(EndsWithMass(rows, support), kMargin * group.typical_scale);
+  double fraction = 0.5;
+  std::vector<WeightedValue> scores = Mapped(rows, [&](const HeldOutRow& row) {
+    double score =
+        Interpolate(row.outputs.subspan(1), normal, (row.actual - map[0]) / map[1]).value;
     fraction = std::fmod(fraction + std::numbers::phi, 1.0);
-    if (row.actual <= support.low)
+    if (row.actual <= support.low) {
       score = std::min(score, NormalQuantile(fraction * NormalCdf(score)));
-    if (row.actual >= support.high)
+    } else if (row.actual >= support.high) {
       score = std::max(score, -NormalQuantile(fraction * NormalCdf(-score)));
+    }
     return WeightedValue{std::clamp(score, -kLargest, kLargest), row.weight};
   });
   FitKnots(scores, group);
-  return calibration;
+  return {.rows = rows.size(), .weights = map, .groups = {group}};
 }
 
 // Finds the a and b that maximise the likelihood when each standard deviation s becomes a s + b, by
 // a compass search. No deviation may fall below the least that was predicted, or the likelihood of
-// a target with few values would have no maximum.
+// a target with few values would have no maximum. And a stays above a half, so that deviations
+// still widen outside the training range where the noise is the same for every row.
 Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionModel model) {
   const std::vector<HeldOutRow> rows = SampleOf(all);
   std::vector<double> deviations;
@@ -265,7 +280,8 @@ Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionModel mod
     for (const auto& [along_a, along_b] :
          {Point{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {-1, 1}, {1, -1}}) {
       const Point point = {from[0] + step * along_a, from[1] + step * along_b};
-      const double likelihood = point[1] < 0 ? greatest : likelihood_at(point);
+      if (point[0] < -std::numbers::ln2 || point[1] < 0) continue;
+      const double likelihood = likelihood_at(point);
       if (likelihood <= greatest) continue;
       best = point;
       greatest = likelihood;
@@ -342,8 +358,10 @@ bool Calibration::IsSoundFor(const DistributionModel& model) const {
            group.scores.size() == group.normal_quantiles.size() && group.typical_scale > 0 &&
            group.at_low >= 0 && group.at_high >= 0 && group.at_low + group.at_high < 1;
   };
-  return !IsForCounts(model.family) && groups.empty() == IsNormalMixture(model.family) &&
-         std::ranges::min(weights) >= 0 && weights[0] + weights[1] > 0 &&
+  const bool has_scale = model.family == DistributionFamily::kQuantiles
+                             ? weights[1] > 0
+                             : std::ranges::min(weights) >= 0 && weights[0] + weights[1] > 0;
+  return !IsForCounts(model.family) && groups.empty() == IsNormalMixture(model.family) && has_scale &&
          std::ranges::all_of(groups, is_sound);
 }
 
@@ -384,8 +402,9 @@ DistributionModel Pooled(std::span<const JoinedDistributions> members) {
   for (const auto& [model, share, bias] : members) {
     const Calibration& own = *model.calibration;
     pooled.rows += own.rows;
-    for (std::size_t k = 0; k < own.weights.size(); ++k)
+    for (std::size_t k = 0; k < own.weights.size(); ++k) {
       pooled.weights[k] += share * own.weights[k];
+    }
     pooled.least_prediction += share * own.least_prediction;
     pooled.greatest_prediction += share * own.greatest_prediction;
     squared_bias += share * bias * bias;

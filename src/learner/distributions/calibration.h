@@ -41,7 +41,8 @@ struct ScoreGroup {
 struct Calibration {
   std::size_t rows = 0;  // held out, for each group
   // A row's scale is the sum of these weights times ScaleTerms(). A normal or a mixture has only
-  // the first two terms, for the standard deviation of each component.
+  // the first two terms, for the standard deviation of each component. For kQuantiles, each
+  // quantile q becomes weights[0] + weights[1] q.
   std::array<double, 4> weights{0, 1};
   double least_prediction = 0;
   double greatest_prediction = 0;

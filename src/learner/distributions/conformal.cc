@@ -82,7 +82,7 @@ class Conformal final : public FamilyFunctions {
         unit[k - 1] = 1;
         weights[k] = Interpolate(NormalQuantilesOfLevels(), unit, scores[0]).value;
       }
-      return LowerClamp(support_, Sum(row * weights));
+      return LowerClamp(support_, Sum(row * weights) * calibration_.weights[1] + calibration_.weights[0]);
     }
     const Value prediction = row[0];
     const std::array<double, 4>& weights = calibration_.weights;
@@ -116,13 +116,13 @@ class Conformal final : public FamilyFunctions {
   }
 
   [[nodiscard]] double ScaleOf(Row row) const {
-    return has_quantiles_ ? 1 : calibration_.ScaleOf(row);
+    return has_quantiles_ ? calibration_.weights[1] : calibration_.ScaleOf(row);
   }
 
   [[nodiscard]] double ValueAt(Row row, double scale, double score) const {
-    return support_.Clamp(has_quantiles_
-                              ? Interpolate(NormalQuantilesOfLevels(), row.subspan(1), score).value
-                              : row[0] + scale * score);
+    if (!has_quantiles_) return support_.Clamp(row[0] + scale * score);
+    const double quantile = Interpolate(NormalQuantilesOfLevels(), row.subspan(1), score).value;
+    return support_.Clamp(calibration_.weights[0] + scale * quantile);
   }
 
   // Returns the normal quantile of a value's level among those between the ends of the support,
@@ -130,11 +130,12 @@ class Conformal final : public FamilyFunctions {
   [[nodiscard]] Interpolated NormalQuantileOf(Row row, double value) const {
     const double scale = ScaleOf(row);
     const Interpolated score = has_quantiles_
-                                   ? Interpolate(row.subspan(1), NormalQuantilesOfLevels(), value)
-                                   : Interpolated{(value - row[0]) / scale, 1 / scale};
+                                   ? Interpolate(row.subspan(1), NormalQuantilesOfLevels(),
+                                                 (value - calibration_.weights[0]) / scale)
+                                   : Interpolated{(value - row[0]) / scale, 1};
     const ScoreGroup& group = GroupOf(row);
     const Interpolated normal = Interpolate(group.scores, group.normal_quantiles, score.value);
-    return {normal.value, normal.slope * score.slope};
+    return {normal.value, normal.slope * score.slope / scale};
   }
 
   const Calibration& calibration_;

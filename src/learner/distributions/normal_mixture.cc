@@ -173,8 +173,8 @@ class NormalMixture final : public FamilyFunctions {
       reach = std::max(reach, side * (end - mean) + 4 * deviation);
     });
     double sum = 0;
-    for (int step = 0; step < kSteps;
-         ++step) {  // the midpoint rule in t, at the distance reach t^2
+    // This is the midpoint rule in t, at the distance reach t^2.
+    for (int step = 0; step < kSteps; ++step) {
       const double t = (step + 0.5) / kSteps;
       sum += std::pow(Tail(row, end - side * reach * t * t, side), 2) * 2 * reach * t / kSteps;
     }

@@ -38,14 +38,10 @@ float MinDeviation(const Examples& training, std::size_t target) {
                   static_cast<float>(kLeast * training.spreads[target]));
 }
 
+// The units are the mean, and the standard deviation before a softplus.
+//
 // The likelihood lets a net excuse a poor mean with a large deviation. So each row's gradient is
 // weighted by its deviation, held constant: the beta-NLL of Seitzer and others (2022), at 1/2.
-float RowWeight(float deviation) {
-  static const float beta = getenv("BETA") ? atof(getenv("BETA")) : 1;
-  return std::pow(deviation, beta);
-}
-
-// The units are the mean, and the standard deviation before a softplus.
 class NormalHead final : public Head {
  public:
   using Head::Head;
@@ -59,7 +55,6 @@ class NormalHead final : public Head {
     ForEachRow(batch, [&](const HeadRow<float>& logits, std::size_t row, float factor) {
       const float deviation = min_deviation + Softplus(logits[1]);
       const float z = (batch.examples.TargetsOf(row)[target] - logits[0]) / deviation;
-      factor *= RowWeight(deviation) / deviation;
       logits[0] = -factor * z;
       logits[1] = factor * (1 - z * z) * SoftplusDerivative(logits[1]);
       return std::log(deviation / min_deviation) + z * z / 2;
@@ -76,6 +71,10 @@ class NormalHead final : public Head {
     return ops::Concat({logits[0], Softplus(logits[1]) + double{min_deviation}});
   }
 
+  // A small deviation is about exp(logit), so a temperature raises it to a power. That corrects
+  // deviations that have shrunk to the training errors, which would otherwise stop training early.
+  [[nodiscard]] bool HasTemperature(std::size_t unit) const override { return unit == 1; }
+
   [[nodiscard]] Direction DirectionOf(std::size_t unit) const override {
     return unit == 0 ? Direction::kUp : Direction::kAny;
   }
@@ -83,6 +82,7 @@ class NormalHead final : public Head {
 
 // Bishop's mixture density net. Each component has three units: the logit of its weight, its mean,
 // and its standard deviation before a softplus. The means start at quantiles of a standard normal.
+// As in NormalHead, the gradient is weighted, here by the mean of the deviations.
 class MixtureHead final : public Head {
  public:
   explicit MixtureHead(const HeadConfig& config) : Head(config), starts_(units / 3) {
@@ -112,7 +112,7 @@ class MixtureHead final : public Head {
           Softmax(weights, weights) - Softmax(responsibilities, responsibilities);
       float deviation = 0;
       for (std::size_t k = 0; k < count(); ++k) deviation += weights[k] * deviations[k];
-      factor *= RowWeight(deviation);
+      factor *= deviation;
       for (std::size_t k = 0; k < count(); ++k) {
         const float z = (y - MeanOf(logits, k)) / deviations[k];
         const float pull = factor * responsibilities[k] / deviations[k];
@@ -145,6 +145,8 @@ class MixtureHead final : public Head {
     const Value deviations = Softplus(Strided(logits, 2, 3)) + double{min_deviation};
     return ops::Concat({Sum(weights * means), ops::Interleave({weights, means, deviations})});
   }
+
+  [[nodiscard]] bool HasTemperature(std::size_t unit) const override { return unit % 3 == 2; }
 
   // The mixture's mean is monotone if its components' means are, and their weights stay fixed.
   [[nodiscard]] Direction DirectionOf(std::size_t unit) const override {

@@ -89,6 +89,11 @@ class Head : public HeadConfig {
 
   [[nodiscard]] virtual Direction DirectionOf(std::size_t /*unit*/) const { return Direction::kUp; }
 
+  // Whether temperature scaling applies to a unit.
+  [[nodiscard]] virtual bool HasTemperature(std::size_t /*unit*/) const {
+    return IsSoftmaxCrossEntropy();
+  }
+
   // Replaces logits by their activations.
   void Activate(const HeadRow<float>& values) const;
   [[nodiscard]] ops::Value LowerActivation(ops::Value logits) const;
@@ -99,7 +104,6 @@ class Head : public HeadConfig {
   // Requires a regression head.
   [[nodiscard]] virtual Derivatives DerivativesAt(float logit) const;
 
-  // Whether label smoothing and temperature scaling apply to this head.
   [[nodiscard]] bool IsSoftmaxCrossEntropy() const {
     return activation == OutputActivation::kSoftmax && loss == Loss::kCrossEntropy;
   }

@@ -106,8 +106,9 @@ class EnsembleTrainer {
       report_.stop = StopReason::kDiverged;
       return {.report = report_, .curves = curves_};
     }
-    // Each group is calibrated already, but the mean of several is not.
-    const bool recalibrate = validated && options_.calibrate && groups_.size() > 1;
+    // Each group is calibrated already, but the mean of several is not. Mixtures have no mean.
+    const bool recalibrate = validated && options_.calibrate && groups_.size() > 1 &&
+                             !groups_[0].net.outputs().AreMixtures();
     ReturnMembers(recalibrate ? validation_->CalibrateKept() : InverseTemperatures());
     const bool predicts = by_folds_ && validated && !WasAborted(report_.stop);
     return {.report = report_,

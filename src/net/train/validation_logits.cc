@@ -1,59 +1,17 @@
 #include "net/train/validation_logits.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "base/append.h"
 #include "net/heads/ensemble_outputs.h"
+#include "net/heads/temperature.h"
 
 namespace lamella::net {
 namespace {
 
 constexpr std::size_t kRowsPerBlock = 256;
-
-// The weight of a weak prior at a factor of 1. Without it, validation rows that are all classified
-// correctly would drive the factor to infinity.
-constexpr double kPriorWeight = 4;
 constexpr std::size_t kMaxLogits = 1 << 17;  // larger validation sets are subsampled
-
-// The first and second derivatives of a loss with respect to the factor.
-struct FactorDerivatives {
-  double first = 0;
-  double second = 0;
-};
-
-// For one row, the first derivative is the mean of the logits under the softmax, less the label's
-// logit. The second is their variance.
-FactorDerivatives RowDerivatives(std::span<const float> logits, std::size_t label, float factor) {
-  const float top = std::ranges::max(logits);
-  double total = 0;
-  double mean = 0;
-  double square = 0;
-  for (const float logit : logits) {
-    const double weight = logit == top ? 1 : std::exp(factor * (logit - top));
-    total += weight;
-    mean += weight * (logit - top);
-    square += weight * (logit - top) * (logit - top);
-  }
-  mean /= total;
-  return {mean + top - logits[label], square / total - mean * mean};
-}
-
-// Minimises the loss, which is convex in the factor, by Newton's method with bounded steps.
-template <class DerivativesAt>
-float BestFactor(const DerivativesAt& derivatives_at) {
-  double factor = 1;
-  for (int iteration = 0; iteration < 12; ++iteration) {
-    const auto [first, second] = derivatives_at(static_cast<float>(factor));
-    const double step =
-        -(first + kPriorWeight * (1 - 1 / factor)) / (second + kPriorWeight / factor / factor);
-    if (!std::isfinite(step)) return 1;
-    factor += std::clamp(step, -factor / 2, factor);
-    if (std::abs(step) < 0.03 * factor) break;
-  }
-  return static_cast<float>(factor);
-}
 
 void ScaleLogits(const InverseTemperatures& factors, std::span<float> logits) {
   for (auto logit = logits.begin(); logit != logits.end();) {
@@ -87,26 +45,23 @@ void ValidationLogits::Forward(std::size_t group, std::size_t fold, const Floats
                             });
 }
 
-// The factor is 1 for every head that is not a softmax under cross-entropy.
 InverseTemperatures ValidationLogits::Calibrate(std::size_t group) {
   const std::span<float> logits = current_[group];
   const std::size_t stride = 1 + std::min(logits.size() / kMaxLogits, rows_.size() / 2000);
-  InverseTemperatures factors;
-  for (std::size_t target = 0; factors.size() < outputs().Units(); ++target) {
+  InverseTemperatures factors(outputs().Units(), 1);
+  for (std::size_t target = 0; target < outputs().size(); ++target) {
     const Head& head = outputs().head(target);
-    const auto derivatives_at = [&](float factor) {
-      FactorDerivatives total;
-      for (std::size_t r = 0; r < rows_.size(); r += stride) {
-        const auto [first, second] =
-            RowDerivatives(logits.subspan(r * outputs().Units() + head.first_unit, head.units),
-                           examples_.LabelOf(rows_[r], target), factor);
-        total.first += examples_.RelativeWeight(rows_[r]) * first;
-        total.second += examples_.RelativeWeight(rows_[r]) * second;
-      }
-      return total;
-    };
-    factors.insert(factors.end(), head.units,
-                   head.IsSoftmaxCrossEntropy() ? BestFactor(derivatives_at) : 1);
+    HeadSample sample{head, examples_};
+    for (std::size_t k = 0; k < head.units; ++k) {
+      if (head.HasTemperature(k)) sample.scaled_units.push_back(head.first_unit + k);
+    }
+    if (sample.scaled_units.empty()) continue;
+    for (std::size_t r = 0; r < rows_.size(); r += stride) {
+      sample.rows.push_back(rows_[r]);
+      sample.logits.emplace_back(logits.subspan(r * factors.size(), factors.size()));
+    }
+    const float factor = BestInverseTemperature(sample);
+    for (const std::size_t unit : sample.scaled_units) factors[unit] = factor;
   }
   ScaleLogits(factors, logits);
   return factors;

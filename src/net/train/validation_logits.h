@@ -37,7 +37,7 @@ class ValidationLogits {
   // Computes the current logits of one member. Threads may do so for different members at once.
   void Forward(std::size_t group, std::size_t fold, const Floats& parameters, ThreadPool& pool);
 
-  // Calibrates a group's probabilities by temperature scaling: multiplies its current logits by the
+  // Calibrates a group's predictions by temperature scaling: multiplies its current logits by the
   // factors that minimise their loss, and returns those factors.
   InverseTemperatures Calibrate(std::size_t group);
 
