@@ -1,6 +1,9 @@
-"""Models and rows for the tests of the report, which make them in the current folder."""
+"""Models, rows and pages for the tests of the report, which make them in the current folder."""
 
+import html
+import json
 import random
+import re
 from pathlib import Path
 
 from conftest import lamella
@@ -30,3 +33,14 @@ def train(target, *options):
     write_rows("old.csv", 600, seed=0)
     others = ",".join(name for name in TARGETS.values() if name != target)
     lamella("train", "old.csv", "--target", target, "--ignore", others, *options, "-o", "m.lamella")
+
+
+def report(data="new.csv", *options):
+    """The verdict, the page's text, and its charts by their titles."""
+    verdict = lamella("report", "m.lamella", Path(data).resolve(), "-o", "r.html", *options).stdout
+    page = Path("r.html").read_text()
+    assert str(Path.cwd()) not in page
+    body, _, rest = page.partition('<script type="application/json" id="charts">')
+    titles = map(html.unescape, re.findall(r'<canvas .*?aria-label="(.*?)"', body))
+    charts = dict(zip(titles, json.loads(rest.partition("</script>")[0]), strict=True))
+    return verdict, html.unescape(re.sub(r"<.*?>", " ", body)), charts

@@ -1,25 +1,12 @@
 """What the report says. test_browser.py sees it drawn."""
 
-import html
 import itertools
-import json
 import re
 from pathlib import Path
 
 import pytest
 from conftest import as_json, lamella
-from pages import HOSTILE, HOSTILE_COLUMN, train, write_rows
-
-
-def report(data="new.csv", *options):
-    """The verdict, the page's text, and its charts by their titles."""
-    verdict = lamella("report", "m.lamella", Path(data).resolve(), "-o", "r.html", *options).stdout
-    page = Path("r.html").read_text()
-    assert str(Path.cwd()) not in page
-    body, _, rest = page.partition('<script type="application/json" id="charts">')
-    titles = map(html.unescape, re.findall(r'<canvas .*?aria-label="(.*?)"', body))
-    charts = dict(zip(titles, json.loads(rest.partition("</script>")[0]), strict=True))
-    return verdict, html.unescape(re.sub(r"<.*?>", " ", body)), charts
+from pages import HOSTILE, HOSTILE_COLUMN, report, train, write_rows
 
 
 @pytest.fixture(autouse=True)

@@ -27,6 +27,30 @@ double SizeOfError(const TargetPredictions& predicted, std::size_t classes, std:
   return std::exp(std::asinh(ClassScoresIn(predicted)[row * classes + predicted.labels[row]]));
 }
 
+// The members of an ensemble may have been trained on the same rows, or each on its own.
+std::optional<Seen> SeenBy(const Analysis& analysis) {
+  Seen seen{};
+  double rows = 0;
+  for (const auto& [single, share] : analysis.model.Components()) {
+    rows += static_cast<double>(single.info().training_rows);
+  }
+  const double factor =
+      static_cast<double>(analysis.model.info().training_rows) / std::max(rows, 1.0);
+  for (const auto& [single, share] : analysis.model.Components()) {
+    const auto own = single.preprocessor.seen.OverlapWith(
+        HashRows(single.preprocessor.EncodeInputs(analysis.sample, analysis.rows, analysis.pool,
+                                                  EncodingWarnings::Discard()),
+                 analysis.pool));
+    if (!own) return std::nullopt;
+    seen.overlap.share += own->clear ? factor * own->share : 0;
+    seen.overlap.unnoticed += factor * own->unnoticed;
+    seen.overlap.clear |= own->clear;
+    seen.duplicate_fraction =
+        std::max(seen.duplicate_fraction, single.preprocessor.seen.duplicate_fraction);
+  }
+  return seen;
+}
+
 }  // namespace
 
 Analysis::Analysis(const Model& of, const ReportOptions& given, ThreadPool& threads)
@@ -78,6 +102,7 @@ void Analysis::Finish(const Source& source) {
   for (const WorstRow& row : worst_rows) RowCodec::Split(row.record, records);
   worst = RowCodec(sample).ToTable(records);
 
+  seen = SeenBy(*this);
   drifts = DriftsIn(model, sample, model.schema().InputRowsFor(sample, rows), pool);
   attributes = AttributesOf(model);
   if (info().one_class || kernel_matrix) return;

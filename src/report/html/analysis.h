@@ -2,6 +2,7 @@
 
 // An Analysis gathers everything that the sections of the HTML report need about one target.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,18 @@
 #include "report/html/drift.h"
 
 namespace lamella::report {
+
+// The estimated overlap of the report's rows with the training rows.
+struct Seen {
+  RowSketch::Overlap overlap;
+  double duplicate_fraction;  // the fraction of the training rows that repeat another
+
+  // The overlap that new rows could show, if they repeat as the training rows do.
+  [[nodiscard]] double ByRepeats() const { return 1.25 * duplicate_fraction + overlap.unnoticed; }
+  [[nodiscard]] bool BeyondRepeats() const {
+    return overlap.clear && (overlap.share > ByRepeats() || duplicate_fraction <= 0.01);
+  }
+};
 
 // The caller feeds the labelled rows to `scorer` in one pass, and then calls Finish. The pass keeps
 // all the predictions, but only a sample of the rows and the worst of them, so the data need not
@@ -73,6 +86,7 @@ class Analysis {
   Table worst;                        // the rows with the worst predictions, the worst first
   std::vector<WorstRow> worst_rows;   // one for each row of `worst`
   std::vector<Attribute> attributes;  // the input columns, the most important first
+  std::optional<Seen> seen;           // empty if the model has no record of its rows
   Drifts drifts;
 
  private:

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lamella/base/map_shape.h"
@@ -44,6 +45,13 @@ struct Axis {
   std::optional<Point> range;
   std::vector<std::string> names;  // if not empty, the labels of the ticks at 0, 1, 2 and so on
 };
+
+inline Axis ShareAxis(std::string label) {
+  return {std::move(label), Axis::Kind::kShare, Point{0, 1}};
+}
+inline Series Diagonal(double low = 0, double high = 1) {
+  return {"", Series::Mark::kGuide, {{low, low}, {high, high}}};
+}
 
 struct Chart {
   std::string title;

@@ -44,9 +44,9 @@ Reported Write(Analysis& analysis, const ScoredTable& scored, const Table& table
   Reported reported{.rows = analysis.evaluation.rows, .verdict = AddVerdict(analysis, page)};
   AddDiagnostics(reported, analysis.evaluation.diagnostics);
   if (scored.backtest) report::AddForecast(analysis, table, *scored.backtest, page);
-  for (const auto add :
-       {report::AddTraining, report::AddErrors, report::AddImportance, report::AddSurface,
-        report::AddNetwork, report::AddWorstRows, report::AddColumns}) {
+  for (const auto add : {report::AddTraining, report::AddErrors, report::AddDecisions,
+                         report::AddUncertainty, report::AddImportance, report::AddSurface,
+                         report::AddNetwork, report::AddWorstRows, report::AddColumns}) {
     analysis.pool.StopIfCancelled();
     add(analysis, page);
   }

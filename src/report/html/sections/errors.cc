@@ -20,11 +20,6 @@ constexpr std::size_t kMostCurves = Analysis::kMostStyles;
 constexpr std::size_t kMostClassesInMatrix = 20;
 constexpr std::size_t kMostDots = 2000;
 
-Axis ShareAxis(std::string label) { return {std::move(label), Axis::Kind::kShare, Point{0, 1}}; }
-Series Diagonal(double low = 0, double high = 1) {
-  return {"", Mark::kGuide, {{low, low}, {high, high}}};
-}
-
 void AddConfusion(const std::vector<std::vector<double>>& matrix,
                   std::span<const std::string> classes, Page& page) {
   // Long names would push the matrix off the page.

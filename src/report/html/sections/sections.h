@@ -26,6 +26,12 @@ void AddTraining(const Analysis& analysis, Page& page);
 // The confusion matrix with ROC and calibration curves, or the residuals of a regression.
 void AddErrors(const Analysis& analysis, Page& page);
 
+// For a classifier with a threshold or costs: its decision rule, and the expected cost.
+void AddDecisions(const Analysis& analysis, Page& page);
+
+// For a regression: the calibration of its distributions, and the coverage of its intervals.
+void AddUncertainty(const Analysis& analysis, Page& page);
+
 // Permutation importance and partial dependence.
 void AddImportance(const Analysis& analysis, Page& page);
 

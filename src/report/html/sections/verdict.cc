@@ -5,69 +5,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/distributions.h"
 #include "base/strings.h"
+#include "report/html/mean.h"
 #include "report/html/sections/sections.h"
 #include "report/metric_values.h"
 
 namespace lamella::report {
 namespace {
 
-constexpr double kZ = 1.96;        // the normal quantile of a 95% interval
-constexpr double kFewestRows = 5;  // below this, a standard error is not trusted
-
-// The weighted mean of of(row) over the rows, with its standard error.
-struct Mean {
-  template <class Of>
-  Mean(const GroundTruth& actual, const Of& of) {
-    const double total = std::accumulate(actual.weights.begin(), actual.weights.end(), 0.0);
-    double concentration = 0;
-    for (std::size_t row = 0; row < actual.weights.size(); ++row) {
-      value += actual.weights[row] / total * of(row);
-    }
-    for (std::size_t row = 0; row < actual.weights.size(); ++row) {
-      error += std::pow(actual.weights[row] / total * (of(row) - value), 2);
-      concentration += std::pow(actual.weights[row] / total, 2);
-    }
-    rows = 1 / concentration;
-    error = rows > 1.5 ? std::sqrt(error * rows / (rows - 1)) : 0;
-  }
-
-  [[nodiscard]] bool IsClearlyNotZero() const {
-    return rows >= kFewestRows && value != 0 &&
-           StudentTails(value / error, std::min<std::size_t>(std::lround(rows) - 1, 1000)) < 0.05;
-  }
-
-  // Returns Wilson's 95% interval. The mean must be a proportion.
-  [[nodiscard]] Point Interval() const {
-    const double z2 = kZ * kZ / rows;
-    const double half = std::sqrt(z2 * std::max(value * (1 - value), 0.0) + z2 * z2 / 4);
-    return {std::max((value + z2 / 2 - half) / (1 + z2), 0.0),
-            std::min((value + z2 / 2 + half) / (1 + z2), 1.0)};
-  }
-
-  double value = 0;
-  double error = 0;  // its standard error
-  double rows = 0;   // Kish's effective sample size
-};
-
 struct Verdict {
   std::vector<Card> cards;
   std::vector<std::string> sentences;
 };
-
-std::string_view Comparison(double lead, bool clear) {
-  if (clear) return lead > 0 ? "clearly better than" : "clearly worse than";
-  return lead >= 0 ? "not clearly better than" : "no better than";
-}
-
-Card ShareCard(std::string label, const Mean& share) {
-  const auto [low, high] = share.Interval();
-  return {std::move(label), Percent(share.value),
-          fmt::format("95% interval: {} to {}", Percent(low), Percent(high))};
-}
 
 // Returns a function that gives 1 for a row whose predicted class is right, and otherwise 0.
 auto HitsOf(const Analysis& analysis) {
@@ -82,7 +33,7 @@ std::size_t MajorityClass(const Analysis& analysis) {
 }
 
 Verdict OnOutliers(const Analysis& analysis) {
-  const Mean outliers(analysis.actual(),
+  const Mean outliers(analysis.actual().weights,
                       [&](std::size_t row) { return 1 - HitsOf(analysis)(row); });
   return {{ShareCard("Outliers", outliers)},
           {fmt::format("The model flags {} of these rows as outliers.", Percent(outliers.value))}};
@@ -91,11 +42,11 @@ Verdict OnOutliers(const Analysis& analysis) {
 Verdict ByAccuracy(const Analysis& analysis) {
   const GroundTruth actual = analysis.actual();
   const std::size_t majority = MajorityClass(analysis);
-  const Mean accuracy(actual, HitsOf(analysis));
+  const Mean accuracy(actual.weights, HitsOf(analysis));
   const auto lead_in = [&](std::size_t row) {
     return HitsOf(analysis)(row) - (actual.values[row] == static_cast<double>(majority) ? 1 : 0);
   };
-  const Mean lead(actual, lead_in);
+  const Mean lead(actual.weights, lead_in);
   // McNemar's exact test: only the rows on which the model and the baseline differ count, and those
   // may be too few for a t-test.
   std::array<std::size_t, 3> counts{};
@@ -136,7 +87,7 @@ Point IntervalOfAuc(const Analysis& analysis) {
   const std::vector<double> by_row = AucByRow({ClassScoresIn(analysis.predicted()).data(), classes,
                                                classes, analysis.model.info().has_probabilities},
                                               actual);
-  Mean auc(actual, [&](std::size_t row) { return by_row[row]; });
+  Mean auc(actual.weights, [&](std::size_t row) { return by_row[row]; });
   const double most_trials =
       std::pow(0.5 / AucErrorByChance(analysis.scores<ClassScores>().model, auc.rows), 2);
   const double trials = auc.value * (1 - auc.value) / (auc.error * auc.error);
@@ -146,7 +97,7 @@ Point IntervalOfAuc(const Analysis& analysis) {
 
 Verdict ByAuc(const Analysis& analysis) {
   const auto& [model, baseline] = analysis.scores<ClassScores>();
-  const Mean accuracy(analysis.actual(), HitsOf(analysis));
+  const Mean accuracy(analysis.actual().weights, HitsOf(analysis));
   if (!model.auc || std::isinf(AucErrorByChance(model, accuracy.rows))) {
     return {
         {ShareCard("Accuracy", accuracy)},
@@ -193,7 +144,7 @@ Verdict OnClasses(const Analysis& analysis) {
       AccuracyMisleads(analysis) && !analysis.scores<ClassScores>().model.confusion.empty();
   Verdict verdict = ranks ? ByAuc(analysis) : ByAccuracy(analysis);
   const GroundTruth actual = analysis.actual();
-  if (const Mean unknown(actual,
+  if (const Mean unknown(actual.weights,
                          [&](std::size_t row) { return actual.values[row] < 0 ? 1.0 : 0.0; });
       unknown.value > 0) {
     verdict.sentences.push_back(
@@ -214,9 +165,9 @@ Verdict OnRegression(const Analysis& analysis) {
   const auto square = [&](double prediction, std::size_t row) {
     return std::pow((prediction - actual.values[row]) / unit, 2);
   };
-  const Mean own(actual,
+  const Mean own(actual.weights,
                  [&](std::size_t row) { return square(analysis.predicted().values[row], row); });
-  const Mean lead(actual, [&](std::size_t row) {
+  const Mean lead(actual.weights, [&](std::size_t row) {
     return square(guesses[naive ? row : 0], row) - square(analysis.predicted().values[row], row);
   });
   // The interval is symmetric in the logarithm, since a mean square is skewed and never negative.
@@ -238,42 +189,12 @@ Verdict OnRegression(const Analysis& analysis) {
                        Number(baseline.rmse, 3))}};
 }
 
-// The estimated overlap of these rows with the training rows.
-struct Seen {
-  RowSketch::Overlap overlap;
-  double duplicate_fraction;  // the fraction of the training rows that repeat another
-};
-
-// The members of an ensemble may have been trained on the same rows, or each on its own.
-std::optional<Seen> SeenBy(const Analysis& analysis) {
-  Seen seen{};
-  double rows = 0;
-  for (const auto& [single, share] : analysis.model.Components()) {
-    rows += static_cast<double>(single.info().training_rows);
-  }
-  const double factor =
-      static_cast<double>(analysis.model.info().training_rows) / std::max(rows, 1.0);
-  for (const auto& [single, share] : analysis.model.Components()) {
-    const auto own = single.preprocessor.seen.OverlapWith(
-        HashRows(single.preprocessor.EncodeInputs(analysis.sample, analysis.rows, analysis.pool,
-                                                  EncodingWarnings::Discard()),
-                 analysis.pool));
-    if (!own) return std::nullopt;
-    seen.overlap.share += own->clear ? factor * own->share : 0;
-    seen.overlap.unnoticed += factor * own->unnoticed;
-    seen.overlap.clear |= own->clear;
-    seen.duplicate_fraction =
-        std::max(seen.duplicate_fraction, single.preprocessor.seen.duplicate_fraction);
-  }
-  return seen;
-}
-
 void AddTrainingOverlap(const Analysis& analysis, Verdict& verdict) {
   const auto say = [&](std::string figure, std::string detail, bool warns, std::string sentence) {
     verdict.cards.push_back({"Seen in training", std::move(figure), std::move(detail), warns});
     verdict.sentences.push_back(std::move(sentence));
   };
-  const std::optional<Seen> seen = SeenBy(analysis);
+  const std::optional<Seen>& seen = analysis.seen;
   if (!seen || (!seen->overlap.clear && seen->overlap.unnoticed > 0.5)) {
     const bool recorded = !analysis.model.Components()[0].model.preprocessor.seen.bits.empty();
     return say("Unknown", recorded ? "too few rows to tell" : "the model has no record of its rows",
@@ -284,7 +205,7 @@ void AddTrainingOverlap(const Analysis& analysis, Verdict& verdict) {
   const auto [share, unnoticed, clear] = seen->overlap;
   const std::string about =
       share > 0.995 ? "All" : fmt::format("About {:.0f}%", std::max(100 * share, 1.0));
-  const double by_repeats = 1.25 * seen->duplicate_fraction + unnoticed;
+  const double by_repeats = seen->ByRepeats();
   if (!clear) {
     const std::string bound = fmt::format("{:.0f}%", std::ceil(100 * unnoticed));
     say(unnoticed <= 0.15 ? "No" : "None found", fmt::format("up to {} could go unnoticed", bound),
@@ -292,7 +213,7 @@ void AddTrainingOverlap(const Analysis& analysis, Verdict& verdict) {
         fmt::format("There is no sign that these rows were seen in training, though exact copies "
                     "could make up {} of them unnoticed.",
                     bound));
-  } else if (share <= by_repeats && seen->duplicate_fraction > 0.01) {
+  } else if (!seen->BeyondRepeats()) {
     say(by_repeats < 0.95 ? "Only repeats" : "Unknown", about + " match a training row",
         by_repeats >= 0.95,
         fmt::format("{} of these rows have the same inputs as a training row, but {:.0f}% of the "
