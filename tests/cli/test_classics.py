@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from conftest import BUILD, ROOT
@@ -19,7 +20,7 @@ def run(name, seeds, *words):
     text = subprocess.check_output(
         [sys.executable, script, *words], env=os.environ | given, text=True
     )
-    found = re.findall(r"^(.*?) +([\d.]+)%?  \(", text, re.MULTILINE)
+    found = re.findall(r"^(.*?) +(-?[\d.]+)%?  \(", text, re.MULTILINE)
     return {label: float(figure) for label, figure in found}
 
 
@@ -48,6 +49,17 @@ def test_overtraining():
 
 def test_slopes():
     assert run("slopes", 5)["Cut by the slopes"] >= 40
+
+
+def test_a_mixture_recovers_both_branches_of_the_inverse_problem():
+    figures = run("inverse", 2)
+    assert figures["Mixture: branches with a mode"] == 100
+    assert figures["Mixture: least density at a root, of the true"] >= 50
+    assert figures["Mixture: error in a branch's probability"] <= 12
+    assert figures["Mixture: probability between the branches"] <= 8
+    assert figures["Squared: probability between the branches"] >= 30
+    assert figures["Mixture: test log-likelihood"] > figures["Squared: test log-likelihood"] + 0.5
+    assert ElementTree.parse("inverse.svg").getroot().tag.endswith("svg")
 
 
 def test_the_monks_problems():
