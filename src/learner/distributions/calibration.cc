@@ -361,8 +361,8 @@ bool Calibration::IsSoundFor(const DistributionModel& model) const {
   const bool has_scale = model.family == DistributionFamily::kQuantiles
                              ? weights[1] > 0
                              : std::ranges::min(weights) >= 0 && weights[0] + weights[1] > 0;
-  return !IsForCounts(model.family) && groups.empty() == IsNormalMixture(model.family) && has_scale &&
-         std::ranges::all_of(groups, is_sound);
+  return !IsForCounts(model.family) && groups.empty() == IsNormalMixture(model.family) &&
+         has_scale && std::ranges::all_of(groups, is_sound);
 }
 
 DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& actual) {

@@ -82,7 +82,8 @@ class Conformal final : public FamilyFunctions {
         unit[k - 1] = 1;
         weights[k] = Interpolate(NormalQuantilesOfLevels(), unit, scores[0]).value;
       }
-      return LowerClamp(support_, Sum(row * weights) * calibration_.weights[1] + calibration_.weights[0]);
+      return LowerClamp(support_,
+                        Sum(row * weights) * calibration_.weights[1] + calibration_.weights[0]);
     }
     const Value prediction = row[0];
     const std::array<double, 4>& weights = calibration_.weights;

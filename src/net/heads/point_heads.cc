@@ -77,7 +77,7 @@ class LocationScaleHead final : public PointHead {
   using PointHead::PointHead;
 
   void AddLossAndGradient(const Batch& batch) const override {
-    static const float kWeight = getenv("LW") ? atof(getenv("LW")) : 0.1F;
+    constexpr float kWeight = 0.1F;
     ForEachRow(batch, [&](const HeadRow<float>& logits, std::size_t row, float factor) {
       const float wanted = Wanted(batch.examples, row);
       logits[1] = factor * kWeight * (ErrorOf(logits[1]) - std::abs(logits[0] - wanted));

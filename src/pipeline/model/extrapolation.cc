@@ -5,12 +5,14 @@
 #include <cfloat>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "base/append.h"
 #include "base/fail.h"
 #include "base/value_range.h"
 #include "features/export/lowering.h"
 #include "learner/distributions/parameters.h"
+#include "net/duplicate_rows.h"
 
 namespace lamella {
 namespace {
@@ -167,7 +169,11 @@ Extrapolation Extrapolation::Fit(const InputEncoder& encoder, const Examples& tr
     fitted.axes_.push_back(std::move(axis));
   }
   if (!fitted.axes_.empty() && predictor.IsFlatBeyondTrainingRange()) {
-    fitted.FitTrends(training, predictor, pool);
+    // As in a net's own fit, a small table's weights then count as copies, in any order.
+    constexpr std::size_t kMostRowsMerged = 256;
+    std::optional<Examples> merged;
+    if (inputs.rows <= kMostRowsMerged) merged = net::MergeDuplicateRows(training);
+    fitted.FitTrends(merged ? *merged : training, predictor, pool);
   }
   return fitted;
 }
