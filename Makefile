@@ -129,7 +129,7 @@ $(PEERS)/onedal:
 	$(CONDA) scikit-learn-intelex scikit-learn
 $(PEERS)/boosted:
 	/usr/bin/python3 -m venv $@
-	$@/bin/pip install --quiet catboost lightgbm pandas scikit-learn
+	$@/bin/pip install --quiet catboost lightgbm ngboost pandas scikit-learn
 $(PEERS)/browser:
 	/usr/bin/python3 -m venv $@
 	$@/bin/pip install --quiet playwright pytest
@@ -147,8 +147,8 @@ $(PEERS)/statsforecast:
 	$@/bin/pip install --quiet statsforecast scikit-learn
 
 # SECTIONS picks among epochs, tied, cells, forecasts, svm, svm-large, pnn, linear, streams,
-# reading, footprint, exports, scaling, tables, recipe, images, monotone, tune, grid, python and
-# cluster.
+# reading, footprint, exports, scaling, tables, recipe, images, intervals, likelihood, deviance,
+# monotone, tune, grid, python and cluster.
 bench: develop $(addprefix $(PEERS)/,openblas mkl libsvm onedal pygrnn vw boosted statsforecast onnxruntime)
 	@scripts/install-packages bench
 	$(PEERS)/openblas/bin/python bench/run.py --build build --peers $(PEERS) $(SECTIONS)

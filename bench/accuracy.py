@@ -1,15 +1,13 @@
 """Test error and time at default settings, against boosted trees, and what each default earns."""
 
 import io
-import os
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from statistics import geometric_mean, mean, median
 
 import pandas as pd
 import sklearn.datasets
-from common import Setup, Word, fashion, print_table, run
+from common import Setup, Word, data_path, fashion, print_table, run
 from tables import Table, load_all
 
 SEEDS = range(3)
@@ -31,10 +29,7 @@ Result = dict[str, float]
 
 
 def tables() -> Iterator[Table]:
-    folder = Path(os.environ.get("LAMELLA_DATA") or "unset")
-    if not folder.is_dir():
-        raise SystemExit(f"The nine tables need LAMELLA_DATA, which names no folder ({folder}).")
-    return load_all(folder)
+    return load_all(data_path("."))
 
 
 def write(setup: Setup, table: Table) -> list[Word]:

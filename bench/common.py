@@ -73,6 +73,14 @@ def peak_megabytes(setup: Setup, *words: Word) -> float:
     return int(report.read_text()) * 1024 / 1e6
 
 
+def data_path(name: str) -> Path:
+    """The folder of a public data set."""
+    folder = Path(os.environ.get("LAMELLA_DATA") or "unset", name)
+    if not folder.is_dir():
+        raise SystemExit(f"This needs LAMELLA_DATA, and there is no folder {folder}.")
+    return folder
+
+
 def fashion(part: str) -> list[Word]:
     """The arguments that name Fashion-MNIST's `train` or `t10k` part."""
     images = FASHION / f"{part}-images-idx3-ubyte.gz"

@@ -1,14 +1,13 @@
 """What monotone constraints cost in AUC and time, beside LightGBM's, and whether they hold."""
 
 import io
-import os
 import time
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import pandas as pd
-from common import Setup, Word, print_table, run
+from common import Setup, Word, data_path, print_table, run
 from sklearn.metrics import roc_auc_score
 
 SEEDS = range(3)
@@ -21,10 +20,7 @@ RISING = [
 
 
 def read_credit() -> pd.DataFrame:
-    file = Path(os.environ.get("LAMELLA_DATA") or "unset") / "give-me-some-credit"
-    if not file.is_dir():
-        raise SystemExit(f"This needs LAMELLA_DATA, and there is no folder {file}.")
-    rows = pd.read_csv(file / "cs-training.csv.gz", index_col=0)
+    rows = pd.read_csv(data_path("give-me-some-credit") / "cs-training.csv.gz", index_col=0)
     return rows.rename(columns={"SeriousDlqin2yrs": "y"}).reset_index(drop=True)
 
 

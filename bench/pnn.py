@@ -1,26 +1,20 @@
 """The accuracy and time of the general regression net, against pyGRNN."""
 
-import os
-from pathlib import Path
+from itertools import islice
 from statistics import mean
 
-import pandas as pd
-from common import Setup, print_table
+from common import Setup, data_path, print_table
+from tables import uci_splits
 
 # The smaller tables, since pyGRNN's time grows with the square of the rows.
 TABLES = ["yacht", "energy", "concrete"]
 SPLITS = 5
 
 
-def compare(setup: Setup, folder: Path, name: str) -> list[str]:
-    frame = pd.read_csv(folder / f"{name}.csv")
-    splits = (folder / f"{name}.test-rows.txt").read_text().splitlines()[:SPLITS]
-    train, test = setup.scratch / "train.csv", setup.scratch / "test.csv"
+def compare(setup: Setup, name: str) -> list[str]:
     errors, seconds, peer = [], [], []
-    for split in splits:
-        is_test = frame.index.isin([int(row) for row in split.split()])
-        frame[~is_test].to_csv(train, index=False)
-        frame[is_test].to_csv(test, index=False)
+    for table in islice(uci_splits(data_path("uci-uncertainty"), name), SPLITS):
+        train, test = table.write(setup.scratch)
         options = ("--target", "y", "--task", "regression", "--learner", "pnn")
         seconds.append(setup.lamella("train", train, *options, "-o", setup.model)["fit_seconds"])
         errors.append(setup.lamella("evaluate", setup.model, test)["rmse"])
@@ -36,12 +30,8 @@ def compare(setup: Setup, folder: Path, name: str) -> list[str]:
 
 
 def measure(setup: Setup) -> None:
-    folder = Path(os.environ.get("LAMELLA_DATA", ""), "uci-uncertainty")
-    if not folder.is_dir():
-        print("\nSkipped pnn: LAMELLA_DATA names no folder with its data")
-        return
     print_table(
         f"Test RMSE and seconds to fit, as means over the first {SPLITS} splits.",
         ["table", "Lamella", "pyGRNN", "Lamella's s", "pyGRNN's s", "ratio"],
-        [compare(setup, folder, name) for name in TABLES],
+        [compare(setup, name) for name in TABLES],
     )

@@ -19,6 +19,7 @@ import python_package
 import reading
 import scaling
 import streams
+import uncertainty
 from common import THREADS, Setup, run
 
 SECTIONS = {
@@ -38,6 +39,9 @@ SECTIONS = {
     "tables": accuracy.measure_tables,
     "recipe": accuracy.measure_recipe,
     "images": accuracy.measure_images,
+    "intervals": uncertainty.measure_intervals,
+    "likelihood": uncertainty.measure_likelihood,
+    "deviance": uncertainty.measure_deviance,
     "monotone": monotone.measure,
     "tune": choosing.measure_tuning,
     "grid": choosing.measure_grid,

@@ -1,4 +1,4 @@
-"""Nine public tables, each as training rows and test rows of text with a target named `y`."""
+"""Public tables, each as training rows and test rows with a target named `y`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +13,24 @@ class Table(NamedTuple):
     train: pd.DataFrame
     test: pd.DataFrame
 
+    def write(self, folder: Path) -> tuple[Path, Path]:
+        train, test = (folder / f"{self.name}-{part}.csv" for part in ("train", "test"))
+        self.train.to_csv(train, index=False)
+        self.test.to_csv(test, index=False)
+        return train, test
+
+
+def uci_splits(folder: Path, name: str) -> Iterator[Table]:
+    """Gal's 20 splits of one of the UCI regression tables."""
+    rows = pd.read_csv(next(folder.glob(f"{name}.csv*")))
+    for index, line in enumerate((folder / f"{name}.test-rows.txt").read_text().splitlines()):
+        is_test = rows.index.isin([int(row) for row in line.split()])
+        yield Table(f"{name}-{index}", True, rows[~is_test], rows[is_test])
+
 
 def load_all(folder: Path) -> Iterator[Table]:
+    """The nine tables on which the defaults are measured, with their cells as text."""
+
     def read(file: str, target: str | int, **options: Any) -> pd.DataFrame:
         frame = pd.read_csv(folder / file, dtype=str, keep_default_na=False, **options)
         frame = frame.apply(lambda column: column.str.strip())

@@ -1,12 +1,15 @@
 """Fits a peer's distributions on each split: uncertainty_peers.py PEER TRAIN TEST [TRAIN TEST...].
 
 Each peer chooses its number of trees on a fifth of the training rows and then fits them all, which
-is the protocol of NGBoost's paper. It prints the means of its scores, and its total time.
+is the protocol of NGBoost's paper. NGBoost has one thread, so the splits run side by side, each on
+one core. It prints the mean scores, and the elapsed time for a split.
 """
 
 import json
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import catboost
@@ -16,9 +19,11 @@ import pandas as pd
 from common import THREADS
 from scipy.stats import norm
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 
-MOST_TREES = 2000
-PATIENCE = 100
+MOST_TREES = 1000
+PATIENCE = 50
+NGBOOST_RATE = 0.04  # four times its default, so that it converges within MOST_TREES
 LEVELS = (np.arange(20) + 0.5) / 20
 
 
@@ -36,7 +41,9 @@ def quantile_scores(y: np.ndarray, quantiles: np.ndarray) -> dict[str, float]:
 
 def fit_ngboost(x: np.ndarray, y: np.ndarray) -> Any:
     def model(trees: int) -> Any:
-        return ngboost.NGBRegressor(n_estimators=trees, verbose=False, random_state=0)
+        return ngboost.NGBRegressor(
+            n_estimators=trees, learning_rate=NGBOOST_RATE, verbose=False, random_state=0
+        )
 
     own_x, held_x, own_y, held_y = train_test_split(x, y, test_size=0.2, random_state=0)
     trial = model(MOST_TREES).fit(own_x, own_y, held_x, held_y, early_stopping_rounds=PATIENCE)
@@ -49,7 +56,7 @@ def fit_catboost(x: np.ndarray, y: np.ndarray, loss: str) -> Any:
             trees,
             rate,
             loss_function=loss,
-            thread_count=THREADS,
+            thread_count=1,
             verbose=False,
             allow_writing_files=False,
         )
@@ -65,7 +72,6 @@ def score(peer: str, train: str, test: str) -> dict[str, float]:
         (rows.drop(columns="y").to_numpy(), rows["y"].to_numpy())
         for rows in map(pd.read_csv, (train, test))
     )
-    start = time.perf_counter()
     if peer == "ngboost":
         fitted = fit_ngboost(x, y).pred_dist(test_x).params
         scores = normal_scores(test_y, fitted["loc"], fitted["scale"])
@@ -75,9 +81,17 @@ def score(peer: str, train: str, test: str) -> dict[str, float]:
     else:
         loss = "MultiQuantile:alpha=" + ",".join(map(str, LEVELS))
         scores = quantile_scores(test_y, fit_catboost(x, y, loss).predict(test_x))
-    return scores | {"seconds": time.perf_counter() - start}
+    return scores
+
+
+def main() -> None:
+    name, *files = sys.argv[1:]
+    start = time.perf_counter()
+    with ProcessPoolExecutor(THREADS, initializer=threadpool_limits, initargs=(1,)) as pool:
+        scores = pd.DataFrame(pool.map(partial(score, name), files[::2], files[1::2]))
+    seconds = (time.perf_counter() - start) / len(scores)
+    print(json.dumps(scores.mean().to_dict() | {"seconds": seconds}))
 
 
 if __name__ == "__main__":
-    name, *files = sys.argv[1:]
-    print(json.dumps([score(name, *pair) for pair in zip(files[::2], files[1::2], strict=True)]))
+    main()

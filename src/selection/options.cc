@@ -111,7 +111,8 @@ std::vector<Option> CvOptions::Declare() {
                      "Repeat with this many different random splits."),
           BindMetric(metric,
                      "The metric that compares several learners. Auto is rmse or accuracy, or auc "
-                     "with a rare class, or what --threshold-for names."),
+                     "with a rare class, or the metric that suits --loss, --distribution, --costs "
+                     "or --threshold-for."),
           BindColumns("keep", keep, "Columns to copy into the output, such as an id."),
           BindFlag(
               "verbatim", verbatim,
@@ -124,7 +125,8 @@ std::vector<Option> TuneOptions::Declare() {
       BindGrid(grid),
       BindMetric(metric,
                  "The metric that ranks the trials. Auto is rmse or log-loss. Without "
-                 "probabilities it is accuracy, or auc with a rare class."),
+                 "probabilities it is accuracy, or auc with a rare class. --loss, --distribution "
+                 "and --costs bring their own."),
       BindYesOrNo("drop", drops,
                   "Whether to prune weak trials. A trial that does poorly on its first folds then "
                   "skips the others."),

@@ -76,7 +76,8 @@ def test_cv_and_tune_keep_the_costs():
     # Predicting yes above x = sqrt(0.2) costs 4 x^3 / 3 + (1 - x) - (1 - x^3) / 3, which is 0.37.
     scores = as_json("cv", *data, "--learner", "logistic")
     assert scores["expected_cost"] == pytest.approx(0.37, abs=0.05)
-    lamella("tune", *data, "--learner", "logistic", "--grid", "cost=1,10", "-o", "m")
+    grid = ("--grid", "cost=1,10", "--time-limit", 600)
+    lamella("tune", *data, "--learner", "logistic", *grid, "-o", "m")
     assert all((float(row["p_yes"]) > 0.2) == (row["prediction"] == "yes") for row in predictions())
 
 

@@ -220,9 +220,8 @@ def test_cv_and_tune_score_distributions(metric):
     assert 0.85 < scores["coverage"] < 0.95
     assert 0.2 < scores["crps"] < 0.27
     assert -0.6 < scores["log_likelihood"] < -0.1
-    lamella(
-        "tune", *data, *SMALL, "--learner", "mlp", "--grid", "distribution=none,normal", "-o", "m"
-    )
+    grid = ("--grid", "distribution=none,normal", "--time-limit", 600)
+    lamella("tune", *data, *SMALL, "--learner", "mlp", *grid, "-o", "m")
     assert as_json("evaluate", "m", "old.csv")["crps"] < 0.27
 
 
