@@ -34,10 +34,7 @@ def tables() -> Iterator[Table]:
 
 def write(setup: Setup, table: Table) -> list[Word]:
     """Returns the task and the two files."""
-    train, test = setup.scratch / "train.csv", setup.scratch / "test.csv"
-    table.train.to_csv(train, index=False)
-    table.test.to_csv(test, index=False)
-    return ["regression" if table.regression else "classification", train, test]
+    return ["regression" if table.regression else "classification", *table.write(setup.scratch)]
 
 
 def lamella(setup: Setup, problem: list[Word], *options: Word) -> Result:

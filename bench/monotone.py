@@ -42,7 +42,7 @@ def ordered_pairs(rows: pd.DataFrame) -> pd.DataFrame:
 
 def risks(setup: Setup, rows: Path) -> np.ndarray:
     printed = run(*setup.command("predict", setup.model, rows))
-    return pd.read_csv(io.StringIO(printed)).iloc[:, -1].to_numpy()
+    return np.asarray(pd.read_csv(io.StringIO(printed)).iloc[:, -1])
 
 
 def measure(setup: Setup) -> None:

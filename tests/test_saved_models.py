@@ -10,7 +10,9 @@ import io
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from conftest import ROOT, as_json, lamella
 
 FOLDER = ROOT / "tests" / "models"
@@ -38,7 +40,7 @@ RECIPES = {
     "svm": (*BOTH, "--probability"),
     "pnn": BOTH,
     "linear-svm": BOTH,
-    "logistic": CLASSES,
+    "logistic": (*CLASSES, "--costs", "yes:no=3"),
     "perceptron": CLASSES,
     "winnow": CLASSES,
     "lms": BOTH,
@@ -50,6 +52,15 @@ CELLS = {
     "gru": ("--lags", 3),
     "lstm": ("--lags", 3),
 }
+HOURS = ("--target", "hours", "--ignore", "late", "--validation", 0.5, "--hidden", 4)
+DISTRIBUTIONS = {
+    "location-scale": ("--embedding", 4),
+    "normal": ("--distribution", "normal"),
+    "mixture-density": ("--distribution", "mixture", "--components", 2),
+    "quantiles": ("--distribution", "quantiles"),
+    "negative-binomial": ("--distribution", "negative-binomial", "--exposure", "kilos"),
+}
+TAILS = ("--interval", 0.8, "--exceed", 30)
 STACKED = ("--learner", "lstm", "--hidden", "4,3", "--dropout", 0.2, "--label-per", "step")
 
 
@@ -94,6 +105,27 @@ def test_a_saved_model_predicts_what_it_did(name):
     assert kinds >= {"number", "category", "date", "symbols", "text"}
 
 
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+def test_a_saved_model_predicts_the_distributions_that_it_did(name):
+    model = CURRENT / f"{name}.lamella"
+    expected = close_to(cells(model.with_suffix(".csv").read_text()), rel=1e-4, abs=1e-5)
+    assert cells(lamella("predict", model, ROWS, *TAILS).stdout) == expected
+
+
+@pytest.mark.parametrize("name", ["mlp", "svm", "linear-svm"])
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.9])
+def test_a_model_of_format_1_adds_its_error_quantiles_to_each_prediction(name, share):
+    model = FOLDER / f"{name}.lamella"
+    errors = safetensors.numpy.load_file(model)["target.1.errors"]
+    expected = np.quantile(errors, [(1 - share) / 2, (1 + share) / 2])
+    rows = csv.DictReader(io.StringIO(lamella("predict", model, ROWS, "--interval", share).stdout))
+    offsets = [
+        [float(row[end]) - float(row["prediction_hours"]) for end in ("lower_hours", "upper_hours")]
+        for row in rows
+    ]
+    assert offsets == pytest.approx(np.tile(expected, (len(offsets), 1)), abs=1e-4)
+
+
 def test_a_model_that_took_ranges_as_times_predicts_what_it_did():
     Path("slots.csv").write_text("slot\n08:00-09:00\n09:00-10:00\n10:00-11:00\n")
     model = FOLDER / "format-1-time-ranges" / "time-ranges.lamella"
@@ -134,6 +166,11 @@ if __name__ == "__main__":
         path = CURRENT / f"{name}.lamella"
         lamella("train", ROWS, "--learner", name, "--text", "remark", *options, "-o", path)
         lamella("predict", path, ROWS, "-o", path.with_suffix(".csv"))
+
+    for name, options in DISTRIBUTIONS.items():
+        path = CURRENT / f"{name}.lamella"
+        lamella("train", ROWS, *HOURS, "--members", 2, "--epochs", 30, *options, "-o", path)
+        lamella("predict", path, ROWS, *TAILS, "-o", path.with_suffix(".csv"))
 
     for name, options in CELLS.items():
         path = CURRENT / f"{name}.lamella"
