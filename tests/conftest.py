@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import subprocess
+from array import array
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,15 @@ def lamella(*words, status=0, stdin=None):
 
 def as_json(*words, **options):
     return json.loads(lamella(*words, "--json", **options).stdout)
+
+
+def tensor(model, name):
+    """The values of a model file's tensor of floats, as a flat list."""
+    saved = Path(model).read_bytes()
+    start = 8 + int.from_bytes(saved[:8], "little")
+    entry = json.loads(saved[8:start])[name]
+    begin, end = entry["data_offsets"]
+    return list(array({"F32": "f", "F64": "d"}[entry["dtype"]], saved[start + begin : start + end]))
 
 
 def interrupt_on_a_terminal(words, after):

@@ -8,12 +8,11 @@ import csv
 import hashlib
 import io
 import re
+import statistics
 from pathlib import Path
 
-import numpy as np
 import pytest
-import safetensors.numpy
-from conftest import ROOT, as_json, lamella
+from conftest import ROOT, as_json, lamella, tensor
 
 FOLDER = ROOT / "tests" / "models"
 CURRENT = FOLDER / "format-2"
@@ -113,17 +112,15 @@ def test_a_saved_model_predicts_the_distributions_that_it_did(name):
 
 
 @pytest.mark.parametrize("name", ["mlp", "svm", "linear-svm"])
-@pytest.mark.parametrize("share", [0.5, 0.8, 0.9])
-def test_a_model_of_format_1_adds_its_error_quantiles_to_each_prediction(name, share):
+@pytest.mark.parametrize("tail", [5, 10, 25])
+def test_a_model_of_format_1_adds_its_error_quantiles_to_each_prediction(name, tail):
     model = FOLDER / f"{name}.lamella"
-    errors = safetensors.numpy.load_file(model)["target.1.errors"]
-    expected = np.quantile(errors, [(1 - share) / 2, (1 + share) / 2])
-    rows = csv.DictReader(io.StringIO(lamella("predict", model, ROWS, "--interval", share).stdout))
-    offsets = [
-        [float(row[end]) - float(row["prediction_hours"]) for end in ("lower_hours", "upper_hours")]
-        for row in rows
-    ]
-    assert offsets == pytest.approx(np.tile(expected, (len(offsets), 1)), abs=1e-4)
+    percentiles = statistics.quantiles(tensor(model, "target.1.errors"), n=100, method="inclusive")
+    printed = lamella("predict", model, ROWS, "--interval", 1 - tail / 50).stdout
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    for end, expected in (("lower", percentiles[tail - 1]), ("upper", percentiles[-tail])):
+        offsets = {float(row[f"{end}_hours"]) - float(row["prediction_hours"]) for row in rows}
+        assert [min(offsets), max(offsets)] == pytest.approx([expected] * 2, abs=1e-4)
 
 
 def test_a_model_that_took_ranges_as_times_predicts_what_it_did():

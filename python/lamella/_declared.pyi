@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
 from ._blueprint import Net
 
@@ -117,7 +118,10 @@ class BackpropClassifierParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -159,7 +163,11 @@ class BackpropRegressorParameters:
     smooth_hidden: int | Sequence[int] | None = None
     net: Net | str | PathLike[str] | None = None
     output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    loss: Literal["cross_entropy", "squared_error"] | None = None
+    loss: Literal["squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie"] | None = None
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
+    distribution: Literal["none", "normal", "mixture", "quantiles", "poisson", "negative_binomial"] | None = None
+    components: int | None = None
     slope_weight: float | None = None
     initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adam"
@@ -190,6 +198,8 @@ class BackpropRegressorParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    exposure: str | int | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -219,6 +229,47 @@ class BackpropRegressorParameters:
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
+class GammaRegressorParameters:
+    _: KW_ONLY
+    C: float = 1.0
+    penalty: Literal["l2", "l1"] | None = "l2"
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    exposure: str | int | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    alpha: float | None = None
+    fit_intercept: bool = True
+    solver: object = None
+    warm_start: object = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
 class LMSClassifierParameters:
     _: KW_ONLY
     max_iter: int | None = None
@@ -233,6 +284,7 @@ class LMSClassifierParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -273,11 +325,16 @@ class LMSRegressorParameters:
     intercept_scaling: float = 1.0
     batch_size: int | Literal["auto", "full"] = 1
     tol: float = 1e-09
+    loss: Literal["squared", "absolute", "huber", "poisson", "gamma", "tweedie"] = "squared"
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
     restarts: int = 1
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    exposure: str | int | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -316,6 +373,7 @@ class LinearSVCParameters:
     intercept_scaling: float = 1.0
     tol: float = 0.001
     max_iter: int = 10000
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -354,8 +412,12 @@ class LinearSVRParameters:
     intercept_scaling: float = 1.0
     tol: float = 0.001
     max_iter: int = 10000
-    loss: Literal["squared_epsilon_insensitive", "epsilon_insensitive"] = "squared_epsilon_insensitive"
+    loss: Literal["squared_epsilon_insensitive", "epsilon_insensitive", "absolute", "huber", "poisson", "gamma", "tweedie"] = "squared_epsilon_insensitive"
     epsilon: float = 0.0
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
+    exposure: str | int | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -395,7 +457,10 @@ class LogisticRegressionParameters:
     max_iter: int = 10000
     multi_class: Literal["multinomial", "ovr"] = "multinomial"
     penalise_bias: bool = False
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -474,7 +539,10 @@ class MLPClassifierParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -517,7 +585,11 @@ class MLPRegressorParameters:
     smooth_hidden: int | Sequence[int] | None = None
     net: Net | str | PathLike[str] | None = None
     output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    loss: Literal["cross_entropy", "squared_error"] | None = None
+    loss: Literal["squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie"] | None = None
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
+    distribution: Literal["none", "normal", "mixture", "quantiles", "poisson", "negative_binomial"] | None = None
+    components: int | None = None
     slope_weight: float | None = None
     initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
@@ -548,6 +620,8 @@ class MLPRegressorParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    exposure: str | int | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -596,7 +670,9 @@ class NuSVCParameters:
     tol: float = 0.001
     max_iter: int = -1
     cache_size: float = 500.0
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -719,7 +795,10 @@ class OnlineLogisticRegressionParameters:
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
     trace: str | PathLike[str] | None = None
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -746,6 +825,78 @@ class OnlineLogisticRegressionParameters:
     fit_intercept: bool = True
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     warm_start: bool = False
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class PNNClassifierParameters:
+    _: KW_ONLY
+    sigma: float | None = None
+    sigma_penalty: float = 1.0
+    centres: int | None = None
+    tol: float = 0.0001
+    threshold: float | Mapping[Any, float] | None = None
+    threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class PNNRegressorParameters:
+    _: KW_ONLY
+    sigma: float | None = None
+    sigma_penalty: float = 1.0
+    centres: int | None = None
+    tol: float = 0.0001
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False
@@ -798,6 +949,47 @@ class PerceptronParameters:
     verbose: bool | int = False
 
 @dataclass(eq=False, repr=False)
+class PoissonRegressorParameters:
+    _: KW_ONLY
+    C: float = 1.0
+    penalty: Literal["l2", "l1"] | None = "l2"
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    exposure: str | int | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    alpha: float | None = None
+    fit_intercept: bool = True
+    solver: object = None
+    warm_start: object = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
 class RecurrentClassifierParameters:
     cell: Literal["gru", "lstm", "elman", "jordan", "gamma"] = "gru"
     hidden_layer_sizes: int | Sequence[int] | None = None
@@ -837,7 +1029,9 @@ class RecurrentClassifierParameters:
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -874,7 +1068,11 @@ class RecurrentRegressorParameters:
     _: KW_ONLY
     members: int | None = None
     output_activation: Literal["softmax", "logistic", "tanh", "identity", "threshold"] | None = None
-    loss: Literal["cross_entropy", "squared_error"] | None = None
+    loss: Literal["squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie"] | None = None
+    huber_delta: float | None = None
+    tweedie_power: float | None = None
+    distribution: Literal["none", "normal", "mixture", "quantiles", "poisson", "negative_binomial"] | None = None
+    components: int | None = None
     initial_range: float | None = None
     solver: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate_init: float | None = None
@@ -905,6 +1103,7 @@ class RecurrentRegressorParameters:
     restarts_keep: Literal["best", "mix"] = "best"
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    exposure: str | int | None = None
     scale: bool = True
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -946,7 +1145,9 @@ class SVCParameters:
     tol: float = 0.001
     max_iter: int = -1
     cache_size: float = 500.0
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -1022,7 +1223,7 @@ class TunedClassifierParameters:
     estimator: Any = None
     grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
-    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "cost", "rmse", "mae", "deviance", "crps", "log_likelihood"] | None = None
     drop: bool = True
     log: str | PathLike[str] | None = None
     folds: int | Literal["auto", "loo"] | None = None
@@ -1030,7 +1231,10 @@ class TunedClassifierParameters:
     order_by: str | None = None
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    threshold: float | Mapping[Any, float] | None = None
     threshold_for: Literal["f1", "balanced_accuracy", "accuracy"] | None = None
+    costs: Mapping[tuple[Any, Any], float] | ArrayLike | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -1065,7 +1269,7 @@ class TunedRegressorParameters:
     estimator: Any = None
     grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None
     _: KW_ONLY
-    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None = None
+    metric: Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "cost", "rmse", "mae", "deviance", "crps", "log_likelihood"] | None = None
     drop: bool = True
     log: str | PathLike[str] | None = None
     folds: int | Literal["auto", "loo"] | None = None
@@ -1073,6 +1277,7 @@ class TunedRegressorParameters:
     order_by: str | None = None
     checkpoint: str | PathLike[str] | None = None
     resume: str | PathLike[str] | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
     scale: bool | None = None
     outliers: Literal["keep", "omit"] | None = None
     validation_fraction: float | None = None
@@ -1097,6 +1302,48 @@ class TunedRegressorParameters:
     colour: bool | None = None
     merge_spellings: bool = True
     time: None = None
+    random_state: int | RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+@dataclass(eq=False, repr=False)
+class TweedieRegressorParameters:
+    _: KW_ONLY
+    C: float = 1.0
+    penalty: Literal["l2", "l1"] | None = "l2"
+    intercept_scaling: float = 1.0
+    tol: float = 0.001
+    max_iter: int = 10000
+    power: float = 1.5
+    exposure: str | int | None = None
+    monotonic_cst: Mapping[Any, int | str] | Sequence[int] | None = None
+    scale: bool = True
+    outliers: Literal["keep", "omit"] | None = None
+    validation_fraction: float | None = None
+    time_limit: float | None = None
+    ignore: Sequence[str | int] | None = None
+    numbers: Sequence[str | int] | None = None
+    categories: Sequence[str | int] | None = None
+    dates: Sequence[str | int] | None = None
+    symbols: Sequence[str | int] | None = None
+    text: Sequence[str | int] | None = None
+    images: Sequence[str | int] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    word_ngrams: int = 2
+    char_ngrams: tuple[int, int] | None = None
+    vocabulary: int | None = None
+    hash: int = 0
+    idf: bool = True
+    select: Literal["filter", "forward", "backward"] | None = None
+    select_count: int | None = None
+    image_size: int | tuple[int, int] | None = None
+    colour: bool | None = None
+    merge_spellings: bool = True
+    alpha: float | None = None
+    fit_intercept: bool = True
+    solver: object = None
+    warm_start: object = None
     random_state: int | RandomState | None = 0
     n_jobs: int | None = None
     verbose: bool | int = False

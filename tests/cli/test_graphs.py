@@ -2,14 +2,12 @@
 
 import csv
 import io
-import json
 import random
-import struct
 from math import sin, tanh
 from pathlib import Path
 
 import pytest
-from conftest import PENGUINS, ROOT, as_json, lamella
+from conftest import PENGUINS, ROOT, as_json, lamella, tensor
 
 PLAIN = ("--learner", "backprop", "-o", "m.lamella")
 SPECIES = (PENGUINS, "--target", "species")
@@ -27,13 +25,6 @@ def read(text):
 
 def predict(data, *options):
     return read(lamella("predict", "m.lamella", data, *options).stdout)
-
-
-def tensor(name):
-    saved = Path("m.lamella").read_bytes()
-    size = int.from_bytes(saved[:8], "little")
-    begin, end = json.loads(saved[8 : 8 + size])[name]["data_offsets"]
-    return list(struct.unpack(f"<{(end - begin) // 4}f", saved[8 + size + begin : 8 + size + end]))
 
 
 def plane(rows=60, seed=0):
@@ -129,10 +120,13 @@ def test_masked_weights_stay_zero_and_frozen_weights_do_not_change():
              b = dense(a, weights=[[0.5, -0.25]], biases=[0.125], frozen=yes)
              output = dense(b, a)"""
     lamella("train", plane(), "--target", "y", "--net", net, "--epochs", 9, "-o", "m.lamella")
-    first = tensor("net.0.weight")
+    first = tensor("m.lamella", "net.0.weight")
     assert first[1:3] == [0, 0]
     assert 0 < abs(first[0] - 1) < 0.2
-    assert (tensor("net.1.weight"), tensor("net.1.bias")) == ([0.5, -0.25], [0.125])
+    assert (tensor("m.lamella", "net.1.weight"), tensor("m.lamella", "net.1.bias")) == (
+        [0.5, -0.25],
+        [0.125],
+    )
 
 
 @pytest.mark.parametrize("embedding", [0, 4])
@@ -196,15 +190,15 @@ def test_a_net_grows_while_that_helps():
     call = ("train", plane(200), "--target", "y", "--validation", plane(100, 1), *options)
     small = as_json(*call, "--hidden", 1)["validation"]["rmse"]
     assert as_json(*call, "--grow", 30)["validation"]["rmse"] < small / 4
-    assert 3 <= len(tensor("net.0.bias")) < 30
+    assert 3 <= len(tensor("m.lamella", "net.0.bias")) < 30
     assert as_json("evaluate", "m.lamella", "plane1.csv")["rmse"] < small / 4
     lamella(*call, "--grow", 2)
-    assert len(tensor("net.0.bias")) == 2
+    assert len(tensor("m.lamella", "net.0.bias")) == 2
 
 
 def test_pruned_weights_are_zero():
     trained = as_json("train", *SPECIES, "--hidden", 20, "--prune", 0.8, "--epochs", 40, *PLAIN)
-    weights = tensor("net.0.weight") + tensor("net.1.weight")
+    weights = tensor("m.lamella", "net.0.weight") + tensor("m.lamella", "net.1.weight")
     assert weights.count(0) == round(0.8 * len(weights))
     assert trained["validation"]["accuracy"] > 0.95
 

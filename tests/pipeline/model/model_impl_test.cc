@@ -89,7 +89,7 @@ TEST_P(EveryKindOfModel, HasAHistoryBeyondTheRowOnlyIfItIsStateful) {
 }
 
 TEST_P(EveryKindOfModel, LowersToAProgramWithAStateOnlyIfItsRowsDependOnEachOther) {
-  const LoweredModel lowered(model_.impl());
+  const LoweredModel lowered(model_.impl(), {});
   const bool has_state = !model_.impl().schema().RowsAreIndependent();
   EXPECT_EQ(model_.impl().StateWidth() > 0, has_state);
   EXPECT_EQ(lowered.program.outputs.back().name, has_state ? "next_state" : "prediction");
