@@ -51,13 +51,13 @@ CELLS = {
     "gru": ("--lags", 3),
     "lstm": ("--lags", 3),
 }
-HOURS = ("--target", "hours", "--ignore", "late", "--validation", 0.5, "--hidden", 4)
+UNITS = ("--target", "units", "--validation", 0.5, "--hidden", 4)
 DISTRIBUTIONS = {
     "location-scale": ("--embedding", 4),
     "normal": ("--distribution", "normal"),
     "mixture-density": ("--distribution", "mixture", "--components", 2),
     "quantiles": ("--distribution", "quantiles"),
-    "negative-binomial": ("--distribution", "negative-binomial", "--exposure", "kilos"),
+    "negative-binomial": ("--distribution", "negative-binomial", "--exposure", "price"),
 }
 TAILS = ("--interval", 0.8, "--exceed", 30)
 STACKED = ("--learner", "lstm", "--hidden", "4,3", "--dropout", 0.2, "--label-per", "step")
@@ -108,7 +108,7 @@ def test_a_saved_model_predicts_what_it_did(name):
 def test_a_saved_model_predicts_the_distributions_that_it_did(name):
     model = CURRENT / f"{name}.lamella"
     expected = close_to(cells(model.with_suffix(".csv").read_text()), rel=1e-4, abs=1e-5)
-    assert cells(lamella("predict", model, ROWS, *TAILS).stdout) == expected
+    assert cells(lamella("predict", model, SALES, *TAILS).stdout) == expected
 
 
 @pytest.mark.parametrize("name", ["mlp", "svm", "linear-svm"])
@@ -166,8 +166,8 @@ if __name__ == "__main__":
 
     for name, options in DISTRIBUTIONS.items():
         path = CURRENT / f"{name}.lamella"
-        lamella("train", ROWS, *HOURS, "--members", 2, "--epochs", 30, *options, "-o", path)
-        lamella("predict", path, ROWS, *TAILS, "-o", path.with_suffix(".csv"))
+        lamella("train", SALES, *UNITS, "--members", 2, "--epochs", 30, *options, "-o", path)
+        lamella("predict", path, SALES, *TAILS, "-o", path.with_suffix(".csv"))
 
     for name, options in CELLS.items():
         path = CURRENT / f"{name}.lamella"

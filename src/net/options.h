@@ -25,6 +25,11 @@ using kernels::Activation;
 
 // The first six are in the order of RegressionLoss::Kind.
 enum class Loss { kSquared, kAbsolute, kHuber, kPoisson, kGamma, kTweedie, kCrossEntropy };
+
+// Whether a loss can follow an output activation. The others are functions of a linear unit.
+inline bool FollowsActivation(Loss loss) {
+  return loss == Loss::kSquared || loss == Loss::kCrossEntropy;
+}
 enum class OutputActivation { kLinear, kSigmoid, kTanh, kSoftmax, kThreshold };
 enum class OptimizerKind { kSgd, kAdam, kAdamW };
 enum class Schedule { kConstant, kDecay, kInverseScaling, kAdaptive };

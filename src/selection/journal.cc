@@ -1,6 +1,7 @@
 #include "selection/journal.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -40,6 +41,11 @@ std::string IdentityOf(const Study& study, TrainOptions training, TuneOptions op
 }
 
 // The trials go into the metadata as JSON, and all their predictions into two flat tensors.
+// A tensor holds only finite numbers, so the largest of them stands for an infinite end of a
+// support.
+double Finite(double end) { return std::clamp(end, -DBL_MAX, DBL_MAX); }
+double Unbounded(double end) { return std::abs(end) == DBL_MAX ? end * INFINITY : end; }
+
 Safetensors ToCheckpoint(const Study& study) {
   Json trials = Json::array();
   std::vector<double> values;
@@ -53,7 +59,7 @@ Safetensors ToCheckpoint(const Study& study) {
       for (const TargetPredictions& target : result->predicted) {
         for (const Distributions::Batch& batch : target.distributions.batches) {
           Append(values, {static_cast<double>(batch.rows()), static_cast<double>(batch.width),
-                          batch.model.support.low, batch.model.support.high});
+                          Finite(batch.model.support.low), Finite(batch.model.support.high)});
           Append(values, batch.outputs);
         }
         Append(scores, ClassScoresIn(target));
@@ -87,7 +93,7 @@ void TakeBatch(std::span<const double>& rest, const RegressionSpec& spec, std::s
       count >= 1 && count <= static_cast<double>(rows - own.values.size()) &&
       (width == usual || (spec.components > 0 && width > usual && std::fmod(width, 3) == 1)) &&
       width <= static_cast<double>(rest.size()) && header[2] <= header[3]);
-  Distributions::Batch batch{{spec.family, {header[2], header[3]}},
+  Distributions::Batch batch{{spec.family, {Unbounded(header[2]), Unbounded(header[3])}},
                              static_cast<std::size_t>(width)};
   batch.outputs = Take(rest, static_cast<std::size_t>(count) * batch.width);
   for (std::size_t row = 0; row < batch.rows(); ++row) own.values.push_back(batch[row][0]);

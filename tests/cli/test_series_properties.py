@@ -12,6 +12,7 @@ LEARNERS = {
     "mlp": SMALL,
     "backprop": ("--epochs", 20),
     "svm": (),
+    "pnn": (),
     "linear-svm": (),
     "lms": (),
     **dict.fromkeys(CELLS, ("--hidden", 8, "--epochs", 5)),

@@ -210,6 +210,7 @@ TEST(Mlp, KeepsTheTwinsThatHadTheBestValidationLoss) {
   TrainOptions options = ForToy("amount", "mlp",
                                 {{"members", "2"},
                                  {"smooth-hidden", "8"},
+                                 {"distribution", "none"},
                                  {"hidden", "16,16"},
                                  {"epochs", "60"},
                                  {"learning-rate", "0.1"}});
@@ -253,7 +254,7 @@ TEST(Mlp, GivesHonestProbabilitiesThresholdsAndIntervals) {
   const TrainOptions options{.targets = {"y", "amount"},
                              .settings = {{"members", "4"}, {"hidden", "16"}, {"epochs", "20"}},
                              .threshold_for = Aim::kF1};
-  const Model model = Model::FromBytes(Train(Chances(4000, 0), options).model.ToBytes());
+  const Model model = Model::FromBytes(Train(Chances(10'000, 0), options).model.ToBytes());
   const Predictions predicted = model.Predict(ReadText("x\n0.3\n0.9\n"));
   EXPECT_NEAR(predicted.targets[0].probabilities[0], 0.036, 0.02);
   EXPECT_NEAR(predicted.targets[0].probabilities[2], 0.324, 0.05);
@@ -262,8 +263,8 @@ TEST(Mlp, GivesHonestProbabilitiesThresholdsAndIntervals) {
   EXPECT_NEAR(model.info().targets[0].threshold->probability, 0.195, 0.07);
   EXPECT_NEAR(ClassesOf(model.Evaluate(Chances(4000, 1))).rarer->f1, 0.39, 0.04);
   const auto [lower, upper] = predicted.targets[1].distributions.Interval(0.8);
-  EXPECT_NEAR(lower[1] - predicted.targets[1].values[1], -0.4, 0.05);
-  EXPECT_NEAR(upper[1] - predicted.targets[1].values[1], 0.4, 0.05);
+  EXPECT_NEAR(lower[1], 4.6, 0.05);
+  EXPECT_NEAR(upper[1], 5.4, 0.05);
 }
 
 INSTANTIATE_TEST_SUITE_P(Listed, EveryNet, testing::Values("mlp", "backprop"),

@@ -194,9 +194,9 @@ TEST(Search, OverRangesBeginsWithEachFamilysDefaults) {
 
 TEST(Search, EveryLearnerTakesWhatItsRangesPropose) {
   for (const std::string& learner : LearnerNames()) {
-    const Settings brief = learner == "mlp"   ? Settings{{"members", "1"}, {"epochs", "2"}}
-                           : learner == "svm" ? Settings()
-                                              : Settings{{"epochs", "20"}};
+    const Settings brief = learner == "mlp" ? Settings{{"members", "1"}, {"epochs", "2"}}
+                           : HasOption(learner, {}, "epochs") ? Settings{{"epochs", "20"}}
+                                                              : Settings();
     const Settings defaults = Train(Toy(40), ForToy("label", learner, brief)).model.info().settings;
     const Family family({.learner = learner});
     Random random(0, Purpose::kSearch);

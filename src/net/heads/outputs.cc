@@ -35,8 +35,9 @@ std::unique_ptr<Head> MakeHead(HeadConfig config, const InputShape& inputs, Outp
 
   using enum DistributionFamily;
   const RegressionSpec& spec = output.regression();
-  RefuseIf(config.activation != kLinear && (config.loss != Loss::kSquared || spec.family != kPoint),
-           "this --loss or --distribution needs linear output units");
+  RefuseIf(
+      config.activation != kLinear && (!FollowsActivation(config.loss) || spec.family != kPoint),
+      "this --loss or --distribution needs linear output units");
   return spec.family == kPoint || spec.family == kLocationScale || spec.family == kPoisson
              ? MakePointHead(config, spec, options.RegressionLoss())
              : MakeDistributionHead(config, spec);

@@ -58,7 +58,7 @@ class PointHead : public Head {
   }
 
   float PointLossAndGradient(float& logit, float wanted, float factor) const {
-    if (loss == Loss::kSquared) return UnitLossAndGradient(logit, wanted, factor);
+    if (FollowsActivation(loss)) return UnitLossAndGradient(logit, wanted, factor);
     const LossDerivatives at = loss_.At(wanted, logit);
     logit = factor * static_cast<float>(at.derivative);
     return static_cast<float>(at.value);

@@ -7,13 +7,25 @@
 namespace lamella {
 
 Support SupportOf(const TargetValues& values, const Rows& rows) {
+  constexpr double kLeastShare = 0.02;
+  constexpr double kFewestRows = 5;
   ValueRange range;
-  for (const std::size_t row : rows) range.Add(values[row]);
+  double total = 0;
+  for (const std::size_t row : rows) {
+    range.Add(values[row]);
+    total += rows.Weight(row);
+  }
   if (!(range.low < range.high)) return {};
+  // A row of weight k counts as k rows, and as one at least.
   const auto has_many = [&](double value) {
-    const std::size_t count =
-        std::ranges::count_if(rows, [&](std::size_t row) { return values[row] == value; });
-    return count >= std::max<std::size_t>(rows.size() / 50, 5);
+    double weight = 0;
+    double count = 0;
+    for (const std::size_t row : rows) {
+      if (values[row] != value) continue;
+      weight += rows.Weight(row);
+      count += std::max(rows.Weight(row), 1.0);
+    }
+    return weight >= kLeastShare * total && count >= kFewestRows;
   };
   Support support;
   if (range.low >= 0) support.low = 0;

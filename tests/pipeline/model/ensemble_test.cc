@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "pipeline/model/io/safetensors.h"
+#include "pipeline/model/registry.h"
 #include "support/support.h"
 
 namespace lamella::test {
@@ -40,7 +41,7 @@ Model FitPart(const Table& table, const std::string& learner, const std::string&
   const Settings brief = {{"epochs", "3"}};
   return Train(table, {.targets = {target},
                        .learner = learner,
-                       .settings = learner == "svm" ? Settings() : brief})
+                       .settings = HasOption(learner, {}, "epochs") ? brief : Settings()})
       .model;
 }
 

@@ -262,7 +262,7 @@ void AddUncertainty(const Analysis& analysis, Page& page) {
   if (!scores.crps || !scores.log_likelihood) {
     page.Paragraph(fmt::format(
         "The model has no intervals or quantiles to check. They need at least {} rows that are "
-        "held out in training, as by --validation.",
+        "held out in training.",
         kFewestCalibrationRows));
     return;
   }
