@@ -45,10 +45,7 @@ def lamella(setup: Setup, problem: list[Word], *options: Word) -> Result:
     scores = setup.lamella("evaluate", setup.model, test)
     if task == "classification":
         return {"seconds": seconds, "error": 1 - scores["accuracy"], "log_loss": scores["log_loss"]}
-    printed = run(*setup.command("predict", setup.model, test, "--interval", "0.9", "--keep", "y"))
-    rows = pd.read_csv(io.StringIO(printed))
-    covered = rows["y"].between(rows["lower"], rows["upper"]).mean()
-    return {"seconds": seconds, "error": scores["rmse"], "covered": covered}
+    return {"seconds": seconds, "error": scores["rmse"]}
 
 
 def over_seeds(setup: Setup, problem: list[Word], *options: Word) -> Result:
@@ -67,7 +64,6 @@ def compare(title: str, own: dict[str, Result], peer: dict[str, Result]) -> None
             *(f"{side[name]['error']:.5g}" for side in (own, peer)),
             f"{errors[name]:.3f}",
             f"{losses[name]:.3f}" if name in losses else "",
-            f"{own[name]['covered']:.1%}" if "covered" in own[name] else "",
             *(f"{side[name]['seconds']:.1f}" for side in (own, peer)),
         ]
         for name in own
@@ -79,9 +75,9 @@ def compare(title: str, own: dict[str, Result], peer: dict[str, Result]) -> None
     }
     for label, summary in summaries.items():
         cells = (f"{summary(list(values.values())):.3f}" for values in (errors, losses))
-        lines.append([label, "", "", *cells, "", "", ""])
-    lines.append(["total", "", "", "", "", "", *totals])
-    header = ["table", "error", "peer's", "ratio", "log-loss ratio", "covered", "seconds", "peer's"]
+        lines.append([label, "", "", *cells, "", ""])
+    lines.append(["total", "", "", "", "", *totals])
+    header = ["table", "error", "peer's", "ratio", "log-loss ratio", "seconds", "peer's"]
     print_table(f"{title}: Lamella's are means of {len(SEEDS)} seeds.", header, lines)
 
 
