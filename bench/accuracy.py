@@ -1,13 +1,12 @@
 """Test error and time at default settings, against boosted trees, and what each default earns."""
 
-import io
 import time
 from collections.abc import Callable, Iterator
 from statistics import geometric_mean, mean, median
 
 import pandas as pd
 import sklearn.datasets
-from common import Setup, Word, data_path, fashion, print_table, run
+from common import Setup, Word, data_path, fashion, print_table
 from tables import Table, load_all
 
 SEEDS = range(3)
