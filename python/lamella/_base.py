@@ -190,6 +190,8 @@ class Estimator(Insights, Exports, BaseEstimator):
         has_header = features.names is not None or features.is_sparse
         table = self._declaration.spelling.call(lambda: _core.Table(has_header, self._reading()))
         roles = self._roles(names)
+        if np.ndim(self._exposure()) > 0:
+            raise ValueError("exposure takes the name or the position of a column of X")
         for name in columns_named(self._exposure(), names, "exposure"):
             if roles.setdefault(name, "exposure") != "exposure":
                 raise ValueError(f"{name!r} is in both {roles[name]} and exposure")

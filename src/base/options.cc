@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 
@@ -13,6 +14,7 @@ namespace lamella {
 namespace {
 
 std::string Describe(Range range) {
+  if (range.low == -DBL_MAX && !std::isfinite(range.high)) return "finite";
   std::string rule = fmt::format("{} {}", range.excludes_low ? "above" : "at least", range.low);
   if (std::isfinite(range.high)) {
     rule += fmt::format(" and {} {}", range.excludes_high ? "below" : "at most", range.high);

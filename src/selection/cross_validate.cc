@@ -20,6 +20,18 @@
 namespace lamella {
 namespace {
 
+// A learner that holds out no rows has no distributions. If they are to be ranked, it holds some
+// out to calibrate them.
+TrainOptions WithCalibrationRows(TrainOptions contender, std::optional<Metric> metric) {
+  constexpr double kFraction = 0.2;
+  if ((metric == Metric::kCrps || metric == Metric::kLogLikelihood) &&
+      std::holds_alternative<std::monostate>(contender.validation) &&
+      TrainPlan(contender).traits().validation == ValidationUse::kUnused) {
+    contender.validation = kFraction;
+  }
+  return contender;
+}
+
 // Checks the options, and returns a plan for each contender.
 std::vector<TrainPlan> PlansFor(std::span<const TrainOptions> contenders,
                                 const CvOptions& options) {
@@ -35,7 +47,7 @@ std::vector<TrainPlan> PlansFor(std::span<const TrainOptions> contenders,
                  std::holds_alternative<std::filesystem::path>(contender.validation),
              "cv makes its own splits and keeps no model, so it takes no --checkpoint, --resume or "
              "--validation FILE");
-    plans.push_back(TrainPlan(contender).ForInnerFit());
+    plans.push_back(TrainPlan(WithCalibrationRows(contender, options.metric)).ForInnerFit());
     RefuseIf(!plans.back().traits().IsSupervised(),
              "cv needs a target, which --one-class and --autoencode lack");
   }

@@ -87,6 +87,7 @@ def test_cv_and_tune_keep_the_costs():
         (("--costs", "maybe:no=3"), 1, "names 'maybe', but the classes of 'y' are"),
         (("--costs", "yes=3"), 2, "ACTUAL:PREDICTED=X"),
         (("--costs", "yes:no=3,yes:no=4"), 2, "twice"),
+        (("--costs", "yes:no=3", "--class-weight", "balanced"), 2, "shifts the probabilities"),
         (("--threshold", 1.5), 2, "--threshold"),
         (("--threshold", 0.3, "--threshold-for", "f1"), 2, "use one of them"),
         (("--threshold", 0.3, "--learner", "linear-svm"), 2, "probabilities"),

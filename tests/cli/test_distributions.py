@@ -199,6 +199,42 @@ def test_the_mean_is_proportional_to_the_exposure(options):
     assert many["lower"] < 60 < many["upper"]
 
 
+@pytest.mark.parametrize("learner", [SMALL, ("--learner", "linear-svm", "--validation", 0.5)])
+def test_the_chance_of_a_claim_vanishes_with_the_exposure(learner):
+    draw = random.Random(0)
+    pairs = [(draw.random(), draw.uniform(0.1, 5)) for _ in range(6000)]
+    write("old.csv", [(x, t, poisson(t * math.exp(x - 1), draw)) for x, t in pairs], "x,t,y")
+    train(*learner, "--exposure", "t", "--loss", "poisson")
+    exposures = (0, 0.01, 1, 3)
+    write("new.csv", [(0.5, t) for t in exposures], "x,t")
+    rows = predict("new.csv", "--interval", 0.9, "--exceed", 0)
+    expected = [1 - math.exp(-t * math.exp(-0.5)) for t in exposures]
+    assert [row["p_above_0"] for row in rows] == pytest.approx(expected, rel=0.2)
+    assert rows[0]["upper"] == 0
+    lamella("report", "m", "old.csv", "-o", "r.html")  # its charts ask for no negative exposure
+
+
+@pytest.mark.parametrize("step", [1, 0.1])
+@pytest.mark.parametrize("distribution", CONTINUOUS)
+def test_no_probability_lies_between_the_values_of_a_rating(distribution, step):
+    sample("old.csv", lambda x, draw: round(step * round(draw.gauss(2 + 2 * x, 1)), 1))
+    train(*SMALL, "--distribution", distribution)
+    values = [round(step * value, 3) for value in (3, 3.5, 3.99)]
+    (row,) = predict([0.5], "--exceed", ",".join(map(str, values)))
+    (chance,) = {row[f"p_above_{value:g}"] for value in values}
+    assert chance == pytest.approx(NormalDist().cdf(-0.5), abs=0.05)
+
+
+@pytest.mark.parametrize("distribution", ["normal", "mixture", "quantiles"])
+def test_training_scores_the_distribution_that_it_saves(distribution):
+    for name, seed in (("old.csv", 0), ("new.csv", 1)):
+        sample(name, lambda x, draw: (draw.random() < 0.02) * draw.expovariate(1e-3), seed=seed)
+    options = (*SMALL, "--distribution", distribution, "--validation", "new.csv", "-o", "m")
+    trained = as_json("train", "old.csv", "--target", "y", *options)["validation"]
+    assert trained["crps"] == pytest.approx(as_json("evaluate", "m", "new.csv")["crps"])
+    assert trained["crps"] < 60
+
+
 @pytest.mark.parametrize(("loss", "expected"), [("squared", 10), ("absolute", 0), ("huber", 0)])
 def test_a_robust_loss_ignores_a_tenth_of_wild_targets(loss, expected):
     sample("old.csv", lambda x, draw: draw.gauss(100 * (draw.random() < 0.1), 0.5))
@@ -223,6 +259,20 @@ def test_cv_and_tune_score_distributions(metric):
     grid = ("--grid", "distribution=none,normal", "--time-limit", 600)
     lamella("tune", *data, *SMALL, "--learner", "mlp", *grid, "-o", "m")
     assert as_json("evaluate", "m", "old.csv")["crps"] < 0.27
+
+
+def test_cv_shows_each_learners_own_distribution_scores():
+    sample("old.csv", bulging, rows=600)
+
+    def crps(*options):
+        printed = lamella("cv", "old.csv", "--target", "y", "--folds", 3, *options).stdout
+        return next(line for line in printed.splitlines() if "CRPS" in line).split()
+
+    alone = crps("--learner", "pnn")[1]
+    assert crps("--learner", "linear-svm,pnn,lms")[1:3] == ["n/a", alone]
+    ranked = crps("--learner", "linear-svm,pnn", "--metric", "crps")
+    assert 0.2 < float(ranked[1]) < 0.3
+    assert ranked[4] == alone
 
 
 @pytest.mark.parametrize(

@@ -203,6 +203,12 @@ def test_a_spike_is_not_taken_for_a_new_level(back):
     assert all(float(row["lower"]) < 100 < float(row["upper"]) for row in rows)
 
 
+def test_what_was_never_negative_is_not_forecast_to_be():
+    draw = random.Random(0)
+    rows = ahead_of([draw.expovariate(1) for _ in range(300)], *LINE)
+    assert numbers(rows, "lower") == [0] * 3
+
+
 def test_regular_gaps_do_not_end_the_horizons():
     rows = [row for i, row in enumerate(weekly(700)) if i % 7 not in (4, 5)]
     train(write("a.csv", "date,y", rows), *LINE)

@@ -171,7 +171,7 @@ def test_a_forecast_passes_over_a_spike_and_names_it(spikes, options):
         in notes()
     )
     if 399 in spikes:
-        assert all(float(row["lower"]) < spikes[399] < float(row["upper"]) for row in rows)
+        assert all(float(row["lower"]) <= spikes[399] < float(row["upper"]) for row in rows)
 
 
 def test_a_spike_in_one_shop_does_not_change_its_size():

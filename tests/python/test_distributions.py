@@ -247,7 +247,7 @@ def test_what_cannot_be_answered_is_refused():
     X, y = noisy(100)
     with pytest.raises(NotFittedError):
         lamella.SVR().predict_quantiles(X, 0.5)
-    with pytest.raises(ValueError, match="or with validation_fraction"):
+    with pytest.raises(ValueError, match="with a validation_fraction"):
         lamella.SVR().fit(X, y).predict_quantiles(X, 0.5)
     model = lamella.SVR(validation_fraction=0.5).fit(X, y)
     for call, reason in [

@@ -160,28 +160,65 @@ void ChooseGroups(std::span<HeldOutRow> rows, Calibration& calibration) {
   }
 }
 
-Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& support) {
-  constexpr std::size_t kFewestScores = 50;  // a group with fewer borrows those of all the groups
+// Returns the rate at which the mean of exp(-rate * prediction) over the rows is `probability`.
+// That mean is convex and falls, so Newton's method approaches the rate from below.
+double EventRate(std::span<const HeldOutRow> rows, double probability) {
+  constexpr int kIterations = 30;
+  double rate = 0;
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    double excess = 0;
+    double slope = 0;
+    for (const auto& [outputs, actual, weight] : rows) {
+      const double at_zero = std::exp(-rate * outputs[0]);
+      excess += weight * (at_zero - probability);
+      slope += weight * outputs[0] * at_zero;
+    }
+    if (!(slope > 0 && std::isfinite(excess / slope))) break;
+    rate += excess / slope;
+  }
+  return rate;
+}
+
+// Returns a group's rows among some that are sorted by prediction. If they are too few for
+// quantiles, it adds their neighbours.
+std::span<const HeldOutRow> RowsNear(std::span<const HeldOutRow> rows,
+                                     const Calibration& calibration, std::size_t group) {
+  constexpr std::ptrdiff_t kFewest = 50;
+  auto [begin, end] = std::ranges::equal_range(
+      rows, group, {}, [&](const HeldOutRow& row) { return calibration.GroupOf(row.outputs[0]); });
+  while (end - begin < std::min(kFewest, std::ssize(rows))) {
+    if (begin != rows.begin()) --begin;
+    if (end != rows.end()) ++end;
+  }
+  return {begin, end};
+}
+
+Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& support, bool log_link) {
   const Support ends = EndsWithMass(rows, support);
   const auto is_scored = [&](const HeldOutRow& row) {
     return row.actual > ends.low && row.actual < ends.high;
   };
   Calibration calibration;
   ChooseGroups(rows, calibration);
+  const bool has_events = log_link && ends.low == 0;
+  if (log_link) {
+    calibration.least_prediction = has_events ? rows[calibration.rows / 2].outputs[0] : 0;
+    calibration.greatest_prediction = 0;
+  }
   std::vector<HeldOutRow> scored;
   std::ranges::copy_if(rows, std::back_inserter(scored), is_scored);
   FitScale(scored, calibration);
 
   const auto score_of = [&](const HeldOutRow& row) {
-    return WeightedValue{(row.actual - row.outputs[0]) / calibration.ScaleOf(row.outputs),
-                         row.weight};
+    return WeightedValue{
+        (row.actual - calibration.CentreOf(row.outputs)) / calibration.ScaleOf(row.outputs),
+        row.weight};
   };
   for (std::size_t g = 0; g < calibration.groups.size(); ++g) {
     const auto own = std::ranges::equal_range(
         rows, g, {}, [&](const HeldOutRow& row) { return calibration.GroupOf(row.outputs[0]); });
     ScoreGroup& group = calibration.groups[g];
     const auto count = static_cast<double>(own.size());
-    std::vector<WeightedValue> scores;
     double total = 0;
     group.typical_prediction = own[own.size() / 2].outputs[0];
     group.typical_scale = 0;
@@ -190,7 +227,6 @@ Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& suppor
       group.at_low += row.actual <= ends.low ? row.weight : 0;
       group.at_high += row.actual >= ends.high ? row.weight : 0;
       group.typical_scale += calibration.ScaleOf(row.outputs) / count;
-      if (is_scored(row)) scores.push_back(score_of(row));
     }
     // Half a row is added to each outcome, so that none is impossible.
     const auto probability = [&](double weight, double end) {
@@ -198,7 +234,8 @@ Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& suppor
     };
     group.at_low = probability(group.at_low, ends.low);
     group.at_high = probability(group.at_high, ends.high);
-    if (scores.size() < kFewestScores) scores = Mapped(scored, score_of);
+    if (has_events) group.event_rate = EventRate(own, group.at_low / (1 - group.at_high));
+    std::vector<WeightedValue> scores = Mapped(RowsNear(scored, calibration, g), score_of);
     FitKnots(scores, group);
   }
   return calibration;
@@ -246,8 +283,9 @@ Calibration FitQuantileScores(std::span<const HeldOutRow> rows, const Support& s
 // Finds the a and b that maximise the likelihood when each standard deviation s becomes a s + b, by
 // a compass search. No deviation may fall below the least that was predicted, or the likelihood of
 // a target with few values would have no maximum. And a stays above a half, so that deviations
-// still widen outside the training range where the noise is the same for every row.
-Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionModel model) {
+// still widen outside the training range where the noise is the same for every row. The likelihood
+// is not censored, since the net's was not.
+Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionFamily family) {
   const std::vector<HeldOutRow> rows = SampleOf(all);
   std::vector<double> deviations;
   for (const HeldOutRow& row : rows) {
@@ -260,7 +298,7 @@ Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionModel mod
   const double least = std::ranges::min(deviations);
 
   const auto trial = std::make_shared<Calibration>(Calibration{all.size()});
-  model.calibration = trial;
+  const DistributionModel model{family, {}, trial};
   const auto functions = FamilyFunctions::Of(model);
   using Point = std::array<double, 2>;  // log a, and b over the median deviation
   const auto likelihood_at = [&](const Point& point) {
@@ -292,23 +330,42 @@ Calibration FitDeviations(std::span<const HeldOutRow> all, DistributionModel mod
   return *trial;
 }
 
+// Returns the least gap between the values, if they are all multiples of it and many of them are
+// tied. Otherwise returns 0.
+double StepOf(std::vector<double> values) {
+  const std::size_t count = values.size();
+  SortUnique(values);
+  if (values.size() < 2 || 2 * values.size() > count) return 0;
+  double step = values[1] - values[0];
+  for (std::size_t i = 2; i < values.size(); ++i) step = std::min(step, values[i] - values[i - 1]);
+  const auto is_multiple = [&](double value) {
+    return std::abs(value / step) < 1e9 &&
+           std::abs(std::remainder(value / step, 1)) < kStepTolerance;
+  };
+  return std::ranges::all_of(values, is_multiple) ? step : 0;
+}
+
 // Pools the members' errors on rows with the group's typical prediction.
 void PoolGroup(std::span<const JoinedDistributions> members, ScoreGroup& group) {
   constexpr int kSteps = 2000;
   group = {group.start, group.typical_prediction, 0};
   std::vector<WeightedValue> errors;
+  bool has_rates = true;
   for (const auto& [model, share, bias] : members) {
     const ScoreGroup& own =
         model.calibration->groups[model.calibration->GroupOf(group.typical_prediction)];
     group.typical_scale += share * own.typical_scale;
     group.at_low += share * own.at_low;
     group.at_high += share * own.at_high;
+    group.event_rate += share * own.event_rate;
+    has_rates = has_rates && own.event_rate > 0;
     for (int step = 1; step < kSteps; ++step) {
       const double normal = NormalQuantile(static_cast<double>(step) / kSteps);
       const double score = Interpolate(own.normal_quantiles, own.scores, normal).value;
       errors.push_back({score * own.typical_scale + bias, share});
     }
   }
+  if (!has_rates) group.event_rate = 0;
   for (WeightedValue& error : errors) error.value /= group.typical_scale;
   FitKnots(errors, group);
 }
@@ -326,11 +383,15 @@ std::span<const double> NormalQuantilesOfLevels() {
   return kQuantiles;
 }
 
-double ScoreGroup::ScoreAt(double level) const {
-  constexpr double kVast = 1e30;
-  if (level <= at_low) return -kVast;
-  if (level >= 1 - at_high) return kVast;
-  const double among_others = (level - at_low) / (1 - at_low - at_high);
+double ScoreGroup::AtLow(double prediction) const {
+  return event_rate > 0 ? (1 - at_high) * std::exp(-event_rate * prediction) : at_low;
+}
+
+double ScoreGroup::ScoreAt(double level, double prediction) const {
+  const double low = AtLow(prediction);
+  if (level <= low) return -kVastScore;
+  if (level >= 1 - at_high) return kVastScore;
+  const double among_others = (level - low) / (1 - low - at_high);
   return Interpolate(normal_quantiles, scores, NormalQuantile(among_others)).value;
 }
 
@@ -342,6 +403,10 @@ std::array<double, 4> Calibration::ScaleTerms(std::span<const double> row) const
 double Calibration::ScaleOf(std::span<const double> row) const {
   return std::inner_product(weights.begin(), weights.end(), ScaleTerms(row).begin(),
                             row.size() > 1 ? row[2] : 0);
+}
+
+double Calibration::CentreOf(std::span<const double> row) const {
+  return groups[0].event_rate > 0 ? std::max(row[0], least_prediction) : row[0];
 }
 
 std::size_t Calibration::GroupOf(double prediction) const {
@@ -356,16 +421,18 @@ bool Calibration::IsSoundFor(const DistributionModel& model) const {
   const auto is_sound = [&](const ScoreGroup& group) {
     return ascends(group.normal_quantiles) && ascends(group.scores) &&
            group.scores.size() == group.normal_quantiles.size() && group.typical_scale > 0 &&
-           group.at_low >= 0 && group.at_high >= 0 && group.at_low + group.at_high < 1;
+           group.at_low >= 0 && group.at_high >= 0 && group.at_low + group.at_high < 1 &&
+           group.event_rate >= 0;
   };
   const bool has_scale = model.family == DistributionFamily::kQuantiles
                              ? weights[1] > 0
                              : std::ranges::min(weights) >= 0 && weights[0] + weights[1] > 0;
   return !IsForCounts(model.family) && groups.empty() == IsNormalMixture(model.family) &&
-         has_scale && std::ranges::all_of(groups, is_sound);
+         has_scale && step >= 0 && std::ranges::all_of(groups, is_sound);
 }
 
-DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& actual) {
+DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& actual,
+                             bool log_link) {
   DistributionModel model{predicted.batches[0].model.family, predicted.batches[0].model.support};
   std::vector<HeldOutRow> rows;
   for (std::size_t at = 0; const Distributions::Batch& batch : predicted.batches) {
@@ -379,10 +446,12 @@ DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& 
   if (greatest > model.support.high) model.support.high = Support().high;
   std::erase_if(rows, [](const HeldOutRow& row) { return !(row.weight > 0); });
   if (rows.size() < kFewestCalibrationRows || IsForCounts(model.family)) return model;
-  model.calibration = std::make_shared<Calibration>(
-      IsNormalMixture(model.family)                    ? FitDeviations(rows, model)
-      : model.family == DistributionFamily::kQuantiles ? FitQuantileScores(rows, model.support)
-                                                       : FitConformalScores(rows, model.support));
+  Calibration calibration = IsNormalMixture(model.family) ? FitDeviations(rows, model.family)
+                            : model.family == DistributionFamily::kQuantiles
+                                ? FitQuantileScores(rows, model.support)
+                                : FitConformalScores(rows, model.support, log_link);
+  calibration.step = StepOf(Mapped(rows, &HeldOutRow::actual));
+  model.calibration = std::make_shared<Calibration>(std::move(calibration));
   return model;
 }
 
@@ -397,11 +466,12 @@ DistributionModel Pooled(std::span<const JoinedDistributions> members) {
   if (!alike) return joint;
 
   const Calibration& first = *members[0].model.calibration;
-  Calibration pooled{.weights = {}, .groups = first.groups};
+  Calibration pooled{.weights = {}, .groups = first.groups, .step = first.step};
   double squared_bias = 0;
   for (const auto& [model, share, bias] : members) {
     const Calibration& own = *model.calibration;
     pooled.rows += own.rows;
+    if (own.step != first.step) pooled.step = 0;
     for (std::size_t k = 0; k < own.weights.size(); ++k) {
       pooled.weights[k] += share * own.weights[k];
     }
@@ -413,7 +483,7 @@ DistributionModel Pooled(std::span<const JoinedDistributions> members) {
   if (joint.family == DistributionFamily::kNormal) pooled.weights[0] += std::sqrt(squared_bias);
   for (ScoreGroup& group : pooled.groups) {
     PoolGroup(members, group);
-    if (!std::isfinite(joint.support.low)) group.at_low = 0;
+    if (!std::isfinite(joint.support.low)) group.at_low = group.event_rate = 0;
     if (!std::isfinite(joint.support.high)) group.at_high = 0;
   }
   joint.calibration = std::make_shared<Calibration>(std::move(pooled));

@@ -21,6 +21,12 @@ namespace lamella {
 
 inline constexpr std::size_t kFewestCalibrationRows = 20;
 
+// The score of a quantile that is the upper end of the support. Its negative is the lower end's.
+inline constexpr double kVastScore = 1e30;
+
+// How far rounding errors may move a value from a multiple of Calibration::step, in steps.
+inline constexpr double kStepTolerance = 1e-4;
+
 // The held-out scores of the rows whose predictions lie in one range.
 struct ScoreGroup {
   double start = 0;  // it holds the predictions above this, unless it is the first
@@ -33,9 +39,13 @@ struct ScoreGroup {
   // quantile of the level, and goes straight on beyond the last knots. Both lists ascend strictly.
   std::vector<double> normal_quantiles;
   std::vector<double> scores;
+  // If it is positive, the probability of zero falls with the predicted mean m, as that of a
+  // compound Poisson distribution does: it is (1 - at_high) exp(-event_rate m), and not at_low.
+  double event_rate = 0;
 
+  [[nodiscard]] double AtLow(double prediction) const;
   // Returns the score at a level. It is vast where the quantile is an end of the support.
-  [[nodiscard]] double ScoreAt(double level) const;
+  [[nodiscard]] double ScoreAt(double level, double prediction) const;
 };
 
 struct Calibration {
@@ -47,11 +57,16 @@ struct Calibration {
   double least_prediction = 0;
   double greatest_prediction = 0;
   std::vector<ScoreGroup> groups;  // none for a normal or a mixture
+  // If it is positive, the true values are multiples of it, such as whole numbers or half stars.
+  double step = 0;
 
   // Returns 1, the learner's own scale, and how far the prediction lies above the least and below
   // the greatest. Requires kPoint or kLocationScale.
   [[nodiscard]] std::array<double, 4> ScaleTerms(std::span<const double> row) const;
   [[nodiscard]] double ScaleOf(std::span<const double> row) const;
+  // Returns the value from which a row's error is measured, which is its prediction. With event
+  // rates it is at least least_prediction, since a smaller mean makes events rarer but no smaller.
+  [[nodiscard]] double CentreOf(std::span<const double> row) const;
   [[nodiscard]] std::size_t GroupOf(double prediction) const;
 
   // Whether a loaded calibration can be used with this family and support.
@@ -59,8 +74,10 @@ struct Calibration {
 };
 
 // Returns the model of the predictions, calibrated on them. The support loses any end that a true
-// value lies beyond. With too few rows there is no calibration.
-DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& actual);
+// value lies beyond. With too few rows there is no calibration. `log_link` says that the
+// predictions are positive means, so that the target vanishes as they do.
+DistributionModel Calibrated(const Distributions& predicted, const GroundTruth& actual,
+                             bool log_link);
 
 // A model whose predictions are averaged with those of others. On rows like its own, the average
 // may be off by `bias`.

@@ -37,13 +37,18 @@ bool IntervalHoldsPrediction(DistributionFamily family) {
   return family == DistributionFamily::kPoint || family == DistributionFamily::kLocationScale;
 }
 
-// Calls prepare(functions) for each batch, and what that returns with each row and its index.
+double StepOf(const DistributionModel& model) {
+  return model.calibration ? model.calibration->step : 0;
+}
+
+// Calls prepare(functions, model) for each batch, and what that returns with each row and its
+// index.
 template <class Prepare>
 std::vector<double> ByRow(const Distributions& all, const Prepare& prepare) {
   std::vector<double> results;
   for (const Distributions::Batch& batch : all.batches) {
     const auto functions = FamilyFunctions::Of(batch.model);
-    const auto of_row = prepare(*functions);
+    const auto of_row = prepare(*functions, batch.model);
     for (std::size_t row = 0; row < batch.rows(); ++row) {
       results.push_back(of_row(batch[row], results.size()));
     }
@@ -64,7 +69,7 @@ std::unique_ptr<const FamilyFunctions> FamilyFunctions::Of(const DistributionMod
   if (!model.available()) {
     Fail(
         "the model has no intervals or quantiles, since fewer than {} rows were held out to "
-        "calibrate them; train it on more rows, or with --validation",
+        "calibrate them; train it with a --validation that holds out more",
         kFewestCalibrationRows);
   }
   if (IsForCounts(model.family)) return MakeCounts(model);
@@ -78,7 +83,7 @@ bool Distributions::available() const {
 
 std::vector<double> Distributions::Quantile(double level) const {
   for (const Batch& batch : batches) RequireEnoughRows(batch.model, level);
-  return ByRow(*this, [&](const FamilyFunctions& family) {
+  return ByRow(*this, [&](const FamilyFunctions& family, const DistributionModel&) {
     return [quantile = family.Quantile(level)](Row row, std::size_t) { return quantile(row); };
   });
 }
@@ -97,24 +102,33 @@ Intervals Distributions::Interval(double coverage) const {
   return intervals;
 }
 
+// With a step, each multiple of it gets the probability of the values that round to it. That is the
+// continuity correction, here and in LogLikelihood.
 std::vector<double> Distributions::Exceedance(double value) const {
   RefuseIf(!std::isfinite(value), "the value to exceed must be a finite number");
-  return ByRow(*this, [&](const FamilyFunctions& family) {
-    return [&](Row row, std::size_t) { return family.Exceedance(row, value); };
+  return ByRow(*this, [&](const FamilyFunctions& family, const DistributionModel& model) {
+    const double step = StepOf(model);
+    const double edge = step > 0 ? (std::floor(value / step + kStepTolerance) + 0.5) * step : value;
+    return [&, edge](Row row, std::size_t) { return family.Exceedance(row, edge); };
   });
 }
 
 std::vector<double> Distributions::Crps(std::span<const double> actual) const {
   RequireValueForEachRow(*this, actual);
-  return ByRow(*this, [&](const FamilyFunctions& family) {
+  return ByRow(*this, [&](const FamilyFunctions& family, const DistributionModel&) {
     return [&, crps = family.Crps()](Row row, std::size_t at) { return crps(row, actual[at]); };
   });
 }
 
 std::vector<double> Distributions::LogLikelihood(std::span<const double> actual) const {
   RequireValueForEachRow(*this, actual);
-  return ByRow(*this, [&](const FamilyFunctions& family) {
-    return [&](Row row, std::size_t at) { return family.LogLikelihood(row, actual[at]); };
+  return ByRow(*this, [&](const FamilyFunctions& family, const DistributionModel& model) {
+    return [&, step = StepOf(model)](Row row, std::size_t at) {
+      if (step == 0) return family.LogLikelihood(row, actual[at]);
+      const double mass = family.Exceedance(row, actual[at] - step / 2) -
+                          family.Exceedance(row, actual[at] + step / 2);
+      return std::log(std::max(mass, std::exp(kLogOfImpossible)) / step);
+    };
   });
 }
 

@@ -10,6 +10,7 @@
 #include "base/distributions.h"
 #include "learner/distributions/calibration.h"
 #include "learner/distributions/family.h"
+#include "learner/distributions/lowered_normal.h"
 
 namespace lamella {
 namespace {
@@ -17,27 +18,12 @@ namespace {
 using ops::Value;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::size_t kBisections = 40;
+constexpr std::size_t kMostSteps = 80;
 
 // Returns E|X| for a normal X.
 double MeanAbsolute(double mean, double deviation) {
   const double z = mean / deviation;
   return 2 * deviation * NormalDensity(z) + mean * std::erf(z / std::numbers::sqrt2);
-}
-
-// The IR has no error function, so this is the Chebyshev fit of Numerical Recipes to erfc, whose
-// relative error is under 1.2e-7.
-Value LowerNormalCdf(Value z) {
-  const Value x = Abs(z) / std::numbers::sqrt2;
-  const Value t = 1.0 / (x * 0.5 + 1.0);
-  Value series = t * 0.17087277;
-  for (const double coefficient : {-0.82215223, 1.48851587, -1.13520398, 0.27886807, -0.18628806,
-                                   0.09678418, 0.37409196, 1.00002368}) {
-    series = (series + coefficient) * t;
-  }
-  const Value tail = Exp(series - x * x - 1.26551223) * t * 0.5;
-  const Value negative = Less(z, 0.0);
-  return Select(negative, tail, 1.0 - tail);
 }
 
 class NormalMixture final : public FamilyFunctions {
@@ -57,7 +43,7 @@ class NormalMixture final : public FamilyFunctions {
       const double tolerance = 1e-11 * (high - low);
       double x = std::midpoint(low, high);
       double step = high - low;
-      for (std::size_t i = 0; i < 2 * kBisections && std::abs(step) > tolerance; ++i) {
+      for (std::size_t i = 0; i < kMostSteps && std::abs(step) > tolerance; ++i) {
         const double excess = Tail(row, x, 1) - level;
         (excess < 0 ? low : high) = x;
         const double newton = -excess / std::exp(LogDensity(row, x));
@@ -113,13 +99,9 @@ class NormalMixture final : public FamilyFunctions {
 
     const Value weights = Strided(row, 1, 3);
     const Value bracket = ops::Concat({0.0 - ReduceMax(0.0 - own), ReduceMax(own)});
-    const Value found = Loop(bracket, kBisections, [&](Value now) {
-      const Value middle = Sum(now) * 0.5;
-      const Value below = Less(Sum(weights * LowerNormalCdf((middle - means) / deviations)), level);
-      const Value moves = ops::Concat({below, 1.0 - below});
-      return std::pair{Select(moves, middle, now), Equal(middle, middle)};
-    });
-    return LowerClamp(model_.support, Sum(found) * 0.5);
+    return LowerClamp(model_.support, LowerBisection(bracket, [&](Value x) {
+                        return Less(Sum(weights * LowerNormalCdf((x - means) / deviations)), level);
+                      }));
   }
 
  private:

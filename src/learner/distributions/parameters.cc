@@ -43,8 +43,9 @@ Batch WeightedSum(const Batch& a, const Batch& b, double share) {
   sum.outputs.resize(b.rows() * sum.width);
   for (std::size_t row = 0; row < b.rows(); ++row) {
     double* const out = &sum.outputs[row * sum.width];
-    if (!a.outputs.empty())
+    if (!a.outputs.empty()) {
       std::copy_n(a[row].begin(), a.model.family == family ? a.width : 1, out);
+    }
     out[0] += share * b[row][0];
     for (std::size_t k = 1; k < b.width && b.model.family == family; ++k) {
       if (family == kMixture) {

@@ -141,8 +141,9 @@ std::vector<double> InputGradientsAt(const ModelImpl& model, const Table& table,
     ForEachGradient(model.schema(), [&](std::size_t target, const std::string& column) {
       const std::size_t place = next++;
       if (!numbers.contains(column)) return;
-      if (scaled[target].empty())
+      if (scaled[target].empty()) {
         scaled[target] = ScaledGradients(single, inputs, table, target, pool);
+      }
       const auto [number, scaler] = numbers.at(column);
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::size_t at = row * inputs.shape.numbers + number;

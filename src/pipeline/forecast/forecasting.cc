@@ -23,9 +23,9 @@ constexpr Blend kModelAlone = {1, 0, 0, 0};
 
 // Blends the candidates, and adds the interval. A level shift may not last and a spike may, so the
 // interval spans both outcomes.
-ForecastPoint ForecastPointOf(const Candidates& candidates,
-                              std::span<const Forecaster::Horizon> horizons, std::size_t steps,
-                              double share) {
+ForecastPoint ForecastPointOf(const Candidates& candidates, const Forecaster& model,
+                              std::size_t target, std::size_t steps, double share) {
+  const std::span<const Forecaster::Horizon> horizons = model.horizons[target];
   const std::size_t measured = std::min(steps, horizons.size());
   const Blend& blend = measured == 0 ? kModelAlone : horizons[measured - 1].blend;
   const double blended = candidates.Bounded(candidates.Blended(blend), steps);
@@ -41,7 +41,8 @@ ForecastPoint ForecastPointOf(const Candidates& candidates,
   const double margin = std::min(growth * error, 2 * candidates.bounds.range());
   const auto [low, high] =
       std::minmax({point.value, blended, candidates.spike_value.value_or(blended)});
-  point.interval = {low - margin, high + margin};
+  const double least = model.info().targets[target].distribution.support.low;
+  point.interval = {low < least ? low - margin : std::max(low - margin, least), high + margin};
   return point;
 }
 
@@ -143,8 +144,7 @@ Backtest::AtHorizon Summarise(const Forecaster& model, std::size_t target, std::
   double seasonal_squares = 0;
   double covered = 0;
   for (const auto& [candidates, actual, naive, seasonal] : outcomes) {
-    const ForecastPoint point =
-        ForecastPointOf(candidates, model.horizons[target], steps, Backtest::kShare);
+    const ForecastPoint point = ForecastPointOf(candidates, model, target, steps, Backtest::kShare);
     const auto& interval = point.interval;
     squares += std::pow(actual - point.value, 2);
     naive_squares += std::pow(actual - naive, 2);
@@ -286,7 +286,7 @@ std::vector<std::vector<ForecastPoint>> ForecastFromOrigins(
        RollOut(model, timeline, origins, steps, pool, warnings)) {
     std::vector<ForecastPoint>& own = all.emplace_back();
     for (std::size_t k = 0; k < candidates.size(); ++k) {
-      own.push_back(ForecastPointOf(candidates[k], model.horizons[k % encoder.targets],
+      own.push_back(ForecastPointOf(candidates[k], model, k % encoder.targets,
                                     k / encoder.targets + 1, share));
     }
   }

@@ -64,11 +64,17 @@ void PredictionScorer::Record(const Table& table, const Rows& rows,
   }
 }
 
-void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const {
+void PredictionScorer::Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) {
   for (std::size_t i = 0; i < targets.size() && !weights_.empty(); ++i) {
     const OutputSpec output = schema_.targets[i].Output();
     if (!output.is_classification()) {
-      targets[i].distribution = Calibrated(predicted_[i].distributions, actual(i));
+      Distributions& own = predicted_[i].distributions;
+      targets[i].distribution =
+          Calibrated(own, actual(i), schema_.targets[i].regression.power.has_value());
+      // A distribution that the learner itself predicts is scored as the model will now give it.
+      for (Distributions::Batch& batch : own.batches) {
+        if (batch.model.available()) batch.model = targets[i].distribution;
+      }
     }
     if (aim && output.classes() == 2 && schema_.info.has_probabilities) {
       targets[i].threshold =

@@ -27,7 +27,7 @@ class PredictionScorer {
 
   // Stores the calibration of each regression target in `targets` and, if there is an aim, the
   // best decision threshold of each binary target.
-  void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets) const;
+  void Calibrate(std::optional<Aim> aim, std::vector<TargetInfo>& targets);
 
   // Computes the metrics of rows that came from `source`. Throws Error if there are none.
   [[nodiscard]] Evaluation Finish(const Source& source) const;

@@ -178,7 +178,8 @@ double SelectionMetric::RowLoss(const Target& target, const TargetPredictions& p
 // A model that held out no rows of its own is calibrated on these.
 double SelectionMetric::DistributionLoss(const Target& target, Distributions predicted) const {
   if (!predicted.available()) {
-    const DistributionModel model = Calibrated(predicted, {target.actual, weights_});
+    const DistributionModel model =
+        Calibrated(predicted, {target.actual, weights_}, target.power.has_value());
     if (!model.available()) {
       Fail("--metric {} needs at least {} rows in each fold; use fewer --folds",
            Name(target.metric), kFewestCalibrationRows);

@@ -86,7 +86,11 @@ void SetDecisionRule(const TrainOptions& options, std::span<TargetEncoder> targe
     target.threshold = ThresholdOf(options.threshold, target);
     has_binary = true;
   }
-  RefuseIf(!has_binary, "--threshold needs a target with two classes; for more, use --costs");
+  if (has_binary) return;
+  Fail<UsageError>("--threshold needs a target with two classes{}",
+                   std::ranges::any_of(targets, has_classes)
+                       ? MakeMessage("; for more, use --costs")
+                       : Message());
 }
 
 }  // namespace lamella

@@ -59,6 +59,8 @@ void CheckValidation(const TrainPlan& plan) {
            "--threshold-for is tuned on held-out rows; hold some out with --validation");
   RefuseIf(options.threshold_for && HasDecisionRule(options),
            "--threshold-for tunes the decision that --threshold and --costs give; use one of them");
+  RefuseIf(!options.costs.empty() && !options.class_weight.empty(),
+           "--class-weight shifts the probabilities from which --costs decides; use one of them");
   RefuseIf(!options.validation_labels.empty() && !has_file,
            "--validation-labels goes with --validation FILE");
   RefuseIf(!options.group.empty() && has_file,

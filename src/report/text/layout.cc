@@ -130,7 +130,8 @@ std::string SavedLines(const std::string& path, bool series) {
 }
 
 std::string_view BaselineHeading(const TargetInfo& target) {
-  return target.classes.empty() ? "baseline (training mean)" : "baseline (majority class)";
+  if (target.classes.empty()) return "baseline (training mean)";
+  return target.costs.empty() ? "baseline (majority class)" : "baseline (cheapest class)";
 }
 
 std::string ScoreTables(const ModelInfo& model, const Evaluation& evaluation, bool with_confusion) {

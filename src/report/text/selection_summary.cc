@@ -40,20 +40,23 @@ Grid SingleTable(const Contender& contender, std::size_t target) {
 // deviation of the folds.
 Grid ComparisonTable(std::span<const Contender> contenders, std::size_t target) {
   Grid grid = {{contenders[0].targets[target].name}};
-  std::vector<std::string> baselines = {"baseline"};
-  for (const Contender& contender : contenders) {
-    const auto metrics = MetricsOf(contender.pooled, contender.targets, target, contender.folds);
-    grid.resize(1 + metrics.size());
-    baselines.resize(grid.size());
-    grid[0].push_back(contender.name);
-    for (std::size_t i = 0; i < metrics.size(); ++i) {
-      const MetricValue& metric = metrics[i];
-      if (grid[1 + i].empty()) grid[1 + i].push_back(metric.label);
-      grid[1 + i].push_back(metric.Spelled(metric.value) + PlusMinus(metric));
-      if (metric.worth_showing) baselines[1 + i] = metric.Spelled(metric.baseline);
+  for (const Contender& contender : contenders) grid[0].push_back(contender.name);
+  grid[0].emplace_back("baseline");
+  for (std::size_t column = 1; const Contender& contender : contenders) {
+    for (const MetricValue& metric :
+         MetricsOf(contender.pooled, contender.targets, target, contender.folds)) {
+      auto row = std::find_if(grid.begin() + 1, grid.end(),
+                              [&](const auto& own) { return own[0] == metric.label; });
+      if (row == grid.end()) {
+        row = grid.emplace(row, grid[0].size(), "n/a");
+        row->front() = metric.label;
+        row->back().clear();
+      }
+      (*row)[column] = metric.Spelled(metric.value) + PlusMinus(metric);
+      if (metric.worth_showing) row->back() = metric.Spelled(metric.baseline);
     }
+    ++column;
   }
-  for (std::size_t i = 0; i < grid.size(); ++i) grid[i].push_back(baselines[i]);
   std::erase_if(grid, [](const std::vector<std::string>& row) { return row.back().empty(); });
   return grid;
 }

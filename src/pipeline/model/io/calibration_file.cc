@@ -9,9 +9,9 @@
 namespace lamella {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScoreGroup, start, typical_prediction, typical_scale, at_low,
-                                   at_high, normal_quantiles, scores)
+                                   at_high, normal_quantiles, scores, event_rate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, rows, weights, least_prediction,
-                                   greatest_prediction, groups)
+                                   greatest_prediction, groups, step)
 
 void PutCalibration(const TargetInfo& target, nlohmann::json& entry) {
   if (target.threshold) {

@@ -45,7 +45,9 @@ std::optional<Side> SideOf(const Analysis& analysis, const Attribute& attribute)
   if (range[0] == range[1]) range = {sorted.front(), sorted.back()};
   const double margin = 0.05 * (range[1] - range[0]);
   const std::size_t distinct = std::ranges::unique(sorted).begin() - sorted.begin();
-  return Side{attribute, std::move(values), {range[0] - margin, range[1] + margin}, distinct};
+  // An input that is never negative, such as an exposure, may not be allowed to be.
+  const double low = range[0] >= 0 ? std::max(range[0] - margin, 0.0) : range[0] - margin;
+  return Side{attribute, std::move(values), {low, range[1] + margin}, distinct};
 }
 
 std::vector<Side> NamedSides(const Analysis& analysis) {
