@@ -156,8 +156,9 @@ Predictions PredictInto(const lamella_model* own, const Cell* cells, std::size_t
       const std::vector<float>& scores =
           target.scores.empty() ? target.probabilities : target.scores;
       const std::size_t classes = scores.size() / rows;
-      if (ratings != nullptr)
+      if (ratings != nullptr) {
         ratings = std::copy_n(scores.data() + row * classes, classes, ratings);
+      }
     }
   }
   SetMessage(fmt::to_string(fmt::join(all.notes, "\n")), message, size);

@@ -220,7 +220,7 @@ Calibration FitConformalScores(std::span<HeldOutRow> rows, const Support& suppor
     ScoreGroup& group = calibration.groups[g];
     const auto count = static_cast<double>(own.size());
     double total = 0;
-    group.typical_prediction = own[own.size() / 2].outputs[0];
+    group.typical_prediction = own[std::ssize(own) / 2].outputs[0];
     group.typical_scale = 0;
     for (const HeldOutRow& row : own) {
       total += row.weight;

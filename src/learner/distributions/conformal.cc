@@ -136,15 +136,17 @@ class Conformal final : public FamilyFunctions {
   // ScoreGroup::ScoreAt in the export IR. A piecewise linear function is a line plus a hinge at
   // each inner knot.
   static Value LowerScore(const ScoreGroup& group, double level, Value prediction) {
-    if (group.event_rate == 0 || level >= 1 - group.at_high)
+    if (group.event_rate == 0 || level >= 1 - group.at_high) {
       return Gather(prediction, {-1}) + group.ScoreAt(level, 0);
+    }
     const Value low = Exp(prediction * -group.event_rate) * (1 - group.at_high);
     const Value z = LowerNormalQuantile((level - low) / Max(1 - group.at_high - low, 1e-300));
     const std::vector<double>& xs = group.normal_quantiles;
     const auto slope_after = [&](double x) { return Interpolate(xs, group.scores, x).slope; };
     std::vector<double> bends(xs.size());
-    for (std::size_t k = 1; k < xs.size(); ++k)
+    for (std::size_t k = 1; k < xs.size(); ++k) {
       bends[k] = slope_after(xs[k]) - slope_after(xs[k - 1]);
+    }
     const Value hinges = Sum(Max(Repeat(z, xs.size()) - xs, 0.0) * bends);
     const Value score = (z - xs[0]) * slope_after(xs[0]) + hinges + group.scores[0];
     return Select(Less(low, level), score, -kVastScore);
